@@ -46,7 +46,7 @@ type cursor struct {
 
 func (f *fetcher) newCursor(tasks []*task, s *selection) *cursor {
 	c := &cursor{fetcher: f}
-	c.files = parallel.Start(f.ctx, 0, each(tasks, func(t *task) (*dataFile, error) {
+	c.files = parallel.Start(f.ctx, 0, parallel.Each(tasks, errEnd, func(t *task) (*dataFile, error) {
 		d, err := f.openFile(t, s)
 		if err == nil {
 			c.mu.Lock()

@@ -102,13 +102,7 @@ func (d *draft) unneededFiles(kept map[int64]bool) (unneeded []string, err error
 	}
 	var manifests []*manifest
 	inUse := map[string]bool{}
-	lists := parallel.Start(d.ctx, 0, each(d.meta.snapshots, d.manifests), func([]*manifest) {})
-	defer lists.Close()
-	for _, s := range d.meta.snapshots {
-		list, err := lists.Next()
-		if err != nil {
-			return nil, err
-		}
+	err = parallel.InOrder(d.ctx, d.meta.snapshots, d.manifests, func(s *snapshot, list []*manifest) error {
 		reach(s.ManifestList, kept[s.ID])
 		for _, m := range list {
 			if _, seen := inUse[m.location]; !seen {
@@ -116,6 +110,10 @@ func (d *draft) unneededFiles(kept map[int64]bool) (unneeded []string, err error
 			}
 			inUse[m.location] = inUse[m.location] || kept[s.ID]
 		}
+		return nil
+	}, nil)
+	if err != nil {
+		return nil, err
 	}
 	err = d.eachManifest(manifests, func(m *manifest, entries []*entry) {
 		reach(m.location, inUse[m.location])

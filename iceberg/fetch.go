@@ -85,13 +85,16 @@ func (f *fetcher) readRange(object *countedObject, offset, size int64) ([]byte, 
 	return data, err
 }
 
-// readAvro shows use each record of a manifest or a manifest list.
-func (f *fetcher) readAvro(location string, use func(avro.Value)) (name string, properties map[string][]byte, err error) {
+// readAvro shows use each record of a manifest or a manifest list, which must have at least some bytes.
+func (f *fetcher) readAvro(location string, least int64, use func(avro.Value)) (name string, properties map[string][]byte, err error) {
 	object, err := f.open(location)
 	if err != nil {
 		return "", nil, err
 	}
 	defer object.Close()
+	if object.Size() < least {
+		return "", nil, damaged(object.name, "it has %d bytes, and its manifest list says %d", object.Size(), least)
+	}
 	data, err := f.readRange(object, 0, object.Size())
 	if err != nil {
 		return "", nil, err

@@ -1,8 +1,6 @@
 package iceberg
 
 import (
-	"cmp"
-	"context"
 	"strconv"
 
 	"github.com/berthdata/berth/connector"
@@ -50,28 +48,6 @@ type partitionSummary struct {
 func (m *manifest) isCounted() bool { return m.counted == len(m.files)+len(m.rows) }
 
 func (m *manifest) live() int64 { return m.files[existing] + m.files[added] }
-
-// manifests returns those of a snapshot, which may be nil.
-func (f *fetcher) manifests(s *snapshot) (list []*manifest, err error) {
-	switch {
-	case s == nil:
-		return nil, nil
-	case s.Key != "":
-		return nil, f.errEncrypted()
-	case s.ManifestList == "" && s.Manifests == nil:
-		return nil, f.badMetadata("snapshot %d names no manifests", s.ID)
-	case s.ManifestList == "":
-		for _, location := range s.Manifests {
-			list = append(list, &manifest{location: location, spec: -1, snapshot: s.ID})
-		}
-		return list, nil
-	}
-	name, _, err := f.readAvro(s.ManifestList, func(v avro.Value) { list = append(list, decodeManifest(v)) })
-	if err == nil && list == nil && cmp.Or(s.summary()["total-data-files"], "0") != "0" {
-		err = damaged(name, "it lists no manifests, though its snapshot has data")
-	}
-	return list, err
-}
 
 func (t *Table) errEncrypted() error {
 	return connector.Errorf(connector.ErrUnsupported, "%s: the table is encrypted", t.folder.Path)
@@ -128,16 +104,10 @@ func decodeSummary(v avro.Value) (s partitionSummary) {
 
 // eachManifest reads manifests on all cores, and shows use the live entries of each in order.
 func (f *fetcher) eachManifest(list []*manifest, use func(*manifest, []*entry)) error {
-	stream := parallel.Start(f.ctx, 0, each(list, f.entries), func([]*entry) {})
-	defer stream.Close()
-	for _, m := range list {
-		entries, err := stream.Next()
-		if err != nil {
-			return err
-		}
+	return parallel.InOrder(f.ctx, list, f.entries, func(m *manifest, entries []*entry) error {
 		use(m, entries)
-	}
-	return context.Cause(f.ctx)
+		return nil
+	}, nil)
 }
 
 // entries returns the files that a manifest keeps in the table.
@@ -145,7 +115,12 @@ func (f *fetcher) entries(m *manifest) (entries []*entry, _ error) {
 	if m.key != nil {
 		return nil, f.errEncrypted()
 	}
-	name, properties, err := f.readAvro(m.location, func(v avro.Value) {
+	// Tools that move a table rewrite its manifests and leave their lengths, so counts are the better proof.
+	least := m.size
+	if m.isCounted() {
+		least = 0
+	}
+	name, properties, err := f.readAvro(m.location, least, func(v avro.Value) {
 		if e := decodeEntry(v, m); e.status != deleted {
 			entries = append(entries, e)
 		}

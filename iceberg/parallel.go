@@ -7,18 +7,6 @@ import (
 	"github.com/berthdata/berth/internal/parallel"
 )
 
-// each makes a job of every item.
-func each[In, Out any](items []In, work func(In) (Out, error)) parallel.Source[Out] {
-	return func() (func() (Out, error), error) {
-		if len(items) == 0 {
-			return nil, errEnd
-		}
-		item := items[0]
-		items = items[1:]
-		return func() (Out, error) { return work(item) }, nil
-	}
-}
-
 // errEnd stands for io.EOF, with which a job could fail.
 var errEnd = errors.New("no more jobs")
 

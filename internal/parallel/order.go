@@ -5,21 +5,25 @@ import (
 	"io"
 )
 
+// Each makes a job of every item, and then returns end.
+func Each[In, Out any](items []In, end error, work func(In) (Out, error)) Source[Out] {
+	return func() (func() (Out, error), error) {
+		if len(items) == 0 {
+			return nil, end
+		}
+		item := items[0]
+		items = items[1:]
+		return func() (Out, error) { return work(item) }, nil
+	}
+}
+
 // InOrder does work for each item on all cores, a few items ahead of visit, which
 // gets the results in order. Every result is then given to release. Either may be nil.
 func InOrder[In, Out any](ctx context.Context, items []In, work func(In) (Out, error), visit func(In, Out) error, release func(Out)) error {
 	if release == nil {
 		release = func(Out) {}
 	}
-	rest := items
-	results := Start(ctx, 0, func() (func() (Out, error), error) {
-		if len(rest) == 0 {
-			return nil, io.EOF
-		}
-		item := rest[0]
-		rest = rest[1:]
-		return func() (Out, error) { return work(item) }, nil
-	}, release)
+	results := Start(ctx, 0, Each(items, io.EOF, work), release)
 	defer results.Close()
 	for _, item := range items {
 		result, err := results.Next()
