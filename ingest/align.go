@@ -76,6 +76,11 @@ type untypedError struct{ connector.ParseError }
 
 func (e *untypedError) Unwrap() error { return &e.ParseError }
 
+// advise replaces a reader's advice on a type, since the table has fixed it.
+func advise(bad *connector.ParseError) {
+	bad.Reason = strings.Replace(bad.Reason, formats.FromSample, ", which the table has (to change it, declare another in fields and make a full refresh)", 1)
+}
+
 // misfit blames a file for a value that cannot be converted.
 func misfit(f *file, name string, err error) error {
 	if bad, ok := errors.AsType[*column.ValueError](err); ok {

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/parallel"
-	"github.com/berthdata/berth/internal/vfs"
 )
 
 // classify gives each file its Class, and adds the deleted ones. It reads those
@@ -68,22 +66,19 @@ func (t *table) compare(ctx context.Context, f *file) error {
 		return err
 	}
 	defer object.Close()
+	was := f.earlier
 	var begun []*delivery // those with which it begins
-	was, sum, done := f.earlier, sha256.New(), int64(0)
-	for d := was; d != nil && d.Size <= f.Size; d = d.longer {
-		start, err := vfs.Checksum(ctx, sum, object, done, d.Size)
-		if done = d.Size; err != nil {
-			return err
-		} else if start != d.Checksum {
-			break
-		}
+	for d := was; d != nil; d = d.longer {
 		begun = append(begun, d)
 	}
-	if f.Checksum, err = vfs.Checksum(ctx, sum, object, done, f.Size); err != nil {
+	b, err := t.begin(ctx, f, object, t.prefixes(begun))
+	if err != nil {
 		return err
+	} else if i := slices.IndexFunc(begun, func(d *delivery) bool { return !slices.Contains(b.of, d) }); i >= 0 {
+		begun = begun[:i]
 	}
-	switch grew := begun != nil; {
-	case f.Checksum == was.Checksum && (!was.gone || t.Mode != Mirror):
+	switch grew := len(begun) > 0; {
+	case grew && b.size == was.Size && (!was.gone || t.Mode != Mirror):
 		f.Class = Unchanged
 	case t.Mode == Replace:
 	case !grew && was.Archive != "" && t.ArchiveTo != "":

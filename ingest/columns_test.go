@@ -181,3 +181,20 @@ func TestColumnsThatDifferByCase(t *testing.T) {
 	f.fails(plain, connector.ErrParse, "00501")
 	f.want("zip,day,s", "10001,2024-03-25,open 10002,2024-04-03,open 10003,2024-04-05,open")
 }
+
+func TestAdviceOnATypeThatTheTableHas(t *testing.T) {
+	f := lake(t, ingest.Load{})
+	f.write("a.csv", "k 1 ")
+	f.run()
+	f.write("b.csv", "k 2 x ")
+	const advice = "int64, which the table has (to change it, declare another in fields and make a full refresh)"
+	f.fails(plain, connector.ErrParse, "in/b.csv", advice)
+	f.MaxRejects = 1
+	f.run()
+	if reason := f.rows("in__rejects", "reason"); !strings.Contains(reason, advice) {
+		t.Errorf("the reason is %q", reason)
+	}
+	f.Fields = []ingest.Field{{Name: "k", Type: connector.String}}
+	f.run(refresh)
+	f.want("k", "1 2 x")
+}

@@ -12,7 +12,8 @@ package ingest
 
 // A run (run.go, job.go) lists the files (match.go), and ends there if they are as
 // it last left them (digest.go). Otherwise it reads the log (logbook.go) for what
-// each table holds (recall.go, delivery.go), classes the files (classify.go), and
-// commits them (sync.go, commit.go). A commit finds the columns (survey.go), works
-// out what the mode does (change.go, keyed.go), and streams the rows (read.go,
-// draft.go). Last, files are archived (archive.go).
+// each table holds (recall.go, delivery.go), follows the files that have moved
+// (moved.go), classes them (classify.go), and commits them (sync.go, commit.go).
+// A commit finds the columns (survey.go), works out what the mode does (change.go,
+// keyed.go), and streams the rows (read.go, draft.go). Last, files are archived
+// (archive.go).

@@ -171,6 +171,11 @@ func (m *model) act(f *fixture, random *rand.Rand) {
 		f.remove(name)
 		return
 	}
+	for other, d := range m.loaded {
+		if other != name && d.content != "" && strings.HasPrefix(content, d.content) {
+			return // It could pass for that file, renamed.
+		}
+	}
 	f.Logf("write %s: %s", name, content)
 	m.files[name] = content
 	f.write(name, content)

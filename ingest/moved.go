@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/berthdata/berth/connector"
 )
 
 // A trail finds the deliveries whose files are listed under other paths, because they
@@ -19,6 +17,7 @@ type trail struct {
 	found   map[*delivery]*file
 	taken   map[*file]bool
 	folders map[string]string // the new names of those that were renamed
+	vacated map[string]bool   // whether an old folder has no files left, once that is known
 }
 
 // follow gives such files their deliveries.
@@ -26,22 +25,28 @@ func (t *table) follow(ctx context.Context) error {
 	if !t.own || t.Mode == Replace {
 		return nil
 	}
-	r := trail{table: t, listed: map[string]*file{}, found: map[*delivery]*file{}, taken: map[*file]bool{}, folders: map[string]string{}}
+	r := trail{table: t, listed: map[string]*file{}, found: map[*delivery]*file{}, taken: map[*file]bool{}, folders: map[string]string{}, vacated: map[string]bool{}}
 	for _, f := range t.files {
 		r.listed[f.Path] = f
 	}
 	for name, d := range t.deliveries {
 		if f := r.listed[name]; t.outside[name] || f != nil && f.Size == d.Size && f.Modified.Equal(d.Modified) {
 			r.taken[f] = true
-		} else if !t.covers(name) || t.Mode != Mirror && !slices.Contains(t.Key, FileColumn) { // Otherwise a name is part of the data.
+		} else if !t.covers(name) || !t.keysByName() {
 			r.strays = append(r.strays, d)
 		}
 	}
 	slices.SortFunc(r.strays, func(a, b *delivery) int { return strings.Compare(a.File, b.File) })
 	r.byPath(func(d *delivery) (string, bool) { return strings.CutPrefix(d.Root+d.File, t.root) })
 	r.byContent(ctx)
+	if err := r.byBeginning(ctx); err != nil {
+		return err
+	}
 	r.byPath(r.inRenamedFolder)
 	if !t.opts.FullRefresh {
+		if err := r.refuseNamesakes(ctx); err != nil {
+			return err
+		}
 		r.refuseCopies(ctx)
 	}
 	r.logMoves()
@@ -60,14 +65,18 @@ func (r *trail) byPath(now func(*delivery) (string, bool)) {
 	}
 }
 
-func (r *trail) inRenamedFolder(d *delivery) (string, bool) {
-	for folder := path.Dir(d.File); folder != path.Dir(folder); folder = path.Dir(folder) {
-		if now, ok := r.folders[folder]; ok && !connector.IsURL(d.File) && !r.HasFolder(folder) {
-			return path.Join(now, d.File[len(folder):]), true
-		}
+// take notes that a file is that of a delivery, and which folders were renamed then.
+func (r *trail) take(d *delivery, f *file) {
+	r.found[d], r.taken[f] = f, true
+	was, now := d.File, f.Path
+	for path.Base(was) == path.Base(now) && path.Dir(was) != "." {
+		was, now = path.Dir(was), path.Dir(now)
+		r.folders[was] = now
 	}
-	return "", false
 }
+
+// keysByName tells whether the path of a file is part of the data.
+func (s *spec) keysByName() bool { return s.Mode == Mirror || slices.Contains(s.Key, FileColumn) }
 
 func (r *trail) logMoves() {
 	var moves []Entry

@@ -16,12 +16,8 @@ func (r *trail) byContent(ctx context.Context) {
 		if date, _ := r.pattern.Match(d.File); r.covers(d.File) && !date.Equal(f.Date) || r.Mode == Mirror && f.earlier != nil {
 			return false
 		}
-		r.found[d], r.taken[f], d.Version = f, true, f.version
-		was, now := d.File, f.Path
-		for path.Base(was) == path.Base(now) && path.Dir(was) != "." {
-			was, now = path.Dir(was), path.Dir(now)
-			r.folders[was] = now
-		}
+		r.take(d, f)
+		d.Version = f.version
 		return true
 	})
 }

@@ -88,3 +88,40 @@ func TestMovedFileInKey(t *testing.T) {
 	f.fails(plain, connector.ErrInvalid, "was loaded as in/old/a.csv")
 	f.want("k", "1")
 }
+
+func TestRenamedFolderOfChangedFiles(t *testing.T) {
+	renamed := func(f *fixture, a, b string) {
+		f.Path, f.Table = "in/old/**", "in"
+		f.write("old/x/a.csv", "k,v 1,a ")
+		f.write("old/y/b.csv", "k,v 2,b ")
+		f.run()
+		f.rename("old", "new")
+		f.Path = "in/new/**"
+		f.write("new/x/a.csv", a)
+		f.write("new/y/b.csv", b)
+	}
+	t.Run("grown", func(t *testing.T) {
+		inEachMode(t, func(f *fixture) {
+			renamed(f, "k,v 1,a 3,c ", "k,v 2,b 4,d ")
+			f.run()
+			f.want("k", "1 2 3 4")
+		})
+	})
+	for remedy, want := range map[string]string{"cover": "1,a,true 1,c,false 2,b,true 2,d,false", "keep": "1,a,false 1,c,false 2,b,false 2,d,false"} {
+		t.Run(remedy, func(t *testing.T) {
+			f := lake(t, ingest.Load{})
+			renamed(f, "k,v 1,c ", "k,v 2,d ")
+			for range 2 {
+				f.fails(plain, connector.ErrInvalid, "in/new/x/a.csv has the name of in/old/x/a.csv", "let the path cover both")
+			}
+			if remedy == "cover" {
+				f.Path = "in/{old,new}/**"
+			} else {
+				f.write("old/x/any", "")
+				f.write("old/y/any", "")
+			}
+			f.run()
+			f.want("k,v,_deleted", want)
+		})
+	}
+}

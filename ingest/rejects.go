@@ -25,7 +25,7 @@ func (j *job) onBadRow(f *file) func(connector.BadRow) error {
 		return nil
 	}
 	return func(bad connector.BadRow) error {
-		if len(f.rejects) == j.MaxRejects {
+		if advise(&bad.ParseError); len(f.rejects) == j.MaxRejects {
 			return connector.Errorf(connector.ErrParse, "more than %d rows are bad (max_rejects); this one: %v", j.MaxRejects, &bad.ParseError)
 		}
 		f.rejects = append(f.rejects, reject{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/scalar"
 )
 
@@ -17,7 +18,7 @@ func (c tableColumn) whyNot(value []byte, json bool) string {
 func (c tableColumn) misfit(hint string) string {
 	reason := fmt.Sprintf("does not fit the type %s", c.typ)
 	if c.inferred {
-		reason += ", which was inferred from the first rows (set sample to -1 to look at all, or declare the type in columns)"
+		reason += formats.FromSample
 	}
 	return reason + ": " + hint
 }

@@ -1,0 +1,76 @@
+package ingest
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+)
+
+func (r *trail) inRenamedFolder(d *delivery) (string, bool) {
+	for folder := path.Dir(d.File); folder != path.Dir(folder); folder = path.Dir(folder) {
+		if now, ok := r.folders[folder]; ok && !connector.IsURL(d.File) && !r.HasFolder(folder) {
+			return path.Join(now, d.File[len(folder):]), true
+		}
+	}
+	return "", false
+}
+
+// placeOf returns the path of a delivery as it is spelled from this run's root.
+func (r *trail) placeOf(d *delivery) string {
+	if name, ok := strings.CutPrefix(d.Root+d.File, r.root); ok {
+		return name
+	}
+	return d.File
+}
+
+// isVacated tells whether the folder of a delivery has no files any more.
+func (r *trail) isVacated(ctx context.Context, d *delivery) bool {
+	folder, _ := path.Split(r.placeOf(d))
+	if _, known := r.vacated[folder]; !known && folder != "" {
+		r.vacated[folder] = true
+		for range r.Entries(ctx, folder) {
+			r.vacated[folder] = false
+			break
+		}
+	}
+	return r.vacated[folder]
+}
+
+// refuseNamesakes stops at a new folder that may be an old one, renamed and with all
+// its files rewritten. Their earlier rows would stay beside the new.
+func (r *trail) refuseNamesakes(ctx context.Context) error {
+	if !r.keysByName() {
+		return nil
+	}
+	lost := map[string]*delivery{}
+	for _, d := range r.lost(ctx) {
+		lost[path.Base(d.File)] = d
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	inUse := map[string]bool{} // the folders from which the load has files
+	for name := range r.deliveries {
+		for folder := name; r.covers(name) && folder != path.Dir(folder) && !inUse[path.Dir(folder)]; folder = path.Dir(folder) {
+			inUse[path.Dir(folder)] = true
+		}
+	}
+	for _, f := range r.files {
+		if d := lost[path.Base(f.Path)]; d != nil && !r.taken[f] && !inUse[fork(f.Path, r.placeOf(d))] {
+			return invalid("%s has the name of %s, which is loaded, and whose folder is now empty or gone; if that was renamed, "+
+				"let the path cover both or make a full refresh, and if its rows are to stay, put any file there for one run", f.Path, r.placeOf(d))
+		}
+	}
+	return nil
+}
+
+// fork returns the first folder of a file that another is not in, or else its last.
+func fork(file, other string) string {
+	folder := path.Dir(file)
+	for above := path.Dir(folder); above != path.Dir(above) && !strings.HasPrefix(other, above+"/"); above = path.Dir(above) {
+		folder = above
+	}
+	return folder
+}

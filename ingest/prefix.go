@@ -1,0 +1,97 @@
+package ingest
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// prefixes are deliveries with which a file may begin.
+type prefixes struct {
+	sizes []int64                // ascending, and each once
+	bySum map[string][]*delivery // by checksum
+	plain bool                   // some were not compressed
+}
+
+func (s *spec) prefixes(deliveries []*delivery) prefixes {
+	p := prefixes{bySum: map[string][]*delivery{}}
+	for _, d := range deliveries {
+		p.sizes, p.bySum[d.Checksum] = append(p.sizes, d.Size), append(p.bySum[d.Checksum], d)
+		p.plain = p.plain || s.compression(d.arrival) == ""
+	}
+	slices.Sort(p.sizes)
+	p.sizes = slices.Compact(p.sizes)
+	return p
+}
+
+// A beginning is the deliveries with which a file begins, the shortest first.
+type beginning struct {
+	of     []*delivery
+	size   int64 // of its content, or else more than any of theirs
+	packed bool  // it has been compressed since
+}
+
+// begin finds the beginning of a file, and its Checksum.
+func (s *spec) begin(ctx context.Context, f *file, content io.ReaderAt, p prefixes) (b beginning, err error) {
+	if b, f.Checksum, err = p.within(ctx, io.NewSectionReader(content, 0, f.Size), f.Size); err != nil || b.of != nil || !p.plain {
+		return b, err
+	}
+	var text io.Reader
+	switch packed := io.NewSectionReader(content, 0, f.Size); s.compression(f.origin) {
+	case "gzip":
+		text, err = gzip.NewReader(packed)
+	case "zstd": // With a concurrency of 1 it needs no Close.
+		text, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	default:
+		return b, nil
+	}
+	if err == nil {
+		b, _, err = p.within(ctx, text, slices.Max(p.sizes)+1)
+	}
+	if b.packed = true; errors.Is(err, connector.ErrChanged) {
+		return b, err
+	}
+	return b, context.Cause(ctx) // If it is damaged, reading it will tell.
+}
+
+// within reads content up to a limit, and returns the checksum of that too.
+func (p prefixes) within(ctx context.Context, content io.Reader, limit int64) (b beginning, checksum string, _ error) {
+	sum, ahead := sha256.New(), p.sizes
+	r := bufio.NewReaderSize(io.LimitReader(content, limit), int(min(limit, 256<<10)))
+	for ctx.Err() == nil {
+		if len(ahead) > 0 && ahead[0] == b.size {
+			b.of, ahead = append(b.of, p.bySum[vfs.ChecksumVersion(sum.Sum(nil))]...), ahead[1:]
+		}
+		if _, err := r.Peek(1); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return b, "", err
+		}
+		part, _ := r.Peek(r.Buffered())
+		if len(ahead) > 0 {
+			part = part[:min(int64(len(part)), ahead[0]-b.size)]
+		}
+		sum.Write(part)
+		n, _ := r.Discard(len(part))
+		b.size += int64(n)
+	}
+	return b, vfs.ChecksumVersion(sum.Sum(nil)), context.Cause(ctx)
+}
+
+func (s *spec) compression(path string) string {
+	kind, err := storerun.Table{Format: s.Format, Options: s.Options}.KindOf(path)
+	if err != nil {
+		return ""
+	}
+	return kind.Options.Compression
+}
