@@ -14,7 +14,9 @@ func (c *Conn) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outcome
 	return inRun(ctx, c, func(ctx context.Context, _ *run) ([]effects.Outcome, error) {
 		checkUnclaimed := c.guardCreations(ctx, plan)
 		allow := func(path string) error { return cmp.Or(c.checkWritable(path), checkUnclaimed(path)) }
-		return c.journalAllowing(allow).Apply(ctx, plan)
+		outcomes, err := c.journalAllowing(allow).Apply(ctx, plan)
+		c.removeSidecars(plan, outcomes)
+		return outcomes, err
 	})
 }
 

@@ -91,7 +91,7 @@ func (f *filePlace) rewrite(ctx context.Context, item *effects.Item, cond journa
 
 func (f *filePlace) stage(ctx context.Context, item *effects.Item, cond journal.Condition, c *change) error {
 	var counts tally
-	err := f.preview.draft.Put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
+	err := f.preview.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
 		if err := f.edit(ctx, w, c, &counts); err != nil {
 			return nil, err
 		}

@@ -54,7 +54,7 @@ func (p *preview) copyFile(ctx context.Context, item *effects.Item, cond journal
 
 // putBytes stages content, which is to be read under options unless they are nil.
 func (p *preview) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, options *formats.Options) error {
-	return p.draft.Put(ctx, item, cond, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
+	return p.put(ctx, item, cond, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
 		if err := copyBytes(w, content); err != nil {
 			return nil, err
 		}
@@ -86,6 +86,9 @@ func (p *preview) move(ctx context.Context, e effects.Move) error {
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Path: e.Path, Destination: e.Destination}
 	if err := p.draft.Move(ctx, item, journal.Condition{Overwrite: e.Overwrite, Versions: []string{e.IfVersion}}); err != nil {
 		return err
+	}
+	if item.Replaces != nil {
+		p.noteSidecar(item)
 	}
 	if stored, err := p.hasAttachment(optionsName(item.Path)); !stored {
 		return err

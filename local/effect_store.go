@@ -55,7 +55,7 @@ func (p *preview) putRows(
 		return err
 	}
 	cond.Versions = append(cond.Versions, p.impliedVersion(given, item.Path))
-	err = p.draft.Put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
+	err = p.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
 		n, err := codec.Write(ctx, formats.Output{Writer: w, Options: options}, rows)
 		if item.Rows = &n; err != nil || !format.Text {
 			return attach, err

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"path"
 
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/journal"
@@ -25,11 +24,9 @@ func (f *folderPlace) remove(ctx context.Context, name string, cond journal.Cond
 	return f.removeSidecar(ctx, name)
 }
 
-// removeSidecar stages the removal of the checksums that Hadoop keeps beside a
-// file. Spark refuses a file that no longer matches them.
+// removeSidecar stages the removal of a member's sidecar.
 func (f *folderPlace) removeSidecar(ctx context.Context, member string) error {
-	folder, name := path.Split(member)
-	sidecar := folder + "." + name + ".crc"
+	sidecar := sidecarOf(member)
 	if info, err := f.preview.fs.Lstat(sidecar); err != nil || !info.Mode.IsRegular() {
 		return nil
 	}

@@ -20,6 +20,7 @@ func TestSpark(t *testing.T) {
 	t.Run("reads those once they are declared or given as numbers", s.readsOtherTypesAnotherWay)
 	t.Run("reads partitions", s.readsPartitions)
 	t.Run("writes a folder that Berth reads and changes", s.sharesAFolder)
+	t.Run("reads a file of its own that was replaced", s.readsAReplacedFile)
 	t.Run("has a legacy calendar, in which early times are refused", s.hasALegacyCalendar)
 }
 
@@ -109,4 +110,14 @@ func (s session) sharesAFolder(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(f.path, "area=z")); err == nil {
 		t.Error("the folder of the emptied partition is left")
 	}
+}
+
+func (s session) readsAReplacedFile(t *testing.T) {
+	f := s.newFolder(t)
+	_, err := s.ask("write", f.path, "SELECT /*+ COALESCE(1) */ 1L AS id")
+	f.must(err)
+	parts, err := filepath.Glob(filepath.Join(f.path, "part-*.parquet"))
+	f.must(err)
+	f.do(effects.WriteFile{Path: "t/" + filepath.Base(parts[0]), Overwrite: true, Rows: connector.FromSlice([]struct{ ID int64 }{{2}})})
+	f.wantInSpark("", []string{"bigint"}, []string{"2"})
 }
