@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"context"
-	"io"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -28,7 +27,7 @@ type Draft struct {
 	done   func()        // ends the batch of a large plan
 	later  *backlog      // of a large plan
 
-	alive   io.Closer  // keeps a sweep from it
+	end     func()     // lets a sweep at it
 	folder  vfs.Info   // of the plan, once it is made
 	left    []manifest // of the groups that were unfinished at the first item
 	names   resolver
@@ -162,8 +161,8 @@ func (d *Draft) makeFolder() (err error) {
 	if err != nil {
 		return err
 	}
-	d.sweep = sweepBudget(folder, d.j.now())
-	if d.alive, err = d.j.claimDraft(d.record.ID); err != nil {
+	d.sweep = plans.SweepBudget(folder, d.j.now())
+	if d.end, err = d.j.drafts().Begin(d.record.ID); err != nil {
 		return err
 	}
 	if err := d.j.fs.MkdirPrivate(planDir(d.record.ID)); err != nil {
@@ -211,17 +210,16 @@ func (d *Draft) Seal(ctx context.Context, connection string) (_ *effects.Plan, e
 	if len(r.Items) > bulk {
 		remember(plan, r)
 	}
-	if d.sealed = true; d.sweep > 0 {
-		d.j.sweep(ctx, d.sweep)
-	}
+	d.sealed = true
+	d.j.sweep(ctx, d.sweep)
 	return plan, nil
 }
 
 // Abandon removes what was staged, unless the draft was sealed. What it cannot
 // remove is left to expire.
 func (d *Draft) Abandon() {
-	if d.alive != nil {
-		defer d.alive.Close()
+	if d.end != nil {
+		defer d.end()
 	}
 	if d.done != nil {
 		defer d.done()

@@ -3,56 +3,55 @@ package journal
 import (
 	"crypto/sha256"
 	"hash"
-	"slices"
+	"sync"
 
 	"github.com/berthdata/berth/internal/pool"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-const (
-	overlapFrom = 64 << 10 // the size of write that repays a goroutine
-	hashedPiece = 512 << 10
-	mostBehind  = 8 // pieces
-)
+// mostBehind is how many pieces may wait to be hashed.
+const mostBehind = 8
 
-// A hasher finds a checksum on other goroutines, a little behind its caller.
-// It copies what it is given, which costs far less than waiting for SHA-256.
+// A hasher finds a checksum a little behind its caller. SHA-256 is the slowest
+// step of most writes and cannot be shared out, so it has one goroutine, which
+// keeps its core for as long as pieces are waiting.
 type hasher struct {
-	hash   hash.Hash
-	behind []chan struct{} // each is closed once its piece, and all before it, are hashed
+	hash    hash.Hash
+	pieces  chan []byte // nil unless that goroutine runs
+	running sync.WaitGroup
 }
 
 func newHasher() *hasher { return &hasher{hash: sha256.New()} }
 
-func (h *hasher) add(p []byte) {
-	if len(p) < overlapFrom && len(h.behind) == 0 {
-		h.hash.Write(p)
+// add takes over a buffer from package pool.
+func (h *hasher) add(piece []byte) {
+	const overlapFrom = 64 << 10 // the size that repays a goroutine
+	if h.pieces == nil && len(piece) < overlapFrom {
+		h.consume(piece)
 		return
 	}
-	for piece := range slices.Chunk(p, hashedPiece) {
-		h.catchUp(mostBehind - 1)
-		own, before, done := pool.Get(len(piece)), h.behind, make(chan struct{})
-		copy(own, piece)
-		h.behind = append(h.behind, done)
-		go func() {
-			if len(before) > 0 {
-				<-before[len(before)-1]
+	if h.pieces == nil {
+		h.pieces = make(chan []byte, mostBehind)
+		h.running.Go(func() {
+			for piece := range h.pieces {
+				h.consume(piece)
 			}
-			h.hash.Write(own)
-			pool.Put(own)
-			close(done)
-		}()
+		})
 	}
+	h.pieces <- piece
 }
 
-// catchUp waits until at most so many pieces are left.
-func (h *hasher) catchUp(left int) {
-	for ; len(h.behind) > left; h.behind = h.behind[1:] {
-		<-h.behind[0]
-	}
+func (h *hasher) consume(piece []byte) {
+	h.hash.Write(piece)
+	pool.Put(piece)
 }
 
-func (h *hasher) checksum() string {
-	h.catchUp(0)
+// finish must be called, and returns the checksum.
+func (h *hasher) finish() string {
+	if h.pieces != nil {
+		close(h.pieces)
+		h.running.Wait()
+		h.pieces = nil
+	}
 	return vfs.ChecksumVersion(h.hash.Sum(nil))
 }

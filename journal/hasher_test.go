@@ -5,18 +5,20 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/berthdata/berth/internal/pool"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-func TestHasherKeepsOrderWhileItsCallerReusesTheBuffer(t *testing.T) {
+func TestHasherKeepsTheOrderOfSmallAndLargePieces(t *testing.T) {
 	source := rand.NewChaCha8([32]byte{1})
-	h, plain, buffer := newHasher(), sha256.New(), make([]byte, (mostBehind+2)*hashedPiece)
-	for _, size := range []int{0, 5, overlapFrom, 1, len(buffer), overlapFrom - 1, hashedPiece + 1, 0, 7} {
-		_, _ = source.Read(buffer[:size])
-		plain.Write(buffer[:size])
-		h.add(buffer[:size])
+	h, plain := newHasher(), sha256.New()
+	for i := range 4 * mostBehind {
+		piece := pool.Get([]int{5, pieceBytes, 1, 0, pieceBytes - 1}[i%5])
+		_, _ = source.Read(piece)
+		plain.Write(piece)
+		h.add(piece)
 	}
-	if got, want := h.checksum(), vfs.ChecksumVersion(plain.Sum(nil)); got != want {
+	if got, want := h.finish(), vfs.ChecksumVersion(plain.Sum(nil)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -6,10 +6,8 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
@@ -24,6 +22,7 @@ const (
 	attachedDir = home + "/attached" // attachments
 	keptDir     = home + "/kept"     // files left to a person by Resolve
 	groupsDir   = home + "/groups"   // the manifests of committed groups
+	draftsDir   = home + "/drafts"   // marks of the plans that are being previewed
 	readyDir    = home + "/ready"    // empty, and made only once the others are durable
 )
 
@@ -37,14 +36,6 @@ func logFile(id string) string    { return logDir + "/" + id }
 func manifestFile(id, index string) string { return groupsDir + "/" + id + "." + index }
 
 var versionSyntax = regexp.MustCompile(`^v\d+$`)
-
-// listPlans returns the entries of a folder that are named by a plan's ID, oldest first.
-func (j *Journal) listPlans(dir string) ([]vfs.Entry, error) {
-	entries, err := j.fs.ReadDir(dir)
-	entries = slices.DeleteFunc(entries, func(e vfs.Entry) bool { return !plans.IsID(e.Name) })
-	slices.SortFunc(entries, func(a, b vfs.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, ignore(err, fs.ErrNotExist)
-}
 
 // checkFormat refuses a journal that is not ours to change.
 func (j *Journal) checkFormat() error {

@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/plans"
 )
 
 // purge follows the recorded outcome of items that purge. It durably removes the
@@ -22,12 +23,12 @@ func (j *Journal) purge(ctx context.Context, r *record) error {
 	if len(purges) == 0 {
 		return nil
 	}
-	plans, err := j.listPlans(plansDir)
+	all, err := plans.List(j.fs, plansDir)
 	if err != nil {
 		return err
 	}
 	ours := indexItems(purges)
-	for _, plan := range plans {
+	for _, plan := range all {
 		other, err := j.load(plan.Name, nil)
 		switch {
 		case errors.Is(err, connector.ErrNotFound), errors.Is(err, connector.ErrParse), errors.Is(err, fs.ErrPermission):

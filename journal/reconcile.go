@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"math"
 	"path"
 	"slices"
 
@@ -45,7 +44,7 @@ func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome,
 	if err := j.checkFormat(); err != nil {
 		return nil, err
 	}
-	entries, err := j.listPlans(openDir)
+	entries, err := plans.List(j.fs, openDir)
 	for _, e := range entries {
 		failure := j.withSettled(ctx, e.Name, func(r *record) error {
 			outcomes = append(outcomes, r.outcomes(r.attempted())...)
@@ -53,8 +52,7 @@ func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome,
 		})
 		err = cmp.Or(err, ignore(failure, connector.ErrNotFound))
 	}
-	j.sweep(ctx, math.MaxInt64)
-	j.sweepDrafts(ctx)
+	j.sweepFully(ctx)
 	return outcomes, err
 }
 

@@ -6,8 +6,7 @@ import "slices"
 // touch. It returns those that a crash cut short, and the items that are blocked
 // by an unknown outcome. None of them is running: it would hold our locks.
 func (j *Journal) rivals(r *record, items []*item) (unfinished []string, blocked map[*item]error, err error) {
-	var others []*record
-	err = j.eachRecord(openDir, openFile, func(other *record) { others = append(others, other) })
+	others, err := j.openRecords()
 	others = slices.DeleteFunc(others, func(other *record) bool { return other.ID == r.ID })
 	if err != nil || len(others) == 0 {
 		return nil, nil, err

@@ -1,22 +1,26 @@
 package journal
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"io"
 	"io/fs"
 
+	"github.com/berthdata/berth/internal/pool"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
+// pieceBytes is the size of each write but the last. The kernel takes whole,
+// aligned runs of pages at less cost than ragged ones.
+const pieceBytes = 512 << 10
+
 // A stagedFile is the new content of an item, being written to its slot.
 type stagedFile struct {
-	it       *item
-	file     vfs.Writer
-	hash     *hasher
-	buffered *bufio.Writer // nil once closed
-	err      error         // why it cannot be used
+	ctx   context.Context
+	it    *item
+	file  vfs.Writer // nil once closed
+	hash  *hasher
+	piece []byte // from package pool; not yet written
+	err   error  // why it cannot be used
 }
 
 // createStaged takes the permissions of the file that is to be replaced, if any.
@@ -31,55 +35,58 @@ func (j *Journal) createStaged(ctx context.Context, it *item, replaced *vfs.Info
 			return nil, err
 		}
 	}
-	h := newHasher()
-	return &stagedFile{it: it, file: w, hash: h, buffered: bufio.NewWriterSize(hashingWriter{ctx, w, h}, overlapFrom)}, nil
+	return &stagedFile{ctx: ctx, it: it, file: w, hash: newHasher()}, nil
 }
 
-func (f *stagedFile) Write(p []byte) (int, error) {
-	if f.buffered == nil {
+func (f *stagedFile) Write(p []byte) (done int, _ error) {
+	if f.file == nil {
 		return 0, fs.ErrClosed
 	}
-	return f.buffered.Write(p)
+	for done < len(p) && f.err == nil {
+		n := min(len(p)-done, pieceBytes-len(f.piece))
+		f.piece, done = append(pool.Grow(f.piece, n), p[done:done+n]...), done+n
+		if len(f.piece) == pieceBytes {
+			f.flush()
+		}
+	}
+	return done, f.err
+}
+
+func (f *stagedFile) flush() {
+	if f.err = cmp.Or(f.err, context.Cause(f.ctx)); f.err == nil {
+		_, f.err = f.file.Write(f.piece)
+	}
+	f.hash.add(f.piece)
+	f.piece = nil
 }
 
 // Close syncs the file and describes it in the item. It also reports a failed
 // write that was ignored, and says the same when it is called again.
 func (f *stagedFile) Close() error {
-	if f.buffered == nil {
+	if f.file == nil {
 		return f.err
 	}
-	err := f.buffered.Flush()
-	if err == nil {
-		err = f.file.Sync()
+	if len(f.piece) > 0 {
+		f.flush()
 	}
-	if err == nil {
+	if f.err == nil {
+		f.err = f.file.Sync()
+	}
+	if checksum := f.hash.finish(); f.err == nil {
 		var info vfs.Info
-		info, err = f.file.Stat()
-		f.it.File = fileOf(info, f.hash.checksum())
+		info, f.err = f.file.Stat()
+		f.it.File = fileOf(info, checksum)
 		f.it.File.Changed = info.Changed // Nobody else writes here.
 	}
-	f.buffered, f.err = nil, cmp.Or(err, f.file.Close())
+	f.file, f.err = nil, cmp.Or(f.err, f.file.Close())
 	return f.err
 }
 
 // abandon closes the file without a sync, if it is open, and has Close report cause.
 func (f *stagedFile) abandon(cause error) {
-	if f.buffered != nil {
+	if f.file != nil {
+		f.hash.finish()
 		f.file.Close()
 	}
-	f.buffered, f.err = nil, cause
-}
-
-type hashingWriter struct {
-	ctx  context.Context
-	file io.Writer
-	hash *hasher
-}
-
-func (w hashingWriter) Write(p []byte) (int, error) {
-	if w.ctx.Err() != nil {
-		return 0, context.Cause(w.ctx)
-	}
-	w.hash.add(p)
-	return w.file.Write(p)
+	f.file, f.err = nil, cause
 }

@@ -120,22 +120,22 @@ func (j *Journal) load(id string, known *record) (*record, error) {
 	return nil, connector.Errorf(connector.ErrNotFound, "there is no plan %q: it was discarded, has expired or belongs to another root", id)
 }
 
-// eachRecord shows visit the records in a folder, oldest first.
-func (j *Journal) eachRecord(dir string, file func(id string) string, visit func(*record)) error {
-	entries, err := j.listPlans(dir)
+// openRecords returns those of the unsettled plans, oldest first.
+func (j *Journal) openRecords() (records []*record, _ error) {
+	entries, err := plans.List(j.fs, openDir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, e := range entries {
-		r, err := j.readRecord(file(e.Name), e.Name, nil)
+		r, err := j.readRecord(openFile(e.Name), e.Name, nil)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if r != nil {
-			visit(r)
+			records = append(records, r)
 		}
 	}
-	return nil
+	return records, nil
 }
 
 // save durably records the state of every item.

@@ -1,25 +1,68 @@
-package journal
+package journal_test
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	names "github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
+	"github.com/berthdata/berth/journal"
 )
 
-func TestManyPlansAreSweptLessOftenAndForLonger(t *testing.T) {
-	sweeps := func(size int64) (count int, longest time.Duration) {
-		for now := time.Unix(0, 0); now.Unix() < 3600; now = now.Add(2 * time.Second) {
-			if budget := sweepBudget(vfs.Info{Size: size, Modified: now.Add(-2 * time.Second).UnixNano()}, now); budget > 0 {
-				count, longest = count+1, max(longest, budget)
-			}
-		}
-		return count, longest
+// A crowded disk has a folder of plans that seems large, and counts the looks into it.
+type crowded struct {
+	vfs.FS
+	looks int
+}
+
+func (c *crowded) Lstat(name string) (vfs.Info, error) {
+	info, err := c.FS.Lstat(name)
+	if name == ".berth/v1/plans" {
+		info.Size = 4 << 20
+	} else if strings.HasPrefix(name, ".berth/v1/plans") {
+		c.looks++
 	}
-	if count, longest := sweeps(4096); count != 1800 || longest > time.Second/8 {
-		t.Errorf("a few plans: %d sweeps in an hour, of %v", count, longest)
+	return info, err
+}
+
+func (c *crowded) ReadDir(name string) ([]vfs.Entry, error) {
+	if strings.HasPrefix(name, ".berth/v1/plans") {
+		c.looks++
 	}
-	if count, longest := sweeps(4 << 20); count < 20 || count > 30 || longest < time.Second {
-		t.Errorf("100,000 plans: %d sweeps in an hour, of %v", count, longest)
+	return c.FS.ReadDir(name)
+}
+
+func TestManyPastPlans(t *testing.T) {
+	f, root := onDisk(t, nil)
+	plan := f.preview(put("a", "1"))
+	f.apply(plan, "applied", nil)
+	folder := filepath.Join(root, ".berth/v1/plans")
+	record, err := os.ReadFile(filepath.Join(folder, plan.ID, "plan"))
+	f.must(err)
+	for range names.Logged + 10 {
+		id := names.NewID(time.Now())
+		f.must(os.Mkdir(filepath.Join(folder, id), 0o777))
+		f.must(os.WriteFile(filepath.Join(folder, id, "plan"), []byte(strings.ReplaceAll(string(record), plan.ID, id)), 0o666))
+	}
+	disk := &crowded{FS: f.fs}
+	j := journal.New(disk, journal.Options{})
+	if _, err := j.Reconcile(t.Context()); err != nil || disk.looks > 0 {
+		t.Errorf("Reconcile looked at settled plans %d times: %v", disk.looks, err)
+	}
+	if log, err := j.Log(); err != nil || len(log) != names.Logged {
+		t.Errorf("the log has %d outcomes: %v", len(log), err)
+	}
+}
+
+func TestLargeFolderOfPlansExpires(t *testing.T) {
+	f, root := onDisk(t, nil)
+	f.preview(put("a", "1"))
+	later := func() time.Time { return time.Now().Add(journal.Lifetime + time.Hour) }
+	_, err := journal.New(&crowded{FS: f.fs}, journal.Options{Now: later}).Reconcile(t.Context())
+	if left, _ := filepath.Glob(filepath.Join(root, ".berth/v1/plans/*")); err != nil || left != nil {
+		t.Errorf("%q is left: %v", left, err)
 	}
 }

@@ -31,9 +31,6 @@ func NewID(now time.Time) string {
 // IsID tells whether NewID could have made id, which is then safe in a path.
 func IsID(id string) bool { return idSyntax.MatchString(id) }
 
-// Expired tells whether the plan with an ID has outlived its [Lifetime].
-func Expired(id string, now time.Time) bool { return id < now.UTC().Add(-Lifetime).Format(idTime) }
-
 // Digest stands in for part of a plan as it was shown, so that a connector can
 // detect an edit and yet keeps none of the rows that a plan may show.
 func Digest[T effects.Plan | effects.Item](shown *T) (string, error) {

@@ -2,9 +2,9 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"slices"
-	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -55,19 +55,26 @@ func (f folder) removePlan(id string, keepOutcomes bool) error {
 	return ignore(f.Remove(planDir(id)), fs.ErrNotExist)
 }
 
-// sweep spends a moment on clearing away expired plans. It leaves to the next
-// sweep those that are in trouble, and to their own connection those of another Target.
-func (o *Outbox[S]) sweep(ctx context.Context, f folder) {
-	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
-	defer cancel()
-	ids, _ := f.planIDs()
-	for _, id := range ids {
-		if !plans.Expired(id, o.now()) || ctx.Err() != nil {
-			return
-		}
-		_ = o.discard(ctx, id)
-		if _, err := f.Lstat(recordFile(id)); err != nil && ignore(err, fs.ErrNotExist) == nil {
-			_ = f.removePlan(id, false)
-		}
+// sweep clears away expired plans, and what was staged by processes that died in
+// Preview. It leaves to the next sweep those that are in trouble, and to their own
+// connection those of another Target.
+func (o *Outbox[S]) sweep(ctx context.Context, f folder) error {
+	f.drafts().Sweep(func(id string) error { return f.removeUnsealed(id, true) })
+	folder, err := f.Lstat(plansDir)
+	if err != nil {
+		return err
 	}
+	plans.Sweep(ctx, f, plansDir, o.now(), plans.SweepBudget(folder, o.now()), func(ctx context.Context, id string) {
+		_ = o.discard(ctx, id)
+		_ = f.removeUnsealed(id, false)
+	})
+	return nil
+}
+
+// removeUnsealed is removePlan, unless the plan has a record.
+func (f folder) removeUnsealed(id string, keepOutcomes bool) error {
+	if _, err := f.Lstat(recordFile(id)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return f.removePlan(id, keepOutcomes)
 }

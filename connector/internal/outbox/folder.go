@@ -135,10 +135,8 @@ func (f folder) names(dir string) (names []string, err error) {
 	return names, ignore(err, fs.ErrNotExist)
 }
 
-// planIDs lists the plans, oldest first.
-func (f folder) planIDs() ([]string, error) {
-	names, err := f.names(plansDir)
-	return slices.DeleteFunc(names, func(name string) bool { return !plans.IsID(name) }), err
+func (f folder) drafts() plans.Drafts {
+	return plans.Drafts{FS: f, Dir: home + "/drafting", Claims: home + "/drafts"}
 }
 
 // ignore returns err, unless it is of the given kind.

@@ -1,16 +1,19 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
 	"slices"
 
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
 )
 
-// Log returns the last outcome of each item that was attempted and has not expired,
-// oldest first. An item that is running or was cut short shows as unknown.
+// Log returns the last outcome of each item that was attempted, oldest first, for the
+// latest thousand plans that have not expired. An item that is running or was cut
+// short is always there, as unknown.
 func (o *Outbox[S]) Log(context.Context) (outcomes []effects.Outcome, err error) {
 	open, err := o.intents()
 	if err != nil {
@@ -21,11 +24,15 @@ func (o *Outbox[S]) Log(context.Context) (outcomes []effects.Outcome, err error)
 		return nil, ignore(err, fs.ErrNotExist)
 	}
 	defer f.Close()
-	ids, err := f.planIDs()
+	ids, err := plans.Recent(f, plansDir)
 	if err != nil {
 		return nil, err
 	}
+	logged := map[string]bool{}
 	for _, id := range ids {
+		if len(logged) == plans.Logged {
+			break
+		}
 		names, err := f.names(planDir(id))
 		if err != nil {
 			return nil, err
@@ -36,11 +43,11 @@ func (o *Outbox[S]) Log(context.Context) (outcomes []effects.Outcome, err error)
 				return nil, err
 			}
 			if v != nil && v.Place == o.opts.Place && !slices.ContainsFunc(open, func(e *entry[S]) bool { return e.Plan == id && e.Item.ID == v.Item }) {
-				outcomes = append(outcomes, v.Outcome)
+				outcomes, logged[id] = append(outcomes, v.Outcome), true
 			}
 		}
 	}
-	slices.SortStableFunc(outcomes, func(a, b effects.Outcome) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(outcomes, func(a, b effects.Outcome) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Plan, b.Plan)) })
 	for _, e := range open {
 		outcomes = append(outcomes, e.outcome(effects.Unknown, "it is running, or was cut short"))
 	}

@@ -28,8 +28,10 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (plan 
 	defer f.Close()
 	now := o.now()
 	draft := &effects.Plan{ID: plans.NewID(now), Connection: o.opts.Connection, Expires: now.Add(plans.Lifetime).Truncate(time.Second), Items: []effects.Item{}}
-	f.sweepDrafts()
-	end, err := f.beginDraft(draft.ID)
+	if err := o.sweep(ctx, f); err != nil {
+		return nil, err
+	}
+	end, err := f.drafts().Begin(draft.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,6 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (plan 
 	if err := o.fill(ctx, f, draft, items); err != nil {
 		return nil, err
 	}
-	o.sweep(ctx, f)
 	return draft, nil
 }
 
