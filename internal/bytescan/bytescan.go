@@ -1,6 +1,6 @@
 // Package bytescan finds the marks of a text: its control codes, line ends among
 // them, and two bytes of the caller's choice. It is the first pass over a block
-// of CSV or JSON, and uses AVX2 where there is any. It also resolves escapes.
+// of CSV or JSON, and uses vector code where there is any. It also resolves escapes.
 package bytescan
 
 import (

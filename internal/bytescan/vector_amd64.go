@@ -10,14 +10,20 @@ var (
 // findVector does the whole 64-byte steps of text, and says how far that went. It
 // is faster if it is rightly told whether marks are dense.
 func findVector(dst []uint32, text []byte, base uint32, a, b byte, dense bool) (n, done int) {
-	if done = len(text) &^ 63; done == 0 || !hasAVX2 {
+	switch done = len(text) &^ 63; {
+	case done == 0 || !hasAVX2:
 		return 0, 0
+	case hasAVX512:
+		return findAVX512(&dst[0], &text[0], done, base, a, b), done
 	}
 	return findAVX2(&dst[0], &text[0], done, base, a, b, ' '-1, dense), done
 }
 
 //go:noescape
 func findAVX2(dst *uint32, text *byte, length int, base uint32, a, b, atMost byte, dense bool) int
+
+//go:noescape
+func findAVX512(dst *uint32, text *byte, length int, base uint32, a, b byte) int
 
 // resolveVector says how many bytes it wrote, and how many it read.
 func resolveVector(dst, text []byte, e *Escapes) (n, done int) {

@@ -43,6 +43,26 @@
 	VPXORQ     reg, reg, reg; \
 	VPGATHERQQ address, K7, reg
 
+// LOAD_PAIRS loads the 16 bytes at each offset in the text, as two words. A lane that
+// is not good gets the text's first. Loading one by one is faster than gathering.
+#define LOAD_PAIRS(offsets, first, second) \
+	VMOVDQA64.Z offsets, GOOD, Z5; \
+	VMOVDQU64   Z5, (SP);          \
+	LOAD_FOUR(0, X5, Z5);          \
+	LOAD_FOUR(8, X6, Z6);          \
+	VPUNPCKLQDQ Z6, Z5, first;     \
+	VPUNPCKHQDQ Z6, Z5, second
+
+#define LOAD_FOUR(at, low, reg) \
+	MOVL         at(SP), AX;               \
+	VMOVDQU      (SI)(AX*1), low;          \
+	MOVL         (at+16)(SP), AX;          \
+	VINSERTI32X4 $1, (SI)(AX*1), reg, reg; \
+	MOVL         (at+32)(SP), AX;          \
+	VINSERTI32X4 $2, (SI)(AX*1), reg, reg; \
+	MOVL         (at+48)(SP), AX;          \
+	VINSERTI32X4 $3, (SI)(AX*1), reg, reg
+
 // EACH_AT_MOST keeps the lanes in which no byte of word is above that of limits.
 #define EACH_AT_MOST(limits, word) \
 	VPSUBUSB  limits, word, Z5; \
@@ -87,17 +107,34 @@
 	VPMOVZXBQ X5, Z5;                                  \
 	SPLAT(R10, OFFSETS);                               \
 	VPMULLQ   Z5, OFFSETS, OFFSETS;                    \
-	IMULQ     $(8*Cell__size), R10
+	IMULQ     $Cell__size, R10
+
+#define TWO_CELLS(reg) \
+	VMOVQ   (BX), reg;                 \
+	VPINSRQ $1, (BX)(R10*1), reg, reg; \
+	LEAQ    (BX)(R10*2), BX
 
 // TAKE loads the next cells. The 16 bytes before the end of a good one are in the text.
 #define TAKE \
-	MOVL     $8, DX;                     \
-	CMPQ     CX, DX;                     \
-	CMOVQLT  CX, DX;                     \
-	MOVL     $0xff, AX;                  \
-	BZHIL    DX, AX, AX;                 \
-	KMOVB    AX, ROWS;                   \
+	MOVL         $8, DX;                  \
+	CMPQ         CX, DX;                  \
+	CMOVQLT      CX, DX;                  \
+	MOVL         $0xff, AX;               \
+	BZHIL        DX, AX, AX;              \
+	KMOVB        AX, ROWS;                \
+	CMPQ         CX, $8;                  \
+	JGE          eight;                   \
 	GATHER((BX)(OFFSETS*8), ROWS, START); \
+	JMP          taken;                   \
+eight:                                    \
+	TWO_CELLS(X5);                        \
+	TWO_CELLS(X6);                        \
+	TWO_CELLS(X7);                        \
+	TWO_CELLS(X8);                        \
+	VINSERTI128  $1, X6, Y5, Y5;          \
+	VINSERTI128  $1, X8, Y7, Y7;          \
+	VINSERTI64X4 $1, Y7, Z5, START;       \
+taken:                                    \
 	VPSRLQ   $32, START, LENGTH;         \
 	VPTESTMQ LENGTH, LENGTH, FILLED;     \
 	VPANDQ   UNQUOTED, LENGTH, LENGTH;   \
@@ -115,7 +152,6 @@
 	KMOVB   FILLED, AX;       \
 	POPCNTL AX, AX;           \
 	SUBQ    AX, R12;          \
-	ADDQ    R10, BX;          \
 	INCQ    R8;               \
 	INCQ    R9;               \
 	SUBQ    DX, CX

@@ -2,8 +2,10 @@
 #include "textflag.h"
 #include "plain_amd64.h"
 
-#define DAY  Z30 // the word that has the day, and the separator after it
-#define WORD Z31
+#define LAST  Z28 // the last word
+#define CLOCK Z29
+#define DAY   Z30 // the word that has the day, and the separator after it
+#define WORD  Z31
 
 #define USUAL_LENGTH Z24 // without a fraction
 
@@ -16,7 +18,7 @@
 	EACH_AT_MOST(Z6, word)
 
 // func momentsAVX512(job *plainJob) (empty int)
-TEXT ·momentsAVX512(SB), NOSPLIT, $0-16
+TEXT ·momentsAVX512(SB), NOSPLIT, $64-16
 	MOVQ    job+0(FP), R11
 	BEGIN
 	SPLAT(plainForm_whole(R11), USUAL_LENGTH)
@@ -36,17 +38,32 @@ step:
 	VPSRLQ    $1, SIXTEEN, Z5
 	VPCMPUQ   BELOW, Z5, LENGTH, GOOD, GOOD
 	VPCMPUQ   AT_MOST, FRACTION, PLACES, GOOD, GOOD
-	GATHER(3(SI)(START*1), GOOD, DAY)
-	JMP       days
+	LOAD_PAIRS(START, WORD, DAY)
+	VPSLLQ    $40, DAY, DAY
+
+	// The clock is somewhere in the last 16 bytes.
+	LOAD_PAIRS(END, CLOCK, LAST)
+	SPLAT($11, Z6)
+	VPADDQ  START, Z6, Z6
+	VPSUBQ  END, Z6, Z6
+	VPSLLQ  $3, Z6, Z6
+	VPSRLVQ Z6, CLOCK, CLOCK
+	VPSLLQ  $2, SIXTEEN, Z7
+	VPSUBQ  Z6, Z7, Z7
+	VPSLLVQ Z7, LAST, Z7
+	VPORQ   Z7, CLOCK, CLOCK
+	JMP     days
 
 date:
 	VPTESTNMQ LENGTH, LENGTH, GOOD, GOOD
-	GATHER(2(SI)(START*1), GOOD, DAY)
+	LOAD_PAIRS(END, WORD, DAY)
+	VPSRLQ    $48, WORD, WORD
+	VPSLLQ    $16, DAY, Z7
+	VPORQ     Z7, WORD, WORD
 	VPSRLQ    $8, DAY, DAY
 
 days:
 	// Make four numbers of 16 bits: the century, the year in it, the month and the day.
-	GATHER((SI)(START*1), GOOD, WORD)
 	CHECK_PATTERN($0x2d30302d30303030, $0x0009090009090909, WORD) // 0000-00-
 	VPSRLQ     $40, WORD, Z7
 	VPSLLQ     $32, Z7, Z7
@@ -98,38 +115,36 @@ clock:
 
 	// Add ten times each digit to the next, which leaves the hour, the minute and
 	// the second in bytes 1, 4 and 7.
-	GATHER(11(SI)(START*1), GOOD, WORD)
-	CHECK_PATTERN($0x30303a30303a3030, $0x0909000909000909, WORD) // 00:00:00
+	CHECK_PATTERN($0x30303a30303a3030, $0x0909000909000909, CLOCK) // 00:00:00
 	SPLAT($(10<<8|1), Z6)
-	VPMULLQ    Z6, WORD, WORD
+	VPMULLQ    Z6, CLOCK, CLOCK
 	SPLAT($0x3bffff3bffff17ff, Z6)
-	EACH_AT_MOST(Z6, WORD)
+	EACH_AT_MOST(Z6, CLOCK)
 	SPLAT($(1<<56|1<<32|60<<8), Z6)
-	VPMADDUBSW Z6, WORD, WORD
+	VPMADDUBSW Z6, CLOCK, CLOCK
 	SPLAT($(1<<48|60<<32|60), Z6)
-	VPMADDWD   Z6, WORD, WORD
-	VPSRLQ     $32, WORD, Z7
-	VPANDQ     UNQUOTED, WORD, WORD
+	VPMADDWD   Z6, CLOCK, CLOCK
+	VPSRLQ     $32, CLOCK, Z7
+	VPANDQ     UNQUOTED, CLOCK, CLOCK
 	SPLAT($const_secondsPerDay, Z6)
 	VPMULDQ    Z6, VALUE, VALUE
-	VPADDQ     WORD, VALUE, VALUE
+	VPADDQ     CLOCK, VALUE, VALUE
 	VPADDQ     Z7, VALUE, VALUE
 	VMOVDQA64  FRACTION, Z5
 	POWER_OF_TEN(Z5)
 	VPMULLQ    Z5, VALUE, VALUE
 
 	// The last word has the fraction, and the Z of an instant.
-	GATHER(8(SI)(END*1), GOOD, WORD)
 	CMPB     R14, $const_plainInstant
 	JNE      fraction
-	VPSRLQ   $56, WORD, Z7
+	VPSRLQ   $56, LAST, Z7
 	SPLAT($0x5a, Z6)
 	VPCMPEQQ Z6, Z7, GOOD, GOOD
-	VPSLLQ   $8, WORD, WORD
+	VPSLLQ   $8, LAST, LAST
 
 fraction:
 	VPSLLQ      $3, LENGTH, Z7
-	VPROLVQ     Z7, WORD, Z8
+	VPROLVQ     Z7, LAST, Z8
 	VPSLLQ      $56, Z8, Z8
 	SPLAT($0x2e00000000000000, Z6) // the point
 	VPTESTMQ    LENGTH, LENGTH, K5
@@ -137,14 +152,14 @@ fraction:
 	KANDNB      GOOD, K5, GOOD
 	VPSLLQ      $3, PLACES, Z7
 	VPSRLVQ     Z7, ALL, Z7
-	VPXORQ      ZEROS, WORD, WORD
-	VPANDNQ     WORD, Z7, WORD
-	EACH_AT_MOST(NINES, WORD)
-	FOLD(WORD)
+	VPXORQ      ZEROS, LAST, LAST
+	VPANDNQ     LAST, Z7, LAST
+	EACH_AT_MOST(NINES, LAST)
+	FOLD(LAST)
 	VPSUBQ      PLACES, FRACTION, Z5
 	POWER_OF_TEN(Z5)
-	VPMULUDQ    Z5, WORD, WORD
-	VPADDQ.Z    WORD, VALUE, GOOD, VALUE
+	VPMULUDQ    Z5, LAST, LAST
+	VPADDQ.Z    LAST, VALUE, GOOD, VALUE
 	VMOVDQU64   VALUE, ROWS, (DI)
 	ADDQ        $64, DI
 

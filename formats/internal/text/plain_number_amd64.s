@@ -19,7 +19,7 @@
 	VPLZCNTQ reg, reg
 
 // func numbersAVX512(job *plainJob) (empty int)
-TEXT ·numbersAVX512(SB), NOSPLIT, $0-16
+TEXT ·numbersAVX512(SB), NOSPLIT, $64-16
 	MOVQ job+0(FP), R11
 	BEGIN
 	SPLAT($64, SIXTY_FOUR)
@@ -35,16 +35,11 @@ step:
 	VPCMPUQ  BELOW, SIXTEEN, Z5, GOOD, GOOD
 	KORTESTB GOOD, GOOD
 	JZ       store
-	GATHER(8(SI)(END*1), GOOD, TAIL)
-	VPSLLQ   $3, LENGTH, Z7
-	VPCMPUQ  ABOVE, SIXTY_FOUR, Z7, GOOD, K5
-	VPXORQ   HEAD, HEAD, HEAD
-	KORTESTB K5, K5
-	JZ       loaded
-	GATHER((SI)(END*1), K5, HEAD)
+	LOAD_PAIRS(END, HEAD, TAIL)
 
-loaded:
 	// Look at the first character.
+	VPSLLQ    $3, LENGTH, Z7
+	VPCMPUQ   ABOVE, SIXTY_FOUR, Z7, K5
 	VPBLENDMQ HEAD, TAIL, K5, Z5
 	VPROLVQ   Z7, Z5, Z5
 	VPSLLQ    $56, Z5, Z5
