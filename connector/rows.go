@@ -3,19 +3,16 @@ package connector
 import (
 	"iter"
 	"reflect"
-	"strings"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/berthdata/berth/internal/suggest"
 )
 
 // rowsAtOnce keeps the structs being filled within the processor's cache. The
 // strings and pointers of so many rows share one allocation for each column.
-const rowsAtOnce = 512
+const rowsAtOnce = 2048
 
 // Rows yields each row of reader as a T, which is a struct, a pointer to one, or
 // the value of the only column. An error ends it, after the rows before the
@@ -69,80 +66,14 @@ func eachRow[T any](reader array.RecordReader, yield func(T, error) bool) error 
 	return reader.Err()
 }
 
-type rowDecoder struct {
-	rowType     reflect.Type
-	fields      []structField
-	columns     []int // of each field
-	decoders    []decoder
-	rows, cells cells
-	done        int64
-}
-
-func newRowDecoder(t reflect.Type, schema *arrow.Schema) (*rowDecoder, error) {
-	fields, err := fieldsOf(t)
-	if err != nil {
-		return nil, err
-	}
-	if rowStruct(t) == nil {
-		if schema.NumFields() != 1 {
-			return nil, Errorf(ErrInvalid, "%s holds one column, and the rows have %d: use a struct", t, schema.NumFields())
-		}
-		fields[0].column = schema.Field(0).Name
-	}
-	d := &rowDecoder{rowType: t, fields: fields, rows: make(cells, rowsAtOnce), cells: make(cells, rowsAtOnce)}
-	for i, f := range fields {
-		c, err := f.find(schema)
-		if err != nil {
-			return nil, err
-		}
-		column := schema.Field(c)
-		decode := decoderFor(f.goType, column.Type)
-		if decode == nil {
-			return nil, Errorf(ErrInvalid, "column %q is %s, which field %s (%s) cannot hold", column.Name, arrowName(column.Type), f.goName, f.goType)
-		}
-		fields[i].column, d.columns, d.decoders = column.Name, append(d.columns, c), append(d.decoders, decode)
-	}
-	return d, nil
-}
-
-func arrowName(dt arrow.DataType) string {
-	if t, err := TypeOf(dt); err == nil {
-		return t.String()
-	}
-	return dt.String()
-}
-
-var nameFolder = strings.NewReplacer("_", "", " ", "")
-
-func (f structField) find(schema *arrow.Schema) (int, error) {
-	found := schema.FieldIndices(f.column)
-	var names []string
-	if len(found) == 0 {
-		for i, column := range schema.Fields() {
-			names = append(names, column.Name)
-			if !f.tagged && strings.EqualFold(nameFolder.Replace(column.Name), nameFolder.Replace(f.column)) {
-				found = append(found, i)
-			}
-		}
-	}
-	switch len(found) {
-	case 0:
-		return 0, Errorf(ErrNotFound, "field %s has no column %q%s", f.goName, f.column, suggest.Hint(f.column, names))
-	case 1:
-		return found[0], nil
-	}
-	return 0, Errorf(ErrInvalid, "field %s matches both column %q and column %q: give it a tag",
-		f.goName, schema.Field(found[0]).Name, schema.Field(found[1]).Name)
-}
-
 // locate returns the addresses of n rows that start at first. If the rows are
 // pointers to structs, it makes those.
 func (d *rowDecoder) locate(first unsafe.Pointer, n int) cells {
-	rows, size := d.rows[:n], int(d.rowType.Size())
-	for i := range rows {
-		rows[i] = unsafe.Add(first, i*size)
+	if len(d.rows) < n {
+		d.rows, d.cells = make(cells, n), make(cells, n)
 	}
-	if d.rowType.Kind() == reflect.Pointer && rowStruct(d.rowType) != nil {
+	rows := d.rows[:n].stride(first, d.rowType.Size())
+	if isIndirect(d.rowType) {
 		allocate(d.rowType.Elem(), rows)
 	}
 	return rows

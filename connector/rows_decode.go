@@ -1,13 +1,12 @@
 package connector
 
 import (
+	"math/bits"
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
 // A decoder stores each row of arr in its cell, unless that is nil. It may change
@@ -42,14 +41,25 @@ func decoderFor(t reflect.Type, dt arrow.DataType) decoder {
 // skipNulls clears the cells of NULLs, and returns the first such row, or -1.
 func skipNulls(arr arrow.Array, dst cells) int {
 	first := -1
-	dictionary, _ := arr.(*array.Dictionary)
-	if arr.NullN() == 0 && dictionary == nil {
-		return first
+	skip := func(row int) {
+		if row < len(dst) && dst[row] != nil {
+			if dst[row] = nil; uint(row) < uint(first) {
+				first = row
+			}
+		}
 	}
-	all, valid, offset := arr.DataType().ID() == arrow.NULL, arr.NullBitmapBytes(), arr.Data().Offset()
-	for row, cell := range slices.Backward(dst) {
-		if cell != nil && (all || len(valid) > 0 && bitutil.BitIsNotSet(valid, offset+row) || dictionary != nil && dictionary.Dictionary().IsNull(dictionary.GetValueIndex(row))) {
-			dst[row], first = nil, row
+	if valid, offset := arr.NullBitmapBytes(), arr.Data().Offset(); len(valid) > 0 && arr.NullN() > 0 {
+		for at := offset &^ 7; at < offset+len(dst); at += 8 {
+			for nulls := ^valid[at>>3] >> max(offset-at, 0); nulls != 0; nulls &= nulls - 1 {
+				skip(max(at-offset, 0) + bits.TrailingZeros8(nulls))
+			}
+		}
+	}
+	if dictionary, _ := arr.(*array.Dictionary); dictionary != nil || arr.DataType().ID() == arrow.NULL {
+		for row, cell := range dst {
+			if cell != nil && (dictionary == nil || dictionary.Dictionary().IsNull(dictionary.GetValueIndex(row))) {
+				skip(row)
+			}
 		}
 	}
 	return first
@@ -60,8 +70,8 @@ func allocate(t reflect.Type, dst cells) {
 	slab, size := newSlab(t, len(dst)), int(t.Size())
 	for i, cell := range dst {
 		if cell != nil {
-			dst[i] = unsafe.Add(slab, i*size)
-			*(*unsafe.Pointer)(cell) = dst[i]
+			target := unsafe.Add(slab, i*size)
+			*(*unsafe.Pointer)(cell), dst.numbers()[i] = target, uintptr(target)
 		}
 	}
 }
@@ -87,10 +97,11 @@ func valueDecoder(t reflect.Type, dt arrow.DataType) decoder {
 	case err != nil:
 	case dt.ID() == arrow.NULL:
 		return func(arrow.Array, cells) *cellError { return nil }
-	case t == timeType:
-		return timeDecoder(dt)
-	case t == durationType && kind == KindTime:
-		return durationDecoder(dt)
+	case t == timeType && (dt.ID() == arrow.DATE32 || dt.ID() == arrow.DATE64 || dt.ID() == arrow.TIMESTAMP):
+		return decodeTimes
+	case t == durationType && (dt.ID() == arrow.TIME32 || dt.ID() == arrow.TIME64):
+		return decodeDurations
+	case t == timeType, t == durationType && kind == KindTime:
 	case t == rawJSONType:
 		return bytesDecoder(documentsOf)
 	case (t == numberType || t == jsonNumberType) && !numeric:
@@ -147,11 +158,8 @@ func sliceDecoder(elem reflect.Type, decode decoder) decoder {
 func decodeRun(lists array.ListLike, first int, dst cells, start, end int64, elem reflect.Type, decode decoder) *cellError {
 	values := array.NewSlice(lists.ListValues(), start, end)
 	defer values.Release()
-	elements := make(cells, values.Len())
-	slab, size := newSlab(elem, len(elements)), int(elem.Size())
-	for i := range elements {
-		elements[i] = unsafe.Add(slab, i*size)
-	}
+	slab := newSlab(elem, values.Len())
+	elements := make(cells, values.Len()).stride(slab, elem.Size())
 	for i, cell := range dst {
 		if cell == nil {
 			continue

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/berthdata/berth/internal/scalar"
@@ -37,11 +38,7 @@ func store[V any](arr arrow.Array, dst cells, value func(row int) (V, bool)) *ce
 
 // storeAll is store for values that need no conversion.
 func storeAll[V any](dst cells, values []V) *cellError {
-	for row, cell := range dst {
-		if cell != nil {
-			*(*V)(cell) = values[row]
-		}
-	}
+	storeEach(dst, func(row int) V { return values[row] })
 	return nil
 }
 
@@ -59,12 +56,12 @@ func storeParsed[V any](arr arrow.Array, dst cells, parse func(text []byte) (V, 
 }
 
 func decodeBools(arr arrow.Array, dst cells) *cellError {
-	bools := arr.(*array.Boolean)
-	for row, cell := range dst {
-		if cell != nil {
-			*(*bool)(cell) = bools.Value(row)
-		}
+	if len(dst) == 0 {
+		return nil
 	}
+	bools := arr.(*array.Boolean)
+	bits, offset := bools.Data().Buffers()[1].Bytes(), bools.Offset()
+	storeEach(dst, func(row int) bool { return bitutil.BitIsSet(bits, offset+row) })
 	return nil
 }
 
@@ -152,45 +149,47 @@ func decodeFloat32s(arr arrow.Array, dst cells) *cellError {
 	})
 }
 
-func timeDecoder(dt arrow.DataType) decoder {
-	switch dt := dt.(type) {
-	case *arrow.Date32Type:
-		return tickDecoder[int32](func(days int64) time.Time { return time.Unix(days*secondsPerDay, 0).UTC() })
-	case *arrow.Date64Type:
-		return tickDecoder[int64](func(ms int64) time.Time { return time.UnixMilli(ms).UTC() })
-	case *arrow.TimestampType:
-		return tickDecoder[int64]([...]func(int64) time.Time{
-			arrow.Second:      func(s int64) time.Time { return time.Unix(s, 0).UTC() },
-			arrow.Millisecond: func(ms int64) time.Time { return time.UnixMilli(ms).UTC() },
-			arrow.Microsecond: func(us int64) time.Time { return time.UnixMicro(us).UTC() },
-			arrow.Nanosecond:  func(ns int64) time.Time { return time.Unix(0, ns).UTC() },
-		}[dt.Unit])
+// storeEach is store for values that always fit. It is small enough to be inlined with value.
+func storeEach[V any](dst cells, value func(row int) V) {
+	for row, cell := range dst {
+		if cell != nil {
+			*(*V)(cell) = value(row)
+		}
 	}
-	return nil
 }
 
 const secondsPerDay = 24 * 60 * 60
 
-func durationDecoder(dt arrow.DataType) decoder {
-	switch dt := dt.(type) {
-	case *arrow.Time32Type:
-		return tickDecoder[int32](func(n int64) time.Duration { return time.Duration(n) * dt.Unit.Multiplier() })
-	case *arrow.Time64Type:
-		return tickDecoder[int64](func(n int64) time.Duration { return time.Duration(n) * dt.Unit.Multiplier() })
+// decodeTimes has a loop for each unit, since a constant divisor costs a multiplication.
+func decodeTimes(arr arrow.Array, dst cells) *cellError {
+	if days, ok := arr.(*array.Date32); ok {
+		storeEach(dst, func(row int) time.Time { return time.Unix(int64(days.Value(row))*secondsPerDay, 0).UTC() })
+		return nil
+	}
+	ticks, unit := arrow.GetValues[int64](arr.Data(), 1), arrow.Millisecond // That is the unit of a Date64.
+	if dt, ok := arr.DataType().(*arrow.TimestampType); ok {
+		unit = dt.Unit
+	}
+	switch unit {
+	case arrow.Second:
+		storeEach(dst, func(row int) time.Time { return time.Unix(ticks[row], 0).UTC() })
+	case arrow.Millisecond:
+		storeEach(dst, func(row int) time.Time { return time.UnixMilli(ticks[row]).UTC() })
+	case arrow.Microsecond:
+		storeEach(dst, func(row int) time.Time { return time.UnixMicro(ticks[row]).UTC() })
+	case arrow.Nanosecond:
+		storeEach(dst, func(row int) time.Time { return time.Unix(0, ticks[row]).UTC() })
 	}
 	return nil
 }
 
-func tickDecoder[S int32 | int64, V time.Time | time.Duration](convert func(ticks int64) V) decoder {
-	return func(arr arrow.Array, dst cells) *cellError {
-		if len(dst) == 0 {
-			return nil
-		}
-		for row, ticks := range arrow.GetValues[S](arr.Data(), 1) {
-			if dst[row] != nil {
-				*(*V)(dst[row]) = convert(int64(ticks))
-			}
-		}
-		return nil
+func decodeDurations(arr arrow.Array, dst cells) *cellError {
+	unit := arr.DataType().(arrow.TemporalWithUnit).TimeUnit().Multiplier()
+	switch arr := arr.(type) {
+	case *array.Time32:
+		storeEach(dst, func(row int) time.Duration { return time.Duration(arr.Value(row)) * unit })
+	case *array.Time64:
+		storeEach(dst, func(row int) time.Duration { return time.Duration(arr.Value(row)) * unit })
 	}
+	return nil
 }

@@ -29,7 +29,7 @@ func FromSlice[T any](rows []T) array.RecordReader {
 	t := reflect.TypeFor[T]()
 	s := &sliceBatches{
 		first: unsafe.Pointer(unsafe.SliceData(rows)), count: len(rows), size: int(t.Size()),
-		indirect: t.Kind() == reflect.Pointer && rowStruct(t) != nil,
+		indirect: isIndirect(t),
 		rows:     make(cells, min(len(rows), rowsPerBatch)), cells: make(cells, min(len(rows), rowsPerBatch)),
 	}
 	columns, err := s.plan(t)
@@ -104,12 +104,10 @@ func (s *sliceBatches) fits(f structField, encode encoder) bool {
 // locate returns the addresses of the rows of one batch.
 func (s *sliceBatches) locate(from int) cells {
 	rows := s.rows[:min(s.count-from, rowsPerBatch)]
-	for i := range rows {
-		if rows[i] = unsafe.Add(s.first, (from+i)*s.size); s.indirect {
-			rows[i] = *(*unsafe.Pointer)(rows[i])
-		}
+	if s.indirect {
+		return unsafe.Slice((*unsafe.Pointer)(s.first), s.count)[from:][:len(rows)]
 	}
-	return rows
+	return rows.stride(unsafe.Add(s.first, from*s.size), uintptr(s.size))
 }
 
 func (s *sliceBatches) Next() (arrow.RecordBatch, error) {

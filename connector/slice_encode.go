@@ -3,11 +3,13 @@ package connector
 import (
 	"math"
 	"reflect"
+	"slices"
 	"sort"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/internal/pool"
@@ -87,9 +89,13 @@ func valueEncoder(t reflect.Type, column Type) encoder {
 
 // assemble gives up buffers and children for an array that is NULL where src is nil.
 func assemble(column Type, src cells, buffers []*memory.Buffer, children ...arrow.ArrayData) arrow.ArrayData {
-	valid, set := packBits(src, func(cell unsafe.Pointer) bool { return cell != nil })
-	buffers = append([]*memory.Buffer{valid}, buffers...)
-	data := array.NewData(column.Arrow(), len(src), buffers, children, len(src)-set, 0)
+	var valid *memory.Buffer
+	nulls := 0
+	if slices.Contains(src, nil) {
+		valid = packBits(src, func(cell unsafe.Pointer) bool { return cell != nil })
+		nulls = len(src) - bitutil.CountSetBits(valid.Bytes(), 0, len(src))
+	}
+	data := array.NewData(column.Arrow(), len(src), append([]*memory.Buffer{valid}, buffers...), children, nulls, 0)
 	for _, buf := range buffers {
 		buf.Release()
 	}
@@ -99,21 +105,22 @@ func assemble(column Type, src cells, buffers []*memory.Buffer, children ...arro
 	return data
 }
 
-// packBits returns a bitmap and the number of its ones. It is small enough to be
-// inlined with bit.
-func packBits(src cells, bit func(unsafe.Pointer) bool) (_ *memory.Buffer, set int) {
+// packBits returns a bitmap. It is small enough to be inlined with bit, and does
+// not branch on the answer, which may well be random.
+func packBits(src cells, bit func(unsafe.Pointer) bool) *memory.Buffer {
 	bits := make([]byte, (len(src)+7)/8)
 	for i, cell := range src {
+		var one byte
 		if bit(cell) {
-			bits[i>>3] |= 1 << (i & 7)
-			set++
+			one = 1
 		}
+		bits[i>>3] |= one << (i & 7)
 	}
-	return memory.NewBufferBytes(bits), set
+	return memory.NewBufferBytes(bits)
 }
 
 func encodeBools(src cells) (arrow.ArrayData, *cellError) {
-	values, _ := packBits(src, func(cell unsafe.Pointer) bool { return cell != nil && *(*bool)(cell) })
+	values := packBits(src, func(cell unsafe.Pointer) bool { return cell != nil && *(*bool)(cell) })
 	return assemble(Bool, src, []*memory.Buffer{values}), nil
 }
 

@@ -119,6 +119,9 @@ func timeEncoder(column Type) encoder {
 
 // wallClock returns the seconds since 1970 at which UTC shows what t shows.
 func wallClock(t *time.Time) int64 {
+	if t.Location() == time.UTC {
+		return t.Unix()
+	}
 	_, offset := t.Zone()
 	return t.Unix() + int64(offset)
 }

@@ -43,17 +43,32 @@ type structField struct {
 // pointer's target and a slice's elements.
 type cells []unsafe.Pointer
 
+// numbers lets addresses be written with no write barrier. The collector misses
+// nothing: objects on the heap never move, and whatever a cell points at, before
+// or after, is kept alive by the rows or is needed no more.
+func (c cells) numbers() []uintptr {
+	return unsafe.Slice((*uintptr)(unsafe.Pointer(unsafe.SliceData(c))), len(c))
+}
+
 // aim points c at the values that lie offset bytes into each of rows.
-//
-// It writes the addresses as numbers, which spares each a write barrier. The
-// collector misses nothing: objects on the heap never move, and whatever a cell
-// points at, before or after, is kept alive by rows or is needed no more.
 func (c cells) aim(rows cells, offset uintptr) cells {
-	addresses := unsafe.Slice((*uintptr)(unsafe.Pointer(unsafe.SliceData(c))), len(c))[:len(rows)]
+	addresses := c.numbers()[:len(rows)]
 	for i, row := range rows {
 		addresses[i] = uintptr(row) + offset
 	}
 	return c[:len(rows)]
+}
+
+// stride points c at the elements of an array.
+func (c cells) stride(first unsafe.Pointer, size uintptr) cells {
+	addresses := c.numbers()
+	for i := range addresses {
+		addresses[i] = uintptr(first) + uintptr(i)*size
+	}
+	if len(c) > 0 {
+		c[0] = first // The compiler sees this one, and so keeps the array off the stack.
+	}
+	return c
 }
 
 // A cellError says why a row's value cannot cross between Go and Arrow.
@@ -77,6 +92,8 @@ func rowStruct(t reflect.Type) reflect.Type {
 	}
 	return t
 }
+
+func isIndirect(t reflect.Type) bool { return t.Kind() == reflect.Pointer && rowStruct(t) != nil }
 
 // fieldsOf lists the columns of a row of type t. As in Go, a field hides those of
 // its name that are embedded more deeply.
