@@ -23,7 +23,7 @@ func limitGarbage() {
 
 // memoryLimit leaves a large heap alone: that holds keys, and is costly to collect.
 func memoryLimit(live int64) int64 {
-	const usual, large = 200 << 20, 512 << 20
+	const usual, large = 176 << 20, 512 << 20
 	if live > large {
 		return math.MaxInt64
 	}

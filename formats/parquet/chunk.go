@@ -17,13 +17,16 @@ const errCount = encoding.Damage("the pages do not hold as many values as the fo
 // A chunkReader decodes one leaf of one row group, from first to last.
 type chunkReader struct {
 	*leaf
-	column     *meta.Column
-	pages      pageReader
-	unread     int64 // entries in the pages after this one
-	dictionary *encoding.Values
-	sought     bool // whether the dictionary has been looked for
-	page       page
-	rowBytes   float64 // about how much a row decodes to
+	column          *meta.Column
+	pages           pageReader
+	unread          int64 // entries in the pages after this one
+	dictionary      *encoding.Values
+	sought          bool // whether the dictionary has been looked for
+	dictionaryBytes int
+	rework          int    // bytes that shed may still cause to be decompressed again
+	window          []byte // where shed keeps values
+	page            page
+	rowBytes        float64 // about how much a row decodes to
 
 	// Repetition levels of this page that were decoded to find where a row ends.
 	ahead, aheadBuf []uint32
@@ -31,7 +34,7 @@ type chunkReader struct {
 
 func (t *table) newChunkReader(g *meta.Group, l *leaf, unpacked *atomic.Int64) *chunkReader {
 	c := g.Chunks[l.index].Column
-	pages := pageReader{table: t, codec: c.Codec, at: c.Start(), end: c.Start() + c.StoredBytes, share: streamBytes, unpacked: unpacked}
+	pages := pageReader{table: t, codec: c.Codec, at: c.Start(), end: c.Start() + c.StoredBytes, share: largestShare, unpacked: unpacked}
 	if formats.IsDistant(t.File) {
 		pages.buffer = new(chunkBuffer)
 	}
@@ -41,8 +44,13 @@ func (t *table) newChunkReader(g *meta.Group, l *leaf, unpacked *atomic.Int64) *
 // release recycles the buffers of r. Without it, the garbage collector gets them.
 func (r *chunkReader) release() {
 	r.page.release()
+	r.dropDictionary()
+}
+
+// dropDictionary lets go of it until it is next needed.
+func (r *chunkReader) dropDictionary() {
 	r.dictionary.Release()
-	r.dictionary = nil
+	r.dictionary, r.dictionaryBytes, r.sought = nil, 0, false
 }
 
 // loadDictionary reads the first page of the chunk, once, if it is a dictionary.
@@ -65,7 +73,7 @@ func (r *chunkReader) loadDictionary() error {
 	if err != nil {
 		return err
 	}
-	if r.physical != meta.Boolean {
+	if r.dictionaryBytes = len(body); r.physical != meta.Boolean {
 		r.dictionary, err = (&encoding.Plain{Data: body, Width: r.width, Text: r.isText()}).ReadAll(int(d.Values))
 		return err
 	}
@@ -113,8 +121,11 @@ func (r *chunkReader) load(h *meta.Page, entries int, enc meta.Encoding) (err er
 		if err := r.loadDictionary(); err != nil {
 			return err
 		}
+	} else if r.pages.crowded() {
+		r.dropDictionary() // Writers do not go back to it.
 	}
 	var stream *pageStream
+	at := r.pages
 	if r.pages.streams(h, enc, r.leaf) {
 		stream, r.page.body, err = r.pages.stream(h, r.leaf)
 	} else {
@@ -126,7 +137,10 @@ func (r *chunkReader) load(h *meta.Page, entries int, enc meta.Encoding) (err er
 	r.page.left = entries
 	err = r.page.open(h, enc, r.leaf, r.dictionary, r.pages.table.Limits.PageBytes)
 	if stream != nil {
+		r.window = nil
 		r.page.values = &encoding.Streamed{Plain: encoding.Plain{Width: r.width, Text: r.isText()}, Source: stream}
+	} else if err == nil && r.pages.crowded() {
+		return r.shed(h, enc, at)
 	}
 	return err
 }

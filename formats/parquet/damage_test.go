@@ -245,7 +245,7 @@ func TestErrorsOfTheFileComeThrough(t *testing.T) {
 
 func TestLargePagesAreCheckedToo(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
-	value := make([]byte, 2*streamBytes)
+	value := make([]byte, 2*largestShare)
 	for i := range value {
 		value[i] = byte(r.IntN(4))
 	}

@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"math"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -63,12 +65,16 @@ func (c *cursor) startGroup(group int) (*groupReader, error) {
 				}
 			}
 			most += chunk.estimate(g.Rows)
-			usual += chunk.rowBytes
+			if usual += chunk.rowBytes; chunk.pages.crowded() && chunk.dictionaryBytes > share {
+				chunk.shedDictionary()
+			}
 			f.chunks = append(f.chunks, chunk)
 		}
 	}
 	rows := batchBytes / usual
-	if float64(g.Rows) <= 2*rows {
+	if share < largestShare {
+		rows = math.Exp2(math.Floor(math.Log2(rows))) * 0.99 // Buffers come in powers of two, and these fill theirs.
+	} else if float64(g.Rows) <= 2*rows {
 		rows *= 2 // Jobs that have a group each never wait for one another.
 	}
 	batches := (g.Rows-1)/int64(max(1, min(rows, maxBatchBytes/most, maxBatchRows))) + 1

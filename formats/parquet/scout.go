@@ -31,7 +31,7 @@ func newScout(readers []*fieldReader) *scout {
 		return nil
 	}
 	chunk := *readers[i].chunks[0]
-	chunk.dictionary, chunk.sought = nil, false
+	chunk.dictionary, chunk.dictionaryBytes, chunk.sought = nil, 0, false
 	return &scout{i, &chunk}
 }
 

@@ -6,42 +6,18 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/internal/pool"
 )
 
-// Some writers make one page of a whole column chunk, and some files have hundreds
-// of columns. A page of plain values that is larger than its column's share of
-// memory is therefore decompressed as it is decoded.
-const (
-	streamBytes = 2 << 20   // the largest share
-	leastShare  = 256 << 10 // about what a stream holds
-	heldBytes   = 160 << 20 // what the shares should add up to
-	streamStep  = 32 << 10
-)
+const streamStep = 32 << 10
 
-// shareOf returns how much of a page each column of some fields may hold.
-func (t *table) shareOf(g *meta.Group, fields []*node) int {
-	share := int64(streamBytes)
-	for ; share > leastShare && !formats.IsDistant(t.File); share /= 2 {
-		var held int64
-		for _, n := range fields {
-			for _, l := range n.leaves {
-				held += min(g.Chunks[l.index].Column.Bytes, share)
-			}
-		}
-		if held <= heldBytes {
-			break
-		}
-	}
-	return int(share)
-}
-
+// streams reports whether a page is to be decompressed as it is decoded. Some
+// writers make one page of a whole column chunk.
 func (r *pageReader) streams(h *meta.Page, enc meta.Encoding, l *leaf) bool {
 	share := r.share
 	if r.codec == meta.Zstd || r.codec == meta.Brotli {
-		share = streamBytes // Their decoders would hold all of a smaller page themselves.
+		share = largestShare // Their decoders would hold all of a smaller page themselves.
 	}
 	return int(h.Bytes) > share && enc == meta.Plain && l.physical != meta.Boolean && streamDecoders[r.codec] != nil
 }

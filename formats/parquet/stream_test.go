@@ -1,8 +1,6 @@
 package parquet
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,18 +8,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/encoding"
-	"github.com/berthdata/berth/formats/parquet/internal/meta"
 )
-
-func TestManyColumnsShareTheMemoryForPages(t *testing.T) {
-	opened := &table{Input: formats.Input{File: strings.NewReader("")}}
-	g := &meta.Group{Chunks: []meta.Chunk{{Column: &meta.Column{Bytes: 1 << 20}}}}
-	for columns, want := range map[int]int{100: streamBytes, 300: 512 << 10, 500: leastShare, 5000: leastShare} {
-		if got := opened.shareOf(g, slices.Repeat([]*node{{leaves: []*leaf{{}}}}, columns)); got != want {
-			t.Errorf("each of %d columns gets %d bytes, not %d", columns, got, want)
-		}
-	}
-}
 
 func TestAPageAboveItsShareIsStreamed(t *testing.T) {
 	file, _, text := longTexts(t)

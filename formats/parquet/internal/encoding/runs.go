@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -21,6 +22,9 @@ type Runs struct {
 
 // NewRuns decodes numbers of at most 32 bits from data.
 func NewRuns(data []byte, width int) Runs { return Runs{rest: data, width: width} }
+
+// Clone returns runs that have a copy of the data of r, which must be unread.
+func (r *Runs) Clone() Runs { return NewRuns(bytes.Clone(r.rest), r.width) }
 
 // take claims up to n numbers of one run.
 func (r *Runs) take(n int) (int, error) {

@@ -12,6 +12,7 @@ var ErrMalformed = errors.New("malformed Snappy block")
 const (
 	window  = 64 << 10 // how far back the copies of nearly all encoders reach
 	step    = 64 << 10
+	intake  = 32 << 10
 	longest = 64 // copy
 )
 
@@ -52,10 +53,10 @@ func (r *Reader) Read(p []byte) (int, error) {
 func (r *Reader) refill() error {
 	first := r.in == nil
 	if first {
-		r.in = make([]byte, 0, step)
+		r.in = make([]byte, 0, intake)
 	}
-	kept := copy(r.in[:step], r.in[r.from:])
-	n, err := io.ReadFull(r.block, r.in[kept:step])
+	kept := copy(r.in[:intake], r.in[r.from:])
+	n, err := io.ReadFull(r.block, r.in[kept:intake])
 	r.in, r.from, r.ended = r.in[:kept+n], 0, err != nil
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
