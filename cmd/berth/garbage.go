@@ -2,23 +2,27 @@ package main
 
 import (
 	"math"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
 
-// limitGarbage keeps a long job's memory near what it uses. Go lets garbage grow
-// as large as the live heap, which here is mostly buffers that cost a collection
-// nothing. It runs again after each collection.
-func limitGarbage() {
-	if os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetMemoryLimit(memoryLimit(int64(live[0].Value.Uint64())))
-	runtime.AddCleanup(new(*byte), func(struct{}) { limitGarbage() }, struct{}{})
+// paceCollector spares a short job most collections, and keeps a long job's memory
+// near what it uses. Go lets garbage grow as large as the live heap, which here is
+// mostly buffers that cost a collection nothing. It runs again after each collection.
+func paceCollector() {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := int64(sample[0].Value.Uint64())
+	debug.SetGCPercent(growthPercent(live))
+	debug.SetMemoryLimit(memoryLimit(live))
+	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+}
+
+// growthPercent lets the heap reach 40 MB. Go takes a smaller heap for one of 4 MB.
+func growthPercent(live int64) int {
+	const roomy, least = 40 << 20, 4 << 20
+	return int(max(100, 100*roomy/max(live, least)-100))
 }
 
 // memoryLimit leaves a large heap alone: that holds keys, and is costly to collect.

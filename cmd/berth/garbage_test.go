@@ -12,3 +12,11 @@ func TestTheMemoryLimitAlwaysLeavesRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyASmallHeapMayMoreThanDouble(t *testing.T) {
+	for live, want := range map[int64]int{0: 900, 4 << 20: 900, 10 << 20: 300, 20 << 20: 100, 1 << 30: 100} {
+		if got := growthPercent(live); got != want {
+			t.Errorf("with %d bytes live the heap grows by %d%%, want %d%%", live, got, want)
+		}
+	}
+}
