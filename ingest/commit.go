@@ -84,6 +84,7 @@ func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) e
 		started = append(started, r.log.add(r.entry(f, Started)))
 	}
 	if d.plan != nil {
+		r.freeKeys(files)
 		if err := r.flush(ctx, logNote{Plan: d.plan.ID}); err != nil {
 			d.discard(ctx, r.to)
 			return errors.Join(err, r.conclude(ctx, started))

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"runtime/debug"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/ingest/internal/merge"
@@ -49,4 +50,16 @@ func (r *reader) mergeVersions(ctx context.Context, incoming step, superseded co
 	}
 	m.Link()
 	return change{affected, []step{stored.through(m.Stored), incoming.through(m.Pick)}}, nil
+}
+
+// freeKeys gives the memory of many keys back to the system, once they have been
+// matched. Go would keep it, while an embedded database asks for its own.
+func (r *reader) freeKeys(files []*file) {
+	var rows int64
+	for _, f := range files {
+		rows += f.Rows
+	}
+	if len(r.Key) > 0 && rows > 1<<20 {
+		debug.FreeOSMemory()
+	}
 }

@@ -87,7 +87,7 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 		item.Notes = []string{"foreign keys cascade from this table, so rows of other tables may change too"}
 	}
 	if e.old == nil || e.Clear {
-		item.Rows, item.Columns = &in.staged, typesOf(readable(e.table.Columns))
+		item.Rows, item.Columns = new(in.staged), typesOf(readable(e.table.Columns))
 		return item, nil
 	}
 	item.Samples, err = e.samples(in.samples)

@@ -10,9 +10,9 @@ import (
 // A Single keeps one row for each key.
 type Single struct {
 	Keys
-	order   int      // the field that tells the latest, or -1 to keep the first
-	winners []winner // by the number of their key
-	texts   []string // of their ranks, as far as they have any
+	order   int           // the field that tells the latest, or -1 to keep the first
+	winners pages[winner] // by the number of their key
+	texts   []string      // of their ranks, as far as they have any
 	offered int64
 	picked  int64
 }
@@ -36,7 +36,7 @@ func NewSingle(schema *arrow.Schema, key []string, order string) (*Single, error
 
 // best returns the rank of a key's winner.
 func (s *Single) best(key int32) rank {
-	r := rank{number: s.winners[key].number}
+	r := rank{number: s.winners.at(key).number}
 	if int(key) < len(s.texts) {
 		r.text = s.texts[key]
 	}
@@ -45,7 +45,7 @@ func (s *Single) best(key int32) rank {
 
 // crown makes the row that is being offered the winner of its key.
 func (s *Single) crown(key int32, r rank) {
-	s.winners[key] = winner{r.number, s.offered}
+	*s.winners.at(key) = winner{r.number, s.offered}
 	for r.text != "" && len(s.texts) <= int(key) {
 		s.texts = append(s.texts, "")
 	}
@@ -66,8 +66,8 @@ func (s *Single) Offer(batch arrow.RecordBatch) error {
 	numbers, err := s.number(batch, true)
 	rankOf := s.ranks(batch)
 	for row, n := range numbers {
-		if r := rankOf(row); int(n) == len(s.winners) {
-			s.winners = append(s.winners, winner{})
+		if r := rankOf(row); int(n) == s.winners.len {
+			s.winners.add(winner{})
 			s.crown(n, r)
 		} else if s.order >= 0 && r.compare(s.best(n)) >= 0 {
 			s.crown(n, r)
@@ -89,7 +89,7 @@ func (s *Single) Stored(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 			if s.order >= 0 && rankOf(row).compare(s.best(n)) <= 0 {
 				continue
 			}
-			s.winners[n].position = -1
+			s.winners.at(n).position = -1
 		}
 		rows = append(rows, int32(row))
 	}
@@ -104,7 +104,7 @@ func (s *Single) Pick(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	}
 	rows := []int32{}
 	for row, n := range numbers {
-		if s.winners[n].position == s.picked {
+		if s.winners.at(n).position == s.picked {
 			rows = append(rows, int32(row))
 		}
 		s.picked++

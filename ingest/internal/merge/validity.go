@@ -13,42 +13,44 @@ import (
 
 // Stored returns the rows of the table that stay, with their validity as it now is.
 func (v *Versions) Stored(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return v.validate(batch, nil)
+	all, err := v.sight(batch, false)
+	if err != nil {
+		return nil, err
+	}
+	oldEnd := ranker(batch.Column(v.fields.To))
+	return v.validate(batch, func(row int) (rank, bool) {
+		if all[row].key < 0 {
+			return oldEnd(row), true
+		}
+		return v.end(all[row], -1)
+	}), nil
 }
 
 // Pick returns the incoming rows that are versions, with their validity.
 func (v *Versions) Pick(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return v.validate(batch, &v.picked)
+	return v.validate(batch, func(int) (rank, bool) {
+		v.picked++
+		return v.end(*v.sightings.at(v.picked - 1), v.picked-1)
+	}), nil
 }
 
-func (v *Versions) validate(batch arrow.RecordBatch, position *int64) (arrow.RecordBatch, error) {
-	all, err := v.sight(batch, false, position)
-	if err != nil {
-		return nil, err
-	}
+// validate keeps the rows that have an end, which may be null.
+func (v *Versions) validate(batch arrow.RecordBatch, endOf func(row int) (rank, bool)) arrow.RecordBatch {
 	ends := array.NewBuilder(memory.DefaultAllocator, batch.Column(v.fields.To).DataType())
 	current := array.NewBooleanBuilder(memory.DefaultAllocator)
-	oldEnd, rows := ranker(batch.Column(v.fields.To)), []int32{}
-	for row, s := range all {
-		end := oldEnd(row)
-		if s.key >= 0 {
-			i, found := slices.BinarySearchFunc(v.sightings, s, sighting.compare)
-			if !found || v.sightings[i].position != s.position {
-				continue
-			}
-			if end = null; i+1 < len(v.sightings) && v.sightings[i+1].key == s.key {
-				end.number = v.sightings[i+1].order
-			}
+	rows := []int32{}
+	for row := range int(batch.NumRows()) {
+		if end, ok := endOf(row); ok {
+			rows = append(rows, int32(row))
+			appendRank(ends, end)
+			current.Append(end == null)
 		}
-		rows = append(rows, int32(row))
-		appendRank(ends, end)
-		current.Append(end == null)
 	}
 	kept := column.TakeBatch(pool.Allocator, batch, rows)
 	defer kept.Release()
 	columns := slices.Clone(kept.Columns())
 	columns[v.fields.From], columns[v.fields.To], columns[v.fields.Current] = columns[v.fields.Order], ends.NewArray(), current.NewArray()
-	return array.NewRecordBatch(batch.Schema(), columns, kept.NumRows()), nil
+	return array.NewRecordBatch(batch.Schema(), columns, kept.NumRows())
 }
 
 func appendRank(to array.Builder, r rank) {

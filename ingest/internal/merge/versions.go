@@ -1,14 +1,13 @@
 package merge
 
 import (
-	"cmp"
 	"crypto/sha256"
-	"slices"
+	"math"
 	"strings"
-	"unique"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/render"
 )
 
@@ -22,54 +21,60 @@ type Fields struct {
 // Versions keep each state of a key's row, for as long as it held.
 type Versions struct {
 	Keys
-	fields    Fields
-	sightings []sighting
-	offered   int64
-	picked    int64
+	fields     Fields
+	deliveries []delivery
+	numbers    map[delivery]int32 // their places
+
+	sightings pages[sighting] // of the incoming rows, in their order, and then of stored ones
+	contents  pages[[16]byte] // their digests, until Link
+	offered   int32
+	picked    int32
+
+	// Link lists the sightings that are versions, by key and then in time. Those of
+	// a key start at its place in starts, and end at the next one.
+	linked, starts []int32
+}
+
+type delivery struct {
+	loadedAt int64
+	file     string
 }
 
 // A sighting is a key's row in one delivery, at one time.
 type sighting struct {
-	key             int32
-	order, loadedAt int64
-	file            unique.Handle[string]
-	position        int64 // among the incoming rows; -1 if it is stored
-	content         [16]byte
-}
-
-func (a sighting) compare(b sighting) int {
-	if c := cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.order, b.order), cmp.Compare(a.loadedAt, b.loadedAt)); c != 0 {
-		return c
-	}
-	return strings.Compare(a.file.Value(), b.file.Value())
+	key, delivery int32
+	order         int64
 }
 
 // NewVersions takes an order of a type that [Times] accepts, with no NULLs.
 func NewVersions(schema *arrow.Schema, key []string, fields Fields) (*Versions, error) {
 	k, err := newKeys(schema, key)
-	return &Versions{Keys: k, fields: fields}, err
+	return &Versions{Keys: k, fields: fields, numbers: map[delivery]int32{}}, err
 }
 
-// sight returns a sighting of each row, with no content. Unless position is nil,
-// the rows are incoming, and it counts them.
-func (v *Versions) sight(batch arrow.RecordBatch, add bool, position *int64) ([]sighting, error) {
-	numbers, err := v.number(batch, add)
+// sight returns a sighting of each row.
+func (v *Versions) sight(batch arrow.RecordBatch, add bool) ([]sighting, error) {
+	keys, err := v.number(batch, add)
 	order, loadedAt, file := ranker(batch.Column(v.fields.Order)), ranker(batch.Column(v.fields.LoadedAt)), ranker(batch.Column(v.fields.File))
-	all := make([]sighting, len(numbers))
-	for row, n := range numbers {
-		all[row] = sighting{key: n, order: order(row).number, loadedAt: loadedAt(row).number, file: unique.Make(file(row).text), position: -1}
-		if position != nil {
-			all[row].position = *position
-			*position++
+	all := make([]sighting, len(keys))
+	for row, key := range keys {
+		d := delivery{loadedAt(row).number, file(row).text}
+		n, known := v.numbers[d]
+		if !known {
+			n, d.file = int32(len(v.deliveries)), strings.Clone(d.file)
+			v.numbers[d], v.deliveries = n, append(v.deliveries, d)
 		}
+		all[row] = sighting{key, n, order(row).number}
 	}
 	return all, err
 }
 
-func (v *Versions) weigh(batch arrow.RecordBatch, position *int64) error {
-	all, err := v.sight(batch, position != nil, position)
+func (v *Versions) weigh(batch arrow.RecordBatch, add bool) error {
+	all, err := v.sight(batch, add)
 	if err != nil {
 		return err
+	} else if len(all) > math.MaxInt32-v.sightings.len {
+		return connector.Errorf(connector.ErrLimit, "a run can weigh %d rows of a history at most", math.MaxInt32)
 	}
 	content, err := render.Object(batch.Schema().Fields()[:v.fields.Content], batch.Columns()[:v.fields.Content])
 	if err != nil {
@@ -80,15 +85,18 @@ func (v *Versions) weigh(batch arrow.RecordBatch, position *int64) error {
 		if s.key >= 0 {
 			text = content(text[:0], row)
 			sum := sha256.Sum256(text)
-			copy(s.content[:], sum[:])
-			v.sightings = append(v.sightings, s)
+			v.sightings.add(s)
+			v.contents.add([16]byte(sum[:]))
 		}
 	}
 	return nil
 }
 
 // Offer weighs incoming rows.
-func (v *Versions) Offer(batch arrow.RecordBatch) error { return v.weigh(batch, &v.offered) }
+func (v *Versions) Offer(batch arrow.RecordBatch) error {
+	v.offered += int32(batch.NumRows())
+	return v.weigh(batch, true)
+}
 
 // Withdraw takes the keys of stored rows that are to go, so that the versions
 // around them close up.
@@ -98,12 +106,4 @@ func (v *Versions) Withdraw(batch arrow.RecordBatch) error {
 }
 
 // Meet weighs the other rows of the table, after all offers and withdrawals.
-func (v *Versions) Meet(batch arrow.RecordBatch) error { return v.weigh(batch, nil) }
-
-// Link ends the weighing. Of a file's rows with one key and time the last counts,
-// and it is a version if it differs from the one before.
-func (v *Versions) Link() {
-	slices.SortFunc(v.sightings, func(a, b sighting) int { return cmp.Or(a.compare(b), cmp.Compare(b.position, a.position)) })
-	v.sightings = slices.CompactFunc(v.sightings, func(a, b sighting) bool { return a.compare(b) == 0 })
-	v.sightings = slices.CompactFunc(v.sightings, func(a, b sighting) bool { return a.key == b.key && a.content == b.content })
-}
+func (v *Versions) Meet(batch arrow.RecordBatch) error { return v.weigh(batch, false) }
