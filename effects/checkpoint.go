@@ -67,7 +67,7 @@ type Checkpointer interface {
 	connector.Connector
 	Applier
 
-	// Checkpoint reads the state of a table, and creates nothing.
+	// Checkpoint reads the state of a table, and creates nothing unless a Claim is held.
 	Checkpoint(ctx context.Context, table string) (Checkpoint, error)
 
 	// Claim takes a name until the Closer is closed or the process ends. If anyone,

@@ -58,6 +58,6 @@ func Open(cfg Config) (*Conn, error) {
 	return database.New(database.Options{
 		Connection: cfg.Name, Format: "duckdb", Place: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables,
 		Plans:   cmp.Or(cfg.Plans, outbox.DefaultDir(connector.Settings{Dir: filepath.Dir(path)})),
-		Connect: file(path).connect, Claim: file(path).claim,
+		Connect: file(path).connect, Claim: file(path).claim, Recall: file(path).recall,
 	}), nil
 }

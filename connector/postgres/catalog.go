@@ -18,7 +18,12 @@ func (s *session) tables(ctx context.Context, where string) (tables []database.T
 		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND `+where+` ORDER BY c.oid, array_position(k.conkey, a.attnum)`)
 	for _, row := range rows {
 		t := database.Table{Name: database.Name{Schema: row[0], Table: row[1]}, Identity: row[2], ReadOnly: row[3], Cascades: row[4] == "t"}
-		tables = database.AddKeyPart(tables, t, row[5])
+		if len(tables) == 0 || tables[len(tables)-1].Name != t.Name { // It has a row for each column of its key.
+			tables = append(tables, t)
+		}
+		if last := &tables[len(tables)-1]; row[5] != "" {
+			last.Key = append(last.Key, row[5])
+		}
 	}
 	return tables, err
 }

@@ -32,6 +32,13 @@ var _ effects.Checkpointer = (*Conn)(nil)
 // Checkpoint takes the table's lock, and so waits for the end of a commit that was cut off.
 func (c *Conn) Checkpoint(ctx context.Context, table string) (cp effects.Checkpoint, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
+	if c.claims.Load() == 0 || c.opts.Recall == nil || ctx.Err() != nil || c.open.Err() != nil {
+		return c.fetchCheckpoint(ctx, table)
+	}
+	return c.opts.Recall(table, func() (effects.Checkpoint, error) { return c.fetchCheckpoint(ctx, table) })
+}
+
+func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Checkpoint, err error) {
 	err = c.with(ctx, Settling, func(s Session) error {
 		name, err := s.Dialect().parse(table)
 		if err != nil {

@@ -19,7 +19,7 @@ func (c *Conn) Claim(ctx context.Context, name string) (io.Closer, error) {
 	if err := cmp.Or(context.Cause(ctx), context.Cause(c.open)); err != nil {
 		return nil, err
 	} else if c.opts.Claim != nil {
-		return c.opts.Claim(name)
+		return c.claimByOption(name)
 	}
 	s, err := c.connect(ctx, Settling)
 	if err != nil {
@@ -43,6 +43,18 @@ func (c *Conn) Claim(ctx context.Context, name string) (io.Closer, error) {
 		defer cancel()
 		_ = s.Exec(ctx, claim.Release) // The server would take a moment to notice that the session has ended.
 		s.Close()
+	})), nil
+}
+
+func (c *Conn) claimByOption(name string) (io.Closer, error) {
+	claim, err := c.opts.Claim(name)
+	if err != nil {
+		return nil, err
+	}
+	c.claims.Add(1)
+	return closer(sync.OnceFunc(func() {
+		c.claims.Add(-1)
+		claim.Close()
 	})), nil
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/outbox"
-	"github.com/berthdata/berth/effects"
 )
 
 // Commit is the second half of [outbox.Target].
@@ -49,10 +48,15 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err = s.Commit(ctx); err == nil || errors.Is(err, connector.ErrInvalid) || errors.Is(err, connector.ErrConflict) {
+		switch err := s.Commit(ctx); {
+		case err == nil:
+			prune(ctx, s, e.table, c.Number)
+			return nil
+		case ctx.Err() == nil && (errors.Is(err, connector.ErrInvalid) || errors.Is(err, connector.ErrConflict)):
 			return err
+		default: // The cause of a cancellation may be of any kind.
+			return outbox.InDoubt(fmt.Errorf("committing: %w", err))
 		}
-		return outbox.InDoubt(fmt.Errorf("committing: %w", err))
 	})
 }
 
@@ -151,26 +155,4 @@ func (e *edit) merge() error {
 	}
 	return ExecAll(e.ctx, e.s, append(statements, fmt.Sprintf(drop, ScratchTable, e.into, e.sameKey()),
 		fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s", e.into, Names(e.given), e.d.Overriding, ScratchTable))...)
-}
-
-// Inspect looks in the ledger once it has the table's lock, and so once the
-// transaction that was cut off has ended on the server too.
-func (t target) Inspect(ctx context.Context, job outbox.Job[change]) (status effects.Status, reason string, err error) {
-	c := job.State
-	err = t.with(ctx, Settling, func(s Session) error {
-		if err := s.Lock(ctx, c.Name); err != nil {
-			return err
-		}
-		rows, err := entries(ctx, s, c.Name, fmt.Sprintf(`AND "number" IN (%d, %d)`, c.Number-1, c.Number))
-		switch {
-		case slices.ContainsFunc(rows, func(row []string) bool { return row[1] == job.Identity }):
-			status = effects.Applied
-		case len(rows) == 0 && c.Number > 1:
-			reason = "the table " + Ledger + " has lost rows that it had at the preview"
-		default:
-			status, reason = effects.Failed, "not applied: its transaction did not commit"
-		}
-		return err
-	})
-	return status, reason, err
 }

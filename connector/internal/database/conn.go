@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/outbox"
@@ -35,6 +36,10 @@ type Options struct {
 
 	// Claim, if set, takes the place of the Dialect's.
 	Claim func(name string) (io.Closer, error)
+
+	// Recall, if set, may know the checkpoint of a table without calling read. It is
+	// used only while a Claim is held, since it may write what it learns.
+	Recall func(table string, read func() (effects.Checkpoint, error)) (effects.Checkpoint, error)
 }
 
 // A Conn is a [connector.Connector] and an [effects.Checkpointer]. Each Run and each
@@ -43,10 +48,11 @@ type Conn struct {
 	*outbox.Outbox[change]
 	opts Options
 
-	open  context.Context // ends with Close
-	close context.CancelCauseFunc
-	runs  runs
-	idle  idle
+	open   context.Context // ends with Close
+	close  context.CancelCauseFunc
+	runs   runs
+	idle   idle
+	claims atomic.Int32 // that are held, of those from Options
 }
 
 var errClosed = connector.Errorf(connector.ErrInvalid, "the connection or its Run is closed")

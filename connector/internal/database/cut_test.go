@@ -180,3 +180,22 @@ func TestWithoutItsLedgerAnItemStaysUnknown(t *testing.T) {
 		f.wantStatus(outcomes, effects.Unknown)
 	})
 }
+
+// In an errgroup, the cause of a cancellation is the error of another goroutine.
+func TestACommitThatIsCancelledIsUnknownWhateverTheCause(t *testing.T) {
+	each(t, servers, func(f *fixture) {
+		f, proxy := f.proxied()
+		f.createPeople()
+		plan := f.preview(effects.AppendRows{Table: "people", Rows: people(eve)})
+		ctx, giveUp := context.WithCancelCause(f.Context())
+		returned := make(chan struct{})
+		proxy.Follow(at("COMMIT", func() testenv.Action {
+			giveUp(connector.ErrConflict)
+			<-returned
+			return testenv.LoseReply
+		}))
+		outcomes, _ := f.Apply(ctx, plan)
+		close(returned)
+		f.wantStatus(outcomes, effects.Unknown)
+	})
+}

@@ -119,3 +119,15 @@ func record(ctx context.Context, s Session, name Name, number int64, item string
 	return s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s, %d, %s, CURRENT_TIMESTAMP)",
 		s.Dialect().Table(ledgerOf(name)), List(ledgerColumns.Names(), Quote), QuoteText(name.Table), number, QuoteText(item)))
 }
+
+// The ledger keeps so many of a table's items, and all of so many days.
+const keptItems, keptDays = 1000, 30
+
+// prune follows each hundredth item of a table, outside its transaction, since a writer
+// need not have the right to delete. It spares the item that has made the table.
+func prune(ctx context.Context, s Session, t *Table, number int64) {
+	if number > keptItems && number%100 == 0 {
+		_ = s.Exec(ctx, fmt.Sprintf(`DELETE%s AND "number" <= %d AND "committed_at" < CURRENT_TIMESTAMP - INTERVAL '%d' DAY AND "item" <> %s`,
+			from(s, Ledger, t.Name), number-keptItems, keptDays, QuoteText(t.Identity)))
+	}
+}

@@ -109,18 +109,6 @@ func each[T, U any](all []T, f func(T) U) []U {
 	return out
 }
 
-// AddKeyPart adds a row of a listing that has one for each column of a table's key,
-// or one with no column.
-func AddKeyPart(tables []Table, t Table, part string) []Table {
-	if len(tables) == 0 || tables[len(tables)-1].Name != t.Name {
-		tables = append(tables, t)
-	}
-	if last := &tables[len(tables)-1]; part != "" {
-		last.Key = append(last.Key, part)
-	}
-	return tables
-}
-
 // Innermost returns the type that is inside so many arrays.
 func Innermost(t connector.Type) (_ connector.Type, depth int) {
 	for ; t.Kind() == connector.KindArray; depth++ {

@@ -1,0 +1,37 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/effects"
+)
+
+// Inspect looks in the ledger once it has the table's lock, and so once the
+// transaction that was cut off has ended on the server too. An item has failed if
+// another has its number, or if the ledger ends just before that.
+func (t target) Inspect(ctx context.Context, job outbox.Job[change]) (status effects.Status, reason string, err error) {
+	c := job.State
+	err = t.with(ctx, Settling, func(s Session) error {
+		if err := s.Lock(ctx, c.Name); err != nil {
+			return err
+		}
+		rows, err := entries(ctx, s, c.Name, fmt.Sprintf(`AND "number" >= %d ORDER BY "number" LIMIT 2`, c.Number-1))
+		at := func(number int64) int {
+			return slices.IndexFunc(rows, func(row []string) bool { return row[0] == strconv.FormatInt(number, 10) })
+		}
+		switch own := at(c.Number); {
+		case own >= 0 && rows[own][1] == job.Identity:
+			status = effects.Applied
+		case own >= 0 || len(rows) == 1 && at(c.Number-1) == 0 || len(rows) == 0 && c.Number == 1:
+			status, reason = effects.Failed, "not applied: its transaction did not commit"
+		default:
+			reason = "the table " + Ledger + " has lost rows that would tell"
+		}
+		return err
+	})
+	return status, reason, err
+}
