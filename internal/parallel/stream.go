@@ -26,7 +26,7 @@ type Stream[T any] struct {
 
 	mu      sync.Mutex // guards source, and orders pending
 	source  Source[T]  // nil once it has ended
-	pending chan chan result[T]
+	pending chan place[T]
 }
 
 type result[T any] struct {
@@ -34,12 +34,31 @@ type result[T any] struct {
 	err   error
 }
 
+// A place in the queue gets the result of one job.
+type place[T any] struct {
+	result chan result[T]
+	taken  chan struct{}
+}
+
+// put steps aside for a goroutine that was waiting for r. With every core at
+// work, that would not run until the queue was full and all workers had stalled.
+func (p place[T]) put(r result[T]) {
+	if p.result <- r; len(p.result) == 0 {
+		<-p.taken
+	}
+}
+
+func (p place[T]) get() result[T] {
+	defer close(p.taken)
+	return <-p.result
+}
+
 // Start begins running the jobs of source on threads goroutines, or GOMAXPROCS
 // if that is 0. Close gives discard each value that Next did not hand over,
 // which may be the zero value.
 func Start[T any](ctx context.Context, threads int, source Source[T], discard func(T)) *Stream[T] {
 	threads = cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0))
-	s := &Stream[T]{source: source, discard: discard, pending: make(chan chan result[T], 2*threads)}
+	s := &Stream[T]{source: source, discard: discard, pending: make(chan place[T], 2*threads)}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	for range threads {
 		s.workers.Go(s.work)
@@ -54,28 +73,28 @@ func (s *Stream[T]) work() {
 			return
 		}
 		value, err := guarded(job)
-		out <- result[T]{value, err}
+		out.put(result[T]{value, err})
 	}
 }
 
 // take waits for room in the queue, and returns a job and its place there.
-func (s *Stream[T]) take() (func() (T, error), chan<- result[T]) {
+func (s *Stream[T]) take() (func() (T, error), place[T]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.source == nil || s.ctx.Err() != nil {
-		return nil, nil
+		return nil, place[T]{}
 	}
-	out := make(chan result[T], 1)
+	out := place[T]{make(chan result[T], 1), make(chan struct{})}
 	select {
 	case s.pending <- out:
 	case <-s.ctx.Done():
-		return nil, nil
+		return nil, place[T]{}
 	}
 	job, err := guarded(s.source)
 	if err != nil {
 		s.source = nil
-		out <- result[T]{err: err}
-		return nil, nil
+		out.result <- result[T]{err: err}
+		return nil, place[T]{}
 	}
 	return job, out
 }
@@ -91,7 +110,7 @@ func (s *Stream[T]) Next() (T, error) {
 	if s.ctx.Err() == nil {
 		select {
 		case out := <-s.pending:
-			r := <-out
+			r := out.get()
 			if s.ctx.Err() == nil {
 				return r.value, r.err
 			}
@@ -113,7 +132,7 @@ func (s *Stream[T]) Close() {
 	for {
 		select {
 		case out := <-s.pending:
-			s.discard((<-out).value)
+			s.discard(out.get().value)
 		default:
 			return
 		}
