@@ -103,7 +103,12 @@ func (l *lexer) quotedField(marks []uint32, i int) (text.Cell, int) {
 	}
 	// Where quotes are doubled, it is the first odd one that no other follows. Prose
 	// mixes them with commas at random, so only that may cost a branch.
-	quotes := 0
+	quotes, paired := 0, false
+	if i+1 < len(marks) && src[marks[i+1]] != quote { // It may well be long.
+		var passed int
+		passed, paired = l.escapes.Skip(src[start:], l.separator, false)
+		i += passed
+	}
 	for i++; i < len(marks); i++ {
 		at, alone := marks[i], 1
 		if int(at)+1 < len(src) {
@@ -111,7 +116,7 @@ func (l *lexer) quotedField(marks []uint32, i int) (text.Cell, int) {
 		}
 		isQuote := rank(src[at] == quote)
 		if quotes += isQuote; isQuote&quotes&alone != 0 {
-			return text.Cell{Start: start, Size: at - start | text.Quoted | uint32(rank(quotes > 1))*text.Escaped}, i
+			return text.Cell{Start: start, Size: at - start | text.Quoted | uint32(rank(paired || quotes > 1))*text.Escaped}, i
 		}
 	}
 	return text.Cell{}, len(marks)

@@ -16,3 +16,12 @@ func (e *Escapes) Resolve(dst, text []byte) (out, rest []byte) {
 	n, done := resolveVector(dst[len(dst):cap(dst)], text, e)
 	return dst[:len(dst)+n], text[done:]
 }
+
+// Skip gives a head start to a caller that steps through the marks of a quoted
+// text, which are those of Lead and other. It counts the marks in some start of
+// text that ends outside any pair, and tells whether that has a pair. It stops
+// before a Lead that starts no pair, and if strict before any other mark outside
+// a pair. Without AVX-512 it counts none.
+func (e *Escapes) Skip(text []byte, other byte, strict bool) (marks int, paired bool) {
+	return skipVector(text, e, other, strict)
+}

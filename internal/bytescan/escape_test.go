@@ -22,19 +22,26 @@ func resolvePlainly(e *Escapes, dst, text []byte) (out, rest []byte) {
 	return dst, text
 }
 
-func TestResolveAgreesWithALoop(t *testing.T) {
+func backslashes() *Escapes {
 	e := &Escapes{Lead: '\\'}
 	e.Means['\\'], e.Means['n'], e.Means['"'] = '\\', '\n', '"'
-	pieces := []string{`\\`, `\n`, `\"`, "n", "text", "\x00", "é", `\`, `\u`, "\\\xee"} // The last three may be no pair.
-	rng := rand.New(rand.NewPCG(2, 2))
-	for range 20_000 {
-		var text []byte
-		for kinds := 1 + rng.IntN(len(pieces)-3); rng.IntN(60) > 0; {
-			if text = append(text, pieces[rng.IntN(kinds)]...); rng.IntN(100) == 0 {
-				text = append(text, pieces[rng.IntN(len(pieces))]...)
-			}
+	return e
+}
+
+func randomEscapes(rng *rand.Rand) (text []byte) {
+	pieces := []string{`\\`, `\n`, `\"`, "n", "text", "é", "\x00", `"`, `\`, `\u`, "\\\xee"} // The last three may be no pair.
+	for kinds := 1 + rng.IntN(len(pieces)-3); rng.IntN(60) > 0; {
+		if text = append(text, pieces[rng.IntN(kinds)]...); rng.IntN(100) == 0 {
+			text = append(text, pieces[rng.IntN(len(pieces))]...)
 		}
-		text = text[:len(text)-min(len(text), rng.IntN(2))]
+	}
+	return text[:len(text)-min(len(text), rng.IntN(2))]
+}
+
+func TestResolveAgreesWithALoop(t *testing.T) {
+	e, rng := backslashes(), rand.New(rand.NewPCG(2, 2))
+	for range 20_000 {
+		text := randomEscapes(rng)
 		room := bytes.Repeat([]byte{'.'}, len(text)+64)
 		head, rest := e.Resolve(room[:1], text)
 		if slices.ContainsFunc(room[len(head):], func(c byte) bool { return c != '.' }) {

@@ -35,3 +35,13 @@ func resolveVector(dst, text []byte, e *Escapes) (n, done int) {
 
 //go:noescape
 func resolveAVX512(dst, text *byte, length int, e *Escapes) (n, done int)
+
+func skipVector(text []byte, e *Escapes, other byte, strict bool) (marks int, paired bool) {
+	if len(text) < 64 || !hasAVX512 {
+		return 0, false
+	}
+	return skipAVX512(&text[0], len(text)&^63, e, other, strict)
+}
+
+//go:noescape
+func skipAVX512(text *byte, length int, e *Escapes, other byte, strict bool) (marks int, paired bool)

@@ -74,6 +74,13 @@ func String(b []byte, i int) (end int, escaped bool) {
 	}
 }
 
+// EscapeMarks is [bytescan.Escapes.Skip] for the short escapes of a string, whose
+// inside starts b.
+func EscapeMarks(b []byte) int {
+	marks, _ := shortEscapes.Skip(b, '"', true)
+	return marks
+}
+
 // Number scans a number.
 func Number(b []byte, i int) int {
 	if i < len(b) && b[i] == '-' {
