@@ -46,8 +46,15 @@ func ParseTimestamp(b []byte) (Moment, bool) {
 	if !ok || end == len(b) {
 		return Moment{Seconds: int64(days) * secondsPerDay}, ok
 	}
-	m, rest, ok := clock(b[end+1:])
+	m, ok := ParseClock(b[end+1:])
 	m.Seconds += int64(days) * secondsPerDay
+	return m, ok
+}
+
+// ParseClock reads what follows the date in [ParseTimestamp]: a time of day,
+// and optionally a zone.
+func ParseClock(b []byte) (Moment, bool) {
+	m, rest, ok := clock(b)
 	if !ok || len(rest) == 0 {
 		return m, ok
 	}
@@ -133,10 +140,14 @@ func MomentOf(ticks int64, digits int) Moment {
 	return Moment{Seconds: seconds, Nanos: int32(nanos)}
 }
 
+// clockWord spells a second of the day as 15:04:05.
+func clockWord(s uint32) uint64 {
+	return pair(s/3600) | pair(s/60%60)<<24 | pair(s%60)<<48 | clockPattern
+}
+
 // AppendTime appends a time of day, with 0, 3, 6 or 9 digits of a second.
 func AppendTime(dst []byte, m Moment) []byte {
-	s := uint32(m.Seconds) % secondsPerDay
-	dst = appendWord(dst, pair(s/3600)|pair(s/60%60)<<24|pair(s%60)<<48|clockPattern, 8)
+	dst = appendWord(dst, clockWord(uint32(m.Seconds)%secondsPerDay), 8)
 	switch nanos := uint64(m.Nanos); {
 	case nanos == 0:
 		return dst

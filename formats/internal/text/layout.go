@@ -15,6 +15,7 @@ type layout struct {
 	format   string
 	steps    string // the format with its shorthands written out
 	hasClock bool
+	fixed    *fixedDate // may be nil
 }
 
 var shorthands = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M",
@@ -38,7 +39,7 @@ func newLayout(format string) (*layout, error) {
 		return nil, connector.Errorf(connector.ErrInvalid,
 			"date_format %q needs a year and a month, as in %%d/%%m/%%Y, and %%I goes with %%p", format)
 	}
-	l.hasClock = has("HI")
+	l.hasClock, l.fixed = has("HI"), newFixedDate(l.steps)
 	return l, nil
 }
 
@@ -56,6 +57,14 @@ func (l *layout) parse(b []byte) (m scalar.Moment, hasClock, ok bool) {
 		m, ok = scalar.ParseTimestamp(b)
 		return m, ok && len(b) > len("+0000000-01-01"), ok
 	}
+	if m, hasClock, ok = l.fixed.parse(b); ok {
+		return m, hasClock, true
+	}
+	return l.follow(b)
+}
+
+// follow reads b step by step.
+func (l *layout) follow(b []byte) (m scalar.Moment, hasClock, ok bool) {
 	p := parts{day: 1}
 	if b, ok = p.read(l.steps, b); ok && len(b) > 0 && !l.hasClock {
 		b, ok = p.readClock(b)
@@ -130,6 +139,7 @@ func (p *parts) directive(verb byte, b []byte) (rest []byte, ok bool) {
 		for range 9 - (len(b) - len(rest)) {
 			p.nanos *= 10
 		}
+		rest = bytes.TrimLeft(rest, "0") // Past the ninth digit, only zeros are taken.
 	case 'p':
 		var half int
 		rest, ok = readName(&half, b, 2, func(i int) string { return [...]string{"", "AM", "PM"}[i] })

@@ -19,7 +19,7 @@ var usualLayouts = sync.OnceValue(func() []*layout {
 	}
 	layouts := make([]*layout, len(formats))
 	for i, format := range formats {
-		layouts[i] = &layout{format: format, steps: format}
+		layouts[i] = &layout{format: format, steps: format, fixed: newFixedDate(format)}
 	}
 	return layouts
 })
