@@ -3,6 +3,7 @@
 package json
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/berthdata/berth/connector"
@@ -29,6 +30,9 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 	if err := s.findLayout(src); err != nil {
 		return nil, err
 	}
+	if t := s.openByFirstRow(ctx, *src); t != nil {
+		return t, nil
+	}
 	rows, whole, err := s.learnKeys(ctx, src)
 	if err == nil && !whole && src.Missing() != nil {
 		// A declared key may be rare.
@@ -53,6 +57,23 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 		return nil, err
 	}
 	return t, nil
+}
+
+// openByFirstRow spares a pass over the sample if its first row has all its keys,
+// as most do. Otherwise it returns nil, and leaves any error to be found again.
+func (s syntax) openByFirstRow(ctx context.Context, src text.Source) *text.Table {
+	s.fields, src.Syntax = map[string]int{}, &s
+	first := src
+	first.Options.Sample, first.BlockSize = 1, cmp.Or(src.BlockSize, 1<<10)
+	if _, _, err := s.learnKeys(ctx, &first); err != nil || first.Fields == 0 || first.Missing() != nil {
+		return nil
+	}
+	src.Names, src.Fields, src.Guessed = first.Names, first.Fields, true
+	t, err := text.Open(ctx, &src)
+	if err != nil {
+		return nil
+	}
+	return t
 }
 
 // findLayout tells an array from lines by the first character.

@@ -69,7 +69,7 @@ func (p *parser) follow(row []text.Cell, from, i int) (missed, at int) {
 				*cell, i, k = text.Cell{Start: uint32(i + 1), Size: uint32(end-i-1) | text.Quoted}, end+1, k+2
 				continue
 			}
-			if last := closingQuote(src, marks, k+1); last >= 0 {
+			if last := closingQuote(src, marks, k+1+jsontext.EscapeMarks(src[i+1:])); last >= 0 {
 				end := int(marks[last])
 				*cell, i, k = text.Cell{Start: uint32(i + 1), Size: uint32(end-i-1) | text.Quoted | text.Escaped}, end+1, last+1
 				continue
@@ -80,12 +80,7 @@ func (p *parser) follow(row []text.Cell, from, i int) (missed, at int) {
 			}
 			continue
 		}
-		if first == '[' {
-			*cell, i = p.block.ScanList(i, p.depth)
-		} else {
-			*cell, i = text.JSONCell(src, i, p.depth)
-		}
-		if i < 0 {
+		if *cell, i = p.value(from-1, i); i < 0 {
 			break
 		}
 		p.mark = k

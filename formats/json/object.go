@@ -31,7 +31,7 @@ func newParser(s *syntax, b *text.Block) *parser {
 
 // object adds a row of cells for the object at i, and returns its end.
 func (p *parser) object(i int) int {
-	b, src := p.block, p.block.Text
+	b := p.block
 	first := len(b.Cells)
 	b.Cells = slices.Grow(b.Cells, len(p.names))[:first+len(p.names)]
 	row := b.Cells[first:]
@@ -48,11 +48,19 @@ func (p *parser) object(i int) int {
 		if row[field].Start != 0 {
 			p.problem = fmt.Sprintf("the key %q is there twice", p.names[field])
 		}
-		if row[field], i = text.JSONCell(src, i, p.depth); i < 0 {
+		if row[field], i = p.value(field, i); i < 0 {
 			return i
 		}
 		previous = field + 1
 	}
+}
+
+// value scans the value of a field at i, and returns its cell and its end.
+func (p *parser) value(field, i int) (text.Cell, int) {
+	if src := p.block.Text; i < len(src) && src[i] == '[' {
+		return p.block.ScanList(field, i, p.depth)
+	}
+	return text.JSONCell(p.block.Text, i, p.depth)
 }
 
 // nextField parses from the opening brace or the end of a value to the next

@@ -70,8 +70,8 @@ type Block struct {
 	Numbers []RowNumber // of each record of a Sheet, whose lines cannot be counted
 	Remark  string      // a note for the reader
 
-	lists   lists
-	counted uint32 // lineAt has found so many lines up to here
+	lists   []lists // by field
+	counted uint32  // lineAt has found so many lines up to here
 	lines   int64
 }
 
@@ -88,7 +88,7 @@ func NewBlock(text []byte, final bool) *Block {
 func (b *Block) reset() {
 	b.Cells, b.Rows, b.Faults, b.Strays, b.Skipped, b.End = b.Cells[:0], b.Rows[:0], nil, nil, 0, 0
 	b.Numbers, b.Remark, b.counted, b.lines = b.Numbers[:0], "", 0, 0
-	b.lists = lists{b.lists.places[:0], b.lists.elements[:0]}
+	b.lists = b.lists[:0]
 }
 
 // Release recycles b and its text.

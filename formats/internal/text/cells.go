@@ -15,12 +15,15 @@ type cells struct {
 	json     bool
 	typed    bool // a quoted cell is text, whatever it looks like, and no other is
 	unescape func(dst, text []byte) ([]byte, bool)
-	lists    lists
+	lists    lists // what splitting found of its arrays
 	scratch  []byte
 }
 
 func (s *Source) column(b *Block, field int) *cells {
-	c := &cells{text: b.Text, grid: b.Cells[min(field, len(b.Cells)):], stride: s.Fields, n: len(b.Rows), json: s.JSON, unescape: unreadable, lists: b.lists}
+	c := &cells{text: b.Text, grid: b.Cells[min(field, len(b.Cells)):], stride: s.Fields, n: len(b.Rows), json: s.JSON, unescape: unreadable}
+	if field < len(b.lists) {
+		c.lists = b.lists[field]
+	}
 	if s.Sheet == nil {
 		c.unescape = s.Syntax.Unescape
 	}
@@ -28,6 +31,13 @@ func (s *Source) column(b *Block, field int) *cells {
 }
 
 func (c *cells) at(row int) Cell { return c.grid[row*c.stride] }
+
+// rows returns at most n of the cells, from a row on.
+func (c *cells) rows(first, n int) cells {
+	part := *c
+	part.grid, part.n = c.grid[first*c.stride:], min(n, c.n-first)
+	return part
+}
 
 // value returns the unescaped text of a cell, which the next call may overwrite.
 func (c *cells) value(row int) (_ []byte, ok bool) {

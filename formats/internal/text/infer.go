@@ -14,7 +14,10 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-var errSettled = errors.New("no more rows are needed")
+var (
+	errSettled = errors.New("no more rows are needed")
+	errGuess   = errors.New("the sample has more keys than were guessed")
+)
 
 // infer samples the columns, and settles their readings and the layout.
 func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err error) {
@@ -28,6 +31,11 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 	}
 	whole, err = sampled.Sample(ctx, func(b *Block) error {
 		settled := errSettled
+		if t.Guessed {
+			if settled = nil; len(b.Strays) > 0 {
+				return errGuess
+			}
+		}
 		for i, c := range t.columns {
 			if p := &profiles[i]; !p.settled() {
 				if p.add(t.evidence(b, c), func(row int) int64 { return b.lineOf(b.Rows[row]) }); !p.settled() {

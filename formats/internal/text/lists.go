@@ -1,50 +1,40 @@
 package text
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berthdata/berth/internal/jsontext"
 )
 
-// lists remembers the elements of the JSON arrays that splitting has scanned,
-// which spares decoding a second pass. It need not know every array.
+// lists remembers the elements of the JSON arrays that splitting has scanned in
+// one field, which spares decoding a second pass. It need not know every array.
 type lists struct {
 	places   []listPlace // in the order of the text
 	elements []Cell
 }
 
-type listPlace struct{ start, first, end uint32 }
+// A listPlace has where an array starts in the text, and ends among the elements.
+type listPlace struct{ start, end uint32 }
 
-// ScanList is [JSONCell] for the array at i.
-func (b *Block) ScanList(i, depth int) (Cell, int) {
-	l := &b.lists
+// ScanList is [JSONCell] for the array at i, which is the value of a field.
+func (b *Block) ScanList(field, i, depth int) (Cell, int) {
 	if depth > 0 && len(b.Text) <= 2*packedBlock { // The elements take more memory than their text.
+		l := b.listsOf(field)
 		if elements, end := appendElements(l.elements, b.Text, i, depth, false); end >= 0 {
-			l.places = append(l.places, listPlace{uint32(i), uint32(len(l.elements)), uint32(len(elements))})
-			l.elements = elements
+			l.places, l.elements = append(l.places, listPlace{uint32(i), uint32(len(elements))}), elements
 			return Cell{uint32(i), uint32(end - i)}, end
 		}
 	}
 	return JSONCell(b.Text, i, depth)
 }
 
-// A listFinder looks up the arrays of one column, which are mostly as many places apart.
-type listFinder struct {
-	lists
-	last, gap int
-}
-
-func (f *listFinder) find(start uint32) ([]Cell, bool) {
-	i := f.last + f.gap
-	if uint(i) >= uint(len(f.places)) || f.places[i].start != start {
-		var found bool
-		if i, found = slices.BinarySearchFunc(f.places, start, func(p listPlace, start uint32) int { return cmp.Compare(p.start, start) }); !found {
-			return nil, false
-		}
+// listsOf uses the memory of the block's earlier lists again.
+func (b *Block) listsOf(field int) *lists {
+	for n := len(b.lists); n <= field; n++ {
+		b.lists = slices.Grow(b.lists, 1)[:n+1]
+		b.lists[n] = lists{b.lists[n].places[:0], b.lists[n].elements[:0]}
 	}
-	f.last, f.gap = i, i-f.last
-	return f.elements[f.places[i].first:f.places[i].end], true
+	return &b.lists[field]
 }
 
 // appendElements appends the cells of the array at i, and returns its end, which
@@ -84,10 +74,14 @@ func (c *cells) elements(depth int, each func(row, end int, null, ok bool)) *cel
 	if !c.json {
 		out.text = nil
 	}
-	known := listFinder{lists: c.lists}
-	out.grid = make([]Cell, 0, min(len(known.elements), 4*c.n))
+	known := c.lists.places
 	for row := range c.n {
 		cell := c.at(row)
+		if len(known) > 0 && known[0].start == cell.Start && c.nested(cell) {
+			out.grid, known = slices.Clip(c.lists.elements[:known[0].end]), known[1:]
+			each(row, len(out.grid), false, true)
+			continue
+		}
 		start, end, null := int(cell.Start), int(cell.Start+cell.Len()), cell.Size == 0
 		if !c.json { // The array has to be out of its quotes first.
 			value := c.trimmed(row)
@@ -95,18 +89,17 @@ func (c *cells) elements(depth int, each func(row, end int, null, ok bool)) *cel
 			out.text = append(out.text, value...)
 			end = len(out.text)
 		}
-		ok := null || (!c.json || c.nested(cell)) && out.addElements(&known, start, end, depth)
+		ok := null
+		if !null && (!c.json || c.nested(cell)) {
+			ok, known = out.addElements(start, end, depth), nil // From here on the grid is not the known one.
+		}
 		each(row, len(out.grid), null, ok)
 	}
 	out.n = len(out.grid)
 	return out
 }
 
-func (c *cells) addElements(known *listFinder, start, end, depth int) bool {
-	if elements, ok := known.find(uint32(start)); ok {
-		c.grid = append(c.grid, elements...)
-		return true
-	}
+func (c *cells) addElements(start, end, depth int) bool {
 	grid, after := appendElements(c.grid, c.text[:end], start, depth, true)
 	if after == end {
 		c.grid = grid

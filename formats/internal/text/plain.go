@@ -27,6 +27,7 @@ type plainForm struct {
 	point    byte
 	whole    int64 // the most digits before the mark; of a moment, its length without a fraction
 	fraction int64 // the most digits after the mark
+	bare     bool  // a quoted cell is not plain
 }
 
 type plainKind byte
@@ -45,26 +46,36 @@ func (r reading) plainForm() plainForm {
 	kind, point, scale := r.typ.Kind(), r.numerals.point(), int64(r.typ.Scale())
 	switch {
 	case kind == connector.KindInt64:
-		return plainForm{plainScaled, point, 18, 0}
+		return plainForm{kind: plainScaled, point: point, whole: 18}
 	case kind == connector.KindDecimal && scale <= 15:
-		return plainForm{plainScaled, point, int64(min(r.typ.Precision(), 18)) - scale, scale}
+		return plainForm{kind: plainScaled, point: point, whole: int64(min(r.typ.Precision(), 18)) - scale, fraction: scale}
 	case kind == connector.KindFloat64:
-		return plainForm{plainFloat, point, 15, 15}
+		return plainForm{kind: plainFloat, point: point, whole: 15, fraction: 15}
 	case r.calendar.layout != nil:
 	case kind == connector.KindDate:
-		return plainForm{kind: plainDate, whole: int64(len(time.DateOnly))}
+		return momentForm(plainDate, 0)
 	case kind == connector.KindDatetime:
-		return plainForm{kind: plainDatetime, whole: int64(len(time.DateTime)), fraction: scale}
+		return momentForm(plainDatetime, scale)
 	case kind == connector.KindTimestamp:
-		return plainForm{kind: plainInstant, whole: int64(len(time.DateTime + "Z")), fraction: scale}
+		return momentForm(plainInstant, scale)
 	}
 	return plainForm{}
+}
+
+func momentForm(kind plainKind, digits int64) plainForm {
+	usual := [...]string{plainDate: time.DateOnly, plainDatetime: time.DateTime, plainInstant: time.DateTime + "Z"}
+	return plainForm{kind: kind, whole: int64(len(usual[kind])), fraction: digits}
+}
+
+// fits tells whether parsePlain may be called.
+func (f plainForm) fits(c *cells) bool {
+	return hasAVX512 && f.kind != notPlain && c.n > 0 && len(c.text) >= 16
 }
 
 // plainFirst is [fixedFast], but leaves to usual and parse only what is not plain.
 func plainFirst[T int32 | int64 | float64 | decimal128.Num](d *decoder, r reading, usual, parse func([]byte) (T, bool)) *memory.Buffer {
 	n, form := r.numerals, r.plainForm()
-	if !hasAVX512 || form.kind == notPlain || d.n == 0 || len(d.text) < 16 {
+	if !form.fits(d.cells) {
 		return fixedFast(d, n, usual, parse)
 	}
 	buf, values := pool.Buffer[T](d.mem, d.n)

@@ -12,6 +12,7 @@
 #define GOOD   K3 // each check narrows it
 
 // Constants. Those from Z24 on are each parser's own.
+#define SIZE_BITS   Z9  // of a cell's Size, those that count as its length
 #define OFFSETS     Z10 // of eight cells in the grid
 #define ONE         Z11
 #define ALL         Z12
@@ -92,6 +93,10 @@
 	SPLAT($-1, ALL);                                   \
 	SPLAT($16, SIXTEEN);                               \
 	SPLAT($(const_Quoted-1), UNQUOTED);                \
+	MOVBQZX plainForm_bare(R11), DX;                   \
+	SHLQ    $31, DX;                                   \
+	ORQ     $(const_Quoted-1), DX;                     \
+	SPLAT(DX, SIZE_BITS);                              \
 	SPLAT($0x3030303030303030, ZEROS);                 \
 	SPLAT($0x0909090909090909, NINES);                 \
 	SPLAT($0x010a010a010a010a, TENS);                  \
@@ -137,7 +142,7 @@ eight:                                    \
 taken:                                    \
 	VPSRLQ   $32, START, LENGTH;         \
 	VPTESTMQ LENGTH, LENGTH, FILLED;     \
-	VPANDQ   UNQUOTED, LENGTH, LENGTH;   \
+	VPANDQ   SIZE_BITS, LENGTH, LENGTH;  \
 	VPANDQ   UNQUOTED, START, START;     \
 	VPADDQ   LENGTH, START, END;         \
 	VPSUBQ   SIXTEEN, END, END;          \

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/scalar"
 )
 
 // A class is what a cell looks like.
@@ -69,28 +68,32 @@ func (p *profile) add(c *cells, lineOf func(row int) int64) {
 		p.addElements(c)
 		return
 	}
-	for row := range c.n {
-		if row%16 == 0 && (p.settled() || p.plainlyText() && !c.json) {
-			return
-		}
-		if p.plainlyText() && !c.nested(c.at(row)) {
-			continue
-		}
-		value := c.trimmed(row)
-		if value == nil {
-			continue
-		}
-		class := p.classify(c, c.at(row), value)
-		if p.count[class] == 0 {
-			p.first[class] = example{string(value), lineOf(row)}
-		}
-		p.count[class]++
-		p.total++
-		p.bare = p.bare || c.at(row).Size&Quoted == 0
+	for first := 0; first < c.n && !p.done(c); {
+		const fewest = 8
+		rows := c.rows(first, min(max(4*p.total, fewest), strip))
+		p.addStrip(&rows, func(row int) int64 { return lineOf(first + row) })
+		first += rows.n
 	}
 	if p.count[classArray] > 0 {
 		p.addElements(c)
 	}
+}
+
+// done tells whether the rest of c may be passed over.
+func (p *profile) done(c *cells) bool { return p.settled() || p.plainlyText() && !c.json }
+
+func (p *profile) addCell(c *cells, row int, lineOf func(row int) int64) {
+	value := c.trimmed(row)
+	if value == nil || p.plainlyText() && !c.nested(c.at(row)) {
+		return
+	}
+	class := p.classify(c, c.at(row), value)
+	if p.count[class] == 0 {
+		p.first[class] = example{string(value), lineOf(row)}
+	}
+	p.count[class]++
+	p.total++
+	p.bare = p.bare || c.at(row).Size&Quoted == 0
 }
 
 // plainlyText tells whether only a nested value could make the column other than text.
@@ -119,7 +122,7 @@ func (p *profile) classify(c *cells, cell Cell, value []byte) class {
 	// else is inferred to be a date.
 	mayBeBare := !c.json || cell.Size&Quoted == 0 || p.want.Kind() != 0
 	mayBeString := !c.json || cell.Size&Quoted != 0 || p.want.Kind() != 0
-	if _, ok := scalar.ParseBool(value); ok && mayBeBare {
+	if mayBeBare && isBool(value) {
 		return classBool
 	}
 	// Under a date_format, even 20240325 may be a date.

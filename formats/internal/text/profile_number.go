@@ -37,11 +37,11 @@ type numberFacts struct {
 func (p *numberProfile) add(value []byte, json bool) bool {
 	if _, ok := scalar.ParseInt(value); ok && len(value) <= 15 {
 		p.finite, p.unlikeIPv4 = true, true
-		p.point.whole, p.comma.whole = max(p.point.whole, len(value)), max(p.comma.whole, len(value))
+		p.point.whole, p.comma.whole = max(p.point.whole, unsigned(value)), max(p.comma.whole, unsigned(value))
 		return true
 	}
 	if scale, ok := scalar.FractionDigits(value, '.'); ok && p.comma.ruledOut && p.point.fractional && isShort(value, scale) {
-		p.point.whole, p.point.scale = max(p.point.whole, len(value)-scale-1), max(p.point.scale, scale)
+		p.point.whole, p.point.scale = max(p.point.whole, unsigned(value)-scale-1), max(p.point.scale, scale)
 		return true
 	}
 	if len(value) == 0 || value[0] > '9' && len(value) != len("NaN") && len(value) != len("Infinity") {
@@ -65,6 +65,9 @@ func (p *numberProfile) add(value []byte, json bool) bool {
 	}
 	return true
 }
+
+// unsigned returns the length of a number without its minus sign.
+func unsigned(value []byte) int { return len(bytes.TrimPrefix(value, []byte{'-'})) }
 
 func isIPv4(value []byte) bool {
 	address, _ := netip.ParseAddr(string(value))

@@ -26,6 +26,8 @@ type Source struct {
 	JSON bool
 	// AllQuoted says that quotes mean nothing, so that "" is NULL.
 	AllQuoted bool
+	// Guessed says that Names may lack keys of the sample, in which case [Open] must fail.
+	Guessed bool
 	// BlockSize, unless it is 0, replaces the usual size of a block.
 	BlockSize int
 
@@ -70,6 +72,9 @@ func (s *Source) Sample(ctx context.Context, visit func(*Block) error) (whole bo
 		}
 		if err = s.fatal(b, seen); err == nil {
 			err = visit(b)
+		}
+		if left := sampleBytes - b.Offset - int64(b.End); s.Options.Sample == 0 && left >= 0 {
+			r.size = min(r.size, int(left)+smallBlock) // Little more than the sample is read.
 		}
 		seen, more = seen+rows, more && !b.hasFatal()
 		if b.Release(); err != nil {
