@@ -47,7 +47,7 @@ func (b *bench) file(d dataset, extension string) (string, error) {
 		return name, nil
 	}
 	partial := b.path("out/partial")
-	if err := b.write(partial, extension, d.generate()); err != nil {
+	if err := b.write(partial, local.Table{Path: name}, d.generate()); err != nil {
 		return "", err
 	}
 	if extension == "parquet" {
@@ -58,9 +58,10 @@ func (b *bench) file(d dataset, extension string) (string, error) {
 	return name, os.Rename(partial, b.path(name))
 }
 
-func (b *bench) write(path, extension string, rows array.RecordReader) error {
+// write makes a file at path in the format and the dialect of a table.
+func (b *bench) write(path string, like local.Table, rows array.RecordReader) error {
 	defer rows.Release()
-	format, options, err := local.Table{Path: "file." + extension}.Codec()
+	format, options, err := like.Codec()
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,6 @@ func (b *bench) split(d dataset, files int, name, extension string) error {
 		if err != nil {
 			return err
 		}
-		return b.write(stem+"."+extension, extension, file)
+		return b.write(stem+"."+extension, local.Table{Path: "file." + extension}, file)
 	})
 }

@@ -44,7 +44,7 @@ func scanJobs(b *bench) (jobs []job) {
 	add("mixed", b.large(mixed), "csv.gz", 2)
 	add("mixed", b.large(mixed), "csv.zst", 2)
 	add("mixed, 10 KB", dataset{mixed, 100}, "csv", 4)
-	return jobs
+	return append(jobs, job{"Read csv, mixed, European", 0.67, b.europeanContest})
 }
 
 func lookUpJobs(b *bench) (jobs []job) {
