@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
@@ -66,7 +67,7 @@ type editor struct {
 // A hit is a formats.Change by the positions of its rows in their file.
 type hit struct {
 	task      *task
-	positions []int64
+	positions *roaring64.Bitmap // nil if there are none
 	with      arrow.RecordBatch
 }
 
@@ -101,9 +102,9 @@ func (e *editor) search() ([]*manifest, error) {
 		}
 		e.hits[h.task] = append(e.hits[h.task], h)
 		if counts := &e.result.Changed[len(e.changed)-1]; h.with == nil {
-			counts.Deleted += int64(len(h.positions))
+			counts.Deleted += int64(h.positions.GetCardinality())
 		} else {
-			counts.Updated += int64(len(h.positions))
+			counts.Updated += int64(h.positions.GetCardinality())
 		}
 	}
 	return p.manifests, nil
@@ -112,8 +113,11 @@ func (e *editor) search() ([]*manifest, error) {
 func (e *editor) match(p piece) (hit, error) {
 	change, err := e.Match(p.batch)
 	h := hit{task: p.task, with: change.With}
+	if len(change.Rows) > 0 {
+		h.positions = roaring64.New()
+	}
 	for _, row := range change.Rows {
-		h.positions = append(h.positions, p.position(row))
+		h.positions.Add(uint64(p.position(row)))
 	}
 	return h, err
 }

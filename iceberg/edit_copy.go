@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -60,19 +59,25 @@ func (e *editor) apply(p piece) (x edited, err error) {
 	picks := upTo[int32](n) // for each row, where its new values are among those of the piece and of updates
 	var changed, gone []int32
 	var updates []arrow.RecordBatch
-	total := n
+	total, row := n, int32(0)
 	for _, h := range e.hits[p.task] {
-		from, _ := slices.BinarySearch(h.positions, first)
-		to, _ := slices.BinarySearch(h.positions, last+1)
-		for i, position := range h.positions[from:to] {
-			row := int32(sort.Search(n, func(row int) bool { return p.position(int32(row)) >= position }))
+		from, to := h.before(first), h.before(last+1)
+		if from == to {
+			continue
+		}
+		positions := h.positions.Iterator()
+		positions.AdvanceIfNeeded(uint64(first))
+		for i := range to - from {
+			for position := int64(positions.Next()); p.position(row) < position; {
+				row++
+			}
 			if changed = append(changed, row); h.with == nil {
 				gone = append(gone, row)
 			} else {
 				picks[row] = int32(total + i)
 			}
 		}
-		if h.with != nil && from < to {
+		if h.with != nil {
 			updates, total = append(updates, h.with.NewSlice(int64(from), int64(to))), total+to-from
 			defer updates[len(updates)-1].Release()
 		}
@@ -84,6 +89,14 @@ func (e *editor) apply(p piece) (x edited, err error) {
 	x.sample = column.TakeBatch(pool.Allocator, p.batch, changed[:min(len(changed), formats.SampleRows)])
 	x.rows, err = assemble(p.batch, updates, without(upTo[int32](n), gone), without(picks, gone))
 	return x, err
+}
+
+// before returns how many rows of h precede a position.
+func (h hit) before(position int64) int {
+	if position == 0 {
+		return 0
+	}
+	return int(h.positions.Rank(uint64(position - 1)))
 }
 
 // without drops the elements at some ascending places.
