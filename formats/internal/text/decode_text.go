@@ -15,25 +15,45 @@ import (
 const slack = 32
 
 // buffers returns the offsets of a column of varying width, and room for its
-// text with extra bytes to a row.
+// text with extra bytes to a row. It makes NULL of the empty cells.
 func (d *decoder) buffers(extra int) (offsetBuf, dataBuf *memory.Buffer, offsets []int32, data []byte) {
-	size := slack + extra*d.n
+	size, empty := slack+extra*d.n, 0
 	for row := range d.n {
-		size += int(d.at(row).Len())
+		cell := d.at(row)
+		size, empty = size+int(cell.Len()), empty+int((uint64(cell.Size)-1)>>63)
 	}
+	d.nullEmpty(empty)
 	offsetBuf, offsets = pool.Buffer[int32](d.mem, d.n+1)
 	dataBuf, data = pool.Buffer[byte](d.mem, size)
 	offsets[0] = 0
 	return offsetBuf, dataBuf, offsets[1:], data
 }
 
+// A copyJob is what the vector code is given. It copies strings from a row on, up
+// to the first cell that is not empty and whose flags differ from quotes.
+type copyJob struct {
+	text, data    []byte
+	ends          []int32
+	grid          []Cell
+	stride        int
+	flags, quotes uint32
+}
+
 func (d *decoder) strings(dt arrow.DataType) arrow.ArrayData {
 	offsetBuf, dataBuf, ends, data := d.buffers(0)
-	text, grid, stride, size, empty := d.text, d.grid, d.stride, 0, 0
-	for row := range ends {
+	text, grid, stride, size := d.text, d.grid, d.stride, 0
+	job := copyJob{text, data, ends, grid, stride, Escaped, 0}
+	if d.json {
+		job.flags, job.quotes = Quoted|Escaped, Quoted
+	}
+	for row := 0; row < len(ends); row++ {
+		if hasAVX512 && grid[row*stride].Size&job.flags == job.quotes {
+			if row, size = copyAVX512(&job, row, size); row == len(ends) {
+				break
+			}
+		}
 		switch cell := grid[row*stride]; {
 		case cell.Size == 0:
-			empty++
 		case cell.Size&Escaped != 0:
 			if out, ok := d.unescape(data[:size], cell.In(text)); ok {
 				size = len(out)
@@ -52,7 +72,6 @@ func (d *decoder) strings(dt arrow.DataType) arrow.ArrayData {
 		}
 		ends[row] = int32(size)
 	}
-	d.nullEmpty(empty)
 	dataBuf.ResizeNoShrink(size)
 	return d.finish(dt, offsetBuf, dataBuf)
 }
@@ -63,12 +82,12 @@ func (d *decoder) varying(dt arrow.DataType, add func(dst []byte, row int) ([]by
 	offsetBuf, dataBuf, ends, data := d.buffers(2)
 	data = data[:0]
 	for row := range ends {
-		if d.at(row).Size == 0 {
-			d.setNull(row)
-		} else if out, ok := add(data, row); ok {
-			data = out
-		} else {
-			d.reject(row)
+		if d.at(row).Size != 0 {
+			if out, ok := add(data, row); ok {
+				data = out
+			} else {
+				d.reject(row)
+			}
 		}
 		ends[row] = int32(len(data))
 	}

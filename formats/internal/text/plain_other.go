@@ -5,3 +5,5 @@ package text
 var hasAVX512 = false
 
 func parsePlain(_, _, _ []byte, _ *cells, _ plainForm) (empty int) { panic("unreachable") }
+
+func copyAVX512(*copyJob, int, int) (next, grown int) { panic("unreachable") }

@@ -40,6 +40,10 @@ func randomMoment(rng *rand.Rand) []byte {
 	return append(cell, []string{"", "", "Z", "Z", "+01"}[rng.IntN(5)]...)
 }
 
+func randomString(rng *rand.Rand) []byte {
+	return append([]byte("[")[:rng.IntN(8)/7], randomDigits(rng, 1<<rng.IntN(10))...)
+}
+
 // randomColumn spoils a few of its values.
 func randomColumn(rng *rand.Rand, value func(*rand.Rand) []byte) *cells {
 	c := &cells{stride: 1 + rng.IntN(3), n: rng.IntN(40), unescape: unreadable}
@@ -85,6 +89,9 @@ func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 		if digits := 3 + 3*rng.IntN(3); rng.IntN(2) == 0 {
 			r.typ = []connector.Type{connector.Date, connector.Datetime.WithDigits(digits), connector.Timestamp.WithDigits(digits)}[rng.IntN(3)]
 			r.calendar.inferred, c = r.numerals.inferred, randomColumn(rng, randomMoment)
+		} else if rng.IntN(4) == 0 {
+			r.typ, c = connector.String, randomColumn(rng, randomString)
+			c.json = rng.IntN(2) == 0
 		}
 		vector, portable := decoder{cells: c, mem: memory.DefaultAllocator}, decoder{cells: c, mem: memory.DefaultAllocator}
 		hasAVX512 = true

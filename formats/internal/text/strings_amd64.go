@@ -1,0 +1,4 @@
+package text
+
+//go:noescape
+func copyAVX512(job *copyJob, row, size int) (next, grown int)
