@@ -10,9 +10,18 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// Buffers come in powers of two, which the runtime aligns to at least Arrow's
+// Buffers come in about powers of two, which the runtime aligns to at least Arrow's
 // 64 bytes. Larger ones than maxClass are left to the garbage collector.
 const minClass, maxClass = 6, 26
+
+// sizeOf gives a large class a little more, since so many buffers are a power of
+// two and a header or a margin, and would otherwise leave half of theirs empty.
+func sizeOf(class int) int {
+	if class < 19 { // The extra would be less than a page of the runtime.
+		return 1 << class
+	}
+	return 1<<class + 1<<class/64
+}
 
 // A class holds pointers to first bytes: unlike a slice, a pointer fits in an
 // interface without allocating.
@@ -21,18 +30,21 @@ var classes [maxClass + 1]sync.Pool
 // Get returns n bytes of arbitrary content.
 func Get(n int) []byte {
 	class := bits.Len(uint(max(n, 1<<minClass) - 1))
+	if n <= sizeOf(class-1) && class > minClass {
+		class--
+	}
 	if class > maxClass {
 		return make([]byte, n)
 	}
 	if p, ok := classes[class].Get().(*byte); ok {
-		return unsafe.Slice(p, 1<<class)[:n]
+		return unsafe.Slice(p, sizeOf(class))[:n]
 	}
-	return make([]byte, n, 1<<class)
+	return make([]byte, n, sizeOf(class))
 }
 
 // Put recycles b, of which nothing may be used afterwards.
 func Put(b []byte) {
-	if class := bits.Len(uint(cap(b))) - 1; minClass <= class && class <= maxClass && cap(b) == 1<<class {
+	if class := bits.Len(uint(cap(b))) - 1; minClass <= class && class <= maxClass && cap(b) == sizeOf(class) {
 		classes[class].Put(unsafe.SliceData(b))
 	}
 }

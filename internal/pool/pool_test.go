@@ -10,7 +10,7 @@ import (
 )
 
 func TestGetIsSizedAndAligned(t *testing.T) {
-	for _, n := range []int{0, 1, 64, 65, 1000, 1 << 20, 1<<26 + 1} {
+	for _, n := range []int{0, 1, 64, 65, 1000, 1 << 20, 1<<20 + 1, 1<<26 + 1, 1<<26 + 1<<21} {
 		for range 3 {
 			b := pool.Get(n)
 			if len(b) != n || uintptr(unsafe.Pointer(unsafe.SliceData(b)))%64 != 0 {
@@ -54,5 +54,11 @@ func TestBufferViewsItsBytes(t *testing.T) {
 			t.Errorf("got %v", buf.Bytes())
 		}
 		buf.Release()
+	}
+}
+
+func TestAMarginDoesNotDoubleALargeBuffer(t *testing.T) {
+	if b := pool.Get(1<<20 + 64); cap(b) >= 2<<20 {
+		t.Errorf("it has room for %d bytes", cap(b))
 	}
 }
