@@ -92,11 +92,11 @@ func scanExponent(b []byte) (int, bool) {
 // significand returns the digits of b, which scanned as n, without zeros at
 // either end, and the power of ten that they are multiplied by.
 func (n number) significand(dst, b []byte) ([]byte, int) {
-	for _, c := range b {
-		if c|0x20 == 'e' {
-			break
-		}
-		if c-'0' <= 9 && (c != '0' || len(dst) > 0) {
+	if !n.long && n.mantissa != 0 {
+		dst = AppendUint(dst, n.mantissa)
+	}
+	for i := 0; n.long && i < len(b) && b[i]|0x20 != 'e'; i++ {
+		if c := b[i]; c-'0' <= 9 && (c != '0' || len(dst) > 0) {
 			dst = append(dst, c)
 		}
 	}

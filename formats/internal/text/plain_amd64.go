@@ -23,20 +23,32 @@ type plainJob struct {
 func parsePlain(values, filled, missed []byte, c *cells, form plainForm) (empty int) {
 	grid := c.grid[:(c.n-1)*c.stride+1]
 	job := &plainJob{form, &values[0], &filled[0], &missed[0], &grid[0], c.n, c.stride, c.text}
-	if form.kind == plainScaled || form.kind == plainFloat {
-		return numbersAVX512(job)
+	if form.kind != plainScaled && form.kind != plainFloat {
+		return momentsAVX512(job)
 	}
-	return momentsAVX512(job)
+	empty = numbersAVX512(job)
+	if form.kind == plainFloat && cpu.X86.HasAVX512VBMI2 {
+		longFloatsAVX512(job)
+	}
+	return empty
 }
 
 //go:noescape
 func numbersAVX512(job *plainJob) (empty int)
+
+// longFloatsAVX512 parses what it can of the missed cells, and clears their bits.
+//
+//go:noescape
+func longFloatsAVX512(job *plainJob)
 
 //go:noescape
 func momentsAVX512(job *plainJob) (empty int)
 
 //nolint:unused // The assembly reads it.
 var powersOfTen = [16]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+//nolint:unused // The assembly reads it.
+var floatPowers = [2][8]float64{{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}, {1, 1e8, 1e16}}
 
 const firstYear, months = 1900, 200 * 12
 

@@ -3,12 +3,16 @@ package text
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"golang.org/x/sys/cpu"
 
 	"github.com/berthdata/berth/connector"
 )
@@ -26,6 +30,15 @@ func randomNumber(rng *rand.Rand) []byte {
 		cell = append(append(cell, "..,"[rng.IntN(3)]), randomDigits(rng, 18)...)
 	}
 	return cell
+}
+
+// randomFloat is printed as programs do, or lies halfway between two floats.
+func randomFloat(rng *rand.Rand) []byte {
+	if rng.IntN(8) == 0 {
+		return fmt.Appendf(nil, "%d%s", uint64(1)<<(52+rng.IntN(12))+rng.Uint64N(5000), []string{"", ".0", ".5"}[rng.IntN(3)])
+	}
+	f := rng.NormFloat64() * math.Pow10(rng.IntN(30)-12)
+	return strconv.AppendFloat(nil, f, 'f', max(rng.IntN(50)-26, -1), 64)
 }
 
 func randomMoment(rng *rand.Rand) []byte {
@@ -72,6 +85,25 @@ func TestVectorCodeTakesPlainValues(t *testing.T) {
 	}
 }
 
+func TestVectorCodeTakesFloatsInFull(t *testing.T) {
+	want := []float64{0.30000000000000004, -122.41941550000001, 1.2345678901234567e-5, 0, 4503599627370497, -1, 1e18, 2.0 / 3}
+	c := &cells{stride: 1, n: len(want)}
+	for _, f := range want {
+		start := len(c.text)
+		c.text = strconv.AppendFloat(c.text, f, 'f', -1, 64)
+		c.grid = append(c.grid, Cell{uint32(start), uint32(len(c.text) - start)})
+	}
+	if !hasAVX512 || !cpu.X86.HasAVX512VBMI2 {
+		t.Log("this processor has no vector code for them")
+		return
+	}
+	got, missed := make([]float64, len(want)), []byte{0}
+	parsePlain(arrow.GetBytes(got), []byte{0}, missed, c, reading{typ: connector.Float64}.plainForm())
+	if !slices.Equal(got, want) || missed[0] != 0 {
+		t.Errorf("got %v, and missed %08b", got, missed[0])
+	}
+}
+
 func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 	if !hasAVX512 {
 		t.Log("this processor has only the portable code")
@@ -86,6 +118,9 @@ func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 			numerals: numerals{mark: "\x00.,"[rng.IntN(3)], inferred: rng.IntN(2) == 0},
 		}
 		c := randomColumn(rng, randomNumber)
+		if r.typ == connector.Float64 && rng.IntN(2) == 0 {
+			c = randomColumn(rng, randomFloat)
+		}
 		if digits := 3 + 3*rng.IntN(3); rng.IntN(2) == 0 {
 			r.typ = []connector.Type{connector.Date, connector.Datetime.WithDigits(digits), connector.Timestamp.WithDigits(digits)}[rng.IntN(3)]
 			r.calendar.inferred, c = r.numerals.inferred, randomColumn(rng, randomMoment)

@@ -1,0 +1,225 @@
+#include "textflag.h"
+#include "go_asm.h"
+
+// Floats that are printed in full, such as 0.30000000000000004, are too long for
+// numbersAVX512. This takes those of up to 32 characters, 19 digits that count and
+// 22 places, eight at a time. Each step of the arithmetic is one of scalar.divideWide.
+
+// The frame holds what is learned of each cell, for the lanes to load. In a mask,
+// the first character is the highest bit.
+#define QUADS  0   // the value of each four digits, from the last, as words
+#define DIGITS 128 // masks
+#define POINTS 160 // masks
+#define HEADS  192 // the first four characters, less '0'
+#define SIZES  224
+
+#define GOOD     K3 // each check narrows it
+#define NEGATIVE K4
+
+#define REVERSED  Y16
+#define ZEROS     Y17
+#define NINES     Y18
+#define POINT     Y19
+#define TENS      Y20
+#define HUNDREDS  Y21
+#define ALL       Y22
+#define LOWS      Z23
+#define HIGHS     Z24
+
+// The predicates of VPCMPUD X, Y and VCMPPD X, Y, which compare Y with X.
+#define EQUAL   $0
+#define BELOW   $1
+#define AT_MOST $2
+#define UNLIKE  $4
+#define ABOVE   $6
+
+#define CONSTANT(at) constants<>+at(SB)
+
+DATA constants<>+0(SB)/8, $0x18191a1b1c1d1e1f // REVERSED
+DATA constants<>+8(SB)/8, $0x1011121314151617
+DATA constants<>+16(SB)/8, $0x08090a0b0c0d0e0f
+DATA constants<>+24(SB)/8, $0x0001020304050607
+DATA constants<>+32(SB)/8, $0x0e0c0a0806040200 // LOWS
+DATA constants<>+40(SB)/8, $0x0f0d0b0907050301 // HIGHS
+DATA constants<>+48(SB)/8, $100000000
+DATA constants<>+56(SB)/8, $10000000000000000
+DATA constants<>+64(SB)/8, $1000
+DATA constants<>+72(SB)/8, $0.999999999
+DATA constants<>+80(SB)/8, $1.000000001
+DATA constants<>+88(SB)/8, $0.4999
+DATA constants<>+96(SB)/8, $0x8000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $104
+
+#define SPLAT(value, reg) \
+	MOVL         value, AX; \
+	VPBROADCASTD AX, reg
+
+// SCAN loads cell i, and no byte beyond it. Reversed, with all but its digits
+// squeezed out, it has its units in the first byte however long it is.
+#define SCAN(i) \
+	MOVL          Cell_Start(BX), AX;           \
+	MOVL          Cell_Size(BX), DX;            \
+	ADDQ          R10, BX;                      \
+	MOVL          DX, (SIZES+4*i)(SP);          \
+	BZHIL         DX, R12, DX;                  \
+	KMOVD         DX, K1;                       \
+	VMOVDQU8.Z    (SI)(AX*1), K1, Y0;           \
+	VPSUBB        ZEROS, Y0, Y0;                \
+	VMOVD         X0, (HEADS+4*i)(SP);          \
+	VPERMB        Y0, REVERSED, Y0;             \
+	VPCMPUB       AT_MOST, NINES, Y0, K1;       \
+	VPCMPEQB      POINT, Y0, K2;                \
+	KMOVD         K1, (DIGITS+4*i)(SP);         \
+	KMOVD         K2, (POINTS+4*i)(SP);         \
+	VPCOMPRESSB.Z Y0, K1, Y0;                   \
+	VPMADDUBSW    TENS, Y0, Y0;                 \
+	VPMADDWD      HUNDREDS, Y0, Y0;             \
+	VPMOVDW       Y0, X0;                       \
+	VMOVDQU       X0, (QUADS+16*i)(SP)
+
+// func longFloatsAVX512(job *plainJob)
+TEXT ·longFloatsAVX512(SB), NOSPLIT, $256-8
+	MOVQ  job+0(FP), R11
+	MOVQ  plainJob_rows(R11), CX
+	SHRQ  $3, CX
+	JZ    done
+	MOVQ  plainJob_values(R11), DI
+	MOVQ  plainJob_missed(R11), R9
+	MOVQ  plainJob_grid(R11), BX
+	MOVQ  plainJob_text(R11), SI
+	MOVQ  plainJob_stride(R11), R10
+	IMULQ $Cell__size, R10
+	MOVL  $-1, R12
+
+	VMOVDQU64    CONSTANT(0), REVERSED
+	VPMOVZXBQ    CONSTANT(32), LOWS
+	VPMOVZXBQ    CONSTANT(40), HIGHS
+	SPLAT($0x30303030, ZEROS)
+	SPLAT($0x09090909, NINES)
+	SPLAT($0x0a010a01, TENS)
+	SPLAT($0x00640001, HUNDREDS)
+	SPLAT($-1, ALL)
+	VPBROADCASTB plainForm_point(R11), POINT
+	VPSUBB       ZEROS, POINT, POINT
+	MOVBLZX      plainForm_bare(R11), DX
+	SHLL         $31, DX
+	ORL          $(const_Quoted-1), DX
+	SPLAT(DX, Y25)                 // of a cell's Size, the bits that count as its length
+	SPLAT($32, Y26)
+	SPLAT($0xff, Y27)
+	SPLAT($(0x100+'-'-'0'), Y28)
+	SPLAT($22, Y29)
+	SPLAT($0x27100001, Z30)        // 1 and 10,000
+
+next:
+	MOVBLZX (R9), R8
+	TESTL   R8, R8
+	JNZ     scan
+	LEAQ    (BX)(R10*8), BX
+	JMP     step
+
+scan:
+	SCAN(0)
+	SCAN(1)
+	SCAN(2)
+	SCAN(3)
+	SCAN(4)
+	SCAN(5)
+	SCAN(6)
+	SCAN(7)
+	KMOVB   R8, GOOD
+	VPANDD  SIZES(SP), Y25, Y0
+	VPCMPUD AT_MOST, Y26, Y0, GOOD, GOOD
+	VMOVDQU DIGITS(SP), Y1
+	VMOVDQU POINTS(SP), Y2
+	VMOVDQU HEADS(SP), Y3
+
+	// After any sign, every character is a digit or a mark, and one is a digit.
+	VPANDD   Y27, Y3, Y4
+	VPCMPEQD Y28, Y4, NEGATIVE
+	VPSRLD   $8, Y3, NEGATIVE, Y3
+	VPSRLVD  Y0, ALL, Y5
+	VMOVDQA64 ALL, Y4
+	VPSRLD   $1, ALL, NEGATIVE, Y4
+	VPANDND  Y4, Y5, Y4
+	VPORD    Y1, Y2, Y5
+	VPCMPEQD Y4, Y5, GOOD, GOOD
+	VPTESTMD Y1, Y1, GOOD, GOOD
+
+	// There is at most one mark, and it is between digits.
+	VPADDD    ALL, Y2, Y4
+	VPTESTNMD Y4, Y2, GOOD, GOOD
+	VPSLLD    $1, Y1, Y4
+	VPSRLD    $1, Y1, Y5
+	VPANDD    Y4, Y5, Y4
+	VPANDND   Y2, Y4, Y4
+	VPTESTNMD Y4, Y4, GOOD, GOOD
+
+	// No digit follows a zero in front.
+	VPTESTNMD Y27, Y3, K1
+	VPSRLD    $8, Y3, Y3
+	VPANDD    Y27, Y3, Y3
+	VPANDD    Y27, NINES, Y4
+	VPCMPUD   AT_MOST, Y4, Y3, K1, K1
+	KANDNB    GOOD, K1, GOOD
+
+	// The places give the divisor, Z1, as the exact product of two powers of ten.
+	VPLZCNTD  Y2, Y4
+	VPSUBD    Y4, Y0, Y0
+	VPTESTMD  Y2, Y2, K1
+	VPADDD.Z  ALL, Y0, K1, Y0
+	VPCMPUD   AT_MOST, Y29, Y0, GOOD, GOOD
+	VPMOVZXDQ Y0, Z0
+	VPERMPD   ·floatPowers(SB), Z0, Z1
+	VPSRLQ    $3, Z0, Z0
+	VPERMPD   ·floatPowers+64(SB), Z0, Z0
+	VMULPD    Z0, Z1, Z1
+
+	// Four groups of eight digits give the dividend, Z2.
+	VPMADDWD      QUADS(SP), Z30, Z2
+	VPMADDWD      (QUADS+64)(SP), Z30, Z4
+	VMOVDQA64     Z2, Z3
+	VPERMT2Q      Z4, LOWS, Z2
+	VPERMT2Q      Z4, HIGHS, Z3
+	VPCMPUQ.BCST  BELOW, CONSTANT(64), Z3, GOOD, GOOD
+	VPMULLQ.BCST  CONSTANT(56), Z3, Z3
+	VPSRLQ        $32, Z2, Z4
+	VPMULUDQ.BCST CONSTANT(48), Z4, Z4
+	VPSLLQ        $32, Z2, Z2
+	VPSRLQ        $32, Z2, Z2
+	VPADDQ        Z3, Z2, Z2
+	VPADDQ        Z4, Z2, Z2
+
+	VCVTUQQ2PD    Z2, Z3                  // high
+	VCVTTPD2UQQ   Z3, Z4
+	VPSUBQ        Z4, Z2, Z4
+	VCVTQQ2PD     Z4, Z4                  // low
+	VDIVPD        Z1, Z3, Z5              // q
+	VMOVAPD       Z3, Z6
+	VFNMADD231PD  Z1, Z5, Z6
+	VADDPD        Z4, Z6, Z6
+	VDIVPD        Z1, Z6, Z6              // correction
+	VMULPD.BCST   CONSTANT(72), Z6, Z7
+	VMULPD.BCST   CONSTANT(80), Z6, Z6
+	VADDPD        Z5, Z7, Z7              // f
+	VADDPD        Z5, Z6, Z6
+	VCMPPD        EQUAL, Z6, Z7, GOOD, GOOD
+	VFNMADD231PD  Z1, Z7, Z3
+	VADDPD        Z4, Z3, Z3
+	VPBROADCASTQ  CONSTANT(96), Z4
+	VPANDNQ       Z3, Z4, Z3
+	VCMPPD.BCST   BELOW, CONSTANT(88), Z3, GOOD, GOOD
+	VPORQ         Z4, Z7, NEGATIVE, Z7
+	VMOVDQU64     Z7, GOOD, (DI)
+	KMOVB         GOOD, AX
+	XORB          AX, (R9)
+
+step:
+	ADDQ $64, DI
+	INCQ R9
+	DECQ CX
+	JNZ  next
+	VZEROUPPER
+
+done:
+	RET
