@@ -7,6 +7,7 @@ import (
 
 const (
 	secondsPerDay = 86400
+	daysPerCycle  = 146097 // of 400 years
 
 	datePattern  = zeros ^ ('0'^'-')<<32 ^ ('0'^'-')<<56 // 0000-00-
 	clockPattern = zeros ^ ('0'^':')<<16 ^ ('0'^':')<<40 // 00:00:00
@@ -37,7 +38,7 @@ func countDays(year, month, day int) (int32, bool) {
 		return 0, false
 	}
 	// Whole 400-year cycles are added, so that the divisions are of positive years.
-	const cycles, daysPerCycle, daysTo1970 = 1 << 15, 146097, 719528
+	const cycles, daysTo1970 = 1 << 15, 719528
 	y := uint64(int64(year) + 400*cycles)
 	if day > int(daysBefore[month]-daysBefore[month-1]) {
 		if isLeap := y%4 == 0 && (y%100 != 0 || y%400 == 0); !isLeap || day != 29 {
@@ -89,9 +90,28 @@ func twoDigits(b []byte) (int, bool) {
 	return int(tens)*10 + int(units), tens <= 9 && units <= 9
 }
 
+// fromMarch has the month and day of each day of a year that starts on 1 March, as -01-02.
+var fromMarch = func() (days [366]uint64) {
+	for i := range days {
+		days[i] = word(time.Date(1999, time.March, 1+i, 0, 0, 0, 0, time.UTC).AppendFormat(nil, "-01-02"))
+	}
+	return days
+}()
+
+// civil returns the year of a day since 1970, and the rest of its text. Counted from
+// March a leap day comes last, so centuries and years are plain quotients of
+// quarter days (Neri and Schneider). Added cycles keep them positive.
+func civil(days int64) (year int64, rest uint64) {
+	const cycles, marchTo1970, marchToJanuary = 1 << 30, 719468, 306
+	quarters := 4*uint64(days+(marchTo1970+cycles*daysPerCycle)) + 3
+	inCentury := quarters%daysPerCycle | 3
+	day := uint32(inCentury) % 1461 / 4
+	return int64(quarters/daysPerCycle*100+uint64(uint32(inCentury)/1461+(day+(512-marchToJanuary))/512)) - 400*cycles, fromMarch[day]
+}
+
 // AppendDate appends days since 1970 in the form that [ParseDate] reads.
 func AppendDate(dst []byte, days int64) []byte {
-	year, month, day := time.Unix(days*secondsPerDay, 0).UTC().Date()
+	year, rest := civil(days)
 	if year < 0 || year > 9999 {
 		sign := byte('+')
 		if year < 0 {
@@ -101,6 +121,5 @@ func AppendDate(dst []byte, days int64) []byte {
 			dst, year = AppendUint(dst, uint64(year/10000)), year%10000
 		}
 	}
-	dst = appendWord(dst, uint64(quads[year])|pair(uint32(month))<<40|datePattern, 8)
-	return appendWord(dst, pair(uint32(day))|zeros, 2)
+	return appendWord(appendWord(dst, uint64(quads[year])|zeros, 4), rest, 6)
 }
