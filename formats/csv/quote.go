@@ -12,31 +12,41 @@ import (
 	"github.com/berthdata/berth/internal/render"
 )
 
-// cells renders the cells of arr as fields.
 func (w *writer) cells(arr arrow.Array) (render.Func, error) {
-	if arr, ok := arr.(*array.String); ok {
-		value, err := render.Strings(arr)
-		if err != nil {
-			return nil, err
-		}
-		return w.quoting(arr, value, w.hasSpecial(arr.ValueBytes()))
-	}
-	bare, err := render.Text(arr)
+	c, err := w.column(arr)
+	return c.Cell, err
+}
+
+// column renders the cells of arr as fields.
+func (w *writer) column(arr arrow.Array) (render.Column, error) {
+	bare, err := render.TextColumn(arr)
 	if err != nil {
-		return nil, err
+		return bare, err
+	}
+	quoting, err := w.quoter(arr, bare.Cell)
+	if quoting == nil {
+		return bare, err
+	}
+	return render.CustomColumn(arr, quoting), nil
+}
+
+// quoter returns nil if the bare text of each cell will do.
+func (w *writer) quoter(arr arrow.Array, bare render.Func) (render.Func, error) {
+	if arr, ok := arr.(*array.String); ok {
+		suspect := w.hasSpecial(arr.ValueBytes())
+		if !suspect && !w.allQuoted && w.nulls == nil && !hasPadded(arr) {
+			return nil, nil
+		}
+		return w.quoting(arr, render.Bytes(arr), suspect)
 	}
 	if arr.DataType().ID() == arrow.NULL { // It has no bitmap to say that its rows are NULL.
-		null := []byte(nil)
-		if w.allQuoted {
-			null = w.appendQuoted(nil, nil)
-		}
-		return func(dst []byte, _ int) []byte { return append(dst, null...) }, nil
+		return func(dst []byte, _ int) []byte { return append(dst, w.null...) }, nil
 	}
 	switch typ, _ := connector.TypeOf(arr.DataType()); typ.Kind() {
 	case connector.KindString, connector.KindBytes, connector.KindJSON, connector.KindArray, connector.KindContentRef:
 	default:
 		if !w.general {
-			return bare, nil
+			return nil, nil
 		}
 	}
 	var scratch []byte
@@ -79,20 +89,39 @@ func (w *writer) quotingAll(arr arrow.Array, value func(row int) []byte) (render
 	}
 	return func(dst []byte, row int) []byte {
 		if arr.IsNull(row) {
-			return w.appendQuoted(dst, nil)
+			return append(dst, w.null...)
 		}
 		return w.appendQuoted(dst, value(row))
 	}, nil
 }
 
+func hasPadded(arr *array.String) bool {
+	data, offsets := arr.ValueBytes(), arr.ValueOffsets()
+	for row := range render.ValidRows(arr) {
+		from, to := offsets[row]-offsets[0], offsets[row+1]-offsets[0]
+		if from == to || (mayPad[data[from]] || data[to-1] <= ' ') && isPadded(data[from:to]) {
+			return true
+		}
+	}
+	return false
+}
+
 // isPadded tells whether v is empty, or starts or ends with what a reader might
 // trim: white space or a byte-order mark.
 func isPadded(v []byte) bool {
-	if len(v) == 0 || v[0] <= ' ' || v[len(v)-1] <= ' ' {
-		return true
+	return len(v) == 0 || v[len(v)-1] <= ' ' || mayPad[v[0]] && startsPadded(v)
+}
+
+// mayPad has the first bytes of white space and of a byte-order mark.
+var mayPad = func() (first [256]bool) {
+	for c := range first {
+		first[c] = c <= ' ' || c == 0xc2 || 0xe1 <= c && c <= 0xe3 || c == 0xef
 	}
-	const firstBytes = 1<<(0xc2-0xc0) | 1<<(0xe1-0xc0) | 1<<(0xe2-0xc0) | 1<<(0xe3-0xc0) | 1<<(0xef-0xc0) // of those beyond ASCII
-	return uint64(firstBytes)>>(v[0]-0xc0)&1 != 0 && (len(bytes.TrimSpace(v)) == 0 || bytes.HasPrefix(v, []byte("\uFEFF")))
+	return first
+}()
+
+func startsPadded(v []byte) bool {
+	return v[0] <= ' ' || len(bytes.TrimSpace(v)) == 0 || bytes.HasPrefix(v, []byte("\uFEFF"))
 }
 
 func (w *writer) hasSpecial(v []byte) bool {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -52,6 +51,8 @@ func (w *writer) encoder() text.Encoder {
 type writer struct {
 	syntax
 	lineEnd  string
+	null     []byte
+	form     render.Form
 	specials []byte    // the bytes that call for quotes
 	special  [256]bool // the same, as a table
 	general  bool      // even a number could need them
@@ -67,6 +68,14 @@ func newWriter(s syntax, lineEnd string) *writer {
 		w.special[c] = true
 	}
 	w.general = s.allQuoted || !strings.ContainsRune(separators, rune(d.separator)) || !strings.ContainsRune("\x00\"'", rune(d.quote))
+	if s.allQuoted && d.quote != 0 {
+		w.null = w.appendQuoted(nil, nil)
+	}
+	between := string([]byte{d.separator})
+	if s.spaced {
+		between += " "
+	}
+	w.form = render.NewForm(slices.Concat([]string{""}, slices.Repeat([]string{between}, max(s.fields-1, 0)), []string{lineEnd}), string(w.null))
 	return w
 }
 
@@ -101,47 +110,25 @@ func (w *writer) header(schema *arrow.Schema, row *int) (header []byte, err erro
 	return append(header, w.lineEnd...), nil
 }
 
-func (w *writer) appendRows(dst []byte, batch arrow.RecordBatch, _ int64) (_ []byte, err error) {
-	cells := make([]render.Func, batch.NumCols())
-	for i, arr := range batch.Columns() {
-		if cells[i], err = w.cells(arr); err != nil {
-			return dst, fmt.Errorf("column %q: %w", batch.ColumnName(i), err)
-		}
+func (w *writer) appendRows(dst []byte, batch arrow.RecordBatch, _ int64) ([]byte, error) {
+	columns, err := render.Columns(batch, w.column)
+	if err != nil {
+		return dst, err
 	}
 	if !w.keepEmpty && w.fields > 1 && hasEmptyRow(batch) {
 		return dst, errors.New("a row of only NULLs would be skipped when it is read, unless keep_empty_rows is set")
 	}
-	separator, plain := w.separator, w.lineEnd == "\n" && !w.spaced
-	for row := range int(batch.NumRows()) {
-		if !plain {
-			dst = w.appendRow(dst, cells, row)
-			continue
-		}
-		for _, cell := range cells {
-			dst = append(cell(dst, row), separator)
-		}
-		dst[len(dst)-1] = '\n'
-	}
-	return dst, nil
+	return w.form.Append(dst, columns, int(batch.NumRows())), nil
 }
 
 func hasEmptyRow(batch arrow.RecordBatch) bool {
+	if slices.ContainsFunc(batch.Columns(), func(arr arrow.Array) bool { return arr.NullN() == 0 }) {
+		return false
+	}
 	for row := range int(batch.NumRows()) {
 		if !slices.ContainsFunc(batch.Columns(), func(arr arrow.Array) bool { return arr.NullN() < arr.Len() && arr.IsValid(row) }) {
 			return true
 		}
 	}
 	return false
-}
-
-func (w *writer) appendRow(dst []byte, cells []render.Func, row int) []byte {
-	for i, cell := range cells {
-		if i > 0 {
-			if dst = append(dst, w.separator); w.spaced {
-				dst = append(dst, ' ')
-			}
-		}
-		dst = cell(dst, row)
-	}
-	return append(dst, w.lineEnd...)
 }

@@ -2,6 +2,7 @@ package json
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -21,18 +22,22 @@ func (f Format) Write(ctx context.Context, out formats.Output, rows array.Record
 func (s *syntax) Encoder(lineEnd string) text.Encoder {
 	enc := text.Encoder{JSON: true, Array: s.array, Cells: render.JSON}
 	enc.Append = func(dst []byte, batch arrow.RecordBatch, first int64) ([]byte, error) {
-		object, err := render.Object(batch.Schema().Fields(), batch.Columns())
-		for row := 0; err == nil && row < int(batch.NumRows()); row++ {
-			switch {
-			case !s.array:
-				dst = append(object(dst, row), lineEnd...)
-			case first+int64(row) == 0:
-				dst = object(append(dst, lineEnd...), row)
-			default:
-				dst = object(append(append(dst, ','), lineEnd...), row)
-			}
+		columns, err := render.Columns(batch, render.JSONColumn)
+		if err != nil {
+			return dst, err
 		}
-		return dst, err
+		before, after := "", lineEnd
+		if s.array {
+			before, after = ","+lineEnd, ""
+		}
+		gaps := append(render.Keys(batch.Schema().Fields()), "}"+after)
+		gaps[0] = before + "{" + gaps[0]
+		start := len(dst)
+		dst = render.NewForm(gaps, "null").Append(dst, columns, int(batch.NumRows()))
+		if s.array && first == 0 && len(dst) > start {
+			dst = slices.Delete(dst, start, start+1) // No comma precedes the first record.
+		}
+		return dst, nil
 	}
 	enc.Footer = func(rows int64) (string, error) {
 		switch {

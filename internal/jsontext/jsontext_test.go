@@ -38,6 +38,9 @@ func TestQuotingAgreesWithEncodingJSON(t *testing.T) {
 		if err := json.Unmarshal(AppendQuoted(nil, []byte(want)), &got); err != nil || got != want {
 			t.Fatalf("%q was quoted as %q, %v", want, got, err)
 		}
+		if padded := strings.Repeat("é", rng.IntN(9)) + want; IsPlain([]byte(padded)) != (len(AppendQuoted(nil, []byte(padded))) == len(padded)+2) {
+			t.Fatalf("IsPlain(%q) is wrong", padded)
+		}
 		quoted, _ := json.Marshal(want)
 		if text, ok := Unescape(nil, quoted[1:len(quoted)-1]); !ok || string(text) != want {
 			t.Fatalf("%s was read as %q", quoted, text)

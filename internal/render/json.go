@@ -26,7 +26,8 @@ func jsonValue(arr arrow.Array) (Func, error) {
 	case *array.Null:
 		return func(dst []byte, _ int) []byte { return append(dst, "null"...) }, nil
 	case *array.String, *array.LargeString, *array.StringView:
-		return jsonString(arr)
+		value, err := Strings(arr)
+		return func(dst []byte, row int) []byte { return jsontext.AppendQuoted(dst, value(row)) }, err
 	case *extensions.JSONArray:
 		return embedded(arr.Storage())
 	case *extensions.UUIDArray:
@@ -50,14 +51,6 @@ func jsonValue(arr arrow.Array) (Func, error) {
 		return f, err
 	}
 	return func(dst []byte, row int) []byte { return append(f(append(dst, '"'), row), '"') }, err
-}
-
-func jsonString(arr arrow.Array) (Func, error) {
-	value, err := Strings(arr)
-	if arr, ok := arr.(*array.String); ok && arr.Len() > 0 && jsontext.Plain(arr.ValueBytes()) == len(arr.ValueBytes()) {
-		return func(dst []byte, row int) []byte { return append(append(append(dst, '"'), value(row)...), '"') }, err
-	}
-	return func(dst []byte, row int) []byte { return jsontext.AppendQuoted(dst, value(row)) }, err
 }
 
 // quoteWords quotes what f renders unless it ends in a digit.
@@ -99,15 +92,21 @@ func embedded(arr arrow.Array) (Func, error) {
 	}, err
 }
 
-// Object renders the cells of columns, which fields name, as one object a row.
-func Object(fields []arrow.Field, columns []arrow.Array) (Func, error) {
-	keys, values := make([][]byte, len(fields)), make([]Func, len(fields))
+// Keys returns for each field the text that precedes its value inside an object.
+func Keys(fields []arrow.Field) []string {
+	keys, key := make([]string, len(fields)), []byte(nil)
 	for i, field := range fields {
-		if i > 0 {
-			keys[i] = []byte{','}
-		}
-		keys[i] = append(jsontext.AppendQuoted(keys[i], []byte(field.Name)), ':')
-		var err error
+		key = append(jsontext.AppendQuoted(key, []byte(field.Name)), ':')
+		keys[i] = string(key)
+		key = append(key[:0], ',')
+	}
+	return keys
+}
+
+// Object renders the cells of columns, which fields name, as one object a row.
+func Object(fields []arrow.Field, columns []arrow.Array) (_ Func, err error) {
+	keys, values := Keys(fields), make([]Func, len(fields))
+	for i, field := range fields {
 		if values[i], err = JSON(columns[i]); err != nil {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
@@ -150,11 +149,8 @@ func joined(arr array.ListLike, opener byte, element Func, closer byte) Func {
 		dst = append(dst, opener)
 		first, end := arr.ValueOffsets(row)
 		for i := first; i < end; i++ {
-			if i > first {
-				dst = append(dst, ',')
-			}
-			dst = element(dst, int(i))
+			dst = append(element(dst, int(i)), ',')
 		}
-		return append(dst, closer)
+		return append(dst[:len(dst)-int(min(end-first, 1))], closer)
 	}
 }

@@ -7,20 +7,27 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/segmentio/asm/ascii"
 	fastutf8 "github.com/segmentio/asm/utf8"
 )
 
-// Strings gives the bytes of each cell of a string array of any layout, which
-// must not be changed. It fails if one is not UTF-8.
-func Strings(arr arrow.Array) (func(row int) []byte, error) {
-	value := func(row int) []byte {
+// Bytes gives the bytes of each cell of a string array of any layout, which must not be changed.
+func Bytes(arr arrow.Array) func(row int) []byte {
+	if arr, ok := arr.(*array.String); ok && arr.Len() > 0 {
+		data, offsets := arr.ValueBytes(), arr.ValueOffsets()
+		return func(row int) []byte { return data[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]] }
+	}
+	return func(row int) []byte {
 		s := arr.(array.StringLike).Value(row)
 		return unsafe.Slice(unsafe.StringData(s), len(s))
 	}
+}
+
+// Strings is [Bytes], but fails if a cell is not UTF-8.
+func Strings(arr arrow.Array) (func(row int) []byte, error) {
+	value := Bytes(arr)
 	if arr, ok := arr.(*array.String); ok && arr.Len() > 0 {
-		data, offsets := arr.ValueBytes(), arr.ValueOffsets()
-		value = func(row int) []byte { return data[offsets[row]-offsets[0] : offsets[row+1]-offsets[0]] }
-		if fastutf8.Valid(data) && startRunes(data, offsets) {
+		if data := arr.ValueBytes(); ascii.Valid(data) || fastutf8.Valid(data) && startRunes(data, arr.ValueOffsets()) {
 			return value, nil
 		}
 	}

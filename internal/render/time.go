@@ -15,9 +15,10 @@ func secondDigits(arr arrow.Array) int {
 	return 3 * int(arr.DataType().(arrow.TemporalWithUnit).TimeUnit())
 }
 
+func isZoned(arr *array.Timestamp) bool { return arr.DataType().(*arrow.TimestampType).TimeZone != "" }
+
 func timestamp(arr *array.Timestamp) Func {
-	ticks, digits := arr.Values(), secondDigits(arr)
-	zoned := arr.DataType().(*arrow.TimestampType).TimeZone != ""
+	ticks, digits, zoned := arr.Values(), secondDigits(arr), isZoned(arr)
 	return func(dst []byte, row int) []byte {
 		m := scalar.MomentOf(int64(ticks[row]), digits)
 		m.Zoned = zoned

@@ -84,6 +84,10 @@ func (s speller) spell(arr arrow.Array, r reading) (arrow.Array, error) {
 		defer plain.Release()
 		return s.spell(plain, r)
 	}
+	if list, ok := arr.(*array.List); ok {
+		arr = trimmed(list)
+		defer arr.Release()
+	}
 	if err := refuseJSONNull(arr, 0, arr.Len(), s.json); err != nil {
 		return nil, err
 	}

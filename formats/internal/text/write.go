@@ -37,8 +37,13 @@ type Encoder struct {
 	Array bool
 }
 
-// A job encodes about jobBytes, of which a cell is reckoned to take cellBytes beside its string.
-const jobBytes, cellBytes = 512 << 10, 10
+const (
+	// A job encodes about jobBytes. In a wide table it takes up to widestJob, so that
+	// each column has the columnBytes that repay preparing it.
+	jobBytes, columnBytes, widestJob = 512 << 10, 4 << 10, 2 << 20
+
+	cellBytes = 10 // what a cell is reckoned to take beside its string
+)
 
 // textSize guesses how long the records of batch are.
 func textSize(batch arrow.RecordBatch) int64 {
@@ -94,7 +99,8 @@ func writeRows(ctx context.Context, out formats.Output, rows array.RecordReader,
 				return nil, cmp.Or(rows.Err(), io.EOF)
 			}
 			current, at = rows.RecordBatch(), 0
-			step = max(current.NumRows()*jobBytes/max(textSize(current), 1), 16)
+			size := min(max(jobBytes, columnBytes*current.NumCols()), widestJob)
+			step = max(current.NumRows()*size/max(textSize(current), 1), 16)
 		}
 		batch, number := current.NewSlice(at, min(at+step, current.NumRows())), count
 		at, count = at+batch.NumRows(), count+batch.NumRows()

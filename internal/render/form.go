@@ -1,0 +1,33 @@
+package render
+
+// A Form is the text of a record whose cells are all NULL. A record is made by
+// filling in its other cells, so a NULL costs next to nothing.
+type Form struct {
+	blank []byte
+	holes []int // where each NULL starts
+	null  int   // its length
+}
+
+// NewForm returns the form in which gaps[i] precedes cell i, and one more gap ends the record.
+func NewForm(gaps []string, null string) Form {
+	f := Form{blank: []byte(gaps[0]), null: len(null)}
+	for _, gap := range gaps[1:] {
+		f.holes, f.blank = append(f.holes, len(f.blank)), append(append(f.blank, null...), gap...)
+	}
+	return f
+}
+
+// Append appends the records of so many rows of columns, one for each cell of f. It
+// takes a few rows at a time, spells their cells column by column, in tight loops,
+// and then joins them. It is fastest if dst has room.
+func (f Form) Append(dst []byte, columns []Column, rows int) []byte {
+	const cachedCells = 8 << 10
+	height := min(max(cachedCells/max(len(columns), 1), 16), mostRows)
+	t := newTile(f, height, (cap(dst)-len(dst))/max(rows/height, 1))
+	defer t.release()
+	for first := 0; first < rows; first += height {
+		t.fill(columns, first, min(height, rows-first))
+		dst = t.join(dst)
+	}
+	return dst
+}
