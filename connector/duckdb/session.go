@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"regexp"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -61,15 +61,15 @@ func (s *session) Dialect() database.Dialect {
 	}
 }
 
+// conflicts match the start of a message, since a name or a value in it may have any word.
+var conflicts = regexp.MustCompile(`^(Failed to (append|commit): |(TransactionContext|Constraint|Catalog) Error: )+` +
+	`(Conflict on |Transaction conflict|Attempting to modify table |(Catalog )?[Ww]rite-write conflict|` +
+	`Duplicate key |PRIMARY KEY or UNIQUE constraint violation|\w+ with name .* already exists)`)
+
 // classify tells a conflict from DuckDB's other refusals.
 func classify(err error) error {
-	if !errors.Is(err, connector.ErrInvalid) {
-		return err
-	}
-	for _, sign := range []string{"onflict", "uplicate key", "already exists"} {
-		if strings.Contains(err.Error(), sign) {
-			return connector.Errorf(connector.ErrConflict, "%v", err)
-		}
+	if errors.Is(err, connector.ErrInvalid) && conflicts.MatchString(err.Error()) {
+		return connector.Errorf(connector.ErrConflict, "%v", err)
 	}
 	return err
 }

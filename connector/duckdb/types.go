@@ -53,8 +53,12 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 	case nearest.ID() == arrow.FLOAT32:
 		c.Exact = "CAST(%s AS DOUBLE)"
 	}
-	if c.Type, _ = connector.TypeOf(c.Wire); strings.Contains(native, "MAP(") { // It would go in as JSON, whose numbers DuckDB may round.
+	c.Type, _ = connector.TypeOf(c.Wire)
+	switch elem, depth := database.Innermost(c.Type); {
+	case elem == connector.JSON && strings.Contains(native, "MAP("): // It would go in as JSON, whose numbers DuckDB may round.
 		c.Wire = nil
+	case elem == connector.String && depth > 0 && !strings.HasPrefix(native, "VARCHAR"):
+		c.Exact, c.Unsure = "CAST(%s AS VARCHAR"+strings.Repeat("[]", depth)+")", true
 	}
 	return c
 }

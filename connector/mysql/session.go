@@ -112,10 +112,17 @@ func (s *session) Dialect() database.Dialect {
 			Take: "SELECT GET_LOCK(CONCAT('_berth_claim_', CRC32(DATABASE()), '_', %s), 0)", Release: "DO RELEASE_ALL_LOCKS()",
 		},
 		Hash: func(t *database.Table) string {
-			cells := database.List(t.Columns, func(c database.Column) string { return "IFNULL(CRC32(t." + database.Quote(c.Name) + "), '')" })
-			return "CRC32(CONCAT_WS(',', " + cells + "))"
+			return "CRC32(CONCAT_WS(',', " + database.List(t.Columns, hashCell) + "))"
 		},
 	}
+}
+
+func hashCell(c database.Column) string {
+	cell := "t." + database.Quote(c.Name)
+	if strings.HasPrefix(c.Native, "float") { // Its text has only six digits.
+		cell = "CAST(" + cell + " AS DOUBLE)"
+	}
+	return "IFNULL(CRC32(" + cell + "), '')"
 }
 
 func checkName(name string) error {

@@ -104,6 +104,9 @@ func (s *session) columnOf(d declaration) database.Column {
 	case d.collation != "" || slices.Contains([]string{"json", "uuid", "inet4", "inet6"}, kind):
 		s.mapText(&c, d)
 	}
+	if strings.HasPrefix(d.kind, "date") { // IS NULL is true of a zero date too.
+		c.IsNull = "%s <=> NULL"
+	}
 	if c.Wire != nil {
 		c.Type, _ = connector.TypeOf(c.Wire)
 	}

@@ -84,6 +84,7 @@ func (s *session) columnOf(name, native string, oid uint32, modifier int, isArra
 			c.Read = "abbrev(%s)"
 		}
 		c.Exact = c.Read + ` COLLATE "C"`
+		c.IsNull = "%[1]s IS NULL AND num_nulls(%[1]s) = 1" // The first can use an index, and is true of a row of NULLs.
 	} else if c.Indexed && !s.isUTF8 {
 		c.Exact = ""
 	}

@@ -36,7 +36,7 @@ func evolution(ctx context.Context, s Session, old *Table, rows *arrow.Schema, k
 }
 
 func holdsValue(ctx context.Context, s Session, t *Table, c Column, locking string) (bool, error) {
-	found, err := Text(ctx, s, fmt.Sprintf("SELECT 1 FROM %s t WHERE %s IS NOT NULL LIMIT 1%s", s.Dialect().Table(t.Name), c.in("t"), locking))
+	found, err := Text(ctx, s, fmt.Sprintf("SELECT 1 FROM %s t WHERE NOT %s LIMIT 1%s", s.Dialect().Table(t.Name), t.column(c.Name).isNull("t"), locking))
 	return found != "", err
 }
 

@@ -35,7 +35,7 @@ type intake struct {
 }
 
 func newIntake(ctx context.Context, rows array.RecordReader, columns []Column, key []string, stage io.Writer) (in *intake, err error) {
-	in = &intake{ctx: ctx, rows: rows, columns: columns, schema: wireSchema(columns)}
+	in = &intake{ctx: ctx, rows: rows, columns: columns}
 	for _, c := range columns {
 		place, err := column.Find(rows.Schema(), c.Name)
 		if err != nil {
@@ -47,7 +47,7 @@ func newIntake(ctx context.Context, rows array.RecordReader, columns []Column, k
 		}
 		in.places = append(in.places, place)
 	}
-	if len(key) > 0 {
+	if in.schema = wireSchema(columns); len(key) > 0 {
 		if in.seen, err = keys.New(in.schema, key); err != nil {
 			return nil, err
 		}

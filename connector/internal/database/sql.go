@@ -86,6 +86,10 @@ func (c Column) read(alias string) string { return fmt.Sprintf(cmp.Or(c.Read, "%
 
 func (c Column) exact(alias string) string { return fmt.Sprintf(cmp.Or(c.Exact, "%s"), c.in(alias)) }
 
+func (c Column) isNull(alias string) string {
+	return "(" + fmt.Sprintf(cmp.Or(c.IsNull, "%s IS NULL"), c.in(alias)) + ")"
+}
+
 func selection(columns []Column, alias string) string {
 	return List(columns, func(c Column) string { return c.read(alias) })
 }

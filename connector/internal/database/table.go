@@ -52,6 +52,7 @@ type Column struct {
 	// These are SQL, with %s for the column, or in Literal for the quoted text of a value.
 	Read    string // what a query selects; by default the column itself
 	Exact   string // what compares as a filter does; empty if nothing does
+	IsNull  string // true of NULL alone, where IS NULL is not
 	Literal string // what Exact is compared with; set by Session.Column
 
 	Loose   bool // the column itself equals more than Exact does, as by ignoring case

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/feed"
+	"github.com/berthdata/berth/internal/render"
 )
 
 func isUnsure(c Column) bool { return c.Unsure }
@@ -28,11 +29,7 @@ func (e *edit) try(rows array.RecordReader) error {
 		return err
 	}
 	for i, c := range unsure {
-		twin := twins[i]
-		changed, err := Texts(e.ctx, e.s, 1, fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), ScratchTable, c.exact("s"), twin.exact("s")))
-		if len(changed) > 0 {
-			return connector.Errorf(connector.ErrInvalid, "column %q is %s, which would not keep %.80q as it is", c.Name, c.Native, changed[0][0])
-		} else if err != nil {
+		if err := e.checkKept(c, twins[i]); err != nil {
 			return err
 		}
 	}
@@ -40,6 +37,18 @@ func (e *edit) try(rows array.RecordReader) error {
 		return nil
 	}
 	return e.refuse("the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces", "s", "FROM "+ScratchTable+" s"+e.repeats())
+}
+
+// checkKept refuses a value that differs from its twin.
+func (e *edit) checkKept(c, twin Column) error {
+	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), ScratchTable, c.exact("s"), twin.exact("s"))
+	return eachBatch(e.ctx, e.s, query, schemaOf([]Column{twin}), func(batch arrow.RecordBatch) error {
+		text, err := render.Text(batch.Column(0))
+		if err != nil {
+			return err
+		}
+		return connector.Errorf(connector.ErrInvalid, "column %q is %s, which would not keep %.80q as it is", c.Name, c.Native, text(nil, 0))
+	})
 }
 
 // scratch loads rows into a table with the types of the real one. Beside each of

@@ -47,7 +47,7 @@ func (tr *translator) sql(f connector.Filter) string {
 		}
 	case connector.NullTest:
 		if c := tr.table.column(f.Column); !c.Blank {
-			return "(" + c.in("t") + " IS NULL)"
+			return c.isNull("t")
 		}
 		return all(nil)
 	case connector.Comparison:
@@ -77,7 +77,7 @@ const unknown = "(1 = NULL)"
 
 // constant is true or false of each value of c, and NULL of NULL.
 func constant(c Column, truth bool) string {
-	return fmt.Sprintf("(CASE WHEN %s IS NOT NULL THEN %t END)", c.in("t"), truth)
+	return fmt.Sprintf("(CASE WHEN NOT %s THEN %t END)", c.isNull("t"), truth)
 }
 
 func (tr *translator) comparison(c Column, op connector.Op, l connector.Literal) string {
