@@ -74,7 +74,7 @@ func (t *table) compare(ctx context.Context, f *file) error {
 	b, err := t.begin(ctx, f, object, t.prefixes(begun))
 	if err != nil {
 		return err
-	} else if i := slices.IndexFunc(begun, func(d *delivery) bool { return !slices.Contains(b.of, d) }); i >= 0 {
+	} else if i := slices.IndexFunc(begun, func(d *delivery) bool { return !b.has(d) }); i >= 0 {
 		begun = begun[:i]
 	}
 	switch grew := len(begun) > 0; {

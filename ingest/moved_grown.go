@@ -8,9 +8,6 @@ import (
 	"github.com/berthdata/berth/internal/parallel"
 )
 
-// telling is the size from which one file does not begin with another by chance.
-const telling = 1 << 10
-
 // byBeginning knows a file that has also grown, or was copied or compressed, as logs
 // are when they rotate: it begins with a delivery that is no longer at its own path.
 func (r *trail) byBeginning(ctx context.Context) error {
@@ -19,8 +16,38 @@ func (r *trail) byBeginning(ctx context.Context) error {
 	if len(lost) == 0 || len(lost) == 1 && len(files) == 1 && files[0].earlier == lost[0] {
 		return nil
 	}
-	p, begun, stays := r.prefixes(lost), map[*file]beginning{}, map[*delivery]bool{}
-	err := parallel.InOrder(ctx, files, func(f *file) (b beginning, _ error) {
+	begun, err := r.beginnings(ctx, files, r.prefixes(lost))
+	if err != nil {
+		return err
+	}
+	lost = slices.DeleteFunc(lost, func(d *delivery) bool {
+		f := r.listed[d.File]
+		r.taken[f] = r.taken[f] || begun[f].has(d)
+		return begun[f].has(d)
+	})
+	like := r.queues(lost)
+	for _, f := range files {
+		for _, sum := range slices.Backward(begun[f].sums) {
+			for _, key := range []string{sum + "/" + path.Base(f.Path), sum} {
+				for len(like[key]) > 0 && r.found[like[key][0]] != nil {
+					like[key] = like[key][1:]
+				}
+				if r.taken[f] || len(like[key]) == 0 {
+					continue
+				} else if err := r.adopt(like[key][0], f, begun[f]); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	r.await(lost)
+	return nil
+}
+
+// beginnings fails the files that it cannot read.
+func (r *trail) beginnings(ctx context.Context, files []*file, p prefixes) (map[*file]beginning, error) {
+	begun := map[*file]beginning{}
+	return begun, parallel.InOrder(ctx, files, func(f *file) (b beginning, _ error) {
 		object, err := r.openObject(ctx, f.Path, f.version)
 		if err == nil {
 			defer object.Close()
@@ -32,67 +59,21 @@ func (r *trail) byBeginning(ctx context.Context) error {
 		}
 		return b, nil
 	}, func(f *file, b beginning) error {
-		if begun[f] = b; slices.Contains(b.of, f.earlier) {
-			r.taken[f], stays[f.earlier] = true, true
-		}
+		begun[f] = b
 		return nil
 	}, nil)
-	if err != nil {
-		return err
-	}
-	for _, f := range files {
-		for _, d := range slices.Backward(begun[f].of) {
-			if r.taken[f] || r.found[d] != nil || stays[d] {
-				continue
-			} else if err := r.adopt(d, f, begun[f]); err != nil {
-				return err
+}
+
+// queues lists deliveries by checksum, and by checksum and name. Those that were
+// overwritten come first.
+func (r *trail) queues(lost []*delivery) map[string][]*delivery {
+	like := map[string][]*delivery{}
+	for _, overwritten := range []bool{true, false} {
+		for _, d := range lost {
+			if named := d.Checksum + "/" + path.Base(d.File); overwritten == (r.listed[d.File] != nil) {
+				like[d.Checksum], like[named] = append(like[d.Checksum], d), append(like[named], d)
 			}
 		}
 	}
-	r.await(slices.DeleteFunc(lost, func(d *delivery) bool { return stays[d] }))
-	return nil
-}
-
-// lost returns the strays that have rows, and have left their place since the last run.
-func (r *trail) lost(ctx context.Context) []*delivery {
-	return slices.DeleteFunc(slices.Clone(r.strays), func(d *delivery) bool {
-		return r.found[d] != nil || d.rows == 0 || d.gone || !r.covers(d.File) && !r.isVacated(ctx, d)
-	})
-}
-
-// adopt gives a file the delivery with which it begins, unless it is another.
-func (r *trail) adopt(d *delivery, f *file, b beginning) error {
-	date, _ := r.pattern.Match(d.File)
-	grew, namesake, successor := b.size > d.Size, path.Base(d.File) == path.Base(f.Path), r.listed[d.File]
-	if r.covers(d.File) && !date.Equal(f.Date) || !r.covers(d.File) && !namesake || r.Mode == Mirror && f.earlier != nil {
-		return nil
-	}
-	vacant := f.earlier == nil || r.found[f.earlier] != nil
-	switch {
-	case !grew && !b.packed && successor == nil: // The same again, after the first was deleted.
-	case b.packed || d.Size >= telling || namesake && grew || successor != nil && (grew || vacant):
-		r.take(d, f)
-	case len(r.Key) == 0 && !r.opts.FullRefresh && (successor != nil || r.holds(date, d.Modified)):
-		return invalid("%s begins with all that was loaded from %s, which is too short to tell whether it was renamed; "+
-			"if it was, give it that name again for one run, and if it is a new delivery, take it away for one run", f.Path, d.File)
-	}
-	return nil
-}
-
-// await leaves deliveries as they are while a file that may have them cannot be read.
-func (r *trail) await(lost []*delivery) {
-	unread := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return r.taken[f] || f.Status != Waiting && f.Status != Failed })
-	for _, d := range lost {
-		successor := r.listed[d.File]
-		i := slices.IndexFunc(unread, func(f *file) bool { return f != successor && (f.Size >= d.Size || r.compression(f.Path) != "") })
-		if i < 0 || r.found[d] != nil || successor != nil && r.taken[successor] {
-			continue
-		}
-		if successor == nil {
-			r.outside[d.File] = true
-		} else if successor.Status == "" {
-			successor.Status = Waiting
-			r.notes.add(d.File, []string{"waits for " + unread[i].Path + ", which may be its earlier content under a new name"})
-		}
-	}
+	return like
 }

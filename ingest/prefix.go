@@ -18,15 +18,15 @@ import (
 
 // prefixes are deliveries with which a file may begin.
 type prefixes struct {
-	sizes []int64                // ascending, and each once
-	bySum map[string][]*delivery // by checksum
-	plain bool                   // some were not compressed
+	sizes []int64 // ascending, and each once
+	sums  map[string]bool
+	plain bool // some were not compressed
 }
 
 func (s *spec) prefixes(deliveries []*delivery) prefixes {
-	p := prefixes{bySum: map[string][]*delivery{}}
+	p := prefixes{sums: map[string]bool{}}
 	for _, d := range deliveries {
-		p.sizes, p.bySum[d.Checksum] = append(p.sizes, d.Size), append(p.bySum[d.Checksum], d)
+		p.sizes, p.sums[d.Checksum] = append(p.sizes, d.Size), true
 		p.plain = p.plain || s.compression(d.arrival) == ""
 	}
 	slices.Sort(p.sizes)
@@ -34,16 +34,18 @@ func (s *spec) prefixes(deliveries []*delivery) prefixes {
 	return p
 }
 
-// A beginning is the deliveries with which a file begins, the shortest first.
+// A beginning tells with which deliveries a file begins.
 type beginning struct {
-	of     []*delivery
-	size   int64 // of its content, or else more than any of theirs
-	packed bool  // it has been compressed since
+	sums   []string // their checksums, the shortest first
+	size   int64    // of its content, or else more than any of theirs
+	packed bool     // it has been compressed since
 }
+
+func (b beginning) has(d *delivery) bool { return d != nil && slices.Contains(b.sums, d.Checksum) }
 
 // begin finds the beginning of a file, and its Checksum.
 func (s *spec) begin(ctx context.Context, f *file, content io.ReaderAt, p prefixes) (b beginning, err error) {
-	if b, f.Checksum, err = p.within(ctx, io.NewSectionReader(content, 0, f.Size), f.Size); err != nil || b.of != nil || !p.plain {
+	if b, f.Checksum, err = p.within(ctx, io.NewSectionReader(content, 0, f.Size), f.Size); err != nil || b.sums != nil || !p.plain {
 		return b, err
 	}
 	var text io.Reader
@@ -70,7 +72,10 @@ func (p prefixes) within(ctx context.Context, content io.Reader, limit int64) (b
 	r := bufio.NewReaderSize(io.LimitReader(content, limit), int(min(limit, 256<<10)))
 	for ctx.Err() == nil {
 		if len(ahead) > 0 && ahead[0] == b.size {
-			b.of, ahead = append(b.of, p.bySum[vfs.ChecksumVersion(sum.Sum(nil))]...), ahead[1:]
+			if start := vfs.ChecksumVersion(sum.Sum(nil)); p.sums[start] {
+				b.sums = append(b.sums, start)
+			}
+			ahead = ahead[1:]
 		}
 		if _, err := r.Peek(1); errors.Is(err, io.EOF) {
 			break
