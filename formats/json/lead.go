@@ -40,6 +40,40 @@ func (l *lead) differs(src *[16]byte) bool {
 	return (binary.LittleEndian.Uint64(src[:8])^l.words[0])&l.masks[0]|(binary.LittleEndian.Uint64(src[8:])^l.words[1])&l.masks[1] != 0
 }
 
+// mostRivals bounds the leads that are kept for one place, beside the last.
+const mostRivals = 6
+
+// recall looks among the leads that were once seen at a place for the one at i,
+// and makes it the one to expect. Keys that come and go take turns that way.
+func (p *parser) recall(place, i int) bool {
+	if p.rivals == nil {
+		return false
+	}
+	src := p.block.Text[i:]
+	for n := range p.rivals[place] {
+		l := &p.rivals[place][n]
+		if size := len(l.text); size+16 <= len(src) && !l.differs((*[16]byte)(src)) &&
+			(size <= 16 || bytes.HasPrefix(src, l.text)) && (l.field == closed || src[size] > ' ') {
+			*l, p.leads[place] = p.leads[place], *l
+			return true
+		}
+	}
+	return false
+}
+
+// learn makes l the lead to expect at a place.
+func (p *parser) learn(place int, l lead) {
+	if last := p.leads[place]; last.text != nil {
+		if p.rivals == nil {
+			p.rivals = make([][]lead, len(p.leads))
+		}
+		if len(p.rivals[place]) < mostRivals {
+			p.rivals[place] = append(p.rivals[place], last)
+		}
+	}
+	p.leads[place] = l
+}
+
 // follow fills row for as long as the object at i keeps to the known leads, the
 // first of which is from. It returns the lead that it did not find, or closed, and
 // where that should have been, which is negative if a value is malformed.
@@ -90,7 +124,7 @@ func (p *parser) follow(row []text.Cell, from, i int) (missed, at int) {
 	return from, i
 }
 
-// closingQuote steps over the short escapes of a string, from its mark k on. It
+// closingQuote steps over the escapes of a string, from its mark k on. It
 // returns the index of the mark that closes it, or -1 if anything else comes first.
 func closingQuote(src []byte, marks []uint32, k int) int {
 	for ; k+1 < len(marks); k++ {
@@ -98,7 +132,7 @@ func closingQuote(src []byte, marks []uint32, k int) int {
 		if src[at] == '"' {
 			return k
 		}
-		if src[at] != '\\' || !jsontext.IsEscapeLetter(src[at+1]) {
+		if src[at] != '\\' || !jsontext.IsEscapeLetter(src[at+1]) && !jsontext.IsCodeEscape(src[at:]) {
 			break
 		}
 		if marks[k+1] == at+1 { // The letter is a mark itself.

@@ -13,8 +13,9 @@ import (
 type parser struct {
 	*syntax
 	block   *text.Block
-	leads   []lead // from the opening brace, then from each field
-	mark    int    // the index of a mark near where parsing is
+	leads   []lead   // from the opening brace, then from each field
+	rivals  [][]lead // others that were seen in those places; nil until there is one
+	mark    int      // the index of a mark near where parsing is
 	scratch []byte
 	problem string // what is wrong with the last object, although it is JSON
 }
@@ -42,7 +43,7 @@ func (p *parser) object(i int) int {
 			return i
 		}
 		var field int
-		if field, i = p.nextField(&p.leads[previous], i, previous == 0); field == closed || i < 0 {
+		if field, i = p.nextField(previous, i); field == closed || i < 0 {
 			return i
 		}
 		if row[field].Start != 0 {
@@ -64,16 +65,19 @@ func (p *parser) value(field, i int) (text.Cell, int) {
 }
 
 // nextField parses from the opening brace or the end of a value to the next
-// value of a field, past those of unknown keys, and remembers the way in l.
-func (p *parser) nextField(l *lead, start int, opening bool) (field, i int) {
+// value of a field, past those of unknown keys, and remembers the way.
+func (p *parser) nextField(place, start int) (field, i int) {
+	if p.recall(place, start) {
+		return p.leads[place].field, start + len(p.leads[place].text)
+	}
 	src := p.block.Text
-	for from := start; ; opening = false {
+	for from, opening := start, place == 0; ; opening = false {
 		if field, i = p.nextKey(from, opening); i < 0 {
 			return 0, i
 		}
 		if field != unknown {
-			if from == start {
-				*l = newLead(src[start:i], field)
+			if from == start && p.problem == "" {
+				p.learn(place, newLead(src[start:i], field))
 			}
 			return field, i
 		}

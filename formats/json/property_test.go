@@ -43,7 +43,7 @@ func reference(text string, array bool) (rows []string, err error) {
 }
 
 func randomObject(rng *rand.Rand, all bool) string {
-	values := []string{"1", "-0.5e3", "true", "false", "null", `""`, `"}\n{\"a\":"`, `"é\u00e9"`, `"\\\"\/\\"`, `[1, "]"]`, `[]`, "[{\"a\":1},\n{\"a\":2}]", `{"a":{}}`}
+	values := []string{"1", "-0.5e3", "true", "false", "null", `""`, `"}\n{\"a\":"`, `"é\u00e9\uD83D\ude00\""`, `"\\\"\/\\"`, `[1, "]"]`, `[]`, "[{\"a\":1},\n{\"a\":2}]", `{"a":{}}`}
 	space := func() string { return []string{"", "", "", "", " ", "\n"}[rng.IntN(6)] }
 	names := append(slices.Clone(keys), "other")
 	if !all && rng.IntN(3) == 0 {
@@ -62,7 +62,7 @@ func TestReaderAgreesWithEncodingJSON(t *testing.T) {
 		objects := []string{randomObject(rng, true)}
 		for range rng.IntN(30) {
 			if objects = append(objects, randomObject(rng, false)); rng.IntN(60) == 0 {
-				objects = append(objects, []string{`{"a":1,}`, `{"a":tru}`, `{"a":"x`, `{"a" 1}`, `{"a":01}`, `{"other":[1}`, `{"a":[NaN]}`, `{"a":[1,]}`, `{"a":"\"\x"}`}[rng.IntN(9)])
+				objects = append(objects, []string{`{"a":1,}`, `{"a":tru}`, `{"a":"x`, `{"a" 1}`, `{"a":01}`, `{"other":[1}`, `{"a":[NaN]}`, `{"a":[1,]}`, `{"a":"\"\x"}`, `{"a":"\u00e9\u00g9"}`, `{"a":"\u00"}`}[rng.IntN(11)])
 			}
 		}
 		text, array := strings.Join(objects, "\n"), seed%2 == 0

@@ -35,28 +35,46 @@ func escape(b []byte) (rune, int) {
 	if IsEscapeLetter(b[1]) {
 		return rune(shortEscapes.Means[b[1]]), 2
 	}
-	var code [2]byte
-	if len(b) < 6 || b[1] != 'u' {
-		return 0, 0
+	if r := codeAt(b); r >= 0 {
+		return r, 6
 	}
-	if _, err := hex.Decode(code[:], b[2:6]); err != nil {
-		return 0, 0
-	}
-	return rune(code[0])<<8 | rune(code[1]), 6
+	return 0, 0
 }
+
+// nibbles has the value of each hexadecimal digit, and -1 for any other byte.
+var nibbles = func() (nibbles [256]int8) {
+	for c := range nibbles {
+		nibbles[c] = int8(max(bytes.IndexByte([]byte("0123456789abcdef"), byte(c)), bytes.IndexByte([]byte("0123456789ABCDEF"), byte(c))))
+	}
+	return nibbles
+}()
+
+// codeAt returns the code of the \u escape whose backslash starts b, or a negative number.
+func codeAt(b []byte) rune {
+	if len(b) < 6 || b[1] != 'u' {
+		return -1
+	}
+	return rune(nibbles[b[2]])<<12 | rune(nibbles[b[3]])<<8 | rune(nibbles[b[4]])<<4 | rune(nibbles[b[5]])
+}
+
+// IsCodeEscape tells whether the backslash that starts b is that of a \u escape.
+func IsCodeEscape(b []byte) bool { return codeAt(b) >= 0 }
 
 // Unescape appends the text that the inside of a string stands for, which is
 // never longer. It fails on half of a surrogate pair, which UTF-8 cannot hold.
 func Unescape(dst, b []byte) ([]byte, bool) {
 	dst, b = shortEscapes.Resolve(dst, b)
 	for {
-		i := bytes.IndexByte(b, '\\')
-		if i < 0 {
-			return append(dst, b...), true
+		if len(b) == 0 || b[0] != '\\' { // In most scripts one escape follows another.
+			i := bytes.IndexByte(b, '\\')
+			if i < 0 {
+				return append(dst, b...), true
+			}
+			dst, b = append(dst, b[:i]...), b[i:]
 		}
-		r, n := escape(b[i:])
+		r, n := escape(b)
 		if utf16.IsSurrogate(r) {
-			low, m := escape(b[i+n:])
+			low, m := escape(b[n:])
 			if r, n = utf16.DecodeRune(r, low), n+m; r == utf8.RuneError {
 				return dst, false
 			}
@@ -64,7 +82,7 @@ func Unescape(dst, b []byte) ([]byte, bool) {
 		if n == 0 {
 			return dst, false
 		}
-		dst, b = utf8.AppendRune(append(dst, b[:i]...), r), b[i+n:]
+		dst, b = utf8.AppendRune(dst, r), b[n:]
 	}
 }
 
