@@ -56,6 +56,7 @@ func TestTypes(t *testing.T) {
 		{Name: "mixed", Text: column("1", `"n/a"`), Columns: "v string", Rows: `"1" / "n/a"`, Note: "null_values"},
 		{Name: "null_values", Text: column("1", `"n/a"`), Options: `"null_values": ["n/a"]`, Rows: "1 / null"},
 		{Name: "lists", Text: column(`["a"]`, "[]", `[null,"b"]`), Columns: "v array<string>", Rows: `["a"] / [] / [null,"b"]`},
+		{Name: "a list that means NULL", Text: `{"a":[1]} {"a":[9]} {"a":[2,3]} {}`, Options: `"null_values": ["[9]"]`, Rows: "[1] / null / [2,3] / null"},
 		{Name: "lists of lists", Text: column(`[[1],[]]`, "[[2.5]]"), Columns: "v array<array<float64>>", Rows: "[[1.0],[]] / [[2.5]]"},
 		{Name: "mixed lists", Text: column(`[1,"a"]`), Columns: "v json", Rows: `[1,"a"]`},
 		{Name: "objects", Text: column(`{"a": [1.50]}`, `"x\n"`, "7"), Columns: "v json", Rows: `{"a": [1.50]} / "x\n" / 7`},
@@ -72,6 +73,8 @@ func TestKeys(t *testing.T) {
 	const late = `{"a":1}` + "\n" + `{"a":2,"b":3}` + "\n"
 	check(t, []texttest.Case{
 		{Name: "in the sample", Text: late, Rows: "1,null / 2,3"},
+		{Name: "far into the sample, beside declared ones", Text: `{"a":"x"}` + strings.Repeat(" \n", 40_000) + `{"a":"y","b":3}`,
+			Options: `"columns": {"a": "string"}`, Columns: "a string, b int64", Rows: `"x",null / "y",3`},
 		{Name: "after it", Text: late, Options: `"sample": 1`, Err: `line 2 … "b" … sample`},
 		{Name: "after it, beside declared ones", Text: late, Options: `"sample": 1, "columns": {"a": "int64"}`, Rows: "1 / 2", Note: `"b"`},
 		{Name: "after it, and declared", Text: late, Options: `"sample": 1, "columns": {"b": "int64"}`, Rows: "1,null / 2,3"},

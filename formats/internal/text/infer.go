@@ -115,7 +115,7 @@ func (t *Table) adopt(verdicts []verdict, zone *time.Location) {
 	found.Inferred, found.DateFormat, found.DecimalMark = nil, formats.ByColumn{}, formats.ByColumn{}
 	maps.Copy(found.DateFormat, t.Options.DateFormat)
 	maps.Copy(found.DecimalMark, t.Options.DecimalMark)
-	var all connector.Columns
+	all := make(connector.Columns, 0, len(verdicts))
 	for i, v := range verdicts {
 		c := &t.columns[i]
 		c.reading = v.reading

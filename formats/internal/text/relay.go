@@ -18,6 +18,7 @@ import (
 const (
 	smallBlock  = 16 << 10  // starts a read that may stop early
 	usualBlock  = 512 << 10 // stays near a core, yet makes handing it over cheap
+	longBlock   = 1 << 20   // of rows so long that they split faster than blocks change hands
 	packedBlock = 2 << 20   // one core unpacks at a time, and each change of core leaves a gap
 	largeBlock  = 8 << 20   // gives a very wide file enough rows to a batch
 )
@@ -57,17 +58,25 @@ func (s *Source) relay(small bool, unpacked *atomic.Int64) (*relay, error) {
 	if _, err := io.ReadFull(stream, preamble); err != nil {
 		return nil, err
 	}
-	size := usualBlock
-	if s.Options.Compression != "" {
-		size = packedBlock
-	}
-	size = cmp.Or(s.BlockSize, min(max(size, s.Fields<<12), largeBlock))
+	size := cmp.Or(s.BlockSize, min(max(s.usualSize(), s.Fields<<12), largeBlock))
 	r := &relay{cutter: cutter{src: s, stream: stream, size: size, maxSize: size}, preamble: preamble, last: make(chan baton, 1)}
 	if small || s.File.Size() < smallBlock {
 		r.size = min(size, smallBlock)
 	}
 	r.last <- baton{line: s.Line}
 	return r, nil
+}
+
+// usualSize returns the size of a block, unless the file is very wide.
+func (s *Source) usualSize() int {
+	const longRow = 512
+	switch {
+	case s.Options.Compression != "":
+		return packedBlock
+	case s.rowBytes > longRow:
+		return longBlock
+	}
+	return usualBlock
 }
 
 // next reads a chunk, and returns the work of splitting it, which must be done.

@@ -32,6 +32,7 @@ type Source struct {
 	BlockSize int
 
 	repeated map[string]bool // the names that the header has more than once
+	rowBytes int             // the mean length of a sampled row
 }
 
 // The default sample is the rows in the first sampleBytes, and at least sampleRows.
@@ -62,6 +63,7 @@ func (s *Source) Sample(ctx context.Context, visit func(*Block) error) (whole bo
 		if b == nil {
 			continue
 		}
+		s.rowBytes = int((b.Offset + int64(b.End)) / int64(max(seen+len(b.Rows), 1)))
 		rows := 0
 		for rows < len(b.Rows) && s.inSample(seen+rows, b.Offset+int64(b.Rows[rows].Start)) {
 			rows++

@@ -77,8 +77,9 @@ func (t *Table) arrange() error {
 	for _, c := range t.Options.Inferred {
 		earlier[c.Name] = c.Type
 	}
+	t.columns = make([]tableColumn, len(t.Names))
 	for field, name := range t.Names {
-		t.columns = append(t.columns, tableColumn{reading{typ: earlier[name], inferred: true}, name, field, false})
+		t.columns[field] = tableColumn{reading{typ: earlier[name], inferred: true}, name, field, false}
 	}
 	fields, _ := t.match()
 	for i, place := range slices.Sorted(slices.Values(fields)) {
