@@ -58,7 +58,7 @@ func (p place[T]) get() result[T] {
 // which may be the zero value.
 func Start[T any](ctx context.Context, threads int, source Source[T], discard func(T)) *Stream[T] {
 	threads = cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0))
-	s := &Stream[T]{source: source, discard: discard, pending: make(chan place[T], 2*threads)}
+	s := &Stream[T]{source: source, discard: discard, pending: make(chan place[T], threads+(threads+1)/2)}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	for range threads {
 		s.workers.Go(s.work)
