@@ -44,25 +44,38 @@
 	VPXORQ     reg, reg, reg; \
 	VPGATHERQQ address, K7, reg
 
-// LOAD_PAIRS loads the 16 bytes at each offset in the text, as two words. A lane that
-// is not good gets the text's first. Loading one by one is faster than gathering.
-#define LOAD_PAIRS(offsets, first, second) \
-	VMOVDQA64.Z offsets, GOOD, Z5; \
-	VMOVDQU64   Z5, (SP);          \
-	LOAD_FOUR(0, X5, Z5);          \
-	LOAD_FOUR(8, X6, Z6);          \
-	VPUNPCKLQDQ Z6, Z5, first;     \
+// LOAD_PAIRS loads 16 bytes of each cell, its FIRST_BYTES or LAST_BYTES, as two words.
+// It finds them in the grid again: a load that waits for a vector register keeps
+// one step from overlapping the next, and a gather is slower still.
+#define LOAD_PAIRS(which, first, second) \
+	MOVQ        BX, R13;       \
+	VPXORQ      Z5, Z5, Z5;    \
+	VPXORQ      Z6, Z6, Z6;    \
+	LOAD_ONE(which, $0, Z5);   \
+	LOAD_ONE(which, $0, Z6);   \
+	LOAD_ONE(which, $1, Z5);   \
+	LOAD_ONE(which, $1, Z6);   \
+	LOAD_ONE(which, $2, Z5);   \
+	LOAD_ONE(which, $2, Z6);   \
+	LOAD_ONE(which, $3, Z5);   \
+	LOAD_ONE(which, $3, Z6);   \
+	VPUNPCKLQDQ Z6, Z5, first; \
 	VPUNPCKHQDQ Z6, Z5, second
 
-#define LOAD_FOUR(at, low, reg) \
-	MOVL         at(SP), AX;               \
-	VMOVDQU      (SI)(AX*1), low;          \
-	MOVL         (at+16)(SP), AX;          \
-	VINSERTI32X4 $1, (SI)(AX*1), reg, reg; \
-	MOVL         (at+32)(SP), AX;          \
-	VINSERTI32X4 $2, (SI)(AX*1), reg, reg; \
-	MOVL         (at+48)(SP), AX;          \
-	VINSERTI32X4 $3, (SI)(AX*1), reg, reg
+#define FIRST_BYTES MOVL Cell_Start(R13), AX
+#define LAST_BYTES \
+	MOVL Cell_Size(R13), AX;     \
+	ANDL $(const_Escaped-1), AX; \
+	ADDL Cell_Start(R13), AX;    \
+	SUBL $16, AX
+
+// LOAD_ONE takes the text's last bytes for any that are not all in it.
+#define LOAD_ONE(which, quarter, reg) \
+	which;                                      \
+	CMPL         AX, R14;                       \
+	CMOVLHI      R14, AX;                       \
+	VINSERTI32X4 quarter, (SI)(AX*1), reg, reg; \
+	ADDQ         R10, R13
 
 // EACH_AT_MOST keeps the lanes in which no byte of word is above that of limits.
 #define EACH_AT_MOST(limits, word) \
@@ -103,8 +116,9 @@
 	SPLAT($0x0001006400010064, HUNDREDS);              \
 	SPLAT($10000, E4);                                 \
 	SPLAT(plainForm_fraction(R11), FRACTION);          \
-	SPLAT((plainJob_text+8)(R11), LAST_END);           \
-	VPSUBQ    SIXTEEN, LAST_END, LAST_END;             \
+	MOVQ      (plainJob_text+8)(R11), R14;             \
+	SUBQ      $16, R14;                                \
+	SPLAT(R14, LAST_END);                              \
 	VMOVDQU64 ·powersOfTen(SB), POWERS_LOW;            \
 	VMOVDQU64 ·powersOfTen+64(SB), POWERS_HIGH;        \
 	MOVQ      $0x0706050403020100, AX;                 \
@@ -115,11 +129,12 @@
 	IMULQ     $Cell__size, R10
 
 #define TWO_CELLS(reg) \
-	VMOVQ   (BX), reg;                 \
-	VPINSRQ $1, (BX)(R10*1), reg, reg; \
-	LEAQ    (BX)(R10*2), BX
+	VMOVQ   (R13), reg;                 \
+	VPINSRQ $1, (R13)(R10*1), reg, reg; \
+	LEAQ    (R13)(R10*2), R13
 
 // TAKE loads the next cells. The 16 bytes before the end of a good one are in the text.
+// The last few are made up to eight in the frame.
 #define TAKE \
 	MOVL         $8, DX;                  \
 	CMPQ         CX, DX;                  \
@@ -130,8 +145,11 @@
 	CMPQ         CX, $8;                  \
 	JGE          eight;                   \
 	GATHER((BX)(OFFSETS*8), ROWS, START); \
-	JMP          taken;                   \
+	VMOVDQU64    START, (SP);             \
+	MOVQ         SP, BX;                  \
+	MOVQ         $Cell__size, R10;        \
 eight:                                    \
+	MOVQ         BX, R13;                 \
 	TWO_CELLS(X5);                        \
 	TWO_CELLS(X6);                        \
 	TWO_CELLS(X7);                        \
@@ -139,7 +157,6 @@ eight:                                    \
 	VINSERTI128  $1, X6, Y5, Y5;          \
 	VINSERTI128  $1, X8, Y7, Y7;          \
 	VINSERTI64X4 $1, Y7, Z5, START;       \
-taken:                                    \
 	VPSRLQ   $32, START, LENGTH;         \
 	VPTESTMQ LENGTH, LENGTH, FILLED;     \
 	VPANDQ   SIZE_BITS, LENGTH, LENGTH;  \
@@ -157,6 +174,7 @@ taken:                                    \
 	KMOVB   FILLED, AX;       \
 	POPCNTL AX, AX;           \
 	SUBQ    AX, R12;          \
+	LEAQ    (BX)(R10*8), BX;  \
 	INCQ    R8;               \
 	INCQ    R9;               \
 	SUBQ    DX, CX

@@ -19,16 +19,14 @@
 
 // func momentsAVX512(job *plainJob) (empty int)
 TEXT ·momentsAVX512(SB), NOSPLIT, $64-16
-	MOVQ    job+0(FP), R11
+	MOVQ job+0(FP), R11
 	BEGIN
 	SPLAT(plainForm_whole(R11), USUAL_LENGTH)
-	LEAQ    ·monthStarts(SB), R13
-	MOVBLZX plainForm_kind(R11), R14
 
 step:
 	TAKE
 	VPSUBQ  USUAL_LENGTH, LENGTH, LENGTH
-	CMPB    R14, $const_plainDate
+	CMPB    plainForm_kind(R11), $const_plainDate
 	JEQ     date
 
 	// There is no fraction, or a point and up to six digits that the unit keeps.
@@ -38,11 +36,11 @@ step:
 	VPSRLQ    $1, SIXTEEN, Z5
 	VPCMPUQ   BELOW, Z5, LENGTH, GOOD, GOOD
 	VPCMPUQ   AT_MOST, FRACTION, PLACES, GOOD, GOOD
-	LOAD_PAIRS(START, WORD, DAY)
+	LOAD_PAIRS(FIRST_BYTES, WORD, DAY)
 	VPSLLQ    $40, DAY, DAY
 
 	// The clock is somewhere in the last 16 bytes.
-	LOAD_PAIRS(END, CLOCK, LAST)
+	LOAD_PAIRS(LAST_BYTES, CLOCK, LAST)
 	SPLAT($11, Z6)
 	VPADDQ  START, Z6, Z6
 	VPSUBQ  END, Z6, Z6
@@ -56,7 +54,7 @@ step:
 
 date:
 	VPTESTNMQ LENGTH, LENGTH, GOOD, GOOD
-	LOAD_PAIRS(END, WORD, DAY)
+	LOAD_PAIRS(LAST_BYTES, WORD, DAY)
 	VPSRLQ    $48, WORD, WORD
 	VPSLLQ    $16, DAY, Z7
 	VPORQ     Z7, WORD, WORD
@@ -88,6 +86,7 @@ days:
 	VPSUBQ   Z6, Z7, Z7
 	SPLAT($const_months, Z6)
 	VPCMPUQ  BELOW, Z6, Z7, GOOD, GOOD
+	LEAQ     ·monthStarts(SB), R13
 	GATHER((R13)(Z7*4), GOOD, Z8)
 	VPSLLQ   $32, Z8, VALUE
 	VPSRAQ   $32, VALUE, VALUE
@@ -98,7 +97,7 @@ days:
 	VPCMPUQ  BELOW, Z8, Z7, GOOD, GOOD
 	VPADDQ   Z7, VALUE, VALUE
 
-	CMPB        R14, $const_plainDate
+	CMPB        plainForm_kind(R11), $const_plainDate
 	JNE         clock
 	VMOVDQA64.Z VALUE, GOOD, VALUE
 	VPMOVQD     VALUE, ROWS, (DI)
@@ -135,7 +134,7 @@ clock:
 	VPMULLQ    Z5, VALUE, VALUE
 
 	// The last word has the fraction, and the Z of an instant.
-	CMPB     R14, $const_plainInstant
+	CMPB     plainForm_kind(R11), $const_plainInstant
 	JNE      fraction
 	VPSRLQ   $56, LAST, Z7
 	SPLAT($0x5a, Z6)

@@ -35,7 +35,7 @@ step:
 	VPCMPUQ  BELOW, SIXTEEN, Z5, GOOD, GOOD
 	KORTESTB GOOD, GOOD
 	JZ       store
-	LOAD_PAIRS(END, HEAD, TAIL)
+	LOAD_PAIRS(LAST_BYTES, HEAD, TAIL)
 
 	// Look at the first character.
 	VPSLLQ    $3, LENGTH, Z7
