@@ -35,9 +35,25 @@ func storedConfig() local.Config {
 	}}
 }
 
+// emptyEvents returns the metadata of a table with no snapshot, whose location names no real folder.
+func emptyEvents(t *testing.T) string {
+	f := localtest.New(t, storedConfig(), nil)
+	surely(f.Apply(t.Context(), surely(f.Preview(t.Context(), effects.AppendRows{Table: "events", Rows: firstPrices()}))))
+	var metadata map[string]json.RawMessage
+	if err := json.Unmarshal(surely(os.ReadFile(f.Root()+"/events/metadata/v1.metadata.json")), &metadata); err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range []string{"current-snapshot-id", "refs", "snapshots", "snapshot-log"} {
+		delete(metadata, key)
+	}
+	metadata["location"] = json.RawMessage(`"/data/events"`)
+	return string(surely(json.Marshal(metadata)))
+}
+
 func writeStoredRoot(t *testing.T) {
 	f := localtest.New(t, storedConfig(), localtest.Files{
 		"in/a": "a", "in/b": "b", "in/c": "c", "notes": "old notes", "parts/1.csv": "n\n1\n2\n", "parts/2.csv": "n\n3\n4\n",
+		"events/metadata/v1.metadata.json": emptyEvents(t),
 	})
 	preview := func(items ...effects.Effect) *effects.Plan { return surely(f.Preview(t.Context(), items...)) }
 
