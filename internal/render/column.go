@@ -13,9 +13,9 @@ import (
 type Column struct {
 	Cell Func
 
-	valid  validity
-	bulk   bulk // a faster way to the same text; may be nil
-	quotes int  // 1 if they go around what bulk spells
+	valid validity
+	bulk  bulk // a faster way to the same text; may be nil
+	wrap  wrap // of what bulk spells
 }
 
 // CustomColumn leaves each cell of arr to cell.
@@ -37,9 +37,9 @@ func JSONColumn(arr arrow.Array) (Column, error) {
 	c := CustomColumn(arr, cell)
 	switch c.bulk = bulkOf(arr); arr := arr.(type) {
 	case *array.Date32, *array.Timestamp:
-		c.quotes = 1
+		c.wrap = inQuotes
 	case *array.String:
-		if c.quotes = 1; c.bulk != nil && !jsontext.IsPlain(arr.ValueBytes()) {
+		if c.wrap = inQuotes; c.bulk != nil && !jsontext.IsPlain(arr.ValueBytes()) {
 			c.bulk = nil
 		}
 	}

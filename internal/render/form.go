@@ -21,9 +21,13 @@ func NewForm(gaps []string, null string) Form {
 // takes a few rows at a time, spells their cells column by column, in tight loops,
 // and then joins them. It is fastest if dst has room.
 func (f Form) Append(dst []byte, columns []Column, rows int) []byte {
-	const cachedCells = 8 << 10
-	height := min(max(cachedCells/max(len(columns), 1), 16), mostRows)
-	t := newTile(f, height, (cap(dst)-len(dst))/max(rows/height, 1))
+	const cachedCells, mostBytes = 32 << 10, 1 << 20
+	rowBytes := 1 + (cap(dst)-len(dst))/max(rows, 1)
+	height := max(min(cachedCells/max(len(columns), 1), mostBytes/rowBytes, mostRows), 1)
+	if height > 8 {
+		height &^= 7 // The vector code takes eight values at a time.
+	}
+	t := newTile(f, height, height*rowBytes)
 	defer t.release()
 	for first := 0; first < rows; first += height {
 		t.fill(columns, first, min(height, rows-first))

@@ -3,10 +3,12 @@ package render_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/internal/arrowtest"
 	"github.com/berthdata/berth/internal/render"
@@ -46,5 +48,33 @@ func TestAFormAgreesWithItsCells(t *testing.T) {
 				t.Fatalf("seed %d: wrote past the room of %d", seed, room)
 			}
 		}
+	}
+}
+
+func TestListsInBulk(t *testing.T) {
+	long := strings.Repeat("1,", 150) + "-1"
+	for _, c := range []struct {
+		element arrow.DataType
+		lists   []string
+	}{
+		{arrow.PrimitiveTypes.Int64, []string{"[]", "[7]", "null", "[" + long + "]", "[]", "[-9007199254740991,0]"}},
+		{arrow.PrimitiveTypes.Float64, []string{`[0.5,"NaN",1e-07,2.0,3.0,4.0,5.0,6.0]`, "[]"}},
+		{arrow.BinaryTypes.String, []string{`[""]`, `["a","longer than sixteen bytes",""]`, "[]"}},
+		{arrow.FixedWidthTypes.Date32, []string{`["2024-02-29","1969-12-31"]`}},
+		{arrow.ListOf(arrow.FixedWidthTypes.Boolean), []string{"[[]]", "[[true],[],[false,true]]", "[]"}},
+	} {
+		lists := slices.Repeat(c.lists, 70)
+		arr := array.NewSlice(arrowtest.FromJSON(t, arrow.ListOf(c.element), "["+strings.Join(lists, ",")+"]"), 1, int64(len(lists)))
+		column, err := render.JSONColumn(arr)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := strings.Join(lists[1:], "\n") + "\n"
+		for _, room := range []int{0, 2 * len(want)} {
+			if got := render.NewForm([]string{"", "\n"}, "null").Append(make([]byte, 0, room), []render.Column{column}, arr.Len()); string(got) != want {
+				t.Errorf("%s, room %d:\ngot  %q\nwant %q", c.element, room, got, want)
+			}
+		}
+		arr.Release()
 	}
 }

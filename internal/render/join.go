@@ -25,16 +25,9 @@ func (t *tile) joinRow(dst []byte, row int) []byte {
 	for word, present := range t.present[row*t.words:][:t.words] {
 		for ; present != 0; present &= present - 1 {
 			i := 64*word + bits.TrailingZeros64(present)
-			dst = t.cells[i*t.rows+row].appendTo(append(dst, t.blank[at:t.holes[i]]...), t.text)
+			dst = t.cells[i*t.rows+row].appendTo(appendShort(dst, t.text[at:t.holes[i]]), t.text)
 			at = t.holes[i] + t.null
 		}
 	}
 	return append(dst, t.blank[at:]...)
-}
-
-func (s span) appendTo(dst, text []byte) []byte {
-	if text = text[s.start:][:s.size>>1]; s.size&1 == 0 {
-		return append(dst, text...)
-	}
-	return append(append(append(dst, '"'), text...), '"')
 }

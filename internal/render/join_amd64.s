@@ -65,19 +65,28 @@ cell:
 	SUBQ   BX, AX
 	PUT(moreGap, gapDone)
 
-	// Both quotes are always stored, and overwritten unless they are wanted.
 	IMULQ tile_rows(R9), DX
 	ADDQ  DX, DX
 	MOVQ  span_start(R10)(DX*8), BX
 	MOVQ  span_size(R10)(DX*8), AX
 	MOVL  AX, DX
-	ANDL  $1, DX
-	SHRQ  $1, AX
-	MOVB  $'"', (DI)
-	ADDQ  DX, DI
+	SHRQ  $2, AX
+	ANDL  $3, DX
+	JNZ   wrapped
 	PUT(moreCell, cellDone)
-	MOVB  $'"', (DI)
-	ADDQ  DX, DI
+	BLSRQ R13, R13
+	JNZ   cell
+	JMP   nextWord
+
+wrapped:
+	LEAQ    ·wraps(SB), CX
+	MOVWLZX (CX)(DX*2), DX
+	MOVB    DL, (DI)
+	INCQ    DI
+	PUT(moreWrapped, wrappedDone)
+	SHRL    $8, DX
+	MOVB    DL, (DI)
+	INCQ    DI
 	BLSRQ R13, R13
 	JNZ   cell
 

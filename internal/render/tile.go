@@ -22,19 +22,12 @@ type tile struct {
 	held []byte // from package pool, under cells
 }
 
-// A span is a part of a tile's text.
-type span struct {
-	start int
-	size  int // twice its length, plus 1 if it goes in double quotes
-}
-
-func spanOf(start, length, quotes int) span { return span{start, 2*length + quotes} }
-
 // newTile is told about how long the records of so many rows are.
 func newTile(f Form, rows, size int) *tile {
+	const usualSlot = 16
 	cells := rows * len(f.holes)
 	t := &tile{Form: f, words: (len(f.holes) + 63) / 64, held: pool.Get(cells * int(unsafe.Sizeof(span{})))}
-	t.text, t.present = append(pool.Get(size + cells*slotBytes)[:0], f.blank...), make([]uint64, rows*t.words)
+	t.text, t.present = append(pool.Get(size + cells*usualSlot)[:0], f.blank...), make([]uint64, rows*t.words)
 	t.cells = unsafe.Slice((*span)(unsafe.Pointer(unsafe.SliceData(t.held))), cells)
 	return t
 }
@@ -69,13 +62,13 @@ func (t *tile) fill(columns []Column, first, rows int) {
 // spell sets those of cells that have a bit in valid, to the rows of c from first on.
 func (t *tile) spell(c *Column, cells []span, first int, valid uint64) {
 	if c.bulk != nil && 4*bits.OnesCount64(valid) > len(cells) {
-		valid &= c.bulk(t, cells, first, c.quotes)
+		valid &= c.bulk(t, cells, first, c.wrap)
 	}
 	text := t.text
 	for ; valid != 0; valid &= valid - 1 {
 		i, start := bits.TrailingZeros64(valid), len(text)
 		text = c.Cell(text, first+i)
-		cells[i] = spanOf(start, len(text)-start, 0)
+		cells[i] = spanOf(start, len(text)-start, bare)
 	}
 	t.text = text
 }

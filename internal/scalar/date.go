@@ -98,20 +98,18 @@ var fromMarch = func() (days [366]uint64) {
 	return days
 }()
 
-// civil returns the year of a day since 1970, and the rest of its text. Counted from
-// March a leap day comes last, so centuries and years are plain quotients of
-// quarter days (Neri and Schneider). Added cycles keep them positive.
-func civil(days int64) (year int64, rest uint64) {
-	const cycles, marchTo1970, marchToJanuary = 1 << 30, 719468, 306
-	quarters := 4*uint64(days+(marchTo1970+cycles*daysPerCycle)) + 3
-	inCentury := quarters%daysPerCycle | 3
-	day := uint32(inCentury) % 1461 / 4
-	return int64(quarters/daysPerCycle*100+uint64(uint32(inCentury)/1461+(day+(512-marchToJanuary))/512)) - 400*cycles, fromMarch[day]
-}
-
 // AppendDate appends days since 1970 in the form that [ParseDate] reads.
 func AppendDate(dst []byte, days int64) []byte {
-	year, rest := civil(days)
+	// Counted from March a leap day comes last, so centuries and years are plain
+	// quotients of quarter days (Neri and Schneider). Added cycles keep them positive.
+	const cycles, marchTo1970, marchToJanuary = 1 << 30, 719468, 306
+	quarters := 4*uint64(days+marchTo1970+cycles*daysPerCycle) + 3
+	inCentury := uint32(quarters%daysPerCycle) | 3
+	day := inCentury % 1461 / 4
+	year := int64(quarters/daysPerCycle*100) + int64(inCentury/1461) - 400*cycles
+	if day >= marchToJanuary {
+		year++
+	}
 	if year < 0 || year > 9999 {
 		sign := byte('+')
 		if year < 0 {
@@ -121,5 +119,5 @@ func AppendDate(dst []byte, days int64) []byte {
 			dst, year = AppendUint(dst, uint64(year/10000)), year%10000
 		}
 	}
-	return appendWord(appendWord(dst, uint64(quads[year])|zeros, 4), rest, 6)
+	return appendWord(appendWord(dst, uint64(quads[year])|zeros, 4), fromMarch[day], 6)
 }

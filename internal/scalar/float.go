@@ -83,28 +83,16 @@ func parseNonFinite(b []byte) (float64, bool) {
 	return f, err == nil
 }
 
-// millionths returns the magnitude of f if it has few decimals, as most values
-// have. Up to 15 digits, only one text can match. Adding 2^52 rounds a float, and
-// leaves the integer in its low bits.
-func millionths(f float64) (uint64, bool) {
-	abs := math.Abs(f)
-	rounded := abs*1e6 + 1<<52
-	return math.Float64bits(rounded) & (1<<52 - 1), abs < 1e9 && (rounded-1<<52)/1e6 == abs
-}
-
-// decimals spells a point and m millionths, without zeros after the first digit, and gives the length.
-func decimals(m uint64) (uint64, int) {
-	w := unfold(m) >> 8 // A spare zero, then six digits.
-	return w ^ (zeros ^ '0' ^ '.'), (bits.Len64(w|0x100) + 7) >> 3
-}
-
 // AppendFloat appends the shortest text that reads back as f. It always shows
 // that it is a float: 1.0, 1e+21, NaN, Infinity.
 func AppendFloat(dst []byte, f float64) []byte {
 	abs := math.Abs(f)
-	if m, ok := millionths(f); ok {
-		tail, n := decimals(m % 1e6)
-		return appendWord(AppendUint(appendMinus(dst, math.Float64bits(f)), m/1e6), tail, n)
+	// Most values have few decimals. Up to 15 digits, only one text can match.
+	if m := int64(abs*1e6 + 0.5); abs < 1e9 && float64(m)/1e6 == abs {
+		dst = append(dst, '-')[:len(dst)+int(math.Float64bits(f)>>63)] // Signs are random, so this must not branch.
+		fraction := unfold(uint64(m)%1e6) >> 8 // A spare zero, then six digits.
+		length := (bits.Len64(fraction|0x100) + 7) >> 3
+		return appendWord(AppendUint(dst, uint64(m)/1e6), (fraction|zeros)&^0xff|'.', length)
 	}
 	switch {
 	case math.IsNaN(f):

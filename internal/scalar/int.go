@@ -40,12 +40,10 @@ func signed(v uint64, negative bool) (int64, bool) {
 
 // AppendInt appends v in decimal.
 func AppendInt(dst []byte, v int64) []byte {
-	if uint64(v) < 1e8 {
-		w, n := shortest(unfold(uint64(v)))
-		return appendWord(dst, w, n)
+	if v < 0 {
+		return AppendUint(append(dst, '-'), -uint64(v))
 	}
-	sign := uint64(v >> 63)
-	return AppendUint(appendMinus(dst, sign), uint64(v)^sign-sign)
+	return AppendUint(dst, uint64(v))
 }
 
 // AppendUint appends v in decimal.
@@ -53,18 +51,10 @@ func AppendUint(dst []byte, v uint64) []byte {
 	if v >= 1e8 {
 		return appendWord(AppendUint(dst, v/1e8), unfold(v%1e8)|zeros, 8)
 	}
-	w, n := shortest(unfold(v))
-	return appendWord(dst, w, n)
+	w := unfold(v)
+	leading := bits.TrailingZeros64(w|1<<56) >> 3
+	return appendWord(dst, (w|zeros)>>(uint(8*leading)&63), 8-leading)
 }
-
-// shortest turns eight digit values into text with no leading zero, and gives its length.
-func shortest(w uint64) (uint64, int) {
-	leading := bits.TrailingZeros64(w|1<<56) & 56
-	return (w | zeros) >> leading, 8 - leading>>3
-}
-
-// appendMinus appends a minus if the high bit of sign is set. Signs are random, so it does not branch.
-func appendMinus(dst []byte, sign uint64) []byte { return append(dst, '-')[:len(dst)+int(sign>>63)] }
 
 // appendPadded appends v, which is below 10^width, as exactly width digits.
 func appendPadded(dst []byte, v uint64, width int) []byte {

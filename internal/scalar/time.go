@@ -140,14 +140,10 @@ func MomentOf(ticks int64, digits int) Moment {
 	return Moment{Seconds: seconds, Nanos: int32(nanos)}
 }
 
-// clockWord spells a second of the day as 15:04:05.
-func clockWord(s uint32) uint64 {
-	return pair(s/3600) | pair(s/60%60)<<24 | pair(s%60)<<48 | clockPattern
-}
-
 // AppendTime appends a time of day, with 0, 3, 6 or 9 digits of a second.
 func AppendTime(dst []byte, m Moment) []byte {
-	dst = appendWord(dst, clockWord(uint32(m.Seconds)%secondsPerDay), 8)
+	s := uint32(m.Seconds) % secondsPerDay
+	dst = appendWord(dst, pair(s/3600)|pair(s/60%60)<<24|pair(s%60)<<48|clockPattern, 8)
 	switch nanos := uint64(m.Nanos); {
 	case nanos == 0:
 		return dst

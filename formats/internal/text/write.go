@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -92,6 +93,7 @@ func writeRows(ctx context.Context, out formats.Output, rows array.RecordReader,
 	var (
 		current         arrow.RecordBatch
 		at, count, step int64
+		lastSize        atomic.Int64 // of a part; keys and lists make it larger than textSize knows
 	)
 	next := func() (func() ([]byte, error), error) {
 		for current == nil || at == current.NumRows() {
@@ -106,10 +108,11 @@ func writeRows(ctx context.Context, out formats.Output, rows array.RecordReader,
 		at, count = at+batch.NumRows(), count+batch.NumRows()
 		return func() ([]byte, error) {
 			defer batch.Release()
-			text, err := encode(pool.Get(int(textSize(batch) * 3 / 2))[:0], batch, number)
+			text, err := encode(pool.Get(int(max(textSize(batch)*3/2, lastSize.Load()*9/8)))[:0], batch, number)
 			if err != nil {
 				return text, err
 			}
+			lastSize.Store(int64(len(text)))
 			return pack.pack(text)
 		}, nil
 	}
