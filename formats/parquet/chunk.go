@@ -47,41 +47,6 @@ func (r *chunkReader) release() {
 	r.dropDictionary()
 }
 
-// dropDictionary lets go of it until it is next needed.
-func (r *chunkReader) dropDictionary() {
-	r.dictionary.Release()
-	r.dictionary, r.dictionaryBytes, r.sought = nil, 0, false
-}
-
-// loadDictionary reads the first page of the chunk, once, if it is a dictionary.
-// Often only the first few pages need it.
-func (r *chunkReader) loadDictionary() error {
-	if r.sought {
-		return nil
-	}
-	pages := r.pages
-	r.sought, pages.at, pages.ahead = true, r.column.Start(), nil
-	h, err := pages.header()
-	if err != nil || h.Kind != meta.DictionaryPage {
-		return err
-	}
-	d := h.Dictionary
-	if d == nil || d.Values < 0 || d.Encoding != meta.Plain && d.Encoding != meta.PlainDictionary {
-		return damagef("a dictionary page is malformed")
-	}
-	body, err := pages.body(h)
-	if err != nil {
-		return err
-	}
-	if r.dictionaryBytes = len(body); r.physical != meta.Boolean {
-		r.dictionary, err = (&encoding.Plain{Data: body, Width: r.width, Text: r.isText()}).ReadAll(int(d.Values))
-		return err
-	}
-	defer pool.Put(body)
-	r.dictionary = encoding.NewValues(pool.Allocator, r.width)
-	return encoding.NewBitmap(body).Read(r.dictionary, int(d.Values))
-}
-
 // advance moves on to a page that has entries left, if this one has none. It
 // passes over whole pages, unread, while it can take their entries from *skip.
 func (r *chunkReader) advance(skip *int) error {

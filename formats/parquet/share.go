@@ -38,12 +38,6 @@ func (t *table) shareOf(g *meta.Group, fields []*node) int {
 // crowded reports whether the columns cannot all have the largest share.
 func (r *pageReader) crowded() bool { return r.share < largestShare }
 
-// shedDictionary drops it, so that its next loading does not count against the limit twice.
-func (r *chunkReader) shedDictionary() {
-	r.pages.unpacked.Add(-int64(r.dictionaryBytes))
-	r.dropDictionary()
-}
-
 // shed swaps the page that was just read from at, and the dictionary, for a window
 // on its values, if they exceed the column's share and the rework is bearable.
 func (r *chunkReader) shed(h *meta.Page, enc meta.Encoding, at pageReader) error {
