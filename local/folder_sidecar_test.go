@@ -31,7 +31,7 @@ func TestHadoopChecksumsGoWithTheContentOfASingleFile(t *testing.T) {
 		files["d/"+name], files["d/."+name+".crc"] = "id\n1\n2\n", sums
 	}
 	files["d/.own.crc"] = "not Hadoop's"
-	f := localtest.New(t, local.Config{Tables: map[string]local.Table{"x": {Path: "d/x.csv"}, "kept": {Path: "d/kept.csv"}}}, localtest.Files(files))
+	f := localtest.New(t, local.Config{Tables: map[string]local.Table{"x": {Path: "d/x.csv"}, "kept": {Path: "d/kept.csv"}}}, files)
 	write := func(name string) effects.Effect {
 		return effects.WriteFile{Path: "d/" + name, Content: strings.NewReader("new"), Overwrite: true}
 	}
