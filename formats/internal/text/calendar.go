@@ -50,7 +50,7 @@ func (c calendar) ticks(instant bool, digits int) func([]byte) (int64, bool) {
 		var ok bool
 		if c.layout == nil {
 			m, ok = scalar.ParseTimestamp(b)
-		} else {
+		} else if m, _, ok = c.layout.fixed.parse(b); !ok {
 			m, _, ok = c.parse(b)
 		}
 		if ok && m.Zoned != instant {

@@ -40,11 +40,10 @@ func newFixedDate(steps string) *fixedDate {
 
 // parse agrees with [layout.follow] on whatever it takes.
 func (f *fixedDate) parse(b []byte) (m scalar.Moment, hasClock, ok bool) {
-	if f == nil || len(b) < len(f.pattern) || f.misfits(b, 0)|f.misfits(b, 2) != 0 {
+	if f == nil || len(b) < len(f.pattern) {
 		return m, false, false
 	}
-	pair := func(at int) int { return int(b[at]&0xf)*10 + int(b[at+1]&0xf) }
-	days, ok := scalar.Days(100*pair(f.year)+pair(f.year+2), pair(f.month), pair(f.day))
+	days, ok := f.days(b[:len(f.pattern)])
 	rest := b[len(f.pattern):]
 	if hasClock = len(rest) > 0; ok && hasClock {
 		m, ok = scalar.ParseClock(rest[1:])
@@ -52,6 +51,15 @@ func (f *fixedDate) parse(b []byte) (m scalar.Moment, hasClock, ok bool) {
 	}
 	m.Seconds += int64(days) * secondsPerDay
 	return m, hasClock, ok && (!f.clock || len(rest) == len(" 15:04:05") && !m.Zoned)
+}
+
+// days reads a date alone.
+func (f *fixedDate) days(b []byte) (int32, bool) {
+	if len(b) != len(f.pattern) || f.misfits(b, 0)|f.misfits(b, 2) != 0 {
+		return 0, false
+	}
+	pair := func(at int) int { return int(b[at]&0xf)*10 + int(b[at+1]&0xf) }
+	return scalar.Days(100*pair(f.year)+pair(f.year+2), pair(f.month), pair(f.day))
 }
 
 // misfits compares the eight bytes from at on with the pattern.
