@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"math/big"
+	"math/bits"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -77,6 +78,15 @@ func (n number) unscaled(dst, b []byte, precision, scale int) (text []byte, shif
 
 // AppendDecimal appends v × 10^-scale, with exactly scale digits after the point.
 func AppendDecimal(dst []byte, v decimal128.Num, scale int) []byte {
+	if sign := uint64(v.HighBits()); sign == uint64(int64(v.LowBits())>>63) && uint(scale-1) < 7 {
+		if abs := v.LowBits() ^ sign - sign; abs < 1e8 { // Shifting the digits apart spares a division.
+			w := unfold(abs)
+			whole := w << (8 * scale & 63)
+			leading := bits.TrailingZeros64(whole|1<<56) & 56
+			dst = appendWord(append(dst, '-')[:len(dst)+int(sign&1)], (whole|zeros)>>leading, 8-leading>>3)
+			return appendWord(dst, (w|zeros)>>((56-8*scale)&63)&^0xff|'.', 1+scale)
+		}
+	}
 	magnitude := v.Abs()
 	if magnitude.HighBits() != 0 || scale >= len(pow10) {
 		return AppendBigDecimal(dst, v.BigInt(), scale)

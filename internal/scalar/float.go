@@ -3,7 +3,6 @@ package scalar
 import (
 	"bytes"
 	"math"
-	"math/bits"
 	"strconv"
 )
 
@@ -49,6 +48,9 @@ func divideWide(m uint64, p float64) (float64, bool) {
 	return f, clearOfTie && math.Abs(math.FMA(-f, p, high)+low) < 0.4999
 }
 
+// smallestNormal is the least float64 that has all its bits, and so keeps any 15 digits.
+const smallestNormal = 0x1p-1022
+
 func parseHard(b []byte, n number) (f float64, faithful, ok bool) {
 	var scratch, printed [48]byte
 	text, exponent := n.significand(scratch[:0], b)
@@ -60,7 +62,7 @@ func parseHard(b []byte, n number) (f float64, faithful, ok bool) {
 		}
 	}
 	// Programs print either the shortest digits or a fixed number of them.
-	faithful = f == 0
+	faithful = f == 0 || len(text) <= 15 && f >= smallestNormal
 	for _, precision := range [2]int{-1, min(len(text), 800) - 1} {
 		if !faithful {
 			again := strconv.AppendFloat(printed[:0], f, 'e', precision, 64)
@@ -81,32 +83,4 @@ func parseNonFinite(b []byte) (float64, bool) {
 	}
 	f, err := strconv.ParseFloat(string(b), 64)
 	return f, err == nil
-}
-
-// AppendFloat appends the shortest text that reads back as f. It always shows
-// that it is a float: 1.0, 1e+21, NaN, Infinity.
-func AppendFloat(dst []byte, f float64) []byte {
-	abs := math.Abs(f)
-	// Most values have few decimals. Up to 15 digits, only one text can match.
-	if m := int64(abs*1e6 + 0.5); abs < 1e9 && float64(m)/1e6 == abs {
-		dst = append(dst, '-')[:len(dst)+int(math.Float64bits(f)>>63)] // Signs are random, so this must not branch.
-		fraction := unfold(uint64(m)%1e6) >> 8 // A spare zero, then six digits.
-		length := (bits.Len64(fraction|0x100) + 7) >> 3
-		return appendWord(AppendUint(dst, uint64(m)/1e6), (fraction|zeros)&^0xff|'.', length)
-	}
-	switch {
-	case math.IsNaN(f):
-		return append(dst, "NaN"...)
-	case math.IsInf(f, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(f, -1):
-		return append(dst, "-Infinity"...)
-	case abs < 1e-6 || abs >= 1e16:
-		return strconv.AppendFloat(dst, f, 'e', -1, 64)
-	}
-	dst = strconv.AppendFloat(dst, f, 'f', -1, 64)
-	if abs == math.Trunc(abs) {
-		dst = append(dst, ".0"...)
-	}
-	return dst
 }
