@@ -49,6 +49,7 @@ var (
 		{"long quoted text", 200_000, []field{serial(), words("title", english, 2, 6), words("body", prose, 20, 300)}},
 		{"non-ASCII", 1_500_000, []field{serial(), words("name", world, 1, 3), words("address", world, 3, 9), money("amount")}},
 		{"mostly NULL", 1_000_000, repeated(10, sometimes(0.05, whole("n", 1e9)), sometimes(0.05, money("m")), sometimes(0.05, words("s", english, 1, 4)))},
+		{"floats in full", 1_000_000, repeated(3, measured("x", 1), measured("y", 1000))},
 		{"nested", 1_000_000, []field{serial(), list(words("tags", english, 1, 1)), list(whole("counts", 1000)), list(float("weights"))}},
 	}
 )
@@ -70,6 +71,13 @@ func money(name string) field {
 func float(name string) field {
 	return field{name, connector.Float64, func(b array.Builder, r *rand.Rand, _ int) {
 		b.(*array.Float64Builder).Append(float64(r.IntN(2_000_000)-500_000) / 10_000)
+	}}
+}
+
+// measured has 16 or 17 digits, as the result of a calculation does.
+func measured(name string, spread float64) field {
+	return field{name, connector.Float64, func(b array.Builder, r *rand.Rand, _ int) {
+		b.(*array.Float64Builder).Append(r.NormFloat64() * spread)
 	}}
 }
 
