@@ -14,6 +14,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
+	"github.com/berthdata/berth/formats/parquet/internal/snappy"
 	"github.com/berthdata/berth/internal/pool"
 )
 
@@ -22,6 +23,18 @@ var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 	e, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithWindowSize(pageBytes)) // Only a wrong option fails.
 	return e
 })
+
+// compress returns the body as it is stored, in a buffer of package pool.
+func (e *chunkEncoder) compress(values int) ([]byte, error) {
+	if e.column.Codec == meta.Snappy && e.physical == meta.Int64 && e.dictionary == nil {
+		buf := pool.Get(s2.MaxEncodedLen(len(e.body)))
+		if block, ok := snappy.AppendIntegers(buf[:0], e.body, values); ok {
+			return block, nil
+		}
+		pool.Put(buf)
+	}
+	return compress(e.column.Codec, e.body)
+}
 
 // compress returns a page as it is stored, in a buffer of package pool.
 func compress(codec meta.Codec, page []byte) ([]byte, error) {

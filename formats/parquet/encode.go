@@ -78,7 +78,7 @@ func (e *chunkEncoder) addPages() (err error) {
 	enc := meta.Plain
 	if d := e.dictionary; d != nil {
 		enc, e.body = meta.RLEDictionary, d.AppendPlain(e.body[:0], 0, d.Len)
-		err = e.addPage(meta.Page{Kind: meta.DictionaryPage, Dictionary: &meta.DictionaryHeader{Values: int32(d.Len)}})
+		err = e.addPage(meta.Page{Kind: meta.DictionaryPage, Dictionary: &meta.DictionaryHeader{Values: int32(d.Len)}}, 0)
 		c := e.column
 		c.Encodings, c.DataOffset = append(c.Encodings, enc), int64(len(e.data))
 	}
@@ -93,10 +93,11 @@ func (e *chunkEncoder) addPages() (err error) {
 		if e.def > 0 {
 			e.body = appendLevels(e.body, e.levels.def[entry:entryEnd], e.def)
 		}
+		levels := len(e.body)
 		e.body = e.appendValues(e.body, value, valueEnd)
 		err = e.addPage(meta.Page{Kind: meta.DataPage, Data: &meta.DataHeader{
 			Values: int32(entryEnd - entry), Encoding: enc, DefEncoding: meta.RLE, RepEncoding: meta.RLE,
-		}})
+		}}, levels)
 		at := meta.Location{Offset: int64(start), StoredBytes: int32(len(e.data) - start), FirstRow: int64(row)}
 		e.pages = append(e.pages, writtenPage{at, span{value, valueEnd}, int64(entryEnd - entry - (valueEnd - value))})
 		row, entry, value = row+rows, entryEnd, valueEnd
@@ -169,12 +170,12 @@ func (e *chunkEncoder) appendValues(b []byte, from, to int) []byte {
 	return e.values.AppendPlain(b, from, to)
 }
 
-// addPage compresses the body, and adds it under h.
-func (e *chunkEncoder) addPage(h meta.Page) error {
+// addPage compresses the body, whose values start at an offset, and adds it under h.
+func (e *chunkEncoder) addPage(h meta.Page, values int) error {
 	if limit := (connector.Limits{}).WithDefaults().PageBytes; len(e.body) > limit {
 		return connector.Errorf(connector.ErrInvalid, "a row needs a page of %d bytes, and a read accepts %d", len(e.body), limit)
 	}
-	stored, err := compress(e.column.Codec, e.body)
+	stored, err := e.compress(values)
 	if err != nil {
 		return err
 	}

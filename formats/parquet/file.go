@@ -41,7 +41,7 @@ type fileWriter struct {
 }
 
 // buffers are recycled, or a table of many small files would be mostly garbage.
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 1<<20) }}
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
 
 // newFileWriter takes all of footer but its rows.
 func newFileWriter(ctx context.Context, out io.Writer, footer meta.File) *fileWriter {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
@@ -120,9 +121,12 @@ func Below(levels []uint32, level uint32) (n int) {
 func AppendRuns(b []byte, numbers []uint32, width int) []byte {
 	// A shorter run saves too little to be worth a branch in the reader.
 	shortest := max(8, 64/max(width, 1))
-	packed := 0
+	packed, alike := 0, allAlike(numbers)
 	for i := 0; i < len(numbers); {
-		n := runLength(numbers[i:])
+		n := len(numbers)
+		if !alike {
+			n = runLength(numbers[i:])
+		}
 		if n < shortest && n < len(numbers) {
 			i += 8
 			continue
@@ -134,6 +138,12 @@ func AppendRuns(b []byte, numbers []uint32, width int) []byte {
 		packed = i
 	}
 	return appendPackedRun(b, numbers[packed:], width)
+}
+
+// allAlike is quick for the levels of a page without NULLs: they equal themselves, shifted by one.
+func allAlike(numbers []uint32) bool {
+	b := arrow.GetBytes(numbers)
+	return len(b) > 0 && bytes.Equal(b[4:], b[:len(b)-4])
 }
 
 func runLength(numbers []uint32) int {

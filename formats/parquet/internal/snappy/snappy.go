@@ -1,4 +1,5 @@
-// Package snappy decodes Snappy blocks, which is most of the work of a Parquet scan.
+// Package snappy decodes Snappy blocks, which is most of the work of a Parquet scan,
+// and encodes those of integers.
 //
 // Columns compress to elements of a few bytes, in which literals and copies
 // alternate at random. General decoders branch on the kind of each element, and
