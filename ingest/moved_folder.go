@@ -25,13 +25,13 @@ func (r *trail) placeOf(d *delivery) string {
 	return d.File
 }
 
-// isVacated tells whether the folder of a delivery has no files any more.
+// isVacated tells whether the folder of a delivery has no files any more, or none that can be listed.
 func (r *trail) isVacated(ctx context.Context, d *delivery) bool {
 	folder, _ := path.Split(r.placeOf(d))
 	if _, known := r.vacated[folder]; !known && folder != "" {
 		r.vacated[folder] = true
-		for range r.Entries(ctx, folder) {
-			r.vacated[folder] = false
+		for _, err := range r.Entries(ctx, folder) {
+			r.vacated[folder] = err != nil
 			break
 		}
 	}

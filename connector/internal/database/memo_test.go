@@ -2,6 +2,7 @@ package database_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"os"
 	"path/filepath"
 	"testing"
@@ -22,14 +23,16 @@ func TestACheckpointIsRecalledOnlyWhileItsFileIsUntouched(t *testing.T) {
 				f.Fatalf("the checkpoint is %q, want %q", c.Text, text)
 			}
 		}
-		// settled closes the database, and returns a connection once there is a memo.
+		// settled closes the database, and returns a connection once there is a memo,
+		// which it marks to see that it is used.
 		settled := func(f *fixture, text string) *fixture {
 			f.must(f.Close())
 			for f = f.through(f.server); ; time.Sleep(5 * time.Millisecond) {
 				want(f, text)
 				memos, _ := filepath.Glob(filepath.Join(filepath.Dir(f.server.Database), ".berth/*.memo"))
 				if memo, err := os.ReadFile(memos[0]); err != nil || bytes.Contains(memo, []byte("State")) {
-					want(f, text)
+					f.must(os.WriteFile(memos[0], bytes.Replace(memo, []byte(base64.StdEncoding.EncodeToString([]byte(text))), []byte("bWVtbw=="), 1), 0o600))
+					want(f, "memo")
 					return f
 				}
 			}
