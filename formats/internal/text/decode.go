@@ -62,7 +62,7 @@ func (d *decoder) decode(r reading, dt arrow.DataType) arrow.ArrayData {
 		case l == nil:
 			return d.finish(dt, plainFirst(d, r, scalar.ParseDate, r.calendar.date))
 		case l.fixed != nil && !l.hasClock:
-			return d.finish(dt, fixedFast(d, n, l.fixed.days, r.calendar.date))
+			return d.finish(dt, plainFirst(d, r, l.fixed.days, r.calendar.date))
 		}
 		return d.finish(dt, fixed(d, n, r.calendar.date))
 	case connector.KindTime:

@@ -11,13 +11,16 @@ import (
 // A fixedDate is a layout such as %d.%m.%Y, as it is mostly filled in: with ten
 // characters, each in a known place. That spares following it step by step.
 type fixedDate struct {
-	pattern          [10]byte // with a zero for each digit
-	spare            [10]byte // what may be added to a byte's difference from the pattern, below 0x80
-	day, month, year int      // where each starts
-	clock            bool     // the layout ends in " %H:%M:%S"
+	pattern          [10]byte    // with a zero for each digit
+	spare            [10]byte    // what may be added to a byte's difference from the pattern, below 0x80
+	order            [2][16]byte // for vector code: the shuffles of its two words that together give YYYYMMDD
+	day, month, year int         // where each starts
+	clock            bool        // the layout ends in " %H:%M:%S"
 }
 
 var fixedSteps = regexp.MustCompile(`^%[dmY][-./]%[dmY][-./]%[dmY]( %H:%M:%S)?$`)
+
+var isoDate = newFixedDate("%Y-%m-%d")
 
 // newFixedDate returns nil for any other kind of layout.
 func newFixedDate(steps string) *fixedDate {
@@ -33,6 +36,11 @@ func newFixedDate(steps string) *fixedDate {
 	for i, c := range []byte(date) {
 		if f.pattern[i], f.spare[i] = '0', 0x7f-9; c == '-' || c == '.' || c == '/' {
 			f.pattern[i], f.spare[i] = c, 0x7f
+		}
+	}
+	for i, at := range [8]int{f.year, f.year + 1, f.year + 2, f.year + 3, f.month, f.month + 1, f.day, f.day + 1} {
+		for lane := 0; lane < 16; lane += 8 {
+			f.order[at/8][lane+i], f.order[1-at/8][lane+i] = byte(lane+at%8), 0x80
 		}
 	}
 	return f

@@ -18,16 +18,18 @@ import (
 //
 // A plain number has at most 16 characters: digits with no needless zero in
 // front, perhaps a minus sign, and perhaps a decimal mark between two digits. A
-// plain moment is from 1900 to 2099, and spelled as 2006-01-02, or with a T or a
-// space, 15:04:05, up to six digits of a second, and a Z if it is an instant.
+// plain moment is from 1900 to 2099, and spelled as 2006-01-02 or by the column's
+// [fixedDate], perhaps with a T or a space, 15:04:05, up to six digits of a second,
+// and a Z if it is an instant.
 //
 // A plainForm says which plain values fit a column, and how to store them.
 type plainForm struct {
 	kind     plainKind
 	point    byte
-	whole    int64 // the most digits before the mark; of a moment, its length without a fraction
-	fraction int64 // the most digits after the mark
-	bare     bool  // a quoted cell is not plain
+	whole    int64      // the most digits before the mark; of a moment, its length without a fraction
+	fraction int64      // the most digits after the mark
+	date     *fixedDate // of a moment
+	bare     bool       // a quoted cell is not plain
 }
 
 type plainKind byte
@@ -51,20 +53,27 @@ func (r reading) plainForm() plainForm {
 		return plainForm{kind: plainScaled, point: point, whole: int64(min(r.typ.Precision(), 18)) - scale, fraction: scale}
 	case kind == connector.KindFloat64:
 		return plainForm{kind: plainFloat, point: point, whole: 15, fraction: 15}
-	case r.calendar.layout != nil:
-	case kind == connector.KindDate:
-		return momentForm(plainDate, 0)
-	case kind == connector.KindDatetime:
-		return momentForm(plainDatetime, scale)
-	case kind == connector.KindTimestamp:
-		return momentForm(plainInstant, scale)
+	}
+	date := isoDate
+	if l := r.calendar.layout; l != nil {
+		if date = l.fixed; date == nil || l.hasClock || kind == connector.KindTimestamp { // Beside such dates a Z is rare.
+			return plainForm{}
+		}
+	}
+	switch kind {
+	case connector.KindDate:
+		return date.form(plainDate, 0)
+	case connector.KindDatetime:
+		return date.form(plainDatetime, scale)
+	case connector.KindTimestamp:
+		return date.form(plainInstant, scale)
 	}
 	return plainForm{}
 }
 
-func momentForm(kind plainKind, digits int64) plainForm {
+func (f *fixedDate) form(kind plainKind, digits int64) plainForm {
 	usual := [...]string{plainDate: time.DateOnly, plainDatetime: time.DateTime, plainInstant: time.DateTime + "Z"}
-	return plainForm{kind: kind, whole: int64(len(usual[kind])), fraction: digits}
+	return plainForm{kind: kind, whole: int64(len(usual[kind])), fraction: digits, date: f}
 }
 
 // fits tells whether parsePlain may be called.

@@ -4,10 +4,13 @@
 
 #define LAST  Z28 // the last word
 #define CLOCK Z29
-#define DAY   Z30 // the word that has the day, and the separator after it
+#define DAY   Z30 // the second word: the end of the date, and the separator after it
 #define WORD  Z31
 
 #define USUAL_LENGTH Z24 // without a fraction
+#define PATTERN      Z25
+#define FROM_FIRST   Z26
+#define FROM_SECOND  Z27
 
 // CHECK_PATTERN turns digits into their values, and all else, which must be as in
 // pattern, into zeros.
@@ -22,9 +25,15 @@ TEXT ·momentsAVX512(SB), NOSPLIT, $64-16
 	MOVQ job+0(FP), R11
 	BEGIN
 	SPLAT(plainForm_whole(R11), USUAL_LENGTH)
+	MOVQ            plainForm_date(R11), R13
+	VPBROADCASTQ    fixedDate_pattern(R13), PATTERN
+	VBROADCASTI32X4 fixedDate_order(R13), FROM_FIRST
+	VBROADCASTI32X4 (fixedDate_order+16)(R13), FROM_SECOND
 
 step:
 	TAKE
+	VPCMPUQ AT_MOST, LAST_END, START, GOOD, GOOD
+	LOAD_PAIRS(FIRST_BYTES, WORD, DAY)
 	VPSUBQ  USUAL_LENGTH, LENGTH, LENGTH
 	CMPB    plainForm_kind(R11), $const_plainDate
 	JEQ     date
@@ -36,8 +45,6 @@ step:
 	VPSRLQ    $1, SIXTEEN, Z5
 	VPCMPUQ   BELOW, Z5, LENGTH, GOOD, GOOD
 	VPCMPUQ   AT_MOST, FRACTION, PLACES, GOOD, GOOD
-	LOAD_PAIRS(FIRST_BYTES, WORD, DAY)
-	VPSLLQ    $40, DAY, DAY
 
 	// The clock is somewhere in the last 16 bytes.
 	LOAD_PAIRS(LAST_BYTES, CLOCK, LAST)
@@ -54,23 +61,18 @@ step:
 
 date:
 	VPTESTNMQ LENGTH, LENGTH, GOOD, GOOD
-	LOAD_PAIRS(LAST_BYTES, WORD, DAY)
-	VPSRLQ    $48, WORD, WORD
-	VPSLLQ    $16, DAY, Z7
-	VPORQ     Z7, WORD, WORD
-	VPSRLQ    $8, DAY, DAY
 
 days:
 	// Make four numbers of 16 bits: the century, the year in it, the month and the day.
-	CHECK_PATTERN($0x2d30302d30303030, $0x0009090009090909, WORD) // 0000-00-
-	VPSRLQ     $40, WORD, Z7
-	VPSLLQ     $32, Z7, Z7
-	VPANDQ     UNQUOTED, WORD, WORD
-	VPXORQ     ZEROS, DAY, Z8
-	VPSRLQ     $40, Z8, Z8
-	VPSLLQ     $48, Z8, Z8
-	EACH_AT_MOST(NINES, Z8)
-	VPTERNLOGQ $0xfe, Z7, Z8, WORD
+	VPXORQ     PATTERN, WORD, WORD
+	VPCMPEQB   ZEROS, PATTERN, K5
+	VPMOVM2B   K5, Z6
+	EACH_AT_MOST(Z6, WORD) // What is no digit must be as in the pattern.
+	VPXORQ     ZEROS, DAY, Z7
+	VPSHUFB    FROM_FIRST, WORD, WORD
+	VPSHUFB    FROM_SECOND, Z7, Z7
+	VPORQ      Z7, WORD, WORD
+	EACH_AT_MOST(NINES, WORD)
 	VPMADDUBSW TENS, WORD, WORD
 
 	// Look up when the month starts, and when the next does.
@@ -105,6 +107,7 @@ days:
 	JMP         next
 
 clock:
+	VPSLLQ   $40, DAY, DAY
 	VPSRLQ   $56, DAY, DAY
 	SPLAT($0x54, Z6) // T
 	VPCMPEQQ Z6, DAY, GOOD, K5

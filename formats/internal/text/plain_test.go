@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"testing"
@@ -53,6 +54,13 @@ func randomMoment(rng *rand.Rand) []byte {
 	return append(cell, []string{"", "", "Z", "Z", "+01"}[rng.IntN(5)]...)
 }
 
+var (
+	isoStart   = regexp.MustCompile(`^(\d+)-(\d+)-(\d+)`)
+	localDates = []struct{ format, template string }{
+		{"%d.%m.%Y", "$3.$2.$1"}, {"%m/%d/%Y", "$2/$3/$1"}, {"%Y-%d-%m", "$0"}, {"%m-%Y/%d", "$2-$1/$3"}, {"%d.%m.%Y %T", "$3.$2.$1"},
+	}
+)
+
 func randomString(rng *rand.Rand) []byte {
 	return append([]byte("[")[:rng.IntN(8)/7], randomDigits(rng, 1<<rng.IntN(10))...)
 }
@@ -78,7 +86,7 @@ func TestVectorCodeTakesPlainValues(t *testing.T) {
 		connector.Int64: "-123456789012345", connector.Float64: "-122.419416", connector.Decimal(6, 2): "1234.5", connector.Date: "2024-02-29",
 		connector.Datetime.WithDigits(3): "1900-01-01 23:59:59", connector.Timestamp.WithDigits(9): "2099-12-31T00:00:00.123456Z",
 	} {
-		c := &cells{text: []byte("a header and such\n" + value), grid: []Cell{{18, uint32(len(value))}}, stride: 1, n: 1}
+		c := &cells{text: []byte("a header and such\n" + value + "\nand more"), grid: []Cell{{18, uint32(len(value))}}, stride: 1, n: 1}
 		if missed := []byte{1}; hasAVX512 && (parsePlain(make([]byte, 8), []byte{0}, missed, c, reading{typ: typ}.plainForm()) != 0 || missed[0] != 0) {
 			t.Errorf("%s is not taken as a plain %s", value, typ)
 		}
@@ -124,6 +132,10 @@ func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 		if digits := 3 + 3*rng.IntN(3); rng.IntN(2) == 0 {
 			r.typ = []connector.Type{connector.Date, connector.Datetime.WithDigits(digits), connector.Timestamp.WithDigits(digits)}[rng.IntN(3)]
 			r.calendar.inferred, c = r.numerals.inferred, randomColumn(rng, randomMoment)
+			if local := localDates[rng.IntN(len(localDates))]; rng.IntN(2) == 0 {
+				r.calendar.layout, _ = newLayout(local.format)
+				c = randomColumn(rng, func(rng *rand.Rand) []byte { return isoStart.ReplaceAll(randomMoment(rng), []byte(local.template)) })
+			}
 		} else if rng.IntN(4) == 0 {
 			r.typ, c = connector.String, randomColumn(rng, randomString)
 			c.json = rng.IntN(2) == 0

@@ -86,9 +86,9 @@ func (p *momentProfile) usualForm() plainForm {
 	case p.local != "":
 		return plainForm{}
 	case !p.clock:
-		return momentForm(plainDate, 0)
+		return isoDate.form(plainDate, 0)
 	case p.zoned:
-		return momentForm(plainInstant, 6)
+		return isoDate.form(plainInstant, 6)
 	}
-	return momentForm(plainDatetime, 6)
+	return isoDate.form(plainDatetime, 6)
 }
