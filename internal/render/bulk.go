@@ -46,6 +46,9 @@ func verbatim(data []byte, offsets []int32) bulk {
 		shift := len(t.text) - int(start)
 		t.text = append(pool.Grow(t.text, len(text)), text...)
 		for i, end := range ends {
+			if end < start { // The vector code would trust such offsets.
+				return firstBits(len(cells))
+			}
 			cells[i], start = spanOf(int(start)+shift, int(end-start), w), end
 		}
 		return 0

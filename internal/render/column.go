@@ -64,7 +64,7 @@ func Columns(batch arrow.RecordBatch, prepare func(arrow.Array) (Column, error))
 //
 //go:noinline
 func warm(arr arrow.Array) (sum byte) {
-	if layout := arr.DataType().Layout().Buffers; len(layout) > 1 && layout[1].Kind == arrow.KindFixedWidth && arr.NullN() < arr.Len() {
+	if layout := arr.DataType().Layout().Buffers; len(layout) > 1 && layout[1].ByteWidth > 0 && arr.NullN() < arr.Len() {
 		width := layout[1].ByteWidth
 		values := arr.Data().Buffers()[1].Bytes()[arr.Data().Offset()*width:][:arr.Len()*width]
 		for i := 0; i < len(values); i += 64 {

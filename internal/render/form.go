@@ -21,6 +21,9 @@ func NewForm(gaps []string, null string) Form {
 // takes a few rows at a time, spells their cells column by column, in tight loops,
 // and then joins them. It is fastest if dst has room.
 func (f Form) Append(dst []byte, columns []Column, rows int) []byte {
+	if len(columns) != len(f.holes) {
+		panic("render: a batch does not have the columns of its schema")
+	}
 	const cachedCells, mostBytes = 32 << 10, 1 << 20
 	rowBytes := 1 + (cap(dst)-len(dst))/max(rows, 1)
 	height := max(min(cachedCells/max(len(columns), 1), mostBytes/rowBytes, mostRows), 1)

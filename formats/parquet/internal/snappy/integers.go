@@ -63,7 +63,7 @@ func encodeIntegers(out, numbers []byte, low int) (n int) {
 		} else {
 			far := (1<<8 - 1 - back) >> 63 // Distances are random, so this must not branch.
 			tag := (back>>5<<5|(4-low)<<2|copy1)&^far | ((7-low)<<2|copy2)&far
-			to[0] = byte(low-1)<<2 | literal
+			to[0] = literalTag(low)
 			binary.LittleEndian.PutUint32(to[(1+low)&7:], uint32(back<<11|tag))
 			n += 3 + low - far
 		}
@@ -71,6 +71,8 @@ func encodeIntegers(out, numbers []byte, low int) (n int) {
 	}
 	return n
 }
+
+func literalTag(length int) byte { return byte(length-1)<<2 + literal }
 
 // afterNeighbour finishes the elements of a number that stands at to[1], given the
 // bits in which it differs from the one before. It returns their size.
@@ -81,9 +83,9 @@ func afterNeighbour(to *[16]byte, differ uint64) int {
 		to[0], to[1] = (8-4)<<2|copy1, 8
 		return 2
 	case low > 4: // No copy is shorter than four bytes.
-		to[0] = 7<<2 | literal
+		to[0] = literalTag(8)
 		return 9
 	}
-	to[0], to[1+low], to[2+low] = byte(low-1)<<2|literal, byte(4-low)<<2|copy1, 8
+	to[0], to[1+low], to[2+low] = literalTag(low), byte(4-low)<<2|copy1, 8
 	return 3 + low
 }
