@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -91,21 +90,8 @@ func (t *table) compare(ctx context.Context, f *file) error {
 		f.supersedes = []*delivery{was}
 	case t.Mode == Append:
 		f.supersedes = begun
-	case grew:
-		var half bool
-		if half, err = splitsLine(object, was.Size); half {
-			f.supersedes = begun[:1]
-		}
+	case grew && b.midLine:
+		f.supersedes = begun[:1]
 	}
-	return err
-}
-
-// splitsLine tells whether a place within a file has no line break beside it, so
-// that a file which ended there was half written.
-func splitsLine(content io.ReaderAt, at int64) (bool, error) {
-	if at == 0 {
-		return false, nil
-	}
-	around, err := io.ReadAll(io.NewSectionReader(content, at-1, 2))
-	return !strings.ContainsAny(string(around), "\r\n"), err
+	return nil
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -36,9 +37,10 @@ func (s *spec) prefixes(deliveries []*delivery) prefixes {
 
 // A beginning tells with which deliveries a file begins.
 type beginning struct {
-	sums   []string // their checksums, the shortest first
-	size   int64    // of its content, or else more than any of theirs
-	packed bool     // it has been compressed since
+	sums    []string // their checksums, the shortest first
+	size    int64    // of its content, or else more than any of theirs
+	packed  bool     // it has been compressed since
+	midLine bool     // the shortest ends within a line, and so was half written
 }
 
 func (b beginning) has(d *delivery) bool { return d != nil && slices.Contains(b.sums, d.Checksum) }
@@ -68,16 +70,19 @@ func (s *spec) begin(ctx context.Context, f *file, content io.ReaderAt, p prefix
 
 // within reads content up to a limit, and returns the checksum of that too.
 func (p prefixes) within(ctx context.Context, content io.Reader, limit int64) (b beginning, checksum string, _ error) {
-	sum, ahead := sha256.New(), p.sizes
+	sum, ahead, last := sha256.New(), p.sizes, byte('\n')
 	r := bufio.NewReaderSize(io.LimitReader(content, limit), int(min(limit, 256<<10)))
 	for ctx.Err() == nil {
+		next, err := r.Peek(1)
 		if len(ahead) > 0 && ahead[0] == b.size {
 			if start := vfs.ChecksumVersion(sum.Sum(nil)); p.sums[start] {
-				b.sums = append(b.sums, start)
+				if b.sums = append(b.sums, start); len(b.sums) == 1 {
+					b.midLine = !bytes.ContainsAny(append([]byte{last}, next...), "\r\n")
+				}
 			}
 			ahead = ahead[1:]
 		}
-		if _, err := r.Peek(1); errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return b, "", err
@@ -88,7 +93,7 @@ func (p prefixes) within(ctx context.Context, content io.Reader, limit int64) (b
 		}
 		sum.Write(part)
 		n, _ := r.Discard(len(part))
-		b.size += int64(n)
+		b.size, last = b.size+int64(n), part[n-1]
 	}
 	return b, vfs.ChecksumVersion(sum.Sum(nil)), context.Cause(ctx)
 }

@@ -94,3 +94,62 @@ func TestRotatedLogThatIsStillWritten(t *testing.T) {
 	f.run()
 	f.want("k", "1 2 3 4")
 }
+
+func TestShortFilesThatBeginAlikeLoseNoRows(t *testing.T) {
+	wide := "k," + strings.Repeat("v", 1024) + " 1,a "
+	for name, c := range map[string]struct {
+		first  string
+		arrive func(*fixture)
+	}{
+		"overwritten": {"k,v 1,a ", func(f *fixture) {
+			f.write("x/shop1.csv", "k,v 3,c ")
+			f.write("x/shop10.csv", "k,v 1,a 2,b ")
+		}},
+		"namesake": {"k,v 1,a ", func(f *fixture) {
+			f.remove("x/shop1.csv")
+			f.write("y/shop1.csv", "k,v 1,a 2,b ")
+		}},
+		"compressed": {"k,v 1,a ", func(f *fixture) {
+			f.write("x/shop1.csv", "k,v 1,a 2,b ")
+			f.gzip("x/shop1.csv", "x/shop2.csv.gz")
+		}},
+		"long header": {wide, func(f *fixture) {
+			f.remove("x/shop1.csv")
+			f.write("x/shop2.csv", wide+"2,b ")
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := lake(t, ingest.Load{Path: "in/**", Mode: ingest.Append})
+			f.write("x/shop1.csv", c.first)
+			f.run()
+			c.arrive(f)
+			f.fails(plain, connector.ErrInvalid, "begins with all that was loaded from in/x/shop1.csv")
+			f.want("k,_file", "1,in/x/shop1.csv")
+		})
+	}
+}
+
+func TestShortFileThatGrewInARenamedFolder(t *testing.T) {
+	f := lake(t, ingest.Load{Path: "in/**", Mode: ingest.Append})
+	f.write("x/a.csv", "k 1 ")
+	f.write("x/b.csv", "k 2 ")
+	f.run()
+	f.rename("x", "y")
+	f.write("y/a.csv", "k 1 3 ")
+	f.run()
+	f.want("k", "1 2 3")
+}
+
+func TestHistoryOfALogThatGrewAndWasCompressed(t *testing.T) {
+	for first, want := range map[string]string{"k,v 1,ab ": "1,ab,in/app.csv 2,c,in/app.1.csv.gz", "k,v 1,a": "1,ab,in/app.1.csv.gz 2,c,in/app.1.csv.gz"} {
+		t.Run(first, func(t *testing.T) {
+			f := lake(t, ingest.Load{Mode: ingest.History, Key: []string{"k"}})
+			f.write("app.csv", first)
+			f.run()
+			f.write("app.csv", "k,v 1,ab 2,c ")
+			f.gzip("app.csv", "app.1.csv.gz")
+			f.run()
+			f.want("k,v,_file", want)
+		})
+	}
+}
