@@ -76,7 +76,7 @@ func (c *convertCommand) Run(a *app) error {
 // namesTable tells whether IN is no path here, and starts with the name of a connection.
 func (c *convertCommand) namesTable(a *app) bool {
 	connection, _, dotted := strings.Cut(c.In, ".")
-	if _, err := os.Lstat(c.In); err == nil || !dotted || strings.ContainsAny(c.In, "/*?") || local.FormatOf(c.In) != "" {
+	if _, err := os.Lstat(c.In); err == nil || !dotted || strings.Contains(c.In, "/") || local.FormatOf(c.In) != "" {
 		return strings.HasPrefix(c.In, connector.LocalScheme)
 	}
 	return a.connect() != nil || a.connections[connection] != nil && !a.unconfined // Reading it tells what is wrong with the configuration.

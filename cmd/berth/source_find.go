@@ -55,11 +55,11 @@ func (a *app) declared(arg string, table local.Table) (source, error) {
 // that arg does not name. What is not there is for that connection to say.
 func (a *app) elsewhere(arg string, table local.Table) (source, error) {
 	connection, name, _ := strings.Cut(arg, ".")
-	if a.connections[connection] == nil && len(a.connections) == 1 {
+	if a.connections[connection] == nil && len(a.connections) == 1 && !strings.ContainsAny(arg, "*?") {
 		connection, name = a.connectionNames()[0], arg
 	}
 	conn := a.connections[connection]
-	if conn == nil || isLocal(conn) || name == "" || strings.ContainsAny(arg, "/*?") {
+	if conn == nil || isLocal(conn) || name == "" || strings.Contains(arg, "/") {
 		return source{}, nil
 	} else if table.Format == "" && local.FormatOf(arg) == "" {
 		return source{conn, name}, nil
