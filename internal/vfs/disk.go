@@ -64,8 +64,10 @@ func outside(name string) error {
 func (d *disk) Open(name string) (Reader, error) {
 	f, err := d.openToRead(name)
 	if err != nil {
-		if info, statErr := d.Stat(name); statErr == nil && !info.Mode.IsRegular() { // A socket does not open.
-			return nil, irregular(name, info)
+		if !errors.Is(err, fs.ErrNotExist) {
+			if info, statErr := d.Stat(name); statErr == nil && !info.Mode.IsRegular() { // A socket does not open.
+				return nil, irregular(name, info)
+			}
 		}
 		return nil, d.fail("open", name, err)
 	}
