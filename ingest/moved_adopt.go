@@ -16,7 +16,7 @@ func (r *trail) adopt(d *delivery, f *file, b beginning) error {
 	grew, namesake := b.size > d.Size, path.Base(d.File) == path.Base(f.Path)
 	vacant := f.earlier == nil || r.found[f.earlier] != nil
 	switch {
-	case covered && !date.Equal(f.Date), !covered && !namesake, r.Mode == Mirror && f.earlier != nil:
+	case covered && !date.Equal(f.Date), !covered && !namesake, r.Mode == Mirror && f.earlier != nil: // It is another file.
 	case !grew && !b.packed && !overwritten: // The same again, after the first was deleted.
 	case d.Size >= telling && d.rows > 1,
 		namesake && (!covered || r.folders[path.Dir(d.File)] == path.Dir(f.Path)),

@@ -20,27 +20,35 @@ func (r *trail) byBeginning(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost = slices.DeleteFunc(lost, func(d *delivery) bool {
+	lost = slices.DeleteFunc(lost, func(d *delivery) bool { // It may have grown in its place.
 		f := r.listed[d.File]
 		r.taken[f] = r.taken[f] || begun[f].has(d)
 		return begun[f].has(d)
 	})
 	like := r.queues(lost)
 	for _, f := range files {
-		for _, sum := range slices.Backward(begun[f].sums) {
-			for _, key := range []string{sum + "/" + path.Base(f.Path), sum} {
-				for len(like[key]) > 0 && r.found[like[key][0]] != nil {
-					like[key] = like[key][1:]
-				}
-				if r.taken[f] || len(like[key]) == 0 {
-					continue
-				} else if err := r.adopt(like[key][0], f, begun[f]); err != nil {
-					return err
-				}
-			}
+		if err := r.offer(f, begun[f], like); err != nil {
+			return err
 		}
 	}
 	r.await(lost)
+	return nil
+}
+
+// offer lets a file adopt a delivery with which it begins: the longest, and of equals one with its name.
+func (r *trail) offer(f *file, b beginning, like map[string][]*delivery) error {
+	for _, sum := range slices.Backward(b.sums) {
+		for _, key := range []string{sum + "/" + path.Base(f.Path), sum} {
+			for len(like[key]) > 0 && r.found[like[key][0]] != nil {
+				like[key] = like[key][1:]
+			}
+			if r.taken[f] || len(like[key]) == 0 {
+				continue
+			} else if err := r.adopt(like[key][0], f, b); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

@@ -25,7 +25,8 @@ func (j *job) onBadRow(f *file) func(connector.BadRow) error {
 		return nil
 	}
 	return func(bad connector.BadRow) error {
-		if advise(&bad.ParseError); len(f.rejects) == j.MaxRejects {
+		advise(&bad.ParseError)
+		if len(f.rejects) == j.MaxRejects {
 			return connector.Errorf(connector.ErrParse, "more than %d rows are bad (max_rejects); this one: %v", j.MaxRejects, &bad.ParseError)
 		}
 		f.rejects = append(f.rejects, reject{

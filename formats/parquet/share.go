@@ -47,13 +47,7 @@ func (r *chunkReader) shed(h *meta.Page, enc meta.Encoding, at pageReader) error
 		return nil
 	}
 	values, err := r.page.countValues(r.def)
-	if d := r.dictionary; d != nil && err == nil { // Every page would load it again, however few its values.
-		if r.rework += mostRework * values * (r.dictionaryBytes / max(d.Len, 1)); r.rework < r.dictionaryBytes {
-			return nil
-		}
-		r.rework -= r.dictionaryBytes
-	}
-	if err != nil {
+	if err != nil || !r.affordsReload(values) {
 		return err
 	}
 	if r.window == nil {
@@ -76,6 +70,20 @@ func (r *chunkReader) shed(h *meta.Page, enc meta.Encoding, at pageReader) error
 	r.page = levels
 	r.shedDictionary()
 	return nil
+}
+
+// affordsReload reports whether the values so far make up for loading the dictionary
+// again, which each page would do, however few its values.
+func (r *chunkReader) affordsReload(values int) bool {
+	if r.dictionary == nil {
+		return true
+	}
+	r.rework += mostRework * values * (r.dictionaryBytes / max(r.dictionary.Len, 1))
+	if r.rework < r.dictionaryBytes {
+		return false
+	}
+	r.rework -= r.dictionaryBytes
+	return true
 }
 
 // countValues returns how many entries of an unread page have the highest definition level.
