@@ -1,6 +1,7 @@
 package json
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -102,14 +103,17 @@ func (p *parser) nextKey(i int, opening bool) (field, value int) {
 		return 0, jsontext.Malformed
 	}
 	key, value := jsontext.Key(src, jsontext.Space(src, i+1))
-	var ok bool
-	if p.scratch, ok = jsontext.Unescape(p.scratch[:0], key); !ok {
-		p.problem = `a key has half of a \u surrogate pair`
+	if bytes.IndexByte(key, '\\') >= 0 {
+		var ok bool
+		if p.scratch, ok = jsontext.Unescape(p.scratch[:0], key); !ok {
+			p.problem = `a key has half of a \u surrogate pair`
+		}
+		key = p.scratch
 	}
-	if field, ok := p.fields[string(p.scratch)]; ok || value < 0 {
+	if field, ok := p.fields[string(key)]; ok || value < 0 {
 		return field, value
 	}
-	p.addStray(p.scratch)
+	p.addStray(key)
 	return unknown, value
 }
 

@@ -21,12 +21,19 @@ func ParseFloat(b []byte, point byte) (f float64, faithful, ok bool) {
 		f, ok = parseNonFinite(b)
 		return f, ok, ok
 	}
-	if n.long || uint(-n.exponent) >= uint(len(exactPow10)) {
-		return parseHard(b, n)
+	switch places := uint(-n.exponent); { // Where both operands are exact, the result is rounded once.
+	case n.long:
+		ok = false
+	case places < uint(len(exactPow10)) && n.mantissa <= 1<<52:
+		f = float64(int64(n.mantissa)) / exactPow10[places]
+	case places < uint(len(exactPow10)):
+		f, ok = divideWide(n.mantissa, exactPow10[places])
+	case uint(n.exponent) < uint(len(exactPow10)) && n.mantissa < 1e15:
+		f = float64(int64(n.mantissa)) * exactPow10[n.exponent]
+	default:
+		ok = false
 	}
-	if n.mantissa <= 1<<52 { // Both operands are exact, so the quotient is rounded once.
-		f = float64(int64(n.mantissa)) / exactPow10[-n.exponent]
-	} else if f, ok = divideWide(n.mantissa, exactPow10[-n.exponent]); !ok {
+	if !ok {
 		return parseHard(b, n)
 	}
 	var sign uint64 // Signs are random, so this must not branch.

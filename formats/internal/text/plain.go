@@ -29,6 +29,7 @@ type plainForm struct {
 	whole    int64      // the most digits before the mark; of a moment, its length without a fraction
 	fraction int64      // the most digits after the mark
 	date     *fixedDate // of a moment
+	long     bool       // any int64 or float64 fits, so a number that is not plain gets a second try
 	bare     bool       // a quoted cell is not plain
 }
 
@@ -48,11 +49,11 @@ func (r reading) plainForm() plainForm {
 	kind, point, scale := r.typ.Kind(), r.numerals.point(), int64(r.typ.Scale())
 	switch {
 	case kind == connector.KindInt64:
-		return plainForm{kind: plainScaled, point: point, whole: 18}
+		return plainForm{kind: plainScaled, point: point, whole: 18, long: true}
 	case kind == connector.KindDecimal && scale <= 15:
 		return plainForm{kind: plainScaled, point: point, whole: int64(min(r.typ.Precision(), 18)) - scale, fraction: scale}
 	case kind == connector.KindFloat64:
-		return plainForm{kind: plainFloat, point: point, whole: 15, fraction: 15}
+		return plainForm{kind: plainFloat, point: point, whole: 15, fraction: 15, long: true}
 	}
 	date := isoDate
 	if l := r.calendar.layout; l != nil {

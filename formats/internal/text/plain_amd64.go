@@ -27,8 +27,8 @@ func parsePlain(values, filled, missed []byte, c *cells, form plainForm) (empty 
 		return momentsAVX512(job)
 	}
 	empty = numbersAVX512(job)
-	if form.kind == plainFloat && cpu.X86.HasAVX512VBMI2 {
-		longFloatsAVX512(job)
+	if form.long && cpu.X86.HasAVX512VBMI2 {
+		longNumbersAVX512(job)
 	}
 	return empty
 }
@@ -36,10 +36,10 @@ func parsePlain(values, filled, missed []byte, c *cells, form plainForm) (empty 
 //go:noescape
 func numbersAVX512(job *plainJob) (empty int)
 
-// longFloatsAVX512 parses what it can of the missed cells, and clears their bits.
+// longNumbersAVX512 parses what it can of the missed cells, and clears their bits.
 //
 //go:noescape
-func longFloatsAVX512(job *plainJob)
+func longNumbersAVX512(job *plainJob)
 
 //go:noescape
 func momentsAVX512(job *plainJob) (empty int)

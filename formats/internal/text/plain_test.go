@@ -33,13 +33,14 @@ func randomNumber(rng *rand.Rand) []byte {
 	return cell
 }
 
-// randomFloat is printed as programs do, or lies halfway between two floats.
+// randomFloat is printed as programs do, or is near a limit or halfway between two floats.
 func randomFloat(rng *rand.Rand) []byte {
-	if rng.IntN(8) == 0 {
-		return fmt.Appendf(nil, "%d%s", uint64(1)<<(52+rng.IntN(12))+rng.Uint64N(5000), []string{"", ".0", ".5"}[rng.IntN(3)])
+	if rng.IntN(4) == 0 {
+		near := uint64(1)<<(52+rng.IntN(12)) + rng.Uint64N(1<<rng.IntN(14)) - 2
+		return fmt.Appendf([]byte("-")[:rng.IntN(2)], "%d%s", near, []string{"", "", ".0", ".5"}[rng.IntN(4)])
 	}
-	f := rng.NormFloat64() * math.Pow10(rng.IntN(30)-12)
-	return strconv.AppendFloat(nil, f, 'f', max(rng.IntN(50)-26, -1), 64)
+	f := rng.NormFloat64() * math.Pow10(rng.IntN(30)-12-100*(rng.IntN(20)/19))
+	return strconv.AppendFloat(nil, f, "ffeE"[rng.IntN(4)], max(rng.IntN(50)-26, -1), 64)
 }
 
 func randomMoment(rng *rand.Rand) []byte {
@@ -94,11 +95,11 @@ func TestVectorCodeTakesPlainValues(t *testing.T) {
 }
 
 func TestVectorCodeTakesFloatsInFull(t *testing.T) {
-	want := []float64{0.30000000000000004, -122.41941550000001, 1.2345678901234567e-5, 0, 4503599627370497, -1, 1e18, 2.0 / 3}
+	want := []float64{0.30000000000000004, -122.41941550000001, 1.2345678901234567e-5, 0, -1e-7, -1, 123456.789, 2.0 / 3}
 	c := &cells{stride: 1, n: len(want)}
 	for _, f := range want {
 		start := len(c.text)
-		c.text = strconv.AppendFloat(c.text, f, 'f', -1, 64)
+		c.text = strconv.AppendFloat(c.text, f, 'g', -1, 64)
 		c.grid = append(c.grid, Cell{uint32(start), uint32(len(c.text) - start)})
 	}
 	if !hasAVX512 || !cpu.X86.HasAVX512VBMI2 {
@@ -126,7 +127,7 @@ func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 			numerals: numerals{mark: "\x00.,"[rng.IntN(3)], inferred: rng.IntN(2) == 0},
 		}
 		c := randomColumn(rng, randomNumber)
-		if r.typ == connector.Float64 && rng.IntN(2) == 0 {
+		if rng.IntN(2) == 0 {
 			c = randomColumn(rng, randomFloat)
 		}
 		if digits := 3 + 3*rng.IntN(3); rng.IntN(2) == 0 {

@@ -57,6 +57,9 @@ func (p *momentProfile) addLocal(value []byte) (m scalar.Moment, hasClock, ok bo
 	if last := value[len(value)-1]; last-'0' > 9 && !strings.ContainsRune("MmZCT", rune(last)) {
 		return m, false, false
 	}
+	if value[len("12")] == ':' { // A time of day would fail every layout, again and again.
+		return m, false, false
+	}
 	ruledOut := p.ruledOut
 	for i, l := range usualLayouts() {
 		if ruledOut>>i&1 != 0 {

@@ -35,7 +35,8 @@ type numberFacts struct {
 
 // add takes in value, if it is a number under either mark. JSON has only the point.
 func (p *numberProfile) add(value []byte, json bool) bool {
-	if _, ok := scalar.ParseInt(value); ok && len(value) <= 15 {
+	// Of a whole number there is only its length to learn, unless it is the first that a float64 loses.
+	if n, ok := scalar.ParseInt(value); ok && (-1<<52 < n && n < 1<<52 || p.point.notFloat && (json || p.comma.notFloat)) {
 		p.finite, p.unlikeIPv4 = true, true
 		p.point.whole, p.comma.whole = max(p.point.whole, unsigned(value)), max(p.comma.whole, unsigned(value))
 		return true
@@ -47,7 +48,8 @@ func (p *numberProfile) add(value []byte, json bool) bool {
 	if len(value) == 0 || value[0] > '9' && len(value) != len("NaN") && len(value) != len("Infinity") {
 		return false
 	}
-	asPoint, asComma := p.point.add(value, '.', !json), !json && p.comma.add(value, ',', true)
+	asPoint := p.point.add(value, '.', !json)
+	asComma := !json && (!asPoint || !p.comma.ruledOut) && p.comma.add(value, ',', true)
 	if !asPoint && !asComma {
 		return false
 	}

@@ -1,9 +1,9 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// Floats that are printed in full, such as 0.30000000000000004, are too long for
+// Large identifiers, and floats such as 0.30000000000000004 or 1.5e-07, are beyond
 // numbersAVX512. This takes those of up to 32 characters, 19 digits that count and
-// 22 places, eight at a time. Each step of the arithmetic is one of scalar.divideWide.
+// 22 places, eight at a time. It divides as scalar.divideWide does.
 
 // The frame holds what is learned of each cell, for the lanes to load. In a mask,
 // the first character is the highest bit.
@@ -11,10 +11,13 @@
 #define DIGITS 128 // masks
 #define POINTS 160 // masks
 #define HEADS  192 // the first four characters, less '0'
-#define SIZES  224
+#define TAILS  224 // four characters from any e on
+#define SIZES  256
 
 #define GOOD     K3 // each check narrows it
 #define NEGATIVE K4
+#define EXPONENT K5
+#define POINTED  K6
 
 #define REVERSED  Y16
 #define ZEROS     Y17
@@ -25,6 +28,8 @@
 #define ALL       Y22
 #define LOWS      Z23
 #define HIGHS     Z24
+#define CASE      Y14
+#define LETTER_E  Y15
 
 // The predicates of VPCMPUD X, Y and VCMPPD X, Y, which compare Y with X.
 #define EQUAL   $0
@@ -54,8 +59,8 @@ GLOBL constants<>(SB), RODATA|NOPTR, $104
 	MOVL         value, AX; \
 	VPBROADCASTD AX, reg
 
-// SCAN loads cell i, and no byte beyond it. Reversed, with all but its digits
-// squeezed out, it has its units in the first byte however long it is.
+// SCAN loads cell i, and no byte beyond it, and cuts off its exponent. Reversed, with
+// all but its digits squeezed out, it has its units in the first byte however long it is.
 #define SCAN(i) \
 	MOVL          Cell_Start(BX), AX;           \
 	MOVL          Cell_Size(BX), DX;            \
@@ -64,6 +69,17 @@ GLOBL constants<>(SB), RODATA|NOPTR, $104
 	BZHIL         DX, R12, DX;                  \
 	KMOVD         DX, K1;                       \
 	VMOVDQU8.Z    (SI)(AX*1), K1, Y0;           \
+	VPOR          CASE, Y0, Y1;                 \
+	VPCMPEQB      LETTER_E, Y1, Y1;             \
+	VPMOVMSKB     Y1, AX;                       \
+	MOVL          AX, DX;                       \
+	NEGL          DX;                           \
+	ORL           AX, DX;                       \
+	KMOVD         DX, K1;                       \
+	VPCOMPRESSB.Z Y0, K1, Y1;                   \
+	VMOVD         X1, (TAILS+4*i)(SP);          \
+	VPXORQ        Y0, Y0, Y1;                   \
+	VMOVDQU8      Y1, K1, Y0;                   \
 	VPSUBB        ZEROS, Y0, Y0;                \
 	VMOVD         X0, (HEADS+4*i)(SP);          \
 	VPERMB        Y0, REVERSED, Y0;             \
@@ -77,8 +93,8 @@ GLOBL constants<>(SB), RODATA|NOPTR, $104
 	VPMOVDW       Y0, X0;                       \
 	VMOVDQU       X0, (QUADS+16*i)(SP)
 
-// func longFloatsAVX512(job *plainJob)
-TEXT ·longFloatsAVX512(SB), NOSPLIT, $256-8
+// func longNumbersAVX512(job *plainJob)
+TEXT ·longNumbersAVX512(SB), NOSPLIT, $288-8
 	MOVQ  job+0(FP), R11
 	MOVQ  plainJob_rows(R11), CX
 	SHRQ  $3, CX
@@ -99,6 +115,8 @@ TEXT ·longFloatsAVX512(SB), NOSPLIT, $256-8
 	SPLAT($0x0a010a01, TENS)
 	SPLAT($0x00640001, HUNDREDS)
 	SPLAT($-1, ALL)
+	SPLAT($0x20202020, CASE)
+	SPLAT($0x65656565, LETTER_E)
 	VPBROADCASTB plainForm_point(R11), POINT
 	VPSUBB       ZEROS, POINT, POINT
 	MOVBLZX      plainForm_bare(R11), DX
@@ -134,6 +152,28 @@ scan:
 	VMOVDQU POINTS(SP), Y2
 	VMOVDQU HEADS(SP), Y3
 
+	// An exponent has a sign and two digits. Its value goes to Y8.
+	VMOVDQU    TAILS(SP), Y8
+	VPTESTMD   Y8, Y8, EXPONENT
+	VPSRLD     $3, Y26, Y4
+	VPSUBD     Y4, Y0, EXPONENT, Y0
+	VPSUBB     ZEROS, Y8, Y8
+	VPSRLD     $8, Y8, Y4
+	VPANDD     Y27, Y4, Y4
+	VPSUBD     Y4, Y28, Y4                   // 0 for a minus, 2 for a plus
+	VPSRLD     $16, Y8, Y8
+	VPSUBUSB   NINES, Y8, Y5
+	VPSRLD     $4, Y26, Y6
+	VPANDND    Y4, Y6, Y6
+	VPORD      Y6, Y5, Y5
+	VPTESTMD   Y5, Y5, EXPONENT, K1
+	KANDNB     GOOD, K1, GOOD
+	VPSHLDW    $8, Y8, Y8, Y8
+	VPMADDUBSW TENS, Y8, Y8
+	VPTESTNMD  Y4, Y4, K1
+	VPXORD     Y4, Y4, Y4
+	VPSUBD     Y8, Y4, K1, Y8
+
 	// After any sign, every character is a digit or a mark, and one is a digit.
 	VPANDD   Y27, Y3, Y4
 	VPCMPEQD Y28, Y4, NEGATIVE
@@ -166,8 +206,9 @@ scan:
 	// The places give the divisor, Z1, as the exact product of two powers of ten.
 	VPLZCNTD  Y2, Y4
 	VPSUBD    Y4, Y0, Y0
-	VPTESTMD  Y2, Y2, K1
-	VPADDD.Z  ALL, Y0, K1, Y0
+	VPTESTMD  Y2, Y2, POINTED
+	VPADDD.Z  ALL, Y0, POINTED, Y0
+	VPSUBD    Y8, Y0, EXPONENT, Y0
 	VPCMPUD   AT_MOST, Y29, Y0, GOOD, GOOD
 	VPMOVZXDQ Y0, Z0
 	VPERMPD   ·floatPowers(SB), Z0, Z1
@@ -190,6 +231,17 @@ scan:
 	VPADDQ        Z3, Z2, Z2
 	VPADDQ        Z4, Z2, Z2
 
+	CMPB     plainForm_kind(R11), $const_plainFloat
+	JEQ      float
+	VPMOVQ2M Z2, K1
+	KORB     POINTED, K1, K1
+	KORB     EXPONENT, K1, K1
+	KANDNB   GOOD, K1, GOOD
+	VPXORQ   Z3, Z3, Z3
+	VPSUBQ   Z2, Z3, NEGATIVE, Z2
+	JMP      store
+
+float:
 	VCVTUQQ2PD    Z2, Z3                  // high
 	VCVTTPD2UQQ   Z3, Z4
 	VPSUBQ        Z4, Z2, Z4
@@ -209,10 +261,13 @@ scan:
 	VPBROADCASTQ  CONSTANT(96), Z4
 	VPANDNQ       Z3, Z4, Z3
 	VCMPPD.BCST   BELOW, CONSTANT(88), Z3, GOOD, GOOD
-	VPORQ         Z4, Z7, NEGATIVE, Z7
-	VMOVDQU64     Z7, GOOD, (DI)
-	KMOVB         GOOD, AX
-	XORB          AX, (R9)
+	VMOVAPD       Z7, Z2
+	VPORQ         Z4, Z7, NEGATIVE, Z2
+
+store:
+	VMOVDQU64 Z2, GOOD, (DI)
+	KMOVB     GOOD, AX
+	XORB      AX, (R9)
 
 step:
 	ADDQ $64, DI
