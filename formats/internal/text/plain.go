@@ -93,7 +93,11 @@ func plainFirst[T int32 | int64 | float64 | decimal128.Num](d *decoder, r readin
 	bitmaps := pool.Get(2 * size)
 	defer pool.Put(bitmaps)
 	filled, missed := bitmaps[:size], bitmaps[size:]
-	if empty := parsePlain(buf.Bytes(), filled, missed, d.cells, form); empty > 0 {
+	parseAll := parsePlain
+	if form.kind == plainInstant && hasOffsets(d.cells) {
+		parseAll = parseOffsets
+	}
+	if empty := parseAll(buf.Bytes(), filled, missed, d.cells, form); empty > 0 {
 		d.allValid()
 		d.nulls = empty
 		copy(d.bits, filled)

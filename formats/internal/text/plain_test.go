@@ -52,7 +52,7 @@ func randomMoment(rng *rand.Rand) []byte {
 	if rng.IntN(2) == 0 {
 		cell = append(append(cell, '.'), randomDigits(rng, 14)...)
 	}
-	return append(cell, []string{"", "", "Z", "Z", "+01"}[rng.IntN(5)]...)
+	return append(cell, []string{"", "", "Z", "Z", "+01", "-03:30", "+24:00", "+0100", " -01"}[rng.IntN(9)]...)
 }
 
 var (
@@ -68,7 +68,7 @@ func randomString(rng *rand.Rand) []byte {
 
 // randomColumn spoils a few of its values.
 func randomColumn(rng *rand.Rand, value func(*rand.Rand) []byte) *cells {
-	c := &cells{stride: 1 + rng.IntN(3), n: rng.IntN(40), unescape: unreadable}
+	c := &cells{stride: 1 + rng.IntN(3), n: rng.IntN(40 + 600*(rng.IntN(100)/99)), unescape: unreadable}
 	c.grid = make([]Cell, c.n*c.stride)
 	for row := range c.n {
 		cell := value(rng)
