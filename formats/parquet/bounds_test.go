@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -197,5 +198,27 @@ func TestReadsOnlyWhatIsNeeded(t *testing.T) {
 	stats, needed := reader.Stats(), int64(len(file)-start)+footer.Groups[2].Chunks[0].Column.StoredBytes
 	if stats.FilesRead != 1 || stats.RowGroupsRead != 1 || stats.RowGroupsSkipped != 3 || stats.BytesRead > needed+4*headerGuess {
 		t.Errorf("%+v, where %d bytes are needed", stats, needed)
+	}
+}
+
+type countingFile struct {
+	*bytes.Reader
+	reads atomic.Int64
+}
+
+func (f *countingFile) ReadAt(p []byte, off int64) (int, error) {
+	f.reads.Add(1)
+	return f.Reader.ReadAt(p, off)
+}
+
+func TestASmallRowGroupTakesOneRead(t *testing.T) {
+	arr := build[*array.Int64Builder](int64Type, 2, func(i int) int64 { return int64(i) })
+	schema := arrow.NewSchema([]arrow.Field{{Name: "a", Type: int64Type}, {Name: "b", Type: int64Type}}, nil)
+	group := array.NewRecordBatch(schema, []arrow.Array{arr, arr}, 2)
+	file := &countingFile{Reader: bytes.NewReader(writeGroups(group, group, group))}
+	table := must(formats.Open(t.Context(), Format{}, formats.Input{File: file}))
+	file.reads.Store(0)
+	if rows := rowsOf(t, scan(t, table, connector.Scan{})); len(rows) != 6 || file.reads.Load() != 3 {
+		t.Errorf("got %q in %d reads", rows, file.reads.Load())
 	}
 }

@@ -1,5 +1,7 @@
 package parquet
 
+import "github.com/berthdata/berth/formats/parquet/internal/meta"
+
 // bufferBytes is how much of a column chunk is asked of a distant file at once.
 const bufferBytes = 4 << 20
 
@@ -7,6 +9,35 @@ const bufferBytes = 4 << 20
 type chunkBuffer struct {
 	at   int64
 	data []byte
+}
+
+// fetchSmall reads at once the chunks that a scan needs of a row group, if they are
+// small and adjoin, as a streaming writer leaves them. Reading their pages one by one
+// would cost more than decoding them. Otherwise, and on any trouble, it returns nothing.
+func (c *cursor) fetchSmall(g *meta.Group) (fetched chunkBuffer) {
+	const usualChunk, most = 32 << 10, 1 << 20
+	if c.req.Select != nil || len(c.table.footer.Groups) == 1 {
+		return fetched
+	}
+	var start, end, chunks int64
+	for _, n := range c.fields {
+		for _, l := range n.leaves {
+			column := g.Chunks[l.index].Column
+			if chunks++; chunks == 1 {
+				start = column.Start()
+			} else if column.Start() < end || column.Start() > end+headerGuess {
+				return fetched
+			}
+			end = column.Start() + column.StoredBytes
+		}
+	}
+	if chunks == 0 || end-start > min(chunks*usualChunk, most) {
+		return fetched
+	}
+	if data := make([]byte, end-start); c.table.readAt(data, start) == nil {
+		fetched = chunkBuffer{start, data}
+	}
+	return fetched
 }
 
 // readAt fills b from the chunk. Where each read is a request, it takes many pages

@@ -53,12 +53,15 @@ func (c *cursor) startGroup(group int) (*groupReader, error) {
 	c.read.Add(1)
 	r := &groupReader{cursor: c, spans: spans, start: c.table.starts[group], groupRows: int(g.Rows)}
 	var usual, most float64
-	share := c.table.shareOf(g, c.fields)
+	share, fetched := c.table.shareOf(g, c.fields), c.fetchSmall(g)
 	for _, n := range c.fields {
 		f := new(fieldReader)
 		r.upcoming = append(r.upcoming, f)
 		for _, l := range n.leaves {
 			chunk := c.table.newChunkReader(g, l, c.req.Unpacked)
+			if fetched.data != nil {
+				chunk.pages.buffer = new(fetched)
+			}
 			if chunk.pages.share = share; l.width == 0 && !chunk.plainFrom(spans[0].from) {
 				if err := chunk.loadDictionary(); err != nil {
 					return nil, c.table.explain(err, n.field.Name)

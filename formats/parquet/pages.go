@@ -22,7 +22,7 @@ type pageReader struct {
 	at, end  int64
 	share    int           // the largest page that is held whole, if it can be streamed
 	ahead    []byte        // the bytes from at, as far as they were read with the last page
-	buffer   *chunkBuffer  // nil unless the file is distant
+	buffer   *chunkBuffer  // nil unless the file is distant or the chunk small
 	unpacked *atomic.Int64 // by the whole scan
 }
 
