@@ -27,9 +27,12 @@ func growthPercent(live int64) int {
 
 // memoryLimit leaves a large heap alone: that holds keys, and is costly to collect.
 func memoryLimit(live int64) int64 {
-	const usual, large = 176 << 20, 512 << 20
-	if live > large {
+	const usual, bounded, large = 176 << 20, 256 << 20, 512 << 20
+	switch {
+	case live > large:
 		return math.MaxInt64
+	case live > bounded:
+		return live + live/4
 	}
-	return max(usual, live+live/4)
+	return max(usual, live+live/8)
 }

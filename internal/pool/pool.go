@@ -4,47 +4,51 @@ package pool
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// Buffers come in about powers of two, which the runtime aligns to at least Arrow's
-// 64 bytes. Larger ones than maxClass are left to the garbage collector.
-const minClass, maxClass = 6, 26
-
-// sizeOf gives a large class a little more, since so many buffers are a power of
-// two and a header or a margin, and would otherwise leave half of theirs empty.
-func sizeOf(class int) int {
-	if class < 19 { // The extra would be less than a page of the runtime.
-		return 1 << class
+// sizes has the capacity of each class of buffers. The runtime aligns them all to at
+// least Arrow's 64 bytes. Larger buffers are left to the garbage collector.
+var sizes = func() (sizes []int) {
+	const page = 8 << 10 // of the runtime
+	for size := 64; size <= 64<<20; {
+		// Many large buffers are a round size and a header, so they get some pages more.
+		sizes = append(sizes, size+size/(64*page)*page)
+		step := 1 << (bits.Len(uint(size)) - 1)
+		if size >= page/2 { // From here on, four classes lead to the next power of two.
+			step /= 4
+		}
+		size += step
 	}
-	return 1<<class + 1<<class/64
-}
+	return sizes
+}()
 
 // A class holds pointers to first bytes: unlike a slice, a pointer fits in an
 // interface without allocating.
-var classes [maxClass + 1]sync.Pool
+var classes = make([]sync.Pool, len(sizes))
 
-// Get returns n bytes of arbitrary content.
+// Get returns n bytes of arbitrary content. It takes an idle buffer of a somewhat
+// larger class before it makes one.
 func Get(n int) []byte {
-	class := bits.Len(uint(max(n, 1<<minClass) - 1))
-	if n <= sizeOf(class-1) && class > minClass {
-		class--
-	}
-	if class > maxClass {
+	least, _ := slices.BinarySearch(sizes, n)
+	if least == len(sizes) {
 		return make([]byte, n)
 	}
-	if p, ok := classes[class].Get().(*byte); ok {
-		return unsafe.Slice(p, sizeOf(class))[:n]
+	for class := least; class < len(sizes) && sizes[class] < sizes[least]*15/8; class++ {
+		if p, ok := classes[class].Get().(*byte); ok {
+			return unsafe.Slice(p, sizes[class])[:n]
+		}
 	}
-	return make([]byte, n, sizeOf(class))
+	return make([]byte, n, sizes[least])
 }
 
 // Put recycles b, of which nothing may be used afterwards.
 func Put(b []byte) {
-	if class := bits.Len(uint(cap(b))) - 1; minClass <= class && class <= maxClass && cap(b) == sizeOf(class) {
+	if class, ok := slices.BinarySearch(sizes, cap(b)); ok {
 		classes[class].Put(unsafe.SliceData(b))
 	}
 }

@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"bytes"
+	"runtime"
 	"testing"
 	"unsafe"
 
@@ -57,8 +58,15 @@ func TestBufferViewsItsBytes(t *testing.T) {
 	}
 }
 
-func TestAMarginDoesNotDoubleALargeBuffer(t *testing.T) {
-	if b := pool.Get(1<<20 + 64); cap(b) >= 2<<20 {
-		t.Errorf("it has room for %d bytes", cap(b))
+func TestANewBufferHasLittleToSpare(t *testing.T) {
+	runtime.GC() // Two collections empty the pool.
+	runtime.GC()
+	for n := 4 << 10; n < 8<<20; n += n / 9 {
+		if b := pool.Get(n); cap(b) > n+n*3/10 || uintptr(unsafe.Pointer(&b[0]))%64 != 0 {
+			t.Errorf("Get(%d) has room for %d bytes at %p", n, cap(b), b)
+		}
+	}
+	if b := pool.Get(1<<20 + 64); cap(b) > 1<<20+1<<15 {
+		t.Errorf("a margin gave a megabyte room for %d bytes", cap(b))
 	}
 }
