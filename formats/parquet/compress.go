@@ -24,14 +24,12 @@ var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 	return e
 })
 
-// compress returns the body as it is stored, in a buffer of package pool.
-func (e *chunkEncoder) compress(values int) ([]byte, error) {
+// compressBody is [compress] for a body whose values start at an offset.
+func (e *chunkEncoder) compressBody(values int) ([]byte, error) {
 	if e.column.Codec == meta.Snappy && e.physical == meta.Int64 && e.dictionary == nil {
-		buf := pool.Get(s2.MaxEncodedLen(len(e.body)))
-		if block, ok := snappy.AppendIntegers(buf[:0], e.body, values); ok {
+		if block := snappy.EncodeIntegers(e.body, values); block != nil {
 			return block, nil
 		}
-		pool.Put(buf)
 	}
 	return compress(e.column.Codec, e.body)
 }

@@ -10,13 +10,14 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
+	"github.com/berthdata/berth/internal/column"
 	"github.com/berthdata/berth/internal/fault"
 )
 
 // A draft is a row group that is being encoded, field by field, by one job or several.
 type draft struct {
 	encoder
-	batches []arrow.RecordBatch
+	parts   [][]arrow.Array // by field, until it is encoded
 	group   *rowGroup
 	queue   chan int // of the fields that no job has taken
 	pending sync.WaitGroup
@@ -27,10 +28,15 @@ type draft struct {
 func (e encoder) newDraft(batches []arrow.RecordBatch, sorting []meta.Sorting) *draft {
 	n := len(e.leaves)
 	g := &rowGroup{Group: meta.Group{Chunks: make([]meta.Chunk, n), Sorting: sorting}, indexes: make([]pageIndex, n), data: make([][]byte, n)}
+	d := &draft{encoder: e, parts: make([][]arrow.Array, len(e.fields)), group: g, errs: make([]error, len(e.fields))}
+	defer release(batches)
 	for _, batch := range batches {
 		g.Rows += batch.NumRows()
+		for i, arr := range batch.Columns() {
+			arr.Retain()
+			d.parts[i] = append(d.parts[i], arr)
+		}
 	}
-	d := &draft{encoder: e, batches: batches, group: g, errs: make([]error, len(e.fields))}
 	d.pending.Add(len(e.fields))
 	d.queue = make(chan int, len(e.fields))
 	defer close(d.queue)
@@ -46,7 +52,6 @@ func (e encoder) newDraft(batches []arrow.RecordBatch, sorting []meta.Sorting) *
 
 // finish is the job that returns the row group.
 func (d *draft) finish() (*rowGroup, error) {
-	defer release(d.batches)
 	d.work()
 	d.pending.Wait()
 	if err := cmp.Or(d.errs...); err != nil {
@@ -76,16 +81,17 @@ func (d *draft) work() {
 
 func (d *draft) encode(field int) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
+	defer column.Release(d.parts[field])
 	n, size := d.fields[field], 0
-	for _, batch := range d.batches {
-		if arr, ok := batch.Column(field).(array.BinaryLike); ok {
+	for _, arr := range d.parts[field] {
+		if arr, ok := arr.(array.BinaryLike); ok {
 			size += sizeOf(arr, 0, arr.Len())
 		}
 	}
 	s := newShredder(n, int(d.group.Rows), size)
 	defer s.release()
-	for _, batch := range d.batches {
-		if err := s.add(n, batch.Column(field), 0, int(batch.NumRows()), 0); err != nil {
+	for _, arr := range d.parts[field] {
+		if err := s.add(n, arr, 0, arr.Len(), 0); err != nil {
 			return err
 		}
 	}

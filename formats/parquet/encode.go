@@ -37,7 +37,8 @@ func (g *rowGroup) addChunk(s *stripe, style style) error {
 	}
 	buf := pool.Get(4 * s.values.Len)
 	defer pool.Put(buf)
-	e := chunkEncoder{stripe: s, column: c, indexes: encoding.Cast[uint32](buf), body: pool.Get(2 * pageBytes)}
+	whole := s.values.PlainSize(0, s.values.Len) + len(s.levels.def) + headerGuess
+	e := chunkEncoder{stripe: s, column: c, indexes: encoding.Cast[uint32](buf), body: pool.Get(min(whole, 2*pageBytes))}
 	defer func() { pool.Put(e.body) }()
 	distinct := s.values
 	if s.physical != meta.Boolean {
@@ -49,7 +50,9 @@ func (g *rowGroup) addChunk(s *stripe, style style) error {
 	if s.isText() && !distinct.IsText(0) {
 		return connector.Errorf(connector.ErrInvalid, "%v", encoding.ErrNotText)
 	}
-	e.data = pool.Get(distinct.PlainSize(0, distinct.Len) / 2)[:0]
+	if len(s.levels.def) > pageEntries { // A single page gets just the room that it needs.
+		e.data = pool.Get(distinct.PlainSize(0, distinct.Len) / 2)[:0]
+	}
 	if err := e.addPages(); err != nil {
 		return err
 	}
@@ -175,7 +178,7 @@ func (e *chunkEncoder) addPage(h meta.Page, values int) error {
 	if limit := (connector.Limits{}).WithDefaults().PageBytes; len(e.body) > limit {
 		return connector.Errorf(connector.ErrInvalid, "a row needs a page of %d bytes, and a read accepts %d", len(e.body), limit)
 	}
-	stored, err := e.compress(values)
+	stored, err := e.compressBody(values)
 	if err != nil {
 		return err
 	}

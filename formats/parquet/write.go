@@ -77,8 +77,10 @@ func (e encoder) jobs(c *cutter, sorting []meta.Sorting) iter.Seq[groupJob] {
 			if !yield(d.finish) {
 				return
 			}
-			// No other group will keep the cores busy while the last is encoded.
-			for i := 1; c.ended && i < min(len(e.fields), runtime.GOMAXPROCS(0)); i++ {
+			// No other group will keep the cores busy while the last is encoded. Those of
+			// a wide table are large and share out evenly, so one is held at a time.
+			const wide = 64
+			for i := 1; (c.ended || len(e.fields) >= wide) && i < min(len(e.fields), runtime.GOMAXPROCS(0)); i++ {
 				if !yield(d.assist) {
 					return
 				}

@@ -3,35 +3,41 @@ package snappy
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/berthdata/berth/internal/pool"
 )
 
-// AppendIntegers appends the block of a page that has integers of eight bytes from
-// start on, if few of them equal their neighbour, or differ from it in the high four bytes.
+// EncodeIntegers returns the block of a page that has integers of eight bytes from
+// start on, in a buffer of package pool. It returns nil if many of them equal their
+// neighbour, or differ from it in the high four bytes.
 //
 // Such an integer is a literal of its low bytes and a copy of the others. A general
 // encoder comes to the same, but takes several times as long to find it.
-func AppendIntegers(dst, page []byte, start int) (_ []byte, ok bool) {
+func EncodeIntegers(page []byte, start int) []byte {
 	numbers := page[start:]
 	low := lowBytes(numbers)
 	if low == 0 {
-		return dst, false
+		return nil
 	}
 	head := s2.EncodeSnappy(nil, page[:start+8])
 	_, lengthBytes := binary.Uvarint(head)
-	dst = append(binary.AppendUvarint(dst, uint64(len(page))), head[lengthBytes:]...)
-	dst = slices.Grow(dst, len(numbers)/8*9+16)
-	return dst[:len(dst)+encodeIntegers(dst[len(dst):cap(dst)], numbers, low)], true
+	block := pool.Get(binary.MaxVarintLen32 + len(head) + len(numbers)/8*9 + 16)
+	n := binary.PutUvarint(block, uint64(len(page)))
+	n += copy(block[n:], head[lengthBytes:])
+	return block[:n+putIntegers(block[n:], numbers, low)]
 }
 
+// sampleStride is one that cycles are unlikely to share.
+const sampleStride = 8 * 61
+
 // lowBytes says how many bytes to take as a literal, so that the others have only some
-// hundreds of values, or 0 if that cannot be. Its stride is one that cycles are unlikely to share.
+// hundreds of values, or 0 if that cannot be.
 func lowBytes(numbers []byte) int {
-	const stride, copiedBits = 8 * 61, 9
+	const copiedBits = 9
 	var far, equal, pairs, sum int
-	for at := 0; at+16 <= len(numbers); at, pairs = at+stride, pairs+1 {
+	for at := 0; at+16 <= len(numbers); at, pairs = at+sampleStride, pairs+1 {
 		differ := bits.Len64(binary.LittleEndian.Uint64(numbers[at:]) ^ binary.LittleEndian.Uint64(numbers[at+8:]))
 		if sum += min(differ, 32); differ > 32 {
 			far++
@@ -45,9 +51,9 @@ func lowBytes(numbers []byte) int {
 	return max((sum/pairs+2-copiedBits+7)/8, 1) // Two numbers differ in fewer bits than all do.
 }
 
-// encodeIntegers encodes all numbers but the first. Each is copied from the last one
+// putIntegers encodes all numbers but the first. Each is copied from the last one
 // that had the same high bytes, or else from its neighbour.
-func encodeIntegers(out, numbers []byte, low int) (n int) {
+func putIntegers(out, numbers []byte, low int) (n int) {
 	const slotBits, reach = 12, 1<<13 - 1
 	var lastSeen [1 << slotBits]uint16 // the low bits of an index, which is only a guess
 	at := func(i int) uint64 { return binary.LittleEndian.Uint64(numbers[8*i : 8*i+8]) }

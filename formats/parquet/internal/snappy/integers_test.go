@@ -31,9 +31,9 @@ func TestIntegersDecodeAndAreAboutAsSmall(t *testing.T) {
 			for i := range n {
 				page = binary.LittleEndian.AppendUint64(page, uint64(draw(i)))
 			}
-			block, ok := AppendIntegers(nil, page, start)
-			if got, err := snappy.DecodeStrict(nil, block); !ok || err != nil || !bytes.Equal(got, page) {
-				t.Fatalf("%s, %d: %v, %v", name, n, ok, err)
+			block := EncodeIntegers(page, start)
+			if got, err := snappy.DecodeStrict(nil, block); err != nil || !bytes.Equal(got, page) {
+				t.Fatalf("%s, %d: %v", name, n, err)
 			}
 			general := len(s2.EncodeSnappy(nil, page))
 			if len(block) > general*11/10+16 {
@@ -43,11 +43,25 @@ func TestIntegersDecodeAndAreAboutAsSmall(t *testing.T) {
 	}
 }
 
+// Only the pairs that are sampled look alike, so nearly each number takes nine bytes.
+func TestIntegersThatMisleadTheSampleFit(t *testing.T) {
+	for n := 2; n < 40_000; n += n/7 + 1 {
+		page := make([]byte, 8*n)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(page)
+		for at := 0; at+16 <= len(page); at += sampleStride {
+			binary.LittleEndian.PutUint64(page[at+8:], binary.LittleEndian.Uint64(page[at:])^1)
+		}
+		if got, err := snappy.DecodeStrict(nil, EncodeIntegers(page, 0)); err != nil || !bytes.Equal(got, page) {
+			t.Fatalf("%d numbers: %v", n, err)
+		}
+	}
+}
+
 func TestScatteredAndRepeatedIntegersAreDeclined(t *testing.T) {
 	page := make([]byte, 8000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(page)
 	for _, page := range [][]byte{page, page[:8], nil, make([]byte, 100), make([]byte, 8000)} {
-		if _, ok := AppendIntegers(nil, page, 0); ok {
+		if EncodeIntegers(page, 0) != nil {
 			t.Errorf("%d bytes were accepted", len(page))
 		}
 	}
