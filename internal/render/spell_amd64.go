@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/pool"
 )
 
-var hasAVX512 = cpu.X86.HasAVX512BW && cpu.X86.HasAVX512CD && cpu.X86.HasAVX512DQ
+var hasAVX512 = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512CD && cpu.X86.HasAVX512DQ
 
 // A spelling is what the vector code is given. It spells groups of eight values,
 // each into a slot of its own, and sets their cells.

@@ -1,0 +1,68 @@
+//go:build unix
+
+package render_test
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"golang.org/x/sys/unix"
+
+	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/render"
+)
+
+// fenced returns n random bytes, after which any access faults.
+func fenced(t *testing.T, r *arrowtest.Random, n int) []byte {
+	t.Helper()
+	page := os.Getpagesize()
+	end := (n/page + 1) * page
+	pages, err := unix.Mmap(-1, 0, end+page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = unix.Munmap(pages) })
+	if err := unix.Mprotect(pages[end:], unix.PROT_NONE); err != nil {
+		t.Fatal(err)
+	}
+	b := pages[end-n : end : end]
+	for i := range b {
+		if i%8 < 3 || r.IntN(20) == 0 { // Most values are small enough for the vector code.
+			b[i] = byte(r.IntN(256))
+		}
+	}
+	return b
+}
+
+// The NULLs here lie over arbitrary values.
+func TestAFormKeepsWithinItsBuffers(t *testing.T) {
+	form := render.NewForm([]string{"[", "]\n"}, "null")
+	for seed := range 500 {
+		r := arrowtest.New(t, seed)
+		dt := arrowtest.Pick[arrow.DataType](r, arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Float64,
+			&arrow.Decimal128Type{Precision: 38, Scale: 2}, arrow.FixedWidthTypes.Boolean,
+			arrow.FixedWidthTypes.Date32, arrow.FixedWidthTypes.Timestamp_us)
+		offset, rows := r.IntN(20), 1+r.IntN(200)
+		buffer := func(bits int) *memory.Buffer { return memory.NewBufferBytes(fenced(t, r, ((offset+rows)*bits+7)/8)) }
+		buffers := []*memory.Buffer{arrowtest.Pick(r, nil, buffer(1)), buffer(dt.(arrow.FixedWidthDataType).BitWidth())}
+		nulls := 0
+		if buffers[0] != nil {
+			nulls = array.UnknownNullCount
+		}
+		c, err := render.JSONColumn(array.MakeFromData(array.NewData(dt, rows, buffers, nil, nulls, offset)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var want []byte
+		for row := range rows {
+			want = append(c.Cell(append(want, '['), row), "]\n"...)
+		}
+		if got := form.Append(fenced(t, r, len(want)+r.IntN(80))[:0], []render.Column{c}, rows); !bytes.Equal(got, want) {
+			t.Fatalf("seed %d, %s:\ngot  %q\nwant %q", seed, dt, got, want)
+		}
+	}
+}
