@@ -101,10 +101,9 @@ func valueDecoder(t reflect.Type, dt arrow.DataType) decoder {
 		return decodeTimes
 	case t == durationType && (dt.ID() == arrow.TIME32 || dt.ID() == arrow.TIME64):
 		return decodeDurations
-	case t == timeType, t == durationType && kind == KindTime:
 	case t == rawJSONType:
 		return bytesDecoder(documentsOf)
-	case (t == numberType || t == jsonNumberType) && !numeric:
+	case t == timeType, (t == numberType || t == jsonNumberType) && !numeric: // These are not read from text.
 	case reflect.PointerTo(t).Implements(unmarshalerType) && kind != KindJSON && kind != KindBytes:
 		return unmarshalDecoder(t, textOf, unmarshalText)
 	case t.Kind() == reflect.String:
