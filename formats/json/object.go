@@ -77,7 +77,7 @@ func (p *parser) nextField(place, start int) (field, i int) {
 			return 0, i
 		}
 		if field != unknown {
-			if from == start && p.problem == "" {
+			if from == start && p.problem == "" { // Following a lead reports nothing.
 				p.learn(place, newLead(src[start:i], field))
 			}
 			return field, i

@@ -5,7 +5,8 @@ import "github.com/berthdata/berth/formats/parquet/internal/meta"
 // bufferBytes is how much of a column chunk is asked of a distant file at once.
 const bufferBytes = 4 << 20
 
-// A chunkBuffer is the part of a column chunk that was fetched last.
+// A chunkBuffer is what was fetched last of a column chunk, or of its row group.
+// Its data never changes, so chunks may share it.
 type chunkBuffer struct {
 	at   int64
 	data []byte

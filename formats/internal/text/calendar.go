@@ -43,6 +43,17 @@ func (c calendar) date(b []byte) (int32, bool) {
 	return int32(m.Seconds / secondsPerDay), ok && midnight && (!hasClock || !c.inferred)
 }
 
+// usualDate returns the quickest parser of the usual dates. It may refuse what date takes.
+func (c calendar) usualDate() func([]byte) (int32, bool) {
+	switch l := c.layout; {
+	case l == nil:
+		return scalar.ParseDate
+	case l.fixed != nil && !l.hasClock:
+		return l.fixed.days
+	}
+	return c.date
+}
+
 // ticks returns the parser of timestamps, or of datetimes, with digits of a second.
 func (c calendar) ticks(instant bool, digits int) func([]byte) (int64, bool) {
 	return func(b []byte) (int64, bool) {
@@ -50,7 +61,7 @@ func (c calendar) ticks(instant bool, digits int) func([]byte) (int64, bool) {
 		var ok bool
 		if c.layout == nil {
 			m, ok = scalar.ParseTimestamp(b)
-		} else if m, _, ok = c.layout.fixed.parse(b); !ok {
+		} else if m, _, ok = c.layout.fixed.parse(b); !ok { // This spares most cells two calls.
 			m, _, ok = c.parse(b)
 		}
 		if ok && m.Zoned != instant {

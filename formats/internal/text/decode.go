@@ -58,13 +58,7 @@ func (d *decoder) decode(r reading, dt arrow.DataType) arrow.ArrayData {
 	case connector.KindBool:
 		return d.finish(dt, d.bools(r.inferred))
 	case connector.KindDate:
-		switch l := r.calendar.layout; {
-		case l == nil:
-			return d.finish(dt, plainFirst(d, r, scalar.ParseDate, r.calendar.date))
-		case l.fixed != nil && !l.hasClock:
-			return d.finish(dt, plainFirst(d, r, l.fixed.days, r.calendar.date))
-		}
-		return d.finish(dt, fixed(d, n, r.calendar.date))
+		return d.finish(dt, plainFirst(d, r, r.calendar.usualDate(), r.calendar.date))
 	case connector.KindTime:
 		if dt.ID() == arrow.TIME32 {
 			return d.finish(dt, fixed(d, n, timeOfDay[int32](digits)))

@@ -22,7 +22,8 @@ import (
 // [fixedDate], perhaps with a T or a space, 15:04:05, up to six digits of a second,
 // and a Z if it is an instant.
 //
-// A plainForm says which plain values fit a column, and how to store them.
+// A plainForm says which plain values fit a column, and how to store them. Longer
+// numbers and instants with an offset are not plain, but have vector code too.
 type plainForm struct {
 	kind     plainKind
 	point    byte

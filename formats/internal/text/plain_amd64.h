@@ -69,7 +69,7 @@
 	ADDL Cell_Start(R13), AX;    \
 	SUBL $16, AX
 
-// LOAD_ONE takes the text's last bytes for any that are not all in it.
+// LOAD_ONE never leaves the text: it loads the last 16 bytes in place of any that would.
 #define LOAD_ONE(which, quarter, reg) \
 	which;                                      \
 	CMPL         AX, R14;                       \
