@@ -4,11 +4,12 @@ import "golang.org/x/sys/cpu"
 
 var (
 	hasAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
-	hasAVX512 = hasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VBMI2
+	hasAVX512 = hasAVX2 && cpu.X86.HasBMI2 &&
+		cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VBMI2
 )
 
-// findVector does the whole 64-byte steps of text, and says how far that went. It
-// is faster if it is rightly told whether marks are dense.
+// findVector does the whole 64-byte steps of text, and says how far that went. With
+// only AVX2 it is faster if it is rightly told whether marks are dense.
 func findVector(dst []uint32, text []byte, base uint32, a, b byte, dense bool) (n, done int) {
 	switch done = len(text) &^ 63; {
 	case done == 0 || !hasAVX2:

@@ -4,32 +4,22 @@ package render_test
 
 import (
 	"bytes"
-	"os"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"golang.org/x/sys/unix"
 
 	"github.com/berthdata/berth/internal/arrowtest"
 	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/testenv"
 )
 
 // fenced returns n random bytes, after which any access faults.
 func fenced(t *testing.T, r *arrowtest.Random, n int) []byte {
 	t.Helper()
-	page := os.Getpagesize()
-	end := (n/page + 1) * page
-	pages, err := unix.Mmap(-1, 0, end+page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = unix.Munmap(pages) })
-	if err := unix.Mprotect(pages[end:], unix.PROT_NONE); err != nil {
-		t.Fatal(err)
-	}
-	b := pages[end-n : end : end]
+	pages := testenv.Fenced(t, n)
+	b := pages[len(pages)-n:]
 	for i := range b {
 		if i%8 < 3 || r.IntN(20) == 0 { // Most values are small enough for the vector code.
 			b[i] = byte(r.IntN(256))

@@ -6,7 +6,11 @@ import (
 	"github.com/berthdata/berth/internal/scalar"
 )
 
-var hasAVX512 = cpu.X86.HasAVX512BW && cpu.X86.HasAVX512CD && cpu.X86.HasAVX512DQ && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
+var (
+	hasAVX512 = cpu.X86.HasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT &&
+		cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512CD && cpu.X86.HasAVX512DQ
+	hasLongNumbers = hasAVX512 && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VBMI2
+)
 
 // A plainJob is what the vector code is given.
 type plainJob struct {
@@ -27,7 +31,7 @@ func parsePlain(values, filled, missed []byte, c *cells, form plainForm) (empty 
 		return momentsAVX512(job)
 	}
 	empty = numbersAVX512(job)
-	if form.long && cpu.X86.HasAVX512VBMI2 {
+	if form.long && hasLongNumbers {
 		longNumbersAVX512(job)
 	}
 	return empty
@@ -37,6 +41,7 @@ func parsePlain(values, filled, missed []byte, c *cells, form plainForm) (empty 
 func numbersAVX512(job *plainJob) (empty int)
 
 // longNumbersAVX512 parses what it can of the missed cells, and clears their bits.
+// It leaves the last rows, if they are fewer than eight.
 //
 //go:noescape
 func longNumbersAVX512(job *plainJob)

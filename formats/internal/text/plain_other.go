@@ -2,7 +2,7 @@
 
 package text
 
-var hasAVX512 = false
+var hasAVX512, hasLongNumbers = false, false
 
 func parsePlain(_, _, _ []byte, _ *cells, _ plainForm) (empty int) { panic("unreachable") }
 

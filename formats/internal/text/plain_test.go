@@ -13,7 +13,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"golang.org/x/sys/cpu"
 
 	"github.com/berthdata/berth/connector"
 )
@@ -102,7 +101,7 @@ func TestVectorCodeTakesFloatsInFull(t *testing.T) {
 		c.text = strconv.AppendFloat(c.text, f, 'g', -1, 64)
 		c.grid = append(c.grid, Cell{uint32(start), uint32(len(c.text) - start)})
 	}
-	if !hasAVX512 || !cpu.X86.HasAVX512VBMI2 {
+	if !hasLongNumbers {
 		t.Log("this processor has no vector code for them")
 		return
 	}
@@ -149,6 +148,21 @@ func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 		sameBits := bytes.Equal(got.Data().Buffers()[1].Bytes(), want.Data().Buffers()[1].Bytes())
 		if !array.Equal(got, want) || !sameBits || got.NullN() != want.NullN() || !slices.Equal(vector.bad, portable.bad) {
 			t.Fatalf("%v in %q as %+v:\ngot  %v, bad %v\nwant %v, bad %v", c.grid, c.text, r, got, vector.bad, want, portable.bad)
+		}
+	}
+}
+
+func TestFloatsAreThoseOfStrconv(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 6))
+	for range 10_000 {
+		c := randomColumn(rng, randomFloat)
+		d := decoder{cells: c, mem: memory.DefaultAllocator}
+		got := array.NewFloat64Data(d.decode(reading{typ: connector.Float64}, arrow.PrimitiveTypes.Float64))
+		for row := range c.n {
+			want, err := strconv.ParseFloat(string(c.trimmed(row)), 64)
+			if got.IsValid(row) && (err != nil || math.Float64bits(got.Value(row)) != math.Float64bits(want)) {
+				t.Fatalf("%q: got %v, want %v, %v", c.trimmed(row), got.Value(row), want, err)
+			}
 		}
 	}
 }

@@ -1,0 +1,26 @@
+//go:build unix
+
+package testenv
+
+import (
+	"os"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// Fenced returns at least n bytes, before and after which any access faults.
+func Fenced(t testing.TB, n int) []byte {
+	t.Helper()
+	page := os.Getpagesize()
+	end := (n/page + 2) * page
+	pages, err := unix.Mmap(-1, 0, end+page, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = unix.Munmap(pages) })
+	if err := unix.Mprotect(pages[page:end], unix.PROT_READ|unix.PROT_WRITE); err != nil {
+		t.Fatal(err)
+	}
+	return pages[page:end:end]
+}
