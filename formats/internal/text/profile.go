@@ -69,7 +69,7 @@ func (p *profile) add(c *cells, lineOf func(row int) int64) {
 		return
 	}
 	for first := 0; first < c.n && !p.done(c); {
-		const fewest = 8
+		const fewest = 8 // A strip is sifted by what came before it, so the first ones are short.
 		rows := c.rows(first, min(max(4*p.total, fewest), strip))
 		p.addStrip(&rows, func(row int) int64 { return lineOf(first + row) })
 		first += rows.n

@@ -62,3 +62,20 @@ func TestSiftingChangesNoVerdict(t *testing.T) {
 		}
 	}
 }
+
+// What one column counts bears on how another reads 1.234.
+func TestADeclaredColumnCountsAlikeOnEveryProcessor(t *testing.T) {
+	defer func(had bool) { hasAVX512 = had }(hasAVX512)
+	rng, had := rand.New(rand.NewPCG(8, 8)), hasAVX512
+	for range 2000 {
+		c, want := steadyColumn(rng), []connector.Type{connector.Int64, connector.Float64, connector.Date}[rng.IntN(3)]
+		vector, portable := profile{want: want}, profile{want: want}
+		hasAVX512 = had
+		vector.add(c, func(int) int64 { return 0 })
+		hasAVX512 = false
+		portable.add(c, func(int) int64 { return 0 })
+		if vector.count != portable.count {
+			t.Fatalf("%q as %s: counted %v, and portably %v", c.text, want, vector.count, portable.count)
+		}
+	}
+}

@@ -6,7 +6,7 @@ import (
 	"github.com/berthdata/berth/internal/scalar"
 )
 
-// strip is the most rows that are sifted by one state of a profile.
+// strip is the most rows that are worked on at once with buffers on the stack.
 const strip = 256
 
 // addStrip takes in c, which is at most a strip. Once a few rows have shown what
@@ -17,11 +17,11 @@ func (p *profile) addStrip(c *cells, lineOf func(row int) int64) {
 	class := p.sift(c, usual, other)
 	for i, rows := range other {
 		switch {
+		case p.done(c):
+			return
 		case rows == 0 && !p.plainlyText():
 			n := bits.OnesCount8(usual[i])
 			p.count[class], p.total = p.count[class]+n, p.total+n
-		case p.done(c):
-			return
 		default:
 			for rows |= usual[i]; rows != 0; rows &= rows - 1 {
 				p.addCell(c, 8*i+bits.TrailingZeros8(rows), lineOf)
@@ -40,7 +40,8 @@ func (p *profile) sift(c *cells, usual, other []byte) class {
 		class, form = classMoment, p.moments.usualForm()
 		form.bare = c.typed
 	}
-	if form.fits(c) && p.count[class] > 0 && p.moments.given == nil {
+	bools, text := p.count[classBool] > 0, p.plainlyText()
+	if !text && form.fits(c) && p.count[class] > 0 && p.moments.given == nil {
 		var values [8 * strip]byte
 		parsePlain(values[:], usual, other, c, form)
 		for i := range usual {
@@ -48,7 +49,6 @@ func (p *profile) sift(c *cells, usual, other []byte) class {
 		}
 		return class
 	}
-	bools, text := p.count[classBool] > 0, p.plainlyText()
 	for row := range c.n {
 		switch cell, bit := c.at(row), byte(1)<<(row&7); {
 		case cell.Size == 0, text && !c.nested(cell):
@@ -68,16 +68,21 @@ func isBool(value []byte) bool {
 
 // usualForm returns the plain numbers that would tell nothing new.
 func (p *numberProfile) usualForm() plainForm {
-	const most = 14 // With its sign, a whole number is one that add takes at once.
 	switch mark := p.proven(); {
 	case !p.finite || !p.unlikeIPv4:
 		return plainForm{}
 	case mark == '.' && p.point.fractional:
-		return plainForm{kind: plainScaled, point: mark, whole: int64(min(p.point.whole, most)), fraction: int64(min(p.point.scale, most))}
+		return numbersUpTo(p.point.whole, mark, p.point.scale)
 	case mark == ',' && p.comma.fractional && p.hasComma:
-		return plainForm{kind: plainScaled, point: mark, whole: int64(min(p.comma.whole, most)), fraction: int64(min(p.comma.scale, most))}
+		return numbersUpTo(p.comma.whole, mark, p.comma.scale)
 	}
-	return plainForm{kind: plainScaled, point: '.', whole: int64(min(p.point.whole, p.comma.whole, most))}
+	return numbersUpTo(min(p.point.whole, p.comma.whole), '.', 0)
+}
+
+// numbersUpTo returns the plain numbers with at most so many digits on each side of a mark.
+func numbersUpTo(whole int, mark byte, fraction int) plainForm {
+	const most = 15 // More might be the first that a float64 loses.
+	return plainForm{kind: plainScaled, point: mark, whole: int64(min(whole, most)), fraction: int64(min(fraction, most))}
 }
 
 // usualForm returns the plain moments that would tell nothing new.
