@@ -30,20 +30,20 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 		return false, err
 	}
 	whole, err = sampled.Sample(ctx, func(b *Block) error {
-		settled := errSettled
-		if t.Guessed {
-			if settled = nil; len(b.Strays) > 0 {
-				return errGuess
-			}
+		if sampled.Guessed && len(b.Strays) > 0 {
+			return errGuess
 		}
+		settled := !sampled.Guessed // Only the whole sample bears a guess out.
 		for i, c := range t.columns {
 			if p := &profiles[i]; !p.settled() {
-				if p.add(t.evidence(b, c), func(row int) int64 { return b.lineOf(b.Rows[row]) }); !p.settled() {
-					settled = nil
-				}
+				p.add(t.evidence(b, c), func(row int) int64 { return b.lineOf(b.Rows[row]) })
+				settled = settled && p.settled()
 			}
 		}
-		return settled
+		if settled {
+			return errSettled
+		}
+		return nil
 	})
 	if err != nil && !errors.Is(err, errSettled) {
 		return false, err

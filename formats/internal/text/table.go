@@ -42,7 +42,7 @@ func Open(ctx context.Context, s *Source) (*Table, error) {
 	if !whole && t.undecided {
 		// What the sample leaves open, the rest of the file may settle.
 		all := *s
-		all.Options.Sample = -1
+		all.Options.Sample, all.Guessed = -1, false
 		_, err = t.infer(ctx, &all)
 	}
 	return t, err
