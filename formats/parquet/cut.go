@@ -81,11 +81,14 @@ func sameTypes(a, b *arrow.Schema) bool {
 	return true
 }
 
-func (c *cutter) size(rows int64) (size int) {
+// size counts the largest column twice, since each is copied while it is encoded.
+func (c *cutter) size(rows int64) int {
+	var all, largest int
 	for _, column := range c.batch.Columns() {
-		size += arrayOverhead + sizeOf(column, int(c.taken), int(c.taken+rows))
+		size := sizeOf(column, int(c.taken), int(c.taken+rows))
+		all, largest = all+arrayOverhead+size, max(largest, size)
 	}
-	return size
+	return all + largest
 }
 
 // sizeOf returns about how many bytes a range of arr takes once it is shredded.

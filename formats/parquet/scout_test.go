@@ -17,17 +17,17 @@ import (
 )
 
 // longTexts is one row group of several batches, nearly all of it in one column.
-func longTexts(t *testing.T) (file []byte, rows int, text func(int) string) {
+func longTexts() (file []byte, rows int, text func(int) string) {
 	rows, text = 20_000, func(i int) string { return fmt.Sprint(i, strings.Repeat(".", 1000+i%100)) }
 	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: int64Type}, {Name: "text", Type: stringType}}, nil)
-	return write(t, array.NewRecordBatch(schema, []arrow.Array{
+	return writeGroups(array.NewRecordBatch(schema, []arrow.Array{
 		build[*array.Int64Builder](int64Type, rows, func(i int) int64 { return int64(i) }),
 		build[*array.StringBuilder](stringType, rows, text),
 	}, int64(rows))), rows, text
 }
 
 func TestALargeFieldIsSharedAmongJobs(t *testing.T) {
-	file, rows, text := longTexts(t)
+	file, rows, text := longTexts()
 	opened := must(open(t, file, connector.Limits{}))
 	group := must(opened.(*table).newCursor(t.Context(), formats.Request{Fields: []int{0, 1}}).startGroup(0))
 	if j := group.nextJob(int(group.batchRows)); j.heirs[1] == j.readers[1] || j.heirs[0] != j.readers[0] {
@@ -51,7 +51,7 @@ func TestALargeFieldIsSharedAmongJobs(t *testing.T) {
 }
 
 func TestAWrongCountInASharedFieldIsAnError(t *testing.T) {
-	file, _, _ := longTexts(t)
+	file, _, _ := longTexts()
 	footer, _ := footerOf(file)
 	page := file[footer.Groups[0].Chunks[1].Column.DataOffset:]
 	var h meta.Page

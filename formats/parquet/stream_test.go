@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPageAboveItsShareIsStreamed(t *testing.T) {
-	file, _, text := longTexts(t)
+	file, _, text := longTexts()
 	c := must(open(t, file, connector.Limits{})).(*table).newCursor(t.Context(), formats.Request{Fields: []int{1}, Allocator: allocator(t)})
 	group := must(c.startGroup(0))
 	chunk := group.upcoming[0].chunks[0]

@@ -104,7 +104,7 @@ func TestLongRepeatedValuesMakeSmallGroupsAndBatches(t *testing.T) {
 	words := build[*array.StringBuilder](stringType, 1, func(int) string { return strings.Repeat("x", size) })
 	indexes := build[*array.Int64Builder](int64Type, rows, func(int) int64 { return 0 })
 	file := write(t, batchOf(t, array.NewDictionaryArray(&arrow.DictionaryType{IndexType: int64Type, ValueType: stringType}, indexes, words)))
-	if footer, _ := footerOf(file); footer.Groups[0].Rows*size > groupBytes || footer.Rows != rows {
+	if footer, _ := footerOf(file); footer.Groups[0].Rows*size > groupBytes/2 || footer.Rows != rows {
 		t.Errorf("%d rows, with %d in the first group", footer.Rows, footer.Groups[0].Rows)
 	}
 	reader := read(t, file)
