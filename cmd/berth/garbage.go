@@ -11,11 +11,11 @@ import (
 // near what it uses. Go lets garbage grow as large as the live heap, which here is
 // mostly buffers that cost a collection nothing. It runs again after each collection.
 func paceCollector() {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(sample)
-	live := int64(sample[0].Value.Uint64())
+	live, scanned := int64(sample[0].Value.Uint64()), int64(sample[1].Value.Uint64())
 	debug.SetGCPercent(growthPercent(live))
-	debug.SetMemoryLimit(memoryLimit(live))
+	debug.SetMemoryLimit(memoryLimit(live, scanned))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
@@ -26,13 +26,11 @@ func growthPercent(live int64) int {
 }
 
 // memoryLimit leaves a large heap alone: that holds keys, and is costly to collect.
-func memoryLimit(live int64) int64 {
-	const usual, bounded, large = 176 << 20, 256 << 20, 512 << 20
-	switch {
-	case live > large:
+// Below that, the part that a collection has to scan gets twice the room of the rest.
+func memoryLimit(live, scanned int64) int64 {
+	const usual, large = 176 << 20, 512 << 20
+	if live > large {
 		return math.MaxInt64
-	case live > bounded:
-		return live + live/4
 	}
-	return max(usual, live+live/8)
+	return max(usual, live+(live+scanned)/8)
 }
