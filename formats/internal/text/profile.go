@@ -69,8 +69,8 @@ func (p *profile) add(c *cells, lineOf func(row int) int64) {
 		return
 	}
 	for first := 0; first < c.n && !p.done(c); {
-		const fewest = 8 // A strip is sifted by what came before it, so the first ones are short.
-		rows := c.rows(first, min(max(4*p.total, fewest), strip))
+		// A strip is sifted by what came before it, so the first ones are short.
+		rows := c.rows(first, min(stint*(1+p.total/4), strip))
 		p.addStrip(&rows, func(row int) int64 { return lineOf(first + row) })
 		first += rows.n
 	}

@@ -63,19 +63,20 @@ func TestSiftingChangesNoVerdict(t *testing.T) {
 	}
 }
 
-// What one column counts bears on how another reads 1.234.
-func TestADeclaredColumnCountsAlikeOnEveryProcessor(t *testing.T) {
-	defer func(had bool) { hasAVX512 = had }(hasAVX512)
-	rng, had := rand.New(rand.NewPCG(8, 8)), hasAVX512
+// Where it stops bears on its decimal mark, and on how other columns read 1.234.
+func TestADeclaredColumnStopsAtTheSameRowOnEveryProcessor(t *testing.T) {
+	rng := rand.New(rand.NewPCG(8, 8))
+	lineOf := func(int) int64 { return 0 }
 	for range 2000 {
 		c, want := steadyColumn(rng), []connector.Type{connector.Int64, connector.Float64, connector.Date}[rng.IntN(3)]
-		vector, portable := profile{want: want}, profile{want: want}
-		hasAVX512 = had
-		vector.add(c, func(int) int64 { return 0 })
-		hasAVX512 = false
-		portable.add(c, func(int) int64 { return 0 })
-		if vector.count != portable.count {
-			t.Fatalf("%q as %s: counted %v, and portably %v", c.text, want, vector.count, portable.count)
+		c.json = false
+		sifted, plain := profile{want: want}, profile{want: want}
+		sifted.add(c, lineOf)
+		for row := 0; row < c.n && (row%stint != 0 || !plain.done(c)); row++ {
+			plain.addCell(c, row, lineOf)
+		}
+		if sifted.count != plain.count {
+			t.Fatalf("%q as %s: counted %v, want %v", c.text, want, sifted.count, plain.count)
 		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 // strip is the most rows that are worked on at once with buffers on the stack.
 const strip = 256
 
+// stint is how many rows a profile takes in before it asks again whether it is done.
+const stint = 16
+
 // addStrip takes in c, which is at most a strip. Once a few rows have shown what
 // a column holds, most others are more of the same, and need only be counted.
 func (p *profile) addStrip(c *cells, lineOf func(row int) int64) {
@@ -17,7 +20,7 @@ func (p *profile) addStrip(c *cells, lineOf func(row int) int64) {
 	class := p.sift(c, usual, other)
 	for i, rows := range other {
 		switch {
-		case p.done(c):
+		case 8*i%stint == 0 && p.done(c):
 			return
 		case rows == 0 && !p.plainlyText():
 			n := bits.OnesCount8(usual[i])
