@@ -2,10 +2,23 @@ package main
 
 import (
 	"math"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
+
+// tuneHeap suits Go's memory to a command, unless the user has set it.
+func tuneHeap() {
+	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
+		return
+	}
+	debug.SetGCPercent(-1) // Or a collection would count the block of preferHugePages as live.
+	go func() {
+		preferHugePages()
+		paceCollector()
+	}()
+}
 
 // paceCollector spares a short job most collections, and keeps a long job's memory
 // near what it uses. Go lets garbage grow as large as the live heap, which here is

@@ -66,10 +66,7 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe becomes an error, so that clean-up runs.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C does not wait.
-	if os.Getenv("GOMEMLIMIT") == "" && os.Getenv("GOGC") == "" {
-		paceCollector()
-		go preferHugePages()
-	}
+	tuneHeap()
 	console := newConsole()
 	os.Exit(report(ctx, console, run(ctx, console, os.Args[1:])))
 }
