@@ -9,10 +9,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/decompress"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/internal/vfs"
 )
@@ -50,16 +48,10 @@ func (s *spec) begin(ctx context.Context, f *file, content io.ReaderAt, p prefix
 	if b, f.Checksum, err = p.within(ctx, io.NewSectionReader(content, 0, f.Size), f.Size); err != nil || b.sums != nil || !p.plain {
 		return b, err
 	}
-	var text io.Reader
-	switch packed := io.NewSectionReader(content, 0, f.Size); s.compression(f.origin) {
-	case "gzip":
-		text, err = gzip.NewReader(packed)
-	case "zstd": // With a concurrency of 1 it needs no Close.
-		text, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-	default:
+	text, err := decompress.NewReader(s.compression(f.origin), io.NewSectionReader(content, 0, f.Size))
+	if errors.Is(err, decompress.ErrUnknown) {
 		return b, nil
-	}
-	if err == nil {
+	} else if err == nil {
 		b, _, err = p.within(ctx, text, slices.Max(p.sizes)+1)
 	}
 	if b.packed = true; errors.Is(err, connector.ErrChanged) {

@@ -8,13 +8,12 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/decompress"
 )
 
 // A stream is the text of a file: unpacked, in UTF-8, and without its
@@ -88,15 +87,9 @@ func unpack(in formats.Input, size *atomic.Int64) (io.Reader, error) {
 	u := &unpacker{in: in, file: watchedReader{Reader: file}, size: size}
 	packed := bufio.NewReaderSize(&u.file, 64<<10)
 	var err error
-	switch in.Options.Compression {
-	case "gzip":
-		u.text, err = gzip.NewReader(packed)
-	case "zstd": // With a concurrency of 1 it starts no goroutine, and needs no Close.
-		u.text, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-	default:
+	if u.text, err = decompress.NewReader(in.Options.Compression, packed); errors.Is(err, decompress.ErrUnknown) {
 		return nil, unknownCompression(in.Options.Compression)
-	}
-	if err != nil {
+	} else if err != nil {
 		return nil, u.explain(err)
 	}
 	return u, nil
