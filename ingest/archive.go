@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -90,7 +89,7 @@ func (t *table) findCopy(ctx context.Context, d *delivery) error {
 	}
 	defer object.Close()
 	// One that was moved while it was open may have grown there.
-	sum, err := vfs.Checksum(ctx, sha256.New(), object, 0, min(d.Size, object.Size()))
+	sum, err := vfs.Checksum(ctx, object, min(d.Size, object.Size()))
 	d.copied = sum == d.Checksum
 	return err
 }

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
@@ -68,6 +67,6 @@ func (r *trail) sum(ctx context.Context, f *file) error {
 		return err
 	}
 	defer object.Close()
-	f.Checksum, err = vfs.Checksum(ctx, sha256.New(), object, 0, f.Size)
+	f.Checksum, err = vfs.Checksum(ctx, object, f.Size)
 	return err
 }

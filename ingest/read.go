@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"slices"
 
@@ -72,7 +71,7 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 		return err
 	}
 	if f.Checksum == "" {
-		if f.Checksum, err = vfs.Checksum(ctx, sha256.New(), o.content, 0, f.Size); err != nil {
+		if f.Checksum, err = vfs.Checksum(ctx, o.content, f.Size); err != nil {
 			f.Checksum = ""
 			return err
 		}

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"crypto/sha256"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,5 +29,5 @@ func hashBeside(ctx context.Context, detail effects.Detail, pinned formats.File,
 
 func checksumOf(ctx context.Context, file formats.File) (_ string, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	return vfs.Checksum(ctx, sha256.New(), file, 0, file.Size())
+	return vfs.Checksum(ctx, file, file.Size())
 }

@@ -2,7 +2,6 @@ package disk
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"strings"
 	"sync"
@@ -91,7 +90,7 @@ func (d *Disk) checksum(ctx context.Context, o *Object) (string, error) {
 	if known := d.sums.get(o.info); known != "" {
 		return known, nil
 	}
-	version, err := vfs.Checksum(ctx, sha256.New(), o, 0, o.Size())
+	version, err := vfs.Checksum(ctx, o, o.Size())
 	if err != nil {
 		return "", err
 	}
