@@ -65,7 +65,7 @@ func (s *Store) walk(ctx context.Context, g glob, entries []*File, depth int, yi
 	}
 	var ahead *parallel.Stream[[]*File]
 	if len(folders) > 0 {
-		ahead = parallel.Start(ctx, 0, s.listEach(folders), func([]*File) {})
+		ahead = parallel.Start(ctx, 0, parallel.Each(folders, io.EOF, s.below), func([]*File) {})
 		defer ahead.Close()
 	}
 	skip := len(g.prefix())
@@ -86,15 +86,8 @@ func (s *Store) walk(ctx context.Context, g glob, entries []*File, depth int, yi
 	return nil
 }
 
-func (s *Store) listEach(folders []*File) parallel.Source[[]*File] {
-	return func() (func() ([]*File, error), error) {
-		if len(folders) == 0 {
-			return nil, io.EOF
-		}
-		name := strings.TrimSuffix(folders[0].Path, "/")
-		folders = folders[1:]
-		return func() ([]*File, error) { return s.folder(name) }, nil
-	}
+func (s *Store) below(folder *File) ([]*File, error) {
+	return s.folder(strings.TrimSuffix(folder.Path, "/"))
 }
 
 // folder returns the files and folders in a folder, as they were the first time.
