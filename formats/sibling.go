@@ -25,6 +25,3 @@ type Model interface {
 	// further on, and has to be opened for itself.
 	OpenLike(name string, content []byte) Table
 }
-
-// FromSample follows the type in the Reason of an error, if that type was inferred.
-const FromSample = ", which was inferred from the first rows (set sample to -1 to look at all, or declare the type in columns)"

@@ -35,8 +35,6 @@
 #define EQUAL   $0
 #define BELOW   $1
 #define AT_MOST $2
-#define UNLIKE  $4
-#define ABOVE   $6
 
 #define CONSTANT(at) constants<>+at(SB)
 
