@@ -9,7 +9,7 @@ package snappy
 import (
 	"encoding/binary"
 
-	"github.com/klauspost/compress/s2"
+	portable "github.com/golang/snappy"
 )
 
 // Decode fills out from a block, and reports whether that is well formed and of
@@ -20,7 +20,8 @@ func Decode(out, block []byte) bool {
 		return false
 	}
 	if !vectors {
-		_, err := s2.Decode(out, block)
+		// Not s2.Decode, which takes a malformed copy with the offset 0 for an element of S2.
+		_, err := portable.Decode(out, block)
 		return err == nil
 	}
 	to := 0

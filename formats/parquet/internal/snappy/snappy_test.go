@@ -45,8 +45,8 @@ func randomBlock(r *rand.Rand) (block, want []byte) {
 	return append(binary.AppendUvarint(nil, uint64(len(want))), block...), want
 }
 
-// guardedDecode fails the test if Decode writes outside its output.
-func guardedDecode(t *testing.T, size int, block []byte) ([]byte, bool) {
+// decodeBetweenGuards fails the test if Decode writes outside its output.
+func decodeBetweenGuards(t *testing.T, size int, block []byte) ([]byte, bool) {
 	guard := bytes.Repeat([]byte{0xa5}, 128)
 	buf := slices.Concat(guard, make([]byte, size), guard)
 	out := buf[len(guard):][:size]
@@ -54,12 +54,17 @@ func guardedDecode(t *testing.T, size int, block []byte) ([]byte, bool) {
 	if !bytes.HasPrefix(buf, guard) || !bytes.HasSuffix(buf, guard) {
 		t.Fatalf("wrote outside the output of %x", block)
 	}
+	return out, ok
+}
+
+// guardedDecode is decodeBetweenGuards, and also checks that a Reader agrees.
+func guardedDecode(t *testing.T, size int, block []byte) ([]byte, bool) {
+	out, ok := decodeBetweenGuards(t, size, block)
 	if size%16 != 0 && size < window { // A Reader is slow to set up.
 		return out, ok
 	}
 	streamed, err := io.ReadAll(NewReader(bytes.NewReader(block), size))
-	lenient := ok && err != nil && !vectors // s2 gives a meaning to the offset 0.
-	if !lenient && ((err == nil) != ok || ok && !bytes.Equal(streamed, out)) {
+	if (err == nil) != ok || ok && !bytes.Equal(streamed, out) {
 		t.Fatalf("a Reader disagrees on %.200x: %v", block, err)
 	}
 	return out, ok
