@@ -131,26 +131,3 @@ func appendElapsed(dst []byte, millis int64) []byte {
 	rest := scalar.AppendTime(nil, scalar.MomentOf(millis%millisPerHour, 3))
 	return fmt.Appendf(dst, "%02d%s", millis/millisPerHour, rest[len("00"):])
 }
-
-// appendISO appends a date or a time that is stored in ISO 8601, as strict
-// workbooks have them.
-func appendISO(dst, stored []byte, as style) (_ []byte, flags uint32, ok bool) {
-	if m, ok := scalar.ParseTime(bytes.TrimPrefix(stored, []byte("T"))); ok {
-		return scalar.AppendTime(dst, toMillis(m)), 0, true
-	}
-	if hasPrefix(stored, dayLeap) {
-		return append(dst, dayLeap...), text.Unreadable, true
-	}
-	m, ok := scalar.ParseTimestamp(stored)
-	m = toMillis(m)
-	if seconds := int64(millisPerDay / 1000); (as == asDate || len(stored) == len(dayLeap)) && m.Seconds%seconds == 0 && m.Nanos == 0 {
-		return scalar.AppendDate(dst, m.Seconds/seconds), 0, ok
-	}
-	return scalar.AppendTimestamp(dst, m), 0, ok
-}
-
-func toMillis(m scalar.Moment) scalar.Moment {
-	rounded := scalar.MomentOf(m.Seconds*1000+(int64(m.Nanos)+500_000)/1_000_000, 3)
-	rounded.Zoned = m.Zoned
-	return rounded
-}
