@@ -20,13 +20,15 @@ const rowsAtOnce = 2048
 //
 // A field takes the column that its tag `berth:"name"` names, or else the one
 // with its own name, ignoring case, spaces and underscores. `berth:"-"` leaves a
-// field out. Other columns are ignored, but a field with no column is an error.
+// field out. Other columns are ignored, but a field with no column is an error,
+// unless it has the tag `json:"-"` and no berth tag.
 //
 // So is a value that the field cannot hold exactly, and a NULL for any field but
 // a pointer, a slice, a map, an interface or an sql.Null. Use [Number] for
 // decimals, [time.Time] for dates and timestamps, and [time.Duration] for times
-// of day. Structs and maps are decoded from JSON, and an
-// [encoding.TextUnmarshaler] from the value's text. Every value is the caller's to keep.
+// of day. An sql.Scanner gets the value, or NULL, through its Scan method. Other
+// structs and maps are decoded from JSON, and an [encoding.TextUnmarshaler] from
+// the value's text. Every value is the caller's to keep.
 func Rows[T any](reader array.RecordReader) iter.Seq2[T, error] {
 	var used atomic.Bool
 	return func(yield func(T, error) bool) {

@@ -25,9 +25,12 @@ func decoderFor(t reflect.Type, dt arrow.DataType) decoder {
 	if decode == nil {
 		return nil
 	}
+	if isScanner(t) && !nilable(t) {
+		return scanningNulls(t, decode)
+	}
 	return func(arr arrow.Array, dst cells) *cellError {
 		if row := skipNulls(arr, dst); row >= 0 && !pointer && !valid && !nilable(t) {
-			return &cellError{row, "the value is NULL; make the field a pointer or an sql.Null"}
+			return &cellError{row, nullReason}
 		}
 		if pointer {
 			allocate(inner, dst)
@@ -97,6 +100,9 @@ func valueDecoder(t reflect.Type, dt arrow.DataType) decoder {
 	case err != nil:
 	case dt.ID() == arrow.NULL:
 		return func(arrow.Array, cells) *cellError { return nil }
+	case readsByScan(t, column):
+		return scannerDecoder(t, column, dt)
+	case isOpaque(t) && !unmarshalsItself(t):
 	case t == timeType && (dt.ID() == arrow.DATE32 || dt.ID() == arrow.DATE64 || dt.ID() == arrow.TIMESTAMP):
 		return decodeTimes
 	case t == durationType && (dt.ID() == arrow.TIME32 || dt.ID() == arrow.TIME64):

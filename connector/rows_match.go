@@ -1,7 +1,9 @@
 package connector
 
 import (
+	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,7 +22,7 @@ type rowDecoder struct {
 }
 
 func newRowDecoder(t reflect.Type, schema *arrow.Schema) (*rowDecoder, error) {
-	fields, err := fieldsOf(t)
+	fields, err := fieldsOf(t, false)
 	if err != nil {
 		return nil, err
 	}
@@ -30,9 +32,13 @@ func newRowDecoder(t reflect.Type, schema *arrow.Schema) (*rowDecoder, error) {
 		}
 		fields[0].column = schema.Field(0).Name
 	}
-	d := &rowDecoder{rowType: t, fields: fields}
-	for i, f := range fields {
+	d := &rowDecoder{rowType: t}
+	hasRequiredField := slices.ContainsFunc(fields, func(f structField) bool { return !f.readOnly })
+	for _, f := range fields {
 		c, err := f.find(schema)
+		if f.readOnly && hasRequiredField && errors.Is(err, ErrNotFound) {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +47,8 @@ func newRowDecoder(t reflect.Type, schema *arrow.Schema) (*rowDecoder, error) {
 		if decode == nil {
 			return nil, Errorf(ErrInvalid, "column %q is %s, which field %s (%s) cannot hold", column.Name, arrowName(column.Type), f.goName, f.goType)
 		}
-		fields[i].column, d.columns, d.decoders = column.Name, append(d.columns, c), append(d.decoders, decode)
+		f.column = column.Name
+		d.fields, d.columns, d.decoders = append(d.fields, f), append(d.columns, c), append(d.decoders, decode)
 	}
 	return d, nil
 }

@@ -1,8 +1,9 @@
 package connector
 
 import (
-	"cmp"
+	"database/sql/driver"
 	"io"
+	"iter"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -22,6 +23,8 @@ const rowsPerBatch = 4096
 // `berth:"born,date"` or `berth:",decimal(10,2)"`, which a [Number] needs. A nil
 // pointer, slice or map and an invalid sql.Null are NULL. Structs and maps are
 // json. A date or datetime takes what a [time.Time] shows in its own location.
+// A [driver.Valuer] is stored as what its Value method returns. A field with the
+// tag `berth:"-"`, or with `json:"-"` and no berth tag, is not written.
 //
 // A type that has no column type, and a value that its column cannot hold
 // exactly, end the stream with an error that Err returns.
@@ -55,7 +58,7 @@ type sliceBatches struct {
 // plan names the columns even if it fails, so that a caller who checks them first
 // still comes to the true cause.
 func (s *sliceBatches) plan(t reflect.Type) (columns Columns, err error) {
-	s.fields, err = fieldsOf(t)
+	s.fields, err = fieldsOf(t, true)
 	if s.indirect {
 		if i := slices.Index(unsafe.Slice((*unsafe.Pointer)(s.first), s.count), nil); i >= 0 {
 			err = Errorf(ErrInvalid, "row %d is a nil pointer", i+1)
@@ -71,7 +74,13 @@ func (s *sliceBatches) plan(t reflect.Type) (columns Columns, err error) {
 }
 
 func (s *sliceBatches) planField(f structField) (Type, encoder, error) {
-	column := cmp.Or(f.declared, columnTypeOf(f.goType, 0))
+	if err := checkStorable(f); err != nil {
+		return Type{}, nil, Errorf(ErrInvalid, "field %s: %v", f.goName, err)
+	}
+	column := f.declared
+	if column == (Type{}) {
+		column = columnTypeOf(f.goType, s.driverValues(f), 0)
+	}
 	if column.Validate() != nil {
 		return Type{}, nil, Errorf(ErrInvalid, "field %s (%s) needs its column type in a tag, such as `berth:\"%s,decimal(18,2)\"`, or `berth:\"-\"`",
 			f.goName, f.goType, f.column)
@@ -134,14 +143,16 @@ func (*sliceBatches) Notes() []string { return nil }
 func (*sliceBatches) Close()          {}
 
 // columnTypeOf returns the column type of a Go type. It is not valid if only a
-// tag can tell.
-func columnTypeOf(t reflect.Type, depth int) Type {
+// tag can tell. values are those of the driver.Valuer within t, if there is one.
+func columnTypeOf(t reflect.Type, values iter.Seq[driver.Value], depth int) Type {
 	switch kind := t.Kind(); {
 	case depth > maxGoDepth, t == numberType, t == jsonNumberType:
 	case kind == reflect.Pointer:
-		return columnTypeOf(t.Elem(), depth+1)
+		return columnTypeOf(t.Elem(), values, depth+1)
 	case isSQLNull(t):
-		return columnTypeOf(t.Field(0).Type, depth+1)
+		return columnTypeOf(t.Field(0).Type, values, depth+1)
+	case isValuer(t):
+		return valuerColumnType(t, values, depth)
 	case t == timeType:
 		return Timestamp
 	case t == durationType:
@@ -163,7 +174,7 @@ func columnTypeOf(t reflect.Type, depth int) Type {
 	case isBytes(t):
 		return Bytes
 	case kind == reflect.Slice:
-		return Array(columnTypeOf(t.Elem(), depth+1))
+		return Array(columnTypeOf(t.Elem(), values, depth+1))
 	case kind == reflect.Struct, kind == reflect.Map, kind == reflect.Interface, kind == reflect.Array:
 		return JSON
 	}

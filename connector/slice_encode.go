@@ -61,6 +61,8 @@ func following(encode encoder, follow func(unsafe.Pointer) unsafe.Pointer) encod
 
 func valueEncoder(t reflect.Type, column Type) encoder {
 	switch kind := column.Kind(); {
+	case writesByValue(t, column):
+		return valuerEncoder(t, column)
 	case kind == KindString, kind == KindBytes:
 		return textEncoder(column, speller(t))
 	case kind == KindJSON:

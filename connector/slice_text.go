@@ -72,7 +72,13 @@ func documentSpeller(t reflect.Type) spellFunc {
 	enc.SetEscapeHTML(false)
 	return func(dst []byte, cell unsafe.Pointer) ([]byte, error) {
 		document.Reset()
-		err := enc.Encode(reflect.NewAt(t, cell).Interface())
+		value := reflect.NewAt(t, cell)
+		err := enc.Encode(value.Interface())
+		if err == nil && bytes.Contains(document.Bytes(), []byte("{}")) {
+			if opaque := findOpaque(value); opaque != nil {
+				err = errOpaque(opaque)
+			}
+		}
 		return append(dst, bytes.TrimSpace(document.Bytes())...), err
 	}
 }

@@ -36,6 +36,10 @@ type structField struct {
 	goType   reflect.Type
 	offset   uintptr
 	depth    int // of embedding
+
+	// readOnly marks a field that has the tag `json:"-"` and no berth tag. It is never
+	// written, and is read only if its column exists.
+	readOnly bool
 }
 
 // cells are the addresses of one column's Go values. A nil one is a NULL, or a
@@ -87,7 +91,7 @@ func rowStruct(t reflect.Type) reflect.Type {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if t.Kind() != reflect.Struct || t == timeType || t == refType || isSQLNull(t) {
+	if t.Kind() != reflect.Struct || t == timeType || t == refType || isSQLNull(t) || isSingleValue(t) {
 		return nil
 	}
 	return t
@@ -96,8 +100,8 @@ func rowStruct(t reflect.Type) reflect.Type {
 func isIndirect(t reflect.Type) bool { return t.Kind() == reflect.Pointer && rowStruct(t) != nil }
 
 // fieldsOf lists the columns of a row of type t. As in Go, a field hides those of
-// its name that are embedded more deeply.
-func fieldsOf(t reflect.Type) ([]structField, error) {
+// its name that are embedded more deeply. The fields for writing have no read-only ones.
+func fieldsOf(t reflect.Type, writing bool) ([]structField, error) {
 	if rowStruct(t) == nil {
 		return []structField{{goName: t.String(), column: "value", goType: t}}, nil
 	}
@@ -108,6 +112,10 @@ func fieldsOf(t reflect.Type) ([]structField, error) {
 	var fields []structField
 	for _, f := range all {
 		if slices.ContainsFunc(all, func(g structField) bool { return g.column == f.column && g.depth < f.depth }) {
+			continue
+		}
+		isTaken := slices.ContainsFunc(all, func(g structField) bool { return g.column == f.column && g.depth == f.depth && !g.readOnly })
+		if f.readOnly && (writing || isTaken) {
 			continue
 		}
 		if i := slices.IndexFunc(fields, func(g structField) bool { return g.column == f.column }); i >= 0 {
@@ -124,7 +132,10 @@ func fieldsOf(t reflect.Type) ([]structField, error) {
 func appendFields(fields []structField, t reflect.Type, offset uintptr, depth int) (_ []structField, err error) {
 	for sf := range t.Fields() {
 		tag := sf.Tag.Get("berth")
+		readOnly := tag == "" && sf.Tag.Get("json") == "-"
+		first := len(fields)
 		switch embedded := sf.Anonymous && tag == "" && rowStruct(sf.Type) != nil; {
+		case embedded && sf.Type.Kind() == reflect.Pointer && readOnly:
 		case embedded && sf.Type.Kind() == reflect.Pointer:
 			return nil, fmt.Errorf("embed %s itself in place of a pointer, or give it a tag", sf.Type.Elem())
 		case embedded:
@@ -132,7 +143,7 @@ func appendFields(fields []structField, t reflect.Type, offset uintptr, depth in
 				return nil, err
 			}
 		case tag == "-":
-		case sf.IsExported():
+		case sf.IsExported(), sf.Anonymous && isValuer(pointee(sf.Type)):
 			f := structField{goName: sf.Name, goType: sf.Type, offset: offset + sf.Offset, depth: depth}
 			if err := f.readTag(tag); err != nil {
 				return nil, fmt.Errorf("field %s: %w", sf.Name, err)
@@ -140,6 +151,9 @@ func appendFields(fields []structField, t reflect.Type, offset uintptr, depth in
 			fields = append(fields, f)
 		case tag != "":
 			return nil, fmt.Errorf("field %s has a tag, but is not exported", sf.Name)
+		}
+		for i := first; i < len(fields) && readOnly; i++ {
+			fields[i].readOnly = true
 		}
 	}
 	return fields, nil

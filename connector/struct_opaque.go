@@ -1,0 +1,108 @@
+package connector
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+)
+
+// encoding/json writes a struct whose fields are all unexported as {}, and reads nothing into
+// it, without an error. This file finds such structs, so that they are refused.
+
+var (
+	jsonMarshalerType   = reflect.TypeFor[json.Marshaler]()
+	jsonUnmarshalerType = reflect.TypeFor[json.Unmarshaler]()
+)
+
+// hasJSONFields reports whether encoding/json sees any field of a struct, or of a pointer to one.
+func hasJSONFields(t reflect.Type) bool {
+	for _, field := range reflect.VisibleFields(pointee(t)) {
+		isFlattened := field.Anonymous && pointee(field.Type).Kind() == reflect.Struct && field.Tag.Get("json") == ""
+		if field.IsExported() && !isFlattened && field.Tag.Get("json") != "-" {
+			return true
+		}
+	}
+	return false
+}
+
+// isOpaque reports whether t is a struct that has fields, none of which encoding/json sees.
+func isOpaque(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.Size() > 0 && !hasJSONFields(t)
+}
+
+func marshalsItself(t reflect.Type) bool {
+	return implements(t, jsonMarshalerType) || implements(t, marshalerType)
+}
+
+func unmarshalsItself(t reflect.Type) bool {
+	return implements(t, jsonUnmarshalerType) || implements(t, unmarshalerType)
+}
+
+func errOpaque(t reflect.Type) error {
+	return fmt.Errorf("%s has no exported field, so it would be stored as {}; export a field, give the type a MarshalJSON method "+
+		"(or a Value method, if it is a column of its own), or leave it out with the tag `json:\"-\"`", t)
+}
+
+// checkStorable refuses a field whose type cannot keep its values, whatever the rows hold.
+func checkStorable(f structField) error {
+	t := f.goType
+	for depth := 0; depth < maxGoDepth && !isValuer(t) && !marshalsItself(t); depth++ {
+		switch {
+		case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice:
+			t = t.Elem()
+		case isSQLNull(t):
+			t = t.Field(0).Type
+		case isOpaque(t):
+			return errOpaque(t)
+		default:
+			return nil
+		}
+	}
+	if isValuer(t) && mayInheritMethods(t) && f.declared == (Type{}) {
+		return fmt.Errorf("%s embeds a driver.Valuer beside other fields, which its Value method may leave out; "+
+			"name the column type in a tag to use Value, or use `berth:\",json\"` to store the fields", t)
+	}
+	return nil
+}
+
+// findOpaque returns the type of an opaque struct within v, or nil. v must have been marshaled
+// without an error, which shows that it has no cycle.
+func findOpaque(v reflect.Value) reflect.Type {
+	if !v.IsValid() || marshalsItself(v.Type()) {
+		return nil
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return findOpaque(v.Elem())
+	case reflect.Slice, reflect.Array, reflect.Map:
+		for _, element := range v.Seq2() {
+			if t := findOpaque(element); t != nil {
+				return t
+			}
+		}
+	case reflect.Struct:
+		if isOpaque(v.Type()) {
+			return v.Type()
+		}
+		for _, field := range reflect.VisibleFields(v.Type()) {
+			value, err := v.FieldByIndexErr(field.Index)
+			if err != nil || field.Anonymous || !field.IsExported() || isHiddenFromJSON(v.Type(), field.Index) {
+				continue
+			}
+			if t := findOpaque(value); t != nil {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+// isHiddenFromJSON reports whether a field, or a struct that it is promoted from, has the tag "-".
+func isHiddenFromJSON(t reflect.Type, index []int) bool {
+	for i := range index {
+		if t.FieldByIndex(index[:i+1]).Tag.Get("json") == "-" {
+			return true
+		}
+	}
+	return false
+}
