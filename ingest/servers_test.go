@@ -20,33 +20,40 @@ import (
 )
 
 func init() {
-	destinations["postgres"] = func(t *testing.T) effects.Checkpointer {
-		at, name := testenv.Postgres(t), uniqueName()
-		admin, err := pgconn.Connect(t.Context(), fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", at.User, at.Password, at.Addr))
-		must(t, err)
-		t.Cleanup(func() { admin.Close(context.WithoutCancel(t.Context())) })
-		administer(t, func(ctx context.Context, text string) ([]*pgconn.Result, error) {
-			return admin.Exec(ctx, text).ReadAll()
-		},
-			fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'; CREATE SCHEMA AUTHORIZATION %[1]s", name, at.Password),
-			fmt.Sprintf("DROP OWNED BY %s CASCADE; DROP ROLE %[1]s", name))
-		at.User = name
-		conn, err := postgres.Open(serverConfig(t, at, "postgres"))
-		must(t, err)
-		t.Cleanup(func() { conn.Close() })
-		return conn
-	}
-	destinations["mysql"] = func(t *testing.T) effects.Checkpointer {
-		at, name := testenv.MySQL(t), uniqueName()
-		admin, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/", at.User, at.Password, at.Addr))
-		must(t, err)
-		t.Cleanup(func() { admin.Close() })
-		administer(t, func(ctx context.Context, text string) (sql.Result, error) { return admin.ExecContext(ctx, text) }, "CREATE DATABASE "+name, "DROP DATABASE "+name)
-		conn, err := mysql.Open(mysql.Config(serverConfig(t, at, name)))
-		must(t, err)
-		t.Cleanup(func() { conn.Close() })
-		return conn
-	}
+	destinations["postgres"] = func(t *testing.T) effects.Checkpointer { return newPostgres(t, "SELECT 1") }
+	destinations["mysql"] = func(t *testing.T) effects.Checkpointer { return newMySQL(t, "SELECT 1") }
+}
+
+// newPostgres connects to a new schema, after running the setup statements in it.
+func newPostgres(t *testing.T, setup string) effects.Checkpointer {
+	at, name := testenv.Postgres(t), uniqueName()
+	admin, err := pgconn.Connect(t.Context(), fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", at.User, at.Password, at.Addr))
+	must(t, err)
+	t.Cleanup(func() { admin.Close(context.WithoutCancel(t.Context())) })
+	administer(t, func(ctx context.Context, text string) ([]*pgconn.Result, error) {
+		return admin.Exec(ctx, text).ReadAll()
+	},
+		fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'; CREATE SCHEMA AUTHORIZATION %[1]s; SET ROLE %[1]s; %[3]s; RESET ROLE", name, at.Password, setup),
+		fmt.Sprintf("DROP OWNED BY %s CASCADE; DROP ROLE %[1]s", name))
+	at.User = name
+	conn, err := postgres.Open(serverConfig(t, at, "postgres"))
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+// newMySQL connects to a new database, after running the setup statements in it.
+func newMySQL(t *testing.T, setup string) effects.Checkpointer {
+	at, name := testenv.MySQL(t), uniqueName()
+	admin, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/?multiStatements=true", at.User, at.Password, at.Addr))
+	must(t, err)
+	t.Cleanup(func() { admin.Close() })
+	administer(t, func(ctx context.Context, text string) (sql.Result, error) { return admin.ExecContext(ctx, text) },
+		fmt.Sprintf("CREATE DATABASE %s; USE %[1]s; %s", name, setup), "DROP DATABASE "+name)
+	conn, err := mysql.Open(mysql.Config(serverConfig(t, at, name)))
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	return conn
 }
 
 func uniqueName() string { return "ingest" + strings.ToLower(rand.Text()[:12]) }
