@@ -42,8 +42,13 @@ type Options struct {
 	Quote string `json:"quote,omitempty"`
 
 	// Escape is the character before a quote within quotes. By default the quote
-	// is doubled.
+	// is doubled. Outside quotes it starts the escape sequences of PostgreSQL's and
+	// MySQL's text dumps, such as \N and \t.
 	Escape string `json:"escape,omitempty"`
+
+	// UnquotedEscapes says whether Escape works outside quotes. If it is nil, that
+	// is so unless the start of the file shows otherwise, as C:\Users would.
+	UnquotedEscapes *bool `json:"unquoted_escapes,omitempty"`
 
 	// Sheet names the sheet of a workbook. If it is empty, that is the only one
 	// with data, and it is written as Sheet1.

@@ -18,7 +18,9 @@ type dialect struct {
 	escape    byte // the quote itself, where quotes are doubled
 	spaced    bool // a space follows each separator
 
-	escapes *bytescan.Escapes // nil without a quote
+	unquotedEscapes bool // the escape works outside quotes too
+	trustQuotes     bool // the options name the quote, so no row is doubted for its quotes
+	escapes         *bytescan.Escapes
 }
 
 // dialectOf reads the options, with a comma if they name no separator.
@@ -26,20 +28,25 @@ func dialectOf(o formats.Options) (d dialect, err error) {
 	if d.separator, err = character("separator", cmp.Or(o.Separator, ",")); err != nil {
 		return d, err
 	}
-	if o.Quote == "none" {
-		return d, nil
+	if o.Quote != "none" {
+		if d.quote, err = character("quote", cmp.Or(o.Quote, `"`)); err != nil {
+			return d, err
+		}
 	}
-	quote := cmp.Or(o.Quote, `"`)
-	if d.quote, err = character("quote", quote); err != nil {
-		return d, err
+	if d.escape = d.quote; o.Escape != "" {
+		if d.escape, err = character("escape", o.Escape); err != nil {
+			return d, err
+		}
 	}
-	d.escape, err = character("escape", cmp.Or(o.Escape, quote))
-	if err == nil && (d.separator == d.quote || d.separator == d.escape) {
-		err = connector.Errorf(connector.ErrInvalid, "the separator must differ from the quote and the escape")
+	if d.separator == d.quote || d.separator == d.escape {
+		return d, connector.Errorf(connector.ErrInvalid, "the separator must differ from the quote and the escape")
 	}
+	// An escape of " says that quotes are doubled, which means nothing where quote is none.
+	d.unquotedEscapes = d.escape != d.quote && d.escape != '"' && (o.UnquotedEscapes == nil || *o.UnquotedEscapes)
+	d.trustQuotes = o.Quote != ""
 	d.escapes = &bytescan.Escapes{Lead: d.escape}
 	d.escapes.Means[d.quote], d.escapes.Means[d.escape] = d.quote, d.escape
-	return d, err
+	return d, nil
 }
 
 func character(option, value string) (byte, error) {
@@ -58,28 +65,14 @@ func (d dialect) Cut(chunk []byte) int {
 	quote := []byte{d.quote}
 	quotes := bytes.Count(chunk[:last], quote)
 	for cut := last; cut > 0; {
-		if quotes%2 == 0 {
+		if quotes%2 == 0 && !d.startsEscapedCRLF(chunk[cut-1:]) {
 			return cut
 		}
 		earlier := text.LastLineEnd(chunk[:cut-1])
 		quotes, cut = quotes-bytes.Count(chunk[earlier:cut], quote), earlier
 	}
-	return last
-}
-
-// Unescape drops each escape that stands before a quote or another escape.
-func (d dialect) Unescape(dst, cell []byte) ([]byte, bool) {
-	dst, cell = d.escapes.Resolve(dst, cell)
-	for {
-		i := bytes.IndexByte(cell, d.escape)
-		if i < 0 || i == len(cell)-1 {
-			return append(dst, cell...), true
-		}
-		if next := cell[i+1]; next == d.quote || next == d.escape {
-			dst = append(append(dst, cell[:i]...), next)
-		} else {
-			dst = append(dst, cell[:i+2]...)
-		}
-		cell = cell[i+2:]
+	if last > 0 && d.startsEscapedCRLF(chunk[last-1:]) {
+		return 0
 	}
+	return last
 }

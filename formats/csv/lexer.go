@@ -25,11 +25,19 @@ type lexer struct {
 	final bool
 	marks []uint32 // those not yet passed
 	next  uint32   // where the next record starts
+
+	// These tell Split which records deserve a look from doubtAbout. It resets them.
+	quotedMarks int  // how many marks stood within quotes
+	strayQuote  bool // there was a quote in the middle of an unquoted field
 }
 
 func (d dialect) lexer(b *text.Block) lexer {
 	b.Marks = bytescan.AppendMarks(b.Marks[:0], b.Text, d.separator, d.quote)
-	return lexer{dialect: d, text: b.Text, final: b.Final, marks: b.Marks}
+	l := lexer{dialect: d, text: b.Text, final: b.Final, marks: b.Marks}
+	if d.unquotedEscapes {
+		l.dropEscapedMarks()
+	}
+	return l
 }
 
 // record appends the cells of the next record, and moves past it unless it is unfinished.
@@ -45,6 +53,8 @@ func (l *lexer) record(cells []text.Cell) ([]text.Cell, ending) {
 				if quoted, i = l.quotedField(marks, i); i == len(marks) {
 					return l.endInQuotes(cells)
 				}
+			} else if c == l.quote && c != 0 {
+				l.strayQuote = true
 			}
 			continue
 		}

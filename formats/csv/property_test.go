@@ -135,6 +135,7 @@ func FuzzFile(f *testing.F) {
 func TestWrittenRowsReadBack(t *testing.T) {
 	texttest.RoundTrip(t, func(blockSize int) formats.Format { return Format{blockSize: blockSize} },
 		``, ``, `"separator": ";", "decimal_mark": ",", "date_format": "%d.%m.%Y"`, `"separator": "\t", "escape": "\\"`,
+		`"separator": "\t", "escape": "\\", "quote": "none"`, `"escape": "\\", "quote": "none"`,
 		`"separator": ":", "quote": "'"`, `"null_values": ["NULL", "a"], "header_row": 3`, `"compression": "gzip"`,
 		`"compression": "zstd", "date_format": "%m/%d/%y %I:%M %p", "timezone": "America/New_York"`)
 }

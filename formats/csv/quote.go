@@ -62,6 +62,9 @@ func (w *writer) quoting(arr arrow.Array, value func(row int) []byte, suspect bo
 	if w.allQuoted && w.quote != 0 {
 		return w.quotingAll(arr, value)
 	}
+	if w.escapesOnly() {
+		return w.escaping(arr, value)
+	}
 	hasNulls := arr.NullN() > 0
 	for row := 0; w.quote == 0 && row < arr.Len(); row++ {
 		if arr.IsValid(row) && (len(bytes.TrimSpace(value(row))) == 0 || w.hasSpecial(value(row)) || text.IsListed(w.nulls, value(row))) {
@@ -70,7 +73,7 @@ func (w *writer) quoting(arr arrow.Array, value func(row int) []byte, suspect bo
 	}
 	return func(dst []byte, row int) []byte {
 		if hasNulls && arr.IsNull(row) {
-			return dst
+			return append(dst, w.null...)
 		}
 		v := value(row)
 		if w.quote != 0 && (isPadded(v) || suspect && w.hasSpecial(v) || w.nulls != nil && text.IsListed(w.nulls, v)) {

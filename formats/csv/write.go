@@ -24,7 +24,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 		return 0, err
 	}
 	o := out.Options
-	w := newWriter(syntax{d, rows.Schema().NumFields(), 0, true, quotedNulls(o), o.NullValues}, "\n")
+	w := newWriter(syntax{dialect: d, fields: rows.Schema().NumFields(), keepEmpty: true, allQuoted: quotedNulls(o), nulls: o.NullValues}, "\n")
 	enc := w.encoder()
 	if enc.Header, err = w.header(rows.Schema(), o.HeaderRow); err != nil {
 		return 0, err
@@ -39,7 +39,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 func (s syntax) Encoder(lineEnd string) text.Encoder { return newWriter(s, lineEnd).encoder() }
 
 func (w *writer) encoder() text.Encoder {
-	return text.Encoder{Append: w.appendRows, Cells: w.cells, Footer: func(rows int64) (string, error) {
+	return text.Encoder{Append: w.appendRows, Cells: w.cells, Null: w.nullWord(), Footer: func(rows int64) (string, error) {
 		if rows == 0 {
 			return "", connector.Errorf(connector.ErrInvalid, "with no header and no rows, the file would be empty")
 		}
@@ -61,6 +61,9 @@ type writer struct {
 func newWriter(s syntax, lineEnd string) *writer {
 	w, d := &writer{syntax: s, lineEnd: lineEnd}, s.dialect
 	w.specials = []byte{d.separator, d.quote, '\r', '\n'}
+	if d.escape != d.quote && (d.quote != 0 || d.unquotedEscapes) { // A value that has the escape then reads back whatever unquoted_escapes says.
+		w.specials = append(w.specials, d.escape)
+	}
 	if s.fields == 1 && d.quote != 0 { // No header shows which of these is the separator.
 		w.specials = append(w.specials, separators...)
 	}
@@ -70,6 +73,9 @@ func newWriter(s syntax, lineEnd string) *writer {
 	w.general = s.allQuoted || !strings.ContainsRune(separators, rune(d.separator)) || !strings.ContainsRune("\x00\"'", rune(d.quote))
 	if s.allQuoted && d.quote != 0 {
 		w.null = w.appendQuoted(nil, nil)
+	}
+	if d.escapesOnly() {
+		w.null = []byte(d.nullWord())
 	}
 	between := string([]byte{d.separator})
 	if s.spaced {
@@ -98,6 +104,10 @@ func (w *writer) header(schema *arrow.Schema, row *int) (header []byte, err erro
 			header = append(header, w.separator)
 		}
 		name := []byte(field.Name)
+		if w.escapesOnly() && strings.TrimSpace(field.Name) == field.Name {
+			header = w.appendEscaped(header, name)
+			continue
+		}
 		if w.quote == 0 && (w.hasSpecial(name) || strings.TrimSpace(field.Name) != field.Name) {
 			return nil, connector.Errorf(connector.ErrInvalid, "the column name %q needs quotes", name)
 		}
@@ -115,7 +125,7 @@ func (w *writer) appendRows(dst []byte, batch arrow.RecordBatch, _ int64) ([]byt
 	if err != nil {
 		return dst, err
 	}
-	if !w.keepEmpty && w.fields > 1 && hasEmptyRow(batch) {
+	if !w.keepEmpty && !w.escapesOnly() && w.fields > 1 && hasEmptyRow(batch) {
 		return dst, errors.New("a row of only NULLs would be skipped when it is read, unless keep_empty_rows is set")
 	}
 	return w.form.Append(dst, columns, int(batch.NumRows())), nil

@@ -18,7 +18,7 @@ type syntax struct {
 }
 
 // Unescape resolves the escapes of a string.
-func (*syntax) Unescape(dst, cell []byte) ([]byte, bool) { return jsontext.Unescape(dst, cell) }
+func (*syntax) Unescape(dst, cell []byte, _ bool) ([]byte, bool) { return jsontext.Unescape(dst, cell) }
 
 // Cut looks for an object that follows another. In an array, it must also begin
 // as the chunk's first does, or it is likely nested in a row.

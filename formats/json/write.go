@@ -20,7 +20,7 @@ func (f Format) Write(ctx context.Context, out formats.Output, rows array.Record
 
 // Encoder writes objects in the layout of s.
 func (s *syntax) Encoder(lineEnd string) text.Encoder {
-	enc := text.Encoder{JSON: true, Array: s.array, Cells: render.JSON}
+	enc := text.Encoder{JSON: true, Array: s.array, Cells: render.JSON, Null: "null"}
 	enc.Append = func(dst []byte, batch arrow.RecordBatch, first int64) ([]byte, error) {
 		columns, err := render.Columns(batch, render.JSONColumn)
 		if err != nil {
@@ -33,7 +33,7 @@ func (s *syntax) Encoder(lineEnd string) text.Encoder {
 		gaps := append(render.Keys(batch.Schema().Fields()), "}"+after)
 		gaps[0] = before + "{" + gaps[0]
 		start := len(dst)
-		dst = render.NewForm(gaps, "null").Append(dst, columns, int(batch.NumRows()))
+		dst = render.NewForm(gaps, enc.Null).Append(dst, columns, int(batch.NumRows()))
 		if s.array && first == 0 && len(dst) > start {
 			dst = slices.Delete(dst, start, start+1) // No comma precedes the first record.
 		}

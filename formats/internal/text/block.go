@@ -24,14 +24,14 @@ type Syntax interface {
 	Split(b *Block)
 
 	// Unescape appends what the text of an escaped cell stands for, which is never longer.
-	Unescape(dst, text []byte) ([]byte, bool)
+	Unescape(dst, text []byte, quoted bool) ([]byte, bool)
 
 	// Encoder writes further records like the file's own.
 	Encoder(lineEnd string) Encoder
 }
 
 // A Cell is a stretch of a block's text, without its quotes. The zero Cell, and
-// any other that is empty and not quoted, is NULL.
+// any other that is empty and has no flags, is NULL.
 type Cell struct {
 	Start uint32
 	Size  uint32 // with the flags below
@@ -63,6 +63,7 @@ type Block struct {
 	Rows    []Span   // the good records
 	Faults  []Fault  // the bad ones
 	Strays  []Fault  // values that belong to no field, in records that are otherwise good
+	Doubt   Fault    // the first good record that may have been split wrongly, if it has a Reason
 	Skipped int      // the empty ones
 	End     int      // where the unsplit rest begins
 	Marks   []uint32 // scratch space for Split
@@ -88,7 +89,7 @@ func NewBlock(text []byte, final bool) *Block {
 func (b *Block) reset() {
 	b.Cells, b.Rows, b.Faults, b.Strays, b.Skipped, b.End = b.Cells[:0], b.Rows[:0], nil, nil, 0, 0
 	b.Numbers, b.Remark, b.counted, b.lines = b.Numbers[:0], "", 0, 0
-	b.lists = b.lists[:0]
+	b.lists, b.Doubt = b.lists[:0], Fault{}
 }
 
 // Release recycles b and its text.

@@ -14,7 +14,7 @@ type cells struct {
 	n        int
 	json     bool
 	typed    bool // a quoted cell is text, whatever it looks like, and no other is
-	unescape func(dst, text []byte) ([]byte, bool)
+	unescape func(dst, text []byte, quoted bool) ([]byte, bool)
 	lists    lists // what splitting found of its arrays
 	scratch  []byte
 }
@@ -45,7 +45,7 @@ func (c *cells) value(row int) (_ []byte, ok bool) {
 	if cell.Size&Escaped == 0 {
 		return cell.In(c.text), true
 	}
-	c.scratch, ok = c.unescape(c.scratch[:0], cell.In(c.text))
+	c.scratch, ok = c.unescape(c.scratch[:0], cell.In(c.text), cell.Size&Quoted != 0)
 	return c.scratch, ok
 }
 

@@ -55,7 +55,7 @@ func (d *decoder) strings(dt arrow.DataType) arrow.ArrayData {
 		switch cell := grid[row*stride]; {
 		case cell.Size == 0:
 		case cell.Size&Escaped != 0:
-			if out, ok := d.unescape(data[:size], cell.In(text)); ok {
+			if out, ok := d.unescape(data[:size], cell.In(text), cell.Size&Quoted != 0); ok {
 				size = len(out)
 			} else {
 				d.reject(row)

@@ -70,7 +70,7 @@ func endsNonFinite(c byte) bool { return c == 'N' || c == 'y' }
 // their elements, and calls each for every row, with the number of elements so
 // far and the state of the row.
 func (c *cells) elements(depth int, each func(row, end int, null, ok bool)) *cells {
-	out := &cells{text: c.text, stride: 1, json: true, unescape: jsontext.Unescape}
+	out := &cells{text: c.text, stride: 1, json: true, unescape: unescapeJSON}
 	if !c.json {
 		out.text = nil
 	}
@@ -106,3 +106,5 @@ func (c *cells) addElements(start, end, depth int) bool {
 	}
 	return after == end
 }
+
+func unescapeJSON(dst, text []byte, _ bool) ([]byte, bool) { return jsontext.Unescape(dst, text) }

@@ -145,10 +145,10 @@ func (r *rewriter) appendPatched(dst []byte, b *Block, row int, patches []patch,
 		case r.JSON && cell.Start == 0: // The object lacks the key, which goes at its end.
 			brace := uint32(bytes.LastIndexByte(b.Text[:record.End], '}'))
 			return Span{brace, brace}
-		case r.JSON && cell.Size == 0:
-			return Span{cell.Start, cell.Start + uint32(len("null"))}
+		case cell.Size == 0 && bytes.HasPrefix(b.Text[cell.Start:], []byte(r.enc.Null)):
+			return Span{cell.Start, cell.Start + uint32(len(r.enc.Null))}
 		default:
-			return Span{cell.Start, cell.Start + cell.Size}
+			return Span{cell.Start, cell.Start + cell.Len()}
 		}
 	}
 	slices.SortFunc(patches, func(x, y patch) int {

@@ -26,7 +26,7 @@ type Sheet interface {
 // Unreadable flags a cell of a [Sheet] that fits no type, unless null_values lists it.
 const Unreadable = Escaped
 
-func unreadable(dst, text []byte) ([]byte, bool) { return append(dst, text...), false }
+func unreadable(dst, text []byte, _ bool) ([]byte, bool) { return append(dst, text...), false }
 
 // A RowNumber is the line of the record that starts at an offset in a block's text.
 type RowNumber struct{ Start, Line uint32 }

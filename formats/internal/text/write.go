@@ -29,6 +29,9 @@ type Encoder struct {
 	// Cells renders single values as they stand in a record.
 	Cells func(arrow.Array) (render.Func, error)
 
+	// Null is the word for NULL in a record, if the syntax has one.
+	Null string
+
 	Header []byte
 	// Footer ends a file of so many rows, or refuses it.
 	Footer func(rows int64) (string, error)

@@ -1,0 +1,36 @@
+package csv
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/berthdata/berth/formats/internal/texttest"
+)
+
+const (
+	backslash = `"escape": "\\"`
+	textDump  = backslash + `, "quote": "none"`
+)
+
+// tabbed turns the arrows of a test input into tabs, and its slashes into line ends.
+func tabbed(text string) string {
+	return strings.NewReplacer("⇥", "\t", " / ", "\n").Replace(text) + "\n"
+}
+
+func TestEscapesWorkOutsideQuotes(t *testing.T) {
+	check(t, []texttest.Case{
+		{Name: "PostgreSQL", Text: tabbed(`id⇥name⇥n / 1⇥a\tb\nc\rd⇥\N / 2⇥C:\\new⇥5 / 3⇥\N⇥6 / 4⇥⇥7 / 5⇥\\N⇥8 / 6⇥"hi"⇥9`), Options: textDump,
+			Columns: "id int64, name string, n int64",
+			Rows:    `1,"a\tb\nc\rd",null / 2,"C:\\new",5 / 3,null,6 / 4,"",7 / 5,"\\N",8 / 6,"\"hi\"",9`},
+		{Name: "MySQL", Text: tabbed(`id⇥name⇥n / 1⇥a\⇥b⇥\N / 2⇥two\ / lines⇥5 / 3⇥ends in \\⇥6 / 4⇥nul\0⇥7 / 5⇥crlf` + "\r" + `\ / x⇥8`), Options: textDump,
+			Rows: `1,"a\tb",null / 2,"two\nlines",5 / 3,"ends in \\",6 / 4,"nul\u0000",7 / 5,"crlf\r\nx",8`},
+		{Name: "only escape is set", Text: tabbed(`id⇥name⇥n / 1⇥a\⇥b⇥\N / 2⇥c\\d\te⇥5`), Options: backslash,
+			Rows: `1,"a\tb",null / 2,"c\\d\te",5`},
+		{Name: "MySQL with commas and quotes", Text: tabbed(`id,name,n / 1,"say \"hi\", \\ and\ / go",\N / 2,"\\N",5 / 3,a\,b,6 / 4,"C:\temp",7`), Options: backslash,
+			Rows: `1,"say \"hi\", \\ and\ngo",null / 2,"\\N",5 / 3,"a,b",6 / 4,"C:\\temp",7`},
+		{Name: "a row of NULLs is a row", Text: tabbed(`a⇥b / x⇥1 / \N⇥\N / y⇥2`), Options: backslash, Rows: `"x",1 / null,null / "y",2`},
+		{Name: "an unknown sequence", Text: tabbed(`a⇥b / x⇥\N / C:\Users⇥2`), Options: textDump, Err: `line 3 … set unquoted_escapes to false`},
+		{Name: "turned off", Text: tabbed(`a,b / C:\temp\,\N`), Options: backslash + `, "unquoted_escapes": false`, Rows: `"C:\\temp\\","\\N"`},
+		{Name: "an escaped tab with no option", Text: tabbed(`a⇥b / x⇥1 / y⇥2 / y\⇥z⇥3 / z⇥4`), Err: `line 4 … set escape to \`},
+	})
+}
