@@ -64,6 +64,17 @@ func (r *Reader) Schema() *arrow.Schema { return r.schema }
 // Origin names the version of the data being read.
 func (r *Reader) Origin() Origin { return r.origin }
 
+// Origins names the version of everything that the rows were made from. For a scan that
+// is [Reader.Origin] alone. Batches that combine several reads, as those of a query do,
+// list them with the method Origins() []Origin. An effect that is given the Reader
+// conflicts if its own table or file is among them, and has changed since.
+func (r *Reader) Origins() []Origin {
+	if combined, ok := r.batches.(interface{ Origins() []Origin }); ok {
+		return combined.Origins()
+	}
+	return []Origin{r.origin}
+}
+
 // Next moves to the next batch. When it returns false, check Err.
 func (r *Reader) Next() bool {
 	r.dropCurrent()

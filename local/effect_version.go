@@ -16,19 +16,28 @@ import (
 // path, under any of its names and roots, or "" if they come from elsewhere.
 func (c *Conn) impliedVersion(rows array.RecordReader, path string) string {
 	reader, ok := rows.(*connector.Reader)
-	if !ok || reader.Origin().Root == "" {
+	if !ok {
 		return ""
 	}
-	origin := reader.Origin()
+	for _, origin := range reader.Origins() {
+		if c.isReadOf(origin, path) {
+			return origin.Version
+		}
+	}
+	return ""
+}
+
+// isReadOf tells whether origin names the file at path.
+func (c *Conn) isReadOf(origin connector.Origin, path string) bool {
+	if origin.Root == "" {
+		return false
+	}
 	from, _ := c.fs.Resolve(origin.Resource)
 	to, _ := c.fs.Resolve(path) // If that fails, so does the effect.
 	if origin.Root != c.root {
 		from, to = realPath(origin.Root, origin.Resource), realPath(c.root, path)
 	}
-	if from != to {
-		return ""
-	}
-	return origin.Version
+	return from == to
 }
 
 // realPath follows the links in a path, or those of its root if the file is gone.

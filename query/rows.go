@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,6 +16,9 @@ import (
 
 // Rows runs a program that has no effect, and streams its result in the types of
 // package connector. Releasing the Reader, or cancelling ctx, closes the program.
+//
+// The Reader carries the version of each table that the program reads. An effect that
+// is given it conflicts if it changes one of those, and another writer has done so first.
 func (p *Program) Rows(ctx context.Context) (*connector.Reader, error) {
 	if p.target != nil {
 		return nil, connector.Errorf(connector.ErrInvalid, "the program ends in an effect, and so has a plan and no rows")
@@ -54,7 +58,21 @@ func (p *Program) start(ctx context.Context, finish func(), rename func(*arrow.S
 		}
 	}
 	context.AfterFunc(ctx, s.finish)
-	return connector.NewReader(p.result.Schema, connector.Origin{}, s), nil
+	var origin connector.Origin
+	if origins := p.origins(); len(origins) == 1 {
+		origin = origins[0]
+	}
+	return connector.NewReader(p.result.Schema, origin, s), nil
+}
+
+// origins lists the version of each table that the program has pinned, once.
+func (p *Program) origins() (origins []connector.Origin) {
+	for _, s := range p.sources {
+		if s.origin.Version != "" && !slices.Contains(origins, s.origin) {
+			origins = append(origins, s.origin)
+		}
+	}
+	return origins
 }
 
 func (p *Program) allocator() memory.Allocator { return cmp.Or(p.opts.Run.Allocator, pool.Allocator) }
@@ -75,6 +93,9 @@ func (s *stream) Next() (arrow.RecordBatch, error) {
 	}
 	return s.result.Next()
 }
+
+// Origins is what [connector.Reader.Origins] returns.
+func (s *stream) Origins() []connector.Origin { return s.origins() }
 
 func (s *stream) Close() {
 	s.cancel(errClosed)

@@ -24,6 +24,7 @@ type source struct {
 	run     connector.Run // nil for SERIALIZE
 	scan    connector.Scan
 	columns connector.Columns
+	origin  connector.Origin
 	rows    int64    // a guess
 	needed  []string // the columns that the plan reads; nil if that is not known
 
@@ -50,6 +51,7 @@ func (p *Program) findSource(ctx context.Context, mention syntax.Source) (*sourc
 	if err != nil {
 		return nil, err
 	}
+	s.origin = description.Origin
 	p.seen.note(description.Notes)
 	if p.target != nil && p.target.onFiles() {
 		if err := s.noteVersions(ctx, p.target, description); err != nil {

@@ -89,11 +89,12 @@ func (t target) impliedVersion(e effects.WriteFile) string {
 	if !ok {
 		return ""
 	}
-	origin := reader.Origin()
-	from, _ := t.relative(origin.Resource)
 	to, _ := t.relative(e.Path) // If that fails, so does the effect.
-	if from != to || !connector.IsURL(origin.Resource) && (origin.Connection != t.name || origin.Root != "") {
-		return ""
+	for _, origin := range reader.Origins() {
+		from, _ := t.relative(origin.Resource)
+		if from == to && (connector.IsURL(origin.Resource) || origin.Connection == t.name && origin.Root == "") {
+			return origin.Version
+		}
 	}
-	return origin.Version
+	return ""
 }

@@ -136,8 +136,10 @@ func (t target) reshape(s Session, r request, old *Table, key []string) (connect
 func (t target) checkVersion(r request, now connector.Origin) error {
 	versions := []string{r.ifVersion}
 	if reader, ok := r.rows.(*connector.Reader); ok {
-		if from := reader.Origin(); from.Resource == now.Resource && strings.HasSuffix(from.Version, "@"+t.placeID()) {
-			versions = append(versions, from.Version)
+		for _, from := range reader.Origins() {
+			if from.Resource == now.Resource && strings.HasSuffix(from.Version, "@"+t.placeID()) {
+				versions = append(versions, from.Version)
+			}
 		}
 	}
 	for _, version := range versions {
