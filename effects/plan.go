@@ -42,6 +42,17 @@ type Item struct {
 	Samples  []Sample     `json:"samples,omitempty"`
 	Snapshot *Snapshot    `json:"snapshot,omitempty"`
 
+	// Expires lists the snapshots that the item ends for good, oldest first.
+	Expires []ExpiredSnapshot `json:"expires,omitempty"`
+
+	// Removes lists every file that the item removes beside the one at Path, and
+	// every partition folder that this leaves empty. A folder ends in a slash.
+	Removes []string `json:"removes,omitempty"`
+
+	// Unsearched lists what lies under the table's path and was not searched by a
+	// delete. It may still hold the values that were deleted.
+	Unsearched []Unsearched `json:"unsearched,omitempty"`
+
 	Columns       connector.Columns `json:"columns,omitempty"`
 	ColumnChanges []ColumnChange    `json:"column_changes,omitempty"`
 	Notes         []string          `json:"notes,omitempty"`
@@ -96,6 +107,19 @@ const (
 type Snapshot struct {
 	ID      int64 `json:"id,string,omitzero"`
 	Follows int64 `json:"follows,string,omitzero"` // 0 for a table's first
+}
+
+// An ExpiredSnapshot can no longer be read or rolled back to once its item is applied.
+type ExpiredSnapshot struct {
+	ID        int64     `json:"id,string"`
+	Time      time.Time `json:"time"`
+	Operation string    `json:"operation,omitempty"`
+}
+
+// Unsearched names a file that a delete did not search, or searched only in part.
+type Unsearched struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"` // says which part, unless it is the whole file
 }
 
 // A ColumnChange is a column that a table gains, loses, or keeps with another

@@ -88,7 +88,8 @@ type DeleteRows struct {
 
 	// Purge encodes afresh all that could hold a trace of the deleted rows, keeps
 	// their values out of the plan, and frees what is staged for the table's plans
-	// that can no longer be applied.
+	// that can no longer be applied. On an Iceberg table it also expires every
+	// snapshot that no tag or branch names, and is refused if one of those holds the rows.
 	Purge bool
 
 	IfVersion string

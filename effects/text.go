@@ -1,6 +1,7 @@
 package effects
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -56,8 +57,19 @@ func (it Item) write(b *strings.Builder) {
 	if it.Checkpoint > 0 {
 		line("keeps", "a checkpoint of "+count(int64(it.Checkpoint), "byte"))
 	}
-	if it.Purge {
+	if it.Purge && len(it.Unsearched) > 0 {
+		line("PURGES", "the rows are erased from what was searched, and none is shown; check the SKIPS lines yourself")
+	} else if it.Purge {
 		line("PURGES", "the rows leave no trace in the table, and none is shown")
+	}
+	for _, skipped := range it.Unsearched {
+		line("SKIPS", printable(skipped.Path)+": "+printable(skipped.Reason))
+	}
+	for _, s := range it.Expires {
+		line("EXPIRES", fmt.Sprint("snapshot ", s.ID), printable(cmp.Or(s.Operation, "committed"))+" at "+moment(s.Time))
+	}
+	for _, path := range it.Removes {
+		line("REMOVES", printable(path))
 	}
 	var written []string
 	if it.Rows != nil {

@@ -29,19 +29,23 @@ func (t *Table) Compact(ctx context.Context, to Target) (_ Result, err error) {
 	for _, task := range tasks {
 		r.removed = append(r.removed, task.entry)
 	}
+	if r.added, err = d.writeRows(d.liveRowsOf(tasks)); err != nil {
+		return Result{}, err
+	}
+	return d.commit(r)
+}
+
+// liveRowsOf yields the rows of some files that no delete file has removed.
+func (d *draft) liveRowsOf(tasks []*task) batches {
 	keep := func(p piece) (arrow.RecordBatch, error) { p.batch.Retain(); return p.batch, nil }
-	r.added, err = d.writeRows(func(yield func(arrow.RecordBatch, error) bool) {
+	return func(yield func(arrow.RecordBatch, error) bool) {
 		for batch, err := range pieces(d.fetcher, tasks, d.everything(false), keep, release) {
 			more := batch == nil && err == nil || yield(batch, err)
 			if release(batch); !more {
 				return
 			}
 		}
-	})
-	if err != nil {
-		return Result{}, err
 	}
-	return d.commit(r)
 }
 
 // toCompact returns files partition by partition, so that each is written in one go.

@@ -24,6 +24,9 @@ type draft struct {
 	files  int
 	result Result
 
+	// purging makes the commit keep no record of the files and the metadata that came before it.
+	purging bool
+
 	schema *schema // that rows are written in
 	spec   *spec
 }
@@ -80,7 +83,8 @@ type pastFile struct {
 	Time     int64  `json:"timestamp-ms"`
 }
 
-// finish stages the metadata file. It retires those from before a time, if it is given one.
+// finish stages the metadata file. If the table's properties allow it, finish retires the
+// metadata files that drop out of the log, and those from before a time, if it is given one.
 func (d *draft) finish(retireBefore time.Time) (_ Result, err error) {
 	var log []pastFile
 	if get(d.next, "metadata-log", &log, &err); err != nil {
@@ -91,9 +95,13 @@ func (d *draft) finish(retireBefore time.Time) (_ Result, err error) {
 	}
 	kept := int(d.meta.number("write.metadata.previous-versions-max", 100))
 	log = log[max(len(log)-kept, 0):]
-	tidy := d.meta.properties[tidyProperty] == "true"
+	if d.purging {
+		log = nil
+	}
+	tidy := strings.EqualFold(d.meta.properties[tidyProperty], "true")
 	for _, old := range d.siblings {
-		if old.number < d.file.number && (old.modified.Before(retireBefore) || tidy && old.number <= d.file.number-kept) {
+		outdated := old.number < d.file.number && (old.modified.Before(retireBefore) || old.number <= d.file.number-kept)
+		if d.purging || tidy && outdated {
 			if err := d.Stage.Retire(d.metadataPath(old.name)); err != nil {
 				return Result{}, err
 			}

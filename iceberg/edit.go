@@ -22,7 +22,7 @@ func (t *Table) Edit(ctx context.Context, to Target, edit formats.Edit) (_ Resul
 	}
 	if edit.Purge {
 		return Result{}, connector.Errorf(connector.ErrUnsupported,
-			"a delete cannot purge an Iceberg table, whose older snapshots keep the rows; delete, compact, and then expire those")
+			"an edit cannot purge an Iceberg table, whose older snapshots keep the rows; call Table.Purge")
 	}
 	e, r := &editor{draft: d, Edit: edit, hits: map[*task][]hit{}}, revision{operation: "append"}
 	defer e.release()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/fault"
 	"github.com/berthdata/berth/internal/parallel"
 )
@@ -18,15 +19,16 @@ import (
 // only they need. It spares the last keep of each branch, and every tag. Where
 // before or keep is zero the table's properties tell, by default five days and one.
 //
-// It removes no file outside the table's folder.
+// It removes no file outside the table's folder. It removes old metadata files
+// only if the table has write.metadata.delete-after-commit.enabled set to true.
 func (t *Table) Expire(ctx context.Context, to Target, before time.Time, keep int) (_ Result, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	d, err := t.draft(ctx, to)
 	if err != nil {
 		return Result{}, err
 	}
-	if strings.EqualFold(t.meta.properties["gc.enabled"], "false") {
-		return Result{}, connector.Errorf(connector.ErrUnsupported, "%s has gc.enabled set to false: other tables may share its files", t.folder.Path)
+	if err := t.checkOwnsFiles(); err != nil {
+		return Result{}, err
 	}
 	if before.IsZero() {
 		before = time.UnixMilli(d.now - t.meta.number("history.expire.max-snapshot-age-ms", 5*secondsPerDay*1000))
@@ -49,6 +51,20 @@ func (t *Table) Expire(ctx context.Context, to Target, before time.Time, keep in
 	}
 	d.result.Removed = len(unneeded)
 	return d.finish(before)
+}
+
+// checkOwnsFiles refuses a table whose files must not be removed.
+func (t *Table) checkOwnsFiles() error {
+	if strings.EqualFold(t.meta.properties["gc.enabled"], "false") {
+		return connector.Errorf(connector.ErrUnsupported, "%s has gc.enabled set to false: other tables may share its files", t.folder.Path)
+	}
+	return nil
+}
+
+// pathInFolder returns the path in the store of a location that lies in the table's folder.
+func (t *Table) pathInFolder(location string) (name string, inside bool) {
+	name, err := t.resolve(location)
+	return name, err == nil && (t.folder.Path == "." || strings.HasPrefix(name, t.folder.Path+"/"))
 }
 
 // A ref is a branch or a tag. A branch may have rules of its own.
@@ -96,7 +112,7 @@ func (d *draft) unneededFiles(kept map[int64]bool) (unneeded []string, err error
 	}
 	needed := map[string]bool{} // by path, since a location has several spellings
 	reach := func(location string, need bool) {
-		if name, err := d.resolve(location); err == nil && (d.folder.Path == "." || strings.HasPrefix(name, d.folder.Path+"/")) {
+		if name, inside := d.pathInFolder(location); inside {
 			needed[name] = needed[name] || need
 		}
 	}
@@ -134,6 +150,12 @@ func (d *draft) unneededFiles(kept map[int64]bool) (unneeded []string, err error
 
 // forget takes the other snapshots out of the metadata.
 func (d *draft) forget(kept map[int64]bool) (err error) {
+	for _, s := range d.Snapshots() {
+		if !kept[s.ID] {
+			d.result.Ended = append(d.result.Ended, effects.ExpiredSnapshot{ID: s.ID, Time: s.Time, Operation: s.Operation})
+		}
+	}
+	d.result.Expired = len(d.result.Ended)
 	for _, key := range append([]string{"snapshots", "snapshot-log"}, statisticsKeys...) {
 		var items []json.RawMessage
 		var about []logEntry
@@ -146,8 +168,6 @@ func (d *draft) forget(kept map[int64]bool) (err error) {
 			switch {
 			case kept[about[i].Snapshot]:
 				left = append(left, item)
-			case key == "snapshots":
-				d.result.Expired++
 			case key == "snapshot-log": // With a gap, a read by time would find a snapshot that was no longer current.
 				left = left[:0]
 			}

@@ -23,26 +23,35 @@ type revision struct {
 }
 
 // commit stages the manifests and the metadata of the next snapshot.
-func (d *draft) commit(r revision) (_ Result, err error) {
+func (d *draft) commit(r revision) (Result, error) {
+	if _, err := d.addSnapshot(r); err != nil {
+		return Result{}, err
+	}
+	return d.finish(time.Time{})
+}
+
+// addSnapshot stages the manifests of the next snapshot, makes it the current one
+// in the next metadata, and returns its manifest list.
+func (d *draft) addSnapshot(r revision) ([]*manifest, error) {
 	s := &snapshot{ID: rand.Int64N(1<<63-1) + 1, Sequence: d.meta.lastSequence + 1, Time: d.now, Schema: &d.schema.ID}
 	if d.snapshot != nil {
 		s.Parent = &d.snapshot.ID
 	}
 	if err := d.keepCheckpoint(); err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	list, err := d.revise(s, r)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	if s.ManifestList, err = d.writeManifestList(s, list); err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	s.Summary = jsonOf(d.summarize(r))
 
 	var refs map[string]document
 	if get(d.next, "refs", &refs, &err); err != nil {
-		return Result{}, d.badMetadata("%v", err)
+		return nil, d.badMetadata("%v", err)
 	}
 	if refs == nil {
 		refs = map[string]document{}
@@ -55,7 +64,7 @@ func (d *draft) commit(r revision) (_ Result, err error) {
 	d.next.push("snapshots", jsonOf(s))
 	d.next.push("snapshot-log", jsonOf(logEntry{s.ID, s.Time}))
 	d.result.Snapshot = s.ID
-	return d.finish(time.Time{})
+	return list, nil
 }
 
 // revise returns the manifests of s, the newest first. It writes again those
@@ -71,7 +80,7 @@ func (d *draft) revise(s *snapshot, r revision) (list []*manifest, _ error) {
 	}
 	small := map[group][]*manifest{}
 	for _, m := range r.manifests {
-		if spec := d.meta.spec(m.spec); m.size < smallManifest && m.live() > 0 && spec != nil && spec.checkWritable() == nil {
+		if m.size < smallManifest && m.live() > 0 && d.isWritable(m) {
 			small[group{m.content, m.spec}] = append(small[group{m.content, m.spec}], m)
 		}
 	}
@@ -82,7 +91,9 @@ func (d *draft) revise(s *snapshot, r revision) (list []*manifest, _ error) {
 	}
 	var rewritten, carried []*manifest
 	for _, m := range r.manifests {
-		if touched[m] || !m.isCounted() {
+		// The entry of a file that an earlier snapshot deleted may have its bounds and its partition.
+		hasTraces := m.files[deleted] > 0 && (d.purging || r.merge && d.isWritable(m))
+		if touched[m] || !m.isCounted() || hasTraces && m.live() > 0 {
 			rewritten = append(rewritten, m)
 		} else if m.live() > 0 {
 			carried = append(carried, m)
@@ -95,8 +106,11 @@ func (d *draft) revise(s *snapshot, r revision) (list []*manifest, _ error) {
 	}
 	for _, e := range entries {
 		if e.status = existing; removed[e.location] {
-			e.status = deleted
+			e.status, e.lows, e.highs = deleted, nil, nil // Bounds are values of rows that are gone.
 		}
+	}
+	if d.purging { // Deleted entries serve only readers of the parent snapshot, which a purge ends.
+		entries = slices.DeleteFunc(entries, func(e *entry) bool { return e.status == deleted })
 	}
 	order := func(a, b *entry) int {
 		return cmp.Or(cmp.Compare(min(a.content, 1), min(b.content, 1)), cmp.Compare(a.spec.ID, b.spec.ID))
@@ -114,4 +128,10 @@ func (d *draft) revise(s *snapshot, r revision) (list []*manifest, _ error) {
 		list, entries = append(list, written...), entries[n:]
 	}
 	return append(list, carried...), nil
+}
+
+// isWritable tells whether the entries of a manifest can be written to another.
+func (d *draft) isWritable(m *manifest) bool {
+	spec := d.meta.spec(m.spec)
+	return spec != nil && spec.checkWritable() == nil
 }

@@ -4,6 +4,8 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/effects"
 )
 
 // A Stage takes the files of one commit, by their paths in the store.
@@ -46,6 +48,9 @@ type Result struct {
 	Expired        int           // snapshots
 	Changed        []FileChange  // by an edit
 	Schema         *arrow.Schema // that a replacement gives the table
+
+	Ended      []effects.ExpiredSnapshot // the snapshots that Expired counts, oldest first
+	Unsearched []effects.Unsearched      // by a purge
 
 	// Basis is what [CheckBasis] and [Find] need to know.
 	Basis []byte

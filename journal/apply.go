@@ -34,7 +34,8 @@ func (j *Journal) Apply(ctx context.Context, plan *effects.Plan) (outcomes []eff
 			}
 			j.attempt(ctx, r, todo, blocked)
 			outcomes = r.outcomes(items)
-			return plans.Summary(outcomes, func(i int) error { return cmp.Or(items[i].cause, conflict("%s", items[i].Reason)) })
+			err = plans.Summary(outcomes, func(i int) error { return cmp.Or(items[i].cause, conflict("%s", items[i].Reason)) })
+			return cmp.Or(err, r.unfinishedPurge())
 		})
 		if unfinished == nil {
 			return outcomes, err

@@ -100,6 +100,12 @@ func (j *Journal) replaceHint(it *item) error {
 
 // retire durably removes the files that a durable commit has given up.
 func (j *Journal) retire(it *item) error {
+	if hint := it.Table.Hint; it.Purge && hint != nil {
+		// A purge retires the commit file that the old hint names, so the new hint must be durable first.
+		if err := j.syncExisting([]string{path.Dir(string(hint.To))}); err != nil {
+			return err
+		}
+	}
 	var dirs []string
 	for _, old := range it.Table.Retire {
 		info, _, err := j.look(string(old.From))

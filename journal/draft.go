@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -212,6 +213,9 @@ func (d *Draft) Seal(ctx context.Context, connection string) (_ *effects.Plan, e
 	}
 	d.sealed = true
 	d.j.sweep(ctx, d.sweep)
+	if slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge }) {
+		d.j.sweepDeadDrafts(ctx) // They may hold copies of the rows.
+	}
 	return plan, nil
 }
 

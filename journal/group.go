@@ -39,6 +39,9 @@ func (d *Draft) Group(ctx context.Context, shown *effects.Item, change func(*Gro
 	}
 	slices.SortFunc(it.parts(), byPlace)
 	it.To, it.Table.Group = name(manifestFile(d.record.ID, path.Base(it.slot))), true
+	if err := d.listRemovals(it, shown); err != nil {
+		return err
+	}
 	err = d.stage(ctx, it, nil, func(_ context.Context, w io.Writer) ([]Attachment, error) {
 		return nil, json.NewEncoder(w).Encode(it.Table)
 	})

@@ -38,6 +38,9 @@ func (j *Journal) checkCondition(ctx context.Context, it *item) error {
 		if err := j.checkBasis(ctx, it); err != nil {
 			return err
 		}
+		if err := j.checkPurgedFiles(it); err != nil {
+			return err
+		}
 	}
 	if err := j.checkParts(ctx, it); err != nil {
 		return err

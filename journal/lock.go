@@ -22,6 +22,7 @@ const (
 	rootSpan   = 1 << 62 // all of the above
 	turnstile  = rootSpan
 	gateAt     = rootSpan + 1
+	redactAt   = rootSpan + 2 // held by a purge while it rewrites records
 )
 
 // spans returns the ranges that items need. The kernel keeps locks in a list, so

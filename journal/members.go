@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"strings"
 
 	"github.com/berthdata/berth/internal/vfs"
 )
@@ -145,22 +144,4 @@ func (j *Journal) removeManifest(it *item) error {
 		return err
 	}
 	return j.fs.SyncDir(groupsDir)
-}
-
-// removeEmptied durably removes the key=value folders that an applied group has
-// left empty, since their names are data.
-func (j *Journal) removeEmptied(it *item) error {
-	var parents []string
-	for _, m := range it.parts() {
-		if it.State != applied || !m.isRemoval() {
-			continue
-		}
-		for dir := path.Dir(m.place()); within(dir, string(it.Table.Folder)) && strings.Contains(path.Base(dir), "="); dir = path.Dir(dir) {
-			if info, found, _ := j.look(dir); found && (!info.Mode.IsDir() || j.fs.Remove(dir) != nil) {
-				break // It holds something.
-			}
-			parents = append(parents, path.Dir(dir))
-		}
-	}
-	return j.syncExisting(parents)
 }

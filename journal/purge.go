@@ -3,8 +3,10 @@ package journal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
@@ -44,7 +46,33 @@ func (j *Journal) purge(ctx context.Context, r *record) error {
 			}
 		}
 	}
+	return j.redactRecords(ctx, r, purges)
+}
+
+// checkPurgedFiles fails if a purge would leave a file that it is to retire.
+func (j *Journal) checkPurgedFiles(it *item) error {
+	if !it.Purge {
+		return nil
+	}
+	for _, old := range it.Table.Retire {
+		info, found, err := j.look(string(old.From))
+		if err != nil {
+			return err
+		}
+		if found && !old.File.unmodified(info) {
+			return changed(string(old.From))
+		}
+	}
 	return nil
+}
+
+// unfinishedPurge returns an error if a purge of the plan is applied, and some
+// of the files that it has to remove may still be there.
+func (r *record) unfinishedPurge() error {
+	if r.untidy == nil || !slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge && it.State == applied }) {
+		return nil
+	}
+	return fmt.Errorf("plan %s has deleted its rows, but files that hold them remain; correct the cause, and reconcile to finish the purge: %w", r.ID, r.untidy)
 }
 
 // isSpent tells whether an item needs its slots no more: it is applied, or its

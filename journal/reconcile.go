@@ -26,7 +26,7 @@ func (j *Journal) Reconcile(ctx context.Context, planIDs ...string) (outcomes []
 	for _, id := range planIDs {
 		failure := j.withSettled(ctx, id, func(r *record) error {
 			outcomes = append(outcomes, r.outcomes(r.Items)...)
-			return nil
+			return r.unfinishedPurge()
 		})
 		if errors.Is(failure, connector.ErrNotFound) && plans.IsID(id) {
 			if r, err := j.readRecord(logFile(id), id, nil); r != nil {
@@ -48,7 +48,7 @@ func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome,
 	for _, e := range entries {
 		failure := j.withSettled(ctx, e.Name, func(r *record) error {
 			outcomes = append(outcomes, r.outcomes(r.attempted())...)
-			return nil
+			return r.unfinishedPurge()
 		})
 		err = cmp.Or(err, ignore(failure, connector.ErrNotFound))
 	}
@@ -80,7 +80,7 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 		}
 		it.set(verdict, errors.New("resolved by a person"))
 		if it.Kept = name(kept); it.isCommit() { // A person may be wrong, so the table loses no file.
-			it.Table.Hint, it.Table.Retire, it.encoded = nil, nil, nil
+			it.Table.Hint, it.Table.Retire, it.Table.Emptied, it.encoded = nil, nil, nil, nil
 		}
 		if err := j.commit(ctx, r, []*item{it}); err != nil {
 			return err

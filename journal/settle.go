@@ -79,7 +79,7 @@ func (j *Journal) tidy(ctx context.Context, r *record) {
 		case it.isGroup() && (it.State == applied || it.State == failed || it.Kept != ""):
 			r.untidy = cmp.Or(r.untidy, j.removeManifest(it), j.removeEmptied(it))
 		case it.isCommit() && it.State == applied:
-			r.untidy = cmp.Or(r.untidy, j.replaceHint(it), j.retire(it))
+			r.untidy = cmp.Or(r.untidy, j.replaceHint(it), j.retire(it), j.removeEmptied(it))
 		}
 	}
 	if r.untidy == nil {

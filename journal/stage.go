@@ -61,6 +61,9 @@ func (d *Draft) Commit(ctx context.Context, shown *effects.Item, stage func(*Sta
 		}
 	}
 	slices.SortFunc(it.parts(), byPlace)
+	if err := d.listRemovals(it, shown); err != nil {
+		return err
+	}
 	return d.claim(it)
 }
 
@@ -80,6 +83,8 @@ func (s *Stage) Hint(path string, data []byte) error { return s.write(&s.hinted,
 
 // Retire names a file to remove once the commit is durable, also if a crash comes
 // between. One that is missing, or that is changed in the meantime, is let be.
+// A purge must remove all that it names, so it refuses a link here, and fails at
+// Apply if the file has changed.
 func (s *Stage) Retire(path string) error {
 	d := s.t.d
 	part, err := s.t.newPart(func(part *item) error {
@@ -87,9 +92,12 @@ func (s *Stage) Retire(path string) error {
 		if err != nil {
 			return err
 		}
-		info, _, err := d.j.look(from)
-		if part.From = name(from); info.Mode.IsRegular() {
+		info, found, err := d.j.look(from)
+		if part.From = name(from); found && info.Mode.IsRegular() {
 			part.File = fileOf(info, "")
+		} else if found && s.t.it.Purge {
+			return connector.Errorf(connector.ErrUnsupported,
+				"%s is not a regular file, so a purge cannot erase its content; put the file itself in place of the link", from)
 		}
 		return err
 	})

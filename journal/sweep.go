@@ -27,6 +27,11 @@ func (j *Journal) sweepFully(ctx context.Context) {
 	if err == nil && (plans.SweepPeriod(folder) == time.Second || j.now().Sub(time.Unix(0, folder.Modified)) > Lifetime) {
 		j.sweep(ctx, math.MaxInt64)
 	}
+	j.sweepDeadDrafts(ctx)
+}
+
+// sweepDeadDrafts removes what was staged by the Previews whose process has died.
+func (j *Journal) sweepDeadDrafts(ctx context.Context) {
 	j.drafts().Sweep(func(id string) error {
 		for _, record := range []string{markerFile(id), openFile(id)} {
 			if _, err := j.fs.Lstat(record); !errors.Is(err, fs.ErrNotExist) {

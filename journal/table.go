@@ -31,6 +31,9 @@ type table struct {
 	Parts  []*item `json:"parts,omitempty"` // supporting files, or members
 	Hint   *item   `json:"hint,omitempty"`
 	Retire []*item `json:"retire,omitempty"`
+
+	// Emptied has the key=value folders that the item leaves empty, children before parents.
+	Emptied []name `json:"emptied,omitempty"`
 }
 
 func (it *item) isCommit() bool { return it.Table != nil && !it.Table.Group }

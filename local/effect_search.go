@@ -94,6 +94,12 @@ func (s *search) without(other *search) *search {
 	}}
 }
 
+// matchesAny tells whether a batch of the requested fields has a matching row.
+func (s *search) matchesAny(batch arrow.RecordBatch) (bool, error) {
+	rows, _, err := s.find(batch)
+	return len(rows) > 0, err
+}
+
 // first returns the requested fields of the first row of table that matches, as
 // text, or "" if none does. It reads no further.
 func (s *search) first(ctx context.Context, table formats.Table) (string, error) {

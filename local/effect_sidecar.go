@@ -33,8 +33,9 @@ func (p *preview) put(ctx context.Context, item *effects.Item, cond journal.Cond
 
 // noteSidecar tells the user, and Apply, that the file which an item fills has a sidecar.
 func (p *preview) noteSidecar(item *effects.Item) {
-	if p.isSidecar(sidecarOf(cmp.Or(item.Destination, item.Path))) {
+	if sidecar := sidecarOf(cmp.Or(item.Destination, item.Path)); p.isSidecar(sidecar) {
 		item.Notes = append(item.Notes, sidecarNote)
+		item.Removes = append(item.Removes, sidecar)
 	}
 }
 

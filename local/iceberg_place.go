@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -73,6 +74,7 @@ func (at *icebergPlace) commit(
 		return err
 	})
 	item.Snapshot = &effects.Snapshot{ID: result.Snapshot, Follows: result.Follows}
+	item.Expires, item.Unsearched = result.Ended, result.Unsearched
 	return result, asConflict(err, connector.ErrExists)
 }
 
@@ -82,6 +84,9 @@ func (at *icebergPlace) rewrite(ctx context.Context, item *effects.Item, cond jo
 		edit := c.edit(&counts, true)
 		if c.clears {
 			return at.pinned.Refill(ctx, to, edit.Append)
+		}
+		if c.purge {
+			return at.pinned.Purge(ctx, to, edit, c.search.matchesAny)
 		}
 		return at.pinned.Edit(ctx, to, edit)
 	})
@@ -97,6 +102,10 @@ func (at *icebergPlace) rewrite(ctx context.Context, item *effects.Item, cond jo
 	}
 	if n := counts.appended.Load(); n > 0 || item.Changes == nil {
 		item.Changes = append(item.Changes, effects.RowChanges{Path: item.Path, Appended: n})
+	}
+	if c.purge {
+		item.Notes = append(item.Notes, fmt.Sprintf(
+			"the history ends: time travel and rollback are left only to tags and branch heads; snapshots that EXPIRE: %d", result.Expired))
 	}
 	if item.Kind == (effects.StoreRows{}).Kind() {
 		item.Rows = &result.Rows

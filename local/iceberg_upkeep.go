@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -27,8 +28,18 @@ func (p *preview) expireSnapshots(ctx context.Context, e effects.ExpireSnapshots
 	result, err := p.upkeep(ctx, item, e.IfVersion, func(t *iceberg.Table, ctx context.Context, to iceberg.Target) (iceberg.Result, error) {
 		return t.Expire(ctx, to, e.Before, e.Keep)
 	})
-	item.Notes = append(item.Notes, fmt.Sprintf("snapshots that EXPIRE: %d; files that only they need, and that are REMOVED: %d", result.Expired, result.Removed))
+	item.Notes = append(item.Notes, fmt.Sprintf("snapshots that EXPIRE: %d; files that are REMOVED: %d", result.Expired, countFiles(item.Removes)))
 	return err
+}
+
+// countFiles counts the paths that are not those of folders.
+func countFiles(paths []string) (files int) {
+	for _, path := range paths {
+		if !strings.HasSuffix(path, "/") {
+			files++
+		}
+	}
+	return files
 }
 
 // upkeep stages a change that leaves the rows of a table as they are.
