@@ -37,7 +37,7 @@ func (f Format) openArchive(in formats.Input) (*archive, error) {
 		return nil, err
 	}
 	a := &archive{Input: in, parts: map[string]*zip.File{}, bufferSize: uint64(cmp.Or(f.bufferSize, 64<<10))}
-	z, err := zip.NewReader(in.File, in.File.Size())
+	z, err := zip.NewReader(checkedFile{in.File}, in.File.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // No part is ever a file.
 		return nil, a.explain("zip directory", err)
 	}
@@ -53,6 +53,17 @@ func (f Format) openArchive(in formats.Input) (*archive, error) {
 	}
 	a.unpacked = int64(size)
 	return a, a.checkSize(size)
+}
+
+// A checkedFile keeps the offsets in a damaged zip directory from reaching the file,
+// whose own error for them would pass for a failure of the disk or the network.
+type checkedFile struct{ formats.File }
+
+func (f checkedFile) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 || offset > f.Size() {
+		return 0, damage("the zip directory points outside the file")
+	}
+	return f.File.ReadAt(p, offset)
 }
 
 // checkSize holds the stated size of the parts to the limits. Package zip then
