@@ -7,6 +7,10 @@ type Siblings struct {
 
 	// DecimalCommas says that some have those, so that 1.234 allows two readings.
 	DecimalCommas bool
+
+	// Currencies, unless it is nil, is shared by all the files, so that a column of
+	// amounts has the same currency in each.
+	Currencies *Currencies
 }
 
 // Evidence is what the sample of a text file shows of one column.
@@ -16,6 +20,9 @@ type Evidence struct {
 	Ambiguous bool // it is text only because its values allow two readings
 
 	DecimalMark, DateFormat string // empty unless they were given or proven
+
+	Numbers  NumberHints // zero if there is a DecimalMark
+	Currency string      // of the first amount that has one, in a declared column
 }
 
 // A Model is a [Table] that can spare other files the search for their shape and types.

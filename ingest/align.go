@@ -29,6 +29,8 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 		c := named[kept.Name]
 		if delete(named, kept.Name); c == nil {
 			lacked = append(lacked, kept.Name)
+		} else if err := o.checkNumbers(f, layout.Options.Separator, kept.Source, c); err != nil {
+			return nil, err
 		} else if sources[i] = c.Source; !kept.Open && !c.Open && !holds(kept.Type, c.Type) {
 			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s", c.Name, c.Type, kept.Type))
 		}

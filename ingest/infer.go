@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,7 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 	for i, c := range sh.Columns {
 		places[strings.ToLower(c.Name)] = i
 	}
+	loaded := maps.Clone(sh.Numbers)
 	for _, l := range looks {
 		for _, c := range l.columns {
 			i, known := places[strings.ToLower(c.Name)]
@@ -40,6 +42,7 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 			if kept := sh.Columns[i]; strings.EqualFold(kept.Source, c.Source) {
 				c.Name, c.Source = kept.Name, kept.Source
 			}
+			c.DecimalMark = sh.learnNumbers(l.separator, c, loaded)
 			sh.learn(l.separator, c.Source, c.Evidence)
 			if sh.Columns[i].Open && (!c.Open || t.blank[c.Name]) {
 				findings[i] = cmp.Or(findings[i], new(finding))
@@ -47,6 +50,7 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 			}
 		}
 	}
+	sh.dropSettledHints()
 	t.typing = nil
 	for i := range sh.Columns {
 		if c, f := &sh.Columns[i], findings[i]; f != nil {

@@ -12,8 +12,11 @@ import (
 
 // A shape is what has been learned of a table's files, and is used to read later ones.
 type shape struct {
-	Columns  []shapeColumn      `json:"columns"`
-	Dialects map[string]dialect `json:"dialects,omitempty"` // by separator
+	Columns  []shapeColumn          `json:"columns"`
+	Dialects map[string]dialect     `json:"dialects,omitempty"` // by separator
+	Numbers  map[string]numberStyle `json:"numbers,omitempty"`  // by a column's name in the files
+
+	partial bool // it comes from a survey that left some files out
 }
 
 // A shapeColumn is a column of the table that comes from the files.
@@ -32,7 +35,8 @@ type dialect struct {
 }
 
 func (s shape) clone() shape {
-	c := shape{slices.Clone(s.Columns), map[string]dialect{}}
+	c := shape{Columns: slices.Clone(s.Columns), Dialects: map[string]dialect{}, Numbers: map[string]numberStyle{}}
+	maps.Copy(c.Numbers, s.Numbers)
 	for separator, d := range s.Dialects {
 		c.Dialects[separator] = dialect{maps.Clone(d.Dates), maps.Clone(d.Marks)}
 	}

@@ -40,7 +40,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 		for i := range sampled {
 			files[i] = files[i*(n-1)/(sampled-1)]
 		}
-		files = files[:sampled]
+		files, sh.partial = files[:sampled], true
 	}
 	var looks []*look
 	err = parallel.InOrder(ctx, files, func(f *file) (*look, error) { return o.look(ctx, f), nil }, func(_ *file, l *look) error {

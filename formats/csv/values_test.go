@@ -62,7 +62,7 @@ func TestNumbers(t *testing.T) {
 		{cells: "1.234", declared: "int64", err: "digits would be lost"},
 		{cells: "9223372036854775808", declared: "int64", err: "int64"},
 		{cells: "1.239", declared: "decimal(10,2)", err: "1.239 … decimal(10,2)"},
-		{cells: "1.230 / -4", declared: "decimal(10,2)", rows: "1.23 / -4.00"},
+		{cells: "1.2300 / -4", declared: "decimal(10,2)", rows: "1.23 / -4.00"},
 		{cells: "TRUE / false", typ: "bool", rows: "true / false"},
 		{cells: "Yes / 0", declared: "bool", rows: "true / false"},
 		{cells: "12,5", typ: "float64", rows: "12.5", note: "decimal commas"},

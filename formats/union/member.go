@@ -54,6 +54,11 @@ func (t *Table) align(index int, layout formats.Layout) (*alignment, error) {
 		case layout.Evidence != nil && layout.Evidence[i].DecimalMark == "," && !t.siblings.DecimalCommas && t.options.DecimalMark.For(f.Name) == "":
 			return nil, t.differs(index, f.Name, "has decimal commas, unlike the other files%s", orSample)
 		}
+		if layout.Evidence != nil {
+			if err := t.checkNumbers(index, f.Name, layout.Evidence[i].Numbers); err != nil {
+				return nil, err
+			}
+		}
 		a.place[at] = i
 	}
 	for at, f := range t.fields[:t.stored] {

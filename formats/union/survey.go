@@ -95,6 +95,9 @@ func (t *Table) take(s *survey, index int, layout formats.Layout, special bool) 
 			evidence = layout.Evidence[i]
 			s.dialect(layout.Options.Separator).add(field.Name, evidence)
 			s.commas = s.commas || evidence.DecimalMark == ","
+			if evidence.Currency != "" {
+				t.siblings.Currencies.Agree(field.Name, evidence.Currency) // A scan refuses any other.
+			}
 		}
 		if err := t.weigh(f, index, field, evidence); err != nil {
 			return err
@@ -116,6 +119,8 @@ func (t *Table) take(s *survey, index int, layout formats.Layout, special bool) 
 	return nil
 }
 
+const ambiguousPoint = "has both whole numbers and numbers like 3.000 in the table's files, so its point may be a thousands mark; set decimal_mark"
+
 const orUnion = "with union_by_name, a column is NULL in the files that lack it"
 
 // settle makes the table's columns of what the survey found.
@@ -124,6 +129,13 @@ func (t *Table) settle(s *survey) error {
 	var inferred connector.Columns
 	opened := len(s.members) - len(s.failed)
 	for _, f := range s.columns {
+		ambiguous := f.numbers.Ambiguous() && !f.provenMark
+		if ambiguous && (f.fixed != nil || !f.inText) {
+			return t.differs(f.paddedBy, f.field.Name, "%s", ambiguousPoint)
+		} else if ambiguous && f.guessed.ID() != arrow.STRING {
+			f.guessed = arrow.BinaryTypes.String
+			s.notes.add(f.paddedBy, []string{fmt.Sprintf("column %q is read as text: it %s", f.field.Name, ambiguousPoint)})
+		}
 		field, text := f.conclude()
 		field.Nullable = field.Nullable || f.members < opened || opened < len(t.in.Members)
 		if fields = append(fields, field); text.Kind() != 0 {
@@ -133,7 +145,7 @@ func (t *Table) settle(s *survey) error {
 			s.notes.drop(fmt.Sprintf("column %q is read as text", field.Name))
 		}
 	}
-	t.stored, t.surveyed = len(fields), s.members
+	t.stored, t.surveyed, t.findings = len(fields), s.members, s.named
 	for i := range t.keys {
 		k := &t.keys[i]
 		if k.inFiles = s.named[k.name] != nil; k.inFiles {

@@ -62,7 +62,8 @@ type Table struct {
 	dialects []dialect
 	models   []model
 	surveyed []int
-	typed    map[string]bool // the kinds whose files carry their types
+	findings map[string]*finding // of the survey, by column
+	typed    map[string]bool     // the kinds whose files carry their types
 }
 
 // A model is a member by which others like it can be opened.
@@ -82,6 +83,7 @@ var virtual = []arrow.Field{
 func Open(ctx context.Context, in Input) (*Table, error) {
 	in.Limits = in.Limits.WithDefaults()
 	t := &Table{in: in, options: in.Options, typed: map[string]bool{}, layout: formats.Layout{Rows: -1, Virtual: virtual}}
+	t.siblings.Currencies = new(formats.Currencies)
 	for _, m := range in.Members {
 		t.layout.Size += m.File.Size()
 	}

@@ -20,11 +20,21 @@ type finding struct {
 	fixedBy int
 	guessed arrow.DataType // from the others
 	inText  bool           // a text file leaves its type open
+
+	numbers    formats.NumberHints // of the text files that prove no decimal mark
+	paddedBy   int                 // the first of them with a number like 3.000
+	provenMark bool                // some other text file proves one
+	commas     bool                // some text file proves decimal commas
 }
 
 func (t *Table) weigh(f *finding, index int, field arrow.Field, e formats.Evidence) error {
 	f.members++
 	f.field.Nullable, f.inText = f.field.Nullable || field.Nullable, f.inText || e.Inferred
+	if !f.numbers.PaddedDecimals {
+		f.paddedBy = index
+	}
+	f.numbers, f.provenMark = f.numbers.Merge(e.Numbers), f.provenMark || e.DecimalMark != ""
+	f.commas = f.commas || e.DecimalMark == ","
 	switch {
 	case e.Empty || e.Ambiguous || field.Type.ID() == arrow.NULL:
 	case e.Inferred && f.guessed == nil:
@@ -43,6 +53,19 @@ func (t *Table) weigh(f *finding, index int, field arrow.Field, e formats.Eviden
 				typeName(field.Type), t.in.Members[f.fixedBy].Path, typeName(f.fixed))
 		}
 		f.fixed = both
+	}
+	return nil
+}
+
+// checkNumbers refuses a member that proves no decimal mark for a column, if the other
+// members leave the meaning of its points in doubt.
+func (t *Table) checkNumbers(index int, column string, hints formats.NumberHints) error {
+	switch f := t.findings[column]; {
+	case f == nil || hints == formats.NumberHints{}:
+	case hints.Points && f.commas:
+		return t.differs(index, column, "has numbers like 1.234, and other files have decimal commas; set decimal_mark")
+	case !f.provenMark && f.numbers.Merge(hints).Ambiguous():
+		return t.differs(index, column, "%s", ambiguousPoint)
 	}
 	return nil
 }

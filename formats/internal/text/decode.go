@@ -27,6 +27,11 @@ func (r reading) quotesProtect(json bool) bool {
 	return !json && (kind == connector.KindString || kind == connector.KindBytes) || kind == connector.KindJSON
 }
 
+func (r reading) isNumeric() bool {
+	kind := r.typ.Kind()
+	return kind == connector.KindInt64 || kind == connector.KindFloat64 || kind == connector.KindDecimal
+}
+
 // A decoder turns the cells of one column of one block into an array.
 type decoder struct {
 	*cells
@@ -38,7 +43,11 @@ type decoder struct {
 	nulls int
 	bad   []int // the rows that do not fit the type; they are NULL
 
-	digits []byte // scratch space
+	retried    bool             // a cell was not in the usual spelling
+	amounts    bool             // a cell may be an amount, such as $5.00
+	currencies []currencyChange // of the amounts
+
+	digits, number []byte // scratch space
 }
 
 func (d *decoder) decode(r reading, dt arrow.DataType) arrow.ArrayData {
@@ -102,23 +111,37 @@ func fixedFast[T any](d *decoder, n numerals, usual, parse func([]byte) (T, bool
 	return buf
 }
 
-// retry parses a cell without its escapes, spaces and groups of digits.
+// retry parses a cell without its escapes, spaces and groups of digits, and then as an amount.
 func retry[T any](d *decoder, row int, n numerals, parse func([]byte) (T, bool)) (none T) {
 	text := d.trimmed(row)
 	if text == nil {
 		d.setNull(row)
 		return none
 	}
-	if value, ok := parse(text); ok {
+	d.retried = true
+	if value, ok := parseGrouped(d, text, n, parse); ok {
 		return value
 	}
-	if d.digits = n.ungroup(d.digits[:0], text); d.digits != nil {
-		if value, ok := parse(d.digits); ok {
+	if a, ok := parseAmount(text); ok && d.amounts {
+		d.number = a.appendNumber(d.number[:0])
+		if value, ok := parseGrouped(d, d.number, n, parse); ok {
+			d.noteCurrency(row, a.currency)
 			return value
 		}
 	}
 	d.reject(row)
 	return none
+}
+
+// parseGrouped parses text as it stands, or else without the marks between its groups of digits.
+func parseGrouped[T any](d *decoder, text []byte, n numerals, parse func([]byte) (T, bool)) (value T, ok bool) {
+	if value, ok = parse(text); ok {
+		return value, true
+	}
+	if d.digits = n.ungroup(d.digits[:0], text); d.digits == nil {
+		return value, false
+	}
+	return parse(d.digits)
 }
 
 func (d *decoder) bools(inferred bool) *memory.Buffer {

@@ -77,6 +77,8 @@ func (t *Table) newProfiles() ([]profile, error) {
 			given = reading{} // None of its text is parsed.
 		}
 		profiles[i] = profile{want: c.typ, depth: t.Limits.Depth, mark: given.numerals.mark, moments: momentProfile{given: given.calendar.layout}}
+		profiles[i].amounts = c.declared && c.isNumeric()
+		profiles[i].numbers.Integers = !c.declared && c.typ == connector.Int64 // Other files had them.
 	}
 	return profiles, nil
 }

@@ -64,6 +64,12 @@ func (t *Table) weigh(profiles []profile, verdicts []verdict, commaIsUsual bool)
 	for i, v := range verdicts {
 		c, e := t.columns[i], &t.layout.Evidence[i]
 		e.Inferred, e.Empty, e.Ambiguous = !c.declared, profiles[i].total == 0 && profiles[i].want.Kind() == 0, v.ambiguous
+		if e.Currency = profiles[i].currency; e.Currency != "" && t.Siblings.Currencies == nil {
+			t.currencies.Agree(c.name, e.Currency)
+		}
+		if !t.JSON && t.Sheet == nil {
+			e.Numbers = v.numerals.sampled
+		}
 		// An option for all columns at once proves nothing of this one.
 		if v.numerals.mark != 0 && (t.Options.DecimalMark[c.name] != "" || t.Options.DecimalMark["*"] == "") {
 			e.DecimalMark = string(v.numerals.mark)

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/scalar"
 )
 
@@ -14,6 +15,8 @@ import (
 type numerals struct {
 	mark     byte // the decimal mark; 0 if unproven, which reads as a point and allows no groups
 	inferred bool // the type is a guess, so text such as 007 must not pass for a number
+
+	sampled formats.NumberHints // what the sample showed, if the mark is unproven
 }
 
 func (n numerals) point() byte { return cmp.Or(n.mark, '.') }

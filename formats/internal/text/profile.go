@@ -33,6 +33,9 @@ type profile struct {
 	mark  byte           // from decimal_mark
 	depth int
 
+	amounts  bool   // the column is declared as a number, and so reads amounts such as $5.00
+	currency string // of the first amount that has one
+
 	total    int
 	bare     bool // a cell has no quotes
 	count    [classes]int
@@ -54,6 +57,9 @@ func (p *profile) settled() bool {
 		return p.elements != nil && p.elements.settled()
 	case connector.KindInt64, connector.KindFloat64, connector.KindDecimal:
 		n := &p.numbers
+		if p.amounts && p.total == 0 { // The first values tell its currency.
+			return false
+		}
 		return p.mark != 0 || n.proven() != 0 || p.want == connector.Int64 && p.total >= enough && n.marked == "" && !n.spaced
 	case connector.KindDate, connector.KindTime, connector.KindTimestamp, connector.KindDatetime:
 		unit := p.want == connector.Date || p.want.Scale() != 0 || p.moments.nanos
@@ -132,6 +138,12 @@ func (p *profile) classify(c *cells, cell Cell, value []byte) class {
 	if mayBeBare && p.numbers.add(value, c.json || c.typed) {
 		return classNumber
 	}
+	if c.json && isNonFinite(value) && p.numbers.add(value, true) { // Strict JSON has to put these in quotes.
+		return classNumber
+	}
+	if p.amounts && p.addAmount(value, c.json) {
+		return classNumber
+	}
 	if mayBeString && p.moments.add(value) {
 		return classMoment
 	}
@@ -139,6 +151,28 @@ func (p *profile) classify(c *cells, cell Cell, value []byte) class {
 		return classTime
 	}
 	return classText
+}
+
+func isNonFinite(value []byte) bool { return nonFinite(value, 0) == len(value) }
+
+// addAmount takes in the digits and the currency of value, if it is an amount.
+func (p *profile) addAmount(value []byte, json bool) bool {
+	a, ok := parseAmount(value)
+	if !ok {
+		return false
+	}
+	if json { // JSON has only the decimal point, so a comma can only group digits.
+		if plain := (numerals{mark: '.'}).ungroup(nil, a.digits); plain != nil {
+			a.digits = plain
+		}
+	}
+	if !p.numbers.add(a.digits, json) {
+		return false
+	}
+	if p.currency == "" {
+		p.currency = string(a.currency)
+	}
+	return true
 }
 
 // IsValue tells whether text is a number or a date, and so unlikely to be a name.

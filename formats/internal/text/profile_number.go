@@ -4,15 +4,19 @@ import (
 	"bytes"
 	"math"
 	"net/netip"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/scalar"
 )
 
 // A numberProfile follows the numbers of a column under both decimal marks.
 type numberProfile struct {
+	formats.NumberHints // meaningless once a decimal mark is proven
+
 	point, comma numberFacts
 	finite       bool   // there is a number beside NaN and the infinities
 	code         string // the first that looks more like a code
@@ -20,6 +24,7 @@ type numberProfile struct {
 	hasComma     bool
 	unlikeIPv4   bool // one could not be an address such as 192.168.100.200
 	spaced       bool // one has groups of digits and no point or comma
+	wordLike     bool // one is spelled as no program spells NaN or an infinity, such as the name Nan
 }
 
 // numberFacts are what holds of the numbers, given one decimal mark.
@@ -37,11 +42,11 @@ type numberFacts struct {
 func (p *numberProfile) add(value []byte, json bool) bool {
 	// Of a whole number there is only its length to learn, unless it is the first that a float64 loses.
 	if n, ok := scalar.ParseInt(value); ok && (-1<<52 < n && n < 1<<52 || p.point.notFloat && (json || p.comma.notFloat)) {
-		p.finite, p.unlikeIPv4 = true, true
+		p.finite, p.unlikeIPv4, p.Integers = true, true, true
 		p.point.whole, p.comma.whole = max(p.point.whole, unsigned(value)), max(p.comma.whole, unsigned(value))
 		return true
 	}
-	if scale, ok := scalar.FractionDigits(value, '.'); ok && p.comma.ruledOut && p.point.fractional && isShort(value, scale) {
+	if scale, ok := scalar.FractionDigits(value, '.'); ok && p.finite && p.comma.ruledOut && p.point.fractional && isShort(value, scale) {
 		p.point.whole, p.point.scale = max(p.point.whole, unsigned(value)-scale-1), max(p.point.scale, scale)
 		return true
 	}
@@ -54,19 +59,25 @@ func (p *numberProfile) add(value []byte, json bool) bool {
 		return false
 	}
 	p.point.ruledOut, p.comma.ruledOut = p.point.ruledOut || !asPoint, p.comma.ruledOut || !asComma
-	p.finite = p.finite || value[len(value)-1] <= '9'
+	finite := value[len(value)-1] <= '9'
+	p.finite, p.wordLike = p.finite || finite, p.wordLike || !finite && !slices.Contains(nonFiniteSpellings, string(value))
 	p.unlikeIPv4 = p.unlikeIPv4 || !isIPv4(value)
 	if p.code == "" && (isCode(value) || !json && isLettered(value)) {
 		p.code = string(value)
 	}
-	hasComma := bytes.IndexByte(value, ',') >= 0
-	if !hasComma && bytes.IndexByte(value, '.') < 0 {
+	hasComma, hasPoint := bytes.IndexByte(value, ',') >= 0, bytes.IndexByte(value, '.') >= 0
+	p.Points, p.PaddedDecimals = p.Points || hasPoint, p.PaddedDecimals || hasPaddedDecimals(value)
+	if !hasComma && !hasPoint {
+		p.Integers = p.Integers || finite
 		p.spaced = p.spaced || bytes.ContainsAny(value, " \u00a0\u202f'’")
 	} else if p.marked == "" || hasComma && !p.hasComma {
 		p.marked, p.hasComma = string(value), hasComma
 	}
 	return true
 }
+
+// nonFiniteSpellings are how programs print the floats that have no digits.
+var nonFiniteSpellings = []string{"NaN", "nan", "Infinity", "-Infinity", "Inf", "-Inf", "inf", "-inf"}
 
 // unsigned returns the length of a number without its minus sign.
 func unsigned(value []byte) int { return len(bytes.TrimPrefix(value, []byte{'-'})) }

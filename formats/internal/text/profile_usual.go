@@ -78,6 +78,8 @@ func (p *numberProfile) usualForm() plainForm {
 		return numbersUpTo(p.point.whole, mark, p.point.scale)
 	case mark == ',' && p.comma.fractional && p.hasComma:
 		return numbersUpTo(p.comma.whole, mark, p.comma.scale)
+	case !p.Integers:
+		return plainForm{}
 	}
 	return numbersUpTo(min(p.point.whole, p.comma.whole), '.', 0)
 }

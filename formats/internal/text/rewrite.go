@@ -38,7 +38,7 @@ func (t *Table) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) err
 		return err
 	}
 	r := &rewriter{edit: edit, out: formats.Output{Writer: w}, enc: t.Syntax.Encoder(lineEnd), last: '\n'}
-	if r.cursor, err = t.newCursor(edit.Request); err != nil {
+	if r.cursor, err = t.newCursor(ctx, edit.Request); err != nil {
 		return err
 	}
 	stream := r.relay.stream

@@ -16,6 +16,7 @@ import (
 // A cursor makes a job of each block.
 type cursor struct {
 	*Table
+	ctx      context.Context
 	relay    *relay
 	mem      memory.Allocator
 	schema   *arrow.Schema
@@ -25,19 +26,20 @@ type cursor struct {
 	tolerant bool
 
 	remarks
+	lateAmbiguity lateAmbiguity
 }
 
 // Scan prepares to decode the rows.
-func (t *Table) Scan(_ context.Context, req formats.Request) (formats.Cursor, error) {
-	return t.newCursor(req)
+func (t *Table) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
+	return t.newCursor(ctx, req)
 }
 
-func (t *Table) newCursor(req formats.Request) (*cursor, error) {
+func (t *Table) newCursor(ctx context.Context, req formats.Request) (*cursor, error) {
 	r, err := t.relay(req.Limit > 0, req.Unpacked)
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{Table: t, relay: r, mem: req.Allocator, wanted: req.Fields, tolerant: req.Tolerant}
+	c := &cursor{Table: t, ctx: ctx, relay: r, mem: req.Allocator, wanted: req.Fields, tolerant: req.Tolerant}
 	found := 0
 	for i, col := range t.columns {
 		if found < len(req.Fields) && req.Fields[found] == i {
@@ -126,7 +128,7 @@ func (c *cursor) lines(b *Block) arrow.ArrayData {
 
 // decodeColumn adds a fault to b for each cell that does not fit.
 func (c *cursor) decodeColumn(b *Block, col tableColumn, dt arrow.DataType) arrow.ArrayData {
-	d := decoder{cells: c.cells(b, col), mem: c.mem, depth: c.Limits.Depth}
+	d := decoder{cells: c.cells(b, col), mem: c.mem, depth: c.Limits.Depth, amounts: col.declared && col.isNumeric()}
 	if c.Sheet != nil {
 		c.fit(b, col, d.cells)
 	}
@@ -139,6 +141,10 @@ func (c *cursor) decodeColumn(b *Block, col tableColumn, dt arrow.DataType) arro
 		b.Faults = append(b.Faults, Fault{
 			Span: b.Rows[row], Column: col.name, Cell: string(value), Reason: col.whyNot(value, c.JSON), field: col.field,
 		})
+	}
+	if col.isNumeric() {
+		c.checkCurrencies(b, col, &d)
+		c.checkAssumedPoint(b, col, &d)
 	}
 	return data
 }

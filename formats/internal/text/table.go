@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ type Table struct {
 	columns []tableColumn // in the order of the schema
 	layout  formats.Layout
 	like    *likeness
+
+	currencies *formats.Currencies // shared with the other files of the table, if there are any
 
 	ownSpelling bool // a reading rests on what the sample proved or left open
 	undecided   bool // the sample left the spelling of a declared column open, or a column of a Sheet empty
@@ -34,7 +37,7 @@ func Open(ctx context.Context, s *Source) (*Table, error) {
 		return nil, err
 	}
 	s.dropOptional()
-	t := &Table{Source: s, like: new(likeness)}
+	t := &Table{Source: s, like: new(likeness), currencies: cmp.Or(s.Siblings.Currencies, new(formats.Currencies))}
 	if err := t.arrange(); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,9 @@ func (p *profile) conclude(h habits) verdict {
 	case classNumber:
 		typ, text.doubt = p.numberType(h, &text.about)
 	default:
-		if quantity.MatchString(text.about.cell) {
+		if isAmount([]byte(text.about.cell)) {
+			text.doubt = amountAdvice
+		} else if quantity.MatchString(text.about.cell) {
 			text.doubt = "is a number with a unit or a sign beside it"
 		}
 	}
@@ -84,7 +86,11 @@ func (p *profile) concludeArray(h habits) verdict {
 func (p *profile) concludeMixed(text verdict) verdict {
 	nouns := [...]string{classNumber: "numbers", classMoment: "dates", classTime: "times", classBool: "truth values"}
 	most := classNumber + class(slices.Index(p.count[classNumber:], slices.Max(p.count[classNumber:])))
-	if 3*p.count[most] < p.total {
+	if isAmount([]byte(p.first[classText].cell)) && (most == classNumber || p.count[most] == 0) {
+		text.about, text.doubt = p.first[classText], amountAdvice
+		return text
+	}
+	if 3*p.count[most] < p.total || most == classNumber && p.onlyWords() {
 		return text
 	}
 	for odd := range classArray {
@@ -92,11 +98,18 @@ func (p *profile) concludeMixed(text verdict) verdict {
 			text.about = p.first[odd]
 			text.doubt = "stands among " + nouns[most] + "; if it means NULL, set null_values, " +
 				"and if its row holds units or totals, header_row or skip_footer"
+			if most == classNumber && quantity.MatchString(text.about.cell) {
+				text.doubt = "stands among numbers, and has a unit or a sign beside it"
+			}
 			break
 		}
 	}
 	return text
 }
+
+// onlyWords tells whether all that was taken for a number may as well be a word: the
+// name Nan, or a "NaN" in quotes.
+func (p *profile) onlyWords() bool { return !p.numbers.finite && (p.numbers.wordLike || !p.bare) }
 
 func (p *profile) momentType() (_ connector.Type, doubt string) {
 	switch m := p.moments; {
@@ -115,7 +128,7 @@ func (p *profile) momentType() (_ connector.Type, doubt string) {
 func (p *profile) numberType(h habits, about *example) (_ connector.Type, doubt string) {
 	n, mark := &p.numbers, cmp.Or(h.mark, p.numbers.proven())
 	switch {
-	case !n.finite:
+	case p.onlyWords():
 		return connector.Type{}, ""
 	case n.code != "":
 		*about = example{cell: n.code}
@@ -146,10 +159,12 @@ func (p *profile) spell(typ connector.Type, h habits) verdict {
 		if v.numerals.mark != 0 || n.point.ruledOut {
 			break
 		}
-		if n.hasComma || n.marked != "" && h.commaIsUsual {
+		if n.hasComma || n.marked != "" && (h.commaIsUsual || n.Ambiguous()) {
 			v.about, v.doubt = example{cell: n.marked}, "could have a decimal mark or a thousands mark; set decimal_mark"
 		} else if n.spaced {
 			v.numerals.mark = '.'
+		} else {
+			v.numerals.sampled = n.NumberHints
 		}
 	case connector.KindTime, connector.KindTimestamp, connector.KindDatetime, connector.KindDate:
 		if typ.Kind() != connector.KindDate && typ.Scale() == 0 {

@@ -26,12 +26,7 @@ func (c tableColumn) misfit(hint string) string {
 func (c tableColumn) hint(value []byte, json bool) string {
 	switch c.typ.Kind() {
 	case connector.KindInt64, connector.KindFloat64, connector.KindDecimal:
-		if _, ok := scalar.FractionDigits(value, c.numerals.point()); ok {
-			return "digits would be lost"
-		}
-		if new(numberProfile).add(value, json) && bytes.ContainsAny(value, ".,' \u00a0\u202f") {
-			return "check its digits, and set decimal_mark to say how it is written"
-		}
+		return c.numberHint(value, json)
 	case connector.KindDate, connector.KindDatetime, connector.KindTimestamp:
 		if m, _, ok := c.calendar.parse(value); ok {
 			return c.momentHint(m)
@@ -49,7 +44,34 @@ func (c tableColumn) hint(value []byte, json bool) string {
 	case connector.KindJSON, connector.KindArray, connector.KindContentRef:
 		return "it must be well-formed JSON of that shape, within the limit on depth"
 	}
-	return "if it means NULL, set null_values"
+	return nullAdvice
+}
+
+const nullAdvice = "if it means NULL, set null_values"
+
+// numberHint never advises null_values for a cell with a number in it, which that would erase.
+func (c tableColumn) numberHint(value []byte, json bool) string {
+	if _, isNumber := scalar.FractionDigits(value, '.'); !isNumber && isAmount(value) {
+		if c.inferred {
+			return "it " + amountAdvice
+		}
+		value = bareDigits(value)
+	}
+	number := value
+	if plain := c.numerals.ungroup(nil, value); plain != nil {
+		number = plain
+	}
+	switch _, isNumber := scalar.FractionDigits(number, c.numerals.point()); {
+	case isNumber:
+		return "digits would be lost"
+	case isNonFinite(value):
+		return "only float64 holds NaN and the infinities; " + nullAdvice
+	case new(numberProfile).add(value, json) && bytes.ContainsAny(value, ".,' \u00a0\u202f"):
+		return "check its digits, and set decimal_mark to say how it is written"
+	case bytes.ContainsAny(value, "0123456789") && value[0] != '#': // #DIV/0! is a spreadsheet's error.
+		return "it is not just a number; correct it, or declare the column a string"
+	}
+	return nullAdvice
 }
 
 func (c tableColumn) momentHint(m scalar.Moment) string {
