@@ -48,7 +48,8 @@ func (e *Element) Meaning() Logical {
 	return Logical{Decimal: &Decimal{*e.Scale, e.Precision}}
 }
 
-// Annotate gives e a logical type, and the older annotation that means the same.
+// Annotate gives e a logical type, and the older annotation that means the same. The older
+// annotations of times all mean UTC, but the specification requires them on local times too.
 func (e *Element) Annotate(l Logical) {
 	if l == (Logical{}) {
 		return
@@ -57,8 +58,15 @@ func (e *Element) Annotate(l Logical) {
 	if d := l.Decimal; d != nil {
 		e.Converted, e.Scale, e.Precision = new(convertedDecimal), &d.Scale, d.Precision
 	}
+	legacy := l
+	if l.Time != nil {
+		legacy.Time = &Time{true, l.Time.Unit}
+	}
+	if l.Timestamp != nil {
+		legacy.Timestamp = &Time{true, l.Timestamp.Unit}
+	}
 	for c, meaning := range meanings {
-		if reflect.DeepEqual(l, meaning) {
+		if reflect.DeepEqual(legacy, meaning) {
 			e.Converted = new(Converted(c))
 			return
 		}
