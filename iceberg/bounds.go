@@ -69,6 +69,11 @@ func (m *manifest) extent(s *spec, f field) (x extent) {
 }
 
 func (e *entry) extent(f field) (x extent) {
+	if v, found := e.identityValue(f); found { // The metrics of an imported file may be those of a column that this outranks.
+		x.noNulls, x.allNulls = v != nil, v == nil
+		x.narrow(f.Type, v, v)
+		return x
+	}
 	if nulls, ok := lookUp(e.nulls, f.ID); ok {
 		x.noNulls, x.allNulls = nulls == 0, nulls == e.rows
 	}

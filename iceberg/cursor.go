@@ -110,7 +110,7 @@ func (c *cursor) Stats() connector.Stats {
 	return stats
 }
 
-func (c *cursor) Notes() []string { return nil }
+func (c *cursor) Notes() []string { return c.fetcher.noted() }
 
 func (c *cursor) Close() {
 	c.files.Close()

@@ -74,7 +74,12 @@ func (f *fetcher) openFile(t *task, s *selection) (_ *dataFile, err error) {
 }
 
 func (d *dataFile) start(f *fetcher, wanted []field) error {
-	table, err := parquet.Format{}.Open(f.ctx, formats.Input{Name: d.object.name, File: d.object, Limits: f.folder.Limits})
+	// An INT96 always has room for nanoseconds. The table's type says how many of its digits count.
+	inMicroseconds := func(inFile arrow.Field) bool {
+		id, found := fieldID(inFile, f.mapping)
+		return !found || !slices.ContainsFunc(wanted, func(w field) bool { return w.ID == id && w.Type.hasNanoseconds() })
+	}
+	table, err := parquet.OpenTruncatingInt96(f.ctx, formats.Input{Name: d.object.name, File: d.object, Limits: f.folder.Limits}, inMicroseconds)
 	if err != nil {
 		return err
 	}
@@ -92,6 +97,11 @@ func (d *dataFile) start(f *fetcher, wanted []field) error {
 		d.cursor, err = table.Scan(f.ctx, req)
 	}
 	return err
+}
+
+// hasNanoseconds tells whether a type is, or has at any depth, a timestamp in nanoseconds.
+func (t dataType) hasNanoseconds() bool {
+	return strings.HasSuffix(t.name, "_ns") || slices.ContainsFunc(t.fields, func(f field) bool { return f.Type.hasNanoseconds() })
 }
 
 // request restates the selection in the file's fields, and makes the sources

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/berthdata/berth/connector"
@@ -17,6 +19,25 @@ type fetcher struct {
 	ctx   context.Context
 	bytes atomic.Int64
 	avro  avro.Reader
+
+	notesMu   sync.Mutex
+	workNotes []string
+}
+
+// note records something that the work decided for itself. It is safe for concurrent use.
+func (f *fetcher) note(text string) {
+	f.notesMu.Lock()
+	defer f.notesMu.Unlock()
+	if !slices.Contains(f.workNotes, text) {
+		f.workNotes = append(f.workNotes, text)
+	}
+}
+
+// noted returns the notes so far.
+func (f *fetcher) noted() []string {
+	f.notesMu.Lock()
+	defer f.notesMu.Unlock()
+	return slices.Clone(f.workNotes)
 }
 
 func (t *Table) fetcher(ctx context.Context) *fetcher {

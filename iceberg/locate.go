@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/klauspost/compress/gzip"
 	"github.com/zeebo/xxh3"
 
@@ -34,8 +35,23 @@ type metadataFile struct {
 }
 
 var metadataName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:v(\d{1,9})(?:\.gz)?|(\d{1,9})-.*)\.metadata\.json(?:\.gz)?$`)
+	return regexp.MustCompile(`^(?:v(\d+)(?:\.gz)?|(\d+)-.*)\.metadata\.json(?:\.gz)?$`)
 })
+
+// parseMetadataName returns the version that a file name stands for, if any. Some writers
+// number their versions by the clock, so a number may have any length.
+func parseMetadataName(name string) (_ metadataFile, ok bool) {
+	match := metadataName().FindStringSubmatch(name)
+	if match == nil {
+		return metadataFile{}, false
+	}
+	// Hadoop's catalog first writes a commit under a bare UUID, which may start with digits.
+	if stem, _, _ := strings.Cut(name, "."); match[2] != "" && len(stem) == len(uuid.Nil.String()) && uuid.Validate(stem) == nil {
+		return metadataFile{}, false
+	}
+	number, _ := strconv.Atoi(match[1] + match[2]) // One that is out of range becomes the largest.
+	return metadataFile{name: name, number: number, own: match[1] != ""}, true
+}
 
 func ownFile(number int) metadataFile {
 	return metadataFile{name: fmt.Sprintf("v%d.metadata.json", number), number: number, own: true}
@@ -54,9 +70,9 @@ func listMetadata(ctx context.Context, folder Folder) (files []metadataFile, _ e
 		if err != nil {
 			return nil, err
 		}
-		if match := metadataName().FindStringSubmatch(path.Base(entry.Path)); match != nil && path.Dir(entry.Path) == dir {
-			number, _ := strconv.Atoi(match[1] + match[2])
-			files = append(files, metadataFile{match[0], number, match[1] != "", entry.Modified})
+		if file, ok := parseMetadataName(path.Base(entry.Path)); ok && path.Dir(entry.Path) == dir {
+			file.modified = entry.Modified
+			files = append(files, file)
 		}
 	}
 	slices.SortStableFunc(files, func(a, b metadataFile) int { return cmp.Compare(a.number, b.number) })

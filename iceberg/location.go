@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -12,13 +13,46 @@ import (
 // under the table's recorded location lies under its folder, wherever that is now.
 func (t *Table) resolve(location string) (string, error) {
 	name := plainLocation(location)
-	for _, base := range [][2]string{{t.meta.location, t.folder.Path}, {t.folder.Root, "."}} {
-		rest, ok := strings.CutPrefix(name, strings.TrimSuffix(plainLocation(base[0]), "/")+"/")
-		if ok && base[0] != "" && !slices.Contains(strings.Split(rest, "/"), "..") {
-			return path.Join(base[1], rest), nil
-		}
+	if rest, ok := below(t.meta.location, name); ok {
+		return path.Join(t.folder.Path, rest), nil
+	}
+	if rest, ok := below(t.folder.Root, name); ok {
+		return path.Clean(rest), nil
+	}
+	if resolved, ok := t.resolveRelative(name); ok {
+		return resolved, nil
 	}
 	return "", connector.Errorf(connector.ErrOutsideRoot, "%s: its metadata names %q, which is outside both the table and the root", t.folder.Path, location)
+}
+
+// below returns the path from a folder to a plain location that lies under it.
+func below(folder, name string) (rest string, ok bool) {
+	rest, ok = strings.CutPrefix(name, strings.TrimSuffix(plainLocation(folder), "/")+"/")
+	return rest, ok && folder != "" && !slices.Contains(strings.Split(rest, "/"), "..")
+}
+
+// resolveRelative returns the path in the store of a relative location, unless that leaves the root.
+//
+// Such a location starts in the folder where its writer ran. If the table's recorded location
+// is relative too, comparing it with the table's path tells that folder. Otherwise it is the root.
+func (t *Table) resolveRelative(name string) (_ string, ok bool) {
+	if !isRelative(name) {
+		return "", false
+	}
+	if recorded := plainLocation(t.meta.location); isRelative(recorded) {
+		if writerFolder, ok := strings.CutSuffix(t.folder.Path, "/"+recorded); ok {
+			name = path.Join(writerFolder, name)
+		} else if pathToRoot, ok := strings.CutSuffix(recorded, "/"+t.folder.Path); ok {
+			name = strings.TrimPrefix(name, pathToRoot+"/")
+		}
+	}
+	return name, name != "." && fs.ValidPath(name)
+}
+
+// isRelative tells whether a plain location starts with neither a slash, a scheme nor a drive.
+func isRelative(name string) bool {
+	first, _, _ := strings.Cut(name, "/")
+	return first != "" && !strings.ContainsAny(first, `:\`)
 }
 
 // plainLocation spells alike the forms that writers give one location, such as

@@ -43,15 +43,39 @@ type source struct {
 	make func(mem memory.Allocator, arr arrow.Array, n int) (arrow.Array, error)
 }
 
+// fieldID returns the ID of a file's field: its own, or else the one that the name mapping gives it.
+func fieldID(f arrow.Field, mappings []nameMapping) (id int, found bool) {
+	if id, ok := storedID(f); ok {
+		return id, true
+	}
+	if m := mappingOf(mappings, f.Name); m.ID != nil {
+		return *m.ID, true
+	}
+	return 0, false
+}
+
+func storedID(f arrow.Field) (id int, found bool) {
+	text, _ := f.Metadata.GetValue(parquet.FieldIDKey)
+	id, err := strconv.Atoi(text)
+	return id, err == nil
+}
+
+// isOutranked tells whether a file's column gives way to the file's partition value. The
+// specification tries a stored field ID first, then an identity partition, and then the name mapping.
+func (e *entry) isOutranked(inFile arrow.Field, f field) bool {
+	if _, isPartitioned := e.identityValue(f); !isPartitioned {
+		return false
+	}
+	_, hasID := storedID(inFile)
+	return !hasID
+}
+
 // project finds each wanted field among those of a file, by its ID.
 func (e *entry) project(wanted []field, have []arrow.Field, mappings []nameMapping) ([]source, error) {
 	places := make(map[int]int, len(have))
 	for i, f := range have {
-		text, _ := f.Metadata.GetValue(parquet.FieldIDKey)
-		if id, err := strconv.Atoi(text); err == nil {
+		if id, ok := fieldID(f, mappings); ok {
 			places[id] = i
-		} else if m := mappingOf(mappings, f.Name); m.ID != nil {
-			places[*m.ID] = i
 		}
 	}
 	if len(places) == 0 && len(have) > 0 && mappings == nil {
@@ -60,7 +84,7 @@ func (e *entry) project(wanted []field, have []arrow.Field, mappings []nameMappi
 	sources := make([]source, len(wanted))
 	for i, f := range wanted {
 		var err error
-		if at, ok := places[f.ID]; ok {
+		if at, ok := places[f.ID]; ok && !e.isOutranked(have[at], f) {
 			sources[i], err = e.adapt(f.Type, have[at].Type, mappingOf(mappings, have[at].Name).Fields)
 			sources[i].from = at
 		} else {

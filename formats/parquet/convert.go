@@ -65,6 +65,9 @@ func (l *leaf) conversion() (int, func(out []byte, in *encoding.Values) error) {
 		return dt.BitWidth() / 8, l.readDecimals
 	case *arrow.TimestampType:
 		if l.isInt96() {
+			if l.truncated {
+				return 8, readTruncatedInt96
+			}
 			return 8, func(out []byte, in *encoding.Values) error { return readInt96(out, in, dt.Unit) }
 		}
 	}

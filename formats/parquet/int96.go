@@ -46,6 +46,32 @@ func readInt96(out []byte, in *encoding.Values, unit arrow.TimeUnit) error {
 	return nil
 }
 
+// readTruncatedInt96 reads times as microseconds, rounded down.
+func readTruncatedInt96(out []byte, in *encoding.Values) error {
+	const step = 1000
+	ticks := encoding.Cast[int64](out)
+	for i, value := range in.All {
+		rounded, nanos := [12]byte(value), int64(binary.LittleEndian.Uint64(value))
+		binary.LittleEndian.PutUint64(rounded[:], uint64(nanos-(nanos%step+step)%step))
+		var ok bool
+		if ticks[i], ok = int96Ticks(rounded[:], step); !ok {
+			return damagef("one of its INT96 times is beyond the range of a timestamp in microseconds")
+		}
+	}
+	return nil
+}
+
+// markTruncated marks the leaves of each top-level field that truncate chooses.
+func (t *table) markTruncated(truncate func(arrow.Field) bool) {
+	for _, n := range t.fields {
+		if slices.ContainsFunc(n.leaves, (*leaf).isInt96) && truncate(n.field) {
+			for _, l := range n.leaves {
+				l.truncated = true
+			}
+		}
+	}
+}
+
 func writeInt96(out []byte, in *encoding.Values, unit arrow.TimeUnit) error {
 	step := int64(unit.Multiplier())
 	perDay := nanosPerDay / step
@@ -68,6 +94,8 @@ func (t *table) int96Types(ctx context.Context) (map[int]*arrow.TimestampType, e
 		case !l.isInt96():
 		case t.isFromSpark(): // It stores only instants this way, and has no finer ones.
 			types[l.index] = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
+		case l.truncated:
+			types[l.index] = &arrow.TimestampType{Unit: arrow.Microsecond}
 		default:
 			unit, err := t.int96Unit(ctx, l)
 			if err != nil && !encoding.IsDamage(err) { // Damage shows when the column is read.

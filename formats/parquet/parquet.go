@@ -42,18 +42,25 @@ type table struct {
 }
 
 // Open reads the footer. It may also read an INT96 column, to choose its unit.
-func (Format) Open(ctx context.Context, in formats.Input) (_ formats.Table, err error) {
+func (Format) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
+	return OpenTruncatingInt96(ctx, in, func(arrow.Field) bool { return false })
+}
+
+// OpenTruncatingInt96 is [Format.Open] for a caller whose own schema gives the precision of
+// timestamps. In each top-level field for which truncate returns true, INT96 values are read
+// in microseconds, and finer digits are dropped.
+func OpenTruncatingInt96(ctx context.Context, in formats.Input, truncate func(arrow.Field) bool) (_ formats.Table, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	in.Limits = in.Limits.WithDefaults()
 	t := &table{Input: in}
-	if err := t.open(ctx); err != nil {
+	if err := t.open(ctx, truncate); err != nil {
 		return nil, t.explain(err, "")
 	}
 	t.markJulian()
 	return t, nil
 }
 
-func (t *table) open(ctx context.Context) (err error) {
+func (t *table) open(ctx context.Context, truncate func(arrow.Field) bool) (err error) {
 	if err := t.readFooter(); err != nil {
 		return err
 	}
@@ -66,11 +73,16 @@ func (t *table) open(ctx context.Context) (err error) {
 	if !slices.ContainsFunc(t.leaves, (*leaf).isInt96) {
 		return nil
 	}
+	t.markTruncated(truncate)
 	types, err := t.int96Types(ctx)
-	if err == nil {
-		t.schema, err = parseSchema(t.footer.Schema, t.Limits, types)
+	if err != nil {
+		return err
 	}
-	return err
+	if t.schema, err = parseSchema(t.footer.Schema, t.Limits, types); err != nil {
+		return err
+	}
+	t.markTruncated(truncate) // The leaves are new.
+	return nil
 }
 
 func (t *table) Layout() formats.Layout {

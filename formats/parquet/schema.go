@@ -43,6 +43,8 @@ type leaf struct {
 	typ      arrow.DataType
 	opaque   bool // it has an annotation that is not understood
 	julian   bool // its dates and instants follow Spark's legacy calendar
+
+	truncated bool // if it is an INT96, it is read in microseconds whatever digits it has
 }
 
 func (l *leaf) name() string { return strings.Join(l.path, ".") }
