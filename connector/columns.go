@@ -19,10 +19,12 @@ type Column struct {
 type Columns []Column
 
 // ColumnsOf maps each field of schema with [TypeOf].
-func ColumnsOf(schema *arrow.Schema) (Columns, error) {
+func ColumnsOf(schema *arrow.Schema) (Columns, error) { return mapColumns(schema, TypeOf) }
+
+func mapColumns(schema *arrow.Schema, typeOf func(arrow.DataType) (Type, error)) (Columns, error) {
 	columns := make(Columns, schema.NumFields())
 	for i, f := range schema.Fields() {
-		t, err := TypeOf(f.Type)
+		t, err := typeOf(f.Type)
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}
@@ -60,7 +62,7 @@ func (cs Columns) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = fmt.Appendf(out, `%s:"%s"`, name, c.Type)
+		out = fmt.Appendf(out, `%s:%q`, name, c.Type)
 	}
 	return append(out, '}'), nil
 }

@@ -11,6 +11,12 @@ type Scan struct {
 	Limit   int64    // 0 means none
 	Native  bool     // keep the file's own Arrow types in place of those of [Type]
 
+	// Nested keeps structs and maps, whose fields get the types of [NestedTypeOf], in
+	// place of making them JSON. The objects of a JSON file become structs too, where its
+	// sample has one shape; with Native, that is all it changes. A column that is declared
+	// as json stays JSON, and a connector that has no structs may ignore Nested.
+	Nested bool
+
 	// Options say how to read a Path that has no Source. They are a JSON object with
 	// the other keys of a table's entry, such as {"format": "csv", "separator": ";"}.
 	// A connector that cannot honour one fails the scan.

@@ -25,11 +25,13 @@ const (
 	KindJSON
 	KindArray
 	KindContentRef
+	KindStruct // only in a [Scan] with Nested set, or as a declared type
+	KindMap    // likewise
 )
 
 var kindNames = [...]string{
 	"invalid", "string", "int64", "float64", "decimal", "bool", "date", "time",
-	"timestamp", "datetime", "bytes", "json", "array", "content_ref",
+	"timestamp", "datetime", "bytes", "json", "array", "content_ref", "struct", "map",
 }
 
 // MaxPrecision is the most digits that a decimal can have.
@@ -41,6 +43,7 @@ type Type struct {
 	depth     int  // how many arrays enclose it
 	precision int
 	scale     int
+	members   string // of a struct or map: what its name has between the angle brackets
 }
 
 // The types that take no parameters. Time, Timestamp and Datetime leave the
@@ -100,10 +103,12 @@ func (t Type) Precision() int { return t.precision }
 func (t Type) Scale() int { return t.scale }
 
 // String returns the name that [ParseType] reads, such as "decimal(10,2)",
-// "timestamp", "timestamp(9)" or "array<string>".
+// "timestamp", "timestamp(9)", "array<string>" or "struct<id: int64, tags: map<string, bool>>".
 func (t Type) String() string {
 	name := kindNames[t.kind]
 	switch {
+	case t.IsNested():
+		name += "<" + t.members + ">"
 	case t.kind == KindDecimal:
 		name += fmt.Sprintf("(%d,%d)", t.precision, t.scale)
 	case t.scale != 0:
@@ -116,6 +121,14 @@ var typeSyntax = regexp.MustCompile(`^((?:array<)*)(\w+)(?:\((\d{1,3})(?:,(\d{1,
 
 // ParseType reads the name of a type, in any case and with any spaces.
 func ParseType(name string) (Type, error) {
+	if hasMembers.MatchString(name) {
+		return parseNestedType(name)
+	}
+	return parseFlatType(name)
+}
+
+// parseFlatType reads the name of a type that contains no struct or map.
+func parseFlatType(name string) (Type, error) {
 	m := typeSyntax.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(name), "")))
 	for kind := KindString; m != nil && kind <= KindContentRef; kind++ {
 		if kindNames[kind] != m[2] || kind == KindArray || strings.Count(m[1], "<") != len(m[5]) {
@@ -130,7 +143,7 @@ func ParseType(name string) (Type, error) {
 		return t, t.Validate()
 	}
 	return Type{}, Errorf(ErrInvalid, "unknown type %q: the types are string, int64, float64, decimal(p,s), "+
-		"bool, date, time, timestamp, datetime, bytes, json, array<T> and content_ref", name)
+		"bool, date, time, timestamp, datetime, bytes, json, array<T>, struct<name: T>, map<K, V> and content_ref", name)
 }
 
 // Validate fails with [ErrInvalid] if t is zero or its parameters are out of range.
@@ -138,6 +151,8 @@ func (t Type) Validate() error {
 	switch t.kind {
 	case 0:
 		return Errorf(ErrInvalid, "no type is given")
+	case KindStruct, KindMap:
+		return t.validateMembers()
 	case KindDecimal:
 		if t.precision < 1 || t.precision > MaxPrecision || t.scale < 0 || t.scale > t.precision {
 			return Errorf(ErrInvalid, "%s: decimal(p,s) needs p from 1 to %d and s from 0 to p", t, MaxPrecision)

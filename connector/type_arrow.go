@@ -56,6 +56,8 @@ func (t Type) Arrow() arrow.DataType {
 		return arrow.ListOf(t.Elem().Arrow())
 	case KindContentRef:
 		return contentRefType
+	case KindStruct, KindMap:
+		return t.nestedArrow()
 	}
 	return arrow.Null
 }

@@ -126,7 +126,11 @@ func project(native, declared *arrow.Schema, stored int, scan connector.Scan) (v
 	if scan.Native {
 		return view{columns, arrow.NewSchema(fieldsAt(native, columns), new(native.Metadata()))}, nil
 	}
-	mapped, err := connector.ColumnsOf(arrow.NewSchema(fieldsAt(declared, columns), nil))
+	columnsOf := connector.ColumnsOf
+	if scan.Nested {
+		columnsOf = connector.NestedColumnsOf
+	}
+	mapped, err := columnsOf(arrow.NewSchema(fieldsAt(declared, columns), nil))
 	if err != nil {
 		return view{}, fmt.Errorf("%w; leave it out, or read native types", err)
 	}

@@ -37,6 +37,10 @@ func kernelFor(from, to arrow.DataType) kernel {
 		return chain(relabel(storageOf(from)), kernelFor(storageOf(from), to))
 	case to.ID() == arrow.EXTENSION:
 		return chain(kernelFor(from, storageOf(to)), relabel(to))
+	case isObject(from) && isString(to): // A table with no JSON type keeps the text.
+		return chain(toJSON(from), kernelFor(textType, to))
+	case isObject(from) && isObject(to) && from.ID() != to.ID():
+		return chain(toJSON(from), fromJSON(to))
 	case arrow.IsNested(from.ID()) || arrow.IsNested(to.ID()):
 		return nestedKernel(from, to)
 	}

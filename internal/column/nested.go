@@ -11,6 +11,9 @@ import (
 	"github.com/berthdata/berth/internal/pool"
 )
 
+// isObject tells whether the values of a type are objects in JSON.
+func isObject(dt arrow.DataType) bool { return dt.ID() == arrow.STRUCT || dt.ID() == arrow.MAP }
+
 func nestedKernel(from, to arrow.DataType) kernel {
 	switch from := from.(type) {
 	case arrow.ListLikeType:
@@ -120,14 +123,20 @@ func fill[O offset](mem memory.Allocator, n int, value func(int) int) *memory.Bu
 	return buf
 }
 
-// structKernel converts between structs with the same field names, in any order.
+// structKernel converts between structs, matching their fields by name. A nullable field that
+// from lacks becomes NULL. There is no kernel if from has a field that would be dropped.
 func structKernel(from, to *arrow.StructType, kernelFor func(from, to arrow.DataType) kernel) kernel {
-	if from.NumFields() != to.NumFields() {
-		return nil
+	for _, f := range from.Fields() {
+		if !hasField(to, f.Name) {
+			return nil
+		}
 	}
 	places, kernels := make([]int, to.NumFields()), make([]kernel, to.NumFields())
 	for i, f := range to.Fields() {
 		found := from.FieldIndices(f.Name)
+		if len(found) == 0 && f.Nullable {
+			continue
+		}
 		if len(found) != 1 || len(to.FieldIndices(f.Name)) != 1 {
 			return nil
 		}
@@ -145,6 +154,10 @@ func structKernel(from, to *arrow.StructType, kernelFor func(from, to arrow.Data
 		out := like(mem, in)
 		defer out.release()
 		for i, k := range kernels {
+			if k == nil {
+				out.children = append(out.children, dataOf(Nulls(mem, to.Field(i).Type, in.Len())))
+				continue
+			}
 			child := gather(mem, in.Children()[places[i]], shown)
 			defer child.Release()
 			if err := out.addChild(mem, child, k, to.Field(i), in); err != nil {
@@ -153,4 +166,9 @@ func structKernel(from, to *arrow.StructType, kernelFor func(from, to arrow.Data
 		}
 		return out.data(to), nil
 	}
+}
+
+func hasField(dt *arrow.StructType, name string) bool {
+	_, found := dt.FieldIdx(name)
+	return found
 }

@@ -27,6 +27,8 @@ type DB struct {
 	threads int
 	isFile  bool
 
+	jsonCasts map[connector.Type]bool // the nested types that addJSONCasts has seen
+
 	// current is the statement that callbacks work for.
 	current atomic.Pointer[execution]
 }

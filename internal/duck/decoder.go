@@ -89,9 +89,9 @@ func unsupported(what string) error {
 	return connector.Errorf(connector.ErrUnsupported, "no column type holds %s; cast it, to VARCHAR if nothing else fits", what)
 }
 
-// mapped returns the Arrow type of the column type that holds the values.
+// mapped returns the Arrow type of the column type that holds the values. It keeps structs and maps.
 func (d *decoder) mapped() arrow.DataType {
-	t, _ := connector.TypeOf(d.dt) // A decoder has only types that map.
+	t, _ := connector.NestedTypeOf(d.dt) // A decoder has only types that map.
 	return t.Arrow()
 }
 

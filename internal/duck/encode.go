@@ -35,7 +35,7 @@ func checkText(arr arrow.Array) (err error) {
 		_, err = render.Strings(arr)
 	case array.ExtensionArray:
 		err = checkText(arr.Storage())
-	case *array.List:
+	case array.ListLike:
 		err = checkText(arr.ListValues())
 	case *array.Struct:
 		for i := 0; i < arr.NumField() && err == nil; i++ {
@@ -62,7 +62,7 @@ func encode(v api.Vector, data arrow.ArrayData, first, n int) {
 		encodeStrings(v, arrow.GetData[int32](buffers[1].Bytes())[at:at+n+1], text)
 	case *arrow.Decimal128Type:
 		encodeDecimals(v, cast[wide](buffers[1].Bytes())[at:at+n], dt.Precision)
-	case *arrow.ListType:
+	case *arrow.ListType, *arrow.MapType: // Both lay a map out as a list of structs.
 		encodeLists(v, arrow.GetData[int32](buffers[1].Bytes())[at:at+n+1], data.Children()[0])
 	case *arrow.StructType:
 		for i, child := range data.Children() {

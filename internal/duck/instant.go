@@ -1,21 +1,9 @@
 package duck
 
 /*
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include "cast.h"
 
 bool berthCastInstants(void *info, uint64_t rows, void *from, void *to);
-
-// The bindings lack these functions of DuckDB's.
-void *duckdb_create_cast_function(void);
-void duckdb_destroy_cast_function(void **cast);
-void duckdb_cast_function_set_source_type(void *cast, void *type);
-void duckdb_cast_function_set_target_type(void *cast, void *type);
-void duckdb_cast_function_set_implicit_cast_cost(void *cast, int64_t cost);
-void duckdb_cast_function_set_function(void *cast, void *function);
-void duckdb_cast_function_set_row_error(void *info, const char *error, uint64_t row, void *vector);
-int duckdb_register_cast_function(void *connection, void *cast);
 */
 import "C"
 
@@ -32,13 +20,8 @@ func (d *DB) addInstantCast() error {
 	from, to := api.CreateLogicalType(api.TypeTimestampTZ), api.CreateLogicalType(api.TypeTimestampTZNS)
 	defer api.DestroyLogicalType(&from)
 	defer api.DestroyLogicalType(&to)
-	cast := C.duckdb_create_cast_function()
-	defer C.duckdb_destroy_cast_function(&cast)
-	C.duckdb_cast_function_set_source_type(cast, from.Ptr)
-	C.duckdb_cast_function_set_target_type(cast, to.Ptr)
-	C.duckdb_cast_function_set_implicit_cast_cost(cast, 1000) // A function that takes either keeps to the first.
-	C.duckdb_cast_function_set_function(cast, C.berthCastInstants)
-	return registered("a cast", api.State(C.duckdb_register_cast_function(d.conn.Ptr, cast)))
+	const cost = 1000 // A function that takes either keeps to the first.
+	return d.addCast(from, to, cost, C.berthCastInstants)
 }
 
 //export berthCastInstants

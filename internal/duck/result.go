@@ -52,7 +52,7 @@ func (d *DB) prepareQuery(e *execution, sql string) (api.PreparedStatement, erro
 	return s, err
 }
 
-// shapeOf returns the schema of some columns, in the types of package connector, and their decoders.
+// shapeOf returns the schema of some columns, in the types of [connector.NestedTypeOf], and their decoders.
 func shapeOf(columns api.IdxT, at func(api.IdxT) (string, api.LogicalType)) (*arrow.Schema, []decoder, error) {
 	fields, decoders := make([]arrow.Field, columns), make([]decoder, columns)
 	taken := make(map[string]bool, columns)
@@ -74,6 +74,8 @@ func shapeOf(columns api.IdxT, at func(api.IdxT) (string, api.LogicalType)) (*ar
 
 // A Result streams the rows of a query. DuckDB works only a little ahead of Next.
 type Result struct {
+	// Schema keeps structs and maps. Before the first call of Next, the caller may
+	// replace it by one with other names, or with types that the columns convert to.
 	Schema *arrow.Schema
 
 	*execution
@@ -104,6 +106,12 @@ func (d *DB) Query(ctx context.Context, sql string, mem memory.Allocator) (_ *Re
 		return api.ColumnName(&r.result, i), api.ColumnLogicalType(&r.result, i)
 	})
 	return r, err
+}
+
+// Flatten makes JSON of the structs and maps of the result. Call it before Next.
+func (r *Result) Flatten() {
+	columns, _ := connector.ColumnsOf(r.Schema) // It has only types that map.
+	r.Schema = columns.Schema()
 }
 
 // execute works until the first rows are ready. It sleeps while all the work is on other

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	api "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/column"
 )
 
@@ -29,7 +28,7 @@ func (b bundle) release() {
 // A scan is one pass over a table. It reads a little ahead of DuckDB.
 type scan struct {
 	*table
-	columns connector.Columns
+	fields []arrow.Field // the columns that are read, with their carriers
 
 	begin   sync.Once // at the first fill, since DuckDB starts scans that it never reads
 	stop    context.CancelFunc
@@ -55,7 +54,11 @@ func (s *scan) next(ctx context.Context) (bundle, error) {
 
 // read sends every batch. A send always ends, since release takes what DuckDB does not.
 func (s *scan) read(ctx context.Context) error {
-	rows, err := s.Open(ctx, s.columns.Names())
+	names := make([]string, len(s.fields))
+	for i, field := range s.fields {
+		names[i] = field.Name
+	}
+	rows, err := s.Open(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -108,7 +111,7 @@ func (s *scan) fill(ctx context.Context, mine *share, chunk api.DataChunk) error
 				return err
 			}
 		}
-		if err := mine.advance(s.columns); err != nil {
+		if err := mine.advance(s.fields); err != nil {
 			return err
 		}
 	}
@@ -122,13 +125,13 @@ func (s *scan) fill(ctx context.Context, mine *share, chunk api.DataChunk) error
 }
 
 // advance moves to the next batch, and keeps its columns in the types that DuckDB takes.
-func (h *share) advance(columns connector.Columns) error {
+func (h *share) advance(columns []arrow.Field) error {
 	batch := h.waiting[0]
 	defer batch.Release()
 	column.Release(h.arrays)
 	*h = share{waiting: h.waiting[1:]}
 	for i, c := range columns {
-		arr, err := admit(batch.Column(i), carrier(c.Type))
+		arr, err := admit(batch.Column(i), c.Type)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", c.Name, err)
 		}

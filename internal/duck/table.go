@@ -3,6 +3,7 @@ package duck
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	api "github.com/duckdb/duckdb-go-bindings"
 
@@ -20,7 +21,8 @@ type Table struct {
 
 type table struct {
 	Table
-	db *DB
+	db       *DB
+	carriers []arrow.DataType // of each column
 }
 
 func (*table) release() {}
@@ -30,10 +32,17 @@ func (*table) release() {}
 // Threads take its batches in turn. DuckDB cannot tell their order then, so where
 // order matters it scans on one thread, and rows keep theirs.
 func (d *DB) AddTable(name string, t Table) error {
+	carriers := make([]arrow.DataType, len(t.Columns))
+	for i, c := range t.Columns {
+		carriers[i] = carrier(c.Type)
+		if err := d.addJSONCasts(c.Type); err != nil {
+			return err
+		}
+	}
 	f := api.CreateTableFunction()
 	defer api.DestroyTableFunction(&f)
 	api.TableFunctionSetName(f, name)
-	api.TableFunctionSetExtraInfo(f, lend(&table{t, d}), onForget)
+	api.TableFunctionSetExtraInfo(f, lend(&table{t, d, carriers}), onForget)
 	api.TableFunctionSetBind(f, onBind)
 	api.TableFunctionSetInit(f, onInit)
 	api.TableFunctionSetLocalInit(f, onInitThread)
@@ -43,8 +52,8 @@ func (d *DB) AddTable(name string, t Table) error {
 }
 
 func (t *table) bind(info api.BindInfo) error {
-	for _, c := range t.Columns {
-		logical := logicalOf(carrier(c.Type))
+	for i, c := range t.Columns {
+		logical := logicalOf(t.carriers[i])
 		api.BindAddResultColumn(info, c.Name, logical)
 		api.DestroyLogicalType(&logical)
 	}
@@ -55,11 +64,12 @@ func (t *table) bind(info api.BindInfo) error {
 func (t *table) start(info api.InitInfo) error {
 	s := &scan{table: t}
 	for i := range api.InitGetColumnCount(info) {
-		c := t.Columns[api.InitGetColumnIndex(info, i)]
+		index := api.InitGetColumnIndex(info, i)
+		c := t.Columns[index]
 		if err := CheckColumn(c); err != nil {
 			return err
 		}
-		s.columns = append(s.columns, c)
+		s.fields = append(s.fields, arrow.Field{Name: c.Name, Type: t.carriers[index]})
 	}
 	api.InitSetInitData(info, lend(s), onForget)
 	api.InitSetMaxThreads(info, api.IdxT(t.db.threads))

@@ -42,6 +42,15 @@ func carrier(t connector.Type) arrow.DataType {
 	switch t.Kind() {
 	case connector.KindArray:
 		return arrow.ListOf(carrier(t.Elem()))
+	case connector.KindStruct:
+		var fields []arrow.Field
+		for _, field := range t.Fields() {
+			fields = append(fields, arrow.Field{Name: field.Name, Type: carrier(field.Type), Nullable: true})
+		}
+		return arrow.StructOf(fields...)
+	case connector.KindMap:
+		entry := t.Fields()
+		return arrow.MapOf(carrier(entry[0].Type), carrier(entry[1].Type))
 	case connector.KindTime, connector.KindTimestamp, connector.KindDatetime:
 		return t.WithDigits(max(t.Scale(), 6)).Arrow()
 	case connector.KindDecimal:
@@ -52,7 +61,7 @@ func carrier(t connector.Type) arrow.DataType {
 	return t.Arrow()
 }
 
-// carrierOf is carrier for a column type or lists and structs of such, which stay so.
+// carrierOf is carrier for a column type or lists, structs and maps of such, which stay so.
 func carrierOf(dt arrow.DataType) (arrow.DataType, error) {
 	if list, ok := dt.(*arrow.ListType); ok {
 		elem, err := carrierOf(list.Elem())
@@ -60,6 +69,14 @@ func carrierOf(dt arrow.DataType) (arrow.DataType, error) {
 			return nil, err
 		}
 		return arrow.ListOf(elem), nil
+	}
+	if entries, ok := dt.(*arrow.MapType); ok {
+		entry, err := carrierOf(entries.Elem())
+		if err != nil {
+			return nil, err
+		}
+		fields := entry.(*arrow.StructType).Fields()
+		return arrow.MapOf(fields[0].Type, fields[1].Type), nil
 	}
 	record, ok := dt.(*arrow.StructType)
 	if !ok {
@@ -95,6 +112,11 @@ func logicalOf(dt arrow.DataType) api.LogicalType {
 		elem := logicalOf(dt.Elem())
 		defer api.DestroyLogicalType(&elem)
 		return api.CreateListType(elem)
+	case *arrow.MapType:
+		key, value := logicalOf(dt.KeyType()), logicalOf(dt.ItemType())
+		defer api.DestroyLogicalType(&key)
+		defer api.DestroyLogicalType(&value)
+		return api.CreateMapType(key, value)
 	case *arrow.StructType:
 		types, names := make([]api.LogicalType, dt.NumFields()), make([]string, dt.NumFields())
 		for i, f := range dt.Fields() {
