@@ -17,21 +17,29 @@ func (t *Table) HasColumns(rows *arrow.Schema) bool {
 }
 
 func (t dataType) readsAs(other dataType) bool {
-	a, _ := connector.TypeOf(t.arrow)
-	b, _ := connector.TypeOf(other.arrow)
+	a, _ := connector.NestedTypeOf(t.arrow)
+	b, _ := connector.NestedTypeOf(other.arrow)
 	return a == b
 }
 
 // Evolved returns the table with the columns of rows that it lacks, and with their
-// types for those of its own that are blank. Its next change commits that schema.
+// types for those of its own that are blank. Its structs gain the fields that they lack.
+// Its next change commits that schema.
 //
 // A column of another type is a new field, which no file has and so is all NULL.
 func (t *Table) Evolved(rows *arrow.Schema, isBlank func(column string) (bool, error)) (*Table, error) {
 	next, last := &schema{Type: "struct", ID: t.meta.nextSchemaID(), Fields: slices.Clone(t.schema.Fields)}, numbering(t.meta.lastColumn)
 	for _, given := range rows.Fields() {
+		i := slices.IndexFunc(next.Fields, func(f field) bool { return f.Name == given.Name })
+		if i >= 0 {
+			widened, err := last.withNewFields(next.Fields[i].Type, given.Type)
+			if err != nil {
+				return nil, err
+			}
+			next.Fields[i].Type = widened
+		}
 		trial := last
 		made, err := trial.fields(given)
-		i := slices.IndexFunc(next.Fields, func(f field) bool { return f.Name == given.Name })
 		if i < 0 && err != nil {
 			return nil, err
 		} else if i < 0 {
@@ -86,7 +94,7 @@ func (t *Table) respell(next *schema) json.RawMessage {
 	for i, f := range next.Fields {
 		if i >= len(fields) {
 			fields = append(fields, jsonOf(f))
-		} else if f.ID != t.schema.Fields[i].ID {
+		} else if old := t.schema.Fields[i]; f.ID != old.ID || !arrow.TypeEqual(f.Type.arrow, old.Type.arrow) {
 			fields[i] = jsonOf(f)
 		}
 	}

@@ -56,7 +56,7 @@ func Open(cfg Config) (*Conn, error) {
 		return nil, connector.Errorf(connector.ErrInvalid, `a duckdb connection needs the "path" of its file`)
 	}
 	return database.New(database.Options{
-		Connection: cfg.Name, Format: "duckdb", Place: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables,
+		Connection: cfg.Name, Format: "duckdb", Place: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables, Structs: true,
 		Plans:   cmp.Or(cfg.Plans, outbox.DefaultDir(connector.Settings{Dir: filepath.Dir(path)})),
 		Connect: file(path).connect, Claim: file(path).claim, Recall: file(path).recall,
 	}), nil

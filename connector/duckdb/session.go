@@ -81,7 +81,21 @@ func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, e
 	if err != nil {
 		return nil, err
 	}
+	if q.Schema.NumFields() == result.Schema.NumFields() { // Structs that are wanted as such must not pass through JSON.
+		result.Schema = withNestedFieldsOf(q.Schema, result.Schema)
+	}
 	return rows{result, q}, nil
+}
+
+// withNestedFieldsOf returns schema with the types of wanted wherever those are nested.
+func withNestedFieldsOf(wanted, schema *arrow.Schema) *arrow.Schema {
+	fields := schema.Fields()
+	for i, field := range wanted.Fields() {
+		if arrow.IsNested(field.Type.ID()) {
+			fields[i].Type = field.Type
+		}
+	}
+	return arrow.NewSchema(fields, nil)
 }
 
 type rows struct {

@@ -29,17 +29,29 @@ func (*session) Column(c connector.Column, _ []string) (database.Column, error) 
 	if duck.CheckColumn(c) != nil {
 		return database.Column{}, database.Unheld("DuckDB", c)
 	}
-	t := database.WithDigits(c.Type, 6, 9)
-	elem, depth := database.Innermost(t)
-	native, ok := plainTypes[elem]
-	if !ok {
-		native = strings.ToUpper(elem.String())
-	}
-	made := columnOf(c.Name, native+strings.Repeat("[]", depth), t.Arrow())
+	t := c.Type
+	made := columnOf(c.Name, typeName(t), duck.Carrier(t))
 	if made.Literal = "CAST(%s AS " + made.Native + ")"; t == connector.Bytes {
 		made.Literal = "unhex(%s)"
 	}
 	return made, nil
+}
+
+// typeName returns the name of DuckDB's type for t.
+func typeName(t connector.Type) string {
+	switch t.Kind() {
+	case connector.KindArray:
+		return typeName(t.Elem()) + "[]"
+	case connector.KindMap:
+		entry := t.Fields()
+		return "MAP(" + typeName(entry[0].Type) + ", " + typeName(entry[1].Type) + ")"
+	case connector.KindStruct:
+		return "STRUCT(" + database.List(t.Fields(), func(f connector.Column) string { return database.Quote(f.Name) + " " + typeName(f.Type) }) + ")"
+	}
+	if name, ok := plainTypes[database.WithDigits(t, 6, 9)]; ok {
+		return name
+	}
+	return strings.ToUpper(t.String())
 }
 
 // columnOf takes the nearest Arrow type of a column. With none, the column is its text.
@@ -54,10 +66,10 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 		c.Exact = "CAST(%s AS DOUBLE)"
 	}
 	c.Type, _ = connector.TypeOf(c.Wire)
-	switch elem, depth := database.Innermost(c.Type); {
-	case elem == connector.JSON && strings.Contains(native, "MAP("): // It would go in as JSON, whose numbers DuckDB may round.
-		c.Wire = nil
-	case elem == connector.String && depth > 0 && !strings.HasPrefix(native, "VARCHAR"):
+	if nested, _ := connector.NestedTypeOf(c.Wire); nested.IsNested() {
+		c.Nested = nested
+	}
+	if elem, depth := database.Innermost(c.Type); elem == connector.String && depth > 0 && !strings.HasPrefix(native, "VARCHAR") {
 		c.Exact, c.Unsure = "CAST(%s AS VARCHAR"+strings.Repeat("[]", depth)+")", true
 	}
 	return c

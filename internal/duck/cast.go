@@ -52,7 +52,7 @@ func (d *DB) addJSONCasts(t connector.Type) error {
 			return err
 		}
 	}
-	from, to := logicalOf(carrier(t)), logicalOf(connector.JSON.Arrow())
+	from, to := logicalOf(Carrier(t)), logicalOf(connector.JSON.Arrow())
 	defer api.DestroyLogicalType(&from)
 	defer api.DestroyLogicalType(&to)
 	const cost = 100 // Above that of any overload that takes the value as it is.

@@ -74,9 +74,12 @@ func shapeOf(columns api.IdxT, at func(api.IdxT) (string, api.LogicalType)) (*ar
 
 // A Result streams the rows of a query. DuckDB works only a little ahead of Next.
 type Result struct {
-	// Schema keeps structs and maps. Before the first call of Next, the caller may
-	// replace it by one with other names, or with types that the columns convert to.
+	// Schema has JSON for structs and maps. Before the first call of Next, the caller may
+	// replace it by NestedSchema, or any other with types that the columns convert to.
 	Schema *arrow.Schema
+
+	// NestedSchema keeps structs and maps.
+	NestedSchema *arrow.Schema
 
 	*execution
 	end       func()
@@ -102,16 +105,15 @@ func (d *DB) Query(ctx context.Context, sql string, mem memory.Allocator) (_ *Re
 	if err := r.execute(); err != nil {
 		return nil, err
 	}
-	r.Schema, r.decoders, err = shapeOf(api.ColumnCount(&r.result), func(i api.IdxT) (string, api.LogicalType) {
+	r.NestedSchema, r.decoders, err = shapeOf(api.ColumnCount(&r.result), func(i api.IdxT) (string, api.LogicalType) {
 		return api.ColumnName(&r.result, i), api.ColumnLogicalType(&r.result, i)
 	})
+	if err != nil {
+		return nil, err
+	}
+	flat, err := connector.ColumnsOf(r.NestedSchema)
+	r.Schema = flat.Schema()
 	return r, err
-}
-
-// Flatten makes JSON of the structs and maps of the result. Call it before Next.
-func (r *Result) Flatten() {
-	columns, _ := connector.ColumnsOf(r.Schema) // It has only types that map.
-	r.Schema = columns.Schema()
 }
 
 // execute works until the first rows are ready. It sleeps while all the work is on other

@@ -34,7 +34,7 @@ func (*table) release() {}
 func (d *DB) AddTable(name string, t Table) error {
 	carriers := make([]arrow.DataType, len(t.Columns))
 	for i, c := range t.Columns {
-		carriers[i] = carrier(c.Type)
+		carriers[i] = Carrier(c.Type)
 		if err := d.addJSONCasts(c.Type); err != nil {
 			return err
 		}

@@ -37,20 +37,20 @@ func CheckColumn(c connector.Column) error {
 	return nil
 }
 
-// carrier returns the Arrow type in which a column is handed to DuckDB.
-func carrier(t connector.Type) arrow.DataType {
+// Carrier returns the Arrow type in which a column is handed to DuckDB.
+func Carrier(t connector.Type) arrow.DataType {
 	switch t.Kind() {
 	case connector.KindArray:
-		return arrow.ListOf(carrier(t.Elem()))
+		return arrow.ListOf(Carrier(t.Elem()))
 	case connector.KindStruct:
 		var fields []arrow.Field
 		for _, field := range t.Fields() {
-			fields = append(fields, arrow.Field{Name: field.Name, Type: carrier(field.Type), Nullable: true})
+			fields = append(fields, arrow.Field{Name: field.Name, Type: Carrier(field.Type), Nullable: true})
 		}
 		return arrow.StructOf(fields...)
 	case connector.KindMap:
 		entry := t.Fields()
-		return arrow.MapOf(carrier(entry[0].Type), carrier(entry[1].Type))
+		return arrow.MapOf(Carrier(entry[0].Type), Carrier(entry[1].Type))
 	case connector.KindTime, connector.KindTimestamp, connector.KindDatetime:
 		return t.WithDigits(max(t.Scale(), 6)).Arrow()
 	case connector.KindDecimal:
@@ -61,7 +61,7 @@ func carrier(t connector.Type) arrow.DataType {
 	return t.Arrow()
 }
 
-// carrierOf is carrier for a column type or lists, structs and maps of such, which stay so.
+// carrierOf is [Carrier] for a column type or lists, structs and maps of such, which stay so.
 func carrierOf(dt arrow.DataType) (arrow.DataType, error) {
 	if list, ok := dt.(*arrow.ListType); ok {
 		elem, err := carrierOf(list.Elem())
@@ -81,7 +81,7 @@ func carrierOf(dt arrow.DataType) (arrow.DataType, error) {
 	record, ok := dt.(*arrow.StructType)
 	if !ok {
 		t, err := connector.TypeOf(dt)
-		return carrier(t), err
+		return Carrier(t), err
 	}
 	fields := record.Fields()
 	for i, f := range fields {

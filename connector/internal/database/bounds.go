@@ -67,7 +67,12 @@ func (b Bounds) firstMisfit(arr arrow.Array) (row int, reason string) {
 		if unit := perSecond(arr); unit < 1e9 { // Any span has all the instants that nanoseconds can count.
 			test = moments(arr.TimestampValues(), b.Span.First*unit, b.Span.Last*unit+unit-1, b.Tick)
 		}
-	case *array.List:
+	case *array.Struct:
+		return b.firstMisfitOfFields(arr)
+	case array.ListLike:
+		if _, reason := b.firstMisfit(arr.ListValues()); reason == "" { // That spares a look at each list.
+			return 0, ""
+		}
 		test = func(row int) string {
 			first, end := arr.ValueOffsets(row)
 			elements := array.NewSlice(arr.ListValues(), first, end)
@@ -82,6 +87,16 @@ func (b Bounds) firstMisfit(arr arrow.Array) (row int, reason string) {
 		}
 	}
 	return 0, ""
+}
+
+// firstMisfitOfFields is firstMisfit for structs.
+func (b Bounds) firstMisfitOfFields(arr *array.Struct) (first int, reason string) {
+	for i := range arr.NumField() {
+		if row, why := b.firstMisfit(arr.Field(i)); why != "" && arr.IsValid(row) && (reason == "" || row < first) {
+			first, reason = row, why
+		}
+	}
+	return first, reason
 }
 
 func perSecond(arr arrow.Array) int64 {

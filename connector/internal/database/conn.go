@@ -31,6 +31,10 @@ type Options struct {
 	Plans      string
 	Tables     map[string]Declaration
 
+	// Structs says that the database has struct and map columns. Its Sessions must then take
+	// those types in Column, and set [Column.Nested]. Other databases are given JSON.
+	Structs bool
+
 	// Connect returns a Session that has yet to Begin.
 	Connect func(context.Context, Purpose) (Session, error)
 

@@ -11,16 +11,20 @@ import (
 )
 
 // evolution returns the columns of some rows that a table lacks, and those that
-// it has with another type and no value.
-func evolution(ctx context.Context, s Session, old *Table, rows *arrow.Schema, key []string) (columns connector.Columns, _ error) {
-	given, err := connector.ColumnsOf(rows)
+// it has with another type and no value, or with fewer fields in their structs.
+func (t target) evolution(ctx context.Context, s Session, old *Table, rows *arrow.Schema, key []string) (columns connector.Columns, _ error) {
+	given, err := t.columnsFor(rows)
 	if err != nil {
 		return nil, err
 	}
 	for i, c := range given {
 		if had, err := old.pick([]string{c.Name}); err == nil {
 			made, err := s.Column(c, nil)
-			if err != nil || made.Type == had[0].Type || had[0].Wire == nil || rows.Field(i).Type.ID() == arrow.NULL ||
+			if err == nil && had[0].lacksOnlyFieldsOf(made) {
+				columns = append(columns, c)
+				continue
+			}
+			if err != nil || had[0].servesAs(made) || had[0].Wire == nil || rows.Field(i).Type.ID() == arrow.NULL ||
 				slices.Contains(key, c.Name) || slices.Contains(old.Key, c.Name) {
 				continue
 			}
@@ -40,7 +44,7 @@ func holdsValue(ctx context.Context, s Session, t *Table, c Column, locking stri
 	return found != "", err
 }
 
-// evolved returns old with some columns, which are Blank, in place of its own or after them.
+// evolved returns old with some columns, which are Blank or Widened, in place of its own or after them.
 func evolved(s Session, old *Table, columns connector.Columns) (*Table, error) {
 	made, err := define(s, old.Name, columns, nil)
 	if err != nil {
@@ -51,7 +55,8 @@ func evolved(s Session, old *Table, columns connector.Columns) (*Table, error) {
 	for _, c := range made.Columns {
 		c.Blank = true
 		if i := slices.Index(namesOf(old.Columns), c.Name); i >= 0 {
-			c.NotNull = old.Columns[i].NotNull
+			c.NotNull, c.Widened = old.Columns[i].NotNull, old.Columns[i].lacksOnlyFieldsOf(c)
+			c.Blank = !c.Widened
 			t.Columns[i] = c
 		} else {
 			t.Columns = append(t.Columns, c)
@@ -84,6 +89,8 @@ func AlterInPlace(ctx context.Context, s Session, old, t *Table, fill func(into 
 			steps = append(steps, "ADD COLUMN "+Declare(c))
 		} else if c.Blank {
 			steps = append(steps, alter+" DROP DEFAULT", alter+" TYPE "+c.Native+" USING NULL")
+		} else if c.Widened { // The cast matches fields by name, and makes the new ones NULL.
+			steps = append(steps, alter+" TYPE "+c.Native)
 		}
 	}
 	if err := ExecAll(ctx, s, each(steps, func(step string) string { return "ALTER TABLE " + name + " " + step })...); err != nil {

@@ -104,11 +104,11 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 		c.Given = c.Key
 	case old == nil:
 		c.Use, c.Clear, c.Where = insert, false, ""
-		if c.Define, err = connector.ColumnsOf(r.rows.Schema()); err == nil {
+		if c.Define, err = t.columnsFor(r.rows.Schema()); err == nil {
 			err = checkSchema(ctx, s, st.name)
 		}
 	case r.evolves:
-		if c.Evolve, err = evolution(ctx, s, old, r.rows.Schema(), c.Key); c.Evolve != nil && old.Fixed != "" {
+		if c.Evolve, err = t.evolution(ctx, s, old, r.rows.Schema(), c.Key); c.Evolve != nil && old.Fixed != "" {
 			err = connector.Errorf(connector.ErrUnsupported, "%q cannot be given other columns: %s", r.table, old.Fixed)
 		}
 	case r.creates && !r.keeps:
@@ -119,12 +119,12 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 
 // reshape returns the columns that replace a table's, or nil if it has those already.
 func (t target) reshape(s Session, r request, old *Table, key []string) (connector.Columns, error) {
-	columns, err := connector.ColumnsOf(r.rows.Schema())
+	columns, err := t.columnsFor(r.rows.Schema())
 	if err != nil {
 		return nil, err
 	}
 	made, err := define(s, old.Name, columns, key)
-	if err != nil || slices.Equal(typesOf(made.Columns), typesOf(old.Columns)) && slices.Equal(key, t.keyOf(s.Dialect(), old)) {
+	if err != nil || slices.EqualFunc(old.Columns, made.Columns, Column.servesAs) && slices.Equal(key, t.keyOf(s.Dialect(), old)) {
 		return nil, err
 	} else if old.Fixed != "" {
 		return nil, connector.Errorf(connector.ErrUnsupported, "%q cannot be given other columns or another key: %s", r.table, old.Fixed)

@@ -36,7 +36,11 @@ func (r *run) plan(scan connector.Scan) (*plan, error) {
 			return nil, err
 		}
 	}
-	p := &plan{schema: schemaOf(columns), limit: scan.Limit, origin: r.conn.origin(d, st)}
+	scanSchema := schemaOf
+	if scan.Nested {
+		scanSchema = nestedSchemaOf
+	}
+	p := &plan{schema: scanSchema(columns), limit: scan.Limit, origin: r.conn.origin(d, st)}
 	tested, err := t.tested(scan.Where)
 	if err != nil {
 		return nil, err
@@ -47,7 +51,7 @@ func (r *run) plan(scan connector.Scan) (*plan, error) {
 		return nil, tr.err
 	} else if !whole {
 		columns = append(slices.Clip(columns), slices.DeleteFunc(tested, func(c Column) bool { return p.schema.HasField(c.Name) })...)
-		if p.where, err = predicate.Bind(scan.Where, schemaOf(columns)); err != nil {
+		if p.where, err = predicate.Bind(scan.Where, scanSchema(columns)); err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +64,7 @@ func (r *run) plan(scan connector.Scan) (*plan, error) {
 	if whole && scan.Limit > 0 {
 		sql += fmt.Sprint(" LIMIT ", scan.Limit)
 	}
-	p.query = Query{SQL: sql, Schema: schemaOf(columns), Mem: r.opts.Allocator, Of: t}
+	p.query = Query{SQL: sql, Schema: scanSchema(columns), Mem: r.opts.Allocator, Of: t}
 	return p, nil
 }
 

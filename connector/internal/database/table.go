@@ -34,6 +34,10 @@ type Column struct {
 	Type   connector.Type // zero if none holds its values
 	Native string         // its type as the database declares it
 
+	// Nested is zero unless the column has structs or maps, for which Type has JSON.
+	// It is the type that keeps them.
+	Nested connector.Type
+
 	// Wire is the type in which it is loaded, as narrow as its own. It is nil if
 	// the column cannot be written.
 	Wire arrow.DataType
@@ -44,6 +48,7 @@ type Column struct {
 	NotNull bool
 	Default bool // a new row may leave it out
 	Blank   bool // an item is to add it, or to change its type; until then it is all NULL
+	Widened bool // an item is to add fields to its structs, and it keeps its values
 
 	// Unsure says that the database may change a value that is within Bounds, so
 	// that Preview has to try each.

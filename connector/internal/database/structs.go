@@ -1,0 +1,43 @@
+package database
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/column"
+)
+
+var _ effects.StructKeeper = (*Conn)(nil)
+
+// KeepsStructs tells whether the database has struct and map columns. That is the same for all its tables.
+func (c *Conn) KeepsStructs(context.Context, string) bool { return c.opts.Structs }
+
+// columnsFor returns the columns that a new table gets for rows with a schema.
+func (c *Conn) columnsFor(rows *arrow.Schema) (connector.Columns, error) {
+	if c.opts.Structs {
+		return connector.NestedColumnsOf(rows)
+	}
+	return connector.ColumnsOf(rows)
+}
+
+// nestedSchemaOf is schemaOf for a scan that keeps structs and maps.
+func nestedSchemaOf(columns []Column) *arrow.Schema {
+	return connector.Columns(each(columns, func(c Column) connector.Column {
+		return connector.Column{Name: c.Name, Type: cmp.Or(c.Nested, c.Type)}
+	})).Schema()
+}
+
+// servesAs tells whether an existing column can stay in place of one that would be made
+// for some rows. A struct column serves for rows that have JSON, but not the reverse.
+func (c Column) servesAs(made Column) bool {
+	return c.Name == made.Name && c.Type == made.Type && (!made.Nested.IsNested() || c.Nested == made.Nested)
+}
+
+// lacksOnlyFieldsOf tells whether other is c with further fields in its structs.
+func (c Column) lacksOnlyFieldsOf(other Column) bool {
+	return c.Nested.IsNested() && c.Nested != other.Nested && column.WithNewFields(c.Nested, other.Nested) == other.Nested
+}
