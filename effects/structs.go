@@ -9,14 +9,14 @@ import (
 // A StructKeeper is a connector that can store structs and maps as such. Every connector
 // takes rows that have them; one that cannot keep them stores their JSON.
 type StructKeeper interface {
-	// KeepsStructs tells whether a table can have struct and map columns. If the
-	// table does not exist, it answers for the one that an effect would create.
-	KeepsStructs(ctx context.Context, table string) bool
+	// KeepsStructs tells whether the table or file that an effect writes, or would create,
+	// can have struct and map columns. It must not look at the effect's rows.
+	KeepsStructs(ctx context.Context, effect Effect) bool
 }
 
-// KeepsStructs asks conn, if it is a [StructKeeper]. If the answer is true, rows for the
-// table are best read with [connector.Scan.Nested].
-func KeepsStructs(ctx context.Context, conn connector.Connector, table string) bool {
+// KeepsStructs asks conn, if it is a [StructKeeper]. If the answer is true, the rows for
+// the effect are best read with [connector.Scan.Nested].
+func KeepsStructs(ctx context.Context, conn connector.Connector, effect Effect) bool {
 	keeper, ok := conn.(StructKeeper)
-	return ok && keeper.KeepsStructs(ctx, table)
+	return ok && keeper.KeepsStructs(ctx, effect)
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/berthdata/berth/connector"
@@ -10,27 +11,38 @@ import (
 
 var _ effects.StructKeeper = (*Conn)(nil)
 
-// KeepsStructs tells whether the format of a table has structs and maps, as Parquet and
-// Iceberg do. For a name that is not declared, that is the connection's default format.
-func (c *Conn) KeepsStructs(ctx context.Context, name string) bool {
-	table, err := c.table(ctx, name)
-	if err != nil {
-		table = Table{Format: c.config.DefaultFormat}
+// KeepsStructs tells whether an effect writes a format that has structs and maps, as Parquet and Iceberg do.
+func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
+	var name string
+	switch e := effect.(type) {
+	case effects.ReplaceRows:
+		name = storerun.Iceberg
+	case effects.WriteFile:
+		name = FormatOf(e.Path)
+	case effects.CreateTable:
+		name = cmp.Or(e.Format, c.formatOfTable(ctx, e.Table))
+	case effects.StoreRows:
+		name = c.formatOfTable(ctx, e.Table)
+	case effects.AppendRows:
+		name = c.formatOfTable(ctx, e.Table)
+	case effects.UpsertRows:
+		name = c.formatOfTable(ctx, e.Table)
 	}
-	format, err := table.entry().FileFormat()
-	if err != nil { // A folder with no declared format has that of its files.
-		return c.folderKeepsStructs(ctx, name)
-	}
-	return !format.Text
+	format, err := storerun.FormatNamed(name)
+	return err == nil && !format.Text
 }
 
-func (c *Conn) folderKeepsStructs(ctx context.Context, name string) bool {
-	description, err := inRun(ctx, c, func(ctx context.Context, r *run) (connector.Description, error) {
+// formatOfTable returns the format that a table has or, if nothing tells that, the one that it would be given.
+func (c *Conn) formatOfTable(ctx context.Context, name string) string {
+	table, err := c.table(ctx, name)
+	if err != nil {
+		return c.config.DefaultFormat
+	}
+	if format, err := table.entry().FileFormat(); err == nil {
+		return format.Name
+	}
+	folder, _ := inRun(ctx, c, func(ctx context.Context, r *run) (connector.Description, error) { // It has the format of its files.
 		return r.Describe(ctx, connector.Scan{Source: name})
 	})
-	if err != nil {
-		description.Format = c.config.DefaultFormat
-	}
-	format, err := storerun.FormatNamed(description.Format)
-	return err == nil && !format.Text
+	return cmp.Or(folder.Format, c.config.DefaultFormat)
 }

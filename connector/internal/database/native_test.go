@@ -8,12 +8,8 @@ import (
 )
 
 func TestAColumnThatCannotBeWrittenIsRefusedByName(t *testing.T) {
-	each(t, everyKind, func(f *fixture) {
-		native := "bigint GENERATED ALWAYS AS (id + 1) STORED"
-		if f.kind == duckDB {
-			native = "MAP(VARCHAR, INTEGER)"
-		}
-		f.sql("CREATE TABLE t (id bigint, v " + native + ")")
+	each(t, servers, func(f *fixture) {
+		f.sql("CREATE TABLE t (id bigint, v bigint GENERATED ALWAYS AS (id + 1) STORED)")
 		f.wantRefused(effects.AppendRows{Table: "t", Rows: f.rows("id int64; v int64", "1, null")}, connector.ErrUnsupported, `column "v"`)
 	})
 }

@@ -14,7 +14,7 @@ import (
 var _ effects.StructKeeper = (*Conn)(nil)
 
 // KeepsStructs tells whether the database has struct and map columns. That is the same for all its tables.
-func (c *Conn) KeepsStructs(context.Context, string) bool { return c.opts.Structs }
+func (c *Conn) KeepsStructs(context.Context, effects.Effect) bool { return c.opts.Structs }
 
 // columnsFor returns the columns that a new table gets for rows with a schema.
 func (c *Conn) columnsFor(rows *arrow.Schema) (connector.Columns, error) {
