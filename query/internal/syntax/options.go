@@ -10,12 +10,19 @@ import (
 	"github.com/berthdata/berth/internal/suggest"
 )
 
-// optionsOf lists the options of DuckDB's readers that have a counterpart here.
+// The options that a table function takes are those of DuckDB's reader that have
+// a counterpart here, and Berth's own where DuckDB has none.
+const (
+	folderOptions = "union_by_name filename hive_partitioning "
+	valueOptions  = "columns types sample_size dateformat nullstr timezone auto_detect "
+	gridOptions   = "dtypes column_types header skip all_varchar decimal_separator header_row skip_footer keep_empty_rows by_position "
+)
+
 var optionsOf = map[string][]string{
-	"parquet": strings.Fields("union_by_name filename hive_partitioning"),
-	"jsonl":   strings.Fields("union_by_name filename hive_partitioning columns format compression sample_size dateformat auto_detect"),
-	"csv": strings.Fields(`union_by_name filename hive_partitioning columns types dtypes column_types compression sample_size dateformat
-		auto_detect delim sep quote escape header skip nullstr decimal_separator encoding all_varchar`),
+	"parquet": strings.Fields(folderOptions),
+	"jsonl":   strings.Fields(folderOptions + valueOptions + "format compression encoding sparse_keys"),
+	"csv":     strings.Fields(folderOptions + valueOptions + gridOptions + "compression encoding delim sep quote escape quoted_nulls unquoted_escapes"),
+	"xlsx":    strings.Fields(folderOptions + valueOptions + gridOptions + "sheet"),
 }
 
 // A reading turns the options of one call into those of a table.
@@ -34,7 +41,7 @@ func (r *reading) option(key string, value tokens) {
 		return
 	}
 	switch key {
-	case "union_by_name":
+	case "union_by_name", "keep_empty_rows", "by_position", "sparse_keys", "quoted_nulls", "unquoted_escapes":
 		r.set[key] = r.flag(key, value)
 	case "filename":
 		r.Filename = r.flag(key, value)
@@ -48,6 +55,8 @@ func (r *reading) option(key string, value tokens) {
 		}
 	case "skip":
 		r.skip = r.integer(key, value, 0)
+	case "header_row", "skip_footer":
+		r.set[key] = r.integer(key, value, 0)
 	case "sample_size":
 		r.set["sample"] = r.integer(key, value, -1)
 	case "delim", "sep":
@@ -56,7 +65,7 @@ func (r *reading) option(key string, value tokens) {
 		if r.set[key] = r.constant(value); r.set[key] == "" {
 			r.set[key] = "none"
 		}
-	case "escape", "encoding":
+	case "escape", "encoding", "timezone", "sheet":
 		r.set[key] = r.constant(value)
 	case "compression":
 		if method := strings.ToLower(r.constant(value)); method != "auto" && method != "auto_detect" {
@@ -86,6 +95,8 @@ func (r *reading) refuse(what string) {
 // finish settles the options that depend on each other.
 func (r *reading) finish() {
 	switch {
+	case r.set["header_row"] != nil && (r.header != nil || r.skip > 0):
+		r.refuse("header_row together with header or skip")
 	case r.header != nil && !*r.header && r.skip > 0:
 		r.refuse("skip together with header = false")
 	case r.header != nil && !*r.header:
@@ -114,7 +125,7 @@ func (r *reading) columns(key string, value tokens) {
 		r.check(err)
 		columns = append(columns, connector.Column{Name: entry[0].text, Type: t})
 	}
-	if r.set["columns"] = columns; key == "columns" && readers[r.function] == "csv" {
+	if r.set["columns"] = columns; key == "columns" && readers[r.function] != "jsonl" {
 		r.set["by_position"] = true
 	} else if key == "columns" {
 		r.Only = columns.Names()

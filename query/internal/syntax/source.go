@@ -30,6 +30,7 @@ var generators = strings.Fields("range generate_series unnest repeat repeat_row 
 var readers = map[string]string{
 	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
 	"read_json": "jsonl", "read_json_auto": "jsonl", "read_ndjson": "jsonl", "read_ndjson_auto": "jsonl",
+	"read_xlsx": "xlsx",
 }
 
 // source adds a source, and returns its name in SQL.
@@ -57,7 +58,7 @@ func (p *parser) call(function string, parens token) string {
 	case readers[function] != "":
 		return p.read(function, args)
 	default:
-		known := append([]string{"list_files", "glob", "read_csv", "read_parquet", "read_json"}, generators...)
+		known := append([]string{"list_files", "glob", "read_csv", "read_parquet", "read_json", "read_xlsx"}, generators...)
 		p.fail("%s is not a table function that a program may call%s", function, suggest.Hint(function, known))
 	}
 	return ""
