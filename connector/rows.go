@@ -29,6 +29,9 @@ const rowsAtOnce = 2048
 // of day. An sql.Scanner gets the value, or NULL, through its Scan method. Other
 // structs and maps are decoded from JSON, and an [encoding.TextUnmarshaler] from
 // the value's text. Every value is the caller's to keep.
+//
+// If a column's type was inferred from a text file or a sheet, a field that takes text gets
+// the cell as it is written, and not its value formatted again: see [RequestTypes].
 func Rows[T any](reader array.RecordReader) iter.Seq2[T, error] {
 	var used atomic.Bool
 	return func(yield func(T, error) bool) {
@@ -46,6 +49,9 @@ func eachRow[T any](reader array.RecordReader, yield func(T, error) bool) error 
 	defer reader.Release()
 	d, err := newRowDecoder(reflect.TypeFor[T](), reader.Schema())
 	if err != nil {
+		return err
+	}
+	if err := d.requestText(reader); err != nil {
 		return err
 	}
 	var rows []T

@@ -55,7 +55,8 @@ type Input struct {
 type Output struct {
 	Writer  io.Writer // called by one goroutine at a time, with large slices
 	Options Options
-	Threads int // 0 means GOMAXPROCS
+	Style   Style // of a text file
+	Threads int   // 0 means GOMAXPROCS
 }
 
 // A Table is an opened file. It holds nothing that needs closing, and can be
@@ -89,6 +90,10 @@ type Layout struct {
 
 	// Evidence has an element for each field of Schema, if the file does not carry its types.
 	Evidence []Evidence
+
+	// InferredFields stands in for Evidence in a table of many files. It reports for each field of
+	// Schema whether some file leaves its type to inference. Such a table is a [Reparser].
+	InferredFields []bool
 
 	// Options are those of the Input, completed with what was found. Opening
 	// another file with them gives the same types or an error.

@@ -17,7 +17,7 @@ func Open(ctx context.Context, format Format, in Input) (_ Table, err error) {
 	if size, limit := in.File.Size(), in.Limits.WithDefaults().Bytes; size > limit {
 		return nil, connector.Errorf(connector.ErrLimit, "%s: its %d bytes are more than the limit of %d", in.Name, size, limit)
 	}
-	t := &countedTable{format: format, in: in, file: countedFile{File: in.File}}
+	t := &countedTable{format: format, in: in, fileUsage: &fileUsage{file: countedFile{File: in.File}}}
 	in.File = &t.file
 	if t.Table, err = format.Open(ctx, in); err != nil {
 		return nil, err
@@ -41,8 +41,13 @@ func (f *countedFile) Distant() bool { return IsDistant(f.File) }
 
 type countedTable struct {
 	Table
-	format  Format
-	in      Input
+	format Format
+	in     Input
+	*fileUsage
+}
+
+// fileUsage is shared by a table and those reparsed from it, since they read through one countedFile.
+type fileUsage struct {
 	file    countedFile
 	opening int64 // the bytes that Open read
 	busy    atomic.Bool
@@ -82,6 +87,18 @@ func (t *countedTable) Rewrite(ctx context.Context, w io.Writer, edit Edit) (err
 	}
 	return editor.Rewrite(ctx, w, edit)
 }
+
+// Reparse implements [Reparser].
+func (t *countedTable) Reparse(ctx context.Context, requests []connector.TypeRequest) (Table, error) {
+	reparsed, err := Reparse(ctx, t.Table, requests)
+	if err != nil {
+		return nil, err
+	}
+	return &countedTable{reparsed, Reparsing(t.format, requests), t.in, t.fileUsage}, nil
+}
+
+// Style implements [Styled].
+func (t *countedTable) Style() (Style, error) { return StyleOf(t.Table) }
 
 // OpenLike implements [Model].
 func (t *countedTable) OpenLike(name string, content []byte) Table {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/fault"
@@ -20,7 +21,7 @@ import (
 // Options of the result to the caller.
 func Describe(table Table, scan connector.Scan, origin connector.Origin) (connector.Description, error) {
 	layout := table.Layout()
-	p, err := newPlan(layout, scan, origin.Resource, pool.Allocator)
+	p, err := planScan(layout, scan, origin.Resource, pool.Allocator)
 	if err != nil {
 		return connector.Description{}, err
 	}
@@ -38,44 +39,84 @@ func Describe(table Table, scan connector.Scan, origin connector.Origin) (connec
 // The rows that precede a fault are delivered before it, a fault past the last
 // row of a Limit is never reported, and no batch is empty. Cancelling ctx ends
 // the read and frees all but the current batch.
-func Read(ctx context.Context, table Table, scan connector.Scan, opts connector.RunOptions, origin connector.Origin) (_ *connector.Reader, err error) {
+func Read(ctx context.Context, table Table, scan connector.Scan, opts connector.RunOptions, origin connector.Origin) (*connector.Reader, error) {
+	return ReadAndNotify(ctx, table, scan, opts, origin, func() {})
+}
+
+// ReadAndNotify is [Read] for a caller that must know when the table is no longer in use.
+// If it returns no error, it calls onClose exactly once, however the read ends.
+func ReadAndNotify(
+	ctx context.Context, table Table, scan connector.Scan, opts connector.RunOptions, origin connector.Origin, onClose func(),
+) (_ *connector.Reader, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
 	if opts.Allocator == nil {
 		opts.Allocator = pool.Allocator
 	}
-	layout := table.Layout()
-	p, err := newPlan(layout, scan, origin.Resource, opts.Allocator)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	spec := readSpec{callerCtx: ctx, table: table, scan: scan, opts: opts, name: origin.Resource, onClose: onClose}
+	p, err := planScan(table.Layout(), scan, spec.name, opts.Allocator)
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{
-		name: origin.Resource, notes: layout.Notes, progress: opts.Progress, onBadRow: scan.OnBadRow,
-		limit: scan.Limit, maxRows: opts.Limits.WithDefaults().Rows, size: layout.Size,
+	r, err := spec.start(table, p)
+	if err != nil {
+		return nil, err
 	}
-	if scan.Where == nil && layout.Rows > r.maxRows && (r.limit == 0 || r.limit > r.maxRows) {
+	return connector.NewReader(p.out.schema, origin, r), nil
+}
+
+// planScan is [newPlan], with the inferred columns recorded in the schema of its rows.
+func planScan(layout Layout, scan connector.Scan, name string, mem memory.Allocator) (*plan, error) {
+	p, err := newPlan(layout, scan, name, mem)
+	if err != nil {
+		return nil, err
+	}
+	p.markInferred(layout)
+	return p, nil
+}
+
+// A readSpec is all that it takes to start a read, or to start it again in other types.
+type readSpec struct {
+	callerCtx context.Context
+	table     Table
+	scan      connector.Scan
+	opts      connector.RunOptions
+	name      string
+	onClose   func()
+	requests  []connector.TypeRequest
+}
+
+// start runs a plan on table, which is that of the spec or was reparsed from it.
+func (s readSpec) start(table Table, p *plan) (_ *reading, err error) {
+	layout := s.table.Layout()
+	r := &reading{
+		readSpec: s, schema: p.out.schema, notes: s.withoutOutdated(layout.Notes), progress: s.opts.Progress, onBadRow: s.scan.OnBadRow,
+		limit: s.scan.Limit, maxRows: s.opts.Limits.WithDefaults().Rows, size: layout.Size,
+	}
+	if s.scan.Where == nil && layout.Rows > r.maxRows && (r.limit == 0 || r.limit > r.maxRows) {
 		return nil, r.tooManyRows()
 	}
-	work, cancel := context.WithCancelCause(ctx)
+	work, cancel := context.WithCancelCause(s.callerCtx)
 	stop := func() { cancel(errClosed) }
 	if r.cursor, err = table.Scan(work, p.request); err != nil {
 		stop()
 		return nil, err
 	}
 	r.ctx, r.stop = work, stop
-	r.stream = parallel.Start(work, opts.Threads, p.jobs(r.cursor), release)
+	r.stream = parallel.Start(work, s.opts.Threads, p.jobs(r.cursor), release)
 	context.AfterFunc(work, r.Close)
-	return connector.NewReader(p.out.schema, origin, r), nil
+	return r, nil
 }
 
 var errClosed = connector.Errorf(connector.ErrInvalid, "the read was closed: %w", context.Canceled)
 
 // A reading is the connector.Batches of one Read.
 type reading struct {
+	readSpec
+	schema   *arrow.Schema
 	ctx      context.Context
-	name     string
 	notes    []string
 	progress func(done, total int64)
 	onBadRow func(connector.BadRow) error
@@ -102,7 +143,7 @@ func (r *reading) Next() (arrow.RecordBatch, error) {
 			return batch, nil
 		}
 	}
-	return nil, r.end
+	return nil, r.blameRequest(r.end)
 }
 
 // fetch returns the rows of the next job, if there are any within the limits.
@@ -164,10 +205,15 @@ func (r *reading) Notes() []string { return slices.Concat(r.notes, r.cursor.Note
 
 func (r *reading) Close() {
 	r.closed.Do(func() {
-		r.stop() // First, so that jobs give up.
-		r.stream.Close()
-		r.cursor.Close()
+		defer r.onClose()
+		r.stopWork()
 	})
+}
+
+func (r *reading) stopWork() {
+	r.stop() // First, so that jobs give up.
+	r.stream.Close()
+	r.cursor.Close()
 }
 
 func release(batch arrow.RecordBatch) {

@@ -97,6 +97,9 @@ func deletingKeys(s shape, given array.RecordReader) (*change, error) {
 	if err := plans.CheckUnread(given); err != nil {
 		return nil, err
 	}
+	if err := plans.RequestKeys(given, s.columns()); err != nil {
+		return nil, err
+	}
 	if err := plans.CheckKeyTypes(given.Schema(), s.declared, s.key); err != nil {
 		return nil, err
 	}

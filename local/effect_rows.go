@@ -26,6 +26,9 @@ func fitRows(rows array.RecordReader, table Table) (array.RecordReader, error) {
 	if err := plans.CheckUnread(rows); err != nil {
 		return nil, err
 	}
+	if err := plans.RequestColumns(rows, table.Columns); err != nil {
+		return nil, err
+	}
 	schema, err := formats.Conform(rows.Schema(), table.Columns)
 	if err != nil {
 		return nil, err

@@ -38,10 +38,23 @@ func shapeOf(layout formats.Layout, table Table) (shape, error) {
 	return shape{layout.Schema, arrow.NewSchema(fields, nil), table.Columns.Names(), table.Key}, nil
 }
 
+// columns returns the columns of the table as they are read, without those that have no [connector.Type].
+func (s shape) columns() (columns connector.Columns) {
+	for _, f := range s.declared.Fields() {
+		if t, err := connector.TypeOf(f.Type); err == nil {
+			columns = append(columns, connector.Column{Name: f.Name, Type: t})
+		}
+	}
+	return columns
+}
+
 // cast returns the columns that rows have in the table's order and own types,
 // by way of the declared ones. The caller releases the result, and rows too.
 func (s shape) cast(rows array.RecordReader) (array.RecordReader, error) {
 	if err := plans.CheckUnread(rows); err != nil {
+		return nil, err
+	}
+	if err := plans.RequestColumns(rows, s.columns()); err != nil {
 		return nil, err
 	}
 	given := func(schema *arrow.Schema) *arrow.Schema {

@@ -56,7 +56,7 @@ func TestRowsOfAQueryConflictWithALaterChange(t *testing.T) {
 		conn        effects.Applier
 		table, name string
 	}{{p.Conn, "text", "local.text"}, {p.Conn, "file", "local.file"}, {p.Conn, "lake", "local.lake"}, {db, "t", "db.t"}} {
-		p.applyOn(c.conn, "SELECT 1::BIGINT AS id, 0::BIGINT AS amount |> EFFECT STORE " + c.name)
+		p.applyOn(c.conn, "SELECT 1::BIGINT AS id, 0::BIGINT AS amount |> EFFECT STORE "+c.name)
 		amount := int64(0)
 		for _, program := range []string{
 			"SELECT id, amount + 1 AS amount FROM " + c.name,

@@ -12,6 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/duck"
 	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/query/internal/lineage"
 	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
@@ -25,6 +26,7 @@ type Program struct {
 	sources []*source
 	target  *target // nil if there is no effect
 	seen    seen
+	lineage *lineage.Lineage // nil if no column needs it, or the plan was not understood
 
 	closing context.Context // done once Close is called
 	close   context.CancelCauseFunc
@@ -58,15 +60,23 @@ func Prepare(ctx context.Context, program string, opts Options) (_ *Program, err
 	if err := p.describe(ctx); err != nil {
 		return nil, err
 	}
-	if p.db, err = duck.Open(cmp.Or(opts.Run.Threads, runtime.GOMAXPROCS(0)), opts.MemoryLimit); err != nil {
+	if err := p.compile(ctx); err != nil {
 		return nil, err
+	}
+	return p, nil
+}
+
+// compile opens a DuckDB that is ready to run the query over the sources.
+func (p *Program) compile(ctx context.Context) (err error) {
+	if p.db, err = duck.Open(cmp.Or(p.opts.Run.Threads, runtime.GOMAXPROCS(0)), p.opts.MemoryLimit); err != nil {
+		return err
 	}
 	for _, step := range []func(context.Context) error{p.define, p.plan, p.check} {
 		if err := step(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // describe pins and describes all that the program reads or writes.
@@ -141,6 +151,9 @@ func (p *Program) plan(ctx context.Context) error {
 		return err
 	}
 	if err := p.checkRounding(ctx); err != nil {
+		return err
+	}
+	if err := p.trace(ctx); err != nil {
 		return err
 	}
 	if err := p.keepPushdownOnly(ctx); err != nil {

@@ -48,14 +48,12 @@ func (p *Program) start(ctx context.Context, finish func(), rename func(*arrow.S
 			}
 		}
 	}
-	if p.result, err = p.db.Query(ctx, p.parsed.SQL, p.allocator()); err != nil {
+	s := &stream{Program: p, ctx: ctx, cancel: cancel, finish: sync.OnceFunc(finish), rename: rename}
+	if err := p.matchSetOperations(ctx); err != nil {
 		return nil, err
 	}
-	s := &stream{Program: p, ctx: ctx, cancel: cancel, finish: sync.OnceFunc(finish)}
-	if rename != nil {
-		if p.result.Schema, err = rename(p.result.Schema); err != nil {
-			return nil, err
-		}
+	if err := s.run(); err != nil {
+		return nil, err
 	}
 	context.AfterFunc(ctx, s.finish)
 	var origin connector.Origin
@@ -83,6 +81,22 @@ type stream struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	finish func()
+	rename func(*arrow.Schema) (*arrow.Schema, error) // may be nil
+}
+
+// run starts the query. The caller holds the program's lock.
+func (s *stream) run() (err error) {
+	if s.result, err = s.db.Query(s.ctx, s.parsed.SQL, s.allocator()); err != nil {
+		return err
+	}
+	schema := s.result.Schema
+	if s.rename != nil {
+		if schema, err = s.rename(schema); err != nil {
+			return err
+		}
+	}
+	s.result.Schema = s.markInferred(schema)
+	return nil
 }
 
 func (s *stream) Next() (arrow.RecordBatch, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/duck"
+	"github.com/berthdata/berth/internal/inferred"
 	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
@@ -27,6 +28,9 @@ type source struct {
 	origin  connector.Origin
 	rows    int64    // a guess
 	needed  []string // the columns that the plan reads; nil if that is not known
+
+	inferred map[string]inferred.Column // the columns that SQL sees in a type inferred from text
+	requests []connector.TypeRequest    // for the columns that it sees as text instead
 
 	elsewhere bool   // Options.Locate has found it outside the default connection
 	versioned bool   // it lists files that the program's effect may act on
@@ -51,7 +55,7 @@ func (p *Program) findSource(ctx context.Context, mention syntax.Source) (*sourc
 	if err != nil {
 		return nil, err
 	}
-	s.origin = description.Origin
+	s.origin, s.inferred = description.Origin, inferred.Columns(description.Schema)
 	p.seen.note(description.Notes)
 	if p.target != nil && p.target.onFiles() {
 		if err := s.noteVersions(ctx, p.target, description); err != nil {
@@ -142,7 +146,7 @@ func (s *source) narrow(need pushdown.Need) error {
 			s.needed = append(s.needed, c.Name)
 		}
 	}
-	s.scan.Where = need.Where
+	s.scan.Where = s.pushable(need.Where)
 	return nil
 }
 
@@ -163,6 +167,10 @@ func (s *source) open(ctx context.Context, columns []string) (array.RecordReader
 	}
 	rows, err := s.run.Read(ctx, scan)
 	if err != nil {
+		return nil, err
+	}
+	if err := connector.RequestTypes(rows, s.requests...); err != nil {
+		rows.Release()
 		return nil, err
 	}
 	return s.seen.watch(rows, s.versioned), nil

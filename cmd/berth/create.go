@@ -20,7 +20,6 @@ type createCommand struct {
 func (c *createCommand) Run(a *app) error {
 	isPath := strings.Contains(c.Table, "/") || local.FormatOf(c.Table) != ""
 	find := a.newTable
-	c.creates = true
 	if isPath {
 		if c.Key != nil || c.Format != "" || c.Partition != nil {
 			return usagef("a path keeps no --key, --format or --partition: create a table by name, or use store")
@@ -30,7 +29,7 @@ func (c *createCommand) Run(a *app) error {
 		}
 		find = a.destination
 	}
-	return c.transfer(a, c.From, false, find, func(table string, rows *connector.Reader, version string) effects.Effect {
+	return c.transfer(a, c.From, find, func(table string, rows *connector.Reader, version string) effects.Effect {
 		if table == c.Table && isPath { // There is no name to declare.
 			return effects.WriteFile{Path: table, Rows: rows, Overwrite: c.Replace, IfVersion: version}
 		}

@@ -11,8 +11,6 @@ type tableFlags struct {
 	Key   []string `placeholder:"A,B" help:"The key of a TABLE path, or of a table that is created."`
 	sourceFlags
 	approvalFlags
-
-	creates bool
 }
 
 type fromFlag struct {
@@ -23,8 +21,8 @@ type fromFlag struct {
 type builder func(table string, rows *connector.Reader, version string) effects.Effect
 
 // transfer carries out the effect that build makes of the rows of a source, on
-// the table that find gives. An edit is an effect that keeps the table's columns.
-func (f *tableFlags) transfer(a *app, arg string, edit bool, find func(arg string, key []string) (source, error), build builder) error {
+// the table that find gives.
+func (f *tableFlags) transfer(a *app, arg string, find func(arg string, key []string) (source, error), build builder) error {
 	from, err := a.source(arg, f.sourceFlags) // First, or the name of a TABLE path would hide the same path.
 	if err != nil {
 		return err
@@ -33,13 +31,7 @@ func (f *tableFlags) transfer(a *app, arg string, edit bool, find func(arg strin
 	if err != nil {
 		return err
 	}
-	found, kept := a.describe(to)
-	if !edit && found.Format != "iceberg" && (isLocal(to.conn) || f.creates) { // Elsewhere a store keeps the columns.
-		kept = nil
-	}
-	if from, err = a.asWritten(from, textColumns(to, kept)); err != nil {
-		return err
-	}
+	found := a.describe(to)
 	rows, err := a.read(from, connector.Scan{Native: true})
 	if err != nil {
 		return err
@@ -50,16 +42,14 @@ func (f *tableFlags) transfer(a *app, arg string, edit bool, find func(arg strin
 
 // describe returns nothing of a table that cannot be read. Whether that matters is
 // for its effect to say.
-func (a *app) describe(table source) (found connector.Description, columns connector.Columns) {
+func (a *app) describe(table source) connector.Description {
 	run, err := a.begin(table.conn)
 	if err != nil {
-		return found, nil
+		return connector.Description{}
 	}
 	defer run.Close()
-	if found, err = run.Describe(a.ctx, connector.Scan{Source: table.name, Native: true}); err == nil {
-		columns, _ = connector.ColumnsOf(found.Schema)
-	}
-	return found, columns
+	found, _ := run.Describe(a.ctx, connector.Scan{Source: table.name, Native: true})
+	return found
 }
 
 type storeCommand struct {
@@ -71,7 +61,7 @@ func (c *storeCommand) Run(a *app) error {
 	if connector.IsURL(c.Table) {
 		return c.export(a, true)
 	}
-	return c.transfer(a, c.From, false, a.destination, func(table string, rows *connector.Reader, version string) effects.Effect {
+	return c.transfer(a, c.From, a.destination, func(table string, rows *connector.Reader, version string) effects.Effect {
 		return effects.StoreRows{Table: table, Rows: rows, IfVersion: version}
 	})
 }
@@ -79,7 +69,7 @@ func (c *storeCommand) Run(a *app) error {
 type appendCommand storeCommand
 
 func (c *appendCommand) Run(a *app) error {
-	return c.transfer(a, c.From, true, a.destination, func(table string, rows *connector.Reader, version string) effects.Effect {
+	return c.transfer(a, c.From, a.destination, func(table string, rows *connector.Reader, version string) effects.Effect {
 		return effects.AppendRows{Table: table, Rows: rows, IfVersion: version}
 	})
 }
@@ -87,7 +77,7 @@ func (c *appendCommand) Run(a *app) error {
 type upsertCommand storeCommand
 
 func (c *upsertCommand) Run(a *app) error {
-	return c.transfer(a, c.From, true, a.destination, func(table string, rows *connector.Reader, version string) effects.Effect {
+	return c.transfer(a, c.From, a.destination, func(table string, rows *connector.Reader, version string) effects.Effect {
 		return effects.UpsertRows{Table: table, Rows: rows, IfVersion: version}
 	})
 }
@@ -101,7 +91,7 @@ type deleteCommand struct {
 
 func (c *deleteCommand) Run(a *app) error {
 	if c.Where == nil {
-		return c.transfer(a, c.Keys, true, a.destination, func(table string, keys *connector.Reader, version string) effects.Effect {
+		return c.transfer(a, c.Keys, a.destination, func(table string, keys *connector.Reader, version string) effects.Effect {
 			return effects.DeleteRows{Table: table, Keys: keys, Purge: c.Purge, IfVersion: version}
 		})
 	}
@@ -113,6 +103,6 @@ func (c *deleteCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	found, _ := a.describe(to)
+	found := a.describe(to)
 	return a.carryOut(to.conn, c.approvalFlags, nil, effects.DeleteRows{Table: to.name, Where: where, Purge: c.Purge, IfVersion: found.Origin.Version})
 }

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 		return 0, err
 	}
 	o := out.Options
-	w := newWriter(syntax{dialect: d, fields: rows.Schema().NumFields(), keepEmpty: true, allQuoted: quotedNulls(o), nulls: o.NullValues}, "\n")
+	w := newWriter(syntax{dialect: d, fields: rows.Schema().NumFields(), keepEmpty: true, allQuoted: quotedNulls(o), nulls: o.NullValues}, cmp.Or(out.Style.LineEnd, "\n"))
 	enc := w.encoder()
 	if enc.Header, err = w.header(rows.Schema(), o.HeaderRow); err != nil {
 		return 0, err
@@ -111,7 +112,7 @@ func (w *writer) header(schema *arrow.Schema, row *int) (header []byte, err erro
 		if w.quote == 0 && (w.hasSpecial(name) || strings.TrimSpace(field.Name) != field.Name) {
 			return nil, connector.Errorf(connector.ErrInvalid, "the column name %q needs quotes", name)
 		}
-		if w.quote != 0 && (!isPlainName(field.Name) || w.hasSpecial(name)) {
+		if w.quote != 0 && (w.allQuoted || !isPlainName(field.Name) || w.hasSpecial(name)) {
 			header = w.appendQuoted(header, name)
 		} else {
 			header = append(header, name...)

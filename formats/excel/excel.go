@@ -45,7 +45,13 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 	if err != nil {
 		return nil, err
 	}
-	return struct{ formats.Table }{t}, nil // It is no formats.Editor.
+	return sheetTable{t, t}, nil
+}
+
+// A sheetTable has only those abilities of a text table that a sheet has. It is no [formats.Editor].
+type sheetTable struct {
+	formats.Table
+	formats.Reparser
 }
 
 // Legacy is the [formats.Format] of files named .xls. It reads those that are

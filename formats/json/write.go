@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -15,7 +16,8 @@ import (
 // Write encodes each row as an object with every key, on a line of its own.
 func (f Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
 	out.Options.HeaderRow, out.Options.ByPosition, out.Options.SkipFooter = nil, false, 0
-	return text.Write(ctx, out, rows, (&syntax{array: f.Array}).Encoder("\n"))
+	layout := &syntax{array: *cmp.Or(out.Style.JSONArray, &f.Array)}
+	return text.Write(ctx, out, rows, layout.Encoder(cmp.Or(out.Style.LineEnd, "\n")))
 }
 
 // Encoder writes objects in the layout of s.

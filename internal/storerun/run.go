@@ -107,7 +107,7 @@ func (r *Run) Read(ctx context.Context, scan connector.Scan) (_ *connector.Reade
 	if err != nil {
 		return nil, err
 	}
-	return formats.Read(ctx, watchedTable{source.filtered(scan.Where), leave}, scan, r.Options, source.Origin)
+	return formats.ReadAndNotify(ctx, source.filtered(scan.Where), scan, r.Options, source.Origin, leave)
 }
 
 // open finds the source of a scan.

@@ -57,6 +57,13 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 	}
 	in := new(intake)
 	if r.rows != nil {
+		request := plans.RequestColumns
+		if e.Use == remove {
+			request = plans.RequestKeys
+		}
+		if err := request(r.rows, typesOf(readable(e.given))); err != nil {
+			return item, err
+		}
 		if in, err = newIntake(e.ctx, r.rows, e.given, e.Key, stage); err != nil {
 			return item, err
 		}

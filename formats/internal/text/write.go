@@ -65,6 +65,9 @@ func Write(ctx context.Context, out formats.Output, rows array.RecordReader, enc
 	if err := checkWritable(rows.Schema(), out.Options); err != nil {
 		return 0, err
 	}
+	if mark := out.Style.ByteOrderMark; mark != "" {
+		out.Options.Encoding, enc.Header = mark, append([]byte("\uFEFF"), enc.Header...)
+	}
 	pack, err := newPacker(out.Options)
 	if err != nil {
 		return 0, err

@@ -1,0 +1,120 @@
+package lineage
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// An expression is a bound expression, as json_serialize_plan writes it.
+type expression struct {
+	Type       string
+	Index      int
+	Children   []expression
+	Child      *expression
+	Name       struct{ Path []string } `json:"qname"`
+	ReturnType struct{ ID string }     `json:"return_type"`
+	Cases      []struct {
+		Then expression `json:"then_expr"`
+	} `json:"case_checks"`
+	Else *expression `json:"else_expr"`
+}
+
+// selectors are the functions that return one of the values of their first argument.
+var selectors = strings.Fields(`min max first last any_value arbitrary mode arg_min arg_max argmin argmax min_by max_by
+	lag lead first_value last_value nth_value list array_agg list_extract array_extract`)
+
+// evaluate returns the origins of each expression over input, and marks what they compute with.
+// If they feed a set operation, their casts are what gives its inputs a common type.
+func (t *tracer) evaluate(input relation, expressions []json.RawMessage, feedsSetOperation bool) relation {
+	output := make(relation, len(expressions))
+	for i, raw := range expressions {
+		var e expression
+		if json.Unmarshal(raw, &e) != nil {
+			t.lost = true
+		}
+		isCommonCast := feedsSetOperation && e.Type == "OPERATOR_CAST" && len(e.Children) == 1
+		switch {
+		case e.Type == "BOUND_REF":
+			output[i] = t.origins(input, e)
+			continue
+		case isCommonCast && e.ReturnType.ID == "VARCHAR":
+			t.CastToText = append(t.CastToText, t.origins(input, e.Children[0])...)
+			if e.Children[0].Type == "BOUND_REF" {
+				continue
+			}
+		case isCommonCast:
+			output[i] = t.origins(input, e.Children[0])
+		default:
+			output[i] = t.origins(input, e)
+		}
+		t.use(input, raw)
+	}
+	return output
+}
+
+// origins returns the columns whose values e may return. Arithmetic, a cast and most
+// functions make new values, which have none.
+func (t *tracer) origins(input relation, e expression) (origins []Column) {
+	var function string
+	if path := e.Name.Path; len(path) > 0 {
+		function = path[len(path)-1]
+	} else if name, isWindow := strings.CutPrefix(e.Type, "WINDOW_"); isWindow {
+		function = strings.ToLower(name)
+	}
+	var operands []expression
+	switch {
+	case e.Type == "BOUND_REF":
+		return t.at(input, e.Index)
+	case e.Type == "OPERATOR_COALESCE", function == "least", function == "greatest":
+		operands = e.Children
+	case e.Type == "BOUND_UNNEST" && e.Child != nil:
+		operands = []expression{*e.Child}
+	case e.Else != nil:
+		for _, c := range e.Cases {
+			operands = append(operands, c.Then)
+		}
+		operands = append(operands, *e.Else)
+	case slices.Contains(selectors, function) && len(e.Children) > 0:
+		operands = e.Children[:1]
+	}
+	for _, operand := range operands {
+		origins = append(origins, t.origins(input, operand)...)
+	}
+	return origins
+}
+
+func (t *tracer) at(input relation, index int) []Column {
+	if index < 0 || index >= len(input) {
+		t.lost = true
+		return nil
+	}
+	return input[index]
+}
+
+// use marks as computed every column of input that some parts of a plan refer to, at any depth.
+func (t *tracer) use(input relation, parts ...json.RawMessage) {
+	var visit func(node any)
+	visit = func(node any) {
+		switch node := node.(type) {
+		case []any:
+			for _, element := range node {
+				visit(element)
+			}
+		case map[string]any:
+			if node["type"] == "BOUND_REF" {
+				index, _ := node["index"].(float64)
+				t.computed(relation{t.at(input, int(index))})
+			}
+			for _, member := range node {
+				visit(member)
+			}
+		}
+	}
+	for _, part := range parts {
+		var node any // Each kind of expression keeps its operands under other keys.
+		if json.Unmarshal(part, &node) == nil {
+			visit(node)
+		}
+	}
+}

@@ -1,0 +1,196 @@
+// Package lineage finds in DuckDB's unoptimized plan of a query which columns of its tables
+// reach the result, and which of them the query also computes with.
+//
+// A column that is only passed along can be read in another type without changing which rows
+// the query returns. A column that is compared, sorted, grouped or given to a function cannot.
+package lineage
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+)
+
+// A Column is a column of a table that the query scans.
+type Column struct{ Table, Name string }
+
+// A Lineage tells what a query does with the columns of its tables.
+type Lineage struct {
+	// Outputs has, for each column of the result, the columns whose values it may hold.
+	Outputs [][]Column
+
+	// CastToText are the columns that a set operation turns into strings, because another
+	// of its inputs has strings in that position.
+	CastToText []Column
+
+	// Computed are the columns whose values decide anything.
+	Computed map[Column]bool
+}
+
+// A relation has the origins of each column that an operator returns.
+type relation = [][]Column
+
+// An operator is a node of a plan, as json_serialize_plan writes it.
+type operator struct {
+	Type        string
+	Children    []operator
+	Expressions []json.RawMessage
+	Groups      []json.RawMessage
+
+	Orders          json.RawMessage
+	OrderBy         json.RawMessage `json:"order_by"`
+	DistinctTargets json.RawMessage `json:"distinct_targets"`
+
+	JoinType   string `json:"join_type"`
+	Conditions []struct{ Left, Right, Expression json.RawMessage }
+	Condition  json.RawMessage
+
+	KeepsDuplicates bool `json:"setop_all"`
+	TableIndex      int  `json:"table_index"`
+	CTEIndex        int  `json:"cte_index"`
+
+	ChunkTypes []json.RawMessage `json:"chunk_types"`
+	ValueTypes []json.RawMessage `json:"expr_types"`
+
+	Names         []string
+	FunctionData  struct{ Table string }   `json:"function_data"`
+	ColumnIndexes []struct{ Index uint64 } `json:"column_indexes"`
+}
+
+// notFinite finds the numbers that DuckDB writes and JSON lacks.
+var notFinite = regexp.MustCompile(`"value":-?(?i:nan|infinity)`)
+
+// Trace returns the lineage of a plan. It returns false if it does not understand all of the plan.
+func Trace(plan string) (Lineage, bool) {
+	var decoded struct{ Plans []operator }
+	if json.Unmarshal([]byte(notFinite.ReplaceAllString(plan, `"value":null`)), &decoded) != nil || len(decoded.Plans) != 1 {
+		return Lineage{}, false
+	}
+	t := &tracer{Lineage: Lineage{Computed: map[Column]bool{}}, ctes: map[int]relation{}}
+	t.Outputs = t.trace(decoded.Plans[0])
+	return t.Lineage, !t.lost
+}
+
+type tracer struct {
+	Lineage
+	ctes map[int]relation // by table index
+	lost bool             // some part of the plan was not understood
+}
+
+func (t *tracer) trace(o operator) relation {
+	switch o.Type {
+	case "LOGICAL_MATERIALIZED_CTE":
+		t.ctes[o.TableIndex] = t.child(o, 0)
+		return t.child(o, 1)
+	case "LOGICAL_RECURSIVE_CTE":
+		start := t.child(o, 0)
+		t.ctes[o.TableIndex] = start
+		return t.computed(merge(start, t.child(o, 1)))
+	case "LOGICAL_CTE_REF":
+		return t.ctes[o.CTEIndex]
+	case "LOGICAL_GET":
+		t.lost = t.lost || len(o.Children) > 0
+		return scanned(o)
+	case "LOGICAL_DUMMY_SCAN":
+		return make(relation, 1)
+	case "LOGICAL_CHUNK_GET":
+		return make(relation, len(o.ChunkTypes))
+	case "LOGICAL_EXPRESSION_GET":
+		input := t.child(o, 0)
+		t.use(input, o.Expressions...)
+		return make(relation, len(o.ValueTypes))
+	case "LOGICAL_PROJECTION":
+		return t.evaluate(t.child(o, 0), o.Expressions, false)
+	case "LOGICAL_FILTER", "LOGICAL_ORDER_BY", "LOGICAL_TOP_N", "LOGICAL_LIMIT", "LOGICAL_DISTINCT", "LOGICAL_SAMPLE":
+		input := t.child(o, 0)
+		t.use(input, slices.Concat(o.Expressions, []json.RawMessage{o.Orders, o.OrderBy, o.DistinctTargets})...)
+		return input
+	case "LOGICAL_WINDOW", "LOGICAL_UNNEST":
+		input := t.child(o, 0)
+		return slices.Concat(input, t.evaluate(input, o.Expressions, false))
+	case "LOGICAL_AGGREGATE_AND_GROUP_BY":
+		return t.computed(t.evaluate(t.child(o, 0), slices.Concat(o.Groups, o.Expressions), false))
+	case "LOGICAL_COMPARISON_JOIN", "LOGICAL_ASOF_JOIN", "LOGICAL_ANY_JOIN", "LOGICAL_CROSS_PRODUCT", "LOGICAL_POSITIONAL_JOIN":
+		return t.join(o)
+	case "LOGICAL_UNION", "LOGICAL_EXCEPT", "LOGICAL_INTERSECT":
+		return t.setOperation(o)
+	}
+	t.lost = true
+	return nil
+}
+
+func (t *tracer) child(o operator, i int) relation {
+	if i >= len(o.Children) {
+		t.lost = true
+		return nil
+	}
+	return t.trace(o.Children[i])
+}
+
+func scanned(o operator) relation {
+	output := make(relation, len(o.ColumnIndexes))
+	for i, column := range o.ColumnIndexes {
+		if o.FunctionData.Table != "" && column.Index < uint64(len(o.Names)) {
+			output[i] = []Column{{o.FunctionData.Table, o.Names[column.Index]}}
+		}
+	}
+	return output
+}
+
+func (t *tracer) join(o operator) relation {
+	left, right := t.child(o, 0), t.child(o, 1)
+	both := slices.Concat(left, right)
+	t.use(both, o.Condition)
+	for _, condition := range o.Conditions {
+		t.use(left, condition.Left)
+		t.use(right, condition.Right)
+		t.use(both, condition.Expression)
+	}
+	switch o.JoinType {
+	case "SEMI", "ANTI":
+		return left
+	case "RIGHT_SEMI", "RIGHT_ANTI":
+		return right
+	case "MARK":
+		return slices.Concat(left, make(relation, 1))
+	}
+	return both
+}
+
+func (t *tracer) setOperation(o operator) (output relation) {
+	for _, input := range o.Children {
+		if input.Type == "LOGICAL_PROJECTION" { // DuckDB puts here the casts that give the inputs the same types.
+			output = merge(output, t.evaluate(t.child(input, 0), input.Expressions, true))
+		} else {
+			output = merge(output, t.trace(input))
+		}
+	}
+	if o.Type != "LOGICAL_UNION" || !o.KeepsDuplicates {
+		t.computed(output)
+	}
+	return output
+}
+
+func merge(a, b relation) relation {
+	merged := make(relation, max(len(a), len(b)))
+	for _, input := range []relation{a, b} {
+		for i, origins := range input {
+			for _, origin := range origins {
+				if !slices.Contains(merged[i], origin) {
+					merged[i] = append(merged[i], origin)
+				}
+			}
+		}
+	}
+	return merged
+}
+
+// computed marks all the origins of r, and returns r.
+func (t *tracer) computed(r relation) relation {
+	for _, origins := range r {
+		for _, origin := range origins {
+			t.Computed[origin] = true
+		}
+	}
+	return r
+}
