@@ -59,6 +59,8 @@ type Options struct {
 	HeaderRow *int `json:"header_row,omitempty"`
 
 	// ByPosition gives Columns to the first fields in order, whatever their names.
+	// That is also so in a file without a header, except that there a name such as
+	// column3 stands for the field that has it.
 	ByPosition bool `json:"by_position,omitempty"`
 
 	// SkipFooter is how many lines to leave out at the end, blank ones aside.
@@ -111,6 +113,7 @@ func (o Options) Verbatim(columns connector.Columns) Options {
 	o.Columns, o.Inferred = columns, nil
 	o.Separator = cmp.Or(o.Separator, ",")
 	o.HeaderRow = cmp.Or(o.HeaderRow, new(1))
+	o.ByPosition = o.ByPosition || *o.HeaderRow == 0
 	o.KeepEmptyRows, o.SkipFooter = true, 0
 	marks := ByColumn{"*": "."}
 	maps.Copy(marks, o.DecimalMark)

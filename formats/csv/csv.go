@@ -56,17 +56,18 @@ func readShape(in formats.Input) (shape, error) {
 		if err == nil {
 			err = text.CheckWidth(in, s.width())
 		}
-		switch {
-		case err != nil, len(s.records) >= fewRecords, len(s.records) > 0 && (final || size >= 1<<20):
+		given := in.Options.HeaderRow
+		switch found := len(s.records) > 0; {
+		case err != nil, s.rowsSeen() >= fewRecords, found && (final || size >= 1<<20):
 			return s, err
-		case final && in.Options.HeaderRow != nil && *in.Options.HeaderRow > 1:
+		case final && given != nil && *given > 1:
 			return s, &connector.ParseError{File: in.Name, Reason: "the file ends before header_row"}
-		case final && in.Options.HeaderRow != nil && *in.Options.HeaderRow == 0 && len(in.Options.Columns) > 0:
+		case final && given != nil && *given == 0 && len(in.Options.Columns) > 0:
 			return s, nil
 		case final:
 			return s, text.Empty(in)
 		case size > in.Limits.RecordBytes:
-			return s, connector.Errorf(connector.ErrLimit, "%s: the header is longer than the limit of %d bytes (record_bytes); a quote may be left open",
+			return s, connector.Errorf(connector.ErrLimit, "%s: the header does not end within the limit of %d bytes (record_bytes); a quote may be left open",
 				in.Name, in.Limits.RecordBytes)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 type shape struct {
 	dialect
 	records []record // from the header, or the first row if there is none
-	titled  bool     // there is text above them
+	place   text.Placement
 }
 
 // separators are those that are tried, if the options name none.
@@ -76,16 +76,23 @@ func (d dialect) plainShape(o formats.Options, head *text.Block, start, line int
 		}
 		return -1
 	}, candidates)
-	if len(present) != 1 || bytes.IndexByte(top, d.quote) >= 0 || o.SkipFooter > 0 {
+	if len(present) != 1 || o.SkipFooter > 0 {
 		return shape{}, false
 	}
 	d.separator = present[0]
-	s := shape{dialect: d, records: d.records(head, start, line, fewRecords)}
-	if len(s.records) < fewRecords || slices.ContainsFunc(s.records, func(r record) bool { return r.Broken || r.Blank() || len(r.cells) != s.width() }) {
+	wanted := fewRecords
+	if bytes.IndexByte(top, d.quote) >= 0 {
+		wanted = maxRecords // The rows must show whether every field is quoted.
+	}
+	l := d.lexerAt(head, start)
+	s := shape{dialect: d, records: l.records(line, wanted)}
+	if s.width() < 2 || s.records[0].Spaced {
 		return shape{}, false
 	}
-	header := s.records[0]
-	return s, s.width() > 2 && header.Filled == s.width() && header.NamesOnly() && !header.isSpaced(head.Text) && header.Names(o.Columns)
+	// A summary above the table may look like one for longer than fewRecords.
+	const longestSummary = 24
+	s.place = text.FindTable(plain(s.records), o)
+	return s, s.place.Obvious && s.place.HasHeader && l.keepsWidth(s.width(), longestSummary)
 }
 
 // lineStart returns the offset of a line, or the length of src if it has too few.
@@ -104,51 +111,75 @@ func lineStart(src []byte, line int) int {
 	return len(src) - len(rest)
 }
 
+// shape finds the table under one dialect.
 func (d dialect) shape(o formats.Options, head *text.Block, start, line int) shape {
-	s := shape{dialect: d, records: d.records(head, start, line, maxRecords)}
+	l := d.lexerAt(head, start)
+	s := shape{dialect: d, records: l.records(line, maxRecords)}
 	if head.Final { // The footer says nothing of the shape.
 		end := text.WithoutFooter(head.Text, o.SkipFooter)
 		s.records = slices.DeleteFunc(s.records, func(r record) bool { return int(r.End) > end })
 	}
-	if o.HeaderRow == nil && len(s.records) > 0 {
-		i := text.FindHeader(plain(s.records), o.Columns)
-		s.titled = slices.ContainsFunc(s.records[:i], func(r record) bool { return !r.Blank() })
-		s.records = s.records[i:]
+	s.place = text.FindTable(plain(s.records), o)
+	// With header_row 0, blank lines at the start may be rows of NULLs.
+	if o.HeaderRow == nil || s.place.SkipsText {
+		s.records = slices.DeleteFunc(s.records, func(r record) bool { return r.Line < s.place.Line || s.place.Line == 0 })
 	}
-	if !d.spaced && len(s.records) > 0 && s.records[0].isSpaced(head.Text) {
-		d.spaced = true
-		return d.shape(o, head, start, line)
+	if !d.spaced && len(s.records) > 0 && s.top().Spaced {
+		spaced := d
+		spaced.spaced = true
+		return spaced.shape(o, head, start, line)
 	}
 	return s
 }
 
+// top returns the header, or the first row that is not blank if there is one.
+func (s shape) top() record {
+	if len(s.records) > 1 && s.records[0].Line < s.place.Line {
+		return s.records[1]
+	}
+	return s.records[0]
+}
+
+// width returns the number of fields in the header, with those that it has no name for.
 func (s shape) width() int {
 	if len(s.records) == 0 {
 		return 0
 	}
-	return len(s.records[0].cells)
+	return len(s.top().Cells) + s.place.Unnamed
+}
+
+// rowsSeen counts the records of the table that are neither blank nor comments.
+func (s shape) rowsSeen() (rows int) {
+	for _, r := range s.records {
+		rows += rank(!r.Blank() && !r.HasCommentMark())
+	}
+	return rows
 }
 
 // merit ranks shapes: by having several columns, the declared names, rows that
-// agree with the header, no title, no number cut in two, and more columns.
+// agree with the header, a name for every field, no title, no number cut in two,
+// and more columns.
 func (s shape) merit(o formats.Options) []int {
 	if s.width() <= 1 {
 		return nil
 	}
-	agree, all := 0, 0
+	top, agree, all := s.top(), 0, 0
 	for _, r := range s.records {
 		if !r.Blank() {
 			all++
-			agree += rank(!r.Broken && r.Extent <= s.width() && len(r.cells) >= s.records[0].Extent)
+			agree += rank(!r.Broken && r.Extent <= s.width() && len(r.Cells) >= top.Extent)
 		}
 	}
-	return []int{rank(s.records[0].Names(o.Columns)), rank(!s.records[0].Broken), 10 * agree / cmp.Or(all, 1), rank(!s.titled), rank(!s.splitsNumbers()), s.width()}
+	return []int{
+		rank(top.HasNames(o.Columns)), rank(!top.Broken), 10 * agree / cmp.Or(all, 1),
+		rank(s.place.Unnamed == 0), rank(!s.place.SkipsText), rank(!s.splitsNumbers()), s.width(),
+	}
 }
 
 // splitsNumbers tells whether the first record is numbers with decimal commas,
 // such as 1,5;2,5, cut at those.
 func (s shape) splitsNumbers() bool {
-	fields := strings.FieldsFunc(strings.Join(s.records[0].Values, ","), func(r rune) bool { return r != ',' && strings.ContainsRune(separators, r) })
+	fields := strings.FieldsFunc(strings.Join(s.top().Values, ","), func(r rune) bool { return r != ',' && strings.ContainsRune(separators, r) })
 	cut := func(field string) bool { return strings.Contains(field, ",") && !text.IsValue(field) }
 	return s.separator == ',' && len(fields) > 1 && !slices.ContainsFunc(fields, cut)
 }
@@ -162,6 +193,6 @@ func rank(good bool) int {
 
 // hasDecimalCommas tells whether the commas of a one-column file are all within numbers.
 func (s shape) hasDecimalCommas() bool {
-	wide := slices.DeleteFunc(slices.Clone(s.records), func(r record) bool { return len(r.cells) == 1 })
+	wide := slices.DeleteFunc(slices.Clone(s.records), func(r record) bool { return len(r.Cells) == 1 })
 	return len(wide) > 0 && !slices.ContainsFunc(wide, func(r record) bool { return !text.IsValue(strings.Join(r.Values, ",")) })
 }

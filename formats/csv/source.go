@@ -16,29 +16,34 @@ import (
 func (s shape) source(in formats.Input) (*text.Source, error) {
 	src := &text.Source{Input: in, Line: 1}
 	s.noteDialect(src)
+	src.Place(s.place)
 	rows, header := s.records, []string(nil)
-	if src.HasHeader(plain(rows)) {
+	if s.place.HasHeader {
 		top := rows[0]
 		if err := checkHeader(in, top); err != nil {
 			return nil, err
 		}
-		rows, header = rows[1:], top.Values
-		src.Start, src.Line, src.Options.HeaderRow = int64(top.End), int64(top.Line+top.lines), new(top.Line)
+		rows, header = rows[1:], s.names()
+		src.Start, src.Line = int64(top.End), int64(top.Line+top.lines)
 		if src.Options.QuotedNulls == nil && s.quotesPlainName() {
 			src.Options.QuotedNulls = new(s.quotesAll())
 		}
-	} else if src.Options.HeaderRow, src.Options.ByPosition = new(0), true; len(rows) > 0 {
+	} else if len(rows) > 0 {
 		src.Start, src.Line = int64(rows[0].Start), int64(rows[0].Line)
-	}
-	named := s.countFields(src, header, rows)
-	if header == nil {
-		for i := range named {
-			header = append(header, text.PlaceName(i))
+		if s.place.SkipsText {
+			// Under header_row 0, a title that is padded with separators would be a row.
+			src.Options.HeaderRow = in.Options.HeaderRow
 		}
 	}
-	src.SetHeader(header[:named])
+	named := s.countFields(src, header, rows)
+	if s.place.HasHeader {
+		src.SetHeader(header[:named])
+	} else {
+		src.SetPlaceNames(named)
+	}
+	src.SplitRecord = s.splitRecord
 	src.AllQuoted = quotedNulls(src.Options)
-	if src.AllQuoted && in.Options.QuotedNulls == nil && slices.ContainsFunc(rows, func(r record) bool { return r.Filled < len(r.cells) }) {
+	if src.AllQuoted && in.Options.QuotedNulls == nil && slices.ContainsFunc(rows, func(r record) bool { return r.Filled < len(r.Cells) }) {
 		src.Notes = append(src.Notes, `every field is quoted, so "" is NULL; quoted_nulls overrides this`)
 	}
 	src.Syntax = syntax{s.dialect, src.Fields, named, in.Options.KeepEmptyRows, src.AllQuoted, in.Options.NullValues}
@@ -53,9 +58,18 @@ func (s shape) noteDialect(src *text.Source) {
 	if s.spaced {
 		src.Notes = append(src.Notes, "the space after each separator is left out")
 	}
-	if s.titled {
-		src.NoteTitle(s.records[0].Line)
+}
+
+// names returns the header, with an empty name for each field that it does not name.
+func (s shape) names() []string {
+	names := s.records[0].Values
+	switch {
+	case s.place.RowNames:
+		return slices.Concat([]string{""}, names)
+	case s.place.Unnamed > 0:
+		return slices.Concat(names, make([]string, s.place.Unnamed))
 	}
+	return names
 }
 
 func checkHeader(in formats.Input, header record) error {
@@ -66,8 +80,6 @@ func checkHeader(in formats.Input, header record) error {
 		err.Reason = text.NotUTF8
 	case header.Broken:
 		err.Reason = "the header has a quote that is left open or followed by text; see the options quote and escape"
-	case header.Blank() && in.Options.HeaderRow == nil:
-		return text.Empty(in)
 	default:
 		return nil
 	}
@@ -82,7 +94,7 @@ func (s shape) quotesPlainName() bool {
 }
 
 func (s shape) quotesAll() bool {
-	return !slices.ContainsFunc(s.records, func(r record) bool { return !r.allQuoted() && (!r.Blank() || len(r.cells) == s.width()) })
+	return !slices.ContainsFunc(s.records, func(r record) bool { return !r.allQuoted() && (!r.Blank() || len(r.Cells) == s.width()) })
 }
 
 // countFields sets the fields of a row, and returns how many of them are
@@ -94,13 +106,13 @@ func (s shape) countFields(src *text.Source, header []string, rows []record) (na
 		src.Fields = cmp.Or(src.Fields, len(src.Options.Columns))
 		return src.Fields
 	}
-	width, named := text.UsualWidth(plain(rows)), max(s.records[0].Extent, 1)
+	width, named := usualWidth(rows), max(s.records[0].Extent+rank(s.place.RowNames), 1)
 	for _, r := range rows {
-		if len(r.cells) == width || len(r.cells) == src.Fields {
+		if len(r.Cells) == width || len(r.Cells) == src.Fields {
 			named = max(named, r.Extent)
 		}
 	}
-	unanimous := !slices.ContainsFunc(rows, func(r record) bool { return !r.Blank() && len(r.cells) != width })
+	unanimous := !slices.ContainsFunc(rows, func(r record) bool { return !r.Blank() && len(r.Cells) != width })
 	if named > src.Fields {
 		return src.Fields
 	}
@@ -111,4 +123,17 @@ func (s shape) countFields(src *text.Source, header []string, rows []record) (na
 		src.Notes = append(src.Notes, "empty columns without a name are left out at the end")
 	}
 	return named
+}
+
+// usualWidth returns the most common number of fields, and of equals the latest to get there.
+func usualWidth(rows []record) (width int) {
+	counts := map[int]int{}
+	for _, r := range rows {
+		if !r.Blank() {
+			if counts[len(r.Cells)]++; counts[len(r.Cells)] >= counts[width] {
+				width = len(r.Cells)
+			}
+		}
+	}
+	return width
 }

@@ -102,7 +102,7 @@ func TestHeaders(t *testing.T) {
 		{Name: "none", Text: "1,Ann\n2,Bob\n", Columns: "column1 int64, column2 string", Rows: `1,"Ann" / 2,"Bob"`, Note: "header_row"},
 		{Name: "of years", Text: "country,2020,2021\nFR,1.5,2\n", Columns: "country string, 2020 float64, 2021 int64", Rows: `"FR",1.5,2`, Note: "header_row"},
 		{Name: "under details", Text: "Exported,2024-01-01\n\nk,t\n1,a\n", Columns: "k int64, t string", Rows: `1,"a"`, Note: "title"},
-		{Name: "narrower than all rows", Text: "name,city\nAnn,Paris,FR\nBob,Rome,IT\n", Err: "line 2 … row has 3"},
+		{Name: "narrower than some rows", Text: "name,city\nAnn,Paris,FR\nBob,Rome\n", Err: "line 2 … row has 3"},
 		{Name: "none, over decimal commas", Text: "1,5;2,5\n3,5;4,5\n", Rows: "1.5,2.5 / 3.5,4.5", Note: "';'"},
 		{Name: "none, over names and decimal commas", Text: "a\t1,5\t2,5\nb\t3,5\t4,5\n", Rows: `"a",1.5,2.5 / "b",3.5,4.5`},
 		{Name: "two separators fit", Text: "a;b,c\n1;2,3\n", Err: "set separator"},

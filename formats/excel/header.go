@@ -23,35 +23,30 @@ func (b *workbook) source(sh sheet, notes []string) (*text.Source, error) {
 		return nil, b.parseError("row %d of the sheet %q is empty, and so cannot be the header_row", *o.HeaderRow, sh.name)
 	case len(rows) == 0 && (o.HeaderRow == nil || len(o.Columns) == 0):
 		return nil, b.parseError("the sheet %q is empty", sh.name)
-	case o.HeaderRow == nil:
-		all := records(rows, usedColumns(rows))
-		g.top = all[text.FindHeader(all, o.Columns)].Line
-		if g.top > rows[0].line {
-			src.NoteTitle(g.top)
-		}
+	}
+	place := text.FindTable(records(rows, usedColumns(rows)), o)
+	src.Place(place)
+	if o.HeaderRow == nil {
+		g.top = place.Line
 		rows = slices.DeleteFunc(rows, func(r row) bool { return r.line < g.top })
 	}
 	columns := usedColumns(rows)
-	hasHeader := src.HasHeader(records(rows, columns))
-	if !hasHeader && len(o.Columns) > 0 { // Their places count from column A, even if that is empty.
-		columns = append(columns, 1, len(o.Columns))
+	if !place.HasHeader && len(o.Columns) > 0 && (src.Options.ByPosition || len(columns) == 0) {
+		columns = append(columns, 1, len(o.Columns)) // Their places count from column A, even if that is empty.
 	}
 	g.left, g.right = slices.Min(columns), slices.Max(columns)
-	header := make([]string, g.right-g.left+1)
-	if hasHeader {
-		for _, c := range rows[0].cells {
-			if !rows[0].isBlank(c) {
-				header[c.column-g.left] = rows[0].trimmed(c)
-			}
-		}
-		g.top, src.Options.HeaderRow = rows[0].line+1, new(rows[0].line)
-	} else {
-		for i := range header {
-			header[i] = text.PlaceName(i)
-		}
-		src.Options.HeaderRow, src.Options.ByPosition = new(0), true
+	src.Fields = g.right - g.left + 1
+	if !place.HasHeader {
+		src.SetPlaceNames(src.Fields)
+		return src, nil
 	}
-	src.Fields = len(header)
+	header := make([]string, src.Fields)
+	for _, c := range rows[0].cells {
+		if !rows[0].isBlank(c) {
+			header[c.column-g.left] = rows[0].trimmed(c)
+		}
+	}
+	g.top = rows[0].line + 1
 	src.SetHeader(header)
 	return src, nil
 }
@@ -62,13 +57,15 @@ func (b *workbook) firstRows(part string) (rows []row, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for size := 0; len(rows) < text.HeadRecords && size <= b.Limits.RecordBytes; {
+	var count text.HeadCounter
+	for size := 0; count.Rows() < text.HeadRecords && size <= b.Limits.RecordBytes; {
 		r := reader.next()
 		if r == nil {
 			break
 		}
 		if header := b.Options.HeaderRow; !r.blank() && (header == nil || r.line >= *header) {
 			rows, size = append(rows, row{r.line, slices.Clone(r.text), slices.Clone(r.cells)}), size+len(r.text)
+			count.Add(text.NewRecord(r.line, []string{r.trimmed(r.cells[0])}))
 		}
 	}
 	return rows, reader.err()
@@ -96,13 +93,15 @@ func records(rows []row, columns []int) (all []text.Record) {
 		if i > 0 && r.line > rows[i-1].line+1 {
 			all = append(all, text.NewRecord(r.line-1, make([]string, len(columns))))
 		}
-		values := make([]string, len(columns))
+		values, cells := make([]string, len(columns)), make([]text.Cell, len(columns))
 		for _, c := range r.cells {
 			if at, used := slices.BinarySearch(columns, c.column); used {
-				values[at] = r.trimmed(c)
+				values[at], cells[at] = r.trimmed(c), c.Cell
 			}
 		}
-		all = append(all, text.NewRecord(r.line, values))
+		record := text.NewRecord(r.line, values)
+		record.Cells = cells
+		all = append(all, record)
 	}
 	return all
 }

@@ -41,6 +41,11 @@ func overlay(base, top formats.Options) (formats.Options, error) {
 			return all, err
 		}
 	}
+	if all.HeaderRow != nil && *all.HeaderRow == 0 {
+		// A file that was stored with all its columns has them in that order, even if
+		// they have names such as column3. One stored with none has no order to keep.
+		all.ByPosition = top.ByPosition || len(base.Columns) > 0 && (base.ByPosition || len(base.Inferred) == 0)
+	}
 	all.DecimalMark = overlayByColumn(base.DecimalMark, top.DecimalMark)
 	all.DateFormat = overlayByColumn(base.DateFormat, top.DateFormat)
 	return all, nil

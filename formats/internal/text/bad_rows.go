@@ -22,7 +22,7 @@ func (c *cursor) withoutBadRows(b *Block, batch arrow.RecordBatch) (arrow.Record
 	}
 	faults = slices.CompactFunc(faults, func(x, y Fault) bool { return x.End == y.End })
 	for _, f := range faults {
-		cause, _ := errors.AsType[*connector.ParseError](c.ErrorOf(b, f))
+		cause, _ := errors.AsType[*connector.ParseError](c.badRowError(b, f))
 		bad.Rows = append(bad.Rows, connector.BadRow{ParseError: *cause, Text: string(bytes.Trim(b.Text[f.Start:f.End], "\r\n"))})
 	}
 	good := make([]int32, 0, len(rows))

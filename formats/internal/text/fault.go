@@ -44,21 +44,34 @@ func (b *Block) keepBefore(offset uint32) {
 	b.Faults, b.Strays = slices.DeleteFunc(b.Faults, later), slices.DeleteFunc(b.Strays, later)
 }
 
-// ErrorOf returns the error for f, with the options that its place suggests.
+// ErrorOf returns the error for a fault that ends the read. If the record is a
+// footer, a second header or the start of another table, the error says so.
 func (s *Source) ErrorOf(b *Block, f Fault) error {
+	if f.Kind == nil && !s.JSON {
+		return s.errorWithAdvice(b, f, s.adviceOn(b, f))
+	}
+	return s.badRowError(b, f)
+}
+
+// badRowError is [Source.ErrorOf] without a look at the other records, which would
+// cost too much for each of many bad rows.
+func (s *Source) badRowError(b *Block, f Fault) error {
+	switch {
+	case strings.HasPrefix(f.Cell, "```"):
+		f.Reason = "this is a code fence; remove it"
+	case f.Kind == nil && !s.JSON:
+		return s.errorWithAdvice(b, f, describeBadRecord(b.Text[f.Start:f.End]))
+	}
+	return s.errorWithAdvice(b, f, "")
+}
+
+func (s *Source) errorWithAdvice(b *Block, f Fault, advice string) error {
 	line := b.lineOf(f.Span)
 	if errors.Is(f.Kind, connector.ErrLimit) {
 		return connector.Errorf(f.Kind, "%s: line %d: %s", s.Name, line, f.Reason)
 	}
-	if strings.HasPrefix(f.Cell, "```") {
-		f.Reason = "this is a code fence; remove it, or at the end of a CSV file set skip_footer"
-	} else if f.Kind == nil && !s.JSON {
-		const footerRows = 3
-		if before := b.rowsBefore(f.Start); b.Offset == 0 && before == 0 {
-			f.Reason += "; if this is a second header or a row of units, set header_row"
-		} else if b.Final && len(b.Rows)-before <= footerRows {
-			f.Reason += "; if this is a footer, such as a row of totals, set skip_footer"
-		}
+	if advice != "" {
+		f.Reason += "; " + advice
 	}
 	return &connector.ParseError{File: s.Name, Line: line, Column: f.Column, Cell: f.Cell, Reason: f.Reason}
 }

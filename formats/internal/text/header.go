@@ -3,182 +3,436 @@ package text
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
-// HeadRecords is how many records are looked at to find the header of a file.
-const HeadRecords = 100
+// A Placement says where the table of a file or a sheet starts.
+type Placement struct {
+	// Line is that of the header, or of the first row if there is no header.
+	Line      int
+	HasHeader bool
 
-// A Record is one of the first of a file, as the search for its header sees it.
-type Record struct {
-	Line   int
-	Values []string
-	Broken bool // its quotes are wrong
-	Filled int  // how many values are not empty
-	Extent int  // the values from here on are all empty
+	// Unnamed is how many more fields the rows have than the header has names. Those
+	// fields come last, unless RowNames says that the first field lacks its name.
+	Unnamed  int
+	RowNames bool
+
+	// Obvious says that the records are a header of plain names and rows as wide.
+	Obvious bool
+	// SkipsText says that lines with text above the table are left out.
+	SkipsText bool
+	// SecondTable is the line of the header of another table further down, or 0.
+	SecondTable int
+
+	Notes []string
 }
 
-// NewRecord counts the values of a record.
-func NewRecord(line int, values []string) Record {
-	r := Record{Line: line, Values: values}
-	for i, value := range values {
-		if value != "" {
-			r.Filled, r.Extent = r.Filled+1, i+1
+// FindTable finds the table among the first records of a CSV file or a sheet.
+//
+// Each record that could start the table gives two candidates: it is the header,
+// or it is the first row of a table without one. The candidate with the highest
+// score wins, and the earliest among equals. A score has four parts:
+//
+//   - the names that are declared, or known from earlier files;
+//   - how the record compares with the columns below it (header_types.go);
+//   - a cost for each record below it that would not be a row of this table;
+//   - a cost for each line above it, which would be left out.
+//
+// A candidate that would leave out a line that may be a header or a row of its
+// table is ruled out. The first record is never ruled out, so a file that has no
+// good reading fails at the first row that does not fit.
+//
+// If header_row is positive, the records must start at that line. Line is 0 in the
+// result if there is no record to start a table.
+func FindTable(records []Record, o formats.Options) Placement {
+	given := o.HeaderRow != nil && *o.HeaderRow > 0
+	switch {
+	case len(records) == 0:
+		return Placement{}
+	case given && records[0].Blank():
+		return Placement{Line: records[0].Line, HasHeader: true}
+	case isUniform(records) && o.HeaderRow != nil:
+		return Placement{Line: records[0].Line, HasHeader: given, Obvious: records[0].Filled == len(records[0].Values)}
+	case isUniform(records) && hasObviousHeader(records, o):
+		return Placement{Line: records[0].Line, HasHeader: true, Obvious: true}
+	}
+	s := newTableSearch(withoutBlanks(records), o)
+	if len(s.records) == 0 {
+		return Placement{}
+	}
+	best := candidate{top: 0, isHeader: true}
+	if !given {
+		best = s.bestCandidate()
+	}
+	p := s.place(best)
+	if best.top == 0 && records[0].Blank() && o.HeaderRow == nil {
+		p.Notes = slices.Insert(p.Notes, 0, fmt.Sprintf("the blank lines above line %d are skipped", p.Line))
+	}
+	return p
+}
+
+// isUniform reports whether the records are equally wide, with no blank line between them.
+func isUniform(records []Record) bool {
+	if last := len(records) - 1; last > 0 && records[last].Blank() {
+		records = records[:last]
+	}
+	for i := range records {
+		if r := &records[i]; r.Filled == 0 || r.Broken || len(r.Values) != len(records[0].Values) {
+			return false
 		}
 	}
-	return r
-}
-
-// Blank tells whether r has nothing in it.
-func (r Record) Blank() bool { return r.Filled == 0 && !r.Broken }
-
-// NamesOnly tells whether r could be a header on its looks alone.
-func (r Record) NamesOnly() bool { return !r.Broken && !slices.ContainsFunc(r.Values, IsValue) }
-
-// NoteTitle says that the table starts on line, below some text.
-func (s *Source) NoteTitle(line int) {
-	s.Notes = append(s.Notes, fmt.Sprintf("the text above line %d is skipped as a title; header_row overrides this", line))
-}
-
-// HasHeader tells whether the first of a table's records names its columns.
-func (s *Source) HasHeader(records []Record) bool {
-	o := s.Options
-	if o.HeaderRow != nil {
-		return *o.HeaderRow > 0
-	}
-	top := records[0]
-	if top.NamesOnly() || top.Broken || len(o.Columns) > 0 && (!o.ByPosition || top.Names(o.Columns)) {
-		return true
-	}
-	if isData(top, records[1:]) {
-		s.Notes = append(s.Notes, fmt.Sprintf("line %d looks like data, so the file is read without a header; header_row overrides this", top.Line))
-		return false
-	}
-	s.Notes = append(s.Notes, fmt.Sprintf("line %d is the header, although it has numbers or dates; if it is data, set header_row to 0", top.Line))
 	return true
 }
 
-// FindHeader returns the index of the record that starts the table. Where what
-// precedes it is not clearly a title, that is the first, and the rows that do
-// not fit it will be errors.
-func FindHeader(records []Record, declared connector.Columns) int {
-	first := slices.IndexFunc(records, func(r Record) bool { return !r.Blank() })
-	if first < 0 {
-		return 0
-	}
-	if len(declared) > 0 {
-		if i := slices.IndexFunc(records, func(r Record) bool { return r.Names(declared) }); i >= 0 {
-			return i
-		}
-	}
-	width, extent := UsualWidth(records[first:]), 0
-	for _, r := range records[first:] {
-		if len(r.Values) == width {
-			extent = max(extent, r.Extent)
-		}
-	}
-	for i := first; i < len(records); i++ {
-		r := records[i]
-		sparse := 2*r.Filled <= extent
-		if fits := !r.Broken && r.Extent <= width && len(r.Values) >= extent; !fits || sparse || isDetail(records, i) {
-			continue
-		}
-		if r.NamesOnly() && isTitle(records[first:i], extent) {
-			return i
-		}
-		break
-	}
-	return first
-}
-
-// Names tells whether r has every declared name.
-func (r Record) Names(declared connector.Columns) bool {
-	if r.Filled < len(declared) {
+// hasObviousHeader reports whether nothing speaks against the first of some uniform
+// records as the header. It would then get the best score, so a clean file is
+// spared the work of classifying its cells.
+func hasObviousHeader(records []Record, o formats.Options) bool {
+	top := records[0]
+	hasCorner := top.Values[0] == "" && top.Filled == len(top.Values)-1 && top.Filled > 1
+	if top.Filled < len(top.Values) && !hasCorner || top.Spaced && len(records) > 1 && !records[1].Spaced {
 		return false
 	}
-	if slices.EqualFunc(r.Values[:len(declared)], declared, func(name string, c connector.Column) bool { return name == c.Name }) {
-		return true
-	}
-	found := make(map[string]bool, len(r.Values))
-	for _, value := range r.Values {
-		found[Loose(value)] = true
-	}
-	return !slices.ContainsFunc(declared, func(c connector.Column) bool { return !found[Loose(c.Name)] })
-}
-
-// UsualWidth returns the most common number of fields, and of equals the latest
-// to get there, since titles come first.
-func UsualWidth(records []Record) (width int) {
-	counts := map[int]int{}
-	for _, r := range records {
-		if !r.Blank() {
-			if counts[len(r.Values)]++; counts[len(r.Values)] >= counts[width] {
-				width = len(r.Values)
-			}
-		}
-	}
-	return width
-}
-
-// isDetail tells whether a record as wide as the table belongs to a short list
-// of details, such as "Exported,2024-01-01", that a blank line parts from a header.
-func isDetail(records []Record, i int) bool {
-	const mostDetails = 10
-	near := records[i:min(i+mostDetails, len(records))]
-	gap := slices.IndexFunc(near, Record.Blank)
-	if gap < 0 || gap+1 == len(near) || records[i].Filled > 2 {
+	if top.HasCommentMark() || top.isLabelled() || !top.HasNames(o.Columns) || hadNoHeader(o, top) {
 		return false
 	}
-	next := near[gap+1]
-	labelled := strings.HasSuffix(records[i].Values[0], ":") || !records[i].NamesOnly()
-	return next.NamesOnly() && next.Filled > 1 && (labelled || next.Filled > 2)
-}
-
-// isTitle tells whether the records above a table of so many columns are
-// clearly no header of it.
-func isTitle(above []Record, columns int) bool {
-	if len(above) > 0 && above[len(above)-1].Blank() {
-		return true
-	}
-	return !slices.ContainsFunc(above, func(r Record) bool {
-		return 2*r.Filled > columns && r.NamesOnly() && !strings.ContainsAny(r.Values[0], ":#")
-	})
-}
-
-// isData tells whether first is a row like the others, and no header: it has a
-// number or a date, and no name that stands above such values.
-func isData(first Record, rest []Record) bool {
-	below := slices.DeleteFunc(slices.Clone(rest), func(r Record) bool { return len(r.Values) != len(first.Values) })
-	if first.NamesOnly() || len(below) == 0 {
-		return false
-	}
-	alike := false
-	for i, top := range first.Values {
-		values, others := 0, 0
-		for _, r := range below {
-			if IsValue(r.Values[i]) {
-				values++
-			} else if r.Values[i] != "" {
-				others++
-			}
-		}
-		if top == "" || values <= others {
-			continue
-		}
-		if !IsValue(top) {
+	for field, name := range top.Values {
+		kind := kindOf(name, o.NullValues)
+		isName := kind == kindWord || kind == kindCode && (len(records) == 1 || !samePattern(name, records[1].value(field)))
+		if kind != kindEmpty && (!isName || recursBelow(records, field)) {
 			return false
 		}
-		// Years and indexes do name columns, unless they go on below.
-		isLabel := isYear(top) && !isYear(below[0].Values[i]) || first.Values[0] == "0" && top == strconv.Itoa(i) && len(first.Values) > 2
-		alike = alike || !isLabel
 	}
-	return alike
+	return true
 }
 
-func isYear(value string) bool {
-	n, err := strconv.Atoi(value)
-	return err == nil && 1900 <= n && n <= 2100
+// hadNoHeader reports whether earlier files of the table were as wide as top, and had no header.
+func hadNoHeader(o formats.Options, top Record) bool {
+	return len(o.Inferred) > 0 && len(o.Inferred)+len(o.Columns) >= len(top.Values) && allPlaceNames(o.Inferred) && allPlaceNames(o.Columns)
+}
+
+// A tableSearch scores the candidates among some records, none of which is blank.
+// It classifies cells only when it needs them, and remembers the results.
+type tableSearch struct {
+	records  []Record
+	options  formats.Options
+	kinds    [][]cellKind // by record
+	evidence map[int]int  // the typeEvidence of a record
+	comments []bool       // by record
+}
+
+// A candidate is one way to start the table.
+type candidate struct {
+	top      int // the index of its first record
+	isHeader bool
+}
+
+// The parts of a score, on the scale of the weights of cells.
+const (
+	declaredNames    = 10_000 // the record has every declared name
+	knownNames       = 100    // all its names are those of earlier files
+	knownHeaderless  = 6      // earlier files had no header
+	headerPrior      = 3      // most tables have a header
+	provenHeader     = nameAboveValues
+	mostDataEvidence = 10
+
+	misfitCost        = 10 // for each record below that would not be a row
+	detachedCost      = 15 // a blank line follows the record, and none follows the next
+	commentHeaderCost = 5  // the header would be a comment or a sentence
+	labelHeaderCost   = 10 // the header would be a detail such as "Exported: today"
+)
+
+func newTableSearch(records []Record, o formats.Options) *tableSearch {
+	s := &tableSearch{
+		records: records, options: o,
+		kinds: make([][]cellKind, len(records)), evidence: map[int]int{}, comments: make([]bool, len(records)),
+	}
+	unmarked := -1 // the nearest record below that has no comment mark
+	for i, r := range slices.Backward(records) {
+		if !r.HasCommentMark() {
+			unmarked = i
+			continue
+		}
+		s.comments[i] = r.isProseComment() || unmarked >= 0 && (s.standsApart(r, unmarked) || s.isInCommentBlock(i))
+	}
+	return s
+}
+
+// isInCommentBlock reports whether a record and one next to it are equally wide and
+// both start with "# ". A header with a comment mark stands alone.
+func (s *tableSearch) isInCommentBlock(record int) bool {
+	isLike := func(i int) bool {
+		return i >= 0 && i < len(s.records) && strings.HasPrefix(s.records[i].value(0), "# ") && s.records[i].Filled == s.records[record].Filled
+	}
+	return isLike(record) && (isLike(record-1) || isLike(record+1))
+}
+
+// standsApart reports whether a record with a comment mark is unlike the next
+// record without one, and so is neither its header nor a row beside it.
+func (s *tableSearch) standsApart(marked Record, unmarked int) bool {
+	next := s.records[unmarked]
+	return 2*marked.Filled <= next.Filled || marked.Extent > len(next.Values) ||
+		marked.Filled == 1 && !marked.isQuoted(0) && next.isQuoted(0) || s.isProvenHeader(unmarked)
+}
+
+// isProvenHeader reports whether the types below a record show that it is a header.
+func (s *tableSearch) isProvenHeader(record int) bool {
+	return !s.records[record].Broken && s.typeEvidence(record) >= provenHeader
+}
+
+func (s *tableSearch) bestCandidate() candidate {
+	var best candidate
+	bestScore, found := 0, false
+	for top := range s.records {
+		if !s.mayStartTable(top) {
+			continue
+		}
+		for _, isHeader := range []bool{true, false} {
+			c := candidate{top, isHeader}
+			if score, possible := s.score(c); possible && (!found || score > bestScore) {
+				best, bestScore, found = c, score, true
+			}
+		}
+	}
+	return best
+}
+
+// mayStartTable reports whether a record is the first, or something sets it apart
+// from the one above it.
+func (s *tableSearch) mayStartTable(top int) bool {
+	if top == 0 || s.hasDeclaredNames(top) {
+		return true
+	}
+	r, above := s.records[top], s.records[top-1]
+	if r.HasCommentMark() && top+1 < len(s.records) && s.records[top+1].HasCommentMark() {
+		return false
+	}
+	return r.afterGap || s.comments[top-1] || above.isLabelled() || above.Spaced && !r.Spaced ||
+		r.Filled > above.Filled || len(r.Values) != len(above.Values)
+}
+
+func (s *tableSearch) hasDeclaredNames(record int) bool {
+	return len(s.options.Columns) > 0 && s.records[record].HasNames(s.options.Columns)
+}
+
+// hasKnownNames reports whether every value of a record names a column of earlier files.
+func (s *tableSearch) hasKnownNames(record int) bool {
+	r, earlier := s.records[record], slices.Concat(s.options.Inferred, s.options.Columns)
+	if len(s.options.Inferred) == 0 || 2*r.Filled < len(earlier) || r.Filled < 2 && len(earlier) > len(r.Values) {
+		return false
+	}
+	known := map[string]bool{"": true}
+	for _, c := range earlier {
+		known[c.Name] = true
+	}
+	return !slices.ContainsFunc(r.Values, func(name string) bool { return !known[name] })
+}
+
+// score returns the score of a candidate, unless the candidate is ruled out.
+func (s *tableSearch) score(c candidate) (score int, possible bool) {
+	if score, possible = s.scoreTop(c); !possible {
+		return 0, false
+	}
+	table := s.measure(c)
+	skipped, possible := s.skipCost(c, table)
+	if !possible && c.isHeader && s.hasDeclaredNames(c.top) {
+		skipped, possible = misfitCost*c.top, true
+	}
+	score -= skipped + misfitCost*table.misfits
+	if below := s.records[c.top+1:]; len(below) > 0 && below[0].afterGap && (len(below) == 1 || !below[1].afterGap) {
+		score -= detachedCost
+	}
+	return score, possible
+}
+
+// scoreTop scores the first record of a candidate as a header, or as a row.
+func (s *tableSearch) scoreTop(c candidate) (score int, possible bool) {
+	o, top := s.options, s.records[c.top]
+	if o.HeaderRow != nil { // It is 0.
+		return 0, !c.isHeader
+	}
+	evidence := s.typeEvidence(c.top)
+	if hadNoHeader(o, top) {
+		evidence -= knownHeaderless
+	}
+	if !c.isHeader {
+		needsHeader := !o.ByPosition && !allPlaceNames(o.Columns)
+		isData := evidence+headerPrior < 0
+		return min(-evidence, mostDataEvidence), isData && !needsHeader && !top.Broken
+	}
+	score = headerPrior + min(evidence, provenHeader)
+	switch {
+	case s.hasDeclaredNames(c.top):
+		return declaredNames, true
+	case s.hasKnownNames(c.top):
+		return knownNames, true
+	case score < 0:
+		return score, c.top == 0 || s.comments[c.top-1]
+	}
+	next := c.top + 1
+	isSentence := top.Spaced && next < len(s.records) && !s.records[next].Spaced && s.isProvenHeader(next)
+	if s.comments[c.top] || isSentence {
+		score -= commentHeaderCost
+	}
+	if top.isLabelled() || s.comments[c.top] && strings.Contains(top.Values[0], ":") {
+		score -= labelHeaderCost
+	}
+	return score, true
+}
+
+// A tableExtent describes the table that a candidate starts.
+type tableExtent struct {
+	end     int // the index at which another table starts, or the number of records
+	fields  int // in each row
+	filled  int // the most values that the header or a row has
+	extent  int // the largest Extent of the header or a row
+	rows    int // the records below the first that fit
+	misfits int // the others, including those of further tables
+}
+
+func (s *tableSearch) measure(c candidate) tableExtent {
+	top := s.records[c.top]
+	t := tableExtent{end: s.nextTable(c.top), fields: len(top.Values), filled: top.Filled, extent: top.Extent}
+	if c.isHeader {
+		t.fields += s.missingNames(c.top, t.end)
+	}
+	for _, r := range s.records[c.top+1 : t.end] {
+		// A corner without a name is usual, but a header that names only half of a row is a title.
+		hasCorner := top.value(0) == "" && r.value(0) != "" && r.Filled == 2
+		mostlyUnnamed := c.isHeader && 2*top.Filled <= r.Filled && !hasCorner && t.fields == len(top.Values)
+		if r.Broken || r.Extent > t.fields || len(r.Values) < top.Extent || mostlyUnnamed && s.options.HeaderRow == nil {
+			t.misfits++
+			continue
+		}
+		t.rows, t.filled, t.extent = t.rows+1, max(t.filled, r.Filled), max(t.extent, r.Extent)
+	}
+	t.misfits += len(s.records) - t.end
+	return t
+}
+
+// nextTable returns the index of the header of the next table below the one that
+// starts at top, or the number of records if there is none.
+func (s *tableSearch) nextTable(top int) int {
+	first := s.records[top]
+	widest, setOff := first.Filled, false
+	for i := top + 1; i < len(s.records); i++ {
+		r := s.records[i]
+		setOff = r.afterGap || setOff && s.records[i-1].Filled == 1 // It may have a title of its own.
+		wider := r.Filled > widest
+		widest = max(widest, r.Filled)
+		if !setOff && !wider || r.Filled < 2 || slices.Equal(r.Values, first.Values) || isTotalLabel(r.firstValue()) {
+			continue
+		}
+		hasRows := i+1 < len(s.records) && len(s.records[i+1].Values) == len(r.Values)
+		isOtherWidth := wider || len(r.Values) != len(first.Values)
+		if hasRows && s.isProvenHeader(i) || setOff && i > top+1 && hasRows && isOtherWidth && r.Extent > first.Extent && r.hasOnlyNames() {
+			return i
+		}
+	}
+	return len(s.records)
+}
+
+// missingNames returns how many more fields the rows up to end have than their
+// header, if they agree on that.
+func (s *tableSearch) missingNames(top, end int) int {
+	header, rows := s.records[top], s.records[top+1:end]
+	if len(rows) == 0 || len(rows[0].Values) <= len(header.Values) {
+		return 0
+	}
+	fields, agreeing, used := len(rows[0].Values), 0, false
+	for _, r := range rows {
+		switch {
+		case len(r.Values) == fields && !r.Broken:
+			agreeing, used = agreeing+1, used || r.Extent > len(header.Values)
+		case len(r.Values) == len(header.Values) && !r.afterGap && !isTotalLabel(r.firstValue()):
+			return 0
+		}
+	}
+	// One wide row is more likely a bad row, unless the table is known to have the column.
+	isLastField := func(c connector.Column) bool { return c.Name == PlaceName(fields-1) }
+	enough := agreeing >= 2 || slices.ContainsFunc(s.options.Inferred, isLastField) || slices.ContainsFunc(s.options.Columns, isLastField)
+	if used && 2*agreeing >= len(rows) && (enough && 2*len(header.Values) > fields || hasRowNames(header, rows)) {
+		return fields - len(header.Values)
+	}
+	return 0
+}
+
+// hasRowNames reports whether the rows have one field more than the header because
+// each starts with a name of its own. Such names are distinct. They are also quoted
+// although they count the rows, or quoted beside bare values, or stand before
+// columns whose names all follow one pattern.
+func hasRowNames(header Record, rows []Record) bool {
+	fields, seen := len(header.Values)+1, map[string]bool{}
+	if len(rows[0].Values) != fields {
+		return false
+	}
+	allQuoted, counting, bareValues, firstIsText := header.isQuoted(0), true, false, true
+	for _, r := range rows {
+		if len(r.Values) != fields {
+			continue
+		}
+		name := r.Values[0]
+		if name == "" || seen[name] {
+			return false
+		}
+		seen[name] = true
+		allQuoted, firstIsText = allQuoted && r.isQuoted(0), firstIsText && !IsValue(name)
+		counting = counting && strings.Trim(name, "0123456789") == ""
+		for field := 1; field < fields; field++ {
+			bareValues = bareValues || r.Values[field] != "" && !r.isQuoted(field)
+		}
+	}
+	namesAKey := strings.HasSuffix(Loose(header.Values[0]), "id")
+	onePattern := len(header.Values) > 1 && !slices.ContainsFunc(header.Values[1:], func(name string) bool { return !samePattern(name, header.Values[0]) })
+	return allQuoted && (counting && (bareValues || !namesAKey) || bareValues && !namesAKey) || onePattern && firstIsText && IsValue(rows[0].Values[1])
+}
+
+// place describes the winning candidate, with a note for each decision that
+// leaves out lines or could be wrong.
+func (s *tableSearch) place(c candidate) Placement {
+	top, table := s.records[c.top], s.measure(c)
+	p := Placement{Line: top.Line, HasHeader: c.isHeader, Unnamed: table.fields - len(top.Values), SkipsText: c.top > 0}
+	p.Notes = s.notesOnSkipped(c.top)
+	note := func(format string, args ...any) { p.Notes = append(p.Notes, fmt.Sprintf(format, args...)) }
+	switch {
+	case s.options.HeaderRow != nil, c.isHeader && s.hasDeclaredNames(c.top):
+	case !c.isHeader:
+		note("line %d looks like data, so the file is read without a header; header_row overrides this", top.Line)
+	case !top.hasOnlyNames():
+		note("line %d is the header, although it has numbers or dates; if it is data, set header_row to 0", top.Line)
+	case s.comments[c.top]:
+		note("line %d is the header, although it starts like a comment; header_row overrides this", top.Line)
+	case s.typeEvidence(c.top) < 0:
+		note("line %d is the header, although it resembles the rows below it; if it is data, set header_row to 0", top.Line)
+	}
+	if p.Unnamed > 0 {
+		p.RowNames = hasRowNames(top, s.records[c.top+1:table.end])
+		which := "the names are given to the first fields"
+		if p.RowNames {
+			which = "the first field is taken for the name of the row"
+		}
+		note("the header has %d names and the rows have %d fields, so %s; columns with by_position overrides this", len(top.Values), table.fields, which)
+	}
+	// A second table of another width is named by the error at its first line.
+	if table.end < len(s.records) && len(s.records[table.end].Values) == table.fields && s.isSetOff(table.end) {
+		p.SecondTable = s.records[table.end].Line
+		note("%s", secondTableNote(p.SecondTable))
+	}
+	return p
+}
+
+// isSetOff reports whether a blank line is above a record, or above its title.
+func (s *tableSearch) isSetOff(record int) bool {
+	for record > 0 && !s.records[record].afterGap && s.records[record-1].Filled == 1 {
+		record--
+	}
+	return s.records[record].afterGap
+}
+
+func secondTableNote(line int) string {
+	return fmt.Sprintf("line %[1]d looks like the header of a second table, whose lines are read as rows of the first; "+
+		"set header_row to %[1]d to start there, or skip_footer to leave it out", line)
 }

@@ -21,6 +21,38 @@ func Loose(name string) string {
 	}, norm.NFC.String(name))
 }
 
+// Place takes over what [FindTable] found, and records it in the options.
+func (s *Source) Place(p Placement) {
+	s.Notes, s.notedSecondTable, s.headerless = append(s.Notes, p.Notes...), p.SecondTable > 0, !p.HasHeader
+	if p.HasHeader {
+		s.Options.HeaderRow = new(p.Line)
+		return
+	}
+	s.Options.HeaderRow = new(0)
+	// Without a header, declared columns are the first fields in order, unless they
+	// are called by the names that the fields get, such as column3.
+	if declared := s.Options.Columns; len(declared) > 0 && !slices.ContainsFunc(declared, hasPlaceName) {
+		s.Options.ByPosition = true
+	}
+}
+
+// SetPlaceNames names so many fields by their place.
+func (s *Source) SetPlaceNames(fields int) {
+	s.Names = make([]string, fields)
+	for field := range s.Names {
+		s.Names[field] = PlaceName(field)
+	}
+	// Columns that name every field are put in file order. The options then mean the
+	// same by position, which is how those stored with a file are read.
+	if matched, _ := s.match(); !s.Options.ByPosition && len(matched) == fields && !slices.Contains(matched, -1) {
+		ordered := make(connector.Columns, fields)
+		for i, field := range matched {
+			ordered[field] = s.Options.Columns[i]
+		}
+		s.Options.Columns = ordered
+	}
+}
+
 // SetHeader names the fields.
 func (s *Source) SetHeader(header []string) {
 	names, notes := distinct(header)
@@ -61,6 +93,15 @@ func distinct(header []string) (names, notes []string) {
 // PlaceName is the name of a column that has none.
 func PlaceName(field int) string { return fmt.Sprintf("column%d", field+1) }
 
+func hasPlaceName(c connector.Column) bool {
+	digits, found := strings.CutPrefix(c.Name, "column")
+	return found && digits != "" && digits[0] != '0' && strings.Trim(digits, "0123456789") == ""
+}
+
+func allPlaceNames(columns connector.Columns) bool {
+	return !slices.ContainsFunc(columns, func(c connector.Column) bool { return !hasPlaceName(c) })
+}
+
 // match returns the field of each declared column: the one with its very name,
 // or else the only one with nearly that name. A missing column has the field -1.
 func (s *Source) match() ([]int, error) {
@@ -75,10 +116,14 @@ func (s *Source) match() ([]int, error) {
 	}
 	taken := make(map[int]bool, len(declared))
 	for i, c := range declared {
-		if fields[i] = exact[c.Name] - 1; s.Options.ByPosition && !s.JSON {
+		if fields[i] = exact[c.Name] - 1; s.Options.ByPosition && !s.JSON || s.headerless && !hasPlaceName(c) {
 			if fields[i] = i; i >= len(s.Names) {
 				fields[i] = -1
 			}
+		}
+		if s.headerless && fields[i] >= 0 && taken[fields[i]] {
+			return nil, s.parseError(c.Name, fmt.Sprintf("would be field %d, as another declared column is; "+
+				"declare the columns in the order of the fields, and set by_position", fields[i]+1))
 		}
 		taken[fields[i]] = true
 		if s.repeated[c.Name] && !s.Options.ByPosition {

@@ -82,7 +82,7 @@ func (c *cursor) batch(b *Block) (arrow.RecordBatch, error) {
 	if len(c.Options.Columns) == 0 && (c.all || c.tolerant) {
 		b.Faults, b.Strays = append(b.Faults, b.Strays...), nil // All was asked for, so none may be dropped.
 	}
-	c.observe(b, !c.JSON && c.Options.SkipFooter == 0)
+	c.observe(c.Source, b)
 	for _, index := range c.tested {
 		c.decodeColumn(b, c.columns[index], c.columns[index].typ.Arrow()).Release()
 	}
@@ -149,7 +149,7 @@ func (c *cursor) decodeColumn(b *Block, col tableColumn, dt arrow.DataType) arro
 	return data
 }
 
-func (c *cursor) Notes() []string { return c.notes() }
+func (c *cursor) Notes() []string { return c.notes(c.Source) }
 
 func (c *cursor) Stats() connector.Stats { return connector.Stats{FilesRead: 1} }
 

@@ -12,6 +12,8 @@ import (
 type Source struct {
 	formats.Input
 	Syntax Syntax
+	// SplitRecord returns the values of one record of a CSV file, however many it has.
+	SplitRecord func(line int, text []byte) Record
 
 	Sheet      Sheet // in place of a Syntax
 	SheetBytes int64 // what its workbook unpacks to
@@ -30,6 +32,9 @@ type Source struct {
 	Guessed bool
 	// BlockSize, unless it is 0, replaces the usual size of a block.
 	BlockSize int
+
+	headerless       bool // the fields are named by their place
+	notedSecondTable bool // Notes already names a second table
 
 	repeated map[string]bool // the names that the header has more than once
 	rowBytes int             // the mean length of a sampled row
