@@ -50,7 +50,7 @@ func readShape(in formats.Input) (shape, error) {
 		if !head.Final {
 			head.Text = head.Text[:text.LastLineEnd(head.Text)]
 		}
-		s, err := findShape(in, head)
+		s, err := findShapeAndEscapes(in, head)
 		final := head.Final
 		head.Release()
 		if err == nil {
@@ -71,4 +71,13 @@ func readShape(in formats.Input) (shape, error) {
 				in.Name, in.Limits.RecordBytes)
 		}
 	}
+}
+
+// findShapeAndEscapes is findShape, after settling where escapes work.
+func findShapeAndEscapes(in formats.Input, head *text.Block) (shape, error) {
+	var note string
+	in.Options, note = settleEscapes(in.Options, head.Text)
+	s, err := findShape(in, head)
+	s.escapeNote = note
+	return s, err
 }

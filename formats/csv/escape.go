@@ -40,14 +40,7 @@ func (d dialect) escaped(c byte, quoted bool) (byte, bool) {
 
 // Unescape resolves the escape sequences of a cell. An escape character that
 // starts no sequence stays as it is.
-func (s syntax) Unescape(dst, cell []byte, quoted bool) ([]byte, bool) {
-	return s.unescape(dst, cell, quoted)
-}
-
-// Unescape resolves the escape sequences of a quoted cell.
-func (d dialect) Unescape(dst, cell []byte) ([]byte, bool) { return d.unescape(dst, cell, true) }
-
-func (d dialect) unescape(dst, cell []byte, quoted bool) ([]byte, bool) {
+func (d dialect) Unescape(dst, cell []byte, quoted bool) ([]byte, bool) {
 	dst, cell = d.escapes.Resolve(dst, cell)
 	for {
 		i := bytes.IndexByte(cell, d.escape)

@@ -30,7 +30,22 @@ func TestEscapesWorkOutsideQuotes(t *testing.T) {
 			Rows: `1,"say \"hi\", \\ and\ngo",null / 2,"\\N",5 / 3,"a,b",6 / 4,"C:\\temp",7`},
 		{Name: "a row of NULLs is a row", Text: tabbed(`a⇥b / x⇥1 / \N⇥\N / y⇥2`), Options: backslash, Rows: `"x",1 / null,null / "y",2`},
 		{Name: "an unknown sequence", Text: tabbed(`a⇥b / x⇥\N / C:\Users⇥2`), Options: textDump, Err: `line 3 … set unquoted_escapes to false`},
+		{Name: "Windows paths, escaped only within quotes", Text: tabbed(`a,b / C:\Users\tom\,"5\" nail"`), Options: backslash,
+			Rows: `"C:\\Users\\tom\\","5\" nail"`, Note: "set unquoted_escapes to true"},
+		{Name: "no header", Text: tabbed(`1⇥\N⇥a\tb / 2⇥5⇥c / 3⇥6⇥d`), Options: textDump, Rows: `1,null,"a\tb" / 2,5,"c" / 3,6,"d"`},
+		{Name: "an escape in a name", Text: tabbed(`a\\b⇥c / 1⇥2`), Options: textDump, Columns: `a\b int64, c int64`, Rows: "1,2"},
 		{Name: "turned off", Text: tabbed(`a,b / C:\temp\,\N`), Options: backslash + `, "unquoted_escapes": false`, Rows: `"C:\\temp\\","\\N"`},
 		{Name: "an escaped tab with no option", Text: tabbed(`a⇥b / x⇥1 / y⇥2 / y\⇥z⇥3 / z⇥4`), Err: `line 4 … set escape to \`},
+	})
+}
+
+func TestATextDumpGetsANote(t *testing.T) {
+	const advice = `set escape to \ and set quote to none`
+	check(t, []texttest.Case{
+		{Name: "NULLs", Text: tabbed(`a⇥b / x⇥\N`), Rows: `"x","\\N"`, Note: advice},
+		{Name: "only a doubled backslash", Text: tabbed(`a⇥b / x⇥c\\d`), Rows: `"x","c\\\\d"`, Note: advice},
+		{Name: "commas", Text: tabbed(`a,b / x,\N`), Rows: `"x","\\N"`, Note: advice},
+		{Name: "null_values settles it", Text: tabbed(`a,b / x,\N`), Options: `"null_values": ["\\N"]`, Rows: `"x",null`, Note: "-"},
+		{Name: "Windows paths are none", Text: tabbed(`a⇥b / C:\temp⇥C:\Users`), Options: `"separator": "tab"`, Rows: `"C:\\temp","C:\\Users"`, Note: "-"},
 	})
 }

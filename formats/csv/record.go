@@ -103,11 +103,12 @@ func (d dialect) splitRecord(line int, src []byte) text.Record {
 // value cuts a cell from the text of its record, which starts at offset.
 func (d dialect) value(source string, cell text.Cell, offset uint32) string {
 	value := source[cell.Start-offset:][:cell.Len()]
-	if cell.Size&text.Quoted == 0 {
-		return strings.TrimSpace(value)
+	quoted := cell.Size&text.Quoted != 0
+	if !quoted {
+		value = strings.TrimSpace(value)
 	}
-	if cell.Size&text.Escaped != 0 {
-		unescaped, _ := d.Unescape(nil, []byte(value))
+	if cell.Size&text.Escaped != 0 || !quoted && d.unquotedEscapes {
+		unescaped, _ := d.Unescape(nil, []byte(value), quoted)
 		return string(unescaped)
 	}
 	return value

@@ -18,6 +18,8 @@ type shape struct {
 	dialect
 	records []record // from the header, or the first row if there is none
 	place   text.Placement
+
+	escapeNote string // from settleEscapes
 }
 
 // separators are those that are tried, if the options name none.

@@ -55,6 +55,12 @@ func (s shape) noteDialect(src *text.Source) {
 		src.Notes = append(src.Notes, fmt.Sprintf("the separator is %q", s.separator))
 	}
 	src.Options.Separator = string(s.separator)
+	if s.escapeNote != "" {
+		src.Notes = append(src.Notes, s.escapeNote)
+	}
+	if s.escape != s.quote && !s.unquotedEscapes {
+		src.Options.UnquotedEscapes = new(false)
+	}
 	if s.spaced {
 		src.Notes = append(src.Notes, "the space after each separator is left out")
 	}

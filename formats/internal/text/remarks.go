@@ -20,6 +20,9 @@ type remarks struct {
 	tail        excerpt // the last rows so far, of the blocks that could end in totals
 	plainUpTo   int64   // the first line of the last block that ends in rows without totals
 	secondTable int     // the line of its header, or 0
+
+	doubt     string // why the first doubtful row may have been split wrongly
+	doubtLine int64
 }
 
 // tailRows is how many of the last rows of a file are searched for totals.
@@ -43,6 +46,11 @@ func (r *remarks) observe(s *Source, b *Block) {
 	}
 	if len(b.Strays) > 0 && r.stray == nil {
 		r.stray = new(b.Strays[0].Column)
+	}
+	if b.Doubt.Reason != "" {
+		if line := b.lineOf(b.Doubt.Span); r.doubt == "" || line < r.doubtLine {
+			r.doubt, r.doubtLine = b.Doubt.Reason, line
+		}
 	}
 	if secondTable > 0 && (r.secondTable == 0 || secondTable < r.secondTable) {
 		r.secondTable = secondTable
@@ -98,6 +106,9 @@ func (r *remarks) notes(s *Source) (notes []string) {
 	if r.stray != nil {
 		notes = append(notes, fmt.Sprintf("keys that first appear after the sample, such as %q, are left out; "+
 			"declare them, or set sample to -1", *r.stray))
+	}
+	if r.doubt != "" {
+		notes = append(notes, fmt.Sprintf("line %d: %s", r.doubtLine, r.doubt))
 	}
 	if r.secondTable > 0 {
 		notes = append(notes, secondTableNote(r.secondTable))
