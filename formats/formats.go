@@ -88,6 +88,9 @@ type Layout struct {
 	// MostDecoded bounds the bytes of all the rows in memory, or is 0 if nothing does.
 	MostDecoded int64
 
+	// RowBytes is the mean size in the file of the rows that were sampled, or 0 if none were.
+	RowBytes int
+
 	// Evidence has an element for each field of Schema, if the file does not carry its types.
 	Evidence []Evidence
 

@@ -7,6 +7,7 @@ import "github.com/berthdata/berth/internal/parallel"
 const (
 	aheadMembers = 128
 	aheadDecoded = 16 << 20 // the most that their bundle may decode to
+	nullBytes    = 32       // the most that a NULL of a scalar type takes
 )
 
 // openAhead opens the small typed members that come next, on all cores. It stops
@@ -31,8 +32,9 @@ func (c *cursor) openAhead() {
 func (c *cursor) cutAhead() []*Opened {
 	n, room := 0, int64(aheadDecoded)
 	for ; n < min(len(c.ahead), aheadMembers/4); n++ {
-		most := c.ahead[n].found.MostDecoded
-		if room -= most; most == 0 || room < 0 {
+		found := c.ahead[n].found
+		lacking := int64(max(len(c.req.Fields)-found.Schema.NumFields(), 0))
+		if room -= found.MostDecoded + found.Rows*lacking*nullBytes; found.MostDecoded == 0 || room < 0 {
 			break
 		}
 	}

@@ -26,12 +26,12 @@ func (c *cursor) cutBundle() []int {
 	n, size := 0, int64(0)
 	for ; n < min(len(c.rest), bundleMembers) && size < c.room; n++ {
 		m := c.in.Members[c.rest[n]]
-		if size += m.File.Size(); !m.Plain || m.File.Size() > bundleBytes {
+		if size += m.File.Size(); !m.Plain || m.File.Size() > c.mostRoom {
 			break
 		}
 	}
 	bundle := c.rest[:n]
-	c.rest, c.room = c.rest[n:], min(c.room+c.room/2+1, bundleBytes)
+	c.rest, c.room = c.rest[n:], min(c.room+c.room/2+1, c.mostRoom)
 	return bundle
 }
 

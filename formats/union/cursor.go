@@ -22,10 +22,11 @@ type cursor struct {
 	schema *arrow.Schema
 	views  []*view // for each model
 
-	rest    []int     // the members that are still to be started
-	ahead   []*Opened // those that come before them, and are open
-	current *part
-	room    int64 // the bytes of the next bundle
+	rest     []int     // the members that are still to be started
+	ahead    []*Opened // those that come before them, and are open
+	current  *part
+	room     int64 // the bytes of the next bundle
+	mostRoom int64 // to which bundles grow
 
 	mu    sync.Mutex
 	live  map[*part]struct{}
@@ -43,7 +44,9 @@ type part struct {
 // Scan prepares to decode the rows. It opens no member.
 func (t *Table) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
 	req.Unpacked = new(atomic.Int64)
-	c := &cursor{Table: t, ctx: ctx, req: req, schema: t.schemaOf(req.Fields), rest: t.Matching(req), room: bundleBytes, live: map[*part]struct{}{}}
+	c := &cursor{Table: t, ctx: ctx, req: req, schema: t.schemaOf(req.Fields), rest: t.Matching(req), live: map[*part]struct{}{}}
+	c.mostRoom = t.bundleSize(len(req.Fields))
+	c.room = c.mostRoom
 	c.stats.FilesSkipped = int64(len(t.in.Members) - len(c.rest))
 	for _, index := range c.rest {
 		if m := t.in.Members[index]; m.Plain {

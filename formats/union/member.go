@@ -90,6 +90,9 @@ func (o *Opened) scan(ctx context.Context, v *view) (formats.Cursor, error) {
 	if err != nil {
 		return nil, err
 	}
+	if v.isNarrow() {
+		return &narrowCursor{Cursor: cursor, view: v, index: o.index}, nil
+	}
 	return alignedCursor{cursor, v, o.index}, nil
 }
 

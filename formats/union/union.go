@@ -62,6 +62,7 @@ type Table struct {
 	dialects []dialect
 	models   []model
 	surveyed []int
+	shortRow shortestRow
 	findings map[string]*finding // of the survey, by column
 	typed    map[string]bool     // the kinds whose files carry their types
 }
@@ -126,6 +127,9 @@ func (t *Table) openAs(ctx context.Context, index int, options formats.Options) 
 	}
 	m := t.in.Members[index]
 	table, err := formats.Open(ctx, m.Format, formats.Input{Name: m.Path, File: m.File, Options: options, Limits: t.in.Limits, Siblings: t.siblings})
+	if err == nil {
+		t.shortRow.observe(table.Layout().RowBytes)
+	}
 	return table, special, err
 }
 

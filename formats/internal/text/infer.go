@@ -111,7 +111,7 @@ func givenSpelling(o formats.Options, column string, json bool) (r reading, err 
 
 // adopt takes the verdicts as the columns' readings, and describes the table.
 func (t *Table) adopt(verdicts []verdict, zone *time.Location) {
-	t.layout = formats.Layout{Rows: -1, Options: t.Options, Notes: slices.Clone(t.Notes)}
+	t.layout = formats.Layout{Rows: -1, RowBytes: t.rowBytes, Options: t.Options, Notes: slices.Clone(t.Notes)}
 	t.layout.Virtual = []arrow.Field{lineField}
 	found := &t.layout.Options
 	found.Inferred, found.DateFormat, found.DecimalMark = nil, formats.ByColumn{}, formats.ByColumn{}

@@ -31,6 +31,7 @@ type relay struct {
 	cutter
 	preamble []byte     // the text before the first record
 	last     chan baton // from the latest chunk
+	sparse   sparseChunk
 
 	ready func() (*Block, error) // the blocks of a Sheet, which need no splitting
 }
@@ -86,7 +87,7 @@ func (r *relay) next() (func() *Block, error) {
 		b, err := r.ready()
 		return func() *Block { return b }, err
 	}
-	chunk, final, err := r.cutter.next()
+	chunk, final, err := r.nextChunk()
 	if err != nil {
 		return nil, err
 	}
