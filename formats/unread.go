@@ -24,3 +24,26 @@ type SampledSchema interface {
 	// missing from the schema. It may read the whole file.
 	LateColumns(ctx context.Context) ([]string, error)
 }
+
+// The table that [Open] returns has all three, and asks the format's own table.
+
+func (t *countedTable) HasUnusedValues(ctx context.Context) (bool, error) {
+	if retainer, ok := t.Table.(Retainer); ok {
+		return retainer.HasUnusedValues(ctx)
+	}
+	return false, nil
+}
+
+func (t *countedTable) UnreadParts() ([]string, error) {
+	if partial, ok := t.Table.(PartialReader); ok {
+		return partial.UnreadParts()
+	}
+	return nil, nil
+}
+
+func (t *countedTable) LateColumns(ctx context.Context) ([]string, error) {
+	if sampled, ok := t.Table.(SampledSchema); ok {
+		return sampled.LateColumns(ctx)
+	}
+	return nil, nil
+}

@@ -34,6 +34,7 @@ type rowEffect struct {
 	rows      array.RecordReader // may be nil
 	ifVersion string
 	keyed     bool // it needs the table's key
+	filtered  bool // it is a delete by a filter
 	creates   bool // its rows may be the table's first
 	bind      func(shape, array.RecordReader) (*change, error)
 }
@@ -59,7 +60,7 @@ func (p *preview) deleteRows(ctx context.Context, e effects.DeleteRows) error {
 		item.Where = e.Where.String()
 	}
 	bind := func(s shape, _ array.RecordReader) (*change, error) { return deletingWhere(s, e.Where) }
-	return p.editRows(ctx, rowEffect{item: item, ifVersion: e.IfVersion, bind: bind})
+	return p.editRows(ctx, rowEffect{item: item, ifVersion: e.IfVersion, filtered: true, bind: bind})
 }
 
 // editRows pins the table only for as long as it takes, since a plan may have many.
@@ -103,6 +104,9 @@ func (e rowEffect) stage(ctx context.Context, at place, table Table, cond journa
 	s, err := shapeOf(layout, table)
 	if err != nil {
 		return err
+	}
+	if _, isFolder := at.(*folderPlace); isFolder && e.filtered {
+		s = s.withFileColumn(layout)
 	}
 	c, err := e.bind(s, e.rows)
 	if err != nil {

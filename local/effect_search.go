@@ -45,6 +45,16 @@ func (s shape) request(fields []int, where *predicate.Predicate) formats.Request
 	return req
 }
 
+// withFileColumn lets a filter on a folder test the path of a row's file. That is the
+// first virtual field, so a request numbers it right after the table's own.
+func (s shape) withFileColumn(folder formats.Layout) shape {
+	if file := folder.Virtual[0]; !s.native.HasField(file.Name) {
+		s.native = arrow.NewSchema(append(s.native.Fields(), file), nil)
+		s.declared = arrow.NewSchema(append(s.declared.Fields(), file), nil)
+	}
+	return s
+}
+
 // searchWhere finds the rows for which filter is true.
 func (s shape) searchWhere(filter connector.Filter) (*search, error) {
 	where, err := predicate.Bind(filter, s.declared)

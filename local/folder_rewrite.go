@@ -1,12 +1,14 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,33 +16,42 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/fault"
 	"github.com/berthdata/berth/journal"
 )
 
 func (f *folderPlace) rewrite(ctx context.Context, item *effects.Item, _ journal.Condition, c *change) error {
 	item.Format = f.opened.FormatNames()
-	members, err := f.holders(ctx, c.search)
+	findings, err := f.searchMembers(ctx, c)
 	if err != nil {
 		return err
 	}
 	var gone []int
-	for _, index := range members {
+	for index, found := range findings {
+		item.Unsearched = append(item.Unsearched, found.gaps...)
+		if !found.hasRow && !found.hasUnusedValues {
+			continue
+		}
 		// The last file tells the columns. It goes only for a purge, as its path has values.
-		removed, err := f.rewriteMember(ctx, item, index, c, len(f.opened.Keys()) > 0 && (len(gone)+1 < len(f.pin.Files) || c.purge))
+		mayRemove := found.hasRow && len(f.opened.Keys()) > 0 && (len(gone)+1 < len(f.pin.Files) || c.purge)
+		removed, err := f.rewriteMember(ctx, item, index, c, mayRemove)
 		if err != nil {
 			return err
 		} else if removed {
 			gone = append(gone, index)
+		} else if found.hasUnusedValues {
+			item.Notes = append(item.Notes, f.pin.Files[index].Path+" has no matching row, and is encoded again to drop dictionary entries that no row uses")
 		}
 	}
-	if len(gone) > 0 {
-		return f.keepColumns(ctx, item, gone)
-	} else if c.isDelete() {
-		if len(members) == 0 {
+	if c.isDelete() {
+		if !slices.ContainsFunc(findings, func(found memberFinding) bool { return found.hasRow }) {
 			item.Notes = append(item.Notes, "no row matches")
 		}
-		return nil
+		if err := f.listNonMembers(ctx, item); err != nil || len(gone) == 0 {
+			return err
+		}
+		return f.keepColumns(ctx, item, gone)
 	}
 	rows, err := c.edit(new(tally), true).Append()
 	if err != nil {
@@ -71,30 +82,68 @@ func (f *folderPlace) keepColumns(ctx context.Context, item *effects.Item, gone 
 	return err
 }
 
-// holders returns the members that have a row which s finds. Each is read as far as its first.
-func (f *folderPlace) holders(ctx context.Context, s *search) ([]int, error) {
-	if s == nil {
+// A memberFinding is what the search of a change found in one member.
+type memberFinding struct {
+	hasRow          bool
+	hasUnusedValues bool                 // looked for only by a purge, in a member with no matching row
+	gaps            []effects.Unsearched // looked for only by a delete
+}
+
+// searchMembers returns a finding for each member. Each is read as far as its first matching row.
+func (f *folderPlace) searchMembers(ctx context.Context, c *change) ([]memberFinding, error) {
+	if c.search == nil {
 		return nil, nil
 	}
-	members := f.opened.Matching(s.Request)
-	group, ctx := errgroup.WithContext(ctx)
+	findings, failures := make([]memberFinding, len(f.pin.Files)), make([]error, len(f.pin.Files))
+	matching := f.opened.Matching
+	if c.isDelete() {
+		matching = f.opened.MatchingOrLacking
+	}
+	candidates := matching(c.search.Request)
+	cover := newCoverage(c, f.opened.Layout().Schema)
+	var group errgroup.Group
+	var failed atomic.Bool
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, index := range members {
-		group.Go(func() (err error) {
-			defer fault.Recover(connector.ErrInvalid, &err)
-			member, err := f.opened.Member(ctx, index)
-			if err != nil {
-				return err
+	for index := 0; index < len(findings) && !failed.Load(); index++ {
+		_, mayMatch := slices.BinarySearch(candidates, index)
+		if !mayMatch && (!c.purge || f.opened.Kinds[index].Text) {
+			continue
+		}
+		group.Go(func() error {
+			if findings[index], failures[index] = f.searchMember(ctx, index, cover, mayMatch); failures[index] != nil {
+				failed.Store(true)
 			}
-			row, err := s.first(ctx, member)
-			if row == "" {
-				members[i] = -1
-			}
-			return err
+			return nil
 		})
 	}
-	err := group.Wait()
-	return slices.DeleteFunc(members, func(index int) bool { return index < 0 }), err
+	_ = group.Wait() // The failure of the first member is reported, whichever came sooner.
+	return findings, cmp.Or(failures...)
+}
+
+// searchMember reads no rows of a member whose path rules out a match.
+func (f *folderPlace) searchMember(ctx context.Context, index int, cover coverage, mayMatch bool) (found memberFinding, err error) {
+	defer fault.Recover(connector.ErrInvalid, &err)
+	c := cover.change
+	member, err := f.opened.Member(ctx, index)
+	if err != nil {
+		return found, err
+	}
+	if mayMatch && c.isDelete() {
+		file := searchedFile{path: f.pin.Files[index].Path, table: member.File, pathColumns: member.PathColumns(), lacks: member.Lacks}
+		if found.gaps, err = cover.gapsIn(ctx, file); err != nil {
+			return found, err
+		}
+	}
+	if mayMatch {
+		row, err := c.search.first(ctx, member)
+		if found.hasRow = row != ""; found.hasRow || err != nil {
+			return found, err
+		}
+	}
+	if retainer, ok := member.File.(formats.Retainer); ok && c.purge {
+		found.hasUnusedValues, err = retainer.HasUnusedValues(ctx)
+	}
+	return found, err
 }
 
 func (f *folderPlace) rewriteMember(ctx context.Context, item *effects.Item, index int, c *change, mayRemove bool) (removed bool, err error) {
@@ -110,7 +159,7 @@ func (f *folderPlace) rewriteMember(ctx context.Context, item *effects.Item, ind
 			return nil, err
 		}
 		deleted := counts.deleted.Load()
-		if removed = mayRemove && deleted == max(layout.Rows, counts.searched.Load()); removed || deleted+counts.updated.Load() == 0 {
+		if removed = mayRemove && deleted == max(layout.Rows, counts.searched.Load()); removed || deleted+counts.updated.Load() == 0 && !c.purge {
 			return nil, journal.ErrUnchanged
 		} else if !kind.Text {
 			return nil, nil

@@ -53,11 +53,14 @@ func eachCommitProof(t *testing.T, prove func(*commitProof)) {
 			wider := connector.FromSlice([]struct{ ID, More int64 }{{2, 7}})
 			return effects.ReplaceRows{Table: "t", Where: connector.Eq("id", 2), Rows: wider, Evolve: true, Checkpoint: "second"}
 		},
-		"delete":  func() effects.Effect { return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)} },
+		"delete": func() effects.Effect { return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)} },
+		"purge": func() effects.Effect {
+			return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2), Purge: true}
+		},
 		"compact": func() effects.Effect { return effects.CompactTable{Table: "t"} },
 		"expire":  func() effects.Effect { return effects.ExpireSnapshots{Table: "t", Before: time.Now().Add(time.Hour)} },
 	} {
-		if !testenv.Effort(name == "create" || name == "expire", true) {
+		if !testenv.Effort(name == "create" || name == "expire" || name == "purge", true) {
 			continue // The others run under .ci/run.
 		}
 		t.Run(name, func(t *testing.T) {

@@ -45,13 +45,17 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 	if err != nil {
 		return nil, err
 	}
-	return sheetTable{t, t}, nil
+	return sheetTable{Table: t, Reparser: t, rows: t, book: book, sheet: chosen}, nil
 }
 
 // A sheetTable has only those abilities of a text table that a sheet has. It is no [formats.Editor].
 type sheetTable struct {
 	formats.Table
 	formats.Reparser
+
+	rows  *text.Table // the same table
+	book  *workbook
+	sheet sheet
 }
 
 // Legacy is the [formats.Format] of files named .xls. It reads those that are

@@ -1,0 +1,119 @@
+// Package erasuretest finds a value in files, with their compression undone.
+//
+// It shares no code with the readers under test, and knows nothing of pages or
+// manifests: it tries to decompress from every offset. That is slow, and so suits
+// only the small files of a test.
+package erasuretest
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/binary"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// maxUnpacked bounds what is decompressed from one offset.
+const maxUnpacked = 1 << 20
+
+// Holders returns the paths under root, .berth included, whose name or content has the value.
+func Holders(root, value string) (paths []string, _ error) {
+	files := os.DirFS(root)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		var content []byte
+		if err == nil && entry.Type().IsRegular() {
+			content, err = fs.ReadFile(files, name)
+		}
+		if strings.Contains(name, value) || Holds(content, value) {
+			paths = append(paths, name)
+		}
+		return err
+	})
+	return paths, err
+}
+
+// Holds tells whether a file has the value, plainly or within data that is
+// compressed with Deflate, gzip, Snappy or Zstandard.
+func Holds(file []byte, value string) bool {
+	has := func(data []byte) bool { return bytes.Contains(data, []byte(value)) }
+	if has(file) {
+		return true
+	}
+	if bytes.HasPrefix(file, []byte("{")) { // JSON is not compressed within.
+		return false
+	}
+	inflater := flate.NewReader(nil)
+	for offset := range file {
+		rest := file[offset:]
+		_ = inflater.(flate.Resetter).Reset(bytes.NewReader(rest), nil) // It cannot fail.
+		if has(readUntilError(inflater)) || has(unsnappy(rest)) || has(unzstd(rest)) {
+			return true
+		}
+	}
+	return false
+}
+
+func readUntilError(r io.Reader) []byte {
+	data, _ := io.ReadAll(io.LimitReader(r, maxUnpacked)) // Most offsets start no stream.
+	return data
+}
+
+func unzstd(data []byte) []byte {
+	const magic = "\x28\xb5\x2f\xfd"
+	if !bytes.HasPrefix(data, []byte(magic)) {
+		return nil
+	}
+	r, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil
+	}
+	defer r.Close()
+	return readUntilError(r)
+}
+
+// unsnappy decodes as much of a Snappy block as it can. Libraries need to be told
+// where a block ends, which only the header of its page says.
+func unsnappy(data []byte) (out []byte) {
+	size, n := binary.Uvarint(data)
+	if n <= 0 || size > maxUnpacked {
+		return nil
+	}
+	data = data[n:]
+	// next consumes a little-endian number. At the end of the data it is short.
+	next := func(width int) (number int) {
+		for i := 0; i < width && len(data) > 0; i++ {
+			number, data = number|int(data[0])<<(8*i), data[1:]
+		}
+		return number
+	}
+	for len(out) < int(size) && len(data) > 0 {
+		tag := next(1)
+		length, distance := tag>>2+1, 0
+		switch tag & 3 {
+		case 0: // a literal
+			if length > 60 {
+				length = next(length-60) + 1
+			}
+			length = min(length, len(data))
+			out, data = append(out, data[:length]...), data[length:]
+			continue
+		case 1:
+			length, distance = 4+tag>>2&7, tag>>5<<8|next(1)
+		case 2:
+			distance = next(2)
+		case 3:
+			distance = next(4)
+		}
+		if distance == 0 || distance > len(out) {
+			break
+		}
+		for range length {
+			out = append(out, out[len(out)-distance])
+		}
+	}
+	return out
+}
