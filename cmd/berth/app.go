@@ -27,7 +27,8 @@ type app struct {
 	flags globalFlags
 
 	connections connector.Connections
-	unconfined  bool // a path that is only read may lie anywhere
+	unconfined  bool   // a path that is only read may lie anywhere
+	sourcePath  string // the SOURCE, if it is a path and so takes --set
 	opened      []io.Closer
 	reading     []io.Closer // the Runs and programs that have been begun
 }

@@ -86,7 +86,7 @@ func run(ctx context.Context, console *console, args []string) error {
 	}
 	a := &app{ctx: ctx, console: console, flags: line.globalFlags}
 	defer a.close()
-	return parsed.Run(a)
+	return a.adviseOnError(parsed.Run(a))
 }
 
 // report prints err, and returns the exit code.

@@ -43,7 +43,7 @@ func (a *app) declareSource(table local.Table) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	table.Path = path
+	table.Path, a.sourcePath = path, path
 	return source{conn, name}, conn.Declare(name, table)
 }
 

@@ -15,10 +15,13 @@ package advice
 
 import (
 	"errors"
+	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // A Setting is one piece of advice.
@@ -33,14 +36,26 @@ type Spelling func(Setting) string
 
 // phrases also matches quoted text, so that a cell which happens to read like
 // advice is passed over whole.
-var phrases = regexp.MustCompile(`"(?:[^"\\]|\\.)*"` +
-	`|\bset ([a-z]+(?:_[a-z]+)*)\b(?: to (-?\d+\b|true\b|false\b|none\b|[\\,.]))?` +
-	`|\bdeclare (?:\w+ ){1,3}in (columns)\b`)
+var phrases = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"` +
+		`|\bset (` + strings.Join(optionKeys(), "|") + `)\b(?: to (-?\d+\b|true\b|false\b|none\b|[\\,.]))?` +
+		`|\bdeclare (?:\w+ ){1,3}in (columns)\b`)
+})
+
+// optionKeys returns the JSON keys of [formats.Options].
+func optionKeys() (keys []string) {
+	for field := range reflect.TypeFor[formats.Options]().Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" && key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
 
 // Reword returns a note or a reason with its advice in another spelling.
 func (spell Spelling) Reword(message string) string {
-	return phrases.ReplaceAllStringFunc(message, func(phrase string) string {
-		match := phrases.FindStringSubmatch(phrase)
+	return phrases().ReplaceAllStringFunc(message, func(phrase string) string {
+		match := phrases().FindStringSubmatch(phrase)
 		if option := match[1] + match[3]; option != "" {
 			return spell(Setting{Phrase: phrase, Option: option, Value: match[2]})
 		}
@@ -67,11 +82,10 @@ func (spell Spelling) RewordError(err error) error {
 	}
 	reworded := *original
 	reworded.Reason = spell.Reword(original.Reason)
-	before, after, _ := strings.Cut(err.Error(), original.Error())
-	if before == "" && after == "" {
+	if err.Error() == original.Error() {
 		return &reworded
 	}
-	return &wrappedError{strings.Replace(err.Error(), original.Reason, reworded.Reason, 1), []error{&reworded, err}}
+	return &wrappedError{strings.Replace(err.Error(), original.Error(), reworded.Error(), 1), []error{&reworded, err}}
 }
 
 // A wrappedError stands for an error that wrapped a ParseError. It matches all
