@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"sync"
 
@@ -59,10 +58,7 @@ func (d *draft) keepCheckpoint() error {
 	if _, err := io.WriteString(w, d.Checkpoint); err != nil {
 		return err
 	}
-	properties := map[string]string{}
-	maps.Copy(properties, d.meta.properties)
-	properties[checkpointProperty] = name
-	d.next["properties"] = jsonOf(properties)
+	d.next.setProperty(checkpointProperty, name)
 	last := d.meta.properties[checkpointProperty]
 	if err := w.Close(); err != nil || !checkpointName().MatchString(last) {
 		return err

@@ -30,14 +30,15 @@ func New(folder Folder) *Table {
 
 // Replace stages one snapshot that has only rows, in their columns. A term of
 // partition is a column, or one of year(c), month(c), day(c), hour(c),
-// bucket(n, c) and truncate(n, c). The table keeps its history.
+// bucket(n, c) and truncate(n, c). The table keeps its history, and a column
+// keeps its field ID if it keeps its name and its type, or that is widened.
 func (t *Table) Replace(ctx context.Context, to Target, rows array.RecordReader, partition []string) (_ Result, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	d, err := t.draft(ctx, to)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := d.define(rows.Schema()); err != nil {
+	if err := d.define(withoutFixedPartitions(rows.Schema(), partition)); err != nil {
 		return Result{}, err
 	}
 	if err := d.divide(partition); err != nil {
@@ -77,14 +78,38 @@ func (d *draft) refill(rows batches) (Result, error) {
 	return d.commit(r)
 }
 
-// define makes the current schema a new one, whose fields have new IDs.
-func (d *draft) define(rows *arrow.Schema) (err error) {
-	d.schema = &schema{Type: "struct", ID: d.meta.nextSchemaID()}
-	last := numbering(d.meta.lastColumn)
-	if d.schema.Fields, err = last.fields(rows.Fields()...); err != nil {
+// withoutFixedPartitions turns each column of fixed-size bytes that is an identity partition into
+// plain bytes. Iceberg's Java library cannot read a manifest that has a partition value of the type fixed.
+func withoutFixedPartitions(rows *arrow.Schema, partition []string) *arrow.Schema {
+	columns := rows.Fields()
+	for i, c := range columns {
+		if c.Type.ID() == arrow.FIXED_SIZE_BINARY && slices.Contains(partition, c.Name) {
+			columns[i].Type = arrow.BinaryTypes.Binary
+		}
+	}
+	return arrow.NewSchema(columns, nil)
+}
+
+// define makes the current schema that of rows, and leaves the table unsorted. It adds a schema only if the table has no equal one.
+func (d *draft) define(rows *arrow.Schema) error {
+	fields, err := new(numbering).fields(rows.Fields()...)
+	if err != nil {
 		return err
 	}
-	d.next.setSchema(d.schema.ID, jsonOf(d.schema), last)
+	if _, ambiguous := indexNames(fields); ambiguous != "" {
+		return d.errAmbiguousName(ambiguous)
+	}
+	last := numbering(d.meta.lastColumn)
+	fields = last.renumber(fields, d.schema.Fields)
+	if d.schema = find(d.meta.schemas, func(s *schema) bool { return equalFields(s.Fields, fields) }); d.schema != nil {
+		d.next["current-schema-id"] = jsonOf(d.schema.ID)
+	} else {
+		d.schema = &schema{Type: "struct", ID: d.meta.nextSchemaID(), Fields: fields}
+		d.next.setSchema(d.schema.ID, jsonOf(d.schema), last)
+	}
+	if d.mapping != nil {
+		d.next.setMapping(extendMapping(d.mapping, fields, true))
+	}
 
 	type sortOrder struct {
 		ID int `json:"order-id"`

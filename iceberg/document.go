@@ -36,6 +36,17 @@ func (d document) push(key string, item json.RawMessage) {
 	}
 }
 
+// setProperty sets one of the table properties in a metadata file.
+func (d document) setProperty(key, value string) {
+	var properties map[string]string
+	_ = json.Unmarshal(d["properties"], &properties) // They are optional, and have been parsed before.
+	if properties == nil {
+		properties = map[string]string{}
+	}
+	properties[key] = value
+	d["properties"] = jsonOf(properties)
+}
+
 // encode does not check the values again, which in a long history is most of the work.
 func (d document) encode() []byte {
 	text := []byte("{")

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"io"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -45,6 +46,8 @@ func (t *Table) CheckWritable() error {
 		return refuse(connector.ErrUnsupported, "it has format version 1, whose readers would not understand the manifests of version 2; upgrade it to 2")
 	case m.version != 2:
 		return refuse(connector.ErrUnsupported, "it has format version 3, in which every commit must keep the lineage of each row; only version 2 is written")
+	case t.file.number == math.MaxInt:
+		return refuse(connector.ErrUnsupported, "the version number of "+t.file.name+" is too large to have a successor")
 	case m.properties["encryption.key-id"] != "":
 		return t.errEncrypted()
 	case m.spec(m.defaultSpec) == nil && t.file.name != "":
@@ -86,6 +89,9 @@ type pastFile struct {
 // finish stages the metadata file. If the table's properties allow it, finish retires the
 // metadata files that drop out of the log, and those from before a time, if it is given one.
 func (d *draft) finish(retireBefore time.Time) (_ Result, err error) {
+	if err := d.repair(); err != nil {
+		return Result{}, err
+	}
 	var log []pastFile
 	if get(d.next, "metadata-log", &log, &err); err != nil {
 		return Result{}, d.badMetadata("%v", err)
@@ -99,8 +105,8 @@ func (d *draft) finish(retireBefore time.Time) (_ Result, err error) {
 		log = nil
 	}
 	tidy := strings.EqualFold(d.meta.properties[tidyProperty], "true")
-	for _, old := range d.siblings {
-		outdated := old.number < d.file.number && (old.modified.Before(retireBefore) || old.number <= d.file.number-kept)
+	for i, old := range d.siblings {
+		outdated := old.number < d.file.number && (old.modified.Before(retireBefore) || i < len(d.siblings)-kept) // Version numbers may have gaps.
 		if d.purging || tidy && outdated {
 			if err := d.Stage.Retire(d.metadataPath(old.name)); err != nil {
 				return Result{}, err
@@ -116,6 +122,7 @@ func (d *draft) finish(retireBefore time.Time) (_ Result, err error) {
 	if err := d.Stage.Hint(d.metadataPath(hintName), []byte(strconv.Itoa(file.number))); err != nil {
 		return Result{}, err
 	}
+	d.result.Notes = d.noted()
 	d.result.Basis = jsonOf(basis{d.file.name, d.meta.sum, d.meta.uuid, d.meta.lastSequence, d.result.Snapshot})
 	return d.result, d.Stage.Retire(d.metadataPath("." + hintName + ".crc")) // Hadoop would check the new hint against it.
 }

@@ -59,6 +59,9 @@ func (e *entry) bind(s *spec) bool {
 		if at := slices.Index(e.valueIDs, f.ID); at >= 0 { // Version 1 did not keep these IDs.
 			e.values[i] = stored[at]
 		}
+		if f.Transform == "void" { // The manifest may be from before the field was voided.
+			e.values[i] = nil
+		}
 		if e.values[i] != nil && f.kind != "" {
 			if e.values[i] = f.result.load(e.values[i]); e.values[i] == nil {
 				return false

@@ -58,9 +58,16 @@ func (t *Table) Evolved(rows *arrow.Schema, isBlank func(column string) (bool, e
 	if int(last) == t.meta.lastColumn {
 		return t, nil
 	}
+	if err := t.checkAddedNames(next); err != nil {
+		return nil, err
+	}
 	view, meta := *t, *t.meta
 	view.schema, view.meta, meta.document = next, &meta, maps.Clone(meta.document)
 	meta.setSchema(next.ID, t.respell(next), last)
+	if t.mapping != nil {
+		view.mapping = t.mappingWithAdded(next.Fields)
+		meta.setMapping(view.mapping)
+	}
 	return &view, nil
 }
 
@@ -75,7 +82,11 @@ func (t *Table) dependsOn(f field) bool {
 		sources = append(sources, order.Fields...)
 	}
 	for _, s := range t.meta.specs {
-		sources = append(sources, s.Fields...)
+		for _, by := range s.Fields {
+			if by.Transform != "void" || s.ID == t.meta.defaultSpec { // An old void field can borrow another source.
+				sources = append(sources, by)
+			}
+		}
 	}
 	return f.Required || slices.ContainsFunc(sources, func(by partitionField) bool { return routeTo([]field{f}, by.Source) != nil })
 }

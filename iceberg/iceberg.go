@@ -9,7 +9,8 @@
 //
 // A change (edit.go, create.go, compact.go, expire.go) hands a [Stage] data files
 // (fanout.go), manifests (snapshot.go) and the next metadata file (draft.go), and
-// leaves it to its caller to sync and publish them.
+// leaves it to its caller to sync and publish them. It keeps that file in a form that
+// Iceberg's Java library loads (field_ids.go, field_names.go, repair.go).
 package iceberg
 
 import (
@@ -81,8 +82,11 @@ func Open(ctx context.Context, folder Folder, options Options) (_ *Table, err er
 	if err := t.chooseSnapshot(); err != nil {
 		return nil, fmt.Errorf("%s: %w", folder.Path, err)
 	}
-	if t.mapping, err = parseMapping(t.meta.properties["schema.name-mapping.default"]); err != nil {
+	if t.mapping, err = parseMapping(t.meta.properties[nameMappingProperty]); err != nil {
 		return nil, t.badMetadata("its name mapping cannot be read: %v", err)
+	}
+	if t.schema.ID != t.meta.currentSchema {
+		t.mapping = mappingAsOf(t.mapping, t.schema.Fields)
 	}
 	return t, nil
 }

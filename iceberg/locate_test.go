@@ -1,6 +1,10 @@
 package iceberg
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/berthdata/berth/connector"
+)
 
 // renameVersions gives v1 and v2 other names, and removes the hint.
 func (m *fixture) renameVersions(first, second string) {
@@ -23,9 +27,19 @@ func TestLongVersionNumbersAreFound(t *testing.T) {
 			if names[1][0] == 'v' {
 				m.append(`{"id":2}`)
 				m.want("", "0", "1", "2")
+				if files := m.names("t/metadata/*.json"); len(files) != 3 {
+					t.Errorf("the commit leaves the versions %q", files)
+				}
 			}
 		})
 	}
+}
+
+func TestAVersionNumberWithNoSuccessorIsReadAndNotWritten(t *testing.T) {
+	m := twoCommits(t)
+	m.renameVersions("v0", "v99999999999999999999")
+	m.want("", "0", "1")
+	wantError(t, m.table().CheckWritable(), connector.ErrUnsupported, "v99999999999999999999")
 }
 
 func TestTheTemporaryFileOfAHadoopCommitIsNoVersion(t *testing.T) {

@@ -34,7 +34,10 @@ func (d *draft) writeManifests(s *snapshot, entries []*entry) (list []*manifest,
 			}
 			e.encode(&b, s.ID)
 		}
-		m.partitions = summarizeAll(entries[:n])
+		// This commit may void the fields of an old spec, after which summaries of their values could not be decoded.
+		if m.live() > 0 || spec.ID == d.spec.ID {
+			m.partitions = summarizeAll(entries[:n])
+		}
 		file := avro.File(manifestSchema(spec), properties, n, b)
 		var err error
 		if m.location, err = d.writeAvro(file); err != nil {
@@ -46,10 +49,14 @@ func (d *draft) writeManifests(s *snapshot, entries []*entry) (list []*manifest,
 	return list, nil
 }
 
-// schemaFor returns the newest schema that has the columns of a spec, as a manifest must.
+// schemaFor returns the newest schema that has the sources of a spec and none of its other names, as that of a manifest must.
 func (d *draft) schemaFor(s *spec) *schema {
 	for _, candidate := range slices.Backward(append(slices.Clone(d.meta.schemas), d.schema)) {
-		if !slices.ContainsFunc(s.Fields, func(f partitionField) bool { return routeTo(candidate.Fields, f.Source) == nil }) {
+		columns, _ := indexNames(candidate.Fields)
+		misfits := func(f partitionField) bool {
+			return routeTo(candidate.Fields, f.Source) == nil || columns.conflictsWith(f)
+		}
+		if !slices.ContainsFunc(s.Fields, misfits) {
 			return candidate
 		}
 	}

@@ -1,9 +1,7 @@
 package iceberg
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,27 +11,6 @@ import (
 	"github.com/berthdata/berth/formats/parquet"
 	"github.com/berthdata/berth/internal/column"
 )
-
-// A nameMapping gives IDs to the fields of files that were imported without any.
-type nameMapping struct {
-	ID     *int          `json:"field-id"`
-	Names  []string      `json:"names"`
-	Fields []nameMapping `json:"fields"`
-}
-
-func parseMapping(text string) (mapping []nameMapping, err error) {
-	if text != "" {
-		err = json.Unmarshal([]byte(text), &mapping)
-	}
-	return mapping, err
-}
-
-func mappingOf(mappings []nameMapping, name string) (none nameMapping) {
-	if i := slices.IndexFunc(mappings, func(m nameMapping) bool { return slices.Contains(m.Names, name) }); i >= 0 {
-		return mappings[i]
-	}
-	return none
-}
 
 // A source is where one field of the table comes from in one file.
 type source struct {

@@ -52,6 +52,9 @@ type Result struct {
 	Ended      []effects.ExpiredSnapshot // the snapshots that Expired counts, oldest first
 	Unsearched []effects.Unsearched      // by a purge
 
+	// Notes say what the change decided for itself, such as a repair of the metadata.
+	Notes []string
+
 	// Basis is what [CheckBasis] and [Find] need to know.
 	Basis []byte
 }

@@ -75,6 +75,7 @@ func (at *icebergPlace) commit(
 	})
 	item.Snapshot = &effects.Snapshot{ID: result.Snapshot, Follows: result.Follows}
 	item.Expires, item.Unsearched = result.Ended, result.Unsearched
+	item.Notes = append(item.Notes, result.Notes...)
 	return result, asConflict(err, connector.ErrExists)
 }
 
