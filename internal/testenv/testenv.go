@@ -26,6 +26,12 @@ func Spark(t testing.TB) string {
 	return need(t, "BERTH_SPARK", "the Python of a conda environment with pyspark and openjdk")
 }
 
+// IcebergJava returns a conda environment that has a JDK and the jars of Iceberg's Java library.
+func IcebergJava(t testing.TB) string {
+	t.Helper()
+	return need(t, "BERTH_ICEBERG_JAVA", "the folder of a conda environment with trino-server and openjdk")
+}
+
 func need(t testing.TB, variable, what string) string {
 	t.Helper()
 	value := os.Getenv(variable)
