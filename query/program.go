@@ -141,19 +141,19 @@ func (p *Program) queries() (all []string) {
 // plan finds what is needed of each source, while empty tables stand in for them.
 // It then puts the real ones in their place, and locks the configuration.
 func (p *Program) plan(ctx context.Context) error {
-	var before, after []string
 	for i := range p.sources {
-		name, scan := syntax.SourceName(i), scanName(i)
-		before = append(before, "CREATE TABLE "+name+" AS FROM "+scan+"() LIMIT 0")
-		after = append(after, "DROP TABLE "+name, "CREATE VIEW "+name+" AS FROM "+scan+"()")
-	}
-	if err := p.exec(ctx, before...); err != nil {
-		return err
+		if err := p.exec(ctx, "CREATE TABLE "+syntax.SourceName(i)+" AS FROM "+scanName(i)+"() LIMIT 0"); err != nil {
+			return err
+		}
 	}
 	if err := p.checkRounding(ctx); err != nil {
 		return err
 	}
 	if err := p.trace(ctx); err != nil {
+		return err
+	}
+	usesStructs, err := p.checkNested(ctx)
+	if err != nil {
 		return err
 	}
 	if err := p.keepPushdownOnly(ctx); err != nil {
@@ -174,8 +174,27 @@ func (p *Program) plan(ctx context.Context) error {
 				return err
 			}
 		}
+		if err := p.replaceStandIn(ctx, i, usesStructs); err != nil {
+			return err
+		}
 	}
-	return p.exec(ctx, append(after, "RESET disabled_optimizers", "SET lock_configuration = true")...)
+	return p.exec(ctx, "RESET disabled_optimizers", "SET lock_configuration = true")
+}
+
+// replaceStandIn puts the scan of a source in the place of its empty table. Unless the
+// program uses structs, the scan has JSON in their place.
+func (p *Program) replaceStandIn(ctx context.Context, i int, usesStructs bool) error {
+	s, name, scan := p.sources[i], syntax.SourceName(i), scanName(i)
+	if !usesStructs && s.readsNested() {
+		scan += "_json"
+		if err := s.flatten(ctx); err != nil {
+			return err
+		}
+		if err := p.db.AddTable(scan, s.table()); err != nil {
+			return err
+		}
+	}
+	return p.exec(ctx, "DROP TABLE "+name, "CREATE VIEW "+name+" AS FROM "+scan+"()")
 }
 
 // otherOptimizers is the same for every DuckDB of a process, and slow to ask for.

@@ -21,12 +21,14 @@ var contentColumns = connector.Columns{{Name: "content", Type: connector.Bytes}}
 type serializer struct {
 	format  formats.Format
 	options formats.Options
+
+	hasStructs bool // the format keeps structs and maps
 }
 
 var serializers = map[string]serializer{
-	"csv": {format: csv.Format{}}, "tsv": {csv.Format{}, formats.Options{Separator: "\t"}},
+	"csv": {format: csv.Format{}}, "tsv": {format: csv.Format{}, options: formats.Options{Separator: "\t"}},
 	"jsonl": {format: json.Format{}}, "json": {format: json.Format{Array: true}},
-	"parquet": {format: parquet.Format{}}, "xlsx": {format: excel.Format{}},
+	"parquet": {format: parquet.Format{}, hasStructs: true}, "xlsx": {format: excel.Format{}},
 }
 
 func serializerOf(name string) (serializer, error) {
@@ -44,6 +46,9 @@ func (p *Program) serialize(ctx context.Context, s *source) error {
 		return err
 	}
 	defer result.Close()
+	if serializers[s.Format].hasStructs {
+		result.Schema = result.NestedSchema
+	}
 	rows := connector.NewReader(result.Schema, connector.Origin{}, lent{p, result})
 	defer rows.Release()
 	out := valueBuffer{} // Not nil, which would be NULL.

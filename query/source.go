@@ -38,7 +38,7 @@ type source struct {
 }
 
 func (p *Program) findSource(ctx context.Context, mention syntax.Source) (*source, error) {
-	s := &source{Source: mention, seen: &p.seen, scan: connector.Scan{Source: mention.Name, Path: mention.Path, Options: mention.Options}}
+	s := &source{Source: mention, seen: &p.seen, scan: connector.Scan{Source: mention.Name, Path: mention.Path, Options: mention.Options, Nested: true}}
 	if s.Serialize != "" {
 		s.columns, s.rows = contentColumns, 1
 		_, err := serializerOf(s.Format)
@@ -110,7 +110,7 @@ func (s *source) offer(ctx context.Context, names []string) (connector.Descripti
 	scan.Columns = names
 	description, err := s.run.Describe(ctx, scan)
 	if err == nil {
-		s.columns, err = connector.ColumnsOf(description.Schema)
+		s.columns, err = connector.NestedColumnsOf(description.Schema)
 	}
 	return description, err
 }

@@ -22,6 +22,8 @@ type target struct {
 	// These describe a table as it was before any row was read, if it existed.
 	key, columns []string
 	version      string
+
+	takesStructs bool // the effect writes rows to a table that can have structs and maps
 }
 
 func (t *target) onFiles() bool {
@@ -72,7 +74,24 @@ func (p *Program) findTarget(ctx context.Context) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t, t.describe(ctx, run, sources)
+	if err := t.describe(ctx, run, sources); err != nil {
+		return nil, err
+	}
+	switch t.Kind.(type) {
+	case effects.StoreRows:
+		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.StoreRows{Table: t.Table})
+	case effects.CreateTable:
+		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.CreateTable{Table: t.Table})
+	case effects.AppendRows:
+		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.AppendRows{Table: t.Table}) && !t.isFlat(ctx, run)
+	}
+	return t, nil
+}
+
+// isFlat tells whether the table exists, and has no struct or map.
+func (t *target) isFlat(ctx context.Context, run connector.Run) bool {
+	description, err := run.Describe(ctx, connector.Scan{Source: t.Table, Nested: true})
+	return err == nil && !hasNested(description.Schema)
 }
 
 // describe notes the table as it is. Whether it matters that the table cannot be

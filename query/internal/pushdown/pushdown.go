@@ -55,13 +55,18 @@ type columnIndex struct {
 // notFinite finds the numbers that DuckDB writes and JSON lacks.
 var notFinite = regexp.MustCompile(`"value":-?(?i:nan|infinity)`)
 
+// ValidJSON returns a plan with a string in place of each number that JSON lacks.
+func ValidJSON(plan string) []byte {
+	return []byte(notFinite.ReplaceAllString(plan, `"value":"not finite"`))
+}
+
 // Needs returns what some plans together need of each table, by name. If one cannot
 // be understood there are none, which costs only time.
 func Needs(plans ...string) map[string]Need {
 	needs := map[string]Need{}
 	for _, plan := range plans {
 		var decoded struct{ Plans []operator }
-		if json.Unmarshal([]byte(notFinite.ReplaceAllString(plan, `"value":"not finite"`)), &decoded) != nil || len(decoded.Plans) != 1 {
+		if json.Unmarshal(ValidJSON(plan), &decoded) != nil || len(decoded.Plans) != 1 {
 			return nil
 		}
 		decoded.Plans[0].gather(needs, nil)

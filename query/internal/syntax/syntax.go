@@ -5,6 +5,7 @@ package syntax
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
@@ -23,6 +24,10 @@ type Program struct {
 	Virtual []string
 
 	Guarded bool // SQL reads [ColumnsVariable]
+
+	// InspectsTypes says that SQL may depend on the type of a column in a way that
+	// its plan does not show, because DuckDB works out typeof(x) while it binds.
+	InspectsTypes bool
 }
 
 // SourceName returns the name of the view through which SQL reads a source.
@@ -36,6 +41,9 @@ var macros = map[string]string{
 	"timestamp_add": "CREATE MACRO timestamp_add(t, i) AS t + i",
 	"timestamp_sub": "CREATE MACRO timestamp_sub(t, i) AS t - i",
 }
+
+// typeInspectors match the statements and functions whose result is made from the type of a column.
+var typeInspectors = regexp.MustCompile(`^(describe|summarize|(pg_)?typeof|get_type|vector_type|can_cast_implicitly|cast_to_type|struct_.*)$`)
 
 // A parser keeps its first error and goes on, so that its methods can return SQL.
 type parser struct {
@@ -63,6 +71,9 @@ func Parse(program string, params map[string]any) (*Program, error) {
 		if p.names[column] {
 			p.Virtual = append(p.Virtual, column)
 		}
+	}
+	for name := range p.names {
+		p.InspectsTypes = p.InspectsTypes || typeInspectors.MatchString(name)
 	}
 	for function, definition := range macros {
 		if p.names[function] {

@@ -1,0 +1,129 @@
+package nested
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// DuckDB binds s.n and s[1] on JSON as calls of json_extract, just as it does s->'n'. Their
+// result is JSON too, which sorts as text and whose null is not NULL, and the index counts
+// from 0 where that of a list counts from 1. The query would run and give wrong answers.
+
+const accessAdvice = "->> gives text, so cast it where a number is meant, and it counts the elements of an array from 0"
+
+// CheckJSONAccess refuses dot and index syntax on a JSON value, and says what to write in its place.
+func (p *Plan) CheckJSONAccess() error {
+	access := p.root.find(nil, func(n, _ node) bool { return p.isAccess(n) })
+	if access == nil {
+		return nil
+	}
+	path := ""
+	for ; p.isAccess(access); access = withoutCast(access.operand(0)) {
+		path = stepOf(access) + path
+	}
+	name := "the value"
+	operand := "(…)"
+	if access.text("type") == "BOUND_REF" && access.text("alias") != "" {
+		name, operand = fmt.Sprintf("%q", access.text("alias")), quoteIfNeeded(access.text("alias"))
+	}
+	return connector.Errorf(connector.ErrInvalid, "%s is JSON and not a struct or a list, so dot and index syntax do not apply to it; write %s->>%s (%s)",
+		name, operand, arrowOperand(path), accessAdvice)
+}
+
+// isAccess tells whether an expression is dot, index or slice syntax on JSON. Only the
+// text of the query tells it from an operator or a call that the program has spelled out.
+func (p *Plan) isAccess(n node) bool {
+	switch n.function() {
+	case "json_extract":
+		if !n.operand(0).isJSON() || n.operand(0).isCast() && !p.isWrittenCast(n.operand(0)) {
+			return false // Only an operator or a call casts its operand.
+		}
+		path := n.operand(1)
+		written, located := p.textOf(path)
+		isKey := strings.HasPrefix(path.object("value").text("value"), `$."`)
+		return isKey && (!located || strings.HasPrefix(written, ".")) || p.followsBracket(path) || p.isBracketed(n)
+	case "array_slice":
+		text := n.operand(0)
+		return p.isBracketed(n) && (text.isJSON() || text.isCast() && text.operand(0).isJSON() && !p.isWrittenCast(text))
+	}
+	return false
+}
+
+// span returns where an expression is in the query, if the plan says.
+func (p *Plan) span(n node) (start, end int, ok bool) {
+	offset, located := n["query_location"].(float64)
+	length, _ := n["query_location_length"].(float64)
+	if !located || offset+length > float64(len(p.sql)) {
+		return 0, 0, false
+	}
+	return int(offset), int(offset + length), true
+}
+
+func (p *Plan) textOf(n node) (string, bool) {
+	start, end, ok := p.span(n)
+	return p.sql[start:end], ok
+}
+
+// isBracketed tells whether the whole text of an expression is a subscript, such as [i + 1].
+func (p *Plan) isBracketed(n node) bool {
+	text, _ := p.textOf(n)
+	return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") && !strings.Contains(text, "]->") && !strings.Contains(text, "] ->")
+}
+
+// followsBracket tells whether an expression is the first thing in square brackets.
+func (p *Plan) followsBracket(n node) bool {
+	start, _, ok := p.span(n)
+	return ok && strings.HasSuffix(strings.TrimRight(p.sql[:start], " ("), "[")
+}
+
+// isWrittenCast tells a cast in the query from one that DuckDB has added.
+func (p *Plan) isWrittenCast(n node) bool {
+	text, _ := p.textOf(n)
+	return strings.Contains(text, "::") || strings.Contains(strings.ToLower(text), "cast")
+}
+
+func withoutCast(n node) node {
+	if n.isCast() && n.operand(0).isJSON() {
+		return n.operand(0)
+	}
+	return n
+}
+
+var (
+	plainName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+	plainKey  = regexp.MustCompile(`\."([\pL_][\pL\pN_]*)"`)
+	oneStep   = regexp.MustCompile(`^(?:\.([\pL_][\pL\pN_]*)|\[(\d+)\])$`)
+)
+
+// stepOf returns the part of a JSON path that one access stands for.
+func stepOf(access node) string {
+	step, constant := strings.CutPrefix(access.operand(1).object("value").text("value"), "$")
+	if !constant { // The index is an expression or a slice, and the first element serves as an example.
+		return "[0]"
+	}
+	return plainKey.ReplaceAllString(step, ".$1")
+}
+
+// arrowOperand returns what follows ->> to reach a path.
+func arrowOperand(path string) string {
+	switch step := oneStep.FindStringSubmatch(path); {
+	case step == nil:
+		return quote("$" + path)
+	case step[1] != "":
+		return quote(step[1])
+	default:
+		return step[2]
+	}
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func quoteIfNeeded(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
