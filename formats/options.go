@@ -19,6 +19,15 @@ type Options struct {
 	// Columns keeps its type in place of being inferred again.
 	Inferred connector.Columns `json:"-"`
 
+	// Nested reads the JSON objects of a column as structs, if the column is not declared
+	// and its sample has one shape. In a table of many files it also merges their structs.
+	// Inferred still has json for such a column.
+	Nested bool `json:"-"`
+
+	// Shapes are what Inferred is for nested values: a json column that is named here is
+	// read with this type, which may be json itself, in place of having its shape inferred.
+	Shapes connector.Columns `json:"-"`
+
 	// Sample is how many rows types are inferred from. 0 means those in the first
 	// MiB, and at least 100; -1 means all, and in a table of many files, all of those.
 	Sample int `json:"sample,omitempty"`

@@ -1,5 +1,7 @@
 package formats
 
+import "github.com/apache/arrow-go/v18/arrow"
+
 // Siblings is what the other files of a table say of how to read one of them.
 type Siblings struct {
 	// Optional are the declared columns that this file may lack.
@@ -23,6 +25,10 @@ type Evidence struct {
 
 	Numbers  NumberHints // zero if there is a DecimalMark
 	Currency string      // of the first amount that has one, in a declared column
+
+	// Shape is set for a column that is read with structs. It is the column's type, but with
+	// Arrow's null type for each field that had no value, and which other files may settle.
+	Shape arrow.DataType
 }
 
 // A Model is a [Table] that can spare other files the search for their shape and types.

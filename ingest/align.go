@@ -31,8 +31,8 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 			lacked = append(lacked, kept.Name)
 		} else if err := o.checkNumbers(f, layout.Options.Separator, kept.Source, c); err != nil {
 			return nil, err
-		} else if sources[i] = c.Source; !kept.Open && !c.Open && !holds(kept.Type, c.Type) {
-			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s", c.Name, c.Type, kept.Type))
+		} else if sources[i] = c.Source; !kept.Open && !c.Open && !holds(kept.Type, c) {
+			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s", c.Name, c.typeBeside(kept.Type), kept.Type))
 		}
 	}
 	for _, c := range columns {
@@ -59,8 +59,11 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 }
 
 // holds tells whether a table's type stays as it is with a file's. Each value is checked as well.
-func holds(table, file connector.Type) bool {
-	both := column.WiderValues(table.Arrow(), file.Arrow())
+func holds(table connector.Type, file *seen) bool {
+	if table.IsNested() {
+		return holdsNested(table, file)
+	}
+	both := column.WiderValues(table.Arrow(), file.Type.Arrow())
 	return both != nil && arrow.TypeEqual(both, table.Arrow())
 }
 

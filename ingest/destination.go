@@ -105,7 +105,7 @@ func (d destination) scan(ctx context.Context, table string, where connector.Fil
 	if err != nil {
 		return nil, nil, err
 	}
-	if rows, err = run.Read(ctx, connector.Scan{Source: table, Where: where, Columns: columns}); err != nil {
+	if rows, err = run.Read(ctx, connector.Scan{Source: table, Where: where, Columns: columns, Nested: true}); err != nil {
 		run.Close()
 		return nil, nil, err
 	}

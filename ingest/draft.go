@@ -38,7 +38,7 @@ func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, er
 	var failure error // It is kept here, since a destination may restate it.
 	rows, err := formats.Read(ctx, formats.FromBatches(r.schema, func(ctx context.Context, _ formats.Request) iter.Seq2[arrow.RecordBatch, error] {
 		return c.batches(ctx, &failure)
-	}), connector.Scan{}, connector.RunOptions{Threads: 1}, connector.Origin{})
+	}), connector.Scan{Nested: true}, connector.RunOptions{Threads: 1}, connector.Origin{})
 	if err != nil {
 		return d, err
 	}

@@ -17,6 +17,7 @@ import (
 type finding struct {
 	carried   arrow.DataType // by the files that have types, or declared
 	guessed   arrow.DataType // from text
+	nested    arrow.DataType // from all, with structs and maps
 	ambiguous bool           // some file allows two readings of it
 	note      string         // why it may be text
 }
@@ -51,22 +52,29 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 		}
 	}
 	sh.dropSettledHints()
+	sh.addNewFields(looks)
 	t.typing = nil
 	for i := range sh.Columns {
 		if c, f := &sh.Columns[i], findings[i]; f != nil {
 			if c.Type, c.Open = f.conclude(), false; c.Type == connector.String && f.note != "" {
 				t.typing = append(t.typing, f.note)
 			}
+			if nested := nestedType(f.nested); t.keepsStructs && c.Type.HoldsJSON() && nested.IsNested() {
+				c.Type = nested
+			}
 			unsure = unsure || f.carried == nil && (f.ambiguous && f.guessed == nil || t.MaxRejects > 0)
 		}
 	}
-	return unsure
+	return unsure || t.MaxRejects > 0 && sh.hasNested() // A key that the sample lacks must not cost a row.
 }
 
 func (f *finding) weigh(l *look, c seen) {
 	subject := fmt.Sprintf("column %q is read as text", c.Source)
 	if i := slices.IndexFunc(l.notes, func(note string) bool { return strings.HasPrefix(note, subject) }); i >= 0 && f.note == "" {
 		f.note = l.path + ", " + l.notes[i]
+	}
+	if !c.Open {
+		f.nested = mergeNested(f.nested, c)
 	}
 	switch dt := c.Type.Arrow(); {
 	case c.Open:

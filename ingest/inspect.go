@@ -15,6 +15,9 @@ import (
 type seen struct {
 	shapeColumn
 	formats.Evidence
+
+	// nested is its type with structs and maps, where Type has json. Fields that have had no value have Arrow's null type.
+	nested arrow.DataType
 }
 
 // inspect returns the columns of a file that go into the table.
@@ -32,8 +35,9 @@ func (o *opener) inspect(f *file, layout formats.Layout) (columns []seen, err er
 		}
 		c.Open = c.Empty || field.Type.ID() == arrow.NULL
 		if declared, ok := o.declared(field.Name); ok {
-			c.Open, field.Type = false, column.Declared(cmp.Or(o.fields[field.Name].Type, declared), field.Type)
+			c.Open, c.Shape, field.Type = false, nil, column.Declared(cmp.Or(o.fields[field.Name].Type, declared), field.Type)
 		}
+		c.nested = cmp.Or(c.Shape, field.Type)
 		if c.Type, err = connector.TypeOf(field.Type); err != nil {
 			return nil, fmt.Errorf("%s: column %q: %w; skip that field", f.Path, field.Name, err)
 		}

@@ -52,7 +52,10 @@ func (t *table) opener(sh shape) *opener {
 	}
 	for _, c := range sh.Columns {
 		if o.known[c.Source] = true; !c.Open {
-			o.options.Inferred = append(o.options.Inferred, connector.Column{Name: c.Source, Type: c.Type})
+			o.options.Inferred = append(o.options.Inferred, connector.Column{Name: c.Source, Type: c.Type.Flat()})
+		}
+		if c.Type.Flat().HoldsJSON() {
+			o.options.Shapes = append(o.options.Shapes, connector.Column{Name: c.Source, Type: c.Type})
 		}
 	}
 	if t.lenient() {

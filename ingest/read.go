@@ -90,7 +90,7 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 }
 
 func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error {
-	scan := connector.Scan{OnBadRow: r.onBadRow(f)}
+	scan := connector.Scan{OnBadRow: r.onBadRow(f), Nested: r.shape.hasNested()}
 	if names := slices.DeleteFunc(slices.Clone(o.sources), func(name string) bool { return name == "" }); len(names) < o.table.Layout().Schema.NumFields() {
 		scan.Columns = names
 	}

@@ -33,11 +33,13 @@ func (r respelling) apply(options formats.Options) formats.Options {
 	if len(r) == 0 {
 		return options
 	}
-	options.Inferred = slices.Clone(options.Inferred)
+	options.Inferred, options.Shapes = slices.Clone(options.Inferred), slices.Clone(options.Shapes)
 	options.DateFormat, options.DecimalMark = maps.Clone(options.DateFormat), maps.Clone(options.DecimalMark)
 	for name, known := range r {
-		if i := slices.IndexFunc(options.Inferred, func(c connector.Column) bool { return c.Name == known }); i >= 0 {
-			options.Inferred[i].Name = name
+		for _, types := range []connector.Columns{options.Inferred, options.Shapes} {
+			if i := slices.IndexFunc(types, func(c connector.Column) bool { return c.Name == known }); i >= 0 {
+				types[i].Name = name
+			}
 		}
 		for _, spellings := range []formats.ByColumn{options.DateFormat, options.DecimalMark} {
 			if spelling, ok := spellings[known]; ok {

@@ -33,6 +33,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 		sh = shape{}.clone()
 	}
 	o := t.opener(sh.clone())
+	o.inferShapes()
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Size == 0 })
 	if thorough {
 		o.options.Sample = -1

@@ -22,6 +22,8 @@ type table struct {
 	own        bool // a load has made it
 	state      tableState
 
+	keepsStructs bool // it can have struct and map columns
+
 	logged     []int                // the places of its entries in the log
 	deliveries map[string]*delivery // by path
 	archived   map[string]stamp     // of those that have ended, by their place in the archive
@@ -61,6 +63,7 @@ func (j *job) openTables(ctx context.Context, files []*file) error {
 
 func (j *job) openTable(ctx context.Context, name string, files []*file) (err error) {
 	t := &table{job: j, name: name, files: files, blank: map[string]bool{}}
+	t.keepsStructs = effects.KeepsStructs(ctx, j.to.Checkpointer, effects.ReplaceRows{Table: name})
 	j.tables = append(j.tables, t)
 	if t.checkpoint, t.own, err = readCheckpoint(ctx, j.to, name, &t.state); err != nil {
 		return err

@@ -45,7 +45,7 @@ func newOracle(t *testing.T) oracle {
 	file := filepath.Join(o.Root(), "t.parquet")
 	// Its own statistics leave NaN out, so the oracle reads a copy in memory.
 	if _, err := o.db.Exec(fmt.Sprintf(`SET GLOBAL TimeZone = 'UTC'; COPY (%s) TO '%s' (ROW_GROUP_SIZE 2048);
-		CREATE SCHEMA local; CREATE TABLE local.t AS SELECT * REPLACE (to_json(nested) AS nested) FROM '%[2]s'`, sampleRows, file)); err != nil {
+		CREATE SCHEMA local; CREATE TABLE local.t AS FROM '%[2]s'`, sampleRows, file)); err != nil {
 		t.Fatal(err)
 	}
 	return o
@@ -86,7 +86,7 @@ func TestSameAsDuckDB(t *testing.T) {
 		"SELECT k, s, sum(d), max(instant), count(f) FROM local.t GROUP BY ROLLUP (k, s) HAVING k IS NULL OR k > 2",
 		"SELECT id FROM local.t WHERE s COLLATE NOCASE = 'a' OR s = 'e' COLLATE NOACCENT",
 		"SELECT id FROM local.t WHERE s COLLATE de < 'B'",
-		"SELECT id, unnest(list), nested->>'x' FROM local.t WHERE len(list) > 1 AND nested.y[0] = '\"a\"'",
+		"SELECT id, unnest(list), nested->>'x' FROM local.t WHERE len(list) > 1 AND nested.y[1] = 'a'",
 		"SELECT id FROM local.t WHERE list = [0, 1] OR nested IS NULL",
 		"SELECT extract(year FROM day), trim(BOTH 'a' FROM s), k IS DISTINCT FROM d, E'a\\'b', $$'$$ FROM local.t",
 		"SELECT a.id, b.id FROM local.t a ASOF JOIN (FROM local.t WHERE k = 2) b ON a.id >= b.id WHERE b.id > 9000",

@@ -90,6 +90,9 @@ func (s *stream) run() (err error) {
 		return err
 	}
 	schema := s.result.Schema
+	if s.storesStructs() {
+		schema = s.result.NestedSchema
+	}
 	if s.rename != nil {
 		if schema, err = s.rename(schema); err != nil {
 			return err

@@ -68,7 +68,7 @@ func (c *storeCommand) export(a *app, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	rows, err := a.read(from, connector.Scan{Native: true})
+	rows, err := a.read(from, connector.Scan{Native: true, Nested: hasStructs(local.FormatOf(c.Table))})
 	if err != nil {
 		return err
 	}

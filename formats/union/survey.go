@@ -137,6 +137,7 @@ func (t *Table) settle(s *survey) error {
 			s.notes.add(f.paddedBy, []string{fmt.Sprintf("column %q is read as text: it %s", f.field.Name, ambiguousPoint)})
 		}
 		field, text := f.conclude()
+		t.applyShape(f, &field, text)
 		t.layout.InferredFields = append(t.layout.InferredFields, f.inText)
 		field.Nullable = field.Nullable || f.members < opened || opened < len(t.in.Members)
 		if fields = append(fields, field); text.Kind() != 0 {

@@ -19,6 +19,7 @@ type finding struct {
 	fixed   arrow.DataType // from the files that carry or declare a type
 	fixedBy int
 	guessed arrow.DataType // from the others
+	shape   arrow.DataType // from all, with their structs merged; only under Options.Nested
 	inText  bool           // a text file leaves its type open
 
 	numbers    formats.NumberHints // of the text files that prove no decimal mark
@@ -29,6 +30,9 @@ type finding struct {
 
 func (t *Table) weigh(f *finding, index int, field arrow.Field, e formats.Evidence) error {
 	f.members++
+	if t.in.Options.Nested {
+		f.addShape(field, e)
+	}
 	f.field.Nullable, f.inText = f.field.Nullable || field.Nullable, f.inText || e.Inferred
 	if !f.numbers.PaddedDecimals {
 		f.paddedBy = index

@@ -35,6 +35,8 @@ func overlay(base, top formats.Options) (formats.Options, error) {
 	all := formats.Options{
 		Columns:  merged(base.Columns, withDigitsOf(slices.Concat(base.Inferred, base.Columns), top.Columns)),
 		Inferred: base.Inferred,
+		Nested:   top.Nested,
+		Shapes:   top.Shapes,
 	}
 	for _, layer := range []formats.Options{base, top} {
 		if err := transcode(layer, &all); err != nil {

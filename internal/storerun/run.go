@@ -68,7 +68,10 @@ type Run struct {
 }
 
 // A tableKey has the name of a declared table, or else a bare path and its options.
-type tableKey struct{ name, path, options string }
+type tableKey struct {
+	name, path, options string
+	nested              bool // it is opened for a scan that keeps structs
+}
 
 // Describe implements [connector.Run].
 func (r *Run) Describe(ctx context.Context, scan connector.Scan) (_ connector.Description, err error) {
@@ -126,7 +129,7 @@ func (r *Run) open(ctx context.Context, scan connector.Scan) (*Opened, error) {
 	if (scan.Source == "") == (scan.Path == "") {
 		return nil, connector.Errorf(connector.ErrInvalid, "a scan of a table needs a Source or a Path, and not both")
 	}
-	return r.tables.Get(tableKey{scan.Source, scan.Path, string(scan.Options)}, func() (_ *Opened, err error) {
+	return r.tables.Get(tableKey{scan.Source, scan.Path, string(scan.Options), scan.Nested}, func() (_ *Opened, err error) {
 		var table Table
 		if scan.Source == "" {
 			table, err = tableOf(scan)
@@ -136,6 +139,7 @@ func (r *Run) open(ctx context.Context, scan connector.Scan) (*Opened, error) {
 		if err != nil {
 			return nil, err
 		}
+		table.Nested = scan.Nested
 		return r.OpenTable(ctx, scan.Source, table)
 	})
 }

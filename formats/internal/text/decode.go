@@ -18,6 +18,7 @@ type reading struct {
 	inferred bool
 	numerals numerals
 	calendar calendar
+	fields   *structReading // of a struct, or of those in an array
 }
 
 // quotesProtect tells whether quotes are how a value says that it is, say, the
@@ -82,6 +83,8 @@ func (d *decoder) decode(r reading, dt arrow.DataType) arrow.ArrayData {
 		return d.varying(dt, d.appendJSON)
 	case connector.KindArray:
 		return d.list(r, dt.(*arrow.ListType))
+	case connector.KindStruct:
+		return d.structs(r, dt.(*arrow.StructType))
 	case connector.KindContentRef:
 		return d.contentRefs(dt.(*arrow.StructType))
 	}

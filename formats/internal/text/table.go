@@ -48,7 +48,10 @@ func Open(ctx context.Context, s *Source) (*Table, error) {
 		all.Options.Sample, all.Guessed = -1, false
 		_, err = t.infer(ctx, &all)
 	}
-	return t, err
+	if err != nil {
+		return t, err
+	}
+	return t, t.inferShapes(ctx)
 }
 
 // CheckRows refuses options that count rows backwards.

@@ -24,6 +24,9 @@ func (c tableColumn) misfit(hint string) string {
 }
 
 func (c tableColumn) hint(value []byte, json bool) string {
+	if c.typ.IsNested() {
+		return c.shapeHint(value)
+	}
 	switch c.typ.Kind() {
 	case connector.KindInt64, connector.KindFloat64, connector.KindDecimal:
 		return c.numberHint(value, json)

@@ -93,6 +93,7 @@ func (n node) function() string {
 
 func (n node) isCast() bool { return n.text("type") == "OPERATOR_CAST" }
 
+// isJSON tells whether an expression has that type. A constant has its type in its value.
 func (n node) isJSON() bool {
-	return n.object("return_type").object("type_info").text("alias") == "JSON"
+	return n.object("return_type").object("type_info").text("alias") == "JSON" || n.object("value").object("type").object("type_info").text("alias") == "JSON"
 }
