@@ -3,6 +3,7 @@ package connector
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -90,6 +91,14 @@ func NestedTypeOf(dt arrow.DataType) (Type, error) {
 
 // NestedColumnsOf maps each field of schema with [NestedTypeOf].
 func NestedColumnsOf(schema *arrow.Schema) (Columns, error) { return mapColumns(schema, NestedTypeOf) }
+
+// HasNested tells whether [NestedTypeOf] keeps a struct or a map in some field of schema.
+func HasNested(schema *arrow.Schema) bool {
+	return slices.ContainsFunc(schema.Fields(), func(field arrow.Field) bool {
+		t, _ := NestedTypeOf(field.Type) // A field with no type has none.
+		return t.IsNested()
+	})
+}
 
 // nestedArrow returns the Arrow type of a struct or a map.
 func (t Type) nestedArrow() arrow.DataType {

@@ -10,7 +10,8 @@ import (
 // takes rows that have them; one that cannot keep them stores their JSON.
 type StructKeeper interface {
 	// KeepsStructs tells whether the table or file that an effect writes, or would create,
-	// can have struct and map columns. It must not look at the effect's rows.
+	// can have struct and map columns. If the effect keeps the columns of a table that exists,
+	// it tells whether that has such a column. It must not look at the effect's rows.
 	KeepsStructs(ctx context.Context, effect Effect) bool
 }
 

@@ -13,23 +13,33 @@ var _ effects.StructKeeper = (*Conn)(nil)
 
 // KeepsStructs tells whether an effect writes a format that has structs and maps, as Parquet and Iceberg do.
 func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
-	var name string
 	switch e := effect.(type) {
 	case effects.ReplaceRows:
-		name = storerun.Iceberg
+		return true // Only Iceberg takes it.
 	case effects.WriteFile:
-		name = FormatOf(e.Path)
+		return storerun.HasStructs(FormatOf(e.Path))
 	case effects.CreateTable:
-		name = cmp.Or(e.Format, c.formatOfTable(ctx, e.Table))
+		return storerun.HasStructs(cmp.Or(e.Format, c.formatOfTable(ctx, e.Table)))
 	case effects.StoreRows:
-		name = c.formatOfTable(ctx, e.Table)
+		if format := c.formatOfTable(ctx, e.Table); format != storerun.Iceberg { // There a store appends.
+			return storerun.HasStructs(format)
+		}
+		return c.takesNestedRows(ctx, e.Table)
 	case effects.AppendRows:
-		name = c.formatOfTable(ctx, e.Table)
+		return c.takesNestedRows(ctx, e.Table)
 	case effects.UpsertRows:
-		name = c.formatOfTable(ctx, e.Table)
+		return c.takesNestedRows(ctx, e.Table)
 	}
-	format, err := storerun.FormatNamed(name)
-	return err == nil && !format.Text
+	return false
+}
+
+// takesNestedRows tells whether a table has a struct or a map or, if it is not there yet, could have.
+func (c *Conn) takesNestedRows(ctx context.Context, name string) bool {
+	if !storerun.HasStructs(c.formatOfTable(ctx, name)) {
+		return false
+	}
+	description, err := c.describeNested(ctx, name)
+	return err != nil || connector.HasNested(description.Schema)
 }
 
 // formatOfTable returns the format that a table has or, if nothing tells that, the one that it would be given.
@@ -41,8 +51,12 @@ func (c *Conn) formatOfTable(ctx context.Context, name string) string {
 	if format, err := table.entry().FileFormat(); err == nil {
 		return format.Name
 	}
-	folder, _ := inRun(ctx, c, func(ctx context.Context, r *run) (connector.Description, error) { // It has the format of its files.
-		return r.Describe(ctx, connector.Scan{Source: name})
-	})
+	folder, _ := c.describeNested(ctx, name) // It has the format of its files.
 	return cmp.Or(folder.Format, c.config.DefaultFormat)
+}
+
+func (c *Conn) describeNested(ctx context.Context, name string) (connector.Description, error) {
+	return inRun(ctx, c, func(ctx context.Context, r *run) (connector.Description, error) {
+		return r.Describe(ctx, connector.Scan{Source: name, Nested: true})
+	})
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/query/internal/nested"
 	"github.com/berthdata/berth/query/internal/syntax"
@@ -68,13 +66,7 @@ func (p *Program) checkJSONAccess(ctx context.Context, sql string) (*nested.Plan
 // returnsNested tells whether the result of a query has a struct or a map, or may have.
 func (p *Program) returnsNested(ctx context.Context, sql string) bool {
 	schema, err := p.db.Check(ctx, sql)
-	return err != nil || schema == nil || hasNested(schema) // The check of the program reports the error.
-}
-
-// hasNested tells whether the schema of a result or a scan has a struct or a map.
-func hasNested(schema *arrow.Schema) bool {
-	columns, _ := connector.NestedColumnsOf(schema) // Those have only types that map.
-	return slices.ContainsFunc(columns, func(c connector.Column) bool { return c.Type.IsNested() })
+	return err != nil || schema == nil || connector.HasNested(schema) // The check of the program reports the error.
 }
 
 // writesStructs tells whether the result of the i-th of [Program.queries] goes where structs are kept.

@@ -83,15 +83,9 @@ func (p *Program) findTarget(ctx context.Context) (*target, error) {
 	case effects.CreateTable:
 		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.CreateTable{Table: t.Table})
 	case effects.AppendRows:
-		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.AppendRows{Table: t.Table}) && !t.isFlat(ctx, run)
+		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.AppendRows{Table: t.Table})
 	}
 	return t, nil
-}
-
-// isFlat tells whether the table exists, and has no struct or map.
-func (t *target) isFlat(ctx context.Context, run connector.Run) bool {
-	description, err := run.Describe(ctx, connector.Scan{Source: t.Table, Nested: true})
-	return err == nil && !hasNested(description.Schema)
 }
 
 // describe notes the table as it is. Whether it matters that the table cannot be

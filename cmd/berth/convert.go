@@ -60,7 +60,7 @@ func (c *convertCommand) Run(a *app) error {
 		return usagef("convert writes no file under a root; use store")
 	}
 	err = write(c.Out, c.Force, func(w io.Writer) error {
-		rows, err := a.read(from, connector.Scan{Native: true, Nested: hasStructs(cmp.Or(out.Format, local.FormatOf(out.Path)))})
+		rows, err := a.read(from, connector.Scan{Native: true, Nested: storerun.HasStructs(cmp.Or(out.Format, local.FormatOf(out.Path)))})
 		if err != nil {
 			return err
 		}
@@ -73,12 +73,6 @@ func (c *convertCommand) Run(a *app) error {
 		return fmt.Errorf("%w; --force replaces it", err)
 	}
 	return err
-}
-
-// hasStructs tells whether a format keeps structs as such, where others write their JSON.
-func hasStructs(formatName string) bool {
-	format, err := storerun.FormatNamed(formatName)
-	return err == nil && !format.Text
 }
 
 // namesTable tells whether IN is no path here, and starts with the name of a connection.

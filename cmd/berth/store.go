@@ -32,8 +32,7 @@ func (f *tableFlags) transfer(a *app, arg string, find func(arg string, key []st
 		return err
 	}
 	found := a.describe(to)
-	// Rows for columns that exist are converted to those, and so need no shape of their own.
-	nested := (f.creates || kept == nil) && effects.KeepsStructs(a.ctx, to.conn, build(to.name, nil, ""))
+	nested := effects.KeepsStructs(a.ctx, to.conn, build(to.name, nil, ""))
 	rows, err := a.read(from, connector.Scan{Native: true, Nested: nested})
 	if err != nil {
 		return err

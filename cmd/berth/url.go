@@ -7,6 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/local"
 )
 
@@ -68,7 +69,7 @@ func (c *storeCommand) export(a *app, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	rows, err := a.read(from, connector.Scan{Native: true, Nested: hasStructs(local.FormatOf(c.Table))})
+	rows, err := a.read(from, connector.Scan{Native: true, Nested: storerun.HasStructs(local.FormatOf(c.Table))})
 	if err != nil {
 		return err
 	}

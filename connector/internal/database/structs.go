@@ -13,8 +13,34 @@ import (
 
 var _ effects.StructKeeper = (*Conn)(nil)
 
-// KeepsStructs tells whether the database has struct and map columns. That is the same for all its tables.
-func (c *Conn) KeepsStructs(context.Context, effects.Effect) bool { return c.opts.Structs }
+// KeepsStructs tells whether the database has struct and map columns, and an effect could write to one.
+func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
+	switch e := effect.(type) {
+	case effects.CreateTable, effects.ReplaceRows:
+		return c.opts.Structs
+	case effects.StoreRows:
+		return c.takesNestedRows(ctx, e.Table)
+	case effects.AppendRows:
+		return c.takesNestedRows(ctx, e.Table)
+	case effects.UpsertRows:
+		return c.takesNestedRows(ctx, e.Table)
+	}
+	return false
+}
+
+// takesNestedRows tells whether a table has a struct or a map or, if it is not there yet, could have.
+func (c *Conn) takesNestedRows(ctx context.Context, table string) bool {
+	if !c.opts.Structs {
+		return false
+	}
+	run, err := c.Begin(ctx, connector.RunOptions{Sources: []string{}})
+	if err != nil {
+		return false // The effect will fail too.
+	}
+	defer run.Close()
+	description, err := run.Describe(ctx, connector.Scan{Source: table, Nested: true})
+	return err != nil || connector.HasNested(description.Schema)
+}
 
 // columnsFor returns the columns that a new table gets for rows with a schema.
 func (c *Conn) columnsFor(rows *arrow.Schema) (connector.Columns, error) {
