@@ -11,7 +11,7 @@ type Limits struct {
 	Rows  int64 `json:"rows,omitempty"`  // rows returned; no limit
 	Bytes int64 `json:"bytes,omitempty"` // size of a file, stored and decompressed; no limit
 
-	RecordBytes int `json:"record_bytes,omitempty"` // one text record; 32 MiB, and at most 256 MiB
+	RecordBytes int `json:"record_bytes,omitempty"` // one text record, or the lists of one Parquet row; 32 MiB, and at most 256 MiB
 	Columns     int `json:"columns,omitempty"`      // columns of a file; 20,000
 	Depth       int `json:"depth,omitempty"`        // nesting of a value; 500
 	FooterBytes int `json:"footer_bytes,omitempty"` // a Parquet footer; 256 MiB

@@ -17,6 +17,7 @@ type assembler struct {
 	wanted spans
 	at     int            // the row that the chunks have come to, as wanted counts them
 	chunks []*chunkReader // of the leaves that are still to come
+	limit  *rowLimit      // nil unless the batch is one row
 }
 
 // array returns the values of n, and the levels of one of its leaves. Any leaf
@@ -72,8 +73,11 @@ func (a *assembler) leaf(r *chunkReader) (data *array.Data, lv *levels, err erro
 		values.Reserve(length, min(int(r.rowBytes*float64(length)*1.125), maxBatchBytes))
 		valid = newBitmap(a.mem, length)
 		err = a.each(r, func(done, rows int) error { return r.readFlat(values, valid.Bytes(), done, rows) })
+		if r.width == 0 {
+			values.Trim(a.mem)
+		}
 	} else {
-		lv = newLevels()
+		lv, r.rowLimit = newLevels(), a.limit
 		if err = a.each(r, func(_, rows int) error { return r.readNested(values, lv, rows) }); err == nil {
 			valid, length, _ = lv.validity(a.mem, r.place)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/encoding"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
-	"github.com/berthdata/berth/internal/pool"
 )
 
 const errCount = encoding.Damage("the pages do not hold as many values as the footer says")
@@ -26,7 +25,10 @@ type chunkReader struct {
 	rework          int    // bytes that shed may still cause to be decompressed again
 	window          []byte // where shed keeps values
 	page            page
-	rowBytes        float64 // about how much a row decodes to
+	rowBytes        float64          // about how much a row decodes to
+	longestEntry    int              // of the dictionary, if its values vary in length
+	longEntries     *encoding.Values // the offsets of the dictionary, if it has a value of more than longEntry bytes
+	rowLimit        *rowLimit        // of the current batch; nil unless that is one row
 
 	// Repetition levels of this page that were decoded to find where a row ends.
 	ahead, aheadBuf []uint32
@@ -52,24 +54,9 @@ func (r *chunkReader) release() {
 func (r *chunkReader) advance(skip *int) error {
 	for r.page.left == 0 {
 		r.page.release()
-		if r.unread == 0 || r.pages.at == r.pages.end {
-			return errCount
-		}
-		first := r.pages.at == r.column.Start()
-		h, err := r.pages.header()
+		h, entries, enc, err := r.nextDataPage()
 		if err != nil {
 			return err
-		}
-		if h.Kind == meta.IndexPage || h.Kind == meta.DictionaryPage && first {
-			r.pages.skip(h)
-			continue
-		}
-		entries, enc, err := describe(h)
-		if err != nil {
-			return err
-		}
-		if r.unread -= int64(entries); r.unread < 0 {
-			return errCount
 		}
 		if entries <= *skip {
 			*skip -= entries
@@ -79,6 +66,28 @@ func (r *chunkReader) advance(skip *int) error {
 		}
 	}
 	return nil
+}
+
+// nextDataPage reads the header of the next data page, and takes its entries from the unread ones.
+func (r *chunkReader) nextDataPage() (h *meta.Page, entries int, enc meta.Encoding, err error) {
+	for {
+		if r.unread == 0 || r.pages.at == r.pages.end {
+			return nil, 0, 0, errCount
+		}
+		first := r.pages.at == r.column.Start()
+		if h, err = r.pages.header(); err != nil {
+			return nil, 0, 0, err
+		}
+		if h.Kind == meta.IndexPage || h.Kind == meta.DictionaryPage && first {
+			r.pages.skip(h)
+			continue
+		}
+		entries, enc, err = describe(h)
+		if r.unread -= int64(entries); r.unread < 0 {
+			err = errCount
+		}
+		return h, entries, enc, err
+	}
 }
 
 func (r *chunkReader) load(h *meta.Page, entries int, enc meta.Encoding) (err error) {
@@ -100,10 +109,12 @@ func (r *chunkReader) load(h *meta.Page, entries int, enc meta.Encoding) (err er
 		return err
 	}
 	r.page.left = entries
-	err = r.page.open(h, enc, r.leaf, r.dictionary, r.pages.table.Limits.PageBytes)
+	data, err := r.page.openLevels(h, r.leaf)
+	if err == nil {
+		err = r.page.openValues(data, stream, enc, r.leaf, r.dictionary)
+	}
 	if stream != nil {
 		r.window = nil
-		r.page.values = &encoding.Streamed{Plain: encoding.Plain{Width: r.width, Text: r.isText()}, Source: stream}
 	} else if err == nil && r.pages.crowded() {
 		return r.shed(h, enc, at)
 	}
@@ -181,14 +192,7 @@ func (r *chunkReader) skip(rows int) error {
 	if r.flat() {
 		return r.skipFlat(rows)
 	}
-	const step = 1024
-	for ; rows > 0; rows -= step {
-		values, lv := encoding.NewValues(pool.Allocator, r.width), newLevels()
-		err := r.readNested(values, lv, min(rows, step))
-		values.Release()
-		if lv.release(); err != nil {
-			return err
-		}
-	}
-	return nil
+	lv := newLevels()
+	defer lv.release()
+	return r.readNested(nil, lv, rows)
 }

@@ -31,6 +31,9 @@ func (g *rowGroup) addChunk(s *stripe, style style) error {
 	if err := s.toPhysical(); err != nil {
 		return err
 	}
+	if err := s.checkRowSizes(); err != nil {
+		return err
+	}
 	c := &meta.Column{
 		Type: s.physical, Path: s.path, Codec: style.codec, Values: int64(len(s.levels.def)),
 		Encodings: []meta.Encoding{meta.Plain, meta.RLE},

@@ -21,14 +21,14 @@ import (
 )
 
 // fuzzLimits are small, so that a small input can reach them.
-var fuzzLimits = connector.Limits{PageBytes: 1 << 20, Columns: 64, Depth: 16}
+var fuzzLimits = connector.Limits{PageBytes: 1 << 20, RecordBytes: 1 << 20, Columns: 64, Depth: 16}
 
 const (
 	// maxFuzzAllocation bounds all that is allocated, garbage included, while one input is read.
 	maxFuzzAllocation = 256 << 20
 
 	// maxFuzzBatches stops the read of a file that rightly holds billions of rows in a few runs.
-	maxFuzzBatches = 3
+	maxFuzzBatches = 4
 )
 
 // FuzzFooter mutates the footer of a file. The target adds the pages, the footer's length
@@ -43,7 +43,7 @@ func FuzzFooter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body uint8, footer []byte) {
 		file := withFooter(bodies[int(body)%len(bodies)], footer)
-		checkFuzzedRead(t, file, largestShare)
+		checkFuzzedRead(t, file, largestShare, fuzzLimits)
 	})
 }
 
@@ -83,10 +83,10 @@ func footerSeeds(t testing.TB) (files [][]byte) {
 // checkFuzzedRead reads a file with the given share of memory for each column. It fails the
 // test on a panic, a vague error, an invalid array or too much memory. It returns the rows
 // of a small file, and whether the read succeeded.
-func checkFuzzedRead(t *testing.T, file []byte, share int) (rows []string, ok bool) {
+func checkFuzzedRead(t *testing.T, file []byte, share int, limits connector.Limits) (rows []string, ok bool) {
 	t.Helper()
 	before := allocatedBytes()
-	rows, err := readFuzzed(t, file, share)
+	rows, err := readFuzzed(t, file, share, limits)
 	if allocated := allocatedBytes() - before; allocated > maxFuzzAllocation {
 		t.Fatalf("reading a file of %d bytes allocated %d MB", len(file), allocated>>20)
 	}
@@ -119,8 +119,8 @@ func checkOneSentinel(t *testing.T, err error) {
 }
 
 // readFuzzed decodes every field, and asks for the statistics of row groups and pages.
-func readFuzzed(t *testing.T, file []byte, share int) (rows []string, err error) {
-	opened, err := open(t, file, fuzzLimits)
+func readFuzzed(t *testing.T, file []byte, share int, limits connector.Limits) (rows []string, err error) {
+	opened, err := open(t, file, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +187,7 @@ func setShare(c *cursor, share int) {
 
 // fileOfChunk returns a file with one row group of one column, whose pages are given as stored.
 func fileOfChunk(elements []meta.Element, column meta.Column, rows int64, pages []byte) []byte {
-	column.Path, column.Encodings = []string{"x"}, []meta.Encoding{meta.Plain}
+	column.Path = []string{"x"}
 	column.DataOffset, column.StoredBytes = int64(len(magic)), int64(len(pages))
 	footer := meta.File{
 		Schema: append([]meta.Element{{Name: "schema", Children: 1}}, elements...),

@@ -15,6 +15,7 @@ const (
 	batchBytes    = 8 << 20  // what a batch should decode to
 	maxBatchBytes = 32 << 20 // what it may, if every row has the longest value of each dictionary
 	maxBatchRows  = 1 << 20
+	longEntry     = 1 << 10 // the most that every row is assumed to take from a dictionary
 )
 
 // A groupReader decodes a row group in batches. A field can only be decoded from
@@ -28,6 +29,7 @@ type groupReader struct {
 	start     int64          // the position of its first row in the file
 	groupRows int
 	batchRows int64
+	limiter   batchLimiter
 	latest    turns
 }
 
@@ -82,6 +84,7 @@ func (c *cursor) startGroup(group int) (*groupReader, error) {
 	}
 	batches := (g.Rows-1)/int64(max(1, min(rows, maxBatchBytes/most, maxBatchRows))) + 1
 	r.batchRows, r.scout = (g.Rows-1)/batches+1, newScout(r.upcoming)
+	r.limiter = newBatchLimiter(r.upcoming, c.table.Limits.RecordBytes)
 	return r, nil
 }
 
@@ -105,11 +108,15 @@ func (r *chunkReader) plainFrom(row int) bool {
 	return true
 }
 
-// estimate sets rowBytes, and returns what an average row could decode to at worst.
+// decodedWidth is what a value takes while it is decoded, or 0 if that varies.
+func (l *leaf) decodedWidth() int { return max(l.width, arrowWidth(l.typ)) }
+
+// estimate sets rowBytes, longestEntry and longEntries. It returns what an average row could
+// decode to at worst, apart from long values of a dictionary.
 func (r *chunkReader) estimate(rows int64) (most float64) {
-	usual := float64(max(r.width, arrowWidth(r.typ)))
+	usual := float64(r.decodedWidth())
 	if r.width == 0 {
-		usual = float64(r.column.Bytes) / float64(r.column.Values)
+		usual = max(usual, float64(r.column.Bytes)/float64(r.column.Values))
 	}
 	most = usual
 	if d := r.dictionary; r.width == 0 && d != nil && d.Len > 0 {
@@ -117,10 +124,15 @@ func (r *chunkReader) estimate(rows int64) (most float64) {
 		for i, end := range offsets[1:] {
 			longest = max(longest, end-offsets[i])
 		}
-		usual, most = max(usual, float64(d.PlainSize(0, d.Len)/d.Len)), most+float64(longest)
+		usual = max(usual, float64(d.PlainSize(0, d.Len)/d.Len))
+		if r.longestEntry = int(longest); longest > longEntry {
+			r.longEntries = d.CloneOffsets() // A sizer finds the rows that have the long values.
+		} else {
+			most += float64(longest)
+		}
 	}
 	if !r.flat() {
-		usual, most = usual+8, most+8
+		usual, most = usual+levelBytes, most+levelBytes
 	}
 	perRow := float64(r.column.Values) / float64(rows)
 	r.rowBytes = min(usual*perRow, maxBatchBytes)
@@ -139,7 +151,7 @@ func (j *job) decode(field int, wanted spans) (_ arrow.Array, err error) {
 	if j.last || f != j.heirs[field] {
 		defer f.release()
 	}
-	data, err := f.read(r.req.Allocator, n, j.first, wanted)
+	data, err := f.read(r.req.Allocator, n, j.first, wanted, j.rowLimit)
 	if data != nil {
 		defer data.Release()
 	}
@@ -153,11 +165,11 @@ func (j *job) decode(field int, wanted spans) (_ arrow.Array, err error) {
 }
 
 // read decodes spans that count from the row first.
-func (f *fieldReader) read(mem memory.Allocator, n *node, first int, wanted spans) (*array.Data, error) {
+func (f *fieldReader) read(mem memory.Allocator, n *node, first int, wanted spans, limit *rowLimit) (*array.Data, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	a := assembler{mem: mem, wanted: wanted, at: f.at - first, chunks: f.chunks}
+	a := assembler{mem: mem, wanted: wanted, at: f.at - first, chunks: f.chunks, limit: limit}
 	f.at = first + wanted[len(wanted)-1].to
 	data, lv, err := a.array(n)
 	lv.release()

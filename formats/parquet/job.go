@@ -19,6 +19,7 @@ type job struct {
 	heirs       []*fieldReader // the readers of the job after it
 	first, rows int
 	last        bool
+	rowLimit    *rowLimit // nil unless the job has one row
 	columns     []arrow.Array
 	errs        []error
 }
@@ -41,6 +42,9 @@ func (r *groupReader) nextJob(rows int) *job {
 		}
 	}
 	j.rows, j.heirs = rows, r.upcoming
+	if rows == 1 {
+		j.rowLimit = &rowLimit{row: r.start + int64(first) + 1, limit: int64(r.table.Limits.RecordBytes)}
+	}
 	if r.spans[0].from += rows; r.spans[0].len() == 0 {
 		r.spans = r.spans[1:]
 	}

@@ -7,7 +7,11 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/encoding"
 )
 
-// readNested decodes the entries of so many rows.
+// lookAheadEntries is how many repetition levels are decoded at once.
+const lookAheadEntries = 4096
+
+// readNested decodes the entries of so many rows. If out is nil, it passes over them, and uses
+// lv only as scratch space.
 func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) error {
 	for rows > 0 || !r.exhausted() && r.rep > 0 {
 		if err := r.lookAhead(); err != nil {
@@ -20,6 +24,9 @@ func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) err
 		if len(lv.rep) == 0 && r.ahead[0] != 0 {
 			return encoding.ErrLevel
 		}
+		if out == nil {
+			lv.rep, lv.def = lv.rep[:0], lv.def[:0]
+		}
 		if len(lv.rep)+n > math.MaxInt32 {
 			return encoding.ErrTooLong
 		}
@@ -28,7 +35,15 @@ func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) err
 		if err != nil {
 			return err
 		}
-		if err := r.page.values.Read(out, present); err != nil {
+		switch {
+		case out == nil:
+			err = r.page.values.Skip(present)
+		case r.rowLimit != nil && r.rep > 0:
+			err = r.rowLimit.read(r, out, n, present)
+		default:
+			err = r.page.values.Read(out, present)
+		}
+		if err != nil {
 			return err
 		}
 		rows, r.ahead, r.page.left = rows-started, r.ahead[n:], r.page.left-n
@@ -43,7 +58,7 @@ func (r *chunkReader) lookAhead() error {
 	if err := r.advance(new(0)); err != nil {
 		return err
 	}
-	n := min(r.page.left, 4096)
+	n := min(r.page.left, lookAheadEntries)
 	r.aheadBuf = slices.Grow(r.aheadBuf[:0], n)
 	if r.ahead = r.aheadBuf[:n]; r.rep == 0 {
 		return nil // They are all zero.

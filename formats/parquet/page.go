@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"io"
 	"math/bits"
 
 	"github.com/berthdata/berth/connector"
@@ -41,35 +42,63 @@ func isIndexed(enc meta.Encoding) bool {
 	return enc == meta.PlainDictionary || enc == meta.RLEDictionary
 }
 
-// open finds the levels and the values in the body of p.
-func (p *page) open(h *meta.Page, enc meta.Encoding, l *leaf, dictionary *encoding.Values, maxBytes int) (err error) {
-	var rep, def, data []byte
+// openLevels finds the levels in the body of p, and returns the bytes of the values after them.
+func (p *page) openLevels(h *meta.Page, l *leaf) (data []byte, err error) {
+	var rep, def []byte
 	if v1, v2 := h.Data, h.DataV2; v2 == nil {
 		if rep, data, err = cutLevels(p.body, l.rep, v1.RepEncoding); err != nil {
-			return err
+			return nil, err
 		}
 		if def, data, err = cutLevels(data, l.def, v1.DefEncoding); err != nil {
-			return err
+			return nil, err
 		}
 	} else {
 		rep, def, data = p.body[:v2.RepBytes], p.body[v2.RepBytes:][:v2.DefBytes], p.body[v2.RepBytes+v2.DefBytes:]
 	}
 	p.rep, p.def = encoding.NewRuns(rep, bits.Len32(l.rep)), encoding.NewRuns(def, bits.Len32(l.def))
+	return data, nil
+}
 
-	t := encoding.Transcoder{Width: l.width, MaxValues: p.left, MaxBytes: maxBytes}
+// openValues sets the decoder of the values. They are in data, or else come from stream,
+// which must be nil unless the encoding is one that canStream accepts.
+func (p *page) openValues(data []byte, stream *pageStream, enc meta.Encoding, l *leaf, dictionary *encoding.Values) (err error) {
+	var source io.Reader
+	if stream != nil && stream.left > 0 {
+		source = stream
+	}
 	switch isBool := l.physical == meta.Boolean; {
 	case isIndexed(enc):
 		p.values, err = encoding.NewIndexed(data, dictionary)
-	case enc == meta.Plain || len(data) == 0:
+	case enc == meta.Plain && source != nil:
+		p.values = &encoding.Streamed{Plain: encoding.Plain{Width: l.width, Text: l.isText()}, Source: source}
+	case enc == meta.Plain || len(data) == 0 && source == nil:
 		p.values = l.plain(data)
 	case enc == meta.RLE && isBool:
 		data, _, err = cutLevels(data, 1, enc)
 		p.values = encoding.NewBooleanRuns(data)
-	default:
-		p.plain, err = transcode(t, data, l, enc)
+	case enc == meta.DeltaBinaryPacked && l.isInteger():
+		p.values, err = encoding.NewDeltas(data, l.width, p.left)
+	case l.isDeltaBytes(enc):
+		values := &encoding.DeltaBytes{Prefixed: enc == meta.DeltaByteArray, Width: l.width, Text: l.isText()}
+		p.values, err = values, values.Open(data, source, p.left)
+	case enc == meta.ByteStreamSplit && l.width > 0 && !isBool:
+		p.plain, err = encoding.JoinStreams(data, l.width)
 		p.values = l.plain(p.plain)
+	case enc > meta.ByteStreamSplit:
+		err = connector.Errorf(connector.ErrUnsupported, "the encoding with the number %d is not supported", enc)
+	default:
+		err = damagef("a page has an encoding that does not fit its type")
 	}
 	return err
+}
+
+func (l *leaf) isDeltaBytes(enc meta.Encoding) bool {
+	return enc == meta.DeltaLengthByteArray && l.width == 0 || enc == meta.DeltaByteArray && l.isBytes()
+}
+
+// canStream reports whether values in an encoding can be decoded without holding their whole page.
+func (l *leaf) canStream(enc meta.Encoding) bool {
+	return enc == meta.Plain && l.physical != meta.Boolean || l.isDeltaBytes(enc)
 }
 
 // cutLevels splits off runs that follow their length. They are left out if the
@@ -95,20 +124,4 @@ func (l *leaf) plain(data []byte) encoding.Decoder {
 		return encoding.NewBitmap(data)
 	}
 	return &encoding.Plain{Data: data, Width: l.width, Text: l.isText()}
-}
-
-func transcode(t encoding.Transcoder, data []byte, l *leaf, enc meta.Encoding) ([]byte, error) {
-	switch {
-	case enc == meta.DeltaBinaryPacked && l.isInteger():
-		return t.Deltas(data)
-	case enc == meta.DeltaLengthByteArray && l.width == 0:
-		return t.Lengths(data)
-	case enc == meta.DeltaByteArray && l.isBytes():
-		return t.Prefixes(data)
-	case enc == meta.ByteStreamSplit && l.width > 0 && l.physical != meta.Boolean:
-		return t.Streams(data)
-	case enc > meta.ByteStreamSplit:
-		return nil, connector.Errorf(connector.ErrUnsupported, "the encoding with the number %d is not supported", enc)
-	}
-	return nil, damagef("a page has an encoding that does not fit its type")
 }

@@ -3,7 +3,7 @@
 //
 // A read goes from the footer (footer.go, schema.go) through the row groups and
 // pages that may match (scan.go, bounds.go, bloom.go, candidates.go) and their
-// batches (job.go, scout.go) to pages (pages.go, share.go), values and levels (chunk.go),
+// batches (job.go, sizer.go, scout.go) to pages (pages.go, share.go), values and levels (chunk.go),
 // and arrays (assemble.go). A write cuts rows into groups (cut.go, draft.go), takes arrays
 // apart (shred.go), encodes pages (encode.go) and lays out the file (file.go). A rewrite
 // (rewrite.go) finds what changes (match.go), and then copies a row group (copy.go)

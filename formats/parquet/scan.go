@@ -108,7 +108,7 @@ func (c *cursor) Next() (_ formats.Job, err error) {
 		// Batches start at the limit, and grow in case a filter drops rows.
 		rows = min(rows, max(c.req.Limit, c.issued, 1024))
 	}
-	j := c.current.nextJob(int(rows))
+	j := c.current.nextJob(c.current.limiter.limit(c.ctx, c.current.spans[0].from, int(rows)))
 	c.issued, c.first = c.issued+int64(j.rows), j.start+int64(j.first)
 	return j.run, nil
 }

@@ -19,7 +19,7 @@ func (r *pageReader) streams(h *meta.Page, enc meta.Encoding, l *leaf) bool {
 	if r.codec == meta.Zstd || r.codec == meta.Brotli {
 		share = largestShare // Their decoders would hold all of a smaller page themselves.
 	}
-	return int(h.Bytes) > share && enc == meta.Plain && l.physical != meta.Boolean && streamDecoders[r.codec] != nil
+	return int(h.Bytes) > share && l.canStream(enc) && streamDecoders[r.codec] != nil
 }
 
 // A pageStream yields the decompressed bytes of a page.

@@ -111,7 +111,11 @@ func (u *dictionaryUsage) markPage(r *chunkReader, header *meta.Page, entries in
 	if p.body, err = r.pages.body(header); err != nil {
 		return err
 	}
-	if err := p.open(header, enc, r.leaf, u.positions, r.pages.table.Limits.PageBytes); err != nil {
+	data, err := p.openLevels(header, r.leaf)
+	if err != nil {
+		return err
+	}
+	if err := p.openValues(data, nil, enc, r.leaf, u.positions); err != nil {
 		return err
 	}
 	var buffer [4096]uint32

@@ -1,144 +1,332 @@
 package encoding
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
+	"io"
+	"math"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/pool"
 )
 
+// The delta encodings can pack gigabytes of values into a page of a few bytes. Their
+// decoders therefore expand only the values that they are asked for.
+
 const errDelta = Damage("a page has a malformed delta encoding")
 
-var errExpands = connector.Errorf(connector.ErrLimit, "a page decodes to more than page_bytes")
+// deltas decodes DELTA_BINARY_PACKED: a first number, and then blocks of differences. A block
+// has its smallest difference, the bit width of each of its miniblocks, and then the miniblocks.
+type deltas[T int32 | int64] struct {
+	data          []byte // what follows the current miniblock
+	miniblocks    int    // in a block
+	miniblockSize int
+	unopened      int // numbers after the current miniblock
 
-// A Transcoder rewrites a page in the plain encoding, into a buffer of package pool.
-type Transcoder struct {
-	Width     int // of each value, or 0 if they vary
-	MaxValues int
-	MaxBytes  int
+	widths   []byte // of the miniblocks that the current block has left
+	minDelta T
+	last     T
+
+	// The current miniblock. The first number is one of its own, with no difference.
+	packed     []byte
+	width, bit uint
+	left       int
 }
 
-// Deltas rewrites DELTA_BINARY_PACKED.
-func (t Transcoder) Deltas(data []byte) (plain []byte, err error) {
-	if t.Width == 4 {
-		plain, _, err = deltas[int32](t, data, 4)
-	} else {
-		plain, _, err = deltas[int64](t, data, 8)
-	}
-	return plain, err
-}
-
-// deltas decodes a first number and then blocks of differences. A block has its
-// smallest difference, the bit width of each of its parts, and then the parts.
-func deltas[T int32 | int64](t Transcoder, data []byte, size int) (plain, rest []byte, err error) {
+func newDeltas[T int32 | int64](data []byte, maxValues int) (deltas[T], error) {
 	var header [4]uint64
 	for i := range header {
 		n := 0
 		if header[i], n = binary.Uvarint(data); n <= 0 {
-			return nil, nil, errShort
+			return deltas[T]{}, errShort
 		}
 		data = data[n:]
 	}
-	blockLen, parts, count, last := header[0], header[1], header[2], T(header[3]>>1)^-T(header[3]&1)
-	if parts == 0 || blockLen == 0 || blockLen > 1<<30 || parts > blockLen || blockLen%(8*parts) != 0 || count > uint64(t.MaxValues) {
-		return nil, nil, errDelta
+	blockSize, miniblocks, count, first := header[0], header[1], header[2], T(header[3]>>1)^-T(header[3]&1)
+	if miniblocks == 0 || blockSize == 0 || blockSize > 1<<30 || miniblocks > blockSize || blockSize%(8*miniblocks) != 0 || count > uint64(maxValues) {
+		return deltas[T]{}, errDelta
 	}
-	if int(count)*size > t.MaxBytes {
-		return nil, nil, errExpands
-	}
-	plain = pool.Get(int(count) * size)
-	out, partLen := Cast[T](plain), int(blockLen/parts)
-	out = out[copy(out, []T{last}):]
-	for len(out) > 0 {
-		least, n := binary.Varint(data)
-		if n <= 0 || n+int(parts) > len(data) {
-			return nil, nil, errShort
-		}
-		widths := data[n:][:parts]
-		data = data[n+int(parts):]
-		for ; len(widths) > 0 && len(out) > 0; widths = widths[1:] {
-			width, part := int(widths[0]), out[:min(partLen, len(out))]
-			if width > 64 || len(part)*width > 8*len(data) {
-				return nil, nil, errDelta
-			}
-			last = accumulate(part, data, uint(width), last, T(least))
-			out, data = out[len(part):], data[min(partLen/8*width, len(data)):]
-		}
-	}
-	return plain, data, nil
+	d := deltas[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(blockSize / miniblocks), last: first, left: min(int(count), 1)}
+	d.unopened = int(count) - d.left
+	return d, nil
 }
 
-// accumulate fills out with the running sum of bit-packed differences.
-func accumulate[T int32 | int64](out []T, data []byte, width uint, sum, least T) T {
-	mask, bit := uint64(1)<<width-1, uint(0)
+// NewDeltas decodes a page of at most maxValues integers of 4 or 8 bytes in DELTA_BINARY_PACKED.
+func NewDeltas(data []byte, width, maxValues int) (Decoder, error) {
+	if width == 4 {
+		d, err := newDeltas[int32](data, maxValues)
+		return &d, err
+	}
+	d, err := newDeltas[int64](data, maxValues)
+	return &d, err
+}
+
+func (d *deltas[T]) remaining() int { return d.left + d.unopened }
+
+func (d *deltas[T]) openMiniblock() error {
+	if d.unopened == 0 {
+		return errShort
+	}
+	if len(d.widths) == 0 {
+		minDelta, n := binary.Varint(d.data)
+		if n <= 0 || n+d.miniblocks > len(d.data) {
+			return errShort
+		}
+		d.minDelta, d.widths, d.data = T(minDelta), d.data[n:][:d.miniblocks], d.data[n+d.miniblocks:]
+	}
+	width, count := int(d.widths[0]), min(d.miniblockSize, d.unopened)
+	if width > 64 {
+		return errDelta
+	}
+	if count*width > 8*len(d.data) {
+		return errShort
+	}
+	d.packed, d.width, d.bit, d.left = d.data, uint(width), 0, count
+	d.widths, d.unopened = d.widths[1:], d.unopened-count
+	d.data = d.data[min(d.miniblockSize/8*width, len(d.data)):] // Some writers do not pad the last miniblock.
+	return nil
+}
+
+// fill decodes the next numbers into out.
+func (d *deltas[T]) fill(out []T) error {
+	for len(out) > 0 {
+		if d.left == 0 {
+			if err := d.openMiniblock(); err != nil {
+				return err
+			}
+		}
+		n := min(d.left, len(out))
+		d.last = accumulate(out[:n], d.packed, d.bit, d.width, d.last, d.minDelta)
+		d.bit, d.left, out = d.bit+uint(n)*d.width, d.left-n, out[n:]
+	}
+	return nil
+}
+
+// accumulate fills out with the running sum of the bit-packed differences from a bit on.
+func accumulate[T int32 | int64](out []T, data []byte, bit, width uint, sum, minDelta T) T {
+	mask := uint64(1)<<width - 1
 	for i := range out {
 		word := load(data[bit>>3:]) >> (bit & 7)
 		if bit&7+width > 64 {
 			word |= uint64(data[bit>>3+8]) << (64 - bit&7)
 		}
-		sum += least + T(word&mask)
+		sum += minDelta + T(word&mask)
 		out[i] = sum
 		bit += width
 	}
 	return sum
 }
 
-// Lengths rewrites DELTA_LENGTH_BYTE_ARRAY: all lengths, then all bytes.
-func (t Transcoder) Lengths(data []byte) ([]byte, error) { return t.join(nil, data) }
-
-// Prefixes rewrites DELTA_BYTE_ARRAY: how much each value shares with the one
-// before it, then the remainders as for Lengths.
-func (t Transcoder) Prefixes(data []byte) ([]byte, error) {
-	shared, data, err := deltas[int32](t, data, 4)
-	if err != nil {
-		return nil, err
+// rest returns the bytes that follow the last number. It works on a copy of d.
+func (d deltas[T]) rest() ([]byte, error) {
+	for d.unopened > 0 {
+		if err := d.openMiniblock(); err != nil {
+			return nil, err
+		}
 	}
-	defer pool.Put(shared)
-	return t.join(Cast[uint32](shared), data)
+	return d.data, nil
 }
 
-func (t Transcoder) join(prefixes []uint32, data []byte) ([]byte, error) {
-	buf, data, err := deltas[int32](t, data, 4)
-	if err != nil {
+// Read implements Decoder.
+func (d *deltas[T]) Read(out *Values, n int) error {
+	if n > d.remaining() {
+		return errShort
+	}
+	return d.fill(Cast[T](out.Extend(n)))
+}
+
+// Skip implements Decoder.
+func (d *deltas[T]) Skip(n int) (err error) {
+	var buf [block]T
+	for ; n > 0 && err == nil; n -= block {
+		err = d.fill(buf[:min(n, block)])
+	}
+	return err
+}
+
+// DeltaBytes decodes DELTA_LENGTH_BYTE_ARRAY, which is the lengths of all values and then their
+// bytes. If Prefixed is set it decodes DELTA_BYTE_ARRAY, which first has the length of the
+// prefix that each value shares with the one before it, and then the suffixes in the same way.
+type DeltaBytes struct {
+	Prefixed bool
+	Width    int  // of each value, or 0 if they vary
+	Text     bool // whether values must be UTF-8
+
+	prefixes, suffixes deltas[int32] // their lengths
+	page               Streamed      // from the next suffix on
+	previous           []byte        // the last value, if Prefixed is set
+}
+
+// Open starts on a page of at most maxValues values. The page is in data, or else comes from
+// source, which behaves like that of a Streamed.
+func (d *DeltaBytes) Open(data []byte, source io.Reader, maxValues int) error {
+	d.page = Streamed{Plain: Plain{Data: data}, Source: source}
+	for more := source != nil; ; {
+		rest, err := d.openLengths(maxValues)
+		if !more || len(rest) > 0 || err != nil && !errors.Is(err, errShort) {
+			d.page.Data = rest
+			d.page.buf = nil // The lengths still lie in it.
+			return err
+		}
+		if err := d.page.refill(); errors.Is(err, errShort) {
+			more = false
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// openLengths returns the bytes after the lengths.
+func (d *DeltaBytes) openLengths(maxValues int) (rest []byte, err error) {
+	rest = d.page.Data
+	if d.Prefixed {
+		if d.prefixes, err = newDeltas[int32](rest, maxValues); err != nil {
+			return nil, err
+		}
+		if rest, err = d.prefixes.rest(); err != nil {
+			return nil, err
+		}
+	}
+	if d.suffixes, err = newDeltas[int32](rest, maxValues); err != nil {
 		return nil, err
 	}
-	defer pool.Put(buf)
-	lengths := Cast[uint32](buf)
-	if prefixes != nil && len(prefixes) != len(lengths) {
+	if d.Prefixed && d.prefixes.remaining() != d.suffixes.remaining() {
 		return nil, errDelta
 	}
-	plain, last := pool.Get(len(buf) + len(data))[:0], 0
-	for i, length := range lengths {
-		prefix, n := 0, int(length)
-		if prefixes != nil {
-			prefix = int(prefixes[i])
-		}
-		if prefix > last || n > len(data) || t.Width > 0 && prefix+n != t.Width {
-			return nil, errDelta
-		}
-		if len(plain)+prefix+n > t.MaxBytes {
-			return nil, errExpands
-		}
-		plain = pool.Grow(plain, 4+prefix+n)
-		shared := plain[len(plain)-last:][:prefix]
-		if last = prefix + n; t.Width == 0 {
-			plain = binary.LittleEndian.AppendUint32(plain, uint32(last))
-		}
-		plain, data = append(append(plain, shared...), data[:n]...), data[n:]
-	}
-	return plain, nil
+	return d.suffixes.rest()
 }
 
-// Streams rewrites BYTE_STREAM_SPLIT: the first bytes of all values, then the
-// second ones, and so on.
-func (t Transcoder) Streams(data []byte) ([]byte, error) {
-	if len(data)%t.Width != 0 {
+// nextLengths fills two slices of one size. prefixes stays as it is unless Prefixed is set.
+func (d *DeltaBytes) nextLengths(prefixes, suffixes []int32) error {
+	if d.Prefixed {
+		if err := d.prefixes.fill(prefixes); err != nil {
+			return err
+		}
+	}
+	return d.suffixes.fill(suffixes)
+}
+
+// nextSuffix checks the lengths of a value against that of the one before it, and consumes its suffix.
+func (d *DeltaBytes) nextSuffix(prefix, length, previous int) ([]byte, error) {
+	if prefix < 0 || length < 0 || prefix > previous || d.Width > 0 && prefix+length != d.Width {
+		return nil, errDelta
+	}
+	for length > len(d.page.Data) {
+		if d.page.Source == nil {
+			return nil, errShort
+		}
+		if err := d.page.refill(); err != nil {
+			return nil, err
+		}
+	}
+	suffix := d.page.Data[:length]
+	d.page.Data = d.page.Data[length:]
+	return suffix, nil
+}
+
+// Read implements Decoder.
+func (d *DeltaBytes) Read(out *Values, n int) error {
+	var prefixes, suffixes [block]int32
+	for ; n > 0; n -= block {
+		count, first := min(n, block), out.Len
+		if err := d.nextLengths(prefixes[:count], suffixes[:count]); err != nil {
+			return err
+		}
+		if err := d.appendValues(out, prefixes[:count], suffixes[:count]); err != nil {
+			return err
+		}
+		if d.Text && !out.IsText(first) {
+			return ErrNotText
+		}
+	}
+	return nil
+}
+
+func (d *DeltaBytes) appendValues(out *Values, prefixes, suffixes []int32) error {
+	var ends []int32
+	if d.Width == 0 {
+		ends = out.extendEnds(len(suffixes))[1:]
+	} else {
+		out.Len += len(suffixes)
+	}
+	// Room is made value by value, since a length is only proven once its bytes are there.
+	data, at, previous := out.Data.Buf(), out.Data.Len(), d.previous
+	for i, length := range suffixes {
+		prefix := int(prefixes[i])
+		suffix, err := d.nextSuffix(prefix, int(length), len(previous))
+		if err != nil {
+			return err
+		}
+		end := at + prefix + len(suffix)
+		if end > math.MaxInt32 {
+			return ErrTooLong
+		}
+		if end+slack > len(data) {
+			previous = bytes.Clone(previous[:prefix]) // It may lie in the buffer that is about to move.
+			out.Data.ResizeNoShrink(at)
+			extend(out.Data, end-at)
+			data = out.Data.Buf()
+		}
+		copy(data[at:], previous[:prefix])
+		move(data, at+prefix, suffix, 0, len(suffix))
+		if previous, at = data[at:end], end; ends != nil {
+			ends[i] = int32(end)
+		}
+	}
+	out.Data.ResizeNoShrink(at)
+	if d.Prefixed {
+		d.previous = append(d.previous[:0], previous...)
+	}
+	return nil
+}
+
+// Skip implements Decoder.
+func (d *DeltaBytes) Skip(n int) error {
+	var prefixes, suffixes [block]int32
+	for ; n > 0; n -= block {
+		count := min(n, block)
+		if err := d.nextLengths(prefixes[:count], suffixes[:count]); err != nil {
+			return err
+		}
+		for i, length := range suffixes[:count] {
+			suffix, err := d.nextSuffix(int(prefixes[i]), int(length), len(d.previous))
+			if err != nil {
+				return err
+			}
+			if d.Prefixed {
+				d.previous = append(d.previous[:prefixes[i]], suffix...)
+			}
+		}
+	}
+	return nil
+}
+
+// Lengths implements Measurer.
+func (d *DeltaBytes) Lengths(out []int32) error {
+	var prefixes [block]int32
+	for len(out) > 0 {
+		count := min(len(out), block)
+		if err := d.nextLengths(prefixes[:count], out[:count]); err != nil {
+			return err
+		}
+		for i, prefix := range prefixes[:count] {
+			out[i] += prefix
+		}
+		out = out[count:]
+	}
+	return nil
+}
+
+// JoinStreams rewrites BYTE_STREAM_SPLIT in the plain encoding, into a buffer of package pool.
+// The page has the first bytes of all values, then the second ones, and so on.
+func JoinStreams(data []byte, width int) ([]byte, error) {
+	if len(data)%width != 0 {
 		return nil, errShort
 	}
-	plain, n := pool.Get(len(data)), len(data)/t.Width
-	for k := range t.Width {
+	plain, n := pool.Get(len(data)), len(data)/width
+	for k := range width {
 		for i, b := range data[k*n:][:n] {
-			plain[i*t.Width+k] = b
+			plain[i*width+k] = b
 		}
 	}
 	return plain, nil

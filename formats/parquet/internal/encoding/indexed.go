@@ -1,6 +1,9 @@
 package encoding
 
-import "github.com/apache/arrow-go/v18/arrow/memory"
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
 
 const errIndex = Damage("a page refers to a value that its dictionary lacks")
 
@@ -42,6 +45,25 @@ func (d *indexed) Read(out *Values, n int) error {
 		if err := out.gather(d.dictionary, indexes); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Lengths implements Measurer. It needs only the offsets of the dictionary.
+func (d *indexed) Lengths(out []int32) error {
+	if len(out) == 0 {
+		return nil
+	}
+	indexes := arrow.GetData[uint32](arrow.GetBytes(out))
+	if err := d.indexes.Read(indexes); err != nil {
+		return err
+	}
+	offsets := d.dictionary.Offsets()
+	for i, index := range indexes {
+		if int(index) >= d.dictionary.Len {
+			return errIndex
+		}
+		out[i] = offsets[index+1] - offsets[index]
 	}
 	return nil
 }

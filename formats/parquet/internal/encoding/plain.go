@@ -18,6 +18,13 @@ type Decoder interface {
 	Skip(n int) error
 }
 
+// A Measurer is a Decoder of values of varying length that can tell those lengths cheaply.
+type Measurer interface {
+	// Lengths fills out with the lengths of the next values, and passes over them. Read and
+	// Skip must not be called afterwards.
+	Lengths(out []int32) error
+}
+
 // block is how many values are decoded in one step, so that a second pass over
 // them finds them in the nearest cache.
 const block = 512
@@ -93,6 +100,18 @@ func (p *Plain) Skip(n int) error {
 		return errShort
 	}
 	p.Data = p.Data[size:]
+	return nil
+}
+
+// Lengths implements Measurer.
+func (p *Plain) Lengths(out []int32) error {
+	for i := range out {
+		before := len(p.Data)
+		if err := p.Skip(1); err != nil {
+			return err
+		}
+		out[i] = int32(before - len(p.Data) - 4)
+	}
 	return nil
 }
 

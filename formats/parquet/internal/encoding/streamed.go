@@ -21,6 +21,15 @@ func (s *Streamed) Read(out *Values, n int) error {
 // Skip implements Decoder.
 func (s *Streamed) Skip(n int) error { return s.each(n, s.Plain.Skip) }
 
+// Lengths implements Measurer.
+func (s *Streamed) Lengths(out []int32) error {
+	return s.each(len(out), func(n int) error {
+		part := out[:n]
+		out = out[n:]
+		return s.Plain.Lengths(part)
+	})
+}
+
 // each brings the next n values into Data, some at a time, for take to consume.
 func (s *Streamed) each(n int, take func(n int) error) (err error) {
 	for n > 0 && err == nil {

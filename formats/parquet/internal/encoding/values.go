@@ -5,6 +5,7 @@ package encoding
 import (
 	"errors"
 	"math"
+	"slices"
 	"unicode/utf8"
 	"unsafe"
 
@@ -64,6 +65,18 @@ func (v *Values) Reserve(n, size int) {
 		size = n * v.Width
 	}
 	v.Data.Reserve(size + slack)
+}
+
+// Trim moves the data to a smaller buffer if it fills only a small part of a large one, as
+// happens when room was reserved for the average rows of a skewed column.
+func (v *Values) Trim(mem memory.Allocator) {
+	const large = 64 << 10
+	if spare := v.Data.Cap() - v.Data.Len(); spare > large && spare > 3*v.Data.Len() {
+		trimmed := memory.NewResizableBuffer(mem)
+		copy(extend(trimmed, v.Data.Len()), v.Data.Bytes())
+		v.Data.Release()
+		v.Data = trimmed
+	}
 }
 
 // extend lengthens b by n arbitrary bytes, and returns them.
@@ -131,6 +144,12 @@ func AppendRun[T int32 | int64](v *Values, data []byte, offsets []T) error {
 
 // Offsets returns Ends as numbers.
 func (v *Values) Offsets() []int32 { return Cast[int32](v.Ends.Bytes()) }
+
+// CloneOffsets returns Values that have a copy of the offsets of v and no data, for a [Measurer].
+// They need no release.
+func (v *Values) CloneOffsets() *Values {
+	return &Values{Len: v.Len, Ends: memory.NewBufferBytes(slices.Clone(v.Ends.Bytes()))}
+}
 
 // At returns the bytes of value i.
 func (v *Values) At(i int) []byte { return v.span(i, i+1) }
