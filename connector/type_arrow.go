@@ -101,6 +101,8 @@ func TypeOf(dt arrow.DataType) (Type, error) {
 			return Content, nil
 		}
 		return JSON, nil
+	case *arrow.DurationType, *extensions.OpaqueType: // Their numbers would lose their unit.
+		return Type{}, Errorf(ErrUnsupported, "no column type holds the Arrow type %s; declare it as string in columns to read it as text", dt)
 	case arrow.ExtensionType:
 		return TypeOf(dt.StorageType())
 	case arrow.ListLikeType:

@@ -72,6 +72,9 @@ func footerSeeds(t testing.TB) (files [][]byte) {
 		schema := arrow.NewSchema(fields, nil)
 		files = append(files, writeGroups(random.Batch(schema, 9)), writeGroups(random.Batch(schema, 3), random.Batch(schema, 2)))
 	}
+	spans := write(t, batchFromJSON(t, arrow.ListOf(int64Type), `[[90]]`))
+	files = append(files, withStoredSchema(spans, fieldX(arrow.ListOf(arrow.FixedWidthTypes.Duration_s))))
+	files = append(files, withStoredSchema(write(t, batchFromJSON(t, int64Type, `[648]`)), periodField("M")))
 	for _, seed := range pageSeeds() {
 		if seed.encoding == meta.Plain && fuzzColumns[seed.column].physical == meta.Int96 {
 			files = append(files, seed.file())

@@ -42,13 +42,18 @@ type table struct {
 }
 
 // Open reads the footer. It may also read an INT96 column, to choose its unit.
-func (Format) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
-	return OpenTruncatingInt96(ctx, in, func(arrow.Field) bool { return false })
+func (Format) Open(ctx context.Context, in formats.Input) (_ formats.Table, err error) {
+	defer fault.Recover(connector.ErrParse, &err)
+	opened, err := OpenTruncatingInt96(ctx, in, func(arrow.Field) bool { return false })
+	if err == nil {
+		opened.(*table).restoreStoredTypes()
+	}
+	return opened, err
 }
 
 // OpenTruncatingInt96 is [Format.Open] for a caller whose own schema gives the precision of
 // timestamps. In each top-level field for which truncate returns true, INT96 values are read
-// in microseconds, and finer digits are dropped.
+// in microseconds, and finer digits are dropped. An Arrow schema stored in the file is ignored.
 func OpenTruncatingInt96(ctx context.Context, in formats.Input, truncate func(arrow.Field) bool) (_ formats.Table, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	in.Limits = in.Limits.WithDefaults()

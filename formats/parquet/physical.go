@@ -31,6 +31,9 @@ func (s *stripe) toPhysical() error {
 
 // reversion returns nil if the two layouts are the same.
 func (s *stripe) reversion() func(out []byte, in *encoding.Values) error {
+	if s.restored && !s.isInt96() {
+		return nil
+	}
 	switch dt := s.source.(type) {
 	case *arrow.Int8Type:
 		return widen[int8]

@@ -42,6 +42,7 @@ type leaf struct {
 	width    int // of a decoded value, or 0 if it varies
 	typ      arrow.DataType
 	opaque   bool // it has an annotation that is not understood
+	restored bool // its type is from the stored Arrow schema, and its values have that type's unit
 	julian   bool // its dates and instants follow Spark's legacy calendar
 
 	truncated bool // if it is an INT96, it is read in microseconds whatever digits it has

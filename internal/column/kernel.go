@@ -29,10 +29,12 @@ func kernelFor(from, to arrow.DataType) kernel {
 		return chain(toJSON(from), kernelFor(textType, storageOf(to)), relabel(to))
 	case isJSON(from) && !isString(to), isString(from) && arrow.IsNested(to.ID()):
 		return chain(kernelFor(from, textType), fromJSON(to))
-	case isUUID(from) && isString(to):
+	case (isUUID(from) || isOpaque(from)) && isString(to):
 		return chain(toText, kernelFor(textType, to))
 	case isString(from) && isUUID(to):
 		return fromText(to)
+	case isOpaque(from) || isOpaque(to): // Their storage alone does not say what a value means.
+		return nil
 	case from.ID() == arrow.EXTENSION:
 		return chain(relabel(storageOf(from)), kernelFor(storageOf(from), to))
 	case to.ID() == arrow.EXTENSION:
@@ -58,7 +60,7 @@ func plainKernel(from, to arrow.DataType) kernel {
 		return timeKernel(from, to)
 	case isString(to):
 		return chain(toText, kernelFor(textType, to))
-	case isString(from):
+	case isString(from) && familyOf(to) != durations:
 		return fromText(to)
 	}
 	return nil

@@ -71,6 +71,7 @@ const (
 	numbers
 	clocks  // times of day
 	moments // dates and timestamps
+	durations
 )
 
 func familyOf(dt arrow.DataType) family {
@@ -87,6 +88,8 @@ func familyOf(dt arrow.DataType) family {
 		return clocks
 	case id == arrow.DATE32, id == arrow.DATE64, id == arrow.TIMESTAMP:
 		return moments
+	case id == arrow.DURATION:
+		return durations
 	}
 	return other
 }
@@ -95,8 +98,9 @@ func isString(dt arrow.DataType) bool {
 	return dt.ID() == arrow.STRING || dt.ID() == arrow.LARGE_STRING || dt.ID() == arrow.STRING_VIEW
 }
 
-func isJSON(dt arrow.DataType) bool { return isExtension(dt, "arrow.json") }
-func isUUID(dt arrow.DataType) bool { return isExtension(dt, "arrow.uuid") }
+func isJSON(dt arrow.DataType) bool   { return isExtension(dt, "arrow.json") }
+func isOpaque(dt arrow.DataType) bool { return isExtension(dt, "arrow.opaque") }
+func isUUID(dt arrow.DataType) bool   { return isExtension(dt, "arrow.uuid") }
 
 func isExtension(dt arrow.DataType, name string) bool {
 	ext, ok := dt.(arrow.ExtensionType)

@@ -14,10 +14,26 @@ func Wider(a, b arrow.DataType) arrow.DataType {
 	x, errX := connector.TypeOf(a)
 	y, errY := connector.TypeOf(b)
 	if errX != nil || errY != nil {
-		return nil
+		return widerDuration(a, b)
 	}
 	if both := widerType(x, y); both.Kind() != 0 {
 		return both.Arrow()
+	}
+	return nil
+}
+
+// widerDuration returns the type with the finer unit, of two durations or lists of them, or nil.
+func widerDuration(a, b arrow.DataType) arrow.DataType {
+	if a.ID() == arrow.DURATION && b.ID() == arrow.DURATION {
+		if tick(a) < tick(b) {
+			return a
+		}
+		return b
+	}
+	if a.ID() == arrow.LIST && b.ID() == arrow.LIST {
+		if elem := widerDuration(a.(*arrow.ListType).Elem(), b.(*arrow.ListType).Elem()); elem != nil {
+			return arrow.ListOf(elem)
+		}
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func jsonValue(arr arrow.Array) (Func, error) {
 		return func(dst []byte, row int) []byte { return jsontext.AppendQuoted(dst, value(row)) }, err
 	case *extensions.JSONArray:
 		return embedded(arr.Storage())
-	case *extensions.UUIDArray:
+	case *extensions.UUIDArray, *extensions.OpaqueArray:
 	case array.ExtensionArray:
 		return jsonValue(arr.Storage())
 	case *array.Dictionary:

@@ -63,6 +63,10 @@ func text(arr arrow.Array) (Func, error) {
 		return timeOfDay(arr, arr.Values())
 	case *array.Timestamp:
 		return timestamp(arr), nil
+	case *array.Duration:
+		return duration(arr), nil
+	case *extensions.OpaqueArray:
+		return opaqueNumber(arr)
 	case *extensions.UUIDArray:
 		return func(dst []byte, row int) []byte { return append(dst, arr.Value(row).String()...) }, nil
 	case array.ExtensionArray:
