@@ -27,7 +27,7 @@ func FuzzPages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, column, nesting, enc, layout uint8, rows, entries uint32, dictionarySize uint16, rep, def, values, dictionary, patch []byte) {
 		file := fuzzedChunk{
 			column: column % uint8(len(fuzzColumns)), nesting: nesting % uint8(len(fuzzNestings)), encoding: meta.Encoding(enc % 11), layout: layout,
-			rows: rows, entries: entries, dictionarySize: dictionarySize, rep: rep, def: def, values: values, dictionary: dictionary, patch: patch,
+			rows: rows % maxFuzzEntries, entries: entries % maxFuzzEntries, dictionarySize: dictionarySize, rep: rep, def: def, values: values, dictionary: dictionary, patch: patch,
 		}.file()
 		whole, wholeOK := checkFuzzedRead(t, file, largestShare, fuzzLimits)
 		piecemeal, piecemealOK := checkFuzzedRead(t, file, 32, tinyBatches)
@@ -36,6 +36,9 @@ func FuzzPages(f *testing.F) {
 		}
 	})
 }
+
+// maxFuzzEntries is enough to pass fuzzLimits, and few enough to keep each input quick.
+const maxFuzzEntries = 1 << 18
 
 // A seed that is refused for its framing would teach the fuzzer nothing.
 func TestPageSeedsAreReadable(t *testing.T) {

@@ -28,8 +28,8 @@ const (
 	// markSpacing is how many bytes may lie between two marks that are several rows apart.
 	markSpacing = 256 << 10
 
-	// maxMarks is how many marks a sizer makes before it pauses within a page.
-	maxMarks = 4096
+	// A sizer pauses within a page after so many marks or entries, to see whether it has gone far enough.
+	maxMarks, maxEntries = 4096, 1 << 20
 
 	// levelBytes is what the two levels of a nested value take while it is decoded.
 	levelBytes = 8
@@ -204,7 +204,7 @@ func (s *sizer) spacing() int64 {
 	return int64(min(markSpacing, s.chunk.pages.table.Limits.RecordBytes/2))
 }
 
-// measurePage measures the rest of the current page, or else the next one.
+// measurePage goes on with the current page, or else starts the next one.
 func (s *sizer) measurePage() error {
 	r := s.chunk
 	if r.page.left == 0 {
@@ -212,7 +212,8 @@ func (s *sizer) measurePage() error {
 			return err
 		}
 	}
-	for pause := len(s.marks) + maxMarks; r.page.left > 0 && len(s.marks) < pause; {
+	pauseAtMarks, pauseAtLeft := len(s.marks)+maxMarks, max(r.page.left-maxEntries, 0)
+	for r.page.left > pauseAtLeft && len(s.marks) < pauseAtMarks {
 		if err := r.lookAhead(); err != nil {
 			return err
 		}
