@@ -18,6 +18,9 @@ type Style struct {
 	NotKept []string
 }
 
+// BecomesUTF8 is the entry of [Style.NotKept] for a file whose encoding is neither UTF-8 nor declared.
+const BecomesUTF8 = "its encoding becomes UTF-8; to keep the old one, set the table's encoding"
+
 // Styled is implemented by a [Table] that can report the style of its file.
 type Styled interface {
 	Style() (Style, error)

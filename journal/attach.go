@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/berthdata/berth/internal/vfs"
@@ -25,12 +23,20 @@ type Attachment struct {
 type attachments struct {
 	Pending  *attached  `json:"pending,omitempty"` // counts only while it is at its Path
 	Accepted []attached `json:"accepted"`          // newest first
+
+	// Ended says that an item has since taken the newest file away from its path.
+	Ended bool `json:"ended,omitempty"`
+
+	// Damaged says that the earlier record failed its checks. It holds until an attachment is accepted.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 type attached struct {
 	Attachment
 	Path name `json:"path"`
 	File file `json:"file"`
+
+	Replaced *file `json:"replaced,omitempty"` // what was at Path before
 }
 
 // generations is how many files under one name keep their attachment. The older
@@ -51,7 +57,7 @@ func (s *attachments) accept(a attached) {
 		a.File.Changed = now.Changed
 	}
 	older := slices.DeleteFunc(s.Accepted, func(b attached) bool { return b.File.Inode == a.File.Inode && b.File.Sum == a.File.Sum })
-	s.Pending, s.Accepted = nil, append([]attached{a}, older[:min(len(older), generations-1)]...)
+	*s = attachments{Accepted: append([]attached{a}, older[:min(len(older), generations-1)]...)}
 }
 
 // attach durably takes a step with each attachment of an item.
@@ -63,27 +69,12 @@ func (j *Journal) attach(it *item, step func(*attachments, attached)) error {
 		}
 		f := *it.File
 		f.Changed = 0
-		step(&s, attached{a, it.To, f})
-		data, err := json.Marshal(&s)
-		if err == nil {
-			err = j.write(attachmentFile(a.Name), data)
-		}
-		if err != nil {
+		step(&s, attached{a, it.To, f, it.Replaces})
+		if err := j.writeAttachments(a.Name, s); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (j *Journal) readAttachments(name string) (s attachments, err error) {
-	data, err := j.read(attachmentFile(name))
-	if err != nil {
-		return s, ignore(err, fs.ErrNotExist)
-	}
-	if err := json.Unmarshal(data, &s); err != nil {
-		return s, damaged(attachmentFile(name), err)
-	}
-	return s, nil
 }
 
 // Attached returns the data last published under a name, whatever has become of
@@ -104,7 +95,9 @@ func (j *Journal) Attached(ctx context.Context, name string) ([]byte, error) {
 			return p.Data, nil
 		}
 	}
-	if len(s.Accepted) == 0 {
+	if s.Damaged {
+		return nil, damagedAttachment(name)
+	} else if len(s.Accepted) == 0 {
 		return nil, nil
 	}
 	return s.Accepted[0].Data, nil
@@ -114,10 +107,39 @@ func (j *Journal) Attached(ctx context.Context, name string) ([]byte, error) {
 // of an open file, or nil. That holds for a copy of the file too, which is hashed
 // to find out. It neither locks nor writes.
 func (j *Journal) AttachedTo(ctx context.Context, name string, info vfs.Info, content io.ReaderAt) ([]byte, error) {
-	s, err := j.readAttachments(name)
-	if err != nil {
+	data, edited, err := j.AttachedOrEdited(ctx, name, info, content)
+	if edited {
 		return nil, err
 	}
+	return data, err
+}
+
+// AttachedOrEdited is [Journal.AttachedTo] that also finds the data for a file which another
+// program has changed or replaced since it was published, and then reports that it is edited.
+// [Options.AttachmentOf] says when that ends.
+func (j *Journal) AttachedOrEdited(ctx context.Context, name string, info vfs.Info, content io.ReaderAt) (data []byte, edited bool, err error) {
+	s, err := j.readAttachments(name)
+	if err != nil {
+		return nil, false, err
+	}
+	if data, err = s.matching(ctx, info, content); data != nil || err != nil {
+		return data, false, err
+	}
+	switch {
+	case s.Pending != nil && s.Pending.File.is(info):
+		return s.Pending.Data, true, nil
+	case s.Damaged:
+		return nil, false, damagedAttachment(name)
+	case s.Ended || len(s.Accepted) == 0:
+		return nil, false, nil
+	case slices.ContainsFunc(s.Accepted, func(a attached) bool { return a.Replaced != nil && a.Replaced.unmodified(info) }):
+		return nil, false, nil // The caller pinned the file before it was replaced.
+	}
+	return s.Accepted[0].Data, true, nil
+}
+
+// matching returns the data that was published with the content of a file, or nil.
+func (s *attachments) matching(ctx context.Context, info vfs.Info, content io.ReaderAt) (_ []byte, err error) {
 	// Equal content may have been published with other data, so that very file comes first.
 	candidates := s.Accepted
 	if i := slices.IndexFunc(candidates, func(a attached) bool { return a.File.is(info) }); i > 0 {

@@ -40,6 +40,11 @@ type Options struct {
 	// table, and has its supporting files removed.
 	FindCommit func(context.Context, Change) (effects.Status, error)
 
+	// AttachmentOf, if set, returns the name of the attachment that describes the file at a path.
+	// It outlasts changes by other programs. It ends when an item removes the file, moves it
+	// away, or replaces it without attaching anything under that name.
+	AttachmentOf func(path string) string
+
 	// Now is the clock; nil means [time.Now].
 	Now func() time.Time
 }

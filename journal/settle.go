@@ -49,6 +49,9 @@ func (j *Journal) commit(ctx context.Context, r *record, items []*item) error {
 			return err
 		}
 	}
+	if err := j.endAttachments(withParts(only(items, applied))); err != nil {
+		return err
+	}
 	if err := j.save(r); err != nil {
 		return err
 	}

@@ -63,6 +63,10 @@ type Table struct {
 	// column, or year(c), month(c), day(c), hour(c), bucket(n, c) or truncate(n, c).
 	Partition []string `json:"partition,omitempty"`
 
+	// IgnoreStoredTypes reads text files as if no effect had written them. It is the way
+	// out for a file that was edited so that it no longer fits the types it was stored with.
+	IgnoreStoredTypes bool `json:"ignore_stored_types,omitempty"`
+
 	formats.Options
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,6 +15,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/csv"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
@@ -26,7 +29,7 @@ type filePlace struct {
 	path    string
 
 	object *disk.Object // nil if there is no file
-	stored *formats.Options
+	stored *storerun.Stored
 	opened formats.Table // nil if there is none, or it has no bytes to tell its columns
 }
 
@@ -48,9 +51,18 @@ func (p *preview) pinFile(ctx context.Context, r *run, name string, table Table)
 		return nil, err
 	}
 	f.object, f.stored = pinned.object, pinned.stored
-	f.opened, err = r.Decode(ctx, name, table.entry(), storerun.File{Origin: r.origin(f.path, f.object.Version()), Content: f.object, Stored: f.stored})
+	file := storerun.File{Origin: r.origin(f.path, f.object.Version()), Content: f.object, Stored: f.stored}
+	f.opened, err = r.Decode(ctx, name, table.entry(), file)
 	if errors.Is(err, connector.ErrParse) && f.object.Size() == 0 {
 		return f, nil
+	} else if err != nil || !f.format.Plain {
+		return f, err
+	}
+	// New fractions get the file's decimal comma, even in a column that has none yet.
+	if marks := storerun.UnmarkedColumns(f.opened.Layout()); len(marks) > 0 {
+		maps.Copy(marks, table.DecimalMark)
+		table.DecimalMark = marks
+		f.opened, err = r.Decode(ctx, name, table.entry(), file)
 	}
 	return f, err
 }
@@ -71,6 +83,11 @@ func (f *filePlace) condition(cond journal.Condition) journal.Condition {
 }
 
 func (f *filePlace) create(ctx context.Context, item *effects.Item, cond journal.Condition, rows array.RecordReader) error {
+	if f.stored != nil && rows != nil && !f.table.IgnoreStoredTypes { // Another program has emptied the file.
+		if err := plans.RequestColumns(rows, slices.Concat(f.stored.Columns, f.stored.Inferred)); err != nil {
+			return err
+		}
+	}
 	if err := f.preview.putRows(ctx, item, f.table, rows, f.condition(cond)); err != nil {
 		return err
 	}

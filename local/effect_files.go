@@ -7,9 +7,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -40,7 +40,7 @@ func (p *preview) copyFile(ctx context.Context, item *effects.Item, cond journal
 		return err
 	}
 	defer object.Close()
-	var stored *formats.Options
+	var stored *storerun.Stored
 	if file, ok := object.(*disk.Object); ok {
 		path, _ := disk.Clean(ref.Resource) // It was opened.
 		if stored, err = p.storedOptions(ctx, path, file); err != nil {
@@ -52,14 +52,26 @@ func (p *preview) copyFile(ctx context.Context, item *effects.Item, cond journal
 	return p.putBytes(ctx, item, cond, io.NewSectionReader(object, 0, object.Size()), stored)
 }
 
-// putBytes stages content, which is to be read under options unless they are nil.
-func (p *preview) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, options *formats.Options) error {
-	return p.put(ctx, item, cond, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
+// putBytes stages content, which is to be read under the stored options unless they are nil.
+func (p *preview) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, stored *storerun.Stored) error {
+	var head headRecorder
+	if cond.Overwrite && isPlainText(item.Path) {
+		content = io.TeeReader(content, &head)
+	}
+	err := p.put(ctx, item, cond, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
 		if err := copyBytes(w, content); err != nil {
 			return nil, err
 		}
-		return attachOptions(item.Path, options)
+		return attachStored(item.Path, stored)
 	})
+	if err != nil || item.Replaces == nil {
+		return err
+	}
+	if len(head) > 0 {
+		p.noteDialectChanges(ctx, item, item.Path, head)
+	}
+	p.noteLostTypes(ctx, item, item.Path)
+	return nil
 }
 
 // copyBytes copies in slices that are large enough to be hashed beside their writing.
@@ -89,6 +101,8 @@ func (p *preview) move(ctx context.Context, e effects.Move) error {
 	}
 	if item.Replaces != nil {
 		p.noteSidecar(item)
+		p.noteDialectOfMove(ctx, item)
+		p.noteLostTypes(ctx, item, item.Destination)
 	}
 	if stored, err := p.hasAttachment(optionsName(item.Path)); !stored {
 		return err
@@ -102,7 +116,7 @@ func (p *preview) move(ctx context.Context, e effects.Move) error {
 	if err != nil {
 		return asConflict(err, connector.ErrChanged)
 	}
-	attachments, err := attachOptions(item.Destination, options)
+	attachments, err := attachStored(item.Destination, options)
 	p.draft.Attach(attachments)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -40,34 +41,39 @@ func (p *preview) putRows(
 	if item.Table != "" && len(attach) == 0 && p.isFolder(ctx, table) {
 		return p.storeFolder(ctx, item, table, given, cond)
 	}
-	codec, options, err := table.Codec()
+	kind, err := table.entry().KindOf(table.Path)
 	if err != nil {
 		return err
 	}
-	format, _ := table.entry().FileFormat() // Codec has found it.
 	rows, err := fitRows(given, table)
 	if err != nil {
 		return err
 	}
 	defer rows.Release()
-	item.Format = format.Name
+	item.Format = kind.Name
 	if item.Columns, err = connector.ColumnsOf(rows.Schema()); err != nil {
 		return err
 	}
 	cond.Versions = append(cond.Versions, p.impliedVersion(given, item.Path))
+	dialect := storerun.Dialect{Options: kind.Options}
+	if cond.Overwrite {
+		dialect = p.dialectAt(ctx, item, table, kind, item.Columns)
+	}
 	err = p.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
-		n, err := codec.Write(ctx, formats.Output{Writer: w, Options: options}, rows)
-		if item.Rows = &n; err != nil || !format.Text {
+		rows := dialect.AddHeaderIfEmpty(rows)
+		n, err := kind.Codec.Write(ctx, dialect.Output(w), rows)
+		if item.Rows = &n; err != nil || !kind.Text {
 			return attach, err
 		}
-		stored, err := attachOptions(item.Path, new(options.Verbatim(item.Columns)))
+		stored, err := attachOptions(item.Path, new(dialect.Options.Verbatim(item.Columns)))
 		return append(stored, attach...), err
 	})
 	if err != nil || item.Replaces == nil {
 		return err
 	}
+	item.Notes = append(item.Notes, dialect.Notes(item.Path)...)
 	p.compareColumns(ctx, item, table)
-	return p.checkReplace(ctx, table, codec, options)
+	return p.checkReplace(ctx, table, kind.Codec, kind.Options)
 }
 
 // checkReplace refuses to replace a file that holds more than the table.
@@ -77,6 +83,7 @@ func (c *Conn) checkReplace(ctx context.Context, table Table, codec formats.Form
 		return nil
 	}
 	return c.do(ctx, func(ctx context.Context, r *run) error {
+		table.IgnoreStoredTypes = true
 		old, err := r.pin(ctx, table)
 		if err != nil {
 			return err

@@ -3,10 +3,13 @@ package local
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
@@ -20,22 +23,28 @@ func optionsName(path string) string { return "options:" + path }
 type attachedOptions struct {
 	formats.Options
 	Found connector.Columns `json:"inferred,omitempty"`
+
+	// Edited is set if the file had been edited by the time that an effect moved or copied it here.
+	Edited bool `json:"edited,omitempty"`
 }
 
-// attachOptions makes a text file that is being stored read back under options,
-// unless they are nil.
+// attachOptions makes a text file that is being stored read back under options.
 func attachOptions(path string, options *formats.Options) ([]journal.Attachment, error) {
-	if options == nil {
+	return attachStored(path, &storerun.Stored{Options: *options})
+}
+
+// attachStored gives the file at path the stored options of another, unless they are nil.
+func attachStored(path string, stored *storerun.Stored) ([]journal.Attachment, error) {
+	if stored == nil {
 		return nil, nil
 	}
-	data, err := json.Marshal(attachedOptions{*options, options.Inferred})
+	data, err := json.Marshal(attachedOptions{stored.Options, stored.Inferred, stored.Edited})
 	return []journal.Attachment{{Name: optionsName(path), Data: data}}, err
 }
 
-// storedOptions returns the options under which the text file pinned as object
-// reads back as it was stored, or nil if it is not a file that an effect stored.
-// It creates nothing.
-func (c *Conn) storedOptions(ctx context.Context, path string, object *disk.Object) (*formats.Options, error) {
+// storedOptions returns the options with which an effect last wrote the text file
+// pinned as object, or nil if none did. It creates nothing.
+func (c *Conn) storedOptions(ctx context.Context, path string, object *disk.Object) (*storerun.Stored, error) {
 	resolved, err := c.fs.Resolve(path)
 	if err != nil {
 		return nil, err
@@ -44,15 +53,29 @@ func (c *Conn) storedOptions(ctx context.Context, path string, object *disk.Obje
 }
 
 // optionsAt is storedOptions for a path that has no links.
-func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*formats.Options, error) {
-	data, err := c.journal().AttachedTo(ctx, optionsName(path), info, content)
-	if data == nil {
+func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*storerun.Stored, error) {
+	data, edited, err := c.journal().AttachedOrEdited(ctx, optionsName(path), info, content)
+	var attached attachedOptions
+	if errors.Is(err, journal.ErrDamagedAttachment) || data != nil && json.Unmarshal(data, &attached) != nil {
+		return nil, &connector.ParseError{File: path, Reason: "the record of its stored types under .berth/ is damaged; " + storerun.StoredTypesAdvice}
+	} else if data == nil {
 		return nil, err
 	}
-	var stored attachedOptions
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return nil, &connector.ParseError{File: path, Reason: "the options that it was stored with are damaged: " + err.Error()}
+	attached.Inferred = attached.Found
+	return &storerun.Stored{Options: attached.Options, Edited: edited || attached.Edited}, nil
+}
+
+// noteLostTypes says so if the file at path, which item replaces with bytes, has stored types.
+func (p *preview) noteLostTypes(ctx context.Context, item *effects.Item, path string) {
+	if attached, _ := p.hasAttachment(optionsName(path)); !attached {
+		return
 	}
-	stored.Inferred = stored.Found
-	return &stored.Options, nil
+	old, err := p.run.store.Pin(ctx, path)
+	if err != nil {
+		return // Apply finds out what has become of it.
+	}
+	defer old.Close()
+	if stored, _ := p.storedOptions(ctx, path, old); stored != nil {
+		item.Notes = append(item.Notes, "the stored types of the file that is replaced do not pass to other content")
+	}
 }

@@ -94,17 +94,17 @@ func TestAStoredTableReadsBackWithItsTypes(t *testing.T) {
 	}
 }
 
-func TestStoredTypesLastAsLongAsTheContent(t *testing.T) {
+func TestStoredTypesApplyInACopyOfTheRootAndAfterAnEdit(t *testing.T) {
 	type code struct{ Code string }
 	f := newFixture(t, local.Config{Tables: map[string]local.Table{"t": {Path: "t.csv"}}}, nil)
 	f.storeRows("t", connector.FromSlice([]code{{"12"}}))
 	copied := newFixture(t, local.Config{}, nil)
 	copied.must(os.CopyFS(copied.Root(), os.DirFS(f.Root())))
 	f.write("t.csv", "Code\n13\n")
-	for f, want := range map[fixture]arrow.Type{copied: arrow.STRING, f: arrow.INT64} {
+	for _, f := range []fixture{copied, f} {
 		rows := f.readSource(connector.Scan{Path: "t.csv"})
-		if rows.Release(); rows.Schema().Field(0).Type.ID() != want {
-			t.Errorf("got %v, want %v", rows.Schema(), want)
+		if rows.Release(); rows.Schema().Field(0).Type.ID() != arrow.STRING {
+			t.Errorf("got %v, want a string", rows.Schema())
 		}
 	}
 }

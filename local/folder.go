@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/union"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
@@ -87,9 +86,9 @@ func (r *run) openFolder(ctx context.Context, name string, table Table) (*storer
 }
 
 // storedOptions returns what finds the options that a member was stored with, if any.
-func (p *folderPin) storedOptions(c *Conn) func(context.Context, int) (*formats.Options, error) {
+func (p *folderPin) storedOptions(c *Conn) func(context.Context, int) (*storerun.Stored, error) {
 	var found sync.Map // from a member to its stored options, if something is attached to its path
-	return func(ctx context.Context, i int) (*formats.Options, error) {
+	return func(ctx context.Context, i int) (*storerun.Stored, error) {
 		m := p.Files[i]
 		if has, err := p.hasAttachment(optionsName(m.Resolved)); !has {
 			return nil, err
@@ -102,6 +101,6 @@ func (p *folderPin) storedOptions(c *Conn) func(context.Context, int) (*formats.
 			}
 			known, _ = found.LoadOrStore(i, stored)
 		}
-		return known.(*formats.Options), nil
+		return known.(*storerun.Stored), nil
 	}
 }

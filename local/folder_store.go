@@ -83,8 +83,13 @@ func (f *folderPlace) addMembers(ctx context.Context, item *effects.Item, rows a
 	if err != nil {
 		return nil, err
 	}
-	if how != instead {
-		f.borrowDialect(ctx, kind, name)
+	columns, err := connector.ColumnsOf(rows.Schema())
+	if err != nil && kind.Plain {
+		return nil, err
+	}
+	dialect := f.dialect(ctx, item, kind, name, columns)
+	if how == instead {
+		rows = dialect.AddHeaderIfEmpty(rows)
 	}
 	like, err := f.access()
 	if err != nil {
@@ -98,7 +103,7 @@ func (f *folderPlace) addMembers(ctx context.Context, item *effects.Item, rows a
 		if !f.pin.Matches(at) || storerun.IsAsideFile(path.Base(at)) || slices.ContainsFunc(strings.Split(p.folders, "/"), storerun.IsAsideFolder) {
 			return connector.Errorf(connector.ErrInvalid, "a new file would be %s, which is no member of %s; name the folder as the table", at, f.pin.path)
 		}
-		n, err := f.putMember(ctx, at, kind, like, rows, whole)
+		n, err := f.putMember(ctx, at, kind, &dialect, like, rows, whole)
 		if err != nil || n == 0 && !whole {
 			return err
 		}
@@ -107,13 +112,18 @@ func (f *folderPlace) addMembers(ctx context.Context, item *effects.Item, rows a
 		return nil
 	})
 	slices.SortFunc(item.Changes[before:], func(a, b effects.RowChanges) int { return strings.Compare(a.Path, b.Path) })
+	if len(written) > 0 {
+		item.Notes = append(item.Notes, dialect.Notes("the new files")...)
+	}
 	if how == instead {
 		item.Format, item.Rows = kind.Name, &total
 	}
 	return written, err
 }
 
-func (f *folderPlace) putMember(ctx context.Context, at string, kind *storerun.Kind, like *vfs.Info, rows array.RecordReader, whole bool) (n int64, err error) {
+func (f *folderPlace) putMember(
+	ctx context.Context, at string, kind *storerun.Kind, dialect *storerun.Dialect, like *vfs.Info, rows array.RecordReader, whole bool,
+) (n int64, err error) {
 	columns, err := connector.ColumnsOf(rows.Schema())
 	if err != nil {
 		return 0, err
@@ -124,31 +134,16 @@ func (f *folderPlace) putMember(ctx context.Context, at string, kind *storerun.K
 	}
 	shown := &effects.Item{Path: at}
 	err = f.put(ctx, shown, cond, func(ctx context.Context, w io.Writer) (_ []journal.Attachment, err error) {
-		switch n, err = kind.Codec.Write(ctx, formats.Output{Writer: w, Options: kind.Options}, rows); {
+		switch n, err = kind.Codec.Write(ctx, dialect.Output(w), rows); {
 		case err == nil && n == 0 && !whole:
 			return nil, journal.ErrUnchanged
 		case err != nil || !kind.Text:
 			return nil, err
 		}
-		return attachOptions(shown.Path, new(kind.Options.Verbatim(columns)))
+		return attachOptions(shown.Path, new(dialect.Options.Verbatim(columns)))
 	})
 	if errors.Is(err, journal.ErrUnchanged) {
 		err = nil
 	}
 	return n, err
-}
-
-// borrowDialect spells a new member as the last is spelled, for other programs' sake.
-func (f *folderPlace) borrowDialect(ctx context.Context, kind *storerun.Kind, name string) {
-	last := len(f.pin.Files) - 1
-	if storerun.KnownExtension(f.pin.Files[last].Path) != storerun.KnownExtension(name) || !kind.Plain {
-		return
-	}
-	if member, err := f.opened.Member(ctx, last); err == nil {
-		found := member.File.Layout().Options
-		kind.Options.Separator, kind.Options.DecimalMark, kind.Options.DateFormat = found.Separator, found.DecimalMark, found.DateFormat
-		if found.HeaderRow != nil && *found.HeaderRow == 0 {
-			kind.Options.HeaderRow = found.HeaderRow
-		}
-	}
 }

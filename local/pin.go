@@ -1,10 +1,11 @@
 package local
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -12,8 +13,10 @@ import (
 type pin struct {
 	path   string
 	object *disk.Object
-	stored *formats.Options
 	err    error
+
+	stored    *storerun.Stored
+	storedErr error // fails only a table that does not ignore the stored types
 }
 
 // table pins the declaration of a table, since a created one goes with its file.
@@ -44,9 +47,9 @@ func (r *run) pin(ctx context.Context, table Table) (*pin, error) {
 			p.err = r.Hold(func() { p.object.Close() })
 		}
 		if format, _ := table.entry().FileFormat(); p.err == nil && (format.Text || format.Codec == nil) {
-			p.stored, p.err = r.conn.storedOptions(ctx, path, p.object)
+			p.stored, p.storedErr = r.conn.storedOptions(ctx, path, p.object)
 		}
-		if p.err != nil && ctx.Err() != nil {
+		if cmp.Or(p.err, p.storedErr) != nil && ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		return p, nil
@@ -54,7 +57,10 @@ func (r *run) pin(ctx context.Context, table Table) (*pin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, p.err
+	if table.IgnoreStoredTypes {
+		return p, p.err
+	}
+	return p, cmp.Or(p.err, p.storedErr)
 }
 
 func (r *run) origin(path, version string) connector.Origin {

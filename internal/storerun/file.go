@@ -14,7 +14,7 @@ import (
 type File struct {
 	Origin  connector.Origin
 	Content formats.File
-	Stored  *formats.Options // that an effect wrote it with, if any
+	Stored  *Stored // nil if no effect wrote it
 }
 
 // OpenFile opens a table that is one file.
@@ -39,15 +39,18 @@ func (r *Run) Decode(ctx context.Context, name string, table Table, file File) (
 	if !kind.Text {
 		return formats.Open(ctx, kind.Codec, in)
 	}
+	if table.IgnoreStoredTypes {
+		file.Stored = nil
+	}
 	known := r.runs.inference(name)
 	known.Lock()
 	defer known.Unlock()
 	if file.Stored == nil {
 		in.Options.Inferred = merged(in.Options.Inferred, known.columns)
-	} else if in.Options, err = overlay(*file.Stored, in.Options); err != nil {
+	} else if in.Options, err = file.Stored.under(in.Options); err != nil {
 		return nil, err
 	}
-	decoded, err := formats.Open(ctx, kind.Codec, in)
+	decoded, err := formats.Open(ctx, file.Stored.codec(kind), in)
 	if err != nil {
 		return nil, err
 	}

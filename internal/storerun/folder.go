@@ -19,7 +19,7 @@ type Members struct {
 	Notes  []string       // of their [Roster]
 
 	// Stored, unless it is nil, returns the options that an effect wrote a member with, if any.
-	Stored func(ctx context.Context, member int) (*formats.Options, error)
+	Stored func(ctx context.Context, member int) (*Stored, error)
 }
 
 // A Folder is [Members], opened.
@@ -50,6 +50,9 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table Table, members 
 	if len(members.Files) == 0 {
 		return nil, connector.Errorf(connector.ErrNotFound, "%s", strings.Join(append([]string{path + " has no files with rows"}, members.Notes...), "; "))
 	}
+	if table.IgnoreStoredTypes {
+		members.Stored = nil
+	}
 	f := &Folder{Kinds: make([]*Kind, len(members.Files)), members: members}
 	kinds := map[string]*Kind{}
 	for i := range members.Files {
@@ -61,6 +64,9 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table Table, members 
 		}
 		k := kinds[m.Kind]
 		f.Kinds[i], m.Format, m.Plain = k, k.Codec, k.Plain && k.Options.Compression == ""
+		if k.Text && members.Stored != nil {
+			m.Format = memberFormat{k.Codec, f, i}
+		}
 	}
 	in := union.Input{Name: path, Members: members.Files, Base: members.Base, Options: table.Options, Limits: r.Options.Limits, Adapt: f.adapt}
 	known := r.runs.inference(name)
@@ -109,7 +115,7 @@ func (f *Folder) adapt(ctx context.Context, i int, options formats.Options) (for
 	if stored == nil {
 		return options, false, err
 	}
-	own, err := overlay(*stored, options)
+	own, err := stored.under(options)
 	own.Inferred = merged(own.Inferred, options.Inferred)
 	// What other members have proven must not override what is known of this one.
 	own.DecimalMark = overlayByColumn(stored.DecimalMark, kind.Options.DecimalMark)

@@ -21,6 +21,9 @@ type Table struct {
 	AsOf      time.Time `json:"as_of"`
 	Metadata  string    `json:"metadata"`
 	Partition []string  `json:"partition"`
+
+	IgnoreStoredTypes bool `json:"ignore_stored_types"`
+
 	formats.Options
 }
 

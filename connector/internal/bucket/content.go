@@ -22,10 +22,12 @@ func (t target) checkReplace(ctx context.Context, path, format string, seen stat
 	})
 }
 
-func (t target) content(ctx context.Context, w io.Writer, e effects.WriteFile, item *effects.Item) error {
+func (t target) content(ctx context.Context, w io.Writer, e effects.WriteFile, item *effects.Item, seen state) error {
 	switch {
 	case e.Rows != nil:
-		return storerun.WriteRows(ctx, w, e, item)
+		return storerun.WriteRows(ctx, w, e, item, func(use func(formats.File) error) error {
+			return t.withObject(ctx, item.Path, seen.Version, func(old connector.Object) error { return use(old) })
+		})
 	case e.Content != nil:
 		_, err := io.Copy(w, e.Content)
 		return err

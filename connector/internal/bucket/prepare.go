@@ -48,7 +48,7 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 		}
 	}
 	sum, size := sha256.New(), &meter{ctx: ctx}
-	err = t.content(ctx, io.MultiWriter(size, stage, sum), e, &item)
+	err = t.content(ctx, io.MultiWriter(size, stage, sum), e, &item, seen)
 	item.Writes = &effects.File{Size: size.bytes, Checksum: fmt.Sprintf("sha256:%x", sum.Sum(nil))}
 	return item, seen, err
 }

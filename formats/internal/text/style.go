@@ -35,7 +35,7 @@ func (t *Table) Style() (style formats.Style, err error) {
 		text = text[:LastLineEnd(text)]
 	}
 	if !utf8.Valid(text) {
-		style.NotKept = append(style.NotKept, "its encoding becomes UTF-8; to keep the old one, set the table's encoding")
+		style.NotKept = append(style.NotKept, formats.BecomesUTF8)
 	}
 	return style, nil
 }
