@@ -120,8 +120,7 @@ func TestKeysThatTheColumnCannotHoldMatchNothing(t *testing.T) {
 
 func TestAFractionIsNoKeyForText(t *testing.T) {
 	f := keyedFixture(t, "t.csv", "id\n1.1\n1.10\nx\n7\n", formats.Options{})
-	f.write("keys.csv", "id\n1.10\n")
-	keys := func() array.RecordReader { return f.readSource(connector.Scan{Path: "keys.csv"}) }
+	keys := func() array.RecordReader { return idRows(1.1) }
 	for _, e := range []effects.Effect{
 		effects.DeleteRows{Table: "t", Keys: keys()}, effects.UpsertRows{Table: "t", Rows: keys()}, effects.AppendRows{Table: "t", Rows: keys()},
 	} {

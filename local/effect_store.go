@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,6 +11,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/inferred"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
@@ -25,7 +27,28 @@ func (p *preview) storeRows(ctx context.Context, e effects.StoreRows) error {
 	if table.entry().IsIceberg() {
 		return p.editRows(ctx, rowEffect{item: item, rows: e.Rows, ifVersion: e.IfVersion, creates: true, bind: appending})
 	}
+	if err := p.requestStringKeys(ctx, e.Table, table, e.Rows); err != nil {
+		return err
+	}
 	return p.putRows(ctx, item, table, e.Rows, journal.Condition{Overwrite: true, Versions: []string{e.IfVersion}})
+}
+
+// requestStringKeys keeps the text of the key columns that the table now holds as strings. A store
+// otherwise gives the table the rows' inferred types, in which 1.10 and 1.1 would be the same key.
+func (p *preview) requestStringKeys(ctx context.Context, name string, table Table, rows array.RecordReader) error {
+	if err := plans.CheckUnread(rows); err != nil {
+		return err
+	}
+	columns, declared := inferred.Columns(rows.Schema()), table.Columns.Names()
+	atRisk := slices.DeleteFunc(slices.Clone(table.Key), func(key string) bool { return !columns[key].Lossy || slices.Contains(declared, key) })
+	if len(atRisk) == 0 {
+		return nil
+	}
+	var current connector.Columns
+	if schema, err := p.currentSchema(ctx, name, table); err == nil { // A table that cannot be read may still be replaced.
+		current, _ = connector.ColumnsOf(schema)
+	}
+	return plans.RequestKeys(rows, slices.DeleteFunc(current, func(c connector.Column) bool { return !slices.Contains(atRisk, c.Name) }))
 }
 
 // putRows stages given as the whole of a table's file, and publishes attach with it.

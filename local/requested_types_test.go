@@ -159,6 +159,13 @@ func TestEffectsPassTheirTypesToTheParser(t *testing.T) {
 	}
 }
 
+func TestAStoreKeepsAStringKeyAString(t *testing.T) {
+	f := localtest.New(t, local.Config{Tables: map[string]local.Table{"t": {Path: "t.csv", Key: []string{"v"}}}},
+		localtest.Files{"t.csv": "v,w\nx,y\n", "new.csv": "v,w\n1.10,2.50\n"})
+	previewAndApply(t, f, effects.StoreRows{Table: "t", Rows: scanRows(t, f, connector.Scan{Path: "new.csv"})})
+	f.WantFiles("t.csv", localtest.Files{"t.csv": "v,w\n1.10,2.5\n"})
+}
+
 func TestAnEffectParsesCellsAsItsTableWould(t *testing.T) {
 	type row struct {
 		Amount float64
