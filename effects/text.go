@@ -62,6 +62,9 @@ func (it Item) write(b *strings.Builder) {
 	} else if it.Purge {
 		line("PURGES", "the rows leave no trace in the table, and none is shown")
 	}
+	if it.Purge {
+		line("frees", "the copies of the table that are staged for plans which can no longer be applied")
+	}
 	for _, skipped := range it.Unsearched {
 		line("SKIPS", printable(skipped.Path)+": "+printable(skipped.Reason))
 	}

@@ -142,6 +142,17 @@ func sameSpelling(a, b string) bool {
 	return letters(a) != "" && letters(a) == letters(b)
 }
 
+// listMixedColumns adds to the plan each searched column whose type differs between members.
+func (f *folderPlace) listMixedColumns(item *effects.Item, s *search) {
+	columns := f.opened.Layout().Schema
+	for _, field := range s.Fields {
+		if field < columns.NumFields() && f.opened.FellBackToText(field) {
+			item.Unsearched = append(item.Unsearched, effects.Unsearched{Path: f.pin.path, Reason: fmt.Sprintf(
+				"its files disagree on the type of %q, so that was compared as text, and other spellings of a value do not match", columns.Field(field).Name)})
+		}
+	}
+}
+
 // listNonMembers adds to the plan each file under the table's path that is no member, and stays.
 func (f *folderPlace) listNonMembers(ctx context.Context, item *effects.Item) error {
 	leftOut, err := f.preview.disk.ListLeftOut(ctx, f.table.Path, f.pin.Set)

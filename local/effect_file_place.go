@@ -97,6 +97,14 @@ func (f *filePlace) create(ctx context.Context, item *effects.Item, cond journal
 
 func (f *filePlace) rewrite(ctx context.Context, item *effects.Item, cond journal.Condition, c *change) error {
 	item.Path, item.Format = f.path, f.format.Name
+	if c.isDelete() {
+		file := searchedFile{path: f.path, table: f.opened, lacks: func(int) bool { return false }}
+		gaps, err := newCoverage(c, f.opened.Layout().Schema).gapsIn(ctx, file)
+		if err != nil {
+			return err
+		}
+		item.Unsearched = gaps
+	}
 	checksum, err := hashBeside(ctx, item.Preview, f.object, func(ctx context.Context) error {
 		return f.stage(ctx, item, f.condition(cond), c)
 	})

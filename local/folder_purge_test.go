@@ -70,6 +70,14 @@ func TestPurgeRefusesAMemberWithoutTheColumn(t *testing.T) {
 	wantSecretHolders(t, f.Root(), "d/b.jsonl")
 }
 
+func TestDeleteListsColumnsThatItMayHaveMisread(t *testing.T) {
+	f := folderFixture(t, local.Table{}, tree{"d/a.csv": "id,name\n7,a\n", "d/b.csv": "id,name\n7.0,b\nnone,c\n"})
+	wantSkips(t, f.carryOut(deleteWhere("id = '7'", true)), `d: its files disagree on the type of "id"`)
+	wantSkips(t, f.carryOut(deleteWhere("name = 'c'", true)))
+	f = folderFixture(t, local.Table{}, tree{"d/a.csv": "email,email\nann,bo\nbo,ann\n"})
+	wantSkips(t, f.carryOut(deleteWhere("email = 'ann'", true)), `d/a.csv: its column "email_2"`)
+}
+
 func TestPurgeSeesJSONKeysAfterTheSample(t *testing.T) {
 	table := unionByName
 	table.Sample = 1
@@ -111,7 +119,7 @@ func TestDeleteByAGlobListsOnlyWhatLiesUnderIt(t *testing.T) {
 }
 
 func TestDeleteListsTitlesAndFooters(t *testing.T) {
-	for _, path := range []string{"d"} {
+	for _, path := range []string{"d", "d/a.csv"} {
 		table := local.Table{Path: path, Options: formats.Options{SkipFooter: 1}}
 		f := folderFixture(t, table, tree{"d/a.csv": "Export for " + secretEmail + "\n\n" + secretCSV + "Sent to " + secretEmail + "\n"})
 		plan := f.carryOut(deleteWhere("email = ?", true))
@@ -126,6 +134,12 @@ func TestDeleteListsSheetsThatAreNotRead(t *testing.T) {
 	table := local.Table{Options: formats.Options{Sheet: "People"}}
 	f := folderFixture(t, table, tree{"d/b.xlsx": string(surely(os.ReadFile("testdata/two_sheets.xlsx")))})
 	wantSkips(t, f.carryOut(deleteWhere("email = ?", true)), `d/b.xlsx: not searched: the sheet "Archive"`)
+}
+
+// Polars wrote the file. Its column of addresses is an enum of the secret and one other.
+func TestPurgeListsTheMembersOfAnEnum(t *testing.T) {
+	f := folderFixture(t, local.Table{}, tree{"d/a.parquet": string(surely(os.ReadFile("testdata/enum.parquet")))})
+	wantSkips(t, f.carryOut(deleteWhere("email = ?", true)), "d/a.parquet: not searched: the members of a Polars enum")
 }
 
 func TestFolderPurgeDropsUnusedDictionaryEntries(t *testing.T) {

@@ -48,6 +48,7 @@ func (f *folderPlace) rewrite(ctx context.Context, item *effects.Item, _ journal
 		if !slices.ContainsFunc(findings, func(found memberFinding) bool { return found.hasRow }) {
 			item.Notes = append(item.Notes, "no row matches")
 		}
+		f.listMixedColumns(item, c.search)
 		if err := f.listNonMembers(ctx, item); err != nil || len(gone) == 0 {
 			return err
 		}

@@ -46,13 +46,15 @@ func (f *folderPlace) replace(ctx context.Context, item *effects.Item, given arr
 	if err != nil {
 		return err
 	}
-	var old []string
+	var old, overwritten []string
 	for _, m := range f.pin.Files {
 		kind, err := f.table.entry().KindOf(m.Path)
 		if container, ok := kind.Codec.(formats.Container); ok && err == nil {
 			err = container.CheckReplace(ctx, formats.Input{Name: m.Path, File: m, Options: kind.Options})
 		}
-		if old = append(old, m.Path); err == nil && !written[m.Path] {
+		if old = append(old, m.Path); written[m.Path] {
+			overwritten = append(overwritten, m.Path)
+		} else if err == nil {
 			err = f.remove(ctx, m.Path, journal.Condition{Versions: []string{m.Info.IdentityVersion()}})
 		}
 		if err != nil {
@@ -61,6 +63,9 @@ func (f *folderPlace) replace(ctx context.Context, item *effects.Item, given arr
 	}
 	if len(old) > 0 {
 		item.Changes, item.Notes = nil, append(item.Notes, "writes "+storerun.SomeOf(slices.Sorted(maps.Keys(written))), "takes the place of "+storerun.SomeOf(old))
+	}
+	for _, name := range overwritten { // The plan lists the others as removed.
+		item.Notes = append(item.Notes, "OVERWRITES "+name)
 	}
 	return nil
 }

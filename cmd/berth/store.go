@@ -87,7 +87,7 @@ type deleteCommand struct {
 	tableFlags
 	Keys  string  `placeholder:"SOURCE" xor:"rows" required:"" help:"Delete the rows that have the keys of this source."`
 	Where *string `placeholder:"EXPR" xor:"rows" required:"" help:"Delete the rows that match, such as \"status = 'void'\"."`
-	Purge bool    `help:"Leave no trace of the rows in the file, and show none in the plan."`
+	Purge bool    `help:"Erase the rows from the table's files, and show none in the plan. Ends the history of an Iceberg table."`
 }
 
 func (c *deleteCommand) Run(a *app) error {

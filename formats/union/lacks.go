@@ -3,6 +3,8 @@ package union
 import (
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/berthdata/berth/formats"
 )
 
@@ -18,6 +20,13 @@ func (o *Opened) PathColumns() []string { return o.union.pathColumns(o.index) }
 
 func (t *Table) pathColumns(index int) []string {
 	return Keys(t.in.Members[index].Path[len(t.in.Base):])
+}
+
+// FellBackToText tells whether a column is text only because the members disagree on
+// its type, so that one value may be spelled in several ways.
+func (t *Table) FellBackToText(field int) bool {
+	f := t.findings[t.fields[field].Name]
+	return f != nil && f.typed && f.inText && t.fields[field].Type.ID() == arrow.STRING
 }
 
 // MatchingOrLacking is [Table.Matching], except that it does not rule out a member

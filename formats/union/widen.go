@@ -21,6 +21,7 @@ type finding struct {
 	guessed arrow.DataType // from the others
 	shape   arrow.DataType // from all, with their structs merged; only under Options.Nested
 	inText  bool           // a text file leaves its type open
+	typed   bool           // some member has values of a type other than string
 
 	numbers    formats.NumberHints // of the text files that prove no decimal mark
 	paddedBy   int                 // the first of them with a number like 3.000
@@ -39,6 +40,7 @@ func (t *Table) weigh(f *finding, index int, field arrow.Field, e formats.Eviden
 	}
 	f.numbers, f.provenMark = f.numbers.Merge(e.Numbers), f.provenMark || e.DecimalMark != ""
 	f.commas = f.commas || e.DecimalMark == ","
+	f.typed = f.typed || !e.Empty && field.Type.ID() != arrow.NULL && field.Type.ID() != arrow.STRING
 	switch {
 	case e.Empty || e.Ambiguous || field.Type.ID() == arrow.NULL:
 	case e.Inferred && f.guessed == nil:
