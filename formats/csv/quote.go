@@ -14,7 +14,15 @@ import (
 
 func (w *writer) cells(arr arrow.Array) (render.Func, error) {
 	c, err := w.column(arr)
-	return c.Cell, err
+	if err != nil || !w.escapesOnly() {
+		return c.Cell, err
+	}
+	return func(dst []byte, row int) []byte {
+		if arr.IsNull(row) {
+			return append(dst, w.null...)
+		}
+		return c.Cell(dst, row)
+	}, nil
 }
 
 // column renders the cells of arr as fields.
