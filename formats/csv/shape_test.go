@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/texttest"
 )
 
@@ -106,5 +107,15 @@ func TestNoRowIsTakenForAHeaderOrATitle(t *testing.T) {
 		if got := (texttest.File{Format: Format{}, Text: text}).Read(t); got.Err != nil || len(got.Rows) != rows {
 			t.Errorf("seed %d: got %d of %d rows (%v) from\n%s", seed, len(got.Rows), rows, got.Err, text)
 		}
+	}
+}
+
+func TestAFileWithoutAHeaderIsNoModelForOthers(t *testing.T) {
+	table, err := Format{}.Open(t.Context(), formats.Input{Name: "a.csv", File: strings.NewReader("# Export\n1,2\n3,4\n")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if table.(formats.Model).OpenLike("b.csv", []byte("# Export\nx,y\n3,4\n")) != nil {
+		t.Error("a file with the same comment was taken to have no header either")
 	}
 }

@@ -34,7 +34,7 @@ func (t *Table) OpenLike(name string, content []byte) formats.Table {
 func (t *Table) describe(like *likeness) {
 	// Quotes that mean nothing, unnamed columns and a missing header are all found from the rows.
 	if t.Sheet != nil || t.Options.Compression != "" || t.Options.QuotedNulls != nil || t.ownSpelling ||
-		!t.JSON && (t.Start == 0 || t.Fields < 2 || t.Fields != len(t.Names)) {
+		!t.JSON && (t.headerless || t.Fields < 2 || t.Fields != len(t.Names)) {
 		return
 	}
 	stream, err := openStream(t.Input, nil)
