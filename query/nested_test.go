@@ -1,6 +1,8 @@
 package query_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/berthdata/berth/connector"
@@ -44,6 +46,19 @@ func TestNestedValuesHaveTheirOwnTypes(t *testing.T) {
 		p.want("SELECT s->>'$.l[1]' AS l FROM "+table+" WHERE (s->>'n') = '99'", "l; 20")
 	}
 	p.want("SELECT typeof(s) AS s, typeof(m) AS m FROM db.stored LIMIT 1", "s,m; STRUCT(n BIGINT, f BIGINT, l BIGINT[]),MAP(VARCHAR, BIGINT)")
+}
+
+func TestNestedValuesInABucket(t *testing.T) {
+	p := newPlace(t, nil, nil)
+	p.apply("CREATE TABLE local.t AS " + nestedRows)
+	content, err := os.ReadFile(filepath.Join(p.Root(), "t.parquet"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.addBucket("lake", "gs://b/", map[string]string{"t.jsonl": nestedLines, "in/a.parquet": string(content), "in/b.jsonl": `{"id":4,"s":{"n":7},"m":null,"items":null}`})
+	for _, table := range []string{"'gs://b/t.jsonl'", "'gs://b/in/a.parquet'", "'gs://b/in/*'"} {
+		p.want(summary+table, "n,f,l,k,x; 853,1,10,853,853")
+	}
 }
 
 func TestAResultStillHasJSONForStructs(t *testing.T) {

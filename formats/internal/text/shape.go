@@ -47,6 +47,7 @@ func (t *Table) inferShapes(ctx context.Context) error {
 		if found.typ.IsNested() || s.profile.want.Kind() != 0 {
 			c.reading, t.layout.Evidence[s.index].Shape = found.reading, found.sampled
 			fields[s.index].Type = found.typ.Arrow()
+			t.nestedFields += countFields(found.typ)
 			t.ownSpelling = t.ownSpelling || found.hasLocalDates
 		}
 	}
@@ -81,6 +82,17 @@ func (t *Table) shapeOf(c tableColumn) (want connector.Type, shapes bool) {
 		return fixed, fixed.IsNested()
 	}
 	return connector.Type{}, t.Options.Nested && t.JSON
+}
+
+// countFields counts the fields of the structs in t, at any depth.
+func countFields(t connector.Type) (n int) {
+	if t.Kind() == connector.KindArray {
+		return countFields(t.Elem())
+	}
+	for _, field := range t.Fields() {
+		n += 1 + countFields(field.Type)
+	}
+	return n
 }
 
 // withoutMaps replaces each map in t by json. The reader of the table converts that text.

@@ -36,8 +36,9 @@ type Source struct {
 	headerless       bool // the fields are named by their place
 	notedSecondTable bool // Notes already names a second table
 
-	repeated map[string]bool // the names that the header has more than once
-	rowBytes int             // the mean length of a sampled row
+	repeated     map[string]bool // the names that the header has more than once
+	nestedFields int             // of the structs in a row, which take as much memory as its own fields
+	rowBytes     int             // the mean length of a sampled row
 }
 
 // The default sample is the rows in the first sampleBytes, and at least sampleRows.

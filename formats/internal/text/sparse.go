@@ -27,7 +27,7 @@ func (r *relay) nextChunk() (chunk []byte, final bool, err error) {
 		*s = sparseChunk{text: chunk, final: final}
 	}
 	rest := s.text[s.taken:]
-	size := r.src.endOfRecords(rest, formats.BatchRows(r.src.Fields))
+	size := r.src.endOfRecords(rest, formats.BatchRows(r.src.Fields+r.src.nestedFields))
 	chunk = append(pool.Get(size)[:0], rest[:size]...)
 	if s.taken += size; s.taken < len(s.text) {
 		return chunk, false, nil
@@ -42,7 +42,7 @@ func (r *relay) nextChunk() (chunk []byte, final bool, err error) {
 func (s *Source) isSparse(chunk []byte) bool {
 	const bytesPerCell = 4
 	fields := max(s.Fields, 1)
-	mostRows := max(usualBlock, len(chunk)/bytesPerCell) / fields
+	mostRows := max(usualBlock, len(chunk)/bytesPerCell) / (fields + s.nestedFields)
 	if !s.JSON { // A row has a separator or a line end for each field. Without an LF, any byte may be a CR.
 		return len(chunk)/fields > mostRows && cmp.Or(bytes.Count(chunk, []byte("\n")), len(chunk)) > mostRows
 	}
