@@ -30,7 +30,8 @@ func RunBucket(t *testing.T, b Bucket) {
 	b.Put = func(key, content string) error { return Put(t.Context(), b.Driver, key, content) }
 	Run(t, b.Server)
 	b.run(t, map[string]func(*place){
-		"Pages": b.testPages, "Conditions": b.testConditions,
+		"Dialect": testDialect,
+		"Pages":   b.testPages, "Conditions": b.testConditions,
 		"OddWrites": testOddWrites, "Large": testLarge, "CutCommit": testCutCommit,
 	})
 }
