@@ -30,7 +30,11 @@ type attachedOptions struct {
 
 // attachOptions makes a text file that is being stored read back under options.
 func attachOptions(path string, options *formats.Options) ([]journal.Attachment, error) {
-	return attachStored(path, &storerun.Stored{Options: *options})
+	stored := &storerun.Stored{Options: *options}
+	if stored.Escape != "" && stored.UnquotedEscapes == nil {
+		stored.UnquotedEscapes = new(true)
+	}
+	return attachStored(path, stored)
 }
 
 // attachStored gives the file at path the stored options of another, unless they are nil.
@@ -62,6 +66,10 @@ func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, conten
 		return nil, err
 	}
 	attached.Inferred = attached.Found
+	if attached.Escape != "" && attached.UnquotedEscapes == nil {
+		// Only version 1 of this record leaves that open, and its files escape only within quotes.
+		attached.UnquotedEscapes = new(false)
+	}
 	return &storerun.Stored{Options: attached.Options, Edited: edited || attached.Edited}, nil
 }
 

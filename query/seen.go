@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/advice"
 )
 
 // A seen gathers what the reads of a program have met, on DuckDB's threads.
@@ -87,19 +88,20 @@ func (s *seen) inTurn(progress func(done, total int64)) func(done, total int64) 
 }
 
 // watch reports a read to s, and for a listing also the version of each file.
-func (s *seen) watch(rows *connector.Reader, listing bool) array.RecordReader {
+func (s *seen) watch(rows *connector.Reader, listing bool, spelling advice.Spelling) array.RecordReader {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w := &watched{Reader: rows, seen: s, listing: listing}
+	w := &watched{Reader: rows, seen: s, listing: listing, spelling: spelling}
 	s.work = append(s.work, &w.work)
 	return w
 }
 
 type watched struct {
 	*connector.Reader
-	seen    *seen
-	listing bool
-	work    connector.Stats // under the lock of seen
+	seen     *seen
+	listing  bool
+	spelling advice.Spelling
+	work     connector.Stats // under the lock of seen
 }
 
 func (w *watched) Next() bool {
@@ -118,6 +120,10 @@ func (w *watched) Next() bool {
 	w.work = w.Stats()
 	return more
 }
+
+func (w *watched) Notes() []string { return w.spelling.RewordAll(w.Reader.Notes()) }
+
+func (w *watched) Err() error { return w.spelling.RewordError(w.Reader.Err()) }
 
 func (w *watched) Release() {
 	w.seen.note(w.Notes())

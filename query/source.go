@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/advice"
 	"github.com/berthdata/berth/internal/duck"
 	"github.com/berthdata/berth/internal/inferred"
 	"github.com/berthdata/berth/query/internal/pushdown"
@@ -32,6 +33,8 @@ type source struct {
 	inferred map[string]inferred.Column // the columns that SQL sees in a type inferred from text
 	requests []connector.TypeRequest    // for the columns that it sees as text instead
 
+	spelling advice.Spelling // of the advice in its errors and notes
+
 	elsewhere bool   // Options.Locate has found it outside the default connection
 	versioned bool   // it lists files that the program's effect may act on
 	content   []byte // what SERIALIZE has made
@@ -52,11 +55,12 @@ func (p *Program) findSource(ctx context.Context, mention syntax.Source) (*sourc
 		return nil, err
 	}
 	description, err := s.describe(ctx, p.parsed.Virtual)
+	s.spelling = s.spellingFor(description.Format, err)
 	if err != nil {
-		return nil, err
+		return nil, s.spelling.RewordError(err)
 	}
 	s.origin, s.inferred = description.Origin, inferred.Columns(description.Schema)
-	p.seen.note(description.Notes)
+	p.seen.note(s.spelling.RewordAll(description.Notes))
 	if p.target != nil && p.target.onFiles() {
 		if err := s.noteVersions(ctx, p.target, description); err != nil {
 			return nil, err
@@ -167,13 +171,13 @@ func (s *source) open(ctx context.Context, columns []string) (array.RecordReader
 	}
 	rows, err := s.run.Read(ctx, scan)
 	if err != nil {
-		return nil, err
+		return nil, s.spelling.RewordError(err)
 	}
 	if err := connector.RequestTypes(rows, s.requests...); err != nil {
 		rows.Release()
 		return nil, err
 	}
-	return s.seen.watch(rows, s.versioned), nil
+	return s.seen.watch(rows, s.versioned, s.spelling), nil
 }
 
 func (s *source) String() string {

@@ -139,7 +139,25 @@ func (t *Table) adopt(verdicts []verdict, zone *time.Location) {
 			found.DecimalMark[c.name] = "."
 		}
 	}
+	if t.startsWithUnits(verdicts) {
+		t.note("line %d may be a second header or a row of units; to read the rows below it, set header_row to %[1]d", t.Line)
+	}
 	t.layout.Schema = all.Schema()
+}
+
+// startsWithUnits reports whether the first row has words in every column that
+// would otherwise have a type, and in at least one.
+func (t *Table) startsWithUnits(verdicts []verdict) bool {
+	spoiled := false
+	for _, v := range verdicts {
+		switch {
+		case v.typ != connector.String:
+			return false
+		case v.oddCell && v.about.line == t.Line && !isNullMarker(v.about.cell):
+			spoiled = true
+		}
+	}
+	return spoiled && !t.JSON && t.Options.HeaderRow != nil && *t.Options.HeaderRow > 0
 }
 
 func (t *Table) note(format string, args ...any) {

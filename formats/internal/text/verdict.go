@@ -24,6 +24,7 @@ type verdict struct {
 	about example
 
 	grouped   bool // its numbers have groups of digits
+	oddCell   bool // it is text only because of cells such as about
 	ambiguous bool // it is text because its values allow two readings
 }
 
@@ -96,8 +97,7 @@ func (p *profile) concludeMixed(text verdict) verdict {
 	for odd := range classArray {
 		if odd != most && p.count[odd] > 0 {
 			text.about = p.first[odd]
-			text.doubt = "stands among " + nouns[most] + "; if it means NULL, set null_values, " +
-				"and if its row holds units or totals, header_row or skip_footer"
+			text.doubt, text.oddCell = "stands among "+nouns[most]+"; if it means NULL, set null_values", true
 			if most == classNumber && quantity.MatchString(text.about.cell) {
 				text.doubt = "stands among numbers, and has a unit or a sign beside it"
 			}
