@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"unicode/utf8"
 )
 
 // Settings are the entry of one connection or load in a configuration file.
@@ -23,6 +24,9 @@ func (s Settings) Decode(into any) error {
 	v := reflect.ValueOf(into)
 	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {
 		return Errorf(ErrInvalid, "settings need a pointer to a struct, not %T", into)
+	}
+	if !utf8.Valid(s.JSON) { // encoding/json would replace the invalid bytes.
+		return Errorf(ErrInvalid, "the settings have text that is not UTF-8; give them in UTF-8")
 	}
 	var at keyPath
 	if s.Name != "" {

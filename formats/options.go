@@ -9,7 +9,9 @@ import (
 )
 
 // Options settle what a file cannot say for itself. They are the keys of a
-// table's entry in the configuration; a format ignores those of other formats.
+// table's entry in the configuration. A [Format] ignores those of other formats,
+// since the files of one folder share them. A connector refuses an option that does
+// not apply to a table of one format.
 type Options struct {
 	// Columns must exist in the file, and have these types. Its other columns
 	// stay readable.
@@ -36,7 +38,8 @@ type Options struct {
 	// file lacks are NULL in its rows.
 	UnionByName bool `json:"union_by_name,omitempty"`
 
-	// Compression is "gzip" or "zstd" for a compressed text file.
+	// Compression is "gzip" or "zstd" for a compressed text file. In Parquet it is the
+	// codec of the pages that are written: also "snappy", "brotli", "lz4" or "none".
 	Compression string `json:"compression,omitempty"`
 
 	// Encoding names the character set of a text file, such as "windows-1252".

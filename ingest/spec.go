@@ -10,6 +10,7 @@ import (
 	"github.com/berthdata/berth/ingest/internal/pattern"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/validtext"
 )
 
 // A spec is a Load that has been checked, with its defaults. Its Options have
@@ -73,7 +74,9 @@ func (l Load) spec() (_ *spec, err error) {
 	if err := cmp.Or(s.checkMode(), s.checkArchive(), s.mapFields()); err != nil {
 		return nil, err
 	}
-	return s, storerun.Table{Path: s.Path, Format: s.Format, Key: s.Key, Options: s.Options}.Validate()
+	table := storerun.Table{Path: s.Path, Format: s.Format, Key: s.Key, Options: s.Options}
+	table.Sample, table.SparseKeys = 0, false // A load has its own use for these, whatever the format.
+	return s, cmp.Or(table.Validate(), table.CheckOptions(), validtext.Check(l))
 }
 
 // checkMode also gives LatestBy its default.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/storerun"
@@ -15,10 +16,10 @@ import (
 // Declare adds a table for the life of the connection, as if it were in
 // [Config.Tables]. It fails with [connector.ErrExists] if the name is taken.
 func (c *Conn) Declare(name string, table Table) error {
-	if name == "" || name == connector.Files || name == connector.Contents {
+	if name == "" || name == connector.Files || name == connector.Contents || !utf8.ValidString(name) {
 		return connector.Errorf(connector.ErrInvalid, "a table cannot be named %q", name)
 	}
-	if err := table.entry().Validate(); err != nil {
+	if err := cmp.Or(table.entry().Validate(), table.entry().CheckOptions()); err != nil {
 		return fmt.Errorf("table %q: %w", name, err)
 	}
 	c.mu.Lock()
@@ -36,7 +37,11 @@ func (c *Conn) Table(name string) (Table, error) { return c.table(context.Backgr
 
 func (c *Conn) table(ctx context.Context, name string) (Table, error) {
 	if table, ok := c.configured(name); ok {
-		return c.recognize(ctx, table), nil
+		recognized := c.recognize(ctx, table)
+		if recognized.Format != table.Format { // Its options could not be checked when it was declared.
+			return recognized, recognized.entry().CheckOptions()
+		}
+		return recognized, nil
 	}
 	if table, ok, err := c.created(ctx, name); ok || err != nil {
 		return table, err

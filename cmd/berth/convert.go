@@ -42,13 +42,16 @@ func (c *convertCommand) Run(a *app) error {
 	if _, _, err := out.Codec(); err != nil {
 		return usagef("%w, as in --set-out format=csv", err)
 	}
+	if err := checkOutputOptions(out, c.SetOut); err != nil {
+		return err
+	}
 	var from source
 	if fromConfigured {
 		from, err = a.source(c.In, c.sourceFlags)
 	} else {
 		anywhere := &app{ctx: a.ctx, console: a.console, unconfined: true}
 		defer anywhere.close()
-		from, err = anywhere.declareSource(in)
+		from, err = anywhere.declareSource(in, c.sourceFlags)
 	}
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
@@ -74,6 +75,11 @@ func main() {
 func run(ctx context.Context, console *console, args []string) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
+	}
+	for _, arg := range args {
+		if !utf8.ValidString(arg) { // The flag parser would replace the invalid bytes, and so name another file.
+			return usagef("the argument %q is not UTF-8; give it in UTF-8, or match such a file with a glob", arg)
+		}
 	}
 	var line commandLine
 	parsed, err := kong.Must(&line,

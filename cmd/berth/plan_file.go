@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,10 +28,19 @@ func loadPlan(path string) (*effects.Plan, error) {
 		return nil, err
 	}
 	defer file.Close()
+	var data json.RawMessage
+	if err := json.NewDecoder(file).Decode(&data); err != nil {
+		return nil, fmt.Errorf("%s is not a plan: %w", path, err)
+	}
+	type itemFields effects.Item // It lacks UnmarshalJSON, which would let unknown keys pass.
+	type planFields struct {
+		effects.Plan
+		Items []itemFields `json:"items"`
+	}
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
 	var plan effects.Plan
-	dec := json.NewDecoder(file)
-	dec.DisallowUnknownFields()
-	if err := dec.Decode(&plan); err != nil {
+	if err := cmp.Or(strict.Decode(new(planFields)), json.Unmarshal(data, &plan)); err != nil {
 		return nil, fmt.Errorf("%s is not a plan: %w", path, err)
 	}
 	if plan.ID == "" || len(plan.Items) == 0 {

@@ -41,6 +41,16 @@ func (a *app) encode(w io.Writer, table local.Table, rows array.RecordReader) (i
 	if err != nil {
 		return 0, err
 	}
+	if len(options.Columns) > 0 {
+		schema, err := formats.Conform(rows.Schema(), options.Columns)
+		if err != nil {
+			return 0, err
+		}
+		if rows, err = formats.Cast(rows, schema); err != nil {
+			return 0, err
+		}
+		defer rows.Release()
+	}
 	return codec.Write(a.ctx, formats.Output{Writer: w, Options: options}, rows)
 }
 

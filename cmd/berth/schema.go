@@ -17,6 +17,7 @@ type schemaCommand struct {
 
 func (c *schemaCommand) Run(a *app) error {
 	const firstRows = 5
+	c.showsKey = c.JSON
 	from, err := a.source(c.Source, c.sourceFlags)
 	if err != nil {
 		return err

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/local"
 )
@@ -14,6 +17,8 @@ type source struct {
 // sourceFlags go with a SOURCE.
 type sourceFlags struct {
 	Set []string `placeholder:"KEY=VALUE" sep:"none" help:"A table option for a SOURCE path, such as separator=';', sheet=Orders or columns.id=int64."`
+
+	showsKey bool // the command prints the option key, which otherwise does nothing for a source
 }
 
 // source finds a declared source, or declares a path for reading.
@@ -27,14 +32,14 @@ func (a *app) source(arg string, flags sourceFlags) (source, error) {
 	case err != nil:
 		return source{}, err
 	case found.conn == nil:
-		return a.declareSource(table)
+		return a.declareSource(table, flags)
 	case len(flags.Set) > 0:
 		return source{}, usagef("--set is for a path; %s takes its options from the configuration", arg)
 	}
 	return found, nil
 }
 
-func (a *app) declareSource(table local.Table) (source, error) {
+func (a *app) declareSource(table local.Table, flags sourceFlags) (source, error) {
 	name := "from " + table.Path // The same path can be the destination, with other options.
 	if table.Format == "" && !a.isIceberg(table.Path) {
 		table.Format = local.FormatOf(table.Path) // The target of a link may be named otherwise.
@@ -44,7 +49,11 @@ func (a *app) declareSource(table local.Table) (source, error) {
 		return source{}, err
 	}
 	table.Path, a.sourcePath = path, path
-	return source{conn, name}, conn.Declare(name, table)
+	if err := conn.Declare(name, table); err != nil {
+		return source{}, err
+	}
+	set := slices.DeleteFunc(slices.Clone(flags.Set), func(pair string) bool { return flags.showsKey && strings.HasPrefix(pair, "key=") })
+	return source{conn, name}, a.checkSourceOptions(source{conn, name}, table, set)
 }
 
 // destination finds a declared table, or declares a path under the root.
@@ -91,5 +100,11 @@ func (a *app) read(s source, scan connector.Scan) (*connector.Reader, error) {
 		return nil, err
 	}
 	scan.Source = s.name
-	return run.Read(a.ctx, scan)
+	rows, err := run.Read(a.ctx, scan)
+	conn, isLocal := s.conn.(*local.Conn)
+	if err != nil || !scan.Native || !isLocal {
+		return rows, err
+	}
+	table, _ := conn.Table(s.name) // A listing has no declaration.
+	return withDeclaredTypes(rows, table.Columns)
 }

@@ -28,7 +28,7 @@ import (
 // field ID, in decimal.
 const FieldIDKey = "PARQUET:field_id"
 
-// Format is the Parquet [formats.Format]. It has no options.
+// Format is the Parquet [formats.Format]. Its one option is Compression, for the pages that it writes.
 type Format struct{}
 
 // A table is an opened file.

@@ -38,6 +38,9 @@ func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (
 	// Before it stated its version, this writer understated the sizes of chunks.
 	edit.Purge = edit.Purge || t.footer.CreatedBy == "parquet-mr"
 	r := &rewriter{Edit: edit, ctx: ctx, table: t, schema: t.Layout().Schema, encoder: t.encoder()}
+	if err := r.encoder.setCompression(t.Options.Compression); err != nil {
+		return err
+	}
 	r.whole.Allocator, r.sampler = edit.Allocator, sampler{mem: edit.Allocator, show: edit.Sample}
 	for i := range t.fields {
 		r.whole.Fields = append(r.whole.Fields, i)

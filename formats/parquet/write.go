@@ -33,8 +33,12 @@ func WriteMeasured(ctx context.Context, out formats.Output, rows array.RecordRea
 	if err != nil {
 		return Measures{}, err
 	}
+	e := newEncoder(s)
+	if err := e.setCompression(out.Options.Compression); err != nil {
+		return Measures{}, err
+	}
 	w, c := newFileWriter(ctx, out.Writer, newFooter(elements, s)), cutter{rows: rows, schema: rows.Schema()}
-	if err := w.writeAll(out.Threads, newEncoder(s).jobs(&c, nil)); err != nil {
+	if err := w.writeAll(out.Threads, e.jobs(&c, nil)); err != nil {
 		return Measures{}, err
 	}
 	return measureFile(s, &w.footer), nil

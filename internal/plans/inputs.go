@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"cmp"
 	"io"
 	"reflect"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/validtext"
 )
 
 // Take accepts the items of a Preview. The caller defers release, also after an
@@ -20,6 +22,9 @@ func Take(items []effects.Effect) (_ []effects.Effect, release func(), err error
 		err = connector.Errorf(connector.ErrInvalid, "two items have the same Rows, Keys or Content, which can be read only once")
 	} else if slices.Contains(items, nil) {
 		err = connector.Errorf(connector.ErrInvalid, "an effect is nil")
+	}
+	for _, item := range items { // Plans and the journal keep the bytes of paths, and hold all other text as JSON.
+		err = cmp.Or(err, validtext.Check(item, "Path", "Destination", "Ref"))
 	}
 	return items, func() {
 		for _, rows := range readers {

@@ -1,6 +1,7 @@
 package storerun
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ func tableOf(scan connector.Scan) (Table, error) {
 	if table.Path != scan.Path {
 		return Table{}, connector.Errorf(connector.ErrInvalid, `the Options of a scan cannot have a "path"`)
 	}
-	return table, table.Validate()
+	return table, cmp.Or(table.Validate(), table.CheckOptions())
 }
 
 // Validate checks what can be known without the files. Trouble with the file

@@ -6,6 +6,7 @@ package localtest
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/berthdata/berth/connector"
@@ -54,7 +55,7 @@ func (f *Fixture) Write(files Files) {
 }
 
 // Store makes rows the content of a declared table, as [connector.FromSlice] maps
-// them. It is an effect, and so shows in the log. The table need not be Writable.
+// them. It replaces the rows in every format, Iceberg too. It is an effect, and so shows in the log. The table need not be Writable.
 func Store[T any](f *Fixture, table string, rows []T) {
 	f.t.Helper()
 	declared, err := f.Table(table)
@@ -62,7 +63,12 @@ func Store[T any](f *Fixture, table string, rows []T) {
 	conn, err := local.Open(local.Config{Root: f.Root(), Tables: map[string]local.Table{table: declared}})
 	f.must(err)
 	defer conn.Close()
-	plan, err := conn.Preview(f.t.Context(), effects.StoreRows{Table: table, Rows: connector.FromSlice(rows)})
+	reader := connector.FromSlice(rows)
+	var effect effects.Effect = effects.StoreRows{Table: table, Rows: reader}
+	if strings.EqualFold(declared.Format, "iceberg") { // A store would append to it.
+		effect = effects.CreateTable{Table: table, Rows: reader, Replace: true}
+	}
+	plan, err := conn.Preview(f.t.Context(), effect)
 	f.must(err)
 	_, err = conn.Apply(f.t.Context(), plan)
 	f.must(err)
