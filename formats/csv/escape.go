@@ -12,8 +12,10 @@ import (
 // This file handles an escape character outside quotes, which is how PostgreSQL's
 // COPY and MySQL's INTO OUTFILE protect separators and line ends in place of quoting.
 
-// nullLetter, after the escape character and alone in its field, means NULL.
-const nullLetter = 'N'
+const (
+	nullLetter = 'N' // after the escape character and alone in its field, means NULL
+	endLetter  = '.' // after the escape character and alone on its line, ends a dump of PostgreSQL
+)
 
 // controlCodes maps the letter after an escape character to the control code that
 // it stands for. It is the union of what PostgreSQL and MySQL define.
@@ -69,6 +71,11 @@ func (d dialect) nullWord() string {
 // escapesOnly reports whether the dialect has escapes in place of quotes. NULL is
 // then always written as nullWord, and an empty field is the empty string.
 func (d dialect) escapesOnly() bool { return d.unquotedEscapes && d.quote == 0 }
+
+// isEndMarker reports whether a record is the line that ends a dump of PostgreSQL.
+func (d dialect) isEndMarker(src []byte, row []text.Cell) bool {
+	return d.unquotedEscapes && len(row) == 1 && row[0].Size == 2 && bytes.Equal(row[0].In(src), []byte{d.escape, endLetter})
+}
 
 // dropEscapedMarks removes the marks that an escape character turns into text.
 func (l *lexer) dropEscapedMarks() {
@@ -145,6 +152,10 @@ func countEscapes(head []byte, escape byte, o formats.Options) (counts escapeCou
 		switch {
 		case c == nullLetter && endsField(i-1) && endsField(i+2):
 			counts.nulls++
+		case c == endLetter && endsField(i-1) && endsField(i+2):
+			counts.known++
+		case c != escape && i >= 2 && head[i-1] == ':' && (endsField(i-3) || head[i-3] == '"'): // A drive, as in C:\temp.
+			counts.unknown++
 		case isControl, c == escape, c == '"', o.Quote == string(c), endsField(i + 1):
 			counts.known++
 		default:

@@ -34,6 +34,8 @@ func TestEscapesWorkOutsideQuotes(t *testing.T) {
 			Rows: `"C:\\Users\\tom\\","5\" nail"`, Note: "set unquoted_escapes to true"},
 		{Name: "no header", Text: tabbed(`1⇥\N⇥a\tb / 2⇥5⇥c / 3⇥6⇥d`), Options: textDump, Rows: `1,null,"a\tb" / 2,5,"c" / 3,6,"d"`},
 		{Name: "an escape in a name", Text: tabbed(`a\\b⇥c / 1⇥2`), Options: textDump, Columns: `a\b int64, c int64`, Rows: "1,2"},
+		{Name: "the line that ends a dump", Text: tabbed(`1⇥ann / 2⇥\N / 3⇥bo / \.`), Options: textDump, Rows: `1,"ann" / 2,null / 3,"bo"`},
+		{Name: "a drive before letters that could be escapes", Text: tabbed(`a,b / 1,C:\temp\new`), Options: backslash, Rows: `1,"C:\\temp\\new"`},
 		{Name: "turned off", Text: tabbed(`a,b / C:\temp\,\N`), Options: backslash + `, "unquoted_escapes": false`, Rows: `"C:\\temp\\","\\N"`},
 		{Name: "an escaped tab with no option", Text: tabbed(`a⇥b / x⇥1 / y⇥2 / y\⇥z⇥3 / z⇥4`), Err: `line 4 … set escape to \`},
 	})
@@ -46,6 +48,7 @@ func TestATextDumpGetsANote(t *testing.T) {
 		{Name: "only a doubled backslash", Text: tabbed(`a⇥b / x⇥c\\d`), Rows: `"x","c\\\\d"`, Note: advice},
 		{Name: "commas", Text: tabbed(`a,b / x,\N`), Rows: `"x","\\N"`, Note: advice},
 		{Name: "null_values settles it", Text: tabbed(`a,b / x,\N`), Options: `"null_values": ["\\N"]`, Rows: `"x",null`, Note: "-"},
-		{Name: "Windows paths are none", Text: tabbed(`a⇥b / C:\temp⇥C:\Users`), Options: `"separator": "tab"`, Rows: `"C:\\temp","C:\\Users"`, Note: "-"},
+		{Name: "with the line that ends it", Text: tabbed(`a⇥b / x⇥\N / \.`), Options: `"skip_footer": 1`, Rows: `"x","\\N"`, Note: advice},
+		{Name: "Windows paths are none", Text: tabbed(`a⇥b / C:\temp⇥D:\new`), Options: `"separator": "tab"`, Rows: `"C:\\temp","D:\\new"`, Note: "-"},
 	})
 }

@@ -64,6 +64,8 @@ func (s syntax) admit(b *text.Block, row []text.Cell, span text.Span, end ending
 	case s.isEmpty(b.Text, row) && (len(row) != s.fields || !s.keepEmpty && !s.escapesOnly() && s.fields > 1):
 		b.Skipped++
 		return false
+	case s.isEndMarker(b.Text, row):
+		return false
 	case len(row) != s.fields:
 		fault.Reason = fmt.Sprintf("the table has %d fields and this row has %d, with %q as the separator", s.fields, len(row), s.separator)
 		fault.Reason += s.explainWidth(b.Text, row, span)

@@ -26,6 +26,9 @@ func (t *Table) OpenLike(name string, content []byte) formats.Table {
 	if like.start == nil || !bytes.HasPrefix(content, like.start) || slices.ContainsFunc(like.keys, lacks) {
 		return nil
 	}
+	if !t.JSON && bytes.IndexByte(content, '\\') >= 0 {
+		return nil // Only opening the file tells whether its backslashes are escapes.
+	}
 	table, source := *t, *t.Source
 	table.Source, source.Name, source.File = &source, name, bytes.NewReader(content)
 	return &table
