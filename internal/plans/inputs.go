@@ -24,7 +24,7 @@ func Take(items []effects.Effect) (_ []effects.Effect, release func(), err error
 		err = connector.Errorf(connector.ErrInvalid, "an effect is nil")
 	}
 	for _, item := range items { // Plans and the journal keep the bytes of paths, and hold all other text as JSON.
-		err = cmp.Or(err, validtext.Check(item, "Path", "Destination", "Ref"))
+		err = cmp.Or(err, validtext.Check(item, "Path", "Destination", "Ref", "Checkpoint"))
 	}
 	return items, func() {
 		for _, rows := range readers {
