@@ -44,10 +44,34 @@ func (f *fixture) wantNestedType(want string) {
 	f.equal(columns[0].Type.String(), want)
 }
 
+// whereStructsAreKept runs a test on each kind of destination that has struct columns.
+func whereStructsAreKept(t *testing.T, load ingest.Load, test func(*fixture)) {
+	t.Parallel()
+	for kind := range destinations {
+		if kind == "iceberg" || kind == "duckdb" {
+			t.Run(kind, func(t *testing.T) { test(newFixture(t, kind, load)) })
+		}
+	}
+}
+
+func TestLoadGivesAServerTheJSONOfStructs(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"postgres", "mysql"} {
+		t.Run(kind, func(t *testing.T) {
+			f := newFixture(t, kind, ingest.Load{Mode: ingest.Append})
+			f.writeNested("a.parquet", "struct<n: int64>", `[{"id":1,"s":{"n":99}}]`)
+			f.write("b.jsonl", `{"id":2,"s":{"m":1.50}}`)
+			f.run()
+			f.wantNestedType("json")
+			f.want("id,s", `1,{"n":99} 2,{"m":1.50}`)
+		})
+	}
+}
+
 func TestLoadKeepsTheStructsOfParquet(t *testing.T) {
 	for _, load := range []ingest.Load{{Mode: ingest.Append}, {Mode: ingest.Upsert, Key: []string{"id"}}, {Mode: ingest.History, Key: []string{"id"}}} {
 		t.Run(string(load.Mode), func(t *testing.T) {
-			everywhere(t, load, func(f *fixture) {
+			whereStructsAreKept(t, load, func(f *fixture) {
 				const first = "struct<n: int64, m: map<string, int64>, l: array<struct<x: string>>>"
 				f.writeNested("a.parquet", first, `[{"id":1,"s":{"n":99,"m":[{"key":"k","value":1}],"l":[{"x":"a"},null]}},{"id":2,"s":null}]`)
 				f.run()
@@ -68,7 +92,7 @@ func TestLoadKeepsTheStructsOfParquet(t *testing.T) {
 }
 
 func TestLoadMakesStructsOfJSONObjects(t *testing.T) {
-	everywhere(t, ingest.Load{Mode: ingest.Upsert, Key: []string{"id"}}, func(f *fixture) {
+	whereStructsAreKept(t, ingest.Load{Mode: ingest.Upsert, Key: []string{"id"}}, func(f *fixture) {
 		f.write("a.jsonl", `{"id":1,"s":{"n":99,"f":null}} {"id":2,"s":{"n":853}}`)
 		f.write("b.jsonl", `{"id":3,"s":{"n":0.5,"f":true}}`)
 		f.run()
@@ -86,7 +110,7 @@ func TestLoadMakesStructsOfJSONObjects(t *testing.T) {
 }
 
 func TestLoadFindsANestedKeyPastTheSample(t *testing.T) {
-	everywhere(t, ingest.Load{Mode: ingest.Append, Options: formats.Options{Sample: 1}}, func(f *fixture) {
+	whereStructsAreKept(t, ingest.Load{Mode: ingest.Append, Options: formats.Options{Sample: 1}}, func(f *fixture) {
 		f.write("a.jsonl", `{"id":1,"s":{"n":1}} {"id":2,"s":{"late":2}}`)
 		f.run()
 		f.want("id,s", `1,{"n":1,"late":null} 2,{"n":null,"late":2}`)

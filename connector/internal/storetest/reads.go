@@ -60,7 +60,8 @@ func cutAfter(proxy *testenv.Proxy, bytes, times int64) *atomic.Int64 {
 func testCutRead(p *place) {
 	const rows = 300_000
 	var table strings.Builder
-	for i := range rows + 1 {
+	table.WriteString("name\n")
+	for i := range rows {
 		fmt.Fprintf(&table, "row%07d\n", i)
 	}
 	p.put("t.csv", table.String())
