@@ -127,7 +127,7 @@ func valueToStore(t reflect.Type, cell unsafe.Pointer, column Type) (driver.Valu
 	if text, ok := driverText(value); ok {
 		return text, nil
 	}
-	if marshaler, ok := pointer.Interface().(encoding.TextMarshaler); ok && column == String {
+	if marshaler, ok := reflect.TypeAssert[encoding.TextMarshaler](pointer); ok && column == String {
 		text, err := marshaler.MarshalText()
 		return string(text), err
 	}

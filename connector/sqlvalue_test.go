@@ -207,7 +207,7 @@ func TestFieldsHiddenFromJSONAreNotWritten(t *testing.T) {
 		Name     string
 		Password string `json:"-"`
 		Hash     string `json:"-" berth:"hash"`
-		Dash     string `json:"-,"`
+		Dash     string `json:"-,"` //nolint:staticcheck // To encoding/json, this tag names the field "-".
 		OnChange func() `json:"-"`
 		Session  `json:"-"`
 	}

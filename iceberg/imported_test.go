@@ -86,7 +86,7 @@ func int96File(fieldID int32, times ...[2]int64) []byte {
 	}
 	var content bytes.Buffer
 	writer := file.NewParquetWriter(&content, root)
-	group := writer.AppendRowGroup()
+	group := must(writer.AppendRowGroupChecked())
 	chunk := must(group.NextColumn())
 	must(chunk.(*file.Int96ColumnChunkWriter).WriteBatch(values, nil, nil))
 	return must(&content, errors.Join(chunk.Close(), group.Close(), writer.Close())).Bytes()

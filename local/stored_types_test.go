@@ -44,7 +44,8 @@ func storedStock(t *testing.T, table local.Table) (f *localtest.Fixture, file st
 	}
 	f = localtest.New(t, local.Config{Tables: map[string]local.Table{"t": table}}, nil)
 	localtest.Store(f, "t", []stockRow{{"1.1", 5}})
-	for file = range f.Files("") {
+	for name := range f.Files("") {
+		file = name
 	}
 	return f, file
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/fault"
 	"github.com/berthdata/berth/internal/inferred"
+	"github.com/berthdata/berth/internal/parallel"
 	"github.com/berthdata/berth/internal/predicate"
 	"github.com/berthdata/berth/internal/render"
 	"github.com/berthdata/berth/query/internal/lineage"
@@ -184,7 +185,7 @@ func (c lossyColumn) checkCellsAreCanonical(ctx context.Context) error {
 	if c.Type.Kind() == connector.KindArray {
 		textType = connector.Array(connector.String)
 	}
-	nextCell, stop := iter.Pull2(c.texts(ctx, textType))
+	nextCell, stop := parallel.Pull2(c.texts(ctx, textType))
 	defer stop()
 	for value, err := range c.texts(ctx, c.Type) {
 		cell, cellErr, _ := nextCell()

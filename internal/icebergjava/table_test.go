@@ -30,7 +30,7 @@ type table struct {
 
 // newTable opens a root of its own, in which the table is yet to be created.
 func (s session) newTable(t *testing.T) table {
-	root, err := os.MkdirTemp(s.root, "")
+	root, err := os.MkdirTemp(s.root, "") //nolint:usetesting // Every table has to be in the JVM's working folder.
 	if err != nil {
 		t.Fatal(err)
 	}
