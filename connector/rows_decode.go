@@ -110,7 +110,7 @@ func valueDecoder(t reflect.Type, dt arrow.DataType) decoder {
 	case t == rawJSONType:
 		return bytesDecoder(documentsOf)
 	case t == timeType, (t == numberType || t == jsonNumberType) && !numeric: // These are not read from text.
-	case reflect.PointerTo(t).Implements(unmarshalerType) && kind != KindJSON && kind != KindBytes:
+	case implements(t, unmarshalerType) && kind != KindJSON && kind != KindBytes:
 		return unmarshalDecoder(t, textOf, unmarshalText)
 	case t.Kind() == reflect.String:
 		return decodeStrings

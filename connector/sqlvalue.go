@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"reflect"
+	"sync"
 )
 
 // sqlScanner is sql.Scanner. Declaring it here avoids linking database/sql.
@@ -17,7 +18,18 @@ var (
 )
 
 // implements reports whether t or a pointer to t has the methods of an interface.
-func implements(t, methods reflect.Type) bool { return reflect.PointerTo(t).Implements(methods) }
+func implements(t, methods reflect.Type) bool {
+	key := [2]reflect.Type{t, methods}
+	known, ok := implemented.Load(key)
+	if !ok {
+		known, _ = implemented.LoadOrStore(key, reflect.PointerTo(t).Implements(methods))
+	}
+	return known.(bool)
+}
+
+// implemented caches the results of implements. Searching the methods of a type such
+// as time.Time is a large part of reading a small file into structs.
+var implemented sync.Map
 
 // isValuer and isScanner leave out the Null types of database/sql, which have a faster path.
 func isValuer(t reflect.Type) bool  { return implements(t, valuerType) && !isSQLNull(t) }

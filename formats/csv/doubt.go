@@ -3,59 +3,75 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/berthdata/berth/formats/internal/text"
 )
 
-// doubtAbout returns a warning if a well-formed row may have been cut in the wrong
-// places because of its quotes, or "" if there is no reason to think so. The marks
-// start with those of the row.
-func (s syntax) doubtAbout(src []byte, marks []uint32, row []text.Cell, span text.Span, strayQuote bool) string {
-	if s.firstLineIsRow(src, marks, span) {
-		if lines := s.countRows(src[span.Start:span.End]); lines > 1 {
-			return fmt.Sprintf("a quote joins %d lines into one row, although each has the fields of a row; "+
-				"if quotes are plain text in this file, set quote to none", lines)
-		}
-	}
-	if !strayQuote {
-		return ""
-	}
-	if part := s.splitQuotation(src, row); part != nil {
-		return fmt.Sprintf("%.40q is read as several fields, because its quote does not start a field; "+
-			"if it is one value, correct the line, and if quotes are plain text in this file, set quote to none", part)
-	}
-	return ""
+// A doubter looks for the first row of a block that is well formed, but may have been
+// cut in the wrong places because of its quotes. It records that in the block's Doubt.
+type doubter struct {
+	syntax
+	block *text.Block
+
+	// mergedMarks is the fewest marks that a record needs for checkMerged to be called:
+	// those of two rows and a pair of quotes, less a last line end that may be missing.
+	mergedMarks int
+	checked     int // the records that checkMerged has looked at
 }
 
-// firstLineIsRow reports whether a record has several lines, the first of which
-// has as many separators as a whole row. It looks at few marks, to be cheap on
-// files in which every row has long quoted text.
-func (s syntax) firstLineIsRow(src []byte, marks []uint32, span text.Span) bool {
-	fields := 1
-	for _, at := range marks {
-		switch c := src[at]; {
-		case at >= span.End:
-			return false
-		case c == '\n' || c == '\r':
-			return fields == s.fields && at+2 < span.End
-		case c == s.separator:
-			if fields++; fields > s.fields {
-				return false
-			}
-		}
+func (s syntax) newDoubter(b *text.Block) doubter {
+	d := doubter{syntax: s, block: b, mergedMarks: 2*s.fields + 1}
+	if s.trustQuotes {
+		d.mergedMarks = math.MaxInt
 	}
-	return false
+	return d
+}
+
+// checkMerged doubts a record that would be several rows if its quotes were text.
+func (d *doubter) checkMerged(span text.Span) {
+	if rows := d.countRows(d.block.Text[span.Start:span.End]); rows > 1 {
+		d.doubt(span, fmt.Sprintf("a quote joins %d lines into one row, although each has the fields of a row; "+
+			"if quotes are plain text in this file, set quote to none", rows))
+	}
+	// A file with many fields that need their quotes does not use quotes as text.
+	// Stopping here keeps the check off the hot path of such a file.
+	const enough = 16
+	if d.checked++; d.checked == enough || d.block.Doubt.Reason != "" {
+		d.mergedMarks = math.MaxInt
+	}
+}
+
+// checkSplit doubts a row in which a quotation spans several fields.
+func (d *doubter) checkSplit(row []text.Cell, span text.Span) {
+	if d.trustQuotes || d.block.Doubt.Reason != "" {
+		return
+	}
+	if part := d.splitQuotation(d.block.Text, row); part != nil {
+		d.doubt(span, fmt.Sprintf("%.40q is read as several fields, because its quote does not start a field; "+
+			"if it is one value, correct the line, and if quotes are plain text in this file, set quote to none", part))
+	}
+}
+
+func (d *doubter) doubt(span text.Span, reason string) {
+	if d.block.Doubt.Reason == "" {
+		d.block.Doubt = text.Fault{Span: span, Reason: reason}
+	}
 }
 
 // countRows returns how many rows a record would be if its quotes were text, or 0
 // if one of them would have the wrong number of fields.
 func (s syntax) countRows(record []byte) (rows int) {
-	for line := range bytes.FieldsFuncSeq(record, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if bytes.Count(line, []byte{s.separator}) != s.fields-1 {
+	for len(record) > 0 {
+		end := bytes.IndexAny(record, "\r\n")
+		if end < 0 {
+			end = len(record)
+		}
+		if bytes.Count(record[:end], []byte{s.separator}) != s.fields-1 {
 			return 0
 		}
-		rows++
+		record, rows = bytes.TrimLeft(record[end:], "\r\n"), rows+1
 	}
 	return rows
 }

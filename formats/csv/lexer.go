@@ -26,9 +26,7 @@ type lexer struct {
 	marks []uint32 // those not yet passed
 	next  uint32   // where the next record starts
 
-	// These tell Split which records deserve a look from doubtAbout. It resets them.
-	quotedMarks int  // how many marks stood within quotes
-	strayQuote  bool // there was a quote in the middle of an unquoted field
+	strayQuote bool // a quote was seen in the middle of an unquoted field; Split resets it
 }
 
 func (d dialect) lexer(b *text.Block) lexer {

@@ -5,7 +5,7 @@ import "github.com/berthdata/berth/formats/internal/text"
 // quotedField reads from the opening quote at marks[i] to the closing one, whose
 // index it returns; that is len(marks) if there is none.
 func (l *lexer) quotedField(marks []uint32, i int) (text.Cell, int) {
-	src, start, quote, first := l.text, marks[i]+1, l.quote, i+1
+	src, start, quote := l.text, marks[i]+1, l.quote
 	if l.escape != quote {
 		return l.escapedField(marks, i)
 	}
@@ -24,7 +24,6 @@ func (l *lexer) quotedField(marks []uint32, i int) (text.Cell, int) {
 		}
 		isQuote := rank(src[at] == quote)
 		if quotes += isQuote; isQuote&quotes&alone != 0 {
-			l.quotedMarks += i - first
 			return text.Cell{Start: start, Size: at - start | text.Quoted | uint32(rank(paired || quotes > 1))*text.Escaped}, i
 		}
 	}
@@ -33,10 +32,9 @@ func (l *lexer) quotedField(marks []uint32, i int) (text.Cell, int) {
 
 // escapedField is quotedField where another character escapes a quote.
 func (l *lexer) escapedField(marks []uint32, i int) (text.Cell, int) {
-	start, first := marks[i]+1, i+1
+	start := marks[i] + 1
 	for i++; i < len(marks); i++ {
 		if at := marks[i]; l.text[at] == l.quote && !l.isEscaped(start, at) {
-			l.quotedMarks += i - first
 			return text.Cell{Start: start, Size: at - start | text.Quoted | text.Escaped}, i
 		}
 	}

@@ -26,8 +26,9 @@ const mostReserved = 1 << 20
 func (s syntax) Split(b *text.Block) {
 	l := s.lexer(b)
 	cells, rows := slices.Grow(b.Cells, min(len(l.marks), mostReserved)), b.Rows // Each cell ends at a mark.
+	doubts := s.newDoubter(b)
 	for {
-		start, first, marks := l.next, len(cells), l.marks
+		start, first, marksBefore := l.next, len(cells), len(l.marks)
 		end := complete
 		if cells = slices.Grow(cells, s.fields)[:first+s.fields]; !l.plainRecord(cells[first:]) {
 			if cells, end = l.record(cells[:first]); end == unfinished {
@@ -40,13 +41,16 @@ func (s syntax) Split(b *text.Block) {
 			row[0].Len() != 0 && b.Text[row[0].Start] > ' '
 		if ordinary || s.admit(b, row, span, end) {
 			rows = append(rows, span)
-			if (l.quotedMarks >= s.fields || l.strayQuote) && b.Doubt.Reason == "" && !s.trustQuotes {
-				b.Doubt = text.Fault{Span: span, Reason: s.doubtAbout(b.Text, marks, row, span, l.strayQuote)}
+			if marksBefore-len(l.marks) >= doubts.mergedMarks {
+				doubts.checkMerged(span)
+			}
+			if l.strayQuote {
+				l.strayQuote = false
+				doubts.checkSplit(row, span)
 			}
 		} else {
 			cells = cells[:first]
 		}
-		l.quotedMarks, l.strayQuote = 0, false
 	}
 	if s.unquotedEscapes {
 		s.markEscapes(b)
