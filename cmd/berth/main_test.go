@@ -1,6 +1,8 @@
 package main
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
@@ -34,6 +36,13 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 			}
 		}
 		ts.Fatalf("%s is still there", args[0])
+	},
+	// zip FOLDER FILE packs a folder into an archive, such as a workbook.
+	"zip": func(ts *testscript.TestScript, _ bool, args []string) {
+		var content bytes.Buffer
+		archive := zip.NewWriter(&content)
+		ts.Check(errors.Join(archive.AddFS(os.DirFS(ts.MkAbs(args[0]))), archive.Close()))
+		ts.Check(os.WriteFile(ts.MkAbs(args[1]), content.Bytes(), 0o600))
 	},
 	// exits CODE ARGS... runs berth, which must fail with that exit code.
 	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
