@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/internal/inferred"
 )
 
 // Stats count the work of one read so far.
@@ -45,7 +47,8 @@ type Reader struct {
 	rows    int64
 	err     error
 
-	released bool
+	released  bool
+	converted []string // see MarkConverted
 }
 
 var _ array.RecordReader = (*Reader)(nil)
@@ -115,7 +118,29 @@ func (r *Reader) Stats() Stats {
 
 // Notes reports what the reader has decided for itself so far, such as a
 // separator, or a column left as text. It stays valid after Release.
-func (r *Reader) Notes() []string { return r.batches.Notes() }
+func (r *Reader) Notes() []string {
+	return inferred.WithoutTextNotes(r.batches.Notes(), r.converted...)
+}
+
+// MarkConverted records that the consumer converts a string column to another type, which
+// withdraws any note that the column is read as text. Batches that report their notes
+// elsewhere too, as those of a query do, are told through a method of the same name.
+func (r *Reader) MarkConverted(column string) {
+	r.converted = append(r.converted, column)
+	if other, ok := r.batches.(interface{ MarkConverted(string) }); ok {
+		other.MarkConverted(column)
+	}
+}
+
+// Currency returns the currency of the amounts, such as $5.00, that a column of numbers has been
+// parsed from so far, or "" if there were none. Batches report it through a method of the same
+// name. It stays valid after Release.
+func (r *Reader) Currency(column string) string {
+	if amounts, ok := r.batches.(interface{ Currency(string) string }); ok {
+		return amounts.Currency(column)
+	}
+	return ""
+}
 
 // Retain adds a reference.
 func (r *Reader) Retain() { r.refs.Add(1) }

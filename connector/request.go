@@ -16,6 +16,10 @@ type TypeRequest struct {
 	// with the digits that its cell has, a decimal point and no grouping, so that 1.234,50
 	// is 1234.50. A cell that is not a number is still an error.
 	Digits bool
+
+	// Strict goes with a type of numbers that the user did not declare, such as that of a
+	// destination's column. A code such as 007 or an amount such as $5 is then an error.
+	Strict bool
 }
 
 // A Reparser is a [Batches] whose columns are parsed from text, and can be parsed in other types.

@@ -98,6 +98,10 @@ type Layout struct {
 	// Schema whether some file leaves its type to inference. Such a table is a [Reparser].
 	InferredFields []bool
 
+	// Currencies has the currency of each column of amounts, as far as the sample and the scans
+	// of the table have shown it. It is nil if the table has no text.
+	Currencies *Currencies
+
 	// Options are those of the Input, completed with what was found. Opening
 	// another file with them gives the same types or an error.
 	Options Options

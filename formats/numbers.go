@@ -28,3 +28,13 @@ func (c *Currencies) Agree(column, currency string) string {
 	first, _ := c.byColumn.LoadOrStore(column, currency)
 	return first.(string)
 }
+
+// Of returns the currency of a column, or "" if none is known. The receiver may be nil.
+func (c *Currencies) Of(column string) string {
+	if c == nil {
+		return ""
+	}
+	found, _ := c.byColumn.Load(column)
+	currency, _ := found.(string)
+	return currency
+}

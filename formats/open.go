@@ -63,7 +63,9 @@ func (t *countedTable) Layout() Layout {
 // counts the other's bytes.
 func (t *countedTable) Scan(ctx context.Context, req Request) (Cursor, error) {
 	if !t.busy.CompareAndSwap(false, true) {
-		twin, err := Open(ctx, t.format, t.in)
+		in := t.in
+		in.Siblings.Currencies = t.Table.Layout().Currencies
+		twin, err := Open(ctx, t.format, in)
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,11 @@ type Options struct {
 	// Columns keeps its type in place of being inferred again.
 	Inferred connector.Columns `json:"-"`
 
+	// Strict names those of Columns whose type was stored or requested, and not declared by the
+	// user. Like an inferred column, they take no code such as 007 and no amount such as $5 for
+	// a number, and round no fraction.
+	Strict []string `json:"-"`
+
 	// Nested reads the JSON objects of a column as structs, if the column is not declared
 	// and its sample has one shape. In a table of many files it also merges their structs.
 	// Inferred still has json for such a column.

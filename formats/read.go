@@ -93,7 +93,7 @@ func (s readSpec) start(table Table, p *plan) (_ *reading, err error) {
 	layout := s.table.Layout()
 	r := &reading{
 		readSpec: s, schema: p.out.schema, notes: s.withoutOutdated(layout.Notes), progress: s.opts.Progress, onBadRow: s.scan.OnBadRow,
-		limit: s.scan.Limit, maxRows: s.opts.Limits.WithDefaults().Rows, size: layout.Size,
+		limit: s.scan.Limit, maxRows: s.opts.Limits.WithDefaults().Rows, size: layout.Size, currencies: table.Layout().Currencies,
 	}
 	if s.scan.Where == nil && layout.Rows > r.maxRows && (r.limit == 0 || r.limit > r.maxRows) {
 		return nil, r.tooManyRows()
@@ -123,6 +123,8 @@ type reading struct {
 	limit    int64
 	maxRows  int64
 	size     int64
+
+	currencies *Currencies
 
 	cursor Cursor
 	stream *parallel.Stream[arrow.RecordBatch]
@@ -202,6 +204,9 @@ func (r *reading) done() int64 {
 func (r *reading) Stats() connector.Stats { return r.cursor.Stats() }
 
 func (r *reading) Notes() []string { return slices.Concat(r.notes, r.cursor.Notes()) }
+
+// Currency serves [connector.Reader.Currency].
+func (r *reading) Currency(column string) string { return r.currencies.Of(column) }
 
 func (r *reading) Close() {
 	r.closed.Do(func() {

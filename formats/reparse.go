@@ -141,6 +141,8 @@ func (s *readSpec) withoutOutdated(notes []string) []string {
 		if !request.Digits && request.Type == connector.String {
 			about := fmt.Sprintf("column %q ", request.Column)
 			notes = slices.DeleteFunc(slices.Clone(notes), func(note string) bool { return strings.Contains(note, about) })
+		} else if request.Type != connector.String {
+			notes = inferred.WithoutTextNotes(notes, request.Column)
 		}
 	}
 	return notes
@@ -150,7 +152,7 @@ func (s *readSpec) withoutOutdated(notes []string) []string {
 func (p *plan) markInferred(layout Layout) {
 	var columns []inferred.Column
 	for i, at := range p.out.columns {
-		if !layout.isInferred(p.request.Fields[at]) {
+		if !layout.IsInferred(p.request.Fields[at]) {
 			continue
 		}
 		field := p.out.schema.Field(i)
@@ -160,6 +162,7 @@ func (p *plan) markInferred(layout Layout) {
 	p.out.schema = inferred.Mark(p.out.schema, columns)
 }
 
-func (l *Layout) isInferred(field int) bool {
+// IsInferred reports whether the type of a field of the schema is inferred from text.
+func (l *Layout) IsInferred(field int) bool {
 	return field < len(l.Evidence) && l.Evidence[field].Inferred || field < len(l.InferredFields) && l.InferredFields[field]
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/plans"
 )
 
 // A finding is what the files show of a column whose type is open.
@@ -58,6 +59,10 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 		if c, f := &sh.Columns[i], findings[i]; f != nil {
 			if c.Type, c.Open = f.conclude(), false; c.Type == connector.String && f.note != "" {
 				t.typing = append(t.typing, f.note)
+			}
+			if f.carried == nil && plans.HasFraction(c.Type) && slices.Contains(t.Key, c.Name) {
+				c.Type = connector.String
+				t.typing = append(t.typing, fmt.Sprintf("column %q is read as text: it is part of the key, and as numbers 1.10 and 1.1 would be the same key", c.Source))
 			}
 			if nested := nestedType(f.nested); t.keepsStructs && c.Type.HoldsJSON() && nested.IsNested() {
 				c.Type = nested

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -97,7 +98,9 @@ func deletingKeys(s shape, given array.RecordReader) (*change, error) {
 	if err := plans.CheckUnread(given); err != nil {
 		return nil, err
 	}
-	if err := plans.RequestKeys(given, s.columns()); err != nil {
+	keyColumns := slices.DeleteFunc(s.columns(), func(c connector.Column) bool { return !s.isKey(c.Name) })
+	given, err := plans.RequestKeys(given, keyColumns, s.required)
+	if err != nil {
 		return nil, err
 	}
 	if err := plans.CheckKeyTypes(given.Schema(), s.declared, s.key); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -101,6 +102,10 @@ func (e rowEffect) stage(ctx context.Context, at place, table Table, cond journa
 	case err != nil:
 		return err
 	}
+	e.item.Notes = append(e.item.Notes, storerun.AmbiguityNotes(layout)...)
+	if layout, err = e.keepKeysAsText(at, layout, table); err != nil {
+		return err
+	}
 	s, err := shapeOf(layout, table)
 	if err != nil {
 		return err
@@ -115,8 +120,10 @@ func (e rowEffect) stage(ctx context.Context, at place, table Table, cond journa
 	defer c.release()
 	c.purge = e.item.Purge
 	err = at.rewrite(ctx, e.item, cond, c)
-	e.item.Samples = c.samples
-	return err
+	if e.item.Samples = c.samples; err != nil {
+		return err
+	}
+	return e.checkCurrencies(ctx, at, s)
 }
 
 // pinPlace holds a table of any kind until r ends, and also returns its clean path.

@@ -31,6 +31,9 @@ type filePlace struct {
 	object *disk.Object // nil if there is no file
 	stored *storerun.Stored
 	opened formats.Table // nil if there is none, or it has no bytes to tell its columns
+
+	// reopen opens the file again, with other types for some of its inferred columns.
+	reopen func(inferred connector.Columns) error
 }
 
 // pinFile holds the file of a table until r ends.
@@ -52,6 +55,11 @@ func (p *preview) pinFile(ctx context.Context, r *run, name string, table Table)
 	}
 	f.object, f.stored = pinned.object, pinned.stored
 	file := storerun.File{Origin: r.origin(f.path, f.object.Version()), Content: f.object, Stored: f.stored}
+	f.reopen = func(inferred connector.Columns) (err error) {
+		table.Inferred = inferred
+		f.opened, err = r.Decode(ctx, name, table.entry(), file)
+		return err
+	}
 	f.opened, err = r.Decode(ctx, name, table.entry(), file)
 	if errors.Is(err, connector.ErrParse) && f.object.Size() == 0 {
 		return f, nil
@@ -84,7 +92,7 @@ func (f *filePlace) condition(cond journal.Condition) journal.Condition {
 
 func (f *filePlace) create(ctx context.Context, item *effects.Item, cond journal.Condition, rows array.RecordReader) error {
 	if f.stored != nil && rows != nil && !f.table.IgnoreStoredTypes { // Another program has emptied the file.
-		if err := plans.RequestColumns(rows, slices.Concat(f.stored.Columns, f.stored.Inferred)); err != nil {
+		if _, err := plans.RequestColumns(rows, slices.Concat(f.stored.Columns, f.stored.Inferred), f.table.Columns.Names()); err != nil {
 			return err
 		}
 	}
@@ -160,6 +168,7 @@ func (f *filePlace) isPlainCSV() bool {
 func optionsAfter(format storerun.Format, layout formats.Layout, counts *tally) *formats.Options {
 	options := layout.Options
 	if counts.deleted.Load() > 0 && strings.HasPrefix(format.Name, "json") {
+		options.Strict = slices.Concat(options.Strict, options.Inferred.Names())
 		options.Columns, _ = connector.ColumnsOf(layout.Schema) // No key may be left to name one.
 		options.Inferred, options.SparseKeys = nil, true
 	}

@@ -26,7 +26,11 @@ func fitRows(rows array.RecordReader, table Table) (array.RecordReader, error) {
 	if err := plans.CheckUnread(rows); err != nil {
 		return nil, err
 	}
-	if err := plans.RequestColumns(rows, table.Columns); err != nil {
+	if err := plans.KeepKeysAsText(rows, table.Key, table.Columns.Names()); err != nil {
+		return nil, err
+	}
+	rows, err := plans.RequestColumns(rows, table.Columns, table.Columns.Names())
+	if err != nil {
 		return nil, err
 	}
 	schema, err := formats.Conform(rows.Schema(), table.Columns)

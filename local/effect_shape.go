@@ -17,7 +17,7 @@ import (
 type shape struct {
 	native   *arrow.Schema // as they are written
 	declared *arrow.Schema // as they are read and compared
-	required []string      // those that a new row must have
+	required []string      // those that the user declared, which a new row must have
 	key      []string
 }
 
@@ -54,7 +54,8 @@ func (s shape) cast(rows array.RecordReader) (array.RecordReader, error) {
 	if err := plans.CheckUnread(rows); err != nil {
 		return nil, err
 	}
-	if err := plans.RequestColumns(rows, s.columns()); err != nil {
+	rows, err := plans.RequestColumns(rows, s.columns(), s.required)
+	if err != nil {
 		return nil, err
 	}
 	given := func(schema *arrow.Schema) *arrow.Schema {

@@ -48,7 +48,8 @@ func (p *preview) requestStringKeys(ctx context.Context, name string, table Tabl
 	if schema, err := p.currentSchema(ctx, name, table); err == nil { // A table that cannot be read may still be replaced.
 		current, _ = connector.ColumnsOf(schema)
 	}
-	return plans.RequestKeys(rows, slices.DeleteFunc(current, func(c connector.Column) bool { return !slices.Contains(atRisk, c.Name) }))
+	_, err := plans.RequestKeys(rows, slices.DeleteFunc(current, func(c connector.Column) bool { return !slices.Contains(atRisk, c.Name) }), nil)
+	return err
 }
 
 // putRows stages given as the whole of a table's file, and publishes attach with it.

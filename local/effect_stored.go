@@ -24,6 +24,9 @@ type attachedOptions struct {
 	formats.Options
 	Found connector.Columns `json:"inferred,omitempty"`
 
+	// StrictColumns keeps Options.Strict, for the cells of other programs that an effect has copied unread.
+	StrictColumns []string `json:"strict,omitempty"`
+
 	// Edited is set if the file had been edited by the time that an effect moved or copied it here.
 	Edited bool `json:"edited,omitempty"`
 }
@@ -42,7 +45,7 @@ func attachStored(path string, stored *storerun.Stored) ([]journal.Attachment, e
 	if stored == nil {
 		return nil, nil
 	}
-	data, err := json.Marshal(attachedOptions{stored.Options, stored.Inferred, stored.Edited})
+	data, err := json.Marshal(attachedOptions{stored.Options, stored.Inferred, stored.Strict, stored.Edited})
 	return []journal.Attachment{{Name: optionsName(path), Data: data}}, err
 }
 
@@ -65,7 +68,7 @@ func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, conten
 	} else if data == nil {
 		return nil, err
 	}
-	attached.Inferred = attached.Found
+	attached.Inferred, attached.Strict = attached.Found, attached.StrictColumns
 	if attached.Escape != "" && attached.UnquotedEscapes == nil {
 		// Only version 1 of this record leaves that open, and its files escape only within quotes.
 		attached.UnquotedEscapes = new(false)

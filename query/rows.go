@@ -114,6 +114,9 @@ func (s *stream) Next() (arrow.RecordBatch, error) {
 // Origins is what [connector.Reader.Origins] returns.
 func (s *stream) Origins() []connector.Origin { return s.origins() }
 
+// MarkConverted serves [connector.Reader.MarkConverted].
+func (s *stream) MarkConverted(column string) { s.seen.markConverted(column) }
+
 func (s *stream) Close() {
 	s.cancel(errClosed)
 	s.finish()

@@ -12,15 +12,17 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/advice"
+	"github.com/berthdata/berth/internal/inferred"
 )
 
 // A seen gathers what the reads of a program have met, on DuckDB's threads.
 type seen struct {
-	mu       sync.Mutex
-	remarks  []string
-	work     []*connector.Stats
-	versions map[string]string        // by path, of the files that the effect may act on
-	nameOf   func(file string) string // the path of a file for that effect
+	mu        sync.Mutex
+	remarks   []string
+	converted []string // the columns of the result that its consumer converts from text
+	work      []*connector.Stats
+	versions  map[string]string        // by path, of the files that the effect may act on
+	nameOf    func(file string) string // the path of a file for that effect
 
 	progress sync.Mutex
 }
@@ -38,7 +40,13 @@ func (s *seen) note(notes []string) {
 func (s *seen) notes() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.remarks)
+	return inferred.WithoutTextNotes(slices.Clone(s.remarks), s.converted...)
+}
+
+func (s *seen) markConverted(column string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.converted = append(s.converted, column)
 }
 
 func (s *seen) stats() (sum connector.Stats) {

@@ -145,6 +145,8 @@ func (t *Table) settle(s *survey) error {
 		}
 		if text != connector.String {
 			s.notes.drop(fmt.Sprintf("column %q is read as text", field.Name))
+		} else {
+			s.notes.drop(fmt.Sprintf("column %q is read as numbers", field.Name))
 		}
 	}
 	t.stored, t.surveyed, t.findings = len(fields), s.members, s.named

@@ -25,28 +25,12 @@ func CheckUnread(rows array.RecordReader) error {
 	return rows.Err() // It explains more than the schema of a failed stream.
 }
 
-// RequestColumns asks the parser behind rows, if there is one, for the types of the columns that they go into.
-func RequestColumns(rows array.RecordReader, columns connector.Columns) error {
-	requests := make([]connector.TypeRequest, len(columns))
-	for i, c := range columns {
-		requests[i] = connector.TypeRequest{Column: c.Name, Type: c.Type}
-	}
-	return connector.RequestTypes(rows, requests...)
-}
-
-// RequestKeys is [RequestColumns] for the keys of a delete. It asks only for strings, since a key
-// that another type cannot hold matches nothing, and must not fail the read.
-func RequestKeys(keys array.RecordReader, columns connector.Columns) error {
-	return RequestColumns(keys, slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return c.Type != connector.String }))
-}
-
 // CheckKeyTypes refuses a fraction as the value of a key that is text. It has no
 // one spelling, so the key 1.10 would find the row of "1.1".
 func CheckKeyTypes(rows, table *arrow.Schema, key []string) error {
 	for _, f := range rows.Fields() {
 		given, _ := connector.TypeOf(f.Type)
-		fraction := given == connector.Float64 || given.Kind() == connector.KindDecimal && given.Scale() > 0
-		if !fraction || !slices.Contains(key, f.Name) {
+		if !HasFraction(given) || !slices.Contains(key, f.Name) {
 			continue
 		}
 		if held, _ := connector.TypeOf(table.Field(table.FieldIndices(f.Name)[0]).Type); held == connector.String {

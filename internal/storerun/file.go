@@ -46,10 +46,11 @@ func (r *Run) Decode(ctx context.Context, name string, table Table, file File) (
 	known.Lock()
 	defer known.Unlock()
 	if file.Stored == nil {
-		in.Options.Inferred = merged(in.Options.Inferred, known.columns)
+		in.Options.Inferred = known.columns
 	} else if in.Options, err = file.Stored.under(in.Options); err != nil {
 		return nil, err
 	}
+	in.Options.Inferred = merged(in.Options.Inferred, table.Options.Inferred)
 	decoded, err := formats.Open(ctx, file.Stored.codec(kind), in)
 	if err != nil {
 		return nil, err

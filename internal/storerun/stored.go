@@ -37,7 +37,19 @@ func (s *Stored) under(declared formats.Options) (formats.Options, error) {
 			options.HeaderRow = nil
 		}
 	}
-	return overlay(options, declared)
+	options, err := overlay(options, declared)
+	options.Strict = s.strictColumns(declared.Columns)
+	return options, err
+}
+
+// strictColumns names the stored columns that may have cells from another program, and are not declared.
+// The others hold only what an effect wrote, or what it read under a type that the user had declared.
+func (s *Stored) strictColumns(declared connector.Columns) []string {
+	names, declaredNames := slices.Clone(s.Strict), declared.Names()
+	if s.Edited {
+		names = s.Columns.Names()
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(declaredNames, name) })
 }
 
 // codec returns what opens the file. If the file was edited, that checks it against the stored
@@ -48,13 +60,14 @@ func (s *Stored) codec(kind *Kind) formats.Format {
 	}
 	declared := kind.Options.Columns.Names()
 	stored := slices.DeleteFunc(slices.Concat(s.Columns, s.Inferred).Names(), func(name string) bool { return slices.Contains(declared, name) })
-	return editedFormat{kind.Codec, stored}
+	return editedFormat{kind.Codec, stored, kind.Options}
 }
 
 // An editedFormat opens a file that was edited after its types were stored.
 type editedFormat struct {
 	formats.Format
-	columns []string // those whose type is stored, and not declared
+	columns  []string // those whose type is stored, and not declared
+	declared formats.Options
 }
 
 func (f editedFormat) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
@@ -69,7 +82,7 @@ func (f editedFormat) Open(ctx context.Context, in formats.Input) (formats.Table
 			}
 		}
 	}
-	return editedTable{table, f}, nil
+	return editedTable{table, f, f.ambiguityNotes(ctx, in)}, nil
 }
 
 // explain adds the cause and the ways out to an error about a column that has a stored type.
@@ -87,6 +100,13 @@ func (f editedFormat) explain(err error) error {
 type editedTable struct {
 	formats.Table
 	format editedFormat
+	notes  []string
+}
+
+func (t editedTable) Layout() formats.Layout {
+	layout := t.Table.Layout()
+	layout.Notes = slices.Concat(layout.Notes, t.notes)
+	return layout
 }
 
 func (t editedTable) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
@@ -110,7 +130,7 @@ func (t editedTable) Reparse(ctx context.Context, requests []connector.TypeReque
 	if err != nil {
 		return nil, err
 	}
-	return editedTable{reparsed, t.format}, nil
+	return editedTable{reparsed, t.format, t.notes}, nil
 }
 
 func (t editedTable) Style() (formats.Style, error) { return formats.StyleOf(t.Table) }

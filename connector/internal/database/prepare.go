@@ -61,10 +61,11 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 		if e.Use == remove {
 			request = plans.RequestKeys
 		}
-		if err := request(r.rows, typesOf(readable(e.given))); err != nil {
+		rows, err := request(r.rows, typesOf(readable(e.given)), nil)
+		if err != nil {
 			return item, err
 		}
-		if in, err = newIntake(e.ctx, r.rows, e.given, e.Key, stage); err != nil {
+		if in, err = newIntake(e.ctx, rows, e.given, e.Key, stage); err != nil {
 			return item, err
 		}
 		defer in.release()

@@ -95,6 +95,11 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 	if old != nil && len(c.Key) == 0 && (!r.creates || r.keeps || hasAll(c.Given, old.Key)) {
 		c.Key = old.Key
 	}
+	if r.rows != nil && (old == nil || r.creates && !r.keeps) { // The rows define the columns.
+		if err := plans.KeepKeysAsText(r.rows, c.Key, nil); err != nil {
+			return c, err
+		}
+	}
 	switch {
 	case len(c.Key) == 0 && (c.Use == merge || c.Use == remove):
 		return c, connector.Errorf(connector.ErrInvalid, `%q has no primary key, and the connection declares no "key" for it`, r.table)

@@ -52,6 +52,7 @@ type decoder struct {
 }
 
 func (d *decoder) decode(r reading, dt arrow.DataType) arrow.ArrayData {
+	r.numerals.json = d.json
 	n, digits := r.numerals, r.typ.Scale()
 	switch r.typ.Kind() {
 	case connector.KindInt64:
@@ -125,7 +126,7 @@ func retry[T any](d *decoder, row int, n numerals, parse func([]byte) (T, bool))
 	if value, ok := parseGrouped(d, text, n, parse); ok {
 		return value
 	}
-	if a, ok := parseAmount(text); ok && d.amounts {
+	if a, ok := parseAmount(text); ok && d.amounts && !n.strict {
 		d.number = a.appendNumber(d.number[:0])
 		if value, ok := parseGrouped(d, d.number, n, parse); ok {
 			d.noteCurrency(row, a.currency)

@@ -29,6 +29,8 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 	if err != nil {
 		return false, err
 	}
+	var twins []twinSpellings
+	first := true
 	whole, err = sampled.Sample(ctx, func(b *Block) error {
 		if sampled.Guessed && len(b.Strays) > 0 {
 			return errGuess
@@ -39,6 +41,9 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 				p.add(t.evidence(b, c), func(row int) int64 { return b.lineOf(b.Rows[row]) })
 				settled = settled && p.settled()
 			}
+		}
+		if first {
+			twins, first = t.findTwinSpellings(b, profiles), false
 		}
 		if settled {
 			return errSettled
@@ -62,6 +67,7 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 		}
 	}
 	t.adopt(verdicts, zone)
+	t.noteTwinSpellings(twins)
 	t.weigh(profiles, verdicts, commaIsUsual)
 	return whole, nil
 }
@@ -77,10 +83,15 @@ func (t *Table) newProfiles() ([]profile, error) {
 			given = reading{} // None of its text is parsed.
 		}
 		profiles[i] = profile{want: c.typ, depth: t.Limits.Depth, mark: given.numerals.mark, moments: momentProfile{given: given.calendar.layout}}
-		profiles[i].amounts = c.declared && c.isNumeric()
+		profiles[i].amounts = c.isNumeric() && !t.isStrict(c)
 		profiles[i].numbers.Integers = !c.declared && c.typ == connector.Int64 // Other files had them.
 	}
 	return profiles, nil
+}
+
+// isStrict reports whether the user has left the type of a column to Berth.
+func (t *Table) isStrict(c tableColumn) bool {
+	return !c.declared || slices.Contains(t.Options.Strict, c.name)
 }
 
 // commaIsUsual tells whether 1.234 may well mean a thousand and more in this file.
@@ -112,7 +123,7 @@ func givenSpelling(o formats.Options, column string, json bool) (r reading, err 
 // adopt takes the verdicts as the columns' readings, and describes the table.
 func (t *Table) adopt(verdicts []verdict, zone *time.Location) {
 	t.layout = formats.Layout{Rows: -1, RowBytes: t.rowBytes, Options: t.Options, Notes: slices.Clone(t.Notes)}
-	t.layout.Virtual = []arrow.Field{lineField}
+	t.layout.Virtual, t.layout.Currencies = []arrow.Field{lineField}, t.currencies
 	found := &t.layout.Options
 	found.Inferred, found.DateFormat, found.DecimalMark = nil, formats.ByColumn{}, formats.ByColumn{}
 	maps.Copy(found.DateFormat, t.Options.DateFormat)
@@ -122,6 +133,7 @@ func (t *Table) adopt(verdicts []verdict, zone *time.Location) {
 		c := &t.columns[i]
 		c.reading = v.reading
 		c.inferred, c.numerals.inferred, c.calendar.inferred, c.calendar.zone = !c.declared, !c.declared, !c.declared, zone
+		c.numerals.strict = t.isStrict(*c)
 		if all = append(all, connector.Column{Name: c.name, Type: c.typ}); c.inferred {
 			found.Inferred = append(found.Inferred, all[i])
 		}

@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 	"cmp"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
@@ -14,24 +15,20 @@ import (
 // numerals is how a column spells its numbers.
 type numerals struct {
 	mark     byte // the decimal mark; 0 if unproven, which reads as a point and allows no groups
-	inferred bool // the type is a guess, so text such as 007 must not pass for a number
+	inferred bool // the type is a guess, so even 12.0 is no integer
+	strict   bool // the user did not declare the type, so text such as 007 must not pass for a number
+	json     bool // 12E3 is always a number
+
+	requested bool // the type is that of the column to which a consumer writes the numbers
 
 	sampled formats.NumberHints // what the sample showed, if the mark is unproven
 }
 
 func (n numerals) point() byte { return cmp.Or(n.mark, '.') }
 
-// isCode tells whether b starts as codes and telephone numbers do: with a plus
-// sign or a needless zero.
-func isCode(b []byte) bool {
-	if len(b) < 2 {
-		return false
-	}
-	i := 0 // This way the sign, which is random, costs no branch.
-	if b[0] == '-' {
-		i = 1
-	}
-	return b[0] == '+' || b[i] == '0' && i+1 < len(b) && b[i+1]-'0' <= 9
+// isCode reports whether b, which parses as a number, may be a code such as 007 or 12E3.
+func (n numerals) isCode(b []byte) bool {
+	return scalar.StartsLikeCode(b) || !n.json && scalar.IsLetteredCode(b)
 }
 
 func isInteger(b []byte) bool {
@@ -45,7 +42,8 @@ func (n numerals) int64(b []byte) (int64, bool) {
 	if v, ok := scalar.ParseInt(b); ok || n.inferred {
 		return v, ok
 	}
-	return scalar.ParseWhole(b, n.point())
+	v, ok := scalar.ParseWhole(b, n.point())
+	return v, ok && (!n.strict || !n.isCode(b))
 }
 
 // float64 rounds only where the user chose the type, and never a whole number,
@@ -54,8 +52,8 @@ func (n numerals) float64() func([]byte) (float64, bool) {
 	point := n.point()
 	return func(b []byte) (float64, bool) {
 		f, faithful, ok := scalar.ParseFloat(b, point)
-		if n.inferred {
-			return f, faithful && !isCode(b)
+		if n.strict { // Only a whole number can be like 12E3, which spares fractions the search.
+			return f, faithful && !scalar.StartsLikeCode(b) && (f != math.Trunc(f) || !n.isCode(b))
 		}
 		return f, faithful || ok && !isInteger(b)
 	}
@@ -65,14 +63,14 @@ func (n numerals) decimal128(precision, scale int) func([]byte) (decimal128.Num,
 	point := n.point()
 	return func(b []byte) (decimal128.Num, bool) {
 		d, ok := scalar.ParseDecimal(b, point, precision, scale)
-		return d, ok && (!n.inferred || !isCode(b))
+		return d, ok && (!n.strict || !n.isCode(b))
 	}
 }
 
 func (n numerals) decimal256(precision, scale int) func([]byte) (decimal256.Num, bool) {
 	return func(b []byte) (decimal256.Num, bool) {
 		d, ok := scalar.ParseDecimal256(b, n.point(), precision, scale)
-		return d, ok && (!n.inferred || !isCode(b))
+		return d, ok && (!n.strict || !n.isCode(b))
 	}
 }
 

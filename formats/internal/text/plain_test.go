@@ -123,7 +123,7 @@ func TestVectorCodeAgreesWithPortableCode(t *testing.T) {
 		precision := 1 + rng.IntN(38)
 		r := reading{
 			typ:      []connector.Type{connector.Int64, connector.Float64, connector.Decimal(precision, rng.IntN(precision+1))}[rng.IntN(3)],
-			numerals: numerals{mark: "\x00.,"[rng.IntN(3)], inferred: rng.IntN(2) == 0},
+			numerals: numerals{mark: "\x00.,"[rng.IntN(3)], inferred: rng.IntN(2) == 0, strict: rng.IntN(2) == 0},
 		}
 		c := randomColumn(rng, randomNumber)
 		if rng.IntN(2) == 0 {

@@ -62,7 +62,7 @@ func (p *numberProfile) add(value []byte, json bool) bool {
 	finite := value[len(value)-1] <= '9'
 	p.finite, p.wordLike = p.finite || finite, p.wordLike || !finite && !slices.Contains(nonFiniteSpellings, string(value))
 	p.unlikeIPv4 = p.unlikeIPv4 || !isIPv4(value)
-	if p.code == "" && (isCode(value) || !json && isLettered(value)) {
+	if p.code == "" && (scalar.StartsLikeCode(value) || !json && scalar.IsLetteredCode(value)) {
 		p.code = string(value)
 	}
 	hasComma, hasPoint := bytes.IndexByte(value, ',') >= 0, bytes.IndexByte(value, '.') >= 0
@@ -87,17 +87,10 @@ func isIPv4(value []byte) bool {
 	return address.Is4()
 }
 
-// isLettered tells whether a number is like the code 12E3. Programs that write
-// a capital E add a point or a sign.
-func isLettered(value []byte) bool {
-	n := digitRun(value)
-	return n > 0 && n < len(value) && value[n] == 'E' && digitRun(value[n+1:]) == len(value)-n-1
-}
-
 // isShort tells whether a number is written with a point and scale digits after
 // it, and has so few that a float64 is sure to keep them.
 func isShort(value []byte, scale int) bool {
-	return len(value) <= 16 && scale < len(value) && value[len(value)-scale-1] == '.' && !isCode(value) &&
+	return len(value) <= 16 && scale < len(value) && value[len(value)-scale-1] == '.' && !scalar.StartsLikeCode(value) &&
 		digitRun(value[len(value)-scale:]) == scale
 }
 

@@ -44,6 +44,7 @@ func (t *Table) Reparse(ctx context.Context, requests []connector.TypeRequest) (
 			col.reading, col.declared = reading{typ: connector.String}, true
 		} else {
 			col = declared.columns[declared.indexOf(request.Column)]
+			col.numerals.requested = true
 		}
 		added[len(wider.columns)] = addedColumn{original, digits}
 		wider.columns = append(wider.columns, col)
@@ -67,9 +68,13 @@ func isNumeric(t connector.Type) bool {
 // decimal marks and date formats. It returns nil if only strings are requested, which have none.
 func (t *Table) openDeclaring(ctx context.Context, requests []connector.TypeRequest) (*Table, error) {
 	var columns connector.Columns
+	var strict []string
 	for _, request := range requests {
 		if request.Type != connector.String && t.indexOf(request.Column) >= 0 {
 			columns = append(columns, connector.Column{Name: request.Column, Type: request.Type})
+		}
+		if request.Strict {
+			strict = append(strict, request.Column)
 		}
 	}
 	if len(columns) == 0 {
@@ -79,6 +84,7 @@ func (t *Table) openDeclaring(ctx context.Context, requests []connector.TypeRequ
 	source.Names, source.Notes, source.repeated, source.Guessed = slices.Clone(t.Names), nil, nil, false
 	source.Options = t.layout.Options
 	source.Options.Columns, source.Options.Inferred, source.Options.ByPosition = columns, nil, false
+	source.Options.Strict = strict
 	for i, c := range t.columns {
 		source.Names[c.field] = c.name
 		// As strings, the other columns cost nothing to sample.

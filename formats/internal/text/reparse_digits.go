@@ -104,7 +104,7 @@ func appendUngrouped(dst []byte, cell string, mark byte) []byte {
 
 // isJSONNumber reports whether every parser of numbers takes text, which rules out .5, 5. and +5.
 func isJSONNumber(text []byte) bool {
-	if _, ok := scalar.FractionDigits(text, '.'); !ok || isCode(text) {
+	if _, ok := scalar.FractionDigits(text, '.'); !ok || scalar.StartsLikeCode(text) {
 		return false
 	}
 	point := slices.Index(text, '.')

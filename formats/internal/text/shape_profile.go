@@ -134,6 +134,7 @@ func (p *shapeProfile) conclude(column reading, path string) shapeVerdict {
 	leaf := p.leaf.conclude(habits{})
 	v := shapeVerdict{reading: leaf.reading, sampled: leaf.typ.Arrow(), hasLocalDates: leaf.calendar.layout != nil}
 	v.inferred, v.numerals.inferred, v.calendar.inferred, v.calendar.zone = column.inferred, column.inferred, column.inferred, column.calendar.zone
+	v.numerals.strict = column.numerals.strict
 	switch {
 	case p.want.Kind() != 0 && leaf.doubt != "":
 		v.problem = fmt.Sprintf("%.40q in %s %s", leaf.about.cell, path, leaf.doubt)

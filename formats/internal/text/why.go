@@ -6,6 +6,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/inferred"
 	"github.com/berthdata/berth/internal/scalar"
 )
 
@@ -52,11 +53,21 @@ func (c tableColumn) hint(value []byte, json bool) string {
 
 const nullAdvice = "if it means NULL, set null_values"
 
+// declareAdvice follows a cell that only a type which the user declared reads as a number.
+func (c tableColumn) declareAdvice() string {
+	if c.numerals.requested {
+		return inferred.CodeAdvice(c.name, c.typ.String())
+	}
+	return fmt.Sprintf("declare the column a string to keep the text, or %s to read it as a number", c.typ)
+}
+
 // numberHint never advises null_values for a cell with a number in it, which that would erase.
 func (c tableColumn) numberHint(value []byte, json bool) string {
 	if _, isNumber := scalar.FractionDigits(value, '.'); !isNumber && isAmount(value) {
 		if c.inferred {
 			return "it " + amountAdvice
+		} else if c.numerals.strict {
+			return "it is an amount with a currency or an accounting sign; " + c.declareAdvice()
 		}
 		value = bareDigits(value)
 	}
@@ -65,6 +76,8 @@ func (c tableColumn) numberHint(value []byte, json bool) string {
 		number = plain
 	}
 	switch _, isNumber := scalar.FractionDigits(number, c.numerals.point()); {
+	case isNumber && c.numerals.strict && (scalar.StartsLikeCode(number) || !json && scalar.IsLetteredCode(number)):
+		return "digits would be lost, since it may be a code; " + c.declareAdvice()
 	case isNumber:
 		return "digits would be lost"
 	case isNonFinite(value):
