@@ -139,11 +139,12 @@ func TestAKeyIsNeverAFloatByInference(t *testing.T) {
 func TestTwoSpellingsOfOneNumberGetANote(t *testing.T) {
 	for content, want := range map[string]bool{
 		"v\n1.10\n1.2\n1.1\n": true, "v\n2\n2.0\n": true, "v;w\n1,5;a\n1,50;b\n": true,
+		"v,w\n1.1,a\n" + strings.Repeat("1.2,"+strings.Repeat("x", 100)+"\n", 900) + "1.10,b\n": true,
 		"v\n1.10\n1.10\n1.2\n": false, "v\n10\n1.0\n100\n": false, "v\n1.10\n1.1\nx\n": false,
 	} {
 		f := localtest.New(t, local.Config{}, localtest.Files{"a.csv": content})
 		if notes := scanRows(t, f, connector.Scan{Path: "a.csv"}).Notes(); hasNoteWith(notes, "are the same value") != want {
-			t.Errorf("%q has the notes %q", content, notes)
+			t.Errorf("%.40q has the notes %q", content, notes)
 		}
 	}
 }

@@ -29,8 +29,7 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 	if err != nil {
 		return false, err
 	}
-	var twins []twinSpellings
-	first := true
+	paddings := make([]padding, len(profiles))
 	whole, err = sampled.Sample(ctx, func(b *Block) error {
 		if sampled.Guessed && len(b.Strays) > 0 {
 			return errGuess
@@ -42,9 +41,7 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 				settled = settled && p.settled()
 			}
 		}
-		if first {
-			twins, first = t.findTwinSpellings(b, profiles), false
-		}
+		t.measurePadding(b, profiles, paddings)
 		if settled {
 			return errSettled
 		}
@@ -67,9 +64,8 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 		}
 	}
 	t.adopt(verdicts, zone)
-	t.noteTwinSpellings(twins)
 	t.weigh(profiles, verdicts, commaIsUsual)
-	return whole, nil
+	return whole, t.noteTwinSpellings(ctx, sampled, paddings)
 }
 
 func (t *Table) newProfiles() ([]profile, error) {
