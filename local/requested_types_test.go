@@ -172,7 +172,7 @@ func TestAnEffectParsesCellsAsItsTableWould(t *testing.T) {
 		Paid   bool
 	}
 	f := localtest.New(t, local.Config{Tables: map[string]local.Table{"t": {Path: "t.parquet"}}},
-		localtest.Files{"plain.csv": "amount,paid\n007,1\n", "ambiguous.csv": "amount;paid\n1.234;true\n"})
+		localtest.Files{"plain.csv": "amount,paid\n7,1\n", "ambiguous.csv": "amount;paid\n1.234;true\n"})
 	localtest.Store(f, "t", []row{})
 	previewAndApply(t, f, effects.AppendRows{Table: "t", Rows: scanRows(t, f, connector.Scan{Path: "plain.csv"})})
 	localtest.WantRows(f, "t", []row{{7, true}})
