@@ -33,6 +33,9 @@ type Edit struct {
 	// to add at the end. They have the table's schema, and Rewrite releases them.
 	Append func() (array.RecordReader, error)
 
+	// Note, unless it is nil, is told what a user should know before the edit is applied.
+	Note func(text string)
+
 	// Purge encodes afresh all that could otherwise hold a trace of a changed row.
 	Purge bool
 }

@@ -4,6 +4,9 @@ import "github.com/apache/arrow-go/v18/arrow"
 
 // Siblings is what the other files of a table say of how to read one of them.
 type Siblings struct {
+	// ShareOptions says that the table may have other files, to which an option applies as well.
+	ShareOptions bool
+
 	// Optional are the declared columns that this file may lack.
 	Optional []string
 

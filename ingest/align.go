@@ -19,6 +19,9 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := o.checkHeader(f, layout); err != nil {
+		return nil, err
+	}
 	named := make(map[string]*seen, len(columns))
 	for i := range columns {
 		named[columns[i].Name] = &columns[i]

@@ -44,7 +44,7 @@ type opener struct {
 }
 
 func (t *table) opener(sh shape) *opener {
-	o := &opener{table: t, shape: sh, options: t.Load.Options, siblings: formats.Siblings{DecimalCommas: sh.hasDecimalCommas()}}
+	o := &opener{table: t, shape: sh, options: t.Load.Options, siblings: formats.Siblings{ShareOptions: !t.TablePerFile, DecimalCommas: sh.hasDecimalCommas()}}
 	o.siblings.Currencies = sh.currencies()
 	o.options.Inferred, o.known = nil, map[string]bool{}
 	for name := range t.fields {

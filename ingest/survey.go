@@ -54,6 +54,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 		return sh, false, err
 	}
 	first := len(sh.Columns) == 0
+	looks = withLikeHeaders(sh, looks)
 	if first && len(looks) > 0 {
 		if err := t.checkFields(looks); err != nil {
 			return sh, true, err

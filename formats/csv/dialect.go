@@ -53,6 +53,9 @@ func character(option, value string) (byte, error) {
 	if value == `\t` || value == "tab" {
 		return '\t', nil
 	}
+	if value == "space" {
+		return ' ', nil
+	}
 	if len(value) != 1 || value[0] >= 0x80 || strings.ContainsAny(value, "\x00\r\n") {
 		return 0, connector.Errorf(connector.ErrInvalid, "%s must be one ASCII character, not %q", option, value)
 	}

@@ -19,7 +19,8 @@ type shape struct {
 	records []record // from the header, or the first row if there is none
 	place   text.Placement
 
-	escapeNote string // from settleEscapes
+	escapeNote         string // from settleEscapes
+	spaceBetweenQuotes bool   // the header is broken, and has a space between a closing and an opening quote
 }
 
 // separators are those that are tried, if the options name none.
@@ -27,7 +28,7 @@ const separators = ",;\t|"
 
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([^"\r\n])"?[,;\t|]*(\r\n|\r|\n)`)
 
-// findShape chooses the separator under which the records agree best.
+// findShape finds the table below the lines that the options or a sep= line leave out.
 func findShape(in formats.Input, head *text.Block) (shape, error) {
 	d, err := dialectOf(in.Options)
 	if err != nil {
@@ -41,8 +42,14 @@ func findShape(in formats.Input, head *text.Block) (shape, error) {
 		candidates = string(d.separator)
 	}
 	if row := in.Options.HeaderRow; row != nil && *row > 0 {
-		start, line = lineStart(head.Text, *row), *row
+		start, line = text.LineStart(head.Text, *row), *row
 	}
+	return d.bestShape(in, head, start, line, candidates)
+}
+
+// bestShape chooses, among some separators, the one under which the records from the
+// offset start agree best.
+func (d dialect) bestShape(in formats.Input, head *text.Block, start, line int, candidates string) (shape, error) {
 	if s, ok := d.plainShape(in.Options, head, start, line, candidates); ok {
 		return s, nil
 	}
@@ -52,6 +59,12 @@ func findShape(in formats.Input, head *text.Block) (shape, error) {
 			shapes = append(shapes, d.shape(in.Options, head, start, line))
 		}
 	}
+	if len(candidates) > 1 && len(in.Options.Columns) <= 1 && shapes[0].isOneColumnOfPhrases(d, head, start, line) {
+		d.separator = '\t'
+		s := d.shape(in.Options, head, start, line)
+		s.place.Notes = append(s.place.Notes, "each line is read as one value, because the first has no separator; if commas separate the fields, set separator to ,")
+		return s, nil
+	}
 	if !slices.ContainsFunc(shapes, func(s shape) bool { return s.width() > 1 }) {
 		if len(candidates) > 1 && shapes[0].hasDecimalCommas() {
 			d.separator = ';'
@@ -60,7 +73,7 @@ func findShape(in formats.Input, head *text.Block) (shape, error) {
 		return shapes[0], nil
 	}
 	better := func(a, b shape) int { return slices.Compare(b.merit(in.Options), a.merit(in.Options)) }
-	if slices.SortStableFunc(shapes, better); len(shapes) > 1 && better(shapes[0], shapes[1]) == 0 {
+	if slices.SortStableFunc(shapes, better); len(shapes) > 1 && shapes[0].ties(shapes[1], in.Options) {
 		return shape{}, &connector.ParseError{File: in.Name, Line: int64(shapes[0].records[0].Line),
 			Reason: fmt.Sprintf("the fields could be separated by %q or by %q; set separator", shapes[0].separator, shapes[1].separator)}
 	}
@@ -97,22 +110,6 @@ func (d dialect) plainShape(o formats.Options, head *text.Block, start, line int
 	return s, s.place.Obvious && s.place.HasHeader && l.keepsWidth(s.width(), longestSummary)
 }
 
-// lineStart returns the offset of a line, or the length of src if it has too few.
-func lineStart(src []byte, line int) int {
-	rest := src
-	for range line - 1 {
-		i := bytes.IndexAny(rest, "\r\n")
-		if i < 0 {
-			return len(src)
-		}
-		if bytes.HasPrefix(rest[i:], []byte("\r\n")) {
-			i++
-		}
-		rest = rest[i+1:]
-	}
-	return len(src) - len(rest)
-}
-
 // shape finds the table under one dialect.
 func (d dialect) shape(o formats.Options, head *text.Block, start, line int) shape {
 	l := d.lexerAt(head, start)
@@ -123,8 +120,11 @@ func (d dialect) shape(o formats.Options, head *text.Block, start, line int) sha
 	}
 	s.place = text.FindTable(plain(s.records), o)
 	// With header_row 0, blank lines at the start may be rows of NULLs.
-	if o.HeaderRow == nil || s.place.SkipsText {
+	if o.HeaderRow == nil || s.place.Skipped > 0 {
 		s.records = slices.DeleteFunc(s.records, func(r record) bool { return r.Line < s.place.Line || s.place.Line == 0 })
+	}
+	if len(s.records) > 0 && s.top().Broken && d.separator != ' ' {
+		s.spaceBetweenQuotes = bytes.Contains(head.Text[s.top().Start:s.top().End], []byte{d.quote, ' ', d.quote})
 	}
 	if !d.spaced && len(s.records) > 0 && s.top().Spaced {
 		spaced := d
@@ -159,8 +159,8 @@ func (s shape) rowsSeen() (rows int) {
 }
 
 // merit ranks shapes: by having several columns, the declared names, rows that
-// agree with the header, a name for every field, no title, no number cut in two,
-// and more columns.
+// agree with the header, a name for every field, no title, no sign of another
+// separator within the fields, and more columns.
 func (s shape) merit(o formats.Options) []int {
 	if s.width() <= 1 {
 		return nil
@@ -174,16 +174,50 @@ func (s shape) merit(o formats.Options) []int {
 	}
 	return []int{
 		rank(top.HasNames(o.Columns)), rank(!top.Broken), 10 * agree / cmp.Or(all, 1),
-		rank(s.place.Unnamed == 0), rank(!s.place.SkipsText), rank(!s.splitsNumbers()), s.width(),
+		rank(s.place.Unnamed == 0), rank(s.place.Skipped == 0),
+		rank(!s.mostRowsHave(hidesValue)), rank(!s.mostRowsHave(hasBareSeparator)), s.width(),
 	}
 }
 
-// splitsNumbers tells whether the first record is numbers with decimal commas,
-// such as 1,5;2,5, cut at those.
-func (s shape) splitsNumbers() bool {
-	fields := strings.FieldsFunc(strings.Join(s.top().Values, ","), func(r rune) bool { return r != ',' && strings.ContainsRune(separators, r) })
-	cut := func(field string) bool { return strings.Contains(field, ",") && !text.IsValue(field) }
-	return s.separator == ',' && len(fields) > 1 && !slices.ContainsFunc(fields, cut)
+// hiddenValuesRank is the place in a merit of the test with hidesValue.
+const hiddenValuesRank = 5
+
+// ties reports whether two shapes have the same merit. Hidden values alone do not
+// settle it, since under the header a,b;c the row 1,2;3 fits both ways.
+func (s shape) ties(other shape, o formats.Options) bool {
+	own, others := s.merit(o), other.merit(o)
+	if own == nil || others == nil {
+		return false
+	}
+	own[hiddenValuesRank] = others[hiddenValuesRank]
+	return slices.Equal(own, others)
+}
+
+// mostRowsHave reports whether at least half of the records have a suspect field
+// that is not quoted, and is no number or date as a whole.
+func (s shape) mostRowsHave(isSuspect func(field string) bool) bool {
+	suspects, all := 0, 0
+	for _, r := range s.records {
+		all += rank(!r.Blank())
+		for i, field := range r.Values {
+			if r.Cells[i].Size&text.Quoted == 0 && strings.ContainsAny(field, separators) && !text.IsValue(field) && isSuspect(field) {
+				suspects++
+				break
+			}
+		}
+	}
+	return 2*suspects >= all
+}
+
+// hidesValue reports whether another separator would cut a number or a date from a field, as in Hans;12.
+func hidesValue(field string) bool {
+	parts := strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(separators, r) })
+	return slices.ContainsFunc(parts, func(part string) bool { return text.IsValue(strings.TrimSpace(part)) })
+}
+
+// hasBareSeparator reports whether a field has a separator that no space follows, as one would in prose.
+func hasBareSeparator(field string) bool {
+	return strings.ContainsAny(strings.NewReplacer(", ", "", "; ", "").Replace(field), separators)
 }
 
 func rank(good bool) int {
@@ -197,4 +231,28 @@ func rank(good bool) int {
 func (s shape) hasDecimalCommas() bool {
 	wide := slices.DeleteFunc(slices.Clone(s.records), func(r record) bool { return len(r.Cells) == 1 })
 	return len(wide) > 0 && !slices.ContainsFunc(wide, func(r record) bool { return !text.IsValue(strings.Join(r.Values, ",")) })
+}
+
+// isOneColumnOfPhrases reports whether a file that s cuts at commas is rather one name
+// above values such as "Smith, John": the first line has no comma, a space follows
+// each of the others, and the cuts give neither a header nor numbers.
+func (s shape) isOneColumnOfPhrases(d dialect, head *text.Block, start, line int) bool {
+	if s.width() > 1 && (s.place.Proven || s.place.Skipped != 1) || !bytes.Contains(head.Text, []byte(", ")) || bytes.ContainsAny(head.Text, ";\t|") {
+		return false
+	}
+	d.separator = ','
+	l := d.lexerAt(head, start)
+	records := l.records(line, maxRecords)
+	if len(records) < 2 || len(records[0].Cells) > 1 || records[0].Blank() || records[1].Blank() || records[0].HasCommentMark() {
+		return false
+	}
+	phrases, withValues := 0, 0
+	for _, r := range records[1:] {
+		if r.Broken || len(r.Cells) > 1 && !r.Spaced {
+			return false
+		}
+		phrases += rank(r.Spaced)
+		withValues += rank(r.Spaced && slices.ContainsFunc(r.Values, text.IsValue))
+	}
+	return 2*phrases >= len(records)-1 && 2*withValues < phrases
 }

@@ -20,7 +20,7 @@ func (s shape) source(in formats.Input) (*text.Source, error) {
 	rows, header := s.records, []string(nil)
 	if s.place.HasHeader {
 		top := rows[0]
-		if err := checkHeader(in, top); err != nil {
+		if err := s.checkHeader(in, top); err != nil {
 			return nil, err
 		}
 		rows, header = rows[1:], s.names()
@@ -30,7 +30,7 @@ func (s shape) source(in formats.Input) (*text.Source, error) {
 		}
 	} else if len(rows) > 0 {
 		src.Start, src.Line = int64(rows[0].Start), int64(rows[0].Line)
-		if s.place.SkipsText {
+		if s.place.Skipped > 0 {
 			// Under header_row 0, a title that is padded with separators would be a row.
 			src.Options.HeaderRow = in.Options.HeaderRow
 		}
@@ -42,6 +42,7 @@ func (s shape) source(in formats.Input) (*text.Source, error) {
 		src.SetPlaceNames(named)
 	}
 	src.SplitRecord = s.splitRecord
+	src.KeepsShape = s.outline(src).isKeptIn
 	src.AllQuoted = quotedNulls(src.Options)
 	if src.AllQuoted && in.Options.QuotedNulls == nil && slices.ContainsFunc(rows, func(r record) bool { return r.Filled < len(r.Cells) }) {
 		src.Notes = append(src.Notes, `every field is quoted, so "" is NULL; quoted_nulls overrides this`)
@@ -78,12 +79,14 @@ func (s shape) names() []string {
 	return names
 }
 
-func checkHeader(in formats.Input, header record) error {
+func (s shape) checkHeader(in formats.Input, header record) error {
 	names := strings.Join(header.Values, ",")
 	err := &connector.ParseError{File: in.Name, Line: int64(header.Line), Cell: names}
 	switch {
 	case !utf8.ValidString(names), in.Options.Encoding != "" && strings.ContainsRune(names, utf8.RuneError):
 		err.Reason = text.NotUTF8
+	case header.Broken && s.spaceBetweenQuotes:
+		err.Reason = "the header has quoted names with spaces between them; set separator to space"
 	case header.Broken:
 		err.Reason = "the header has a quote that is left open or followed by text; see the options quote and escape"
 	default:
@@ -116,6 +119,11 @@ func (s shape) countFields(src *text.Source, header []string, rows []record) (na
 	for _, r := range rows {
 		if len(r.Cells) == width || len(r.Cells) == src.Fields {
 			named = max(named, r.Extent)
+		}
+	}
+	for field := named; field < src.Fields && (width == 0 || field < width); field++ {
+		if text.IsKnownColumn(src.Options, text.PlaceName(field)) { // Its values may have been deleted.
+			named = field + 1
 		}
 	}
 	unanimous := !slices.ContainsFunc(rows, func(r record) bool { return !r.Blank() && len(r.Cells) != width })

@@ -79,9 +79,27 @@ func (p *pass) end(b *text.Block) {
 	if p.err = p.reader.err(); p.err != nil {
 		return
 	}
+	b.Footer = p.footer()
 	if b.Final, p.err = true, io.EOF; p.reader.merged {
 		b.Remark = "the sheet has merged cells: a value is read in the first cell of its range, and is not repeated in the others"
 	}
+}
+
+// footer returns the rows that skip_footer has held back, with a blank record for each gap.
+func (p *pass) footer() []text.Record {
+	rows := slices.DeleteFunc(slices.Clone(p.reader.held), func(r row) bool { return r.blank() })
+	if len(rows) == 0 {
+		return nil
+	}
+	columns := make([]int, p.right-p.left+1)
+	for i := range columns {
+		columns[i] = p.left + i
+	}
+	footer := records(rows[:min(len(rows), text.HeadRecords)], columns)
+	if rows[0].line > p.line {
+		return slices.Insert(footer, 0, text.Record{Line: p.line})
+	}
+	return footer
 }
 
 // add appends a record whose text is the row's cells between tabs.

@@ -8,7 +8,7 @@
 //	set OPTION to VALUE
 //	declare … in columns
 //
-// VALUE is an integer, true, false, none or one punctuation mark. SQL and the
+// VALUE is an integer, true, false, none, tab, space or one punctuation mark. SQL and the
 // command line pass a [Spelling] that writes each phrase in their own syntax.
 // Nothing here decides behaviour: it changes only what a person reads.
 package advice
@@ -38,7 +38,7 @@ type Spelling func(Setting) string
 // advice is passed over whole.
 var phrases = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"` +
-		`|\bset (` + strings.Join(optionKeys(), "|") + `)\b(?: to (-?\d+\b|true\b|false\b|none\b|[\\,.]))?` +
+		`|\bset (` + strings.Join(optionKeys(), "|") + `)\b(?: to (-?\d+\b|true\b|false\b|none\b|tab\b|space\b|[\\,.]))?` +
 		`|\bdeclare (?:\w+ ){1,3}in (columns)\b`)
 })
 

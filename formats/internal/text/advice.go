@@ -20,12 +20,21 @@ func (s *Source) adviceOn(b *Block, f Fault) string {
 		return describeBadRecord(b.Text[f.Start:f.End])
 	}
 	a := adviser{Source: s, excerpt: e, search: newTableSearch(records, s.Options), bad: at, reachesEnd: reachesEnd}
-	for _, advise := range []func() string{a.onFooter, a.onFirstRow, a.onSecondTable} {
+	for _, advise := range []func() string{a.onFooter, a.onFirstRow, a.onSecondTable, a.onOneColumn} {
 		if advice := advise(); advice != "" {
-			return advice
+			return s.withScope(advice)
 		}
 	}
 	return describeBadRecord(b.Text[f.Start:f.End])
+}
+
+// withScope adds to advice that leaves out lines that it holds for all the files of
+// a folder or a load.
+func (s *Source) withScope(advice string) string {
+	if s.Siblings.ShareOptions && (strings.Contains(advice, "set skip_footer") || strings.Contains(advice, "set header_row")) {
+		return advice + "; that applies to every file of the table, so if the others differ, correct this file instead"
+	}
+	return advice
 }
 
 // describeBadRecord names a row of totals or a code fence by its own text.
@@ -84,7 +93,7 @@ func (a adviser) fitsBelow(top int) (fits bool, footer int) {
 func (a adviser) toStartAt(header, footer int) string {
 	options := fmt.Sprintf("set header_row to %d", a.search.records[header].Line)
 	if footer < len(a.search.records) {
-		options += fmt.Sprintf(" and skip_footer to %d", a.skipFooterFrom(footer))
+		options += fmt.Sprintf(" and set skip_footer to %d", a.skipFooterFrom(footer))
 	}
 	return options
 }
@@ -101,7 +110,7 @@ func (a adviser) onFirstRow() string {
 	fits, footer := a.fitsBelow(0)
 	evidence := a.search.typeEvidence(0)
 	switch {
-	case !fits:
+	case !fits, r.Broken:
 		return ""
 	case a.Fields == 1 && len(r.Values) > 1 && evidence < 0 && footer == len(a.search.records) && len(a.Options.Columns) == 0 && !a.headerless:
 		return "if the first line is a title and the rows have no header, set header_row to 0"
@@ -123,7 +132,7 @@ func (a adviser) onFirstRow() string {
 	case len(a.Options.Columns) == 0, declaresNames, a.Options.ByPosition && !a.headerless:
 		return advice
 	case a.declaresFirstFields() && len(r.Values) == a.Fields:
-		return advice + " and by_position to true"
+		return advice + " and set by_position to true"
 	}
 	return advice + " and declare the columns by the names on that line"
 }
@@ -167,4 +176,16 @@ func (a adviser) onSecondTable() string {
 		advice += "; to read the second, " + a.toStartAt(header, footer)
 	}
 	return advice
+}
+
+// onOneColumn advises another separator for a row that does not fit a header of one name.
+func (a adviser) onOneColumn() string {
+	switch r := a.search.records[a.bad]; {
+	case a.Fields > 1 || a.Sheet != nil:
+	case r.Broken:
+		return "if the fields are separated by spaces, set separator to space"
+	case len(r.Values) > 1 && a.Options.Separator != "\t":
+		return "if each line is one value, set separator to tab"
+	}
+	return ""
 }

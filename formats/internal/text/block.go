@@ -70,6 +70,7 @@ type Block struct {
 
 	Numbers []RowNumber // of each record of a Sheet, whose lines cannot be counted
 	Remark  string      // a note for the reader
+	Footer  []Record    // in the final block, the first lines that skip_footer leaves out
 
 	lists   []lists // by field
 	counted uint32  // lineAt has found so many lines up to here
@@ -89,7 +90,7 @@ func NewBlock(text []byte, final bool) *Block {
 func (b *Block) reset() {
 	b.Cells, b.Rows, b.Faults, b.Strays, b.Skipped, b.End = b.Cells[:0], b.Rows[:0], nil, nil, 0, 0
 	b.Numbers, b.Remark, b.counted, b.lines = b.Numbers[:0], "", 0, 0
-	b.lists, b.Doubt = b.lists[:0], Fault{}
+	b.lists, b.Doubt, b.Footer = b.lists[:0], Fault{}, nil
 }
 
 // Release recycles b and its text.
@@ -146,4 +147,20 @@ func LastLineEnd(text []byte) int {
 		}
 	}
 	return 0
+}
+
+// LineStart returns the offset of a line, or the length of src if it has too few.
+func LineStart(src []byte, line int) int {
+	rest := src
+	for range line - 1 {
+		i := bytes.IndexAny(rest, "\r\n")
+		if i < 0 {
+			return len(src)
+		}
+		if bytes.HasPrefix(rest[i:], []byte("\r\n")) {
+			i++
+		}
+		rest = rest[i+1:]
+	}
+	return len(src) - len(rest)
 }

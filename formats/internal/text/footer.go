@@ -6,8 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-// totalWords are the words with which a row of totals starts.
-var totalWords = [...]string{"total", "totals", "totale", "totaal", "subtotal", "sub total", "sub-total", "grand total", "sum", "summe", "gesamt", "gesamtsumme"}
+// totalWords are the words with which a row of totals starts. A row with another
+// label is known by its values (totals.go).
+var totalWords = [...]string{
+	"total", "totals", "totale", "totaal", "subtotal", "sub total", "sub-total", "grand total", "net total", "sum",
+	"closing balance", "ending balance", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "endsaldo", "合計", "総計", "合计", "总计",
+}
 
 // isTotalLabel reports whether the first word of text, after any punctuation, is one of totalWords.
 func isTotalLabel[Text string | []byte](text Text) bool {
@@ -18,10 +22,10 @@ func isTotalLabel[Text string | []byte](text Text) bool {
 	if len(text) == 0 {
 		return false
 	}
-	if initial := text[0] | 0x20; initial != 't' && initial != 's' && initial != 'g' {
-		return false
-	}
 	for _, word := range totalWords {
+		if text[0]|0x20 != word[0]|0x20 {
+			continue
+		}
 		endsThere := len(text) == len(word) || len(text) > len(word) && !isWordByte(text[len(word)])
 		if endsThere && strings.EqualFold(string(text[:len(word)]), word) {
 			return true
@@ -30,9 +34,16 @@ func isTotalLabel[Text string | []byte](text Text) bool {
 	return false
 }
 
-func (r Record) isTotal() bool { return isTotalLabel(r.firstValue()) }
+func (r Record) isTotal() bool { return r.isSummary || isTotalLabel(r.firstValue()) }
 
 func (r Record) isCodeFence() bool { return strings.HasPrefix(r.value(0), "```") }
+
+// isSentence reports whether r starts like a footnote, and not like a short value.
+func (r Record) isSentence() bool {
+	first := r.firstValue()
+	initial, _ := utf8.DecodeRuneInString(first)
+	return strings.Contains(first, ":") || strings.Count(first, " ") >= 2 || unicode.IsPunct(initial)
+}
 
 // footerStart returns the index at which the footer starts among the last records of
 // a file, or their number if there is no footer. A footer has only rows of totals and
@@ -53,15 +64,13 @@ func isFooter(records []Record, start, fields int) bool {
 	for _, r := range records[start:] {
 		setOff = setOff || r.afterGap
 		first := r.firstValue()
-		initial, _ := utf8.DecodeRuneInString(first)
-		isSentence := strings.Contains(first, ":") || strings.Count(first, " ") >= 2 || unicode.IsPunct(initial)
 		isText := fields > 1 && kindOf(first, nil) >= kindWord && !kindOf(first, nil).isTyped()
 		isOneCell := r.Filled == 1 || r.Spaced && len(r.Values) != fields
 		switch {
 		case r.isTotal():
 			setOff, belowTotal = false, true
 		case r.isCodeFence(), r.isProseComment():
-		case isText && isOneCell && (setOff || belowTotal || len(r.Values) != fields && (isSentence || belowValues)):
+		case isText && isOneCell && (setOff || belowTotal || len(r.Values) != fields && (r.isSentence() || belowValues)):
 		case isText && r.isLabelled() && (setOff || belowTotal):
 		default:
 			return false

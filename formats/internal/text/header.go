@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 )
 
@@ -22,8 +21,10 @@ type Placement struct {
 
 	// Obvious says that the records are a header of plain names and rows as wide.
 	Obvious bool
-	// SkipsText says that lines with text above the table are left out.
-	SkipsText bool
+	// Skipped is how many records with text above the table are left out.
+	Skipped int
+	// Proven says that types, or names that are declared or known, show the header to be one.
+	Proven bool
 	// SecondTable is the line of the header of another table further down, or 0.
 	SecondTable int
 
@@ -49,14 +50,17 @@ type Placement struct {
 // result if there is no record to start a table.
 func FindTable(records []Record, o formats.Options) Placement {
 	given := o.HeaderRow != nil && *o.HeaderRow > 0
-	switch {
-	case len(records) == 0:
+	if len(records) == 0 {
 		return Placement{}
+	}
+	unnamed, _ := knownUnnamed(o, records[0])
+	isPlain := unnamed == 0 && isUniform(records)
+	switch {
 	case given && records[0].Blank():
 		return Placement{Line: records[0].Line, HasHeader: true}
-	case isUniform(records) && o.HeaderRow != nil:
+	case isPlain && o.HeaderRow != nil:
 		return Placement{Line: records[0].Line, HasHeader: given, Obvious: records[0].Filled == len(records[0].Values)}
-	case isUniform(records) && hasObviousHeader(records, o):
+	case isPlain && hasObviousHeader(records, o):
 		return Placement{Line: records[0].Line, HasHeader: true, Obvious: true}
 	}
 	s := newTableSearch(withoutBlanks(records), o)
@@ -101,7 +105,7 @@ func hasObviousHeader(records []Record, o formats.Options) bool {
 	}
 	for field, name := range top.Values {
 		kind := kindOf(name, o.NullValues)
-		isName := kind == kindWord || kind == kindCode && (len(records) == 1 || !samePattern(name, records[1].value(field)))
+		isName := kind == kindWord || kind == kindCode && !hasLikesBelow(records, field)
 		if kind != kindEmpty && (!isName || recursBelow(records, field)) {
 			return false
 		}
@@ -212,6 +216,11 @@ func (s *tableSearch) mayStartTable(top int) bool {
 	}
 	return r.afterGap || s.comments[top-1] || above.isLabelled() || above.Spaced && !r.Spaced ||
 		r.Filled > above.Filled || len(r.Values) != len(above.Values)
+}
+
+// hasProvenNames reports whether a record is a header by the types below it, or by its names.
+func (s *tableSearch) hasProvenNames(record int) bool {
+	return s.isProvenHeader(record) || s.hasDeclaredNames(record) || s.hasKnownNames(record)
 }
 
 func (s *tableSearch) hasDeclaredNames(record int) bool {
@@ -333,106 +342,4 @@ func (s *tableSearch) nextTable(top int) int {
 		}
 	}
 	return len(s.records)
-}
-
-// missingNames returns how many more fields the rows up to end have than their
-// header, if they agree on that.
-func (s *tableSearch) missingNames(top, end int) int {
-	header, rows := s.records[top], s.records[top+1:end]
-	if len(rows) == 0 || len(rows[0].Values) <= len(header.Values) {
-		return 0
-	}
-	fields, agreeing, used := len(rows[0].Values), 0, false
-	for _, r := range rows {
-		switch {
-		case len(r.Values) == fields && !r.Broken:
-			agreeing, used = agreeing+1, used || r.Extent > len(header.Values)
-		case len(r.Values) == len(header.Values) && !r.afterGap && !isTotalLabel(r.firstValue()):
-			return 0
-		}
-	}
-	// One wide row is more likely a bad row, unless the table is known to have the column.
-	isLastField := func(c connector.Column) bool { return c.Name == PlaceName(fields-1) }
-	enough := agreeing >= 2 || slices.ContainsFunc(s.options.Inferred, isLastField) || slices.ContainsFunc(s.options.Columns, isLastField)
-	if used && 2*agreeing >= len(rows) && (enough && 2*len(header.Values) > fields || hasRowNames(header, rows)) {
-		return fields - len(header.Values)
-	}
-	return 0
-}
-
-// hasRowNames reports whether the rows have one field more than the header because
-// each starts with a name of its own. Such names are distinct. They are also quoted
-// although they count the rows, or quoted beside bare values, or stand before
-// columns whose names all follow one pattern.
-func hasRowNames(header Record, rows []Record) bool {
-	fields, seen := len(header.Values)+1, map[string]bool{}
-	if len(rows[0].Values) != fields {
-		return false
-	}
-	allQuoted, counting, bareValues, firstIsText := header.isQuoted(0), true, false, true
-	for _, r := range rows {
-		if len(r.Values) != fields {
-			continue
-		}
-		name := r.Values[0]
-		if name == "" || seen[name] {
-			return false
-		}
-		seen[name] = true
-		allQuoted, firstIsText = allQuoted && r.isQuoted(0), firstIsText && !IsValue(name)
-		counting = counting && strings.Trim(name, "0123456789") == ""
-		for field := 1; field < fields; field++ {
-			bareValues = bareValues || r.Values[field] != "" && !r.isQuoted(field)
-		}
-	}
-	namesAKey := strings.HasSuffix(Loose(header.Values[0]), "id")
-	onePattern := len(header.Values) > 1 && !slices.ContainsFunc(header.Values[1:], func(name string) bool { return !samePattern(name, header.Values[0]) })
-	return allQuoted && (counting && (bareValues || !namesAKey) || bareValues && !namesAKey) || onePattern && firstIsText && IsValue(rows[0].Values[1])
-}
-
-// place describes the winning candidate, with a note for each decision that
-// leaves out lines or could be wrong.
-func (s *tableSearch) place(c candidate) Placement {
-	top, table := s.records[c.top], s.measure(c)
-	p := Placement{Line: top.Line, HasHeader: c.isHeader, Unnamed: table.fields - len(top.Values), SkipsText: c.top > 0}
-	p.Notes = s.notesOnSkipped(c.top)
-	note := func(format string, args ...any) { p.Notes = append(p.Notes, fmt.Sprintf(format, args...)) }
-	switch {
-	case s.options.HeaderRow != nil, c.isHeader && s.hasDeclaredNames(c.top):
-	case !c.isHeader:
-		note("line %d looks like data, so the file is read without a header; header_row overrides this", top.Line)
-	case !top.hasOnlyNames():
-		note("line %d is the header, although it has numbers or dates; if it is data, set header_row to 0", top.Line)
-	case s.comments[c.top]:
-		note("line %d is the header, although it starts like a comment; header_row overrides this", top.Line)
-	case s.typeEvidence(c.top) < 0:
-		note("line %d is the header, although it resembles the rows below it; if it is data, set header_row to 0", top.Line)
-	}
-	if p.Unnamed > 0 {
-		p.RowNames = hasRowNames(top, s.records[c.top+1:table.end])
-		which := "the names are given to the first fields"
-		if p.RowNames {
-			which = "the first field is taken for the name of the row"
-		}
-		note("the header has %d names and the rows have %d fields, so %s; columns with by_position overrides this", len(top.Values), table.fields, which)
-	}
-	// A second table of another width is named by the error at its first line.
-	if table.end < len(s.records) && len(s.records[table.end].Values) == table.fields && s.isSetOff(table.end) {
-		p.SecondTable = s.records[table.end].Line
-		note("%s", secondTableNote(p.SecondTable))
-	}
-	return p
-}
-
-// isSetOff reports whether a blank line is above a record, or above its title.
-func (s *tableSearch) isSetOff(record int) bool {
-	for record > 0 && !s.records[record].afterGap && s.records[record-1].Filled == 1 {
-		record--
-	}
-	return s.records[record].afterGap
-}
-
-func secondTableNote(line int) string {
-	return fmt.Sprintf("line %[1]d looks like the header of a second table, whose lines are read as rows of the first; "+
-		"set header_row to %[1]d to start there, or skip_footer to leave it out", line)
 }

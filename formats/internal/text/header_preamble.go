@@ -73,7 +73,7 @@ func (s *tableSearch) costAboveRows(record int, setOff bool, table tableExtent) 
 // costAboveHeader returns the cost of leaving out a record above the header at top.
 func (s *tableSearch) costAboveHeader(record, top int, setOff bool, table tableExtent, columns []columnSummary) (cost int, possible bool) {
 	r, header := s.records[record], s.records[top]
-	proven := s.isProvenHeader(top) || s.hasDeclaredNames(top) || s.hasKnownNames(top)
+	proven := s.hasProvenNames(top)
 	isSentence := r.Spaced && !header.Spaced && (proven || len(r.Values) != table.fields)
 	isSparse := 2*r.Filled <= table.filled
 	switch {
@@ -119,7 +119,7 @@ func (s *tableSearch) notesOnSkipped(top int) []string {
 	if !slices.Contains(s.comments[:top], false) {
 		return []string{fmt.Sprintf("the comments above line %d are skipped; header_row overrides this", line)}
 	}
-	notes := []string{fmt.Sprintf("the text above line %d is skipped as a title or summary; header_row overrides this", line)}
+	notes := []string{SkippedTextNote(line)}
 	isTabular := func(i int) bool { return s.records[i].Filled > 1 && !s.comments[i] }
 	for first := 0; first < top; first++ {
 		if !isTabular(first) {
@@ -130,10 +130,15 @@ func (s *tableSearch) notesOnSkipped(top int) []string {
 			last++
 		}
 		if last > first {
-			notes = append(notes, fmt.Sprintf("lines %d to %d look like another table, which is not read; header_row and skip_footer select one table",
+			notes = append(notes, fmt.Sprintf("lines %d to %d look like another table, which is not read; to read that one, set header_row and set skip_footer",
 				s.records[first].Line, s.records[last].Line))
 		}
 		first = last
 	}
 	return notes
+}
+
+// SkippedTextNote is the note for a title above the table that starts at a line.
+func SkippedTextNote(line int) string {
+	return fmt.Sprintf("the text above line %d is skipped as a title or summary; header_row overrides this", line)
 }

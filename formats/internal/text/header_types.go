@@ -18,7 +18,7 @@ const (
 	kindEmpty cellKind = iota
 	kindNull           // a null marker, such as NULL or \N
 	kindWord           // text without digits
-	kindCode           // text with digits, such as A001 or $12.50, or an email address
+	kindCode           // text with digits, such as A001 or $12.50, or an identifier such as a URL
 	kindNumber
 	kindDate
 	kindTime
@@ -51,6 +51,9 @@ func kindOf(value string, nullValues []string) cellKind {
 	case strings.EqualFold(value, "true"), strings.EqualFold(value, "false"):
 		return kindBool
 	case !strings.ContainsAny(value, "0123456789@"):
+		if formOf(value) != noForm {
+			return kindCode
+		}
 		return kindWord
 	}
 	text := []byte(value)
@@ -64,27 +67,6 @@ func kindOf(value string, nullValues []string) cellKind {
 		return kindTime
 	}
 	return kindCode
-}
-
-// samePattern reports whether two codes differ only in their numbers, as A001 and
-// A17 do, or are both email addresses.
-func samePattern(a, b string) bool {
-	if strings.Index(a, "@") > 0 && strings.Index(b, "@") > 0 {
-		return true
-	}
-	const numeric = "0123456789.,-"
-	for a != "" && b != "" {
-		restA, restB := strings.TrimLeft(a, numeric), strings.TrimLeft(b, numeric)
-		switch inNumberA, inNumberB := len(restA) < len(a), len(restB) < len(b); {
-		case inNumberA && inNumberB:
-			a, b = restA, restB
-		case a[0] == b[0]:
-			a, b = a[1:], b[1:]
-		default:
-			return false
-		}
-	}
-	return a == b
 }
 
 // The weight of one cell as evidence that its record is a header. A negative
@@ -222,7 +204,7 @@ func (s *tableSearch) weighCell(top, field int, below columnSummary) int {
 		return weighValue(record, field, kind, below)
 	case recursBelow(s.records[top:], field):
 		return recurringName
-	case kind == kindCode && below.pattern != "" && samePattern(value, below.pattern):
+	case kind == kindCode && hasLikesBelow(s.records[top:], field):
 		return unlikelyName
 	case below.kind.isTyped(), kind == kindWord && below.pattern != "":
 		return nameAboveValues

@@ -19,7 +19,8 @@ type Record struct {
 	Filled int      // how many values are not empty
 	Extent int      // the values from this index on are all empty
 
-	afterGap bool // a blank line separates it from the record above
+	afterGap  bool // a blank line separates it from the record above
+	isSummary bool // the rows above show that it is a row of totals, whatever its label
 }
 
 // NewRecord returns a record with its values counted.
@@ -37,10 +38,10 @@ func NewRecord(line int, values []string) Record {
 func (r Record) Blank() bool { return r.Filled == 0 && !r.Broken }
 
 // HasCommentMark reports whether r starts as a comment does. It may still be a
-// header or a row, such as "#id,name" or "#ff0000,red".
+// header or a row, such as "#id,name" or "#1,Ann".
 func (r Record) HasCommentMark() bool {
 	first := r.value(0)
-	return strings.HasPrefix(first, "#") && !isNullMarker(first) || strings.HasPrefix(first, "//") || strings.HasPrefix(first, "-- ")
+	return strings.HasPrefix(first, "#") && !isNullMarker(first) && !isColor(first) || strings.HasPrefix(first, "//") || strings.HasPrefix(first, "-- ")
 }
 
 // isProseComment reports whether r is a comment by its own text, whatever surrounds it.

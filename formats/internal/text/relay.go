@@ -100,8 +100,25 @@ func (r *relay) next() (func() *Block, error) {
 			return nil
 		}
 		r.checkEncoding(b)
+		if final && r.src.Options.SkipFooter > 0 {
+			b.Footer = r.footerRecords(b)
+		}
 		return b
 	}, nil
+}
+
+// footerRecords returns the first lines below the final block, after a blank record
+// if the block ends in a blank line.
+func (r *relay) footerRecords(b *Block) (records []Record) {
+	line := int(b.lineAt(uint32(b.End)))
+	if len(b.Rows) > 0 && int(b.Rows[len(b.Rows)-1].End) < b.End {
+		records = append(records, Record{Line: line - 1})
+	}
+	for rest := r.footer; len(rest) > 0 && len(records) < tailRows; line++ {
+		next := LineStart(rest, 2)
+		records, rest = append(records, r.src.SplitRecord(line, rest[:next])), rest[next:]
+	}
+	return records
 }
 
 func (r *relay) split(b *Block, in <-chan baton, out chan<- baton) bool {

@@ -2,10 +2,12 @@ package text
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
+
+	"github.com/berthdata/berth/connector"
 )
 
 // remarks collect what a read left out, or took for data that may not be. Blocks
@@ -19,7 +21,10 @@ type remarks struct {
 
 	tail        excerpt // the last rows so far, of the blocks that could end in totals
 	plainUpTo   int64   // the first line of the last block that ends in rows without totals
+	sumRow      int     // the line of a row whose numbers are the sums of their columns, or 0
 	secondTable int     // the line of its header, or 0
+	headerAgain int     // the first line that repeats the header, or 0
+	cutRow      bool    // skip_footer leaves out what looks like a row
 
 	doubt     string // why the first doubtful row may have been split wrongly
 	doubtLine int64
@@ -28,10 +33,18 @@ type remarks struct {
 // tailRows is how many of the last rows of a file are searched for totals.
 const tailRows = 16
 
-func (r *remarks) observe(s *Source, b *Block) {
+func (r *remarks) observe(ctx context.Context, t *Table, b *Block) {
+	s := t.Source
 	var tail excerpt
-	var secondTable int
-	endsPlainly := s.JSON || !mayEndInTotals(b)
+	var secondTable, sumRow, headerAgain int
+	if s.endsFile(b) && !s.JSON {
+		sumRow = t.findSumRow(ctx, b)
+	}
+	if b.Offset < sampleBytes && !s.JSON {
+		headerAgain = t.findRepeatedHeader(b)
+	}
+	cutRow := len(b.Footer) > 0 && t.footerHasRow(b)
+	endsPlainly := s.JSON || sumRow == 0 && !s.mayEndInFooter(b)
 	if !endsPlainly {
 		tail = s.excerptOf(b, b.Rows, max(len(b.Rows)-tailRows, 0), len(b.Rows))
 	}
@@ -41,6 +54,10 @@ func (r *remarks) observe(s *Source, b *Block) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.skipped, r.ended = r.skipped+b.Skipped, r.ended || b.Final
+	r.sumRow, r.cutRow = max(r.sumRow, sumRow), r.cutRow || cutRow
+	if headerAgain > 0 && (r.headerAgain == 0 || headerAgain < r.headerAgain) {
+		r.headerAgain = headerAgain
+	}
 	if b.Remark != "" {
 		r.others = append(r.others, b.Remark)
 	}
@@ -65,14 +82,22 @@ func (r *remarks) observe(s *Source, b *Block) {
 	}
 }
 
-// mayEndInTotals reports whether one of the last rows of b starts like a total, or
-// b is so short that its rows may be footnotes to a total in the block before it.
-func mayEndInTotals(b *Block) bool {
-	const longestFootnotes = 4 << 10
-	if len(b.Rows) < tailRows && b.Offset > 0 && b.End <= longestFootnotes {
-		return true
+// findRepeatedHeader returns the line of the first row of b that repeats the header,
+// or 0. Such a row fails a column of any type but string, so other tables are not searched.
+func (t *Table) findRepeatedHeader(b *Block) int {
+	if t.headerless || len(t.Names) < 2 || slices.ContainsFunc(t.columns, func(c tableColumn) bool { return c.typ != connector.String }) {
+		return 0
 	}
-	return slices.ContainsFunc(b.Rows[max(len(b.Rows)-tailRows, 0):], func(row Span) bool { return isTotalLabel(b.Text[row.Start:row.End]) })
+	for row, span := range b.Rows {
+		cells, field := b.Cells[row*t.Fields:], 0
+		for field < len(t.Names) && string(cells[field].In(b.Text)) == t.Names[field] {
+			field++
+		}
+		if field == len(t.Names) {
+			return int(b.lineOf(span))
+		}
+	}
+	return 0
 }
 
 // findSecondTable returns the line of the first row of b that follows a blank line
@@ -113,29 +138,14 @@ func (r *remarks) notes(s *Source) (notes []string) {
 	if r.secondTable > 0 {
 		notes = append(notes, secondTableNote(r.secondTable))
 	}
-	if note := r.noteOnTotals(s); note != "" {
-		notes = append(notes, note)
+	if r.headerAgain > 0 {
+		notes = append(notes, fmt.Sprintf("line %d repeats the header, and is read as data; remove it, or split the file there", r.headerAgain))
+	}
+	if r.cutRow {
+		notes = append(notes, "skip_footer leaves out a line that looks like a row of data, and not like a footer")
+	}
+	if note := r.noteOnFooter(s); note != "" {
+		notes = append(notes, s.withScope(note))
 	}
 	return append(notes, r.others...)
-}
-
-// noteOnTotals names a row of totals at the end of the file, or above its footnotes.
-func (r *remarks) noteOnTotals(s *Source) string {
-	if !r.ended || len(r.tail) == 0 {
-		return ""
-	}
-	records := slices.DeleteFunc(r.tail.records(), func(record Record) bool { return int64(record.Line) < r.plainUpTo })
-	records = records[max(len(records)-tailRows, 0):]
-	footer := records[footerStart(records, s.Fields):]
-	if total := firstTotal(footer); total > 0 {
-		return fmt.Sprintf("line %d looks like a row of totals, and is read as data; to leave out the footer, set skip_footer to %d",
-			total, s.Options.SkipFooter+r.tail.footerLinesFrom(footer[0].Line))
-	}
-	// What follows the total may be data, so no skip_footer is advised.
-	for i, record := range records[:max(len(records)-1, 0)] {
-		if next := records[i+1]; record.isTotal() && (next.afterGap || next.Filled < record.Filled || !strings.Contains(record.firstValue(), " ")) {
-			return fmt.Sprintf("line %d looks like a row of totals, and is read as data, as are the lines below it", record.Line)
-		}
-	}
-	return ""
 }

@@ -33,6 +33,17 @@ type rewriter struct {
 // Rewrite implements [formats.Editor]. Text keeps no trace of a row, so every
 // rewrite is a purge.
 func (t *Table) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
+	if t.KeepsShape == nil {
+		return t.rewrite(ctx, w, edit)
+	}
+	head := &headRecorder{Writer: w, limit: int(t.Start) + recordedHeadBytes}
+	if err := t.rewrite(ctx, head, edit); err != nil {
+		return err
+	}
+	return t.checkShapeIsKept(head)
+}
+
+func (t *Table) rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
 	lineEnd, err := t.lineEnd()
 	if err != nil {
 		return err
@@ -153,6 +164,9 @@ func (r *rewriter) appendRecords(ctx context.Context, lineEnd string) error {
 		return spell.encode(dst, fields, r.rows+first, r.enc)
 	})
 	r.rows += count
+	if note := r.noteOnAppend(r.Source); note != "" && count > 0 && r.edit.Note != nil {
+		r.edit.Note(note)
+	}
 	return err
 }
 

@@ -39,6 +39,9 @@ func (r *rewriter) editBlock(b *Block) (p piece, err error) {
 		return p, nil
 	}
 	defer b.Release()
+	if r.edit.Append != nil && r.edit.Note != nil {
+		r.observe(r.ctx, r.Table, b)
+	}
 	change, err := r.match(b)
 	if change.With != nil {
 		defer change.With.Release()

@@ -82,7 +82,7 @@ func (c *cursor) batch(b *Block) (arrow.RecordBatch, error) {
 	if len(c.Options.Columns) == 0 && (c.all || c.tolerant) {
 		b.Faults, b.Strays = append(b.Faults, b.Strays...), nil // All was asked for, so none may be dropped.
 	}
-	c.observe(c.Source, b)
+	c.observe(c.ctx, c.Table, b)
 	for _, index := range c.tested {
 		c.decodeColumn(b, c.columns[index], c.columns[index].typ.Arrow()).Release()
 	}

@@ -14,6 +14,9 @@ type Source struct {
 	Syntax Syntax
 	// SplitRecord returns the values of one record of a CSV file, however many it has.
 	SplitRecord func(line int, text []byte) Record
+	// KeepsShape, unless it is nil, reports whether an edited copy of the file would be
+	// read with the same header and fields.
+	KeepsShape func(edited formats.Input) (bool, error)
 
 	Sheet      Sheet // in place of a Syntax
 	SheetBytes int64 // what its workbook unpacks to

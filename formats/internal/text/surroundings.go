@@ -84,6 +84,7 @@ func (e excerpt) records() (records []Record) {
 			records, endLine = append(records, r.Record), r.endLine
 		}
 	}
+	markSummaryByType(records)
 	return records
 }
 

@@ -80,6 +80,41 @@ func Shapes() []Case {
 		{Name: "a name and a place for one field", Text: "1,10", Options: `"header_row": 0, "columns": {"id": "int64", "column1": "string"}`, Err: "field 1 … by_position"},
 		{Name: "by_position outranks a place", Text: "1,10", Options: `"header_row": 0, "by_position": true, "columns": {"column3": "string"}`, Columns: "column3 string, column2 int64", Rows: `"1",10`},
 	}
+	for _, text := range []string{
+		"A001,x / A002,y", "SKU-1001,Widget,red / SKU-1002,Gadget,blue", "AB123 / CD456 / EF789 / GH012",
+		"f47ac10b-58cc-4372-a567-0e02b2c3d479 / c9858901-8a57-4791-81fe-4c455b099bc9",
+		"https://example.com/a / http://example.org / https://example.net/b?c=1", "ann@example.com / bo@example.org",
+		"d41d8cd98f00b204e9800998ecf8427e,empty / a00150983cd24fb0d6963f7d28e17f72,short",
+		"DE89370400440532013000,Ann / GB29NWBK60161331926819,Bo", "/usr/bin/env,tool / /etc/hosts,names", `C:\a\b,x / D:\c,y`,
+		"src/main.go,code / docs/index.md,text", "#ff0000,red / #00ff00,green / #0000ff,blue", "#ffffff,white / #000000,black",
+	} {
+		rows := `"` + strings.NewReplacer(",", `","`, " / ", `" / "`, `\`, `\\`).Replace(text) + `"`
+		cases = append(cases, Case{Name: "no header above " + text, Text: text, Rows: rows, Note: isData})
+	}
+	for _, text := range []string{
+		"col1,col2 / val1,val2", "col1,col2 / col3,col4", "Q1,Q2 / A1,B2", "h1,h2 / a,b", "url,path / https://example.com,/etc/hosts", "md5,sha1 / d41d8cd98f00b204e9800998ecf8427e,x",
+		"address1,address2 / High St 12,Flat 3", "km/h,and/or / a/b.c,/d", "FY2023,FY2024 / good,bad",
+	} {
+		_, row, _ := strings.Cut(text, " / ")
+		cases = append(cases, Case{Name: "a header in " + text, Text: text, Rows: `"` + strings.ReplaceAll(row, ",", `","`) + `"`, Note: "-"})
+	}
+	const byPosition = `"by_position": true, "columns": {"name": "string", "city": "string"}`
+	cases = append(cases, []Case{
+		{Name: "a header that has no declared name", Text: "Alice,London / Bob,Paris", Options: byPosition, Rows: `"Bob","Paris"`, Note: "none of the declared names"},
+		{Name: "a header that has one declared name", Text: "Name,Town / Bob,Paris", Options: byPosition, Rows: `"Bob","Paris"`, Note: "-"},
+		{Name: "a proven header that has no declared name", Text: "who,n / Bob,1", Options: byPosition, Rows: `"Bob","1"`, Note: "-"},
+
+		{Name: "skip_footer leaves out a row", Text: "item,n / a,5 / b,6", Options: `"skip_footer": 1`, Rows: `"a",5`, Note: "looks like a row of data"},
+		{Name: "skip_footer leaves out a row and a total", Text: "item,n / a,5 / b,6 / Total,11", Options: `"skip_footer": 2`, Rows: `"a",5`, Note: "looks like a row of data"},
+		{Name: "skip_footer leaves out the only row", Text: "item,n / a,5", Options: `"skip_footer": 1`, Note: "looks like a row of data"},
+		{Name: "skip_footer leaves out a total", Text: "item,n / a,5 / Total,5", Options: `"skip_footer": 1`, Rows: `"a",5`, Note: "-"},
+		{Name: "skip_footer leaves out a total without a label", Text: "item,n / a,5 / b,6 / ,11", Options: `"skip_footer": 1`, Rows: `"a",5 / "b",6`, Note: "-"},
+		{Name: "skip_footer leaves out a total by its sum", Text: "item,n / a,5 / b,6 / All,11", Options: `"skip_footer": 1`, Rows: `"a",5 / "b",6`, Note: "-"},
+		{Name: "numbers that count are no total", Text: "n / 1 / 2 / 3", Rows: "1 / 2 / 3", Note: "-"},
+		{Name: "small sums are no total", Text: "k,m,n / a,1,10 / b,2,20 / c,3,30", Rows: `"a",1,10 / "b",2,20 / "c",3,30`, Note: "-"},
+		{Name: "a row without a label is no total", Text: "k,n / a,1 / b,2 / ,4", Rows: `"a",1 / "b",2 / null,4`, Note: "-"},
+		{Name: "a repeated header", Text: "name,city / ann,oslo / name,city / bo,rome", Rows: `"ann","oslo" / "name","city" / "bo","rome"`, Note: "line 3 repeats the header"},
+	}...)
 	for _, marker := range []string{"NULL", `\N`, "NA", "n/a", "None"} {
 		cases = append(cases, Case{
 			Name: "no header and the null marker " + marker, Text: strings.Replace(people, "NULL", marker, 1),
@@ -119,6 +154,12 @@ func Advices() []Advice {
 		{Name: "a header that header_row denies", Text: "k,n / 1,2", Options: typed + `, "header_row": 0`, Says: "line 1", Rows: "1,2"},
 		{Name: "a second table", Text: "k,n / 1,2 / 3,4 /  / By region / region,sum / north,6", Options: typed, Says: "line 6 looks like the header of a second table", Rows: "1,2 / 3,4"},
 		{Name: "a second table far down", Text: long + " /  / a,b,c / 1,2,3", Options: typed, Says: "line 303 looks like the header of a second table", Rows: longRows},
+		{Name: "a total without a label", Text: "item,qty,amount / apple,1,3.5 / pear,2,4.25 / ,3,7.75", Says: "line 4 looks like a row of totals", Rows: `"apple",1,3.5 / "pear",2,4.25`},
+		{Name: "a total without a label far down", Text: long + " / ,600", Says: "line 302 looks like a row of totals", Rows: longRows},
+		{Name: "a total called All", Text: sales + " / All,3", Says: "line 4 looks like a row of totals", Rows: salesRows},
+		{Name: "a total in Japanese", Text: sales + " / 合計,3", Says: "line 4 looks like a row of totals", Rows: salesRows},
+		{Name: "a total with an unknown label", Text: "item,n / a,120 / b,31 / c,7 / Yhteensä,158", Says: "line 5 looks like a row of totals", Rows: `"a",120 / "b",31 / "c",7`},
+		{Name: "a footnote below text", Text: "name,city / Ann,Oslo / , / Source: ONS,", Says: "line 4 looks like a footnote", Rows: `"Ann","Oslo"`},
 
 		{Name: "a bad value in the first row", Text: "k,n / 1,x / 3,4", Options: typed, Says: "line 2"},
 		{Name: "a bad key in the first row", Text: "k,name / x,Ann / 3,Bo", Options: `"columns": {"k": "int64"}`, Says: "line 2"},
@@ -129,7 +170,7 @@ func Advices() []Advice {
 	}
 }
 
-var advisedOption = regexp.MustCompile(`(?:set|and) (header_row|skip_footer|by_position) to (\d+|true)`)
+var advisedOption = regexp.MustCompile(`set (header_row|skip_footer|by_position) to (\d+|true)`)
 
 // FollowAdvice reads a file, sets the options that the first advice of its error
 // or its notes gives, and checks that the read then gives the right rows.
