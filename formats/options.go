@@ -75,6 +75,13 @@ type Options struct {
 	// is nil, it is found from the file.
 	HeaderRow *int `json:"header_row,omitempty"`
 
+	// HeaderSource says where HeaderRow comes from, if it is set.
+	HeaderSource HeaderSource `json:"-"`
+
+	// SkipRows is how many lines to leave out at the start, blank ones included. The
+	// table is looked for below them. It has no effect if HeaderRow names a line.
+	SkipRows int `json:"skip_rows,omitempty"`
+
 	// ByPosition gives Columns to the first fields in order, whatever their names.
 	// That is also so in a file without a header, except that there a name such as
 	// column3 stands for the field that has it.
@@ -107,6 +114,17 @@ type Options struct {
 	Timezone string `json:"timezone,omitempty"`
 }
 
+// A HeaderSource says who chose [Options.HeaderRow]. A reader gives notes on a choice
+// that the user did not make.
+type HeaderSource uint8
+
+// The sources of [Options.HeaderRow].
+const (
+	HeaderDeclared         HeaderSource = iota
+	HeaderStored                        // an effect recorded it when it wrote the file
+	HeaderStoredBeforeEdit              // the same, but another program has changed the file since
+)
+
 // ByColumn maps the name of a column, or "*" for all others, to the value of an
 // option. In JSON it is that object, or one value for every column.
 type ByColumn map[string]string
@@ -131,7 +149,7 @@ func (o Options) Verbatim(columns connector.Columns) Options {
 	o.Separator = cmp.Or(o.Separator, ",")
 	o.HeaderRow = cmp.Or(o.HeaderRow, new(1))
 	o.ByPosition = o.ByPosition || *o.HeaderRow == 0
-	o.KeepEmptyRows, o.SkipFooter = true, 0
+	o.KeepEmptyRows, o.SkipRows, o.SkipFooter = true, 0, 0
 	marks := ByColumn{"*": "."}
 	maps.Copy(marks, o.DecimalMark)
 	o.DecimalMark = marks

@@ -125,7 +125,7 @@ func (f *filePlace) rewrite(ctx context.Context, item *effects.Item, cond journa
 func (f *filePlace) stage(ctx context.Context, item *effects.Item, cond journal.Condition, c *change) error {
 	var counts tally
 	err := f.preview.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
-		if err := f.edit(ctx, w, c, &counts); err != nil {
+		if err := f.edit(ctx, w, item, c, &counts); err != nil {
 			return nil, err
 		}
 		if err := c.checkKeysAreNew(ctx, f.opened); err != nil || !f.format.Text {
@@ -141,7 +141,7 @@ func (f *filePlace) stage(ctx context.Context, item *effects.Item, cond journal.
 }
 
 // edit writes the file with c, or returns journal.ErrUnchanged if c changes no row.
-func (f *filePlace) edit(ctx context.Context, w io.Writer, c *change, counts *tally) error {
+func (f *filePlace) edit(ctx context.Context, w io.Writer, item *effects.Item, c *change, counts *tally) error {
 	// A purge also clears what an earlier delete left, which in text is nothing.
 	mayStay := !c.purge || f.format.Text
 	if mayStay && c.isDelete() && !f.isPlainCSV() {
@@ -149,7 +149,9 @@ func (f *filePlace) edit(ctx context.Context, w io.Writer, c *change, counts *ta
 			return cmp.Or(err, journal.ErrUnchanged)
 		}
 	}
-	err := f.opened.(formats.Editor).Rewrite(ctx, w, c.edit(counts, true))
+	edit := c.edit(counts, true)
+	edit.Note = func(note string) { item.Notes = append(item.Notes, note) }
+	err := f.opened.(formats.Editor).Rewrite(ctx, w, edit)
 	if err == nil && mayStay && counts.of("") == (effects.RowChanges{}) {
 		return journal.ErrUnchanged
 	}

@@ -62,6 +62,8 @@ func readShape(in formats.Input) (shape, error) {
 			return s, err
 		case final && given != nil && *given > 1:
 			return s, &connector.ParseError{File: in.Name, Reason: "the file ends before header_row"}
+		case final && in.Options.SkipRows > 0 && len(in.Options.Columns) == 0:
+			return s, &connector.ParseError{File: in.Name, Reason: "the file has nothing below the lines that skip_rows leaves out"}
 		case final && given != nil && *given == 0 && len(in.Options.Columns) > 0:
 			return s, nil
 		case final:

@@ -41,10 +41,19 @@ func findShape(in formats.Input, head *text.Block) (shape, error) {
 	if in.Options.Separator != "" {
 		candidates = string(d.separator)
 	}
+	hasTitle := false
 	if row := in.Options.HeaderRow; row != nil && *row > 0 {
-		start, line = text.LineStart(head.Text, *row), *row
+		header := text.LineStart(head.Text, *row)
+		hasTitle = header > start && len(bytes.Trim(head.Text[start:header], separators+" \"\r\n")) > 0
+		start, line = header, *row
+	} else if skip := in.Options.SkipRows; skip >= line {
+		start, line = text.LineStart(head.Text, skip+1), skip+1
 	}
-	return d.bestShape(in, head, start, line, candidates)
+	s, err := d.bestShape(in, head, start, line, candidates)
+	if hasTitle && in.Options.HeaderSource != formats.HeaderDeclared {
+		s.place.Notes = append(s.place.Notes, text.SkippedTextNote(line))
+	}
+	return s, err
 }
 
 // bestShape chooses, among some separators, the one under which the records from the

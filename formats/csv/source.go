@@ -29,6 +29,11 @@ func (s shape) source(in formats.Input) (*text.Source, error) {
 			src.Options.QuotedNulls = new(s.quotesAll())
 		}
 	} else if len(rows) > 0 {
+		notes, err := text.CheckStillHeaderless(in, plain(rows))
+		if err != nil {
+			return nil, err
+		}
+		src.Notes = append(src.Notes, notes...)
 		src.Start, src.Line = int64(rows[0].Start), int64(rows[0].Line)
 		if s.place.Skipped > 0 {
 			// Under header_row 0, a title that is padded with separators would be a row.

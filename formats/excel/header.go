@@ -16,7 +16,7 @@ func (b *workbook) source(sh sheet, notes []string) (*text.Source, error) {
 	}
 	o := b.Options
 	src := &text.Source{Input: b.Input, SheetBytes: b.unpacked, Notes: notes}
-	g := &grid{workbook: b, part: sh.part, top: 1}
+	g := &grid{workbook: b, part: sh.part, top: 1 + o.SkipRows}
 	src.Sheet = g
 	switch {
 	case o.HeaderRow != nil && *o.HeaderRow > 0 && (len(rows) == 0 || rows[0].line != *o.HeaderRow):
@@ -24,8 +24,16 @@ func (b *workbook) source(sh sheet, notes []string) (*text.Source, error) {
 	case len(rows) == 0 && (o.HeaderRow == nil || len(o.Columns) == 0):
 		return nil, b.parseError("the sheet %q is empty", sh.name)
 	}
-	place := text.FindTable(records(rows, usedColumns(rows)), o)
+	head := records(rows, usedColumns(rows))
+	place := text.FindTable(head, o)
 	src.Place(place)
+	if !place.HasHeader {
+		notes, err := text.CheckStillHeaderless(b.Input, head)
+		if err != nil {
+			return nil, err
+		}
+		src.Notes = append(src.Notes, notes...)
+	}
 	if o.HeaderRow == nil {
 		g.top = place.Line
 		rows = slices.DeleteFunc(rows, func(r row) bool { return r.line < g.top })
@@ -51,11 +59,15 @@ func (b *workbook) source(sh sheet, notes []string) (*text.Source, error) {
 	return src, nil
 }
 
-// firstRows returns rows that are not blank, from header_row if that is set.
+// firstRows returns rows that are not blank, from header_row or below skip_rows if those are set.
 func (b *workbook) firstRows(part string) (rows []row, _ error) {
 	reader, err := b.rows(part)
 	if err != nil {
 		return nil, err
+	}
+	top := 1 + b.Options.SkipRows
+	if header := b.Options.HeaderRow; header != nil && *header > 0 {
+		top = *header
 	}
 	var count text.HeadCounter
 	for size := 0; count.Rows() < text.HeadRecords && size <= b.Limits.RecordBytes; {
@@ -63,7 +75,7 @@ func (b *workbook) firstRows(part string) (rows []row, _ error) {
 		if r == nil {
 			break
 		}
-		if header := b.Options.HeaderRow; !r.blank() && (header == nil || r.line >= *header) {
+		if !r.blank() && r.line >= top {
 			rows, size = append(rows, row{r.line, slices.Clone(r.text), slices.Clone(r.cells)}), size+len(r.text)
 			count.Add(text.NewRecord(r.line, []string{r.trimmed(r.cells[0])}))
 		}

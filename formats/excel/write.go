@@ -42,7 +42,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 		}
 	}
 	// The sheet is the last part. How its text is spelled is up to the encoder.
-	out.Options = formats.Options{Columns: o.Columns, HeaderRow: o.HeaderRow, ByPosition: o.ByPosition, SkipFooter: o.SkipFooter}
+	out.Options = formats.Options{Columns: o.Columns, HeaderRow: o.HeaderRow, ByPosition: o.ByPosition, SkipRows: o.SkipRows, SkipFooter: o.SkipFooter}
 	count, err := text.Write(ctx, out, rows, enc)
 	if err != nil {
 		return 0, err

@@ -15,7 +15,7 @@ import (
 
 // Write encodes each row as an object with every key, on a line of its own.
 func (f Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
-	out.Options.HeaderRow, out.Options.ByPosition, out.Options.SkipFooter = nil, false, 0
+	out.Options.HeaderRow, out.Options.ByPosition, out.Options.SkipRows, out.Options.SkipFooter = nil, false, 0, 0
 	layout := &syntax{array: *cmp.Or(out.Style.JSONArray, &f.Array)}
 	return text.Write(ctx, out, rows, layout.Encoder(cmp.Or(out.Style.LineEnd, "\n")))
 }

@@ -86,6 +86,7 @@ func Open(ctx context.Context, in Input) (*Table, error) {
 	t := &Table{in: in, options: in.Options, typed: map[string]bool{}, layout: formats.Layout{Rows: -1, Virtual: virtual}}
 	t.siblings.Currencies = new(formats.Currencies)
 	t.layout.Currencies = t.siblings.Currencies
+	t.siblings.ShareOptions = true
 	for _, m := range in.Members {
 		t.layout.Size += m.File.Size()
 	}

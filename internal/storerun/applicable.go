@@ -16,7 +16,7 @@ var (
 	notForCSV   = []string{"sheet", "sparse_keys"}
 	jsonOptions = []string{"sample", "union_by_name", "compression", "encoding", "null_values", "date_format", "timezone", "sparse_keys"}
 	bookOptions = []string{
-		"sample", "union_by_name", "sheet", "header_row", "by_position", "skip_footer", "keep_empty_rows",
+		"sample", "union_by_name", "sheet", "header_row", "by_position", "skip_rows", "skip_footer", "keep_empty_rows",
 		"null_values", "date_format", "decimal_mark", "timezone",
 	}
 	optionsByFormat = map[string][]string{

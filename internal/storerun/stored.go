@@ -32,12 +32,18 @@ func (s *Stored) under(declared formats.Options) (formats.Options, error) {
 	options := s.Options
 	if s.Edited {
 		// An editor may have changed these, and assuming them would give wrong rows with no error.
-		options.Encoding, options.SkipFooter = "", 0
+		options.Encoding, options.SkipRows, options.SkipFooter = "", 0, 0
 		if !options.ByPosition && options.HeaderRow != nil && *options.HeaderRow > 0 {
 			options.HeaderRow = nil
 		}
 	}
 	options, err := overlay(options, declared)
+	if declared.HeaderRow == nil && options.HeaderRow != nil {
+		options.HeaderSource = formats.HeaderStored
+		if s.Edited {
+			options.HeaderSource = formats.HeaderStoredBeforeEdit
+		}
+	}
 	options.Strict = s.strictColumns(declared.Columns)
 	return options, err
 }

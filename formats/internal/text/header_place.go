@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // This file turns the choice of [FindTable] into a [Placement] with its notes.
@@ -49,6 +50,28 @@ func (s *tableSearch) place(c candidate) Placement {
 // hasNoDeclaredName reports whether columns are declared, and r has none of their names.
 func hasNoDeclaredName(r Record, declared connector.Columns) bool {
 	return len(declared) > 0 && !slices.ContainsFunc(declared, func(c connector.Column) bool { return r.HasNames(connector.Columns{c}) })
+}
+
+// CheckStillHeaderless looks for a header in a file that had none when an effect
+// wrote it, and that another program has changed since. It fails if the first record
+// is plainly a header, and returns a note if it could be one.
+func CheckStillHeaderless(in formats.Input, records []Record) (notes []string, _ error) {
+	if in.Options.HeaderSource != formats.HeaderStoredBeforeEdit {
+		return nil, nil
+	}
+	s := newTableSearch(withoutBlanks(records), in.Options)
+	if len(s.records) == 0 {
+		return nil, nil
+	}
+	const advice = "if it is a row, set header_row to 0, and if it is a header, read the file with the table option ignore_stored_types"
+	switch top := s.records[0]; {
+	case s.isProvenHeader(0) || s.hasDeclaredNames(0):
+		return nil, &connector.ParseError{File: in.Name, Line: int64(top.Line),
+			Reason: "this looks like a header, but the file had none when it was stored; " + advice}
+	case s.typeEvidence(0)+headerPrior >= 0:
+		return []string{fmt.Sprintf("line %d is read as a row, because the file had no header when it was stored, but it has been changed since; %s", top.Line, advice)}, nil
+	}
+	return nil, nil
 }
 
 // isSetOff reports whether a blank line is above a record, or above its title.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // Loose returns what is left of a name without its case, spaces and underscores.
@@ -24,6 +25,7 @@ func Loose(name string) string {
 // Place takes over what [FindTable] found, and records it in the options.
 func (s *Source) Place(p Placement) {
 	s.Notes, s.notedSecondTable, s.headerless = append(s.Notes, p.Notes...), p.SecondTable > 0, !p.HasHeader
+	s.Options.HeaderSource = formats.HeaderDeclared
 	if p.HasHeader {
 		s.Options.HeaderRow = new(p.Line)
 		return

@@ -56,8 +56,8 @@ func Open(ctx context.Context, s *Source) (*Table, error) {
 
 // CheckRows refuses options that count rows backwards.
 func CheckRows(o formats.Options) error {
-	if o.HeaderRow != nil && *o.HeaderRow < 0 || o.SkipFooter < 0 {
-		return connector.Errorf(connector.ErrInvalid, "header_row and skip_footer cannot be negative")
+	if o.HeaderRow != nil && *o.HeaderRow < 0 || o.SkipRows < 0 || o.SkipFooter < 0 {
+		return connector.Errorf(connector.ErrInvalid, "header_row, skip_rows and skip_footer cannot be negative")
 	}
 	return nil
 }

@@ -165,6 +165,8 @@ func checkWritable(schema *arrow.Schema, o formats.Options) error {
 		err = errors.New("a text file needs at least one column")
 	case o.SkipFooter > 0:
 		err = errors.New("a table with skip_footer cannot be stored: its last rows would be taken for the footer")
+	case o.SkipRows > 0:
+		err = errors.New("a table with skip_rows cannot be stored: its first rows would be left out")
 	case positional && !slices.Equal(declared, names[:min(len(declared), len(names))]):
 		err = fmt.Errorf("the table is read by position, so the rows must start with the columns %q", declared)
 	default:

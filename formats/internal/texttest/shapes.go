@@ -103,6 +103,8 @@ func Shapes() []Case {
 		{Name: "a header that has no declared name", Text: "Alice,London / Bob,Paris", Options: byPosition, Rows: `"Bob","Paris"`, Note: "none of the declared names"},
 		{Name: "a header that has one declared name", Text: "Name,Town / Bob,Paris", Options: byPosition, Rows: `"Bob","Paris"`, Note: "-"},
 		{Name: "a proven header that has no declared name", Text: "who,n / Bob,1", Options: byPosition, Rows: `"Bob","1"`, Note: "-"},
+		{Name: "skip_rows above rows without a header", Text: "a,b / c,d /  / e,f / 1,2", Options: `"skip_rows": 4, "header_row": 0`, Rows: "1,2", Note: "-"},
+		{Name: "skip_rows above a header", Text: "1,2 / k,n / 3,4", Options: `"skip_rows": 1`, Columns: "k int64, n int64", Rows: "3,4", Note: "-"},
 
 		{Name: "skip_footer leaves out a row", Text: "item,n / a,5 / b,6", Options: `"skip_footer": 1`, Rows: `"a",5`, Note: "looks like a row of data"},
 		{Name: "skip_footer leaves out a row and a total", Text: "item,n / a,5 / b,6 / Total,11", Options: `"skip_footer": 2`, Rows: `"a",5`, Note: "looks like a row of data"},

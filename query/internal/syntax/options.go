@@ -97,10 +97,10 @@ func (r *reading) finish() {
 	switch {
 	case r.set["header_row"] != nil && (r.header != nil || r.skip > 0):
 		r.refuse("header_row together with header or skip")
-	case r.header != nil && !*r.header && r.skip > 0:
-		r.refuse("skip together with header = false")
 	case r.header != nil && !*r.header:
-		r.set["header_row"] = 0
+		if r.set["header_row"] = 0; r.skip > 0 {
+			r.set["skip_rows"] = r.skip
+		}
 	case r.header != nil, r.skip > 0:
 		r.set["header_row"] = r.skip + 1
 	}

@@ -78,7 +78,7 @@ func TestRefusals(t *testing.T) {
 		"FROM read_csv(['a', 'b'])":                        "one path",
 		"FROM read_csv(lower('a'))":                        "constants and parameters",
 		"FROM read_csv('a', header = 7)":                   "true or false",
-		"FROM read_csv('a', header = false, skip = 1)":     "skip together",
+		"FROM read_csv('a', header_row = 0, skip = 1)":     "header_row together",
 		"FROM read_parquet('a', delim = ',')":              "does not take the option delim",
 		"FROM LIST_FILES(c, glob => '')":                   "is empty",
 		"FROM glob('')":                                    "is empty",
