@@ -121,7 +121,7 @@ func TestJSONThatIsOnlyPassedOnStaysAsWritten(t *testing.T) {
 	p := newPlace(t, map[string]local.Table{"copy": {Path: "copy.jsonl"}}, localtest.Files{"t.jsonl": `{"s":` + first + "}\n" + `{"s":` + second + "}\n"})
 	p.want("FROM 't.jsonl'", "s; "+first+"; "+second)
 	p.want("SELECT s->>'at' AS t FROM 't.jsonl' LIMIT 1", "t; 2024-03-25T10:00:00+02:00")
-	p.want(`SELECT hour(s."at") AS h, s.b FROM 't.jsonl'`, "h,b; 8,1.5; ,2.0")
+	p.want(`SELECT hour(s."at"::TIMESTAMPTZ) AS h, s.b FROM 't.jsonl'`, "h,b; 8,1.5; ,2.0")
 	p.apply("FROM 't.jsonl' |> EFFECT STORE local.copy")
 	p.want("FROM local.copy", "s; "+first+"; "+second)
 }

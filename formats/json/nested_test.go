@@ -39,7 +39,7 @@ func TestShapeOfTheSample(t *testing.T) {
 		`[{"n":1},null]|[]`:                                   "array<struct<n: int64>>",
 		`[[{"a":{"b":[true]}}]]`:                              "array<array<struct<a: struct<b: array<bool>>>>>",
 		`{"\u00e9 \"":"007","big":70000000000000000001}`:      `struct<"é \"": string, big: decimal(38,0)>`,
-		`{"at":"2024-03-25T10:00:00.000000001Z","none":null}`: "struct<at: timestamp(9), none: string>",
+		`{"at":"2024-03-25T10:00:00.000000001Z","none":null}`: "struct<at: string, none: string>",
 		`{"v":{"n":1},"e":{},"l":[]}|{"v":[2]}`:               "struct<v: json, e: json, l: json>",
 		`{"in":{"v":1},"n":1}|{"in":{"v":"a"}}`:               "struct<in: json, n: int64>",
 		`{"v":1}|{"v":"a"}`:                                   "json",

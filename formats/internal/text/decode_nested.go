@@ -13,6 +13,11 @@ import (
 
 // list decodes JSON arrays: their elements are a column of their own.
 func (d *decoder) list(r reading, dt *arrow.ListType) arrow.ArrayData {
+	return d.listOf(r, dt, (*decoder).decode)
+}
+
+// listOf is list with a given way to decode the elements.
+func (d *decoder) listOf(r reading, dt *arrow.ListType, decode func(*decoder, reading, arrow.DataType) arrow.ArrayData) arrow.ArrayData {
 	buf, offsets := pool.Buffer[int32](d.mem, d.n+1)
 	offsets[0] = 0
 	inner := decoder{mem: d.mem, depth: d.depth - 1}
@@ -24,7 +29,7 @@ func (d *decoder) list(r reading, dt *arrow.ListType) arrow.ArrayData {
 		}
 	})
 	r.typ, r.numerals.mark = r.typ.Elem(), 0
-	elements := inner.decode(r, dt.Elem())
+	elements := decode(&inner, r, dt.Elem())
 	for _, element := range inner.bad {
 		row, _ := slices.BinarySearch(offsets[1:], int32(element+1))
 		d.bad = append(d.bad, row)

@@ -65,11 +65,14 @@ func (d *decoder) structs(r reading, dt *arrow.StructType) arrow.ArrayData {
 	return d.finishNested(dt, children)
 }
 
-// decodeField is decode for a field of a struct. One that was inferred to be a string takes no
-// number, which would then sort as text. The sample may have had only NULLs for it.
+// decodeField is decode for a field of a struct. An inferred one takes only values that it would not respell.
 func (d *decoder) decodeField(r reading, dt arrow.DataType) arrow.ArrayData {
-	for row := 0; r.inferred && r.typ == connector.String && row < d.n; row++ {
-		if size := d.at(row).Size; size != 0 && size&Quoted == 0 {
+	kind := r.typ.Kind()
+	if kind == connector.KindArray {
+		return d.listOf(r, dt.(*arrow.ListType), (*decoder).decodeField)
+	}
+	for row := 0; r.inferred && row < d.n; row++ {
+		if cell := d.at(row); cell.Size != 0 && !d.fitsVerbatim(cell, kind) {
 			d.bad = append(d.bad, row)
 		}
 	}
@@ -128,7 +131,7 @@ func (c *cells) eachMember(object Cell, depth int, visit func(key []byte, value 
 
 // shapeHint says which part of a value does not fit a nested column, and how to read it anyway.
 func (c tableColumn) shapeHint(value []byte) string {
-	const advice = "; declared as json, the column takes values of any shape"
+	const advice = "; declare the column as a struct that fits it; declared as json, the column takes values of any shape"
 	const anyDepth = 1000 // The value has passed the table's own limit, or is reported as malformed.
 	text := append([]byte{' '}, value...)
 	cell, end := JSONCell(text, 1, anyDepth)
@@ -164,8 +167,12 @@ func findMisfit(c *cells, r reading, path string, depth int) (problem string) {
 		element.typ = r.typ.Elem()
 		problem = findMisfit(alone(cell).elements(depth, func(int, int, bool, bool) {}), element, path+"[]", depth-1)
 	}
-	if problem == "" {
-		problem = fmt.Sprintf("%s is %.40s, where %.60s is expected", path, cell.In(c.text), r.typ)
+	if problem != "" {
+		return problem
 	}
-	return problem
+	value := fmt.Sprintf("%.40s", cell.In(c.text))
+	if cell.Size&Quoted != 0 {
+		value = `"` + value + `"`
+	}
+	return fmt.Sprintf("%s is %s, where %.60s is expected", path, value, r.typ)
 }

@@ -48,6 +48,7 @@ func (t *Table) Reparse(ctx context.Context, requests []connector.TypeRequest) (
 		}
 		added[len(wider.columns)] = addedColumn{original, digits}
 		wider.columns = append(wider.columns, col)
+		wider.nestedFields += countFields(col.typ)
 		wider.layout.Evidence = append(wider.layout.Evidence, formats.Evidence{})
 		fields = append(fields, arrow.Field{Name: formats.ReparsedName(col.name), Type: col.typ.Arrow(), Nullable: true})
 	}

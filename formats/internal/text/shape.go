@@ -48,7 +48,8 @@ func (t *Table) inferShapes(ctx context.Context) error {
 			c.reading, t.layout.Evidence[s.index].Shape = found.reading, found.sampled
 			fields[s.index].Type = found.typ.Arrow()
 			t.nestedFields += countFields(found.typ)
-			t.ownSpelling = t.ownSpelling || found.hasLocalDates
+			t.layout.Evidence[s.index].DateFormat = found.dateFormat // Later files of a load are held to it.
+			t.ownSpelling = t.ownSpelling || found.dateFormat != ""
 		}
 	}
 	t.layout.Schema = arrow.NewSchema(fields, nil)

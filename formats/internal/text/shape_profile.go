@@ -25,6 +25,7 @@ type shapeProfile struct {
 	layout *layout        // from date_format
 
 	scalars, arrays, objects int // how many values of each kind
+	isoDates                 int // how many of the scalars
 
 	leaf     profile
 	elements *shapeProfile
@@ -61,6 +62,9 @@ func (p *shapeProfile) add(c *cells) {
 		case cell.Size == 0:
 		case !c.nested(cell):
 			p.scalars++
+			if c.isISODate(cell) {
+				p.isoDates++
+			}
 		case c.text[cell.Start] == '[':
 			p.arrays++
 		default:
@@ -111,9 +115,9 @@ type shapeVerdict struct {
 	sampled arrow.DataType // as typ, but with Arrow's null type where the sample had no value
 
 	// problem says why an object was left as json or, if the type is given, why it cannot be read.
-	problem       string
-	mixedScalars  bool // no one type holds the values, so the object around them has to stay json
-	hasLocalDates bool // a date format was found from this file alone
+	problem      string
+	mixedScalars bool   // no one type holds the values, so the object around them has to stay json
+	dateFormat   string // of the declared fields whose dates are not in ISO 8601
 }
 
 // conclude chooses the reading of the values at path. That of their column gives the time zone.
@@ -132,7 +136,13 @@ func (p *shapeProfile) conclude(column reading, path string) shapeVerdict {
 		return v
 	}
 	leaf := p.leaf.conclude(habits{})
-	v := shapeVerdict{reading: leaf.reading, sampled: leaf.typ.Arrow(), hasLocalDates: leaf.calendar.layout != nil}
+	if column.inferred {
+		leaf = p.verbatimReading(leaf)
+	}
+	v := shapeVerdict{reading: leaf.reading, sampled: leaf.typ.Arrow()}
+	if leaf.calendar.layout != nil {
+		v.dateFormat = leaf.calendar.layout.format
+	}
 	v.inferred, v.numerals.inferred, v.calendar.inferred, v.calendar.zone = column.inferred, column.inferred, column.inferred, column.calendar.zone
 	v.numerals.strict = column.numerals.strict
 	switch {
@@ -164,7 +174,10 @@ func (p *shapeProfile) concludeStruct(column reading, path string) shapeVerdict 
 		if member.mixedScalars {
 			return jsonVerdict(fmt.Sprintf("%q has values of several types under the key %q", path, key))
 		}
-		v.problem, v.hasLocalDates = cmp.Or(v.problem, member.problem), v.hasLocalDates || member.hasLocalDates
+		v.problem, v.dateFormat = cmp.Or(v.problem, member.problem), cmp.Or(v.dateFormat, member.dateFormat)
+		if v.problem == "" && member.dateFormat != "" && member.dateFormat != v.dateFormat {
+			v.problem = fmt.Sprintf("%s has dates in the forms %s and %s, and a column has only one; declare the fields of one form as strings", path, v.dateFormat, member.dateFormat)
+		}
 		v.fields.names, v.fields.readings, v.fields.index[key] = append(v.fields.names, key), append(v.fields.readings, member.reading), i
 		columns = append(columns, connector.Column{Name: key, Type: member.typ})
 		sampled = append(sampled, arrow.Field{Name: key, Type: member.sampled, Nullable: true})
