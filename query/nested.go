@@ -27,6 +27,7 @@ func (p *Program) checkNested(ctx context.Context) (usesStructs bool, _ error) {
 		}
 	}
 	usesStructs = p.parsed.InspectsTypes
+	var plans []*nested.Plan
 	for i, sql := range p.queries() {
 		if !mayHaveJSON && !strings.Contains(sql, "->") && !strings.Contains(strings.ToLower(sql), "json") {
 			continue
@@ -35,10 +36,14 @@ func (p *Program) checkNested(ctx context.Context) (usesStructs bool, _ error) {
 		if err != nil {
 			return false, err
 		}
-		if plan == nil { // It has a PIVOT, or an error that the check will report.
+		if plan != nil {
+			plans = append(plans, plan)
+		} else { // It has a PIVOT, or an error that the check will report.
 			for _, variant := range syntax.PlannableVariants(sql) {
-				if _, err := p.checkJSONAccess(ctx, variant); err != nil {
+				if part, err := p.checkJSONAccess(ctx, variant); err != nil {
 					return false, err
+				} else if part != nil {
+					plans = append(plans, part)
 				}
 			}
 		}
@@ -46,7 +51,10 @@ func (p *Program) checkNested(ctx context.Context) (usesStructs bool, _ error) {
 			usesStructs = plan == nil || plan.Uses(types) || p.writesStructs(i) && p.returnsNested(ctx, sql)
 		}
 	}
-	return usesStructs, nil
+	if !usesStructs {
+		return false, nil
+	}
+	return true, p.checkExtractions(ctx, plans)
 }
 
 // checkJSONAccess refuses dot and index syntax on JSON in a query. It returns
