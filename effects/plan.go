@@ -123,7 +123,8 @@ type Unsearched struct {
 }
 
 // A ColumnChange is a column that a table gains, loses, or keeps with another
-// type. From is zero for a new column, and To for a dropped one.
+// type. From is zero for a new column, and To for a dropped one. A field
+// of a struct is named by its path, such as customer.email or items[].price.
 type ColumnChange struct {
 	Name string         `json:"name"`
 	From connector.Type `json:"from,omitzero"`

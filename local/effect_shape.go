@@ -41,7 +41,7 @@ func shapeOf(layout formats.Layout, table Table) (shape, error) {
 // columns returns the columns of the table as they are read, without those that have no [connector.Type].
 func (s shape) columns() (columns connector.Columns) {
 	for _, f := range s.declared.Fields() {
-		if t, err := connector.TypeOf(f.Type); err == nil {
+		if t, err := connector.NestedTypeOf(f.Type); err == nil {
 			columns = append(columns, connector.Column{Name: f.Name, Type: t})
 		}
 	}

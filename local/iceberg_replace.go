@@ -90,8 +90,8 @@ func (at *icebergPlace) evolve(ctx context.Context, rows array.RecordReader) ([]
 	if err != nil {
 		return nil, err
 	}
-	before, err := connector.ColumnsOf(layout.Schema)
-	after, failure := connector.ColumnsOf(at.pinned.Layout().Schema)
+	before, err := connector.NestedColumnsOf(layout.Schema)
+	after, failure := connector.NestedColumnsOf(at.pinned.Layout().Schema)
 	return plans.ColumnChanges(before, after), errors.Join(err, failure)
 }
 

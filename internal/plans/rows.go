@@ -95,7 +95,7 @@ func ColumnChanges(before, after connector.Columns) (changes []effects.ColumnCha
 	}
 	for _, column := range after {
 		if from := old[column.Name]; from != column.Type {
-			changes = append(changes, effects.ColumnChange{Name: column.Name, From: from, To: column.Type})
+			changes = append(changes, typeChanges(column.Name, from, column.Type)...)
 		}
 		delete(old, column.Name)
 	}

@@ -61,7 +61,7 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 		if e.Use == remove {
 			request = plans.RequestKeys
 		}
-		rows, err := request(r.rows, typesOf(readable(e.given)), nil)
+		rows, err := request(r.rows, nestedTypesOf(readable(e.given)), nil)
 		if err != nil {
 			return item, err
 		}
@@ -95,7 +95,7 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 		item.Notes = []string{"foreign keys cascade from this table, so rows of other tables may change too"}
 	}
 	if e.old == nil || e.Clear {
-		item.Rows, item.Columns = new(in.staged), typesOf(readable(e.table.Columns))
+		item.Rows, item.Columns = new(in.staged), nestedTypesOf(readable(e.table.Columns))
 		return item, nil
 	}
 	item.Samples, err = e.samples(in.samples)
@@ -130,7 +130,7 @@ func (e *edit) columnChanges() []effects.ColumnChange {
 	if e.old == nil {
 		return nil
 	}
-	return plans.ColumnChanges(typesOf(readable(e.old.Columns)), typesOf(readable(e.table.Columns)))
+	return plans.ColumnChanges(nestedTypesOf(readable(e.old.Columns)), nestedTypesOf(readable(e.table.Columns)))
 }
 
 // samples returns the first rows that change, given the first that were staged.

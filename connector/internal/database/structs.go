@@ -51,10 +51,13 @@ func (c *Conn) columnsFor(rows *arrow.Schema) (connector.Columns, error) {
 }
 
 // nestedSchemaOf is schemaOf for a scan that keeps structs and maps.
-func nestedSchemaOf(columns []Column) *arrow.Schema {
-	return connector.Columns(each(columns, func(c Column) connector.Column {
+func nestedSchemaOf(columns []Column) *arrow.Schema { return nestedTypesOf(columns).Schema() }
+
+// nestedTypesOf is typesOf with structs and maps in place of their JSON.
+func nestedTypesOf(columns []Column) connector.Columns {
+	return each(columns, func(c Column) connector.Column {
 		return connector.Column{Name: c.Name, Type: cmp.Or(c.Nested, c.Type)}
-	})).Schema()
+	})
 }
 
 // servesAs tells whether an existing column can stay in place of one that would be made

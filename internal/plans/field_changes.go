@@ -1,0 +1,22 @@
+package plans
+
+import (
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
+
+// typeChanges describes how a column or a field changes its type. Between two structs, that is
+// a change for each field that differs, named by its path, such as customer.email or items[].price.
+func typeChanges(path string, from, to connector.Type) []effects.ColumnChange {
+	switch {
+	case from.Kind() == connector.KindArray && to.Kind() == connector.KindArray && from.IsNested() && to.IsNested():
+		return typeChanges(path+"[]", from.Elem(), to.Elem())
+	case from.Kind() == connector.KindStruct && to.Kind() == connector.KindStruct:
+		changes := ColumnChanges(from.Fields(), to.Fields())
+		for i := range changes {
+			changes[i].Name = path + "." + changes[i].Name
+		}
+		return changes
+	}
+	return []effects.ColumnChange{{Name: path, From: from, To: to}}
+}
