@@ -62,6 +62,10 @@ func (s *filterScanner) next() token {
 	case rest[0] == '"' || rest[0] == '`':
 		s.quoted(tokenName, rest)
 	case s.plain(tokenSymbol, symbolToken, rest), s.plain(tokenNumber, numberToken, rest), s.plain(tokenWord, wordToken, rest):
+	case (rest[0] == '.' || rest[0] == '[' || strings.HasPrefix(rest, "->")) && (current.kind == tokenWord || current.kind == tokenName):
+		s.fail(s.token, "unexpected %.1q: a filter takes only top-level columns, and a name that has such a character goes in double quotes; "+
+			"to test a nested field, use a query, and to delete by one, take the keys from it, as in "+
+			"FROM local.t |> WHERE o.email = '…' |> EFFECT DELETE local.t ID id, or save its keys for delete --keys", rest)
 	default:
 		s.fail(s.token, "unexpected %.1q", rest)
 	}

@@ -68,9 +68,9 @@ func (r *Reader) Schema() *arrow.Schema { return r.schema }
 func (r *Reader) Origin() Origin { return r.origin }
 
 // Origins names the version of everything that the rows were made from. For a scan that
-// is [Reader.Origin] alone. Batches that combine several reads, as those of a query do,
+// is [Reader.Origin], followed by each file of a folder or a glob. Batches that have several
 // list them with the method Origins() []Origin. An effect that is given the Reader
-// conflicts if its own table or file is among them, and has changed since.
+// conflicts if its own table, or a file of that, is among them and has changed since.
 func (r *Reader) Origins() []Origin {
 	if combined, ok := r.batches.(interface{ Origins() []Origin }); ok {
 		return combined.Origins()

@@ -17,6 +17,10 @@ type TypeRequest struct {
 	// is 1234.50. A cell that is not a number is still an error.
 	Digits bool
 
+	// Exact goes with Digits, for a consumer that keeps the text. If the parser is out of reach,
+	// the request then fails, where it would otherwise settle for the same number in other digits.
+	Exact bool
+
 	// Strict goes with a type of numbers that the user did not declare, such as that of a
 	// destination's column. A code such as 007 or an amount such as $5 is then an error.
 	Strict bool
@@ -54,7 +58,11 @@ func RequestTypes(rows array.RecordReader, requests ...TypeRequest) error {
 			continue
 		}
 		needed = append(needed, request)
-		if refusal == nil && column.Lossy && !request.Digits && isText(innermost(request.Type)) {
+		if refusal == nil && column.Zoned && request.Type.Kind() == KindTimestamp {
+			refusal = Errorf(ErrInvalid, "column %q is wanted as %s, but was already parsed as the inferred type %s, which ignores the timezone of its source; "+
+				"pass the Reader of the scan itself, unread, or declare the column's type in the columns of its source", request.Column, request.Type, current)
+		}
+		if refusal == nil && column.Lossy && (!request.Digits || request.Exact) && isText(innermost(request.Type)) {
 			refusal = Errorf(ErrInvalid, "column %q is wanted as %s, but was already parsed as the inferred type %s, which does not keep the text of its cells; "+
 				"pass the Reader of the scan itself, unread, or declare the column's type in the columns of its source", request.Column, request.Type, current)
 		}

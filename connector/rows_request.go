@@ -51,7 +51,7 @@ func textRequest(t reflect.Type, column Type) (TypeRequest, bool) {
 		return TypeRequest{}, false
 	case isScanner(t) || isNumberText(t) || implements(t, unmarshalerType):
 		// These parse the text themselves, and would take the 1.234 of a file with decimal commas for a fraction.
-		return TypeRequest{Type: String, Digits: hasFraction}, isScalar(column) && column != Int64
+		return TypeRequest{Type: String, Digits: hasFraction, Exact: hasFraction && keepsText(t)}, isScalar(column) && column != Int64
 	case t.Kind() == reflect.String:
 		return TypeRequest{Type: String}, true
 	case t.Kind() == reflect.Slice && column.Kind() == KindArray:
@@ -69,6 +69,25 @@ func scansText(t reflect.Type) bool {
 		return false
 	}
 	return true
+}
+
+// keepsText reports whether a type that parses text may keep it as it is, so that 1.10 and 1.1
+// differ for it. A decimal type has no field that could, and its zero Value is not empty.
+func keepsText(t reflect.Type) bool {
+	text, isText := driverText(zeroDriverValue(t))
+	return !isNumberText(t) && (isText && len(text) == 0 || holdsText(t, 0))
+}
+
+func holdsText(t reflect.Type, depth int) bool {
+	const deepest = 4
+	if t = pointee(t); t.Kind() == reflect.Struct && depth < deepest {
+		for field := range t.Fields() {
+			if holdsText(field.Type, depth+1) {
+				return true
+			}
+		}
+	}
+	return t.Kind() == reflect.String || t.Kind() == reflect.Interface || isBytes(t)
 }
 
 func isNumberText(t reflect.Type) bool { return t == numberType || t == jsonNumberType }

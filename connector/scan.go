@@ -51,6 +51,9 @@ type Description struct {
 	Origin  Origin
 	Options map[string]string // the table options in force, declared or found
 	Notes   []string          // what the reader decided for itself, and why
+
+	// MemberOrigins, unless it is nil, lists the origin of each file of a folder or a glob.
+	MemberOrigins func() []Origin `json:"-"`
 }
 
 // An Origin names the exact data behind a read. An effect can be made
@@ -60,4 +63,8 @@ type Origin struct {
 	Root       string // the absolute path of the connection's folder, if it has one
 	Resource   string // a path under the connection's root
 	Version    string // opaque; differs whenever the content does
+
+	// MemberOf is the Resource of the folder or glob through which a file was read, if any.
+	// The file's own Resource then has its links followed.
+	MemberOf string `json:",omitempty"`
 }

@@ -63,6 +63,8 @@ func valueEncoder(t reflect.Type, column Type) encoder {
 	switch kind := column.Kind(); {
 	case writesByValue(t, column):
 		return valuerEncoder(t, column)
+	case kind == KindString && t == durationType:
+		return textEncoder(column, formatDuration)
 	case kind == KindString, kind == KindBytes:
 		return textEncoder(column, speller(t))
 	case kind == KindJSON:

@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+	"time"
 	"unicode/utf8"
 	"unsafe"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/render"
 )
 
 // A spellFunc appends the text of the Go value in cell.
@@ -55,6 +57,12 @@ func speller(t reflect.Type) spellFunc {
 	return nil
 }
 
+// formatDuration is the spellFunc of a time.Duration in a column of text. It gives the text of a
+// time of day, with a sign and any number of hours.
+func formatDuration(dst []byte, cell unsafe.Pointer) ([]byte, error) {
+	return render.AppendDuration(dst, *(*int64)(cell), time.Nanosecond), nil
+}
+
 // documentSpeller takes a string or bytes as JSON, and marshals anything else.
 func documentSpeller(t reflect.Type) spellFunc {
 	if t.Kind() == reflect.String || isBytes(t) {
@@ -74,10 +82,8 @@ func documentSpeller(t reflect.Type) spellFunc {
 		document.Reset()
 		value := reflect.NewAt(t, cell)
 		err := enc.Encode(value.Interface())
-		if err == nil && bytes.Contains(document.Bytes(), []byte("{}")) {
-			if opaque := findOpaque(value); opaque != nil {
-				err = errOpaque(opaque)
-			}
+		if err == nil && mayHaveLoss(document.Bytes()) {
+			err = checkMarshaled(value)
 		}
 		return append(dst, bytes.TrimSpace(document.Bytes())...), err
 	}

@@ -1,13 +1,17 @@
 package connector
 
 import (
+	"bytes"
+	"cmp"
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"unicode/utf8"
 )
 
 // encoding/json writes a struct whose fields are all unexported as {}, and reads nothing into
-// it, without an error. This file finds such structs, so that they are refused.
+// it, without an error. It also replaces bytes that are not UTF-8. This file finds both, so that they are refused.
 
 var (
 	jsonMarshalerType   = reflect.TypeFor[json.Marshaler]()
@@ -65,36 +69,70 @@ func checkStorable(f structField) error {
 	return nil
 }
 
-// findOpaque returns the type of an opaque struct within v, or nil. v must have been marshaled
-// without an error, which shows that it has no cycle.
-func findOpaque(v reflect.Value) reflect.Type {
-	if !v.IsValid() || marshalsItself(v.Type()) {
+// checkMarshaled refuses a value of which encoding/json has silently lost a part: an opaque
+// struct, or bytes of a string that are not UTF-8. v must have been marshaled without an error,
+// which shows that it has no cycle.
+func checkMarshaled(v reflect.Value) error {
+	if !v.IsValid() {
 		return nil
 	}
+	if marshalsItself(v.Type()) {
+		return checkMarshaledText(v)
+	}
 	switch v.Kind() {
+	case reflect.String:
+		return checkUTF8(v.String())
 	case reflect.Pointer, reflect.Interface:
-		return findOpaque(v.Elem())
+		return checkMarshaled(v.Elem())
 	case reflect.Slice, reflect.Array, reflect.Map:
-		for _, element := range v.Seq2() {
-			if t := findOpaque(element); t != nil {
-				return t
+		for key, element := range v.Seq2() {
+			if err := cmp.Or(checkMarshaled(key), checkMarshaled(element)); err != nil {
+				return err
 			}
 		}
 	case reflect.Struct:
 		if isOpaque(v.Type()) {
-			return v.Type()
+			return errOpaque(v.Type())
 		}
 		for _, field := range reflect.VisibleFields(v.Type()) {
 			value, err := v.FieldByIndexErr(field.Index)
 			if err != nil || field.Anonymous || !field.IsExported() || isHiddenFromJSON(v.Type(), field.Index) {
 				continue
 			}
-			if t := findOpaque(value); t != nil {
-				return t
+			if err := checkMarshaled(value); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// checkMarshaledText checks the result of v's MarshalText method, if encoding/json has used that.
+func checkMarshaledText(v reflect.Value) error {
+	if !v.CanInterface() || implements(v.Type(), jsonMarshalerType) || nilable(v.Type()) && v.IsNil() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil
+	}
+	if v.CanAddr() && !v.Type().Implements(marshalerType) {
+		v = v.Addr()
+	}
+	marshaler, ok := reflect.TypeAssert[encoding.TextMarshaler](v)
+	if !ok {
+		return nil
+	}
+	text, err := marshaler.MarshalText()
+	return cmp.Or(err, checkUTF8(string(text)))
+}
+
+func checkUTF8(text string) error {
+	if !utf8.ValidString(text) {
+		return fmt.Errorf("%.80q is not UTF-8, so JSON cannot hold it; use []byte for binary data", text)
+	}
+	return nil
+}
+
+// mayHaveLoss reports whether a document has what encoding/json writes in place of a part that it loses.
+func mayHaveLoss(document []byte) bool {
+	return bytes.Contains(document, []byte("{}")) || bytes.Contains(document, []byte(`\ufffd`)) || bytes.Contains(document, []byte("\ufffd"))
 }
 
 // isHiddenFromJSON reports whether a field, or a struct that it is promoted from, has the tag "-".

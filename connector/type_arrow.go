@@ -102,16 +102,35 @@ func TypeOf(dt arrow.DataType) (Type, error) {
 		}
 		return JSON, nil
 	case *arrow.DurationType, *extensions.OpaqueType: // Their numbers would lose their unit.
-		return Type{}, Errorf(ErrUnsupported, "no column type holds the Arrow type %s; declare it as string in columns to read it as text", dt)
+		return Type{}, errOnlyAsText(dt, String)
 	case arrow.ExtensionType:
 		return TypeOf(dt.StorageType())
 	case arrow.ListLikeType:
 		elem, err := TypeOf(dt.Elem())
+		if text, ok := textTypeOf(dt); err != nil && ok {
+			err = errOnlyAsText(dt, text)
+		}
 		return Array(elem), err
 	case *arrow.DictionaryType:
 		return TypeOf(dt.ValueType)
 	}
 	return Type{}, Errorf(ErrUnsupported, "no column type holds the Arrow type %s", dt)
+}
+
+// textTypeOf returns the type to declare for a number with a unit, or for lists of those.
+func textTypeOf(dt arrow.DataType) (Type, bool) {
+	switch dt := dt.(type) {
+	case *arrow.DurationType, *extensions.OpaqueType:
+		return String, true
+	case arrow.ListLikeType:
+		elem, ok := textTypeOf(dt.Elem())
+		return Array(elem), ok
+	}
+	return Type{}, false
+}
+
+func errOnlyAsText(dt arrow.DataType, text Type) error {
+	return Errorf(ErrUnsupported, "no column type holds the Arrow type %s; declare it as %s in columns to read it as text", dt, text)
 }
 
 func unitDigits(unit arrow.TimeUnit) int { return max(3*int(unit), 3) }

@@ -30,7 +30,17 @@ func Describe(table Table, scan connector.Scan, origin connector.Origin) (connec
 		const cellBytes = 10
 		rows = layout.Size / int64(cellBytes*max(1, layout.Schema.NumFields()))
 	}
-	return connector.Description{Schema: p.out.schema, Rows: rows, Origin: origin, Notes: layout.Notes}, nil
+	description := connector.Description{Schema: p.out.schema, Rows: rows, Origin: origin, Notes: layout.Notes}
+	if composite, ok := table.(Composite); ok {
+		description.MemberOrigins = composite.MemberOrigins
+	}
+	return description, nil
+}
+
+// A Composite is a [Table] of several files, each of which has a version of its own.
+type Composite interface {
+	// MemberOrigins lists the origin of each file. It works also after the files are closed.
+	MemberOrigins() []connector.Origin
 }
 
 // Read streams the rows of table that scan asks for; its Source and Path play no
@@ -55,7 +65,7 @@ func ReadAndNotify(
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	spec := readSpec{callerCtx: ctx, table: table, scan: scan, opts: opts, name: origin.Resource, onClose: onClose}
+	spec := readSpec{callerCtx: ctx, table: table, scan: scan, opts: opts, name: origin.Resource, origin: origin, onClose: onClose}
 	p, err := planScan(table.Layout(), scan, spec.name, opts.Allocator)
 	if err != nil {
 		return nil, err
@@ -84,6 +94,7 @@ type readSpec struct {
 	scan      connector.Scan
 	opts      connector.RunOptions
 	name      string
+	origin    connector.Origin
 	onClose   func()
 	requests  []connector.TypeRequest
 }
@@ -207,6 +218,15 @@ func (r *reading) Notes() []string { return slices.Concat(r.notes, r.cursor.Note
 
 // Currency serves [connector.Reader.Currency].
 func (r *reading) Currency(column string) string { return r.currencies.Of(column) }
+
+// Origins is what [connector.Reader.Origins] returns.
+func (r *reading) Origins() []connector.Origin {
+	origins := []connector.Origin{r.origin}
+	if composite, ok := r.table.(Composite); ok {
+		origins = append(origins, composite.MemberOrigins()...)
+	}
+	return origins
+}
 
 func (r *reading) Close() {
 	r.closed.Do(func() {

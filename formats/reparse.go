@@ -157,7 +157,8 @@ func (p *plan) markInferred(layout Layout) {
 		}
 		field := p.out.schema.Field(i)
 		isPlainInteger := field.Type.ID() == arrow.INT64 && layout.Options.DecimalMark[field.Name] == "" // Grouped digits have a mark.
-		columns = append(columns, inferred.Column{Name: field.Name, Lossy: field.Type.ID() != arrow.STRING && !isPlainInteger})
+		isZoned := layout.Options.Timezone != "" && layout.Options.Timezone != "UTC" && lacksOffset(field.Type)
+		columns = append(columns, inferred.Column{Name: field.Name, Lossy: field.Type.ID() != arrow.STRING && !isPlainInteger, Zoned: isZoned})
 	}
 	p.out.schema = inferred.Mark(p.out.schema, columns)
 }
@@ -165,4 +166,10 @@ func (p *plan) markInferred(layout Layout) {
 // IsInferred reports whether the type of a field of the schema is inferred from text.
 func (l *Layout) IsInferred(field int) bool {
 	return field < len(l.Evidence) && l.Evidence[field].Inferred || field < len(l.InferredFields) && l.InferredFields[field]
+}
+
+// lacksOffset reports whether values of a type can be converted to timestamps, and may have no offset.
+func lacksOffset(dt arrow.DataType) bool {
+	timestamp, ok := dt.(*arrow.TimestampType)
+	return ok && timestamp.TimeZone == "" || dt.ID() == arrow.DATE32 || dt.ID() == arrow.STRING
 }

@@ -13,6 +13,9 @@ type Style struct {
 	// JSONArray, unless it is nil, chooses between one array and JSON lines, whatever the format's name.
 	JSONArray *bool
 
+	// ExactDates refuses a date that [Options.DateFormat] cannot hold, which is otherwise written in ISO 8601.
+	ExactDates bool
+
 	// NotKept describes what a write in this style would still do differently from the file.
 	// A write ignores it.
 	NotKept []string

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/ingest/internal/pattern"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/internal/suggest"
 	"github.com/berthdata/berth/internal/validtext"
@@ -35,7 +36,7 @@ func (l Load) LogTable() string { return l.stem() + logSuffix }
 // table_name, file, line, column_name, cell, reason and record.
 func (l Load) RejectsTable() string { return l.stem() + rejectsSuffix }
 
-const logSuffix, rejectsSuffix = "__log", "__rejects"
+const logSuffix, rejectsSuffix = "__log", plans.RejectsSuffix
 
 func (l Load) stem() string {
 	p, _ := pattern.Parse(l.Path, l.DatePattern) // Validate reports it.

@@ -10,6 +10,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
@@ -55,13 +56,30 @@ func (p *preview) deleteRows(ctx context.Context, e effects.DeleteRows) error {
 	switch {
 	case (e.Keys == nil) == (e.Where == nil):
 		return connector.Errorf(connector.ErrInvalid, "give either Keys or Where")
-	case e.Keys != nil:
-		return p.editRows(ctx, rowEffect{item: item, rows: e.Keys, ifVersion: e.IfVersion, keyed: true, bind: deletingKeys})
-	case !e.Purge: // The filter may spell the very value.
+	case e.Where != nil && !e.Purge: // The filter may spell the very value.
 		item.Where = e.Where.String()
 	}
-	bind := func(s shape, _ array.RecordReader) (*change, error) { return deletingWhere(s, e.Where) }
-	return p.editRows(ctx, rowEffect{item: item, ifVersion: e.IfVersion, filtered: true, bind: bind})
+	effect := rowEffect{item: item, rows: e.Keys, ifVersion: e.IfVersion, keyed: true, bind: deletingKeys}
+	if e.Where != nil {
+		bind := func(s shape, _ array.RecordReader) (*change, error) { return deletingWhere(s, e.Where) }
+		effect = rowEffect{item: item, ifVersion: e.IfVersion, filtered: true, bind: bind}
+	}
+	if err := p.editRows(ctx, effect); err != nil || !e.Purge {
+		return err
+	}
+	p.listRejects(ctx, item)
+	return nil
+}
+
+// listRejects adds to the plan of a purge the table in which a load keeps the rejected rows of item's table.
+func (p *preview) listRejects(ctx context.Context, item *effects.Item) {
+	name := item.Table + plans.RejectsSuffix
+	if rejects, err := p.table(ctx, name); err == nil {
+		item.Unsearched = append(item.Unsearched, effects.Unsearched{
+			Path:   rejects.Path,
+			Reason: "not searched: the table " + name + " keeps the rows that a load rejected; purge it too, by its column record",
+		})
+	}
 }
 
 // editRows pins the table only for as long as it takes, since a plan may have many.
@@ -76,14 +94,13 @@ func (p *preview) editRows(ctx context.Context, e rowEffect) error {
 		e.item.Key = slices.Clone(table.Key)
 	}
 	if p.isFolder(ctx, table) {
-		path, _ := disk.Clean(table.Path) // It names a folder, and so is good.
-		return p.inFolder(ctx, e.item, table, []string{e.ifVersion, p.impliedVersion(e.rows, path)}, func(ctx context.Context, at *folderPlace) error {
+		return p.inFolder(ctx, e.item, table, []string{e.ifVersion}, e.rows, func(ctx context.Context, at *folderPlace) error {
 			return e.stage(ctx, at, table, journal.Condition{})
 		})
 	}
 	err = p.do(ctx, func(ctx context.Context, r *run) error {
 		at, path, err := p.pinPlace(ctx, r, e.item.Table, table)
-		versions := []string{e.ifVersion, p.impliedVersion(e.rows, path)}
+		versions := append(p.impliedVersions(e.rows, path), e.ifVersion)
 		if err == nil {
 			err = e.stage(ctx, at, table, journal.Condition{Versions: versions})
 		}

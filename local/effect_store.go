@@ -78,7 +78,7 @@ func (p *preview) putRows(
 	if item.Columns, err = connector.ColumnsOf(rows.Schema()); err != nil {
 		return err
 	}
-	cond.Versions = append(cond.Versions, p.impliedVersion(given, item.Path))
+	cond.Versions = append(cond.Versions, p.impliedVersions(given, item.Path)...)
 	dialect := storerun.Dialect{Options: kind.Options}
 	if cond.Overwrite {
 		dialect = p.dialectAt(ctx, item, table, kind, item.Columns)

@@ -12,32 +12,68 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// impliedVersion returns the version at which rows were read from the file at
-// path, under any of its names and roots, or "" if they come from elsewhere.
-func (c *Conn) impliedVersion(rows array.RecordReader, path string) string {
-	reader, ok := rows.(*connector.Reader)
-	if !ok {
-		return ""
+// impliedVersions returns the versions at which rows were read from the file or table at
+// path, under any of its names and roots, and also as a member of a folder or a glob.
+func (c *Conn) impliedVersions(rows array.RecordReader, path string) (versions []string) {
+	origins := localOrigins(rows)
+	if len(origins) == 0 {
+		return nil
 	}
-	for _, origin := range reader.Origins() {
-		if c.isReadOf(origin, path) {
-			return origin.Version
+	resolver := c.newOriginResolver()
+	target := resolver.resolve(connector.Origin{Root: c.root, Resource: path})
+	for _, origin := range origins {
+		if resolver.resolve(origin) == target {
+			versions = append(versions, origin.Version)
 		}
 	}
-	return ""
+	return versions
 }
 
-// isReadOf tells whether origin names the file at path.
-func (c *Conn) isReadOf(origin connector.Origin, path string) bool {
-	if origin.Root == "" {
-		return false
+// localOrigins returns the origins of rows that lie on this machine.
+func localOrigins(rows array.RecordReader) []connector.Origin {
+	reader, ok := rows.(*connector.Reader)
+	if !ok {
+		return nil
 	}
-	from, _ := c.fs.Resolve(origin.Resource)
-	to, _ := c.fs.Resolve(path) // If that fails, so does the effect.
-	if origin.Root != c.root {
-		from, to = realPath(origin.Root, origin.Resource), realPath(c.root, path)
+	return slices.DeleteFunc(slices.Clone(reader.Origins()), func(origin connector.Origin) bool { return origin.Root == "" })
+}
+
+// An originResolver finds where origins lie under the root of a connection.
+type originResolver struct {
+	conn      *Conn
+	realRoots map[string]string
+}
+
+func (c *Conn) newOriginResolver() originResolver { return originResolver{c, map[string]string{}} }
+
+// resolve returns the path of an origin under the root, with links followed, or "" if it
+// lies elsewhere. It makes no system call for a member, since a glob may have very many.
+func (r originResolver) resolve(origin connector.Origin) string {
+	isResolved := origin.MemberOf != ""
+	if origin.Root == r.conn.root {
+		if !isResolved {
+			if resolved, err := r.conn.fs.Resolve(origin.Resource); err == nil {
+				return resolved
+			}
+		}
+		return origin.Resource
 	}
-	return from == to
+	absolute := filepath.Join(r.realRoot(origin.Root), origin.Resource)
+	if !isResolved {
+		absolute = realPath(origin.Root, origin.Resource)
+	}
+	relative, err := filepath.Rel(r.realRoot(r.conn.root), absolute)
+	if err != nil || !filepath.IsLocal(relative) {
+		return ""
+	}
+	return filepath.ToSlash(relative)
+}
+
+func (r originResolver) realRoot(root string) string {
+	if r.realRoots[root] == "" {
+		r.realRoots[root] = realPath(root, ".")
+	}
+	return r.realRoots[root]
 }
 
 // realPath follows the links in a path, or those of its root if the file is gone.

@@ -78,6 +78,7 @@ func (r *run) openFolder(ctx context.Context, name string, table Table) (*storer
 	}
 	in := storerun.Members{
 		Origin: r.origin(p.path, p.version), Base: p.Prefix(), Files: make([]union.Member, len(p.Files)), Notes: p.Notes(), Stored: p.storedOptions(r.conn),
+		Identify: func(i int) (string, string) { return p.Files[i].Resolved, p.Files[i].Info.IdentityVersion() },
 	}
 	for i, m := range p.Files {
 		in.Files[i] = union.Member{Path: m.Path, File: m}

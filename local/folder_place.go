@@ -33,8 +33,11 @@ type folderBasis struct {
 }
 
 // inFolder makes one group of what change stages. The members are pinned within
-// it, since starting a group finishes any that a crash has left.
-func (p *preview) inFolder(ctx context.Context, item *effects.Item, table Table, versions []string, change func(context.Context, *folderPlace) error) error {
+// it, since starting a group finishes any that a crash has left. The table must be
+// at versions, and as it was when rows, which may be nil, were read from it.
+func (p *preview) inFolder(
+	ctx context.Context, item *effects.Item, table Table, versions []string, rows array.RecordReader, change func(context.Context, *folderPlace) error,
+) error {
 	if err := table.entry().CheckIcebergKeys(); err != nil {
 		return err
 	}
@@ -49,8 +52,12 @@ func (p *preview) inFolder(ctx context.Context, item *effects.Item, table Table,
 			if f.pin, err = r.pinFolder(ctx, table); err != nil {
 				return err
 			}
+			versions = slices.Concat(versions, p.impliedVersions(rows, f.pin.path))
 			if slices.ContainsFunc(versions, func(v string) bool { return v != "" && v != f.pin.version }) {
 				return connector.Errorf(connector.ErrConflict, "%s has changed since it was read", f.pin.path)
+			}
+			if err := f.checkFilesRead(ctx, r, rows); err != nil {
+				return err
 			}
 			if group.Basis, err = json.Marshal(folderBasis{[]byte(table.Path), table.Format, f.pin.version}); err != nil {
 				return err

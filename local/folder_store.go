@@ -22,8 +22,7 @@ import (
 
 // storeFolder stages given as the whole of a table that is a folder or a glob.
 func (p *preview) storeFolder(ctx context.Context, item *effects.Item, table Table, given array.RecordReader, cond journal.Condition) error {
-	name, _ := disk.Clean(table.Path) // Pinning reports a bad one.
-	return p.inFolder(ctx, item, table, append(cond.Versions, p.impliedVersion(given, name)), func(ctx context.Context, f *folderPlace) error {
+	return p.inFolder(ctx, item, table, cond.Versions, given, func(ctx context.Context, f *folderPlace) error {
 		if err := f.replace(ctx, item, given); err != nil || len(f.pin.Files) == 0 {
 			return err
 		}

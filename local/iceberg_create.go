@@ -22,7 +22,7 @@ func (p *preview) createIceberg(
 		if at.absent == nil && !cond.Overwrite {
 			return connector.Errorf(connector.ErrExists, "an Iceberg table already exists at %s", at.path)
 		}
-		cond.Versions = append(cond.Versions, p.impliedVersion(rows, at.path))
+		cond.Versions = append(cond.Versions, p.impliedVersions(rows, at.path)...)
 		if err := at.replace(ctx, item, cond, rows); err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 	}
 	return p.onIceberg(ctx, table, func(ctx context.Context, at *icebergPlace) error {
 		at.target.Checkpoint, at.target.Piecemeal = e.Checkpoint, true
-		cond := journal.Condition{Versions: []string{e.IfVersion, p.impliedVersion(e.Rows, at.path)}}
+		cond := journal.Condition{Versions: append(p.impliedVersions(e.Rows, at.path), e.IfVersion)}
 		if err := at.checkVersions(cond); err != nil {
 			return err
 		}

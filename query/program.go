@@ -28,6 +28,8 @@ type Program struct {
 	seen    seen
 	lineage *lineage.Lineage // nil if no column needs it, or the plan was not understood
 
+	castToText []lineage.Column // what a set operation may turn into strings, also if there is no lineage
+
 	closing context.Context // done once Close is called
 	close   context.CancelCauseFunc
 

@@ -25,8 +25,12 @@ import (
 // A source column that the query only passes along is read again as text. If the query also
 // computes with it, text would change the meaning of the query. The program then goes on only
 // if every cell is written just as its value is formatted.
+//
+// A request for a timestamp is passed on in the same way to a source that has a timezone, since
+// only its parser applies that. If the query computes with the column, the program is refused.
 
-// A lossyColumn is a column of a source whose inferred type does not keep the text of its cells.
+// A lossyColumn is a column of a source whose inferred type does not keep the text of its cells,
+// or does not apply the source's timezone.
 type lossyColumn struct {
 	source *source
 	connector.Column
@@ -37,7 +41,7 @@ type lossyColumn struct {
 func (p *Program) lossyColumns() (columns []lossyColumn) {
 	for i, s := range p.sources {
 		for _, c := range s.columns {
-			if s.inferred[c.Name].Lossy {
+			if s.inferred[c.Name].Lossy || s.inferred[c.Name].Zoned {
 				columns = append(columns, lossyColumn{s, c, lineage.Column{Table: syntax.SourceName(i), Name: c.Name}})
 			}
 		}
@@ -45,14 +49,40 @@ func (p *Program) lossyColumns() (columns []lossyColumn) {
 	return columns
 }
 
+// isZoned reports whether parsing the column as a timestamp would place its cells in the
+// source's timezone, where converting its values would place them in UTC.
+func (c lossyColumn) isZoned() bool { return c.source.inferred[c.Name].Zoned }
+
+func (c lossyColumn) timezoneError() error {
+	return connector.Errorf(connector.ErrInvalid,
+		"%s: column %q is wanted as a timestamp, but the query also needs it as the inferred type %s, which would ignore its timezone; "+
+			"declare its type, as in read_csv(path, types = {'name': 'TIMESTAMPTZ'}) or the columns of its table",
+		c.source, c.Name, c.Type)
+}
+
+// checkComputedDatetime refuses to take a computed datetime as UTC, if it may be made from a column whose cells are in another zone.
+func (p *Program) checkComputedDatetime(lossy []lossyColumn) error {
+	for _, c := range lossy {
+		if c.isZoned() && c.Type != connector.String && c.mayBeRead() && (p.lineage == nil || p.lineage.Computed[c.id]) {
+			return c.timezoneError()
+		}
+	}
+	return nil
+}
+
+func (c lossyColumn) mayBeRead() bool {
+	return c.source.needed == nil || slices.Contains(c.source.needed, c.Name)
+}
+
 // trace finds the lineage of the result, if some column is lossy. It needs the empty tables that
 // stand in for the sources.
 func (p *Program) trace(ctx context.Context) error {
-	if p.lineage = nil; len(p.lossyColumns()) == 0 {
+	if p.lineage, p.castToText = nil, nil; len(p.lossyColumns()) == 0 {
 		return nil
 	}
 	plan, err := p.db.Text(ctx, "SELECT json_serialize_plan($1::VARCHAR, skip_null := true)::VARCHAR", p.parsed.SQL)
-	if traced, ok := lineage.Trace(plan); ok {
+	traced, ok := lineage.Trace(plan)
+	if p.castToText = traced.CastToText; ok {
 		p.lineage = &traced
 	}
 	return err
@@ -62,7 +92,7 @@ func (p *Program) trace(ctx context.Context) error {
 func (p *Program) feeding(lossy []lossyColumn, result *arrow.Schema, field int) (columns []lossyColumn) {
 	resultType, _ := connector.TypeOf(result.Field(field).Type)
 	for _, c := range lossy {
-		if p.lineage == nil && c.Type.Kind() == resultType.Kind() && (c.source.needed == nil || slices.Contains(c.source.needed, c.Name)) ||
+		if p.lineage == nil && mayHold(resultType, c.Type) && c.mayBeRead() ||
 			p.lineage != nil && field < len(p.lineage.Outputs) && slices.Contains(p.lineage.Outputs[field], c.id) {
 			columns = append(columns, c)
 		}
@@ -70,16 +100,42 @@ func (p *Program) feeding(lossy []lossyColumn, result *arrow.Schema, field int) 
 	return columns
 }
 
+// mayHold reports whether a result of one type may hold the values of a column of another,
+// for all that the types tell. It stands in for the lineage of a plan that was not understood.
+func mayHold(result, column connector.Type) bool {
+	for result.Kind() == connector.KindArray {
+		result = result.Elem()
+	}
+	for column.Kind() == connector.KindArray {
+		column = column.Elem()
+	}
+	switch result.Kind() {
+	case connector.KindFloat64, connector.KindDecimal: // The common type of several kinds of number.
+		return column == connector.Int64 || column == connector.Float64 || column.Kind() == connector.KindDecimal
+	case connector.KindDatetime, connector.KindTimestamp:
+		return column == connector.Date || column.Kind() == connector.KindDatetime || column.Kind() == result.Kind()
+	}
+	return column.Kind() == result.Kind()
+}
+
 // markInferred records in the schema of a result which of its columns a lossy column feeds.
 func (p *Program) markInferred(result *arrow.Schema) *arrow.Schema {
 	lossy := p.lossyColumns()
 	var columns []inferred.Column
 	for i, field := range result.Fields() {
-		if len(p.feeding(lossy, result, i)) > 0 {
-			columns = append(columns, inferred.Column{Name: field.Name, Lossy: true})
+		feeding := p.feeding(lossy, result, i)
+		isZoned := slices.ContainsFunc(feeding, lossyColumn.isZoned) || len(feeding) == 0 && isDatetime(field) && p.checkComputedDatetime(lossy) != nil
+		if len(feeding) > 0 || isZoned {
+			isLossy := slices.ContainsFunc(feeding, func(c lossyColumn) bool { return c.Type != connector.String })
+			columns = append(columns, inferred.Column{Name: field.Name, Lossy: isLossy, Zoned: isZoned})
 		}
 	}
 	return inferred.Mark(result, columns)
+}
+
+func isDatetime(field arrow.Field) bool {
+	t, _ := connector.TypeOf(field.Type) // A result has only types that map.
+	return t.Kind() == connector.KindDatetime || t == connector.Date
 }
 
 // Reparse implements [connector.Reparser].
@@ -93,18 +149,28 @@ func (s *stream) Reparse(requests []connector.TypeRequest) (_ *arrow.Schema, _ c
 	result, lossy := s.result.Schema, s.lossyColumns()
 	wanted, wantedTyped := map[lineage.Column]connector.TypeRequest{}, map[lineage.Column]bool{}
 	for i, field := range result.Fields() {
-		at := slices.IndexFunc(requests, func(r connector.TypeRequest) bool { return r.Column == field.Name && wantsText(r.Type) })
-		for _, c := range s.feeding(lossy, result, i) {
-			if at < 0 {
+		at := slices.IndexFunc(requests, func(r connector.TypeRequest) bool { return r.Column == field.Name })
+		feeding := s.feeding(lossy, result, i)
+		if at >= 0 && wantsInstant(requests[at].Type) && len(feeding) == 0 && isDatetime(field) {
+			if err := s.checkComputedDatetime(lossy); err != nil {
+				return nil, nil, err
+			}
+		}
+		for _, c := range feeding {
+			earlier, isWanted := wanted[c.id]
+			switch {
+			case at < 0 || !c.needsParserFor(requests[at].Type):
 				wantedTyped[c.id] = true
-			} else if earlier, ok := wanted[c.id]; !ok || earlier.Digits {
+			case isWanted && wantsInstant(earlier.Type) != wantsInstant(requests[at].Type):
+				return nil, nil, c.timezoneError()
+			case !isWanted || earlier.Digits && (requests[at].Exact || !requests[at].Digits):
 				wanted[c.id] = requests[at]
 			}
 		}
 	}
 	// Running the query again would call its tasks twice for some rows.
 	mustStayTyped := func(c lineage.Column) bool { return wantedTyped[c] || len(s.parsed.Tasks) > 0 }
-	if changed, err := s.readAsText(s.ctx, wanted, mustStayTyped); err != nil {
+	if changed, err := s.reparseSources(s.ctx, wanted, mustStayTyped); err != nil {
 		return nil, nil, err
 	} else if changed {
 		if err := s.run(); err != nil {
@@ -114,36 +180,53 @@ func (s *stream) Reparse(requests []connector.TypeRequest) (_ *arrow.Schema, _ c
 	return s.result.Schema, s, nil
 }
 
+// needsParserFor reports whether converting the column's values to a type may give a wrong result.
+func (c lossyColumn) needsParserFor(t connector.Type) bool {
+	return wantsText(t) && c.Type != connector.String || wantsInstant(t) && c.isZoned()
+}
+
+func wantsInstant(t connector.Type) bool { return t.Kind() == connector.KindTimestamp }
+
 func wantsText(t connector.Type) bool {
 	return t == connector.String || t == connector.JSON || t.Kind() == connector.KindArray
 }
 
-// matchSetOperations reads as text the columns that a UNION or its like joins to strings.
+// matchSetOperations reads as text the columns that a UNION or its like joins to strings,
+// and as timestamps those with a timezone that it joins to timestamps.
 func (p *Program) matchSetOperations(ctx context.Context) error {
-	if p.lineage == nil {
-		return nil
-	}
 	wanted := map[lineage.Column]connector.TypeRequest{}
-	for _, c := range p.lineage.CastToText {
-		wanted[c] = connector.TypeRequest{Type: connector.String}
+	var inResult []lineage.Column
+	if p.lineage != nil {
+		inResult = slices.Concat(p.lineage.Outputs...)
 	}
-	inResult := slices.Concat(p.lineage.Outputs...)
-	_, err := p.readAsText(ctx, wanted, func(c lineage.Column) bool { return slices.Contains(inResult, c) })
+	for _, c := range p.lossyColumns() {
+		if slices.Contains(p.castToText, c.id) && c.needsParserFor(connector.String) {
+			wanted[c.id] = connector.TypeRequest{Type: connector.String}
+		} else if p.lineage != nil && slices.Contains(p.lineage.CastToInstant, c.id) && c.needsParserFor(connector.Timestamp) {
+			wanted[c.id] = connector.TypeRequest{Type: connector.Timestamp}
+		}
+	}
+	_, err := p.reparseSources(ctx, wanted, func(c lineage.Column) bool { return !wantsInstant(wanted[c].Type) && slices.Contains(inResult, c) })
 	return err
 }
 
-// readAsText makes the sources give the wanted columns as text, and reports whether any does.
+// reparseSources makes the sources give the wanted columns in the wanted types, and reports whether any does.
 // If so, the program is compiled again and its earlier result is closed.
-func (p *Program) readAsText(ctx context.Context, wanted map[lineage.Column]connector.TypeRequest, mustStayTyped func(lineage.Column) bool) (changed bool, err error) {
+func (p *Program) reparseSources(ctx context.Context, wanted map[lineage.Column]connector.TypeRequest, mustStayTyped func(lineage.Column) bool) (changed bool, err error) {
 	for _, c := range p.lossyColumns() {
 		request, isWanted := wanted[c.id]
 		switch request.Column = c.Name; {
 		case !isWanted:
 		case p.lineage != nil && !p.lineage.Computed[c.id] && !mustStayTyped(c.id):
+			if wantsInstant(request.Type) && c.Type.Kind() == connector.KindDatetime && request.Type.Scale() == 0 {
+				request.Type = request.Type.WithDigits(c.Type.Scale())
+			}
 			c.source.request(request)
 			changed = true
-		case !request.Digits: // A number is the same number, whatever its digits.
-			if err := c.checkCellsAreCanonical(ctx); err != nil {
+		case wantsInstant(request.Type):
+			return false, c.timezoneError()
+		case !request.Digits || request.Exact: // A number is the same number, whatever its digits.
+			if err := c.checkCellsAreCanonical(ctx, request.Digits); err != nil {
 				return false, err
 			}
 		}
@@ -180,14 +263,14 @@ func (s *source) pushable(filter connector.Filter) connector.Filter {
 }
 
 // checkCellsAreCanonical reads the column twice, and fails at a cell that differs from its formatted value.
-func (c lossyColumn) checkCellsAreCanonical(ctx context.Context) error {
+func (c lossyColumn) checkCellsAreCanonical(ctx context.Context, digits bool) error {
 	textType := connector.String
 	if c.Type.Kind() == connector.KindArray {
 		textType = connector.Array(connector.String)
 	}
-	nextCell, stop := parallel.Pull2(c.texts(ctx, textType))
+	nextCell, stop := parallel.Pull2(c.texts(ctx, connector.TypeRequest{Column: c.Name, Type: textType, Digits: digits}))
 	defer stop()
-	for value, err := range c.texts(ctx, c.Type) {
+	for value, err := range c.texts(ctx, connector.TypeRequest{Column: c.Name, Type: c.Type}) {
 		cell, cellErr, _ := nextCell()
 		if err := cmp.Or(err, cellErr); err != nil {
 			return err
@@ -211,7 +294,7 @@ func sameText(cell, value string, t connector.Type) bool {
 }
 
 // texts yields the column's values in a type, formatted, and nil for each NULL.
-func (c lossyColumn) texts(ctx context.Context, as connector.Type) iter.Seq2[*string, error] {
+func (c lossyColumn) texts(ctx context.Context, request connector.TypeRequest) iter.Seq2[*string, error] {
 	return func(yield func(*string, error) bool) {
 		scan := c.source.scan
 		scan.Columns = []string{c.Name}
@@ -221,7 +304,7 @@ func (c lossyColumn) texts(ctx context.Context, as connector.Type) iter.Seq2[*st
 			return
 		}
 		defer rows.Release()
-		err = connector.RequestTypes(rows, connector.TypeRequest{Column: c.Name, Type: as})
+		err = connector.RequestTypes(rows, request)
 		for err == nil && rows.Next() {
 			values := rows.RecordBatch().Column(0)
 			var format render.Func

@@ -112,7 +112,15 @@ func (s *stream) Next() (arrow.RecordBatch, error) {
 }
 
 // Origins is what [connector.Reader.Origins] returns.
-func (s *stream) Origins() []connector.Origin { return s.origins() }
+func (s *stream) Origins() []connector.Origin {
+	origins := s.origins()
+	for _, source := range s.sources {
+		if source.memberOrigins != nil {
+			origins = append(origins, source.memberOrigins()...)
+		}
+	}
+	return origins
+}
 
 // MarkConverted serves [connector.Reader.MarkConverted].
 func (s *stream) MarkConverted(column string) { s.seen.markConverted(column) }

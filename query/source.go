@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
@@ -30,8 +32,14 @@ type source struct {
 	rows    int64    // a guess
 	needed  []string // the columns that the plan reads; nil if that is not known
 
+	memberOrigins func() []connector.Origin // nil unless it is a folder or a glob
+
 	inferred map[string]inferred.Column // the columns that SQL sees in a type inferred from text
 	requests []connector.TypeRequest    // for the columns that it sees as text instead
+
+	// unreadable has the Arrow types of the columns that have no type in SQL. Each stands in columns
+	// as a string, so that a program that uses it, also through *, is refused.
+	unreadable map[string]arrow.DataType
 
 	spelling advice.Spelling // of the advice in its errors and notes
 
@@ -59,7 +67,7 @@ func (p *Program) findSource(ctx context.Context, mention syntax.Source) (*sourc
 	if err != nil {
 		return nil, s.spelling.RewordError(err)
 	}
-	s.origin, s.inferred = description.Origin, inferred.Columns(description.Schema)
+	s.origin, s.memberOrigins, s.inferred = description.Origin, description.MemberOrigins, inferred.Columns(description.Schema)
 	p.seen.note(s.spelling.RewordAll(description.Notes))
 	if p.target != nil && p.target.onFiles() {
 		if err := s.noteVersions(ctx, p.target, description); err != nil {
@@ -113,6 +121,9 @@ func (s *source) offer(ctx context.Context, names []string) (connector.Descripti
 	scan := s.scan
 	scan.Columns = names
 	description, err := s.run.Describe(ctx, scan)
+	if errors.Is(err, connector.ErrUnsupported) {
+		return s.offerReadable(ctx, scan, err)
+	}
 	if err == nil {
 		s.columns, err = connector.NestedColumnsOf(description.Schema)
 	}
@@ -144,6 +155,9 @@ func (s *source) narrow(need pushdown.Need) error {
 	s.needed = []string{}
 	for _, c := range s.columns {
 		if slices.Contains(need.Columns, c.Name) {
+			if s.unreadable[c.Name] != nil {
+				return s.unreadableError(c.Name)
+			}
 			if err := duck.CheckColumn(c); err != nil {
 				return fmt.Errorf("%s: %w", s, err)
 			}
@@ -163,7 +177,10 @@ func (s *source) open(ctx context.Context, columns []string) (array.RecordReader
 		return connector.FromSlice([][]byte{s.content}), nil
 	}
 	scan := s.scan
-	scan.Columns = columns
+	var err error
+	if scan.Columns, err = s.withoutUnreadable(columns); err != nil {
+		return nil, err
+	}
 	for _, name := range []string{"path", "version"} {
 		if s.versioned && !slices.Contains(columns, name) {
 			scan.Columns = append(scan.Columns, name)

@@ -2,25 +2,32 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/parquet"
 )
 
 func TestParquetDurations(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata/durations", Cmds: scriptCommands, Setup: func(env *testscript.Env) error {
 		return errors.Join(
 			os.Mkdir(filepath.Join(env.WorkDir, "both"), 0o777),
+			writeDurationsFirst(filepath.Join(env.WorkDir, "first.parquet")),
 			writeNinetySeconds(filepath.Join(env.WorkDir, "both", "ns.parquet"), 1, arrow.Nanosecond),
 			writeNinetySeconds(filepath.Join(env.WorkDir, "both", "us.parquet"), 2, arrow.Microsecond))
 	}})
@@ -44,4 +51,15 @@ func writeNinetySeconds(path string, id int64, unit arrow.TimeUnit) error {
 		w.Write(rows.RecordBatch()),
 		w.Close(),
 		os.WriteFile(path, file.Bytes(), 0o600))
+}
+
+// writeDurationsFirst writes a row that has only a duration and a list of durations.
+func writeDurationsFirst(path string) error {
+	seconds := arrow.FixedWidthTypes.Duration_s
+	schema := arrow.NewSchema([]arrow.Field{{Name: "took", Type: seconds}, {Name: "laps", Type: arrow.ListOf(seconds)}}, nil)
+	rows := array.NewJSONReader(strings.NewReader(`{"took": 90, "laps": [90]}`), schema, array.WithAllocator(memory.DefaultAllocator))
+	defer rows.Release()
+	var file bytes.Buffer
+	_, err := parquet.Format{}.Write(context.Background(), formats.Output{Writer: &file}, rows)
+	return errors.Join(err, os.WriteFile(path, file.Bytes(), 0o600))
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -63,8 +64,37 @@ func checkOutputOptions(out local.Table, set []string) error {
 	readOnly := []string{"key", "sample", "union_by_name", "sparse_keys", "quoted_nulls"}
 	if !strings.EqualFold(cmp.Or(out.Format, local.FormatOf(out.Path)), "xlsx") {
 		readOnly = append(readOnly, "keep_empty_rows")
+	} else { // A sheet has cells for dates and numbers.
+		readOnly = append(readOnly, "date_format", "timezone", "decimal_mark")
 	}
 	return refuseOptions("--set-out", set, "does not change the file that is written; leave it out, or give it to the source with --set", readOnly...)
+}
+
+// checkDateOptions refuses a date_format or a timezone that applies to none of the columns that are written.
+func checkDateOptions(options formats.Options, schema *arrow.Schema) error {
+	isUsed, usesZone := map[string]bool{}, false // by key of date_format
+	for _, field := range schema.Fields() {
+		t, _ := connector.TypeOf(field.Type) // The writer refuses a column that has no type.
+		isInstant := t.Kind() == connector.KindTimestamp
+		if options.DateFormat.For(field.Name) == "" || !isInstant && t.Kind() != connector.KindDatetime && t != connector.Date {
+			continue
+		}
+		if usesZone = usesZone || isInstant; options.DateFormat[field.Name] != "" {
+			isUsed[field.Name] = true
+		} else {
+			isUsed["*"] = true
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(options.DateFormat)) {
+		if !isUsed[key] {
+			return usagef("--set-out: the date_format %q applies to no column of dates or timestamps; leave it out, or give it to the source with --set", options.DateFormat[key])
+		}
+	}
+	if options.Timezone != "" && !usesZone {
+		return usagef(`--set-out: the option "timezone" applies only to a timestamp column that is written with a date_format; ` +
+			"to write local times, add --set-out 'date_format=%%F %%T'; to name the zone of the source's times, use --set")
+	}
+	return nil
 }
 
 // withDeclaredTypes takes rows over, and converts the columns that are declared. A native scan
@@ -83,7 +113,7 @@ func withDeclaredTypes(rows *connector.Reader, declared connector.Columns) (*con
 	if !changed {
 		return rows, nil
 	}
-	converted, err := formats.Cast(rows, arrow.NewSchema(fields, nil))
+	converted, err := formats.Cast(rows, arrow.NewSchema(fields, new(rows.Schema().Metadata())))
 	if err != nil {
 		rows.Release()
 		return nil, err
@@ -108,6 +138,8 @@ func (b *convertedBatches) Next() (arrow.RecordBatch, error) {
 
 func (b *convertedBatches) Stats() connector.Stats { return b.source.Stats() }
 func (b *convertedBatches) Notes() []string        { return b.source.Notes() }
+
+func (b *convertedBatches) Origins() []connector.Origin { return b.source.Origins() }
 
 func (b *convertedBatches) Close() {
 	b.closed.Do(func() {

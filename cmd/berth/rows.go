@@ -3,11 +3,13 @@ package main
 import (
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/local"
 )
 
@@ -42,16 +44,35 @@ func (a *app) encode(w io.Writer, table local.Table, rows array.RecordReader) (i
 		return 0, err
 	}
 	if len(options.Columns) > 0 {
-		schema, err := formats.Conform(rows.Schema(), options.Columns)
-		if err != nil {
-			return 0, err
-		}
-		if rows, err = formats.Cast(rows, schema); err != nil {
+		if rows, err = inDeclaredTypes(rows, options.Columns); err != nil {
 			return 0, err
 		}
 		defer rows.Release()
+		options.Columns = nil // They give types, and no order.
 	}
-	return codec.Write(a.ctx, formats.Output{Writer: w, Options: options}, rows)
+	if err := checkDateOptions(options, rows.Schema()); err != nil {
+		return 0, err
+	}
+	return codec.Write(a.ctx, formats.Output{Writer: w, Options: options, Style: formats.Style{ExactDates: true}}, rows)
+}
+
+// inDeclaredTypes returns rows with their columns in the same order, and the declared ones in
+// their types. Cells of text are parsed in those types. The caller releases the result, and rows too.
+func inDeclaredTypes(rows array.RecordReader, declared connector.Columns) (array.RecordReader, error) {
+	rows, err := plans.RequestColumns(rows, declared, declared.Names())
+	if err != nil {
+		return nil, err
+	}
+	conformed, err := formats.Conform(rows.Schema(), declared)
+	if err != nil {
+		return nil, err
+	}
+	fields := rows.Schema().Fields()
+	for i := range declared { // Conform puts them first.
+		field := conformed.Field(i)
+		fields[rows.Schema().FieldIndices(field.Name)[0]] = field
+	}
+	return formats.Cast(rows, arrow.NewSchema(fields, nil))
 }
 
 // writeArrow leaves out the end of the stream if the rows fail.

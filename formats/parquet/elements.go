@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
@@ -59,6 +60,10 @@ func appendField(elements []meta.Element, f arrow.Field) ([]meta.Element, error)
 			return appendFields(append(elements, e), dt.Fields()...)
 		}
 	}
+	if opaque, ok := f.Type.(*extensions.OpaqueType); ok && opaque.VendorName == "pandas" { // Its numbers would lose their unit.
+		return nil, connector.Errorf(connector.ErrUnsupported,
+			"column %q: Parquet cannot store the type %s; declare it as string in the columns of its source to write it as text", f.Name, opaque.TypeName)
+	}
 	p, ok := pairingOf(typ)
 	if !ok {
 		return nil, connector.Errorf(connector.ErrUnsupported, "column %q: Parquet cannot store the type %s", f.Name, f.Type)
@@ -73,6 +78,8 @@ func pairingOf(typ arrow.DataType) (pairing, bool) {
 	case arrow.DecimalType:
 		fits := decimalPairing(dt).length <= int32(dt.BitWidth()/8) && (dt.BitWidth() > 128 || dt.GetPrecision() <= 38)
 		return decimalPairing(dt), fits && connector.Decimal(int(dt.GetPrecision()), int(dt.GetScale())).Validate() == nil
+	case *arrow.DurationType: // Its unit goes into the stored Arrow schema.
+		return pairing{physical: meta.Int64}, true
 	case *arrow.FixedSizeBinaryType:
 		return pairing{physical: meta.FixedLenByteArray, length: int32(dt.ByteWidth)}, dt.ByteWidth > 0
 	}

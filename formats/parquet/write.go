@@ -33,11 +33,15 @@ func WriteMeasured(ctx context.Context, out formats.Output, rows array.RecordRea
 	if err != nil {
 		return Measures{}, err
 	}
+	footer := newFooter(elements, s)
+	if footer.Metadata, err = s.storeDurations(rows.Schema()); err != nil {
+		return Measures{}, err
+	}
 	e := newEncoder(s)
 	if err := e.setCompression(out.Options.Compression); err != nil {
 		return Measures{}, err
 	}
-	w, c := newFileWriter(ctx, out.Writer, newFooter(elements, s)), cutter{rows: rows, schema: rows.Schema()}
+	w, c := newFileWriter(ctx, out.Writer, footer), cutter{rows: rows, schema: rows.Schema()}
 	if err := w.writeAll(out.Threads, e.jobs(&c, nil)); err != nil {
 		return Measures{}, err
 	}

@@ -13,6 +13,7 @@ const (
 	keyPrefix = "berth.inferred:"
 	lossless  = "lossless"
 	lossy     = "lossy"
+	zoned     = ",zoned"
 )
 
 // A Column is a column whose type was inferred.
@@ -22,6 +23,9 @@ type Column struct {
 	// Lossy reports that formatting a value may give other text than its cell had, as the
 	// float of the cell 1.10 gives 1.1.
 	Lossy bool
+
+	// Zoned reports that the source has a timezone other than UTC, which only its parser applies to the column.
+	Zoned bool
 }
 
 // Mark returns schema with a record of columns in place of its metadata.
@@ -34,6 +38,9 @@ func Mark(schema *arrow.Schema, columns []Column) *arrow.Schema {
 	for i, c := range columns {
 		if keys[i], values[i] = keyPrefix+c.Name, lossless; c.Lossy {
 			values[i] = lossy
+		}
+		if c.Zoned {
+			values[i] += zoned
 		}
 	}
 	return arrow.NewSchema(schema.Fields(), new(arrow.NewMetadata(keys, values)))
@@ -48,7 +55,8 @@ func Columns(schema *arrow.Schema) map[string]Column {
 	columns := make(map[string]Column, metadata.Len())
 	for i, key := range metadata.Keys() {
 		if name, ok := strings.CutPrefix(key, keyPrefix); ok {
-			columns[name] = Column{name, metadata.Values()[i] == lossy}
+			loss, isZoned := strings.CutSuffix(metadata.Values()[i], zoned)
+			columns[name] = Column{Name: name, Lossy: loss == lossy, Zoned: isZoned}
 		}
 	}
 	return columns

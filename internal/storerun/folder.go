@@ -18,6 +18,9 @@ type Members struct {
 	Files  []union.Member // with only Path and File set
 	Notes  []string       // of their [Roster]
 
+	// Identify returns the resource and the version for the origin of a member.
+	Identify func(member int) (resource, version string)
+
 	// Stored, unless it is nil, returns the options that an effect wrote a member with, if any.
 	Stored func(ctx context.Context, member int) (*Stored, error)
 }
@@ -83,6 +86,17 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table Table, members 
 // Opened returns the folder as the source of a scan.
 func (f *Folder) Opened() *Opened {
 	return &Opened{Table: f, Origin: f.members.Origin, format: f.FormatNames(), files: len(f.Kinds)}
+}
+
+// MemberOrigins implements [formats.Composite].
+func (f *Folder) MemberOrigins() []connector.Origin {
+	origins := make([]connector.Origin, len(f.members.Files))
+	for i := range origins {
+		origins[i] = f.members.Origin
+		origins[i].MemberOf = f.members.Origin.Resource
+		origins[i].Resource, origins[i].Version = f.members.Identify(i)
+	}
+	return origins
 }
 
 // Layout adds a note on the files that are left out.

@@ -108,6 +108,7 @@ func (m *remote) OpenTable(ctx context.Context, name string, table Table) (*Open
 		fmt.Fprintf(sum, "%q%q", f.entry.Path, f.entry.Version)
 	}
 	members := Members{Origin: m.origin(p.name, fmt.Sprintf("files:%x", sum.Sum(nil)[:16])), Base: m.root + p.base, Files: queue(files), Notes: roster.Notes()}
+	members.Identify = func(i int) (string, string) { return m.root + files[i].entry.Path, files[i].entry.Version }
 	f, err := m.run.OpenFolder(ctx, name, table, members)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/column"
 	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/scalar"
 )
 
 // A speller prepares batches for an [Encoder]. It turns the columns that a file
@@ -25,6 +26,8 @@ type speller struct {
 	readings []reading
 	nulls    []string
 	json     bool
+
+	exactDates bool // see [formats.Style]
 }
 
 func newSpeller(schema *arrow.Schema, o formats.Options, json bool) (speller, error) {
@@ -92,6 +95,10 @@ func (s speller) spell(arr arrow.Array, r reading) (arrow.Array, error) {
 		return nil, err
 	}
 	respell := r.respeller()
+	isExact := s.exactDates && respell != nil && r.isTemporal()
+	if isExact {
+		respell = r.calendar.inLayout
+	}
 	if respell == nil && (len(s.nulls) == 0 || r.quotesProtect(s.json) && !s.json) {
 		arr.Retain()
 		return arr, nil
@@ -110,6 +117,11 @@ func (s speller) spell(arr arrow.Array, r reading) (arrow.Array, error) {
 		}
 		if value = text(value[:0], row); respell != nil {
 			value = respell(value)
+		}
+		if value == nil && isExact {
+			return nil, fmt.Errorf("%s would not read back as the same value from the date_format %q; "+
+				"use a format that holds all of it (%%y means 1969 to 2068, and %%Y any year), or format it as text with strftime in a query",
+				text(nil, row), r.calendar.layout.format)
 		}
 		if value == nil && respell != nil || IsListed(s.nulls, value) {
 			return nil, fmt.Errorf("%s would not read back, given null_values and date_format", text(nil, row))
@@ -142,18 +154,31 @@ func (r reading) respeller() func([]byte) []byte {
 // respell puts a date in ISO 8601 into the layout, unless it would not read back
 // from that. It returns nil if it would from neither.
 func (c calendar) respell(iso []byte) []byte {
-	want, hasClock, _ := (*layout)(nil).parse(iso)
-	for _, text := range [][]byte{c.layout.write(want, hasClock, c.zone), iso} {
-		got, _, ok := c.parse(text)
-		if ok && want.Zoned && !got.Zoned {
-			got.Seconds, ok = c.place(got.Seconds)
-			got.Zoned = true
-		}
-		if ok && got == want {
-			return text
-		}
+	if text := c.inLayout(iso); text != nil {
+		return text
+	}
+	if want, _, _ := (*layout)(nil).parse(iso); c.readsBack(iso, want) {
+		return iso
 	}
 	return nil
+}
+
+// inLayout puts a date in ISO 8601 into the layout. It returns nil if it would not read back from that.
+func (c calendar) inLayout(iso []byte) []byte {
+	want, hasClock, _ := (*layout)(nil).parse(iso)
+	if text := c.layout.write(want, hasClock, c.zone); c.readsBack(text, want) {
+		return text
+	}
+	return nil
+}
+
+func (c calendar) readsBack(text []byte, want scalar.Moment) bool {
+	got, _, ok := c.parse(text)
+	if ok && want.Zoned && !got.Zoned {
+		got.Seconds, ok = c.place(got.Seconds)
+		got.Zoned = true
+	}
+	return ok && got == want
 }
 
 // refuseJSONNull looks among some rows of arr for the JSON value null, wherever

@@ -76,6 +76,7 @@ func Write(ctx context.Context, out formats.Output, rows array.RecordReader, enc
 	if err != nil {
 		return 0, err
 	}
+	spell.exactDates = out.Style.ExactDates
 	if err := pack.write(out.Writer, enc.Header); err != nil {
 		return 0, err
 	}

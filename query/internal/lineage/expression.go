@@ -22,7 +22,17 @@ type expression struct {
 
 // selectors are the functions that return one of the values of their first argument.
 var selectors = strings.Fields(`min max first last any_value arbitrary mode arg_min arg_max argmin argmax min_by max_by
-	lag lead first_value last_value nth_value list array_agg list_extract array_extract`)
+	lag lead first_value last_value nth_value list array_agg median quantile quantile_disc approx_quantile
+	reservoir_quantile arg_min_null arg_max_null fill`)
+
+// measures are the functions that take a list, struct or map and return none of its values.
+var measures = strings.Fields(`len length array_length cardinality count contains list_contains array_contains list_has
+	list_has_any list_has_all list_position array_position map_contains typeof`)
+
+// isContainer reports whether the value of e holds other values.
+func (e expression) isContainer() bool {
+	return slices.Contains([]string{"LIST", "ARRAY", "STRUCT", "TUPLE", "MAP", "UNION", "VARIANT"}, e.ReturnType.ID)
+}
 
 // evaluate returns the origins of each expression over input, and marks what they compute with.
 // If they feed a set operation, their casts are what gives its inputs a common type.
@@ -41,8 +51,15 @@ func (t *tracer) evaluate(input relation, expressions []json.RawMessage, feedsSe
 		case isCommonCast && e.ReturnType.ID == "VARCHAR":
 			t.CastToText = append(t.CastToText, t.origins(input, e.Children[0])...)
 			if e.Children[0].Type == "BOUND_REF" {
+				if t.lost { // The reference may lead to any column.
+					t.CastToText = append(t.CastToText, t.scannedColumns...)
+				}
 				continue
 			}
+		case isCommonCast && strings.HasSuffix(e.ReturnType.ID, "TIME ZONE") && e.Children[0].Type == "BOUND_REF":
+			output[i] = t.origins(input, e.Children[0])
+			t.CastToInstant = append(t.CastToInstant, output[i]...)
+			continue
 		case isCommonCast:
 			output[i] = t.origins(input, e.Children[0])
 		default:
@@ -54,7 +71,8 @@ func (t *tracer) evaluate(input relation, expressions []json.RawMessage, feedsSe
 }
 
 // origins returns the columns whose values e may return. Arithmetic, a cast and most
-// functions make new values, which have none.
+// functions make new values, which have none. A function that builds a list, struct or map,
+// or takes one apart, may return the values of any of its arguments.
 func (t *tracer) origins(input relation, e expression) (origins []Column) {
 	var function string
 	if path := e.Name.Path; len(path) > 0 {
@@ -77,6 +95,14 @@ func (t *tracer) origins(input relation, e expression) (origins []Column) {
 		operands = append(operands, *e.Else)
 	case slices.Contains(selectors, function) && len(e.Children) > 0:
 		operands = e.Children[:1]
+	case slices.Contains(measures, function), strings.HasPrefix(e.Type, "OPERATOR_IS_"), strings.HasPrefix(e.Type, "COMPARE_"):
+	case e.isContainer() || e.Type != "OPERATOR_CAST" && slices.ContainsFunc(e.Children, expression.isContainer):
+		for _, child := range e.Children {
+			if child.Type == "OPERATOR_CAST" && len(child.Children) == 1 { // The elements of a list get a common type.
+				child = child.Children[0]
+			}
+			operands = append(operands, child)
+		}
 	}
 	for _, operand := range operands {
 		origins = append(origins, t.origins(input, operand)...)

@@ -23,6 +23,9 @@ type Lineage struct {
 	// of its inputs has strings in that position.
 	CastToText []Column
 
+	// CastToInstant are the same for timestamps with a time zone.
+	CastToInstant []Column
+
 	// Computed are the columns whose values decide anything.
 	Computed map[Column]bool
 }
@@ -61,6 +64,7 @@ type operator struct {
 var notFinite = regexp.MustCompile(`"value":-?(?i:nan|infinity)`)
 
 // Trace returns the lineage of a plan. It returns false if it does not understand all of the plan.
+// CastToText then has every column that may be among them, and the other fields mean nothing.
 func Trace(plan string) (Lineage, bool) {
 	var decoded struct{ Plans []operator }
 	if json.Unmarshal([]byte(notFinite.ReplaceAllString(plan, `"value":null`)), &decoded) != nil || len(decoded.Plans) != 1 {
@@ -75,6 +79,8 @@ type tracer struct {
 	Lineage
 	ctes map[int]relation // by table index
 	lost bool             // some part of the plan was not understood
+
+	scannedColumns []Column // of all the tables that were traced so far
 }
 
 func (t *tracer) trace(o operator) relation {
@@ -90,7 +96,9 @@ func (t *tracer) trace(o operator) relation {
 		return t.ctes[o.CTEIndex]
 	case "LOGICAL_GET":
 		t.lost = t.lost || len(o.Children) > 0
-		return scanned(o)
+		output := scanned(o)
+		t.scannedColumns = append(t.scannedColumns, slices.Concat(output...)...)
+		return output
 	case "LOGICAL_DUMMY_SCAN":
 		return make(relation, 1)
 	case "LOGICAL_CHUNK_GET":
@@ -114,6 +122,9 @@ func (t *tracer) trace(o operator) relation {
 		return t.join(o)
 	case "LOGICAL_UNION", "LOGICAL_EXCEPT", "LOGICAL_INTERSECT":
 		return t.setOperation(o)
+	}
+	for _, child := range o.Children { // They may have set operations.
+		t.trace(child)
 	}
 	t.lost = true
 	return nil

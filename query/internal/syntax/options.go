@@ -19,7 +19,7 @@ const (
 )
 
 var optionsOf = map[string][]string{
-	"parquet": strings.Fields(folderOptions),
+	"parquet": strings.Fields(folderOptions + "types"),
 	"jsonl":   strings.Fields(folderOptions + valueOptions + "format compression encoding sparse_keys"),
 	"csv":     strings.Fields(folderOptions + valueOptions + gridOptions + "compression encoding delim sep quote escape quoted_nulls unquoted_escapes"),
 	"xlsx":    strings.Fields(folderOptions + valueOptions + gridOptions + "sheet"),
