@@ -35,8 +35,10 @@ func findShape(in formats.Input, head *text.Block) (shape, error) {
 		return shape{}, err
 	}
 	start, line, candidates := 0, 1, separators
-	if m := separatorLine.FindSubmatch(head.Text[:min(len(head.Text), 1<<10)]); m != nil {
-		start, line, candidates = len(m[0]), 2, string(m[1])
+	if bytes.IndexByte(head.Text[:min(len(head.Text), len(`"sep=`))], '=') >= 0 {
+		if m := separatorLine.FindSubmatch(head.Text[:min(len(head.Text), 1<<10)]); m != nil {
+			start, line, candidates = len(m[0]), 2, string(m[1])
+		}
 	}
 	if in.Options.Separator != "" {
 		candidates = string(d.separator)

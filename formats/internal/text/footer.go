@@ -13,13 +13,21 @@ var totalWords = [...]string{
 	"closing balance", "ending balance", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "endsaldo", "合計", "総計", "合计", "总计",
 }
 
+// startsTotalWord has the first byte of each of totalWords, with the bit that makes a letter lower case.
+var startsTotalWord = func() (starts [256]bool) {
+	for _, word := range totalWords {
+		starts[word[0]|0x20] = true
+	}
+	return starts
+}()
+
 // isTotalLabel reports whether the first word of text, after any punctuation, is one of totalWords.
 func isTotalLabel[Text string | []byte](text Text) bool {
 	isWordByte := func(c byte) bool { return c-'0' <= 9 || c|0x20-'a' <= 'z'-'a' || c == '_' || c >= utf8.RuneSelf }
 	for len(text) > 0 && !isWordByte(text[0]) {
 		text = text[1:]
 	}
-	if len(text) == 0 {
+	if len(text) == 0 || !startsTotalWord[text[0]|0x20] {
 		return false
 	}
 	for _, word := range totalWords {

@@ -104,6 +104,9 @@ func readNumber(into *int, b []byte, least, most int) ([]byte, bool) {
 func readName(into *int, b []byte, count int, nameOf func(int) string) ([]byte, bool) {
 	for *into = 1; *into <= count; *into++ {
 		name := nameOf(*into)
+		if len(b) == 0 || b[0]|0x20 != name[0]|0x20 {
+			continue
+		}
 		for _, n := range [2]int{len(name), min(len(name), 3)} {
 			if len(b) >= n && strings.EqualFold(string(b[:n]), name[:n]) {
 				return b[n:], true

@@ -88,7 +88,11 @@ func (t *Table) findRepeatedHeader(b *Block) int {
 	if t.headerless || len(t.Names) < 2 || slices.ContainsFunc(t.columns, func(c tableColumn) bool { return c.typ != connector.String }) {
 		return 0
 	}
+	firstLength := uint32(len(t.Names[0]))
 	for row, span := range b.Rows {
+		if b.Cells[row*t.Fields].Len() != firstLength {
+			continue
+		}
 		cells, field := b.Cells[row*t.Fields:], 0
 		for field < len(t.Names) && string(cells[field].In(b.Text)) == t.Names[field] {
 			field++

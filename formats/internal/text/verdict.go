@@ -58,7 +58,7 @@ func (p *profile) conclude(h habits) verdict {
 	default:
 		if isAmount([]byte(text.about.cell)) {
 			text.doubt = amountAdvice
-		} else if quantity.MatchString(text.about.cell) {
+		} else if isQuantity(text.about.cell) {
 			text.doubt = "is a number with a unit or a sign beside it"
 		}
 	}
@@ -73,6 +73,11 @@ func (p *profile) conclude(h habits) verdict {
 }
 
 var quantity = regexp.MustCompile(`^[-+(]?(\p{Sc} ?-?\d[\d.,' ]*|\d[\d.,']*(\s?[%°\p{Sc}]\pL?|\s\pL{1,4}))\)?$|^\(\d[\d.,]*\)$`)
+
+// isQuantity matches quantity, without the cost of doing so for a cell that starts with a letter.
+func isQuantity(cell string) bool {
+	return cell != "" && cell[0]|0x20-'a' > 'z'-'a' && quantity.MatchString(cell)
+}
 
 func (p *profile) concludeArray(h habits) verdict {
 	v, e := p.elements.conclude(h), p.elements
@@ -98,7 +103,7 @@ func (p *profile) concludeMixed(text verdict) verdict {
 		if odd != most && p.count[odd] > 0 {
 			text.about = p.first[odd]
 			text.doubt, text.oddCell = "stands among "+nouns[most]+"; if it means NULL, set null_values", true
-			if most == classNumber && quantity.MatchString(text.about.cell) {
+			if most == classNumber && isQuantity(text.about.cell) {
 				text.doubt = "stands among numbers, and has a unit or a sign beside it"
 			}
 			break

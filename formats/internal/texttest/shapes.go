@@ -194,16 +194,16 @@ func FollowAdvice(t *testing.T, file File, a Advice) {
 		}
 		return
 	}
-	entry := a.Options
+	var advised []string
 	for clause := range strings.SplitSeq(rest, "; ") {
 		for _, option := range advisedOption.FindAllStringSubmatch(clause, -1) {
-			entry += fmt.Sprintf(`, %q: %s`, option[1], option[2])
+			advised = append(advised, fmt.Sprintf(`%q: %s`, option[1], option[2]))
 		}
-		if entry != a.Options {
+		if advised != nil {
 			break
 		}
 	}
-	file.Options = Options(t, strings.TrimPrefix(entry, ","))
+	file.Options = Options(t, strings.Trim(a.Options+","+strings.Join(advised, ","), ","))
 	if got = file.Read(t); got.Err != nil || strings.Join(got.Rows, " / ") != a.Rows {
 		t.Fatalf("following %q gave %.200q (%v), want %.200s", message, got.Rows, got.Err, a.Rows)
 	}
