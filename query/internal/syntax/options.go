@@ -132,27 +132,6 @@ func (r *reading) columns(key string, value tokens) {
 	}
 }
 
-// typeNames map DuckDB's names of types to ours, where they differ.
-var typeNames = map[string]string{
-	"varchar": "string", "text": "string", "boolean": "bool", "blob": "bytes",
-	"bigint": "int64", "integer": "int64", "int": "int64", "smallint": "int64", "tinyint": "int64",
-	"double": "float64", "float": "float64", "real": "float64", "hugeint": "decimal(38,0)", "decimal": "decimal(18,3)",
-	"timestamp": "datetime", "timestamp_ns": "datetime(9)",
-	"timestamptz": "timestamp", "timestamp with time zone": "timestamp", "timestamptz_ns": "timestamp(9)",
-}
-
-func typeNamed(name string) (connector.Type, error) {
-	name = strings.ToLower(strings.TrimSpace(name))
-	if elem, ok := strings.CutSuffix(name, "[]"); ok && len(name) < maxDepth {
-		t, err := typeNamed(elem)
-		return connector.Array(t), err
-	}
-	if ours, ok := typeNames[name]; ok {
-		name = ours
-	}
-	return connector.ParseType(strings.Replace(name, "numeric", "decimal", 1))
-}
-
 func (r *reading) flag(key string, value tokens) bool {
 	flag, err := strconv.ParseBool(r.constant(value))
 	if err != nil {
