@@ -75,7 +75,7 @@ func (p *preview) putRows(
 	}
 	defer rows.Release()
 	item.Format = kind.Name
-	if item.Columns, err = connector.ColumnsOf(rows.Schema()); err != nil {
+	if item.Columns, err = storerun.StoredColumns(kind.Name, rows.Schema()); err != nil {
 		return err
 	}
 	cond.Versions = append(cond.Versions, p.impliedVersions(given, item.Path)...)
@@ -122,7 +122,7 @@ func (c *Conn) compareColumns(ctx context.Context, item *effects.Item, table Tab
 	schema, err := c.currentSchema(ctx, item.Table, table)
 	var before connector.Columns
 	if err == nil {
-		before, err = connector.ColumnsOf(schema)
+		before, err = storerun.StoredColumns(item.Format, schema)
 	}
 	if err != nil {
 		item.Notes = append(item.Notes, "the file that is replaced cannot be read: "+err.Error())
@@ -138,7 +138,7 @@ func (c *Conn) currentSchema(ctx context.Context, name string, table Table) (*ar
 		if err != nil {
 			return nil, err
 		}
-		description, err := formats.Describe(source.Table, connector.Scan{}, source.Origin)
+		description, err := formats.Describe(source.Table, connector.Scan{Nested: true}, source.Origin)
 		return description.Schema, err
 	})
 }

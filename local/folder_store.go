@@ -38,11 +38,11 @@ func (f *folderPlace) replace(ctx context.Context, item *effects.Item, given arr
 		return err
 	}
 	defer rows.Release()
-	if item.Columns, err = connector.ColumnsOf(rows.Schema()); err != nil {
-		return err
-	}
 	written, err := f.addMembers(ctx, item, rows, instead)
 	if err != nil {
+		return err
+	}
+	if item.Columns, err = storerun.StoredColumns(item.Format, rows.Schema()); err != nil { // Only now is the format known.
 		return err
 	}
 	var old, overwritten []string

@@ -68,11 +68,11 @@ func (at *icebergPlace) replace(ctx context.Context, item *effects.Item, cond jo
 	} else if at.absent == nil {
 		item.Notes = append(item.Notes, "it is not partitioned")
 	}
-	item.Columns, err = connector.ColumnsOf(result.Schema)
+	item.Columns, err = connector.NestedColumnsOf(result.Schema)
 	for i, c := range item.Columns {
 		if k := slices.Index(at.table.Columns.Names(), c.Name); k >= 0 {
 			item.Columns[i] = at.table.Columns[k]
-		} else if was, _ := connector.TypeOf(rows.Schema().Field(i).Type); was == connector.JSON && c.Type != was {
+		} else if was, _ := connector.TypeOf(rows.Schema().Field(i).Type); was == connector.JSON && c.Type.Flat() != was {
 			item.Notes = append(item.Notes, fmt.Sprintf("Iceberg has no json type, so column %q is a string unless it is declared", c.Name))
 		}
 	}

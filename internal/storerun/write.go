@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/plans"
@@ -23,7 +22,7 @@ func WriteRows(ctx context.Context, w io.Writer, e effects.WriteFile, item *effe
 	if err != nil {
 		return err
 	}
-	if item.Columns, err = connector.ColumnsOf(e.Rows.Schema()); err != nil {
+	if item.Columns, err = StoredColumns(kind.Name, e.Rows.Schema()); err != nil {
 		return err
 	}
 	dialect := Dialect{Options: kind.Options}
