@@ -53,16 +53,17 @@ func RequestTypes(rows array.RecordReader, requests ...TypeRequest) error {
 		if !isInferred || !schema.HasField(request.Column) {
 			continue
 		}
-		current, err := TypeOf(schema.Field(schema.FieldIndices(request.Column)[0]).Type)
+		current, err := NestedTypeOf(schema.Field(schema.FieldIndices(request.Column)[0]).Type)
 		if err != nil || !needsParser(current, request.Type) {
 			continue
 		}
 		needed = append(needed, request)
-		if refusal == nil && column.Zoned && request.Type.Kind() == KindTimestamp {
+		if refusal == nil && column.Zoned && hasTimestamps(request.Type) {
 			refusal = Errorf(ErrInvalid, "column %q is wanted as %s, but was already parsed as the inferred type %s, which ignores the timezone of its source; "+
 				"pass the Reader of the scan itself, unread, or declare the column's type in the columns of its source", request.Column, request.Type, current)
 		}
-		if refusal == nil && column.Lossy && (!request.Digits || request.Exact) && isText(innermost(request.Type)) {
+		losesText := !current.IsNested() && isText(innermost(request.Type)) || fieldLosesText(current, request.Type)
+		if refusal == nil && column.Lossy && (!request.Digits || request.Exact) && losesText {
 			refusal = Errorf(ErrInvalid, "column %q is wanted as %s, but was already parsed as the inferred type %s, which does not keep the text of its cells; "+
 				"pass the Reader of the scan itself, unread, or declare the column's type in the columns of its source", request.Column, request.Type, current)
 		}
@@ -79,8 +80,12 @@ func RequestTypes(rows array.RecordReader, requests ...TypeRequest) error {
 // needsParser reports whether parsing cells as the wanted type may give a better result than
 // converting the values of the inferred type.
 func needsParser(current, wanted Type) bool {
+	if current.IsNested() || wanted.IsNested() {
+		return needsParserWithin(current, wanted)
+	}
 	if current.Kind() == KindArray && wanted.Kind() == KindArray {
-		return wanted.Elem() == String && needsParser(current.Elem(), String)
+		elem := innermost(wanted) // Only the parser knows the time zone.
+		return (elem == String || elem.Kind() == KindTimestamp) && needsParser(current.Elem(), wanted.Elem())
 	}
 	switch {
 	case current == wanted, current.Kind() == wanted.Kind() && current.Kind() != KindDecimal:

@@ -170,6 +170,9 @@ func (l *Layout) IsInferred(field int) bool {
 
 // lacksOffset reports whether values of a type can be converted to timestamps, and may have no offset.
 func lacksOffset(dt arrow.DataType) bool {
+	if container, ok := dt.(arrow.NestedType); ok {
+		return slices.ContainsFunc(container.Fields(), func(field arrow.Field) bool { return lacksOffset(field.Type) })
+	}
 	timestamp, ok := dt.(*arrow.TimestampType)
 	return ok && timestamp.TimeZone == "" || dt.ID() == arrow.DATE32 || dt.ID() == arrow.STRING
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/berthdata/berth/internal/predicate"
 	"github.com/berthdata/berth/internal/render"
 	"github.com/berthdata/berth/query/internal/lineage"
+	"github.com/berthdata/berth/query/internal/nested"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
@@ -90,8 +91,11 @@ func (p *Program) trace(ctx context.Context) error {
 
 // feeding returns those of the lossy columns whose values may be in a column of the result.
 func (p *Program) feeding(lossy []lossyColumn, result *arrow.Schema, field int) (columns []lossyColumn) {
-	resultType, _ := connector.TypeOf(result.Field(field).Type)
+	resultType, _ := connector.NestedTypeOf(result.Field(field).Type)
 	for _, c := range lossy {
+		if c.Type.IsNested() && c.Type != resultType && !nested.HasFractions(resultType) {
+			continue // The other fields of a struct keep their text.
+		}
 		if p.lineage == nil && mayHold(resultType, c.Type) && c.mayBeRead() ||
 			p.lineage != nil && field < len(p.lineage.Outputs) && slices.Contains(p.lineage.Outputs[field], c.id) {
 			columns = append(columns, c)
@@ -159,12 +163,12 @@ func (s *stream) Reparse(requests []connector.TypeRequest) (_ *arrow.Schema, _ c
 		for _, c := range feeding {
 			earlier, isWanted := wanted[c.id]
 			switch {
-			case at < 0 || !c.needsParserFor(requests[at].Type):
+			case at < 0 || !c.needsParserFor(requests[at].Type) || c.isBuiltIntoTypedFields(requests[at], field):
 				wantedTyped[c.id] = true
 			case isWanted && wantsInstant(earlier.Type) != wantsInstant(requests[at].Type):
 				return nil, nil, c.timezoneError()
 			case !isWanted || earlier.Digits && (requests[at].Exact || !requests[at].Digits):
-				wanted[c.id] = requests[at]
+				wanted[c.id] = c.requestFor(requests[at], field)
 			}
 		}
 	}
@@ -182,13 +186,43 @@ func (s *stream) Reparse(requests []connector.TypeRequest) (_ *arrow.Schema, _ c
 
 // needsParserFor reports whether converting the column's values to a type may give a wrong result.
 func (c lossyColumn) needsParserFor(t connector.Type) bool {
-	return wantsText(t) && c.Type != connector.String || wantsInstant(t) && c.isZoned()
+	return wantsText(t) && c.Type != connector.String || wantsInstant(t) && c.isZoned() || c.needsTimezone(t)
+}
+
+// needsTimezone reports whether the source's timezone applies to the column, or to a value inside it, in the wanted type.
+func (c lossyColumn) needsTimezone(wanted connector.Type) bool {
+	return c.isZoned() && nested.Retype(c.Type, wanted, becomesInstant) != c.Type
+}
+
+func becomesInstant(scalar, wanted connector.Type) bool {
+	return wantsInstant(wanted) && !wantsInstant(scalar)
 }
 
 func wantsInstant(t connector.Type) bool { return t.Kind() == connector.KindTimestamp }
 
+// wantsText tells whether t is text, or may have text inside.
 func wantsText(t connector.Type) bool {
-	return t == connector.String || t == connector.JSON || t.Kind() == connector.KindArray
+	if t.Kind() == connector.KindArray {
+		return wantsText(t.Elem())
+	}
+	return t == connector.String || t == connector.JSON || t.IsNested()
+}
+
+// isBuiltIntoTypedFields tells whether the query builds a struct of the column, and no field of that is turned into text.
+func (c lossyColumn) isBuiltIntoTypedFields(request connector.TypeRequest, result arrow.Field) bool {
+	resultType, _ := connector.NestedTypeOf(result.Type)
+	asText := func(_, wanted connector.Type) bool { return wanted == connector.String }
+	return request.Type.IsNested() && resultType.IsNested() && resultType != c.Type && nested.Retype(resultType, request.Type, asText) == resultType
+}
+
+// requestFor turns a request for a field of the result into one for a column that feeds it. Where
+// a struct is taken apart or built, it is not known which value goes where, so all are wanted as text.
+func (c lossyColumn) requestFor(request connector.TypeRequest, result arrow.Field) connector.TypeRequest {
+	resultType, _ := connector.NestedTypeOf(result.Type)
+	if resultType != c.Type && (c.Type.IsNested() || request.Type.IsNested()) {
+		request.Type = connector.String
+	}
+	return request
 }
 
 // matchSetOperations reads as text the columns that a UNION or its like joins to strings,
@@ -215,6 +249,12 @@ func (p *Program) matchSetOperations(ctx context.Context) error {
 func (p *Program) reparseSources(ctx context.Context, wanted map[lineage.Column]connector.TypeRequest, mustStayTyped func(lineage.Column) bool) (changed bool, err error) {
 	for _, c := range p.lossyColumns() {
 		request, isWanted := wanted[c.id]
+		if isWanted && c.Type.IsNested() {
+			request.Type = nested.Retype(c.Type, request.Type, func(field, wanted connector.Type) bool {
+				return nested.FractionAsText(field, wanted) || c.isZoned() && becomesInstant(field, wanted)
+			})
+			isWanted = request.Type != c.Type
+		}
 		switch request.Column = c.Name; {
 		case !isWanted:
 		case p.lineage != nil && !p.lineage.Computed[c.id] && !mustStayTyped(c.id):
@@ -223,10 +263,10 @@ func (p *Program) reparseSources(ctx context.Context, wanted map[lineage.Column]
 			}
 			c.source.request(request)
 			changed = true
-		case wantsInstant(request.Type):
+		case wantsInstant(request.Type), c.needsTimezone(request.Type):
 			return false, c.timezoneError()
 		case !request.Digits || request.Exact: // A number is the same number, whatever its digits.
-			if err := c.checkCellsAreCanonical(ctx, request.Digits); err != nil {
+			if err := c.checkCellsAreCanonical(ctx, request); err != nil {
 				return false, err
 			}
 		}
@@ -263,12 +303,15 @@ func (s *source) pushable(filter connector.Filter) connector.Filter {
 }
 
 // checkCellsAreCanonical reads the column twice, and fails at a cell that differs from its formatted value.
-func (c lossyColumn) checkCellsAreCanonical(ctx context.Context, digits bool) error {
+// Of a struct, it compares the fields that are strings in the wanted type.
+func (c lossyColumn) checkCellsAreCanonical(ctx context.Context, wanted connector.TypeRequest) error {
 	textType := connector.String
-	if c.Type.Kind() == connector.KindArray {
+	if c.Type.IsNested() {
+		textType = wanted.Type
+	} else if c.Type.Kind() == connector.KindArray {
 		textType = connector.Array(connector.String)
 	}
-	nextCell, stop := parallel.Pull2(c.texts(ctx, connector.TypeRequest{Column: c.Name, Type: textType, Digits: digits}))
+	nextCell, stop := parallel.Pull2(c.texts(ctx, connector.TypeRequest{Column: c.Name, Type: textType, Digits: wanted.Digits}))
 	defer stop()
 	for value, err := range c.texts(ctx, connector.TypeRequest{Column: c.Name, Type: c.Type}) {
 		cell, cellErr, _ := nextCell()
@@ -285,9 +328,9 @@ func (c lossyColumn) checkCellsAreCanonical(ctx context.Context, digits bool) er
 	return nil
 }
 
-// sameText compares a cell with its formatted value. In an array, only the elements that are text have quotes.
+// sameText compares a cell with its formatted value. In an array or a struct, only the values that are text have quotes.
 func sameText(cell, value string, t connector.Type) bool {
-	if t.Kind() == connector.KindArray {
+	if t.Kind() == connector.KindArray || t.IsNested() {
 		return strings.ReplaceAll(cell, `"`, "") == strings.ReplaceAll(value, `"`, "")
 	}
 	return cell == value
