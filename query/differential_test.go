@@ -53,8 +53,8 @@ func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
 
 // A rowMaker writes the SQL for the columns of a table, as functions of the row's number n.
 type rowMaker struct {
-	types []leafType
-	salt  int // makes each choice independent of the others
+	types []leafType // of the fields of a struct
+	salt  int        // makes each choice independent of the others
 }
 
 func (m *rowMaker) choice(among int) string {
@@ -105,6 +105,12 @@ var layouts = []layout{
 		write: []string{"COPY rows TO '%s/t.csv'"}},
 }
 
+// hasField tells whether its structs have a field of a type. In a JSON object, DuckDB
+// parses times and timestamps, and Berth keeps them as strings.
+func (l layout) hasField(leaf leafType) bool {
+	return !l.text || leaf.inText && leaf.sql != "TIME" && leaf.sql != "TIMESTAMP"
+}
+
 // A comparison is one table, as both engines see it, and a source of random queries over it.
 type comparison struct {
 	*place
@@ -120,7 +126,8 @@ func newComparison(t *testing.T, l layout, seed uint64) *comparison {
 	c := &comparison{layout: l, r: rand.New(rand.NewPCG(seed, 1)), places: []string{"%q"}}
 	c.place = newPlace(t, map[string]local.Table{"out": {Path: "out.parquet"}}, nil)
 	c.types = slices.DeleteFunc(slices.Clone(leafTypes), func(leaf leafType) bool { return l.text && !leaf.inText })
-	m, columns := &rowMaker{types: c.types}, []string{"n AS id"}
+	fields := slices.DeleteFunc(slices.Clone(c.types), func(leaf leafType) bool { return !l.hasField(leaf) })
+	m, columns := &rowMaker{types: fields}, []string{"n AS id"}
 	for _, leaf := range c.types {
 		columns = append(columns, fmt.Sprintf("%s AS %q", m.leaf(leaf), leaf.name))
 	}
@@ -161,7 +168,7 @@ func (c *comparison) exec(statement string) {
 // leaf returns an expression of some type, at a random depth under a table's alias.
 func (c *comparison) leaf(alias string, l leafType) string {
 	place := c.places[0]
-	if c.r.IntN(3) > 0 {
+	if c.r.IntN(3) > 0 && c.hasField(l) {
 		place = pick(c.r, c.places)
 	}
 	return alias + "." + fmt.Sprintf(place, l.name)
@@ -214,7 +221,7 @@ func (c *comparison) query() string {
 		order := c.value("a") + pick(c.r, []string{"", " DESC", " NULLS FIRST"}) + ", a.id"
 		return fmt.Sprintf("SELECT a.id AS c1, %s AS c2, row_number() OVER (ORDER BY %s) AS c3 FROM TABLE a WHERE %s ORDER BY %[2]s LIMIT 40", c.value("a"), order, where)
 	case 3:
-		if c.nested {
+		if c.nested && c.hasField(l) {
 			return fmt.Sprintf("SELECT a.id AS c1, item.%q AS c2, a.s->>'word' AS c3 FROM TABLE a, unnest(a.items) u(item) WHERE %s", l.name, where)
 		}
 	}
