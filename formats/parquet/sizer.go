@@ -251,9 +251,7 @@ func (s *sizer) openPage() error {
 	}
 	if r.rep == 0 && !exact || entries == 0 {
 		r.pages.skip(h)
-		s.startRow()
-		s.measured = mark{s.measured.row + entries, s.measured.bytes + int64(entries)*s.entryBytes}
-		s.startRow()
+		s.addEvenRows(entries, int64(entries)*s.entryBytes)
 		return nil
 	}
 
@@ -332,6 +330,14 @@ func (s *sizer) measureStrings(rep []uint32) error {
 	if err := s.lengths.Lengths(lengths); err != nil {
 		return err
 	}
+	total := int64(len(rep)) * s.entryBytes
+	for _, length := range lengths {
+		total += int64(max(length, 0))
+	}
+	if s.chunk.rep == 0 && total <= s.spacing() { // These rows are too few bytes to need a mark among them.
+		s.addEvenRows(len(rep), total)
+		return nil
+	}
 	for i, level := range rep {
 		size := s.entryBytes
 		if defs[i] == s.chunk.def {
@@ -340,6 +346,13 @@ func (s *sizer) measureStrings(rep []uint32) error {
 		s.addEntry(level, size)
 	}
 	return nil
+}
+
+// addEvenRows adds whole rows that are taken to be of one size, and have so many bytes in all.
+func (s *sizer) addEvenRows(rows int, bytes int64) {
+	s.startRow()
+	s.measured = mark{s.measured.row + rows, s.measured.bytes + bytes}
+	s.startRow()
 }
 
 func (s *sizer) addEntry(rep uint32, size int64) {
