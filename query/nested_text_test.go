@@ -116,6 +116,13 @@ func TestTheTimezoneAppliesInsideStructsAndArrays(t *testing.T) {
 	p.want("SELECT o.t, l[1] AS l FROM local.z", "t,l; 2024-03-25T09:00:00Z,2024-03-25T09:00:00Z")
 	_, err := query.Preview(t.Context(), insert+" WHERE o.t > ''", p.opts)
 	p.wantError(err, connector.ErrInvalid, insert, "timezone")
+
+	p.apply("CREATE TABLE local.flat AS SELECT now() AS t LIMIT 0")
+	const insertField = "INSERT INTO local.flat SELECT o.t FROM read_json('t.jsonl', timezone = 'Europe/Oslo'"
+	_, err = query.Preview(t.Context(), insertField+")", p.opts)
+	p.wantError(err, connector.ErrInvalid, insertField, "timezone")
+	p.apply(insertField + ", types = {'o': 'STRUCT(t TIMESTAMPTZ)'})")
+	p.want("FROM local.flat", "t; 2024-03-25T09:00:00Z")
 }
 
 func TestAStructBuiltOfInferredColumnsKeepsTheirText(t *testing.T) {

@@ -64,7 +64,7 @@ func (c lossyColumn) timezoneError() error {
 // checkComputedDatetime refuses to take a computed datetime as UTC, if it may be made from a column whose cells are in another zone.
 func (p *Program) checkComputedDatetime(lossy []lossyColumn) error {
 	for _, c := range lossy {
-		if c.isZoned() && c.Type != connector.String && c.mayBeRead() && (p.lineage == nil || p.lineage.Computed[c.id]) {
+		if c.isZoned() && c.Type != connector.String && c.mayBeRead() && (p.lineage == nil || p.lineage.Computed[c.id] || c.Type.IsNested()) {
 			return c.timezoneError()
 		}
 	}
@@ -128,7 +128,7 @@ func (p *Program) markInferred(result *arrow.Schema) *arrow.Schema {
 	var columns []inferred.Column
 	for i, field := range result.Fields() {
 		feeding := p.feeding(lossy, result, i)
-		isZoned := slices.ContainsFunc(feeding, lossyColumn.isZoned) || len(feeding) == 0 && isDatetime(field) && p.checkComputedDatetime(lossy) != nil
+		isZoned := slices.ContainsFunc(feeding, lossyColumn.isZoned) || len(feeding) == 0 && mayLackZone(field) && p.checkComputedDatetime(lossy) != nil
 		if len(feeding) > 0 || isZoned {
 			isLossy := slices.ContainsFunc(feeding, func(c lossyColumn) bool { return c.Type != connector.String })
 			columns = append(columns, inferred.Column{Name: field.Name, Lossy: isLossy, Zoned: isZoned})
@@ -137,9 +137,10 @@ func (p *Program) markInferred(result *arrow.Schema) *arrow.Schema {
 	return inferred.Mark(result, columns)
 }
 
-func isDatetime(field arrow.Field) bool {
+// mayLackZone reports whether a field of the result would be taken as UTC on its way into a timestamp.
+func mayLackZone(field arrow.Field) bool {
 	t, _ := connector.TypeOf(field.Type) // A result has only types that map.
-	return t.Kind() == connector.KindDatetime || t == connector.Date
+	return t.Kind() == connector.KindDatetime || t == connector.Date || t == connector.String
 }
 
 // Reparse implements [connector.Reparser].
@@ -155,7 +156,7 @@ func (s *stream) Reparse(requests []connector.TypeRequest) (_ *arrow.Schema, _ c
 	for i, field := range result.Fields() {
 		at := slices.IndexFunc(requests, func(r connector.TypeRequest) bool { return r.Column == field.Name })
 		feeding := s.feeding(lossy, result, i)
-		if at >= 0 && wantsInstant(requests[at].Type) && len(feeding) == 0 && isDatetime(field) {
+		if at >= 0 && wantsInstant(requests[at].Type) && len(feeding) == 0 && mayLackZone(field) {
 			if err := s.checkComputedDatetime(lossy); err != nil {
 				return nil, nil, err
 			}
