@@ -32,7 +32,8 @@ type Applier interface {
 	//
 	// The error is nil only if every item is [Applied]. There is an outcome for
 	// each item, in order, or none if this call attempted nothing: the plan was
-	// edited, has expired, or its earlier attempts could not be settled.
+	// edited, has expired, or its earlier attempts could not be settled. A purge
+	// that could not remove an old file is Applied, and yet returns an error.
 	Apply(ctx context.Context, plan *Plan) ([]Outcome, error)
 
 	// Discard frees all that Preview prepared, after which the plan cannot be

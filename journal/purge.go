@@ -72,7 +72,7 @@ func (r *record) unfinishedPurge() error {
 	if r.untidy == nil || !slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge && it.State == applied }) {
 		return nil
 	}
-	return fmt.Errorf("plan %s has deleted its rows, but files that hold them remain; correct the cause, and reconcile to finish the purge: %w", r.ID, r.untidy)
+	return fmt.Errorf("plan %s has deleted its rows, but %w; correct the cause, and reconcile to finish the purge: %w", r.ID, plans.ErrPurgeUnfinished, r.untidy)
 }
 
 // isSpent tells whether an item needs its slots no more: it is applied, or its

@@ -60,7 +60,7 @@ func eachCommitProof(t *testing.T, prove func(*commitProof)) {
 		"compact": func() effects.Effect { return effects.CompactTable{Table: "t"} },
 		"expire":  func() effects.Effect { return effects.ExpireSnapshots{Table: "t", Before: time.Now().Add(time.Hour)} },
 	} {
-		if !testenv.Effort(name == "create" || name == "expire" || name == "purge", true) {
+		if !testenv.Effort(name == "create" || name == "expire", true) {
 			continue // The others run under .ci/run.
 		}
 		t.Run(name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // Lifetime is how long a plan can be applied after its Preview.
 const Lifetime = 7 * 24 * time.Hour
+
+// ErrPurgeUnfinished is within the only error that Apply returns although every item is applied.
+var ErrPurgeUnfinished = errors.New("files that hold them may remain")
 
 // A plan's ID starts with the time of its Preview, so that a listing tells its age.
 const idTime = "20060102-150405"

@@ -50,7 +50,7 @@ func (r *Run) Decode(ctx context.Context, name string, table Table, file File) (
 	} else if in.Options, err = file.Stored.under(in.Options); err != nil {
 		return nil, err
 	}
-	in.Options.Inferred = merged(in.Options.Inferred, table.Options.Inferred)
+	in.Options.Inferred = merged(in.Options.Inferred, table.Inferred)
 	decoded, err := formats.Open(ctx, file.Stored.codec(kind), in)
 	if err != nil {
 		return nil, err

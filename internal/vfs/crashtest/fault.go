@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 )
 
@@ -62,7 +63,7 @@ func (p *proof) strike(f fault, step int) (bool, error) {
 	switch {
 	case retried:
 		return false, fmt.Errorf("%s: the failed sync was tried again", when)
-	case (err != nil) != unapplied:
+	case (err != nil) != unapplied && !errors.Is(err, plans.ErrPurgeUnfinished):
 		return false, errors.Join(fmt.Errorf("%s: the error disagrees with the outcomes %q", when, h.told), err)
 	case err != nil && !errors.Is(err, syscall.EIO) && !errors.Is(err, syscall.ENOSPC):
 		return false, fmt.Errorf("%s: the error hides its cause: %w", when, err)
