@@ -75,10 +75,10 @@ func readShape(in formats.Input) (shape, error) {
 	}
 }
 
-// findShapeAndEscapes is findShape, after settling where escapes work.
+// findShapeAndEscapes is findShape, after inferring whether escapes work outside quotes.
 func findShapeAndEscapes(in formats.Input, head *text.Block) (shape, error) {
 	var note string
-	in.Options, note = settleEscapes(in.Options, head.Text)
+	in.Options, note = inferUnquotedEscapes(in.Options, head.Text)
 	s, err := findShape(in, head)
 	s.escapeNote = note
 	return s, err

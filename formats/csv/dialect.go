@@ -19,7 +19,7 @@ type dialect struct {
 	spaced    bool // a space follows each separator
 
 	unquotedEscapes bool // the escape works outside quotes too
-	trustQuotes     bool // the options name the quote, so no row is doubted for its quotes
+	trustQuotes     bool // the options name the quote, so a quoteChecker reports no row
 	escapes         *bytescan.Escapes
 }
 

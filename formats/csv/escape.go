@@ -164,10 +164,10 @@ func countEscapes(head []byte, escape byte, o formats.Options) (counts escapeCou
 	}
 }
 
-// settleEscapes decides, from the start of a file, whether the escape character
+// inferUnquotedEscapes decides, from the start of a file, whether the escape character
 // of the options works outside quotes too. It also returns a note for the reader,
 // or "", which may be that a file with no escape option seems to need one.
-func settleEscapes(o formats.Options, head []byte) (formats.Options, string) {
+func inferUnquotedEscapes(o formats.Options, head []byte) (formats.Options, string) {
 	d, err := dialectOf(o)
 	switch {
 	case err != nil, o.UnquotedEscapes != nil:

@@ -19,7 +19,7 @@ type shape struct {
 	records []record // from the header, or the first row if there is none
 	place   text.Placement
 
-	escapeNote         string // from settleEscapes
+	escapeNote         string // from inferUnquotedEscapes
 	spaceBetweenQuotes bool   // the header is broken, and has a space between a closing and an opening quote
 }
 

@@ -26,7 +26,7 @@ const mostReserved = 1 << 20
 func (s syntax) Split(b *text.Block) {
 	l := s.lexer(b)
 	cells, rows := slices.Grow(b.Cells, min(len(l.marks), mostReserved)), b.Rows // Each cell ends at a mark.
-	doubts := s.newDoubter(b)
+	quoteCheck := s.newQuoteChecker(b)
 	for {
 		start, first, marksBefore := l.next, len(cells), len(l.marks)
 		end := complete
@@ -41,12 +41,12 @@ func (s syntax) Split(b *text.Block) {
 			row[0].Len() != 0 && b.Text[row[0].Start] > ' '
 		if ordinary || s.admit(b, row, span, end) {
 			rows = append(rows, span)
-			if marksBefore-len(l.marks) >= doubts.mergedMarks {
-				doubts.checkMerged(span)
+			if marksBefore-len(l.marks) >= quoteCheck.mergedMarks {
+				quoteCheck.checkMerged(span)
 			}
 			if l.strayQuote {
 				l.strayQuote = false
-				doubts.checkSplit(row, span)
+				quoteCheck.checkSplit(row, span)
 			}
 		} else {
 			cells = cells[:first]

@@ -9,9 +9,9 @@ import (
 	"github.com/berthdata/berth/formats/internal/text"
 )
 
-// A doubter looks for the first row of a block that is well formed, but may have been
+// A quoteChecker looks for the first row of a block that is well formed, but may have been
 // cut in the wrong places because of its quotes. It records that in the block's Doubt.
-type doubter struct {
+type quoteChecker struct {
 	syntax
 	block *text.Block
 
@@ -21,42 +21,42 @@ type doubter struct {
 	checked     int // the records that checkMerged has looked at
 }
 
-func (s syntax) newDoubter(b *text.Block) doubter {
-	d := doubter{syntax: s, block: b, mergedMarks: 2*s.fields + 1}
+func (s syntax) newQuoteChecker(b *text.Block) quoteChecker {
+	c := quoteChecker{syntax: s, block: b, mergedMarks: 2*s.fields + 1}
 	if s.trustQuotes {
-		d.mergedMarks = math.MaxInt
+		c.mergedMarks = math.MaxInt
 	}
-	return d
+	return c
 }
 
-// checkMerged doubts a record that would be several rows if its quotes were text.
-func (d *doubter) checkMerged(span text.Span) {
-	if rows := d.countRows(d.block.Text[span.Start:span.End]); rows > 1 {
-		d.doubt(span, fmt.Sprintf("a quote joins %d lines into one row, although each has the fields of a row; "+
+// checkMerged reports a record that would be several rows if its quotes were text.
+func (c *quoteChecker) checkMerged(span text.Span) {
+	if rows := c.countRows(c.block.Text[span.Start:span.End]); rows > 1 {
+		c.report(span, fmt.Sprintf("a quote joins %d lines into one row, although each has the fields of a row; "+
 			"if quotes are plain text in this file, set quote to none", rows))
 	}
 	// A file with many fields that need their quotes does not use quotes as text.
 	// Stopping here keeps the check off the hot path of such a file.
 	const enough = 16
-	if d.checked++; d.checked == enough || d.block.Doubt.Reason != "" {
-		d.mergedMarks = math.MaxInt
+	if c.checked++; c.checked == enough || c.block.Doubt.Reason != "" {
+		c.mergedMarks = math.MaxInt
 	}
 }
 
-// checkSplit doubts a row in which a quotation spans several fields.
-func (d *doubter) checkSplit(row []text.Cell, span text.Span) {
-	if d.trustQuotes || d.block.Doubt.Reason != "" {
+// checkSplit reports a row in which a quotation spans several fields.
+func (c *quoteChecker) checkSplit(row []text.Cell, span text.Span) {
+	if c.trustQuotes || c.block.Doubt.Reason != "" {
 		return
 	}
-	if part := d.splitQuotation(d.block.Text, row); part != nil {
-		d.doubt(span, fmt.Sprintf("%.40q is read as several fields, because its quote does not start a field; "+
+	if part := c.splitQuotation(c.block.Text, row); part != nil {
+		c.report(span, fmt.Sprintf("%.40q is read as several fields, because its quote does not start a field; "+
 			"if it is one value, correct the line, and if quotes are plain text in this file, set quote to none", part))
 	}
 }
 
-func (d *doubter) doubt(span text.Span, reason string) {
-	if d.block.Doubt.Reason == "" {
-		d.block.Doubt = text.Fault{Span: span, Reason: reason}
+func (c *quoteChecker) report(span text.Span, reason string) {
+	if c.block.Doubt.Reason == "" {
+		c.block.Doubt = text.Fault{Span: span, Reason: reason}
 	}
 }
 
