@@ -53,6 +53,10 @@ type Item struct {
 	// delete. It may still hold the values that were deleted.
 	Unsearched []Unsearched `json:"unsearched,omitempty"`
 
+	// Losses lists what the item destroys beyond the rows and columns that it was
+	// asked to change. Apply fails with a conflict if it would destroy more.
+	Losses []Loss `json:"losses,omitempty"`
+
 	Columns       connector.Columns `json:"columns,omitempty"`
 	ColumnChanges []ColumnChange    `json:"column_changes,omitempty"`
 	Notes         []string          `json:"notes,omitempty"`
@@ -121,6 +125,18 @@ type Unsearched struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"` // says which part, unless it is the whole file
 }
+
+// A Loss is something that goes as a side effect of an item: rows of another table
+// that a foreign key deletes or changes, values in a column that the new rows lack,
+// or an index, constraint, default or grant.
+type Loss struct {
+	Table string `json:"table"`          // the table that suffers it
+	What  string `json:"what"`           // a phrase such as `3 values in the column "note"`
+	Rows  int64  `json:"rows,omitempty"` // how many rows are affected, if rows are
+}
+
+// String returns a phrase such as `3 values in the column "note" of orders`.
+func (l Loss) String() string { return l.What + " of " + l.Table }
 
 // A ColumnChange is a column that a table gains, loses, or keeps with another
 // type. From is zero for a new column, and To for a dropped one. A field

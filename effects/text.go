@@ -65,6 +65,9 @@ func (it Item) write(b *strings.Builder) {
 	if it.Purge {
 		line("frees", "the copies of the table that are staged for plans which can no longer be applied")
 	}
+	for _, loss := range it.Losses {
+		line("LOSES", printable(loss.String()))
+	}
 	for _, skipped := range it.Unsearched {
 		line("SKIPS", printable(skipped.Path)+": "+printable(skipped.Reason))
 	}

@@ -59,10 +59,12 @@ func readersOf(items []effects.Effect) (readers []array.RecordReader, repeated b
 		if content != nil && !firstUse(seenContent, content) {
 			repeated = true
 		}
-		if rows != nil && firstUse(seenRows, rows) {
-			readers = append(readers, rows)
-		} else if rows != nil {
-			repeated = true
+		for _, rows := range append(editRowsOf(item), rows) {
+			if rows != nil && firstUse(seenRows, rows) {
+				readers = append(readers, rows)
+			} else if rows != nil {
+				repeated = true
+			}
 		}
 	}
 	return readers, repeated
@@ -95,4 +97,13 @@ func inputsOf(item effects.Effect) (array.RecordReader, io.Reader) {
 		return e.Rows, e.Content
 	}
 	return nil, nil
+}
+
+func editRowsOf(item effects.Effect) (readers []array.RecordReader) {
+	if replace, ok := item.(effects.ReplaceRows); ok {
+		for _, edit := range replace.Edits {
+			readers = append(readers, edit.Rows)
+		}
+	}
+	return readers
 }
