@@ -22,11 +22,16 @@ import (
 func init() {
 	destinations["postgres"] = func(t *testing.T) effects.Checkpointer { return newPostgres(t, "SELECT 1") }
 	destinations["mysql"] = func(t *testing.T) effects.Checkpointer { return newMySQL(t, "SELECT 1") }
+	destinations["mysql8"] = func(t *testing.T) effects.Checkpointer { return newMySQLAt(t, testenv.MySQL8(t), "SELECT 1") }
 }
 
 // newPostgres connects to a new schema, after running the setup statements in it.
 func newPostgres(t *testing.T, setup string) effects.Checkpointer {
-	at, name := testenv.Postgres(t), uniqueName()
+	return newPostgresAt(t, testenv.Postgres(t), setup)
+}
+
+func newPostgresAt(t *testing.T, at testenv.Server, setup string) effects.Checkpointer {
+	name := uniqueName()
 	admin, err := pgconn.Connect(t.Context(), fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", at.User, at.Password, at.Addr))
 	must(t, err)
 	t.Cleanup(func() { admin.Close(context.WithoutCancel(t.Context())) })
@@ -44,7 +49,11 @@ func newPostgres(t *testing.T, setup string) effects.Checkpointer {
 
 // newMySQL connects to a new database, after running the setup statements in it.
 func newMySQL(t *testing.T, setup string) effects.Checkpointer {
-	at, name := testenv.MySQL(t), uniqueName()
+	return newMySQLAt(t, testenv.MySQL(t), setup)
+}
+
+func newMySQLAt(t *testing.T, at testenv.Server, setup string) effects.Checkpointer {
+	name := uniqueName()
 	admin, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/?multiStatements=true", at.User, at.Password, at.Addr))
 	must(t, err)
 	t.Cleanup(func() { admin.Close() })

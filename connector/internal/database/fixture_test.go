@@ -39,34 +39,37 @@ var everyKind, servers = []string{duckDB, postgreSQL, mySQL}, []string{postgreSQ
 type fixture struct {
 	*testing.T
 	*database.Conn
-	kind   string
-	server database.Server // for DuckDB, Database is the path
-	schema string
+	kind       string
+	deployment string          // the name of the server; see deployments
+	server     database.Server // for DuckDB, Database is the path
+	schema     string
 
 	// client opens a connection of another program, and returns what runs SQL on it.
 	client func() func(sql string) error
 	run    func(sql string) error
 }
 
-func each(t *testing.T, kinds []string, test func(*fixture)) {
+// each runs a test on some deployments. With mySQL, which is MariaDB, it also runs on MySQL 8.
+func each(t *testing.T, names []string, test func(*fixture)) {
 	t.Parallel()
-	for _, kind := range kinds {
-		t.Run(kind, func(t *testing.T) {
+	for _, name := range withSiblings(names) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(newFixture(t, kind))
+			test(newFixture(t, name))
 		})
 	}
 }
 
-func newFixture(t *testing.T, kind string) *fixture {
-	f := &fixture{T: t, kind: kind, schema: "t_" + strings.ToLower(rand.Text())}
+func newFixture(t *testing.T, name string) *fixture {
+	deployment := deployments[name]
+	f := &fixture{T: t, kind: deployment.kind, deployment: name, schema: "t_" + strings.ToLower(rand.Text())}
 	f.server.Plans = t.TempDir()
-	switch kind {
+	switch f.kind {
 	case duckDB:
 		f.schema, f.server.Database = "main", filepath.Join(t.TempDir(), "test.duckdb")
 		f.client = f.duckClient
 	case postgreSQL: // A new user has a schema of their name as the default, which is quicker than a database.
-		at := testenv.Postgres(t)
+		at := deployment.server(t)
 		admin := f.postgresClient(at)
 		f.must(admin(fmt.Sprintf("CREATE ROLE %s LOGIN CREATEROLE PASSWORD '%s'; CREATE SCHEMA AUTHORIZATION %[1]s", f.schema, at.Password)))
 		t.Cleanup(func() { f.must(admin(fmt.Sprintf("DROP OWNED BY %s CASCADE; DROP ROLE %[1]s", f.schema))) })
@@ -74,7 +77,7 @@ func newFixture(t *testing.T, kind string) *fixture {
 		f.locate(at, "postgres")
 		f.client = func() func(string) error { return f.postgresClient(at) }
 	case mySQL:
-		at := testenv.MySQL(t)
+		at := deployment.server(t)
 		admin := f.mysqlClient(at, "")
 		f.must(admin("CREATE DATABASE " + f.schema + " CHARACTER SET utf8mb4"))
 		t.Cleanup(func() { f.must(admin("DROP DATABASE " + f.schema)) })
@@ -88,6 +91,9 @@ func newFixture(t *testing.T, kind string) *fixture {
 func (f *fixture) locate(at testenv.Server, name string) {
 	f.server = via(f.server, at.Addr)
 	f.server.Database, f.server.User, f.server.Password = name, at.User, connector.SecretText(at.Password)
+	if deployments[f.deployment].encrypted {
+		f.server.CA = at.CA()
+	}
 }
 
 func via(s database.Server, addr string) database.Server {
@@ -130,7 +136,7 @@ func (f *fixture) duckClient() func(string) error {
 
 func (f *fixture) postgresClient(at testenv.Server) func(string) error {
 	ctx := context.Background()
-	conn, err := pgconn.Connect(ctx, fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable&synchronous_commit=off", at.User, at.Password, at.Addr))
+	conn, err := pgconn.Connect(ctx, fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", at.User, at.Password, at.Addr))
 	f.must(err)
 	f.Cleanup(func() { conn.Close(ctx) })
 	return func(sql string) error { return conn.Exec(ctx, sql).Close() }
