@@ -24,28 +24,45 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 	}
 	named := make(map[string]*seen, len(columns))
 	for i := range columns {
-		named[columns[i].Name] = &columns[i]
+		named[strings.ToLower(columns[i].Name)] = &columns[i]
 	}
 	sources := make([]string, len(o.shape.Columns))
 	var added, lacked, retyped []string
 	for i, kept := range o.shape.Columns {
-		c := named[kept.Name]
-		if delete(named, kept.Name); c == nil {
+		c := named[strings.ToLower(kept.Name)]
+		if c == nil {
 			lacked = append(lacked, kept.Name)
-		} else if err := o.checkNumbers(f, layout.Options.Separator, kept.Source, c); err != nil {
+			continue
+		}
+		delete(named, strings.ToLower(kept.Name))
+		if err := o.checkNumbers(f, layout.Options.Separator, kept.Source, c); err != nil {
 			return nil, err
-		} else if sources[i] = c.Source; !kept.Open && !c.Open && !holds(kept.Type, c) {
+		}
+		sources[i] = c.Source
+		if !kept.Open && !c.Open && !holds(kept, c) {
 			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s", c.Name, c.typeBeside(kept.Type), kept.Type))
 		}
 	}
+	var unsurveyedColumns []string // The table has them, but the files that set the shape did not.
 	for _, c := range columns {
-		if named[c.Name] != nil {
+		if named[strings.ToLower(c.Name)] == nil {
+			continue
+		}
+		if o.shape.wasRemoved(c.Name) {
+			return nil, unlike(f, fmt.Sprintf("has the column %q, which was dropped from the table %s or renamed; put the column back, "+
+				`or add {"name": %[3]q, "rename": "NEW_NAME"} or {"name": %[3]q, "skip": true} to fields`, c.Name, o.name, c.Source))
+		}
+		if _, exists := o.presentColumn(c.Name); exists {
+			unsurveyedColumns = append(unsurveyedColumns, c.Name)
+		} else {
 			added = append(added, c.Name)
 		}
 	}
 	var differences []string
 	if len(added) > 0 {
 		differences = append(differences, fmt.Sprintf("has the columns %q, which the table lacks", added))
+	} else if len(unsurveyedColumns) > 0 {
+		differences = append(differences, fmt.Sprintf("has the columns %q, which the load's other files lack", unsurveyedColumns))
 	}
 	if len(lacked) > 0 && !o.lenient() && !o.SparseKeys {
 		differences = append(differences, fmt.Sprintf("lacks the table's columns %q", lacked))
@@ -62,9 +79,13 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 }
 
 // holds tells whether a table's type stays as it is with a file's. Each value is checked as well.
-func holds(table connector.Type, file *seen) bool {
-	if table.IsNested() {
+func holds(kept shapeColumn, file *seen) bool {
+	table := kept.Type
+	switch {
+	case table.IsNested():
 		return holdsNested(table, file)
+	case kept.UserDefined:
+		return column.Convertible(file.Type.Arrow(), table.Arrow()) == nil
 	}
 	both := column.WiderValues(table.Arrow(), file.Type.Arrow())
 	return both != nil && arrow.TypeEqual(both, table.Arrow())

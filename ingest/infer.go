@@ -23,10 +23,10 @@ type finding struct {
 	note      string         // why it may be text
 }
 
-// infer types the open columns of a shape, adds others if it may grow, and learns
-// their spellings. It is unsure if one is text only because it allows two readings,
+// infer types the open columns of a shape, and learns the date formats and decimal
+// marks of all. It is unsure if one is text only because it allows two readings,
 // or if values that contradict a type would be rejected in place of failing.
-func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
+func (t *table) infer(sh *shape, looks []*look) (unsure bool) {
 	places, findings := map[string]int{}, map[int]*finding{}
 	for i, c := range sh.Columns {
 		places[strings.ToLower(c.Name)] = i
@@ -35,21 +35,16 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 	for _, l := range looks {
 		for _, c := range l.columns {
 			i, known := places[strings.ToLower(c.Name)]
-			if !known && !grow {
+			if !known {
 				continue
-			} else if !known {
-				i, places[strings.ToLower(c.Name)] = len(sh.Columns), len(sh.Columns)
-				sh.Columns = append(sh.Columns, shapeColumn{Name: c.Name, Source: c.Source, Type: connector.String, Open: true})
 			}
-			if kept := sh.Columns[i]; strings.EqualFold(kept.Source, c.Source) {
-				c.Name, c.Source = kept.Name, kept.Source
-			}
-			c.DecimalMark = sh.learnNumbers(l.separator, c, loaded)
-			sh.learn(l.separator, c.Source, c.Evidence)
-			if sh.Columns[i].Open && (!c.Open || t.blank[c.Name]) {
+			if sh.Columns[i].Open && (!c.Open || t.blank[sh.Columns[i].Name]) {
 				findings[i] = cmp.Or(findings[i], new(finding))
 				findings[i].weigh(l, c)
 			}
+			c.Source = sh.Columns[i].Source // The shape knows a column by one of its names in the files.
+			c.DecimalMark = sh.learnNumbers(l.separator, c, loaded)
+			sh.learn(l.separator, c.Source, c.Evidence)
 		}
 	}
 	sh.dropSettledHints()
@@ -76,7 +71,7 @@ func (t *table) infer(sh *shape, looks []*look, grow bool) (unsure bool) {
 func (f *finding) weigh(l *look, c seen) {
 	subject := fmt.Sprintf("column %q is read as text", c.Source)
 	if i := slices.IndexFunc(l.notes, func(note string) bool { return strings.HasPrefix(note, subject) }); i >= 0 && f.note == "" {
-		f.note = l.path + ", " + l.notes[i]
+		f.note = l.file.Path + ", " + l.notes[i]
 	}
 	if !c.Open {
 		f.nested = mergeNested(f.nested, c)
@@ -87,7 +82,7 @@ func (f *finding) weigh(l *look, c seen) {
 		f.ambiguous = true
 	case c.Inferred:
 		if f.guessed != nil && column.WiderValues(f.guessed, dt) == nil && f.note == "" {
-			f.note = fmt.Sprintf("%s, %s: its values there are unlike those in earlier files", l.path, subject)
+			f.note = fmt.Sprintf("%s, %s: its values there are unlike those in earlier files", l.file.Path, subject)
 		}
 		f.guessed = column.WiderGuess(cmp.Or(f.guessed, dt), dt)
 	default: // A file whose type is unrelated to the first one's fails.

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -40,7 +41,7 @@ func (s shape) addNewFields(looks []*look) {
 		}
 		var all arrow.DataType
 		for _, l := range looks {
-			at := slices.IndexFunc(l.columns, func(c seen) bool { return c.Name == kept.Name && !c.Open })
+			at := slices.IndexFunc(l.columns, func(c seen) bool { return strings.EqualFold(c.Name, kept.Name) && !c.Open })
 			if at < 0 {
 				continue
 			}

@@ -3,6 +3,7 @@ package ingest
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
@@ -16,6 +17,13 @@ type shape struct {
 	Dialects map[string]dialect     `json:"dialects,omitempty"` // by separator
 	Numbers  map[string]numberStyle `json:"numbers,omitempty"`  // by a column's name in the files
 
+	// UserTable says that the table existed before the load did. A full refresh then does
+	// not add the columns that it lacks, unless schema changes are allowed.
+	UserTable bool `json:"user_table,omitempty"`
+
+	// Removed names the columns that files have delivered and the user has dropped or renamed.
+	Removed []string `json:"removed,omitempty"`
+
 	partial bool // it comes from a survey that left some files out
 }
 
@@ -25,6 +33,10 @@ type shapeColumn struct {
 	Source string         `json:"source"` // its name in the files
 	Type   connector.Type `json:"type"`
 	Open   bool           `json:"open,omitempty"` // it has had no values, and is a string until it does
+
+	// UserDefined says that the user created the column or changed its type. The type is
+	// then the table's, and a full refresh neither infers it again nor drops the column.
+	UserDefined bool `json:"user_defined,omitempty"`
 }
 
 // A dialect is how the files with one separator have proven to spell their columns.
@@ -36,11 +48,26 @@ type dialect struct {
 
 func (s shape) clone() shape {
 	c := shape{Columns: slices.Clone(s.Columns), Dialects: map[string]dialect{}, Numbers: map[string]numberStyle{}}
+	c.UserTable, c.Removed = s.UserTable, slices.Clone(s.Removed)
 	maps.Copy(c.Numbers, s.Numbers)
 	for separator, d := range s.Dialects {
 		c.Dialects[separator] = dialect{maps.Clone(d.Dates), maps.Clone(d.Marks)}
 	}
 	return c
+}
+
+// column returns the column with a name, in any case, or nil.
+func (s shape) column(name string) *shapeColumn {
+	i := slices.IndexFunc(s.Columns, func(c shapeColumn) bool { return strings.EqualFold(c.Name, name) })
+	if i < 0 {
+		return nil
+	}
+	return &s.Columns[i]
+}
+
+// wasRemoved reports whether the user has dropped or renamed a column that files delivered.
+func (s shape) wasRemoved(name string) bool {
+	return slices.ContainsFunc(s.Removed, func(removed string) bool { return strings.EqualFold(removed, name) })
 }
 
 // learn takes in what one file proves of a column's spelling.

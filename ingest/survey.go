@@ -17,7 +17,7 @@ const sampled = 16
 
 // A look is what one file shows when it is opened by itself.
 type look struct {
-	path      string
+	file      *file
 	separator string
 	header    string   // the sorted names of its columns
 	fields    []string // as the file names them, also those that are left out
@@ -29,27 +29,20 @@ type look struct {
 // is thorough from the whole of all. A quick one is unsure if the rest may well
 // tell more; where they contradict it, reading them fails.
 func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh shape, unsure bool, err error) {
-	if sh = t.state.clone(); t.fresh() && len(files) > 0 {
-		sh = shape{}.clone()
+	if err := t.checkBookkeepingColumns(); err != nil {
+		return sh, false, err
 	}
-	o := t.opener(sh.clone())
-	o.inferShapes()
+	if sh = t.currentShape(); t.fresh() && len(files) > 0 {
+		sh = shape{UserTable: sh.UserTable}.clone()
+	}
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Size == 0 })
-	if thorough {
-		o.options.Sample = -1
-	} else if n := len(files); n > sampled {
+	if n := len(files); !thorough && n > sampled {
 		for i := range sampled {
 			files[i] = files[i*(n-1)/(sampled-1)]
 		}
 		files, sh.partial = files[:sampled], true
 	}
-	var looks []*look
-	err = parallel.InOrder(ctx, files, func(f *file) (*look, error) { return o.look(ctx, f), nil }, func(_ *file, l *look) error {
-		if l != nil {
-			looks = append(looks, l)
-		}
-		return nil
-	}, nil)
+	looks, err := t.lookAt(ctx, sh, files, thorough)
 	if err != nil {
 		return sh, false, err
 	}
@@ -59,12 +52,48 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 		if err := t.checkFields(looks); err != nil {
 			return sh, true, err
 		}
-		if !t.lenient() && !t.SparseKeys {
-			looks = likeMost(looks)
+	}
+	looks = t.admissible(sh, looks, t.lenient() || first && t.fresh() && !sh.UserTable)
+	if first && len(looks) > 0 && !t.lenient() && !t.SparseKeys {
+		looks = likeMost(looks)
+	}
+	if t.addColumns(&sh, looks) { // The files have yet to be read with the types of the user's columns.
+		if looks, err = t.lookAgain(ctx, sh, looks, thorough); err != nil {
+			return sh, false, err
 		}
 	}
-	unsure = t.infer(&sh, looks, first || t.lenient())
+	unsure = t.infer(&sh, looks)
 	return sh, unsure || len(sh.Columns) == 0, nil
+}
+
+// lookAt opens files with the types of a shape, and returns what those that can be opened show.
+func (t *table) lookAt(ctx context.Context, sh shape, files []*file, thorough bool) (looks []*look, err error) {
+	o := t.opener(sh.clone())
+	o.inferShapes()
+	if thorough {
+		o.options.Sample = -1
+	}
+	err = parallel.InOrder(ctx, files, func(f *file) (*look, error) { return o.look(ctx, f), nil }, func(_ *file, l *look) error {
+		if l != nil {
+			looks = append(looks, l)
+		}
+		return nil
+	}, nil)
+	return looks, err
+}
+
+// lookAgain is [table.lookAt] for the files of earlier looks. The shape first learns the date
+// formats and decimal marks that they proved, without which some files could not be opened.
+func (t *table) lookAgain(ctx context.Context, sh shape, earlier []*look, thorough bool) ([]*look, error) {
+	sh = sh.clone()
+	files := make([]*file, len(earlier))
+	for i, l := range earlier {
+		files[i] = l.file
+		for _, c := range l.columns {
+			sh.learn(l.separator, sh.column(c.Name).Source, c.Evidence)
+		}
+	}
+	return t.lookAt(ctx, sh, files, thorough)
 }
 
 // look returns nil for a file that cannot be opened, perhaps for want of what the
@@ -80,7 +109,7 @@ func (o *opener) look(ctx context.Context, f *file) *look {
 		return nil
 	}
 	layout := table.Layout()
-	l := &look{path: f.Path, separator: layout.Options.Separator, notes: layout.Notes}
+	l := &look{file: f, separator: layout.Options.Separator, notes: layout.Notes}
 	if l.columns, err = o.inspect(f, layout); err != nil {
 		return nil
 	}
@@ -112,7 +141,7 @@ func likeMost(looks []*look) []*look {
 func (t *table) checkFields(looks []*look) error {
 	for _, f := range t.Fields {
 		if !t.TablePerFile && !slices.ContainsFunc(looks, func(l *look) bool { return slices.Contains(l.fields, f.Name) }) {
-			return fmt.Errorf("%s: %w", looks[0].path,
+			return fmt.Errorf("%s: %w", looks[0].file.Path,
 				connector.Errorf(connector.ErrNotFound, "no file has the field %q%s", f.Name, suggest.Hint(f.Name, looks[0].fields)))
 		}
 	}
