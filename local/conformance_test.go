@@ -5,11 +5,20 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/connectortest"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/testenv"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 )
+
+// fileTableClaims are the capabilities of a connection whose tables are files or folders.
+var fileTableClaims = connectortest.Capabilities{
+	Tables:       true,
+	TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}},
+	Files:        true,
+	FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
+}
 
 func conformingBackend(format string) connectortest.Backend {
 	return func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
@@ -27,7 +36,7 @@ func TestConformance(t *testing.T) {
 	for _, format := range testenv.Effort([]string{"csv"}, []string{"csv", "tsv", "jsonl", "parquet"}) {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()
-			connectortest.Run(t, conformingBackend(format))
+			fileTableClaims.Run(t, conformingBackend(format))
 		})
 	}
 }

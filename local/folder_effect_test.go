@@ -39,7 +39,7 @@ func TestFolderConformance(t *testing.T) {
 	for _, suffix := range testenv.Effort([]string{"/"}, []string{"/", "/*.csv", "/x-*.jsonl.gz"}) {
 		t.Run(suffix, func(t *testing.T) {
 			t.Parallel()
-			connectortest.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
+			fileTableClaims.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
 				config := local.Config{Root: localtest.New(t, local.Config{}, setup.Files).Root(), Tables: map[string]local.Table{}}
 				for _, table := range setup.Tables {
 					config.Tables[table.Name] = local.Table{Path: table.Name + suffix, Key: table.Key, Options: formats.Options{Columns: table.Columns}}

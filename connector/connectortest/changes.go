@@ -90,8 +90,10 @@ func (c change) after(p *place) state {
 	return s
 }
 
-// eachChange runs a subtest for each change that the connector lists.
-func (s suite) eachChange(test func(*place, change)) {
+// eachChange runs a subtest for each change that is claimed.
+func (s suite) eachChange(test func(*place, change)) { s.eachChangeOf(changes, test) }
+
+func (s suite) eachChangeOf(changes []change, test func(*place, change)) {
 	for _, c := range changes {
 		s.test(c.name, c.source, func(p *place) {
 			p.need(c.source, c.effect(p, ""))

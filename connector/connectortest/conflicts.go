@@ -1,6 +1,8 @@
 package connectortest
 
 import (
+	"slices"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 )
@@ -22,10 +24,8 @@ func testConflicts(s suite) {
 		})
 	})
 	s.group("IfVersion", func(s suite) {
-		s.eachChange(func(p *place, c change) {
-			if c.fresh {
-				p.Skip("what is new has no version")
-			}
+		versioned := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.fresh }) // What is new has no version.
+		s.eachChangeOf(versioned, func(p *place, c change) {
 			stale := p.version(c.source)
 			p.another().disturb(c.source)
 			p.wantStale(c.effect(p, stale))

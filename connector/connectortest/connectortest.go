@@ -1,8 +1,8 @@
 // Package connectortest checks that a connector keeps the contracts of packages
-// connector and effects. A back end joins by calling [Run] from a test.
+// connector and effects. A back end joins by calling [Capabilities.Run] from a test.
 //
-// What a connector can do is found from its Sources. Tests of a source or an
-// effect that it does not list are skipped, and such an effect must be refused.
+// The test states what the connector supports. Everything that it claims must work,
+// and everything else must be refused, so a connector cannot pass by losing a feature.
 package connectortest
 
 import (
@@ -35,9 +35,20 @@ type Table struct {
 	Columns connector.Columns
 }
 
-// Run runs the suite as subtests of t, named by behaviour.
+// Run runs the suite with the capabilities that the connector lists in its Sources,
+// and lets it refuse any column type. It cannot notice that a connector has stopped
+// listing something. [Capabilities.Run] does.
 func Run(t *testing.T, backend Backend) {
-	s := suite{t, backend}
+	discoverCapabilities(suite{T: t, backend: backend}).Run(t, backend)
+}
+
+// Run runs the suite as subtests of t, named by behaviour, and holds the connector
+// to the capabilities c.
+func (c Capabilities) Run(t *testing.T, backend Backend) {
+	s := suite{t, backend, c}
+	if !c.discovered {
+		s.group("Capabilities", testCapabilities)
+	}
 	s.group("Reads", testReads)
 	s.group("Types", testTypes)
 	s.group("Filters", testFilters)
@@ -62,14 +73,18 @@ func Run(t *testing.T, backend Backend) {
 type suite struct {
 	*testing.T
 	backend Backend
+	claims  Capabilities
 }
 
 func (s suite) group(name string, test func(suite)) {
-	s.Run(name, func(t *testing.T) { test(suite{t, s.backend}) })
+	s.Run(name, func(t *testing.T) { test(suite{t, s.backend, s.claims}) })
 }
 
-// test runs a subtest on a new place in the [initial] state, if that has source.
+// test runs a subtest on a new place in the [initial] state, if source is claimed.
 func (s suite) test(name, source string, test func(*place)) {
+	if !s.claims.claimsSource(source) {
+		return
+	}
 	s.group(name, func(s suite) {
 		p := s.newPlace()
 		p.need(source)

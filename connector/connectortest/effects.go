@@ -5,16 +5,13 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// testEffects wants each effect that is listed to work, and each other one refused.
+// testEffects wants each effect that is claimed to work, and each other one refused.
 func testEffects(s suite) {
 	for _, c := range changes {
 		s.test(c.name, c.source, func(p *place) {
 			effect := c.effect(p, "")
-			if !p.takes(c.source, effect) {
-				if applier, ok := p.conn.(effects.Applier); ok {
-					_, err := applier.Preview(p.Context(), effect)
-					p.wantError("an effect that Sources does not list", err, connector.ErrUnsupported)
-				}
+			if !p.claims.claimsEffect(c.source, effect) {
+				p.wantUnsupported(c.source, effect)
 				return
 			}
 			plan := p.preview(effect)

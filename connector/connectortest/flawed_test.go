@@ -18,19 +18,24 @@ import (
 
 // flaws maps each way to break a connector to the subtest that has to notice.
 var flaws = map[string]string{
-	"ignores filters":          "Filters/Exact",
-	"ignores columns":          "Reads/Columns",
-	"pins nothing":             "Pinning/AtBegin",
-	"truncates at the limit":   "Limits/Rows",
-	"hides the kind of errors": "Errors/Scan",
-	"ignores cancellation":     "Cancellation/Read",
-	"ignores globs":            "Files/List",
-	"applies at preview":       "Effects/UpsertRows",
-	"hides an effect":          "Effects/Move",
-	"discards nothing":         "Discard/DeleteFile",
-	"hides conflicts":          "Conflicts/AfterPreview/AppendRows",
-	"forgets applied plans":    "Twice/AppendRows",
-	"reconciles by guessing":   "Reconcile/WriteFile",
+	"ignores filters":             "Filters/Exact",
+	"ignores columns":             "Reads/Columns",
+	"pins nothing":                "Pinning/AtBegin",
+	"truncates at the limit":      "Limits/Rows",
+	"hides the kind of errors":    "Errors/Scan",
+	"ignores cancellation":        "Cancellation/Read",
+	"ignores globs":               "Files/List",
+	"applies at preview":          "Effects/UpsertRows",
+	"hides an effect":             "Capabilities/Listed",
+	"loses an effect":             "Twice/Move",
+	"loses its tables":            "Reads/Rows",
+	"refuses a type":              "Types/bytes",
+	"accepts an unclaimed effect": "Capabilities/Unclaimed",
+	"accepts an unsupported type": "Types/date",
+	"discards nothing":            "Discard/DeleteFile",
+	"hides conflicts":             "Conflicts/AfterPreview/AppendRows",
+	"forgets applied plans":       "Twice/AppendRows",
+	"reconciles by guessing":      "Reconcile/WriteFile",
 }
 
 // A flawed is the local connector with one of the flaws, or with none.
@@ -42,9 +47,12 @@ type flawed struct {
 func (f flawed) Sources(ctx context.Context) ([]connector.Source, error) {
 	sources, err := f.Conn.Sources(ctx)
 	for i, source := range sources {
-		if f.flaw == "hides an effect" {
+		if f.flaw == "hides an effect" || f.flaw == "loses an effect" {
 			sources[i].Effects = slices.DeleteFunc(slices.Clone(source.Effects), func(kind string) bool { return kind == "move" })
 		}
+	}
+	if f.flaw == "loses its tables" {
+		sources = slices.DeleteFunc(sources, func(s connector.Source) bool { return s.Name != connector.Files && s.Name != connector.Contents })
 	}
 	return sources, err
 }
@@ -121,6 +129,23 @@ func (r flawedRun) Read(ctx context.Context, scan connector.Scan) (*connector.Re
 	return reader, err
 }
 
+// localClaims returns the claims of the local connector, unless the flaw lies in them.
+func localClaims(flaw string) connectortest.Capabilities {
+	claims := connectortest.Capabilities{
+		Tables:       true,
+		TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}},
+		Files:        true,
+		FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
+	}
+	switch flaw {
+	case "accepts an unclaimed effect":
+		claims.FileEffects = claims.FileEffects[:2]
+	case "accepts an unsupported type":
+		claims.UnsupportedTypes = []connector.Type{connector.Date}
+	}
+	return claims
+}
+
 func flawedBackend(flaw string) connectortest.Backend {
 	return func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
 		config := local.Config{Root: localtest.New(t, local.Config{}, setup.Files).Root(), Tables: map[string]local.Table{}}
@@ -128,6 +153,9 @@ func flawedBackend(flaw string) connectortest.Backend {
 			config.Tables[table.Name] = local.Table{Path: table.Name + ".parquet", Key: table.Key}
 		}
 		return func() (connector.Connector, error) {
+			if flaw == "refuses a type" {
+				return nil, connector.Errorf(connector.ErrUnsupported, "no column can hold bytes")
+			}
 			conn, err := local.Open(config)
 			return flawed{conn, flaw}, err
 		}
@@ -138,7 +166,7 @@ func flawedBackend(flaw string) connectortest.Backend {
 func TestFlawsAreCaught(t *testing.T) {
 	const variable = "BERTH_TEST_FLAW"
 	if flaw := os.Getenv(variable); flaw != "" {
-		connectortest.Run(t, flawedBackend(flaw))
+		localClaims(flaw).Run(t, flawedBackend(flaw))
 		return
 	}
 	for flaw, subtest := range flaws {

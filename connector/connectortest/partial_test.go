@@ -24,15 +24,16 @@ func (b bucket) Sources(ctx context.Context) ([]connector.Source, error) {
 }
 
 func (b bucket) Preview(ctx context.Context, items ...effects.Effect) (*effects.Plan, error) {
-	if slices.ContainsFunc(items, func(item effects.Effect) bool { return item.Kind() == "move" }) {
-		return nil, connector.Errorf(connector.ErrUnsupported, "a bucket cannot move")
+	if slices.ContainsFunc(items, func(item effects.Effect) bool { return item.Kind() != "write_file" && item.Kind() != "delete_file" }) {
+		return nil, connector.Errorf(connector.ErrUnsupported, "a bucket only writes and deletes files")
 	}
 	return b.Conn.Preview(ctx, items...)
 }
 
 func TestAConnectorWithOnlyFilesPasses(t *testing.T) {
 	t.Parallel()
-	connectortest.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
+	claims := connectortest.Capabilities{Files: true, FileEffects: []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}}}
+	claims.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
 		root := localtest.New(t, local.Config{}, setup.Files).Root()
 		return func() (connector.Connector, error) {
 			conn, err := local.Open(local.Config{Root: root})
@@ -49,6 +50,7 @@ func (d database) Sources(ctx context.Context) ([]connector.Source, error) {
 	return slices.DeleteFunc(sources, func(s connector.Source) bool { return s.Name == connector.Files || s.Name == connector.Contents }), err
 }
 
+// This test states no capabilities, so the suite takes them from Sources.
 func TestAConnectorWithOnlyTablesPasses(t *testing.T) {
 	t.Parallel()
 	connectortest.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {

@@ -69,15 +69,20 @@ func (p *place) takes(source string, effect effects.Effect) bool {
 	return slices.Contains(p.source(source).Effects, effect.Kind())
 }
 
-// need skips the test unless source is listed, and takes effects of these kinds.
+// need skips the test unless source and these kinds of effect are claimed. It fails
+// the test if they are claimed and the connector does not list them.
 func (p *place) need(source string, kinds ...effects.Effect) {
 	p.Helper()
-	if !p.has(source) {
-		p.Skipf("the connector has no source %q", source)
+	if !p.claims.claimsSource(source) {
+		p.Skipf("the source %q is not claimed", source)
+	} else if !p.has(source) {
+		p.Fatalf("the source %q is claimed, but Sources does not list it", source)
 	}
 	for _, kind := range kinds {
-		if !p.takes(source, kind) {
-			p.Skipf("the source %q does not take %s", source, kind.Kind())
+		if !p.claims.claimsEffect(source, kind) {
+			p.Skipf("%s is not claimed", kind.Kind())
+		} else if !p.takes(source, kind) {
+			p.Fatalf("%s is claimed, but the source %q does not list it", kind.Kind(), source)
 		}
 	}
 }

@@ -34,26 +34,39 @@ var samples = []struct {
 	{connector.Content, `{"connection": "c", "resource": "a/b", "version": "v"}`},
 }
 
-// testTypes wants each type to come back as it was written, or be refused by name.
+// testTypes wants each type to come back as it was written, or be refused by name if
+// it is claimed to be unsupported.
 func testTypes(s suite) {
+	if !s.claims.Tables {
+		return
+	}
 	for _, sample := range samples {
 		s.group(sample.of.String(), func(s suite) {
 			table := Table{Name: "typed", Columns: connector.Columns{{Name: "id", Type: connector.Int64}, {Name: "value", Type: sample.of}}}
-			accepted := func(err error) {
+			unsupported := slices.Contains(s.claims.UnsupportedTypes, sample.of)
+			// refused tells whether err is a refusal that the claims allow. Any other error ends the test.
+			refused := func(err error) bool {
 				s.Helper()
-				if errors.Is(err, connector.ErrUnsupported) && strings.Contains(err.Error(), sample.of.String()) {
-					s.Skip("refused:", err)
+				if (unsupported || s.claims.discovered) && errors.Is(err, connector.ErrUnsupported) && strings.Contains(err.Error(), sample.of.String()) {
+					return true
 				}
 				s.must(err)
+				return false
 			}
 			p := &place{suite: s, open: s.backend(s.T, Setup{Tables: []Table{table}})}
 			conn, err := p.open()
-			accepted(err)
+			if refused(err) {
+				return
+			}
 			p = p.through(conn)
 			p.need(table.Name)
 			rows := func() array.RecordReader { return p.numbered(table.Columns.Schema(), sample.values+", null") }
 			plan, err := p.applier().Preview(p.Context(), p.filling(table.Name, rows()))
-			accepted(err)
+			if refused(err) {
+				return
+			} else if unsupported {
+				p.Fatal("the type is among UnsupportedTypes, but Preview accepts it")
+			}
 			p.apply(plan)
 
 			reader, err := p.another().begin(connector.RunOptions{}).Read(p.Context(), connector.Scan{Source: table.Name})

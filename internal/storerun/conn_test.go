@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestConformance(t *testing.T) {
-	connectortest.Run(t, func(_ *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
+	connectortest.Capabilities{Files: true}.Run(t, func(_ *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
 		store := remotetest.New("s3://b/p/", setup.Files)
 		return func() (connector.Connector, error) { return storerun.New("bucket", store), nil }
 	})

@@ -14,10 +14,15 @@ import (
 
 func TestConformance(t *testing.T) {
 	each(t, everyKind, func(outer *fixture) {
-		connectortest.Run(outer.T, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
-			if isOfFiles(t.Name()) {
-				t.Skip("a database has no files")
-			} else if testenv.Effort(isOfPlans(t.Name()), false) && !strings.HasSuffix(t.Name(), "/ReplaceRows") {
+		claims := connectortest.Capabilities{
+			Tables: true,
+			TableEffects: []effects.Effect{
+				effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.ReplaceRows{},
+			},
+			UnsupportedTypes: unsupportedTypes[outer.kind],
+		}
+		claims.Run(outer.T, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
+			if testenv.Effort(isOfPlans(t.Name()), false) && !strings.HasSuffix(t.Name(), "/ReplaceRows") {
 				t.Skip("one effect stands for all, unless BERTH_NO_SKIP is set")
 			}
 			f := newFixture(t, outer.kind)
@@ -40,8 +45,11 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-// isOfFiles spares a database to the many tests that would go on to skip.
-var isOfFiles = regexp.MustCompile(`/(Files|Write\w+|\w+File|Move\w*)(/|$)`).MatchString
+// unsupportedTypes lists, for each kind of database, the types that it has no column for.
+var unsupportedTypes = map[string][]connector.Type{
+	postgreSQL: {connector.Timestamp.WithDigits(9), connector.Content},
+	mySQL:      {connector.Timestamp.WithDigits(9), connector.Content, connector.Array(connector.Int64)},
+}
 
 // isOfPlans matches the tests that take each effect through the same steps of a plan.
 var isOfPlans = regexp.MustCompile(`/(JSON|Discard|Twice|Reconcile|AfterPreview|IfVersion)/`).MatchString

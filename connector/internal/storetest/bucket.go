@@ -12,6 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/bucket"
 	"github.com/berthdata/berth/connector/internal/remote"
+	"github.com/berthdata/berth/effects"
 )
 
 // A Bucket is a Server that takes effects. Its Put is made of its driver.
@@ -28,6 +29,7 @@ type Bucket struct {
 func RunBucket(t *testing.T, b Bucket) {
 	t.Cleanup(func() { b.Driver.Close() })
 	b.Put = func(key, content string) error { return Put(t.Context(), b.Driver, key, content) }
+	b.Effects = []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}}
 	Run(t, b.Server)
 	b.run(t, map[string]func(*place){
 		"Dialect": testDialect,

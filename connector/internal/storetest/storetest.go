@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/connectortest"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/testenv"
 )
 
@@ -30,6 +31,9 @@ type Server struct {
 	// Put writes a file as another program would, and gives it a new version.
 	Put func(key, content string) error
 
+	// Effects are those that the connector claims to take.
+	Effects []effects.Effect
+
 	// Secrets may appear in no error.
 	Secrets []string
 }
@@ -37,7 +41,7 @@ type Server struct {
 // Run runs both suites, as far as they are about reading.
 func Run(t *testing.T, s Server) {
 	t.Run("Conformance", func(t *testing.T) {
-		connectortest.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
+		connectortest.Capabilities{Files: true, FileEffects: s.Effects}.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
 			p := s.newPlace(t)
 			for path, content := range setup.Files {
 				p.put(path, content)
