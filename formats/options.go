@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -20,6 +21,18 @@ type Options struct {
 	// Inferred are types found earlier. A column that is named here and not in
 	// Columns keeps its type in place of being inferred again.
 	Inferred connector.Columns `json:"-"`
+
+	// Defined names those of Inferred whose type the user chose, as by defining the table that
+	// they go into. They are parsed as Columns are, but the file need not have them.
+	Defined []string `json:"-"`
+
+	// PaddedIntegers lets an int64 column of Inferred read a whole number that is written with
+	// a fraction, such as 3635.0. It still takes no code such as 007.
+	PaddedIntegers bool `json:"-"`
+
+	// FindWider makes a text format check the sample against the int64, decimal and date
+	// columns of Inferred, and report in [Evidence.Wider] what does not fit.
+	FindWider bool `json:"-"`
 
 	// Strict names those of Columns whose type was stored or requested, and not declared by the
 	// user. Like an inferred column, they take no code such as 007 and no amount such as $5 for
@@ -107,7 +120,7 @@ type Options struct {
 	DecimalMark ByColumn `json:"decimal_mark,omitempty"`
 
 	// DateFormat gives the strftime format of dates. Without one, it is found for
-	// each column.
+	// each column. [JoinDateFormats] gives a column several.
 	DateFormat ByColumn `json:"date_format,omitempty"`
 
 	// Timezone is the IANA zone of a timestamp that has no offset. The default is UTC.
@@ -126,17 +139,31 @@ const (
 )
 
 // ByColumn maps the name of a column, or "*" for all others, to the value of an
-// option. In JSON it is that object, or one value for every column.
+// option. In JSON it is that object, or one value for every column. A list of date
+// formats may stand for a value.
 type ByColumn map[string]string
 
 // UnmarshalJSON reads either form.
 func (d *ByColumn) UnmarshalJSON(data []byte) error {
-	var all string
-	if json.Unmarshal(data, &all) == nil {
-		*d = ByColumn{"*": all}
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		var all OptionValue
+		if err := json.Unmarshal(data, &all); err != nil {
+			return err
+		}
+		*d = ByColumn{"*": string(all)}
 		return nil
 	}
-	return json.Unmarshal(data, (*map[string]string)(d))
+	var values map[string]OptionValue
+	if err := json.Unmarshal(data, &values); err != nil {
+		return err
+	}
+	if *d == nil {
+		*d = ByColumn{}
+	}
+	for column, value := range values {
+		(*d)[column] = string(value)
+	}
+	return nil
 }
 
 // For returns the value for a column, or "" if it has none.

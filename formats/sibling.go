@@ -1,6 +1,10 @@
 package formats
 
-import "github.com/apache/arrow-go/v18/arrow"
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+)
 
 // Siblings is what the other files of a table say of how to read one of them.
 type Siblings struct {
@@ -28,6 +32,12 @@ type Evidence struct {
 
 	Numbers  NumberHints // zero if there is a DecimalMark
 	Currency string      // of the first amount that has one, in a declared column
+
+	// Wider and ExceedsFloat are set under [Options.FindWider]. Wider is the narrowest type for the
+	// numbers or dates that the column's type does not hold, and is zero if there are none.
+	// ExceedsFloat says that a float64 would lose digits of some number of the column.
+	Wider        connector.Type
+	ExceedsFloat bool
 
 	// Shape is set for a column that is read with structs. It is the column's type, but with
 	// Arrow's null type for each field that had no value, and which other files may settle.

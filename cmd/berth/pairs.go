@@ -40,7 +40,7 @@ func decodePairs(pairs []string, into any) error {
 			if grouped[group] == nil {
 				groups = append(groups, group)
 			}
-			grouped[group] = append(grouped[group], member(name, toJSON(text)))
+			grouped[group] = append(grouped[group], member(name, spellMember(group, text)))
 		} else {
 			members = append(members, member(key, spell(key, text, reflect.TypeOf(into).Elem())))
 		}
@@ -60,7 +60,7 @@ func spell(key, text string, structType reflect.Type) []byte {
 	readings := [][]byte{toJSON(text), toJSON(strings.Split(text, ","))}
 	if json.Valid([]byte(text)) && strings.TrimSpace(text) != "null" {
 		readings = [][]byte{readings[0], []byte(text), readings[1]}
-		if strings.HasPrefix(text, "{") {
+		if strings.HasPrefix(text, "{") || isListOfDateFormats(key, text) {
 			readings[0], readings[1] = readings[1], readings[0]
 		}
 	}
@@ -70,6 +70,20 @@ func spell(key, text string, structType reflect.Type) []byte {
 		}
 	}
 	return readings[len(readings)-2] // The likeliest reading gives the clearest error.
+}
+
+// spellMember returns the JSON of a value in the object of a key, as in date_format.day=VALUE.
+func spellMember(key, text string) []byte {
+	if isListOfDateFormats(key, text) {
+		return []byte(text)
+	}
+	return toJSON(text)
+}
+
+// isListOfDateFormats reports whether text is a JSON list for the one key that takes either
+// a string or a list. Commas cannot make it a list, since a format may contain them.
+func isListOfDateFormats(key, text string) bool {
+	return key == "date_format" && strings.HasPrefix(text, "[") && json.Valid([]byte(text))
 }
 
 func toJSON[T string | []string](value T) []byte {

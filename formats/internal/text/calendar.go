@@ -29,8 +29,13 @@ func lookUpZone(name string) (*time.Location, error) {
 }
 
 // parse reads b by the layout, or else as ISO 8601, which has only one meaning.
+// It refuses a cell that two formats of a list read as different values.
 func (c calendar) parse(b []byte) (m scalar.Moment, hasClock, ok bool) {
-	if m, hasClock, ok = c.layout.parse(b); ok || c.layout == nil {
+	if c.layout != nil && c.layout.choices != nil {
+		if m, hasClock, ok, conflict := c.layout.parseAny(b); ok {
+			return m, hasClock, conflict == nil
+		}
+	} else if m, hasClock, ok = c.layout.parse(b); ok || c.layout == nil {
 		return m, hasClock, ok
 	}
 	return (*layout)(nil).parse(b)

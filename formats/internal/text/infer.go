@@ -79,6 +79,7 @@ func (t *Table) newProfiles() ([]profile, error) {
 			given = reading{} // None of its text is parsed.
 		}
 		profiles[i] = profile{want: c.typ, depth: t.Limits.Depth, mark: given.numerals.mark, moments: momentProfile{given: given.calendar.layout}}
+		profiles[i].exhaustive = t.mayWiden(c) // A late fraction may prove the decimal mark.
 		profiles[i].amounts = c.isNumeric() && !t.isStrict(c)
 		profiles[i].numbers.Integers = !c.declared && c.typ == connector.Int64 // Other files had them.
 	}
@@ -127,8 +128,10 @@ func (t *Table) adopt(verdicts []verdict, zone *time.Location) {
 	all := make(connector.Columns, 0, len(verdicts))
 	for i, v := range verdicts {
 		c := &t.columns[i]
+		takesPadding := t.Options.PaddedIntegers && c.typ == connector.Int64
 		c.reading = v.reading
-		c.inferred, c.numerals.inferred, c.calendar.inferred, c.calendar.zone = !c.declared, !c.declared, !c.declared, zone
+		c.inferred, c.calendar.inferred, c.calendar.zone = !c.declared, !c.declared, zone
+		c.numerals.inferred = !c.declared && !takesPadding
 		c.numerals.strict = t.isStrict(*c)
 		if all = append(all, connector.Column{Name: c.name, Type: c.typ}); c.inferred {
 			found.Inferred = append(found.Inferred, all[i])

@@ -14,12 +14,16 @@ type layout struct {
 	steps    string // the format with its shorthands written out
 	hasClock bool
 	fixed    *fixedDate // may be nil
+
+	// choices are the layouts of a list of formats, and nil for a single format. A list
+	// has the steps of its first format, with which it writes, and is never fixed.
+	choices []*layout
 }
 
 var shorthands = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M",
 	"%D", "%m/%d/%y", "%-", "%", "%e", "%d", "%h", "%b")
 
-func newLayout(format string) (*layout, error) {
+func newSingleLayout(format string) (*layout, error) {
 	l := &layout{format: format, steps: shorthands.Replace(format)}
 	var seen []byte
 	for i := 0; i < len(l.steps); i++ {
@@ -46,6 +50,10 @@ func (l *layout) parse(b []byte) (m scalar.Moment, hasClock, ok bool) {
 	if l == nil {
 		m, ok = scalar.ParseTimestamp(b)
 		return m, ok && len(b) > len("+0000000-01-01"), ok
+	}
+	if l.choices != nil { // A conflict is left to the calendar, so that the cell still counts as a date.
+		m, hasClock, ok, _ = l.parseAny(b)
+		return m, hasClock, ok
 	}
 	if m, hasClock, ok = l.fixed.parse(b); ok {
 		return m, hasClock, true

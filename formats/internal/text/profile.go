@@ -33,6 +33,8 @@ type profile struct {
 	mark  byte           // from decimal_mark
 	depth int
 
+	exhaustive bool // every cell of the sample is looked at, even if the type is given
+
 	amounts  bool   // the column is declared as a number, and so reads amounts such as $5.00
 	currency string // of the first amount that has one
 
@@ -50,6 +52,9 @@ type profile struct {
 // its digits of a second.
 func (p *profile) settled() bool {
 	const enough = 100
+	if p.exhaustive {
+		return false
+	}
 	switch p.want.Kind() {
 	case 0:
 		return false

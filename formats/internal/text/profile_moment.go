@@ -44,6 +44,8 @@ func (p *momentProfile) add(value []byte) bool {
 	m, hasClock, ok := calendar{layout: p.given}.parse(value)
 	if !ok && p.given == nil {
 		m, hasClock, ok = p.addLocal(value)
+	} else if !ok && p.given.choices != nil { // A cell that the formats disagree on must fail, not make the column text.
+		m, hasClock, ok = p.given.parse(value)
 	}
 	if ok {
 		_, inRange := m.Ticks(9)

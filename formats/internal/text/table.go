@@ -51,6 +51,9 @@ func Open(ctx context.Context, s *Source) (*Table, error) {
 	if err != nil {
 		return t, err
 	}
+	if err := t.findWiderTypes(ctx); err != nil {
+		return t, err
+	}
 	return t, t.inferShapes(ctx)
 }
 
@@ -85,7 +88,8 @@ func (t *Table) arrange() error {
 	}
 	t.columns = make([]tableColumn, len(t.Names))
 	for field, name := range t.Names {
-		t.columns[field] = tableColumn{reading{typ: earlier[name], inferred: true}, name, field, false}
+		defined := slices.Contains(t.Options.Defined, name)
+		t.columns[field] = tableColumn{reading{typ: earlier[name], inferred: !defined}, name, field, defined}
 	}
 	fields, _ := t.match()
 	for i, place := range slices.Sorted(slices.Values(fields)) {

@@ -32,6 +32,9 @@ func (c tableColumn) hint(value []byte, json bool) string {
 	case connector.KindInt64, connector.KindFloat64, connector.KindDecimal:
 		return c.numberHint(value, json)
 	case connector.KindDate, connector.KindDatetime, connector.KindTimestamp:
+		if conflict := c.calendar.layout.conflictOver(value); conflict != "" {
+			return "the formats " + conflict + " read it as different dates; remove one of them from date_format"
+		}
 		if m, _, ok := c.calendar.parse(value); ok {
 			return c.momentHint(m)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/suggest"
 )
 
@@ -72,7 +73,7 @@ func (r *reading) option(key string, value tokens) {
 			r.set[key] = method
 		}
 	case "dateformat":
-		r.set["date_format"] = r.constant(value)
+		r.set["date_format"] = formats.JoinDateFormats(r.list(value)...)
 	case "decimal_separator":
 		r.set["decimal_mark"] = r.constant(value)
 	case "nullstr":
