@@ -97,7 +97,7 @@ func (l *logbook) flush(ctx context.Context, note logNote) (err error) {
 	if l.written == len(l.entries) && (note == l.note || l.state.Columns == nil) {
 		return nil
 	}
-	change := effects.ReplaceRows{Table: l.to.log, Rows: connector.FromSlice(l.entries[l.written:]), IfVersion: l.state.Version}
+	change := effects.ReplaceRows{Table: l.to.log, Rows: connector.FromSlice(l.entries[l.written:]), PrimaryKey: []string{"seq"}, IfVersion: l.state.Version}
 	if l.written < l.stored {
 		change.Where = connector.Ge("seq", l.entries[l.written].Seq)
 	}

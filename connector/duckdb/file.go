@@ -23,6 +23,10 @@ import (
 // patience is how long to wait for another process, since one at a time can have a file.
 const patience = 10 * time.Second
 
+// readerPatience is how long a reader waits for a lock before it tries to share the file with
+// other readers. It does not at once, because this process cannot write a file that it shares.
+const readerPatience = time.Second
+
 // A file is the absolute path of a database.
 type file string
 
@@ -35,7 +39,7 @@ func (f file) connect(ctx context.Context, purpose database.Purpose) (database.S
 	if s.isStandIn = !f.isNeeded(purpose); s.isStandIn {
 		s.db, err = duck.Open(1, 0)
 	} else {
-		s.db, err = f.open(ctx)
+		s.db, s.isReadOnly, err = f.open(ctx, purpose)
 	}
 	if err != nil {
 		return nil, err
@@ -71,21 +75,56 @@ func (f file) claim(name string) (io.Closer, error) {
 	return plans.Claim(fsys, filepath.Base(path)+".claims", name)
 }
 
-func (f file) open(ctx context.Context) (*duck.DB, error) {
+// open opens the file for writing if it can. A reader also makes do with a file that is
+// write-protected, or that another process has open for reading only.
+func (f file) open(ctx context.Context, purpose database.Purpose) (db *duck.DB, isReadOnly bool, err error) {
 	if err := os.MkdirAll(filepath.Dir(string(f)), 0o777); err != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, "making the folder of the database: %w", err)
+		return nil, false, connector.Errorf(connector.ErrInvalid, "making the folder of the database: %w", err)
 	}
-	for deadline := time.Now().Add(patience); ; {
-		db, err := duck.OpenFile(driver.GetInstanceCache(), string(f))
-		if err == nil || !strings.Contains(err.Error(), "Could not set lock") {
-			return db, err
-		} else if time.Now().After(deadline) {
-			return nil, connector.Errorf(connector.ErrConflict, "another process has the database open: %v", err)
+	openFile, protected := duck.OpenFile, f.writeProtected()
+	if protected != "" {
+		if purpose == database.Previewing || purpose == database.Writing {
+			return nil, false, connector.Errorf(connector.ErrUnsupported,
+				"the database %s is read-only, because %s cannot be written; make it writable, or write to another database", f, protected)
+		}
+		openFile = duck.OpenFileReadOnly
+	}
+	for start := time.Now(); ; {
+		db, err = openFile(driver.GetInstanceCache(), string(f))
+		if err == nil {
+			return db, protected != "", nil
+		}
+		isLocked := strings.Contains(err.Error(), "Could not set lock")
+		if purpose == database.Reading && protected == "" && (!isLocked || time.Since(start) > readerPatience) {
+			if db, err := duck.OpenFileReadOnly(driver.GetInstanceCache(), string(f)); err == nil {
+				return db, true, nil
+			}
+		}
+		if !isLocked {
+			return nil, false, err
+		} else if time.Since(start) > patience {
+			return nil, false, connector.Errorf(connector.ErrConflict, "another process has the database open: %v", err)
 		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return nil, false, context.Cause(ctx)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+}
+
+// writeProtected returns the path of the file, or of the folder that holds its write-ahead
+// log, if the file exists and that path cannot be written. Otherwise it returns "".
+func (f file) writeProtected() string {
+	resolved, err := filepath.EvalSymlinks(string(f))
+	if err != nil {
+		return ""
+	}
+	for _, path := range []string{resolved, filepath.Dir(resolved)} {
+		// A path that nobody may write is left alone by the superuser too.
+		if info, err := os.Stat(path); err == nil && (info.Mode().Perm()&0o222 == 0 || !mayWrite(path)) {
+			return path
+		}
+	}
+	return ""
 }

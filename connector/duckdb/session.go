@@ -19,6 +19,7 @@ type session struct {
 	file       file
 	db         *duck.DB
 	isStandIn  bool // db is an empty one in memory, since there is no file
+	isReadOnly bool // db was opened for reading only
 	isUsed     bool
 	hasScratch bool
 	catalog    string
@@ -42,6 +43,9 @@ func (s *session) identify(ctx context.Context) error {
 func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
 	if s.isStandIn && s.file.isNeeded(purpose) && s.isUsed {
 		return errors.New("the file is needed now")
+	}
+	if s.isReadOnly && s.isUsed && purpose != database.Reading {
+		return errors.New("the file has to be opened again, for writing")
 	}
 	if s.isUsed = true; purpose != database.Reading && purpose != database.Previewing {
 		return nil
@@ -123,7 +127,7 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 // that goes into a table if all that its transaction has inserted there is a query with no rows.
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	s.hasScratch = true
-	statements := append(layout.Statements(), "INSERT INTO "+database.ScratchTable+" DEFAULT VALUES", "DELETE FROM "+database.ScratchTable)
+	statements := append(layout.Statements(""), "INSERT INTO "+database.ScratchTable+" DEFAULT VALUES", "DELETE FROM "+database.ScratchTable)
 	if err := database.ExecAll(ctx, s, statements...); err != nil {
 		return err
 	}

@@ -35,7 +35,11 @@ func (s *session) tables(ctx context.Context, where string) (tables []database.T
 }
 
 func (s *session) List(ctx context.Context) ([]database.Table, error) {
-	return s.tables(ctx, "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")
+	tables, err := s.tables(ctx, "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")
+	if err != nil {
+		return nil, err
+	}
+	return tables, s.dropHiddenKeys(ctx, tables)
 }
 
 func named(schemaColumn, tableColumn string, name database.Name) string {
@@ -61,14 +65,18 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 	if t == nil {
 		return nil, err
 	}
-	rows, err := database.Texts(ctx, s, 10, `SELECT column_name, data_type, column_type, collation_name, column_comment,
+	rows, err := database.Texts(ctx, s, 11, `SELECT column_name, data_type, column_type, collation_name, column_comment,
 		IF(data_type LIKE '%char', character_maximum_length, IFNULL(character_octet_length, numeric_precision)), IFNULL(numeric_scale, datetime_precision),
-		is_nullable, column_default IS NOT NULL OR extra <> '', extra REGEXP '(VIRTUAL|STORED) GENERATED'
+		is_nullable, column_default IS NOT NULL OR extra <> '', extra REGEXP '(VIRTUAL|STORED) GENERATED', extra
 		FROM information_schema.columns WHERE `+named("table_schema", "table_name", name)+" ORDER BY ordinal_position")
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range rows {
+		if isHiddenKey(t, row[0], row[10]) {
+			t.Key, t.HasHiddenKey = nil, true
+			continue
+		}
 		c := s.columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
 		if c.NotNull, c.Default = row[7] == "NO", row[8] == "1"; row[9] == "1" {
 			c.Wire, c.Tag = nil, generated

@@ -15,16 +15,17 @@ import (
 	"github.com/berthdata/berth/internal/render"
 )
 
-// statementBytes is where an INSERT ends. LOAD DATA LOCAL is no choice: most servers
-// forbid it, and it turns errors into warnings.
-const statementBytes = 512 << 10
+// statementBytes is the size of an INSERT, unless a single row is larger. LOAD DATA LOCAL
+// is no choice: most servers forbid it, and it turns errors into warnings.
+func (s *session) statementBytes() int { return min(512<<10, s.settings.maxStatement) }
 
 func (s *session) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) (err error) {
 	sql := fmt.Appendf(nil, "INSERT INTO %s (%s) VALUES ", into, database.Names(columns))
-	head := len(sql)
-	flush := func() error {
-		statement := string(sql[:len(sql)-1])
-		sql = sql[:head]
+	head, limit := len(sql), s.statementBytes()
+	// flush inserts the rows before end, and keeps the rest for the next statement.
+	flush := func(end int) error {
+		statement := string(sql[:end-1])
+		sql = append(sql[:head], sql[end:]...)
 		return s.Exec(ctx, statement)
 	}
 	literals := make([]render.Func, len(columns))
@@ -36,10 +37,11 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 			}
 		}
 		for row := range int(batch.NumRows()) {
-			if sql = appendRow(sql, batch.Columns(), literals, row); len(sql) < statementBytes {
+			rowStart := len(sql)
+			if sql = appendRow(sql, batch.Columns(), literals, row); len(sql) <= limit || rowStart == head {
 				continue
 			}
-			if err := flush(); err != nil {
+			if err := flush(rowStart); err != nil {
 				return err
 			}
 		}
@@ -47,7 +49,7 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 	if err := rows.Err(); err != nil || len(sql) == head {
 		return err
 	}
-	return flush()
+	return flush(len(sql))
 }
 
 func appendRow(sql []byte, columns []arrow.Array, literals []render.Func, row int) []byte {
@@ -111,6 +113,9 @@ func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows arr
 			}
 			return database.Quote(c.Name)
 		})+")")
+	}
+	if s.hiddenKey() != "" {
+		parts = append(parts, s.hiddenKey())
 	}
 	declared := ""
 	if parts != nil {

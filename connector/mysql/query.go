@@ -26,6 +26,9 @@ type cursor struct {
 
 func (s *session) Query(ctx context.Context, q database.Query) (_ database.Rows, err error) {
 	c := &cursor{session: s, ctx: ctx, unlocks: q.Of != nil || s.purpose == database.Reading && !s.isChecking}
+	if err := s.checkLength(q.SQL); err != nil {
+		return nil, err
+	}
 	if q.Of != nil {
 		s.isChecking = true
 		if err = s.Exec(ctx, "SELECT 1 FROM "+s.Dialect().Table(q.Of.Name)+" LIMIT 0"); err == nil { // Now it cannot be renamed.

@@ -23,12 +23,13 @@ type link interface {
 }
 
 type session struct {
-	link    link
-	server  driver.Connector
-	purpose database.Purpose
-	schema  string
-	id      string
-	binary  string // the collation that compares code points, and pads nothing
+	link     link
+	server   driver.Connector
+	purpose  database.Purpose
+	schema   string
+	id       string
+	binary   string // the collation that compares code points, and pads nothing
+	settings serverSettings
 
 	lists      int   // the temporary tables that Values has made
 	isChecking bool  // a read has begun, whose lock other queries must leave
@@ -43,6 +44,7 @@ func dial(ctx context.Context, server database.Server, password string, secure *
 	cfg := mysql.NewConfig()
 	cfg.Net, cfg.Addr, cfg.DBName, cfg.User, cfg.Passwd = "tcp", server.Addr(), server.Database, server.User, password
 	cfg.TLS, cfg.Logger = secure, &mysql.NopLogger{}
+	cfg.MaxAllowedPacket = 0 // The driver asks the server.
 	if server.IsSocket() {
 		cfg.Net, cfg.Addr = "unix", server.Host
 	}
@@ -76,8 +78,12 @@ func (s *session) start(ctx context.Context) error {
 		return err
 	}
 	rows, err := database.Texts(ctx, s, 3, "SELECT DATABASE(), CONNECTION_ID(), IF(VERSION() LIKE '%MariaDB%', 'utf8mb4_nopad_bin', 'utf8mb4_0900_bin')")
-	if err == nil {
-		s.schema, s.id, s.binary = rows[0][0], rows[0][1], rows[0][2]
+	if err != nil {
+		return err
+	}
+	s.schema, s.id, s.binary = rows[0][0], rows[0][1], rows[0][2]
+	if s.settings, err = readSettings(ctx, s); s.settings.lowerCaseNames {
+		s.schema = strings.ToLower(s.schema)
 	}
 	return err
 }
@@ -107,9 +113,10 @@ func (s *session) Reset(ctx context.Context) error {
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Comment: s.comment, JoinsFirst: true, LockRows: " FOR UPDATE", TableOptions: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
+		PrepareTable: s.prepareTable, HiddenKey: s.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
 		Claim: database.ClaimSQL{
-			Stay: "SET wait_timeout = 2147483", // the most on Windows
-			Take: "SELECT GET_LOCK(CONCAT('_berth_claim_', CRC32(DATABASE()), '_', %s), 0)", Release: "DO RELEASE_ALL_LOCKS()",
+			Begin: "SET wait_timeout = 2147483", // the most on Windows
+			Take:  "SELECT GET_LOCK(CONCAT('_berth_claim_', CRC32(DATABASE()), '_', %s), 0)", Heartbeat: "DO 0", Release: "DO RELEASE_ALL_LOCKS()",
 		},
 		Hash: func(t *database.Table) string {
 			return "CRC32(CONCAT_WS(',', " + database.List(t.Columns, hashCell) + "))"
@@ -155,6 +162,9 @@ func classify(ctx context.Context, err error) error {
 }
 
 func (s *session) Exec(ctx context.Context, sql string) error {
+	if err := s.checkLength(sql); err != nil {
+		return err
+	}
 	_, err := s.link.ExecContext(ctx, sql, nil)
 	return classify(ctx, err)
 }

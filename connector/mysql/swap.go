@@ -94,12 +94,12 @@ func (s *session) Commit(ctx context.Context) error {
 // checkUnchanged refuses a table that was swapped in after the snapshot, in which it
 // would be empty. MySQL notices that only if it was also created after.
 func (s *session) checkUnchanged(ctx context.Context, t *database.Table) error {
-	now, err := s.find(ctx, t.Name)
+	isCurrent, err := s.isCurrent(ctx, t)
 	if err != nil {
 		return err
 	}
 	changed := connector.Errorf(connector.ErrChanged, "%q was replaced after the Run began", t.Table)
-	if now == nil || now.Identity != t.Identity {
+	if !isCurrent {
 		return changed
 	} else if t.Identity == "" {
 		return nil

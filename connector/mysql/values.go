@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/berthdata/berth/connector/internal/database"
@@ -14,7 +13,7 @@ func listTable(n int) string { return fmt.Sprint("_berth_list_", n) }
 // Values puts a list that a statement might not hold in a temporary table, which a reader may not make.
 func (s *session) Values(ctx context.Context, c database.Column, texts []string) (string, error) {
 	list := c.Literals(texts)
-	if len(list) <= database.LongList {
+	if len(list) <= s.Dialect().LongList() {
 		return list, nil
 	} else if s.purpose == database.Reading {
 		return "", nil
@@ -24,14 +23,31 @@ func (s *session) Values(ctx context.Context, c database.Column, texts []string)
 	if strings.HasPrefix(c.Native, "long") {
 		key = "v(255)"
 	}
-	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (v %s, KEY (%s)) ENGINE = InnoDB", table, c.Native, key)); err != nil {
+	parts := []string{"v " + c.Native, "KEY (" + key + ")"}
+	if s.hiddenKey() != "" {
+		parts = append(parts, s.hiddenKey())
+	}
+	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB", table, strings.Join(parts, ", "))); err != nil {
 		return "", err
 	}
 	c.Literal = "(" + c.Literal + ")"
-	for some := range slices.Chunk(texts, 1+len(texts)*statementBytes/len(list)) {
-		if err := s.Exec(ctx, "INSERT INTO "+table+" VALUES "+c.Literals(some)); err != nil {
+	insert := "INSERT INTO " + table + " (v) VALUES "
+	for len(texts) > 0 {
+		count := fittingLiterals(c, texts, s.statementBytes()-len(insert))
+		if err := s.Exec(ctx, insert+c.Literals(texts[:count])); err != nil {
 			return "", err
 		}
+		texts = texts[count:]
 	}
 	return "SELECT v FROM " + table, nil
+}
+
+// fittingLiterals returns how many of the first texts fit in a list of some size, and at least 1.
+func fittingLiterals(c database.Column, texts []string, size int) int {
+	for i, text := range texts {
+		if size -= len(c.Literal) + len(database.QuoteText(text)); size < 0 {
+			return max(i, 1)
+		}
+	}
+	return len(texts)
 }

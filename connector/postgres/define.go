@@ -13,6 +13,9 @@ import (
 func (s *session) Define(ctx context.Context, old, t *database.Table, _ string, fill func(into string) error) error {
 	d, name := s.Dialect(), s.Dialect().Table(t.Name)
 	statements := []string{"CREATE TABLE " + d.Definition(&database.Table{Name: t.Name, Columns: t.Columns})}
+	if len(t.Key) == 0 {
+		statements = append(statements, replicaIdentityFull(name))
+	}
 	hasKey := false
 	if old != nil {
 		constraint, err := database.Text(ctx, s, "SELECT conname FROM pg_constraint WHERE contype = 'p' AND conrelid = "+old.Identity)

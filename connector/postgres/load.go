@@ -28,7 +28,7 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 	}
 	s.loads++
 	via := fmt.Sprint("_berth_text_", s.loads)
-	if err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+via+" ("+database.List(texts, database.Declare)+")"); err != nil {
+	if err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+via+" ("+database.List(texts, database.Declare)+") ON COMMIT DROP"); err != nil {
 		return err
 	}
 	if err := s.copy(ctx, via, texts, rows); err != nil {
@@ -45,7 +45,7 @@ func (s *session) copy(ctx context.Context, into string, columns []database.Colu
 }
 
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
-	if err := database.ExecAll(ctx, s, layout.Statements()...); err != nil {
+	if err := database.ExecAll(ctx, s, layout.Statements("ON COMMIT DROP")...); err != nil {
 		return err
 	}
 	if err := s.Load(ctx, database.ScratchTable, layout.All(), rows); err != nil {

@@ -19,8 +19,9 @@ type Config struct {
 	User     string           `json:"user"`
 	Password connector.Secret `json:"password,omitzero"`
 
-	// TLS is "verify", "unverified" or "off". By default it is off on loopback and
-	// on a socket, and otherwise verifies the host against CA or the system's roots.
+	// TLS is "verify", "verify_ca", "unverified" or "off". By default it is off on loopback
+	// and on a socket, and otherwise verifies the host against CA or the system's roots.
+	// "verify_ca" takes any certificate that CA has signed, whichever host it names.
 	TLS string `json:"tls,omitempty"`
 	CA  string `json:"ca,omitempty"` // a PEM file
 

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"strconv"
 	"strings"
@@ -25,14 +26,34 @@ type session struct {
 	loads   int
 }
 
-// settings make the text of values, and the order of rows, the same on any server.
-const settings = `SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD';
-	SET IntervalStyle = 'postgres'; SET extra_float_digits = 3; SET synchronize_seqscans = off; SET cursor_tuple_fraction = 1; SET jit = off;
-	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+// A session keeps no state on the server from one transaction to the next, because a pooler
+// such as PgBouncer may run each on another connection, and give this one to another client.
+
+// startupParameters are the only settings that last beyond a transaction. PgBouncer
+// restores these for each client, and refuses a connection that names any other.
+var startupParameters = map[string]string{
+	"application_name": "berth", "client_encoding": "UTF8", "standard_conforming_strings": "on", "TimeZone": "UTC", "DateStyle": "ISO, YMD",
+}
+
+// localSettings make the text of values, and the order of rows, the same on any server.
+const localSettings = `SET LOCAL IntervalStyle = 'postgres'; SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off;
+	SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off;
+	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';`
 
 var beginnings = map[database.Purpose]string{
-	database.Reading:    "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT 1; SAVEPOINT idle",
-	database.Previewing: "BEGIN ISOLATION LEVEL REPEATABLE READ",
+	database.Reading:    "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " + localSettings + " SAVEPOINT idle",
+	database.Previewing: "BEGIN ISOLATION LEVEL REPEATABLE READ; " + localSettings,
+}
+
+// claimSQL holds a claim in a transaction, which cannot outlive its client even behind a pooler.
+// The transaction does not hold back vacuum: it writes nothing, and between its statements it has
+// no snapshot. The first heartbeat closes the portal of Take, which would keep one.
+var claimSQL = database.ClaimSQL{
+	Begin: `BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0;
+		SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) <> '0'`,
+	Take:      "SELECT pg_try_advisory_xact_lock(hashtextextended('berth claim ' || %s, 0))::int",
+	Heartbeat: "SELECT 'berth holds a claim'",
+	Release:   "ROLLBACK",
 }
 
 func dial(ctx context.Context, server database.Server, password string, secure *tls.Config) (database.Session, error) {
@@ -42,15 +63,12 @@ func dial(ctx context.Context, server database.Server, password string, secure *
 	}
 	cfg.Host, cfg.Port, cfg.Database, cfg.User, cfg.Password = server.Host, uint16(server.Port), server.Database, server.User, password
 	cfg.TLSConfig, cfg.Fallbacks, cfg.ConnectTimeout = secure, nil, database.DialTimeout
-	cfg.DialFunc, cfg.RuntimeParams = new(net.Dialer).DialContext, map[string]string{"application_name": "berth"}
+	cfg.DialFunc, cfg.RuntimeParams = new(net.Dialer).DialContext, maps.Clone(startupParameters)
 	s := new(session)
 	if s.conn, err = pgconn.ConnectConfig(ctx, cfg); err != nil {
 		return nil, classify(ctx, err)
 	}
-	if err = s.Exec(ctx, settings); err == nil {
-		s.schema, err = database.Text(ctx, s, "SELECT current_schema()")
-	}
-	if err != nil {
+	if s.schema, err = database.Text(ctx, s, "SELECT current_schema()"); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -65,7 +83,7 @@ func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
 
 func (s *session) Reset(ctx context.Context) error {
 	if s.conn.TxStatus() == 'I' {
-		return s.Exec(ctx, "DISCARD TEMP")
+		return nil // Temporary tables have ended with their transaction.
 	}
 	return s.Exec(ctx, "ROLLBACK")
 }
@@ -76,10 +94,7 @@ func (s *session) Dialect() database.Dialect {
 		LockTable: "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
 		Hash:      func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
 		BrandType: "regclass",                                                       // A dump spells it as the name.
-		Claim: database.ClaimSQL{
-			Stay: "SELECT set_config('idle_session_timeout', '0', false) WHERE current_setting('idle_session_timeout', true) <> '0'",
-			Take: "SELECT pg_try_advisory_lock(hashtextextended('berth claim ' || %s, 0))::int", Release: "SELECT pg_advisory_unlock_all()",
-		},
+		Claim:     claimSQL, PrepareTable: s.prepareTable,
 	}
 }
 
@@ -102,6 +117,9 @@ func classify(ctx context.Context, err error) error {
 		return fmt.Errorf("PostgreSQL: %w", err)
 	}
 	text := strings.TrimSuffix("PostgreSQL: "+refusal.Message+": "+refusal.Detail, ": ")
+	if refusal.Hint != "" {
+		text += " (" + refusal.Hint + ")"
+	}
 	switch code := refusal.Code; {
 	case code == "23505" || code == "42P07" || code == "55P03" || code == "40001" || code == "40P01":
 		return connector.Errorf(connector.ErrConflict, "%s", text)
@@ -118,8 +136,9 @@ func (s *session) Exec(ctx context.Context, sql string) error {
 }
 
 func (s *session) Lock(ctx context.Context, name database.Name) error {
-	return s.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds';
-		SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))`, database.LockSeconds, database.IdleSeconds, database.QuoteText("berth "+s.Dialect().Table(name))))
+	return s.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; %s
+		SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds';
+		SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))`, localSettings, database.LockSeconds, database.IdleSeconds, database.QuoteText("berth "+s.Dialect().Table(name))))
 }
 
 func (s *session) Commit(ctx context.Context) error { return s.Exec(ctx, "COMMIT") }

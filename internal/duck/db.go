@@ -66,9 +66,17 @@ const fileVersion = "v1.0.0"
 
 // OpenFile connects to the database in a file, which it makes if there is none. Two
 // instances in a process would damage it, so all who open it must share a cache.
-func OpenFile(cache api.InstanceCache, path string) (*DB, error) {
+func OpenFile(cache api.InstanceCache, path string) (*DB, error) { return openFile(cache, path) }
+
+// OpenFileReadOnly is [OpenFile] for a file that exists and is only read. It fails
+// while this process has the file open for writing, and the other way round.
+func OpenFileReadOnly(cache api.InstanceCache, path string) (*DB, error) {
+	return openFile(cache, path, [2]string{"access_mode", "READ_ONLY"})
+}
+
+func openFile(cache api.InstanceCache, path string, settings ...[2]string) (*DB, error) {
 	d := &DB{isFile: true}
-	err := d.start([][2]string{{"storage_compatibility_version", fileVersion}}, func(config api.Config, message *string) api.State {
+	err := d.start(append(settings, [2]string{"storage_compatibility_version", fileVersion}), func(config api.Config, message *string) api.State {
 		return api.GetOrCreateFromCache(cache, path, &d.db, config, message)
 	})
 	if err != nil {

@@ -18,6 +18,9 @@ type change struct {
 	Number  int64    `json:"number"`  // in the ledger
 	Key     []string `json:"key,omitempty"`
 
+	// PrimaryKey is given to a table on a server that has none.
+	PrimaryKey []string `json:"primary_key,omitempty"`
+
 	Define connector.Columns `json:"define,omitempty"`
 	Evolve connector.Columns `json:"evolve,omitempty"`
 	Clear  bool              `json:"clear,omitempty"` // it deletes every row
@@ -63,7 +66,7 @@ type edit struct {
 func newEdit(ctx context.Context, s Session, c change, old *Table) (e *edit, err error) {
 	e = &edit{change: c, s: s, ctx: ctx, d: s.Dialect(), old: old, table: old, into: s.Dialect().Table(c.Name)}
 	if c.Define != nil {
-		e.table, err = define(s, c.Name, c.Define, c.Key)
+		e.table, err = define(s, c.Name, c.Define, c.keyOfNewTable())
 	} else if c.Evolve != nil {
 		e.table, err = evolved(s, old, c.Evolve)
 	}

@@ -24,8 +24,14 @@ var checkpointColumns = connector.Columns{
 	{Name: "item", Type: connector.String}, {Name: "brand", Type: connector.String}, {Name: "content", Type: connector.Bytes},
 }
 
-// partBytes keeps a statement within what any server takes.
-const partBytes = 256 << 10
+// checkpointPartBytes returns the size of a part, which doubles when it is written in hexadecimal.
+func (d Dialect) checkpointPartBytes() int {
+	const usual, restOfStatement = 256 << 10, 2 << 10
+	if d.MaxStatement == 0 {
+		return usual
+	}
+	return min(usual, max(d.MaxStatement-restOfStatement, restOfStatement)/2)
+}
 
 var _ effects.Checkpointer = (*Conn)(nil)
 
@@ -55,7 +61,11 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 		if found, err := s.Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
 			return err
 		}
-		if cp.Text, err = readCheckpoint(ctx, s, st.table); err == nil && cp.Text == "" {
+		cp.Text, err = readCheckpoint(ctx, s, st.table, from(s, Checkpoints, st.name))
+		if err == nil && cp.Text == "" && s.Dialect().LowerCaseNames {
+			cp.Text, err = readCheckpoint(ctx, s, st.table, checkpointsInAnyCase(s, st.table))
+		}
+		if err == nil && cp.Text == "" {
 			cp.Remedy, err = brandRemedy(ctx, s, st.table)
 		}
 		return err
@@ -63,10 +73,18 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 	return cp, err
 }
 
-func readCheckpoint(ctx context.Context, s Session, t *Table) (string, error) {
+// checkpointsInAnyCase selects the checkpoints of a table however they spell its name. They keep the
+// old spelling after a move to a server with lower-case names, as did those of Berth's first release.
+func checkpointsInAnyCase(s Session, t *Table) string {
+	d := s.Dialect()
+	return fmt.Sprintf(` FROM %s WHERE lower("table_name") = %s AND "brand" = %s`, d.Table(Name{t.Schema, Checkpoints}), QuoteText(t.Table), d.brandOf(t))
+}
+
+// readCheckpoint returns the latest of the checkpoints that a FROM and WHERE select.
+func readCheckpoint(ctx context.Context, s Session, t *Table, candidates string) (string, error) {
 	var text strings.Builder
 	query := fmt.Sprintf(`SELECT "content"%s AND "brand" = %s AND "generation" = (SELECT max("generation")%[1]s) ORDER BY "part"`,
-		from(s, Checkpoints, t.Name), s.Dialect().brandOf(t))
+		candidates, s.Dialect().brandOf(t))
 	err := eachBatch(ctx, s, query, checkpointColumns[5:].Schema(), func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
 			text.Write(batch.Column(0).(*array.Binary).Value(row))
@@ -95,6 +113,7 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
+	partBytes := e.d.checkpointPartBytes()
 	buffer := make([]byte, min(e.Checkpoint, partBytes))
 	for done := 0; done < e.Checkpoint; done += partBytes {
 		part := buffer[:min(e.Checkpoint-done, partBytes)]

@@ -29,21 +29,62 @@ func (c *Conn) Claim(ctx context.Context, name string) (io.Closer, error) {
 	if !strings.Contains(name, ".") {
 		qualified = s.Dialect().Schema + "." + name
 	}
-	claim, key := s.Dialect().Claim, QuoteText(fmt.Sprintf("%.16x", sha256.Sum256([]byte(qualified))))
+	claim := s.Dialect().Claim
+	key := QuoteText(fmt.Sprintf("%.16x", sha256.Sum256([]byte(s.Dialect().storedName(qualified)))))
 	got := ""
-	if err = s.Exec(ctx, claim.Stay); err == nil {
+	if err = s.Exec(ctx, claim.Begin); err == nil {
 		got, err = Text(ctx, s, fmt.Sprintf(claim.Take, key))
 	}
+	ctx = context.WithoutCancel(ctx)
 	if got != "1" {
-		s.Close()
+		endClaim(ctx, s)
 		return nil, cmp.Or(err, plans.Claimed(name))
 	}
+	stopHeartbeat := startHeartbeat(ctx, s)
 	return closer(sync.OnceFunc(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_ = s.Exec(ctx, claim.Release) // The server would take a moment to notice that the session has ended.
-		s.Close()
+		stopHeartbeat()
+		endClaim(ctx, s)
 	})), nil
+}
+
+// endClaim releases the claim before it closes the session, because a server takes a
+// moment to notice that a session has ended.
+func endClaim(ctx context.Context, s Session) {
+	ctx, cancel := context.WithTimeout(ctx, claimGrace)
+	defer cancel()
+	_ = s.Exec(ctx, s.Dialect().Claim.Release) // If this fails, closing the session releases it.
+	s.Close()
+}
+
+const (
+	// heartbeatInterval is shorter than the idle timeout of any pooler or load balancer.
+	heartbeatInterval = 500 * time.Millisecond
+
+	// claimGrace is how long the end of a claim waits for the server to answer.
+	claimGrace = 5 * time.Second
+)
+
+// startHeartbeat keeps the session of a claim from looking idle to whatever stands between
+// Berth and the server. The session must not be used until stop has returned.
+func startHeartbeat(ctx context.Context, s Session) (stop func()) {
+	ctx, abort := context.WithCancel(ctx)
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for s.Exec(ctx, s.Dialect().Claim.Heartbeat) == nil {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(heartbeatInterval):
+			}
+		}
+	}()
+	return func() {
+		defer abort()
+		defer time.AfterFunc(claimGrace, abort).Stop()
+		close(stopping)
+		<-stopped
+	}
 }
 
 func (c *Conn) claimByOption(name string) (io.Closer, error) {
@@ -60,9 +101,10 @@ func (c *Conn) claimByOption(name string) (io.Closer, error) {
 
 // ClaimSQL is how a session holds a name.
 type ClaimSQL struct {
-	Stay    string // keeps the server from ending the session for being idle
-	Take    string // selects 1 if it got the name, which is %s
-	Release string
+	Begin     string // comes first, and keeps the server from ending the session for being idle
+	Take      string // selects 1 if it got the name, which is %s
+	Heartbeat string // does nothing; it runs right after Take, and then at intervals
+	Release   string
 }
 
 type closer func()

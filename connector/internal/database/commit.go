@@ -63,6 +63,9 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 // carryOut does all of a change but commit it.
 func (e *edit) carryOut(job outbox.Job[change]) error {
 	rows := io.NewSectionReader(job.Staged, int64(e.Checkpoint), job.Staged.Size()-int64(e.Checkpoint))
+	if err := e.prepareTable(); err != nil {
+		return err
+	}
 	if err := e.brand(job.Identity); err != nil {
 		return err
 	}

@@ -128,8 +128,12 @@ func (c *Conn) declared(d Dialect, n Name) (Declaration, bool) {
 	if found, ok := c.opts.Tables[d.spell(n)]; ok {
 		return found, true
 	}
-	found, ok := c.opts.Tables[n.Schema+"."+n.Table]
-	return found, ok
+	for _, source := range slices.Sorted(maps.Keys(c.opts.Tables)) {
+		if name, err := d.parse(source); err == nil && name == n {
+			return c.opts.Tables[source], true
+		}
+	}
+	return Declaration{}, false
 }
 
 func (c *Conn) keyOf(d Dialect, t *Table) []string {

@@ -160,7 +160,7 @@ func TestATableThatIsSwappedInIsNeverReadAsEmpty(t *testing.T) {
 			runs <- f.begin()
 			return testenv.Pass
 		}))
-		slow.do(effects.CreateTable{Table: "people", Rows: f.rows("id int64", "3"), Replace: true})
+		slow.do(effects.CreateTable{Table: "people", Rows: f.rows("id int64; name string; n int64", `3, "eve", 7`), Replace: true})
 		_, err := f.readIn(<-runs, connector.Scan{Source: "people"})
 		f.wantError(err, connector.ErrChanged, "replaced")
 	})

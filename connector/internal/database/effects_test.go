@@ -83,7 +83,7 @@ func TestRefusals(t *testing.T) {
 
 func TestKeysThatOnlyTheDatabaseTakesForEqual(t *testing.T) {
 	each(t, everyKind, func(f *fixture) {
-		text := map[string]string{duckDB: "varchar COLLATE NOCASE", postgreSQL: "text COLLATE folding", mySQL: "text"}[f.kind]
+		text := map[string]string{duckDB: "varchar COLLATE NOCASE", postgreSQL: "text COLLATE folding", mySQL: "text COLLATE utf8mb4_general_ci"}[f.kind]
 		if f.kind == postgreSQL {
 			f.sql("CREATE COLLATION folding (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
 		}

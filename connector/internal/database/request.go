@@ -35,6 +35,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 		r.change = change{Clear: true, Use: insert, Key: slices.Clone(e.Key)}
 	case effects.ReplaceRows:
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, checkpoint: e.Checkpoint, change: change{Clear: e.All, Checkpoint: len(e.Checkpoint)}}
+		r.change.PrimaryKey = slices.Clone(e.PrimaryKey)
 		if e.Rows != nil {
 			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insert, true, true, !e.All, e.Evolve && !e.All
 		}
@@ -94,6 +95,9 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 	}
 	if old != nil && len(c.Key) == 0 && (!r.creates || r.keeps || hasAll(c.Given, old.Key)) {
 		c.Key = old.Key
+	}
+	if err := c.resolvePrimaryKey(d, old, r.keeps); err != nil {
+		return c, err
 	}
 	if r.rows != nil && (old == nil || r.creates && !r.keeps) { // The rows define the columns.
 		if err := plans.KeepKeysAsText(r.rows, c.Key, nil); err != nil {

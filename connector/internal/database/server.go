@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -70,10 +68,9 @@ func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 		return nil, connector.Errorf(connector.ErrInvalid, `"host" is a name, an address or the path of a socket, with no scheme, user or port`)
 	case s.Port < 1 || s.Port > 65535:
 		return nil, connector.Errorf(connector.ErrInvalid, "%d is not a port", s.Port)
-	case s.TLS != "" && s.TLS != "verify" && s.TLS != "unverified" && s.TLS != "off":
-		return nil, connector.Errorf(connector.ErrInvalid, `"tls" is "verify", "unverified" or "off"`)
-	case s.CA != "" && s.tlsMode() != "verify":
-		return nil, connector.Errorf(connector.ErrInvalid, `"ca" has no use unless "tls" is "verify"`)
+	}
+	if err := s.checkTLS(); err != nil {
+		return nil, err
 	}
 	place := format + "://" + s.Addr() + "/" + s.Database
 	return New(Options{
@@ -89,7 +86,7 @@ func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 			}
 			session, err := dial(ctx, s, password, secure)
 			if err != nil {
-				return nil, fmt.Errorf("connecting to %s: %w", place, err)
+				return nil, fmt.Errorf("connecting to %s: %w", place, explainTLS(err))
 			}
 			return session, nil
 		},
@@ -101,25 +98,3 @@ func (s Server) IsSocket() bool { return strings.HasPrefix(s.Host, "/") }
 
 // Addr returns the host and the port.
 func (s Server) Addr() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
-
-func (s Server) tlsMode() string {
-	if isHere := s.IsSocket() || s.Host == "localhost" || net.ParseIP(s.Host).IsLoopback(); isHere && s.CA == "" {
-		return cmp.Or(s.TLS, "off")
-	}
-	return cmp.Or(s.TLS, "verify")
-}
-
-func (s Server) tlsConfig() (*tls.Config, error) {
-	if s.tlsMode() == "off" {
-		return nil, nil
-	}
-	secure := &tls.Config{ServerName: s.Host, InsecureSkipVerify: s.tlsMode() == "unverified"}
-	if s.CA == "" {
-		return secure, nil
-	}
-	pem, err := os.ReadFile(s.CA)
-	if secure.RootCAs = x509.NewCertPool(); err != nil || !secure.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, connector.Errorf(connector.ErrInvalid, `"ca": %s cannot be read, or holds no certificate in PEM`, s.CA)
-	}
-	return secure, nil
-}

@@ -110,6 +110,16 @@ type Dialect struct {
 
 	Claim ClaimSQL
 
+	// PrepareTable, which only servers have, runs before an item changes a table that exists.
+	// It adds primaryKey, unless that is empty. Otherwise it gives a table that Berth created
+	// without a key what the server's settings require in place of one. It may commit, and
+	// then begin another transaction.
+	PrepareTable func(ctx context.Context, t *Table, primaryKey []string) error
+
+	HiddenKey      string // declares the column that a new table gets if it has no key, where the server demands one
+	LowerCaseNames bool   // the server stores the names of schemas and tables in lower case
+	MaxStatement   int    // the most bytes in a statement, or 0 if there is no limit to speak of
+
 	Overriding   string // lets an INSERT give values to an identity column
 	TableOptions string // what follows the columns of a new table
 }
@@ -128,9 +138,9 @@ type Scratch struct {
 // All returns the columns that are loaded.
 func (s Scratch) All() []Column { return slices.Concat(s.Columns, s.Extra) }
 
-// Statements make the table, where a transaction may alter one.
-func (s Scratch) Statements() []string {
-	return append([]string{"CREATE TEMPORARY TABLE " + ScratchTable + " AS " + s.Like},
+// Statements make the table, where a transaction may alter one. The options follow its name.
+func (s Scratch) Statements(options string) []string {
+	return append([]string{"CREATE TEMPORARY TABLE " + ScratchTable + " " + options + " AS " + s.Like},
 		each(s.Extra, func(c Column) string { return "ALTER TABLE " + ScratchTable + " ADD COLUMN " + Declare(c) })...)
 }
 

@@ -48,6 +48,8 @@ func (d Dialect) Definition(t *Table) string {
 	parts := each(t.Columns, Declare)
 	if len(t.Key) > 0 {
 		parts = append(parts, PrimaryKey(t.Key))
+	} else if d.HiddenKey != "" {
+		parts = append(parts, d.HiddenKey)
 	}
 	return d.Table(t.Name) + " (" + strings.Join(parts, ", ") + ")" + d.TableOptions
 }
@@ -58,7 +60,16 @@ func (d Dialect) parse(source string) (Name, error) {
 	if schema, table, qualified := strings.Cut(source, "."); qualified {
 		n = Name{schema, table}
 	}
-	return n, cmp.Or(d.checkName(n.Table), d.checkName(n.Schema))
+	err := cmp.Or(d.checkName(n.Table), d.checkName(n.Schema))
+	return Name{d.storedName(n.Schema), d.storedName(n.Table)}, err
+}
+
+// storedName returns the name of a schema or a table as the database stores it.
+func (d Dialect) storedName(name string) string {
+	if d.LowerCaseNames {
+		return strings.ToLower(name)
+	}
+	return name
 }
 
 // spell is the reverse of parse.

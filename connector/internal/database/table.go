@@ -18,10 +18,11 @@ type Name struct {
 // A Table is a table or a view as its database describes it.
 type Table struct {
 	Name
-	Columns  []Column
-	Key      []string // the primary key
-	Identity string   // tells it from an earlier one of its name, where the database can
-	Comment  string   // where the Dialect has no BrandType
+	Columns      []Column
+	Key          []string // the primary key
+	HasHiddenKey bool     // its primary key is a generated column, which is in neither Columns nor Key
+	Identity     string   // tells it from an earlier one of its name, where the database can
+	Comment      string   // where the Dialect has no BrandType
 
 	ReadOnly string // why it takes no effects, if so
 	Fixed    string // why it cannot be given other columns, if so

@@ -166,7 +166,8 @@ func TestAValueThatWouldChangeIsRefused(t *testing.T) {
 	}
 	each(t, everyKind, func(f *fixture) {
 		for i, c := range cases {
-			if !slices.Contains(c.kinds, f.kind) {
+			lacksType := c.native == "uuid" && strings.HasPrefix(f.deployment, mySQL8)
+			if !slices.Contains(c.kinds, f.kind) || lacksType {
 				continue
 			}
 			table, badType, bad := fmt.Sprint("t", i), c.of, c.bad

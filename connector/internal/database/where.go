@@ -11,8 +11,16 @@ import (
 	"github.com/berthdata/berth/internal/predicate"
 )
 
-// LongList is the most bytes of the values in an IN that every server takes twice over.
+// LongList is the most bytes of the values in an IN that a server with the usual settings takes twice over.
 const LongList = 1 << 20
+
+// LongList is the constant of that name, or less if the server takes only short statements.
+func (d Dialect) LongList() int {
+	if d.MaxStatement == 0 {
+		return LongList
+	}
+	return min(LongList, d.MaxStatement/4)
+}
 
 // A translator writes filters, which have been bound, as SQL that is true, false
 // and NULL for the very same rows. It returns "" for one that has no such form.
@@ -127,7 +135,7 @@ func (tr *translator) membership(c Column, literals []connector.Literal) string 
 		return ""
 	}
 	in := " IN (" + values + ")"
-	if c.Indexed && len(values) <= LongList && !strings.HasPrefix(values, "SELECT") {
+	if c.Indexed && len(values) <= tr.session.Dialect().LongList() && !strings.HasPrefix(values, "SELECT") {
 		in += " AND " + c.in("t") + in
 	}
 	return "(" + c.exact("t") + in + orNull + ")"

@@ -1,0 +1,56 @@
+package database
+
+import (
+	"slices"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// resolvePrimaryKey checks the primary key that an effect asks for, and keeps it in the
+// change only if the table is to get it. The table old is nil if it does not exist yet.
+func (c *change) resolvePrimaryKey(d Dialect, old *Table, keepsColumns bool) error {
+	wanted := c.PrimaryKey
+	c.PrimaryKey = nil
+	if len(wanted) == 0 || d.PrepareTable == nil {
+		return nil
+	}
+	if old != nil && (len(old.Key) > 0 || old.HasHiddenKey) {
+		if keepsColumns && c.Use == insert && slices.Equal(old.Key, wanted) && slices.Equal(c.Key, wanted) {
+			// The server enforces this key. Leaving it to the server spares each item a
+			// temporary table, and the user the privilege to make one.
+			c.Key = nil
+		}
+		return nil
+	}
+	columns := c.Given
+	if old != nil && (keepsColumns || c.Given == nil) {
+		columns = slices.Concat(columns, namesOf(old.Columns))
+	}
+	if !hasAll(columns, wanted) {
+		return connector.Errorf(connector.ErrInvalid, "%q cannot get the primary key %q, because it would lack one of these columns", d.spell(c.Name), wanted)
+	}
+	if old == nil && len(c.Key) == 0 { // Preview then refuses keys that are NULL or repeated.
+		c.Key = wanted
+	}
+	c.PrimaryKey = wanted
+	return nil
+}
+
+// keyOfNewTable returns the primary key of the table that the change defines.
+func (c *change) keyOfNewTable() []string {
+	if len(c.PrimaryKey) > 0 {
+		return c.PrimaryKey
+	}
+	return c.Key
+}
+
+// prepareTable lets a server's table that has no primary key take the change. It comes
+// before the rest of the change, whose transaction it may end.
+func (e *edit) prepareTable() error {
+	if e.d.PrepareTable == nil || e.old == nil || len(e.old.Key) > 0 || e.old.HasHiddenKey {
+		return nil
+	} else if e.Define != nil { // The key comes with the new columns.
+		return e.d.PrepareTable(e.ctx, e.old, nil)
+	}
+	return e.d.PrepareTable(e.ctx, e.old, e.PrimaryKey)
+}

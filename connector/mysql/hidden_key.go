@@ -1,0 +1,69 @@
+package mysql
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+// A hidden key is an invisible AUTO_INCREMENT column that is a table's primary key only because
+// the server wants every table to have one. Berth treats such a table as having neither the
+// column nor a key.
+const (
+	ownKeyColumn       = "_berth_row_id"
+	generatedKeyColumn = "my_row_id" // added by sql_generate_invisible_primary_key
+)
+
+// hiddenKey declares the key for a table that has none, or is empty if the server does not
+// want one. It also takes the place of a generated key, whose name the rows may need.
+// Columns can be invisible in MariaDB, and in MySQL from 8.0.23.
+func (s *session) hiddenKey() string {
+	if !s.settings.requiresKeys && !s.settings.generatesKeys {
+		return ""
+	}
+	return database.Quote(ownKeyColumn) + " bigint unsigned NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */ /*M! INVISIBLE */ PRIMARY KEY"
+}
+
+// isHiddenKey takes the name of a column, and its "extra" in information_schema.
+func isHiddenKey(t *database.Table, column, extra string) bool {
+	isGenerated := column == generatedKeyColumn && strings.Contains(extra, "auto_increment") && strings.Contains(extra, "INVISIBLE")
+	return (isGenerated || column == ownKeyColumn) && slices.Equal(t.Key, []string{column})
+}
+
+// dropHiddenKeys removes them from tables that were listed without their columns.
+func (s *session) dropHiddenKeys(ctx context.Context, tables []database.Table) error {
+	candidates := map[database.Name]*database.Table{}
+	for i, t := range tables {
+		if slices.Contains(t.Key, ownKeyColumn) || slices.Contains(t.Key, generatedKeyColumn) {
+			candidates[t.Name] = &tables[i]
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	rows, err := database.Texts(ctx, s, 4, "SELECT table_schema, table_name, column_name, extra FROM information_schema.columns WHERE column_name IN ("+
+		database.List([]string{ownKeyColumn, generatedKeyColumn}, database.QuoteText)+")")
+	for _, row := range rows {
+		if t := candidates[database.Name{Schema: row[0], Table: row[1]}]; t != nil && isHiddenKey(t, row[2], row[3]) {
+			t.Key, t.HasHiddenKey = nil, true
+		}
+	}
+	return err
+}
+
+// prepareTable is [database.Dialect.PrepareTable]. A table that Berth created before the server
+// began to require keys gets a hidden one, without which it could not be altered or copied.
+func (s *session) prepareTable(ctx context.Context, t *database.Table, primaryKey []string) error {
+	var addition string
+	switch {
+	case len(primaryKey) > 0:
+		addition = database.PrimaryKey(primaryKey)
+	case s.settings.requiresKeys && t.Identity != "":
+		addition = "COLUMN " + s.hiddenKey()
+	default:
+		return nil
+	}
+	return database.ExecAll(ctx, s, "ALTER TABLE "+s.Dialect().Table(t.Name)+" ADD "+addition, "START TRANSACTION")
+}

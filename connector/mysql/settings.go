@@ -1,0 +1,50 @@
+package mysql
+
+import (
+	"context"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+// serverSettings are those that a session has to follow, because they are the administrator's.
+type serverSettings struct {
+	maxStatement   int  // the most bytes of SQL that fit in max_allowed_packet
+	lowerCaseNames bool // names of databases and tables are stored in lower case
+	requiresKeys   bool // no table may be created or altered without a primary key
+	generatesKeys  bool // a table that is created without a primary key gets an invisible one
+}
+
+// packetOverhead is more than the protocol adds to a statement.
+const packetOverhead = 64
+
+func readSettings(ctx context.Context, s *session) (serverSettings, error) {
+	// Unlike SELECT, SHOW passes over the variables that a server does not have.
+	rows, err := database.Texts(ctx, s, 2, `SHOW SESSION VARIABLES WHERE variable_name IN ('max_allowed_packet', 'lower_case_table_names',
+		'sql_require_primary_key', 'innodb_force_primary_key', 'sql_generate_invisible_primary_key', 'show_gipk_in_create_table_and_information_schema')`)
+	if err != nil {
+		return serverSettings{}, err
+	}
+	values := map[string]string{}
+	for _, row := range rows {
+		values[row[0]] = row[1]
+	}
+	if values["show_gipk_in_create_table_and_information_schema"] == "OFF" { // A table with a generated key would seem to have none.
+		err = s.Exec(ctx, "SET show_gipk_in_create_table_and_information_schema = ON")
+	}
+	return serverSettings{
+		maxStatement:   atoi(values["max_allowed_packet"]) - packetOverhead,
+		lowerCaseNames: values["lower_case_table_names"] == "1",
+		requiresKeys:   values["sql_require_primary_key"] == "ON" || values["innodb_force_primary_key"] == "ON",
+		generatesKeys:  values["sql_generate_invisible_primary_key"] == "ON",
+	}, err
+}
+
+// checkLength refuses a statement for which the server would drop the connection.
+func (s *session) checkLength(sql string) error {
+	if limit := s.settings.maxStatement; limit > 0 && len(sql) > limit {
+		return connector.Errorf(connector.ErrLimit, "MySQL: one row or filter needs a statement of %d bytes, but the server's max_allowed_packet is %d; raise that setting",
+			len(sql), limit+packetOverhead)
+	}
+	return nil
+}
