@@ -66,6 +66,7 @@ func Open(c Config) (*Conn, error) {
 	c.Endpoint = cmp.Or(c.Endpoint, "https://"+c.Account+".blob.core.windows.net")
 	conn, err := bucket.Open(bucket.Options{
 		Name: c.Name, Schemes: []string{"az"}, Bucket: c.Container, Prefix: c.Prefix, Endpoint: c.Endpoint, Plans: c.Plans,
+		Secrets: []connector.Secret{c.AccountKey, c.SASToken},
 	}, c.connect)
 	if err != nil {
 		return nil, err

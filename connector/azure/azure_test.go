@@ -32,8 +32,12 @@ func TestServer(t *testing.T) {
 	storetest.Must(t, err)
 	signature := address.Query().Get("sig")
 
+	attributes := storetest.CommonAttributes()
+	attributes.StorageClass = "Cool"
+	const protection = `<Error><Code>LeaseIdMissing</Code></Error>`
+
 	// The driver has the account's key, and the connections a token.
-	storetest.RunBucket(t, storetest.Bucket{Driver: d, Server: storetest.Server{
+	storetest.RunBucket(t, storetest.Bucket{Driver: d, Attributes: attributes, Protection: protection, ProtectionCode: "LeaseIdMissing", Server: storetest.Server{
 		Addr: server.Addr, Secrets: []string{server.Password, signature, url.QueryEscape(signature)},
 		Open: func(addr, folder, plans string) (storetest.Conn, error) {
 			c := configAt(addr)
@@ -74,6 +78,18 @@ func TestWire(t *testing.T) {
 			Secrets: []string{"hunter2", "aHVudGVyMg", "SharedKey"},
 		})
 	}
+}
+
+func TestEncryptionIsCopied(t *testing.T) {
+	storetest.WantCopiedOnWire(t, func(addr string) (bucket.Driver, error) {
+		return Config{Account: "a", Container: "b", Endpoint: "http://" + addr, Anonymous: true}.connect()
+	}, map[string]string{"x-ms-encryption-scope": "the-scope"}, "", "x-ms-encryption-scope: the-scope")
+}
+
+func TestRotatedSecrets(t *testing.T) {
+	storetest.WantRotation(t, "sig=first", "sig=second", func(addr string, secret connector.Secret) (storetest.Conn, error) {
+		return Open(Config{Account: "a", Container: "b", Endpoint: "http://" + addr, SASToken: secret})
+	})
 }
 
 func TestMalformedSecrets(t *testing.T) {

@@ -16,14 +16,13 @@ import (
 
 func (d driver) Put(ctx context.Context, w bucket.Write) error {
 	target := d.api.NewBlockBlobClient(w.Key)
-	headers, metadata := &blob.HTTPHeaders{BlobContentType: &w.MediaType}, map[string]*string{bucket.WriterKey: &w.Writer}
 	if w.Parts() > 1 {
 		blocks, err := stageBlocks(ctx, target, w)
 		if err != nil {
 			return err
 		}
 		_, err = target.CommitBlockList(ctx, blocks, &blockblob.CommitBlockListOptions{
-			HTTPHeaders: headers, Metadata: metadata, AccessConditions: conditions(w.Conditions()),
+			HTTPHeaders: headersOf(w), Metadata: metadataOf(w), Tier: tierOf(w), CPKScopeInfo: scopeOf(w), AccessConditions: conditions(w.Conditions()),
 		})
 		return explain(err)
 	}
@@ -32,7 +31,7 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 		return err
 	}
 	_, err = target.Upload(ctx, part, &blockblob.UploadOptions{
-		HTTPHeaders: headers, Metadata: metadata, AccessConditions: conditions(w.Conditions()),
+		HTTPHeaders: headersOf(w), Metadata: metadataOf(w), Tier: tierOf(w), CPKScopeInfo: scopeOf(w), AccessConditions: conditions(w.Conditions()),
 		TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5),
 	})
 	return explain(err)
@@ -46,7 +45,9 @@ func stageBlocks(ctx context.Context, target *blockblob.Client, w bucket.Write) 
 		blocks[i] = base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%.26s%010d", upload, i))
 	}
 	return blocks, w.SendParts(ctx, func(ctx context.Context, i int, part bucket.Part) error {
-		_, err := target.StageBlock(ctx, blocks[i], part, &blockblob.StageBlockOptions{TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5)})
+		_, err := target.StageBlock(ctx, blocks[i], part, &blockblob.StageBlockOptions{
+			TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5), CPKScopeInfo: scopeOf(w),
+		})
 		return explain(err)
 	})
 }

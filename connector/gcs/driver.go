@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -52,6 +53,20 @@ func (d driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 	return describe(o), nil
 }
 
+func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, string, error) {
+	o, err := d.objects.Get(d.bucket, key).Context(ctx).Do()
+	if err != nil {
+		return bucket.Attributes{}, "", explain(err)
+	}
+	// An object names the version of its KMS key, but a write takes only the key.
+	kmsKey, _, _ := strings.Cut(o.KmsKeyName, "/cryptoKeyVersions/")
+	return bucket.Attributes{
+		Metadata: o.Metadata, StorageClass: o.StorageClass, CustomTime: o.CustomTime, EncryptionKey: kmsKey,
+		ContentType: o.ContentType, ContentEncoding: o.ContentEncoding, ContentLanguage: o.ContentLanguage,
+		ContentDisposition: o.ContentDisposition, CacheControl: o.CacheControl,
+	}, describe(o).Version, nil
+}
+
 // describe takes the time of the generation, which a change of metadata leaves alone.
 func describe(o *storage.Object) remote.Info {
 	created, _ := time.Parse(time.RFC3339, o.TimeCreated)
@@ -90,10 +105,18 @@ func (t asStored) RoundTrip(r *http.Request) (*http.Response, error) {
 // Put leaves parts to the client. It repeats them within one session of upload,
 // which cannot make two objects.
 func (d driver) Put(ctx context.Context, w bucket.Write) error {
-	object := &storage.Object{Name: w.Key, ContentType: w.MediaType, Metadata: map[string]string{bucket.WriterKey: w.Writer}}
+	object := &storage.Object{
+		Name: w.Key, Metadata: w.AllMetadata(), StorageClass: w.StorageClass, CustomTime: w.CustomTime,
+		ContentType: w.ContentType, ContentEncoding: w.ContentEncoding, ContentLanguage: w.ContentLanguage,
+		ContentDisposition: w.ContentDisposition, CacheControl: w.CacheControl,
+	}
+	call := d.objects.Insert(d.bucket, object)
+	if w.EncryptionKey != "" {
+		call.KmsKeyName(w.EncryptionKey)
+	}
 	chunk := min(w.Content.Size()+1, bucket.PartSize) // It allocates as much.
-	_, err := d.objects.Insert(d.bucket, object).IfGenerationMatch(generation(w.Replaces)).
-		Media(io.NewSectionReader(w.Content, 0, w.Content.Size()), googleapi.ContentType(w.MediaType), googleapi.ChunkSize(int(chunk)), googleapi.EnableAutoChecksum()).
+	_, err := call.IfGenerationMatch(generation(w.Replaces)).
+		Media(io.NewSectionReader(w.Content, 0, w.Content.Size()), googleapi.ContentType(w.ContentType), googleapi.ChunkSize(int(chunk)), googleapi.EnableAutoChecksum()).
 		Context(ctx).Do()
 	return explain(err)
 }

@@ -61,6 +61,7 @@ func Open(c Config) (*Conn, error) {
 	}
 	conn, err := bucket.Open(bucket.Options{
 		Name: c.Name, Schemes: []string{"gs"}, Bucket: c.Bucket, Prefix: c.Prefix, Endpoint: c.Endpoint, Plans: c.Plans,
+		Secrets: []connector.Secret{c.ServiceAccount}, // The driver itself reads Token for each request.
 	}, c.connect)
 	if err != nil {
 		return nil, err

@@ -36,7 +36,10 @@ func TestServer(t *testing.T) {
 	_, err = api.Buckets.Insert("berth", &storage.Bucket{Name: name}).Do()
 	storetest.Must(t, err)
 
-	storetest.RunBucket(t, storetest.Bucket{Driver: d, Ignores: []string{"delete"}, Server: storetest.Server{
+	attributes := storetest.CommonAttributes()
+	attributes.StorageClass = "NEARLINE"
+	const protection = `{"error": {"code": 412, "errors": [{"reason": "orgPolicyConstraintFailed"}]}}`
+	storetest.RunBucket(t, storetest.Bucket{Driver: d, Attributes: attributes, Protection: protection, ProtectionCode: "orgPolicyConstraintFailed", Ignores: []string{"delete"}, Server: storetest.Server{
 		Addr: server.Addr, Secrets: []string{secretToken},
 		Open: func(addr, folder, plans string) (storetest.Conn, error) {
 			c := configAt(addr, name)
@@ -57,6 +60,17 @@ func TestWire(t *testing.T) {
 		Connect: func(addr string) (bucket.Driver, error) { return configAt(addr, "b").connect() },
 		Create:  "ifgenerationmatch=0", Replace: "ifgenerationmatch=7", Delete: "ifgenerationmatch=7", Read: "generation=7",
 		Secrets: []string{secretToken},
+	})
+}
+
+func TestEncryptionIsCopied(t *testing.T) {
+	storetest.WantCopiedOnWire(t, func(addr string) (bucket.Driver, error) { return configAt(addr, "b").connect() }, nil,
+		`{"kmsKeyName": "the-key/cryptoKeyVersions/3", "customTime": "2030-01-01T00:00:00Z"}`, "kmskeyname=the-key&", `"customtime":"2030-01-01t00:00:00z"`)
+}
+
+func TestRotatedSecrets(t *testing.T) {
+	storetest.WantRotation(t, "first-token", "second-token", func(addr string, secret connector.Secret) (storetest.Conn, error) {
+		return Open(Config{Bucket: "b", Endpoint: "http://" + addr, Token: secret})
 	})
 }
 

@@ -71,6 +71,7 @@ func Open(c Config) (*Conn, error) {
 	}
 	conn, err := bucket.Open(bucket.Options{
 		Name: c.Name, Schemes: schemes, Bucket: c.Bucket, Prefix: c.Prefix, Endpoint: c.Endpoint, Plans: c.Plans,
+		Secrets: []connector.Secret{c.AccessKeyID, c.SecretAccessKey, c.SessionToken},
 	}, c.connect)
 	if err != nil {
 		return nil, err

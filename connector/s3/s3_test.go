@@ -27,7 +27,10 @@ func TestServer(t *testing.T) {
 	_, err = api.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
 	storetest.Must(t, err)
 
-	storetest.RunBucket(t, storetest.Bucket{Driver: d, Server: storetest.Server{
+	attributes := storetest.CommonAttributes()
+	attributes.StorageClass, attributes.Tags, attributes.Expires = "STANDARD_IA", "team=data%20platform", "Tue, 01 Jan 2030 00:00:00 GMT"
+	const protection = `<Error><Code>ObjectLocked</Code></Error>`
+	storetest.RunBucket(t, storetest.Bucket{Driver: d, Attributes: attributes, Protection: protection, ProtectionCode: "ObjectLocked", Server: storetest.Server{
 		Addr: server.Addr, Secrets: []string{server.Password, "Signature"},
 		Open: func(addr, folder, plans string) (storetest.Conn, error) {
 			c := configAt(addr, name, server.User, server.Password)
@@ -70,6 +73,23 @@ func TestWire(t *testing.T) {
 		},
 		Create: "if-none-match: *", Replace: `if-match: "7"`, Delete: `if-match: "7"`, Read: `if-match: "7"`,
 		Secrets: []string{"the-id", "the-key", "the-token", "Signature"},
+	})
+}
+
+func TestEncryptionIsCopied(t *testing.T) {
+	headers := map[string]string{
+		"x-amz-server-side-encryption": "aws:kms", "x-amz-server-side-encryption-aws-kms-key-id": "the-kms-key",
+		"x-amz-server-side-encryption-bucket-key-enabled": "true", "x-amz-storage-class": "GLACIER_IR",
+	}
+	storetest.WantCopiedOnWire(t, func(addr string) (bucket.Driver, error) { return configAt(addr, "b", "id", "key").connect() }, headers, "",
+		"encryption: aws:kms", "key-id: the-kms-key", "key-enabled: true", "storage-class: glacier_ir")
+}
+
+func TestRotatedSecrets(t *testing.T) {
+	storetest.WantRotation(t, "first-token", "second-token", func(addr string, secret connector.Secret) (storetest.Conn, error) {
+		c := configAt(addr, "b", "id", "key")
+		c.SessionToken = secret
+		return Open(c)
 	})
 }
 

@@ -23,14 +23,22 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 	match, noneMatch := w.Conditions()
 	_, err = d.api.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: d.bucket, Key: &w.Key, IfMatch: match, IfNoneMatch: noneMatch,
-		Body: part, ContentMD5: checksum(part), ContentType: &w.MediaType, Metadata: map[string]string{bucket.WriterKey: w.Writer},
+		Body: part, ContentMD5: checksum(part),
+		Metadata: w.AllMetadata(), Tagging: bucket.Optional(w.Tags), StorageClass: types.StorageClass(w.StorageClass),
+		ContentType: &w.ContentType, ContentEncoding: bucket.Optional(w.ContentEncoding), ContentLanguage: bucket.Optional(w.ContentLanguage),
+		ContentDisposition: bucket.Optional(w.ContentDisposition), CacheControl: bucket.Optional(w.CacheControl), Expires: expires(w),
+		ServerSideEncryption: types.ServerSideEncryption(w.Encryption), SSEKMSKeyId: bucket.Optional(w.EncryptionKey), BucketKeyEnabled: w.BucketKey,
 	})
 	return explain(err)
 }
 
 func (d driver) putParts(ctx context.Context, w bucket.Write) (err error) {
 	upload, err := d.api.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket: d.bucket, Key: &w.Key, ContentType: &w.MediaType, Metadata: map[string]string{bucket.WriterKey: w.Writer},
+		Bucket: d.bucket, Key: &w.Key,
+		Metadata: w.AllMetadata(), Tagging: bucket.Optional(w.Tags), StorageClass: types.StorageClass(w.StorageClass),
+		ContentType: &w.ContentType, ContentEncoding: bucket.Optional(w.ContentEncoding), ContentLanguage: bucket.Optional(w.ContentLanguage),
+		ContentDisposition: bucket.Optional(w.ContentDisposition), CacheControl: bucket.Optional(w.CacheControl), Expires: expires(w),
+		ServerSideEncryption: types.ServerSideEncryption(w.Encryption), SSEKMSKeyId: bucket.Optional(w.EncryptionKey), BucketKeyEnabled: w.BucketKey,
 	})
 	if err != nil {
 		return bucket.Harmless(explain(err))

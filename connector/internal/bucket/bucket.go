@@ -23,6 +23,9 @@ import (
 type Driver interface {
 	remote.Driver
 
+	// Attributes describes the current version of an object, and returns that version.
+	Attributes(ctx context.Context, key string) (_ Attributes, version string, _ error)
+
 	// Put makes the whole object appear at once, or none of it.
 	Put(ctx context.Context, w Write) error
 
@@ -35,11 +38,11 @@ const WriterKey = "berthitem"
 
 // A Write is a new object.
 type Write struct {
-	Key       string
-	Replaces  string // the version that must be there; if it is empty, none may be
-	Writer    string
-	MediaType string
-	Content   *io.SectionReader
+	Key      string
+	Replaces string // the version that must be there; if it is empty, none may be
+	Writer   string
+	Content  *io.SectionReader
+	Attributes
 }
 
 // Options are the settings that all buckets have.
@@ -50,6 +53,9 @@ type Options struct {
 	Prefix   string
 	Endpoint string
 	Plans    string
+
+	// Secrets are those that connect reads. It is called again when one has changed.
+	Secrets []connector.Secret
 
 	// Now is the clock; nil means [time.Now].
 	Now func() time.Time
@@ -90,7 +96,7 @@ func Open(opts Options, connect func() (Driver, error)) (*Conn, error) {
 	for _, scheme := range opts.Schemes {
 		roots = append(roots, scheme+"://"+opts.Bucket+"/"+prefix)
 	}
-	store := remote.New(roots, prefix, connect)
+	store := remote.New(roots, prefix, func() (Driver, error) { return &renewingDriver{connect: connect, secrets: opts.Secrets}, nil })
 	plans := outbox.New(target{opts.Name, store}, outbox.Options{
 		Connection: opts.Name, Dir: opts.Plans, Place: roots[0] + " " + opts.Endpoint, Parallel: 8, Now: opts.Now,
 	})

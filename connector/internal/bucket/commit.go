@@ -1,7 +1,6 @@
 package bucket
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"github.com/berthdata/berth/connector/internal/outbox"
 	"github.com/berthdata/berth/connector/internal/remote"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
 )
 
 // A target is the [outbox.Target] of a bucket.
@@ -21,7 +19,12 @@ type target struct {
 }
 
 // A state is what Preview saw at an item's path. If that was nothing, it has only a key.
-type state struct{ remote.Info }
+type state struct {
+	remote.Info
+
+	// Copied are the attributes of the object that the item copies, if it does.
+	Copied Attributes `json:"copied,omitzero"`
+}
 
 // is compares the time too, since an ETag of S3 comes back with the same content.
 func (s state) is(now remote.Info) bool {
@@ -41,59 +44,104 @@ func errConflict(path string) error {
 	return connector.Errorf(connector.ErrConflict, "another writer has changed %q since the preview", path)
 }
 
-// Commit looks before it acts, for the sake of a server that ignores conditions.
+// Commit sends the job's conditional request, and repeats it with backoff after a
+// transient failure. The condition keeps two requests from both replacing one version.
 func (t target) Commit(ctx context.Context, job outbox.Job[state]) error {
-	path := job.Item.Path
-	switch now, err := t.look(ctx, path); {
-	case err != nil || now.Writer == job.Identity:
+	c := commit{target: t, job: job}
+	// Looking first protects other writers on a server that ignores conditions.
+	if done, err := c.checkObject(ctx); done {
 		return err
-	case !job.State.is(now):
-		return errConflict(path)
 	}
 	driver, err := t.store.Driver()
 	if err != nil {
 		return err
 	}
-	var doubt error
+	var done bool
+	var result error
 	err = remote.Retry(ctx, func() error {
-		err := send(ctx, driver, job)
-		if transient, ok := errors.AsType[remote.Transient](err); ok && !transient.Harmless {
-			doubt = err
-			return nil // A repeat would be refused if this one has arrived, and pass for a conflict.
+		if c.mayHaveApplied {
+			if done, result = c.checkObject(ctx); done {
+				return nil
+			}
 		}
-		return err
+		return c.send(ctx, driver)
 	})
 	switch {
-	case doubt != nil && ctx.Err() != nil:
-		return outbox.InDoubt(context.Cause(ctx))
-	case doubt != nil:
-		return outbox.InDoubt(t.store.At(path, doubt))
-	case errors.Is(err, connector.ErrChanged) || errors.Is(err, connector.ErrNotFound):
-		return t.refused(ctx, job, err)
-	}
-	return t.store.At(path, err)
-}
-
-func send(ctx context.Context, driver Driver, job outbox.Job[state]) error {
-	if job.Item.Writes == nil {
-		return driver.Delete(ctx, job.State.Info)
-	}
-	mediaType := cmp.Or(storerun.MediaTypes{}.ByName(job.Item.Path), storerun.UnknownMediaType)
-	return driver.Put(ctx, Write{job.State.Key, job.State.Version, job.Identity, mediaType, job.Staged})
-}
-
-// refused explains an unmet condition. The other writer may be the job itself, if
-// a gateway has repeated its request.
-func (t target) refused(ctx context.Context, job outbox.Job[state], cause error) error {
-	switch now, err := t.look(ctx, job.Item.Path); {
-	case err != nil:
-		return outbox.InDoubt(err)
-	case now.Writer == job.Identity:
+	case done:
+		return result
+	case err == nil:
 		return nil
-	case job.State.is(now) && errors.Is(cause, connector.ErrNotFound): // It is the bucket that is missing.
-		return t.store.At(job.Item.Path, cause)
 	}
-	return errConflict(job.Item.Path)
+	return c.explainFailure(ctx, err)
+}
+
+// A commit tracks what the failed requests for one job may have done.
+type commit struct {
+	target
+	job outbox.Job[state]
+
+	mayHaveApplied  bool // a request failed, but may have changed the object first
+	mayStillApply   bool // a request was not answered by the service, and may yet reach it
+	conditionFailed bool // a request found another version, which may be this job's own
+}
+
+func (c *commit) isDelete() bool { return c.job.Item.Writes == nil }
+
+// send makes one request.
+func (c *commit) send(ctx context.Context, driver Driver) (err error) {
+	if seen := c.job.State; c.isDelete() {
+		err = driver.Delete(ctx, seen.Info)
+	} else {
+		err = driver.Put(ctx, Write{
+			Key: seen.Key, Replaces: seen.Version, Writer: c.job.Identity, Content: c.job.Staged, Attributes: seen.Copied.withDefaults(c.job.Item.Path),
+		})
+	}
+	if transient, ok := errors.AsType[remote.Transient](err); ok && !transient.Harmless {
+		c.mayHaveApplied = true
+		c.mayStillApply = c.mayStillApply || !transient.Ended
+	}
+	return err
+}
+
+// checkObject looks at the job's path. If the object is still as Preview saw it, done
+// is false. Otherwise err is the result of the commit.
+func (c *commit) checkObject(ctx context.Context) (done bool, err error) {
+	path := c.job.Item.Path
+	switch now, err := c.look(ctx, path); {
+	case err != nil && (c.mayHaveApplied || c.conditionFailed):
+		return true, outbox.InDoubt(err)
+	case err != nil || now.Writer == c.job.Identity:
+		return true, err
+	case c.job.State.is(now):
+		return false, nil
+	case !c.mayHaveApplied:
+		return true, errConflict(path)
+	case c.isDelete() && now.Version == "": // A delete leaves no other evidence.
+		return true, nil
+	}
+	return true, outbox.InDoubt(connector.Errorf(connector.ErrConflict, "a request for %q failed, and another writer has changed the object, either before or after it", path))
+}
+
+// explainFailure returns the result of a commit whose last request failed with cause.
+func (c *commit) explainFailure(ctx context.Context, cause error) error {
+	unmetCondition := errors.Is(cause, connector.ErrChanged)
+	if ctx.Err() != nil && c.mayHaveApplied {
+		return outbox.InDoubt(context.Cause(ctx))
+	}
+	// The object may be this job's own even after one request, if a gateway has repeated it.
+	c.conditionFailed = unmetCondition || errors.Is(cause, connector.ErrNotFound)
+	if c.mayHaveApplied || c.conditionFailed {
+		if done, err := c.checkObject(ctx); done {
+			return err
+		}
+	}
+	if unmetCondition { // GCS uses the code of an unmet condition for some policies too.
+		cause = connector.Errorf(connector.ErrInvalid, "the server refuses the request's precondition, but the object has not changed%s", protectionAdvice)
+	}
+	if cause = c.store.At(c.job.Item.Path, cause); c.mayStillApply {
+		return outbox.InDoubt(cause)
+	}
+	return cause
 }
 
 // inFlight is how long a request may still arrive after its sender has given up.

@@ -2,9 +2,11 @@ package bucket
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/remote"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/storerun"
@@ -40,6 +42,26 @@ func (t target) content(ctx context.Context, w io.Writer, e effects.WriteFile, i
 		_, err := io.Copy(w, io.NewSectionReader(source, 0, source.Size()))
 		return err
 	})
+}
+
+// sourceAttributes returns the attributes of the object that ref names, and its version.
+func (t target) sourceAttributes(ctx context.Context, ref connector.ContentRef) (found Attributes, version string, _ error) {
+	path, err := t.relative(ref.Resource)
+	if err != nil {
+		return found, "", err
+	}
+	key, err := t.store.Key(path)
+	if err != nil {
+		return found, "", err
+	}
+	err = t.store.Call(ctx, path, func(d Driver) (err error) {
+		found, version, err = d.Attributes(ctx, key)
+		if ref.Version != "" && (errors.Is(err, connector.ErrNotFound) || err == nil && version != ref.Version) {
+			return remote.ErrReplaced
+		}
+		return err
+	})
+	return found, version, err
 }
 
 func (t target) withObject(ctx context.Context, path, version string, use func(connector.Object) error) error {

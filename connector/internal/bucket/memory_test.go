@@ -29,7 +29,8 @@ type memory struct {
 
 type object struct {
 	remote.Info
-	content []byte
+	content    []byte
+	attributes bucket.Attributes
 }
 
 func newMemory() *memory { return &memory{objects: map[string]object{}} }
@@ -63,6 +64,11 @@ func (m *memory) Stat(_ context.Context, key string) (remote.Info, error) {
 	return remote.Info{}, connector.Errorf(connector.ErrNotFound, "no such object")
 }
 
+func (m *memory) Attributes(ctx context.Context, key string) (bucket.Attributes, string, error) {
+	info, err := m.Stat(ctx, key)
+	return m.get(key).attributes, info.Version, err
+}
+
 func (m *memory) Read(_ context.Context, file remote.Info, p []byte, off int64) (int, error) {
 	if m.reading != nil {
 		m.reading(len(p))
@@ -82,7 +88,7 @@ func (m *memory) Put(_ context.Context, w bucket.Write) error {
 		m.writes++
 		m.objects[w.Key] = object{remote.Info{
 			Key: w.Key, Version: strconv.Itoa(m.writes), Size: w.Content.Size(), Modified: time.Now().Round(0), Writer: w.Writer,
-		}, content}
+		}, content, w.Attributes}
 	})
 }
 

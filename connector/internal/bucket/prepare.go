@@ -47,6 +47,11 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 			return item, seen, err
 		}
 	}
+	if e.Rows == nil && e.Content == nil {
+		if seen.Copied, e.Ref.Version, err = t.sourceAttributes(ctx, e.Ref); err != nil {
+			return item, seen, err
+		}
+	}
 	sum, size := sha256.New(), &meter{ctx: ctx}
 	err = t.content(ctx, io.MultiWriter(size, stage, sum), e, &item, seen)
 	item.Writes = &effects.File{Size: size.bytes, Checksum: fmt.Sprintf("sha256:%x", sum.Sum(nil))}
@@ -63,7 +68,7 @@ func (t target) observe(ctx context.Context, item *effects.Item, path string, ve
 	if err == nil && slices.ContainsFunc(versions, func(v string) bool { return v != "" && v != now.Version }) {
 		err = connector.Errorf(connector.ErrConflict, "%q has changed since it was read", item.Path)
 	}
-	return state{now}, err
+	return state{Info: now}, err
 }
 
 // relative takes a path, or a URL within the root.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/remote"
@@ -17,25 +18,41 @@ var (
 	query     = regexp.MustCompile(`\?[^\s"]+`)
 )
 
+// unmetConditions are the codes with which S3, Azure and GCS say that an object does
+// not have the expected version. A 412 with another code has another cause, such as a lease.
+var unmetConditions = []string{"PreconditionFailed", "ConditionNotMet", "TargetConditionNotMet", "conditionNotMet"}
+
+// protections are the codes, with statuses other than 412, for an object that may not be changed.
+var protections = []string{"retentionPolicyNotMet", "objectUnderActiveHold", "BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold"}
+
+const protectionAdvice = "; check for a lease, a hold or a policy on the object or its bucket"
+
 // Refusal is the error for a status and a service's code. The rest of an answer is
 // left out, since it may repeat a signature.
 func Refusal(status int, code string) error {
-	if !plainCode.MatchString(code) {
+	hasCode := plainCode.MatchString(code)
+	if !hasCode {
 		code = http.StatusText(status)
 	}
 	text := fmt.Sprintf("the server answers %d %s", status, code)
 	switch {
-	case status == http.StatusTooManyRequests, code == "SlowDown", code == "RequestTimeout":
+	case status == http.StatusTooManyRequests, code == "SlowDown", code == "RequestTimeout",
+		code == "ConditionalRequestConflict", code == "OperationAborted": // S3 asks for these two to be retried.
 		return remote.Transient{Text: text, Harmless: true}
 	case status == http.StatusNotImplemented:
 		return connector.Errorf(connector.ErrUnsupported, "%s", text)
-	case status < 300, status >= 500, status == http.StatusRequestTimeout:
+	case status == http.StatusInternalServerError, status == http.StatusServiceUnavailable:
+		return remote.Transient{Text: text, Ended: true}
+	case status < 300, // Other codes, such as 504, come from a gateway that the request may have passed.
+		status >= 500, status == http.StatusRequestTimeout:
 		return remote.Transient{Text: text}
 	case status == http.StatusNotFound, status == http.StatusGone:
 		return connector.Errorf(connector.ErrNotFound, "not found: %s", text)
-	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable,
-		code == "BlobAlreadyExists", code == "ConditionalRequestConflict":
+	case status == http.StatusPreconditionFailed && (!hasCode || slices.Contains(unmetConditions, code)),
+		status == http.StatusRequestedRangeNotSatisfiable, code == "BlobAlreadyExists":
 		return remote.ErrReplaced
+	case status == http.StatusPreconditionFailed, slices.Contains(protections, code):
+		text += protectionAdvice
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		text += "; check the credentials, and what they permit"
 	case status < 400:

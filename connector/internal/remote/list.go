@@ -72,7 +72,7 @@ func splitGlob(glob string) (prefix, rest string) {
 func (s *Store[D]) scan(ctx context.Context, prefix string, depth int, glob string) (entries []connector.Entry, _ error) {
 	for q := (Query{Prefix: s.prefix + prefix, Depth: depth}); ; {
 		var page Page
-		err := s.call(ctx, prefix, func(d D) (err error) {
+		err := s.Call(ctx, prefix, func(d D) (err error) {
 			page, err = d.List(ctx, q)
 			return err
 		})

@@ -117,7 +117,7 @@ func (s *Store[D]) Look(ctx context.Context, path string) (info Info, err error)
 	if err != nil {
 		return info, err
 	}
-	err = s.call(ctx, path, func(d D) (err error) {
+	err = s.Call(ctx, path, func(d D) (err error) {
 		if info, err = d.Stat(ctx, key); err == nil && info.Version == "" {
 			return connector.Errorf(connector.ErrUnsupported, "the server gives the file no version")
 		}

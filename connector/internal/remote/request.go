@@ -19,6 +19,7 @@ var ErrReplaced = connector.Errorf(connector.ErrChanged, "the file has been repl
 type Transient struct {
 	Text     string
 	Harmless bool // the request is known to have changed nothing
+	Ended    bool // the server has finished with the request, so it cannot take effect later
 }
 
 func (t Transient) Error() string { return t.Text }
@@ -56,8 +57,8 @@ func (s *Store[D]) At(path string, err error) error {
 	return fmt.Errorf("%q: %w", s.roots[0]+path, err)
 }
 
-// call makes a request about a path, which is safe to repeat.
-func (s *Store[D]) call(ctx context.Context, path string, request func(D) error) error {
+// Call makes a request about a path, which is safe to repeat.
+func (s *Store[D]) Call(ctx context.Context, path string, request func(D) error) error {
 	return s.At(path, Retry(ctx, func() (err error) {
 		defer fault.Recover(connector.ErrInvalid, &err)
 		driver, err := s.Driver()
@@ -76,7 +77,7 @@ func (s *Store[D]) fetch(ctx context.Context, file Info, p []byte, off int64) er
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	return s.call(ctx, file.Key[len(s.prefix):], func(d D) error {
+	return s.Call(ctx, file.Key[len(s.prefix):], func(d D) error {
 		for {
 			n, err := d.Read(ctx, file, p, off)
 			p, off = p[n:], off+int64(n)

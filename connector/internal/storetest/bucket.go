@@ -23,6 +23,12 @@ type Bucket struct {
 	// Ignores names the conditions that the server does not honour, of "create",
 	// "replace" and "delete", or one of the first two followed by " in parts".
 	Ignores []string
+
+	// Attributes are all those that the server stores.
+	Attributes bucket.Attributes
+
+	// Protection is the body of a 412 that the service sends for a lease or a policy, and ProtectionCode is the code in it.
+	Protection, ProtectionCode string
 }
 
 // RunBucket runs [Run], and the tests that are about buckets.
@@ -35,13 +41,14 @@ func RunBucket(t *testing.T, b Bucket) {
 		"Dialect": testDialect,
 		"Pages":   b.testPages, "Conditions": b.testConditions,
 		"OddWrites": testOddWrites, "Large": testLarge, "CutCommit": testCutCommit,
+		"ServerErrors": testServerErrors, "Protected": b.testProtected, "CopiedAttributes": b.testCopiedAttributes,
 	})
 }
 
 // NewWrite returns the write of an object by another program.
 func NewWrite(key, replaces, content string) bucket.Write {
 	return bucket.Write{
-		Key: key, Replaces: replaces, Writer: "another", MediaType: "text/plain",
+		Key: key, Replaces: replaces, Writer: "another", Attributes: bucket.Attributes{ContentType: "text/plain"},
 		Content: io.NewSectionReader(strings.NewReader(content), 0, int64(len(content))),
 	}
 }

@@ -36,7 +36,11 @@ func RunWire(t *testing.T, w Wire) {
 			requests <- strings.ToLower(string(dump))
 			answer.Header().Set("Location", "/elsewhere")
 			answer.WriteHeader(status)
-			_, _ = io.WriteString(answer, "<Error><Code>Echo</Code><Message>"+strings.ReplaceAll(string(dump), "&", " ")+"</Message></Error>")
+			code := "Echo"
+			if status == http.StatusPreconditionFailed {
+				code = "PreconditionFailed"
+			}
+			_, _ = io.WriteString(answer, "<Error><Code>"+code+"</Code><Message>"+strings.ReplaceAll(string(dump), "&", " ")+"</Message></Error>")
 		}))
 		t.Setenv("GCE_METADATA_HOST", mock.Listener.Addr().String())
 		for _, variable := range []string{"AWS_EC2_METADATA_SERVICE_ENDPOINT", "IDENTITY_ENDPOINT", "IDENTITY_HEADER"} {

@@ -82,38 +82,40 @@ func testLarge(p *place) {
 	p.wantContent(conn, "large", content)
 }
 
+// testCutCommit drops the connection of a commit: first once, which a retry overcomes,
+// and then on every attempt.
 func testCutCommit(p *place) {
 	proxy := p.proxy()
 	conn := p.open(proxy.Addr)
-	cutShort := func(effect effects.Effect, marker string, action testenv.Action) *effects.Plan {
+	applyCut := func(effect effects.Effect, marker string, action testenv.Action, cuts int64, want effects.Status) *effects.Plan {
 		p.Helper()
-		plan := Preview(p, conn, effect)
+		plan, seen := Preview(p, conn, effect), new(atomic.Int64)
 		proxy.Follow(func(data []byte, toServer bool) testenv.Action {
-			if toServer && bytes.Contains(data, []byte(marker)) {
+			if toServer && bytes.Contains(data, []byte(marker)) && seen.Add(1) <= cuts {
 				return action
 			}
 			return testenv.Pass
 		})
 		defer proxy.Follow(nil)
-		err := WantApply(p, conn, plan, effects.Unknown)
+		err := WantApply(p, conn, plan, want)
 		saved, _ := json.Marshal(plan)
 		WantNoSecret(p, fmt.Sprint(err, plan, string(saved), p.planFiles()), p.Secrets...)
 		return plan
 	}
 	const content = "the content"
-	plan := cutShort(Write("arrived", content), content, testenv.LoseReply)
-	WantReconcile(p, p.open(proxy.Addr), plan, effects.Applied)
-	p.wantContent(conn, "arrived", content)
+	for _, action := range []testenv.Action{testenv.LoseReply, testenv.Cut} {
+		for _, text := range []string{content, content + " again"} {
+			applyCut(Write("f", text), content, action, 1, effects.Applied)
+			p.wantContent(conn, "f", text)
+		}
+		applyCut(effects.DeleteFile{Path: "f"}, "DELETE ", action, 1, effects.Applied)
+		_, err := Content(p, conn, "f")
+		WantError(p, "reading what was deleted", err, connector.ErrNotFound)
+	}
 
-	plan = cutShort(Write("lost", content), content, testenv.Cut)
+	plan := applyCut(Write("lost", content), content, testenv.Cut, 100, effects.Unknown)
 	WantReconcile(p, conn, plan, effects.Unknown) // It could be on its way.
 	WantError(p, "another write there", WantApply(p, conn, Preview(p, conn, Write("lost", "")), effects.Failed), connector.ErrConflict)
-
-	plan = cutShort(Write("arrived", content+"!"), content, testenv.LoseReply)
-	WantReconcile(p, conn, plan, effects.Applied)
-
-	plan = cutShort(effects.DeleteFile{Path: "arrived"}, "DELETE ", testenv.LoseReply)
-	WantReconcile(p, conn, plan, effects.Unknown) // Anyone could have deleted it.
 }
 
 // planFiles returns all that the folder of plans holds.
