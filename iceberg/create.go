@@ -52,25 +52,13 @@ func (t *Table) Replace(ctx context.Context, to Target, rows array.RecordReader,
 	return d.refill(batchesOf(rows))
 }
 
-// Refill is [Table.Replace] that keeps the table's columns and partitions.
-// With no open it leaves no rows.
-func (t *Table) Refill(ctx context.Context, to Target, open func() (array.RecordReader, error)) (_ Result, err error) {
-	defer fault.Recover(connector.ErrInvalid, &err)
-	d, err := t.draft(ctx, to)
-	if err != nil {
-		return Result{}, err
-	}
-	return d.refill(opened(open))
-}
-
 func (d *draft) refill(rows batches) (Result, error) {
-	p, err := d.plan(formats.Request{})
+	r, err := d.removalOfAll()
 	if err != nil {
 		return Result{}, err
 	}
-	r := revision{operation: "append", manifests: p.manifests, removed: p.deletes}
-	for _, task := range p.tasks {
-		r.operation, r.removed = "overwrite", append(r.removed, task.entry)
+	if r.operation = "append"; len(r.removed) > 0 {
+		r.operation = "overwrite"
 	}
 	if r.added, err = d.writeRows(rows); err != nil {
 		return Result{}, err

@@ -73,7 +73,8 @@ func (f *fetcher) openFile(t *task, s *selection) (_ *dataFile, err error) {
 	return d, nil
 }
 
-func (d *dataFile) start(f *fetcher, wanted []field) error {
+func (d *dataFile) start(f *fetcher, converted []field) error {
+	wanted := f.storedFields(converted)
 	// An INT96 always has room for nanoseconds. The table's type says how many of its digits count.
 	inMicroseconds := func(inFile arrow.Field) bool {
 		id, found := fieldID(inFile, f.mapping)
@@ -90,6 +91,7 @@ func (d *dataFile) start(f *fetcher, wanted []field) error {
 	if d.sources, err = d.project(wanted, layout.Schema.Fields(), f.mapping); err != nil {
 		return damaged(d.object.name, "%v", err)
 	}
+	f.convertSources(d.sources, converted, layout.Schema)
 	req := d.request(layout.Schema)
 	if d.numbered || d.dead != nil {
 		d.cursor, err = parquet.ScanNumbered(f.ctx, table, req)

@@ -12,20 +12,45 @@ import (
 	"github.com/berthdata/berth/internal/pool"
 )
 
-// An edited is a piece after its hits, and the first of its rows that they changed.
-type edited struct{ rows, sample arrow.RecordBatch }
+// An edited is a piece after its hits, and the first rows that each of them changed.
+type edited struct {
+	rows    arrow.RecordBatch
+	samples []sample
+}
 
-func (x edited) release() { release(x.rows); release(x.sample) }
+func (x edited) release() {
+	release(x.rows)
+	for _, s := range x.samples {
+		s.rows.Release()
+	}
+}
+
+type sample struct {
+	rows    arrow.RecordBatch
+	sampler *sampler
+}
+
+// A sampler shows the first [formats.SampleRows] rows that one search has changed.
+type sampler struct {
+	show  func(arrow.RecordBatch) // may be nil
+	shown int64
+}
+
+func (s *sampler) offer(rows arrow.RecordBatch) {
+	if s.show == nil || s.shown == formats.SampleRows {
+		return
+	}
+	some := rows.NewSlice(0, min(formats.SampleRows-s.shown, rows.NumRows()))
+	defer some.Release()
+	s.shown += some.NumRows()
+	s.show(some)
+}
 
 // copied yields what is left of the changed files.
 func (e *editor) copied(yield func(arrow.RecordBatch, error) bool) {
-	unsampled := int64(formats.SampleRows)
 	for x, err := range pieces(e.fetcher, e.toCopy(), e.everything(true), e.apply, edited.release) {
-		if x.sample != nil && e.Sample != nil && unsampled > 0 {
-			some := x.sample.NewSlice(0, min(unsampled, x.sample.NumRows()))
-			unsampled -= some.NumRows()
-			e.Sample(some)
-			some.Release()
+		for _, s := range x.samples {
+			s.sampler.offer(s.rows)
 		}
 		more := x.rows == nil && err == nil || yield(x.rows, err)
 		if x.release(); !more || err != nil {
@@ -37,12 +62,11 @@ func (e *editor) copied(yield func(arrow.RecordBatch, error) bool) {
 // toCopy leaves out the files that lose every row, once there are samples enough.
 func (e *editor) toCopy() (tasks []*task) {
 	var seen int64
-	for i, t := range e.changed {
-		counts := e.result.Changed[i]
-		if counts.Deleted < t.rows || seen < formats.SampleRows {
-			tasks = append(tasks, t)
+	for _, file := range e.changed {
+		if file.removed < file.rows || seen < formats.SampleRows {
+			tasks = append(tasks, file.task)
 		}
-		seen += counts.Deleted + counts.Updated
+		seen += file.counts.Deleted + file.counts.Updated
 	}
 	return tasks
 }
@@ -53,42 +77,53 @@ func (d *draft) everything(numbered bool) *selection {
 	return s
 }
 
+// An update gives new values to some rows of a piece.
+type update struct {
+	rows   []int32
+	values arrow.RecordBatch // one row for each of rows
+}
+
+// apply returns a piece as its hits leave it.
 func (e *editor) apply(p piece) (x edited, err error) {
 	n := int(p.batch.NumRows())
 	first, last := p.position(0), p.position(int32(n-1))
-	picks := upTo[int32](n) // for each row, where its new values are among those of the piece and of updates
-	var changed, gone []int32
-	var updates []arrow.RecordBatch
-	total, row := n, int32(0)
-	for _, h := range e.hits[p.task] {
+	var gone []int32
+	var updates []update
+	for _, h := range e.byLocation[p.task.location].hits {
 		from, to := h.before(first), h.before(last+1)
 		if from == to {
 			continue
 		}
-		positions := h.positions.Iterator()
-		positions.AdvanceIfNeeded(uint64(first))
-		for i := range to - from {
-			for position := int64(positions.Next()); p.position(row) < position; {
-				row++
-			}
-			if changed = append(changed, row); h.with == nil {
-				gone = append(gone, row)
-			} else {
-				picks[row] = int32(total + i)
-			}
+		rows := h.rowsIn(p, to-from)
+		x.samples = append(x.samples, sample{column.TakeBatch(pool.Allocator, p.batch, rows[:min(len(rows), formats.SampleRows)]), h.sampler})
+		if h.with == nil {
+			gone = append(gone, rows...)
+			continue
 		}
-		if h.with != nil {
-			updates, total = append(updates, h.with.NewSlice(int64(from), int64(to))), total+to-from
-			defer updates[len(updates)-1].Release()
-		}
+		values := h.with.NewSlice(int64(from), int64(to))
+		defer values.Release()
+		updates = append(updates, update{rows, values})
 	}
-	if changed == nil {
+	if gone == nil && updates == nil {
 		p.batch.Retain()
 		return edited{rows: p.batch}, nil
 	}
-	x.sample = column.TakeBatch(pool.Allocator, p.batch, changed[:min(len(changed), formats.SampleRows)])
-	x.rows, err = assemble(p.batch, updates, without(upTo[int32](n), gone), without(picks, gone))
+	x.rows, err = assemble(p.batch, updates, gone)
 	return x, err
+}
+
+// rowsIn returns the rows of a piece that h changes, given how many they are.
+func (h hit) rowsIn(p piece, count int) []int32 {
+	rows, row := make([]int32, count), int32(0)
+	positions := h.positions.Iterator()
+	positions.AdvanceIfNeeded(uint64(p.position(0)))
+	for i := range rows {
+		for position := int64(positions.Next()); p.position(row) < position; {
+			row++
+		}
+		rows[i] = row
+	}
+	return rows
 }
 
 // before returns how many rows of h precede a position.
@@ -99,7 +134,7 @@ func (h hit) before(position int64) int {
 	return int(h.positions.Rank(uint64(position - 1)))
 }
 
-// without drops the elements at some ascending places.
+// without drops the elements at some places.
 func without(rows, places []int32) []int32 {
 	for _, place := range places {
 		rows[place] = -1
@@ -107,29 +142,35 @@ func without(rows, places []int32) []int32 {
 	return slices.DeleteFunc(rows, func(row int32) bool { return row < 0 })
 }
 
-// assemble takes the kept rows of batch. For a column that the updates have, it
-// takes picks from that column followed by theirs.
-func assemble(batch arrow.RecordBatch, updates []arrow.RecordBatch, kept, picks []int32) (arrow.RecordBatch, error) {
+// assemble returns batch without the rows that are gone, and with the values of the updates.
+func assemble(batch arrow.RecordBatch, updates []update, gone []int32) (arrow.RecordBatch, error) {
+	n := int(batch.NumRows())
+	kept := without(upTo[int32](n), gone)
 	columns := make([]arrow.Array, batch.NumCols())
 	defer column.Release(columns)
 	for i, arr := range batch.Columns() {
-		parts := []arrow.Array{arr}
+		parts, total := []arrow.Array{arr}, n
+		var picks []int32 // for each row, where its value is among those of parts
 		for _, u := range updates {
-			for _, at := range u.Schema().FieldIndices(batch.ColumnName(i)) {
-				parts = append(parts, u.Column(at))
+			for _, at := range u.values.Schema().FieldIndices(batch.ColumnName(i)) {
+				if picks == nil {
+					picks = upTo[int32](n)
+				}
+				for k, row := range u.rows {
+					picks[row] = int32(total + k)
+				}
+				parts, total = append(parts, u.values.Column(at)), total+len(u.rows)
 			}
 		}
-		if len(parts) == 1 {
+		if picks == nil {
 			columns[i] = column.Take(pool.Allocator, arr, kept)
 			continue
-		} else if len(parts) != 1+len(updates) {
-			return nil, connector.Errorf(connector.ErrInvalid, "the updates of one edit must all have the same columns")
 		}
 		all, err := array.Concatenate(parts, pool.Zeroed(pool.Allocator))
 		if err != nil {
 			return nil, connector.Errorf(connector.ErrInvalid, "column %q cannot take its new values: %v", batch.ColumnName(i), err)
 		}
-		columns[i] = column.Take(pool.Allocator, all, picks)
+		columns[i] = column.Take(pool.Allocator, all, without(picks, gone))
 		all.Release()
 	}
 	return array.NewRecordBatch(batch.Schema(), columns, int64(len(kept))), nil

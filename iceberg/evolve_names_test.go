@@ -11,7 +11,8 @@ import (
 
 // evolved returns the table with some more columns, none of its own being blank.
 func (m *fixture) evolved(columns *arrow.Schema) (*Table, error) {
-	return m.table().Evolved(columns, func(string) (bool, error) { return false, nil })
+	t := m.table()
+	return t.Altered(must(t.Evolution(columns, func(string) (bool, error) { return false, nil })))
 }
 
 func TestAnAddedColumnMayNotTakeAName(t *testing.T) {

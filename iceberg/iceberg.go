@@ -7,7 +7,7 @@
 // (cursor.go, datafile.go), whose columns are found by field ID (project.go) and
 // whose deleted rows are left out (positions.go, equality.go).
 //
-// A change (edit.go, create.go, compact.go, expire.go) hands a [Stage] data files
+// A change (edit.go, merge.go, create.go, compact.go, expire.go) hands a [Stage] data files
 // (fanout.go), manifests (snapshot.go) and the next metadata file (draft.go), and
 // leaves it to its caller to sync and publish them. It keeps that file in a form that
 // Iceberg's Java library loads (field_ids.go, field_names.go, repair.go).
@@ -64,6 +64,9 @@ type Table struct {
 	snapshot *snapshot // nil if nothing was ever committed
 	schema   *schema
 	mapping  []nameMapping
+
+	// conversions has, by field ID, the retyped columns whose values the next change writes again.
+	conversions map[int]*conversion
 
 	declared connector.Columns
 	where    connector.Filter

@@ -63,7 +63,9 @@ func (d *dataFile) shape(p piece, decoded arrow.RecordBatch) (piece, error) {
 	n := int(decoded.NumRows())
 	columns, err := makeAll(d.Allocator, d.sources, decoded.Columns(), n)
 	defer column.Release(columns)
-	if err != nil {
+	if _, refused := errors.AsType[conversionError](err); refused {
+		return p, err
+	} else if err != nil {
 		return p, damaged(d.object.name, "a value does not have the table's type: %v", err)
 	}
 	p.batch = array.NewRecordBatch(d.schema, columns[:len(d.fields)], int64(n))

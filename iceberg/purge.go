@@ -150,15 +150,12 @@ func (p *purger) keepSnapshot(s *snapshot) (holder string, _ error) {
 
 // deleteRows adds the snapshot without the matching rows, and marks its files as needed.
 func (p *purger) deleteRows(edit formats.Edit) error {
-	e := &editor{draft: p.draft, Edit: edit, hits: map[*task][]hit{}}
+	e := newEditor(p.draft)
 	defer e.release()
-	if _, err := e.search(); err != nil {
+	if err := e.search(searchOf(edit)); err != nil {
 		return err
 	}
-	changed := map[string]bool{}
-	for _, task := range e.changed {
-		changed[task.location] = true
-	}
+	e.countChanges()
 	all, err := p.plan(formats.Request{})
 	if err != nil {
 		return err
@@ -166,7 +163,7 @@ func (p *purger) deleteRows(edit formats.Edit) error {
 	r := revision{operation: "delete", manifests: all.manifests, removed: all.deletes}
 	var copied []*task // without a matching row, but with bytes that no live row accounts for
 	mustGo := func(t *task) (bool, error) {
-		if changed[t.location] || t.hasDeletes() {
+		if e.byLocation[t.location] != nil || t.hasDeletes() {
 			return true, nil
 		}
 		file, err := p.inspect(t.entry)
@@ -177,7 +174,7 @@ func (p *purger) deleteRows(edit formats.Edit) error {
 			p.needed[p.fileKey(t.location)] = true
 			return nil
 		}
-		if r.removed = append(r.removed, t.entry); !changed[t.location] {
+		if r.removed = append(r.removed, t.entry); e.byLocation[t.location] == nil {
 			copied = append(copied, t)
 		}
 		return nil

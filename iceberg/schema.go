@@ -18,6 +18,8 @@ type schema struct {
 	Type   string  `json:"type"` // "struct"
 	ID     int     `json:"schema-id"`
 	Fields []field `json:"fields"`
+
+	Identifiers []int `json:"identifier-field-ids,omitempty"` // the fields of the primary key
 }
 
 type field struct {
@@ -25,6 +27,7 @@ type field struct {
 	Name     string          `json:"name"`
 	Required bool            `json:"required"`
 	Type     dataType        `json:"type"`
+	Doc      string          `json:"doc,omitempty"`
 	Default  json.RawMessage `json:"initial-default,omitempty"` // for files older than the field
 }
 

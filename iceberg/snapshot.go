@@ -37,6 +37,7 @@ func (d *draft) addSnapshot(r revision) ([]*manifest, error) {
 	if d.snapshot != nil {
 		s.Parent = &d.snapshot.ID
 	}
+	d.mapConvertedColumns()
 	if err := d.keepCheckpoint(); err != nil {
 		return nil, err
 	}
@@ -74,9 +75,9 @@ func (d *draft) revise(s *snapshot, r revision) (list []*manifest, _ error) {
 		content int64
 		spec    int
 	}
-	removed, touched := map[string]bool{}, map[*manifest]bool{}
+	removed, touched := map[string]bool{}, map[string]bool{} // by location
 	for _, e := range r.removed {
-		removed[e.location], touched[e.manifest] = true, true
+		removed[e.location], touched[e.manifest.location] = true, true
 	}
 	small := map[group][]*manifest{}
 	for _, m := range r.manifests {
@@ -86,14 +87,14 @@ func (d *draft) revise(s *snapshot, r revision) (list []*manifest, _ error) {
 	}
 	for _, manifests := range small {
 		for _, m := range manifests {
-			touched[m] = touched[m] || len(manifests) >= manyManifests || r.merge && len(manifests) > 1
+			touched[m.location] = touched[m.location] || len(manifests) >= manyManifests || r.merge && len(manifests) > 1
 		}
 	}
 	var rewritten, carried []*manifest
 	for _, m := range r.manifests {
 		// The entry of a file that an earlier snapshot deleted may have its bounds and its partition.
 		hasTraces := m.files[deleted] > 0 && (d.purging || r.merge && d.isWritable(m))
-		if touched[m] || !m.isCounted() || hasTraces && m.live() > 0 {
+		if touched[m.location] || !m.isCounted() || hasTraces && m.live() > 0 {
 			rewritten = append(rewritten, m)
 		} else if m.live() > 0 {
 			carried = append(carried, m)

@@ -34,7 +34,7 @@ type Target struct {
 	Checkpoint string
 
 	// Piecemeal says that the new rows will be replaced some at a time. They go to
-	// small files, apart from the rows that are copied, so that little is copied then.
+	// small files, so that little is copied then.
 	Piecemeal bool
 }
 

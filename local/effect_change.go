@@ -31,7 +31,6 @@ type change struct {
 	// newKeys, unless it is nil, has their keys once they are read, and the table must not.
 	newKeys *givenKeys
 
-	clears  bool // no row stays that is there
 	purge   bool
 	samples []effects.Sample
 	shown   map[effects.Role]int

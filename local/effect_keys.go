@@ -11,12 +11,7 @@ import (
 	"github.com/berthdata/berth/internal/keys"
 	"github.com/berthdata/berth/internal/pool"
 	"github.com/berthdata/berth/internal/predicate"
-	"github.com/berthdata/berth/internal/render"
 )
-
-// mostListed is how many keys are held against a file's statistics. With more,
-// the key columns of every part are decoded.
-const mostListed = 20_000
 
 // givenKeys are the keys that an effect was given, numbered in order.
 type givenKeys struct {
@@ -26,8 +21,8 @@ type givenKeys struct {
 	schema *arrow.Schema // the key columns in the table's order, as they are compared
 	fields []int         // their places in the table
 
-	// lists has the values of each key column whose type a filter spells exactly.
-	lists map[string][]connector.Literal
+	// filters has the values of each key column whose type a filter spells exactly.
+	filters map[string]*keyFilter
 }
 
 func (s shape) newKeys() (*givenKeys, error) {
@@ -35,14 +30,14 @@ func (s shape) newKeys() (*givenKeys, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &givenKeys{shape: s, set: set, lists: map[string][]connector.Literal{}}
+	k := &givenKeys{shape: s, set: set, filters: map[string]*keyFilter{}}
 	var columns connector.Columns
 	for i, f := range s.declared.Fields() {
 		if k.isKey(f.Name) {
 			t, _ := connector.TypeOf(f.Type) // The set has taken it.
 			k.fields, columns = append(k.fields, i), append(columns, connector.Column{Name: f.Name, Type: t})
 			if literalKinds[t.Kind()] != 0 {
-				k.lists[f.Name] = nil
+				k.filters[f.Name] = &keyFilter{column: connector.Column{Name: f.Name, Type: t}}
 			}
 		}
 	}
@@ -62,30 +57,11 @@ func (k *givenKeys) add(batch arrow.RecordBatch) error {
 	if err := k.set.Add(batch); err != nil {
 		return err
 	}
-	if k.len += int(batch.NumRows()); k.len > mostListed {
-		clear(k.lists)
-	}
-	for _, f := range k.schema.Fields() {
-		if _, listed := k.lists[f.Name]; listed && k.list(f, batch.Column(batch.Schema().FieldIndices(f.Name)[0])) != nil {
-			delete(k.lists, f.Name) // Statistics only ever save work.
+	k.len += int(batch.NumRows())
+	for name, filter := range k.filters {
+		if filter.add(batch.Column(batch.Schema().FieldIndices(name)[0])) != nil {
+			delete(k.filters, name) // Statistics only ever save work.
 		}
-	}
-	return nil
-}
-
-func (k *givenKeys) list(f arrow.Field, given arrow.Array) error {
-	values, err := column.Convert(pool.Allocator, given, f.Type)
-	if err != nil {
-		return err
-	}
-	defer values.Release()
-	text, err := render.Text(values)
-	if err != nil {
-		return err
-	}
-	t, _ := connector.TypeOf(f.Type)
-	for row := range values.Len() {
-		k.lists[f.Name] = append(k.lists[f.Name], connector.Literal{Kind: literalKinds[t.Kind()], Text: string(text(nil, row))})
 	}
 	return nil
 }
@@ -119,8 +95,8 @@ func (k *givenKeys) addFitting(batch arrow.RecordBatch) error {
 // search finds the rows that have the keys added so far.
 func (k *givenKeys) search() *search {
 	var terms connector.Conjunction
-	for name, values := range k.lists {
-		terms = append(terms, connector.Membership{Column: name, Values: values})
+	for _, values := range k.filters {
+		terms = append(terms, values.filter())
 	}
 	where, _ := predicate.Bind(terms, k.declared) // Without it every part is decoded.
 	return &search{k.request(k.fields, where), func(batch arrow.RecordBatch) (rows, keys []int32, err error) {

@@ -80,23 +80,52 @@ func (s shape) searchWhere(filter connector.Filter) (*search, error) {
 	}}, nil
 }
 
-// without finds the rows that s does, and other does not.
-func (s *search) without(other *search) *search {
+// searchAll finds every row, and reads no column to do so.
+func (s shape) searchAll() *search {
+	return &search{s.request(nil, nil), func(batch arrow.RecordBatch) (rows, _ []int32, _ error) {
+		return firstRowNumbers(int(batch.NumRows())), nil, nil
+	}}
+}
+
+// firstRowNumbers returns the numbers below n, in order.
+func firstRowNumbers(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// withFields finds the same rows as s, and also reads some other fields of the table.
+func (s *search) withFields(fields []int) *search {
 	req := s.Request
-	req.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Fields, other.Fields))))
-	rowsOf := func(part *search, batch arrow.RecordBatch) ([]int32, error) {
+	req.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Fields, fields))))
+	if len(req.Fields) == len(s.Fields) {
+		return s
+	}
+	return &search{req, func(batch arrow.RecordBatch) (rows, keys []int32, err error) {
 		own := pickColumns(batch, func(name string) bool {
-			return slices.Contains(part.Fields, req.Fields[batch.Schema().FieldIndices(name)[0]])
+			return slices.Contains(s.Fields, req.Fields[batch.Schema().FieldIndices(name)[0]])
 		})
 		defer own.Release()
-		rows, _, err := part.find(own)
-		return rows, err
-	}
-	return &search{req, func(batch arrow.RecordBatch) (rows, _ []int32, err error) {
-		if rows, err = rowsOf(s, batch); len(rows) == 0 || err != nil {
+		return s.find(own)
+	}}
+}
+
+// columnOf returns one of the requested fields of a batch, by its place in the table.
+func (s *search) columnOf(batch arrow.RecordBatch, field int) arrow.Array {
+	at, _ := slices.BinarySearch(s.Fields, field)
+	return batch.Column(at)
+}
+
+// without finds the rows that s does, and other does not.
+func (s *search) without(other *search) *search {
+	s, other = s.withFields(other.Fields), other.withFields(s.Fields)
+	return &search{s.Request, func(batch arrow.RecordBatch) (rows, _ []int32, err error) {
+		if rows, _, err = s.find(batch); len(rows) == 0 || err != nil {
 			return nil, nil, err
 		}
-		others, err := rowsOf(other, batch)
+		others, _, err := other.find(batch)
 		return slices.DeleteFunc(rows, func(row int32) bool {
 			_, found := slices.BinarySearch(others, row)
 			return found

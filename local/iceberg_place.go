@@ -83,9 +83,6 @@ func (at *icebergPlace) rewrite(ctx context.Context, item *effects.Item, cond jo
 	var counts tally
 	result, err := at.commit(ctx, item, cond, func(to iceberg.Target) (iceberg.Result, error) {
 		edit := c.edit(&counts, true)
-		if c.clears {
-			return at.pinned.Refill(ctx, to, edit.Append)
-		}
 		if c.purge {
 			return at.pinned.Purge(ctx, to, edit, c.search.matchesAny)
 		}
@@ -93,10 +90,6 @@ func (at *icebergPlace) rewrite(ctx context.Context, item *effects.Item, cond jo
 	})
 	if err != nil {
 		return err
-	}
-	if c.clears {
-		item.Rows, item.Notes = &result.Rows, append(item.Notes, everyRow)
-		return nil
 	}
 	for _, file := range result.Changed {
 		item.Changes = append(item.Changes, effects.RowChanges{Path: file.Path, Deleted: file.Deleted, Updated: file.Updated})

@@ -2,13 +2,10 @@ package local
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/iceberg"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/journal"
 )
@@ -25,6 +22,7 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 	if e.Where != nil {
 		item.Where = e.Where.String()
 	}
+	item.Key = slices.Clone(e.Key)
 	return p.onIceberg(ctx, table, func(ctx context.Context, at *icebergPlace) error {
 		at.target.Checkpoint, at.target.Piecemeal = e.Checkpoint, true
 		cond := journal.Condition{Versions: append(p.impliedVersions(e.Rows, at.path), e.IfVersion)}
@@ -39,7 +37,7 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 		case at.absent == nil:
 			return at.exchange(ctx, item, e)
 		}
-		if err := at.replace(ctx, item, cond, e.Rows); err != nil || declared {
+		if err := at.redefine(ctx, item, e); err != nil || declared {
 			return err
 		}
 		declaration, err := declarationOf(e.Table, table)
@@ -51,62 +49,56 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 	})
 }
 
+// redefine stages the rows of an effect as all that the table has, in their own columns.
+func (at *icebergPlace) redefine(ctx context.Context, item *effects.Item, e effects.ReplaceRows) error {
+	if len(e.Key) == 0 {
+		return at.replace(ctx, item, journal.Condition{}, e.Rows)
+	}
+	keyed := at.table
+	keyed.Key = e.Key
+	rows, err := fitRows(e.Rows, keyed) // It refuses a key that is NULL or repeated.
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	return at.replace(ctx, item, journal.Condition{}, rows)
+}
+
 // exchange stages an effect on a table that exists.
 func (at *icebergPlace) exchange(ctx context.Context, item *effects.Item, e effects.ReplaceRows) (err error) {
-	if e.All && e.Rows != nil && !at.pinned.HasColumns(e.Rows.Schema()) {
-		if err := at.replace(ctx, item, journal.Condition{}, e.Rows); err != nil {
+	if e.All && !e.KeepColumns && e.Rows != nil && !at.pinned.HasColumns(e.Rows.Schema()) {
+		if err := at.redefine(ctx, item, e); err != nil {
 			return err
 		}
 		at.noteReplaced(ctx, item)
 		return nil
 	}
-	if e.Evolve && e.Rows != nil {
-		if item.ColumnChanges, err = at.evolve(ctx, e.Rows); err != nil {
-			return err
-		}
+	if e.All && !e.KeepColumns && e.Rows != nil {
+		e.Alter = nil // The table already has the columns that it is to have.
 	}
-	bind := func(s shape, _ array.RecordReader) (*change, error) { return replacing(s, e) }
-	return rowEffect{item: item, bind: bind}.stage(ctx, at, at.table, journal.Condition{})
-}
-
-// evolve pins the table with the columns that rows need.
-func (at *icebergPlace) evolve(ctx context.Context, rows array.RecordReader) ([]effects.ColumnChange, error) {
-	layout, _ := at.layout()
-	s, err := shapeOf(layout, at.table)
+	if item.ColumnChanges, err = at.changeColumns(ctx, e); err != nil {
+		return err
+	}
+	s, err := at.shape()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	at.pinned, err = at.pinned.Evolved(rows.Schema(), func(column string) (bool, error) {
-		if s.isKey(column) || slices.Contains(s.required, column) {
-			return false, nil
-		}
-		values, err := s.searchWhere(connector.Not(connector.IsNull(column)))
-		if err != nil {
-			return false, err
-		}
-		value, err := values.first(ctx, at.pinned)
-		return value == "", err
+	m := &icebergMerge{shape: s, effect: e, table: at.pinned}
+	defer m.release()
+	if err := m.bind(ctx); err != nil {
+		return err
+	}
+	result, err := at.commit(ctx, item, journal.Condition{}, func(to iceberg.Target) (iceberg.Result, error) {
+		return at.pinned.Merge(ctx, to, m.merge(ctx))
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	before, err := connector.NestedColumnsOf(layout.Schema)
-	after, failure := connector.NestedColumnsOf(at.pinned.Layout().Schema)
-	return plans.ColumnChanges(before, after), errors.Join(err, failure)
+	m.report(item, result)
+	return m.checkTableKey(ctx)
 }
 
-func replacing(s shape, e effects.ReplaceRows) (c *change, err error) {
-	var doomed *search
-	if e.Where != nil {
-		if doomed, err = s.searchWhere(e.Where); err != nil {
-			return nil, err
-		}
-	}
-	if c = new(change); e.Rows != nil {
-		if c, err = appending(s, e.Rows); err != nil {
-			return nil, err
-		}
-	}
-	c.search, c.clears = doomed, e.All
-	return c, nil
+func (at *icebergPlace) shape() (shape, error) {
+	layout, _ := at.layout() // The table exists.
+	return shapeOf(layout, at.table)
 }
