@@ -37,7 +37,7 @@ func (t *table) archive(ctx context.Context, files []*file) error {
 func (t *table) endDelivery(d *delivery) {
 	e := d.Entry
 	e.Run, e.Time, e.Status, e.Rows, e.Rejected, e.MovedFrom = t.id, t.time, Archived, 0, 0, ""
-	t.archived[e.Archive] = d.stamp()
+	t.archived[e.Archive] = d
 	t.logged = append(t.logged, t.log.add(e))
 	delete(t.deliveries, d.File)
 }

@@ -22,6 +22,11 @@ type step func(context.Context, sink) error
 
 // change works out what files that have arrived, and others that are deleted, do to the table.
 func (r *reader) change(ctx context.Context, files, deleted []*file) (change, error) {
+	for _, f := range files {
+		if f.cut != nil { // All rows with the stamp are withdrawn, so all are read again.
+			f.firstRow = f.continues.last.firstRow
+		}
+	}
 	superseded := rowsOf(files)
 	incoming := func(ctx context.Context, emit sink) error { return r.read(ctx, files, emit, stop) }
 	switch {
@@ -40,8 +45,11 @@ func (r *reader) change(ctx context.Context, files, deleted []*file) (change, er
 func rowsOf(files []*file) connector.Filter {
 	byRun := map[int64][]string{}
 	for _, f := range files {
-		for _, d := range f.supersedes {
-			byRun[d.loadedAt.UnixMicro()] = append(byRun[d.loadedAt.UnixMicro()], d.arrival)
+		for _, s := range f.supersedes {
+			byRun[s.loadedAt] = append(byRun[s.loadedAt], s.file)
+		}
+		if f.cut != nil {
+			byRun[f.cut.loadedAt] = append(byRun[f.cut.loadedAt], f.cut.file)
 		}
 	}
 	var terms []connector.Filter

@@ -26,7 +26,7 @@ func (t *table) classify(ctx context.Context) error {
 			f.Class, f.required = New, f.required || f.earlier != nil
 			unknown = append(unknown, f.origin)
 		case f.earlier.is(f):
-			f.Class, f.Checksum = Unchanged, f.earlier.Checksum
+			f.Class, f.Checksum, f.fingerprint = Unchanged, f.earlier.Checksum, &fingerprint{body: f.earlier.content}
 		default:
 			if f.Class = Updated; f.Status == "" {
 				doubtful = append(doubtful, f)
@@ -66,32 +66,63 @@ func (t *table) compare(ctx context.Context, f *file) error {
 	}
 	defer object.Close()
 	was := f.earlier
-	var begun []*delivery // those with which it begins
+	var begun []*delivery // those with which it begins, the shortest first
 	for d := was; d != nil; d = d.longer {
 		begun = append(begun, d)
 	}
-	b, err := t.begin(ctx, f, object, t.prefixes(begun))
-	if err != nil {
+	if err := t.scan(ctx, f, object, prefixesOf(begun)); err != nil {
 		return err
-	} else if i := slices.IndexFunc(begun, func(d *delivery) bool { return !b.has(d) }); i >= 0 {
+	}
+	if i := slices.IndexFunc(begun, func(d *delivery) bool { return !f.fingerprint.beginsWith(d) }); i >= 0 {
 		begun = begun[:i]
 	}
-	switch grew := len(begun) > 0; {
-	case grew && b.size == was.Size && (!was.gone || t.Mode != Mirror):
+	same := f.Checksum == was.Checksum || len(begun) > 0 && f.fingerprint.body == was.content
+	grew := len(begun) > 0 && t.framingOf(f.origin).text
+	switch {
+	case was.gone && t.Mode == Mirror:
+		f.supersedes = was.stamps()
+	case same:
 		f.Class = Unchanged
 	case t.Mode == Replace:
 	case !grew && was.Archive != "" && t.ArchiveTo != "":
 		f.Class = New // It would be, had the earlier one been archived in time.
 	case t.Mode != Mirror && f.Size == 0:
 		f.Status = Waiting // It is about to be written again, perhaps as it was.
-	case was.arrival != f.Path && slices.Contains(t.Key, FileColumn):
-		return invalid("%s was loaded as %s, and the key has %s; name it as before, or make a full refresh", f.Path, was.arrival, FileColumn)
+	case was.last.file != f.origin && slices.Contains(t.Key, FileColumn):
+		return invalid("%s was loaded as %s, and the key has %s; name it as before, or make a full refresh", f.Path, was.last.file, FileColumn)
+	case grew && t.Mode == Append && len(t.Key) == 0:
+		// The shorter deliveries were this file, caught while it was written again.
+		longest := len(begun) - 1
+		for _, d := range begun[:longest] {
+			f.supersedes = append(f.supersedes, d.stamps()...)
+		}
+		t.continueDelivery(f, begun[longest])
+	case grew:
+		t.continueDelivery(f, was)
 	case t.Mode == Mirror:
-		f.supersedes = []*delivery{was}
-	case t.Mode == Append:
-		f.supersedes = begun
-	case grew && b.midLine:
-		f.supersedes = begun[:1]
+		f.supersedes = was.stamps()
 	}
 	return nil
+}
+
+// continueDelivery makes a file that begins with a delivery deliver only the rows that
+// follow it, and whatever has to be read again because the delivery's last row was cut.
+func (t *table) continueDelivery(f *file, d *delivery) {
+	end, _ := f.fingerprint.match(d)
+	f.continues, f.firstRow, f.seenRows = d, d.totalRows, d.totalRows
+	switch {
+	case d.totalRows == 0 || d.lastRow == lastRowComplete:
+	case d.lastRow == lastRowRejected: // It may also have been cut after a line break within quotes.
+		if f.firstRow--; end.splitsLine {
+			f.seenRows--
+		}
+	case !end.splitsLine:
+	case len(t.Key) == 0:
+		f.supersedes = append(f.supersedes, d.last.stamp)
+		f.firstRow, f.seenRows = d.last.firstRow, d.totalRows-1
+	case d.lastRow == lastRowUnknown:
+		f.cut, f.firstRow, f.seenRows = &d.last.stamp, 0, d.totalRows-1
+	default:
+		f.cut, f.firstRow, f.seenRows = &d.last.stamp, d.totalRows-1, d.totalRows-1
+	}
 }

@@ -4,33 +4,91 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 )
 
-// A delivery is the latest content that was loaded from a path, and is not yet
-// archived. Its rows are those with its arrival and its loadedAt.
+// A delivery is the latest content that was loaded from a path. A file that grows stays
+// one delivery, which gains a part with each run that loads more of it.
 type delivery struct {
-	Entry           // the last that found it there
-	arrival  string // its path when it was loaded
-	loadedAt time.Time
-	rows     int64
-	gone     bool // its file was deleted
-	copied   bool // it is in the archive, and may be at its path as well
+	Entry        // the last that found it there
+	seq    int64 // of the entry that loaded its last part
+	last   *part
+	gone   bool // its file was deleted
+	copied bool // it is in the archive, and may be at its path as well
+
+	content   contentID // the body of its file; see [fingerprint]
+	totalRows int64     // in that content, including the rejected ones
+	rejected  int64     // how many bad rows have been reported
+	lastRow   lastRow
 
 	// longer is the latest of those before it at its path that was longer. This one
 	// may be no more than the start of that, caught while it was written again.
 	longer *delivery
 }
 
-// deliver returns the delivery of an entry that is Loaded, given the last at its path.
-func deliver(e Entry, last *delivery) *delivery {
-	for last != nil && last.Size <= e.Size {
-		last = last.longer
-	}
-	return &delivery{Entry: e, arrival: e.File, loadedAt: e.Time, rows: e.Rows, longer: last}
+// A stamp is what the rows that one run loaded from one file have in common.
+type stamp struct {
+	file     string // their _file
+	loadedAt int64  // their _loaded_at, in microseconds
 }
 
-func (d *delivery) stamp() stamp { return stamp{d.arrival, d.loadedAt.UnixMicro()} }
+// A part is the rows of a delivery that one run loaded.
+type part struct {
+	stamp
+	firstRow  int64
+	rowsSoFar int64 // how many rows this part and the earlier ones loaded
+	previous  *part
+}
+
+// deliver returns the delivery of an entry that is Loaded, given the last at its path.
+func deliver(e Entry, p progress, last *delivery) *delivery {
+	d := &delivery{
+		Entry: e, seq: e.Seq, content: cmp.Or(p.Body, contentID{e.Size, e.Checksum}),
+		totalRows: cmp.Or(p.TotalRows, e.Rows+e.Rejected), rejected: e.Rejected, lastRow: p.LastRow,
+		last: &part{stamp: stamp{e.File, e.Time.UnixMicro()}, firstRow: p.FirstRow, rowsSoFar: e.Rows},
+	}
+	for ; last != nil && last.content.Size <= d.content.Size; last = last.longer {
+		if last.seq != p.Continues {
+			continue
+		}
+		kept := last.last
+		for kept != nil && kept.firstRow >= p.FirstRow { // Its rows were read again.
+			kept = kept.previous
+		}
+		if d.rejected += last.rejected; kept != nil {
+			d.last.previous, d.last.rowsSoFar = kept, kept.rowsSoFar+e.Rows
+		}
+	}
+	d.longer = last
+	return d
+}
+
+// rows returns how many rows were loaded from the delivery.
+func (d *delivery) rows() int64 { return d.last.rowsSoFar }
+
+// stamps returns those of the delivery's rows, one for each part, the latest first.
+func (d *delivery) stamps() (all []stamp) {
+	for p := d.last; p != nil; p = p.previous {
+		all = append(all, p.stamp)
+	}
+	return all
+}
+
+// mayGrow reports whether a stamp is that of the last part of a delivery that is still
+// tracked, and whose last row came from a line with no line break. It does not know
+// the files that the current run is loading.
+func (t *table) mayGrow(s stamp) bool {
+	if t.openEnded == nil {
+		t.openEnded = map[stamp]bool{}
+		for _, deliveries := range []map[string]*delivery{t.deliveries, t.archived} {
+			for _, d := range deliveries {
+				if d.lastRow == lastRowOpen {
+					t.openEnded[d.last.stamp] = true
+				}
+			}
+		}
+	}
+	return t.openEnded[s]
+}
 
 // is tells whether a file is the very one that was delivered, without reading it.
 func (d *delivery) is(f *file) bool {
@@ -40,7 +98,7 @@ func (d *delivery) is(f *file) bool {
 // replay derives the deliveries from the log. It refuses one that does not tell the
 // story of this very table, by which files would be loaded twice or never.
 func (t *table) replay() error {
-	t.deliveries, t.archived = map[string]*delivery{}, map[string]stamp{}
+	t.deliveries, t.archived = map[string]*delivery{}, map[string]*delivery{}
 	if !t.own {
 		return nil
 	}
@@ -55,9 +113,13 @@ func (t *table) replay() error {
 			moves = nil
 		}
 		knowsRun = knowsRun || e.Run == t.state.Run
+		p, err := e.progress()
+		if err != nil && !t.fresh() {
+			return invalid("the log %s was edited, which a full refresh mends: %v", t.to.log, err)
+		}
 		switch d := t.deliveries[e.File]; {
 		case e.Status == Loaded:
-			t.deliveries[e.File], ahead = deliver(e, d), ahead || e.Run > t.state.Run
+			t.deliveries[e.File], ahead = deliver(e, p, d), ahead || e.Run > t.state.Run
 		case e.Status == Moved:
 			moves = append(moves, e)
 		case d == nil:
@@ -66,7 +128,7 @@ func (t *table) replay() error {
 		case e.Status == Gone:
 			d.gone = true
 		case e.Status == Archived:
-			t.archived[e.Archive] = d.stamp()
+			t.archived[e.Archive] = d
 			delete(t.deliveries, e.File)
 		}
 	}
@@ -103,7 +165,7 @@ func (t *table) missing() (files []*file) {
 		if date, _ := t.pattern.Match(path); t.holds(date, d.Modified) {
 			files = append(files, &file{
 				File:    File{Path: path, Table: t.name, Size: d.Size, Modified: d.Modified, Date: date, Class: Deleted, Checksum: d.Checksum},
-				version: d.Version, origin: path, earlier: d, supersedes: []*delivery{d},
+				version: d.Version, origin: path, earlier: d, supersedes: d.stamps(),
 			})
 		}
 	}

@@ -28,7 +28,9 @@ type header struct {
 	Format int `json:"ingest"`
 }
 
-const checkpointFormat = 1
+// checkpointFormat is the version that is written, and the highest that is read. In format 1,
+// each entry of the log loaded a whole file.
+const checkpointFormat = 2
 
 // readCheckpoint decodes that of a table, and tells whether a load wrote it.
 func readCheckpoint[T any](ctx context.Context, d destination, table string, into *T) (_ effects.Checkpoint, own bool, _ error) {
@@ -36,7 +38,7 @@ func readCheckpoint[T any](ctx context.Context, d destination, table string, int
 	var h header
 	if err != nil || json.Unmarshal([]byte(c.Text), &h) != nil || h.Format == 0 {
 		return c, false, err
-	} else if h.Format != checkpointFormat {
+	} else if h.Format > checkpointFormat {
 		return c, true, connector.Errorf(connector.ErrUnsupported, "the table %s was loaded by a later version of Berth", table)
 	}
 	return c, true, json.Unmarshal([]byte(c.Text), into)
@@ -51,7 +53,11 @@ func sideTable[Row, T any](ctx context.Context, d destination, table string, int
 	}
 	none := connector.FromSlice([]Row{})
 	defer none.Release()
-	if !slices.EqualFunc(c.Columns, none.Schema().Fields(), func(c connector.Column, f arrow.Field) bool { return c.Name == f.Name }) {
+	fields := none.Schema().Fields()
+	if table == d.log && len(c.Columns) == logColumnsV1 {
+		fields = fields[:logColumnsV1]
+	}
+	if !slices.EqualFunc(c.Columns, fields, func(c connector.Column, f arrow.Field) bool { return c.Name == f.Name }) {
 		err = connector.Errorf(connector.ErrExists, "the load needs the name %s, which a table has that no load made", table)
 	}
 	return c, err

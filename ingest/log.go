@@ -29,6 +29,11 @@ type Entry struct {
 
 	Root      string `json:"root,omitempty" berth:"root"` // the folder or URL that File is in
 	MovedFrom string `json:"moved_from,omitempty" berth:"moved_from"`
+
+	Detail string `json:"detail,omitempty" berth:"detail"` // what else happened, in words
+
+	// Progress is what a later run needs to continue the file if it grows. Its format is not part of the API.
+	Progress string `json:"-" berth:"progress"`
 }
 
 // A LogFilter narrows a log. The zero value keeps all of it.

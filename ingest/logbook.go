@@ -51,11 +51,13 @@ func (l *logbook) read(ctx context.Context) error {
 		return err
 	}
 	defer end()
-	for row, err := range connector.Rows[logRow](rows) {
-		if err != nil {
-			return fmt.Errorf("%s: %w", l.to.log, err)
-		}
-		l.entries = append(l.entries, row.entry())
+	if l.hasV1Columns() {
+		l.entries, err = readEntries[logRowV1](rows)
+	} else {
+		l.entries, err = readEntries[logRow](rows)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", l.to.log, err)
 	}
 	slices.SortFunc(l.entries, func(a, b Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	l.written, l.stored, l.unbroken = len(l.entries), len(l.entries), l.next()
@@ -63,6 +65,21 @@ func (l *logbook) read(ctx context.Context) error {
 		l.unbroken--
 	}
 	return nil
+}
+
+func readEntries[Row interface{ entry() Entry }](rows *connector.Reader) (entries []Entry, _ error) {
+	for row, err := range connector.Rows[Row](rows) {
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, row.entry())
+	}
+	return entries, nil
+}
+
+// hasV1Columns reports whether the log exists, and lacks the columns that format 2 added.
+func (l *logbook) hasV1Columns() bool {
+	return l.state.Columns != nil && !slices.Contains(l.state.Columns.Names(), "progress")
 }
 
 // next returns the Seq of the next entry.
@@ -75,7 +92,7 @@ func (l *logbook) next() int64 {
 
 // add returns the place of the new entry.
 func (l *logbook) add(e Entry) int {
-	e.Seq, e.File, e.Error = l.next(), storable(e.File), storable(e.Error)
+	e.Seq, e.File, e.Error, e.Detail = l.next(), storable(e.File), storable(e.Error), storable(e.Detail)
 	l.entries = append(l.entries, e)
 	return len(l.entries) - 1
 }
@@ -98,6 +115,7 @@ func (l *logbook) flush(ctx context.Context, note logNote) (err error) {
 		return nil
 	}
 	change := effects.ReplaceRows{Table: l.to.log, Rows: connector.FromSlice(l.entries[l.written:]), PrimaryKey: []string{"seq"}, IfVersion: l.state.Version}
+	change.Evolve = l.hasV1Columns()
 	if l.written < l.stored {
 		change.Where = connector.Ge("seq", l.entries[l.written].Seq)
 	}

@@ -7,6 +7,21 @@ import (
 
 // A logRow is an [Entry] as it is read. Its empty text may have become NULL in a dump.
 type logRow struct {
+	logRowV1
+	Detail, Progress sql.Null[string]
+}
+
+func (r logRow) entry() Entry {
+	e := r.logRowV1.entry()
+	e.Detail, e.Progress = r.Detail.V, r.Progress.V
+	return e
+}
+
+// logColumnsV1 is how many columns the log has in format 1.
+const logColumnsV1 = 17
+
+// A logRowV1 has the columns of format 1. The first write to such a log adds the others.
+type logRowV1 struct {
 	Seq, Size, RowCount, Rejected                      int64
 	ProcessedAt, ModifiedTime                          time.Time
 	Run, TableName, File                               string
@@ -15,7 +30,7 @@ type logRow struct {
 	Version, Checksum, Error, Archive, Root, MovedFrom sql.Null[string]
 }
 
-func (r logRow) entry() Entry {
+func (r logRowV1) entry() Entry {
 	return Entry{
 		Seq: r.Seq, Run: r.Run, Time: r.ProcessedAt, Table: r.TableName, File: r.File, Class: r.Class.V, Status: r.Status,
 		Size: r.Size, Modified: r.ModifiedTime, Version: r.Version.V, Checksum: r.Checksum.V, Rows: r.RowCount, Rejected: r.Rejected,

@@ -10,12 +10,6 @@ import (
 	"github.com/berthdata/berth/internal/storerun"
 )
 
-// A stamp is what the rows of one delivery have in common.
-type stamp struct {
-	file     string
-	loadedAt int64
-}
-
 // checkLoss refuses a full refresh that would drop rows which no file can give back.
 // It asks the table, since the log may be what is broken.
 func (t *table) checkLoss(ctx context.Context) error {
@@ -58,6 +52,13 @@ func (t *table) checkLoss(ctx context.Context) error {
 // the times of the files at their own paths, which the log may not know.
 func (t *table) recoverable() (kept map[stamp]bool, present map[string]time.Time) {
 	kept, present = map[stamp]bool{}, map[string]time.Time{}
+	keep := func(d *delivery) {
+		if d != nil {
+			for _, s := range d.stamps() {
+				kept[s] = true
+			}
+		}
+	}
 	files := t.files
 	if t.state.Mode == Mirror {
 		files = slices.Concat(files, t.missing())
@@ -65,9 +66,10 @@ func (t *table) recoverable() (kept map[stamp]bool, present map[string]time.Time
 	for _, f := range files {
 		switch {
 		case f.Path != f.origin:
-			kept[stamp{f.origin, f.loadedAt.UnixMicro()}], kept[t.archived[f.Path]] = true, true
+			kept[stamp{f.origin, f.loadedAt.UnixMicro()}] = true
+			keep(t.archived[f.Path])
 		case f.earlier != nil:
-			kept[f.earlier.stamp()] = true
+			keep(f.earlier)
 		case f.Archive == "":
 			present[f.Path] = f.Modified
 		}

@@ -19,10 +19,30 @@ type file struct {
 	origin   string    // where it arrived, which is its Path unless it is read from the archive
 	loadedAt time.Time // of the rows that it brings
 
-	earlier    *delivery   // what has been loaded from its path, if anything
-	supersedes []*delivery // whose rows make way
-	required   bool        // the table is not to change without it
-	rejects    []reject
+	earlier  *delivery // what has been loaded from its path, if anything
+	required bool      // the table is not to change without it
+	rejects  []reject
+
+	// supersedes names the stored rows that this file replaces, or that Mirror marks
+	// if the file is deleted. It is never set for a file that a load with a key reads.
+	supersedes []stamp
+
+	// A file that has only grown continues a delivery. Its rows before firstRow were
+	// delivered then, and the reader skips them. The bad rows before seenRows were
+	// reported then. Both numbers count rejected rows too.
+	continues          *delivery
+	firstRow, seenRows int64
+
+	// cut is set in a load with a key if the last row that was delivered from this file turns
+	// out to have been cut short. It is that row's stamp, and firstRow points at the row.
+	// If format 1 loaded it, firstRow is 0: all rows with the stamp are delivered again.
+	cut *stamp
+
+	// These are known once the file has been read.
+	fingerprint  *fingerprint
+	totalRows    int64 // including those that were skipped or rejected
+	endsMidLine  bool  // its last delivered row comes from a last line with no line break, and so may be cut
+	endsRejected bool  // its last row is bad
 }
 
 // A source is one view of the files of a load.

@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ type model struct {
 	ingest.Load
 	files  map[string]string // in the folder
 	loaded map[string]modelDelivery
+	grown  map[string]modelDelivery // what the files that have only grown continue
 	rows   []modelRow
 	runs   int
 }
@@ -47,20 +49,24 @@ func (m *model) run() {
 		if _, there := m.files[name]; !there {
 			m.loaded[name] = modelDelivery{d.content, d.run, true, d.longer}
 			for i, r := range m.rows {
-				m.rows[i].deleted = r.deleted || m.Mode == ingest.Mirror && r.file == name && r.run == d.run
+				m.rows[i].deleted = r.deleted || m.Mode == ingest.Mirror && r.file == name && r.run >= d.run
 			}
 		}
 	}
 	var arrived []string
+	m.grown = map[string]modelDelivery{}
 	for _, name := range slices.Sorted(maps.Keys(m.files)) {
 		content := m.files[name]
 		switch d, known := m.loaded[name]; {
 		case strings.Contains(content, badRow):
 		case known && d.content == content && (!d.gone || m.Mode != ingest.Mirror):
 			m.deliver(name, d.run)
+		case known && strings.HasPrefix(content, d.content) && (!d.gone || m.Mode != ingest.Mirror):
+			m.grown[name] = d
+			arrived = append(arrived, name)
 		default:
-			for d := &d; known && d != nil && (m.Mode == ingest.Mirror || m.Mode == ingest.Append && strings.HasPrefix(content, d.content)); d = d.longer {
-				m.rows = slices.DeleteFunc(m.rows, func(r modelRow) bool { return r.file == name && r.run == d.run })
+			if known && m.Mode == ingest.Mirror {
+				m.rows = slices.DeleteFunc(m.rows, func(r modelRow) bool { return r.file == name && r.run >= d.run })
 			}
 			arrived = append(arrived, name)
 		}
@@ -101,7 +107,7 @@ func (m *model) deliver(name string, run int) {
 }
 
 func (m *model) add(name string) {
-	lines := strings.Fields(m.files[name])[1:]
+	lines := strings.Fields(m.files[name])[max(1, len(strings.Fields(m.grown[name].content))):]
 	for n, line := range lines {
 		k, v, _ := strings.Cut(line, ",")
 		row := modelRow{k: k, v: v, file: name, run: m.runs}
@@ -117,7 +123,7 @@ func (m *model) add(name string) {
 			m.rows[i].ended = true
 		}
 	}
-	m.deliver(name, m.runs)
+	m.deliver(name, cmp.Or(m.grown[name].run, m.runs))
 }
 
 func dayOf(run int) time.Time { return noon.AddDate(0, 0, run) }

@@ -10,17 +10,19 @@ import (
 const telling = 1 << 10
 
 // adopt gives a file the delivery with which it begins, unless it is another.
-func (r *trail) adopt(d *delivery, f *file, b beginning) error {
+func (r *trail) adopt(d *delivery, f *file) error {
 	date, _ := r.pattern.Match(d.File)
 	covered, overwritten := r.covers(d.File), r.listed[d.File] != nil
-	grew, namesake := b.size > d.Size, path.Base(d.File) == path.Base(f.Path)
+	grew, namesake := f.fingerprint.body.Size > d.content.Size, path.Base(d.File) == path.Base(f.Path)
+	compression := r.framingOf(f.Path).compression
+	recompressed := compression != r.framingOf(d.File).compression || compression != "" && f.Checksum != d.Checksum
 	vacant := f.earlier == nil || r.found[f.earlier] != nil
 	switch {
 	case covered && !date.Equal(f.Date), !covered && !namesake, r.Mode == Mirror && f.earlier != nil: // It is another file.
-	case !grew && !b.packed && !overwritten: // The same again, after the first was deleted.
-	case d.Size >= telling && d.rows > 1,
+	case !grew && !recompressed && !overwritten: // The same again, after the first was deleted.
+	case d.content.Size >= telling && d.rows() > 1,
 		namesake && (!covered || r.folders[path.Dir(d.File)] == path.Dir(f.Path)),
-		isRotated(d.File, f.Path) && (b.packed || overwritten && (grew || vacant)):
+		isRotated(d.File, f.Path) && (recompressed || overwritten && (grew || vacant)):
 		r.take(d, f)
 	case len(r.Key) == 0 && !r.opts.FullRefresh && (overwritten || r.holds(date, d.Modified)):
 		return invalid("%s begins with all that was loaded from %s, which is too short to tell whether it was renamed; "+

@@ -24,7 +24,7 @@ func (r *trail) byContent(ctx context.Context) {
 // refuseCopies fails the files of which only the user can tell whether they are new.
 func (r *trail) refuseCopies(ctx context.Context) {
 	r.match(ctx, func(name string, size, _ int64) string { return fmt.Sprint(size, "/", path.Base(name)) }, func(d *delivery, f *file) bool {
-		if f.earlier != nil || r.covers(d.File) || d.rows == 0 || d.gone && r.Mode == Mirror {
+		if f.earlier != nil || r.covers(d.File) || d.rows() == 0 || d.gone && r.Mode == Mirror {
 			return false
 		}
 		f.fail(invalid("%s has the name and content of %s, which is loaded and which the path no longer covers; "+

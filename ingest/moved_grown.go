@@ -16,18 +16,18 @@ func (r *trail) byBeginning(ctx context.Context) error {
 	if len(lost) == 0 || len(lost) == 1 && len(files) == 1 && files[0].earlier == lost[0] {
 		return nil
 	}
-	begun, err := r.beginnings(ctx, files, r.prefixes(lost))
-	if err != nil {
+	if err := r.scanAll(ctx, files, prefixesOf(lost)); err != nil {
 		return err
 	}
 	lost = slices.DeleteFunc(lost, func(d *delivery) bool { // It may have grown in its place.
 		f := r.listed[d.File]
-		r.taken[f] = r.taken[f] || begun[f].has(d)
-		return begun[f].has(d)
+		inPlace := f != nil && f.fingerprint.beginsWith(d)
+		r.taken[f] = r.taken[f] || inPlace
+		return inPlace
 	})
 	like := r.queues(lost)
 	for _, f := range files {
-		if err := r.offer(f, begun[f], like); err != nil {
+		if err := r.offer(f, like); err != nil {
 			return err
 		}
 	}
@@ -36,15 +36,18 @@ func (r *trail) byBeginning(ctx context.Context) error {
 }
 
 // offer lets a file adopt a delivery with which it begins: the longest, and of equals one with its name.
-func (r *trail) offer(f *file, b beginning, like map[string][]*delivery) error {
-	for _, sum := range slices.Backward(b.sums) {
-		for _, key := range []string{sum + "/" + path.Base(f.Path), sum} {
+func (r *trail) offer(f *file, like map[string][]*delivery) error {
+	if f.fingerprint == nil {
+		return nil
+	}
+	for _, prefix := range slices.Backward(f.fingerprint.prefixes) {
+		for _, key := range []string{prefix.Checksum + "/" + path.Base(f.Path), prefix.Checksum} {
 			for len(like[key]) > 0 && r.found[like[key][0]] != nil {
 				like[key] = like[key][1:]
 			}
 			if r.taken[f] || len(like[key]) == 0 {
 				continue
-			} else if err := r.adopt(like[key][0], f, b); err != nil {
+			} else if err := r.adopt(like[key][0], f); err != nil {
 				return err
 			}
 		}
@@ -52,24 +55,19 @@ func (r *trail) offer(f *file, b beginning, like map[string][]*delivery) error {
 	return nil
 }
 
-// beginnings fails the files that it cannot read.
-func (r *trail) beginnings(ctx context.Context, files []*file, p prefixes) (map[*file]beginning, error) {
-	begun := map[*file]beginning{}
-	return begun, parallel.InOrder(ctx, files, func(f *file) (b beginning, _ error) {
+// scanAll looks for prefixes in files, and fails the files that it cannot read.
+func (r *trail) scanAll(ctx context.Context, files []*file, wanted prefixes) error {
+	return parallel.InOrder(ctx, files, func(f *file) (struct{}, error) {
 		object, err := r.openObject(ctx, f.Path, f.version)
 		if err == nil {
 			defer object.Close()
-			b, err = r.begin(ctx, f, object, p)
+			err = r.scan(ctx, f, object, wanted)
 		}
 		if err != nil {
 			f.fail(err)
-			return beginning{}, nil
 		}
-		return b, nil
-	}, func(f *file, b beginning) error {
-		begun[f] = b
-		return nil
-	}, nil)
+		return struct{}{}, nil
+	}, nil, nil)
 }
 
 // queues lists deliveries by checksum, and by checksum and name. Those that were
@@ -78,8 +76,8 @@ func (r *trail) queues(lost []*delivery) map[string][]*delivery {
 	like := map[string][]*delivery{}
 	for _, overwritten := range []bool{true, false} {
 		for _, d := range lost {
-			if named := d.Checksum + "/" + path.Base(d.File); overwritten == (r.listed[d.File] != nil) {
-				like[d.Checksum], like[named] = append(like[d.Checksum], d), append(like[named], d)
+			if named := d.content.Checksum + "/" + path.Base(d.File); overwritten == (r.listed[d.File] != nil) {
+				like[d.content.Checksum], like[named] = append(like[d.content.Checksum], d), append(like[named], d)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 // lost returns the strays that have rows, and have left their place since the last run.
 func (r *trail) lost(ctx context.Context) []*delivery {
 	return slices.DeleteFunc(slices.Clone(r.strays), func(d *delivery) bool {
-		return r.found[d] != nil || d.rows == 0 || d.gone || !r.covers(d.File) && !r.isVacated(ctx, d)
+		return r.found[d] != nil || d.rows() == 0 || d.gone || !r.covers(d.File) && !r.isVacated(ctx, d)
 	})
 }
 
@@ -17,7 +17,9 @@ func (r *trail) await(lost []*delivery) {
 	unread := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return r.taken[f] || f.Status != Waiting && f.Status != Failed })
 	for _, d := range lost {
 		successor := r.listed[d.File]
-		i := slices.IndexFunc(unread, func(f *file) bool { return f != successor && (f.Size >= d.Size || r.compression(f.Path) != "") })
+		i := slices.IndexFunc(unread, func(f *file) bool {
+			return f != successor && (f.Size >= d.content.Size || r.framingOf(f.Path).compression != "")
+		})
 		if i < 0 || r.found[d] != nil || successor != nil && r.taken[successor] {
 			continue
 		}

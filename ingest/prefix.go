@@ -2,98 +2,115 @@ package ingest
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/decompress"
-	"github.com/berthdata/berth/internal/storerun"
-	"github.com/berthdata/berth/internal/vfs"
+	"github.com/berthdata/berth/internal/pool"
 )
 
-// prefixes are deliveries with which a file may begin.
+// prefixes are the contents of deliveries with which a file may begin.
 type prefixes struct {
-	sizes []int64 // ascending, and each once
-	sums  map[string]bool
-	plain bool // some were not compressed
+	sizes    []int64 // ascending, and each once
+	contents map[contentID]bool
 }
 
-func (s *spec) prefixes(deliveries []*delivery) prefixes {
-	p := prefixes{sums: map[string]bool{}}
+func prefixesOf(deliveries []*delivery) prefixes {
+	p := prefixes{contents: map[contentID]bool{}}
 	for _, d := range deliveries {
-		p.sizes, p.sums[d.Checksum] = append(p.sizes, d.Size), true
-		p.plain = p.plain || s.compression(d.arrival) == ""
+		p.sizes, p.contents[d.content] = append(p.sizes, d.content.Size), true
 	}
 	slices.Sort(p.sizes)
 	p.sizes = slices.Compact(p.sizes)
 	return p
 }
 
-// A beginning tells with which deliveries a file begins.
-type beginning struct {
-	sums    []string // their checksums, the shortest first
-	size    int64    // of its content, or else more than any of theirs
-	packed  bool     // it has been compressed since
-	midLine bool     // the shortest ends within a line, and so was half written
+// match returns the place at which the content of a delivery ends, if the file begins with
+// that content. The fingerprint and the delivery may be nil.
+func (f *fingerprint) match(d *delivery) (prefixMatch, bool) {
+	if f == nil || d == nil {
+		return prefixMatch{}, false
+	}
+	i := slices.IndexFunc(f.prefixes, func(m prefixMatch) bool { return m.contentID == d.content })
+	if i < 0 {
+		return prefixMatch{}, false
+	}
+	return f.prefixes[i], true
 }
 
-func (b beginning) has(d *delivery) bool { return d != nil && slices.Contains(b.sums, d.Checksum) }
-
-// begin finds the beginning of a file, and its Checksum.
-func (s *spec) begin(ctx context.Context, f *file, content io.ReaderAt, p prefixes) (b beginning, err error) {
-	if b, f.Checksum, err = p.within(ctx, io.NewSectionReader(content, 0, f.Size), f.Size); err != nil || b.sums != nil || !p.plain {
-		return b, err
-	}
-	text, err := decompress.NewReader(s.compression(f.origin), io.NewSectionReader(content, 0, f.Size))
-	if errors.Is(err, decompress.ErrUnknown) {
-		return b, nil
-	} else if err == nil {
-		b, _, err = p.within(ctx, text, slices.Max(p.sizes)+1)
-	}
-	if b.packed = true; errors.Is(err, connector.ErrChanged) {
-		return b, err
-	}
-	return b, context.Cause(ctx) // If it is damaged, reading it will tell.
+func (f *fingerprint) beginsWith(d *delivery) bool {
+	_, ok := f.match(d)
+	return ok
 }
 
-// within reads content up to a limit, and returns the checksum of that too.
-func (p prefixes) within(ctx context.Context, content io.Reader, limit int64) (b beginning, checksum string, _ error) {
-	sum, ahead, last := sha256.New(), p.sizes, byte('\n')
-	r := bufio.NewReaderSize(io.LimitReader(content, limit), int(min(limit, 256<<10)))
+// fingerprintOf reads the first size bytes of a file, and returns their fingerprint and their
+// checksum. The fingerprint is nil if they cannot be decompressed within the limit. Parsing
+// the file then reports why.
+func (j *job) fingerprintOf(ctx context.Context, content io.ReaderAt, size int64, how framing, wanted prefixes) (_ *fingerprint, checksum string, _ error) {
+	stored := io.NewSectionReader(content, 0, size)
+	if how.compression == "" {
+		p := newFingerprinter(how, wanted)
+		if err := copyAll(ctx, p, stored, size); err != nil {
+			return nil, "", err
+		}
+		result, checksum := p.finish()
+		return result, checksum, nil
+	}
+	compressed, decompressed := newFingerprinter(framing{}, prefixes{}), newFingerprinter(how, wanted)
+	source := &errorKeeper{Reader: io.TeeReader(stored, compressed)}
+	buffered := bufio.NewReaderSize(source, int(min(size, 256<<10)))
+	limit := j.opts.Limits.WithDefaults().Bytes
+	text, damage := decompress.NewReader(how.compression, buffered)
+	if damage == nil {
+		damage = copyAll(ctx, decompressed, io.LimitReader(text, limit), 16*size)
+	}
+	if err := cmp.Or(source.err, copyAll(ctx, io.Discard, buffered, size)); err != nil {
+		return nil, "", err
+	}
+	_, checksum = compressed.finish()
+	if result, _ := decompressed.finish(); damage == nil && decompressed.hashed < limit {
+		return result, checksum, nil
+	}
+	return nil, checksum, nil
+}
+
+// copyAll is [io.Copy] with a context, and a pooled buffer that suits the expected size.
+func copyAll(ctx context.Context, to io.Writer, from io.Reader, expectedSize int64) error {
+	buffer := pool.Get(int(min(expectedSize+1, 256<<10)))
+	defer pool.Put(buffer)
 	for ctx.Err() == nil {
-		next, err := r.Peek(1)
-		if len(ahead) > 0 && ahead[0] == b.size {
-			if start := vfs.ChecksumVersion(sum.Sum(nil)); p.sums[start] {
-				if b.sums = append(b.sums, start); len(b.sums) == 1 {
-					b.midLine = !bytes.ContainsAny(append([]byte{last}, next...), "\r\n")
-				}
-			}
-			ahead = ahead[1:]
+		n, readErr := from.Read(buffer)
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return err
+		} else if errors.Is(readErr, io.EOF) {
+			return nil
+		} else if readErr != nil {
+			return readErr
 		}
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return b, "", err
-		}
-		part, _ := r.Peek(r.Buffered())
-		if len(ahead) > 0 {
-			part = part[:min(int64(len(part)), ahead[0]-b.size)]
-		}
-		sum.Write(part)
-		n, _ := r.Discard(len(part))
-		b.size, last = b.size+int64(n), part[n-1]
 	}
-	return b, vfs.ChecksumVersion(sum.Sum(nil)), context.Cause(ctx)
+	return context.Cause(ctx)
 }
 
-func (s *spec) compression(path string) string {
-	kind, err := storerun.Table{Format: s.Format, Options: s.Options}.KindOf(path)
-	if err != nil {
-		return ""
+// An errorKeeper remembers a failure to read, so that it can be told from damaged data.
+type errorKeeper struct {
+	io.Reader
+	err error
+}
+
+func (k *errorKeeper) Read(p []byte) (int, error) {
+	n, err := k.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		k.err = err
 	}
-	return kind.Options.Compression
+	return n, err
+}
+
+// scan gives a file its Checksum and its fingerprint.
+func (j *job) scan(ctx context.Context, f *file, content connector.Object, wanted prefixes) (err error) {
+	f.fingerprint, f.Checksum, err = j.fingerprintOf(ctx, content, f.Size, j.framingOf(f.origin), wanted)
+	return err
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/parallel"
-	"github.com/berthdata/berth/internal/vfs"
 )
 
 // A sink is lent batches with the schema of the table, and retains those that it keeps.
@@ -70,9 +69,8 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 	if o.content, err = r.openObject(ctx, f.Path, f.version); err != nil {
 		return err
 	}
-	if f.Checksum == "" {
-		if f.Checksum, err = vfs.Checksum(ctx, o.content, f.Size); err != nil {
-			f.Checksum = ""
+	if f.fingerprint == nil {
+		if err := r.scan(ctx, f, o.content, prefixes{}); err != nil {
 			return err
 		}
 	}
@@ -90,10 +88,13 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 }
 
 func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error {
-	scan := connector.Scan{OnBadRow: r.onBadRow(f), Nested: r.shape.hasNested()}
-	if names := slices.DeleteFunc(slices.Clone(o.sources), func(name string) bool { return name == "" }); len(names) < o.table.Layout().Schema.NumFields() {
+	scan, layout := connector.Scan{Nested: r.shape.hasNested()}, o.table.Layout()
+	names := slices.DeleteFunc(slices.Clone(o.sources), func(name string) bool { return name == "" })
+	if len(names) < layout.Schema.NumFields() {
 		scan.Columns = names
 	}
+	counter := newRowCounter(f, r.onBadRow(f))
+	counter.configure(&scan, layout, names)
 	opts := connector.RunOptions{Limits: r.opts.Limits, Progress: func(done, _ int64) { r.meter.reach(f, done) }}
 	rows, err := formats.Read(ctx, o.table, scan, opts, connector.Origin{Resource: f.Path})
 	if err != nil {
@@ -102,13 +103,11 @@ func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error
 	defer rows.Release()
 	constants := make([]arrow.Array, r.schema.NumFields())
 	for rows.Next() {
-		batch, err := r.complete(ctx, f, o.sources, rows.RecordBatch(), constants)
-		if err != nil {
-			return err
+		skipped, err := counter.skip(rows.RecordBatch())
+		if err == nil {
+			err = r.emitRows(ctx, f, o.sources, rows.RecordBatch(), skipped, constants, emit)
 		}
-		err = emit(batch)
-		f.Rows += batch.NumRows()
-		if batch.Release(); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -116,5 +115,26 @@ func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error
 	if bad, ok := errors.AsType[*connector.ParseError](rows.Err()); ok {
 		advise(bad)
 	}
-	return rows.Err()
+	if rows.Err() != nil {
+		return rows.Err()
+	}
+	return counter.finish(layout.Options)
+}
+
+// emitRows gives emit the rows of a file's batch, except for the first few.
+func (r *reader) emitRows(ctx context.Context, f *file, sources []string, parsed arrow.RecordBatch, skipped int64, constants []arrow.Array, emit sink) error {
+	if skipped == parsed.NumRows() {
+		return nil
+	} else if skipped > 0 {
+		parsed = parsed.NewSlice(skipped, parsed.NumRows())
+		defer parsed.Release()
+	}
+	batch, err := r.complete(ctx, f, sources, parsed, constants)
+	if err != nil {
+		return err
+	}
+	defer batch.Release()
+	err = emit(batch)
+	f.Rows += batch.NumRows()
+	return err
 }

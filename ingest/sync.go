@@ -74,11 +74,11 @@ func (t *table) record(f *file) (delivered bool) {
 	case f.Status == Failed:
 		t.log.add(t.entry(f, Failed))
 	case f.Status == Loaded:
-		f.earlier = deliver(t.entry(f, Loaded), nil)
+		f.earlier = deliver(t.entry(f, Loaded), f.progress(), f.continues)
 		return f.earlier.Archive != ""
 	case f.Status == Skipped && f.Archive == "" && f.Err == nil:
 		if !f.earlier.is(f) || t.ArchiveTo != "" && f.earlier.Archive == "" {
-			f.loadedAt = f.earlier.loadedAt
+			f.loadedAt = time.UnixMicro(f.earlier.last.loadedAt).UTC()
 			f.earlier.Entry = t.entry(f, Skipped)
 			t.log.add(f.earlier.Entry)
 		}

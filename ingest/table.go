@@ -26,7 +26,8 @@ type table struct {
 
 	logged     []int                // the places of its entries in the log
 	deliveries map[string]*delivery // by path
-	archived   map[string]stamp     // of those that have ended, by their place in the archive
+	archived   map[string]*delivery // those that were moved, by their place in the archive
+	openEnded  map[stamp]bool       // the cache of mayGrow
 
 	blank  map[string]bool // the columns that have text, though none that tells a type
 	typing []string        // the notes of the latest survey
@@ -114,6 +115,9 @@ func (t *table) entry(f *file, status Status) Entry {
 	e := Entry{
 		Run: t.id, Time: t.time, Table: t.name, Root: t.root, File: f.Path, Class: f.Class, Status: status, Size: f.Size, Modified: f.Modified,
 		Version: f.version, Checksum: f.Checksum, Rows: f.Rows, Rejected: f.Rejected,
+	}
+	if f.Class != Deleted && status != Failed {
+		e.Progress = f.progress().encode()
 	}
 	if f.Err != nil {
 		e.Error = f.Err.Error()

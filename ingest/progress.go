@@ -1,0 +1,79 @@
+package ingest
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// progress is what a later run needs to continue a file that has grown. It is stored as JSON
+// in [Entry.Progress]. Entries of format 1 have none.
+//
+// Rows are counted from 0 as they stand in the file, so rejected rows count too.
+type progress struct {
+	// Continues is the Seq of the entry that loaded the rows before FirstRow.
+	Continues int64 `json:"continues,omitempty"`
+	FirstRow  int64 `json:"first_row,omitempty"`
+
+	// TotalRows is set if the file has more rows than the entry loaded or rejected.
+	TotalRows int64 `json:"total_rows,omitempty"`
+
+	// Body is set if the file's body differs from its bytes. See [fingerprint].
+	Body contentID `json:"body,omitzero"`
+
+	LastRow lastRow `json:"last_row,omitempty"`
+}
+
+// A lastRow says whether the last row of a file may have been cut short by its writer.
+type lastRow string
+
+const (
+	lastRowComplete lastRow = ""
+	lastRowOpen     lastRow = "open"     // it was loaded from a line that has no line break
+	lastRowRejected lastRow = "rejected" // it was bad, perhaps only because its end was missing
+	lastRowUnknown  lastRow = "unknown"  // it was loaded by format 1, which did not record this
+)
+
+// noProgress is the encoding of the zero value, which most files have.
+const noProgress = "{}"
+
+func (p progress) encode() string {
+	if p == (progress{}) {
+		return noProgress
+	}
+	text, _ := json.Marshal(p) // It has only numbers and strings.
+	return string(text)
+}
+
+func (e Entry) progress() (progress, error) {
+	switch e.Progress {
+	case "":
+		return progress{LastRow: lastRowUnknown}, nil
+	case noProgress:
+		return progress{}, nil
+	}
+	var p progress
+	if err := json.Unmarshal([]byte(e.Progress), &p); err != nil {
+		return p, fmt.Errorf("entry %d: %w", e.Seq, err)
+	}
+	return p, nil
+}
+
+// progress describes a file that has been read, or was found unchanged.
+func (f *file) progress() progress {
+	p := progress{FirstRow: f.firstRow}
+	if f.continues != nil {
+		p.Continues = f.continues.seq
+	}
+	if f.totalRows > f.Rows+f.Rejected {
+		p.TotalRows = f.totalRows
+	}
+	if f.fingerprint != nil && f.fingerprint.body != (contentID{f.Size, f.Checksum}) {
+		p.Body = f.fingerprint.body
+	}
+	if f.endsMidLine {
+		p.LastRow = lastRowOpen
+	} else if f.endsRejected {
+		p.LastRow = lastRowRejected
+	}
+	return p
+}
