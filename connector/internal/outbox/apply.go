@@ -45,7 +45,7 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 // withPlan calls use with a plan's record, and keeps the plan from being discarded.
 func (o *Outbox[S]) withPlan(ctx context.Context, id string, shared bool, use func(folder, *record[S]) error) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	f, err := openFolder(o.opts.Dir)
+	f, err := o.opts.openFolder()
 	if errors.Is(err, fs.ErrNotExist) {
 		return noPlan(id)
 	} else if err != nil {

@@ -17,21 +17,46 @@ func (o *Outbox[S]) Discard(ctx context.Context, plan *effects.Plan) error {
 	if plan == nil {
 		return plans.ErrNoPlan
 	}
-	return o.discard(ctx, plan.ID)
+	if err := o.discard(ctx, plan.ID); !errors.Is(err, connector.ErrNotFound) {
+		return err
+	}
+	return o.finishDiscard(plan.ID)
 }
 
+// finishDiscard completes a Discard that was cut short after it had removed the record.
+func (o *Outbox[S]) finishDiscard(id string) error {
+	if !plans.IsID(id) {
+		return nil
+	}
+	f, err := o.opts.openFolder()
+	if err != nil {
+		return ignore(err, fs.ErrNotExist)
+	}
+	defer f.Close()
+	if err := f.SyncDir(planDir(id)); err != nil {
+		return ignore(err, fs.ErrNotExist)
+	}
+	return f.removeUnsealed(id, true)
+}
+
+// discard fails with connector.ErrNotFound if the plan has no record of this Target.
 func (o *Outbox[S]) discard(ctx context.Context, id string) error {
-	return ignore(o.withPlan(ctx, id, false, func(f folder, r *record[S]) error {
+	return o.withPlan(ctx, id, false, func(f folder, r *record[S]) error {
 		for _, e := range r.Entries {
 			if outcome, _ := o.reconcile(ctx, f, &e); outcome.Status == effects.Unknown {
 				return connector.Errorf(connector.ErrConflict, "plan %s is kept, because item %q has an unknown outcome: %s", id, e.Item.ID, outcome.Reason)
 			}
 		}
+		// An earlier call may have removed an intent and failed to sync that. If the intent
+		// came back without its plan, nothing could settle it.
+		if err := f.SyncDir(openDir); err != nil {
+			return err
+		}
 		if err := f.remove(recordFile(id)); err != nil {
 			return err
 		}
 		return f.removePlan(id, true)
-	}), connector.ErrNotFound)
+	})
 }
 
 // removePlan empties the folder of a plan that has no record, and removes it

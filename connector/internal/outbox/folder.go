@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -37,12 +36,12 @@ func DefaultDir(s connector.Settings) string { return filepath.Join(s.Dir, vfs.P
 // A folder is an outbox's folder, open for one call.
 type folder struct{ vfs.FS }
 
-// openFolder fails with fs.ErrNotExist if nothing was ever previewed in dir.
-func openFolder(dir string) (folder, error) {
-	if dir == "" {
+// openFolder fails with fs.ErrNotExist if nothing was ever previewed in Dir.
+func (opts Options) openFolder() (folder, error) {
+	if opts.Dir == "" {
 		return folder{}, fs.ErrNotExist
 	}
-	fsys, err := vfs.Open(dir)
+	fsys, err := opts.OpenFS(opts.Dir)
 	if err == nil {
 		if _, err = fsys.Stat(openDir); err != nil {
 			fsys.Close()
@@ -51,31 +50,34 @@ func openFolder(dir string) (folder, error) {
 	return folder{fsys}, err
 }
 
-// makeFolder opens dir, and lays it out durably if it is new.
-func makeFolder(dir string) (folder, error) {
-	if dir == "" {
+// makeFolder opens Dir, and lays it out durably if it is new.
+func (opts Options) makeFolder() (folder, error) {
+	if opts.Dir == "" {
 		return folder{}, connector.Errorf(connector.ErrInvalid, `effects need "plans", a folder in which the connection stages them`)
 	}
-	if f, err := openFolder(dir); !errors.Is(err, fs.ErrNotExist) {
+	if f, err := opts.openFolder(); !errors.Is(err, fs.ErrNotExist) {
 		return f, err
 	}
 	for _, name := range []string{plansDir, openDir} {
-		if err := makeDir(filepath.Join(dir, name)); err != nil {
+		if err := opts.makeDir(filepath.Join(opts.Dir, name)); err != nil {
 			return folder{}, connector.Errorf(connector.ErrInvalid, "making the folder for plans: %w", err)
 		}
 	}
-	return openFolder(dir)
+	return opts.openFolder()
 }
 
-// makeDir is os.MkdirAll, with a sync of each new name.
-func makeDir(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+// makeDir is os.MkdirAll, with an fsync of each new name.
+func (opts Options) makeDir(dir string) error {
+	if existing, err := opts.OpenFS(dir); err == nil {
+		opts.syncName(dir)
+		return existing.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := makeDir(filepath.Dir(dir)); err != nil {
+	if err := opts.makeDir(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	parent, err := vfs.Open(filepath.Dir(dir))
+	parent, err := opts.OpenFS(filepath.Dir(dir))
 	if err != nil {
 		return err
 	}
@@ -84,6 +86,16 @@ func makeDir(dir string) error {
 		return err
 	}
 	return parent.SyncDir(".")
+}
+
+// syncName makes the name of an existing folder durable, in case the process that made
+// it died before doing so. It ignores errors: a folder that someone else has provided
+// may lie in one that cannot be opened or synced.
+func (opts Options) syncName(dir string) {
+	if parent, err := opts.OpenFS(filepath.Dir(dir)); err == nil {
+		_ = parent.SyncDir(".")
+		parent.Close()
+	}
 }
 
 // write replaces a file with the JSON of value, atomically and durably. Its
@@ -99,6 +111,11 @@ func write[T any](f folder, plan, name string, value T) error {
 	}
 	if err := f.Rename(temporary, name, vfs.Replace); err != nil {
 		return err
+	}
+	if path.Dir(name) != planDir(plan) { // A rename is durable only once both of its folders are.
+		if err := f.SyncDir(planDir(plan)); err != nil {
+			return err
+		}
 	}
 	return f.SyncDir(path.Dir(name))
 }

@@ -19,7 +19,7 @@ func (o *Outbox[S]) Log(context.Context) (outcomes []effects.Outcome, err error)
 	if err != nil {
 		return nil, err
 	}
-	f, err := openFolder(o.opts.Dir)
+	f, err := o.opts.openFolder()
 	if err != nil {
 		return nil, ignore(err, fs.ErrNotExist)
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/vfs"
 )
 
 // A Target is what effects act on. S is what it needs to remember of an item
@@ -81,6 +82,10 @@ type Options struct {
 
 	// Now is the clock; nil means [time.Now].
 	Now func() time.Time
+
+	// OpenFS opens Dir or a folder above it; nil means [vfs.Open]. All access to the
+	// disk goes through it, so that a test can simulate crashes.
+	OpenFS func(dir string) (vfs.FS, error)
 }
 
 // An Outbox is the [effects.Applier] of a Target. All its state is on disk, so any
@@ -96,6 +101,9 @@ var _ effects.Applier = (*Outbox[struct{}])(nil)
 func New[S any](target Target[S], opts Options) *Outbox[S] {
 	if opts.Now == nil {
 		opts.Now = time.Now
+	}
+	if opts.OpenFS == nil {
+		opts.OpenFS = vfs.Open
 	}
 	return &Outbox[S]{target, opts}
 }

@@ -21,7 +21,7 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (plan 
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	f, err := makeFolder(o.opts.Dir)
+	f, err := o.opts.makeFolder()
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,10 @@ func (o *Outbox[S]) fill(ctx context.Context, f folder, plan *effects.Plan, item
 	if err := write(f, plan.ID, recordFile(plan.ID), r); err != nil { // This syncs the names of the staged files too.
 		return err
 	}
-	return cmp.Or(f.SyncDir(plansDir), f.SyncDir(home))
+	if err := f.SyncDir(plansDir); err != nil {
+		return err
+	}
+	return f.SyncDir(home) // It holds the lock file.
 }
 
 func (o *Outbox[S]) prepare(ctx context.Context, f folder, e *entry[S], effect effects.Effect) (err error) {

@@ -39,7 +39,7 @@ func (o *Outbox[S]) Reconcile(ctx context.Context, planIDs ...string) (outcomes 
 
 // intents lists the unsettled items, oldest first.
 func (o *Outbox[S]) intents() (open []*entry[S], err error) {
-	f, err := openFolder(o.opts.Dir)
+	f, err := o.opts.openFolder()
 	if err != nil {
 		return nil, ignore(err, fs.ErrNotExist)
 	}
