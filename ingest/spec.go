@@ -20,7 +20,14 @@ type spec struct {
 	Load
 	pattern pattern.Pattern
 	fields  map[string]Field // by name
+
+	// sideTableStem is the Load's stem before Name got its default, which is the stem itself.
+	sideTableStem string
 }
+
+// LogTable and RejectsTable hide those of the Load, which would repeat a table prefix.
+func (s *spec) LogTable() string     { return s.sideTableStem + logSuffix }
+func (s *spec) RejectsTable() string { return s.sideTableStem + rejectsSuffix }
 
 // Validate checks all that can be known without a connection.
 func (l Load) Validate() error {
@@ -48,7 +55,7 @@ func (l Load) stem() string {
 }
 
 func (l Load) spec() (_ *spec, err error) {
-	s := &spec{Load: l}
+	s := &spec{Load: l, sideTableStem: l.stem()}
 	if l.Path == "" {
 		return nil, invalid(`a load needs a "path"`)
 	}

@@ -101,11 +101,7 @@ func (e *loadEntry) bindTo(a *app, settings connector.Settings) error {
 	var ok bool
 	switch e.to, ok = a.connections[name].(effects.Checkpointer); {
 	case filepath.Ext(e.To) == ".duckdb":
-		conn, err := duckdb.Open(duckdb.Config{Path: settings.Path(e.To)})
-		if err == nil {
-			e.to, a.opened = conn, append(a.opened, conn)
-		}
-		return err
+		return e.bindDatabaseFile(a, settings.Path(e.To))
 	case !ok:
 		return usagef("%q is not a .duckdb file, nor the connection of a database or a folder%s", e.To, suggest.Hint(name, a.connectionNames()))
 	case table != "" && e.Table != "":
@@ -113,6 +109,19 @@ func (e *loadEntry) bindTo(a *app, settings connector.Settings) error {
 	}
 	e.Table += table
 	return nil
+}
+
+func (e *loadEntry) bindDatabaseFile(a *app, path string) (err error) {
+	if a.flags.Root != "" {
+		if path, err = databaseUnderRoot(a.flags.Root, e.To); err != nil {
+			return err
+		}
+	}
+	conn, err := duckdb.Open(duckdb.Config{Path: path})
+	if err == nil {
+		e.to, a.opened = conn, append(a.opened, conn)
+	}
+	return err
 }
 
 func (e *loadEntry) bindFrom(a *app) (err error) {
