@@ -25,13 +25,27 @@ func (t *table) archive(ctx context.Context, files []*file) error {
 		case err == nil:
 			f.Archive = f.earlier.Archive
 			t.endDelivery(f.earlier)
-		case errors.Is(err, connector.ErrConflict) || errors.Is(err, connector.ErrChanged) || errors.Is(err, connector.ErrNotFound):
+		case t.failedBecauseChanged(ctx, f, err):
 			t.notes.add(f.Path, []string{"has changed since it was loaded, and is left for the next run"})
 		default:
 			f.Err = fmt.Errorf("%s is loaded, but not archived: %w", f.Path, err)
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// failedBecauseChanged tells whether a file could not be archived because the version that
+// was loaded is gone. The kind of the error alone does not prove that: a conflict may also
+// be with the archive's path, or with an earlier item whose outcome is unknown.
+func (t *table) failedBecauseChanged(ctx context.Context, f *file, cause error) bool {
+	if !errors.Is(cause, connector.ErrConflict) && !errors.Is(cause, connector.ErrChanged) && !errors.Is(cause, connector.ErrNotFound) {
+		return false
+	}
+	object, err := t.openObject(ctx, f.Path, f.version)
+	if err == nil {
+		object.Close()
+	}
+	return errors.Is(err, connector.ErrChanged) || errors.Is(err, connector.ErrNotFound)
 }
 
 func (t *table) endDelivery(d *delivery) {
