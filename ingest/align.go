@@ -22,6 +22,9 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 	if err := o.checkHeader(f, layout); err != nil {
 		return nil, err
 	}
+	if len(columns) > 0 && o.isUnrelated(o.shape, columns) {
+		return nil, unlike(f, "has none of the table's columns; if it does belong in the table, allow schema changes for one run")
+	}
 	named := make(map[string]*seen, len(columns))
 	for i := range columns {
 		named[strings.ToLower(columns[i].Name)] = &columns[i]
@@ -40,7 +43,8 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 		}
 		sources[i] = c.Source
 		if !kept.Open && !c.Open && !holds(kept, c) {
-			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s", c.Name, c.typeBeside(kept.Type), kept.Type))
+			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s (%s)",
+				c.Name, c.typeBeside(kept.Type), kept.Type, o.typeAdvice(&kept)))
 		}
 	}
 	var unsurveyedColumns []string // The table has them, but the files that set the shape did not.
@@ -64,14 +68,14 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 	} else if len(unsurveyedColumns) > 0 {
 		differences = append(differences, fmt.Sprintf("has the columns %q, which the load's other files lack", unsurveyedColumns))
 	}
-	if len(lacked) > 0 && !o.lenient() && !o.SparseKeys {
+	if len(lacked) > 0 && !o.lenient() && !o.SparseKeys && !o.isJSON(f) {
 		differences = append(differences, fmt.Sprintf("lacks the table's columns %q", lacked))
 	}
 	switch {
 	case len(retyped) > 0:
-		return nil, unlike(f, strings.Join(slices.Concat(retyped, differences), "; ")+"; to change a type takes a full refresh")
+		return nil, unlike(f, strings.Join(slices.Concat(retyped, differences), "; "))
 	case len(differences) > 0:
-		return nil, unlike(f, strings.Join(differences, ", and ")+"; to load it, allow schema changes")
+		return nil, unlike(f, strings.Join(differences, ", and ")+"; to load it, set schema_changes to evolve, or allow schema changes for one run")
 	case len(columns) == 0:
 		return nil, unlike(f, "has no column to load")
 	}
@@ -86,9 +90,17 @@ func holds(kept shapeColumn, file *seen) bool {
 		return holdsNested(table, file)
 	case kept.UserDefined:
 		return column.Convertible(file.Type.Arrow(), table.Arrow()) == nil
+	case table == connector.Int64 && isNumber(file.Type) && !file.declared: // Programs write integers with NULLs as floats.
+		return true
+	case kept.TakesDates && file.Type == connector.Date:
+		return true
 	}
 	both := column.WiderValues(table.Arrow(), file.Type.Arrow())
 	return both != nil && arrow.TypeEqual(both, table.Arrow())
+}
+
+func isNumber(t connector.Type) bool {
+	return t == connector.Int64 || t == connector.Float64 || t.Kind() == connector.KindDecimal
 }
 
 // An unlikeError is a file whose columns are not those of the table.
@@ -104,11 +116,6 @@ func unlike(f *file, reason string) error {
 type untypedError struct{ connector.ParseError }
 
 func (e *untypedError) Unwrap() error { return &e.ParseError }
-
-// advise replaces a reader's advice on a type, since the table has fixed it.
-func advise(bad *connector.ParseError) {
-	bad.Reason = strings.Replace(bad.Reason, formats.FromSample, ", which the table has (to change it, declare another in fields and make a full refresh)", 1)
-}
 
 // misfit blames a file for a value that cannot be converted.
 func misfit(f *file, name string, err error) error {

@@ -11,10 +11,12 @@ import (
 // shape has to be found again without them.
 func (r *reader) check(ctx context.Context, files []*file) (sound bool, err error) {
 	var broken, unlike []*fileError
-	var blank []string
+	var blank, outgrown []string
 	err = r.read(ctx, files, drain, func(e *fileError) error {
 		if untyped, ok := errors.AsType[*untypedError](e); ok && !r.blank[untyped.Column] {
 			blank = append(blank, untyped.Column)
+		} else if misfit, ok := errors.AsType[*outgrownError](e); ok && !r.outgrown[misfit.column] {
+			outgrown = append(outgrown, misfit.column)
 		} else if errors.As(e, new(*unlikeError)) {
 			unlike = append(unlike, e)
 		} else {
@@ -25,13 +27,16 @@ func (r *reader) check(ctx context.Context, files []*file) (sound bool, err erro
 	for _, name := range blank {
 		r.blank[name] = true
 	}
-	if broken == nil { // Otherwise a file may be unlike only those.
+	for _, name := range outgrown {
+		r.outgrown[name] = true
+	}
+	if broken == nil && outgrown == nil { // Otherwise a file may be unlike only those.
 		broken = unlike
 	}
 	for _, e := range broken {
 		e.file.fail(e.error)
 	}
-	return broken == nil && blank == nil, err
+	return broken == nil && blank == nil && outgrown == nil, err
 }
 
 // blame finds the files with a value that the destination refuses, by halves, and
@@ -47,7 +52,7 @@ func (r *reader) blame(ctx context.Context, files []*file, refusal error) bool {
 		if !errors.Is(err, connector.ErrInvalid) || len(files) == 0 {
 			return false
 		} else if len(files) == 1 {
-			files[0].fail(invalid("%s: %v", files[0].Path, err))
+			files[0].fail(invalid("%s: %w", files[0].Path, err))
 			return true
 		}
 		left, right := files[:len(files)/2], files[len(files)/2:]

@@ -52,7 +52,7 @@ func (t *table) classify(ctx context.Context) error {
 // fail takes a file out of the run. One that has changed since it was listed is
 // not at fault.
 func (f *file) fail(err error) {
-	f.Rows, f.Rejected, f.rejects = 0, 0, nil
+	f.Rows, f.Rejected = 0, 0
 	if f.Status = Waiting; !errors.Is(err, connector.ErrChanged) {
 		f.Status, f.Err = Failed, err
 	}

@@ -126,7 +126,8 @@ func TestValidate(t *testing.T) {
 		"holds the arriv": {Path: "in/*.csv", ArchiveTo: "./in/"},
 		"under the root":  {Path: "in", ArchiveTo: "../done"},
 		"only read":       {Path: "s3://b/in", ArchiveTo: "done"},
-		"would both be":   {Path: "in", Fields: []ingest.Field{{Name: "a", Rename: "b"}, {Name: "b"}}},
+		"tracking column": {Path: "in", Fields: []ingest.Field{{Name: "a", Rename: "_file"}}},
+		`or "evolve"`:     {Path: "in", SchemaChanges: "allow"},
 	} {
 		if err := load.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %s", load, err, want)
@@ -187,7 +188,7 @@ func TestAdviceOnATypeThatTheTableHas(t *testing.T) {
 	f.write("a.csv", "k 1 ")
 	f.run()
 	f.write("b.csv", "k 2 x ")
-	const advice = "int64, which the table has (to change it, declare another in fields and make a full refresh)"
+	const advice = "int64, which the table has (to change it, declare another in fields and make a full refresh; to widen it in place, set schema_changes to evolve)"
 	f.fails(plain, connector.ErrParse, "in/b.csv", advice)
 	f.MaxRejects = 1
 	f.run()

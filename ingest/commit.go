@@ -83,6 +83,8 @@ func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) e
 	for _, f := range slices.Concat(deleted, files) {
 		started = append(started, r.log.add(r.entry(f, Started)))
 	}
+	changes := r.alterations()
+	r.logChanges(changes, started)
 	if d.plan != nil {
 		r.freeKeys(files)
 		if err := r.flush(ctx, logNote{Plan: d.plan.ID}); err != nil {
@@ -99,7 +101,7 @@ func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) e
 			return err
 		}
 	}
-	r.state = d.state
+	r.state, r.changes = d.state, changes
 	r.columns, _ = connector.ColumnsOf(r.schema) // It was made of them.
 	r.notes.add("", r.typing)
 	for _, f := range files {

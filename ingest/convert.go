@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,7 +15,7 @@ import (
 
 // convert gives the values of a file's column the table's type.
 func (r *reader) convert(ctx context.Context, f *file, to shapeColumn, source string, values arrow.Array) (converted arrow.Array, err error) {
-	switch substitutes := r.fields[source].Substitute; {
+	switch substitutes := r.fieldFor(source).Substitute; {
 	case substitutes != nil:
 		if converted = substitute(values.(*array.String), substitutes); to.Type != connector.String {
 			converted, err = r.parse(ctx, converted.(*array.String), source, to.Type)
@@ -23,9 +24,25 @@ func (r *reader) convert(ctx context.Context, f *file, to shapeColumn, source st
 		return nil, &untypedError{connector.ParseError{File: f.Path, Column: to.Name, Reason: "has values, and no type"}}
 	default:
 		converted, err = cast(values, to.Type.Arrow())
+		if bad, ok := errors.AsType[*column.ValueError](err); ok && canWiden(&to) {
+			reason := fmt.Sprintf("%s, which the table has (%s)", bad.Reason, r.typeAdvice(&to))
+			cause := connector.ParseError{File: f.Path, Column: source, Cell: bad.Value, Reason: reason}
+			if r.evolves() {
+				return nil, &outgrownError{cause, to.Name}
+			}
+			return nil, &cause
+		}
 	}
 	return converted, misfit(f, source, err)
 }
+
+// An outgrownError is a value that its column may yet be widened for, in a file that carries its own types.
+type outgrownError struct {
+	connector.ParseError
+	column string // in the table
+}
+
+func (e *outgrownError) Unwrap() error { return &e.ParseError }
 
 func cast(values arrow.Array, to arrow.DataType) (arrow.Array, error) {
 	if values.NullN() == values.Len() && !arrow.TypeEqual(values.DataType(), to) {

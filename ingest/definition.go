@@ -90,6 +90,7 @@ func (t *table) addColumns(sh *shape, looks []*look) (addedUserDefined bool) {
 				}
 			}
 			sh.Columns = append(sh.Columns, added)
+			sh.causes[added.Name] = l.file
 		}
 	}
 	return addedUserDefined
@@ -105,7 +106,20 @@ func (t *table) admissible(sh shape, looks []*look, mayGrow bool) []*look {
 		_, exists := t.presentColumn(c.Name)
 		return !exists
 	}
-	return slices.DeleteFunc(slices.Clone(looks), func(l *look) bool { return slices.ContainsFunc(l.columns, isRefused) })
+	return slices.DeleteFunc(slices.Clone(looks), func(l *look) bool {
+		return slices.ContainsFunc(l.columns, isRefused) || t.isUnrelated(sh, l.columns)
+	})
+}
+
+// isUnrelated reports whether a file shares no column with the table, in a run that would
+// otherwise add its columns unattended. It is more likely an error page, or meant for
+// another table, than a new version of the feed.
+func (t *table) isUnrelated(sh shape, columns []seen) bool {
+	isShared := func(c seen) bool {
+		_, exists := t.presentColumn(c.Name)
+		return exists || sh.column(c.Name) != nil
+	}
+	return t.evolvesUnattended() && (len(sh.Columns) > 0 || sh.UserTable) && !slices.ContainsFunc(columns, isShared)
 }
 
 // checkBookkeepingColumns refuses a table that has lost a tracking or history column. Adding

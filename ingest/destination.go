@@ -56,6 +56,8 @@ func sideTable[Row, T any](ctx context.Context, d destination, table string, int
 	fields := none.Schema().Fields()
 	if table == d.log && len(c.Columns) == logColumnsV1 {
 		fields = fields[:logColumnsV1]
+	} else if table != d.log && len(c.Columns) == rejectColumnsV1 {
+		fields = fields[:rejectColumnsV1]
 	}
 	if !slices.EqualFunc(c.Columns, fields, func(c connector.Column, f arrow.Field) bool { return c.Name == f.Name }) {
 		err = connector.Errorf(connector.ErrExists, "the load needs the name %s, which a table has that no load made", table)

@@ -17,7 +17,7 @@ func (s *spec) mapFields() error {
 	if s.OnlyFields && len(s.Fields) == 0 {
 		return invalid(`only_fields needs "fields"`)
 	}
-	var names destinations
+	s.fieldsByColumn = map[string][]Field{}
 	for _, f := range s.Fields {
 		if _, twice := s.fields[f.Name]; twice || f.Name == "" {
 			return invalid("each field needs a name of its own, which %q is not", f.Name)
@@ -26,16 +26,17 @@ func (s *spec) mapFields() error {
 			continue
 		}
 		name, _ := s.destination(f.Name)
-		if err := names.take(name, f.Name); err != nil {
+		if err := new(destinations).take(name, f.Name); err != nil { // Two fields may share a name; a file that has both is refused.
 			return err
 		}
+		s.fieldsByColumn[strings.ToLower(name)] = append(s.fieldsByColumn[strings.ToLower(name)], f)
 		if f.DateFormat != "" {
 			s.DateFormat[f.Name] = f.DateFormat
 		}
 		if f.Type.Kind() == 0 && f.Substitute == nil {
 			continue
 		}
-		if _, declared := s.declared(f.Name); declared {
+		if slices.Contains(s.Columns.Names(), f.Name) {
 			return invalid(`the field %q is also in "columns"; give its type in the field alone`, f.Name)
 		}
 		if err := cmp.Or(f.Type, connector.String).Validate(); err != nil {
@@ -58,8 +59,27 @@ func (s *spec) destination(column string) (name string, included bool) {
 	return cmp.Or(f.Rename, name), !f.Skip && (mapped || !s.OnlyFields)
 }
 
+// fieldFor returns the field that says how to parse a file's column, or the zero Field. That
+// is its own field if it says anything of that, and otherwise one that goes into the same column.
+func (s *spec) fieldFor(column string) Field {
+	affectsParsing := func(f Field) bool { return f.Type.Kind() != 0 || f.DateFormat != "" || f.Substitute != nil }
+	name, included := s.destination(column)
+	if own := s.fields[column]; affectsParsing(own) || !included {
+		return own
+	}
+	others := s.fieldsByColumn[strings.ToLower(name)]
+	if i := slices.IndexFunc(others, affectsParsing); i >= 0 {
+		return others[i]
+	}
+	return Field{}
+}
+
 // declared returns the type in which a file's column has to be read.
 func (s *spec) declared(column string) (connector.Type, bool) {
+	if len(s.Columns) == 0 {
+		return connector.Type{}, false
+	}
+	column = cmp.Or(s.fieldFor(column).Name, column)
 	i := slices.IndexFunc(s.Columns, func(c connector.Column) bool { return c.Name == column })
 	if i < 0 {
 		return connector.Type{}, false

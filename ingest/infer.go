@@ -41,6 +41,7 @@ func (t *table) infer(sh *shape, looks []*look) (unsure bool) {
 			if sh.Columns[i].Open && (!c.Open || t.blank[sh.Columns[i].Name]) {
 				findings[i] = cmp.Or(findings[i], new(finding))
 				findings[i].weigh(l, c)
+				sh.causes[sh.Columns[i].Name] = cmp.Or(sh.causes[sh.Columns[i].Name], l.file)
 			}
 			c.Source = sh.Columns[i].Source // The shape knows a column by one of its names in the files.
 			c.DecimalMark = sh.learnNumbers(l.separator, c, loaded)

@@ -16,6 +16,8 @@ type seen struct {
 	shapeColumn
 	formats.Evidence
 
+	declared bool // the load's settings give its type
+
 	// nested is its type with structs and maps, where Type has json. Fields that have had no value have Arrow's null type.
 	nested arrow.DataType
 }
@@ -35,7 +37,8 @@ func (o *opener) inspect(f *file, layout formats.Layout) (columns []seen, err er
 		}
 		c.Open = c.Empty || field.Type.ID() == arrow.NULL
 		if declared, ok := o.declared(field.Name); ok {
-			c.Open, c.Shape, field.Type = false, nil, column.Declared(cmp.Or(o.fields[field.Name].Type, declared), field.Type)
+			c.Open, c.Shape, field.Type = false, nil, column.Declared(cmp.Or(o.fieldFor(field.Name).Type, declared), field.Type)
+			c.declared = true
 		}
 		c.nested = cmp.Or(c.Shape, field.Type)
 		if c.Type, err = connector.TypeOf(field.Type); err != nil {

@@ -27,6 +27,9 @@ type job struct {
 	outside map[string]bool // the paths that it leaves alone: those not in its window, and archived ones
 	notes   notes
 	meter   meter
+
+	rejects     rejectSpool
+	rejectCount int64 // how many have been numbered for the rejects table
 }
 
 const runLayout = "20060102T150405.000000Z"

@@ -55,6 +55,10 @@ type Load struct {
 	// SnakeCase turns a column such as "Order ID" into order_id, unless it is renamed.
 	SnakeCase bool `json:"snake_case,omitempty"`
 
+	// SchemaChanges says what becomes of a file whose columns or types are not the table's.
+	// It is [Refuse] if it is empty.
+	SchemaChanges SchemaChanges `json:"schema_changes,omitempty"`
+
 	// MaxRejects is how many bad rows a file may have. They go to the table [Load.RejectsTable].
 	MaxRejects int `json:"max_rejects,omitempty"`
 
@@ -94,17 +98,47 @@ const (
 	History Mode = "history"
 )
 
-// A Field maps one column of the files.
+// SchemaChanges is a policy for files whose columns or types are not those of the table.
+type SchemaChanges string
+
+// The policies.
+const (
+	// Refuse fails such a file, and leaves the table's columns as they are.
+	Refuse SchemaChanges = "refuse"
+
+	// Evolve adds new columns, loads NULL into those that a file lacks, and widens a type
+	// in place where no stored value changes. Each change is in the log and the [Report].
+	Evolve SchemaChanges = "evolve"
+)
+
+// A Field maps one column of the files. Several fields may be renamed to one column of the
+// table, as long as no file has more than one of them. If only one of those says how to
+// parse its values, that holds for every name that goes into the column.
 type Field struct {
 	Name       string         `json:"name"`                  // in the files
 	Skip       bool           `json:"skip,omitempty"`        // leave it out
 	Rename     string         `json:"rename,omitempty"`      // its name in the table
 	Type       connector.Type `json:"type,omitzero"`         // in place of the inferred one
-	DateFormat string         `json:"date_format,omitempty"` // in strftime's directives
+	DateFormat string         `json:"date_format,omitempty"` // in strftime's directives; [formats.JoinDateFormats] gives several
 
 	// Substitute replaces whole cells before they are given their Type, which is
 	// then string by default. The empty text stands for NULL, on either side.
 	Substitute map[string]string `json:"substitute,omitempty"`
+}
+
+// UnmarshalJSON reads a field as berth.json has it, where date_format may be a list.
+func (f *Field) UnmarshalJSON(data []byte) error {
+	type plainField Field // It lacks this method.
+	decoded := struct {
+		plainField
+		DateFormat formats.OptionValue `json:"date_format"`
+	}{plainField(*f), formats.OptionValue(f.DateFormat)}
+	if err := (connector.Settings{JSON: data}).Decode(&decoded); err != nil {
+		return err
+	}
+	*f = Field(decoded.plainField)
+	f.DateFormat = string(decoded.DateFormat)
+	return nil
 }
 
 // A Duration is written as text, such as "30s".

@@ -21,7 +21,6 @@ type file struct {
 
 	earlier  *delivery // what has been loaded from its path, if anything
 	required bool      // the table is not to change without it
-	rejects  []reject
 
 	// supersedes names the stored rows that this file replaces, or that Mirror marks
 	// if the file is deleted. It is never set for a file that a load with a key reads.

@@ -47,6 +47,7 @@ func (t *table) opener(sh shape) *opener {
 	o := &opener{table: t, shape: sh, options: t.Load.Options, siblings: formats.Siblings{ShareOptions: !t.TablePerFile, DecimalCommas: sh.hasDecimalCommas()}}
 	o.siblings.Currencies = sh.currencies()
 	o.options.Inferred, o.known = nil, map[string]bool{}
+	o.options.PaddedIntegers = true
 	for name := range t.fields {
 		o.known[name] = true
 	}
@@ -54,36 +55,93 @@ func (t *table) opener(sh shape) *opener {
 		if o.known[c.Source] = true; !c.Open {
 			o.options.Inferred = append(o.options.Inferred, connector.Column{Name: c.Source, Type: c.Type.Flat()})
 		}
+		if c.UserDefined || c.TakesDates {
+			o.options.Defined = append(o.options.Defined, c.Source)
+		}
 		if c.Type.Flat().HoldsJSON() {
 			o.options.Shapes = append(o.options.Shapes, connector.Column{Name: c.Source, Type: c.Type})
 		}
 	}
-	if t.lenient() {
-		o.siblings.Optional = t.Columns.Names()
+	for _, c := range t.Columns {
+		// A file may have another name for a field. If it lacks the column, align refuses it.
+		if _, isField := t.fields[c.Name]; isField || t.lenient() || t.SparseKeys {
+			o.siblings.Optional = append(o.siblings.Optional, c.Name)
+		}
+	}
+	for _, fields := range t.fieldsByColumn {
+		if len(fields) > 1 { // The reader would add each of their names to every file.
+			o.options.SparseKeys = false
+		}
 	}
 	return o
 }
 
-// lenient tells whether files may add columns and lack others.
-func (j *job) lenient() bool { return j.opts.AllowSchemaChanges || j.UnionByName }
+// evolves tells whether this run may add columns and widen types.
+func (j *job) evolves() bool { return j.SchemaChanges == Evolve || j.opts.AllowSchemaChanges }
 
-func (o *opener) open(ctx context.Context, f *file, content formats.File) (formats.Table, error) {
-	table, err := o.openAs(ctx, f, content, nil)
-	if err != nil {
-		return nil, err
-	} else if names := o.respelling(table.Layout()); len(names) > 0 {
-		return o.openAs(ctx, f, content, names)
-	}
-	return table, nil
+// evolvesUnattended tells whether it does so by the load's setting alone, with nobody having looked at the files.
+func (j *job) evolvesUnattended() bool {
+	return j.SchemaChanges == Evolve && !j.opts.AllowSchemaChanges && !j.UnionByName
 }
 
-func (o *opener) openAs(ctx context.Context, f *file, content formats.File, names respelling) (formats.Table, error) {
-	kind, err := storerun.Table{Format: o.Format, Options: o.options}.KindOf(f.origin)
+// lenient tells whether files may add columns and lack others.
+func (j *job) lenient() bool { return j.evolves() || j.UnionByName }
+
+func (o *opener) open(ctx context.Context, f *file, content formats.File) (formats.Table, error) {
+	options, isJSON := o.options, o.isJSON(f)
+	if isJSON && len(o.Fields)+len(o.Columns) > 0 && !o.OnlyFields {
+		options.Sample = -1 // A key that came after the sample would be left out.
+	}
+	table, err := o.openAs(ctx, f, content, options, aliases{})
 	if err != nil {
 		return nil, err
 	}
-	if _, keyed := kind.Codec.(json.Format); keyed && len(o.Fields)+len(o.Columns) > 0 && !o.OnlyFields {
-		kind.Options.Sample = -1 // A key that came after the sample would be left out.
+	names := o.aliasesOf(table.Layout())
+	if isJSON && options.Sample != -1 && o.lacksColumns(table.Layout(), names) { // An optional key may come after the sample.
+		options.Sample = -1
+		if table, err = o.openAs(ctx, f, content, options, aliases{}); err != nil {
+			return nil, err
+		}
+		names = o.aliasesOf(table.Layout())
+	}
+	// Text formats drop the optional columns that a file lacks, and others would fail on them.
+	layout := table.Layout()
+	isAbsent := func(c connector.Column) bool {
+		if layout.Schema.HasField(c.Name) || !slices.Contains(o.siblings.Optional, c.Name) {
+			return false
+		}
+		return !slices.Contains(slices.Collect(maps.Values(names.fields)), c.Name)
+	}
+	if slices.ContainsFunc(layout.Options.Columns, isAbsent) {
+		options.Columns = slices.DeleteFunc(slices.Clone(options.Columns), isAbsent)
+	} else if names.isEmpty() {
+		return table, nil
+	}
+	return o.openAs(ctx, f, content, options, names)
+}
+
+// isJSON tells whether a file is read as JSON, whose rows may leave out any key.
+func (o *opener) isJSON(f *file) bool {
+	kind, _ := storerun.Table{Format: o.Format, Options: o.options}.KindOf(f.origin) // Opening the file reports an error.
+	_, isJSON := kind.Codec.(json.Format)
+	return isJSON
+}
+
+// lacksColumns tells whether some column of the shape is in a file under no name.
+func (o *opener) lacksColumns(layout formats.Layout, names aliases) bool {
+	absent := 0
+	for _, c := range o.shape.Columns {
+		if !layout.Schema.HasField(c.Source) {
+			absent++
+		}
+	}
+	return absent > len(names.columns)
+}
+
+func (o *opener) openAs(ctx context.Context, f *file, content formats.File, options formats.Options, names aliases) (formats.Table, error) {
+	kind, err := storerun.Table{Format: o.Format, Options: options}.KindOf(f.origin)
+	if err != nil {
+		return nil, err
 	}
 	in := formats.Input{Name: f.Path, File: content, Limits: o.opts.Limits, Siblings: o.siblings}
 	for _, separator := range slices.Sorted(maps.Keys(o.shape.Dialects)) {

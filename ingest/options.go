@@ -29,7 +29,7 @@ type Options struct {
 	// [Mirror] takes for deleted go in any case.
 	AllowLoss bool
 
-	// AllowSchemaChanges adds new columns to the table, and fills missing ones with NULL.
+	// AllowSchemaChanges makes this run treat [Load.SchemaChanges] as [Evolve].
 	AllowSchemaChanges bool
 
 	Limits connector.Limits // for each file

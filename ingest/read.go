@@ -113,7 +113,7 @@ func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error
 	}
 	r.notes.add(f.Path, rows.Notes())
 	if bad, ok := errors.AsType[*connector.ParseError](rows.Err()); ok {
-		advise(bad)
+		r.advise(bad)
 	}
 	if rows.Err() != nil {
 		return rows.Err()

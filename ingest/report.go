@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 )
 
 // A Report tells what a run did, or in a dry run what it would do.
@@ -18,6 +19,9 @@ type Report struct {
 type Table struct {
 	Name    string            `json:"name"`
 	Columns connector.Columns `json:"columns"` // with the tracking columns; nil if it does not exist
+
+	// Changes are the columns that the run added to, retyped in or dropped from a table that existed.
+	Changes []effects.ColumnChange `json:"changes,omitempty"`
 }
 
 // A File is one that a load names, and what became of it.

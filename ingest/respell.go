@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,10 +10,14 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A respelling maps the names of a file's columns to those by which the load knows
-// them, where the two differ in case alone.
+// The options of a format know a column by its name in the file. A file may have another name
+// for it than the load's fields or earlier files had: one that differs in case, or one that
+// is renamed to the same column of the table. This file carries the settings over to that name.
+
+// A respelling maps the names of a file's columns to those by which the load knows them.
 type respelling map[string]string
 
+// respelling finds the names that differ in case alone.
 func (o *opener) respelling(layout formats.Layout) respelling {
 	r, absent := respelling{}, map[string]string{}
 	for name := range o.known {
@@ -28,25 +33,69 @@ func (o *opener) respelling(layout formats.Layout) respelling {
 	return r
 }
 
+// aliases are the other names that the load has for the columns of one file.
+type aliases struct {
+	fields  respelling // to the name of the field whose type and date format apply
+	columns respelling // to the name by which the shape knows the column
+}
+
+func (a aliases) isEmpty() bool { return len(a.fields)+len(a.columns) == 0 }
+
+func (o *opener) aliasesOf(layout formats.Layout) aliases {
+	a, respelled := aliases{respelling{}, respelling{}}, o.respelling(layout)
+	sources := make(map[string]string, len(o.shape.Columns))
+	for _, c := range o.shape.Columns {
+		sources[strings.ToLower(c.Name)] = c.Source
+	}
+	for _, field := range layout.Schema.Fields() {
+		source := cmp.Or(respelled[field.Name], field.Name)
+		name, included := o.destination(source)
+		if !included {
+			continue
+		}
+		if known := o.fieldFor(source).Name; known != "" && !layout.Schema.HasField(known) {
+			a.fields[field.Name] = known
+		}
+		if known := sources[strings.ToLower(name)]; known != "" && !layout.Schema.HasField(known) {
+			a.columns[field.Name] = known
+		}
+	}
+	return a
+}
+
 // apply makes what options say of a column hold for the file's name as well.
-func (r respelling) apply(options formats.Options) formats.Options {
-	if len(r) == 0 {
+func (a aliases) apply(options formats.Options) formats.Options {
+	if a.isEmpty() {
 		return options
 	}
+	options.Columns, options.Defined = slices.Clone(options.Columns), slices.Clone(options.Defined)
 	options.Inferred, options.Shapes = slices.Clone(options.Inferred), slices.Clone(options.Shapes)
 	options.DateFormat, options.DecimalMark = maps.Clone(options.DateFormat), maps.Clone(options.DecimalMark)
-	for name, known := range r {
-		for _, types := range []connector.Columns{options.Inferred, options.Shapes} {
-			if i := slices.IndexFunc(types, func(c connector.Column) bool { return c.Name == known }); i >= 0 {
-				types[i].Name = name
-			}
+	for name, known := range a.fields {
+		renameColumn(options.Columns, known, name)
+		copySetting(options.DateFormat, known, name)
+	}
+	for name, known := range a.columns {
+		renameColumn(options.Inferred, known, name)
+		renameColumn(options.Shapes, known, name)
+		if i := slices.Index(options.Defined, known); i >= 0 {
+			options.Defined[i] = name
 		}
-		for _, spellings := range []formats.ByColumn{options.DateFormat, options.DecimalMark} {
-			if spelling, ok := spellings[known]; ok {
-				spellings[name] = spelling
-				delete(spellings, known)
-			}
-		}
+		copySetting(options.DateFormat, known, name)
+		copySetting(options.DecimalMark, known, name)
 	}
 	return options
+}
+
+func renameColumn(columns connector.Columns, from, to string) {
+	if i := slices.IndexFunc(columns, func(c connector.Column) bool { return c.Name == from }); i >= 0 {
+		columns[i].Name = to
+	}
+}
+
+// copySetting leaves alone a name that has a setting of its own.
+func copySetting(settings formats.ByColumn, from, to string) {
+	if value, ok := settings[from]; ok && settings[to] == "" {
+		settings[to] = value
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/berthdata/berth/connector"
@@ -15,11 +14,12 @@ import (
 // Run brings the tables of a load up to date with its files.
 //
 // The Report is never nil. If some files fail, the others are loaded all the same,
-// and the error wraps that of the first. If the load is already running, in any
+// and the error wraps the first of [Report.Failures]. If the load is already running, in any
 // process, the error is [connector.ErrConflict].
 func (o Options) Run(ctx context.Context, from connector.Connector, to effects.Checkpointer, load Load) (*Report, error) {
 	j := &job{opts: o, from: from, to: destination{to, load.LogTable()}, meter: meter{tell: o.Progress}}
 	j.setTime(o.now())
+	defer j.rejects.close()
 	err := j.run(ctx, load)
 	report := j.report()
 	return report, cmp.Or(err, report.failure())
@@ -67,26 +67,11 @@ func (j *job) run(ctx context.Context, load Load) (err error) {
 func (j *job) report() *Report {
 	r := &Report{Run: j.id, Notes: j.notes.texts}
 	for _, t := range j.tables {
-		r.Tables = append(r.Tables, Table{t.name, t.columns})
+		r.Tables = append(r.Tables, Table{Name: t.name, Columns: t.columns, Changes: t.changes})
 		for _, f := range t.files {
 			f.Status = cmp.Or(f.Status, Waiting)
 		}
 		r.Files = appendFiles(r.Files, t.files)
 	}
 	return r
-}
-
-func (r *Report) failure() (err error) {
-	others := 0
-	for i := range r.Files {
-		if cause := r.Files[i].Err; cause != nil && err == nil {
-			err = cause
-		} else if cause != nil {
-			others++
-		}
-	}
-	if others > 0 {
-		return fmt.Errorf("%d files failed; the first: %w", others+1, err)
-	}
-	return err
 }

@@ -25,6 +25,9 @@ type shape struct {
 	Removed []string `json:"removed,omitempty"`
 
 	partial bool // it comes from a survey that left some files out
+
+	sampledOnly bool             // it comes from a survey that read only the start of each file
+	causes      map[string]*file // for each column that the survey added or retyped, a file that needs that
 }
 
 // A shapeColumn is a column of the table that comes from the files.
@@ -37,6 +40,10 @@ type shapeColumn struct {
 	// UserDefined says that the user created the column or changed its type. The type is
 	// then the table's, and a full refresh neither infers it again nor drops the column.
 	UserDefined bool `json:"user_defined,omitempty"`
+
+	// TakesDates says that the column was widened from date to timestamp, and still reads a
+	// date, which has no offset, as its midnight in UTC.
+	TakesDates bool `json:"takes_dates,omitempty"`
 }
 
 // A dialect is how the files with one separator have proven to spell their columns.

@@ -21,6 +21,9 @@ type spec struct {
 	pattern pattern.Pattern
 	fields  map[string]Field // by name
 
+	// fieldsByColumn has, for each column of the table in lower case, the fields that go into it.
+	fieldsByColumn map[string][]Field
+
 	// sideTableStem is the Load's stem before Name got its default, which is the stem itself.
 	sideTableStem string
 }
@@ -40,7 +43,7 @@ func (l Load) Validate() error {
 func (l Load) LogTable() string { return l.stem() + logSuffix }
 
 // RejectsTable is like [Load.LogTable], with "__rejects". Its columns are run,
-// table_name, file, line, column_name, cell, reason and record.
+// table_name, file, line, column_name, cell, reason, record and seq.
 func (l Load) RejectsTable() string { return l.stem() + rejectsSuffix }
 
 const logSuffix, rejectsSuffix = "__log", plans.RejectsSuffix
@@ -76,6 +79,8 @@ func (l Load) spec() (_ *spec, err error) {
 		return nil, invalid("the name of a table cannot end in %s or %s", logSuffix, rejectsSuffix)
 	case l.LookbackDays < 0 || l.MaxRejects < 0 || l.Settle != nil && *l.Settle < 0:
 		return nil, invalid("lookback_days, max_rejects and settle cannot be negative")
+	case l.SchemaChanges != "" && l.SchemaChanges != Refuse && l.SchemaChanges != Evolve:
+		return nil, invalid("schema_changes is %q or %q, not %q", Refuse, Evolve, l.SchemaChanges)
 	case strings.EqualFold(l.Format, storerun.Iceberg):
 		return nil, invalid("a load reads files, and not an Iceberg table")
 	}

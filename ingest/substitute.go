@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"strings"
 
@@ -44,10 +45,11 @@ func (r *reader) parse(ctx context.Context, cells *array.String, name string, t 
 		}
 		text.WriteString(",.\n") // A second field keeps a NULL from being a blank line.
 	}
+	dateFormat := formats.ByColumn{name: cmp.Or(r.fieldFor(name).DateFormat, r.DateFormat.For(name))}
 	siblings := formats.Siblings{DecimalCommas: true} // The other columns cannot show that 1.234 has a decimal point.
 	table, err := formats.Open(ctx, csv.Format{}, formats.Input{File: bytes.NewReader(text.Bytes()), Limits: r.opts.Limits, Siblings: siblings, Options: formats.Options{
 		Columns: connector.Columns{{Name: name, Type: t}}, ByPosition: true, HeaderRow: new(0), Separator: ",", QuotedNulls: new(true),
-		Sample: -1, DateFormat: r.DateFormat, DecimalMark: r.DecimalMark, Timezone: r.Timezone,
+		Sample: -1, DateFormat: dateFormat, DecimalMark: r.DecimalMark, Timezone: r.Timezone,
 	}})
 	if err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ const sampled = 16
 type look struct {
 	file      *file
 	separator string
+	isJSON    bool
 	header    string   // the sorted names of its columns
 	fields    []string // as the file names them, also those that are left out
 	columns   []seen
@@ -35,6 +36,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 	if sh = t.currentShape(); t.fresh() && len(files) > 0 {
 		sh = shape{UserTable: sh.UserTable}.clone()
 	}
+	sh.sampledOnly, sh.causes = !thorough, map[string]*file{}
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Size == 0 })
 	if n := len(files); !thorough && n > sampled {
 		for i := range sampled {
@@ -54,11 +56,16 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 		}
 	}
 	looks = t.admissible(sh, looks, t.lenient() || first && t.fresh() && !sh.UserTable)
-	if first && len(looks) > 0 && !t.lenient() && !t.SparseKeys {
-		looks = likeMost(looks)
+	if first && len(looks) > 0 {
+		looks = t.withoutOddFiles(looks)
 	}
 	if t.addColumns(&sh, looks) { // The files have yet to be read with the types of the user's columns.
 		if looks, err = t.lookAgain(ctx, sh, looks, thorough); err != nil {
+			return sh, false, err
+		}
+	}
+	if t.evolves() {
+		if err := t.widen(ctx, &sh, looks); err != nil {
 			return sh, false, err
 		}
 	}
@@ -70,6 +77,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 func (t *table) lookAt(ctx context.Context, sh shape, files []*file, thorough bool) (looks []*look, err error) {
 	o := t.opener(sh.clone())
 	o.inferShapes()
+	o.options.FindWider = t.evolves()
 	if thorough {
 		o.options.Sample = -1
 	}
@@ -109,7 +117,7 @@ func (o *opener) look(ctx context.Context, f *file) *look {
 		return nil
 	}
 	layout := table.Layout()
-	l := &look{file: f, separator: layout.Options.Separator, notes: layout.Notes}
+	l := &look{file: f, isJSON: o.isJSON(f), separator: layout.Options.Separator, notes: layout.Notes}
 	if l.columns, err = o.inspect(f, layout); err != nil {
 		return nil
 	}
@@ -125,25 +133,60 @@ func (o *opener) look(ctx context.Context, f *file) *look {
 	return l
 }
 
-// likeMost keeps the files with the commonest columns, so that an odd one fails
-// alone even if it comes first.
-func likeMost(looks []*look) []*look {
+// withoutOddFiles chooses the files that set the columns of a new table, so that an odd one
+// fails alone even if it comes first. Those are the files with the commonest columns. Where
+// files may differ, as JSON files do in their optional keys, it is enough to share one of them.
+func (t *table) withoutOddFiles(looks []*look) []*look {
+	if t.SparseKeys || t.lenient() && !t.evolvesUnattended() {
+		return looks
+	}
+	mayDiffer := t.lenient() || !slices.ContainsFunc(looks, func(l *look) bool { return !l.isJSON })
 	count := map[string]int{}
 	for _, l := range looks {
 		count[l.header]++
 	}
-	most := slices.MaxFunc(looks, func(a, b *look) int { return cmp.Compare(count[a.header], count[b.header]) }).header
-	return slices.DeleteFunc(looks, func(l *look) bool { return l.header != most })
+	commonest := slices.MaxFunc(looks, func(a, b *look) int {
+		if mayDiffer && count[a.header] == count[b.header] { // An error page has few columns.
+			return cmp.Compare(len(a.columns), len(b.columns))
+		}
+		return cmp.Compare(count[a.header], count[b.header])
+	})
+	isCommon := func(c seen) bool {
+		return slices.ContainsFunc(commonest.columns, func(other seen) bool { return strings.EqualFold(c.Name, other.Name) })
+	}
+	return slices.DeleteFunc(looks, func(l *look) bool {
+		return l.header != commonest.header && (!mayDiffer || !slices.ContainsFunc(l.columns, isCommon))
+	})
 }
 
-// checkFields refuses a field that no file has. It is likely mistyped, and so would
-// let through a column that was to be skipped.
+// checkFields refuses a field that no file has. It is likely mistyped, and so would let through
+// a column that was to be skipped. A field may wait for later files if the table evolves, or if
+// another name stands for its column in these.
 func (t *table) checkFields(looks []*look) error {
+	if t.TablePerFile {
+		return nil
+	}
+	var present []string
+	for _, l := range looks {
+		present = append(present, l.fields...)
+	}
+	present = slices.Compact(slices.Sorted(slices.Values(present)))
 	for _, f := range t.Fields {
-		if !t.TablePerFile && !slices.ContainsFunc(looks, func(l *look) bool { return slices.Contains(l.fields, f.Name) }) {
-			return fmt.Errorf("%s: %w", looks[0].file.Path,
-				connector.Errorf(connector.ErrNotFound, "no file has the field %q%s", f.Name, suggest.Hint(f.Name, looks[0].fields)))
+		name, _ := t.destination(f.Name)
+		sharesColumn := func(other string) bool {
+			otherName, included := t.destination(other)
+			return included && !f.Skip && strings.EqualFold(otherName, name)
 		}
+		if slices.Contains(present, f.Name) || slices.ContainsFunc(present, sharesColumn) {
+			continue
+		}
+		near := suggest.Near(f.Name, present)
+		if mayBeMistyped := f.Skip && near != "" && !t.fields[near].Skip; t.evolves() && !mayBeMistyped {
+			t.notes.add("", []string{fmt.Sprintf("no file has the field %q yet%s", f.Name, suggest.Hint(f.Name, present))})
+			continue
+		}
+		return fmt.Errorf("%s: %w", looks[0].file.Path,
+			connector.Errorf(connector.ErrNotFound, "no file has the field %q%s", f.Name, suggest.Hint(f.Name, present)))
 	}
 	return nil
 }

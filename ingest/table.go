@@ -31,6 +31,9 @@ type table struct {
 
 	blank  map[string]bool // the columns that have text, though none that tells a type
 	typing []string        // the notes of the latest survey
+
+	outgrown map[string]bool        // the columns for which a file with its own types has had a value that does not fit
+	changes  []effects.ColumnChange // for the report
 }
 
 // A tableState is the checkpoint of a table.
@@ -63,7 +66,7 @@ func (j *job) openTables(ctx context.Context, files []*file) error {
 }
 
 func (j *job) openTable(ctx context.Context, name string, files []*file) (err error) {
-	t := &table{job: j, name: name, files: files, blank: map[string]bool{}}
+	t := &table{job: j, name: name, files: files, blank: map[string]bool{}, outgrown: map[string]bool{}}
 	t.keepsStructs = effects.KeepsStructs(ctx, j.to.Checkpointer, effects.ReplaceRows{Table: name})
 	j.tables = append(j.tables, t)
 	if t.checkpoint, t.own, err = readCheckpoint(ctx, j.to, name, &t.state); err != nil {

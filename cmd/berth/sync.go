@@ -21,7 +21,7 @@ type syncCommand struct {
 
 	FullRefresh        bool `xor:"refresh" help:"Make the table anew from all files, archived ones too."`
 	AllowLoss          bool `help:"Let a full refresh drop the rows whose files are gone."`
-	AllowSchemaChanges bool `xor:"schema" help:"Add new columns, and fill missing ones with NULL, in this run alone."`
+	AllowSchemaChanges bool `xor:"schema" help:"Add new columns, fill missing ones with NULL and widen types, in this run alone."`
 
 	Date  time.Time `format:"2006-01-02" placeholder:"YYYY-MM-DD" xor:"since,until" help:"Only the files of this day."`
 	Since time.Time `format:"2006-01-02" placeholder:"YYYY-MM-DD" xor:"since" help:"Only the files, or the log, from this day on."`
@@ -109,6 +109,6 @@ func (c *syncCommand) runEntry(a *app, e *loadEntry) error {
 		Since: c.Since, Until: c.Until, DryRun: c.DryRun, FullRefresh: c.FullRefresh, AllowLoss: c.AllowLoss,
 		AllowSchemaChanges: c.AllowSchemaChanges, Limits: run.Limits, Progress: run.Progress,
 	}.Run(a.ctx, e.from, e.to, e.Load)
-	c.showReport(a, e, report)
+	c.showReport(a, e, report, err)
 	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +13,9 @@ import (
 )
 
 // showReport lists the files that a run did something about, and sums it up. It
-// ignores a failure to print, which must not pass for that of the load.
-func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report) {
+// ignores a failure to print, which must not pass for that of the load. It gives each reason
+// for which files failed once, and leaves out the one in runErr, which its caller prints.
+func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report, runErr error) {
 	type row struct {
 		File     string `berth:"file"`
 		Table    string `berth:"table"`
@@ -30,9 +32,7 @@ func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report) {
 		if counts[f.Status]++; f.Status != ingest.Skipped || f.Archive != "" {
 			rows = append(rows, row{f.Path, f.Table, string(f.Class), string(f.Status), f.Rows, f.Rejected, f.Archive})
 		}
-		if f.Err != nil {
-			defer a.sayf("%s: %s", escape(f.Path), strings.TrimPrefix(f.Err.Error(), f.Path+": "))
-		} else if f.Status == ingest.Loaded {
+		if f.Err == nil && f.Status == ingest.Loaded {
 			total += f.Rows
 		}
 	}
@@ -40,6 +40,16 @@ func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report) {
 		_ = a.printRows(connector.FromSlice(rows), c.formatFlag)
 	}
 	a.notes(report.Notes)
+	for _, table := range report.Tables {
+		for _, change := range table.Changes {
+			a.sayf("table %s: %s", escape(table.Name), escape(ingest.DescribeChange(change)))
+		}
+	}
+	for _, failure := range report.Failures() {
+		if !errors.Is(runErr, failure.Err) {
+			a.sayf("%s", escape(failure.Error()))
+		}
+	}
 	words := []string{fmt.Sprintf("%d loaded with %d rows", counts[ingest.Loaded], total)}
 	for _, status := range []ingest.Status{ingest.Skipped, ingest.Gone, ingest.Waiting, ingest.Failed} {
 		if counts[status] > 0 {
@@ -124,7 +134,7 @@ func (c *syncCommand) showLog(a *app, entries []*loadEntry) error {
 	}
 	rows := make([]row, len(all))
 	for i, e := range all {
-		rows[i] = row{e.Run, e.Table, e.File, string(e.Status), e.Rows, cmp.Or(e.Error, e.Archive, e.MovedFrom)}
+		rows[i] = row{e.Run, e.Table, e.File, string(e.Status), e.Rows, cmp.Or(e.Error, e.Detail, e.Archive, e.MovedFrom)}
 	}
 	return a.printRows(connector.FromSlice(rows), c.formatFlag)
 }

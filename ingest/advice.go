@@ -1,0 +1,44 @@
+package ingest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+)
+
+// advise replaces a reader's advice on a cell that does not fit its type, since here the
+// table has fixed that type, and not a sample of the file.
+func (o *opener) advise(bad *connector.ParseError) {
+	c := o.columnFor(bad.Column)
+	if c == nil {
+		return
+	}
+	advice := o.typeAdvice(c)
+	bad.Reason = strings.Replace(bad.Reason, formats.FromSample, fmt.Sprintf(", which the table has (%s)", advice), 1)
+	if _, declared := o.declared(bad.Column); c.UserDefined && !declared && bad.Cell != "" && !strings.Contains(bad.Reason, advice) {
+		bad.Reason += fmt.Sprintf(" (the table has that type; %s)", advice)
+	}
+}
+
+// typeAdvice says how to give a column another type.
+func (o *opener) typeAdvice(c *shapeColumn) string {
+	advice := "to change it, declare another in fields and make a full refresh"
+	if c.UserDefined {
+		advice = "to change it, alter the column"
+	}
+	if canWiden(c) && !o.evolves() {
+		advice += "; to widen it in place, set schema_changes to evolve"
+	}
+	return advice
+}
+
+// columnFor returns the column of the shape that a column of the files goes into, or nil.
+func (o *opener) columnFor(source string) *shapeColumn {
+	name, included := o.destination(source)
+	if !included || source == "" {
+		return nil
+	}
+	return o.shape.column(name)
+}

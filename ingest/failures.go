@@ -1,0 +1,79 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/storerun"
+)
+
+// A Failure is one reason for which files of a run failed.
+type Failure struct {
+	Files []string // their paths, in the order of the report
+	Err   error    // that of the first. The others differ at most in their file, line and cell
+}
+
+// Error gives the reason once, with the number of files and a few of their names.
+func (f *Failure) Error() string {
+	if len(f.Files) > 1 {
+		return fmt.Sprintf("%d files failed for the same reason (%s); the first: %v", len(f.Files), storerun.SomeOf(f.Files), f.Err)
+	}
+	if text := f.Err.Error(); strings.Contains(text, f.Files[0]) {
+		return text
+	}
+	return fmt.Sprintf("%s: %v", f.Files[0], f.Err)
+}
+
+// Unwrap returns Err.
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Failures groups the files that have an error by its reason, in the order of their first files.
+func (r *Report) Failures() []*Failure {
+	var failures []*Failure
+	byReason := map[string]*Failure{}
+	for _, f := range r.Files {
+		if f.Err == nil {
+			continue
+		}
+		reason := reasonOf(f)
+		if byReason[reason] == nil {
+			byReason[reason] = &Failure{Err: f.Err}
+			failures = append(failures, byReason[reason])
+		}
+		byReason[reason].Files = append(byReason[reason].Files, f.Path)
+	}
+	return failures
+}
+
+var position = regexp.MustCompile(`\b(line|row) \d+`)
+
+// reasonOf returns what the errors of files that fail for one reason have in common.
+// It decides only how messages are grouped.
+func reasonOf(f File) string {
+	text := f.Err.Error()
+	if bad, ok := errors.AsType[*connector.ParseError](f.Err); ok {
+		text = bad.Column + ": " + bad.Reason
+	} else if bad, ok := errors.AsType[*column.ValueError](f.Err); ok {
+		text = bad.Column + ": " + bad.Reason
+	}
+	return position.ReplaceAllString(strings.ReplaceAll(text, f.Path, ""), "")
+}
+
+// failure returns the error of a run in which only files have failed, or nil.
+func (r *Report) failure() error {
+	failures := r.Failures()
+	if len(failures) == 0 {
+		return nil
+	} else if len(failures) == 1 {
+		return failures[0]
+	}
+	files := 0
+	for _, f := range failures {
+		files += len(f.Files)
+	}
+	return fmt.Errorf("%d files failed, for %d reasons; one of them: %w", files, len(failures), failures[0])
+}

@@ -1,0 +1,181 @@
+package ingest
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/plans"
+)
+
+// Under [Evolve], a column whose type does not hold the values of a new file is widened in
+// place, if every value that it has stays the same: int64 to float64 or a decimal, a decimal
+// to a wider one, a date to a datetime or a timestamp, and a time to one with more digits.
+
+// maxExactFloat is the largest magnitude up to which a float64 holds every integer.
+const maxExactFloat = 1 << 53
+
+// canWiden reports whether a column that text is parsed into has a wider type.
+func canWiden(c *shapeColumn) bool {
+	if c == nil || c.Open {
+		return false
+	}
+	kind := c.Type.Kind()
+	return kind == connector.KindInt64 || kind == connector.KindDecimal || kind == connector.KindDate
+}
+
+// widen gives the columns of a shape the types that some files need.
+func (t *table) widen(ctx context.Context, sh *shape, looks []*look) error {
+	demands := map[*shapeColumn]*demand{}
+	for _, l := range looks {
+		for _, c := range l.columns {
+			kept := sh.column(c.Name)
+			if kept == nil || kept.Open || c.Open || kept.Type.IsNested() {
+				continue
+			}
+			if demands[kept] == nil {
+				demands[kept] = new(demand)
+			}
+			demands[kept].add(l.file, *kept, c, t.outgrown[kept.Name])
+		}
+	}
+	for i := range sh.Columns {
+		kept := &sh.Columns[i]
+		d := demands[kept]
+		if d == nil || d.file == nil {
+			continue
+		}
+		wider, err := t.widerType(ctx, *kept, d)
+		if err != nil {
+			return err
+		}
+		if wider.Kind() == 0 || wider == kept.Type || !t.allowsType(kept.Name, wider) {
+			continue // The files that need it will fail.
+		}
+		kept.TakesDates = kept.TakesDates || kept.Type == connector.Date && wider.Kind() == connector.KindTimestamp
+		kept.Type, sh.causes[kept.Name] = wider, d.file
+	}
+	return nil
+}
+
+// A demand is what some files need of one column beyond its type.
+type demand struct {
+	file *file // the first that needs more; nil if none does
+
+	types        []connector.Type // that files carry, or that fields declare
+	cells        []connector.Type // the narrowest for the cells of text files that do not fit
+	exceedsFloat bool
+}
+
+// add takes in one file's column. outgrown says that a value of a file that carries its own
+// types has failed to convert. Without that, the values may well fit although the type is wider.
+func (d *demand) add(f *file, kept shapeColumn, c seen, outgrown bool) {
+	d.exceedsFloat = d.exceedsFloat || c.ExceedsFloat
+	switch {
+	case c.Wider.Kind() != 0:
+		d.cells = append(d.cells, c.Wider)
+	case c.Type != kept.Type && (outgrown || !holds(kept, &c)):
+		d.types = append(d.types, c.Type)
+	default:
+		return
+	}
+	if d.file == nil {
+		d.file = f
+	}
+}
+
+// widerType returns the type that meets a demand, or the zero Type if there is none.
+func (t *table) widerType(ctx context.Context, kept shapeColumn, d *demand) (connector.Type, error) {
+	wider := kept.Type
+	for _, other := range d.types {
+		wider = t.joinTypes(wider, other)
+	}
+	if !isNumber(kept.Type) {
+		for _, other := range d.cells {
+			wider = t.joinTypes(wider, other)
+		}
+		return wider, nil
+	}
+	hasFractions := slices.ContainsFunc(d.cells, plans.HasFraction)
+	if wider == connector.Float64 || wider == connector.Int64 && hasFractions && !d.exceedsFloat {
+		// A first load would infer float64 for such numbers, unless some integer is too large for it.
+		if exceeds, err := t.exceedsFloat(ctx, kept.Name); !exceeds || err != nil {
+			return connector.Float64, err
+		}
+		wider = kept.Type
+	}
+	if len(d.cells) == 0 {
+		return wider, nil
+	}
+	return widerDecimal(wider, d.cells), nil
+}
+
+// joinTypes returns a type that holds the values of both, or else kept.
+func (t *table) joinTypes(kept, other connector.Type) connector.Type {
+	inUTC := t.Timezone == "" || t.Timezone == "UTC" // Destinations take a date for its midnight in UTC.
+	if kept == connector.Date && other.Kind() == connector.KindTimestamp && inUTC {
+		return other
+	}
+	both := column.WiderValues(kept.Arrow(), other.Arrow())
+	if both == nil {
+		return kept
+	}
+	wider, _ := connector.TypeOf(both) // It is made of such types.
+	return wider
+}
+
+// widerDecimal returns a decimal for the values of an int64 or decimal column and of some
+// cells. It stays within the 38 digits that every destination has, unless kept is beyond them.
+// A column that already has all 38 trades whole digits for a longer fraction; the destination
+// refuses that if a stored value needs them.
+func widerDecimal(kept connector.Type, cells []connector.Type) connector.Type {
+	const int64Digits = 19
+	limit, keptWhole := decimal128.MaxPrecision, kept.Precision()-kept.Scale()
+	whole, scale := 0, kept.Scale()
+	if kept == connector.Int64 {
+		whole, keptWhole = int64Digits, limit // As inference does, leave all the room there is.
+	} else if kept.Precision() > limit {
+		limit = connector.MaxPrecision
+	}
+	hasDecimals := false
+	for _, c := range cells {
+		if c.Kind() == connector.KindDecimal {
+			whole, scale, hasDecimals = max(whole, c.Precision()-c.Scale()), max(scale, c.Scale()), true
+		}
+	}
+	if !hasDecimals || whole+scale > limit {
+		return connector.Type{}
+	}
+	return connector.Decimal(min(max(whole, keptWhole)+scale, limit), scale)
+}
+
+// exceedsFloat reports whether a column of the table has an integer that a float64 may not hold.
+func (t *table) exceedsFloat(ctx context.Context, name string) (bool, error) {
+	if present, _ := t.presentType(name); present != connector.Int64 {
+		return false, nil
+	}
+	large := connector.Or(connector.Gt(name, int64(maxExactFloat)), connector.Lt(name, int64(-maxExactFloat)))
+	rows, end, err := t.to.scan(ctx, t.name, large, name)
+	if err != nil {
+		return false, err
+	}
+	defer end()
+	for rows.Next() {
+		if rows.RecordBatch().NumRows() > 0 {
+			return true, nil
+		}
+	}
+	return false, rows.Err()
+}
+
+// allowsType reports whether a column could still play its part in the load with another type.
+// In a key, 1.10 and 1.1 must not become one value, and a history is ordered by times or integers.
+func (s *spec) allowsType(name string, wider connector.Type) bool {
+	if slices.Contains(s.Key, name) && plans.HasFraction(wider) {
+		return false
+	}
+	return s.Mode != History || name != s.LatestBy || !isNumber(wider)
+}
