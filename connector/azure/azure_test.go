@@ -3,16 +3,19 @@ package azure
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/bucket"
 	"github.com/berthdata/berth/connector/internal/storetest"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/testenv"
 )
 
@@ -51,6 +54,23 @@ func TestServer(t *testing.T) {
 			_, err := api.NewBlockBlobClient(key).UploadBuffer(t.Context(), []byte(content), opts)
 			return err
 		})
+	})
+	t.Run("Lease", func(t *testing.T) {
+		storetest.Must(t, storetest.Put(t.Context(), d, "leased", "x"))
+		holder, err := lease.NewBlobClient(api.NewBlobClient("leased"), nil)
+		storetest.Must(t, err)
+		_, err = holder.AcquireLease(t.Context(), -1, nil)
+		storetest.Must(t, err)
+		c := configAt(server.Addr)
+		c.Plans = t.TempDir()
+		conn, err := Open(c)
+		storetest.Must(t, err)
+		defer conn.Close()
+		plan := storetest.Preview(t, conn, effects.DeleteFile{Path: "leased"})
+		err = storetest.WantApply(t, conn, plan, effects.Failed)
+		if storetest.WantError(t, "deleting", err, connector.ErrInvalid); !strings.Contains(err.Error(), "LeaseIdMissing") {
+			t.Errorf("%v does not name the lease", err)
+		}
 	})
 	t.Run("Folder", func(t *testing.T) {
 		opts := &blockblob.UploadBufferOptions{Metadata: map[string]*string{"hdi_isfolder": new("true")}}

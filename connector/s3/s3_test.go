@@ -3,6 +3,10 @@ package s3
 import (
 	"context"
 	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,6 +33,7 @@ func TestServer(t *testing.T) {
 
 	attributes := storetest.CommonAttributes()
 	attributes.StorageClass, attributes.Tags, attributes.Expires = "STANDARD_IA", "team=data%20platform", "Tue, 01 Jan 2030 00:00:00 GMT"
+	// This code is made up. It stands for any that a compatible server sends with a 412.
 	const protection = `<Error><Code>ObjectLocked</Code></Error>`
 	storetest.RunBucket(t, storetest.Bucket{Driver: d, Attributes: attributes, Protection: protection, ProtectionCode: "ObjectLocked", Server: storetest.Server{
 		Addr: server.Addr, Secrets: []string{server.Password, "Signature"},
@@ -91,6 +96,26 @@ func TestRotatedSecrets(t *testing.T) {
 		c.SessionToken = secret
 		return Open(c)
 	})
+}
+
+func TestASecretFileThatIsBeingRewrittenIsNotUsed(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if token := r.Header.Get("X-Amz-Security-Token"); token != "the-token" {
+			t.Errorf("the token is %q", token)
+		}
+		w.WriteHeader(http.StatusNotFound)
+	}))
+	defer server.Close()
+	c := configAt(server.Listener.Addr().String(), "b", "id", "key")
+	c.SessionToken.Path = filepath.Join(t.TempDir(), "token")
+	conn, err := Open(c)
+	storetest.Must(t, err)
+	defer conn.Close()
+	for _, content := range []string{"the-token", ""} {
+		storetest.Must(t, os.WriteFile(c.SessionToken.Path, []byte(content), 0o600))
+		_, err = conn.Stat(t.Context(), "f")
+		storetest.WantError(t, "asking the mock", err, connector.ErrNotFound)
+	}
 }
 
 func TestAFailureToSignInIsNotRepeated(t *testing.T) {

@@ -30,7 +30,7 @@ func (r *renewingDriver) driver() (Driver, error) {
 	defer r.mu.Unlock()
 	revealed, complete := r.reveal()
 	// While a file is missing, the credentials that were in it still serve.
-	if r.current != nil && (!complete || !r.refused && slices.Equal(revealed, r.revealed)) {
+	if r.current != nil && (!complete || !r.refused && !r.isRotated(revealed)) {
 		return r.current, nil
 	}
 	next, err := r.connect()
@@ -42,6 +42,17 @@ func (r *renewingDriver) driver() (Driver, error) {
 	}
 	r.current, r.revealed, r.refused = next, revealed, false
 	return next, nil
+}
+
+// isRotated tells whether the secrets have changed. One that has become empty is in a
+// file that is still being rewritten.
+func (r *renewingDriver) isRotated(revealed []string) bool {
+	for i, before := range r.revealed {
+		if before != "" && revealed[i] == "" {
+			return false
+		}
+	}
+	return !slices.Equal(revealed, r.revealed)
 }
 
 // reveal reads the secrets, and tells whether all of them can be read again.
