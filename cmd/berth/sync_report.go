@@ -32,7 +32,7 @@ func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report, ru
 		if counts[f.Status]++; f.Status != ingest.Skipped || f.Archive != "" {
 			rows = append(rows, row{f.Path, f.Table, string(f.Class), string(f.Status), f.Rows, f.Rejected, f.Archive})
 		}
-		if f.Err == nil && f.Status == ingest.Loaded {
+		if f.Status == ingest.Loaded { // It has an error too if it could not be archived.
 			total += f.Rows
 		}
 	}
