@@ -28,6 +28,9 @@ type draft struct {
 	// purging makes the commit keep no record of the files and the metadata that came before it.
 	purging bool
 
+	// pastFiles is how many earlier metadata files the commit keeps, unless the table's properties tell.
+	pastFiles int64
+
 	schema *schema // that rows are written in
 	spec   *spec
 }
@@ -63,7 +66,7 @@ func (t *Table) draft(ctx context.Context, to Target) (*draft, error) {
 	d := &draft{
 		fetcher: t.fetcher(ctx), Target: to, next: maps.Clone(t.meta.document),
 		now: max(time.Now().UnixMilli(), t.meta.updated), tag: strings.ToLower(rand.Text()),
-		schema: t.schema, spec: t.meta.spec(t.meta.defaultSpec),
+		schema: t.schema, spec: t.meta.spec(t.meta.defaultSpec), pastFiles: 100,
 	}
 	if t.snapshot != nil {
 		d.result.Follows = t.snapshot.ID
@@ -99,7 +102,7 @@ func (d *draft) finish(retireBefore time.Time) (_ Result, err error) {
 	if d.file.name != "" {
 		log = append(log, pastFile{d.locationOf("metadata/" + d.file.name), d.meta.updated})
 	}
-	kept := int(d.meta.number("write.metadata.previous-versions-max", 100))
+	kept := int(d.meta.number("write.metadata.previous-versions-max", d.pastFiles))
 	log = log[max(len(log)-kept, 0):]
 	if d.purging {
 		log = nil

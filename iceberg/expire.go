@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -30,27 +31,62 @@ func (t *Table) Expire(ctx context.Context, to Target, before time.Time, keep in
 	if err := t.checkOwnsFiles(); err != nil {
 		return Result{}, err
 	}
-	if before.IsZero() {
-		before = time.UnixMilli(d.now - t.meta.number("history.expire.max-snapshot-age-ms", 5*secondsPerDay*1000))
+	rules := d.retentionByProperties()
+	if !before.IsZero() {
+		rules.before = before
 	}
-	kept, err := d.spare(before, cmp.Or(int64(keep), t.meta.number("history.expire.min-snapshots-to-keep", 1)))
-	if err != nil {
+	rules.keep = cmp.Or(int64(keep), rules.keep)
+	if d.result.Removed, err = d.expire(rules); err != nil {
 		return Result{}, err
+	}
+	return d.finish(rules.before)
+}
+
+// The table properties that say which snapshots expire.
+const (
+	maxAgeProperty       = "history.expire.max-snapshot-age-ms"
+	minSnapshotsProperty = "history.expire.min-snapshots-to-keep"
+)
+
+// A retention says which snapshots stay. A tagged one always does.
+type retention struct {
+	before time.Time // those from this time on stay
+	keep   int64     // and so many of the latest of each branch
+
+	// capsMain leaves the main branch only its latest keep snapshots, however young the
+	// others are. Any other branch then keeps all of its own, unless it has rules.
+	capsMain bool
+}
+
+// retentionByProperties returns the table's own rules, with Iceberg's defaults for those that it lacks.
+func (d *draft) retentionByProperties() retention {
+	return retention{
+		before: time.UnixMilli(d.now - d.meta.number(maxAgeProperty, 5*secondsPerDay*1000)),
+		keep:   d.meta.number(minSnapshotsProperty, 1),
+	}
+}
+
+// expire ends the snapshots that rules do not keep, and returns how many files it retires with them.
+func (d *draft) expire(rules retention) (files int, _ error) {
+	kept, err := d.spare(rules)
+	if err != nil {
+		return 0, err
 	}
 	unneeded, err := d.unneededFiles(kept)
 	if err != nil {
-		return Result{}, err
+		return 0, err
 	}
+	// A snapshot that this commit adds has only new files, and those of the current one, which is kept.
+	kept[d.result.Snapshot] = true
 	if err := d.forget(kept); err != nil {
-		return Result{}, t.badMetadata("%v", err)
+		return 0, d.badMetadata("%v", err)
 	}
 	for _, name := range unneeded {
-		if err := to.Stage.Retire(name); err != nil {
-			return Result{}, err
+		if err := d.Stage.Retire(name); err != nil {
+			return 0, err
 		}
 	}
-	d.result.Removed = len(unneeded)
-	return d.finish(before)
+	return len(unneeded), nil
 }
 
 // checkOwnsFiles refuses a table whose files must not be removed.
@@ -76,25 +112,45 @@ type ref struct {
 }
 
 // spare returns the IDs of the snapshots that stay.
-func (d *draft) spare(before time.Time, keep int64) (_ map[int64]bool, err error) {
+func (d *draft) spare(rules retention) (_ map[int64]bool, err error) {
 	var refs map[string]ref
-	if get(d.next, "refs", &refs, &err); err != nil {
+	if get(d.meta.document, "refs", &refs, &err); err != nil {
 		return nil, d.badMetadata("%v", err)
 	}
 	kept, byID := map[int64]bool{}, map[int64]*snapshot{}
 	for _, s := range d.meta.snapshots {
-		byID[s.ID], kept[s.ID] = s, !time.UnixMilli(s.Time).Before(before)
+		byID[s.ID], kept[s.ID] = s, !time.UnixMilli(s.Time).Before(rules.before)
 	}
-	for _, r := range append(slices.Collect(maps.Values(refs)), ref{Snapshot: d.meta.currentSnapshot}) {
-		s := byID[r.Snapshot]
-		for n := int64(0); s != nil && n < int64(len(byID)); n++ {
-			if kept[s.ID] = kept[s.ID] || n < max(keep, r.Keep) || d.now-s.Time < r.MaxAge; r.Type == "tag" || s.Parent == nil {
-				break
-			}
-			s = byID[*s.Parent]
+	if rules.capsMain {
+		for _, s := range ancestry(byID, d.meta.currentSnapshot) {
+			kept[s.ID] = false
 		}
 	}
+	keepLatest := func(r ref, count int64) {
+		for n, s := range ancestry(byID, r.Snapshot) {
+			if kept[s.ID] = kept[s.ID] || int64(n) < count || d.now-s.Time < r.MaxAge; r.Type == "tag" {
+				return
+			}
+		}
+	}
+	keepLatest(ref{Snapshot: d.meta.currentSnapshot}, rules.keep)
+	for name, r := range refs {
+		if rules.capsMain && name != "main" && r.Keep == 0 && r.MaxAge == 0 {
+			r.Keep = math.MaxInt64
+		}
+		keepLatest(r, max(rules.keep, r.Keep))
+	}
 	return kept, nil
+}
+
+// ancestry returns a snapshot and those before it, the newest first, as far back as they have not expired.
+func ancestry(byID map[int64]*snapshot, id int64) (line []*snapshot) {
+	for s := byID[id]; s != nil && len(line) < len(byID); s = byID[*s.Parent] { // The bound ends a cycle in damaged metadata.
+		if line = append(line, s); s.Parent == nil {
+			break
+		}
+	}
+	return line
 }
 
 // A statisticsFile is an entry of either list of them.

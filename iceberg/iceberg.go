@@ -7,7 +7,7 @@
 // (cursor.go, datafile.go), whose columns are found by field ID (project.go) and
 // whose deleted rows are left out (positions.go, equality.go).
 //
-// A change (edit.go, merge.go, create.go, compact.go, expire.go) hands a [Stage] data files
+// A change (edit.go, merge.go, create.go, compact.go, expire.go, maintain.go) hands a [Stage] data files
 // (fanout.go), manifests (snapshot.go) and the next metadata file (draft.go), and
 // leaves it to its caller to sync and publish them. It keeps that file in a form that
 // Iceberg's Java library loads (field_ids.go, field_names.go, repair.go).

@@ -9,6 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/pool"
 )
 
 // A Merge inserts rows, and then deletes or updates some of those that the table had before.
@@ -20,7 +21,8 @@ type Merge struct {
 	// Searches is called once the new rows have been read. No two searches may change the same row.
 	Searches func() []Search
 
-	// Clears removes every row that the table had. The searches then serve only to count them.
+	// Clears removes every row that the table had. A search then serves only to count them, and
+	// must find them all. Without one they are counted from the manifests.
 	Clears bool
 }
 
@@ -58,7 +60,8 @@ func (t *Table) Merge(ctx context.Context, to Target, m Merge) (_ Result, err er
 	}
 	e := newEditor(d)
 	defer e.release()
-	for _, search := range m.Searches() {
+	searches := m.Searches()
+	for _, search := range searches {
 		if err := e.search(search); err != nil {
 			return Result{}, err
 		}
@@ -66,7 +69,9 @@ func (t *Table) Merge(ctx context.Context, to Target, m Merge) (_ Result, err er
 	var r revision
 	if m.Clears {
 		e.countChanges()
-		r, err = d.removalOfAll()
+		if r, err = d.removalOfAll(); err == nil && len(searches) == 0 {
+			err = d.countAllAsDeleted()
+		}
 	} else if r, err = e.revision(); err == nil {
 		r.added, err = d.writeRows(e.copied)
 	}
@@ -88,6 +93,30 @@ func (d *draft) removalOfAll() (revision, error) {
 		r.removed = append(r.removed, task.entry)
 	}
 	return r, nil
+}
+
+// countAllAsDeleted reports the live rows of every data file as deleted. It opens only the files that have deletes.
+func (d *draft) countAllAsDeleted() error {
+	p, err := d.plan(formats.Request{})
+	if err != nil {
+		return err
+	}
+	noColumns := selectionOf(d.schema.Fields, formats.Request{Allocator: pool.Allocator})
+	countRows := func(p piece) (int64, error) { return p.batch.NumRows(), nil }
+	for _, t := range p.tasks {
+		live := t.rows
+		if t.hasDeletes() {
+			live = 0
+			for rows, err := range pieces(d.fetcher, []*task{t}, noColumns, countRows, func(int64) {}) {
+				if err != nil {
+					return err
+				}
+				live += rows
+			}
+		}
+		d.result.Changed = append(d.result.Changed, FileChange{Path: d.fileKey(t.location), Deleted: live})
+	}
+	return nil
 }
 
 // IdentifierColumns returns the names of the table's identifier fields, which are its primary

@@ -61,7 +61,9 @@ func (j *job) run(ctx context.Context, load Load) (err error) {
 	if err != nil || j.skipAll() {
 		return err
 	}
-	return j.work(ctx, found.empty())
+	err = j.work(ctx, found.empty())
+	j.maintain(ctx)
+	return err
 }
 
 func (j *job) report() *Report {

@@ -58,6 +58,8 @@ func (p *preview) add(ctx context.Context, effect effects.Effect) error {
 		return doing("replacing rows of table", e.Table, p.replaceRows(ctx, e))
 	case effects.CompactTable:
 		return doing("compacting table", e.Table, p.compactTable(ctx, e))
+	case effects.MaintainTable:
+		return doing("maintaining table", e.Table, p.maintainTable(ctx, e))
 	case effects.ExpireSnapshots:
 		return doing("expiring snapshots of table", e.Table, p.expireSnapshots(ctx, e))
 	case effects.WriteFile:

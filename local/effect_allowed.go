@@ -52,7 +52,7 @@ func (c *Conn) tableEffects(table Table) []string {
 	if table.entry().IcebergOptions() != (iceberg.Options{}) {
 		return nil
 	} else if table.entry().IsIceberg() {
-		kinds = append(kinds, effects.ReplaceRows{}.Kind(), effects.CompactTable{}.Kind(), effects.ExpireSnapshots{}.Kind())
+		kinds = append(kinds, effects.ReplaceRows{}.Kind(), effects.CompactTable{}.Kind(), effects.ExpireSnapshots{}.Kind(), effects.MaintainTable{}.Kind())
 	}
 	return kinds
 }

@@ -15,7 +15,7 @@ import (
 
 func TestIcebergConformance(t *testing.T) {
 	claims := fileTableClaims
-	claims.TableEffects = slices.Concat(claims.TableEffects, []effects.Effect{effects.ReplaceRows{}, effects.CompactTable{}, effects.ExpireSnapshots{}})
+	claims.TableEffects = slices.Concat(claims.TableEffects, []effects.Effect{effects.ReplaceRows{}, effects.CompactTable{}, effects.ExpireSnapshots{}, effects.MaintainTable{}})
 	claims.UnsupportedTypes = []connector.Type{connector.Timestamp.WithDigits(9)}
 	layouts := map[string][]string{"whole": nil, "in buckets": {"bucket(3, id)"}}
 	for _, name := range testenv.Effort([]string{"in buckets"}, []string{"whole", "in buckets"}) {

@@ -53,7 +53,15 @@ func eachCommitProof(t *testing.T, prove func(*commitProof)) {
 			wider := connector.FromSlice([]struct{ ID, More int64 }{{2, 7}})
 			return effects.ReplaceRows{Table: "t", Where: connector.Eq("id", 2), Rows: wider, Evolve: true, Checkpoint: "second"}
 		},
-		"delete": func() effects.Effect { return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)} },
+		"merge": func() effects.Effect {
+			return effects.ReplaceRows{
+				Table: "t", Key: []string{"id"}, Rows: connector.FromSlice([]struct{ ID int64 }{{2}, {9}}), Checkpoint: "second",
+				Edits: []effects.RowEdit{{Match: []string{"id"}, Rows: connector.FromSlice([]row{{3, 7}})}},
+				Alter: []effects.ColumnChange{{Name: "n", To: connector.Float64}},
+			}
+		},
+		"maintain": func() effects.Effect { return effects.MaintainTable{Table: "t", Keep: 1} },
+		"delete":   func() effects.Effect { return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)} },
 		"purge": func() effects.Effect {
 			return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2), Purge: true}
 		},

@@ -182,6 +182,7 @@ func (m *icebergMerge) searches() (all []iceberg.Search) {
 	}
 	switch {
 	case m.keys == nil && m.selected == nil:
+	case m.keys == nil && m.effect.All && len(m.lacking) == 0: // No file has to be opened.
 	case m.keys == nil && m.carrier != nil:
 		all = append(all, m.removing(m.selected.withFields(m.carrier.matchFields), m.carrier.countMatches, nil))
 	case m.keys == nil:

@@ -189,6 +189,7 @@ func TestIcebergKeysOpenOnlyTheFilesThatMayHaveThem(t *testing.T) {
 	l.replace(effects.ReplaceRows{Key: []string{"id"}, Rows: from(100, 10)}, 0, 0, 10)
 	l.replace(effects.ReplaceRows{Key: []string{"id"}, Rows: from(105, 50_000)}, 0, 5, 49_995)
 	l.replace(effects.ReplaceRows{Edits: []effects.RowEdit{{Match: []string{"id"}, Rows: from(20_000, 40_000)}}}, 0, 30_105, 0)
+	l.replace(effects.ReplaceRows{All: true}, 50_025, 0, 0)
 }
 
 // The notes are larger than what is held at once, and the new rows come in the opposite order.

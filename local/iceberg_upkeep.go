@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,6 +30,42 @@ func (p *preview) expireSnapshots(ctx context.Context, e effects.ExpireSnapshots
 		return t.Expire(ctx, to, e.Before, e.Keep)
 	})
 	item.Notes = append(item.Notes, fmt.Sprintf("snapshots that EXPIRE: %d; files that are REMOVED: %d", result.Expired, countFiles(item.Removes)))
+	return err
+}
+
+var _ effects.Maintainer = (*Conn)(nil)
+
+// MaintenanceDue reads only the metadata file of an Iceberg table, as [effects.Maintainer] describes.
+func (c *Conn) MaintenanceDue(ctx context.Context, name string) (bool, error) {
+	due, err := inRun(ctx, c, func(ctx context.Context, r *run) (bool, error) {
+		table, declared, err := c.checkpointed(ctx, name)
+		if err != nil || !declared {
+			return false, err
+		}
+		t, _, err := r.pinSnapshot(ctx, table)
+		if errors.Is(err, connector.ErrNotFound) {
+			return false, nil
+		}
+		return err == nil && t.MaintenanceDue(), err
+	})
+	return due, doing("reading table", name, err)
+}
+
+func (p *preview) maintainTable(ctx context.Context, e effects.MaintainTable) error {
+	if e.Keep < 0 {
+		return connector.Errorf(connector.ErrInvalid, "it cannot keep %d snapshots", e.Keep)
+	}
+	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table}
+	result, err := p.upkeep(ctx, item, "", func(t *iceberg.Table, ctx context.Context, to iceberg.Target) (iceberg.Result, error) {
+		keep := e.Keep
+		if _, creator, _ := strings.Cut(t.Creator(), "/"); !strings.HasPrefix(creator, e.CreatedBy) { // The plan's ID comes first: see effectOf.
+			keep = 0
+		}
+		to.Piecemeal = true
+		return t.Maintain(ctx, to, keep)
+	})
+	item.Notes = append(item.Notes, fmt.Sprintf("data files: %d become %d; snapshots that EXPIRE: %d; files that are REMOVED: %d",
+		result.Removed, result.Added, result.Expired, countFiles(item.Removes)))
 	return err
 }
 

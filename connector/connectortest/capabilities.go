@@ -124,6 +124,7 @@ func exampleEffects() map[string][]effects.Effect {
 			effects.ReplaceRows{Table: people, Rows: rowsOf(newcomer)},
 			effects.CompactTable{Table: people},
 			effects.ExpireSnapshots{Table: people},
+			effects.MaintainTable{Table: people},
 		},
 		connector.Files: {
 			write("docs/new.txt", "new"),

@@ -32,6 +32,8 @@ func TestIcebergJava(t *testing.T) {
 	t.Run("reads nested columns through a replace", s.readsNestedColumns)
 	t.Run("takes turns with Berth", s.takesTurns)
 	t.Run("reads a load that adds columns", s.readsALoad)
+	t.Run("reads altered columns", s.readsAlteredColumns)
+	t.Run("reads a maintained table", s.readsAMaintainedTable)
 	t.Run("reads a renumbered table after the next commit", s.readsARepairedTable)
 }
 
@@ -304,4 +306,39 @@ func (s session) readsARepairedTable(t *testing.T) {
 			tab.want(tab.snapshots()[1].ID, "{3, 'a'}", "{4, 'c'}")
 		})
 	}
+}
+
+func (s session) readsAlteredColumns(t *testing.T) {
+	columns := withID(column("kind", long), column("n", integer), column("day", connector.Date.Arrow()), column("old", text))
+	for _, partition := range [][]string{nil, {"kind", "n", "month(day)"}} {
+		t.Run(fmt.Sprint(partition), func(t *testing.T) {
+			tab := s.newTable(t)
+			tab.create(tab.rows(columns, `{"id":1,"kind":2,"n":3,"day":"1970-01-02","old":"x"},{"id":2}`), partition...)
+			tab.inJava("sort by kind", 0)
+			tab.do(effects.ReplaceRows{Table: "t", Alter: []effects.ColumnChange{{Name: "n", To: connector.Int64}, {Name: "old"}, {Name: "note", To: connector.String}}})
+			tab.do(effects.ReplaceRows{
+				Table: "t", Alter: []effects.ColumnChange{{Name: "kind", To: connector.Decimal(20, 1)}, {Name: "day", To: connector.Datetime}},
+				Key: []string{"id"}, Rows: tab.rows(withID(column("note", text)), `{"id":1,"note":"paired"},{"id":3}`),
+				Edits: []effects.RowEdit{{Match: []string{"id"}, Rows: tab.rows(withID(column("n", long)), `{"id":2,"n":5000000000}`)}},
+			})
+			tab.want(0, "{1, 2.0, 3, 86400000000, 'paired'}", "{2, NULL, 5000000000, NULL, NULL}", "{3, NULL, NULL, NULL, NULL}")
+			tab.want(tab.snapshots()[0].ID, "{1, 2, 3, 1, 'x'}", "{2, NULL, NULL, NULL, NULL}")
+			tab.compareHistory()
+		})
+	}
+}
+
+func (s session) readsAMaintainedTable(t *testing.T) {
+	tab := s.newTable(t)
+	tab.create(tab.events("first", 3), "bucket(1, id)")
+	tab.inJava("tag", tab.snapshots()[0].ID)
+	for id := range int64(5) {
+		tab.do(effects.AppendRows{Table: "t", Rows: tab.events("later", 10+id)})
+	}
+	tab.do(effects.MaintainTable{Table: "t", Keep: 2})
+	if snapshots := tab.snapshots(); len(snapshots) != 4 || snapshots[3].Summary["total-data-files"] != "1" {
+		t.Errorf("the snapshots are %v", snapshots)
+	}
+	tab.compareHistory()
+	tab.want(tab.snapshots()[0].ID, "{3, 'first1', 0}")
 }

@@ -1,0 +1,62 @@
+package iceberg
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+)
+
+func (m *fixture) commitAltered(changes ...Alteration) Result {
+	return must(must(m.table().Altered(changes)).Merge(m.Context(), m.target(), Merge{Searches: func() []Search { return nil }}))
+}
+
+func TestAConvertedColumnInTheNameMapping(t *testing.T) {
+	for imported, want := range map[bool]string{
+		false: `[{"field-id":1,"names":[]},{"field-id":2,"names":["n"]}]`,
+		true:  `[{"field-id":1,"names":["n"]},{"field-id":2,"names":[]}]`, // Other engines need it to read the first snapshot.
+	} {
+		m, columns := newFixture(t), fields("n", "long")
+		m.create(m.rows(columns, `{"n":7}`))
+		if imported {
+			m.overwriteDataFile(columns, `{"n":7}`)
+		}
+		m.setNameMapping(`[{"field-id":1,"names":["n"]}]`)
+		first := m.table().snapshot.ID
+		m.commitAltered(Alteration{Column: "n", Type: connector.Decimal(20, 1).Arrow()})
+		m.wantMapping(want)
+		m.want("", "7.0")
+		if rows, _, err := m.scan(Options{Snapshot: first}, ""); err != nil || !slices.Equal(rows, []string{"7"}) {
+			t.Errorf("the first snapshot has %v, %v", rows, err)
+		}
+	}
+}
+
+func TestAlterKeepsTheTablesDefinition(t *testing.T) {
+	m := newFixture(t)
+	m.create(m.rows(fields("id", "long", "part", "long", "s", structOf(fields("x", "int"))), `{"id":1,"part":2,"s":{"x":3}}`), "bucket(2, part)")
+	m.alter(func(d document) {
+		d["schemas"] = []byte(strings.NewReplacer(`"schema-id":0`, `"schema-id":0,"identifier-field-ids":[1]`, `"name":"x"`, `"name":"x","doc":"across"`).Replace(string(d["schemas"])))
+	})
+	for use, change := range map[string]Alteration{"identifier fields": {Column: "id"}, "partition spec": {Column: "part"}} {
+		for _, change.Type = range []arrow.DataType{nil, primitive("double").arrow} {
+			_, err := m.table().Altered([]Alteration{change})
+			wantError(t, err, connector.ErrInvalid, use)
+		}
+	}
+	if result := m.commitAltered(Alteration{Column: "s", Type: structOf(fields("x", "long", "y", "string"))}); result.Added != 0 {
+		t.Errorf("a promotion writes %d files", result.Added)
+	}
+	m.commitAltered(Alteration{Column: "id", Type: primitive("string").arrow}, Alteration{Column: "part", Type: primitive("string").arrow})
+	m.want("part = '2'", `"1" | "2" | {3, NULL}`)
+	table := m.table()
+	if x := table.schema.Fields[2].Type.fields[0]; x.ID != 4 || x.Doc != "across" || !slices.Equal(table.IdentifierColumns(), []string{"id"}) {
+		t.Errorf("the schema is %s", jsonOf(table.schema))
+	}
+	if by := table.meta.partitionFields(); len(by) != 1 || by[0].Source != table.schema.Fields[1].ID || by[0].Name != "part_bucket" {
+		t.Errorf("the table is partitioned by %s", jsonOf(by))
+	}
+}
