@@ -41,6 +41,14 @@ func IsDistant(file File) bool {
 	return ok && f.Distant()
 }
 
+// A DecompressionObserver is a [File] that wants to see its text while a format decompresses it.
+type DecompressionObserver interface {
+	// ObserveDecompression is called each time that a format starts to decompress the file from
+	// its beginning. Unless text is nil, it is given all that is decompressed, and must not
+	// fail. done is called if the end is reached.
+	ObserveDecompression() (text io.Writer, done func())
+}
+
 // An Input is a file and how to read it.
 type Input struct {
 	Name    string // for messages

@@ -51,7 +51,7 @@ func (t *table) failedBecauseChanged(ctx context.Context, f *file, cause error) 
 func (t *table) endDelivery(d *delivery) {
 	e := d.Entry
 	e.Run, e.Time, e.Status, e.Rows, e.Rejected, e.MovedFrom = t.id, t.time, Archived, 0, 0, ""
-	t.archived[e.Archive] = d
+	t.archived[e.Archive], d.archivedFrom = d, e.File
 	t.logged = append(t.logged, t.log.add(e))
 	delete(t.deliveries, d.File)
 }

@@ -14,6 +14,7 @@ import (
 // classify gives each file its Class, and adds the deleted ones. It reads those
 // that were loaded before and may have changed.
 func (t *table) classify(ctx context.Context) error {
+	t.markFresh()
 	var doubtful []*file
 	var unknown []string
 	for _, f := range t.files {
@@ -25,7 +26,7 @@ func (t *table) classify(ctx context.Context) error {
 		case f.earlier == nil || t.fresh():
 			f.Class, f.required = New, f.required || f.earlier != nil
 			unknown = append(unknown, f.origin)
-		case f.earlier.is(f):
+		case t.isKnown(f):
 			f.Class, f.Checksum, f.fingerprint = Unchanged, f.earlier.Checksum, &fingerprint{body: f.earlier.content}
 		default:
 			if f.Class = Updated; f.Status == "" {
@@ -66,6 +67,11 @@ func (t *table) compare(ctx context.Context, f *file) error {
 	}
 	defer object.Close()
 	was := f.earlier
+	if f.reread = true; f.Size != was.Size || !f.Modified.Equal(was.Modified) {
+		if err := t.recoverBody(ctx, was, object); err != nil {
+			return err
+		}
+	}
 	var begun []*delivery // those with which it begins, the shortest first
 	for d := was; d != nil; d = d.longer {
 		begun = append(begun, d)
@@ -78,15 +84,24 @@ func (t *table) compare(ctx context.Context, f *file) error {
 	}
 	same := f.Checksum == was.Checksum || len(begun) > 0 && f.fingerprint.body == was.content
 	grew := len(begun) > 0 && t.framingOf(f.origin).text
+	if !same && !grew && f.fingerprint != nil {
+		if grew, err = t.beginsWithStoredRows(ctx, f, was); err != nil {
+			return err
+		} else if grew {
+			begun = []*delivery{was}
+		}
+	}
 	switch {
 	case was.gone && t.Mode == Mirror:
 		f.supersedes = was.stamps()
 	case same:
 		f.Class = Unchanged
+	case f.Path != f.origin && (!grew || t.Mode == Replace):
+		return t.refuseArchived(f, grew)
 	case t.Mode == Replace:
 	case !grew && was.Archive != "" && t.ArchiveTo != "":
 		f.Class = New // It would be, had the earlier one been archived in time.
-	case t.Mode != Mirror && f.Size == 0:
+	case t.Mode != Mirror && f.Size == 0 && t.AllowEmpty:
 		f.Status = Waiting // It is about to be written again, perhaps as it was.
 	case was.last.file != f.origin && slices.Contains(t.Key, FileColumn):
 		return invalid("%s was loaded as %s, and the key has %s; name it as before, or make a full refresh", f.Path, was.last.file, FileColumn)
@@ -111,12 +126,10 @@ func (t *table) continueDelivery(f *file, d *delivery) {
 	end, _ := f.fingerprint.match(d)
 	f.continues, f.firstRow, f.seenRows = d, d.totalRows, d.totalRows
 	switch {
-	case d.totalRows == 0 || d.lastRow == lastRowComplete:
-	case d.lastRow == lastRowRejected: // It may also have been cut after a line break within quotes.
-		if f.firstRow--; end.splitsLine {
-			f.seenRows--
-		}
-	case !end.splitsLine:
+	case d.totalRows == 0 || d.lastRow == lastRowComplete || !end.splitsLine:
+	case d.lastRow == lastRowUnknown && t.framingOf(f.origin).jsonArray: // Its elements are whole.
+	case d.lastRow == lastRowRejected:
+		f.firstRow, f.seenRows = d.totalRows-1, d.totalRows-1
 	case len(t.Key) == 0:
 		f.supersedes = append(f.supersedes, d.last.stamp)
 		f.firstRow, f.seenRows = d.last.firstRow, d.totalRows-1

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 )
 
 // A delivery is the latest content that was loaded from a path. A file that grows stays
@@ -19,6 +20,10 @@ type delivery struct {
 	totalRows int64     // in that content, including the rejected ones
 	rejected  int64     // how many bad rows have been reported
 	lastRow   lastRow
+	format1   bool // content is the bytes of its file, even if those are not its body
+
+	recheckUntil time.Time // see [table.markFresh]
+	archivedFrom string    // its path before it was archived
 
 	// longer is the latest of those before it at its path that was longer. This one
 	// may be no more than the start of that, caught while it was written again.
@@ -46,7 +51,11 @@ func deliver(e Entry, p progress, last *delivery) *delivery {
 		totalRows: cmp.Or(p.TotalRows, e.Rows+e.Rejected), rejected: e.Rejected, lastRow: p.LastRow,
 		last: &part{stamp: stamp{e.File, e.Time.UnixMicro()}, firstRow: p.FirstRow, rowsSoFar: e.Rows},
 	}
-	for ; last != nil && last.content.Size <= d.content.Size; last = last.longer {
+	d.format1, d.recheckUntil, d.archivedFrom = e.Progress == "", p.RecheckUntil, p.ArrivedAs
+	if p.ArrivedAs != "" {
+		d.last.stamp = stamp{p.ArrivedAs, p.LoadedAt}
+	}
+	for ; last != nil && (last.content.Size <= d.content.Size || last.seq == p.Continues); last = last.longer {
 		if last.seq != p.Continues {
 			continue
 		}
@@ -60,6 +69,14 @@ func deliver(e Entry, p progress, last *delivery) *delivery {
 	}
 	d.longer = last
 	return d
+}
+
+// confirm follows an entry that found the file of the delivery unchanged.
+func (d *delivery) confirm(e Entry, p progress) {
+	d.Entry, d.gone, d.recheckUntil = e, false, p.RecheckUntil
+	if d.format1 && e.Progress != "" {
+		d.content, d.format1 = cmp.Or(p.Body, d.content), false
+	}
 }
 
 // rows returns how many rows were loaded from the delivery.
@@ -79,11 +96,13 @@ func (d *delivery) stamps() (all []stamp) {
 func (t *table) mayGrow(s stamp) bool {
 	if t.openEnded == nil {
 		t.openEnded = map[stamp]bool{}
-		for _, deliveries := range []map[string]*delivery{t.deliveries, t.archived} {
-			for _, d := range deliveries {
-				if d.lastRow == lastRowOpen {
-					t.openEnded[d.last.stamp] = true
-				}
+		tracked := slices.Collect(maps.Values(t.deliveries))
+		for _, path := range t.watchedPaths() {
+			tracked = append(tracked, t.archived[path])
+		}
+		for _, d := range tracked {
+			if d.lastRow == lastRowOpen {
+				t.openEnded[d.last.stamp] = true
 			}
 		}
 	}
@@ -117,18 +136,22 @@ func (t *table) replay() error {
 		if err != nil && !t.fresh() {
 			return invalid("the log %s was edited, which a full refresh mends: %v", t.to.log, err)
 		}
-		switch d := t.deliveries[e.File]; {
+		place := t.deliveries
+		if p.ArrivedAs != "" {
+			place = t.archived
+		}
+		switch d := place[e.File]; {
 		case e.Status == Loaded:
-			t.deliveries[e.File], ahead = deliver(e, p, d), ahead || e.Run > t.state.Run
+			place[e.File], ahead = deliver(e, p, d), ahead || e.Run > t.state.Run
 		case e.Status == Moved:
 			moves = append(moves, e)
 		case d == nil:
 		case e.Status == Skipped:
-			d.Entry, d.gone = e, false
+			d.confirm(e, p)
 		case e.Status == Gone:
 			d.gone = true
 		case e.Status == Archived:
-			t.archived[e.Archive] = d
+			t.archived[e.Archive], d.archivedFrom = d, e.File
 			delete(t.deliveries, e.File)
 		}
 	}

@@ -16,7 +16,7 @@ func (j *job) digest() string {
 	if err := json.NewEncoder(sum).Encode(j.Load); err != nil {
 		return ""
 	}
-	fmt.Fprintln(sum, j.Name, j.start.Unix(), j.end.Unix())
+	fmt.Fprintln(sum, checkpointFormat, j.Name, j.start.Unix(), j.end.Unix())
 	var line []byte
 	files := 0
 	for _, t := range j.tables {
@@ -25,7 +25,7 @@ func (j *job) digest() string {
 		}
 		before := files
 		for _, f := range t.files {
-			if f.Err != nil || f.Status == Waiting {
+			if f.Err != nil || f.Status == Waiting || !f.recheckUntil.IsZero() {
 				return ""
 			} else if f.Class != Deleted && f.Path == f.origin {
 				line = append(append(append(append(line[:0], f.Path...), 0), f.version...), 0)

@@ -165,6 +165,7 @@ func TestEarlierArchiveAmongTheFiles(t *testing.T) {
 
 func TestEmptiedAndWrittenAgain(t *testing.T) {
 	f := lake(t, ingest.Load{Mode: ingest.Append})
+	f.AllowEmpty = true
 	for _, content := range []string{"k 1 ", "", "k 1 "} {
 		f.write("a.csv", content)
 		f.run()

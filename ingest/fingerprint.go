@@ -25,6 +25,7 @@ type fingerprint struct {
 
 	// openLine is the end of the body's last line, if that has no line break.
 	openLine string
+	oneLine  bool // the text is short, and has no line break at all
 
 	// prefixes are the wanted contents with which the body begins, the shortest first.
 	prefixes []prefixMatch
@@ -141,6 +142,7 @@ func (p *fingerprinter) finish() (_ *fingerprint, checksum string) {
 		bodySize = len(body) * p.units.width
 	} else if p.text {
 		result.openLine = string(body[bytes.LastIndexAny(body, lineBreaks)+1:])
+		result.oneLine = p.hashed == 0 && len(result.openLine) == len(body)
 	}
 	p.advance(bodySize)
 	result.body, result.prefixes = p.id(), p.found

@@ -83,6 +83,7 @@ func (j *job) work(ctx context.Context, empty bool) error {
 	if err := j.findArchived(ctx); err != nil {
 		return err
 	}
+	j.eachTable(ctx, (*table).watchArchive)
 	if empty {
 		if err := j.checkEmpty(); err != nil {
 			return errors.Join(err, j.flush(ctx, logNote{}))

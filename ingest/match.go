@@ -37,6 +37,11 @@ type file struct {
 	// If format 1 loaded it, firstRow is 0: all rows with the stamp are delivered again.
 	cut *stamp
 
+	recheckUntil time.Time // see [table.markFresh]
+	reread       bool      // it was compared by content with the earlier one
+
+	trial bool // it is read only to be compared, which reports no progress and no bad rows
+
 	// These are known once the file has been read.
 	fingerprint  *fingerprint
 	totalRows    int64 // including those that were skipped or rejected
@@ -49,7 +54,8 @@ type source struct {
 	*storerun.Run
 	*spec
 	window
-	root string // what the paths of its files follow, if the connection tells
+	listedAt time.Time // by the real clock; its listings are no older
+	root     string    // what the paths of its files follow, if the connection tells
 }
 
 func (o Options) openSource(ctx context.Context, from connector.Connector, s *spec) (*source, error) {
@@ -66,7 +72,7 @@ func (o Options) openSource(ctx context.Context, from connector.Connector, s *sp
 		run.Close()
 		return nil, connector.Errorf(connector.ErrUnsupported, "a load reads from a folder, a bucket or a file server, and this connection has no files")
 	}
-	return &source{files, s, w, rootOf(from, s.Path)}, nil
+	return &source{files, s, w, time.Now(), rootOf(from, s.Path)}, nil
 }
 
 func rootOf(from connector.Connector, path string) string {

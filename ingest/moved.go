@@ -42,6 +42,9 @@ func (t *table) follow(ctx context.Context) error {
 	if err := r.byBeginning(ctx); err != nil {
 		return err
 	}
+	if err := r.byStoredRows(ctx); err != nil {
+		return err
+	}
 	r.byPath(r.inRenamedFolder)
 	if !t.opts.FullRefresh {
 		if err := r.refuseNamesakes(ctx); err != nil {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 )
 
 // progress is what a later run needs to continue a file that has grown. It is stored as JSON
@@ -21,6 +22,13 @@ type progress struct {
 	Body contentID `json:"body,omitzero"`
 
 	LastRow lastRow `json:"last_row,omitempty"`
+
+	// ArrivedAs and LoadedAt are the stamp of the rows, if the file was read from the archive.
+	ArrivedAs string `json:"arrived_as,omitempty"`
+	LoadedAt  int64  `json:"loaded_at,omitempty"`
+
+	// RecheckUntil is set if the file may change and keep its version. See [table.markFresh].
+	RecheckUntil time.Time `json:"recheck_until,omitzero"`
 }
 
 // A lastRow says whether the last row of a file may have been cut short by its writer.
@@ -29,7 +37,7 @@ type lastRow string
 const (
 	lastRowComplete lastRow = ""
 	lastRowOpen     lastRow = "open"     // it was loaded from a line that has no line break
-	lastRowRejected lastRow = "rejected" // it was bad, perhaps only because its end was missing
+	lastRowRejected lastRow = "rejected" // it was bad, perhaps only because the end of its line was missing
 	lastRowUnknown  lastRow = "unknown"  // it was loaded by format 1, which did not record this
 )
 
@@ -40,7 +48,7 @@ func (p progress) encode() string {
 	if p == (progress{}) {
 		return noProgress
 	}
-	text, _ := json.Marshal(p) // It has only numbers and strings.
+	text, _ := json.Marshal(p) // It has only numbers, strings and a time of today.
 	return string(text)
 }
 
@@ -60,7 +68,10 @@ func (e Entry) progress() (progress, error) {
 
 // progress describes a file that has been read, or was found unchanged.
 func (f *file) progress() progress {
-	p := progress{FirstRow: f.firstRow}
+	p := progress{FirstRow: f.firstRow, RecheckUntil: f.recheckUntil}
+	if f.Path != f.origin {
+		p.ArrivedAs, p.LoadedAt = f.origin, f.loadedAt.UnixMicro()
+	}
 	if f.continues != nil {
 		p.Continues = f.continues.seq
 	}

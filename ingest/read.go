@@ -50,6 +50,12 @@ func (r *reader) read(ctx context.Context, files []*file, emit sink, onFault fun
 				return err
 			})
 		}
+		if o.err == nil && o.table == nil {
+			o.err = r.finishFingerprint(ctx, f, o.content)
+		}
+		if o.err == nil {
+			o.err = r.checkEmptied(ctx, f)
+		}
 		if err != nil || o.err == nil {
 			return err
 		} else if ctx.Err() != nil {
@@ -69,10 +75,8 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 	if o.content, err = r.openObject(ctx, f.Path, f.version); err != nil {
 		return err
 	}
-	if f.fingerprint == nil {
-		if err := r.scan(ctx, f, o.content, prefixes{}); err != nil {
-			return err
-		}
+	if o.content, err = r.startFingerprint(ctx, f, o.content); err != nil {
+		return err
 	}
 	if empty, err := isEmpty(o.content); empty || err != nil {
 		return err
@@ -82,6 +86,13 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 			o.table, err = nil, nil // It showed only when it was unpacked or decoded.
 		}
 		return err
+	}
+	if err := r.checkRelated(f, o.table.Layout()); err != nil {
+		return err
+	}
+	if f.fingerprint.isOpenHeader(o.table.Layout()) {
+		o.table = nil
+		return nil
 	}
 	o.sources, err = r.align(f, o.table.Layout())
 	return err
@@ -93,9 +104,12 @@ func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error
 	if len(names) < layout.Schema.NumFields() {
 		scan.Columns = names
 	}
-	counter := newRowCounter(f, r.onBadRow(f))
+	counter, opts := newRowCounter(f, func(connector.BadRow) error { return nil }), connector.RunOptions{Limits: r.opts.Limits}
+	if !f.trial {
+		counter.reject, opts.Progress = r.onBadRow(f), func(done, _ int64) { r.meter.reach(f, done) }
+	}
 	counter.configure(&scan, layout, names)
-	opts := connector.RunOptions{Limits: r.opts.Limits, Progress: func(done, _ int64) { r.meter.reach(f, done) }}
+	armFingerprint(o.content)
 	rows, err := formats.Read(ctx, o.table, scan, opts, connector.Origin{Resource: f.Path})
 	if err != nil {
 		return err
@@ -117,6 +131,9 @@ func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error
 	}
 	if rows.Err() != nil {
 		return rows.Err()
+	}
+	if err := r.finishFingerprint(ctx, f, o.content); err != nil {
+		return err
 	}
 	return counter.finish(layout.Options)
 }

@@ -94,9 +94,10 @@ func testBucket(t *testing.T, bucket bucket) {
 	f.equal(f.rows("done", "k"), "1 1")
 }
 
-func TestFromSFTP(t *testing.T) {
+// readThroughSFTP makes the load reach its folder through the test server.
+func (f *fixture) readThroughSFTP() {
+	t := f.T
 	at := testenv.SFTP(t)
-	f := lake(t, ingest.Load{})
 	key, err := os.ReadFile(filepath.Join(at.Path, "host_key.pub"))
 	must(t, err)
 	host, port := hostAndPort(t, at)
@@ -104,7 +105,12 @@ func TestFromSFTP(t *testing.T) {
 		Host: host, Port: port, User: at.User, Root: f.root, HostKey: string(key), PrivateKey: connector.Secret{Path: filepath.Join(at.Path, "client_key")},
 	})
 	must(t, err)
-	defer f.from.Close()
+	t.Cleanup(func() { f.from.Close() })
+}
+
+func TestFromSFTP(t *testing.T) {
+	f := lake(t, ingest.Load{})
+	f.readThroughSFTP()
 
 	f.write("a.csv", "k 1 ")
 	f.write("b.csv", "k 2 ")

@@ -29,15 +29,18 @@ func (j *job) checkEmpty() error {
 	return nil
 }
 
+// quietPeriod returns how long a file must stay as it is before it is loaded.
+func (s *spec) quietPeriod() time.Duration {
+	if s.Settle == nil {
+		return time.Second
+	}
+	return time.Duration(*s.Settle)
+}
+
 // settle waits until the files that are to be read have been still for long enough,
 // and leaves Waiting those that have not. It goes by the real clock, as they do.
 func (j *job) settle(ctx context.Context) error {
-	quiet := time.Second
-	if j.Settle != nil {
-		quiet = time.Duration(*j.Settle)
-	}
-	_, distant := j.from.(connector.Remote) // A server's clock may be behind.
-	distant = distant || connector.IsURL(j.Path)
+	quiet, distant := j.quietPeriod(), j.isRemote() // A server's clock may be behind.
 	var wait time.Duration
 	unsure := map[string]*file{}
 	for _, t := range j.tables {

@@ -117,6 +117,9 @@ func (o *opener) look(ctx context.Context, f *file) *look {
 		return nil
 	}
 	layout := table.Layout()
+	if o.holdsOpenHeader(ctx, f, content, layout) {
+		return nil
+	}
 	l := &look{file: f, isJSON: o.isJSON(f), separator: layout.Options.Separator, notes: layout.Notes}
 	if l.columns, err = o.inspect(f, layout); err != nil {
 		return nil

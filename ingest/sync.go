@@ -77,7 +77,7 @@ func (t *table) record(f *file) (delivered bool) {
 		f.earlier = deliver(t.entry(f, Loaded), f.progress(), f.continues)
 		return f.earlier.Archive != ""
 	case f.Status == Skipped && f.Archive == "" && f.Err == nil:
-		if !f.earlier.is(f) || t.ArchiveTo != "" && f.earlier.Archive == "" {
+		if f.reread || !f.earlier.is(f) || t.ArchiveTo != "" && f.earlier.Archive == "" {
 			f.loadedAt = time.UnixMicro(f.earlier.last.loadedAt).UTC()
 			f.earlier.Entry = t.entry(f, Skipped)
 			t.log.add(f.earlier.Entry)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/berthdata/berth/connector"
@@ -24,10 +25,12 @@ type table struct {
 
 	keepsStructs bool // it can have struct and map columns
 
-	logged     []int                // the places of its entries in the log
-	deliveries map[string]*delivery // by path
-	archived   map[string]*delivery // those that were moved, by their place in the archive
-	openEnded  map[stamp]bool       // the cache of mayGrow
+	logged     []int                 // the places of its entries in the log
+	deliveries map[string]*delivery  // by path
+	archived   map[string]*delivery  // those that were moved, by their place in the archive
+	successors map[contentID][]*file // the cache of wasRotated
+	trials     sync.Mutex            // lets beginsWithStoredRows read the table for one file at a time
+	openEnded  map[stamp]bool        // the cache of mayGrow
 
 	blank  map[string]bool // the columns that have text, though none that tells a type
 	typing []string        // the notes of the latest survey
@@ -118,6 +121,9 @@ func (t *table) entry(f *file, status Status) Entry {
 	e := Entry{
 		Run: t.id, Time: t.time, Table: t.name, Root: t.root, File: f.Path, Class: f.Class, Status: status, Size: f.Size, Modified: f.Modified,
 		Version: f.version, Checksum: f.Checksum, Rows: f.Rows, Rejected: f.Rejected,
+	}
+	if f.loadedAt.After(e.Time) { // See separateStamps.
+		e.Time = f.loadedAt
 	}
 	if f.Class != Deleted && status != Failed {
 		e.Progress = f.progress().encode()

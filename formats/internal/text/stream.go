@@ -92,6 +92,11 @@ func unpack(in formats.Input, size *atomic.Int64) (io.Reader, error) {
 	} else if err != nil {
 		return nil, u.explain(err)
 	}
+	if observer, ok := in.File.(formats.DecompressionObserver); ok {
+		if text, done := observer.ObserveDecompression(); text != nil {
+			u.text, u.done = io.TeeReader(u.text, text), done
+		}
+	}
 	return u, nil
 }
 
@@ -106,6 +111,7 @@ type unpacker struct {
 	file watchedReader
 	text io.Reader
 	size *atomic.Int64
+	done func() // if it is set, it is called at the end of the text
 }
 
 func (u *unpacker) Read(p []byte) (int, error) {
@@ -115,6 +121,8 @@ func (u *unpacker) Read(p []byte) (int, error) {
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = u.explain(err)
+	} else if err != nil && u.done != nil {
+		u.done()
 	}
 	return n, err
 }

@@ -1,0 +1,132 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+)
+
+// A failed download leaves a file that is empty, has only a header, or holds an error
+// message. The checks in this file keep such a file from taking the place of real rows.
+
+// checkEmptied fails a file that has been read, had rows when it was last loaded, and now has none.
+func (t *table) checkEmptied(ctx context.Context, f *file) error {
+	was := f.earlier
+	if t.AllowEmpty || f.Rows > 0 || f.continues != nil || was == nil || was.rows() == 0 || was.Archive != "" && t.ArchiveTo != "" {
+		return nil
+	}
+	if rotated, err := t.wasRotated(ctx, was); rotated || err != nil {
+		return err
+	}
+	return connector.Errorf(connector.ErrNotFound, "%s has no rows, although it had %d when it was loaded, and those are kept; fetch the file again, "+
+		"or if it is meant to be empty, set allow_empty", f.Path, was.rows())
+}
+
+// wasRotated reports whether this run loads the content of a delivery from another file. That is
+// what becomes of a rotated log in the modes that do not follow a file to its new name.
+func (t *table) wasRotated(ctx context.Context, d *delivery) (bool, error) {
+	if t.Mode != Mirror && t.Mode != Replace && !t.keysByName() {
+		return false, nil
+	}
+	if t.successors == nil {
+		successors, err := t.findSuccessors(ctx)
+		if err != nil {
+			return false, err
+		}
+		t.successors = successors
+	}
+	return slices.ContainsFunc(t.successors[d.content], func(f *file) bool { return f.Status == "" }), nil
+}
+
+// findSuccessors lists the files in hand by the contents of other files with which they begin.
+func (t *table) findSuccessors(ctx context.Context) (map[contentID][]*file, error) {
+	var arrived []*file
+	var overwritten []*delivery
+	for _, f := range t.files {
+		if f.Class == Deleted || f.Class == Unchanged || f.continues != nil {
+			continue
+		}
+		if f.earlier != nil {
+			overwritten = append(overwritten, f.earlier)
+		}
+		if f.Status == "" && f.Size > 0 {
+			arrived = append(arrived, f)
+		}
+	}
+	successors, wanted := map[contentID][]*file{}, prefixesOf(overwritten)
+	for _, f := range arrived {
+		object, err := t.openObject(ctx, f.Path, f.version)
+		if err != nil {
+			continue // Loading the file reports that.
+		}
+		found, _, _ := t.fingerprintOf(ctx, object, f.Size, t.framingOf(f.origin), wanted)
+		object.Close()
+		if found == nil {
+			continue
+		}
+		for _, prefix := range found.prefixes {
+			if f.earlier == nil || f.earlier.content != prefix.contentID {
+				successors[prefix.contentID] = append(successors[prefix.contentID], f)
+			}
+		}
+	}
+	return successors, context.Cause(ctx)
+}
+
+// checkRelated refuses a file that shares no column with the table, or lacks its key. No
+// setting loads such a file, since each of its rows would be NULL where it matters.
+func (o *opener) checkRelated(f *file, layout formats.Layout) error {
+	columns := o.state.Columns
+	if o.fresh() || !slices.ContainsFunc(columns, func(c shapeColumn) bool { return !c.Open }) {
+		return nil
+	}
+	var names []string
+	inFile, respelled := map[string]bool{}, o.respelling(layout)
+	for _, field := range layout.Schema.Fields() {
+		source := field.Name
+		if name, ok := respelled[source]; ok {
+			source = name
+		}
+		if name, included := o.destination(source); included {
+			inFile[strings.ToLower(name)] = true
+		}
+		names = append(names, field.Name)
+	}
+	if o.checkHeader(f, layout) != nil { // That error says more.
+		return nil
+	}
+	if !slices.ContainsFunc(columns, func(c shapeColumn) bool { return inFile[strings.ToLower(c.Name)] }) {
+		return &connector.ParseError{File: f.Path, Reason: fmt.Sprintf("has none of the columns of the table %s, and begins with %.80q; "+
+			"if it is a failed download, fetch it again, and if its columns were renamed, rename them back in fields", o.name, strings.Join(names, ","))}
+	}
+	for _, c := range columns {
+		if slices.Contains(o.Key, c.Name) && !inFile[strings.ToLower(c.Name)] {
+			return &connector.ParseError{File: f.Path, Reason: fmt.Sprintf("lacks the key column %q; if it has another name there, rename it in fields", c.Name)}
+		}
+	}
+	return nil
+}
+
+// longestOpenHeader is the size up to which a file is checked for being nothing but a cut header.
+const longestOpenHeader = 8 << 10
+
+// isOpenHeader reports whether a file is only a header with no line break. Its writer may not
+// have finished the names, so the file counts as empty and decides none of the table's columns.
+func (f *fingerprint) isOpenHeader(layout formats.Layout) bool {
+	header := layout.Options.HeaderRow
+	return f != nil && f.oneLine && layout.Options.Separator != "" && header != nil && *header > 0
+}
+
+// holdsOpenHeader is isOpenHeader for a file that has no fingerprint yet.
+func (j *job) holdsOpenHeader(ctx context.Context, f *file, content connector.Object, layout formats.Layout) bool {
+	how := j.framingOf(f.origin)
+	if f.Size > longestOpenHeader || !how.text || how.compression != "" {
+		return false
+	}
+	found, _, err := j.fingerprintOf(ctx, content, f.Size, how, prefixes{})
+	return err == nil && found.isOpenHeader(layout)
+}
