@@ -57,7 +57,7 @@ func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
 
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
-		Schema: "main", Catalog: s.catalog, MakesSchemas: true, Comment: s.comment,
+		Schema: "main", Catalog: s.catalog, MakesSchemas: true, Comment: s.comment, Cast: database.StandardCast,
 		CheckName: func(string) error { return nil },
 		Hash: func(t *database.Table) string {
 			return "hash(" + database.List(t.Columns, func(c database.Column) string { return "t." + database.Quote(c.Name) }) + ")"
@@ -146,12 +146,9 @@ func (s *session) Lock(ctx context.Context, _ database.Name) error {
 	}
 }
 
-func (s *session) Define(ctx context.Context, old, t *database.Table, _ string, fill func(into string) error) error {
-	d, create := s.Dialect(), "CREATE TABLE "
-	if old != nil {
-		create = "CREATE OR REPLACE TABLE "
-	}
-	if err := s.Exec(ctx, create+d.Definition(t)); err != nil {
+func (s *session) Create(ctx context.Context, t *database.Table, _ string, fill func(into string) error) error {
+	d := s.Dialect()
+	if err := s.Exec(ctx, "CREATE TABLE "+d.Definition(t)); err != nil {
 		return err
 	}
 	if t.Comment != "" {
@@ -160,15 +157,6 @@ func (s *session) Define(ctx context.Context, old, t *database.Table, _ string, 
 		}
 	}
 	return fill(d.Table(t.Name))
-}
-
-func (s *session) Evolve(ctx context.Context, old, t *database.Table, _ string, fill func(into string) error) error {
-	return database.AlterInPlace(ctx, s, old, t, func(into string) error {
-		if err := database.ExecAll(ctx, s, s.comment(t)...); err != nil {
-			return err
-		}
-		return fill(into)
-	})
 }
 
 func (s *session) comment(t *database.Table) []string {

@@ -79,7 +79,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 		}
 		c := s.columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
 		if c.NotNull, c.Default = row[7] == "NO", row[8] == "1"; row[9] == "1" {
-			c.Wire, c.Tag = nil, generated
+			c.Wire = nil
 		}
 		t.Columns = append(t.Columns, c)
 	}
@@ -89,13 +89,11 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 	return t, s.findAttached(ctx, t)
 }
 
-// findAttached looks for the foreign keys and triggers that would stay behind with a table that is swapped out.
+// findAttached looks for foreign keys that cascade from a table.
 func (s *session) findAttached(ctx context.Context, t *database.Table) error {
 	rules, err := database.Texts(ctx, s, 1, "SELECT delete_rule FROM information_schema.referential_constraints WHERE "+
-		named("unique_constraint_schema", "referenced_table_name", t.Name)+
-		" UNION SELECT 'a trigger' FROM information_schema.triggers WHERE "+named("event_object_schema", "event_object_table", t.Name))
+		named("unique_constraint_schema", "referenced_table_name", t.Name))
 	for _, rule := range rules {
-		t.Fixed = "it has triggers, or foreign keys refer to it"
 		t.Cascades = t.Cascades || rule[0] == "CASCADE" || strings.HasPrefix(rule[0], "SET")
 	}
 	return err

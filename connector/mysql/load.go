@@ -103,7 +103,7 @@ func appendQuoted(dst []byte, text string) []byte {
 // Scratch declares all in one statement, since an ALTER would commit.
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	var parts []string
-	for _, c := range layout.Extra {
+	for _, c := range layout.Declared() {
 		parts = append(parts, database.Declare(c))
 	}
 	if len(layout.Key) > 0 {

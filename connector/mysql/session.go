@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql/driver"
@@ -31,9 +32,10 @@ type session struct {
 	binary   string // the collation that compares code points, and pads nothing
 	settings serverSettings
 
-	lists      int   // the temporary tables that Values has made
-	isChecking bool  // a read has begun, whose lock other queries must leave
-	swap       *swap // what Commit has to finish
+	lists      int            // the temporary tables that Values has made
+	isChecking bool           // a read has begun, whose lock other queries must leave
+	swap       *swap          // what Commit has to finish
+	altering   *database.Name // the table whose journal Commit has to replay
 }
 
 // settings give the standard's quoting, and errors in place of adjusted values.
@@ -106,13 +108,14 @@ func (s *session) Reset(ctx context.Context) error {
 	for ; s.lists > 0; s.lists-- {
 		statements = append(statements, "DROP TEMPORARY TABLE IF EXISTS "+listTable(s.lists))
 	}
-	s.swap = nil
+	s.swap, s.altering = nil, nil
 	return database.ExecAll(ctx, s, statements...)
 }
 
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Comment: s.comment, JoinsFirst: true, LockRows: " FOR UPDATE", TableOptions: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
+		CommitsDDL: true, Cast: cast,
 		PrepareTable: s.prepareTable, HiddenKey: s.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
 		Claim: database.ClaimSQL{
 			Begin: "SET wait_timeout = 2147483", // the most on Windows
@@ -125,7 +128,7 @@ func (s *session) Dialect() database.Dialect {
 }
 
 func hashCell(c database.Column) string {
-	cell := "t." + database.Quote(c.Name)
+	cell := cmp.Or(c.Pending, "t."+database.Quote(c.Name))
 	if strings.HasPrefix(c.Native, "float") { // Its text has only six digits.
 		cell = "CAST(" + cell + " AS DOUBLE)"
 	}

@@ -18,8 +18,10 @@ import (
 // So for as long as the new table has that other name, the ledger is wrong about its
 // item. Whoever locks the table next takes the item out again, and then drops it.
 type swap struct {
-	name     database.Name
-	replaces bool
+	name database.Name
+
+	// checkOld fails if the table that is replaced has changed. It is nil if there is none.
+	checkOld func(database.Session) error
 }
 
 // aside returns a name beside a table's, which is the same for all writers.
@@ -33,6 +35,9 @@ func (s *session) Lock(ctx context.Context, name database.Name) error {
 		return cmp.Or(err, connector.Errorf(connector.ErrConflict, "another writer has kept %q locked for %d seconds", name.Table, database.LockSeconds))
 	}
 	if err := s.tidy(ctx, name); err != nil {
+		return err
+	}
+	if err := s.replayJournal(ctx, name); err != nil {
 		return err
 	}
 	return s.Exec(ctx, "START TRANSACTION")
@@ -55,9 +60,9 @@ func (s *session) tidy(ctx context.Context, name database.Name) error {
 	return nil
 }
 
-func (s *session) Define(ctx context.Context, old, t *database.Table, item string, fill func(into string) error) error {
+func (s *session) Create(ctx context.Context, t *database.Table, item string, fill func(into string) error) error {
 	d, next := s.Dialect(), &database.Table{Name: aside("new", t.Name), Columns: t.Columns, Key: t.Key}
-	return s.build(ctx, swap{t.Name, old != nil}, []string{"CREATE TABLE " + d.Definition(next) + " COMMENT = " + commentOf(item, t)}, fill)
+	return s.build(ctx, swap{name: t.Name}, []string{"CREATE TABLE " + d.Definition(next) + " COMMENT = " + commentOf(item, t)}, fill)
 }
 
 // build makes the new table of a swap by some statements, and fills it.
@@ -76,15 +81,22 @@ func (s *session) build(ctx context.Context, next swap, making []string, fill fu
 func (s *session) Commit(ctx context.Context) error {
 	if err := s.Exec(ctx, "COMMIT"); err != nil {
 		return errors.New(err.Error()) // No error of a COMMIT is known to rule it out.
-	} else if s.swap == nil {
+	}
+	if s.altering != nil {
+		if err := s.replayJournal(ctx, *s.altering); err != nil {
+			return errors.New(err.Error()) // The rows have committed, so this must not look like a refusal.
+		}
+	}
+	if s.swap == nil {
 		return nil
 	}
 	d, name := s.Dialect(), s.swap.name
-	renames := d.Table(aside("new", name)) + " TO " + d.Table(name)
-	if s.swap.replaces {
-		renames = d.Table(name) + " TO " + d.Table(aside("old", name)) + ", " + renames
+	var err error
+	if s.swap.checkOld != nil {
+		err = s.swapIn(ctx, s.swap)
+	} else {
+		err = s.Exec(ctx, "RENAME TABLE "+d.Table(aside("new", name))+" TO "+d.Table(name))
 	}
-	err := s.Exec(ctx, "RENAME TABLE "+renames)
 	if untidy := s.tidy(ctx, name); err != nil && untidy != nil {
 		return errors.New(err.Error())
 	}

@@ -81,6 +81,7 @@ var wires = map[string]arrow.DataType{
 }
 
 func (s *session) columnOf(d declaration) database.Column {
+	d.comment, _, _ = strings.Cut(d.comment, " ") // The user's own comment may follow the mark.
 	c := database.Column{Name: d.name, Native: d.native, Wire: wires[d.kind], Exact: "%s", Bounds: database.Bounds{Finite: true, Span: database.CommonEra}}
 	switch kind := d.kind; {
 	case d.native == "tinyint(1)":

@@ -90,7 +90,7 @@ func (s *session) Reset(ctx context.Context) error {
 
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
-		Schema: s.schema, CheckName: checkName, Overriding: "OVERRIDING SYSTEM VALUE",
+		Schema: s.schema, CheckName: checkName, Cast: database.StandardCast, Overriding: "OVERRIDING SYSTEM VALUE",
 		LockTable: "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
 		Hash:      func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
 		BrandType: "regclass",                                                       // A dump spells it as the name.

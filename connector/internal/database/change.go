@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 )
 
 // A change is an item as Preview leaves it for Commit. Its steps come in the order
-// of its fields: define or evolve the table, delete rows, use the staged ones.
+// of its fields: define or alter the table, delete rows, use the staged ones.
 type change struct {
 	Name    Name     `json:"name"`
 	Version string   `json:"version"` // of the table at Preview
@@ -22,14 +23,23 @@ type change struct {
 	PrimaryKey []string `json:"primary_key,omitempty"`
 
 	Define connector.Columns `json:"define,omitempty"`
-	Evolve connector.Columns `json:"evolve,omitempty"`
-	Clear  bool              `json:"clear,omitempty"` // it deletes every row
-	Where  string            `json:"where,omitempty"` // or those of this filter
+	Alter  []columnStep      `json:"alter,omitempty"`
+	Evolve connector.Columns `json:"evolve,omitempty"` // what earlier versions stored in place of Alter
+	Clear  bool              `json:"clear,omitempty"`  // it deletes every row
+	Where  string            `json:"where,omitempty"`  // or those of this filter
 	Use    use               `json:"use,omitempty"`
 	Given  []string          `json:"given,omitempty"` // the staged columns
 
 	// Checkpoint is how many bytes are staged before the rows.
 	Checkpoint int `json:"checkpoint,omitempty"`
+
+	// KeepsTypes says that the rows of a Define were staged for the table's own column types.
+	// Earlier versions staged them for those of a new table.
+	KeepsTypes bool `json:"keeps_types,omitempty"`
+
+	// DefinitionLosses are the indexes, constraints and defaults that the plan showed as
+	// lost. It is nil only in the plans of earlier versions, which showed none.
+	DefinitionLosses []effects.Loss `json:"definition_losses"`
 
 	Seen tally `json:"seen"`
 }
@@ -56,7 +66,8 @@ type edit struct {
 	ctx context.Context
 	d   Dialect
 
-	old, table *Table // as it is, or nil, and as it will be
+	old, table *Table      // as it is, or nil, and as it will be
+	alteration *Alteration // nil unless a table that exists gets other columns
 	given, key []Column
 	where      string // as SQL
 	into       string // the table as SQL; while it is being swapped, the new one
@@ -65,12 +76,7 @@ type edit struct {
 
 func newEdit(ctx context.Context, s Session, c change, old *Table) (e *edit, err error) {
 	e = &edit{change: c, s: s, ctx: ctx, d: s.Dialect(), old: old, table: old, into: s.Dialect().Table(c.Name)}
-	if c.Define != nil {
-		e.table, err = define(s, c.Name, c.Define, c.keyOfNewTable())
-	} else if c.Evolve != nil {
-		e.table, err = evolved(s, old, c.Evolve)
-	}
-	if err != nil {
+	if err = e.planColumns(); err != nil {
 		return nil, err
 	} else if old != nil {
 		e.table.Comment = old.Comment

@@ -98,8 +98,8 @@ func makeCheckpoints(ctx context.Context, s Session, name Name) error {
 	return makeOurs(ctx, s, Name{name.Schema, Checkpoints}, checkpointColumns, checkpointColumns[:3].Names())
 }
 
-// keepCheckpoint adds the next generation, and drops the others. An item that changes
-// columns spares the last, since it may yet be retracted.
+// keepCheckpoint adds the next generation, and drops the others. An item that defines
+// the table spares the last, since it may yet be retracted.
 func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 	last, err := Text(e.ctx, e.s, `SELECT coalesce(max("generation"), 0)`+from(e.s, Checkpoints, e.Name))
 	if err != nil {
@@ -125,7 +125,7 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 			return err
 		}
 	}
-	if e.Define != nil || e.Evolve != nil {
+	if e.Define != nil {
 		generation--
 	}
 	if generation < 1 {

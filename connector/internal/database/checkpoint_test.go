@@ -67,10 +67,7 @@ func TestACheckpointThatIsCutGoesWithItsRows(t *testing.T) {
 	each(t, servers, func(f *fixture) {
 		f, proxy := f.proxied()
 		for _, evolves := range []bool{false, true} {
-			for _, statement := range []string{"DELETE", "COMMIT", `RENAME TABLE "` + f.schema + `"."t"`} {
-				if statement[0] == 'R' && (f.kind != mySQL || !evolves) {
-					continue
-				}
+			for _, statement := range []string{"DELETE", "COMMIT"} {
 				for _, action := range []testenv.Action{testenv.Cut, testenv.LoseReply} {
 					f.sql("DROP TABLE IF EXISTS t")
 					f.do(effects.ReplaceRows{Table: "t", Rows: people(ada, bob), Checkpoint: "old"})
@@ -87,7 +84,11 @@ func TestACheckpointThatIsCutGoesWithItsRows(t *testing.T) {
 					if c, err := f.Checkpoint(f.Context(), "t"); c.Text != "new" {
 						f.must(err)
 						f.wantCheckpoint("t", "old")
-						f.wantRows("t", people(ada, bob))
+						if evolves && f.kind == mySQL { // It cannot take back the new column.
+							f.wantRows("t", f.rows("id int64; name string; n int64", `1, "ada", null`, `2, "bob", null`))
+						} else {
+							f.wantRows("t", people(ada, bob))
+						}
 						_, err = f.Apply(f.Context(), plan)
 						f.must(err)
 					}

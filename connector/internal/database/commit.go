@@ -32,7 +32,7 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 		if err != nil {
 			return err
 		}
-		if st.version != c.Version {
+		if st.version != c.Version && versionBeforeSteps(s, st, c.Alter) != c.Version {
 			if done, err := IsRecorded(ctx, s, c.Name, job.Identity); done || err != nil { // A person may have resolved it wrongly.
 				return err
 			}
@@ -69,9 +69,6 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 	if err := e.brand(job.Identity); err != nil {
 		return err
 	}
-	if err := e.recheck(rows); err != nil {
-		return err
-	}
 	fill := func(into string) error {
 		e.into = into
 		if err := e.write(rows); err != nil {
@@ -84,10 +81,14 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 		}
 		return record(e.ctx, e.s, e.Name, e.Number, job.Identity)
 	}
-	if e.Define != nil {
-		return e.s.Define(e.ctx, e.old, e.table, job.Identity, fill)
-	} else if e.Evolve != nil {
-		return e.s.Evolve(e.ctx, e.old, e.table, job.Identity, fill)
+	if e.alteration != nil {
+		return e.alter(job.Identity, func() error { return e.recheck(rows) }, fill)
+	}
+	if err := e.recheck(rows); err != nil {
+		return err
+	}
+	if e.old == nil {
+		return e.s.Create(e.ctx, e.table, job.Identity, fill)
 	}
 	return fill(e.into)
 }
@@ -102,13 +103,8 @@ func (e *edit) recheck(staged *io.SectionReader) error {
 			return err
 		}
 	}
-	if e.d.LockTable != "" && (e.loaded || e.Evolve != nil || e.touched() != "") {
+	if e.d.LockTable != "" && (e.loaded || e.touched() != "") {
 		if err := e.exec(e.d.LockTable, e.into); err != nil {
-			return err
-		}
-	}
-	if e.Evolve != nil {
-		if err := e.checkBlank(); err != nil {
 			return err
 		}
 	}

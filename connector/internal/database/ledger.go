@@ -26,8 +26,9 @@ func ledgerOf(n Name) Name { return Name{n.Schema, Ledger} }
 // A state is a table as a session sees it.
 type state struct {
 	name    Name
-	table   *Table // nil if there is none
-	number  int64  // of its last item
+	table   *Table     // nil if there is none
+	number  int64      // of its last item
+	last    [][]string // its last entry in the ledger, if any
 	version string
 }
 
@@ -36,18 +37,25 @@ func stateOf(ctx context.Context, s Session, name Name) (st state, err error) {
 	if st.table, err = s.Describe(ctx, name); err != nil {
 		return st, err
 	}
+	if st.table != nil {
+		st.name = st.table.Name
+	}
+	st.last, err = entries(ctx, s, st.name, `ORDER BY "number" DESC LIMIT 1`)
+	if len(st.last) > 0 {
+		st.number, err = strconv.ParseInt(st.last[0][0], 10, 64)
+	}
+	st.version = st.versionOf(st.table)
+	return st, err
+}
+
+// versionOf returns the version that the state would have with the table t, which may be nil.
+func (st state) versionOf(t *Table) string {
 	digest := sha256.New()
-	if t := st.table; t != nil {
-		st.name = t.Name
+	if t != nil {
 		fmt.Fprintf(digest, "%q %q %q", t.Identity, each(t.Columns, Declare), t.Key)
 	}
-	last, err := entries(ctx, s, st.name, `ORDER BY "number" DESC LIMIT 1`)
-	if len(last) > 0 {
-		st.number, err = strconv.ParseInt(last[0][0], 10, 64)
-	}
-	fmt.Fprintf(digest, "%q", last)
-	st.version = fmt.Sprintf("%d-%x", st.number, digest.Sum(nil)[:8])
-	return st, err
+	fmt.Fprintf(digest, "%q", st.last)
+	return fmt.Sprintf("%d-%x", st.number, digest.Sum(nil)[:8])
 }
 
 // entries returns the number and the item of some of a table's rows in the ledger.

@@ -42,7 +42,11 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 		if err != nil {
 			return err
 		}
+		if c.DefinitionLosses, err = e.definitionLosses(); err != nil {
+			return err
+		}
 		item, err = e.preview(r, stage)
+		item.Losses = append(item.Losses, c.DefinitionLosses...)
 		item.ID, item.Format, c.Seen = r.id, t.opts.Format, e.Seen
 		return err
 	})

@@ -18,6 +18,8 @@ type request struct {
 	rows                 array.RecordReader
 	change               change
 	checkpoint           string
+	alter                []effects.ColumnChange
+	pairsRows            bool // some of its rows may update the table's in place
 
 	creates, replaces bool // it may make the table, and may do so again
 	keeps, evolves    bool // a table that exists keeps its columns, and may gain some
@@ -36,8 +38,10 @@ func requestOf(effect effects.Effect) (r request, err error) {
 	case effects.ReplaceRows:
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, checkpoint: e.Checkpoint, change: change{Clear: e.All, Checkpoint: len(e.Checkpoint)}}
 		r.change.PrimaryKey = slices.Clone(e.PrimaryKey)
+		r.alter, r.pairsRows = e.Alter, len(e.Key)+len(e.Match) > 0
 		if e.Rows != nil {
-			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insert, true, true, !e.All, e.Evolve && !e.All
+			keeps := !e.All || e.KeepColumns
+			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insert, true, true, keeps, e.Evolve && keeps
 		}
 		if err = plans.CheckReplace(e); err == nil && e.Where != nil {
 			r.change.Where = e.Where.String()
@@ -113,15 +117,14 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 		c.Given = c.Key
 	case old == nil:
 		c.Use, c.Clear, c.Where = insert, false, ""
-		if c.Define, err = t.columnsFor(r.rows.Schema()); err == nil {
+		if c.Define, err = t.newTableColumns(r); err == nil {
 			err = checkSchema(ctx, s, st.name)
-		}
-	case r.evolves:
-		if c.Evolve, err = t.evolution(ctx, s, old, r.rows.Schema(), c.Key); c.Evolve != nil && old.Fixed != "" {
-			err = connector.Errorf(connector.ErrUnsupported, "%q cannot be given other columns: %s", r.table, old.Fixed)
 		}
 	case r.creates && !r.keeps:
 		c.Define, err = t.reshape(s, r, old, c.Key)
+		c.KeepsTypes = c.Define != nil
+	default:
+		c.Alter, err = t.planAlter(ctx, s, r, c, old)
 	}
 	return c, err
 }
@@ -135,8 +138,6 @@ func (t target) reshape(s Session, r request, old *Table, key []string) (connect
 	made, err := define(s, old.Name, columns, key)
 	if err != nil || slices.EqualFunc(old.Columns, made.Columns, Column.servesAs) && slices.Equal(key, t.keyOf(s.Dialect(), old)) {
 		return nil, err
-	} else if old.Fixed != "" {
-		return nil, connector.Errorf(connector.ErrUnsupported, "%q cannot be given other columns or another key: %s", r.table, old.Fixed)
 	}
 	return columns, nil
 }

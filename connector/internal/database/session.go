@@ -74,12 +74,16 @@ type Session interface {
 	// means that any such has ended for good.
 	Lock(ctx context.Context, name Name) error
 
-	// Define gives a table the columns, key and comment of t, and no rows but those that
-	// fill loads, as of Commit. It creates the table if old is nil.
-	Define(ctx context.Context, old, t *Table, item string, fill func(into string) error) error
+	// Create makes the table t, with the rows that fill loads, as of Commit.
+	Create(ctx context.Context, t *Table, item string, fill func(into string) error) error
 
-	// Evolve is Define for a table that keeps its rows, and gets the Blank columns of t.
-	Evolve(ctx context.Context, old, t *Table, item string, fill func(into string) error) error
+	// CheckAlter changes nothing. It returns a phrase for each index, constraint and default that
+	// an alteration would destroy, other than the primary key, or refuses one that is not safe.
+	CheckAlter(ctx context.Context, a *Alteration) (losses []string, err error)
+
+	// Alter carries out an alteration and its Fill, as of Commit. It must call CheckValues and
+	// Recheck. Unless the Dialect CommitsDDL, nothing of it stays without the Commit.
+	Alter(ctx context.Context, a *Alteration) error
 
 	// Commit has not happened if it fails with connector.ErrInvalid or ErrConflict.
 	Commit(ctx context.Context) error
@@ -92,6 +96,13 @@ type Dialect struct {
 
 	MakesSchemas bool // a new table gets its schema too
 	JoinsFirst   bool // UPDATE and DELETE name all their tables at the start
+
+	// CommitsDDL says that ALTER TABLE commits by itself. Columns that were added, or that were
+	// retyped with their values, may then outlive an item that fails.
+	CommitsDDL bool
+
+	// Cast returns a value of the column from, or NULL, in the type of the column to.
+	Cast func(value string, from, to Column) string
 
 	CheckName func(name string) error // refuses one that would not be kept as it is
 
@@ -138,10 +149,15 @@ type Scratch struct {
 // All returns the columns that are loaded.
 func (s Scratch) All() []Column { return slices.Concat(s.Columns, s.Extra) }
 
+// Declared returns the columns that Like lacks: those that the item adds or retypes, and Extra.
+func (s Scratch) Declared() []Column {
+	return append(slices.DeleteFunc(slices.Clone(s.Columns), func(c Column) bool { return c.Action == Keep }), s.Extra...)
+}
+
 // Statements make the table, where a transaction may alter one. The options follow its name.
 func (s Scratch) Statements(options string) []string {
 	return append([]string{"CREATE TEMPORARY TABLE " + ScratchTable + " " + options + " AS " + s.Like},
-		each(s.Extra, func(c Column) string { return "ALTER TABLE " + ScratchTable + " ADD COLUMN " + Declare(c) })...)
+		each(s.Declared(), func(c Column) string { return "ALTER TABLE " + ScratchTable + " ADD COLUMN " + Declare(c) })...)
 }
 
 // A Query is a SELECT of the Read forms of some columns.

@@ -91,7 +91,12 @@ func (d Dialect) checkName(name string) error {
 func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
 
 // Queries call the table t, and the scratch table s.
-func (c Column) in(alias string) string { return alias + "." + Quote(c.Name) }
+func (c Column) in(alias string) string {
+	if alias == "t" && c.Pending != "" {
+		return c.Pending
+	}
+	return alias + "." + Quote(c.Name)
+}
 
 func (c Column) read(alias string) string { return fmt.Sprintf(cmp.Or(c.Read, "%s"), c.in(alias)) }
 

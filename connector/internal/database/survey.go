@@ -67,7 +67,7 @@ func (e *edit) survey(locking string) (seen tally, err error) {
 	if e.touched() == "" {
 		return seen, nil
 	}
-	rows, err := Texts(e.ctx, e.s, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", e.d.Hash(e.old), e.touched(), locking))
+	rows, err := Texts(e.ctx, e.s, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", e.d.Hash(e.hashedTable()), e.touched(), locking))
 	if err != nil {
 		return seen, err
 	}

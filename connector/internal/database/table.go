@@ -25,7 +25,6 @@ type Table struct {
 	Comment      string   // where the Dialect has no BrandType
 
 	ReadOnly string // why it takes no effects, if so
-	Fixed    string // why it cannot be given other columns, if so
 	Cascades bool   // deleting its rows changes those of other tables
 }
 
@@ -48,8 +47,12 @@ type Column struct {
 
 	NotNull bool
 	Default bool // a new row may leave it out
-	Blank   bool // an item is to add it, or to change its type; until then it is all NULL
-	Widened bool // an item is to add fields to its structs, and it keeps its values
+
+	// Action is what an item does to the column. Unless that is Keep, Pending is the SQL for its
+	// value in the row t, with the new type. That holds both before the table is altered and after.
+	Action  Action
+	Pending string
+	Blank   bool // Pending is NULL
 
 	// Unsure says that the database may change a value that is within Bounds, so
 	// that Preview has to try each.

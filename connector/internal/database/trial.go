@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 func isUnsure(c Column) bool { return c.Unsure }
 
 func (e *edit) needsTrial() bool {
-	return e.meetsKeys() || e.Define == nil && (e.isLoose() || slices.ContainsFunc(e.given, isUnsure))
+	return e.meetsKeys() || e.old != nil && (e.isLoose() || slices.ContainsFunc(e.given, isUnsure))
 }
 
 // try loads the scratch table for Preview, and refuses rows that it does not keep as they are.
@@ -77,6 +78,13 @@ func (e *edit) scratch(rows array.RecordReader, twinned []Column) (twins []Colum
 	}, nil)
 	defer picked.Release()
 	e.loaded = true
-	like := fmt.Sprintf("SELECT %s FROM %s LIMIT 0", Names(columns), e.into)
-	return twins, e.s.Scratch(e.ctx, Scratch{Like: like, Columns: columns, Key: e.key, Extra: twins}, picked)
+	return twins, e.s.Scratch(e.ctx, e.scratchLayout(columns, e.key, twins), picked)
+}
+
+// scratchLayout returns a scratch table with some columns of the table and then extra ones.
+func (e *edit) scratchLayout(columns, key, extra []Column) Scratch {
+	// A column that the item adds or retypes cannot be copied from the table as it is now.
+	unchanged := slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return c.Action != Keep })
+	selected := cmp.Or(Names(unchanged), "CAST(NULL AS char(1)) AS _berth_unused")
+	return Scratch{Like: fmt.Sprintf("SELECT %s FROM %s LIMIT 0", selected, e.into), Columns: columns, Key: key, Extra: extra}
 }

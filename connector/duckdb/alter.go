@@ -1,0 +1,271 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector/internal/database"
+	"github.com/berthdata/berth/connector/internal/database/ddl"
+)
+
+// DuckDB adds a column to any table, but it retypes or drops none in a table that has an
+// index or that a foreign key refers to, nor one that is part of a constraint. Such a table is
+// rebuilt inside the transaction, from the statements in which the catalog shows it.
+
+// heldRows has the rows of a table while it is rebuilt.
+const heldRows = "temp.main._berth_held"
+
+// A rebuild is the definition of a table after an alteration.
+type rebuild struct {
+	columns     []ddl.Clause // one for each column of the new table, without NOT NULL and PRIMARY KEY
+	constraints []string
+	attached    []string // statements that make the indexes, triggers and comments again
+	copied      []database.Column
+	losses      []string
+	isNeeded    bool // ALTER TABLE would be refused
+}
+
+func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
+	plan, err := s.planRebuild(ctx, a)
+	return plan.losses, err
+}
+
+func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
+	if err := a.CheckValues(ctx, s); err != nil {
+		return err
+	}
+	if err := a.Recheck(); err != nil {
+		return err
+	}
+	plan, err := s.planRebuild(ctx, a)
+	if err != nil {
+		return err
+	}
+	// Discarded values are NULL until the rows are written, so NOT NULL and the key have to wait for that.
+	isDeferred := !a.Replaces && slices.ContainsFunc(a.New.Columns, func(c database.Column) bool { return c.Action == database.Discard && c.NotNull })
+	values := database.List(plan.copied, func(c database.Column) string {
+		if c.Pending != "" {
+			return c.Pending + " AS " + database.Quote(c.Name)
+		}
+		return "t." + database.Quote(c.Name)
+	})
+	switch {
+	case a.Replaces:
+		err = s.rebuild(ctx, a.New, plan, "", true)
+	case plan.isNeeded || isDeferred:
+		err = s.rebuild(ctx, a.New, plan, values, !isDeferred)
+	default:
+		err = s.alterInPlace(ctx, a)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.Fill(s.Dialect().Table(a.New.Name)); err != nil || !isDeferred {
+		return err
+	}
+	return s.rebuild(ctx, a.New, plan, database.Names(plan.copied), true)
+}
+
+func (s *session) alterInPlace(ctx context.Context, a *database.Alteration) error {
+	alter := "ALTER TABLE " + s.Dialect().Table(a.New.Name)
+	var statements []string
+	for _, c := range a.New.Columns {
+		if c.Action == database.Add {
+			statements = append(statements, alter+" ADD COLUMN "+database.Declare(c))
+		} else if c.Action.Retypes() {
+			value := "NULL"
+			if old, _ := a.Old.Column(c.Name); c.Action == database.Convert {
+				value = database.StandardCast(database.Quote(c.Name), old, c)
+			}
+			statements = append(statements, fmt.Sprintf("%s ALTER COLUMN %s TYPE %s USING %s", alter, database.Quote(c.Name), c.Native, value))
+		}
+	}
+	if a.New.Comment != a.Old.Comment {
+		statements = append(statements, s.comment(a.New)...)
+	}
+	return database.ExecAll(ctx, s, statements...)
+}
+
+// rebuild drops a table and creates it again. If values is not empty, it selects from the
+// old rows what goes into the copied columns. Unless isStrict, the table gets no key and no NOT NULL.
+func (s *session) rebuild(ctx context.Context, t *database.Table, plan rebuild, values string, isStrict bool) error {
+	name := s.Dialect().Table(t.Name)
+	var parts []string
+	for i, clause := range plan.columns {
+		if c := t.Columns[i]; isStrict && c.NotNull {
+			clause = slices.Concat(clause, ddl.Clause{"NOT NULL"})
+		}
+		parts = append(parts, clause.String())
+	}
+	if isStrict && len(t.Key) > 0 {
+		parts = append(parts, database.PrimaryKey(t.Key))
+	}
+	statements := []string{"DROP TABLE " + name, "CREATE TABLE " + name + " (" + strings.Join(append(parts, plan.constraints...), ", ") + ")"}
+	if values != "" {
+		// An empty table is not copied. See Scratch for what inserting no rows would do.
+		hasRows, err := database.Text(ctx, s, "SELECT 1 FROM "+name+" LIMIT 1")
+		if err != nil {
+			return err
+		}
+		if hasRows != "" {
+			statements = slices.Concat([]string{"CREATE TEMPORARY TABLE " + heldRows + " AS SELECT " + values + " FROM " + name + " t"}, statements,
+				[]string{"INSERT INTO " + name + " BY NAME SELECT * FROM " + heldRows, "DROP TABLE " + heldRows})
+		}
+	}
+	if t.Comment != "" {
+		statements = append(statements, s.comment(t)...)
+	}
+	return database.ExecAll(ctx, s, append(statements, plan.attached...)...)
+}
+
+// planRebuild works out what a table keeps and loses. If it only gains columns, the plan is empty.
+func (s *session) planRebuild(ctx context.Context, a *database.Alteration) (plan rebuild, _ error) {
+	var names, changed []string
+	for _, c := range a.Old.Columns {
+		if names = append(names, c.Name); a.Action(c.Name) != database.Keep {
+			changed = append(changed, c.Name)
+		}
+	}
+	if changed == nil && !a.Replaces {
+		return plan, nil
+	}
+	entry, err := s.find(ctx, false, a.Old.Name)
+	if err != nil {
+		return plan, err
+	}
+	// The statement has the columns first, in their order, and then the constraints.
+	clauses := ddl.Clauses(entry.sql)
+	if len(clauses) < len(names) {
+		return plan, a.Refuse("its definition could not be read from DuckDB's catalog")
+	}
+	plan.isNeeded = a.Breaks(changed, false) || a.RetypesAny(a.Old.Key)
+	if err := plan.addColumns(a, names, clauses); err != nil {
+		return plan, err
+	}
+	if err := s.planConstraints(ctx, a, &plan); err != nil {
+		return plan, err
+	}
+	return plan, s.planAttached(ctx, a, names, &plan)
+}
+
+func (plan *rebuild) addColumns(a *database.Alteration, names []string, clauses []ddl.Clause) error {
+	for _, c := range a.New.Columns {
+		clause := ddl.Clause{database.Quote(c.Name), c.Native}
+		if c.Action == database.Add {
+			plan.columns, plan.copied = append(plan.columns, clause), append(plan.copied, c)
+			continue
+		}
+		// Constraints come from their own listing.
+		old := clauses[slices.Index(names, c.Name)][1:].Without("NOT", 1).Without("PRIMARY", 1).Without("UNIQUE", 0)
+		switch at := old.Index("DEFAULT"); {
+		case old.Has("GENERATED"):
+			for _, used := range ddl.Mentions(old[old.Index("GENERATED")+2:].String(), names) {
+				if a.Breaks([]string{used}, true) {
+					return a.Refuse("the generated column %q uses the column %q; drop it first", c.Name, used)
+				}
+			}
+			plan.isNeeded, clause = true, slices.Concat(clause[:1], old)
+			if c.Action.Retypes() {
+				return a.Refuse("the column %q is generated; change it with ALTER TABLE", c.Name)
+			} else if !a.Replaces {
+				plan.columns = append(plan.columns, clause)
+				continue
+			}
+			clause = ddl.Clause{database.Quote(c.Name), c.Native}
+			plan.losses = append(plan.losses, fmt.Sprintf("the expression that generates the column %q", c.Name))
+		case c.Action == database.Keep:
+			clause = slices.Concat(clause[:1], old)
+		case at >= 0 && a.ChangesFamily(c.Name):
+			plan.isNeeded, plan.losses = true, append(plan.losses, fmt.Sprintf("the default of the column %q", c.Name))
+		case at >= 0:
+			clause = append(clause, old[at])
+		}
+		plan.columns, plan.copied = append(plan.columns, clause), append(plan.copied, c)
+	}
+	return nil
+}
+
+// where selects the rows of one of DuckDB's listings that are about a table.
+func (s *session) where(name database.Name) string {
+	return fmt.Sprintf(" WHERE %s AND schema_name = %s AND table_name = %s", s.isHere(), database.QuoteText(name.Schema), database.QuoteText(name.Table))
+}
+
+func (s *session) planConstraints(ctx context.Context, a *database.Alteration, plan *rebuild) error {
+	rows, err := database.Texts(ctx, s, 5, `SELECT constraint_index, constraint_type, constraint_text, referenced_table, unnest(constraint_column_names)
+		FROM duckdb_constraints()`+s.where(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
+	if err != nil {
+		return err
+	}
+	for len(rows) > 0 {
+		id, kind, text, parent := rows[0][0], rows[0][1], rows[0][2], rows[0][3]
+		var columns []string
+		for ; len(rows) > 0 && rows[0][0] == id; rows = rows[1:] {
+			columns = append(columns, rows[0][4])
+		}
+		isForeign, isRetyped := kind == "FOREIGN KEY", a.RetypesAny(columns)
+		plan.isNeeded = plan.isNeeded || isRetyped
+		switch {
+		case isForeign && isRetyped && !a.Replaces:
+			return a.Refuse("a column of its %s would get another type than the one it refers to", text)
+		case a.Breaks(columns, kind == "CHECK"), isForeign && isRetyped:
+			plan.losses = append(plan.losses, "the constraint "+text)
+		case isForeign: // DuckDB has foreign keys only within a schema, and its text does not always name that.
+			brackets := ddl.Clauses("(" + text + ")")[0]
+			referred := brackets[len(brackets)-1]
+			keys := database.List(ddl.Clauses(referred), ddl.Clause.String)
+			plan.constraints = append(plan.constraints, fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s.%s (%s)",
+				database.List(columns, database.Quote), database.Quote(a.Old.Schema), database.Quote(parent), keys))
+		default:
+			plan.constraints = append(plan.constraints, text)
+		}
+	}
+	child, err := database.Text(ctx, s, fmt.Sprintf("SELECT table_name FROM duckdb_constraints() WHERE %s AND schema_name = %s AND lower(referenced_table) = lower(%s) AND table_name <> %[3]s",
+		s.isHere(), database.QuoteText(a.Old.Schema), database.QuoteText(a.Old.Table)))
+	if child != "" {
+		return a.Refuse("a foreign key of %q refers to it, and DuckDB can only add columns to such a table", child)
+	}
+	return err
+}
+
+// planAttached carries over the indexes, the triggers, and the comments of columns and indexes.
+func (s *session) planAttached(ctx context.Context, a *database.Alteration, names []string, plan *rebuild) error {
+	where, d := s.where(a.Old.Name), s.Dialect()
+	rows, err := database.Texts(ctx, s, 4, "SELECT 'index', index_name, sql, comment FROM duckdb_indexes()"+where+
+		" UNION ALL SELECT 'trigger', trigger_name, sql, NULL FROM duckdb_triggers()"+where+
+		" UNION ALL SELECT 'column', column_name, NULL, comment FROM duckdb_columns()"+where+" AND comment IS NOT NULL ORDER BY 1, 2")
+	for _, row := range rows {
+		kind, name, statement, comment := row[0], row[1], row[2], row[3]
+		commented := "COLUMN " + d.Table(a.Old.Name) + "." + database.Quote(name)
+		switch kind {
+		case "column":
+			if _, stays := a.New.Column(name); !stays {
+				continue
+			}
+		case "index":
+			plan.isNeeded, commented = true, "INDEX "+d.Table(database.Name{Schema: a.Old.Schema, Table: name})
+			if slices.ContainsFunc(ddl.Clauses(statement), func(key ddl.Clause) bool { return breaksIndexKey(a, key.String(), names) }) {
+				plan.losses = append(plan.losses, fmt.Sprintf("the index %q", name))
+				continue
+			}
+			plan.attached = append(plan.attached, statement)
+		case "trigger":
+			if a.Breaks(ddl.Mentions(statement, names), false) {
+				return a.Refuse("the trigger %q names a column that would be dropped; change the trigger first", name)
+			}
+			plan.isNeeded, plan.attached = true, append(plan.attached, statement)
+		}
+		if comment != "" {
+			plan.attached = append(plan.attached, "COMMENT ON "+commented+" IS "+database.QuoteText(comment))
+		}
+	}
+	return err
+}
+
+// breaksIndexKey reports whether an index can no longer have a column or an expression. DuckDB indexes no arrays or structs.
+func breaksIndexKey(a *database.Alteration, key string, names []string) bool {
+	c, isColumn := a.New.Column(ddl.Unquote(key))
+	_, depth := database.Innermost(c.Type)
+	return a.Breaks(ddl.Mentions(key, names), !isColumn) || depth > 0 || c.Nested.IsNested()
+}

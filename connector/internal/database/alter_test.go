@@ -1,0 +1,145 @@
+package database_test
+
+import (
+	"database/sql"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
+
+// alter takes changes such as "n float64; note string". A name alone drops its column.
+func (f *fixture) alter(changes string) (alter []effects.ColumnChange) {
+	f.Helper()
+	for text := range strings.SplitSeq(changes, "; ") {
+		name, typeName, hasType := strings.Cut(text, " ")
+		change := effects.ColumnChange{Name: name}
+		if hasType {
+			var err error
+			change.To, err = connector.ParseType(typeName)
+			f.must(err)
+		}
+		alter = append(alter, change)
+	}
+	return alter
+}
+
+// wantRejected checks that a constraint stops each statement of another program.
+func (f *fixture) wantRejected(statements ...string) {
+	f.Helper()
+	for _, sql := range statements {
+		if f.run(sql) == nil {
+			f.Errorf("no constraint has stopped %s", sql)
+		}
+	}
+}
+
+// wantDefinitionLosses checks that each loss of an item has one of the phrases, and the reverse.
+func (f *fixture) wantDefinitionLosses(item effects.Item, phrases ...string) {
+	f.Helper()
+	losses := slices.DeleteFunc(slices.Clone(item.Losses), func(l effects.Loss) bool { return l.Rows > 0 })
+	for _, phrase := range phrases {
+		if !slices.ContainsFunc(losses, func(l effects.Loss) bool { return strings.Contains(l.What, phrase) }) {
+			f.Errorf("no loss has %q: %v", phrase, losses)
+		}
+	}
+	if len(losses) != len(phrases) {
+		f.Errorf("the losses are %v, want %q", losses, phrases)
+	}
+}
+
+func (f *fixture) dropIndex(name, table string) {
+	f.Helper()
+	if f.kind == mySQL {
+		name += " ON " + table
+	}
+	f.sql("DROP INDEX " + name)
+}
+
+// createUserTable makes a table t that has a serial key, constraints, an index, a trigger, a view and a parent.
+func (f *fixture) createUserTable() {
+	f.Helper()
+	serial := map[string]string{duckDB: "int DEFAULT nextval('ids')", postgreSQL: "serial", mySQL: "int AUTO_INCREMENT"}[f.kind]
+	if f.kind == duckDB {
+		// Only the newest file format has triggers.
+		db, err := sql.Open("duckdb", "")
+		f.must(err)
+		_, err = db.Exec("ATTACH '" + f.server.Database + "' (STORAGE_VERSION 'v2.0.0')")
+		f.must(errors.Join(err, db.Close()))
+		f.sql("CREATE SEQUENCE ids")
+	}
+	f.sql("CREATE TABLE parent (id int PRIMARY KEY)", "INSERT INTO parent VALUES (1)", "CREATE TABLE audit (n int PRIMARY KEY)", "INSERT INTO audit VALUES (0)",
+		"CREATE TABLE t (id "+serial+" PRIMARY KEY, zip varchar(5) NOT NULL UNIQUE, n int NOT NULL DEFAULT 7 CHECK (n < 100), parent int, FOREIGN KEY (parent) REFERENCES parent (id))",
+		"CREATE INDEX by_n ON t (n)", "CREATE VIEW v AS SELECT id, zip FROM t", "INSERT INTO t (zip, parent) VALUES ('01234', 1)")
+	const count = "UPDATE audit SET n = n + 1"
+	switch f.kind {
+	case duckDB:
+		f.sql("CREATE TRIGGER counts AFTER INSERT ON t FOR EACH STATEMENT " + count)
+	case postgreSQL:
+		f.sql("CREATE FUNCTION count_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN "+count+"; RETURN NEW; END'",
+			"CREATE TRIGGER counts AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION count_row()")
+	case mySQL:
+		f.sql("CREATE TRIGGER counts AFTER INSERT ON t FOR EACH ROW " + count)
+	}
+}
+
+// wantUserDefinition checks what createUserTable made, after an item has inserted one row.
+func (f *fixture) wantUserDefinition() {
+	f.Helper()
+	f.wantRows("audit", f.rows("n int64", "1"))
+	f.sql("INSERT INTO t (zip) VALUES ('new')", "SELECT * FROM v")
+	if rows, err := f.read(connector.Scan{Source: "t", Columns: []string{"zip"}, Where: connector.And(connector.Eq("zip", "new"), connector.Eq("n", 7))}); len(rows) != 1 {
+		f.Errorf("the rows with the default are %q, %v", rows, err)
+	}
+	f.wantRejected("INSERT INTO t (zip) VALUES ('new')", "INSERT INTO t (zip) VALUES (NULL)", "INSERT INTO t (zip, n) VALUES ('a', 100)",
+		"INSERT INTO t (zip, n) VALUES ('b', NULL)", "INSERT INTO t (zip, parent) VALUES ('c', 9)", "UPDATE t SET id = 1")
+	f.dropIndex("by_n", "t")
+}
+
+func TestAlterAddsColumnsToATableThatTheUserDefined(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.createUserTable()
+		f.sql("CREATE TABLE child (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id))", "INSERT INTO child VALUES (1)")
+		item := f.do(effects.ReplaceRows{
+			Table: "t", Alter: f.alter("_file string; _loaded_at timestamp; zip string; n int64"), Where: connector.Eq("_file", "a.csv"),
+			Rows: f.rows("id int64; zip string; _file string", `50, "00002", "a.csv"`), Checkpoint: "loaded",
+		})
+		if f.wantDefinitionLosses(item); len(item.ColumnChanges) != 2 {
+			f.Errorf("the changes are %v", item.ColumnChanges)
+		}
+		f.wantRows("t", f.rows("id int64; zip string; n int64; parent int64; _file string; _loaded_at timestamp", `1, "01234", 7, 1, null, null`, `50, "00002", 7, null, "a.csv", null`))
+		f.wantCheckpoint("t", "loaded")
+		f.wantRejected("DELETE FROM t WHERE id = 1")
+		f.wantUserDefinition()
+	})
+}
+
+func TestAlterWidensAndDropsColumnsOfATableThatTheUserDefined(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.createUserTable()
+		f.sql("ALTER TABLE t ADD COLUMN extra int", "CREATE INDEX by_extra ON t (zip, extra)")
+		item := f.do(effects.ReplaceRows{Table: "t", Alter: f.alter("n float64; extra"), Rows: f.rows("id int64; zip string; n float64", `50, "00002", 2.5`), Checkpoint: "loaded"})
+		f.wantDefinitionLosses(item, "by_extra")
+		f.wantRows("t", f.rows("id int64; zip string; n float64; parent int64", `1, "01234", 7, 1`, `50, "00002", 2.5, null`))
+		f.wantCheckpoint("t", "loaded")
+		f.wantUserDefinition()
+	})
+}
+
+func TestAFullRefreshGivesAColumnAnyType(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.sql("CREATE TABLE t (id varchar(9) PRIMARY KEY, code varchar(9) NOT NULL UNIQUE, n int DEFAULT 7, gone int NOT NULL, note varchar(9) DEFAULT 'none')",
+			"CREATE INDEX by_n ON t (n)", "INSERT INTO t VALUES ('a', 'x', 1, 1, 'old')")
+		item := f.do(effects.ReplaceRows{
+			Table: "t", All: true, KeepColumns: true, Alter: f.alter("id int64; code date; n string; gone"),
+			Rows: f.rows("id int64; code date; n string", `1, "2020-01-02", "many"`),
+		})
+		f.wantDefinitionLosses(item, `the default of the column "n"`)
+		f.wantRows("t", f.rows("id int64; code date; n string; note string", `1, "2020-01-02", "many", "none"`))
+		f.wantRejected("INSERT INTO t (id, code) VALUES (1, '2021-01-01')", "INSERT INTO t (id, code) VALUES (2, '2020-01-02')", "INSERT INTO t (id, code) VALUES (2, NULL)")
+		f.dropIndex("by_n", "t")
+	})
+}

@@ -1,0 +1,321 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
+
+// An Action is what an item does to one column of a table that exists.
+type Action string
+
+// The actions. Plans store their text.
+const (
+	Keep        Action = ""
+	Add         Action = "add"
+	Drop        Action = "drop"
+	Convert     Action = "convert"      // The column gets another type and keeps its values.
+	RetypeEmpty Action = "retype_empty" // The column gets another type, and holds only NULL.
+	Discard     Action = "discard"      // The column gets another type, and the item replaces all its values.
+)
+
+// Retypes reports whether the action gives another type to a column that stays.
+func (a Action) Retypes() bool { return a == Convert || a == RetypeEmpty || a == Discard }
+
+// An Alteration changes the columns of a table that exists. Each column of New has
+// its Action, and the columns of Old that New lacks are dropped.
+type Alteration struct {
+	Old, New *Table
+
+	// Replaces says that no row stays, and that the table takes the key of New and the
+	// order of its columns. Otherwise the key and the order stay, and added columns come last.
+	Replaces bool
+
+	// Item identifies the item. It and the functions below are set only for [Session.Alter].
+	Item string
+
+	// Recheck locks the rows that the item changes, and fails if they are not as Preview
+	// saw them. It must be called in the transaction that commits, before Fill.
+	Recheck func() error
+
+	// CheckAllRows fails if another session finds any row other than Preview saw. It
+	// is for an Alteration that Replaces, and calls the table t.
+	CheckAllRows func(other Session) error
+
+	// Fill writes the rows, the checkpoint and the ledger. With Replaces, it deletes no row.
+	Fill func(into string) error
+}
+
+// Action returns what becomes of a column of Old. A generated column that gives way
+// to a plain one of the same name is dropped.
+func (a *Alteration) Action(name string) Action {
+	_, existed := a.Old.Column(name)
+	c, stays := a.New.Column(name)
+	if existed && (!stays || c.Action == Add && a.Replaces) {
+		return Drop
+	}
+	return c.Action
+}
+
+// ChangesFamily reports whether a column takes a type for which its default, or an
+// expression that uses it, would make no sense. From one number type to another, for example, it does not.
+func (a *Alteration) ChangesFamily(name string) bool {
+	from, _ := a.Old.Column(name)
+	to, _ := a.New.Column(name)
+	return to.Action.Retypes() && !isConvertible(from.fullType(), to.fullType())
+}
+
+// Breaks reports whether an index or a constraint on some columns cannot stay. One that
+// has an expression needs their types to stay in the same family.
+func (a *Alteration) Breaks(columns []string, hasExpression bool) bool {
+	return slices.ContainsFunc(columns, func(name string) bool {
+		return a.Action(name) == Drop || hasExpression && a.ChangesFamily(name)
+	})
+}
+
+// RetypesAny reports whether any of some columns gets another type.
+func (a *Alteration) RetypesAny(columns []string) bool {
+	return slices.ContainsFunc(columns, func(name string) bool { return a.Action(name).Retypes() })
+}
+
+// ChangesKey reports whether the table gets another primary key, or loses its own.
+func (a *Alteration) ChangesKey() bool {
+	return !slices.Equal(a.Old.Key, a.New.Key) || a.Breaks(a.Old.Key, false)
+}
+
+// Refuse returns the error for an alteration that the database cannot carry out safely.
+func (a *Alteration) Refuse(format string, args ...any) error {
+	return connector.Errorf(connector.ErrUnsupported, "the columns of %q cannot be changed: %s", a.Old.Table, fmt.Sprintf(format, args...))
+}
+
+// Column returns the column that has exactly this name.
+func (t *Table) Column(name string) (Column, bool) {
+	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return t.Columns[i], true
+	}
+	return Column{}, false
+}
+
+// fullType is the type of a column with its structs and maps.
+func (c Column) fullType() connector.Type { return cmp.Or(c.Nested, c.Type) }
+
+// planned returns the column made as an action leaves it. Until the table has been
+// altered, queries read it through Pending.
+func planned(d Dialect, action Action, existing, made Column) Column {
+	made.Action, made.NotNull = action, existing.NotNull
+	made.Default = existing.Default && isConvertible(existing.fullType(), made.fullType())
+	if action == Convert {
+		made.Pending = d.Cast(existing.in("t"), existing, made)
+	} else {
+		made.Blank, made.Pending = true, d.Cast("NULL", made, made)
+	}
+	return made
+}
+
+// alteredTable returns old as it is after some steps.
+func alteredTable(s Session, old *Table, steps []columnStep) (*Table, error) {
+	d, t := s.Dialect(), *old
+	t.Columns = slices.Clone(old.Columns)
+	added := 0
+	for _, step := range steps {
+		existing, exists := old.Column(step.Name)
+		at := slices.Index(namesOf(t.Columns), step.Name)
+		if step.Action == Drop {
+			t.Columns = slices.Delete(t.Columns, at, at+1)
+			continue
+		}
+		if err := d.checkName(step.Name); err != nil {
+			return nil, err
+		}
+		made, err := s.Column(connector.Column{Name: step.Name, Type: step.Type}, old.Key)
+		if err != nil {
+			return nil, err
+		}
+		if made = planned(d, step.Action, existing, made); exists {
+			t.Columns[at] = made
+		} else {
+			t.Columns, added = append(t.Columns, made), added+1
+		}
+	}
+	if len(t.Columns) == 0 {
+		return nil, connector.Errorf(connector.ErrInvalid, "%q would be left with no column", d.spell(old.Name))
+	}
+	return &t, checkDistinct(namesOf(t.Columns), len(t.Columns)-added)
+}
+
+// replacementTable returns the table that takes the place of old. A column that serves as
+// the one that would be made keeps its own type, unless the plan staged its rows for the other.
+func replacementTable(s Session, old *Table, c change) (*Table, error) {
+	key := c.keyOfNewTable()
+	t, err := define(s, c.Name, c.Define, key)
+	if err != nil {
+		return nil, err
+	}
+	t.Identity = old.Identity
+	for i, made := range t.Columns {
+		existing, exists := old.Column(made.Name)
+		joinsKey := slices.Contains(key, made.Name) && !slices.Contains(old.Key, made.Name)
+		needsLength := joinsKey && made.Chars+made.Bytes > 0 && existing.Chars == 0 // MySQL has no key on a long text.
+		switch {
+		case !exists || existing.Wire == nil:
+			t.Columns[i] = planned(s.Dialect(), Add, Column{}, made)
+		case existing.servesAs(made) && !needsLength && (c.KeepsTypes || loadsAlike(existing, made)):
+			t.Columns[i] = existing
+		default:
+			t.Columns[i] = planned(s.Dialect(), Discard, existing, made)
+		}
+		// A column that was NOT NULL as part of the old key does not stay so without it.
+		if !c.KeepsTypes || slices.Contains(old.Key, made.Name) && !slices.Contains(key, made.Name) {
+			t.Columns[i].NotNull = false
+		}
+	}
+	return t, nil
+}
+
+// planColumns sets the table as the change leaves it, and the alteration that makes it so.
+func (e *edit) planColumns() (err error) {
+	if e.Evolve != nil {
+		if e.Alter, err = stepsForEvolve(e.s, e.old, e.Evolve); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e.Define != nil && e.old == nil:
+		e.table, err = define(e.s, e.Name, e.Define, e.keyOfNewTable())
+		return err
+	case e.Define != nil:
+		e.table, err = replacementTable(e.s, e.old, e.change)
+	case e.Alter != nil:
+		e.table, err = alteredTable(e.s, e.old, e.Alter)
+	default:
+		return nil
+	}
+	e.alteration = &Alteration{Old: e.old, New: e.table, Replaces: e.Define != nil}
+	return err
+}
+
+// definitionLosses returns the indexes, constraints and defaults that the alteration
+// destroys, or refuses it. The result is never nil.
+func (e *edit) definitionLosses() ([]effects.Loss, error) {
+	losses := []effects.Loss{}
+	if e.alteration == nil {
+		return losses, nil
+	}
+	lost, err := e.s.CheckAlter(e.ctx, e.alteration)
+	if len(e.old.Key) > 0 && e.alteration.ChangesKey() {
+		lost = append(lost, "the primary key ("+List(e.old.Key, Quote)+")")
+	}
+	for _, what := range lost {
+		losses = append(losses, effects.Loss{Table: e.d.spell(e.Name), What: what})
+	}
+	return losses, err
+}
+
+// alter has the session carry out the alteration, unless that would now destroy more than the plan showed.
+func (e *edit) alter(item string, recheck func() error, fill func(into string) error) error {
+	if e.d.LockTable != "" {
+		if err := e.exec(e.d.LockTable, e.into); err != nil {
+			return err
+		}
+	}
+	losses, err := e.definitionLosses()
+	if err != nil {
+		return err
+	}
+	for _, loss := range losses {
+		if e.DefinitionLosses != nil && !slices.Contains(e.DefinitionLosses, loss) {
+			return connector.Errorf(connector.ErrConflict, "the item would now also remove %s, which the plan did not show; preview it again", loss)
+		}
+	}
+	a := e.alteration
+	a.Item, a.Recheck, a.Fill = item, recheck, fill
+	a.CheckAllRows = func(other Session) error {
+		all := edit{change: change{Clear: true}, s: other, ctx: e.ctx, d: e.d, old: e.old, table: e.table, into: e.d.Table(e.Name)}
+		seen, err := all.survey("")
+		if err == nil && seen != e.Seen {
+			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", e.d.spell(e.Name))
+		}
+		return err
+	}
+	return e.s.Alter(e.ctx, a)
+}
+
+// hashedTable returns the columns whose values stand for a row. They hash the same before
+// and after the steps that MySQL commits ahead of the rows.
+func (e *edit) hashedTable() *Table {
+	if e.Alter == nil {
+		return e.old
+	}
+	t := *e.old
+	t.Columns = nil
+	for _, c := range e.old.Columns {
+		switch after, _ := e.table.Column(c.Name); after.Action {
+		case Add:
+		case Convert:
+			t.Columns = append(t.Columns, after)
+		default:
+			t.Columns = append(t.Columns, c)
+		}
+	}
+	return &t
+}
+
+// versionBeforeSteps returns the version that a table would have without those steps
+// of a change that an earlier, failed attempt has left in it. Only MySQL leaves any.
+func versionBeforeSteps(s Session, st state, steps []columnStep) string {
+	if st.table == nil || !s.Dialect().CommitsDDL {
+		return st.version
+	}
+	before := *st.table
+	before.Columns = slices.Clone(before.Columns)
+	for _, step := range steps {
+		at := slices.Index(namesOf(before.Columns), step.Name)
+		if at < 0 || step.Action == Drop || step.Action == Discard {
+			continue
+		}
+		made, err := s.Column(connector.Column{Name: step.Name, Type: step.Type}, before.Key)
+		switch {
+		case err != nil || !before.Columns[at].servesAs(made) || !loadsAlike(before.Columns[at], made):
+		case step.Action == Add:
+			before.Columns = slices.Delete(before.Columns, at, at+1)
+		default:
+			before.Columns[at].Native = step.Was
+		}
+	}
+	return st.versionOf(&before)
+}
+
+// CheckValues fails with a conflict if, since Preview, another program has written a value
+// that the alteration would change. The caller must have locked the table. Its queries use no alias.
+func (a *Alteration) CheckValues(ctx context.Context, s Session) error {
+	for _, c := range a.New.Columns {
+		existing, exists := a.Old.Column(c.Name)
+		switch {
+		case !exists || a.Replaces:
+		case c.Action == Add, c.Action == RetypeEmpty:
+			if holds, err := holdsValue(ctx, s, a.Old.Name, existing); err != nil {
+				return err
+			} else if holds {
+				return connector.Errorf(connector.ErrConflict, "another writer has put values in the column %q, which the item takes for empty", c.Name)
+			}
+		case c.Action == Convert:
+			if err := checkConversion(ctx, s, a.Old.Name, existing, c); isLossy(err) {
+				return connector.Errorf(connector.ErrConflict, "another writer has changed the table since the preview: %v", err)
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// loadsAlike reports whether rows that were staged for the column made can be loaded into existing.
+func loadsAlike(existing, made Column) bool {
+	return existing.Wire != nil && arrow.TypeEqual(existing.Wire, made.Wire) && existing.Tag == made.Tag && existing.Chars <= made.Chars && existing.Unsure == made.Unsure
+}

@@ -1,0 +1,108 @@
+// Package ddl splits the statements in which DuckDB and MySQL show a table or an index.
+// It knows only brackets, quotes and commas, which is enough to carry a column's or a
+// constraint's text over to a changed table without understanding it.
+package ddl
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Clause is the definition of one column or constraint, split at the spaces that are
+// outside quotes and brackets.
+type Clause []string
+
+// String returns the clause as SQL.
+func (c Clause) String() string { return strings.Join(c, " ") }
+
+// tokens matches a string, a quoted name, a word, or any other character.
+var tokens = regexp.MustCompile(`(?s)'(?:[^']|'')*'|"(?:[^"]|"")*"|[\pL\pN_$]+|.`)
+
+// Clauses returns what is in the first pair of brackets of a statement, split at its commas.
+func Clauses(statement string) (clauses []Clause) {
+	var (
+		clause Clause
+		word   strings.Builder
+		depth  int
+	)
+	for _, token := range tokens.FindAllString(statement, -1) {
+		if token == ")" || token == "]" {
+			depth--
+		}
+		endsList := depth == 0 && token == ")"
+		endsClause := endsList || depth == 1 && token == ","
+		switch {
+		case endsClause || depth == 1 && strings.TrimSpace(token) == "":
+			if word.Len() > 0 {
+				clause = append(clause, word.String())
+				word.Reset()
+			}
+			if endsClause {
+				clauses, clause = append(clauses, clause), nil
+			}
+			if endsList {
+				return clauses
+			}
+		case depth > 0:
+			word.WriteString(token)
+		}
+		if token == "(" || token == "[" {
+			depth++
+		}
+	}
+	return clauses
+}
+
+// Unquote returns the name that a word stands for.
+func Unquote(word string) string {
+	if len(word) < 2 || word[0] != '"' {
+		return word
+	}
+	return strings.ReplaceAll(word[1:len(word)-1], `""`, `"`)
+}
+
+// Mentions returns those of some names that an expression uses, other than as a function or inside a string.
+func Mentions(expression string, names []string) (mentioned []string) {
+	all := tokens.FindAllString(expression, -1)
+	for i, token := range all {
+		isCall := token[0] != '"' && i+1 < len(all) && all[i+1] == "("
+		at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, Unquote(token)) })
+		if at >= 0 && !isCall && !slices.Contains(mentioned, names[at]) {
+			mentioned = append(mentioned, names[at])
+		}
+	}
+	return mentioned
+}
+
+// Index returns the place of the first word that is keyword, or keyword with brackets after it, or -1.
+func (c Clause) Index(keyword string) int {
+	return slices.IndexFunc(c, func(word string) bool { return word == keyword || strings.HasPrefix(word, keyword+"(") })
+}
+
+// Has reports whether Index finds the keyword.
+func (c Clause) Has(keyword string) bool { return c.Index(keyword) >= 0 }
+
+// Without returns the clause less the first keyword and so many words after it.
+func (c Clause) Without(keyword string, following int) Clause {
+	at := c.Index(keyword)
+	if at < 0 {
+		return c
+	}
+	return slices.Concat(c[:at], c[min(at+1+following, len(c)):])
+}
+
+var (
+	backslashStrings = regexp.MustCompile(`(?s)"(?:[^"]|"")*"|'(?:[^'\\]|''|\\.)*'`)
+	backslashEscapes = strings.NewReplacer(`\\`, `\`, `\'`, `''`, `\n`, "\n", `\r`, "\r", `\0`, "\x00", `\Z`, "\x1a")
+)
+
+// StandardStrings rewrites the strings of a statement from MySQL's backslash escapes to the standard's quoting.
+func StandardStrings(statement string) string {
+	return backslashStrings.ReplaceAllStringFunc(statement, func(quoted string) string {
+		if quoted[0] == '"' {
+			return quoted
+		}
+		return backslashEscapes.Replace(quoted)
+	})
+}

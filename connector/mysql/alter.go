@@ -1,0 +1,200 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+// An ALTER TABLE commits by itself in MySQL, so a table is altered in three phases:
+//
+//  1. One ALTER adds columns and widens them. It changes no value.
+//  2. A transaction writes the rows and the ledger.
+//  3. One ALTER drops columns and gives others their final types.
+//
+// If there is a third phase, or the first has to loosen a column, a journal is written
+// before the first. It is a table with the clauses that finish the alteration and those
+// that undo it. Whoever locks the table next runs the former if the ledger has the item,
+// and otherwise the latter. Without a journal, what the first phase did stays after a failure.
+
+// The outcomes for which a row of the journal is meant.
+const committed, rolledBack = "committed", "rolled back"
+
+func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
+	plan, err := s.planAlter(ctx, a)
+	if err != nil {
+		return err
+	} else if plan.swaps {
+		return s.replaceByCopy(ctx, plan)
+	}
+	hasJournal := len(plan.finish)+len(plan.undo) > 0
+	if hasJournal {
+		err = s.writeJournal(ctx, plan)
+	}
+	if err == nil {
+		err = s.prepare(ctx, plan)
+	}
+	isPrepared := err == nil
+	if err == nil {
+		err = s.writeRows(ctx, a)
+	}
+	if err == nil {
+		if hasJournal {
+			s.altering = &a.Old.Name
+		}
+		return nil
+	}
+	if s.Exec(ctx, "ROLLBACK") != nil || s.replayJournal(ctx, a.Old.Name) != nil {
+		return fmt.Errorf("%w; no row of %q has changed, but it may have gained or widened columns, which the next item on it takes up", err, a.Old.Table)
+	}
+	if isPrepared && !a.Replaces && slices.ContainsFunc(a.New.Columns, staysAfterFailure) {
+		return fmt.Errorf("%w; no row of %q has changed, but it keeps the columns that were added or widened, since MySQL cannot roll that back", err, a.Old.Table)
+	}
+	return err
+}
+
+func staysAfterFailure(c database.Column) bool {
+	return c.Action != database.Keep && c.Action != database.Discard
+}
+
+// prepare is the first phase. If it gives a column another type, the table is locked from the
+// check of its values on, so that no other program can write one that the ALTER would round.
+func (s *session) prepare(ctx context.Context, p *alterPlan) (err error) {
+	table := s.Dialect().Table(p.Old.Name)
+	if slices.ContainsFunc(p.New.Columns, func(c database.Column) bool { return c.Action == database.Convert || c.Action == database.RetypeEmpty }) {
+		if err := s.Exec(ctx, "LOCK TABLES "+table+" WRITE"); err != nil {
+			return fmt.Errorf("locking %q to change the type of a column, which needs the LOCK TABLES privilege: %w", p.Old.Table, err)
+		}
+		defer func() {
+			if unlocking := s.Exec(ctx, "UNLOCK TABLES"); unlocking != nil {
+				s.Close() // The lock must not outlive the item.
+				err = errors.Join(err, unlocking)
+			}
+		}()
+	}
+	if err := p.CheckValues(ctx, s); err != nil {
+		return err
+	}
+	clauses := p.prepare
+	if p.New.Comment != p.Old.Comment {
+		clauses = append(clauses, "COMMENT = "+commentOf(p.Old.Identity, p.New))
+	}
+	if len(clauses) == 0 {
+		return nil
+	}
+	return s.Exec(ctx, "ALTER TABLE "+table+" "+strings.Join(clauses, ", "))
+}
+
+// writeRows is the second phase, up to the commit.
+func (s *session) writeRows(ctx context.Context, a *database.Alteration) error {
+	table := s.Dialect().Table(a.Old.Name)
+	if err := s.Exec(ctx, "START TRANSACTION"); err != nil {
+		return err
+	}
+	if err := a.Recheck(); err != nil {
+		return err
+	}
+	if a.Replaces {
+		if err := s.Exec(ctx, "DELETE FROM "+table); err != nil {
+			return err
+		}
+	}
+	return a.Fill(table)
+}
+
+func (s *session) writeJournal(ctx context.Context, p *alterPlan) error {
+	var rows []string
+	add := func(outcome, unlessAnyRow string, clauses []string) {
+		if len(clauses) > 0 {
+			values := []string{p.Item, outcome, unlessAnyRow, strings.Join(clauses, ", ")}
+			rows = append(rows, fmt.Sprintf("(%d, %s)", len(rows), database.List(values, database.QuoteText)))
+		}
+	}
+	add(committed, "", p.finish)
+	add(rolledBack, "", p.undo)
+	var hasValue, drops []string
+	for _, name := range p.added {
+		hasValue, drops = append(hasValue, database.Quote(name)+" IS NOT NULL"), append(drops, "DROP COLUMN "+database.Quote(name))
+	}
+	add(rolledBack, strings.Join(hasValue, " OR "), drops)
+	journal := s.Dialect().Table(aside("alter", p.Old.Name))
+	return database.ExecAll(ctx, s,
+		"DROP TABLE IF EXISTS "+journal, // There is none. This fails early for a user who could not remove it.
+		"CREATE TABLE "+journal+" (step int PRIMARY KEY, item text, outcome text, unless_any_row longtext, clauses longtext) ENGINE = InnoDB CHARACTER SET utf8mb4",
+		"INSERT INTO "+journal+" VALUES "+strings.Join(rows, ", "))
+}
+
+// replayJournal finishes or undoes the alteration of a table, if one has a journal. It may be
+// cut short and run again. The caller holds the table's lock, and is in no transaction.
+func (s *session) replayJournal(ctx context.Context, name database.Name) error {
+	journal := aside("alter", name)
+	if found, err := s.Has(ctx, journal); !found {
+		return err
+	}
+	table := s.Dialect().Table(name)
+	steps, err := database.Texts(ctx, s, 4, "SELECT item, outcome, unless_any_row, clauses FROM "+s.Dialect().Table(journal)+" ORDER BY step")
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
+		item, outcome, unlessAnyRow, clauses := step[0], step[1], step[2], step[3]
+		isCommitted, err := database.IsRecorded(ctx, s, name, item)
+		if err != nil {
+			return err
+		} else if isCommitted != (outcome == committed) {
+			continue
+		}
+		if unlessAnyRow != "" {
+			found, err := database.Text(ctx, s, "SELECT 1 FROM "+table+" WHERE "+unlessAnyRow+" LIMIT 1")
+			if found != "" || errors.Is(err, connector.ErrChanged) { // The latter means that the columns are not there.
+				continue
+			} else if err != nil {
+				return err
+			}
+		}
+		if _, err := s.link.ExecContext(ctx, "ALTER TABLE "+table+" "+clauses, nil); err != nil && !isDoneAlready(err) {
+			return fmt.Errorf("an earlier item on %q was %s, and ALTER TABLE %s %s has yet to run; remove what stops it, or drop the table %s to keep the columns as they are: %w",
+				name.Table, outcome, table, clauses, journal.Table, classify(ctx, err))
+		}
+	}
+	return s.Exec(ctx, "DROP TABLE "+s.Dialect().Table(journal))
+}
+
+// isDoneAlready recognizes the errors of an ALTER TABLE that runs for the second time.
+func isDoneAlready(err error) bool {
+	const noColumn, secondPrimaryKey, nothingToDrop, noTable, noConstraint = 1054, 1068, 1091, 1146, 3940
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains([]uint16{noColumn, secondPrimaryKey, nothingToDrop, noTable, noConstraint}, refusal.Number)
+}
+
+// cast is the Dialect's Cast. MySQL casts to a few types only, whose names are not those of its columns.
+func cast(value string, _, to database.Column) string {
+	switch kind := to.Type.Kind(); {
+	case value == "NULL":
+		return value
+	case kind == connector.KindInt64:
+		return "CAST(" + value + " AS SIGNED)"
+	case kind == connector.KindDatetime, kind == connector.KindTimestamp:
+		return "CAST(" + value + " AS DATETIME(6))"
+	}
+	return "CAST(" + value + " AS " + to.Native + ")"
+}
+
+func (s *session) comment(t *database.Table) []string {
+	return []string{"ALTER TABLE " + s.Dialect().Table(t.Name) + " COMMENT = " + commentOf(t.Identity, t), "START TRANSACTION"}
+}
+
+// commentOf returns as SQL the comment of a table that an item, if any, has made.
+func commentOf(item string, t *database.Table) string {
+	if item == "" {
+		return database.QuoteText(t.Comment)
+	}
+	return database.QuoteText(strings.TrimSpace(mark + item + " " + t.Comment))
+}

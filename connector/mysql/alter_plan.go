@@ -1,0 +1,284 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/database"
+	"github.com/berthdata/berth/connector/internal/database/ddl"
+)
+
+// An alterPlan is the clauses of the ALTER TABLE statements that carry out an alteration.
+type alterPlan struct {
+	*database.Alteration
+	def    definition
+	losses []string
+
+	// swaps says that an empty copy of the table is altered by the clauses of finish, and then takes its place.
+	swaps bool
+
+	prepare []string // They run before the rows' transaction, and change no value.
+	finish  []string // They run once that has committed.
+	undo    []string // They run if it has not, and take back the constraints that prepare has loosened.
+	added   []string // Names of the columns that also go in that case, if they are still empty.
+}
+
+func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
+	plan, err := s.planAlter(ctx, a)
+	return plan.losses, err
+}
+
+func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *alterPlan, err error) {
+	plan = &alterPlan{Alteration: a}
+	if plan.def, err = s.definitionOf(ctx, a.Old); err != nil {
+		return plan, err
+	}
+	isAttached, err := s.checkAttached(ctx, plan)
+	if err != nil {
+		return plan, err
+	}
+	// A copy has no foreign keys, and MySQL 8 gives its checks other names.
+	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (s.isMariaDB() || !plan.def.has(check)) {
+		if plan.swaps, err = s.seesEverything(ctx); err != nil {
+			return plan, err
+		}
+	}
+	for _, c := range plan.def.constraints {
+		if err := plan.addConstraint(c); err != nil {
+			return plan, err
+		}
+	}
+	for _, c := range a.Old.Columns {
+		if a.Action(c.Name) == database.Drop {
+			plan.dropColumn(c)
+		}
+	}
+	for i := range a.New.Columns {
+		if err := s.planColumn(plan, i); err != nil {
+			return plan, err
+		}
+	}
+	if a.ChangesKey() && len(a.New.Key) > 0 {
+		plan.finish = append(plan.finish, "ADD "+database.PrimaryKey(a.New.Key))
+	} else if a.ChangesKey() && s.hiddenKey() != "" {
+		plan.finish = append(plan.finish, "ADD COLUMN "+s.hiddenKey())
+	}
+	return plan, nil
+}
+
+func (s *session) isMariaDB() bool { return s.binary == "utf8mb4_nopad_bin" }
+
+// seesEverything reports whether the user is shown every trigger and every foreign key of the
+// server, and may lock tables. Only then is it known that a swap leaves nothing behind.
+func (s *session) seesEverything(ctx context.Context) (bool, error) {
+	// With partial_revokes, which only MySQL has, a global privilege may leave out some schemas.
+	partial, err := database.Text(ctx, s, "SHOW VARIABLES WHERE variable_name = 'partial_revokes' AND value = 'ON'")
+	if partial != "" || err != nil {
+		return false, err
+	}
+	count, err := database.Text(ctx, s, `SELECT count(DISTINCT privilege_type) FROM information_schema.user_privileges
+		WHERE privilege_type IN ('TRIGGER', 'LOCK TABLES', 'REFERENCES') AND REPLACE(grantee, '''', '') = CURRENT_USER()`)
+	return count == "3", err
+}
+
+// checkAttached reports whether the user can see triggers on the table or foreign keys that refer to it,
+// and refuses an alteration that would break one of them.
+func (s *session) checkAttached(ctx context.Context, p *alterPlan) (bool, error) {
+	changed := slices.DeleteFunc(slices.Clone(p.Old.Columns), func(c database.Column) bool { return p.Action(c.Name) == database.Keep })
+	if len(changed) == 0 && !p.Replaces {
+		return false, nil
+	}
+	// MySQL 8 parses a condition again to push it into a view, and then fails on a name with a quote.
+	keys, err := database.Texts(ctx, s, 2, "SELECT /*+ NO_DERIVED_CONDITION_PUSHDOWN() */ table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+		named("referenced_table_schema", "referenced_table_name", p.Old.Name))
+	if err != nil {
+		return false, err
+	}
+	for _, key := range keys {
+		if child, column := key[0], key[1]; p.Action(column) != database.Keep || p.ChangesKey() && slices.Contains(p.Old.Key, column) {
+			return true, p.Refuse("a foreign key of %q refers to the column %q, which would change; drop that foreign key first", child, column)
+		}
+	}
+	triggers, err := database.Texts(ctx, s, 2, "SELECT trigger_name, action_statement FROM information_schema.triggers WHERE "+
+		named("event_object_schema", "event_object_table", p.Old.Name))
+	for _, trigger := range triggers {
+		for _, c := range changed {
+			if p.Action(c.Name) == database.Drop && ddl.Mentions(strings.ReplaceAll(trigger[1], "`", `"`), []string{c.Name}) != nil {
+				return true, p.Refuse("the trigger %q names the column %q, which would be dropped; change the trigger first", trigger[0], c.Name)
+			}
+		}
+	}
+	return len(keys)+len(triggers) > 0, err
+}
+
+// addConstraint drops a constraint that cannot stay. MySQL by itself would only take a dropped
+// column out of an index, which makes a unique one stricter.
+func (p *alterPlan) addConstraint(c constraint) error {
+	if c.kind == primaryKey {
+		switch {
+		case !p.ChangesKey():
+		case len(p.Old.Key) == 0: // It is a hidden one.
+			p.finish = append(p.finish, "DROP PRIMARY KEY", "DROP COLUMN "+database.Quote(c.columns[0]))
+		case p.swaps:
+			p.finish = append(p.finish, "DROP PRIMARY KEY")
+		default:
+			p.prepare, p.undo = append(p.prepare, "DROP PRIMARY KEY"), append(p.undo, "ADD "+database.PrimaryKey(c.columns))
+		}
+		return nil
+	}
+	what := fmt.Sprintf("the constraint %q", c.name)
+	if c.kind == index {
+		what = fmt.Sprintf("the index %q", c.name)
+	}
+	blocksRetype := slices.ContainsFunc(c.columns, func(name string) bool {
+		to, _ := p.New.Column(name)
+		return to.Action.Retypes() && (c.kind == foreignKey || c.kind == check && p.ChangesFamily(name) || c.kind == index && to.Type == connector.JSON)
+	})
+	if blocksRetype && !p.swaps {
+		return p.Refuse("%s does not allow the new type of its column, and MySQL cannot remove it in the transaction that writes the rows; drop it first", what)
+	}
+	if blocksRetype || p.Breaks(c.columns, false) {
+		p.finish, p.losses = append(p.finish, fmt.Sprintf("DROP %s %s", c.kind, database.Quote(c.name))), append(p.losses, what)
+	}
+	return nil
+}
+
+// loosen changes a column for as long as the rows are being written.
+func (p *alterPlan) loosen(name string, loosened ddl.Clause) {
+	p.prepare = append(p.prepare, "MODIFY COLUMN "+loosened.String())
+	p.undo = append(p.undo, "MODIFY COLUMN "+p.def.columns[name].String())
+}
+
+func (p *alterPlan) dropColumn(c database.Column) {
+	column := p.def.columns[c.Name]
+	if column.Has("CHECK") { // MariaDB keeps such a check with its column.
+		p.losses = append(p.losses, fmt.Sprintf("the check on the column %q", c.Name))
+	}
+	if c.NotNull && c.Wire != nil && !p.swaps { // The new rows have no value for it.
+		p.loosen(c.Name, nullable(withoutDefault(column)))
+	}
+	p.finish = append(p.finish, "DROP COLUMN "+database.Quote(c.Name))
+}
+
+// planColumn plans the clauses for one column of the new table.
+func (s *session) planColumn(p *alterPlan, i int) error {
+	c := p.New.Columns[i]
+	old, exists := p.Old.Column(c.Name)
+	position := ""
+	if p.Replaces && i == 0 {
+		position = " FIRST"
+	} else if p.Replaces {
+		position = " AFTER " + database.Quote(p.New.Columns[i-1].Name)
+	}
+	if c.Action == database.Add {
+		return p.addColumn(c, exists, position)
+	}
+	before := p.def.columns[c.Name]
+	if at := before.Index("GENERATED"); at >= 0 {
+		for _, other := range p.Old.Columns {
+			if p.Breaks(ddl.Mentions(before[at+3], []string{other.Name}), true) {
+				return p.Refuse("the generated column %q uses the column %q; drop it first", c.Name, other.Name)
+			}
+		}
+	}
+	after, err := s.columnAfter(p, c, old)
+	if err != nil {
+		return err
+	}
+	isChanged := !slices.Equal(before, after)
+	switch {
+	case p.swaps, !isChanged:
+	case c.Action == database.Discard:
+		between, err := s.asText(p, old, c, after)
+		if err != nil {
+			return err
+		}
+		p.loosen(c.Name, between)
+	case p.Replaces, p.ChangesFamily(c.Name) && (hasDefault(before) || before.Has("CHECK")):
+		p.loosen(c.Name, after)
+	default:
+		p.prepare = append(p.prepare, "MODIFY COLUMN "+after.String())
+	}
+	if p.Replaces || c.Action == database.Discard {
+		p.finish = append(p.finish, "MODIFY COLUMN "+after.String()+position)
+	}
+	return nil
+}
+
+func (p *alterPlan) addColumn(c database.Column, exists bool, position string) error {
+	switch {
+	case p.swaps:
+		if p.finish = append(p.finish, "ADD COLUMN "+database.Declare(c)+position); exists {
+			p.losses = append(p.losses, fmt.Sprintf("the expression that generates the column %q", c.Name))
+		}
+	case p.Replaces && exists:
+		return p.Refuse("the column %q is generated, so it cannot take the values of the rows; leave it out of them, or drop it first", c.Name)
+	case p.Replaces:
+		p.prepare, p.added = append(p.prepare, "ADD COLUMN "+database.Declare(c)), append(p.added, c.Name)
+		p.finish = append(p.finish, "MODIFY COLUMN "+database.Declare(c)+position)
+	case !exists: // Otherwise an earlier attempt has added it.
+		p.prepare = append(p.prepare, "ADD COLUMN "+database.Declare(c))
+	}
+	return nil
+}
+
+// columnAfter returns the definition that a column has in the end, and notes what it loses.
+func (s *session) columnAfter(p *alterPlan, c, old database.Column) (after ddl.Clause, err error) {
+	before := p.def.columns[c.Name]
+	after = before
+	if old.NotNull && !c.NotNull && !slices.Contains(p.New.Key, c.Name) {
+		after = nullable(after)
+	}
+	if p.ChangesFamily(c.Name) {
+		if after = withoutDefault(after); after.Has("CHECK") {
+			after, p.losses = after.Without("CHECK", 1), append(p.losses, fmt.Sprintf("the check on the column %q", c.Name))
+		}
+	}
+	if c.Action.Retypes() {
+		if indexed := p.def.widestIndex(c.Name); indexed != nil && !slices.Contains(p.New.Key, c.Name) { // Text needs a length there.
+			if c, err = s.Column(connector.Column{Name: c.Name, Type: c.Type}, indexed); err != nil {
+				return nil, err
+			}
+		}
+		if after = withType(after, c); c.Type != connector.Int64 {
+			after = after.Without("AUTO_INCREMENT", 0)
+		}
+	}
+	if hasDefault(before) && !hasDefault(after) {
+		p.losses = append(p.losses, fmt.Sprintf("the default of the column %q", c.Name))
+	}
+	return after, nil
+}
+
+// textOfAnyValue is more characters than any number, date or time has.
+const textOfAnyValue = 100
+
+// asText returns a column in a type that holds both its old values and its new ones. It has
+// that type while the old values give way to the new, so that neither is ever lost.
+func (s *session) asText(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
+	if strings.HasPrefix(old.Native, "float") || strings.HasPrefix(old.Native, "bit") || strings.HasPrefix(old.Native, "binary") {
+		return nil, p.Refuse("the values of the column %q, which is %s, would not survive a failure; change its type with ALTER TABLE", c.Name, old.Native)
+	}
+	isBytes := old.Type == connector.Bytes || c.Type == connector.Bytes
+	indexed := p.def.widestIndex(c.Name)
+	if slices.Contains(p.New.Key, c.Name) {
+		indexed = p.New.Key
+	}
+	native := "longtext COLLATE " + s.binary
+	if isBytes {
+		native = "longblob"
+	}
+	if indexed != nil && (old.Chars > 0 || !strings.Contains(old.Native, "text") && !strings.Contains(old.Native, "blob")) {
+		length := max(old.Chars, textOfAnyValue, keyChars/len(indexed))
+		if native = fmt.Sprintf("varchar(%d) COLLATE %s", length, s.binary); isBytes {
+			native = fmt.Sprintf("varbinary(%d)", max(4*length, old.Bytes))
+		}
+	}
+	if strings.HasPrefix(native, "long") && hasDefault(after) { // MySQL 8 gives a long text no plain default.
+		native = fmt.Sprintf("varchar(%d) COLLATE %s", textOfAnyValue, s.binary)
+	}
+	return withType(after.Without("AUTO_INCREMENT", 0).Without("ON", 2), database.Column{Native: native}), nil
+}

@@ -1,0 +1,69 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+// replaceByCopy fills an empty, altered copy of a table, which Commit swaps in.
+func (s *session) replaceByCopy(ctx context.Context, p *alterPlan) error {
+	if err := p.Recheck(); err != nil {
+		return err
+	}
+	d, name := s.Dialect(), p.Old.Name
+	// The copy does not get the name of a new table while it still has the comment of another item.
+	unnamed := d.Table(aside("old", name))
+	making := []string{
+		"CREATE TABLE " + unnamed + " LIKE " + d.Table(name),
+		"ALTER TABLE " + unnamed + " " + strings.Join(append(p.finish, "COMMENT = "+commentOf(p.Item, p.New), "RENAME TO "+d.Table(aside("new", name))), ", "),
+	}
+	return s.build(ctx, swap{name: name, checkOld: p.CheckAllRows}, making, p.Fill)
+}
+
+// swapIn puts the new table in place of the old, unless another program has written to that.
+//
+// MariaDB takes no RENAME from a session that has locked a table. So a second session locks the
+// table, checks it, and lets go only once the RENAME is waiting, which the server then runs
+// ahead of any writer that waits too.
+func (s *session) swapIn(ctx context.Context, pending *swap) error {
+	d := s.Dialect()
+	table := d.Table(pending.name)
+	guard, err := open(ctx, s.server)
+	if err != nil {
+		return err
+	}
+	defer guard.Close()
+	if err := guard.Begin(ctx, database.Writing); err != nil {
+		return err
+	}
+	if err := guard.Exec(ctx, "LOCK TABLES "+table+" AS t WRITE"); err != nil {
+		return err
+	}
+	if err := pending.checkOld(guard); err != nil {
+		return err
+	}
+	renamed := make(chan error, 1)
+	go func() {
+		renamed <- s.Exec(ctx, fmt.Sprintf("RENAME TABLE %s TO %s, %s TO %[1]s", table, d.Table(aside("old", pending.name)), d.Table(aside("new", pending.name))))
+	}()
+	for {
+		isWaiting, err := database.Text(ctx, guard, "SELECT 1 FROM information_schema.processlist WHERE state = 'Waiting for table metadata lock' AND id = "+s.id)
+		if isWaiting != "" || err != nil {
+			guard.Close() // That unlocks the table.
+			if failure := <-renamed; failure != nil {
+				return errors.Join(failure, err)
+			}
+			return nil
+		}
+		select {
+		case err := <-renamed:
+			return err
+		case <-time.After(time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,23 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+// Create adds the key after the rows, when its index is quickest to build.
+func (s *session) Create(ctx context.Context, t *database.Table, _ string, fill func(into string) error) error {
+	d, name := s.Dialect(), s.Dialect().Table(t.Name)
+	statements := []string{"CREATE TABLE " + d.Definition(&database.Table{Name: t.Name, Columns: t.Columns})}
+	if len(t.Key) == 0 {
+		statements = append(statements, replicaIdentityFull(name))
+	}
+	if err := database.ExecAll(ctx, s, statements...); err != nil {
+		return err
+	}
+	if err := fill(name); err != nil || len(t.Key) == 0 {
+		return err
+	}
+	return s.Exec(ctx, "ALTER TABLE "+name+" ADD "+database.PrimaryKey(t.Key))
+}
