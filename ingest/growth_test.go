@@ -225,6 +225,28 @@ func TestFileWithoutTheKeyIsNeverLoaded(t *testing.T) {
 	f.fails(plain, connector.ErrParse, `lacks the key column "k"`)
 }
 
+func TestErrorPageAmongFilesWithoutAHeader(t *testing.T) {
+	f := lake(t, ingest.Load{Options: formats.Options{HeaderRow: new(0)}})
+	f.write("a.csv", "ann,1 ")
+	f.run()
+	f.writeRaw("a.csv", "Internal Server Error\n")
+	f.fails(ingest.Options{AllowSchemaChanges: true}, connector.ErrParse, "fetch it again")
+	f.want("column1", "ann")
+}
+
+func TestRotatedLogThatIsHalfCompressed(t *testing.T) {
+	f := lake(t, modes["append"])
+	f.write("app.csv", "k 1 2 ")
+	f.run()
+	rotated := gzipped("k 1 2 ", "")
+	f.writeRaw("app.1.csv.gz", rotated[:12])
+	f.write("app.csv", "k 3 ")
+	f.fails(plain, connector.ErrParse, "cut off")
+	f.writeRaw("app.1.csv.gz", rotated)
+	f.run()
+	f.want("k", "1 2 3")
+}
+
 func TestRotatedLogMayBeEmpty(t *testing.T) {
 	inEachMode(t, func(f *fixture) {
 		f.write("app.csv", "k 1 2 ")

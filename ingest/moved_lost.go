@@ -14,7 +14,10 @@ func (r *trail) lost(ctx context.Context) []*delivery {
 
 // await leaves deliveries as they are while a file that may have them cannot be read.
 func (r *trail) await(lost []*delivery) {
-	unread := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return r.taken[f] || f.Status != Waiting && f.Status != Failed })
+	unread := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool {
+		undecodable := f.Status == "" && f.fingerprint == nil // It may be half compressed.
+		return r.taken[f] || f.Status != Waiting && f.Status != Failed && !undecodable
+	})
 	for _, d := range lost {
 		successor := r.listed[d.File]
 		i := slices.IndexFunc(unread, func(f *file) bool {
