@@ -107,6 +107,10 @@ type Checkpoint struct {
 	// Columns is nil if the table does not exist.
 	Columns connector.Columns
 
+	// NarrowTypes has the database's own type, such as "uuid", "real" or "varchar(5)", for each
+	// string, int64 or float64 column that holds fewer values than one made by Berth would.
+	NarrowTypes map[string]string
+
 	// Remedy may tell a person how to get back a checkpoint that the table seems to have lost.
 	Remedy string
 }

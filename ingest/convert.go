@@ -33,6 +33,9 @@ func (r *reader) convert(ctx context.Context, f *file, to shapeColumn, source st
 			return nil, &cause
 		}
 	}
+	if err == nil && to.UserDefined {
+		converted = r.normalize(to.Name, converted)
+	}
 	return converted, misfit(f, source, err)
 }
 

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (t *table) currentShape() shape {
 		case !exists:
 			sh.Removed = append(sh.Removed, c.Name)
 			continue
-		case c.UserDefined || !isStoredAs(c.Type, present):
+		case c.UserDefined || !isStoredAs(c.Type, present) || t.narrowType(c.Name) != "":
 			c.Type, c.Open, c.UserDefined = present, false, true
 		}
 		sh.Columns = append(sh.Columns, c)
@@ -120,6 +121,11 @@ func (t *table) isUnrelated(sh shape, columns []seen) bool {
 		return exists || sh.column(c.Name) != nil
 	}
 	return t.evolvesUnattended() && (len(sh.Columns) > 0 || sh.UserTable) && !slices.ContainsFunc(columns, isShared)
+}
+
+// checkDefinition refuses a table whose columns the load cannot work with.
+func (t *table) checkDefinition() error {
+	return cmp.Or(t.checkBookkeepingColumns(), t.checkOrderColumn())
 }
 
 // checkBookkeepingColumns refuses a table that has lost a tracking or history column. Adding

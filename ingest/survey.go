@@ -30,7 +30,7 @@ type look struct {
 // is thorough from the whole of all. A quick one is unsure if the rest may well
 // tell more; where they contradict it, reading them fails.
 func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh shape, unsure bool, err error) {
-	if err := t.checkBookkeepingColumns(); err != nil {
+	if err := t.checkDefinition(); err != nil {
 		return sh, false, err
 	}
 	if sh = t.currentShape(); t.fresh() && len(files) > 0 {
