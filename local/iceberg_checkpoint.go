@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/iceberg"
@@ -46,9 +48,23 @@ func (r *run) checkpoint(ctx context.Context, name string) (cp effects.Checkpoin
 	if cp.Columns, err = connector.ColumnsOf(s.declared); err != nil {
 		return cp, err
 	}
-	cp.Version = t.Version()
+	cp.Version, cp.NarrowTypes = t.Version(), narrowTypes(s.native)
 	cp.Text, err = t.Checkpoint(ctx)
 	return cp, err
+}
+
+// narrowTypes returns Iceberg's names for the types that hold fewer values than those which they are read as.
+func narrowTypes(columns *arrow.Schema) (types map[string]string) {
+	names := map[arrow.Type]string{arrow.INT32: "int", arrow.FLOAT32: "float", arrow.EXTENSION: "uuid"} // No other type is an extension.
+	for _, f := range columns.Fields() {
+		if name, isNarrow := names[f.Type.ID()]; isNarrow {
+			if types == nil {
+				types = map[string]string{}
+			}
+			types[f.Name] = name
+		}
+	}
+	return types
 }
 
 // checkpointed returns the Iceberg table of a name, or else the one that it would be given.

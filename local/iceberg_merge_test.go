@@ -3,6 +3,7 @@ package local_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -268,4 +269,14 @@ func TestIcebergAlterWithAllTakesAnyType(t *testing.T) {
 	}, 1, 1, 0)
 	l.wantLosses(item, `1 value in the column "note" of loaded`)
 	l.wantLoaded(`1 | true | "kept"`)
+}
+
+func TestAnIcebergCheckpointNamesNarrowTypes(t *testing.T) {
+	l := newLake(t, t.TempDir())
+	l.do(effects.ReplaceRows{Table: "loaded", Rows: l.jsonRows("a int64; b float64; c string; d string", "")})
+	l.editMetadata(`"long"`, `"int"`, `"double"`, `"float"`, `"string"`, `"uuid"`)
+	state, err := l.Checkpoint(t.Context(), "loaded")
+	if want := map[string]string{"a": "int", "b": "float", "c": "uuid"}; err != nil || !maps.Equal(state.NarrowTypes, want) {
+		t.Errorf("got %v, %v, want %v", state.NarrowTypes, err, want)
+	}
 }
