@@ -51,6 +51,7 @@ func (t *table) failedBecauseChanged(ctx context.Context, f *file, cause error) 
 func (t *table) endDelivery(d *delivery) {
 	e := d.Entry
 	e.Run, e.Time, e.Status, e.Rows, e.Rejected, e.MovedFrom = t.id, t.time, Archived, 0, 0, ""
+	e.Detail = "" // That was about the load.
 	t.archived[e.Archive], d.archivedFrom = d, e.File
 	t.logged = append(t.logged, t.log.add(e))
 	delete(t.deliveries, d.File)

@@ -87,7 +87,7 @@ func (r *trail) logMoves() {
 		if f := r.found[d]; f != nil {
 			e := d.Entry
 			e.Run, e.Time, e.Class, e.Status, e.Rows, e.Rejected, e.Archive = r.id, r.time, Unchanged, Moved, 0, 0, ""
-			e.Root, e.File, e.MovedFrom = r.root, f.Path, d.File
+			e.Root, e.File, e.MovedFrom, e.Detail = r.root, f.Path, d.File, ""
 			r.logged, moves = append(r.logged, r.log.add(e)), append(moves, e)
 		}
 	}

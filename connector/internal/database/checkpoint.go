@@ -57,7 +57,7 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 		if cp.Version = c.origin(s.Dialect(), st).Version; err != nil || st.table == nil {
 			return err
 		}
-		cp.Columns = typesOf(readable(st.table.Columns))
+		cp.Columns, cp.NarrowTypes = typesOf(readable(st.table.Columns)), narrowTypes(s, st.table)
 		if found, err := s.Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
 			return err
 		}

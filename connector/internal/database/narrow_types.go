@@ -1,0 +1,27 @@
+package database
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// narrowTypes returns the value of [effects.Checkpoint.NarrowTypes] for a table. It compares
+// what the columns hold, and not their declarations, which a database spells in several ways.
+func narrowTypes(s Session, t *Table) map[string]string {
+	var types map[string]string
+	for _, c := range t.Columns {
+		if c.Wire == nil || c.Type != connector.String && c.Type != connector.Int64 && c.Type != connector.Float64 {
+			continue
+		}
+		usual, err := s.Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
+		if err != nil || arrow.TypeEqual(c.Wire, usual.Wire) && c.Unsure == usual.Unsure && c.Chars == usual.Chars && c.Bytes == usual.Bytes {
+			continue
+		}
+		if types == nil {
+			types = map[string]string{}
+		}
+		types[c.Name] = c.Native
+	}
+	return types
+}
