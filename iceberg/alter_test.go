@@ -60,3 +60,36 @@ func TestAlterKeepsTheTablesDefinition(t *testing.T) {
 		t.Errorf("the table is partitioned by %s", jsonOf(by))
 	}
 }
+
+func TestConvertingAColumnLeavesDeletedRowsDeleted(t *testing.T) {
+	m := newFixture(t)
+	m.createNumbers(4)
+	m.deletePositions(0, 1)
+	m.deleteEqual(0, `{"id":2}`, 1)
+	m.commitAltered(Alteration{Column: "id", Type: primitive("string").arrow})
+	m.want("", `"0"`, `"3"`)
+}
+
+func TestClearingATableCountsOnlyItsLiveRows(t *testing.T) {
+	m := newFixture(t)
+	m.createNumbers(4)
+	m.deletePositions(0, 1)
+	result := must(m.table().Merge(t.Context(), m.target(), Merge{Clears: true, Searches: func() []Search { return nil }}))
+	if len(result.Changed) != 1 || result.Changed[0].Deleted != 3 {
+		t.Errorf("the changes are %v", result.Changed)
+	}
+	m.want("")
+}
+
+func TestAStructCannotLoseAFieldThatHasValues(t *testing.T) {
+	m := newFixture(t)
+	m.create(m.rows(fields("s", structOf(fields("x", "long", "y", "long"))), `{"s":{"x":1,"y":2}}`))
+	table, err := m.table().Altered([]Alteration{{Column: "s", Type: structOf(fields("x", "long"))}})
+	if err == nil {
+		_, err = table.Merge(t.Context(), m.target(), Merge{Searches: func() []Search { return nil }})
+	}
+	wantError(t, err, connector.ErrInvalid, `"s"`)
+
+	m.commitAltered(Alteration{Column: "s", Type: structOf(fields("x", "double", "y", "long", "z", "date"))})
+	m.want("", "{1, 2, NULL}")
+}
