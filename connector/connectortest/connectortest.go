@@ -59,6 +59,7 @@ func (c Capabilities) Run(t *testing.T, backend Backend) {
 	s.group("Files", testFiles)
 	s.group("Effects", testEffects)
 	s.group("Replacing", testReplacing)
+	s.group("Altering", testAltering)
 	s.group("Checkpoints", testCheckpoints)
 	s.group("Refusals", testRefusals)
 	s.group("JSON", testJSON)

@@ -29,7 +29,11 @@ type rebuild struct {
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
 	plan, err := s.planRebuild(ctx, a)
-	return plan.losses, err
+	if err != nil {
+		return nil, err
+	}
+	views, err := a.BrokenViews(ctx, s, "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND "+s.isHere())
+	return append(plan.losses, views...), err
 }
 
 func (s *session) Alter(ctx context.Context, a *database.Alteration) error {

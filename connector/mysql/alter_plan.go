@@ -28,7 +28,11 @@ type alterPlan struct {
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
 	plan, err := s.planAlter(ctx, a)
-	return plan.losses, err
+	if err != nil {
+		return nil, err
+	}
+	views, err := a.BrokenViews(ctx, s, "SELECT table_name, REPLACE(view_definition, '`', '\"') FROM information_schema.views WHERE table_schema = "+database.QuoteText(a.Old.Schema))
+	return append(plan.losses, views...), err
 }
 
 func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *alterPlan, err error) {
@@ -91,8 +95,7 @@ func (s *session) checkAttached(ctx context.Context, p *alterPlan) (bool, error)
 	if len(changed) == 0 && !p.Replaces {
 		return false, nil
 	}
-	// MySQL 8 parses a condition again to push it into a view, and then fails on a name with a quote.
-	keys, err := database.Texts(ctx, s, 2, "SELECT /*+ NO_DERIVED_CONDITION_PUSHDOWN() */ table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+	keys, err := database.Texts(ctx, s, 2, "SELECT table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
 		named("referenced_table_schema", "referenced_table_name", p.Old.Name))
 	if err != nil {
 		return false, err
@@ -125,7 +128,7 @@ func (p *alterPlan) addConstraint(c constraint) error {
 		case p.swaps:
 			p.finish = append(p.finish, "DROP PRIMARY KEY")
 		default:
-			p.prepare, p.undo = append(p.prepare, "DROP PRIMARY KEY"), append(p.undo, "ADD "+database.PrimaryKey(c.columns))
+			p.prepare, p.undo = append(p.prepare, "DROP PRIMARY KEY"), append(p.undo, "ADD "+c.clause.String())
 		}
 		return nil
 	}

@@ -20,6 +20,7 @@ type constraint struct {
 	kind    constraintKind
 	name    string
 	columns []string
+	clause  ddl.Clause
 }
 
 // A constraintKind is what follows DROP in the clause that removes a constraint.
@@ -49,7 +50,7 @@ func (s *session) definitionOf(ctx context.Context, t *database.Table) (definiti
 		if bracket < 0 {
 			continue
 		}
-		c := constraint{kind: index, name: ddl.Unquote(clause[bracket-1]), columns: ddl.Mentions(clause[bracket], names)}
+		c := constraint{kind: index, name: ddl.Unquote(clause[bracket-1]), columns: ddl.Mentions(clause[bracket], names), clause: clause}
 		switch {
 		case clause[0] == "PRIMARY":
 			c.kind = primaryKey

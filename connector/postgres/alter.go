@@ -174,7 +174,8 @@ func (p *alterPlan) addColumn(c database.Column, old attributes) {
 	if losesDefault {
 		p.detach = append(p.detach, "ALTER TABLE "+p.table+" "+alter+" DROP IDENTITY IF EXISTS", "ALTER TABLE "+p.table+" "+alter+" DROP DEFAULT")
 	}
-	if old.isNotNull && (c.Action == database.Discard || !c.NotNull) && (old.identity == "" || losesDefault) {
+	takesNull := c.Action == database.Discard || !c.NotNull && !slices.Contains(p.New.Key, c.Name)
+	if old.isNotNull && takesNull && (old.identity == "" || losesDefault) {
 		p.clauses = append(p.clauses, alter+" DROP NOT NULL")
 		if c.NotNull {
 			p.finish = slices.Insert(p.finish, 0, "ALTER TABLE "+p.table+" "+alter+" SET NOT NULL")
@@ -193,7 +194,7 @@ func (p *alterPlan) addColumn(c database.Column, old attributes) {
 func (p *alterPlan) moveColumn(c database.Column, old attributes, losesDefault bool) {
 	definition := "ADD COLUMN " + database.Declare(c)
 	if c.Action == database.Keep {
-		definition += old.collation
+		definition += old.compression + old.collation
 	}
 	if old.isNotNull && c.NotNull {
 		definition += " NOT NULL"
@@ -206,6 +207,9 @@ func (p *alterPlan) moveColumn(c database.Column, old attributes, losesDefault b
 		p.attach = append(p.attach, alter+" SET NOT NULL", alter+" ADD "+old.identity)
 	case old.defaultValue != "":
 		p.attach = append(p.attach, alter+" SET DEFAULT "+old.defaultValue)
+	}
+	if old.storage != "" && c.Action == database.Keep {
+		p.attach = append(p.attach, alter+" SET STORAGE "+old.storage)
 	}
 	if old.sequence != "" {
 		p.detach = append(p.detach, "ALTER SEQUENCE "+old.sequence+" OWNED BY NONE")

@@ -99,10 +99,12 @@ type attributes struct {
 	isNotNull, isGenerated bool
 
 	collation    string
+	storage      string
+	compression  string
 	defaultValue string
 	identity     string   // continues where the column's sequence is now
 	sequence     string   // the one that a serial column owns
-	restore      []string // statements that give a new column of the same name its comment, grants and statistics target
+	restore      []string // statements that give a new column of the same name its comment, grants and options
 }
 
 const attributesQuery = `
@@ -116,25 +118,29 @@ const attributesQuery = `
 		CASE WHEN attidentity = '' THEN seqrelid::regclass END,
 		to_json(array_remove(ARRAY[
 			format('COMMENT ON COLUMN %%s.%%I IS ', attrelid::regclass, attname) || quote_literal(col_description(attrelid, attnum)),
-			CASE WHEN attstattarget >= 0 THEN format('ALTER TABLE %%s ALTER COLUMN %%I SET STATISTICS %%s', attrelid::regclass, attname, attstattarget) END
+			CASE WHEN attstattarget >= 0 THEN format('ALTER TABLE %%s ALTER COLUMN %%I SET STATISTICS %%s', attrelid::regclass, attname, attstattarget) END,
+			format('ALTER TABLE %%s ALTER COLUMN %%I SET (', attrelid::regclass, attname) || array_to_string(attoptions, ', ') || ')'
 		] || ARRAY(
 			SELECT format('GRANT %%s (%%I) ON %%s TO %%s %%s', privilege_type, attname, attrelid::regclass,
 				CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
 			FROM aclexplode(attacl)
-		), NULL))
+		), NULL)),
+		CASE nullif(attstorage, t.typstorage) WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END,
+		CASE to_json(pg_attribute) ->> 'attcompression' WHEN 'p' THEN ' COMPRESSION pglz' WHEN 'l' THEN ' COMPRESSION lz4' END -- It came with version 14.
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 	LEFT JOIN pg_sequence ON seqrelid = pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass
 	WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped`
 
 func (s *session) attributes(ctx context.Context, t *database.Table) (map[string]attributes, error) {
-	rows, err := database.Texts(ctx, s, 8, fmt.Sprintf(attributesQuery, t.Identity))
+	rows, err := database.Texts(ctx, s, 10, fmt.Sprintf(attributesQuery, t.Identity))
 	if err != nil {
 		return nil, err
 	}
 	found := map[string]attributes{}
 	for _, row := range rows {
 		a := attributes{isNotNull: row[1] == "t", isGenerated: row[2] == "t", collation: row[3], defaultValue: row[4], identity: row[5], sequence: row[6]}
+		a.storage, a.compression = row[8], row[9]
 		if err := json.Unmarshal([]byte(row[7]), &a.restore); err != nil {
 			return nil, err
 		}

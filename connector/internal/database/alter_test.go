@@ -143,3 +143,97 @@ func TestAFullRefreshGivesAColumnAnyType(t *testing.T) {
 		f.dropIndex("by_n", "t")
 	})
 }
+
+func TestARetypeKeepsEveryValueOrIsRefused(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		for _, c := range []struct{ from, value, to, want string }{
+			{"int64", `"9223372036854775807"`, "float64", ""},
+			{"int64", "5", "string", ""},
+			{"float64", "2.5", "int64", ""},
+			{"decimal(5,2)", `"1.25"`, "decimal(5,1)", ""},
+			{"datetime", `"2020-01-02T03:04:05"`, "date", ""},
+			{"float64", "3", "int64", "3"},
+			{"float64", "0.30000000000000004", "decimal(20,17)", `"0.30000000000000004"`},
+			{"decimal(30,20)", `"0.1"`, "float64", "0.1"},
+			{"date", `"2020-01-02"`, "datetime", `"2020-01-02T00:00:00"`},
+		} {
+			f.sql("DROP TABLE IF EXISTS t")
+			f.do(effects.CreateTable{Table: "t", Key: []string{"k"}, Rows: f.rows("k "+c.from, c.value)})
+			if effect := (effects.ReplaceRows{Table: "t", Alter: f.alter("k " + c.to)}); c.want == "" {
+				f.wantRefused(effect, connector.ErrInvalid, `the column "k" of "t" cannot change from `+c.from)
+			} else {
+				f.do(effect)
+				f.wantRows("t", f.rows("k "+c.to, c.want))
+				f.wantRejected("INSERT INTO t SELECT * FROM t")
+			}
+		}
+	})
+}
+
+func TestARetypeIsCheckedAgainAtApply(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.createPeople()
+		plan := f.preview(effects.ReplaceRows{Table: "people", Alter: f.alter("id float64"), Rows: f.rows("id float64", "2.5")})
+		f.sql("INSERT INTO people VALUES (9007199254740993, 'big')")
+		_, err := f.Apply(f.Context(), plan)
+		f.wantError(err, connector.ErrConflict, "9007199254740993")
+		f.wantRows("people", people(ada, bob, person{1<<53 + 1, "big"}))
+	})
+}
+
+func TestALossThatThePlanDidNotShowIsAConflict(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int, n int)")
+		plan := f.preview(effects.ReplaceRows{Table: "t", Alter: f.alter("n")})
+		f.sql("CREATE INDEX by_n ON t (n)")
+		_, err := f.Apply(f.Context(), plan)
+		f.wantError(err, connector.ErrConflict, "by_n")
+		f.dropIndex("by_n", "t")
+	})
+}
+
+func TestAlterRefusals(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.createUserTable()
+		f.sql("CREATE TABLE child (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id))", "CREATE TABLE one (n int)")
+		refused := func(table, changes string, kind error, text string) {
+			f.Helper()
+			f.wantRefused(effects.ReplaceRows{Table: table, Alter: f.alter(changes)}, kind, text)
+		}
+		refused("t", "id", connector.ErrInvalid, "part of the key")
+		refused("t", "a int64; a date", connector.ErrInvalid, "more than once")
+		refused("t", "ZIP string", connector.ErrInvalid, "case")
+		refused("one", "n", connector.ErrInvalid, "no column")
+		refused("t", "parent float64", connector.ErrUnsupported, "cannot be changed")
+		if f.kind == postgreSQL {
+			refused("t", "zip", connector.ErrUnsupported, "the view v")
+		} else {
+			refused("parent", "id float64", connector.ErrUnsupported, "foreign key")
+			f.wantDefinitionLosses(f.preview(effects.ReplaceRows{Table: "t", Alter: f.alter("zip")}).Items[0], `the view "v"`, "zip")
+		}
+	})
+}
+
+// DuckDB loads more than a row group in another way, and is apt to lose it in a table that was rebuilt empty.
+func TestManyRowsFollowARebuild(t *testing.T) {
+	each(t, []string{duckDB}, func(f *fixture) {
+		f.sql("CREATE SCHEMA s", "CREATE TABLE s.t (id bigint, name text, gone int, twice bigint AS (id * 2))", "CREATE INDEX by_id ON s.t (id)", "COMMENT ON INDEX s.by_id IS 'kept'")
+		f.do(effects.ReplaceRows{Table: "s.t", Alter: f.alter("gone"), Rows: crowd(130_000)})
+		f.do(effects.ReplaceRows{Table: "s.t", Alter: f.alter("id decimal(20,1)")})
+		if last, err := f.read(connector.Scan{Source: "s.t", Columns: []string{"twice"}, Where: connector.Gt("id", 129_998)}); !slices.Equal(last, []string{"259998"}) {
+			f.Errorf("the last rows are %q, %v", last, err)
+		}
+		f.sql("DROP INDEX s.by_id")
+	})
+}
+
+func TestAStructGainsFieldsInAnIndexedTable(t *testing.T) {
+	each(t, []string{duckDB}, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int, s STRUCT(a BIGINT))", "CREATE INDEX by_id ON t (id)", "INSERT INTO t VALUES (1, {a: 7})")
+		f.wantRefused(effects.ReplaceRows{Table: "t", Alter: f.alter("s struct<b: string>")}, connector.ErrInvalid, "cannot change")
+		f.wantRefused(effects.ReplaceRows{Table: "t", Alter: f.alter("s.b string")}, connector.ErrInvalid, "whole column")
+		f.do(effects.ReplaceRows{Table: "t", Alter: f.alter("s struct<a: float64, b: string>")})
+		f.wantRejected("SELECT error('found') FROM t WHERE s.a = 7 AND s.b IS NULL AND typeof(s.a) = 'DOUBLE'")
+		f.sql("SELECT s.b FROM t")
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/database/ddl"
 	"github.com/berthdata/berth/effects"
 )
 
@@ -87,6 +88,25 @@ func (a *Alteration) RetypesAny(columns []string) bool {
 // ChangesKey reports whether the table gets another primary key, or loses its own.
 func (a *Alteration) ChangesKey() bool {
 	return !slices.Equal(a.Old.Key, a.New.Key) || a.Breaks(a.Old.Key, false)
+}
+
+// BrokenViews is for a database that lets a view outlive its columns. The query lists the
+// name and the text of views. It returns a loss for each that names both the table and a dropped column.
+func (a *Alteration) BrokenViews(ctx context.Context, s Session, query string) (losses []string, _ error) {
+	dropped := slices.DeleteFunc(namesOf(a.Old.Columns), func(name string) bool {
+		_, stays := a.New.Column(name)
+		return stays
+	})
+	if len(dropped) == 0 {
+		return nil, nil
+	}
+	views, err := Texts(ctx, s, 2, query)
+	for _, view := range views {
+		if used := ddl.Mentions(view[1], dropped); used != nil && ddl.Mentions(view[1], []string{a.Old.Table}) != nil {
+			losses = append(losses, fmt.Sprintf("the view %q on the column %q", view[0], used[0]))
+		}
+	}
+	return losses, err
 }
 
 // Refuse returns the error for an alteration that the database cannot carry out safely.
