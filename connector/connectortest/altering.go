@@ -42,6 +42,13 @@ func retypeValue(to connector.Type) effects.ReplaceRows {
 	return effects.ReplaceRows{Table: created, Alter: []effects.ColumnChange{{Name: "value", To: to}}}
 }
 
+// wantLossy wants an effect refused because a value would change.
+func (p *place) wantLossy(effect effects.ReplaceRows) {
+	p.Helper()
+	_, err := p.applier().Preview(p.Context(), effect)
+	p.wantError("a type that changes a value", err, connector.ErrInvalid)
+}
+
 // testAltering covers [effects.ReplaceRows.Alter].
 func testAltering(s suite) {
 	s.replacing("AddsAndDrops", func(p *place) {
@@ -75,8 +82,8 @@ func testAltering(s suite) {
 	})
 	s.replacing("IntegerToDecimals", func(p *place) {
 		createValued(p, withValue[int64](1, 1<<53+1))
-		p.wantRefused(connector.ErrInvalid, retypeValue(connector.Float64))
-		p.wantRefused(connector.ErrInvalid, retypeValue(connector.Decimal(10, 2)))
+		p.wantLossy(retypeValue(connector.Float64))
+		p.wantLossy(retypeValue(connector.Decimal(10, 2)))
 		p.do(retypeValue(connector.Decimal(18, 2)))
 		p.do(retypeValue(connector.Decimal(30, 4)))
 		wantValued(p, connector.Decimal(30, 4), withValue(1, "9007199254740993.0000"))
@@ -89,7 +96,7 @@ func testAltering(s suite) {
 		midnight := time.Date(2020, 1, 22, 0, 0, 0, 0, time.UTC)
 		p.do(effects.ReplaceRows{Table: created, Rows: connector.FromSlice([]dated{{1, midnight}})})
 		p.do(retypeValue(connector.Timestamp))
-		wantValued(p, connector.Timestamp, withValue(1, midnight))
+		wantValued(p, connector.Timestamp.WithDigits(6), withValue(1, midnight))
 	})
 	s.replacing("NullsToAnyType", func(p *place) {
 		createValued(p, valued[string]{ID: 1})
@@ -99,7 +106,7 @@ func testAltering(s suite) {
 	s.replacing("AllToAnyType", func(p *place) {
 		createValued(p, withValue(1, "007"))
 		effect := retypeValue(connector.Int64)
-		p.wantRefused(connector.ErrInvalid, effect)
+		p.wantLossy(effect)
 		effect.All, effect.KeepColumns, effect.Rows = true, true, connector.FromSlice([]valued[int64]{withValue[int64](2, 8)})
 		p.do(effect)
 		wantValued(p, connector.Int64, withValue[int64](2, 8))
