@@ -1,7 +1,9 @@
 package database_test
 
 import (
+	"bytes"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -52,6 +54,19 @@ func TestAFailedMySQLAlterDestroysNothing(t *testing.T) {
 	})
 }
 
+// atNthQuery acts on one of the MySQL statements that start with some text. It also finds one that
+// arrives together with the closing of a prepared statement, which the server does not answer.
+func atNthQuery(statement string, nth int, action testenv.Action) testenv.Rule {
+	const comQuery = "\x00\x03" // the first packet of a command, and its kind
+	var seen atomic.Int64
+	return func(data []byte, toServer bool) testenv.Action {
+		if toServer && bytes.Contains(data, []byte(comQuery+statement)) && seen.Add(1) == int64(nth) {
+			return action
+		}
+		return testenv.Pass
+	}
+}
+
 func TestAMySQLAlterThatIsCutIsFinishedOrUndone(t *testing.T) {
 	each(t, []string{mySQL}, func(f *fixture) {
 		f, proxy := f.proxied()
@@ -66,13 +81,7 @@ func TestAMySQLAlterThatIsCutIsFinishedOrUndone(t *testing.T) {
 			for _, action := range []testenv.Action{testenv.Cut, testenv.LoseReply} {
 				f.sql("DROP TABLE IF EXISTS t", "CREATE TABLE t (id int PRIMARY KEY, a varchar(9), b int NOT NULL)", "INSERT INTO t VALUES (1, 'old', 2)")
 				plan := f.preview(effects.ReplaceRows{Table: "t", All: true, KeepColumns: true, Alter: f.alter("id decimal(12,1); a int64; b; new bool"), Rows: after(), Checkpoint: "new"})
-				seen := 0
-				proxy.Follow(at(c.statement, func() testenv.Action {
-					if seen++; seen == c.nth {
-						return action
-					}
-					return testenv.Pass
-				}))
+				proxy.Follow(atNthQuery(c.statement, c.nth, action))
 				outcomes, err := f.Apply(f.Context(), plan)
 				if proxy.Follow(nil); err == nil {
 					f.Fatalf("%s %d was not cut", c.statement, c.nth)
