@@ -73,7 +73,7 @@ func TestNoSecretIsShown(t *testing.T) {
 		plan = f.preview(effects.AppendRows{Table: "t", Rows: people(bob)})
 		wrong, encrypted, inHost := f.server, f.server, f.server
 		wrong.Password, encrypted.TLS, inHost.Host = connector.SecretText(password+"!"), "verify", "u:"+password+"@localhost"
-		for _, server := range []database.Server{wrong, encrypted} { // The server has no TLS, and there is no going without.
+		for _, server := range []database.Server{wrong, encrypted} { // The system does not trust the server, and there is no going without TLS.
 			outcomes, err := f.open(server).Apply(f.Context(), plan)
 			f.wantStatus(outcomes, effects.Failed)
 			shown += fmt.Sprintf("%+v %#[1]v %v", err, outcomes)

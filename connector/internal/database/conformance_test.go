@@ -13,7 +13,8 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	each(t, everyKind, func(outer *fixture) {
+	each(t, append([]string{pgBouncerTLS, generatedKeys, requiredKeys}, everyKind...), func(outer *fixture) {
+		isThorough := testenv.Effort(false, outer.deployment == outer.kind)
 		claims := connectortest.Capabilities{
 			Tables: true,
 			TableEffects: []effects.Effect{
@@ -22,10 +23,10 @@ func TestConformance(t *testing.T) {
 			UnsupportedTypes: unsupportedTypes[outer.kind],
 		}
 		claims.Run(outer.T, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
-			if testenv.Effort(isOfPlans(t.Name()), false) && !strings.HasSuffix(t.Name(), "/ReplaceRows") {
-				t.Skip("one effect stands for all, unless BERTH_NO_SKIP is set")
+			if !isThorough && isOfPlans(t.Name()) && !strings.HasSuffix(t.Name(), "/ReplaceRows") {
+				t.Skip("one effect stands for all, except on the first server of each kind when BERTH_NO_SKIP is set")
 			}
-			f := newFixture(t, outer.kind)
+			f := newFixture(t, outer.deployment)
 			var tables []effects.Effect
 			for _, table := range setup.Tables {
 				tables = append(tables, effects.CreateTable{Table: table.Name, Key: table.Key, Rows: arrowtest.Reader(t, table.Columns.Schema())})

@@ -105,6 +105,9 @@ func TestACommitThatIsCutIsUnknownUntilReconciled(t *testing.T) {
 // The client gives up while its COMMIT is on the way, and the server gets that later.
 func TestReconcileWaitsForATransactionThatIsStillOpen(t *testing.T) {
 	each(t, servers, func(f *fixture) {
+		if f.deployment == pgBouncer {
+			f.Skip("PgBouncer rolls back for a client that has left")
+		}
 		f, proxy := f.proxied()
 		f.createPeople()
 		plan := f.preview(effects.AppendRows{Table: "people", Rows: people(eve)})

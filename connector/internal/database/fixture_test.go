@@ -134,16 +134,25 @@ func (f *fixture) duckClient() func(string) error {
 	return func(sql string) error { return db.Exec(context.Background(), sql) }
 }
 
-func (f *fixture) postgresClient(at testenv.Server) func(string) error {
+func (f *fixture) postgresConn(at testenv.Server, name string) *pgconn.PgConn {
 	ctx := context.Background()
-	conn, err := pgconn.Connect(ctx, fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", at.User, at.Password, at.Addr))
+	conn, err := pgconn.Connect(ctx, fmt.Sprintf("postgres://%s:%s@%s/%s?sslmode=disable", at.User, at.Password, at.Addr, name))
 	f.must(err)
 	f.Cleanup(func() { conn.Close(ctx) })
-	return func(sql string) error { return conn.Exec(ctx, sql).Close() }
+	return conn
+}
+
+func (f *fixture) postgresClient(at testenv.Server) func(string) error {
+	conn := f.postgresConn(at, "postgres")
+	return func(sql string) error { return conn.Exec(context.Background(), sql).Close() }
 }
 
 func (f *fixture) mysqlClient(at testenv.Server, name string) func(string) error {
-	db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/%s?sql_mode=ANSI_QUOTES", at.User, at.Password, at.Addr, name))
+	address := fmt.Sprintf("%s:%s@tcp(%s)/%s?sql_mode=ANSI_QUOTES", at.User, at.Password, at.Addr, name)
+	if f.deployment == requiredKeys { // A test's own tables are as if from before keys were required.
+		address += "&sql_require_primary_key=0"
+	}
+	db, err := sql.Open("mysql", address)
 	f.must(err)
 	db.SetMaxOpenConns(1)
 	f.Cleanup(func() { db.Close() })
