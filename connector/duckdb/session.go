@@ -21,7 +21,7 @@ type session struct {
 	isStandIn  bool // db is an empty one in memory, since there is no file
 	isReadOnly bool // db was opened for reading only
 	isUsed     bool
-	hasScratch bool
+	scratches  []string // the temporary tables to drop at Reset
 	catalog    string
 	realPath   string
 	lock       chan struct{} // if it is held
@@ -126,12 +126,14 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 // Scratch first puts a row in and takes it out. DuckDB 2.0.0 loses a row group or more
 // that goes into a table if all that its transaction has inserted there is a query with no rows.
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
-	s.hasScratch = true
-	statements := append(layout.Statements(""), "INSERT INTO "+database.ScratchTable+" DEFAULT VALUES", "DELETE FROM "+database.ScratchTable)
-	if err := database.ExecAll(ctx, s, statements...); err != nil {
+	s.scratches = append(s.scratches, layout.Name)
+	if err := database.ExecAll(ctx, s, layout.Statements("")...); err != nil || rows == nil {
 		return err
 	}
-	return s.Load(ctx, database.ScratchTable, layout.All(), rows)
+	if err := database.ExecAll(ctx, s, "INSERT INTO "+layout.Name+" DEFAULT VALUES", "DELETE FROM "+layout.Name); err != nil {
+		return err
+	}
+	return s.Load(ctx, layout.Name, layout.All(), rows)
 }
 
 // Lock takes the whole file. DuckDB itself keeps other processes out.
@@ -172,11 +174,14 @@ func (s *session) Commit(ctx context.Context) error {
 }
 
 func (s *session) Reset(ctx context.Context) error {
-	if s.end(); !s.hasScratch {
-		return nil
+	s.end()
+	for _, name := range s.scratches {
+		if err := s.Exec(ctx, "DROP TABLE IF EXISTS temp.main."+name); err != nil {
+			return err
+		}
 	}
-	s.hasScratch = false
-	return s.Exec(ctx, "DROP TABLE IF EXISTS temp.main."+database.ScratchTable)
+	s.scratches = nil
+	return nil
 }
 
 func (s *session) end() {

@@ -121,8 +121,9 @@ func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows arr
 	if parts != nil {
 		declared = "(" + strings.Join(parts, ", ") + ")"
 	}
-	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s %s ENGINE = InnoDB %s", database.ScratchTable, declared, layout.Like)); err != nil {
+	s.scratches = append(s.scratches, layout.Name)
+	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s %s ENGINE = InnoDB %s", layout.Name, declared, layout.Like)); err != nil || rows == nil {
 		return err
 	}
-	return s.Load(ctx, database.ScratchTable, layout.All(), rows)
+	return s.Load(ctx, layout.Name, layout.All(), rows)
 }

@@ -33,6 +33,7 @@ type session struct {
 	settings serverSettings
 
 	lists      int            // the temporary tables that Values has made
+	scratches  []string       // those that Scratch has made
 	isChecking bool           // a read has begun, whose lock other queries must leave
 	swap       *swap          // what Commit has to finish
 	altering   *database.Name // the table whose journal Commit has to replay
@@ -46,7 +47,8 @@ func dial(ctx context.Context, server database.Server, password string, secure *
 	cfg := mysql.NewConfig()
 	cfg.Net, cfg.Addr, cfg.DBName, cfg.User, cfg.Passwd = "tcp", server.Addr(), server.Database, server.User, password
 	cfg.TLS, cfg.Logger = secure, &mysql.NopLogger{}
-	cfg.MaxAllowedPacket = 0 // The driver asks the server.
+	cfg.MaxAllowedPacket = 0   // The driver asks the server.
+	cfg.ClientFoundRows = true // An UPDATE counts the rows that already had their new values.
 	if server.IsSocket() {
 		cfg.Net, cfg.Addr = "unix", server.Host
 	}
@@ -103,7 +105,10 @@ func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
 func (s *session) Reset(ctx context.Context) error {
 	statements := []string{"ROLLBACK"}
 	if s.purpose != database.Reading {
-		statements = append(statements, "DROP TEMPORARY TABLE IF EXISTS "+database.ScratchTable, "DO RELEASE_ALL_LOCKS()", "SET wait_timeout = @@GLOBAL.wait_timeout")
+		statements = append(statements, "DO RELEASE_ALL_LOCKS()", "SET wait_timeout = @@GLOBAL.wait_timeout")
+	}
+	if len(s.scratches) > 0 {
+		statements, s.scratches = append(statements, "DROP TEMPORARY TABLE IF EXISTS "+strings.Join(s.scratches, ", ")), nil
 	}
 	for ; s.lists > 0; s.lists-- {
 		statements = append(statements, "DROP TEMPORARY TABLE IF EXISTS "+listTable(s.lists))

@@ -15,7 +15,8 @@ import (
 // Load copies rows in binary, by way of a table of text if a column has no binary form here.
 func (s *session) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) error {
 	if !slices.ContainsFunc(columns, func(c database.Column) bool { return c.Tag == 0 }) {
-		return s.copy(ctx, into, columns, rows)
+		_, err := s.copy(ctx, into, columns, rows)
+		return err
 	}
 	texts := slices.Clone(columns)
 	for i, c := range texts {
@@ -31,25 +32,50 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 	if err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+via+" ("+database.List(texts, database.Declare)+") ON COMMIT DROP"); err != nil {
 		return err
 	}
-	if err := s.copy(ctx, via, texts, rows); err != nil {
+	copied, err := s.copy(ctx, via, texts, rows)
+	if err != nil {
 		return err
 	}
 	casts := database.List(columns, func(c database.Column) string { return database.Quote(c.Name) + "::" + c.Native })
-	return s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", into, database.Names(columns), casts, via))
+	inserted, err := s.Modify(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", into, database.Names(columns), casts, via))
+	return cmp.Or(err, database.CheckAffected(into, "inserted", inserted, copied))
 }
 
-func (s *session) copy(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) error {
-	data := newCopyData(columns, rows)
-	_, err := s.conn.CopyFrom(ctx, data, fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT binary)", into, database.Names(columns)))
-	return cmp.Or(data.stop(), classify(ctx, err))
+// copy returns how many rows it has copied, and fails if a trigger has left any out.
+func (s *session) copy(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) (int64, error) {
+	counted := &countedRows{RecordReader: rows}
+	data := newCopyData(columns, counted)
+	tag, err := s.conn.CopyFrom(ctx, data, fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT binary)", into, database.Names(columns)))
+	if err := cmp.Or(data.stop(), classify(ctx, err)); err != nil {
+		return 0, err
+	}
+	return counted.rows, database.CheckAffected(into, "inserted", tag.RowsAffected(), counted.rows)
+}
+
+type countedRows struct {
+	array.RecordReader
+	rows int64
+}
+
+func (c *countedRows) Next() bool {
+	more := c.RecordReader.Next()
+	if more {
+		c.rows += c.RecordBatch().NumRows()
+	}
+	return more
 }
 
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	if err := database.ExecAll(ctx, s, layout.Statements("ON COMMIT DROP")...); err != nil {
 		return err
 	}
-	if err := s.Load(ctx, database.ScratchTable, layout.All(), rows); err != nil {
-		return err
+	if rows != nil {
+		if err := s.Load(ctx, layout.Name, layout.All(), rows); err != nil {
+			return err
+		}
 	}
-	return s.Exec(ctx, "ANALYZE "+database.ScratchTable)
+	if len(layout.Key) == 0 {
+		return nil
+	}
+	return s.Exec(ctx, "ANALYZE "+layout.Name+" ("+database.Names(layout.Key)+")")
 }

@@ -40,9 +40,12 @@ const localSettings = `SET LOCAL IntervalStyle = 'postgres'; SET LOCAL extra_flo
 	SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off;
 	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';`
 
+// withoutRowSecurity makes a statement fail where a policy would silently hide rows from it.
+const withoutRowSecurity = " SET LOCAL row_security = off;"
+
 var beginnings = map[database.Purpose]string{
 	database.Reading:    "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " + localSettings + " SAVEPOINT idle",
-	database.Previewing: "BEGIN ISOLATION LEVEL REPEATABLE READ; " + localSettings,
+	database.Previewing: "BEGIN ISOLATION LEVEL REPEATABLE READ; " + localSettings + withoutRowSecurity,
 }
 
 // claimSQL holds a claim in a transaction, which cannot outlive its client even behind a pooler.
@@ -138,7 +141,7 @@ func (s *session) Exec(ctx context.Context, sql string) error {
 func (s *session) Lock(ctx context.Context, name database.Name) error {
 	return s.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; %s
 		SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds';
-		SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))`, localSettings, database.LockSeconds, database.IdleSeconds, database.QuoteText("berth "+s.Dialect().Table(name))))
+		SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))`, localSettings+withoutRowSecurity, database.LockSeconds, database.IdleSeconds, database.QuoteText("berth "+s.Dialect().Table(name))))
 }
 
 func (s *session) Commit(ctx context.Context) error { return s.Exec(ctx, "COMMIT") }

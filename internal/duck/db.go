@@ -184,6 +184,12 @@ func (d *DB) Exec(ctx context.Context, sql string, args ...string) error {
 	return d.run(ctx, sql, args, func(api.Result) {})
 }
 
+// Modify is Exec for an INSERT, an UPDATE or a DELETE. It returns how many rows were changed.
+func (d *DB) Modify(ctx context.Context, sql string) (changed int64, err error) {
+	err = d.run(ctx, sql, nil, func(result api.Result) { changed = int64(api.RowsChanged(&result)) })
+	return changed, err
+}
+
 // Text is Exec for a query whose result is one VARCHAR.
 func (d *DB) Text(ctx context.Context, sql string, args ...string) (text string, err error) {
 	err = d.run(ctx, sql, args, func(result api.Result) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
@@ -41,7 +41,16 @@ type change struct {
 	// lost. It is nil only in the plans of earlier versions, which showed none.
 	DefinitionLosses []effects.Loss `json:"definition_losses"`
 
-	Seen tally `json:"seen"`
+	Pairing *pairing  `json:"pairing,omitempty"`
+	Edits   []rowEdit `json:"edits,omitempty"`
+
+	// Seen tallies the rows that a merge updates, or that another change deletes.
+	// Unpaired tallies those that a merge deletes.
+	Seen     tally `json:"seen"`
+	Unpaired tally `json:"unpaired,omitzero"`
+
+	// Cascaded counts the rows that the plan showed as deleted or changed by foreign keys.
+	Cascaded []cascaded `json:"cascaded,omitempty"`
 }
 
 // A use is what becomes of the staged rows.
@@ -50,6 +59,7 @@ type use string
 const (
 	insert use = "insert"
 	merge  use = "merge"  // they update the rows that have their keys, and the rest are inserted
+	amend  use = "amend"  // they update the rows that have their keys, and the rest are ignored
 	remove use = "remove" // they are the keys of rows to delete
 )
 
@@ -72,6 +82,20 @@ type edit struct {
 	where      string // as SQL
 	into       string // the table as SQL; while it is being swapped, the new one
 	loaded     bool   // the scratch table has the staged rows
+
+	parts     []*edit    // one for each of Edits
+	isPart    bool       // its key may match many rows
+	relations *relations // nil until loadRelations
+
+	stagedRows  *io.SectionReader // nil at Preview
+	stagedCount int64             // how many rows Preview has staged
+	firstRows   []string          // the first of those, as samples
+
+	givenTable     string   // the scratch table into which the staged rows are loaded
+	scratchTable   string   // the one that is joined with the table: givenTable, or the result of pairByContent
+	scratchColumns []Column // the staged columns that they have
+	scratchRows    int64
+	derived        int // how many tables deriveTable has made
 }
 
 func newEdit(ctx context.Context, s Session, c change, old *Table) (e *edit, err error) {
@@ -81,14 +105,12 @@ func newEdit(ctx context.Context, s Session, c change, old *Table) (e *edit, err
 	} else if old != nil {
 		e.table.Comment = old.Comment
 	}
-	if e.given, err = e.table.pick(c.Given); err != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.d.spell(c.Name), err)
+	e.givenTable, e.scratchTable = ScratchTable, ScratchTable
+	if err := e.pickColumns(); err != nil {
+		return nil, err
 	}
-	if e.key, err = e.table.pick(c.Key); err != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.d.spell(c.Name), err)
-	}
-	for i, c := range e.given {
-		e.given[i].NotNull = c.NotNull && e.Use != remove || slices.Contains(e.Key, c.Name)
+	if err := e.planRowEdits(); err != nil {
+		return nil, err
 	}
 	if c.Where != "" {
 		e.where, err = e.condition()
@@ -130,5 +152,5 @@ func (e *edit) exec(format string, args ...any) error {
 
 // isEnforced tells whether the database itself keeps the key unique.
 func (e *edit) isEnforced() bool {
-	return slices.Equal(slices.Sorted(slices.Values(e.Key)), slices.Sorted(slices.Values(e.table.Key)))
+	return sameSet(namesOf(e.key), e.table.Key) || e.Pairing != nil && e.Pairing.Enforced
 }

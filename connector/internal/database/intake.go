@@ -86,7 +86,7 @@ func (in *intake) Next() (arrow.RecordBatch, error) {
 	if err := in.stage.write(batch); err != nil {
 		return nil, err
 	}
-	for row := 0; row < int(batch.NumRows()) && len(in.samples) < sampleRows; row++ {
+	for row := 0; row < int(batch.NumRows()) && len(in.samples) < rememberedRows; row++ {
 		in.samples = append(in.samples, plans.SpellRow(batch, row))
 	}
 	in.waiting, in.staged = in.waiting[1:], in.staged+batch.NumRows()

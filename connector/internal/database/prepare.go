@@ -3,8 +3,6 @@ package database
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -16,9 +14,6 @@ import (
 	"github.com/berthdata/berth/internal/feed"
 	"github.com/berthdata/berth/internal/plans"
 )
-
-// sampleRows is how many rows a plan shows in each role.
-const sampleRows = 3
 
 // Prepare is the first half of [outbox.Target].
 func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Writer) (item effects.Item, c change, err error) {
@@ -45,7 +40,14 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 		if c.DefinitionLosses, err = e.definitionLosses(); err != nil {
 			return err
 		}
-		item, err = e.preview(r, stage)
+		sources, err := e.possibleSources(r.rows, t.origin(s.Dialect(), st))
+		if err != nil {
+			return err
+		}
+		if item, err = e.preview(r, stage); err == nil {
+			err = checkSources(sources, r.table)
+		}
+		c.Edits, c.Unpaired, c.Cascaded = e.Edits, e.Unpaired, e.Cascaded
 		item.Losses = append(item.Losses, c.DefinitionLosses...)
 		item.ID, item.Format, c.Seen = r.id, t.opts.Format, e.Seen
 		return err
@@ -59,35 +61,21 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 			return item, err
 		}
 	}
-	in := new(intake)
+	if err := e.stageRowEdits(r.edits, stage); err != nil {
+		return item, err
+	}
 	if r.rows != nil {
-		request := plans.RequestColumns
-		if e.Use == remove {
-			request = plans.RequestKeys
-		}
-		rows, err := request(r.rows, nestedTypesOf(readable(e.given)), nil)
-		if err != nil {
-			return item, err
-		}
-		if in, err = newIntake(e.ctx, rows, e.given, e.Key, stage); err != nil {
-			return item, err
-		}
-		defer in.release()
-		if err := e.takeIn(in); err != nil {
+		if err := e.stage(r.rows, stage); err != nil {
 			return item, err
 		}
 	}
 	if e.Seen, err = e.survey(""); err != nil {
 		return item, err
 	}
-	source := e.d.spell(e.Name)
-	counts := effects.RowChanges{Path: source, Deleted: e.Seen.Rows, Appended: in.staged}
-	switch e.Use {
-	case merge:
-		counts = effects.RowChanges{Path: source, Updated: e.Seen.Rows, Appended: in.staged - e.Seen.Rows}
-	case remove:
-		counts.Appended = 0
+	if e.Unpaired, err = e.tallyOf(e.unpairedSet(), ""); err != nil {
+		return item, err
 	}
+	source, counts := e.d.spell(e.Name), e.rowChanges()
 	if err := e.checkComplete(); err != nil && counts.Appended > 0 {
 		return item, err
 	}
@@ -95,15 +83,58 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 	if e.old != nil {
 		item.Changes = []effects.RowChanges{counts}
 	}
-	if e.old != nil && e.old.Cascades && counts.Deleted > 0 {
-		item.Notes = []string{"foreign keys cascade from this table, so rows of other tables may change too"}
+	if e.Pairing != nil && !e.Pairing.SelectedOnly {
+		item.Key = e.Pairing.Key
+	}
+	if item.Losses, err = e.rowLosses(r.keeps); err != nil {
+		return item, err
 	}
 	if e.old == nil || e.Clear {
-		item.Rows, item.Columns = new(in.staged), nestedTypesOf(readable(e.table.Columns))
-		return item, nil
+		item.Rows, item.Columns = new(e.stagedCount), nestedTypesOf(readable(e.table.Columns))
+		if e.Use != merge {
+			return item, nil
+		}
 	}
-	item.Samples, err = e.samples(in.samples)
+	item.Samples, err = e.samples()
 	return item, err
+}
+
+func (e *edit) rowChanges() effects.RowChanges {
+	counts := effects.RowChanges{Path: e.d.spell(e.Name)}
+	for _, set := range e.rowSets() {
+		if set.deletes {
+			counts.Deleted += set.rows
+		} else {
+			counts.Updated += set.rows
+		}
+	}
+	switch e.Use {
+	case insert:
+		counts.Appended = e.stagedCount
+	case merge:
+		counts.Appended = e.stagedCount - e.Seen.Rows
+	}
+	return counts
+}
+
+// stage fits rows to the table, and writes them for Commit.
+func (e *edit) stage(given array.RecordReader, stage io.Writer) error {
+	request := plans.RequestColumns
+	if e.Use == remove {
+		request = plans.RequestKeys
+	}
+	rows, err := request(given, nestedTypesOf(readable(e.given)), nil)
+	if err != nil {
+		return err
+	}
+	in, err := newIntake(e.ctx, rows, e.given, e.joinKey(), stage)
+	if err != nil {
+		return err
+	}
+	defer in.release()
+	err = e.takeIn(in)
+	e.stagedCount, e.firstRows = in.staged, in.samples
+	return err
 }
 
 // takeIn stages all the rows, and has the database try what only it can judge.
@@ -135,35 +166,4 @@ func (e *edit) columnChanges() []effects.ColumnChange {
 		return nil
 	}
 	return plans.ColumnChanges(nestedTypesOf(readable(e.old.Columns)), nestedTypesOf(readable(e.table.Columns)))
-}
-
-// samples returns the first rows that change, given the first that were staged.
-func (e *edit) samples(staged []string) (samples []effects.Sample, err error) {
-	var appended []effects.Sample
-	if e.Use == insert || e.Use == merge && e.Seen.Rows == 0 {
-		appended = each(staged, func(row string) effects.Sample { return effects.Sample{Role: effects.Appended, Row: row} })
-	}
-	if e.Seen.Rows == 0 {
-		return appended, nil
-	}
-	shown := readable(e.old.Columns)
-	columns, selected, roles := shown, selection(shown, "t"), []effects.Role{effects.Deleted}
-	if e.Use == merge {
-		columns, selected, roles = slices.Concat(shown, e.given), selected+", "+selection(e.given, "s"), []effects.Role{effects.Updated, effects.Set}
-	}
-	err = eachBatch(e.ctx, e.s, fmt.Sprintf("SELECT %s %s LIMIT %d", selected, e.touched(), sampleRows), schemaOf(columns), func(batch arrow.RecordBatch) error {
-		for row := range int(batch.NumRows()) {
-			for i, role := range roles {
-				first, end := i*len(shown), max(len(shown), i*len(columns))
-				part := array.NewRecordBatch(schemaOf(columns[first:end]), batch.Columns()[first:end], batch.NumRows())
-				samples = append(samples, effects.Sample{Role: role, Row: plans.SpellRow(part, row)})
-				part.Release()
-			}
-		}
-		return nil
-	})
-	if errors.Is(err, connector.ErrUnsupported) { // A row that cannot be shown can still be changed.
-		return appended, nil
-	}
-	return append(samples, appended...), err
 }

@@ -19,8 +19,10 @@ type request struct {
 	change               change
 	checkpoint           string
 	alter                []effects.ColumnChange
+	edits                []effects.RowEdit
 	pairsRows            bool // some of its rows may update the table's in place
 
+	namesLosses       bool // it may replace all rows even though foreign keys cascade from them
 	creates, replaces bool // it may make the table, and may do so again
 	keeps, evolves    bool // a table that exists keeps its columns, and may gain some
 }
@@ -45,6 +47,10 @@ func requestOf(effect effects.Effect) (r request, err error) {
 		}
 		if err = plans.CheckReplace(e); err == nil && e.Where != nil {
 			r.change.Where = e.Where.String()
+		}
+		if err == nil {
+			r.edits, r.change.Edits, r.change.Pairing = e.Edits, each(e.Edits, rowEditOf), pairingOf(e)
+			r.namesLosses = true
 		}
 		return r, err
 	case effects.AppendRows:
@@ -86,7 +92,7 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 		return c, connector.Errorf(connector.ErrExists, "the table %q already exists; replace it, or append to it", r.table)
 	case old != nil && old.ReadOnly != "":
 		return c, connector.Errorf(connector.ErrUnsupported, "%q takes no effects: %s", r.table, old.ReadOnly)
-	case old != nil && old.Cascades && c.Clear:
+	case old != nil && old.Cascades && c.Clear && !r.namesLosses:
 		return c, connector.Errorf(connector.ErrUnsupported, "replacing the rows of %q would change the tables whose foreign keys cascade from it; upsert them", r.table)
 	}
 	if r.rows != nil {
@@ -103,8 +109,11 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 	if err := c.resolvePrimaryKey(d, old, r.keeps); err != nil {
 		return c, err
 	}
+	if old != nil && (!r.creates || r.keeps) {
+		c.leaveKeyToTable(old)
+	}
 	if r.rows != nil && (old == nil || r.creates && !r.keeps) { // The rows define the columns.
-		if err := plans.KeepKeysAsText(r.rows, c.Key, nil); err != nil {
+		if err := plans.KeepKeysAsText(r.rows, slices.Concat(c.Key, c.joinKey()), nil); err != nil {
 			return c, err
 		}
 	}
@@ -116,7 +125,7 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 	case c.Use == remove:
 		c.Given = c.Key
 	case old == nil:
-		c.Use, c.Clear, c.Where = insert, false, ""
+		c.Use, c.Clear, c.Where, c.Edits = insert, false, "", nil
 		if c.Define, err = t.newTableColumns(r); err == nil {
 			err = checkSchema(ctx, s, st.name)
 		}
@@ -125,6 +134,9 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 		c.KeepsTypes = c.Define != nil
 	default:
 		c.Alter, err = t.planAlter(ctx, s, r, c, old)
+	}
+	if err == nil {
+		err = c.resolvePairing(ctx, s, old)
 	}
 	return c, err
 }

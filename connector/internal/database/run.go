@@ -20,6 +20,8 @@ type run struct {
 	ctx  context.Context // that of the session, whose end breaks it
 	stop context.CancelCauseFunc
 
+	reads sync.Map // from the Origin of each pinned table, less its Connection, to a *tableReads that mu guards
+
 	mu      sync.Mutex // guards the rest, and the streams
 	session Session
 	pinned  map[string]state
@@ -38,6 +40,7 @@ func (c *Conn) Begin(ctx context.Context, opts connector.RunOptions) (connector.
 	r := &run{conn: c, opts: opts, pinned: map[string]state{}, streams: map[*stream]bool{}}
 	r.ctx, r.stop = context.WithCancelCause(c.open)
 	c.runs.Store(r, true)
+	openRuns.Store(r, true)
 	if opts.Sources == nil || len(opts.Sources) > 0 {
 		if err := r.turn(ctx, r.claim); err != nil {
 			r.stop(err) // A read reports it.
@@ -105,6 +108,7 @@ func (r *run) pin(source string) (state, error) {
 		return st, r.conn.noTable(r.ctx, r.session, source)
 	}
 	r.pinned[source] = st
+	r.readsOf(st)
 	return st, nil
 }
 
@@ -124,6 +128,7 @@ func (r *run) Read(ctx context.Context, scan connector.Scan) (reader *connector.
 		p, err := r.plan(scan)
 		if err == nil {
 			s := &stream{run: r, plan: p, ctx: ctx}
+			p.reads.addFilter(p.filter)
 			r.streams[s], reader = true, connector.NewReader(p.schema, p.origin, s)
 		}
 		return err
@@ -151,6 +156,7 @@ func (r *run) Close() error {
 		r.session = nil
 	}
 	r.conn.runs.Delete(r)
+	openRuns.Delete(r)
 	return nil
 }
 

@@ -18,6 +18,8 @@ type plan struct {
 	where  *predicate.Predicate // nil if the database has the whole filter
 	limit  int64
 	origin connector.Origin
+	filter string // the part of it that the database tests, as SQL
+	reads  *tableReads
 }
 
 func (r *run) plan(scan connector.Scan) (*plan, error) {
@@ -64,6 +66,7 @@ func (r *run) plan(scan connector.Scan) (*plan, error) {
 	if whole && scan.Limit > 0 {
 		sql += fmt.Sprint(" LIMIT ", scan.Limit)
 	}
+	p.filter, p.reads = where, r.readsOf(st)
 	p.query = Query{SQL: sql, Schema: scanSchema(columns), Mem: r.opts.Allocator, Of: t}
 	return p, nil
 }

@@ -35,6 +35,7 @@ const (
 // What the database refuses matches a sentinel; a lost connection matches none.
 type Session interface {
 	Dialect() Dialect
+	RowWriter
 
 	// Begin starts a use of the Session, and Reset ends it: that rolls back what was
 	// not committed, and lets go of locks and temporary tables. If it fails, only Close is left.
@@ -65,9 +66,10 @@ type Session interface {
 	Values(ctx context.Context, c Column, texts []string) (string, error)
 
 	// Load adds rows, in the Wire types of columns, to the table that SQL calls into.
+	// It fails if the database leaves any of them out.
 	Load(ctx context.Context, into string, columns []Column, rows array.RecordReader) error
 
-	// Scratch makes and loads the temporary table [ScratchTable].
+	// Scratch makes a temporary table, and loads it. With nil for rows, it gets those of Like.
 	Scratch(ctx context.Context, s Scratch, rows array.RecordReader) error
 
 	// Lock begins a transaction once no other Session has locked the table, which
@@ -138,9 +140,10 @@ type Dialect struct {
 // ScratchTable holds the given rows while they are compared with a table's.
 const ScratchTable = "_berth_given"
 
-// A Scratch is the layout of [ScratchTable]: the columns of Like, and then Extra.
+// A Scratch is the layout of a temporary table: the columns of Like, and then Extra.
 type Scratch struct {
-	Like    string // a query with no rows
+	Name    string // needs no quotes
+	Like    string // a query, which has no rows if others are loaded
 	Columns []Column
 	Key     []Column // those of Columns that it is joined by
 	Extra   []Column
@@ -156,8 +159,8 @@ func (s Scratch) Declared() []Column {
 
 // Statements make the table, where a transaction may alter one. The options follow its name.
 func (s Scratch) Statements(options string) []string {
-	return append([]string{"CREATE TEMPORARY TABLE " + ScratchTable + " " + options + " AS " + s.Like},
-		each(s.Declared(), func(c Column) string { return "ALTER TABLE " + ScratchTable + " ADD COLUMN " + Declare(c) })...)
+	return append([]string{"CREATE TEMPORARY TABLE " + s.Name + " " + options + " AS " + s.Like},
+		each(s.Declared(), func(c Column) string { return "ALTER TABLE " + s.Name + " ADD COLUMN " + Declare(c) })...)
 }
 
 // A Query is a SELECT of the Read forms of some columns.

@@ -37,6 +37,7 @@ func (s *stream) Next() (batch arrow.RecordBatch, err error) {
 // next returns nil if no row of a batch matches.
 func (s *stream) next() (arrow.RecordBatch, error) {
 	r := s.run
+	s.plan.reads.batches++
 	if !r.streams[s] {
 		return nil, errClosed
 	} else if s.plan.limit > 0 && s.returned == s.plan.limit {

@@ -17,22 +17,16 @@ type tally struct {
 	Sum  string `json:"sum,omitempty"` // of their hashes
 }
 
-// touched returns the FROM and WHERE of the rows that are deleted or updated, or "" if none can be.
+// touched returns the FROM and WHERE of the rows that Seen tallies, or "" if there can be none.
 func (e *edit) touched() string {
-	switch {
-	case e.old == nil:
-	case e.Clear:
-		return "FROM " + e.into + " t"
-	case e.where != "":
-		return "FROM " + e.into + " t WHERE " + e.where
-	case e.Use == merge || e.Use == remove:
-		return e.joined(e.sameKey())
+	if set := e.mainSet(); set.where != "" {
+		return set.from(e.into)
 	}
 	return ""
 }
 
 func (e *edit) joined(on string) string {
-	return fmt.Sprintf("FROM %s t, %s s WHERE %s", e.into, ScratchTable, on)
+	return fmt.Sprintf("FROM %s t, %s s WHERE %s", e.into, e.scratchTable, on)
 }
 
 // equalKey holds where the database takes the keys of t and s for equal, and sameKey where they are.
@@ -54,20 +48,39 @@ func (e *edit) isLoose() bool {
 	return slices.ContainsFunc(e.key, func(c Column) bool { return c.Loose })
 }
 
-// meetsKeys tells whether the staged keys have to be held against the table's.
-func (e *edit) meetsKeys() bool { return e.Use != "" && len(e.key) > 0 && e.old != nil && !e.Clear }
+// refusesLookalikes tells whether keys must differ in the eyes of the database too. The Key of a
+// ReplaceRows need not, unless it is a unique key of the table.
+func (e *edit) refusesLookalikes() bool {
+	return e.isLoose() && e.Use != remove && !e.isPart && (e.Pairing == nil || e.isEnforced())
+}
 
-// survey checks the keys in the scratch table, if there is one, and tallies the touched rows.
+// meetsKeys tells whether the staged rows have to be held against the table's.
+func (e *edit) meetsKeys() bool {
+	return e.Use == merge || e.Use != "" && len(e.key) > 0 && e.old != nil && !e.Clear && e.Pairing == nil
+}
+
+// survey pairs the rows of the scratch table, if there is one, with those of the table, and
+// checks their keys. It returns the tally for Seen.
 func (e *edit) survey(locking string) (seen tally, err error) {
-	if e.loaded && e.meetsKeys() {
-		if err := e.checkKeys(); err != nil {
-			return seen, err
-		}
+	if e.pairsByContent() {
+		err = e.pairByContent()
+	} else if e.loaded && e.meetsKeys() {
+		err = e.checkKeys()
 	}
-	if e.touched() == "" {
+	if err != nil {
+		return seen, err
+	}
+	if (e.Use == merge || e.Use == remove) && !e.isPart && !e.pairsByContent() && !e.isEnforced() {
+		return e.tallyByKey(locking)
+	}
+	return e.tallyOf(e.mainSet(), locking)
+}
+
+func (e *edit) tallyOf(set rowSet, locking string) (seen tally, _ error) {
+	if set.where == "" {
 		return seen, nil
 	}
-	rows, err := Texts(e.ctx, e.s, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", e.d.Hash(e.hashedTable()), e.touched(), locking))
+	rows, err := Texts(e.ctx, e.s, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", e.d.Hash(e.hashedTable()), set.from(e.into), locking))
 	if err != nil {
 		return seen, err
 	}
@@ -76,31 +89,65 @@ func (e *edit) survey(locking string) (seen tally, err error) {
 	return seen, err
 }
 
+// tallyByKey tallies the rows that have the staged keys. In the same pass, it refuses a key that several of them have.
+func (e *edit) tallyByKey(locking string) (seen tally, _ error) {
+	rows, err := Texts(e.ctx, e.s, 3, fmt.Sprintf("SELECT count(*), sum(hashes), max(copies) FROM (SELECT count(*) AS copies, sum(%s) AS hashes %s GROUP BY s.%s%s) k",
+		e.d.Hash(e.hashedTable()), e.touched(), ordinalColumn, locking))
+	if err != nil {
+		return seen, err
+	}
+	if copies := rows[0][2]; copies != "" && copies != "1" {
+		if err := e.refuse("several rows of the table have the key %s", "s", e.touched()+e.repeats(ordinalColumn)+locking); err != nil {
+			return seen, err
+		}
+	}
+	seen.Sum = rows[0][1]
+	seen.Rows, err = strconv.ParseInt(rows[0][0], 10, 64)
+	return seen, err
+}
+
+// count takes the FROM and WHERE of a query.
+func (e *edit) count(from string) (int64, error) {
+	text, err := Text(e.ctx, e.s, "SELECT count(*) "+from)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(text, 10, 64)
+}
+
 func (e *edit) checkKeys() error {
-	if e.isLoose() && e.Use != remove {
+	if e.Clear { // No row stays to be in the way.
+		return nil
+	}
+	if e.refusesLookalikes() {
 		if err := e.refuse("the table has the key %s, which the database takes for one of the rows' though it differs by case, accent or trailing space",
 			"t", e.joined(e.equalKey()+" AND NOT "+e.sameKey()+e.surviving())); err != nil {
 			return err
 		}
 	}
-	if e.Use == insert {
+	if e.Use == insert || e.Pairing != nil && e.Pairing.SelectedOnly {
 		return e.refuse("the table already has the key %s; an upsert would update its row", "t", e.joined(e.sameKey()+e.surviving()))
-	} else if e.isEnforced() {
-		return nil
 	}
-	return e.refuse("several rows of the table have the key %s", "s", e.joined(e.sameKey())+e.repeats())
+	return nil
 }
 
-// surviving narrows a join to the rows that the filter does not delete first.
-func (e *edit) surviving() string {
-	if e.where == "" {
-		return ""
+// surviving narrows a join to the rows that still have their keys after the filter and the edits.
+func (e *edit) surviving() (terms string) {
+	if e.where != "" {
+		terms = " AND " + e.where + " IS NOT TRUE"
 	}
-	return " AND " + e.where + " IS NOT TRUE"
+	for _, part := range e.parts {
+		if part.Use == remove || hasAny(namesOf(part.updatedColumns()), namesOf(e.key)) {
+			terms += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s s WHERE %s)", part.scratchTable, part.sameKey())
+		}
+	}
+	return terms
 }
 
-func (e *edit) repeats() string {
-	return " GROUP BY " + List(e.key, func(c Column) string { return c.in("s") }) + " HAVING count(*) > 1"
+// repeats finds the keys of s that a query has several times, with the same values in some other columns.
+func (e *edit) repeats(others ...string) string {
+	columns := append(namesOf(e.key), others...)
+	return " GROUP BY " + List(columns, func(name string) string { return "s." + Quote(name) }) + " HAVING count(*) > 1"
 }
 
 // A keyError refuses the keys of some rows.

@@ -10,13 +10,14 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/feed"
+	"github.com/berthdata/berth/internal/pool"
 	"github.com/berthdata/berth/internal/render"
 )
 
 func isUnsure(c Column) bool { return c.Unsure }
 
 func (e *edit) needsTrial() bool {
-	return e.meetsKeys() || e.old != nil && (e.isLoose() || slices.ContainsFunc(e.given, isUnsure))
+	return e.meetsKeys() || e.old != nil && (e.refusesLookalikes() || slices.ContainsFunc(e.given, isUnsure))
 }
 
 // try loads the scratch table for Preview, and refuses rows that it does not keep as they are.
@@ -34,15 +35,15 @@ func (e *edit) try(rows array.RecordReader) error {
 			return err
 		}
 	}
-	if !e.isLoose() || e.Use == remove {
+	if !e.refusesLookalikes() {
 		return nil
 	}
-	return e.refuse("the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces", "s", "FROM "+ScratchTable+" s"+e.repeats())
+	return e.refuse("the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces", "s", "FROM "+e.givenTable+" s"+e.repeats())
 }
 
 // checkKept refuses a value that differs from its twin.
 func (e *edit) checkKept(c, twin Column) error {
-	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), ScratchTable, c.exact("s"), twin.exact("s"))
+	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), e.givenTable, c.exact("s"), twin.exact("s"))
 	return eachBatch(e.ctx, e.s, query, schemaOf([]Column{twin}), func(batch arrow.RecordBatch) error {
 		text, err := render.Text(batch.Column(0))
 		if err != nil {
@@ -55,9 +56,13 @@ func (e *edit) checkKept(c, twin Column) error {
 // scratch loads rows into a table with the types of the real one. Beside each of
 // some columns it puts a twin, of a type that changes no value.
 func (e *edit) scratch(rows array.RecordReader, twinned []Column) (twins []Column, err error) {
-	columns := e.given
-	if e.Use == insert { // The others are not looked at.
-		columns = slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return !c.Unsure && !slices.Contains(e.Key, c.Name) })
+	columns, err := e.neededColumns(twinned)
+	if err != nil {
+		return nil, err
+	}
+	ordinal, err := e.s.Column(connector.Column{Name: ordinalColumn, Type: connector.Int64}, nil)
+	if err != nil {
+		return nil, err
 	}
 	for i, c := range twinned {
 		twin, err := e.s.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
@@ -67,18 +72,54 @@ func (e *edit) scratch(rows array.RecordReader, twinned []Column) (twins []Colum
 		twin.Wire = c.Wire
 		twins = append(twins, twin)
 	}
-	schema := wireSchema(slices.Concat(columns, twins))
+	extra := append(slices.Clone(twins), ordinal)
+	schema := wireSchema(slices.Concat(columns, extra))
 	places := each(slices.Concat(columns, twinned), func(c Column) int { return slices.Index(e.Given, c.Name) })
 	picked := feed.Reader(schema, func() (arrow.RecordBatch, error) {
 		batch, err := nextOf(rows)
 		if err != nil {
 			return nil, err
 		}
-		return array.NewRecordBatch(schema, each(places, batch.Column), batch.NumRows()), nil
+		ordinals := countFrom(e.scratchRows, batch.NumRows())
+		defer ordinals.Release()
+		e.scratchRows += batch.NumRows()
+		return array.NewRecordBatch(schema, append(each(places, batch.Column), ordinals), batch.NumRows()), nil
 	}, nil)
 	defer picked.Release()
-	e.loaded = true
-	return twins, e.s.Scratch(e.ctx, e.scratchLayout(columns, e.key, twins), picked)
+	e.loaded, e.scratchColumns = true, columns
+	return twins, e.s.Scratch(e.ctx, e.scratchLayout(columns, e.key, extra), picked)
+}
+
+// ordinalColumn numbers the rows of a scratch table from 0, in the order in which they were staged.
+const ordinalColumn = "_berth_row"
+
+func countFrom(first, n int64) arrow.Array {
+	b := array.NewInt64Builder(pool.Zeroed(pool.Allocator))
+	defer b.Release()
+	b.Reserve(int(n))
+	for i := range n {
+		b.UnsafeAppend(first + i)
+	}
+	return b.NewArray()
+}
+
+// neededColumns returns the staged columns that a scratch table must have. That is
+// all of them only if rows are updated from it, or paired by their content.
+func (e *edit) neededColumns(twinned []Column) ([]Column, error) {
+	isPreview := e.stagedRows == nil
+	if e.Use != insert && (e.Pairing == nil || e.pairsByContent() || !isPreview && e.Seen.Rows > 0) {
+		return e.given, nil
+	}
+	needed := slices.Concat(namesOf(e.key), namesOf(twinned))
+	if e.Use == merge && isPreview { // Whether foreign keys act on an update depends on the new values.
+		if err := e.loadRelations(); err != nil {
+			return nil, err
+		}
+		for _, key := range e.relations.incoming {
+			needed = slices.Concat(needed, key.Referenced, key.PartitionKey)
+		}
+	}
+	return columnsNamed(e.given, needed), nil
 }
 
 // scratchLayout returns a scratch table with some columns of the table and then extra ones.
@@ -86,5 +127,5 @@ func (e *edit) scratchLayout(columns, key, extra []Column) Scratch {
 	// A column that the item adds or retypes cannot be copied from the table as it is now.
 	unchanged := slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return c.Action != Keep })
 	selected := cmp.Or(Names(unchanged), "CAST(NULL AS char(1)) AS _berth_unused")
-	return Scratch{Like: fmt.Sprintf("SELECT %s FROM %s LIMIT 0", selected, e.into), Columns: columns, Key: key, Extra: extra}
+	return Scratch{Name: e.givenTable, Like: fmt.Sprintf("SELECT %s FROM %s LIMIT 0", selected, e.into), Columns: columns, Key: key, Extra: extra}
 }

@@ -1,0 +1,229 @@
+package database
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// A cascade follows the foreign keys that act on the rows which a change deletes or updates.
+//
+// It is a graph whose nodes are the actions of those keys. Each action has a scratch table with
+// the referenced values that set it off. The tables are refilled until none grows, so a cycle
+// of foreign keys is followed to its end, and a row that is reached twice counts once.
+type cascade struct {
+	*edit
+	sets    []rowSet
+	keys    map[Name][]ForeignKey // by the table that they refer to
+	actions []*keyAction
+	locked  map[string]bool // nil at Preview, which locks nothing
+}
+
+// A keyAction is the ON DELETE or the ON UPDATE of one foreign key.
+type keyAction struct {
+	key      ForeignKey
+	parent   Name
+	onDelete bool
+
+	values, spare string // scratch tables, which swap places at each refill
+	count         int64  // of the rows in values
+}
+
+func (a *keyAction) deletes() bool { return a.onDelete && a.key.OnDelete == Cascade }
+
+// watches returns the columns of the parent whose change sets the action off.
+func (a *keyAction) watches() []string {
+	if a.onDelete {
+		return a.key.PartitionKey
+	}
+	return a.key.Referenced
+}
+
+// follows reports whether a is set off by what earlier does.
+func (a *keyAction) follows(earlier *keyAction) bool {
+	if earlier.count == 0 || earlier.key.Child != a.parent {
+		return false
+	} else if earlier.deletes() {
+		return a.onDelete
+	}
+	return hasAny(earlier.key.Columns, a.watches())
+}
+
+// reaches is true of the rows t of the child that the action deletes or changes.
+func (a *keyAction) reaches() string {
+	var terms []string
+	for i, name := range a.key.Columns {
+		terms = append(terms, "k."+Quote(a.key.Referenced[i])+" = t."+Quote(name))
+	}
+	return fmt.Sprintf("EXISTS (SELECT 1 FROM %s k WHERE %s)", a.values, all(terms))
+}
+
+// A cascaded is how many rows of one table foreign keys delete, or change.
+type cascaded struct {
+	Table   Name  `json:"table"`
+	Deleted bool  `json:"deleted,omitempty"`
+	Rows    int64 `json:"rows"`
+}
+
+// followCascades counts the rows that foreign keys would delete or change. With lock,
+// no other writer can add to them before the transaction ends.
+func (e *edit) followCascades(lock bool) ([]cascaded, error) {
+	c := &cascade{edit: e, sets: e.rowSets(), keys: map[Name][]ForeignKey{}}
+	if len(c.sets) == 0 {
+		return nil, nil
+	} else if err := e.loadRelations(); err != nil {
+		return nil, err
+	}
+	if lock {
+		c.locked = map[string]bool{}
+	}
+	c.addActions(e.Name, e.relations.incoming)
+	counts, err := c.run()
+	if errors.Is(err, connector.ErrInvalid) {
+		return nil, connector.Errorf(connector.ErrUnsupported, "foreign keys would carry the change of %q into other tables, and the rows there cannot be counted; "+
+			"use a user who may read all of their rows: %v", e.d.spell(e.Name), err)
+	}
+	return counts, err
+}
+
+func (c *cascade) addActions(parent Name, keys []ForeignKey) {
+	c.keys[parent] = keys
+	for _, key := range keys {
+		if key.OnDelete != Restrict {
+			c.actions = append(c.actions, &keyAction{key: key, parent: parent, onDelete: true})
+		}
+		if key.OnUpdate != Restrict {
+			c.actions = append(c.actions, &keyAction{key: key, parent: parent})
+		}
+	}
+}
+
+func (c *cascade) run() ([]cascaded, error) {
+	for queue := slices.Clone(c.actions); len(queue) > 0; {
+		action := queue[0]
+		queue = queue[1:]
+		if grew, err := c.refill(action); err != nil {
+			return nil, err
+		} else if !grew {
+			continue
+		}
+		if _, known := c.keys[action.key.Child]; !known {
+			keys, err := c.s.ForeignKeys(c.ctx, action.key.Child, false)
+			if err != nil {
+				return nil, err
+			}
+			c.addActions(action.key.Child, keys)
+		}
+		for _, next := range c.actions {
+			if next.follows(action) && !slices.Contains(queue, next) {
+				queue = append(queue, next)
+			}
+		}
+	}
+	return c.countReached()
+}
+
+// sources returns the FROM and WHERE of each set of parent rows that sets an action off.
+func (c *cascade) sources(a *keyAction) (sources []string) {
+	for _, set := range c.sets {
+		watched := columnsNamed(set.sets, a.watches())
+		generated := slices.ContainsFunc(columnsNamed(c.table.Columns, a.watches()), func(c Column) bool { return c.Wire == nil })
+		switch {
+		case a.parent != c.Name:
+		case set.deletes && a.onDelete, len(set.sets) > 0 && generated: // Any update may change a generated column.
+			sources = append(sources, set.from(a.key.ParentRows))
+		case len(watched) > 0:
+			sources = append(sources, set.from(a.key.ParentRows)+" AND "+c.anyDiffers(watched))
+		}
+	}
+	for _, earlier := range c.actions {
+		if a.follows(earlier) {
+			sources = append(sources, "FROM "+a.key.ParentRows+" t WHERE "+earlier.reaches())
+		}
+	}
+	return sources
+}
+
+// refill gathers the values that set an action off, and reports whether there are more than before.
+func (c *cascade) refill(a *keyAction) (grew bool, err error) {
+	sources := c.sources(a)
+	if len(sources) == 0 {
+		return false, nil
+	}
+	if lock := c.s.RowSQL().LockReferenced; lock != "" && c.locked != nil && !c.locked[a.key.ParentRows] {
+		c.locked[a.key.ParentRows] = true
+		if err := c.exec(lock, a.key.ParentRows); err != nil {
+			return false, err
+		}
+	}
+	columns := each(a.key.Referenced, func(name string) Column { return Column{Name: name} })
+	selected := "SELECT " + List(columns, func(c Column) string { return c.in("t") }) + " "
+	if a.spare == "" {
+		a.spare, err = c.deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
+	} else {
+		err = c.exec("DELETE FROM %s", a.spare)
+	}
+	var count int64
+	for i := 0; i < len(sources) && err == nil; i++ {
+		var added int64
+		added, err = c.s.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.spare, Names(columns), selected, sources[i]))
+		count += added
+	}
+	if analyze := c.s.RowSQL().Analyze; analyze != "" && err == nil && count > 0 {
+		err = c.exec(analyze, a.spare)
+	}
+	grew = count > a.count
+	a.values, a.spare, a.count = a.spare, a.values, count
+	return grew, err
+}
+
+// countReached counts each row once, and as deleted if any action deletes it. It leaves
+// out the rows that the change deletes by itself.
+func (c *cascade) countReached() (counts []cascaded, _ error) {
+	var ordered []*keyAction
+	for _, deletes := range []bool{true, false} {
+		for _, a := range c.actions {
+			if a.count > 0 && a.deletes() == deletes {
+				ordered = append(ordered, a)
+			}
+		}
+	}
+	locking := ""
+	if c.locked != nil {
+		locking = c.s.RowSQL().LockReferences
+	}
+	for i, a := range ordered {
+		terms := []string{a.reaches()}
+		for _, earlier := range ordered[:i] {
+			if earlier.key.Child == a.key.Child {
+				terms = append(terms, "NOT "+earlier.reaches())
+			}
+		}
+		reached := strings.Join(terms, " AND ")
+		rows, err := c.count("FROM " + a.key.ChildRows + " t WHERE " + reached + locking)
+		for _, set := range c.sets {
+			if err == nil && rows > 0 && set.deletes && c.covers(a.key.Child) {
+				var own int64
+				own, err = c.count(set.from(a.key.ChildRows) + " AND " + reached + locking)
+				rows -= own
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(counts, func(n cascaded) bool { return n.Table == a.key.Child && n.Deleted == a.deletes() }); at >= 0 {
+			counts[at].Rows += rows
+		} else if rows > 0 {
+			counts = append(counts, cascaded{Table: a.key.Child, Deleted: a.deletes(), Rows: rows})
+		}
+	}
+	return counts, nil
+}
+
+// covers reports whether statements on the changed table act on the rows of another.
+func (c *cascade) covers(table Name) bool {
+	return table == c.Name || slices.Contains(c.relations.Partitions, table) || slices.Contains(c.relations.Inheritors, table)
+}

@@ -1,0 +1,236 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/effects"
+)
+
+// A pairing says which row of the table each new row of a ReplaceRows updates.
+type pairing struct {
+	// Key pairs rows by a join. Enforced says that the table has it as a unique key.
+	Key      []string `json:"key,omitempty"`
+	Enforced bool     `json:"enforced,omitempty"`
+
+	// Match, in place of Key, pairs rows by their content. NullableKey is a unique key that
+	// takes precedence in the rows where none of its columns is NULL.
+	Match       []string `json:"match,omitempty"`
+	NullableKey []string `json:"nullable_key,omitempty"`
+
+	// SelectedOnly leaves out the rows of the table that the change does not select.
+	SelectedOnly bool `json:"selected_only,omitempty"`
+
+	// WasEmpty says that the table had no row to pair, so that the new rows are simply loaded.
+	WasEmpty bool `json:"was_empty,omitempty"`
+}
+
+// pairingOf returns nil if the effect pairs no rows.
+func pairingOf(e effects.ReplaceRows) *pairing {
+	switch {
+	case e.Rows == nil:
+	case len(e.Key) > 0:
+		return &pairing{Key: slices.Clone(e.Key)}
+	case len(e.Match) > 0 && (e.All || e.Where != nil):
+		return &pairing{Match: slices.Clone(e.Match), SelectedOnly: true}
+	}
+	return nil
+}
+
+// leaveKeyToTable stops a change from checking a key that its rows need not have: one that the
+// table fills in, such as a serial, or one by which they are not paired.
+func (c *change) leaveKeyToTable(old *Table) {
+	if c.Use != insert || hasAll(c.Given, c.Key) {
+		return
+	}
+	lacked := columnsExcept(columnsNamed(old.Columns, c.Key), c.Given)
+	if c.Pairing != nil || len(lacked) > 0 && !slices.ContainsFunc(lacked, func(c Column) bool { return !c.Default }) {
+		c.Key = nil
+	}
+}
+
+// resolvePairing decides whether rows are updated in place, and by what they are paired. They are
+// deleted and loaded in bulk if there is none to pair, or if nothing could tell the difference.
+func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) error {
+	p := c.Pairing
+	if p == nil {
+		return nil
+	}
+	defer func() {
+		if c.Use != merge && p.SelectedOnly { // Key stays, so that a repeated one is refused.
+			c.Pairing = nil
+		}
+	}()
+	if c.Define != nil {
+		return nil
+	}
+	r, err := relationsOf(ctx, s, old)
+	if err != nil {
+		return err
+	}
+	if p.SelectedOnly {
+		p.preferUniqueKey(c, old, r.Unique)
+	}
+	p.Enforced = slices.ContainsFunc(r.Unique, func(unique []string) bool { return sameSet(unique, p.Key) })
+	isObservable := r.HasTriggers || r.HiddenReferences || len(r.incoming)+len(r.Inheritors) > 0 || !hasAll(c.Given, namesOf(old.Columns))
+	if !isObservable && (c.Clear || p.SelectedOnly) || c.discardsAny(slices.Concat(p.Key, p.Match)) {
+		return nil
+	}
+	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
+	if p.WasEmpty = found == ""; !p.WasEmpty {
+		c.Use = merge
+	}
+	return err
+}
+
+// preferUniqueKey pairs rows by the first unique key that they have.
+func (p *pairing) preferUniqueKey(c *change, old *Table, unique [][]string) {
+	for _, key := range slices.Concat([][]string{c.Key, old.Key}, unique) {
+		if len(key) == 0 || !hasAll(c.Given, key) || c.discardsAny(key) {
+			continue
+		}
+		isNullable := slices.ContainsFunc(columnsNamed(old.Columns, key), func(c Column) bool { return !c.NotNull })
+		if !isNullable || slices.Equal(key, c.Key) {
+			p.Key, p.Match, p.NullableKey = key, nil, nil
+			return
+		} else if p.NullableKey == nil {
+			p.NullableKey = key
+		}
+	}
+}
+
+// discardsAny reports whether one of some columns takes a type under which its values cannot be compared.
+func (c *change) discardsAny(names []string) bool {
+	return slices.ContainsFunc(c.Alter, func(step columnStep) bool { return step.Action == Discard && slices.Contains(names, step.Name) })
+}
+
+// joinKey returns the columns by which the staged rows meet those of the table.
+func (c *change) joinKey() []string {
+	if c.Pairing != nil {
+		return c.Pairing.Key
+	}
+	return c.Key
+}
+
+func (c *change) pairsByContent() bool { return c.Pairing != nil && len(c.Pairing.Match) > 0 }
+
+// selected is true of the rows that the change replaces. It is "" if there are none.
+func (e *edit) selected() string {
+	if e.Clear || e.Pairing != nil && e.Pairing.WasEmpty {
+		return all(nil)
+	}
+	return e.where
+}
+
+// paired is true where s is the new row that updates t.
+func (e *edit) paired() string {
+	switch {
+	case e.pairsByContent():
+		var terms []string
+		for i, id := range e.rowID() {
+			terms = append(terms, id+" = "+idColumn(i).in("s"))
+		}
+		return all(terms)
+	case e.Pairing != nil && e.Pairing.SelectedOnly:
+		return e.sameKey() + " AND " + e.selected()
+	}
+	return e.sameKey()
+}
+
+// updatedColumns returns those that are set in a paired row. The others have their values already.
+func (e *edit) updatedColumns() []Column {
+	if e.pairsByContent() && e.Pairing.NullableKey == nil {
+		return columnsExcept(e.given, e.Pairing.Match)
+	} else if e.pairsByContent() {
+		return columnsExcept(e.given, slices.DeleteFunc(slices.Clone(e.Pairing.NullableKey), func(name string) bool {
+			return len(e.Pairing.NullableKey) > 1 && !slices.Contains(e.Pairing.Match, name)
+		}))
+	}
+	return columnsExcept(e.given, namesOf(e.key))
+}
+
+func idColumn(i int) Column { return Column{Name: fmt.Sprint("_berth_id_", i)} }
+
+// pairedFlag is a column of the table that pairByContent makes: 1 if the row is paired, and otherwise 0.
+const pairedFlag = "_berth_paired"
+
+// rowID returns expressions that identify the row t. Failing a key and system columns, that
+// is a digest of the whole row, which identical rows share.
+func (e *edit) rowID() []string {
+	if ids := e.uniqueRowID(); len(ids) > 0 {
+		return ids
+	}
+	return []string{e.digest(e.table.Columns, "t")}
+}
+
+func (e *edit) uniqueRowID() []string {
+	if len(e.old.Key) > 0 && !hasAny(e.Given, e.old.Key) {
+		return each(columnsNamed(e.table.Columns, e.old.Key), func(c Column) string { return c.in("t") })
+	}
+	system := e.s.RowSQL().RowID
+	if hasAny(each(namesOf(e.old.Columns), strings.ToLower), system) {
+		return nil
+	}
+	return each(system, func(name string) string { return "t." + name })
+}
+
+func (e *edit) digest(columns []Column, alias string) string {
+	sql := e.s.RowSQL()
+	return sql.Digest(each(columns, func(c Column) string { return sql.Text(c, c.in(alias)) }))
+}
+
+// contentOf returns what a row of the table and a new row must share to be paired.
+func (e *edit) contentOf(alias string) string {
+	content := e.digest(columnsNamed(e.given, e.Pairing.Match), alias)
+	key := columnsNamed(e.given, e.Pairing.NullableKey)
+	if len(key) == 0 {
+		return content
+	}
+	hasKey := all(each(key, func(c Column) string { return "NOT " + c.isNull(alias) }))
+	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, e.digest(key, alias), content)
+}
+
+// pairByContent copies the staged rows into a scratch table in which each has the ID of the row
+// that it updates, if any. The nth new row with some content is paired with the nth old one.
+// Old rows come in the order of how many values they hold in the columns that the new rows lack.
+func (e *edit) pairByContent() error {
+	var ids []Column
+	var oldColumns []string
+	for i, id := range e.rowID() {
+		ids = append(ids, idColumn(i))
+		oldColumns = append(oldColumns, id+" AS "+Quote(ids[i].Name))
+	}
+	blanks := each(columnsExcept(e.table.Columns, e.Given), func(c Column) string { return "CASE WHEN " + c.isNull("t") + " THEN 1 ELSE 0 END" })
+	oldRows := fmt.Sprintf(`SELECT t.*, row_number() OVER (PARTITION BY _berth_content ORDER BY _berth_blanks, %s) AS _berth_nth
+		FROM (SELECT %s, %s AS _berth_content, %s AS _berth_blanks FROM %s t WHERE %s) t`,
+		Names(ids), strings.Join(oldColumns, ", "), e.contentOf("t"), strings.Join(append(blanks, "0"), " + "), e.into, e.selected())
+	newRows := fmt.Sprintf(`SELECT s.*, row_number() OVER (PARTITION BY _berth_content ORDER BY %s) AS _berth_nth
+		FROM (SELECT s.*, %s AS _berth_content FROM %s s) s`, ordinalColumn, e.contentOf("s"), e.givenTable)
+	const sameContent = "o._berth_content = s._berth_content AND o._berth_nth = s._berth_nth"
+	query := fmt.Sprintf("SELECT s.*, %s, CASE WHEN o._berth_nth IS NULL THEN 0 ELSE 1 END AS %s FROM (%s) s LEFT JOIN (%s) o ON %s",
+		List(ids, func(c Column) string { return c.in("o") }), pairedFlag, newRows, oldRows, sameContent)
+	if len(e.uniqueRowID()) == 0 {
+		// No statement can tell identical rows apart. They are paired only if all of them
+		// are, and with identical new rows. One of those carries the ID, so that a join finds each once.
+		const intact = "_berth_partners = _berth_copies AND _berth_least = _berth_most"
+		query = fmt.Sprintf(`SELECT %[1]s, %[2]s, CASE WHEN %[3]s AND %[2]s = _berth_first THEN _berth_id END AS %[4]s, CASE WHEN %[3]s THEN 1 ELSE 0 END AS %[5]s
+			FROM (SELECT s.*, o.%[4]s AS _berth_id, o._berth_copies, count(*) OVER w AS _berth_partners, min(%[2]s) OVER w AS _berth_first,
+					min(_berth_whole) OVER w AS _berth_least, max(_berth_whole) OVER w AS _berth_most
+				FROM (SELECT s.*, %[6]s AS _berth_whole FROM (%[7]s) s) s
+				LEFT JOIN (SELECT o.*, count(*) OVER (PARTITION BY %[4]s) AS _berth_copies FROM (%[8]s) o) o ON %[9]s
+				WINDOW w AS (PARTITION BY o.%[4]s)) s`,
+			Names(e.given), ordinalColumn, intact, Quote(ids[0].Name), pairedFlag, e.digest(e.given, "s"), newRows, oldRows, sameContent)
+	}
+	name, err := e.deriveTable(query, ids)
+	e.scratchTable = name
+	return err
+}
+
+// deriveTable stores the result of a query in a new scratch table, and returns its name.
+func (e *edit) deriveTable(query string, key []Column) (string, error) {
+	e.derived++
+	name := fmt.Sprint("_berth_derived_", e.derived)
+	return name, e.s.Scratch(e.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
+}

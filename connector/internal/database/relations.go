@@ -1,0 +1,144 @@
+package database
+
+import (
+	"context"
+	"regexp"
+	"slices"
+)
+
+// A RowWriter is the part of a [Session] that changing rows in place needs.
+type RowWriter interface {
+	RowSQL() RowSQL
+
+	// Modify runs an INSERT, UPDATE or DELETE, and returns how many rows it found to change.
+	// A row that already had its new values counts.
+	Modify(ctx context.Context, sql string) (int64, error)
+
+	// Traits describes a table further than Describe does.
+	Traits(ctx context.Context, t *Table) (Traits, error)
+
+	// ForeignKeys returns those that refer to a table or to its partitions. With
+	// inheritors, it adds those that refer to the tables which inherit from it.
+	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
+
+	// AdvanceSequences moves the sequences behind some columns past the values that the
+	// columns hold. It never moves one back.
+	AdvanceSequences(ctx context.Context, name Name, columns []Column) error
+}
+
+// RowSQL is how the databases differ in comparing and locking rows.
+type RowSQL struct {
+	// Text turns a value of a column, of any type, into text that equals no other value's.
+	Text func(c Column, value string) string
+
+	// Digest combines results of Text, which may be NULL, into a SHA-256 hash.
+	Digest func(texts []string) string
+
+	// Differs is true where its two %s are not the same. NULL is the same as NULL.
+	Differs string
+
+	// Analyze, if the planner needs that, gathers the statistics of the scratch table %s.
+	Analyze string
+
+	// RowID names the system columns that identify a row until it changes, if there are any.
+	RowID []string
+
+	// Other writers are kept from adding references to a table's rows by a statement, with
+	// %s for the table, or by a clause after the query that counts the references.
+	LockReferenced, LockReferences string
+}
+
+// Traits are what decides how the rows of a table are paired and updated, and what a delete loses.
+type Traits struct {
+	Unique [][]string // the columns of each unique index that covers all rows and has no expression
+
+	// HasTriggers says that a trigger or a rule may act on writes, or that this cannot be ruled out.
+	HasTriggers bool
+
+	// HiddenReferences says that a foreign key which the user cannot see may refer to the table.
+	HiddenReferences bool
+
+	Partitions []Name // at any depth
+	Inheritors []Name // the tables that inherit from it at any depth, and are no partitions
+
+	// Guarded lists the columns that an UPDATE may name only if their values change.
+	Guarded []string
+
+	// Computed lists the identity, serial and generated columns, and those with a volatile default.
+	Computed []string
+
+	Defaults map[string]string // the other defaults as SQL, in which the table is called t
+}
+
+// A ForeignKey refers from the rows of Child to those of another table, or of the same one.
+type ForeignKey struct {
+	Child               Name
+	Columns, Referenced []string
+	OnDelete, OnUpdate  ReferentialAction
+
+	// ChildRows and ParentRows are what follows FROM for the rows that the key covers.
+	ChildRows, ParentRows string
+
+	// PartitionKey is set if the key refers to one partition. An update of these columns
+	// may move a row out of that partition, which counts as deleting it.
+	PartitionKey []string
+}
+
+// A ReferentialAction is what a foreign key does to the rows that refer to one which is deleted or changed.
+type ReferentialAction uint8
+
+// The actions.
+const (
+	Restrict   ReferentialAction = iota // also NO ACTION
+	Cascade                             // they are deleted, or follow the change
+	SetColumns                          // SET NULL and SET DEFAULT
+)
+
+var (
+	stringLiteral    = regexp.MustCompile(`'[^']*'`)
+	volatileFunction = regexp.MustCompile(`(?i)\b(current_\w+|localtime\w*|utc_\w+|(now|today|sysdate|curdate|curtime|unix_timestamp|` +
+		`transaction_timestamp|get_current_\w+|\w*uuid\w*|sys_guid|rand\w*|nextval|\w*user|connection_id)"?\s*\()`)
+)
+
+// IsVolatile reports whether a default calls one of the functions of DuckDB or MySQL
+// whose result depends on when, or by whom, a row is inserted.
+func IsVolatile(expression string) bool {
+	return volatileFunction.MatchString(stringLiteral.ReplaceAllString(expression, ""))
+}
+
+// relations are the traits of a table and the foreign keys that refer to it.
+type relations struct {
+	Traits
+	incoming []ForeignKey
+}
+
+func relationsOf(ctx context.Context, s Session, t *Table) (r *relations, err error) {
+	r = new(relations)
+	if r.Traits, err = s.Traits(ctx, t); err != nil {
+		return nil, err
+	}
+	r.incoming, err = s.ForeignKeys(ctx, t.Name, true)
+	return r, err
+}
+
+// loadRelations sets e.relations, unless an earlier call has.
+func (e *edit) loadRelations() (err error) {
+	if e.relations == nil {
+		e.relations, err = relationsOf(e.ctx, e.s, e.old)
+	}
+	return err
+}
+
+func sameSet(a, b []string) bool { return hasAll(a, b) && hasAll(b, a) }
+
+func hasAny(names, wanted []string) bool {
+	return slices.ContainsFunc(wanted, func(name string) bool { return slices.Contains(names, name) })
+}
+
+func columnsNamed(columns []Column, names []string) []Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return !slices.Contains(names, c.Name) })
+}
+
+func columnsExcept(columns []Column, names []string) []Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return slices.Contains(names, c.Name) })
+}

@@ -1,0 +1,96 @@
+package database
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
+
+// A rowEdit is an [effects.RowEdit] as Preview leaves it for Commit. The rows of
+// the edits are staged in their order, between the checkpoint and the new rows.
+type rowEdit struct {
+	Match  []string `json:"match"`
+	Given  []string `json:"given"`
+	Delete bool     `json:"delete,omitempty"`
+	Bytes  int64    `json:"bytes"`
+	Seen   tally    `json:"seen"`
+}
+
+func rowEditOf(e effects.RowEdit) rowEdit {
+	given := each(e.Rows.Schema().Fields(), func(f arrow.Field) string { return f.Name })
+	return rowEdit{Match: slices.Clone(e.Match), Given: given, Delete: e.Delete}
+}
+
+// planRowEdits makes a part for each row edit. A part is an edit of its own, with its own scratch table.
+func (e *edit) planRowEdits() error {
+	for i, stored := range e.Edits {
+		part := &edit{s: e.s, ctx: e.ctx, d: e.d, old: e.old, table: e.table, into: e.into, isPart: true}
+		part.change = change{Name: e.Name, Alter: e.Alter, Key: stored.Match, Given: stored.Given, Use: amend, Seen: stored.Seen}
+		part.givenTable = fmt.Sprint("_berth_edit_", i)
+		part.scratchTable = part.givenTable
+		if stored.Delete {
+			part.Use = remove
+		}
+		if err := part.pickColumns(); err != nil {
+			return err
+		}
+		e.parts = append(e.parts, part)
+	}
+	return nil
+}
+
+// pickColumns finds the staged columns and the key in the table.
+func (e *edit) pickColumns() (err error) {
+	if e.given, err = e.table.pick(e.Given); err != nil {
+		return connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.d.spell(e.Name), err)
+	}
+	if e.key, err = e.table.pick(e.joinKey()); err != nil {
+		return connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.d.spell(e.Name), err)
+	}
+	for i, c := range e.given {
+		e.given[i].NotNull = c.NotNull && e.Use != remove || slices.Contains(e.joinKey(), c.Name)
+	}
+	return nil
+}
+
+// stageRowEdits stages the rows of each edit, and tallies the rows that it matches.
+func (e *edit) stageRowEdits(edits []effects.RowEdit, stage io.Writer) error {
+	for i, part := range e.parts {
+		counted := &countingWriter{Writer: stage}
+		err := part.stage(edits[i].Rows, counted)
+		if err == nil {
+			part.Seen, err = part.survey("")
+		}
+		if err != nil {
+			return fmt.Errorf("edit %d: %w", i+1, err)
+		}
+		e.Edits[i].Bytes, e.Edits[i].Seen = counted.bytes, part.Seen
+	}
+	return nil
+}
+
+type countingWriter struct {
+	io.Writer
+	bytes int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.bytes += int64(n)
+	return n, err
+}
+
+// locateStaged gives the edit, and each of its parts, its share of the staged bytes.
+func (e *edit) locateStaged(staged *io.SectionReader) {
+	offset := int64(e.Checkpoint)
+	for i, part := range e.parts {
+		part.stagedRows = io.NewSectionReader(staged, offset, e.Edits[i].Bytes)
+		offset += e.Edits[i].Bytes
+	}
+	e.stagedRows = io.NewSectionReader(staged, offset, staged.Size()-offset)
+}

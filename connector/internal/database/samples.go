@@ -1,0 +1,105 @@
+package database
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
+)
+
+const (
+	sampleRows = 3 // how many rows a plan shows in each role
+
+	// rememberedRows is how many of the first staged rows are kept for samples. A scratch
+	// table cannot supply those, since Preview loads only the columns that it compares.
+	rememberedRows = 100
+)
+
+// samples returns the first rows that change.
+func (e *edit) samples() (samples []effects.Sample, err error) {
+	add := func(role effects.Role, row string) {
+		shown := 0
+		for _, sample := range samples {
+			if sample.Role == role {
+				shown++
+			}
+		}
+		if shown < sampleRows {
+			samples = append(samples, effects.Sample{Role: role, Row: row})
+		}
+	}
+	for _, set := range e.rowSets() {
+		if set.deletes && err == nil {
+			err = e.sampleDeleted(set, add)
+		}
+	}
+	var paired []int64
+	for _, source := range append(slices.Clone(e.parts), e) {
+		if paired = nil; err == nil && source.Seen.Rows > 0 && !source.mainSet().deletes {
+			paired, err = source.sampleUpdated(add)
+		}
+	}
+	if errors.Is(err, connector.ErrUnsupported) { // A row that cannot be shown can still be changed.
+		if samples, err = nil, nil; e.Use == merge && e.Seen.Rows > 0 {
+			return nil, nil
+		}
+	}
+	for i, row := range e.firstRows {
+		if e.Use != remove && !slices.Contains(paired, int64(i)) {
+			add(effects.Appended, row)
+		}
+	}
+	return samples, err
+}
+
+func (e *edit) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
+	shown := readable(e.old.Columns)
+	query := fmt.Sprintf("SELECT %s %s LIMIT %d", selection(shown, "t"), set.from(e.into), sampleRows)
+	return eachBatch(e.ctx, e.s, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
+		for row := range int(batch.NumRows()) {
+			add(effects.Deleted, plans.SpellRow(batch, row))
+		}
+		return nil
+	})
+}
+
+// sampleUpdated shows rows as they were, each with its new values. It returns the
+// ordinals of the first staged rows that update one.
+func (e *edit) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
+	before, after := readable(e.old.Columns), e.scratchColumns
+	ordinal := Column{Name: ordinalColumn, Type: connector.Int64}
+	limit := sampleRows
+	if e.Use == merge && e.Seen.Rows < e.stagedCount { // The gaps tell which rows are appended.
+		limit = rememberedRows
+	}
+	query := fmt.Sprintf("SELECT %s, %s %s ORDER BY %s LIMIT %d",
+		selection(before, "t"), selection(append(slices.Clone(after), ordinal), "s"), e.touched(), ordinal.in("s"), limit)
+	err = eachBatch(e.ctx, e.s, query, schemaOf(slices.Concat(before, after, []Column{ordinal})), func(batch arrow.RecordBatch) error {
+		old := array.NewRecordBatch(schemaOf(before), batch.Columns()[:len(before)], batch.NumRows())
+		defer old.Release()
+		set := array.NewRecordBatch(schemaOf(after), batch.Columns()[len(before):len(before)+len(after)], batch.NumRows())
+		defer set.Release()
+		for row, n := range batch.Column(len(before) + len(after)).(*array.Int64).Int64Values() {
+			ordinals = append(ordinals, n)
+			add(effects.Updated, plans.SpellRow(old, row))
+			if n < int64(len(e.firstRows)) {
+				add(effects.Set, e.firstRows[n])
+			} else {
+				add(effects.Set, plans.SpellRow(set, row))
+			}
+		}
+		return nil
+	})
+	if limit == sampleRows && e.Use == merge { // Every staged row is paired.
+		for n := range len(e.firstRows) {
+			ordinals = append(ordinals, int64(n))
+		}
+	}
+	return ordinals, err
+}

@@ -1,0 +1,147 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/pool"
+)
+
+// A table's version does not follow what other programs write. So when rows are written back to
+// the table that they come from, Preview tallies the rows that were read twice: in its own snapshot,
+// and in that of the Run behind the read, which is still open. A read itself pays nothing for this.
+
+// openRuns holds the Runs of every Conn, since rows may be read through one and written through another.
+var openRuns sync.Map
+
+// A tableReads is what a Run has done with one table.
+type tableReads struct {
+	state   state
+	filters []string // the condition of each read, as SQL
+	isWhole bool     // the filters are given up, and the whole table counts as read
+	batches int64    // how often one of the reads was asked for rows
+}
+
+// addFilter keeps a few short conditions. A long one may use temporary tables of the Run's session.
+func (t *tableReads) addFilter(where string) {
+	const mostFilters, mostBytes = 16, 64 << 10
+	if t.isWhole || slices.Contains(t.filters, where) {
+		return
+	}
+	t.filters = append(t.filters, where)
+	if len(t.filters) > mostFilters || len(where) > mostBytes || strings.Contains(where, "_berth_") {
+		t.filters, t.isWhole = nil, true
+	}
+}
+
+// readsOf returns the record of a table that has been pinned. The caller holds r.mu.
+func (r *run) readsOf(st state) *tableReads {
+	origin := r.conn.origin(r.session.Dialect(), st)
+	origin.Connection = ""
+	reads, _ := r.reads.LoadOrStore(origin, &tableReads{state: st})
+	return reads.(*tableReads)
+}
+
+// A possibleSource is a Run from which the rows of an effect may come.
+type possibleSource struct {
+	run     *run
+	reads   *tableReads
+	batches int64 // before the effect's rows were read
+	isStale bool
+}
+
+// possibleSources compares the table with its state in each Run that rows may come from.
+func (e *edit) possibleSources(rows array.RecordReader, now connector.Origin) (sources []possibleSource, _ error) {
+	reader, ok := rows.(*connector.Reader)
+	if !ok || e.old == nil || e.Use == insert && e.selected() == "" {
+		return nil, nil
+	}
+	if !slices.ContainsFunc(reader.Origins(), func(from connector.Origin) bool { return from.Resource == now.Resource && from.Version == now.Version }) {
+		return nil, nil
+	}
+	now.Connection = ""
+	for key := range openRuns.Range {
+		r := key.(*run)
+		reads, ok := r.reads.Load(now)
+		if !ok {
+			continue
+		}
+		source := possibleSource{run: r, reads: reads.(*tableReads)}
+		var where, then string
+		err := r.turn(e.ctx, func() (err error) {
+			source.batches, where = source.reads.batches, source.reads.covered(e.selected() != "")
+			if err := r.claim(); err != nil {
+				return err
+			}
+			then, err = fingerprint(r.ctx, r.session, source.reads.state.table, where, true)
+			return err
+		})
+		if err != nil && r.ctx.Err() != nil && e.ctx.Err() == nil { // The Run has ended, so it supplies no more rows.
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		current, err := fingerprint(e.ctx, e.s, e.old, where, false)
+		if err != nil {
+			return nil, err
+		}
+		source.isStale = current != then
+		sources = append(sources, source)
+	}
+	return sources, nil
+}
+
+// covered returns a condition that holds for every row that was read. An effect that
+// replaces rows can also lose those that were not.
+func (t *tableReads) covered(replaces bool) string {
+	if replaces || len(t.filters) == 0 || t.isWhole {
+		return all(nil)
+	}
+	return strings.Join(t.filters, " OR ")
+}
+
+// fingerprint changes whenever one of the rows that meet a condition does.
+func fingerprint(ctx context.Context, s Session, t *Table, where string, isRun bool) (text string, _ error) {
+	d, field := s.Dialect(), arrow.Field{Type: arrow.BinaryTypes.String, Nullable: true}
+	q := Query{
+		SQL:    fmt.Sprintf("SELECT count(*), sum(%s) FROM %s t WHERE %s", d.Hash(t), d.Table(t.Name), where),
+		Schema: arrow.NewSchema([]arrow.Field{field, field}, nil), Mem: pool.Allocator,
+	}
+	if isRun { // As for a read, so that the Run holds no lock afterwards.
+		q.Of = t
+	}
+	rows, err := s.Query(ctx, q)
+	if err != nil {
+		return "", err
+	}
+	defer rows.Close()
+	err = drain(rows, func(batch arrow.RecordBatch) error {
+		text = batch.Column(0).ValueStr(0) + " " + batch.Column(1).ValueStr(0)
+		return nil
+	})
+	return text, err
+}
+
+// checkSources comes after the rows of an effect were read, and refuses them if their Run is stale.
+// That is a Run which has been read from meanwhile. If none has, it may be any.
+func checkSources(sources []possibleSource, table string) error {
+	active := slices.DeleteFunc(slices.Clone(sources), func(source possibleSource) bool {
+		source.run.mu.Lock()
+		defer source.run.mu.Unlock()
+		return source.reads.batches == source.batches
+	})
+	if len(active) > 0 {
+		sources = active
+	}
+	if slices.ContainsFunc(sources, func(source possibleSource) bool { return source.isStale }) {
+		return connector.Errorf(connector.ErrConflict, "another program has changed rows of %q since they were read; read them again in a new Run", table)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package mysql
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+func (*session) RowSQL() database.RowSQL {
+	return database.RowSQL{
+		Text: func(c database.Column, value string) string {
+			if strings.HasPrefix(c.Native, "float") { // Its text has only six digits.
+				value = "CAST(" + value + " AS DOUBLE)"
+			}
+			return "CAST(" + value + " AS BINARY)"
+		},
+		Digest: func(texts []string) string { // QUOTE turns NULL into the word.
+			return "SHA2(CONCAT(" + database.List(texts, func(text string) string { return "QUOTE(" + text + ")" }) + "), 256)"
+		},
+		Differs: "(NOT (%s <=> %s))", LockReferences: " LOCK IN SHARE MODE",
+	}
+}
+
+// Modify counts the rows that an UPDATE finds, because the connection has asked for that.
+func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
+	if err := s.checkLength(sql); err != nil {
+		return 0, err
+	}
+	result, err := s.link.ExecContext(ctx, sql, nil)
+	if err != nil {
+		return 0, classify(ctx, err)
+	}
+	return result.RowsAffected()
+}
+
+// AdvanceSequences has nothing to do, since AUTO_INCREMENT follows the values that are inserted.
+func (*session) AdvanceSequences(context.Context, database.Name, []database.Column) error { return nil }
+
+func (s *session) Traits(ctx context.Context, t *database.Table) (traits database.Traits, _ error) {
+	here := named("table_schema", "table_name", t.Name)
+	parts, err := database.Texts(ctx, s, 3, "SELECT index_name, column_name, non_unique = 0 AND sub_part IS NULL FROM information_schema.statistics WHERE "+
+		here+" ORDER BY index_name, seq_in_index")
+	if err != nil {
+		return traits, err
+	}
+	for len(parts) > 0 {
+		var columns []string
+		isUnique := true
+		for index := parts[0][0]; len(parts) > 0 && parts[0][0] == index; parts = parts[1:] {
+			columns, isUnique = append(columns, parts[0][1]), isUnique && parts[0][1] != "" && parts[0][2] == "1"
+		}
+		if isUnique {
+			traits.Unique = append(traits.Unique, columns)
+		}
+	}
+	trigger, err := database.Text(ctx, s, "SELECT 1 FROM information_schema.triggers WHERE "+named("event_object_schema", "event_object_table", t.Name))
+	if traits.HasTriggers = trigger != ""; err != nil {
+		return traits, err
+	}
+	defaults, err := database.Texts(ctx, s, 4, "SELECT column_name, column_default, extra, VERSION() LIKE '%MariaDB%' FROM information_schema.columns WHERE "+
+		"(column_default IS NOT NULL OR extra <> '') AND "+here)
+	traits.Defaults = map[string]string{}
+	for _, row := range defaults {
+		name, value, extra := row[0], row[1], strings.ToLower(row[2])
+		// MariaDB shows every default as an expression. MySQL marks those that are, and escapes their quotes.
+		isMarked := strings.Contains(extra, "default_generated")
+		if isMarked {
+			value = strings.ReplaceAll(value, `\'`, "'")
+		}
+		hasExtra := func(word string) bool { return strings.Contains(extra, word) }
+		switch {
+		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra), (isMarked || row[3] == "1") && database.IsVolatile(value):
+			traits.Computed = append(traits.Computed, name)
+		case isMarked: // DEFAULT() does not evaluate it.
+			if !strings.Contains(value, `\`) {
+				traits.Defaults[name] = "(" + value + ")"
+			}
+		case value != "" || extra == "":
+			traits.Defaults[name] = "DEFAULT(t." + database.Quote(name) + ")"
+		}
+	}
+	return traits, err
+}
+
+var referentialActions = map[string]database.ReferentialAction{"CASCADE": database.Cascade, "SET NULL": database.SetColumns, "SET DEFAULT": database.SetColumns}
+
+func (s *session) ForeignKeys(ctx context.Context, name database.Name, _ bool) (keys []database.ForeignKey, _ error) {
+	rules, err := database.Texts(ctx, s, 5, `SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
+		FROM information_schema.referential_constraints WHERE `+named("unique_constraint_schema", "referenced_table_name", name)+" ORDER BY 1, 2, 3")
+	if err != nil {
+		return nil, err
+	}
+	d := s.Dialect()
+	for _, rule := range rules {
+		child := database.Name{Schema: rule[0], Table: rule[1]}
+		key := database.ForeignKey{
+			Child: child, ChildRows: d.Table(child), ParentRows: d.Table(name), OnDelete: referentialActions[rule[3]], OnUpdate: referentialActions[rule[4]],
+		}
+		columns, err := database.Texts(ctx, s, 2, "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+			named("table_schema", "table_name", child)+" AND referenced_column_name IS NOT NULL AND constraint_name = "+database.QuoteText(rule[2])+" ORDER BY ordinal_position")
+		if err != nil {
+			return nil, err
+		}
+		for _, pair := range columns {
+			key.Columns, key.Referenced = append(key.Columns, pair[0]), append(key.Referenced, pair[1])
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}

@@ -1,0 +1,125 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector/internal/database"
+)
+
+func (*session) RowSQL() database.RowSQL {
+	return database.RowSQL{
+		Text: func(_ database.Column, value string) string { return "((" + value + `)::text COLLATE "C")` },
+		Digest: func(texts []string) string {
+			return "sha256(textsend(ARRAY[" + strings.Join(texts, ", ") + "]::text))"
+		},
+		Differs: "(%s IS DISTINCT FROM %s)", Analyze: "ANALYZE %s", RowID: []string{"tableoid", "ctid"},
+		LockReferenced: "LOCK TABLE %s IN EXCLUSIVE MODE", // Readers go on, but the check of a foreign key waits.
+	}
+}
+
+func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
+	result := s.conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+	return result.CommandTag.RowsAffected(), classify(ctx, result.Err)
+}
+
+// queryJSON decodes the one cell of a query.
+func (s *session) queryJSON(ctx context.Context, into any, query string) error {
+	text, err := database.Text(ctx, s, query)
+	if err != nil || text == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(text), into)
+}
+
+// withFamily starts a query with the table expression family, which has a table and those beneath it.
+func withFamily(name database.Name, inheritors bool) string {
+	return fmt.Sprintf(`WITH RECURSIVE family AS (
+		SELECT c.oid, false AS beneath, c.relispartition, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE %s
+		UNION SELECT c.oid, true, c.relispartition, n.nspname, c.relname FROM family f JOIN pg_inherits i ON i.inhparent = f.oid
+		JOIN pg_class c ON c.oid = i.inhrelid JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relispartition OR %t) `, named(name), inheritors)
+}
+
+// columnNames returns SQL for a JSON array with the names of some columns of a table.
+func columnNames(table, numbers string) string {
+	return fmt.Sprintf(`(SELECT json_agg(attname ORDER BY place) FROM unnest(%s) WITH ORDINALITY AS u (number, place)
+		JOIN pg_attribute ON attrelid = %s AND attnum = number)`, numbers, table)
+}
+
+func (s *session) Traits(ctx context.Context, t *database.Table) (traits database.Traits, err error) {
+	const member = `json_build_object('schema', nspname, 'table', relname)`
+	err = s.queryJSON(ctx, &traits, withFamily(t.Name, true)+`, defaults AS (
+			SELECT attname, attidentity, format('CAST(%s AS %s)', pg_get_expr(expression, attrelid), format_type(atttypid, atttypmod)) AS value,
+				expression IS NOT NULL AS has_default,
+				attidentity <> '' OR attgenerated <> '' OR coalesce(expression::text ~ 'SQLVALUEFUNCTION', false) OR EXISTS (
+					SELECT FROM regexp_matches(expression::text, 'funcid (\d+)', 'g') m JOIN pg_proc p ON p.oid = m[1]::oid WHERE provolatile <> 'i') AS computed
+			FROM pg_attribute JOIN pg_type y ON y.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum,
+				LATERAL (SELECT coalesce(adbin, typdefaultbin) AS expression) e
+			WHERE attrelid = `+t.Identity+` AND attnum > 0 AND NOT attisdropped)
+		SELECT json_build_object(
+			'Unique', (SELECT json_agg(`+columnNames("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")+` ORDER BY indexrelid) FROM pg_index
+				WHERE indrelid = `+t.Identity+` AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
+			'HasTriggers', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM family) AND NOT tgisinternal)
+				OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = `+t.Identity+`),
+			'Partitions', (SELECT json_agg(`+member+`) FROM family WHERE beneath AND relispartition),
+			'Inheritors', (SELECT json_agg(`+member+` ORDER BY oid) FROM family WHERE beneath AND NOT relispartition),
+			'Guarded', (SELECT json_agg(attname) FROM defaults WHERE attidentity = 'a'),
+			'Computed', (SELECT json_agg(attname) FROM defaults WHERE computed),
+			'Defaults', (SELECT json_object_agg(attname, value) FROM defaults WHERE has_default AND NOT computed))`)
+	return traits, err
+}
+
+// ForeignKeys leaves out the copy that PostgreSQL makes of a key for each partition, where the original is listed.
+func (s *session) ForeignKeys(ctx context.Context, name database.Name, inheritors bool) (keys []database.ForeignKey, err error) {
+	action := func(column string) string {
+		return fmt.Sprintf("CASE %s WHEN 'c' THEN %d WHEN 'n' THEN %d WHEN 'd' THEN %[3]d ELSE %d END", column, database.Cascade, database.SetColumns, database.Restrict)
+	}
+	rowsOf := func(class string) string { // A key does not cover the tables that inherit.
+		return fmt.Sprintf("CASE %[1]s.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || %[1]s.relnamespace::regnamespace || '.' || quote_ident(%[1]s.relname)", class)
+	}
+	err = s.queryJSON(ctx, &keys, withFamily(name, inheritors)+`, keys AS (
+			SELECT * FROM pg_constraint WHERE contype = 'f' AND confrelid IN (SELECT oid FROM family))
+		SELECT json_agg(json_build_object('Child', json_build_object('schema', n.nspname, 'table', child.relname),
+			'Columns', `+columnNames("conrelid", "conkey")+`, 'Referenced', `+columnNames("confrelid", "confkey")+`,
+			'OnDelete', `+action("confdeltype")+`, 'OnUpdate', `+action("confupdtype")+`,
+			'ChildRows', `+rowsOf("child")+`, 'ParentRows', `+rowsOf("parent")+`,
+			'PartitionKey', (SELECT json_agg(attname) FROM pg_partition_ancestors(confrelid) a
+				JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = a.relid AND refobjid = objid AND deptype = 'i'
+				JOIN pg_attribute ON attrelid = objid AND attnum = objsubid
+				WHERE a.relid <> confrelid AND a.relid IN (SELECT oid FROM family))) ORDER BY k.oid)
+		FROM keys k JOIN pg_class child ON child.oid = conrelid JOIN pg_namespace n ON n.oid = child.relnamespace JOIN pg_class parent ON parent.oid = confrelid
+		WHERE conparentid NOT IN (SELECT oid FROM keys)`)
+	return keys, err
+}
+
+// AdvanceSequences leaves alone a sequence that the user may not both read and set.
+func (s *session) AdvanceSequences(ctx context.Context, name database.Name, columns []database.Column) error {
+	table := s.Dialect().Table(name)
+	sequences, err := database.Texts(ctx, s, 5, `
+		SELECT attname, seqrelid::regclass, seqincrement > 0, seqmin, seqmax FROM pg_attribute LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
+		JOIN pg_sequence ON seqrelid IN (
+			SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'
+			UNION SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid AND pg_get_expr(adbin, adrelid) ~ '^nextval\([^()]*\)$')
+		WHERE attrelid = `+database.QuoteText(table)+`::regclass AND atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'numeric'::regtype)
+			AND has_sequence_privilege(seqrelid, 'SELECT') AND has_sequence_privilege(seqrelid, 'UPDATE')`)
+	if err != nil {
+		return err
+	}
+	for _, row := range sequences {
+		column, sequence, extreme, beyond := row[0], row[1], "max", ">="
+		if !slices.ContainsFunc(columns, func(c database.Column) bool { return c.Name == column }) {
+			continue
+		} else if row[2] != "t" {
+			extreme, beyond = "min", "<="
+		}
+		err := s.Exec(ctx, fmt.Sprintf(`SELECT setval(%s, used::bigint) FROM (SELECT %s(%s) AS used FROM %s WHERE %[3]s BETWEEN %[5]s AND %s) t, %s WHERE used %s last_value`,
+			database.QuoteText(sequence), extreme, database.Quote(column), table, row[3], row[4], sequence, beyond))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
