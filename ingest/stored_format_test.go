@@ -35,6 +35,17 @@ var storedDestinations = map[string]func(t *testing.T, root string) effects.Chec
 	"mysql": func(t *testing.T, _ string) effects.Checkpointer {
 		return newMySQL(t, string(testenv.Gunzip(t, storedV1+"mysql.sql.gz")))
 	},
+	"mysql/generated-keys": func(t *testing.T, _ string) effects.Checkpointer {
+		return newMySQLAt(t, testenv.MySQL8GeneratedKeys(t), dumpForMySQL8(t))
+	},
+	"mysql/required-keys": func(t *testing.T, _ string) effects.Checkpointer {
+		return newMySQLAt(t, testenv.MySQL8RequiredKeys(t), "SET sql_require_primary_key = OFF; "+dumpForMySQL8(t))
+	},
+}
+
+// dumpForMySQL8 returns the stored dump, which is MariaDB's, with the collation that Berth uses in MySQL.
+func dumpForMySQL8(t *testing.T) string {
+	return strings.ReplaceAll(string(testenv.Gunzip(t, storedV1+"mysql.sql.gz")), "utf8mb4_nopad_bin", "utf8mb4_0900_bin")
 }
 
 // In the stored runs, a.csv (id 1) was loaded and deleted, b.csv (id 2) was
@@ -62,6 +73,7 @@ func TestLoadsOfStoredFormatV1Continue(t *testing.T) {
 	for kind, open := range storedDestinations {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
+			kind, _, _ := strings.Cut(kind, "/")
 			root := testenv.Untar(t, storedV1+"root.tar.gz")
 			from, to := openFolder(t, root), open(t, root)
 			eachLoad := func(step string, test func(f *fixture, columns, before, after string)) {

@@ -124,6 +124,21 @@ func postgresDatabase(t *testing.T, id string) place {
 	return place{databaseEntry("postgres", server, id), "public", server.Password}
 }
 
+// pooledDatabase is a PostgreSQL database behind PgBouncer, over TLS.
+func pooledDatabase(t *testing.T, id string) place {
+	server := testenv.PgBouncer(t)
+	conn, err := pgx.Connect(t.Context(), fmt.Sprintf("postgres://%s:%s@%s/postgres?default_query_exec_mode=simple_protocol", server.User, server.Password, server.Addr))
+	must(t, err)
+	t.Cleanup(func() { conn.Close(context.Background()) })
+	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+id)
+	must(t, err)
+	t.Cleanup(func() {
+		_, err := conn.Exec(context.Background(), "DROP DATABASE "+id+" WITH (FORCE)") // The pool keeps its connections.
+		must(t, err)
+	})
+	return place{databaseEntry("postgres", server, id) + fmt.Sprintf(`, "ca": %q`, server.CA()), "public", server.Password}
+}
+
 func mysqlDatabase(t *testing.T, id string) place {
 	server := testenv.MySQL(t)
 	db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/", server.User, server.Password, server.Addr))

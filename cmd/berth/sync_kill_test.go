@@ -31,9 +31,12 @@ var killedModes = map[string]struct{ settings, columns string }{
 func TestKilledLoads(t *testing.T) {
 	iceberg := func(*testing.T, string) place { return place{entry: `"connector": "local", "root": "."`} }
 	for name, destination := range map[string]func(*testing.T, string) place{
-		"iceberg": iceberg, "duckdb": duckdbFile, "postgres": postgresDatabase, "mysql": mysqlDatabase,
+		"iceberg": iceberg, "duckdb": duckdbFile, "postgres": postgresDatabase, "mysql": mysqlDatabase, "pgbouncer": pooledDatabase,
 	} {
 		for mode, m := range killedModes {
+			if name == "pgbouncer" && mode != "upsert" { // One mode shows that a killed run frees its claim.
+				continue
+			}
 			t.Run(name+"/"+mode, func(t *testing.T) {
 				t.Parallel()
 				var sites [2]site
