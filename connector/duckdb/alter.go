@@ -211,6 +211,8 @@ func (s *session) planConstraints(ctx context.Context, a *database.Alteration, p
 		isForeign, isRetyped := kind == "FOREIGN KEY", a.RetypesAny(columns)
 		plan.isNeeded = plan.isNeeded || isRetyped
 		switch {
+		case isForeign && fold(parent) == fold(a.Old.Table) && (!a.Replaces || a.ChangesKey()):
+			return a.Refuse("its %s refers to the table itself, and DuckDB can only add columns to such a table", text)
 		case isForeign && isRetyped && !a.Replaces:
 			return a.Refuse("a column of its %s would get another type than the one it refers to", text)
 		case a.Breaks(columns, kind == "CHECK"), isForeign && isRetyped:

@@ -113,7 +113,7 @@ func (s *session) writeJournal(ctx context.Context, p *alterPlan) error {
 	var rows []string
 	add := func(outcome, unlessAnyRow string, clauses []string) {
 		if len(clauses) > 0 {
-			values := []string{p.Item, outcome, unlessAnyRow, strings.Join(clauses, ", ")}
+			values := []string{p.Item, p.New.Comment, outcome, unlessAnyRow, strings.Join(clauses, ", ")}
 			rows = append(rows, fmt.Sprintf("(%d, %s)", len(rows), database.List(values, database.QuoteText)))
 		}
 	}
@@ -127,7 +127,7 @@ func (s *session) writeJournal(ctx context.Context, p *alterPlan) error {
 	journal := s.Dialect().Table(aside("alter", p.Old.Name))
 	return database.ExecAll(ctx, s,
 		"DROP TABLE IF EXISTS "+journal, // There is none. This fails early for a user who could not remove it.
-		"CREATE TABLE "+journal+" (step int PRIMARY KEY, item text, outcome text, unless_any_row longtext, clauses longtext) ENGINE = InnoDB CHARACTER SET utf8mb4",
+		"CREATE TABLE "+journal+" (step int PRIMARY KEY, item text, table_comment text, outcome text, unless_any_row longtext, clauses longtext) ENGINE = InnoDB CHARACTER SET utf8mb4",
 		"INSERT INTO "+journal+" VALUES "+strings.Join(rows, ", "))
 }
 
@@ -139,12 +139,20 @@ func (s *session) replayJournal(ctx context.Context, name database.Name) error {
 		return err
 	}
 	table := s.Dialect().Table(name)
-	steps, err := database.Texts(ctx, s, 4, "SELECT item, outcome, unless_any_row, clauses FROM "+s.Dialect().Table(journal)+" ORDER BY step")
+	steps, err := database.Texts(ctx, s, 5, "SELECT item, outcome, unless_any_row, clauses, table_comment FROM "+s.Dialect().Table(journal)+" ORDER BY step")
+	if err != nil {
+		return err
+	}
+	current, err := s.find(ctx, name)
 	if err != nil {
 		return err
 	}
 	for _, step := range steps {
-		item, outcome, unlessAnyRow, clauses := step[0], step[1], step[2], step[3]
+		item, outcome, unlessAnyRow, clauses, comment := step[0], step[1], step[2], step[3], step[4]
+		// A table that has been dropped and created again since must not lose columns. Only its comment can tell.
+		if current == nil || outcome == committed && current.Comment != comment {
+			continue
+		}
 		isCommitted, err := database.IsRecorded(ctx, s, name, item)
 		if err != nil {
 			return err
@@ -169,9 +177,9 @@ func (s *session) replayJournal(ctx context.Context, name database.Name) error {
 
 // isDoneAlready recognizes the errors of an ALTER TABLE that runs for the second time.
 func isDoneAlready(err error) bool {
-	const noColumn, secondPrimaryKey, nothingToDrop, noTable, noConstraint = 1054, 1068, 1091, 1146, 3940
+	const noColumn, secondPrimaryKey, nothingToDrop, noConstraint = 1054, 1068, 1091, 3940
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]uint16{noColumn, secondPrimaryKey, nothingToDrop, noTable, noConstraint}, refusal.Number)
+	return ok && slices.Contains([]uint16{noColumn, secondPrimaryKey, nothingToDrop, noConstraint}, refusal.Number)
 }
 
 // cast is the Dialect's Cast. MySQL casts to a few types only, whose names are not those of its columns.

@@ -33,6 +33,10 @@ func (s *session) replaceByCopy(ctx context.Context, p *alterPlan) error {
 func (s *session) swapIn(ctx context.Context, pending *swap) error {
 	d := s.Dialect()
 	table := d.Table(pending.name)
+	// This session is idle while the other reads the whole table.
+	if err := s.Exec(ctx, "SET wait_timeout = 3600"); err != nil {
+		return err
+	}
 	guard, err := open(ctx, s.server)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
@@ -21,7 +22,7 @@ const packetOverhead = 64
 func readSettings(ctx context.Context, s *session) (serverSettings, error) {
 	// Unlike SELECT, SHOW passes over the variables that a server does not have.
 	rows, err := database.Texts(ctx, s, 2, `SHOW SESSION VARIABLES WHERE variable_name IN ('max_allowed_packet', 'lower_case_table_names',
-		'sql_require_primary_key', 'innodb_force_primary_key', 'sql_generate_invisible_primary_key', 'show_gipk_in_create_table_and_information_schema')`)
+		'sql_require_primary_key', 'innodb_force_primary_key', 'sql_generate_invisible_primary_key', 'show_gipk_in_create_table_and_information_schema', 'optimizer_switch')`)
 	if err != nil {
 		return serverSettings{}, err
 	}
@@ -31,6 +32,11 @@ func readSettings(ctx context.Context, s *session) (serverSettings, error) {
 	}
 	if values["show_gipk_in_create_table_and_information_schema"] == "OFF" { // A table with a generated key would seem to have none.
 		err = s.Exec(ctx, "SET show_gipk_in_create_table_and_information_schema = ON")
+	}
+	// To push a condition into a view with a UNION, MySQL 8 prints it with backslash escapes and parses
+	// it again without them. A string with a quote or a backslash would not stay the same string.
+	if err == nil && strings.Contains(values["optimizer_switch"], "derived_condition_pushdown=on") {
+		err = s.Exec(ctx, "SET optimizer_switch = 'derived_condition_pushdown=off'")
 	}
 	return serverSettings{
 		maxStatement:   atoi(values["max_allowed_packet"]) - packetOverhead,

@@ -237,3 +237,22 @@ func TestAStructGainsFieldsInAnIndexedTable(t *testing.T) {
 		f.sql("SELECT s.b FROM t")
 	})
 }
+
+func TestAlterComesBeforeRowsAreUpdatedInPlace(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int PRIMARY KEY, n int, code varchar(9) NOT NULL, note varchar(9))", "CREATE INDEX by_n ON t (n)",
+			"INSERT INTO t VALUES (1, 1, 'a', 'mine'), (2, 2, 'b', NULL)")
+		f.do(effects.ReplaceRows{
+			Table: "t", Alter: f.alter("id float64; n float64; _file string"), Key: []string{"id"},
+			Rows: f.rows("id float64; n float64; code string; _file string", `1, 1.5, "c", "a.csv"`, `2.5, 3, "d", "a.csv"`),
+		})
+		f.wantRows("t", f.rows("id float64; n float64; code string; note string; _file string", `1, 1.5, "c", "mine", "a.csv"`, `2, 2, "b", null, null`, `2.5, 3, "d", null, "a.csv"`))
+
+		f.do(effects.ReplaceRows{
+			Table: "t", All: true, KeepColumns: true, Alter: f.alter("code int64; _file"), Key: []string{"id"},
+			Rows: f.rows("id float64; n float64; code int64", "1, 1, 7", "4, 4, 8"),
+		})
+		f.wantRows("t", f.rows("id float64; n float64; code int64; note string", `1, 1, 7, "mine"`, "4, 4, 8, null"))
+		f.wantRejected("INSERT INTO t (id, code) VALUES (9, NULL)", "INSERT INTO t (id, code) VALUES (1, 1)")
+	})
+}

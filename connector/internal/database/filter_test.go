@@ -117,3 +117,14 @@ func TestAFilterAndALimitAreLeftToTheDatabase(t *testing.T) {
 		}
 	})
 }
+
+func TestAFilterOnAUnionViewKeepsItsQuotes(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		quoted := person{1, `it's a \`}
+		f.do(effects.CreateTable{Table: "t", Rows: people(quoted, bob)})
+		f.sql("CREATE VIEW v AS SELECT * FROM t UNION SELECT * FROM t")
+		if rows, err := f.read(connector.Scan{Source: "v", Where: connector.Eq("name", quoted.Name)}); len(rows) != 1 {
+			f.Errorf("the filter finds %q, %v", rows, err)
+		}
+	})
+}

@@ -108,6 +108,21 @@ func TestAMySQLAlterThatIsCutIsFinishedOrUndone(t *testing.T) {
 	})
 }
 
+func TestAnUnfinishedMySQLAlterSparesALaterTableOfTheName(t *testing.T) {
+	each(t, []string{mySQL}, func(f *fixture) {
+		f, proxy := f.proxied()
+		f.createPeople()
+		proxy.Follow(at("COMMIT", func() testenv.Action { return testenv.LoseReply }))
+		if _, err := f.try(effects.ReplaceRows{Table: "people", Alter: f.alter("name"), Checkpoint: "new"}); err == nil {
+			f.Fatal("the commit was not cut")
+		}
+		proxy.Follow(nil)
+		f.sql("DROP TABLE people", "CREATE TABLE people (id int PRIMARY KEY, name text)", "INSERT INTO people VALUES (3, 'eve')")
+		f.wantCheckpoint("people", "")
+		f.wantRows("people", people(eve))
+	})
+}
+
 func TestNoWriteIsLostWhileMySQLSwapsATable(t *testing.T) {
 	each(t, []string{mySQL}, func(f *fixture) {
 		f.createPeople()
