@@ -61,34 +61,23 @@ func (f *file) fail(err error) {
 
 // compare tells from its content how a file stands to the earlier one at its path.
 func (t *table) compare(ctx context.Context, f *file) error {
-	object, err := t.openObject(ctx, f.Path, f.version)
-	if err != nil {
-		return err
-	}
-	defer object.Close()
 	was := f.earlier
-	if f.reread = true; f.Size != was.Size || !f.Modified.Equal(was.Modified) {
-		if err := t.recoverBody(ctx, was, object); err != nil {
+	if f.reread = true; f.scannedFor != was {
+		if err := t.scanForEarlier(ctx, f); err != nil {
 			return err
 		}
 	}
-	var begun []*delivery // those with which it begins, the shortest first
-	for d := was; d != nil; d = d.longer {
-		begun = append(begun, d)
-	}
-	if err := t.scan(ctx, f, object, prefixesOf(begun)); err != nil {
-		return err
-	}
+	begun := was.chain() // those with which it begins
 	if i := slices.IndexFunc(begun, func(d *delivery) bool { return !f.fingerprint.beginsWith(d) }); i >= 0 {
 		begun = begun[:i]
 	}
 	same := f.Checksum == was.Checksum || len(begun) > 0 && f.fingerprint.body == was.content
 	grew := len(begun) > 0 && t.framingOf(f.origin).text
 	if !same && !grew && f.fingerprint != nil {
-		if grew, err = t.beginsWithStoredRows(ctx, f, was); err != nil {
+		if found, err := t.beginsWithStoredRows(ctx, f, was); err != nil {
 			return err
-		} else if grew {
-			begun = []*delivery{was}
+		} else if found {
+			grew, begun = true, []*delivery{was}
 		}
 	}
 	switch {
@@ -118,6 +107,21 @@ func (t *table) compare(ctx context.Context, f *file) error {
 		f.supersedes = was.stamps()
 	}
 	return nil
+}
+
+// scanForEarlier gives a file a fingerprint that tells with which deliveries at its path it begins.
+func (t *table) scanForEarlier(ctx context.Context, f *file) error {
+	object, err := t.openObject(ctx, f.Path, f.version)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	if !f.earlier.is(f) {
+		if err := t.recoverBody(ctx, f.earlier, object); err != nil {
+			return err
+		}
+	}
+	return t.scan(ctx, f, object, prefixesOf(f.earlier.chain()))
 }
 
 // continueDelivery makes a file that begins with a delivery deliver only the rows that

@@ -79,6 +79,14 @@ func (d *delivery) confirm(e Entry, p progress) {
 	}
 }
 
+// chain returns the delivery and the longer ones before it, the shortest first.
+func (d *delivery) chain() (all []*delivery) {
+	for ; d != nil; d = d.longer {
+		all = append(all, d)
+	}
+	return all
+}
+
 // rows returns how many rows were loaded from the delivery.
 func (d *delivery) rows() int64 { return d.last.rowsSoFar }
 

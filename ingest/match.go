@@ -40,6 +40,8 @@ type file struct {
 	recheckUntil time.Time // see [table.markFresh]
 	reread       bool      // it was compared by content with the earlier one
 
+	scannedFor *delivery // the earlier one, if the fingerprint already tells whether the file begins with its chain
+
 	trial bool // it is read only to be compared, which reports no progress and no bad rows
 
 	// These are known once the file has been read.

@@ -11,20 +11,16 @@ import (
 // byBeginning knows a file that has also grown, or was copied or compressed, as logs
 // are when they rotate: it begins with a delivery that is no longer at its own path.
 func (r *trail) byBeginning(ctx context.Context) error {
-	lost := r.lost(ctx)
-	files := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return r.taken[f] || f.Status != "" })
-	if len(lost) == 0 || len(lost) == 1 && len(files) == 1 && files[0].earlier == lost[0] {
-		return nil
-	}
-	if err := r.scanAll(ctx, files, prefixesOf(lost)); err != nil {
+	lost, err := r.dropGrownInPlace(ctx, r.lost(ctx))
+	if err != nil || len(lost) == 0 {
 		return err
 	}
-	lost = slices.DeleteFunc(lost, func(d *delivery) bool { // It may have grown in its place.
-		f := r.listed[d.File]
-		inPlace := f != nil && f.fingerprint.beginsWith(d)
-		r.taken[f] = r.taken[f] || inPlace
-		return inPlace
-	})
+	files := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return r.taken[f] || f.Status != "" })
+	wanted := prefixesOf(lost)
+	files = slices.DeleteFunc(files, func(f *file) bool { return len(lost) == 1 && f.earlier == lost[0] && f.fingerprint != nil })
+	if err := r.scanAll(ctx, files, func(*file) prefixes { return wanted }); err != nil {
+		return err
+	}
 	like := r.queues(lost)
 	for _, f := range files {
 		if err := r.offer(f, like); err != nil {
@@ -33,6 +29,29 @@ func (r *trail) byBeginning(ctx context.Context) error {
 	}
 	r.await(lost)
 	return nil
+}
+
+// dropGrownInPlace returns the deliveries that are not at the start of the file at their own
+// path. Looking there first keeps the work linear: the search among all files costs a
+// checksum for each pair of a file and a shorter delivery.
+func (r *trail) dropGrownInPlace(ctx context.Context, lost []*delivery) ([]*delivery, error) {
+	var files []*file
+	for _, d := range lost {
+		if f := r.listed[d.File]; f != nil && !r.taken[f] && f.Status == "" {
+			files = append(files, f)
+		}
+	}
+	if err := r.scanAll(ctx, files, func(f *file) prefixes { return prefixesOf(f.earlier.chain()) }); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(lost, func(d *delivery) bool {
+		f := r.listed[d.File]
+		if f == nil || !f.fingerprint.beginsWith(d) {
+			return false
+		}
+		r.taken[f], f.scannedFor = true, d
+		return true
+	}), nil
 }
 
 // offer lets a file adopt a delivery with which it begins: the longest, and of equals one with its name.
@@ -56,12 +75,12 @@ func (r *trail) offer(f *file, like map[string][]*delivery) error {
 }
 
 // scanAll looks for prefixes in files, and fails the files that it cannot read.
-func (r *trail) scanAll(ctx context.Context, files []*file, wanted prefixes) error {
+func (r *trail) scanAll(ctx context.Context, files []*file, wanted func(*file) prefixes) error {
 	return parallel.InOrder(ctx, files, func(f *file) (struct{}, error) {
 		object, err := r.openObject(ctx, f.Path, f.version)
 		if err == nil {
 			defer object.Close()
-			err = r.scan(ctx, f, object, wanted)
+			err = r.scan(ctx, f, object, wanted(f))
 		}
 		if err != nil {
 			f.fail(err)
