@@ -38,6 +38,9 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 			}
 			return connector.Errorf(connector.ErrConflict, "%q has changed since the preview", job.Item.Table)
 		}
+		if st.table, err = c.prepareTable(ctx, s, st.table); err != nil {
+			return err
+		}
 		e, err := newEdit(ctx, s, c, st.table)
 		if err != nil {
 			return err
@@ -63,9 +66,6 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 // carryOut does all of a change but commit it.
 func (e *edit) carryOut(job outbox.Job[change]) error {
 	e.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
-	if err := e.prepareTable(); err != nil {
-		return err
-	}
 	if err := e.brand(job.Identity); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"context"
 	"slices"
 
 	"github.com/berthdata/berth/connector"
@@ -44,13 +45,19 @@ func (c *change) keyOfNewTable() []string {
 	return c.Key
 }
 
-// prepareTable lets a server's table that has no primary key take the change. It comes
-// before the rest of the change, whose transaction it may end.
-func (e *edit) prepareTable() error {
-	if e.d.PrepareTable == nil || e.old == nil || len(e.old.Key) > 0 || e.old.HasHiddenKey {
-		return nil
-	} else if e.Define != nil { // The key comes with the new columns.
-		return e.d.PrepareTable(e.ctx, e.old, nil)
+// prepareTable lets a server's table that has no primary key take the change, and returns the
+// table as it then is. It comes before the rest of the change, whose transaction it may end.
+func (c *change) prepareTable(ctx context.Context, s Session, old *Table) (*Table, error) {
+	prepare := s.Dialect().PrepareTable
+	if prepare == nil || old == nil || len(old.Key) > 0 || old.HasHiddenKey {
+		return old, nil
 	}
-	return e.d.PrepareTable(e.ctx, e.old, e.PrimaryKey)
+	primaryKey := c.PrimaryKey
+	if c.Define != nil { // The key comes with the new columns.
+		primaryKey = nil
+	}
+	if err := prepare(ctx, old, primaryKey); err != nil || len(primaryKey) == 0 && s.Dialect().HiddenKey == "" {
+		return old, err
+	}
+	return s.Describe(ctx, old.Name)
 }

@@ -37,8 +37,13 @@ func TestPrimaryKeyGoesToATableThatHasNone(t *testing.T) {
 			if f.kind == duckDB && table != "keyed" {
 				key = nil
 			}
-			f.wantKey(table, key...)
+			if f.deployment != generatedKeys { // There a table without a key has got one from the server.
+				f.wantKey(table, key...)
+			}
 		}
+		f.sql("CREATE TABLE narrow (id bigint)", "INSERT INTO narrow VALUES (1)")
+		f.do(effects.ReplaceRows{Table: "narrow", Where: connector.Eq("id", 1), Rows: people(bob), Evolve: true, PrimaryKey: id})
+		f.wantRows("narrow", people(bob))
 		if f.kind == duckDB {
 			return
 		}
@@ -164,5 +169,17 @@ func TestAPublicationOfAllTables(t *testing.T) {
 		_, err := f.try(effects.DeleteRows{Table: "theirs", Where: connector.Eq("id", 2)})
 		f.wantError(err, connector.ErrInvalid, "set REPLICA IDENTITY using ALTER TABLE")
 		f.wantTrue("(SELECT relreplident = 'd' FROM pg_class WHERE oid = 'theirs'::regclass)")
+	})
+}
+
+func TestAFilterOnAViewKeepsItsQuotesAndBackslashes(t *testing.T) {
+	each(t, []string{mySQL}, func(f *fixture) {
+		f.do(effects.CreateTable{Table: "t", Rows: people(person{1, `it's`}, person{2, `a\b`})})
+		f.sql("CREATE VIEW v AS SELECT name, count(*) n FROM t GROUP BY name")
+		for _, name := range []string{`it's`, `a\b`} {
+			if rows, err := f.read(connector.Scan{Source: "v", Where: connector.Eq("name", name)}); len(rows) != 1 {
+				f.Errorf("%s: got %q, %v", name, rows, err)
+			}
+		}
 	})
 }
