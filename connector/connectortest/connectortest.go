@@ -60,6 +60,7 @@ func (c Capabilities) Run(t *testing.T, backend Backend) {
 	s.group("Effects", testEffects)
 	s.group("Replacing", testReplacing)
 	s.group("Altering", testAltering)
+	s.group("Pairing", testPairing)
 	s.group("Checkpoints", testCheckpoints)
 	s.group("Refusals", testRefusals)
 	s.group("JSON", testJSON)

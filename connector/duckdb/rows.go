@@ -146,3 +146,6 @@ func (s *session) advanceSequence(ctx context.Context, table database.Name, colu
 	}
 	return s.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d)", database.QuoteText(rows[0][0]), used))
 }
+
+// CheckReferences has nothing to do, since the catalog shows every foreign key to every user.
+func (*session) CheckReferences(context.Context, database.Name) (bool, error) { return true, nil }

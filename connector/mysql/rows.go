@@ -45,6 +45,12 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 	if err != nil {
 		return traits, err
 	}
+	if len(parts) > 0 { // A foreign key needs an index on the columns that it refers to.
+		seesAll, err := s.seesAllForeignKeys(ctx)
+		if traits.HiddenReferences = !seesAll && (!t.HasHiddenKey || len(parts) > 1); err != nil {
+			return traits, err
+		}
+	}
 	for len(parts) > 0 {
 		var columns []string
 		isUnique := true

@@ -123,3 +123,6 @@ func (s *session) AdvanceSequences(ctx context.Context, name database.Name, colu
 	}
 	return nil
 }
+
+// CheckReferences has nothing to do, since the catalog shows every foreign key to every user.
+func (*session) CheckReferences(context.Context, database.Name) (bool, error) { return true, nil }

@@ -86,7 +86,32 @@ func (e *edit) followCascades(lock bool) ([]cascaded, error) {
 		return nil, connector.Errorf(connector.ErrUnsupported, "foreign keys would carry the change of %q into other tables, and the rows there cannot be counted; "+
 			"use a user who may read all of their rows: %v", e.d.spell(e.Name), err)
 	}
-	return counts, err
+	if err != nil {
+		return nil, err
+	}
+	return counts, c.checkReferences(counts)
+}
+
+// checkReferences looks for foreign keys that the user cannot see, on each table that loses rows.
+func (c *cascade) checkReferences(counts []cascaded) error {
+	var tables []Name
+	if slices.ContainsFunc(c.sets, func(set rowSet) bool { return set.deletes }) {
+		tables = append(tables, c.Name)
+	}
+	for _, n := range counts {
+		if n.Deleted && !slices.Contains(tables, n.Table) {
+			tables = append(tables, n.Table)
+		}
+	}
+	for _, table := range tables {
+		if isSure, err := c.s.CheckReferences(c.ctx, table); err != nil {
+			return err
+		} else if !isSure {
+			c.notes = append(c.notes, fmt.Sprintf("a foreign key in a schema that the user cannot see may refer to %s, and its rows are not counted; "+
+				"GRANT REFERENCES ON *.* lets the plan show it", c.d.spell(table)))
+		}
+	}
+	return nil
 }
 
 func (c *cascade) addActions(parent Name, keys []ForeignKey) {

@@ -85,6 +85,7 @@ type edit struct {
 
 	parts     []*edit    // one for each of Edits
 	isPart    bool       // its key may match many rows
+	notes     []string   // for the plan
 	relations *relations // nil until loadRelations
 
 	stagedRows  *io.SectionReader // nil at Preview

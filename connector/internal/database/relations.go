@@ -21,6 +21,10 @@ type RowWriter interface {
 	// inheritors, it adds those that refer to the tables which inherit from it.
 	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
 
+	// CheckReferences refuses a delete from a table if it would set off a foreign key that
+	// ForeignKeys does not list. It returns false if it can neither find one nor rule that out.
+	CheckReferences(ctx context.Context, name Name) (isSure bool, err error)
+
 	// AdvanceSequences moves the sequences behind some columns past the values that the
 	// columns hold. It never moves one back.
 	AdvanceSequences(ctx context.Context, name Name, columns []Column) error

@@ -149,3 +149,31 @@ func TestWritingBackAStaleReadConflicts(t *testing.T) {
 		f.wantRows("people", people(person{1, "theirs"}, bob))
 	})
 }
+
+func TestHiddenChildTablesAreSafe(t *testing.T) {
+	each(t, []string{mySQL}, func(f *fixture) {
+		user, hidden := f.schema[:20], f.schema+"_hidden"
+		f.sql("CREATE DATABASE "+hidden, "CREATE USER "+user+" IDENTIFIED BY 'one-Database-1'", "GRANT ALL ON "+f.schema+".* TO "+user)
+		f.Cleanup(func() { f.sql("DROP DATABASE "+hidden, "DROP USER "+user) })
+		server := f.server
+		server.User, server.Password = user, connector.SecretText("one-Database-1")
+		limited := f.through(server)
+		for table, columns := range map[string]string{"plain": "id bigint PRIMARY KEY, name text", "serial": "id " + f.serial() + ", name varchar(9) NOT NULL UNIQUE"} {
+			f.sql(`CREATE TABLE "`+table+`" (`+columns+")", `INSERT INTO "`+table+`" VALUES (1, 'ada'), (2, 'bob'), (3, 'eve')`)
+			if item := limited.do(effects.DeleteRows{Table: table, Keys: people(eve)}); len(item.Notes) > 0 {
+				f.Errorf("the plan has the notes %q", item.Notes)
+			}
+			deleteBob := func() effects.Effect { return effects.DeleteRows{Table: table, Keys: people(bob)} }
+			plan := limited.preview(deleteBob())
+			child := hidden + `."` + table + `"`
+			f.sql("CREATE TABLE "+child+" (id bigint, FOREIGN KEY (id) REFERENCES "+f.schema+`."`+table+`" (id) ON DELETE CASCADE)`, "INSERT INTO "+child+" VALUES (1), (2)")
+			_, err := limited.Apply(f.Context(), plan)
+			f.wantError(err, connector.ErrUnsupported, "cannot see")
+			limited.wantRefused(deleteBob(), connector.ErrUnsupported, "cannot see")
+			limited.wantRefused(effects.StoreRows{Table: table, Rows: people(ada)}, connector.ErrUnsupported, "cannot see")
+			limited.do(effects.ReplaceRows{Table: table, All: true, KeepColumns: true, Key: []string{"id"}, Rows: people(ada, bob)})
+			f.wantSome(hidden+"."+table, "id int64", "1", "2")
+			f.wantRows(table, people(ada, bob))
+		}
+	})
+}
