@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/berthdata/berth/connector"
@@ -28,8 +29,8 @@ const rejectColumnsV1 = 8
 // Rejects are written in transactions of at most so many rows, or about so many bytes of
 // text, so that neither the load nor the destination holds many of them at once.
 const (
-	rejectsPerWrite     = 100_000
-	rejectBytesPerWrite = 24 << 20
+	rejectsPerWrite     = 50_000
+	rejectBytesPerWrite = 8 << 20
 )
 
 // onBadRow returns what keeps the bad rows of a file, up to the stated number.
@@ -67,6 +68,9 @@ func (r *reader) onBadRow(f *file) func(connector.BadRow) error {
 // keepRejects writes those of files whose rows are about to commit. If the run ends before
 // that commit, the next one removes whatever was written.
 func (j *job) keepRejects(ctx context.Context, files []*file) error {
+	if j.rejects.size() > spoolMemory {
+		debug.FreeOSMemory() // Go would keep what the parser used, while an embedded database asks for its own.
+	}
 	var pending []reject
 	size := 0
 	for _, f := range files {

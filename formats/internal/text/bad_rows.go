@@ -21,8 +21,12 @@ func (c *cursor) withoutBadRows(b *Block, batch arrow.RecordBatch) (arrow.Record
 		faults, rows, bad.Fatal = faults[:i], rows[:b.rowsBefore(faults[i].Start)], c.ErrorOf(b, faults[i])
 	}
 	faults = slices.CompactFunc(faults, func(x, y Fault) bool { return x.End == y.End })
-	for _, f := range faults {
+	bad.Rows = make([]connector.BadRow, 0, len(faults))
+	for i, f := range faults {
 		cause, _ := errors.AsType[*connector.ParseError](c.badRowError(b, f))
+		if i > 0 && cause.Reason == bad.Rows[i-1].Reason {
+			cause.Reason = bad.Rows[i-1].Reason // One copy of the text serves both.
+		}
 		bad.Rows = append(bad.Rows, connector.BadRow{ParseError: *cause, Text: string(bytes.Trim(b.Text[f.Start:f.End], "\r\n"))})
 	}
 	good := make([]int32, 0, len(rows))

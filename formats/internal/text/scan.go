@@ -2,6 +2,8 @@ package text
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -11,6 +13,13 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/column"
 	"github.com/berthdata/berth/internal/pool"
+)
+
+// A read that goes on after bad rows cuts blocks of faultyBlock bytes while it finds
+// more than one fault in every bytesPerFault.
+const (
+	faultyBlock   = 64 << 10
+	bytesPerFault = 256
 )
 
 // A cursor makes a job of each block.
@@ -25,6 +34,10 @@ type cursor struct {
 	all      bool  // every column is wanted
 	tolerant bool
 
+	// manyFaults says that the latest block had many bad cells. A fault takes far more memory
+	// than its cell, so blocks are kept small while that lasts.
+	manyFaults atomic.Bool
+
 	remarks
 	lateAmbiguity lateAmbiguity
 }
@@ -35,7 +48,7 @@ func (t *Table) Scan(ctx context.Context, req formats.Request) (formats.Cursor, 
 }
 
 func (t *Table) newCursor(ctx context.Context, req formats.Request) (*cursor, error) {
-	r, err := t.relay(req.Limit > 0, req.Unpacked)
+	r, err := t.relay(req.Limit > 0 || req.Tolerant, req.Unpacked)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +76,9 @@ func (t *Table) newCursor(ctx context.Context, req formats.Request) (*cursor, er
 }
 
 func (c *cursor) Next() (formats.Job, error) {
+	if c.manyFaults.Load() {
+		c.relay.size = min(c.relay.size, faultyBlock)
+	}
 	split, err := c.relay.next()
 	if err != nil {
 		return nil, err
@@ -87,6 +103,9 @@ func (c *cursor) batch(b *Block) (arrow.RecordBatch, error) {
 		c.decodeColumn(b, c.columns[index], c.columns[index].typ.Arrow()).Release()
 	}
 	batch := c.decode(b, c.wanted, c.schema)
+	if c.tolerant {
+		c.manyFaults.Store(len(b.Faults) > b.End/bytesPerFault)
+	}
 	if len(b.Faults) == 0 {
 		return batch, nil
 	}
@@ -133,14 +152,17 @@ func (c *cursor) decodeColumn(b *Block, col tableColumn, dt arrow.DataType) arro
 		c.fit(b, col, d.cells)
 	}
 	data := d.decode(col.reading, dt)
+	var reason string // Faults share its memory, since every cell of a block may be bad in the same way.
+	b.Faults = slices.Grow(b.Faults, len(d.bad))
 	for _, row := range d.bad {
 		value, ok := d.value(row)
 		if !ok {
 			value = d.at(row).In(b.Text)
 		}
-		b.Faults = append(b.Faults, Fault{
-			Span: b.Rows[row], Column: col.name, Cell: string(value), Reason: col.whyNot(value, c.JSON), field: col.field,
-		})
+		if own := col.whyNot(value, c.JSON); own != reason {
+			reason = own
+		}
+		b.Faults = append(b.Faults, Fault{Span: b.Rows[row], Column: col.name, Cell: string(value), Reason: reason, field: col.field})
 	}
 	if col.isNumeric() {
 		c.checkCurrencies(b, col, &d)
