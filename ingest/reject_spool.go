@@ -3,10 +3,8 @@ package ingest
 import (
 	"bytes"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 )
 
@@ -87,27 +85,27 @@ func (s *rejectSpool) Write(p []byte) (n int, err error) {
 	return len(p), nil
 }
 
-// rejectsOf yields the rejects of a file in order, each with its reason.
-func (s *rejectSpool) rejectsOf(f *file) iter.Seq2[spooledReject, error] {
-	return func(yield func(spooledReject, error) bool) {
-		e, ok := s.extents[f]
-		if !ok {
-			return
-		}
-		var content io.Reader = bytes.NewReader(s.buffer[max(e.start-s.flushed, 0):max(e.end-s.flushed, 0)])
-		if e.start < s.flushed {
-			content = io.MultiReader(io.NewSectionReader(s.temp, e.start, min(e.end, s.flushed)-e.start), content)
-		}
-		decoder, reason := gob.NewDecoder(content), ""
-		for {
-			r := spooledReject{Reason: reason} // The decoder leaves a field alone if it was empty.
-			err := decoder.Decode(&r)
-			if errors.Is(err, io.EOF) || !yield(r, err) || err != nil {
-				return
-			}
-			reason = r.Reason
-		}
+// A spoolReader reads the rejects of one file.
+type spoolReader struct {
+	decoder *gob.Decoder
+	reason  string // of the latest
+}
+
+func (s *rejectSpool) open(f *file) *spoolReader {
+	e := s.extents[f]
+	var content io.Reader = bytes.NewReader(s.buffer[max(e.start-s.flushed, 0):max(e.end-s.flushed, 0)])
+	if e.start < s.flushed {
+		content = io.MultiReader(io.NewSectionReader(s.temp, e.start, min(e.end, s.flushed)-e.start), content)
 	}
+	return &spoolReader{decoder: gob.NewDecoder(content)}
+}
+
+// next returns a reject with its reason, or [io.EOF].
+func (r *spoolReader) next() (spooledReject, error) {
+	next := spooledReject{Reason: r.reason} // The decoder leaves a field alone if it was empty.
+	err := r.decoder.Decode(&next)
+	r.reason = next.Reason
+	return next, err
 }
 
 func (s *rejectSpool) close() {

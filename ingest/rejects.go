@@ -1,13 +1,18 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/feed"
 )
 
 // A reject is a row of [Load.RejectsTable].
@@ -26,11 +31,13 @@ type reject struct {
 // rejectColumnsV1 is how many columns the table had before it got seq.
 const rejectColumnsV1 = 8
 
-// Rejects are written in transactions of at most so many rows, or about so many bytes of
-// text, so that neither the load nor the destination holds many of them at once.
 const (
-	rejectsPerWrite     = 50_000
-	rejectBytesPerWrite = 8 << 20
+	// rejectsPerWrite bounds a transaction, since a server's connector holds its primary keys in memory.
+	rejectsPerWrite = 240_000
+
+	// A batch of rejects ends at so many rows, or at about so many bytes of text.
+	rejectsPerBatch     = 4096 // which is the size of a batch of connector.FromSlice
+	rejectBytesPerBatch = 4 << 20
 )
 
 // onBadRow returns what keeps the bad rows of a file, up to the stated number.
@@ -68,35 +75,61 @@ func (r *reader) onBadRow(f *file) func(connector.BadRow) error {
 // keepRejects writes those of files whose rows are about to commit. If the run ends before
 // that commit, the next one removes whatever was written.
 func (j *job) keepRejects(ctx context.Context, files []*file) error {
-	if j.rejects.size() > spoolMemory {
-		debug.FreeOSMemory() // Go would keep what the parser used, while an embedded database asks for its own.
-	}
-	var pending []reject
-	size := 0
+	batches := &rejectBatches{job: j, files: files}
+	var remaining int64
 	for _, f := range files {
-		if f.Rejected == 0 { // The spool may have those of an earlier reading.
-			continue
+		remaining += f.Rejected
+	}
+	for ; remaining > 0; remaining -= rejectsPerWrite {
+		if j.rejects.size() > spoolMemory {
+			debug.FreeOSMemory() // Go would keep what it has used so far, while an embedded database asks for its own.
 		}
-		for r, err := range j.rejects.rejectsOf(f) {
-			if err != nil {
-				return fmt.Errorf("reading the rejected rows of %s from a temporary file: %w", f.Path, err)
-			}
-			j.rejectCount++
-			pending = append(pending, reject{j.id, f.Table, f.Path, r.Line, r.Column, r.Cell, r.Reason, r.Record, j.rejectCount})
-			size += len(f.Path) + len(r.Cell) + len(r.Reason) + len(r.Record)
-			if len(pending) < rejectsPerWrite && size < rejectBytesPerWrite {
-				continue
-			}
-			if err := j.changeRejects(ctx, nil, pending); err != nil {
-				return err
-			}
-			pending, size = pending[:0], 0
+		batches.wanted = min(remaining, rejectsPerWrite)
+		if err := j.changeRejects(ctx, nil, batches); err != nil {
+			return err
 		}
 	}
-	if len(pending) == 0 {
-		return nil
+	return nil
+}
+
+// rejectBatches streams the rejects of some files from the spool.
+type rejectBatches struct {
+	job    *job
+	files  []*file // from the one that is being read
+	wanted int64   // how many more rejects the current write takes
+
+	spool *spoolReader // of the first file
+	taken int64        // from that file
+	rows  []reject
+}
+
+// next returns a batch, or [io.EOF] once the write has all that it wants.
+func (b *rejectBatches) next() (arrow.RecordBatch, error) {
+	b.rows = b.rows[:0]
+	for size := 0; b.wanted > 0 && len(b.rows) < rejectsPerBatch && size < rejectBytesPerBatch; b.wanted-- {
+		for b.taken == b.files[0].Rejected {
+			b.files, b.spool, b.taken = b.files[1:], nil, 0
+		}
+		f := b.files[0]
+		if b.spool == nil {
+			b.spool = b.job.rejects.open(f)
+		}
+		r, err := b.spool.next()
+		if err != nil { // An EOF is not wrapped, since it would pass for the end of the rows.
+			return nil, fmt.Errorf("reading the rejected rows of %s from a temporary file: %s", f.Path, err.Error())
+		}
+		b.taken++
+		b.job.rejectCount++
+		b.rows = append(b.rows, reject{b.job.id, f.Table, f.Path, r.Line, r.Column, r.Cell, r.Reason, r.Record, b.job.rejectCount})
+		size += len(r.Cell) + len(r.Reason) + len(r.Record)
 	}
-	return j.changeRejects(ctx, nil, pending)
+	encoded := connector.FromSlice(b.rows)
+	defer encoded.Release()
+	if !encoded.Next() {
+		return nil, cmp.Or(encoded.Err(), io.EOF)
+	}
+	encoded.RecordBatch().Retain()
+	return encoded.RecordBatch(), nil
 }
 
 // dropRejects removes those that a run wrote for rows that did not commit.
@@ -104,12 +137,17 @@ func (j *job) dropRejects(ctx context.Context, table, run string) error {
 	return j.changeRejects(ctx, connector.And(connector.Eq("table_name", table), connector.Eq("run", run)), nil)
 }
 
-func (j *job) changeRejects(ctx context.Context, where connector.Filter, add []reject) error {
+func (j *job) changeRejects(ctx context.Context, where connector.Filter, add *rejectBatches) error {
 	state, err := sideTable[reject](ctx, j.to, j.RejectsTable(), new(header))
 	if err != nil || state.Columns == nil && add == nil {
 		return err
 	}
-	change := effects.ReplaceRows{Table: j.RejectsTable(), Where: where, Rows: connector.FromSlice(add), IfVersion: state.Version}
+	rows := connector.FromSlice([]reject{})
+	if add != nil {
+		rows = feed.Reader(rows.Schema(), add.next, nil)
+	}
+	defer rows.Release()
+	change := effects.ReplaceRows{Table: j.RejectsTable(), Where: where, Rows: rows, IfVersion: state.Version}
 	if state.Columns == nil {
 		change.PrimaryKey = []string{"run", "seq"}
 	} else { // A table from before the column seq gains it. Its old rows are NULL there, so it can have no key.
