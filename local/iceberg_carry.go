@@ -17,14 +17,16 @@ import (
 	"github.com/berthdata/berth/internal/pool"
 )
 
-// carriedBytes is about how much of the carried values is in memory at once.
-const carriedBytes = 24 << 20
+const (
+	carriedBytes = 8 << 20 // about how much of the carried values is in memory at once
+	mostWindows  = 200     // each has an open file, so beyond that many they grow
+)
 
 // A carrier gives each new row the values that its paired row has in the columns which the new rows lack.
 //
-// It works in three passes, through two temporary files, so that it holds neither side in memory. It spools
-// the new rows, to learn their keys. It then spools the values of the paired rows, each with the number of its
-// new row. Last it reads the new rows back, and joins them with those values one window of row numbers at a time.
+// It works through temporary files, so that it holds neither side in memory. It spools the new rows, to
+// learn their keys. It then spools the values of the paired rows, each with the number of its new row, and
+// divides them into windows of row numbers. Last it reads the new rows back, and joins them with one window at a time.
 type carrier struct {
 	merge       *icebergMerge
 	matchFields []int     // by which rows are paired if the effect has no Key
@@ -36,10 +38,19 @@ type carrier struct {
 	carriedRows     int     // how many of those are true
 	counts          []int64 // of the values that are carried, for each lacking field
 
-	// The window has the values for the new rows from first on, and places tells where each row's are, or -1.
-	window arrow.RecordBatch
+	batchEnds []int    // for each batch of newRows, the number of the row after it
+	windows   []window // those that are yet to be loaded, in order
+
+	// loaded has the values for the new rows from first on, and places tells where each row's are, or -1.
+	loaded arrow.RecordBatch
 	first  int
 	places []int32
+}
+
+// A window has the values for some whole batches of the new rows.
+type window struct {
+	end    int // the number of the row after them
+	values *spool
 }
 
 // newCarrier returns nil if no paired row can have a value to keep.
@@ -82,8 +93,11 @@ func (c *carrier) close() {
 	}
 	c.newRows.close()
 	c.values.close()
-	if c.window != nil {
-		c.window.Release()
+	for _, w := range c.windows {
+		w.values.close()
+	}
+	if c.loaded != nil {
+		c.loaded.Release()
 	}
 }
 
@@ -103,6 +117,9 @@ func (c *carrier) complete(ctx context.Context, rows array.RecordReader) (_ arra
 	if err := c.spoolValues(ctx); err != nil {
 		return nil, err
 	}
+	if err := c.divideValues(ctx); err != nil {
+		return nil, err
+	}
 	if rows, err = c.newRows.read(); err != nil {
 		return nil, err
 	}
@@ -119,6 +136,10 @@ func (c *carrier) spoolNewRows(ctx context.Context, rows array.RecordReader) (er
 		return err
 	}
 	for rows.Next() {
+		if rows.RecordBatch().NumRows() == 0 {
+			continue
+		}
+		c.batchEnds = append(c.batchEnds, int(c.merge.inserted.Load()))
 		if err := cmp.Or(context.Cause(ctx), c.newRows.write(rows.RecordBatch())); err != nil {
 			return err
 		}
@@ -220,8 +241,8 @@ func (c *carrier) spoolValuesOf(candidates *search, batch arrow.RecordBatch) err
 // join returns a batch of new rows, whose first has the given number, with the values that were carried for them.
 func (c *carrier) join(batch arrow.RecordBatch, first int) (arrow.RecordBatch, error) {
 	m, n := c.merge, int(batch.NumRows())
-	if c.window == nil || first+n > c.first+len(c.places) {
-		if err := c.moveWindow(first, first+n); err != nil {
+	if first == c.first+len(c.places) {
+		if err := c.loadWindow(first); err != nil {
 			return nil, err
 		}
 	}
@@ -234,7 +255,7 @@ func (c *carrier) join(batch arrow.RecordBatch, first int) (arrow.RecordBatch, e
 			columns[i].Retain()
 			continue
 		}
-		columns[i] = column.Take(pool.Allocator, c.window.Column(1+at), c.places[first-c.first:][:n])
+		columns[i] = column.Take(pool.Allocator, c.loaded.Column(1+at), c.places[first-c.first:][:n])
 		if columns[i].NullN() > 0 && (!f.Nullable || slices.Contains(m.required, f.Name)) {
 			return nil, connector.Errorf(connector.ErrInvalid, "the new rows lack the column %q, which the table declares or requires", f.Name)
 		}
@@ -242,37 +263,77 @@ func (c *carrier) join(batch arrow.RecordBatch, first int) (arrow.RecordBatch, e
 	return array.NewRecordBatch(m.native, columns, int64(n)), nil
 }
 
-// moveWindow loads the values for the new rows from first up to end, and for as many more as carriedBytes allows.
-func (c *carrier) moveWindow(first, end int) error {
-	quota := c.carriedRows / int(c.values.size/carriedBytes+1)
-	last := first
-	for ; last < len(c.isCarried) && (last < end || quota > 0 || !c.isCarried[last]); last++ {
-		if c.isCarried[last] {
-			quota--
+// divideValues moves the spooled values to windows that each have about as many of them.
+func (c *carrier) divideValues(ctx context.Context) error {
+	quota := c.carriedRows/int(min(c.values.size/carriedBytes+1, mostWindows)) + 1
+	row, carried := 0, 0
+	for _, end := range c.batchEnds {
+		for ; row < end; row++ {
+			if c.isCarried[row] {
+				carried++
+			}
+		}
+		if carried >= quota || end == len(c.isCarried) {
+			values, err := newSpool(c.values.schema)
+			if err != nil {
+				return err
+			}
+			c.windows, carried = append(c.windows, window{end, values}), 0
 		}
 	}
 	all, err := c.values.read()
 	if err != nil {
 		return err
 	}
-	c.first, c.places = first, slices.Repeat([]int32{-1}, last-first)
-	var place int32
-	wanted := mapRows(all, all.Schema(), func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-		var rows []int32
-		for row, target := range batch.Column(0).(*array.Int32).Int32Values() {
-			if first <= int(target) && int(target) < last {
-				rows, c.places[int(target)-first] = append(rows, int32(row)), place
-				place++
-			}
+	defer all.Release()
+	for all.Next() {
+		if err := cmp.Or(context.Cause(ctx), c.divideBatch(all.RecordBatch())); err != nil {
+			return err
 		}
-		return column.TakeBatch(pool.Allocator, batch, rows), nil
-	})
-	defer wanted.Release()
-	if c.window != nil {
-		c.window.Release()
 	}
-	c.window, err = collect(wanted)
-	return err
+	return all.Err()
+}
+
+func (c *carrier) divideBatch(values arrow.RecordBatch) error {
+	byWindow := make([][]int32, len(c.windows))
+	for row, target := range values.Column(0).(*array.Int32).Int32Values() {
+		i, _ := slices.BinarySearchFunc(c.windows, int(target)+1, func(w window, end int) int { return cmp.Compare(w.end, end) })
+		byWindow[i] = append(byWindow[i], int32(row))
+	}
+	for i, rows := range byWindow {
+		if len(rows) == 0 {
+			continue
+		}
+		part := column.TakeBatch(pool.Allocator, values, rows)
+		err := c.windows[i].values.write(part)
+		if part.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loadWindow reads the next window, which begins at the given row.
+func (c *carrier) loadWindow(first int) error {
+	w := c.windows[0]
+	c.windows = c.windows[1:]
+	defer w.values.close()
+	values, err := w.values.read()
+	if err != nil {
+		return err
+	}
+	defer values.Release()
+	if c.loaded != nil {
+		c.loaded.Release()
+	}
+	if c.loaded, err = collect(values); err != nil {
+		return err
+	}
+	c.first, c.places = first, slices.Repeat([]int32{-1}, w.end-first)
+	for place, target := range c.loaded.Column(0).(*array.Int32).Int32Values() {
+		c.places[int(target)-first] = int32(place)
+	}
+	return nil
 }
 
 // eachBatch decodes the requested parts of a table on all cores, and lends the batches to use in order.
