@@ -59,17 +59,6 @@ func (t *table) createdColumns() []string {
 	return append(names, t.bookkeepingColumns()...)
 }
 
-// ownColumns returns the names of the table's present columns that earlier runs have filled:
-// those that the files delivered, whoever defined them, and the tracking and history columns.
-// The values in all other columns are the user's.
-func (t *table) ownColumns() []string {
-	var names []string
-	for _, c := range t.currentShape().Columns {
-		names = append(names, c.Name)
-	}
-	return append(names, t.bookkeepingColumns()...)
-}
-
 // bookkeepingColumns returns the names of the tracking and history columns that the table has.
 func (t *table) bookkeepingColumns() []string {
 	names := tracking.Names()

@@ -7,90 +7,127 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/ingest/internal/merge"
 )
 
-// A change is what one commit does to a table: it deletes the rows that match a
-// filter, if there is one, and adds those that its steps emit.
+// A change is what one commit does to the rows of a table. It becomes one
+// effects.ReplaceRows, and its fields mean what that effect's do.
+//
+// A change only ever holds rows and columns that the load delivers. It never reads
+// a stored row in order to write it back, so it cannot harm the rows and columns
+// that are someone else's.
 type change struct {
-	where connector.Filter
-	steps []step
+	where      connector.Filter
+	all        bool
+	key, match []string
+	edits      []edit
+	rows       stream
+
+	reserve *merge.SavedReserve // for the table's next checkpoint
 }
 
-type step func(context.Context, sink) error
+// An edit updates or deletes stored rows, as an effects.RowEdit does.
+type edit struct {
+	match  []string
+	schema *arrow.Schema // the columns to match, and those to set
+	rows   stream
+	delete bool
+}
 
 // change works out what files that have arrived, and others that are deleted, do to the table.
-func (r *reader) change(ctx context.Context, files, deleted []*file) (change, error) {
-	for _, f := range files {
-		if f.cut != nil { // All rows with the stamp are withdrawn, so all are read again.
-			f.firstRow = f.continues.last.firstRow
-		}
-	}
-	superseded := rowsOf(files)
-	incoming := func(ctx context.Context, emit sink) error { return r.read(ctx, files, emit, stop) }
+func (r *reader) change(ctx context.Context, files, deleted []*file) (c change, err error) {
 	switch {
 	case r.Mode == History:
-		return r.mergeVersions(ctx, incoming, superseded)
+		c, err = r.addVersions(ctx, files)
 	case len(r.Key) > 0:
-		return r.mergeLatest(ctx, incoming, superseded)
-	case r.Mode == Mirror:
-		gone := rowsOf(deleted)
-		return change{either(superseded, gone), []step{r.stored(gone).through(markDeleted), incoming}}, nil
+		c, err = r.keepOneRowPerKey(ctx, files)
+	default:
+		c = change{where: withStamps(supersededBy(files)), rows: r.incoming(files)}
+		if gone := supersededBy(deleted); r.Mode == Mirror && len(gone) > 0 {
+			c.edits = []edit{markDeleted(gone)}
+		}
 	}
-	return change{superseded, []step{incoming}}, nil
+	if r.replacesAllRows() {
+		c.all, c.where, c.edits = true, nil, nil
+	}
+	if c.key == nil && (c.all || c.where != nil) {
+		c.match = r.comparableColumns()
+	}
+	return c, err
 }
 
-// rowsOf is true of the rows that files supersede.
-func rowsOf(files []*file) connector.Filter {
-	byRun := map[int64][]string{}
+// replacesAllRows tells whether the commit replaces every row of a table that exists.
+func (t *table) replacesAllRows() bool {
+	return t.exists() && (t.opts.FullRefresh || t.Mode == Replace)
+}
+
+// keepsRows tells whether the table may have rows that outlast the commit.
+func (t *table) keepsRows() bool { return t.exists() && !t.replacesAllRows() }
+
+// comparableColumns returns the columns by which a stored row is known to be the same as
+// an incoming one: those of the files, unless the commit has yet to add them.
+func (r *reader) comparableColumns() (names []string) {
+	for _, c := range r.shape.Columns {
+		if r.hasColumn(c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// incoming streams the rows of files. A bad file ends the stream with a [fileError].
+func (r *reader) incoming(files []*file) stream {
+	return func(ctx context.Context, emit sink) error { return r.read(ctx, files, emit, stop) }
+}
+
+func supersededBy(files []*file) (stamps []stamp) {
 	for _, f := range files {
-		for _, s := range f.supersedes {
-			byRun[s.loadedAt] = append(byRun[s.loadedAt], s.file)
-		}
-		if f.cut != nil {
-			byRun[f.cut.loadedAt] = append(byRun[f.cut.loadedAt], f.cut.file)
-		}
+		stamps = append(stamps, f.supersedes...)
+	}
+	return stamps
+}
+
+// withStamps is true of the rows that have one of some stamps. It is nil if there are none.
+func withStamps(stamps []stamp) connector.Filter {
+	if len(stamps) == 0 {
+		return nil
+	}
+	filesByRun := map[int64][]string{}
+	for _, s := range stamps {
+		filesByRun[s.loadedAt] = append(filesByRun[s.loadedAt], s.file)
 	}
 	var terms []connector.Filter
-	for _, run := range slices.Sorted(maps.Keys(byRun)) {
-		terms = append(terms, connector.And(connector.Eq(LoadedAtColumn, time.UnixMicro(run).UTC()), connector.In(FileColumn, byRun[run]...)))
-	}
-	return either(terms...)
-}
-
-// either is [connector.Or] where nil stands for no rows.
-func either(terms ...connector.Filter) connector.Filter {
-	if terms = slices.DeleteFunc(terms, func(f connector.Filter) bool { return f == nil }); len(terms) == 0 {
-		return nil
+	for _, run := range slices.Sorted(maps.Keys(filesByRun)) {
+		terms = append(terms, connector.And(connector.Eq(LoadedAtColumn, time.UnixMicro(run).UTC()), connector.In(FileColumn, filesByRun[run]...)))
 	}
 	return connector.Or(terms...)
 }
 
-// except is true where all is, but for the rows of some deliveries.
-func except(all, deliveries connector.Filter) connector.Filter {
-	if all == nil || deliveries == nil {
-		return all
-	}
-	return connector.And(all, connector.Or(connector.Not(deliveries), connector.IsNull(FileColumn), connector.IsNull(LoadedAtColumn)))
-}
-
-// A transform is lent a batch, and returns one that its caller releases.
-type transform func(arrow.RecordBatch) (arrow.RecordBatch, error)
-
-func (s step) through(t transform) step {
-	return func(ctx context.Context, emit sink) error { return s(ctx, emit.after(t)) }
-}
-
-func (emit sink) after(t transform) sink {
-	return func(batch arrow.RecordBatch) error {
-		out, err := t(batch)
-		if err != nil {
-			return err
+// markDeleted sets [DeletedColumn] in the rows that have some stamps.
+func markDeleted(stamps []stamp) edit {
+	names := []string{FileColumn, LoadedAtColumn, DeletedColumn}
+	schema := project(tracking.Schema(), names)
+	return edit{match: names[:2], schema: schema, rows: func(_ context.Context, emit sink) error {
+		b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+		defer b.Release()
+		for _, s := range stamps {
+			b.Field(0).(*array.StringBuilder).Append(s.file)
+			b.Field(1).(*array.TimestampBuilder).Append(arrow.Timestamp(s.loadedAt))
+			b.Field(2).(*array.BooleanBuilder).Append(true)
 		}
-		defer out.Release()
-		return emit(out)
-	}
+		batch := b.NewRecordBatch()
+		defer batch.Release()
+		return emit(batch)
+	}}
 }
 
-func drain(arrow.RecordBatch) error { return nil }
+// editOf returns an edit that matches the stored rows of a stream by some columns. It
+// sets the columns in set to the values in the stream, or with none deletes the rows.
+func (r *reader) editOf(rows stream, match []string, set ...string) edit {
+	schema := project(r.schema, slices.Concat(match, set))
+	return edit{match: match, schema: schema, rows: rows.through(selectColumns(schema)), delete: len(set) == 0}
+}

@@ -30,7 +30,7 @@ func (t *table) commit(ctx context.Context) error {
 		if len(sh.Columns) == 0 { // The files are bad, or empty and wait for one that tells the columns.
 			return (&reader{opener: t.opener(sh)}).read(ctx, files, drain, func(e *fileError) error { e.file.fail(e.error); return nil })
 		}
-		r, err := t.reader(sh, len(deleted) > 0)
+		r, err := t.reader(sh)
 		if err != nil {
 			return err
 		}
@@ -41,17 +41,38 @@ func (t *table) commit(ctx context.Context) error {
 				continue
 			}
 		}
-		d, err := r.draft(ctx, files, deleted)
-		if bad, ok := errors.AsType[*fileError](err); ok {
-			if thorough {
-				bad.file.fail(bad.error)
-			}
-		} else if err == nil {
-			return r.publish(ctx, d, files, deleted)
-		} else if !r.blame(ctx, files, err) {
+		if done, err := r.tryCommit(ctx, files, deleted, thorough); done || err != nil {
 			return err
 		}
 	}
+}
+
+// tryCommit previews the commit and applies it. If some files stand in the way, it
+// fails them or asks for a thorough attempt, and returns false.
+func (r *reader) tryCommit(ctx context.Context, files, deleted []*file, thorough bool) (done bool, _ error) {
+	d, err := r.draft(ctx, files, deleted)
+	if bad, ok := errors.AsType[*fileError](err); ok {
+		if thorough {
+			bad.file.fail(bad.error)
+		}
+		return false, nil
+	} else if err != nil && r.blame(ctx, files, err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if r.Mode == Replace && !r.AllowEmpty && !slices.ContainsFunc(files, func(f *file) bool { return f.Rows > 0 }) {
+		d.discard(ctx, r.to)
+		return false, connector.Errorf(connector.ErrNotFound, "the files have no rows, and the table %s is left as it was%s", r.name, orAllowEmpty)
+	}
+	if err := r.checkLosses(ctx, d); err != nil {
+		d.discard(ctx, r.to)
+		if len(d.losses) > 0 && r.failLossyFiles(ctx, files, err) {
+			return false, nil
+		}
+		return false, err
+	}
+	return true, r.publish(ctx, d, files, deleted)
 }
 
 // isToBeEmptied tells whether a full refresh has no files, and may go ahead.
@@ -59,26 +80,17 @@ func (t *table) isToBeEmptied() bool {
 	return t.opts.FullRefresh && t.own && len(t.files) == 0 && t.AllowEmpty
 }
 
-// reader returns that of a shape. Rows that are put back keep the columns that
-// others have added to the table.
-func (t *table) reader(sh shape, deletes bool) (*reader, error) {
+// reader returns a reader of rows that have the load's own columns, and no others.
+func (t *table) reader(sh shape) (*reader, error) {
 	columns, err := t.columnsOf(sh)
 	if err != nil {
 		return nil, err
-	}
-	if !t.fresh() && (t.Mode == Upsert || t.Mode == History || t.Mode == Mirror && deletes) {
-		own := columns.Names()
-		columns = append(columns, slices.DeleteFunc(slices.Clone(t.checkpoint.Columns), func(c connector.Column) bool { return slices.Contains(own, c.Name) })...)
 	}
 	return &reader{t.opener(sh), columns.Schema()}, nil
 }
 
 // publish applies a draft, between the two writes of the log that [logbook] explains.
 func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) error {
-	if r.Mode == Replace && !r.AllowEmpty && !slices.ContainsFunc(files, func(f *file) bool { return f.Rows > 0 }) {
-		d.discard(ctx, r.to)
-		return connector.Errorf(connector.ErrNotFound, "the files have no rows, and the table %s is left as it was%s", r.name, orAllowEmpty)
-	}
 	var started []int
 	for _, f := range slices.Concat(deleted, files) {
 		started = append(started, r.log.add(r.entry(f, Started)))
@@ -102,7 +114,7 @@ func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) e
 		}
 	}
 	r.state, r.changes = d.state, changes
-	r.columns, _ = connector.ColumnsOf(r.schema) // It was made of them.
+	r.columns = r.columnsAfter(changes)
 	r.notes.add("", r.typing)
 	for _, f := range files {
 		f.Status = Loaded
@@ -111,4 +123,18 @@ func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) e
 		f.Status = Gone
 	}
 	return r.conclude(ctx, started)
+}
+
+// columnsAfter returns all the columns of the table once the commit has made some changes.
+func (r *reader) columnsAfter(changes []effects.ColumnChange) connector.Columns {
+	own, _ := connector.ColumnsOf(r.schema) // It was made of them.
+	var all connector.Columns
+	for _, c := range r.checkpoint.Columns {
+		if i := r.indexOf(c.Name); i >= 0 {
+			all = append(all, own[i])
+		} else if !slices.ContainsFunc(changes, func(dropped effects.ColumnChange) bool { return dropped.Name == c.Name }) {
+			all = append(all, c)
+		}
+	}
+	return append(all, slices.DeleteFunc(own, func(c connector.Column) bool { return r.hasColumn(c.Name) })...)
 }

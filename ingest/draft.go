@@ -3,20 +3,18 @@ package ingest
 import (
 	"context"
 	"errors"
-	"iter"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/formats"
 )
 
-// A draft is a commit that is ready, and the checkpoint that it leaves.
+// A draft is a commit that has been previewed, and is ready to be applied.
 type draft struct {
-	plan  *effects.Plan // nil in a dry run
-	state tableState
+	plan   *effects.Plan // nil in a dry run
+	state  tableState    // the checkpoint that it leaves
+	losses []effects.Loss
 }
 
 func (d draft) discard(ctx context.Context, to destination) {
@@ -25,40 +23,79 @@ func (d draft) discard(ctx context.Context, to destination) {
 	}
 }
 
-// draft streams the rows of files to the destination, which stages them.
+// draft streams the rows of files to the destination, which stages them. A dry run
+// also asks the destination, unless it would only add rows, since only the destination
+// knows what else would be lost.
 func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, err error) {
 	c, err := r.change(ctx, files, deleted)
 	if err != nil {
 		return d, err
 	}
 	d.state = r.nextState(files, deleted)
-	if r.opts.DryRun {
-		return d, c.emit(ctx, drain)
+	d.state.Reserve = c.reserve
+	effect := effects.ReplaceRows{
+		Table: r.name, Where: c.where, All: c.all, KeepColumns: c.all, Key: c.key, Match: c.match,
+		Alter: r.alterations(), IfVersion: r.checkpoint.Version,
 	}
-	var failure error // It is kept here, since a destination may restate it.
-	rows, err := formats.Read(ctx, formats.FromBatches(r.schema, func(ctx context.Context, _ formats.Request) iter.Seq2[arrow.RecordBatch, error] {
-		return c.batches(ctx, &failure)
-	}), connector.Scan{Nested: true}, connector.RunOptions{Threads: 1}, connector.Origin{})
-	if err != nil {
+	onlyAdds := c.where == nil && !c.all && len(c.key)+len(c.edits)+len(effect.Alter) == 0
+	if r.opts.DryRun && onlyAdds {
+		return d, c.rows(ctx, drain)
+	}
+	if d.plan, err = r.preview(ctx, effect, c, d.state); err != nil {
 		return d, err
 	}
-	effect := effects.ReplaceRows{Table: r.name, Rows: rows, IfVersion: r.checkpoint.Version}
-	if effect.All = !r.keepsRows(); !effect.All {
-		effect.Where, effect.Evolve = c.where, !slices.Equal(r.shape.Columns, r.state.Columns)
+	d.losses = d.plan.Items[0].Losses
+	if r.opts.DryRun {
+		d.discard(ctx, r.to)
+		d.plan = nil
 	}
-	d.plan, err = preview(ctx, r.to, effect, d.state)
-	if rows.Release(); errors.As(failure, new(*fileError)) {
-		return d, failure
-	}
-	return d, err
+	return d, nil
 }
 
+// preview gives an effect the rows and edits of a change, and previews it.
+func (r *reader) preview(ctx context.Context, effect effects.ReplaceRows, c change, state tableState) (*effects.Plan, error) {
+	var failure error
+	var readers []array.RecordReader
+	defer func() {
+		for _, rows := range readers {
+			rows.Release()
+		}
+	}()
+	open := func(s stream, schema *arrow.Schema) (array.RecordReader, error) {
+		rows, err := s.reader(ctx, schema, &failure)
+		if err == nil {
+			readers = append(readers, rows)
+		}
+		return rows, err
+	}
+	for _, e := range c.edits {
+		rows, err := open(e.rows, e.schema)
+		if err != nil {
+			return nil, err
+		}
+		effect.Edits = append(effect.Edits, effects.RowEdit{Match: e.match, Rows: rows, Delete: e.delete})
+	}
+	rows, err := open(c.rows, r.schema)
+	if err != nil {
+		return nil, err
+	}
+	effect.Rows = rows
+	plan, err := preview(ctx, r.to, effect, state)
+	rows.Release() // This ends its goroutine, after which failure can be read.
+	if errors.As(failure, new(*fileError)) {
+		return nil, failure
+	}
+	return plan, err
+}
+
+// nextState returns the checkpoint that the commit leaves.
 func (r *reader) nextState(files, deleted []*file) tableState {
 	s := r.state
 	if r.fresh() || r.Mode == Replace {
-		s = tableState{header: header{checkpointFormat}, Load: r.Name, Mode: r.Mode, Key: r.Key, LatestBy: r.LatestBy, Since: r.log.next()}
+		s = tableState{Load: r.Name, Mode: r.Mode, Key: r.Key, LatestBy: r.LatestBy, Since: r.log.next()}
 	}
-	if s.shape = r.shape; len(files)+len(deleted) > 0 {
+	s.Format, s.shape = checkpointFormat, r.shape
+	if len(files)+len(deleted) > 0 {
 		s.Run = r.id
 	}
 	for _, f := range files {
@@ -67,29 +104,4 @@ func (r *reader) nextState(files, deleted []*file) tableState {
 		}
 	}
 	return s
-}
-
-func (c change) emit(ctx context.Context, emit sink) error {
-	for _, step := range c.steps {
-		if err := step(ctx, emit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var errEnough = errors.New("the destination has stopped reading")
-
-func (c change) batches(ctx context.Context, failure *error) iter.Seq2[arrow.RecordBatch, error] {
-	return func(yield func(arrow.RecordBatch, error) bool) {
-		*failure = c.emit(ctx, func(batch arrow.RecordBatch) error {
-			if batch.Retain(); !yield(batch, nil) {
-				return errEnough
-			}
-			return nil
-		})
-		if *failure != nil && !errors.Is(*failure, errEnough) {
-			yield(nil, *failure)
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"hash/maphash"
 	"path"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -42,7 +41,7 @@ func (t *table) beginsWithStoredRows(ctx context.Context, f *file, d *delivery) 
 	t.trials.Lock()
 	defer t.trials.Unlock()
 	sh := t.currentShape()
-	r, err := t.reader(sh, false)
+	r, err := t.reader(sh)
 	if err != nil {
 		return false, err
 	}
@@ -54,7 +53,7 @@ func (t *table) beginsWithStoredRows(ctx context.Context, f *file, d *delivery) 
 	if err := r.read(ctx, []*file{trial}, inFile.add, func(*fileError) error { return nil }); err != nil || inFile.left > 0 {
 		return false, err
 	}
-	where := connector.And(connector.Eq(FileColumn, d.last.file), connector.Eq(LoadedAtColumn, time.UnixMicro(d.last.loadedAt).UTC()))
+	where := withStamps([]stamp{d.last.stamp})
 	rows, end, err := t.to.scan(ctx, t.name, where)
 	if err != nil {
 		return false, err

@@ -89,7 +89,6 @@ func (j *job) work(ctx context.Context, empty bool) error {
 			return errors.Join(err, j.flush(ctx, logNote{}))
 		}
 	}
-	j.eachTable(ctx, (*table).checkLoss)
 	if err := j.settle(ctx); err != nil {
 		return err
 	}

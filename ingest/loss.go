@@ -2,83 +2,74 @@ package ingest
 
 import (
 	"context"
-	"maps"
+	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/effects"
 )
 
-// checkLoss refuses a full refresh that would drop rows which no file can give back.
-// It asks the table, since the log may be what is broken.
-func (t *table) checkLoss(ctx context.Context) error {
-	if !t.opts.FullRefresh || t.opts.AllowLoss || !t.isTracked() || t.state.Mode == Replace || !t.own && t.Mode == Replace {
-		return nil
-	}
-	kept, present := t.recoverable()
-	rows, end, err := t.to.scan(ctx, t.name, nil, FileColumn, FileModifiedColumn, LoadedAtColumn, DeletedColumn)
+// checkLosses notes in the report what a draft would destroy that no file can give
+// back. Unless the run allows that, it returns an error that names it all.
+func (r *reader) checkLosses(ctx context.Context, d draft) error {
+	orphans, err := r.orphanedRows(ctx)
 	if err != nil {
 		return err
 	}
-	defer end()
-	type row struct {
-		File     *string    `berth:"_file"`
-		Modified *time.Time `berth:"_file_modified"`
-		LoadedAt *time.Time `berth:"_loaded_at"`
-		Deleted  *bool      `berth:"_deleted"`
+	if orphans.deleted > 0 {
+		r.notes.add("", []string{fmt.Sprintf("a full refresh drops the %d rows of the table %s that are marked %s", orphans.deleted, r.name, DeletedColumn)})
 	}
-	lost, count := map[string]bool{}, 0
-	for r, err := range connector.Rows[row](rows) {
-		switch {
-		case err != nil:
-			return err
-		case r.File == nil || r.Modified == nil || r.LoadedAt == nil:
-			lost["another program"], count = true, count+1
-		case r.Deleted != nil && *r.Deleted || kept[stamp{*r.File, r.LoadedAt.UnixMicro()}]:
-		case r.Modified.Equal(present[*r.File]):
-		default:
-			lost[*r.File], count = true, count+1
-		}
+	losses := slices.Concat(orphans.losses(r.name), d.losses)
+	if r.losses == nil { // A later attempt leaves out the files that cause them.
+		r.losses = losses
 	}
-	if count == 0 {
+	switch {
+	case len(losses) == 0 || r.opts.AllowLoss:
 		return nil
+	case orphans.ofFiles > 0:
+		return r.lossError(connector.ErrNotFound, losses, "bring the files back, or ")
 	}
-	return connector.Errorf(connector.ErrNotFound, "a full refresh would drop %d rows of the table %s, whose files are gone, overwritten or outside the path: those from %s; "+
-		"bring the files back, or allow the loss", count, t.name, storerun.SomeOf(slices.Sorted(maps.Keys(lost))))
+	return r.lossError(connector.ErrExists, losses, "")
 }
 
-// recoverable returns the deliveries that a full refresh reads again or may drop, and
-// the times of the files at their own paths, which the log may not know.
-func (t *table) recoverable() (kept map[stamp]bool, present map[string]time.Time) {
-	kept, present = map[stamp]bool{}, map[string]time.Time{}
-	keep := func(d *delivery) {
-		if d != nil {
-			for _, s := range d.stamps() {
-				kept[s] = true
+func (t *table) lossError(kind error, losses []effects.Loss, alternative string) error {
+	subject := "the load"
+	if t.opts.FullRefresh {
+		subject = "a full refresh"
+	}
+	phrases := make([]string, len(losses))
+	for i, loss := range losses {
+		phrases[i] = fmt.Sprintf("%s from the table %s", loss.What, loss.Table)
+	}
+	return connector.Errorf(kind, "%s would drop %s; %saccept that with --allow-loss", subject, strings.Join(phrases, ", and "), alternative)
+}
+
+// maxTriedAlone is how many files are previewed one by one to find which cause a loss.
+const maxTriedAlone = 16
+
+// failLossyFiles fails the files that cause a loss, so that the others can be loaded.
+// It tells whether it has found any.
+func (r *reader) failLossyFiles(ctx context.Context, files []*file, refusal error) bool {
+	if r.replacesAllRows() {
+		return false
+	}
+	suspects := slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return len(f.supersedes) == 0 && f.cut == nil })
+	found := false
+	if 1 < len(suspects) && len(suspects) <= maxTriedAlone {
+		for _, f := range suspects {
+			d, err := r.draft(ctx, []*file{f}, nil)
+			d.discard(ctx, r.to)
+			if err == nil && len(d.losses) > 0 {
+				f.fail(fmt.Errorf("%s: %w", f.Path, r.lossError(connector.ErrExists, d.losses, "")))
+				found = true
 			}
 		}
 	}
-	files := t.files
-	if t.state.Mode == Mirror {
-		files = slices.Concat(files, t.missing())
-	}
-	for _, f := range files {
-		switch {
-		case f.Path != f.origin:
-			kept[stamp{f.origin, f.loadedAt.UnixMicro()}] = true
-			keep(t.archived[f.Path])
-		case f.earlier != nil:
-			keep(f.earlier)
-		case f.Archive == "":
-			present[f.Path] = f.Modified
+	if !found {
+		for _, f := range suspects {
+			f.fail(fmt.Errorf("%s: %w", f.Path, refusal))
 		}
 	}
-	return kept, present
-}
-
-// isTracked tells whether the table exists, and has the columns that a load gives it.
-func (t *table) isTracked() bool {
-	names := t.checkpoint.Columns.Names()
-	return !slices.ContainsFunc(tracking, func(c connector.Column) bool { return !slices.Contains(names, c.Name) })
+	return len(suspects) > 0
 }

@@ -21,13 +21,19 @@ type Options struct {
 	// DryRun reads the files and reports, but changes nothing.
 	DryRun bool
 
-	// FullRefresh makes the table anew from all the files, archived ones too, and
-	// infers its types again. If a file that had rows in it fails, nothing changes.
+	// FullRefresh replaces the table's rows with those of all the files, archived ones too,
+	// and infers the types of the load's own columns again. What a user has defined stays.
+	// If a file that had rows in the table fails, nothing changes.
 	FullRefresh bool
 
-	// AllowLoss lets a full refresh drop the rows whose files are gone. Those that
-	// [Mirror] takes for deleted go in any case.
+	// AllowLoss lets the run destroy what no file can give back: rows whose files are gone,
+	// and rows, values and indexes that are a user's. [Table.Losses] names them. A full
+	// refresh drops the rows that [Mirror] takes for deleted in any case.
 	AllowLoss bool
+
+	// Adopt lets the load take over a table that was loaded under another [Load.Name],
+	// with the record of which files it has.
+	Adopt bool
 
 	// AllowSchemaChanges makes this run treat [Load.SchemaChanges] as [Evolve].
 	AllowSchemaChanges bool

@@ -14,6 +14,9 @@ func (j *job) recall(ctx context.Context) error {
 	if err := j.log.read(ctx); err != nil {
 		return err
 	}
+	if err := j.adoptLog(ctx); err != nil {
+		return err
+	}
 	if id := j.log.note.Plan; id != "" && !j.opts.DryRun {
 		discard(ctx, j.to, &effects.Plan{ID: id})
 	}
@@ -37,7 +40,7 @@ func (j *job) recall(ctx context.Context) error {
 	}
 	if j.TablePerFile { // A table that has no files left may have been given up.
 		j.tables = slices.DeleteFunc(j.tables, func(t *table) bool {
-			return t.files == nil && t.checkpoint.Columns != nil && t.state.Load != j.Name
+			return t.files == nil && t.checkpoint.Columns != nil && t.state.Load != j.Name && (!t.own || !j.opts.Adopt)
 		})
 	}
 	slices.SortFunc(j.tables, func(a, b *table) int { return strings.Compare(a.name, b.name) })
@@ -58,6 +61,9 @@ func (t *table) resume(ctx context.Context) error {
 		return err
 	}
 	if err := t.replay(); err != nil {
+		return err
+	}
+	if err := t.adopt(ctx); err != nil {
 		return err
 	}
 	for _, f := range t.files {

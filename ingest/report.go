@@ -22,6 +22,10 @@ type Table struct {
 
 	// Changes are the columns that the run added to, retyped in or dropped from a table that existed.
 	Changes []effects.ColumnChange `json:"changes,omitempty"`
+
+	// Losses are what the run has destroyed that no file can give back, or what it would
+	// have destroyed with [Options.AllowLoss].
+	Losses []effects.Loss `json:"losses,omitempty"`
 }
 
 // A File is one that a load names, and what became of it.

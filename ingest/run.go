@@ -69,7 +69,7 @@ func (j *job) run(ctx context.Context, load Load) (err error) {
 func (j *job) report() *Report {
 	r := &Report{Run: j.id, Notes: j.notes.texts}
 	for _, t := range j.tables {
-		r.Tables = append(r.Tables, Table{Name: t.name, Columns: t.columns, Changes: t.changes})
+		r.Tables = append(r.Tables, Table{Name: t.name, Columns: t.columns, Changes: t.changes, Losses: t.losses})
 		for _, f := range t.files {
 			f.Status = cmp.Or(f.Status, Waiting)
 		}

@@ -11,38 +11,45 @@ import (
 	"github.com/berthdata/berth/internal/column"
 )
 
-// stored emits the rows of the table that match a filter, if there is one.
-func (r *reader) stored(where connector.Filter) step {
-	return func(ctx context.Context, emit sink) error {
+// stored streams the rows of the table that match a filter, or none if that is nil or
+// the commit replaces them all. The batches have the reader's schema, but only the
+// named columns are read, and the others are NULL.
+func (r *reader) stored(where connector.Filter, columns []string) stream {
+	columns = slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !r.hasColumn(name) })
+	return stream(func(ctx context.Context, emit sink) error {
 		if where == nil || !r.keepsRows() {
 			return nil
 		}
-		rows, end, err := r.to.scan(ctx, r.name, where)
+		rows, end, err := r.to.scan(ctx, r.name, where, columns...)
 		if err != nil {
 			return err
 		}
 		defer end()
 		for rows.Next() {
-			if err := emit.after(r.conform)(rows.RecordBatch()); err != nil {
+			if err := emit(rows.RecordBatch()); err != nil {
 				return err
 			}
 		}
 		return rows.Err()
+	}).through(r.conform)
+}
+
+// withKeys returns a filter that selects at least the stored rows with some keys. It
+// is given the filter for them in the types that the key's columns are about to have.
+func (r *reader) withKeys(keys connector.Filter) connector.Filter {
+	for _, change := range r.alterations() {
+		switch {
+		case keys == nil || !slices.Contains(r.Key, change.Name):
+		case !r.hasColumn(change.Name):
+			return nil
+		default:
+			keys = connector.IsNotNull(change.Name)
+		}
 	}
+	return keys
 }
 
-// keepsRows tells whether the table may have rows that outlast the commit. It has
-// none while a column that needs values has had none.
-func (r *reader) keepsRows() bool {
-	return !r.fresh() && r.Mode != Replace &&
-		!slices.ContainsFunc(r.state.Columns, func(c shapeColumn) bool { return c.Open && r.needsValue(c.Name) })
-}
-
-func (s *spec) needsValue(column string) bool {
-	return slices.Contains(s.Key, column) || s.Mode == History && column == s.LatestBy
-}
-
-// conform gives stored rows the columns that the table is about to have.
+// conform gives stored rows the columns and types that the table is about to have.
 func (r *reader) conform(batch arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
 	columns := make([]arrow.Array, r.schema.NumFields())
 	defer column.Release(columns)
@@ -56,8 +63,4 @@ func (r *reader) conform(batch arrow.RecordBatch) (_ arrow.RecordBatch, err erro
 		}
 	}
 	return array.NewRecordBatch(r.schema, columns, batch.NumRows()), nil
-}
-
-func markDeleted(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return batch.SetColumn(batch.Schema().FieldIndices(DeletedColumn)[0], truths(0xff, int(batch.NumRows())))
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/ingest/internal/merge"
 )
 
 // A table is one destination of a job.
@@ -37,6 +37,7 @@ type table struct {
 
 	outgrown map[string]bool        // the columns for which a file with its own types has had a value that does not fit
 	changes  []effects.ColumnChange // for the report
+	losses   []effects.Loss         // for the report
 }
 
 // A tableState is the checkpoint of a table.
@@ -51,6 +52,8 @@ type tableState struct {
 	Since  int64     `json:"since"`           // the first entry of the log that speaks of these rows
 	Run    string    `json:"run,omitempty"`   // the last that committed, unless it had no files
 	Newest time.Time `json:"newest,omitzero"` // of the files, if History orders by their time
+
+	Reserve *merge.SavedReserve `json:"reserve,omitempty"` // see [unfinishedLines]
 }
 
 // openTables opens those of files that are sorted by table.
@@ -79,41 +82,16 @@ func (j *job) openTable(ctx context.Context, name string, files []*file) (err er
 	return nil
 }
 
-// fresh tells whether the next commit makes the table anew.
+// fresh tells whether the next commit loads the files as if none had been loaded before.
 func (t *table) fresh() bool { return !t.own || t.opts.FullRefresh }
 
-// checkOwner refuses a table whose rows are not the load's, or follow other rules.
-func (t *table) checkOwner(ctx context.Context) error {
-	switch was := t.state; {
-	case !t.own && t.isTracked() && t.opts.FullRefresh: // It has lost its checkpoint, and checkLoss guards its rows.
-	case !t.own && t.checkpoint.Columns != nil:
-		return t.checkVacant(ctx)
-	case t.own && was.Load != t.Name:
-		return connector.Errorf(connector.ErrExists, "the table %s belongs to the load %s, and not to %s; give each load its own table", t.name, was.Load, t.Name)
-	case t.fresh():
-	case was.Mode != t.Mode:
-		return invalid("the table %s was loaded in the mode %s; to change that takes a full refresh", t.name, was.Mode)
-	case !slices.Equal(slices.Sorted(slices.Values(was.Key)), slices.Sorted(slices.Values(t.Key))):
-		return invalid("the table %s was loaded with the key %q; to change that takes a full refresh", t.name, was.Key)
-	case was.LatestBy != t.LatestBy:
-		return invalid("the rows of the table %s were ordered by %s; to change that takes a full refresh", t.name, was.LatestBy)
-	}
-	return nil
-}
+// exists tells whether the destination has the table, whoever made it.
+func (t *table) exists() bool { return t.checkpoint.Columns != nil }
 
-func (t *table) checkVacant(ctx context.Context) error {
-	rows, end, err := t.to.scan(ctx, t.name, nil)
-	if err != nil {
-		return err
-	}
-	defer end()
-	if !rows.Next() {
-		return rows.Err()
-	} else if !t.isTracked() {
-		return connector.Errorf(connector.ErrExists, "the table %s has rows that no load put there; empty it, or name another", t.name)
-	}
-	return connector.Errorf(connector.ErrExists, "the table %s has the rows of a load, but not its checkpoint; %s, or else make a full refresh",
-		t.name, cmp.Or(t.checkpoint.Remedy, "restore the two together"))
+// hasColumn tells whether the table has a column before the commit.
+func (t *table) hasColumn(name string) bool {
+	_, exists := t.presentType(name)
+	return exists
 }
 
 // entry is that of a file in this run.

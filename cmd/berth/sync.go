@@ -17,10 +17,11 @@ type syncCommand struct {
 	DryRun   bool `xor:"action" help:"Show files, columns and counts, and change nothing."`
 	Test     bool `xor:"action" help:"List the files that match, and read none."`
 	Log      bool `xor:"action" help:"Show what became of each file."`
-	Schedule bool `xor:"action,refresh,schema" help:"Keep running, and start each load at the times of its schedule."`
+	Schedule bool `xor:"action,refresh,loss,adopt,schema" help:"Keep running, and start each load at the times of its schedule."`
 
-	FullRefresh        bool `xor:"refresh" help:"Make the table anew from all files, archived ones too."`
-	AllowLoss          bool `help:"Let a full refresh drop the rows whose files are gone."`
+	FullRefresh        bool `xor:"refresh" help:"Replace the rows with those of all files, archived ones too, and infer the types again."`
+	AllowLoss          bool `xor:"loss" help:"Go ahead even if rows, values or indexes are lost that no file can give back. --dry-run names them."`
+	Adopt              bool `xor:"adopt" help:"Take over a table that this load filled under an earlier name, or with --from."`
 	AllowSchemaChanges bool `xor:"schema" help:"Add new columns, fill missing ones with NULL and widen types, in this run alone."`
 
 	Date  time.Time `format:"2006-01-02" placeholder:"YYYY-MM-DD" xor:"since,until" help:"Only the files of this day."`
@@ -34,8 +35,6 @@ type syncCommand struct {
 func (c *syncCommand) Run(a *app) error {
 	if !c.Log && c.logFlags != (logFlags{}) {
 		return usagef("--file, --status, --run and --last are for --log")
-	} else if c.AllowLoss && !c.FullRefresh {
-		return usagef("--allow-loss is for --full-refresh")
 	} else if !c.Date.IsZero() {
 		c.Since, c.Until = c.Date, c.Date
 	}
@@ -106,7 +105,7 @@ func (c *syncCommand) runEntry(a *app, e *loadEntry) error {
 		return err
 	}
 	report, err := ingest.Options{
-		Since: c.Since, Until: c.Until, DryRun: c.DryRun, FullRefresh: c.FullRefresh, AllowLoss: c.AllowLoss,
+		Since: c.Since, Until: c.Until, DryRun: c.DryRun, FullRefresh: c.FullRefresh, AllowLoss: c.AllowLoss, Adopt: c.Adopt,
 		AllowSchemaChanges: c.AllowSchemaChanges, Limits: run.Limits, Progress: run.Progress,
 	}.Run(a.ctx, e.from, e.to, e.Load)
 	c.showReport(a, e, report, err)

@@ -44,6 +44,11 @@ func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report, ru
 		for _, change := range table.Changes {
 			a.sayf("table %s: %s", escape(table.Name), escape(ingest.DescribeChange(change)))
 		}
+		if c.AllowLoss { // Otherwise the error names them.
+			for _, loss := range table.Losses {
+				a.sayf("table %s: loses %s", escape(loss.Table), escape(loss.What))
+			}
+		}
 	}
 	for _, failure := range report.Failures() {
 		if !errors.Is(runErr, failure.Err) {

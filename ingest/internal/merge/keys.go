@@ -1,11 +1,19 @@
-// Package merge decides which rows a table with a key keeps, of those that it has
-// and those that come. It holds keys and no rows, so rows are shown to it twice, in
-// the same order: once to be weighed, and once to be picked.
+// Package merge decides which rows a table with a key keeps, of the stored rows
+// and the incoming ones.
+//
+// [Single] keeps one row for each key, and [Versions] keeps each key's history. Both
+// hold keys and no rows, so the incoming rows are shown to them twice, in the same
+// order: first to Offer, which ranks them, and then to Pick, which returns the winners.
+// In between, Meet is shown the stored rows that have the same keys.
+//
+// A [Reserve] makes it possible to take back a row that came from an unfinished line.
 //
 // All batches have the schema of the table, and no incoming key is NULL.
 package merge
 
 import (
+	"math"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
@@ -16,6 +24,7 @@ import (
 type Keys struct {
 	set     *keys.Set
 	columns []keyColumn
+	counts  pages[uint8] // how many rows have had each key, up to math.MaxUint8
 }
 
 func newKeys(schema *arrow.Schema, names []string) (k Keys, err error) {
@@ -24,25 +33,49 @@ func newKeys(schema *arrow.Schema, names []string) (k Keys, err error) {
 	}
 	for _, name := range names {
 		field := schema.FieldIndices(name)[0]
-		typ, _ := connector.TypeOf(schema.Field(field).Type) // The Set has found it.
+		typ, _ := connector.TypeOf(schema.Field(field).Type) // The Set has accepted the type.
 		k.columns = append(k.columns, keyColumn{name: name, field: field, kind: literalKinds[typ.Kind()], values: map[string]bool{}})
 	}
 	return k, nil
 }
 
-// number returns that of each row's key. An unknown key gets the next if add is
-// set, and is otherwise -1, as is one with a NULL.
-func (k *Keys) number(batch arrow.RecordBatch, add bool) ([]int32, error) {
-	numbers := make([]int32, 0, batch.NumRows())
-	if !add {
-		return k.set.Match(numbers, batch)
-	}
+// add returns the number of each row's key, and gives a new key the next number.
+func (k *Keys) add(batch arrow.RecordBatch) ([]int32, error) {
 	for i, c := range k.columns {
 		if err := k.columns[i].add(batch.Column(c.field)); err != nil {
 			return nil, err
 		}
 	}
-	return k.set.Intern(numbers, batch)
+	numbers, err := k.set.Intern(make([]int32, 0, batch.NumRows()), batch)
+	for _, n := range numbers {
+		if int(n) == k.counts.len {
+			k.counts.add(1)
+		} else if count := k.counts.at(n); *count < math.MaxUint8 {
+			*count++
+		}
+	}
+	return numbers, err
+}
+
+// find returns the number of each row's key, or -1 for a key that is unknown or has a NULL.
+func (k *Keys) find(batch arrow.RecordBatch) ([]int32, error) {
+	return k.set.Match(make([]int32, 0, batch.NumRows()), batch)
+}
+
+// countsOf returns how many rows have been added with the key of each row of batch.
+// A count that is too high to be kept is returned as math.MaxInt.
+func (k *Keys) countsOf(batch arrow.RecordBatch) ([]int, error) {
+	numbers, err := k.find(batch)
+	counts := make([]int, len(numbers))
+	for row, n := range numbers {
+		if n < 0 {
+			continue
+		}
+		if counts[row] = int(*k.counts.at(n)); counts[row] == math.MaxUint8 {
+			counts[row] = math.MaxInt
+		}
+	}
+	return counts, err
 }
 
 // Filter is true of every row that has one of the keys, and perhaps of others. It

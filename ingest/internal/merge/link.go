@@ -6,21 +6,29 @@ import (
 	"strings"
 )
 
-// Link ends the weighing. Of a file's rows with one key and time the last counts,
-// and it is a version if it differs from the one before.
-func (v *Versions) Link() {
+// Link finds the versions, after all rows have been offered and met. Of a file's rows
+// with one key and time the last counts, and it is a version if it differs from the
+// one before. Link returns how many stored rows remain versions, and how many do not.
+func (v *Versions) Link() (remaining, redundant int) {
 	v.groupByKey()
 	kept := v.linked[:0]
 	for key := range len(v.starts) - 1 {
 		all := v.linked[v.starts[key]:v.starts[key+1]]
+		// The last of equal sightings comes first. That is a stored one, if a row was restored needlessly.
 		slices.SortFunc(all, func(a, b int32) int {
-			return cmp.Or(v.compare(a, *v.sightings.at(b)), cmp.Compare(v.position(b), v.position(a)))
+			return cmp.Or(v.compare(a, *v.sightings.at(b)), cmp.Compare(b, a))
 		})
 		all = slices.CompactFunc(all, func(a, b int32) bool { return *v.sightings.at(a) == *v.sightings.at(b) })
 		all = slices.CompactFunc(all, func(a, b int32) bool { return *v.contents.at(a) == *v.contents.at(b) })
 		v.starts[key], kept = int32(len(kept)), append(kept, all...)
 	}
 	v.starts[len(v.starts)-1], v.contents = int32(len(kept)), pages[[16]byte]{}
+	for _, i := range kept {
+		if i >= v.offered {
+			remaining++
+		}
+	}
+	return remaining, v.sightings.len - int(v.offered) - remaining
 }
 
 // groupByKey fills linked and starts with all the sightings, by a counting sort.
@@ -42,8 +50,8 @@ func (v *Versions) groupByKey() {
 // compare orders two sightings of one key in time.
 func (v *Versions) compare(i int32, b sighting) int {
 	a := v.sightings.at(i)
-	x, y := v.deliveries[a.delivery], v.deliveries[b.delivery]
-	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(x.loadedAt, y.loadedAt), strings.Compare(x.file, y.file))
+	x, y := v.stamps[a.stamp], v.stamps[b.stamp]
+	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(x.LoadedAt, y.LoadedAt), strings.Compare(x.File, y.File))
 }
 
 // position is that of a sighting among the incoming rows, or -1 if it is stored.

@@ -1,41 +1,32 @@
 package merge
 
-import (
-	"github.com/apache/arrow-go/v18/arrow"
+import "github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
-)
-
-// A Single keeps one row for each key.
+// A Single keeps one row for each key: the one with the greatest value in the Order
+// column, and of equals the last to arrive. With no Order it keeps the first.
 type Single struct {
 	Keys
-	order   int           // the field that tells the latest, or -1 to keep the first
+	layout  Layout
 	winners pages[winner] // by the number of their key
-	texts   []string      // of their ranks, as far as they have any
-	offered int64
-	picked  int64
+	texts   []string      // the text of each winner's rank, as far as they have any
+
+	restored, offered, picked int64 // counts of incoming rows
+	storedWins                bool  // some stored row has beaten an incoming one
 }
 
-// A winner is the incoming row that a key is to have.
+// A winner is the best incoming row of a key.
 type winner struct {
 	number   int64 // of its rank
-	position int64 // among the incoming rows; -1 if a stored row stays
+	position int64 // among the incoming rows; -1 if a stored row beats it
 }
 
-// NewSingle keeps the row with the greatest value in the column order, and of
-// equals the last to come. With no order it keeps the first.
-func NewSingle(schema *arrow.Schema, key []string, order string) (*Single, error) {
-	k, err := newKeys(schema, key)
-	s := &Single{Keys: k, order: -1}
-	if order != "" {
-		s.order = schema.FieldIndices(order)[0]
-	}
-	return s, err
+// NewSingle returns a Single that has seen no rows.
+func NewSingle(layout Layout) (*Single, error) {
+	k, err := newKeys(layout.Schema, layout.Key)
+	return &Single{Keys: k, layout: layout}, err
 }
 
-// best returns the rank of a key's winner.
-func (s *Single) best(key int32) rank {
+func (s *Single) winningRank(key int32) rank {
 	r := rank{number: s.winners.at(key).number}
 	if int(key) < len(s.texts) {
 		r.text = s.texts[key]
@@ -43,8 +34,8 @@ func (s *Single) best(key int32) rank {
 	return r
 }
 
-// crown makes the row that is being offered the winner of its key.
-func (s *Single) crown(key int32, r rank) {
+// setWinner makes the row that is being offered the winner of its key.
+func (s *Single) setWinner(key int32, r rank) {
 	*s.winners.at(key) = winner{r.number, s.offered}
 	for r.text != "" && len(s.texts) <= int(key) {
 		s.texts = append(s.texts, "")
@@ -54,60 +45,65 @@ func (s *Single) crown(key int32, r rank) {
 	}
 }
 
-func (s *Single) ranks(batch arrow.RecordBatch) func(int) rank {
-	if s.order < 0 {
-		return func(int) rank { return rank{} }
-	}
-	return ranker(batch.Column(s.order))
+// Restore offers the rows of a [Withdrawal], before any others. A stored row has
+// beaten these once already, so they win only where none is left.
+func (s *Single) Restore(batch arrow.RecordBatch) error {
+	s.restored += batch.NumRows()
+	return s.Offer(batch)
 }
 
-// Offer weighs incoming rows.
+// Offer ranks incoming rows.
 func (s *Single) Offer(batch arrow.RecordBatch) error {
-	numbers, err := s.number(batch, true)
-	rankOf := s.ranks(batch)
+	numbers, err := s.add(batch)
+	rankOf := s.layout.ranks(batch)
 	for row, n := range numbers {
 		if r := rankOf(row); int(n) == s.winners.len {
 			s.winners.add(winner{})
-			s.crown(n, r)
-		} else if s.order >= 0 && r.compare(s.best(n)) >= 0 {
-			s.crown(n, r)
+			s.setWinner(n, r)
+		} else if s.layout.Order >= 0 && r.compare(s.winningRank(n)) >= 0 {
+			s.setWinner(n, r)
 		}
 		s.offered++
 	}
 	return err
 }
 
-// Stored weighs rows of the table, after all offers, and returns those that stay.
-func (s *Single) Stored(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	numbers, err := s.number(batch, false)
-	if err != nil {
-		return nil, err
-	}
-	rankOf, rows := s.ranks(batch), []int32{}
+// Meet ranks stored rows against the winners, after all offers.
+func (s *Single) Meet(batch arrow.RecordBatch) error {
+	numbers, err := s.find(batch)
+	rankOf := s.layout.ranks(batch)
 	for row, n := range numbers {
-		if n >= 0 {
-			if s.order >= 0 && rankOf(row).compare(s.best(n)) <= 0 {
-				continue
-			}
-			s.winners.at(n).position = -1
+		if n < 0 {
+			continue
 		}
-		rows = append(rows, int32(row))
+		w := s.winners.at(n)
+		if s.layout.Order < 0 || w.position < s.restored || rankOf(row).compare(s.winningRank(n)) > 0 {
+			w.position, s.storedWins = -1, true
+		}
 	}
-	return column.TakeBatch(pool.Allocator, batch, rows), nil
+	return err
 }
 
-// Pick returns the incoming rows that are to be added, after all have been weighed.
-func (s *Single) Pick(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	numbers, err := s.number(batch, false)
+// NotOffered returns the stored rows whose key no incoming row has.
+func (s *Single) NotOffered(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	numbers, err := s.find(batch)
 	if err != nil {
 		return nil, err
 	}
-	rows := []int32{}
-	for row, n := range numbers {
-		if s.winners.at(n).position == s.picked {
-			rows = append(rows, int32(row))
-		}
-		s.picked++
+	return rowsWhere(batch, func(row int) bool { return numbers[row] < 0 }), nil
+}
+
+// Pick returns the incoming rows that have won, after all rows have been ranked.
+func (s *Single) Pick(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	if allWin := !s.storedWins && s.offered == int64(s.winners.len); allWin {
+		batch.Retain()
+		return batch, nil
 	}
-	return column.TakeBatch(pool.Allocator, batch, rows), nil
+	numbers, err := s.find(batch)
+	if err != nil {
+		return nil, err
+	}
+	first := s.picked
+	s.picked += batch.NumRows()
+	return rowsWhere(batch, func(row int) bool { return s.winners.at(numbers[row]).position == first+int64(row) }), nil
 }

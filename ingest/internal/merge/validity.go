@@ -11,32 +11,50 @@ import (
 	"github.com/berthdata/berth/internal/pool"
 )
 
-// Stored returns the rows of the table that stay, with their validity as it now is.
-func (v *Versions) Stored(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	all, err := v.sight(batch, false)
+// Revised returns the stored versions whose end has changed, with their new validity.
+func (v *Versions) Revised(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	keys, err := v.find(batch)
 	if err != nil {
 		return nil, err
 	}
-	oldEnd := ranker(batch.Column(v.fields.To))
-	return v.validate(batch, func(row int) (rank, bool) {
+	all, oldEnd := v.sightingsOf(batch, keys), ranker(batch.Column(v.layout.To))
+	return v.withValidity(batch, func(row int) (rank, bool) {
 		if all[row].key < 0 {
-			return oldEnd(row), true
+			return null, false
 		}
-		return v.end(all[row], -1)
+		end, isVersion := v.end(all[row], -1)
+		return end, isVersion && end != oldEnd(row)
+	}), nil
+}
+
+// Removed returns the stored rows that are no longer versions: those that were
+// withdrawn, and those that now only repeat the version before them.
+func (v *Versions) Removed(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	keys, err := v.find(batch)
+	if err != nil {
+		return nil, err
+	}
+	all := v.sightingsOf(batch, keys)
+	return rowsWhere(batch, func(row int) bool {
+		if all[row].key < 0 {
+			return false
+		}
+		_, isVersion := v.end(all[row], -1)
+		return !isVersion
 	}), nil
 }
 
 // Pick returns the incoming rows that are versions, with their validity.
 func (v *Versions) Pick(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return v.validate(batch, func(int) (rank, bool) {
+	return v.withValidity(batch, func(int) (rank, bool) {
 		v.picked++
 		return v.end(*v.sightings.at(v.picked - 1), v.picked-1)
 	}), nil
 }
 
-// validate keeps the rows that have an end, which may be null.
-func (v *Versions) validate(batch arrow.RecordBatch, endOf func(row int) (rank, bool)) arrow.RecordBatch {
-	ends := array.NewBuilder(memory.DefaultAllocator, batch.Column(v.fields.To).DataType())
+// withValidity returns the rows that endOf accepts, with their From, To and Current set.
+func (v *Versions) withValidity(batch arrow.RecordBatch, endOf func(row int) (rank, bool)) arrow.RecordBatch {
+	ends := array.NewBuilder(memory.DefaultAllocator, batch.Column(v.layout.To).DataType())
 	current := array.NewBooleanBuilder(memory.DefaultAllocator)
 	rows := []int32{}
 	for row := range int(batch.NumRows()) {
@@ -49,7 +67,7 @@ func (v *Versions) validate(batch arrow.RecordBatch, endOf func(row int) (rank, 
 	kept := column.TakeBatch(pool.Allocator, batch, rows)
 	defer kept.Release()
 	columns := slices.Clone(kept.Columns())
-	columns[v.fields.From], columns[v.fields.To], columns[v.fields.Current] = columns[v.fields.Order], ends.NewArray(), current.NewArray()
+	columns[v.layout.From], columns[v.layout.To], columns[v.layout.Current] = columns[v.layout.Order], ends.NewArray(), current.NewArray()
 	return array.NewRecordBatch(batch.Schema(), columns, kept.NumRows())
 }
 

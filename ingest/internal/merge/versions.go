@@ -3,7 +3,6 @@ package merge
 import (
 	"crypto/sha256"
 	"math"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,77 +10,75 @@ import (
 	"github.com/berthdata/berth/internal/render"
 )
 
-// Fields are the places of the columns that [Versions] need.
-type Fields struct {
-	Content               int // how many come first and make one version differ from another
-	Order, LoadedAt, File int // together they sort the versions of a key
-	From, To, Current     int // are set
+// A HistoryLayout is the Layout of a table that keeps versions. Its Order has a
+// type that [Times] accepts, and no NULLs.
+type HistoryLayout struct {
+	Layout
+
+	// Content is how many of the first columns make one version differ from another.
+	Content int
+
+	// From, To and Current are the indexes of the columns that say when a version held.
+	From, To, Current int
 }
 
-// Versions keep each state of a key's row, for as long as it held.
+// Versions keeps each state of a key's row, with the time for which it held.
 type Versions struct {
 	Keys
-	fields     Fields
-	deliveries []delivery
-	numbers    map[delivery]int32 // their places
+	layout       HistoryLayout
+	stamps       []Stamp
+	stampNumbers map[Stamp]int32 // indexes into stamps
 
 	sightings pages[sighting] // of the incoming rows, in their order, and then of stored ones
-	contents  pages[[16]byte] // their digests, until Link
+	contents  pages[[16]byte] // the digest of each sighting's row, until Link
 	offered   int32
 	picked    int32
 
 	// Link lists the sightings that are versions, by key and then in time. Those of
-	// a key start at its place in starts, and end at the next one.
+	// a key start at its index in starts, and end where the next key's start.
 	linked, starts []int32
 }
 
-type delivery struct {
-	loadedAt int64
-	file     string
-}
-
-// A sighting is a key's row in one delivery, at one time.
+// A sighting is a key's row in one file and run, at one time.
 type sighting struct {
-	key, delivery int32
-	order         int64
+	key, stamp int32
+	order      int64
 }
 
-// NewVersions takes an order of a type that [Times] accepts, with no NULLs.
-func NewVersions(schema *arrow.Schema, key []string, fields Fields) (*Versions, error) {
-	k, err := newKeys(schema, key)
-	return &Versions{Keys: k, fields: fields, numbers: map[delivery]int32{}}, err
+// NewVersions returns a Versions that has seen no rows.
+func NewVersions(layout HistoryLayout) (*Versions, error) {
+	k, err := newKeys(layout.Schema, layout.Key)
+	return &Versions{Keys: k, layout: layout, stampNumbers: map[Stamp]int32{}}, err
 }
 
-// sight returns a sighting of each row.
-func (v *Versions) sight(batch arrow.RecordBatch, add bool) ([]sighting, error) {
-	keys, err := v.number(batch, add)
-	order, loadedAt, file := ranker(batch.Column(v.fields.Order)), ranker(batch.Column(v.fields.LoadedAt)), ranker(batch.Column(v.fields.File))
+// sightingsOf returns the sighting of each row, given the number of its key.
+func (v *Versions) sightingsOf(batch arrow.RecordBatch, keys []int32) []sighting {
+	placeOf := v.layout.places(batch)
 	all := make([]sighting, len(keys))
 	for row, key := range keys {
-		d := delivery{loadedAt(row).number, file(row).text}
-		n, known := v.numbers[d]
+		p := placeOf(row)
+		n, known := v.stampNumbers[p.Stamp]
 		if !known {
-			n, d.file = int32(len(v.deliveries)), strings.Clone(d.file)
-			v.numbers[d], v.deliveries = n, append(v.deliveries, d)
+			stamp := p.own().Stamp
+			n = int32(len(v.stamps))
+			v.stampNumbers[stamp], v.stamps = n, append(v.stamps, stamp)
 		}
-		all[row] = sighting{key, n, order(row).number}
+		all[row] = sighting{key, n, p.order.number}
 	}
-	return all, err
+	return all
 }
 
-func (v *Versions) weigh(batch arrow.RecordBatch, add bool) error {
-	all, err := v.sight(batch, add)
-	if err != nil {
-		return err
-	} else if len(all) > math.MaxInt32-v.sightings.len {
-		return connector.Errorf(connector.ErrLimit, "a run can weigh %d rows of a history at most", math.MaxInt32)
+// record notes the sighting and content of each row that has a known key.
+func (v *Versions) record(batch arrow.RecordBatch, keys []int32) error {
+	if len(keys) > math.MaxInt32-v.sightings.len {
+		return connector.Errorf(connector.ErrLimit, "a run can compare %d rows of a history at most", math.MaxInt32)
 	}
-	content, err := render.Object(batch.Schema().Fields()[:v.fields.Content], batch.Columns()[:v.fields.Content])
+	content, err := render.Object(batch.Schema().Fields()[:v.layout.Content], batch.Columns()[:v.layout.Content])
 	if err != nil {
 		return err
 	}
 	var text []byte
-	for row, s := range all {
+	for row, s := range v.sightingsOf(batch, keys) {
 		if s.key >= 0 {
 			text = content(text[:0], row)
 			sum := sha256.Sum256(text)
@@ -92,18 +89,28 @@ func (v *Versions) weigh(batch arrow.RecordBatch, add bool) error {
 	return nil
 }
 
-// Offer weighs incoming rows.
+// Offer notes incoming rows.
 func (v *Versions) Offer(batch arrow.RecordBatch) error {
+	keys, err := v.add(batch)
+	if err != nil {
+		return err
+	}
 	v.offered += int32(batch.NumRows())
-	return v.weigh(batch, true)
+	return v.record(batch, keys)
 }
 
-// Withdraw takes the keys of stored rows that are to go, so that the versions
-// around them close up.
+// Withdraw notes the keys of stored rows that are to be deleted, so that the
+// versions around them close the gap.
 func (v *Versions) Withdraw(batch arrow.RecordBatch) error {
-	_, err := v.number(batch, true)
+	_, err := v.add(batch)
 	return err
 }
 
-// Meet weighs the other rows of the table, after all offers and withdrawals.
-func (v *Versions) Meet(batch arrow.RecordBatch) error { return v.weigh(batch, false) }
+// Meet notes the other stored rows, after all offers and withdrawals.
+func (v *Versions) Meet(batch arrow.RecordBatch) error {
+	keys, err := v.find(batch)
+	if err != nil {
+		return err
+	}
+	return v.record(batch, keys)
+}

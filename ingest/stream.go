@@ -1,0 +1,93 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+)
+
+// A stream gives its batches to a sink, one after another. It may be run more than once.
+type stream func(context.Context, sink) error
+
+// A transform is lent a batch, and returns one that its caller releases.
+type transform func(arrow.RecordBatch) (arrow.RecordBatch, error)
+
+// drain is the sink that keeps nothing.
+func drain(arrow.RecordBatch) error { return nil }
+
+// streamOf returns a stream of one batch.
+func streamOf(batch arrow.RecordBatch) stream {
+	return func(_ context.Context, emit sink) error { return emit(batch) }
+}
+
+// then returns the batches of s, and then those of next.
+func (s stream) then(next stream) stream {
+	return func(ctx context.Context, emit sink) error {
+		if err := s(ctx, emit); err != nil {
+			return err
+		}
+		return next(ctx, emit)
+	}
+}
+
+// through returns the batches of s, each as t transforms it.
+func (s stream) through(t transform) stream {
+	return func(ctx context.Context, emit sink) error {
+		return s(ctx, func(batch arrow.RecordBatch) error {
+			transformed, err := t(batch)
+			if err != nil {
+				return err
+			}
+			defer transformed.Release()
+			return emit(transformed)
+		})
+	}
+}
+
+// project returns the named fields of a schema, which has them all.
+func project(schema *arrow.Schema, names []string) *arrow.Schema {
+	fields := make([]arrow.Field, len(names))
+	for i, name := range names {
+		fields[i] = schema.Field(schema.FieldIndices(name)[0])
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// selectColumns returns the transform that keeps only the columns of a projected schema.
+func selectColumns(schema *arrow.Schema) transform {
+	return func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		columns := make([]arrow.Array, schema.NumFields())
+		for i, field := range schema.Fields() {
+			columns[i] = batch.Column(batch.Schema().FieldIndices(field.Name)[0])
+		}
+		return array.NewRecordBatch(schema, columns, batch.NumRows()), nil
+	}
+}
+
+var errStoppedReading = errors.New("the destination has stopped reading")
+
+// reader returns a Reader that runs s when it is first read. If s fails, the error is
+// also stored in failure, since whoever reads may wrap it in a way that hides its type.
+func (s stream) reader(ctx context.Context, schema *arrow.Schema, failure *error) (*connector.Reader, error) {
+	table := formats.FromBatches(schema, func(ctx context.Context, _ formats.Request) iter.Seq2[arrow.RecordBatch, error] {
+		return func(yield func(arrow.RecordBatch, error) bool) {
+			err := s(ctx, func(batch arrow.RecordBatch) error {
+				if batch.Retain(); !yield(batch, nil) {
+					return errStoppedReading
+				}
+				return nil
+			})
+			if err != nil && !errors.Is(err, errStoppedReading) {
+				*failure = err
+				yield(nil, err)
+			}
+		}
+	})
+	return formats.Read(ctx, table, connector.Scan{Nested: true}, connector.RunOptions{Threads: 1}, connector.Origin{})
+}
