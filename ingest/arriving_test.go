@@ -69,7 +69,11 @@ func TestHalfWritten(t *testing.T) {
 		f.write("a.csv", "k,v 1,5 2,7")
 		f.run()
 		f.write("a.csv", "k,v 1,5 2,700 ")
-		f.wantFiles(f.run(), "a.csv:updated:loaded:2")
+		if f.Key == nil { // Only a key lets a load take back a single row.
+			f.wantFiles(f.run(), "a.csv:updated:loaded:2")
+		} else {
+			f.wantFiles(f.run(), "a.csv:updated:loaded:1")
+		}
 		f.want("k,v", "1,5 2,700")
 
 		f.write("b.csv", "v,k 8,3")

@@ -103,7 +103,7 @@ func TestFields(t *testing.T) {
 	f.Fields, f.OnlyFields = []ingest.Field{{Name: "Zipp"}}, true
 	f.fails(refresh, connector.ErrNotFound, `did you mean "Zip"`)
 	f.Fields[0].Name = "Zip"
-	f.equal(f.run(refresh).Tables[0].Columns[1].Name, "_file")
+	f.equal(strings.Join(f.run(refresh).Tables[0].Columns.Names(), " "), "_file _file_modified _file_date _loaded_at _deleted zip")
 }
 
 func TestColumnsThatCollide(t *testing.T) {
