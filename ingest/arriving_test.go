@@ -100,7 +100,7 @@ func TestNothingThere(t *testing.T) {
 		f.wantFiles(f.run(), "a.csv:deleted:deleted:0")
 		f.want("k,_deleted", map[bool]string{true: fmt.Sprint("1,", f.Mode == ingest.Mirror)}[f.Mode != ingest.Replace])
 		if f.Mode != ingest.Mirror && f.Mode != ingest.Replace {
-			f.fails(refresh, connector.ErrNotFound, "would drop 1 rows")
+			f.fails(refresh, connector.ErrNotFound, "would drop 1 row")
 		}
 		f.run(lossyRefresh)
 		f.want("k", "")

@@ -47,7 +47,7 @@ func TestRestoredFromAnExport(t *testing.T) {
 	f.remove("a.csv")
 	f.write("b.csv", "k 2 ")
 	edit(`COMMENT ON TABLE "in" IS NULL; COMMENT ON TABLE in__log IS NULL; UPDATE in__log SET error = NULL, archive = NULL`)
-	f.fails(refresh, connector.ErrNotFound, "would drop 1 rows")
+	f.fails(refresh, connector.ErrNotFound, "would drop 1 row")
 	_, err := f.try()
 	edit(`COMMENT ON TABLE "in" IS '` + regexp.MustCompile(`berth-checkpoint:\S+`).FindString(err.Error()) + `'`)
 	f.run()

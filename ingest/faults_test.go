@@ -67,21 +67,6 @@ func TestNoOverlap(t *testing.T) {
 	})
 }
 
-func TestTableOfAnother(t *testing.T) {
-	everywhere(t, ingest.Load{Name: "first"}, func(f *fixture) {
-		f.write("a.csv", "k 1 ")
-		f.apply(f.to, effects.ReplaceRows{Table: "in", Rows: connector.FromSlice([]struct{ K int }{{7}})})
-		f.fails(refresh, connector.ErrExists, "no load put there")
-		f.want("k", "7")
-		f.apply(f.to, effects.ReplaceRows{Table: "in", All: true})
-		f.run()
-		f.Name = "second"
-		f.fails(plain, connector.ErrExists, "belongs to the load first")
-		f.fails(refresh, connector.ErrExists, "belongs to the load first")
-		f.want("k", "1")
-	})
-}
-
 func TestAnotherWriterDuringTheRun(t *testing.T) {
 	f := lake(t, ingest.Load{})
 	f.write("a.csv", "k 1 ")

@@ -18,7 +18,7 @@ func TestFullRefreshKeepsRowsWithoutFiles(t *testing.T) {
 	f.run()
 	must(t, os.Remove(filepath.Join(f.root, first)))
 	f.write("a.csv", "k 3 ")
-	f.fails(refresh, connector.ErrNotFound, "drop 1 rows", "in/a.csv")
+	f.fails(refresh, connector.ErrNotFound, "drop 1 row", "in/a.csv")
 	f.want("k", "1 2")
 	f.run(lossyRefresh)
 	f.want("k", "2 3")

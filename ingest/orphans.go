@@ -22,13 +22,20 @@ type orphans struct {
 
 func (o orphans) losses(table string) (losses []effects.Loss) {
 	if o.ofFiles > 0 {
-		what := fmt.Sprintf("%d rows whose files are gone, overwritten or outside the path (%s)", o.ofFiles, storerun.SomeOf(slices.Sorted(maps.Keys(o.files))))
+		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), storerun.SomeOf(slices.Sorted(maps.Keys(o.files))))
 		losses = append(losses, effects.Loss{Table: table, What: what, Rows: o.ofFiles})
 	}
 	if o.ofUsers > 0 {
-		losses = append(losses, effects.Loss{Table: table, What: fmt.Sprintf("%d rows that no load put there", o.ofUsers), Rows: o.ofUsers})
+		losses = append(losses, effects.Loss{Table: table, What: countOfRows(o.ofUsers) + " that no load put there", Rows: o.ofUsers})
 	}
 	return losses
+}
+
+func countOfRows(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
 }
 
 // orphanedRows asks the table, and not the log, since a full refresh is also the

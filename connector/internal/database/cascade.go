@@ -107,8 +107,7 @@ func (c *cascade) checkReferences(counts []cascaded) error {
 		if isSure, err := c.s.CheckReferences(c.ctx, table); err != nil {
 			return err
 		} else if !isSure {
-			c.notes = append(c.notes, fmt.Sprintf("a foreign key in a schema that the user cannot see may refer to %s, and its rows are not counted; "+
-				"GRANT REFERENCES ON *.* lets the plan show it", c.d.spell(table)))
+			c.unverified = append(c.unverified, table)
 		}
 	}
 	return nil

@@ -83,10 +83,12 @@ type edit struct {
 	into       string // the table as SQL; while it is being swapped, the new one
 	loaded     bool   // the scratch table has the staged rows
 
-	parts     []*edit    // one for each of Edits
-	isPart    bool       // its key may match many rows
-	notes     []string   // for the plan
-	relations *relations // nil until loadRelations
+	parts  []*edit // one for each of Edits
+	isPart bool    // its key may match many rows
+
+	// unverified lists the tables that lose rows, and to which a hidden foreign key may refer.
+	unverified []Name
+	relations  *relations // nil until loadRelations
 
 	stagedRows  *io.SectionReader // nil at Preview
 	stagedCount int64             // how many rows Preview has staged

@@ -89,7 +89,6 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 	if item.Losses, err = e.rowLosses(r.keeps); err != nil {
 		return item, err
 	}
-	item.Notes = append(item.Notes, e.notes...)
 	if e.old == nil || e.Clear {
 		item.Rows, item.Columns = new(e.stagedCount), nestedTypesOf(readable(e.table.Columns))
 		if e.Use != merge {

@@ -22,6 +22,12 @@ func (e *edit) rowLosses(values bool) (losses []effects.Loss, err error) {
 		return nil, err
 	}
 	losses = append(each(e.Cascaded, e.lossOf), losses...)
+	for _, table := range e.unverified {
+		losses = append(losses, effects.Loss{
+			Table: e.d.spell(table),
+			What:  "any rows in schemas that the user cannot see (GRANT REFERENCES ON *.* to count them) that refer to deleted rows",
+		})
+	}
 	if values && e.Define == nil {
 		lost, err := e.valueLosses()
 		if err != nil {

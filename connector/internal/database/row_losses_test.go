@@ -1,6 +1,7 @@
 package database_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -160,8 +161,8 @@ func TestHiddenChildTablesAreSafe(t *testing.T) {
 		limited := f.through(server)
 		for table, columns := range map[string]string{"plain": "id bigint PRIMARY KEY, name text", "serial": "id " + f.serial() + ", name varchar(9) NOT NULL UNIQUE"} {
 			f.sql(`CREATE TABLE "`+table+`" (`+columns+")", `INSERT INTO "`+table+`" VALUES (1, 'ada'), (2, 'bob'), (3, 'eve')`)
-			if item := limited.do(effects.DeleteRows{Table: table, Keys: people(eve)}); len(item.Notes) > 0 {
-				f.Errorf("the plan has the notes %q", item.Notes)
+			if item := limited.do(effects.DeleteRows{Table: table, Keys: people(eve)}); len(item.Losses) > 0 {
+				f.Errorf("the plan has the losses %q", item.Losses)
 			}
 			deleteBob := func() effects.Effect { return effects.DeleteRows{Table: table, Keys: people(bob)} }
 			plan := limited.preview(deleteBob())
@@ -174,6 +175,14 @@ func TestHiddenChildTablesAreSafe(t *testing.T) {
 			limited.do(effects.ReplaceRows{Table: table, All: true, KeepColumns: true, Key: []string{"id"}, Rows: people(ada, bob)})
 			f.wantSome(hidden+"."+table, "id int64", "1", "2")
 			f.wantRows(table, people(ada, bob))
+		}
+
+		// A trigger defeats the probe, so the plan has to allow for a hidden key.
+		f.sql("CREATE TABLE audited (id bigint PRIMARY KEY, name text)", "INSERT INTO audited VALUES (2, 'bob')",
+			"CREATE TRIGGER audit BEFORE DELETE ON audited FOR EACH ROW SET @deleted = OLD.id")
+		losses := limited.preview(effects.DeleteRows{Table: "audited", Keys: people(bob)}).Items[0].Losses
+		if len(losses) != 1 || !strings.Contains(losses[0].What, "cannot see") {
+			f.Errorf("the plan has the losses %q, want the rows that the user cannot see", losses)
 		}
 	})
 }
