@@ -69,6 +69,9 @@ type ReplaceRows struct {
 	// Other destinations ignore it.
 	PrimaryKey []string
 
+	// NoSamples leaves [Item.Samples] empty, which saves a database a pass over the table.
+	NoSamples bool
+
 	// Checkpoint, unless it is empty, takes the place of the table's last one.
 	// Other effects on the table leave that as it is. It is any bytes, up to [MaxCheckpoint].
 	Checkpoint string

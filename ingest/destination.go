@@ -71,7 +71,7 @@ func preview[T any](ctx context.Context, d destination, change effects.ReplaceRo
 	if err != nil {
 		return nil, err
 	}
-	change.ID, change.Checkpoint = d.item()+change.Table, string(text)
+	change.ID, change.Checkpoint, change.NoSamples = d.item()+change.Table, string(text), true
 	return d.Preview(ctx, change)
 }
 

@@ -302,7 +302,7 @@ func (m *icebergMerge) report(item *effects.Item, result iceberg.Result) {
 	}
 	if m.effect.All {
 		item.Rows, item.Notes = &result.Rows, append(item.Notes, everyRow)
-	} else {
+	} else if !m.effect.NoSamples {
 		item.Samples = m.allSamples()
 	}
 }

@@ -20,7 +20,7 @@ func (*session) RowSQL() database.RowSQL {
 				return "coalesce(strlen(" + text + ") || ':' || " + text + ", '')"
 			}) + "))"
 		},
-		Differs: "(%s IS DISTINCT FROM %s)", RowID: []string{"rowid"},
+		Differs: "(%s IS DISTINCT FROM %s)", RowID: []string{"rowid"}, UpdatesSlowly: true,
 	}
 }
 

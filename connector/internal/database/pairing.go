@@ -23,6 +23,9 @@ type pairing struct {
 	// SelectedOnly leaves out the rows of the table that the change does not select.
 	SelectedOnly bool `json:"selected_only,omitempty"`
 
+	// Reinsert says that paired rows are deleted and loaded again, since nothing can tell that from an update.
+	Reinsert bool `json:"reinsert,omitempty"`
+
 	// WasEmpty says that the table had no row to pair, so that the new rows are simply loaded.
 	WasEmpty bool `json:"was_empty,omitempty"`
 }
@@ -78,6 +81,7 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 	if !isObservable && (c.Clear || p.SelectedOnly) || c.discardsAny(slices.Concat(p.Key, p.Match)) {
 		return nil
 	}
+	p.Reinsert = !isObservable && len(r.Unique) == 0 && s.RowSQL().UpdatesSlowly
 	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
 	if p.WasEmpty = found == ""; !p.WasEmpty {
 		c.Use = merge
@@ -115,6 +119,8 @@ func (c *change) joinKey() []string {
 }
 
 func (c *change) pairsByContent() bool { return c.Pairing != nil && len(c.Pairing.Match) > 0 }
+
+func (c *change) reinserts() bool { return c.Pairing != nil && c.Pairing.Reinsert }
 
 // selected is true of the rows that the change replaces. It is "" if there are none.
 func (e *edit) selected() string {

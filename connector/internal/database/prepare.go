@@ -95,7 +95,9 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 			return item, nil
 		}
 	}
-	item.Samples, err = e.samples()
+	if !r.noSamples {
+		item.Samples, err = e.samples()
+	}
 	return item, err
 }
 

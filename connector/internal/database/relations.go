@@ -44,6 +44,10 @@ type RowSQL struct {
 	// Analyze, if the planner needs that, gathers the statistics of the scratch table %s.
 	Analyze string
 
+	// UpdatesSlowly says that an UPDATE of whole rows takes much more time and memory than
+	// a DELETE and a load, and that the database has no log of changes that tells them apart.
+	UpdatesSlowly bool
+
 	// RowID names the system columns that identify a row until it changes, if there are any.
 	RowID []string
 

@@ -20,6 +20,7 @@ type request struct {
 	checkpoint           string
 	alter                []effects.ColumnChange
 	edits                []effects.RowEdit
+	noSamples            bool
 	pairsRows            bool // some of its rows may update the table's in place
 
 	namesLosses       bool // it may replace all rows even though foreign keys cascade from them
@@ -40,7 +41,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 	case effects.ReplaceRows:
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, checkpoint: e.Checkpoint, change: change{Clear: e.All, Checkpoint: len(e.Checkpoint)}}
 		r.change.PrimaryKey = slices.Clone(e.PrimaryKey)
-		r.alter, r.pairsRows = e.Alter, len(e.Key)+len(e.Match) > 0
+		r.alter, r.pairsRows, r.noSamples = e.Alter, len(e.Key)+len(e.Match) > 0, e.NoSamples
 		if e.Rows != nil {
 			keeps := !e.All || e.KeepColumns
 			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insert, true, true, keeps, e.Evolve && keeps

@@ -85,6 +85,9 @@ func (w *countingWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// isPreview tells whether the rows are still being staged.
+func (e *edit) isPreview() bool { return e.stagedRows == nil }
+
 // locateStaged gives the edit, and each of its parts, its share of the staged bytes.
 func (e *edit) locateStaged(staged *io.SectionReader) {
 	offset := int64(e.Checkpoint)

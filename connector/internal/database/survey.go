@@ -70,8 +70,9 @@ func (e *edit) survey(locking string) (seen tally, err error) {
 	if err != nil {
 		return seen, err
 	}
-	if (e.Use == merge || e.Use == remove) && !e.isPart && !e.pairsByContent() && !e.isEnforced() {
-		return e.tallyByKey(locking)
+	// Commit need not look for repeated keys again, since another row would change the tally.
+	if e.isPreview() && (e.Use == merge || e.Use == remove) && !e.isPart && !e.pairsByContent() && !e.isEnforced() {
+		return e.tallyByKey()
 	}
 	return e.tallyOf(e.mainSet(), locking)
 }
@@ -90,14 +91,13 @@ func (e *edit) tallyOf(set rowSet, locking string) (seen tally, _ error) {
 }
 
 // tallyByKey tallies the rows that have the staged keys. In the same pass, it refuses a key that several of them have.
-func (e *edit) tallyByKey(locking string) (seen tally, _ error) {
-	rows, err := Texts(e.ctx, e.s, 3, fmt.Sprintf("SELECT count(*), sum(hashes), max(copies) FROM (SELECT count(*) AS copies, sum(%s) AS hashes %s GROUP BY s.%s%s) k",
-		e.d.Hash(e.hashedTable()), e.touched(), ordinalColumn, locking))
+func (e *edit) tallyByKey() (seen tally, _ error) {
+	rows, err := Texts(e.ctx, e.s, 3, fmt.Sprintf("SELECT count(*), sum(%s), count(DISTINCT s.%s) %s", e.d.Hash(e.hashedTable()), ordinalColumn, e.touched()))
 	if err != nil {
 		return seen, err
 	}
-	if copies := rows[0][2]; copies != "" && copies != "1" {
-		if err := e.refuse("several rows of the table have the key %s", "s", e.touched()+e.repeats(ordinalColumn)+locking); err != nil {
+	if tableRows, stagedRows := rows[0][0], rows[0][2]; tableRows != stagedRows {
+		if err := e.refuse("several rows of the table have the key %s", "s", e.touched()+e.repeats(ordinalColumn)); err != nil {
 			return seen, err
 		}
 	}

@@ -106,12 +106,12 @@ func countFrom(first, n int64) arrow.Array {
 // neededColumns returns the staged columns that a scratch table must have. That is
 // all of them only if rows are updated from it, or paired by their content.
 func (e *edit) neededColumns(twinned []Column) ([]Column, error) {
-	isPreview := e.stagedRows == nil
-	if e.Use != insert && (e.Pairing == nil || e.pairsByContent() || !isPreview && e.Seen.Rows > 0) {
+	updatesRows := !e.isPreview() && e.Seen.Rows > 0 && !e.reinserts()
+	if e.Use != insert && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
 		return e.given, nil
 	}
 	needed := slices.Concat(namesOf(e.key), namesOf(twinned))
-	if e.Use == merge && isPreview { // Whether foreign keys act on an update depends on the new values.
+	if e.Use == merge && e.isPreview() { // Whether foreign keys act on an update depends on the new values.
 		if err := e.loadRelations(); err != nil {
 			return nil, err
 		}

@@ -79,7 +79,7 @@ func (e *edit) write() error {
 	}
 	for _, set := range e.rowSets() {
 		var err error
-		if !set.deletes {
+		if reinserted := e.reinserts() && set.scratch == e.scratchTable; !set.deletes && !reinserted {
 			err = e.update(set)
 		} else if e.Define == nil { // Otherwise the table is empty by now.
 			err = e.delete(set)
@@ -90,7 +90,7 @@ func (e *edit) write() error {
 	}
 	var err error
 	switch {
-	case e.Use == merge && e.Seen.Rows > 0:
+	case e.Use == merge && e.Seen.Rows > 0 && !e.reinserts():
 		err = e.insertUnpaired()
 	case e.Use == merge || e.Use == insert:
 		err = replay(e.stagedRows, func(rows array.RecordReader) error { return e.s.Load(e.ctx, e.into, e.given, rows) })
