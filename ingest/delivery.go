@@ -55,6 +55,9 @@ func deliver(e Entry, p progress, last *delivery) *delivery {
 	if p.ArrivedAs != "" {
 		d.last.stamp = stamp{p.ArrivedAs, p.LoadedAt}
 	}
+	if len(p.Arrivals) > 0 {
+		d.last = partsOf(d.last.file, p.Arrivals, e.Rows)
+	}
 	for ; last != nil && (last.content.Size <= d.content.Size || last.seq == p.Continues); last = last.longer {
 		if last.seq != p.Continues {
 			continue

@@ -37,6 +37,9 @@ type file struct {
 	// If format 1 loaded it, firstRow is 0: all rows with the stamp are delivered again.
 	cut *stamp
 
+	// arrivals has the load times that the rows keep in a full refresh. The last of them is loadedAt.
+	arrivals []arrival
+
 	recheckUntil time.Time // see [table.markFresh]
 	reread       bool      // it was compared by content with the earlier one
 

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,6 +27,7 @@ type rowCounter struct {
 	newBad   int64              // bad rows that were reported at once, since no earlier run can have seen them
 	unplaced []connector.BadRow // bad rows that an earlier run may have seen
 	repeats  int64              // how many more bad rows may be taken for ones that were reported before
+	placed   []int64            // the numbers of the bad rows that have been placed, if the file has arrivals
 
 	lastGoodLine, lastBadLine int64
 }
@@ -54,12 +56,26 @@ func (c *rowCounter) configure(scan *connector.Scan, layout formats.Layout, colu
 
 func (c *rowCounter) badRow(bad connector.BadRow) error {
 	c.lastBadLine = bad.Line
-	if c.counted+int64(len(c.unplaced)) < c.file.seenRows {
+	if c.counted+int64(len(c.unplaced)) < c.rowsToPlace() {
 		c.unplaced = append(c.unplaced, bad)
 		return nil
 	}
 	c.newBad++
 	return c.reject(bad)
+}
+
+// rowsToPlace returns how many of the first rows need their exact numbers.
+func (c *rowCounter) rowsToPlace() int64 {
+	if arrivals := c.file.arrivals; len(arrivals) > 0 {
+		return max(c.file.seenRows, arrivals[len(arrivals)-1].FirstRow)
+	}
+	return c.file.seenRows
+}
+
+// goodRowsBefore returns how many rows before the first of an arrival are not known to be bad.
+func (c *rowCounter) goodRowsBefore(firstRow int64) int64 {
+	bad, _ := slices.BinarySearch(c.placed, firstRow)
+	return firstRow - int64(bad)
 }
 
 // skip counts the rows of a batch, and returns how many of them come before firstRow.
@@ -91,6 +107,9 @@ func (c *rowCounter) skip(batch arrow.RecordBatch) (skipped int64, _ error) {
 func (c *rowCounter) placeNext() error {
 	bad, number := c.unplaced[0], c.counted
 	c.unplaced, c.counted = c.unplaced[1:], c.counted+1
+	if len(c.file.arrivals) > 0 {
+		c.placed = append(c.placed, number)
+	}
 	if number < c.file.firstRow || number < c.file.seenRows && c.repeats > 0 {
 		c.repeats--
 		return nil

@@ -27,6 +27,9 @@ type progress struct {
 	ArrivedAs string `json:"arrived_as,omitempty"`
 	LoadedAt  int64  `json:"loaded_at,omitempty"`
 
+	// Arrivals is set if a full refresh has left the rows their earlier load times.
+	Arrivals []arrival `json:"arrivals,omitempty"`
+
 	// RecheckUntil is set if the file may change and keep its version. See [table.markFresh].
 	RecheckUntil time.Time `json:"recheck_until,omitzero"`
 }
@@ -45,9 +48,6 @@ const (
 const noProgress = "{}"
 
 func (p progress) encode() string {
-	if p == (progress{}) {
-		return noProgress
-	}
 	text, _ := json.Marshal(p) // It has only numbers, strings and a time of today.
 	return string(text)
 }
@@ -68,7 +68,7 @@ func (e Entry) progress() (progress, error) {
 
 // progress describes a file that has been read, or was found unchanged.
 func (f *file) progress() progress {
-	p := progress{FirstRow: f.firstRow, RecheckUntil: f.recheckUntil}
+	p := progress{FirstRow: f.firstRow, Arrivals: f.arrivals, RecheckUntil: f.recheckUntil}
 	if f.Path != f.origin {
 		p.ArrivedAs, p.LoadedAt = f.origin, f.loadedAt.UnixMicro()
 	}

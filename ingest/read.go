@@ -109,6 +109,7 @@ func (r *reader) decode(ctx context.Context, f *file, o opened, emit sink) error
 		counter.reject, opts.Progress = r.onBadRow(f), func(done, _ int64) { r.meter.reach(f, done) }
 	}
 	counter.configure(&scan, layout, names)
+	emit = r.withArrivalTimes(f, counter, emit)
 	armFingerprint(o.content)
 	rows, err := formats.Read(ctx, o.table, scan, opts, connector.Origin{Resource: f.Path})
 	if err != nil {

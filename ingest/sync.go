@@ -15,6 +15,10 @@ func (t *table) load(ctx context.Context) error {
 		return err
 	}
 	t.choose()
+	t.orderRotatedLogs()
+	if err := t.recallArrivals(ctx); err != nil {
+		return err
+	}
 	err := t.commit(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -71,7 +71,8 @@ func (u *unfinishedLines) offer(ctx context.Context, emit sink) error {
 		byStamp[merge.Stamp{File: f.origin, LoadedAt: f.loadedAt.UnixMicro()}] = f
 	}
 	u.incoming = merge.NewUnfinished(u.reader.layout(), func(s merge.Stamp) bool {
-		return u.reader.Mode != Replace && byStamp[s].endsMidLine // Replace loads all the files again.
+		f := byStamp[s]                                              // The earlier arrivals of a file have none.
+		return u.reader.Mode != Replace && f != nil && f.endsMidLine // Replace loads all the files again.
 	})
 	defer u.incoming.EndFile()
 	return u.reader.incoming(u.files)(ctx, func(batch arrow.RecordBatch) error {

@@ -1,14 +1,22 @@
 package merge
 
-import "github.com/apache/arrow-go/v18/arrow"
+import (
+	"cmp"
+	"sort"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
 
 // A Single keeps one row for each key: the one with the greatest value in the Order
-// column, and of equals the last to arrive. With no Order it keeps the first.
+// column, and of equals the last to arrive. With no Order it keeps the first. Rows
+// arrive in the order of their load times, and then in that in which they are offered.
 type Single struct {
 	Keys
 	layout  Layout
 	winners pages[winner] // by the number of their key
 	texts   []string      // the text of each winner's rank, as far as they have any
+	loads   []load        // in the order in which they were offered
 
 	restored, offered, picked int64 // counts of incoming rows
 	storedWins                bool  // some stored row has beaten an incoming one
@@ -18,6 +26,12 @@ type Single struct {
 type winner struct {
 	number   int64 // of its rank
 	position int64 // among the incoming rows; -1 if a stored row beats it
+}
+
+// A load is a stretch of incoming rows that have one load time.
+type load struct {
+	position int64 // of its first row
+	loadedAt int64
 }
 
 // NewSingle returns a Single that has seen no rows.
@@ -56,16 +70,31 @@ func (s *Single) Restore(batch arrow.RecordBatch) error {
 func (s *Single) Offer(batch arrow.RecordBatch) error {
 	numbers, err := s.add(batch)
 	rankOf := s.layout.ranks(batch)
+	loadTimes := batch.Column(s.layout.LoadedAt).(*array.Timestamp).TimestampValues()
 	for row, n := range numbers {
+		if loadedAt := int64(loadTimes[row]); len(s.loads) == 0 || s.loads[len(s.loads)-1].loadedAt != loadedAt {
+			s.loads = append(s.loads, load{s.offered, loadedAt})
+		}
 		if r := rankOf(row); int(n) == s.winners.len {
 			s.winners.add(winner{})
 			s.setWinner(n, r)
-		} else if s.layout.Order >= 0 && r.compare(s.winningRank(n)) >= 0 {
+		} else if s.beatsWinner(n, r) {
 			s.setWinner(n, r)
 		}
 		s.offered++
 	}
 	return err
+}
+
+// beatsWinner reports whether the row that is being offered beats the winner of its key.
+func (s *Single) beatsWinner(key int32, r rank) bool {
+	position := s.winners.at(key).position
+	winnersLoad := s.loads[sort.Search(len(s.loads), func(i int) bool { return s.loads[i].position > position })-1]
+	byLoadTime := cmp.Compare(s.loads[len(s.loads)-1].loadedAt, winnersLoad.loadedAt)
+	if s.layout.Order < 0 {
+		return byLoadTime < 0
+	}
+	return cmp.Or(r.compare(s.winningRank(key)), byLoadTime) >= 0
 }
 
 // Meet ranks stored rows against the winners, after all offers.
