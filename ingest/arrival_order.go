@@ -86,23 +86,27 @@ func generationNumber(name string) int {
 	return number
 }
 
-// stampInOrder makes the stamps of the arriving files sort as the files stand in the run. Stamps sort
-// by load time and then by path, so a file that follows a later path is loaded a microsecond later.
+// stampInOrder makes the stamps of the arriving files sort as the files stand in the run.
 func (t *table) stampInOrder() {
-	var previous *file
+	var previous stamp
 	for _, f := range t.files {
-		if !f.isArriving() {
-			continue
+		if f.isArriving() {
+			previous = stamp{f.Path, f.loadedAt.UnixMicro()}.after(previous)
+			f.loadedAt = time.UnixMicro(previous.loadedAt).UTC()
 		}
-		if previous != nil {
-			earliest := previous.loadedAt
-			if f.Path < previous.Path {
-				earliest = earliest.Add(time.Microsecond)
-			}
-			if f.loadedAt.Before(earliest) {
-				f.loadedAt = earliest
-			}
-		}
-		previous = f
 	}
+}
+
+// compare orders stamps as the rows of a key are ordered: by load time, and then by path.
+func (s stamp) compare(other stamp) int {
+	return cmp.Or(cmp.Compare(s.loadedAt, other.loadedAt), cmp.Compare(s.file, other.file))
+}
+
+// after returns s with its load time raised as little as it takes to sort after previous.
+func (s stamp) after(previous stamp) stamp {
+	s.loadedAt = max(s.loadedAt, previous.loadedAt)
+	if s.compare(previous) <= 0 {
+		s.loadedAt++
+	}
+	return s
 }

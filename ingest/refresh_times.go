@@ -20,6 +20,8 @@ import (
 type arrival struct {
 	FirstRow int64 `json:"first_row,omitempty"`
 	LoadedAt int64 `json:"loaded_at"` // in microseconds since 1970
+
+	path string // that the file had then; it is not logged
 }
 
 // recallArrivals finds out, for each file of a full refresh, when its rows first arrived.
@@ -27,15 +29,40 @@ func (t *table) recallArrivals(ctx context.Context) error {
 	if !t.opts.FullRefresh || len(t.Key) == 0 || t.Mode == Replace || t.state.Mode == Replace {
 		return nil
 	}
-	return parallel.InOrder(ctx, t.files, func(f *file) (struct{}, error) {
+	err := parallel.InOrder(ctx, t.files, func(f *file) (struct{}, error) {
 		if f.Status == "" {
 			f.arrivals = t.arrivalsOf(ctx, f)
 		}
+		return struct{}{}, nil
+	}, nil, nil)
+	keepOrderOfRenamedFiles(t.files)
+	for _, f := range t.files {
 		if len(f.arrivals) > 0 {
 			f.loadedAt = time.UnixMicro(f.arrivals[len(f.arrivals)-1].LoadedAt).UTC()
 		}
-		return struct{}{}, nil
-	}, nil, nil)
+	}
+	return err
+}
+
+// keepOrderOfRenamedFiles moves arrivals by microseconds where the files of one run have since
+// been given names that sort in another order. A refresh stamps rows with the present names.
+func keepOrderOfRenamedFiles(files []*file) {
+	type renamed struct {
+		*arrival
+		presentPath string
+	}
+	var all []renamed
+	for _, f := range files {
+		for i := range f.arrivals {
+			all = append(all, renamed{&f.arrivals[i], f.origin})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b renamed) int { return stamp{a.path, a.LoadedAt}.compare(stamp{b.path, b.LoadedAt}) })
+	var previous stamp
+	for _, a := range all {
+		previous = stamp{a.presentPath, a.LoadedAt}.after(previous)
+		a.LoadedAt = previous.loadedAt
+	}
 }
 
 // arrivalsOf returns the arrivals of a file in the order of its rows, or nil if it is new or was rewritten.
@@ -50,13 +77,13 @@ func (t *table) arrivalsOf(ctx context.Context, f *file) (arrivals []arrival) {
 		return nil // If the file cannot be read, loading it reports that.
 	}
 	if compared.continues != nil {
-		arrivals = []arrival{{compared.firstRow, t.timeOfNewRows(f).UnixMicro()}}
+		arrivals = []arrival{{compared.firstRow, t.timeOfNewRows(f).UnixMicro(), f.origin}}
 	} else if compared.Class != Unchanged {
 		return nil
 	}
 	for p := compared.earlier.last; p != nil; p = p.previous {
 		if len(arrivals) == 0 || p.firstRow < arrivals[len(arrivals)-1].FirstRow {
-			arrivals = append(arrivals, arrival{p.firstRow, p.loadedAt})
+			arrivals = append(arrivals, arrival{p.firstRow, p.loadedAt, p.file})
 		}
 	}
 	slices.Reverse(arrivals)
