@@ -191,14 +191,9 @@ func (plan *rebuild) addColumns(a *database.Alteration, names []string, clauses 
 	return nil
 }
 
-// where selects the rows of one of DuckDB's listings that are about a table.
-func (s *session) where(name database.Name) string {
-	return fmt.Sprintf(" WHERE %s AND schema_name = %s AND table_name = %s", s.isHere(), database.QuoteText(name.Schema), database.QuoteText(name.Table))
-}
-
 func (s *session) planConstraints(ctx context.Context, a *database.Alteration, plan *rebuild) error {
 	rows, err := database.Texts(ctx, s, 5, `SELECT constraint_index, constraint_type, constraint_text, referenced_table, unnest(constraint_column_names)
-		FROM duckdb_constraints()`+s.where(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
+		FROM duckdb_constraints() WHERE `+s.isOn(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
 	if err != nil {
 		return err
 	}
@@ -237,7 +232,7 @@ func (s *session) planConstraints(ctx context.Context, a *database.Alteration, p
 
 // planAttached carries over the indexes, the triggers, and the comments of columns and indexes.
 func (s *session) planAttached(ctx context.Context, a *database.Alteration, names []string, plan *rebuild) error {
-	where, d := s.where(a.Old.Name), s.Dialect()
+	where, d := " WHERE "+s.isOn(a.Old.Name), s.Dialect()
 	rows, err := database.Texts(ctx, s, 4, "SELECT 'index', index_name, sql, comment FROM duckdb_indexes()"+where+
 		" UNION ALL SELECT 'trigger', trigger_name, sql, NULL FROM duckdb_triggers()"+where+
 		" UNION ALL SELECT 'column', column_name, NULL, comment FROM duckdb_columns()"+where+" AND comment IS NOT NULL ORDER BY 1, 2")

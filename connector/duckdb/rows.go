@@ -29,6 +29,7 @@ func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
 	return changed, classify(err)
 }
 
+// isOn selects the rows of one of DuckDB's listings that are about a table.
 func (s *session) isOn(name database.Name) string {
 	return fmt.Sprintf("%s AND schema_name = %s AND table_name = %s", s.isHere(), database.QuoteText(name.Schema), database.QuoteText(name.Table))
 }

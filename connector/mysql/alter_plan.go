@@ -45,8 +45,8 @@ func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *
 		return plan, err
 	}
 	// A copy has no foreign keys, and MySQL 8 gives its checks other names.
-	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (s.isMariaDB() || !plan.def.has(check)) {
-		if plan.swaps, err = s.seesEverything(ctx); err != nil {
+	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (s.isMariaDB || !plan.def.has(check)) {
+		if plan.swaps, err = s.maySwapTables(ctx); err != nil {
 			return plan, err
 		}
 	}
@@ -71,21 +71,6 @@ func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *
 		plan.finish = append(plan.finish, "ADD COLUMN "+s.hiddenKey())
 	}
 	return plan, nil
-}
-
-func (s *session) isMariaDB() bool { return s.binary == "utf8mb4_nopad_bin" }
-
-// seesEverything reports whether the user is shown every trigger and every foreign key of the
-// server, and may lock tables. Only then is it known that a swap leaves nothing behind.
-func (s *session) seesEverything(ctx context.Context) (bool, error) {
-	// With partial_revokes, which only MySQL has, a global privilege may leave out some schemas.
-	partial, err := database.Text(ctx, s, "SHOW VARIABLES WHERE variable_name = 'partial_revokes' AND value = 'ON'")
-	if partial != "" || err != nil {
-		return false, err
-	}
-	count, err := database.Text(ctx, s, `SELECT count(DISTINCT privilege_type) FROM information_schema.user_privileges
-		WHERE privilege_type IN ('TRIGGER', 'LOCK TABLES', 'REFERENCES') AND REPLACE(grantee, '''', '') = CURRENT_USER()`)
-	return count == "3", err
 }
 
 // checkAttached reports whether the user can see triggers on the table or foreign keys that refer to it,

@@ -86,15 +86,15 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 	if s.purpose != database.Previewing {
 		return t, nil
 	}
-	return t, s.findAttached(ctx, t)
+	return t, s.findCascades(ctx, t)
 }
 
-// findAttached looks for foreign keys that cascade from a table.
-func (s *session) findAttached(ctx context.Context, t *database.Table) error {
+// findCascades looks for foreign keys that cascade from a table.
+func (s *session) findCascades(ctx context.Context, t *database.Table) error {
 	rules, err := database.Texts(ctx, s, 1, "SELECT delete_rule FROM information_schema.referential_constraints WHERE "+
 		named("unique_constraint_schema", "referenced_table_name", t.Name))
 	for _, rule := range rules {
-		t.Cascades = t.Cascades || rule[0] == "CASCADE" || strings.HasPrefix(rule[0], "SET")
+		t.Cascades = t.Cascades || referentialActions[rule[0]] != database.Restrict
 	}
 	return err
 }

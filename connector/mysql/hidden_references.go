@@ -17,13 +17,6 @@ import (
 // information_schema shows a foreign key only to a user who has a privilege on the child table,
 // yet the key acts on everybody's deletes. The session's status counters give such a key away.
 
-// seesAllForeignKeys reports whether the user has a privilege on every table of the server.
-func (s *session) seesAllForeignKeys(ctx context.Context) (bool, error) {
-	found, err := database.Text(ctx, s, `SELECT 1 FROM information_schema.user_privileges
-		WHERE privilege_type = 'REFERENCES' AND REPLACE(grantee, '''', '') = CURRENT_USER()`)
-	return found != "", err
-}
-
 func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSure bool, _ error) {
 	if seesAll, err := s.seesAllForeignKeys(ctx); seesAll || err != nil {
 		return seesAll, err
@@ -36,12 +29,11 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 	if err != nil || !traits.HiddenReferences {
 		return true, err
 	}
-	isMariaDB, err := database.Text(ctx, s, "SELECT VERSION() LIKE '%MariaDB%'")
-	if err != nil || traits.HasTriggers { // A trigger moves the counters too.
+	if hasTrigger, err := s.hasVisibleTrigger(ctx, name); hasTrigger || err != nil { // A trigger moves the counters too.
 		return false, err
 	}
 	var isHidden bool
-	if isMariaDB == "1" {
+	if s.isMariaDB {
 		isHidden, isSure, err = s.probeOpenedTables(ctx, name)
 	} else {
 		isHidden, isSure, err = s.probeReplace(ctx, t, traits)
@@ -84,7 +76,7 @@ func (s *session) probeOpenedTables(ctx context.Context, name database.Name) (is
 		return false, true, nil
 	}
 	for _, child := range visible[1:] {
-		if trigger, err := database.Text(ctx, s, "SELECT 1 FROM information_schema.triggers WHERE "+named("event_object_schema", "event_object_table", child)); trigger != "" || err != nil {
+		if hasTrigger, err := s.hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
 			return false, false, err
 		}
 	}

@@ -61,11 +61,10 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 			traits.Unique = append(traits.Unique, columns)
 		}
 	}
-	trigger, err := database.Text(ctx, s, "SELECT 1 FROM information_schema.triggers WHERE "+named("event_object_schema", "event_object_table", t.Name))
-	if traits.HasTriggers = trigger != ""; err != nil {
+	if traits.HasTriggers, err = s.mayHaveTrigger(ctx, t.Name); err != nil {
 		return traits, err
 	}
-	defaults, err := database.Texts(ctx, s, 4, "SELECT column_name, column_default, extra, VERSION() LIKE '%MariaDB%' FROM information_schema.columns WHERE "+
+	defaults, err := database.Texts(ctx, s, 3, "SELECT column_name, column_default, extra FROM information_schema.columns WHERE "+
 		"(column_default IS NOT NULL OR extra <> '') AND "+here)
 	traits.Defaults = map[string]string{}
 	for _, row := range defaults {
@@ -77,7 +76,7 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 		}
 		hasExtra := func(word string) bool { return strings.Contains(extra, word) }
 		switch {
-		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra), (isMarked || row[3] == "1") && database.IsVolatile(value):
+		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra), (isMarked || s.isMariaDB) && database.IsVolatile(value):
 			traits.Computed = append(traits.Computed, name)
 		case isMarked: // DEFAULT() does not evaluate it.
 			if !strings.Contains(value, `\`) {

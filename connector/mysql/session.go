@@ -24,13 +24,14 @@ type link interface {
 }
 
 type session struct {
-	link     link
-	server   driver.Connector
-	purpose  database.Purpose
-	schema   string
-	id       string
-	binary   string // the collation that compares code points, and pads nothing
-	settings serverSettings
+	link      link
+	server    driver.Connector
+	purpose   database.Purpose
+	schema    string
+	id        string
+	isMariaDB bool
+	binary    string // the collation that compares code points, and pads nothing
+	settings  serverSettings
 
 	lists      int            // the temporary tables that Values has made
 	scratches  []string       // those that Scratch has made
@@ -81,11 +82,15 @@ func (s *session) start(ctx context.Context) error {
 	if err := database.ExecAll(ctx, s, settings, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"); err != nil {
 		return err
 	}
-	rows, err := database.Texts(ctx, s, 3, "SELECT DATABASE(), CONNECTION_ID(), IF(VERSION() LIKE '%MariaDB%', 'utf8mb4_nopad_bin', 'utf8mb4_0900_bin')")
+	rows, err := database.Texts(ctx, s, 3, "SELECT DATABASE(), CONNECTION_ID(), VERSION() LIKE '%MariaDB%'")
 	if err != nil {
 		return err
 	}
-	s.schema, s.id, s.binary = rows[0][0], rows[0][1], rows[0][2]
+	s.schema, s.id, s.isMariaDB = rows[0][0], rows[0][1], rows[0][2] == "1"
+	s.binary = "utf8mb4_0900_bin"
+	if s.isMariaDB {
+		s.binary = "utf8mb4_nopad_bin"
+	}
 	if s.settings, err = readSettings(ctx, s); s.settings.lowerCaseNames {
 		s.schema = strings.ToLower(s.schema)
 	}

@@ -43,13 +43,12 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err != nil {
 		return err
 	}
-	// A table cannot be altered while it has deferred checks waiting.
-	const runDeferredChecks = "SET CONSTRAINTS ALL IMMEDIATE"
-	var statements []string
 	if a.Replaces {
-		statements = []string{"DELETE FROM " + plan.table, runDeferredChecks}
+		if err := s.emptyTable(ctx, plan.table); err != nil {
+			return err
+		}
 	}
-	statements = append(statements, plan.detach...)
+	statements := plan.detach
 	if len(plan.clauses) > 0 {
 		statements = append(statements, "ALTER TABLE "+plan.table+" "+strings.Join(plan.clauses, ", "))
 	}
@@ -60,6 +59,26 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 		return err
 	}
 	return database.ExecAll(ctx, s, append([]string{runDeferredChecks}, plan.finish...)...)
+}
+
+// runDeferredChecks comes between a write and an ALTER TABLE, which is refused while such checks are waiting.
+const runDeferredChecks = "SET CONSTRAINTS ALL IMMEDIATE"
+
+// emptyTable deletes every row. It fails if a trigger or a rule keeps one, which
+// would lose its values when the columns are dropped or moved.
+func (s *session) emptyTable(ctx context.Context, table string) error {
+	deleted, err := s.Modify(ctx, "DELETE FROM "+table)
+	if err != nil {
+		return err
+	}
+	if err := s.Exec(ctx, runDeferredChecks); err != nil {
+		return err
+	}
+	var left int64
+	if err := s.queryJSON(ctx, &left, "SELECT count(*) FROM "+table); err != nil {
+		return err
+	}
+	return database.CheckAffected(table, "deleted", deleted, deleted+left)
 }
 
 func (s *session) planAlter(ctx context.Context, a *database.Alteration) (*alterPlan, error) {

@@ -59,16 +59,21 @@ func (f *fixture) dropIndex(name, table string) {
 	f.sql("DROP INDEX " + name)
 }
 
+// allowTriggers creates a DuckDB file in the newest format, since only that has triggers. It must come before any other SQL.
+func (f *fixture) allowTriggers() {
+	f.Helper()
+	db, err := sql.Open("duckdb", "")
+	f.must(err)
+	_, err = db.Exec("ATTACH '" + f.server.Database + "' (STORAGE_VERSION 'v2.0.0')")
+	f.must(errors.Join(err, db.Close()))
+}
+
 // createUserTable makes a table t that has a serial key, constraints, an index, a trigger, a view and a parent.
 func (f *fixture) createUserTable() {
 	f.Helper()
 	serial := map[string]string{duckDB: "int DEFAULT nextval('ids')", postgreSQL: "serial", mySQL: "int AUTO_INCREMENT"}[f.kind]
 	if f.kind == duckDB {
-		// Only the newest file format has triggers.
-		db, err := sql.Open("duckdb", "")
-		f.must(err)
-		_, err = db.Exec("ATTACH '" + f.server.Database + "' (STORAGE_VERSION 'v2.0.0')")
-		f.must(errors.Join(err, db.Close()))
+		f.allowTriggers()
 		f.sql("CREATE SEQUENCE ids")
 	}
 	f.sql("CREATE TABLE parent (id int PRIMARY KEY)", "INSERT INTO parent VALUES (1)", "CREATE TABLE audit (n int PRIMARY KEY)", "INSERT INTO audit VALUES (0)",

@@ -44,6 +44,10 @@ type change struct {
 	Pairing *pairing  `json:"pairing,omitempty"`
 	Edits   []rowEdit `json:"edits,omitempty"`
 
+	// AssumesNoTriggers says that rows which the effect pairs are deleted and loaded again,
+	// because at Preview the table had no trigger that could tell this from an update.
+	AssumesNoTriggers bool `json:"assumes_no_triggers,omitempty"`
+
 	// Seen tallies the rows that a merge updates, or that another change deletes.
 	// Unpaired tallies those that a merge deletes.
 	Seen     tally `json:"seen"`

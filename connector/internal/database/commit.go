@@ -124,5 +124,8 @@ func (e *edit) recheck() error {
 			return err
 		}
 	}
+	if err := e.recheckTriggers(); err != nil {
+		return err
+	}
 	return e.recheckCascades()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 )
 
@@ -78,15 +79,34 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 	}
 	p.Enforced = slices.ContainsFunc(r.Unique, func(unique []string) bool { return sameSet(unique, p.Key) })
 	isObservable := r.HasTriggers || r.HiddenReferences || len(r.incoming)+len(r.Inheritors) > 0 || !hasAll(c.Given, namesOf(old.Columns))
-	if !isObservable && (c.Clear || p.SelectedOnly) || c.discardsAny(slices.Concat(p.Key, p.Match)) {
+	if c.discardsAny(slices.Concat(p.Key, p.Match)) {
+		return nil
+	}
+	if !isObservable && (c.Clear || p.SelectedOnly) {
+		c.AssumesNoTriggers = true
 		return nil
 	}
 	p.Reinsert = !isObservable && len(r.Unique) == 0 && s.RowSQL().UpdatesSlowly
+	c.AssumesNoTriggers = p.Reinsert
 	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
 	if p.WasEmpty = found == ""; !p.WasEmpty {
 		c.Use = merge
 	}
 	return err
+}
+
+// recheckTriggers fails if a trigger that is newer than the plan would see paired rows being deleted.
+func (e *edit) recheckTriggers() error {
+	if !e.AssumesNoTriggers || e.Seen.Rows == 0 {
+		return nil
+	}
+	if err := e.loadRelations(); err != nil {
+		return err
+	}
+	if e.relations.HasTriggers {
+		return connector.Errorf(connector.ErrConflict, "%q has gained a trigger since the preview, so its rows have to be updated in place; preview it again", e.d.spell(e.Name))
+	}
+	return nil
 }
 
 // preferUniqueKey pairs rows by the first unique key that they have.
@@ -182,20 +202,22 @@ func (e *edit) uniqueRowID() []string {
 	return each(system, func(name string) string { return "t." + name })
 }
 
-func (e *edit) digest(columns []Column, alias string) string {
+// digest hashes an optional prefix, and then the values of some columns.
+func (e *edit) digest(columns []Column, alias string, prefix ...string) string {
 	sql := e.s.RowSQL()
-	return sql.Digest(each(columns, func(c Column) string { return sql.Text(c, c.in(alias)) }))
+	values := each(columns, func(c Column) string { return sql.Text(c, c.in(alias)) })
+	return sql.Digest(append(each(prefix, QuoteText), values...))
 }
 
 // contentOf returns what a row of the table and a new row must share to be paired.
 func (e *edit) contentOf(alias string) string {
-	content := e.digest(columnsNamed(e.given, e.Pairing.Match), alias)
-	key := columnsNamed(e.given, e.Pairing.NullableKey)
+	match, key := columnsNamed(e.given, e.Pairing.Match), columnsNamed(e.given, e.Pairing.NullableKey)
 	if len(key) == 0 {
-		return content
+		return e.digest(match, alias)
 	}
+	// The prefixes keep the key of one row from equaling the content of another.
 	hasKey := all(each(key, func(c Column) string { return "NOT " + c.isNull(alias) }))
-	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, e.digest(key, alias), content)
+	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, e.digest(key, alias, "key"), e.digest(match, alias, "content"))
 }
 
 // pairByContent copies the staged rows into a scratch table in which each has the ID of the row

@@ -198,3 +198,27 @@ func TestExplicitValuesAdvanceSequences(t *testing.T) {
 		f.wantSome("t", "id int64; name string", `1, "ada"`, `2, "bob"`, `42, "last"`)
 	})
 }
+
+func TestMatchDoesNotTakeAKeyForTheContentOfAnotherRow(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.sql("CREATE TABLE t (code bigint UNIQUE, n bigint, note text)", "INSERT INTO t VALUES (NULL, 5, NULL)")
+		item := f.do(effects.ReplaceRows{Table: "t", All: true, KeepColumns: true, Match: []string{"n"}, Rows: f.rows("code int64; n int64", "5, 7")})
+		f.wantCounts(item, 1, 0, 1)
+		f.wantSome("t", "code int64; n int64", "5, 7")
+	})
+}
+
+func TestNamesAndDefaultsStayText(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		const table, key, value, note = `50%s'`, `k%d`, `v%"'`, `%[1]s`
+		f.sql(`CREATE TABLE "50%s'" ("k%d" bigint PRIMARY KEY, "v%""'" bigint, "%[1]s" varchar(9) DEFAULT '100%s''')`,
+			`INSERT INTO "50%s'" ("k%d", "v%""'") VALUES (1, 1), (2, 2), (3, 3), (4, 4)`, `UPDATE "50%s'" SET "%[1]s" = 'own' WHERE "k%d" = 3`)
+		item := f.do(effects.ReplaceRows{Table: table, Where: connector.Lt(key, 4), Match: []string{value},
+			Alter: []effects.ColumnChange{{Name: value, To: connector.Float64}},
+			Edits: []effects.RowEdit{{Match: []string{key}, Rows: f.rows(key+" int64; "+value+" float64", "4, 4.5")}},
+			Rows:  f.rows(key+" int64; "+value+" float64", "1, 1.5", "5, 5.5")})
+		f.wantCounts(item, 2, 2, 1)
+		f.wantRowLosses(item, `1 value in the column "`+note+`" of `+table)
+		f.wantSome(table, key+" int64; "+value+" float64; "+note+" string", `1, 1.5, "100%s'"`, `4, 4.5, "100%s'"`, `5, 5.5, "100%s'"`)
+	})
+}

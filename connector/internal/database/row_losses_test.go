@@ -122,8 +122,11 @@ func TestSkippedRowsFailTheItem(t *testing.T) {
 			_, err := f.try(e)
 			f.wantError(err, connector.ErrInvalid, want)
 		}
+		// A replace with other columns would drop the name from the row that stays.
+		_, err := f.try(effects.CreateTable{Table: "people", Replace: true, Rows: f.rows("id int64; n int64", "4, 4")})
+		f.wantError(err, connector.ErrInvalid, "deleted 1 rows")
 		f.sql("CREATE RULE keep AS ON DELETE TO people DO INSTEAD NOTHING")
-		_, err := f.try(effects.DeleteRows{Table: "people", Where: connector.Eq("id", 2)})
+		_, err = f.try(effects.DeleteRows{Table: "people", Where: connector.Eq("id", 2)})
 		f.wantError(err, connector.ErrInvalid, "deleted 0 rows")
 		f.wantRows("people", people(ada, bob))
 	})
