@@ -65,15 +65,24 @@ func (s *session) Dialect() database.Dialect {
 	}
 }
 
-// conflicts match the start of a message, since a name or a value in it may have any word.
-var conflicts = regexp.MustCompile(`^(Failed to (append|commit): |(TransactionContext|Constraint|Catalog) Error: )+` +
-	`(Conflict on |Transaction conflict|Attempting to modify table |(Catalog )?[Ww]rite-write conflict|` +
-	`Duplicate key |PRIMARY KEY or UNIQUE constraint violation|\w+ with name .* already exists)`)
+// These patterns match the start of a message, since a name or a value in it may have any word.
+const messagePrefixes = `^(Failed to (append|commit): |(TransactionContext|Constraint|Catalog) Error: )+`
 
-// classify tells a conflict from DuckDB's other refusals.
+var (
+	conflicts = regexp.MustCompile(messagePrefixes +
+		`(Conflict on |Transaction conflict|Attempting to modify table |(Catalog )?[Ww]rite-write conflict|\w+ with name .* already exists)`)
+	duplicates = regexp.MustCompile(messagePrefixes + `(Duplicate key |PRIMARY KEY or UNIQUE constraint violation)`)
+)
+
+// classify tells a conflict and a duplicate from DuckDB's other refusals.
 func classify(err error) error {
-	if errors.Is(err, connector.ErrInvalid) && conflicts.MatchString(err.Error()) {
+	switch {
+	case !errors.Is(err, connector.ErrInvalid):
+		return err
+	case conflicts.MatchString(err.Error()):
 		return connector.Errorf(connector.ErrConflict, "%v", err)
+	case duplicates.MatchString(err.Error()):
+		return database.Duplicate(err.Error())
 	}
 	return err
 }
@@ -167,7 +176,7 @@ func (s *session) comment(t *database.Table) []string {
 
 func (s *session) Commit(ctx context.Context) error {
 	err := s.Exec(context.WithoutCancel(ctx), "COMMIT")
-	if err == nil || errors.Is(err, connector.ErrConflict) {
+	if err == nil || errors.Is(err, connector.ErrConflict) || duplicates.MatchString(err.Error()) {
 		return err
 	}
 	return errors.New(err.Error()) // The log may have been written all the same.

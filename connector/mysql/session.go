@@ -164,7 +164,9 @@ func classify(ctx context.Context, err error) error {
 		return fmt.Errorf("MySQL: %w", err)
 	}
 	switch refusal.Number {
-	case 1050, 1062, 1205, 1213: // a table or a key is taken, a lock is not to be had
+	case 1062:
+		return database.Duplicate("MySQL: " + refusal.Message)
+	case 1050, 1205, 1213: // a table's name is taken, a lock is not to be had
 		return connector.Errorf(connector.ErrConflict, "MySQL: %s", refusal.Message)
 	case 1054, 1146, 1412: // a column or a table that was described is gone, or is another
 		return connector.Errorf(connector.ErrChanged, "MySQL: %s", refusal.Message)

@@ -124,6 +124,8 @@ func classify(ctx context.Context, err error) error {
 		text += " (" + refusal.Hint + ")"
 	}
 	switch code := refusal.Code; {
+	case code == "23505" && refusal.SchemaName != "pg_catalog": // In the catalog, another writer has created the same table.
+		return database.Duplicate(text)
 	case code == "23505" || code == "42P07" || code == "55P03" || code == "40001" || code == "40P01":
 		return connector.Errorf(connector.ErrConflict, "%s", text)
 	case code == "42P01" || code == "42703": // Only what was described is ever named.

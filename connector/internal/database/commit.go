@@ -15,6 +15,19 @@ import (
 
 // Commit is the second half of [outbox.Target].
 func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
+	err := t.commit(ctx, job)
+	if isDuplicate(err) {
+		return t.explainDuplicate(ctx, job, err)
+	}
+	return err
+}
+
+// isPlannedFor reports whether a table still has the version that Preview saw.
+func (c *change) isPlannedFor(s Session, st state) bool {
+	return st.version == c.Version || versionBeforeSteps(s, st, c.Alter) == c.Version
+}
+
+func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 	c := job.State
 	return t.with(ctx, Writing, func(s Session) error {
 		if err := makeLedger(ctx, s, c.Name); err != nil {
@@ -32,7 +45,7 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 		if err != nil {
 			return err
 		}
-		if st.version != c.Version && versionBeforeSteps(s, st, c.Alter) != c.Version {
+		if !c.isPlannedFor(s, st) {
 			if done, err := IsRecorded(ctx, s, c.Name, job.Identity); done || err != nil { // A person may have resolved it wrongly.
 				return err
 			}
@@ -95,15 +108,11 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 
 // recheck keeps other writers off the rows that change, and refuses those that are not as Preview saw.
 func (e *edit) recheck() error {
-	edits := append(slices.Clone(e.parts), e)
-	for _, edit := range edits {
+	for _, edit := range e.withParts() {
 		if !edit.meetsKeys() || edit.Use == insert && edit.isEnforced() {
 			continue
 		}
-		if err := replay(edit.stagedRows, func(rows array.RecordReader) error {
-			_, err := edit.scratch(rows, nil)
-			return err
-		}); err != nil {
+		if err := edit.loadScratch(); err != nil {
 			return err
 		}
 	}
@@ -112,11 +121,32 @@ func (e *edit) recheck() error {
 			return err
 		}
 	}
-	for _, edit := range edits {
-		seen, err := edit.survey(e.d.LockRows)
+	if err := e.compareRows(e.d.LockRows); err != nil {
+		return err
+	}
+	if err := e.recheckTriggers(); err != nil {
+		return err
+	}
+	return e.recheckCascades()
+}
+
+func (e *edit) withParts() []*edit { return append(slices.Clone(e.parts), e) }
+
+// loadScratch loads the staged rows into the scratch table.
+func (e *edit) loadScratch() error {
+	return replay(e.stagedRows, func(rows array.RecordReader) error {
+		_, err := e.scratch(rows, nil)
+		return err
+	})
+}
+
+// compareRows fails with a conflict if the rows that the change meets are not as Preview saw them.
+func (e *edit) compareRows(locking string) error {
+	for _, edit := range e.withParts() {
+		seen, err := edit.survey(locking)
 		var unpaired tally
 		if err == nil && seen == edit.Seen {
-			unpaired, err = edit.tallyOf(edit.unpairedSet(), e.d.LockRows)
+			unpaired, err = edit.tallyOf(edit.unpairedSet(), locking)
 		}
 		if _, refused := errors.AsType[keyError](err); refused || err == nil && (seen != edit.Seen || unpaired != edit.Unpaired) {
 			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", e.d.spell(e.Name))
@@ -124,8 +154,5 @@ func (e *edit) recheck() error {
 			return err
 		}
 	}
-	if err := e.recheckTriggers(); err != nil {
-		return err
-	}
-	return e.recheckCascades()
+	return nil
 }

@@ -124,8 +124,12 @@ func makeOurs(ctx context.Context, s Session, name Name, columns connector.Colum
 }
 
 func record(ctx context.Context, s Session, name Name, number int64, item string) error {
-	return s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s, %d, %s, CURRENT_TIMESTAMP)",
+	err := s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s, %d, %s, CURRENT_TIMESTAMP)",
 		s.Dialect().Table(ledgerOf(name)), List(ledgerColumns.Names(), Quote), QuoteText(name.Table), number, QuoteText(item)))
+	if isDuplicate(err) {
+		return connector.Errorf(connector.ErrConflict, "another writer has applied an item to %q since the preview", s.Dialect().spell(name))
+	}
+	return err
 }
 
 // The ledger keeps so many of a table's items, and all of so many days.

@@ -55,7 +55,7 @@ func TestDuckDBTellsAConflictFromTheWord(t *testing.T) {
 			return err
 		}
 		f.wantError(add("0"), connector.ErrInvalid, "CHECK")
-		f.wantError(add("1"), connector.ErrConflict, "key")
+		f.wantError(add("1"), connector.ErrInvalid, "key")
 		f.sql("BEGIN", "INSERT INTO t VALUES (2)", "DELETE FROM t WHERE conflicts = 1")
 		_, err := f.try(effects.DeleteRows{Table: "t", Where: connector.Eq("conflicts", 1)})
 		f.wantError(err, connector.ErrConflict, "onflict")

@@ -48,7 +48,7 @@ func TestPrimaryKeyGoesToATableThatHasNone(t *testing.T) {
 			return
 		}
 		_, err := f.try(effects.ReplaceRows{Table: "fresh", Rows: people(bob), PrimaryKey: id})
-		f.wantError(err, connector.ErrConflict, "")
+		f.wantError(err, connector.ErrInvalid, "uplicate")
 		f.wantRefused(effects.ReplaceRows{Table: "other", Rows: people(bob), PrimaryKey: []string{"absent"}}, connector.ErrInvalid, "absent")
 	})
 }

@@ -173,7 +173,11 @@ func (e *edit) updateWhere(set rowSet, where string, columns []Column) (int64, e
 		statement, owner = "UPDATE %[1]s t, %[3]s s SET %[2]s WHERE %[4]s", "t."
 	}
 	assignments := List(columns, func(c Column) string { return owner + Quote(c.Name) + " = " + c.in("s") })
-	return e.s.Modify(e.ctx, fmt.Sprintf(statement, e.into, assignments, set.scratch, where))
+	updated, err := e.s.Modify(e.ctx, fmt.Sprintf(statement, e.into, assignments, set.scratch, where))
+	if isDuplicate(err) && set.rows > 1 {
+		err = fmt.Errorf("%w; if rows are to swap unique values, first give one of them a value that no row has, or in PostgreSQL make the constraint DEFERRABLE", err)
+	}
+	return updated, err
 }
 
 // anyDiffers is true where t and s have different values in one of some columns.

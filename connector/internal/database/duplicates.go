@@ -1,0 +1,53 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/outbox"
+)
+
+// A duplicateError is a database's refusal of a value that a unique index already has.
+type duplicateError struct{ error }
+
+func (e duplicateError) Unwrap() error { return e.error }
+
+// Duplicate returns the error with which a [Session] must report the violation of a unique
+// constraint. It matches connector.ErrInvalid, since the same rows would fail again.
+func Duplicate(message string) error {
+	return duplicateError{connector.Errorf(connector.ErrInvalid, "%s", message)}
+}
+
+func isDuplicate(err error) bool {
+	_, ok := errors.AsType[duplicateError](err)
+	return ok
+}
+
+// explainDuplicate takes the error of an item that has violated a unique constraint and has been
+// rolled back. It returns a conflict instead if another writer has taken one of the item's keys
+// since Preview. Commit does not look for that beforehand where the database enforces the key.
+func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], duplicate error) error {
+	err := t.with(ctx, Previewing, func(s Session) error {
+		st, err := stateOf(ctx, s, job.State.Name)
+		if err != nil || !job.State.isPlannedFor(s, st) {
+			return err
+		}
+		e, err := newEdit(ctx, s, job.State, st.table)
+		if err != nil || !e.meetsKeys() {
+			return err
+		}
+		e.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
+		for _, edit := range e.withParts() {
+			if err := edit.loadScratch(); err != nil {
+				return err
+			}
+		}
+		return e.compareRows("")
+	})
+	if errors.Is(err, connector.ErrConflict) {
+		return connector.Errorf(connector.ErrConflict, "%v: %v", err, duplicate)
+	}
+	return duplicate
+}
