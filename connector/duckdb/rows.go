@@ -52,10 +52,11 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 		case "trigger":
 			traits.HasTriggers = true
 		case "default": // That of a generated column is its expression.
-			if at := slices.IndexFunc(t.Columns, func(c database.Column) bool { return c.Name == row[1] }); database.IsVolatile(row[2]) {
-				traits.Computed = append(traits.Computed, row[1])
-			} else if at >= 0 {
-				traits.Defaults[row[1]] = "CAST(" + row[2] + " AS " + t.Columns[at].Native + ")"
+			name, expression := row[1], row[2]
+			if c, exists := t.Column(name); exists && !database.IsVolatile(expression) {
+				traits.Defaults[name] = "CAST(" + expression + " AS " + c.Native + ")"
+			} else if database.IsBookkeeping(t, name, expression) {
+				traits.Bookkeeping = append(traits.Bookkeeping, name)
 			}
 		case "index":
 			columns, isPlain := indexedColumns(t, row[1])

@@ -82,14 +82,19 @@ func (s *session) prepare(ctx context.Context, p *alterPlan) (err error) {
 	if err := p.CheckValues(ctx, s); err != nil {
 		return err
 	}
-	clauses := p.prepare
-	if p.New.Comment != p.Old.Comment {
-		clauses = append(clauses, "COMMENT = "+commentOf(p.Old.Identity, p.New))
-	}
+	clauses := p.firstClauses()
 	if len(clauses) == 0 {
 		return nil
 	}
 	return s.Exec(ctx, "ALTER TABLE "+table+" "+strings.Join(clauses, ", "))
+}
+
+// firstClauses returns those of the first phase, which also sets the table's comment.
+func (p *alterPlan) firstClauses() []string {
+	if p.New.Comment == p.Old.Comment {
+		return p.prepare
+	}
+	return append(slices.Clone(p.prepare), "COMMENT = "+commentOf(p.Old.Identity, p.New))
 }
 
 // writeRows is the second phase, up to the commit.

@@ -95,7 +95,7 @@ func (s *session) probeReplace(ctx context.Context, t *database.Table, traits da
 	}
 	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c database.Column) bool { return c.Wire == nil })
 	switch {
-	case uniqueKeys == "2" && len(t.Key) == 1 && slices.Contains(traits.Computed, t.Key[0]): // With a new primary key, it collides on the other.
+	case uniqueKeys == "2" && len(t.Key) == 1 && slices.Contains(traits.Bookkeeping, t.Key[0]): // With a new primary key, it collides on the other.
 		columns = slices.DeleteFunc(columns, func(c database.Column) bool { return c.Name == t.Key[0] })
 	case uniqueKeys != "1":
 		return false, false, nil

@@ -76,8 +76,12 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 		}
 		hasExtra := func(word string) bool { return strings.Contains(extra, word) }
 		switch {
-		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra), (isMarked || s.isMariaDB) && database.IsVolatile(value):
-			traits.Computed = append(traits.Computed, name)
+		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra):
+			traits.Bookkeeping = append(traits.Bookkeeping, name)
+		case (isMarked || s.isMariaDB) && database.IsVolatile(value):
+			if database.IsBookkeeping(t, name, value) {
+				traits.Bookkeeping = append(traits.Bookkeeping, name)
+			}
 		case isMarked: // DEFAULT() does not evaluate it.
 			if !strings.Contains(value, `\`) {
 				traits.Defaults[name] = "(" + value + ")"

@@ -27,6 +27,15 @@ type alterPlan struct {
 	losses  []string
 }
 
+// beforeRows returns the statements that run before the rows are written.
+func (p *alterPlan) beforeRows() []string {
+	statements := slices.Clone(p.detach)
+	if len(p.clauses) > 0 {
+		statements = append(statements, "ALTER TABLE "+p.table+" "+strings.Join(p.clauses, ", "))
+	}
+	return append(statements, p.attach...)
+}
+
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
 	plan, err := s.planAlter(ctx, a)
 	return plan.losses, err
@@ -48,11 +57,7 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 			return err
 		}
 	}
-	statements := plan.detach
-	if len(plan.clauses) > 0 {
-		statements = append(statements, "ALTER TABLE "+plan.table+" "+strings.Join(plan.clauses, ", "))
-	}
-	if err := database.ExecAll(ctx, s, append(statements, plan.attach...)...); err != nil {
+	if err := database.ExecAll(ctx, s, plan.beforeRows()...); err != nil {
 		return err
 	}
 	if err := a.Fill(plan.table); err != nil || len(plan.finish) == 0 {

@@ -49,13 +49,17 @@ func columnNames(table, numbers string) string {
 		JOIN pg_attribute ON attrelid = %s AND attnum = number)`, numbers, table)
 }
 
-func (s *session) Traits(ctx context.Context, t *database.Table) (traits database.Traits, err error) {
+func (s *session) Traits(ctx context.Context, t *database.Table) (database.Traits, error) {
+	var found struct {
+		database.Traits
+		VolatileDefaults map[string]string
+	}
 	const member = `json_build_object('schema', nspname, 'table', relname)`
-	err = s.queryJSON(ctx, &traits, withFamily(t.Name, true)+`, defaults AS (
-			SELECT attname, attidentity, format('CAST(%s AS %s)', pg_get_expr(expression, attrelid), format_type(atttypid, atttypmod)) AS value,
-				expression IS NOT NULL AS has_default,
-				attidentity <> '' OR attgenerated <> '' OR coalesce(expression::text ~ 'SQLVALUEFUNCTION', false) OR EXISTS (
-					SELECT FROM regexp_matches(expression::text, 'funcid (\d+)', 'g') m JOIN pg_proc p ON p.oid = m[1]::oid WHERE provolatile <> 'i') AS computed
+	err := s.queryJSON(ctx, &found, withFamily(t.Name, true)+`, defaults AS (
+			SELECT attname, attidentity, pg_get_expr(expression, attrelid) AS value, format_type(atttypid, atttypmod) AS type,
+				attidentity <> '' OR attgenerated <> '' AS is_generated,
+				coalesce(expression::text ~ 'SQLVALUEFUNCTION', false) OR EXISTS (
+					SELECT FROM regexp_matches(expression::text, 'funcid (\d+)', 'g') m JOIN pg_proc p ON p.oid = m[1]::oid WHERE provolatile <> 'i') AS is_volatile
 			FROM pg_attribute JOIN pg_type y ON y.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum,
 				LATERAL (SELECT coalesce(adbin, typdefaultbin) AS expression) e
 			WHERE attrelid = `+t.Identity+` AND attnum > 0 AND NOT attisdropped)
@@ -67,9 +71,16 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 			'Partitions', (SELECT json_agg(`+member+`) FROM family WHERE beneath AND relispartition),
 			'Inheritors', (SELECT json_agg(`+member+` ORDER BY oid) FROM family WHERE beneath AND NOT relispartition),
 			'Guarded', (SELECT json_agg(attname) FROM defaults WHERE attidentity = 'a'),
-			'Computed', (SELECT json_agg(attname) FROM defaults WHERE computed),
-			'Defaults', (SELECT json_object_agg(attname, value) FROM defaults WHERE has_default AND NOT computed))`)
-	return traits, err
+			'Bookkeeping', (SELECT json_agg(attname) FROM defaults WHERE is_generated),
+			'VolatileDefaults', (SELECT json_object_agg(attname, value) FROM defaults WHERE is_volatile AND NOT is_generated),
+			'Defaults', (SELECT json_object_agg(attname, format('CAST(%s AS %s)', value, type)) FROM defaults
+				WHERE value IS NOT NULL AND NOT is_volatile AND NOT is_generated))`)
+	for name, expression := range found.VolatileDefaults {
+		if database.IsBookkeeping(t, name, expression) {
+			found.Bookkeeping = append(found.Bookkeeping, name)
+		}
+	}
+	return found.Traits, err
 }
 
 // ForeignKeys leaves out the copy that PostgreSQL makes of a key for each partition, where the original is listed.

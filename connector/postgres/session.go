@@ -97,7 +97,7 @@ func (s *session) Dialect() database.Dialect {
 		LockTable: "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
 		Hash:      func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
 		BrandType: "regclass",                                                       // A dump spells it as the name.
-		Claim:     claimSQL, PrepareTable: s.prepareTable,
+		Claim:     claimSQL, PrepareTable: s.prepareTable, MayAlter: s.mayAlter, AlterStatements: s.alterStatements,
 	}
 }
 

@@ -40,6 +40,9 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 		if c.DefinitionLosses, err = e.definitionLosses(); err != nil {
 			return err
 		}
+		if err := e.checkMayAlter(); err != nil {
+			return err
+		}
 		sources, err := e.possibleSources(r.rows, t.origin(s.Dialect(), st))
 		if err != nil {
 			return err

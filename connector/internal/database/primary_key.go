@@ -56,6 +56,11 @@ func (c *change) prepareTable(ctx context.Context, s Session, old *Table) (*Tabl
 	if c.Define != nil { // The key comes with the new columns.
 		primaryKey = nil
 	}
+	if len(primaryKey) > 0 { // The rows do not need the key, so a user who cannot add it may still write them.
+		if mayAlter, err := s.Dialect().MayAlter(ctx, old); !mayAlter {
+			return old, err
+		}
+	}
 	if err := prepare(ctx, old, primaryKey); err != nil || len(primaryKey) == 0 && s.Dialect().HiddenKey == "" {
 		return old, err
 	}

@@ -2,7 +2,6 @@ package database
 
 import (
 	"context"
-	"regexp"
 	"slices"
 )
 
@@ -72,10 +71,11 @@ type Traits struct {
 	// Guarded lists the columns that an UPDATE may name only if their values change.
 	Guarded []string
 
-	// Computed lists the identity, serial and generated columns, and those with a volatile default.
-	Computed []string
+	// Bookkeeping lists the columns whose values are no loss: identity, auto-increment and
+	// generated columns, those with MySQL's ON UPDATE, and those that pass [IsBookkeeping].
+	Bookkeeping []string
 
-	Defaults map[string]string // the other defaults as SQL, in which the table is called t
+	Defaults map[string]string // the constant defaults as SQL, in which the table is called t
 }
 
 // A ForeignKey refers from the rows of Child to those of another table, or of the same one.
@@ -101,18 +101,6 @@ const (
 	Cascade                             // they are deleted, or follow the change
 	SetColumns                          // SET NULL and SET DEFAULT
 )
-
-var (
-	stringLiteral    = regexp.MustCompile(`'[^']*'`)
-	volatileFunction = regexp.MustCompile(`(?i)\b(current_\w+|localtime\w*|utc_\w+|(now|today|sysdate|curdate|curtime|unix_timestamp|` +
-		`transaction_timestamp|get_current_\w+|\w*uuid\w*|sys_guid|rand\w*|nextval|\w*user|connection_id)"?\s*\()`)
-)
-
-// IsVolatile reports whether a default calls one of the functions of DuckDB or MySQL
-// whose result depends on when, or by whom, a row is inserted.
-func IsVolatile(expression string) bool {
-	return volatileFunction.MatchString(stringLiteral.ReplaceAllString(expression, ""))
-}
 
 // relations are the traits of a table and the foreign keys that refer to it.
 type relations struct {

@@ -81,8 +81,9 @@ func (e *edit) inheritedLosses() (losses []effects.Loss, _ error) {
 }
 
 // valueLosses counts the values that someone has put in deleted rows, in columns that the new rows lack.
+// A value that a volatile default has made cannot be told from those, and so it counts too.
 func (e *edit) valueLosses() (losses []effects.Loss, _ error) {
-	lacked := columnsNamed(columnsExcept(e.old.Columns, slices.Concat(e.Given, e.relations.Computed)), namesOf(e.table.Columns))
+	lacked := columnsNamed(columnsExcept(e.old.Columns, slices.Concat(e.Given, e.relations.Bookkeeping)), namesOf(e.table.Columns))
 	if len(lacked) == 0 {
 		return nil, nil
 	}

@@ -129,6 +129,12 @@ type Dialect struct {
 	// then begin another transaction.
 	PrepareTable func(ctx context.Context, t *Table, primaryKey []string) error
 
+	// MayAlter, which only servers have, reports whether the user has the right to alter a table.
+	// In doubt it must return true. AlterStatements returns what the table's owner can type to
+	// carry out an alteration that neither replaces the table nor discards values.
+	MayAlter        func(ctx context.Context, t *Table) (bool, error)
+	AlterStatements func(ctx context.Context, a *Alteration) ([]string, error)
+
 	HiddenKey      string // declares the column that a new table gets if it has no key, where the server demands one
 	LowerCaseNames bool   // the server stores the names of schemas and tables in lower case
 	MaxStatement   int    // the most bytes in a statement, or 0 if there is no limit to speak of
