@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,7 +21,7 @@ func (*session) RowSQL() database.RowSQL {
 				return "coalesce(strlen(" + text + ") || ':' || " + text + ", '')"
 			}) + "))"
 		},
-		Differs: "(%s IS DISTINCT FROM %s)", RowID: []string{"rowid"}, UpdatesSlowly: true,
+		Differs: "(%s IS DISTINCT FROM %s)", RowID: []string{"rowid"}, UpdatesSlowly: true, ChecksEachRow: true,
 	}
 }
 
@@ -97,13 +98,18 @@ func indexedColumns(t *database.Table, expressions string) (columns []string, is
 	return columns, isPlain
 }
 
-// ForeignKeys names only the children, since no foreign key in DuckDB has an action.
+// ForeignKeys names only the children and the columns, since no foreign key in DuckDB has an action.
 func (s *session) ForeignKeys(ctx context.Context, name database.Name, _ bool) (keys []database.ForeignKey, _ error) {
-	rows, err := database.Texts(ctx, s, 2, fmt.Sprintf(`SELECT schema_name, table_name FROM duckdb_constraints()
+	rows, err := database.Texts(ctx, s, 4, fmt.Sprintf(`
+		SELECT schema_name, table_name, to_json(constraint_column_names)::VARCHAR, to_json(referenced_column_names)::VARCHAR FROM duckdb_constraints()
 		WHERE %s AND schema_name = %s AND constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower(%s)`,
 		s.isHere(), database.QuoteText(name.Schema), database.QuoteText(name.Table)))
 	for _, row := range rows {
-		keys = append(keys, database.ForeignKey{Child: database.Name{Schema: row[0], Table: row[1]}})
+		key := database.ForeignKey{Child: database.Name{Schema: row[0], Table: row[1]}}
+		if err := errors.Join(json.Unmarshal([]byte(row[2]), &key.Columns), json.Unmarshal([]byte(row[3]), &key.Referenced)); err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
 	}
 	return keys, err
 }

@@ -19,7 +19,7 @@ func (*session) RowSQL() database.RowSQL {
 		Digest: func(texts []string) string { // QUOTE turns NULL into the word.
 			return "SHA2(CONCAT(" + database.List(texts, func(text string) string { return "QUOTE(" + text + ")" }) + "), 256)"
 		},
-		Differs: "(NOT (%s <=> %s))", LockReferences: " LOCK IN SHARE MODE",
+		Differs: "(NOT (%s <=> %s))", LockReferences: " LOCK IN SHARE MODE", ChecksEachRow: true, HasSavepoints: true,
 	}
 }
 

@@ -16,7 +16,7 @@ func (*session) RowSQL() database.RowSQL {
 		Digest: func(texts []string) string {
 			return "sha256(textsend(ARRAY[" + strings.Join(texts, ", ") + "]::text))"
 		},
-		Differs: "(%s IS DISTINCT FROM %s)", Analyze: "ANALYZE %s", RowID: []string{"tableoid", "ctid"},
+		Differs: "(%s IS DISTINCT FROM %s)", Analyze: "ANALYZE %s", HasSavepoints: true, RowID: []string{"tableoid", "ctid"},
 		LockReferenced: "LOCK TABLE %s IN EXCLUSIVE MODE", // Readers go on, but the check of a foreign key waits.
 	}
 }
@@ -68,6 +68,7 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (database.Trait
 				WHERE indrelid = `+t.Identity+` AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL),
 			'HasTriggers', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM family) AND NOT tgisinternal)
 				OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = `+t.Identity+`),
+			'HasRules', EXISTS (SELECT FROM pg_rewrite WHERE ev_class = `+t.Identity+`),
 			'Partitions', (SELECT json_agg(`+member+`) FROM family WHERE beneath AND relispartition),
 			'Inheritors', (SELECT json_agg(`+member+` ORDER BY oid) FROM family WHERE beneath AND NOT relispartition),
 			'Guarded', (SELECT json_agg(attname) FROM defaults WHERE attidentity = 'a'),

@@ -54,7 +54,7 @@ func TestPreviewGivesTheOwnerWhatTheUserMayNotAlter(t *testing.T) {
 
 func TestAUserMayAlterThroughARoleOrAPattern(t *testing.T) {
 	each(t, []string{mySQL}, func(f *fixture) {
-		f.sql("CREATE TABLE people (id bigint, name text)")
+		f.sql("CREATE TABLE people (id " + f.serial() + ", name text)")
 		server, role := f.writer().server, "r"+f.schema[:20]
 		f.sql("CREATE ROLE "+role, "GRANT "+role+" TO "+server.User)
 		f.Cleanup(func() { f.sql("DROP ROLE " + role) })

@@ -16,10 +16,9 @@ import (
 // of foreign keys is followed to its end, and a row that is reached twice counts once.
 type cascade struct {
 	*edit
-	sets    []rowSet
-	keys    map[Name][]ForeignKey // by the table that they refer to
-	actions []*keyAction
-	locked  map[string]bool // nil at Preview, which locks nothing
+	sets   []rowSet
+	keys   map[Name][]ForeignKey // by the table that they refer to
+	locked map[string]bool       // nil at Preview, which locks nothing
 }
 
 // A keyAction is the ON DELETE or the ON UPDATE of one foreign key.
@@ -30,6 +29,11 @@ type keyAction struct {
 
 	values, spare string // scratch tables, which swap places at each refill
 	count         int64  // of the rows in values
+
+	// repointed is a scratch table with the referenced columns of the rows in which the change itself sets
+	// another reference, so that the action does not reach them. Only the ON DELETE of a self reference has one.
+	repointed     string
+	repointedRows int64
 }
 
 func (a *keyAction) deletes() bool { return a.onDelete && a.key.OnDelete == Cascade }
@@ -54,11 +58,17 @@ func (a *keyAction) follows(earlier *keyAction) bool {
 
 // reaches is true of the rows t of the child that the action deletes or changes.
 func (a *keyAction) reaches() string {
-	var terms []string
-	for i, name := range a.key.Columns {
-		terms = append(terms, "k."+Quote(a.key.Referenced[i])+" = t."+Quote(name))
+	reached := a.isSetOffBy(qualified("t", a.key.Columns))
+	if a.repointedRows == 0 {
+		return reached
 	}
-	return fmt.Sprintf("EXISTS (SELECT 1 FROM %s k WHERE %s)", a.values, all(terms))
+	isSameRow := allEqual(qualified("r", a.key.Referenced), qualified("t", a.key.Referenced))
+	return fmt.Sprintf("(%s AND NOT EXISTS (SELECT 1 FROM %s r WHERE %s))", reached, a.repointed, isSameRow)
+}
+
+// isSetOffBy is true where some expressions, one for each column of the key, refer to a row that sets the action off.
+func (a *keyAction) isSetOffBy(references []string) string {
+	return fmt.Sprintf("EXISTS (SELECT 1 FROM %s k WHERE %s)", a.values, allEqual(qualified("k", a.key.Referenced), references))
 }
 
 // A cascaded is how many rows of one table foreign keys delete, or change.
@@ -80,6 +90,7 @@ func (e *edit) followCascades(lock bool) ([]cascaded, error) {
 	if lock {
 		c.locked = map[string]bool{}
 	}
+	c.actions = nil
 	c.addActions(e.Name, e.relations.incoming)
 	counts, err := c.run()
 	if errors.Is(err, connector.ErrInvalid) {
@@ -134,6 +145,9 @@ func (c *cascade) run() ([]cascaded, error) {
 		} else if !grew {
 			continue
 		}
+		if err := c.findRepointed(action); err != nil {
+			return nil, err
+		}
 		if _, known := c.keys[action.key.Child]; !known {
 			keys, err := c.s.ForeignKeys(c.ctx, action.key.Child, false)
 			if err != nil {
@@ -148,6 +162,30 @@ func (c *cascade) run() ([]cascaded, error) {
 		}
 	}
 	return c.countReached()
+}
+
+// findRepointed fills the table of an action's repointed rows, unless it has none or an earlier call has.
+func (c *cascade) findRepointed(a *keyAction) (err error) {
+	if a.repointed != "" || !a.onDelete || a.parent != c.Name || !c.isSelfReference(a.key) {
+		return nil
+	}
+	columns := each(a.key.Referenced, func(name string) Column { return Column{Name: name} })
+	selected := "SELECT " + strings.Join(qualified("t", a.key.Referenced), ", ") + " "
+	if a.repointed, err = c.deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
+		return err
+	}
+	for _, set := range c.sets {
+		from := c.repointed(set, a.key)
+		if from == "" {
+			continue
+		}
+		added, err := c.s.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.repointed, Names(columns), selected, from))
+		if err != nil {
+			return err
+		}
+		a.repointedRows += added
+	}
+	return nil
 }
 
 // sources returns the FROM and WHERE of each set of parent rows that sets an action off.
@@ -248,6 +286,6 @@ func (c *cascade) countReached() (counts []cascaded, _ error) {
 }
 
 // covers reports whether statements on the changed table act on the rows of another.
-func (c *cascade) covers(table Name) bool {
-	return table == c.Name || slices.Contains(c.relations.Partitions, table) || slices.Contains(c.relations.Inheritors, table)
+func (e *edit) covers(table Name) bool {
+	return table == e.Name || slices.Contains(e.relations.Partitions, table) || slices.Contains(e.relations.Inheritors, table)
 }

@@ -92,7 +92,9 @@ type edit struct {
 
 	// unverified lists the tables that lose rows, and to which a hidden foreign key may refer.
 	unverified []Name
-	relations  *relations // nil until loadRelations
+	relations  *relations   // nil until loadRelations
+	actions    []*keyAction // of the foreign keys that the change may set off; set by followCascades
+	newRows    insertion    // set by loadNewRows
 
 	stagedRows  *io.SectionReader // nil at Preview
 	stagedCount int64             // how many rows Preview has staged

@@ -47,6 +47,12 @@ type RowSQL struct {
 	// a DELETE and a load, and that the database has no log of changes that tells them apart.
 	UpdatesSlowly bool
 
+	// ChecksEachRow says that a foreign key is checked as each row is written, and not at the end of the statement.
+	ChecksEachRow bool
+
+	// HasSavepoints says that a transaction can undo some statements, also one that has failed.
+	HasSavepoints bool
+
 	// RowID names the system columns that identify a row until it changes, if there are any.
 	RowID []string
 
@@ -61,6 +67,7 @@ type Traits struct {
 
 	// HasTriggers says that a trigger or a rule may act on writes, or that this cannot be ruled out.
 	HasTriggers bool
+	HasRules    bool // only in PostgreSQL
 
 	// HiddenReferences says that a foreign key which the user cannot see may refer to the table.
 	HiddenReferences bool

@@ -117,6 +117,9 @@ func (e *edit) neededColumns(twinned []Column) ([]Column, error) {
 		}
 		for _, key := range e.relations.incoming {
 			needed = slices.Concat(needed, key.Referenced, key.PartitionKey)
+			if e.isSelfReference(key) {
+				needed = append(needed, key.Columns...)
+			}
 		}
 	}
 	return columnsNamed(e.given, needed), nil

@@ -77,6 +77,25 @@ func (e *edit) write() error {
 			return err
 		}
 	}
+	keys, err := e.findSelfReferences()
+	switch {
+	case err != nil:
+	case len(keys) == 0:
+		err = e.writeInTurn()
+	case e.s.RowSQL().ChecksEachRow:
+		err = layeredWriter{e, keys}.write()
+	default:
+		err = e.writeAtOnce()
+	}
+	withDefault := slices.DeleteFunc(slices.Clone(e.given), func(c Column) bool { return !c.Default })
+	if err != nil || !e.inserts() || len(withDefault) == 0 {
+		return err
+	}
+	return e.s.AdvanceSequences(e.ctx, e.Name, withDefault)
+}
+
+// writeInTurn runs the deletes, then the updates, and then the inserts.
+func (e *edit) writeInTurn() error {
 	for _, set := range e.rowSets() {
 		var err error
 		if reinserted := e.reinserts() && set.scratch == e.scratchTable; !set.deletes && !reinserted {
@@ -88,20 +107,7 @@ func (e *edit) write() error {
 			return err
 		}
 	}
-	var err error
-	switch {
-	case e.Use == merge && e.Seen.Rows > 0 && !e.reinserts():
-		err = e.insertUnpaired()
-	case e.Use == merge || e.Use == insert:
-		err = replay(e.stagedRows, func(rows array.RecordReader) error { return e.s.Load(e.ctx, e.into, e.given, rows) })
-	default:
-		return nil
-	}
-	withDefault := slices.DeleteFunc(slices.Clone(e.given), func(c Column) bool { return !c.Default })
-	if err != nil || len(withDefault) == 0 {
-		return err
-	}
-	return e.s.AdvanceSequences(e.ctx, e.Name, withDefault)
+	return e.insertStaged()
 }
 
 // CheckAffected refuses a statement that has changed another number of rows than it had to.
@@ -114,19 +120,23 @@ func CheckAffected(table, verb string, got, want int64) error {
 		"look for a trigger, a rule or a foreign key that skips or changes rows of that table", verb, got, table, want)
 }
 
-func (e *edit) delete(set rowSet) error {
-	sql := "DELETE " + set.from(e.into)
-	if e.d.JoinsFirst {
-		sql = "DELETE t " + set.from(e.into)
-	} else if set.scratch != "" {
-		sql = fmt.Sprintf("DELETE FROM %s t USING %s s WHERE %s", e.into, set.scratch, set.where)
+func (e *edit) deleteSQL(set rowSet) string {
+	switch {
+	case e.d.JoinsFirst:
+		return "DELETE t " + set.from(e.into)
+	case set.scratch != "":
+		return fmt.Sprintf("DELETE FROM %s t USING %s s WHERE %s", e.into, set.scratch, set.where)
 	}
-	deleted, err := e.s.Modify(e.ctx, sql)
+	return "DELETE " + set.from(e.into)
+}
+
+func (e *edit) delete(set rowSet) error {
+	deleted, err := e.s.Modify(e.ctx, e.deleteSQL(set))
 	if err != nil {
 		return err
 	}
 	if deleted < set.rows && e.cascadesToItself() { // MySQL does not count a row that a cascade has reached first.
-		if left, err := Text(e.ctx, e.s, "SELECT 1 "+set.from(e.into)+" LIMIT 1"+e.d.LockRows); left == "" {
+		if isLeft, err := e.hasRow(set.from(e.into)); !isLeft {
 			return err
 		}
 	}
@@ -137,24 +147,15 @@ func (e *edit) cascadesToItself() bool {
 	return e.relations != nil && slices.ContainsFunc(e.relations.incoming, func(k ForeignKey) bool { return k.Child == e.Name && k.OnDelete == Cascade })
 }
 
-// update names the guarded columns only for the rows in which one of them changes.
 func (e *edit) update(set rowSet) error {
 	if len(set.sets) == 0 {
 		return nil
 	}
-	guarded := columnsNamed(set.sets, e.relations.Guarded)
-	if len(guarded) == 0 {
-		updated, err := e.updateWhere(set, set.where, set.sets)
-		if err != nil {
-			return err
-		}
-		return CheckAffected(e.into, "updated", updated, set.rows)
-	}
-	changes := e.anyDiffers(guarded)
-	updated, err := e.updateWhere(set, set.where+" AND NOT "+changes, columnsExcept(set.sets, e.relations.Guarded))
-	if err == nil && updated < set.rows {
+	unguarded, guarded := e.splitByGuarded(set)
+	updated, err := e.updateRows(unguarded)
+	if err == nil && updated < set.rows && guarded.where != "" {
 		var more int64
-		more, err = e.updateWhere(set, set.where+" AND "+changes, set.sets)
+		more, err = e.updateRows(guarded)
 		updated += more
 	}
 	if err != nil {
@@ -163,17 +164,35 @@ func (e *edit) update(set rowSet) error {
 	return CheckAffected(e.into, "updated", updated, set.rows)
 }
 
-// updateWhere returns how many rows meet a condition, and sets some columns in them.
-func (e *edit) updateWhere(set rowSet, where string, columns []Column) (int64, error) {
-	if set.where = where; len(columns) == 0 {
-		return e.count(set.from(e.into))
+// splitByGuarded divides an update into the rows in which no guarded column changes, for which it does not
+// name those columns, and the rest. The condition of the rest is "" if it sets no guarded column. Neither is counted anew.
+func (e *edit) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
+	columns := columnsNamed(set.sets, e.relations.Guarded)
+	if len(columns) == 0 {
+		return set, rowSet{}
 	}
+	unguarded, guarded = set, set
+	unguarded.sets = columnsExcept(set.sets, e.relations.Guarded)
+	unguarded.where += " AND NOT " + e.anyDiffers(columns)
+	guarded.where += " AND " + e.anyDiffers(columns)
+	return unguarded, guarded
+}
+
+func (e *edit) updateSQL(set rowSet) string {
 	statement, owner := "UPDATE %s t SET %s FROM %s s WHERE %s", ""
 	if e.d.JoinsFirst {
 		statement, owner = "UPDATE %[1]s t, %[3]s s SET %[2]s WHERE %[4]s", "t."
 	}
-	assignments := List(columns, func(c Column) string { return owner + Quote(c.Name) + " = " + c.in("s") })
-	updated, err := e.s.Modify(e.ctx, fmt.Sprintf(statement, e.into, assignments, set.scratch, where))
+	assignments := List(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.in("s") })
+	return fmt.Sprintf(statement, e.into, assignments, set.scratch, set.where)
+}
+
+// updateRows returns how many rows the set has, also if it sets no column.
+func (e *edit) updateRows(set rowSet) (int64, error) {
+	if len(set.sets) == 0 {
+		return e.count(set.from(e.into))
+	}
+	updated, err := e.s.Modify(e.ctx, e.updateSQL(set))
 	if isDuplicate(err) && set.rows > 1 {
 		err = fmt.Errorf("%w; if rows are to swap unique values, first give one of them a value that no row has, or in PostgreSQL make the constraint DEFERRABLE", err)
 	}
@@ -187,27 +206,61 @@ func (e *edit) anyDiffers(columns []Column) string {
 	return "(" + strings.Join(terms, " OR ") + ")"
 }
 
-// insertUnpaired inserts the staged rows that have updated none, in their order.
-func (e *edit) insertUnpaired() error {
-	want := e.scratchRows - e.Seen.Rows
-	if want == 0 {
+// inserts reports whether the staged rows that update none are inserted.
+func (e *edit) inserts() bool { return e.Use == merge || e.Use == insert }
+
+// updatesPairedRows reports whether some staged rows update the table's, so that not all of them are inserted.
+func (e *edit) updatesPairedRows() bool { return e.Use == merge && e.Seen.Rows > 0 && !e.reinserts() }
+
+// insertStaged inserts the staged rows that have updated none, in their order.
+func (e *edit) insertStaged() error {
+	if !e.inserts() {
 		return nil
 	}
-	unpaired := all(nil)
-	switch {
-	case e.pairsByContent():
-		unpaired = pairedFlag + " = 0"
-	case e.d.JoinsFirst: // MySQL has to join from the table to the scratch one, which is sure to have an index.
-		if err := e.exec("DELETE s FROM %s s, %s t WHERE %s", e.scratchTable, e.into, e.sameKey()); err != nil {
-			return err
-		}
-	default:
-		unpaired = fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", e.into, e.sameKey())
+	if !e.updatesPairedRows() {
+		return replay(e.stagedRows, func(rows array.RecordReader) error { return e.s.Load(e.ctx, e.into, e.given, rows) })
 	}
-	inserted, err := e.s.Modify(e.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s s WHERE %s ORDER BY %s",
-		e.into, Names(e.given), e.d.Overriding, e.scratchTable, unpaired, ordinalColumn))
+	unpaired, err := e.unpairedRows()
+	if err != nil || unpaired.rows == 0 {
+		return err
+	}
+	return e.insert(unpaired)
+}
+
+// An insertion is the rows s of a scratch table that one statement inserts.
+type insertion struct {
+	table, where string
+	rows         int64
+}
+
+// unpairedRows returns the staged rows that update none. In MySQL it removes the others from the scratch table.
+func (e *edit) unpairedRows() (insertion, error) {
+	unpaired := insertion{table: e.scratchTable, where: e.isUnpaired(e.sameKey()), rows: e.scratchRows - e.Seen.Rows}
+	if unpaired.rows == 0 || e.pairsByContent() || !e.d.JoinsFirst {
+		return unpaired, nil
+	}
+	// MySQL has to join from the table to the scratch one, which is sure to have an index.
+	unpaired.where = all(nil)
+	return unpaired, e.exec("DELETE s FROM %s s, %s t WHERE %s", e.scratchTable, e.into, e.sameKey())
+}
+
+// isUnpaired is true of a staged row s that updates none. Unless rows are paired by content, no row t meets a condition with it.
+func (e *edit) isUnpaired(partner string) string {
+	if e.pairsByContent() {
+		return pairedFlag + " = 0"
+	}
+	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", e.into, partner)
+}
+
+func (e *edit) insertSQL(rows insertion) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s s WHERE %s ORDER BY %s",
+		e.into, Names(e.given), e.d.Overriding, rows.table, rows.where, ordinalColumn)
+}
+
+func (e *edit) insert(rows insertion) error {
+	inserted, err := e.s.Modify(e.ctx, e.insertSQL(rows))
 	if err != nil {
 		return err
 	}
-	return CheckAffected(e.into, "inserted", inserted, want)
+	return CheckAffected(e.into, "inserted", inserted, rows.rows)
 }

@@ -1,0 +1,245 @@
+package database
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// A layeredWriter changes a table that has self references, in a database that checks a foreign key
+// at each row. It inserts a row after the one that it refers to, and deletes it before, with a
+// statement for each layer of the hierarchy. Rows that no order suits, such as those of a cycle, go
+// to the database last, which refuses them with its own message.
+type layeredWriter struct {
+	*edit
+	keys []ForeignKey
+}
+
+func (w layeredWriter) write() error {
+	var deletes, updates []rowSet
+	for _, set := range w.rowSets() {
+		if !set.deletes {
+			updates = append(updates, set)
+		} else if w.Define == nil { // Otherwise the table is empty by now.
+			deletes = append(deletes, set)
+		}
+	}
+	postponed, err := w.deleteOrPostpone(deletes, updates)
+	if err != nil {
+		return err
+	}
+	var waiting []rowSet
+	for _, set := range updates {
+		rest, err := w.updateReadyRows(set)
+		if err != nil {
+			return err
+		} else if rest.rows > 0 {
+			waiting = append(waiting, rest)
+		}
+	}
+	if err := w.deleteLeaves(postponed); err != nil { // That frees their unique values for the new rows.
+		return err
+	}
+	if err := w.tryFirst(w.insertStaged, w.insertParentsFirst); err != nil {
+		return err
+	}
+	for _, set := range waiting {
+		if err := w.update(set); err != nil {
+			return err
+		}
+	}
+	return w.deleteAll(postponed)
+}
+
+// tryFirst runs quick if it can be undone, since rows are often in a valid order as they are.
+// Otherwise, or if the database refuses that, it runs inLayers.
+func (w layeredWriter) tryFirst(quick, inLayers func() error) error {
+	if !w.s.RowSQL().HasSavepoints {
+		return inLayers()
+	}
+	if err := w.exec("SAVEPOINT unordered"); err != nil {
+		return err
+	}
+	if err := quick(); !errors.Is(err, connector.ErrInvalid) || isDuplicate(err) {
+		return err
+	}
+	if err := w.exec("ROLLBACK TO SAVEPOINT unordered"); err != nil {
+		return err
+	}
+	return inLayers()
+}
+
+// deleteOrPostpone deletes the rows of some sets. If the updates change references, it leaves the rows
+// that are still referred to, and returns sets that will find those whatever is written meanwhile.
+func (w layeredWriter) deleteOrPostpone(deletes, updates []rowSet) (postponed []rowSet, err error) {
+	if len(deletes) == 0 {
+		return nil, nil
+	}
+	postpones, err := w.repointsAny(updates)
+	if postpones {
+		postpones, err = w.mayReorder()
+	}
+	if err != nil {
+		return nil, err
+	} else if !postpones {
+		return nil, w.deleteAll(deletes)
+	}
+	if err := w.deleteLeaves(deletes); err != nil {
+		return nil, err
+	}
+	id := w.keys[0].Referenced
+	for _, set := range deletes {
+		if set.rows == 0 {
+			continue
+		}
+		ids, err := w.deriveTable("SELECT "+strings.Join(qualified("t", id), ", ")+" "+set.from(w.into), nil)
+		if err != nil {
+			return nil, err
+		}
+		postponed = append(postponed, rowSet{scratch: ids, where: allEqual(qualified("t", id), qualified("s", id)), deletes: true, rows: set.rows})
+	}
+	return postponed, nil
+}
+
+func (w layeredWriter) repointsAny(updates []rowSet) (bool, error) {
+	for _, set := range updates {
+		for _, key := range w.keys {
+			if from := w.repointed(set, key); from != "" {
+				if found, err := w.hasRow(from); found || err != nil {
+					return found, err
+				}
+			}
+		}
+	}
+	return false, nil
+}
+
+// deleteAll deletes the rows of some sets, whether or not others refer to them.
+func (w layeredWriter) deleteAll(sets []rowSet) error {
+	if len(sets) == 0 {
+		return nil
+	}
+	deleteRest := func() error {
+		for _, set := range sets {
+			if set.rows == 0 {
+				continue
+			}
+			if err := w.delete(set); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return w.tryFirst(deleteRest, func() error {
+		if err := w.deleteLeaves(sets); err != nil {
+			return err
+		}
+		return deleteRest()
+	})
+}
+
+// deleteLeaves deletes the rows that none refers to, until there are no more. It takes them off the count of each set.
+func (w layeredWriter) deleteLeaves(sets []rowSet) error {
+	isLeaf := all(each(w.keys, func(key ForeignKey) string {
+		// DISTINCT makes MySQL copy the references, without which it does not read the table that it deletes from.
+		return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM (SELECT DISTINCT %s FROM %s) child WHERE %s)",
+			List(key.Columns, Quote), w.into, allEqual(qualified("child", key.Columns), qualified("t", key.Referenced)))
+	}))
+	for progressed := true; progressed; {
+		progressed = false
+		for i, leaves := range sets {
+			if leaves.rows == 0 {
+				continue
+			}
+			leaves.where += " AND " + isLeaf
+			deleted, err := w.s.Modify(w.ctx, w.deleteSQL(leaves))
+			if err != nil {
+				return err
+			}
+			sets[i].rows -= deleted
+			progressed = progressed || deleted > 0
+		}
+	}
+	return nil
+}
+
+// isDangling is true where some values for the columns of a key are not NULL, and no row of the table has them.
+func (w layeredWriter) isDangling(key ForeignKey, values []string) string {
+	terms := each(values, func(value string) string { return value + " IS NOT NULL" })
+	return all(append(terms, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s parent WHERE %s)", w.into, allEqual(qualified("parent", key.Referenced), values))))
+}
+
+// updateReadyRows updates the rows of a set, but for those that are to refer to a row which does not exist yet. It returns those.
+func (w layeredWriter) updateReadyRows(set rowSet) (waiting rowSet, err error) {
+	var dangling []string
+	for _, key := range w.keys {
+		if hasAny(namesOf(set.sets), key.Columns) {
+			dangling = append(dangling, w.isDangling(key, set.valuesAfter(key.Columns)))
+		}
+	}
+	if len(dangling) == 0 {
+		return waiting, w.update(set)
+	}
+	waiting = set
+	query := "SELECT DISTINCT s.* " + set.from(w.into) + " AND (" + strings.Join(dangling, " OR ") + ")"
+	if waiting.scratch, err = w.deriveTable(query, []Column{{Name: ordinalColumn}}); err != nil {
+		return waiting, err
+	}
+	if waiting.rows, err = w.count(waiting.from(w.into) + w.d.LockRows); err != nil {
+		return waiting, err
+	}
+	if set.rows -= waiting.rows; set.rows == 0 {
+		return waiting, nil
+	}
+	set.where += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s waiting WHERE waiting.%s = s.%[2]s)", waiting.scratch, ordinalColumn)
+	return waiting, w.update(set)
+}
+
+// insertParentsFirst inserts the new rows whose references exist, again and again.
+func (w layeredWriter) insertParentsFirst() (err error) {
+	keys := slices.DeleteFunc(slices.Clone(w.keys), func(key ForeignKey) bool { return !hasAll(w.Given, key.Columns) })
+	if !w.inserts() || len(keys) == 0 {
+		return w.insertStaged()
+	}
+	var source insertion
+	if w.updatesPairedRows() {
+		source, err = w.unpairedRows()
+	} else {
+		err = w.loadNewRows()
+		source = w.newRows
+	}
+	if err != nil || source.rows == 0 {
+		return err
+	}
+	pending, err := w.deriveTable(fmt.Sprintf("SELECT %s, %s, 0 AS _berth_ready FROM %s s WHERE %s", Names(w.given), ordinalColumn, source.table, source.where), nil)
+	if err != nil {
+		return err
+	}
+	isReady := all(each(keys, func(key ForeignKey) string {
+		references := qualified("s", key.Columns)
+		if !hasAll(w.Given, key.Referenced) {
+			return "NOT " + w.isDangling(key, references)
+		}
+		refersToItself := allEqual(references, qualified("s", key.Referenced))
+		return "(NOT " + w.isDangling(key, references) + " OR " + refersToItself + ")"
+	}))
+	for left := source.rows; left > 0; {
+		ready, err := w.s.Modify(w.ctx, fmt.Sprintf("UPDATE %s s SET _berth_ready = 1 WHERE %s", pending, isReady))
+		if err != nil {
+			return err
+		} else if ready == 0 {
+			return w.insert(insertion{table: pending, where: all(nil), rows: left})
+		}
+		if err := w.insert(insertion{table: pending, where: "_berth_ready = 1", rows: ready}); err != nil {
+			return err
+		}
+		if err := w.exec("DELETE FROM %s WHERE _berth_ready = 1", pending); err != nil {
+			return err
+		}
+		left -= ready
+	}
+	return nil
+}
