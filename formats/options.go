@@ -30,8 +30,8 @@ type Options struct {
 	// a fraction, such as 3635.0. It still takes no code such as 007.
 	PaddedIntegers bool `json:"-"`
 
-	// FindWider makes a text format check the sample against the int64, decimal and date
-	// columns of Inferred, and report in [Evidence.Wider] what does not fit.
+	// FindWider makes a text format check the sample against the int64, float64, decimal
+	// and date columns of Inferred, and report in [Evidence.Wider] what does not fit.
 	FindWider bool `json:"-"`
 
 	// Strict names those of Columns whose type was stored or requested, and not declared by the

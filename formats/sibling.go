@@ -34,7 +34,8 @@ type Evidence struct {
 	Currency string      // of the first amount that has one, in a declared column
 
 	// Wider and ExceedsFloat are set under [Options.FindWider]. Wider is the narrowest type for the
-	// numbers or dates that the column's type does not hold, and is zero if there are none.
+	// numbers or dates that the column's type does not hold, and is zero if there are none. For
+	// a float64 column it is the narrowest decimal for all of its numbers, if there is one.
 	// ExceedsFloat says that a float64 would lose digits of some number of the column.
 	Wider        connector.Type
 	ExceedsFloat bool

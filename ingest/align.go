@@ -30,11 +30,15 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 		named[strings.ToLower(columns[i].Name)] = &columns[i]
 	}
 	sources := make([]string, len(o.shape.Columns))
+	isRowless := o.shape.rowless[f]
 	var added, lacked, retyped []string
 	for i, kept := range o.shape.Columns {
 		c := named[strings.ToLower(kept.Name)]
 		if c == nil {
-			lacked = append(lacked, kept.Name)
+			isUnforeseen := kept.UserMade && !isRowless && !slices.Contains(o.shape.lacking[kept.Name], f)
+			if isUnforeseen || !o.mayLackColumns(f) {
+				lacked = append(lacked, kept.Name)
+			}
 			continue
 		}
 		delete(named, strings.ToLower(kept.Name))
@@ -42,21 +46,22 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 			return nil, err
 		}
 		sources[i] = c.Source
-		if !kept.Open && !c.Open && !holds(kept, c) {
+		if !kept.Open && !c.Open && !isRowless && !holds(kept, c) {
 			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s (%s)",
 				c.Name, c.typeBeside(kept.Type), kept.Type, o.typeAdvice(&kept)))
 		}
 	}
 	var unsurveyedColumns []string // The table has them, but the files that set the shape did not.
 	for _, c := range columns {
-		if named[strings.ToLower(c.Name)] == nil {
+		_, exists := o.presentColumn(c.Name)
+		if named[strings.ToLower(c.Name)] == nil || isRowless && (exists || o.mayLackColumns(f)) {
 			continue
 		}
 		if o.shape.wasRemoved(c.Name) {
 			return nil, unlike(f, fmt.Sprintf("has the column %q, which was dropped from the table %s or renamed; put the column back, "+
 				`or add {"name": %[3]q, "rename": "NEW_NAME"} or {"name": %[3]q, "skip": true} to fields`, c.Name, o.name, c.Source))
 		}
-		if _, exists := o.presentColumn(c.Name); exists {
+		if exists {
 			unsurveyedColumns = append(unsurveyedColumns, c.Name)
 		} else {
 			added = append(added, c.Name)
@@ -68,7 +73,7 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 	} else if len(unsurveyedColumns) > 0 {
 		differences = append(differences, fmt.Sprintf("has the columns %q, which the load's other files lack", unsurveyedColumns))
 	}
-	if len(lacked) > 0 && !o.lenient() && !o.SparseKeys && !o.isJSON(f) {
+	if len(lacked) > 0 {
 		differences = append(differences, fmt.Sprintf("lacks the table's columns %q", lacked))
 	}
 	switch {
@@ -80,6 +85,12 @@ func (o *opener) align(f *file, layout formats.Layout) ([]string, error) {
 		return nil, unlike(f, "has no column to load")
 	}
 	return sources, nil
+}
+
+// mayLackColumns reports whether a file is loaded although it lacks some of the table's columns.
+func (o *opener) mayLackColumns(f *file) bool {
+	_, wasAccepted := o.shape.accepted[f]
+	return wasAccepted || o.lenient() || o.SparseKeys || o.isJSON(f)
 }
 
 // holds tells whether a table's type stays as it is with a file's. Each value is checked as well.
@@ -95,8 +106,13 @@ func holds(kept shapeColumn, file *seen) bool {
 	case kept.TakesDates && file.Type == connector.Date:
 		return true
 	}
-	both := column.WiderValues(table.Arrow(), file.Type.Arrow())
-	return both != nil && arrow.TypeEqual(both, table.Arrow())
+	return isAsWide(table, file.Type)
+}
+
+// isAsWide reports whether a column of one type would keep it for the values of another.
+func isAsWide(kept, other connector.Type) bool {
+	both := column.WiderValues(kept.Arrow(), other.Arrow())
+	return both != nil && arrow.TypeEqual(both, kept.Arrow())
 }
 
 func isNumber(t connector.Type) bool {

@@ -103,7 +103,8 @@ func TestFields(t *testing.T) {
 	f.Fields, f.OnlyFields = []ingest.Field{{Name: "Zipp"}}, true
 	f.fails(refresh, connector.ErrNotFound, `did you mean "Zip"`)
 	f.Fields[0].Name = "Zip"
-	f.equal(strings.Join(f.run(refresh).Tables[0].Columns.Names(), " "), "_file _file_modified _file_date _loaded_at _deleted zip")
+	f.fails(refresh, connector.ErrExists, `"order_id"`, "--allow-loss")
+	f.equal(strings.Join(f.run(lossyRefresh).Tables[0].Columns.Names(), " "), "order_id day qty state _file _file_modified _file_date _loaded_at _deleted zip")
 }
 
 func TestColumnsThatCollide(t *testing.T) {

@@ -14,7 +14,8 @@ import (
 
 // currentShape returns the shape in the checkpoint, corrected for what the user has done to
 // the table since. A retyped column takes its new type and becomes the user's. A column that
-// is gone moves to Removed.
+// is gone moves to Removed. One that the load's fields now leave out is no longer in the
+// shape, and so is treated like a column that the user added.
 func (t *table) currentShape() shape {
 	sh := t.state.clone()
 	if !t.own {
@@ -28,8 +29,10 @@ func (t *table) currentShape() shape {
 		case !exists:
 			sh.Removed = append(sh.Removed, c.Name)
 			continue
+		case t.leavesOut(c):
+			continue
 		case c.UserDefined || !isStoredAs(c.Type, present) || t.narrowType(c.Name) != "":
-			c.Type, c.Open, c.UserDefined = present, false, true
+			c.Type, c.Open, c.UserDefined, c.Provisional = present, false, true, false
 		}
 		sh.Columns = append(sh.Columns, c)
 	}
@@ -70,9 +73,9 @@ func (t *table) presentColumn(name string) (_ connector.Column, exists bool) {
 
 // addColumns adds to a shape the columns of some files that it lacks. A column that the user
 // defined comes with the table's type, and any other is open. It reports whether it added
-// any of the user's.
-func (t *table) addColumns(sh *shape, looks []*look) (addedUserDefined bool) {
-	known, created := map[string]bool{}, t.createdColumns()
+// any that has a type.
+func (t *table) addColumns(sh *shape, looks []*look) (addedTyped bool) {
+	known, created, before := map[string]bool{}, t.createdColumns(), t.currentShape()
 	for _, c := range sh.Columns {
 		known[strings.ToLower(c.Name)] = true
 	}
@@ -85,16 +88,45 @@ func (t *table) addColumns(sh *shape, looks []*look) (addedUserDefined bool) {
 			added := shapeColumn{Name: c.Name, Source: c.Source, Type: connector.String, Open: true}
 			if present, exists := t.presentColumn(c.Name); exists {
 				added.Name = present.Name
+				earlier := before.column(present.Name)
+				_, wasAccepted := sh.accepted[l.file]
 				if !slices.Contains(created, present.Name) {
 					added.Type, added.Open, added.UserDefined = present.Type, false, true
-					addedUserDefined = true
+					added.UserMade = earlier == nil || earlier.UserMade
+				} else if earlier != nil && earlier.TakesDates && wasAccepted && !c.declared {
+					added.Type, added.Open, added.TakesDates = earlier.Type, false, true // Inference would take its mix of values for text.
 				}
+				addedTyped = addedTyped || !added.Open
 			}
 			sh.Columns = append(sh.Columns, added)
 			sh.causes[added.Name] = l.file
 		}
 	}
-	return addedUserDefined
+	return addedTyped
+}
+
+// withDefinedTypes returns the declared columns, each with the table's type if the user gave
+// the table one that takes its place. A declared type stays if it is the wider of the two,
+// since [Evolve] may widen the column to it.
+func (t *table) withDefinedTypes(declared connector.Columns) connector.Columns {
+	if len(declared) == 0 {
+		return declared
+	}
+	declared, sh := slices.Clone(declared), t.currentShape()
+	for i, c := range declared {
+		name, included := t.destination(c.Name)
+		present, exists := t.presentColumn(name)
+		kept := sh.column(name)
+		if !included || !exists || kept != nil && !kept.UserDefined || t.fields[c.Name].Substitute != nil || c.Type.HoldsJSON() {
+			continue
+		}
+		wasRetyped := kept != nil && !kept.UserMade
+		isAlike := isNumber(c.Type) && isNumber(present.Type) || isAsWide(present.Type, c.Type)
+		if (wasRetyped || isAlike) && !isAsWide(c.Type, present.Type) {
+			declared[i].Type = present.Type
+		}
+	}
+	return declared
 }
 
 // admissible returns the files whose columns may all be loaded. The others will fail, and so

@@ -100,7 +100,7 @@ func (o *opener) checkRelated(f *file, layout formats.Layout) error {
 		return nil
 	}
 	bareText := len(names) == 1 && areGenerated(names) && len(columns) > 1 // Without a header, any line of text is a column1.
-	if bareText || !slices.ContainsFunc(columns, func(c shapeColumn) bool { return inFile[strings.ToLower(c.Name)] }) {
+	if bareText || !slices.ContainsFunc(o.checkpoint.Columns, func(c connector.Column) bool { return inFile[strings.ToLower(c.Name)] }) {
 		return &connector.ParseError{File: f.Path, Reason: fmt.Sprintf("has none of the columns of the table %s, and begins with %.80q; "+
 			"if it is a failed download, fetch it again, and if its columns were renamed, rename them back in fields", o.name, strings.Join(names, ","))}
 	}

@@ -59,6 +59,22 @@ func (s *spec) destination(column string) (name string, included bool) {
 	return cmp.Or(f.Rename, name), !f.Skip && (mapped || !s.OnlyFields)
 }
 
+// leavesOut reports whether skip or only_fields keeps the files from filling a column that
+// they filled before.
+func (s *spec) leavesOut(c shapeColumn) bool {
+	if len(s.fieldsByColumn[strings.ToLower(c.Name)]) > 0 {
+		return false
+	}
+	source := c.Source
+	if _, isField := s.fields[source]; !isField { // The files may write the field's name in another case.
+		if i := slices.IndexFunc(s.Fields, func(f Field) bool { return strings.EqualFold(f.Name, source) }); i >= 0 {
+			source = s.Fields[i].Name
+		}
+	}
+	_, included := s.destination(source)
+	return !included
+}
+
 // fieldFor returns the field that says how to parse a file's column, or the zero Field. That
 // is its own field if it says anything of that, and otherwise one that goes into the same column.
 func (s *spec) fieldFor(column string) Field {
@@ -75,16 +91,16 @@ func (s *spec) fieldFor(column string) Field {
 }
 
 // declared returns the type in which a file's column has to be read.
-func (s *spec) declared(column string) (connector.Type, bool) {
-	if len(s.Columns) == 0 {
+func (o *opener) declared(column string) (connector.Type, bool) {
+	if len(o.options.Columns) == 0 {
 		return connector.Type{}, false
 	}
-	column = cmp.Or(s.fieldFor(column).Name, column)
-	i := slices.IndexFunc(s.Columns, func(c connector.Column) bool { return c.Name == column })
+	column = cmp.Or(o.fieldFor(column).Name, column)
+	i := slices.IndexFunc(o.options.Columns, func(c connector.Column) bool { return c.Name == column })
 	if i < 0 {
 		return connector.Type{}, false
 	}
-	return s.Columns[i].Type, true
+	return o.options.Columns[i].Type, true
 }
 
 // destinations map the names that are taken in a table, in lower case as some

@@ -21,12 +21,18 @@ type finding struct {
 	nested    arrow.DataType // from all, with structs and maps
 	ambiguous bool           // some file allows two readings of it
 	note      string         // why it may be text
+
+	guesses    []connector.Type // the distinct ones
+	isComplete bool             // some file that has values in it is known to end in a whole line
 }
 
 // infer types the open columns of a shape, and learns the date formats and decimal
 // marks of all. It is unsure if one is text only because it allows two readings,
 // or if values that contradict a type would be rejected in place of failing.
-func (t *table) infer(sh *shape, looks []*look) (unsure bool) {
+//
+// mixed has the columns that are float64 in some files and integers or decimals in others,
+// each with the type that it gets if no decimal holds them all. See [table.fitMixedNumbers].
+func (t *table) infer(sh *shape, looks []*look) (unsure bool, mixed map[string]connector.Type) {
 	places, findings := map[string]int{}, map[int]*finding{}
 	for i, c := range sh.Columns {
 		places[strings.ToLower(c.Name)] = i
@@ -50,10 +56,15 @@ func (t *table) infer(sh *shape, looks []*look) (unsure bool) {
 	}
 	sh.dropSettledHints()
 	sh.addNewFields(looks)
-	t.typing = nil
+	t.typing, mixed = nil, map[string]connector.Type{}
 	for i := range sh.Columns {
 		if c, f := &sh.Columns[i], findings[i]; f != nil {
-			if c.Type, c.Open = f.conclude(), false; c.Type == connector.String && f.note != "" {
+			c.Type, c.Open, c.Provisional = f.conclude(), false, f.carried == nil && !f.isComplete
+			if f.hasMixedNumbers() && !slices.Contains(t.Key, c.Name) {
+				unsure = unsure || c.Type != connector.Float64
+				mixed[c.Name], c.Type = c.Type, connector.Float64
+			}
+			if c.Type == connector.String && f.note != "" {
 				t.typing = append(t.typing, f.note)
 			}
 			if f.carried == nil && plans.HasFraction(c.Type) && slices.Contains(t.Key, c.Name) {
@@ -66,7 +77,7 @@ func (t *table) infer(sh *shape, looks []*look) (unsure bool) {
 			unsure = unsure || f.carried == nil && (f.ambiguous && f.guessed == nil || t.MaxRejects > 0)
 		}
 	}
-	return unsure || t.MaxRejects > 0 && sh.hasNested() // A key that the sample lacks must not cost a row.
+	return unsure || t.MaxRejects > 0 && sh.hasNested(), mixed // A key that the sample lacks must not cost a row.
 }
 
 func (f *finding) weigh(l *look, c seen) {
@@ -75,7 +86,7 @@ func (f *finding) weigh(l *look, c seen) {
 		f.note = l.file.Path + ", " + l.notes[i]
 	}
 	if !c.Open {
-		f.nested = mergeNested(f.nested, c)
+		f.nested, f.isComplete = mergeNested(f.nested, c), f.isComplete || !l.end.mayBeCut
 	}
 	switch dt := c.Type.Arrow(); {
 	case c.Open:
@@ -86,9 +97,18 @@ func (f *finding) weigh(l *look, c seen) {
 			f.note = fmt.Sprintf("%s, %s: its values there are unlike those in earlier files", l.file.Path, subject)
 		}
 		f.guessed = column.WiderGuess(cmp.Or(f.guessed, dt), dt)
+		if !slices.Contains(f.guesses, c.Type) {
+			f.guesses = append(f.guesses, c.Type)
+		}
 	default: // A file whose type is unrelated to the first one's fails.
 		f.carried = cmp.Or(column.Wider(cmp.Or(f.carried, dt), dt), f.carried)
 	}
+}
+
+// hasMixedNumbers reports whether the column has only numbers, which are float64 in some files and not in others.
+func (f *finding) hasMixedNumbers() bool {
+	onlyNumbers := !slices.ContainsFunc(f.guesses, func(t connector.Type) bool { return !isNumber(t) })
+	return f.carried == nil && onlyNumbers && len(f.guesses) > 1 && slices.Contains(f.guesses, connector.Float64)
 }
 
 // conclude lets a type that files carry win over a guess, unless that only adds to it.

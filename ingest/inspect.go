@@ -37,7 +37,10 @@ func (o *opener) inspect(f *file, layout formats.Layout) (columns []seen, err er
 		}
 		c.Open = c.Empty || field.Type.ID() == arrow.NULL
 		if declared, ok := o.declared(field.Name); ok {
-			c.Open, c.Shape, field.Type = false, nil, column.Declared(cmp.Or(o.fieldFor(field.Name).Type, declared), field.Type)
+			if f := o.fieldFor(field.Name); f.Substitute != nil { // It is read as text, and parsed after that.
+				declared = cmp.Or(f.Type, declared)
+			}
+			c.Open, c.Shape, field.Type = false, nil, column.Declared(declared, field.Type)
 			c.declared = true
 		}
 		c.nested = cmp.Or(c.Shape, field.Type)

@@ -40,7 +40,7 @@ func (r *reader) keepOneRowPerKey(ctx context.Context, files []*file) (c change,
 		return c, err
 	}
 
-	c.rows = streamOf(lines.withdrawal.Restored).then(r.incoming(files)).through(m.Pick)
+	c.rows = streamOf(lines.withdrawal.Restored).then(lines.rows).through(m.Pick)
 	if onlyInserts := r.Mode == Append && r.keepsRows() && !lines.anyCut(); r.hasOneRowPerKey() && !onlyInserts {
 		c.key = r.Key
 	}
@@ -70,6 +70,9 @@ func (r *reader) addVersions(ctx context.Context, files []*file) (c change, err 
 	if err != nil {
 		return c, err
 	}
+	if lines.rows, err = r.withCurrentUserValues(ctx, files); err != nil {
+		return c, err
+	}
 	if err := m.Offer(lines.withdrawal.Restored); err != nil {
 		return c, err
 	}
@@ -88,7 +91,7 @@ func (r *reader) addVersions(ctx context.Context, files []*file) (c change, err 
 	}
 	remaining, redundant := m.Link()
 
-	c.rows = streamOf(lines.withdrawal.Restored).then(r.incoming(files)).through(m.Pick)
+	c.rows = streamOf(lines.withdrawal.Restored).then(lines.rows).through(m.Pick)
 	identity := r.rankingColumns()
 	stored := r.stored(versions, append(slices.Clone(identity), ValidToColumn))
 	if redundant > 0 || lines.anyCut() {

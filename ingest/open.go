@@ -47,7 +47,7 @@ func (t *table) opener(sh shape) *opener {
 	o := &opener{table: t, shape: sh, options: t.Load.Options, siblings: formats.Siblings{ShareOptions: !t.TablePerFile, DecimalCommas: sh.hasDecimalCommas()}}
 	o.siblings.Currencies = sh.currencies()
 	o.options.Inferred, o.known = nil, map[string]bool{}
-	o.options.PaddedIntegers = true
+	o.options.Columns, o.options.PaddedIntegers = t.withDefinedTypes(t.Columns), true
 	for name := range t.fields {
 		o.known[name] = true
 	}

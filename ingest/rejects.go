@@ -47,6 +47,7 @@ func (r *reader) onBadRow(f *file) func(connector.BadRow) error {
 		return nil
 	}
 	r.rejects.restart(f)
+	limit := r.shape.accepted[f].rejectLimit(int64(r.MaxRejects))
 	var lastColumn, lastReason, advised string // Most bad rows of a file have the same reason.
 	return func(bad connector.BadRow) error {
 		if r.shape.sampledOnly && r.evolves() && canWiden(r.columnFor(bad.Column)) {
@@ -57,10 +58,10 @@ func (r *reader) onBadRow(f *file) func(connector.BadRow) error {
 			r.advise(&bad.ParseError)
 			advised = storable(bad.Reason)
 		}
-		if f.Rejected == int64(r.MaxRejects) {
+		if f.Rejected == limit {
 			cause := bad.ParseError
 			cause.Reason = advised
-			return fmt.Errorf("more than %d rows are bad (max_rejects); this one: %w", r.MaxRejects, &cause)
+			return fmt.Errorf("more than %d rows are bad (max_rejects); this one: %w", limit, &cause)
 		}
 		f.Rejected++
 		if r.opts.DryRun {

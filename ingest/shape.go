@@ -28,6 +28,11 @@ type shape struct {
 
 	sampledOnly bool             // it comes from a survey that read only the start of each file
 	causes      map[string]*file // for each column that the survey added or retyped, a file that needs that
+
+	accepted map[*file]acceptance // the files that an earlier run loaded, and that the commit reads again
+	rowless  map[*file]bool       // the files that name their columns and have no rows
+	lacking  map[string][]*file   // for each column that the user made, the files with rows that lack it
+	cleared  []string             // the columns that get another type, since their only values came from cut lines
 }
 
 // A shapeColumn is a column of the table that comes from the files.
@@ -40,6 +45,17 @@ type shapeColumn struct {
 	// UserDefined says that the user created the column or changed its type. The type is
 	// then the table's, and a full refresh neither infers it again nor drops the column.
 	UserDefined bool `json:"user_defined,omitempty"`
+
+	// UserMade says that the user created the column, and so may have values in it that no
+	// file delivered. It is never set to NULL for a file that lacks it.
+	UserMade bool `json:"user_made,omitempty"`
+
+	// LackedBy names the files that lacked a UserMade column when [Replace] last loaded them.
+	LackedBy []string `json:"lacked_by,omitempty"`
+
+	// Provisional says that the type was inferred only from files whose last line may have
+	// been cut short. See [table.reopenCutColumns].
+	Provisional bool `json:"provisional,omitempty"`
 
 	// TakesDates says that the column was widened from date to timestamp, and still reads a
 	// date, which has no offset, as its midnight in UTC.

@@ -49,13 +49,25 @@ func (r *reader) withKeys(keys connector.Filter) connector.Filter {
 	return keys
 }
 
+// conformReserve is [reader.conform] for the rows of a reserve. It refuses them if the load
+// has since begun or ceased to deliver one of the table's columns, as after a rename by hand.
+// Such a row could not undo all that a cut line did.
+func (r *reader) conformReserve(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	for _, c := range r.checkpoint.Columns {
+		if batch.Schema().HasField(c.Name) != r.schema.HasField(c.Name) {
+			return nil, invalid("the rows that cut lines displaced differ from the table %s in the column %q", r.name, c.Name)
+		}
+	}
+	return r.conform(batch)
+}
+
 // conform gives stored rows the columns and types that the table is about to have.
 func (r *reader) conform(batch arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
 	columns := make([]arrow.Array, r.schema.NumFields())
 	defer column.Release(columns)
 	for i, field := range r.schema.Fields() {
 		var values arrow.Array = array.NewNull(int(batch.NumRows()))
-		if at := batch.Schema().FieldIndices(field.Name); at != nil {
+		if at := batch.Schema().FieldIndices(field.Name); at != nil && !slices.Contains(r.shape.cleared, field.Name) {
 			values = batch.Column(at[0])
 		}
 		if columns[i], err = cast(values, field.Type); err != nil {

@@ -36,6 +36,7 @@ type table struct {
 	typing []string        // the notes of the latest survey
 
 	outgrown map[string]bool        // the columns for which a file with its own types has had a value that does not fit
+	restarts bool                   // it has only rows that cut lines take back, and the commit replaces them all
 	changes  []effects.ColumnChange // for the report
 	losses   []effects.Loss         // for the report
 }

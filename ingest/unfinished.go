@@ -22,6 +22,7 @@ const (
 type unfinishedLines struct {
 	reader *reader
 	files  []*file
+	rows   stream // of the files
 
 	reserve    *merge.Reserve
 	cut        []stamp
@@ -30,11 +31,11 @@ type unfinishedLines struct {
 }
 
 func (r *reader) openUnfinishedLines(files []*file) (u *unfinishedLines, err error) {
-	u = &unfinishedLines{reader: r, files: files, reserve: merge.NewReserve(r.layout())}
+	u = &unfinishedLines{reader: r, files: files, rows: r.incoming(files), reserve: merge.NewReserve(r.layout())}
 	if r.keepsRows() && r.state.Reserve != nil {
-		// The rows no longer fit if a column was given another type by hand. The
+		// The rows no longer fit if a column was renamed or retyped by hand. The
 		// reserve is then empty, which is an error only for a file that needs it.
-		_ = u.reserve.Load(*r.state.Reserve, r.conform)
+		_ = u.reserve.Load(*r.state.Reserve, r.conformReserve)
 	}
 	held := map[merge.Stamp]bool{}
 	for _, s := range u.reserve.Stamps() {
@@ -75,7 +76,7 @@ func (u *unfinishedLines) offer(ctx context.Context, emit sink) error {
 		return u.reader.Mode != Replace && f != nil && f.endsMidLine // Replace loads all the files again.
 	})
 	defer u.incoming.EndFile()
-	return u.reader.incoming(u.files)(ctx, func(batch arrow.RecordBatch) error {
+	return u.rows(ctx, func(batch arrow.RecordBatch) error {
 		u.incoming.Observe(batch)
 		return emit(batch)
 	})
@@ -102,7 +103,7 @@ func (u *unfinishedLines) updateReserve(ctx context.Context, offered *merge.Keys
 	if needed, err := update.NeedsIncoming(offered); err != nil {
 		return nil, err
 	} else if needed {
-		if err := r.incoming(u.files)(ctx, update.Incoming); err != nil {
+		if err := u.rows(ctx, update.Incoming); err != nil {
 			return nil, err
 		}
 	}

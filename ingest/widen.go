@@ -12,8 +12,8 @@ import (
 )
 
 // Under [Evolve], a column whose type does not hold the values of a new file is widened in
-// place, if every value that it has stays the same: int64 to float64 or a decimal, a decimal
-// to a wider one, a date to a datetime or a timestamp, and a time to one with more digits.
+// place, if every value that it has stays the same: int64 to float64 or a decimal, float64 to
+// a decimal, a decimal to a wider one, a date to a datetime or a timestamp, and a time to one with more digits.
 
 // maxExactFloat is the largest magnitude up to which a float64 holds every integer.
 const maxExactFloat = 1 << 53
@@ -23,8 +23,7 @@ func canWiden(c *shapeColumn) bool {
 	if c == nil || c.Open {
 		return false
 	}
-	kind := c.Type.Kind()
-	return kind == connector.KindInt64 || kind == connector.KindDecimal || kind == connector.KindDate
+	return isNumber(c.Type) || c.Type == connector.Date
 }
 
 // widen gives the columns of a shape the types that some files need.
@@ -77,6 +76,9 @@ func (d *demand) add(f *file, kept shapeColumn, c seen, outgrown bool) {
 	switch {
 	case c.Wider.Kind() != 0:
 		d.cells = append(d.cells, c.Wider)
+		if kept.Type == connector.Float64 && !c.ExceedsFloat {
+			return // Its numbers fit, and only tell how many digits a decimal would need.
+		}
 	case c.Type != kept.Type && (outgrown || !holds(kept, &c)):
 		d.types = append(d.types, c.Type)
 	default:
@@ -89,6 +91,9 @@ func (d *demand) add(f *file, kept shapeColumn, c seen, outgrown bool) {
 
 // widerType returns the type that meets a demand, or the zero Type if there is none.
 func (t *table) widerType(ctx context.Context, kept shapeColumn, d *demand) (connector.Type, error) {
+	if kept.Type == connector.Float64 {
+		return t.decimalForFloats(ctx, kept.Name, d)
+	}
 	wider := kept.Type
 	for _, other := range d.types {
 		wider = t.joinTypes(wider, other)

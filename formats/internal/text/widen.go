@@ -3,7 +3,9 @@ package text
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -21,7 +23,7 @@ const maxExactFloat = 1 << 53
 func (t *Table) mayWiden(c tableColumn) bool {
 	isNamed := func(other connector.Column) bool { return other.Name == c.name }
 	switch c.typ.Kind() {
-	case connector.KindInt64, connector.KindDecimal, connector.KindDate:
+	case connector.KindInt64, connector.KindFloat64, connector.KindDecimal, connector.KindDate:
 		return t.Options.FindWider && slices.ContainsFunc(t.Options.Inferred, isNamed) && !slices.ContainsFunc(t.Options.Columns, isNamed)
 	}
 	return false
@@ -75,6 +77,24 @@ func (t *Table) addOverflow(b *Block, col tableColumn, o *overflow) {
 			o.addTime(col.calendar, value)
 		} else {
 			o.addNumber(col.numerals, value)
+		}
+	}
+	if col.typ == connector.Float64 {
+		o.addFloats(data)
+	}
+}
+
+// addFloats takes in the digits of the numbers that fit a float64 column, since a decimal
+// that takes its place has to hold them too.
+func (o *overflow) addFloats(data arrow.ArrayData) {
+	floats := array.NewFloat64Data(data)
+	defer floats.Release()
+	var text []byte
+	for row, value := range floats.Float64Values() {
+		if floats.IsValid(row) {
+			text = strconv.AppendFloat(text[:0], value, 'f', -1, 64)
+			o.hasNumbers = o.numbers.add(text, '.', false) || o.hasNumbers
+			o.numbers.nonFinite = o.numbers.nonFinite || math.IsNaN(value) || math.IsInf(value, 0)
 		}
 	}
 }

@@ -115,6 +115,11 @@ func (r *Reserve) Stamps() (stamps []Stamp) {
 	return stamps
 }
 
+// HasValue reports whether some row is not NULL in a column of the Layout.
+func (r *Reserve) HasValue(column int) bool {
+	return slices.ContainsFunc(r.rows, func(row heldRow) bool { return row.batch.Column(column).IsValid(row.index) })
+}
+
 // Accept takes the unfinished lines for complete whose stamps isFinal returns true for.
 // The rows that were held only for them go at the next [Reserve.Update].
 func (r *Reserve) Accept(isFinal func(Stamp) bool) {

@@ -1,0 +1,294 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/render"
+)
+
+// A column that the user made may come in some files and not in others. A file that lacks it
+// must leave its values alone. If all the files of a commit lack it, the commit simply does not
+// deliver it. If only some do, their rows take over the values of the stored rows that they
+// replace, since all the rows of one effect have the same columns. A value of the user's that
+// no row takes over is a loss.
+
+// findLackedUserColumns records which files lack each column that the user made, and takes the
+// columns out of the shape that no file delivers.
+func (t *table) findLackedUserColumns(sh *shape, looks []*look, sawEveryFile bool) {
+	o := t.opener(*sh)
+	sh.lacking = map[string][]*file{}
+	var delivered []shapeColumn
+	for _, c := range sh.Columns {
+		var lacking []*file
+		for _, l := range looks {
+			if c.UserMade && l.column(c.Name) == nil && o.mayLackColumns(l.file) {
+				lacking = append(lacking, l.file)
+			}
+		}
+		isNeeded := slices.Contains(t.Key, c.Name) || c.Name == t.LatestBy
+		if len(lacking) > 0 && len(lacking) == len(looks) && sawEveryFile && !isNeeded {
+			continue
+		}
+		c.LackedBy = nil
+		for _, f := range lacking {
+			sh.lacking[c.Name] = append(sh.lacking[c.Name], f)
+			if t.Mode == Replace {
+				c.LackedBy = append(c.LackedBy, f.origin)
+			}
+		}
+		delivered = append(delivered, c)
+	}
+	sh.Columns = delivered
+}
+
+// userValues holds the stored values of one column that the user made, while a commit replaces their rows.
+type userValues struct {
+	name    string
+	field   int                    // in the reader's schema
+	lacking map[stamp]bool         // the stamps of the incoming rows that lack the column
+	isUsers func(file string) bool // whether the value of a stored row with that _file was not delivered by a file
+
+	values     arrow.Array
+	parts      []arrow.Array      // of values, while they are being read
+	byIdentity map[string][]int32 // the indexes in values that no incoming row has claimed
+	ofUser     []bool             // for each value, whether it is the user's and is still unclaimed
+}
+
+// A carrier moves the user's values from stored rows to the incoming rows that replace them.
+type carrier struct {
+	*reader
+	identity []string // the columns by which rows are paired
+	byKey    bool
+	columns  []*userValues
+	repeats  bool // a stored row may be paired with any number of incoming rows
+}
+
+// withCurrentUserValues returns the rows of files for [History]. A row that equals the current
+// version of its key, but for columns of the user's that its file lacks, gets that version's
+// values there, and so is no new version. The stream may be run more than once.
+func (r *reader) withCurrentUserValues(ctx context.Context, files []*file) (stream, error) {
+	k := &carrier{reader: r, repeats: true, columns: r.columnsWithUserValues(files)}
+	if len(k.columns) == 0 || !r.keepsRows() || !r.own {
+		return r.incoming(files), nil
+	}
+	k.identity = k.otherColumns()
+	for _, u := range k.columns {
+		u.isUsers = func(string) bool { return true }
+	}
+	err := k.readStored(ctx, connector.And(k.hasValue(), connector.Eq(CurrentColumn, true)))
+	return r.incoming(files).through(k.carry), err
+}
+
+// hasValue is true of the stored rows that are not NULL in one of the carrier's columns.
+func (k *carrier) hasValue() connector.Filter {
+	var terms []connector.Filter
+	for _, u := range k.columns {
+		terms = append(terms, connector.IsNotNull(u.name))
+	}
+	return connector.Or(terms...)
+}
+
+// otherColumns returns the delivered columns that rows can be compared in, except for the carrier's.
+func (k *carrier) otherColumns() []string {
+	return slices.DeleteFunc(k.comparableColumns(), func(name string) bool {
+		return slices.ContainsFunc(k.columns, func(u *userValues) bool { return u.name == name })
+	})
+}
+
+// columnsWithUserValues returns the delivered columns in which the commit may replace values that no file delivered.
+func (r *reader) columnsWithUserValues(files []*file) (columns []*userValues) {
+	before := r.currentShape()
+	for i, c := range r.shape.Columns {
+		earlier, lacking := before.column(c.Name), r.shape.lacking[c.Name]
+		mayReplaceUsers := r.Mode == Replace && (earlier == nil || len(earlier.LackedBy) > 0)
+		if !c.UserMade || len(lacking) == 0 && !mayReplaceUsers {
+			continue
+		}
+		u := &userValues{name: c.Name, field: i, lacking: map[stamp]bool{}, byIdentity: map[string][]int32{}}
+		lacks := map[string]bool{} // by _file, as far as that is known
+		if earlier != nil {
+			for _, path := range earlier.LackedBy {
+				lacks[path] = true
+			}
+		}
+		for _, f := range files {
+			lacks[f.origin] = r.shape.rowless[f]
+		}
+		for _, f := range lacking {
+			lacks[f.origin], u.lacking[stamp{f.origin, f.loadedAt.UnixMicro()}] = true, true
+			for _, a := range f.arrivals {
+				u.lacking[stamp{f.origin, a.LoadedAt}] = true
+			}
+		}
+		u.isUsers = func(file string) bool {
+			isLacked, isKnown := lacks[file]
+			return isLacked || !isKnown && (earlier == nil || r.Mode != Replace)
+		}
+		columns = append(columns, u)
+	}
+	return columns
+}
+
+// readStored collects the values of the stored rows that match a filter.
+func (k *carrier) readStored(ctx context.Context, where connector.Filter) error {
+	names := append(slices.Clone(k.identity), FileColumn)
+	for _, u := range k.columns {
+		names = append(names, u.name)
+	}
+	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return !k.hasColumn(name) })
+	rows, end, err := k.to.scan(ctx, k.name, where, names...)
+	if err != nil {
+		return err
+	}
+	defer end()
+	for rows.Next() {
+		if err := k.addStored(rows.RecordBatch()); err != nil {
+			return err
+		}
+	}
+	for _, u := range k.columns {
+		none := column.Nulls(memory.DefaultAllocator, k.schema.Field(u.field).Type, 0)
+		if u.values, err = array.Concatenate(append(u.parts, none), memory.DefaultAllocator); err != nil {
+			return err
+		}
+		u.parts = nil
+	}
+	return rows.Err()
+}
+
+func (k *carrier) addStored(batch arrow.RecordBatch) error {
+	identities, files := k.identitiesOf(batch), make([]string, batch.NumRows())
+	if at := batch.Schema().FieldIndices(FileColumn); at != nil {
+		for row := range files {
+			files[row] = batch.Column(at[0]).(*array.String).Value(row)
+		}
+	}
+	for _, u := range k.columns {
+		stored := batch.Column(batch.Schema().FieldIndices(u.name)[0])
+		var kept []int32
+		for row, file := range files {
+			if stored.IsNull(row) || !k.byKey && !u.isUsers(file) {
+				continue
+			}
+			if identities != nil {
+				u.byIdentity[identities[row]] = append(u.byIdentity[identities[row]], int32(len(u.ofUser)))
+			}
+			kept, u.ofUser = append(kept, int32(row)), append(u.ofUser, u.isUsers(file))
+		}
+		part, err := column.Convert(memory.DefaultAllocator, column.Take(memory.DefaultAllocator, stored, kept), k.schema.Field(u.field).Type)
+		if err != nil {
+			return err
+		}
+		u.parts = append(u.parts, part)
+	}
+	return nil
+}
+
+// identitiesOf returns a text for each row, which is the same for rows that are paired. It returns
+// nil if the rows cannot be paired, as when a full refresh gives a column an unrelated type.
+func (k *carrier) identitiesOf(batch arrow.RecordBatch) []string {
+	if len(k.identity) == 0 {
+		return nil
+	}
+	fields := project(k.schema, k.identity).Fields()
+	columns := make([]arrow.Array, len(fields))
+	defer column.Release(columns)
+	for i, field := range fields {
+		at := batch.Schema().FieldIndices(field.Name)
+		if at == nil {
+			return nil
+		}
+		var err error
+		if columns[i], err = cast(batch.Column(at[0]), field.Type); err != nil {
+			return nil
+		}
+	}
+	text, err := render.Object(fields, columns)
+	if err != nil {
+		return nil
+	}
+	identities := make([]string, batch.NumRows())
+	for row := range identities {
+		identities[row] = string(text(nil, row))
+	}
+	return identities
+}
+
+// carry gives the incoming rows that lack a column the values of the stored rows that they replace.
+func (k *carrier) carry(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	identities, columns := k.identitiesOf(batch), slices.Clone(batch.Columns())
+	files, times := batch.Column(k.indexOf(FileColumn)).(*array.String), batch.Column(k.indexOf(LoadedAtColumn)).(*array.Timestamp)
+	for _, u := range k.columns {
+		var carried []int32 // for each row, an index in u.values
+		for row, identity := range identities {
+			lacks := u.lacking[stamp{files.Value(row), int64(times.Value(row))}]
+			stored := u.byIdentity[identity]
+			if len(stored) == 0 || !lacks && !k.byKey {
+				continue
+			}
+			if !k.repeats {
+				u.byIdentity[identity], u.ofUser[stored[0]] = stored[1:], false
+			}
+			if !lacks {
+				continue
+			}
+			if carried == nil {
+				carried = slices.Repeat([]int32{-1}, len(identities))
+			}
+			carried[row] = stored[0]
+		}
+		if carried == nil {
+			continue
+		}
+		var err error
+		if columns[u.field], err = overlay(columns[u.field], u.values, carried); err != nil {
+			return nil, err
+		}
+	}
+	return array.NewRecordBatch(k.schema, columns, batch.NumRows()), nil
+}
+
+// overlay returns base with others[indexes[row]] in each row whose index is not negative. The result needs no release.
+func overlay(base, others arrow.Array, indexes []int32) (arrow.Array, error) {
+	var taken []int32
+	order := make([]int32, len(indexes))
+	for row, index := range indexes {
+		if order[row] = int32(row); index >= 0 {
+			order[row], taken = int32(base.Len()+len(taken)), append(taken, index)
+		}
+	}
+	both, err := array.Concatenate([]arrow.Array{base, column.Take(memory.DefaultAllocator, others, taken)}, memory.DefaultAllocator)
+	if err != nil {
+		return nil, err
+	}
+	return column.Take(memory.DefaultAllocator, both, order), nil
+}
+
+// losses names the user's values that no incoming row has claimed.
+func (k *carrier) losses() (losses []effects.Loss) {
+	for _, u := range k.columns {
+		var count int64
+		for _, isLost := range u.ofUser {
+			if isLost {
+				count++
+			}
+		}
+		what := fmt.Sprintf("%d values in the column %q", count, u.name)
+		if count == 1 {
+			what = fmt.Sprintf("1 value in the column %q", u.name)
+		}
+		if count > 0 {
+			losses = append(losses, effects.Loss{Table: k.name, What: what, Rows: count})
+		}
+	}
+	return losses
+}
