@@ -114,6 +114,17 @@ type Checkpoint struct {
 	// string, int64 or float64 column that holds fewer values than one made by Berth would.
 	NarrowTypes map[string]string
 
+	// UniqueKeys has the columns of each key by which the table refuses a second row, the primary key first.
+	UniqueKeys [][]string
+
+	// Replaced says that an effect with no checkpoint has replaced all the rows since Text was
+	// kept, as [CreateTable] with Replace does. The next checkpoint clears it.
+	Replaced bool
+
+	// Folder is the absolute path, without symbolic links, of the local folder that the table has or
+	// would get. It is empty for a table in a database.
+	Folder string
+
 	// Remedy may tell a person how to get back a checkpoint that the table seems to have lost.
 	Remedy string
 }

@@ -45,6 +45,22 @@ func (t *Table) Checkpoint(ctx context.Context) (string, error) {
 	return "", damaged(t.metadataPath(name), "it does not match its checksum")
 }
 
+// replacedProperty has the name of the checkpoint that the table had when a commit without one last replaced all its rows.
+const replacedProperty = "berth.checkpoint.replaced"
+
+// ReplacedSinceCheckpoint reports whether a commit with no checkpoint has replaced all the rows since the last that had one.
+func (t *Table) ReplacedSinceCheckpoint() bool {
+	name := t.meta.properties[checkpointProperty]
+	return name != "" && name == t.meta.properties[replacedProperty]
+}
+
+// markReplaced records that the commit replaces all the rows that the table's checkpoint speaks of.
+func (d *draft) markReplaced() {
+	if name := d.meta.properties[checkpointProperty]; name != "" && d.Checkpoint == "" {
+		d.next.setProperty(replacedProperty, name)
+	}
+}
+
 // keepCheckpoint stages the new one, if there is one, and retires the last.
 func (d *draft) keepCheckpoint() error {
 	if d.Checkpoint == "" {

@@ -49,6 +49,7 @@ func (t *Table) Replace(ctx context.Context, to Target, rows array.RecordReader,
 		return Result{}, err
 	}
 	defer rows.Release()
+	d.markReplaced()
 	return d.refill(batchesOf(rows))
 }
 

@@ -68,6 +68,7 @@ func (t *Table) Merge(ctx context.Context, to Target, m Merge) (_ Result, err er
 	}
 	var r revision
 	if m.Clears {
+		d.markReplaced()
 		e.countChanges()
 		if r, err = d.removalOfAll(); err == nil && len(searches) == 0 {
 			err = d.countAllAsDeleted()

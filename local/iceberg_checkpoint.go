@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -32,10 +34,12 @@ func (r *run) checkpoint(ctx context.Context, name string) (cp effects.Checkpoin
 	if err != nil {
 		return cp, err
 	}
+	cp.Folder = r.conn.absoluteFolder(table)
 	t, path, err := r.pinSnapshot(ctx, table)
 	switch {
 	case errors.Is(err, connector.ErrNotFound):
-		return effects.Checkpoint{Version: iceberg.Absent}, nil
+		cp.Version = iceberg.Absent
+		return cp, nil
 	case err != nil:
 		return cp, err
 	case !declared:
@@ -49,8 +53,26 @@ func (r *run) checkpoint(ctx context.Context, name string) (cp effects.Checkpoin
 		return cp, err
 	}
 	cp.Version, cp.NarrowTypes = t.Version(), narrowTypes(s.native)
+	if cp.Replaced = t.ReplacedSinceCheckpoint(); len(table.Key) > 0 {
+		cp.UniqueKeys = [][]string{slices.Clone(table.Key)}
+	}
 	cp.Text, err = t.Checkpoint(ctx)
 	return cp, err
+}
+
+// absoluteFolder returns the value of [effects.Checkpoint.Folder] for a table, which need not exist.
+func (c *Conn) absoluteFolder(table Table) string {
+	resolve := func(path string) string {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		return path
+	}
+	root, _ := filepath.Abs(c.Root()) // Opening the table tells what is wrong with it.
+	if filepath.IsAbs(table.Path) {
+		return resolve(table.Path)
+	}
+	return resolve(filepath.Join(resolve(root), table.Path))
 }
 
 // narrowTypes returns Iceberg's names for the types that hold fewer values than those which they are read as.

@@ -54,8 +54,15 @@ func testCheckpoints(s suite) {
 		} {
 			if p.takes(people, effect) {
 				p.do(effect)
-				p.wantCheckpoint(people, "second")
+				_, replaces := effect.(effects.CreateTable)
+				if c := p.wantCheckpoint(people, "second"); c.Replaced != replaces {
+					p.Errorf("after %s, Replaced is %v", effect.Kind(), c.Replaced)
+				}
 			}
+		}
+		p.do(effects.ReplaceRows{Table: people, Checkpoint: "third"})
+		if p.wantCheckpoint(people, "third").Replaced {
+			p.Errorf("the next checkpoint has not cleared Replaced")
 		}
 		p.wantCheckpoint(created, "other")
 	})

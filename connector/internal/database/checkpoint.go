@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,12 +59,15 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 			return err
 		}
 		cp.Columns, cp.NarrowTypes = typesOf(readable(st.table.Columns)), narrowTypes(s, st.table)
+		if cp.UniqueKeys, err = c.uniqueKeys(ctx, s, st.table); err != nil {
+			return err
+		}
 		if found, err := s.Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
 			return err
 		}
-		cp.Text, err = readCheckpoint(ctx, s, st.table, from(s, Checkpoints, st.name))
+		cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, from(s, Checkpoints, st.name))
 		if err == nil && cp.Text == "" && s.Dialect().LowerCaseNames {
-			cp.Text, err = readCheckpoint(ctx, s, st.table, checkpointsInAnyCase(s, st.table))
+			cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, checkpointsInAnyCase(s, st.table))
 		}
 		if err == nil && cp.Text == "" {
 			cp.Remedy, err = brandRemedy(ctx, s, st.table)
@@ -71,6 +75,21 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 		return err
 	})
 	return cp, err
+}
+
+// uniqueKeys returns the value of [effects.Checkpoint.UniqueKeys].
+func (c *Conn) uniqueKeys(ctx context.Context, s Session, t *Table) (keys [][]string, _ error) {
+	if t.ReadOnly != "" {
+		return nil, nil
+	}
+	traits, err := s.Traits(ctx, t)
+	for _, key := range slices.Concat([][]string{c.keyOf(s.Dialect(), t), t.Key}, traits.Unique) {
+		isListed := slices.ContainsFunc(keys, func(listed []string) bool { return sameSet(listed, key) })
+		if len(key) > 0 && !isListed && hasAll(namesOf(t.Columns), key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, err
 }
 
 // checkpointsInAnyCase selects the checkpoints of a table however they spell its name. They keep the
@@ -81,17 +100,19 @@ func checkpointsInAnyCase(s Session, t *Table) string {
 }
 
 // readCheckpoint returns the latest of the checkpoints that a FROM and WHERE select.
-func readCheckpoint(ctx context.Context, s Session, t *Table, candidates string) (string, error) {
+func readCheckpoint(ctx context.Context, s Session, t *Table, candidates string) (_ string, replaced bool, _ error) {
 	var text strings.Builder
-	query := fmt.Sprintf(`SELECT "content"%s AND "brand" = %s AND "generation" = (SELECT max("generation")%[1]s) ORDER BY "part"`,
+	query := fmt.Sprintf(`SELECT "part", "content"%s AND "brand" = %s AND "generation" = (SELECT max("generation")%[1]s) ORDER BY "part"`,
 		candidates, s.Dialect().brandOf(t))
-	err := eachBatch(ctx, s, query, checkpointColumns[5:].Schema(), func(batch arrow.RecordBatch) error {
+	schema := connector.Columns{checkpointColumns[2], checkpointColumns[5]}.Schema()
+	err := eachBatch(ctx, s, query, schema, func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
-			text.Write(batch.Column(0).(*array.Binary).Value(row))
+			replaced = replaced || batch.Column(0).(*array.Int64).Value(row) == replacedPart
+			text.Write(batch.Column(1).(*array.Binary).Value(row))
 		}
 		return nil
 	})
-	return text.String(), err
+	return text.String(), replaced, err
 }
 
 func makeCheckpoints(ctx context.Context, s Session, name Name) error {
@@ -109,10 +130,6 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	bytes, err := e.s.Column(checkpointColumns[5], nil)
-	if err != nil {
-		return err
-	}
 	partBytes := e.d.checkpointPartBytes()
 	buffer := make([]byte, min(e.Checkpoint, partBytes))
 	for done := 0; done < e.Checkpoint; done += partBytes {
@@ -120,8 +137,7 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 		if _, err := io.ReadFull(content, part); err != nil {
 			return err
 		}
-		if err := e.exec("INSERT INTO %s (%s) VALUES (%s, %d, %d, %s, %s, %s)", e.d.Table(Name{e.Name.Schema, Checkpoints}), List(checkpointColumns.Names(), Quote),
-			QuoteText(e.Name.Table), generation+1, done/partBytes, QuoteText(item), e.d.brandOf(e.table), fmt.Sprintf(bytes.Literal, fmt.Sprintf("'%x'", part))); err != nil {
+		if err := e.insertCheckpointPart(item, generation+1, done/partBytes, part); err != nil {
 			return err
 		}
 	}
@@ -132,4 +148,37 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 		return nil
 	}
 	return e.exec(`DELETE%s AND "generation" <= %d`, from(e.s, Checkpoints, e.Name), generation)
+}
+
+func (e *edit) insertCheckpointPart(item string, generation, part int, content []byte) error {
+	bytes, err := e.s.Column(checkpointColumns[5], nil)
+	if err != nil {
+		return err
+	}
+	return e.exec("INSERT INTO %s (%s) VALUES (%s, %d, %d, %s, %s, %s)", e.d.Table(Name{e.Name.Schema, Checkpoints}), List(checkpointColumns.Names(), Quote),
+		QuoteText(e.Name.Table), generation, part, QuoteText(item), e.d.brandOf(e.table), fmt.Sprintf(bytes.Literal, fmt.Sprintf("'%x'", content)))
+}
+
+// replacedPart is the number of the empty part that stands for [effects.Checkpoint.Replaced].
+const replacedPart = -1
+
+// markReplaced adds the replacedPart to the table's checkpoint, if it has one. A writer who has
+// no privilege on the checkpoints at all, and so does not see them, can still replace rows.
+func (e *edit) markReplaced(item string) error {
+	if found, err := e.s.Has(e.ctx, Name{e.Name.Schema, Checkpoints}); !found {
+		return err
+	}
+	visible, err := Text(e.ctx, e.s, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(e.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))
+	if visible == "" {
+		return err
+	}
+	first, err := Texts(e.ctx, e.s, 2, `SELECT "generation", "part"`+from(e.s, Checkpoints, e.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
+	if len(first) == 0 || first[0][1] == strconv.Itoa(replacedPart) {
+		return err
+	}
+	generation, err := strconv.Atoi(first[0][0])
+	if err != nil {
+		return err
+	}
+	return e.insertCheckpointPart(item, generation, replacedPart, nil)
 }

@@ -91,6 +91,10 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 			if err := e.keepCheckpoint(job.Identity, io.NewSectionReader(job.Staged, 0, int64(e.Checkpoint))); err != nil {
 				return err
 			}
+		} else if e.Clear {
+			if err := e.markReplaced(job.Identity); err != nil {
+				return err
+			}
 		}
 		return record(e.ctx, e.s, e.Name, e.Number, job.Identity)
 	}
