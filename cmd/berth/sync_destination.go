@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// databaseUnderRoot returns the path of the DuckDB file that --to names under --root. It
+// databaseUnderRoot returns the path of the DuckDB file that --to names under the root. It
 // refuses a name that leads out of the root, whether through ".." or a symbolic link.
 func databaseUnderRoot(root, name string) (string, error) {
 	fsys, err := vfs.Open(root)
@@ -35,7 +35,7 @@ func databaseUnderRoot(root, name string) (string, error) {
 		}
 	}
 	if errors.Is(err, connector.ErrOutsideRoot) {
-		return "", fmt.Errorf("--to %s: %w; name a file under --root, or declare the database in a configuration", name, err)
+		return "", fmt.Errorf("--to %s: %w; name a file under the root, or declare the database in a configuration", name, err)
 	} else if err != nil {
 		return "", fmt.Errorf("--to %s: %w", name, err)
 	}
@@ -43,7 +43,7 @@ func databaseUnderRoot(root, name string) (string, error) {
 	if _, err := os.Stat(confined); errors.Is(err, fs.ErrNotExist) {
 		// The user probably means that file, and a second database would load everything again.
 		if _, err := os.Stat(name); err == nil {
-			return "", usagef("--to is relative to --root, but %s is in the current folder and %s does not exist; "+
+			return "", usagef("--to is relative to the root, but %s is in the current folder and %s does not exist; "+
 				"give its path from the root, move it there, or declare it in a configuration", name, confined)
 		}
 	}

@@ -101,7 +101,7 @@ func (e *loadEntry) bindTo(a *app, settings connector.Settings) error {
 	var ok bool
 	switch e.to, ok = a.connections[name].(effects.Checkpointer); {
 	case filepath.Ext(e.To) == ".duckdb":
-		return e.bindDatabaseFile(a, settings.Path(e.To))
+		return e.bindDatabaseFile(a, settings)
 	case !ok:
 		return usagef("%q is not a .duckdb file, nor the connection of a database or a folder%s", e.To, suggest.Hint(name, a.connectionNames()))
 	case table != "" && e.Table != "":
@@ -111,9 +111,11 @@ func (e *loadEntry) bindTo(a *app, settings connector.Settings) error {
 	return nil
 }
 
-func (e *loadEntry) bindDatabaseFile(a *app, path string) (err error) {
-	if a.flags.Root != "" {
-		if path, err = databaseUnderRoot(a.flags.Root, e.To); err != nil {
+func (e *loadEntry) bindDatabaseFile(a *app, settings connector.Settings) (err error) {
+	path := settings.Path(e.To)
+	// The flag is confined like any other path. A configuration may name any file.
+	if home, noHome := a.home(); settings.Name == "" && !a.unconfined && noHome == nil {
+		if path, err = databaseUnderRoot(home.Root(), e.To); err != nil {
 			return err
 		}
 	}
