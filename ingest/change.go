@@ -50,6 +50,9 @@ func (r *reader) change(ctx context.Context, files, deleted []*file) (c change, 
 		if gone := supersededBy(deleted); r.Mode == Mirror && len(gone) > 0 {
 			c.edits = []edit{markDeleted(gone)}
 		}
+		if r.Mode == Mirror {
+			c, err = r.reviveMarkedRows(ctx, c, files, deleted)
+		}
 	}
 	if r.replacesAllRows() {
 		c.all, c.where, c.edits = true, nil, nil

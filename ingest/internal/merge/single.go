@@ -113,6 +113,15 @@ func (s *Single) Meet(batch arrow.RecordBatch) error {
 	return err
 }
 
+// Offered returns the stored rows whose key an incoming row has.
+func (s *Single) Offered(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	numbers, err := s.find(batch)
+	if err != nil {
+		return nil, err
+	}
+	return rowsWhere(batch, func(row int) bool { return numbers[row] >= 0 }), nil
+}
+
 // NotOffered returns the stored rows whose key no incoming row has.
 func (s *Single) NotOffered(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	numbers, err := s.find(batch)
