@@ -17,15 +17,17 @@ import (
 // A change is what one commit does to the rows of a table. It becomes one
 // effects.ReplaceRows, and its fields mean what that effect's do.
 //
-// A change only ever holds rows and columns that the load delivers. It never reads
+// A change only ever holds rows and columns that the load delivers. It does not read
 // a stored row in order to write it back, so it cannot harm the rows and columns
-// that are someone else's.
+// that are someone else's. The one exception is [reader.keepUserValues].
 type change struct {
 	where      connector.Filter
 	all        bool
 	key, match []string
 	edits      []edit
 	rows       stream
+
+	withKeys connector.Filter // selects at least the stored rows that key pairs
 
 	reserve *merge.SavedReserve // for the table's next checkpoint
 }
@@ -65,7 +67,7 @@ func (r *reader) change(ctx context.Context, files, deleted []*file) (c change, 
 
 // replacesAllRows tells whether the commit replaces every row of a table that exists.
 func (t *table) replacesAllRows() bool {
-	return t.exists() && (t.opts.FullRefresh || t.Mode == Replace)
+	return t.exists() && (t.opts.FullRefresh || t.Mode == Replace || t.restarts)
 }
 
 // keepsRows tells whether the table may have rows that outlast the commit.

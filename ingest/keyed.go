@@ -42,7 +42,7 @@ func (r *reader) keepOneRowPerKey(ctx context.Context, files []*file) (c change,
 
 	c.rows = streamOf(lines.withdrawal.Restored).then(lines.rows).through(m.Pick)
 	if onlyInserts := r.Mode == Append && r.keepsRows() && !lines.anyCut(); r.hasOneRowPerKey() && !onlyInserts {
-		c.key = r.Key
+		c.key, c.withKeys = r.Key, r.withKeys(m.Filter())
 	}
 	if lines.anyCut() {
 		c.edits = []edit{r.editOf(lines.withdrawnRows().through(m.NotOffered), r.Key)}

@@ -72,6 +72,37 @@ type carrier struct {
 	repeats  bool // a stored row may be paired with any number of incoming rows
 }
 
+// keepUserValues makes the rows of a change keep the user's values. It returns a function that
+// names the values that are lost all the same, once the rows have been streamed.
+func (r *reader) keepUserValues(ctx context.Context, c *change, files []*file) (losses func() []effects.Loss, _ error) {
+	k := &carrier{reader: r, identity: c.key, byKey: c.key != nil}
+	replaced := c.where
+	if k.byKey {
+		replaced = c.withKeys
+	}
+	if c.all || replaced != nil {
+		k.columns = r.columnsWithUserValues(files)
+	}
+	if len(k.columns) == 0 {
+		return func() []effects.Loss { return nil }, nil
+	}
+	where := k.hasValue()
+	if !c.all {
+		where = connector.And(where, replaced)
+	}
+	if !k.byKey {
+		k.identity = k.otherColumns()
+	}
+	if err := k.readStored(ctx, where); err != nil {
+		return nil, err
+	}
+	c.rows = c.rows.through(k.carry)
+	if k.byKey && !c.all { // The other rows that the filter selects stay.
+		return func() []effects.Loss { return nil }, nil
+	}
+	return k.losses, nil
+}
+
 // withCurrentUserValues returns the rows of files for [History]. A row that equals the current
 // version of its key, but for columns of the user's that its file lacks, gets that version's
 // values there, and so is no new version. The stream may be run more than once.
