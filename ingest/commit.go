@@ -47,32 +47,40 @@ func (t *table) commit(ctx context.Context) error {
 	}
 }
 
-// tryCommit previews the commit and applies it. If some files stand in the way, it
-// fails them or asks for a thorough attempt, and returns false.
+// tryCommit commits files. If some stand in the way, it fails them or asks for a
+// thorough attempt, and returns false.
 func (r *reader) tryCommit(ctx context.Context, files, deleted []*file, thorough bool) (done bool, _ error) {
-	d, err := r.draft(ctx, files, deleted)
+	err := r.commitFiles(ctx, files, deleted)
+	if err == nil {
+		return true, nil
+	}
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		err = r.isolate(ctx, files, deleted, refused)
+	}
 	if bad, ok := errors.AsType[*fileError](err); ok {
 		if thorough {
 			bad.file.fail(bad.error)
 		}
 		return false, nil
-	} else if err != nil && r.blame(ctx, files, err) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	}
+	return false, err
+}
+
+// commitFiles previews one commit and applies it.
+func (r *reader) commitFiles(ctx context.Context, files, deleted []*file) error {
+	d, err := r.draft(ctx, files, deleted)
+	if err != nil {
+		return err
 	}
 	if r.Mode == Replace && !r.AllowEmpty && !slices.ContainsFunc(files, func(f *file) bool { return f.Rows > 0 }) {
 		d.discard(ctx, r.to)
-		return false, connector.Errorf(connector.ErrNotFound, "the files have no rows, and the table %s is left as it was%s", r.name, orAllowEmpty)
+		return connector.Errorf(connector.ErrNotFound, "the files have no rows, and the table %s is left as it was%s", r.name, orAllowEmpty)
 	}
 	if err := r.checkLosses(ctx, d); err != nil {
 		d.discard(ctx, r.to)
-		if len(d.losses) > 0 && r.failLossyFiles(ctx, files, err) {
-			return false, nil
-		}
-		return false, err
+		return err
 	}
-	return true, r.publish(ctx, d, files, deleted)
+	return r.publish(ctx, d, files, deleted)
 }
 
 // isToBeEmptied tells whether a full refresh has no files, and may go ahead.
@@ -103,17 +111,24 @@ func (r *reader) publish(ctx context.Context, d draft, files, deleted []*file) e
 			d.discard(ctx, r.to)
 			return errors.Join(err, r.conclude(ctx, started))
 		}
+		rejectsBefore := r.rejectCount
 		if err := r.keepRejects(ctx, files); err != nil {
 			d.discard(ctx, r.to)
 			return err
 		}
 		if outcomes, err := apply(ctx, r.to, d.plan); len(outcomes) > 0 && outcomes[0].Status == effects.Failed {
-			return errors.Join(err, r.conclude(ctx, started))
+			if failure := r.conclude(ctx, started); failure != nil || !errors.Is(err, connector.ErrInvalid) || r.isAllOrNothing() {
+				return errors.Join(err, failure)
+			}
+			// The files are about to be tried again, and the log is to have only what becomes of them.
+			r.log.removeLast(len(started))
+			r.rejectCount = rejectsBefore
+			return &refusal{err, refusedByApply}
 		} else if err != nil {
 			return err
 		}
 	}
-	r.state, r.changes = d.state, changes
+	r.state, r.changes = d.state, append(r.changes, changes...)
 	r.columns = r.columnsAfter(changes)
 	r.notes.add("", r.typing)
 	for _, f := range files {

@@ -103,7 +103,7 @@ func (d *delivery) stamps() (all []stamp) {
 
 // mayGrow reports whether a stamp is that of the last part of a delivery that is still
 // tracked, and whose last row came from a line with no line break. It does not know
-// the files that the current run is loading.
+// the files of the commit that is being prepared.
 func (t *table) mayGrow(s stamp) bool {
 	if t.openEnded == nil {
 		t.openEnded = map[stamp]bool{}
@@ -114,6 +114,11 @@ func (t *table) mayGrow(s stamp) bool {
 		for _, d := range tracked {
 			if d.lastRow == lastRowOpen {
 				t.openEnded[d.last.stamp] = true
+			}
+		}
+		for _, f := range t.files {
+			if f.Status == Loaded && f.endsMidLine { // An earlier commit of this run has loaded it.
+				t.openEnded[stamp{f.origin, f.loadedAt.UnixMicro()}] = true
 			}
 		}
 	}
@@ -142,7 +147,7 @@ func (t *table) replay() error {
 			t.move(moves)
 			moves = nil
 		}
-		knowsRun = knowsRun || e.Run == t.state.Run
+		knowsRun = knowsRun || e.Run == t.state.Run && e.Seq >= t.state.LastEntry
 		p, err := e.progress()
 		if err != nil && !t.fresh() {
 			return invalid("the log %s was edited, which a full refresh mends: %v", t.to.log, err)
@@ -153,7 +158,7 @@ func (t *table) replay() error {
 		}
 		switch d := place[e.File]; {
 		case e.Status == Loaded:
-			place[e.File], ahead = deliver(e, p, d), ahead || e.Run > t.state.Run
+			place[e.File], ahead = deliver(e, p, d), ahead || e.Run >= t.state.Run && !t.state.hasCommitted(e)
 		case e.Status == Moved:
 			moves = append(moves, e)
 		case d == nil:

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // digest sums up all that decides what a run does: the load, its window, and the
@@ -46,6 +47,9 @@ func (j *job) digest() string {
 // skipAll skips every file if all is as an earlier run left it, and tells whether it is.
 func (j *job) skipAll() bool {
 	if j.opts.FullRefresh || j.log.note.Digest == "" || j.log.note.Digest != j.digest() {
+		return false
+	}
+	if slices.ContainsFunc(j.tables, func(t *table) bool { return t.checkpoint.Replaced || t.checkBookkeepingColumns() != nil }) {
 		return false
 	}
 	for _, t := range j.tables {

@@ -3,10 +3,12 @@ package ingest
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 )
 
@@ -15,6 +17,8 @@ type draft struct {
 	plan   *effects.Plan // nil in a dry run
 	state  tableState    // the checkpoint that it leaves
 	losses []effects.Loss
+
+	deletesRows bool // some stored row is not updated in place
 }
 
 func (d draft) discard(ctx context.Context, to destination) {
@@ -27,6 +31,11 @@ func (d draft) discard(ctx context.Context, to destination) {
 // also asks the destination, unless it would only add rows, since only the destination
 // knows what else would be lost.
 func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, err error) {
+	defer func() {
+		if errors.Is(err, connector.ErrInvalid) && !errors.As(err, new(*fileError)) {
+			err = &refusal{err, refusedByPreview}
+		}
+	}()
 	c, err := r.change(ctx, files, deleted)
 	if err != nil {
 		return d, err
@@ -45,6 +54,8 @@ func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, er
 		return d, err
 	}
 	d.losses = d.plan.Items[0].Losses
+	changes := d.plan.Items[0].Changes
+	d.deletesRows = len(changes) == 0 || slices.ContainsFunc(changes, func(c effects.RowChanges) bool { return c.Deleted > 0 })
 	if r.opts.DryRun {
 		d.discard(ctx, r.to)
 		d.plan = nil
@@ -95,8 +106,8 @@ func (r *reader) nextState(files, deleted []*file) tableState {
 		s = tableState{Load: r.Name, Mode: r.Mode, Key: r.Key, LatestBy: r.LatestBy, Since: r.log.next()}
 	}
 	s.Format, s.shape = checkpointFormat, r.shape
-	if len(files)+len(deleted) > 0 {
-		s.Run = r.id
+	if entries := len(files) + len(deleted); entries > 0 {
+		s.Run, s.LastEntry = r.id, r.log.next()+int64(entries)-1
 	}
 	for _, f := range files {
 		if at := r.moment(f); at.After(s.Newest) {

@@ -15,7 +15,8 @@ import (
 // The log is a table of its own, and so cannot commit with the rows. It is written
 // ahead: a run logs its files as Started, commits their rows with its own name in
 // the table's checkpoint, and then revises the entries. If it is killed, the next
-// run revises them by that checkpoint.
+// run revises them by that checkpoint. A run commits several times if the destination
+// refuses some files, so the checkpoint also names the last entry that it covers.
 type logbook struct {
 	to    destination
 	state effects.Checkpoint
@@ -97,6 +98,12 @@ func (l *logbook) add(e Entry) int {
 	return len(l.entries) - 1
 }
 
+// removeLast takes back the last n entries, which the next flush deletes if they were written.
+func (l *logbook) removeLast(n int) {
+	l.entries = l.entries[:len(l.entries)-n]
+	l.written = min(l.written, len(l.entries))
+}
+
 // conclude revises an entry that was Started.
 func (l *logbook) conclude(i int, committed bool) {
 	e := &l.entries[i]
@@ -111,13 +118,17 @@ func (l *logbook) conclude(i int, committed bool) {
 // flush writes what has changed. It makes no log for the sake of a note.
 func (l *logbook) flush(ctx context.Context, note logNote) (err error) {
 	note.Format = checkpointFormat
-	if l.written == len(l.entries) && (note == l.note || l.state.Columns == nil) {
+	if l.written == len(l.entries) && l.written == l.stored && (note == l.note || l.state.Columns == nil) {
 		return nil
 	}
 	change := effects.ReplaceRows{Table: l.to.log, Rows: connector.FromSlice(l.entries[l.written:]), PrimaryKey: []string{"seq"}, IfVersion: l.state.Version}
 	change.Evolve = l.hasV1Columns()
 	if l.written < l.stored {
-		change.Where = connector.Ge("seq", l.entries[l.written].Seq)
+		first := l.next()
+		if l.written < len(l.entries) {
+			first = l.entries[l.written].Seq
+		}
+		change.Where = connector.Ge("seq", first)
 	}
 	if err := replaceRows(ctx, l.to, change, note); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -30,6 +31,38 @@ func (t *table) checkOwner(ctx context.Context) error {
 	return nil
 }
 
+// checkNotReplaced refuses a table whose rows or columns are no longer those that the log speaks of.
+func (t *table) checkNotReplaced() error {
+	lostColumns := t.checkBookkeepingColumns()
+	if t.fresh() || !t.checkpoint.Replaced || t.opts.Adopt {
+		return lostColumns
+	}
+	alternative := ", or keep its present rows with --adopt"
+	if lostColumns != nil {
+		alternative = ""
+	}
+	return invalid("the rows of the table %s were replaced after its last load, as by create --replace or store, so it does not agree with its log %s; "+
+		"load the files again with --full-refresh%s", t.name, t.to.log, alternative)
+}
+
+// checkHistoryKey refuses to begin a history in a table that can hold only one version of each key.
+func (t *table) checkHistoryKey() error {
+	if t.Mode != History || !t.fresh() {
+		return nil
+	}
+	isOutsideKey := func(column string) bool {
+		return !slices.ContainsFunc(t.Key, func(name string) bool { return strings.EqualFold(name, column) })
+	}
+	for _, unique := range t.checkpoint.UniqueKeys {
+		if !slices.ContainsFunc(unique, isOutsideKey) {
+			return invalid("the mode history keeps several rows for each key, and the table %s has a primary or unique key on (%s), which allows only one; "+
+				"change that key to (%s, %s) or to a serial column, or use the mode upsert",
+				t.name, strings.Join(unique, ", "), strings.Join(t.Key, ", "), ValidFromColumn)
+		}
+	}
+	return nil
+}
+
 func sameColumns(a, b []string) bool {
 	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
@@ -51,13 +84,19 @@ func (t *table) checkNoLoadedRows(ctx context.Context) error {
 	return rows.Err()
 }
 
-// adopt puts the name of this load in the table's checkpoint, and changes nothing else.
-// A full refresh does that with its commit.
+// adopt writes the table's checkpoint again with the name of this load, and changes nothing else.
+// That also accepts rows that were replaced. A full refresh does both with its commit.
 func (t *table) adopt(ctx context.Context) (err error) {
-	if t.fresh() || t.state.Load == t.Name {
+	switch {
+	case t.fresh():
+		return nil
+	case t.state.Load != t.Name:
+		t.notes.add("", []string{"the load " + t.Name + " adopts the table " + t.name + " from the load " + t.state.Load})
+	case t.checkpoint.Replaced:
+		t.notes.add("", []string{"the load " + t.Name + " keeps the rows that have replaced those of the table " + t.name})
+	default:
 		return nil
 	}
-	t.notes.add("", []string{"the load " + t.Name + " adopts the table " + t.name + " from the load " + t.state.Load})
 	if t.state.Load = t.Name; t.opts.DryRun {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func (j *job) recall(ctx context.Context) error {
 
 // resume finds out what the table holds, and finishes what a killed run began.
 func (t *table) resume(ctx context.Context) error {
-	if err := t.checkOwner(ctx); err != nil {
+	if err := cmp.Or(t.checkOwner(ctx), t.checkNotReplaced(), t.checkHistoryKey(), t.checkOverlap()); err != nil {
 		return err
 	}
 	// A commit that was slow to arrive may follow the run that took it for interrupted.
@@ -74,16 +75,24 @@ func (t *table) resume(ctx context.Context) error {
 
 // conclude revises Started entries by the table's checkpoint.
 func (t *table) conclude(ctx context.Context, entries []int) error {
-	dropped := ""
+	withRejects := map[string][]string{} // the files that did not commit, by run
 	for _, i := range entries {
-		e := t.log.entries[i]
-		if e.Run != t.state.Run && e.Rejected > 0 && e.Run != dropped && !t.opts.DryRun {
-			if err := t.dropRejects(ctx, t.name, e.Run); err != nil {
-				return err
-			}
-			dropped = e.Run
+		if e := t.log.entries[i]; !t.state.hasCommitted(e) && e.Rejected > 0 && !t.opts.DryRun {
+			withRejects[e.Run] = append(withRejects[e.Run], e.File)
 		}
-		t.log.conclude(i, e.Run == t.state.Run)
+	}
+	for run, files := range withRejects {
+		if err := t.dropRejects(ctx, t.name, run, files); err != nil {
+			return err
+		}
+	}
+	for _, i := range entries {
+		t.log.conclude(i, t.state.hasCommitted(t.log.entries[i]))
 	}
 	return nil
+}
+
+// hasCommitted tells whether the rows of an entry of the latest run are in the table.
+func (s *tableState) hasCommitted(e Entry) bool {
+	return e.Run == s.Run && (s.LastEntry == 0 || e.Seq <= s.LastEntry)
 }

@@ -133,9 +133,9 @@ func (b *rejectBatches) next() (arrow.RecordBatch, error) {
 	return encoded.RecordBatch(), nil
 }
 
-// dropRejects removes those that a run wrote for rows that did not commit.
-func (j *job) dropRejects(ctx context.Context, table, run string) error {
-	return j.changeRejects(ctx, connector.And(connector.Eq("table_name", table), connector.Eq("run", run)), nil)
+// dropRejects removes those that a run wrote for files whose rows did not commit.
+func (j *job) dropRejects(ctx context.Context, table, run string, files []string) error {
+	return j.changeRejects(ctx, connector.And(connector.Eq("table_name", table), connector.Eq("run", run), connector.In("file", files...)), nil)
 }
 
 func (j *job) changeRejects(ctx context.Context, where connector.Filter, add *rejectBatches) error {

@@ -54,6 +54,10 @@ type tableState struct {
 	Run    string    `json:"run,omitempty"`   // the last that committed, unless it had no files
 	Newest time.Time `json:"newest,omitzero"` // of the files, if History orders by their time
 
+	// LastEntry is the Seq of the last entry of Run whose rows are in the table. In the
+	// checkpoints of earlier versions, whose runs committed once, it is 0.
+	LastEntry int64 `json:"last_entry,omitempty"`
+
 	Reserve *merge.SavedReserve `json:"reserve,omitempty"` // see [unfinishedLines]
 }
 

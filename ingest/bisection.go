@@ -1,0 +1,105 @@
+package ingest
+
+import (
+	"errors"
+	"slices"
+)
+
+// A bisection finds the files that cause a [refusal]. For each one that it finds among n files,
+// it makes at most 2·log₂(n) attempts.
+type bisection struct {
+	attempt   func(files []*file) error
+	kind      attemptKind
+	unlimited bool // it goes on after maxRefusedFiles
+
+	accepted []*file
+	refused  []fileError
+	untried  []*file
+}
+
+// An attemptKind says whether an attempt sees the rows of the files that were accepted before it.
+type attemptKind int
+
+const (
+	committing   attemptKind = iota // it does, because they are in the table
+	withAccepted                    // it does, because it is given those files too
+	eachAlone                       // it does not, and so reads far less than withAccepted
+)
+
+// errFilesConflict ends a search of the kind eachAlone, which cannot tell whom to blame.
+var errFilesConflict = errors.New("some files are accepted alone, and refused together")
+
+// split searches files that were refused together.
+func (b *bisection) split(files []*file, refused error) error {
+	if len(files) == 1 {
+		b.refused = append(b.refused, fileError{files[0], refused})
+		return nil
+	}
+	refusedBefore := len(b.refused)
+	for _, half := range [][]*file{files[:len(files)/2], files[len(files)/2:]} {
+		if len(b.refused) >= maxRefusedFiles && !b.unlimited {
+			b.untried = append(b.untried, half...)
+			continue
+		}
+		err := b.try(half, b.kind == withAccepted)
+		if isRefusal(err) {
+			err = b.split(half, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if b.kind == eachAlone && len(b.refused) == refusedBefore {
+		return errFilesConflict
+	}
+	return nil
+}
+
+// try makes one attempt, and notes the files if they are accepted.
+func (b *bisection) try(files []*file, addAccepted bool) error {
+	batch := files
+	if addAccepted {
+		batch = slices.Concat(b.accepted, files)
+	}
+	err := b.attempt(batch)
+	if err == nil {
+		b.accepted = append(b.accepted, files...)
+	}
+	return err
+}
+
+// maxRetriedFiles bounds retryRefused, whose work grows with the square of their number.
+const maxRetriedFiles = 8
+
+// retryRefused gives a second chance to files that may have been refused only because the
+// search took them apart, as when a row moves from one file to another. It tries the refused
+// files together, then without each one, and then each alone, and stops at the first success.
+func (b *bisection) retryRefused() error {
+	if len(b.refused) > maxRetriedFiles {
+		return nil
+	}
+	var refused []*file
+	for _, bad := range b.refused {
+		refused = append(refused, bad.file)
+	}
+	var groups [][]*file
+	if len(refused) > 0 && len(b.accepted) > 0 { // Otherwise the search began with this group.
+		groups = append(groups, refused)
+	}
+	for i := 0; len(refused) > 1 && i < len(refused); i++ {
+		groups = append(groups, slices.Concat(refused[:i], refused[i+1:]))
+	}
+	for i := 0; len(refused) > 2 && i < len(refused); i++ {
+		groups = append(groups, refused[i:i+1])
+	}
+	for _, group := range groups {
+		err := b.try(group, b.kind != committing)
+		if err == nil {
+			b.refused = slices.DeleteFunc(b.refused, func(bad fileError) bool { return slices.Contains(group, bad.file) })
+		}
+		if !isRefusal(err) {
+			return err
+		}
+	}
+	return nil
+}
