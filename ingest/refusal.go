@@ -146,7 +146,9 @@ func (r *reader) commitPart(ctx context.Context, batch []*file) error {
 		}
 	}
 	err := r.commitFiles(ctx, files, deleted)
-	if err != nil && !isRefusal(err) {
+	if err == nil {
+		r.shape.cleared = nil // Those columns now have their new types, and values that count.
+	} else if !isRefusal(err) {
 		return err
 	}
 	return cmp.Or(r.reloadCheckpoint(ctx), err)
