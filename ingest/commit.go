@@ -21,7 +21,7 @@ func (t *table) commit(ctx context.Context) error {
 		if first {
 			t.meter.expect(files)
 		}
-		sh, unsure, err := t.survey(ctx, files, thorough)
+		sh, unsure, err := t.surveyAfterCuts(ctx, files, thorough)
 		if unsure && !thorough {
 			continue
 		} else if err != nil {
@@ -40,6 +40,11 @@ func (t *table) commit(ctx context.Context) error {
 			} else if !sound {
 				continue
 			}
+		}
+		if cleared, err := r.clearCutValues(ctx, files); err != nil {
+			return err
+		} else if !cleared {
+			continue
 		}
 		if done, err := r.tryCommit(ctx, files, deleted, thorough); done || err != nil {
 			return err

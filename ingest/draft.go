@@ -40,6 +40,10 @@ func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, er
 	if err != nil {
 		return d, err
 	}
+	lostValues, err := r.keepUserValues(ctx, &c, files)
+	if err != nil {
+		return d, err
+	}
 	d.state = r.nextState(files, deleted)
 	d.state.Reserve = c.reserve
 	effect := effects.ReplaceRows{
@@ -47,13 +51,13 @@ func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, er
 		Alter: r.alterations(), IfVersion: r.checkpoint.Version,
 	}
 	onlyAdds := c.where == nil && !c.all && len(c.key)+len(c.edits)+len(effect.Alter) == 0
-	if r.opts.DryRun && onlyAdds {
+	if r.opts.DryRun && (onlyAdds || len(r.shape.cleared) > 0) { // The cut values that it leaves would be refused.
 		return d, c.rows(ctx, drain)
 	}
 	if d.plan, err = r.preview(ctx, effect, c, d.state); err != nil {
 		return d, err
 	}
-	d.losses = d.plan.Items[0].Losses
+	d.losses = append(d.plan.Items[0].Losses, lostValues()...)
 	changes := d.plan.Items[0].Changes
 	d.deletesRows = len(changes) == 0 || slices.ContainsFunc(changes, func(c effects.RowChanges) bool { return c.Deleted > 0 })
 	if r.opts.DryRun {
