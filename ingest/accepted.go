@@ -59,7 +59,7 @@ func (t *table) acceptanceOf(ctx context.Context, f *file) *acceptance {
 			return nil
 		}
 		defer content.Close()
-		if found, checksum, err = t.fingerprintOf(ctx, content, f.Size, t.framingOf(f.origin), prefixesOf([]*delivery{d})); err != nil {
+		if found, checksum, err = t.fingerprintOf(ctx, content, f.Size, t.framingOf(f.Path), prefixesOf([]*delivery{d})); err != nil {
 			return nil
 		}
 	}

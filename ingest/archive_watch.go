@@ -23,7 +23,7 @@ func (t *table) watchedPaths() []string {
 	}
 	paths := slices.SortedFunc(maps.Keys(t.archived), func(a, b string) int {
 		x, y := t.archived[a], t.archived[b]
-		return cmp.Or(y.Time.Compare(x.Time), y.Modified.Compare(x.Modified), strings.Compare(a, b))
+		return cmp.Or(cmp.Compare(y.last.loadedAt, x.last.loadedAt), y.Modified.Compare(x.Modified), strings.Compare(a, b))
 	})
 	return paths[:min(len(paths), watchedArchives)]
 }
@@ -37,15 +37,16 @@ func (t *table) watchArchive(ctx context.Context) error {
 	grown := map[string]bool{}
 	folders := map[string]bool{}
 	for _, path := range t.watchedPaths() {
-		object, err := t.openObject(ctx, path, "")
+		object, path, err := t.openArchived(ctx, path)
 		if errors.Is(err, connector.ErrNotFound) {
 			continue
 		} else if err != nil {
 			t.notes.add(path, []string{"could not be checked for new rows: " + err.Error()})
 			continue
 		}
-		if d := t.archived[path]; object.Size() > d.Size {
-			grown[path], folders[strings.TrimSuffix(path, d.archivedFrom)] = true, true
+		d := t.archived[path]
+		if notCompared := d.Status == Moved && d.File == path; notCompared || object.Size() > d.Size {
+			grown[path], folders[strings.TrimSuffix(uncompressedName(path), uncompressedName(d.archivedFrom))] = true, true
 		}
 		object.Close()
 	}
@@ -64,6 +65,30 @@ func (t *table) watchArchive(ctx context.Context) error {
 		t.separateStamps()
 	}
 	return context.Cause(ctx)
+}
+
+// openArchived opens an archived file, and returns its present path. If the file has been compressed
+// or decompressed in the archive, it logs that move. The file's size then says nothing of its growth.
+func (t *table) openArchived(ctx context.Context, path string) (connector.Object, string, error) {
+	for _, name := range append([]string{path}, recompressedNames(path)...) {
+		if name != path && t.archived[name] != nil {
+			continue
+		}
+		object, err := t.openObject(ctx, name, "")
+		if errors.Is(err, connector.ErrNotFound) {
+			continue
+		}
+		if err == nil && name != path {
+			e := t.movedEntry(t.archived[path], path, name)
+			t.logged = append(t.logged, t.log.add(e))
+			t.move([]Entry{e})
+		}
+		if err != nil {
+			return nil, path, err
+		}
+		return object, name, nil
+	}
+	return nil, path, connector.ErrNotFound
 }
 
 func (t *table) archivedFile(entry connector.Entry) *file {

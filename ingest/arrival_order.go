@@ -62,12 +62,6 @@ func (t *table) rotatedLogs() map[string][]int {
 // isArriving reports whether the run is to read a file at the path where it arrived.
 func (f *file) isArriving() bool { return f.Status == "" && f.Class != Deleted && f.Path == f.origin }
 
-// liveName returns the path that a rotated log had while it was being written.
-func liveName(rotated string) string {
-	folder, name := path.Split(rotated)
-	return folder + generation.ReplaceAllString(name, "")
-}
-
 // compareGenerations orders the files of one log by their modification times, which renaming and
 // compressing keep. Of two with the same time, the one with the higher number is the older.
 func compareGenerations(a, b *file) int {

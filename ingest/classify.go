@@ -47,7 +47,14 @@ func (t *table) classify(ctx context.Context) error {
 		t.files = append(t.files, t.missing()...)
 		slices.SortStableFunc(t.files, func(a, b *file) int { return strings.Compare(a.Path, b.Path) })
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if err := t.findCopies(ctx); err != nil {
+		return err
+	}
+	t.continueOverwritten(ctx)
+	return t.failTruncated(ctx)
 }
 
 // fail takes a file out of the run. One that has changed since it was listed is
@@ -72,7 +79,7 @@ func (t *table) compare(ctx context.Context, f *file) error {
 		begun = begun[:i]
 	}
 	same := f.Checksum == was.Checksum || len(begun) > 0 && f.fingerprint.body == was.content
-	grew := len(begun) > 0 && t.framingOf(f.origin).text
+	grew := len(begun) > 0 && t.framingOf(f.Path).text
 	if !same && !grew && f.fingerprint != nil {
 		if found, err := t.beginsWithStoredRows(ctx, f, was); err != nil {
 			return err
@@ -85,7 +92,7 @@ func (t *table) compare(ctx context.Context, f *file) error {
 		f.supersedes = was.stamps()
 	case same:
 		f.Class = Unchanged
-	case f.Path != f.origin && (!grew || t.Mode == Replace):
+	case f.Path != f.origin && (!grew || t.Mode == Replace || was.isCopy()):
 		return t.refuseArchived(f, grew)
 	case t.Mode == Replace:
 	case !grew && was.Archive != "" && t.ArchiveTo != "":
@@ -131,7 +138,7 @@ func (t *table) continueDelivery(f *file, d *delivery) {
 	f.continues, f.firstRow, f.seenRows = d, d.totalRows, d.totalRows
 	switch {
 	case d.totalRows == 0 || d.lastRow == lastRowComplete || !end.splitsLine:
-	case d.lastRow == lastRowUnknown && t.framingOf(f.origin).jsonArray: // Its elements are whole.
+	case d.lastRow == lastRowUnknown && t.framingOf(f.Path).jsonArray: // Its elements are whole.
 	case d.lastRow == lastRowRejected:
 		f.firstRow, f.seenRows = d.totalRows-1, d.totalRows-1
 	case len(t.Key) == 0:

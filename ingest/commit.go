@@ -14,6 +14,9 @@ import (
 // and checked one by one, and the next attempt has only the good ones.
 func (t *table) commit(ctx context.Context) error {
 	for thorough, first := false, true; ; thorough, first = true, false {
+		if err := t.holdDependents(ctx); err != nil {
+			return err
+		}
 		files, deleted, err := t.inHand()
 		if err != nil || len(files)+len(deleted) == 0 && !t.isToBeEmptied() {
 			return err

@@ -27,7 +27,7 @@ type fileEnd struct {
 const endSize = 4 << 10
 
 func (o *opener) endOf(f *file, content formats.File, separator string) fileEnd {
-	how := o.framingOf(f.origin)
+	how := o.framingOf(f.Path)
 	if !how.text || how.json || separator == "" || how.footerLines > 0 {
 		return fileEnd{}
 	} else if how.compression != "" {

@@ -24,6 +24,7 @@ type delivery struct {
 
 	recheckUntil time.Time // see [table.markFresh]
 	archivedFrom string    // its path before it was archived
+	copyOf       string    // the path of the file that delivered its rows, if it is a copy
 
 	// longer is the latest of those before it at its path that was longer. This one
 	// may be no more than the start of that, caught while it was written again.
@@ -51,7 +52,7 @@ func deliver(e Entry, p progress, last *delivery) *delivery {
 		totalRows: cmp.Or(p.TotalRows, e.Rows+e.Rejected), rejected: e.Rejected, lastRow: p.LastRow,
 		last: &part{stamp: stamp{e.File, e.Time.UnixMicro()}, firstRow: p.FirstRow, rowsSoFar: e.Rows},
 	}
-	d.format1, d.recheckUntil, d.archivedFrom = e.Progress == "", p.RecheckUntil, p.ArrivedAs
+	d.format1, d.recheckUntil, d.archivedFrom, d.copyOf = e.Progress == "", p.RecheckUntil, p.ArrivedAs, p.CopyOf
 	if p.ArrivedAs != "" {
 		d.last.stamp = stamp{p.ArrivedAs, p.LoadedAt}
 	}
@@ -134,6 +135,7 @@ func (d *delivery) is(f *file) bool {
 // story of this very table, by which files would be loaded twice or never.
 func (t *table) replay() error {
 	t.deliveries, t.archived = map[string]*delivery{}, map[string]*delivery{}
+	t.deliveriesBySeq = map[int64]*delivery{}
 	if !t.own {
 		return nil
 	}
@@ -158,7 +160,7 @@ func (t *table) replay() error {
 		}
 		switch d := place[e.File]; {
 		case e.Status == Loaded:
-			place[e.File], ahead = deliver(e, p, d), ahead || e.Run >= t.state.Run && !t.state.hasCommitted(e)
+			place[e.File], ahead = t.replayLoad(e, p, d), ahead || e.Run >= t.state.Run && !t.state.hasCommitted(e)
 		case e.Status == Moved:
 			moves = append(moves, e)
 		case d == nil:
@@ -179,6 +181,20 @@ func (t *table) replay() error {
 	return nil
 }
 
+// replayLoad returns the delivery of an entry that is Loaded, given the last at its path. The
+// entry may continue a delivery at another path, as that of a rotated log does.
+func (t *table) replayLoad(e Entry, p progress, last *delivery) *delivery {
+	d := deliver(e, p, cmp.Or(t.deliveriesBySeq[p.Continues], last))
+	if chain := last.chain(); slices.ContainsFunc(chain, func(c *delivery) bool { return c.seq == p.Continues }) {
+		for ; last.seq != p.Continues; last = last.longer { // The rows of these were replaced.
+			delete(t.deliveriesBySeq, last.seq)
+		}
+	}
+	delete(t.deliveriesBySeq, p.Continues)
+	t.deliveriesBySeq[d.seq] = d
+	return d
+}
+
 // move follows the entries of one run all at once, since a file may take the name of another.
 func (t *table) move(moves []Entry) {
 	moved := map[string]*delivery{}
@@ -186,6 +202,9 @@ func (t *table) move(moves []Entry) {
 		if d := t.deliveries[e.MovedFrom]; d != nil {
 			d.Entry, moved[e.File] = e, d
 			delete(t.deliveries, e.MovedFrom)
+		} else if d := t.archived[e.MovedFrom]; d != nil {
+			d.Entry, t.archived[e.File] = e, d
+			delete(t.archived, e.MovedFrom)
 		}
 	}
 	maps.Copy(t.deliveries, moved)

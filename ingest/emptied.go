@@ -26,57 +26,6 @@ func (t *table) checkEmptied(ctx context.Context, f *file) error {
 		"or if it is meant to be empty, set allow_empty", f.Path, was.rows())
 }
 
-// wasRotated reports whether this run loads the content of a delivery from another file. That is
-// what becomes of a rotated log in the modes that do not follow a file to its new name.
-func (t *table) wasRotated(ctx context.Context, d *delivery) (bool, error) {
-	if t.Mode != Mirror && t.Mode != Replace && !t.keysByName() {
-		return false, nil
-	}
-	if t.successors == nil {
-		successors, err := t.findSuccessors(ctx)
-		if err != nil {
-			return false, err
-		}
-		t.successors = successors
-	}
-	return slices.ContainsFunc(t.successors[d.content], func(f *file) bool { return f.Status == "" }), nil
-}
-
-// findSuccessors lists the files in hand by the contents of other files with which they begin.
-func (t *table) findSuccessors(ctx context.Context) (map[contentID][]*file, error) {
-	var arrived []*file
-	var overwritten []*delivery
-	for _, f := range t.files {
-		if f.Class == Deleted || f.Class == Unchanged || f.continues != nil {
-			continue
-		}
-		if f.earlier != nil {
-			overwritten = append(overwritten, f.earlier)
-		}
-		if f.Status == "" && f.Size > 0 {
-			arrived = append(arrived, f)
-		}
-	}
-	successors, wanted := map[contentID][]*file{}, prefixesOf(overwritten)
-	for _, f := range arrived {
-		object, err := t.openObject(ctx, f.Path, f.version)
-		if err != nil {
-			continue // Loading the file reports that.
-		}
-		found, _, _ := t.fingerprintOf(ctx, object, f.Size, t.framingOf(f.origin), wanted)
-		object.Close()
-		if found == nil {
-			continue
-		}
-		for _, prefix := range found.prefixes {
-			if f.earlier == nil || f.earlier.content != prefix.contentID {
-				successors[prefix.contentID] = append(successors[prefix.contentID], f)
-			}
-		}
-	}
-	return successors, context.Cause(ctx)
-}
-
 // checkRelated refuses a file that shares no column with the table, or lacks its key. No
 // setting loads such a file, since each of its rows would be NULL where it matters.
 func (o *opener) checkRelated(f *file, layout formats.Layout) error {
@@ -124,7 +73,7 @@ func (f *fingerprint) isOpenHeader(layout formats.Layout) bool {
 
 // holdsOpenHeader is isOpenHeader for a file that has no fingerprint yet.
 func (j *job) holdsOpenHeader(ctx context.Context, f *file, content connector.Object, layout formats.Layout) bool {
-	how := j.framingOf(f.origin)
+	how := j.framingOf(f.Path)
 	if f.Size > longestOpenHeader || !how.text || how.compression != "" {
 		return false
 	}

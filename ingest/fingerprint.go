@@ -27,6 +27,8 @@ type fingerprint struct {
 	openLine string
 	oneLine  bool // the text is short, and has no line break at all
 
+	manyLines bool // the body has text after its first line break
+
 	// prefixes are the wanted contents with which the body begins, the shortest first.
 	prefixes []prefixMatch
 }
@@ -47,9 +49,9 @@ type framing struct {
 	footerLines int
 }
 
-// framingOf returns the framing of the file that arrives at a path.
+// framingOf returns the framing of the file at a path.
 func (s *spec) framingOf(path string) framing {
-	kind, err := storerun.Table{Format: s.Format, Options: s.Options}.KindOf(path)
+	kind, err := storerun.Table{Format: s.Format, Options: s.Options}.KindOf(s.formatName(path))
 	if err != nil || !kind.Plain { // Opening the file reports the error.
 		return framing{}
 	}
@@ -77,6 +79,8 @@ type fingerprinter struct {
 	lastHashed [2]byte
 	unhashed   []byte
 	units      codeUnits
+
+	firstLineEnded, manyLines bool
 }
 
 func newFingerprinter(f framing, wanted prefixes) *fingerprinter {
@@ -108,6 +112,7 @@ func (p *fingerprinter) advance(n int) {
 	hashUpTo := func(offset int64) {
 		part := rest[:offset-p.hashed]
 		p.sum.Write(part)
+		p.lookForSecondLine(part)
 		for _, b := range part[max(0, len(part)-2):] {
 			p.lastHashed = [2]byte{p.lastHashed[1], b}
 		}
@@ -122,6 +127,20 @@ func (p *fingerprinter) advance(n int) {
 	}
 	hashUpTo(end)
 	p.unhashed = p.unhashed[:copy(p.unhashed, rest)]
+}
+
+func (p *fingerprinter) lookForSecondLine(part []byte) {
+	if p.manyLines || !p.text {
+		return
+	}
+	if !p.firstLineEnded {
+		end := bytes.IndexAny(part, lineBreaks)
+		if end < 0 {
+			return
+		}
+		p.firstLineEnded, part = true, part[end:]
+	}
+	p.manyLines = len(bytes.TrimLeft(part, whiteSpace+"\x00")) > 0 // UTF-16 pads line breaks with zeros.
 }
 
 func (p *fingerprinter) id() contentID {
@@ -145,7 +164,7 @@ func (p *fingerprinter) finish() (_ *fingerprint, checksum string) {
 		result.oneLine = p.hashed == 0 && len(result.openLine) == len(body)
 	}
 	p.advance(bodySize)
-	result.body, result.prefixes = p.id(), p.found
+	result.body, result.prefixes, result.manyLines = p.id(), p.found, p.manyLines
 	if len(p.unhashed) == 0 {
 		return result, result.body.Checksum
 	}

@@ -37,6 +37,9 @@ type file struct {
 	// If format 1 loaded it, firstRow is 0: all rows with the stamp are delivered again.
 	cut *stamp
 
+	// copyOf is set if another file has all of this one's content, and delivers its rows. See [table.findCopies].
+	copyOf *file
+
 	// arrivals has the load times that the rows keep in a full refresh. The last of them is loadedAt.
 	arrivals []arrival
 
@@ -147,13 +150,13 @@ func (s *source) list(ctx context.Context) (l listing, _ error) {
 // admit returns the file of an entry that arrived at a covered path, if it is the load's.
 func (s *spec) admit(roster *storerun.Roster, entry connector.Entry, origin string) *file {
 	date, ok := s.pattern.Match(origin)
-	if roster.Whole = s.Format != "" && s.pattern.Whole(origin); !ok || s.inArchive(origin) || !roster.Admit(origin) {
+	if roster.Whole = s.Format != "" && s.pattern.Whole(origin); !ok || s.inArchive(origin) || !roster.Admit(s.formatName(origin)) {
 		return nil
 	}
 	f := &file{version: entry.Version, origin: origin}
 	f.File = File{Path: entry.Path, Table: s.Table, Size: entry.Size, Modified: entry.Modified.Truncate(time.Microsecond), Date: date}
 	if s.TablePerFile {
-		f.Table += cmp.Or(snakeCase(s.pattern.Stem(origin)), snakeCase(s.pattern.Name()), "file")
+		f.Table += cmp.Or(snakeCase(s.pattern.Stem(s.formatName(origin))), snakeCase(s.pattern.Name()), "file")
 	}
 	return f
 }

@@ -81,13 +81,19 @@ func (r *trail) take(d *delivery, f *file) {
 // keysByName tells whether the path of a file is part of the data.
 func (s *spec) keysByName() bool { return s.Mode == Mirror || slices.Contains(s.Key, FileColumn) }
 
+// movedEntry returns the entry which says that the file of a delivery has a new path.
+func (t *table) movedEntry(d *delivery, from, to string) Entry {
+	e := d.Entry
+	e.Run, e.Time, e.Class, e.Status, e.Rows, e.Rejected, e.Archive = t.id, t.time, Unchanged, Moved, 0, 0, ""
+	e.Root, e.File, e.MovedFrom, e.Detail = t.root, to, from, ""
+	return e
+}
+
 func (r *trail) logMoves() {
 	var moves []Entry
 	for _, d := range r.strays {
 		if f := r.found[d]; f != nil {
-			e := d.Entry
-			e.Run, e.Time, e.Class, e.Status, e.Rows, e.Rejected, e.Archive = r.id, r.time, Unchanged, Moved, 0, 0, ""
-			e.Root, e.File, e.MovedFrom, e.Detail = r.root, f.Path, d.File, ""
+			e := r.movedEntry(d, d.File, f.Path)
 			r.logged, moves = append(r.logged, r.log.add(e)), append(moves, e)
 		}
 	}

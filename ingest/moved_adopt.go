@@ -9,6 +9,9 @@ import (
 // unless that is little more than a header.
 const telling = 1 << 10
 
+// isTelling reports whether a delivery is too long for a file to begin with it by chance.
+func (d *delivery) isTelling() bool { return d.content.Size >= telling && d.rows() > 1 }
+
 // adopt gives a file the delivery with which it begins, unless it is another.
 func (r *trail) adopt(d *delivery, f *file) error {
 	date, _ := r.pattern.Match(d.File)
@@ -16,11 +19,17 @@ func (r *trail) adopt(d *delivery, f *file) error {
 	grew, namesake := f.fingerprint.body.Size > d.content.Size, path.Base(d.File) == path.Base(f.Path)
 	compression := r.framingOf(f.Path).compression
 	recompressed := compression != r.framingOf(d.File).compression || compression != "" && f.Checksum != d.Checksum
-	vacant := f.earlier == nil || r.found[f.earlier] != nil
+	vacant := f.earlier == nil || r.found[f.earlier] != nil || f.earlier.rows() == 0
 	switch {
 	case covered && !date.Equal(f.Date), !covered && !namesake, r.Mode == Mirror && f.earlier != nil: // It is another file.
+	case d.isCopy(): // It has no rows that a longer file could continue.
+		if !grew && f.Path != d.File && liveName(f.Path) == liveName(d.File) {
+			r.take(d, f)
+		}
+	case d.hasCopy(f.earlier), covered && isFormOf(f.Path, d.File):
+		r.take(d, f)
 	case !grew && !recompressed && !overwritten: // The same again, after the first was deleted.
-	case d.content.Size >= telling && d.rows() > 1,
+	case d.isTelling(),
 		namesake && (!covered || r.folders[path.Dir(d.File)] == path.Dir(f.Path)),
 		isRotated(d.File, f.Path) && (recompressed || overwritten && (grew || vacant)):
 		r.take(d, f)
@@ -38,6 +47,8 @@ var generation, dateSuffix = regexp.MustCompile(`\.(\d+|gz|zst)\b`), regexp.Must
 func isRotated(was, now string) bool {
 	if was, now = path.Base(was), path.Base(now); was == now {
 		return false
+	} else if liveName(now) == was {
+		return true
 	}
 	was, now = generation.ReplaceAllString(was, ""), generation.ReplaceAllString(now, "")
 	return now == was || dateSuffix.ReplaceAllString(now, "") == was

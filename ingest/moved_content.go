@@ -15,6 +15,9 @@ func (r *trail) byContent(ctx context.Context) {
 		if date, _ := r.pattern.Match(d.File); r.covers(d.File) && !date.Equal(f.Date) || r.Mode == Mirror && f.earlier != nil {
 			return false
 		}
+		if isFormOf(f.Path, d.File) && r.isStillInPlace(ctx, d) { // It is a copy that kept the modification time.
+			return false
+		}
 		r.take(d, f)
 		d.Version = f.version
 		return true

@@ -15,6 +15,7 @@ func (r *trail) byBeginning(ctx context.Context) error {
 	if err != nil || len(lost) == 0 {
 		return err
 	}
+	r.releaseCopies(lost)
 	files := slices.DeleteFunc(slices.Clone(r.files), func(f *file) bool { return r.taken[f] || f.Status != "" })
 	wanted := prefixesOf(lost)
 	files = slices.DeleteFunc(files, func(f *file) bool { return len(lost) == 1 && f.earlier == lost[0] && f.fingerprint != nil })
@@ -27,8 +28,32 @@ func (r *trail) byBeginning(ctx context.Context) error {
 			return err
 		}
 	}
+	r.preferOriginals(lost)
 	r.await(lost)
 	return nil
+}
+
+// preferOriginals gives a renamed copy the delivery of its original, if that is lost and had the same content.
+func (r *trail) preferOriginals(lost []*delivery) {
+	for _, record := range r.strays {
+		if !record.isCopy() || r.found[record] == nil {
+			continue
+		}
+		i := slices.IndexFunc(lost, func(d *delivery) bool { return r.found[d] == nil && d.hasCopy(record) && d.content == record.content })
+		if i >= 0 {
+			r.found[lost[i]] = r.found[record]
+			delete(r.found, record)
+		}
+	}
+}
+
+// releaseCopies lets the unchanged copies of lost deliveries adopt them.
+func (r *trail) releaseCopies(lost []*delivery) {
+	for _, f := range r.files {
+		if f.earlier.isCopy() && f.earlier.is(f) && slices.ContainsFunc(lost, func(d *delivery) bool { return d.hasCopy(f.earlier) }) {
+			r.taken[f] = false
+		}
+	}
 }
 
 // dropGrownInPlace returns the deliveries that are not at the start of the file at their own
@@ -37,7 +62,7 @@ func (r *trail) byBeginning(ctx context.Context) error {
 func (r *trail) dropGrownInPlace(ctx context.Context, lost []*delivery) ([]*delivery, error) {
 	var files []*file
 	for _, d := range lost {
-		if f := r.listed[d.File]; f != nil && !r.taken[f] && f.Status == "" {
+		if f := r.listed[d.File]; f != nil && !r.taken[f] && f.Status == "" && !d.isCopy() { // A copy that grew may have all of its original.
 			files = append(files, f)
 		}
 	}
@@ -46,12 +71,26 @@ func (r *trail) dropGrownInPlace(ctx context.Context, lost []*delivery) ([]*deli
 	}
 	return slices.DeleteFunc(lost, func(d *delivery) bool {
 		f := r.listed[d.File]
-		if f == nil || !f.fingerprint.beginsWith(d) {
+		if f == nil || d.isCopy() {
+			return false
+		} else if f.Status == Waiting && r.isStillInPlace(ctx, d) { // It is being written, and must not lose its delivery to a copy.
+			return true
+		} else if !f.fingerprint.beginsWith(d) {
 			return false
 		}
 		r.taken[f], f.scannedFor = true, d
 		return true
 	}), nil
+}
+
+// isStillInPlace reports whether the file at the path of a delivery begins with it.
+func (r *trail) isStillInPlace(ctx context.Context, d *delivery) bool {
+	f := r.listed[d.File]
+	if f == nil {
+		return false
+	}
+	found, _, _ := r.peek(ctx, f, prefixesOf([]*delivery{d}))
+	return found.beginsWith(d)
 }
 
 // offer lets a file adopt a delivery with which it begins: the longest, and of equals one with its name.
@@ -90,7 +129,7 @@ func (r *trail) scanAll(ctx context.Context, files []*file, wanted func(*file) p
 }
 
 // queues lists deliveries by checksum, and by checksum and name. Those that were
-// overwritten come first.
+// overwritten come first, and copies last.
 func (r *trail) queues(lost []*delivery) map[string][]*delivery {
 	like := map[string][]*delivery{}
 	for _, overwritten := range []bool{true, false} {
@@ -99,6 +138,10 @@ func (r *trail) queues(lost []*delivery) map[string][]*delivery {
 				like[d.content.Checksum], like[named] = append(like[d.content.Checksum], d), append(like[named], d)
 			}
 		}
+	}
+	for key, queue := range like {
+		originals := slices.DeleteFunc(slices.Clone(queue), (*delivery).isCopy)
+		like[key] = append(originals, slices.DeleteFunc(queue, func(d *delivery) bool { return !d.isCopy() })...)
 	}
 	return like
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// lost returns the strays that have rows, and have left their place since the last run.
+// lost returns the strays that have rows or are copies, and have left their place since the last run.
 func (r *trail) lost(ctx context.Context) []*delivery {
 	return slices.DeleteFunc(slices.Clone(r.strays), func(d *delivery) bool {
-		return r.found[d] != nil || d.rows() == 0 || d.gone || !r.covers(d.File) && !r.isVacated(ctx, d)
+		return r.found[d] != nil || d.rows() == 0 && !d.isCopy() || d.gone || !r.covers(d.File) && !r.isVacated(ctx, d)
 	})
 }
 

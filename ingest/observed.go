@@ -31,7 +31,7 @@ func (j *job) startFingerprint(ctx context.Context, f *file, content connector.O
 	if f.fingerprint != nil {
 		return content, nil
 	}
-	how := j.framingOf(f.origin)
+	how := j.framingOf(f.Path)
 	if how.compression == "" {
 		return content, j.scan(ctx, f, content, prefixes{})
 	}

@@ -20,9 +20,17 @@ type prefixes struct {
 }
 
 func prefixesOf(deliveries []*delivery) prefixes {
+	contents := make([]contentID, len(deliveries))
+	for i, d := range deliveries {
+		contents[i] = d.content
+	}
+	return prefixesOfContents(contents)
+}
+
+func prefixesOfContents(contents []contentID) prefixes {
 	p := prefixes{contents: map[contentID]bool{}}
-	for _, d := range deliveries {
-		p.sizes, p.contents[d.content] = append(p.sizes, d.content.Size), true
+	for _, content := range contents {
+		p.sizes, p.contents[content] = append(p.sizes, content.Size), true
 	}
 	slices.Sort(p.sizes)
 	p.sizes = slices.Compact(p.sizes)
@@ -43,8 +51,12 @@ func (f *fingerprint) match(d *delivery) (prefixMatch, bool) {
 }
 
 func (f *fingerprint) beginsWith(d *delivery) bool {
-	_, ok := f.match(d)
-	return ok
+	return d != nil && f.hasPrefix(d.content)
+}
+
+// hasPrefix reports whether the file begins with a content that was looked for. The fingerprint may be nil.
+func (f *fingerprint) hasPrefix(content contentID) bool {
+	return f != nil && slices.ContainsFunc(f.prefixes, func(m prefixMatch) bool { return m.contentID == content })
 }
 
 // fingerprintOf reads the first size bytes of a file, and returns their fingerprint and their
@@ -111,6 +123,6 @@ func (k *errorKeeper) Read(p []byte) (int, error) {
 
 // scan gives a file its Checksum and its fingerprint.
 func (j *job) scan(ctx context.Context, f *file, content connector.Object, wanted prefixes) (err error) {
-	f.fingerprint, f.Checksum, err = j.fingerprintOf(ctx, content, f.Size, j.framingOf(f.origin), wanted)
+	f.fingerprint, f.Checksum, err = j.fingerprintOf(ctx, content, f.Size, j.framingOf(f.Path), wanted)
 	return err
 }

@@ -27,6 +27,9 @@ type progress struct {
 	ArrivedAs string `json:"arrived_as,omitempty"`
 	LoadedAt  int64  `json:"loaded_at,omitempty"`
 
+	// CopyOf is the path of the file that delivers the rows, if this one is a copy. See [table.findCopies].
+	CopyOf string `json:"copy_of,omitempty"`
+
 	// Arrivals is set if a full refresh has left the rows their earlier load times.
 	Arrivals []arrival `json:"arrivals,omitempty"`
 
@@ -71,6 +74,9 @@ func (f *file) progress() progress {
 	p := progress{FirstRow: f.firstRow, Arrivals: f.arrivals, RecheckUntil: f.recheckUntil}
 	if f.Path != f.origin {
 		p.ArrivedAs, p.LoadedAt = f.origin, f.loadedAt.UnixMicro()
+	}
+	if f.copyOf != nil {
+		p.CopyOf = f.copyOf.Path
 	}
 	if f.continues != nil {
 		p.Continues = f.continues.seq

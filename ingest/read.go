@@ -32,7 +32,7 @@ func (e *fileError) Unwrap() error { return e.error }
 // An opened is a file that is ready to be read, or the reason why it is not.
 type opened struct {
 	content connector.Object
-	table   formats.Table // nil if the file is empty
+	table   formats.Table // nil if the file is empty, or a copy
 	sources []string      // its names for the columns of the shape; "" for one that it lacks
 	err     error
 }
@@ -53,7 +53,7 @@ func (r *reader) read(ctx context.Context, files []*file, emit sink, onFault fun
 		if o.err == nil && o.table == nil {
 			o.err = r.finishFingerprint(ctx, f, o.content)
 		}
-		if o.err == nil {
+		if o.err == nil && f.copyOf == nil {
 			o.err = r.checkEmptied(ctx, f)
 		}
 		if err != nil || o.err == nil {
@@ -72,6 +72,9 @@ func (r *reader) read(ctx context.Context, files []*file, emit sink, onFault fun
 func stop(e *fileError) error { return e }
 
 func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
+	if f.copyOf != nil {
+		return nil
+	}
 	if o.content, err = r.openObject(ctx, f.Path, f.version); err != nil {
 		return err
 	}

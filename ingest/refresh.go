@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/storerun"
 )
 
@@ -21,7 +22,13 @@ func (j *job) findArchived(ctx context.Context) error {
 		}
 	}
 	for _, t := range j.tables { // An earlier archive may lie among the arriving files.
-		t.files = slices.DeleteFunc(t.files, func(f *file) bool { return j.outside[f.Path] })
+		t.files = slices.DeleteFunc(t.files, func(f *file) bool {
+			if len(logged) == 0 {
+				return false
+			}
+			_, archived := logged[archivedName(f.Path, logged)]
+			return archived
+		})
 	}
 	if !j.opts.FullRefresh {
 		if len(logged) > 0 && slices.ContainsFunc(j.tables, func(t *table) bool { return !t.own && len(t.logged) > 0 }) {
@@ -38,13 +45,26 @@ func (j *job) findArchived(ctx context.Context) error {
 	defer now.Close()
 	byTable := map[string][]*file{}
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		var entries []connector.Entry
+		listed := map[string]bool{}
 		for entry, err := range now.Entries(ctx, folder+"/") {
 			if err != nil {
 				return err
 			}
-			run, origin, _ := strings.Cut(strings.TrimPrefix(entry.Path, folder+"/"), "/")
+			entries, listed[entry.Path] = append(entries, entry), true
+		}
+		for _, entry := range entries {
+			name := archivedName(entry.Path, logged)
+			run, origin, _ := strings.Cut(strings.TrimPrefix(name, folder+"/"), "/")
+			if _, known := logged[name]; !known && !j.pattern.Covers(origin) { // The log may have been lost.
+				name, origin = uncompressedName(name), uncompressedName(origin)
+			}
+			if name != entry.Path && listed[name] { // It is there in two forms.
+				continue
+			}
+			listed[name] = true
 			loadedAt, err := time.Parse(runLayout, run)
-			if e, ok := logged[entry.Path]; ok {
+			if e, ok := logged[name]; ok {
 				entry.Modified = e.Modified // A copy has its own.
 			}
 			if f := j.admit(&storerun.Roster{Format: j.Format}, entry, origin); f != nil && err == nil && j.pattern.Covers(origin) {
@@ -68,9 +88,32 @@ func (j *job) findArchived(ctx context.Context) error {
 	return nil
 }
 
+// archivedName returns the path at which the log says that a file was archived. That differs
+// from the file's own path if it was compressed or decompressed in the archive.
+func archivedName(path string, logged map[string]Entry) string {
+	for _, name := range append([]string{path}, recompressedNames(path)...) {
+		if _, ok := logged[name]; ok {
+			return name
+		}
+	}
+	return path
+}
+
+// followRecompressed gives the archived files that have a new extension their deliveries.
+func (t *table) followRecompressed(archived []*file) {
+	for _, f := range archived {
+		for _, name := range recompressedNames(f.Path) {
+			if d := t.archived[name]; d != nil && t.archived[f.Path] == nil && d.archivedFrom == f.origin {
+				t.archived[f.Path] = d
+			}
+		}
+	}
+}
+
 // addArchived puts archived files before the others, in the order in which they
 // came. Under Replace only the last to come count.
 func (t *table) addArchived(archived []*file) {
+	t.followRecompressed(archived)
 	pending := map[string]bool{}
 	for _, d := range t.deliveries {
 		pending[d.Archive] = true

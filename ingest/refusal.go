@@ -87,10 +87,14 @@ func (r *reader) failRefusedFiles(search *bisection, files []*file, refused erro
 		}
 	}
 	for _, bad := range search.refused {
-		bad.file.fail(fmt.Errorf("%s: %w", bad.file.Path, bad.error))
+		if bad.file.Status == "" { // Otherwise it was committed with a file that depends on it.
+			bad.file.fail(fmt.Errorf("%s: %w", bad.file.Path, bad.error))
+		}
 	}
 	for _, f := range search.untried {
-		f.Status, f.Rows, f.Rejected = Waiting, 0, 0
+		if f.Status == "" {
+			f.Status, f.Rows, f.Rejected = Waiting, 0, 0
+		}
 	}
 	if len(search.untried) > 0 {
 		r.notes.add("", []string{fmt.Sprintf("the table %s has refused %d files, so the files after those wait for the next run", r.name, maxRefusedFiles)})
@@ -137,6 +141,10 @@ func (r *reader) previewFiles(ctx context.Context, files, deleted []*file) error
 
 // commitPart commits some of the run's files, among which may be deleted ones, and prepares for another commit.
 func (r *reader) commitPart(ctx context.Context, batch []*file) error {
+	batch, err := r.withDependencies(ctx, batch)
+	if err != nil || len(batch) == 0 {
+		return err
+	}
 	var files, deleted []*file
 	for _, f := range batch {
 		if f.Class == Deleted {
@@ -145,7 +153,7 @@ func (r *reader) commitPart(ctx context.Context, batch []*file) error {
 			files = append(files, f)
 		}
 	}
-	err := r.commitFiles(ctx, files, deleted)
+	err = r.commitFiles(ctx, files, deleted)
 	if err == nil {
 		r.shape.cleared = nil // Those columns now have their new types, and values that count.
 	} else if !isRefusal(err) {

@@ -52,7 +52,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 	if sh.accepted, err = t.findAccepted(ctx, files); err != nil {
 		return sh, false, err
 	}
-	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Size == 0 })
+	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Size == 0 || f.copyOf != nil })
 	if n := len(files); !thorough && n > sampled {
 		for i := range sampled {
 			files[i] = files[i*(n-1)/(sampled-1)]

@@ -55,7 +55,7 @@ func (t *table) choose() {
 		case f.Class == Deleted && t.Mode != Mirror && t.Mode != Replace:
 			f.Status = Gone
 			t.log.add(t.entry(f, Gone))
-		case !t.fresh() && t.moment(f).Before(t.state.Newest):
+		case !t.fresh() && f.copyOf == nil && t.moment(f).Before(t.state.Newest):
 			f.fail(invalid("%s is older than a file in the history, which keeps only changes; a full refresh puts it in its place", f.Path))
 		}
 	}

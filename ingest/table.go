@@ -25,12 +25,15 @@ type table struct {
 
 	keepsStructs bool // it can have struct and map columns
 
-	logged     []int                 // the places of its entries in the log
-	deliveries map[string]*delivery  // by path
-	archived   map[string]*delivery  // those that were moved, by their place in the archive
-	successors map[contentID][]*file // the cache of wasRotated
-	trials     sync.Mutex            // lets beginsWithStoredRows read the table for one file at a time
-	openEnded  map[stamp]bool        // the cache of mayGrow
+	logged     []int                // the places of its entries in the log
+	deliveries map[string]*delivery // by path
+	archived   map[string]*delivery // those that were moved, by their place in the archive
+	successors *successors          // the cache of findSuccessors
+	trials     sync.Mutex           // lets beginsWithStoredRows read the table for one file at a time
+	openEnded  map[stamp]bool       // the cache of mayGrow
+
+	// deliveriesBySeq also has the deliveries whose files were overwritten, but none that a later one continues.
+	deliveriesBySeq map[int64]*delivery
 
 	blank  map[string]bool // the columns that have text, though none that tells a type
 	typing []string        // the notes of the latest survey
