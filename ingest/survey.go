@@ -97,7 +97,7 @@ func (t *table) survey(ctx context.Context, files []*file, thorough bool) (sh sh
 			return sh, false, err
 		}
 	}
-	return sh, unsure || len(sh.Columns) == 0 || len(sh.cleared) > 0 || sh.partial && len(sh.lacking) > 0, nil
+	return sh, unsure || len(sh.Columns) == 0 || sh.partial && len(sh.lacking) > 0, nil
 }
 
 // lookAt opens files with the types of a shape, and returns what those that can be opened show.
