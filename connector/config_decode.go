@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // A keyPath is the keys that lead to a value of a configuration. Its methods

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/internal/inferred"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
 )
 
 // Stats count the work of one read so far.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // An Opener opens a connection from its entry in a configuration file.

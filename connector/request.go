@@ -4,7 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/internal/inferred"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
 )
 
 // A TypeRequest names the type in which the consumer of some rows wants a column.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // A rowDecoder pairs the fields of a Go type with columns.

@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // A textSource spells the cells of an array.

@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // A spellFunc appends the text of the Go value in cell.

@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // copying encodes values that have the same form in Go and in Arrow.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // cents has no exported field, so only its methods can store it.

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A Producer yields the batches of one scan, or an error that ends it, and gives

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // Open is format.Open with what every format needs around it: it refuses a file

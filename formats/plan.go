@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
 // A plan is a scan checked against a layout: what to ask of the table, and what

@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/parallel"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // Describe tells what [Read] would return for scan. It leaves the Format and the

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/inferred"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // A Reparser is a [Table] whose columns are parsed from text, and so can be parsed in the

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // jobs has each job of cursor shape its own batch, while that is in the cache.

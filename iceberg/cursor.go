@@ -11,8 +11,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // Scan implements [formats.Table]. It reads the manifests that may match. Its

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet"
-	"github.com/berthdata/berth/internal/feed"
+	"github.com/berthdata/berth/internal/arrowutil/feed"
 )
 
 // writeFile stages one data file of a queue's partition.

@@ -14,8 +14,8 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/iceberg/internal/avro"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // Berth writes no delete files, and pyiceberg cannot, so these tests build them

@@ -12,8 +12,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // Expire stages the end of the snapshots from before a time, and of the files that

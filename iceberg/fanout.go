@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/parallel"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 // A fanout writes one file at a time, in bounded memory. The rows of that file's
 // partition stream through, and the others wait in queues; when those are full
 // the file ends, and the longest queue is next. Waiting rows are copies, unlike
-// those of package internal/fanout, so that a rare partition holds up no batch,
+// those of package internal/arrowutil/fanout, so that a rare partition holds up no batch,
 // and can wait for the end and get one file.
 type fanout struct {
 	*draft

@@ -19,7 +19,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

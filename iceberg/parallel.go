@@ -4,7 +4,7 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // errEnd stands for io.EOF, with which a job could fail.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A piece is some live rows of a file, or none.

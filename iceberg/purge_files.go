@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // This file decides which files a purge removes. It starts from a listing of the

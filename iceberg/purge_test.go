@@ -14,9 +14,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/erasuretest"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
+	"github.com/berthdata/berth/internal/testing/erasuretest"
 )
 
 const secret = "zz-secret"

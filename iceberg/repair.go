@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // Iceberg's Java library, and so Spark, Trino and Flink, checks all of a table's metadata

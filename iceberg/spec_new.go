@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
 // divide makes the default spec that of some terms. It adds a spec only if the table has no equal one.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // The hashes and the truncations are the specification's own examples.

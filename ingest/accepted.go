@@ -3,7 +3,7 @@ package ingest
 import (
 	"context"
 
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A full refresh and [Replace] read files again that earlier runs have loaded. Those runs may

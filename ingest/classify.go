@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // classify gives each file its Class, and adds the deleted ones. It reads those

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // A Failure is one reason for which files of a run failed.
@@ -20,7 +20,7 @@ type Failure struct {
 // Error gives the reason once, with the number of files and a few of their names.
 func (f *Failure) Error() string {
 	if len(f.Files) > 1 {
-		return fmt.Sprintf("%d files failed for the same reason (%s); the first: %v", len(f.Files), storerun.SomeOf(f.Files), f.Err)
+		return fmt.Sprintf("%d files failed for the same reason (%s); the first: %v", len(f.Files), filescan.SomeOf(f.Files), f.Err)
 	}
 	if text := f.Err.Error(); strings.Contains(text, f.Files[0]) {
 		return text

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/formats/json"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
@@ -51,7 +51,7 @@ type framing struct {
 
 // framingOf returns the framing of the file at a path.
 func (s *spec) framingOf(path string) framing {
-	kind, err := storerun.Table{Format: s.Format, Options: s.Options}.KindOf(s.formatName(path))
+	kind, err := filescan.Table{Format: s.Format, Options: s.Options}.KindOf(s.formatName(path))
 	if err != nil || !kind.Plain { // Opening the file reports the error.
 		return framing{}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/ingest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // In these stored runs, format 1 appended in/a.csv.gz (k = 1, 2, then grown by 3) to the table

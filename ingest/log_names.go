@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // This file knows the names that a log gets when it is rotated or compressed.
@@ -61,7 +61,7 @@ func liveName(rotated string) string {
 // formatName returns the name whose extension tells how to read a file. That is its path, less a rotation
 // mark that follows the extension of a text format: app.csv.2.gz is read as app.csv.gz would be.
 func (s *spec) formatName(file string) string {
-	if storerun.FormatOf(file) != "" {
+	if filescan.FormatOf(file) != "" {
 		return file
 	}
 	plain := uncompressedName(file)
@@ -70,7 +70,7 @@ func (s *spec) formatName(file string) string {
 		return file
 	}
 	name := parts[1] + file[len(plain):]
-	kind, err := storerun.Table{}.KindOf(name)
+	kind, err := filescan.Table{}.KindOf(name)
 	if err != nil || !kind.Plain || s.Format != "" && !strings.EqualFold(s.Format, kind.Name) {
 		return file
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/berthdata/berth/connector/postgres"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/ingest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // managedServers are set up as hosted databases often are. They take only the tests of this file.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // A file is a [File] in the course of a run. Its Status is empty while it is in hand.
@@ -59,7 +59,7 @@ type file struct {
 
 // A source is one view of the files of a load.
 type source struct {
-	*storerun.Run
+	*filescan.Run
 	*spec
 	window
 	listedAt time.Time // by the real clock; its listings are no older
@@ -75,7 +75,7 @@ func (o Options) openSource(ctx context.Context, from connector.Connector, s *sp
 	if err != nil {
 		return nil, err
 	}
-	files, ok := run.(*storerun.Run)
+	files, ok := run.(*filescan.Run)
 	if !ok {
 		run.Close()
 		return nil, connector.Errorf(connector.ErrUnsupported, "a load reads from a folder, a bucket or a file server, and this connection has no files")
@@ -127,7 +127,7 @@ type listing struct {
 func (l listing) empty() bool { return len(l.files)+len(l.outside) == 0 }
 
 func (s *source) list(ctx context.Context) (l listing, _ error) {
-	roster := storerun.Roster{Format: s.Format}
+	roster := filescan.Roster{Format: s.Format}
 	l.outside = map[string]bool{}
 	for entry, err := range s.Entries(ctx, s.pattern.Glob) {
 		if err != nil {
@@ -148,7 +148,7 @@ func (s *source) list(ctx context.Context) (l listing, _ error) {
 }
 
 // admit returns the file of an entry that arrived at a covered path, if it is the load's.
-func (s *spec) admit(roster *storerun.Roster, entry connector.Entry, origin string) *file {
+func (s *spec) admit(roster *filescan.Roster, entry connector.Entry, origin string) *file {
 	date, ok := s.pattern.Match(origin)
 	if roster.Whole = s.Format != "" && s.pattern.Whole(origin); !ok || s.inArchive(origin) || !roster.Admit(s.formatName(origin)) {
 		return nil

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // byBeginning knows a file that has also grown, or was copied or compressed, as logs

@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/json"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // An object is a version of a file that is closed when its context ends.
@@ -122,7 +122,7 @@ func (o *opener) open(ctx context.Context, f *file, content formats.File) (forma
 
 // isJSON tells whether a file is read as JSON, whose rows may leave out any key.
 func (o *opener) isJSON(f *file) bool {
-	kind, _ := storerun.Table{Format: o.Format, Options: o.options}.KindOf(o.formatName(f.Path)) // Opening the file reports an error.
+	kind, _ := filescan.Table{Format: o.Format, Options: o.options}.KindOf(o.formatName(f.Path)) // Opening the file reports an error.
 	_, isJSON := kind.Codec.(json.Format)
 	return isJSON
 }
@@ -139,7 +139,7 @@ func (o *opener) lacksColumns(layout formats.Layout, names aliases) bool {
 }
 
 func (o *opener) openAs(ctx context.Context, f *file, content formats.File, options formats.Options, names aliases) (formats.Table, error) {
-	kind, err := storerun.Table{Format: o.Format, Options: options}.KindOf(o.formatName(f.Path))
+	kind, err := filescan.Table{Format: o.Format, Options: options}.KindOf(o.formatName(f.Path))
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // orphans counts the stored rows that a commit replaces and that no file can give back.
@@ -22,7 +22,7 @@ type orphans struct {
 
 func (o orphans) losses(table string) (losses []effects.Loss) {
 	if o.ofFiles > 0 {
-		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), storerun.SomeOf(slices.Sorted(maps.Keys(o.files))))
+		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), filescan.SomeOf(slices.Sorted(maps.Keys(o.files))))
 		losses = append(losses, effects.Loss{Table: table, What: what, Rows: o.ofFiles})
 	}
 	if o.ofUsers > 0 {

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/decompress"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/decompress"
 )
 
 // prefixes are the contents of deliveries with which a file may begin.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A sink is lent batches with the schema of the table, and retains those that it keeps.

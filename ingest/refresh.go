@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // findArchived gives the tables of a full refresh their archived files, from the
@@ -67,7 +67,7 @@ func (j *job) findArchived(ctx context.Context) error {
 			if e, ok := logged[name]; ok {
 				entry.Modified = e.Modified // A copy has its own.
 			}
-			if f := j.admit(&storerun.Roster{Format: j.Format}, entry, origin); f != nil && err == nil && j.pattern.Covers(origin) {
+			if f := j.admit(&filescan.Roster{Format: j.Format}, entry, origin); f != nil && err == nil && j.pattern.Covers(origin) {
 				f.loadedAt, f.required = loadedAt, true
 				byTable[f.Table] = append(byTable[f.Table], f)
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/feed"
+	"github.com/berthdata/berth/internal/arrowutil/feed"
 )
 
 // A reject is a row of [Load.RejectsTable].

@@ -20,7 +20,7 @@ import (
 	"github.com/berthdata/berth/connector/sftp"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/ingest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 	"github.com/berthdata/berth/local"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/berthdata/berth/connector/mysql"
 	"github.com/berthdata/berth/connector/postgres"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 func init() {

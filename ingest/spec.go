@@ -8,10 +8,10 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/ingest/internal/pattern"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/storerun"
-	"github.com/berthdata/berth/internal/suggest"
-	"github.com/berthdata/berth/internal/validtext"
+	"github.com/berthdata/berth/internal/text/suggest"
+	"github.com/berthdata/berth/internal/text/validtext"
 )
 
 // A spec is a Load that has been checked, with its defaults. Its Options have
@@ -81,13 +81,13 @@ func (l Load) spec() (_ *spec, err error) {
 		return nil, invalid("lookback_days, max_rejects and settle cannot be negative")
 	case l.SchemaChanges != "" && l.SchemaChanges != Refuse && l.SchemaChanges != Evolve:
 		return nil, invalid("schema_changes is %q or %q, not %q", Refuse, Evolve, l.SchemaChanges)
-	case strings.EqualFold(l.Format, storerun.Iceberg):
+	case strings.EqualFold(l.Format, filescan.Iceberg):
 		return nil, invalid("a load reads files, and not an Iceberg table")
 	}
 	if err := cmp.Or(s.checkMode(), s.checkArchive(), s.mapFields()); err != nil {
 		return nil, err
 	}
-	table := storerun.Table{Path: s.Path, Format: s.Format, Key: s.Key, Options: s.Options}
+	table := filescan.Table{Path: s.Path, Format: s.Format, Key: s.Key, Options: s.Options}
 	table.Sample, table.SparseKeys = 0, false // A load has its own use for these, whatever the format.
 	return s, cmp.Or(table.Validate(), table.CheckOptions(), validtext.Check(l))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/connector/duckdb"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/ingest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // storedV1 holds loads that version 1 of the format began; write.sh, beside it,

@@ -9,8 +9,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/parallel"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // sampled is about how many files a quick survey looks into.

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // A download that breaks off leaves the start of a file, most often with its last line cut short. The log

@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/connector/mysql"
 	"github.com/berthdata/berth/connector/postgres"
 	"github.com/berthdata/berth/ingest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // A ddlFixture loads into the table sites of a database whose owner also changes that table.

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/plans"
 )
 

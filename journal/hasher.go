@@ -5,7 +5,7 @@ import (
 	"hash"
 	"sync"
 
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/internal/vfs"
 )
 

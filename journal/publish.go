@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/internal/vfs"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // A Change is a commit or a group, as the callbacks in [Options] are told of it.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
@@ -87,7 +87,7 @@ func openSettings(s connector.Settings) (connector.Connector, error) {
 
 // validate checks all but the tables.
 func (c Config) validate() error {
-	if _, err := storerun.FormatNamed(c.DefaultFormat); err != nil {
+	if _, err := filescan.FormatNamed(c.DefaultFormat); err != nil {
 		return fmt.Errorf("default_format: %w", err)
 	}
 	if c.Version != "stat" && c.Version != "content" {
@@ -108,6 +108,6 @@ func (t Table) Codec() (formats.Format, formats.Options, error) { return t.entry
 // FormatOf returns the format that the extension of a path stands for, in any
 // letter case, or "" if there is none. That of a text format may be followed by
 // .gz or .zst.
-func FormatOf(name string) string { return storerun.FormatOf(name) }
+func FormatOf(name string) string { return filescan.FormatOf(name) }
 
-func (t Table) entry() storerun.Table { return storerun.Table(t) }
+func (t Table) entry() filescan.Table { return filescan.Table(t) }

@@ -25,7 +25,7 @@ import (
 	"sync"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -36,7 +36,7 @@ type Conn struct {
 	root   string // absolute
 	fs     vfs.FS
 	disk   *disk.Disk
-	runs   *storerun.Runs
+	runs   *filescan.Runs
 
 	mu     sync.Mutex
 	tables map[string]Table
@@ -71,7 +71,7 @@ func openFS(config Config, fsys vfs.FS) (*Conn, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	media, err := storerun.NewMediaTypes(config.MediaTypes)
+	media, err := filescan.NewMediaTypes(config.MediaTypes)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func openFS(config Config, fsys vfs.FS) (*Conn, error) {
 	}
 	c := &Conn{
 		config: config, root: root, fs: fsys, disk: disk.New(fsys, config.Version == "content"),
-		runs:   &storerun.Runs{Name: config.Name, Media: media, Remotes: slices.Clone(config.Remotes)},
+		runs:   &filescan.Runs{Name: config.Name, Media: media, Remotes: slices.Clone(config.Remotes)},
 		tables: map[string]Table{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Tables)) {

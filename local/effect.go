@@ -6,8 +6,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/fault"
 	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/journal"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -177,9 +177,9 @@ func (f *folderPlace) whyLeftOut(file disk.LeftOut) string {
 	switch {
 	case file.Mode.IsDir():
 		return "the folder cannot be listed"
-	case storerun.IsAsideFile(path.Base(file.Path)):
+	case filescan.IsAsideFile(path.Base(file.Path)):
 		return "its name is that of a hidden, temporary or marker file"
-	case slices.ContainsFunc(folders[:len(folders)-1], storerun.IsAsideFolder):
+	case slices.ContainsFunc(folders[:len(folders)-1], filescan.IsAsideFolder):
 		return "it lies in a hidden or temporary folder"
 	case file.Mode&fs.ModeSymlink != 0:
 		return "it is a link, and does not lead to a member"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
@@ -82,7 +82,7 @@ func newTable(name, formatName string) (Table, error) {
 		return Table{}, connector.Errorf(connector.ErrInvalid,
 			"its name must suit a file: letters, digits, _ and -, in at most %d bytes, and not the name of a device", longestName)
 	}
-	format, err := storerun.FormatNamed(formatName)
+	format, err := filescan.FormatNamed(formatName)
 	table := Table{Path: name, Format: format.Name}
 	if len(format.Extensions) > 0 {
 		table.Path += format.Extensions[0]

@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // withOldText calls use with the text file that is now at the table's path, opened. The file need
@@ -26,11 +26,11 @@ func (c *Conn) withOldText(ctx context.Context, table Table, use func(formats.Ta
 		} else if pinned.object.Size() == 0 {
 			return connector.Errorf(connector.ErrNotFound, "%s is empty", pinned.path)
 		}
-		file := storerun.File{Origin: r.origin(pinned.path, ""), Content: pinned.object, Stored: pinned.stored}
+		file := filescan.File{Origin: r.origin(pinned.path, ""), Content: pinned.object, Stored: pinned.stored}
 		old, err := r.Decode(ctx, "", table.entry(), file)
 		if err != nil {
 			kind, _ := bare.entry().KindOf(bare.Path) // The callers have found it.
-			old, err = storerun.OpenForDialect(ctx, kind, pinned.path, pinned.object)
+			old, err = filescan.OpenForDialect(ctx, kind, pinned.path, pinned.object)
 		}
 		if err != nil {
 			return err
@@ -41,32 +41,32 @@ func (c *Conn) withOldText(ctx context.Context, table Table, use func(formats.Ta
 
 // dialectAt returns how to write columns in place of the file at the table's path, and adds
 // to item what will not be kept. A file that cannot be read may still be replaced.
-func (c *Conn) dialectAt(ctx context.Context, item *effects.Item, table Table, kind *storerun.Kind, columns connector.Columns) (dialect storerun.Dialect) {
+func (c *Conn) dialectAt(ctx context.Context, item *effects.Item, table Table, kind *filescan.Kind, columns connector.Columns) (dialect filescan.Dialect) {
 	if !kind.Plain {
-		return storerun.Dialect{Options: kind.Options}
+		return filescan.Dialect{Options: kind.Options}
 	}
 	err := c.withOldText(ctx, table, func(old formats.Table) (err error) {
-		dialect, err = storerun.DialectOf(old, kind.Options, columns)
+		dialect, err = filescan.DialectOf(old, kind.Options, columns)
 		return err
 	})
 	if err == nil {
 		return dialect
 	} else if !errors.Is(err, connector.ErrNotFound) {
-		item.Notes = append(item.Notes, storerun.DialectNotFound)
+		item.Notes = append(item.Notes, filescan.DialectNotFound)
 	}
-	return storerun.Dialect{Options: kind.Options}
+	return filescan.Dialect{Options: kind.Options}
 }
 
 // dialect returns how to write the new members of a folder, whose files have the extension of
 // name: like the last member that has it.
-func (f *folderPlace) dialect(ctx context.Context, item *effects.Item, kind *storerun.Kind, name string, columns connector.Columns) storerun.Dialect {
+func (f *folderPlace) dialect(ctx context.Context, item *effects.Item, kind *filescan.Kind, name string, columns connector.Columns) filescan.Dialect {
 	for i, m := range slices.Backward(f.pin.Files) {
-		if !kind.Plain || storerun.KnownExtension(m.Path) != storerun.KnownExtension(name) {
+		if !kind.Plain || filescan.KnownExtension(m.Path) != filescan.KnownExtension(name) {
 			continue
 		}
 		if f.opened != nil { // As a member, the file also has what the others prove.
 			if member, err := f.opened.Member(ctx, i); err == nil {
-				if dialect, err := storerun.DialectOf(member.File, kind.Options, f.inFiles(columns)); err == nil {
+				if dialect, err := filescan.DialectOf(member.File, kind.Options, f.inFiles(columns)); err == nil {
 					return dialect
 				}
 			}
@@ -75,7 +75,7 @@ func (f *folderPlace) dialect(ctx context.Context, item *effects.Item, kind *sto
 		alone.Path = m.Path
 		return f.preview.dialectAt(ctx, item, alone, kind, columns)
 	}
-	return storerun.Dialect{Options: kind.Options}
+	return filescan.Dialect{Options: kind.Options}
 }
 
 // inFiles returns columns without those that key=value folders hold.
@@ -96,7 +96,7 @@ func (h *headRecorder) Write(p []byte) (int, error) {
 
 // isPlainText reports whether the name of a file is that of CSV or JSON.
 func isPlainText(path string) bool {
-	kind, err := storerun.Table{}.KindOf(path)
+	kind, err := filescan.Table{}.KindOf(path)
 	return err == nil && kind.Plain
 }
 
@@ -109,12 +109,12 @@ func (p *preview) noteDialectChanges(ctx context.Context, item *effects.Item, pa
 	if err != nil {
 		return
 	}
-	replacement, err := storerun.OpenForDialect(ctx, kind, path, bytes.NewReader(head))
+	replacement, err := filescan.OpenForDialect(ctx, kind, path, bytes.NewReader(head))
 	if err != nil {
 		return
 	}
 	_ = p.withOldText(ctx, table, func(old formats.Table) error { // What is not a table has no dialect.
-		item.Notes = append(item.Notes, storerun.DialectChanges(path, old, replacement)...)
+		item.Notes = append(item.Notes, filescan.DialectChanges(path, old, replacement)...)
 		return nil
 	})
 }

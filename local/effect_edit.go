@@ -10,8 +10,8 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -119,7 +119,7 @@ func (e rowEffect) stage(ctx context.Context, at place, table Table, cond journa
 	case err != nil:
 		return err
 	}
-	e.item.Notes = append(e.item.Notes, storerun.AmbiguityNotes(layout)...)
+	e.item.Notes = append(e.item.Notes, filescan.AmbiguityNotes(layout)...)
 	if layout, err = e.keepKeysAsText(at, layout, table); err != nil {
 		return err
 	}

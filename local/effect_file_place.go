@@ -15,8 +15,8 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/csv"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -25,11 +25,11 @@ import (
 type filePlace struct {
 	preview *preview
 	table   Table
-	format  storerun.Format
+	format  filescan.Format
 	path    string
 
 	object *disk.Object // nil if there is no file
-	stored *storerun.Stored
+	stored *filescan.Stored
 	opened formats.Table // nil if there is none, or it has no bytes to tell its columns
 
 	// reopen opens the file again, with other types for some of its inferred columns.
@@ -54,7 +54,7 @@ func (p *preview) pinFile(ctx context.Context, r *run, name string, table Table)
 		return nil, err
 	}
 	f.object, f.stored = pinned.object, pinned.stored
-	file := storerun.File{Origin: r.origin(f.path, f.object.Version()), Content: f.object, Stored: f.stored}
+	file := filescan.File{Origin: r.origin(f.path, f.object.Version()), Content: f.object, Stored: f.stored}
 	f.reopen = func(inferred connector.Columns) (err error) {
 		table.Inferred = inferred
 		f.opened, err = r.Decode(ctx, name, table.entry(), file)
@@ -67,7 +67,7 @@ func (p *preview) pinFile(ctx context.Context, r *run, name string, table Table)
 		return f, err
 	}
 	// New fractions get the file's decimal comma, even in a column that has none yet.
-	if marks := storerun.UnmarkedColumns(f.opened.Layout()); len(marks) > 0 {
+	if marks := filescan.UnmarkedColumns(f.opened.Layout()); len(marks) > 0 {
 		maps.Copy(marks, table.DecimalMark)
 		table.DecimalMark = marks
 		f.opened, err = r.Decode(ctx, name, table.entry(), file)
@@ -167,7 +167,7 @@ func (f *filePlace) isPlainCSV() bool {
 
 // optionsAfter returns all that was found in a text file, for the rows that
 // showed it may be gone.
-func optionsAfter(format storerun.Format, layout formats.Layout, counts *tally) *formats.Options {
+func optionsAfter(format filescan.Format, layout formats.Layout, counts *tally) *formats.Options {
 	options := layout.Options
 	if counts.deleted.Load() > 0 && strings.HasPrefix(format.Name, "json") {
 		options.Strict = slices.Concat(options.Strict, options.Inferred.Names())

@@ -7,9 +7,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -40,7 +40,7 @@ func (p *preview) copyFile(ctx context.Context, item *effects.Item, cond journal
 		return err
 	}
 	defer object.Close()
-	var stored *storerun.Stored
+	var stored *filescan.Stored
 	if file, ok := object.(*disk.Object); ok {
 		path, _ := disk.Clean(ref.Resource) // It was opened.
 		if stored, err = p.storedOptions(ctx, path, file); err != nil {
@@ -53,7 +53,7 @@ func (p *preview) copyFile(ctx context.Context, item *effects.Item, cond journal
 }
 
 // putBytes stages content, which is to be read under the stored options unless they are nil.
-func (p *preview) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, stored *storerun.Stored) error {
+func (p *preview) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, stored *filescan.Stored) error {
 	var head headRecorder
 	if cond.Overwrite && isPlainText(item.Path) {
 		content = io.TeeReader(content, &head)

@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/keys"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/keys"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // givenKeys are the keys that an effect was given, numbered in order.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A search finds some rows of a table, by their keys or by a filter.

@@ -11,9 +11,9 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/inferred"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/storerun"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -75,11 +75,11 @@ func (p *preview) putRows(
 	}
 	defer rows.Release()
 	item.Format = kind.Name
-	if item.Columns, err = storerun.StoredColumns(kind.Name, rows.Schema()); err != nil {
+	if item.Columns, err = filescan.StoredColumns(kind.Name, rows.Schema()); err != nil {
 		return err
 	}
 	cond.Versions = append(cond.Versions, p.impliedVersions(given, item.Path)...)
-	dialect := storerun.Dialect{Options: kind.Options}
+	dialect := filescan.Dialect{Options: kind.Options}
 	if cond.Overwrite {
 		dialect = p.dialectAt(ctx, item, table, kind, item.Columns)
 	}
@@ -122,7 +122,7 @@ func (c *Conn) compareColumns(ctx context.Context, item *effects.Item, table Tab
 	schema, err := c.currentSchema(ctx, item.Table, table)
 	var before connector.Columns
 	if err == nil {
-		before, err = storerun.StoredColumns(item.Format, schema)
+		before, err = filescan.StoredColumns(item.Format, schema)
 	}
 	if err != nil {
 		item.Notes = append(item.Notes, "the file that is replaced cannot be read: "+err.Error())

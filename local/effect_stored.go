@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
@@ -33,7 +33,7 @@ type attachedOptions struct {
 
 // attachOptions makes a text file that is being stored read back under options.
 func attachOptions(path string, options *formats.Options) ([]journal.Attachment, error) {
-	stored := &storerun.Stored{Options: *options}
+	stored := &filescan.Stored{Options: *options}
 	if stored.Escape != "" && stored.UnquotedEscapes == nil {
 		stored.UnquotedEscapes = new(true)
 	}
@@ -41,7 +41,7 @@ func attachOptions(path string, options *formats.Options) ([]journal.Attachment,
 }
 
 // attachStored gives the file at path the stored options of another, unless they are nil.
-func attachStored(path string, stored *storerun.Stored) ([]journal.Attachment, error) {
+func attachStored(path string, stored *filescan.Stored) ([]journal.Attachment, error) {
 	if stored == nil {
 		return nil, nil
 	}
@@ -51,7 +51,7 @@ func attachStored(path string, stored *storerun.Stored) ([]journal.Attachment, e
 
 // storedOptions returns the options with which an effect last wrote the text file
 // pinned as object, or nil if none did. It creates nothing.
-func (c *Conn) storedOptions(ctx context.Context, path string, object *disk.Object) (*storerun.Stored, error) {
+func (c *Conn) storedOptions(ctx context.Context, path string, object *disk.Object) (*filescan.Stored, error) {
 	resolved, err := c.fs.Resolve(path)
 	if err != nil {
 		return nil, err
@@ -60,11 +60,11 @@ func (c *Conn) storedOptions(ctx context.Context, path string, object *disk.Obje
 }
 
 // optionsAt is storedOptions for a path that has no links.
-func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*storerun.Stored, error) {
+func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*filescan.Stored, error) {
 	data, edited, err := c.journal().AttachedOrEdited(ctx, optionsName(path), info, content)
 	var attached attachedOptions
 	if errors.Is(err, journal.ErrDamagedAttachment) || data != nil && json.Unmarshal(data, &attached) != nil {
-		return nil, &connector.ParseError{File: path, Reason: "the record of its stored types under .berth/ is damaged; " + storerun.StoredTypesAdvice}
+		return nil, &connector.ParseError{File: path, Reason: "the record of its stored types under .berth/ is damaged; " + filescan.StoredTypesAdvice}
 	} else if data == nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (c *Conn) optionsAt(ctx context.Context, path string, info vfs.Info, conten
 		// Only version 1 of this record leaves that open, and its files escape only within quotes.
 		attached.UnquotedEscapes = new(false)
 	}
-	return &storerun.Stored{Options: attached.Options, Edited: edited || attached.Edited}, nil
+	return &filescan.Stored{Options: attached.Options, Edited: edited || attached.Edited}, nil
 }
 
 // noteLostTypes says so if the file at path, which item replaces with bytes, has stored types.

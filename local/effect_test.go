@@ -15,7 +15,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 	"github.com/berthdata/berth/local"

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -71,8 +71,8 @@ func (f *folderPlace) wasMember(file string) bool {
 		return false
 	}
 	folders := strings.Split(rest, "/")
-	admission := storerun.Roster{Format: f.table.Format, Whole: f.pin.Whole}
-	if slices.ContainsFunc(folders[:len(folders)-1], storerun.IsAsideFolder) || strings.ContainsAny(rest, "*?[{") || !admission.Admit(file) {
+	admission := filescan.Roster{Format: f.table.Format, Whole: f.pin.Whole}
+	if slices.ContainsFunc(folders[:len(folders)-1], filescan.IsAsideFolder) || strings.ContainsAny(rest, "*?[{") || !admission.Admit(file) {
 		return false
 	}
 	_, err = f.preview.fs.Lstat(file)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/union"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -71,12 +71,12 @@ func (r *run) pinFolder(ctx context.Context, table Table) (*folderPin, error) {
 	return p, p.err
 }
 
-func (r *run) openFolder(ctx context.Context, name string, table Table) (*storerun.Folder, error) {
+func (r *run) openFolder(ctx context.Context, name string, table Table) (*filescan.Folder, error) {
 	p, err := r.pinFolder(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	in := storerun.Members{
+	in := filescan.Members{
 		Origin: r.origin(p.path, p.version), Base: p.Prefix(), Files: make([]union.Member, len(p.Files)), Notes: p.Notes(), Stored: p.storedOptions(r.conn),
 		Identify: func(i int) (string, string) { return p.Files[i].Resolved, p.Files[i].Info.IdentityVersion() },
 	}
@@ -87,9 +87,9 @@ func (r *run) openFolder(ctx context.Context, name string, table Table) (*storer
 }
 
 // storedOptions returns what finds the options that a member was stored with, if any.
-func (p *folderPin) storedOptions(c *Conn) func(context.Context, int) (*storerun.Stored, error) {
+func (p *folderPin) storedOptions(c *Conn) func(context.Context, int) (*filescan.Stored, error) {
 	var found sync.Map // from a member to its stored options, if something is attached to its path
-	return func(ctx context.Context, i int) (*storerun.Stored, error) {
+	return func(ctx context.Context, i int) (*filescan.Stored, error) {
 		m := p.Files[i]
 		if has, err := p.hasAttachment(optionsName(m.Resolved)); !has {
 			return nil, err
@@ -102,6 +102,6 @@ func (p *folderPin) storedOptions(c *Conn) func(context.Context, int) (*storerun
 			}
 			known, _ = found.LoadOrStore(i, stored)
 		}
-		return known.(*storerun.Stored), nil
+		return known.(*filescan.Stored), nil
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/internal/vfs/crashtest"
 	"github.com/berthdata/berth/internal/vfs/vfstest"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/iceberg"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -15,7 +15,7 @@ import (
 // A roster is the members of a table that is a folder or a glob.
 type roster struct {
 	*disk.Set
-	storerun.Roster
+	filescan.Roster
 }
 
 func (c *Conn) isFolder(ctx context.Context, table Table) bool {
@@ -24,14 +24,14 @@ func (c *Conn) isFolder(ctx context.Context, table Table) bool {
 
 // listMembers needs only the Path and the Format of table.
 func (c *Conn) listMembers(ctx context.Context, table Table, overlay journal.Overlay) (roster, error) {
-	set, err := c.disk.ListSet(ctx, table.Path, overlay, storerun.IsAsideFolder)
+	set, err := c.disk.ListSet(ctx, table.Path, overlay, filescan.IsAsideFolder)
 	if err != nil {
 		return roster{}, err
 	}
 	if err := c.refuseManaged(ctx, set); err != nil {
 		return roster{}, err
 	}
-	r := roster{Set: set, Roster: storerun.Roster{Format: table.Format, Whole: set.Pattern == "**"}}
+	r := roster{Set: set, Roster: filescan.Roster{Format: table.Format, Whole: set.Pattern == "**"}}
 	set.Files = slices.DeleteFunc(set.Files, func(m *disk.Member) bool { return !r.Admit(m.Path) })
 	return r, nil
 }
@@ -46,13 +46,13 @@ func (c *Conn) refuseManaged(ctx context.Context, set *disk.Set) error {
 	return nil
 }
 
-func (c *Conn) guard(ctx context.Context) *storerun.Guard {
+func (c *Conn) guard(ctx context.Context) *filescan.Guard {
 	has := func(dir, name string) bool {
 		_, err := c.fs.Lstat(path.Join(dir, name))
 		return err == nil
 	}
-	return &storerun.Guard{
-		HoldsDelta: func(dir string) (bool, error) { return has(dir, storerun.DeltaLog), nil },
+	return &filescan.Guard{
+		HoldsDelta: func(dir string) (bool, error) { return has(dir, filescan.DeltaLog), nil },
 		HoldsIceberg: func(dir string) (holds bool, _ error) {
 			if has(dir, "metadata") {
 				holds, _ = iceberg.Holds(ctx, c.icebergFolder(c.disk.View(), dir, connector.Limits{}))

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 var partNumber = regexp.MustCompile(`part-(\d{5,9})\b`)
@@ -22,11 +22,11 @@ func (f *folderPlace) namer(afresh bool) func(int) string {
 			n, _ := strconv.Atoi(found[1])
 			first = max(first, n+1)
 		}
-		if format, _ := storerun.FormatNamed(FormatOf(m.Path)); format.Codec != nil && format.Name != "xls" {
-			extension = storerun.KnownExtension(m.Path)
+		if format, _ := filescan.FormatNamed(FormatOf(m.Path)); format.Codec != nil && format.Name != "xls" {
+			extension = filescan.KnownExtension(m.Path)
 		}
 	}
-	if format, _ := storerun.FormatNamed(cmp.Or(f.table.Format, FormatOf(extension), FormatOf(f.pin.path), f.preview.config.DefaultFormat)); format.Name != FormatOf(extension) && format.Codec != nil {
+	if format, _ := filescan.FormatNamed(cmp.Or(f.table.Format, FormatOf(extension), FormatOf(f.pin.path), f.preview.config.DefaultFormat)); format.Name != FormatOf(extension) && format.Codec != nil {
 		extension = format.Extensions[0]
 	}
 	var before, after string

@@ -10,8 +10,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/union"
-	"github.com/berthdata/berth/internal/fanout"
-	"github.com/berthdata/berth/internal/feed"
+	"github.com/berthdata/berth/internal/arrowutil/fanout"
+	"github.com/berthdata/berth/internal/arrowutil/feed"
 )
 
 // A partition is where some new members go.

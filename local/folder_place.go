@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
@@ -21,7 +21,7 @@ type folderPlace struct {
 	table   Table
 	pin     *folderPin
 
-	opened  *storerun.Folder // nil if openErr says why
+	opened  *filescan.Folder // nil if openErr says why
 	openErr error
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/union"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/fanout"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/fanout"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // mostPartitions bounds the folders that one item writes to.

@@ -14,7 +14,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
@@ -42,7 +42,7 @@ func (f *folderPlace) replace(ctx context.Context, item *effects.Item, given arr
 	if err != nil {
 		return err
 	}
-	if item.Columns, err = storerun.StoredColumns(item.Format, rows.Schema()); err != nil { // Only now is the format known.
+	if item.Columns, err = filescan.StoredColumns(item.Format, rows.Schema()); err != nil { // Only now is the format known.
 		return err
 	}
 	var old, overwritten []string
@@ -61,7 +61,7 @@ func (f *folderPlace) replace(ctx context.Context, item *effects.Item, given arr
 		}
 	}
 	if len(old) > 0 {
-		item.Changes, item.Notes = nil, append(item.Notes, "writes "+storerun.SomeOf(slices.Sorted(maps.Keys(written))), "takes the place of "+storerun.SomeOf(old))
+		item.Changes, item.Notes = nil, append(item.Notes, "writes "+filescan.SomeOf(slices.Sorted(maps.Keys(written))), "takes the place of "+filescan.SomeOf(old))
 	}
 	for _, name := range overwritten { // The plan lists the others as removed.
 		item.Notes = append(item.Notes, "OVERWRITES "+name)
@@ -104,7 +104,7 @@ func (f *folderPlace) addMembers(ctx context.Context, item *effects.Item, rows a
 	err = f.partition(rows, whole, func(p *partition, rows array.RecordReader) error {
 		at := f.pin.Prefix() + p.folders + nameOf(p.members)
 		p.members++
-		if !f.pin.Matches(at) || storerun.IsAsideFile(path.Base(at)) || slices.ContainsFunc(strings.Split(p.folders, "/"), storerun.IsAsideFolder) {
+		if !f.pin.Matches(at) || filescan.IsAsideFile(path.Base(at)) || slices.ContainsFunc(strings.Split(p.folders, "/"), filescan.IsAsideFolder) {
 			return connector.Errorf(connector.ErrInvalid, "a new file would be %s, which is no member of %s; name the folder as the table", at, f.pin.path)
 		}
 		n, err := f.putMember(ctx, at, kind, &dialect, like, rows, whole)
@@ -126,7 +126,7 @@ func (f *folderPlace) addMembers(ctx context.Context, item *effects.Item, rows a
 }
 
 func (f *folderPlace) putMember(
-	ctx context.Context, at string, kind *storerun.Kind, dialect *storerun.Dialect, like *vfs.Info, rows array.RecordReader, whole bool,
+	ctx context.Context, at string, kind *filescan.Kind, dialect *filescan.Dialect, like *vfs.Info, rows array.RecordReader, whole bool,
 ) (n int64, err error) {
 	columns, err := connector.ColumnsOf(rows.Schema())
 	if err != nil {

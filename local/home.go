@@ -6,14 +6,14 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// onDisk is the root, as the [storerun.Home] of a run.
+// onDisk is the root, as the [filescan.Home] of a run.
 type onDisk struct{ *run }
 
-func (d onDisk) Declared(ctx context.Context, name string) (storerun.Table, error) {
+func (d onDisk) Declared(ctx context.Context, name string) (filescan.Table, error) {
 	table, err := d.table(ctx, name)
 	return table.entry(), err
 }
@@ -24,7 +24,7 @@ func (d onDisk) OpenObject(ctx context.Context, path, version string) (connector
 
 func (d onDisk) Listing(source, glob string) (formats.Table, error) {
 	_, err := disk.Clean(glob)
-	return storerun.Listing[*disk.File](d.Run, lister{d.store}, source, glob), err
+	return filescan.Listing[*disk.File](d.Run, lister{d.store}, source, glob), err
 }
 
 func (d onDisk) Entries(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
@@ -37,7 +37,7 @@ func (d onDisk) Guard(ctx context.Context, _ string) func(path string) error {
 	return d.conn.guard(ctx).Check
 }
 
-// A lister is the [storerun.Lister] of the root.
+// A lister is the [filescan.Lister] of the root.
 type lister struct{ *disk.Store }
 
 func (lister) Path(f *disk.File) string    { return f.Path }
@@ -45,11 +45,11 @@ func (lister) Size(f *disk.File) int64     { return f.Size }
 func (lister) Modified(f *disk.File) int64 { return f.Modified }
 
 func (l lister) Sniff(ctx context.Context, f *disk.File) (string, error) {
-	return l.Learn(ctx, f, disk.MediaType, storerun.UnknownMediaType, func(o *disk.Object) (string, error) { return storerun.SniffMediaType(o) })
+	return l.Learn(ctx, f, disk.MediaType, filescan.UnknownMediaType, func(o *disk.Object) (string, error) { return filescan.SniffMediaType(o) })
 }
 
-// OpenTable implements [storerun.Place].
-func (d onDisk) OpenTable(ctx context.Context, name string, entry storerun.Table) (*storerun.Opened, error) {
+// OpenTable implements [filescan.Place].
+func (d onDisk) OpenTable(ctx context.Context, name string, entry filescan.Table) (*filescan.Opened, error) {
 	table := Table(entry)
 	if name == "" {
 		table = d.conn.recognize(ctx, table)
@@ -73,5 +73,5 @@ func (d onDisk) OpenTable(ctx context.Context, name string, entry storerun.Table
 	} else if err != nil {
 		return nil, err
 	}
-	return d.OpenFile(ctx, name, entry, storerun.File{Origin: d.origin(p.path, p.object.Version()), Content: p.object, Stored: p.stored})
+	return d.OpenFile(ctx, name, entry, filescan.File{Origin: d.origin(p.path, p.object.Version()), Content: p.object, Stored: p.stored})
 }

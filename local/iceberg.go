@@ -9,7 +9,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/iceberg"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -24,9 +24,9 @@ func (c *Conn) recognize(ctx context.Context, table Table) Table {
 		return table // The common case costs one call.
 	}
 	if _, err := c.fs.Lstat(path + "/metadata/version-hint.text"); err == nil { // It spares listing a long history.
-		table.Format = storerun.Iceberg
+		table.Format = filescan.Iceberg
 	} else if holds, _ := iceberg.Holds(ctx, c.icebergFolder(c.disk.View(), path, connector.Limits{})); holds {
-		table.Format = storerun.Iceberg
+		table.Format = filescan.Iceberg
 	}
 	return table
 }

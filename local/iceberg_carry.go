@@ -12,9 +12,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/parallel"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 const (

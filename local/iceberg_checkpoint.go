@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/iceberg"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -97,7 +97,7 @@ func (c *Conn) checkpointed(ctx context.Context, name string) (table Table, decl
 	switch {
 	case err != nil:
 	case !declared:
-		table, err = newTable(name, storerun.Iceberg)
+		table, err = newTable(name, filescan.Iceberg)
 	case connector.IsURL(table.Path):
 		err = disk.ErrURL
 	default:

@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/connector/connectortest"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 )

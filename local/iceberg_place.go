@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/iceberg"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
@@ -66,7 +66,7 @@ func (at *icebergPlace) commit(
 	if err := at.checkVersions(cond); err != nil {
 		return result, err
 	}
-	item.Path, item.Format = at.path, storerun.Iceberg
+	item.Path, item.Format = at.path, filescan.Iceberg
 	err = at.preview.draft.Commit(ctx, item, func(stage *journal.Stage) (err error) {
 		at.target.Stage, at.target.Effect = stage, effectOf(stage.Plan, stage.Item)
 		result, err = change(at.target)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/erasuretest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
+	"github.com/berthdata/berth/internal/testing/erasuretest"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/iceberg"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/local"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/iceberg"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
@@ -102,7 +102,7 @@ func (p *preview) upkeep(
 func (p *preview) icebergTable(ctx context.Context, name string) (Table, error) {
 	table, err := p.table(ctx, name)
 	if err == nil && !table.entry().IsIceberg() {
-		err = storerun.NoSnapshots(table.Path)
+		err = filescan.NoSnapshots(table.Path)
 	}
 	return table, err
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -15,7 +15,7 @@ type pin struct {
 	object *disk.Object
 	err    error
 
-	stored    *storerun.Stored
+	stored    *filescan.Stored
 	storedErr error // fails only a table that does not ignore the stored types
 }
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/zeebo/xxh3"
 
-	"github.com/berthdata/berth/internal/keys"
+	"github.com/berthdata/berth/internal/arrowutil/keys"
 )
 
 // rowGroups numbers rows in the order in which they are added, and groups those that are equal. The columns

@@ -9,20 +9,20 @@ import (
 	"syscall"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
 // A run is the connector.Run of a Conn, and what it has pinned on disk.
 type run struct {
-	*storerun.Run
+	*filescan.Run
 	conn  *Conn
 	store *disk.Store
 
-	tables  storerun.Memo[string, Table]
-	pins    storerun.Memo[string, pin]
-	folders storerun.Memo[folderKey, folderPin]
+	tables  filescan.Memo[string, Table]
+	pins    filescan.Memo[string, pin]
+	folders filescan.Memo[folderKey, folderPin]
 }
 
 // Begin pins the sources that opts names, and starts a Run. It fails with
@@ -59,9 +59,9 @@ func (r *run) pinSources(ctx context.Context, names []string) (err error) {
 	}
 	defer leave()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	var remote []storerun.Table
+	var remote []filescan.Table
 	for _, name := range names {
-		if storerun.IsListing(name) {
+		if filescan.IsListing(name) {
 			for _, err := range r.store.Walk(ctx, "") { // Walking is what pins the folders.
 				if err != nil {
 					break // It shows when the source is read.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 )

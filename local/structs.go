@@ -6,7 +6,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 var _ effects.StructKeeper = (*Conn)(nil)
@@ -17,12 +17,12 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 	case effects.ReplaceRows:
 		return true // Only Iceberg takes it.
 	case effects.WriteFile:
-		return storerun.HasStructs(FormatOf(e.Path))
+		return filescan.HasStructs(FormatOf(e.Path))
 	case effects.CreateTable:
-		return storerun.HasStructs(cmp.Or(e.Format, c.formatOfTable(ctx, e.Table)))
+		return filescan.HasStructs(cmp.Or(e.Format, c.formatOfTable(ctx, e.Table)))
 	case effects.StoreRows:
-		if format := c.formatOfTable(ctx, e.Table); format != storerun.Iceberg { // There a store appends.
-			return storerun.HasStructs(format)
+		if format := c.formatOfTable(ctx, e.Table); format != filescan.Iceberg { // There a store appends.
+			return filescan.HasStructs(format)
 		}
 		return c.takesNestedRows(ctx, e.Table)
 	case effects.AppendRows:
@@ -35,7 +35,7 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 
 // takesNestedRows tells whether a table has a struct or a map or, if it is not there yet, could have.
 func (c *Conn) takesNestedRows(ctx context.Context, name string) bool {
-	if !storerun.HasStructs(c.formatOfTable(ctx, name)) {
+	if !filescan.HasStructs(c.formatOfTable(ctx, name)) {
 		return false
 	}
 	description, err := c.describeNested(ctx, name)

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // Declare adds a table for the life of the connection, as if it were in
@@ -88,12 +88,12 @@ func (c *Conn) Sources(ctx context.Context) ([]connector.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := []connector.Source{{Name: connector.Files, Site: storerun.Site, Effects: c.fileEffects()}, {Name: connector.Contents, Site: storerun.Site}}
+	sources := []connector.Source{{Name: connector.Files, Site: filescan.Site, Effects: c.fileEffects()}, {Name: connector.Contents, Site: filescan.Site}}
 	for name, table := range tables {
 		table = c.recognize(ctx, table)
 		format, _ := table.entry().FileFormat() // A table with no format is listed, and fails when it is read.
 		sources = append(sources, connector.Source{
-			Name: name, Format: format.Name, Key: slices.Clone(table.Key), Site: storerun.Site, Effects: c.tableEffects(table),
+			Name: name, Format: format.Name, Key: slices.Clone(table.Key), Site: filescan.Site, Effects: c.tableEffects(table),
 		})
 	}
 	slices.SortFunc(sources, func(a, b connector.Source) int { return cmp.Compare(a.Name, b.Name) })

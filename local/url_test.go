@@ -13,8 +13,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
-	"github.com/berthdata/berth/internal/storerun/remotetest"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/filescan/remotetest"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 )
@@ -126,14 +126,14 @@ func TestIcebergMetadataLeadsToAURL(t *testing.T) {
 }
 
 type memoryBucket struct {
-	*storerun.Conn
+	*filescan.Conn
 	*remotetest.Remote
 }
 
 func init() {
 	connector.Register("memory", func(s connector.Settings) (connector.Connector, error) {
 		store := remotetest.New("s3://"+s.Name+"/", map[string]string{"a.csv": "n\n" + s.Name + "\n"})
-		return memoryBucket{storerun.New(s.Name, store), store}, nil
+		return memoryBucket{filescan.New(s.Name, store), store}, nil
 	})
 }
 
@@ -154,7 +154,7 @@ func TestLinksNoSDKOrDriver(t *testing.T) {
 	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{.ImportPath}}{{if .CgoFiles}} (cgo){{end}}", ".")
 	list.Env = append(os.Environ(), "CGO_ENABLED=0")
 	deps, err := list.Output()
-	if err != nil || !strings.Contains(string(deps), "/internal/storerun\n") {
+	if err != nil || !strings.Contains(string(deps), "/internal/filescan\n") {
 		t.Fatalf("go list: %v\n%s", err, deps)
 	}
 	heavy := regexp.MustCompile(`(?im)^.*(duckdb|aws|minio|azure|cloud\.google|google\.golang\.org/(api|grpc)|oauth2|jackc|mysql|sftp|crypto/ssh|berth/connector/|cgo\)).*$`)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/advice"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
@@ -21,7 +21,7 @@ func (s *source) spellingFor(format string, err error) advice.Spelling {
 	if bad, ok := errors.AsType[*connector.ParseError](err); ok {
 		var given struct{ Format string }
 		_ = json.Unmarshal(s.Options, &given) // A bare path has no options.
-		format = cmp.Or(given.Format, storerun.FormatOf(bad.File))
+		format = cmp.Or(given.Format, filescan.FormatOf(bad.File))
 	}
 	return syntax.Spelling(format)
 }

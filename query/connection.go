@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // connection finds one by its name in any letter case, or the default one for "".

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/duck"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/query/internal/lineage"
 	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"

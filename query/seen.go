@@ -12,7 +12,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/advice"
-	"github.com/berthdata/berth/internal/inferred"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
 )
 
 // A seen gathers what the reads of a program have met, on DuckDB's threads.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/advice"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
 	"github.com/berthdata/berth/internal/duck"
-	"github.com/berthdata/berth/internal/inferred"
 	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"
 )

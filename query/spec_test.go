@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 	"github.com/berthdata/berth/query"

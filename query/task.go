@@ -13,9 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/duck"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // A Task is a Go function that INFER can call. [NewTask] makes one.

@@ -7,14 +7,14 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
-	"github.com/berthdata/berth/internal/storerun/remotetest"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/filescan/remotetest"
 	"github.com/berthdata/berth/query"
 )
 
 // A bucket is a connection in memory, which only says that it takes effects.
 type bucket struct {
-	*storerun.Conn
+	*filescan.Conn
 	*remotetest.Remote
 	effects.Applier
 }
@@ -26,7 +26,7 @@ func (bucket) Sources(context.Context) ([]connector.Source, error) {
 func (p *place) addBucket(name, root string, files map[string]string) *remotetest.Remote {
 	store := remotetest.New(root, files)
 	p.ReadThrough(store)
-	p.opts.Connections[name] = bucket{Conn: storerun.New(name, store), Remote: store}
+	p.opts.Connections[name] = bucket{Conn: filescan.New(name, store), Remote: store}
 	return store
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // A place is what a [Backend] made, and a connection to it.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 )
 
 // A Config is the entry of a connection in berth.json.

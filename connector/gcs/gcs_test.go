@@ -18,7 +18,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/bucket"
 	"github.com/berthdata/berth/connector/internal/storetest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 const secretToken = "the-token"

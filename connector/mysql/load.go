@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector/internal/database"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // statementBytes is the size of an INSERT, unless a single row is larger. LOAD DATA LOCAL

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/berthdata/berth/connector/internal/database"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A cursor gives the rows of a prepared statement, whose floats come with all their bits.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/remote"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // A driver is the [remote.Driver] of SFTP. It keeps one session, and starts another

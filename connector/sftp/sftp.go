@@ -17,7 +17,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/remote"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
@@ -50,7 +50,7 @@ type Config struct {
 type Conn struct {
 	connector.Remote
 	store *remote.Store[*driver]
-	runs  *storerun.Conn
+	runs  *filescan.Conn
 	user  string
 }
 
@@ -80,7 +80,7 @@ func Open(c Config) (*Conn, error) {
 		roots = append(roots, "sftp://"+address+"/"+folder, "sftp://"+c.User+"@"+address+"/"+folder)
 	}
 	store := remote.New(roots, "", func() (*driver, error) { return newDriver(c), nil })
-	return &Conn{store, store, storerun.New(c.Name, store), c.User}, nil
+	return &Conn{store, store, filescan.New(c.Name, store), c.User}, nil
 }
 
 func (c Config) problem() string {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/internal/texttest"
-	"github.com/berthdata/berth/internal/jsontext"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 func TestSpectrum(t *testing.T) {

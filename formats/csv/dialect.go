@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/bytescan"
+	"github.com/berthdata/berth/internal/text/bytescan"
 )
 
 // A dialect is the punctuation of a file.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/bytescan"
+	"github.com/berthdata/berth/internal/text/bytescan"
 )
 
 // The ways in which a record can end.

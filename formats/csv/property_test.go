@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/texttest"
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // reference reads two columns of text a byte at a time. It returns the rows

@@ -15,7 +15,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // Write encodes rows under a header, with quotes only where they are needed.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/internal/texttest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 func load(t *testing.T, path string) string {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A grid is the place of a table's rows in a sheet. It is the [text.Sheet].

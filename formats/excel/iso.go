@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // appendISO appends a date, a time or a duration that is stored in ISO 8601, as

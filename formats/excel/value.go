@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A date is a serial number of days. In the 1900 system, day 1 is 1 January 1900

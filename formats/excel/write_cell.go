@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/excel/internal/markup"
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A columnWriter writes each value as the kind of cell that a spreadsheet has for

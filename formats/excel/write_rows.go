@@ -12,8 +12,8 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/render"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/render"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // An encoder turns batches into the rows of a sheet.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // nonFinite matches a member's NaN or Infinity, which we take and encoding/json

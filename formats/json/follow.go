@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // follow fills row for as long as the object at i keeps to the known leads, the

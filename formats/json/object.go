@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/bytescan"
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/bytescan"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // A parser reads the objects of one block.

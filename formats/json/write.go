@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/text"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // Write encodes each row as an object with every key, on a line of its own.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // edited yields the rows of a group after its changes, in batches to be released.

@@ -3,7 +3,7 @@ package parquet
 import (
 	"github.com/berthdata/berth/formats/parquet/internal/encoding"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // loadDictionary reads the first page of the chunk, once, if it is a dictionary.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/formats/parquet/internal/snappy"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // zstdEncoder starts no goroutine as long as it is given only whole blocks.

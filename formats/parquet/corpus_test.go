@@ -10,8 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 func corpus(t *testing.T, pattern string) []string {

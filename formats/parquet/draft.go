@@ -10,8 +10,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // A draft is a row group that is being encoded, field by field, by one job or several.

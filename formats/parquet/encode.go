@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/encoding"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/formats/parquet/internal/thrift"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A page ends at the first row boundary after either of these.

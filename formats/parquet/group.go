@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 const (

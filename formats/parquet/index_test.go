@@ -18,8 +18,8 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/formats/parquet/internal/thrift"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 func find(t *testing.T, file []byte, filter string) ([]string, connector.Stats) {

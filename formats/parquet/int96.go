@@ -12,7 +12,7 @@ import (
 
 	"github.com/berthdata/berth/formats/parquet/internal/encoding"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // An INT96 is eight bytes of nanoseconds in the day, and four of the Julian day.

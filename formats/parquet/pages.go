@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/formats/parquet/internal/thrift"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // headerGuess is how much is read in the hope that it holds a page's header.

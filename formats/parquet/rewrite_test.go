@@ -16,8 +16,8 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 func tryRewrite(t testing.TB, file []byte, edit formats.Edit) ([]byte, error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/formats/parquet/internal/thrift"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // longTexts is one row group of several batches, nearly all of it in one column.

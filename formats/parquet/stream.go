@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 const streamStep = 32 << 10

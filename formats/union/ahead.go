@@ -1,6 +1,6 @@
 package union
 
-import "github.com/berthdata/berth/internal/parallel"
+import "github.com/berthdata/berth/internal/runtime/parallel"
 
 // The size of a typed member does not bound its rows, but its footer does. So
 // small ones are opened before they are bundled.

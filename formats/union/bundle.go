@@ -10,8 +10,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A bundle is some small members, which one job opens and decodes into one batch.

@@ -15,7 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
 // nullFolder is the value that stands for NULL in the name of a folder.

@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/formats/internal/texttest"
 	"github.com/berthdata/berth/formats/parquet"
 	"github.com/berthdata/berth/formats/union"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // readSparseFolder reads CSV texts as the members of a folder, in a format, together with

@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
 // A view is how to ask a member for some fields of the table.

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	api "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
 // Types returns for each column of a query the Arrow type that is nearest to its

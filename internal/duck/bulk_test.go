@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	driver "github.com/duckdb/duckdb-go/v2"
 
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // The rows fill several slabs, and their batches end anywhere in a vector.

@@ -20,7 +20,7 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // What DuckDB calls, on any thread.

@@ -13,8 +13,8 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // addCast registers a C function as the cast between two types. Where DuckDB has

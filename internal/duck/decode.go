@@ -14,7 +14,7 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A draft is the parts of an array that is being made from some rows of a vector.

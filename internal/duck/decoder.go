@@ -10,7 +10,7 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
 // A decoder reads the vectors of one of DuckDB's types.

@@ -10,9 +10,9 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // admit returns arr in the type of a carrier, for the caller to release.

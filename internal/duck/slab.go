@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // slabBytes ends a slab of wide rows early.

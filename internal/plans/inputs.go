@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/validtext"
+	"github.com/berthdata/berth/internal/text/validtext"
 )
 
 // Take accepts the items of a Preview. The caller defers release, also after an

@@ -9,10 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/inferred"
-	"github.com/berthdata/berth/internal/render"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/text/render"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // RequestColumns asks the parser behind rows, if there is one, for the types of the columns that

@@ -9,9 +9,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/predicate"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // CheckUnread refuses rows that are missing, have failed or are partly gone.

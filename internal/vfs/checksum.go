@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // Checksum returns the SHA-256 sum of the first size bytes of a file, as a version.

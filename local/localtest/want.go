@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // Rows returns the rows that a table now has, as [connector.Rows] maps them.

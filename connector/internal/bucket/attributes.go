@@ -5,7 +5,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // Attributes are what a copy of an object keeps besides its bytes. An empty field
@@ -37,7 +37,7 @@ type Attributes struct {
 
 // withDefaults takes a missing content type from the extension of path.
 func (a Attributes) withDefaults(path string) Attributes {
-	a.ContentType = cmp.Or(a.ContentType, storerun.MediaTypes{}.ByName(path), storerun.UnknownMediaType)
+	a.ContentType = cmp.Or(a.ContentType, filescan.MediaTypes{}.ByName(path), filescan.UnknownMediaType)
 	return a
 }
 

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
 	"github.com/berthdata/berth/connector/internal/remote"
+	"github.com/berthdata/berth/connector/outbox"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // A Driver is a [remote.Driver] that writes. It never repeats a request that may
@@ -67,7 +67,7 @@ type Conn struct {
 	*outbox.Outbox[state]
 
 	store    io.Closer
-	runs     *storerun.Conn
+	runs     *filescan.Conn
 	endpoint string
 	writable bool
 }
@@ -100,7 +100,7 @@ func Open(opts Options, connect func() (Driver, error)) (*Conn, error) {
 	plans := outbox.New(target{opts.Name, store}, outbox.Options{
 		Connection: opts.Name, Dir: opts.Plans, Place: roots[0] + " " + opts.Endpoint, Parallel: 8, Now: opts.Now,
 	})
-	return &Conn{store, plans, store, storerun.New(opts.Name, store), strings.TrimSuffix(opts.Endpoint, "/"), opts.Plans != ""}, nil
+	return &Conn{store, plans, store, filescan.New(opts.Name, store), strings.TrimSuffix(opts.Endpoint, "/"), opts.Plans != ""}, nil
 }
 
 func isBareURL(text string) bool {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
 	"github.com/berthdata/berth/connector/internal/remote"
+	"github.com/berthdata/berth/connector/outbox"
 	"github.com/berthdata/berth/effects"
 )
 

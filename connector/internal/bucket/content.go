@@ -9,12 +9,12 @@ import (
 	"github.com/berthdata/berth/connector/internal/remote"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // checkReplace refuses to put rows in place of a file that holds more than a table.
 func (t target) checkReplace(ctx context.Context, path, format string, seen state) error {
-	kind, err := storerun.Table{Format: format}.KindOf(path)
+	kind, err := filescan.Table{Format: format}.KindOf(path)
 	container, ok := kind.Codec.(formats.Container)
 	if err != nil || !ok {
 		return err
@@ -27,7 +27,7 @@ func (t target) checkReplace(ctx context.Context, path, format string, seen stat
 func (t target) content(ctx context.Context, w io.Writer, e effects.WriteFile, item *effects.Item, seen state) error {
 	switch {
 	case e.Rows != nil:
-		return storerun.WriteRows(ctx, w, e, item, func(use func(formats.File) error) error {
+		return filescan.WriteRows(ctx, w, e, item, func(use func(formats.File) error) error {
 			return t.withObject(ctx, item.Path, seen.Version, func(old connector.Object) error { return use(old) })
 		})
 	case e.Content != nil:

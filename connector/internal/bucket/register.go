@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 )
 
 // Register makes a kind of bucket available to [connector.Load]. Of its Config,

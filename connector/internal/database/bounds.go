@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/render"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/text/render"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // Bounds are what a column refuses of the values of its Wire type, or of their

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 func (f *fixture) wantCheckpoint(table, want string) effects.Checkpoint {

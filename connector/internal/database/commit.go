@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 )
 
 // Commit is the second half of [outbox.Target].

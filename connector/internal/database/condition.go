@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // mostSpelled bounds the values that stand in for one test.

@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // A Declaration says of a table what its database does not.

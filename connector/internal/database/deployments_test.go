@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // The deployments beyond the first of each kind, which has the name of the kind.

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 )
 
 // A duplicateError is a database's refusal of a value that a unique index already has.

@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/arrowtest"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 func TestAPlanCountsAndShowsRows(t *testing.T) {

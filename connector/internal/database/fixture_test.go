@@ -26,9 +26,9 @@ import (
 	"github.com/berthdata/berth/connector/mysql"
 	"github.com/berthdata/berth/connector/postgres"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/arrowtest"
 	"github.com/berthdata/berth/internal/duck"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 const duckDB, postgreSQL, mySQL = "duckdb", "postgres", "mysql"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 	"github.com/berthdata/berth/effects"
 )
 

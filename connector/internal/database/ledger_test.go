@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // recordItems fills the ledger of people from its second item to the 1,099th. The first so many are old.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/feed"
+	"github.com/berthdata/berth/internal/arrowutil/feed"
 	"github.com/berthdata/berth/internal/plans"
 )
 

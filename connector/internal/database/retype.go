@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A lossyError refuses a type under which a column would not keep its values.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A run is one snapshot, and so one session, on which its reads take turns.

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
 // A plan is how a scan is read.

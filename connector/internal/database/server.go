@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/connector/internal/outbox"
+	"github.com/berthdata/berth/connector/outbox"
 )
 
 // A Server is the Config of a database on a network, whose packages document it.

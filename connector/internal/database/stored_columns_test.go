@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector/internal/database"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // TestStoredColumnChangesV1Apply applies a replace and an Evolve that version 1 of the format

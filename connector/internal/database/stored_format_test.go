@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // TestStoredFormatV1Opens opens a ledger, an applied plan and a waiting plan that

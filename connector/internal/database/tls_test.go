@@ -12,7 +12,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 var encrypted = []string{postgresTLS, pgBouncerTLS, mariaDBTLS, mySQL8TLS}

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/feed"
-	"github.com/berthdata/berth/internal/pool"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/arrowutil/feed"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 func isUnsure(c Column) bool { return c.Unsure }

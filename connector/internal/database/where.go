@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/predicate"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
 // LongList is the most bytes of the values in an IN that a server with the usual settings takes twice over.

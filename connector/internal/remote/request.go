@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/fault"
+	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // ErrReplaced is the error of a read whose version is gone.

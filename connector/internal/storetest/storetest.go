@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/connectortest"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/testenv"
+	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
 // A Conn is the connection under test.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A Syntax finds the records and cells of one file.

@@ -5,7 +5,7 @@ import (
 	_ "time/tzdata" // A zone must be known on a machine without the database.
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 const secondsPerDay = 86400

@@ -3,7 +3,7 @@ package text
 import (
 	"bytes"
 
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // cells is one column of a grid.

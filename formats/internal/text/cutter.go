@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A cutter reads a stream in chunks that most likely end with a record.

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // A structReading is how to read each field of a struct.

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/berthdata/berth/internal/jsontext"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // slack is how far past its end a short string may be copied.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A layout is a strftime format of a date. If it has no time of day, one may

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // newLayout returns the layout of a date_format option, which is one format or a list of them.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // parts are the numbers read so far from one date.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // timeLayouts has the equal of each directive in package time.

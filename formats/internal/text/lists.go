@@ -3,7 +3,7 @@ package text
 import (
 	"slices"
 
-	"github.com/berthdata/berth/internal/jsontext"
+	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
 // lists remembers the elements of the JSON arrays that splitting has scanned in

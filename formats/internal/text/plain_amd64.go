@@ -3,7 +3,7 @@ package text
 import (
 	"golang.org/x/sys/cpu"
 
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // usualLayouts are the formats that a column's dates are tried against. Those

@@ -3,7 +3,7 @@ package text
 import (
 	"math/bits"
 
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // strip is the most rows that are worked on at once with buffers on the stack.

@@ -12,7 +12,7 @@ import (
 	fastutf8 "github.com/segmentio/asm/utf8"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 const (

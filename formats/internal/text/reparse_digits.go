@@ -10,9 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/render"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/text/render"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A digitsCursor serves requests for the digits of numbers. The cursor within it decodes each

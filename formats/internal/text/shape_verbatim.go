@@ -2,7 +2,7 @@ package text
 
 import (
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A query sees the objects of a JSON file as text or as structs, depending on what it does with

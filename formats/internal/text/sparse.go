@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A sparseChunk is a chunk whose rows have far more cells than it has bytes, as when JSON

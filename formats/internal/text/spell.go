@@ -15,9 +15,9 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/render"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/text/render"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A speller prepares batches for an [Encoder]. It turns the columns that a file

@@ -13,7 +13,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/decompress"
+	"github.com/berthdata/berth/internal/text/decompress"
 )
 
 // A stream is the text of a file: unpacked, in UTF-8, and without its

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // This file recognizes a row of totals whose label is not among totalWords, by how

@@ -6,8 +6,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/inferred"
-	"github.com/berthdata/berth/internal/scalar"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // whyNot says why value does not fit the column, and what would settle it.

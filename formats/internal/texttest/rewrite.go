@@ -12,8 +12,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/column"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
 // An Edit changes a file that has an int64 column named id.

@@ -15,9 +15,9 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/union"
-	"github.com/berthdata/berth/internal/arrowtest"
-	"github.com/berthdata/berth/internal/column"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/testing/arrowtest"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // Options reads options as a table's entry has them.

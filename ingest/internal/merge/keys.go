@@ -17,7 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/keys"
+	"github.com/berthdata/berth/internal/arrowutil/keys"
 )
 
 // Keys numbers the keys of the incoming rows, from 0.

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/render"
+	"github.com/berthdata/berth/internal/text/render"
 )
 
 // A HistoryLayout is the Layout of a table that keeps versions. Its Order has a

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/storerun"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // Marks are the characters that can make a path a glob.
@@ -74,7 +74,7 @@ func (p Pattern) Name() string {
 }
 
 func bare(name string) string {
-	name = name[:len(name)-len(storerun.KnownExtension(name))]
+	name = name[:len(name)-len(filescan.KnownExtension(name))]
 	return strings.TrimSuffix(name, ".txt")
 }
 
@@ -102,7 +102,7 @@ func (p Pattern) Whole(file string) bool { return p.text == "." || strings.HasPr
 // refuses one that lacks it, or lies in a folder that programs leave beside data.
 func (p Pattern) Match(file string) (date time.Time, ok bool) {
 	if dir, _ := path.Split(strings.TrimPrefix(file, p.Base)); dir != "" {
-		if slices.ContainsFunc(strings.Split(dir, "/"), storerun.IsAsideFolder) {
+		if slices.ContainsFunc(strings.Split(dir, "/"), filescan.IsAsideFolder) {
 			return date, false
 		}
 	}

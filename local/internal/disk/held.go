@@ -9,7 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/internal/vfs"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/parallel"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 	"github.com/berthdata/berth/internal/vfs"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // A Variable carries a value into DuckDB. Its statement has only placeholders,

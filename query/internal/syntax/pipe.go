@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 var operators = strings.Fields("WHERE SELECT EXTEND SET DROP RENAME JOIN AGGREGATE DISTINCT ORDER LIMIT AS INFER SERIALIZE EFFECT CREATE")

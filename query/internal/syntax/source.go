@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/suggest"
+	"github.com/berthdata/berth/internal/text/suggest"
 )
 
 // A Source is one mention of a table, a path or a listing.

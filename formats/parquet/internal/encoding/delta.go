@@ -7,7 +7,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // The delta encodings can pack gigabytes of values into a page of a few bytes. Their

@@ -1,6 +1,6 @@
 package encoding
 
-import "github.com/berthdata/berth/internal/pool"
+import "github.com/berthdata/berth/internal/runtime/pool"
 
 // A Window decodes a page of which it keeps only some values at a time. It has the
 // page opened anew for the next ones, and so trades time for memory.

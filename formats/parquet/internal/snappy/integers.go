@@ -6,7 +6,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/berthdata/berth/internal/pool"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // EncodeIntegers returns the block of a page that has integers of eight bytes from

@@ -1,0 +1,285 @@
+package outbox_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/outbox"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/vfs"
+	"github.com/berthdata/berth/internal/vfs/vfstest"
+)
+
+const plansFolder = "new/plans"
+
+// The items of the host's plan are named after what their first commit meets.
+const (
+	smooth    = "smooth"
+	refused   = "refused"    // it fails, and says so
+	lost      = "lost"       // it fails, and is in doubt
+	replyLost = "reply-lost" // it succeeds, and is in doubt
+)
+
+var itemPaths = []string{smooth, refused, lost, replyLost}
+
+// A world is a simulated disk, a Target and a host program. A crash changes only the
+// disk: the Target is another machine, and the host has saved what it was told.
+type world struct {
+	disk *vfstest.Sim
+	now  time.Time
+
+	// The Target is not idempotent: each commit appends to its destination.
+	contents  map[string]string
+	committed map[string]bool // by the job's identity
+	attempted map[string]bool // by destination
+
+	plan       *effects.Plan // nil until Preview has returned
+	allApplied bool          // Apply has returned nil, so Discard may have begun
+	discarded  bool
+
+	restarted bool
+	settled   bool // Apply has returned nil, with no crash or fault before it
+
+	// faulty is set while the disk may fail, so that calls may fail too.
+	faulty bool
+	// milestone, if set, is called when the host or the Target has learned something.
+	milestone func(name string)
+}
+
+func newWorld() *world {
+	return &world{
+		disk: vfstest.New(), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		contents: map[string]string{}, committed: map[string]bool{}, attempted: map[string]bool{},
+	}
+}
+
+// restartOn returns a copy of the world with the disk that a crash has left.
+func (w *world) restartOn(disk *vfstest.Sim) *world {
+	return &world{
+		disk: disk, now: w.now, plan: w.plan, allApplied: w.allApplied, discarded: w.discarded, restarted: true, settled: w.settled,
+		contents: maps.Clone(w.contents), committed: maps.Clone(w.committed), attempted: maps.Clone(w.attempted),
+	}
+}
+
+func (w *world) reach(milestone string) {
+	if w.milestone != nil {
+		w.milestone(milestone)
+	}
+}
+
+func (w *world) Prepare(_ context.Context, effect effects.Effect, stage io.Writer) (effects.Item, struct{}, error) {
+	e := effect.(effects.WriteFile)
+	_, err := io.Copy(stage, e.Content)
+	return effects.Item{Path: e.Path}, struct{}{}, err
+}
+
+func (w *world) Commit(_ context.Context, job outbox.Job[struct{}]) error {
+	content, err := io.ReadAll(job.Staged)
+	if err != nil {
+		return err
+	}
+	name := job.Item.Path
+	first := !w.attempted[name]
+	w.attempted[name] = true
+	if first && name == refused {
+		return errCut
+	} else if first && name == lost {
+		return outbox.InDoubt(errCut)
+	}
+	w.contents[name] += string(content)
+	w.committed[job.Identity] = true
+	w.reach("the commit of " + name)
+	if first && name == replyLost {
+		return outbox.InDoubt(errCut)
+	}
+	return nil
+}
+
+func (w *world) Inspect(_ context.Context, job outbox.Job[struct{}]) (effects.Status, string, error) {
+	if w.committed[job.Identity] {
+		return effects.Applied, "", nil
+	}
+	return effects.Failed, "it never came", nil
+}
+
+func (w *world) outbox() *outbox.Outbox[struct{}] {
+	return outbox.New(w, outbox.Options{
+		Dir: plansFolder, Place: "target", Now: func() time.Time { return w.now },
+		OpenFS: func(dir string) (vfs.FS, error) {
+			if _, err := w.disk.Stat(dir); err != nil {
+				return nil, err
+			}
+			return subFS{w.disk, dir}, nil
+		},
+	})
+}
+
+func writes(content string) (items []effects.Effect) {
+	for _, name := range itemPaths {
+		items = append(items, effects.WriteFile{Path: name, Content: strings.NewReader(content)})
+	}
+	return items
+}
+
+// runHost previews a plan, applies it until that succeeds, and discards it. It goes on
+// from wherever an earlier run stopped. The error is a promise that the outbox broke.
+func (w *world) runHost(ctx context.Context) (err error) {
+	box := w.outbox()
+	if w.plan == nil {
+		if w.plan, err = box.Preview(ctx, writes("once")...); err != nil {
+			return w.unlessFaulty("Preview", err)
+		}
+		w.reach("Preview")
+	} else if !w.allApplied {
+		outcomes, err := box.Reconcile(ctx, w.plan.ID)
+		if err := cmp.Or(w.unlessFaulty("Reconcile", err), w.checkOutcomes(outcomes, w.faulty)); err != nil {
+			return err
+		}
+	}
+	for attempt := 1; !w.allApplied; attempt++ {
+		outcomes, err := box.Apply(ctx, w.plan)
+		if err := w.checkOutcomes(outcomes, true); err != nil {
+			return err
+		}
+		if err != nil && attempt == 2 {
+			return w.unlessFaulty("the second Apply", err)
+		}
+		w.allApplied = err == nil
+		w.settled = w.allApplied && !w.restarted && !w.faulty
+		w.reach("Apply")
+	}
+	if !w.discarded {
+		if err := box.Discard(ctx, w.plan); err != nil {
+			return w.unlessFaulty("Discard", err)
+		}
+		w.discarded = true
+		w.reach("Discard")
+		if staged := w.filesLike(w.plan.ID + "/*.staged"); staged != nil && !w.faulty {
+			return fmt.Errorf("Discard leaves %q", staged)
+		}
+	}
+	return nil
+}
+
+func (w *world) unlessFaulty(call string, err error) error {
+	if err == nil || w.faulty {
+		return nil
+	}
+	return fmt.Errorf("%s fails on a sound disk: %w", call, err)
+}
+
+// checkOutcomes compares outcomes with what the Target has done.
+func (w *world) checkOutcomes(outcomes []effects.Outcome, mayBeUnknown bool) error {
+	for _, o := range outcomes {
+		if o.Status == effects.Unknown && mayBeUnknown {
+			continue
+		}
+		if done := w.contents[o.Path] != ""; o.Status == effects.Unknown || done != (o.Status == effects.Applied) {
+			return fmt.Errorf("%s is reported as %s (%s), and the Target has %q", o.Path, o.Status, o.Reason, w.contents[o.Path])
+		}
+	}
+	return nil
+}
+
+// recoverAndCheck lets the host finish on a sound disk, and checks the result.
+func (w *world) recoverAndCheck(ctx context.Context) error {
+	w.disk.Before, w.faulty, w.milestone = nil, false, nil
+	box := w.outbox()
+	if w.settled { // No item may become unknown again.
+		logged, err := box.Log(ctx)
+		if err := cmp.Or(err, w.checkOutcomes(logged, false)); err != nil {
+			return err
+		}
+	}
+	if err := w.runHost(ctx); err != nil {
+		return err
+	}
+	if _, err := box.Apply(ctx, w.plan); !errors.Is(err, connector.ErrNotFound) {
+		return fmt.Errorf("applying the discarded plan gives %v", err) //nolint:errorlint // It may be nil.
+	}
+	for _, name := range itemPaths {
+		if got := w.contents[name]; got != "once" {
+			return fmt.Errorf("the Target has %q at %s", got, name)
+		}
+	}
+	if unsettled, err := box.Reconcile(ctx); err != nil || unsettled != nil {
+		return fmt.Errorf("with everything applied, Reconcile gives %v, %v", unsettled, err) //nolint:errorlint // It may be nil.
+	}
+	logged, err := box.Log(ctx)
+	if err != nil || len(logged) != len(itemPaths) {
+		return fmt.Errorf("the log is %v, %v", logged, err) //nolint:errorlint // It may be nil.
+	}
+	return cmp.Or(w.checkOutcomes(logged, false), w.checkNothingLeaks(ctx))
+}
+
+// checkNothingLeaks lets all plans expire, and wants a sweep to leave only the lock files.
+func (w *world) checkNothingLeaks(ctx context.Context) error {
+	w.now = w.now.AddDate(0, 0, 8)
+	box := w.outbox()
+	var left []string
+	for range 20 { // A sweep may run out of time.
+		plan, err := box.Preview(ctx)
+		if err != nil {
+			return err
+		}
+		if err := box.Discard(ctx, plan); err != nil {
+			return err
+		}
+		if left = w.filesLike("outbox-v1/*/*"); left == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q are left after every plan has expired", left)
+}
+
+// filesLike lists the files and folders whose paths end in a match of pattern.
+func (w *world) filesLike(pattern string) (found []string) {
+	depth := strings.Count(pattern, "/") + 1
+	for names := []string{plansFolder}; len(names) > 0; names = names[1:] {
+		parts := strings.Split(names[0], "/")
+		if matches, _ := path.Match(pattern, path.Join(parts[max(0, len(parts)-depth):]...)); matches {
+			found = append(found, names[0])
+		}
+		entries, _ := w.disk.Direct().ReadDir(names[0]) // A file has none.
+		for _, e := range entries {
+			names = append(names, names[0]+"/"+e.Name)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// A subFS is a folder of a simulated disk. It has only the methods that an outbox uses.
+type subFS struct {
+	vfs.FS
+	dir string
+}
+
+func (s subFS) in(name string) string                    { return path.Join(s.dir, name) }
+func (s subFS) Open(name string) (vfs.Reader, error)     { return s.FS.Open(s.in(name)) }
+func (s subFS) Stat(name string) (vfs.Info, error)       { return s.FS.Stat(s.in(name)) }
+func (s subFS) Lstat(name string) (vfs.Info, error)      { return s.FS.Lstat(s.in(name)) }
+func (s subFS) ReadDir(name string) ([]vfs.Entry, error) { return s.FS.ReadDir(s.in(name)) }
+func (s subFS) Create(name string) (vfs.Writer, error)   { return s.FS.Create(s.in(name)) }
+func (s subFS) Mkdir(name string) error                  { return s.FS.Mkdir(s.in(name)) }
+func (s subFS) MkdirPrivate(name string) error           { return s.FS.MkdirPrivate(s.in(name)) }
+func (s subFS) Remove(name string) error                 { return s.FS.Remove(s.in(name)) }
+func (s subFS) SyncDir(name string) error                { return s.FS.SyncDir(s.in(name)) }
+func (s subFS) Close() error                             { return nil }
+
+func (s subFS) Rename(from, to string, mode vfs.RenameMode) error {
+	return s.FS.Rename(s.in(from), s.in(to), mode)
+}
+
+func (s subFS) Lock(ctx context.Context, name string, spans ...vfs.Span) (io.Closer, error) {
+	return s.FS.Lock(ctx, s.in(name), spans...)
+}

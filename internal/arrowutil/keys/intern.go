@@ -1,0 +1,48 @@
+package keys
+
+import (
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+)
+
+// Len returns the number of keys.
+func (s *Set) Len() int { return s.len }
+
+// Intern is Match that first adds each key that the Set lacks, under the next
+// number. No key of batch may have a NULL.
+func (s *Set) Intern(rows []int32, batch arrow.RecordBatch) ([]int32, error) {
+	columns, err := s.columns(batch)
+	defer column.Release(columns)
+	if err != nil {
+		return nil, err
+	}
+	n := int(batch.NumRows())
+	if n > math.MaxInt32-s.len {
+		return nil, connector.Errorf(connector.ErrLimit, "there can be %d keys at most", math.MaxInt32)
+	}
+	if s.table == nil && s.runs.add(columns[0].(*array.Int64).Int64Values()) {
+		for range n {
+			rows, s.len = append(rows, int32(s.len)), s.len+1
+		}
+		return rows, nil
+	} else if s.table == nil {
+		s.table, s.runs = s.runs.spill(), runs{}
+	}
+	var key []byte
+	encode, again := encoder(columns), func(dst []byte, _ int) []byte { return append(dst, key...) }
+	for row := range n {
+		key = encode(key[:0], row)
+		number := s.table.find(key)
+		if number < 0 {
+			s.table.add(1, again)
+			number, s.len = int32(s.len), s.len+1
+		}
+		rows = append(rows, number)
+	}
+	return rows, nil
+}

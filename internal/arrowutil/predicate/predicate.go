@@ -1,0 +1,150 @@
+// Package predicate evaluates a connector.Filter over Arrow batches, and over
+// the statistics of a file's parts.
+//
+// Binding pushes each NOT down into the tests of single columns. A node then
+// only has to say where it is true, and SQL's third value needs no storage.
+package predicate
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
+)
+
+// A Predicate is a filter bound to a schema. It is safe for concurrent use.
+type Predicate struct {
+	root   node
+	fields []int            // of the schema, in order of first use
+	types  []arrow.DataType // in which each of fields is tested
+}
+
+// Bounds is formats.Bounds: the statistics of one field, part by part.
+type Bounds struct {
+	Min, Max          arrow.Array
+	NoNulls, AllNulls []bool
+}
+
+// A node sets each element of out to 1 or 0. It knows columns by their place in
+// Predicate.fields.
+type node interface {
+	// rows tells where the node is true.
+	rows(out []byte, columns []arrow.Array)
+
+	// parts tells where the node could be true of some row.
+	parts(out []byte, bounds []Bounds)
+}
+
+// Bind checks f against schema, whose types may be a file's own: the result is
+// the same as on the column types that they map to.
+func Bind(f connector.Filter, schema *arrow.Schema) (*Predicate, error) {
+	p := &Predicate{}
+	var err error
+	if p.root, err = p.bind(f, false, schema); err != nil {
+		return nil, fmt.Errorf("filter: %w", err)
+	}
+	return p, nil
+}
+
+// Fields returns the fields of the schema that the predicate reads.
+func (p *Predicate) Fields() []int { return slices.Clone(p.fields) }
+
+// Select returns the rows of batch, which has the bound schema, that match.
+func (p *Predicate) Select(mem memory.Allocator, batch arrow.RecordBatch) ([]int32, error) {
+	columns := make([]arrow.Array, len(p.fields))
+	for i, field := range p.fields {
+		columns[i] = batch.Column(field)
+	}
+	return p.SelectColumns(mem, columns, int(batch.NumRows()))
+}
+
+// SelectColumns is Select on n rows of only the [Predicate.Fields], in that order.
+func (p *Predicate) SelectColumns(mem memory.Allocator, columns []arrow.Array, n int) (_ []int32, err error) {
+	mapped := make([]arrow.Array, len(columns))
+	defer column.Release(mapped)
+	for i, arr := range columns {
+		if mapped[i], err = column.Convert(mem, arr, p.types[i]); err != nil {
+			return nil, err
+		}
+	}
+	mask := pool.Get(n)
+	defer pool.Put(mask)
+	p.root.rows(mask, mapped)
+	return positions(mask), nil
+}
+
+// positions lists the ones of mask without a branch: it writes every position,
+// and moves on only past those that count.
+func positions(mask []byte) []int32 {
+	count := bytes.Count(mask, []byte{1})
+	rows, n := make([]int32, count+1), 0
+	for i, m := range mask {
+		rows[n] = int32(i)
+		n += int(m)
+	}
+	return rows[:count]
+}
+
+// MayMatch tells which parts could hold a matching row. Min and Max may have any
+// type that converts, in order, to that of the field.
+func (p *Predicate) MayMatch(mem memory.Allocator, parts int, bounds func(field int) Bounds) []bool {
+	var converted []arrow.Array
+	defer func() { column.Release(converted) }()
+	convert := func(arr arrow.Array, to arrow.DataType) arrow.Array {
+		if arr == nil || arr.Len() != parts {
+			return nil
+		}
+		arr, _ = column.Convert(mem, arr, to) // Bounds that do not convert are unknown.
+		converted = append(converted, arr)
+		return arr
+	}
+	known := make([]Bounds, len(p.fields))
+	for i, field := range p.fields {
+		b := bounds(field)
+		known[i] = Bounds{convert(b.Min, p.types[i]), convert(b.Max, p.types[i]), b.NoNulls, b.AllNulls}
+	}
+	mask := make([]byte, parts)
+	p.root.parts(mask, known)
+	may := make([]bool, parts)
+	for i, m := range mask {
+		may[i] = m != 0
+	}
+	return may
+}
+
+type nullTest struct {
+	column int
+	not    bool
+}
+
+func (t nullTest) rows(out []byte, columns []arrow.Array) {
+	for i := range out {
+		out[i] = bit(columns[t.column].IsNull(i) != t.not)
+	}
+}
+
+func (t nullTest) parts(out []byte, bounds []Bounds) {
+	ruledOut := bounds[t.column].NoNulls
+	if t.not {
+		ruledOut = bounds[t.column].AllNulls
+	}
+	for i := range out {
+		out[i] = bit(!certain(ruledOut, i))
+	}
+}
+
+func certain(flags []bool, part int) bool { return part < len(flags) && flags[part] }
+
+// bit compiles to no branch.
+func bit(b bool) byte {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,87 @@
+package filescan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/iceberg"
+)
+
+// A Table is a path, and how to read it. The local connector's Table converts to
+// it, and explains the fields.
+type Table struct {
+	Path      string    `json:"path"`
+	Format    string    `json:"format"`
+	Key       []string  `json:"key"`
+	Snapshot  int64     `json:"snapshot"`
+	AsOf      time.Time `json:"as_of"`
+	Metadata  string    `json:"metadata"`
+	Partition []string  `json:"partition"`
+
+	IgnoreStoredTypes bool `json:"ignore_stored_types"`
+
+	formats.Options
+}
+
+// tableOf returns the table that the Path and the Options of a scan describe.
+func tableOf(scan connector.Scan) (Table, error) {
+	table := Table{Path: scan.Path}
+	if scan.Options == nil {
+		return table, nil
+	}
+	if err := (connector.Settings{JSON: scan.Options}).Decode(&table); err != nil {
+		return Table{}, err
+	}
+	if table.Path != scan.Path {
+		return Table{}, connector.Errorf(connector.ErrInvalid, `the Options of a scan cannot have a "path"`)
+	}
+	return table, cmp.Or(table.Validate(), table.CheckOptions())
+}
+
+// Validate checks what can be known without the files. Trouble with the file
+// itself shows when the table is read.
+func (t Table) Validate() error {
+	if t.Path == "" {
+		return connector.Errorf(connector.ErrInvalid, `a table needs a "path"`)
+	}
+	if t.Format != "" {
+		if _, err := FormatNamed(t.Format); err != nil {
+			return err
+		}
+	}
+	for i, column := range t.Key {
+		if column == "" || slices.Contains(t.Key[:i], column) {
+			return connector.Errorf(connector.ErrInvalid, "the key %q has an empty or repeated column", t.Key)
+		}
+	}
+	for _, column := range t.Columns {
+		if err := column.Type.Validate(); err != nil {
+			return fmt.Errorf("column %q: %w", column.Name, err)
+		}
+	}
+	return nil
+}
+
+// Iceberg is the name of that format.
+const Iceberg = "iceberg"
+
+// IsIceberg tells whether the table is known to have that format.
+func (t Table) IsIceberg() bool { return strings.EqualFold(t.Format, Iceberg) }
+
+// IcebergOptions returns the keys that choose a snapshot.
+func (t Table) IcebergOptions() iceberg.Options {
+	return iceberg.Options{Snapshot: t.Snapshot, AsOf: t.AsOf, Metadata: t.Metadata}
+}
+
+// CheckIcebergKeys refuses what another format would ignore, and so read the wrong rows.
+func (t Table) CheckIcebergKeys() error {
+	if !t.IsIceberg() && (t.IcebergOptions() != iceberg.Options{} || len(t.Partition) > 0) {
+		return connector.Errorf(connector.ErrInvalid, `%s: "snapshot", "as_of", "metadata" and "partition" are for Iceberg tables`, t.Path)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package render
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/berthdata/berth/internal/runtime/pool"
+)
+
+// mostRows is the height of a tile, at most: the rows of one word of a bitmap.
+const mostRows = 64
+
+// A tile has the cells of a few rows, before they are joined into records.
+type tile struct {
+	Form
+	rows    int
+	text    []byte   // the blank form, and then the cells
+	cells   []span   // column after column; that of a NULL is arbitrary
+	words   int      // of present, for each row
+	present []uint64 // a bit for each cell that is not NULL, row after row
+
+	held []byte // from package pool, under cells
+}
+
+// newTile is told about how long the records of so many rows are.
+func newTile(f Form, rows, size int) *tile {
+	const usualSlot = 16
+	cells := rows * len(f.holes)
+	t := &tile{Form: f, words: (len(f.holes) + 63) / 64, held: pool.Get(cells * int(unsafe.Sizeof(span{})))}
+	t.text, t.present = append(pool.Get(size + cells*usualSlot)[:0], f.blank...), make([]uint64, rows*t.words)
+	t.cells = unsafe.Slice((*span)(unsafe.Pointer(unsafe.SliceData(t.held))), cells)
+	return t
+}
+
+func (t *tile) release() {
+	pool.Put(t.text)
+	pool.Put(t.held)
+}
+
+// fill takes some rows of columns from first on.
+func (t *tile) fill(columns []Column, first, rows int) {
+	t.rows, t.text = rows, t.text[:len(t.blank)]
+	clear(t.present)
+	for word := range t.words {
+		var usual uint64 // Only the cells that differ from most of their column are marked singly.
+		for i := 64 * word; i < min(64*word+64, len(columns)); i++ {
+			valid, bit := columns[i].valid.word(first, rows), uint64(1)<<(i%64)
+			t.spell(&columns[i], t.cells[i*rows:][:rows], first, valid)
+			if 2*bits.OnesCount64(valid) > rows {
+				usual, valid = usual|bit, valid^firstBits(rows)
+			}
+			for ; valid != 0; valid &= valid - 1 {
+				t.present[bits.TrailingZeros64(valid)*t.words+word] |= bit
+			}
+		}
+		for row := range rows {
+			t.present[row*t.words+word] ^= usual
+		}
+	}
+}
+
+// spell sets those of cells that have a bit in valid, to the rows of c from first on.
+func (t *tile) spell(c *Column, cells []span, first int, valid uint64) {
+	if c.bulk != nil && 4*bits.OnesCount64(valid) > len(cells) {
+		valid &= c.bulk(t, cells, first, c.wrap)
+	}
+	text := t.text
+	for ; valid != 0; valid &= valid - 1 {
+		i, start := bits.TrailingZeros64(valid), len(text)
+		text = c.Cell(text, first+i)
+		cells[i] = spanOf(start, len(text)-start, bare)
+	}
+	t.text = text
+}
