@@ -121,7 +121,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 	for n, row := range rows {
 		c := columnOf(row[0], row[1], types[n])
 		c.NotNull, c.Default = row[2] == "NO", row[3] != ""
-		c.Loose = c.Loose || c.Indexed && strings.Contains(e.sql, "COLLATE")
+		c.LooseEquality = c.LooseEquality || c.Indexed && strings.Contains(e.sql, "COLLATE")
 		t.Columns = append(t.Columns, c)
 	}
 	return t, nil

@@ -56,8 +56,8 @@ func Open(cfg Config) (*Conn, error) {
 		return nil, connector.Errorf(connector.ErrInvalid, `a duckdb connection needs the "path" of its file`)
 	}
 	return database.New(database.Options{
-		Connection: cfg.Name, Format: "duckdb", Place: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables, Structs: true,
+		Connection: cfg.Name, Format: "duckdb", DatabaseID: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables, Structs: true,
 		Plans:   cmp.Or(cfg.Plans, outbox.DefaultDir(connector.Settings{Dir: filepath.Dir(path)})),
-		Connect: file(path).connect, Claim: file(path).claim, Recall: file(path).recall,
+		Connect: file(path).connect, Claim: file(path).claim, CachedCheckpoint: file(path).recall,
 	}), nil
 }

@@ -27,7 +27,7 @@ var plainTypes = map[connector.Type]string{
 
 func (*session) Column(c connector.Column, _ []string) (database.Column, error) {
 	if duck.CheckColumn(c) != nil {
-		return database.Column{}, database.Unheld("DuckDB", c)
+		return database.Column{}, database.UnsupportedType("DuckDB", c)
 	}
 	t := c.Type
 	made := columnOf(c.Name, typeName(t), duck.Carrier(t))
@@ -61,7 +61,7 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 	case strings.HasPrefix(native, "VARCHAR") && nearest.ID() == arrow.STRING:
 		c.Exact, c.Indexed = "(%s COLLATE C)", true
 	case nearest == nil || nearest.ID() == arrow.STRING:
-		c.Wire, c.Read, c.Exact, c.Unsure, c.Loose = arrow.BinaryTypes.String, "CAST(%s AS VARCHAR)", "CAST(%s AS VARCHAR)", true, nearest == nil
+		c.Wire, c.Read, c.Exact, c.MayAlterValues, c.LooseEquality = arrow.BinaryTypes.String, "CAST(%s AS VARCHAR)", "CAST(%s AS VARCHAR)", true, nearest == nil
 	case nearest.ID() == arrow.FLOAT32:
 		c.Exact = "CAST(%s AS DOUBLE)"
 	}
@@ -70,7 +70,7 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 		c.Nested = nested
 	}
 	if elem, depth := database.Innermost(c.Type); elem == connector.String && depth > 0 && !strings.HasPrefix(native, "VARCHAR") {
-		c.Exact, c.Unsure = "CAST(%s AS VARCHAR"+strings.Repeat("[]", depth)+")", true
+		c.Exact, c.MayAlterValues = "CAST(%s AS VARCHAR"+strings.Repeat("[]", depth)+")", true
 	}
 	return c
 }

@@ -70,7 +70,7 @@ func open(ctx context.Context, server driver.Connector) (database.Session, error
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
-	s := &session{link: conn.(link), server: server, purpose: database.Settling}
+	s := &session{link: conn.(link), server: server, purpose: database.Recovering}
 	if err := s.start(ctx); err != nil {
 		s.Close()
 		return nil, err

@@ -59,7 +59,7 @@ func (s *session) Column(c connector.Column, key []string) (database.Column, err
 	case t.Kind() == connector.KindTimestamp: // MySQL's own type ends in 2038.
 		d.kind, d.native, d.comment, literal = "datetime", "datetime(6)", mark+"timestamp", "TIMESTAMP %s"
 	default:
-		return database.Column{}, database.Unheld("MySQL", c)
+		return database.Column{}, database.UnsupportedType("MySQL", c)
 	}
 	if d.native == "" {
 		d.native = d.kind
@@ -87,13 +87,13 @@ func (s *session) columnOf(d declaration) database.Column {
 	case d.native == "tinyint(1)":
 		c.Wire, c.Read = connector.Bool.Arrow(), "CASE %[1]s WHEN 0 THEN 'false' WHEN 1 THEN 'true' ELSE CONCAT(%[1]s) END"
 	case integers[kind][0] != nil:
-		c.Wire, c.Unsure = integers[kind][strings.Count(d.native, "unsigned")], kind == "mediumint"
+		c.Wire, c.MayAlterValues = integers[kind][strings.Count(d.native, "unsigned")], kind == "mediumint"
 	case kind == "float" || kind == "double":
-		c.Unsure = strings.Contains(d.native, ",") // It rounds to so many places.
+		c.MayAlterValues = strings.Contains(d.native, ",") // It rounds to so many places.
 	case kind == "decimal":
 		c.Wire = connector.Decimal(d.size, d.scale).Arrow()
 	case kind == "year" || kind == "bit":
-		c.Read, c.Exact, c.Unsure = "(%s + 0)", "(%s + 0)", true
+		c.Read, c.Exact, c.MayAlterValues = "(%s + 0)", "(%s + 0)", true
 	case strings.Contains(kind, "time"):
 		if c.Tick = database.Tick(d.scale); kind == "timestamp" {
 			c.Span = database.Span{First: 1, Last: 1<<31 - 1}
@@ -101,7 +101,7 @@ func (s *session) columnOf(d declaration) database.Column {
 			c.Wire = connector.Timestamp.Arrow()
 		}
 	case strings.HasSuffix(kind, "blob") || strings.HasSuffix(kind, "binary"):
-		c.Wire, c.Bytes, c.Unsure = connector.Bytes.Arrow(), d.size, kind == "binary"
+		c.Wire, c.Bytes, c.MayAlterValues = connector.Bytes.Arrow(), d.size, kind == "binary"
 	case d.collation != "" || slices.Contains([]string{"json", "uuid", "inet4", "inet6"}, kind):
 		s.mapText(&c, d)
 	}
@@ -124,7 +124,7 @@ func (s *session) mapText(c *database.Column, d declaration) {
 	isText := strings.HasSuffix(d.kind, "text")
 	c.Wire, c.Exact = connector.String.Arrow(), "(CONVERT(%s USING utf8mb4) COLLATE "+s.binary+")"
 	c.Indexed = (isText || d.kind == "varchar") && strings.HasPrefix(d.collation, "utf8mb4_")
-	c.Unsure, c.Loose = !c.Indexed, d.collation != s.binary
+	c.MayAlterValues, c.LooseEquality = !c.Indexed, d.collation != s.binary
 	if d.kind == "json" || d.comment == mark+"json" {
 		c.Wire = connector.JSON.Arrow()
 	}

@@ -63,7 +63,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 		WHERE attrelid = `+t.Identity+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`)
 	for _, row := range rows {
 		c := s.columnOf(row[0], row[1], uint32(atoi(row[2])), atoi(row[4]), row[3] == "t")
-		c.NotNull, c.Default, c.Loose = row[5] == "t", row[6] == "t", c.Loose || row[8] == "t"
+		c.NotNull, c.Default, c.LooseEquality = row[5] == "t", row[6] == "t", c.LooseEquality || row[8] == "t"
 		if row[7] == "t" {
 			c.Wire = nil
 		}

@@ -94,10 +94,10 @@ func (s *session) Reset(ctx context.Context) error {
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Cast: database.StandardCast, Overriding: "OVERRIDING SYSTEM VALUE",
-		LockTable: "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
-		Hash:      func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
-		BrandType: "regclass",                                                       // A dump spells it as the name.
-		Claim:     claimSQL, PrepareTable: s.prepareTable, MayAlter: s.mayAlter, AlterStatements: s.alterStatements,
+		LockTable:   "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
+		Hash:        func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
+		TableIDType: "regclass",                                                       // A dump spells it as the name.
+		Claim:       claimSQL, PrepareTable: s.prepareTable, MayAlter: s.mayAlter, AlterStatements: s.alterStatements,
 	}
 }
 

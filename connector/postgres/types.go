@@ -43,7 +43,7 @@ func (s *session) Column(c connector.Column, _ []string) (database.Column, error
 	elem, depth := database.Innermost(c.Type)
 	plain, ok := plainTypes[elem.Kind()]
 	if !ok || depth > 1 || depth == 1 && elem == connector.Bytes {
-		return database.Column{}, database.Unheld("PostgreSQL", c)
+		return database.Column{}, database.UnsupportedType("PostgreSQL", c)
 	}
 	modifier := -1
 	if plain.oid == oidNumeric {
@@ -79,7 +79,7 @@ func (s *session) columnOf(name, native string, oid uint32, modifier int, isArra
 		}
 	}
 	if c.Wire == nil || isArray && oid == oidBytea {
-		c.Tag, c.Wire, c.Read, c.Unsure, c.Loose = 0, connector.String.Arrow(), "%s::text", true, true
+		c.Tag, c.Wire, c.Read, c.MayAlterValues, c.LooseEquality = 0, connector.String.Arrow(), "%s::text", true, true
 		if oid == oidInet { // Its cast adds /32.
 			c.Read = "abbrev(%s)"
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A columnStep is one column's part of an alteration, as a plan stores it.
+// A columnStep is what an alteration does to one column, in the form that a plan stores.
 type columnStep struct {
 	Name   string         `json:"name"`
 	Action Action         `json:"action"`
@@ -19,8 +19,8 @@ type columnStep struct {
 	Was    string         `json:"was,omitempty"` // the native type at Preview, unless the column is added
 }
 
-// planAlter turns the Alter and Evolve of a request into steps. It leaves out what
-// the table already has, and refuses a type under which a value would change.
+// planAlter turns the Alter and Evolve fields of a request into steps. It leaves out changes that the table
+// already has, and refuses a new type if a stored value would change under it.
 func (t target) planAlter(ctx context.Context, s Session, r request, c change, old *Table) ([]columnStep, error) {
 	wanted, err := t.wantedColumns(r.alter)
 	if err != nil {
@@ -75,9 +75,10 @@ func (t target) wantedColumns(changes []effects.ColumnChange) (wanted connector.
 	return wanted, nil
 }
 
-// actionFor decides how a table gets one wanted column.
+// actionFor returns the action that gives a table the wanted column. isReplaced says that the effect replaces
+// every value of the column, so that the old values need not convert.
 func actionFor(ctx context.Context, s Session, old *Table, wanted connector.Column, key []string, isReplaced bool) (Action, error) {
-	table := s.Dialect().spell(old.Name)
+	table := s.Dialect().sourceName(old.Name)
 	existing, exists := old.Column(wanted.Name)
 	switch drops := wanted.Type.Kind() == 0; {
 	case !exists && isFieldPath(old, wanted.Name):
@@ -115,8 +116,9 @@ func isFieldPath(t *Table, name string) bool {
 	})
 }
 
-// evolution returns the columns of some rows that a table lacks, and those that
-// it has with another type and no value, or with fewer fields in their structs.
+// evolution returns the columns that schema evolution adds or retypes so that rows with the given schema fit a
+// table. Those are the columns that the table lacks, the columns that have another type but hold only NULL, and
+// the struct columns that gain fields.
 func (t target) evolution(ctx context.Context, s Session, old *Table, rows *arrow.Schema, key []string) (columns connector.Columns, _ error) {
 	given, err := t.columnsFor(rows)
 	if err != nil {
@@ -141,7 +143,8 @@ func (t target) evolution(ctx context.Context, s Session, old *Table, rows *arro
 	return columns, nil
 }
 
-// newTableColumns returns the columns of a table that a request creates: those of its rows, after its Alter.
+// newTableColumns returns the columns of the table that a request creates: the columns of its rows, with its
+// Alter applied.
 func (t target) newTableColumns(r request) (connector.Columns, error) {
 	columns, err := t.columnsFor(r.rows.Schema())
 	if err != nil || !r.keeps {
@@ -158,7 +161,7 @@ func (t target) newTableColumns(r request) (connector.Columns, error) {
 	return slices.DeleteFunc(columns, func(c connector.Column) bool { return c.Type.Kind() == 0 }), err
 }
 
-// stepsForEvolve reads the list of columns that earlier versions stored in place of steps.
+// stepsForEvolve converts the column list that plans of format 1 store into steps.
 func stepsForEvolve(s Session, old *Table, columns connector.Columns) (steps []columnStep, _ error) {
 	for _, c := range columns {
 		made, err := s.Column(c, nil)

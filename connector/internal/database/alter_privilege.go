@@ -11,27 +11,27 @@ import (
 
 // checkMayAlter refuses, at Preview, a change that needs an ALTER TABLE which the user has no right
 // to run. The error has the statements for the table's owner, after which the change needs none.
-func (e *edit) checkMayAlter() error {
-	needsBrand := e.Checkpoint > 0 && e.old != nil && e.d.brandOf(e.old) == "''"
-	if e.d.MayAlter == nil || e.alteration == nil && !needsBrand {
+func (e *boundChange) checkMayAlter() error {
+	needsBrand := e.Checkpoint > 0 && e.old != nil && e.dialect.tableID(e.old) == "''"
+	if e.dialect.MayAlter == nil || e.alteration == nil && !needsBrand {
 		return nil
 	}
-	if mayAlter, err := e.d.MayAlter(e.ctx, e.old); mayAlter || err != nil {
+	if mayAlter, err := e.dialect.MayAlter(e.ctx, e.old); mayAlter || err != nil {
 		return err
 	}
 	wanted := *e.table
 	a := &Alteration{Old: e.old, New: &wanted, Replaces: e.Define != nil}
 	needs := a.describe()
 	if needsBrand {
-		wanted.Comment = strings.TrimSpace(wanted.Comment + " " + brandPrefix + strings.ToLower(rand.Text()))
+		wanted.Comment = strings.TrimSpace(wanted.Comment + " " + tableIDPrefix + strings.ToLower(rand.Text()))
 		needs = append(needs, "add the ID of its checkpoint to its comment")
 	}
-	refusal := fmt.Sprintf("the user may not alter the table %q, which is needed to %s", e.d.spell(e.Name), strings.Join(needs, ", and to "))
+	refusal := fmt.Sprintf("the user may not alter the table %q, which is needed to %s", e.dialect.sourceName(e.Name), strings.Join(needs, ", and to "))
 	if a.Replaces || slices.ContainsFunc(wanted.Columns, func(c Column) bool { return c.Action == Discard }) {
 		// Run apart from the new rows, the statements would destroy the old values.
 		return connector.Errorf(connector.ErrUnsupported, "%s; run this once as the table's owner", refusal)
 	}
-	statements, err := e.d.AlterStatements(e.ctx, a)
+	statements, err := e.dialect.AlterStatements(e.ctx, a)
 	if err != nil {
 		return err
 	}

@@ -45,16 +45,16 @@ type Alteration struct {
 	// saw them. It must be called in the transaction that commits, before Fill.
 	Recheck func() error
 
-	// CheckAllRows fails if another session finds any row other than Preview saw. It
-	// is for an Alteration that Replaces, and calls the table t.
+	// CheckAllRows fails if, as another session sees the table, any row differs from what Preview saw. It is
+	// for an Alteration that Replaces. Its query gives the table the alias t.
 	CheckAllRows func(other Session) error
 
 	// Fill writes the rows, the checkpoint and the ledger. With Replaces, it deletes no row.
 	Fill func(into string) error
 }
 
-// Action returns what becomes of a column of Old. A generated column that gives way
-// to a plain one of the same name is dropped.
+// Action returns the action for a column of Old. A generated column that is replaced by an ordinary column of
+// the same name counts as dropped.
 func (a *Alteration) Action(name string) Action {
 	_, existed := a.Old.Column(name)
 	c, stays := a.New.Column(name)
@@ -72,8 +72,8 @@ func (a *Alteration) ChangesFamily(name string) bool {
 	return to.Action.Retypes() && !isConvertible(from.fullType(), to.fullType())
 }
 
-// Breaks reports whether an index or a constraint on some columns cannot stay. One that
-// has an expression needs their types to stay in the same family.
+// Breaks reports whether an index or a constraint on the given columns has to be dropped. If it has an
+// expression, it can stay only if the columns' types stay in the same family.
 func (a *Alteration) Breaks(columns []string, hasExpression bool) bool {
 	return slices.ContainsFunc(columns, func(name string) bool {
 		return a.Action(name) == Drop || hasExpression && a.ChangesFamily(name)
@@ -90,8 +90,9 @@ func (a *Alteration) ChangesKey() bool {
 	return !slices.Equal(a.Old.Key, a.New.Key) || a.Breaks(a.Old.Key, false)
 }
 
-// BrokenViews is for a database that lets a view outlive its columns. The query lists the
-// name and the text of views. It returns a loss for each that names both the table and a dropped column.
+// BrokenViews finds the views that the alteration would break, in a database that lets a view outlive the
+// columns it uses. The query must select the name and the definition of each view. BrokenViews returns a loss
+// for each view that mentions both the table and a dropped column.
 func (a *Alteration) BrokenViews(ctx context.Context, s Session, query string) (losses []string, _ error) {
 	dropped := slices.DeleteFunc(namesOf(a.Old.Columns), func(name string) bool {
 		_, stays := a.New.Column(name)
@@ -125,20 +126,20 @@ func (t *Table) Column(name string) (Column, bool) {
 // fullType is the type of a column with its structs and maps.
 func (c Column) fullType() connector.Type { return cmp.Or(c.Nested, c.Type) }
 
-// planned returns the column made as an action leaves it. Until the table has been
-// altered, queries read it through Pending.
+// planned returns the new column made, marked with the action that produces it. Until the table has been
+// altered, queries read the column through its Pending expression.
 func planned(d Dialect, action Action, existing, made Column) Column {
 	made.Action, made.NotNull = action, existing.NotNull
 	made.Default = existing.Default && isConvertible(existing.fullType(), made.fullType())
 	if action == Convert {
-		made.Pending = d.Cast(existing.in("t"), existing, made)
+		made.Pending = d.Cast(existing.qualifiedBy("t"), existing, made)
 	} else {
-		made.Blank, made.Pending = true, d.Cast("NULL", made, made)
+		made.IsAllNull, made.Pending = true, d.Cast("NULL", made, made)
 	}
 	return made
 }
 
-// alteredTable returns old as it is after some steps.
+// alteredTable returns the table that results from applying steps to old.
 func alteredTable(s Session, old *Table, steps []columnStep) (*Table, error) {
 	d, t := s.Dialect(), *old
 	t.Columns = slices.Clone(old.Columns)
@@ -164,13 +165,13 @@ func alteredTable(s Session, old *Table, steps []columnStep) (*Table, error) {
 		}
 	}
 	if len(t.Columns) == 0 {
-		return nil, connector.Errorf(connector.ErrInvalid, "%q would be left with no column", d.spell(old.Name))
+		return nil, connector.Errorf(connector.ErrInvalid, "%q would be left with no column", d.sourceName(old.Name))
 	}
 	return &t, checkDistinct(namesOf(t.Columns), len(t.Columns)-added)
 }
 
-// replacementTable returns the table that takes the place of old. A column that serves as
-// the one that would be made keeps its own type, unless the plan staged its rows for the other.
+// replacementTable returns the table that replaces old. An existing column that can hold the new column's
+// values keeps its native type, unless the plan staged its rows for the new column's type.
 func replacementTable(s Session, old *Table, c change) (*Table, error) {
 	key := c.keyOfNewTable()
 	t, err := define(s, c.Name, c.Define, key)
@@ -198,21 +199,22 @@ func replacementTable(s Session, old *Table, c change) (*Table, error) {
 	return t, nil
 }
 
-// planColumns sets the table as the change leaves it, and the alteration that makes it so.
-func (e *edit) planColumns() (err error) {
+// planColumns sets the table as it will be after the change, and the alteration that turns the old table into
+// it.
+func (e *boundChange) planColumns() (err error) {
 	if e.Evolve != nil {
-		if e.Alter, err = stepsForEvolve(e.s, e.old, e.Evolve); err != nil {
+		if e.Alter, err = stepsForEvolve(e.session, e.old, e.Evolve); err != nil {
 			return err
 		}
 	}
 	switch {
 	case e.Define != nil && e.old == nil:
-		e.table, err = define(e.s, e.Name, e.Define, e.keyOfNewTable())
+		e.table, err = define(e.session, e.Name, e.Define, e.keyOfNewTable())
 		return err
 	case e.Define != nil:
-		e.table, err = replacementTable(e.s, e.old, e.change)
+		e.table, err = replacementTable(e.session, e.old, e.change)
 	case e.Alter != nil:
-		e.table, err = alteredTable(e.s, e.old, e.Alter)
+		e.table, err = alteredTable(e.session, e.old, e.Alter)
 	default:
 		return nil
 	}
@@ -222,25 +224,25 @@ func (e *edit) planColumns() (err error) {
 
 // definitionLosses returns the indexes, constraints and defaults that the alteration
 // destroys, or refuses it. The result is never nil.
-func (e *edit) definitionLosses() ([]effects.Loss, error) {
+func (e *boundChange) definitionLosses() ([]effects.Loss, error) {
 	losses := []effects.Loss{}
 	if e.alteration == nil {
 		return losses, nil
 	}
-	lost, err := e.s.CheckAlter(e.ctx, e.alteration)
+	lost, err := e.session.CheckAlter(e.ctx, e.alteration)
 	if len(e.old.Key) > 0 && e.alteration.ChangesKey() {
 		lost = append(lost, "the primary key ("+List(e.old.Key, Quote)+")")
 	}
 	for _, what := range lost {
-		losses = append(losses, effects.Loss{Table: e.d.spell(e.Name), What: what})
+		losses = append(losses, effects.Loss{Table: e.dialect.sourceName(e.Name), What: what})
 	}
 	return losses, err
 }
 
 // alter has the session carry out the alteration, unless that would now destroy more than the plan showed.
-func (e *edit) alter(item string, recheck func() error, fill func(into string) error) error {
-	if e.d.LockTable != "" {
-		if err := e.exec(e.d.LockTable, e.into); err != nil {
+func (e *boundChange) alter(item string, recheck func() error, fill func(into string) error) error {
+	if e.dialect.LockTable != "" {
+		if err := e.exec(e.dialect.LockTable, e.into); err != nil {
 			return err
 		}
 	}
@@ -256,19 +258,19 @@ func (e *edit) alter(item string, recheck func() error, fill func(into string) e
 	a := e.alteration
 	a.Item, a.Recheck, a.Fill = item, recheck, fill
 	a.CheckAllRows = func(other Session) error {
-		all := edit{change: change{Clear: true}, s: other, ctx: e.ctx, d: e.d, old: e.old, table: e.table, into: e.d.Table(e.Name)}
-		seen, err := all.survey("")
+		all := boundChange{change: change{Clear: true}, session: other, ctx: e.ctx, dialect: e.dialect, old: e.old, table: e.table, into: e.dialect.Table(e.Name)}
+		seen, err := all.matchRows("")
 		if err == nil && seen != e.Seen {
-			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", e.d.spell(e.Name))
+			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", e.dialect.sourceName(e.Name))
 		}
 		return err
 	}
-	return e.s.Alter(e.ctx, a)
+	return e.session.Alter(e.ctx, a)
 }
 
-// hashedTable returns the columns whose values stand for a row. They hash the same before
-// and after the steps that MySQL commits ahead of the rows.
-func (e *edit) hashedTable() *Table {
+// hashedTable returns the table with only the columns that go into a row's hash. MySQL commits an ALTER TABLE
+// before the rows, so the hash has to be the same before and after the alteration.
+func (e *boundChange) hashedTable() *Table {
 	if e.Alter == nil {
 		return e.old
 	}
@@ -286,9 +288,9 @@ func (e *edit) hashedTable() *Table {
 	return &t
 }
 
-// versionBeforeSteps returns the version that a table would have without those steps
-// of a change that an earlier, failed attempt has left in it. Only MySQL leaves any.
-func versionBeforeSteps(s Session, st state, steps []columnStep) string {
+// versionBeforeSteps returns the version that the table would have if an earlier, failed attempt at this change
+// had not left some of its steps behind. That happens only in MySQL, where ALTER TABLE commits by itself.
+func versionBeforeSteps(s Session, st tableState, steps []columnStep) string {
 	if st.table == nil || !s.Dialect().CommitsDDL {
 		return st.version
 	}
@@ -337,5 +339,5 @@ func (a *Alteration) CheckValues(ctx context.Context, s Session) error {
 
 // loadsAlike reports whether rows that were staged for the column made can be loaded into existing.
 func loadsAlike(existing, made Column) bool {
-	return existing.Wire != nil && arrow.TypeEqual(existing.Wire, made.Wire) && existing.Tag == made.Tag && existing.Chars <= made.Chars && existing.Unsure == made.Unsure
+	return existing.Wire != nil && arrow.TypeEqual(existing.Wire, made.Wire) && existing.Tag == made.Tag && existing.Chars <= made.Chars && existing.MayAlterValues == made.MayAlterValues
 }

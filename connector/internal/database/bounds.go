@@ -14,17 +14,17 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// Bounds are what a column refuses of the values of its Wire type, or of their
-// elements. A zero field refuses nothing.
+// Bounds describe the values of its Wire type that a column cannot hold. For an array they apply to the
+// elements. A zero field sets no bound.
 type Bounds struct {
-	Chars, Bytes int   // the most in a string
-	NoNUL        bool  // in text
+	Chars, Bytes int   // the maximum length of a string
+	NoNUL        bool  // text must not contain the NUL character
 	Finite       bool  // no NaN, infinity or -0
-	Tick         int64 // a time is a multiple of so many of its units
+	Tick         int64 // a time must be a multiple of this many of its units
 	Span         Span
 }
 
-// A Span is the first and the last second of the dates that a column holds.
+// A Span is the range of dates that a column holds, as its first and last second in Unix time.
 type Span struct{ First, Last int64 }
 
 // CommonEra is the years 1 to 9999.
@@ -32,7 +32,7 @@ var CommonEra = Span{-62135596800, 253402300799}
 
 // check fails with a [*column.ValueError] at a value that is out of bounds.
 func (b Bounds) check(arr arrow.Array) error {
-	row, reason := b.firstMisfit(arr)
+	row, reason := b.firstViolation(arr)
 	if reason == "" {
 		return nil
 	}
@@ -44,11 +44,11 @@ func (b Bounds) check(arr arrow.Array) error {
 	return misfit
 }
 
-func (b Bounds) firstMisfit(arr arrow.Array) (row int, reason string) {
+func (b Bounds) firstViolation(arr arrow.Array) (row int, reason string) {
 	var test func(row int) string
 	switch arr := arr.(type) {
 	case array.ExtensionArray:
-		return b.firstMisfit(arr.Storage())
+		return b.firstViolation(arr.Storage())
 	case *array.String:
 		test = b.text(arr)
 	case *array.Binary:
@@ -56,28 +56,28 @@ func (b Bounds) firstMisfit(arr arrow.Array) (row int, reason string) {
 			test = func(row int) string { return b.size(arr.ValueLen(row)) }
 		}
 	case *array.Float32:
-		test = finite(b, arr.Float32Values())
+		test = checkFinite(b, arr.Float32Values())
 	case *array.Float64:
-		test = finite(b, arr.Float64Values())
+		test = checkFinite(b, arr.Float64Values())
 	case *array.Date32:
-		test = moments(arr.Date32Values(), b.Span.First/86400, b.Span.Last/86400, 0)
+		test = checkTimeRange(arr.Date32Values(), b.Span.First/86400, b.Span.Last/86400, 0)
 	case *array.Time64:
-		test = moments(arr.Time64Values(), 0, 86400*perSecond(arr)-1, b.Tick)
+		test = checkTimeRange(arr.Time64Values(), 0, 86400*perSecond(arr)-1, b.Tick)
 	case *array.Timestamp:
-		if unit := perSecond(arr); unit < 1e9 { // Any span has all the instants that nanoseconds can count.
-			test = moments(arr.TimestampValues(), b.Span.First*unit, b.Span.Last*unit+unit-1, b.Tick)
+		if unit := perSecond(arr); unit < 1e9 { // Every span covers the whole range of nanosecond timestamps.
+			test = checkTimeRange(arr.TimestampValues(), b.Span.First*unit, b.Span.Last*unit+unit-1, b.Tick)
 		}
 	case *array.Struct:
-		return b.firstMisfitOfFields(arr)
+		return b.firstViolationInFields(arr)
 	case array.ListLike:
-		if _, reason := b.firstMisfit(arr.ListValues()); reason == "" { // That spares a look at each list.
+		if _, reason := b.firstViolation(arr.ListValues()); reason == "" { // If all elements fit, there is no need to check each list.
 			return 0, ""
 		}
 		test = func(row int) string {
 			first, end := arr.ValueOffsets(row)
 			elements := array.NewSlice(arr.ListValues(), first, end)
 			defer elements.Release()
-			_, reason := b.firstMisfit(elements)
+			_, reason := b.firstViolation(elements)
 			return reason
 		}
 	}
@@ -89,10 +89,10 @@ func (b Bounds) firstMisfit(arr arrow.Array) (row int, reason string) {
 	return 0, ""
 }
 
-// firstMisfitOfFields is firstMisfit for structs.
-func (b Bounds) firstMisfitOfFields(arr *array.Struct) (first int, reason string) {
+// firstViolationInFields is firstMisfit for structs.
+func (b Bounds) firstViolationInFields(arr *array.Struct) (first int, reason string) {
 	for i := range arr.NumField() {
-		if row, why := b.firstMisfit(arr.Field(i)); why != "" && arr.IsValid(row) && (reason == "" || row < first) {
+		if row, why := b.firstViolation(arr.Field(i)); why != "" && arr.IsValid(row) && (reason == "" || row < first) {
 			first, reason = row, why
 		}
 	}
@@ -103,7 +103,7 @@ func perSecond(arr arrow.Array) int64 {
 	return 1e9 / int64(arr.DataType().(arrow.TemporalWithUnit).TimeUnit().Multiplier())
 }
 
-// text looks at each string only if a look at all of them together leaves a doubt.
+// text returns a check for each string, or nil if a scan of the whole array shows that all of them fit.
 func (b Bounds) text(arr *array.String) func(int) string {
 	_, invalid := render.Strings(arr)
 	if arr.Len() == 0 || invalid == nil && b.Chars == 0 && b.Bytes == 0 && (!b.NoNUL || bytes.IndexByte(arr.ValueBytes(), 0) < 0) {
@@ -130,7 +130,7 @@ func (b Bounds) size(n int) string {
 	return ""
 }
 
-func finite[T float32 | float64](b Bounds, values []T) func(int) string {
+func checkFinite[T float32 | float64](b Bounds, values []T) func(int) string {
 	if !b.Finite {
 		return nil
 	}
@@ -142,7 +142,7 @@ func finite[T float32 | float64](b Bounds, values []T) func(int) string {
 	}
 }
 
-func moments[T ~int32 | ~int64](values []T, first, last, tick int64) func(int) string {
+func checkTimeRange[T ~int32 | ~int64](values []T, first, last, tick int64) func(int) string {
 	return func(row int) string {
 		if v := int64(values[row]); v < first || v > last {
 			return "it is outside the range of the column"
@@ -153,5 +153,6 @@ func moments[T ~int32 | ~int64](values []T, first, last, tick int64) func(int) s
 	}
 }
 
-// Tick returns that of a column in microseconds which keeps so many digits of a second.
+// Tick returns the resolution, in microseconds, of a column that keeps the given number of fractional digits of
+// a second.
 func Tick(digits int) int64 { return int64(math.Pow10(6 - digits)) }

@@ -15,10 +15,10 @@ import (
 // the referenced values that set it off. The tables are refilled until none grows, so a cycle
 // of foreign keys is followed to its end, and a row that is reached twice counts once.
 type cascade struct {
-	*edit
+	*boundChange
 	sets   []rowSet
-	keys   map[Name][]ForeignKey // by the table that they refer to
-	locked map[string]bool       // nil at Preview, which locks nothing
+	keys   map[Name][]ForeignKey // indexed by the table that they refer to
+	locked map[string]bool       // the tables that have been locked; nil at Preview, which locks nothing
 }
 
 // A keyAction is the ON DELETE or the ON UPDATE of one foreign key.
@@ -28,7 +28,7 @@ type keyAction struct {
 	onDelete bool
 
 	values, spare string // scratch tables, which swap places at each refill
-	count         int64  // of the rows in values
+	count         int64  // the number of rows in values
 
 	// repointed is a scratch table with the referenced columns of the rows in which the change itself sets
 	// another reference, so that the action does not reach them. Only the ON DELETE of a self reference has one.
@@ -38,7 +38,7 @@ type keyAction struct {
 
 func (a *keyAction) deletes() bool { return a.onDelete && a.key.OnDelete == Cascade }
 
-// watches returns the columns of the parent whose change sets the action off.
+// watches returns the parent's columns whose change triggers the action.
 func (a *keyAction) watches() []string {
 	if a.onDelete {
 		return a.key.PartitionKey
@@ -46,7 +46,7 @@ func (a *keyAction) watches() []string {
 	return a.key.Referenced
 }
 
-// follows reports whether a is set off by what earlier does.
+// follows reports whether the rows that the earlier action changes trigger a.
 func (a *keyAction) follows(earlier *keyAction) bool {
 	if earlier.count == 0 || earlier.key.Child != a.parent {
 		return false
@@ -56,7 +56,7 @@ func (a *keyAction) follows(earlier *keyAction) bool {
 	return hasAny(earlier.key.Columns, a.watches())
 }
 
-// reaches is true of the rows t of the child that the action deletes or changes.
+// reaches returns the SQL condition for the child rows, with the alias t, that the action deletes or changes.
 func (a *keyAction) reaches() string {
 	reached := a.isSetOffBy(qualified("t", a.key.Columns))
 	if a.repointedRows == 0 {
@@ -66,13 +66,14 @@ func (a *keyAction) reaches() string {
 	return fmt.Sprintf("(%s AND NOT EXISTS (SELECT 1 FROM %s r WHERE %s))", reached, a.repointed, isSameRow)
 }
 
-// isSetOffBy is true where some expressions, one for each column of the key, refer to a row that sets the action off.
+// isSetOffBy returns the SQL condition that the given expressions, one for each column of the foreign key,
+// refer to a parent row that triggers the action.
 func (a *keyAction) isSetOffBy(references []string) string {
 	return fmt.Sprintf("EXISTS (SELECT 1 FROM %s k WHERE %s)", a.values, allEqual(qualified("k", a.key.Referenced), references))
 }
 
-// A cascaded is how many rows of one table foreign keys delete, or change.
-type cascaded struct {
+// A cascadeCount counts the rows of one table that foreign key actions delete, or that they change.
+type cascadeCount struct {
 	Table   Name  `json:"table"`
 	Deleted bool  `json:"deleted,omitempty"`
 	Rows    int64 `json:"rows"`
@@ -80,8 +81,8 @@ type cascaded struct {
 
 // followCascades counts the rows that foreign keys would delete or change. With lock,
 // no other writer can add to them before the transaction ends.
-func (e *edit) followCascades(lock bool) ([]cascaded, error) {
-	c := &cascade{edit: e, sets: e.rowSets(), keys: map[Name][]ForeignKey{}}
+func (e *boundChange) followCascades(lock bool) ([]cascadeCount, error) {
+	c := &cascade{boundChange: e, sets: e.rowSets(), keys: map[Name][]ForeignKey{}}
 	if len(c.sets) == 0 {
 		return nil, nil
 	} else if err := e.loadRelations(); err != nil {
@@ -95,7 +96,7 @@ func (e *edit) followCascades(lock bool) ([]cascaded, error) {
 	counts, err := c.run()
 	if errors.Is(err, connector.ErrInvalid) {
 		return nil, connector.Errorf(connector.ErrUnsupported, "foreign keys would carry the change of %q into other tables, and the rows there cannot be counted; "+
-			"use a user who may read all of their rows: %v", e.d.spell(e.Name), err)
+			"use a user who may read all of their rows: %v", e.dialect.sourceName(e.Name), err)
 	}
 	if err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func (e *edit) followCascades(lock bool) ([]cascaded, error) {
 }
 
 // checkReferences looks for foreign keys that the user cannot see, on each table that loses rows.
-func (c *cascade) checkReferences(counts []cascaded) error {
+func (c *cascade) checkReferences(counts []cascadeCount) error {
 	var tables []Name
 	if slices.ContainsFunc(c.sets, func(set rowSet) bool { return set.deletes }) {
 		tables = append(tables, c.Name)
@@ -115,7 +116,7 @@ func (c *cascade) checkReferences(counts []cascaded) error {
 		}
 	}
 	for _, table := range tables {
-		if isSure, err := c.s.CheckReferences(c.ctx, table); err != nil {
+		if isSure, err := c.session.CheckReferences(c.ctx, table); err != nil {
 			return err
 		} else if !isSure {
 			c.unverified = append(c.unverified, table)
@@ -136,7 +137,7 @@ func (c *cascade) addActions(parent Name, keys []ForeignKey) {
 	}
 }
 
-func (c *cascade) run() ([]cascaded, error) {
+func (c *cascade) run() ([]cascadeCount, error) {
 	for queue := slices.Clone(c.actions); len(queue) > 0; {
 		action := queue[0]
 		queue = queue[1:]
@@ -149,7 +150,7 @@ func (c *cascade) run() ([]cascaded, error) {
 			return nil, err
 		}
 		if _, known := c.keys[action.key.Child]; !known {
-			keys, err := c.s.ForeignKeys(c.ctx, action.key.Child, false)
+			keys, err := c.session.ForeignKeys(c.ctx, action.key.Child, false)
 			if err != nil {
 				return nil, err
 			}
@@ -169,7 +170,7 @@ func (c *cascade) findRepointed(a *keyAction) (err error) {
 	if a.repointed != "" || !a.onDelete || a.parent != c.Name || !c.isSelfReference(a.key) {
 		return nil
 	}
-	columns := each(a.key.Referenced, func(name string) Column { return Column{Name: name} })
+	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + strings.Join(qualified("t", a.key.Referenced), ", ") + " "
 	if a.repointed, err = c.deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
 		return err
@@ -179,7 +180,7 @@ func (c *cascade) findRepointed(a *keyAction) (err error) {
 		if from == "" {
 			continue
 		}
-		added, err := c.s.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.repointed, Names(columns), selected, from))
+		added, err := c.session.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.repointed, Names(columns), selected, from))
 		if err != nil {
 			return err
 		}
@@ -188,7 +189,7 @@ func (c *cascade) findRepointed(a *keyAction) (err error) {
 	return nil
 }
 
-// sources returns the FROM and WHERE of each set of parent rows that sets an action off.
+// sources returns the FROM and WHERE clauses of each set of parent rows that triggers an action.
 func (c *cascade) sources(a *keyAction) (sources []string) {
 	for _, set := range c.sets {
 		watched := columnsNamed(set.sets, a.watches())
@@ -209,20 +210,20 @@ func (c *cascade) sources(a *keyAction) (sources []string) {
 	return sources
 }
 
-// refill gathers the values that set an action off, and reports whether there are more than before.
+// refill collects the referenced values that trigger an action, and reports whether there are more than before.
 func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	sources := c.sources(a)
 	if len(sources) == 0 {
 		return false, nil
 	}
-	if lock := c.s.RowSQL().LockReferenced; lock != "" && c.locked != nil && !c.locked[a.key.ParentRows] {
+	if lock := c.session.RowSQL().LockReferenced; lock != "" && c.locked != nil && !c.locked[a.key.ParentRows] {
 		c.locked[a.key.ParentRows] = true
 		if err := c.exec(lock, a.key.ParentRows); err != nil {
 			return false, err
 		}
 	}
-	columns := each(a.key.Referenced, func(name string) Column { return Column{Name: name} })
-	selected := "SELECT " + List(columns, func(c Column) string { return c.in("t") }) + " "
+	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
+	selected := "SELECT " + List(columns, func(c Column) string { return c.qualifiedBy("t") }) + " "
 	if a.spare == "" {
 		a.spare, err = c.deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
 	} else {
@@ -231,10 +232,10 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	var count int64
 	for i := 0; i < len(sources) && err == nil; i++ {
 		var added int64
-		added, err = c.s.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.spare, Names(columns), selected, sources[i]))
+		added, err = c.session.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.spare, Names(columns), selected, sources[i]))
 		count += added
 	}
-	if analyze := c.s.RowSQL().Analyze; analyze != "" && err == nil && count > 0 {
+	if analyze := c.session.RowSQL().Analyze; analyze != "" && err == nil && count > 0 {
 		err = c.exec(analyze, a.spare)
 	}
 	grew = count > a.count
@@ -244,7 +245,7 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 
 // countReached counts each row once, and as deleted if any action deletes it. It leaves
 // out the rows that the change deletes by itself.
-func (c *cascade) countReached() (counts []cascaded, _ error) {
+func (c *cascade) countReached() (counts []cascadeCount, _ error) {
 	var ordered []*keyAction
 	for _, deletes := range []bool{true, false} {
 		for _, a := range c.actions {
@@ -255,7 +256,7 @@ func (c *cascade) countReached() (counts []cascaded, _ error) {
 	}
 	locking := ""
 	if c.locked != nil {
-		locking = c.s.RowSQL().LockReferences
+		locking = c.session.RowSQL().LockReferences
 	}
 	for i, a := range ordered {
 		terms := []string{a.reaches()}
@@ -276,16 +277,16 @@ func (c *cascade) countReached() (counts []cascaded, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if at := slices.IndexFunc(counts, func(n cascaded) bool { return n.Table == a.key.Child && n.Deleted == a.deletes() }); at >= 0 {
+		if at := slices.IndexFunc(counts, func(n cascadeCount) bool { return n.Table == a.key.Child && n.Deleted == a.deletes() }); at >= 0 {
 			counts[at].Rows += rows
 		} else if rows > 0 {
-			counts = append(counts, cascaded{Table: a.key.Child, Deleted: a.deletes(), Rows: rows})
+			counts = append(counts, cascadeCount{Table: a.key.Child, Deleted: a.deletes(), Rows: rows})
 		}
 	}
 	return counts, nil
 }
 
 // covers reports whether statements on the changed table act on the rows of another.
-func (e *edit) covers(table Name) bool {
+func (e *boundChange) covers(table Name) bool {
 	return table == e.Name || slices.Contains(e.relations.Partitions, table) || slices.Contains(e.relations.Inheritors, table)
 }

@@ -11,34 +11,34 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A change is an item as Preview leaves it for Commit. Its steps come in the order
-// of its fields: define or alter the table, delete rows, use the staged ones.
+// A change is what Prepare stores in a plan for Commit. Commit defines or alters the table, then deletes the
+// selected rows, and then writes the staged rows.
 type change struct {
 	Name    Name     `json:"name"`
-	Version string   `json:"version"` // of the table at Preview
-	Number  int64    `json:"number"`  // in the ledger
+	Version string   `json:"version"` // the table's version at Preview
+	Number  int64    `json:"number"`  // the item's number in the ledger
 	Key     []string `json:"key,omitempty"`
 
-	// PrimaryKey is given to a table on a server that has none.
+	// PrimaryKey is added to the table if it has none. Only server databases do this.
 	PrimaryKey []string `json:"primary_key,omitempty"`
 
 	Define connector.Columns `json:"define,omitempty"`
 	Alter  []columnStep      `json:"alter,omitempty"`
-	Evolve connector.Columns `json:"evolve,omitempty"` // what earlier versions stored in place of Alter
-	Clear  bool              `json:"clear,omitempty"`  // it deletes every row
-	Where  string            `json:"where,omitempty"`  // or those of this filter
-	Use    use               `json:"use,omitempty"`
-	Given  []string          `json:"given,omitempty"` // the staged columns
+	Evolve connector.Columns `json:"evolve,omitempty"` // what plans of format 1 have in place of Alter
+	Clear  bool              `json:"clear,omitempty"`  // delete every row
+	Where  string            `json:"where,omitempty"`  // delete the rows that match this filter
+	Use    rowAction         `json:"use,omitempty"`
+	Given  []string          `json:"given,omitempty"` // the names of the staged columns
 
-	// Checkpoint is how many bytes are staged before the rows.
+	// Checkpoint is the length of the checkpoint, which is staged before the rows.
 	Checkpoint int `json:"checkpoint,omitempty"`
 
-	// KeepsTypes says that the rows of a Define were staged for the table's own column types.
-	// Earlier versions staged them for those of a new table.
+	// KeepsTypes says that the rows of a Define were staged for the existing table's column types. Plans of
+	// format 1 staged them for the types of a new table.
 	KeepsTypes bool `json:"keeps_types,omitempty"`
 
-	// DefinitionLosses are the indexes, constraints and defaults that the plan showed as
-	// lost. It is nil only in the plans of earlier versions, which showed none.
+	// DefinitionLosses are the indexes, constraints and defaults that the plan showed as lost. It is nil only
+	// in plans of format 1, which showed none.
 	DefinitionLosses []effects.Loss `json:"definition_losses"`
 
 	Pairing *pairing  `json:"pairing,omitempty"`
@@ -48,67 +48,75 @@ type change struct {
 	// because at Preview the table had no trigger that could tell this from an update.
 	AssumesNoTriggers bool `json:"assumes_no_triggers,omitempty"`
 
-	// Seen tallies the rows that a merge updates, or that another change deletes.
-	// Unpaired tallies those that a merge deletes.
-	Seen     tally `json:"seen"`
-	Unpaired tally `json:"unpaired,omitzero"`
+	// Seen is the digest, at Preview, of the rows that a merge updates or that any other change deletes.
+	// Unpaired is the digest of the rows that a merge deletes.
+	Seen     rowsDigest `json:"seen"`
+	Unpaired rowsDigest `json:"unpaired,omitzero"`
 
 	// Cascaded counts the rows that the plan showed as deleted or changed by foreign keys.
-	Cascaded []cascaded `json:"cascaded,omitempty"`
+	Cascaded []cascadeCount `json:"cascaded,omitempty"`
 }
 
-// A use is what becomes of the staged rows.
-type use string
+// A rowAction says what a change does with its staged rows. Plans store its text.
+type rowAction string
 
 const (
-	insert use = "insert"
-	merge  use = "merge"  // they update the rows that have their keys, and the rest are inserted
-	amend  use = "amend"  // they update the rows that have their keys, and the rest are ignored
-	remove use = "remove" // they are the keys of rows to delete
+	insertRows rowAction = "insert"
+	mergeRows  rowAction = "merge"  // update the rows with the same keys, and insert the rest
+	updateRows rowAction = "amend"  // update the rows with the same keys, and ignore the rest
+	deleteRows rowAction = "remove" // delete the rows with the same keys
 )
 
 // A target is the [outbox.Target] of a Conn.
 type target struct{ *Conn }
 
-// placeID is part of each version, and tells which database that is of.
-func (c *Conn) placeID() string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(c.opts.Place))) }
+// databaseHash identifies the database. Each table version ends in it, so that versions of different databases never
+// match.
+func (c *Conn) databaseHash() string {
+	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(c.opts.DatabaseID)))
+}
 
-// An edit is a change in a session, with the tables and columns that it names.
-type edit struct {
+// An boundChange is a change that is bound to a session and to the table's present definition. It builds the SQL
+// fragments that select the affected rows. Prepare and Commit each make one, and pass it to the types that do
+// the work: [previewer], [committer], [rowMatcher], [scratchLoader] and [rowWriter].
+//
+// In all SQL that this package writes, t is the alias of the table, and s that of a scratch table: a temporary
+// table with the staged rows.
+type boundChange struct {
 	change
-	s   Session
-	ctx context.Context
-	d   Dialect
+	session Session
+	ctx     context.Context
+	dialect Dialect
 
-	old, table *Table      // as it is, or nil, and as it will be
+	old, table *Table      // the table before the change (nil if there is none) and after it
 	alteration *Alteration // nil unless a table that exists gets other columns
 	given, key []Column
-	where      string // as SQL
-	into       string // the table as SQL; while it is being swapped, the new one
+	where      string // the change's filter as SQL
+	into       string // the table's name as SQL; while MySQL swaps in a copy, the copy's name
 	loaded     bool   // the scratch table has the staged rows
 
-	parts  []*edit // one for each of Edits
-	isPart bool    // its key may match many rows
+	parts  []*boundChange // one for each element of Edits
+	isPart bool           // this edit is one of another's parts, so its key may match many rows
 
 	// unverified lists the tables that lose rows, and to which a hidden foreign key may refer.
 	unverified []Name
 	relations  *relations   // nil until loadRelations
-	actions    []*keyAction // of the foreign keys that the change may set off; set by followCascades
+	actions    []*keyAction // the foreign key actions that the change may trigger; set by followCascades
 	newRows    insertion    // set by loadNewRows
 
 	stagedRows  *io.SectionReader // nil at Preview
 	stagedCount int64             // how many rows Preview has staged
-	firstRows   []string          // the first of those, as samples
+	firstRows   []string          // the first staged rows, formatted as samples
 
 	givenTable     string   // the scratch table into which the staged rows are loaded
-	scratchTable   string   // the one that is joined with the table: givenTable, or the result of pairByContent
-	scratchColumns []Column // the staged columns that they have
+	scratchTable   string   // the scratch table that is joined with the table: givenTable, or the result of pairByContent
+	scratchColumns []Column // the staged columns that the scratch tables have
 	scratchRows    int64
 	derived        int // how many tables deriveTable has made
 }
 
-func newEdit(ctx context.Context, s Session, c change, old *Table) (e *edit, err error) {
-	e = &edit{change: c, s: s, ctx: ctx, d: s.Dialect(), old: old, table: old, into: s.Dialect().Table(c.Name)}
+func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundChange, err error) {
+	e = &boundChange{change: c, session: s, ctx: ctx, dialect: s.Dialect(), old: old, table: old, into: s.Dialect().Table(c.Name)}
 	if err = e.planColumns(); err != nil {
 		return nil, err
 	} else if old != nil {
@@ -127,7 +135,7 @@ func newEdit(ctx context.Context, s Session, c change, old *Table) (e *edit, err
 	return e, err
 }
 
-// define returns a new table.
+// define returns the definition of a new table.
 func define(s Session, name Name, columns connector.Columns, key []string) (*Table, error) {
 	t := &Table{Name: name, Key: key}
 	for _, c := range columns {
@@ -143,23 +151,24 @@ func define(s Session, name Name, columns connector.Columns, key []string) (*Tab
 	return t, checkDistinct(columns.Names(), 0)
 }
 
-// checkDistinct refuses a name that only case tells from an earlier one, unless it is among the first so many.
-func checkDistinct(names []string, settled int) error {
-	spelled := map[string]string{}
+// checkDistinct refuses column names that differ only in case. The first settled names belong to the table
+// already, and are not checked against each other.
+func checkDistinct(names []string, existing int) error {
+	byLowerCase := map[string]string{}
 	for i, name := range names {
-		if other, taken := spelled[strings.ToLower(name)]; taken && i >= settled {
+		if other, taken := byLowerCase[strings.ToLower(name)]; taken && i >= existing {
 			return connector.Errorf(connector.ErrInvalid, "the columns %q and %q need names that differ by more than case", other, name)
 		}
-		spelled[strings.ToLower(name)] = name
+		byLowerCase[strings.ToLower(name)] = name
 	}
 	return nil
 }
 
-func (e *edit) exec(format string, args ...any) error {
-	return e.s.Exec(e.ctx, fmt.Sprintf(format, args...))
+func (e *boundChange) exec(format string, args ...any) error {
+	return e.session.Exec(e.ctx, fmt.Sprintf(format, args...))
 }
 
-// isEnforced tells whether the database itself keeps the key unique.
-func (e *edit) isEnforced() bool {
+// isEnforced reports whether the database has a unique constraint on the key.
+func (e *boundChange) isEnforced() bool {
 	return sameSet(namesOf(e.key), e.table.Key) || e.Pairing != nil && e.Pairing.Enforced
 }

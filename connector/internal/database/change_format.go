@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 )
 
-// storedChange is a change as JSON. One that Berth's first release would misread has its
-// version under another name, so that that release fails with a conflict and changes nothing.
+// storedChange is the JSON form of a change. A change that uses features of format 2 stores its version under
+// another key. A Berth that knows only format 1 then sees no version, fails with a conflict and changes
+// nothing.
 type storedChange struct {
 	plainChange
 	VersionInFormat2 string `json:"version_in_format_2,omitempty"`

@@ -16,8 +16,9 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Checkpoints is the table, beside the [Ledger], that has the checkpoint of each table
-// in parts. The one of the highest generation counts, if it has the table's brand.
+// Checkpoints is the name of the table that stores the checkpoints of a schema's tables. Each checkpoint is
+// split into parts, one for each row. The checkpoint with the highest generation is the current one, provided
+// that it has the table's ID.
 const Checkpoints = "_berth_checkpoints"
 
 var checkpointColumns = connector.Columns{
@@ -25,7 +26,8 @@ var checkpointColumns = connector.Columns{
 	{Name: "item", Type: connector.String}, {Name: "brand", Type: connector.String}, {Name: "content", Type: connector.Bytes},
 }
 
-// checkpointPartBytes returns the size of a part, which doubles when it is written in hexadecimal.
+// checkpointPartBytes returns the size of one part. The part has to fit in a statement, where it takes twice
+// its size as hexadecimal.
 func (d Dialect) checkpointPartBytes() int {
 	const usual, restOfStatement = 256 << 10, 2 << 10
 	if d.MaxStatement == 0 {
@@ -36,25 +38,26 @@ func (d Dialect) checkpointPartBytes() int {
 
 var _ effects.Checkpointer = (*Conn)(nil)
 
-// Checkpoint takes the table's lock, and so waits for the end of a commit that was cut off.
+// Checkpoint implements [effects.Checkpointer]. It takes the table's lock, so if a commit lost its connection,
+// Checkpoint waits until the server has ended that transaction.
 func (c *Conn) Checkpoint(ctx context.Context, table string) (cp effects.Checkpoint, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	if c.claims.Load() == 0 || c.opts.Recall == nil || ctx.Err() != nil || c.open.Err() != nil {
+	if c.claims.Load() == 0 || c.opts.CachedCheckpoint == nil || ctx.Err() != nil || c.open.Err() != nil {
 		return c.fetchCheckpoint(ctx, table)
 	}
-	return c.opts.Recall(table, func() (effects.Checkpoint, error) { return c.fetchCheckpoint(ctx, table) })
+	return c.opts.CachedCheckpoint(table, func() (effects.Checkpoint, error) { return c.fetchCheckpoint(ctx, table) })
 }
 
 func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Checkpoint, err error) {
-	err = c.with(ctx, Settling, func(s Session) error {
-		name, err := s.Dialect().parse(table)
+	err = c.withSession(ctx, Recovering, func(s Session) error {
+		name, err := s.Dialect().parseSourceName(table)
 		if err != nil {
 			return err
 		}
 		if err := s.Lock(ctx, name); err != nil {
 			return err
 		}
-		st, err := stateOf(ctx, s, name)
+		st, err := readTableState(ctx, s, name)
 		if cp.Version = c.origin(s.Dialect(), st).Version; err != nil || st.table == nil {
 			return err
 		}
@@ -65,12 +68,12 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 		if found, err := s.Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
 			return err
 		}
-		cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, from(s, Checkpoints, st.name))
+		cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, rowsAbout(s, Checkpoints, st.name))
 		if err == nil && cp.Text == "" && s.Dialect().LowerCaseNames {
 			cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, checkpointsInAnyCase(s, st.table))
 		}
 		if err == nil && cp.Text == "" {
-			cp.Remedy, err = brandRemedy(ctx, s, st.table)
+			cp.Remedy, err = adviceOnLostTableID(ctx, s, st.table)
 		}
 		return err
 	})
@@ -92,18 +95,19 @@ func (c *Conn) uniqueKeys(ctx context.Context, s Session, t *Table) (keys [][]st
 	return keys, err
 }
 
-// checkpointsInAnyCase selects the checkpoints of a table however they spell its name. They keep the
-// old spelling after a move to a server with lower-case names, as did those of Berth's first release.
+// checkpointsInAnyCase returns the FROM and WHERE clauses for a table's checkpoints, ignoring the case of its
+// name. On a server that stores names in lower case, a checkpoint may have another case: after a move from
+// another server, or if it was written in format 1.
 func checkpointsInAnyCase(s Session, t *Table) string {
 	d := s.Dialect()
-	return fmt.Sprintf(` FROM %s WHERE lower("table_name") = %s AND "brand" = %s`, d.Table(Name{t.Schema, Checkpoints}), QuoteText(t.Table), d.brandOf(t))
+	return fmt.Sprintf(` FROM %s WHERE lower("table_name") = %s AND "brand" = %s`, d.Table(Name{t.Schema, Checkpoints}), QuoteText(t.Table), d.tableID(t))
 }
 
-// readCheckpoint returns the latest of the checkpoints that a FROM and WHERE select.
+// readCheckpoint returns the latest of the checkpoints that the given FROM and WHERE clauses select.
 func readCheckpoint(ctx context.Context, s Session, t *Table, candidates string) (_ string, replaced bool, _ error) {
 	var text strings.Builder
 	query := fmt.Sprintf(`SELECT "part", "content"%s AND "brand" = %s AND "generation" = (SELECT max("generation")%[1]s) ORDER BY "part"`,
-		candidates, s.Dialect().brandOf(t))
+		candidates, s.Dialect().tableID(t))
 	schema := connector.Columns{checkpointColumns[2], checkpointColumns[5]}.Schema()
 	err := eachBatch(ctx, s, query, schema, func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
@@ -115,14 +119,14 @@ func readCheckpoint(ctx context.Context, s Session, t *Table, candidates string)
 	return text.String(), replaced, err
 }
 
-func makeCheckpoints(ctx context.Context, s Session, name Name) error {
-	return makeOurs(ctx, s, Name{name.Schema, Checkpoints}, checkpointColumns, checkpointColumns[:3].Names())
+func createCheckpointsTable(ctx context.Context, s Session, name Name) error {
+	return createInternalTable(ctx, s, Name{name.Schema, Checkpoints}, checkpointColumns, checkpointColumns[:3].Names())
 }
 
-// keepCheckpoint adds the next generation, and drops the others. An item that defines
-// the table spares the last, since it may yet be retracted.
-func (e *edit) keepCheckpoint(item string, content io.Reader) error {
-	last, err := Text(e.ctx, e.s, `SELECT coalesce(max("generation"), 0)`+from(e.s, Checkpoints, e.Name))
+// storeCheckpoint stores a checkpoint as the next generation, and deletes the older ones. An item that defines
+// the table keeps the previous generation too, because [Retract] may yet undo the item.
+func (e *boundChange) storeCheckpoint(item string, content io.Reader) error {
+	last, err := Text(e.ctx, e.session, `SELECT coalesce(max("generation"), 0)`+rowsAbout(e.session, Checkpoints, e.Name))
 	if err != nil {
 		return err
 	}
@@ -130,7 +134,7 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	partBytes := e.d.checkpointPartBytes()
+	partBytes := e.dialect.checkpointPartBytes()
 	buffer := make([]byte, min(e.Checkpoint, partBytes))
 	for done := 0; done < e.Checkpoint; done += partBytes {
 		part := buffer[:min(e.Checkpoint-done, partBytes)]
@@ -147,16 +151,16 @@ func (e *edit) keepCheckpoint(item string, content io.Reader) error {
 	if generation < 1 {
 		return nil
 	}
-	return e.exec(`DELETE%s AND "generation" <= %d`, from(e.s, Checkpoints, e.Name), generation)
+	return e.exec(`DELETE%s AND "generation" <= %d`, rowsAbout(e.session, Checkpoints, e.Name), generation)
 }
 
-func (e *edit) insertCheckpointPart(item string, generation, part int, content []byte) error {
-	bytes, err := e.s.Column(checkpointColumns[5], nil)
+func (e *boundChange) insertCheckpointPart(item string, generation, part int, content []byte) error {
+	bytes, err := e.session.Column(checkpointColumns[5], nil)
 	if err != nil {
 		return err
 	}
-	return e.exec("INSERT INTO %s (%s) VALUES (%s, %d, %d, %s, %s, %s)", e.d.Table(Name{e.Name.Schema, Checkpoints}), List(checkpointColumns.Names(), Quote),
-		QuoteText(e.Name.Table), generation, part, QuoteText(item), e.d.brandOf(e.table), fmt.Sprintf(bytes.Literal, fmt.Sprintf("'%x'", content)))
+	return e.exec("INSERT INTO %s (%s) VALUES (%s, %d, %d, %s, %s, %s)", e.dialect.Table(Name{e.Name.Schema, Checkpoints}), List(checkpointColumns.Names(), Quote),
+		QuoteText(e.Name.Table), generation, part, QuoteText(item), e.dialect.tableID(e.table), fmt.Sprintf(bytes.Literal, fmt.Sprintf("'%x'", content)))
 }
 
 // replacedPart is the number of the empty part that stands for [effects.Checkpoint.Replaced].
@@ -164,15 +168,15 @@ const replacedPart = -1
 
 // markReplaced adds the replacedPart to the table's checkpoint, if it has one. A writer who has
 // no privilege on the checkpoints at all, and so does not see them, can still replace rows.
-func (e *edit) markReplaced(item string) error {
-	if found, err := e.s.Has(e.ctx, Name{e.Name.Schema, Checkpoints}); !found {
+func (e *boundChange) markReplaced(item string) error {
+	if found, err := e.session.Has(e.ctx, Name{e.Name.Schema, Checkpoints}); !found {
 		return err
 	}
-	visible, err := Text(e.ctx, e.s, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(e.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))
+	visible, err := Text(e.ctx, e.session, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(e.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))
 	if visible == "" {
 		return err
 	}
-	first, err := Texts(e.ctx, e.s, 2, `SELECT "generation", "part"`+from(e.s, Checkpoints, e.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
+	first, err := Texts(e.ctx, e.session, 2, `SELECT "generation", "part"`+rowsAbout(e.session, Checkpoints, e.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
 	if len(first) == 0 || first[0][1] == strconv.Itoa(replacedPart) {
 		return err
 	}

@@ -13,15 +13,15 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// Claim is that of [effects.Checkpointer]. On a server it lasts as long as a session of its own,
-// and a name without a dot is one in the default schema, as a table's is.
+// Claim implements [effects.Checkpointer]. On a server, a dedicated session holds the claim as a lock, so the
+// claim ends if the process dies. A name without a dot is in the default schema, like a table's name.
 func (c *Conn) Claim(ctx context.Context, name string) (io.Closer, error) {
 	if err := cmp.Or(context.Cause(ctx), context.Cause(c.open)); err != nil {
 		return nil, err
 	} else if c.opts.Claim != nil {
 		return c.claimByOption(name)
 	}
-	s, err := c.connect(ctx, Settling)
+	s, err := c.connect(ctx, Recovering)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (c *Conn) claimByOption(name string) (io.Closer, error) {
 	})), nil
 }
 
-// ClaimSQL is how a session holds a name.
+// ClaimSQL has the statements with which a session takes, keeps and releases a named lock.
 type ClaimSQL struct {
 	Begin     string // comes first, and keeps the server from ending the session for being idle
 	Take      string // selects 1 if it got the name, which is %s

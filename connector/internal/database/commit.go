@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/connector/outbox"
 )
 
-// Commit is the second half of [outbox.Target].
+// Commit implements [outbox.Target]. It applies a prepared change in one transaction.
 func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 	err := t.commit(ctx, job)
 	if isDuplicate(err) {
@@ -23,30 +23,31 @@ func (t target) Commit(ctx context.Context, job outbox.Job[change]) error {
 }
 
 // isPlannedFor reports whether a table still has the version that Preview saw.
-func (c *change) isPlannedFor(s Session, st state) bool {
+func (c *change) isPlannedFor(s Session, st tableState) bool {
 	return st.version == c.Version || versionBeforeSteps(s, st, c.Alter) == c.Version
 }
 
 func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 	c := job.State
-	return t.with(ctx, Writing, func(s Session) error {
-		if err := makeLedger(ctx, s, c.Name); err != nil {
+	return t.withSession(ctx, Writing, func(s Session) error {
+		if err := createLedger(ctx, s, c.Name); err != nil {
 			return err
 		}
 		if c.Checkpoint > 0 {
-			if err := makeCheckpoints(ctx, s, c.Name); err != nil {
+			if err := createCheckpointsTable(ctx, s, c.Name); err != nil {
 				return err
 			}
 		}
 		if err := s.Lock(ctx, c.Name); err != nil {
 			return err
 		}
-		st, err := stateOf(ctx, s, c.Name)
+		st, err := readTableState(ctx, s, c.Name)
 		if err != nil {
 			return err
 		}
 		if !c.isPlannedFor(s, st) {
-			if done, err := IsRecorded(ctx, s, c.Name, job.Identity); done || err != nil { // A person may have resolved it wrongly.
+			// The item may be applied already, if someone has wrongly resolved it as failed.
+			if done, err := IsRecorded(ctx, s, c.Name, job.Identity); done || err != nil {
 				return err
 			}
 			return connector.Errorf(connector.ErrConflict, "%q has changed since the preview", job.Item.Table)
@@ -54,11 +55,11 @@ func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 		if st.table, err = c.prepareTable(ctx, s, st.table); err != nil {
 			return err
 		}
-		e, err := newEdit(ctx, s, c, st.table)
+		e, err := bindChange(ctx, s, c, st.table)
 		if err != nil {
 			return err
 		}
-		if err := e.carryOut(job); err != nil {
+		if err := e.run(job); err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -66,20 +67,20 @@ func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 		}
 		switch err := s.Commit(ctx); {
 		case err == nil:
-			prune(ctx, s, e.table, c.Number)
+			pruneLedger(ctx, s, e.table, c.Number)
 			return nil
 		case ctx.Err() == nil && (errors.Is(err, connector.ErrInvalid) || errors.Is(err, connector.ErrConflict)):
 			return err
-		default: // The cause of a cancellation may be of any kind.
+		default: // The connection was lost or the context was canceled, so the commit may have happened.
 			return outbox.InDoubt(fmt.Errorf("committing: %w", err))
 		}
 	})
 }
 
-// carryOut does all of a change but commit it.
-func (e *edit) carryOut(job outbox.Job[change]) error {
+// run runs all statements of the change, and leaves the transaction open.
+func (e *boundChange) run(job outbox.Job[change]) error {
 	e.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
-	if err := e.brand(job.Identity); err != nil {
+	if err := e.assignTableID(job.Identity); err != nil {
 		return err
 	}
 	fill := func(into string) error {
@@ -88,7 +89,7 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 			return err
 		}
 		if e.Checkpoint > 0 {
-			if err := e.keepCheckpoint(job.Identity, io.NewSectionReader(job.Staged, 0, int64(e.Checkpoint))); err != nil {
+			if err := e.storeCheckpoint(job.Identity, io.NewSectionReader(job.Staged, 0, int64(e.Checkpoint))); err != nil {
 				return err
 			}
 		} else if e.Clear {
@@ -96,7 +97,7 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 				return err
 			}
 		}
-		return record(e.ctx, e.s, e.Name, e.Number, job.Identity)
+		return recordInLedger(e.ctx, e.session, e.Name, e.Number, job.Identity)
 	}
 	if e.alteration != nil {
 		return e.alter(job.Identity, e.recheck, fill)
@@ -105,27 +106,28 @@ func (e *edit) carryOut(job outbox.Job[change]) error {
 		return err
 	}
 	if e.old == nil {
-		return e.s.Create(e.ctx, e.table, job.Identity, fill)
+		return e.session.Create(e.ctx, e.table, job.Identity, fill)
 	}
 	return fill(e.into)
 }
 
-// recheck keeps other writers off the rows that change, and refuses those that are not as Preview saw.
-func (e *edit) recheck() error {
+// recheck locks the affected rows against other writers, and fails with a conflict if they differ from what
+// Preview saw.
+func (e *boundChange) recheck() error {
 	for _, edit := range e.withParts() {
-		if !edit.meetsKeys() || edit.Use == insert && edit.isEnforced() {
+		if !edit.comparesKeys() || edit.Use == insertRows && edit.isEnforced() {
 			continue
 		}
-		if err := edit.loadScratch(); err != nil {
+		if err := edit.loadStagedRows(); err != nil {
 			return err
 		}
 	}
-	if e.d.LockTable != "" && (e.loaded || len(e.parts) > 0 || e.touched() != "") {
-		if err := e.exec(e.d.LockTable, e.into); err != nil {
+	if e.dialect.LockTable != "" && (e.loaded || len(e.parts) > 0 || e.affectedRows() != "") {
+		if err := e.exec(e.dialect.LockTable, e.into); err != nil {
 			return err
 		}
 	}
-	if err := e.compareRows(e.d.LockRows); err != nil {
+	if err := e.compareRows(e.dialect.LockRows); err != nil {
 		return err
 	}
 	if err := e.recheckTriggers(); err != nil {
@@ -134,26 +136,27 @@ func (e *edit) recheck() error {
 	return e.recheckCascades()
 }
 
-func (e *edit) withParts() []*edit { return append(slices.Clone(e.parts), e) }
+func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.parts), e) }
 
-// loadScratch loads the staged rows into the scratch table.
-func (e *edit) loadScratch() error {
+// loadStagedRows loads the staged rows into the scratch table.
+func (e *boundChange) loadStagedRows() error {
 	return replay(e.stagedRows, func(rows array.RecordReader) error {
-		_, err := e.scratch(rows, nil)
+		_, err := e.loadRows(rows, nil)
 		return err
 	})
 }
 
-// compareRows fails with a conflict if the rows that the change meets are not as Preview saw them.
-func (e *edit) compareRows(locking string) error {
+// compareRows fails with a conflict if the affected rows differ from what Preview saw. locking is appended to
+// each query.
+func (e *boundChange) compareRows(locking string) error {
 	for _, edit := range e.withParts() {
-		seen, err := edit.survey(locking)
-		var unpaired tally
+		seen, err := edit.matchRows(locking)
+		var unpaired rowsDigest
 		if err == nil && seen == edit.Seen {
-			unpaired, err = edit.tallyOf(edit.unpairedSet(), locking)
+			unpaired, err = edit.digestOf(edit.unpairedSet(), locking)
 		}
 		if _, refused := errors.AsType[keyError](err); refused || err == nil && (seen != edit.Seen || unpaired != edit.Unpaired) {
-			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", e.d.spell(e.Name))
+			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", e.dialect.sourceName(e.Name))
 		} else if err != nil {
 			return err
 		}

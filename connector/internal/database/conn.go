@@ -16,17 +16,17 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// A Declaration says of a table what its database does not.
+// A Declaration is a table's entry in the connection's configuration.
 type Declaration struct {
 	// Key names the columns that identify a row, in place of the primary key.
 	Key []string `json:"key,omitempty"`
 }
 
-// Options make a [Conn].
+// Options configure a [Conn].
 type Options struct {
-	Connection string // its name
-	Format     string // that of the connector
-	Place      string // tells the database from all others, and holds no secret
+	Connection string // the name of the connection
+	Format     string // the name of the connector, such as "postgres"
+	DatabaseID string // identifies the database; it must hold no secret
 	Site       string
 	Plans      string
 	Tables     map[string]Declaration
@@ -35,15 +35,15 @@ type Options struct {
 	// those types in Column, and set [Column.Nested]. Other databases are given JSON.
 	Structs bool
 
-	// Connect returns a Session that has yet to Begin.
+	// Connect opens a Session. The Conn calls Begin on it.
 	Connect func(context.Context, Purpose) (Session, error)
 
-	// Claim, if set, takes the place of the Dialect's.
+	// Claim, if set, is used in place of the Dialect's claim statements.
 	Claim func(name string) (io.Closer, error)
 
-	// Recall, if set, may know the checkpoint of a table without calling read. It is
-	// used only while a Claim is held, since it may write what it learns.
-	Recall func(table string, read func() (effects.Checkpoint, error)) (effects.Checkpoint, error)
+	// CachedCheckpoint, if set, is a cache of checkpoints, which calls read on a miss. It is used only while a claim is
+	// held, since it may write to its cache.
+	CachedCheckpoint func(table string, read func() (effects.Checkpoint, error)) (effects.Checkpoint, error)
 }
 
 // A Conn is a [connector.Connector] and an [effects.Checkpointer]. Each Run and each
@@ -52,21 +52,21 @@ type Conn struct {
 	*outbox.Outbox[change]
 	opts Options
 
-	open   context.Context // ends with Close
+	open   context.Context // canceled by Close
 	close  context.CancelCauseFunc
-	runs   runs
-	idle   idle
-	claims atomic.Int32 // that are held, of those from Options
+	runs   runSet
+	idle   sessionPool
+	claims atomic.Int32 // how many claims from Options.Claim are held
 }
 
 var errClosed = connector.Errorf(connector.ErrInvalid, "the connection or its Run is closed")
 
-// New returns a Conn, and touches nothing.
+// New returns a Conn. It does not connect to the database.
 func New(opts Options) *Conn {
 	opts.Connection, opts.Tables = cmp.Or(opts.Connection, opts.Format), maps.Clone(opts.Tables)
 	c := &Conn{opts: opts}
 	c.open, c.close = context.WithCancelCause(context.Background())
-	c.Outbox = outbox.New(target{c}, outbox.Options{Connection: opts.Connection, Dir: opts.Plans, Place: opts.Place})
+	c.Outbox = outbox.New(target{c}, outbox.Options{Connection: opts.Connection, Dir: opts.Plans, Place: opts.DatabaseID})
 	return c
 }
 
@@ -86,7 +86,7 @@ var tableEffects = []string{
 // Sources lists the tables and views of the database, and those that are only declared.
 func (c *Conn) Sources(ctx context.Context) (sources []connector.Source, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	err = c.with(ctx, Reading, func(s Session) error {
+	err = c.withSession(ctx, Reading, func(s Session) error {
 		sources, err = c.sources(ctx, s)
 		return err
 	})
@@ -100,7 +100,7 @@ func (c *Conn) sources(ctx context.Context, s Session) ([]connector.Source, erro
 	}
 	d, found := s.Dialect(), map[Name]Table{}
 	for source := range c.opts.Tables {
-		if name, err := d.parse(source); err == nil {
+		if name, err := d.parseSourceName(source); err == nil {
 			found[name] = Table{Name: name}
 		}
 	}
@@ -109,11 +109,11 @@ func (c *Conn) sources(ctx context.Context, s Session) ([]connector.Source, erro
 	}
 	var sources []connector.Source
 	for _, t := range found {
-		source := connector.Source{Name: d.spell(t.Name), Format: c.opts.Format, Key: c.keyOf(d, &t), Site: c.opts.Site}
+		source := connector.Source{Name: d.sourceName(t.Name), Format: c.opts.Format, Key: c.keyOf(d, &t), Site: c.opts.Site}
 		if t.ReadOnly == "" {
 			source.Effects = slices.Clone(tableEffects)
 		}
-		if !isOurs(t.Name) {
+		if !isInternalTable(t.Name) {
 			sources = append(sources, source)
 		}
 	}
@@ -121,15 +121,15 @@ func (c *Conn) sources(ctx context.Context, s Session) ([]connector.Source, erro
 	return sources, nil
 }
 
-// isOurs tells the ledger and the working tables from users'.
-func isOurs(n Name) bool { return strings.HasPrefix(strings.ToLower(n.Table), "_berth_") }
+// isInternalTable reports whether a table is one of Berth's own, such as the ledger or a scratch table.
+func isInternalTable(n Name) bool { return strings.HasPrefix(strings.ToLower(n.Table), "_berth_") }
 
 func (c *Conn) declared(d Dialect, n Name) (Declaration, bool) {
-	if found, ok := c.opts.Tables[d.spell(n)]; ok {
+	if found, ok := c.opts.Tables[d.sourceName(n)]; ok {
 		return found, true
 	}
 	for _, source := range slices.Sorted(maps.Keys(c.opts.Tables)) {
-		if name, err := d.parse(source); err == nil && name == n {
+		if name, err := d.parseSourceName(source); err == nil && name == n {
 			return c.opts.Tables[source], true
 		}
 	}
@@ -144,7 +144,7 @@ func (c *Conn) keyOf(d Dialect, t *Table) []string {
 }
 
 func (c *Conn) noTable(ctx context.Context, s Session, source string) error {
-	sources, _ := c.sources(ctx, s) // They only serve the hint.
-	names := slices.DeleteFunc(each(sources, func(s connector.Source) string { return s.Name }), func(name string) bool { return name == source })
+	sources, _ := c.sources(ctx, s) // The sources are only needed for the suggestion.
+	names := slices.DeleteFunc(mapSlice(sources, func(s connector.Source) string { return s.Name }), func(name string) bool { return name == source })
 	return connector.Errorf(connector.ErrNotFound, "the connection %q has no table %q%s", c.opts.Connection, source, suggest.Hint(source, names))
 }

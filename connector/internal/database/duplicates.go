@@ -29,18 +29,18 @@ func isDuplicate(err error) bool {
 // rolled back. It returns a conflict instead if another writer has taken one of the item's keys
 // since Preview. Commit does not look for that beforehand where the database enforces the key.
 func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], duplicate error) error {
-	err := t.with(ctx, Previewing, func(s Session) error {
-		st, err := stateOf(ctx, s, job.State.Name)
+	err := t.withSession(ctx, Previewing, func(s Session) error {
+		st, err := readTableState(ctx, s, job.State.Name)
 		if err != nil || !job.State.isPlannedFor(s, st) {
 			return err
 		}
-		e, err := newEdit(ctx, s, job.State, st.table)
-		if err != nil || !e.meetsKeys() {
+		e, err := bindChange(ctx, s, job.State, st.table)
+		if err != nil || !e.comparesKeys() {
 			return err
 		}
 		e.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
 		for _, edit := range e.withParts() {
-			if err := edit.loadScratch(); err != nil {
+			if err := edit.loadStagedRows(); err != nil {
 				return err
 			}
 		}

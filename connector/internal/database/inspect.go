@@ -10,16 +10,16 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// Inspect looks in the ledger once it has the table's lock, and so once the
-// transaction that was cut off has ended on the server too. An item has failed if
-// another has its number, or if the ledger ends just before that.
+// Inspect implements [outbox.Target]. It first takes the table's lock, which proves that the interrupted
+// transaction has ended on the server, and then reads the ledger. The item was not applied if another item has
+// its number, or if the ledger ends just before that number.
 func (t target) Inspect(ctx context.Context, job outbox.Job[change]) (status effects.Status, reason string, err error) {
 	c := job.State
-	err = t.with(ctx, Settling, func(s Session) error {
+	err = t.withSession(ctx, Recovering, func(s Session) error {
 		if err := s.Lock(ctx, c.Name); err != nil {
 			return err
 		}
-		rows, err := entries(ctx, s, c.Name, fmt.Sprintf(`AND "number" >= %d ORDER BY "number" LIMIT 2`, c.Number-1))
+		rows, err := ledgerEntries(ctx, s, c.Name, fmt.Sprintf(`AND "number" >= %d ORDER BY "number" LIMIT 2`, c.Number-1))
 		at := func(number int64) int {
 			return slices.IndexFunc(rows, func(row []string) bool { return row[0] == strconv.FormatInt(number, 10) })
 		}

@@ -14,7 +14,7 @@ import (
 // statement for each layer of the hierarchy. Rows that no order suits, such as those of a cycle, go
 // to the database last, which refuses them with its own message.
 type layeredWriter struct {
-	*edit
+	*boundChange
 	keys []ForeignKey
 }
 
@@ -57,7 +57,7 @@ func (w layeredWriter) write() error {
 // tryFirst runs quick if it can be undone, since rows are often in a valid order as they are.
 // Otherwise, or if the database refuses that, it runs inLayers.
 func (w layeredWriter) tryFirst(quick, inLayers func() error) error {
-	if !w.s.RowSQL().HasSavepoints {
+	if !w.session.RowSQL().HasSavepoints {
 		return inLayers()
 	}
 	if err := w.exec("SAVEPOINT unordered"); err != nil {
@@ -143,7 +143,7 @@ func (w layeredWriter) deleteAll(sets []rowSet) error {
 
 // deleteLeaves deletes the rows that none refers to, until there are no more. It takes them off the count of each set.
 func (w layeredWriter) deleteLeaves(sets []rowSet) error {
-	isLeaf := all(each(w.keys, func(key ForeignKey) string {
+	isLeaf := sqlAnd(mapSlice(w.keys, func(key ForeignKey) string {
 		// DISTINCT makes MySQL copy the references, without which it does not read the table that it deletes from.
 		return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM (SELECT DISTINCT %s FROM %s) child WHERE %s)",
 			List(key.Columns, Quote), w.into, allEqual(qualified("child", key.Columns), qualified("t", key.Referenced)))
@@ -155,7 +155,7 @@ func (w layeredWriter) deleteLeaves(sets []rowSet) error {
 				continue
 			}
 			leaves.where += " AND " + isLeaf
-			deleted, err := w.s.Modify(w.ctx, w.deleteSQL(leaves))
+			deleted, err := w.session.Modify(w.ctx, w.deleteSQL(leaves))
 			if err != nil {
 				return err
 			}
@@ -168,8 +168,8 @@ func (w layeredWriter) deleteLeaves(sets []rowSet) error {
 
 // isDangling is true where some values for the columns of a key are not NULL, and no row of the table has them.
 func (w layeredWriter) isDangling(key ForeignKey, values []string) string {
-	terms := each(values, func(value string) string { return value + " IS NOT NULL" })
-	return all(append(terms, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s parent WHERE %s)", w.into, allEqual(qualified("parent", key.Referenced), values))))
+	terms := mapSlice(values, func(value string) string { return value + " IS NOT NULL" })
+	return sqlAnd(append(terms, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s parent WHERE %s)", w.into, allEqual(qualified("parent", key.Referenced), values))))
 }
 
 // updateReadyRows updates the rows of a set, but for those that are to refer to a row which does not exist yet. It returns those.
@@ -188,7 +188,7 @@ func (w layeredWriter) updateReadyRows(set rowSet) (waiting rowSet, err error) {
 	if waiting.scratch, err = w.deriveTable(query, []Column{{Name: ordinalColumn}}); err != nil {
 		return waiting, err
 	}
-	if waiting.rows, err = w.count(waiting.from(w.into) + w.d.LockRows); err != nil {
+	if waiting.rows, err = w.count(waiting.from(w.into) + w.dialect.LockRows); err != nil {
 		return waiting, err
 	}
 	if set.rows -= waiting.rows; set.rows == 0 {
@@ -218,7 +218,7 @@ func (w layeredWriter) insertParentsFirst() (err error) {
 	if err != nil {
 		return err
 	}
-	isReady := all(each(keys, func(key ForeignKey) string {
+	isReady := sqlAnd(mapSlice(keys, func(key ForeignKey) string {
 		references := qualified("s", key.Columns)
 		if !hasAll(w.Given, key.Referenced) {
 			return "NOT " + w.isDangling(key, references)
@@ -227,11 +227,11 @@ func (w layeredWriter) insertParentsFirst() (err error) {
 		return "(NOT " + w.isDangling(key, references) + " OR " + refersToItself + ")"
 	}))
 	for left := source.rows; left > 0; {
-		ready, err := w.s.Modify(w.ctx, fmt.Sprintf("UPDATE %s s SET _berth_ready = 1 WHERE %s", pending, isReady))
+		ready, err := w.session.Modify(w.ctx, fmt.Sprintf("UPDATE %s s SET _berth_ready = 1 WHERE %s", pending, isReady))
 		if err != nil {
 			return err
 		} else if ready == 0 {
-			return w.insert(insertion{table: pending, where: all(nil), rows: left})
+			return w.insert(insertion{table: pending, where: sqlAnd(nil), rows: left})
 		}
 		if err := w.insert(insertion{table: pending, where: "_berth_ready = 1", rows: ready}); err != nil {
 			return err

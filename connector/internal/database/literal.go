@@ -12,16 +12,17 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
-// plain returns the column that a new table would have for c, if its values can be compared with those of c.
+// plain returns the column that a new table would have for the type of c. It returns false if literals of that
+// column cannot be compared exactly with c.
 func (tr *translator) plain(c Column) (_ Column, ok bool) {
 	plain, err := tr.session.Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
-	plain.Span = CommonEra // Other years are spelled in many ways.
+	plain.Span = CommonEra // Databases format other years in different ways.
 	return plain, err == nil && c.Exact != "" && plain.Literal != ""
 }
 
-// spell turns the texts that [predicate.Nearest] has for values of type t into
-// those of the database, and tells whether a column of that type holds them all.
-func (c Column) spell(t connector.Type, texts []string) bool {
+// formatLiterals rewrites values of type t, as [predicate.Nearest] formats them, into the text that the database parses.
+// It reports whether the column can hold all of them.
+func (c Column) formatLiterals(t connector.Type, texts []string) bool {
 	if t != connector.Bytes && !c.holds(texts) {
 		return false
 	}
@@ -47,14 +48,15 @@ func (c Column) holds(texts []string) bool {
 	return err == nil && c.check(values) == nil
 }
 
-// literal returns the value of c's type that is next to l, and how it compares with l.
+// literal returns, as SQL, the value of the column's type that is nearest to l, and how that value compares
+// with l. It returns "" if there is none.
 func (tr *translator) literal(c Column, l connector.Literal) (sql string, side connector.Op) {
 	plain, ok := tr.plain(c)
 	if !ok {
 		return "", 0
 	}
 	text, side := predicate.Nearest(c.Type, l)
-	if texts := []string{text}; plain.spell(c.Type, texts) {
+	if texts := []string{text}; plain.formatLiterals(c.Type, texts) {
 		return plain.Literals(texts), side
 	}
 	return "", 0

@@ -6,8 +6,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// narrowTypes returns the value of [effects.Checkpoint.NarrowTypes] for a table. It compares
-// what the columns hold, and not their declarations, which a database spells in several ways.
+// narrowTypes returns the value of [effects.Checkpoint.NarrowTypes] for a table. It compares the ranges of the
+// columns and not their declarations, since a database has several names for one type.
 func narrowTypes(s Session, t *Table) map[string]string {
 	var types map[string]string
 	for _, c := range t.Columns {
@@ -15,7 +15,7 @@ func narrowTypes(s Session, t *Table) map[string]string {
 			continue
 		}
 		usual, err := s.Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
-		if err != nil || arrow.TypeEqual(c.Wire, usual.Wire) && c.Unsure == usual.Unsure && c.Chars == usual.Chars && c.Bytes == usual.Bytes {
+		if err != nil || arrow.TypeEqual(c.Wire, usual.Wire) && c.MayAlterValues == usual.MayAlterValues && c.Chars == usual.Chars && c.Bytes == usual.Bytes {
 			continue
 		}
 		if types == nil {

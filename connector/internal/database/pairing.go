@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A pairing says which row of the table each new row of a ReplaceRows updates.
+// A pairing is the rule that decides which stored row each new row of a ReplaceRows updates.
 type pairing struct {
 	// Key pairs rows by a join. Enforced says that the table has it as a unique key.
 	Key      []string `json:"key,omitempty"`
@@ -43,10 +43,10 @@ func pairingOf(e effects.ReplaceRows) *pairing {
 	return nil
 }
 
-// leaveKeyToTable stops a change from checking a key that its rows need not have: one that the
-// table fills in, such as a serial, or one by which they are not paired.
+// leaveKeyToTable clears the change's key if the new rows need not have it. That is so if the table generates
+// the key, as with a serial column, or if rows are paired by other columns.
 func (c *change) leaveKeyToTable(old *Table) {
-	if c.Use != insert || hasAll(c.Given, c.Key) {
+	if c.Use != insertRows || hasAll(c.Given, c.Key) {
 		return
 	}
 	lacked := columnsExcept(columnsNamed(old.Columns, c.Key), c.Given)
@@ -63,7 +63,7 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 		return nil
 	}
 	defer func() {
-		if c.Use != merge && p.SelectedOnly { // Key stays, so that a repeated one is refused.
+		if c.Use != mergeRows && p.SelectedOnly { // Key stays, so that a repeated one is refused.
 			c.Pairing = nil
 		}
 	}()
@@ -90,13 +90,13 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 	c.AssumesNoTriggers = p.Reinsert
 	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
 	if p.WasEmpty = found == ""; !p.WasEmpty {
-		c.Use = merge
+		c.Use = mergeRows
 	}
 	return err
 }
 
 // recheckTriggers fails if a trigger that is newer than the plan would see paired rows being deleted.
-func (e *edit) recheckTriggers() error {
+func (e *boundChange) recheckTriggers() error {
 	if !e.AssumesNoTriggers || e.Seen.Rows == 0 {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (e *edit) recheckTriggers() error {
 		return err
 	}
 	if e.relations.HasTriggers {
-		return connector.Errorf(connector.ErrConflict, "%q has gained a trigger since the preview, so its rows have to be updated in place; preview it again", e.d.spell(e.Name))
+		return connector.Errorf(connector.ErrConflict, "%q has gained a trigger since the preview, so its rows have to be updated in place; preview it again", e.dialect.sourceName(e.Name))
 	}
 	return nil
 }
@@ -142,31 +142,32 @@ func (c *change) pairsByContent() bool { return c.Pairing != nil && len(c.Pairin
 
 func (c *change) reinserts() bool { return c.Pairing != nil && c.Pairing.Reinsert }
 
-// selected is true of the rows that the change replaces. It is "" if there are none.
-func (e *edit) selected() string {
+// replacedRows returns the SQL condition for the rows that the change replaces, or "" if it replaces none.
+func (e *boundChange) replacedRows() string {
 	if e.Clear || e.Pairing != nil && e.Pairing.WasEmpty {
-		return all(nil)
+		return sqlAnd(nil)
 	}
 	return e.where
 }
 
-// paired is true where s is the new row that updates t.
-func (e *edit) paired() string {
+// paired returns the SQL condition that the staged row s updates the stored row t.
+func (e *boundChange) paired() string {
 	switch {
 	case e.pairsByContent():
 		var terms []string
 		for i, id := range e.rowID() {
-			terms = append(terms, id+" = "+idColumn(i).in("s"))
+			terms = append(terms, id+" = "+idColumn(i).qualifiedBy("s"))
 		}
-		return all(terms)
+		return sqlAnd(terms)
 	case e.Pairing != nil && e.Pairing.SelectedOnly:
-		return e.sameKey() + " AND " + e.selected()
+		return e.sameKey() + " AND " + e.replacedRows()
 	}
 	return e.sameKey()
 }
 
-// updatedColumns returns those that are set in a paired row. The others have their values already.
-func (e *edit) updatedColumns() []Column {
+// updatedColumns returns the columns that the UPDATE of a paired row sets. The pairing implies that the other
+// columns are equal already.
+func (e *boundChange) updatedColumns() []Column {
 	if e.pairsByContent() && e.Pairing.NullableKey == nil {
 		return columnsExcept(e.given, e.Pairing.Match)
 	} else if e.pairsByContent() {
@@ -182,63 +183,63 @@ func idColumn(i int) Column { return Column{Name: fmt.Sprint("_berth_id_", i)} }
 // pairedFlag is a column of the table that pairByContent makes: 1 if the row is paired, and otherwise 0.
 const pairedFlag = "_berth_paired"
 
-// rowID returns expressions that identify the row t. Failing a key and system columns, that
+// rowID returns expressions that identify the row t. If the table has no usable key and no system columns, that
 // is a digest of the whole row, which identical rows share.
-func (e *edit) rowID() []string {
+func (e *boundChange) rowID() []string {
 	if ids := e.uniqueRowID(); len(ids) > 0 {
 		return ids
 	}
 	return []string{e.digest(e.table.Columns, "t")}
 }
 
-func (e *edit) uniqueRowID() []string {
+func (e *boundChange) uniqueRowID() []string {
 	if len(e.old.Key) > 0 && !hasAny(e.Given, e.old.Key) {
-		return each(columnsNamed(e.table.Columns, e.old.Key), func(c Column) string { return c.in("t") })
+		return mapSlice(columnsNamed(e.table.Columns, e.old.Key), func(c Column) string { return c.qualifiedBy("t") })
 	}
-	system := e.s.RowSQL().RowID
-	if hasAny(each(namesOf(e.old.Columns), strings.ToLower), system) {
+	system := e.session.RowSQL().RowID
+	if hasAny(mapSlice(namesOf(e.old.Columns), strings.ToLower), system) {
 		return nil
 	}
-	return each(system, func(name string) string { return "t." + name })
+	return mapSlice(system, func(name string) string { return "t." + name })
 }
 
 // digest hashes an optional prefix, and then the values of some columns.
-func (e *edit) digest(columns []Column, alias string, prefix ...string) string {
-	sql := e.s.RowSQL()
-	values := each(columns, func(c Column) string { return sql.Text(c, c.in(alias)) })
-	return sql.Digest(append(each(prefix, QuoteText), values...))
+func (e *boundChange) digest(columns []Column, alias string, prefix ...string) string {
+	sql := e.session.RowSQL()
+	values := mapSlice(columns, func(c Column) string { return sql.Text(c, c.qualifiedBy(alias)) })
+	return sql.Digest(append(mapSlice(prefix, QuoteText), values...))
 }
 
-// contentOf returns what a row of the table and a new row must share to be paired.
-func (e *edit) contentOf(alias string) string {
+// contentOf returns the SQL for the digest that a stored row and a new row must share to be paired.
+func (e *boundChange) contentOf(alias string) string {
 	match, key := columnsNamed(e.given, e.Pairing.Match), columnsNamed(e.given, e.Pairing.NullableKey)
 	if len(key) == 0 {
 		return e.digest(match, alias)
 	}
 	// The prefixes keep the key of one row from equaling the content of another.
-	hasKey := all(each(key, func(c Column) string { return "NOT " + c.isNull(alias) }))
+	hasKey := sqlAnd(mapSlice(key, func(c Column) string { return "NOT " + c.isNull(alias) }))
 	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, e.digest(key, alias, "key"), e.digest(match, alias, "content"))
 }
 
 // pairByContent copies the staged rows into a scratch table in which each has the ID of the row
 // that it updates, if any. The nth new row with some content is paired with the nth old one.
 // Old rows come in the order of how many values they hold in the columns that the new rows lack.
-func (e *edit) pairByContent() error {
+func (e *boundChange) pairByContent() error {
 	var ids []Column
 	var oldColumns []string
 	for i, id := range e.rowID() {
 		ids = append(ids, idColumn(i))
 		oldColumns = append(oldColumns, id+" AS "+Quote(ids[i].Name))
 	}
-	blanks := each(columnsExcept(e.table.Columns, e.Given), func(c Column) string { return "CASE WHEN " + c.isNull("t") + " THEN 1 ELSE 0 END" })
+	blanks := mapSlice(columnsExcept(e.table.Columns, e.Given), func(c Column) string { return "CASE WHEN " + c.isNull("t") + " THEN 1 ELSE 0 END" })
 	oldRows := fmt.Sprintf(`SELECT t.*, row_number() OVER (PARTITION BY _berth_content ORDER BY _berth_blanks, %s) AS _berth_nth
 		FROM (SELECT %s, %s AS _berth_content, %s AS _berth_blanks FROM %s t WHERE %s) t`,
-		Names(ids), strings.Join(oldColumns, ", "), e.contentOf("t"), strings.Join(append(blanks, "0"), " + "), e.into, e.selected())
+		Names(ids), strings.Join(oldColumns, ", "), e.contentOf("t"), strings.Join(append(blanks, "0"), " + "), e.into, e.replacedRows())
 	newRows := fmt.Sprintf(`SELECT s.*, row_number() OVER (PARTITION BY _berth_content ORDER BY %s) AS _berth_nth
 		FROM (SELECT s.*, %s AS _berth_content FROM %s s) s`, ordinalColumn, e.contentOf("s"), e.givenTable)
 	const sameContent = "o._berth_content = s._berth_content AND o._berth_nth = s._berth_nth"
 	query := fmt.Sprintf("SELECT s.*, %s, CASE WHEN o._berth_nth IS NULL THEN 0 ELSE 1 END AS %s FROM (%s) s LEFT JOIN (%s) o ON %s",
-		List(ids, func(c Column) string { return c.in("o") }), pairedFlag, newRows, oldRows, sameContent)
+		List(ids, func(c Column) string { return c.qualifiedBy("o") }), pairedFlag, newRows, oldRows, sameContent)
 	if len(e.uniqueRowID()) == 0 {
 		// No statement can tell identical rows apart. They are paired only if all of them
 		// are, and with identical new rows. One of those carries the ID, so that a join finds each once.
@@ -257,8 +258,8 @@ func (e *edit) pairByContent() error {
 }
 
 // deriveTable stores the result of a query in a new scratch table, and returns its name.
-func (e *edit) deriveTable(query string, key []Column) (string, error) {
+func (e *boundChange) deriveTable(query string, key []Column) (string, error) {
 	e.derived++
 	name := fmt.Sprint("_berth_derived_", e.derived)
-	return name, e.s.Scratch(e.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
+	return name, e.session.Scratch(e.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
 }

@@ -15,25 +15,25 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// Prepare is the first half of [outbox.Target].
+// Prepare implements [outbox.Target]. It stages the rows of an effect and describes what they would change.
 func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Writer) (item effects.Item, c change, err error) {
 	r, err := requestOf(effect)
 	if err != nil {
 		return item, c, err
 	}
-	err = t.with(ctx, Previewing, func(s Session) error {
-		name, err := s.Dialect().parse(r.table)
+	err = t.withSession(ctx, Previewing, func(s Session) error {
+		name, err := s.Dialect().parseSourceName(r.table)
 		if err != nil {
 			return err
 		}
-		st, err := stateOf(ctx, s, name)
+		st, err := readTableState(ctx, s, name)
 		if err != nil {
 			return err
 		}
 		if c, err = t.resolve(ctx, s, r, st); err != nil {
 			return err
 		}
-		e, err := newEdit(ctx, s, c, st.table)
+		e, err := bindChange(ctx, s, c, st.table)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 	return item, c, err
 }
 
-func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error) {
+func (e *boundChange) preview(r request, stage io.Writer) (item effects.Item, err error) {
 	if r.checkpoint != "" {
 		if _, err := io.WriteString(stage, r.checkpoint); err != nil {
 			return item, err
@@ -72,13 +72,13 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 			return item, err
 		}
 	}
-	if e.Seen, err = e.survey(""); err != nil {
+	if e.Seen, err = e.matchRows(""); err != nil {
 		return item, err
 	}
-	if e.Unpaired, err = e.tallyOf(e.unpairedSet(), ""); err != nil {
+	if e.Unpaired, err = e.digestOf(e.unpairedSet(), ""); err != nil {
 		return item, err
 	}
-	source, counts := e.d.spell(e.Name), e.rowChanges()
+	source, counts := e.dialect.sourceName(e.Name), e.rowChanges()
 	if err := e.checkComplete(); err != nil && counts.Appended > 0 {
 		return item, err
 	}
@@ -94,7 +94,7 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 	}
 	if e.old == nil || e.Clear {
 		item.Rows, item.Columns = new(e.stagedCount), nestedTypesOf(readable(e.table.Columns))
-		if e.Use != merge {
+		if e.Use != mergeRows {
 			return item, nil
 		}
 	}
@@ -104,8 +104,8 @@ func (e *edit) preview(r request, stage io.Writer) (item effects.Item, err error
 	return item, err
 }
 
-func (e *edit) rowChanges() effects.RowChanges {
-	counts := effects.RowChanges{Path: e.d.spell(e.Name)}
+func (e *boundChange) rowChanges() effects.RowChanges {
+	counts := effects.RowChanges{Path: e.dialect.sourceName(e.Name)}
 	for _, set := range e.rowSets() {
 		if set.deletes {
 			counts.Deleted += set.rows
@@ -114,50 +114,51 @@ func (e *edit) rowChanges() effects.RowChanges {
 		}
 	}
 	switch e.Use {
-	case insert:
+	case insertRows:
 		counts.Appended = e.stagedCount
-	case merge:
+	case mergeRows:
 		counts.Appended = e.stagedCount - e.Seen.Rows
 	}
 	return counts
 }
 
-// stage fits rows to the table, and writes them for Commit.
-func (e *edit) stage(given array.RecordReader, stage io.Writer) error {
+// stage converts rows to the table's types, and writes them to the staging file for Commit.
+func (e *boundChange) stage(given array.RecordReader, stage io.Writer) error {
 	request := plans.RequestColumns
-	if e.Use == remove {
+	if e.Use == deleteRows {
 		request = plans.RequestKeys
 	}
 	rows, err := request(given, nestedTypesOf(readable(e.given)), nil)
 	if err != nil {
 		return err
 	}
-	in, err := newIntake(e.ctx, rows, e.given, e.joinKey(), stage)
+	in, err := newRowStager(e.ctx, rows, e.given, e.joinKey(), stage)
 	if err != nil {
 		return err
 	}
 	defer in.release()
-	err = e.takeIn(in)
+	err = e.stageAll(in)
 	e.stagedCount, e.firstRows = in.staged, in.samples
 	return err
 }
 
-// takeIn stages all the rows, and has the database try what only it can judge.
-func (e *edit) takeIn(in *intake) error {
-	in.lenient = e.Use == remove
+// stageAll stages all rows. Where only the database can tell whether they fit, it also loads them into a scratch
+// table.
+func (e *boundChange) stageAll(in *rowStager) error {
+	in.lenient = e.Use == deleteRows
 	rows := feed.Reader(in.schema, in.Next, nil)
 	defer rows.Release()
-	if !e.needsTrial() {
+	if !e.needsScratchTable() {
 		return cmp.Or(drain(in, func(arrow.RecordBatch) error { return nil }), in.stage.Close())
 	}
-	if err := e.try(rows); err != nil {
+	if err := e.tryInScratchTable(rows); err != nil {
 		return cmp.Or(rows.Err(), err)
 	}
 	return in.stage.Close()
 }
 
 // checkComplete refuses new rows that lack a column which cannot be left out.
-func (e *edit) checkComplete() error {
+func (e *boundChange) checkComplete() error {
 	for _, c := range e.table.Columns {
 		if c.NotNull && !c.Default && !slices.Contains(e.Given, c.Name) {
 			return connector.Errorf(connector.ErrInvalid, "the new rows lack the column %q, which the table requires", c.Name)
@@ -166,7 +167,7 @@ func (e *edit) checkComplete() error {
 	return nil
 }
 
-func (e *edit) columnChanges() []effects.ColumnChange {
+func (e *boundChange) columnChanges() []effects.ColumnChange {
 	if e.old == nil {
 		return nil
 	}

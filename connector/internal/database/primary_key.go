@@ -16,7 +16,7 @@ func (c *change) resolvePrimaryKey(d Dialect, old *Table, keepsColumns bool) err
 		return nil
 	}
 	if old != nil && (len(old.Key) > 0 || old.HasHiddenKey) {
-		if keepsColumns && c.Use == insert && slices.Equal(old.Key, wanted) && slices.Equal(c.Key, wanted) {
+		if keepsColumns && c.Use == insertRows && slices.Equal(old.Key, wanted) && slices.Equal(c.Key, wanted) {
 			// The server enforces this key. Leaving it to the server spares each item a
 			// temporary table, and the user the privilege to make one.
 			c.Key = nil
@@ -28,7 +28,7 @@ func (c *change) resolvePrimaryKey(d Dialect, old *Table, keepsColumns bool) err
 		columns = slices.Concat(columns, namesOf(old.Columns))
 	}
 	if !hasAll(columns, wanted) {
-		return connector.Errorf(connector.ErrInvalid, "%q cannot get the primary key %q, because it would lack one of these columns", d.spell(c.Name), wanted)
+		return connector.Errorf(connector.ErrInvalid, "%q cannot get the primary key %q, because it would lack one of these columns", d.sourceName(c.Name), wanted)
 	}
 	if old == nil && len(c.Key) == 0 { // Preview then refuses keys that are NULL or repeated.
 		c.Key = wanted
@@ -45,8 +45,8 @@ func (c *change) keyOfNewTable() []string {
 	return c.Key
 }
 
-// prepareTable lets a server's table that has no primary key take the change, and returns the
-// table as it then is. It comes before the rest of the change, whose transaction it may end.
+// prepareTable adds the key that a server needs to a table that has no primary key, and returns the table's new
+// definition. It must run before the rest of the change, because it may commit the transaction.
 func (c *change) prepareTable(ctx context.Context, s Session, old *Table) (*Table, error) {
 	prepare := s.Dialect().PrepareTable
 	if prepare == nil || old == nil || len(old.Key) > 0 || old.HasHiddenKey {

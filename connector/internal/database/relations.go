@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A RowWriter is the part of a [Session] that changing rows in place needs.
-type RowWriter interface {
+// A RowSession is the part of a [Session] that updates and deletes rows in place.
+type RowSession interface {
 	RowSQL() RowSQL
 
 	// Modify runs an INSERT, UPDATE or DELETE, and returns how many rows it found to change.
@@ -16,8 +16,8 @@ type RowWriter interface {
 	// Traits describes a table further than Describe does.
 	Traits(ctx context.Context, t *Table) (Traits, error)
 
-	// ForeignKeys returns those that refer to a table or to its partitions. With
-	// inheritors, it adds those that refer to the tables which inherit from it.
+	// ForeignKeys returns the foreign keys that refer to a table or to its partitions. With inheritors, it adds
+	// the keys that refer to tables which inherit from it.
 	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
 
 	// CheckReferences refuses a delete from a table if it would set off a foreign key that
@@ -29,7 +29,7 @@ type RowWriter interface {
 	AdvanceSequences(ctx context.Context, name Name, columns []Column) error
 }
 
-// RowSQL is how the databases differ in comparing and locking rows.
+// RowSQL has the SQL for comparing and locking rows that differs between databases.
 type RowSQL struct {
 	// Text turns a value of a column, of any type, into text that equals no other value's.
 	Text func(c Column, value string) string
@@ -37,7 +37,7 @@ type RowSQL struct {
 	// Digest combines results of Text, which may be NULL, into a SHA-256 hash.
 	Digest func(texts []string) string
 
-	// Differs is true where its two %s are not the same. NULL is the same as NULL.
+	// Differs is a condition with two %s operands, like IS DISTINCT FROM.
 	Differs string
 
 	// Analyze, if the planner needs that, gathers the statistics of the scratch table %s.
@@ -56,12 +56,14 @@ type RowSQL struct {
 	// RowID names the system columns that identify a row until it changes, if there are any.
 	RowID []string
 
-	// Other writers are kept from adding references to a table's rows by a statement, with
-	// %s for the table, or by a clause after the query that counts the references.
+	// A database keeps other writers from adding references to a table's rows in one of two ways.
+	// LockReferenced is a statement, with %s for the referenced table. LockReferences is a clause for the end
+	// of the query that counts the references.
 	LockReferenced, LockReferences string
 }
 
-// Traits are what decides how the rows of a table are paired and updated, and what a delete loses.
+// Traits are the properties of a table that decide how its rows are paired and updated, and what a delete
+// loses.
 type Traits struct {
 	Unique [][]string // the columns of each unique index that covers all rows and has no expression
 
@@ -91,7 +93,7 @@ type ForeignKey struct {
 	Columns, Referenced []string
 	OnDelete, OnUpdate  ReferentialAction
 
-	// ChildRows and ParentRows are what follows FROM for the rows that the key covers.
+	// ChildRows and ParentRows are the table expressions, to follow FROM, for the rows that the key covers.
 	ChildRows, ParentRows string
 
 	// PartitionKey is set if the key refers to one partition. An update of these columns
@@ -125,9 +127,9 @@ func relationsOf(ctx context.Context, s Session, t *Table) (r *relations, err er
 }
 
 // loadRelations sets e.relations, unless an earlier call has.
-func (e *edit) loadRelations() (err error) {
+func (e *boundChange) loadRelations() (err error) {
 	if e.relations == nil {
-		e.relations, err = relationsOf(e.ctx, e.s, e.old)
+		e.relations, err = relationsOf(e.ctx, e.session, e.old)
 	}
 	return err
 }

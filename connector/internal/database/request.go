@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// A request is any effect, before the table is known.
+// A request is the common form of all effects on rows, before their table has been looked up.
 type request struct {
 	id, table, ifVersion string
 	rows                 array.RecordReader
@@ -23,43 +23,43 @@ type request struct {
 	noSamples            bool
 	pairsRows            bool // some of its rows may update the table's in place
 
-	namesLosses       bool // it may replace all rows even though foreign keys cascade from them
-	creates, replaces bool // it may make the table, and may do so again
-	keeps, evolves    bool // a table that exists keeps its columns, and may gain some
+	namesLosses       bool // the plan lists cascades as losses, so the effect may replace all rows of a referenced table
+	creates, replaces bool // the effect may create the table; it may also replace one that exists
+	keeps, evolves    bool // an existing table keeps its columns; it may also gain columns
 }
 
 func requestOf(effect effects.Effect) (r request, err error) {
 	switch e := effect.(type) {
 	case effects.StoreRows:
-		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Clear: true, Use: insert}}
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Clear: true, Use: insertRows}}
 	case effects.CreateTable:
 		if e.Format != "" || len(e.Partition) > 0 {
 			return r, connector.Errorf(connector.ErrUnsupported, "a table in a database is created with no format and no partitions")
 		}
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, creates: true, replaces: e.Replace}
-		r.change = change{Clear: true, Use: insert, Key: slices.Clone(e.Key)}
+		r.change = change{Clear: true, Use: insertRows, Key: slices.Clone(e.Key)}
 	case effects.ReplaceRows:
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, checkpoint: e.Checkpoint, change: change{Clear: e.All, Checkpoint: len(e.Checkpoint)}}
 		r.change.PrimaryKey = slices.Clone(e.PrimaryKey)
 		r.alter, r.pairsRows, r.noSamples = e.Alter, len(e.Key)+len(e.Match) > 0, e.NoSamples
 		if e.Rows != nil {
 			keeps := !e.All || e.KeepColumns
-			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insert, true, true, keeps, e.Evolve && keeps
+			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insertRows, true, true, keeps, e.Evolve && keeps
 		}
 		if err = plans.CheckReplace(e); err == nil && e.Where != nil {
 			r.change.Where = e.Where.String()
 		}
 		if err == nil {
-			r.edits, r.change.Edits, r.change.Pairing = e.Edits, each(e.Edits, rowEditOf), pairingOf(e)
+			r.edits, r.change.Edits, r.change.Pairing = e.Edits, mapSlice(e.Edits, rowEditOf), pairingOf(e)
 			r.namesLosses = true
 		}
 		return r, err
 	case effects.AppendRows:
-		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Use: insert}}
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Use: insertRows}}
 	case effects.UpsertRows:
-		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Use: merge}}
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Use: mergeRows}}
 	case effects.DeleteRows:
-		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Keys, change: change{Use: remove}}
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Keys, change: change{Use: deleteRows}}
 		switch {
 		case e.Purge:
 			return r, connector.Errorf(connector.ErrUnsupported, "a database cannot purge: its logs and free pages keep deleted rows")
@@ -76,7 +76,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 }
 
 // resolve completes the change of a request, given the state of its table.
-func (t target) resolve(ctx context.Context, s Session, r request, st state) (c change, err error) {
+func (t target) resolve(ctx context.Context, s Session, r request, st tableState) (c change, err error) {
 	d, old := s.Dialect(), st.table
 	c = r.change
 	c.Name, c.Version, c.Number = st.name, st.version, st.number+1
@@ -85,9 +85,9 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 	}
 	declaration, declared := t.declared(d, st.name)
 	switch {
-	case isOurs(st.name):
+	case isInternalTable(st.name):
 		return c, connector.Errorf(connector.ErrInvalid, "%q: names that start with _berth_ are kept for Berth's own tables", r.table)
-	case old == nil && !r.creates && (!declared || r.rows == nil || c.Use == remove):
+	case old == nil && !r.creates && (!declared || r.rows == nil || c.Use == deleteRows):
 		return c, t.noTable(ctx, s, r.table)
 	case old != nil && r.creates && !r.replaces:
 		return c, connector.Errorf(connector.ErrExists, "the table %q already exists; replace it, or append to it", r.table)
@@ -119,14 +119,14 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 		}
 	}
 	switch {
-	case len(c.Key) == 0 && (c.Use == merge || c.Use == remove):
+	case len(c.Key) == 0 && (c.Use == mergeRows || c.Use == deleteRows):
 		return c, connector.Errorf(connector.ErrInvalid, `%q has no primary key, and the connection declares no "key" for it`, r.table)
 	case r.rows != nil && (len(c.Given) == 0 || !hasAll(c.Given, c.Key)):
 		return c, connector.Errorf(connector.ErrInvalid, "the rows need a column, and all those of the key %q", c.Key)
-	case c.Use == remove:
+	case c.Use == deleteRows:
 		c.Given = c.Key
 	case old == nil:
-		c.Use, c.Clear, c.Where, c.Edits = insert, false, "", nil
+		c.Use, c.Clear, c.Where, c.Edits = insertRows, false, "", nil
 		if c.Define, err = t.newTableColumns(r); err == nil {
 			err = checkSchema(ctx, s, st.name)
 		}
@@ -142,7 +142,8 @@ func (t target) resolve(ctx context.Context, s Session, r request, st state) (c 
 	return c, err
 }
 
-// reshape returns the columns that replace a table's, or nil if it has those already.
+// reshape returns the columns that replace those of a table, or nil if the table already has the right columns
+// and key.
 func (t target) reshape(s Session, r request, old *Table, key []string) (connector.Columns, error) {
 	columns, err := t.columnsFor(r.rows.Schema())
 	if err != nil {
@@ -155,12 +156,13 @@ func (t target) reshape(s Session, r request, old *Table, key []string) (connect
 	return columns, nil
 }
 
-// checkVersion holds the table against IfVersion, and against the read of it that the rows come from.
+// checkVersion fails with a conflict if the table's version is not IfVersion, or if the effect's rows were read
+// from an older version of this table.
 func (t target) checkVersion(r request, now connector.Origin) error {
 	versions := []string{r.ifVersion}
 	if reader, ok := r.rows.(*connector.Reader); ok {
 		for _, from := range reader.Origins() {
-			if from.Resource == now.Resource && strings.HasSuffix(from.Version, "@"+t.placeID()) {
+			if from.Resource == now.Resource && strings.HasSuffix(from.Version, "@"+t.databaseHash()) {
 				versions = append(versions, from.Version)
 			}
 		}

@@ -77,7 +77,7 @@ func holdsEveryValue(from, to Column) bool {
 func checkConversion(ctx context.Context, s Session, name Name, from, to Column) error {
 	refuse := func(reason string) error {
 		return lossyError{connector.Errorf(connector.ErrInvalid, "the column %q of %q cannot change from %s to %s: %s",
-			from.Name, s.Dialect().spell(name), from.fullType(), to.fullType(), reason)}
+			from.Name, s.Dialect().sourceName(name), from.fullType(), to.fullType(), reason)}
 	}
 	if !isConvertible(from.fullType(), to.fullType()) {
 		return refuse("it has values, and they would not stay the same")

@@ -14,27 +14,27 @@ import (
 // A rowEdit is an [effects.RowEdit] as Preview leaves it for Commit. The rows of
 // the edits are staged in their order, between the checkpoint and the new rows.
 type rowEdit struct {
-	Match  []string `json:"match"`
-	Given  []string `json:"given"`
-	Delete bool     `json:"delete,omitempty"`
-	Bytes  int64    `json:"bytes"`
-	Seen   tally    `json:"seen"`
+	Match  []string   `json:"match"`
+	Given  []string   `json:"given"`
+	Delete bool       `json:"delete,omitempty"`
+	Bytes  int64      `json:"bytes"`
+	Seen   rowsDigest `json:"seen"`
 }
 
 func rowEditOf(e effects.RowEdit) rowEdit {
-	given := each(e.Rows.Schema().Fields(), func(f arrow.Field) string { return f.Name })
+	given := mapSlice(e.Rows.Schema().Fields(), func(f arrow.Field) string { return f.Name })
 	return rowEdit{Match: slices.Clone(e.Match), Given: given, Delete: e.Delete}
 }
 
 // planRowEdits makes a part for each row edit. A part is an edit of its own, with its own scratch table.
-func (e *edit) planRowEdits() error {
+func (e *boundChange) planRowEdits() error {
 	for i, stored := range e.Edits {
-		part := &edit{s: e.s, ctx: e.ctx, d: e.d, old: e.old, table: e.table, into: e.into, isPart: true}
-		part.change = change{Name: e.Name, Alter: e.Alter, Key: stored.Match, Given: stored.Given, Use: amend, Seen: stored.Seen}
+		part := &boundChange{session: e.session, ctx: e.ctx, dialect: e.dialect, old: e.old, table: e.table, into: e.into, isPart: true}
+		part.change = change{Name: e.Name, Alter: e.Alter, Key: stored.Match, Given: stored.Given, Use: updateRows, Seen: stored.Seen}
 		part.givenTable = fmt.Sprint("_berth_edit_", i)
 		part.scratchTable = part.givenTable
 		if stored.Delete {
-			part.Use = remove
+			part.Use = deleteRows
 		}
 		if err := part.pickColumns(); err != nil {
 			return err
@@ -45,26 +45,26 @@ func (e *edit) planRowEdits() error {
 }
 
 // pickColumns finds the staged columns and the key in the table.
-func (e *edit) pickColumns() (err error) {
+func (e *boundChange) pickColumns() (err error) {
 	if e.given, err = e.table.pick(e.Given); err != nil {
-		return connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.d.spell(e.Name), err)
+		return connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.dialect.sourceName(e.Name), err)
 	}
 	if e.key, err = e.table.pick(e.joinKey()); err != nil {
-		return connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.d.spell(e.Name), err)
+		return connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.dialect.sourceName(e.Name), err)
 	}
 	for i, c := range e.given {
-		e.given[i].NotNull = c.NotNull && e.Use != remove || slices.Contains(e.joinKey(), c.Name)
+		e.given[i].NotNull = c.NotNull && e.Use != deleteRows || slices.Contains(e.joinKey(), c.Name)
 	}
 	return nil
 }
 
-// stageRowEdits stages the rows of each edit, and tallies the rows that it matches.
-func (e *edit) stageRowEdits(edits []effects.RowEdit, stage io.Writer) error {
+// stageRowEdits stages the rows of each row edit, and takes the digest of the stored rows that it matches.
+func (e *boundChange) stageRowEdits(edits []effects.RowEdit, stage io.Writer) error {
 	for i, part := range e.parts {
 		counted := &countingWriter{Writer: stage}
 		err := part.stage(edits[i].Rows, counted)
 		if err == nil {
-			part.Seen, err = part.survey("")
+			part.Seen, err = part.matchRows("")
 		}
 		if err != nil {
 			return fmt.Errorf("edit %d: %w", i+1, err)
@@ -85,11 +85,11 @@ func (w *countingWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// isPreview tells whether the rows are still being staged.
-func (e *edit) isPreview() bool { return e.stagedRows == nil }
+// isPreview reports whether the edit belongs to Prepare, and not to Commit.
+func (e *boundChange) isPreview() bool { return e.stagedRows == nil }
 
 // locateStaged gives the edit, and each of its parts, its share of the staged bytes.
-func (e *edit) locateStaged(staged *io.SectionReader) {
+func (e *boundChange) locateStaged(staged *io.SectionReader) {
 	offset := int64(e.Checkpoint)
 	for i, part := range e.parts {
 		part.stagedRows = io.NewSectionReader(staged, offset, e.Edits[i].Bytes)

@@ -11,7 +11,7 @@ import (
 
 // rowLosses returns what the change destroys beyond the rows that it is asked to change.
 // With values, that includes what deleted rows hold in the columns that the new rows lack.
-func (e *edit) rowLosses(values bool) (losses []effects.Loss, err error) {
+func (e *boundChange) rowLosses(values bool) (losses []effects.Loss, err error) {
 	if len(e.rowSets()) == 0 {
 		return nil, nil
 	}
@@ -21,10 +21,10 @@ func (e *edit) rowLosses(values bool) (losses []effects.Loss, err error) {
 	if losses, err = e.inheritedLosses(); err != nil {
 		return nil, err
 	}
-	losses = append(each(e.Cascaded, e.lossOf), losses...)
+	losses = append(mapSlice(e.Cascaded, e.lossOf), losses...)
 	for _, table := range e.unverified {
 		losses = append(losses, effects.Loss{
-			Table: e.d.spell(table),
+			Table: e.dialect.sourceName(table),
 			What:  "any rows in schemas that the user cannot see (GRANT REFERENCES ON *.* to count them) that refer to deleted rows",
 		})
 	}
@@ -41,12 +41,12 @@ func (e *edit) rowLosses(values bool) (losses []effects.Loss, err error) {
 	return losses, nil
 }
 
-func (e *edit) lossOf(n cascaded) effects.Loss {
+func (e *boundChange) lossOf(n cascadeCount) effects.Loss {
 	what := "the references in " + plural(n.Rows, "row")
 	if n.Deleted {
 		what = plural(n.Rows, "row")
 	}
-	return effects.Loss{Table: e.d.spell(n.Table), What: what, Rows: n.Rows}
+	return effects.Loss{Table: e.dialect.sourceName(n.Table), What: what, Rows: n.Rows}
 }
 
 func plural(n int64, noun string) string {
@@ -57,11 +57,11 @@ func plural(n int64, noun string) string {
 }
 
 // inheritedLosses counts the changed rows that belong to tables which inherit from this one.
-func (e *edit) inheritedLosses() (losses []effects.Loss, _ error) {
+func (e *boundChange) inheritedLosses() (losses []effects.Loss, _ error) {
 	for _, table := range e.relations.Inheritors {
 		var deleted, updated int64
 		for _, set := range e.rowSets() {
-			rows, err := e.count(set.from(e.into) + " AND t.tableoid = " + QuoteText(e.d.Table(table)) + "::regclass")
+			rows, err := e.count(set.from(e.into) + " AND t.tableoid = " + QuoteText(e.dialect.Table(table)) + "::regclass")
 			if err != nil {
 				return nil, err
 			} else if set.deletes {
@@ -71,10 +71,10 @@ func (e *edit) inheritedLosses() (losses []effects.Loss, _ error) {
 			}
 		}
 		if deleted > 0 {
-			losses = append(losses, effects.Loss{Table: e.d.spell(table), What: plural(deleted, "row"), Rows: deleted})
+			losses = append(losses, effects.Loss{Table: e.dialect.sourceName(table), What: plural(deleted, "row"), Rows: deleted})
 		}
 		if updated > 0 {
-			losses = append(losses, effects.Loss{Table: e.d.spell(table), What: "the old values in " + plural(updated, "row"), Rows: updated})
+			losses = append(losses, effects.Loss{Table: e.dialect.sourceName(table), What: "the old values in " + plural(updated, "row"), Rows: updated})
 		}
 	}
 	return losses, nil
@@ -82,16 +82,16 @@ func (e *edit) inheritedLosses() (losses []effects.Loss, _ error) {
 
 // valueLosses counts the values that someone has put in deleted rows, in columns that the new rows lack.
 // A value that a volatile default has made cannot be told from those, and so it counts too.
-func (e *edit) valueLosses() (losses []effects.Loss, _ error) {
+func (e *boundChange) valueLosses() (losses []effects.Loss, _ error) {
 	lacked := columnsNamed(columnsExcept(e.old.Columns, slices.Concat(e.Given, e.relations.Bookkeeping)), namesOf(e.table.Columns))
 	if len(lacked) == 0 {
 		return nil, nil
 	}
-	sql := e.s.RowSQL()
+	sql := e.session.RowSQL()
 	counters := List(lacked, func(c Column) string {
 		isSet := "NOT " + c.isNull("t")
 		if constant, ok := e.relations.Defaults[c.Name]; ok {
-			isSet += " AND " + fmt.Sprintf(sql.Differs, sql.Text(c, c.in("t")), sql.Text(c, constant))
+			isSet += " AND " + fmt.Sprintf(sql.Differs, sql.Text(c, c.qualifiedBy("t")), sql.Text(c, constant))
 		}
 		return "count(CASE WHEN " + isSet + " THEN 1 END)"
 	})
@@ -100,7 +100,7 @@ func (e *edit) valueLosses() (losses []effects.Loss, _ error) {
 		if !set.deletes {
 			continue
 		}
-		rows, err := Texts(e.ctx, e.s, len(lacked), "SELECT "+counters+" "+set.from(e.into))
+		rows, err := Texts(e.ctx, e.session, len(lacked), "SELECT "+counters+" "+set.from(e.into))
 		if err != nil {
 			return nil, err
 		}
@@ -114,18 +114,18 @@ func (e *edit) valueLosses() (losses []effects.Loss, _ error) {
 	}
 	for i, c := range lacked {
 		if n := counts[i]; n > 0 {
-			losses = append(losses, effects.Loss{Table: e.d.spell(e.Name), What: fmt.Sprintf("%s in the column %q", plural(n, "value"), c.Name), Rows: n})
+			losses = append(losses, effects.Loss{Table: e.dialect.sourceName(e.Name), What: fmt.Sprintf("%s in the column %q", plural(n, "value"), c.Name), Rows: n})
 		}
 	}
 	return losses, nil
 }
 
-// recheckCascades fails if foreign keys would now reach more rows than the plan showed. The
-// other losses lie in the changed rows themselves, whose tallies have been compared.
-func (e *edit) recheckCascades() error {
+// recheckCascades fails if foreign key actions would now reach more rows than the plan showed. The other losses
+// are in the affected rows themselves, which compareRows has checked.
+func (e *boundChange) recheckCascades() error {
 	counts, err := e.followCascades(true)
 	for _, now := range counts {
-		isCovered := func(planned cascaded) bool {
+		isCovered := func(planned cascadeCount) bool {
 			return planned.Table == now.Table && planned.Deleted == now.Deleted && planned.Rows >= now.Rows
 		}
 		if !slices.ContainsFunc(e.Cascaded, isCovered) {

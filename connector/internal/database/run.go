@@ -12,24 +12,25 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A run is one snapshot, and so one session, on which its reads take turns.
+// A run implements [connector.Run] as one snapshot transaction. It has one session, which its reads share one
+// at a time.
 type run struct {
 	conn *Conn
 	opts connector.RunOptions
 
-	ctx  context.Context // that of the session, whose end breaks it
+	ctx  context.Context // the session's context; canceling it breaks the session
 	stop context.CancelCauseFunc
 
-	reads sync.Map // from the Origin of each pinned table, less its Connection, to a *tableReads that mu guards
+	reads sync.Map // maps the Origin of each pinned table, without its Connection, to a *tableReads, which mu guards
 
-	mu      sync.Mutex // guards the rest, and the streams
+	mu      sync.Mutex // guards the fields below, and the streams
 	session Session
-	pinned  map[string]state
-	streams map[*stream]bool // those that are open
-	current *stream          // the one whose rows the session is sending
+	pinned  map[string]tableState
+	streams map[*stream]bool // the open streams
+	current *stream          // the stream whose rows the session is sending
 }
 
-// Begin starts a Run, whose snapshot is taken now unless opts pin nothing.
+// Begin starts a Run. It takes the snapshot now, or at the first read if opts.Sources is an empty list.
 func (c *Conn) Begin(ctx context.Context, opts connector.RunOptions) (connector.Run, error) {
 	if err := cmp.Or(context.Cause(ctx), context.Cause(c.open)); err != nil {
 		return nil, err
@@ -37,23 +38,23 @@ func (c *Conn) Begin(ctx context.Context, opts connector.RunOptions) (connector.
 	if opts.Limits = opts.Limits.WithDefaults(); opts.Allocator == nil {
 		opts.Allocator = pool.Allocator
 	}
-	r := &run{conn: c, opts: opts, pinned: map[string]state{}, streams: map[*stream]bool{}}
+	r := &run{conn: c, opts: opts, pinned: map[string]tableState{}, streams: map[*stream]bool{}}
 	r.ctx, r.stop = context.WithCancelCause(c.open)
 	c.runs.Store(r, true)
 	openRuns.Store(r, true)
 	if opts.Sources == nil || len(opts.Sources) > 0 {
-		if err := r.turn(ctx, r.claim); err != nil {
+		if err := r.useSession(ctx, r.readySession); err != nil {
 			r.stop(err) // A read reports it.
 		}
 	}
 	return r, nil
 }
 
-// grace is how long a cancelled call may go on, before it costs the Run its snapshot.
-const grace = time.Second
+// cancelGrace is how long a canceled call may continue before its session is closed, which ends the Run's snapshot.
+const cancelGrace = time.Second
 
-// turn does some work on the session.
-func (r *run) turn(ctx context.Context, work func() error) (err error) {
+// useSession calls work with exclusive use of the session.
+func (r *run) useSession(ctx context.Context, work func() error) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -62,7 +63,7 @@ func (r *run) turn(ctx context.Context, work func() error) (err error) {
 	defer context.AfterFunc(ctx, func() {
 		select {
 		case <-done:
-		case <-time.After(grace):
+		case <-time.After(cancelGrace):
 			r.stop(connector.Errorf(connector.ErrChanged, "the snapshot of the Run ended with a read that was cancelled"))
 		}
 	})()
@@ -78,8 +79,9 @@ func (r *run) turn(ctx context.Context, work func() error) (err error) {
 	return err
 }
 
-// claim makes the session ready for a query.
-func (r *run) claim() (err error) {
+// readySession makes the session ready for a query. If the session is still sending the rows of another read, they are
+// spilled to a file.
+func (r *run) readySession() (err error) {
 	if r.current != nil {
 		r.current.spill()
 	}
@@ -90,18 +92,18 @@ func (r *run) claim() (err error) {
 }
 
 // pin returns the state of a table that exists.
-func (r *run) pin(source string) (state, error) {
+func (r *run) pin(source string) (tableState, error) {
 	if st, ok := r.pinned[source]; ok {
 		return st, nil
 	}
-	if err := r.claim(); err != nil {
-		return state{}, err
+	if err := r.readySession(); err != nil {
+		return tableState{}, err
 	}
-	name, err := r.session.Dialect().parse(source)
+	name, err := r.session.Dialect().parseSourceName(source)
 	if err != nil {
-		return state{}, err
+		return tableState{}, err
 	}
-	st, err := stateOf(r.ctx, r.session, name)
+	st, err := readTableState(r.ctx, r.session, name)
 	if err != nil {
 		return st, err
 	} else if st.table == nil {
@@ -113,7 +115,7 @@ func (r *run) pin(source string) (state, error) {
 }
 
 func (r *run) Describe(ctx context.Context, scan connector.Scan) (d connector.Description, err error) {
-	err = r.turn(ctx, func() error {
+	err = r.useSession(ctx, func() error {
 		p, err := r.plan(scan)
 		if err == nil {
 			d = connector.Description{Schema: p.schema, Format: r.conn.opts.Format, Origin: p.origin}
@@ -124,7 +126,7 @@ func (r *run) Describe(ctx context.Context, scan connector.Scan) (d connector.De
 }
 
 func (r *run) Read(ctx context.Context, scan connector.Scan) (reader *connector.Reader, err error) {
-	err = r.turn(ctx, func() error {
+	err = r.useSession(ctx, func() error {
 		p, err := r.plan(scan)
 		if err == nil {
 			s := &stream{run: r, plan: p, ctx: ctx}
@@ -160,10 +162,10 @@ func (r *run) Close() error {
 	return nil
 }
 
-// runs is the set of those that are open.
-type runs struct{ sync.Map }
+// runSet is a set of open Runs.
+type runSet struct{ sync.Map }
 
-func (rs *runs) close() {
+func (rs *runSet) close() {
 	for r := range rs.Range {
 		r.(*run).Close()
 	}

@@ -22,7 +22,7 @@ const (
 )
 
 // samples returns the first rows that change.
-func (e *edit) samples() (samples []effects.Sample, err error) {
+func (e *boundChange) samples() (samples []effects.Sample, err error) {
 	add := func(role effects.Role, row string) {
 		shown := 0
 		for _, sample := range samples {
@@ -46,22 +46,22 @@ func (e *edit) samples() (samples []effects.Sample, err error) {
 		}
 	}
 	if errors.Is(err, connector.ErrUnsupported) { // A row that cannot be shown can still be changed.
-		if samples, err = nil, nil; e.Use == merge && e.Seen.Rows > 0 {
+		if samples, err = nil, nil; e.Use == mergeRows && e.Seen.Rows > 0 {
 			return nil, nil
 		}
 	}
 	for i, row := range e.firstRows {
-		if e.Use != remove && !slices.Contains(paired, int64(i)) {
+		if e.Use != deleteRows && !slices.Contains(paired, int64(i)) {
 			add(effects.Appended, row)
 		}
 	}
 	return samples, err
 }
 
-func (e *edit) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
+func (e *boundChange) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
 	shown := readable(e.old.Columns)
 	query := fmt.Sprintf("SELECT %s %s LIMIT %d", selection(shown, "t"), set.from(e.into), sampleRows)
-	return eachBatch(e.ctx, e.s, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
+	return eachBatch(e.ctx, e.session, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
 			add(effects.Deleted, plans.SpellRow(batch, row))
 		}
@@ -71,16 +71,16 @@ func (e *edit) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
 
 // sampleUpdated shows rows as they were, each with its new values. It returns the
 // ordinals of the first staged rows that update one.
-func (e *edit) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
+func (e *boundChange) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
 	before, after := readable(e.old.Columns), e.scratchColumns
 	ordinal := Column{Name: ordinalColumn, Type: connector.Int64}
 	limit := sampleRows
-	if e.Use == merge && e.Seen.Rows < e.stagedCount { // The gaps tell which rows are appended.
+	if e.Use == mergeRows && e.Seen.Rows < e.stagedCount { // The gaps tell which rows are appended.
 		limit = rememberedRows
 	}
 	query := fmt.Sprintf("SELECT %s, %s %s ORDER BY %s LIMIT %d",
-		selection(before, "t"), selection(append(slices.Clone(after), ordinal), "s"), e.touched(), ordinal.in("s"), limit)
-	err = eachBatch(e.ctx, e.s, query, schemaOf(slices.Concat(before, after, []Column{ordinal})), func(batch arrow.RecordBatch) error {
+		selection(before, "t"), selection(append(slices.Clone(after), ordinal), "s"), e.affectedRows(), ordinal.qualifiedBy("s"), limit)
+	err = eachBatch(e.ctx, e.session, query, schemaOf(slices.Concat(before, after, []Column{ordinal})), func(batch arrow.RecordBatch) error {
 		old := array.NewRecordBatch(schemaOf(before), batch.Columns()[:len(before)], batch.NumRows())
 		defer old.Release()
 		set := array.NewRecordBatch(schemaOf(after), batch.Columns()[len(before):len(before)+len(after)], batch.NumRows())
@@ -96,7 +96,7 @@ func (e *edit) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, 
 		}
 		return nil
 	})
-	if limit == sampleRows && e.Use == merge { // Every staged row is paired.
+	if limit == sampleRows && e.Use == mergeRows { // Every staged row is paired.
 		for n := range len(e.firstRows) {
 			ordinals = append(ordinals, int64(n))
 		}

@@ -11,18 +11,18 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
-// A plan is how a scan is read.
-type plan struct {
+// A scanPlan is the query for a scan, and the work that is left for Berth to do on its result.
+type scanPlan struct {
 	query  Query
-	schema *arrow.Schema        // the first columns of the query
-	where  *predicate.Predicate // nil if the database has the whole filter
+	schema *arrow.Schema        // the scan's columns, which are the first columns of the query
+	where  *predicate.Predicate // nil if the whole filter was pushed down
 	limit  int64
 	origin connector.Origin
-	filter string // the part of it that the database tests, as SQL
+	filter string // the part of the filter that was pushed down, as SQL
 	reads  *tableReads
 }
 
-func (r *run) plan(scan connector.Scan) (*plan, error) {
+func (r *run) plan(scan connector.Scan) (*scanPlan, error) {
 	if scan.Path != "" || len(scan.Options) > 0 {
 		return nil, r.conn.noFiles()
 	} else if scan.Limit < 0 {
@@ -42,13 +42,13 @@ func (r *run) plan(scan connector.Scan) (*plan, error) {
 	if scan.Nested {
 		scanSchema = nestedSchemaOf
 	}
-	p := &plan{schema: scanSchema(columns), limit: scan.Limit, origin: r.conn.origin(d, st)}
-	tested, err := t.tested(scan.Where)
+	p := &scanPlan{schema: scanSchema(columns), limit: scan.Limit, origin: r.conn.origin(d, st)}
+	tested, err := t.filterColumns(scan.Where)
 	if err != nil {
 		return nil, err
 	}
 	tr := translator{ctx: r.ctx, session: r.session, table: t}
-	where, whole := tr.narrowing(scan.Where)
+	where, whole := tr.pushdown(scan.Where)
 	if tr.err != nil {
 		return nil, tr.err
 	} else if !whole {
@@ -71,15 +71,15 @@ func (r *run) plan(scan connector.Scan) (*plan, error) {
 	return p, nil
 }
 
-func (c *Conn) origin(d Dialect, st state) connector.Origin {
-	return connector.Origin{Connection: c.opts.Connection, Resource: d.spell(st.name), Version: st.version + "@" + c.placeID()}
+func (c *Conn) origin(d Dialect, st tableState) connector.Origin {
+	return connector.Origin{Connection: c.opts.Connection, Resource: d.sourceName(st.name), Version: st.version + "@" + c.databaseHash()}
 }
 
-// tested checks a filter, and returns the columns that it tests.
-func (t *Table) tested(filter connector.Filter) ([]Column, error) {
+// filterColumns validates a filter, and returns the columns that it reads.
+func (t *Table) filterColumns(filter connector.Filter) ([]Column, error) {
 	where, err := predicate.Bind(filter, schemaOf(t.Columns))
 	if err != nil {
 		return nil, err
 	}
-	return each(where.Fields(), func(i int) Column { return t.Columns[i] }), nil
+	return mapSlice(where.Fields(), func(i int) Column { return t.Columns[i] }), nil
 }

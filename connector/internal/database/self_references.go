@@ -16,24 +16,26 @@ import (
 // PostgreSQL checks foreign keys at the end of a statement, so there the change is one statement.
 // MySQL and DuckDB check each row, so there a [layeredWriter] orders the rows.
 
-// selfReferences returns those that the order of writing allows for. The relations must be loaded.
-func (e *edit) selfReferences() []ForeignKey {
+// selfReferences returns the self references that decide the order of writing. The relations must have been
+// loaded.
+func (e *boundChange) selfReferences() []ForeignKey {
 	return slices.DeleteFunc(slices.Clone(e.relations.incoming), func(key ForeignKey) bool { return !e.isSelfReference(key) })
 }
 
-// isSelfReference leaves out a key to columns that are not unique, which MySQL allows. It also
-// leaves out the keys of a table that has rules, which PostgreSQL does not apply within a WITH.
-func (e *edit) isSelfReference(key ForeignKey) bool {
+// isSelfReference reports whether a foreign key is a self reference that Berth can order its writes for. That
+// excludes a key to columns that are not unique, which MySQL allows, and any key of a table with rules, which
+// PostgreSQL does not apply within a WITH.
+func (e *boundChange) isSelfReference(key ForeignKey) bool {
 	return !e.relations.HasRules && key.Child == e.Name && slices.ContainsFunc(e.relations.Unique, func(unique []string) bool { return sameSet(unique, key.Referenced) })
 }
 
 // findSelfReferences is selfReferences for a change that may only insert, and so may have loaded no relations.
-func (e *edit) findSelfReferences() ([]ForeignKey, error) {
+func (e *boundChange) findSelfReferences() ([]ForeignKey, error) {
 	if e.relations == nil {
-		if e.old == nil || !e.inserts() || !e.s.RowSQL().ChecksEachRow {
+		if e.old == nil || !e.inserts() || !e.session.RowSQL().ChecksEachRow {
 			return nil, nil
 		}
-		keys, err := e.s.ForeignKeys(e.ctx, e.Name, false)
+		keys, err := e.session.ForeignKeys(e.ctx, e.Name, false)
 		if !slices.ContainsFunc(keys, func(key ForeignKey) bool { return key.Child == e.Name }) {
 			return nil, err
 		}
@@ -45,7 +47,7 @@ func (e *edit) findSelfReferences() ([]ForeignKey, error) {
 }
 
 // repointed returns the FROM and WHERE of the rows in which an update changes a self reference, or "" if it cannot.
-func (e *edit) repointed(set rowSet, key ForeignKey) string {
+func (e *boundChange) repointed(set rowSet, key ForeignKey) string {
 	columns := columnsNamed(set.sets, key.Columns)
 	if len(columns) == 0 {
 		return ""
@@ -55,21 +57,21 @@ func (e *edit) repointed(set rowSet, key ForeignKey) string {
 
 // qualified returns some columns of the table that has an alias.
 func qualified(alias string, names []string) []string {
-	return each(names, func(name string) string { return alias + "." + Quote(name) })
+	return mapSlice(names, func(name string) string { return alias + "." + Quote(name) })
 }
 
-// allEqual is true where each expression of one list equals that of the other.
+// allEqual returns the SQL condition that the expressions of two lists are equal in pairs.
 func allEqual(left, right []string) string {
 	var terms []string
 	for i := range left {
 		terms = append(terms, left[i]+" = "+right[i])
 	}
-	return all(terms)
+	return sqlAnd(terms)
 }
 
 // valuesAfter returns what some columns of the row t hold once the set has updated it.
 func (r rowSet) valuesAfter(names []string) []string {
-	return each(names, func(name string) string {
+	return mapSlice(names, func(name string) string {
 		if slices.Contains(namesOf(r.sets), name) {
 			return "s." + Quote(name)
 		}
@@ -77,15 +79,15 @@ func (r rowSet) valuesAfter(names []string) []string {
 	})
 }
 
-// hasRow takes the FROM and WHERE of a query.
-func (e *edit) hasRow(from string) (bool, error) {
-	found, err := Text(e.ctx, e.s, "SELECT 1 "+from+" LIMIT 1"+e.d.LockRows)
+// hasRow reports whether a query with the given FROM and WHERE clauses has a row.
+func (e *boundChange) hasRow(from string) (bool, error) {
+	found, err := Text(e.ctx, e.session, "SELECT 1 "+from+" LIMIT 1"+e.dialect.LockRows)
 	return found != "", err
 }
 
 // mayReorder reports whether the actions of foreign keys may run after the rows have been written.
 // They may not if they would reach a written row, which they would then delete or change in silence.
-func (e *edit) mayReorder() (bool, error) {
+func (e *boundChange) mayReorder() (bool, error) {
 	var repointedRows int64
 	for _, a := range e.actions {
 		repointedRows += a.repointedRows
@@ -97,7 +99,7 @@ func (e *edit) mayReorder() (bool, error) {
 		isReached, err := e.reachesWrittenRow(a)
 		if isReached && repointedRows > 0 { // The plan has left those rows out of its losses, which holds only in the other order.
 			return false, connector.Errorf(connector.ErrInvalid, "a new or updated row of %q refers by %s to a row that is deleted, or whose key changes; "+
-				"make it refer to a row that stays", e.d.spell(e.Name), List(a.key.Columns, Quote))
+				"make it refer to a row that stays", e.dialect.sourceName(e.Name), List(a.key.Columns, Quote))
 		} else if isReached || err != nil {
 			return false, err
 		}
@@ -106,7 +108,7 @@ func (e *edit) mayReorder() (bool, error) {
 }
 
 // reachesWrittenRow reports whether a new or updated row may refer to one of the values that set an action off.
-func (e *edit) reachesWrittenRow(a *keyAction) (bool, error) {
+func (e *boundChange) reachesWrittenRow(a *keyAction) (bool, error) {
 	for _, set := range e.rowSets() {
 		if len(set.sets) == 0 {
 			continue
@@ -129,7 +131,7 @@ func (e *edit) reachesWrittenRow(a *keyAction) (bool, error) {
 }
 
 // loadNewRows sets e.newRows to a scratch table with all staged rows and columns, unless an earlier call has.
-func (e *edit) loadNewRows() error {
+func (e *boundChange) loadNewRows() error {
 	if e.newRows.table != "" {
 		return nil
 	}
@@ -137,10 +139,10 @@ func (e *edit) loadNewRows() error {
 		e.newRows = insertion{table: e.scratchTable, where: e.isUnpaired(e.paired()), rows: e.scratchRows - e.Seen.Rows}
 		return nil
 	}
-	loader := &edit{s: e.s, ctx: e.ctx, d: e.d, into: e.into, given: e.given, givenTable: "_berth_new_rows", stagedRows: e.stagedRows}
+	loader := &boundChange{session: e.session, ctx: e.ctx, dialect: e.dialect, into: e.into, given: e.given, givenTable: "_berth_new_rows", stagedRows: e.stagedRows}
 	loader.Given = e.Given
-	err := loader.loadScratch()
-	e.newRows = insertion{table: loader.givenTable, where: all(nil), rows: loader.scratchRows}
+	err := loader.loadStagedRows()
+	e.newRows = insertion{table: loader.givenTable, where: sqlAnd(nil), rows: loader.scratchRows}
 	return err
 }
 
@@ -150,16 +152,16 @@ type countedStatement struct {
 	rows      int64
 }
 
-// writeAtOnce makes the whole change in one statement, at whose end PostgreSQL checks the foreign keys and runs their actions.
-func (e *edit) writeAtOnce() error {
-	replacesEveryRow := e.Clear && e.Use == insert
+// writeInOneStatement makes the whole change in one statement, at whose end PostgreSQL checks the foreign keys and runs their actions.
+func (e *boundChange) writeInOneStatement() error {
+	replacesEveryRow := e.Clear && e.Use == insertRows
 	if replacesEveryRow || len(e.rowSets()) == 0 || len(e.rowSets()) == 1 && !e.inserts() {
-		return e.writeInTurn()
+		return e.writeInSequence()
 	}
 	if mayReorder, err := e.mayReorder(); err != nil {
 		return err
 	} else if !mayReorder {
-		return e.writeInTurn()
+		return e.writeInSequence()
 	}
 	statements, err := e.statements()
 	if err != nil || len(statements) == 0 {
@@ -171,7 +173,7 @@ func (e *edit) writeAtOnce() error {
 		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM _berth_part_%d)", i))
 	}
 	// The parts run as they are counted, so a deleted row has freed its unique values before another takes them.
-	rows, err := Texts(e.ctx, e.s, len(counts), "WITH "+strings.Join(parts, ", ")+" SELECT "+strings.Join(counts, ", "))
+	rows, err := Texts(e.ctx, e.session, len(counts), "WITH "+strings.Join(parts, ", ")+" SELECT "+strings.Join(counts, ", "))
 	if err != nil {
 		return err
 	}
@@ -188,7 +190,7 @@ func (e *edit) writeAtOnce() error {
 }
 
 // statements returns the deletes, updates and inserts of the change. Each is meant for the table as it is before all of them.
-func (e *edit) statements() (statements []countedStatement, _ error) {
+func (e *boundChange) statements() (statements []countedStatement, _ error) {
 	for _, set := range e.rowSets() {
 		if set.deletes {
 			statements = append(statements, countedStatement{e.deleteSQL(set), "deleted", set.rows})

@@ -14,7 +14,7 @@ import (
 	"github.com/berthdata/berth/connector/outbox"
 )
 
-// A Server is the Config of a database on a network, whose packages document it.
+// A Server is the configuration of a database server. The packages postgres and mysql document its fields.
 type Server struct {
 	Name     string                 `json:"-"`
 	Host     string                 `json:"host"`
@@ -32,10 +32,10 @@ const (
 	// DialTimeout bounds the making of a connection.
 	DialTimeout = 30 * time.Second
 
-	// IdleSeconds is how long a server keeps the transaction of a writer that has gone silent.
+	// IdleSeconds is how long the server lets a writer's transaction stay idle before it ends it.
 	IdleSeconds = 60
 
-	// LockSeconds is how long another writer waits for it.
+	// LockSeconds is how long a writer waits for another writer's lock.
 	LockSeconds = 90
 )
 
@@ -58,13 +58,14 @@ func RegisterServer(format string, open func(Server) (*Conn, error)) {
 	})
 }
 
-// Open checks s, and returns a Conn that has yet to dial.
+// Open validates s and returns a Conn. It does not connect.
 func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 	s.Port = cmp.Or(s.Port, defaultPort)
 	switch {
 	case s.Host == "" || s.Database == "" || s.User == "":
 		return nil, connector.Errorf(connector.ErrInvalid, `a %s connection needs "host", "database" and "user"`, format)
-	case !s.IsSocket() && net.ParseIP(s.Host) == nil && strings.ContainsAny(s.Host, ":/@=, "): // It may hold a password.
+	// Such a host may contain a password, so the error does not repeat it.
+	case !s.IsSocket() && net.ParseIP(s.Host) == nil && strings.ContainsAny(s.Host, ":/@=, "):
 		return nil, connector.Errorf(connector.ErrInvalid, `"host" is a name, an address or the path of a socket, with no scheme, user or port`)
 	case s.Port < 1 || s.Port > 65535:
 		return nil, connector.Errorf(connector.ErrInvalid, "%d is not a port", s.Port)
@@ -74,7 +75,7 @@ func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 	}
 	place := format + "://" + s.Addr() + "/" + s.Database
 	return New(Options{
-		Connection: s.Name, Format: format, Place: place, Site: format + ":" + s.Addr(), Plans: s.Plans, Tables: s.Tables,
+		Connection: s.Name, Format: format, DatabaseID: place, Site: format + ":" + s.Addr(), Plans: s.Plans, Tables: s.Tables,
 		Connect: func(ctx context.Context, _ Purpose) (Session, error) {
 			password, err := s.Password.Reveal()
 			if err != nil {
@@ -93,7 +94,7 @@ func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 	}), nil
 }
 
-// IsSocket tells whether Host is a path.
+// IsSocket reports whether Host is the path of a Unix socket.
 func (s Server) IsSocket() bool { return strings.HasPrefix(s.Host, "/") }
 
 // Addr returns the host and the port.

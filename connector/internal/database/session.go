@@ -1,9 +1,3 @@
-// Package database is the connector for SQL databases, less what differs between
-// them, which a [Session] supplies.
-//
-// A Run reads in one snapshot transaction. Preview fits rows to their table, stages
-// them as Arrow, and surveys the rows that they would change. Commit surveys those
-// again, and changes them in the transaction that adds the item to a ledger.
 package database
 
 import (
@@ -22,23 +16,25 @@ import (
 // A Purpose is what a [Session] is used for.
 type Purpose uint8
 
-// The purposes. For the first two a Session starts in a snapshot transaction.
+// The purposes. For Reading and Previewing, Begin starts a snapshot transaction.
 const (
-	Reading    Purpose = iota // it holds no lock between queries
-	Previewing                // it writes only temporary tables
-	Writing                   // its transaction starts at Lock
-	Settling                  // as Writing, but it creates no database
+	Reading    Purpose = iota // holds no lock between queries
+	Previewing                // writes only temporary tables
+	Writing                   // starts its transaction at Lock
+	Recovering                // like Writing, but never creates a database file
 )
 
-// A Session is one connection to a database, in UTC, with the standard's quoting
-// of names and strings. Its calls do not overlap, and cancelling one may end it.
-// What the database refuses matches a sentinel; a lost connection matches none.
+// A Session is one connection to a database. It must use UTC, and standard SQL quoting for names and strings.
+// Calls on it never overlap. Canceling a call may break the Session.
+//
+// If the database refuses a statement, the error must match one of the sentinel errors of package connector.
+// The error for a lost connection must match none, since the outcome is then unknown.
 type Session interface {
 	Dialect() Dialect
-	RowWriter
+	RowSession
 
-	// Begin starts a use of the Session, and Reset ends it: that rolls back what was
-	// not committed, and lets go of locks and temporary tables. If it fails, only Close is left.
+	// Begin starts one use of the Session, and Reset ends it. Reset must roll back uncommitted work, release
+	// locks and drop temporary tables. If Reset fails, the caller closes the Session.
 	Begin(ctx context.Context, purpose Purpose) error
 	Reset(ctx context.Context) error
 	Close()
@@ -54,49 +50,53 @@ type Session interface {
 	// Describe returns nil if there is no such table.
 	Describe(ctx context.Context, name Name) (*Table, error)
 
-	// Has is a quick Describe of one of our own tables. To a reader who may not read it, there is none.
+	// Has reports whether one of Berth's own tables exists. In a Reading session it must return false if the
+	// user may not read the table.
 	Has(ctx context.Context, name Name) (bool, error)
 
-	// Column returns the column that a new table with some key has for c, or fails
-	// with [Unheld].
+	// Column returns the column that a new table with the given key would have for c. If the database has no
+	// suitable type, it must return the error from [UnsupportedType].
 	Column(c connector.Column, key []string) (Column, error)
 
-	// Values returns what goes between the brackets of an IN, given the text of each
-	// value of a column from Column, or "" if there are too many.
+	// Values returns the SQL for the inside of an IN list. c comes from Column, and texts has the text of each
+	// value. Values may return "" if there are too many values.
 	Values(ctx context.Context, c Column, texts []string) (string, error)
 
-	// Load adds rows, in the Wire types of columns, to the table that SQL calls into.
-	// It fails if the database leaves any of them out.
+	// Load inserts rows, which have the Wire types of columns, into the table whose SQL name is into. It must
+	// fail if the database skips any row.
 	Load(ctx context.Context, into string, columns []Column, rows array.RecordReader) error
 
-	// Scratch makes a temporary table, and loads it. With nil for rows, it gets those of Like.
+	// Scratch creates a temporary table and loads rows into it. If rows is nil, the table gets the rows of the
+	// query s.Like.
 	Scratch(ctx context.Context, s Scratch, rows array.RecordReader) error
 
-	// Lock begins a transaction once no other Session has locked the table, which
-	// means that any such has ended for good.
+	// Lock begins a transaction and takes the table's advisory lock. When it returns, the transaction of any
+	// Session that held the lock before must have ended.
 	Lock(ctx context.Context, name Name) error
 
-	// Create makes the table t, with the rows that fill loads, as of Commit.
+	// Create creates the table t and calls fill to load its rows. Other sessions must not see the table before
+	// Commit.
 	Create(ctx context.Context, t *Table, item string, fill func(into string) error) error
 
 	// CheckAlter changes nothing. It returns a phrase for each index, constraint and default that
 	// an alteration would destroy, other than the primary key, or refuses one that is not safe.
 	CheckAlter(ctx context.Context, a *Alteration) (losses []string, err error)
 
-	// Alter carries out an alteration and its Fill, as of Commit. It must call CheckValues and
-	// Recheck. Unless the Dialect CommitsDDL, nothing of it stays without the Commit.
+	// Alter carries out an alteration and calls its Fill. It must call CheckValues and Recheck first. Unless
+	// the Dialect has CommitsDDL, no part of the alteration may outlast a rollback.
 	Alter(ctx context.Context, a *Alteration) error
 
-	// Commit has not happened if it fails with connector.ErrInvalid or ErrConflict.
+	// Commit commits the transaction. An error that matches connector.ErrInvalid or connector.ErrConflict must
+	// mean that nothing was committed. After any other error the outcome is unknown.
 	Commit(ctx context.Context) error
 }
 
-// A Dialect is how the statements of a database differ from the others'.
+// A Dialect describes how a database's SQL differs from that of the others.
 type Dialect struct {
-	Schema  string // the default one
-	Catalog string // if it is not empty, it comes before each schema
+	Schema  string // the default schema
+	Catalog string // if set, it qualifies each schema name
 
-	MakesSchemas bool // a new table gets its schema too
+	MakesSchemas bool // a missing schema is created along with a new table
 	JoinsFirst   bool // UPDATE and DELETE name all their tables at the start
 
 	// CommitsDDL says that ALTER TABLE commits by itself. Columns that were added, or that were
@@ -106,27 +106,27 @@ type Dialect struct {
 	// Cast returns a value of the column from, or NULL, in the type of the column to.
 	Cast func(value string, from, to Column) string
 
-	CheckName func(name string) error // refuses one that would not be kept as it is
+	CheckName func(name string) error // refuses a name that the database would change or truncate
 
-	// Hash is an integer that changes when the row of t does, whose alias is t.
+	// Hash returns the SQL for an integer hash of a row of the table, whose alias is t.
 	Hash func(t *Table) string
 
-	// Other writers are kept off the rows of a survey by a statement before it,
-	// with %s for the table, or by a clause after it.
+	// A database keeps other writers off the affected rows in one of two ways. LockTable is a statement, with
+	// %s for the table. LockRows is a clause for the end of a query, such as FOR UPDATE.
 	LockTable, LockRows string
 
-	// BrandType, if there is one, turns the name of a table into a reference to that very table.
-	// Otherwise Comment returns the statements that give a table that of t. They may
-	// commit, and then begin another transaction.
-	BrandType string
-	Comment   func(t *Table) []string
+	// TableIDType, if set, is the SQL type that casts a table's name to its ID, such as regclass. Otherwise the
+	// ID is stored in the table's comment, and Comment returns the statements that set the comment to
+	// t.Comment. Those statements may commit the transaction and begin another.
+	TableIDType string
+	Comment     func(t *Table) []string
 
 	Claim ClaimSQL
 
-	// PrepareTable, which only servers have, runs before an item changes a table that exists.
-	// It adds primaryKey, unless that is empty. Otherwise it gives a table that Berth created
-	// without a key what the server's settings require in place of one. It may commit, and
-	// then begin another transaction.
+	// PrepareTable is set only for servers. It runs before an item changes an existing table that has no
+	// primary key. It adds primaryKey, unless that is empty. Otherwise, if Berth created the table, it adds
+	// whatever the server's settings require in place of a key. It may commit the transaction and begin
+	// another.
 	PrepareTable func(ctx context.Context, t *Table, primaryKey []string) error
 
 	// MayAlter, which only servers have, reports whether the user has the right to alter a table.
@@ -143,7 +143,8 @@ type Dialect struct {
 	TableOptions string // what follows the columns of a new table
 }
 
-// ScratchTable holds the given rows while they are compared with a table's.
+// ScratchTable is the name of the temporary table that holds the staged rows while they are compared with the
+// stored ones.
 const ScratchTable = "_berth_given"
 
 // A Scratch is the layout of a temporary table: the columns of Like, and then Extra.
@@ -151,7 +152,7 @@ type Scratch struct {
 	Name    string // needs no quotes
 	Like    string // a query, which has no rows if others are loaded
 	Columns []Column
-	Key     []Column // those of Columns that it is joined by
+	Key     []Column // the columns by which the table is joined
 	Extra   []Column
 }
 
@@ -163,10 +164,11 @@ func (s Scratch) Declared() []Column {
 	return append(slices.DeleteFunc(slices.Clone(s.Columns), func(c Column) bool { return c.Action == Keep }), s.Extra...)
 }
 
-// Statements make the table, where a transaction may alter one. The options follow its name.
+// Statements returns the SQL that creates the table, for a database whose ALTER TABLE does not commit. The
+// options follow the table's name.
 func (s Scratch) Statements(options string) []string {
 	return append([]string{"CREATE TEMPORARY TABLE " + s.Name + " " + options + " AS " + s.Like},
-		each(s.Declared(), func(c Column) string { return "ALTER TABLE " + s.Name + " ADD COLUMN " + Declare(c) })...)
+		mapSlice(s.Declared(), func(c Column) string { return "ALTER TABLE " + s.Name + " ADD COLUMN " + Declare(c) })...)
 }
 
 // A Query is a SELECT of the Read forms of some columns.
@@ -175,8 +177,8 @@ type Query struct {
 	Schema *arrow.Schema // of its batches
 	Mem    memory.Allocator
 
-	// Of, if set, is the table as it was described. The query fails with
-	// connector.ErrChanged if a statement that ignores snapshots has changed it.
+	// Of, if set, is the table as Describe returned it. The query must fail with connector.ErrChanged if the
+	// table has since been changed by a statement that ignores snapshots, such as TRUNCATE.
 	Of *Table
 }
 
@@ -187,7 +189,7 @@ type Rows interface {
 	Close()
 }
 
-// Texts returns the n columns of a small result as text, and NULL as "".
+// Texts runs a query with n columns and a small result, and returns each cell as text. NULL becomes "".
 func Texts(ctx context.Context, s Session, n int, sql string) (all [][]string, err error) {
 	fields := make([]arrow.Field, n)
 	for i := range fields {

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
-// spilled rows wait in a temporary file, and end as those that they were taken from.
+// spilled replays rows from a temporary file. If reading the original rows failed, it returns that error.
 type spilled struct {
 	file   *os.File
 	reader *ipc.Reader
@@ -23,7 +23,7 @@ func spill(ctx context.Context, rows Rows, q Query) Rows {
 	if s.file, s.err = os.CreateTemp("", "berth-rows-"); s.err != nil {
 		return s
 	}
-	_ = os.Remove(s.file.Name()) // Where that fails, Close does it.
+	_ = os.Remove(s.file.Name()) // If the system cannot remove an open file, Close removes it.
 	w := ipc.NewWriter(s.file, ipc.WithSchema(q.Schema))
 	s.err = drain(rows, func(batch arrow.RecordBatch) error { return cmp.Or(context.Cause(ctx), w.Write(batch)) })
 	if s.err = cmp.Or(s.err, w.Close()); s.err == nil {

@@ -9,22 +9,22 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// Quote returns a name as SQL.
+// Quote returns a name as a quoted SQL identifier.
 func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-// QuoteText returns a string as SQL.
+// QuoteText returns text as an SQL string literal.
 func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// List joins what f makes of each element with commas.
-func List[T any](all []T, f func(T) string) string { return strings.Join(each(all, f), ", ") }
+// List formats each element with f, and joins the results with commas.
+func List[T any](all []T, f func(T) string) string { return strings.Join(mapSlice(all, f), ", ") }
 
 // Names lists the quoted names of columns.
 func Names(columns []Column) string { return List(namesOf(columns), Quote) }
 
-// Declare returns a column as CREATE TABLE has it.
+// Declare returns the column's definition for CREATE TABLE.
 func Declare(c Column) string { return Quote(c.Name) + " " + c.Native }
 
-// Literals lists the values of c that have some texts.
+// Literals returns a comma-separated list of SQL literals of the column's type, one for each text.
 func (c Column) Literals(texts []string) string {
 	return List(texts, func(text string) string { return fmt.Sprintf(c.Literal, QuoteText(text)) })
 }
@@ -45,7 +45,7 @@ func (d Dialect) SchemaOf(n Name) string {
 
 // Definition returns what follows CREATE TABLE.
 func (d Dialect) Definition(t *Table) string {
-	parts := each(t.Columns, Declare)
+	parts := mapSlice(t.Columns, Declare)
 	if len(t.Key) > 0 {
 		parts = append(parts, PrimaryKey(t.Key))
 	} else if d.HiddenKey != "" {
@@ -54,8 +54,8 @@ func (d Dialect) Definition(t *Table) string {
 	return d.Table(t.Name) + " (" + strings.Join(parts, ", ") + ")" + d.TableOptions
 }
 
-// parse reads "table" or "schema.table".
-func (d Dialect) parse(source string) (Name, error) {
+// parseSourceName parses a source name of the form "table" or "schema.table".
+func (d Dialect) parseSourceName(source string) (Name, error) {
 	n := Name{d.Schema, source}
 	if schema, table, qualified := strings.Cut(source, "."); qualified {
 		n = Name{schema, table}
@@ -72,8 +72,8 @@ func (d Dialect) storedName(name string) string {
 	return name
 }
 
-// spell is the reverse of parse.
-func (d Dialect) spell(n Name) string {
+// sourceName returns the source name of a table. It is the inverse of parse.
+func (d Dialect) sourceName(n Name) string {
 	if n.Schema == d.Schema && !strings.Contains(n.Table, ".") {
 		return n.Table
 	}
@@ -87,27 +87,31 @@ func (d Dialect) checkName(name string) error {
 	return d.CheckName(name)
 }
 
-// isText tells whether text can be part of a statement.
+// isText reports whether text can be part of a statement.
 func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
 
-// Queries call the table t, and the scratch table s.
-func (c Column) in(alias string) string {
+// qualifiedBy returns the column as SQL, qualified with an alias: t for the table, or s for a scratch table.
+func (c Column) qualifiedBy(alias string) string {
 	if alias == "t" && c.Pending != "" {
 		return c.Pending
 	}
 	return alias + "." + Quote(c.Name)
 }
 
-func (c Column) read(alias string) string { return fmt.Sprintf(cmp.Or(c.Read, "%s"), c.in(alias)) }
+func (c Column) read(alias string) string {
+	return fmt.Sprintf(cmp.Or(c.Read, "%s"), c.qualifiedBy(alias))
+}
 
-func (c Column) exact(alias string) string { return fmt.Sprintf(cmp.Or(c.Exact, "%s"), c.in(alias)) }
+func (c Column) exact(alias string) string {
+	return fmt.Sprintf(cmp.Or(c.Exact, "%s"), c.qualifiedBy(alias))
+}
 
 func (c Column) isNull(alias string) string {
-	return "(" + fmt.Sprintf(cmp.Or(c.IsNull, "%s IS NULL"), c.in(alias)) + ")"
+	return "(" + fmt.Sprintf(cmp.Or(c.IsNull, "%s IS NULL"), c.qualifiedBy(alias)) + ")"
 }
 
 func selection(columns []Column, alias string) string {
 	return List(columns, func(c Column) string { return c.read(alias) })
 }
 
-func all(terms []string) string { return "(" + cmp.Or(strings.Join(terms, " AND "), "1 = 1") + ")" }
+func sqlAnd(terms []string) string { return "(" + cmp.Or(strings.Join(terms, " AND "), "1 = 1") + ")" }

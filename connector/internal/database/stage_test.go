@@ -22,7 +22,7 @@ func TestStagedRowsComeBack(t *testing.T) {
 	}.Schema()
 	values := [][]string{{`"a"`, `""`, `"aa"`, "null"}, {"0.0", "-0.0", "1", "null"}, {"true", "null"}, {"[]", "[1, 1]", "null"}}
 	random, staged := rand.New(rand.NewPCG(1, 2)), new(bytes.Buffer)
-	stage := newStager(staged, schema)
+	stage := newStagingWriter(staged, schema)
 	var batches []arrow.RecordBatch
 	for range 2000 {
 		n, columns := 1+random.IntN(5), make([]arrow.Array, len(values))

@@ -14,18 +14,19 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A table's version does not follow what other programs write. So when rows are written back to
-// the table that they come from, Preview tallies the rows that were read twice: in its own snapshot,
-// and in that of the Run behind the read, which is still open. A read itself pays nothing for this.
+// A table's version changes only when Berth writes to it. Another program's write could therefore be lost if
+// rows are read from a table and then written back to it. To detect that, Preview takes a digest of the rows
+// that were read in two snapshots: its own, and that of the Run behind the read, which is still open. This
+// costs the read nothing.
 
 // openRuns holds the Runs of every Conn, since rows may be read through one and written through another.
 var openRuns sync.Map
 
 // A tableReads is what a Run has done with one table.
 type tableReads struct {
-	state   state
+	state   tableState
 	filters []string // the condition of each read, as SQL
-	isWhole bool     // the filters are given up, and the whole table counts as read
+	isWhole bool     // the filters were too many or too long to keep, so the whole table counts as read
 	batches int64    // how often one of the reads was asked for rows
 }
 
@@ -42,7 +43,7 @@ func (t *tableReads) addFilter(where string) {
 }
 
 // readsOf returns the record of a table that has been pinned. The caller holds r.mu.
-func (r *run) readsOf(st state) *tableReads {
+func (r *run) readsOf(st tableState) *tableReads {
 	origin := r.conn.origin(r.session.Dialect(), st)
 	origin.Connection = ""
 	reads, _ := r.reads.LoadOrStore(origin, &tableReads{state: st})
@@ -58,9 +59,9 @@ type possibleSource struct {
 }
 
 // possibleSources compares the table with its state in each Run that rows may come from.
-func (e *edit) possibleSources(rows array.RecordReader, now connector.Origin) (sources []possibleSource, _ error) {
+func (e *boundChange) possibleSources(rows array.RecordReader, now connector.Origin) (sources []possibleSource, _ error) {
 	reader, ok := rows.(*connector.Reader)
-	if !ok || e.old == nil || e.Use == insert && e.selected() == "" {
+	if !ok || e.old == nil || e.Use == insertRows && e.replacedRows() == "" {
 		return nil, nil
 	}
 	if !slices.ContainsFunc(reader.Origins(), func(from connector.Origin) bool { return from.Resource == now.Resource && from.Version == now.Version }) {
@@ -75,9 +76,9 @@ func (e *edit) possibleSources(rows array.RecordReader, now connector.Origin) (s
 		}
 		source := possibleSource{run: r, reads: reads.(*tableReads)}
 		var where, then string
-		err := r.turn(e.ctx, func() (err error) {
-			source.batches, where = source.reads.batches, source.reads.covered(e.selected() != "")
-			if err := r.claim(); err != nil {
+		err := r.useSession(e.ctx, func() (err error) {
+			source.batches, where = source.reads.batches, source.reads.covered(e.replacedRows() != "")
+			if err := r.readySession(); err != nil {
 				return err
 			}
 			then, err = fingerprint(r.ctx, r.session, source.reads.state.table, where, true)
@@ -88,7 +89,7 @@ func (e *edit) possibleSources(rows array.RecordReader, now connector.Origin) (s
 		} else if err != nil {
 			return nil, err
 		}
-		current, err := fingerprint(e.ctx, e.s, e.old, where, false)
+		current, err := fingerprint(e.ctx, e.session, e.old, where, false)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +103,7 @@ func (e *edit) possibleSources(rows array.RecordReader, now connector.Origin) (s
 // replaces rows can also lose those that were not.
 func (t *tableReads) covered(replaces bool) string {
 	if replaces || len(t.filters) == 0 || t.isWhole {
-		return all(nil)
+		return sqlAnd(nil)
 	}
 	return strings.Join(t.filters, " OR ")
 }
@@ -129,8 +130,9 @@ func fingerprint(ctx context.Context, s Session, t *Table, where string, isRun b
 	return text, err
 }
 
-// checkSources comes after the rows of an effect were read, and refuses them if their Run is stale.
-// That is a Run which has been read from meanwhile. If none has, it may be any.
+// checkSources runs after the rows of an effect have been read, and fails with a conflict if they came from a
+// stale Run. The rows came from a Run that was read from in the meantime. If no Run was, they may have come
+// from any of them.
 func checkSources(sources []possibleSource, table string) error {
 	active := slices.DeleteFunc(slices.Clone(sources), func(source possibleSource) bool {
 		source.run.mu.Lock()

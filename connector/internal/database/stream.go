@@ -16,17 +16,17 @@ import (
 // A stream is the [connector.Batches] of one read. Its query starts at the first Next.
 type stream struct {
 	run  *run
-	plan *plan
+	plan *scanPlan
 	ctx  context.Context
 
 	rows     Rows // from the session, or from a spill
 	returned int64
-	fetched  atomic.Int64 // bytes
+	fetched  atomic.Int64 // the bytes fetched so far
 }
 
 func (s *stream) Next() (batch arrow.RecordBatch, err error) {
 	for batch == nil && err == nil {
-		err = s.run.turn(s.ctx, func() (err error) {
+		err = s.run.useSession(s.ctx, func() (err error) {
 			batch, err = s.next()
 			return err
 		})
@@ -34,7 +34,7 @@ func (s *stream) Next() (batch arrow.RecordBatch, err error) {
 	return batch, err
 }
 
-// next returns nil if no row of a batch matches.
+// next returns the next batch, or nil if the filter matches no row of it.
 func (s *stream) next() (arrow.RecordBatch, error) {
 	r := s.run
 	s.plan.reads.batches++
@@ -44,7 +44,7 @@ func (s *stream) next() (arrow.RecordBatch, error) {
 		return nil, io.EOF
 	}
 	if s.rows == nil {
-		if err := r.claim(); err != nil {
+		if err := r.readySession(); err != nil {
 			return nil, err
 		}
 		rows, err := r.session.Query(r.ctx, s.plan.query)
@@ -58,11 +58,11 @@ func (s *stream) next() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	defer batch.Release()
-	return s.shape(batch)
+	return s.finishBatch(batch)
 }
 
-// shape applies what the database has not of the filter, the limit and the projection.
-func (s *stream) shape(fetched arrow.RecordBatch) (arrow.RecordBatch, error) {
+// finishBatch applies the parts of the filter, the limit and the projection that were not pushed down.
+func (s *stream) finishBatch(fetched arrow.RecordBatch) (arrow.RecordBatch, error) {
 	p, mem := s.plan, s.run.opts.Allocator
 	batch := array.NewRecordBatch(p.schema, fetched.Columns()[:p.schema.NumFields()], fetched.NumRows())
 	if p.where != nil {
@@ -104,7 +104,7 @@ func (m metered) Next() (arrow.RecordBatch, error) {
 	return batch, nil
 }
 
-// spill frees the session for another read, by taking the rest of the rows now.
+// spill frees the session for another read, by copying the remaining rows to a temporary file.
 func (s *stream) spill() {
 	live := s.rows
 	s.rows, s.run.current = spill(s.ctx, live, s.plan.query), nil
@@ -116,7 +116,7 @@ func (s *stream) Stats() connector.Stats { return connector.Stats{BytesRead: s.f
 func (*stream) Notes() []string { return nil }
 
 func (s *stream) Close() {
-	_ = s.run.turn(context.WithoutCancel(s.ctx), func() error { // If the Run has ended, its Close does this.
+	_ = s.run.useSession(context.WithoutCancel(s.ctx), func() error { // If the Run has ended, its Close does this.
 		s.end()
 		return nil
 	})
@@ -132,7 +132,7 @@ func (s *stream) end() {
 	}
 }
 
-// nextOf returns the next batch of rows, which stays theirs, or [io.EOF].
+// nextOf returns the next batch, which the reader still owns, or [io.EOF].
 func nextOf(rows array.RecordReader) (arrow.RecordBatch, error) {
 	if !rows.Next() {
 		return nil, cmp.Or(rows.Err(), io.EOF)

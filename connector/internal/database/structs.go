@@ -13,7 +13,7 @@ import (
 
 var _ effects.StructKeeper = (*Conn)(nil)
 
-// KeepsStructs tells whether the database has struct and map columns, and an effect could write to one.
+// KeepsStructs reports whether the database has struct and map columns, and an effect could write to one.
 func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 	switch e := effect.(type) {
 	case effects.CreateTable, effects.ReplaceRows:
@@ -28,7 +28,8 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 	return false
 }
 
-// takesNestedRows tells whether a table has a struct or a map or, if it is not there yet, could have.
+// takesNestedRows reports whether a table has a struct or map column, or does not exist yet and so could get
+// one.
 func (c *Conn) takesNestedRows(ctx context.Context, table string) bool {
 	if !c.opts.Structs {
 		return false
@@ -55,18 +56,18 @@ func nestedSchemaOf(columns []Column) *arrow.Schema { return nestedTypesOf(colum
 
 // nestedTypesOf is typesOf with structs and maps in place of their JSON.
 func nestedTypesOf(columns []Column) connector.Columns {
-	return each(columns, func(c Column) connector.Column {
+	return mapSlice(columns, func(c Column) connector.Column {
 		return connector.Column{Name: c.Name, Type: cmp.Or(c.Nested, c.Type)}
 	})
 }
 
-// servesAs tells whether an existing column can stay in place of one that would be made
-// for some rows. A struct column serves for rows that have JSON, but not the reverse.
+// servesAs reports whether the existing column c can be kept in place of the column made, which a new table
+// would have. A struct column can take rows with JSON, but not the reverse.
 func (c Column) servesAs(made Column) bool {
 	return c.Name == made.Name && c.Type == made.Type && (!made.Nested.IsNested() || c.Nested == made.Nested)
 }
 
-// lacksOnlyFieldsOf tells whether other is c with further fields in its structs.
+// lacksOnlyFieldsOf reports whether other is the same as c except for additional struct fields.
 func (c Column) lacksOnlyFieldsOf(other Column) bool {
 	return c.Nested.IsNested() && c.Nested != other.Nested && column.WithNewFields(c.Nested, other.Nested) == other.Nested
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// A Name is that of a table, as the database spells it.
+// A Name is the qualified name of a table, in the case that the database stores.
 type Name struct {
 	Schema string `json:"schema"`
 	Table  string `json:"table"`
@@ -21,55 +21,56 @@ type Table struct {
 	Columns      []Column
 	Key          []string // the primary key
 	HasHiddenKey bool     // its primary key is a generated column, which is in neither Columns nor Key
-	Identity     string   // tells it from an earlier one of its name, where the database can
-	Comment      string   // where the Dialect has no BrandType
+	Identity     string   // distinguishes the table from a dropped one of the same name, if the database can
+	Comment      string   // set only if the Dialect has no BrandType
 
-	ReadOnly string // why it takes no effects, if so
+	ReadOnly string // if the table takes no effects, the reason
 	Cascades bool   // deleting its rows changes those of other tables
 }
 
-// A Column is how the values of one go in and out.
+// A Column describes a column of a table, and how its values are read, written and compared.
 type Column struct {
 	Name   string
-	Type   connector.Type // zero if none holds its values
+	Type   connector.Type // zero if no Berth type can hold its values
 	Native string         // its type as the database declares it
 
 	// Nested is zero unless the column has structs or maps, for which Type has JSON.
 	// It is the type that keeps them.
 	Nested connector.Type
 
-	// Wire is the type in which it is loaded, as narrow as its own. It is nil if
+	// Wire is the Arrow type in which values are loaded. It has the same range as the native type. It is nil if
 	// the column cannot be written.
 	Wire arrow.DataType
 	Bounds
 
-	Tag uint32 // for its Session
+	Tag uint32 // for the Session's own use
 
 	NotNull bool
 	Default bool // a new row may leave it out
 
 	// Action is what an item does to the column. Unless that is Keep, Pending is the SQL for its
 	// value in the row t, with the new type. That holds both before the table is altered and after.
-	Action  Action
-	Pending string
-	Blank   bool // Pending is NULL
+	Action    Action
+	Pending   string
+	IsAllNull bool // Pending is NULL
 
-	// Unsure says that the database may change a value that is within Bounds, so
-	// that Preview has to try each.
-	Unsure bool
+	// MayAlterValues says that the database may round or change a value even if it is within Bounds. Preview then tries
+	// the values in a scratch table.
+	MayAlterValues bool
 
-	// These are SQL, with %s for the column, or in Literal for the quoted text of a value.
+	// The next four fields are SQL templates. %s stands for the column, except in Literal, where it stands for
+	// a string literal with the text of a value.
 	Read    string // what a query selects; by default the column itself
-	Exact   string // what compares as a filter does; empty if nothing does
-	IsNull  string // true of NULL alone, where IS NULL is not
-	Literal string // what Exact is compared with; set by Session.Column
+	Exact   string // an expression that compares exactly as a Berth filter does; empty if there is none
+	IsNull  string // the test for NULL, if IS NULL is not exact
+	Literal string // the form of a value to compare Exact with; set by Session.Column
 
-	Loose   bool // the column itself equals more than Exact does, as by ignoring case
-	Indexed bool // it equals any Literal that Exact does, and unlike that can use an index
+	LooseEquality bool // the column's own = is looser than that of Exact, for example by ignoring case
+	Indexed       bool // the column's own = matches every value that Exact does, and can use an index
 }
 
-// Unheld refuses a column for which a database has no type.
-func Unheld(database string, c connector.Column) error {
+// UnsupportedType returns the error for a column whose type the database lacks.
+func UnsupportedType(database string, c connector.Column) error {
 	return connector.Errorf(connector.ErrUnsupported, "column %q is %s, and %s has no such type", c.Name, c.Type, database)
 }
 
@@ -98,7 +99,7 @@ func readable(columns []Column) []Column {
 }
 
 func typesOf(columns []Column) connector.Columns {
-	return each(columns, func(c Column) connector.Column { return connector.Column{Name: c.Name, Type: c.Type} })
+	return mapSlice(columns, func(c Column) connector.Column { return connector.Column{Name: c.Name, Type: c.Type} })
 }
 
 func schemaOf(columns []Column) *arrow.Schema { return typesOf(columns).Schema() }
@@ -106,12 +107,12 @@ func schemaOf(columns []Column) *arrow.Schema { return typesOf(columns).Schema()
 func namesOf(columns []Column) []string { return typesOf(columns).Names() }
 
 func wireSchema(columns []Column) *arrow.Schema {
-	return arrow.NewSchema(each(columns, func(c Column) arrow.Field {
+	return arrow.NewSchema(mapSlice(columns, func(c Column) arrow.Field {
 		return arrow.Field{Name: c.Name, Type: c.Wire, Nullable: !c.NotNull}
 	}), nil)
 }
 
-func each[T, U any](all []T, f func(T) U) []U {
+func mapSlice[T, U any](all []T, f func(T) U) []U {
 	out := make([]U, len(all))
 	for i, v := range all {
 		out[i] = f(v)
@@ -119,7 +120,7 @@ func each[T, U any](all []T, f func(T) U) []U {
 	return out
 }
 
-// Innermost returns the type that is inside so many arrays.
+// Innermost returns the element type of nested arrays, and how deeply it is nested.
 func Innermost(t connector.Type) (_ connector.Type, depth int) {
 	for ; t.Kind() == connector.KindArray; depth++ {
 		t = t.Elem()
@@ -127,7 +128,8 @@ func Innermost(t connector.Type) (_ connector.Type, depth int) {
 	return t, depth
 }
 
-// WithDigits returns t with the digits of a second, if it has them, within a range.
+// WithDigits returns t with its fractional digits of a second clamped to a range. Other types are returned
+// unchanged.
 func WithDigits(t connector.Type, least, most int) connector.Type {
 	switch elem, _ := Innermost(t); elem.Kind() {
 	case connector.KindTime, connector.KindTimestamp, connector.KindDatetime:

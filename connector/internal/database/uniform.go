@@ -10,7 +10,8 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// isUniform tells, for the types where that is quick, whether several rows all have the same bits.
+// isUniform reports whether an array has several rows, all with the same value. It returns false for types
+// where that is slow to find out.
 func isUniform(arr arrow.Array) bool {
 	width, content := contentOf(arr)
 	if n := arr.Len(); n < 2 || width == 0 {
@@ -31,7 +32,8 @@ func isUniform(arr arrow.Array) bool {
 	return true
 }
 
-// contentOf returns the bytes of all values and the length of the first, or 0.
+// contentOf returns the length of an array's first value and the bytes of all its values. The length is 0 for
+// an unsupported type.
 func contentOf(arr arrow.Array) (width int, content []byte) {
 	if arr.Len() == 0 {
 		return 0, nil
@@ -45,11 +47,11 @@ func contentOf(arr arrow.Array) (width int, content []byte) {
 	return 0, nil
 }
 
-// A repeat makes uniform arrays, which share their memory for as long as the value stays.
-type repeat struct{ last arrow.Array }
+// A repeater builds arrays that repeat one value. Successive arrays with the same value share their memory.
+type repeater struct{ last arrow.Array }
 
-// of returns n times the value of one, for the caller to release.
-func (r *repeat) of(one arrow.Array, n int) arrow.Array {
+// of returns an array that repeats the value of one n times. The caller releases it.
+func (r *repeater) of(one arrow.Array, n int) arrow.Array {
 	if r.last == nil || r.last.Len() < n || !startsWith(r.last, one) {
 		r.last = column.Take(memory.DefaultAllocator, one, make([]int32, n))
 	}

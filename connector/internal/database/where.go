@@ -11,7 +11,8 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
-// LongList is the most bytes of the values in an IN that a server with the usual settings takes twice over.
+// LongList is the most bytes that the values of an IN list may take. A server with default settings accepts a
+// statement with two such lists.
 const LongList = 1 << 20
 
 // LongList is the constant of that name, or less if the server takes only short statements.
@@ -22,29 +23,30 @@ func (d Dialect) LongList() int {
 	return min(LongList, d.MaxStatement/4)
 }
 
-// A translator writes filters, which have been bound, as SQL that is true, false
-// and NULL for the very same rows. It returns "" for one that has no such form.
+// A translator turns a validated filter into SQL that is true, false and NULL for exactly the same rows. Its
+// methods return "" for a filter that has no such SQL.
 type translator struct {
 	ctx     context.Context
 	session Session
 	table   *Table
-	err     error // the first of the session
+	err     error // the first error from the session
 }
 
-// narrowing returns a condition that keeps at least the rows of f, and whether it keeps no others.
-func (tr *translator) narrowing(f connector.Filter) (sql string, whole bool) {
+// pushdown returns the SQL condition to push down, which matches at least the rows of f, and whether it
+// matches exactly those.
+func (tr *translator) pushdown(f connector.Filter) (sql string, whole bool) {
 	terms, ok := f.(connector.Conjunction)
 	if !ok {
 		terms = connector.Conjunction{f}
 	}
-	kept := slices.DeleteFunc(each(terms, tr.sql), func(term string) bool { return term == "" })
-	return all(kept), len(kept) == len(terms)
+	kept := slices.DeleteFunc(mapSlice(terms, tr.sql), func(term string) bool { return term == "" })
+	return sqlAnd(kept), len(kept) == len(terms)
 }
 
 func (tr *translator) sql(f connector.Filter) string {
 	switch f := f.(type) {
 	case nil:
-		return all(nil)
+		return sqlAnd(nil)
 	case connector.Conjunction:
 		return tr.junction(f, " AND ", "1 = 1")
 	case connector.Disjunction:
@@ -54,10 +56,10 @@ func (tr *translator) sql(f connector.Filter) string {
 			return "(NOT " + operand + ")"
 		}
 	case connector.NullTest:
-		if c := tr.table.column(f.Column); !c.Blank {
+		if c := tr.table.column(f.Column); !c.IsAllNull {
 			return c.isNull("t")
 		}
-		return all(nil)
+		return sqlAnd(nil)
 	case connector.Comparison:
 		return tr.comparison(tr.table.column(f.Column), f.Op, f.Value)
 	case connector.Membership:
@@ -68,13 +70,13 @@ func (tr *translator) sql(f connector.Filter) string {
 	return ""
 }
 
-// column takes a name that a filter was bound to.
+// column returns the column with a name that is known to exist.
 func (t *Table) column(name string) Column {
 	return t.Columns[slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })]
 }
 
 func (tr *translator) junction(terms []connector.Filter, operator, identity string) string {
-	parts := each(terms, tr.sql)
+	parts := mapSlice(terms, tr.sql)
 	if slices.Contains(parts, "") {
 		return ""
 	}
@@ -83,13 +85,13 @@ func (tr *translator) junction(terms []connector.Filter, operator, identity stri
 
 const unknown = "(1 = NULL)"
 
-// constant is true or false of each value of c, and NULL of NULL.
+// constant returns SQL that has a fixed boolean value, except that it is NULL where the column is NULL.
 func constant(c Column, truth bool) string {
 	return fmt.Sprintf("(CASE WHEN NOT %s THEN %t END)", c.isNull("t"), truth)
 }
 
 func (tr *translator) comparison(c Column, op connector.Op, l connector.Literal) string {
-	if op == connector.OpEq || l.Kind == 0 || c.Blank {
+	if op == connector.OpEq || l.Kind == 0 || c.IsAllNull {
 		return tr.membership(c, []connector.Literal{l})
 	}
 	value, side := tr.literal(c, l)
@@ -110,7 +112,7 @@ func (tr *translator) comparison(c Column, op connector.Op, l connector.Literal)
 func (tr *translator) membership(c Column, literals []connector.Literal) string {
 	if len(literals) == 0 {
 		return "(1 = 0)"
-	} else if c.Blank {
+	} else if c.IsAllNull {
 		return unknown
 	}
 	var texts []string
@@ -127,7 +129,7 @@ func (tr *translator) membership(c Column, literals []connector.Literal) string 
 	}
 	if len(texts) == 0 {
 		return "(" + constant(c, false) + orNull + ")"
-	} else if !plain.spell(c.Type, texts) {
+	} else if !plain.formatLiterals(c.Type, texts) {
 		return ""
 	}
 	values, err := tr.session.Values(tr.ctx, plain, texts)
@@ -136,14 +138,15 @@ func (tr *translator) membership(c Column, literals []connector.Literal) string 
 	}
 	in := " IN (" + values + ")"
 	if c.Indexed && len(values) <= tr.session.Dialect().LongList() && !strings.HasPrefix(values, "SELECT") {
-		in += " AND " + c.in("t") + in
+		in += " AND " + c.qualifiedBy("t") + in
 	}
 	return "(" + c.exact("t") + in + orNull + ")"
 }
 
-// match rewrites a pattern with one escape character. Each database folds case in its own way.
+// match translates a LIKE, rewriting its pattern to use ! as the escape character. It does not translate ILIKE,
+// since each database folds case in its own way.
 func (tr *translator) match(c Column, m connector.Match) string {
-	if c.Blank {
+	if c.IsAllNull {
 		return unknown
 	} else if m.IgnoreCase || c.Type != connector.String || c.Exact == "" || !isText(m.Pattern) {
 		return ""

@@ -13,21 +13,21 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A stager writes each batch as one row of an Arrow stream: a list for each column, and
-// the number of rows. A column that has one value throughout, as those do that tell
-// where rows came from, is a list of that value alone.
-type stager struct {
+// A stagingWriter writes rows to the staging file, as an Arrow IPC stream. Each batch becomes one row of the stream,
+// with a list for each column and then the number of rows. A column that has the same value in every row, such
+// as a load's _file, is stored as a list with that one value.
+type stagingWriter struct {
 	*ipc.Writer
 	schema *arrow.Schema
 }
 
-func newStager(w io.Writer, rows *arrow.Schema) stager {
-	fields := each(rows.Fields(), func(f arrow.Field) arrow.Field { return arrow.Field{Name: f.Name, Type: arrow.ListOfField(f)} })
+func newStagingWriter(w io.Writer, rows *arrow.Schema) stagingWriter {
+	fields := mapSlice(rows.Fields(), func(f arrow.Field) arrow.Field { return arrow.Field{Name: f.Name, Type: arrow.ListOfField(f)} })
 	schema := arrow.NewSchema(append(fields, arrow.Field{Name: "rows", Type: arrow.PrimitiveTypes.Int64}), nil)
-	return stager{ipc.NewWriter(w, ipc.WithSchema(schema), ipc.WithAllocator(pool.Zeroed(pool.Allocator))), schema}
+	return stagingWriter{ipc.NewWriter(w, ipc.WithSchema(schema), ipc.WithAllocator(pool.Zeroed(pool.Allocator))), schema}
 }
 
-func (s stager) write(batch arrow.RecordBatch) error {
+func (s stagingWriter) write(batch arrow.RecordBatch) error {
 	cells := make([]arrow.Array, batch.NumCols()+1)
 	defer column.Release(cells)
 	for i, arr := range batch.Columns() {
@@ -57,8 +57,8 @@ func replay(staged *io.SectionReader, use func(array.RecordReader) error) error 
 	}
 	defer stream.Release()
 	lists := stream.Schema().Fields()
-	schema := arrow.NewSchema(each(lists[:len(lists)-1], func(f arrow.Field) arrow.Field { return f.Type.(*arrow.ListType).ElemField() }), nil)
-	repeats := make([]repeat, schema.NumFields())
+	schema := arrow.NewSchema(mapSlice(lists[:len(lists)-1], func(f arrow.Field) arrow.Field { return f.Type.(*arrow.ListType).ElemField() }), nil)
+	repeats := make([]repeater, schema.NumFields())
 	rows := feed.Reader(schema, func() (arrow.RecordBatch, error) {
 		row, err := nextOf(stream)
 		if err != nil {

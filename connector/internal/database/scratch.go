@@ -14,37 +14,38 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-func isUnsure(c Column) bool { return c.Unsure }
+func isUnsure(c Column) bool { return c.MayAlterValues }
 
-func (e *edit) needsTrial() bool {
-	return e.meetsKeys() || e.old != nil && (e.refusesLookalikes() || slices.ContainsFunc(e.given, isUnsure))
+func (e *boundChange) needsScratchTable() bool {
+	return e.comparesKeys() || e.old != nil && (e.refusesLookalikes() || slices.ContainsFunc(e.given, isUnsure))
 }
 
-// try loads the scratch table for Preview, and refuses rows that it does not keep as they are.
-func (e *edit) try(rows array.RecordReader) error {
+// tryInScratchTable loads the rows into a scratch table at Preview, and refuses them if the database changes a value or takes
+// two keys for equal.
+func (e *boundChange) tryInScratchTable(rows array.RecordReader) error {
 	var unsure []Column
-	if e.Use != remove {
-		unsure = slices.DeleteFunc(slices.Clone(e.given), func(c Column) bool { return !c.Unsure })
+	if e.Use != deleteRows {
+		unsure = slices.DeleteFunc(slices.Clone(e.given), func(c Column) bool { return !c.MayAlterValues })
 	}
-	twins, err := e.scratch(rows, unsure)
+	twins, err := e.loadRows(rows, unsure)
 	if err != nil {
 		return err
 	}
 	for i, c := range unsure {
-		if err := e.checkKept(c, twins[i]); err != nil {
+		if err := e.checkUnaltered(c, twins[i]); err != nil {
 			return err
 		}
 	}
 	if !e.refusesLookalikes() {
 		return nil
 	}
-	return e.refuse("the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces", "s", "FROM "+e.givenTable+" s"+e.repeats())
+	return e.refuseIfAny("the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces", "s", "FROM "+e.givenTable+" s"+e.duplicateKeys())
 }
 
-// checkKept refuses a value that differs from its twin.
-func (e *edit) checkKept(c, twin Column) error {
+// checkUnaltered fails if any value of the column c differs from the exact copy in the column twin.
+func (e *boundChange) checkUnaltered(c, twin Column) error {
 	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), e.givenTable, c.exact("s"), twin.exact("s"))
-	return eachBatch(e.ctx, e.s, query, schemaOf([]Column{twin}), func(batch arrow.RecordBatch) error {
+	return eachBatch(e.ctx, e.session, query, schemaOf([]Column{twin}), func(batch arrow.RecordBatch) error {
 		text, err := render.Text(batch.Column(0))
 		if err != nil {
 			return err
@@ -53,19 +54,19 @@ func (e *edit) checkKept(c, twin Column) error {
 	})
 }
 
-// scratch loads rows into a table with the types of the real one. Beside each of
-// some columns it puts a twin, of a type that changes no value.
-func (e *edit) scratch(rows array.RecordReader, twinned []Column) (twins []Column, err error) {
+// loadRows loads rows into a scratch table that has the column types of the real table. For each column in
+// twinned it adds an exact copy, in a type that changes no value, and it returns those copies.
+func (e *boundChange) loadRows(rows array.RecordReader, twinned []Column) (twins []Column, err error) {
 	columns, err := e.neededColumns(twinned)
 	if err != nil {
 		return nil, err
 	}
-	ordinal, err := e.s.Column(connector.Column{Name: ordinalColumn, Type: connector.Int64}, nil)
+	ordinal, err := e.session.Column(connector.Column{Name: ordinalColumn, Type: connector.Int64}, nil)
 	if err != nil {
 		return nil, err
 	}
 	for i, c := range twinned {
-		twin, err := e.s.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
+		twin, err := e.session.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +75,7 @@ func (e *edit) scratch(rows array.RecordReader, twinned []Column) (twins []Colum
 	}
 	extra := append(slices.Clone(twins), ordinal)
 	schema := wireSchema(slices.Concat(columns, extra))
-	places := each(slices.Concat(columns, twinned), func(c Column) int { return slices.Index(e.Given, c.Name) })
+	places := mapSlice(slices.Concat(columns, twinned), func(c Column) int { return slices.Index(e.Given, c.Name) })
 	picked := feed.Reader(schema, func() (arrow.RecordBatch, error) {
 		batch, err := nextOf(rows)
 		if err != nil {
@@ -83,11 +84,11 @@ func (e *edit) scratch(rows array.RecordReader, twinned []Column) (twins []Colum
 		ordinals := countFrom(e.scratchRows, batch.NumRows())
 		defer ordinals.Release()
 		e.scratchRows += batch.NumRows()
-		return array.NewRecordBatch(schema, append(each(places, batch.Column), ordinals), batch.NumRows()), nil
+		return array.NewRecordBatch(schema, append(mapSlice(places, batch.Column), ordinals), batch.NumRows()), nil
 	}, nil)
 	defer picked.Release()
 	e.loaded, e.scratchColumns = true, columns
-	return twins, e.s.Scratch(e.ctx, e.scratchLayout(columns, e.key, extra), picked)
+	return twins, e.session.Scratch(e.ctx, e.scratchLayout(columns, e.key, extra), picked)
 }
 
 // ordinalColumn numbers the rows of a scratch table from 0, in the order in which they were staged.
@@ -105,13 +106,13 @@ func countFrom(first, n int64) arrow.Array {
 
 // neededColumns returns the staged columns that a scratch table must have. That is
 // all of them only if rows are updated from it, or paired by their content.
-func (e *edit) neededColumns(twinned []Column) ([]Column, error) {
+func (e *boundChange) neededColumns(twinned []Column) ([]Column, error) {
 	updatesRows := !e.isPreview() && e.Seen.Rows > 0 && !e.reinserts()
-	if e.Use != insert && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
+	if e.Use != insertRows && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
 		return e.given, nil
 	}
 	needed := slices.Concat(namesOf(e.key), namesOf(twinned))
-	if e.Use == merge && e.isPreview() { // Whether foreign keys act on an update depends on the new values.
+	if e.Use == mergeRows && e.isPreview() { // Whether foreign keys act on an update depends on the new values.
 		if err := e.loadRelations(); err != nil {
 			return nil, err
 		}
@@ -126,7 +127,7 @@ func (e *edit) neededColumns(twinned []Column) ([]Column, error) {
 }
 
 // scratchLayout returns a scratch table with some columns of the table and then extra ones.
-func (e *edit) scratchLayout(columns, key, extra []Column) Scratch {
+func (e *boundChange) scratchLayout(columns, key, extra []Column) Scratch {
 	// A column that the item adds or retypes cannot be copied from the table as it is now.
 	unchanged := slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return c.Action != Keep })
 	selected := cmp.Or(Names(unchanged), "CAST(NULL AS char(1)) AS _berth_unused")

@@ -15,15 +15,15 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A batch of rows that come one by one ends at so many, or so many bytes.
+// A batch that is built row by row ends when it reaches either of these limits.
 const batchRows, batchBytes = 8192, 4 << 20
 
 // TextRows are the [Rows] of a server that sends cells as text.
 type TextRows struct {
 	Query Query
 
-	// Row returns the next cells, valid until it is called again, or [io.EOF]. NULL
-	// is nil, bytes are as they are, and an array is a JSON one of strings.
+	// Row returns the cells of the next row, or [io.EOF]. They are valid until the next call. A NULL is nil, a
+	// binary value is its raw bytes, and an array is a JSON array of strings.
 	Row func() ([][]byte, error)
 	End func()
 
@@ -73,7 +73,7 @@ func (r *TextRows) Next() (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(r.Query.Schema, columns, int64(rows)), nil
 }
 
-// parse converts cells, which it releases.
+// parse converts an array of text cells to the given type. It releases cells.
 func parse(mem memory.Allocator, cells arrow.Array, to arrow.DataType) (arrow.Array, error) {
 	defer cells.Release()
 	if to.ID() == arrow.BINARY {
@@ -93,7 +93,8 @@ func parse(mem memory.Allocator, cells arrow.Array, to arrow.DataType) (arrow.Ar
 	return column.Convert(mem, texts, to)
 }
 
-// parseFloats takes the nearest value, since each server has its own idea of the shortest digits.
+// parseFloats rounds to the nearest float. An exact conversion would be too strict, since servers print floats
+// with different numbers of digits.
 func parseFloats(mem memory.Allocator, texts *array.String) (arrow.Array, error) {
 	b := array.NewFloat64Builder(pool.Zeroed(mem))
 	defer b.Release()

@@ -12,14 +12,14 @@ import (
 
 // A rowSet is the rows of the table that one statement deletes or updates.
 type rowSet struct {
-	scratch string // the table that is joined as s, if any; no row of t meets two of its rows
+	scratch string // the scratch table that is joined as s, if any; each row of t matches at most one of its rows
 	where   string
 	deletes bool
 	sets    []Column // the columns that take the values of s
 	rows    int64    // how many Preview found
 }
 
-// from returns the FROM and WHERE of those of the rows that are in some table.
+// from returns the FROM and WHERE clauses for the set's rows in the given table, which may be a partition.
 func (r rowSet) from(table string) string {
 	if r.scratch == "" {
 		return fmt.Sprintf("FROM %s t WHERE %s", table, r.where)
@@ -27,25 +27,25 @@ func (r rowSet) from(table string) string {
 	return fmt.Sprintf("FROM %s t, %s s WHERE %s", table, r.scratch, r.where)
 }
 
-// mainSet returns the rows that Seen tallies. Its condition is "" if there can be none.
-func (e *edit) mainSet() rowSet {
+// mainSet returns the rows that Seen describes. Its condition is "" if there can be none.
+func (e *boundChange) mainSet() rowSet {
 	switch {
 	case e.old == nil:
 		return rowSet{}
-	case e.Use == merge || e.Use == amend:
+	case e.Use == mergeRows || e.Use == updateRows:
 		return rowSet{scratch: e.scratchTable, where: e.paired(), sets: e.updatedColumns(), rows: e.Seen.Rows}
-	case e.Use == remove:
+	case e.Use == deleteRows:
 		return rowSet{scratch: e.scratchTable, where: e.sameKey(), deletes: true, rows: e.Seen.Rows}
 	}
-	return rowSet{where: e.selected(), deletes: true, rows: e.Seen.Rows}
+	return rowSet{where: e.replacedRows(), deletes: true, rows: e.Seen.Rows}
 }
 
 // unpairedSet returns the rows that a merge deletes. Its condition is "" if there can be none.
-func (e *edit) unpairedSet() rowSet {
-	if e.Use != merge || e.selected() == "" {
+func (e *boundChange) unpairedSet() rowSet {
+	if e.Use != mergeRows || e.replacedRows() == "" {
 		return rowSet{}
 	}
-	set := rowSet{where: e.selected(), deletes: true, rows: e.Unpaired.Rows}
+	set := rowSet{where: e.replacedRows(), deletes: true, rows: e.Unpaired.Rows}
 	if e.Seen.Rows > 0 {
 		partner := e.sameKey()
 		if e.pairsByContent() {
@@ -58,9 +58,9 @@ func (e *edit) unpairedSet() rowSet {
 
 // rowSets returns all that the change deletes and updates, in the order of writing. Deletes
 // come first, since they may free unique values that other rows take.
-func (e *edit) rowSets() []rowSet {
+func (e *boundChange) rowSets() []rowSet {
 	var deletes, updates []rowSet
-	for _, set := range append(each(e.parts, (*edit).mainSet), e.unpairedSet(), e.mainSet()) {
+	for _, set := range append(mapSlice(e.parts, (*boundChange).mainSet), e.unpairedSet(), e.mainSet()) {
 		if set.rows > 0 && set.deletes {
 			deletes = append(deletes, set)
 		} else if set.rows > 0 {
@@ -71,7 +71,7 @@ func (e *edit) rowSets() []rowSet {
 }
 
 // write changes the rows. It fails if the database changes more or fewer than Preview counted.
-func (e *edit) write() error {
+func (e *boundChange) write() error {
 	if e.pairsByContent() && e.Seen.Rows > 0 && e.table != e.old { // Altering a table may move its rows.
 		if err := e.pairByContent(); err != nil {
 			return err
@@ -81,21 +81,21 @@ func (e *edit) write() error {
 	switch {
 	case err != nil:
 	case len(keys) == 0:
-		err = e.writeInTurn()
-	case e.s.RowSQL().ChecksEachRow:
+		err = e.writeInSequence()
+	case e.session.RowSQL().ChecksEachRow:
 		err = layeredWriter{e, keys}.write()
 	default:
-		err = e.writeAtOnce()
+		err = e.writeInOneStatement()
 	}
 	withDefault := slices.DeleteFunc(slices.Clone(e.given), func(c Column) bool { return !c.Default })
 	if err != nil || !e.inserts() || len(withDefault) == 0 {
 		return err
 	}
-	return e.s.AdvanceSequences(e.ctx, e.Name, withDefault)
+	return e.session.AdvanceSequences(e.ctx, e.Name, withDefault)
 }
 
-// writeInTurn runs the deletes, then the updates, and then the inserts.
-func (e *edit) writeInTurn() error {
+// writeInSequence runs the deletes, then the updates, and then the inserts.
+func (e *boundChange) writeInSequence() error {
 	for _, set := range e.rowSets() {
 		var err error
 		if reinserted := e.reinserts() && set.scratch == e.scratchTable; !set.deletes && !reinserted {
@@ -120,9 +120,9 @@ func CheckAffected(table, verb string, got, want int64) error {
 		"look for a trigger, a rule or a foreign key that skips or changes rows of that table", verb, got, table, want)
 }
 
-func (e *edit) deleteSQL(set rowSet) string {
+func (e *boundChange) deleteSQL(set rowSet) string {
 	switch {
-	case e.d.JoinsFirst:
+	case e.dialect.JoinsFirst:
 		return "DELETE t " + set.from(e.into)
 	case set.scratch != "":
 		return fmt.Sprintf("DELETE FROM %s t USING %s s WHERE %s", e.into, set.scratch, set.where)
@@ -130,8 +130,8 @@ func (e *edit) deleteSQL(set rowSet) string {
 	return "DELETE " + set.from(e.into)
 }
 
-func (e *edit) delete(set rowSet) error {
-	deleted, err := e.s.Modify(e.ctx, e.deleteSQL(set))
+func (e *boundChange) delete(set rowSet) error {
+	deleted, err := e.session.Modify(e.ctx, e.deleteSQL(set))
 	if err != nil {
 		return err
 	}
@@ -143,11 +143,11 @@ func (e *edit) delete(set rowSet) error {
 	return CheckAffected(e.into, "deleted", deleted, set.rows)
 }
 
-func (e *edit) cascadesToItself() bool {
+func (e *boundChange) cascadesToItself() bool {
 	return e.relations != nil && slices.ContainsFunc(e.relations.incoming, func(k ForeignKey) bool { return k.Child == e.Name && k.OnDelete == Cascade })
 }
 
-func (e *edit) update(set rowSet) error {
+func (e *boundChange) update(set rowSet) error {
 	if len(set.sets) == 0 {
 		return nil
 	}
@@ -166,7 +166,7 @@ func (e *edit) update(set rowSet) error {
 
 // splitByGuarded divides an update into the rows in which no guarded column changes, for which it does not
 // name those columns, and the rest. The condition of the rest is "" if it sets no guarded column. Neither is counted anew.
-func (e *edit) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
+func (e *boundChange) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
 	columns := columnsNamed(set.sets, e.relations.Guarded)
 	if len(columns) == 0 {
 		return set, rowSet{}
@@ -178,47 +178,51 @@ func (e *edit) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
 	return unguarded, guarded
 }
 
-func (e *edit) updateSQL(set rowSet) string {
+func (e *boundChange) updateSQL(set rowSet) string {
 	statement, owner := "UPDATE %s t SET %s FROM %s s WHERE %s", ""
-	if e.d.JoinsFirst {
+	if e.dialect.JoinsFirst {
 		statement, owner = "UPDATE %[1]s t, %[3]s s SET %[2]s WHERE %[4]s", "t."
 	}
-	assignments := List(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.in("s") })
+	assignments := List(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.qualifiedBy("s") })
 	return fmt.Sprintf(statement, e.into, assignments, set.scratch, set.where)
 }
 
 // updateRows returns how many rows the set has, also if it sets no column.
-func (e *edit) updateRows(set rowSet) (int64, error) {
+func (e *boundChange) updateRows(set rowSet) (int64, error) {
 	if len(set.sets) == 0 {
 		return e.count(set.from(e.into))
 	}
-	updated, err := e.s.Modify(e.ctx, e.updateSQL(set))
+	updated, err := e.session.Modify(e.ctx, e.updateSQL(set))
 	if isDuplicate(err) && set.rows > 1 {
 		err = fmt.Errorf("%w; if rows are to swap unique values, first give one of them a value that no row has, or in PostgreSQL make the constraint DEFERRABLE", err)
 	}
 	return updated, err
 }
 
-// anyDiffers is true where t and s have different values in one of some columns.
-func (e *edit) anyDiffers(columns []Column) string {
-	sql := e.s.RowSQL()
-	terms := each(columns, func(c Column) string { return fmt.Sprintf(sql.Differs, sql.Text(c, c.in("t")), sql.Text(c, c.in("s"))) })
+// anyDiffers returns the SQL condition that t and s differ in at least one of the columns.
+func (e *boundChange) anyDiffers(columns []Column) string {
+	sql := e.session.RowSQL()
+	terms := mapSlice(columns, func(c Column) string {
+		return fmt.Sprintf(sql.Differs, sql.Text(c, c.qualifiedBy("t")), sql.Text(c, c.qualifiedBy("s")))
+	})
 	return "(" + strings.Join(terms, " OR ") + ")"
 }
 
 // inserts reports whether the staged rows that update none are inserted.
-func (e *edit) inserts() bool { return e.Use == merge || e.Use == insert }
+func (e *boundChange) inserts() bool { return e.Use == mergeRows || e.Use == insertRows }
 
 // updatesPairedRows reports whether some staged rows update the table's, so that not all of them are inserted.
-func (e *edit) updatesPairedRows() bool { return e.Use == merge && e.Seen.Rows > 0 && !e.reinserts() }
+func (e *boundChange) updatesPairedRows() bool {
+	return e.Use == mergeRows && e.Seen.Rows > 0 && !e.reinserts()
+}
 
 // insertStaged inserts the staged rows that have updated none, in their order.
-func (e *edit) insertStaged() error {
+func (e *boundChange) insertStaged() error {
 	if !e.inserts() {
 		return nil
 	}
 	if !e.updatesPairedRows() {
-		return replay(e.stagedRows, func(rows array.RecordReader) error { return e.s.Load(e.ctx, e.into, e.given, rows) })
+		return replay(e.stagedRows, func(rows array.RecordReader) error { return e.session.Load(e.ctx, e.into, e.given, rows) })
 	}
 	unpaired, err := e.unpairedRows()
 	if err != nil || unpaired.rows == 0 {
@@ -234,31 +238,32 @@ type insertion struct {
 }
 
 // unpairedRows returns the staged rows that update none. In MySQL it removes the others from the scratch table.
-func (e *edit) unpairedRows() (insertion, error) {
+func (e *boundChange) unpairedRows() (insertion, error) {
 	unpaired := insertion{table: e.scratchTable, where: e.isUnpaired(e.sameKey()), rows: e.scratchRows - e.Seen.Rows}
-	if unpaired.rows == 0 || e.pairsByContent() || !e.d.JoinsFirst {
+	if unpaired.rows == 0 || e.pairsByContent() || !e.dialect.JoinsFirst {
 		return unpaired, nil
 	}
 	// MySQL has to join from the table to the scratch one, which is sure to have an index.
-	unpaired.where = all(nil)
+	unpaired.where = sqlAnd(nil)
 	return unpaired, e.exec("DELETE s FROM %s s, %s t WHERE %s", e.scratchTable, e.into, e.sameKey())
 }
 
-// isUnpaired is true of a staged row s that updates none. Unless rows are paired by content, no row t meets a condition with it.
-func (e *edit) isUnpaired(partner string) string {
+// isUnpaired returns the SQL condition that the staged row s updates no stored row. partner is the condition
+// that pairs s with t, unless rows are paired by content.
+func (e *boundChange) isUnpaired(partner string) string {
 	if e.pairsByContent() {
 		return pairedFlag + " = 0"
 	}
 	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", e.into, partner)
 }
 
-func (e *edit) insertSQL(rows insertion) string {
+func (e *boundChange) insertSQL(rows insertion) string {
 	return fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s s WHERE %s ORDER BY %s",
-		e.into, Names(e.given), e.d.Overriding, rows.table, rows.where, ordinalColumn)
+		e.into, Names(e.given), e.dialect.Overriding, rows.table, rows.where, ordinalColumn)
 }
 
-func (e *edit) insert(rows insertion) error {
-	inserted, err := e.s.Modify(e.ctx, e.insertSQL(rows))
+func (e *boundChange) insert(rows insertion) error {
+	inserted, err := e.session.Modify(e.ctx, e.insertSQL(rows))
 	if err != nil {
 		return err
 	}

@@ -17,25 +17,25 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// An intake fits the rows of an effect to their columns, and stages each batch as it is read.
-type intake struct {
-	ctx     context.Context
-	rows    array.RecordReader
-	columns []Column
-	places  []int // of the columns in rows
-	schema  *arrow.Schema
-	seen    *keys.Set // nil with no key
-	stage   stager
+// An rowStager converts the rows of an effect to the types of their columns, and stages each batch as it is read.
+type rowStager struct {
+	ctx           context.Context
+	rows          array.RecordReader
+	columns       []Column
+	sourceIndexes []int // for each column, its index in rows
+	schema        *arrow.Schema
+	seen          *keys.Set // the keys so far, to refuse duplicates; nil if there is no key
+	stage         stagingWriter
 
-	lenient bool                // a row that does not fit is left out, as a key that matches nothing
-	waiting []arrow.RecordBatch // fitted, and not yet staged
+	lenient bool                // skip a row that does not fit, since it is a key that can match nothing
+	waiting []arrow.RecordBatch // batches that are converted and not yet staged
 	read    int64
 	staged  int64
 	samples []string
 }
 
-func newIntake(ctx context.Context, rows array.RecordReader, columns []Column, key []string, stage io.Writer) (in *intake, err error) {
-	in = &intake{ctx: ctx, rows: rows, columns: columns}
+func newRowStager(ctx context.Context, rows array.RecordReader, columns []Column, key []string, stage io.Writer) (in *rowStager, err error) {
+	in = &rowStager{ctx: ctx, rows: rows, columns: columns}
 	for _, c := range columns {
 		place, err := column.Find(rows.Schema(), c.Name)
 		if err != nil {
@@ -45,32 +45,32 @@ func newIntake(ctx context.Context, rows array.RecordReader, columns []Column, k
 		} else if err := column.Convertible(rows.Schema().Field(place).Type, c.Wire); err != nil {
 			return nil, fmt.Errorf("column %q: %w", c.Name, err)
 		}
-		in.places = append(in.places, place)
+		in.sourceIndexes = append(in.sourceIndexes, place)
 	}
 	if in.schema = wireSchema(columns); len(key) > 0 {
 		if in.seen, err = keys.New(in.schema, key); err != nil {
 			return nil, err
 		}
 	}
-	in.stage = newStager(stage, in.schema)
+	in.stage = newStagingWriter(stage, in.schema)
 	return in, plans.CheckKeyTypes(rows.Schema(), schemaOf(columns), key)
 }
 
-func (in *intake) release() {
+func (in *rowStager) release() {
 	for _, batch := range in.waiting {
 		batch.Release()
 	}
 }
 
-// Next returns a batch that it has staged.
-func (in *intake) Next() (arrow.RecordBatch, error) {
+// Next stages the next batch, and returns it.
+func (in *rowStager) Next() (arrow.RecordBatch, error) {
 	for len(in.waiting) == 0 {
 		if in.ctx.Err() != nil {
 			return nil, context.Cause(in.ctx)
 		}
 		given, err := nextOf(in.rows)
 		if err == nil {
-			err = in.take(given)
+			err = in.enqueue(given)
 		}
 		if err != nil {
 			return nil, err
@@ -93,11 +93,11 @@ func (in *intake) Next() (arrow.RecordBatch, error) {
 	return batch, nil
 }
 
-func (*intake) Close() {}
+func (*rowStager) Close() {}
 
-// take adds rows to those that wait. Halving finds the ones to leave out in few passes.
-func (in *intake) take(given arrow.RecordBatch) error {
-	fitted, err := in.fit(given)
+// enqueue converts a batch and queues it. If the intake is lenient, it finds the rows to skip by bisection.
+func (in *rowStager) enqueue(given arrow.RecordBatch) error {
+	fitted, err := in.convert(given)
 	if err == nil {
 		in.waiting = append(in.waiting, fitted)
 		return nil
@@ -114,7 +114,7 @@ func (in *intake) take(given arrow.RecordBatch) error {
 		for _, half := range []arrow.RecordBatch{given.NewSlice(0, n/2), given.NewSlice(n/2, n)} {
 			defer half.Release()
 			if ok {
-				err = in.take(half)
+				err = in.enqueue(half)
 				ok = err == nil
 			}
 		}
@@ -123,9 +123,9 @@ func (in *intake) take(given arrow.RecordBatch) error {
 	return nil
 }
 
-func (in *intake) fit(given arrow.RecordBatch) (arrow.RecordBatch, error) {
-	fields := each(in.places, given.Schema().Field)
-	picked := array.NewRecordBatch(arrow.NewSchema(fields, nil), each(in.places, given.Column), given.NumRows())
+func (in *rowStager) convert(given arrow.RecordBatch) (arrow.RecordBatch, error) {
+	fields := mapSlice(in.sourceIndexes, given.Schema().Field)
+	picked := array.NewRecordBatch(arrow.NewSchema(fields, nil), mapSlice(in.sourceIndexes, given.Column), given.NumRows())
 	defer picked.Release()
 	fitted, err := column.ConvertBatch(pool.Allocator, picked, in.schema)
 	for i := 0; i < len(in.columns) && err == nil; i++ {
@@ -139,8 +139,8 @@ func (in *intake) fit(given arrow.RecordBatch) (arrow.RecordBatch, error) {
 	return fitted, err
 }
 
-// explain names the type of a value that has nanoseconds, where its column has none.
-func (in *intake) explain(misfit *column.ValueError, from arrow.DataType) error {
+// explain returns a clearer error for a value with nanoseconds in a column that cannot keep them.
+func (in *rowStager) explain(misfit *column.ValueError, from arrow.DataType) error {
 	given, _ := connector.TypeOf(from)
 	c := in.columns[slices.Index(namesOf(in.columns), misfit.Column)]
 	if _, timed := from.(arrow.TemporalWithUnit); timed && given.Scale() == 9 && c.Type.Kind() == given.Kind() && c.Type.Scale() < 9 && misfit.Value != "NULL" {

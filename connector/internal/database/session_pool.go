@@ -7,19 +7,19 @@ import (
 	"time"
 )
 
-// linger is how long a session waits for another use. It is short, since DuckDB
-// keeps other processes from its file until then.
-const linger = 500 * time.Millisecond
+// idleTimeout is how long an idle session is kept for reuse. It is short, because an open DuckDB session keeps other
+// processes from opening the file.
+const idleTimeout = 500 * time.Millisecond
 
-// idle holds the last session that was used, for the next.
-type idle struct {
+// sessionPool is a pool of at most one session.
+type sessionPool struct {
 	mu      sync.Mutex
 	session Session
 	timer   *time.Timer
 }
 
-// take returns the session, or nil.
-func (i *idle) take() Session {
+// take removes the session from the pool. It returns nil if the pool is empty.
+func (i *sessionPool) take() Session {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	s := i.session
@@ -27,8 +27,8 @@ func (i *idle) take() Session {
 	return s
 }
 
-// swap closes the session that it holds, and holds s, which may be nil.
-func (i *idle) swap(s Session) {
+// swap closes the pooled session, if any, and pools s, which may be nil.
+func (i *sessionPool) swap(s Session) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.session != nil {
@@ -38,9 +38,9 @@ func (i *idle) swap(s Session) {
 	if i.session = s; s == nil {
 		return
 	} else if i.timer == nil {
-		i.timer = time.AfterFunc(linger, func() { i.swap(nil) })
+		i.timer = time.AfterFunc(idleTimeout, func() { i.swap(nil) })
 	}
-	i.timer.Reset(linger)
+	i.timer.Reset(idleTimeout)
 }
 
 func (c *Conn) connect(ctx context.Context, purpose Purpose) (Session, error) {
@@ -74,8 +74,8 @@ func (c *Conn) release(s Session) {
 	}
 }
 
-// with calls use with a session.
-func (c *Conn) with(ctx context.Context, purpose Purpose, use func(Session) error) error {
+// withSession calls use with a session, which it releases afterwards.
+func (c *Conn) withSession(ctx context.Context, purpose Purpose, use func(Session) error) error {
 	s, err := c.connect(ctx, purpose)
 	if err != nil {
 		return err

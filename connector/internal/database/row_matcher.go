@@ -1,0 +1,169 @@
+package database
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/plans"
+)
+
+// A rowsDigest is a digest of a set of rows. Commit compares it with the one from Preview to detect that any writer
+// has changed them.
+type rowsDigest struct {
+	Rows int64  `json:"rows"`
+	Sum  string `json:"sum,omitempty"` // the sum of the rows' hashes
+}
+
+// affectedRows returns the FROM and WHERE clauses for the rows that Seen describes, or "" if there can be none.
+func (e *boundChange) affectedRows() string {
+	if set := e.mainSet(); set.where != "" {
+		return set.from(e.into)
+	}
+	return ""
+}
+
+func (e *boundChange) joined(on string) string {
+	return fmt.Sprintf("FROM %s t, %s s WHERE %s", e.into, e.scratchTable, on)
+}
+
+// equalKey returns the SQL condition that t and s have equal keys under the column's collation. sameKey
+// requires them to be identical.
+func (e *boundChange) equalKey() string {
+	return sqlAnd(mapSlice(e.key, func(c Column) string { return c.qualifiedBy("t") + " = " + c.qualifiedBy("s") }))
+}
+
+func (e *boundChange) sameKey() string {
+	terms := []string{e.equalKey()}
+	for _, c := range e.key {
+		if c.LooseEquality {
+			terms = append(terms, c.exact("t")+" = "+c.exact("s"))
+		}
+	}
+	return sqlAnd(terms)
+}
+
+func (e *boundChange) hasLooseKey() bool {
+	return slices.ContainsFunc(e.key, func(c Column) bool { return c.LooseEquality })
+}
+
+// refusesLookalikes reports whether keys that only the collation takes for equal, such as "a" and "A", must be
+// refused. The Key of a ReplaceRows may have them, unless it is a unique key of the table.
+func (e *boundChange) refusesLookalikes() bool {
+	return e.hasLooseKey() && e.Use != deleteRows && !e.isPart && (e.Pairing == nil || e.isEnforced())
+}
+
+// comparesKeys reports whether the keys of the staged rows have to be compared with those of the stored rows.
+func (e *boundChange) comparesKeys() bool {
+	return e.Use == mergeRows || e.Use != "" && len(e.key) > 0 && e.old != nil && !e.Clear && e.Pairing == nil
+}
+
+// matchRows pairs the staged rows with the stored rows, checks their keys, and returns the digest for Seen.
+// locking is appended to the query.
+func (e *boundChange) matchRows(locking string) (seen rowsDigest, err error) {
+	if e.pairsByContent() {
+		err = e.pairByContent()
+	} else if e.loaded && e.comparesKeys() {
+		err = e.checkKeys()
+	}
+	if err != nil {
+		return seen, err
+	}
+	// Commit need not look for duplicate keys again, since another row would change the digest.
+	if e.isPreview() && (e.Use == mergeRows || e.Use == deleteRows) && !e.isPart && !e.pairsByContent() && !e.isEnforced() {
+		return e.digestByKey()
+	}
+	return e.digestOf(e.mainSet(), locking)
+}
+
+func (e *boundChange) digestOf(set rowSet, locking string) (seen rowsDigest, _ error) {
+	if set.where == "" {
+		return seen, nil
+	}
+	rows, err := Texts(e.ctx, e.session, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", e.dialect.Hash(e.hashedTable()), set.from(e.into), locking))
+	if err != nil {
+		return seen, err
+	}
+	seen.Sum = rows[0][1]
+	seen.Rows, err = strconv.ParseInt(rows[0][0], 10, 64)
+	return seen, err
+}
+
+// digestByKey returns the digest of the stored rows that have the staged keys. In the same query it refuses a
+// key that several stored rows have.
+func (e *boundChange) digestByKey() (seen rowsDigest, _ error) {
+	rows, err := Texts(e.ctx, e.session, 3, fmt.Sprintf("SELECT count(*), sum(%s), count(DISTINCT s.%s) %s", e.dialect.Hash(e.hashedTable()), ordinalColumn, e.affectedRows()))
+	if err != nil {
+		return seen, err
+	}
+	if tableRows, stagedRows := rows[0][0], rows[0][2]; tableRows != stagedRows {
+		if err := e.refuseIfAny("several rows of the table have the key %s", "s", e.affectedRows()+e.duplicateKeys(ordinalColumn)); err != nil {
+			return seen, err
+		}
+	}
+	seen.Sum = rows[0][1]
+	seen.Rows, err = strconv.ParseInt(rows[0][0], 10, 64)
+	return seen, err
+}
+
+// count returns the number of rows of a query with the given FROM and WHERE clauses.
+func (e *boundChange) count(from string) (int64, error) {
+	text, err := Text(e.ctx, e.session, "SELECT count(*) "+from)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(text, 10, 64)
+}
+
+func (e *boundChange) checkKeys() error {
+	if e.Clear { // All stored rows are deleted, so none can collide with a new one.
+		return nil
+	}
+	if e.refusesLookalikes() {
+		if err := e.refuseIfAny("the table has the key %s, which the database takes for one of the rows' though it differs by case, accent or trailing space",
+			"t", e.joined(e.equalKey()+" AND NOT "+e.sameKey()+e.surviving())); err != nil {
+			return err
+		}
+	}
+	if e.Use == insertRows || e.Pairing != nil && e.Pairing.SelectedOnly {
+		return e.refuseIfAny("the table already has the key %s; an upsert would update its row", "t", e.joined(e.sameKey()+e.surviving()))
+	}
+	return nil
+}
+
+// surviving returns SQL terms that narrow a join to the stored rows that keep their keys after the filter and
+// the row edits have been applied.
+func (e *boundChange) surviving() (terms string) {
+	if e.where != "" {
+		terms = " AND " + e.where + " IS NOT TRUE"
+	}
+	for _, part := range e.parts {
+		if part.Use == deleteRows || hasAny(namesOf(part.updatedColumns()), namesOf(e.key)) {
+			terms += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s s WHERE %s)", part.scratchTable, part.sameKey())
+		}
+	}
+	return terms
+}
+
+// duplicateKeys returns the GROUP BY and HAVING clauses that find the keys of s which occur more than once with the
+// same values in the other columns.
+func (e *boundChange) duplicateKeys(others ...string) string {
+	columns := append(namesOf(e.key), others...)
+	return " GROUP BY " + List(columns, func(name string) string { return "s." + Quote(name) }) + " HAVING count(*) > 1"
+}
+
+// A keyError is an error about the keys of the staged rows, such as a duplicate.
+type keyError struct{ error }
+
+func (e keyError) Unwrap() error { return e.error }
+
+// refuseIfAny returns a keyError if the query with the given FROM clause has a row. The message has a %s for that
+// row's key.
+func (e *boundChange) refuseIfAny(message, alias, from string) error {
+	return eachBatch(e.ctx, e.session, "SELECT "+selection(e.key, alias)+" "+from+" LIMIT 1", schemaOf(e.key), func(batch arrow.RecordBatch) error {
+		return keyError{connector.Errorf(connector.ErrInvalid, message, plans.SpellRow(batch, 0))}
+	})
+}
