@@ -2,5 +2,5 @@
 
 package duckdb
 
-// mayWrite knows no more here than the file's mode tells.
+// mayWrite always reports true, since on this platform only the file's mode is checked.
 func mayWrite(string) bool { return true }

@@ -10,29 +10,29 @@ import (
 	"github.com/berthdata/berth/connector/internal/database/ddl"
 )
 
-// DuckDB adds a column to any table, but it retypes or drops none in a table that has an
-// index or that a foreign key refers to, nor one that is part of a constraint. Such a table is
-// rebuilt inside the transaction, from the statements in which the catalog shows it.
+// DuckDB can add a column to any table. It cannot retype or drop a column that is part of a constraint, or any
+// column of a table that has an index or that a foreign key refers to. Such a table is dropped and created
+// again inside the transaction, from its CREATE statements in the catalog.
 
-// heldRows has the rows of a table while it is rebuilt.
+// heldRows is the temporary table that holds a table's rows while the table is rebuilt.
 const heldRows = "temp.main._berth_held"
 
 // A rebuild is the definition of a table after an alteration.
 type rebuild struct {
 	columns     []ddl.Clause // one for each column of the new table, without NOT NULL and PRIMARY KEY
 	constraints []string
-	attached    []string // statements that make the indexes, triggers and comments again
+	attached    []string // statements that recreate the indexes, triggers and comments
 	copied      []database.Column
 	losses      []string
-	isNeeded    bool // ALTER TABLE would be refused
+	isNeeded    bool // DuckDB would refuse a plain ALTER TABLE
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
-	plan, err := s.planRebuild(ctx, a)
+	plan, err := alterer{s}.planRebuild(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	views, err := a.BrokenViews(ctx, s, "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND "+s.isHere())
+	views, err := a.BrokenViews(ctx, s, "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND "+s.inThisDatabase())
 	return append(plan.losses, views...), err
 }
 
@@ -43,7 +43,7 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err := a.Recheck(); err != nil {
 		return err
 	}
-	plan, err := s.planRebuild(ctx, a)
+	plan, err := alterer{s}.planRebuild(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -57,11 +57,11 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	})
 	switch {
 	case a.Replaces:
-		err = s.rebuild(ctx, a.New, plan, "", true)
+		err = alterer{s}.rebuild(ctx, a.New, plan, "", true)
 	case plan.isNeeded || isDeferred:
-		err = s.rebuild(ctx, a.New, plan, values, !isDeferred)
+		err = alterer{s}.rebuild(ctx, a.New, plan, values, !isDeferred)
 	default:
-		err = s.alterInPlace(ctx, a)
+		err = alterer{s}.alterInPlace(ctx, a)
 	}
 	if err != nil {
 		return err
@@ -69,10 +69,13 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err := a.Fill(s.Dialect().Table(a.New.Name)); err != nil || !isDeferred {
 		return err
 	}
-	return s.rebuild(ctx, a.New, plan, database.Names(plan.copied), true)
+	return alterer{s}.rebuild(ctx, a.New, plan, database.Names(plan.copied), true)
 }
 
-func (s *session) alterInPlace(ctx context.Context, a *database.Alteration) error {
+// An alterer plans and runs the statements of an alteration.
+type alterer struct{ *session }
+
+func (s alterer) alterInPlace(ctx context.Context, a *database.Alteration) error {
 	alter := "ALTER TABLE " + s.Dialect().Table(a.New.Name)
 	var statements []string
 	for _, c := range a.New.Columns {
@@ -89,12 +92,13 @@ func (s *session) alterInPlace(ctx context.Context, a *database.Alteration) erro
 	if a.New.Comment != a.Old.Comment {
 		statements = append(statements, s.comment(a.New)...)
 	}
-	return database.ExecAll(ctx, s, statements...)
+	return database.ExecAll(ctx, s.session, statements...)
 }
 
-// rebuild drops a table and creates it again. If values is not empty, it selects from the
-// old rows what goes into the copied columns. Unless isStrict, the table gets no key and no NOT NULL.
-func (s *session) rebuild(ctx context.Context, t *database.Table, plan rebuild, values string, isStrict bool) error {
+// rebuild drops a table and creates it again. values is the select list that fills the copied columns from the
+// old rows, or "" to keep no rows. Unless isStrict is set, the table gets no primary key and no NOT NULL
+// constraints.
+func (s alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, values string, isStrict bool) error {
 	name := s.Dialect().Table(t.Name)
 	var parts []string
 	for i, clause := range plan.columns {
@@ -109,7 +113,7 @@ func (s *session) rebuild(ctx context.Context, t *database.Table, plan rebuild, 
 	statements := []string{"DROP TABLE " + name, "CREATE TABLE " + name + " (" + strings.Join(append(parts, plan.constraints...), ", ") + ")"}
 	if values != "" {
 		// An empty table is not copied. See Scratch for what inserting no rows would do.
-		hasRows, err := database.Text(ctx, s, "SELECT 1 FROM "+name+" LIMIT 1")
+		hasRows, err := database.Text(ctx, s.session, "SELECT 1 FROM "+name+" LIMIT 1")
 		if err != nil {
 			return err
 		}
@@ -121,11 +125,11 @@ func (s *session) rebuild(ctx context.Context, t *database.Table, plan rebuild, 
 	if t.Comment != "" {
 		statements = append(statements, s.comment(t)...)
 	}
-	return database.ExecAll(ctx, s, append(statements, plan.attached...)...)
+	return database.ExecAll(ctx, s.session, append(statements, plan.attached...)...)
 }
 
 // planRebuild works out what a table keeps and loses. If it only gains columns, the plan is empty.
-func (s *session) planRebuild(ctx context.Context, a *database.Alteration) (plan rebuild, _ error) {
+func (s alterer) planRebuild(ctx context.Context, a *database.Alteration) (plan rebuild, _ error) {
 	var names, changed []string
 	for _, c := range a.Old.Columns {
 		if names = append(names, c.Name); a.Action(c.Name) != database.Keep {
@@ -191,9 +195,9 @@ func (plan *rebuild) addColumns(a *database.Alteration, names []string, clauses 
 	return nil
 }
 
-func (s *session) planConstraints(ctx context.Context, a *database.Alteration, plan *rebuild) error {
-	rows, err := database.Texts(ctx, s, 5, `SELECT constraint_index, constraint_type, constraint_text, referenced_table, unnest(constraint_column_names)
-		FROM duckdb_constraints() WHERE `+s.isOn(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
+func (s alterer) planConstraints(ctx context.Context, a *database.Alteration, plan *rebuild) error {
+	rows, err := database.Texts(ctx, s.session, 5, `SELECT constraint_index, constraint_type, constraint_text, referenced_table, unnest(constraint_column_names)
+		FROM duckdb_constraints() WHERE `+s.aboutTable(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
 	if err != nil {
 		return err
 	}
@@ -206,7 +210,7 @@ func (s *session) planConstraints(ctx context.Context, a *database.Alteration, p
 		isForeign, isRetyped := kind == "FOREIGN KEY", a.RetypesAny(columns)
 		plan.isNeeded = plan.isNeeded || isRetyped
 		switch {
-		case isForeign && fold(parent) == fold(a.Old.Table) && (!a.Replaces || a.ChangesKey()):
+		case isForeign && lowerASCII(parent) == lowerASCII(a.Old.Table) && (!a.Replaces || a.ChangesKey()):
 			return a.Refuse("its %s refers to the table itself, and DuckDB can only add columns to such a table", text)
 		case isForeign && isRetyped && !a.Replaces:
 			return a.Refuse("a column of its %s would get another type than the one it refers to", text)
@@ -222,8 +226,8 @@ func (s *session) planConstraints(ctx context.Context, a *database.Alteration, p
 			plan.constraints = append(plan.constraints, text)
 		}
 	}
-	child, err := database.Text(ctx, s, fmt.Sprintf("SELECT table_name FROM duckdb_constraints() WHERE %s AND schema_name = %s AND lower(referenced_table) = lower(%s) AND table_name <> %[3]s",
-		s.isHere(), database.QuoteText(a.Old.Schema), database.QuoteText(a.Old.Table)))
+	child, err := database.Text(ctx, s.session, fmt.Sprintf("SELECT table_name FROM duckdb_constraints() WHERE %s AND schema_name = %s AND lower(referenced_table) = lower(%s) AND table_name <> %[3]s",
+		s.inThisDatabase(), database.QuoteText(a.Old.Schema), database.QuoteText(a.Old.Table)))
 	if child != "" {
 		return a.Refuse("a foreign key of %q refers to it, and DuckDB can only add columns to such a table", child)
 	}
@@ -231,9 +235,9 @@ func (s *session) planConstraints(ctx context.Context, a *database.Alteration, p
 }
 
 // planAttached carries over the indexes, the triggers, and the comments of columns and indexes.
-func (s *session) planAttached(ctx context.Context, a *database.Alteration, names []string, plan *rebuild) error {
-	where, d := " WHERE "+s.isOn(a.Old.Name), s.Dialect()
-	rows, err := database.Texts(ctx, s, 4, "SELECT 'index', index_name, sql, comment FROM duckdb_indexes()"+where+
+func (s alterer) planAttached(ctx context.Context, a *database.Alteration, names []string, plan *rebuild) error {
+	where, d := " WHERE "+s.aboutTable(a.Old.Name), s.Dialect()
+	rows, err := database.Texts(ctx, s.session, 4, "SELECT 'index', index_name, sql, comment FROM duckdb_indexes()"+where+
 		" UNION ALL SELECT 'trigger', trigger_name, sql, NULL FROM duckdb_triggers()"+where+
 		" UNION ALL SELECT 'column', column_name, NULL, comment FROM duckdb_columns()"+where+" AND comment IS NOT NULL ORDER BY 1, 2")
 	for _, row := range rows {

@@ -8,32 +8,32 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// An entry is a table with the SQL that made it.
+// An entry is a table in the catalog, with its CREATE statement.
 type entry struct {
 	database.Table
 	sql string
 }
 
-// entries lists the tables, or the views, that pass a condition on their name, with no key.
-// Each of DuckDB's listings takes a millisecond, and a join of them several.
+// entries lists the tables, or the views, that match an SQL condition on their name. It leaves their Key empty:
+// each of DuckDB's catalog functions takes a millisecond, and a join of them takes several.
 func (s *session) entries(ctx context.Context, views bool, where string) (entries []entry, err error) {
 	query, readOnly := "SELECT schema_name, table_name AS name, comment, sql FROM duckdb_tables() WHERE ", ""
 	if views {
 		query, readOnly = "SELECT schema_name, view_name AS name, '', '' FROM duckdb_views() WHERE NOT internal AND ", "it is a view"
 	}
-	rows, err := database.Texts(ctx, s, 4, query+s.isHere()+" AND "+where)
+	rows, err := database.Texts(ctx, s, 4, query+s.inThisDatabase()+" AND "+where)
 	for _, row := range rows {
 		entries = append(entries, entry{database.Table{Name: database.Name{Schema: row[0], Table: row[1]}, ReadOnly: readOnly, Comment: row[2]}, row[3]})
 	}
 	return entries, err
 }
 
-func (s *session) isHere() string { return "database_name = " + database.QuoteText(s.catalog) }
+func (s *session) inThisDatabase() string { return "database_name = " + database.QuoteText(s.catalog) }
 
-// keys returns the primary keys of the tables that pass a condition.
+// keys returns the primary keys of the tables that match an SQL condition.
 func (s *session) keys(ctx context.Context, where string) (map[database.Name][]string, error) {
 	rows, err := database.Texts(ctx, s, 3, "SELECT schema_name, table_name AS name, unnest(constraint_column_names) FROM duckdb_constraints() WHERE "+
-		s.isHere()+" AND constraint_type = 'PRIMARY KEY' AND "+where)
+		s.inThisDatabase()+" AND constraint_type = 'PRIMARY KEY' AND "+where)
 	keys := map[database.Name][]string{}
 	for _, row := range rows {
 		name := database.Name{Schema: row[0], Table: row[1]}
@@ -55,8 +55,8 @@ func (s *session) List(ctx context.Context) (tables []database.Table, _ error) {
 	return tables, err
 }
 
-// fold lowers a name as DuckDB does to compare it: in ASCII only.
-func fold(name string) string {
+// lowerASCII converts a name to lower case as DuckDB does to compare names: only its ASCII letters.
+func lowerASCII(name string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'
@@ -69,25 +69,25 @@ func named(name database.Name) string {
 	return "lower(name) = lower(" + database.QuoteText(name.Table) + ")"
 }
 
-// find returns a table or a view, or nil. On the way it notes the ledger and the
-// checkpoints, which are asked for next.
+// find returns a table or a view, or nil if there is none. The same query also finds out whether the ledger and
+// the checkpoints table exist, since callers ask that next.
 func (s *session) find(ctx context.Context, view bool, name database.Name) (found *entry, _ error) {
 	if s.isStandIn {
 		return nil, nil
 	}
 	entries, err := s.entries(ctx, view, "("+named(name)+" OR name IN ("+database.List([]string{database.Ledger, database.Checkpoints}, database.QuoteText)+"))")
 	for _, e := range entries {
-		if fold(e.Schema) == fold(name.Schema) && fold(e.Name.Table) == fold(name.Table) {
+		if lowerASCII(e.Schema) == lowerASCII(name.Schema) && lowerASCII(e.Name.Table) == lowerASCII(name.Table) {
 			found = &e
 		} else if !view && e.Schema == name.Schema {
-			s.ours[e.Name] = true
+			s.internalTables[e.Name] = true
 		}
 	}
 	return found, err
 }
 
 func (s *session) Has(ctx context.Context, name database.Name) (bool, error) {
-	if s.ours[name] {
+	if s.internalTables[name] {
 		return true, nil
 	}
 	e, err := s.find(ctx, false, name)
@@ -103,7 +103,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 		return nil, err
 	}
 	t := &e.Table
-	t.Identity = t.Comment // It has the brand, if there is one.
+	t.Identity = t.Comment // The comment has the table's ID, if there is one.
 	if strings.Contains(e.sql, "PRIMARY KEY") {
 		keys, err := s.keys(ctx, named(name))
 		if t.Key = keys[t.Name]; err != nil {

@@ -1,8 +1,12 @@
-// Package duckdb is the connector "duckdb": the tables and views of a database file,
-// on an embedded DuckDB that loads no extension and reaches no other file. It needs cgo.
+// Package duckdb implements the connector "duckdb", which reads and writes the tables and views of a DuckDB
+// database file. It embeds DuckDB, and so needs cgo. The embedded DuckDB loads no extensions and cannot reach
+// any other file.
 //
-// A Run is one snapshot of all tables, and each item of a plan is one transaction.
-// docs/databases.md has the types, and what counts as a conflict.
+// A Run reads all tables from one snapshot, and each item of a plan is applied in one transaction. Only one
+// process can have the file open for writing, so the connector closes the file when it has been idle for half a
+// second, and waits for other processes to close it.
+//
+// docs/databases.md describes the type mapping, and what counts as a conflict.
 package duckdb
 
 import (
@@ -17,18 +21,19 @@ import (
 
 // A Config is the entry of a connection in berth.json.
 type Config struct {
-	Name string `json:"-"` // of the connection; by default "duckdb"
+	Name string `json:"-"` // the connection's name; "duckdb" by default
 
-	// Path is the database file, which the first effect that is applied creates.
+	// Path is the database file. If it does not exist, the first effect that is applied creates it.
 	Path string `json:"path"`
 
-	// Plans is the folder in which effects are staged: by default .berth, beside the file.
+	// Plans is the directory in which effects are staged. By default it is .berth, beside the file.
 	Plans string `json:"plans,omitempty"`
 
 	Tables map[string]Table `json:"tables,omitempty"`
 }
 
-// A Table declares the key of a table, and lets a store, an append or an upsert create it.
+// A Table declares a table's key. A declared table that does not exist is created by the first store, append or
+// upsert.
 type Table = database.Declaration
 
 // A Conn is a [connector.Connector] and an effects.Checkpointer.
@@ -49,15 +54,15 @@ func init() {
 	})
 }
 
-// Open checks cfg, and neither opens nor creates the file.
+// Open validates cfg and returns a connection. It neither opens nor creates the file.
 func Open(cfg Config) (*Conn, error) {
-	path, err := filepath.Abs(cfg.Path) // DuckDB takes some relative ones for services.
+	path, err := filepath.Abs(cfg.Path) // DuckDB treats some relative paths, such as md:name, as remote services.
 	if cfg.Path == "" || err != nil {
 		return nil, connector.Errorf(connector.ErrInvalid, `a duckdb connection needs the "path" of its file`)
 	}
 	return database.New(database.Options{
 		Connection: cfg.Name, Format: "duckdb", DatabaseID: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables, Structs: true,
 		Plans:   cmp.Or(cfg.Plans, outbox.DefaultDir(connector.Settings{Dir: filepath.Dir(path)})),
-		Connect: file(path).connect, Claim: file(path).claim, CachedCheckpoint: file(path).recall,
+		Connect: file(path).connect, Claim: file(path).claim, CachedCheckpoint: file(path).cachedCheckpoint,
 	}), nil
 }

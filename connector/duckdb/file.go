@@ -20,21 +20,21 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// patience is how long to wait for another process, since one at a time can have a file.
-const patience = 10 * time.Second
+// lockTimeout is how long to wait for another process to close the file.
+const lockTimeout = 10 * time.Second
 
-// readerPatience is how long a reader waits for a lock before it tries to share the file with
-// other readers. It does not at once, because this process cannot write a file that it shares.
-const readerPatience = time.Second
+// readOnlyFallbackDelay is how long a reader waits for exclusive access before it opens the file read-only, shared
+// with other readers. It waits first because this process cannot write to a file that it has open read-only.
+const readOnlyFallbackDelay = time.Second
 
 // A file is the absolute path of a database.
 type file string
 
-// writers has for each file a channel that holds a value while a session has locked it.
+// writers maps the path of each file to a semaphore of size 1, which the session that writes holds.
 var writers sync.Map
 
 func (f file) connect(ctx context.Context, purpose database.Purpose) (database.Session, error) {
-	s := &session{file: f, ours: map[database.Name]bool{}}
+	s := &session{file: f, internalTables: map[database.Name]bool{}}
 	var err error
 	if s.isStandIn = !f.isNeeded(purpose); s.isStandIn {
 		s.db, err = duck.Open(1, 0)
@@ -51,17 +51,18 @@ func (f file) connect(ctx context.Context, purpose database.Purpose) (database.S
 	return s, nil
 }
 
-// isNeeded tells whether the file is there, or has to be made.
+// isNeeded reports whether a session has to open the file: either the file exists, or the session writes.
 func (f file) isNeeded(purpose database.Purpose) bool {
 	_, err := os.Stat(string(f))
 	return !errors.Is(err, fs.ErrNotExist) || purpose == database.Writing
 }
 
-// claim locks part of a file beside the database, which is itself left free for other processes.
+// claim locks a byte range of a lock file beside the database. The database itself stays available to other
+// processes.
 func (f file) claim(name string) (io.Closer, error) {
 	path, err := filepath.EvalSymlinks(string(f))
 	if err != nil {
-		path = string(f) // It is yet to be made.
+		path = string(f) // The file does not exist yet.
 	}
 	dir := filepath.Join(filepath.Dir(path), vfs.Private)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -75,8 +76,8 @@ func (f file) claim(name string) (io.Closer, error) {
 	return plans.Claim(fsys, filepath.Base(path)+".claims", name)
 }
 
-// open opens the file for writing if it can. A reader also makes do with a file that is
-// write-protected, or that another process has open for reading only.
+// open opens the file for writing if possible. For a reader it falls back to read-only access, if the file is
+// write-protected or another process has it open read-only.
 func (f file) open(ctx context.Context, purpose database.Purpose) (db *duck.DB, isReadOnly bool, err error) {
 	if err := os.MkdirAll(filepath.Dir(string(f)), 0o777); err != nil {
 		return nil, false, connector.Errorf(connector.ErrInvalid, "making the folder of the database: %w", err)
@@ -95,14 +96,14 @@ func (f file) open(ctx context.Context, purpose database.Purpose) (db *duck.DB, 
 			return db, protected != "", nil
 		}
 		isLocked := strings.Contains(err.Error(), "Could not set lock")
-		if purpose == database.Reading && protected == "" && (!isLocked || time.Since(start) > readerPatience) {
+		if purpose == database.Reading && protected == "" && (!isLocked || time.Since(start) > readOnlyFallbackDelay) {
 			if db, err := duck.OpenFileReadOnly(driver.GetInstanceCache(), string(f)); err == nil {
 				return db, true, nil
 			}
 		}
 		if !isLocked {
 			return nil, false, err
-		} else if time.Since(start) > patience {
+		} else if time.Since(start) > lockTimeout {
 			return nil, false, connector.Errorf(connector.ErrConflict, "another process has the database open: %v", err)
 		}
 		select {
@@ -121,7 +122,7 @@ func (f file) writeProtected() string {
 		return ""
 	}
 	for _, path := range []string{resolved, filepath.Dir(resolved)} {
-		// A path that nobody may write is left alone by the superuser too.
+		// Even the superuser respects a mode with no write permission.
 		if info, err := os.Stat(path); err == nil && (info.Mode().Perm()&0o222 == 0 || !mayWrite(path)) {
 			return path
 		}

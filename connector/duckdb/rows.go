@@ -30,20 +30,20 @@ func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
 	return changed, classify(err)
 }
 
-// isOn selects the rows of one of DuckDB's listings that are about a table.
-func (s *session) isOn(name database.Name) string {
-	return fmt.Sprintf("%s AND schema_name = %s AND table_name = %s", s.isHere(), database.QuoteText(name.Schema), database.QuoteText(name.Table))
+// aboutTable returns the SQL condition that selects a table's rows from one of DuckDB's catalog functions.
+func (s *session) aboutTable(name database.Name) string {
+	return fmt.Sprintf("%s AND schema_name = %s AND table_name = %s", s.inThisDatabase(), database.QuoteText(name.Schema), database.QuoteText(name.Table))
 }
 
-// Traits guards the indexed and the nested columns. DuckDB updates those by deleting the row
+// Traits lists the indexed and the nested columns as Guarded. DuckDB updates such a column by deleting the row
 // and inserting it again, which it refuses for a row that a foreign key refers to.
 func (s *session) Traits(ctx context.Context, t *database.Table) (traits database.Traits, _ error) {
 	rows, err := database.Texts(ctx, s, 3, `
 		SELECT constraint_type, to_json(constraint_column_names)::VARCHAR, '' FROM duckdb_constraints()
-			WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY') AND `+s.isOn(t.Name)+`
-		UNION ALL SELECT 'index', expressions::VARCHAR, is_unique::VARCHAR FROM duckdb_indexes() WHERE `+s.isOn(t.Name)+`
-		UNION ALL SELECT 'trigger', '', '' FROM duckdb_triggers() WHERE `+s.isOn(t.Name)+`
-		UNION ALL SELECT 'default', column_name, column_default FROM duckdb_columns() WHERE column_default IS NOT NULL AND `+s.isOn(t.Name))
+			WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY') AND `+s.aboutTable(t.Name)+`
+		UNION ALL SELECT 'index', expressions::VARCHAR, is_unique::VARCHAR FROM duckdb_indexes() WHERE `+s.aboutTable(t.Name)+`
+		UNION ALL SELECT 'trigger', '', '' FROM duckdb_triggers() WHERE `+s.aboutTable(t.Name)+`
+		UNION ALL SELECT 'default', column_name, column_default FROM duckdb_columns() WHERE column_default IS NOT NULL AND `+s.aboutTable(t.Name))
 	if err != nil {
 		return traits, err
 	}
@@ -52,7 +52,7 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 		switch kind := row[0]; kind {
 		case "trigger":
 			traits.HasTriggers = true
-		case "default": // That of a generated column is its expression.
+		case "default": // The default of a generated column is its expression.
 			name, expression := row[1], row[2]
 			if c, exists := t.Column(name); exists && !database.IsVolatile(expression) {
 				traits.Defaults[name] = "CAST(" + expression + " AS " + c.Native + ")"
@@ -89,7 +89,7 @@ func indexedColumns(t *database.Table, expressions string) (columns []string, is
 	isPlain = strings.Trim(identifier.ReplaceAllString(expressions, ""), "[], '") == ""
 	for _, word := range identifier.FindAllString(expressions, -1) {
 		at := slices.IndexFunc(t.Columns, func(c database.Column) bool {
-			return fold(c.Name) == fold(word) || fold(database.Quote(c.Name)) == fold(word)
+			return lowerASCII(c.Name) == lowerASCII(word) || lowerASCII(database.Quote(c.Name)) == lowerASCII(word)
 		})
 		if isPlain = isPlain && at >= 0; at >= 0 {
 			columns = append(columns, t.Columns[at].Name)
@@ -103,7 +103,7 @@ func (s *session) ForeignKeys(ctx context.Context, name database.Name, _ bool) (
 	rows, err := database.Texts(ctx, s, 4, fmt.Sprintf(`
 		SELECT schema_name, table_name, to_json(constraint_column_names)::VARCHAR, to_json(referenced_column_names)::VARCHAR FROM duckdb_constraints()
 		WHERE %s AND schema_name = %s AND constraint_type = 'FOREIGN KEY' AND lower(referenced_table) = lower(%s)`,
-		s.isHere(), database.QuoteText(name.Schema), database.QuoteText(name.Table)))
+		s.inThisDatabase(), database.QuoteText(name.Schema), database.QuoteText(name.Table)))
 	for _, row := range rows {
 		key := database.ForeignKey{Child: database.Name{Schema: row[0], Table: row[1]}}
 		if err := errors.Join(json.Unmarshal([]byte(row[2]), &key.Columns), json.Unmarshal([]byte(row[3]), &key.Referenced)); err != nil {
@@ -118,7 +118,7 @@ var nextValue = regexp.MustCompile(`^"?nextval"?\(('(?:[^']|'')*')\)$`)
 
 // AdvanceSequences acts on the integer columns whose default is a call of nextval.
 func (s *session) AdvanceSequences(ctx context.Context, name database.Name, columns []database.Column) error {
-	defaults, err := database.Texts(ctx, s, 2, "SELECT column_name, column_default FROM duckdb_columns() WHERE data_type LIKE '%INT%' AND "+s.isOn(name))
+	defaults, err := database.Texts(ctx, s, 2, "SELECT column_name, column_default FROM duckdb_columns() WHERE data_type LIKE '%INT%' AND "+s.aboutTable(name))
 	if err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (s *session) advanceSequence(ctx context.Context, table database.Name, colu
 			ORDER BY schema_name = 'main' LIMIT 1) q
 		WHERE v BETWEEN min_value AND max_value AND sign(increment_by) * (v::HUGEINT - coalesce(last_value, start_value)) >= 0
 		GROUP BY q.qualified, increment_by`,
-		database.Quote(column), s.Dialect().Table(table), s.isHere(), sequence, database.QuoteText(table.Schema)))
+		database.Quote(column), s.Dialect().Table(table), s.inThisDatabase(), sequence, database.QuoteText(table.Schema)))
 	if err != nil || len(rows) == 0 {
 		return err
 	}

@@ -18,15 +18,15 @@ import (
 type session struct {
 	file       file
 	db         *duck.DB
-	isStandIn  bool // db is an empty one in memory, since there is no file
+	isStandIn  bool // db is an empty in-memory database, because the file does not exist
 	isReadOnly bool // db was opened for reading only
 	isUsed     bool
 	scratches  []string // the temporary tables to drop at Reset
 	catalog    string
 	realPath   string
-	lock       chan struct{} // if it is held
+	lock       chan struct{} // the file's semaphore in writers, while this session holds it
 
-	ours map[database.Name]bool // the tables of Berth's own that this transaction has seen
+	internalTables map[database.Name]bool // Berth's own tables that this transaction has found to exist
 }
 
 func (s *session) identify(ctx context.Context) error {
@@ -132,8 +132,8 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 	return classify(s.db.Append(ctx, fmt.Sprintf("INSERT INTO %s (%s)", into, database.Names(columns)), rows))
 }
 
-// Scratch first puts a row in and takes it out. DuckDB 2.0.0 loses a row group or more
-// that goes into a table if all that its transaction has inserted there is a query with no rows.
+// Scratch first inserts and deletes one row, to avoid a bug in DuckDB 2.0.0. If a transaction's only earlier
+// insert into a table was a query with no rows, DuckDB loses a later insert of a row group or more.
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	s.scratches = append(s.scratches, layout.Name)
 	if err := database.ExecAll(ctx, s, layout.Statements("")...); err != nil || rows == nil {
@@ -145,7 +145,8 @@ func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows arr
 	return s.Load(ctx, layout.Name, layout.All(), rows)
 }
 
-// Lock takes the whole file. DuckDB itself keeps other processes out.
+// Lock locks the whole file against the other sessions of this process. DuckDB's own file lock keeps other
+// processes out.
 func (s *session) Lock(ctx context.Context, _ database.Name) error {
 	lock, _ := writers.LoadOrStore(s.realPath, make(chan struct{}, 1))
 	select {
@@ -179,7 +180,7 @@ func (s *session) Commit(ctx context.Context) error {
 	if err == nil || errors.Is(err, connector.ErrConflict) || duplicates.MatchString(err.Error()) {
 		return err
 	}
-	return errors.New(err.Error()) // The log may have been written all the same.
+	return errors.New(err.Error()) // The write-ahead log may have been written, so the error must match no sentinel.
 }
 
 func (s *session) Reset(ctx context.Context) error {
@@ -195,7 +196,7 @@ func (s *session) Reset(ctx context.Context) error {
 
 func (s *session) end() {
 	_ = s.db.Exec(context.Background(), "ROLLBACK") // There may be no transaction.
-	clear(s.ours)
+	clear(s.internalTables)
 	if s.lock != nil {
 		<-s.lock
 		s.lock = nil

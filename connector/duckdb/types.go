@@ -54,7 +54,8 @@ func typeName(t connector.Type) string {
 	return strings.ToUpper(t.String())
 }
 
-// columnOf takes the nearest Arrow type of a column. With none, the column is its text.
+// columnOf describes a column, given the Arrow type that is nearest to its native type. If there is none, the
+// column is read as text.
 func columnOf(name, native string, nearest arrow.DataType) database.Column {
 	c := database.Column{Name: name, Native: native, Wire: nearest, Exact: "%s", Bounds: database.Bounds{Span: span}}
 	switch {
@@ -75,7 +76,8 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 	return c
 }
 
-// Values has all but a few in one constant, since the time to bind many grows as their square.
+// Values passes a long list as one constant, because the time that DuckDB takes to bind separate values is
+// quadratic in their number.
 func (*session) Values(_ context.Context, c database.Column, texts []string) (string, error) {
 	if len(texts) <= 16 {
 		return c.Literals(texts), nil

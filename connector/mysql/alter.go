@@ -13,37 +13,37 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// An ALTER TABLE commits by itself in MySQL, so a table is altered in three phases:
+// ALTER TABLE commits by itself in MySQL, so a table is altered in three phases:
 //
-//  1. One ALTER adds columns and widens them. It changes no value.
-//  2. A transaction writes the rows and the ledger.
-//  3. One ALTER drops columns and gives others their final types.
+//   - Phase 1 is an ALTER that adds columns and widens them. It changes no value.
+//   - Phase 2 is a transaction that writes the rows and the ledger.
+//   - Phase 3 is an ALTER that drops columns and gives others their final types.
 //
-// If there is a third phase, or the first has to loosen a column, a journal is written
-// before the first. It is a table with the clauses that finish the alteration and those
-// that undo it. Whoever locks the table next runs the former if the ledger has the item,
-// and otherwise the latter. Without a journal, what the first phase did stays after a failure.
+// If there is a phase 3, or phase 1 has to relax a constraint, a journal is written first. The journal is a
+// table with the clauses that finish the alteration and the clauses that undo it. After a crash, the next
+// session to lock the table finishes the alteration if the ledger has the item, and otherwise undoes it. If
+// there is no journal, the changes of phase 1 stay after a failure.
 
-// The outcomes for which a row of the journal is meant.
+// Each row of the journal applies to one of these outcomes of the transaction.
 const committed, rolledBack = "committed", "rolled back"
 
 func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
-	plan, err := s.planAlter(ctx, a)
+	plan, err := alterPlanner{s}.planAlter(ctx, a)
 	if err != nil {
 		return err
 	} else if plan.swaps {
-		return s.replaceByCopy(ctx, plan)
+		return tableSwapper{s}.replaceByCopy(ctx, plan)
 	}
 	hasJournal := len(plan.finish)+len(plan.undo) > 0
 	if hasJournal {
-		err = s.writeJournal(ctx, plan)
+		err = alterer{s}.writeJournal(ctx, plan)
 	}
 	if err == nil {
-		err = s.prepare(ctx, plan)
+		err = alterer{s}.prepare(ctx, plan)
 	}
 	isPrepared := err == nil
 	if err == nil {
-		err = s.writeRows(ctx, a)
+		err = alterer{s}.writeRows(ctx, a)
 	}
 	if err == nil {
 		if hasJournal {
@@ -51,7 +51,7 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 		}
 		return nil
 	}
-	if s.Exec(ctx, "ROLLBACK") != nil || s.replayJournal(ctx, a.Old.Name) != nil {
+	if s.Exec(ctx, "ROLLBACK") != nil || (alterer{s}).replayJournal(ctx, a.Old.Name) != nil {
 		return fmt.Errorf("%w; no row of %q has changed, but it may have gained or widened columns, which the next item on it takes up", err, a.Old.Table)
 	}
 	if isPrepared && !a.Replaces && slices.ContainsFunc(a.New.Columns, staysAfterFailure) {
@@ -64,9 +64,12 @@ func staysAfterFailure(c database.Column) bool {
 	return c.Action != database.Keep && c.Action != database.Discard
 }
 
-// prepare is the first phase. If it gives a column another type, the table is locked from the
-// check of its values on, so that no other program can write one that the ALTER would round.
-func (s *session) prepare(ctx context.Context, p *alterPlan) (err error) {
+// An alterer runs the phases of an alteration, and keeps its journal.
+type alterer struct{ *session }
+
+// prepare runs phase 1. If that retypes a column, the table stays locked from the check of its values until the
+// ALTER, so that no other program can write a value that the ALTER would round.
+func (s alterer) prepare(ctx context.Context, p *alterPlan) (err error) {
 	table := s.Dialect().Table(p.Old.Name)
 	if slices.ContainsFunc(p.New.Columns, func(c database.Column) bool { return c.Action == database.Convert || c.Action == database.RetypeEmpty }) {
 		if err := s.Exec(ctx, "LOCK TABLES "+table+" WRITE"); err != nil {
@@ -79,7 +82,7 @@ func (s *session) prepare(ctx context.Context, p *alterPlan) (err error) {
 			}
 		}()
 	}
-	if err := p.CheckValues(ctx, s); err != nil {
+	if err := p.CheckValues(ctx, s.session); err != nil {
 		return err
 	}
 	clauses := p.firstClauses()
@@ -89,7 +92,7 @@ func (s *session) prepare(ctx context.Context, p *alterPlan) (err error) {
 	return s.Exec(ctx, "ALTER TABLE "+table+" "+strings.Join(clauses, ", "))
 }
 
-// firstClauses returns those of the first phase, which also sets the table's comment.
+// firstClauses returns the clauses of phase 1, which also sets the table's comment.
 func (p *alterPlan) firstClauses() []string {
 	if p.New.Comment == p.Old.Comment {
 		return p.prepare
@@ -97,8 +100,8 @@ func (p *alterPlan) firstClauses() []string {
 	return append(slices.Clone(p.prepare), "COMMENT = "+commentOf(p.Old.Identity, p.New))
 }
 
-// writeRows is the second phase, up to the commit.
-func (s *session) writeRows(ctx context.Context, a *database.Alteration) error {
+// writeRows runs phase 2, except for the commit.
+func (s alterer) writeRows(ctx context.Context, a *database.Alteration) error {
 	table := s.Dialect().Table(a.Old.Name)
 	if err := s.Exec(ctx, "START TRANSACTION"); err != nil {
 		return err
@@ -114,7 +117,7 @@ func (s *session) writeRows(ctx context.Context, a *database.Alteration) error {
 	return a.Fill(table)
 }
 
-func (s *session) writeJournal(ctx context.Context, p *alterPlan) error {
+func (s alterer) writeJournal(ctx context.Context, p *alterPlan) error {
 	var rows []string
 	add := func(outcome, unlessAnyRow string, clauses []string) {
 		if len(clauses) > 0 {
@@ -129,26 +132,26 @@ func (s *session) writeJournal(ctx context.Context, p *alterPlan) error {
 		hasValue, drops = append(hasValue, database.Quote(name)+" IS NOT NULL"), append(drops, "DROP COLUMN "+database.Quote(name))
 	}
 	add(rolledBack, strings.Join(hasValue, " OR "), drops)
-	journal := s.Dialect().Table(aside("alter", p.Old.Name))
-	return database.ExecAll(ctx, s,
+	journal := s.Dialect().Table(workingTableName("alter", p.Old.Name))
+	return database.ExecAll(ctx, s.session,
 		"DROP TABLE IF EXISTS "+journal, // There is none. This fails early for a user who could not remove it.
 		"CREATE TABLE "+journal+" (step int PRIMARY KEY, item text, table_comment text, outcome text, unless_any_row longtext, clauses longtext) ENGINE = InnoDB CHARACTER SET utf8mb4",
 		"INSERT INTO "+journal+" VALUES "+strings.Join(rows, ", "))
 }
 
-// replayJournal finishes or undoes the alteration of a table, if one has a journal. It may be
-// cut short and run again. The caller holds the table's lock, and is in no transaction.
-func (s *session) replayJournal(ctx context.Context, name database.Name) error {
-	journal := aside("alter", name)
+// replayJournal finishes or undoes the alteration of a table, if there is a journal for it. It is idempotent.
+// The caller must hold the table's lock, and must not be in a transaction.
+func (s alterer) replayJournal(ctx context.Context, name database.Name) error {
+	journal := workingTableName("alter", name)
 	if found, err := s.Has(ctx, journal); !found {
 		return err
 	}
 	table := s.Dialect().Table(name)
-	steps, err := database.Texts(ctx, s, 5, "SELECT item, outcome, unless_any_row, clauses, table_comment FROM "+s.Dialect().Table(journal)+" ORDER BY step")
+	steps, err := database.Texts(ctx, s.session, 5, "SELECT item, outcome, unless_any_row, clauses, table_comment FROM "+s.Dialect().Table(journal)+" ORDER BY step")
 	if err != nil {
 		return err
 	}
-	current, err := s.find(ctx, name)
+	current, err := catalog{s.session}.find(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -158,15 +161,15 @@ func (s *session) replayJournal(ctx context.Context, name database.Name) error {
 		if current == nil || outcome == committed && current.Comment != comment {
 			continue
 		}
-		isCommitted, err := database.IsRecorded(ctx, s, name, item)
+		isCommitted, err := database.IsRecorded(ctx, s.session, name, item)
 		if err != nil {
 			return err
 		} else if isCommitted != (outcome == committed) {
 			continue
 		}
 		if unlessAnyRow != "" {
-			found, err := database.Text(ctx, s, "SELECT 1 FROM "+table+" WHERE "+unlessAnyRow+" LIMIT 1")
-			if found != "" || errors.Is(err, connector.ErrChanged) { // The latter means that the columns are not there.
+			found, err := database.Text(ctx, s.session, "SELECT 1 FROM "+table+" WHERE "+unlessAnyRow+" LIMIT 1")
+			if found != "" || errors.Is(err, connector.ErrChanged) { // ErrChanged means that the columns do not exist.
 				continue
 			} else if err != nil {
 				return err
@@ -204,10 +207,11 @@ func (s *session) comment(t *database.Table) []string {
 	return []string{"ALTER TABLE " + s.Dialect().Table(t.Name) + " COMMENT = " + commentOf(t.Identity, t), "START TRANSACTION"}
 }
 
-// commentOf returns as SQL the comment of a table that an item, if any, has made.
+// commentOf returns a table's comment as an SQL string. If an item creates the table, the comment names that
+// item.
 func commentOf(item string, t *database.Table) string {
 	if item == "" {
 		return database.QuoteText(t.Comment)
 	}
-	return database.QuoteText(strings.TrimSpace(mark + item + " " + t.Comment))
+	return database.QuoteText(strings.TrimSpace(commentMarker + item + " " + t.Comment))
 }

@@ -20,14 +20,14 @@ type alterPlan struct {
 	// swaps says that an empty copy of the table is altered by the clauses of finish, and then takes its place.
 	swaps bool
 
-	prepare []string // They run before the rows' transaction, and change no value.
-	finish  []string // They run once that has committed.
-	undo    []string // They run if it has not, and take back the constraints that prepare has loosened.
-	added   []string // Names of the columns that also go in that case, if they are still empty.
+	prepare []string // the clauses that run before the rows' transaction; they change no value
+	finish  []string // the clauses that run if the transaction commits
+	undo    []string // the clauses that run if it does not; they restore the constraints that prepare relaxed
+	added   []string // the added columns, which undoing drops if they are still empty
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
-	plan, err := s.planAlter(ctx, a)
+	plan, err := alterPlanner{s}.planAlter(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,10 @@ func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]str
 	return append(plan.losses, views...), err
 }
 
-func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *alterPlan, err error) {
+// An alterPlanner turns an alteration into the clauses of ALTER TABLE statements. It changes nothing.
+type alterPlanner struct{ *session }
+
+func (s alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (plan *alterPlan, err error) {
 	plan = &alterPlan{Alteration: a}
 	if plan.def, err = s.definitionOf(ctx, a.Old); err != nil {
 		return plan, err
@@ -46,7 +49,7 @@ func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *
 	}
 	// A copy has no foreign keys, and MySQL 8 gives its checks other names.
 	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (s.isMariaDB || !plan.def.has(check)) {
-		if plan.swaps, err = s.maySwapTables(ctx); err != nil {
+		if plan.swaps, err = (privileges{s.session}).maySwapTables(ctx); err != nil {
 			return plan, err
 		}
 	}
@@ -75,12 +78,12 @@ func (s *session) planAlter(ctx context.Context, a *database.Alteration) (plan *
 
 // checkAttached reports whether the user can see triggers on the table or foreign keys that refer to it,
 // and refuses an alteration that would break one of them.
-func (s *session) checkAttached(ctx context.Context, p *alterPlan) (bool, error) {
+func (s alterPlanner) checkAttached(ctx context.Context, p *alterPlan) (bool, error) {
 	changed := slices.DeleteFunc(slices.Clone(p.Old.Columns), func(c database.Column) bool { return p.Action(c.Name) == database.Keep })
 	if len(changed) == 0 && !p.Replaces {
 		return false, nil
 	}
-	keys, err := database.Texts(ctx, s, 2, "SELECT table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+	keys, err := database.Texts(ctx, s.session, 2, "SELECT table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
 		named("referenced_table_schema", "referenced_table_name", p.Old.Name))
 	if err != nil {
 		return false, err
@@ -90,7 +93,7 @@ func (s *session) checkAttached(ctx context.Context, p *alterPlan) (bool, error)
 			return true, p.Refuse("a foreign key of %q refers to the column %q, which would change; drop that foreign key first", child, column)
 		}
 	}
-	triggers, err := database.Texts(ctx, s, 2, "SELECT trigger_name, action_statement FROM information_schema.triggers WHERE "+
+	triggers, err := database.Texts(ctx, s.session, 2, "SELECT trigger_name, action_statement FROM information_schema.triggers WHERE "+
 		named("event_object_schema", "event_object_table", p.Old.Name))
 	for _, trigger := range triggers {
 		for _, c := range changed {
@@ -102,13 +105,13 @@ func (s *session) checkAttached(ctx context.Context, p *alterPlan) (bool, error)
 	return len(keys)+len(triggers) > 0, err
 }
 
-// addConstraint drops a constraint that cannot stay. MySQL by itself would only take a dropped
-// column out of an index, which makes a unique one stricter.
+// addConstraint plans to drop a constraint that cannot stay. Left to itself, MySQL would only remove a dropped
+// column from an index, which makes a unique index stricter.
 func (p *alterPlan) addConstraint(c constraint) error {
 	if c.kind == primaryKey {
 		switch {
 		case !p.ChangesKey():
-		case len(p.Old.Key) == 0: // It is a hidden one.
+		case len(p.Old.Key) == 0: // The primary key is a hidden key.
 			p.finish = append(p.finish, "DROP PRIMARY KEY", "DROP COLUMN "+database.Quote(c.columns[0]))
 		case p.swaps:
 			p.finish = append(p.finish, "DROP PRIMARY KEY")
@@ -134,8 +137,8 @@ func (p *alterPlan) addConstraint(c constraint) error {
 	return nil
 }
 
-// loosen changes a column for as long as the rows are being written.
-func (p *alterPlan) loosen(name string, loosened ddl.Clause) {
+// relaxColumn relaxes a column's definition while the rows are being written.
+func (p *alterPlan) relaxColumn(name string, loosened ddl.Clause) {
 	p.prepare = append(p.prepare, "MODIFY COLUMN "+loosened.String())
 	p.undo = append(p.undo, "MODIFY COLUMN "+p.def.columns[name].String())
 }
@@ -146,13 +149,13 @@ func (p *alterPlan) dropColumn(c database.Column) {
 		p.losses = append(p.losses, fmt.Sprintf("the check on the column %q", c.Name))
 	}
 	if c.NotNull && c.Wire != nil && !p.swaps { // The new rows have no value for it.
-		p.loosen(c.Name, nullable(withoutDefault(column)))
+		p.relaxColumn(c.Name, nullable(withoutDefault(column)))
 	}
 	p.finish = append(p.finish, "DROP COLUMN "+database.Quote(c.Name))
 }
 
 // planColumn plans the clauses for one column of the new table.
-func (s *session) planColumn(p *alterPlan, i int) error {
+func (s alterPlanner) planColumn(p *alterPlan, i int) error {
 	c := p.New.Columns[i]
 	old, exists := p.Old.Column(c.Name)
 	position := ""
@@ -184,9 +187,9 @@ func (s *session) planColumn(p *alterPlan, i int) error {
 		if err != nil {
 			return err
 		}
-		p.loosen(c.Name, between)
+		p.relaxColumn(c.Name, between)
 	case p.Replaces, p.ChangesFamily(c.Name) && (hasDefault(before) || before.Has("CHECK")):
-		p.loosen(c.Name, after)
+		p.relaxColumn(c.Name, after)
 	default:
 		p.prepare = append(p.prepare, "MODIFY COLUMN "+after.String())
 	}
@@ -213,8 +216,8 @@ func (p *alterPlan) addColumn(c database.Column, exists bool, position string) e
 	return nil
 }
 
-// columnAfter returns the definition that a column has in the end, and notes what it loses.
-func (s *session) columnAfter(p *alterPlan, c, old database.Column) (after ddl.Clause, err error) {
+// columnAfter returns the final definition of a column, and adds what the column loses to the plan.
+func (s alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after ddl.Clause, err error) {
 	before := p.def.columns[c.Name]
 	after = before
 	if old.NotNull && !c.NotNull && !slices.Contains(p.New.Key, c.Name) {
@@ -241,12 +244,12 @@ func (s *session) columnAfter(p *alterPlan, c, old database.Column) (after ddl.C
 	return after, nil
 }
 
-// textOfAnyValue is more characters than any number, date or time has.
+// textOfAnyValue is a length that is enough for the text of any number, date or time.
 const textOfAnyValue = 100
 
-// asText returns a column in a type that holds both its old values and its new ones. It has
-// that type while the old values give way to the new, so that neither is ever lost.
-func (s *session) asText(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
+// asText returns a column's definition with a text type that holds both its old and its new values. The column
+// has that type while the values are replaced, so that a crash loses neither.
+func (s alterPlanner) asText(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
 	if strings.HasPrefix(old.Native, "float") || strings.HasPrefix(old.Native, "bit") || strings.HasPrefix(old.Native, "binary") {
 		return nil, p.Refuse("the values of the column %q, which is %s, would not survive a failure; change its type with ALTER TABLE", c.Name, old.Native)
 	}

@@ -8,15 +8,18 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// tables lists those that pass a condition on table_schema and table_name.
-func (s *session) tables(ctx context.Context, where string) (tables []database.Table, err error) {
-	rows, err := database.Texts(ctx, s, 4, `SELECT table_schema, table_name, table_comment, CASE WHEN table_type LIKE '%VIEW' THEN 'it is a view'
+// A catalog reads the definitions of tables from information_schema.
+type catalog struct{ *session }
+
+// tables lists the tables that match an SQL condition on table_schema and table_name.
+func (s catalog) tables(ctx context.Context, where string) (tables []database.Table, err error) {
+	rows, err := database.Texts(ctx, s.session, 4, `SELECT table_schema, table_name, table_comment, CASE WHEN table_type LIKE '%VIEW' THEN 'it is a view'
 		WHEN engine NOT IN (SELECT engine FROM information_schema.engines WHERE transactions = 'YES') THEN CONCAT('its engine, ', engine, ', has no transactions') END
 		FROM information_schema.tables WHERE `+where)
 	if len(rows) == 0 {
 		return nil, err
 	}
-	parts, err := database.Texts(ctx, s, 3, `SELECT table_schema, table_name, column_name FROM information_schema.statistics
+	parts, err := database.Texts(ctx, s.session, 3, `SELECT table_schema, table_name, column_name FROM information_schema.statistics
 		WHERE index_name = 'PRIMARY' AND `+where+` ORDER BY seq_in_index`)
 	keys := map[database.Name][]string{}
 	for _, part := range parts {
@@ -25,7 +28,7 @@ func (s *session) tables(ctx context.Context, where string) (tables []database.T
 	}
 	for _, row := range rows {
 		t := database.Table{Name: database.Name{Schema: row[0], Table: row[1]}, ReadOnly: row[3], Comment: row[2]}
-		if item, ours := strings.CutPrefix(row[2], mark); ours {
+		if item, ours := strings.CutPrefix(row[2], commentMarker); ours {
 			t.Identity, t.Comment, _ = strings.Cut(item, " ")
 		}
 		t.Key = keys[t.Name]
@@ -35,11 +38,11 @@ func (s *session) tables(ctx context.Context, where string) (tables []database.T
 }
 
 func (s *session) List(ctx context.Context) ([]database.Table, error) {
-	tables, err := s.tables(ctx, "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")
+	tables, err := catalog{s}.tables(ctx, "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")
 	if err != nil {
 		return nil, err
 	}
-	return tables, s.dropHiddenKeys(ctx, tables)
+	return tables, catalog{s}.dropHiddenKeys(ctx, tables)
 }
 
 func named(schemaColumn, tableColumn string, name database.Name) string {
@@ -47,7 +50,7 @@ func named(schemaColumn, tableColumn string, name database.Name) string {
 }
 
 // find returns a table without its columns, or nil.
-func (s *session) find(ctx context.Context, name database.Name) (*database.Table, error) {
+func (s catalog) find(ctx context.Context, name database.Name) (*database.Table, error) {
 	tables, err := s.tables(ctx, named("table_schema", "table_name", name))
 	if len(tables) == 0 || err != nil {
 		return nil, err
@@ -61,7 +64,7 @@ func (s *session) Has(ctx context.Context, name database.Name) (bool, error) {
 }
 
 func (s *session) Describe(ctx context.Context, name database.Name) (*database.Table, error) {
-	t, err := s.find(ctx, name)
+	t, err := catalog{s}.find(ctx, name)
 	if t == nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 			t.Key, t.HasHiddenKey = nil, true
 			continue
 		}
-		c := s.columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
+		c := catalog{s}.columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
 		if c.NotNull, c.Default = row[7] == "NO", row[8] == "1"; row[9] == "1" {
 			c.Wire = nil
 		}
@@ -86,12 +89,12 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 	if s.purpose != database.Previewing {
 		return t, nil
 	}
-	return t, s.findCascades(ctx, t)
+	return t, catalog{s}.findCascades(ctx, t)
 }
 
 // findCascades looks for foreign keys that cascade from a table.
-func (s *session) findCascades(ctx context.Context, t *database.Table) error {
-	rules, err := database.Texts(ctx, s, 1, "SELECT delete_rule FROM information_schema.referential_constraints WHERE "+
+func (s catalog) findCascades(ctx context.Context, t *database.Table) error {
+	rules, err := database.Texts(ctx, s.session, 1, "SELECT delete_rule FROM information_schema.referential_constraints WHERE "+
 		named("unique_constraint_schema", "referenced_table_name", t.Name))
 	for _, rule := range rules {
 		t.Cascades = t.Cascades || referentialActions[rule[0]] != database.Restrict

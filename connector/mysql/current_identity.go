@@ -8,15 +8,16 @@ import (
 )
 
 // identityInDefinition finds the item in the table options that SHOW CREATE TABLE ends with.
-var identityInDefinition = regexp.MustCompile(`\n\) [^\n']*COMMENT='` + mark + `([^ ']*)`)
+var identityInDefinition = regexp.MustCompile(`\n\) [^\n']*COMMENT='` + commentMarker + `([^ ']*)`)
 
-// isCurrent tells whether the table that now has the name of t is still t. MySQL 8 reads
-// information_schema in the transaction's snapshot, so that would never show a later swap.
-func (s *session) isCurrent(ctx context.Context, t *database.Table) (bool, error) {
+// isCurrent reports whether the table that now has the name of t is still t. It does not ask
+// information_schema, which MySQL 8 reads in the transaction's snapshot and which would therefore not show a
+// later swap.
+func (s tableSwapper) isCurrent(ctx context.Context, t *database.Table) (bool, error) {
 	if t.ReadOnly != "" { // Berth swaps only tables that take effects.
 		return true, nil
 	}
-	if rows, err := database.Texts(ctx, s, 2, "SHOW CREATE TABLE "+s.Dialect().Table(t.Name)); err == nil {
+	if rows, err := database.Texts(ctx, s.session, 2, "SHOW CREATE TABLE "+s.Dialect().Table(t.Name)); err == nil {
 		identity := ""
 		if found := identityInDefinition.FindStringSubmatch(rows[0][1]); found != nil {
 			identity = found[1]
@@ -29,6 +30,6 @@ func (s *session) isCurrent(ctx context.Context, t *database.Table) (bool, error
 		return false, err
 	}
 	defer other.Close()
-	now, err := other.(*session).find(ctx, t.Name)
+	now, err := catalog{other.(*session)}.find(ctx, t.Name)
 	return now != nil && now.Identity == t.Identity, err
 }

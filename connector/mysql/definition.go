@@ -33,9 +33,9 @@ const (
 	foreignKey constraintKind = "FOREIGN KEY"
 )
 
-func (s *session) definitionOf(ctx context.Context, t *database.Table) (definition, error) {
+func (s alterPlanner) definitionOf(ctx context.Context, t *database.Table) (definition, error) {
 	def := definition{columns: map[string]ddl.Clause{}}
-	rows, err := database.Texts(ctx, s, 2, "SHOW CREATE TABLE "+s.Dialect().Table(t.Name))
+	rows, err := database.Texts(ctx, s.session, 2, "SHOW CREATE TABLE "+s.Dialect().Table(t.Name))
 	if err != nil {
 		return def, err
 	}
@@ -88,7 +88,8 @@ func withoutDefault(column ddl.Clause) ddl.Clause {
 	return column.Without("DEFAULT", 1).Without("ON", 2).Without("AUTO_INCREMENT", 0)
 }
 
-// nullable returns a column that takes NULL. A TIMESTAMP does so only if it says so.
+// nullable returns a column's definition changed to allow NULL. A TIMESTAMP column allows it only if it says so
+// explicitly.
 func nullable(column ddl.Clause) ddl.Clause {
 	at := column.Index("NOT")
 	if at < 0 {
@@ -97,14 +98,14 @@ func nullable(column ddl.Clause) ddl.Clause {
 	return slices.Concat(column[:at], column[at+1:]).Without("AUTO_INCREMENT", 0)
 }
 
-// withType returns a column with the type of made. It keeps the user's comment, after the
-// word that marks a type which MySQL lacks.
+// withType returns a column's definition with the type of made. It keeps the user's comment, which follows the
+// marker of a type that MySQL lacks.
 func withType(column ddl.Clause, made database.Column) ddl.Clause {
 	native, typeMark, _ := strings.Cut(made.Native, " COMMENT ")
 	comment := ""
 	if at := column.Index("COMMENT"); at >= 0 {
 		comment = strings.ReplaceAll(column[at+1][1:len(column[at+1])-1], "''", "'")
-		if strings.HasPrefix(comment, mark) {
+		if strings.HasPrefix(comment, commentMarker) {
 			_, comment, _ = strings.Cut(comment, " ")
 		}
 	}

@@ -26,14 +26,15 @@ func (s *session) hiddenKey() string {
 	return database.Quote(ownKeyColumn) + " bigint unsigned NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */ /*M! INVISIBLE */ PRIMARY KEY"
 }
 
-// isHiddenKey takes the name of a column, and its "extra" in information_schema.
+// isHiddenKey reports whether a column is a hidden key, given its "extra" from information_schema.
 func isHiddenKey(t *database.Table, column, extra string) bool {
 	isGenerated := column == generatedKeyColumn && strings.Contains(extra, "auto_increment") && strings.Contains(extra, "INVISIBLE")
 	return (isGenerated || column == ownKeyColumn) && slices.Equal(t.Key, []string{column})
 }
 
-// dropHiddenKeys removes them from tables that were listed without their columns.
-func (s *session) dropHiddenKeys(ctx context.Context, tables []database.Table) error {
+// dropHiddenKeys clears the Key of each table whose key is hidden. It is for tables that were listed without
+// their columns.
+func (s catalog) dropHiddenKeys(ctx context.Context, tables []database.Table) error {
 	candidates := map[database.Name]*database.Table{}
 	for i, t := range tables {
 		if slices.Contains(t.Key, ownKeyColumn) || slices.Contains(t.Key, generatedKeyColumn) {
@@ -43,7 +44,7 @@ func (s *session) dropHiddenKeys(ctx context.Context, tables []database.Table) e
 	if len(candidates) == 0 {
 		return nil
 	}
-	rows, err := database.Texts(ctx, s, 4, "SELECT table_schema, table_name, column_name, extra FROM information_schema.columns WHERE column_name IN ("+
+	rows, err := database.Texts(ctx, s.session, 4, "SELECT table_schema, table_name, column_name, extra FROM information_schema.columns WHERE column_name IN ("+
 		database.List([]string{ownKeyColumn, generatedKeyColumn}, database.QuoteText)+")")
 	for _, row := range rows {
 		if t := candidates[database.Name{Schema: row[0], Table: row[1]}]; t != nil && isHiddenKey(t, row[2], row[3]) {

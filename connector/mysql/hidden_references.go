@@ -18,7 +18,7 @@ import (
 // yet the key acts on everybody's deletes. The session's status counters give such a key away.
 
 func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSure bool, _ error) {
-	if seesAll, err := s.seesAllForeignKeys(ctx); seesAll || err != nil {
+	if seesAll, err := (privileges{s}).seesAllForeignKeys(ctx); seesAll || err != nil {
 		return seesAll, err
 	}
 	t, err := s.Describe(ctx, name)
@@ -29,14 +29,14 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 	if err != nil || !traits.HiddenReferences {
 		return true, err
 	}
-	if hasTrigger, err := s.hasVisibleTrigger(ctx, name); hasTrigger || err != nil { // A trigger moves the counters too.
+	if hasTrigger, err := (privileges{s}).hasVisibleTrigger(ctx, name); hasTrigger || err != nil { // A trigger moves the counters too.
 		return false, err
 	}
 	var isHidden bool
 	if s.isMariaDB {
-		isHidden, isSure, err = s.probeOpenedTables(ctx, name)
+		isHidden, isSure, err = referenceProbe{s}.probeOpenedTables(ctx, name)
 	} else {
-		isHidden, isSure, err = s.probeReplace(ctx, t, traits)
+		isHidden, isSure, err = referenceProbe{s}.probeReplace(ctx, t, traits)
 	}
 	if errors.Is(err, connector.ErrInvalid) { // The user may not run the probe.
 		return false, nil
@@ -47,8 +47,11 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 	return isSure, err
 }
 
+// A referenceProbe detects foreign keys that the user cannot see.
+type referenceProbe struct{ *session }
+
 // probeOpenedTables is for MariaDB, where a DELETE opens each table that it may cascade into, even if it finds no row.
-func (s *session) probeOpenedTables(ctx context.Context, name database.Name) (isHidden, isSure bool, _ error) {
+func (s referenceProbe) probeOpenedTables(ctx context.Context, name database.Name) (isHidden, isSure bool, _ error) {
 	visible := []database.Name{name}
 	for i := 0; i < len(visible); i++ {
 		keys, err := s.ForeignKeys(ctx, visible[i], false)
@@ -76,7 +79,7 @@ func (s *session) probeOpenedTables(ctx context.Context, name database.Name) (is
 		return false, true, nil
 	}
 	for _, child := range visible[1:] {
-		if hasTrigger, err := s.hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
+		if hasTrigger, err := (privileges{s.session}).hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
 			return false, false, err
 		}
 	}
@@ -85,11 +88,11 @@ func (s *session) probeOpenedTables(ctx context.Context, name database.Name) (is
 
 // probeReplace is for MySQL. It replaces one row with itself, and rolls that back. If the row collides on
 // the table's last unique key, the server updates it in place, unless a foreign key refers to the table.
-func (s *session) probeReplace(ctx context.Context, t *database.Table, traits database.Traits) (isHidden, isSure bool, _ error) {
+func (s referenceProbe) probeReplace(ctx context.Context, t *database.Table, traits database.Traits) (isHidden, isSure bool, _ error) {
 	if keys, err := s.ForeignKeys(ctx, t.Name, false); len(keys) > 0 || err != nil {
 		return false, false, err
 	}
-	uniqueKeys, err := database.Text(ctx, s, "SELECT count(DISTINCT index_name) FROM information_schema.statistics WHERE non_unique = 0 AND "+named("table_schema", "table_name", t.Name))
+	uniqueKeys, err := database.Text(ctx, s.session, "SELECT count(DISTINCT index_name) FROM information_schema.statistics WHERE non_unique = 0 AND "+named("table_schema", "table_name", t.Name))
 	if err != nil {
 		return false, false, err
 	}
@@ -116,7 +119,7 @@ func (s *session) probeReplace(ctx context.Context, t *database.Table, traits da
 }
 
 // replaceOneRow does not fail if a foreign key forbids deleting the row.
-func (s *session) replaceOneRow(ctx context.Context, name database.Name, columns []database.Column) error {
+func (s referenceProbe) replaceOneRow(ctx context.Context, name database.Name, columns []database.Column) error {
 	const rowIsReferenced, rowIsReferencedUnnamed = 1451, 1217
 	_, err := s.link.ExecContext(ctx, fmt.Sprintf("REPLACE INTO %s (%s) SELECT %[2]s FROM %[1]s LIMIT 1", s.Dialect().Table(name), database.Names(columns)), nil)
 	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && (refusal.Number == rowIsReferenced || refusal.Number == rowIsReferencedUnnamed) {
@@ -126,7 +129,7 @@ func (s *session) replaceOneRow(ctx context.Context, name database.Name, columns
 }
 
 // countDuring returns by how much some status counters of the session rise during a call.
-func (s *session) countDuring(ctx context.Context, counters string, call func() error) (int, error) {
+func (s referenceProbe) countDuring(ctx context.Context, counters string, call func() error) (int, error) {
 	before, err := s.status(ctx, counters)
 	if err == nil {
 		err = call()
@@ -139,8 +142,8 @@ func (s *session) countDuring(ctx context.Context, counters string, call func() 
 }
 
 // status returns the sum of some counters, whose names are listed as SQL.
-func (s *session) status(ctx context.Context, counters string) (sum int, _ error) {
-	rows, err := database.Texts(ctx, s, 2, "SHOW SESSION STATUS WHERE Variable_name IN ("+counters+")")
+func (s referenceProbe) status(ctx context.Context, counters string) (sum int, _ error) {
+	rows, err := database.Texts(ctx, s.session, 2, "SHOW SESSION STATUS WHERE Variable_name IN ("+counters+")")
 	for _, row := range rows {
 		sum += atoi(row[1])
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// statementBytes is the size of an INSERT, unless a single row is larger. LOAD DATA LOCAL
-// is no choice: most servers forbid it, and it turns errors into warnings.
+// statementBytes returns the size of one INSERT, unless a single row is larger. LOAD DATA LOCAL is not used:
+// most servers forbid it, and it turns errors into warnings.
 func (s *session) statementBytes() int { return min(512<<10, s.settings.maxStatement) }
 
 func (s *session) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) (err error) {
@@ -74,7 +74,7 @@ func literalsOf(arr arrow.Array) (render.Func, error) {
 		return func(dst []byte, row int) []byte {
 			return append(hex.AppendEncode(append(dst, "X'"...), arr.Value(row)), '\'')
 		}, nil
-	case *array.Float32: // With no exponent a number is a decimal.
+	case *array.Float32: // MySQL parses a number without an exponent as a decimal.
 		return func(dst []byte, row int) []byte {
 			return strconv.AppendFloat(dst, float64(arr.Value(row)), 'e', -1, 64)
 		}, nil
@@ -100,7 +100,7 @@ func appendQuoted(dst []byte, text string) []byte {
 	}
 }
 
-// Scratch declares all in one statement, since an ALTER would commit.
+// Scratch creates the table in one statement, since an ALTER TABLE would commit the transaction.
 func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	var parts []string
 	for _, c := range layout.Declared() {

@@ -1,7 +1,11 @@
-// Package mysql is the connector "mysql": the tables and views of a MySQL or MariaDB server.
+// Package mysql implements the connector "mysql", which reads and writes the tables and views of a MySQL or
+// MariaDB server.
 //
-// A Run is one snapshot of all tables, and each item of a plan is one transaction.
-// docs/databases.md has the types, and what counts as a conflict.
+// A Run reads all tables from one snapshot, and each item of a plan is applied in one transaction. MySQL cannot
+// roll back CREATE TABLE or ALTER TABLE. So a new table is filled under another name and then renamed, and an
+// alteration keeps a journal from which it is finished or undone after a crash.
+//
+// docs/databases.md describes the type mapping, and what counts as a conflict.
 package mysql
 
 import (
@@ -11,9 +15,9 @@ import (
 
 // A Config is the entry of a connection in berth.json.
 type Config struct {
-	Name string `json:"-"` // of the connection; by default "mysql"
+	Name string `json:"-"` // the connection's name; "mysql" by default
 
-	Host     string           `json:"host"`           // or the path of a socket
+	Host     string           `json:"host"`           // a host name, an IP address or the path of a Unix socket
 	Port     int              `json:"port,omitempty"` // by default 3306
 	Database string           `json:"database"`       // the default schema
 	User     string           `json:"user"`
@@ -25,14 +29,15 @@ type Config struct {
 	TLS string `json:"tls,omitempty"`
 	CA  string `json:"ca,omitempty"` // a PEM file
 
-	// Plans is the folder in which effects are staged, without which they are
-	// refused. In berth.json it is by default .berth, beside that file.
+	// Plans is the directory in which effects are staged. If it is empty, effects are refused. In berth.json it
+	// defaults to .berth, beside that file.
 	Plans string `json:"plans,omitempty"`
 
 	Tables map[string]Table `json:"tables,omitempty"`
 }
 
-// A Table declares the key of a table, and lets a store, an append or an upsert create it.
+// A Table declares a table's key. A declared table that does not exist is created by the first store, append or
+// upsert.
 type Table = database.Declaration
 
 // A Conn is a [connector.Connector] and an effects.Checkpointer.
@@ -42,5 +47,5 @@ func init() {
 	database.RegisterServer("mysql", func(s database.Server) (*Conn, error) { return Open(Config(s)) })
 }
 
-// Open checks cfg. It neither connects nor fetches the password.
+// Open validates cfg and returns a connection. It neither connects nor fetches the password.
 func Open(cfg Config) (*Conn, error) { return database.Server(cfg).Open("mysql", 3306, dial) }

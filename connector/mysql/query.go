@@ -11,7 +11,8 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// A cursor gives the rows of a prepared statement, whose floats come with all their bits.
+// A cursor reads the rows of a prepared statement. Prepared statements use the binary protocol, which sends
+// floats exactly.
 type cursor struct {
 	*session
 	ctx       context.Context
@@ -31,8 +32,9 @@ func (s *session) Query(ctx context.Context, q database.Query) (_ database.Rows,
 	}
 	if q.Of != nil {
 		s.isChecking = true
-		if err = s.Exec(ctx, "SELECT 1 FROM "+s.Dialect().Table(q.Of.Name)+" LIMIT 0"); err == nil { // Now it cannot be renamed.
-			err = s.checkUnchanged(ctx, q.Of)
+		// This takes a metadata lock, so the table cannot be renamed.
+		if err = s.Exec(ctx, "SELECT 1 FROM "+s.Dialect().Table(q.Of.Name)+" LIMIT 0"); err == nil {
+			err = tableSwapper{s}.checkUnchanged(ctx, q.Of)
 		}
 		s.isChecking = false
 	}
@@ -92,7 +94,7 @@ func (c *cursor) row() ([][]byte, error) {
 	return c.cells, nil
 }
 
-// end stops the query, and lets go of its locks. If that fails, so does the next one.
+// end stops the query and releases its locks. If that fails, the session's next query fails too.
 func (c *cursor) end() {
 	if c.rows != nil {
 		c.interrupt()
@@ -106,7 +108,8 @@ func (c *cursor) end() {
 	}
 }
 
-// interrupt spares Close the rest of a long result. Only another connection can.
+// interrupt kills the query, so that Close need not read the rest of a long result. That takes a second
+// connection.
 func (c *cursor) interrupt() {
 	const fewRows = 10_000
 	for n := 0; n < fewRows && !c.ended; n++ {

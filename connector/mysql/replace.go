@@ -11,26 +11,27 @@ import (
 )
 
 // replaceByCopy fills an empty, altered copy of a table, which Commit swaps in.
-func (s *session) replaceByCopy(ctx context.Context, p *alterPlan) error {
+func (s tableSwapper) replaceByCopy(ctx context.Context, p *alterPlan) error {
 	if err := p.Recheck(); err != nil {
 		return err
 	}
 	d, name := s.Dialect(), p.Old.Name
 	// The copy does not get the name of a new table while it still has the comment of another item.
-	unnamed := d.Table(aside("old", name))
+	unnamed := d.Table(workingTableName("old", name))
 	making := []string{
 		"CREATE TABLE " + unnamed + " LIKE " + d.Table(name),
-		"ALTER TABLE " + unnamed + " " + strings.Join(append(p.finish, "COMMENT = "+commentOf(p.Item, p.New), "RENAME TO "+d.Table(aside("new", name))), ", "),
+		"ALTER TABLE " + unnamed + " " + strings.Join(append(p.finish, "COMMENT = "+commentOf(p.Item, p.New), "RENAME TO "+d.Table(workingTableName("new", name))), ", "),
 	}
 	return s.build(ctx, swap{name: name, checkOld: p.CheckAllRows}, making, p.Fill)
 }
 
-// swapIn puts the new table in place of the old, unless another program has written to that.
+// swapIn renames the new table into the place of the old one, unless another program has written to the old
+// one.
 //
-// MariaDB takes no RENAME from a session that has locked a table. So a second session locks the
-// table, checks it, and lets go only once the RENAME is waiting, which the server then runs
-// ahead of any writer that waits too.
-func (s *session) swapIn(ctx context.Context, pending *swap) error {
+// MariaDB refuses a RENAME from a session that has locked a table. So a second session locks the table, checks
+// it, and unlocks it only once the RENAME is waiting. The server then runs the RENAME ahead of any waiting
+// writer.
+func (s tableSwapper) swapIn(ctx context.Context, pending *swap) error {
 	d := s.Dialect()
 	table := d.Table(pending.name)
 	// This session is idle while the other reads the whole table.
@@ -53,7 +54,7 @@ func (s *session) swapIn(ctx context.Context, pending *swap) error {
 	}
 	renamed := make(chan error, 1)
 	go func() {
-		renamed <- s.Exec(ctx, fmt.Sprintf("RENAME TABLE %s TO %s, %s TO %[1]s", table, d.Table(aside("old", pending.name)), d.Table(aside("new", pending.name))))
+		renamed <- s.Exec(ctx, fmt.Sprintf("RENAME TABLE %s TO %s, %s TO %[1]s", table, d.Table(workingTableName("old", pending.name)), d.Table(workingTableName("new", pending.name))))
 	}()
 	for {
 		isWaiting, err := database.Text(ctx, guard, "SELECT 1 FROM information_schema.processlist WHERE state = 'Waiting for table metadata lock' AND id = "+s.id)

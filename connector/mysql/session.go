@@ -16,7 +16,7 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// A link is the driver's connection, beneath database/sql and its retries.
+// A link is the driver's own connection. It is used directly, to avoid the automatic retries of database/sql.
 type link interface {
 	driver.Conn
 	driver.ExecerContext
@@ -30,17 +30,17 @@ type session struct {
 	schema    string
 	id        string
 	isMariaDB bool
-	binary    string // the collation that compares code points, and pads nothing
+	binary    string // a collation that compares code points, with no padding
 	settings  serverSettings
 
-	lists      int            // the temporary tables that Values has made
-	scratches  []string       // those that Scratch has made
-	isChecking bool           // a read has begun, whose lock other queries must leave
+	lists      int            // how many temporary tables Values has created
+	scratches  []string       // the temporary tables that Scratch has created
+	isChecking bool           // a read has begun, and other queries must not release its lock
 	swap       *swap          // what Commit has to finish
 	altering   *database.Name // the table whose journal Commit has to replay
 }
 
-// settings give the standard's quoting, and errors in place of adjusted values.
+// settings make the session use standard SQL quoting, and fail on a value that it would otherwise adjust.
 const settings = `SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615,
 	sql_auto_is_null = 0, net_write_timeout = 86400, sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'`
 
@@ -125,7 +125,7 @@ func (s *session) Reset(ctx context.Context) error {
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Comment: s.comment, JoinsFirst: true, LockRows: " FOR UPDATE", TableOptions: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
-		CommitsDDL: true, Cast: cast, MayAlter: s.mayAlter, AlterStatements: s.alterStatements,
+		CommitsDDL: true, Cast: cast, MayAlter: privileges{s}.mayAlter, AlterStatements: alterPlanner{s}.alterStatements,
 		PrepareTable: s.prepareTable, HiddenKey: s.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
 		Claim: database.ClaimSQL{
 			Begin: "SET wait_timeout = 2147483", // the most on Windows
@@ -152,7 +152,7 @@ func checkName(name string) error {
 	return nil
 }
 
-// classify gives a kind to what the server has refused.
+// classify wraps an error from the server in the matching sentinel of package connector.
 func classify(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
 	switch {
@@ -166,9 +166,9 @@ func classify(ctx context.Context, err error) error {
 	switch refusal.Number {
 	case 1062:
 		return database.Duplicate("MySQL: " + refusal.Message)
-	case 1050, 1205, 1213: // a table's name is taken, a lock is not to be had
+	case 1050, 1205, 1213: // the table exists, lock wait timeout, deadlock
 		return connector.Errorf(connector.ErrConflict, "MySQL: %s", refusal.Message)
-	case 1054, 1146, 1412: // a column or a table that was described is gone, or is another
+	case 1054, 1146, 1412: // a column or a table has been dropped or redefined since it was described
 		return connector.Errorf(connector.ErrChanged, "MySQL: %s", refusal.Message)
 	case 1021, 1030, 1053, 1114, 1180, 1317, 1927: // The server has failed, or was told to stop.
 		return fmt.Errorf("MySQL: %s", refusal.Message)

@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// serverSettings are those that a session has to follow, because they are the administrator's.
+// serverSettings are the administrator's settings, to which a session has to adapt.
 type serverSettings struct {
 	maxStatement   int  // the most bytes of SQL that fit in max_allowed_packet
 	lowerCaseNames bool // names of databases and tables are stored in lower case

@@ -11,12 +11,12 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// A swap stands in for a transaction around CREATE TABLE, which MySQL lacks. The new
-// table is loaded under another name, with the item in its comment. Its rows and the
-// item's row in the ledger commit together, and one RENAME then puts it in place.
+// A swap makes CREATE TABLE atomic, since MySQL has no transactional DDL. The new table is loaded under a
+// temporary name, with the item in its comment. Its rows and the item's row in the ledger commit together, and
+// one RENAME then puts the table in place.
 //
-// So for as long as the new table has that other name, the ledger is wrong about its
-// item. Whoever locks the table next takes the item out again, and then drops it.
+// So while the temporary table exists, the ledger lists an item that has not taken effect. After a crash, the
+// next session to lock the table removes that item from the ledger, and then drops the temporary table.
 type swap struct {
 	name database.Name
 
@@ -24,31 +24,35 @@ type swap struct {
 	checkOld func(database.Session) error
 }
 
-// aside returns a name beside a table's, which is the same for all writers.
-func aside(role string, name database.Name) database.Name {
+// workingTableName returns the name of a working table for the given table. Every writer computes the same name.
+func workingTableName(role string, name database.Name) database.Name {
 	return database.Name{Schema: name.Schema, Table: fmt.Sprintf("_berth_%s_%.12x", role, sha256.Sum256([]byte(name.Schema+"\x00"+name.Table)))}
 }
 
 func (s *session) Lock(ctx context.Context, name database.Name) error {
-	got, err := database.Text(ctx, s, fmt.Sprintf("SELECT GET_LOCK('%s', %d)", aside("lock", name).Table, database.LockSeconds))
+	got, err := database.Text(ctx, s, fmt.Sprintf("SELECT GET_LOCK('%s', %d)", workingTableName("lock", name).Table, database.LockSeconds))
 	if got != "1" {
 		return cmp.Or(err, connector.Errorf(connector.ErrConflict, "another writer has kept %q locked for %d seconds", name.Table, database.LockSeconds))
 	}
-	if err := s.tidy(ctx, name); err != nil {
+	if err := (tableSwapper{s}).recoverSwap(ctx, name); err != nil {
 		return err
 	}
-	if err := s.replayJournal(ctx, name); err != nil {
+	if err := (alterer{s}).replayJournal(ctx, name); err != nil {
 		return err
 	}
 	return s.Exec(ctx, "START TRANSACTION")
 }
 
-// tidy undoes a swap that has not come to its RENAME, and finishes one that has.
-func (s *session) tidy(ctx context.Context, name database.Name) error {
+// A tableSwapper builds the new table of a [swap], renames it into place, and recovers from a crash in between.
+type tableSwapper struct{ *session }
+
+// recoverSwap recovers from an interrupted swap. It undoes the swap if the RENAME has not happened, and finishes it
+// otherwise.
+func (s tableSwapper) recoverSwap(ctx context.Context, name database.Name) error {
 	for _, role := range []string{"new", "old"} {
-		left, err := s.find(ctx, aside(role, name))
+		left, err := catalog{s.session}.find(ctx, workingTableName(role, name))
 		if left != nil && role == "new" {
-			err = database.Retract(ctx, s, name, left.Identity)
+			err = database.Retract(ctx, s.session, name, left.Identity)
 		}
 		if left != nil && err == nil {
 			err = s.Exec(ctx, "DROP TABLE "+s.Dialect().Table(left.Name))
@@ -61,18 +65,18 @@ func (s *session) tidy(ctx context.Context, name database.Name) error {
 }
 
 func (s *session) Create(ctx context.Context, t *database.Table, item string, fill func(into string) error) error {
-	d, next := s.Dialect(), &database.Table{Name: aside("new", t.Name), Columns: t.Columns, Key: t.Key}
-	return s.build(ctx, swap{name: t.Name}, []string{"CREATE TABLE " + d.Definition(next) + " COMMENT = " + commentOf(item, t)}, fill)
+	d, next := s.Dialect(), &database.Table{Name: workingTableName("new", t.Name), Columns: t.Columns, Key: t.Key}
+	return tableSwapper{s}.build(ctx, swap{name: t.Name}, []string{"CREATE TABLE " + d.Definition(next) + " COMMENT = " + commentOf(item, t)}, fill)
 }
 
-// build makes the new table of a swap by some statements, and fills it.
-func (s *session) build(ctx context.Context, next swap, making []string, fill func(into string) error) error {
-	err := database.ExecAll(ctx, s, append(making, "START TRANSACTION")...)
+// build creates the new table of a swap with the given statements, and fills it.
+func (s tableSwapper) build(ctx context.Context, next swap, making []string, fill func(into string) error) error {
+	err := database.ExecAll(ctx, s.session, append(making, "START TRANSACTION")...)
 	if err == nil {
-		err = fill(s.Dialect().Table(aside("new", next.name)))
+		err = fill(s.Dialect().Table(workingTableName("new", next.name)))
 	}
 	if err != nil && s.Exec(ctx, "ROLLBACK") == nil {
-		_ = s.tidy(ctx, next.name) // Or else the next writer does.
+		_ = s.recoverSwap(ctx, next.name) // If this fails, the next writer recovers.
 	}
 	s.swap = &next
 	return err
@@ -80,10 +84,10 @@ func (s *session) build(ctx context.Context, next swap, making []string, fill fu
 
 func (s *session) Commit(ctx context.Context) error {
 	if err := s.Exec(ctx, "COMMIT"); err != nil {
-		return errors.New(err.Error()) // No error of a COMMIT is known to rule it out.
+		return errors.New(err.Error()) // The commit may have happened, so the error must match no sentinel.
 	}
 	if s.altering != nil {
-		if err := s.replayJournal(ctx, *s.altering); err != nil {
+		if err := (alterer{s}).replayJournal(ctx, *s.altering); err != nil {
 			return errors.New(err.Error()) // The rows have committed, so this must not look like a refusal.
 		}
 	}
@@ -93,19 +97,19 @@ func (s *session) Commit(ctx context.Context) error {
 	d, name := s.Dialect(), s.swap.name
 	var err error
 	if s.swap.checkOld != nil {
-		err = s.swapIn(ctx, s.swap)
+		err = tableSwapper{s}.swapIn(ctx, s.swap)
 	} else {
-		err = s.Exec(ctx, "RENAME TABLE "+d.Table(aside("new", name))+" TO "+d.Table(name))
+		err = s.Exec(ctx, "RENAME TABLE "+d.Table(workingTableName("new", name))+" TO "+d.Table(name))
 	}
-	if untidy := s.tidy(ctx, name); err != nil && untidy != nil {
+	if untidy := (tableSwapper{s}).recoverSwap(ctx, name); err != nil && untidy != nil {
 		return errors.New(err.Error())
 	}
 	return err
 }
 
-// checkUnchanged refuses a table that was swapped in after the snapshot, in which it
-// would be empty. MySQL notices that only if it was also created after.
-func (s *session) checkUnchanged(ctx context.Context, t *database.Table) error {
+// checkUnchanged fails if the table was swapped in after the snapshot was taken, because it would look empty in
+// that snapshot. MySQL detects that only if the table was also created after the snapshot.
+func (s tableSwapper) checkUnchanged(ctx context.Context, t *database.Table) error {
 	isCurrent, err := s.isCurrent(ctx, t)
 	if err != nil {
 		return err
@@ -116,7 +120,7 @@ func (s *session) checkUnchanged(ctx context.Context, t *database.Table) error {
 	} else if t.Identity == "" {
 		return nil
 	}
-	if seen, err := database.IsRecorded(ctx, s, t.Name, t.Identity); seen || err != nil {
+	if seen, err := database.IsRecorded(ctx, s.session, t.Name, t.Identity); seen || err != nil {
 		return err
 	}
 	other, err := open(ctx, s.server)

@@ -12,9 +12,9 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// mark starts the comment of a table that an item has made, and that of a column
-// whose type is one that MySQL lacks.
-const mark = "berth:"
+// commentMarker is the prefix of the comments that Berth writes: on a table that an item has created, and on a column
+// whose type MySQL lacks.
+const commentMarker = "berth:"
 
 // A declaration is a column as information_schema has it.
 type declaration struct {
@@ -22,7 +22,8 @@ type declaration struct {
 	size, scale                            int
 }
 
-// keyChars is what the strings of a key share of the 3,072 bytes that an index takes.
+// keyChars is the total length, in characters, of the string columns of a key. An index entry has at most 3,072
+// bytes.
 const keyChars = 700
 
 func (s *session) Column(c connector.Column, key []string) (database.Column, error) {
@@ -37,7 +38,7 @@ func (s *session) Column(c connector.Column, key []string) (database.Column, err
 	case t == connector.String:
 		d.kind, d.collation = "longtext", s.binary
 	case t == connector.JSON: // MySQL's own type rounds numbers.
-		d.kind, d.collation, d.comment = "longtext", s.binary, mark+"json"
+		d.kind, d.collation, d.comment = "longtext", s.binary, commentMarker+"json"
 	case t == connector.Bytes && share > 0:
 		d.kind, d.size, d.native = "varbinary", 4*share, fmt.Sprintf("varbinary(%d)", 4*share)
 	case t == connector.Bytes:
@@ -57,14 +58,14 @@ func (s *session) Column(c connector.Column, key []string) (database.Column, err
 	case t.Kind() == connector.KindDatetime:
 		d.kind, d.native, literal = "datetime", "datetime(6)", "TIMESTAMP %s"
 	case t.Kind() == connector.KindTimestamp: // MySQL's own type ends in 2038.
-		d.kind, d.native, d.comment, literal = "datetime", "datetime(6)", mark+"timestamp", "TIMESTAMP %s"
+		d.kind, d.native, d.comment, literal = "datetime", "datetime(6)", commentMarker+"timestamp", "TIMESTAMP %s"
 	default:
 		return database.Column{}, database.UnsupportedType("MySQL", c)
 	}
 	if d.native == "" {
 		d.native = d.kind
 	}
-	made := s.columnOf(d)
+	made := catalog{s}.columnOf(d)
 	made.Literal = literal
 	return made, nil
 }
@@ -80,7 +81,7 @@ var wires = map[string]arrow.DataType{
 	"date": connector.Date.Arrow(), "time": connector.Time.Arrow(), "datetime": connector.Datetime.Arrow(), "timestamp": connector.Timestamp.Arrow(),
 }
 
-func (s *session) columnOf(d declaration) database.Column {
+func (s catalog) columnOf(d declaration) database.Column {
 	d.comment, _, _ = strings.Cut(d.comment, " ") // The user's own comment may follow the mark.
 	c := database.Column{Name: d.name, Native: d.native, Wire: wires[d.kind], Exact: "%s", Bounds: database.Bounds{Finite: true, Span: database.CommonEra}}
 	switch kind := d.kind; {
@@ -89,7 +90,7 @@ func (s *session) columnOf(d declaration) database.Column {
 	case integers[kind][0] != nil:
 		c.Wire, c.MayAlterValues = integers[kind][strings.Count(d.native, "unsigned")], kind == "mediumint"
 	case kind == "float" || kind == "double":
-		c.MayAlterValues = strings.Contains(d.native, ",") // It rounds to so many places.
+		c.MayAlterValues = strings.Contains(d.native, ",") // A type such as float(7,2) rounds its values.
 	case kind == "decimal":
 		c.Wire = connector.Decimal(d.size, d.scale).Arrow()
 	case kind == "year" || kind == "bit":
@@ -97,7 +98,7 @@ func (s *session) columnOf(d declaration) database.Column {
 	case strings.Contains(kind, "time"):
 		if c.Tick = database.Tick(d.scale); kind == "timestamp" {
 			c.Span = database.Span{First: 1, Last: 1<<31 - 1}
-		} else if kind == "datetime" && d.comment == mark+"timestamp" {
+		} else if kind == "datetime" && d.comment == commentMarker+"timestamp" {
 			c.Wire = connector.Timestamp.Arrow()
 		}
 	case strings.HasSuffix(kind, "blob") || strings.HasSuffix(kind, "binary"):
@@ -114,18 +115,18 @@ func (s *session) columnOf(d declaration) database.Column {
 	if d.collation != "" {
 		c.Native += " COLLATE " + d.collation
 	}
-	if strings.HasPrefix(d.comment, mark) {
+	if strings.HasPrefix(d.comment, commentMarker) {
 		c.Native += " COMMENT " + database.QuoteText(d.comment)
 	}
 	return c
 }
 
-func (s *session) mapText(c *database.Column, d declaration) {
+func (s catalog) mapText(c *database.Column, d declaration) {
 	isText := strings.HasSuffix(d.kind, "text")
 	c.Wire, c.Exact = connector.String.Arrow(), "(CONVERT(%s USING utf8mb4) COLLATE "+s.binary+")"
 	c.Indexed = (isText || d.kind == "varchar") && strings.HasPrefix(d.collation, "utf8mb4_")
 	c.MayAlterValues, c.LooseEquality = !c.Indexed, d.collation != s.binary
-	if d.kind == "json" || d.comment == mark+"json" {
+	if d.kind == "json" || d.comment == commentMarker+"json" {
 		c.Wire = connector.JSON.Arrow()
 	}
 	if strings.HasSuffix(d.kind, "char") {

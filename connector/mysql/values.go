@@ -10,7 +10,8 @@ import (
 
 func listTable(n int) string { return fmt.Sprint("_berth_list_", n) }
 
-// Values puts a list that a statement might not hold in a temporary table, which a reader may not make.
+// Values puts a list that is too long for a statement in a temporary table. A Reading session cannot create
+// one.
 func (s *session) Values(ctx context.Context, c database.Column, texts []string) (string, error) {
 	list := c.Literals(texts)
 	if len(list) <= s.Dialect().LongList() {

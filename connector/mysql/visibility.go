@@ -14,23 +14,26 @@ import (
 // isGrantedToUser selects the current user's rows in the privilege tables of information_schema.
 const isGrantedToUser = `REPLACE(grantee, '''', '') = CURRENT_USER()`
 
+// privileges finds out what the user of a session may see and do.
+type privileges struct{ *session }
+
 // hasGlobalPrivileges reports whether the user has all of some privileges ON *.*.
-func (s *session) hasGlobalPrivileges(ctx context.Context, privileges ...string) (bool, error) {
-	count, err := database.Text(ctx, s, fmt.Sprintf("SELECT count(DISTINCT privilege_type) FROM information_schema.user_privileges WHERE privilege_type IN (%s) AND %s",
+func (s privileges) hasGlobalPrivileges(ctx context.Context, privileges ...string) (bool, error) {
+	count, err := database.Text(ctx, s.session, fmt.Sprintf("SELECT count(DISTINCT privilege_type) FROM information_schema.user_privileges WHERE privilege_type IN (%s) AND %s",
 		database.List(privileges, database.QuoteText), isGrantedToUser))
 	return atoi(count) == len(privileges), err
 }
 
 // seesAllForeignKeys reports whether the user has a privilege on every table of the server.
-func (s *session) seesAllForeignKeys(ctx context.Context) (bool, error) {
+func (s privileges) seesAllForeignKeys(ctx context.Context) (bool, error) {
 	return s.hasGlobalPrivileges(ctx, "REFERENCES")
 }
 
 // maySwapTables reports whether the user is shown every trigger and every foreign key of the
 // server, and may lock tables. Only then is it known that a swap leaves nothing behind.
-func (s *session) maySwapTables(ctx context.Context) (bool, error) {
+func (s privileges) maySwapTables(ctx context.Context) (bool, error) {
 	// With partial_revokes, which only MySQL has, a global privilege may leave out some schemas.
-	partial, err := database.Text(ctx, s, "SHOW VARIABLES WHERE variable_name = 'partial_revokes' AND value = 'ON'")
+	partial, err := database.Text(ctx, s.session, "SHOW VARIABLES WHERE variable_name = 'partial_revokes' AND value = 'ON'")
 	if partial != "" || err != nil {
 		return false, err
 	}
@@ -38,19 +41,19 @@ func (s *session) maySwapTables(ctx context.Context) (bool, error) {
 }
 
 // hasVisibleTrigger reports whether the user is shown a trigger on a table.
-func (s *session) hasVisibleTrigger(ctx context.Context, name database.Name) (bool, error) {
-	found, err := database.Text(ctx, s, "SELECT 1 FROM information_schema.triggers WHERE "+named("event_object_schema", "event_object_table", name))
+func (s privileges) hasVisibleTrigger(ctx context.Context, name database.Name) (bool, error) {
+	found, err := database.Text(ctx, s.session, "SELECT 1 FROM information_schema.triggers WHERE "+named("event_object_schema", "event_object_table", name))
 	return found != "", err
 }
 
 // mayHaveTrigger reports whether a table has a trigger, or could have one that the user is not shown.
 // MariaDB lists a table's triggers to whoever may write to it, but MySQL only with the TRIGGER privilege.
-func (s *session) mayHaveTrigger(ctx context.Context, name database.Name) (bool, error) {
+func (s privileges) mayHaveTrigger(ctx context.Context, name database.Name) (bool, error) {
 	if found, err := s.hasVisibleTrigger(ctx, name); found || err != nil || s.isMariaDB {
 		return found, err
 	}
 	const hasPrivilege = "privilege_type = 'TRIGGER' AND " + isGrantedToUser
-	granted, err := database.Text(ctx, s, fmt.Sprintf(`SELECT 1 FROM information_schema.user_privileges WHERE %[1]s
+	granted, err := database.Text(ctx, s.session, fmt.Sprintf(`SELECT 1 FROM information_schema.user_privileges WHERE %[1]s
 		UNION ALL SELECT 1 FROM information_schema.schema_privileges WHERE %[1]s AND CAST(%[2]s AS BINARY) LIKE CAST(table_schema AS BINARY) ESCAPE '\'
 		UNION ALL SELECT 1 FROM information_schema.table_privileges WHERE %[1]s AND %[3]s`,
 		hasPrivilege, database.QuoteText(name.Schema), named("table_schema", "table_name", name)))

@@ -10,20 +10,20 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// An alterPlan is the statements that carry out an alteration.
+// An alterPlan has the statements that carry out an alteration.
 //
-// PostgreSQL adds a column only at the end of a table. So in a replace, each column from the
-// first that is new or out of order has to be moved: it is dropped, and added again with
-// its attributes and with the indexes and constraints that use it.
+// PostgreSQL can add a column only at the end of a table. So when a table is replaced, every column from the
+// first one that is new or out of order has to be moved. A moved column is dropped and added again, with its
+// attributes and with the indexes and constraints that use it.
 type alterPlan struct {
 	*database.Alteration
-	table string // as SQL
+	table string // the table's name as SQL
 	moved []string
 
-	detach  []string // They run first, and remove what is in the way.
-	clauses []string // of one ALTER TABLE
-	attach  []string // They run before the rows are written.
-	finish  []string // They run after the rows are written.
+	detach  []string // statements that run first, and drop the objects that would block the alteration
+	clauses []string // the clauses of the ALTER TABLE
+	attach  []string // statements that run before the rows are written
+	finish  []string // statements that run after the rows are written
 	losses  []string
 }
 
@@ -37,7 +37,7 @@ func (p *alterPlan) beforeRows() []string {
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
-	plan, err := s.planAlter(ctx, a)
+	plan, err := alterer{s}.planAlter(ctx, a)
 	return plan.losses, err
 }
 
@@ -48,12 +48,12 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err := a.Recheck(); err != nil {
 		return err
 	}
-	plan, err := s.planAlter(ctx, a)
+	plan, err := alterer{s}.planAlter(ctx, a)
 	if err != nil {
 		return err
 	}
 	if a.Replaces {
-		if err := s.emptyTable(ctx, plan.table); err != nil {
+		if err := (alterer{s}).emptyTable(ctx, plan.table); err != nil {
 			return err
 		}
 	}
@@ -66,12 +66,16 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	return database.ExecAll(ctx, s, append([]string{runDeferredChecks}, plan.finish...)...)
 }
 
-// runDeferredChecks comes between a write and an ALTER TABLE, which is refused while such checks are waiting.
+// runDeferredChecks must run between a write and an ALTER TABLE, which PostgreSQL refuses while deferred
+// constraint checks are pending.
 const runDeferredChecks = "SET CONSTRAINTS ALL IMMEDIATE"
+
+// An alterer plans and runs the statements of an alteration.
+type alterer struct{ *session }
 
 // emptyTable deletes every row. It fails if a trigger or a rule keeps one, which
 // would lose its values when the columns are dropped or moved.
-func (s *session) emptyTable(ctx context.Context, table string) error {
+func (s alterer) emptyTable(ctx context.Context, table string) error {
 	deleted, err := s.Modify(ctx, "DELETE FROM "+table)
 	if err != nil {
 		return err
@@ -86,7 +90,7 @@ func (s *session) emptyTable(ctx context.Context, table string) error {
 	return database.CheckAffected(table, "deleted", deleted, deleted+left)
 }
 
-func (s *session) planAlter(ctx context.Context, a *database.Alteration) (*alterPlan, error) {
+func (s alterer) planAlter(ctx context.Context, a *database.Alteration) (*alterPlan, error) {
 	plan := &alterPlan{Alteration: a, table: s.Dialect().Table(a.Old.Name), moved: movedColumns(a)}
 	if a.ChangesKey() || slices.ContainsFunc(a.Old.Columns, func(c database.Column) bool { return plan.touches(c.Name) }) {
 		dependents, err := s.dependents(ctx, a.Old)
@@ -119,7 +123,7 @@ func (s *session) planAlter(ctx context.Context, a *database.Alteration) (*alter
 	return plan, nil
 }
 
-// movedColumns returns the columns that stay, but cannot stay in their place.
+// movedColumns returns the columns that are kept, but have to be moved to get the new column order.
 func movedColumns(a *database.Alteration) (moved []string) {
 	inPlace := 0
 	for _, c := range a.Old.Columns {
@@ -138,7 +142,7 @@ func (p *alterPlan) touches(name string) bool {
 	return p.Action(name) != database.Keep || slices.Contains(p.moved, name)
 }
 
-// addDependent decides whether an object stays as it is, is made again, or is lost.
+// addDependent decides whether a dependent object is left alone, recreated or lost.
 func (p *alterPlan) addDependent(d dependent) error {
 	if d.kind == primaryKey && p.ChangesKey() { // The caller lists this loss.
 		p.detach = append(p.detach, d.drop)

@@ -7,14 +7,15 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// mayAlter is [database.Dialect.MayAlter]. Only a table's owner may, and so the members of that role and a superuser.
-func (s *session) mayAlter(ctx context.Context, t *database.Table) (bool, error) {
-	isOwner, err := database.Text(ctx, s, "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = "+t.Identity)
+// mayAlter is [database.Dialect.MayAlter]. Only a table's owner, the members of the owning role and superusers
+// may alter it.
+func (s alterer) mayAlter(ctx context.Context, t *database.Table) (bool, error) {
+	isOwner, err := database.Text(ctx, s.session, "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = "+t.Identity)
 	return isOwner == "t", err
 }
 
 // alterStatements is [database.Dialect.AlterStatements].
-func (s *session) alterStatements(ctx context.Context, a *database.Alteration) ([]string, error) {
+func (s alterer) alterStatements(ctx context.Context, a *database.Alteration) ([]string, error) {
 	plan, err := s.planAlter(ctx, a)
 	return slices.Concat(plan.beforeRows(), plan.finish), err
 }

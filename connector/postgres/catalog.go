@@ -7,7 +7,7 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// tables lists those that pass a condition on the class c and its namespace n.
+// tables lists the tables that match an SQL condition on pg_class, as c, and pg_namespace, as n.
 func (s *session) tables(ctx context.Context, where string) (tables []database.Table, err error) {
 	rows, err := database.Texts(ctx, s, 6, `
 		SELECT n.nspname, c.relname, c.oid, CASE c.relkind WHEN 'v' THEN 'it is a view' WHEN 'm' THEN 'it is a view' WHEN 'f' THEN 'it is a foreign table' END,
@@ -18,7 +18,7 @@ func (s *session) tables(ctx context.Context, where string) (tables []database.T
 		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND `+where+` ORDER BY c.oid, array_position(k.conkey, a.attnum)`)
 	for _, row := range rows {
 		t := database.Table{Name: database.Name{Schema: row[0], Table: row[1]}, Identity: row[2], ReadOnly: row[3], Cascades: row[4] == "t"}
-		if len(tables) == 0 || tables[len(tables)-1].Name != t.Name { // It has a row for each column of its key.
+		if len(tables) == 0 || tables[len(tables)-1].Name != t.Name { // A table has one row for each column of its key.
 			tables = append(tables, t)
 		}
 		if last := &tables[len(tables)-1]; row[5] != "" {

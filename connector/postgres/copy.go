@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// copyData is rows as the input of a binary COPY.
+// copyData is an io.Reader that encodes rows as the input of a binary COPY.
 type copyData struct {
 	columns []database.Column
 	rows    array.RecordReader
@@ -48,7 +48,7 @@ func (d *copyData) Read(p []byte) (int, error) {
 	return d.unread.Read(p)
 }
 
-// fill encodes some rows, about as many as a piece of some size takes.
+// fill encodes about size bytes of rows.
 func (d *copyData) fill(size int) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	if d.row == d.end {
@@ -81,7 +81,7 @@ func (d *copyData) advance() (err error) {
 	return err
 }
 
-// stop leaves the rows alone from now on, and returns their failure.
+// stop makes sure that the driver reads no more rows, and returns the error of the rows, if any.
 func (d *copyData) stop() (err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

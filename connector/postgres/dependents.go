@@ -12,8 +12,8 @@ import (
 type dependent struct {
 	kind          dependentKind
 	name          string
-	what          string   // as a plan or an error names it
-	columns       []string // of the table
+	what          string   // its description, for a plan or an error
+	columns       []string // the columns of the table that it uses
 	dependsOnType bool     // it has an expression or an operator that is chosen by type
 	drop          string
 	create        []string
@@ -76,8 +76,8 @@ const dependentsQuery = `
 		FROM uses WHERE classid NOT IN ('pg_constraint'::regclass, 'pg_class'::regclass, 'pg_statistic_ext'::regclass)
 	) found ORDER BY kind NOT IN ('inbound', 'outbound'), what`
 
-func (s *session) dependents(ctx context.Context, t *database.Table) ([]dependent, error) {
-	rows, err := database.Texts(ctx, s, 7, fmt.Sprintf(dependentsQuery, t.Identity+"::oid"))
+func (s alterer) dependents(ctx context.Context, t *database.Table) ([]dependent, error) {
+	rows, err := database.Texts(ctx, s.session, 7, fmt.Sprintf(dependentsQuery, t.Identity+"::oid"))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,8 @@ func (s *session) dependents(ctx context.Context, t *database.Table) ([]dependen
 	return found, nil
 }
 
-// The attributes of a column are what it has besides its name and type. Text is SQL, and empty for what it lacks.
+// attributes are the properties of a column other than its name and type. The strings are SQL, and are empty
+// for a property that the column lacks.
 type attributes struct {
 	isNotNull, isGenerated bool
 
@@ -102,7 +103,7 @@ type attributes struct {
 	storage      string
 	compression  string
 	defaultValue string
-	identity     string   // continues where the column's sequence is now
+	identity     string   // an identity clause that continues from the sequence's present value
 	sequence     string   // the one that a serial column owns
 	restore      []string // statements that give a new column of the same name its comment, grants and options
 }
@@ -132,8 +133,8 @@ const attributesQuery = `
 	LEFT JOIN pg_sequence ON seqrelid = pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass
 	WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped`
 
-func (s *session) attributes(ctx context.Context, t *database.Table) (map[string]attributes, error) {
-	rows, err := database.Texts(ctx, s, 10, fmt.Sprintf(attributesQuery, t.Identity))
+func (s alterer) attributes(ctx context.Context, t *database.Table) (map[string]attributes, error) {
+	rows, err := database.Texts(ctx, s.session, 10, fmt.Sprintf(attributesQuery, t.Identity))
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// An encoder appends a cell in its binary form, after its length.
+// An encoder appends a cell's length and then its binary form.
 type encoder func(dst []byte, row int) []byte
 
-// PostgreSQL counts from the year 2000.
+// epochDays is the Unix day of 2000-01-01, from which PostgreSQL counts.
 const epochDays = 10957
 
 var be = binary.BigEndian
@@ -88,7 +88,7 @@ func eightBytes(arr arrow.Array, epoch uint64) encoder {
 	return func(dst []byte, row int) []byte { return be.AppendUint64(be.AppendUint32(dst, 8), values[row]-epoch) }
 }
 
-// sized puts the length before what encode appends.
+// sized returns an encoder that prefixes the output of encode with its length.
 func sized(encode encoder) encoder {
 	return func(dst []byte, row int) []byte {
 		at := len(dst)
@@ -112,7 +112,8 @@ func lists(arr *array.List, oid uint32) (encoder, error) {
 	}), err
 }
 
-// appendNumeric regroups the text of a decimal as digits in base 10,000, which meet at the point.
+// appendNumeric converts the text of a decimal to PostgreSQL's binary form: digits in base 10,000, grouped
+// outwards from the decimal point.
 func appendNumeric(dst, text []byte) []byte {
 	sign := 0
 	if text[0] == '-' {
@@ -132,7 +133,7 @@ func appendNumeric(dst, text []byte) []byte {
 	return dst
 }
 
-// group reads four digits, with zeros for those that lie outside.
+// group parses the four digits at an index. Positions outside digits count as zeros.
 func group(digits []byte, at int) (value uint16) {
 	for i := at; i < at+4; i++ {
 		if value *= 10; uint(i) < uint(len(digits)) {

@@ -12,7 +12,8 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// Load copies rows in binary, by way of a table of text if a column has no binary form here.
+// Load inserts rows with a binary COPY. If a column's type has no binary encoder here, the rows go into a
+// temporary table of text first, and are cast from there.
 func (s *session) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) error {
 	if !slices.ContainsFunc(columns, func(c database.Column) bool { return c.Tag == 0 }) {
 		_, err := s.copy(ctx, into, columns, rows)
@@ -41,7 +42,7 @@ func (s *session) Load(ctx context.Context, into string, columns []database.Colu
 	return cmp.Or(err, database.CheckAffected(into, "inserted", inserted, copied))
 }
 
-// copy returns how many rows it has copied, and fails if a trigger has left any out.
+// copy runs one COPY and returns the number of rows. It fails if a trigger has skipped any.
 func (s *session) copy(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) (int64, error) {
 	counted := &countedRows{RecordReader: rows}
 	data := newCopyData(columns, counted)

@@ -1,7 +1,11 @@
-// Package postgres is the connector "postgres": the tables and views of a PostgreSQL database.
+// Package postgres implements the connector "postgres", which reads and writes the tables and views of a
+// PostgreSQL database.
 //
-// A Run is one snapshot of all tables, and each item of a plan is one transaction.
-// docs/databases.md has the types, and what counts as a conflict.
+// A Run reads all tables from one snapshot, and each item of a plan is applied in one transaction, including
+// any change of columns. Rows are loaded with a binary COPY. A session keeps no state between transactions, so
+// the connector works behind a pooler such as PgBouncer.
+//
+// docs/databases.md describes the type mapping, and what counts as a conflict.
 package postgres
 
 import (
@@ -11,9 +15,9 @@ import (
 
 // A Config is the entry of a connection in berth.json.
 type Config struct {
-	Name string `json:"-"` // of the connection; by default "postgres"
+	Name string `json:"-"` // the connection's name; "postgres" by default
 
-	Host     string           `json:"host"`           // or the folder of a socket
+	Host     string           `json:"host"`           // a host name, an IP address or the directory of a Unix socket
 	Port     int              `json:"port,omitempty"` // by default 5432
 	Database string           `json:"database"`
 	User     string           `json:"user"`
@@ -25,14 +29,15 @@ type Config struct {
 	TLS string `json:"tls,omitempty"`
 	CA  string `json:"ca,omitempty"` // a PEM file
 
-	// Plans is the folder in which effects are staged, without which they are
-	// refused. In berth.json it is by default .berth, beside that file.
+	// Plans is the directory in which effects are staged. If it is empty, effects are refused. In berth.json it
+	// defaults to .berth, beside that file.
 	Plans string `json:"plans,omitempty"`
 
 	Tables map[string]Table `json:"tables,omitempty"`
 }
 
-// A Table declares the key of a table, and lets a store, an append or an upsert create it.
+// A Table declares a table's key. A declared table that does not exist is created by the first store, append or
+// upsert.
 type Table = database.Declaration
 
 // A Conn is a [connector.Connector] and an effects.Checkpointer.
@@ -42,5 +47,5 @@ func init() {
 	database.RegisterServer("postgres", func(s database.Server) (*Conn, error) { return Open(Config(s)) })
 }
 
-// Open checks cfg. It neither connects nor fetches the password.
+// Open validates cfg and returns a connection. It neither connects nor fetches the password.
 func Open(cfg Config) (*Conn, error) { return database.Server(cfg).Open("postgres", 5432, dial) }

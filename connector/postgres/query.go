@@ -12,11 +12,11 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// fetchRows is the most that a read which is given up has to pass over.
+// fetchRows is the size of one FETCH, and so the most rows that an abandoned read has to discard.
 const fetchRows = 32768
 
-// A cursor gives the rows of a query. One of a table's is fetched piece by piece,
-// so that it can be left without losing the snapshot.
+// A cursor reads the rows of a query. A query on a table uses a server-side cursor, so that it can be abandoned
+// without canceling the transaction and losing the snapshot.
 type cursor struct {
 	*session
 	ctx     context.Context
@@ -47,8 +47,9 @@ func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, e
 	return &database.TextRows{Query: q, Row: c.row, End: c.end}, nil
 }
 
-// checkUnchanged compares the catalog of the snapshot with the functions that see the
-// current one. After a TRUNCATE, say, a snapshot would find the table empty.
+// checkUnchanged fails if a table has been rewritten since the snapshot was taken. After a TRUNCATE, for
+// example, the table would look empty in the snapshot. It compares the snapshot's catalog with functions that
+// read the current catalog.
 func (s *session) checkUnchanged(ctx context.Context, t *database.Table) error {
 	name := s.Dialect().Table(t.Name)
 	result := s.conn.ExecParams(ctx, `SELECT FROM pg_class c WHERE oid = $1::oid AND oid = to_regclass($2)
@@ -80,7 +81,7 @@ func (c *cursor) row() ([][]byte, error) {
 	}
 }
 
-// end closes the cursor, and lets go of its locks. If that fails, so does the next query.
+// end closes the cursor and releases its locks. If that fails, the session's next query fails too.
 func (c *cursor) end() {
 	if c.result != nil {
 		_, _ = c.result.Close()

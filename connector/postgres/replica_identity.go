@@ -32,7 +32,7 @@ func (s *session) prepareTable(ctx context.Context, t *database.Table, primaryKe
 	return s.Exec(ctx, replicaIdentityFull(name))
 }
 
-// wasCreatedByBerth tells whether the transaction that created a table also wrote its row in
+// wasCreatedByBerth reports whether the transaction that created a table also wrote its row in
 // the ledger. The catalog's row for the system column ctid has that transaction's ID, since no
 // ALTER TABLE rewrites it. A dump that is restored in one transaction does not count: it
 // creates the ledger too, which an item never does in its own transaction.

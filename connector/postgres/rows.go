@@ -17,7 +17,7 @@ func (*session) RowSQL() database.RowSQL {
 			return "sha256(textsend(ARRAY[" + strings.Join(texts, ", ") + "]::text))"
 		},
 		Differs: "(%s IS DISTINCT FROM %s)", Analyze: "ANALYZE %s", HasSavepoints: true, RowID: []string{"tableoid", "ctid"},
-		LockReferenced: "LOCK TABLE %s IN EXCLUSIVE MODE", // Readers go on, but the check of a foreign key waits.
+		LockReferenced: "LOCK TABLE %s IN EXCLUSIVE MODE", // Readers continue, but a foreign key check has to wait.
 	}
 }
 
@@ -26,7 +26,7 @@ func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
 	return result.CommandTag.RowsAffected(), classify(ctx, result.Err)
 }
 
-// queryJSON decodes the one cell of a query.
+// queryJSON runs a query whose result is one JSON value, and decodes that value.
 func (s *session) queryJSON(ctx context.Context, into any, query string) error {
 	text, err := database.Text(ctx, s, query)
 	if err != nil || text == "" {
@@ -35,7 +35,8 @@ func (s *session) queryJSON(ctx context.Context, into any, query string) error {
 	return json.Unmarshal([]byte(text), into)
 }
 
-// withFamily starts a query with the table expression family, which has a table and those beneath it.
+// withFamily returns a WITH clause that defines "family": the table and its partitions, and with inheritors
+// also the tables that inherit from it.
 func withFamily(name database.Name, inheritors bool) string {
 	return fmt.Sprintf(`WITH RECURSIVE family AS (
 		SELECT c.oid, false AS beneath, c.relispartition, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE %s
@@ -89,7 +90,7 @@ func (s *session) ForeignKeys(ctx context.Context, name database.Name, inheritor
 	action := func(column string) string {
 		return fmt.Sprintf("CASE %s WHEN 'c' THEN %d WHEN 'n' THEN %d WHEN 'd' THEN %[3]d ELSE %d END", column, database.Cascade, database.SetColumns, database.Restrict)
 	}
-	rowsOf := func(class string) string { // A key does not cover the tables that inherit.
+	rowsOf := func(class string) string { // A foreign key does not cover the tables that inherit from its own.
 		return fmt.Sprintf("CASE %[1]s.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || %[1]s.relnamespace::regnamespace || '.' || quote_ident(%[1]s.relname)", class)
 	}
 	err = s.queryJSON(ctx, &keys, withFamily(name, inheritors)+`, keys AS (

@@ -22,7 +22,7 @@ type session struct {
 	conn    *pgconn.PgConn
 	purpose database.Purpose
 	schema  string
-	isUTF8  bool // text sorts by its bytes as a filter has it
+	isUTF8  bool // the database's encoding is UTF-8, so text compares by bytes as it does in a filter
 	loads   int
 }
 
@@ -96,8 +96,8 @@ func (s *session) Dialect() database.Dialect {
 		Schema: s.schema, CheckName: checkName, Cast: database.StandardCast, Overriding: "OVERRIDING SYSTEM VALUE",
 		LockTable:   "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
 		Hash:        func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
-		TableIDType: "regclass",                                                       // A dump spells it as the name.
-		Claim:       claimSQL, PrepareTable: s.prepareTable, MayAlter: s.mayAlter, AlterStatements: s.alterStatements,
+		TableIDType: "regclass",                                                       // A dump writes a regclass as the table's name, so it survives a restore.
+		Claim:       claimSQL, PrepareTable: s.prepareTable, MayAlter: alterer{s}.mayAlter, AlterStatements: alterer{s}.alterStatements,
 	}
 }
 
@@ -108,7 +108,7 @@ func checkName(name string) error {
 	return nil
 }
 
-// classify gives a kind to what the server has refused.
+// classify wraps an error from the server in the matching sentinel of package connector.
 func classify(ctx context.Context, err error) error {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
@@ -128,7 +128,7 @@ func classify(ctx context.Context, err error) error {
 		return database.Duplicate(text)
 	case code == "23505" || code == "42P07" || code == "55P03" || code == "40001" || code == "40P01":
 		return connector.Errorf(connector.ErrConflict, "%s", text)
-	case code == "42P01" || code == "42703": // Only what was described is ever named.
+	case code == "42P01" || code == "42703": // Statements name only tables and columns that existed when they were described.
 		return connector.Errorf(connector.ErrChanged, "%s", text)
 	case strings.Contains("08 40 53 57 58 XX", code[:min(len(code), 2)]): // The server has failed.
 		return errors.New(text)

@@ -10,8 +10,8 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// The OIDs of the types that are loaded in their binary form. A column's Tag is one
-// of these, that of its elements, or 0 if it is loaded as text and cast.
+// These are the OIDs of the types that are loaded in binary. A column's Tag is the OID of its type or of its
+// elements, or 0 if the column is loaded as text and then cast.
 const (
 	oidBool, oidBytea, oidInt8, oidInt2, oidInt4, oidText = 16, 17, 20, 21, 23, 25
 	oidJSON, oidFloat4, oidFloat8, oidVarchar, oidJSONB   = 114, 700, 701, 1043, 3802
@@ -59,7 +59,8 @@ func (s *session) Column(c connector.Column, _ []string) (database.Column, error
 	return made, nil
 }
 
-// columnOf maps a column of a type, or of arrays of it. A type that none holds is its text.
+// columnOf describes a column of the given type, or of arrays of it. A type with no Berth equivalent is read as
+// text.
 func (s *session) columnOf(name, native string, oid uint32, modifier int, isArray bool) database.Column {
 	c := database.Column{Name: name, Native: native, Tag: oid, Wire: wires[oid], Exact: "%s", Bounds: database.Bounds{NoNUL: true, Span: database.CommonEra}}
 	switch oid {
@@ -80,11 +81,12 @@ func (s *session) columnOf(name, native string, oid uint32, modifier int, isArra
 	}
 	if c.Wire == nil || isArray && oid == oidBytea {
 		c.Tag, c.Wire, c.Read, c.MayAlterValues, c.LooseEquality = 0, connector.String.Arrow(), "%s::text", true, true
-		if oid == oidInet { // Its cast adds /32.
+		if oid == oidInet { // Casting an inet to text adds /32.
 			c.Read = "abbrev(%s)"
 		}
 		c.Exact = c.Read + ` COLLATE "C"`
-		c.IsNull = "%[1]s IS NULL AND num_nulls(%[1]s) = 1" // The first can use an index, and is true of a row of NULLs.
+		// IS NULL can use an index, but is also true for a composite value whose fields are all NULL.
+		c.IsNull = "%[1]s IS NULL AND num_nulls(%[1]s) = 1"
 	} else if c.Indexed && !s.isUTF8 {
 		c.Exact = ""
 	}

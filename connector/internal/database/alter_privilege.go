@@ -11,27 +11,27 @@ import (
 
 // checkMayAlter refuses, at Preview, a change that needs an ALTER TABLE which the user has no right
 // to run. The error has the statements for the table's owner, after which the change needs none.
-func (e *boundChange) checkMayAlter() error {
-	needsBrand := e.Checkpoint > 0 && e.old != nil && e.dialect.tableID(e.old) == "''"
-	if e.dialect.MayAlter == nil || e.alteration == nil && !needsBrand {
+func (p previewer) checkMayAlter() error {
+	needsBrand := p.Checkpoint > 0 && p.old != nil && p.dialect.tableID(p.old) == "''"
+	if p.dialect.MayAlter == nil || p.alteration == nil && !needsBrand {
 		return nil
 	}
-	if mayAlter, err := e.dialect.MayAlter(e.ctx, e.old); mayAlter || err != nil {
+	if mayAlter, err := p.dialect.MayAlter(p.ctx, p.old); mayAlter || err != nil {
 		return err
 	}
-	wanted := *e.table
-	a := &Alteration{Old: e.old, New: &wanted, Replaces: e.Define != nil}
+	wanted := *p.table
+	a := &Alteration{Old: p.old, New: &wanted, Replaces: p.Define != nil}
 	needs := a.describe()
 	if needsBrand {
 		wanted.Comment = strings.TrimSpace(wanted.Comment + " " + tableIDPrefix + strings.ToLower(rand.Text()))
 		needs = append(needs, "add the ID of its checkpoint to its comment")
 	}
-	refusal := fmt.Sprintf("the user may not alter the table %q, which is needed to %s", e.dialect.sourceName(e.Name), strings.Join(needs, ", and to "))
+	refusal := fmt.Sprintf("the user may not alter the table %q, which is needed to %s", p.dialect.sourceName(p.Name), strings.Join(needs, ", and to "))
 	if a.Replaces || slices.ContainsFunc(wanted.Columns, func(c Column) bool { return c.Action == Discard }) {
 		// Run apart from the new rows, the statements would destroy the old values.
 		return connector.Errorf(connector.ErrUnsupported, "%s; run this once as the table's owner", refusal)
 	}
-	statements, err := e.dialect.AlterStatements(e.ctx, a)
+	statements, err := p.dialect.AlterStatements(p.ctx, a)
 	if err != nil {
 		return err
 	}

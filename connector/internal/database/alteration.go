@@ -224,60 +224,60 @@ func (e *boundChange) planColumns() (err error) {
 
 // definitionLosses returns the indexes, constraints and defaults that the alteration
 // destroys, or refuses it. The result is never nil.
-func (e *boundChange) definitionLosses() ([]effects.Loss, error) {
+func (l lossCounter) definitionLosses() ([]effects.Loss, error) {
 	losses := []effects.Loss{}
-	if e.alteration == nil {
+	if l.alteration == nil {
 		return losses, nil
 	}
-	lost, err := e.session.CheckAlter(e.ctx, e.alteration)
-	if len(e.old.Key) > 0 && e.alteration.ChangesKey() {
-		lost = append(lost, "the primary key ("+List(e.old.Key, Quote)+")")
+	lost, err := l.session.CheckAlter(l.ctx, l.alteration)
+	if len(l.old.Key) > 0 && l.alteration.ChangesKey() {
+		lost = append(lost, "the primary key ("+List(l.old.Key, Quote)+")")
 	}
 	for _, what := range lost {
-		losses = append(losses, effects.Loss{Table: e.dialect.sourceName(e.Name), What: what})
+		losses = append(losses, effects.Loss{Table: l.dialect.sourceName(l.Name), What: what})
 	}
 	return losses, err
 }
 
 // alter has the session carry out the alteration, unless that would now destroy more than the plan showed.
-func (e *boundChange) alter(item string, recheck func() error, fill func(into string) error) error {
-	if e.dialect.LockTable != "" {
-		if err := e.exec(e.dialect.LockTable, e.into); err != nil {
+func (cm committer) alter(item string, recheck func() error, fill func(into string) error) error {
+	if cm.dialect.LockTable != "" {
+		if err := cm.exec(cm.dialect.LockTable, cm.into); err != nil {
 			return err
 		}
 	}
-	losses, err := e.definitionLosses()
+	losses, err := lossCounter{cm.boundChange}.definitionLosses()
 	if err != nil {
 		return err
 	}
 	for _, loss := range losses {
-		if e.DefinitionLosses != nil && !slices.Contains(e.DefinitionLosses, loss) {
+		if cm.DefinitionLosses != nil && !slices.Contains(cm.DefinitionLosses, loss) {
 			return connector.Errorf(connector.ErrConflict, "the item would now also remove %s, which the plan did not show; preview it again", loss)
 		}
 	}
-	a := e.alteration
+	a := cm.alteration
 	a.Item, a.Recheck, a.Fill = item, recheck, fill
 	a.CheckAllRows = func(other Session) error {
-		all := boundChange{change: change{Clear: true}, session: other, ctx: e.ctx, dialect: e.dialect, old: e.old, table: e.table, into: e.dialect.Table(e.Name)}
-		seen, err := all.matchRows("")
-		if err == nil && seen != e.Seen {
-			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", e.dialect.sourceName(e.Name))
+		all := boundChange{change: change{Clear: true}, session: other, ctx: cm.ctx, dialect: cm.dialect, old: cm.old, table: cm.table, into: cm.dialect.Table(cm.Name)}
+		seen, err := rowMatcher{&all}.matchRows("")
+		if err == nil && seen != cm.Seen {
+			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", cm.dialect.sourceName(cm.Name))
 		}
 		return err
 	}
-	return e.session.Alter(e.ctx, a)
+	return cm.session.Alter(cm.ctx, a)
 }
 
 // hashedTable returns the table with only the columns that go into a row's hash. MySQL commits an ALTER TABLE
 // before the rows, so the hash has to be the same before and after the alteration.
-func (e *boundChange) hashedTable() *Table {
-	if e.Alter == nil {
-		return e.old
+func (m rowMatcher) hashedTable() *Table {
+	if m.Alter == nil {
+		return m.old
 	}
-	t := *e.old
+	t := *m.old
 	t.Columns = nil
-	for _, c := range e.old.Columns {
-		switch after, _ := e.table.Column(c.Name); after.Action {
+	for _, c := range m.old.Columns {
+		switch after, _ := m.table.Column(c.Name); after.Action {
 		case Add:
 		case Convert:
 			t.Columns = append(t.Columns, after)

@@ -81,22 +81,22 @@ type cascadeCount struct {
 
 // followCascades counts the rows that foreign keys would delete or change. With lock,
 // no other writer can add to them before the transaction ends.
-func (e *boundChange) followCascades(lock bool) ([]cascadeCount, error) {
-	c := &cascade{boundChange: e, sets: e.rowSets(), keys: map[Name][]ForeignKey{}}
+func (l lossCounter) followCascades(lock bool) ([]cascadeCount, error) {
+	c := &cascade{boundChange: l.boundChange, sets: l.rowSets(), keys: map[Name][]ForeignKey{}}
 	if len(c.sets) == 0 {
 		return nil, nil
-	} else if err := e.loadRelations(); err != nil {
+	} else if err := l.loadRelations(); err != nil {
 		return nil, err
 	}
 	if lock {
 		c.locked = map[string]bool{}
 	}
 	c.actions = nil
-	c.addActions(e.Name, e.relations.incoming)
+	c.addActions(l.Name, l.relations.incoming)
 	counts, err := c.run()
 	if errors.Is(err, connector.ErrInvalid) {
 		return nil, connector.Errorf(connector.ErrUnsupported, "foreign keys would carry the change of %q into other tables, and the rows there cannot be counted; "+
-			"use a user who may read all of their rows: %v", e.dialect.sourceName(e.Name), err)
+			"use a user who may read all of their rows: %v", l.dialect.sourceName(l.Name), err)
 	}
 	if err != nil {
 		return nil, err
@@ -172,7 +172,7 @@ func (c *cascade) findRepointed(a *keyAction) (err error) {
 	}
 	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + strings.Join(qualified("t", a.key.Referenced), ", ") + " "
-	if a.repointed, err = c.deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
+	if a.repointed, err = (scratchLoader{c.boundChange}).deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
 		return err
 	}
 	for _, set := range c.sets {
@@ -225,7 +225,7 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + List(columns, func(c Column) string { return c.qualifiedBy("t") }) + " "
 	if a.spare == "" {
-		a.spare, err = c.deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
+		a.spare, err = scratchLoader{c.boundChange}.deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
 	} else {
 		err = c.exec("DELETE FROM %s", a.spare)
 	}

@@ -76,9 +76,9 @@ func (c *Conn) databaseHash() string {
 	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(c.opts.DatabaseID)))
 }
 
-// An boundChange is a change that is bound to a session and to the table's present definition. It builds the SQL
+// A boundChange is a change that is bound to a session and to the table's present definition. It builds the SQL
 // fragments that select the affected rows. Prepare and Commit each make one, and pass it to the types that do
-// the work: [previewer], [committer], [rowMatcher], [scratchLoader] and [rowWriter].
+// the work: [previewer], [lossCounter], [committer], [rowMatcher], [scratchLoader] and [rowWriter].
 //
 // In all SQL that this package writes, t is the alias of the table, and s that of a scratch table: a temporary
 // table with the staged rows.
@@ -130,7 +130,7 @@ func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundC
 		return nil, err
 	}
 	if c.Where != "" {
-		e.where, err = e.condition()
+		e.where, err = filterCompiler{e}.condition()
 	}
 	return e, err
 }
@@ -151,7 +151,7 @@ func define(s Session, name Name, columns connector.Columns, key []string) (*Tab
 	return t, checkDistinct(columns.Names(), 0)
 }
 
-// checkDistinct refuses column names that differ only in case. The first settled names belong to the table
+// checkDistinct refuses column names that differ only in case. The first existing names belong to the table
 // already, and are not checked against each other.
 func checkDistinct(names []string, existing int) error {
 	byLowerCase := map[string]string{}

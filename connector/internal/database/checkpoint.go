@@ -125,8 +125,8 @@ func createCheckpointsTable(ctx context.Context, s Session, name Name) error {
 
 // storeCheckpoint stores a checkpoint as the next generation, and deletes the older ones. An item that defines
 // the table keeps the previous generation too, because [Retract] may yet undo the item.
-func (e *boundChange) storeCheckpoint(item string, content io.Reader) error {
-	last, err := Text(e.ctx, e.session, `SELECT coalesce(max("generation"), 0)`+rowsAbout(e.session, Checkpoints, e.Name))
+func (cm committer) storeCheckpoint(item string, content io.Reader) error {
+	last, err := Text(cm.ctx, cm.session, `SELECT coalesce(max("generation"), 0)`+rowsAbout(cm.session, Checkpoints, cm.Name))
 	if err != nil {
 		return err
 	}
@@ -134,33 +134,33 @@ func (e *boundChange) storeCheckpoint(item string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	partBytes := e.dialect.checkpointPartBytes()
-	buffer := make([]byte, min(e.Checkpoint, partBytes))
-	for done := 0; done < e.Checkpoint; done += partBytes {
-		part := buffer[:min(e.Checkpoint-done, partBytes)]
+	partBytes := cm.dialect.checkpointPartBytes()
+	buffer := make([]byte, min(cm.Checkpoint, partBytes))
+	for done := 0; done < cm.Checkpoint; done += partBytes {
+		part := buffer[:min(cm.Checkpoint-done, partBytes)]
 		if _, err := io.ReadFull(content, part); err != nil {
 			return err
 		}
-		if err := e.insertCheckpointPart(item, generation+1, done/partBytes, part); err != nil {
+		if err := cm.insertCheckpointPart(item, generation+1, done/partBytes, part); err != nil {
 			return err
 		}
 	}
-	if e.Define != nil {
+	if cm.Define != nil {
 		generation--
 	}
 	if generation < 1 {
 		return nil
 	}
-	return e.exec(`DELETE%s AND "generation" <= %d`, rowsAbout(e.session, Checkpoints, e.Name), generation)
+	return cm.exec(`DELETE%s AND "generation" <= %d`, rowsAbout(cm.session, Checkpoints, cm.Name), generation)
 }
 
-func (e *boundChange) insertCheckpointPart(item string, generation, part int, content []byte) error {
-	bytes, err := e.session.Column(checkpointColumns[5], nil)
+func (cm committer) insertCheckpointPart(item string, generation, part int, content []byte) error {
+	bytes, err := cm.session.Column(checkpointColumns[5], nil)
 	if err != nil {
 		return err
 	}
-	return e.exec("INSERT INTO %s (%s) VALUES (%s, %d, %d, %s, %s, %s)", e.dialect.Table(Name{e.Name.Schema, Checkpoints}), List(checkpointColumns.Names(), Quote),
-		QuoteText(e.Name.Table), generation, part, QuoteText(item), e.dialect.tableID(e.table), fmt.Sprintf(bytes.Literal, fmt.Sprintf("'%x'", content)))
+	return cm.exec("INSERT INTO %s (%s) VALUES (%s, %d, %d, %s, %s, %s)", cm.dialect.Table(Name{cm.Name.Schema, Checkpoints}), List(checkpointColumns.Names(), Quote),
+		QuoteText(cm.Name.Table), generation, part, QuoteText(item), cm.dialect.tableID(cm.table), fmt.Sprintf(bytes.Literal, fmt.Sprintf("'%x'", content)))
 }
 
 // replacedPart is the number of the empty part that stands for [effects.Checkpoint.Replaced].
@@ -168,15 +168,15 @@ const replacedPart = -1
 
 // markReplaced adds the replacedPart to the table's checkpoint, if it has one. A writer who has
 // no privilege on the checkpoints at all, and so does not see them, can still replace rows.
-func (e *boundChange) markReplaced(item string) error {
-	if found, err := e.session.Has(e.ctx, Name{e.Name.Schema, Checkpoints}); !found {
+func (cm committer) markReplaced(item string) error {
+	if found, err := cm.session.Has(cm.ctx, Name{cm.Name.Schema, Checkpoints}); !found {
 		return err
 	}
-	visible, err := Text(e.ctx, e.session, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(e.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))
+	visible, err := Text(cm.ctx, cm.session, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(cm.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))
 	if visible == "" {
 		return err
 	}
-	first, err := Texts(e.ctx, e.session, 2, `SELECT "generation", "part"`+rowsAbout(e.session, Checkpoints, e.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
+	first, err := Texts(cm.ctx, cm.session, 2, `SELECT "generation", "part"`+rowsAbout(cm.session, Checkpoints, cm.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
 	if len(first) == 0 || first[0][1] == strconv.Itoa(replacedPart) {
 		return err
 	}
@@ -184,5 +184,5 @@ func (e *boundChange) markReplaced(item string) error {
 	if err != nil {
 		return err
 	}
-	return e.insertCheckpointPart(item, generation, replacedPart, nil)
+	return cm.insertCheckpointPart(item, generation, replacedPart, nil)
 }

@@ -59,7 +59,7 @@ func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 		if err != nil {
 			return err
 		}
-		if err := e.run(job); err != nil {
+		if err := (committer{e}).run(job); err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -77,63 +77,66 @@ func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 	})
 }
 
-// run runs all statements of the change, and leaves the transaction open.
-func (e *boundChange) run(job outbox.Job[change]) error {
-	e.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
-	if err := e.assignTableID(job.Identity); err != nil {
+// A committer applies a prepared change inside the transaction that holds the table's lock.
+type committer struct{ *boundChange }
+
+// run executes all statements of the change, and leaves the transaction open.
+func (cm committer) run(job outbox.Job[change]) error {
+	cm.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
+	if err := cm.assignTableID(job.Identity); err != nil {
 		return err
 	}
 	fill := func(into string) error {
-		e.into = into
-		if err := e.write(); err != nil {
+		cm.into = into
+		if err := (rowWriter{cm.boundChange}).write(); err != nil {
 			return err
 		}
-		if e.Checkpoint > 0 {
-			if err := e.storeCheckpoint(job.Identity, io.NewSectionReader(job.Staged, 0, int64(e.Checkpoint))); err != nil {
+		if cm.Checkpoint > 0 {
+			if err := cm.storeCheckpoint(job.Identity, io.NewSectionReader(job.Staged, 0, int64(cm.Checkpoint))); err != nil {
 				return err
 			}
-		} else if e.Clear {
-			if err := e.markReplaced(job.Identity); err != nil {
+		} else if cm.Clear {
+			if err := cm.markReplaced(job.Identity); err != nil {
 				return err
 			}
 		}
-		return recordInLedger(e.ctx, e.session, e.Name, e.Number, job.Identity)
+		return recordInLedger(cm.ctx, cm.session, cm.Name, cm.Number, job.Identity)
 	}
-	if e.alteration != nil {
-		return e.alter(job.Identity, e.recheck, fill)
+	if cm.alteration != nil {
+		return cm.alter(job.Identity, cm.recheck, fill)
 	}
-	if err := e.recheck(); err != nil {
+	if err := cm.recheck(); err != nil {
 		return err
 	}
-	if e.old == nil {
-		return e.session.Create(e.ctx, e.table, job.Identity, fill)
+	if cm.old == nil {
+		return cm.session.Create(cm.ctx, cm.table, job.Identity, fill)
 	}
-	return fill(e.into)
+	return fill(cm.into)
 }
 
 // recheck locks the affected rows against other writers, and fails with a conflict if they differ from what
 // Preview saw.
-func (e *boundChange) recheck() error {
-	for _, edit := range e.withParts() {
+func (cm committer) recheck() error {
+	for _, edit := range cm.withParts() {
 		if !edit.comparesKeys() || edit.Use == insertRows && edit.isEnforced() {
 			continue
 		}
-		if err := edit.loadStagedRows(); err != nil {
+		if err := (scratchLoader{edit}).loadStagedRows(); err != nil {
 			return err
 		}
 	}
-	if e.dialect.LockTable != "" && (e.loaded || len(e.parts) > 0 || e.affectedRows() != "") {
-		if err := e.exec(e.dialect.LockTable, e.into); err != nil {
+	if cm.dialect.LockTable != "" && (cm.loaded || len(cm.parts) > 0 || cm.affectedRows() != "") {
+		if err := cm.exec(cm.dialect.LockTable, cm.into); err != nil {
 			return err
 		}
 	}
-	if err := e.compareRows(e.dialect.LockRows); err != nil {
+	if err := cm.compareRows(cm.dialect.LockRows); err != nil {
 		return err
 	}
-	if err := e.recheckTriggers(); err != nil {
+	if err := cm.recheckTriggers(); err != nil {
 		return err
 	}
-	return e.recheckCascades()
+	return lossCounter{cm.boundChange}.recheckCascades()
 }
 
 func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.parts), e) }
@@ -141,22 +144,22 @@ func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.
 // loadStagedRows loads the staged rows into the scratch table.
 func (e *boundChange) loadStagedRows() error {
 	return replay(e.stagedRows, func(rows array.RecordReader) error {
-		_, err := e.loadRows(rows, nil)
+		_, err := scratchLoader{e}.loadRows(rows, nil)
 		return err
 	})
 }
 
 // compareRows fails with a conflict if the affected rows differ from what Preview saw. locking is appended to
 // each query.
-func (e *boundChange) compareRows(locking string) error {
-	for _, edit := range e.withParts() {
-		seen, err := edit.matchRows(locking)
+func (cm committer) compareRows(locking string) error {
+	for _, edit := range cm.withParts() {
+		seen, err := rowMatcher{edit}.matchRows(locking)
 		var unpaired rowsDigest
 		if err == nil && seen == edit.Seen {
-			unpaired, err = edit.digestOf(edit.unpairedSet(), locking)
+			unpaired, err = rowMatcher{edit}.digestOf(edit.unpairedSet(), locking)
 		}
 		if _, refused := errors.AsType[keyError](err); refused || err == nil && (seen != edit.Seen || unpaired != edit.Unpaired) {
-			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", e.dialect.sourceName(e.Name))
+			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", cm.dialect.sourceName(cm.Name))
 		} else if err != nil {
 			return err
 		}

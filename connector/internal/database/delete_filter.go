@@ -14,32 +14,35 @@ import (
 // maxExpandedValues is the most values that one ILIKE may expand to.
 const maxExpandedValues = 50_000
 
+// A filterCompiler translates the filter of a change. Unlike the filter of a scan, it has to be pushed down whole.
+type filterCompiler struct{ *boundChange }
+
 // condition returns the whole filter of a delete as SQL.
-func (e *boundChange) condition() (string, error) {
-	filter, err := connector.ParseFilter(e.Where)
+func (fc filterCompiler) condition() (string, error) {
+	filter, err := connector.ParseFilter(fc.Where)
 	if err != nil {
 		return "", err
 	}
-	if _, err := e.table.filterColumns(filter); err != nil {
+	if _, err := fc.table.filterColumns(filter); err != nil {
 		return "", err
 	}
-	if filter, err = e.expandILike(filter); err != nil {
+	if filter, err = fc.expandILike(filter); err != nil {
 		return "", err
 	}
-	tr := translator{ctx: e.ctx, session: e.session, table: e.table}
+	tr := translator{ctx: fc.ctx, session: fc.session, table: fc.table}
 	where := tr.sql(filter)
 	if where == "" && tr.err == nil {
-		return "", connector.Errorf(connector.ErrUnsupported, "the database cannot test %.200s exactly; read the rows, and delete them by their keys", e.Where)
+		return "", connector.Errorf(connector.ErrUnsupported, "the database cannot test %.200s exactly; read the rows, and delete them by their keys", fc.Where)
 	}
 	return where, tr.err
 }
 
 // expandILike replaces each ILIKE with the list of the column's values that match it. Each database folds case in
 // its own way, so Berth does the matching.
-func (e *boundChange) expandILike(filter connector.Filter) (_ connector.Filter, err error) {
+func (fc filterCompiler) expandILike(filter connector.Filter) (_ connector.Filter, err error) {
 	terms := func(terms []connector.Filter) []connector.Filter {
 		for i := 0; i < len(terms) && err == nil; i++ {
-			terms[i], err = e.expandILike(terms[i])
+			terms[i], err = fc.expandILike(terms[i])
 		}
 		return terms
 	}
@@ -51,21 +54,21 @@ func (e *boundChange) expandILike(filter connector.Filter) (_ connector.Filter, 
 	case connector.Negation:
 		filter = connector.Not(terms([]connector.Filter{f.Operand})[0])
 	case connector.Match:
-		if c := e.table.column(f.Column); f.IgnoreCase && c.Type == connector.String && !c.IsAllNull {
-			return e.valuesMatching(c, f)
+		if c := fc.table.column(f.Column); f.IgnoreCase && c.Type == connector.String && !c.IsAllNull {
+			return fc.valuesMatching(c, f)
 		}
 	}
 	return filter, err
 }
 
-func (e *boundChange) valuesMatching(c Column, m connector.Match) (connector.Filter, error) {
+func (fc filterCompiler) valuesMatching(c Column, m connector.Match) (connector.Filter, error) {
 	schema := schemaOf([]Column{c})
 	where, err := predicate.Bind(m, schema)
 	if err != nil {
 		return nil, err
 	}
 	var values []string
-	err = eachBatch(e.ctx, e.session, fmt.Sprintf("SELECT DISTINCT %s FROM %s t", c.exact("t"), e.into), schema, func(batch arrow.RecordBatch) error {
+	err = eachBatch(fc.ctx, fc.session, fmt.Sprintf("SELECT DISTINCT %s FROM %s t", c.exact("t"), fc.into), schema, func(batch arrow.RecordBatch) error {
 		rows, err := where.Select(pool.Allocator, batch)
 		for _, row := range rows {
 			values = append(values, string([]byte(batch.Column(0).(*array.String).Value(int(row)))))

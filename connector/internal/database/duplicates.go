@@ -38,13 +38,13 @@ func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], du
 		if err != nil || !e.comparesKeys() {
 			return err
 		}
-		e.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
+		committer{e}.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
 		for _, edit := range e.withParts() {
-			if err := edit.loadStagedRows(); err != nil {
+			if err := (scratchLoader{edit}).loadStagedRows(); err != nil {
 				return err
 			}
 		}
-		return e.compareRows("")
+		return committer{e}.compareRows("")
 	})
 	if errors.Is(err, connector.ErrConflict) {
 		return connector.Errorf(connector.ErrConflict, "%v: %v", err, duplicate)

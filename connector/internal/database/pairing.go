@@ -96,15 +96,15 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 }
 
 // recheckTriggers fails if a trigger that is newer than the plan would see paired rows being deleted.
-func (e *boundChange) recheckTriggers() error {
-	if !e.AssumesNoTriggers || e.Seen.Rows == 0 {
+func (cm committer) recheckTriggers() error {
+	if !cm.AssumesNoTriggers || cm.Seen.Rows == 0 {
 		return nil
 	}
-	if err := e.loadRelations(); err != nil {
+	if err := cm.loadRelations(); err != nil {
 		return err
 	}
-	if e.relations.HasTriggers {
-		return connector.Errorf(connector.ErrConflict, "%q has gained a trigger since the preview, so its rows have to be updated in place; preview it again", e.dialect.sourceName(e.Name))
+	if cm.relations.HasTriggers {
+		return connector.Errorf(connector.ErrConflict, "%q has gained a trigger since the preview, so its rows have to be updated in place; preview it again", cm.dialect.sourceName(cm.Name))
 	}
 	return nil
 }
@@ -211,36 +211,36 @@ func (e *boundChange) digest(columns []Column, alias string, prefix ...string) s
 }
 
 // contentOf returns the SQL for the digest that a stored row and a new row must share to be paired.
-func (e *boundChange) contentOf(alias string) string {
-	match, key := columnsNamed(e.given, e.Pairing.Match), columnsNamed(e.given, e.Pairing.NullableKey)
+func (m rowMatcher) contentOf(alias string) string {
+	match, key := columnsNamed(m.given, m.Pairing.Match), columnsNamed(m.given, m.Pairing.NullableKey)
 	if len(key) == 0 {
-		return e.digest(match, alias)
+		return m.digest(match, alias)
 	}
 	// The prefixes keep the key of one row from equaling the content of another.
 	hasKey := sqlAnd(mapSlice(key, func(c Column) string { return "NOT " + c.isNull(alias) }))
-	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, e.digest(key, alias, "key"), e.digest(match, alias, "content"))
+	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, m.digest(key, alias, "key"), m.digest(match, alias, "content"))
 }
 
 // pairByContent copies the staged rows into a scratch table in which each has the ID of the row
 // that it updates, if any. The nth new row with some content is paired with the nth old one.
 // Old rows come in the order of how many values they hold in the columns that the new rows lack.
-func (e *boundChange) pairByContent() error {
+func (m rowMatcher) pairByContent() error {
 	var ids []Column
 	var oldColumns []string
-	for i, id := range e.rowID() {
+	for i, id := range m.rowID() {
 		ids = append(ids, idColumn(i))
 		oldColumns = append(oldColumns, id+" AS "+Quote(ids[i].Name))
 	}
-	blanks := mapSlice(columnsExcept(e.table.Columns, e.Given), func(c Column) string { return "CASE WHEN " + c.isNull("t") + " THEN 1 ELSE 0 END" })
+	blanks := mapSlice(columnsExcept(m.table.Columns, m.Given), func(c Column) string { return "CASE WHEN " + c.isNull("t") + " THEN 1 ELSE 0 END" })
 	oldRows := fmt.Sprintf(`SELECT t.*, row_number() OVER (PARTITION BY _berth_content ORDER BY _berth_blanks, %s) AS _berth_nth
 		FROM (SELECT %s, %s AS _berth_content, %s AS _berth_blanks FROM %s t WHERE %s) t`,
-		Names(ids), strings.Join(oldColumns, ", "), e.contentOf("t"), strings.Join(append(blanks, "0"), " + "), e.into, e.replacedRows())
+		Names(ids), strings.Join(oldColumns, ", "), m.contentOf("t"), strings.Join(append(blanks, "0"), " + "), m.into, m.replacedRows())
 	newRows := fmt.Sprintf(`SELECT s.*, row_number() OVER (PARTITION BY _berth_content ORDER BY %s) AS _berth_nth
-		FROM (SELECT s.*, %s AS _berth_content FROM %s s) s`, ordinalColumn, e.contentOf("s"), e.givenTable)
+		FROM (SELECT s.*, %s AS _berth_content FROM %s s) s`, ordinalColumn, m.contentOf("s"), m.givenTable)
 	const sameContent = "o._berth_content = s._berth_content AND o._berth_nth = s._berth_nth"
 	query := fmt.Sprintf("SELECT s.*, %s, CASE WHEN o._berth_nth IS NULL THEN 0 ELSE 1 END AS %s FROM (%s) s LEFT JOIN (%s) o ON %s",
 		List(ids, func(c Column) string { return c.qualifiedBy("o") }), pairedFlag, newRows, oldRows, sameContent)
-	if len(e.uniqueRowID()) == 0 {
+	if len(m.uniqueRowID()) == 0 {
 		// No statement can tell identical rows apart. They are paired only if all of them
 		// are, and with identical new rows. One of those carries the ID, so that a join finds each once.
 		const intact = "_berth_partners = _berth_copies AND _berth_least = _berth_most"
@@ -250,16 +250,16 @@ func (e *boundChange) pairByContent() error {
 				FROM (SELECT s.*, %[6]s AS _berth_whole FROM (%[7]s) s) s
 				LEFT JOIN (SELECT o.*, count(*) OVER (PARTITION BY %[4]s) AS _berth_copies FROM (%[8]s) o) o ON %[9]s
 				WINDOW w AS (PARTITION BY o.%[4]s)) s`,
-			Names(e.given), ordinalColumn, intact, Quote(ids[0].Name), pairedFlag, e.digest(e.given, "s"), newRows, oldRows, sameContent)
+			Names(m.given), ordinalColumn, intact, Quote(ids[0].Name), pairedFlag, m.digest(m.given, "s"), newRows, oldRows, sameContent)
 	}
-	name, err := e.deriveTable(query, ids)
-	e.scratchTable = name
+	name, err := scratchLoader{m.boundChange}.deriveTable(query, ids)
+	m.scratchTable = name
 	return err
 }
 
 // deriveTable stores the result of a query in a new scratch table, and returns its name.
-func (e *boundChange) deriveTable(query string, key []Column) (string, error) {
-	e.derived++
-	name := fmt.Sprint("_berth_derived_", e.derived)
-	return name, e.session.Scratch(e.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
+func (l scratchLoader) deriveTable(query string, key []Column) (string, error) {
+	l.derived++
+	name := fmt.Sprint("_berth_derived_", l.derived)
+	return name, l.session.Scratch(l.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
 }

@@ -37,17 +37,17 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 		if err != nil {
 			return err
 		}
-		if c.DefinitionLosses, err = e.definitionLosses(); err != nil {
+		if c.DefinitionLosses, err = (lossCounter{e}).definitionLosses(); err != nil {
 			return err
 		}
-		if err := e.checkMayAlter(); err != nil {
+		if err := (previewer{e}).checkMayAlter(); err != nil {
 			return err
 		}
-		sources, err := e.possibleSources(r.rows, t.origin(s.Dialect(), st))
+		sources, err := previewer{e}.possibleSources(r.rows, t.origin(s.Dialect(), st))
 		if err != nil {
 			return err
 		}
-		if item, err = e.preview(r, stage); err == nil {
+		if item, err = (previewer{e}).preview(r, stage); err == nil {
 			err = checkSources(sources, r.table)
 		}
 		c.Edits, c.Unpaired, c.Cascaded = e.Edits, e.Unpaired, e.Cascaded
@@ -58,118 +58,122 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 	return item, c, err
 }
 
-func (e *boundChange) preview(r request, stage io.Writer) (item effects.Item, err error) {
+// A previewer stages the rows of a change, and describes what the change would do. It writes only scratch tables.
+type previewer struct{ *boundChange }
+
+// preview stages the checkpoint, the row edits and the new rows, in that order, and returns the plan's item.
+func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err error) {
 	if r.checkpoint != "" {
 		if _, err := io.WriteString(stage, r.checkpoint); err != nil {
 			return item, err
 		}
 	}
-	if err := e.stageRowEdits(r.edits, stage); err != nil {
+	if err := p.stageRowEdits(r.edits, stage); err != nil {
 		return item, err
 	}
 	if r.rows != nil {
-		if err := e.stage(r.rows, stage); err != nil {
+		if err := p.stage(r.rows, stage); err != nil {
 			return item, err
 		}
 	}
-	if e.Seen, err = e.matchRows(""); err != nil {
+	if p.Seen, err = (rowMatcher{p.boundChange}).matchRows(""); err != nil {
 		return item, err
 	}
-	if e.Unpaired, err = e.digestOf(e.unpairedSet(), ""); err != nil {
+	if p.Unpaired, err = (rowMatcher{p.boundChange}).digestOf(p.unpairedSet(), ""); err != nil {
 		return item, err
 	}
-	source, counts := e.dialect.sourceName(e.Name), e.rowChanges()
-	if err := e.checkComplete(); err != nil && counts.Appended > 0 {
+	source, counts := p.dialect.sourceName(p.Name), p.rowChanges()
+	if err := p.checkComplete(); err != nil && counts.Appended > 0 {
 		return item, err
 	}
-	item = effects.Item{Preview: effects.Targeted, Table: source, Path: source, Key: e.Key, Where: e.Where, Checkpoint: e.Checkpoint, ColumnChanges: e.columnChanges()}
-	if e.old != nil {
+	item = effects.Item{Preview: effects.Targeted, Table: source, Path: source, Key: p.Key, Where: p.Where, Checkpoint: p.Checkpoint, ColumnChanges: p.columnChanges()}
+	if p.old != nil {
 		item.Changes = []effects.RowChanges{counts}
 	}
-	if e.Pairing != nil && !e.Pairing.SelectedOnly {
-		item.Key = e.Pairing.Key
+	if p.Pairing != nil && !p.Pairing.SelectedOnly {
+		item.Key = p.Pairing.Key
 	}
-	if item.Losses, err = e.rowLosses(r.keeps); err != nil {
+	if item.Losses, err = (lossCounter{p.boundChange}).rowLosses(r.keeps); err != nil {
 		return item, err
 	}
-	if e.old == nil || e.Clear {
-		item.Rows, item.Columns = new(e.stagedCount), nestedTypesOf(readable(e.table.Columns))
-		if e.Use != mergeRows {
+	if p.old == nil || p.Clear {
+		item.Rows, item.Columns = new(p.stagedCount), nestedTypesOf(readable(p.table.Columns))
+		if p.Use != mergeRows {
 			return item, nil
 		}
 	}
 	if !r.noSamples {
-		item.Samples, err = e.samples()
+		item.Samples, err = p.samples()
 	}
 	return item, err
 }
 
-func (e *boundChange) rowChanges() effects.RowChanges {
-	counts := effects.RowChanges{Path: e.dialect.sourceName(e.Name)}
-	for _, set := range e.rowSets() {
+func (p previewer) rowChanges() effects.RowChanges {
+	counts := effects.RowChanges{Path: p.dialect.sourceName(p.Name)}
+	for _, set := range p.rowSets() {
 		if set.deletes {
 			counts.Deleted += set.rows
 		} else {
 			counts.Updated += set.rows
 		}
 	}
-	switch e.Use {
+	switch p.Use {
 	case insertRows:
-		counts.Appended = e.stagedCount
+		counts.Appended = p.stagedCount
 	case mergeRows:
-		counts.Appended = e.stagedCount - e.Seen.Rows
+		counts.Appended = p.stagedCount - p.Seen.Rows
 	}
 	return counts
 }
 
 // stage converts rows to the table's types, and writes them to the staging file for Commit.
-func (e *boundChange) stage(given array.RecordReader, stage io.Writer) error {
+func (p previewer) stage(given array.RecordReader, stage io.Writer) error {
 	request := plans.RequestColumns
-	if e.Use == deleteRows {
+	if p.Use == deleteRows {
 		request = plans.RequestKeys
 	}
-	rows, err := request(given, nestedTypesOf(readable(e.given)), nil)
+	rows, err := request(given, nestedTypesOf(readable(p.given)), nil)
 	if err != nil {
 		return err
 	}
-	in, err := newRowStager(e.ctx, rows, e.given, e.joinKey(), stage)
+	in, err := newRowStager(p.ctx, rows, p.given, p.joinKey(), stage)
 	if err != nil {
 		return err
 	}
 	defer in.release()
-	err = e.stageAll(in)
-	e.stagedCount, e.firstRows = in.staged, in.samples
+	err = p.stageAll(in)
+	p.stagedCount, p.firstRows = in.staged, in.samples
 	return err
 }
 
 // stageAll stages all rows. Where only the database can tell whether they fit, it also loads them into a scratch
 // table.
-func (e *boundChange) stageAll(in *rowStager) error {
-	in.lenient = e.Use == deleteRows
+func (p previewer) stageAll(in *rowStager) error {
+	in.lenient = p.Use == deleteRows
 	rows := feed.Reader(in.schema, in.Next, nil)
 	defer rows.Release()
-	if !e.needsScratchTable() {
+	if !p.needsScratchTable() {
 		return cmp.Or(drain(in, func(arrow.RecordBatch) error { return nil }), in.stage.Close())
 	}
-	if err := e.tryInScratchTable(rows); err != nil {
+	if err := p.tryInScratchTable(rows); err != nil {
 		return cmp.Or(rows.Err(), err)
 	}
 	return in.stage.Close()
 }
 
 // checkComplete refuses new rows that lack a column which cannot be left out.
-func (e *boundChange) checkComplete() error {
-	for _, c := range e.table.Columns {
-		if c.NotNull && !c.Default && !slices.Contains(e.Given, c.Name) {
+func (p previewer) checkComplete() error {
+	for _, c := range p.table.Columns {
+		if c.NotNull && !c.Default && !slices.Contains(p.Given, c.Name) {
 			return connector.Errorf(connector.ErrInvalid, "the new rows lack the column %q, which the table requires", c.Name)
 		}
 	}
 	return nil
 }
 
-func (e *boundChange) columnChanges() []effects.ColumnChange {
-	if e.old == nil {
+func (p previewer) columnChanges() []effects.ColumnChange {
+	if p.old == nil {
 		return nil
 	}
-	return plans.ColumnChanges(nestedTypesOf(readable(e.old.Columns)), nestedTypesOf(readable(e.table.Columns)))
+	return plans.ColumnChanges(nestedTypesOf(readable(p.old.Columns)), nestedTypesOf(readable(p.table.Columns)))
 }

@@ -59,17 +59,17 @@ func (e *boundChange) pickColumns() (err error) {
 }
 
 // stageRowEdits stages the rows of each row edit, and takes the digest of the stored rows that it matches.
-func (e *boundChange) stageRowEdits(edits []effects.RowEdit, stage io.Writer) error {
-	for i, part := range e.parts {
+func (p previewer) stageRowEdits(edits []effects.RowEdit, stage io.Writer) error {
+	for i, part := range p.parts {
 		counted := &countingWriter{Writer: stage}
-		err := part.stage(edits[i].Rows, counted)
+		err := previewer{part}.stage(edits[i].Rows, counted)
 		if err == nil {
-			part.Seen, err = part.matchRows("")
+			part.Seen, err = rowMatcher{part}.matchRows("")
 		}
 		if err != nil {
 			return fmt.Errorf("edit %d: %w", i+1, err)
 		}
-		e.Edits[i].Bytes, e.Edits[i].Seen = counted.bytes, part.Seen
+		p.Edits[i].Bytes, p.Edits[i].Seen = counted.bytes, part.Seen
 	}
 	return nil
 }

@@ -9,27 +9,30 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
+// A lossCounter finds what a change would destroy beyond the rows that it is asked to change.
+type lossCounter struct{ *boundChange }
+
 // rowLosses returns what the change destroys beyond the rows that it is asked to change.
 // With values, that includes what deleted rows hold in the columns that the new rows lack.
-func (e *boundChange) rowLosses(values bool) (losses []effects.Loss, err error) {
-	if len(e.rowSets()) == 0 {
+func (l lossCounter) rowLosses(values bool) (losses []effects.Loss, err error) {
+	if len(l.rowSets()) == 0 {
 		return nil, nil
 	}
-	if e.Cascaded, err = e.followCascades(false); err != nil {
+	if l.Cascaded, err = l.followCascades(false); err != nil {
 		return nil, err
 	}
-	if losses, err = e.inheritedLosses(); err != nil {
+	if losses, err = l.inheritedLosses(); err != nil {
 		return nil, err
 	}
-	losses = append(mapSlice(e.Cascaded, e.lossOf), losses...)
-	for _, table := range e.unverified {
+	losses = append(mapSlice(l.Cascaded, l.lossOf), losses...)
+	for _, table := range l.unverified {
 		losses = append(losses, effects.Loss{
-			Table: e.dialect.sourceName(table),
+			Table: l.dialect.sourceName(table),
 			What:  "any rows in schemas that the user cannot see (GRANT REFERENCES ON *.* to count them) that refer to deleted rows",
 		})
 	}
-	if values && e.Define == nil {
-		lost, err := e.valueLosses()
+	if values && l.Define == nil {
+		lost, err := l.valueLosses()
 		if err != nil {
 			return nil, err
 		}
@@ -41,12 +44,12 @@ func (e *boundChange) rowLosses(values bool) (losses []effects.Loss, err error) 
 	return losses, nil
 }
 
-func (e *boundChange) lossOf(n cascadeCount) effects.Loss {
+func (l lossCounter) lossOf(n cascadeCount) effects.Loss {
 	what := "the references in " + plural(n.Rows, "row")
 	if n.Deleted {
 		what = plural(n.Rows, "row")
 	}
-	return effects.Loss{Table: e.dialect.sourceName(n.Table), What: what, Rows: n.Rows}
+	return effects.Loss{Table: l.dialect.sourceName(n.Table), What: what, Rows: n.Rows}
 }
 
 func plural(n int64, noun string) string {
@@ -57,11 +60,11 @@ func plural(n int64, noun string) string {
 }
 
 // inheritedLosses counts the changed rows that belong to tables which inherit from this one.
-func (e *boundChange) inheritedLosses() (losses []effects.Loss, _ error) {
-	for _, table := range e.relations.Inheritors {
+func (l lossCounter) inheritedLosses() (losses []effects.Loss, _ error) {
+	for _, table := range l.relations.Inheritors {
 		var deleted, updated int64
-		for _, set := range e.rowSets() {
-			rows, err := e.count(set.from(e.into) + " AND t.tableoid = " + QuoteText(e.dialect.Table(table)) + "::regclass")
+		for _, set := range l.rowSets() {
+			rows, err := l.count(set.from(l.into) + " AND t.tableoid = " + QuoteText(l.dialect.Table(table)) + "::regclass")
 			if err != nil {
 				return nil, err
 			} else if set.deletes {
@@ -71,10 +74,10 @@ func (e *boundChange) inheritedLosses() (losses []effects.Loss, _ error) {
 			}
 		}
 		if deleted > 0 {
-			losses = append(losses, effects.Loss{Table: e.dialect.sourceName(table), What: plural(deleted, "row"), Rows: deleted})
+			losses = append(losses, effects.Loss{Table: l.dialect.sourceName(table), What: plural(deleted, "row"), Rows: deleted})
 		}
 		if updated > 0 {
-			losses = append(losses, effects.Loss{Table: e.dialect.sourceName(table), What: "the old values in " + plural(updated, "row"), Rows: updated})
+			losses = append(losses, effects.Loss{Table: l.dialect.sourceName(table), What: "the old values in " + plural(updated, "row"), Rows: updated})
 		}
 	}
 	return losses, nil
@@ -82,25 +85,25 @@ func (e *boundChange) inheritedLosses() (losses []effects.Loss, _ error) {
 
 // valueLosses counts the values that someone has put in deleted rows, in columns that the new rows lack.
 // A value that a volatile default has made cannot be told from those, and so it counts too.
-func (e *boundChange) valueLosses() (losses []effects.Loss, _ error) {
-	lacked := columnsNamed(columnsExcept(e.old.Columns, slices.Concat(e.Given, e.relations.Bookkeeping)), namesOf(e.table.Columns))
+func (l lossCounter) valueLosses() (losses []effects.Loss, _ error) {
+	lacked := columnsNamed(columnsExcept(l.old.Columns, slices.Concat(l.Given, l.relations.Bookkeeping)), namesOf(l.table.Columns))
 	if len(lacked) == 0 {
 		return nil, nil
 	}
-	sql := e.session.RowSQL()
+	sql := l.session.RowSQL()
 	counters := List(lacked, func(c Column) string {
 		isSet := "NOT " + c.isNull("t")
-		if constant, ok := e.relations.Defaults[c.Name]; ok {
+		if constant, ok := l.relations.Defaults[c.Name]; ok {
 			isSet += " AND " + fmt.Sprintf(sql.Differs, sql.Text(c, c.qualifiedBy("t")), sql.Text(c, constant))
 		}
 		return "count(CASE WHEN " + isSet + " THEN 1 END)"
 	})
 	counts := make([]int64, len(lacked))
-	for _, set := range e.rowSets() {
+	for _, set := range l.rowSets() {
 		if !set.deletes {
 			continue
 		}
-		rows, err := Texts(e.ctx, e.session, len(lacked), "SELECT "+counters+" "+set.from(e.into))
+		rows, err := Texts(l.ctx, l.session, len(lacked), "SELECT "+counters+" "+set.from(l.into))
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +117,7 @@ func (e *boundChange) valueLosses() (losses []effects.Loss, _ error) {
 	}
 	for i, c := range lacked {
 		if n := counts[i]; n > 0 {
-			losses = append(losses, effects.Loss{Table: e.dialect.sourceName(e.Name), What: fmt.Sprintf("%s in the column %q", plural(n, "value"), c.Name), Rows: n})
+			losses = append(losses, effects.Loss{Table: l.dialect.sourceName(l.Name), What: fmt.Sprintf("%s in the column %q", plural(n, "value"), c.Name), Rows: n})
 		}
 	}
 	return losses, nil
@@ -122,14 +125,14 @@ func (e *boundChange) valueLosses() (losses []effects.Loss, _ error) {
 
 // recheckCascades fails if foreign key actions would now reach more rows than the plan showed. The other losses
 // are in the affected rows themselves, which compareRows has checked.
-func (e *boundChange) recheckCascades() error {
-	counts, err := e.followCascades(true)
+func (l lossCounter) recheckCascades() error {
+	counts, err := l.followCascades(true)
 	for _, now := range counts {
 		isCovered := func(planned cascadeCount) bool {
 			return planned.Table == now.Table && planned.Deleted == now.Deleted && planned.Rows >= now.Rows
 		}
-		if !slices.ContainsFunc(e.Cascaded, isCovered) {
-			return connector.Errorf(connector.ErrConflict, "foreign keys would now remove %s, which is more than the plan showed; preview it again", e.lossOf(now))
+		if !slices.ContainsFunc(l.Cascaded, isCovered) {
+			return connector.Errorf(connector.ErrConflict, "foreign keys would now remove %s, which is more than the plan showed; preview it again", l.lossOf(now))
 		}
 	}
 	return err

@@ -26,8 +26,8 @@ func (e *boundChange) affectedRows() string {
 	return ""
 }
 
-func (e *boundChange) joined(on string) string {
-	return fmt.Sprintf("FROM %s t, %s s WHERE %s", e.into, e.scratchTable, on)
+func (m rowMatcher) joined(on string) string {
+	return fmt.Sprintf("FROM %s t, %s s WHERE %s", m.into, m.scratchTable, on)
 }
 
 // equalKey returns the SQL condition that t and s have equal keys under the column's collation. sameKey
@@ -46,14 +46,14 @@ func (e *boundChange) sameKey() string {
 	return sqlAnd(terms)
 }
 
-func (e *boundChange) hasLooseKey() bool {
-	return slices.ContainsFunc(e.key, func(c Column) bool { return c.LooseEquality })
+func (m rowMatcher) hasLooseKey() bool {
+	return slices.ContainsFunc(m.key, func(c Column) bool { return c.LooseEquality })
 }
 
 // refusesLookalikes reports whether keys that only the collation takes for equal, such as "a" and "A", must be
 // refused. The Key of a ReplaceRows may have them, unless it is a unique key of the table.
-func (e *boundChange) refusesLookalikes() bool {
-	return e.hasLooseKey() && e.Use != deleteRows && !e.isPart && (e.Pairing == nil || e.isEnforced())
+func (m rowMatcher) refusesLookalikes() bool {
+	return m.hasLooseKey() && m.Use != deleteRows && !m.isPart && (m.Pairing == nil || m.isEnforced())
 }
 
 // comparesKeys reports whether the keys of the staged rows have to be compared with those of the stored rows.
@@ -61,29 +61,32 @@ func (e *boundChange) comparesKeys() bool {
 	return e.Use == mergeRows || e.Use != "" && len(e.key) > 0 && e.old != nil && !e.Clear && e.Pairing == nil
 }
 
+// A rowMatcher compares the staged rows, once they are in a scratch table, with the stored rows.
+type rowMatcher struct{ *boundChange }
+
 // matchRows pairs the staged rows with the stored rows, checks their keys, and returns the digest for Seen.
 // locking is appended to the query.
-func (e *boundChange) matchRows(locking string) (seen rowsDigest, err error) {
-	if e.pairsByContent() {
-		err = e.pairByContent()
-	} else if e.loaded && e.comparesKeys() {
-		err = e.checkKeys()
+func (m rowMatcher) matchRows(locking string) (seen rowsDigest, err error) {
+	if m.pairsByContent() {
+		err = m.pairByContent()
+	} else if m.loaded && m.comparesKeys() {
+		err = m.checkKeys()
 	}
 	if err != nil {
 		return seen, err
 	}
 	// Commit need not look for duplicate keys again, since another row would change the digest.
-	if e.isPreview() && (e.Use == mergeRows || e.Use == deleteRows) && !e.isPart && !e.pairsByContent() && !e.isEnforced() {
-		return e.digestByKey()
+	if m.isPreview() && (m.Use == mergeRows || m.Use == deleteRows) && !m.isPart && !m.pairsByContent() && !m.isEnforced() {
+		return m.digestByKey()
 	}
-	return e.digestOf(e.mainSet(), locking)
+	return m.digestOf(m.mainSet(), locking)
 }
 
-func (e *boundChange) digestOf(set rowSet, locking string) (seen rowsDigest, _ error) {
+func (m rowMatcher) digestOf(set rowSet, locking string) (seen rowsDigest, _ error) {
 	if set.where == "" {
 		return seen, nil
 	}
-	rows, err := Texts(e.ctx, e.session, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", e.dialect.Hash(e.hashedTable()), set.from(e.into), locking))
+	rows, err := Texts(m.ctx, m.session, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", m.dialect.Hash(m.hashedTable()), set.from(m.into), locking))
 	if err != nil {
 		return seen, err
 	}
@@ -94,13 +97,13 @@ func (e *boundChange) digestOf(set rowSet, locking string) (seen rowsDigest, _ e
 
 // digestByKey returns the digest of the stored rows that have the staged keys. In the same query it refuses a
 // key that several stored rows have.
-func (e *boundChange) digestByKey() (seen rowsDigest, _ error) {
-	rows, err := Texts(e.ctx, e.session, 3, fmt.Sprintf("SELECT count(*), sum(%s), count(DISTINCT s.%s) %s", e.dialect.Hash(e.hashedTable()), ordinalColumn, e.affectedRows()))
+func (m rowMatcher) digestByKey() (seen rowsDigest, _ error) {
+	rows, err := Texts(m.ctx, m.session, 3, fmt.Sprintf("SELECT count(*), sum(%s), count(DISTINCT s.%s) %s", m.dialect.Hash(m.hashedTable()), ordinalColumn, m.affectedRows()))
 	if err != nil {
 		return seen, err
 	}
 	if tableRows, stagedRows := rows[0][0], rows[0][2]; tableRows != stagedRows {
-		if err := e.refuseIfAny("several rows of the table have the key %s", "s", e.affectedRows()+e.duplicateKeys(ordinalColumn)); err != nil {
+		if err := m.refuseIfAny("several rows of the table have the key %s", "s", m.affectedRows()+m.duplicateKeys(ordinalColumn)); err != nil {
 			return seen, err
 		}
 	}
@@ -118,30 +121,30 @@ func (e *boundChange) count(from string) (int64, error) {
 	return strconv.ParseInt(text, 10, 64)
 }
 
-func (e *boundChange) checkKeys() error {
-	if e.Clear { // All stored rows are deleted, so none can collide with a new one.
+func (m rowMatcher) checkKeys() error {
+	if m.Clear { // All stored rows are deleted, so none can collide with a new one.
 		return nil
 	}
-	if e.refusesLookalikes() {
-		if err := e.refuseIfAny("the table has the key %s, which the database takes for one of the rows' though it differs by case, accent or trailing space",
-			"t", e.joined(e.equalKey()+" AND NOT "+e.sameKey()+e.surviving())); err != nil {
+	if m.refusesLookalikes() {
+		if err := m.refuseIfAny("the table has the key %s, which the database takes for one of the rows' though it differs by case, accent or trailing space",
+			"t", m.joined(m.equalKey()+" AND NOT "+m.sameKey()+m.surviving())); err != nil {
 			return err
 		}
 	}
-	if e.Use == insertRows || e.Pairing != nil && e.Pairing.SelectedOnly {
-		return e.refuseIfAny("the table already has the key %s; an upsert would update its row", "t", e.joined(e.sameKey()+e.surviving()))
+	if m.Use == insertRows || m.Pairing != nil && m.Pairing.SelectedOnly {
+		return m.refuseIfAny("the table already has the key %s; an upsert would update its row", "t", m.joined(m.sameKey()+m.surviving()))
 	}
 	return nil
 }
 
 // surviving returns SQL terms that narrow a join to the stored rows that keep their keys after the filter and
 // the row edits have been applied.
-func (e *boundChange) surviving() (terms string) {
-	if e.where != "" {
-		terms = " AND " + e.where + " IS NOT TRUE"
+func (m rowMatcher) surviving() (terms string) {
+	if m.where != "" {
+		terms = " AND " + m.where + " IS NOT TRUE"
 	}
-	for _, part := range e.parts {
-		if part.Use == deleteRows || hasAny(namesOf(part.updatedColumns()), namesOf(e.key)) {
+	for _, part := range m.parts {
+		if part.Use == deleteRows || hasAny(namesOf(part.updatedColumns()), namesOf(m.key)) {
 			terms += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s s WHERE %s)", part.scratchTable, part.sameKey())
 		}
 	}
@@ -150,8 +153,8 @@ func (e *boundChange) surviving() (terms string) {
 
 // duplicateKeys returns the GROUP BY and HAVING clauses that find the keys of s which occur more than once with the
 // same values in the other columns.
-func (e *boundChange) duplicateKeys(others ...string) string {
-	columns := append(namesOf(e.key), others...)
+func (m rowMatcher) duplicateKeys(others ...string) string {
+	columns := append(namesOf(m.key), others...)
 	return " GROUP BY " + List(columns, func(name string) string { return "s." + Quote(name) }) + " HAVING count(*) > 1"
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// An rowStager converts the rows of an effect to the types of their columns, and stages each batch as it is read.
+// A rowStager converts the rows of an effect to the types of their columns, and stages each batch as it is read.
 type rowStager struct {
 	ctx           context.Context
 	rows          array.RecordReader

@@ -70,44 +70,47 @@ func (e *boundChange) rowSets() []rowSet {
 	return append(deletes, updates...)
 }
 
+// A rowWriter runs the DELETE, UPDATE and INSERT statements of a change.
+type rowWriter struct{ *boundChange }
+
 // write changes the rows. It fails if the database changes more or fewer than Preview counted.
-func (e *boundChange) write() error {
-	if e.pairsByContent() && e.Seen.Rows > 0 && e.table != e.old { // Altering a table may move its rows.
-		if err := e.pairByContent(); err != nil {
+func (w rowWriter) write() error {
+	if w.pairsByContent() && w.Seen.Rows > 0 && w.table != w.old { // Altering a table may move its rows.
+		if err := (rowMatcher{w.boundChange}).pairByContent(); err != nil {
 			return err
 		}
 	}
-	keys, err := e.findSelfReferences()
+	keys, err := w.findSelfReferences()
 	switch {
 	case err != nil:
 	case len(keys) == 0:
-		err = e.writeInSequence()
-	case e.session.RowSQL().ChecksEachRow:
-		err = layeredWriter{e, keys}.write()
+		err = w.writeInSequence()
+	case w.session.RowSQL().ChecksEachRow:
+		err = layeredWriter{w, keys}.write()
 	default:
-		err = e.writeInOneStatement()
+		err = w.writeInOneStatement()
 	}
-	withDefault := slices.DeleteFunc(slices.Clone(e.given), func(c Column) bool { return !c.Default })
-	if err != nil || !e.inserts() || len(withDefault) == 0 {
+	withDefault := slices.DeleteFunc(slices.Clone(w.given), func(c Column) bool { return !c.Default })
+	if err != nil || !w.inserts() || len(withDefault) == 0 {
 		return err
 	}
-	return e.session.AdvanceSequences(e.ctx, e.Name, withDefault)
+	return w.session.AdvanceSequences(w.ctx, w.Name, withDefault)
 }
 
 // writeInSequence runs the deletes, then the updates, and then the inserts.
-func (e *boundChange) writeInSequence() error {
-	for _, set := range e.rowSets() {
+func (w rowWriter) writeInSequence() error {
+	for _, set := range w.rowSets() {
 		var err error
-		if reinserted := e.reinserts() && set.scratch == e.scratchTable; !set.deletes && !reinserted {
-			err = e.update(set)
-		} else if e.Define == nil { // Otherwise the table is empty by now.
-			err = e.delete(set)
+		if reinserted := w.reinserts() && set.scratch == w.scratchTable; !set.deletes && !reinserted {
+			err = w.update(set)
+		} else if w.Define == nil { // Otherwise the table is empty by now.
+			err = w.delete(set)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return e.insertStaged()
+	return w.insertStaged()
 }
 
 // CheckAffected refuses a statement that has changed another number of rows than it had to.
@@ -120,79 +123,79 @@ func CheckAffected(table, verb string, got, want int64) error {
 		"look for a trigger, a rule or a foreign key that skips or changes rows of that table", verb, got, table, want)
 }
 
-func (e *boundChange) deleteSQL(set rowSet) string {
+func (w rowWriter) deleteSQL(set rowSet) string {
 	switch {
-	case e.dialect.JoinsFirst:
-		return "DELETE t " + set.from(e.into)
+	case w.dialect.JoinsFirst:
+		return "DELETE t " + set.from(w.into)
 	case set.scratch != "":
-		return fmt.Sprintf("DELETE FROM %s t USING %s s WHERE %s", e.into, set.scratch, set.where)
+		return fmt.Sprintf("DELETE FROM %s t USING %s s WHERE %s", w.into, set.scratch, set.where)
 	}
-	return "DELETE " + set.from(e.into)
+	return "DELETE " + set.from(w.into)
 }
 
-func (e *boundChange) delete(set rowSet) error {
-	deleted, err := e.session.Modify(e.ctx, e.deleteSQL(set))
+func (w rowWriter) delete(set rowSet) error {
+	deleted, err := w.session.Modify(w.ctx, w.deleteSQL(set))
 	if err != nil {
 		return err
 	}
-	if deleted < set.rows && e.cascadesToItself() { // MySQL does not count a row that a cascade has reached first.
-		if isLeft, err := e.hasRow(set.from(e.into)); !isLeft {
+	if deleted < set.rows && w.cascadesToItself() { // MySQL does not count a row that a cascade has reached first.
+		if isLeft, err := w.hasRow(set.from(w.into)); !isLeft {
 			return err
 		}
 	}
-	return CheckAffected(e.into, "deleted", deleted, set.rows)
+	return CheckAffected(w.into, "deleted", deleted, set.rows)
 }
 
-func (e *boundChange) cascadesToItself() bool {
-	return e.relations != nil && slices.ContainsFunc(e.relations.incoming, func(k ForeignKey) bool { return k.Child == e.Name && k.OnDelete == Cascade })
+func (w rowWriter) cascadesToItself() bool {
+	return w.relations != nil && slices.ContainsFunc(w.relations.incoming, func(k ForeignKey) bool { return k.Child == w.Name && k.OnDelete == Cascade })
 }
 
-func (e *boundChange) update(set rowSet) error {
+func (w rowWriter) update(set rowSet) error {
 	if len(set.sets) == 0 {
 		return nil
 	}
-	unguarded, guarded := e.splitByGuarded(set)
-	updated, err := e.updateRows(unguarded)
+	unguarded, guarded := w.splitByGuarded(set)
+	updated, err := w.updateRows(unguarded)
 	if err == nil && updated < set.rows && guarded.where != "" {
 		var more int64
-		more, err = e.updateRows(guarded)
+		more, err = w.updateRows(guarded)
 		updated += more
 	}
 	if err != nil {
 		return err
 	}
-	return CheckAffected(e.into, "updated", updated, set.rows)
+	return CheckAffected(w.into, "updated", updated, set.rows)
 }
 
 // splitByGuarded divides an update into the rows in which no guarded column changes, for which it does not
 // name those columns, and the rest. The condition of the rest is "" if it sets no guarded column. Neither is counted anew.
-func (e *boundChange) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
-	columns := columnsNamed(set.sets, e.relations.Guarded)
+func (w rowWriter) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
+	columns := columnsNamed(set.sets, w.relations.Guarded)
 	if len(columns) == 0 {
 		return set, rowSet{}
 	}
 	unguarded, guarded = set, set
-	unguarded.sets = columnsExcept(set.sets, e.relations.Guarded)
-	unguarded.where += " AND NOT " + e.anyDiffers(columns)
-	guarded.where += " AND " + e.anyDiffers(columns)
+	unguarded.sets = columnsExcept(set.sets, w.relations.Guarded)
+	unguarded.where += " AND NOT " + w.anyDiffers(columns)
+	guarded.where += " AND " + w.anyDiffers(columns)
 	return unguarded, guarded
 }
 
-func (e *boundChange) updateSQL(set rowSet) string {
+func (w rowWriter) updateSQL(set rowSet) string {
 	statement, owner := "UPDATE %s t SET %s FROM %s s WHERE %s", ""
-	if e.dialect.JoinsFirst {
+	if w.dialect.JoinsFirst {
 		statement, owner = "UPDATE %[1]s t, %[3]s s SET %[2]s WHERE %[4]s", "t."
 	}
 	assignments := List(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.qualifiedBy("s") })
-	return fmt.Sprintf(statement, e.into, assignments, set.scratch, set.where)
+	return fmt.Sprintf(statement, w.into, assignments, set.scratch, set.where)
 }
 
 // updateRows returns how many rows the set has, also if it sets no column.
-func (e *boundChange) updateRows(set rowSet) (int64, error) {
+func (w rowWriter) updateRows(set rowSet) (int64, error) {
 	if len(set.sets) == 0 {
-		return e.count(set.from(e.into))
+		return w.count(set.from(w.into))
 	}
-	updated, err := e.session.Modify(e.ctx, e.updateSQL(set))
+	updated, err := w.session.Modify(w.ctx, w.updateSQL(set))
 	if isDuplicate(err) && set.rows > 1 {
 		err = fmt.Errorf("%w; if rows are to swap unique values, first give one of them a value that no row has, or in PostgreSQL make the constraint DEFERRABLE", err)
 	}
@@ -209,26 +212,26 @@ func (e *boundChange) anyDiffers(columns []Column) string {
 }
 
 // inserts reports whether the staged rows that update none are inserted.
-func (e *boundChange) inserts() bool { return e.Use == mergeRows || e.Use == insertRows }
+func (w rowWriter) inserts() bool { return w.Use == mergeRows || w.Use == insertRows }
 
 // updatesPairedRows reports whether some staged rows update the table's, so that not all of them are inserted.
-func (e *boundChange) updatesPairedRows() bool {
-	return e.Use == mergeRows && e.Seen.Rows > 0 && !e.reinserts()
+func (w *boundChange) updatesPairedRows() bool {
+	return w.Use == mergeRows && w.Seen.Rows > 0 && !w.reinserts()
 }
 
 // insertStaged inserts the staged rows that have updated none, in their order.
-func (e *boundChange) insertStaged() error {
-	if !e.inserts() {
+func (w rowWriter) insertStaged() error {
+	if !w.inserts() {
 		return nil
 	}
-	if !e.updatesPairedRows() {
-		return replay(e.stagedRows, func(rows array.RecordReader) error { return e.session.Load(e.ctx, e.into, e.given, rows) })
+	if !w.updatesPairedRows() {
+		return replay(w.stagedRows, func(rows array.RecordReader) error { return w.session.Load(w.ctx, w.into, w.given, rows) })
 	}
-	unpaired, err := e.unpairedRows()
+	unpaired, err := w.unpairedRows()
 	if err != nil || unpaired.rows == 0 {
 		return err
 	}
-	return e.insert(unpaired)
+	return w.insert(unpaired)
 }
 
 // An insertion is the rows s of a scratch table that one statement inserts.
@@ -238,34 +241,34 @@ type insertion struct {
 }
 
 // unpairedRows returns the staged rows that update none. In MySQL it removes the others from the scratch table.
-func (e *boundChange) unpairedRows() (insertion, error) {
-	unpaired := insertion{table: e.scratchTable, where: e.isUnpaired(e.sameKey()), rows: e.scratchRows - e.Seen.Rows}
-	if unpaired.rows == 0 || e.pairsByContent() || !e.dialect.JoinsFirst {
+func (w rowWriter) unpairedRows() (insertion, error) {
+	unpaired := insertion{table: w.scratchTable, where: w.isUnpaired(w.sameKey()), rows: w.scratchRows - w.Seen.Rows}
+	if unpaired.rows == 0 || w.pairsByContent() || !w.dialect.JoinsFirst {
 		return unpaired, nil
 	}
 	// MySQL has to join from the table to the scratch one, which is sure to have an index.
 	unpaired.where = sqlAnd(nil)
-	return unpaired, e.exec("DELETE s FROM %s s, %s t WHERE %s", e.scratchTable, e.into, e.sameKey())
+	return unpaired, w.exec("DELETE s FROM %s s, %s t WHERE %s", w.scratchTable, w.into, w.sameKey())
 }
 
 // isUnpaired returns the SQL condition that the staged row s updates no stored row. partner is the condition
 // that pairs s with t, unless rows are paired by content.
-func (e *boundChange) isUnpaired(partner string) string {
-	if e.pairsByContent() {
+func (w rowWriter) isUnpaired(partner string) string {
+	if w.pairsByContent() {
 		return pairedFlag + " = 0"
 	}
-	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", e.into, partner)
+	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", w.into, partner)
 }
 
-func (e *boundChange) insertSQL(rows insertion) string {
+func (w rowWriter) insertSQL(rows insertion) string {
 	return fmt.Sprintf("INSERT INTO %s (%s) %s SELECT %[2]s FROM %[4]s s WHERE %s ORDER BY %s",
-		e.into, Names(e.given), e.dialect.Overriding, rows.table, rows.where, ordinalColumn)
+		w.into, Names(w.given), w.dialect.Overriding, rows.table, rows.where, ordinalColumn)
 }
 
-func (e *boundChange) insert(rows insertion) error {
-	inserted, err := e.session.Modify(e.ctx, e.insertSQL(rows))
+func (w rowWriter) insert(rows insertion) error {
+	inserted, err := w.session.Modify(w.ctx, w.insertSQL(rows))
 	if err != nil {
 		return err
 	}
-	return CheckAffected(e.into, "inserted", inserted, rows.rows)
+	return CheckAffected(w.into, "inserted", inserted, rows.rows)
 }

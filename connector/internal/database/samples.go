@@ -22,7 +22,7 @@ const (
 )
 
 // samples returns the first rows that change.
-func (e *boundChange) samples() (samples []effects.Sample, err error) {
+func (p previewer) samples() (samples []effects.Sample, err error) {
 	add := func(role effects.Role, row string) {
 		shown := 0
 		for _, sample := range samples {
@@ -34,34 +34,34 @@ func (e *boundChange) samples() (samples []effects.Sample, err error) {
 			samples = append(samples, effects.Sample{Role: role, Row: row})
 		}
 	}
-	for _, set := range e.rowSets() {
+	for _, set := range p.rowSets() {
 		if set.deletes && err == nil {
-			err = e.sampleDeleted(set, add)
+			err = p.sampleDeleted(set, add)
 		}
 	}
 	var paired []int64
-	for _, source := range append(slices.Clone(e.parts), e) {
+	for _, source := range append(slices.Clone(p.parts), p.boundChange) {
 		if paired = nil; err == nil && source.Seen.Rows > 0 && !source.mainSet().deletes {
-			paired, err = source.sampleUpdated(add)
+			paired, err = previewer{source}.sampleUpdated(add)
 		}
 	}
 	if errors.Is(err, connector.ErrUnsupported) { // A row that cannot be shown can still be changed.
-		if samples, err = nil, nil; e.Use == mergeRows && e.Seen.Rows > 0 {
+		if samples, err = nil, nil; p.Use == mergeRows && p.Seen.Rows > 0 {
 			return nil, nil
 		}
 	}
-	for i, row := range e.firstRows {
-		if e.Use != deleteRows && !slices.Contains(paired, int64(i)) {
+	for i, row := range p.firstRows {
+		if p.Use != deleteRows && !slices.Contains(paired, int64(i)) {
 			add(effects.Appended, row)
 		}
 	}
 	return samples, err
 }
 
-func (e *boundChange) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
-	shown := readable(e.old.Columns)
-	query := fmt.Sprintf("SELECT %s %s LIMIT %d", selection(shown, "t"), set.from(e.into), sampleRows)
-	return eachBatch(e.ctx, e.session, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
+func (p previewer) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
+	shown := readable(p.old.Columns)
+	query := fmt.Sprintf("SELECT %s %s LIMIT %d", selection(shown, "t"), set.from(p.into), sampleRows)
+	return eachBatch(p.ctx, p.session, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
 			add(effects.Deleted, plans.SpellRow(batch, row))
 		}
@@ -71,16 +71,16 @@ func (e *boundChange) sampleDeleted(set rowSet, add func(effects.Role, string)) 
 
 // sampleUpdated shows rows as they were, each with its new values. It returns the
 // ordinals of the first staged rows that update one.
-func (e *boundChange) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
-	before, after := readable(e.old.Columns), e.scratchColumns
+func (p previewer) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
+	before, after := readable(p.old.Columns), p.scratchColumns
 	ordinal := Column{Name: ordinalColumn, Type: connector.Int64}
 	limit := sampleRows
-	if e.Use == mergeRows && e.Seen.Rows < e.stagedCount { // The gaps tell which rows are appended.
+	if p.Use == mergeRows && p.Seen.Rows < p.stagedCount { // The gaps tell which rows are appended.
 		limit = rememberedRows
 	}
 	query := fmt.Sprintf("SELECT %s, %s %s ORDER BY %s LIMIT %d",
-		selection(before, "t"), selection(append(slices.Clone(after), ordinal), "s"), e.affectedRows(), ordinal.qualifiedBy("s"), limit)
-	err = eachBatch(e.ctx, e.session, query, schemaOf(slices.Concat(before, after, []Column{ordinal})), func(batch arrow.RecordBatch) error {
+		selection(before, "t"), selection(append(slices.Clone(after), ordinal), "s"), p.affectedRows(), ordinal.qualifiedBy("s"), limit)
+	err = eachBatch(p.ctx, p.session, query, schemaOf(slices.Concat(before, after, []Column{ordinal})), func(batch arrow.RecordBatch) error {
 		old := array.NewRecordBatch(schemaOf(before), batch.Columns()[:len(before)], batch.NumRows())
 		defer old.Release()
 		set := array.NewRecordBatch(schemaOf(after), batch.Columns()[len(before):len(before)+len(after)], batch.NumRows())
@@ -88,16 +88,16 @@ func (e *boundChange) sampleUpdated(add func(effects.Role, string)) (ordinals []
 		for row, n := range batch.Column(len(before) + len(after)).(*array.Int64).Int64Values() {
 			ordinals = append(ordinals, n)
 			add(effects.Updated, plans.SpellRow(old, row))
-			if n < int64(len(e.firstRows)) {
-				add(effects.Set, e.firstRows[n])
+			if n < int64(len(p.firstRows)) {
+				add(effects.Set, p.firstRows[n])
 			} else {
 				add(effects.Set, plans.SpellRow(set, row))
 			}
 		}
 		return nil
 	})
-	if limit == sampleRows && e.Use == mergeRows { // Every staged row is paired.
-		for n := range len(e.firstRows) {
+	if limit == sampleRows && p.Use == mergeRows { // Every staged row is paired.
+		for n := range len(p.firstRows) {
 			ordinals = append(ordinals, int64(n))
 		}
 	}

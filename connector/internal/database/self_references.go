@@ -18,8 +18,8 @@ import (
 
 // selfReferences returns the self references that decide the order of writing. The relations must have been
 // loaded.
-func (e *boundChange) selfReferences() []ForeignKey {
-	return slices.DeleteFunc(slices.Clone(e.relations.incoming), func(key ForeignKey) bool { return !e.isSelfReference(key) })
+func (w rowWriter) selfReferences() []ForeignKey {
+	return slices.DeleteFunc(slices.Clone(w.relations.incoming), func(key ForeignKey) bool { return !w.isSelfReference(key) })
 }
 
 // isSelfReference reports whether a foreign key is a self reference that Berth can order its writes for. That
@@ -30,20 +30,20 @@ func (e *boundChange) isSelfReference(key ForeignKey) bool {
 }
 
 // findSelfReferences is selfReferences for a change that may only insert, and so may have loaded no relations.
-func (e *boundChange) findSelfReferences() ([]ForeignKey, error) {
-	if e.relations == nil {
-		if e.old == nil || !e.inserts() || !e.session.RowSQL().ChecksEachRow {
+func (w rowWriter) findSelfReferences() ([]ForeignKey, error) {
+	if w.relations == nil {
+		if w.old == nil || !w.inserts() || !w.session.RowSQL().ChecksEachRow {
 			return nil, nil
 		}
-		keys, err := e.session.ForeignKeys(e.ctx, e.Name, false)
-		if !slices.ContainsFunc(keys, func(key ForeignKey) bool { return key.Child == e.Name }) {
+		keys, err := w.session.ForeignKeys(w.ctx, w.Name, false)
+		if !slices.ContainsFunc(keys, func(key ForeignKey) bool { return key.Child == w.Name }) {
 			return nil, err
 		}
-		if err := e.loadRelations(); err != nil {
+		if err := w.loadRelations(); err != nil {
 			return nil, err
 		}
 	}
-	return e.selfReferences(), nil
+	return w.selfReferences(), nil
 }
 
 // repointed returns the FROM and WHERE of the rows in which an update changes a self reference, or "" if it cannot.
@@ -80,26 +80,26 @@ func (r rowSet) valuesAfter(names []string) []string {
 }
 
 // hasRow reports whether a query with the given FROM and WHERE clauses has a row.
-func (e *boundChange) hasRow(from string) (bool, error) {
-	found, err := Text(e.ctx, e.session, "SELECT 1 "+from+" LIMIT 1"+e.dialect.LockRows)
+func (w rowWriter) hasRow(from string) (bool, error) {
+	found, err := Text(w.ctx, w.session, "SELECT 1 "+from+" LIMIT 1"+w.dialect.LockRows)
 	return found != "", err
 }
 
 // mayReorder reports whether the actions of foreign keys may run after the rows have been written.
 // They may not if they would reach a written row, which they would then delete or change in silence.
-func (e *boundChange) mayReorder() (bool, error) {
+func (w rowWriter) mayReorder() (bool, error) {
 	var repointedRows int64
-	for _, a := range e.actions {
+	for _, a := range w.actions {
 		repointedRows += a.repointedRows
 	}
-	for _, a := range e.actions {
-		if a.count == 0 || !e.covers(a.key.Child) {
+	for _, a := range w.actions {
+		if a.count == 0 || !w.covers(a.key.Child) {
 			continue
 		}
-		isReached, err := e.reachesWrittenRow(a)
+		isReached, err := w.reachesWrittenRow(a)
 		if isReached && repointedRows > 0 { // The plan has left those rows out of its losses, which holds only in the other order.
 			return false, connector.Errorf(connector.ErrInvalid, "a new or updated row of %q refers by %s to a row that is deleted, or whose key changes; "+
-				"make it refer to a row that stays", e.dialect.sourceName(e.Name), List(a.key.Columns, Quote))
+				"make it refer to a row that stays", w.dialect.sourceName(w.Name), List(a.key.Columns, Quote))
 		} else if isReached || err != nil {
 			return false, err
 		}
@@ -108,41 +108,41 @@ func (e *boundChange) mayReorder() (bool, error) {
 }
 
 // reachesWrittenRow reports whether a new or updated row may refer to one of the values that set an action off.
-func (e *boundChange) reachesWrittenRow(a *keyAction) (bool, error) {
-	for _, set := range e.rowSets() {
+func (w rowWriter) reachesWrittenRow(a *keyAction) (bool, error) {
+	for _, set := range w.rowSets() {
 		if len(set.sets) == 0 {
 			continue
 		}
-		if found, err := e.hasRow(set.from(a.key.ChildRows) + " AND " + a.isSetOffBy(set.valuesAfter(a.key.Columns))); found || err != nil {
+		if found, err := w.hasRow(set.from(a.key.ChildRows) + " AND " + a.isSetOffBy(set.valuesAfter(a.key.Columns))); found || err != nil {
 			return found, err
 		}
 	}
-	if !e.inserts() {
+	if !w.inserts() {
 		return false, nil
 	}
-	if !hasAll(e.Given, a.key.Columns) {
-		lacked := columnsExcept(columnsNamed(e.table.Columns, a.key.Columns), e.Given)
+	if !hasAll(w.Given, a.key.Columns) {
+		lacked := columnsExcept(columnsNamed(w.table.Columns, a.key.Columns), w.Given)
 		return slices.ContainsFunc(lacked, func(c Column) bool { return c.Default }), nil // Otherwise the reference is NULL.
 	}
-	if err := e.loadNewRows(); err != nil {
+	if err := w.loadNewRows(); err != nil {
 		return false, err
 	}
-	return e.hasRow("FROM " + e.newRows.table + " s WHERE " + a.isSetOffBy(qualified("s", a.key.Columns)))
+	return w.hasRow("FROM " + w.newRows.table + " s WHERE " + a.isSetOffBy(qualified("s", a.key.Columns)))
 }
 
 // loadNewRows sets e.newRows to a scratch table with all staged rows and columns, unless an earlier call has.
-func (e *boundChange) loadNewRows() error {
-	if e.newRows.table != "" {
+func (w rowWriter) loadNewRows() error {
+	if w.newRows.table != "" {
 		return nil
 	}
-	if e.updatesPairedRows() {
-		e.newRows = insertion{table: e.scratchTable, where: e.isUnpaired(e.paired()), rows: e.scratchRows - e.Seen.Rows}
+	if w.updatesPairedRows() {
+		w.newRows = insertion{table: w.scratchTable, where: w.isUnpaired(w.paired()), rows: w.scratchRows - w.Seen.Rows}
 		return nil
 	}
-	loader := &boundChange{session: e.session, ctx: e.ctx, dialect: e.dialect, into: e.into, given: e.given, givenTable: "_berth_new_rows", stagedRows: e.stagedRows}
-	loader.Given = e.Given
-	err := loader.loadStagedRows()
-	e.newRows = insertion{table: loader.givenTable, where: sqlAnd(nil), rows: loader.scratchRows}
+	loader := &boundChange{session: w.session, ctx: w.ctx, dialect: w.dialect, into: w.into, given: w.given, givenTable: "_berth_new_rows", stagedRows: w.stagedRows}
+	loader.Given = w.Given
+	err := scratchLoader{loader}.loadStagedRows()
+	w.newRows = insertion{table: loader.givenTable, where: sqlAnd(nil), rows: loader.scratchRows}
 	return err
 }
 
@@ -153,17 +153,17 @@ type countedStatement struct {
 }
 
 // writeInOneStatement makes the whole change in one statement, at whose end PostgreSQL checks the foreign keys and runs their actions.
-func (e *boundChange) writeInOneStatement() error {
-	replacesEveryRow := e.Clear && e.Use == insertRows
-	if replacesEveryRow || len(e.rowSets()) == 0 || len(e.rowSets()) == 1 && !e.inserts() {
-		return e.writeInSequence()
+func (w rowWriter) writeInOneStatement() error {
+	replacesEveryRow := w.Clear && w.Use == insertRows
+	if replacesEveryRow || len(w.rowSets()) == 0 || len(w.rowSets()) == 1 && !w.inserts() {
+		return w.writeInSequence()
 	}
-	if mayReorder, err := e.mayReorder(); err != nil {
+	if mayReorder, err := w.mayReorder(); err != nil {
 		return err
 	} else if !mayReorder {
-		return e.writeInSequence()
+		return w.writeInSequence()
 	}
-	statements, err := e.statements()
+	statements, err := w.statements()
 	if err != nil || len(statements) == 0 {
 		return err
 	}
@@ -173,7 +173,7 @@ func (e *boundChange) writeInOneStatement() error {
 		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM _berth_part_%d)", i))
 	}
 	// The parts run as they are counted, so a deleted row has freed its unique values before another takes them.
-	rows, err := Texts(e.ctx, e.session, len(counts), "WITH "+strings.Join(parts, ", ")+" SELECT "+strings.Join(counts, ", "))
+	rows, err := Texts(w.ctx, w.session, len(counts), "WITH "+strings.Join(parts, ", ")+" SELECT "+strings.Join(counts, ", "))
 	if err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func (e *boundChange) writeInOneStatement() error {
 		if err != nil {
 			return err
 		}
-		if err := CheckAffected(e.into, statement.verb, changed, statement.rows); err != nil {
+		if err := CheckAffected(w.into, statement.verb, changed, statement.rows); err != nil {
 			return err
 		}
 	}
@@ -190,32 +190,32 @@ func (e *boundChange) writeInOneStatement() error {
 }
 
 // statements returns the deletes, updates and inserts of the change. Each is meant for the table as it is before all of them.
-func (e *boundChange) statements() (statements []countedStatement, _ error) {
-	for _, set := range e.rowSets() {
+func (w rowWriter) statements() (statements []countedStatement, _ error) {
+	for _, set := range w.rowSets() {
 		if set.deletes {
-			statements = append(statements, countedStatement{e.deleteSQL(set), "deleted", set.rows})
+			statements = append(statements, countedStatement{w.deleteSQL(set), "deleted", set.rows})
 			continue
 		}
-		unguarded, guarded := e.splitByGuarded(set)
+		unguarded, guarded := w.splitByGuarded(set)
 		if guarded.where != "" {
 			var err error
-			if guarded.rows, err = e.count(guarded.from(e.into)); err != nil {
+			if guarded.rows, err = w.count(guarded.from(w.into)); err != nil {
 				return nil, err
 			}
 			unguarded.rows -= guarded.rows
 		}
 		for _, part := range []rowSet{unguarded, guarded} {
 			if part.rows > 0 && len(part.sets) > 0 {
-				statements = append(statements, countedStatement{e.updateSQL(part), "updated", part.rows})
+				statements = append(statements, countedStatement{w.updateSQL(part), "updated", part.rows})
 			}
 		}
 	}
-	if !e.inserts() {
+	if !w.inserts() {
 		return statements, nil
 	}
-	err := e.loadNewRows()
-	if e.newRows.rows > 0 {
-		statements = append(statements, countedStatement{e.insertSQL(e.newRows), "inserted", e.newRows.rows})
+	err := w.loadNewRows()
+	if w.newRows.rows > 0 {
+		statements = append(statements, countedStatement{w.insertSQL(w.newRows), "inserted", w.newRows.rows})
 	}
 	return statements, err
 }

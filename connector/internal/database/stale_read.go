@@ -59,9 +59,9 @@ type possibleSource struct {
 }
 
 // possibleSources compares the table with its state in each Run that rows may come from.
-func (e *boundChange) possibleSources(rows array.RecordReader, now connector.Origin) (sources []possibleSource, _ error) {
+func (p previewer) possibleSources(rows array.RecordReader, now connector.Origin) (sources []possibleSource, _ error) {
 	reader, ok := rows.(*connector.Reader)
-	if !ok || e.old == nil || e.Use == insertRows && e.replacedRows() == "" {
+	if !ok || p.old == nil || p.Use == insertRows && p.replacedRows() == "" {
 		return nil, nil
 	}
 	if !slices.ContainsFunc(reader.Origins(), func(from connector.Origin) bool { return from.Resource == now.Resource && from.Version == now.Version }) {
@@ -76,20 +76,20 @@ func (e *boundChange) possibleSources(rows array.RecordReader, now connector.Ori
 		}
 		source := possibleSource{run: r, reads: reads.(*tableReads)}
 		var where, then string
-		err := r.useSession(e.ctx, func() (err error) {
-			source.batches, where = source.reads.batches, source.reads.covered(e.replacedRows() != "")
+		err := r.useSession(p.ctx, func() (err error) {
+			source.batches, where = source.reads.batches, source.reads.covered(p.replacedRows() != "")
 			if err := r.readySession(); err != nil {
 				return err
 			}
 			then, err = fingerprint(r.ctx, r.session, source.reads.state.table, where, true)
 			return err
 		})
-		if err != nil && r.ctx.Err() != nil && e.ctx.Err() == nil { // The Run has ended, so it supplies no more rows.
+		if err != nil && r.ctx.Err() != nil && p.ctx.Err() == nil { // The Run has ended, so it supplies no more rows.
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		current, err := fingerprint(e.ctx, e.session, e.old, where, false)
+		current, err := fingerprint(p.ctx, p.session, p.old, where, false)
 		if err != nil {
 			return nil, err
 		}

@@ -40,12 +40,12 @@ func adviceOnLostTableID(ctx context.Context, s Session, t *Table) (string, erro
 
 // assignTableID gives an ID to a table that is about to get its first checkpoint. It must run before the rest of the
 // change, because changing a comment may commit the transaction.
-func (e *boundChange) assignTableID(item string) error {
-	if e.Checkpoint == 0 || e.dialect.tableID(e.table) != "''" {
+func (cm committer) assignTableID(item string) error {
+	if cm.Checkpoint == 0 || cm.dialect.tableID(cm.table) != "''" {
 		return nil
 	}
-	if e.table.Comment = strings.TrimSpace(e.table.Comment + " " + tableIDPrefix + item); e.table != e.old {
+	if cm.table.Comment = strings.TrimSpace(cm.table.Comment + " " + tableIDPrefix + item); cm.table != cm.old {
 		return nil // Creating or altering the table writes the comment.
 	}
-	return ExecAll(e.ctx, e.session, e.dialect.Comment(e.table)...)
+	return ExecAll(cm.ctx, cm.session, cm.dialect.Comment(cm.table)...)
 }

@@ -1,6 +1,6 @@
-// Package ddl splits the statements in which DuckDB and MySQL show a table or an index.
-// It knows only brackets, quotes and commas, which is enough to carry a column's or a
-// constraint's text over to a changed table without understanding it.
+// Package ddl splits the CREATE statements that DuckDB and MySQL return for a table or an index. It understands
+// only parentheses, quotes and commas. That is enough to copy the text of a column or a constraint to an
+// altered table without parsing it.
 package ddl
 
 import (
@@ -19,7 +19,7 @@ func (c Clause) String() string { return strings.Join(c, " ") }
 // tokens matches a string, a quoted name, a word, or any other character.
 var tokens = regexp.MustCompile(`(?s)'(?:[^']|'')*'|"(?:[^"]|"")*"|[\pL\pN_$]+|.`)
 
-// Clauses returns what is in the first pair of brackets of a statement, split at its commas.
+// Clauses returns the text in the first pair of parentheses of a statement, split at its commas.
 func Clauses(statement string) (clauses []Clause) {
 	var (
 		clause Clause
@@ -62,7 +62,8 @@ func Unquote(word string) string {
 	return strings.ReplaceAll(word[1:len(word)-1], `""`, `"`)
 }
 
-// Mentions returns those of some names that an expression uses, other than as a function or inside a string.
+// Mentions returns the names that an expression uses as identifiers. Function names and the contents of strings
+// do not count.
 func Mentions(expression string, names []string) (mentioned []string) {
 	all := tokens.FindAllString(expression, -1)
 	for i, token := range all {
@@ -75,7 +76,7 @@ func Mentions(expression string, names []string) (mentioned []string) {
 	return mentioned
 }
 
-// Index returns the place of the first word that is keyword, or keyword with brackets after it, or -1.
+// Index returns the index of the first word that is the keyword, with or without parentheses after it, or -1.
 func (c Clause) Index(keyword string) int {
 	return slices.IndexFunc(c, func(word string) bool { return word == keyword || strings.HasPrefix(word, keyword+"(") })
 }
@@ -83,7 +84,8 @@ func (c Clause) Index(keyword string) int {
 // Has reports whether Index finds the keyword.
 func (c Clause) Has(keyword string) bool { return c.Index(keyword) >= 0 }
 
-// Without returns the clause less the first keyword and so many words after it.
+// Without returns the clause without the first occurrence of the keyword and the given number of words after
+// it.
 func (c Clause) Without(keyword string, following int) Clause {
 	at := c.Index(keyword)
 	if at < 0 {

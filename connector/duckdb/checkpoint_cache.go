@@ -13,28 +13,30 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A memo is the checkpoint of a table in one state of its file. It lets a load that
-// has nothing to do leave the database shut, and free for other processes.
-type memo struct {
+// A cachedCheckpoint caches the checkpoint of a table for one version of the database file. With it, a load that has
+// nothing to do need not open the database, which stays available to other processes.
+type cachedCheckpoint struct {
 	State      string
 	Checkpoint effects.Checkpoint
-	Text       []byte // of the Checkpoint, which need not be UTF-8
+	Text       []byte // the Checkpoint's Text, kept as bytes because it need not be UTF-8
 }
 
-// recall returns the checkpoint of a table from its memo, or else from read. A memo
-// that is torn, or cannot be written, is no loss.
-func (f file) recall(table string, read func() (effects.Checkpoint, error)) (effects.Checkpoint, error) {
+// cachedCheckpoint returns the checkpoint of a table from its cache file, or calls read and caches the result. A cache
+// file that is damaged or cannot be written counts as a miss.
+func (f file) cachedCheckpoint(table string, read func() (effects.Checkpoint, error)) (effects.Checkpoint, error) {
 	state, changed := f.state()
 	if state == "" {
 		return read()
 	}
 	name := filepath.Join(filepath.Dir(string(f)), vfs.Private, fmt.Sprintf("%s.%.8x.memo", filepath.Base(string(f)), sha256.Sum256([]byte(table))))
-	var m memo
+	var m cachedCheckpoint
 	if data, err := os.ReadFile(name); err == nil && json.Unmarshal(data, &m) == nil && m.State == state {
 		m.Checkpoint.Text = string(m.Text)
 		return m.Checkpoint, nil
 	}
-	// If the file system's coarse clock has moved past the last change, so will any write.
+	// File times are coarse. The cache is safe only if the file system's clock has moved past the database's
+	// last change, because only then will another write change the file's time. Writing the cache file reads
+	// that clock.
 	_ = os.WriteFile(name, []byte("\n"), 0o600)
 	clock, err := os.Stat(name)
 	if err != nil || clock.ModTime().UnixNano() <= changed {
@@ -42,7 +44,7 @@ func (f file) recall(table string, read func() (effects.Checkpoint, error)) (eff
 	}
 	c, err := read()
 	if after, _ := f.state(); err == nil && after == state {
-		m = memo{state, c, []byte(c.Text)}
+		m = cachedCheckpoint{state, c, []byte(c.Text)}
 		m.Checkpoint.Text = ""
 		data, _ := json.Marshal(m)
 		_ = os.WriteFile(name, data, 0o600)
@@ -50,9 +52,9 @@ func (f file) recall(table string, read func() (effects.Checkpoint, error)) (eff
 	return c, err
 }
 
-// state tells the content of the file from any other that it has had, and when that came
-// about. It is empty while some of it is in DuckDB's log, or is being written here. It
-// must not open the file, since closing that would end DuckDB's lock.
+// state returns a version string that changes whenever the file does, and the time of the file's last change.
+// The version is empty while DuckDB's write-ahead log exists, or while this process is writing. state must not
+// open the file, because closing it would release DuckDB's POSIX lock.
 func (f file) state() (_ string, changed int64) {
 	path, err := filepath.EvalSymlinks(string(f))
 	if lock, ok := writers.Load(path); err != nil || ok && len(lock.(chan struct{})) > 0 {
@@ -63,7 +65,7 @@ func (f file) state() (_ string, changed int64) {
 		return "", 0
 	}
 	defer dir.Close()
-	// The log comes first, since DuckDB removes it after writing the file.
+	// Check the write-ahead log first, since DuckDB removes it only after it has written the file.
 	for _, log := range []string{path + ".wal", string(f) + ".wal"} {
 		if _, err := os.Lstat(log); !errors.Is(err, fs.ErrNotExist) {
 			return "", 0
