@@ -1,8 +1,8 @@
-// Package azure connects to a container of Azure Blob Storage. Importing it
-// registers the connector "azure".
+// Package azure connects to a container of Azure Blob Storage. Importing it registers the connector "azure".
 //
-// A [Conn] lists and reads objects, also as tables, each pinned to one version. It
-// writes and deletes them through effects. docs/storage.md has the rules.
+// A [Conn] lists blobs, and reads them as bytes or as tables. A Run pins each blob to one ETag, so a read fails
+// if the blob is replaced. Effects write and delete blobs with conditional requests, so they never overwrite
+// another writer's change. docs/storage.md has the details.
 package azure
 
 import (
@@ -20,11 +20,11 @@ import (
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
 type Config struct {
-	// Name is what content references and plans call the connection; "azure" if it is empty.
+	// Name is the connection's name in content references and plans. It defaults to "azure".
 	Name string `json:"-"`
 
-	// Container, of the storage account Account, and Prefix, a folder in it, hold
-	// everything that the connection can touch.
+	// Account, Container and Prefix, which is a folder in the container, are the root of the connection. It
+	// touches nothing outside them.
 	Account   string `json:"account"`
 	Container string `json:"container"`
 	Prefix    string `json:"prefix,omitempty"`
@@ -32,15 +32,15 @@ type Config struct {
 	// Endpoint is the URL of the account, if that is not https://ACCOUNT.blob.core.windows.net.
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// Exactly one way to sign in is given: a key of the account; the query of a shared
-	// access signature; Anonymous; or Ambient, which is Azure's default credential.
+	// Exactly one authentication method must be set: an account key; the query string of a shared access
+	// signature; Anonymous; or Ambient, which uses Azure's default credential.
 	AccountKey connector.Secret `json:"account_key,omitzero"`
 	SASToken   connector.Secret `json:"sas_token,omitzero"`
 	Anonymous  bool             `json:"anonymous,omitempty"`
 	Ambient    bool             `json:"ambient,omitempty"`
 
-	// Plans is a local folder in which effects are staged. Without it there are none.
-	// In berth.json it is .berth, beside that file, if it is left out.
+	// Plans is the local directory in which effects are staged. If it is empty, effects are refused. In
+	// berth.json it defaults to .berth, beside that file.
 	Plans string `json:"plans,omitempty"`
 }
 
@@ -81,7 +81,7 @@ func (c Config) connect() (bucket.Driver, error) {
 	return driver{client, api}, err
 }
 
-// signIn passes on no error that could quote a secret.
+// signIn creates the authenticated client. It does not pass on any error that could quote a secret.
 func (c Config) signIn(address string, opts *container.ClientOptions) (*container.Client, error) {
 	key, errKey := c.AccountKey.Reveal()
 	token, errToken := c.SASToken.Reveal()

@@ -32,7 +32,7 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, err
 }
 
 func (d driver) page(ctx context.Context, q remote.Query) (_ []*container.BlobItem, next string, _ error) {
-	marker, most, include := bucket.Optional(q.Token), bucket.Optional(q.Most), container.ListBlobsInclude{Metadata: true}
+	marker, most, include := bucket.Optional(q.Token), bucket.Optional(q.PageSize), container.ListBlobsInclude{Metadata: true}
 	if q.Depth == 1 {
 		opts := &container.ListBlobsHierarchyOptions{Prefix: &q.Prefix, Marker: marker, MaxResults: most, Include: include}
 		out, err := d.api.NewListBlobsHierarchyPager("/", opts).NextPage(ctx)
@@ -66,15 +66,16 @@ func (d driver) Read(ctx context.Context, file remote.Info, p []byte, off int64)
 	if err != nil {
 		return 0, explain(err)
 	}
-	return bucket.Answer{Version: version(out.ETag), Range: text(out.ContentRange), Length: *out.ContentLength, Body: out.Body}.Fill(file, p, off)
+	return bucket.RangeResponse{Version: version(out.ETag), Range: text(out.ContentRange), Length: *out.ContentLength, Body: out.Body}.Fill(file, p, off)
 }
 
-// isFolder tells the folders of an account with a hierarchical namespace.
+// isFolder reports whether a blob is a directory in an account with a hierarchical namespace.
 func isFolder(metadata map[string]*string) bool {
 	return strings.EqualFold(lookUp(metadata, "hdi_isfolder"), "true")
 }
 
-// lookUp ignores case, since a key may have come as the name of a header.
+// lookUp returns a metadata value. It ignores the case of the key, which may have arrived as an HTTP header
+// name.
 func lookUp(metadata map[string]*string, key string) string {
 	for k, value := range metadata {
 		if strings.EqualFold(k, key) {
@@ -95,7 +96,7 @@ func text(optional *string) string {
 
 func explain(err error) error {
 	if answer, ok := errors.AsType[*azcore.ResponseError](err); ok {
-		return bucket.Refusal(answer.StatusCode, answer.ErrorCode)
+		return bucket.StatusError(answer.StatusCode, answer.ErrorCode)
 	}
-	return bucket.Unanswered(err)
+	return bucket.NetworkError(err)
 }

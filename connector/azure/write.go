@@ -37,8 +37,8 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 	return explain(err)
 }
 
-// stageBlocks names its blocks at random, since all writers of a blob share one
-// set of them. Azure wants the names to have one length.
+// stageBlocks uploads the blocks of a blob and returns their IDs. The IDs are random, since all writers of a
+// blob share one set of uncommitted blocks. Azure requires them to have the same length.
 func stageBlocks(ctx context.Context, target *blockblob.Client, w bucket.Write) ([]string, error) {
 	blocks, upload := make([]string, w.Parts()), rand.Text()
 	for i := range blocks {

@@ -31,8 +31,8 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ e
 	if q.Depth == 1 {
 		call.Delimiter("/")
 	}
-	if q.Most > 0 {
-		call.MaxResults(int64(q.Most))
+	if q.PageSize > 0 {
+		call.MaxResults(int64(q.PageSize))
 	}
 	out, err := call.Context(ctx).Do()
 	if err != nil {
@@ -67,13 +67,14 @@ func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, 
 	}, describe(o).Version, nil
 }
 
-// describe takes the time of the generation, which a change of metadata leaves alone.
+// describe uses the creation time of the generation, which does not change when only metadata does.
 func describe(o *storage.Object) remote.Info {
 	created, _ := time.Parse(time.RFC3339, o.TimeCreated)
 	return remote.Info{Key: o.Name, Version: strconv.FormatInt(o.Generation, 10), Size: int64(o.Size), Modified: created, Writer: o.Metadata[bucket.WriterKey]}
 }
 
-// generation is 0 for no version, which as a condition means that there is no object.
+// generation parses a version. It returns 0 for an empty one, which as a precondition means that the object
+// must not exist.
 func generation(version string) int64 {
 	n, _ := strconv.ParseInt(version, 10, 64)
 	return n
@@ -87,11 +88,11 @@ func (d driver) Read(ctx context.Context, file remote.Info, p []byte, off int64)
 		return 0, explain(err)
 	}
 	version := cmp.Or(out.Header.Get("X-Goog-Generation"), file.Version)
-	return bucket.Answer{Version: version, Range: out.Header.Get("Content-Range"), Length: out.ContentLength, Body: out.Body}.Fill(file, p, off)
+	return bucket.RangeResponse{Version: version, Range: out.Header.Get("Content-Range"), Length: out.ContentLength, Body: out.Body}.Fill(file, p, off)
 }
 
-// asStored asks for an object's own bytes. Otherwise GCS unpacks one that is stored
-// with gzip, and ignores the range. The client refuses this header in a call.
+// asStored is a transport that asks for an object's stored bytes. Otherwise GCS would decompress an object that
+// has gzip encoding, and ignore the range. The client does not allow this header to be set on a call.
 type asStored struct{ http.RoundTripper }
 
 func (t asStored) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -102,8 +103,8 @@ func (t asStored) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.RoundTripper.RoundTrip(r)
 }
 
-// Put leaves parts to the client. It repeats them within one session of upload,
-// which cannot make two objects.
+// Put lets the client split the upload into chunks. The client retries a chunk within one resumable upload,
+// which cannot create two objects.
 func (d driver) Put(ctx context.Context, w bucket.Write) error {
 	object := &storage.Object{
 		Name: w.Key, Metadata: w.AllMetadata(), StorageClass: w.StorageClass, CustomTime: w.CustomTime,
@@ -114,7 +115,7 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 	if w.EncryptionKey != "" {
 		call.KmsKeyName(w.EncryptionKey)
 	}
-	chunk := min(w.Content.Size()+1, bucket.PartSize) // It allocates as much.
+	chunk := min(w.Content.Size()+1, bucket.PartSize) // The client allocates a buffer of this size.
 	_, err := call.IfGenerationMatch(generation(w.Replaces)).
 		Media(io.NewSectionReader(w.Content, 0, w.Content.Size()), googleapi.ContentType(w.ContentType), googleapi.ChunkSize(int(chunk)), googleapi.EnableAutoChecksum()).
 		Context(ctx).Do()
@@ -131,13 +132,13 @@ func explain(err error) error {
 		if len(answer.Errors) > 0 {
 			code = answer.Errors[0].Reason
 		}
-		return bucket.Refusal(answer.Code, code)
+		return bucket.StatusError(answer.Code, code)
 	}
 	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		if answer.Response.StatusCode >= 500 {
-			return bucket.Refusal(answer.Response.StatusCode, "")
+			return bucket.StatusError(answer.Response.StatusCode, "")
 		}
 		return connector.Errorf(connector.ErrInvalid, "signing in is refused with status %d; check the credentials", answer.Response.StatusCode)
 	}
-	return bucket.Unanswered(err)
+	return bucket.NetworkError(err)
 }

@@ -1,8 +1,8 @@
-// Package gcs connects to a bucket of Google Cloud Storage. Importing it registers
-// the connector "gcs".
+// Package gcs connects to a bucket of Google Cloud Storage. Importing it registers the connector "gcs".
 //
-// A [Conn] lists and reads objects, also as tables, each pinned to one version. It
-// writes and deletes them through effects. docs/storage.md has the rules.
+// A [Conn] lists objects, and reads them as bytes or as tables. A Run pins each object to one generation, so a
+// read fails if the object is replaced. Effects write and delete objects with conditional requests, so they
+// never overwrite another writer's change. docs/storage.md has the details.
 package gcs
 
 import (
@@ -22,26 +22,27 @@ import (
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
 type Config struct {
-	// Name is what content references and plans call the connection; "gcs" if it is empty.
+	// Name is the connection's name in content references and plans. It defaults to "gcs".
 	Name string `json:"-"`
 
-	// Bucket and Prefix, a folder in it, hold everything that the connection can touch.
+	// Bucket and Prefix, which is a folder in the bucket, are the root of the connection. It touches nothing
+	// outside them.
 	Bucket string `json:"bucket"`
 	Prefix string `json:"prefix,omitempty"`
 
 	// Endpoint is the URL of a server other than https://storage.googleapis.com.
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// Exactly one way to sign in is given: the JSON key of a service account; an
-	// access token, which is read again for each request; Anonymous; or Ambient,
-	// which is Google's application default credentials.
+	// Exactly one authentication method must be set: the JSON key of a service account; an access token, which
+	// is read again for each request; Anonymous; or Ambient, which uses Google's application default
+	// credentials.
 	ServiceAccount connector.Secret `json:"service_account,omitzero"`
 	Token          connector.Secret `json:"token,omitzero"`
 	Anonymous      bool             `json:"anonymous,omitempty"`
 	Ambient        bool             `json:"ambient,omitempty"`
 
-	// Plans is a local folder in which effects are staged. Without it there are none.
-	// In berth.json it is .berth, beside that file, if it is left out.
+	// Plans is the local directory in which effects are staged. If it is empty, effects are refused. In
+	// berth.json it defaults to .berth, beside that file.
 	Plans string `json:"plans,omitempty"`
 }
 
@@ -104,7 +105,7 @@ func (c Config) tokens(ctx context.Context) (oauth2.TokenSource, error) {
 		return nil, err
 	}
 	account, err := google.JWTConfigFromJSON([]byte(key), storage.DevstorageReadWriteScope)
-	if err != nil { // It may quote the key.
+	if err != nil { // The error may quote the key, so it is not passed on.
 		return nil, connector.Errorf(connector.ErrInvalid, `"service_account" is not the JSON key of a service account`)
 	}
 	return account.TokenSource(ctx), nil

@@ -25,7 +25,7 @@ type driver struct {
 
 func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ error) {
 	in := &s3.ListObjectsV2Input{
-		Bucket: d.bucket, Prefix: &q.Prefix, MaxKeys: bucket.Optional(q.Most), ContinuationToken: bucket.Optional(q.Token),
+		Bucket: d.bucket, Prefix: &q.Prefix, MaxKeys: bucket.Optional(q.PageSize), ContinuationToken: bucket.Optional(q.Token),
 		EncodingType: types.EncodingTypeUrl, // XML cannot carry every key as it is.
 	}
 	if q.Depth == 1 {
@@ -70,7 +70,7 @@ func (d driver) Read(ctx context.Context, file remote.Info, p []byte, off int64)
 	if err != nil {
 		return 0, explain(err)
 	}
-	return bucket.Answer{Version: version(out.ETag), Range: aws.ToString(out.ContentRange), Length: aws.ToInt64(out.ContentLength), Body: out.Body}.Fill(file, p, off)
+	return bucket.RangeResponse{Version: version(out.ETag), Range: aws.ToString(out.ContentRange), Length: aws.ToInt64(out.ContentLength), Body: out.Body}.Fill(file, p, off)
 }
 
 func version(etag *string) string { return bucket.Unquote(aws.ToString(etag)) }
@@ -78,11 +78,11 @@ func version(etag *string) string { return bucket.Unquote(aws.ToString(etag)) }
 func explain(err error) error {
 	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	if !ok || answer.HTTPStatusCode() == 0 {
-		return bucket.Unanswered(err)
+		return bucket.NetworkError(err)
 	}
 	var code string
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
 	}
-	return bucket.Refusal(answer.HTTPStatusCode(), code)
+	return bucket.StatusError(answer.HTTPStatusCode(), code)
 }

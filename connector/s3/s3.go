@@ -1,8 +1,9 @@
-// Package s3 connects to a bucket of Amazon S3, Cloudflare R2 or a compatible
-// server. Importing it registers the connector "s3".
+// Package s3 connects to a bucket of Amazon S3, Cloudflare R2 or a compatible server. Importing it registers
+// the connector "s3".
 //
-// A [Conn] lists and reads objects, also as tables, each pinned to one version. It
-// writes and deletes them through effects. docs/storage.md has the rules.
+// A [Conn] lists objects, and reads them as bytes or as tables. A Run pins each object to one ETag, so a read
+// fails if the object is replaced. Effects write and delete objects with conditional requests, so they never
+// overwrite another writer's change. docs/storage.md has the details.
 package s3
 
 import (
@@ -21,14 +22,15 @@ import (
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
 type Config struct {
-	// Name is what content references and plans call the connection; "s3" if it is empty.
+	// Name is the connection's name in content references and plans. It defaults to "s3".
 	Name string `json:"-"`
 
-	// Bucket and Prefix, a folder in it, hold everything that the connection can touch.
+	// Bucket and Prefix, which is a folder in the bucket, are the root of the connection. It touches nothing
+	// outside them.
 	Bucket string `json:"bucket"`
 	Prefix string `json:"prefix,omitempty"`
 
-	// Region is "us-east-1" if it is empty, unless Ambient finds another.
+	// Region defaults to "us-east-1", unless Ambient is set and the SDK finds another.
 	Region string `json:"region,omitempty"`
 
 	// Endpoint is the URL of a server other than Amazon's. The bucket goes in the path
@@ -36,16 +38,16 @@ type Config struct {
 	Endpoint      string `json:"endpoint,omitempty"`
 	VirtualHosted bool   `json:"virtual_hosted,omitempty"`
 
-	// Exactly one way to sign in is given: a pair of keys, perhaps with a session
-	// token; Anonymous; or Ambient, which is whatever the AWS SDK finds.
+	// Exactly one authentication method must be set: an access key with its secret and an optional session
+	// token; Anonymous; or Ambient, which uses the AWS SDK's default credential chain.
 	AccessKeyID     connector.Secret `json:"access_key_id,omitzero"`
 	SecretAccessKey connector.Secret `json:"secret_access_key,omitzero"`
 	SessionToken    connector.Secret `json:"session_token,omitzero"`
 	Anonymous       bool             `json:"anonymous,omitempty"`
 	Ambient         bool             `json:"ambient,omitempty"`
 
-	// Plans is a local folder in which effects are staged. Without it there are none.
-	// In berth.json it is .berth, beside that file, if it is left out.
+	// Plans is the local directory in which effects are staged. If it is empty, effects are refused. In
+	// berth.json it defaults to .berth, beside that file.
 	Plans string `json:"plans,omitempty"`
 }
 
@@ -108,7 +110,7 @@ func (c Config) identity() (_ aws.CredentialsProvider, region string, _ error) {
 		if err != nil {
 			return nil, "", connector.Errorf(connector.ErrInvalid, "finding ambient credentials: %w", err)
 		}
-		return discreet{found.Credentials}, found.Region, nil
+		return redactedCredentials{found.Credentials}, found.Region, nil
 	}
 	id, errID := c.AccessKeyID.Reveal()
 	key, errKey := c.SecretAccessKey.Reveal()
@@ -116,11 +118,11 @@ func (c Config) identity() (_ aws.CredentialsProvider, region string, _ error) {
 	return credentials.NewStaticCredentialsProvider(id, key, token), "", cmp.Or(errID, errKey, errToken)
 }
 
-// discreet drops the cause of a failure to sign in. It may quote what a credential
-// process has printed, or have a status that would pass for the bucket's answer.
-type discreet struct{ aws.CredentialsProvider }
+// redactedCredentials hides the cause of a failure to get credentials. The cause may quote the output of a credential
+// process, or have an HTTP status that would be mistaken for the bucket's.
+type redactedCredentials struct{ aws.CredentialsProvider }
 
-func (d discreet) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (d redactedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	found, err := d.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
 		err = connector.Errorf(connector.ErrInvalid, `the AWS SDK gets no ambient credentials; "aws sts get-caller-identity" tells why`)

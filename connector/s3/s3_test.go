@@ -119,7 +119,7 @@ func TestASecretFileThatIsBeingRewrittenIsNotUsed(t *testing.T) {
 }
 
 func TestAFailureToSignInIsNotRepeated(t *testing.T) {
-	_, err := discreet{aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+	_, err := redactedCredentials{aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 		return aws.Credentials{}, errors.New("parse failed of process output: hunter2")
 	})}.Retrieve(t.Context())
 	storetest.WantError(t, "signing in", explain(err), connector.ErrInvalid)

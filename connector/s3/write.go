@@ -44,7 +44,7 @@ func (d driver) putParts(ctx context.Context, w bucket.Write) (err error) {
 		return bucket.Harmless(explain(err))
 	}
 	defer func() {
-		if err != nil { // Parts that are left behind are charged for.
+		if err != nil { // Abort the upload, since S3 charges for abandoned parts.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 			defer cancel()
 			_, _ = d.api.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: d.bucket, Key: &w.Key, UploadId: upload.UploadId})

@@ -12,13 +12,14 @@ import (
 	"github.com/berthdata/berth/connector/internal/remote"
 )
 
-// describe makes a version of all that SFTP tells: the size, and the time in seconds.
+// describe builds a file's version from its size and its modification time in seconds, which is all that SFTP
+// reports.
 func describe(key string, info fs.FileInfo) remote.Info {
 	return remote.Info{Key: key, Version: fmt.Sprintf("%d-%d", info.Size(), info.ModTime().Unix()), Size: info.Size(), Modified: info.ModTime()}
 }
 
 func (d *driver) Stat(ctx context.Context, key string) (remote.Info, error) {
-	return ask(ctx, d, func(s *session) (remote.Info, error) {
+	return withSession(ctx, d, func(s *session) (remote.Info, error) {
 		_, info, err := s.file(key)
 		if err != nil {
 			return remote.Info{}, err
@@ -27,13 +28,13 @@ func (d *driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 	})
 }
 
-// Read counts its bytes only once the open file has been found unchanged after them.
+// Read reports bytes as read only after it has checked that the open file is still unchanged.
 func (d *driver) Read(ctx context.Context, file remote.Info, p []byte, off int64) (int, error) {
 	// Until the second of its last change is over, a file can change and keep its version.
 	if wait := time.Until(file.Modified.Add(1100 * time.Millisecond)); wait < 3*time.Second {
 		remote.Sleep(ctx, wait)
 	}
-	return ask(ctx, d, func(s *session) (int, error) {
+	return withSession(ctx, d, func(s *session) (int, error) {
 		at, _, err := s.file(file.Key)
 		if err != nil {
 			return 0, err
@@ -56,9 +57,9 @@ func (d *driver) Read(ctx context.Context, file remote.Info, p []byte, off int64
 	})
 }
 
-// List answers in one page.
+// List returns all matches in one page.
 func (d *driver) List(ctx context.Context, q remote.Query) (remote.Page, error) {
-	return ask(ctx, d, func(s *session) (page remote.Page, _ error) {
+	return withSession(ctx, d, func(s *session) (page remote.Page, _ error) {
 		folder, _ := path.Split(q.Prefix)
 		at, info, err := s.resolve(strings.TrimSuffix(folder, "/"))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
@@ -71,8 +72,8 @@ func (d *driver) List(ctx context.Context, q remote.Query) (remote.Page, error) 
 	})
 }
 
-// walk adds the files of a folder, whose keys start with folder, and whose path on
-// the server is at. It follows a link only to a file within the root.
+// walk adds the files of a directory to page. at is the directory's path on the server, and folder is the
+// prefix of its files' keys. A symbolic link is followed only to a file within the root.
 func (s *session) walk(ctx context.Context, at, folder string, q remote.Query, page *remote.Page) error {
 	entries, err := s.ReadDirContext(ctx, at)
 	if err != nil {

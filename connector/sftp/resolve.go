@@ -59,7 +59,7 @@ func (s *session) belowRoot(absolute string) (string, error) {
 	return "", errOutside
 }
 
-// file is resolve for a regular file. Nothing else counts as one.
+// file is like resolve, but accepts only a regular file.
 func (s *session) file(name string) (string, fs.FileInfo, error) {
 	at, info, err := s.resolve(name)
 	if err == nil && !info.Mode().IsRegular() {

@@ -22,13 +22,13 @@ type driver struct {
 	config  Config
 	life    context.Context
 	end     func()
-	current chan *session // holds one, or nil; whoever takes it may replace it
+	current chan *session // holds the session, or nil; the goroutine that takes it may replace it
 }
 
 // A session is one connection to the server.
 type session struct {
 	*sftp.Client
-	root  string // with its links followed
+	root  string // the root with its symbolic links resolved
 	given string // the root as it is configured
 	ended chan struct{}
 }
@@ -45,9 +45,9 @@ func (d *driver) Close() error {
 	return nil
 }
 
-// ask calls use with a session. The client cannot be cancelled, so if ctx ends it
-// is left to finish by itself.
-func ask[T any](ctx context.Context, d *driver, use func(*session) (T, error)) (none T, _ error) {
+// withSession calls use with a session. The SFTP client does not support cancellation, so if ctx is canceled, ask
+// returns and leaves the call to finish in the background.
+func withSession[T any](ctx context.Context, d *driver, use func(*session) (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)
 	go func() {
@@ -101,7 +101,7 @@ func (d *driver) session(ctx context.Context) (*session, error) {
 
 func (d *driver) start(conn net.Conn, config *ssh.ClientConfig) (*session, error) {
 	secure, channels, requests, err := ssh.NewClientConn(conn, d.config.address(), config)
-	if err != nil && strings.Contains(err.Error(), "unable to authenticate") { // It has no type.
+	if err != nil && strings.Contains(err.Error(), "unable to authenticate") { // Package ssh has no type for this error.
 		return nil, connector.Errorf(connector.ErrInvalid, "the server does not let %q in; check the credentials", config.User)
 	} else if err != nil {
 		return nil, err

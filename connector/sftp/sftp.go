@@ -1,8 +1,8 @@
-// Package sftp reads a folder on an SSH server. Importing it registers the
-// connector "sftp".
+// Package sftp reads a directory on an SSH server. Importing it registers the connector "sftp".
 //
-// A [Conn] lists and reads files, also as tables, and takes no effects. It talks only
-// to a server whose key its [Config] gives. docs/storage.md has the rules.
+// A [Conn] lists files, and reads them as bytes or as tables. It is read-only. It connects only to a server
+// whose host key its [Config] gives, and never follows a symbolic link out of its root. docs/storage.md has the
+// details.
 package sftp
 
 import (
@@ -22,14 +22,14 @@ import (
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
 type Config struct {
-	// Name is what content references call the connection; "sftp" if it is empty.
+	// Name is the connection's name in content references. It defaults to "sftp".
 	Name string `json:"-"`
 
 	Host string `json:"host"`
 	Port int    `json:"port,omitempty"` // 22 if it is 0
 	User string `json:"user"`
 
-	// Root is the absolute path of the folder that holds all that the connection can read.
+	// Root is the absolute path of the directory on the server. The connection reads nothing outside it.
 	Root string `json:"root"`
 
 	// Password or PrivateKey is given, or both if the server wants both. Passphrase
@@ -106,8 +106,8 @@ func (c Config) problem() string {
 
 func (c Config) address() string { return net.JoinHostPort(c.Host, strconv.Itoa(c.Port)) }
 
-// Endpoint implements [connector.Hosted]. It is the user, since a server may show
-// each one other files under the same path.
+// Endpoint implements [connector.Hosted]. It returns the user name, since a server may show different files to
+// each user under the same path.
 func (c *Conn) Endpoint() string { return c.user }
 
 // Sources lists files and contents.
@@ -118,5 +118,5 @@ func (c *Conn) Begin(ctx context.Context, opts connector.RunOptions) (connector.
 	return c.runs.Begin(ctx, opts)
 }
 
-// Close ends the Runs and the reads that are still open, and hangs up.
+// Close ends the open Runs and reads, and disconnects.
 func (c *Conn) Close() error { return errors.Join(c.runs.Close(), c.store.Close()) }

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// clientConfig reads the secrets, and says whom to trust.
+// clientConfig reads the secrets and the trusted host keys.
 func (c Config) clientConfig() (*ssh.ClientConfig, error) {
 	trusted, err := c.trustedKeys()
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// Attributes are what a copy of an object keeps besides its bytes. An empty field
-// takes the bucket's default.
+// Attributes are the properties that a copy of an object keeps, other than its content. An empty field gets the
+// bucket's default.
 type Attributes struct {
 	Metadata map[string]string `json:"metadata,omitempty"`
 

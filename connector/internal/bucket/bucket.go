@@ -1,5 +1,10 @@
-// Package bucket is what the connectors of S3, GCS and Azure have in common: the
-// connection, its effects, and the reading of an HTTP answer.
+// Package bucket is the connector for object stores, without the parts that differ between S3, GCS and Azure.
+// Those are behind the interface [Driver].
+//
+// Reading goes through package remote. For writing, package outbox stages each new object in a local file at
+// Preview. Apply then sends one conditional request, which succeeds only if the object still has the version
+// that Preview saw. The new object's metadata names the item that wrote it, so that Reconcile can tell after a
+// lost response whether the write happened.
 package bucket
 
 import (
@@ -18,28 +23,28 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// A Driver is a [remote.Driver] that writes. It never repeats a request that may
-// have changed an object, and reports an unmet condition as connector.ErrChanged.
+// A Driver is a [remote.Driver] that can also write. It must never repeat a request that may have changed an
+// object, and must report a failed precondition as connector.ErrChanged.
 type Driver interface {
 	remote.Driver
 
 	// Attributes describes the current version of an object, and returns that version.
 	Attributes(ctx context.Context, key string) (_ Attributes, version string, _ error)
 
-	// Put makes the whole object appear at once, or none of it.
+	// Put writes an object atomically.
 	Put(ctx context.Context, w Write) error
 
-	// Delete removes an object if it has that version.
+	// Delete removes an object, on condition that it still has the version of file.
 	Delete(ctx context.Context, file remote.Info) error
 }
 
 // WriterKey is the key of an object's metadata that holds [Write.Writer].
 const WriterKey = "berthitem"
 
-// A Write is a new object.
+// A Write describes an object to be written.
 type Write struct {
 	Key      string
-	Replaces string // the version that must be there; if it is empty, none may be
+	Replaces string // the version that must exist; if empty, the object must not exist
 	Writer   string
 	Content  *io.SectionReader
 	Attributes
@@ -54,7 +59,7 @@ type Options struct {
 	Endpoint string
 	Plans    string
 
-	// Secrets are those that connect reads. It is called again when one has changed.
+	// Secrets lists the secrets that connect reads. When one of them changes, connect is called again.
 	Secrets []connector.Secret
 
 	// Now is the clock; nil means [time.Now].
@@ -80,7 +85,7 @@ var (
 
 var bucketName = regexp.MustCompile(`^[\w$][\w.-]*$`)
 
-// Open checks the options. It leaves connect for the first request.
+// Open validates the options and returns a connection. It calls connect at the first request.
 func Open(opts Options, connect func() (Driver, error)) (*Conn, error) {
 	if !bucketName.MatchString(opts.Bucket) {
 		return nil, connector.Errorf(connector.ErrInvalid, `%s: give the bare name of a bucket or container, and any folder in it as "prefix"`, opts.Name)
@@ -108,7 +113,8 @@ func isBareURL(text string) bool {
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
 }
 
-// ExactlyOne tells whether a configuration has chosen one way to sign in.
+// ExactlyOne reports whether exactly one of its arguments is true. Connectors use it to check that one
+// authentication method is configured.
 func ExactlyOne(ways ...bool) bool {
 	n := 0
 	for _, chosen := range ways {
@@ -122,7 +128,8 @@ func ExactlyOne(ways ...bool) bool {
 // Endpoint implements [connector.Hosted].
 func (c *Conn) Endpoint() string { return c.endpoint }
 
-// Sources lists files and contents. Files takes effects if there is a folder for plans.
+// Sources lists the sources "files" and "contents". The first takes effects if a directory for plans is
+// configured.
 func (c *Conn) Sources(ctx context.Context) ([]connector.Source, error) {
 	sources, err := c.runs.Sources(ctx)
 	for i := range sources {

@@ -53,17 +53,17 @@ func TestTroubledCommits(t *testing.T) {
 		"a lost replace":                {replace(), lost, applied, applied, applied},
 		"a lost delete":                 {remove(), lost, applied, applied, applied},
 		"a replace that is always lost": {replace(), always(cut), unknown, unknown, failed},
-		"a lasting outage":              {create(), always(bucket.Refusal(503, "")), failed, failed, failed},
-		"a lasting gateway timeout":     {remove(), always(bucket.Refusal(504, "")), unknown, unknown, failed},
+		"a lasting outage":              {create(), always(bucket.StatusError(503, "")), failed, failed, failed},
+		"a lasting gateway timeout":     {remove(), always(bucket.StatusError(504, "")), unknown, unknown, failed},
 		"a late arrival": {replace(), func(arrive func() error) error {
 			m.around = func(repeat func() error) error { return errors.Join(arrive(), repeat()) }
 			return cut
 		}, applied, applied, applied},
-		"throttled and raced":  {replace(), func(func() error) error { return errors.Join(rival(), bucket.Refusal(429, "")) }, failed, failed, failed},
-		"a concurrent request": {create(), func(func() error) error { return bucket.Refusal(409, "ConditionalRequestConflict") }, applied, applied, applied},
+		"throttled and raced":  {replace(), func(func() error) error { return errors.Join(rival(), bucket.StatusError(429, "")) }, failed, failed, failed},
+		"a concurrent request": {create(), func(func() error) error { return bucket.StatusError(409, "ConditionalRequestConflict") }, applied, applied, applied},
 		"a raced replace":      {replace(), raced, failed, failed, failed},
 		"a raced delete":       {remove(), raced, failed, failed, failed},
-		"throttled":            {create(), func(func() error) error { return bucket.Refusal(503, "SlowDown") }, applied, applied, applied},
+		"throttled":            {create(), func(func() error) error { return bucket.StatusError(503, "SlowDown") }, applied, applied, applied},
 		"sent twice":           {create(), func(arrive func() error) error { return errors.Join(arrive(), arrive()) }, applied, applied, applied},
 		"overwritten":          {replace(), func(arrive func() error) error { return errors.Join(arrive(), rival(), cut) }, unknown, unknown, unknown},
 	} {
@@ -121,7 +121,7 @@ func TestAnUnchangedObjectIsNoConflict(t *testing.T) {
 	storetest.Must(t, err)
 	defer conn.Close()
 	plan := storetest.Preview(t, conn, storetest.Write("new", "ours"))
-	m.around = func(func() error) error { return bucket.Refusal(412, "conditionNotMet") }
+	m.around = func(func() error) error { return bucket.StatusError(412, "conditionNotMet") }
 	storetest.WantError(t, "a 412 for an object that has not changed", storetest.WantApply(t, conn, plan, effects.Failed), connector.ErrInvalid)
 }
 
@@ -135,7 +135,7 @@ func TestARefusalRenewsTheCredentials(t *testing.T) {
 	storetest.Must(t, err)
 	defer conn.Close()
 	plan := storetest.Preview(t, conn, storetest.Write("new", "ours"))
-	expired.around = func(func() error) error { return bucket.Refusal(400, "ExpiredToken") }
+	expired.around = func(func() error) error { return bucket.StatusError(400, "ExpiredToken") }
 	_ = storetest.WantApply(t, conn, plan, effects.Failed)
 	_ = storetest.WantApply(t, conn, plan, effects.Applied)
 	if renewed.get("new").Version == "" {
@@ -144,6 +144,6 @@ func TestARefusalRenewsTheCredentials(t *testing.T) {
 }
 
 func TestAnErrorHasNoQuery(t *testing.T) {
-	err := bucket.Unanswered(errors.New(`upload request to https://h.invalid/o?upload_id=hunter2 not sent`))
+	err := bucket.NetworkError(errors.New(`upload request to https://h.invalid/o?upload_id=hunter2 not sent`))
 	storetest.WantNoSecret(t, err.Error(), "hunter2")
 }

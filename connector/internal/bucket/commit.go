@@ -18,22 +18,23 @@ type target struct {
 	store *remote.Store[Driver]
 }
 
-// A state is what Preview saw at an item's path. If that was nothing, it has only a key.
+// A state is the object that Preview saw at an item's path. If there was none, only the key is set.
 type state struct {
 	remote.Info
 
-	// Copied are the attributes of the object that the item copies, if it does.
+	// Copied has the attributes of the source object, if the item is a copy.
 	Copied Attributes `json:"copied,omitzero"`
 }
 
-// is compares the time too, since an ETag of S3 comes back with the same content.
+// is reports whether the object is unchanged. It compares the modification time too, since S3 gives the same
+// ETag to an object that is written again with the same content.
 func (s state) is(now remote.Info) bool {
 	return now.Version == s.Version && now.Modified.Equal(s.Modified)
 }
 
-// look is Look, to which a missing object is one without a version.
-func (t target) look(ctx context.Context, path string) (remote.Info, error) {
-	info, err := t.store.Look(ctx, path)
+// statOrAbsent describes the object at a path. A missing object is no error: it has an empty version.
+func (t target) statOrAbsent(ctx context.Context, path string) (remote.Info, error) {
+	info, err := t.store.Info(ctx, path)
 	if errors.Is(err, connector.ErrNotFound) {
 		return remote.Info{Key: info.Key}, nil
 	}
@@ -48,7 +49,7 @@ func errConflict(path string) error {
 // transient failure. The condition keeps two requests from both replacing one version.
 func (t target) Commit(ctx context.Context, job outbox.Job[state]) error {
 	c := commit{target: t, job: job}
-	// Looking first protects other writers on a server that ignores conditions.
+	// Checking first protects other writers on a server that ignores preconditions.
 	if done, err := c.checkObject(ctx); done {
 		return err
 	}
@@ -103,11 +104,11 @@ func (c *commit) send(ctx context.Context, driver Driver) (err error) {
 	return err
 }
 
-// checkObject looks at the job's path. If the object is still as Preview saw it, done
-// is false. Otherwise err is the result of the commit.
+// checkObject examines the object at the job's path. If it is still as Preview saw it, done is false. Otherwise
+// err is the result of the commit.
 func (c *commit) checkObject(ctx context.Context) (done bool, err error) {
 	path := c.job.Item.Path
-	switch now, err := c.look(ctx, path); {
+	switch now, err := c.statOrAbsent(ctx, path); {
 	case err != nil && (c.mayHaveApplied || c.conditionFailed):
 		return true, outbox.InDoubt(err)
 	case err != nil || now.Writer == c.job.Identity:
@@ -144,14 +145,15 @@ func (c *commit) explainFailure(ctx context.Context, cause error) error {
 	return cause
 }
 
-// inFlight is how long a request may still arrive after its sender has given up.
-// S3 and Azure refuse a signature that is older.
+// inFlight is how long a request may still arrive after its sender has given up. S3 and Azure refuse a
+// signature that is older.
 const inFlight = 15 * time.Minute
 
-// Inspect takes only the job's identity on the object as proof that it happened,
-// which a delete cannot leave, and only the old object as proof that it did not.
+// Inspect implements [outbox.Target]. A write was applied only if the object has the job's identity in its
+// metadata, and was not applied only if the old object is still there. A delete leaves no such proof that it
+// was applied.
 func (t target) Inspect(ctx context.Context, job outbox.Job[state]) (effects.Status, string, error) {
-	switch now, err := t.look(ctx, job.Item.Path); {
+	switch now, err := t.statOrAbsent(ctx, job.Item.Path); {
 	case err != nil:
 		return effects.Unknown, "", err
 	case now.Writer == job.Identity:

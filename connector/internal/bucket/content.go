@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// checkReplace refuses to put rows in place of a file that holds more than a table.
+// checkReplace refuses to replace a file with rows if the file holds more than one table, as a workbook may.
 func (t target) checkReplace(ctx context.Context, path, format string, seen state) error {
 	kind, err := filescan.Table{Format: format}.KindOf(path)
 	container, ok := kind.Codec.(formats.Container)
@@ -77,13 +77,13 @@ func (t target) withObject(ctx context.Context, path, version string, use func(c
 	return err
 }
 
-// A meter counts what is written, until its context ends.
-type meter struct {
+// A countingWriter is a writer that counts bytes, and fails once its context is canceled.
+type countingWriter struct {
 	ctx   context.Context
 	bytes int64
 }
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *countingWriter) Write(p []byte) (int, error) {
 	m.bytes += int64(len(p))
 	return len(p), context.Cause(m.ctx)
 }

@@ -13,8 +13,8 @@ import (
 // A Client sends the requests of one connection.
 type Client struct{ *http.Client }
 
-// NewClient returns a client that neither unpacks an answer nor follows a
-// redirect. It speaks HTTP/1.1, so that each range has a connection of its own.
+// NewClient returns a client that neither decompresses responses nor follows redirects. It uses HTTP/1.1, so
+// that each range request has its own connection.
 func NewClient() Client {
 	return Client{&http.Client{
 		Transport: &http.Transport{
@@ -30,7 +30,7 @@ func (c Client) Close() error {
 	return nil
 }
 
-// Optional leaves a parameter out if it is zero.
+// Optional returns a pointer to value, or nil if value is zero. SDKs leave a nil parameter out.
 func Optional[T comparable](value T) *T {
 	if value == *new(T) {
 		return nil
@@ -38,7 +38,7 @@ func Optional[T comparable](value T) *T {
 	return &value
 }
 
-// RangeOf is the Range header that asks for p at off.
+// RangeOf returns the Range header for reading len(p) bytes at off.
 func RangeOf(p []byte, off int64) string {
 	return fmt.Sprintf("bytes=%d-%d", off, off+int64(len(p))-1)
 }
@@ -49,17 +49,17 @@ func Unquote(etag string) string { return strings.Trim(etag, `"`) }
 // Quote returns the ETag of a version.
 func Quote(version string) string { return `"` + version + `"` }
 
-// An Answer is what a server sends for a range.
-type Answer struct {
+// A RangeResponse is the response to a range request.
+type RangeResponse struct {
 	Version string
 	Range   string // the Content-Range header
 	Length  int64
 	Body    io.ReadCloser
 }
 
-// Fill ends a [remote.Driver.Read]. It trusts the server to have honoured neither
-// the condition nor the range.
-func (a Answer) Fill(file remote.Info, p []byte, off int64) (int, error) {
+// Fill reads the response into p, as the last step of [remote.Driver.Read]. It verifies the version and the
+// range, since a server may have ignored either.
+func (a RangeResponse) Fill(file remote.Info, p []byte, off int64) (int, error) {
 	defer a.Body.Close()
 	whole := a.Range == "" && off == 0 && a.Length == file.Size
 	ranged := strings.HasPrefix(a.Range, fmt.Sprintf("bytes %d-", off)) && strings.HasSuffix(a.Range, fmt.Sprintf("/%d", file.Size))
@@ -70,7 +70,7 @@ func (a Answer) Fill(file remote.Info, p []byte, off int64) (int, error) {
 		return 0, connector.Errorf(connector.ErrUnsupported, "the server does not send the stored bytes of the range that was asked for")
 	}
 	n, err := io.ReadFull(a.Body, p)
-	return n, Unanswered(err)
+	return n, NetworkError(err)
 }
 
 // Conditions returns the headers If-Match and If-None-Match of a write. One is nil.

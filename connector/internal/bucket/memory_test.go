@@ -43,7 +43,7 @@ func (m *memory) List(_ context.Context, q remote.Query) (page remote.Page, _ er
 	for _, key := range slices.Sorted(maps.Keys(m.objects)) {
 		if key < q.Token || !strings.HasPrefix(key, q.Prefix) {
 			continue
-		} else if q.Most > 0 && len(page.Files) == int(q.Most) {
+		} else if q.PageSize > 0 && len(page.Files) == int(q.PageSize) {
 			return remote.Page{Files: page.Files, Next: key}, nil
 		}
 		page.Files = append(page.Files, m.objects[key].Info)

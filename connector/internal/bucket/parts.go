@@ -13,14 +13,14 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// PartSize is the most that is sent in one request, unless that would make more
-// parts than S3 takes.
+// PartSize is the size of one part of a multipart upload. Parts are larger only if there would be more of them
+// than S3 allows.
 const (
 	PartSize  = 16 << 20
 	mostParts = 10_000
 )
 
-// Parts returns how many parts the content has. With one it is sent whole.
+// Parts returns the number of parts of the content. Content with one part is sent in a single request.
 func (w Write) Parts() int { return int(max(w.Content.Size()-1, 0)/w.partSize()) + 1 }
 
 func (w Write) partSize() int64 { return max(PartSize, w.Content.Size()/mostParts+1) }
@@ -42,7 +42,7 @@ func (w Write) Part(i int) (Part, error) {
 	return Part{io.NewSectionReader(w.Content, off, size), sum.Sum(nil)}, err
 }
 
-// SendParts calls send for each part, for several at once, and again if one is cut.
+// SendParts calls send for each part, several at a time, and retries a part after a transient failure.
 func (w Write) SendParts(ctx context.Context, send func(ctx context.Context, i int, part Part) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
@@ -61,7 +61,8 @@ func (w Write) SendParts(ctx context.Context, send func(ctx context.Context, i i
 	return Harmless(group.Wait())
 }
 
-// Harmless marks the failure of a request that only prepares for a write.
+// Harmless marks an error as that of a request which cannot have changed the object, such as the upload of a
+// part.
 func Harmless(err error) error {
 	if transient, ok := errors.AsType[remote.Transient](err); ok {
 		return remote.Transient{Text: transient.Text, Harmless: true}

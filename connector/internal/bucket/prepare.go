@@ -52,26 +52,26 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 			return item, seen, err
 		}
 	}
-	sum, size := sha256.New(), &meter{ctx: ctx}
+	sum, size := sha256.New(), &countingWriter{ctx: ctx}
 	err = t.content(ctx, io.MultiWriter(size, stage, sum), e, &item, seen)
 	item.Writes = &effects.File{Size: size.bytes, Checksum: fmt.Sprintf("sha256:%x", sum.Sum(nil))}
 	return item, seen, err
 }
 
-// observe gives item its path, and returns what is there, if that has the versions
-// that are not empty.
+// observe sets the item's path and returns the object that is there. It fails if the object does not have each
+// of the given versions. Empty versions are ignored.
 func (t target) observe(ctx context.Context, item *effects.Item, path string, versions ...string) (_ state, err error) {
 	if item.Path, err = t.relative(path); err != nil {
 		return state{}, err
 	}
-	now, err := t.look(ctx, item.Path)
+	now, err := t.statOrAbsent(ctx, item.Path)
 	if err == nil && slices.ContainsFunc(versions, func(v string) bool { return v != "" && v != now.Version }) {
 		err = connector.Errorf(connector.ErrConflict, "%q has changed since it was read", item.Path)
 	}
 	return state{Info: now}, err
 }
 
-// relative takes a path, or a URL within the root.
+// relative returns the path of an object, given that path or a URL under the connection's root.
 func (t target) relative(path string) (string, error) {
 	if !connector.IsURL(path) {
 		return path, nil
@@ -87,8 +87,8 @@ func (s state) shown() *effects.File {
 	return &effects.File{Size: s.Size, Modified: s.Modified.UTC()}
 }
 
-// impliedVersion returns the version at which the rows were read from the very
-// object that they replace, by this connection or by URL.
+// impliedVersion returns the version of the destination object at which the effect's rows were read from it,
+// through this connection or by URL. It returns "" if the rows came from elsewhere.
 func (t target) impliedVersion(e effects.WriteFile) string {
 	reader, ok := e.Rows.(*connector.Reader)
 	if !ok {

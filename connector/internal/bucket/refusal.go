@@ -27,9 +27,9 @@ var protections = []string{"retentionPolicyNotMet", "objectUnderActiveHold", "Bl
 
 const protectionAdvice = "; check for a lease, a hold or a policy on the object or its bucket"
 
-// Refusal is the error for a status and a service's code. The rest of an answer is
-// left out, since it may repeat a signature.
-func Refusal(status int, code string) error {
+// StatusError returns the error for an HTTP status and a service's error code. It leaves out the rest of the
+// response, which may contain a request's signature.
+func StatusError(status int, code string) error {
 	hasCode := plainCode.MatchString(code)
 	if !hasCode {
 		code = http.StatusText(status)
@@ -61,13 +61,13 @@ func Refusal(status int, code string) error {
 	return connector.Errorf(connector.ErrInvalid, "%s", text)
 }
 
-// Unanswered is the error for a request that got no answer, or nil if err is. It
-// leaves out the query of any URL, which may hold a token.
-func Unanswered(err error) error {
+// NetworkError returns the error for a request that got no response, or nil if err is nil. It removes the query
+// from any URL, since that may hold a token.
+func NetworkError(err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		return Unanswered(request.Err)
+		return NetworkError(request.Err)
 	}
-	if err == nil || errors.Is(err, connector.ErrInvalid) { // A secret could not be had.
+	if err == nil || errors.Is(err, connector.ErrInvalid) { // A secret could not be read.
 		return err
 	}
 	op, ok := errors.AsType[*net.OpError](err)

@@ -7,9 +7,9 @@ import (
 	"github.com/berthdata/berth/connector/outbox"
 )
 
-// Register makes a kind of bucket available to [connector.Load]. Of its Config,
-// fields points out the two that depend on where an entry stands: the connection's
-// name, and the folder for plans, which by default lies beside the file.
+// Register makes a kind of bucket available to [connector.Load]. fields must return pointers to the two fields
+// of a Config that Load fills in: the connection's name, and the directory for plans, which defaults to one
+// beside the configuration file.
 func Register[Config any, C connector.Connector](kind string, open func(Config) (C, error), fields func(*Config) (name, plans *string)) {
 	connector.Register(kind, func(s connector.Settings) (connector.Connector, error) {
 		var config Config

@@ -29,7 +29,7 @@ func (r *renewingDriver) driver() (Driver, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	revealed, complete := r.reveal()
-	// While a file is missing, the credentials that were in it still serve.
+	// If a secret's file is missing, keep using the credentials that it had.
 	if r.current != nil && (!complete || !r.refused && !r.isRotated(revealed)) {
 		return r.current, nil
 	}
@@ -38,14 +38,14 @@ func (r *renewingDriver) driver() (Driver, error) {
 		return nil, err
 	}
 	if r.current != nil {
-		r.current.Close() // Its requests that are under way go on.
+		r.current.Close() // Its requests in flight are not canceled.
 	}
 	r.current, r.revealed, r.refused = next, revealed, false
 	return next, nil
 }
 
-// isRotated tells whether the secrets have changed. One that has become empty is in a
-// file that is still being rewritten.
+// isRotated reports whether the secrets have changed. A secret that has become empty does not count, since its
+// file is being rewritten.
 func (r *renewingDriver) isRotated(revealed []string) bool {
 	for i, before := range r.revealed {
 		if before != "" && revealed[i] == "" {

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// patience is how long a network connection may be silent both ways.
-const patience = time.Minute
+// idleTimeout is how long a connection may go without any traffic.
+const idleTimeout = time.Minute
 
-// Dial opens a network connection that fails, and does not hang, if it falls silent.
+// Dial opens a network connection whose reads and writes fail after a minute without traffic.
 func Dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, addr)
 	if err != nil {
@@ -21,11 +21,11 @@ func Dial(ctx context.Context, network, addr string) (net.Conn, error) {
 type watchedConn struct{ net.Conn }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(patience))
+	_ = c.SetDeadline(time.Now().Add(idleTimeout))
 	return c.Conn.Read(p)
 }
 
 func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(patience))
+	_ = c.SetDeadline(time.Now().Add(idleTimeout))
 	return c.Conn.Write(p)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// List implements [connector.Store]. It has every match before it yields one,
-// since servers differ in their order.
+// List implements [connector.Store]. It collects all matches before it yields the first, since servers list in
+// different orders.
 func (s *Store[D]) List(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
 	return func(yield func(connector.Entry, error) bool) {
 		entries, err := s.find(ctx, glob)
@@ -30,8 +30,8 @@ func (s *Store[D]) List(ctx context.Context, glob string) iter.Seq2[connector.En
 	}
 }
 
-// find lists no more than the literal start of a glob and its depth allow. As on
-// disk, the name of a folder matches all below it.
+// find returns the matches of a glob. It lists only the keys under the glob's literal prefix, down to the
+// glob's depth. As on disk, the name of a folder matches everything below it.
 func (s *Store[D]) find(ctx context.Context, glob string) ([]connector.Entry, error) {
 	if err := confine(glob); err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (s *Store[D]) scan(ctx context.Context, prefix string, depth int, glob stri
 	}
 }
 
-// isMarker tells an object that stands for a folder, as consoles and Hadoop make them.
+// isMarker reports whether an object is a folder marker, which cloud consoles and Hadoop create.
 func isMarker(file Info) bool {
 	return strings.HasSuffix(file.Key, "/") || file.Size == 0 && strings.HasSuffix(file.Key, "_$folder$")
 }

@@ -12,7 +12,7 @@ import (
 type object struct {
 	size   int64
 	fetch  func(p []byte, off int64) error
-	recent *recent
+	recent *windowCache
 	life   context.Context
 	end    context.CancelCauseFunc
 }
@@ -34,17 +34,17 @@ func (o *object) Close() error {
 	return nil
 }
 
-// recent are the windows of a Store that were used last, so that what it holds
-// does not grow with the number of open files.
-type recent struct {
+// windowCache is an LRU list of a Store's read-ahead windows. It keeps the Store's memory from growing with the
+// number of open files.
+type windowCache struct {
 	mu      sync.Mutex
 	windows []*window // the oldest first
 }
 
 const mostRecent = 32
 
-// window returns the window that a read at off goes on from, or a new one.
-func (r *recent) window(o *object, off int64) (w *window) {
+// window returns the window that a read at off continues, or a new one.
+func (r *windowCache) window(o *object, off int64) (w *window) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if i := slices.IndexFunc(r.windows, func(w *window) bool { return w.object == o && w.reaches(off) }); i >= 0 {
@@ -59,7 +59,7 @@ func (r *recent) window(o *object, off int64) (w *window) {
 	return w
 }
 
-func (r *recent) forget(o *object) {
+func (r *windowCache) forget(o *object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.windows = slices.DeleteFunc(r.windows, func(w *window) bool { return w.object == o })

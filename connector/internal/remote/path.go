@@ -9,8 +9,8 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// Key returns the name that the server has for a path. It does not tidy the path,
-// since in a bucket "a//b" is another object than "a/b".
+// Key returns the object key for a path. It does not clean the path, since in a bucket "a//b" and "a/b" are
+// different objects.
 func (s *Store[D]) Key(name string) (string, error) {
 	if err := confine(name); err != nil {
 		return "", err
@@ -21,7 +21,7 @@ func (s *Store[D]) Key(name string) (string, error) {
 	return s.prefix + name, nil
 }
 
-// Prefix checks the folder that a configuration names, and returns it as [New] wants it.
+// Prefix validates the folder in a configuration, and returns it in the form that [New] takes.
 func Prefix(folder string) (string, error) {
 	if folder = strings.Trim(folder, "/"); folder == "" {
 		return "", nil

@@ -1,6 +1,6 @@
-// Package remote makes a [connector.Remote] of a bucket or a file server. It
-// confines paths, matches globs, reads ahead and retries, so that a [Driver] has
-// only to make single requests.
+// Package remote implements [connector.Remote] for a bucket or a file server. A [Driver] makes single requests,
+// and a [Store] adds everything else: it confines paths to the root, matches globs, retries transient failures
+// with backoff, and turns small reads into larger range requests that run ahead of the reader.
 package remote
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A Driver speaks to one kind of server. Each call makes one attempt. An error
-// matches a sentinel of package connector or is [Transient], and holds no secret.
+// A Driver talks to one kind of server. Each call must make exactly one attempt. Each error must match a
+// sentinel of package connector or be [Transient], and must not contain a secret.
 type Driver interface {
 	// List returns one page of files, in any order. It may hold more than was asked for.
 	List(ctx context.Context, q Query) (Page, error)
@@ -22,8 +22,8 @@ type Driver interface {
 	// Stat describes a file, or fails with connector.ErrNotFound.
 	Stat(ctx context.Context, key string) (Info, error)
 
-	// Read fills p from one version of a file, or fails with connector.ErrChanged.
-	// The n bytes that it has read are of that version, whatever the error.
+	// Read fills p from one version of a file, or fails with connector.ErrChanged. Even after an error, the
+	// first n bytes must be from that version.
 	Read(ctx context.Context, file Info, p []byte, off int64) (n int, err error)
 
 	// Close ends its network connections.
@@ -32,16 +32,16 @@ type Driver interface {
 
 // A Query asks for the files whose keys begin with Prefix.
 type Query struct {
-	Prefix string
-	Depth  int    // how many levels of folders are wanted; 0 means all
-	Most   int32  // files on a page; 0 leaves that to the server
-	Token  string // the Next of the page before
+	Prefix   string
+	Depth    int    // how many levels of folders are wanted; 0 means all
+	PageSize int32  // the page size; 0 leaves it to the server
+	Token    string // the Next of the previous page
 }
 
 // A Page is part of a listing.
 type Page struct {
 	Files []Info
-	Next  string // empty on the last
+	Next  string // empty on the last page
 }
 
 // An Info is one version of a file.
@@ -50,7 +50,7 @@ type Info struct {
 	Version  string    `json:"version"`
 	Size     int64     `json:"size"`
 	Modified time.Time `json:"modified"`
-	Writer   string    `json:"-"` // the item of a plan that wrote it, if Stat finds one
+	Writer   string    `json:"-"` // the plan item that wrote it, if Stat finds one in its metadata
 }
 
 // inFlight bounds the ranges that a Store fetches at once.
@@ -65,7 +65,7 @@ type Store[D Driver] struct {
 	life   context.Context
 	end    context.CancelCauseFunc
 	slots  chan struct{}
-	recent recent
+	recent windowCache
 
 	mu     sync.Mutex
 	driver *D
@@ -84,7 +84,7 @@ func New[D Driver](roots []string, prefix string, connect func() (D, error)) *St
 // Roots implements [connector.Remote].
 func (s *Store[D]) Roots() []string { return append([]string(nil), s.roots...) }
 
-// Driver returns the Store's driver, which it makes if need be.
+// Driver returns the Store's driver, and connects first if necessary.
 func (s *Store[D]) Driver() (driver D, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,8 +111,8 @@ func (s *Store[D]) Close() error {
 	return (*s.driver).Close()
 }
 
-// Look describes the current version of the file at a path.
-func (s *Store[D]) Look(ctx context.Context, path string) (info Info, err error) {
+// Info describes the current version of the file at a path.
+func (s *Store[D]) Info(ctx context.Context, path string) (info Info, err error) {
 	key, err := s.Key(path)
 	if err != nil {
 		return info, err
@@ -129,7 +129,7 @@ func (s *Store[D]) Look(ctx context.Context, path string) (info Info, err error)
 
 // Stat implements [connector.Store].
 func (s *Store[D]) Stat(ctx context.Context, path string) (connector.Entry, error) {
-	info, err := s.Look(ctx, path)
+	info, err := s.Info(ctx, path)
 	if err != nil {
 		return connector.Entry{}, err
 	}
@@ -143,7 +143,7 @@ func (s *Store[D]) entry(info Info) connector.Entry {
 
 // Open implements [connector.Store].
 func (s *Store[D]) Open(ctx context.Context, path, version string) (connector.Object, error) {
-	info, err := s.Look(ctx, path)
+	info, err := s.Info(ctx, path)
 	if version != "" && (errors.Is(err, connector.ErrNotFound) || err == nil && info.Version != version) {
 		err = s.At(path, ErrReplaced)
 	}

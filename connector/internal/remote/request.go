@@ -14,8 +14,8 @@ import (
 // ErrReplaced is the error of a read whose version is gone.
 var ErrReplaced = connector.Errorf(connector.ErrChanged, "the file has been replaced or deleted")
 
-// A Transient is a failure of the network or the server, which may pass. It keeps
-// only the text of its cause, since a reader takes io.EOF for the end of a file.
+// A Transient is a failure of the network or the server that may succeed on a retry. It keeps only the text of
+// its cause, because a reader would mistake a wrapped io.EOF for the end of the file.
 type Transient struct {
 	Text     string
 	Harmless bool // the request is known to have changed nothing
@@ -24,8 +24,8 @@ type Transient struct {
 
 func (t Transient) Error() string { return t.Text }
 
-// Retry makes a request until it succeeds or fails for good. One that is
-// [Transient] gets five attempts, with pauses of under two seconds in all.
+// Retry calls request until it succeeds or fails permanently. After a [Transient] error it makes up to five
+// attempts, with less than two seconds of backoff in total.
 func Retry(ctx context.Context, request func() error) error {
 	const first, last = 100 * time.Millisecond, 800 * time.Millisecond
 	for pause := first; ctx.Err() == nil; pause *= 2 {
@@ -49,7 +49,7 @@ func Sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-// At adds the URL of a path to an error, unless that is nil.
+// At adds the URL of a path to an error. It returns nil if err is nil.
 func (s *Store[D]) At(path string, err error) error {
 	if err == nil {
 		return nil
@@ -57,7 +57,7 @@ func (s *Store[D]) At(path string, err error) error {
 	return fmt.Errorf("%q: %w", s.roots[0]+path, err)
 }
 
-// Call makes a request about a path, which is safe to repeat.
+// Call makes an idempotent request about a path, with retries.
 func (s *Store[D]) Call(ctx context.Context, path string, request func(D) error) error {
 	return s.At(path, Retry(ctx, func() (err error) {
 		defer fault.Recover(connector.ErrInvalid, &err)
@@ -69,7 +69,8 @@ func (s *Store[D]) Call(ctx context.Context, path string, request func(D) error)
 	}))
 }
 
-// fetch fills p. After a cut it goes on from there, for as long as that gains bytes.
+// fetch fills p. If the connection breaks, it resumes from the last byte received, for as long as each attempt
+// makes progress.
 func (s *Store[D]) fetch(ctx context.Context, file Info, p []byte, off int64) error {
 	select {
 	case s.slots <- struct{}{}:

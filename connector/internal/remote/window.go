@@ -9,25 +9,25 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A request costs as much time as many bytes do, so small reads share one.
+// The latency of a request is worth many bytes of transfer, so small reads share one request.
 const (
-	smallFile  = 1 << 20  // is fetched whole
-	leastPiece = 64 << 10 // also holds most Parquet footers
+	smallFile  = 1 << 20  // a file up to this size is fetched whole
+	minPiece   = 64 << 10 // the smallest request; it also holds most Parquet footers
 	mostPiece  = 4 << 20
 	mostAhead  = 4 * mostPiece
-	behind     = 2 << 20 // is kept for a reader that samples a file and starts again
+	keptBehind = 2 << 20 // how much is kept behind the reader, for one that samples a file and then starts again
 )
 
-// A window follows one reader through an object, and fetches ahead of it.
+// A window is the read-ahead buffer of one reader of an object.
 type window struct {
 	*object
 
 	mu     sync.Mutex
 	start  int64    // where the reader began
-	pieces []*piece // each follows the one before
+	pieces []*piece // contiguous, in order
 }
 
-// A piece is the answer to one request.
+// A piece is the result of one range request.
 type piece struct {
 	off  int64
 	data []byte
@@ -73,13 +73,13 @@ func (w *window) reaches(off int64) bool {
 	return w.holds(off)
 }
 
-// holds tells whether off lies in the pieces or just after them.
+// holds reports whether off lies in the pieces or just after them.
 func (w *window) holds(off int64) bool {
 	return len(w.pieces) > 0 && w.pieces[0].off <= off && off <= w.pieces[len(w.pieces)-1].end()
 }
 
-// cover returns the pieces that hold the bytes from off up to end, and starts to
-// fetch those that it lacks, and some that follow.
+// cover returns the pieces that hold the bytes from off to end. It starts fetching the ones that are missing,
+// and some beyond end.
 func (w *window) cover(off, end int64) []*piece {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -87,34 +87,34 @@ func (w *window) cover(off, end int64) []*piece {
 	if w.holds(off) {
 		next = w.pieces[len(w.pieces)-1].end()
 	} else if w.pieces, w.start = nil, off; w.size > smallFile {
-		next = min(off, w.size-leastPiece)
+		next = min(off, w.size-minPiece)
 	}
-	ahead, least := w.pace(off, end)
+	ahead, least := w.readAhead(off, end)
 	for next < min(end+ahead, w.size) {
 		size := min(max(end-next, least), mostPiece, w.size-next)
 		w.pieces = append(w.pieces, w.request(next, size))
 		next += size
 	}
 	wanted := slices.DeleteFunc(slices.Clone(w.pieces), func(p *piece) bool { return p.end() <= off || p.off >= end })
-	w.pieces = slices.DeleteFunc(w.pieces, func(p *piece) bool { return p.end()+behind <= end })
+	w.pieces = slices.DeleteFunc(w.pieces, func(p *piece) bool { return p.end()+keptBehind <= end })
 	return wanted
 }
 
-// pace says how far to fetch ahead of a read, and the least to ask for at once. That
-// grows with the way that the reader has come. One that jumps, or has jumped and
-// reads much at a time, as with the columns of Parquet, knows what it wants.
-func (w *window) pace(off, end int64) (ahead, least int64) {
+// readAhead returns how far to fetch ahead of a read, and the smallest size of a request. Both grow with the
+// distance that the reader has read in sequence. A reader that seeks, or that makes large reads after a seek,
+// as one of Parquet columns does, gets no read-ahead.
+func (w *window) readAhead(off, end int64) (ahead, least int64) {
 	switch run := max(off-w.start, 0); {
 	case w.size <= smallFile:
 		return 0, w.size
 	case w.start == 0:
 		ahead = min(run, mostAhead)
-	case run == 0 || end-off >= leastPiece:
+	case run == 0 || end-off >= minPiece:
 		return 0, 0
 	default:
 		ahead = min(run/4, mostAhead)
 	}
-	return ahead, max(ahead/2, leastPiece)
+	return ahead, max(ahead/2, minPiece)
 }
 
 func (o *object) request(off, size int64) *piece {

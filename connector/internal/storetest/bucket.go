@@ -69,7 +69,7 @@ type shortPages struct {
 
 func (d shortPages) List(ctx context.Context, q remote.Query) (remote.Page, error) {
 	*d.pages++
-	q.Most = 2
+	q.PageSize = 2
 	return d.Driver.List(ctx, q)
 }
 

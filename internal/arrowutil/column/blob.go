@@ -24,7 +24,8 @@ func blobKernel(from, to arrow.DataType) kernel {
 	return k
 }
 
-// check passes on an array of strings or bytes whose values are all valid.
+// check returns a kernel that passes an array of strings or bytes through unchanged, and fails if a value is
+// not valid.
 func check(to arrow.DataType, valid func([]byte) bool) kernel {
 	return func(_ memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.MakeFromData(in)

@@ -33,8 +33,8 @@ func Convert(mem memory.Allocator, arr arrow.Array, to arrow.DataType) (_ arrow.
 	return finish(data), nil
 }
 
-// earliest looks before the row of err, since a nested value is converted part
-// by part and a later part may fail in an earlier row.
+// earliest returns the error of the first bad row. A nested array is converted child by child, so a later child
+// may fail in an earlier row than the one in err.
 func earliest(mem memory.Allocator, arr arrow.Array, to arrow.DataType, err error) error {
 	misfit, ok := errors.AsType[*ValueError](err)
 	if !ok || misfit.Row == 0 {
@@ -59,9 +59,8 @@ func Convertible(from, to arrow.DataType) error {
 	return nil
 }
 
-// ConvertBatch converts each column of batch to the field at its place in schema,
-// and refuses a NULL for a field that is not nullable. Beside a [*ValueError] it
-// returns the rows before that one.
+// ConvertBatch converts each column of batch to the field at the same index in schema, and refuses a NULL in a
+// field that is not nullable. With a [*ValueError], it also returns the rows before the bad one.
 func ConvertBatch(mem memory.Allocator, batch arrow.RecordBatch, schema *arrow.Schema) (arrow.RecordBatch, error) {
 	columns := make([]arrow.Array, batch.NumCols())
 	defer Release(columns)
@@ -121,7 +120,7 @@ func misfit(in arrow.ArrayData, row int, to arrow.DataType) error {
 	return e
 }
 
-// required refuses a NULL, other than where parent is NULL too.
+// required fails if in has a NULL in a row where parent has none.
 func required(in, parent arrow.ArrayData) error {
 	if validity(in) == nil {
 		return nil

@@ -26,7 +26,7 @@ type parts struct {
 	dictionary arrow.ArrayData // borrowed
 }
 
-// like starts an array with the length and the NULLs of in.
+// like starts an array that has the same length and validity bitmap as in.
 func like(mem memory.Allocator, in arrow.ArrayData) parts {
 	p := parts{length: in.Len()}
 	switch bits := validity(in); {
@@ -96,13 +96,13 @@ func Release(arrays []arrow.Array) {
 	}
 }
 
-// finish trades data for an array.
+// finish returns the array for data, and releases data.
 func finish(data arrow.ArrayData) arrow.Array {
 	defer data.Release()
 	return array.MakeFromData(data)
 }
 
-// dataOf trades an array for its data.
+// dataOf returns the data of an array, and releases the array.
 func dataOf(arr arrow.Array) arrow.ArrayData {
 	defer arr.Release()
 	data := arr.Data()

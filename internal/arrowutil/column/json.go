@@ -63,7 +63,7 @@ func textFields(dt *arrow.StructType) *arrow.StructType {
 	return arrow.StructOf(fields...)
 }
 
-// split has add build a value of type via from each valid document.
+// split returns a kernel that calls add to build a value of type via from each valid JSON document.
 func split(to, via arrow.DataType, add func(b array.Builder, document []byte) bool) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.NewStringData(in)
@@ -139,7 +139,8 @@ func appendFields(b array.Builder, document []byte) bool {
 	return ok
 }
 
-// members tells whether a valid document is an object, all of whose members visit accepts.
+// members calls visit for each member of a valid JSON document. It reports whether the document is an object
+// and visit accepted every member.
 func members(document []byte, visit func(key, value []byte) bool) bool {
 	if document[0] != '{' {
 		return false

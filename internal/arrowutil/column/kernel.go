@@ -14,7 +14,7 @@ type kernel func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, err
 
 var textType = arrow.BinaryTypes.String
 
-// kernelFor peels encodings off both types until two plain ones face each other.
+// kernelFor returns the kernel between two types. It first removes encodings, such as dictionaries, from both.
 func kernelFor(from, to arrow.DataType) kernel {
 	switch {
 	case arrow.TypeEqual(from, to):
@@ -66,7 +66,7 @@ func plainKernel(from, to arrow.DataType) kernel {
 	return nil
 }
 
-// chain runs kernels that each keep rows in their places.
+// chain returns a kernel that runs the given kernels in sequence. None of them may move rows.
 func chain(kernels ...kernel) kernel {
 	for _, k := range kernels {
 		if k == nil {

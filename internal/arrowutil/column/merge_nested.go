@@ -35,7 +35,9 @@ func mergeScalars(a, b arrow.DataType) arrow.DataType {
 	if both := WiderValues(a, b); both != nil {
 		return both
 	}
-	isText := func(dt arrow.DataType) bool { return isString(dt) || familyOf(dt) == moments || familyOf(dt) == clocks }
+	isText := func(dt arrow.DataType) bool {
+		return isString(dt) || familyOf(dt) == datesAndTimestamps || familyOf(dt) == timesOfDay
+	}
 	if isText(a) && isText(b) { // JSON has both in quotes.
 		return textType
 	}

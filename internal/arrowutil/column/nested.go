@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// isObject tells whether the values of a type are objects in JSON.
+// isObject reports whether the values of a type are objects in JSON.
 func isObject(dt arrow.DataType) bool { return dt.ID() == arrow.STRUCT || dt.ID() == arrow.MAP }
 
 func nestedKernel(from, to arrow.DataType) kernel {
@@ -28,8 +28,8 @@ func nestedKernel(from, to arrow.DataType) kernel {
 	return nil
 }
 
-// listKernel converts between any two layouts of lists. Elements that no row
-// shows are left out, so they cannot fail.
+// listKernel converts between any two list layouts. Child elements that belong to no row are left out, so they
+// cannot cause an error.
 func listKernel(to arrow.ListLikeType, element kernel) kernel {
 	if element == nil {
 		return nil

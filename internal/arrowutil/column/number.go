@@ -17,8 +17,8 @@ type smallInt interface {
 	int8 | int16 | int32 | uint8 | uint16 | uint32
 }
 
-// numberKernel has direct loops for the type table and its reverse. Any other
-// pair goes through text, which is exact at every size.
+// numberKernel converts between numeric types. It has direct loops for the common pairs. Any other pair goes
+// through text, which is exact at every size.
 func numberKernel(from, to arrow.DataType) kernel {
 	if k := chain(toInt64(from), fromInt64(to)); k != nil {
 		return k
@@ -84,7 +84,7 @@ func toFloat64(from arrow.DataType) kernel {
 	return relabel(float64Type)
 }
 
-// halfValue is h.Float32, which gets subnormal numbers wrong.
+// halfValue converts a half-precision float. It does not use h.Float32, which gets subnormal numbers wrong.
 func halfValue(h float16.Num) float64 {
 	if bits := h.Uint16(); bits&0x7c00 == 0 {
 		return math.Copysign(float64(bits&0x3ff)*0x1p-24, float64(int16(bits)))

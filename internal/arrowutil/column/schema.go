@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// Find returns the place of the one field with this name.
+// Find returns the index of the only field with this name.
 func Find(schema *arrow.Schema, name string) (int, error) {
 	found := schema.FieldIndices(name)
 	if len(found) == 1 {
@@ -54,7 +54,7 @@ func hasUnit(t connector.Type) bool {
 	return t.Kind() == connector.KindTime || t.Kind() == connector.KindTimestamp || t.Kind() == connector.KindDatetime
 }
 
-// KeepsOrder tells whether values sort the same after [Convert], and NULLs stay
+// KeepsOrder reports whether values sort the same after [Convert], and NULLs stay
 // where they are, so that statistics still hold.
 func KeepsOrder(from, to arrow.DataType) bool {
 	f := familyOf(from)
@@ -69,8 +69,8 @@ const (
 	blobs        // strings and bytes
 	bools
 	numbers
-	clocks  // times of day
-	moments // dates and timestamps
+	timesOfDay         // times of day
+	datesAndTimestamps // dates and timestamps
 	durations
 )
 
@@ -85,9 +85,9 @@ func familyOf(dt arrow.DataType) family {
 	case arrow.IsInteger(id), arrow.IsFloating(id), arrow.IsDecimal(id):
 		return numbers
 	case id == arrow.TIME32, id == arrow.TIME64:
-		return clocks
+		return timesOfDay
 	case id == arrow.DATE32, id == arrow.DATE64, id == arrow.TIMESTAMP:
-		return moments
+		return datesAndTimestamps
 	case id == arrow.DURATION:
 		return durations
 	}

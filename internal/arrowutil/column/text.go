@@ -26,8 +26,8 @@ func rendered(mem memory.Allocator, in arrow.ArrayData, r renderer) (arrow.Array
 	if err == nil {
 		return build[int32](mem, in, textType, f)
 	}
-	// A renderer checks all of a nested array's memory. Without what no row uses, it
-	// may pass; if not, the shortest failing prefix ends with the row at fault.
+	// A renderer validates all of a nested array's memory, including parts that no row uses. So try again with
+	// a compact copy. If that fails too, the shortest prefix that fails ends with the bad row.
 	all := make([]int32, in.Len())
 	for i := range all {
 		all[i] = int32(i)
@@ -71,7 +71,7 @@ func digitsOf(arr arrow.Array) (render.Func, error) {
 	return render.Text(arr)
 }
 
-// appendFloat spells f as a filter does: a large whole number with all its digits.
+// appendFloat formats f as a filter does: a large whole number gets all its digits.
 func appendFloat(dst []byte, f float64, bits int) []byte {
 	if math.Abs(f) >= 1<<24 && f == math.Trunc(f) {
 		return append(dst, connector.LiteralOf(f).Text...)

@@ -46,7 +46,7 @@ func fromText(to arrow.DataType) kernel {
 		return parsing(to, parseUUID)
 	case family == bools:
 		return parsing(to, scalar.ParseBool).packed(to)
-	case family == clocks || family == moments:
+	case family == timesOfDay || family == datesAndTimestamps:
 		return withText(func(mem memory.Allocator, in arrow.ArrayData, text func(int) []byte) (arrow.ArrayData, error) {
 			return eachTick(mem, in, to, func(row int) (int64, bool) { return parseTicks(text(row), to, family) })
 		})
@@ -90,7 +90,8 @@ func decimalFromText(to arrow.DecimalType) kernel {
 	return parsing(to, func(text []byte) (decimal256.Num, bool) { return scalar.ParseDecimal256(text, '.', precision, scale) })
 }
 
-// parseFloat accepts a number that the float prints as, such as 0.1, or is, such as 2^60.
+// parseFloat accepts a number only if a float64 prints as that number, like 0.1, or is exactly that number,
+// like 2^60.
 func parseFloat(text []byte) (float64, bool) {
 	const alwaysShortest = 15 // digits
 	f, faithful, ok := scalar.ParseFloat(text, '.')
@@ -104,7 +105,7 @@ func parseFloat(text []byte) (float64, bool) {
 
 func parseTicks(text []byte, to arrow.DataType, family family) (int64, bool) {
 	parse := scalar.ParseTimestamp
-	if family == clocks {
+	if family == timesOfDay {
 		parse = scalar.ParseTime
 	}
 	m, ok := parse(text)

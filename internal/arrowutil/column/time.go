@@ -9,8 +9,8 @@ import (
 
 const day = 24 * time.Hour
 
-// timeKernel changes the unit. A value with no zone is taken as UTC, but an
-// instant has no one date or wall-clock time, and is refused.
+// timeKernel converts between temporal types. A value without a time zone is taken as UTC. The reverse is
+// refused, since an instant has no single date or wall-clock time.
 func timeKernel(from, to arrow.DataType) kernel {
 	if zoned(from) && !zoned(to) {
 		return nil

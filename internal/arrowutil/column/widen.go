@@ -64,8 +64,8 @@ func widerType(x, y connector.Type) (none connector.Type) {
 	return none
 }
 
-// WiderValues also takes whole numbers for floats, as a single text file does. One
-// that a float cannot hold then fails the read.
+// WiderValues is like [Wider], but also widens integers and floats to floats, as inference does within one text
+// file. An integer that a float cannot hold then fails the read.
 func WiderValues(a, b arrow.DataType) arrow.DataType {
 	if arrow.IsFloating(a.ID()) {
 		a, b = b, a
@@ -76,7 +76,7 @@ func WiderValues(a, b arrow.DataType) arrow.DataType {
 	return Wider(a, b)
 }
 
-// WiderGuess falls back on a type that keeps the text as it is.
+// WiderGuess is for inferred types. If no other type holds both, it returns one that keeps the original text.
 func WiderGuess(a, b arrow.DataType) arrow.DataType {
 	if both := WiderValues(a, b); both != nil {
 		return both

@@ -1,4 +1,4 @@
-// Package feed makes a record reader of a function.
+// Package feed turns a function that returns batches into a [connector.Reader].
 package feed
 
 import (
@@ -7,9 +7,9 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// Reader streams the batches that next hands over, until it fails or returns
-// io.EOF. It has no origin, statistics or notes. Unless stop is nil, it stands for
-// the Close of [connector.Batches], and so may be called more than once.
+// Reader returns a reader of the batches that next returns, until next fails or returns io.EOF. The reader
+// takes ownership of each batch. It has no origin, statistics or notes. If stop is not nil, it is called as the
+// Close of [connector.Batches], and so may be called more than once.
 func Reader(schema *arrow.Schema, next func() (arrow.RecordBatch, error), stop func()) *connector.Reader {
 	return connector.NewReader(schema, connector.Origin{}, batches{next, stop})
 }

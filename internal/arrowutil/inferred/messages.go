@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// CodeAdvice follows a cell such as 007 that was refused on its way into a table's column of numbers.
+// CodeAdvice returns the advice for a cell such as 007 that was refused because its column holds numbers.
 func CodeAdvice(column, numberType string) string {
 	return fmt.Sprintf("to keep the text, declare the column a string in the table that is changed; "+
 		"to take it as a number, declare its type there or in the source (--set 'columns.%s=%s')", column, numberType)

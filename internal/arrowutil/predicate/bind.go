@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// never is true of no row, as is a comparison with NULL and its negation.
+// never matches no row. That is the result of a comparison with NULL, and of its negation.
 var never node = junction{}
 
 // bind returns the node for f, or if not is set for its negation.
@@ -70,7 +70,7 @@ func (p *Predicate) bindValues(schema *arrow.Schema, name string, build func(dom
 	return n, nil
 }
 
-// use returns the place of a column among those that the predicate reads.
+// use returns the index of a column among the columns that the predicate reads.
 func (p *Predicate) use(schema *arrow.Schema, name string) (int, error) {
 	field, err := column.Find(schema, name)
 	if err != nil {

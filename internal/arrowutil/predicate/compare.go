@@ -16,17 +16,17 @@ type domain interface {
 	membership(place int, f connector.Membership, not bool) (node, error)
 }
 
-// An order maps the values of a type to keys that sort as they do, so that
-// two sets of loops, for integers and for strings, serve every type.
+// An order maps the values of a type to keys that sort in the same way. Keys are integers or strings, so two
+// sets of loops serve every type.
 type order[K cmp.Ordered] struct {
 	// keys appends the key of each row of arr. That of a NULL is arbitrary.
 	keys func(dst []K, arr arrow.Array) []K
 
-	// nearest returns the key next to a literal, and how a value with that key
-	// compares with the literal: 2 is less than 2.5.
+	// nearest returns the key that is closest to a literal, and how that key's value compares with the literal.
+	// For 2.5 in a column of integers, it returns 2 and "less than".
 	nearest func(connector.Literal) (K, connector.Op, error)
 
-	// nan, if the type has it, is the key that statistics leave out.
+	// nan is the key of NaN, which min and max statistics leave out. It is nil for a type without NaN.
 	nan *K
 
 	text    bool // LIKE applies
@@ -37,7 +37,7 @@ type order[K cmp.Ordered] struct {
 type test[K cmp.Ordered] interface {
 	apply(out []byte, keys []K)
 
-	// within tells whether it may hold of a key from low to high. A nil end is open.
+	// within reports whether the test may be true for some key from low to high. A nil bound is unknown.
 	within(low, high *K) bool
 }
 
@@ -74,7 +74,7 @@ func (l leaf[K]) parts(out []byte, bounds []Bounds) {
 	lows, highs := l.bound(b.Min), l.bound(b.Max)
 	for i := range out {
 		low, high := lows(i), highs(i)
-		if low != nil && high != nil && *low > *high { // Written in another order than ours.
+		if low != nil && high != nil && *low > *high { // The file's writer sorts values differently, so its bounds say nothing.
 			low, high = nil, nil
 		}
 		out[i] = bit(!certain(b.AllNulls, i) && (l.within(low, high) || l.nan != nil && l.within(l.nan, l.nan)))
@@ -112,13 +112,13 @@ func (o *order[K]) comparison(place int, f connector.Comparison, not bool) (node
 	return l, err
 }
 
-// A comparison accepts the keys below, at and above its own.
+// A comparison says whether to accept the keys that are less than, equal to and greater than its own key.
 type comparison[K cmp.Ordered] struct {
 	key              K
 	below, at, above bool
 }
 
-// apply asks one question of each key, since two of the three sides always agree.
+// apply needs only one comparison for each key, since two of the three cases always have the same result.
 func (c comparison[K]) apply(out []byte, keys []K) {
 	key, below, at, above := c.key, bit(c.below), bit(c.at), bit(c.above)
 	out = out[:len(keys)]

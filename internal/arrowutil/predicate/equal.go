@@ -15,7 +15,7 @@ type textEquality struct {
 	not    bool
 }
 
-// rows compares lengths and the first eight bytes without a branch, which settles most.
+// rows compares the lengths and the first eight bytes without a branch, which decides most rows.
 func (e textEquality) rows(out []byte, columns []arrow.Array) {
 	if len(out) == 0 {
 		return

@@ -12,7 +12,7 @@ import (
 // A like is a compiled LIKE pattern.
 type like struct {
 	pieces []string       // the plain text around each %
-	regexp *regexp.Regexp // in place of pieces, if they do not tell all
+	regexp *regexp.Regexp // used in place of pieces if they cannot express the pattern
 	prefix string         // what every match begins with
 	not    bool
 }
@@ -83,7 +83,7 @@ func (l like) matches(text string) bool {
 	if !ok || last == 0 {
 		return ok && text == ""
 	}
-	for _, piece := range l.pieces[1:last] { // The earliest place leaves the most for the rest.
+	for _, piece := range l.pieces[1:last] { // The earliest match leaves the most text for the remaining pieces.
 		if _, text, ok = strings.Cut(text, piece); !ok {
 			return false
 		}

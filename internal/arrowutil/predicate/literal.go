@@ -13,8 +13,8 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// The functions here are each an order's nearest. A string literal stands for a
-// date or a time, and for nothing else.
+// The functions in this file implement order.nearest for each type. A string literal may stand for a date or a
+// time, but not for a number.
 
 func mismatch(l connector.Literal) error { return fmt.Errorf("it cannot be compared with %.100s", l) }
 
@@ -83,9 +83,9 @@ func nearestWide(t connector.Type) func(connector.Literal) (string, connector.Op
 
 var zoneSuffix = regexp.MustCompile(`(?i) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$`)
 
-// nearestMoment takes a literal with no offset as UTC. Beside a column with no
-// zone, a literal's offset is left aside: both are what a clock showed.
-func nearestMoment(t connector.Type) func(connector.Literal) (int64, connector.Op, error) {
+// nearestTimestamp treats a literal without an offset as UTC. For a column without a time zone, it ignores the
+// literal's offset and compares wall-clock times.
+func nearestTimestamp(t connector.Type) func(connector.Literal) (int64, connector.Op, error) {
 	perSecond := power(t.Scale())
 	if t == connector.Date {
 		perSecond = big.NewRat(1, 86400)
@@ -152,8 +152,8 @@ func number(l connector.Literal) (*big.Rat, error) {
 	return exact.Mul(exact, power(max(-limit, min(exponent, limit)))), nil
 }
 
-// floor returns the greatest integer of so many bits that is not above x, or
-// else the least one, and how it compares with x.
+// floor returns the greatest integer of the given bit width that is at most x, or the smallest such integer if
+// x is below the range. It also returns how that integer compares with x.
 func floor(x *big.Rat, bits int) (*big.Int, connector.Op) {
 	n := new(big.Int).Div(x.Num(), x.Denom())
 	if low := new(big.Int).Neg(half(bits)); n.Cmp(low) < 0 {

@@ -8,7 +8,7 @@ import (
 )
 
 func (o *order[K]) membership(place int, f connector.Membership, not bool) (node, error) {
-	if len(f.Values) == 0 { // False even of NULL, as an empty OR is.
+	if len(f.Values) == 0 { // An empty list is false even for NULL, like an empty OR.
 		return junction{all: not}, nil
 	}
 	m := membership[K]{set: make(map[K]bool, len(f.Values)), not: not}
@@ -40,7 +40,7 @@ type membership[K cmp.Ordered] struct {
 }
 
 func (m membership[K]) apply(out []byte, keys []K) {
-	const few = 4 // Up to so many, comparing beats hashing.
+	const few = 4 // For this many values, comparing is faster than hashing.
 	for i, k := range keys {
 		if len(m.sorted) <= few {
 			out[i] = bit(slices.Contains(m.sorted, k) != m.not)

@@ -8,9 +8,9 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// Nearest returns, as text with no zone, the value of t that is next to a literal,
-// and how it compares with that: for 2.5 and int64, "2" and less. It may lie beyond
-// the range of t. The literal is not NULL, and [Bind] has accepted it for t.
+// Nearest returns the value of type t that is closest to a literal, as text without a time zone, and how that
+// value compares with the literal. For 2.5 and int64, it returns "2" and OpLt. The value may be outside the
+// range of t. The literal must not be NULL, and [Bind] must have accepted it for t.
 func Nearest(t connector.Type, l connector.Literal) (string, connector.Op) {
 	switch t.Kind() {
 	case connector.KindBool:
@@ -28,10 +28,10 @@ func Nearest(t connector.Type, l connector.Literal) (string, connector.Op) {
 		key, side := floor(exact.Mul(exact, power(t.Scale())), 256)
 		return string(scalar.AppendBigDecimal(nil, key, t.Scale())), side
 	case connector.KindDate:
-		key, side, _ := nearestMoment(t)(l)
+		key, side, _ := nearestTimestamp(t)(l)
 		return string(scalar.AppendDate(nil, key)), side
 	case connector.KindTimestamp, connector.KindDatetime:
-		key, side, _ := nearestMoment(t)(l)
+		key, side, _ := nearestTimestamp(t)(l)
 		return string(scalar.AppendTimestamp(nil, scalar.MomentOf(key, t.Scale()))), side
 	case connector.KindTime:
 		key, side, _ := nearestTime(t)(l)

@@ -30,7 +30,7 @@ func domainOf(t connector.Type) domain {
 		}
 		return &order[string]{keys: wideKeys, nearest: nearestWide(t)}
 	case connector.KindDate, connector.KindTimestamp, connector.KindDatetime:
-		return &order[int64]{keys: integerKeys, nearest: nearestMoment(t)}
+		return &order[int64]{keys: integerKeys, nearest: nearestTimestamp(t)}
 	case connector.KindTime:
 		return &order[int64]{keys: integerKeys, nearest: nearestTime(t)}
 	}

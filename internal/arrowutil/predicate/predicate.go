@@ -31,13 +31,13 @@ type Bounds struct {
 	NoNulls, AllNulls []bool
 }
 
-// A node sets each element of out to 1 or 0. It knows columns by their place in
-// Predicate.fields.
+// A node is a part of a bound filter. Its methods set each element of out to 1 or 0. It refers to columns by
+// their index in Predicate.fields.
 type node interface {
-	// rows tells where the node is true.
+	// rows marks the rows for which the node is true.
 	rows(out []byte, columns []arrow.Array)
 
-	// parts tells where the node could be true of some row.
+	// parts marks the parts of a file in which the node may be true for some row.
 	parts(out []byte, bounds []Bounds)
 }
 
@@ -79,8 +79,8 @@ func (p *Predicate) SelectColumns(mem memory.Allocator, columns []arrow.Array, n
 	return positions(mask), nil
 }
 
-// positions lists the ones of mask without a branch: it writes every position,
-// and moves on only past those that count.
+// positions returns the indexes of the ones in mask. To avoid a branch, it writes every index and advances only
+// after a one.
 func positions(mask []byte) []int32 {
 	count := bytes.Count(mask, []byte{1})
 	rows, n := make([]int32, count+1), 0

@@ -1,4 +1,5 @@
-// Package fault keeps panics inside the library.
+// Package fault turns panics into errors, so that no panic leaves the library. Decoders of untrusted files and
+// all goroutines that Berth starts defer [Recover].
 package fault
 
 import (

@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// Each makes a job of every item, and then returns end.
+// Each returns a Source with one job for each item. After the last job, the Source returns the error end.
 func Each[In, Out any](items []In, end error, work func(In) (Out, error)) Source[Out] {
 	return func() (func() (Out, error), error) {
 		if len(items) == 0 {
@@ -17,8 +17,9 @@ func Each[In, Out any](items []In, end error, work func(In) (Out, error)) Source
 	}
 }
 
-// InOrder does work for each item on all cores, a few items ahead of visit, which
-// gets the results in order. Every result is then given to release. Either may be nil.
+// InOrder calls work for each item on all cores, and calls visit with the results in the order of the items.
+// Only a few items run ahead of visit. Every result is then passed to release. Both visit and release may be
+// nil.
 func InOrder[In, Out any](ctx context.Context, items []In, work func(In) (Out, error), visit func(In, Out) error, release func(Out)) error {
 	if release == nil {
 		release = func(Out) {}

@@ -2,12 +2,12 @@ package parallel
 
 import "iter"
 
-// Pull2 is [iter.Pull2] on an ordinary goroutine. A coroutine kills the process
-// if a goroutine that is locked to its thread, as a host's may be, makes it and
-// another resumes it, or the reverse.
+// Pull2 is like [iter.Pull2], but runs seq on an ordinary goroutine. The coroutine of iter.Pull2 crashes the
+// process if it is created on a goroutine that is locked to its thread and resumed on another, or the reverse.
+// A host program may lock its goroutines.
 //
-// Calls of next and stop must not overlap. seq runs only during one of them, and
-// its panic comes out of that call.
+// Calls of next and stop must not overlap. seq runs only during one of those calls, and a panic in seq is
+// raised in that call.
 func Pull2[K, V any](seq iter.Seq2[K, V]) (next func() (K, V, bool), stop func()) {
 	type step struct {
 		key      K
@@ -17,7 +17,7 @@ func Pull2[K, V any](seq iter.Seq2[K, V]) (next func() (K, V, bool), stop func()
 	}
 	resume, steps := make(chan bool), make(chan step)
 	run := func() {
-		last := step{panicked: "the goroutine of a sequence has exited"} // That must not pass for its end.
+		last := step{panicked: "the goroutine of a sequence has exited"} // A runtime.Goexit must not look like the end of the sequence.
 		defer func() {
 			if cause := recover(); cause != nil {
 				last.panicked = cause

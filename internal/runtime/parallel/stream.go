@@ -1,4 +1,7 @@
-// Package parallel runs jobs on several goroutines and keeps their results in order.
+// Package parallel runs jobs on several goroutines and delivers their results in order.
+//
+// A [Stream] takes jobs from a [Source], runs a bounded number of them ahead of its consumer, and turns their
+// panics into errors. [InOrder] does the same for the items of a slice.
 package parallel
 
 import (
@@ -26,7 +29,7 @@ type Stream[T any] struct {
 
 	mu      sync.Mutex // guards source, and orders pending
 	source  Source[T]  // nil once it has ended
-	pending chan place[T]
+	pending chan slot[T]
 }
 
 type result[T any] struct {
@@ -34,31 +37,30 @@ type result[T any] struct {
 	err   error
 }
 
-// A place in the queue gets the result of one job.
-type place[T any] struct {
+// A slot is the position of one job in the queue, and receives its result.
+type slot[T any] struct {
 	result chan result[T]
 	taken  chan struct{}
 }
 
-// put steps aside for a goroutine that was waiting for r. With every core at
-// work, that would not run until the queue was full and all workers had stalled.
-func (p place[T]) put(r result[T]) {
+// put delivers a result, and yields the processor if the consumer was waiting for it. Otherwise, with every
+// core busy, the consumer would not run until the queue was full and all workers had stalled.
+func (p slot[T]) put(r result[T]) {
 	if p.result <- r; len(p.result) == 0 {
 		<-p.taken
 	}
 }
 
-func (p place[T]) get() result[T] {
+func (p slot[T]) get() result[T] {
 	defer close(p.taken)
 	return <-p.result
 }
 
-// Start begins running the jobs of source on threads goroutines, or GOMAXPROCS
-// if that is 0. Close gives discard each value that Next did not hand over,
-// which may be the zero value.
+// Start begins running the jobs of source on the given number of goroutines, or on GOMAXPROCS if that is 0.
+// Close calls discard with each value that Next has not returned, which may be the zero value.
 func Start[T any](ctx context.Context, threads int, source Source[T], discard func(T)) *Stream[T] {
 	threads = cmp.Or(max(threads, 0), runtime.GOMAXPROCS(0))
-	s := &Stream[T]{source: source, discard: discard, pending: make(chan place[T], threads+(threads+1)/2)}
+	s := &Stream[T]{source: source, discard: discard, pending: make(chan slot[T], threads+(threads+1)/2)}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	for range threads {
 		s.workers.Go(s.work)
@@ -77,24 +79,24 @@ func (s *Stream[T]) work() {
 	}
 }
 
-// take waits for room in the queue, and returns a job and its place there.
-func (s *Stream[T]) take() (func() (T, error), place[T]) {
+// take waits for room in the queue, and returns the next job and its slot.
+func (s *Stream[T]) take() (func() (T, error), slot[T]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.source == nil || s.ctx.Err() != nil {
-		return nil, place[T]{}
+		return nil, slot[T]{}
 	}
-	out := place[T]{make(chan result[T], 1), make(chan struct{})}
+	out := slot[T]{make(chan result[T], 1), make(chan struct{})}
 	select {
 	case s.pending <- out:
 	case <-s.ctx.Done():
-		return nil, place[T]{}
+		return nil, slot[T]{}
 	}
 	job, err := guarded(s.source)
 	if err != nil {
 		s.source = nil
 		out.result <- result[T]{err: err}
-		return nil, place[T]{}
+		return nil, slot[T]{}
 	}
 	return job, out
 }

@@ -1,5 +1,5 @@
-// Package pool recycles large buffers, which spares a scan the garbage
-// collector, page faults and clearing.
+// Package pool recycles large buffers, so that a scan does not pay for garbage collection, page faults and
+// zeroing memory. Buffers are kept in one sync.Pool for each size class. [Allocator] offers them to Arrow.
 package pool
 
 import (
@@ -16,7 +16,7 @@ import (
 var sizes = func() (sizes []int) {
 	const page = 8 << 10 // of the runtime
 	for size := 64; size <= 64<<20; {
-		// Many large buffers are a round size and a header, so they get some pages more.
+		// Many large buffers hold a power of two plus a header, so the large classes get some extra pages.
 		sizes = append(sizes, size+size/(64*page)*page)
 		step := 1 << (bits.Len(uint(size)) - 1)
 		if size >= page/2 { // From here on, four classes lead to the next power of two.
@@ -27,12 +27,12 @@ var sizes = func() (sizes []int) {
 	return sizes
 }()
 
-// A class holds pointers to first bytes: unlike a slice, a pointer fits in an
-// interface without allocating.
+// classes has the pool of each size class. The pools hold pointers to the buffers' first bytes, because a
+// pointer, unlike a slice, fits in an interface without an allocation.
 var classes = make([]sync.Pool, len(sizes))
 
-// Get returns n bytes of arbitrary content. It takes an idle buffer of a somewhat
-// larger class before it makes one.
+// Get returns a buffer of n bytes with arbitrary content. It prefers an idle buffer of a slightly larger class
+// to allocating a new one.
 func Get(n int) []byte {
 	least, _ := slices.BinarySearch(sizes, n)
 	if least == len(sizes) {
@@ -46,7 +46,7 @@ func Get(n int) []byte {
 	return make([]byte, n, sizes[least])
 }
 
-// Put recycles b, of which nothing may be used afterwards.
+// Put recycles b. The caller must not use b afterwards.
 func Put(b []byte) {
 	if class, ok := slices.BinarySearch(sizes, cap(b)); ok {
 		classes[class].Put(unsafe.SliceData(b))

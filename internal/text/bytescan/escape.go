@@ -8,20 +8,19 @@ type Escapes struct {
 	Means [128]byte // what a pair stands for, by its second; 0 if it is none
 }
 
-// Resolve gives a head start to the caller's own loop. It appends what some start
-// of text stands for, and returns the rest, which begins outside any pair. It
-// stops before a Lead that starts no pair, and without AVX-512 does nothing.
+// Resolve is a vectorized fast path for the caller's own unescaping loop. It unescapes a prefix of text,
+// appends the result to dst, and returns the rest, which begins outside any pair. It stops before a Lead that
+// starts no pair. Without AVX-512 it does nothing.
 func (e *Escapes) Resolve(dst, text []byte) (out, rest []byte) {
 	dst = slices.Grow(dst, len(text))
 	n, done := resolveVector(dst[len(dst):cap(dst)], text, e)
 	return dst[:len(dst)+n], text[done:]
 }
 
-// Skip gives a head start to a caller that steps through the marks of a quoted
-// text, which are those of Lead and other. It counts the marks in some start of
-// text that ends outside any pair, and tells whether that has a pair. It stops
-// before a Lead that starts no pair, and if strict before any other mark outside
-// a pair. Without AVX-512 it counts none.
+// Skip is a vectorized fast path for a caller that steps through the marks of a quoted text, which are the
+// positions of Lead and of other. It counts the marks in a prefix of text that ends outside any pair, and
+// reports whether that prefix has a pair. It stops before a Lead that starts no pair, and if strict is set,
+// before any other mark outside a pair. Without AVX-512 it counts none.
 func (e *Escapes) Skip(text []byte, other byte, strict bool) (marks int, paired bool) {
 	return skipVector(text, e, other, strict)
 }

@@ -12,7 +12,7 @@ import (
 // ErrUnknown is the error for any compression but "gzip" and "zstd".
 var ErrUnknown = errors.New("unknown compression")
 
-// NewReader returns what packed stands for. It starts no goroutine, and needs no Close.
+// NewReader returns a reader that decompresses packed. It starts no goroutine, and needs no Close.
 func NewReader(compression string, packed io.Reader) (io.Reader, error) {
 	switch compression {
 	case "gzip":

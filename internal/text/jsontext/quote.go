@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// IsPlain tells whether text needs no escapes.
+// IsPlain reports whether text needs no escapes.
 func IsPlain(text []byte) bool {
 	return bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\\') < 0 && !hasControl(text)
 }

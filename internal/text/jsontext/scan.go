@@ -106,7 +106,7 @@ func Number(b []byte, i int) int {
 	return end
 }
 
-// IsScalar tells whether the n bytes at i are a number, true, false or null. It
+// IsScalar reports whether the n bytes at i are a number, true, false or null. It
 // is Number and Literal for one who knows the length, and can test a word at once.
 func IsScalar(b []byte, i, n int) bool {
 	if uint(n-1) > 7 || i+8 > len(b) {
@@ -214,7 +214,7 @@ func Key(b []byte, i int) (name []byte, value int) {
 	return b[i+1 : end-1], Space(b, colon+1)
 }
 
-// Valid tells whether b is one value, perhaps with white space around it.
+// Valid reports whether b is one value, perhaps with white space around it.
 func Valid(b []byte, depth int) bool {
 	end := Value(b, Space(b, 0), depth)
 	return end >= 0 && Space(b, end) == len(b)

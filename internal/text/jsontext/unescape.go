@@ -19,7 +19,7 @@ var shortEscapes = func() *bytescan.Escapes {
 	return e
 }()
 
-// IsEscapeLetter tells whether a backslash and c are a whole escape.
+// IsEscapeLetter reports whether a backslash and c are a whole escape.
 func IsEscapeLetter(c byte) bool { return c < utf8.RuneSelf && shortEscapes.Means[c] != 0 }
 
 // escape reads the escape at the start of b, and returns 0 for its length if
@@ -53,7 +53,7 @@ func codeAt(b []byte) rune {
 	return rune(nibbles[b[2]])<<12 | rune(nibbles[b[3]])<<8 | rune(nibbles[b[4]])<<4 | rune(nibbles[b[5]])
 }
 
-// IsCodeEscape tells whether the backslash that starts b is that of a \u escape.
+// IsCodeEscape reports whether the backslash that starts b is that of a \u escape.
 func IsCodeEscape(b []byte) bool { return codeAt(b) >= 0 }
 
 // Unescape appends the text that the inside of a string stands for, which is

@@ -7,11 +7,11 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A bulk spells the rows of an array from first on, one for each cell, as [Text]
-// does. It pays no heed to NULLs, and returns a bit for each cell that it left out.
+// A bulk formats consecutive rows of an array, starting at first, as [Text] would: one row for each element of
+// cells. It ignores NULLs. It returns a bit for each cell that it could not format.
 type bulk func(t *tile, cells []span, first int, w wrap) (left uint64)
 
-// bulkOf returns nil unless arr has one of the most usual types.
+// bulkOf returns the bulk formatter for arr, or nil if its type has none.
 func bulkOf(arr arrow.Array) bulk {
 	if arr.NullN() == arr.Len() { // It may lack its buffers.
 		return nil

@@ -2,9 +2,9 @@ package render
 
 import "github.com/apache/arrow-go/v18/arrow/array"
 
-// listed returns nil unless the elements of arr can be spelled in bulk, and none is
-// NULL. It puts all those of a tile in one run, each before a comma. A list is a part
-// of that run, so nothing branches on its length.
+// listed returns the bulk formatter for lists, or nil unless their elements have one and none is NULL. It
+// formats all elements of a tile into one run of text, each followed by a comma. Each list is then a slice of
+// that run, so no branch depends on a list's length.
 func listed(arr *array.List) bulk {
 	elements, err := JSONColumn(arr.ListValues())
 	if err != nil || elements.bulk == nil || !elements.valid.all {
@@ -21,7 +21,7 @@ func listed(arr *array.List) bulk {
 		run, starts = run[:0], append(starts[:0], 0)
 		for at, end := int(offsets[0]), int(offsets[len(cells)]); at < end; at += mostRows {
 			n := min(mostRows, end-at)
-			t.spell(&elements, some[:n], at, firstBits(n))
+			t.format(&elements, some[:n], at, firstBits(n))
 			run, starts = appendRun(run, starts, some[:n], t.text)
 			t.text = t.text[:base]
 		}

@@ -15,10 +15,10 @@ type Column struct {
 
 	valid validity
 	bulk  bulk // a faster way to the same text; may be nil
-	wrap  wrap // of what bulk spells
+	wrap  wrap // the quotes or brackets around what bulk formats
 }
 
-// CustomColumn leaves each cell of arr to cell.
+// CustomColumn returns a Column whose cells are formatted by cell.
 func CustomColumn(arr arrow.Array, cell Func) Column {
 	return Column{Cell: cell, valid: validityOf(arr)}
 }

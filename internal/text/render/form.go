@@ -1,7 +1,7 @@
 package render
 
-// A Form is the text of a record whose cells are all NULL. A record is made by
-// filling in its other cells, so a NULL costs next to nothing.
+// A Form is a template for records: the text of a record whose cells are all NULL. A record is made by filling
+// in the cells that are not NULL, so a NULL costs almost nothing.
 type Form struct {
 	blank []byte
 	holes []int // where each NULL starts
@@ -17,9 +17,9 @@ func NewForm(gaps []string, null string) Form {
 	return f
 }
 
-// Append appends the records of so many rows of columns, one for each cell of f. It
-// takes a few rows at a time, spells their cells column by column, in tight loops,
-// and then joins them. It is fastest if dst has room.
+// Append appends one record for each row of columns, which has one column for each cell of f. It takes a tile
+// of a few rows at a time, formats their cells column by column in tight loops, and then joins them. It is
+// fastest if dst has room.
 func (f Form) Append(dst []byte, columns []Column, rows int) []byte {
 	if len(columns) != len(f.holes) {
 		panic("render: a batch does not have the columns of its schema")

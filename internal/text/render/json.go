@@ -53,7 +53,7 @@ func jsonValue(arr arrow.Array) (Func, error) {
 	return func(dst []byte, row int) []byte { return append(f(append(dst, '"'), row), '"') }, err
 }
 
-// quoteWords quotes what f renders unless it ends in a digit.
+// quoteWords puts quotes around the output of f unless it ends in a digit. That quotes NaN and the infinities.
 func quoteWords(f Func) Func {
 	return func(dst []byte, row int) []byte {
 		out := f(dst, row)

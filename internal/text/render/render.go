@@ -1,5 +1,8 @@
-// Package render writes the cells of any Arrow array as text or as JSON, in the
-// forms that the text formats read back.
+// Package render formats the cells of any Arrow array as text or as JSON, in the forms that the text formats
+// can read back.
+//
+// [Text] and [JSON] return a function that formats one cell. For whole files, a [Form] formats many rows at a
+// time, column by column, with vector code where the processor has it. Both ways give the same text.
 package render
 
 import (

@@ -39,7 +39,7 @@ func Strings(arr arrow.Array) (func(row int) []byte, error) {
 	return value, nil
 }
 
-// startRunes tells whether no offset cuts a character of data in two.
+// startRunes reports whether no offset cuts a character of data in two.
 func startRunes(data []byte, offsets []int32) bool {
 	for _, offset := range offsets {
 		if i := int(offset - offsets[0]); i < len(data) && !utf8.RuneStart(data[i]) {

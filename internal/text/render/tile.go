@@ -7,7 +7,7 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// mostRows is the height of a tile, at most: the rows of one word of a bitmap.
+// mostRows is the maximum number of rows in a tile, which is the number of bits in one word of a bitmap.
 const mostRows = 64
 
 // A tile has the cells of a few rows, before they are joined into records.
@@ -22,7 +22,7 @@ type tile struct {
 	held []byte // from package pool, under cells
 }
 
-// newTile is told about how long the records of so many rows are.
+// newTile returns a tile for the given number of rows. size is an estimate of the length of their records.
 func newTile(f Form, rows, size int) *tile {
 	const usualSlot = 16
 	cells := rows * len(f.holes)
@@ -37,7 +37,7 @@ func (t *tile) release() {
 	pool.Put(t.held)
 }
 
-// fill takes some rows of columns from first on.
+// fill formats the given number of rows of columns, starting at first.
 func (t *tile) fill(columns []Column, first, rows int) {
 	t.rows, t.text = rows, t.text[:len(t.blank)]
 	clear(t.present)
@@ -45,7 +45,7 @@ func (t *tile) fill(columns []Column, first, rows int) {
 		var usual uint64 // Only the cells that differ from most of their column are marked singly.
 		for i := 64 * word; i < min(64*word+64, len(columns)); i++ {
 			valid, bit := columns[i].valid.word(first, rows), uint64(1)<<(i%64)
-			t.spell(&columns[i], t.cells[i*rows:][:rows], first, valid)
+			t.format(&columns[i], t.cells[i*rows:][:rows], first, valid)
 			if 2*bits.OnesCount64(valid) > rows {
 				usual, valid = usual|bit, valid^firstBits(rows)
 			}
@@ -59,8 +59,8 @@ func (t *tile) fill(columns []Column, first, rows int) {
 	}
 }
 
-// spell sets those of cells that have a bit in valid, to the rows of c from first on.
-func (t *tile) spell(c *Column, cells []span, first int, valid uint64) {
+// format formats the rows of c from first on, for the cells whose bit is set in valid.
+func (t *tile) format(c *Column, cells []span, first int, valid uint64) {
 	if c.bulk != nil && 4*bits.OnesCount64(valid) > len(cells) {
 		valid &= c.bulk(t, cells, first, c.wrap)
 	}

@@ -2,16 +2,15 @@ package scalar
 
 import "math"
 
-// A Moment is a time as it was written: since midnight for a time of day, and
-// otherwise since 1970.
+// A Moment is a parsed time. It counts from midnight for a time of day, and otherwise from 1970.
 type Moment struct {
 	Seconds int64
 	Nanos   int32
 	Zoned   bool // an offset was given, and Seconds are in UTC
 }
 
-// Ticks returns m in units that keep digits (0, 3, 6 or 9) of a second, unless
-// that would lose a digit or overflow.
+// Ticks returns m as a count of units of 10^-digits seconds, where digits is 0, 3, 6 or 9. It returns false if
+// that would lose precision or overflow.
 func (m Moment) Ticks(digits int) (int64, bool) {
 	var fraction, lost, perSecond, limit int64
 	switch nanos := int64(m.Nanos); digits { // Constant divisors cost a multiplication.

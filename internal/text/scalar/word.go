@@ -1,5 +1,8 @@
-// Package scalar turns text into numbers, dates and times, and back, without
-// allocating. A parser returns the exact value or false; none rounds or trims.
+// Package scalar parses and formats numbers, dates and times without allocating. A parser returns the exact
+// value or false. None of them rounds a value or trims spaces.
+//
+// The hot paths use SWAR: they treat eight bytes of text as one 64-bit word, and test or convert all eight with
+// a few arithmetic operations.
 package scalar
 
 import (
