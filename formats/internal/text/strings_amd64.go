@@ -1,3 +1,5 @@
+//go:build !purego
+
 package text
 
 //go:noescape

@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 DATA lanes<>+0(SB)/8, $0x0706050403020100

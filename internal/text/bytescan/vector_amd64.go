@@ -1,3 +1,5 @@
+//go:build !purego
+
 package bytescan
 
 import "golang.org/x/sys/cpu"

@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 // MATCH sets a bit of reg for each of the 32 bytes at offset(SI) that is a mark.

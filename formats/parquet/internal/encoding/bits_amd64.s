@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 DATA counting<>+0(SB)/8, $0x0000000100000000

@@ -1,3 +1,5 @@
+//go:build !purego
+
 package encoding
 
 import "golang.org/x/sys/cpu"

@@ -1,3 +1,5 @@
+//go:build !purego
+
 package snappy
 
 import "golang.org/x/sys/cpu"

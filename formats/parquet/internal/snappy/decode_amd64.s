@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 // Where an element starts depends on the one before it, and a processor would spend
