@@ -151,7 +151,7 @@ func (s alterer) replayJournal(ctx context.Context, name database.Name) error {
 	if err != nil {
 		return err
 	}
-	current, err := catalog{s.session}.find(ctx, name)
+	current, err := s.catalog().find(ctx, name)
 	if err != nil {
 		return err
 	}

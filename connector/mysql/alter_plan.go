@@ -49,7 +49,7 @@ func (s alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (pl
 	}
 	// A copy has no foreign keys, and MySQL 8 gives its checks other names.
 	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (s.isMariaDB || !plan.def.has(check)) {
-		if plan.swaps, err = (privileges{s.session}).maySwapTables(ctx); err != nil {
+		if plan.swaps, err = s.privileges().maySwapTables(ctx); err != nil {
 			return plan, err
 		}
 	}

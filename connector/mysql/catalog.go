@@ -11,6 +11,8 @@ import (
 // A catalog reads the definitions of tables from information_schema.
 type catalog struct{ *session }
 
+func (s *session) catalog() catalog { return catalog{s} }
+
 // tables lists the tables that match an SQL condition on table_schema and table_name.
 func (s catalog) tables(ctx context.Context, where string) (tables []database.Table, err error) {
 	rows, err := database.Texts(ctx, s.session, 4, `SELECT table_schema, table_name, table_comment, CASE WHEN table_type LIKE '%VIEW' THEN 'it is a view'
@@ -38,11 +40,11 @@ func (s catalog) tables(ctx context.Context, where string) (tables []database.Ta
 }
 
 func (s *session) List(ctx context.Context) ([]database.Table, error) {
-	tables, err := catalog{s}.tables(ctx, "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")
+	tables, err := s.catalog().tables(ctx, "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')")
 	if err != nil {
 		return nil, err
 	}
-	return tables, catalog{s}.dropHiddenKeys(ctx, tables)
+	return tables, s.catalog().dropHiddenKeys(ctx, tables)
 }
 
 func named(schemaColumn, tableColumn string, name database.Name) string {
@@ -64,7 +66,7 @@ func (s *session) Has(ctx context.Context, name database.Name) (bool, error) {
 }
 
 func (s *session) Describe(ctx context.Context, name database.Name) (*database.Table, error) {
-	t, err := catalog{s}.find(ctx, name)
+	t, err := s.catalog().find(ctx, name)
 	if t == nil {
 		return nil, err
 	}
@@ -80,7 +82,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 			t.Key, t.HasHiddenKey = nil, true
 			continue
 		}
-		c := catalog{s}.columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
+		c := s.catalog().columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
 		if c.NotNull, c.Default = row[7] == "NO", row[8] == "1"; row[9] == "1" {
 			c.Wire = nil
 		}
@@ -89,7 +91,7 @@ func (s *session) Describe(ctx context.Context, name database.Name) (*database.T
 	if s.purpose != database.Previewing {
 		return t, nil
 	}
-	return t, catalog{s}.findCascades(ctx, t)
+	return t, s.catalog().findCascades(ctx, t)
 }
 
 // findCascades looks for foreign keys that cascade from a table.

@@ -30,6 +30,6 @@ func (s tableSwapper) isCurrent(ctx context.Context, t *database.Table) (bool, e
 		return false, err
 	}
 	defer other.Close()
-	now, err := catalog{other.(*session)}.find(ctx, t.Name)
+	now, err := other.(*session).catalog().find(ctx, t.Name)
 	return now != nil && now.Identity == t.Identity, err
 }

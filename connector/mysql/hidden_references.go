@@ -18,7 +18,7 @@ import (
 // yet the key acts on everybody's deletes. The session's status counters give such a key away.
 
 func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSure bool, _ error) {
-	if seesAll, err := (privileges{s}).seesAllForeignKeys(ctx); seesAll || err != nil {
+	if seesAll, err := s.privileges().seesAllForeignKeys(ctx); seesAll || err != nil {
 		return seesAll, err
 	}
 	t, err := s.Describe(ctx, name)
@@ -29,7 +29,7 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 	if err != nil || !traits.HiddenReferences {
 		return true, err
 	}
-	if hasTrigger, err := (privileges{s}).hasVisibleTrigger(ctx, name); hasTrigger || err != nil { // A trigger moves the counters too.
+	if hasTrigger, err := s.privileges().hasVisibleTrigger(ctx, name); hasTrigger || err != nil { // A trigger moves the counters too.
 		return false, err
 	}
 	var isHidden bool
@@ -79,7 +79,7 @@ func (s referenceProbe) probeOpenedTables(ctx context.Context, name database.Nam
 		return false, true, nil
 	}
 	for _, child := range visible[1:] {
-		if hasTrigger, err := (privileges{s.session}).hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
+		if hasTrigger, err := s.privileges().hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
 			return false, false, err
 		}
 	}

@@ -46,7 +46,7 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 		return traits, err
 	}
 	if len(parts) > 0 { // A foreign key needs an index on the columns that it refers to.
-		seesAll, err := privileges{s}.seesAllForeignKeys(ctx)
+		seesAll, err := s.privileges().seesAllForeignKeys(ctx)
 		if traits.HiddenReferences = !seesAll && (!t.HasHiddenKey || len(parts) > 1); err != nil {
 			return traits, err
 		}
@@ -61,7 +61,7 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 			traits.Unique = append(traits.Unique, columns)
 		}
 	}
-	if traits.HasTriggers, err = (privileges{s}).mayHaveTrigger(ctx, t.Name); err != nil {
+	if traits.HasTriggers, err = s.privileges().mayHaveTrigger(ctx, t.Name); err != nil {
 		return traits, err
 	}
 	defaults, err := database.Texts(ctx, s, 3, "SELECT column_name, column_default, extra FROM information_schema.columns WHERE "+

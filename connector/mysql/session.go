@@ -125,7 +125,7 @@ func (s *session) Reset(ctx context.Context) error {
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Comment: s.comment, JoinsFirst: true, LockRows: " FOR UPDATE", TableOptions: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
-		CommitsDDL: true, Cast: cast, MayAlter: privileges{s}.mayAlter, AlterStatements: alterPlanner{s}.alterStatements,
+		CommitsDDL: true, Cast: cast, MayAlter: s.privileges().mayAlter, AlterStatements: alterPlanner{s}.alterStatements,
 		PrepareTable: s.prepareTable, HiddenKey: s.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
 		Claim: database.ClaimSQL{
 			Begin: "SET wait_timeout = 2147483", // the most on Windows

@@ -50,7 +50,7 @@ type tableSwapper struct{ *session }
 // otherwise.
 func (s tableSwapper) recoverSwap(ctx context.Context, name database.Name) error {
 	for _, role := range []string{"new", "old"} {
-		left, err := catalog{s.session}.find(ctx, workingTableName(role, name))
+		left, err := s.catalog().find(ctx, workingTableName(role, name))
 		if left != nil && role == "new" {
 			err = database.Retract(ctx, s.session, name, left.Identity)
 		}

@@ -65,7 +65,7 @@ func (s *session) Column(c connector.Column, key []string) (database.Column, err
 	if d.native == "" {
 		d.native = d.kind
 	}
-	made := catalog{s}.columnOf(d)
+	made := s.catalog().columnOf(d)
 	made.Literal = literal
 	return made, nil
 }

@@ -17,6 +17,8 @@ const isGrantedToUser = `REPLACE(grantee, '''', '') = CURRENT_USER()`
 // privileges finds out what the user of a session may see and do.
 type privileges struct{ *session }
 
+func (s *session) privileges() privileges { return privileges{s} }
+
 // hasGlobalPrivileges reports whether the user has all of some privileges ON *.*.
 func (s privileges) hasGlobalPrivileges(ctx context.Context, privileges ...string) (bool, error) {
 	count, err := database.Text(ctx, s.session, fmt.Sprintf("SELECT count(DISTINCT privilege_type) FROM information_schema.user_privileges WHERE privilege_type IN (%s) AND %s",

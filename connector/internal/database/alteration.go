@@ -246,7 +246,7 @@ func (cm committer) alter(item string, recheck func() error, fill func(into stri
 			return err
 		}
 	}
-	losses, err := lossCounter{cm.boundChange}.definitionLosses()
+	losses, err := cm.lossCounter().definitionLosses()
 	if err != nil {
 		return err
 	}
@@ -259,7 +259,7 @@ func (cm committer) alter(item string, recheck func() error, fill func(into stri
 	a.Item, a.Recheck, a.Fill = item, recheck, fill
 	a.CheckAllRows = func(other Session) error {
 		all := boundChange{change: change{Clear: true}, session: other, ctx: cm.ctx, dialect: cm.dialect, old: cm.old, table: cm.table, into: cm.dialect.Table(cm.Name)}
-		seen, err := rowMatcher{&all}.matchRows("")
+		seen, err := all.rowMatcher().matchRows("")
 		if err == nil && seen != cm.Seen {
 			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", cm.dialect.sourceName(cm.Name))
 		}

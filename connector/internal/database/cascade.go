@@ -172,7 +172,7 @@ func (c *cascade) findRepointed(a *keyAction) (err error) {
 	}
 	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + strings.Join(qualified("t", a.key.Referenced), ", ") + " "
-	if a.repointed, err = (scratchLoader{c.boundChange}).deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
+	if a.repointed, err = c.scratchLoader().deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
 		return err
 	}
 	for _, set := range c.sets {
@@ -225,7 +225,7 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + List(columns, func(c Column) string { return c.qualifiedBy("t") }) + " "
 	if a.spare == "" {
-		a.spare, err = scratchLoader{c.boundChange}.deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
+		a.spare, err = c.scratchLoader().deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
 	} else {
 		err = c.exec("DELETE FROM %s", a.spare)
 	}

@@ -88,7 +88,7 @@ func (cm committer) run(job outbox.Job[change]) error {
 	}
 	fill := func(into string) error {
 		cm.into = into
-		if err := (rowWriter{cm.boundChange}).write(); err != nil {
+		if err := cm.rowWriter().write(); err != nil {
 			return err
 		}
 		if cm.Checkpoint > 0 {
@@ -121,7 +121,7 @@ func (cm committer) recheck() error {
 		if !edit.comparesKeys() || edit.Use == insertRows && edit.isEnforced() {
 			continue
 		}
-		if err := (scratchLoader{edit}).loadStagedRows(); err != nil {
+		if err := edit.scratchLoader().loadStagedRows(); err != nil {
 			return err
 		}
 	}
@@ -136,7 +136,7 @@ func (cm committer) recheck() error {
 	if err := cm.recheckTriggers(); err != nil {
 		return err
 	}
-	return lossCounter{cm.boundChange}.recheckCascades()
+	return cm.lossCounter().recheckCascades()
 }
 
 func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.parts), e) }
@@ -144,7 +144,7 @@ func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.
 // loadStagedRows loads the staged rows into the scratch table.
 func (e *boundChange) loadStagedRows() error {
 	return replay(e.stagedRows, func(rows array.RecordReader) error {
-		_, err := scratchLoader{e}.loadRows(rows, nil)
+		_, err := e.scratchLoader().loadRows(rows, nil)
 		return err
 	})
 }
@@ -153,10 +153,10 @@ func (e *boundChange) loadStagedRows() error {
 // each query.
 func (cm committer) compareRows(locking string) error {
 	for _, edit := range cm.withParts() {
-		seen, err := rowMatcher{edit}.matchRows(locking)
+		seen, err := edit.rowMatcher().matchRows(locking)
 		var unpaired rowsDigest
 		if err == nil && seen == edit.Seen {
-			unpaired, err = rowMatcher{edit}.digestOf(edit.unpairedSet(), locking)
+			unpaired, err = edit.rowMatcher().digestOf(edit.unpairedSet(), locking)
 		}
 		if _, refused := errors.AsType[keyError](err); refused || err == nil && (seen != edit.Seen || unpaired != edit.Unpaired) {
 			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", cm.dialect.sourceName(cm.Name))

@@ -95,7 +95,7 @@ func (w layeredWriter) deleteOrPostpone(deletes, updates []rowSet) (postponed []
 		if set.rows == 0 {
 			continue
 		}
-		ids, err := scratchLoader{w.boundChange}.deriveTable("SELECT "+strings.Join(qualified("t", id), ", ")+" "+set.from(w.into), nil)
+		ids, err := w.scratchLoader().deriveTable("SELECT "+strings.Join(qualified("t", id), ", ")+" "+set.from(w.into), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -185,7 +185,7 @@ func (w layeredWriter) updateReadyRows(set rowSet) (waiting rowSet, err error) {
 	}
 	waiting = set
 	query := "SELECT DISTINCT s.* " + set.from(w.into) + " AND (" + strings.Join(dangling, " OR ") + ")"
-	if waiting.scratch, err = (scratchLoader{w.boundChange}).deriveTable(query, []Column{{Name: ordinalColumn}}); err != nil {
+	if waiting.scratch, err = w.scratchLoader().deriveTable(query, []Column{{Name: ordinalColumn}}); err != nil {
 		return waiting, err
 	}
 	if waiting.rows, err = w.count(waiting.from(w.into) + w.dialect.LockRows); err != nil {
@@ -214,7 +214,7 @@ func (w layeredWriter) insertParentsFirst() (err error) {
 	if err != nil || source.rows == 0 {
 		return err
 	}
-	pending, err := scratchLoader{w.boundChange}.deriveTable(fmt.Sprintf("SELECT %s, %s, 0 AS _berth_ready FROM %s s WHERE %s", Names(w.given), ordinalColumn, source.table, source.where), nil)
+	pending, err := w.scratchLoader().deriveTable(fmt.Sprintf("SELECT %s, %s, 0 AS _berth_ready FROM %s s WHERE %s", Names(w.given), ordinalColumn, source.table, source.where), nil)
 	if err != nil {
 		return err
 	}

@@ -252,7 +252,7 @@ func (m rowMatcher) pairByContent() error {
 				WINDOW w AS (PARTITION BY o.%[4]s)) s`,
 			Names(m.given), ordinalColumn, intact, Quote(ids[0].Name), pairedFlag, m.digest(m.given, "s"), newRows, oldRows, sameContent)
 	}
-	name, err := scratchLoader{m.boundChange}.deriveTable(query, ids)
+	name, err := m.scratchLoader().deriveTable(query, ids)
 	m.scratchTable = name
 	return err
 }

@@ -37,7 +37,7 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 		if err != nil {
 			return err
 		}
-		if c.DefinitionLosses, err = (lossCounter{e}).definitionLosses(); err != nil {
+		if c.DefinitionLosses, err = e.lossCounter().definitionLosses(); err != nil {
 			return err
 		}
 		if err := (previewer{e}).checkMayAlter(); err != nil {
@@ -76,10 +76,10 @@ func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err e
 			return item, err
 		}
 	}
-	if p.Seen, err = (rowMatcher{p.boundChange}).matchRows(""); err != nil {
+	if p.Seen, err = p.rowMatcher().matchRows(""); err != nil {
 		return item, err
 	}
-	if p.Unpaired, err = (rowMatcher{p.boundChange}).digestOf(p.unpairedSet(), ""); err != nil {
+	if p.Unpaired, err = p.rowMatcher().digestOf(p.unpairedSet(), ""); err != nil {
 		return item, err
 	}
 	source, counts := p.dialect.sourceName(p.Name), p.rowChanges()
@@ -93,7 +93,7 @@ func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err e
 	if p.Pairing != nil && !p.Pairing.SelectedOnly {
 		item.Key = p.Pairing.Key
 	}
-	if item.Losses, err = (lossCounter{p.boundChange}).rowLosses(r.keeps); err != nil {
+	if item.Losses, err = p.lossCounter().rowLosses(r.keeps); err != nil {
 		return item, err
 	}
 	if p.old == nil || p.Clear {

@@ -64,7 +64,7 @@ func (p previewer) stageRowEdits(edits []effects.RowEdit, stage io.Writer) error
 		counted := &countingWriter{Writer: stage}
 		err := previewer{part}.stage(edits[i].Rows, counted)
 		if err == nil {
-			part.Seen, err = rowMatcher{part}.matchRows("")
+			part.Seen, err = part.rowMatcher().matchRows("")
 		}
 		if err != nil {
 			return fmt.Errorf("edit %d: %w", i+1, err)

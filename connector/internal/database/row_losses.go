@@ -12,6 +12,8 @@ import (
 // A lossCounter finds what a change would destroy beyond the rows that it is asked to change.
 type lossCounter struct{ *boundChange }
 
+func (e *boundChange) lossCounter() lossCounter { return lossCounter{e} }
+
 // rowLosses returns what the change destroys beyond the rows that it is asked to change.
 // With values, that includes what deleted rows hold in the columns that the new rows lack.
 func (l lossCounter) rowLosses(values bool) (losses []effects.Loss, err error) {

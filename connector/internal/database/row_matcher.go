@@ -64,6 +64,8 @@ func (e *boundChange) comparesKeys() bool {
 // A rowMatcher compares the staged rows, once they are in a scratch table, with the stored rows.
 type rowMatcher struct{ *boundChange }
 
+func (e *boundChange) rowMatcher() rowMatcher { return rowMatcher{e} }
+
 // matchRows pairs the staged rows with the stored rows, checks their keys, and returns the digest for Seen.
 // locking is appended to the query.
 func (m rowMatcher) matchRows(locking string) (seen rowsDigest, err error) {

@@ -73,10 +73,12 @@ func (e *boundChange) rowSets() []rowSet {
 // A rowWriter runs the DELETE, UPDATE and INSERT statements of a change.
 type rowWriter struct{ *boundChange }
 
+func (e *boundChange) rowWriter() rowWriter { return rowWriter{e} }
+
 // write changes the rows. It fails if the database changes more or fewer than Preview counted.
 func (w rowWriter) write() error {
 	if w.pairsByContent() && w.Seen.Rows > 0 && w.table != w.old { // Altering a table may move its rows.
-		if err := (rowMatcher{w.boundChange}).pairByContent(); err != nil {
+		if err := w.rowMatcher().pairByContent(); err != nil {
 			return err
 		}
 	}
@@ -215,8 +217,8 @@ func (e *boundChange) anyDiffers(columns []Column) string {
 func (w rowWriter) inserts() bool { return w.Use == mergeRows || w.Use == insertRows }
 
 // updatesPairedRows reports whether some staged rows update the table's, so that not all of them are inserted.
-func (w *boundChange) updatesPairedRows() bool {
-	return w.Use == mergeRows && w.Seen.Rows > 0 && !w.reinserts()
+func (e *boundChange) updatesPairedRows() bool {
+	return e.Use == mergeRows && e.Seen.Rows > 0 && !e.reinserts()
 }
 
 // insertStaged inserts the staged rows that have updated none, in their order.

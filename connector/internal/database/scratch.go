@@ -17,7 +17,7 @@ import (
 func isUnsure(c Column) bool { return c.MayAlterValues }
 
 func (e *boundChange) needsScratchTable() bool {
-	return e.comparesKeys() || e.old != nil && (rowMatcher{e}.refusesLookalikes() || slices.ContainsFunc(e.given, isUnsure))
+	return e.comparesKeys() || e.old != nil && (e.rowMatcher().refusesLookalikes() || slices.ContainsFunc(e.given, isUnsure))
 }
 
 // tryInScratchTable loads the rows into a scratch table at Preview, and refuses them if the database changes a value or takes
@@ -27,7 +27,7 @@ func (p previewer) tryInScratchTable(rows array.RecordReader) error {
 	if p.Use != deleteRows {
 		unsure = slices.DeleteFunc(slices.Clone(p.given), func(c Column) bool { return !c.MayAlterValues })
 	}
-	twins, err := scratchLoader{p.boundChange}.loadRows(rows, unsure)
+	twins, err := p.scratchLoader().loadRows(rows, unsure)
 	if err != nil {
 		return err
 	}
@@ -36,10 +36,12 @@ func (p previewer) tryInScratchTable(rows array.RecordReader) error {
 			return err
 		}
 	}
-	if !(rowMatcher{p.boundChange}).refusesLookalikes() {
+	matcher := p.rowMatcher()
+	if !matcher.refusesLookalikes() {
 		return nil
 	}
-	return rowMatcher{p.boundChange}.refuseIfAny("the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces", "s", "FROM "+p.givenTable+" s"+rowMatcher{p.boundChange}.duplicateKeys())
+	const reason = "the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces"
+	return matcher.refuseIfAny(reason, "s", "FROM "+p.givenTable+" s"+matcher.duplicateKeys())
 }
 
 // checkUnaltered fails if any value of the column c differs from the exact copy in the column twin.
@@ -56,6 +58,8 @@ func (p previewer) checkUnaltered(c, twin Column) error {
 
 // A scratchLoader creates and fills the scratch tables of a change.
 type scratchLoader struct{ *boundChange }
+
+func (e *boundChange) scratchLoader() scratchLoader { return scratchLoader{e} }
 
 // loadRows loads rows into a scratch table that has the column types of the real table. For each column in
 // twinned it adds an exact copy, in a type that changes no value, and it returns those copies.

@@ -141,7 +141,7 @@ func (w rowWriter) loadNewRows() error {
 	}
 	loader := &boundChange{session: w.session, ctx: w.ctx, dialect: w.dialect, into: w.into, given: w.given, givenTable: "_berth_new_rows", stagedRows: w.stagedRows}
 	loader.Given = w.Given
-	err := scratchLoader{loader}.loadStagedRows()
+	err := loader.scratchLoader().loadStagedRows()
 	w.newRows = insertion{table: loader.givenTable, where: sqlAnd(nil), rows: loader.scratchRows}
 	return err
 }
