@@ -24,6 +24,14 @@ func NewClient() Client {
 	}}
 }
 
+// Do sends a request, and never rewinds its body. After a redirect, net/http calls GetBody before it asks whether
+// to follow. Azure's SDK implements GetBody by seeking in the reader that the transport may still be sending.
+func (c Client) Do(request *http.Request) (*http.Response, error) {
+	once := *request
+	once.GetBody = nil
+	return c.Client.Do(&once)
+}
+
 // Close ends the idle network connections.
 func (c Client) Close() error {
 	c.CloseIdleConnections()
