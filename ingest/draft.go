@@ -69,28 +69,28 @@ func (r *reader) draft(ctx context.Context, files, deleted []*file) (d draft, er
 
 // preview gives an effect the rows and edits of a change, and previews it.
 func (r *reader) preview(ctx context.Context, effect effects.ReplaceRows, c change, state tableState) (*effects.Plan, error) {
-	var failure error
 	var readers []array.RecordReader
 	defer func() {
 		for _, rows := range readers {
 			rows.Release()
 		}
 	}()
-	open := func(s stream, schema *arrow.Schema) (array.RecordReader, error) {
-		rows, err := s.reader(ctx, schema, &failure)
+	open := func(s stream, schema *arrow.Schema, failure *error) (array.RecordReader, error) {
+		rows, err := s.reader(ctx, schema, failure)
 		if err == nil {
 			readers = append(readers, rows)
 		}
 		return rows, err
 	}
 	for _, e := range c.edits {
-		rows, err := open(e.rows, e.schema)
+		rows, err := open(e.rows, e.schema, new(error)) // Each reader runs on a goroutine of its own.
 		if err != nil {
 			return nil, err
 		}
 		effect.Edits = append(effect.Edits, effects.RowEdit{Match: e.match, Rows: rows, Delete: e.delete})
 	}
-	rows, err := open(c.rows, r.schema)
+	var failure error
+	rows, err := open(c.rows, r.schema, &failure)
 	if err != nil {
 		return nil, err
 	}

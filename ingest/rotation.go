@@ -154,8 +154,9 @@ func (t *table) findSuccessors(ctx context.Context) (*successors, error) {
 		if len(lost) == 0 || f.Size == 0 || !t.isUnloaded(f) {
 			continue
 		}
-		listed := *f // A commit may be reading the file, and it is for that to fail it.
-		found, _, _ := t.peek(ctx, &listed, wanted)
+		// A commit may be reading the file on another goroutine, and it is for that to fail it.
+		listed := &file{File: File{Path: f.Path}, version: f.version}
+		found, _, _ := t.peek(ctx, listed, wanted)
 		if found == nil {
 			s.unreadable[liveName(f.Path)] = append(s.unreadable[liveName(f.Path)], f)
 			continue

@@ -73,3 +73,12 @@ func (v *Versions) end(s sighting, position int32) (_ rank, isVersion bool) {
 	}
 	return rank{number: v.sightings.at(all[i+1]).order}, true
 }
+
+// storedEnd is [Versions.end] for a stored row. A row whose stamp was never met is not a version.
+func (v *Versions) storedEnd(key int32, p place) (_ rank, isVersion bool) {
+	stamp, met := v.stampNumbers[p.Stamp]
+	if !met {
+		return null, false
+	}
+	return v.end(sighting{key, stamp, p.order.number}, -1)
+}

@@ -17,12 +17,12 @@ func (v *Versions) Revised(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, oldEnd := v.sightingsOf(batch, keys), ranker(batch.Column(v.layout.To))
+	placeOf, oldEnd := v.layout.places(batch), ranker(batch.Column(v.layout.To))
 	return v.withValidity(batch, func(row int) (rank, bool) {
-		if all[row].key < 0 {
+		if keys[row] < 0 {
 			return null, false
 		}
-		end, isVersion := v.end(all[row], -1)
+		end, isVersion := v.storedEnd(keys[row], placeOf(row))
 		return end, isVersion && end != oldEnd(row)
 	}), nil
 }
@@ -34,12 +34,12 @@ func (v *Versions) Removed(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := v.sightingsOf(batch, keys)
+	placeOf := v.layout.places(batch)
 	return rowsWhere(batch, func(row int) bool {
-		if all[row].key < 0 {
+		if keys[row] < 0 {
 			return false
 		}
-		_, isVersion := v.end(all[row], -1)
+		_, isVersion := v.storedEnd(keys[row], placeOf(row))
 		return !isVersion
 	}), nil
 }

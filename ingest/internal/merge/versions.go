@@ -23,6 +23,9 @@ type HistoryLayout struct {
 }
 
 // Versions keeps each state of a key's row, with the time for which it held.
+//
+// After Link, a destination may read the results of Pick, Revised and Removed at the same
+// time. Those methods therefore write nothing that another of them reads.
 type Versions struct {
 	Keys
 	layout       HistoryLayout
@@ -51,7 +54,7 @@ func NewVersions(layout HistoryLayout) (*Versions, error) {
 	return &Versions{Keys: k, layout: layout, stampNumbers: map[Stamp]int32{}}, err
 }
 
-// sightingsOf returns the sighting of each row, given the number of its key.
+// sightingsOf returns the sighting of each row, given the number of its key. It numbers new stamps.
 func (v *Versions) sightingsOf(batch arrow.RecordBatch, keys []int32) []sighting {
 	placeOf := v.layout.places(batch)
 	all := make([]sighting, len(keys))
