@@ -83,7 +83,9 @@ func (r *reader) preview(ctx context.Context, effect effects.ReplaceRows, c chan
 		return rows, err
 	}
 	for _, e := range c.edits {
-		rows, err := open(e.rows, e.schema, new(error)) // Each reader runs on a goroutine of its own.
+		// Readers run concurrently, so they cannot share a failure variable. An edit reads no
+		// source file, so the error that the destination returns for it is all that is needed.
+		rows, err := open(e.rows, e.schema, new(error))
 		if err != nil {
 			return nil, err
 		}

@@ -154,7 +154,8 @@ func (t *table) findSuccessors(ctx context.Context) (*successors, error) {
 		if len(lost) == 0 || f.Size == 0 || !t.isUnloaded(f) {
 			continue
 		}
-		// A commit may be reading the file on another goroutine, and it is for that to fail it.
+		// peek records an error in the file that it is given. It gets a separate value, because a
+		// commit may be using f on another goroutine, and only that commit may mark f as failed.
 		listed := &file{File: File{Path: f.Path}, version: f.version}
 		found, _, _ := t.peek(ctx, listed, wanted)
 		if found == nil {

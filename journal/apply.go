@@ -24,15 +24,15 @@ func (j *Journal) Apply(ctx context.Context, plan *effects.Plan) (outcomes []eff
 			if err != nil {
 				return err
 			}
-			todo := without(items, applied)
+			unapplied := without(items, applied)
 			var blocked map[*item]error
-			if unfinished, blocked, err = j.rivals(r, todo); err != nil || unfinished != nil {
+			if unfinished, blocked, err = j.rivals(r, unapplied); err != nil || unfinished != nil {
 				return err
 			}
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			j.attempt(ctx, r, todo, blocked)
+			j.attempt(ctx, r, unapplied, blocked)
 			outcomes = r.outcomes(items)
 			err = plans.Summary(outcomes, func(i int) error { return cmp.Or(items[i].cause, conflict("%s", items[i].Reason)) })
 			return cmp.Or(err, r.unfinishedPurge())

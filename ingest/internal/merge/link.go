@@ -54,10 +54,13 @@ func (v *Versions) compare(i int32, b sighting) int {
 	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(x.LoadedAt, y.LoadedAt), strings.Compare(x.File, y.File))
 }
 
-// position is that of a sighting among the incoming rows, or -1 if it is stored.
+// storedPosition is the position of every row that is already in the table.
+const storedPosition = -1
+
+// position returns the index of a sighting among the incoming rows, or storedPosition.
 func (v *Versions) position(i int32) int32 {
 	if i >= v.offered {
-		return -1
+		return storedPosition
 	}
 	return i
 }
@@ -74,11 +77,12 @@ func (v *Versions) end(s sighting, position int32) (_ rank, isVersion bool) {
 	return rank{number: v.sightings.at(all[i+1]).order}, true
 }
 
-// storedEnd is [Versions.end] for a stored row. A row whose stamp was never met is not a version.
+// storedEnd reports whether a row that is already in the table is still a version, and when the
+// next version begins. A row with an unknown stamp is not a version. It does not modify v.
 func (v *Versions) storedEnd(key int32, p place) (_ rank, isVersion bool) {
-	stamp, met := v.stampNumbers[p.Stamp]
-	if !met {
+	stamp, known := v.stampNumbers[p.Stamp]
+	if !known {
 		return null, false
 	}
-	return v.end(sighting{key, stamp, p.order.number}, -1)
+	return v.end(sighting{key, stamp, p.order.number}, storedPosition)
 }

@@ -54,7 +54,8 @@ func NewVersions(layout HistoryLayout) (*Versions, error) {
 	return &Versions{Keys: k, layout: layout, stampNumbers: map[Stamp]int32{}}, err
 }
 
-// sightingsOf returns the sighting of each row, given the number of its key. It numbers new stamps.
+// sightingsOf returns the sighting of each row, given the number of its key. It adds unknown
+// stamps to v, so it must not run concurrently with other methods.
 func (v *Versions) sightingsOf(batch arrow.RecordBatch, keys []int32) []sighting {
 	placeOf := v.layout.places(batch)
 	all := make([]sighting, len(keys))
