@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,11 +20,12 @@ func (c *resolveCommand) Run(a *app) error {
 	if c.Status == effects.Unknown {
 		return usagef("an item is resolved as applied or as failed")
 	}
-	conns, err := a.journalled()
+	conns, err := a.resolvers()
 	if err != nil {
 		return err
 	}
 	for _, conn := range conns {
+		// The command is not told which connection has the plan, so it asks each in turn.
 		if _, err := conn.Reconcile(a.ctx, c.Plan); errors.Is(err, connector.ErrNotFound) {
 			continue
 		}
@@ -41,7 +41,7 @@ func (c *resolveCommand) Run(a *app) error {
 type logCommand struct{ formatFlag }
 
 func (c *logCommand) Run(a *app) error {
-	conns, err := a.journalled()
+	conns, err := a.resolvers()
 	if err != nil {
 		return err
 	}
@@ -72,20 +72,13 @@ func (c *logCommand) Run(a *app) error {
 	return a.printRows(connector.FromSlice(rows), c.formatFlag)
 }
 
-// A journalled connection keeps the outcomes of its plans.
-type journalled interface {
-	effects.Applier
-	Resolve(ctx context.Context, planID, itemID string, status effects.Status) (effects.Outcome, error)
-	Log(ctx context.Context) ([]effects.Outcome, error)
-}
-
-// journalled returns the connections that keep a journal.
-func (a *app) journalled() (conns []journalled, err error) {
+// resolvers returns the connections that keep the outcomes of their plans, in order of name.
+func (a *app) resolvers() (conns []effects.Resolver, err error) {
 	if err := a.connect(); err != nil {
 		return nil, err
 	}
 	for _, name := range a.connectionNames() {
-		if conn, ok := a.connections[name].(journalled); ok {
+		if conn, ok := a.connections[name].(effects.Resolver); ok {
 			conns = append(conns, conn)
 		}
 	}

@@ -46,3 +46,22 @@ type Applier interface {
 	// that stays [Unknown] is not an error.
 	Reconcile(ctx context.Context, planIDs ...string) ([]Outcome, error)
 }
+
+// A Resolver is an [Applier] that keeps a log of outcomes, and lets a person decide the
+// items that Reconcile cannot. The commands "berth log" and "berth resolve" use it.
+type Resolver interface {
+	Applier
+
+	// Resolve records that a person has found an [Unknown] item to be [Applied] or [Failed],
+	// after which other plans may change its table or file again. It must not change any
+	// table or file itself.
+	//
+	// It fails with connector.ErrNotFound if there is no such plan or item, and with
+	// connector.ErrInvalid if status is Unknown or the item's outcome is already known.
+	Resolve(ctx context.Context, planID, itemID string, status Status) (Outcome, error)
+
+	// Log returns the latest outcome of each item that recent plans have tried to apply,
+	// oldest first. It must include every item that is still running or was interrupted,
+	// as [Unknown], and it must not change anything.
+	Log(ctx context.Context) ([]Outcome, error)
+}

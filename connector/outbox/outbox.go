@@ -95,7 +95,7 @@ type Outbox[S any] struct {
 	opts   Options
 }
 
-var _ effects.Applier = (*Outbox[struct{}])(nil)
+var _ effects.Resolver = (*Outbox[struct{}])(nil)
 
 // New returns an outbox. It touches nothing, and needs no closing.
 func New[S any](target Target[S], opts Options) *Outbox[S] {
