@@ -76,7 +76,7 @@ func (j *Journal) match(r *record, plan *effects.Plan) ([]*item, error) {
 		delete(byDigest, it.Shown)
 	}
 	if j.now().After(r.Expires) && len(without(items, applied)) > 0 { // Otherwise the advice would have it done twice.
-		return nil, connector.Errorf(connector.ErrInvalid, "plan %s has expired; preview it again", r.ID)
+		return nil, connector.Errorf(connector.ErrInvalid, "plan %s has expired; reconcile it, and preview again only the items that are not applied", r.ID)
 	}
 	return items, nil
 }

@@ -66,3 +66,20 @@ func TestLargeFolderOfPlansExpires(t *testing.T) {
 		t.Errorf("%q is left: %v", left, err)
 	}
 }
+
+// Previewing all of a plan again would repeat the items that were applied before it expired.
+func TestExpiredPlanAdvisesReconcilingFirst(t *testing.T) {
+	f, _ := simulated(t, nil)
+	plan := f.preview(put("a", "1"), put("b", "2"))
+	first, err := plan.Select("1")
+	f.must(err)
+	f.apply(first, "applied", nil)
+
+	later := func() time.Time { return time.Now().Add(journal.Lifetime + time.Hour) }
+	f.Journal = journal.New(f.fs, journal.Options{Now: later})
+	_, err = f.Apply(t.Context(), plan)
+	if err == nil || !strings.Contains(err.Error(), "reconcile it, and preview again only the items that are not applied") {
+		t.Errorf("got %v", err)
+	}
+	f.reconcile("applied failed", plan.ID)
+}

@@ -75,7 +75,7 @@ func (o *Outbox[S]) checkExpiry(f folder, r *record[S], entries []*entry[S]) err
 		if last, err := e.lastOutcome(f); err != nil {
 			return err
 		} else if last == nil || last.Status != effects.Applied {
-			return connector.Errorf(connector.ErrInvalid, "plan %s has expired; reconcile it, and preview again what is not applied", e.Plan)
+			return connector.Errorf(connector.ErrInvalid, "plan %s has expired; reconcile it, and preview again only the items that are not applied", e.Plan)
 		}
 	}
 	return nil
