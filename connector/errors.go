@@ -37,8 +37,40 @@ type ParseError struct {
 	Line   int64  // from 1; 0 in a format without lines
 	Column string // the column's name, if one is at fault
 	Cell   string // the text at fault, if any
-	Reason string // what is wrong, and the option that would settle it
+	Reason string // what is wrong, and the option that would fix it
+
+	// Problem classifies the error for a program. Reason is for people, and its wording may change.
+	Problem ParseProblem
+
+	// Type is the column's type. It is set for [InferredTypeMismatch].
+	Type Type
+
+	// Detail is the end of Reason, without the words that state the Problem. It lets a caller
+	// that knows more about the cause write a Reason of its own. It is set for
+	// [MissingColumn] and [InferredTypeMismatch].
+	Detail string
 }
+
+// A ParseProblem is a cause of a [ParseError] that a caller may want to handle.
+type ParseProblem uint8
+
+// The values of [ParseError.Problem].
+const (
+	// OtherProblem is any cause that has no constant of its own.
+	OtherProblem ParseProblem = iota
+
+	// EmptyFile means that a text file has neither a header nor a row.
+	EmptyFile
+
+	// MissingColumn means that a text file lacks a declared column.
+	MissingColumn
+
+	// InferredTypeMismatch means that a cell does not fit the type that was inferred for its column.
+	InferredTypeMismatch
+
+	// AmbiguousDate means that a column's dates can be read in more than one way, as 01/02/2024 can.
+	AmbiguousDate
+)
 
 func (e *ParseError) Error() string {
 	var b strings.Builder

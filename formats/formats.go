@@ -181,9 +181,6 @@ type Cursor interface {
 // the rows that precede a fault together with that fault.
 type Job = func() (arrow.RecordBatch, error)
 
-// FromSample follows the type in the Reason of an error, if that type was inferred.
-const FromSample = ", which was inferred from the first rows (set sample to -1 to look at all, or declare the type in columns)"
-
 // BadRows is the error of a job that has left some rows out. It does not end
 // the scan, unless it has a Fatal fault that follows them.
 type BadRows struct {

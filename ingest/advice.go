@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
 )
 
 // advise replaces a reader's advice on a cell that does not fit its type, since here the
@@ -16,7 +15,10 @@ func (o *opener) advise(bad *connector.ParseError) {
 		return
 	}
 	advice := o.typeAdvice(c)
-	bad.Reason = strings.Replace(bad.Reason, formats.FromSample, fmt.Sprintf(", which the table has (%s)", advice), 1)
+	if bad.Problem == connector.InferredTypeMismatch {
+		bad.Reason = fmt.Sprintf("does not fit the type %s, which the table has (%s): %s", bad.Type, advice, bad.Detail)
+		return
+	}
 	if _, declared := o.declared(bad.Column); c.UserDefined && !declared && bad.Cell != "" && !strings.Contains(bad.Reason, advice) {
 		bad.Reason += fmt.Sprintf(" (the table has that type; %s)", advice)
 	}

@@ -85,7 +85,7 @@ func (r *reader) prepare(ctx context.Context, f *file, o *opened) (err error) {
 		return err
 	}
 	if o.table, err = r.open(ctx, f, o.content); err != nil {
-		if bad, ok := errors.AsType[*connector.ParseError](err); ok && bad.Reason == formats.EmptyFile {
+		if bad, ok := errors.AsType[*connector.ParseError](err); ok && bad.Problem == connector.EmptyFile {
 			o.table, err = nil, nil // It showed only when it was unpacked or decoded.
 		}
 		return err

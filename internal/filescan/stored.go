@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -98,7 +97,14 @@ func (f editedFormat) explain(err error) error {
 		return err
 	}
 	explained := *fault
-	reason := strings.NewReplacer(formats.FromSample, "", "is declared, but", "is missing:").Replace(fault.Reason)
+	reason := fault.Reason
+	switch fault.Problem { // The user neither declared this type nor had it inferred.
+	case connector.InferredTypeMismatch:
+		reason = fmt.Sprintf("does not fit the type %s: %s", fault.Type, fault.Detail)
+	case connector.MissingColumn:
+		reason = "is missing: " + fault.Detail
+	}
+	explained.Problem, explained.Detail = connector.OtherProblem, ""
 	explained.Reason = fmt.Sprintf("%s. The file was changed after it was stored, and no longer fits its stored types; correct it, %s", reason, StoredTypesAdvice)
 	return &explained
 }

@@ -37,7 +37,7 @@ func (f editedFormat) ambiguityNotes(ctx context.Context, in formats.Input) (not
 			break
 		}
 		option, probed, value := "decimal_mark", marks, stored.DecimalMark.For(doubt.Column)
-		if strings.Contains(doubt.Reason, "date_format") {
+		if doubt.Problem == connector.AmbiguousDate {
 			option, probed, value = "date_format", dates, stored.DateFormat.For(doubt.Column)
 		}
 		if value == "" || probed.For(doubt.Column) != "" {

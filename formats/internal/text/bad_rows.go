@@ -25,7 +25,7 @@ func (c *cursor) withoutBadRows(b *Block, batch arrow.RecordBatch) (arrow.Record
 	for i, f := range faults {
 		cause, _ := errors.AsType[*connector.ParseError](c.badRowError(b, f))
 		if i > 0 && cause.Reason == bad.Rows[i-1].Reason {
-			cause.Reason = bad.Rows[i-1].Reason // One copy of the text serves both.
+			cause.Reason, cause.Detail = bad.Rows[i-1].Reason, bad.Rows[i-1].Detail // One copy of the text serves both.
 		}
 		bad.Rows = append(bad.Rows, connector.BadRow{ParseError: *cause, Text: string(bytes.Trim(b.Text[f.Start:f.End], "\r\n"))})
 	}

@@ -19,6 +19,9 @@ type Fault struct {
 	Kind   error // nil for a bad row, after which reading could go on; else a sentinel
 
 	field int
+
+	inferredType connector.Type // see [explanation]
+	hintStart    int
 }
 
 // compareFaults orders faults as they stand in the file.
@@ -58,7 +61,7 @@ func (s *Source) ErrorOf(b *Block, f Fault) error {
 func (s *Source) badRowError(b *Block, f Fault) error {
 	switch {
 	case strings.HasPrefix(f.Cell, "```"):
-		f.Reason = "this is a code fence; remove it"
+		f.Reason, f.hintStart = "this is a code fence; remove it", 0
 	case f.Kind == nil && !s.JSON:
 		return s.errorWithAdvice(b, f, describeBadRecord(b.Text[f.Start:f.End]))
 	}
@@ -73,5 +76,9 @@ func (s *Source) errorWithAdvice(b *Block, f Fault, advice string) error {
 	if advice != "" {
 		f.Reason += "; " + advice
 	}
-	return &connector.ParseError{File: s.Name, Line: line, Column: f.Column, Cell: f.Cell, Reason: f.Reason}
+	err := &connector.ParseError{File: s.Name, Line: line, Column: f.Column, Cell: f.Cell, Reason: f.Reason}
+	if f.hintStart > 0 {
+		err.Problem, err.Type, err.Detail = connector.InferredTypeMismatch, f.inferredType, f.Reason[f.hintStart:]
+	}
+	return err
 }

@@ -36,7 +36,7 @@ func Head(in formats.Input, size int) (*Block, error) {
 
 // Empty is the error for a file with nothing in it.
 func Empty(in formats.Input) error {
-	return &connector.ParseError{File: in.Name, Reason: formats.EmptyFile}
+	return &connector.ParseError{File: in.Name, Reason: "the file is empty", Problem: connector.EmptyFile}
 }
 
 // foreign lists how other kinds of file begin, and what to do with each.

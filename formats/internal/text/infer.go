@@ -60,7 +60,7 @@ func (t *Table) infer(ctx context.Context, sampled *Source) (whole bool, err err
 		v := profiles[i].conclude(habits{profiles[i].mark, commaIsUsual})
 		if verdicts[i] = v; v.doubt != "" && c.typ.Kind() != 0 {
 			t.undecided = true
-			return whole, &connector.ParseError{File: t.Name, Line: v.about.line, Column: c.name, Cell: v.about.cell, Reason: v.doubt}
+			return whole, &connector.ParseError{File: t.Name, Line: v.about.line, Column: c.name, Cell: v.about.cell, Reason: v.doubt, Problem: v.problem}
 		}
 	}
 	t.adopt(verdicts, zone)

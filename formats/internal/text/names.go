@@ -173,8 +173,11 @@ func (s *Source) Missing() error {
 	fields, err := s.match()
 	if i := slices.Index(fields, -1); i >= 0 {
 		const shown = 100
-		return s.parseError(s.Options.Columns[i].Name,
-			fmt.Sprintf("is declared, but the file has only the columns %q", s.Names[:min(len(s.Names), shown)]))
+		detail := fmt.Sprintf("the file has only the columns %q", s.Names[:min(len(s.Names), shown)])
+		return &connector.ParseError{
+			File: s.Name, Column: s.Options.Columns[i].Name, Reason: "is declared, but " + detail,
+			Problem: connector.MissingColumn, Detail: detail,
+		}
 	}
 	return err
 }

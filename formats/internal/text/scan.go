@@ -152,17 +152,17 @@ func (c *cursor) decodeColumn(b *Block, col tableColumn, dt arrow.DataType) arro
 		c.fit(b, col, d.cells)
 	}
 	data := d.decode(col.reading, dt)
-	var reason string // Faults share its memory, since every cell of a block may be bad in the same way.
+	var why explanation // Faults share its memory, since every cell of a block may be bad in the same way.
 	b.Faults = slices.Grow(b.Faults, len(d.bad))
 	for _, row := range d.bad {
 		value, ok := d.value(row)
 		if !ok {
 			value = d.at(row).In(b.Text)
 		}
-		if own := col.whyNot(value, c.JSON); own != reason {
-			reason = own
+		if own := col.whyNot(value, c.JSON); own != why {
+			why = own
 		}
-		b.Faults = append(b.Faults, Fault{Span: b.Rows[row], Column: col.name, Cell: string(value), Reason: reason, field: col.field})
+		b.Faults = append(b.Faults, col.fault(b.Rows[row], value, why))
 	}
 	if col.isNumeric() {
 		c.checkCurrencies(b, col, &d)

@@ -74,21 +74,21 @@ func (t *Table) fit(b *Block, col tableColumn, c *cells) {
 	refusesText := col.inferred && col.typ != connector.String
 	refusesNumbers := col.isTemporal() && col.calendar.layout == nil
 	c.drop(func(row int, cell Cell) bool {
-		var reason string
+		var why explanation
 		switch value := cell.In(c.text); {
 		case cell.Size&Unreadable != 0:
-			reason = t.Sheet.WhyUnreadable(string(value))
+			why.reason = t.Sheet.WhyUnreadable(string(value))
 		case cell.Size&Quoted != 0:
 			if !refusesText || len(bytes.TrimSpace(value)) == 0 {
 				return false
 			}
-			reason = col.misfit("the cell holds text; if it means NULL, set null_values")
+			why = col.misfit("the cell holds text; if it means NULL, set null_values")
 		case refusesNumbers && isNumber(value):
-			reason = col.misfit("the cell holds a number; give it a date or time format, or set date_format")
+			why = col.misfit("the cell holds a number; give it a date or time format, or set date_format")
 		default:
 			return false
 		}
-		b.Faults = append(b.Faults, Fault{Span: b.Rows[row], Column: col.name, Cell: string(cell.In(c.text)), Reason: reason, field: col.field})
+		b.Faults = append(b.Faults, col.fault(b.Rows[row], cell.In(c.text), why))
 		return true
 	})
 }

@@ -20,8 +20,9 @@ type verdict struct {
 	reading
 	// doubt says why the column is text although it looks like more, or, if its
 	// type is given, why it cannot be read.
-	doubt string
-	about example
+	doubt   string
+	problem connector.ParseProblem // classifies the doubt
+	about   example
 
 	grouped   bool // its numbers have groups of digits
 	oddCell   bool // it is text only because of cells such as about
@@ -177,7 +178,7 @@ func (p *profile) spell(typ connector.Type, h habits) verdict {
 		}
 		if v.calendar.layout, v.doubt = p.moments.layout(); v.doubt != "" {
 			v.about, v.doubt = p.first[classMoment], v.doubt+"; set date_format"
-			v.about.cell = p.moments.local
+			v.about.cell, v.problem = p.moments.local, connector.AmbiguousDate
 		}
 	}
 	return v

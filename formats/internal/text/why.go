@@ -5,23 +5,41 @@ import (
 	"fmt"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/arrowutil/inferred"
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // whyNot says why value does not fit the column, and what would settle it.
-func (c tableColumn) whyNot(value []byte, json bool) string {
+func (c tableColumn) whyNot(value []byte, json bool) explanation {
 	value = bytes.TrimSpace(value)
 	return c.misfit(c.hint(value, json))
 }
 
-func (c tableColumn) misfit(hint string) string {
-	reason := fmt.Sprintf("does not fit the type %s", c.typ)
-	if c.inferred {
-		reason += formats.FromSample
+// An explanation says why a cell is bad.
+type explanation struct {
+	reason string
+
+	// inferredType is the type that the cell does not fit, if that type was inferred.
+	// The hint on the cell itself then starts at reason[hintStart].
+	inferredType connector.Type
+	hintStart    int
+}
+
+func (c tableColumn) misfit(hint string) explanation {
+	if !c.inferred {
+		return explanation{reason: fmt.Sprintf("does not fit the type %s: %s", c.typ, hint)}
 	}
-	return reason + ": " + hint
+	opening := fmt.Sprintf("does not fit the type %s, which was inferred from the first rows "+
+		"(set sample to -1 to look at all, or declare the type in columns): ", c.typ)
+	return explanation{reason: opening + hint, inferredType: c.typ, hintStart: len(opening)}
+}
+
+// fault returns the fault of a cell of the column.
+func (c tableColumn) fault(row Span, cell []byte, why explanation) Fault {
+	return Fault{
+		Span: row, Column: c.name, Cell: string(cell), Reason: why.reason,
+		field: c.field, inferredType: why.inferredType, hintStart: why.hintStart,
+	}
 }
 
 func (c tableColumn) hint(value []byte, json bool) string {
