@@ -22,7 +22,7 @@ type givenKeys struct {
 	fields []int         // their places in the table
 
 	// filters has the values of each key column whose type a filter spells exactly.
-	filters map[string]*keyFilter
+	filters map[string]*keys.FilterBuilder
 }
 
 func (s shape) newKeys() (*givenKeys, error) {
@@ -30,14 +30,14 @@ func (s shape) newKeys() (*givenKeys, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &givenKeys{shape: s, set: set, filters: map[string]*keyFilter{}}
+	k := &givenKeys{shape: s, set: set, filters: map[string]*keys.FilterBuilder{}}
 	var columns connector.Columns
 	for i, f := range s.declared.Fields() {
 		if k.isKey(f.Name) {
 			t, _ := connector.TypeOf(f.Type) // The set has taken it.
 			k.fields, columns = append(k.fields, i), append(columns, connector.Column{Name: f.Name, Type: t})
-			if literalKinds[t.Kind()] != 0 {
-				k.filters[f.Name] = &keyFilter{column: connector.Column{Name: f.Name, Type: t}}
+			if filter := keys.NewFilterBuilder(connector.Column{Name: f.Name, Type: t}, maxKeyRanges); filter != nil {
+				k.filters[f.Name] = filter
 			}
 		}
 	}
@@ -45,10 +45,8 @@ func (s shape) newKeys() (*givenKeys, error) {
 	return k, nil
 }
 
-var literalKinds = map[connector.Kind]connector.Kind{
-	connector.KindString: connector.KindString, connector.KindInt64: connector.KindDecimal, connector.KindDecimal: connector.KindDecimal,
-	connector.KindDate: connector.KindDate, connector.KindTimestamp: connector.KindTimestamp, connector.KindDatetime: connector.KindTimestamp,
-}
+// maxKeyRanges bounds the ranges in the filter of a key column. It is tested only against statistics, so it can have many.
+const maxKeyRanges = 1000
 
 func (s shape) isKey(name string) bool { return slices.Contains(s.key, name) }
 
@@ -59,7 +57,7 @@ func (k *givenKeys) add(batch arrow.RecordBatch) error {
 	}
 	k.len += int(batch.NumRows())
 	for name, filter := range k.filters {
-		if filter.add(batch.Column(batch.Schema().FieldIndices(name)[0])) != nil {
+		if filter.Add(batch.Column(batch.Schema().FieldIndices(name)[0])) != nil {
 			delete(k.filters, name) // Statistics only ever save work.
 		}
 	}
@@ -96,7 +94,7 @@ func (k *givenKeys) addFitting(batch arrow.RecordBatch) error {
 func (k *givenKeys) search() *search {
 	var terms connector.Conjunction
 	for _, values := range k.filters {
-		terms = append(terms, values.filter())
+		terms = append(terms, values.Filter())
 	}
 	where, _ := predicate.Bind(terms, k.declared) // Without it every part is decoded.
 	return &search{k.request(k.fields, where), func(batch arrow.RecordBatch) (rows, keys []int32, err error) {

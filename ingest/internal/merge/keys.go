@@ -27,6 +27,17 @@ type Keys struct {
 	counts  pages[uint8] // how many rows have had each key, up to math.MaxUint8
 }
 
+// A keyColumn is one column of the key.
+type keyColumn struct {
+	name   string
+	field  int                 // its index in the schema
+	values *keys.FilterBuilder // nil if a filter cannot express the column's values
+}
+
+// maxKeyRanges bounds the ranges in the filter of a key column. It is small because a
+// database may test each range against each row.
+const maxKeyRanges = 8
+
 func newKeys(schema *arrow.Schema, names []string) (k Keys, err error) {
 	if k.set, err = keys.New(schema, names); err != nil {
 		return k, err
@@ -34,15 +45,18 @@ func newKeys(schema *arrow.Schema, names []string) (k Keys, err error) {
 	for _, name := range names {
 		field := schema.FieldIndices(name)[0]
 		typ, _ := connector.TypeOf(schema.Field(field).Type) // The Set has accepted the type.
-		k.columns = append(k.columns, keyColumn{name: name, field: field, kind: literalKinds[typ.Kind()], values: map[string]bool{}})
+		k.columns = append(k.columns, keyColumn{name, field, keys.NewFilterBuilder(connector.Column{Name: name, Type: typ}, maxKeyRanges)})
 	}
 	return k, nil
 }
 
 // add returns the number of each row's key, and gives a new key the next number.
 func (k *Keys) add(batch arrow.RecordBatch) ([]int32, error) {
-	for i, c := range k.columns {
-		if err := k.columns[i].add(batch.Column(c.field)); err != nil {
+	for _, c := range k.columns {
+		if c.values == nil {
+			continue
+		}
+		if err := c.values.Add(batch.Column(c.field)); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +100,11 @@ func (k *Keys) Filter() connector.Filter {
 	}
 	var terms []connector.Filter
 	for _, c := range k.columns {
-		terms = append(terms, c.filter())
+		if c.values == nil {
+			terms = append(terms, connector.IsNotNull(c.name))
+		} else {
+			terms = append(terms, c.values.Filter())
+		}
 	}
 	return connector.And(terms...)
 }
