@@ -2,12 +2,10 @@ package cli
 
 import (
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
 	"github.com/berthdata/berth/local"
 )
 
@@ -48,17 +46,9 @@ func (c *snapshotsCommand) Run(a *app) error {
 	}
 	rows := make([]snapshotRow, len(snapshots))
 	for i, s := range snapshots {
-		rows[i] = snapshotRow{s.ID, s.Time, s.Operation, s.Current, total(s.Summary["total-records"]), total(s.Summary["total-data-files"]), s.Summary[iceberg.EffectKey]}
+		rows[i] = snapshotRow{s.ID, s.Time, s.Operation, s.Current, s.Rows, s.DataFiles, s.Effect}
 	}
 	return a.printRows(connector.FromSlice(rows), c.formatFlag)
-}
-
-// total is nil where a snapshot's writer left it out.
-func total(text string) *int64 {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return &n
-	}
-	return nil
 }
 
 type compactCommand struct {

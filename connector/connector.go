@@ -64,6 +64,12 @@ type Source struct {
 	Key     []string `json:"key,omitempty"`
 	Site    string   `json:"site"`              // where its work runs, such as "host:local"
 	Effects []string `json:"effects,omitempty"` // the kinds of effect that it takes
+
+	// StoreAppends says that storing rows adds them to the table. Otherwise a store replaces the table's rows.
+	StoreAppends bool `json:"store_appends,omitempty"`
+
+	// HasSnapshots says that the table keeps its past states, which can be listed and read.
+	HasSnapshots bool `json:"has_snapshots,omitempty"`
 }
 
 // RunOptions configure a [Run]. The zero value is ready to use.

@@ -125,6 +125,9 @@ type Options struct {
 
 	// Timezone is the IANA zone of a timestamp that has no offset. The default is UTC.
 	Timezone string `json:"timezone,omitempty"`
+
+	// FormatOptions are the options that a registered format has of its own. See [Definition.CustomOptions].
+	FormatOptions map[string]string `json:"format_options,omitempty"`
 }
 
 // A HeaderSource says who chose [Options.HeaderRow]. A reader gives notes on a choice

@@ -46,8 +46,8 @@ type Table struct {
 	// local://, or be a URL within one of [Config.Remotes].
 	Path string `json:"path"`
 
-	// Format is "csv", "tsv", "jsonl", "json", "parquet", "xlsx" or "iceberg". If it is
-	// empty, the extension of Path tells, or the Iceberg metadata in its folder.
+	// Format is "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "iceberg" or a name given to
+	// [formats.Register]. If it is empty, the extension of Path tells, or the Iceberg metadata in its folder.
 	Format string `json:"format,omitempty"`
 
 	// Key names the columns that identify a row.

@@ -62,7 +62,10 @@ func Open(config Config) (*Conn, error) {
 	return conn, err
 }
 
-// openFS opens a connection on fsys in place of config.Root. Close closes fsys.
+// OpenSimulated opens a connection on a simulated disk in place of config.Root. It is for
+// package localtest, whose disks can crash; a host uses that package. Close closes the disk.
+func OpenSimulated(config Config, disk vfs.FS) (*Conn, error) { return openFS(config, disk) }
+
 func openFS(config Config, fsys vfs.FS) (*Conn, error) {
 	config.Name = cmp.Or(config.Name, "local")
 	config.DefaultFormat = cmp.Or(config.DefaultFormat, "parquet")

@@ -10,7 +10,6 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/iceberg"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -43,16 +42,28 @@ func (c *Conn) tableEffects(table Table) []string {
 		return nil
 	}
 	kinds := []string{effects.StoreRows{}.Kind(), effects.CreateTable{}.Kind(), effects.AppendRows{}.Kind(), effects.DeleteRows{}.Kind()}
-	if _, isWorkbook := format.Codec.(formats.Container); isWorkbook && !folder { // Its rows cannot be changed.
+	if format.Codec != nil && !format.Editable && !folder { // The file can only be replaced.
 		return kinds[:2]
 	}
 	if len(table.Key) > 0 {
 		kinds = append(kinds, effects.UpsertRows{}.Kind())
 	}
-	if table.entry().IcebergOptions() != (iceberg.Options{}) {
+	if table.entry().ReadsPast() {
 		return nil
-	} else if table.entry().IsIceberg() {
-		kinds = append(kinds, effects.ReplaceRows{}.Kind(), effects.CompactTable{}.Kind(), effects.ExpireSnapshots{}.Kind(), effects.MaintainTable{}.Kind())
+	}
+	if format.TableFormat == nil {
+		return kinds
+	}
+	writer, err := tableWriterOf(format)
+	if err != nil {
+		return nil
+	}
+	empty := writer.New(formats.Directory{}) // It has the abilities of every table of its format.
+	if _, ok := empty.(formats.Merger); ok {
+		kinds = append(kinds, effects.ReplaceRows{}.Kind())
+	}
+	if _, ok := empty.(formats.Maintainer); ok {
+		kinds = append(kinds, effects.CompactTable{}.Kind(), effects.ExpireSnapshots{}.Kind(), effects.MaintainTable{}.Kind())
 	}
 	return kinds
 }

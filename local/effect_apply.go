@@ -48,5 +48,8 @@ func (c *Conn) Log(ctx context.Context) ([]effects.Outcome, error) {
 func (c *Conn) journal() *journal.Journal { return c.journalAllowing(c.checkWritable) }
 
 func (c *Conn) journalAllowing(allow func(path string) error) *journal.Journal {
-	return journal.New(c.fs, c.withIceberg(journal.Options{Allow: allow, CheckGroup: c.checkGroup, AttachmentOf: optionsName}))
+	return journal.New(c.fs, journal.Options{
+		Allow: allow, AttachmentOf: optionsName,
+		CheckGroup: c.checkGroup, CheckCommit: c.checkCommit, FindCommit: c.findCommit,
+	})
 }

@@ -15,7 +15,7 @@ import (
 func TestStoreRowsSurvivesPowerCuts(t *testing.T) {
 	type code struct{ Code string }
 	open := func(fsys vfs.FS) *Conn {
-		conn, err := openFS(Config{Tables: map[string]Table{"t": {Path: "t.csv"}}}, fsys)
+		conn, err := OpenSimulated(Config{Tables: map[string]Table{"t": {Path: "t.csv"}}}, fsys)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -49,7 +49,7 @@ func (p *preview) createTable(ctx context.Context, e effects.CreateTable) error 
 	if err != nil {
 		return err
 	}
-	if len(e.Partition) > 0 && !table.entry().IsIceberg() {
+	if len(e.Partition) > 0 && !table.entry().HasSnapshots() {
 		return connector.Errorf(connector.ErrUnsupported, "a table that is one file has no partitions")
 	} else if len(e.Partition) > 0 || !configured {
 		table.Partition = e.Partition

@@ -146,8 +146,8 @@ func (e rowEffect) stage(ctx context.Context, at place, table Table, cond journa
 // pinPlace holds a table of any kind until r ends, and also returns its clean path.
 func (p *preview) pinPlace(ctx context.Context, r *run, name string, table Table) (place, string, error) {
 	path, _ := disk.Clean(table.Path) // Pinning reports a bad one.
-	if table.entry().IsIceberg() {
-		at, err := p.pinIceberg(ctx, r, table)
+	if table.entry().HasSnapshots() {
+		at, err := p.pinWritable(ctx, r, table)
 		return at, path, err
 	}
 	at, err := p.pinFile(ctx, r, name, table)

@@ -7,14 +7,12 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/csv"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/journal"
@@ -25,7 +23,7 @@ import (
 type filePlace struct {
 	preview *preview
 	table   Table
-	format  filescan.Format
+	format  formats.Definition
 	path    string
 
 	object *disk.Object // nil if there is no file
@@ -144,7 +142,7 @@ func (f *filePlace) stage(ctx context.Context, item *effects.Item, cond journal.
 func (f *filePlace) edit(ctx context.Context, w io.Writer, item *effects.Item, c *change, counts *tally) error {
 	// A purge also clears what an earlier delete left, which in text is nothing.
 	mayStay := !c.purge || f.format.Text
-	if mayStay && c.isDelete() && !f.isPlainCSV() {
+	if mayStay && c.isDelete() && !f.isCheapToRewrite() {
 		if row, err := c.search.first(ctx, f.opened); row == "" {
 			return cmp.Or(err, journal.ErrUnchanged)
 		}
@@ -158,18 +156,17 @@ func (f *filePlace) edit(ctx context.Context, w io.Writer, item *effects.Item, c
 	return err
 }
 
-// isPlainCSV tells whether rewriting the file costs little more than searching it.
-func (f *filePlace) isPlainCSV() bool {
-	_, isCSV := f.format.Codec.(csv.Format)
+// isCheapToRewrite tells whether rewriting the file costs little more than searching it.
+func (f *filePlace) isCheapToRewrite() bool {
 	found := f.opened.Layout().Options
-	return isCSV && found.Compression == "" && found.Encoding == ""
+	return f.format.CheapRewrite && found.Compression == "" && found.Encoding == ""
 }
 
 // optionsAfter returns all that was found in a text file, for the rows that
 // showed it may be gone.
-func optionsAfter(format filescan.Format, layout formats.Layout, counts *tally) *formats.Options {
+func optionsAfter(format formats.Definition, layout formats.Layout, counts *tally) *formats.Options {
 	options := layout.Options
-	if counts.deleted.Load() > 0 && strings.HasPrefix(format.Name, "json") {
+	if counts.deleted.Load() > 0 && format.KeyedRecords {
 		options.Strict = slices.Concat(options.Strict, options.Inferred.Names())
 		options.Columns, _ = connector.ColumnsOf(layout.Schema) // No key may be left to name one.
 		options.Inferred, options.SparseKeys = nil, true

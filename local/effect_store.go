@@ -24,7 +24,7 @@ func (p *preview) storeRows(ctx context.Context, e effects.StoreRows) error {
 		return err
 	}
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table}
-	if table.entry().IsIceberg() {
+	if table.entry().HasSnapshots() {
 		return p.editRows(ctx, rowEffect{item: item, rows: e.Rows, ifVersion: e.IfVersion, creates: true, bind: appending})
 	}
 	if err := p.requestStringKeys(ctx, e.Table, table, e.Rows); err != nil {
@@ -56,8 +56,8 @@ func (p *preview) requestStringKeys(ctx context.Context, name string, table Tabl
 func (p *preview) putRows(
 	ctx context.Context, item *effects.Item, table Table, given array.RecordReader, cond journal.Condition, attach ...journal.Attachment,
 ) (err error) {
-	if table.entry().IsIceberg() {
-		return p.createIceberg(ctx, item, table, given, cond, attach)
+	if table.entry().HasSnapshots() {
+		return p.createSnapshotTable(ctx, item, table, given, cond, attach)
 	}
 	if item.Path, err = disk.Clean(table.Path); err != nil {
 		return err

@@ -16,10 +16,8 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
-	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 	"github.com/berthdata/berth/local"
-	"github.com/berthdata/berth/local/internal/hook"
 )
 
 func (f fixture) carryOut(items ...effects.Effect) *effects.Plan {
@@ -54,7 +52,7 @@ func inMemory(t *testing.T, config local.Config) fixture {
 	t.Helper()
 	running := goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, running) })
-	conn, err := hook.OpenFS.(func(local.Config, vfs.FS) (*local.Conn, error))(config, vfstest.New())
+	conn, err := local.OpenSimulated(config, vfstest.New())
 	f := fixture{conn, t}
 	f.must(err)
 	t.Cleanup(func() { f.must(conn.Close()) })

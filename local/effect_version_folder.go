@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/text/globs"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -72,7 +73,7 @@ func (f *folderPlace) wasMember(file string) bool {
 	}
 	folders := strings.Split(rest, "/")
 	admission := filescan.Roster{Format: f.table.Format, Whole: f.pin.Whole}
-	if slices.ContainsFunc(folders[:len(folders)-1], filescan.IsAsideFolder) || strings.ContainsAny(rest, "*?[{") || !admission.Admit(file) {
+	if slices.ContainsFunc(folders[:len(folders)-1], filescan.IsAsideFolder) || globs.HasSyntax(rest) || !admission.Admit(file) {
 		return false
 	}
 	_, err = f.preview.fs.Lstat(file)

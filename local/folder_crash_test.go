@@ -39,7 +39,7 @@ func TestFolderEffectsSurvivePowerCuts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			open := func(fsys vfs.FS) *Conn {
-				conn, err := openFS(Config{Tables: map[string]Table{"t": {Path: "d", Key: []string{"id"}}}}, fsys)
+				conn, err := OpenSimulated(Config{Tables: map[string]Table{"t": {Path: "d", Key: []string{"id"}}}}, fsys)
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -5,8 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
@@ -19,7 +18,7 @@ type roster struct {
 }
 
 func (c *Conn) isFolder(ctx context.Context, table Table) bool {
-	return !table.entry().IsIceberg() && c.disk.NamesMany(ctx, table.Path)
+	return !table.entry().HasSnapshots() && c.disk.NamesMany(ctx, table.Path)
 }
 
 // listMembers needs only the Path and the Format of table.
@@ -47,17 +46,11 @@ func (c *Conn) refuseManaged(ctx context.Context, set *disk.Set) error {
 }
 
 func (c *Conn) guard(ctx context.Context) *filescan.Guard {
-	has := func(dir, name string) bool {
-		_, err := c.fs.Lstat(path.Join(dir, name))
-		return err == nil
-	}
 	return &filescan.Guard{
-		HoldsDelta: func(dir string) (bool, error) { return has(dir, filescan.DeltaLog), nil },
-		HoldsIceberg: func(dir string) (holds bool, _ error) {
-			if has(dir, "metadata") {
-				holds, _ = iceberg.Holds(ctx, c.icebergFolder(c.disk.View(), dir, connector.Limits{}))
-			}
-			return holds, nil
+		HoldsDelta: func(dir string) (bool, error) { return c.exists(path.Join(dir, filescan.DeltaLog)), nil },
+		Holds: func(format formats.Definition, dir string) (bool, error) {
+			metadataDir := path.Join(dir, format.TableFormat.Signature().MetadataDir)
+			return c.exists(metadataDir) && c.detect(ctx, format, dir), nil
 		},
 	}
 }

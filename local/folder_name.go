@@ -22,7 +22,7 @@ func (f *folderPlace) namer(afresh bool) func(int) string {
 			n, _ := strconv.Atoi(found[1])
 			first = max(first, n+1)
 		}
-		if format, _ := filescan.FormatNamed(FormatOf(m.Path)); format.Codec != nil && format.Name != "xls" {
+		if format, _ := filescan.FormatNamed(FormatOf(m.Path)); format.Codec != nil && !format.ReadOnly {
 			extension = filescan.KnownExtension(m.Path)
 		}
 	}

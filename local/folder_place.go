@@ -38,7 +38,7 @@ type folderBasis struct {
 func (p *preview) inFolder(
 	ctx context.Context, item *effects.Item, table Table, versions []string, rows array.RecordReader, change func(context.Context, *folderPlace) error,
 ) error {
-	if err := table.entry().CheckIcebergKeys(); err != nil {
+	if err := table.entry().CheckSnapshotKeys(); err != nil {
 		return err
 	}
 	folder, err := p.disk.FolderOf(table.Path)

@@ -165,7 +165,7 @@ func (f *folderPlace) rewriteMember(ctx context.Context, item *effects.Item, ind
 		} else if !kind.Text {
 			return nil, nil
 		}
-		return attachOptions(shown.Path, optionsAfter(kind.Format, layout, &counts))
+		return attachOptions(shown.Path, optionsAfter(kind.Definition, layout, &counts))
 	}
 	unchanged := false
 	checksum, err := hashBeside(ctx, item.Preview, m, func(ctx context.Context) error {

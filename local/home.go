@@ -54,12 +54,12 @@ func (d onDisk) OpenTable(ctx context.Context, name string, entry filescan.Table
 	if name == "" {
 		table = d.conn.recognize(ctx, table)
 	}
-	if table.entry().IsIceberg() {
+	if table.entry().HasSnapshots() {
 		t, path, err := d.pinSnapshot(ctx, table)
 		if err != nil {
 			return nil, err
 		}
-		return d.OpenIceberg(t, entry, d.origin(path, t.Version())), nil
+		return d.OpenSnapshot(t, entry, d.origin(path, t.Version())), nil
 	}
 	p, err := d.pin(ctx, table)
 	if err != nil && (d.folders.Has(folderKeyOf(table)) || d.conn.isFolder(ctx, table)) {

@@ -103,7 +103,7 @@ func (p *commitProof) must(when string, err error) {
 }
 
 func (p *commitProof) open(sim *vfstest.Sim) *Conn {
-	conn, err := openFS(Config{Root: "/lake", Tables: map[string]Table{"t": {Path: "db/t", Format: "iceberg", Key: []string{"id"}}}}, sim)
+	conn, err := OpenSimulated(Config{Root: "/lake", Tables: map[string]Table{"t": {Path: "db/t", Format: "iceberg", Key: []string{"id"}}}}, sim)
 	p.must("opening", err)
 	return conn
 }

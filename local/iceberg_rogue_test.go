@@ -11,7 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 )
@@ -120,7 +120,7 @@ func (p *commitProof) checkOnTop(when string, sim *vfstest.Sim, ours int64) {
 	p.must(when, err)
 	lines := strings.Split(strings.TrimSpace(p.view(sim)), "\n")
 	if !strings.Contains(lines[len(lines)-1], "100 | 100") ||
-		ours != 0 && !slices.ContainsFunc(snapshots, func(s iceberg.Snapshot) bool { return s.ID == ours && s.Current }) {
+		ours != 0 && !slices.ContainsFunc(snapshots, func(s formats.Snapshot) bool { return s.ID == ours && s.Current }) {
 		p.Errorf("%s: it is applied, and the table is %q", when, lines)
 	}
 }

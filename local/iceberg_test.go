@@ -16,6 +16,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/iceberg"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/local"
@@ -106,7 +107,7 @@ func (l lake) cells(table local.Table, where string) []string {
 	return rows
 }
 
-func (l lake) snapshots() []iceberg.Snapshot {
+func (l lake) snapshots() []formats.Snapshot {
 	l.t.Helper()
 	snapshots, err := l.Snapshots(l.t.Context(), "events")
 	l.must(err)

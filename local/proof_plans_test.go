@@ -17,7 +17,6 @@ import (
 	"github.com/berthdata/berth/internal/vfs/crashtest"
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 	"github.com/berthdata/berth/local"
-	"github.com/berthdata/berth/local/internal/hook"
 )
 
 // A priced row has types that no text file shows: only the journal keeps them.
@@ -145,7 +144,7 @@ func surely[T any](v T, err error) T {
 }
 
 func openOn(config local.Config, fsys vfs.FS) *local.Conn {
-	return surely(hook.OpenFS.(func(local.Config, vfs.FS) (*local.Conn, error))(config, fsys))
+	return surely(local.OpenSimulated(config, fsys))
 }
 
 func (p proofPlan) scenario(t *testing.T) crashtest.Scenario {

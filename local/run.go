@@ -125,7 +125,7 @@ func blameRequest(err error) error {
 
 // pinAhead pins a table of any kind. Its trouble shows when it is read.
 func (r *run) pinAhead(ctx context.Context, table Table) {
-	if table.entry().IsIceberg() {
+	if table.entry().HasSnapshots() {
 		_, _, _ = r.pinSnapshot(ctx, table)
 	} else if _, err := r.pin(ctx, table); err != nil && r.conn.isFolder(ctx, table) {
 		_, _ = r.pinFolder(ctx, table)

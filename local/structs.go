@@ -15,16 +15,17 @@ var _ effects.StructKeeper = (*Conn)(nil)
 func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 	switch e := effect.(type) {
 	case effects.ReplaceRows:
-		return true // Only Iceberg takes it.
+		return true // Only a table format takes it.
 	case effects.WriteFile:
 		return filescan.HasStructs(FormatOf(e.Path))
 	case effects.CreateTable:
 		return filescan.HasStructs(cmp.Or(e.Format, c.formatOfTable(ctx, e.Table)))
 	case effects.StoreRows:
-		if format := c.formatOfTable(ctx, e.Table); format != filescan.Iceberg { // There a store appends.
-			return filescan.HasStructs(format)
+		format := c.formatOfTable(ctx, e.Table)
+		if storeAppends := (filescan.Table{Format: format}).HasSnapshots(); storeAppends {
+			return c.takesNestedRows(ctx, e.Table)
 		}
-		return c.takesNestedRows(ctx, e.Table)
+		return filescan.HasStructs(format)
 	case effects.AppendRows:
 		return c.takesNestedRows(ctx, e.Table)
 	case effects.UpsertRows:

@@ -94,6 +94,7 @@ func (c *Conn) Sources(ctx context.Context) ([]connector.Source, error) {
 		format, _ := table.entry().FileFormat() // A table with no format is listed, and fails when it is read.
 		sources = append(sources, connector.Source{
 			Name: name, Format: format.Name, Key: slices.Clone(table.Key), Site: filescan.Site, Effects: c.tableEffects(table),
+			StoreAppends: format.TableFormat != nil, HasSnapshots: format.TableFormat != nil,
 		})
 	}
 	slices.SortFunc(sources, func(a, b connector.Source) int { return cmp.Compare(a.Name, b.Name) })

@@ -26,7 +26,7 @@ var changes = []change{
 	{"StoreRows", people, false, func(_ *place, v string) effects.Effect {
 		return effects.StoreRows{Table: people, Rows: rowsOf(newcomer), IfVersion: v}
 	}, func(p *place, s state) {
-		if p.source(people).Format != "iceberg" { // There a store appends.
+		if !p.source(people).StoreAppends {
 			s.tables[people] = nil
 		}
 		s.tables[people] = append(s.tables[people], newcomer)

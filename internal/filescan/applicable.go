@@ -7,34 +7,9 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats/parquet"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/text/validtext"
 )
-
-// The options that each format uses, beside columns, by their keys. CSV and TSV use all but notForCSV.
-var (
-	notForCSV   = []string{"sheet", "sparse_keys"}
-	jsonOptions = []string{"sample", "union_by_name", "compression", "encoding", "null_values", "date_format", "timezone", "sparse_keys"}
-	bookOptions = []string{
-		"sample", "union_by_name", "sheet", "header_row", "by_position", "skip_rows", "skip_footer", "keep_empty_rows",
-		"null_values", "date_format", "decimal_mark", "timezone",
-	}
-	optionsByFormat = map[string][]string{
-		"json": jsonOptions, "jsonl": jsonOptions, "xlsx": bookOptions, "xls": bookOptions,
-		"parquet": {"union_by_name", "compression"},
-	}
-)
-
-// usesOption reports whether a format gives any effect to an option with this value.
-func usesOption(format, key, value string) bool {
-	switch {
-	case format == "csv" || format == "tsv":
-		return !slices.Contains(notForCSV, key)
-	case format == "parquet" && key == "sample":
-		return value == "-1" // It makes a folder look at the columns of every file.
-	}
-	return slices.Contains(optionsByFormat[format], key)
-}
 
 // CheckOptions refuses an option that the table's format would ignore, and text that is not
 // UTF-8. It is for options that a user gave, not those that were found or stored. If neither
@@ -46,23 +21,56 @@ func (t Table) CheckOptions() error {
 	if format := cmp.Or(strings.ToLower(t.Format), FormatOf(t.Path)); format != "" {
 		return t.CheckOptionsFor(format)
 	}
-	return nil
+	return t.checkFormatOptions(formats.Registered(), "any format")
 }
 
 // CheckOptionsFor refuses an option that all of the named formats would ignore.
-func (t Table) CheckOptionsFor(formats ...string) error {
-	options, err := spellOptions(t.Options)
+func (t Table) CheckOptionsFor(names ...string) error {
+	candidates := make([]formats.Definition, len(names))
+	for i, name := range names {
+		candidates[i], _ = formats.Lookup(name) // An unknown format uses no option.
+	}
+	described := "the format " + strings.Join(names, " or ")
+
+	common := t.Options
+	common.FormatOptions = nil
+	options, err := spellOptions(common)
 	if err != nil {
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(options)) {
-		if !slices.ContainsFunc(formats, func(format string) bool { return usesOption(format, key, options[key]) }) {
-			return connector.Errorf(connector.ErrInvalid, "%s: the option %q does not apply to the format %s; leave it out",
-				t.Path, key, strings.Join(formats, " or "))
+		uses := func(format formats.Definition) bool { return usesOption(format, key, options[key]) }
+		if !slices.ContainsFunc(candidates, uses) {
+			return t.unusedOption(key, described)
 		}
 	}
-	if slices.Equal(formats, []string{"parquet"}) {
-		return parquet.CheckCompression(t.Compression)
+	if err := t.checkFormatOptions(candidates, described); err != nil {
+		return err
+	}
+	if len(candidates) == 1 && candidates[0].CheckOptions != nil {
+		return candidates[0].CheckOptions(t.Options)
 	}
 	return nil
+}
+
+// checkFormatOptions refuses a key of "format_options" that none of the candidates declares.
+func (t Table) checkFormatOptions(candidates []formats.Definition, described string) error {
+	for _, key := range slices.Sorted(maps.Keys(t.FormatOptions)) {
+		uses := func(format formats.Definition) bool { return slices.Contains(format.CustomOptions, key) }
+		if !slices.ContainsFunc(candidates, uses) {
+			return t.unusedOption(key, described)
+		}
+	}
+	return nil
+}
+
+func (t Table) unusedOption(key, describedFormats string) error {
+	return connector.Errorf(connector.ErrInvalid, "%s: the option %q does not apply to %s; leave it out", t.Path, key, describedFormats)
+}
+
+// usesOption reports whether an option with this value has any effect on a table of the format.
+func usesOption(format formats.Definition, key, value string) bool {
+	// These two say how the files of a folder are combined, whatever their format.
+	combinesFiles := key == "union_by_name" || key == "sample" && value == "-1"
+	return combinesFiles && format.Codec != nil || slices.Contains(format.OptionKeys, key)
 }

@@ -2,8 +2,9 @@ package filescan
 
 import (
 	"path"
-	"slices"
 	"strings"
+
+	"github.com/berthdata/berth/formats"
 )
 
 var compressions = map[string]string{".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
@@ -22,10 +23,8 @@ func splitExtension(name string) (extension, packed string) {
 // .gz or .zst.
 func FormatOf(name string) string {
 	extension, packed := splitExtension(name)
-	for _, f := range fileFormats {
-		if slices.Contains(f.Extensions, extension) && (packed == "" || f.Plain) {
-			return f.Name
-		}
+	if format, ok := formats.LookupExtension(extension); ok && (packed == "" || format.Plain) {
+		return format.Name
 	}
 	return ""
 }

@@ -35,7 +35,7 @@ type Folder struct {
 
 // A Kind is how to read and write the files with one extension.
 type Kind struct {
-	Format
+	formats.Definition
 	Options formats.Options
 }
 

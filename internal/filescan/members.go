@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // A Roster tells which files of a folder or a glob are members of its table.
@@ -77,7 +78,11 @@ const DeltaLog = "_delta_log"
 // A Guard refuses the files of a table whose metadata says which of them count,
 // for they would read with rows that were deleted or never committed.
 type Guard struct {
-	HoldsDelta, HoldsIceberg func(dir string) (bool, error)
+	// HoldsDelta reports whether dir has a Delta log. Delta is refused even where no such format is registered.
+	HoldsDelta func(dir string) (bool, error)
+
+	// Holds reports whether dir is a table of a registered table format.
+	Holds func(format formats.Definition, dir string) (bool, error)
 
 	seen map[string]bool
 }
@@ -91,15 +96,18 @@ func (g *Guard) Check(name string) error {
 		if g.seen[dir] = true; strings.Contains(path.Base(dir), "=") {
 			continue
 		}
+		for _, format := range TableFormats() {
+			if holds, err := g.Holds(format, dir); err != nil {
+				return err
+			} else if holds {
+				return connector.Errorf(connector.ErrUnsupported, "%s is part of the %s table %s; name that folder as the table",
+					name, format.TableFormat.Signature().Title, dir)
+			}
+		}
 		if holds, err := g.HoldsDelta(dir); err != nil {
 			return err
 		} else if holds {
 			return connector.Errorf(connector.ErrUnsupported, "%s is a Delta table, whose files cannot be read without its log; export it as Parquet", dir)
-		}
-		if holds, err := g.HoldsIceberg(dir); err != nil {
-			return err
-		} else if holds {
-			return connector.Errorf(connector.ErrUnsupported, "%s is part of the Iceberg table %s; name that folder as the table", name, dir)
 		}
 	}
 	return nil

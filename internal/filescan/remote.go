@@ -10,7 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/internal/text/globs"
 )
 
 // A remote is the [Place] of a [connector.Remote]. The paths that it takes and
@@ -22,8 +22,11 @@ type remote struct {
 
 	files    Memo[string, statPin]    // by path in the store
 	listings Memo[string, listingPin] // by glob
-	icebergs Memo[string, bool]       // whether a folder is such a table
+	detected Memo[detection, bool]
 }
+
+// A detection is the question whether a directory holds a table of a table format.
+type detection struct{ format, dir string }
 
 // A statPin is the file that a Run found at a path, or nil.
 type statPin struct{ file *remoteFile }
@@ -85,24 +88,24 @@ func (m *remote) origin(name, version string) connector.Origin {
 	return connector.Origin{Connection: m.run.runs.Name, Resource: m.root + name, Version: version}
 }
 
-func (m *remote) icebergFolder(name string) iceberg.Folder {
-	return iceberg.Folder{Store: icebergStore{m.store}, Path: path.Clean(name), Root: m.store.Roots()[0], Limits: m.run.Options.Limits}
+func (m *remote) directory(name string) formats.Directory {
+	return formats.Directory{Store: tableStore{m.store}, Path: path.Clean(name), Root: m.store.Roots()[0], Limits: m.run.Options.Limits}
 }
 
-// An icebergStore takes the folder of a glob as a name, whatever it is spelled with,
+// A tableStore takes the folder of a glob as a name, whatever it is spelled with,
 // and lets no object outlive the work that opened it.
-type icebergStore struct{ connector.Store }
+type tableStore struct{ connector.Store }
 
-func (s icebergStore) List(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
+func (s tableStore) List(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
 	dir, pattern := path.Split(glob)
-	return s.Store.List(ctx, escapeGlob(dir)+pattern)
+	return s.Store.List(ctx, globs.Escape(dir)+pattern)
 }
 
-func (s icebergStore) Open(ctx context.Context, path, version string) (connector.Object, error) {
+func (s tableStore) Open(ctx context.Context, path, version string) (connector.Object, error) {
 	return openBound(ctx, s.Store, path, version)
 }
 
-// openURL opens a file that the metadata of an Iceberg table names.
+// openURL opens a file that the metadata of a table names.
 func (r *Run) openURL(ctx context.Context, url string) (connector.Object, error) {
 	m, err := r.remoteOf(url)
 	if err != nil {

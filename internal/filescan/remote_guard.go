@@ -5,6 +5,9 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/text/globs"
 )
 
 func (m *remote) refuseManaged(ctx context.Context, p remotePin) error {
@@ -27,7 +30,7 @@ func (m *remote) Guard(ctx context.Context, base string) func(path string) error
 func (m *remote) guard(ctx context.Context, base string) *Guard {
 	within := sync.OnceValues(func() (map[string]bool, error) {
 		folders := map[string]bool{}
-		for f, err := range m.list(ctx, escapeGlob(base)+"**") {
+		for f, err := range m.list(ctx, globs.Escape(base)+"**") {
 			if err != nil {
 				return nil, err
 			}
@@ -46,7 +49,10 @@ func (m *remote) guard(ctx context.Context, base string) *Guard {
 		}
 	}
 	return &Guard{
-		HoldsDelta:   asking(DeltaLog, func(dir string) (bool, error) { return m.exists(ctx, escapeGlob(path.Join(dir, DeltaLog))+"/*") }),
-		HoldsIceberg: asking("metadata", func(dir string) (bool, error) { return m.holdsIceberg(ctx, dir) }),
+		HoldsDelta: asking(DeltaLog, func(dir string) (bool, error) { return m.exists(ctx, globs.Escape(path.Join(dir, DeltaLog))+"/*") }),
+		Holds: func(format formats.Definition, dir string) (bool, error) {
+			detect := func(dir string) (bool, error) { return m.detect(ctx, format, dir) }
+			return asking(format.TableFormat.Signature().MetadataDir, detect)(dir)
+		},
 	}
 }

@@ -7,20 +7,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/text/globs"
 )
-
-const globMarks = `*?[]{}\`
-
-func escapeGlob(name string) string {
-	var b strings.Builder
-	for i := range len(name) {
-		if strings.IndexByte(globMarks, name[i]) >= 0 {
-			b.WriteByte('\\')
-		}
-		b.WriteByte(name[i])
-	}
-	return b.String()
-}
 
 // A match is what a path stands for: one file, or those of a glob.
 type match struct {
@@ -31,31 +19,43 @@ type match struct {
 	whole bool   // the glob is all of a folder
 }
 
-// match takes a path for a glob if it has * or ?. Brackets and braces are common
-// in names, so a file or a folder that is spelled with them wins.
+// match finds what a path stands for.
 func (m *remote) match(ctx context.Context, text string) (match, error) {
 	name, err := m.inStore(text)
 	if err != nil {
 		return match{}, err
 	}
-	if !strings.ContainsAny(name, "*?") {
+	base := strings.TrimPrefix(name+"/", "/")
+	directory := match{name: name, glob: globs.Escape(base) + "**", base: base, whole: true}
+
+	var file *remoteFile
+	lookup := func() (_ globs.Kind, err error) {
+		if globs.HasWildcard(name) {
+			return globs.Missing, nil // Looking for an object of that name would cost a request for each glob.
+		}
 		if !strings.HasSuffix(text, "/") {
-			if file, err := m.stat(ctx, name); file != nil || err != nil {
-				return match{name: name, file: file}, err
+			if file, err = m.stat(ctx, name); file != nil || err != nil {
+				return globs.File, err
 			}
 		}
-		base := strings.TrimPrefix(name+"/", "/")
-		folder := match{name: name, glob: escapeGlob(base) + "**", base: base, whole: true}
-		if !strings.ContainsAny(name, `[{\`) {
-			return folder, nil
-		} else if found, err := m.exists(ctx, folder.glob); found || err != nil {
-			return folder, err
+		if globs.HasSyntax(name) {
+			if found, err := m.exists(ctx, directory.glob); !found {
+				return globs.Missing, err
+			}
 		}
+		return globs.Directory, nil // Listing it will show whether it exists.
 	}
-	if !doublestar.ValidatePattern(name) {
+	switch kind, err := globs.Classify(name, globs.Probe{Lookup: lookup}); {
+	case err != nil:
+		return match{}, err
+	case kind == globs.File:
+		return match{name: name, file: file}, nil
+	case kind != globs.Glob:
+		return directory, nil
+	case !doublestar.ValidatePattern(name):
 		return match{}, connector.Errorf(connector.ErrInvalid, "%q is neither a file nor a valid glob", text)
 	}
-	base := name[:strings.LastIndexByte(name[:strings.IndexAny(name, globMarks)], '/')+1]
+	base = globs.LiteralDir(name)
 	return match{name: name, glob: name, base: base, whole: name == base+"**"}, nil
 }
 

@@ -12,8 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/text/globs"
 )
 
 // PinURLs pins tables that lie at URLs. Their trouble shows when they are read. A
@@ -43,23 +44,26 @@ func (r *Run) PinURLs(ctx context.Context, tables []Table) {
 // A remotePin is a table's file, its snapshot, or else the files of its glob.
 type remotePin struct {
 	match
-	snapshot *iceberg.Table
+	snapshot formats.SnapshotTable
+	format   string // of the snapshot
 	files    []*remoteFile
 }
 
 // pin finds the same each time, since each thing that it looks at is pinned.
 func (m *remote) pin(ctx context.Context, table Table) (p remotePin, err error) {
-	isIceberg := table.IsIceberg()
-	if isIceberg {
+	if table.HasSnapshots() {
 		p.name, err = m.inStore(table.Path)
 	} else if p.match, err = m.match(ctx, table.Path); err == nil && p.whole && table.Format == "" {
-		isIceberg, err = m.holdsIceberg(ctx, strings.TrimSuffix(p.base, "/"))
-		isIceberg = isIceberg && p.name != p.glob // A glob of all its files is refused later.
+		table.Format, err = m.tableFormatAt(ctx, strings.TrimSuffix(p.base, "/"))
+		if p.name == p.glob {
+			table.Format = "" // A glob of all the files of such a table is refused later.
+		}
 	}
 	if err != nil || p.file != nil {
 		return p, err
-	} else if isIceberg {
-		p.snapshot, err = m.run.PinSnapshot(ctx, m.root+p.name, m.icebergFolder(p.name), table)
+	} else if table.HasSnapshots() {
+		p.format = table.Format
+		p.snapshot, err = m.run.PinSnapshot(ctx, m.root+p.name, m.directory(p.name), table)
 		if err != nil && m.root != "" { // Its messages have only the paths in the store.
 			err = fmt.Errorf("in %s: %w", m.root, err)
 		}
@@ -76,9 +80,21 @@ func (m *remote) pin(ctx context.Context, table Table) (p remotePin, err error) 
 	return p, nil
 }
 
-func (m *remote) holdsIceberg(ctx context.Context, dir string) (bool, error) {
-	holds, err := m.icebergs.Get(path.Clean(dir), func() (*bool, error) {
-		holds, err := iceberg.Holds(ctx, m.icebergFolder(dir))
+// tableFormatAt returns the name of the table format that dir holds, or "".
+func (m *remote) tableFormatAt(ctx context.Context, dir string) (string, error) {
+	for _, format := range TableFormats() {
+		if holds, err := m.detect(ctx, format, dir); err != nil {
+			return "", err
+		} else if holds {
+			return format.Name, nil
+		}
+	}
+	return "", nil
+}
+
+func (m *remote) detect(ctx context.Context, format formats.Definition, dir string) (bool, error) {
+	holds, err := m.detected.Get(detection{format.Name, path.Clean(dir)}, func() (*bool, error) {
+		holds, err := format.TableFormat.Detect(ctx, m.directory(dir))
 		if err != nil {
 			return nil, err
 		}
@@ -93,10 +109,11 @@ func (m *remote) OpenTable(ctx context.Context, name string, table Table) (*Open
 	case err != nil:
 		return nil, err
 	case p.snapshot != nil:
-		return m.run.OpenIceberg(p.snapshot, table, m.origin(p.name, p.snapshot.Version())), nil
+		table.Format = p.format
+		return m.run.OpenSnapshot(p.snapshot, table, m.origin(p.name, p.snapshot.Version())), nil
 	case p.file != nil:
 		return m.run.OpenFile(ctx, name, table, File{Origin: m.origin(p.name, p.file.entry.Version), Content: p.file})
-	case len(p.files) == 0 && !strings.ContainsAny(p.name, "*?"):
+	case len(p.files) == 0 && !globs.HasWildcard(p.name):
 		return nil, connector.Errorf(connector.ErrNotFound, "%s does not exist", table.Path)
 	}
 	if err := m.refuseManaged(ctx, p); err != nil {

@@ -46,6 +46,9 @@ type Opened struct {
 
 	format string
 	files  int // of a folder or a glob
+
+	snapshot formats.SnapshotTable // nil unless the table has a table format
+	view     formats.View          // with which Table was made from snapshot
 }
 
 // A Run is a [connector.Run] over files.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/json"
 )
 
 // Stored is the options, types among them, that an effect recorded when it wrote a text file.
@@ -65,14 +64,15 @@ func (s *Stored) codec(kind *Kind) formats.Format {
 	}
 	declared := kind.Options.Columns.Names()
 	stored := slices.DeleteFunc(slices.Concat(s.Columns, s.Inferred).Names(), func(name string) bool { return slices.Contains(declared, name) })
-	return editedFormat{kind.Codec, stored, kind.Options}
+	return editedFormat{kind.Codec, kind.KeyedRecords, stored, kind.Options}
 }
 
 // An editedFormat opens a file that was edited after its types were stored.
 type editedFormat struct {
 	formats.Format
-	columns  []string // those whose type is stored, and not declared
-	declared formats.Options
+	keyedRecords bool
+	columns      []string // those whose type is stored, and not declared
+	declared     formats.Options
 }
 
 func (f editedFormat) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
@@ -80,7 +80,7 @@ func (f editedFormat) Open(ctx context.Context, in formats.Input) (formats.Table
 	if err != nil {
 		return nil, f.explain(err)
 	}
-	if _, isJSON := f.Format.(json.Format); !isJSON { // A sample of JSON need not show every key.
+	if !f.keyedRecords { // A sample of JSON need not show every key.
 		for _, name := range f.columns {
 			if !table.Layout().Schema.HasField(name) {
 				return nil, f.explain(&connector.ParseError{File: in.Name, Column: name, Reason: "is missing"})

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/iceberg"
 )
 
 // A Table is a path, and how to read it. The local connector's Table converts to
@@ -63,25 +61,6 @@ func (t Table) Validate() error {
 		if err := column.Type.Validate(); err != nil {
 			return fmt.Errorf("column %q: %w", column.Name, err)
 		}
-	}
-	return nil
-}
-
-// Iceberg is the name of that format.
-const Iceberg = "iceberg"
-
-// IsIceberg tells whether the table is known to have that format.
-func (t Table) IsIceberg() bool { return strings.EqualFold(t.Format, Iceberg) }
-
-// IcebergOptions returns the keys that choose a snapshot.
-func (t Table) IcebergOptions() iceberg.Options {
-	return iceberg.Options{Snapshot: t.Snapshot, AsOf: t.AsOf, Metadata: t.Metadata}
-}
-
-// CheckIcebergKeys refuses what another format would ignore, and so read the wrong rows.
-func (t Table) CheckIcebergKeys() error {
-	if !t.IsIceberg() && (t.IcebergOptions() != iceberg.Options{} || len(t.Partition) > 0) {
-		return connector.Errorf(connector.ErrInvalid, `%s: "snapshot", "as_of", "metadata" and "partition" are for Iceberg tables`, t.Path)
 	}
 	return nil
 }

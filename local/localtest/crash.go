@@ -6,7 +6,6 @@ import (
 
 	"github.com/berthdata/berth/internal/vfs"
 	"github.com/berthdata/berth/local"
-	"github.com/berthdata/berth/local/internal/hook"
 )
 
 // A Point is a moment in the first Apply that changes a file.
@@ -65,7 +64,7 @@ func (f *Fixture) run(host Host, fatal func(step) bool) bool {
 	fsys, err := vfs.Open(f.Root())
 	f.must(err)
 	disk := &mortalFS{FS: fsys, fatal: fatal}
-	conn, err := hook.OpenFS.(func(local.Config, vfs.FS) (*local.Conn, error))(f.config, disk)
+	conn, err := local.OpenSimulated(f.config, disk)
 	f.must(err)
 	ended := make(chan struct{})
 	go func() {

@@ -6,7 +6,7 @@ package localtest
 import (
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/berthdata/berth/connector"
@@ -65,7 +65,9 @@ func Store[T any](f *Fixture, table string, rows []T) {
 	defer conn.Close()
 	reader := connector.FromSlice(rows)
 	var effect effects.Effect = effects.StoreRows{Table: table, Rows: reader}
-	if strings.EqualFold(declared.Format, "iceberg") { // A store would append to it.
+	sources, err := conn.Sources(f.t.Context())
+	f.must(err)
+	if slices.ContainsFunc(sources, func(s connector.Source) bool { return s.Name == table && s.StoreAppends }) {
 		effect = effects.CreateTable{Table: table, Rows: reader, Replace: true}
 	}
 	plan, err := conn.Preview(f.t.Context(), effect)

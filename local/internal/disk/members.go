@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/berthdata/berth/internal/text/globs"
 )
 
 // A Set is the files of a folder or a glob, at one moment.
@@ -30,26 +32,29 @@ func (s *Set) Matches(path string) bool {
 	return ok && glob{pattern: s.Pattern}.matches(rest)
 }
 
-// NamesMany tells whether a path stands for a [Set]: it ends in a slash, is a
-// folder, or is no file and reads as a glob. Brackets and braces are common in
-// names, so they make a glob only if something matches.
+// NamesMany reports whether a path stands for a [Set], which is a directory or a glob.
 func (d *Disk) NamesMany(ctx context.Context, text string) bool {
 	name, err := Clean(text)
 	if err != nil {
 		return false
 	}
-	info, err := d.fs.Stat(name)
-	switch {
-	case err == nil:
-		return info.Mode.IsDir()
-	case strings.HasSuffix(text, "/") || strings.ContainsAny(name, "*?"):
-		return true
-	case strings.ContainsAny(name, "[{"):
+	lookup := func() (globs.Kind, error) {
+		switch info, err := d.fs.Stat(name); {
+		case err != nil:
+			return globs.Missing, nil // Any trouble shows when the path is read.
+		case info.Mode.IsDir():
+			return globs.Directory, nil
+		}
+		return globs.File, nil
+	}
+	matches := func() bool {
 		for _, err := range d.View().Walk(ctx, name) {
 			return err == nil
 		}
+		return false
 	}
-	return false
+	kind, _ := globs.Classify(text, globs.Probe{Lookup: lookup, Matches: matches})
+	return kind == globs.Directory || kind == globs.Glob
 }
 
 // FolderOf returns the Folder of the [Set] that a path stands for.
@@ -63,7 +68,7 @@ func (s *Store) parseSet(text string) (glob, error) {
 	g, err := s.parseGlob(text)
 	for err == nil && g.pattern != "**" {
 		first, rest, more := strings.Cut(g.pattern, "/")
-		if strings.ContainsAny(first, `*?[{\`) {
+		if globs.HasSyntax(first) {
 			break
 		}
 		if g.base, g.pattern = path.Join(g.base, first), rest; !more {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/journal"
 )
@@ -23,8 +23,12 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 		item.Where = e.Where.String()
 	}
 	item.Key = slices.Clone(e.Key)
-	return p.onIceberg(ctx, table, func(ctx context.Context, at *icebergPlace) error {
-		at.target.Checkpoint, at.target.Piecemeal = e.Checkpoint, true
+	return p.onSnapshot(ctx, table, func(ctx context.Context, at *snapshotPlace) error {
+		merger, err := ability[formats.Merger](at.pinned, table, keepCheckpoint)
+		if err != nil {
+			return err
+		}
+		at.target.Checkpoint, at.target.SmallFiles = e.Checkpoint, true
 		cond := journal.Condition{Versions: append(p.impliedVersions(e.Rows, at.path), e.IfVersion)}
 		if err := at.checkVersions(cond); err != nil {
 			return err
@@ -33,9 +37,9 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 		case at.absent != nil && e.Rows == nil:
 			return at.absent
 		case at.absent == nil && !declared:
-			return errUndeclared(at.path)
+			return errUndeclared(at.format, at.path)
 		case at.absent == nil:
-			return at.exchange(ctx, item, e)
+			return at.exchange(ctx, merger, item, e)
 		}
 		if err := at.redefine(ctx, item, e); err != nil || declared {
 			return err
@@ -50,7 +54,7 @@ func (p *preview) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 }
 
 // redefine stages the rows of an effect as all that the table has, in their own columns.
-func (at *icebergPlace) redefine(ctx context.Context, item *effects.Item, e effects.ReplaceRows) error {
+func (at *snapshotPlace) redefine(ctx context.Context, item *effects.Item, e effects.ReplaceRows) error {
 	if len(e.Key) == 0 {
 		return at.replace(ctx, item, journal.Condition{}, e.Rows)
 	}
@@ -65,8 +69,8 @@ func (at *icebergPlace) redefine(ctx context.Context, item *effects.Item, e effe
 }
 
 // exchange stages an effect on a table that exists.
-func (at *icebergPlace) exchange(ctx context.Context, item *effects.Item, e effects.ReplaceRows) (err error) {
-	if e.All && !e.KeepColumns && e.Rows != nil && !at.pinned.HasColumns(e.Rows.Schema()) {
+func (at *snapshotPlace) exchange(ctx context.Context, merger formats.Merger, item *effects.Item, e effects.ReplaceRows) (err error) {
+	if e.All && !e.KeepColumns && e.Rows != nil && !merger.HasColumns(e.Rows.Schema()) {
 		if err := at.redefine(ctx, item, e); err != nil {
 			return err
 		}
@@ -76,20 +80,21 @@ func (at *icebergPlace) exchange(ctx context.Context, item *effects.Item, e effe
 	if e.All && !e.KeepColumns && e.Rows != nil {
 		e.Alter = nil // The table already has the columns that it is to have.
 	}
-	if item.ColumnChanges, err = at.changeColumns(ctx, e); err != nil {
+	if merger, item.ColumnChanges, err = at.changeColumns(ctx, merger, e); err != nil {
 		return err
 	}
+	at.pinned = merger
 	s, err := at.shape()
 	if err != nil {
 		return err
 	}
-	m := &icebergMerge{shape: s, effect: e, table: at.pinned}
+	m := &snapshotMerge{shape: s, effect: e, table: merger}
 	defer m.release()
 	if err := m.bind(ctx); err != nil {
 		return err
 	}
-	result, err := at.commit(ctx, item, journal.Condition{}, func(to iceberg.Target) (iceberg.Result, error) {
-		return at.pinned.Merge(ctx, to, m.merge(ctx))
+	result, err := at.commit(ctx, item, journal.Condition{}, func(to formats.Commit) (formats.CommitResult, error) {
+		return merger.Merge(ctx, to, m.merge(ctx))
 	})
 	if err != nil {
 		return err
@@ -98,7 +103,7 @@ func (at *icebergPlace) exchange(ctx context.Context, item *effects.Item, e effe
 	return m.checkTableKey(ctx)
 }
 
-func (at *icebergPlace) shape() (shape, error) {
+func (at *snapshotPlace) shape() (shape, error) {
 	layout, _ := at.layout() // The table exists.
 	return shapeOf(layout, at.table)
 }

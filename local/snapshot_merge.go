@@ -13,21 +13,20 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/iceberg"
 	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// An icebergMerge carries out the row changes of one [effects.ReplaceRows] on an Iceberg table.
+// A snapshotMerge carries out the row changes of one [effects.ReplaceRows] on a [formats.Merger].
 //
-// Iceberg cannot change a row in place, so every new row is inserted, and the rows that it pairs
+// A table format cannot change a row in place, so every new row is inserted, and the rows that it pairs
 // with are removed afterwards. That lets the new rows stream, while only their keys are held.
 // If the table has columns that the new rows lack, a [carrier] first copies their values over.
-type icebergMerge struct {
+type snapshotMerge struct {
 	shape
 	effect effects.ReplaceRows
-	table  *iceberg.Table
+	table  formats.Merger
 
 	rows     array.RecordReader // in the table's types, or nil
 	selected *search            // the rows that Where or All select, or nil
@@ -49,7 +48,7 @@ type icebergMerge struct {
 // sampledRows is how many of the first new rows are kept, for the samples of a plan.
 const sampledRows = 100
 
-func (m *icebergMerge) release() {
+func (m *snapshotMerge) release() {
 	for _, edit := range m.edits {
 		edit.release()
 	}
@@ -60,7 +59,7 @@ func (m *icebergMerge) release() {
 }
 
 // bind checks the effect against the table, and reads its edits.
-func (m *icebergMerge) bind(ctx context.Context) (err error) {
+func (m *snapshotMerge) bind(ctx context.Context) (err error) {
 	if m.effect.All {
 		m.selected = m.searchAll()
 	} else if m.effect.Where != nil {
@@ -85,7 +84,7 @@ func (m *icebergMerge) bind(ctx context.Context) (err error) {
 	return err
 }
 
-func (m *icebergMerge) bindEdit(edit effects.RowEdit) (*change, error) {
+func (m *snapshotMerge) bindEdit(edit effects.RowEdit) (*change, error) {
 	for _, f := range edit.Rows.Schema().Fields() {
 		if _, err := column.Find(m.native, f.Name); err != nil {
 			return nil, connector.Errorf(connector.ErrInvalid, "an edit does not suit the table: %v", err)
@@ -100,7 +99,7 @@ func (m *icebergMerge) bindEdit(edit effects.RowEdit) (*change, error) {
 	return upserting(m.keyedBy(edit.Match), edit.Rows)
 }
 
-func (m *icebergMerge) bindRows() (err error) {
+func (m *snapshotMerge) bindRows() (err error) {
 	key := m.effect.Key
 	if len(key) > 0 {
 		if m.keys, err = m.keyedBy(key).newKeys(); err != nil {
@@ -130,8 +129,8 @@ func (s shape) keyedBy(key []string) shape {
 	return s
 }
 
-func (m *icebergMerge) merge(ctx context.Context) iceberg.Merge {
-	merge := iceberg.Merge{Searches: m.searches, Clears: m.effect.All}
+func (m *snapshotMerge) merge(ctx context.Context) formats.Merge {
+	merge := formats.Merge{Searches: m.searches, Clears: m.effect.All}
 	if m.rows != nil {
 		merge.Insert = func() (array.RecordReader, error) { return m.newRows(ctx) }
 	}
@@ -139,7 +138,7 @@ func (m *icebergMerge) merge(ctx context.Context) iceberg.Merge {
 }
 
 // newRows returns the rows to insert, with all of the table's columns.
-func (m *icebergMerge) newRows(ctx context.Context) (array.RecordReader, error) {
+func (m *snapshotMerge) newRows(ctx context.Context) (array.RecordReader, error) {
 	m.rows.Retain()
 	rows := mapRows(m.rows, m.rows.Schema(), func(batch arrow.RecordBatch) (arrow.RecordBatch, error) { return retained(batch, m.remember(batch)) })
 	if m.carrier != nil {
@@ -157,7 +156,7 @@ func (m *icebergMerge) newRows(ctx context.Context) (array.RecordReader, error) 
 }
 
 // remember keeps the keys of some new rows, and refuses one that is NULL or repeated.
-func (m *icebergMerge) remember(batch arrow.RecordBatch) error {
+func (m *snapshotMerge) remember(batch arrow.RecordBatch) error {
 	for _, keys := range []*givenKeys{m.keys, m.tableKeys} {
 		if keys != nil {
 			if err := keys.add(batch); err != nil {
@@ -172,7 +171,7 @@ func (m *icebergMerge) remember(batch arrow.RecordBatch) error {
 }
 
 // searches returns one search for each part of the effect, so that each opens only the files that it may match.
-func (m *icebergMerge) searches() (all []iceberg.Search) {
+func (m *snapshotMerge) searches() (all []formats.Search) {
 	for _, edit := range m.edits {
 		if edit.updates == nil {
 			all = append(all, m.removing(edit.search, nil, m.sampleDeleted))
@@ -204,9 +203,9 @@ func (m *icebergMerge) searches() (all []iceberg.Search) {
 
 // removing removes the rows that s finds, and counts their values in the columns that the new rows lack.
 // Unless it is nil, countPairs tells how many of some such rows have a new row in their place.
-func (m *icebergMerge) removing(s *search, countPairs func(arrow.RecordBatch, []int32) (int, error), sample func(arrow.RecordBatch)) iceberg.Search {
+func (m *snapshotMerge) removing(s *search, countPairs func(arrow.RecordBatch, []int32) (int, error), sample func(arrow.RecordBatch)) formats.Search {
 	s = s.withFields(m.lacking)
-	return iceberg.Search{Request: s.Request, Sample: sample, Match: func(batch arrow.RecordBatch) (c iceberg.Change, err error) {
+	return formats.Search{Request: s.Request, Sample: sample, Match: func(batch arrow.RecordBatch) (c formats.MergeChange, err error) {
 		if c.Rows, _, err = s.find(batch); len(c.Rows) == 0 || err != nil {
 			return c, err
 		}
@@ -222,8 +221,8 @@ func (m *icebergMerge) removing(s *search, countPairs func(arrow.RecordBatch, []
 }
 
 // updating sets columns in the rows that an edit matches.
-func (m *icebergMerge) updating(edit *change) iceberg.Search {
-	return iceberg.Search{Request: edit.search.Request, Sample: edit.sampleChanged, Match: func(batch arrow.RecordBatch) (c iceberg.Change, err error) {
+func (m *snapshotMerge) updating(edit *change) formats.Search {
+	return formats.Search{Request: edit.search.Request, Sample: edit.sampleChanged, Match: func(batch arrow.RecordBatch) (c formats.MergeChange, err error) {
 		var keys []int32
 		if c.Rows, keys, err = edit.search.find(batch); len(c.Rows) > 0 && err == nil {
 			c.With = column.TakeBatch(pool.Allocator, edit.updates, keys)
@@ -233,7 +232,7 @@ func (m *icebergMerge) updating(edit *change) iceberg.Search {
 }
 
 // countPairs counts the rows of a batch that have one of the new keys, and refuses a key that several rows have.
-func (m *icebergMerge) countPairs(byKey *search, batch arrow.RecordBatch) (int, error) {
+func (m *snapshotMerge) countPairs(byKey *search, batch arrow.RecordBatch) (int, error) {
 	rows, keys, err := byKey.find(batch)
 	for i, key := range keys {
 		if m.paired[key].Swap(true) {
@@ -260,7 +259,7 @@ func countValues(values arrow.Array, rows []int32) (count int64) {
 }
 
 // checkTableKey refuses new rows that have the declared key of a row which stays.
-func (m *icebergMerge) checkTableKey(ctx context.Context) error {
+func (m *snapshotMerge) checkTableKey(ctx context.Context) error {
 	if m.tableKeys == nil || m.effect.All {
 		return nil
 	}
@@ -284,7 +283,7 @@ func (m *icebergMerge) checkTableKey(ctx context.Context) error {
 }
 
 // report tells an item what the merge has staged.
-func (m *icebergMerge) report(item *effects.Item, result iceberg.Result) {
+func (m *snapshotMerge) report(item *effects.Item, result formats.CommitResult) {
 	for _, file := range result.Changed {
 		item.Changes = append(item.Changes, effects.RowChanges{Path: file.Path, Deleted: file.Deleted, Updated: file.Updated})
 	}
@@ -307,14 +306,14 @@ func (m *icebergMerge) report(item *effects.Item, result iceberg.Result) {
 	}
 }
 
-func (m *icebergMerge) sampleDeleted(rows arrow.RecordBatch) {
+func (m *snapshotMerge) sampleDeleted(rows arrow.RecordBatch) {
 	for row := range int(rows.NumRows()) {
 		m.samples = append(m.samples, effects.Sample{Role: effects.Deleted, Row: plans.SpellRow(rows, row)})
 	}
 }
 
 // samplePaired shows rows as they were, and their new values if those are among the first rows.
-func (m *icebergMerge) samplePaired(byKey *search, rows arrow.RecordBatch) {
+func (m *snapshotMerge) samplePaired(byKey *search, rows arrow.RecordBatch) {
 	found, keys, _ := byKey.find(rows) // It has found them before.
 	for i, row := range found {
 		m.samples = append(m.samples, effects.Sample{Role: effects.Updated, Row: plans.SpellRow(rows, int(row))})
@@ -325,7 +324,7 @@ func (m *icebergMerge) samplePaired(byKey *search, rows arrow.RecordBatch) {
 }
 
 // allSamples returns up to [formats.SampleRows] samples of each role.
-func (m *icebergMerge) allSamples() (samples []effects.Sample) {
+func (m *snapshotMerge) allSamples() (samples []effects.Sample) {
 	var all []effects.Sample
 	for _, edit := range m.edits {
 		all = append(all, edit.samples...)

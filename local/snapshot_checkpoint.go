@@ -7,11 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -35,24 +33,33 @@ func (r *run) checkpoint(ctx context.Context, name string) (cp effects.Checkpoin
 		return cp, err
 	}
 	cp.Folder = r.conn.absoluteFolder(table)
-	t, path, err := r.pinSnapshot(ctx, table)
+	format, _ := table.entry().TableFormat()
+	writer, err := tableWriterOf(format)
+	if err != nil {
+		return cp, err
+	}
+	snapshot, path, err := r.pinSnapshot(ctx, table)
 	switch {
 	case errors.Is(err, connector.ErrNotFound):
-		cp.Version = iceberg.Absent
+		cp.Version = writer.New(formats.Directory{}).Version()
 		return cp, nil
 	case err != nil:
 		return cp, err
 	case !declared:
-		return cp, errUndeclared(path)
+		return cp, errUndeclared(format, path)
 	}
-	s, err := shapeOf(t.For(table.Columns, nil).Layout(), table)
+	t, err := ability[formats.Merger](snapshot, table, keepCheckpoint)
+	if err != nil {
+		return cp, err
+	}
+	s, err := shapeOf(t.WithView(formats.View{Columns: table.Columns}).Layout(), table)
 	if err != nil {
 		return cp, err
 	}
 	if cp.Columns, err = connector.ColumnsOf(s.declared); err != nil {
 		return cp, err
 	}
-	cp.Version, cp.NarrowTypes = t.Version(), narrowTypes(s.native)
+	cp.Version, cp.NarrowTypes = t.Version(), t.NarrowTypes()
 	if cp.Replaced = t.ReplacedSinceCheckpoint(); len(table.Key) > 0 {
 		cp.UniqueKeys = [][]string{slices.Clone(table.Key)}
 	}
@@ -75,20 +82,6 @@ func (c *Conn) absoluteFolder(table Table) string {
 	return resolve(filepath.Join(resolve(root), table.Path))
 }
 
-// narrowTypes returns Iceberg's names for the types that hold fewer values than those which they are read as.
-func narrowTypes(columns *arrow.Schema) (types map[string]string) {
-	names := map[arrow.Type]string{arrow.INT32: "int", arrow.FLOAT32: "float", arrow.EXTENSION: "uuid"} // No other type is an extension.
-	for _, f := range columns.Fields() {
-		if name, isNarrow := names[f.Type.ID()]; isNarrow {
-			if types == nil {
-				types = map[string]string{}
-			}
-			types[f.Name] = name
-		}
-	}
-	return types
-}
-
 // checkpointed returns the Iceberg table of a name, or else the one that it would be given.
 func (c *Conn) checkpointed(ctx context.Context, name string) (table Table, declared bool, err error) {
 	if table, declared = c.configured(name); !declared {
@@ -97,19 +90,22 @@ func (c *Conn) checkpointed(ctx context.Context, name string) (table Table, decl
 	switch {
 	case err != nil:
 	case !declared:
-		table, err = newTable(name, filescan.Iceberg)
+		table, err = newTable(name, defaultTableFormat)
 	case connector.IsURL(table.Path):
 		err = disk.ErrURL
 	default:
-		if table = c.recognize(ctx, table); !table.entry().IsIceberg() {
-			err = connector.Errorf(connector.ErrUnsupported, "%s is not an Iceberg table, and so cannot keep a checkpoint with its rows", table.Path)
+		if table = c.recognize(ctx, table); !table.entry().HasSnapshots() {
+			err = connector.Errorf(connector.ErrUnsupported, "%s is not %s, and so cannot %s",
+				table.Path, filescan.ATableOf(filescan.TableFormats()...), keepCheckpoint)
 		}
 	}
 	return table, declared, err
 }
 
-func errUndeclared(path string) error {
-	return connector.Errorf(connector.ErrExists, "an Iceberg table that is not declared exists at %s; declare it, or use another name", path)
+const keepCheckpoint = "keep a checkpoint with its rows"
+
+func errUndeclared(format formats.Definition, path string) error {
+	return connector.Errorf(connector.ErrExists, "%s that is not declared exists at %s; declare it, or use another name", filescan.ATableOf(format), path)
 }
 
 // Claim takes a name within the root, as [effects.Checkpointer] describes.

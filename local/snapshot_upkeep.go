@@ -8,14 +8,14 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
 func (p *preview) compactTable(ctx context.Context, e effects.CompactTable) error {
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table}
-	result, err := p.upkeep(ctx, item, e.IfVersion, (*iceberg.Table).Compact)
+	result, err := p.upkeep(ctx, item, e.IfVersion, formats.Maintainer.Compact)
 	item.Rows = &result.Rows
 	item.Notes = append(item.Notes, fmt.Sprintf("data files: %d become %d; no row changes", result.Removed, result.Added))
 	return err
@@ -26,10 +26,10 @@ func (p *preview) expireSnapshots(ctx context.Context, e effects.ExpireSnapshots
 		return connector.Errorf(connector.ErrInvalid, "it cannot keep %d snapshots", e.Keep)
 	}
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table}
-	result, err := p.upkeep(ctx, item, e.IfVersion, func(t *iceberg.Table, ctx context.Context, to iceberg.Target) (iceberg.Result, error) {
+	result, err := p.upkeep(ctx, item, e.IfVersion, func(t formats.Maintainer, ctx context.Context, to formats.Commit) (formats.CommitResult, error) {
 		return t.Expire(ctx, to, e.Before, e.Keep)
 	})
-	item.Notes = append(item.Notes, fmt.Sprintf("snapshots that EXPIRE: %d; files that are REMOVED: %d", result.Expired, countFiles(item.Removes)))
+	item.Notes = append(item.Notes, fmt.Sprintf("snapshots that EXPIRE: %d; files that are REMOVED: %d", len(result.Expired), countFiles(item.Removes)))
 	return err
 }
 
@@ -46,7 +46,8 @@ func (c *Conn) MaintenanceDue(ctx context.Context, name string) (bool, error) {
 		if errors.Is(err, connector.ErrNotFound) {
 			return false, nil
 		}
-		return err == nil && t.MaintenanceDue(), err
+		maintainer, ok := t.(formats.Maintainer)
+		return err == nil && ok && maintainer.MaintenanceDue(), err
 	})
 	return due, doing("reading table", name, err)
 }
@@ -56,16 +57,16 @@ func (p *preview) maintainTable(ctx context.Context, e effects.MaintainTable) er
 		return connector.Errorf(connector.ErrInvalid, "it cannot keep %d snapshots", e.Keep)
 	}
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table}
-	result, err := p.upkeep(ctx, item, "", func(t *iceberg.Table, ctx context.Context, to iceberg.Target) (iceberg.Result, error) {
+	result, err := p.upkeep(ctx, item, "", func(t formats.Maintainer, ctx context.Context, to formats.Commit) (formats.CommitResult, error) {
 		keep := e.Keep
 		if _, creator, _ := strings.Cut(t.Creator(), "/"); !strings.HasPrefix(creator, e.CreatedBy) { // The plan's ID comes first: see effectOf.
 			keep = 0
 		}
-		to.Piecemeal = true
+		to.SmallFiles = true
 		return t.Maintain(ctx, to, keep)
 	})
 	item.Notes = append(item.Notes, fmt.Sprintf("data files: %d become %d; snapshots that EXPIRE: %d; files that are REMOVED: %d",
-		result.Removed, result.Added, result.Expired, countFiles(item.Removes)))
+		result.Removed, result.Added, len(result.Expired), countFiles(item.Removes)))
 	return err
 }
 
@@ -81,27 +82,31 @@ func countFiles(paths []string) (files int) {
 
 // upkeep stages a change that leaves the rows of a table as they are.
 func (p *preview) upkeep(
-	ctx context.Context, item *effects.Item, ifVersion string, change func(*iceberg.Table, context.Context, iceberg.Target) (iceberg.Result, error),
-) (result iceberg.Result, _ error) {
-	table, err := p.icebergTable(ctx, item.Table)
+	ctx context.Context, item *effects.Item, ifVersion string, change func(formats.Maintainer, context.Context, formats.Commit) (formats.CommitResult, error),
+) (result formats.CommitResult, _ error) {
+	table, err := p.snapshotTable(ctx, item.Table)
 	if err != nil {
 		return result, err
 	}
-	err = p.onIceberg(ctx, table, func(ctx context.Context, at *icebergPlace) (err error) {
+	err = p.onSnapshot(ctx, table, func(ctx context.Context, at *snapshotPlace) (err error) {
 		if at.absent != nil {
 			return at.absent
 		}
-		result, err = at.commit(ctx, item, journal.Condition{Versions: []string{ifVersion}}, func(to iceberg.Target) (iceberg.Result, error) {
-			return change(at.pinned, ctx, to)
+		maintainer, err := ability[formats.Maintainer](at.pinned, table, "be compacted or expired")
+		if err != nil {
+			return err
+		}
+		result, err = at.commit(ctx, item, journal.Condition{Versions: []string{ifVersion}}, func(to formats.Commit) (formats.CommitResult, error) {
+			return change(maintainer, ctx, to)
 		})
 		return err
 	})
 	return result, err
 }
 
-func (p *preview) icebergTable(ctx context.Context, name string) (Table, error) {
+func (p *preview) snapshotTable(ctx context.Context, name string) (Table, error) {
 	table, err := p.table(ctx, name)
-	if err == nil && !table.entry().IsIceberg() {
+	if err == nil && !table.entry().HasSnapshots() {
 		err = filescan.NoSnapshots(table.Path)
 	}
 	return table, err

@@ -28,7 +28,7 @@ const (
 // learn their keys. It then spools the values of the paired rows, each with the number of its new row, and
 // divides them into windows of row numbers. Last it reads the new rows back, and joins them with one window at a time.
 type carrier struct {
-	merge       *icebergMerge
+	merge       *snapshotMerge
 	matchFields []int     // by which rows are paired if the effect has no Key
 	groups      rowGroups // the new rows, by those fields
 	unpaired    []atomic.Int32
@@ -54,7 +54,7 @@ type window struct {
 }
 
 // newCarrier returns nil if no paired row can have a value to keep.
-func (m *icebergMerge) newCarrier(ctx context.Context) (*carrier, error) {
+func (m *snapshotMerge) newCarrier(ctx context.Context) (*carrier, error) {
 	byMatch := len(m.effect.Match) > 0 && m.selected != nil
 	if len(m.lacking) == 0 || m.keys == nil && !byMatch {
 		return nil, nil
@@ -78,7 +78,7 @@ func (m *icebergMerge) newCarrier(ctx context.Context) (*carrier, error) {
 }
 
 // matchColumns returns the table's key if the new rows have it, and otherwise the Match columns.
-func (m *icebergMerge) matchColumns() []string {
+func (m *snapshotMerge) matchColumns() []string {
 	for _, key := range [][]string{m.table.IdentifierColumns(), m.key} {
 		if len(key) > 0 && !slices.ContainsFunc(key, func(name string) bool { return !m.rows.Schema().HasField(name) }) {
 			return key

@@ -10,17 +10,18 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
-// createIceberg is [preview.putRows] for a table that is created or replaced.
-func (p *preview) createIceberg(
+// createSnapshotTable is [preview.putRows] for a table that is created or replaced.
+func (p *preview) createSnapshotTable(
 	ctx context.Context, item *effects.Item, table Table, rows array.RecordReader, cond journal.Condition, attach []journal.Attachment,
 ) error {
-	return p.onIceberg(ctx, table, func(ctx context.Context, at *icebergPlace) error {
+	return p.onSnapshot(ctx, table, func(ctx context.Context, at *snapshotPlace) error {
 		if at.absent == nil && !cond.Overwrite {
-			return connector.Errorf(connector.ErrExists, "an Iceberg table already exists at %s", at.path)
+			return connector.Errorf(connector.ErrExists, "%s already exists at %s", filescan.ATableOf(at.format), at.path)
 		}
 		cond.Versions = append(cond.Versions, p.impliedVersions(rows, at.path)...)
 		if err := at.replace(ctx, item, cond, rows); err != nil {
@@ -33,7 +34,7 @@ func (p *preview) createIceberg(
 	})
 }
 
-func (at *icebergPlace) create(ctx context.Context, item *effects.Item, cond journal.Condition, rows array.RecordReader) error {
+func (at *snapshotPlace) create(ctx context.Context, item *effects.Item, cond journal.Condition, rows array.RecordReader) error {
 	if err := at.replace(ctx, item, cond, rows); err != nil {
 		return err
 	}
@@ -42,22 +43,16 @@ func (at *icebergPlace) create(ctx context.Context, item *effects.Item, cond jou
 }
 
 // replace stages given as all the rows of the table.
-func (at *icebergPlace) replace(ctx context.Context, item *effects.Item, cond journal.Condition, given array.RecordReader) error {
-	for _, c := range at.table.Columns {
-		t := c.Type
-		for t.Kind() == connector.KindArray {
-			t = t.Elem()
-		}
-		if t.Scale() > 6 && t.Kind() != connector.KindDecimal {
-			return connector.Errorf(connector.ErrUnsupported, "column %q is %s, and Iceberg's version 2 stops at microseconds", c.Name, c.Type)
-		}
+func (at *snapshotPlace) replace(ctx context.Context, item *effects.Item, cond journal.Condition, given array.RecordReader) error {
+	if err := at.writer.CheckColumns(at.table.Columns); err != nil {
+		return err
 	}
 	rows, err := fitRows(given, at.table)
 	if err != nil {
 		return err
 	}
 	defer rows.Release()
-	result, err := at.commit(ctx, item, cond, func(to iceberg.Target) (iceberg.Result, error) {
+	result, err := at.commit(ctx, item, cond, func(to formats.Commit) (formats.CommitResult, error) {
 		return at.pinned.Replace(ctx, to, rows, at.table.Partition)
 	})
 	if err != nil {
@@ -73,7 +68,7 @@ func (at *icebergPlace) replace(ctx context.Context, item *effects.Item, cond jo
 		if k := slices.Index(at.table.Columns.Names(), c.Name); k >= 0 {
 			item.Columns[i] = at.table.Columns[k]
 		} else if was, _ := connector.TypeOf(rows.Schema().Field(i).Type); was == connector.JSON && c.Type.Flat() != was {
-			item.Notes = append(item.Notes, fmt.Sprintf("Iceberg has no json type, so column %q is a string unless it is declared", c.Name))
+			item.Notes = append(item.Notes, fmt.Sprintf("%s has no json type, so column %q is a string unless it is declared", at.writer.Signature().Title, c.Name))
 		}
 	}
 	return err
@@ -81,7 +76,7 @@ func (at *icebergPlace) replace(ctx context.Context, item *effects.Item, cond jo
 
 const everyRow = "every row of the table is REPLACED; its older snapshots keep them until they expire"
 
-func (at *icebergPlace) noteReplaced(ctx context.Context, item *effects.Item) {
+func (at *snapshotPlace) noteReplaced(ctx context.Context, item *effects.Item) {
 	item.Notes = append(item.Notes, everyRow)
 	at.preview.compareColumns(ctx, item, at.table)
 }

@@ -1,0 +1,61 @@
+package filescan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+)
+
+// TableFormats returns the registered formats in which a table is a directory with metadata.
+func TableFormats() []formats.Definition {
+	return slices.DeleteFunc(formats.Registered(), func(format formats.Definition) bool { return format.TableFormat == nil })
+}
+
+// TableFormat returns the format that t declares, if that is a table format.
+func (t Table) TableFormat() (_ formats.Definition, ok bool) {
+	format, _ := formats.Lookup(t.Format)
+	return format, format.TableFormat != nil
+}
+
+// HasSnapshots reports whether t declares a table format.
+func (t Table) HasSnapshots() bool {
+	_, ok := t.TableFormat()
+	return ok
+}
+
+// TimeTravel returns the keys that choose a snapshot.
+func (t Table) TimeTravel() formats.TimeTravel {
+	return formats.TimeTravel{Snapshot: t.Snapshot, AsOf: t.AsOf, Metadata: t.Metadata}
+}
+
+// ReadsPast reports whether t chooses a snapshot, in place of following the current one.
+func (t Table) ReadsPast() bool { return t.TimeTravel() != formats.TimeTravel{} }
+
+// CheckSnapshotKeys refuses the keys that only a table format heeds. Any other format
+// would ignore them, and so read the wrong rows.
+func (t Table) CheckSnapshotKeys() error {
+	if t.HasSnapshots() || !t.ReadsPast() && len(t.Partition) == 0 {
+		return nil
+	}
+	return connector.Errorf(connector.ErrInvalid, `%s: "snapshot", "as_of", "metadata" and "partition" are for %s tables`,
+		t.Path, titlesOf(TableFormats()))
+}
+
+// ATableOf names a table of one of some table formats for a message, as in "an Iceberg table".
+func ATableOf(tableFormats ...formats.Definition) string {
+	titles := titlesOf(tableFormats)
+	if strings.IndexAny(titles, "AEIOU") == 0 {
+		return "an " + titles + " table"
+	}
+	return "a " + titles + " table"
+}
+
+func titlesOf(tableFormats []formats.Definition) string {
+	titles := make([]string, len(tableFormats))
+	for i, format := range tableFormats {
+		titles[i] = format.TableFormat.Signature().Title
+	}
+	return strings.Join(titles, " or ")
+}
