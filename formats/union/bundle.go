@@ -14,128 +14,114 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A bundle is some small members, which one job opens and decodes into one batch.
-const (
-	bundleBytes   = 256 << 10
-	bundleMembers = 128
-)
-
-// cutBundle takes the small members that come next. Under a limit, bundles start
-// with one member and grow.
-func (c *cursor) cutBundle() []int {
-	n, size := 0, int64(0)
-	for ; n < min(len(c.rest), bundleMembers) && size < c.room; n++ {
-		m := c.in.Members[c.rest[n]]
-		if size += m.File.Size(); !m.Plain || m.File.Size() > c.mostRoom {
-			break
-		}
-	}
-	bundle := c.rest[:n]
-	c.rest, c.room = c.rest[n:], min(c.room+c.room/2+1, c.mostRoom)
-	return bundle
-}
-
-// A pile is the batches and bad rows of a bundle so far.
-type pile struct {
+// A bundle collects the rows of several small members, which one job returns as one batch.
+type bundle struct {
+	scan    *tableScan
 	batches []arrow.RecordBatch
-	bad     []connector.BadRow
+	badRows []connector.BadRow
 }
 
-func bundleJob[M int | *Opened](c *cursor, members []M, decode func(*pile, M) error) formats.Job {
+// bundleJob returns a job that reads each of members with add. If one of them fails, the job
+// returns the rows before the failure together with the error.
+func bundleJob[M int | *Opened](scan *tableScan, members []M, add func(*bundle, M) error) formats.Job {
 	return func() (_ arrow.RecordBatch, err error) {
-		var p pile
-		defer p.truncate(0)
-		for _, m := range members {
-			if err = context.Cause(c.ctx); err == nil {
-				err = decode(&p, m)
+		b := bundle{scan: scan}
+		defer b.truncate(0)
+		for _, member := range members {
+			if err = context.Cause(scan.ctx); err != nil {
+				break
 			}
-			if err != nil {
+			if err = add(&b, member); err != nil {
 				break
 			}
 		}
-		batch, joinErr := p.join(c)
-		if joinErr != nil {
-			return nil, joinErr
+		batch, concatErr := b.concatenate()
+		if concatErr != nil {
+			return nil, concatErr
 		}
-		if len(p.bad) > 0 {
-			err = &formats.BadRows{Rows: p.bad, Fatal: err}
+		if len(b.badRows) > 0 {
+			err = &formats.BadRows{Rows: b.badRows, Fatal: err}
 		}
 		return batch, err
 	}
 }
 
-func (c *cursor) decodePlain(p *pile, index int) error {
-	if c.decodeLike(p, index) {
+// addText reads a plain member, by way of a template if it can.
+func (b *bundle) addText(index int) error {
+	if b.tryTemplates(index) {
 		return nil
 	}
-	o, err := c.Member(c.ctx, index)
+	member, err := b.scan.table.Member(b.scan.ctx, index)
 	if err != nil {
 		return err
 	}
-	return c.decodeOpened(p, o)
+	return b.addOpened(member)
 }
 
-func (c *cursor) decodeOpened(p *pile, o *Opened) error {
-	part, err := c.start(o)
+func (b *bundle) addOpened(member *Opened) error {
+	cursor, err := b.scan.start(member)
 	if err != nil {
 		return err
 	}
-	defer c.use(part, -1)
-	return p.drain(part)
+	defer b.scan.progress.release(cursor)
+	return b.drain(cursor)
 }
 
-// decodeLike reads a member by way of a model. After any trouble it leaves the
-// pile as it was, and the member to be opened for itself.
-func (c *cursor) decodeLike(p *pile, index int) bool {
-	m := c.in.Members[index]
-	if _, special, err := c.adapt(c.ctx, index, c.options); special || err != nil || len(c.models) == 0 {
+// tryTemplates reads a member with the first template that accepts its header, and reports
+// whether that worked. If not, the bundle is unchanged. An error here may only mean that the member
+// differs from the template, so the caller must then open it in the usual way.
+func (b *bundle) tryTemplates(index int) bool {
+	table := b.scan.table
+	if len(table.templates) == 0 || !table.opener.hasCommonOptions(b.scan.ctx, index) {
 		return false
 	}
+	member := table.in.Members[index]
 	var content []byte
-	if held, ok := m.File.(interface{ Bytes() []byte }); ok {
-		content = held.Bytes()
+	if inMemory, ok := member.File.(interface{ Bytes() []byte }); ok {
+		content = inMemory.Bytes()
 	}
 	if content == nil {
-		content = pool.Get(int(m.File.Size()))
+		content = pool.Get(int(member.File.Size()))
 		defer pool.Put(content)
-		if n, _ := m.File.ReadAt(content, 0); n < len(content) {
+		if n, _ := member.File.ReadAt(content, 0); n < len(content) {
 			return false
 		}
 	}
-	for i, model := range c.models {
-		if model.kind != m.Kind {
+	for i, template := range table.templates {
+		if template.kind != member.Kind {
 			continue
 		}
-		if table := model.OpenLike(m.Path, content); table != nil {
-			return c.decodeWhole(p, index, table, c.views[i])
+		if file := template.model.OpenLike(member.Path, content); file != nil {
+			return b.tryWholeFile(index, file, b.scan.templateProjections[i])
 		}
 	}
 	return false
 }
 
-func (c *cursor) decodeWhole(p *pile, index int, table formats.Table, v *view) bool {
-	req, before := v.Request, len(p.batches)
+// tryWholeFile adds all the rows of a file. After any error or bad row it adds none, and returns false.
+func (b *bundle) tryWholeFile(index int, file formats.Table, projection *projection) bool {
+	req := projection.fileRequest
 	req.Limit = 0
-	own, err := table.Scan(c.ctx, req)
+	cursor, err := file.Scan(b.scan.ctx, req)
 	if err != nil {
 		return false
 	}
-	defer own.Close()
-	bad := len(p.bad)
-	if p.drain(alignedCursor{own, v, index}) != nil || len(p.bad) > bad {
-		p.truncate(before)
-		p.bad = p.bad[:bad]
+	defer cursor.Close()
+
+	numBatches, numBadRows := len(b.batches), len(b.badRows)
+	err = b.drain(projectedCursor{Cursor: cursor, projection: projection, member: index})
+	if err != nil || len(b.badRows) > numBadRows {
+		b.truncate(numBatches)
+		b.badRows = b.badRows[:numBadRows]
 		return false
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	add(&c.stats, connector.Stats{FilesRead: 1, BytesRead: c.in.Members[index].File.Size()})
-	c.notes.add(index, own.Notes())
+	stats := connector.Stats{FilesRead: 1, BytesRead: b.scan.table.in.Members[index].File.Size()}
+	b.scan.progress.addFinished(index, stats, cursor.Notes())
 	return true
 }
 
-// drain runs the jobs of a cursor one after another.
-func (p *pile) drain(cursor formats.Cursor) error {
+// drain runs the jobs of a cursor one after another, and keeps their batches and bad rows.
+func (b *bundle) drain(cursor formats.Cursor) error {
 	for {
 		job, err := cursor.Next()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
@@ -145,10 +131,11 @@ func (p *pile) drain(cursor formats.Cursor) error {
 		}
 		batch, err := job()
 		if batch != nil {
-			p.batches = append(p.batches, batch)
+			b.batches = append(b.batches, batch)
 		}
 		if bad, ok := errors.AsType[*formats.BadRows](err); ok {
-			p.bad, err = append(p.bad, bad.Rows...), bad.Fatal
+			b.badRows = append(b.badRows, bad.Rows...)
+			err = bad.Fatal
 		}
 		if err != nil {
 			return err
@@ -156,32 +143,38 @@ func (p *pile) drain(cursor formats.Cursor) error {
 	}
 }
 
-func (p *pile) truncate(n int) {
-	for _, batch := range p.batches[n:] {
+// truncate releases all but the first n batches.
+func (b *bundle) truncate(n int) {
+	for _, batch := range b.batches[n:] {
 		batch.Release()
 	}
-	p.batches = p.batches[:n]
+	b.batches = b.batches[:n]
 }
 
-func (p *pile) join(c *cursor) (_ arrow.RecordBatch, err error) {
-	if len(p.batches) == 0 {
+// concatenate returns all the rows as one batch, which the caller owns, or nil if there are none.
+func (b *bundle) concatenate() (_ arrow.RecordBatch, err error) {
+	switch len(b.batches) {
+	case 0:
 		return nil, nil
-	} else if len(p.batches) == 1 {
-		p.batches[0].Retain()
-		return p.batches[0], nil
+	case 1:
+		b.batches[0].Retain()
+		return b.batches[0], nil
 	}
-	columns, pieces, rows := make([]arrow.Array, c.schema.NumFields()), make([]arrow.Array, len(p.batches)), int64(0)
+	schema := b.scan.output
+	columns := make([]arrow.Array, schema.NumFields())
 	defer column.Release(columns)
+	chunks := make([]arrow.Array, len(b.batches))
 	for i := range columns {
-		for j, batch := range p.batches {
-			pieces[j] = batch.Column(i)
+		for j, batch := range b.batches {
+			chunks[j] = batch.Column(i)
 		}
-		if columns[i], err = array.Concatenate(pieces, pool.Zeroed(c.req.Allocator)); err != nil {
-			return nil, connector.Errorf(connector.ErrLimit, "%s: column %q: %v", c.in.Name, c.schema.Field(i).Name, err)
+		if columns[i], err = array.Concatenate(chunks, pool.Zeroed(b.scan.req.Allocator)); err != nil {
+			return nil, connector.Errorf(connector.ErrLimit, "%s: column %q: %v", b.scan.table.in.Name, schema.Field(i).Name, err)
 		}
 	}
-	for _, batch := range p.batches {
+	var rows int64
+	for _, batch := range b.batches {
 		rows += batch.NumRows()
 	}
-	return array.NewRecordBatch(c.schema, columns, rows), nil
+	return array.NewRecordBatch(schema, columns, rows), nil
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,163 +13,129 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A cursor makes one job of several small members, and passes on the jobs of the others.
+// A cursor cuts the scan of a table into jobs. It makes one job of each bundle of small members,
+// and passes on the jobs of each large member.
 type cursor struct {
-	*Table
-	ctx    context.Context
-	req    formats.Request
-	schema *arrow.Schema
-	views  []*view // for each model
-
-	rest     []int     // the members that are still to be started
-	ahead    []*Opened // those that come before them, and are open
-	current  *part
-	room     int64 // the bytes of the next bundle
-	mostRoom int64 // to which bundles grow
-
-	mu    sync.Mutex
-	live  map[*part]struct{}
-	stats connector.Stats // of the members that are done
-	notes notes
+	scan    *tableScan
+	queue   *memberQueue
+	current *memberScan // the large member whose jobs are being passed on, or nil
 }
 
-// A part is a member whose jobs are under way.
-type part struct {
-	formats.Cursor
-	index int
-	users int // its jobs, and the cursor while it has more
+// A tableScan is the state that a cursor shares with its jobs. It is safe for concurrent use.
+type tableScan struct {
+	ctx      context.Context
+	table    *Table
+	req      formats.Request
+	output   *arrow.Schema // of every batch
+	progress *scanProgress
+
+	templateProjections []*projection // one for each of table.templates
 }
 
-// Scan prepares to decode the rows. It opens no member.
-func (t *Table) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
+func newCursor(ctx context.Context, t *Table, req formats.Request) *cursor {
+	matching := t.Matching(req)
+
+	// Limits.Bytes bounds the text of all members together. Compressed ones add theirs as they are read.
 	req.Unpacked = new(atomic.Int64)
-	c := &cursor{Table: t, ctx: ctx, req: req, schema: t.schemaOf(req.Fields), rest: t.Matching(req), live: map[*part]struct{}{}}
-	c.mostRoom = t.bundleSize(len(req.Fields))
-	c.room = c.mostRoom
-	c.stats.FilesSkipped = int64(len(t.in.Members) - len(c.rest))
-	for _, index := range c.rest {
-		if m := t.in.Members[index]; m.Plain {
-			req.Unpacked.Add(m.File.Size())
+	for _, index := range matching {
+		if member := t.in.Members[index]; member.Plain {
+			req.Unpacked.Add(member.File.Size())
 		}
 	}
-	if req.Limit > 0 {
-		c.room = 1
+
+	scan := &tableScan{
+		ctx: ctx, table: t, req: req, output: t.schema.project(req.Fields),
+		progress: newScanProgress(len(t.in.Members) - len(matching)),
 	}
-	for _, m := range t.models {
-		c.views = append(c.views, t.view(m.alignment, req, c.schema))
+	for _, template := range t.templates {
+		scan.templateProjections = append(scan.templateProjections, scan.project(template.mapping))
 	}
-	return c, nil
+	return &cursor{scan: scan, queue: newMemberQueue(t, req, matching)}
 }
 
 func (c *cursor) Next() (formats.Job, error) {
+	progress := c.scan.progress
 	for {
-		if c.ctx.Err() != nil {
-			return nil, context.Cause(c.ctx)
+		if c.scan.ctx.Err() != nil {
+			return nil, context.Cause(c.scan.ctx)
 		}
 		if c.current == nil {
-			if job, err := c.advance(); job != nil || err != nil {
-				return job, err
+			if c.queue.isEmpty() {
+				return nil, io.EOF
+			}
+			if job := c.nextBundle(); job != nil {
+				return job, nil
+			}
+			if err := c.startNextMember(); err != nil {
+				return nil, err
 			}
 		}
-		p := c.current
-		job, err := p.Next()
+
+		member := c.current
+		job, err := member.Next()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
 			c.current = nil
-			c.use(p, -1)
+			progress.release(member)
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		c.use(p, 1)
+		progress.retain(member)
 		return func() (arrow.RecordBatch, error) {
-			defer c.use(p, -1)
+			defer progress.release(member)
 			return job()
 		}, nil
 	}
 }
 
-// advance returns the job of a bundle, or else makes the next member current.
-func (c *cursor) advance() (formats.Job, error) {
-	if len(c.ahead) == 0 {
-		if len(c.rest) == 0 {
-			return nil, io.EOF
-		} else if bundle := c.cutBundle(); len(bundle) > 0 {
-			return bundleJob(c, bundle, c.decodePlain), nil
-		}
-		c.openAhead()
+// nextBundle returns the job for the small members that come next, or nil if a large one does.
+func (c *cursor) nextBundle() formats.Job {
+	if members := c.queue.takeTextBundle(); len(members) > 0 {
+		return bundleJob(c.scan, members, (*bundle).addText)
 	}
-	if bundle := c.cutAhead(); len(bundle) > 0 {
-		return bundleJob(c, bundle, c.decodeOpened), nil
+	if members := c.queue.takeOpenedBundle(c.scan.ctx); len(members) > 0 {
+		return bundleJob(c.scan, members, (*bundle).addOpened)
 	}
-	o, err := c.nextOpened()
-	if err == nil {
-		c.current, err = c.start(o)
-	}
-	return nil, err
+	return nil
 }
 
-func (c *cursor) start(o *Opened) (_ *part, err error) {
-	p := &part{index: o.index, users: 1}
-	if p.Cursor, err = o.scan(c.ctx, c.view(o.alignment, c.req, c.schema)); err != nil {
+func (c *cursor) startNextMember() error {
+	member, err := c.queue.takeOne(c.scan.ctx)
+	if err != nil {
+		return err
+	}
+	c.current, err = c.scan.start(member)
+	return err
+}
+
+func (c *cursor) Stats() connector.Stats { return c.scan.progress.totalStats() }
+func (c *cursor) Notes() []string        { return c.scan.progress.formatNotes(c.scan.table.in.Members) }
+func (c *cursor) Close()                 { c.scan.progress.closeAll() }
+
+func (s *tableScan) project(mapping *columnMapping) *projection {
+	return newProjection(s.table.schema, mapping, s.req, s.output)
+}
+
+// start begins to scan a member. The caller must pass the result to s.progress.release.
+func (s *tableScan) start(member *Opened) (*memberScan, error) {
+	cursor, err := s.project(member.mapping).scan(s.ctx, member.File, member.index)
+	if err != nil {
 		return nil, err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.live[p] = struct{}{}
-	if _, surveyed := slices.BinarySearch(c.surveyed, o.index); !surveyed {
-		c.notes.add(o.index, slices.DeleteFunc(slices.Clone(o.found.Notes), c.noted))
+	return s.progress.track(member.index, cursor, s.newNotes(member)), nil
+}
+
+// newNotes returns the notes from opening a member that the table's layout does not have already.
+func (s *tableScan) newNotes(member *Opened) (notes []string) {
+	if _, wasSampled := slices.BinarySearch(s.table.sample.members, member.index); wasSampled {
+		return nil
 	}
-	return p, nil
-}
-
-// noted tells whether the table's layout has a note already.
-func (t *Table) noted(text string) bool {
-	return slices.ContainsFunc(t.layout.Notes, func(note string) bool { return strings.HasSuffix(note, text) })
-}
-
-// use counts the users of a part, and closes it after the last.
-func (c *cursor) use(p *part, change int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if p.users += change; p.users == 0 {
-		c.finish(p)
+	for _, note := range member.fileLayout.Notes {
+		// The table's notes begin with the path of a member.
+		isSame := func(tableNote string) bool { return strings.HasSuffix(tableNote, note) }
+		if !slices.ContainsFunc(s.table.layout.Notes, isSame) {
+			notes = append(notes, note)
+		}
 	}
-}
-
-func (c *cursor) finish(p *part) {
-	delete(c.live, p)
-	p.Close()
-	add(&c.stats, p.Stats())
-	c.notes.add(p.index, p.Notes())
-}
-
-func add(sum *connector.Stats, s connector.Stats) {
-	sum.BytesRead += s.BytesRead
-	sum.FilesRead += s.FilesRead
-	sum.RowGroupsRead += s.RowGroupsRead
-	sum.RowGroupsSkipped += s.RowGroupsSkipped
-}
-
-func (c *cursor) Stats() connector.Stats {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	stats := c.stats
-	for p := range c.live {
-		add(&stats, p.Stats())
-	}
-	return stats
-}
-
-func (c *cursor) Notes() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.notes.spell(c.in.Members)
-}
-
-func (c *cursor) Close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for p := range c.live {
-		c.finish(p)
-	}
+	return notes
 }

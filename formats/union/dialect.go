@@ -6,58 +6,66 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A dialect is the text members that have one separator, and so presumably one
-// origin. Where those that prove how a column is spelled agree, all are read that
-// way. Where they do not, each has to prove it for itself.
+// A dialect groups the text members that have the same separator, and so were probably written by
+// the same program. Some of them may prove a column's decimal mark or date format, as 25/03/2024
+// proves that the day comes first. If all those agree, every member of the dialect is read that
+// way. If they disagree, each member has to prove its own.
 type dialect struct {
 	separator    string
-	marks, dates formats.ByColumn // "" where members disagree
+	decimalMarks formats.ByColumn
+	dateFormats  formats.ByColumn
 }
 
-func (s *survey) dialect(separator string) dialect {
-	for _, d := range s.dialects {
-		if d.separator == separator {
-			return d
-		}
+// disputed stands for the decimal mark or date format of a column on which members disagree.
+const disputed = ""
+
+// everyColumn is the key in a [formats.ByColumn] for the columns that it does not name.
+const everyColumn = "*"
+
+func newDialect(separator string) dialect {
+	return dialect{separator: separator, decimalMarks: formats.ByColumn{}, dateFormats: formats.ByColumn{}}
+}
+
+// vote records what one member proves about a column.
+func (d dialect) vote(column string, evidence formats.Evidence) {
+	if column == everyColumn {
+		return // An option for a column of this name would apply to all the others.
 	}
-	s.dialects = append(s.dialects, dialect{separator, formats.ByColumn{}, formats.ByColumn{}})
-	return s.dialects[len(s.dialects)-1]
+	addVote(d.decimalMarks, column, evidence.DecimalMark)
+	addVote(d.dateFormats, column, evidence.DateFormat)
 }
 
-func (d dialect) add(column string, e formats.Evidence) {
-	vote(d.marks, column, e.DecimalMark)
-	vote(d.dates, column, e.DateFormat)
-}
-
-func vote(agreed formats.ByColumn, column, spelling string) {
-	if spelling == "" || column == "*" {
+func addVote(votes formats.ByColumn, column, value string) {
+	if value == "" {
 		return
 	}
-	if earlier, voted := agreed[column]; voted && earlier != spelling {
-		spelling = ""
+	if earlier, voted := votes[column]; voted && earlier != value {
+		value = disputed
 	}
-	agreed[column] = spelling
+	votes[column] = value
 }
 
-// settle forgets the disagreements, and tells whether anything is left.
-func (d dialect) settle() bool {
-	disputed := func(_, spelling string) bool { return spelling == "" }
-	maps.DeleteFunc(d.marks, disputed)
-	maps.DeleteFunc(d.dates, disputed)
-	return len(d.marks)+len(d.dates) > 0
+// dropDisputed ends the voting. Only what the members agree on is left.
+func (d dialect) dropDisputed() {
+	isDisputed := func(_, value string) bool { return value == disputed }
+	maps.DeleteFunc(d.decimalMarks, isDisputed)
+	maps.DeleteFunc(d.dateFormats, isDisputed)
 }
 
-// spell completes options with what the dialect has agreed on.
-func (d dialect) spell(o formats.Options) formats.Options {
-	o.DecimalMark, o.DateFormat = completed(o.DecimalMark, d.marks), completed(o.DateFormat, d.dates)
-	return o
+func (d dialect) hasAgreement() bool { return len(d.decimalMarks) > 0 || len(d.dateFormats) > 0 }
+
+// complete adds the dialect's decimal marks and date formats to options. The user's own settings win.
+func (d dialect) complete(options formats.Options) formats.Options {
+	options.DecimalMark = withDefaults(options.DecimalMark, d.decimalMarks)
+	options.DateFormat = withDefaults(options.DateFormat, d.dateFormats)
+	return options
 }
 
-func completed(given, agreed formats.ByColumn) formats.ByColumn {
-	if len(agreed) == 0 || given["*"] != "" {
+func withDefaults(given, defaults formats.ByColumn) formats.ByColumn {
+	if len(defaults) == 0 || given[everyColumn] != "" {
 		return given
 	}
-	all := maps.Clone(agreed)
-	maps.Copy(all, given)
-	return all
+	merged := maps.Clone(defaults)
+	maps.Copy(merged, given)
+	return merged
 }

@@ -8,55 +8,58 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// isNarrow tells whether the member has so few of the wanted columns that its batches,
-// once they are filled up with NULLs, would be far larger than it made them.
-func (v *view) isNarrow() bool { return len(v.from) > 4*len(v.Fields)+64 }
+// isNarrow reports whether the file has so few of the requested columns that filling in the others
+// with NULLs would make its batches far larger than its format intended.
+func (p *projection) isNarrow() bool { return len(p.sources) > 4*len(p.fileRequest.Fields)+64 }
 
-// A narrowCursor aligns the batches of a narrow member in slices, one to a job. Decoding
-// is little work beside that, and is done in Next, since it tells how many jobs there are.
+// A narrowCursor is a projectedCursor for a narrow file. It bounds the size of the converted
+// batches by cutting each batch of the file into slices, and converting one slice in each job.
+//
+// Next does the decoding itself, because the number of jobs depends on the number of rows.
+// Decoding a few columns is cheap compared with the conversion.
 type narrowCursor struct {
 	formats.Cursor
-	view  *view
-	index int
+	projection *projection
+	member     int
 
-	rest arrow.RecordBatch // the member's rows that are not yet in a job, or nil
-	err  error             // the fault that follows them
+	pending    arrow.RecordBatch // decoded rows that are not yet in a job, or nil
+	pendingErr error             // the error that was returned with those rows
 }
 
 func (c *narrowCursor) Next() (formats.Job, error) {
-	if c.rest == nil {
+	if c.pending == nil {
 		decode, err := c.Cursor.Next()
 		if err != nil {
 			return nil, err
 		}
-		c.rest, c.err = decode()
+		c.pending, c.pendingErr = decode()
 	}
-	own, err := c.nextSlice()
-	return func() (arrow.RecordBatch, error) {
-		return c.view.run(c.index, func() (arrow.RecordBatch, error) { return own, err })
-	}, nil
+	slice, err := c.nextSlice()
+	return func() (arrow.RecordBatch, error) { return c.projection.convertResult(c.member, slice, err) }, nil
 }
 
-// nextSlice takes rows from c.rest. Bad rows are reported with the first slice, and a
-// fault that ends the scan with the last.
+// nextSlice takes rows from c.pending. Skipped bad rows are reported with the first slice, and an
+// error that ends the scan is reported with the last.
 func (c *narrowCursor) nextSlice() (_ arrow.RecordBatch, err error) {
-	all, rows := c.rest, int64(formats.BatchRows(len(c.view.from)))
-	if all == nil || all.NumRows() <= rows {
-		c.rest = nil
-		return all, c.err
+	batch := c.pending
+	maxRows := int64(formats.BatchRows(len(c.projection.sources)))
+	if batch == nil || batch.NumRows() <= maxRows {
+		c.pending = nil
+		return batch, c.pendingErr
 	}
-	defer all.Release()
-	if bad, ok := errors.AsType[*formats.BadRows](c.err); ok {
-		err, c.err = &formats.BadRows{Rows: bad.Rows}, bad.Fatal
+	defer batch.Release()
+	if bad, ok := errors.AsType[*formats.BadRows](c.pendingErr); ok {
+		err = &formats.BadRows{Rows: bad.Rows}
+		c.pendingErr = bad.Fatal
 	}
-	c.rest = all.NewSlice(rows, all.NumRows())
-	return all.NewSlice(0, rows), err
+	c.pending = batch.NewSlice(maxRows, batch.NumRows())
+	return batch.NewSlice(0, maxRows), err
 }
 
 func (c *narrowCursor) Close() {
-	if c.rest != nil {
-		c.rest.Release()
-		c.rest = nil
+	if c.pending != nil {
+		c.pending.Release()
+		c.pending = nil
 	}
 	c.Cursor.Close()
 }

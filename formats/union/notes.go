@@ -7,48 +7,52 @@ import (
 	"strings"
 )
 
-// notes gathers those of many members, each text once.
-type notes struct {
-	kept []note
-	more int
+// maxNotes is the most distinct notes that a noteSet keeps.
+const maxNotes = 20
+
+// A noteSet collects the notes of many members, and keeps each text once.
+type noteSet struct {
+	notes   []note
+	omitted int // how many notes came after the set was full
 }
 
 type note struct {
-	text          string
-	first, others int // members
+	text        string
+	firstMember int
+	repeats     int // how many more members have the same note
 }
 
-func (n *notes) add(member int, texts []string) {
-	const most = 20
+func (s *noteSet) add(member int, texts []string) {
 	for _, text := range texts {
-		switch i := slices.IndexFunc(n.kept, func(k note) bool { return k.text == text }); {
+		i := slices.IndexFunc(s.notes, func(n note) bool { return n.text == text })
+		switch {
 		case i >= 0:
-			n.kept[i].first = min(n.kept[i].first, member)
-			n.kept[i].others++
-		case len(n.kept) < most:
-			n.kept = append(n.kept, note{text: text, first: member})
+			s.notes[i].firstMember = min(s.notes[i].firstMember, member)
+			s.notes[i].repeats++
+		case len(s.notes) < maxNotes:
+			s.notes = append(s.notes, note{text: text, firstMember: member})
 		default:
-			n.more++
+			s.omitted++
 		}
 	}
 }
 
-// drop forgets the notes that begin with prefix.
-func (n *notes) drop(prefix string) {
-	n.kept = slices.DeleteFunc(n.kept, func(k note) bool { return strings.HasPrefix(k.text, prefix) })
+func (s *noteSet) dropWithPrefix(prefix string) {
+	s.notes = slices.DeleteFunc(s.notes, func(n note) bool { return strings.HasPrefix(n.text, prefix) })
 }
 
-func (n *notes) spell(members []Member) (texts []string) {
-	slices.SortStableFunc(n.kept, func(a, b note) int { return cmp.Compare(a.first, b.first) })
-	for _, k := range n.kept {
-		where := members[k.first].Path
-		if k.others > 0 {
-			where += fmt.Sprintf(" and %d more", k.others)
+// format returns the notes in the order of the members, each as "a.csv and 2 more: text".
+func (s *noteSet) format(members []Member) (lines []string) {
+	slices.SortStableFunc(s.notes, func(a, b note) int { return cmp.Compare(a.firstMember, b.firstMember) })
+	for _, n := range s.notes {
+		files := members[n.firstMember].Path
+		if n.repeats > 0 {
+			files += fmt.Sprintf(" and %d more", n.repeats)
 		}
-		texts = append(texts, where+": "+k.text)
+		lines = append(lines, files+": "+n.text)
 	}
-	if n.more > 0 {
-		texts = append(texts, fmt.Sprintf("further notes on single files: %d", n.more))
+	if s.omitted > 0 {
+		lines = append(lines, fmt.Sprintf("further notes on single files that are not shown: %d", s.omitted))
 	}
-	return texts
+	return lines
 }

@@ -3,10 +3,8 @@ package union
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -18,134 +16,120 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// nullFolder is the value that stands for NULL in the name of a folder.
-const nullFolder = "__HIVE_DEFAULT_PARTITION__"
-
-// A partition is the key of some key=value folders.
+// A partition is one key of the key=value folders, with its value for each member.
 type partition struct {
-	name    string
-	texts   arrow.Array // a string for each member
-	values  arrow.Array // the same in the column's type; nil if inFiles
-	inFiles bool        // files have a column of this name, whose values count
+	name   string
+	texts  *array.String
+	values arrow.Array // texts in the column's type; nil if the files store a column of this name
 }
 
-// folders yields the key and the value of each key=value folder in a path, as
-// they are spelled.
-func folders(path string) iter.Seq2[string, string] {
-	return func(yield func(key, value string) bool) {
-		for name := range strings.SplitSeq(path[:max(strings.LastIndexByte(path, '/'), 0)], "/") {
-			if key, value, ok := strings.Cut(name, "="); ok && key != "" && !yield(key, value) {
-				return
-			}
-		}
-	}
-}
+// A partitionList has the partitions of a table, in the order in which their keys were first seen.
+type partitionList []*partition
 
-// Keys returns those of the key=value folders in a path, from the outermost.
-func Keys(path string) (keys []string) {
-	for key := range folders(path) {
-		keys = append(keys, unescape(key))
-	}
-	return keys
-}
-
-// Keys returns those of the table's key=value folders.
-func (t *Table) Keys() (keys []string) {
-	for _, k := range t.keys {
-		keys = append(keys, k.name)
-	}
-	return keys
-}
-
-// InFiles tells whether a column is in the members, and not only in the names of their folders.
-func (t *Table) InFiles(column string) bool {
-	place, ok := t.places[column]
-	return ok && place < t.stored
-}
-
-func (t *Table) key(name string) *partition {
-	for i := range t.keys {
-		if t.keys[i].name == name {
-			return &t.keys[i]
+// find returns the partition that has a name, or nil.
+func (l partitionList) find(name string) *partition {
+	for _, p := range l {
+		if p.name == name {
+			return p
 		}
 	}
 	return nil
 }
 
-func findPartitions(in Input) (keys []partition, _ error) {
-	var texts []*array.StringBuilder
-	for index, m := range in.Members {
-		differs := func(key, reason string) error {
-			return &connector.ParseError{File: m.Path, Column: key, Reason: reason}
-		}
-		for key, value := range folders(m.Path[len(in.Base):]) {
-			key = unescape(key)
-			i := slices.IndexFunc(keys, func(k partition) bool { return k.name == key })
-			if i < 0 {
+func (l partitionList) names() (names []string) {
+	for _, p := range l {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// findPartitions parses the key=value folders in the members' paths. Every member must have the
+// same keys, unless Options.UnionByName is set, in which case a missing key is NULL.
+func findPartitions(in Input) (partitionList, error) {
+	var keys []string
+	var builders []*array.StringBuilder // for each key, a value for each member so far
+	for index, member := range in.Members {
+		for escapedKey, escapedValue := range keyValueFolders(member.Path[len(in.Base):]) {
+			key, value := unescape(escapedKey), unescape(escapedValue)
+			if !slices.Contains(keys, key) {
 				if index > 0 && !in.Options.UnionByName {
-					return nil, differs(key, "is a folder here, and not above "+in.Members[0].Path+"; "+orUnion)
+					return nil, member.errorf(key, "is a key=value folder in this path, but not in %s; %s", in.Members[0].Path, unionByNameHint)
 				}
-				i, keys, texts = len(keys), append(keys, partition{name: key}), append(texts, array.NewStringBuilder(memory.DefaultAllocator))
-				texts[i].AppendNulls(index)
+				builder := array.NewStringBuilder(memory.DefaultAllocator)
+				builder.AppendNulls(index)
+				keys, builders = append(keys, key), append(builders, builder)
 			}
-			switch text := unescape(value); {
-			case texts[i].Len() > index:
-				return nil, differs(key, "is the key of two folders in the path")
-			case !utf8.ValidString(text):
-				return nil, differs(key, "the name of its folder is not UTF-8")
-			case value == nullFolder:
-				texts[i].AppendNull()
+			switch builder := builders[slices.Index(keys, key)]; {
+			case builder.Len() > index:
+				return nil, member.errorf(key, "is the key of two folders in the path")
+			case !utf8.ValidString(value):
+				return nil, member.errorf(key, "the name of its folder is not UTF-8")
+			case escapedValue == nullValue:
+				builder.AppendNull()
 			default:
-				texts[i].Append(text)
+				builder.Append(value)
 			}
 		}
-		for i, b := range texts {
-			if b.Len() > index {
+		for i, builder := range builders {
+			if hasKey := builder.Len() > index; hasKey {
 				continue
 			}
-			if b.AppendNull(); !in.Options.UnionByName {
-				return nil, differs(keys[i].name, "is a folder above "+in.Members[0].Path+", and not here; "+orUnion)
+			if !in.Options.UnionByName {
+				return nil, member.errorf(keys[i], "is a key=value folder in %s, but not in this path; %s", in.Members[0].Path, unionByNameHint)
 			}
+			builder.AppendNull()
 		}
 	}
-	for i, b := range texts {
-		keys[i].texts = b.NewArray()
+
+	var partitions partitionList
+	for i, builder := range builders {
+		partitions = append(partitions, &partition{name: keys[i], texts: builder.NewStringArray()})
 	}
-	return keys, nil
+	return partitions, nil
 }
 
-// settle gives the values the declared type, the one found earlier, or else the
-// one under which they print as they are.
-func (k *partition) settle(in Input) (typ connector.Type, err error) {
-	texts := k.texts.(*array.String)
-	named := func(c connector.Column) bool { return c.Name == k.name }
+// hasValues reports whether some member has a value that is not NULL.
+func (p *partition) hasValues() bool { return p.texts.NullN() < p.texts.Len() }
+
+// chooseType returns the column's declared type, or else the type that an earlier read inferred,
+// or else the type that its values suggest.
+func (p *partition) chooseType(in Input) (connector.Type, error) {
+	if declared, ok := typeIn(in.Options.Columns, p.name); ok {
+		typ, _ := connector.TypeOf(declared.Arrow())
+		return typ, nil
+	}
 	var guess Guess
-	for i := range texts.Len() {
-		if texts.IsValid(i) {
-			guess.Add(texts.Value(i))
+	for i := range p.texts.Len() {
+		if p.texts.IsValid(i) {
+			guess.Add(p.texts.Value(i))
 		}
 	}
-	typ = guess.Type()
-	if i := slices.IndexFunc(in.Options.Columns, named); i >= 0 {
-		typ, _ = connector.TypeOf(in.Options.Columns[i].Type.Arrow())
-	} else if i := slices.IndexFunc(in.Options.Inferred, named); i >= 0 {
-		if earlier := in.Options.Inferred[i].Type; earlier != connector.String && earlier != typ && texts.NullN() < texts.Len() {
-			return typ, &connector.ParseError{File: in.Name, Column: k.name,
-				Reason: fmt.Sprintf("its folders were all of the type %s, and now are not; declare its type in columns", earlier)}
-		}
-		typ = in.Options.Inferred[i].Type
+	earlier, wasInferred := typeIn(in.Options.Inferred, p.name)
+	if !wasInferred {
+		return guess.Type(), nil
 	}
-	k.values, err = column.Convert(memory.DefaultAllocator, texts, typ.Arrow())
-	if misfit, ok := errors.AsType[*column.ValueError](err); ok {
-		err = &connector.ParseError{File: in.Members[misfit.Row].Path, Column: k.name, Cell: misfit.Value, Reason: misfit.Reason}
+	if earlier != connector.String && earlier != guess.Type() && p.hasValues() {
+		reason := fmt.Sprintf("the values in its folder names were all of the type %s, but no longer are; declare its type in columns", earlier)
+		return connector.Type{}, &connector.ParseError{File: in.Name, Column: p.name, Reason: reason}
 	}
-	return typ, err
+	return earlier, nil
 }
 
-// A Guess finds the type of a partition column that is not declared.
+// parseValues sets p.values.
+func (p *partition) parseValues(members []Member, typ connector.Type) (err error) {
+	p.values, err = column.Convert(memory.DefaultAllocator, p.texts, typ.Arrow())
+	if bad, ok := errors.AsType[*column.ValueError](err); ok {
+		return &connector.ParseError{File: members[bad.Row].Path, Column: p.name, Cell: bad.Value, Reason: bad.Reason}
+	}
+	return err
+}
+
+// A Guess infers the type of a partition column from its values. The type is int64, bool or date
+// only if every value is written just as that type prints it, so 007 stays a string.
+// The zero Guess has seen no values.
 type Guess struct{ typ connector.Type }
 
-// Add takes in a value that is not NULL.
+// Add records a value that is not NULL.
 func (g *Guess) Add(text string) {
 	typ := connector.String
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
@@ -161,7 +145,7 @@ func (g *Guess) Add(text string) {
 	g.typ = typ
 }
 
-// Type returns the type that fits all the values.
+// Type returns the type that fits all the values, which is string if there were none.
 func (g *Guess) Type() connector.Type {
 	if g.typ.Kind() == 0 {
 		return connector.String

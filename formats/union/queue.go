@@ -1,0 +1,129 @@
+package union
+
+import (
+	"context"
+
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+)
+
+// These limits keep the batch that a bundle decodes to at a bounded size.
+const (
+	// smallFileBytes is the largest file that is bundled. A text bundle ends once it has so many bytes.
+	smallFileBytes       = 256 << 10
+	maxTextBundleMembers = 128
+
+	// The size of a self-describing file does not bound its rows, but its footer does. So such
+	// files are opened ahead of their turn, and are bundled by their decoded size.
+	maxOpenedAhead         = 128
+	maxOpenedBundleMembers = 32
+	maxOpenedBundleBytes   = 16 << 20
+	maxNullBytes           = 32 // the most memory that a NULL of a scalar type takes
+)
+
+// A memberQueue holds the members that a scan has not started yet, in order, and decides which
+// of them are bundled. Only the cursor's Next uses it.
+type memberQueue struct {
+	table     *Table
+	numFields int  // how many the scan asks for
+	hasLimit  bool // the scan may stop early, so little should be read ahead
+
+	opened   []*Opened // the front of the queue, opened ahead of its turn
+	unopened []int     // the rest of the queue
+
+	textBundleBytes    int64 // the target size of the next text bundle
+	maxTextBundleBytes int64
+}
+
+func newMemberQueue(t *Table, req formats.Request, members []int) *memberQueue {
+	q := &memberQueue{table: t, numFields: len(req.Fields), hasLimit: req.Limit > 0, unopened: members}
+	bytesPerBatch := int64(formats.BatchRows(q.numFields) * t.opener.rowBytes())
+	q.maxTextBundleBytes = min(smallFileBytes, bytesPerBatch)
+	q.textBundleBytes = q.maxTextBundleBytes
+	if q.hasLimit {
+		q.textBundleBytes = 1 // Start with one member, and let the bundles grow.
+	}
+	return q
+}
+
+func (q *memberQueue) isEmpty() bool { return len(q.opened) == 0 && len(q.unopened) == 0 }
+
+// takeTextBundle takes the small plain members at the front of the queue, if there are any.
+func (q *memberQueue) takeTextBundle() []int {
+	if len(q.opened) > 0 {
+		return nil
+	}
+	count, size := 0, int64(0)
+	for count < min(len(q.unopened), maxTextBundleMembers) && size < q.textBundleBytes {
+		member := q.table.in.Members[q.unopened[count]]
+		fileSize := member.File.Size()
+		if !member.Plain || fileSize > q.maxTextBundleBytes {
+			break
+		}
+		size += fileSize
+		count++
+	}
+	bundle := q.unopened[:count]
+	q.unopened = q.unopened[count:]
+	q.textBundleBytes = min(q.textBundleBytes+q.textBundleBytes/2+1, q.maxTextBundleBytes)
+	return bundle
+}
+
+// takeOpenedBundle takes as many self-describing members from the front of the queue as are sure
+// to fit in one batch. That may be none.
+func (q *memberQueue) takeOpenedBundle(ctx context.Context) []*Opened {
+	if len(q.opened) == 0 && !q.hasLimit {
+		q.openAhead(ctx)
+	}
+	count, bytesLeft := 0, int64(maxOpenedBundleBytes)
+	for count < min(len(q.opened), maxOpenedBundleMembers) {
+		file := q.opened[count].fileLayout
+		nullColumns := int64(max(q.numFields-file.Schema.NumFields(), 0))
+		bytesLeft -= file.MostDecoded + file.Rows*nullColumns*maxNullBytes
+		if file.MostDecoded == 0 || bytesLeft < 0 {
+			break
+		}
+		count++
+	}
+	bundle := q.opened[:count]
+	q.opened = q.opened[count:]
+	return bundle
+}
+
+// openAhead opens the small self-describing members at the front of the queue, on all cores.
+func (q *memberQueue) openAhead(ctx context.Context) {
+	count := 0
+	for count < min(len(q.unopened), maxOpenedAhead) {
+		member := q.table.in.Members[q.unopened[count]]
+		if !q.table.sample.selfDescribing[member.Kind] || member.File.Size() > smallFileBytes {
+			break
+		}
+		count++
+	}
+	if count < 2 {
+		return
+	}
+	open := func(index int) (*Opened, error) { return q.table.Member(ctx, index) }
+	enqueue := func(_ int, member *Opened) error {
+		q.opened = append(q.opened, member)
+		q.unopened = q.unopened[1:]
+		return nil
+	}
+	// A member that fails stays unopened. It fails again in its turn, after the rows before it.
+	_ = parallel.InOrder(ctx, q.unopened[:count], open, enqueue, nil)
+}
+
+// takeOne takes the first member of a queue that is not empty, and opens it if need be.
+func (q *memberQueue) takeOne(ctx context.Context) (*Opened, error) {
+	if len(q.opened) > 0 {
+		member := q.opened[0]
+		q.opened = q.opened[1:]
+		return member, nil
+	}
+	member, err := q.table.Member(ctx, q.unopened[0])
+	if err != nil {
+		return nil, err
+	}
+	q.unopened = q.unopened[1:]
+	return member, nil
+}
