@@ -46,7 +46,7 @@ func (c *snapshotsCommand) Run(a *app) error {
 	}
 	rows := make([]snapshotRow, len(snapshots))
 	for i, s := range snapshots {
-		rows[i] = snapshotRow{s.ID, s.Time, s.Operation, s.Current, s.Rows, s.DataFiles, s.Effect}
+		rows[i] = snapshotRow{s.ID, s.Time.Truncate(time.Millisecond), s.Operation, s.Current, s.Rows, s.DataFiles, s.Effect}
 	}
 	return a.printRows(connector.FromSlice(rows), c.formatFlag)
 }

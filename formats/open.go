@@ -56,6 +56,9 @@ type fileUsage struct {
 func (t *countedTable) Layout() Layout {
 	layout := t.Table.Layout()
 	layout.Size = t.file.Size()
+	if layout.Options.Columns == nil { // A format that records its own types need not know of declared ones.
+		layout.Options.Columns = t.in.Options.Columns
+	}
 	return layout
 }
 

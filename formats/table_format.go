@@ -73,14 +73,15 @@ type SnapshotTable interface {
 	// Snapshots lists the table's snapshots that have not expired, oldest first.
 	Snapshots() []Snapshot
 
-	// WithView returns the same snapshot, prepared for one kind of scan. Its [Layout]
-	// must have view.Columns as Options.Columns.
+	// WithView returns the same snapshot, prepared for one kind of scan. A table
+	// that has no use for the view may return itself.
 	WithView(view View) SnapshotTable
 }
 
 // A View is what a [SnapshotTable] is told of a scan beyond the [Request].
 type View struct {
-	// Columns are the declared columns. [Read] converts them to their declared types.
+	// Columns are the declared columns. The table gives them in its own types, and Berth converts
+	// them. Where compares the converted values.
 	Columns connector.Columns
 
 	// Where is the scan's filter, or nil. The table may use it to skip files. [Read] applies it to the rows.

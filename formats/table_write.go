@@ -23,7 +23,8 @@ type TableWriter interface {
 
 	// New returns a table that does not exist yet, without any I/O. Replace creates it. It
 	// must have the same optional abilities, such as [Purger], as the tables that Open returns,
-	// and one Version, which is not empty, whatever dir is. dir may be the zero value.
+	// and one Version, which is not empty, whatever dir is. dir may be the zero value. The
+	// table is neither scanned nor asked for its layout.
 	New(dir Directory) WritableTable
 
 	// CheckColumns must refuse a declared column whose values the format cannot store exactly.

@@ -75,7 +75,7 @@ func (at *snapshotPlace) alterations(ctx context.Context, e effects.ReplaceRows)
 
 // evolution returns the alterations that table needs to take rows with a schema.
 func (at *snapshotPlace) evolution(ctx context.Context, table formats.Merger, rows *arrow.Schema) ([]formats.Alteration, error) {
-	s, err := shapeOf(table.WithView(formats.View{Columns: at.table.Columns}).Layout(), at.table)
+	s, err := shapeOf(declaredLayout(table, at.table), at.table)
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (r *run) checkpoint(ctx context.Context, name string) (cp effects.Checkpoin
 	if err != nil {
 		return cp, err
 	}
-	s, err := shapeOf(t.WithView(formats.View{Columns: table.Columns}).Layout(), table)
+	s, err := shapeOf(declaredLayout(t, table), table)
 	if err != nil {
 		return cp, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/journal"
 )
 
@@ -67,7 +68,14 @@ func (p *preview) onSnapshot(ctx context.Context, table Table, stage func(contex
 }
 
 func (at *snapshotPlace) layout() (formats.Layout, error) {
-	return at.pinned.WithView(formats.View{Columns: at.table.Columns}).Layout(), at.absent
+	if at.absent != nil {
+		return formats.Layout{}, at.absent
+	}
+	return declaredLayout(at.pinned, at.table), nil
+}
+
+func declaredLayout(snapshot formats.SnapshotTable, table Table) formats.Layout {
+	return filescan.ViewOf(snapshot, formats.View{Columns: table.Columns}).Layout()
 }
 
 func (at *snapshotPlace) checkVersions(cond journal.Condition) error {

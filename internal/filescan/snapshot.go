@@ -43,7 +43,7 @@ func (r *Run) OpenSnapshot(snapshot formats.SnapshotTable, table Table, origin c
 	}
 	format, _ := table.TableFormat()
 	view := formats.View{Columns: table.Columns, OpenURL: r.openURL}
-	return &Opened{Table: snapshot.WithView(view), Origin: origin, format: format.Name, snapshot: snapshot, view: view}
+	return &Opened{Table: ViewOf(snapshot, view), Origin: origin, format: format.Name, snapshot: snapshot, view: view}
 }
 
 // filtered returns the table for a scan with a filter, by which a snapshot can skip partitions.
@@ -53,7 +53,23 @@ func (o *Opened) filtered(where connector.Filter) formats.Table {
 	}
 	view := o.view
 	view.Where = where
-	return o.snapshot.WithView(view)
+	return ViewOf(o.snapshot, view)
+}
+
+// ViewOf returns a snapshot as a table whose layout has the declared columns, for [formats.Read] to convert.
+func ViewOf(snapshot formats.SnapshotTable, view formats.View) formats.Table {
+	return declaredSnapshot{snapshot.WithView(view), view.Columns}
+}
+
+type declaredSnapshot struct {
+	formats.Table
+	columns connector.Columns
+}
+
+func (t declaredSnapshot) Layout() formats.Layout {
+	layout := t.Table.Layout()
+	layout.Options.Columns = t.columns
+	return layout
 }
 
 // Snapshots lists the snapshots of a table, oldest first.

@@ -1,0 +1,11 @@
+// Berth is the berth command with a file format, a table format and a connector that Berth does not have.
+package main
+
+import (
+	"github.com/berthdata/berth/cli"
+
+	_ "example.com/outside/ltsv"
+	_ "example.com/outside/versions"
+)
+
+func main() { cli.Main() }
