@@ -17,14 +17,14 @@ import (
 // A destination is the connection that a load writes to.
 type destination struct {
 	effects.Checkpointer
-	log string // the name of the load's log, which is also that of its claim
+	logTable string // the name of the load's log, which is also that of its claim
 }
 
 // item is what the IDs of the load's effects begin with.
-func (d destination) item() string { return "load " + d.log + " " }
+func (d destination) effectIDPrefix() string { return "load " + d.logTable + " " }
 
 // A header begins the checkpoint of each table that a load writes.
-type header struct {
+type checkpointHeader struct {
 	Format int `json:"ingest"`
 }
 
@@ -35,7 +35,7 @@ const checkpointFormat = 2
 // readCheckpoint decodes that of a table, and tells whether a load wrote it.
 func readCheckpoint[T any](ctx context.Context, d destination, table string, into *T) (_ effects.Checkpoint, own bool, _ error) {
 	c, err := d.Checkpoint(ctx, table)
-	var h header
+	var h checkpointHeader
 	if err != nil || json.Unmarshal([]byte(c.Text), &h) != nil || h.Format == 0 {
 		return c, false, err
 	} else if h.Format > checkpointFormat {
@@ -46,7 +46,7 @@ func readCheckpoint[T any](ctx context.Context, d destination, table string, int
 
 // sideTable is readCheckpoint for the log or the rejects. It refuses another's table,
 // and knows by its columns one that has only lost its checkpoint.
-func sideTable[Row, T any](ctx context.Context, d destination, table string, into *T) (effects.Checkpoint, error) {
+func readSideCheckpoint[Row, T any](ctx context.Context, d destination, table string, into *T) (effects.Checkpoint, error) {
 	c, own, err := readCheckpoint(ctx, d, table, into)
 	if err != nil || own || c.Columns == nil {
 		return c, err
@@ -54,9 +54,9 @@ func sideTable[Row, T any](ctx context.Context, d destination, table string, int
 	none := connector.FromSlice([]Row{})
 	defer none.Release()
 	fields := none.Schema().Fields()
-	if table == d.log && len(c.Columns) == logColumnsV1 {
+	if table == d.logTable && len(c.Columns) == logColumnsV1 {
 		fields = fields[:logColumnsV1]
-	} else if table != d.log && len(c.Columns) == rejectColumnsV1 {
+	} else if table != d.logTable && len(c.Columns) == rejectColumnsV1 {
 		fields = fields[:rejectColumnsV1]
 	}
 	if !slices.EqualFunc(c.Columns, fields, func(c connector.Column, f arrow.Field) bool { return c.Name == f.Name }) {
@@ -71,7 +71,7 @@ func preview[T any](ctx context.Context, d destination, change effects.ReplaceRo
 	if err != nil {
 		return nil, err
 	}
-	change.ID, change.Checkpoint, change.NoSamples = d.item()+change.Table, string(text), true
+	change.ID, change.Checkpoint, change.NoSamples = d.effectIDPrefix()+change.Table, string(text), true
 	return d.Preview(ctx, change)
 }
 
@@ -95,7 +95,7 @@ func discard(ctx context.Context, conn effects.Applier, plan *effects.Plan) {
 
 // tidy settles what a killed run has left on a connection, and frees the plans whose
 // items' IDs begin with item. Settling waits for a commit that is still under way.
-func tidy(ctx context.Context, conn effects.Applier, item string) error {
+func recoverPlans(ctx context.Context, conn effects.Applier, item string) error {
 	outcomes, err := conn.Reconcile(ctx)
 	for _, o := range outcomes {
 		if strings.HasPrefix(o.Item, item) {
@@ -121,6 +121,6 @@ func (d destination) scan(ctx context.Context, table string, where connector.Fil
 }
 
 // storable returns text that every destination can hold.
-func storable(text string) string {
+func sanitize(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -49,7 +49,7 @@ func (r *Report) Failures() []*Failure {
 	return failures
 }
 
-var position = regexp.MustCompile(`\b(line|row) \d+`)
+var lineOrRowNumber = regexp.MustCompile(`\b(line|row) \d+`)
 
 // reasonOf returns what the errors of files that fail for one reason have in common.
 // It decides only how messages are grouped.
@@ -60,7 +60,7 @@ func reasonOf(f File) string {
 	} else if bad, ok := errors.AsType[*column.ValueError](f.Err); ok {
 		text = bad.Column + ": " + bad.Reason
 	}
-	return position.ReplaceAllString(strings.ReplaceAll(text, f.Path, ""), "")
+	return lineOrRowNumber.ReplaceAllString(strings.ReplaceAll(text, f.Path, ""), "")
 }
 
 // failure returns the error of a run in which only files have failed, or nil.

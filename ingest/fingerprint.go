@@ -40,7 +40,7 @@ type prefixMatch struct {
 }
 
 // A framing says how the rows of a file are stored in its bytes. The zero value is a binary file.
-type framing struct {
+type fileFraming struct {
 	text        bool
 	json        bool
 	jsonArray   bool // the format's name promises an array, although either layout is read
@@ -50,12 +50,12 @@ type framing struct {
 }
 
 // framingOf returns the framing of the file at a path.
-func (s *spec) framingOf(path string) framing {
+func (s *spec) framingOf(path string) fileFraming {
 	kind, err := filescan.Table{Format: s.Format, Options: s.Options}.KindOf(s.formatName(path))
 	if err != nil || !kind.Plain { // Opening the file reports the error.
-		return framing{}
+		return fileFraming{}
 	}
-	f := framing{text: true, compression: kind.Options.Compression, encoding: kind.Options.Encoding}
+	f := fileFraming{text: true, compression: kind.Options.Compression, encoding: kind.Options.Encoding}
 	if codec, ok := kind.Codec.(json.Format); ok {
 		f.json, f.jsonArray = true, codec.Array
 	} else {
@@ -65,12 +65,12 @@ func (s *spec) framingOf(path string) framing {
 }
 
 // wrapsBody reports whether the body of such a file differs from its bytes.
-func (f framing) wrapsBody() bool { return f.compression != "" || f.footerLines > 0 || f.jsonArray }
+func (f fileFraming) wrapsBody() bool { return f.compression != "" || f.footerLines > 0 || f.jsonArray }
 
 // A fingerprinter computes a fingerprint from the content that is written to it. It hashes
 // the last bytes only in finish, when it is known where the body ends.
 type fingerprinter struct {
-	framing
+	fileFraming
 	wanted prefixes // the sizes that have been passed are removed
 	found  []prefixMatch
 
@@ -83,8 +83,8 @@ type fingerprinter struct {
 	firstLineEnded, manyLines bool
 }
 
-func newFingerprinter(f framing, wanted prefixes) *fingerprinter {
-	return &fingerprinter{framing: f, wanted: wanted, sum: sha256.New()}
+func newFingerprinter(f fileFraming, wanted prefixes) *fingerprinter {
+	return &fingerprinter{fileFraming: f, wanted: wanted, sum: sha256.New()}
 }
 
 func (p *fingerprinter) Write(content []byte) (int, error) {
@@ -174,7 +174,7 @@ func (p *fingerprinter) finish() (_ *fingerprint, checksum string) {
 
 // trimTrailer removes what follows the last row from the end of a text. It counts the lines
 // of a footer as the CSV reader does, which does not count blank ones.
-func (f framing) trimTrailer(text []byte) []byte {
+func (f fileFraming) trimTrailer(text []byte) []byte {
 	if elements, isArray := bytes.CutSuffix(bytes.TrimRight(text, whiteSpace), []byte("]")); f.json && isArray {
 		return bytes.TrimRight(elements, whiteSpace)
 	}

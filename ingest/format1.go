@@ -16,16 +16,16 @@ import (
 // it is unchanged, and its body is logged. This file deals with one that changed before that.
 
 // lacksBody reports whether the log does not identify the body of a delivery.
-func (t *table) lacksBody(d *delivery) bool {
-	return d.format1 && t.Mode != Replace && t.framingOf(d.last.file).wrapsBody()
+func (d *delivery) lacksBody(s *spec) bool {
+	return d.format1 && s.Mode != Replace && s.framingOf(d.lastPart.file).wrapsBody()
 }
 
 // recoverBody finds the body of a delivery in a file that still begins with the delivery's bytes.
-func (t *table) recoverBody(ctx context.Context, d *delivery, content connector.Object) error {
-	if !t.lacksBody(d) || content.Size() < d.content.Size {
+func (p *planner) recoverBody(ctx context.Context, d *delivery, content connector.Object) error {
+	if !d.lacksBody(p.cfg.spec) || content.Size() < d.content.Size {
 		return nil
 	}
-	found, checksum, err := t.fingerprintOf(ctx, content, d.content.Size, t.framingOf(d.last.file), prefixes{})
+	found, checksum, err := p.source.fingerprintOf(ctx, content, d.content.Size, p.cfg.framingOf(d.lastPart.file), prefixes{})
 	if found != nil && checksum == d.content.Checksum {
 		d.content, d.format1 = found.body, false
 	}
@@ -34,27 +34,27 @@ func (t *table) recoverBody(ctx context.Context, d *delivery, content connector.
 
 // beginsWithStoredRows reports whether the first rows of a file are those that the table has from
 // a delivery whose body is unknown. It looks only where the rows would otherwise be doubled.
-func (t *table) beginsWithStoredRows(ctx context.Context, f *file, d *delivery) (bool, error) {
-	if t.Mode != Append || len(t.Key) > 0 || t.fresh() || !t.lacksBody(d) || d.rows() == 0 {
+func (c *rowComparer) beginsWithStoredRows(ctx context.Context, f *file, d *delivery) (bool, error) {
+	if c.cfg.Mode != Append || len(c.cfg.Key) > 0 || c.table.startsOver() || !d.lacksBody(c.cfg.spec) || d.rows() == 0 {
 		return false, nil
 	}
-	t.trials.Lock()
-	defer t.trials.Unlock()
-	sh := t.currentShape()
-	r, err := t.reader(sh)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	learned := c.table.currentSchema()
+	r, err := c.readers.newReader(learned)
 	if err != nil {
 		return false, err
 	}
 	seed := maphash.MakeSeed()
-	fields := r.schema.Fields()[:len(sh.Columns)]
+	fields := r.view.schema.Fields()[:len(learned.Columns)]
 	inFile, inTable := rowSum{seed: seed, fields: fields, left: d.rows()}, rowSum{seed: seed, fields: fields, left: d.rows()}
-	trial := &file{File: f.File, version: f.version, origin: f.origin, fingerprint: new(fingerprint), trial: true}
+	trial := &file{File: f.File, version: f.version, arrivalPath: f.arrivalPath, fingerprint: new(fingerprint), compareOnly: true}
 	// If the file is bad, loading it reports that.
 	if err := r.read(ctx, []*file{trial}, inFile.add, func(*fileError) error { return nil }); err != nil || inFile.left > 0 {
 		return false, err
 	}
-	where := withStamps([]stamp{d.last.stamp})
-	rows, end, err := t.to.scan(ctx, t.name, where)
+	where := withStamps([]stamp{d.lastPart.stamp})
+	rows, end, err := c.table.scan(ctx, where)
 	if err != nil {
 		return false, err
 	}
@@ -105,28 +105,28 @@ func (s *rowSum) add(batch arrow.RecordBatch) error {
 
 // byStoredRows finds a delivery whose body is unknown in a file whose name differs only by a
 // compression or a number, as those of rotated logs do.
-func (r *trail) byStoredRows(ctx context.Context) error {
+func (m *renameMatcher) matchByStoredRows(ctx context.Context) error {
 	stem := func(name string) string {
-		return path.Dir(name) + "/" + generation.ReplaceAllString(path.Base(name), "")
+		return path.Dir(name) + "/" + generationSuffix.ReplaceAllString(path.Base(name), "")
 	}
 	lost := map[string][]*delivery{}
-	for _, d := range r.lost(ctx) {
-		if r.lacksBody(d) {
+	for _, d := range m.lostDeliveries(ctx) {
+		if d.lacksBody(m.cfg.spec) {
 			lost[stem(d.File)] = append(lost[stem(d.File)], d)
 		}
 	}
 	if len(lost) == 0 {
 		return nil
 	}
-	for _, f := range r.files {
+	for _, f := range m.files.all {
 		for _, d := range lost[stem(f.Path)] {
-			if r.taken[f] || f.Status != "" || r.found[d] != nil || f.Path == d.File {
+			if m.claimed[f] || !f.isPending() || m.matches[d] != nil || f.Path == d.File {
 				continue
 			}
-			if same, err := r.beginsWithStoredRows(ctx, f, d); err != nil {
+			if same, err := m.comparer.beginsWithStoredRows(ctx, f, d); err != nil {
 				return err
 			} else if same {
-				r.take(d, f)
+				m.recordMatch(d, f)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,27 +13,77 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// A job is one run of a load.
+// A job is one run of a load. It holds what the load's tables share, and takes all of them
+// through each step of the run before it starts the next step.
 type job struct {
-	*source
-	opts     Options
-	from     connector.Connector
-	archiver *archiver // nil unless files are to be moved
-	to       destination
-	log      *logbook
+	run   *runID
+	from  connector.Connector
+	to    destination
+	notes *notes
 
-	id      string // which is its time, in runLayout
-	time    time.Time
-	tables  []*table
-	outside map[string]bool // the paths that it leaves alone: those not in its window, and archived ones
-	notes   notes
-	meter   meter
-
-	rejects     rejectSpool
-	rejectCount int64 // how many have been numbered for the rejects table
+	// These are set as the run proceeds.
+	cfg     *runConfig
+	meter   *progressMeter
+	rejects *rejectsTable
+	mover   *fileMover // nil unless this run archives files
+	source  *source
+	log     *loadLog
+	tables  []*tableLoader
 }
 
-const runLayout = "20060102T150405.000000Z"
+func newJob(from connector.Connector, to destination, start time.Time) *job {
+	j := &job{run: new(runID), from: from, to: to, notes: new(notes)}
+	j.run.setTime(start)
+	return j
+}
+
+// execute carries out the run. It returns the error that ended the run or the work on a table.
+// The error of a single file stays in that file.
+func (j *job) execute(ctx context.Context, load Load, opts Options) (err error) {
+	defer fault.Recover(connector.ErrInvalid, &err)
+	s, err := load.spec()
+	if err != nil {
+		return err
+	}
+	j.cfg = &runConfig{s, opts}
+	j.meter = &progressMeter{callback: opts.Progress}
+	j.rejects = &rejectsTable{name: s.RejectsTable(), to: j.to, run: j.run}
+	defer j.rejects.spool.close()
+
+	// A dry run moves no files, but does report that the connection could not move them.
+	mover, err := newFileMover(ctx, j.from, s, j.to.effectIDPrefix())
+	if err != nil {
+		return err
+	}
+	if !opts.DryRun {
+		j.mover = mover
+		claim, err := j.to.Claim(ctx, j.to.logTable)
+		if errors.Is(err, connector.ErrConflict) {
+			return connector.Errorf(connector.ErrConflict, "the load %s is already running", s.Name)
+		} else if err != nil {
+			return err
+		}
+		defer claim.Close()
+		if err := j.recoverPlans(ctx); err != nil {
+			return err
+		}
+	}
+
+	if j.source, err = openSource(ctx, j.from, j.cfg); err != nil {
+		return err
+	}
+	defer j.source.Close()
+	found, err := j.open(ctx)
+	if err != nil || j.skipIfUnchanged() {
+		return err
+	}
+	err = j.loadTables(ctx, found.empty())
+	if !opts.DryRun {
+		upkeep := maintenance{cfg: j.cfg, to: j.to, notes: j.notes}
+		upkeep.run(ctx, j.committedTables())
+	}
+	return err
+}
 
 // open lists the files, and meanwhile reads the checkpoints that it knows it needs.
 func (j *job) open(ctx context.Context) (found listing, _ error) {
@@ -44,56 +95,60 @@ func (j *job) open(ctx context.Context) (found listing, _ error) {
 		})
 	}
 	start(func() (err error) {
-		found, err = j.list(ctx)
+		found, err = j.source.list(ctx)
 		return err
 	})
 	start(func() (err error) {
-		if j.log, err = openLog(ctx, j.to); err != nil || j.TablePerFile {
+		if j.log, err = openLog(ctx, j.to); err != nil {
 			return err
 		}
-		return j.openTable(ctx, j.Table, nil)
+		j.log.dryRun = j.cfg.opts.DryRun
+		if j.cfg.TablePerFile { // Only the listing tells which tables there are.
+			return nil
+		}
+		return j.openTable(ctx, j.cfg.Table, nil)
 	})
 	if err := group.Wait(); err != nil {
 		return found, err
 	}
-	j.notes.add("", found.notes)
-	if j.outside = found.outside; j.TablePerFile {
+	j.notes.add("", found.notes...)
+	if j.source.ignored = found.outsideWindow; j.cfg.TablePerFile {
 		return found, j.openTables(ctx, found.files)
 	}
-	j.tables[0].files = found.files
+	j.tables[0].files.all = found.files
 	return found, nil
 }
 
-func (j *job) tidy(ctx context.Context) error {
-	if j.archiver != nil {
-		if err := tidy(ctx, j.archiver, j.to.item()); err != nil {
+func (j *job) recoverPlans(ctx context.Context) error {
+	if j.mover != nil {
+		if err := recoverPlans(ctx, j.mover, j.to.effectIDPrefix()); err != nil {
 			return err
 		}
 	}
-	return tidy(ctx, j.to, j.to.item())
+	return recoverPlans(ctx, j.to, j.to.effectIDPrefix())
 }
 
 // work does all that needs the log. One table's trouble does not stop the others.
-func (j *job) work(ctx context.Context, empty bool) error {
-	if err := j.recall(ctx); err != nil {
+func (j *job) loadTables(ctx context.Context, empty bool) error {
+	if err := j.readLog(ctx); err != nil {
 		return err
 	}
-	j.eachTable(ctx, (*table).resume)
-	j.eachTable(ctx, (*table).follow)
+	j.eachTable(ctx, (*tableLoader).resume)
+	j.eachTable(ctx, (*tableLoader).followRenames)
 	if err := j.findArchived(ctx); err != nil {
 		return err
 	}
-	j.eachTable(ctx, (*table).watchArchive)
+	j.eachTable(ctx, (*tableLoader).addGrownArchivedFiles)
 	if empty {
-		if err := j.checkEmpty(); err != nil {
-			return errors.Join(err, j.flush(ctx, logNote{}))
+		if err := j.checkEmptyListing(); err != nil {
+			return errors.Join(err, j.log.flush(ctx, logCheckpoint{}))
 		}
 	}
-	if err := j.settle(ctx); err != nil {
+	if err := j.waitUntilStable(ctx); err != nil {
 		return err
 	}
-	j.eachTable(ctx, (*table).load)
-	err := j.flush(ctx, logNote{Digest: j.digest()})
+	j.eachTable(ctx, (*tableLoader).load)
+	err := j.log.flush(ctx, logCheckpoint{Digest: j.digest()})
 	for _, t := range j.tables {
 		if t.err != nil {
 			return t.err
@@ -102,7 +157,7 @@ func (j *job) work(ctx context.Context, empty bool) error {
 	return err
 }
 
-func (j *job) eachTable(ctx context.Context, step func(*table, context.Context) error) {
+func (j *job) eachTable(ctx context.Context, step func(*tableLoader, context.Context) error) {
 	for _, t := range j.tables {
 		if t.err == nil {
 			t.err = cmp.Or(context.Cause(ctx), step(t, ctx))
@@ -110,9 +165,52 @@ func (j *job) eachTable(ctx context.Context, step func(*table, context.Context) 
 	}
 }
 
-func (j *job) flush(ctx context.Context, note logNote) error {
-	if j.opts.DryRun {
-		return nil
+// openTables opens those of files that are sorted by table.
+func (j *job) openTables(ctx context.Context, files []*file) error {
+	for len(files) > 0 {
+		n := slices.IndexFunc(files, func(f *file) bool { return f.Table != files[0].Table })
+		if n < 0 {
+			n = len(files)
+		}
+		if err := j.openTable(ctx, files[0].Table, files[:n:n]); err != nil {
+			return err
+		}
+		files = files[n:]
 	}
-	return j.log.flush(ctx, note)
+	return nil
+}
+
+func (j *job) report() *Report {
+	r := &Report{Run: j.run.id, Notes: j.notes.texts}
+	for _, t := range j.tables {
+		r.Tables = append(r.Tables, *t.report)
+		for _, f := range t.files.all {
+			if f.isPending() {
+				f.Status = Waiting
+			}
+		}
+		r.Files = appendFiles(r.Files, t.files.all)
+	}
+	return r
+}
+
+// openTable reads the checkpoint of a table, and adds a loader for it to the job.
+func (j *job) openTable(ctx context.Context, name string, files []*file) error {
+	table, err := openTargetTable(ctx, j.cfg, j.to, name)
+	loader := newTableLoader(j, table, files)
+	j.tables = append(j.tables, loader) // The report has the table even if it cannot be opened.
+	if err == nil {
+		loader.report.Columns = table.checkpoint.Columns
+	}
+	return err
+}
+
+// committedTables returns the names of the tables to which this run has committed without an error.
+func (j *job) committedTables() (names []string) {
+	for _, t := range j.tables {
+		if t.err == nil && t.table.saved.Run == j.run.id {
+			names = append(names, t.table.name)
+		}
+	}
+	return names
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berthdata/berth/local"
 )
@@ -30,11 +31,10 @@ func TestGrownFileIsComparedOnlyWithItsOwnDelivery(t *testing.T) {
 		for i := range 20 { // Each file begins with all the shorter ones.
 			check(os.WriteFile(filepath.Join(root, "in", fmt.Sprint(i, ".csv")), []byte("k\n"+strings.Repeat("1\n", i+added)), 0o666))
 		}
-		j = &job{from: conn, to: destination{Checkpointer: conn, log: load.LogTable()}}
-		j.setTime(j.opts.now())
-		check(j.run(t.Context(), load))
+		j = newJob(conn, destination{conn, load.LogTable()}, time.Now())
+		check(j.execute(t.Context(), load, Options{}))
 	}
-	for _, f := range j.tables[0].files {
+	for _, f := range j.tables[0].files.all {
 		if found := len(f.fingerprint.prefixes); found != 1 || f.Rows != 1 || f.scannedFor == nil {
 			t.Errorf("%s was matched with %d deliveries and gave %d rows, want 1 and 1 from a single scan", f.Path, found, f.Rows)
 		}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 )
@@ -12,7 +13,7 @@ type notes struct {
 	seen  map[string]bool
 }
 
-func (n *notes) add(path string, texts []string) {
+func (n *notes) add(path string, texts ...string) {
 	const most = 100
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -30,26 +31,5 @@ func (n *notes) add(path string, texts []string) {
 	}
 }
 
-// A meter tells [Options.Progress] of the bytes that have been read. It does not
-// go back for a file that is read again.
-type meter struct {
-	tell        func(done, total int64)
-	done, total int64
-	read        map[*file]int64
-}
-
-func (m *meter) expect(files []*file) {
-	for _, f := range files {
-		m.total += f.Size
-	}
-}
-
-func (m *meter) reach(f *file, done int64) {
-	if m.tell == nil || done <= m.read[f] {
-		return
-	} else if m.read == nil {
-		m.read = map[*file]int64{}
-	}
-	m.done, m.read[f] = m.done+done-m.read[f], done
-	m.tell(m.done, m.total)
-}
+// addf adds a note that is about no file in particular.
+func (n *notes) addf(format string, args ...any) { n.add("", fmt.Sprintf(format, args...)) }

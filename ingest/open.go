@@ -13,46 +13,28 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// An object is a version of a file that is closed when its context ends.
-type object struct {
-	connector.Object
-	forget func() bool
-}
-
-func (s *source) openObject(ctx context.Context, path, version string) (connector.Object, error) {
-	o, err := s.OpenObject(ctx, path, version)
-	if err != nil {
-		return nil, err
-	}
-	return object{o, context.AfterFunc(ctx, func() { o.Close() })}, nil
-}
-
-func (o object) Close() error {
-	if !o.forget() {
-		return nil
-	}
-	return o.Object.Close()
-}
-
 // An opener opens files with the types and spellings of a shape.
-type opener struct {
-	*table
-	shape    shape
-	options  formats.Options
-	siblings formats.Siblings
-	known    map[string]bool // the names in the files of its columns and fields
+type fileOpener struct {
+	cfg    *runConfig
+	source *source
+	table  *targetTable
+
+	learned    learnedSchema
+	options    formats.Options
+	siblings   formats.Siblings
+	knownNames map[string]bool // the names in the files of its columns and fields
 }
 
-func (t *table) opener(sh shape) *opener {
-	o := &opener{table: t, shape: sh, options: t.Load.Options, siblings: formats.Siblings{ShareOptions: !t.TablePerFile, DecimalCommas: sh.hasDecimalCommas()}}
-	o.siblings.Currencies = sh.currencies()
-	o.options.Inferred, o.known = nil, map[string]bool{}
-	o.options.Columns, o.options.PaddedIntegers = t.withDefinedTypes(t.Columns), true
-	for name := range t.fields {
-		o.known[name] = true
+func (rf *readerFactory) newOpener(learned learnedSchema) *fileOpener {
+	o := &fileOpener{cfg: rf.cfg, source: rf.source, table: rf.table, learned: learned, options: rf.cfg.Load.Options, siblings: formats.Siblings{ShareOptions: !rf.cfg.TablePerFile, DecimalCommas: learned.hasDecimalCommas()}}
+	o.siblings.Currencies = learned.currencies()
+	o.options.Inferred, o.knownNames = nil, map[string]bool{}
+	o.options.Columns, o.options.PaddedIntegers = rf.table.withDefinedTypes(rf.cfg.Columns), true
+	for name := range rf.cfg.fields {
+		o.knownNames[name] = true
 	}
-	for _, c := range sh.Columns {
-		if o.known[c.Source] = true; !c.Open {
+	for _, c := range learned.Columns {
+		if o.knownNames[c.Source] = true; !c.Untyped {
 			o.options.Inferred = append(o.options.Inferred, connector.Column{Name: c.Source, Type: c.Type.Flat()})
 		}
 		if c.UserDefined || c.TakesDates {
@@ -62,13 +44,13 @@ func (t *table) opener(sh shape) *opener {
 			o.options.Shapes = append(o.options.Shapes, connector.Column{Name: c.Source, Type: c.Type})
 		}
 	}
-	for _, c := range t.Columns {
+	for _, c := range rf.cfg.Columns {
 		// A file may have another name for a field. If it lacks the column, align refuses it.
-		if _, isField := t.fields[c.Name]; isField || t.lenient() || t.SparseKeys {
+		if _, isField := rf.cfg.fields[c.Name]; isField || rf.cfg.allowsColumnDifferences() || rf.cfg.SparseKeys {
 			o.siblings.Optional = append(o.siblings.Optional, c.Name)
 		}
 	}
-	for _, fields := range t.fieldsByColumn {
+	for _, fields := range rf.cfg.fieldsByColumn {
 		if len(fields) > 1 { // The reader would add each of their names to every file.
 			o.options.SparseKeys = false
 		}
@@ -76,20 +58,9 @@ func (t *table) opener(sh shape) *opener {
 	return o
 }
 
-// evolves tells whether this run may add columns and widen types.
-func (j *job) evolves() bool { return j.SchemaChanges == Evolve || j.opts.AllowSchemaChanges }
-
-// evolvesUnattended tells whether it does so by the load's setting alone, with nobody having looked at the files.
-func (j *job) evolvesUnattended() bool {
-	return j.SchemaChanges == Evolve && !j.opts.AllowSchemaChanges && !j.UnionByName
-}
-
-// lenient tells whether files may add columns and lack others.
-func (j *job) lenient() bool { return j.evolves() || j.UnionByName }
-
-func (o *opener) open(ctx context.Context, f *file, content formats.File) (formats.Table, error) {
+func (o *fileOpener) open(ctx context.Context, f *file, content formats.File) (formats.Table, error) {
 	options, isJSON := o.options, o.isJSON(f)
-	if isJSON && len(o.Fields)+len(o.Columns) > 0 && !o.OnlyFields {
+	if isJSON && len(o.cfg.Fields)+len(o.cfg.Columns) > 0 && !o.cfg.OnlyFields {
 		options.Sample = -1 // A key that came after the sample would be left out.
 	}
 	table, err := o.openAs(ctx, f, content, options, aliases{})
@@ -121,16 +92,16 @@ func (o *opener) open(ctx context.Context, f *file, content formats.File) (forma
 }
 
 // isJSON tells whether a file is read as JSON, whose rows may leave out any key.
-func (o *opener) isJSON(f *file) bool {
-	kind, _ := filescan.Table{Format: o.Format, Options: o.options}.KindOf(o.formatName(f.Path)) // Opening the file reports an error.
+func (o *fileOpener) isJSON(f *file) bool {
+	kind, _ := filescan.Table{Format: o.cfg.Format, Options: o.options}.KindOf(o.cfg.formatName(f.Path)) // Opening the file reports an error.
 	_, isJSON := kind.Codec.(json.Format)
 	return isJSON
 }
 
 // lacksColumns tells whether some column of the shape is in a file under no name.
-func (o *opener) lacksColumns(layout formats.Layout, names aliases) bool {
+func (o *fileOpener) lacksColumns(layout formats.Layout, names aliases) bool {
 	absent := 0
-	for _, c := range o.shape.Columns {
+	for _, c := range o.learned.Columns {
 		if !layout.Schema.HasField(c.Source) {
 			absent++
 		}
@@ -138,16 +109,16 @@ func (o *opener) lacksColumns(layout formats.Layout, names aliases) bool {
 	return absent > len(names.columns)
 }
 
-func (o *opener) openAs(ctx context.Context, f *file, content formats.File, options formats.Options, names aliases) (formats.Table, error) {
-	kind, err := filescan.Table{Format: o.Format, Options: options}.KindOf(o.formatName(f.Path))
+func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, options formats.Options, names aliases) (formats.Table, error) {
+	kind, err := filescan.Table{Format: o.cfg.Format, Options: options}.KindOf(o.cfg.formatName(f.Path))
 	if err != nil {
 		return nil, err
 	}
-	in := formats.Input{Name: f.Path, File: content, Limits: o.opts.Limits, Siblings: o.siblings}
-	for _, separator := range slices.Sorted(maps.Keys(o.shape.Dialects)) {
-		d := o.shape.Dialects[separator]
+	in := formats.Input{Name: f.Path, File: content, Limits: o.cfg.opts.Limits, Siblings: o.siblings}
+	for _, separator := range slices.Sorted(maps.Keys(o.learned.Dialects)) {
+		d := o.learned.Dialects[separator]
 		in.Options = kind.Options
-		in.Options.DateFormat, in.Options.DecimalMark = merged(kind.Options.DateFormat, d.Dates), merged(kind.Options.DecimalMark, d.Marks)
+		in.Options.DateFormat, in.Options.DecimalMark = withLearnedFormats(kind.Options.DateFormat, d.Dates), withLearnedFormats(kind.Options.DecimalMark, d.Marks)
 		in.Options = names.apply(in.Options)
 		table, err := formats.Open(ctx, kind.Codec, in)
 		if err == nil && (table.Layout().Evidence == nil || table.Layout().Options.Separator == separator) {

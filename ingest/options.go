@@ -1,11 +1,9 @@
 package ingest
 
 import (
-	"context"
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/effects"
 )
 
 // Options hold for one run. The zero value is ready to use.
@@ -43,11 +41,6 @@ type Options struct {
 	// Progress, if set, is told how many bytes of the waiting files have been read.
 	// Calls do not overlap.
 	Progress func(done, total int64)
-}
-
-// Run is [Options.Run] with no options.
-func Run(ctx context.Context, from connector.Connector, to effects.Checkpointer, load Load) (*Report, error) {
-	return Options{}.Run(ctx, from, to, load)
 }
 
 func (o Options) now() time.Time {

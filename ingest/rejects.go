@@ -15,6 +15,17 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/feed"
 )
 
+// A rejectsTable is the table of the load's bad rows. The readers put those rows in its spool, and
+// each commit writes the rejects of its files just before it is applied.
+type rejectsTable struct {
+	name string
+	to   destination
+	run  *runID
+
+	spool   rejectSpool
+	lastSeq int64 // the Seq of the last reject that this run has written
+}
+
 // A reject is a row of [Load.RejectsTable].
 type reject struct {
 	Run        string
@@ -40,53 +51,20 @@ const (
 	rejectBytesPerBatch = 4 << 20
 )
 
-// onBadRow returns what keeps the bad rows of a file, up to the stated number.
-func (r *reader) onBadRow(f *file) func(connector.BadRow) error {
-	f.Rejected = 0
-	if r.MaxRejects == 0 {
-		return nil
-	}
-	r.rejects.restart(f)
-	limit := r.shape.accepted[f].rejectLimit(int64(r.MaxRejects))
-	var lastColumn, lastReason, advised string // Most bad rows of a file have the same reason.
-	return func(bad connector.BadRow) error {
-		if r.shape.sampledOnly && r.evolves() && canWiden(r.columnFor(bad.Column)) {
-			return &bad.ParseError // Only a thorough survey tells whether a wider type would hold the cell.
-		}
-		if bad.Column != lastColumn || bad.Reason != lastReason {
-			lastColumn, lastReason = bad.Column, bad.Reason
-			r.advise(&bad.ParseError)
-			advised = storable(bad.Reason)
-		}
-		if f.Rejected == limit {
-			cause := bad.ParseError
-			cause.Reason = advised
-			return fmt.Errorf("more than %d rows are bad (max_rejects); this one: %w", limit, &cause)
-		}
-		f.Rejected++
-		if r.opts.DryRun {
-			return nil
-		}
-		return r.rejects.add(f, spooledReject{
-			Line: bad.Line, Column: storable(bad.Column), Cell: storable(bad.Cell), Record: storable(bad.Text), Reason: advised,
-		})
-	}
-}
-
 // keepRejects writes those of files whose rows are about to commit. If the run ends before
 // that commit, the next one removes whatever was written.
-func (j *job) keepRejects(ctx context.Context, files []*file) error {
-	batches := &rejectBatches{job: j, files: files}
+func (r *rejectsTable) write(ctx context.Context, files []*file) error {
+	batches := &rejectBatches{table: r, files: files}
 	var remaining int64
 	for _, f := range files {
 		remaining += f.Rejected
 	}
 	for ; remaining > 0; remaining -= rejectsPerWrite {
-		if j.rejects.size() > spoolMemory {
+		if r.spool.size() > spoolMemory {
 			debug.FreeOSMemory() // Go would keep what it has used so far, while an embedded database asks for its own.
 		}
 		batches.wanted = min(remaining, rejectsPerWrite)
-		if err := j.changeRejects(ctx, nil, batches); err != nil {
+		if err := r.replaceRows(ctx, nil, batches); err != nil {
 			return err
 		}
 	}
@@ -95,7 +73,7 @@ func (j *job) keepRejects(ctx context.Context, files []*file) error {
 
 // rejectBatches streams the rejects of some files from the spool.
 type rejectBatches struct {
-	job    *job
+	table  *rejectsTable
 	files  []*file // from the one that is being read
 	wanted int64   // how many more rejects the current write takes
 
@@ -113,15 +91,15 @@ func (b *rejectBatches) next() (arrow.RecordBatch, error) {
 		}
 		f := b.files[0]
 		if b.spool == nil {
-			b.spool = b.job.rejects.open(f)
+			b.spool = b.table.spool.open(f)
 		}
 		r, err := b.spool.next()
 		if err != nil { // An EOF is not wrapped, since it would pass for the end of the rows.
 			return nil, fmt.Errorf("reading the rejected rows of %s from a temporary file: %s", f.Path, err.Error())
 		}
 		b.taken++
-		b.job.rejectCount++
-		b.rows = append(b.rows, reject{b.job.id, f.Table, f.Path, r.Line, r.Column, r.Cell, r.Reason, r.Record, b.job.rejectCount})
+		b.table.lastSeq++
+		b.rows = append(b.rows, reject{b.table.run.id, f.Table, f.Path, r.Line, r.Column, r.Cell, r.Reason, r.Record, b.table.lastSeq})
 		size += len(r.Cell) + len(r.Reason) + len(r.Record)
 	}
 	encoded := connector.FromSlice(b.rows)
@@ -134,12 +112,12 @@ func (b *rejectBatches) next() (arrow.RecordBatch, error) {
 }
 
 // dropRejects removes those that a run wrote for files whose rows did not commit.
-func (j *job) dropRejects(ctx context.Context, table, run string, files []string) error {
-	return j.changeRejects(ctx, connector.And(connector.Eq("table_name", table), connector.Eq("run", run), connector.In("file", files...)), nil)
+func (r *rejectsTable) remove(ctx context.Context, table, run string, files []string) error {
+	return r.replaceRows(ctx, connector.And(connector.Eq("table_name", table), connector.Eq("run", run), connector.In("file", files...)), nil)
 }
 
-func (j *job) changeRejects(ctx context.Context, where connector.Filter, add *rejectBatches) error {
-	state, err := sideTable[reject](ctx, j.to, j.RejectsTable(), new(header))
+func (r *rejectsTable) replaceRows(ctx context.Context, where connector.Filter, add *rejectBatches) error {
+	state, err := readSideCheckpoint[reject](ctx, r.to, r.name, new(checkpointHeader))
 	if err != nil || state.Columns == nil && add == nil {
 		return err
 	}
@@ -148,11 +126,11 @@ func (j *job) changeRejects(ctx context.Context, where connector.Filter, add *re
 		rows = feed.Reader(rows.Schema(), add.next, nil)
 	}
 	defer rows.Release()
-	change := effects.ReplaceRows{Table: j.RejectsTable(), Where: where, Rows: rows, IfVersion: state.Version}
+	change := effects.ReplaceRows{Table: r.name, Where: where, Rows: rows, IfVersion: state.Version}
 	if state.Columns == nil {
 		change.PrimaryKey = []string{"run", "seq"}
 	} else { // A table from before the column seq gains it. Its old rows are NULL there, so it can have no key.
 		change.Evolve = !slices.Contains(state.Columns.Names(), "seq")
 	}
-	return replaceRows(ctx, j.to, change, header{checkpointFormat})
+	return replaceRows(ctx, r.to, change, checkpointHeader{checkpointFormat})
 }

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/ingest/internal/pattern"
@@ -25,12 +26,13 @@ type spec struct {
 	fieldsByColumn map[string][]Field
 
 	// sideTableStem is the Load's stem before Name got its default, which is the stem itself.
-	sideTableStem string
+	sideTableBase string
 }
 
 // LogTable and RejectsTable hide those of the Load, which would repeat a table prefix.
-func (s *spec) LogTable() string     { return s.sideTableStem + logSuffix }
-func (s *spec) RejectsTable() string { return s.sideTableStem + rejectsSuffix }
+func (s *spec) LogTable() string { return s.sideTableBase + logSuffix }
+
+func (s *spec) RejectsTable() string { return s.sideTableBase + rejectsSuffix }
 
 // Validate checks all that can be known without a connection.
 func (l Load) Validate() error {
@@ -40,15 +42,15 @@ func (l Load) Validate() error {
 
 // LogTable returns the name of the table that has the load's log: that of its
 // table, or under TablePerFile its prefix and Name, and then "__log".
-func (l Load) LogTable() string { return l.stem() + logSuffix }
+func (l Load) LogTable() string { return l.baseName() + logSuffix }
 
 // RejectsTable is like [Load.LogTable], with "__rejects". Its columns are run,
 // table_name, file, line, column_name, cell, reason, record and seq.
-func (l Load) RejectsTable() string { return l.stem() + rejectsSuffix }
+func (l Load) RejectsTable() string { return l.baseName() + rejectsSuffix }
 
 const logSuffix, rejectsSuffix = "__log", plans.RejectsSuffix
 
-func (l Load) stem() string {
+func (l Load) baseName() string {
 	p, _ := pattern.Parse(l.Path, l.DatePattern) // Validate reports it.
 	fallback := cmp.Or(snakeCase(p.Name()), snakeCase(l.Name))
 	if l.TablePerFile {
@@ -58,7 +60,7 @@ func (l Load) stem() string {
 }
 
 func (l Load) spec() (_ *spec, err error) {
-	s := &spec{Load: l, sideTableStem: l.stem()}
+	s := &spec{Load: l, sideTableBase: l.baseName()}
 	if l.Path == "" {
 		return nil, invalid(`a load needs a "path"`)
 	}
@@ -66,14 +68,14 @@ func (l Load) spec() (_ *spec, err error) {
 		return nil, err
 	}
 	if !l.TablePerFile {
-		s.Table = l.stem()
+		s.Table = l.baseName()
 	}
-	s.Name, s.Mode = cmp.Or(l.Name, l.stem()), cmp.Or(l.Mode, Mirror)
+	s.Name, s.Mode = cmp.Or(l.Name, l.baseName()), cmp.Or(l.Mode, Mirror)
 	if l.ArchiveTo != "" {
 		s.ArchiveTo = pattern.Clean(l.ArchiveTo)
 	}
 	switch {
-	case l.stem() == "":
+	case l.baseName() == "":
 		return nil, invalid(`the path %q gives no name for a table; set "table"`, l.Path)
 	case strings.HasSuffix(s.Table, logSuffix) || strings.HasSuffix(s.Table, rejectsSuffix):
 		return nil, invalid("the name of a table cannot end in %s or %s", logSuffix, rejectsSuffix)
@@ -131,4 +133,33 @@ func (s *spec) checkArchive() error {
 
 func invalid(format string, args ...any) error {
 	return connector.Errorf(connector.ErrInvalid, format, args...)
+}
+
+// quietPeriod returns how long a file must stay as it is before it is loaded.
+func (s *spec) quietPeriod() time.Duration {
+	if s.Settle == nil {
+		return time.Second
+	}
+	return time.Duration(*s.Settle)
+}
+
+// needsValue tells whether every row must have a value in a column.
+func (s *spec) needsValue(column string) bool {
+	return slices.Contains(s.Key, column) || s.Mode == History && column == s.LatestBy
+}
+
+// keysByName tells whether the path of a file is part of the data.
+func (s *spec) pathIsData() bool { return s.Mode == Mirror || slices.Contains(s.Key, FileColumn) }
+
+// covers tells whether a file at a path would be the load's.
+func (s *spec) covers(path string) bool {
+	if !s.pattern.Covers(path) || s.inArchive(path) {
+		return false
+	}
+	_, ok := s.pattern.Match(path)
+	return ok
+}
+
+func (s *spec) inArchive(path string) bool {
+	return s.ArchiveTo != "" && strings.HasPrefix(path, s.ArchiveTo+"/")
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
+// A sink is lent batches with the schema of the table, and retains those that it keeps.
+type sink func(arrow.RecordBatch) error
+
 // A stream gives its batches to a sink, one after another. It may be run more than once.
 type stream func(context.Context, sink) error
 
@@ -19,7 +22,7 @@ type stream func(context.Context, sink) error
 type transform func(arrow.RecordBatch) (arrow.RecordBatch, error)
 
 // drain is the sink that keeps nothing.
-func drain(arrow.RecordBatch) error { return nil }
+func discardRows(arrow.RecordBatch) error { return nil }
 
 // streamOf returns a stream of one batch.
 func streamOf(batch arrow.RecordBatch) stream {

@@ -29,12 +29,12 @@ const (
 )
 
 var (
-	tracking = connector.Columns{
+	trackingColumns = connector.Columns{
 		{Name: FileColumn, Type: connector.String}, {Name: FileModifiedColumn, Type: connector.Timestamp.WithDigits(6)},
 		{Name: FileDateColumn, Type: connector.Date}, {Name: LoadedAtColumn, Type: connector.Timestamp.WithDigits(6)},
 		{Name: DeletedColumn, Type: connector.Bool},
 	}
-	reserved = append(tracking.Names(), ValidFromColumn, ValidToColumn, CurrentColumn)
+	reservedNames = append(trackingColumns.Names(), ValidFromColumn, ValidToColumn, CurrentColumn)
 )
 
 // trackingArray returns n rows of a column that is not in the file. It is NULL
@@ -44,9 +44,9 @@ func (f *file) trackingArray(field arrow.Field, n int) arrow.Array {
 	case field.Name == FileColumn:
 		offsets := make([]int32, n+1)
 		for i := range offsets {
-			offsets[i] = int32(i * len(f.origin))
+			offsets[i] = int32(i * len(f.arrivalPath))
 		}
-		return arrayOf(field.Type, n, arrow.GetBytes(offsets), bytes.Repeat([]byte(f.origin), n))
+		return arrayOf(field.Type, n, arrow.GetBytes(offsets), bytes.Repeat([]byte(f.arrivalPath), n))
 	case field.Name == FileModifiedColumn:
 		return repeat(field.Type, f.Modified.UnixMicro(), n)
 	case field.Name == FileDateColumn && !f.Date.IsZero():
@@ -54,13 +54,13 @@ func (f *file) trackingArray(field arrow.Field, n int) arrow.Array {
 	case field.Name == LoadedAtColumn:
 		return repeat(field.Type, f.loadedAt.UnixMicro(), n)
 	case field.Name == DeletedColumn:
-		return truths(0, n)
+		return repeatBool(0, n)
 	}
 	return column.Nulls(memory.DefaultAllocator, field.Type, n)
 }
 
 // truths returns n times false for the bits 0, and true for 0xff.
-func truths(bits byte, n int) arrow.Array {
+func repeatBool(bits byte, n int) arrow.Array {
 	return arrayOf(arrow.FixedWidthTypes.Boolean, n, bytes.Repeat([]byte{bits}, (n+7)/8))
 }
 

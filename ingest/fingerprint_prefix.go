@@ -1,0 +1,151 @@
+package ingest
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/internal/text/decompress"
+)
+
+// prefixes are the contents of deliveries with which a file may begin.
+type prefixes struct {
+	sizes    []int64 // ascending, and each once
+	contents map[contentID]bool
+}
+
+func prefixesOf(deliveries []*delivery) prefixes {
+	contents := make([]contentID, len(deliveries))
+	for i, d := range deliveries {
+		contents[i] = d.content
+	}
+	return prefixesOfContents(contents)
+}
+
+func prefixesOfContents(contents []contentID) prefixes {
+	p := prefixes{contents: map[contentID]bool{}}
+	for _, content := range contents {
+		p.sizes, p.contents[content] = append(p.sizes, content.Size), true
+	}
+	slices.Sort(p.sizes)
+	p.sizes = slices.Compact(p.sizes)
+	return p
+}
+
+// match returns the place at which the content of a delivery ends, if the file begins with
+// that content. The fingerprint and the delivery may be nil.
+func (f *fingerprint) match(d *delivery) (prefixMatch, bool) {
+	if f == nil || d == nil {
+		return prefixMatch{}, false
+	}
+	i := slices.IndexFunc(f.prefixes, func(m prefixMatch) bool { return m.contentID == d.content })
+	if i < 0 {
+		return prefixMatch{}, false
+	}
+	return f.prefixes[i], true
+}
+
+func (f *fingerprint) beginsWith(d *delivery) bool {
+	return d != nil && f.hasPrefix(d.content)
+}
+
+// hasPrefix reports whether the file begins with a content that was looked for. The fingerprint may be nil.
+func (f *fingerprint) hasPrefix(content contentID) bool {
+	return f != nil && slices.ContainsFunc(f.prefixes, func(m prefixMatch) bool { return m.contentID == content })
+}
+
+// fingerprintOf reads the first size bytes of a file, and returns their fingerprint and their
+// checksum. The fingerprint is nil if they cannot be decompressed within the limit. Parsing
+// the file then reports why.
+func (s *source) fingerprintOf(ctx context.Context, content io.ReaderAt, size int64, framing fileFraming, wanted prefixes) (_ *fingerprint, checksum string, _ error) {
+	stored := io.NewSectionReader(content, 0, size)
+	if framing.compression == "" {
+		p := newFingerprinter(framing, wanted)
+		if err := copyAll(ctx, p, stored, size); err != nil {
+			return nil, "", err
+		}
+		result, checksum := p.finish()
+		return result, checksum, nil
+	}
+	compressed, decompressed := newFingerprinter(fileFraming{}, prefixes{}), newFingerprinter(framing, wanted)
+	source := &errorKeeper{Reader: io.TeeReader(stored, compressed)}
+	buffered := bufio.NewReaderSize(source, int(min(size, 256<<10)))
+	limit := s.cfg.opts.Limits.WithDefaults().Bytes
+	text, damage := decompress.NewReader(framing.compression, buffered)
+	if damage == nil {
+		damage = copyAll(ctx, decompressed, io.LimitReader(text, limit), 16*size)
+	}
+	if err := cmp.Or(source.err, copyAll(ctx, io.Discard, buffered, size)); err != nil {
+		return nil, "", err
+	}
+	_, checksum = compressed.finish()
+	if result, _ := decompressed.finish(); damage == nil && decompressed.hashed < limit {
+		return result, checksum, nil
+	}
+	return nil, checksum, nil
+}
+
+// copyAll is [io.Copy] with a context, and a pooled buffer that suits the expected size.
+func copyAll(ctx context.Context, to io.Writer, from io.Reader, expectedSize int64) error {
+	buffer := pool.Get(int(min(expectedSize+1, 256<<10)))
+	defer pool.Put(buffer)
+	for ctx.Err() == nil {
+		n, readErr := from.Read(buffer)
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return err
+		} else if errors.Is(readErr, io.EOF) {
+			return nil
+		} else if readErr != nil {
+			return readErr
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// An errorKeeper remembers a failure to read, so that it can be told from damaged data.
+type errorKeeper struct {
+	io.Reader
+	err error
+}
+
+func (k *errorKeeper) Read(p []byte) (int, error) {
+	n, err := k.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		k.err = err
+	}
+	return n, err
+}
+
+// scan gives a file its Checksum and its fingerprint.
+func (s *source) fingerprintFile(ctx context.Context, f *file, content connector.Object, wanted prefixes) (err error) {
+	f.fingerprint, f.Checksum, err = s.fingerprintOf(ctx, content, f.Size, s.cfg.framingOf(f.Path), wanted)
+	return err
+}
+
+// peek fingerprints a file in order to compare others with it. If the file has changed since it was
+// listed, it is left to wait, and is read as it is now. Otherwise a log that never rests would
+// keep its rotated files from being loaded.
+func (s *source) fingerprintLatest(ctx context.Context, f *file, wanted prefixes) (_ *fingerprint, checksum string, err error) {
+	for _, version := range []string{f.version, ""} {
+		var object connector.Object
+		var found *fingerprint
+		if object, err = s.openObject(ctx, f.Path, version); err == nil {
+			found, checksum, err = s.fingerprintOf(ctx, object, object.Size(), s.cfg.framingOf(f.Path), wanted)
+			object.Close()
+		}
+		if err == nil {
+			return found, checksum, nil
+		} else if f.isPending() {
+			f.fail(err)
+		}
+		if !errors.Is(err, connector.ErrChanged) {
+			break
+		}
+	}
+	return nil, "", err
+}

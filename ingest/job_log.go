@@ -1,0 +1,82 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
+
+// recall reads the log, and gives each table its entries.
+func (j *job) readLog(ctx context.Context) error {
+	if err := j.log.read(ctx); err != nil {
+		return err
+	}
+	if err := j.adoptLog(ctx); err != nil {
+		return err
+	}
+	if id := j.log.saved.Plan; id != "" && !j.cfg.opts.DryRun {
+		discard(ctx, j.to, &effects.Plan{ID: id})
+	}
+	named := map[string]*tableLoader{}
+	for _, t := range j.tables {
+		named[t.table.name] = t
+	}
+	for i, e := range j.log.entries {
+		if !j.run.time.After(e.Time) {
+			j.run.setTime(e.Time.Add(time.Microsecond))
+		}
+		if named[e.Table] == nil && j.cfg.TablePerFile {
+			if err := j.openTable(ctx, e.Table, nil); err != nil {
+				return err
+			}
+			named[e.Table] = j.tables[len(j.tables)-1]
+		}
+		if t := named[e.Table]; t != nil {
+			t.log.earlierEntries = append(t.log.earlierEntries, i)
+		}
+	}
+	if j.cfg.TablePerFile { // A table that has no files left may have been given up.
+		j.tables = slices.DeleteFunc(j.tables, func(t *tableLoader) bool {
+			return t.files.all == nil && t.table.checkpoint.Columns != nil && t.table.saved.Load != j.cfg.Name && (!t.table.hasLoadState || !j.cfg.opts.Adopt)
+		})
+	}
+	slices.SortFunc(j.tables, func(a, b *tableLoader) int { return strings.Compare(a.table.name, b.table.name) })
+	return nil
+}
+
+// adoptLog copies the log that a load had under its earlier name. Only a load with a
+// table for each file needs that, since its log is named after it and not after a table.
+func (j *job) adoptLog(ctx context.Context) error {
+	i := slices.IndexFunc(j.tables, func(t *tableLoader) bool { return t.table.hasLoadState && t.table.saved.Load != j.cfg.Name })
+	if !j.cfg.opts.Adopt || !j.cfg.TablePerFile || len(j.log.entries) > 0 || i < 0 {
+		return nil
+	}
+	// A load with no name of its own is named after its log.
+	name := j.tables[i].table.saved.Load
+	for _, log := range []string{j.cfg.Table + snakeCase(name) + logSuffix, name + logSuffix} {
+		claim, err := j.to.Claim(ctx, log)
+		if errors.Is(err, connector.ErrConflict) {
+			return connector.Errorf(connector.ErrConflict, "the load %s is still running", name)
+		} else if err != nil {
+			return err
+		}
+		defer claim.Close()
+		earlier, err := openLog(ctx, destination{j.to.Checkpointer, log})
+		if err != nil {
+			return err
+		}
+		if err := earlier.read(ctx); err != nil {
+			return err
+		}
+		if len(earlier.entries) > 0 {
+			j.log.entries, j.log.contiguousFrom = earlier.entries, earlier.contiguousFrom
+			return j.log.flush(ctx, logCheckpoint{})
+		}
+	}
+	return nil
+}

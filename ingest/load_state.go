@@ -1,0 +1,180 @@
+package ingest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A loadState says which files a table holds. It is not stored anywhere: each run derives it by
+// replaying the log.
+type loadState struct {
+	cfg    *runConfig
+	source *source
+	table  *targetTable
+
+	deliveries map[string]*delivery // by the path of their file
+	archived   map[string]*delivery // those whose files were archived, by their path in the archive
+
+	// deliveriesBySeq also has the deliveries whose files were overwritten, but none that a later one continues.
+	deliveriesBySeq map[int64]*delivery
+}
+
+// replay derives the deliveries from the log. It refuses one that does not tell the
+// story of this very table, by which files would be loaded twice or never.
+func (s *loadState) replay(log *tableLog) error {
+	s.deliveries, s.archived = map[string]*delivery{}, map[string]*delivery{}
+	s.deliveriesBySeq = map[int64]*delivery{}
+	if !s.table.hasLoadState {
+		return nil
+	}
+	knowsRun, ahead := s.table.saved.Run == "", false
+	var moves []Entry
+	for _, i := range log.earlierEntries {
+		e := log.shared.entries[i]
+		if e.Seq < s.table.saved.Since {
+			continue
+		} else if len(moves) > 0 && (e.Status != Moved || e.Run != moves[0].Run) {
+			s.applyMoves(moves)
+			moves = nil
+		}
+		knowsRun = knowsRun || e.Run == s.table.saved.Run && e.Seq >= s.table.saved.LastEntry
+		p, err := e.progress()
+		if err != nil && !s.table.startsOver() {
+			return invalid("the log %s was edited, which a full refresh mends: %v", s.table.to.logTable, err)
+		}
+		place := s.deliveries
+		if p.ArrivedAs != "" {
+			place = s.archived
+		}
+		switch d := place[e.File]; {
+		case e.Status == Loaded:
+			place[e.File], ahead = s.replayLoad(e, p, d), ahead || e.Run >= s.table.saved.Run && !s.table.saved.hasCommitted(e)
+		case e.Status == Moved:
+			moves = append(moves, e)
+		case d == nil:
+		case e.Status == Skipped:
+			d.confirm(e, p)
+		case e.Status == Gone:
+			d.deleted = true
+		case e.Status == Archived:
+			s.archived[e.Archive], d.archivedFrom = d, e.File
+			delete(s.deliveries, e.File)
+		}
+	}
+	s.applyMoves(moves)
+	if !s.table.startsOver() && (!knowsRun || ahead || log.shared.contiguousFrom > s.table.saved.Since) {
+		return invalid("the table %s does not agree with its log %s, one of which was edited, dropped or restored; a full refresh mends that",
+			s.table.name, s.table.to.logTable)
+	}
+	return nil
+}
+
+// replayLoad returns the delivery of an entry that is Loaded, given the last at its path. The
+// entry may continue a delivery at another path, as that of a rotated log does.
+func (s *loadState) replayLoad(e Entry, p fileProgress, last *delivery) *delivery {
+	d := newDelivery(e, p, cmp.Or(s.deliveriesBySeq[p.Continues], last))
+	if chain := last.chain(); slices.ContainsFunc(chain, func(c *delivery) bool { return c.seq == p.Continues }) {
+		for ; last.seq != p.Continues; last = last.longer { // The rows of these were replaced.
+			delete(s.deliveriesBySeq, last.seq)
+		}
+	}
+	delete(s.deliveriesBySeq, p.Continues)
+	s.deliveriesBySeq[d.seq] = d
+	return d
+}
+
+// move follows the entries of one run all at once, since a file may take the name of another.
+func (s *loadState) applyMoves(moves []Entry) {
+	moved := map[string]*delivery{}
+	for _, e := range moves {
+		if d := s.deliveries[e.MovedFrom]; d != nil {
+			d.Entry, moved[e.File] = e, d
+			delete(s.deliveries, e.MovedFrom)
+		} else if d := s.archived[e.MovedFrom]; d != nil {
+			d.Entry, s.archived[e.File] = e, d
+			delete(s.archived, e.MovedFrom)
+		}
+	}
+	maps.Copy(s.deliveries, moved)
+}
+
+// followRecompressed gives the archived files that have a new extension their deliveries.
+func (s *loadState) followRecompressed(archived []*file) {
+	for _, f := range archived {
+		for _, name := range recompressedNames(f.Path) {
+			if d := s.archived[name]; d != nil && s.archived[f.Path] == nil && d.archivedFrom == f.arrivalPath {
+				s.archived[f.Path] = d
+			}
+		}
+	}
+}
+
+// missing returns the files that were loaded, would be listed, and are not.
+func (s *loadState) deletedFiles(present []*file) (files []*file) {
+	listed := make(map[string]bool, len(present))
+	for _, f := range present {
+		listed[f.Path] = true
+	}
+	for path, d := range s.deliveries {
+		if d.deleted || listed[path] || !s.cfg.covers(path) || s.source.ignored[path] {
+			continue
+		}
+		if date, _ := s.cfg.pattern.Match(path); s.source.window.contains(date, d.Modified) {
+			files = append(files, &file{
+				File:    File{Path: path, Table: s.table.name, Size: d.Size, Modified: d.Modified, Date: date, Class: Deleted, Checksum: d.Checksum},
+				version: d.Version, arrivalPath: path, previous: d, supersedes: d.stamps(),
+			})
+		}
+	}
+	slices.SortFunc(files, func(a, b *file) int { return cmp.Compare(a.Path, b.Path) })
+	return files
+}
+
+// hasDeletedFiles tells whether this run or an earlier one has found a file of the table gone.
+func (s *loadState) hasDeletedFiles(files []*file) bool {
+	for _, d := range s.deliveries {
+		if d.deleted {
+			return true
+		}
+	}
+	return slices.ContainsFunc(files, func(f *file) bool { return f.Class == Deleted })
+}
+
+// watchedArchives is how many of a table's archived files each run checks for growth.
+const watchedArchives = 1000
+
+// watchedPaths returns the archived files that may still grow: those that were loaded last. An
+// object in a bucket is archived as a copy, which no writer holds.
+func (s *loadState) watchedPaths() []string {
+	if s.source.isRemote {
+		return nil
+	}
+	paths := slices.SortedFunc(maps.Keys(s.archived), func(a, b string) int {
+		x, y := s.archived[a], s.archived[b]
+		return cmp.Or(cmp.Compare(y.lastPart.loadedAt, x.lastPart.loadedAt), y.Modified.Compare(x.Modified), strings.Compare(a, b))
+	})
+	return paths[:min(len(paths), watchedArchives)]
+}
+
+// unfinishedStamps returns the stamps whose last row came from a line with no line break, in a file
+// that is still tracked and so may grow. Of the run's files, it counts those that are already committed.
+func (s *loadState) unfinishedStamps(files []*file) map[stamp]bool {
+	tracked := slices.Collect(maps.Values(s.deliveries))
+	for _, path := range s.watchedPaths() {
+		tracked = append(tracked, s.archived[path])
+	}
+	stamps := map[stamp]bool{}
+	for _, d := range tracked {
+		if d.lastRow == lastRowOpen {
+			stamps[d.lastPart.stamp] = true
+		}
+	}
+	for _, f := range files {
+		if f.Status == Loaded && f.endsMidLine {
+			stamps[f.stamp()] = true
+		}
+	}
+	return stamps
+}

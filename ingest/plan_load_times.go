@@ -1,0 +1,107 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berthdata/berth/internal/runtime/parallel"
+)
+
+// A full refresh reads all files in one run. If all their rows got the time of that run, the order of
+// paths would decide between the rows of a key, and an older row could replace a newer one. So in a load
+// with a key, each row that was loaded before keeps its load time, which the log has for each part of a file.
+
+// An arrival says when the rows of a file from FirstRow on were first loaded. Rejected rows count too.
+type arrival struct {
+	FirstRow int64 `json:"first_row,omitempty"`
+	LoadedAt int64 `json:"loaded_at"` // in microseconds since 1970
+
+	path string // that the file had then; it is not logged
+}
+
+// recallArrivals finds out, for each file of a full refresh, when its rows first arrived.
+func (p *planner) restoreLoadTimes(ctx context.Context) error {
+	if !p.cfg.opts.FullRefresh || len(p.cfg.Key) == 0 || p.cfg.Mode == Replace || p.table.saved.Mode == Replace {
+		return nil
+	}
+	err := parallel.InOrder(ctx, p.files.all, func(f *file) (struct{}, error) {
+		if f.isPending() {
+			f.arrivals = p.arrivalsOf(ctx, f)
+		}
+		return struct{}{}, nil
+	}, nil, nil)
+	keepOrderOfRenamedFiles(p.files.all)
+	for _, f := range p.files.all {
+		if len(f.arrivals) > 0 {
+			f.loadedAt = time.UnixMicro(f.arrivals[len(f.arrivals)-1].LoadedAt).UTC()
+		}
+	}
+	return err
+}
+
+// keepOrderOfRenamedFiles moves arrivals by microseconds where the files of one run have since
+// been given names that sort in another order. A refresh stamps rows with the present names.
+func keepOrderOfRenamedFiles(files []*file) {
+	type renamed struct {
+		*arrival
+		presentPath string
+	}
+	var all []renamed
+	for _, f := range files {
+		for i := range f.arrivals {
+			all = append(all, renamed{&f.arrivals[i], f.arrivalPath})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b renamed) int { return stamp{a.path, a.LoadedAt}.compare(stamp{b.path, b.LoadedAt}) })
+	var previous stamp
+	for _, a := range all {
+		previous = stamp{a.presentPath, a.LoadedAt}.after(previous)
+		a.LoadedAt = previous.loadedAt
+	}
+}
+
+// arrivalsOf returns the arrivals of a file in the order of its rows, or nil if it is new or was rewritten.
+func (p *planner) arrivalsOf(ctx context.Context, f *file) (arrivals []arrival) {
+	compared := *f
+	if compared.previous = cmp.Or(f.previous, p.state.archived[f.Path]); compared.previous == nil {
+		return nil
+	}
+	if compared.isKnown(p.cfg.spec) {
+		compared.Class = Unchanged
+	} else if p.compare(ctx, &compared) != nil {
+		return nil // If the file cannot be read, loading it reports that.
+	}
+	if compared.continues != nil {
+		arrivals = []arrival{{compared.firstRow, p.timeOfNewRows(f).UnixMicro(), f.arrivalPath}}
+	} else if compared.Class != Unchanged {
+		return nil
+	}
+	for loaded := compared.previous.lastPart; loaded != nil; loaded = loaded.previous {
+		if len(arrivals) == 0 || loaded.firstRow < arrivals[len(arrivals)-1].FirstRow {
+			arrivals = append(arrivals, arrival{loaded.firstRow, loaded.loadedAt, loaded.file})
+		}
+	}
+	slices.Reverse(arrivals)
+	return arrivals
+}
+
+// timeOfNewRows returns the load time of the rows that a file has gained since the last run.
+func (p *planner) timeOfNewRows(f *file) time.Time {
+	if f.loadedAt.Before(p.run.time) { // That is the time at which it was archived.
+		return p.run.time
+	}
+	return f.loadedAt
+}
+
+// partsOf returns the last part of a file that was loaded with its arrivals, given how many rows that took.
+func partsOf(path string, arrivals []arrival, rows int64) (last *part) {
+	for _, a := range arrivals {
+		if last != nil {
+			last.rowsSoFar = min(rows, a.FirstRow)
+		}
+		last = &part{stamp: stamp{path, a.LoadedAt}, firstRow: a.FirstRow, rowsSoFar: rows, previous: last}
+	}
+	return last
+}

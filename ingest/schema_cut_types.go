@@ -1,0 +1,223 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
+
+// A last line without a line break is loaded, and may give a column its first value and so its
+// type. If the line goes on, that value was only a fragment: 1 of 1.5, or 2024-03-2. The run that
+// finds this infers the type again, provided that the column has had no other value.
+
+// A cutLineRetyper infers again the types that came only from lines that were cut short.
+type cutLineRetyper struct {
+	cfg      *runConfig
+	table    *targetTable
+	inferrer *schemaInferrer
+}
+
+// surveyAfterCuts is [table.survey] for a table that has forgotten the types of the columns
+// whose only values came from lines that some of the files prove to have been cut.
+func (r *cutLineRetyper) inferSchemaAfterCuts(ctx context.Context, files []*file, fullScan bool) (learned learnedSchema, uncertain bool, err error) {
+	if r.table.restarts = false; r.table.startsOver() {
+		return r.inferrer.inferSchema(ctx, files, fullScan)
+	}
+	if err := r.table.checkDefinition(); err != nil {
+		return learned, false, err
+	}
+	stored, start := r.table.saved.learnedSchema, r.table.currentSchema()
+	reopened, err := r.forgetCutTypes(ctx, &start, files)
+	if err != nil {
+		return learned, false, err
+	}
+	r.table.saved.learnedSchema = start
+	learned, uncertain, err = r.inferrer.inferSchema(ctx, files, fullScan)
+	if r.table.saved.learnedSchema = stored; err != nil { // The file that reopened a column may yet fail.
+		return learned, uncertain, err
+	}
+	r.noteRetypedColumns(&learned, reopened)
+	return learned, uncertain || len(learned.cleared) > 0, nil
+}
+
+// reopenCutColumns opens the provisional columns of a shape whose values are all taken back
+// by this commit, and returns their names.
+func (r *cutLineRetyper) forgetCutTypes(ctx context.Context, learned *learnedSchema, files []*file) (reopened []string, err error) {
+	if !slices.ContainsFunc(learned.Columns, func(c learnedColumn) bool { return c.Provisional }) {
+		return nil, nil
+	}
+	isTakenBack := func(c *learnedColumn) (bool, error) { // Replace takes back all the values.
+		c.Provisional = slices.ContainsFunc(files, func(f *file) bool { return f.Class == Unchanged && f.previous.lastRow == lastRowOpen })
+		return slices.ContainsFunc(files, finishesCutLine), nil
+	}
+	if r.cfg.Mode != Replace {
+		if len(cutStamps(files)) == 0 {
+			return nil, nil
+		}
+		if isTakenBack, err = r.withdrawnValues(ctx, *learned, files); isTakenBack == nil {
+			return nil, err
+		}
+	}
+	for i, c := range learned.Columns {
+		if !c.Provisional {
+			continue
+		}
+		if takenBack, err := isTakenBack(&learned.Columns[i]); err != nil {
+			return nil, err
+		} else if takenBack {
+			learned.forgetType(i)
+			reopened = append(reopened, c.Name)
+		}
+	}
+	return reopened, nil
+}
+
+// reopen forgets what has been learned of a column's values. It keeps its type until it has new ones.
+func (s learnedSchema) forgetType(i int) {
+	c := &s.Columns[i]
+	*c = learnedColumn{Name: c.Name, Source: c.Source, Type: c.Type, Untyped: true}
+	delete(s.Numbers, c.Source)
+	for _, d := range s.Dialects {
+		delete(d.Dates, c.Source)
+		delete(d.Marks, c.Source)
+	}
+}
+
+// finishesCutLine reports whether a file continues the last line of what was loaded from it.
+func finishesCutLine(f *file) bool {
+	end, found := f.fingerprint.match(f.previous)
+	return found && end.splitsLine && f.fingerprint.body != f.previous.content
+}
+
+// cutStamps returns the stamps of the stored rows whose lines some files prove to have been cut.
+func cutStamps(files []*file) (stamps []stamp) {
+	for _, f := range files {
+		if f.cutLine != nil {
+			stamps = append(stamps, *f.cutLine)
+		} else if f.continues != nil && slices.Contains(f.supersedes, f.continues.lastPart.stamp) {
+			stamps = append(stamps, f.continues.lastPart.stamp)
+		}
+	}
+	return stamps
+}
+
+// withdrawnValues returns a function that reports whether all the values of a column came from
+// the cut lines of some files. A column that proves to have more values ceases to be provisional.
+// If the commit takes back all the rows of the table, it sets restarts, and every column counts.
+// It returns nil if the lines cannot be taken back.
+func (r *cutLineRetyper) withdrawnValues(ctx context.Context, learned learnedSchema, files []*file) (func(*learnedColumn) (bool, error), error) {
+	view, err := newTableView(r.cfg, r.table, learned)
+	if err != nil {
+		return nil, err
+	}
+	cut := cutStamps(files)
+	// Without a key, all the rows with the stamp of a cut line are read again.
+	remaining := func(where connector.Filter) stream {
+		hasOtherStamp := connector.Or(connector.IsNull(LoadedAtColumn), connector.Not(withStamps(cut)))
+		return view.storedRows(connector.And(where, hasOtherStamp), []string{FileColumn})
+	}
+	isReserved := func(string) bool { return false }
+	if len(r.cfg.Key) > 0 {
+		lines, err := view.openUnfinishedLines(files)
+		if err != nil {
+			return nil, nil // The commit reports it.
+		}
+		remaining = func(where connector.Filter) stream {
+			return view.storedRows(where, view.rankingColumns()).through(lines.withdrawal.Remaining)
+		}
+		isReserved = func(column string) bool { return lines.undoLog.HasValue(view.indexOf(column)) }
+	}
+	keepsRows, err := hasMoreRowsThan(ctx, remaining(connector.Or(connector.IsNull(FileColumn), connector.IsNotNull(FileColumn))), 0)
+	if err != nil {
+		return nil, err
+	}
+	r.table.restarts = !keepsRows && !isReserved(FileColumn)
+	return func(c *learnedColumn) (bool, error) {
+		if r.table.restarts || slices.Contains(view.rankingColumns(), c.Name) {
+			return r.table.restarts, nil
+		}
+		hasValue := connector.IsNotNull(c.Name)
+		if many, err := hasMoreRowsThan(ctx, view.storedRows(hasValue, []string{FileColumn}), len(cut)); many || err != nil {
+			c.Provisional = false
+			return false, err
+		}
+		keepsValues, err := hasMoreRowsThan(ctx, remaining(hasValue), 0)
+		return !keepsValues && !isReserved(c.Name), err
+	}, nil
+}
+
+// exceeds reports whether a stream has more than some number of rows.
+func hasMoreRowsThan(ctx context.Context, rows stream, limit int) (bool, error) {
+	err := rows(ctx, func(batch arrow.RecordBatch) error {
+		if limit -= int(batch.NumRows()); limit < 0 {
+			return errStoppedReading
+		}
+		return nil
+	})
+	if limit < 0 {
+		return true, nil
+	}
+	return false, err
+}
+
+// noteRetypedColumns records which of the reopened columns have got another type. If none
+// has, the commit is an ordinary one.
+func (r *cutLineRetyper) noteRetypedColumns(learned *learnedSchema, reopened []string) {
+	retyped := slices.DeleteFunc(reopened, func(name string) bool { return learned.column(name).Type == r.table.saved.column(name).Type })
+	if r.table.restarts = r.table.restarts && len(retyped) > 0; !r.table.replacesAllRows() {
+		learned.cleared = retyped
+	}
+}
+
+// clearCutValues sets the fragments in the shape's cleared columns to NULL, since a destination
+// retypes a column only if its values stay the same. It does so in a commit of its own, which
+// leaves the checkpoint as it is. If the run ends there, the next one finds the same cut lines.
+//
+// It returns false if the table refuses the NULLs. The columns then keep their types, and the
+// files have to be surveyed again.
+func (r *cutLineRetyper) clearCutValues(ctx context.Context, cleared []string, files []*file) (ok bool, err error) {
+	if len(cleared) == 0 || r.cfg.opts.DryRun {
+		return true, nil
+	}
+	match := []string{FileColumn, LoadedAtColumn}
+	columns := slices.DeleteFunc(slices.Clone(trackingColumns), func(c connector.Column) bool { return !slices.Contains(match, c.Name) })
+	for _, name := range cleared {
+		present, _ := r.table.presentColumn(name)
+		columns = append(columns, present)
+	}
+	b := array.NewRecordBuilder(memory.DefaultAllocator, columns.Schema())
+	defer b.Release()
+	for _, s := range cutStamps(files) {
+		b.Field(0).(*array.StringBuilder).Append(s.file)
+		b.Field(1).(*array.TimestampBuilder).Append(arrow.Timestamp(s.loadedAt))
+		for _, values := range b.Fields()[len(match):] {
+			values.AppendNull()
+		}
+	}
+	batch := b.NewRecordBatch()
+	defer batch.Release()
+	rows, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
+	if err != nil {
+		return false, err
+	}
+	defer rows.Release()
+
+	effect := effects.ReplaceRows{Table: r.table.name, Edits: []effects.RowEdit{{Match: match, Rows: rows}}, IfVersion: r.table.checkpoint.Version}
+	if err := replaceRows(ctx, r.table.to, effect, r.table.saved); errors.Is(err, connector.ErrInvalid) {
+		for _, name := range cleared {
+			r.table.saved.column(name).Provisional = false
+		}
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	r.table.checkpoint, err = r.table.to.Checkpoint(ctx, r.table.name)
+	return err == nil, err
+}

@@ -1,0 +1,99 @@
+package ingest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+)
+
+// Where the destination has structs and maps, a load keeps those of its files, and makes
+// structs of JSON objects that have one shape. A column's first files decide that: one that
+// began as json stays json. Later files may add fields to a struct, which loses nothing and
+// so needs no permission, but may not change their types.
+
+// inferShapes makes an opener find the shape of each file's own nested values, in place of
+// reading them with the table's types. Columns that the table has as json are not looked into.
+func (o *fileOpener) inferNestedTypes() {
+	o.options.Nested = o.table.keepsStructs
+	o.options.Shapes = slices.DeleteFunc(o.options.Shapes, func(c connector.Column) bool { return c.Type.IsNested() })
+}
+
+// hasNested tells whether some column has a struct or a map.
+func (s learnedSchema) hasNested() bool {
+	return slices.ContainsFunc(s.Columns, func(c learnedColumn) bool { return c.Type.IsNested() })
+}
+
+// mergeNested merges the type that a file has for a column into that of the files before it, if any.
+func mergeNested(earlier arrow.DataType, c sourceColumn) arrow.DataType {
+	return cmp.Or(column.MergeNested(cmp.Or(earlier, c.nested), c.nested), connector.JSON.Arrow())
+}
+
+// addNewFields gives the table's structs the fields that some files have beyond them.
+func (s learnedSchema) addNewFields(samples []*fileSample) {
+	for i, kept := range s.Columns {
+		if !kept.Type.IsNested() {
+			continue
+		}
+		var all arrow.DataType
+		for _, l := range samples {
+			at := slices.IndexFunc(l.columns, func(c sourceColumn) bool { return strings.EqualFold(c.Name, kept.Name) && !c.Untyped })
+			if at < 0 {
+				continue
+			}
+			if merged := mergeNested(all, l.columns[at]); nestedType(merged).IsNested() { // A file of another shape fails by itself.
+				all = merged
+			}
+		}
+		s.Columns[i].Type = column.WithNewFields(kept.Type, nestedType(all))
+	}
+}
+
+// nestedType returns the table's type for merged nested values, or the zero Type for nil.
+// A field that has had no value becomes json, which takes whatever later files have there.
+func nestedType(dt arrow.DataType) connector.Type {
+	if dt == nil {
+		return connector.Type{}
+	}
+	t, _ := connector.NestedTypeOf(withJSONForNull(dt)) // It is made of types that map.
+	return t
+}
+
+func withJSONForNull(dt arrow.DataType) arrow.DataType {
+	switch dt := dt.(type) {
+	case *arrow.NullType:
+		return connector.JSON.Arrow()
+	case *arrow.StructType:
+		fields := dt.Fields()
+		for i, field := range fields {
+			fields[i].Type = withJSONForNull(field.Type)
+		}
+		return arrow.StructOf(fields...)
+	case *arrow.MapType:
+		return arrow.MapOf(dt.KeyType(), withJSONForNull(dt.ItemType()))
+	case arrow.ListLikeType:
+		return arrow.ListOf(withJSONForNull(dt.Elem()))
+	}
+	return dt
+}
+
+// holdsNested is [holds] for a table's column that has structs or maps. Text that is still
+// JSON is converted value by value.
+func fitsNestedType(table connector.Type, c *sourceColumn) bool {
+	if c.Type.HoldsJSON() && !nestedType(c.nested).IsNested() {
+		return true
+	}
+	return nestedType(column.MergeNested(table.Arrow(), c.nested)) == table
+}
+
+// typeBeside returns the column's type for a message that compares it with the table's.
+func (c *sourceColumn) typeComparedWith(table connector.Type) connector.Type {
+	if table.IsNested() {
+		return nestedType(c.nested)
+	}
+	return c.Type
+}

@@ -1,0 +1,35 @@
+package ingest
+
+import (
+	"cmp"
+	"time"
+)
+
+// A window is the times of the files that a run looks at. A zero end is open.
+type window struct{ start, end time.Time }
+
+func (w window) contains(date, modified time.Time) bool {
+	at := cmp.Or(date, modified)
+	return (w.start.IsZero() || !at.Before(w.start)) && (w.end.IsZero() || at.Before(w.end))
+}
+
+func (o Options) window(s *spec) (w window, err error) {
+	day := func(t time.Time, later int) time.Time {
+		return time.Date(t.Year(), t.Month(), t.Day()+later, 0, 0, 0, 0, time.UTC)
+	}
+	if !o.Since.IsZero() {
+		w.start = day(o.Since, 0)
+	}
+	if !o.Until.IsZero() {
+		w.end = day(o.Until, 1)
+	}
+	switch {
+	case o.FullRefresh && w != window{}:
+		return w, invalid("a full refresh reads all the files, and takes no dates")
+	case !w.end.IsZero() && !w.start.Before(w.end):
+		return w, invalid("the range of dates ends before it starts")
+	case w == window{} && s.LookbackDays > 0 && (!o.FullRefresh || s.Mode == Replace):
+		w.start = day(o.now().UTC(), -s.LookbackDays)
+	}
+	return w, nil
+}
