@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// wrappers make a whole berth.json of each kind of JSON block.
+// wrappers has, for each kind of JSON block, a template that makes it a complete berth.json.
 var wrappers = map[string]string{
 	"json":            `%s`,
 	"json connection": `{"connections": {"local": {"connector": "local", "root": ".", %s}}}`,
@@ -22,21 +22,21 @@ func TestBlocksRun(t *testing.T) {
 	t.Parallel()
 	dependOnSources(t)
 	env := installCommand(t)
-	for _, p := range readPages(t) {
-		t.Run(filepath.Base(p.path), func(t *testing.T) {
+	for _, p := range append(readPages(t), readReleasedManual(t).pages...) {
+		t.Run(p.path, func(t *testing.T) {
 			t.Parallel()
 			s := newShell(t, env, p.fixture)
 			for _, b := range p.blocks {
-				if err := s.follow(b); err != nil {
-					t.Errorf("%s: %v", b.at, err)
+				if err := s.check(b); err != nil {
+					t.Errorf("%s: %v", b.position, err)
 				}
 			}
 		})
 	}
 }
 
-// follow does with a block what the package's comment says.
-func (s *shell) follow(b block) error {
+// check saves, runs or verifies a block, as the package comment describes.
+func (s *shell) check(b block) error {
 	name, isFile := strings.CutPrefix(b.mark, "file=")
 	switch kind := b.kind(); {
 	case isFile:
@@ -50,9 +50,9 @@ func (s *shell) follow(b block) error {
 	case kind == "sql":
 		return s.explain(b.text)
 	case wrappers[kind] != "":
-		return s.load(fmt.Sprintf(wrappers[kind], b.text))
+		return s.checkConfig(fmt.Sprintf(wrappers[kind], b.text))
 	case kind == "text output":
-		return s.printed(b.text)
+		return s.checkOutput(b.text)
 	case kind == "go", kind == "text", kind == "mermaid", b.mark == "unchecked":
 		return nil
 	default:
@@ -60,6 +60,7 @@ func (s *shell) follow(b block) error {
 	}
 }
 
+// checkPaths verifies that the paths in some commands exist in the repository.
 func checkPaths(commands string) error {
 	for _, path := range clonePath.FindAllString(commands, -1) {
 		if _, err := os.Stat(filepath.Join(root, path)); err != nil {
@@ -71,6 +72,7 @@ func checkPaths(commands string) error {
 
 var parameter = regexp.MustCompile(`@(\w+)`)
 
+// explain has the command check an SQL program without running it.
 func (s *shell) explain(program string) error {
 	command := "berth query --explain -f block.sql"
 	for _, match := range parameter.FindAllStringSubmatch(program, -1) {
@@ -82,9 +84,9 @@ func (s *shell) explain(program string) error {
 	return s.run(command)
 }
 
-// load asks for a load that is not there. The command refuses that only once it has
-// checked every connection and load, which contacts nothing.
-func (s *shell) load(config string) error {
+// checkConfig verifies a configuration by asking the command to run a load that does not exist.
+// The command reports that only after it has validated every connection and load, and it contacts no server to do so.
+func (s *shell) checkConfig(config string) error {
 	if err := s.save("block.json", config); err != nil {
 		return err
 	}
@@ -94,7 +96,8 @@ func (s *shell) load(config string) error {
 	return nil
 }
 
-func (s *shell) printed(want string) error {
+// checkOutput compares the output of the last commands with want, in which … matches any text within a line.
+func (s *shell) checkOutput(want string) error {
 	pattern := `\A` + strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".+") + `\z`
 	if !regexp.MustCompile(pattern).MatchString(s.output) {
 		return fmt.Errorf("the output was:\n%s", s.output)

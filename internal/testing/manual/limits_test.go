@@ -14,13 +14,14 @@ func TestLimitsHaveTheStatedDefaults(t *testing.T) {
 	prose := strings.ReplaceAll(readPage(t, "docs/limits.md").prose, ",", "")
 	for field, value := range reflect.ValueOf(connector.Limits{}.WithDefaults()).Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if row := fmt.Sprintf("| `%s` | `%s` | %s |", field.Name, key, spell(value.Int())); !strings.Contains(prose, row) {
+		if row := fmt.Sprintf("| `%s` | `%s` | %s |", field.Name, key, formatLimit(value.Int())); !strings.Contains(prose, row) {
 			t.Errorf("docs/limits.md has no row that starts with %s", row)
 		}
 	}
 }
 
-func spell(n int64) string {
+// formatLimit writes a limit as docs/limits.md does, apart from thousands separators.
+func formatLimit(n int64) string {
 	switch {
 	case n == math.MaxInt64:
 		return "None"

@@ -16,15 +16,16 @@ var (
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-// anchors returns those of the headings, as GitHub spells them.
+// anchors returns the anchors that GitHub generates for the page's headings.
 func (p page) anchors() (anchors []string) {
 	for _, match := range heading.FindAllStringSubmatch(p.prose, -1) {
-		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
 	}
 	return anchors
 }
 
-// links returns those within the repository, as paths from its root.
+// links returns the targets of the page's links into the repository, as paths from its root.
 func (p page) links() (links []string) {
 	for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(p.prose, ""), -1) {
 		if target := match[1]; strings.HasPrefix(target, "#") {
@@ -37,7 +38,7 @@ func (p page) links() (links []string) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	pages := readPages(t)
+	pages := append(readPages(t), readPage(t, "CHANGELOG.md"))
 	anchors := map[string][]string{}
 	for _, p := range pages {
 		anchors[p.path] = p.anchors()

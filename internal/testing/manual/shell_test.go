@@ -18,10 +18,11 @@ import (
 //go:embed testdata/berth.sh
 var prelude string
 
-// A line of a block is blank, indented or a comment, or starts with a program that is safe to run.
+// safeLine matches the lines that a shell block may have: blank lines, indented lines, comments,
+// and commands that are safe to run.
 var safeLine = regexp.MustCompile(`^(\s|#|(berth|cat|cd|cp|echo|go|mkdir|printf) )`)
 
-// A shell runs the commands of one page, in its folder.
+// A shell runs the commands of one page, in that page's own directory.
 type shell struct {
 	t      *testing.T
 	dir    string
@@ -29,7 +30,8 @@ type shell struct {
 	output string // of the last commands
 }
 
-// installCommand returns an environment that has berth, and $BERTH for the clone. Go downloads nothing in it.
+// installCommand builds berth. It returns an environment in which berth is on the PATH, $BERTH is
+// the repository's root, and Go downloads nothing.
 func installCommand(t *testing.T) []string {
 	bin := t.TempDir()
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", bin, root+"/cmd/berth").CombinedOutput(); err != nil {
@@ -59,7 +61,8 @@ func (s *shell) save(name, text string) error {
 
 func (s *shell) run(commands string) error { return s.bash(s.dir, "", commands) }
 
-// parse runs commands where there is no configuration, so that they reach no server.
+// parse checks only the flags of some commands. It runs them in a directory with no configuration,
+// so that they cannot reach a server.
 func (s *shell) parse(commands string) error { return s.bash(s.t.TempDir(), "parsed", commands) }
 
 func (s *shell) bash(dir, mark, commands string) error {

@@ -1,8 +1,8 @@
-# What the shell blocks of every page run after. Both streams are one, as on a terminal.
+# This script runs before every shell block. It merges stderr into stdout, as a terminal does.
 set -eo pipefail
 exec 2>&1
 
-# berth stands for a reader who answers yes.
+# berth runs the command as a user would who answers yes when asked to approve a plan.
 berth() {
 	local said status=0
 	said=$(command berth "$@" 2>&1) || status=$?

@@ -1,4 +1,4 @@
-// Package page is what the Go blocks of every page take for granted.
+// Package page has the imports and variables that the Go blocks of every page may use.
 package page
 
 import (
@@ -39,7 +39,7 @@ type Order struct {
 	Status string
 }
 
-// The compiler wants a use of each import.
+// The compiler requires each import to be used.
 var (
 	_, _, _, _, _, _ = errors.Is, fmt.Print, io.EOF, log.Print, os.Open, time.Now
 	_, _, _, _, _, _ = connectortest.Run, duckdb.Open, s3.Open, formats.Read, ingest.Run, query.Read
