@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/berthdata/berth/cli"
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/connectortest"
 	"github.com/berthdata/berth/connector/duckdb"
@@ -43,5 +44,5 @@ type Order struct {
 var (
 	_, _, _, _, _, _ = errors.Is, fmt.Print, io.EOF, log.Print, os.Open, time.Now
 	_, _, _, _, _, _ = connectortest.Run, duckdb.Open, s3.Open, formats.Read, ingest.Run, query.Read
-	_, _, _          = arrow.NULL, effects.Applied, localtest.New
+	_, _, _, _       = arrow.NULL, effects.Applied, localtest.New, cli.Main
 )
