@@ -11,28 +11,9 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// Types returns for each column of a query the Arrow type that is nearest to its
-// own, or nil where there is none.
-func (d *DB) Types(ctx context.Context, sql string) ([]arrow.DataType, error) {
-	e, end := d.begin(ctx)
-	defer end()
-	s, err := d.prepareQuery(e, sql)
-	if err != nil {
-		return nil, err
-	}
-	defer api.DestroyPrepare(&s)
-	types := make([]arrow.DataType, api.PreparedStatementColumnCount(s))
-	for i := range types {
-		if dec, err := decoderOf(api.PreparedStatementColumnLogicalType(s, api.IdxT(i))); err == nil {
-			types[i] = dec.dt
-		}
-	}
-	return types, nil
-}
-
-// appendFew is [DB.Append] on one thread.
-func (d *DB) appendFew(ctx context.Context, insert string, schema *arrow.Schema, batches []arrow.RecordBatch) (err error) {
-	const appended = "_berth_appended"
+// appendSerially inserts batches on one thread, through DuckDB's appender.
+func (d *DB) appendSerially(ctx context.Context, insert string, schema *arrow.Schema, batches []arrow.RecordBatch) (err error) {
+	const appended = "_berth_appended" // the name under which the INSERT reads the appended rows
 	e, end := d.begin(ctx)
 	defer end()
 	fields := schema.Fields()
@@ -41,7 +22,7 @@ func (d *DB) appendFew(ctx context.Context, insert string, schema *arrow.Schema,
 		if fields[i].Type, err = carrierOf(f.Type); err != nil {
 			return fmt.Errorf("column %q: %w", f.Name, err)
 		}
-		types[i] = logicalOf(fields[i].Type)
+		types[i] = logicalTypeOf(fields[i].Type)
 		defer api.DestroyLogicalType(&types[i])
 	}
 	a := appender{execution: e, fields: fields}
@@ -49,7 +30,7 @@ func (d *DB) appendFew(ctx context.Context, insert string, schema *arrow.Schema,
 	if err := a.check(api.AppenderCreateQuery(d.conn, insert+" FROM "+appended, types, appended, nil, &a.appender)); err != nil {
 		return err
 	}
-	defer api.AppenderClear(a.appender) // Destroying it would insert what a failure has left.
+	defer api.AppenderClear(a.appender) // Otherwise destroying it would insert the rows that a failure has left in it.
 	a.chunk = api.CreateDataChunk(types)
 	defer api.DestroyDataChunk(&a.chunk)
 	for _, batch := range batches {
@@ -60,11 +41,12 @@ func (d *DB) appendFew(ctx context.Context, insert string, schema *arrow.Schema,
 	return a.check(api.AppenderFlush(a.appender))
 }
 
+// An appender copies batches into DuckDB's appender, one chunk at a time.
 type appender struct {
 	*execution
 	appender api.Appender
 	chunk    api.DataChunk
-	fields   []arrow.Field // with their carriers
+	fields   []arrow.Field // with their carrier types
 }
 
 func (a *appender) check(state api.State) error {
@@ -78,7 +60,7 @@ func (a *appender) add(batch arrow.RecordBatch) (err error) {
 	arrays := make([]arrow.Array, len(a.fields))
 	defer column.Release(arrays)
 	for i, f := range a.fields {
-		if arrays[i], err = admit(batch.Column(i), f.Type); err != nil {
+		if arrays[i], err = toCarrier(batch.Column(i), f.Type); err != nil {
 			return fmt.Errorf("column %q: %w", f.Name, err)
 		}
 	}

@@ -9,7 +9,7 @@ void berthInit(void *info);
 void berthInitThread(void *info);
 void berthFill(void *info, void *chunk);
 void berthCall(void *info, void *chunk, void *vector);
-void berthForget(void *slot);
+void berthRelease(void *slot);
 */
 import "C"
 
@@ -23,31 +23,32 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// What DuckDB calls, on any thread.
+// These are the C functions that DuckDB calls, on any of its threads.
 var (
 	onBind       = C.berthBind
 	onInit       = C.berthInit
 	onInitThread = C.berthInitThread
 	onFill       = C.berthFill
 	onCall       = C.berthCall
-	onForget     = C.berthForget
+	onRelease    = C.berthRelease
 )
 
-// A guest is a Go value that DuckDB holds, and releases through onForget.
-type guest interface{ release() }
+// A resource is a Go value that DuckDB holds a handle to, and frees by calling onRelease.
+type resource interface{ release() }
 
-// lend returns a pointer to C memory that stands for g.
-func lend(g guest) unsafe.Pointer {
+// newHandle returns a pointer to C memory that refers to r. C code may keep it, unlike a Go pointer.
+func newHandle(r resource) unsafe.Pointer {
 	slot := C.malloc(C.sizeof_uintptr_t)
-	*(*cgo.Handle)(slot) = cgo.NewHandle(g)
+	*(*cgo.Handle)(slot) = cgo.NewHandle(r)
 	return slot
 }
 
-func lent[G guest](slot unsafe.Pointer) G { return (*cgo.Handle)(slot).Value().(G) }
+// fromHandle returns the resource that was given to [newHandle].
+func fromHandle[R resource](slot unsafe.Pointer) R { return (*cgo.Handle)(slot).Value().(R) }
 
-// guard runs the work of a callback, from which no panic may unwind into C++. It
-// fails the current statement, and tells DuckDB through report.
-func guard[Info any](d *DB, info Info, report func(Info, string), work func(*execution) error) {
+// runCallback runs the work of a callback. If work fails or panics, it cancels the current
+// statement with the error, and calls setError to make DuckDB stop.
+func runCallback[Info any](d *DB, info Info, setError func(Info, string), work func(*execution) error) {
 	e := d.current.Load()
 	err := func() (err error) {
 		defer fault.Recover(connector.ErrInvalid, &err)
@@ -55,16 +56,17 @@ func guard[Info any](d *DB, info Info, report func(Info, string), work func(*exe
 	}()
 	if err != nil {
 		e.cancel(err)
-		report(info, "a callback has failed")
+		setError(info, "a callback has failed")
 	}
 }
 
-// apart runs code of a connector or of the host on an ordinary goroutine. A callback's
-// is locked to its thread, where an iter.Pull that others resume kills the process.
-func apart(work func() error) error {
+// onNewGoroutine runs code of a connector or of the host on an ordinary goroutine, and waits for
+// it. The goroutine of a callback is locked to its thread. An iter.Pull that starts there and is
+// resumed by another goroutine would crash the process.
+func onNewGoroutine(work func() error) error {
 	done := make(chan error)
 	go func() {
-		err := connector.Errorf(connector.ErrInvalid, "a goroutine has exited")
+		err := connector.Errorf(connector.ErrInvalid, "a goroutine has exited") // This remains if work calls runtime.Goexit.
 		defer func() { done <- err }()
 		defer fault.Recover(connector.ErrInvalid, &err)
 		err = work()
@@ -72,53 +74,54 @@ func apart(work func() error) error {
 	return <-done
 }
 
-//export berthForget
-func berthForget(slot unsafe.Pointer) {
-	var unheard error // Its statement is over.
-	defer fault.Recover(connector.ErrInvalid, &unheard)
+//export berthRelease
+func berthRelease(slot unsafe.Pointer) {
+	var ignored error // The statement is over, so nobody is left to report it to.
+	defer fault.Recover(connector.ErrInvalid, &ignored)
 	defer C.free(slot)
 	defer (*cgo.Handle)(slot).Delete()
-	lent[guest](slot).release()
+	fromHandle[resource](slot).release()
 }
 
 //export berthBind
 func berthBind(p unsafe.Pointer) {
 	info := api.BindInfo{Ptr: p}
-	t := lent[*table](api.BindGetExtraInfo(info))
-	guard(t.db, info, api.BindSetError, func(*execution) error { return t.bind(info) })
+	t := fromHandle[*table](api.BindGetExtraInfo(info))
+	runCallback(t.db, info, api.BindSetError, func(*execution) error { return t.bind(info) })
 }
 
 //export berthInit
 func berthInit(p unsafe.Pointer) {
 	info := api.InitInfo{Ptr: p}
-	t := lent[*table](api.InitGetExtraInfo(info))
-	guard(t.db, info, api.InitSetError, func(*execution) error { return t.start(info) })
+	t := fromHandle[*table](api.InitGetExtraInfo(info))
+	runCallback(t.db, info, api.InitSetError, func(*execution) error { return t.start(info) })
 }
 
 //export berthInitThread
 func berthInitThread(p unsafe.Pointer) {
-	api.InitSetInitData(api.InitInfo{Ptr: p}, lend(new(share)), onForget)
+	api.InitSetInitData(api.InitInfo{Ptr: p}, newHandle(new(scanThread)), onRelease)
 }
 
 //export berthFill
 func berthFill(p, chunk unsafe.Pointer) {
 	info := api.FunctionInfo{Ptr: p}
-	s, mine := lent[*scan](api.FunctionGetInitData(info)), lent[*share](api.FunctionGetLocalInitData(info))
-	guard(s.db, info, api.FunctionSetError, func(e *execution) error { return s.fill(e.ctx, mine, api.DataChunk{Ptr: chunk}) })
+	s := fromHandle[*scan](api.FunctionGetInitData(info))
+	thread := fromHandle[*scanThread](api.FunctionGetLocalInitData(info))
+	runCallback(s.db, info, api.FunctionSetError, func(e *execution) error { return s.fill(e.ctx, thread, api.DataChunk{Ptr: chunk}) })
 }
 
 //export berthCall
 func berthCall(p, chunk, vector unsafe.Pointer) {
 	info := api.FunctionInfo{Ptr: p}
-	f := lent[*function](api.ScalarFunctionGetExtraInfo(info))
-	guard(f.db, info, api.ScalarFunctionSetError, func(e *execution) error {
+	f := fromHandle[*function](api.ScalarFunctionGetExtraInfo(info))
+	runCallback(f.db, info, api.ScalarFunctionSetError, func(e *execution) error {
 		return f.call(e.ctx, api.DataChunk{Ptr: chunk}, api.Vector{Ptr: vector})
 	})
 }
 
-func registered(what string, state api.State) error {
+func registrationError(what string, state api.State) error {
 	if state != api.StateSuccess {
-		return connector.Errorf(connector.ErrInvalid, "DuckDB refuses %s", what)
+		return connector.Errorf(connector.ErrInvalid, "DuckDB refused to register %s", what)
 	}
 	return nil
 }

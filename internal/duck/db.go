@@ -1,7 +1,3 @@
-// Package duck runs queries on an embedded DuckDB that can reach nothing but the
-// tables and functions that it has or is given, and trades Arrow arrays for its vectors.
-//
-// It uses DuckDB's C API, since database/sql neither streams nor moves whole vectors.
 package duck
 
 import (
@@ -19,64 +15,66 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A DB is one connection to a database. Its methods must not overlap.
+// A DB is one connection to a database. It is not safe for concurrent use.
 type DB struct {
-	db      api.Database
-	conn    api.Connection
-	spill   string // the folder for what does not fit in memory
-	threads int
-	isFile  bool
+	db       api.Database
+	conn     api.Connection
+	spillDir string // the temporary folder for data that does not fit in memory
+	threads  int
+	isFile   bool
 
 	jsonCasts map[connector.Type]bool // the nested types that addJSONCasts has seen
 
-	// current is the statement that callbacks work for.
+	// current is the running statement, on whose behalf DuckDB makes callbacks.
 	current atomic.Pointer[execution]
 }
 
-// An execution is the running of one statement. A callback that fails cancels it
-// with its error, which therefore comes out as itself, not as DuckDB's text.
+// An execution is one run of a statement. A callback that fails cancels it with its error.
 type execution struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 }
 
-// Open starts a database in memory. A memory limit of 0 leaves DuckDB's, which is most of the machine's.
+// A setting is one of DuckDB's configuration options.
+type setting struct{ name, value string }
+
+// Open starts a database in memory. A memory limit of 0 keeps DuckDB's default, which is 80% of the machine's memory.
 func Open(threads int, memoryLimit int64) (_ *DB, err error) {
 	d := &DB{threads: threads}
-	d.spill, _ = os.MkdirTemp("", "berth-sql-") // With none, only a query that outgrows memory fails.
+	d.spillDir, _ = os.MkdirTemp("", "berth-sql-") // Without the folder, only a query that runs out of memory fails.
 	defer func() {
 		if err != nil {
 			d.Close()
 		}
 	}()
-	settings := [][2]string{{"threads", strconv.Itoa(threads)}, {"temp_directory", d.spill}}
+	settings := []setting{{"threads", strconv.Itoa(threads)}, {"temp_directory", d.spillDir}}
 	if memoryLimit != 0 {
-		settings = append(settings, [2]string{"memory_limit", strconv.FormatInt(memoryLimit, 10) + "B"})
+		settings = append(settings, setting{"memory_limit", strconv.FormatInt(memoryLimit, 10) + "B"})
 	}
 	err = d.start(settings, func(config api.Config, message *string) api.State { return api.OpenExt("", &d.db, config, message) })
 	if err != nil {
 		return nil, err
 	}
-	return d, d.addInstantCast()
+	return d, d.addTimestampCast()
 }
 
-// fileVersion is the oldest DuckDB that can open a file that is made here. The
-// default would shut out every client before 2.0.
+// fileVersion is the oldest version of DuckDB that can open a file created here. With DuckDB's
+// default, no client before 2.0 could open it.
 const fileVersion = "v1.0.0"
 
-// OpenFile connects to the database in a file, which it makes if there is none. Two
-// instances in a process would damage it, so all who open it must share a cache.
+// OpenFile connects to the database in a file, and creates the file if it does not exist. Two
+// instances of DuckDB in one process would corrupt the file, so all callers must share one cache.
 func OpenFile(cache api.InstanceCache, path string) (*DB, error) { return openFile(cache, path) }
 
 // OpenFileReadOnly is [OpenFile] for a file that exists and is only read. It fails
 // while this process has the file open for writing, and the other way round.
 func OpenFileReadOnly(cache api.InstanceCache, path string) (*DB, error) {
-	return openFile(cache, path, [2]string{"access_mode", "READ_ONLY"})
+	return openFile(cache, path, setting{"access_mode", "READ_ONLY"})
 }
 
-func openFile(cache api.InstanceCache, path string, settings ...[2]string) (*DB, error) {
+func openFile(cache api.InstanceCache, path string, settings ...setting) (*DB, error) {
 	d := &DB{isFile: true}
-	err := d.start(append(settings, [2]string{"storage_compatibility_version", fileVersion}), func(config api.Config, message *string) api.State {
+	err := d.start(append(settings, setting{"storage_compatibility_version", fileVersion}), func(config api.Config, message *string) api.State {
 		return api.GetOrCreateFromCache(cache, path, &d.db, config, message)
 	})
 	if err != nil {
@@ -86,19 +84,20 @@ func openFile(cache api.InstanceCache, path string, settings ...[2]string) (*DB,
 	return d, nil
 }
 
-// sealed keeps DuckDB from extensions, and from any file but its own.
-var sealed = [][2]string{
+// sandboxSettings keep DuckDB from loading extensions, and from opening any file but its own.
+var sandboxSettings = []setting{
 	{"autoinstall_known_extensions", "false"}, {"autoload_known_extensions", "false"},
 	{"allow_community_extensions", "false"}, {"allow_persistent_secrets", "false"}, {"enable_external_access", "false"},
 }
 
-func (d *DB) start(settings [][2]string, open func(api.Config, *string) api.State) error {
+// start opens the database with some settings and those of the sandbox, and connects to it.
+func (d *DB) start(settings []setting, open func(api.Config, *string) api.State) error {
 	var config api.Config
 	api.CreateConfig(&config)
 	defer api.DestroyConfig(&config)
-	for _, s := range append(settings, sealed...) {
-		if api.SetConfig(config, s[0], s[1]) != api.StateSuccess {
-			return connector.Errorf(connector.ErrInvalid, "DuckDB does not take %s = %s", s[0], s[1])
+	for _, s := range append(settings, sandboxSettings...) {
+		if api.SetConfig(config, s.name, s.value) != api.StateSuccess {
+			return connector.Errorf(connector.ErrInvalid, "DuckDB does not accept the setting %s = %s", s.name, s.value)
 		}
 	}
 	var message string
@@ -113,21 +112,21 @@ func (d *DB) start(settings [][2]string, open func(api.Config, *string) api.Stat
 func (d *DB) Close() {
 	api.Disconnect(&d.conn)
 	api.Close(&d.db)
-	os.RemoveAll(d.spill)
+	os.RemoveAll(d.spillDir)
 }
 
-// begin makes ctx that of the callbacks, and lets it interrupt DuckDB, until end is called.
+// begin starts an execution. Until end is called, callbacks use its context, and canceling ctx interrupts DuckDB.
 func (d *DB) begin(ctx context.Context) (_ *execution, end func()) {
 	if d.isFile {
-		atWork.RLock()
+		fileStatements.RLock()
 	}
 	e := new(execution)
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
 	d.current.Store(e)
-	ended, watched := make(chan struct{}), make(chan struct{})
+	ended, interrupterDone := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(e.ctx, func() {
-		defer close(watched)
-		for { // DuckDB forgets an interrupt that comes before a statement has started.
+		defer close(interrupterDone)
+		for { // Repeat the interrupt, because DuckDB ignores one that comes before the statement starts.
 			api.Interrupt(d.conn)
 			select {
 			case <-ended:
@@ -137,16 +136,19 @@ func (d *DB) begin(ctx context.Context) (_ *execution, end func()) {
 		}
 	})
 	return e, sync.OnceFunc(func() {
-		if close(ended); !stop() {
-			<-watched
+		close(ended)
+		if !stop() {
+			<-interrupterDone
 		}
-		if e.cancel(nil); d.isFile {
-			atWork.RUnlock()
+		e.cancel(nil)
+		if d.isFile {
+			fileStatements.RUnlock()
 		}
 	})
 }
 
-// failure returns why a statement has failed, given DuckDB's message.
+// failure returns the error of a failed statement: the cause of its cancellation if there is
+// one, and otherwise DuckDB's message.
 func (e *execution) failure(message string) error {
 	if e.ctx.Err() != nil {
 		return context.Cause(e.ctx)
@@ -154,8 +156,10 @@ func (e *execution) failure(message string) error {
 	return errorOf(message)
 }
 
+// errorOf turns a message of DuckDB into an error. The prefix of the message is the only thing
+// that tells its kind, since some calls of the C API return nothing else.
 func errorOf(message string) error {
-	message, _, _ = strings.Cut(message, "\n\nLINE ") // That would quote the rewritten program.
+	message, _, _ = strings.Cut(message, "\n\nLINE ") // DuckDB's excerpt would show the rewritten SQL, not the user's.
 	kind := connector.ErrInvalid
 	if strings.HasPrefix(message, "Out of Memory Error") {
 		kind = connector.ErrLimit
@@ -163,7 +167,7 @@ func errorOf(message string) error {
 	return connector.Errorf(kind, "%s", strings.TrimSpace(message))
 }
 
-// prepare binds one statement, which the caller destroys. It refuses several.
+// prepare binds one statement, which the caller destroys. It fails if sql has several statements.
 func (d *DB) prepare(e *execution, sql string) (s api.PreparedStatement, err error) {
 	var statements api.ExtractedStatements
 	defer api.DestroyExtracted(&statements)
@@ -179,30 +183,31 @@ func (d *DB) prepare(e *execution, sql string) (s api.PreparedStatement, err err
 	return s, nil
 }
 
-// Exec runs a statement of our own, with texts for its placeholders.
+// Exec runs a trusted statement, and binds args to its placeholders as strings.
 func (d *DB) Exec(ctx context.Context, sql string, args ...string) error {
 	return d.run(ctx, sql, args, func(api.Result) {})
 }
 
-// Modify is Exec for an INSERT, an UPDATE or a DELETE. It returns how many rows were changed.
+// Modify runs an INSERT, an UPDATE or a DELETE, and returns how many rows it changed.
 func (d *DB) Modify(ctx context.Context, sql string) (changed int64, err error) {
 	err = d.run(ctx, sql, nil, func(result api.Result) { changed = int64(api.RowsChanged(&result)) })
 	return changed, err
 }
 
-// Text is Exec for a query whose result is one VARCHAR.
+// Text is like Exec, for a query whose result is one VARCHAR. It returns "" for NULL or no rows.
 func (d *DB) Text(ctx context.Context, sql string, args ...string) (text string, err error) {
 	err = d.run(ctx, sql, args, func(result api.Result) {
 		if chunk := api.FetchChunk(result); chunk.Ptr != nil {
 			defer api.DestroyDataChunk(&chunk)
 			if v := api.DataChunkGetVector(chunk, 0); isValid(validityOf(v), 0) {
-				text = string(dataOf[cell](v, 1)[0].bytes())
+				text = string(dataOf[vectorString](v, 1)[0].bytes())
 			}
 		}
 	})
 	return text, err
 }
 
+// run executes a statement, and passes its result to use.
 func (d *DB) run(ctx context.Context, sql string, args []string, use func(api.Result)) error {
 	e, end := d.begin(ctx)
 	defer end()

@@ -17,26 +17,26 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A draft is the parts of an array that is being made from some rows of a vector.
-type draft struct {
-	mem memory.Allocator
-	v   api.Vector
+// An arrayBuilder collects the buffers and children of an Arrow array that is made from the selected rows of a vector.
+type arrayBuilder struct {
+	mem    memory.Allocator
+	vector api.Vector
 	selection
-	valid    validity // of the selection
+	valid    validity // the validity of the selected rows
 	buffers  []*memory.Buffer
 	children []arrow.ArrayData
 }
 
-// grow adds a buffer of n elements, of arbitrary content.
-func grow[T any](a *draft, n int) []T {
-	buffer, values := pool.Buffer[T](a.mem, n)
-	a.buffers = append(a.buffers, buffer)
+// addBuffer adds an uninitialized buffer of n elements, and returns it.
+func addBuffer[T any](b *arrayBuilder, n int) []T {
+	buffer, values := pool.Buffer[T](b.mem, n)
+	b.buffers = append(b.buffers, buffer)
 	return values
 }
 
-func (a *draft) release() {
-	memory.ReleaseBuffers(a.buffers)
-	for _, child := range a.children {
+func (b *arrayBuilder) release() {
+	memory.ReleaseBuffers(b.buffers)
+	for _, child := range b.children {
 		child.Release()
 	}
 }
@@ -46,175 +46,180 @@ func (d *decoder) decode(mem memory.Allocator, v api.Vector, s selection) (arrow
 	if d.id == api.TypeSQLNull {
 		return array.NewData(d.dt, s.n, []*memory.Buffer{nil}, nil, s.n, 0), nil
 	}
-	a := &draft{mem: mem, v: v, selection: s}
-	defer a.release()
-	nulls := a.nulls()
-	if err := d.values(a); err != nil {
+	b := &arrayBuilder{mem: mem, vector: v, selection: s}
+	defer b.release()
+	nulls := b.addValidity()
+	if err := d.decodeValues(b); err != nil {
 		return nil, err
 	}
-	return array.NewData(d.dt, s.n, a.buffers, a.children, nulls, 0), nil
+	return array.NewData(d.dt, s.n, b.buffers, b.children, nulls, 0), nil
 }
 
-// nulls adds the bitmap, and counts the NULLs.
-func (a *draft) nulls() int {
-	from := validityOf(a.v)
-	if from == nil || a.n == 0 {
-		a.buffers = append(a.buffers, nil)
+// addValidity adds the validity bitmap, and returns the number of NULLs.
+func (b *arrayBuilder) addValidity() int {
+	from := validityOf(b.vector)
+	if from == nil || b.n == 0 {
+		b.buffers = append(b.buffers, nil)
 		return 0
 	}
-	bits := grow[byte](a, (a.n+7)/8)
-	if a.valid = &bits[0]; a.rows == nil {
-		copy(bits, bitmap(from, a.n))
+	bits := addBuffer[byte](b, (b.n+7)/8)
+	b.valid = &bits[0]
+	if b.rows == nil {
+		copy(bits, bitmap(from, b.n))
 	}
-	for i, row := range a.rows {
+	for i, row := range b.rows {
 		bitutil.SetBitTo(bits, i, isValid(from, row))
 	}
-	return a.n - bitutil.CountSetBits(bits, 0, a.n)
+	return b.n - bitutil.CountSetBits(bits, 0, b.n)
 }
 
-func (d *decoder) values(a *draft) error {
+// decodeValues adds the buffers and children that follow the validity bitmap.
+func (d *decoder) decodeValues(b *arrayBuilder) error {
 	switch d.id {
 	case api.TypeBoolean:
-		bits := grow[byte](a, (a.n+7)/8)
-		for i, b := range gather[byte](a.v, a.selection) {
-			bitutil.SetBitTo(bits, i, b != 0)
+		bits := addBuffer[byte](b, (b.n+7)/8)
+		for i, value := range gather[byte](b.vector, b.selection) {
+			bitutil.SetBitTo(bits, i, value != 0)
 		}
 		return nil
 	case api.TypeVarchar, api.TypeBlob:
-		cells := gather[cell](a.v, a.selection)
-		return a.strings(func(i int) []byte { return cells[i].bytes() })
+		values := gather[vectorString](b.vector, b.selection)
+		return b.addStrings(func(i int) []byte { return values[i].bytes() })
 	case api.TypeUUID:
-		ids := gather[wide](a.v, a.selection)
-		return a.strings(func(i int) []byte { return spellUUID(ids[i]) })
+		ids := gather[int128](b.vector, b.selection)
+		return b.addStrings(func(i int) []byte { return formatUUID(ids[i]) })
 	case api.TypeEnum:
-		codes := a.integers(d.physical, make([]wide, a.n))
-		return a.strings(func(i int) []byte { return d.labels[codes[i].low] })
+		codes := b.widenIntegers(d.physical, make([]int128, b.n))
+		return b.addStrings(func(i int) []byte { return d.labels[codes[i].low] })
 	case api.TypeDecimal, api.TypeHugeInt:
-		return d.decimals(a)
+		return d.decodeDecimals(b)
 	case api.TypeList, api.TypeMap, api.TypeArray:
-		return d.lists(a)
+		return d.decodeLists(b)
 	case api.TypeStruct:
 		for i := range d.children {
-			if err := a.child(&d.children[i], api.StructVectorGetChild(a.v, api.IdxT(i)), a.selection); err != nil {
+			if err := b.addChild(&d.children[i], api.StructVectorGetChild(b.vector, api.IdxT(i)), b.selection); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return d.twin(a)
+	return d.copyFixedWidth(b)
 }
 
-func (a *draft) child(d *decoder, v api.Vector, s selection) error {
-	child, err := d.decode(a.mem, v, s)
+func (b *arrayBuilder) addChild(d *decoder, v api.Vector, s selection) error {
+	child, err := d.decode(b.mem, v, s)
 	if err == nil {
-		a.children = append(a.children, child)
+		b.children = append(b.children, child)
 	}
 	return err
 }
 
-// twin copies values that Arrow lays out alike, and refuses those that only DuckDB has.
-func (d *decoder) twin(a *draft) error {
+// copyFixedWidth copies values that have the same layout in Arrow. It refuses the special values that only DuckDB has.
+func (d *decoder) copyFixedWidth(b *arrayBuilder) error {
 	switch dt := d.dt.(type) {
 	case *arrow.Date32Type:
-		return refuse(a, copied[int32](a), "an infinite date", func(days int32) bool { return days == math.MaxInt32 || days == -math.MaxInt32 })
+		return refuseValues(b, copyValues[int32](b), "an infinite date", func(days int32) bool { return days == math.MaxInt32 || days == -math.MaxInt32 })
 	case *arrow.TimestampType:
-		if dt.Unit != arrow.Nanosecond { // There they are also real instants, which files use for "for ever".
-			return refuse(a, copied[int64](a), "an infinite timestamp", isInfinite)
+		if dt.Unit != arrow.Nanosecond { // In nanoseconds the same two values are real timestamps, which files use to mean "forever".
+			return refuseValues(b, copyValues[int64](b), "an infinite timestamp", isInfinite)
 		}
 	case *arrow.Time64Type:
 		day := int64(24 * time.Hour / dt.Unit.Multiplier())
-		return refuse(a, copied[int64](a), "the time 24:00:00", func(ticks int64) bool { return ticks >= day })
+		return refuseValues(b, copyValues[int64](b), "the time 24:00:00", func(ticks int64) bool { return ticks >= day })
 	}
 	switch d.dt.(arrow.FixedWidthDataType).Bytes() {
 	case 1:
-		copied[int8](a)
+		copyValues[int8](b)
 	case 2:
-		copied[int16](a)
+		copyValues[int16](b)
 	case 4:
-		copied[int32](a)
+		copyValues[int32](b)
 	default:
-		copied[int64](a)
+		copyValues[int64](b)
 	}
 	return nil
 }
 
-func copied[T any](a *draft) []T {
-	values := grow[T](a, a.n)
-	copy(values, gather[T](a.v, a.selection))
+func copyValues[T any](b *arrayBuilder) []T {
+	values := addBuffer[T](b, b.n)
+	copy(values, gather[T](b.vector, b.selection))
 	return values
 }
 
-func refuse[T any](a *draft, values []T, what string, is func(T) bool) error {
+// refuseValues fails if isRefused is true for a value that is not NULL. what describes such a value.
+func refuseValues[T any](b *arrayBuilder, values []T, what string, isRefused func(T) bool) error {
 	for i, value := range values {
-		if is(value) && isValid(a.valid, i) {
+		if isRefused(value) && isValid(b.valid, i) {
 			return connector.Errorf(connector.ErrUnsupported, "no column type holds %s", what)
 		}
 	}
 	return nil
 }
 
-func (d *decoder) decimals(a *draft) error {
-	values := a.integers(d.physical, grow[wide](a, a.n))
+func (d *decoder) decodeDecimals(b *arrayBuilder) error {
+	values := b.widenIntegers(d.physical, addBuffer[int128](b, b.n))
 	if d.id != api.TypeHugeInt {
 		return nil
 	}
-	return refuse(a, values, "a HUGEINT of 39 digits", func(w wide) bool {
+	return refuseValues(b, values, "a HUGEINT of 39 digits", func(w int128) bool {
 		return w.high == math.MinInt64 || !decimal128.New(w.high, w.low).FitsInPrecision(maxDigits)
 	})
 }
 
-// integers widens the selected values into to, and returns that.
-func (a *draft) integers(physical api.Type, to []wide) []wide {
+// widenIntegers converts the selected integers to 128 bits, stores them in to, and returns to.
+func (b *arrayBuilder) widenIntegers(physical api.Type, to []int128) []int128 {
 	switch physical {
 	case api.TypeUTinyInt:
-		widen(to, gather[uint8](a.v, a.selection))
+		widen(to, gather[uint8](b.vector, b.selection))
 	case api.TypeUSmallInt:
-		widen(to, gather[uint16](a.v, a.selection))
+		widen(to, gather[uint16](b.vector, b.selection))
 	case api.TypeSmallInt:
-		widen(to, gather[int16](a.v, a.selection))
+		widen(to, gather[int16](b.vector, b.selection))
 	case api.TypeInteger, api.TypeUInteger:
-		widen(to, gather[int32](a.v, a.selection))
+		widen(to, gather[int32](b.vector, b.selection))
 	case api.TypeBigInt:
-		widen(to, gather[int64](a.v, a.selection))
+		widen(to, gather[int64](b.vector, b.selection))
 	default:
-		copy(to, gather[wide](a.v, a.selection))
+		copy(to, gather[int128](b.vector, b.selection))
 	}
 	return to
 }
 
-func widen[T uint8 | uint16 | int16 | int32 | int64](to []wide, from []T) {
+func widen[T uint8 | uint16 | int16 | int32 | int64](to []int128, from []T) {
 	for i, value := range from {
-		to[i] = wide{uint64(value), int64(value) >> 63}
+		to[i] = int128{uint64(value), int64(value) >> 63}
 	}
 }
 
-// spellUUID undoes the flip of the top bit, by which DuckDB makes them sort as text.
-func spellUUID(w wide) []byte {
+// formatUUID formats a UUID. DuckDB stores it with the top bit flipped, so that it sorts like its text.
+func formatUUID(w int128) []byte {
 	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(w.high)^1<<63), w.low)
 	return fmt.Appendf(nil, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
-// offsets adds those of rows that have some length each, and a NULL none.
-func (a *draft) offsets(length func(i int) int) ([]int32, error) {
-	offsets, total := grow[int32](a, a.n+1), 0
-	for i := range a.n {
-		if offsets[i] = int32(total); isValid(a.valid, i) {
+// addOffsets adds the offsets buffer for rows of the given lengths. A NULL has length 0.
+func (b *arrayBuilder) addOffsets(length func(i int) int) ([]int32, error) {
+	offsets, total := addBuffer[int32](b, b.n+1), 0
+	for i := range b.n {
+		offsets[i] = int32(total)
+		if isValid(b.valid, i) {
 			total += length(i)
 		}
 	}
-	if offsets[a.n] = int32(total); total > math.MaxInt32 {
-		return nil, connector.Errorf(connector.ErrLimit, "%d values in a row take more than 2 GiB", a.n)
+	offsets[b.n] = int32(total)
+	if total > math.MaxInt32 {
+		return nil, connector.Errorf(connector.ErrLimit, "%d consecutive values take more than 2 GiB", b.n)
 	}
 	return offsets, nil
 }
 
-func (a *draft) strings(value func(i int) []byte) error {
-	offsets, err := a.offsets(func(i int) int { return len(value(i)) })
+func (b *arrayBuilder) addStrings(value func(i int) []byte) error {
+	offsets, err := b.addOffsets(func(i int) int { return len(value(i)) })
 	if err != nil {
 		return err
 	}
-	text := grow[byte](a, int(offsets[a.n]))
-	for i := range a.n {
+	text := addBuffer[byte](b, int(offsets[b.n]))
+	for i := range b.n {
 		if offsets[i] < offsets[i+1] {
 			copy(text[offsets[i]:], value(i))
 		}
@@ -222,29 +227,30 @@ func (a *draft) strings(value func(i int) []byte) error {
 	return nil
 }
 
-func (d *decoder) lists(a *draft) error {
+func (d *decoder) decodeLists(b *arrayBuilder) error {
 	var elements api.Vector
-	var spans []span
+	var entries []listEntry
 	if d.id == api.TypeArray {
-		elements = api.ArrayVectorGetChild(a.v)
-		for i := range a.n {
-			spans = append(spans, span{uint64(a.at(i) * d.size), uint64(d.size)})
+		elements = api.ArrayVectorGetChild(b.vector)
+		for i := range b.n {
+			entries = append(entries, listEntry{uint64(b.at(i) * d.size), uint64(d.size)})
 		}
 	} else {
-		elements, spans = api.ListVectorGetChild(a.v), gather[span](a.v, a.selection)
+		elements, entries = api.ListVectorGetChild(b.vector), gather[listEntry](b.vector, b.selection)
 	}
-	offsets, err := a.offsets(func(i int) int { return int(spans[i].length) })
+	offsets, err := b.addOffsets(func(i int) int { return int(entries[i].length) })
 	if err != nil {
 		return err
 	}
-	s, packed := selection{n: int(offsets[a.n])}, true
-	for i := range a.n {
-		packed = packed && (offsets[i] == offsets[i+1] || spans[i].offset == uint64(offsets[i]))
+	// If the lists lie one after another from the start of the child vector, no row list is needed.
+	s, packed := selection{n: int(offsets[b.n])}, true
+	for i := range b.n {
+		packed = packed && (offsets[i] == offsets[i+1] || entries[i].offset == uint64(offsets[i]))
 	}
-	for i := 0; i < a.n && !packed; i++ {
+	for i := 0; i < b.n && !packed; i++ {
 		for k := range int(offsets[i+1] - offsets[i]) {
-			s.rows = append(s.rows, int(spans[i].offset)+k)
+			s.rows = append(s.rows, int(entries[i].offset)+k)
 		}
 	}
-	return a.child(&d.children[0], elements, s)
+	return b.addChild(&d.children[0], elements, s)
 }

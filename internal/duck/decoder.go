@@ -13,30 +13,32 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// A decoder reads the vectors of one of DuckDB's types.
+// A decoder converts vectors of one DuckDB type to Arrow arrays.
 type decoder struct {
 	id       api.Type
-	dt       arrow.DataType // the nearest in Arrow
-	physical api.Type       // the integer behind a decimal or an enum
+	dt       arrow.DataType // the closest Arrow type
+	physical api.Type       // the integer type that stores a decimal or an enum
 	children []decoder
-	labels   [][]byte // of an enum
-	size     int      // of an array
+	labels   [][]byte // the values of an enum
+	size     int      // the length of a fixed-size array
 }
 
-// unheld names the types that no column type holds.
-var unheld = map[api.Type]string{
+// unsupportedTypeNames names the DuckDB types that no Berth type can hold.
+var unsupportedTypeNames = map[api.Type]string{
 	api.TypeInterval: "INTERVAL", api.TypeTimeTZ: "TIMETZ", api.TypeBit: "BIT", api.TypeUnion: "UNION",
 	api.TypeBigNum: "BIGNUM", api.TypeUHugeInt: "UHUGEINT", api.TypeGeometry: "GEOMETRY", api.TypeVariant: "VARIANT",
 }
 
-// decoderOf returns the decoder of a type, which it destroys.
+// decoderOf returns the decoder for a type, and destroys t.
 func decoderOf(t api.LogicalType) (d decoder, err error) {
 	defer api.DestroyLogicalType(&t)
 	d.id = api.GetTypeId(t)
+	// child adds the decoder of a child type, and returns its Arrow type. If that fails, it sets err.
 	child := func(t api.LogicalType) arrow.DataType {
-		c, cause := decoderOf(t)
-		if d.children = append(d.children, c); cause != nil {
-			err = cause
+		c, childErr := decoderOf(t)
+		d.children = append(d.children, c)
+		if childErr != nil {
+			err = childErr
 			return arrow.Null
 		}
 		return c.dt
@@ -45,7 +47,8 @@ func decoderOf(t api.LogicalType) (d decoder, err error) {
 	case api.TypeBoolean:
 		d.dt = arrow.FixedWidthTypes.Boolean
 	case api.TypeVarchar, api.TypeUUID:
-		if d.dt = arrow.BinaryTypes.String; api.LogicalTypeGetAlias(t) == "JSON" {
+		d.dt = arrow.BinaryTypes.String
+		if api.LogicalTypeGetAlias(t) == "JSON" {
 			d.dt = connector.JSON.Arrow()
 		}
 	case api.TypeBlob:
@@ -55,7 +58,8 @@ func decoderOf(t api.LogicalType) (d decoder, err error) {
 	case api.TypeHugeInt:
 		d.dt, d.physical = connector.Decimal(maxDigits, 0).Arrow(), d.id
 	case api.TypeDecimal:
-		d.dt, d.physical = connector.Decimal(int(api.DecimalWidth(t)), int(api.DecimalScale(t))).Arrow(), api.DecimalInternalType(t)
+		d.dt = connector.Decimal(int(api.DecimalWidth(t)), int(api.DecimalScale(t))).Arrow()
+		d.physical = api.DecimalInternalType(t)
 	case api.TypeEnum:
 		d.dt, d.physical = arrow.BinaryTypes.String, api.EnumInternalType(t)
 		for i := range api.EnumDictionarySize(t) {
@@ -64,7 +68,8 @@ func decoderOf(t api.LogicalType) (d decoder, err error) {
 	case api.TypeList:
 		d.dt = arrow.ListOf(child(api.ListTypeChildType(t)))
 	case api.TypeArray:
-		d.dt, d.size = arrow.ListOf(child(api.ArrayTypeChildType(t))), int(api.ArrayTypeArraySize(t))
+		d.dt = arrow.ListOf(child(api.ArrayTypeChildType(t)))
+		d.size = int(api.ArrayTypeArraySize(t))
 	case api.TypeMap:
 		dt := arrow.MapOf(child(api.MapTypeKeyType(t)), child(api.MapTypeValueType(t)))
 		d.dt, d.children = dt, []decoder{{id: api.TypeStruct, dt: dt.Elem(), children: d.children}}
@@ -78,8 +83,8 @@ func decoderOf(t api.LogicalType) (d decoder, err error) {
 		}
 		d.dt = arrow.StructOf(fields...)
 	default:
-		if d.dt = twins[d.id]; d.dt == nil {
-			return d, unsupported(cmp.Or(unheld[d.id], "this type"))
+		if d.dt = sameLayoutTypes[d.id]; d.dt == nil {
+			return d, unsupported(cmp.Or(unsupportedTypeNames[d.id], "this type"))
 		}
 	}
 	return d, err
@@ -89,13 +94,13 @@ func unsupported(what string) error {
 	return connector.Errorf(connector.ErrUnsupported, "no column type holds %s; cast it, to VARCHAR if nothing else fits", what)
 }
 
-// mapped returns the Arrow type of the column type that holds the values. It keeps structs and maps.
-func (d *decoder) mapped() arrow.DataType {
-	t, _ := connector.NestedTypeOf(d.dt) // A decoder has only types that map.
+// columnType returns the Arrow form of the Berth type that holds the values. It keeps structs and maps.
+func (d *decoder) columnType() arrow.DataType {
+	t, _ := connector.NestedTypeOf(d.dt) // Every decoder's type has a Berth type.
 	return t.Arrow()
 }
 
-// array returns the first rows of a vector in an Arrow type, for the caller to release.
+// array converts the first rows of a vector to the Arrow type to. The caller releases the array.
 func (d *decoder) array(mem memory.Allocator, v api.Vector, rows int, to arrow.DataType) (arrow.Array, error) {
 	data, err := d.decode(mem, v, selection{n: rows})
 	if err != nil {
@@ -107,8 +112,8 @@ func (d *decoder) array(mem memory.Allocator, v api.Vector, rows int, to arrow.D
 	return column.Convert(mem, arr, to)
 }
 
-// A selection is n rows of a vector: those listed, or with no list its first.
-// The elements of a list that no row has may hold anything, and so are never looked at.
+// A selection is n rows of a vector: those in rows, or the first n if rows is nil. It lets a
+// decoder skip the elements that belong to no list, which may hold garbage.
 type selection struct {
 	n    int
 	rows []int
@@ -121,7 +126,7 @@ func (s selection) at(i int) int {
 	return s.rows[i]
 }
 
-// gather returns the selected values of a vector, which must not be changed.
+// gather returns the selected values of a vector. The result may be the vector's own memory, and must not be changed.
 func gather[T any](v api.Vector, s selection) []T {
 	if s.rows == nil {
 		return dataOf[T](v, s.n)

@@ -9,9 +9,10 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A Function maps each value of an array to one of another, which the caller then owns.
+// A Function returns an array with one value for each value of its input. The caller releases the result.
 type Function func(ctx context.Context, in arrow.Array) (arrow.Array, error)
 
+// A function is a registered [Function].
 type function struct {
 	db      *DB
 	returns arrow.DataType
@@ -20,8 +21,9 @@ type function struct {
 
 func (*function) release() {}
 
-// AddFunction adds a function of one struct, which DuckDB calls once for each row,
-// on any thread. What it returns is a column type, or a struct of such.
+// AddFunction registers a scalar function of one argument of any type. DuckDB evaluates it once
+// for each row, a chunk at a time and on any thread. The result type must be a Berth type, or a
+// list, struct or map of those.
 func (d *DB) AddFunction(name string, returns arrow.DataType, run Function) error {
 	returns, err := carrierOf(returns)
 	if err != nil {
@@ -29,19 +31,20 @@ func (d *DB) AddFunction(name string, returns arrow.DataType, run Function) erro
 	}
 	f := api.CreateScalarFunction()
 	defer api.DestroyScalarFunction(&f)
-	in, out := api.CreateLogicalType(api.TypeAny), logicalOf(returns)
+	in, out := api.CreateLogicalType(api.TypeAny), logicalTypeOf(returns)
 	defer api.DestroyLogicalType(&in)
 	defer api.DestroyLogicalType(&out)
 	api.ScalarFunctionSetName(f, name)
 	api.ScalarFunctionAddParameter(f, in)
 	api.ScalarFunctionSetReturnType(f, out)
-	api.ScalarFunctionSetVolatile(f)
-	api.ScalarFunctionSetSpecialHandling(f)
-	api.ScalarFunctionSetExtraInfo(f, lend(&function{d, returns, run}), onForget)
+	api.ScalarFunctionSetVolatile(f)        // Never fold or share its calls.
+	api.ScalarFunctionSetSpecialHandling(f) // Call it for NULL too.
+	api.ScalarFunctionSetExtraInfo(f, newHandle(&function{db: d, returns: returns, run: run}), onRelease)
 	api.ScalarFunctionSetFunction(f, onCall)
-	return registered(name, api.RegisterScalarFunction(d.conn, f))
+	return registrationError(name, api.RegisterScalarFunction(d.conn, f))
 }
 
+// call evaluates the function for one chunk, and writes the results to a vector.
 func (f *function) call(ctx context.Context, chunk api.DataChunk, to api.Vector) error {
 	from, rows := api.DataChunkGetVector(chunk, 0), int(api.DataChunkGetSize(chunk))
 	dec, err := decoderOf(api.VectorGetColumnType(from))
@@ -54,11 +57,11 @@ func (f *function) call(ctx context.Context, chunk api.DataChunk, to api.Vector)
 	}
 	defer in.Release()
 	var result arrow.Array
-	if err := apart(func() (err error) { result, err = f.run(ctx, in); return err }); err != nil {
+	if err := onNewGoroutine(func() (err error) { result, err = f.run(ctx, in); return err }); err != nil {
 		return err
 	}
 	defer result.Release()
-	out, err := admit(result, f.returns)
+	out, err := toCarrier(result, f.returns)
 	if err != nil {
 		return err
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Check binds a query and reads no row. It returns the schema of the result, or nil
-// for a PIVOT, whose columns depend on the rows.
+// Check binds a query without running it. It returns the schema of the result, or nil for a
+// PIVOT, whose columns depend on the rows.
 func (d *DB) Check(ctx context.Context, sql string) (*arrow.Schema, error) {
 	e, end := d.begin(ctx)
 	defer end()
@@ -30,12 +30,31 @@ func (d *DB) Check(ctx context.Context, sql string) (*arrow.Schema, error) {
 	if api.PreparedStatementType(s) == api.StatementTypeMulti {
 		return nil, nil
 	}
-	schema, _, err := shapeOf(api.PreparedStatementColumnCount(s), func(i api.IdxT) (string, api.LogicalType) {
+	schema, _, err := describeColumns(api.PreparedStatementColumnCount(s), func(i api.IdxT) (string, api.LogicalType) {
 		return api.PreparedStatementColumnName(s, i), api.PreparedStatementColumnLogicalType(s, i)
 	})
 	return schema, err
 }
 
+// Types returns the closest Arrow type for each column of a query, or nil for a column that has none.
+func (d *DB) Types(ctx context.Context, sql string) ([]arrow.DataType, error) {
+	e, end := d.begin(ctx)
+	defer end()
+	s, err := d.prepareQuery(e, sql)
+	if err != nil {
+		return nil, err
+	}
+	defer api.DestroyPrepare(&s)
+	types := make([]arrow.DataType, api.PreparedStatementColumnCount(s))
+	for i := range types {
+		if dec, err := decoderOf(api.PreparedStatementColumnLogicalType(s, api.IdxT(i))); err == nil {
+			types[i] = dec.dt
+		}
+	}
+	return types, nil
+}
+
+// prepareQuery is like prepare, but accepts only a query without placeholders.
 func (d *DB) prepareQuery(e *execution, sql string) (api.PreparedStatement, error) {
 	s, err := d.prepare(e, sql)
 	if err != nil {
@@ -52,30 +71,31 @@ func (d *DB) prepareQuery(e *execution, sql string) (api.PreparedStatement, erro
 	return s, err
 }
 
-// shapeOf returns the schema of some columns, in the types of [connector.NestedTypeOf], and their decoders.
-func shapeOf(columns api.IdxT, at func(api.IdxT) (string, api.LogicalType)) (*arrow.Schema, []decoder, error) {
+// describeColumns returns the schema of a result, with structs and maps, and a decoder for each column.
+func describeColumns(columns api.IdxT, columnAt func(api.IdxT) (string, api.LogicalType)) (*arrow.Schema, []decoder, error) {
 	fields, decoders := make([]arrow.Field, columns), make([]decoder, columns)
 	taken := make(map[string]bool, columns)
 	for i := range columns {
-		given, logical := at(i)
-		name := given
-		for n := 1; taken[name]; n++ { // As DuckDB names the columns of a subquery.
-			name = fmt.Sprintf("%s_%d", given, n)
+		original, logical := columnAt(i)
+		name := original
+		for n := 1; taken[name]; n++ { // Number a repeated name, as DuckDB does in a subquery.
+			name = fmt.Sprintf("%s_%d", original, n)
 		}
 		taken[name] = true
 		dec, err := decoderOf(logical)
 		if err != nil {
 			return nil, nil, fmt.Errorf("column %q: %w", name, err)
 		}
-		fields[i], decoders[i] = arrow.Field{Name: name, Type: dec.mapped(), Nullable: true}, dec
+		fields[i], decoders[i] = arrow.Field{Name: name, Type: dec.columnType(), Nullable: true}, dec
 	}
 	return arrow.NewSchema(fields, nil), decoders, nil
 }
 
-// A Result streams the rows of a query. DuckDB works only a little ahead of Next.
+// A Result streams the rows of a query. DuckDB computes only a few rows ahead of Next.
 type Result struct {
-	// Schema has JSON for structs and maps. Before the first call of Next, the caller may
-	// replace it by NestedSchema, or any other with types that the columns convert to.
+	// Schema is the schema of the batches. At first it has JSON in place of structs and maps.
+	// Before the first call of Next, the caller may replace it with NestedSchema, or with
+	// any other schema that the columns can be converted to.
 	Schema *arrow.Schema
 
 	// NestedSchema keeps structs and maps.
@@ -87,12 +107,15 @@ type Result struct {
 	result    api.Result
 	decoders  []decoder
 	mem       memory.Allocator
-	sleeps    bool
+
+	// sleepsWhenIdle makes execute sleep, and not spin, while other threads have all the work. Spinning
+	// would take a core from the Go code that feeds the scans. A database file has no such scans.
+	sleepsWhenIdle bool
 }
 
 // Query starts a query. The DB is in use until the Result is closed.
 func (d *DB) Query(ctx context.Context, sql string, mem memory.Allocator) (_ *Result, err error) {
-	r := &Result{mem: mem, sleeps: !d.isFile}
+	r := &Result{mem: mem, sleepsWhenIdle: !d.isFile}
 	r.execution, r.end = d.begin(ctx)
 	defer func() {
 		if err != nil {
@@ -105,7 +128,7 @@ func (d *DB) Query(ctx context.Context, sql string, mem memory.Allocator) (_ *Re
 	if err := r.execute(); err != nil {
 		return nil, err
 	}
-	r.NestedSchema, r.decoders, err = shapeOf(api.ColumnCount(&r.result), func(i api.IdxT) (string, api.LogicalType) {
+	r.NestedSchema, r.decoders, err = describeColumns(api.ColumnCount(&r.result), func(i api.IdxT) (string, api.LogicalType) {
 		return api.ColumnName(&r.result, i), api.ColumnLogicalType(&r.result, i)
 	})
 	if err != nil {
@@ -116,8 +139,7 @@ func (d *DB) Query(ctx context.Context, sql string, mem memory.Allocator) (_ *Re
 	return r, err
 }
 
-// execute works until the first rows are ready. It sleeps while all the work is on other
-// threads, where DuckDB would spin and take a core from the readers, of which a file has none.
+// execute runs the statement until its first rows are ready.
 func (r *Result) execute() error {
 	var pending api.PendingResult
 	defer api.DestroyPending(&pending)
@@ -129,7 +151,7 @@ func (r *Result) execute() error {
 		case api.PendingStateError:
 			return r.failure(api.PendingError(pending))
 		case api.PendingStateNoTasksAvailable:
-			if r.sleeps {
+			if r.sleepsWhenIdle {
 				time.Sleep(100 * time.Microsecond)
 			} else {
 				runtime.Gosched()
@@ -143,7 +165,7 @@ func (r *Result) execute() error {
 	}
 }
 
-// Next returns a batch that the caller then owns, or [io.EOF].
+// Next returns the next batch, which the caller releases, or [io.EOF] after the last one.
 func (r *Result) Next() (_ arrow.RecordBatch, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	chunk := api.FetchChunk(r.result)
@@ -165,7 +187,7 @@ func (r *Result) Next() (_ arrow.RecordBatch, err error) {
 	return array.NewRecordBatch(r.Schema, columns, int64(rows)), nil
 }
 
-// Close stops the query. It must not overlap Next, which cancelling cuts short.
+// Close stops the query. It must not be called during Next. To end a running Next, cancel the query's context.
 func (r *Result) Close() {
 	r.end()
 	api.DestroyResult(&r.result)

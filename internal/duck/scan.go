@@ -12,47 +12,50 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// A bundle is batches that go to one thread together, since waking a thread of
-// DuckDB's costs as much as it takes to hand it a small batch.
-type bundle []arrow.RecordBatch
+// A batchGroup is several batches that go to one of DuckDB's threads together. Waking a thread
+// costs about as much as copying a small batch.
+type batchGroup []arrow.RecordBatch
 
-// A bundle ends at so many bytes, or batches. The first are smaller, for a LIMIT's sake.
-const bundleBytes, bundleBatches = 2 << 20, 32
+// A group is complete at either of these limits. The first groups of a scan are smaller, so
+// that a query with a LIMIT reads little.
+const maxGroupBytes, maxGroupBatches = 2 << 20, 32
 
-func (b bundle) release() {
-	for _, batch := range b {
+func (g batchGroup) release() {
+	for _, batch := range g {
 		batch.Release()
 	}
 }
 
-// A scan is one pass over a table. It reads a little ahead of DuckDB.
+// A scan is one pass over a table. A goroutine reads a little ahead of DuckDB, and sends
+// groups of batches to whichever thread asks next.
 type scan struct {
 	*table
-	fields []arrow.Field // the columns that are read, with their carriers
+	fields []arrow.Field // the columns that are read, with their carrier types
 
-	begin   sync.Once // at the first fill, since DuckDB starts scans that it never reads
-	stop    context.CancelFunc
-	bundles chan bundle
-	err     error // set before bundles is closed
+	startOnce sync.Once // Reading starts at the first fill, because DuckDB initializes scans that it never reads.
+	stop      context.CancelFunc
+	groups    chan batchGroup
+	err       error // set before groups is closed
 }
 
-// next returns batches that the caller owns, or none after the last.
-func (s *scan) next(ctx context.Context) (bundle, error) {
-	s.begin.Do(func() {
+// next returns the next group, which the caller releases. It returns nil after the last one.
+func (s *scan) next(ctx context.Context) (batchGroup, error) {
+	s.startOnce.Do(func() {
 		ctx, s.stop = context.WithCancel(ctx)
-		s.bundles = make(chan bundle, 1)
+		s.groups = make(chan batchGroup, 1)
 		go func() {
-			defer close(s.bundles)
-			s.err = apart(func() error { return s.read(ctx) })
+			defer close(s.groups)
+			s.err = onNewGoroutine(func() error { return s.read(ctx) })
 		}()
 	})
-	if b, ok := <-s.bundles; ok {
-		return b, nil
+	if group, ok := <-s.groups; ok {
+		return group, nil
 	}
 	return nil, s.err
 }
 
-// read sends every batch. A send always ends, since release takes what DuckDB does not.
+// read sends all batches of the table to s.groups. A send never blocks forever, because release
+// drains the channel.
 func (s *scan) read(ctx context.Context) error {
 	names := make([]string, len(s.fields))
 	for i, field := range s.fields {
@@ -63,19 +66,21 @@ func (s *scan) read(ctx context.Context) error {
 		return err
 	}
 	defer rows.Release()
-	var b bundle
+	var group batchGroup
 	defer func() {
-		if len(b) > 0 {
-			s.bundles <- b
+		if len(group) > 0 {
+			s.groups <- group
 		}
 	}()
-	for most, size := 1, 0; ctx.Err() == nil && rows.Next(); {
+	for groupSize, size := 1, 0; ctx.Err() == nil && rows.Next(); {
 		batch := rows.RecordBatch()
 		batch.Retain()
 		size += sizeOf(batch)
-		if b = append(b, batch); len(b) == most || size >= bundleBytes {
-			s.bundles <- b
-			b, most, size = nil, min(2*most, bundleBatches), 0
+		group = append(group, batch)
+		if len(group) == groupSize || size >= maxGroupBytes {
+			s.groups <- group
+			group, size = nil, 0
+			groupSize = min(2*groupSize, maxGroupBatches)
 		}
 	}
 	return cmp.Or(rows.Err(), context.Cause(ctx))
@@ -84,59 +89,59 @@ func (s *scan) read(ctx context.Context) error {
 func (s *scan) release() {
 	if s.stop != nil {
 		s.stop()
-		for b := range s.bundles {
-			b.release()
+		for group := range s.groups {
+			group.release()
 		}
 	}
 }
 
-// A share is the rows that one thread is handing over.
-type share struct {
-	arrays     []arrow.Array // of the current batch
-	done, rows int
-	waiting    bundle
+// A scanThread is the state of one of DuckDB's threads in a scan.
+type scanThread struct {
+	arrays     []arrow.Array // the columns of the current batch
+	done, rows int           // how many of its rows have been copied, and how many it has
+	waiting    batchGroup    // the batches after it
 }
 
-func (h *share) release() {
-	column.Release(h.arrays)
-	h.waiting.release()
+func (t *scanThread) release() {
+	column.Release(t.arrays)
+	t.waiting.release()
 }
 
-// fill writes the next rows to a chunk, which is left empty at the end.
-func (s *scan) fill(ctx context.Context, mine *share, chunk api.DataChunk) error {
-	for mine.done == mine.rows {
-		if len(mine.waiting) == 0 {
+// fill copies the next rows into a chunk. At the end of the scan it leaves the chunk empty.
+func (s *scan) fill(ctx context.Context, thread *scanThread, chunk api.DataChunk) error {
+	for thread.done == thread.rows {
+		if len(thread.waiting) == 0 {
 			var err error
-			if mine.waiting, err = s.next(ctx); mine.waiting == nil {
+			if thread.waiting, err = s.next(ctx); thread.waiting == nil {
 				return err
 			}
 		}
-		if err := mine.advance(s.fields); err != nil {
+		if err := thread.advance(s.fields); err != nil {
 			return err
 		}
 	}
-	rows := min(mine.rows-mine.done, vectorSize)
-	for i, arr := range mine.arrays {
-		encode(api.DataChunkGetVector(chunk, api.IdxT(i)), arr.Data(), mine.done, rows)
+	rows := min(thread.rows-thread.done, vectorSize)
+	for i, arr := range thread.arrays {
+		encode(api.DataChunkGetVector(chunk, api.IdxT(i)), arr.Data(), thread.done, rows)
 	}
-	mine.done += rows
+	thread.done += rows
 	api.DataChunkSetSize(chunk, api.IdxT(rows))
 	return nil
 }
 
-// advance moves to the next batch, and keeps its columns in the types that DuckDB takes.
-func (h *share) advance(columns []arrow.Field) error {
-	batch := h.waiting[0]
+// advance moves to the next waiting batch, and converts its columns to their carrier types.
+func (t *scanThread) advance(columns []arrow.Field) error {
+	batch := t.waiting[0]
 	defer batch.Release()
-	column.Release(h.arrays)
-	*h = share{waiting: h.waiting[1:]}
+	column.Release(t.arrays)
+	*t = scanThread{waiting: t.waiting[1:]}
 	for i, c := range columns {
-		arr, err := admit(batch.Column(i), c.Type)
+		arr, err := toCarrier(batch.Column(i), c.Type)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", c.Name, err)
 		}
-		h.arrays = append(h.arrays, arr)
+		t.arrays = append(t.arrays, arr)
 	}
-	h.rows = int(batch.NumRows())
+	t.rows = int(batch.NumRows())
 	return nil
 }

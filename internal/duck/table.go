@@ -10,27 +10,29 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A Table is rows that DuckDB can scan, any number of times and also at once.
+// A Table is a source of rows. DuckDB may scan it any number of times, even concurrently.
 type Table struct {
 	Columns connector.Columns
-	Rows    int64 // a guess, for the order of joins
+	Rows    int64 // an estimate, from which DuckDB chooses the order of joins
 
-	// Open streams batches that start with the named columns, in that order.
+	// Open starts a scan. Its batches must start with the named columns, in that order.
+	// Any further columns are ignored.
 	Open func(ctx context.Context, columns []string) (array.RecordReader, error)
 }
 
+// A table is a registered [Table].
 type table struct {
 	Table
 	db       *DB
-	carriers []arrow.DataType // of each column
+	carriers []arrow.DataType // the carrier type of each column
 }
 
 func (*table) release() {}
 
-// AddTable makes t the result of a table function with no arguments.
+// AddTable registers a table function with no arguments that scans t.
 //
-// Threads take its batches in turn. DuckDB cannot tell their order then, so where
-// order matters it scans on one thread, and rows keep theirs.
+// DuckDB's threads take the batches in turn, so it cannot tell their order. A query that must
+// keep the order of the rows therefore scans on one thread.
 func (d *DB) AddTable(name string, t Table) error {
 	carriers := make([]arrow.DataType, len(t.Columns))
 	for i, c := range t.Columns {
@@ -42,18 +44,19 @@ func (d *DB) AddTable(name string, t Table) error {
 	f := api.CreateTableFunction()
 	defer api.DestroyTableFunction(&f)
 	api.TableFunctionSetName(f, name)
-	api.TableFunctionSetExtraInfo(f, lend(&table{t, d, carriers}), onForget)
+	api.TableFunctionSetExtraInfo(f, newHandle(&table{Table: t, db: d, carriers: carriers}), onRelease)
 	api.TableFunctionSetBind(f, onBind)
 	api.TableFunctionSetInit(f, onInit)
 	api.TableFunctionSetLocalInit(f, onInitThread)
 	api.TableFunctionSetFunction(f, onFill)
 	api.TableFunctionSupportsProjectionPushdown(f, true)
-	return registered(name, api.RegisterTableFunction(d.conn, f))
+	return registrationError(name, api.RegisterTableFunction(d.conn, f))
 }
 
+// bind tells DuckDB the table's columns and its estimated size.
 func (t *table) bind(info api.BindInfo) error {
 	for i, c := range t.Columns {
-		logical := logicalOf(t.carriers[i])
+		logical := logicalTypeOf(t.carriers[i])
 		api.BindAddResultColumn(info, c.Name, logical)
 		api.DestroyLogicalType(&logical)
 	}
@@ -61,6 +64,7 @@ func (t *table) bind(info api.BindInfo) error {
 	return nil
 }
 
+// start creates a scan of the columns that DuckDB asks for.
 func (t *table) start(info api.InitInfo) error {
 	s := &scan{table: t}
 	for i := range api.InitGetColumnCount(info) {
@@ -71,7 +75,7 @@ func (t *table) start(info api.InitInfo) error {
 		}
 		s.fields = append(s.fields, arrow.Field{Name: c.Name, Type: t.carriers[index]})
 	}
-	api.InitSetInitData(info, lend(s), onForget)
+	api.InitSetInitData(info, newHandle(s), onRelease)
 	api.InitSetMaxThreads(info, api.IdxT(t.db.threads))
 	return nil
 }

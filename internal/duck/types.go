@@ -10,8 +10,8 @@ import (
 // maxDigits is the precision of DuckDB's widest decimal.
 const maxDigits = 38
 
-// twins are the types whose values DuckDB and Arrow lay out alike.
-var twins = map[api.Type]arrow.DataType{
+// sameLayoutTypes are the types whose values have the same bytes in DuckDB and in Arrow.
+var sameLayoutTypes = map[api.Type]arrow.DataType{
 	api.TypeTinyInt: arrow.PrimitiveTypes.Int8, api.TypeUTinyInt: arrow.PrimitiveTypes.Uint8,
 	api.TypeSmallInt: arrow.PrimitiveTypes.Int16, api.TypeUSmallInt: arrow.PrimitiveTypes.Uint16,
 	api.TypeInteger: arrow.PrimitiveTypes.Int32, api.TypeUInteger: arrow.PrimitiveTypes.Uint32,
@@ -37,7 +37,8 @@ func CheckColumn(c connector.Column) error {
 	return nil
 }
 
-// Carrier returns the Arrow type in which a column is handed to DuckDB.
+// Carrier returns the carrier type of a column: the Arrow type to which its values are converted
+// before they are copied into DuckDB. Times have at least microseconds there.
 func Carrier(t connector.Type) arrow.DataType {
 	switch t.Kind() {
 	case connector.KindArray:
@@ -61,7 +62,8 @@ func Carrier(t connector.Type) arrow.DataType {
 	return t.Arrow()
 }
 
-// carrierOf is [Carrier] for a column type or lists, structs and maps of such, which stay so.
+// carrierOf is like [Carrier] for an Arrow type. It keeps lists, structs and maps as they are,
+// and converts their elements.
 func carrierOf(dt arrow.DataType) (arrow.DataType, error) {
 	if list, ok := dt.(*arrow.ListType); ok {
 		elem, err := carrierOf(list.Elem())
@@ -93,8 +95,8 @@ func carrierOf(dt arrow.DataType) (arrow.DataType, error) {
 	return arrow.StructOf(fields...), nil
 }
 
-// logicalOf returns DuckDB's type for a carrier, which the caller destroys.
-func logicalOf(dt arrow.DataType) api.LogicalType {
+// logicalTypeOf returns DuckDB's type for a carrier type. The caller destroys it.
+func logicalTypeOf(dt arrow.DataType) api.LogicalType {
 	switch dt := dt.(type) {
 	case *arrow.BooleanType:
 		return api.CreateLogicalType(api.TypeBoolean)
@@ -109,26 +111,26 @@ func logicalOf(dt arrow.DataType) api.LogicalType {
 	case *arrow.Decimal128Type:
 		return api.CreateDecimalType(uint8(dt.Precision), uint8(dt.Scale))
 	case *arrow.ListType:
-		elem := logicalOf(dt.Elem())
+		elem := logicalTypeOf(dt.Elem())
 		defer api.DestroyLogicalType(&elem)
 		return api.CreateListType(elem)
 	case *arrow.MapType:
-		key, value := logicalOf(dt.KeyType()), logicalOf(dt.ItemType())
+		key, value := logicalTypeOf(dt.KeyType()), logicalTypeOf(dt.ItemType())
 		defer api.DestroyLogicalType(&key)
 		defer api.DestroyLogicalType(&value)
 		return api.CreateMapType(key, value)
 	case *arrow.StructType:
 		types, names := make([]api.LogicalType, dt.NumFields()), make([]string, dt.NumFields())
 		for i, f := range dt.Fields() {
-			types[i], names[i] = logicalOf(f.Type), f.Name
+			types[i], names[i] = logicalTypeOf(f.Type), f.Name
 			defer api.DestroyLogicalType(&types[i])
 		}
 		return api.CreateStructType(types, names)
 	}
-	for id, twin := range twins {
-		if arrow.TypeEqual(dt, twin) {
+	for id, arrowType := range sameLayoutTypes {
+		if arrow.TypeEqual(dt, arrowType) {
 			return api.CreateLogicalType(id)
 		}
 	}
-	panic("no type of DuckDB's for " + dt.String())
+	panic("DuckDB has no type for " + dt.String())
 }

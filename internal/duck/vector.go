@@ -7,7 +7,7 @@ import (
 	api "github.com/duckdb/duckdb-go-bindings"
 )
 
-// vectorSize is the most rows that a chunk holds.
+// vectorSize is the maximum number of rows in a chunk.
 const vectorSize = 2048
 
 // dataOf returns the first n values of a flat vector.
@@ -35,9 +35,9 @@ func isValid(v validity, row int) bool { return v == nil || bitmap(v, row+1)[row
 
 func setNull(v validity, row int) { bitmap(v, row+1)[row/8] &^= 1 << (row % 8) }
 
-// A cell is a string in a vector. One of up to 12 bytes lies after its length,
-// padded with zeros. A longer one has there its first 4 bytes and its address.
-type cell struct {
+// A vectorString is DuckDB's string_t. A string of up to 12 bytes is stored inline, in prefix and
+// address, padded with zeros. A longer one has its first 4 bytes in prefix, and a pointer in address.
+type vectorString struct {
 	length  uint32
 	prefix  [4]byte
 	address uintptr
@@ -45,21 +45,21 @@ type cell struct {
 
 const inlineBytes = 12
 
-func (c *cell) bytes() []byte {
+func (c *vectorString) bytes() []byte {
 	if c.length <= inlineBytes {
 		return unsafe.Slice(&c.prefix[0], c.length)
 	}
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&c.address)), c.length)
 }
 
-// A span is the elements of one list.
-type span struct{ offset, length uint64 }
+// A listEntry is DuckDB's list_entry_t: the position of one list's elements in the child vector.
+type listEntry struct{ offset, length uint64 }
 
-// A wide is a 128-bit integer, as both DuckDB and Arrow lay it out.
-type wide struct {
+// An int128 is a 128-bit integer. It has the same layout in DuckDB and in Arrow.
+type int128 struct {
 	low  uint64
 	high int64
 }
 
-// isInfinite tells DuckDB's two infinite timestamps.
+// isInfinite reports whether a timestamp is DuckDB's infinity or -infinity.
 func isInfinite(ticks int64) bool { return ticks == math.MaxInt64 || ticks == -math.MaxInt64 }

@@ -17,8 +17,8 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// addCast registers a C function as the cast between two types. Where DuckDB has
-// to cast an argument, it chooses the overload for which that costs least.
+// addCast registers a C function as the implicit cast between two types. Among the overloads of
+// a function, DuckDB chooses the one whose casts have the lowest cost.
 func (d *DB) addCast(from, to api.LogicalType, cost int64, function unsafe.Pointer) error {
 	cast := C.duckdb_create_cast_function()
 	defer C.duckdb_destroy_cast_function(&cast)
@@ -26,14 +26,14 @@ func (d *DB) addCast(from, to api.LogicalType, cost int64, function unsafe.Point
 	C.duckdb_cast_function_set_target_type(cast, to.Ptr)
 	C.duckdb_cast_function_set_implicit_cast_cost(cast, C.int64_t(cost))
 	C.duckdb_cast_function_set_function(cast, function)
-	return registered("a cast", api.State(C.duckdb_register_cast_function(d.conn.Ptr, cast)))
+	return registrationError("a cast", api.State(C.duckdb_register_cast_function(d.conn.Ptr, cast)))
 }
 
-// addJSONCasts replaces DuckDB's cast to JSON for a nested type, and for those inside it.
+// addJSONCasts replaces DuckDB's cast to JSON for a nested type, and for each nested type inside it.
 //
 // The operators -> and ->> cast a struct to JSON first. With this cast they see the text
 // that a scan without Nested gives: ISO 8601 timestamps, exact decimals and base64 bytes.
-// DuckDB's own would spell those differently, and round decimals to doubles.
+// DuckDB's own cast would format those differently, and round decimals to doubles.
 func (d *DB) addJSONCasts(t connector.Type) error {
 	if !t.IsNested() || d.jsonCasts[t] {
 		return nil
@@ -52,10 +52,10 @@ func (d *DB) addJSONCasts(t connector.Type) error {
 			return err
 		}
 	}
-	from, to := logicalOf(Carrier(t)), logicalOf(connector.JSON.Arrow())
+	from, to := logicalTypeOf(Carrier(t)), logicalTypeOf(connector.JSON.Arrow())
 	defer api.DestroyLogicalType(&from)
 	defer api.DestroyLogicalType(&to)
-	const cost = 100 // Above that of any overload that takes the value as it is.
+	const cost = 100 // An overload that takes the value without a cast must cost less.
 	return d.addCast(from, to, cost, C.berthCastToJSON)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
-// The rows fill several slabs, and their batches end anywhere in a vector.
+// The rows fill several row buffers, and their batches end anywhere in a vector.
 func TestManyRowsGoInInTheirOrder(t *testing.T) {
 	db, err := OpenFile(driver.GetInstanceCache(), filepath.Join(t.TempDir(), "bulk.duckdb"))
 	if err != nil {
