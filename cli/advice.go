@@ -10,7 +10,7 @@ import (
 )
 
 // withSetFlag adds to a piece of advice the flag that follows it.
-var withSetFlag advice.Spelling = func(s advice.Setting) string {
+var withSetFlag advice.Formatter = func(s advice.Setting) string {
 	argument := s.Option + "=" + s.Value
 	switch {
 	case s.Option == "columns":

@@ -11,17 +11,17 @@ import (
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// spellingFor returns how to write advice on the options of s. The format is the
-// one that describing s found; if that failed with err, the format is taken from
-// the program or from the name of the file at fault.
-func (s *source) spellingFor(format string, err error) advice.Spelling {
-	if s.Name != "" { // A declared table has its options in the configuration.
+// adviceFormatter returns the formatter for advice on the options of a source. The format is
+// the one that Describe has found. If Describe failed with a parse error, the format is taken
+// from the program, or else from the name of the file that could not be parsed.
+func adviceFormatter(s syntax.Source, format string, describeErr error) advice.Formatter {
+	if s.Name != "" { // A declared table has its options in berth.json, as the advice assumes.
 		return func(setting advice.Setting) string { return setting.Phrase }
 	}
-	if bad, ok := errors.AsType[*connector.ParseError](err); ok {
+	if parseErr, ok := errors.AsType[*connector.ParseError](describeErr); ok {
 		var given struct{ Format string }
 		_ = json.Unmarshal(s.Options, &given) // A bare path has no options.
-		format = cmp.Or(given.Format, filescan.FormatOf(bad.File))
+		format = cmp.Or(given.Format, filescan.FormatOf(parseErr.File))
 	}
-	return syntax.Spelling(format)
+	return syntax.AdviceFormatter(format)
 }

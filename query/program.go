@@ -1,52 +1,43 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/duck"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/runtime/fault"
-	"github.com/berthdata/berth/query/internal/lineage"
-	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// A Program has been checked, and has pinned its tables. It can be run once, by
-// [Program.Rows] or [Program.Effects].
+// A Program is a query that has been checked and has pinned its tables. It can be run
+// once, by [Program.Rows] or [Program.Effects].
 type Program struct {
-	opts    Options
 	parsed  *syntax.Program
-	runs    map[string]connector.Run // by connection
 	sources []*source
-	target  *target // nil if there is no effect
-	seen    seen
-	lineage *lineage.Lineage // nil if no column needs it, or the plan was not understood
+	target  *target // nil if the program has no effect
+	report  scanReport
 
-	castToText []lineage.Column // what a set operation may turn into strings, also if there is no lineage
+	// closed is canceled by Close before it takes mu, which interrupts a running query.
+	closed     context.Context
+	markClosed context.CancelCauseFunc
 
-	closing context.Context // done once Close is called
-	close   context.CancelCauseFunc
-
-	mu      sync.Mutex // held while DuckDB works
-	db      *duck.DB   // nil once closed
-	result  *duck.Result
+	mu      sync.Mutex // guards the fields below, and is held while DuckDB works
+	runs    *runSet
+	engine  *engine // nil until the sources have been described
 	started bool
 }
 
 var errClosed = connector.Errorf(connector.ErrInvalid, "the program is closed")
 
-// Prepare checks a program and reads none of its rows, but for the sample from which
-// the types of a text file are inferred. It reports unknown tables, columns and
-// tasks, and an effect that its table does not take. The caller closes the Program.
+// Prepare checks a program. It reports unknown tables, columns and tasks, and an effect
+// that the target table does not support. It reads no rows, except for the sample from
+// which the types of a text file are inferred. The caller closes the Program.
 func Prepare(ctx context.Context, program string, opts Options) (_ *Program, err error) {
-	p := &Program{opts: opts, runs: map[string]connector.Run{}}
-	p.closing, p.close = context.WithCancelCause(context.Background())
+	p := &Program{runs: newRunSet(opts)}
+	p.closed, p.markClosed = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
 			p.Close()
@@ -59,38 +50,27 @@ func Prepare(ctx context.Context, program string, opts Options) (_ *Program, err
 	if p.parsed, err = syntax.Parse(program, opts.Params); err != nil {
 		return nil, err
 	}
-	if err := p.describe(ctx); err != nil {
+	if err := p.pinTables(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.compile(ctx); err != nil {
+	p.engine = newEngine(p.parsed, p.sources, p.target, opts)
+	if err := p.engine.compile(ctx); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-// compile opens a DuckDB that is ready to run the query over the sources.
-func (p *Program) compile(ctx context.Context) (err error) {
-	if p.db, err = duck.Open(cmp.Or(p.opts.Run.Threads, runtime.GOMAXPROCS(0)), p.opts.MemoryLimit); err != nil {
-		return err
-	}
-	for _, step := range []func(context.Context) error{p.define, p.plan, p.check} {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// describe pins and describes all that the program reads or writes.
-func (p *Program) describe(ctx context.Context) (err error) {
+// pinTables pins and describes every table that the program reads or writes. The target
+// comes first, so that its version is never newer than that of the rows that are read.
+func (p *Program) pinTables(ctx context.Context) (err error) {
 	if p.parsed.Effect != nil {
-		if p.target, err = p.findTarget(ctx); err != nil {
+		if p.target, err = pinTarget(ctx, p.runs, *p.parsed.Effect); err != nil {
 			return err
 		}
 	}
-	for _, mention := range p.parsed.Sources {
-		s, err := p.findSource(ctx, mention)
-		if err != nil {
+	for _, reference := range p.parsed.Sources {
+		s := newSource(reference, &p.report)
+		if err := s.pin(ctx, p.runs, p.parsed.VirtualColumns, p.target); err != nil {
 			return err
 		}
 		p.sources = append(p.sources, s)
@@ -98,145 +78,77 @@ func (p *Program) describe(ctx context.Context) (err error) {
 	return nil
 }
 
-// define gives DuckDB the tables, functions and values that the query names.
-func (p *Program) define(ctx context.Context) error {
-	for i, s := range p.sources {
-		if err := p.db.AddTable(scanName(i), s.table()); err != nil {
-			return err
-		}
+// Rows runs a program that has no effect, and streams its result in the types of
+// package connector. Releasing the Reader, or canceling ctx, closes the program.
+//
+// The Reader carries the version of each table that the program reads. If the Reader is
+// given to an effect on one of those tables, the effect conflicts if another writer has
+// changed the table in the meantime.
+func (p *Program) Rows(ctx context.Context) (*connector.Reader, error) {
+	if p.target != nil {
+		return nil, connector.Errorf(connector.ErrInvalid, "the program ends in an effect, so it has a plan and no rows; use Preview or Effects")
 	}
-	for i, name := range p.parsed.Tasks {
-		if err := p.addTask(syntax.TaskName(i), name); err != nil {
-			return err
-		}
-	}
-	for _, v := range p.parsed.Variables {
-		if err := p.db.Exec(ctx, v.SQL, v.Args...); err != nil {
-			return err
-		}
-	}
-	if p.parsed.Guarded {
-		var names []string
-		for _, s := range p.sources {
-			names = append(names, s.columns.Names()...)
-		}
-		if err := p.db.Exec(ctx, "SET VARIABLE "+syntax.Name(syntax.ColumnsVariable)+" = string_split(lower($1), chr(31))", strings.Join(names, "\x1f")); err != nil {
-			return err
-		}
-	}
-	// One transaction makes now() the same in the plan that gives the filters as in the query.
-	return p.exec(ctx, append(p.parsed.Macros, "BEGIN")...)
+	return p.start(ctx, func() { p.Close() })
 }
 
-func scanName(i int) string { return fmt.Sprintf("berth_scan_%d", i) }
-
-// queries returns those of each SERIALIZE, and then the program's own.
-func (p *Program) queries() (all []string) {
-	for _, s := range p.parsed.Sources {
-		if s.Serialize != "" {
-			all = append(all, s.Serialize)
-		}
+// Effects runs a program that ends in an effect, and returns the items for the
+// connection that [Program.Target] names. Each item requires its table or file to still
+// have the version that the program read. Keep the program open until Preview has read
+// the items.
+func (p *Program) Effects(ctx context.Context) ([]effects.Effect, error) {
+	if p.target == nil {
+		return nil, connector.Errorf(connector.ErrInvalid, "the program does not end in an effect, so it has rows and no plan; use Read or Rows")
 	}
-	return append(all, p.parsed.SQL)
-}
-
-// plan finds what is needed of each source, while empty tables stand in for them.
-// It then puts the real ones in their place, and locks the configuration.
-func (p *Program) plan(ctx context.Context) error {
-	for i := range p.sources {
-		if err := p.exec(ctx, "CREATE TABLE "+syntax.SourceName(i)+" AS FROM "+scanName(i)+"() LIMIT 0"); err != nil {
-			return err
-		}
-	}
-	if err := p.checkRounding(ctx); err != nil {
-		return err
-	}
-	if err := p.trace(ctx); err != nil {
-		return err
-	}
-	usesStructs, err := p.checkNested(ctx)
+	rows, err := p.start(ctx, p.stopEngine)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := p.keepPushdownOnly(ctx); err != nil {
-		return err
+	if !p.target.actsOnFiles() {
+		return []effects.Effect{p.target.tableEffect(rows)}, nil
 	}
-	var plans []string
-	for _, sql := range p.queries() {
-		plan, err := p.db.Text(ctx, "SELECT json_serialize_plan($1::VARCHAR, optimize := true, skip_null := true)::VARCHAR", sql)
-		if err != nil {
-			return err
-		}
-		plans = append(plans, plan)
-	}
-	needs := pushdown.Needs(plans...)
-	for i, s := range p.sources {
-		if need, ok := needs[syntax.SourceName(i)]; ok {
-			if err := s.narrow(need); err != nil {
-				return err
-			}
-		}
-		if err := p.replaceStandIn(ctx, i, usesStructs); err != nil {
-			return err
-		}
-	}
-	return p.exec(ctx, "RESET disabled_optimizers", "SET lock_configuration = true")
+	return fileEffects(ctx, p.target, rows, p.runOf)
 }
 
-// replaceStandIn puts the scan of a source in the place of its empty table. Unless the
-// program uses structs, the scan has JSON in their place.
-func (p *Program) replaceStandIn(ctx context.Context, i int, usesStructs bool) error {
-	s, name, scan := p.sources[i], syntax.SourceName(i), scanName(i)
-	if !usesStructs && s.readsNested() {
-		scan += "_json"
-		if err := s.flatten(ctx); err != nil {
-			return err
-		}
-		if err := p.db.AddTable(scan, s.table()); err != nil {
-			return err
-		}
+// start runs the query. It calls finish once, when the rows end, when the Reader is
+// released or when ctx is done.
+func (p *Program) start(ctx context.Context, finish func()) (_ *connector.Reader, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	context.AfterFunc(p.closed, func() { cancel(errClosed) })
+	defer fault.Recover(connector.ErrInvalid, &err)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.started:
+		return nil, connector.Errorf(connector.ErrInvalid, "a program can be run only once")
+	case p.engine.isStopped():
+		return nil, errClosed
 	}
-	return p.exec(ctx, "DROP TABLE "+name, "CREATE VIEW "+name+" AS FROM "+scan+"()")
+	p.started = true
+	schema, err := p.engine.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result := &stream{
+		mu: &p.mu, engine: p.engine, sources: p.sources, report: &p.report,
+		ctx: ctx, cancel: cancel, finish: sync.OnceFunc(finish),
+	}
+	context.AfterFunc(ctx, result.finish)
+	var origin connector.Origin
+	if origins := tableOrigins(p.sources); len(origins) == 1 {
+		origin = origins[0]
+	}
+	return connector.NewReader(schema, origin, result), nil
 }
 
-// otherOptimizers is the same for every DuckDB of a process, and slow to ask for.
-var otherOptimizers atomic.Pointer[string]
-
-func (p *Program) keepPushdownOnly(ctx context.Context) error {
-	if otherOptimizers.Load() == nil {
-		names, err := p.db.Text(ctx, "SELECT string_agg(name, ',') FROM duckdb_optimizers() WHERE name NOT IN string_split($1, ',')", strings.Join(pushdown.Optimizers, ","))
-		if err != nil {
-			return err
-		}
-		otherOptimizers.Store(&names)
-	}
-	return p.exec(ctx, "SET disabled_optimizers = '"+*otherOptimizers.Load()+"'")
+// runOf returns the program's Run on the named connection, or nil if it has none.
+func (p *Program) runOf(connection string) connector.Run {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.runs.open[connection]
 }
 
-func (p *Program) check(ctx context.Context) error {
-	queries := p.queries()
-	for i, sql := range queries {
-		schema, err := p.db.Check(ctx, sql)
-		if err != nil {
-			return err
-		}
-		if i == len(queries)-1 && p.target != nil && schema != nil {
-			return p.target.check(schema)
-		}
-	}
-	return nil
-}
-
-func (p *Program) exec(ctx context.Context, statements ...string) error {
-	for _, sql := range statements {
-		if err := p.db.Exec(ctx, sql); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Explain shows the SQL that DuckDB is given, and the columns and filter that reach each scan.
+// Explain shows the SQL that DuckDB is given, and the columns and filter that are pushed
+// down to each scan.
 func (p *Program) Explain() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n", strings.TrimSpace(p.parsed.SQL))
@@ -249,7 +161,8 @@ func (p *Program) Explain() string {
 	return b.String()
 }
 
-// Target returns the name of the connection that the program's effect is on, or "" if it has none.
+// Target returns the name of the connection that the program's effect changes, or "" if
+// the program has no effect.
 func (p *Program) Target() string {
 	if p.target == nil {
 		return ""
@@ -257,33 +170,30 @@ func (p *Program) Target() string {
 	return p.target.Connection
 }
 
-// Notes reports what the reads have decided for themselves so far.
-func (p *Program) Notes() []string { return p.seen.notes() }
+// Notes returns the notes of all scans so far. A note reports something that a reader
+// has detected or guessed, such as a separator or a date format.
+func (p *Program) Notes() []string { return p.report.allNotes() }
 
-// Stats adds up the work of the reads so far.
-func (p *Program) Stats() connector.Stats { return p.seen.stats() }
+// Stats returns the statistics of all scans so far, added up.
+func (p *Program) Stats() connector.Stats { return p.report.totalStats() }
 
-// Close stops the program, and frees all that it holds. It may be called more than
-// once, and from any goroutine.
+// Close stops the program and frees its resources. It may be called more than once, and
+// from any goroutine.
 func (p *Program) Close() error {
-	p.close(errClosed)
+	p.markClosed(errClosed)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.stop()
-	for name, run := range p.runs {
-		run.Close()
-		delete(p.runs, name)
+	if p.engine != nil {
+		p.engine.stop()
 	}
+	p.runs.close()
 	return nil
 }
 
-// stop frees DuckDB, and leaves the Runs open for the content that effects refer to.
-func (p *Program) stop() {
-	if p.result != nil {
-		p.result.Close()
-	}
-	if p.db != nil {
-		p.db.Close()
-	}
-	p.result, p.db = nil, nil
+// stopEngine frees DuckDB but leaves the Runs open, because an effect may still have to
+// copy the content of a file through them.
+func (p *Program) stopEngine() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.engine.stop()
 }

@@ -16,57 +16,58 @@ import (
 	"github.com/berthdata/berth/internal/duck"
 )
 
-var contentColumns = connector.Columns{{Name: "content", Type: connector.Bytes}}
+// serializedColumns are the columns of the one row that SERIALIZE makes.
+var serializedColumns = connector.Columns{{Name: "content", Type: connector.Bytes}}
 
+// A serializer is a format that SERIALIZE can write.
 type serializer struct {
 	format  formats.Format
 	options formats.Options
 
-	hasStructs bool // the format keeps structs and maps
+	keepsStructs bool // the format keeps structs and maps
 }
 
 var serializers = map[string]serializer{
 	"csv": {format: csv.Format{}}, "tsv": {format: csv.Format{}, options: formats.Options{Separator: "\t"}},
 	"jsonl": {format: json.Format{}}, "json": {format: json.Format{Array: true}},
-	"parquet": {format: parquet.Format{}, hasStructs: true}, "xlsx": {format: excel.Format{}},
+	"parquet": {format: parquet.Format{}, keepsStructs: true}, "xlsx": {format: excel.Format{}},
 }
 
-func serializerOf(name string) (serializer, error) {
-	s, ok := serializers[name]
-	if !ok {
-		return s, connector.Errorf(connector.ErrUnsupported, "SERIALIZE takes %s, not %q", strings.Join(slices.Sorted(maps.Keys(serializers)), ", "), name)
+func checkSerializeFormat(name string) error {
+	if _, ok := serializers[name]; !ok {
+		names := slices.Sorted(maps.Keys(serializers))
+		return connector.Errorf(connector.ErrUnsupported, "SERIALIZE takes %s, not %q", strings.Join(names, ", "), name)
 	}
-	return s, nil
+	return nil
 }
 
-// serialize runs the query of a SERIALIZE, and keeps its rows as the content of the source.
-func (p *Program) serialize(ctx context.Context, s *source) error {
-	result, err := p.db.Query(ctx, s.Serialize, p.allocator())
+// serialize runs the query of a SERIALIZE, and stores the formatted rows as the source's one value.
+func (e *engine) serialize(ctx context.Context, s *source) error {
+	result, err := e.db.Query(ctx, s.SerializeSQL, e.allocator)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
-	if serializers[s.Format].hasStructs {
+	serializer := serializers[s.SerializeFormat]
+	if serializer.keepsStructs {
 		result.Schema = result.NestedSchema
 	}
-	rows := connector.NewReader(result.Schema, connector.Origin{}, lent{p, result})
+	rows := connector.NewReader(result.Schema, connector.Origin{}, borrowedResult{result})
 	defer rows.Release()
-	out := valueBuffer{} // Not nil, which would be NULL.
-	with := serializers[s.Format]
-	_, err = with.format.Write(ctx, formats.Output{Writer: &out, Options: with.options, Threads: p.opts.Run.Threads}, rows)
-	s.content = out
+	content := valueBuffer{} // A nil slice would be read as NULL.
+	_, err = serializer.format.Write(ctx, formats.Output{Writer: &content, Options: serializer.options, Threads: e.threads}, rows)
+	s.serialized = content
 	return err
 }
 
-// A lent is the [connector.Batches] of a result that its lender closes.
-type lent struct {
-	*Program
-	*duck.Result
-}
+// A borrowedResult is the [connector.Batches] of a result that someone else closes.
+type borrowedResult struct{ *duck.Result }
 
-func (lent) Close() {}
+func (borrowedResult) Notes() []string        { return nil }
+func (borrowedResult) Stats() connector.Stats { return connector.Stats{} }
+func (borrowedResult) Close()                 {}
 
-// A valueBuffer holds no more than one value can.
+// A valueBuffer is a Writer that fails once it holds more bytes than fit in one Arrow value.
 type valueBuffer []byte
 
 func (b *valueBuffer) Write(p []byte) (int, error) {

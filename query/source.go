@@ -15,114 +15,140 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/advice"
 	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
 	"github.com/berthdata/berth/internal/duck"
 	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// A source is one mention of a table in a program. Each has a filter of its own.
+// defaultRowEstimate is assumed for a table whose size is unknown. It is large, so that
+// DuckDB does not choose such a table as the side of a join that it holds in memory.
+const defaultRowEstimate = 1_000_000
+
+// A source is one reference to a table in a program. A table that is named twice is two
+// sources, each with its own columns and filter.
 type source struct {
 	syntax.Source
-	seen *seen
 
-	run     connector.Run // nil for SERIALIZE
-	scan    connector.Scan
-	columns connector.Columns
-	origin  connector.Origin
-	rows    int64    // a guess
-	needed  []string // the columns that the plan reads; nil if that is not known
+	run  connector.Run // nil for SERIALIZE
+	scan connector.Scan
 
-	memberOrigins func() []connector.Origin // nil unless it is a folder or a glob
+	// hasUnnamedConnection is set if Options.Locate has found the source outside the default connection.
+	hasUnnamedConnection bool
 
-	inferred map[string]inferred.Column // the columns that SQL sees in a type inferred from text
-	requests []connector.TypeRequest    // for the columns that it sees as text instead
+	columns       connector.Columns // as SQL sees them
+	neededColumns []string          // the columns that the plan reads; nil if that is not known
+	rowEstimate   int64
 
-	// unreadable has the Arrow types of the columns that have no type in SQL. Each stands in columns
-	// as a string, so that a program that uses it, also through *, is refused.
+	origin        connector.Origin
+	memberOrigins func() []connector.Origin // nil unless the source is a folder or a glob
+
+	inferred map[string]inferred.Column // the columns whose type was inferred from text, by name
+	requests []connector.TypeRequest    // the columns that are parsed into another type than the inferred one
+
+	// unreadable holds the Arrow type of each column that has no type in SQL. Such a column
+	// appears in columns as a string, so that a program that uses it, even through *, is refused.
 	unreadable map[string]arrow.DataType
 
-	spelling advice.Spelling // of the advice in its errors and notes
+	report *scanReport
+	advice advice.Formatter // rewords the advice in the source's errors and notes
 
-	elsewhere bool   // Options.Locate has found it outside the default connection
-	versioned bool   // it lists files that the program's effect may act on
-	content   []byte // what SERIALIZE has made
+	// listedVersions is set if the source lists files that the program's effect may change.
+	listedVersions *fileVersions
+
+	serialized []byte // the value that SERIALIZE has made
 }
 
-func (p *Program) findSource(ctx context.Context, mention syntax.Source) (*source, error) {
-	s := &source{Source: mention, seen: &p.seen, scan: connector.Scan{Source: mention.Name, Path: mention.Path, Options: mention.Options, Nested: true}}
-	if s.Serialize != "" {
-		s.columns, s.rows = contentColumns, 1
-		_, err := serializerOf(s.Format)
-		return s, err
+func newSource(reference syntax.Source, report *scanReport) *source {
+	scan := connector.Scan{Source: reference.Name, Path: reference.Path, Options: reference.Options, Nested: true}
+	return &source{Source: reference, scan: scan, report: report}
+}
+
+// isSerialized reports whether the source is the one-row result of a SERIALIZE.
+func (s *source) isSerialized() bool { return s.SerializeSQL != "" }
+
+// pin finds the source's connection, pins its version and reads its columns. The target
+// is nil if the program has no effect.
+func (s *source) pin(ctx context.Context, runs *runSet, virtualColumns []string, target *target) error {
+	if s.isSerialized() {
+		s.columns, s.rowEstimate = serializedColumns, 1
+		return checkSerializeFormat(s.SerializeFormat)
 	}
-	conn, err := p.locate(s)
+	location, err := runs.locate(s.Connection, s.Name, s.Path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if s.run, err = p.begin(ctx, s.Connection, conn); err != nil {
-		return nil, err
+	s.Connection, s.scan.Path, s.hasUnnamedConnection = location.name, location.path, location.isUnnamed
+	if s.run, err = runs.begin(ctx, location.name, location.conn); err != nil {
+		return err
 	}
-	description, err := s.describe(ctx, p.parsed.Virtual)
-	s.spelling = s.spellingFor(description.Format, err)
+	description, err := s.describe(ctx, virtualColumns)
+	s.advice = adviceFormatter(s.Source, description.Format, err)
 	if err != nil {
-		return nil, s.spelling.RewordError(err)
+		return s.advice.RewordError(err)
 	}
-	s.origin, s.memberOrigins, s.inferred = description.Origin, description.MemberOrigins, inferred.Columns(description.Schema)
-	p.seen.note(s.spelling.RewordAll(description.Notes))
-	if p.target != nil && p.target.onFiles() {
-		if err := s.noteVersions(ctx, p.target, description); err != nil {
-			return nil, err
-		}
-	}
-	const unknownRows = 1_000_000 // Rather large, so that a join does not hold it in memory.
-	s.rows = cmp.Or(description.Rows, unknownRows)
-	return s, nil
-}
-
-// describe finds the columns of the source, and adds the virtual ones that it has.
-func (s *source) describe(ctx context.Context, virtual []string) (connector.Description, error) {
-	description, err := s.offer(ctx, s.Only)
-	if err == nil && s.AllText {
-		if s.scan.Options, err = asText(s.scan.Options, s.columns); err == nil {
-			description, err = s.offer(ctx, s.Only)
-		}
-	}
-	if err == nil && s.Filename {
-		description, err = s.offer(ctx, append(s.columns.Names(), connector.FileColumn))
-	}
-	for _, name := range virtual {
-		if names := s.columns.Names(); err == nil && !slices.Contains(names, name) {
-			_, _ = s.offer(ctx, append(names, name)) // It may be meant for another source.
-		}
-	}
-	if err == nil {
-		err = s.checkNames()
-	}
-	return description, err
-}
-
-func (s *source) checkNames() error {
-	if len(s.columns) == 0 {
-		return connector.Errorf(connector.ErrInvalid, "%s has no columns", s)
-	}
-	spelled := make(map[string]string, len(s.columns))
-	for _, c := range s.columns {
-		key := strings.ToLower(c.Name)
-		if other, taken := spelled[key]; taken {
-			return connector.Errorf(connector.ErrUnsupported, "%s has the columns %q and %q, which SQL cannot tell apart", s, other, c.Name)
-		}
-		spelled[key] = c.Name
+	s.origin, s.memberOrigins = description.Origin, description.MemberOrigins
+	s.inferred = inferred.Columns(description.Schema)
+	s.rowEstimate = cmp.Or(description.Rows, defaultRowEstimate)
+	s.report.addNotes(s.advice.RewordAll(description.Notes))
+	if target != nil && target.actsOnFiles() {
+		return s.trackFileVersions(ctx, target, description)
 	}
 	return nil
 }
 
-// offer makes some columns those of the source, or all for nil.
-func (s *source) offer(ctx context.Context, names []string) (connector.Description, error) {
+// describe sets the source's columns, including those of the virtual columns that it has.
+func (s *source) describe(ctx context.Context, virtualColumns []string) (connector.Description, error) {
+	description, err := s.selectColumns(ctx, s.OnlyColumns)
+	if err != nil {
+		return description, err
+	}
+	if s.AllText {
+		if s.scan.Options, err = declareAsText(s.scan.Options, s.columns); err != nil {
+			return description, err
+		}
+		if description, err = s.selectColumns(ctx, s.OnlyColumns); err != nil {
+			return description, err
+		}
+	}
+	if s.WithFilename {
+		if description, err = s.selectColumns(ctx, append(s.columns.Names(), connector.FileColumn)); err != nil {
+			return description, err
+		}
+	}
+	for _, name := range virtualColumns {
+		if names := s.columns.Names(); !slices.Contains(names, name) {
+			// If this source lacks the column, the program may mean that of another source.
+			_, _ = s.selectColumns(ctx, append(names, name))
+		}
+	}
+	return description, s.checkColumnNames()
+}
+
+// checkColumnNames refuses a table that has no columns, or two whose names differ only in letter case.
+func (s *source) checkColumnNames() error {
+	if len(s.columns) == 0 {
+		return connector.Errorf(connector.ErrInvalid, "%s has no columns", s)
+	}
+	byLowerCase := make(map[string]string, len(s.columns))
+	for _, column := range s.columns {
+		key := strings.ToLower(column.Name)
+		if other, isTaken := byLowerCase[key]; isTaken {
+			return connector.Errorf(connector.ErrUnsupported, "%s has the columns %q and %q, which SQL cannot tell apart", s, other, column.Name)
+		}
+		byLowerCase[key] = column.Name
+	}
+	return nil
+}
+
+// selectColumns describes the named columns, or all if names is nil, and makes them the
+// columns that SQL sees.
+func (s *source) selectColumns(ctx context.Context, names []string) (connector.Description, error) {
 	scan := s.scan
 	scan.Columns = names
 	description, err := s.run.Describe(ctx, scan)
 	if errors.Is(err, connector.ErrUnsupported) {
-		return s.offerReadable(ctx, scan, err)
+		return s.selectWithUnreadable(ctx, scan, err)
 	}
 	if err == nil {
 		s.columns, err = connector.NestedColumnsOf(description.Schema)
@@ -130,77 +156,128 @@ func (s *source) offer(ctx context.Context, names []string) (connector.Descripti
 	return description, err
 }
 
-// asText declares as strings the columns that options leave open.
-func asText(options []byte, columns connector.Columns) ([]byte, error) {
-	var keys map[string]json.RawMessage
+// declareAsText returns table options that declare as strings all columns that had no declared type.
+func declareAsText(options json.RawMessage, columns connector.Columns) (json.RawMessage, error) {
+	var byKey map[string]json.RawMessage
 	var declared struct{ Columns connector.Columns }
-	err := cmp.Or(json.Unmarshal(options, &keys), json.Unmarshal(options, &declared))
+	err := cmp.Or(json.Unmarshal(options, &byKey), json.Unmarshal(options, &declared))
 	if err != nil {
 		return nil, err
 	}
 	columns = slices.Clone(columns)
-	for i, c := range columns {
-		if !slices.Contains(declared.Columns.Names(), c.Name) {
+	for i, column := range columns {
+		if !slices.Contains(declared.Columns.Names(), column.Name) {
 			columns[i].Type = connector.String
 		}
 	}
-	if keys["columns"], err = json.Marshal(columns); err != nil {
+	if byKey["columns"], err = json.Marshal(columns); err != nil {
 		return nil, err
 	}
-	return json.Marshal(keys)
+	return json.Marshal(byKey)
 }
 
-// narrow takes what the plan needs of the source.
-func (s *source) narrow(need pushdown.Need) error {
-	s.needed = []string{}
-	for _, c := range s.columns {
-		if slices.Contains(need.Columns, c.Name) {
-			if s.unreadable[c.Name] != nil {
-				return s.unreadableError(c.Name)
-			}
-			if err := duck.CheckColumn(c); err != nil {
-				return fmt.Errorf("%s: %w", s, err)
-			}
-			s.needed = append(s.needed, c.Name)
+// pushDown limits the scan to the columns and rows that the plan needs. It fails if SQL
+// cannot read one of those columns.
+func (s *source) pushDown(need pushdown.Need) error {
+	s.neededColumns = []string{}
+	for _, column := range s.columns {
+		if !slices.Contains(need.Columns, column.Name) {
+			continue
 		}
+		if s.unreadable[column.Name] != nil {
+			return s.unreadableError(column.Name)
+		}
+		if err := duck.CheckColumn(column); err != nil {
+			return fmt.Errorf("%s: %w", s, err)
+		}
+		s.neededColumns = append(s.neededColumns, column.Name)
 	}
-	s.scan.Where = s.pushable(need.Where)
+	s.scan.Where = nil
+	if s.canPushDown(need.Where) {
+		s.scan.Where = need.Where
+	}
 	return nil
 }
 
-func (s *source) table() duck.Table {
-	return duck.Table{Columns: s.columns, Rows: s.rows, Open: s.open}
+// canPushDown returns false if a filter tests a column that has a requested type. The scan
+// would test that column in its inferred type, and so might drop rows that the query keeps.
+func (s *source) canPushDown(filter connector.Filter) bool {
+	if filter == nil || len(s.requests) == 0 {
+		return true
+	}
+	unchanged := slices.DeleteFunc(slices.Clone(s.columns), func(column connector.Column) bool {
+		return indexOfRequest(s.requests, column.Name) >= 0
+	})
+	_, err := predicate.Bind(filter, unchanged.Schema())
+	return err == nil
 }
 
-func (s *source) open(ctx context.Context, columns []string) (array.RecordReader, error) {
-	if s.Serialize != "" {
-		return connector.FromSlice([][]byte{s.content}), nil
+// mayRead reports whether the query reads a column, or might as far as is known.
+func (s *source) mayRead(column string) bool {
+	return s.neededColumns == nil || slices.Contains(s.neededColumns, column)
+}
+
+// readsNestedColumn reports whether the query may read a column that has a struct or a map.
+func (s *source) readsNestedColumn() bool {
+	return slices.ContainsFunc(s.columns, func(column connector.Column) bool {
+		return column.Type.IsNested() && s.mayRead(column.Name)
+	})
+}
+
+// readNestedAsJSON makes the source return JSON in place of structs and maps.
+func (s *source) readNestedAsJSON(ctx context.Context) error {
+	s.scan.Nested = false
+	_, err := s.selectColumns(ctx, s.columns.Names())
+	return err
+}
+
+// requestType changes the type in which SQL sees a column. It discards what was pushed
+// down, so the program must be compiled again.
+func (s *source) requestType(request connector.TypeRequest) {
+	s.requests = append(s.requests, request)
+	s.columns = slices.Clone(s.columns)
+	s.columns[slices.Index(s.columns.Names(), request.Column)].Type = request.Type
+	s.neededColumns, s.scan.Where = nil, nil
+	delete(s.inferred, request.Column)
+}
+
+// table returns the source as a table that DuckDB can scan.
+func (s *source) table() duck.Table {
+	return duck.Table{Columns: s.columns, Rows: s.rowEstimate, Open: s.open}
+}
+
+// open starts a scan of some columns. DuckDB calls it on one of its own threads.
+func (s *source) open(ctx context.Context, columns []string) (_ array.RecordReader, err error) {
+	if s.isSerialized() {
+		return connector.FromSlice([][]byte{s.serialized}), nil
 	}
 	scan := s.scan
-	var err error
 	if scan.Columns, err = s.withoutUnreadable(columns); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"path", "version"} {
-		if s.versioned && !slices.Contains(columns, name) {
-			scan.Columns = append(scan.Columns, name)
+	if s.listedVersions != nil { // DuckDB ignores columns after those that it has asked for.
+		for _, name := range versionColumns {
+			if !slices.Contains(columns, name) {
+				scan.Columns = append(scan.Columns, name)
+			}
 		}
 	}
 	rows, err := s.run.Read(ctx, scan)
 	if err != nil {
-		return nil, s.spelling.RewordError(err)
+		return nil, s.advice.RewordError(err)
 	}
 	if err := connector.RequestTypes(rows, s.requests...); err != nil {
 		rows.Release()
 		return nil, err
 	}
-	return s.seen.watch(rows, s.versioned, s.spelling), nil
+	return &reportingReader{Reader: rows, report: s.report, scan: s.report.addScan(), advice: s.advice, versions: s.listedVersions}, nil
 }
 
+// String names the source in messages.
 func (s *source) String() string {
 	switch {
-	case s.Serialize != "":
-		return "SERIALIZE " + s.Format + " of " + strings.TrimSpace(s.Serialize)
+	case s.isSerialized():
+		return "SERIALIZE " + s.SerializeFormat + " of " + strings.TrimSpace(s.SerializeSQL)
 	case s.Name == "":
 		return fmt.Sprintf("%q", s.Path)
 	case s.Path != "":
@@ -209,15 +286,16 @@ func (s *source) String() string {
 	return s.Connection + "." + s.Name
 }
 
+// explain returns the source's lines of [Program.Explain].
 func (s *source) explain() string {
 	text := s.String() + "\n"
 	if s.Options != nil {
 		text += fmt.Sprintf("  options  %s\n", s.scan.Options)
 	}
-	if len(s.needed) > 0 {
-		text += fmt.Sprintf("  columns  %s\n", strings.Join(s.needed, ", "))
+	if len(s.neededColumns) > 0 {
+		text += fmt.Sprintf("  columns  %s\n", strings.Join(s.neededColumns, ", "))
 	}
-	if s.scan.Where != nil && s.Serialize == "" {
+	if s.scan.Where != nil && !s.isSerialized() {
 		text += fmt.Sprintf("  where    %s\n", s.scan.Where)
 	}
 	return text

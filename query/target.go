@@ -13,20 +13,64 @@ import (
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// A target is what the effect of a program acts on.
+// A target is the table, or the connection's files, that a program's effect changes.
 type target struct {
 	syntax.Effect
 	applier effects.Applier
-	remotes []connector.Remote // the connection, if it is one
+	remotes []connector.Remote // holds the connection if it is a bucket or a server, and is nil otherwise
 
-	// These describe a table as it was before any row was read, if it existed.
-	key, columns []string
+	// These describe a table as it was before any row was read. They are empty if it did not exist.
+	key          []string
+	tableColumns []string
 	version      string
 
-	takesStructs bool // the effect writes rows to a table that can have structs and maps
+	keepsStructs bool          // the effect writes rows to a table that can hold structs and maps
+	fileVersions *fileVersions // nil unless the effect acts on files
 }
 
-func (t *target) onFiles() bool {
+// pinTarget finds the connection of an effect, checks that it supports the effect, and
+// records the current version of the table.
+func pinTarget(ctx context.Context, runs *runSet, effect syntax.Effect) (*target, error) {
+	name, conn, err := runs.connection(effect.Connection)
+	if err != nil {
+		return nil, err
+	}
+	applier, canWrite := conn.(effects.Applier)
+	if !canWrite {
+		return nil, connector.Errorf(connector.ErrUnsupported, "the connection %q can only be read", name)
+	}
+	t := &target{Effect: effect, applier: applier}
+	t.Connection = name
+	if remote, ok := conn.(connector.Remote); ok {
+		t.remotes = []connector.Remote{remote}
+	}
+	sources, err := conn.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if t.actsOnFiles() {
+		t.fileVersions = &fileVersions{targetPath: t.pathOf, byPath: map[string]string{}}
+		return t, t.findSource(sources, connector.Files)
+	}
+	run, err := runs.begin(ctx, name, conn)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.describeTable(ctx, run, sources); err != nil {
+		return nil, err
+	}
+	switch t.Kind.(type) {
+	case effects.StoreRows:
+		t.keepsStructs = effects.KeepsStructs(ctx, conn, effects.StoreRows{Table: t.Table})
+	case effects.CreateTable:
+		t.keepsStructs = effects.KeepsStructs(ctx, conn, effects.CreateTable{Table: t.Table})
+	case effects.AppendRows:
+		t.keepsStructs = effects.KeepsStructs(ctx, conn, effects.AppendRows{Table: t.Table})
+	}
+	return t, nil
+}
+
+func (t *target) actsOnFiles() bool {
 	switch t.Kind.(type) {
 	case effects.WriteFile, effects.DeleteFile, effects.Move:
 		return true
@@ -34,110 +78,93 @@ func (t *target) onFiles() bool {
 	return false
 }
 
-// holds tells whether a URL leads into the target's connection.
-func (t *target) holds(url string) bool { return connector.IsURL(url) && t.nameOf(url) != url }
+// tableEffect returns the effect that writes or deletes rows. The target must be a table.
+func (t *target) tableEffect(rows *connector.Reader) effects.Effect {
+	switch kind := t.Kind.(type) {
+	case effects.StoreRows:
+		return effects.StoreRows{Table: t.Table, Rows: rows, IfVersion: t.version}
+	case effects.CreateTable:
+		return effects.CreateTable{Table: t.Table, Rows: rows, Replace: kind.Replace, IfVersion: t.version}
+	case effects.AppendRows:
+		return effects.AppendRows{Table: t.Table, Rows: rows, IfVersion: t.version}
+	default:
+		return effects.DeleteRows{Table: t.Table, Keys: rows, IfVersion: t.version}
+	}
+}
 
-// nameOf returns the path that a file has in the target's connection, if it has
-// another than the one it was read by.
-func (t *target) nameOf(file string) string {
+// containsURL reports whether url is a URL that leads into the target's connection.
+func (t *target) containsURL(url string) bool { return connector.IsURL(url) && t.pathOf(url) != url }
+
+// pathOf converts a URL that leads into the target's connection to a path within that
+// connection. It returns any other path or URL unchanged.
+func (t *target) pathOf(file string) string {
 	if t.remotes == nil {
 		return strings.TrimPrefix(file, connector.LocalScheme)
-	} else if !connector.IsURL(file) {
+	}
+	if !connector.IsURL(file) {
 		return file
 	}
-	_, root, _ := connector.Locate(t.remotes, file) // Outside it, the URL stays as it is.
+	_, root, _ := connector.Locate(t.remotes, file) // The root is empty if the URL leads elsewhere.
 	return file[min(len(root), len(file)):]
 }
 
-func (p *Program) findTarget(ctx context.Context) (*target, error) {
-	t := &target{Effect: *p.parsed.Effect}
-	name, conn, err := p.connection(t.Connection)
-	if err != nil {
-		return nil, err
-	}
-	t.Connection = name
-	if t.applier, _ = conn.(effects.Applier); t.applier == nil {
-		return nil, connector.Errorf(connector.ErrUnsupported, "the connection %q can only be read", name)
-	}
-	if remote, ok := conn.(connector.Remote); ok {
-		t.remotes = append(t.remotes, remote)
-	}
-	p.seen.nameOf = t.nameOf
-	sources, err := conn.Sources(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if t.onFiles() {
-		return t, t.checkSource(sources, connector.Files)
-	}
-	run, err := p.begin(ctx, name, conn)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.describe(ctx, run, sources); err != nil {
-		return nil, err
-	}
-	switch t.Kind.(type) {
-	case effects.StoreRows:
-		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.StoreRows{Table: t.Table})
-	case effects.CreateTable:
-		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.CreateTable{Table: t.Table})
-	case effects.AppendRows:
-		t.takesStructs = effects.KeepsStructs(ctx, conn, effects.AppendRows{Table: t.Table})
-	}
-	return t, nil
-}
-
-// describe notes the table as it is. Whether it matters that the table cannot be
-// read is for its effect to say, unless only its columns tell where values go.
-func (t *target) describe(ctx context.Context, run connector.Run, sources []connector.Source) error {
-	description, unread := run.Describe(ctx, connector.Scan{Source: t.Table})
+// describeTable records the table's key, columns and version. A table that cannot be read
+// is not an error here, because the effect may create or replace it. The exception is an
+// INSERT by position, which needs the table's columns to know where each value goes.
+func (t *target) describeTable(ctx context.Context, run connector.Run, sources []connector.Source) error {
+	description, describeErr := run.Describe(ctx, connector.Scan{Source: t.Table})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	// A database lists a table of its default schema without that.
-	_, bare, _ := strings.Cut(t.Table, ".")
-	name := t.Table
-	if !lists(sources, name) && lists(sources, bare) && (unread != nil || description.Origin.Resource == bare) {
-		name = bare
+	// A database lists the tables of its default schema without the name of the schema.
+	listedName := t.Table
+	_, unqualified, _ := strings.Cut(t.Table, ".")
+	mayBeInDefaultSchema := describeErr != nil || description.Origin.Resource == unqualified
+	if indexOfSource(sources, t.Table) < 0 && indexOfSource(sources, unqualified) >= 0 && mayBeInDefaultSchema {
+		listedName = unqualified
 	}
-	if err := t.checkSource(sources, name); err != nil {
+	if err := t.findSource(sources, listedName); err != nil {
 		return err
 	}
-	_, appends := t.Kind.(effects.AppendRows)
-	if appends && t.Columns == nil && !t.ByName && errors.Is(unread, connector.ErrUnsupported) {
-		return fmt.Errorf("INSERT must list the columns of %s.%s, or go BY NAME: %w", t.Connection, t.Table, unread)
-	} else if unread == nil {
-		t.version = description.Origin.Version
-		for _, f := range description.Schema.Fields() {
-			t.columns = append(t.columns, f.Name)
+	if describeErr != nil {
+		_, isInsert := t.Kind.(effects.AppendRows)
+		isByPosition := t.InsertColumns == nil && !t.InsertByName
+		if isInsert && isByPosition && errors.Is(describeErr, connector.ErrUnsupported) {
+			return fmt.Errorf("INSERT must list the columns of %s.%s, or use BY NAME: %w", t.Connection, t.Table, describeErr)
 		}
+		return nil
+	}
+	t.version = description.Origin.Version
+	for _, field := range description.Schema.Fields() {
+		t.tableColumns = append(t.tableColumns, field.Name)
 	}
 	return nil
 }
 
-func lists(sources []connector.Source, name string) bool {
-	return slices.ContainsFunc(sources, func(s connector.Source) bool { return s.Name == name })
+func indexOfSource(sources []connector.Source, name string) int {
+	return slices.IndexFunc(sources, func(s connector.Source) bool { return s.Name == name })
 }
 
-// checkSource finds a name among sources, and refuses an effect that it does not take.
-func (t *target) checkSource(sources []connector.Source, name string) error {
-	if _, creates := t.Kind.(effects.CreateTable); creates {
+// findSource looks up a source of the connection, records its key, and checks that it
+// supports the effect. CREATE TABLE needs no existing source.
+func (t *target) findSource(sources []connector.Source, name string) error {
+	if _, isCreate := t.Kind.(effects.CreateTable); isCreate {
 		return nil
 	}
-	var names []string
-	for _, s := range sources {
-		if names = append(names, s.Name); s.Name != name {
-			continue
+	i := indexOfSource(sources, name)
+	if i < 0 {
+		var names []string
+		for _, s := range sources {
+			names = append(names, s.Name)
 		}
-		_, deletes := t.Kind.(effects.DeleteRows)
-		if t.key = s.Key; deletes && len(s.Key) == 0 {
-			return connector.Errorf(connector.ErrInvalid, `EFFECT DELETE needs a key, and %s.%s declares no "key"`, t.Connection, name)
-		}
-		if !slices.Contains(s.Effects, t.Kind.Kind()) {
-			return connector.Errorf(connector.ErrUnsupported, "%s.%s does not take the effect %s", t.Connection, name, t.Kind.Kind())
-		}
-		return nil
+		return connector.Errorf(connector.ErrNotFound, "the connection %q has no source %q%s", t.Connection, name, suggest.Hint(name, names))
 	}
-	return connector.Errorf(connector.ErrNotFound, "the connection %q has no source %q%s", t.Connection, name, suggest.Hint(name, names))
+	t.key = sources[i].Key
+	if _, isDelete := t.Kind.(effects.DeleteRows); isDelete && len(t.key) == 0 {
+		return connector.Errorf(connector.ErrInvalid, `EFFECT DELETE needs a key, and %s.%s declares no "key"`, t.Connection, name)
+	}
+	if !slices.Contains(sources[i].Effects, t.Kind.Kind()) {
+		return connector.Errorf(connector.ErrUnsupported, "%s.%s does not take the effect %s", t.Connection, name, t.Kind.Kind())
+	}
+	return nil
 }

@@ -10,65 +10,81 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// check refuses a result that the effect cannot take.
-func (t *target) check(result *arrow.Schema) error {
-	if t.onFiles() {
-		return checkContent(result)
+// checkResult refuses a result whose columns do not fit the effect.
+func (t *target) checkResult(result *arrow.Schema) error {
+	if t.actsOnFiles() {
+		return checkContentType(result)
 	}
-	named, err := t.rename(result)
+	renamed, err := t.renameColumns(result)
 	if err != nil {
 		return err
 	}
-	_, creates := t.Kind.(effects.CreateTable)
 	for _, name := range t.key {
-		if !creates && !named.HasField(name) {
+		if !renamed.HasField(name) {
 			return connector.Errorf(connector.ErrInvalid, "the rows for %s.%s lack the column %q of its key", t.Connection, t.Table, name)
 		}
 	}
 	return nil
 }
 
-// rename gives the columns of a result the names that they have in the table.
-func (t *target) rename(result *arrow.Schema) (*arrow.Schema, error) {
+// renameColumns gives the columns of a result the names that they have in the table.
+func (t *target) renameColumns(result *arrow.Schema) (*arrow.Schema, error) {
 	fields := result.Fields()
-	var names, known []string // for the fields in order; that they may already have
-	switch t.Kind.(type) {
-	case effects.DeleteRows:
-		names, known = t.key, t.key
-		for i, f := range fields {
-			if at := indexFold(t.key, f.Name); at >= 0 && at != i { // The parts are named, and in another order.
-				names = nil
-			}
-		}
-		if len(fields) != len(t.key) {
-			names = t.key
-		}
-	case effects.AppendRows:
-		if names, known = t.Columns, t.columns; names == nil && !t.ByName {
-			names = t.columns
-		}
-	}
-	if names != nil && len(names) != len(fields) {
+	byPosition, allowed := t.columnNames(fields)
+	if byPosition != nil && len(byPosition) != len(fields) {
 		return nil, connector.Errorf(connector.ErrInvalid, "%s.%s needs %d columns (%s), and the program gives %d",
-			t.Connection, t.Table, len(names), strings.Join(names, ", "), len(fields))
+			t.Connection, t.Table, len(byPosition), strings.Join(byPosition, ", "), len(fields))
 	}
 	for i := range fields {
-		if names != nil {
-			fields[i].Name = names[i]
+		if byPosition != nil {
+			fields[i].Name = byPosition[i]
 		}
-		if at := indexFold(known, fields[i].Name); at >= 0 {
-			fields[i].Name = known[at]
-		} else if known != nil {
-			return nil, connector.Errorf(connector.ErrNotFound, "%q is not among the columns %s of %s.%s", fields[i].Name, strings.Join(known, ", "), t.Connection, t.Table)
+		if allowed == nil {
+			continue
 		}
+		match := indexFold(allowed, fields[i].Name)
+		if match < 0 {
+			return nil, connector.Errorf(connector.ErrNotFound, "%q is not among the columns %s of %s.%s",
+				fields[i].Name, strings.Join(allowed, ", "), t.Connection, t.Table)
+		}
+		fields[i].Name = allowed[match]
 	}
 	return arrow.NewSchema(fields, nil), nil
 }
 
-// indexFold finds a name, in another letter case if need be.
+// columnNames says how the fields of a result are matched to the table. If byPosition is not
+// nil, the fields take those names in order. If allowed is not nil, each field must end up
+// with one of those names.
+func (t *target) columnNames(fields []arrow.Field) (byPosition, allowed []string) {
+	switch t.Kind.(type) {
+	case effects.DeleteRows:
+		if len(fields) == len(t.key) && namesKeyOutOfOrder(fields, t.key) {
+			return nil, t.key
+		}
+		return t.key, t.key
+	case effects.AppendRows:
+		if t.InsertColumns != nil || t.InsertByName {
+			return t.InsertColumns, t.tableColumns
+		}
+		return t.tableColumns, t.tableColumns
+	}
+	return nil, nil
+}
+
+// namesKeyOutOfOrder reports whether a field has the name of a key column at another position.
+func namesKeyOutOfOrder(fields []arrow.Field, key []string) bool {
+	for i, field := range fields {
+		if position := indexFold(key, field.Name); position >= 0 && position != i {
+			return true
+		}
+	}
+	return false
+}
+
+// indexFold returns the index of a name, or -1. It ignores letter case if there is no exact match.
 func indexFold(names []string, name string) int {
 	if i := slices.Index(names, name); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

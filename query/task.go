@@ -20,48 +20,51 @@ import (
 
 // A Task is a Go function that INFER can call. [NewTask] makes one.
 type Task struct {
-	run     duck.Function
-	returns func() (arrow.DataType, error)
+	run        duck.Function
+	resultType func() (arrow.DataType, error)
 }
 
 // NewTask returns a Task that calls f once for each row, on several goroutines at once.
 //
-// In takes the columns of INPUT as [connector.Rows] maps them, and Out is mapped as
-// by [connector.FromSlice]. INFER gives each row a struct: its outcome is 'ok' and its
-// value what f returned, or its outcome is 'error' and its error the message.
+// The columns of INPUT are mapped to In as by [connector.Rows], and Out is mapped to a value
+// as by [connector.FromSlice]. INFER adds a struct to each row. If f succeeds, the struct's
+// outcome is 'ok' and its value is what f returned. If f fails, its outcome is 'error' and
+// its error is the message.
 func NewTask[In, Out any](f func(context.Context, In) (Out, error)) Task {
 	return Task{
 		run: func(ctx context.Context, in arrow.Array) (arrow.Array, error) { return runTask(ctx, f, in) },
-		returns: func() (arrow.DataType, error) {
-			none, err := answers[Out](nil, nil)
+		resultType: func() (arrow.DataType, error) {
+			empty, err := taskResults[Out](nil, nil)
 			if err != nil {
 				return nil, err
 			}
-			defer none.Release()
-			return none.DataType(), nil
+			defer empty.Release()
+			return empty.DataType(), nil
 		},
 	}
 }
 
-func (p *Program) addTask(function, name string) error {
-	task := p.opts.Tasks[name]
+// registerTask makes the named task callable as a SQL function.
+func registerTask(db *duck.DB, function, name string, tasks map[string]Task) error {
+	task := tasks[name]
 	if task.run == nil {
-		known := slices.Sorted(maps.Keys(p.opts.Tasks))
+		known := slices.Sorted(maps.Keys(tasks))
 		return connector.Errorf(connector.ErrNotFound, "INFER calls the task %q, which the host has not registered%s", name, suggest.Hint(name, known))
 	}
-	returns, err := task.returns()
+	resultType, err := task.resultType()
 	if err != nil {
 		return fmt.Errorf("task %q: %w", name, err)
 	}
-	return p.db.AddFunction(function, returns, task.run)
+	return db.AddFunction(function, resultType, task.run)
 }
 
-// A verdict is how a task fared on one row.
-type verdict struct {
+// A taskStatus says whether a task succeeded on one row.
+type taskStatus struct {
 	Outcome string
 	Error   *string
 }
 
+// runTask calls f for each struct in an array, and returns the results as [taskResults] builds them.
 func runTask[In, Out any](ctx context.Context, f func(context.Context, In) (Out, error), in arrow.Array) (arrow.Array, error) {
 	batch := array.RecordFromStructArray(in.(*array.Struct), nil)
 	defer batch.Release()
@@ -70,52 +73,60 @@ func runTask[In, Out any](ctx context.Context, f func(context.Context, In) (Out,
 		return nil, err
 	}
 	var values []Out
-	var verdicts []verdict
+	var statuses []taskStatus
 	for row, err := range connector.Rows[In](rows) {
 		if err != nil {
 			return nil, fmt.Errorf("the INPUT of INFER: %w", err)
 		}
-		switch value, err := f(ctx, row); {
+		value, err := f(ctx, row)
+		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case err != nil:
-			verdicts = append(verdicts, verdict{"error", new(err.Error())})
+			statuses = append(statuses, taskStatus{Outcome: "error", Error: new(err.Error())})
 		default:
-			values, verdicts = append(values, value), append(verdicts, verdict{Outcome: "ok"})
+			values = append(values, value)
+			statuses = append(statuses, taskStatus{Outcome: "ok"})
 		}
 	}
-	return answers(values, verdicts)
+	return taskResults(values, statuses)
 }
 
-// answers returns a struct for each verdict, given the values of those that are ok.
-func answers[Out any](values []Out, verdicts []verdict) (arrow.Array, error) {
-	told, err := structsOf(verdicts)
+// taskResults returns an array with the struct {outcome, value, error} for each status.
+// values has one element for each status that is a success.
+func taskResults[Out any](values []Out, statuses []taskStatus) (arrow.Array, error) {
+	statusStructs, err := toStructArray(statuses)
 	if err != nil {
 		return nil, err
 	}
-	defer told.Release()
-	given, err := structsOf(values)
+	defer statusStructs.Release()
+	valueStructs, err := toStructArray(values)
 	if err != nil {
 		return nil, err
 	}
-	defer given.Release()
-	var value arrow.Array = given
-	if isBare[Out](given) {
-		value = given.Field(0)
+	defer valueStructs.Release()
+	var successes arrow.Array = valueStructs
+	if isWrappedScalar[Out](valueStructs) {
+		successes = valueStructs.Field(0)
 	}
-	places, next := make([]int32, len(verdicts)), int32(0)
-	for i, v := range verdicts {
-		if places[i] = -1; v.Error == nil {
-			places[i], next = next, next+1
+	// Spread the values over the rows. The index -1 makes a NULL for a row that failed.
+	indices, next := make([]int32, len(statuses)), int32(0)
+	for row, status := range statuses {
+		indices[row] = -1
+		if status.Error == nil {
+			indices[row] = next
+			next++
 		}
 	}
-	value = column.Take(memory.DefaultAllocator, value, places)
-	defer value.Release()
-	return array.NewStructArray([]arrow.Array{told.Field(0), value, told.Field(1)}, []string{"outcome", "value", "error"})
+	valueByRow := column.Take(memory.DefaultAllocator, successes, indices)
+	defer valueByRow.Release()
+	outcomes, messages := statusStructs.Field(0), statusStructs.Field(1)
+	return array.NewStructArray([]arrow.Array{outcomes, valueByRow, messages}, []string{"outcome", "value", "error"})
 }
 
-// isBare tells whether FromSlice has taken a T as the value of one column.
-func isBare[T any](structs *array.Struct) bool {
+// isWrappedScalar reports whether [connector.FromSlice] has treated T as a single value, and
+// put it in a column named "value". A struct that really has a field named Value is not one.
+func isWrappedScalar[T any](structs *array.Struct) bool {
 	if fields := structs.DataType().(*arrow.StructType).Fields(); len(fields) != 1 || fields[0].Name != "value" {
 		return false
 	}
@@ -130,8 +141,8 @@ func isBare[T any](structs *array.Struct) bool {
 	return !hasField
 }
 
-// structsOf returns values as one array.
-func structsOf[T any](values []T) (*array.Struct, error) {
+// toStructArray converts values to an array with one struct for each.
+func toStructArray[T any](values []T) (*array.Struct, error) {
 	rows := connector.FromSlice(values)
 	defer rows.Release()
 	parts := []arrow.Array{column.Nulls(memory.DefaultAllocator, arrow.StructOf(rows.Schema().Fields()...), 0)}

@@ -9,7 +9,7 @@
 //	declare … in columns
 //
 // VALUE is an integer, true, false, none, tab, space or one punctuation mark. SQL and the
-// command line pass a [Spelling] that writes each phrase in their own syntax.
+// command line pass a [Formatter] that writes each phrase in their own syntax.
 // Nothing here decides behaviour: it changes only what a person reads.
 package advice
 
@@ -26,16 +26,16 @@ import (
 
 // A Setting is one piece of advice.
 type Setting struct {
-	Phrase string // as it stands in the message
-	Option string // a key of a table's entry
+	Phrase string // the text in the message
+	Option string // the key of the option in berth.json
 	Value  string // empty if the user has to choose it
 }
 
-// A Spelling returns the text that replaces the phrase of a setting.
-type Spelling func(Setting) string
+// A Formatter returns the text that replaces the phrase of a setting.
+type Formatter func(Setting) string
 
-// phrases also matches quoted text, so that a cell which happens to read like
-// advice is passed over whole.
+// phrases matches the three phrases of advice. It also matches quoted text, so that a quoted
+// cell which happens to look like advice is skipped as a whole.
 var phrases = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"` +
 		`|\bset (` + strings.Join(optionKeys(), "|") + `)\b(?: to (-?\d+\b|true\b|false\b|none\b|tab\b|space\b|[\\,.]))?` +
@@ -52,22 +52,22 @@ func optionKeys() (keys []string) {
 	return keys
 }
 
-// Reword returns a note or a reason with its advice in another spelling.
-func (spell Spelling) Reword(message string) string {
+// Reword returns a note or the reason of an error, with its advice formatted anew.
+func (format Formatter) Reword(message string) string {
 	return phrases().ReplaceAllStringFunc(message, func(phrase string) string {
 		match := phrases().FindStringSubmatch(phrase)
 		if option := match[1] + match[3]; option != "" {
-			return spell(Setting{Phrase: phrase, Option: option, Value: match[2]})
+			return format(Setting{Phrase: phrase, Option: option, Value: match[2]})
 		}
 		return phrase
 	})
 }
 
-// RewordAll is [Spelling.Reword] for each of some notes.
-func (spell Spelling) RewordAll(notes []string) []string {
+// RewordAll calls [Formatter.Reword] on each note.
+func (format Formatter) RewordAll(notes []string) []string {
 	reworded := make([]string, len(notes))
 	for i, note := range notes {
-		reworded[i] = spell.Reword(note)
+		reworded[i] = format.Reword(note)
 	}
 	return reworded
 }
@@ -75,21 +75,21 @@ func (spell Spelling) RewordAll(notes []string) []string {
 // RewordError rewords the reason of a [connector.ParseError] within err. Other
 // errors, and nil, are returned as they are. It does not modify err, which a
 // connection may have cached.
-func (spell Spelling) RewordError(err error) error {
+func (format Formatter) RewordError(err error) error {
 	original, ok := errors.AsType[*connector.ParseError](err)
 	if !ok {
 		return err
 	}
 	reworded := *original
-	reworded.Reason = spell.Reword(original.Reason)
+	reworded.Reason = format.Reword(original.Reason)
 	if err.Error() == original.Error() {
 		return &reworded
 	}
 	return &wrappedError{strings.Replace(err.Error(), original.Error(), reworded.Error(), 1), []error{&reworded, err}}
 }
 
-// A wrappedError stands for an error that wrapped a ParseError. It matches all
-// that the original matched, and gives the reworded ParseError to [errors.As].
+// A wrappedError replaces an error that wrapped a ParseError. It matches every error that the
+// original matched, and [errors.As] finds the reworded ParseError in it.
 type wrappedError struct {
 	message string
 	causes  []error

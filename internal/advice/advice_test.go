@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-var bracketed Spelling = func(s Setting) string { return "<" + s.Option + "=" + s.Value + ">" }
+var bracketed Formatter = func(s Setting) string { return "<" + s.Option + "=" + s.Value + ">" }
 
 func TestReword(t *testing.T) {
 	for message, want := range map[string]string{

@@ -20,13 +20,13 @@ type expression struct {
 	Else *expression `json:"else_expr"`
 }
 
-// selectors are the functions that return one of the values of their first argument.
-var selectors = strings.Fields(`min max first last any_value arbitrary mode arg_min arg_max argmin argmax min_by max_by
+// selectingFunctions return values of their first argument unchanged.
+var selectingFunctions = strings.Fields(`min max first last any_value arbitrary mode arg_min arg_max argmin argmax min_by max_by
 	lag lead first_value last_value nth_value list array_agg median quantile quantile_disc approx_quantile
 	reservoir_quantile arg_min_null arg_max_null fill`)
 
-// measures are the functions that take a list, struct or map and return none of its values.
-var measures = strings.Fields(`len length array_length cardinality count contains list_contains array_contains list_has
+// measuringFunctions take a list, a struct or a map, and return none of its values.
+var measuringFunctions = strings.Fields(`len length array_length cardinality count contains list_contains array_contains list_has
 	list_has_any list_has_all list_position array_position map_contains typeof`)
 
 // isContainer reports whether the value of e holds other values.
@@ -34,14 +34,15 @@ func (e expression) isContainer() bool {
 	return slices.Contains([]string{"LIST", "ARRAY", "STRUCT", "TUPLE", "MAP", "UNION", "VARIANT"}, e.ReturnType.ID)
 }
 
-// evaluate returns the origins of each expression over input, and marks what they compute with.
-// If they feed a set operation, their casts are what gives its inputs a common type.
+// evaluate returns the origins of each expression over input, and marks the columns that the
+// expressions compute with. If the expressions feed a set operation, an outermost cast is taken
+// to be the one that DuckDB adds to give all inputs a common type.
 func (t *tracer) evaluate(input relation, expressions []json.RawMessage, feedsSetOperation bool) relation {
 	output := make(relation, len(expressions))
 	for i, raw := range expressions {
 		var e expression
 		if json.Unmarshal(raw, &e) != nil {
-			t.lost = true
+			t.incomplete = true
 		}
 		isCommonCast := feedsSetOperation && e.Type == "OPERATOR_CAST" && len(e.Children) == 1
 		switch {
@@ -51,21 +52,21 @@ func (t *tracer) evaluate(input relation, expressions []json.RawMessage, feedsSe
 		case isCommonCast && e.ReturnType.ID == "VARCHAR":
 			t.CastToText = append(t.CastToText, t.origins(input, e.Children[0])...)
 			if e.Children[0].Type == "BOUND_REF" {
-				if t.lost { // The reference may lead to any column.
+				if t.incomplete { // The reference may lead to any column.
 					t.CastToText = append(t.CastToText, t.scannedColumns...)
 				}
 				continue
 			}
 		case isCommonCast && strings.HasSuffix(e.ReturnType.ID, "TIME ZONE") && e.Children[0].Type == "BOUND_REF":
 			output[i] = t.origins(input, e.Children[0])
-			t.CastToInstant = append(t.CastToInstant, output[i]...)
+			t.CastToTimestamp = append(t.CastToTimestamp, output[i]...)
 			continue
 		case isCommonCast:
 			output[i] = t.origins(input, e.Children[0])
 		default:
 			output[i] = t.origins(input, e)
 		}
-		t.use(input, raw)
+		t.markReferenced(input, raw)
 	}
 	return output
 }
@@ -83,7 +84,7 @@ func (t *tracer) origins(input relation, e expression) (origins []Column) {
 	var operands []expression
 	switch {
 	case e.Type == "BOUND_REF":
-		return t.at(input, e.Index)
+		return t.originsAt(input, e.Index)
 	case e.Type == "OPERATOR_COALESCE", function == "least", function == "greatest":
 		operands = e.Children
 	case e.Type == "BOUND_UNNEST" && e.Child != nil:
@@ -93,9 +94,10 @@ func (t *tracer) origins(input relation, e expression) (origins []Column) {
 			operands = append(operands, c.Then)
 		}
 		operands = append(operands, *e.Else)
-	case slices.Contains(selectors, function) && len(e.Children) > 0:
+	case slices.Contains(selectingFunctions, function) && len(e.Children) > 0:
 		operands = e.Children[:1]
-	case slices.Contains(measures, function), strings.HasPrefix(e.Type, "OPERATOR_IS_"), strings.HasPrefix(e.Type, "COMPARE_"):
+	case slices.Contains(measuringFunctions, function), strings.HasPrefix(e.Type, "OPERATOR_IS_"), strings.HasPrefix(e.Type, "COMPARE_"):
+		return nil
 	case e.isContainer() || e.Type != "OPERATOR_CAST" && slices.ContainsFunc(e.Children, expression.isContainer):
 		for _, child := range e.Children {
 			if child.Type == "OPERATOR_CAST" && len(child.Children) == 1 { // The elements of a list get a common type.
@@ -110,16 +112,16 @@ func (t *tracer) origins(input relation, e expression) (origins []Column) {
 	return origins
 }
 
-func (t *tracer) at(input relation, index int) []Column {
+func (t *tracer) originsAt(input relation, index int) []Column {
 	if index < 0 || index >= len(input) {
-		t.lost = true
+		t.incomplete = true
 		return nil
 	}
 	return input[index]
 }
 
-// use marks as computed every column of input that some parts of a plan refer to, at any depth.
-func (t *tracer) use(input relation, parts ...json.RawMessage) {
+// markReferenced marks as computed every column of input that some parts of a plan refer to, at any depth.
+func (t *tracer) markReferenced(input relation, parts ...json.RawMessage) {
 	var visit func(node any)
 	visit = func(node any) {
 		switch node := node.(type) {
@@ -130,7 +132,7 @@ func (t *tracer) use(input relation, parts ...json.RawMessage) {
 		case map[string]any:
 			if node["type"] == "BOUND_REF" {
 				index, _ := node["index"].(float64)
-				t.computed(relation{t.at(input, int(index))})
+				t.markComputed(relation{t.originsAt(input, int(index))})
 			}
 			for _, member := range node {
 				visit(member)

@@ -3,18 +3,22 @@
 //
 // A column that is only passed along can be read in another type without changing which rows
 // the query returns. A column that is compared, sorted, grouped or given to a function cannot.
+//
+// The plan is walked from its scans up to its root. For each column of each operator, the walk
+// keeps the origins: the table columns whose values may appear in it unchanged.
 package lineage
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
+
+	"github.com/berthdata/berth/query/internal/planjson"
 )
 
 // A Column is a column of a table that the query scans.
 type Column struct{ Table, Name string }
 
-// A Lineage tells what a query does with the columns of its tables.
+// A Lineage says what a query does with the columns of its tables.
 type Lineage struct {
 	// Outputs has, for each column of the result, the columns whose values it may hold.
 	Outputs [][]Column
@@ -23,14 +27,15 @@ type Lineage struct {
 	// of its inputs has strings in that position.
 	CastToText []Column
 
-	// CastToInstant are the same for timestamps with a time zone.
-	CastToInstant []Column
+	// CastToTimestamp are the columns that a set operation turns into timestamps with a
+	// time zone, for the same reason.
+	CastToTimestamp []Column
 
-	// Computed are the columns whose values decide anything.
+	// Computed marks the columns that the query compares, sorts, groups or passes to a function.
 	Computed map[Column]bool
 }
 
-// A relation has the origins of each column that an operator returns.
+// A relation lists the origins of each column that an operator returns.
 type relation = [][]Column
 
 // An operator is a node of a plan, as json_serialize_plan writes it.
@@ -60,43 +65,42 @@ type operator struct {
 	ColumnIndexes []struct{ Index uint64 } `json:"column_indexes"`
 }
 
-// notFinite finds the numbers that DuckDB writes and JSON lacks.
-var notFinite = regexp.MustCompile(`"value":-?(?i:nan|infinity)`)
-
-// Trace returns the lineage of a plan. It returns false if it does not understand all of the plan.
-// CastToText then has every column that may be among them, and the other fields mean nothing.
+// Trace returns the lineage of a plan, or false if it does not understand all of the plan.
+// In that case only CastToText is valid, and it lists every column that may be cast to text.
 func Trace(plan string) (Lineage, bool) {
-	var decoded struct{ Plans []operator }
-	if json.Unmarshal([]byte(notFinite.ReplaceAllString(plan, `"value":null`)), &decoded) != nil || len(decoded.Plans) != 1 {
+	root, ok := planjson.Decode[operator](plan)
+	if !ok {
 		return Lineage{}, false
 	}
 	t := &tracer{Lineage: Lineage{Computed: map[Column]bool{}}, ctes: map[int]relation{}}
-	t.Outputs = t.trace(decoded.Plans[0])
-	return t.Lineage, !t.lost
+	t.Outputs = t.trace(root)
+	return t.Lineage, !t.incomplete
 }
 
+// A tracer builds a Lineage while it walks a plan.
 type tracer struct {
 	Lineage
-	ctes map[int]relation // by table index
-	lost bool             // some part of the plan was not understood
+	ctes       map[int]relation // the common table expressions, by table index
+	incomplete bool             // some part of the plan was not understood
 
 	scannedColumns []Column // of all the tables that were traced so far
 }
 
+// trace returns the origins of an operator's columns.
 func (t *tracer) trace(o operator) relation {
 	switch o.Type {
 	case "LOGICAL_MATERIALIZED_CTE":
-		t.ctes[o.TableIndex] = t.child(o, 0)
-		return t.child(o, 1)
+		t.ctes[o.TableIndex] = t.traceChild(o, 0)
+		return t.traceChild(o, 1)
 	case "LOGICAL_RECURSIVE_CTE":
-		start := t.child(o, 0)
+		start := t.traceChild(o, 0)
 		t.ctes[o.TableIndex] = start
-		return t.computed(merge(start, t.child(o, 1)))
+		return t.markComputed(merge(start, t.traceChild(o, 1)))
 	case "LOGICAL_CTE_REF":
 		return t.ctes[o.CTEIndex]
 	case "LOGICAL_GET":
-		t.lost = t.lost || len(o.Children) > 0
-		output := scanned(o)
+		t.incomplete = t.incomplete || len(o.Children) > 0
+		output := columnsOfScan(o)
 		t.scannedColumns = append(t.scannedColumns, slices.Concat(output...)...)
 		return output
 	case "LOGICAL_DUMMY_SCAN":
@@ -104,20 +108,20 @@ func (t *tracer) trace(o operator) relation {
 	case "LOGICAL_CHUNK_GET":
 		return make(relation, len(o.ChunkTypes))
 	case "LOGICAL_EXPRESSION_GET":
-		input := t.child(o, 0)
-		t.use(input, o.Expressions...)
+		input := t.traceChild(o, 0)
+		t.markReferenced(input, o.Expressions...)
 		return make(relation, len(o.ValueTypes))
 	case "LOGICAL_PROJECTION":
-		return t.evaluate(t.child(o, 0), o.Expressions, false)
+		return t.evaluate(t.traceChild(o, 0), o.Expressions, false)
 	case "LOGICAL_FILTER", "LOGICAL_ORDER_BY", "LOGICAL_TOP_N", "LOGICAL_LIMIT", "LOGICAL_DISTINCT", "LOGICAL_SAMPLE":
-		input := t.child(o, 0)
-		t.use(input, slices.Concat(o.Expressions, []json.RawMessage{o.Orders, o.OrderBy, o.DistinctTargets})...)
+		input := t.traceChild(o, 0)
+		t.markReferenced(input, slices.Concat(o.Expressions, []json.RawMessage{o.Orders, o.OrderBy, o.DistinctTargets})...)
 		return input
 	case "LOGICAL_WINDOW", "LOGICAL_UNNEST":
-		input := t.child(o, 0)
+		input := t.traceChild(o, 0)
 		return slices.Concat(input, t.evaluate(input, o.Expressions, false))
 	case "LOGICAL_AGGREGATE_AND_GROUP_BY":
-		return t.computed(t.evaluate(t.child(o, 0), slices.Concat(o.Groups, o.Expressions), false))
+		return t.markComputed(t.evaluate(t.traceChild(o, 0), slices.Concat(o.Groups, o.Expressions), false))
 	case "LOGICAL_COMPARISON_JOIN", "LOGICAL_ASOF_JOIN", "LOGICAL_ANY_JOIN", "LOGICAL_CROSS_PRODUCT", "LOGICAL_POSITIONAL_JOIN":
 		return t.join(o)
 	case "LOGICAL_UNION", "LOGICAL_EXCEPT", "LOGICAL_INTERSECT":
@@ -126,19 +130,20 @@ func (t *tracer) trace(o operator) relation {
 	for _, child := range o.Children { // They may have set operations.
 		t.trace(child)
 	}
-	t.lost = true
+	t.incomplete = true
 	return nil
 }
 
-func (t *tracer) child(o operator, i int) relation {
+func (t *tracer) traceChild(o operator, i int) relation {
 	if i >= len(o.Children) {
-		t.lost = true
+		t.incomplete = true
 		return nil
 	}
 	return t.trace(o.Children[i])
 }
 
-func scanned(o operator) relation {
+// columnsOfScan returns the columns of a table scan, each as its own origin.
+func columnsOfScan(o operator) relation {
 	output := make(relation, len(o.ColumnIndexes))
 	for i, column := range o.ColumnIndexes {
 		if o.FunctionData.Table != "" && column.Index < uint64(len(o.Names)) {
@@ -149,13 +154,13 @@ func scanned(o operator) relation {
 }
 
 func (t *tracer) join(o operator) relation {
-	left, right := t.child(o, 0), t.child(o, 1)
+	left, right := t.traceChild(o, 0), t.traceChild(o, 1)
 	both := slices.Concat(left, right)
-	t.use(both, o.Condition)
+	t.markReferenced(both, o.Condition)
 	for _, condition := range o.Conditions {
-		t.use(left, condition.Left)
-		t.use(right, condition.Right)
-		t.use(both, condition.Expression)
+		t.markReferenced(left, condition.Left)
+		t.markReferenced(right, condition.Right)
+		t.markReferenced(both, condition.Expression)
 	}
 	switch o.JoinType {
 	case "SEMI", "ANTI":
@@ -171,17 +176,18 @@ func (t *tracer) join(o operator) relation {
 func (t *tracer) setOperation(o operator) (output relation) {
 	for _, input := range o.Children {
 		if input.Type == "LOGICAL_PROJECTION" { // DuckDB puts here the casts that give the inputs the same types.
-			output = merge(output, t.evaluate(t.child(input, 0), input.Expressions, true))
+			output = merge(output, t.evaluate(t.traceChild(input, 0), input.Expressions, true))
 		} else {
 			output = merge(output, t.trace(input))
 		}
 	}
 	if o.Type != "LOGICAL_UNION" || !o.KeepsDuplicates {
-		t.computed(output)
+		t.markComputed(output)
 	}
 	return output
 }
 
+// merge unites the origins of two relations, column by column.
 func merge(a, b relation) relation {
 	merged := make(relation, max(len(a), len(b)))
 	for _, input := range []relation{a, b} {
@@ -196,8 +202,8 @@ func merge(a, b relation) relation {
 	return merged
 }
 
-// computed marks all the origins of r, and returns r.
-func (t *tracer) computed(r relation) relation {
+// markComputed marks all origins in r as computed, and returns r.
+func (t *tracer) markComputed(r relation) relation {
 	for _, origins := range r {
 		for _, origin := range origins {
 			t.Computed[origin] = true

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/query/internal/syntax"
 )
 
 var (
@@ -28,7 +29,7 @@ type step struct {
 // SQL applies the extraction to an expression.
 func (e Extraction) SQL(operand string) string {
 	for _, s := range e {
-		operator, path := "->", quote(s.path)
+		operator, path := "->", syntax.QuoteString(s.path)
 		if s.asText {
 			operator = "->>"
 		}
@@ -40,31 +41,40 @@ func (e Extraction) SQL(operand string) string {
 	return operand
 }
 
-// UnsafeExtractions lists the extractions from values of type t that may give one result
-// for a struct and another for the JSON text that it was inferred from. The struct has a null
-// for each absent key, and formats the 2 of a float field as 2.0.
+// UnsafeExtractions lists the extractions from values of type t whose result may differ between
+// a struct and the JSON text from which it was inferred. For example, the struct has a null for
+// each absent key, and formats the 2 of a float field as 2.0.
 func (p *Plan) UnsafeExtractions(t connector.Type) (unsafe []Extraction) {
-	signature := signatureOf(t)
-	p.root.find(nil, func(n, parent node) bool {
-		if !n.isExtractor() || parent.isExtractor() || parent.isCast() && slices.Contains(numericTypes, parent.object("return_type").text("id")) {
+	signature, isList := signatureOf(t), t.Kind() == connector.KindArray
+	p.root.find(nil, func(n, parent node) bool { // It always returns false, so that it visits every node.
+		endsChain := n.isExtractor() && !parent.isExtractor()
+		isCastToNumber := parent.isCast() && slices.Contains(numericTypes, parent.object("return_type").text("id"))
+		if !endsChain || isCastToNumber {
 			return false
 		}
-		var chain Extraction
-		for ; n.isExtractor(); n = n.operand(0) {
-			next, constant := stepFrom(n)
-			if chain = slices.Insert(chain, 0, next); !constant { // It may reach any part of its operand.
-				chain = Extraction{{path: "$"}}
-			}
-		}
-		operand := n.operand(0).object("return_type")
-		fromStruct := n.isCast() && signatureOfPlanned(operand) == signature && (operand.text("id") == "LIST") == (t.Kind() == connector.KindArray)
-		isListed := slices.ContainsFunc(unsafe, func(e Extraction) bool { return slices.Equal(e, chain) })
-		if fromStruct && !isListed && !chain.givesVerbatimText(t) {
+		chain, operand := extractionEndingAt(n)
+		// DuckDB casts a struct to JSON before it extracts from it.
+		typeBeforeCast := operand.operand(0).object("return_type")
+		isFromT := operand.isCast() && signatureOfPlanned(typeBeforeCast) == signature && (typeBeforeCast.text("id") == "LIST") == isList
+		isListed := slices.ContainsFunc(unsafe, func(other Extraction) bool { return slices.Equal(other, chain) })
+		if isFromT && !isListed && !chain.givesVerbatimText(t) {
 			unsafe = append(unsafe, chain)
 		}
 		return false
 	})
 	return unsafe
+}
+
+// extractionEndingAt returns the chain of operators whose outermost one is n, and the expression that the chain starts from.
+func extractionEndingAt(n node) (chain Extraction, operand node) {
+	for ; n.isExtractor(); n = n.operand(0) {
+		if inner, isConstant := stepFrom(n); isConstant {
+			chain = slices.Insert(chain, 0, inner)
+		} else { // A computed path may reach any part of its operand, so all of the operand is compared.
+			chain = Extraction{{path: "$"}}
+		}
+	}
+	return chain, n
 }
 
 func (n node) isExtractor() bool {
@@ -91,7 +101,8 @@ func stepFrom(extractor node) (s step, constant bool) {
 
 var pathElement = regexp.MustCompile(`\.[^.\[]*|\[[^\]]*\]`)
 
-// givesVerbatimText tells whether the extraction is known to end in the text of a field that has only one spelling.
+// givesVerbatimText reports whether the extraction is known to return the text of a field whose
+// values can be written in only one way.
 func (e Extraction) givesVerbatimText(t connector.Type) bool {
 	for _, s := range e {
 		elements := []string{"." + s.path}
@@ -102,7 +113,7 @@ func (e Extraction) givesVerbatimText(t connector.Type) bool {
 		}
 		for _, element := range elements {
 			if key, isKey := strings.CutPrefix(element, "."); isKey {
-				t = FieldType(t, key)
+				t = fieldType(t, key)
 			} else {
 				t = t.Elem()
 			}

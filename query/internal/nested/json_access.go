@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/query/internal/syntax"
 )
 
 // DuckDB binds s.n and s[1] on JSON as calls of json_extract, just as it does s->'n'. Their
@@ -16,13 +17,13 @@ const accessAdvice = "->> gives text, so cast it where a number is meant, and it
 
 // CheckJSONAccess refuses dot and index syntax on a JSON value, and says what to write in its place.
 func (p *Plan) CheckJSONAccess() error {
-	access := p.root.find(nil, func(n, _ node) bool { return p.isAccess(n) })
+	access := p.root.find(nil, func(n, _ node) bool { return p.isJSONAccess(n) })
 	if access == nil {
 		return nil
 	}
 	path := ""
-	for ; p.isAccess(access); access = withoutCast(access.operand(0)) {
-		path = stepOf(access) + path
+	for ; p.isJSONAccess(access); access = withoutCast(access.operand(0)) {
+		path = pathStepOf(access) + path
 	}
 	name := "the value"
 	operand := "(…)"
@@ -33,9 +34,9 @@ func (p *Plan) CheckJSONAccess() error {
 		name, operand, arrowOperand(path), accessAdvice)
 }
 
-// isAccess tells whether an expression is dot, index or slice syntax on JSON. Only the
-// text of the query tells it from an operator or a call that the program has spelled out.
-func (p *Plan) isAccess(n node) bool {
+// isJSONAccess reports whether an expression is dot, index or slice syntax on JSON. The plan
+// looks the same for -> and for a call of json_extract, so this also examines the text of the query.
+func (p *Plan) isJSONAccess(n node) bool {
 	switch n.function() {
 	case "json_extract":
 		if !n.operand(0).isJSON() || n.operand(0).isCast() && !p.isWrittenCast(n.operand(0)) {
@@ -52,7 +53,7 @@ func (p *Plan) isAccess(n node) bool {
 	return false
 }
 
-// span returns where an expression is in the query, if the plan says.
+// span returns the offsets of an expression in the query, if the plan has them.
 func (p *Plan) span(n node) (start, end int, ok bool) {
 	offset, located := n["query_location"].(float64)
 	length, _ := n["query_location_length"].(float64)
@@ -67,19 +68,19 @@ func (p *Plan) textOf(n node) (string, bool) {
 	return p.sql[start:end], ok
 }
 
-// isBracketed tells whether the whole text of an expression is a subscript, such as [i + 1].
+// isBracketed reports whether the whole text of an expression is a subscript, such as [i + 1].
 func (p *Plan) isBracketed(n node) bool {
 	text, _ := p.textOf(n)
 	return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") && !strings.Contains(text, "]->") && !strings.Contains(text, "] ->")
 }
 
-// followsBracket tells whether an expression is the first thing in square brackets.
+// followsBracket reports whether an expression is the first thing in square brackets.
 func (p *Plan) followsBracket(n node) bool {
 	start, _, ok := p.span(n)
 	return ok && strings.HasSuffix(strings.TrimRight(p.sql[:start], " ("), "[")
 }
 
-// isWrittenCast tells a cast in the query from one that DuckDB has added.
+// isWrittenCast reports whether a cast is written in the query, as opposed to added by DuckDB.
 func (p *Plan) isWrittenCast(n node) bool {
 	text, _ := p.textOf(n)
 	return strings.Contains(text, "::") || strings.Contains(strings.ToLower(text), "cast")
@@ -98,8 +99,8 @@ var (
 	oneStep   = regexp.MustCompile(`^(?:\.([\pL_][\pL\pN_]*)|\[(\d+)\])$`)
 )
 
-// stepOf returns the part of a JSON path that one access stands for.
-func stepOf(access node) string {
+// pathStepOf returns the part of a JSON path that one access stands for.
+func pathStepOf(access node) string {
 	step, constant := strings.CutPrefix(access.operand(1).object("value").text("value"), "$")
 	if !constant { // The index is an expression or a slice, and the first element serves as an example.
 		return "[0]"
@@ -107,23 +108,21 @@ func stepOf(access node) string {
 	return plainKey.ReplaceAllString(step, ".$1")
 }
 
-// arrowOperand returns what follows ->> to reach a path.
+// arrowOperand returns the right operand of ->> for a path: a key, an index or a JSON path.
 func arrowOperand(path string) string {
 	switch step := oneStep.FindStringSubmatch(path); {
 	case step == nil:
-		return quote("$" + path)
+		return syntax.QuoteString("$" + path)
 	case step[1] != "":
-		return quote(step[1])
+		return syntax.QuoteString(step[1])
 	default:
 		return step[2]
 	}
 }
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 func quoteIfNeeded(name string) string {
 	if plainName.MatchString(name) {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return syntax.QuoteName(name)
 }

@@ -7,14 +7,13 @@
 package nested
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
-	"github.com/berthdata/berth/query/internal/pushdown"
+	"github.com/berthdata/berth/query/internal/planjson"
 )
 
-// A Plan is the bound form of one query.
+// A Plan is the unoptimized plan of one query, together with its SQL.
 type Plan struct {
 	sql  string
 	root node
@@ -22,11 +21,11 @@ type Plan struct {
 
 // Parse decodes the plan of sql. It returns false if DuckDB could not make one.
 func Parse(sql, plan string) (*Plan, bool) {
-	var decoded struct{ Plans []node }
-	if json.Unmarshal(pushdown.ValidJSON(plan), &decoded) != nil || len(decoded.Plans) != 1 {
+	root, ok := planjson.Decode[node](plan)
+	if !ok {
 		return nil, false
 	}
-	return &Plan{sql, decoded.Plans[0]}, true
+	return &Plan{sql: sql, root: root}, true
 }
 
 // A node is an object of the plan, such as an operator, an expression or a type.
@@ -58,7 +57,8 @@ func appendObjects(nodes []node, value any) []node {
 	return nodes
 }
 
-// find returns the first node at or below n that matches, given its parent. It tries parents first.
+// find returns the first node at or below n for which matches is true, or nil. It tries a node
+// before its children. The argument parent is n's parent, or nil for the root.
 func (n node) find(parent node, matches func(n, parent node) bool) node {
 	if matches(n, parent) {
 		return n
@@ -93,7 +93,7 @@ func (n node) function() string {
 
 func (n node) isCast() bool { return n.text("type") == "OPERATOR_CAST" }
 
-// isJSON tells whether an expression has that type. A constant has its type in its value.
+// isJSON reports whether an expression has the type JSON. A constant keeps its type inside its value.
 func (n node) isJSON() bool {
 	return n.object("return_type").object("type_info").text("alias") == "JSON" || n.object("value").object("type").object("type_info").text("alias") == "JSON"
 }

@@ -7,28 +7,38 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// Uses tells whether the query would mean something else if values of some nested types
-// were JSON. It would not if it only selects them, counts them, tests them for NULL or casts
-// them to JSON, as -> and ->> do.
+// NeedsStructs reports whether the query would mean something else if the values of some nested
+// types were JSON. It would not if it only selects them, counts them, tests them for NULL or
+// casts them to JSON, as -> and ->> do.
 //
-// Values are recognized by the names of their fields, and not traced to their source. A
-// mistake can therefore only be a true for a query that builds a struct with the same names.
-func (p *Plan) Uses(types []connector.Type) bool {
+// A value is recognized by the names of its fields, and is not traced to its source. The only
+// possible mistake is therefore a false positive, for a query that builds a struct with the same names.
+func (p *Plan) NeedsStructs(types []connector.Type) bool {
 	signatures := map[string]bool{}
 	for _, t := range types {
 		signatures[signatureOf(t)] = true
 	}
-	return p.root.find(nil, func(n, parent node) bool {
-		if kind := n.text("type"); kind == "LOGICAL_EXCEPT" || kind == "LOGICAL_INTERSECT" || kind == "LOGICAL_RECURSIVE_CTE" ||
-			kind == "LOGICAL_UNION" && n["setop_all"] == false {
-			return true // These compare whole rows, with no expression to show it.
-		}
-		return n.text("expression_class") != "" && signatures[signatureOfPlanned(n.object("return_type"))] && !passesOn(parent)
-	}) != nil
+	use := p.root.find(nil, func(n, parent node) bool {
+		isExpression := n.text("expression_class") != ""
+		isNestedValue := isExpression && signatures[signatureOfPlanned(n.object("return_type"))]
+		return comparesWholeRows(n) || isNestedValue && !treatsLikeJSON(parent)
+	})
+	return use != nil
 }
 
-// passesOn tells whether an operator or expression treats a struct among its operands as it would treat its JSON.
-func passesOn(user node) bool {
+// comparesWholeRows reports whether an operator compares all its columns without an expression that shows it.
+func comparesWholeRows(operator node) bool {
+	switch operator.text("type") {
+	case "LOGICAL_EXCEPT", "LOGICAL_INTERSECT", "LOGICAL_RECURSIVE_CTE":
+		return true
+	case "LOGICAL_UNION":
+		return operator["setop_all"] == false
+	}
+	return false
+}
+
+// treatsLikeJSON reports whether an operator or expression treats a struct among its operands as it would treat its JSON.
+func treatsLikeJSON(user node) bool {
 	return slices.Contains([]string{"LOGICAL_PROJECTION", "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL"}, user.text("type")) ||
 		user.isCast() && user.isJSON() ||
 		user.function() == "count" && user.text("aggregate_type") != "DISTINCT"
@@ -37,7 +47,8 @@ func passesOn(user node) bool {
 // mapSignature stands for every map. No struct has it, since a field's name is never empty.
 const mapSignature = "\x00"
 
-// signatureOf identifies the struct or map that a type is, or is a list of.
+// signatureOf returns a string that identifies a struct by the names of its fields. A list has
+// the signature of its elements, and all maps have the same one.
 func signatureOf(t connector.Type) string {
 	for t.Kind() == connector.KindArray {
 		t = t.Elem()
@@ -48,7 +59,7 @@ func signatureOf(t connector.Type) string {
 	return strings.Join(t.Fields().Names(), "\x00")
 }
 
-// signatureOfPlanned is signatureOf for a type in a plan. It returns "" for a type that is not nested.
+// signatureOfPlanned is like signatureOf, for a type in a plan. It returns "" for a type that is not nested.
 func signatureOfPlanned(t node) string {
 	info := t.object("type_info")
 	switch t.text("id") {

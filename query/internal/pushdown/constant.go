@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A constant is a value of DuckDB's, which has the type of the column beside it.
+// A constant is a value in a plan. It has the type of the column that it is compared with.
 type constant struct {
 	Type struct {
 		ID   string
@@ -24,8 +24,8 @@ type constant struct {
 	Value  json.RawMessage
 }
 
-// literal returns the same value, unless it is of a type whose comparisons might
-// differ from ours, or is out of the ordinary, as an infinite date is.
+// literal converts the constant. It returns false if DuckDB might compare the type differently
+// from Berth, or if the value is a special one such as an infinite date.
 func (c constant) literal() (connector.Literal, bool) {
 	if c.IsNull || c.Type.Info.Alias != "" || c.Type.Info.Collation != "" {
 		return connector.Literal{}, false
@@ -33,7 +33,7 @@ func (c constant) literal() (connector.Literal, bool) {
 	switch c.Type.ID {
 	case "VARCHAR":
 		return decode(c, func(s string) (connector.Literal, bool) {
-			return connector.LiteralOf(s), !strings.ContainsRune(s, utf8.RuneError) // It may stand for a stray byte.
+			return connector.LiteralOf(s), !strings.ContainsRune(s, utf8.RuneError) // U+FFFD may have replaced an invalid byte.
 		})
 	case "BOOLEAN":
 		return decode(c, func(b bool) (connector.Literal, bool) { return connector.LiteralOf(b), true })
@@ -43,15 +43,15 @@ func (c constant) literal() (connector.Literal, bool) {
 		return c.number()
 	case "DATE":
 		return decode(c, func(days int32) (connector.Literal, bool) {
-			return moment(connector.KindDate, time.DateOnly, time.Unix(int64(days)*86400, 0))
+			return timeLiteral(connector.KindDate, time.DateOnly, time.Unix(int64(days)*86400, 0))
 		})
-	case "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": // A column with no zone leaves the literal's aside.
+	case "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": // A column without a time zone ignores that of the literal.
 		return decode(c, func(micros int64) (connector.Literal, bool) {
-			return moment(connector.KindTimestamp, time.RFC3339Nano, time.UnixMicro(micros))
+			return timeLiteral(connector.KindTimestamp, time.RFC3339Nano, time.UnixMicro(micros))
 		})
 	case "TIMESTAMP_NS", "TIMESTAMPTZ_NS":
 		return decode(c, func(nanos int64) (connector.Literal, bool) {
-			l, _ := moment(connector.KindTimestamp, time.RFC3339Nano, time.Unix(0, nanos))
+			l, _ := timeLiteral(connector.KindTimestamp, time.RFC3339Nano, time.Unix(0, nanos))
 			return l, nanos > -math.MaxInt64 && nanos < math.MaxInt64
 		})
 	}
@@ -66,12 +66,14 @@ func decode[T any](c constant, convert func(T) (connector.Literal, bool)) (conne
 	return convert(value)
 }
 
-func moment(kind connector.Kind, layout string, t time.Time) (connector.Literal, bool) {
+// timeLiteral formats a time in UTC. It returns false if the year is not between 1 and 9999.
+func timeLiteral(kind connector.Kind, layout string, t time.Time) (connector.Literal, bool) {
 	t = t.UTC()
 	return connector.Literal{Kind: kind, Text: t.Format(layout)}, t.Year() >= 1 && t.Year() <= 9999
 }
 
-// number reads an integer, or the two halves of one, and places the point.
+// number converts an integer or a decimal. DuckDB writes a decimal as its unscaled integer, and a
+// 128-bit integer as two halves.
 func (c constant) number() (connector.Literal, bool) {
 	n := new(big.Int)
 	if n.UnmarshalJSON(c.Value) != nil {

@@ -20,24 +20,24 @@ type tableFilter struct {
 	Constant   constant      `json:"constant"`
 	Values     []constant    `json:"values"`
 	Children   []tableFilter `json:"child_filters"`
-	Optional   *tableFilter  `json:"child_filter"` // it holds, but is tested again higher up
+	Optional   *tableFilter  `json:"child_filter"` // a condition that holds, and that DuckDB tests again higher up
 	Expression expression    `json:"expr"`
 }
 
-// on returns a filter that keeps at least the rows that f does, or nil.
-func (f tableFilter) on(column string) connector.Filter {
+// toFilter returns a filter on the named column that keeps at least the rows that f keeps, or nil.
+func (f tableFilter) toFilter(column string) connector.Filter {
 	if column == "" {
 		return nil
 	}
 	var terms []connector.Filter
 	for _, child := range f.Children {
-		terms = append(terms, child.on(column))
+		terms = append(terms, child.toFilter(column))
 	}
 	switch f.Type {
 	case "LEGACY_CONSTANT_COMPARISON":
 		return compare(column, f.Comparison, f.Constant)
 	case "LEGACY_IN_FILTER":
-		return among(column, f.Values)
+		return membership(column, f.Values)
 	case "LEGACY_IS_NULL":
 		return connector.IsNull(column)
 	case "LEGACY_IS_NOT_NULL":
@@ -48,7 +48,7 @@ func (f tableFilter) on(column string) connector.Filter {
 		return or(terms)
 	case "LEGACY_OPTIONAL_FILTER":
 		if f.Optional != nil {
-			return f.Optional.on(column)
+			return f.Optional.toFilter(column)
 		}
 	case "EXPRESSION_FILTER":
 		return f.Expression.filter(func(int) string { return column }, false)
@@ -56,8 +56,8 @@ func (f tableFilter) on(column string) connector.Filter {
 	return nil
 }
 
-// An expression is a bound expression. Only a bare column beside constants makes a
-// filter: DuckDB has wrapped any column that needs a cast or a collation in a function.
+// An expression is a bound expression. It becomes a filter only if it compares a bare column
+// with constants. That is safe, because DuckDB wraps a column that needs a cast or a collation in a function.
 type expression struct {
 	Type     string
 	Children []expression
@@ -65,8 +65,8 @@ type expression struct {
 	Value    constant
 }
 
-// filter returns one that keeps at least the rows for which e is true, or false if
-// it is negated. It returns nil if it knows of none.
+// filter returns a filter that keeps at least the rows for which e is true or, if negated is set,
+// those for which e is false. It returns nil if it cannot make one.
 func (e expression) filter(columnAt func(int) string, negated bool) connector.Filter {
 	switch e.Type {
 	case "OPERATOR_NOT":
@@ -83,7 +83,7 @@ func (e expression) filter(columnAt func(int) string, negated bool) connector.Fi
 		}
 		return or(terms)
 	}
-	exact := e.test(columnAt)
+	exact := e.exactFilter(columnAt)
 	if exact != nil && negated {
 		return connector.Not(exact)
 	}
@@ -91,7 +91,7 @@ func (e expression) filter(columnAt func(int) string, negated bool) connector.Fi
 }
 
 // test returns a filter that means exactly what e does, or nil.
-func (e expression) test(columnAt func(int) string) connector.Filter {
+func (e expression) exactFilter(columnAt func(int) string) connector.Filter {
 	if e.Type == "BOUND_REF" && columnAt(e.Index) != "" {
 		return connector.Eq(columnAt(e.Index), true)
 	}
@@ -112,7 +112,7 @@ func (e expression) test(columnAt func(int) string) connector.Filter {
 	case e.Type == "OPERATOR_IS_NOT_NULL":
 		return connector.IsNotNull(column)
 	case e.Type == "COMPARE_IN":
-		return among(column, constants)
+		return membership(column, constants)
 	case len(constants) == 1:
 		return compare(column, e.Type, constants[0])
 	}
@@ -128,7 +128,7 @@ func compare(column, comparison string, c constant) connector.Filter {
 	return connector.Comparison{Column: column, Op: op, Value: value}
 }
 
-func among(column string, constants []constant) connector.Filter {
+func membership(column string, constants []constant) connector.Filter {
 	values := make([]connector.Literal, len(constants))
 	for i, c := range constants {
 		var ok bool
@@ -139,6 +139,7 @@ func among(column string, constants []constant) connector.Filter {
 	if len(values) == 0 {
 		return nil
 	}
-	slices.SortFunc(values, func(a, b connector.Literal) int { return strings.Compare(a.Text, b.Text) }) // So that a repeat shows.
+	// Sorted values make equal conditions print the same, which is how duplicates are found.
+	slices.SortFunc(values, func(a, b connector.Literal) int { return strings.Compare(a.Text, b.Text) })
 	return connector.Membership{Column: column, Values: values}
 }

@@ -1,21 +1,26 @@
-// Package pushdown finds in DuckDB's plan of a query what each scan can leave out.
+// Package pushdown finds, in DuckDB's optimized plan of a query, the columns and the filter
+// that can be pushed down to each scan.
 //
-// DuckDB gives no filters to a table function, so the query is first planned over
-// empty tables. What the optimizer moves down to such a table, or to just above
-// it, is true of every row that can affect the result. A filter here may keep more
-// rows than that and never fewer, and the query itself still tests every row.
+// DuckDB passes no filters to a table function, so the query is first planned over empty
+// tables. A condition that the optimizer moves into the scan of such a table, or to just
+// above it, holds for every row that can affect the result. This package translates those
+// conditions into a [connector.Filter].
+//
+// The translation is conservative. A filter may keep more rows than the condition does, but
+// never fewer, and the query itself still tests every row. Throughout the package, a nil
+// filter keeps every row.
 package pushdown
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/query/internal/planjson"
 )
 
-// Optimizers are those of DuckDB's that must be on while it plans. All others must
-// be off, since some would conclude too much from tables that are empty.
+// Optimizers lists the DuckDB optimizers that must be enabled while it plans. All others must be
+// disabled, because some of them would draw conclusions from the tables being empty.
 var Optimizers = []string{
 	"expression_rewriter", "filter_pullup", "filter_pushdown", "cte_filter_pusher", "cte_inlining",
 	"outer_join_simplification", "deliminator", "unused_columns",
@@ -36,11 +41,11 @@ type operator struct {
 	// The rest describes a scan.
 	Names         []string
 	FunctionData  struct{ Table string } `json:"function_data"`
-	ColumnIndexes []columnIndex          `json:"column_indexes"` // into Names
-	ProjectionIDs []int                  `json:"projection_ids"` // into ColumnIndexes; none means all
+	ColumnIndexes []columnIndex          `json:"column_indexes"` // indexes into Names
+	ProjectionIDs []int                  `json:"projection_ids"` // indexes into ColumnIndexes; empty means all
 	TableFilters  struct {
 		Filters []struct {
-			Key   int // into ColumnIndexes
+			Key   int // an index into ColumnIndexes
 			Value tableFilter
 		}
 	} `json:"table_filters"`
@@ -52,33 +57,27 @@ type columnIndex struct {
 	Fields []columnIndex `json:"child_indexes"`
 }
 
-// notFinite finds the numbers that DuckDB writes and JSON lacks.
-var notFinite = regexp.MustCompile(`"value":-?(?i:nan|infinity)`)
-
-// ValidJSON returns a plan with a string in place of each number that JSON lacks.
-func ValidJSON(plan string) []byte {
-	return []byte(notFinite.ReplaceAllString(plan, `"value":"not finite"`))
-}
-
-// Needs returns what some plans together need of each table, by name. If one cannot
-// be understood there are none, which costs only time.
+// Needs returns what some plans together need of each table, by the name of the table. If any
+// plan cannot be understood, it returns nil. Nothing is pushed down then, which only costs time.
 func Needs(plans ...string) map[string]Need {
 	needs := map[string]Need{}
 	for _, plan := range plans {
-		var decoded struct{ Plans []operator }
-		if json.Unmarshal(ValidJSON(plan), &decoded) != nil || len(decoded.Plans) != 1 {
+		root, ok := planjson.Decode[operator](plan)
+		if !ok {
 			return nil
 		}
-		decoded.Plans[0].gather(needs, nil)
+		root.collectNeeds(needs, nil)
 	}
 	return needs
 }
 
-// gather adds the scans under o to needs, given the filter that is its parent, if any.
-func (o *operator) gather(needs map[string]Need, above json.RawMessage) {
+// collectNeeds adds the scans at or below o to needs. If o's parent is a filter, parentConditions
+// holds its expressions.
+func (o *operator) collectNeeds(needs map[string]Need, parentConditions json.RawMessage) {
 	if table := o.FunctionData.Table; o.Type == "LOGICAL_GET" && table != "" {
 		need, seen := needs[table]
-		if where := o.filter(above); seen { // A common table expression was expanded twice.
+		where := o.filter(parentConditions)
+		if seen { // A common table expression was expanded twice.
 			need.Where = or([]connector.Filter{need.Where, where})
 		} else {
 			need.Where = where
@@ -95,19 +94,20 @@ func (o *operator) gather(needs map[string]Need, above json.RawMessage) {
 		conditions = o.Expressions
 	}
 	for i := range o.Children {
-		o.Children[i].gather(needs, conditions)
+		o.Children[i].collectNeeds(needs, conditions)
 	}
 }
 
-func (o *operator) filter(above json.RawMessage) connector.Filter {
+// filter combines the conditions inside a scan with those of the filter directly above it.
+func (o *operator) filter(parentConditions json.RawMessage) connector.Filter {
 	var terms []connector.Filter
 	for _, f := range o.TableFilters.Filters {
-		terms = append(terms, f.Value.on(o.whole(f.Key)))
+		terms = append(terms, f.Value.toFilter(o.wholeColumn(f.Key)))
 	}
 	var conditions []expression
-	if json.Unmarshal(above, &conditions) == nil {
+	if json.Unmarshal(parentConditions, &conditions) == nil {
 		for _, e := range conditions {
-			terms = append(terms, e.filter(o.output, false))
+			terms = append(terms, e.filter(o.outputColumn, false))
 		}
 	}
 	return and(terms)
@@ -121,27 +121,28 @@ func (o *operator) column(i int) string {
 	return o.Names[o.ColumnIndexes[i].Index]
 }
 
-// whole is column, but "" if only fields are read: a test of one would pass for a test of the column.
-func (o *operator) whole(i int) string {
+// wholeColumn is like column, but returns "" if the scan reads only some fields of the column.
+// A condition on one of those fields would be mistaken for a condition on the whole column.
+func (o *operator) wholeColumn(i int) string {
 	if name := o.column(i); name != "" && len(o.ColumnIndexes[i].Fields) == 0 {
 		return name
 	}
 	return ""
 }
 
-// output returns the name of the i-th column that a scan passes on whole, or "".
-func (o *operator) output(i int) string {
+// outputColumn returns the name of the i-th column that a scan returns, or "" if it is not a whole column.
+func (o *operator) outputColumn(i int) string {
 	switch {
 	case len(o.ProjectionIDs) == 0:
-		return o.whole(i)
+		return o.wholeColumn(i)
 	case i < len(o.ProjectionIDs):
-		return o.whole(o.ProjectionIDs[i])
+		return o.wholeColumn(o.ProjectionIDs[i])
 	}
 	return ""
 }
 
-// and leaves out the terms that are nil, which keep every row, and those that are
-// repeated: DuckDB may have one both at a scan and above it.
+// and combines filters. It leaves out those that are nil, and duplicates, which occur when
+// DuckDB has a condition both in a scan and above it.
 func and(terms []connector.Filter) connector.Filter {
 	seen := map[string]bool{}
 	terms = slices.DeleteFunc(terms, func(f connector.Filter) bool {
@@ -160,7 +161,7 @@ func and(terms []connector.Filter) connector.Filter {
 	return connector.And(terms...)
 }
 
-// or keeps every row if one of its terms does.
+// or combines filters. It returns nil if any of them is nil, since that one keeps every row.
 func or(terms []connector.Filter) connector.Filter {
 	if len(terms) == 0 || slices.ContainsFunc(terms, func(f connector.Filter) bool { return f == nil }) {
 		return nil

@@ -18,7 +18,7 @@ var duckDBNames = map[string]string{
 var readerOf = map[string]string{"csv": "read_csv", "tsv": "read_csv", "jsonl": "read_json", "json": "read_json", "xlsx": "read_xlsx"}
 
 // Spelling writes advice on a file of some format as arguments of its table function.
-func Spelling(format string) advice.Spelling {
+func AdviceFormatter(format string) advice.Formatter {
 	function := readerOf[format]
 	return func(s advice.Setting) string {
 		name, value := s.Option, s.Value
@@ -35,9 +35,9 @@ func Spelling(format string) advice.Spelling {
 		case value == "":
 			return "set " + function + "'s " + name
 		case value == "none":
-			value = literal("")
+			value = QuoteString("")
 		case notNumber != nil && value != "true" && value != "false":
-			value = literal(value)
+			value = QuoteString(value)
 		}
 		return "use " + function + "(…, " + name + " = " + value + ")"
 	}

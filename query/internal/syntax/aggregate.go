@@ -6,41 +6,51 @@ import (
 	"strings"
 )
 
-// aggregate spells "aggregates GROUP [AND ORDER] BY keys". The keys come first in the result.
-func (b *block) aggregate(stage tokens) {
-	var keys tokens
-	sorted := false
-	for i := 0; i < len(stage); i++ {
-		if !stage.keyword(i, "GROUP") || stage.at(i-1).is("WITHIN") {
-			continue
+// aggregate applies AGGREGATE values [GROUP [AND ORDER] BY keys]. In the result, the keys come
+// before the values. A key or a value that is followed by ASC or DESC also sorts the result.
+func (b *selectBuilder) aggregate(operator tokens) {
+	values, keys, sortByKeys := b.cutGroupBy(operator)
+	keyItems := keys.split(",")
+	var list, groupBy, orderBy []string
+	for i, item := range append(keyItems, values.split(",")...) {
+		position, isKey := strconv.Itoa(i+1), i < len(keyItems)
+		if direction := item.index("ASC", "DESC"); direction >= 0 {
+			orderBy = append(orderBy, position+" "+b.rewrite(item[direction:]))
+			item = item[:direction]
+		} else if isKey && sortByKeys {
+			orderBy = append(orderBy, position)
 		}
-		stage, keys = stage[:i], stage[i+1:]
-		if sorted = keys.take("AND", "ORDER"); !keys.take("BY") || len(keys) == 0 {
-			b.fail("AGGREGATE takes aggregates GROUP BY keys")
-		}
-	}
-	var items, groups, order []string
-	count := len(keys.split(","))
-	for i, item := range append(keys.split(","), stage.split(",")...) {
-		place := strconv.Itoa(i + 1)
-		if at := item.index("ASC", "DESC"); at >= 0 {
-			item, order = item[:at], append(order, place+" "+b.sql(item[at:]))
-		} else if sorted && i < count {
-			order = append(order, place)
-		}
-		if items = append(items, b.sql(item)); i < count {
-			if len(item) == 1 && item[0].kind == word && !item[0].isName() {
+		list = append(list, b.rewrite(item))
+		if isKey {
+			if len(item) == 1 && item[0].isNumber() {
 				b.fail("AGGREGATE groups by columns and expressions, not by a place such as %s", item[0].text)
 			}
-			groups = append(groups, place)
+			groupBy = append(groupBy, position)
 		}
 	}
-	b.settle()
-	b.shield(keys)
-	b.shield(stage)
-	tail := " GROUP BY " + cmp.Or(strings.Join(groups, ", "), "()")
-	if b.sorted = len(order) > 0; b.sorted {
-		tail += " ORDER BY " + strings.Join(order, ", ")
+	b.nestIfOrderedOrLimited()
+	b.nestIfWhereUsesAlias(keys)
+	b.nestIfWhereUsesAlias(values)
+	clauses := " GROUP BY " + cmp.Or(strings.Join(groupBy, ", "), "()")
+	b.sorted = len(orderBy) > 0
+	if b.sorted {
+		clauses += " ORDER BY " + strings.Join(orderBy, ", ")
 	}
-	b.reshape(strings.Join(items, ", "), tail)
+	b.project(strings.Join(list, ", "), clauses)
+}
+
+// cutGroupBy splits what follows AGGREGATE at its GROUP BY or GROUP AND ORDER BY.
+func (b *selectBuilder) cutGroupBy(ts tokens) (values, keys tokens, sortByKeys bool) {
+	for i := range ts {
+		if !ts.isKeyword(i, "GROUP") || ts.at(i-1).is("WITHIN") {
+			continue
+		}
+		keys = ts[i+1:]
+		sortByKeys = keys.consume("AND", "ORDER")
+		if !keys.consume("BY") || len(keys) == 0 {
+			b.fail("AGGREGATE takes aggregates GROUP BY keys")
+		}
+		return ts[:i], keys, sortByKeys
+	}
+	return ts, nil, false
 }

@@ -5,46 +5,51 @@ import (
 	"strings"
 )
 
-// Guards make a query fail its check where DuckDB would settle a doubt about a name
-// in silence. Each is a condition that is always true, and costs nothing once bound.
+// DuckDB silently resolves some clashes of column names that a pipe must refuse. This package
+// does not know the columns of a table, so it has DuckDB make the check. A guard is a condition
+// of the form (TRUE OR …), whose second operand fails to bind if there is a clash. It never
+// filters a row, and costs nothing once it is bound.
 
-// ColumnsVariable must list the columns of all sources, in lower case, if [Program.Guarded].
+// ColumnsVariable is the name of a DuckDB variable. If [Program.NeedsColumnsVariable] is set,
+// the caller must set it to the column names of all sources, in lower case.
 const ColumnsVariable = "source columns"
 
-// refuseColumns fails the check if a condition holds for the name c of one of the block's columns.
-func (b *block) refuseColumns(condition, message string) {
-	// The message comes out in that of a failed cast, since error() is not allowed here.
-	verdict := "(CASE WHEN " + condition + " THEN " + message + " ELSE 'true' END)"
-	b.guards = append(b.guards, "(TRUE OR COLUMNS(lambda c: "+verdict+"::BOOLEAN) IS NULL)")
+// refuseColumns adds a guard that fails with a message if a condition holds for any column.
+// Both arguments are SQL expressions, in which c is the name of the column.
+func (b *selectBuilder) refuseColumns(condition, message string) {
+	// DuckDB does not allow error() here, so the message is cast to BOOLEAN and appears in the cast's error.
+	check := "(CASE WHEN " + condition + " THEN " + message + " ELSE 'true' END)"
+	b.guards = append(b.guards, "(TRUE OR COLUMNS(lambda c: "+check+"::BOOLEAN) IS NULL)")
 }
 
-// requireNew refuses a name that a column has. DuckDB would number the second one,
-// and later operators would get the first.
-func (b *block) requireNew(name, advice string) {
-	b.refuseColumns("lower(c) = lower("+literal(name)+")", literal("there is already a column "+Name(name)+"; "+advice))
+// requireNewColumn fails if a column has the name already. DuckDB would add a number to the
+// name of the new column, and later operators would get the old one.
+func (b *selectBuilder) requireNewColumn(name, advice string) {
+	b.refuseColumns("lower(c) = lower("+QuoteString(name)+")", QuoteString("there is already a column "+QuoteName(name)+"; "+advice))
 }
 
-const useSet = "SET changes a column"
+const adviceToUseSet = "SET changes a column"
 
-// requireOne refuses a name that no column has, or several.
-func (b *block) requireOne(column string) {
+// requireColumn fails unless exactly one column has the name.
+func (b *selectBuilder) requireColumn(column string) {
 	b.guards = append(b.guards, "(TRUE OR "+column+" IS NULL)")
 }
 
-// requireClear refuses a bare name in some operators that several columns had before
-// they became a subquery. There the second is id_1, and id would mean the first.
-func (b *block) requireClear(operators []tokens) {
+// requireUnambiguousNames fails if the operators use an unqualified name that several columns
+// had before they were nested. In a subquery DuckDB renames the second id to id_1, and id would
+// silently mean the first. A column that a source really names id_1 is not a clash.
+func (b *selectBuilder) requireUnambiguousNames(operators []tokens) {
 	var numbered []string
 	for _, operator := range inScope(operators) {
 		for _, name := range operator[min(1, len(operator)):].bareNames() {
-			if second := name + "_1"; !b.names[second] && !slices.Contains(numbered, literal(second)) {
-				numbered = append(numbered, literal(second))
+			if renamed := name + "_1"; !b.names[renamed] && !slices.Contains(numbered, QuoteString(renamed)) {
+				numbered = append(numbered, QuoteString(renamed))
 			}
 		}
 	}
 	if len(numbered) > 0 {
-		b.Guarded = true
-		b.refuseColumns("lower(c) IN ("+strings.Join(numbered, ", ")+") AND NOT list_contains(getvariable("+literal(ColumnsVariable)+"), lower(c))",
+		b.NeedsColumnsVariable = true
+		b.refuseColumns("lower(c) IN ("+strings.Join(numbered, ", ")+") AND NOT list_contains(getvariable("+QuoteString(ColumnsVariable)+"), lower(c))",
 			`'several columns are named "' || c[:-3] || '"; give its alias, or RENAME one'`)
 	}
 }

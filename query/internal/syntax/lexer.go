@@ -7,23 +7,23 @@ import (
 	"unicode/utf8"
 )
 
-// maxDepth bounds the nesting of brackets, and with it all recursion here.
+// maxDepth limits the nesting of brackets, and with it all recursion in this package.
 const maxDepth = 200
 
 const paramName = `([\pL_][\pL\pN_]*)`
 
 var (
-	template      = regexp.MustCompile(`\{\{\s*` + paramName + `\s*\}\}`)
-	paramAtStart  = regexp.MustCompile(`^(?:[@$]` + paramName + `|` + template.String() + `)`)
-	dollarAtStart = regexp.MustCompile(`^\$(?:` + paramName + `)?\$`)
-	closers       = map[string]string{"(": ")", "[": "]", "{": "}"}
+	templatePattern    = regexp.MustCompile(`\{\{\s*` + paramName + `\s*\}\}`)
+	paramAtStart       = regexp.MustCompile(`^(?:[@$]` + paramName + `|` + templatePattern.String() + `)`)
+	dollarQuoteAtStart = regexp.MustCompile(`^\$(?:` + paramName + `)?\$`)
+	closingBracket     = map[string]string{"(": ")", "[": "]", "{": "}"}
 )
 
-// A lexer cuts a program into tokens. Comments are dropped, and strings and names
-// are later quoted afresh, so DuckDB cannot see their ends anywhere else.
+// A lexer splits a program into tokens. It drops comments, and the parser later quotes strings
+// and names anew. DuckDB therefore cannot disagree with the lexer about where one of them ends.
 type lexer struct {
 	text string
-	at   int
+	pos  int // the offset of the next byte to read
 }
 
 func lex(text string) (tokens, error) {
@@ -31,47 +31,49 @@ func lex(text string) (tokens, error) {
 		return nil, invalid("a program must be UTF-8 text")
 	}
 	l := &lexer{text: strings.TrimPrefix(text, "\ufeff")}
-	return l.until("", 0, 0)
+	return l.readUntil("", 0, 0)
 }
 
 func (l *lexer) errorAt(at int, problem string) error {
 	return invalid("line %d: %s", 1+strings.Count(l.text[:at], "\n"), problem)
 }
 
-// until reads up to the closer of the bracket at opened, or else to the end.
-func (l *lexer) until(closer string, opened, depth int) (all tokens, err error) {
+// readUntil reads tokens up to closer, which closes the bracket at the offset openedAt.
+// If closer is empty, it reads to the end of the program.
+func (l *lexer) readUntil(closer string, openedAt, depth int) (all tokens, err error) {
 	if depth > maxDepth {
-		return nil, l.errorAt(opened, "brackets are nested too deeply")
+		return nil, l.errorAt(openedAt, "brackets are nested too deeply")
 	}
 	for {
-		before := l.at
+		before := l.pos
 		if err := l.skipSpace(); err != nil {
 			return nil, err
 		}
-		start := l.at
+		start := l.pos
 		if start == len(l.text) {
 			if closer != "" {
-				return nil, l.errorAt(opened, "a bracket lacks its "+closer)
+				return nil, l.errorAt(openedAt, "a bracket is never closed with "+closer)
 			}
 			return all, nil
 		}
-		t, ok := l.token()
-		switch t.spaced = start > before; {
+		t, ok := l.readToken()
+		t.spaceBefore = start > before
+		switch {
 		case !ok:
 			return nil, l.errorAt(start, "a quote is never closed")
-		case t.kind != symbol:
+		case t.kind != symbolToken: // Only symbols need more work.
 		case t.text == closer:
 			return all, nil
 		case strings.Contains(")]}", t.text):
 			return nil, l.errorAt(start, t.text+" closes nothing")
 		case t.text == ";":
-			if err := l.skipSpace(); err != nil || depth > 0 || l.at < len(l.text) {
+			if err := l.skipSpace(); err != nil || depth > 0 || l.pos < len(l.text) {
 				return nil, l.errorAt(start, "a program is one statement, and nothing may follow its semicolon")
 			}
 			continue
-		case closers[t.text] != "":
-			t.kind = group
-			if t.inner, err = l.until(closers[t.text], start, depth+1); err != nil {
+		case closingBracket[t.text] != "":
+			t.kind = groupToken
+			if t.inner, err = l.readUntil(closingBracket[t.text], start, depth+1); err != nil {
 				return nil, err
 			}
 		}
@@ -79,13 +81,14 @@ func (l *lexer) until(closer string, opened, depth int) (all tokens, err error) 
 	}
 }
 
+// skipSpace skips white space and comments.
 func (l *lexer) skipSpace() error {
 	for {
-		rest := strings.TrimLeftFunc(l.text[l.at:], unicode.IsSpace)
-		l.at = len(l.text) - len(rest)
+		rest := strings.TrimLeftFunc(l.text[l.pos:], unicode.IsSpace)
+		l.pos = len(l.text) - len(rest)
 		switch {
 		case strings.HasPrefix(rest, "--"):
-			l.at = len(l.text) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' }))
+			l.pos = len(l.text) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' }))
 		case strings.HasPrefix(rest, "/*"):
 			if !l.skipComment() {
 				return l.errorAt(len(l.text)-len(rest), "a comment is never closed")
@@ -96,89 +99,92 @@ func (l *lexer) skipSpace() error {
 	}
 }
 
-// skipComment passes a block comment, which may hold others.
+// skipComment skips a block comment, which may contain others. It returns false if the comment is never closed.
 func (l *lexer) skipComment() bool {
-	for open := 0; l.at+1 < len(l.text); {
-		switch l.text[l.at : l.at+2] {
+	for depth := 0; l.pos+1 < len(l.text); {
+		switch l.text[l.pos : l.pos+2] {
 		case "/*":
-			open, l.at = open+1, l.at+2
+			depth++
+			l.pos += 2
 		case "*/":
-			if open, l.at = open-1, l.at+2; open == 0 {
+			depth--
+			l.pos += 2
+			if depth == 0 {
 				return true
 			}
 		default:
-			l.at++
+			l.pos++
 		}
 	}
 	return false
 }
 
-// token reads one token, and reports false if that has no end.
-func (l *lexer) token() (token, bool) {
-	rest := l.text[l.at:]
+// readToken reads one token. It returns false if a quote is never closed.
+func (l *lexer) readToken() (token, bool) {
+	rest := l.text[l.pos:]
 	switch start := strings.ToLower(rest[:min(2, len(rest))]); {
 	case start[0] == '\'':
-		return l.quoted(text)
+		return l.readQuoted(stringToken)
 	case start[0] == '"', start[0] == '`':
-		return l.quoted(name)
+		return l.readQuoted(quotedNameToken)
 	case start == "r'", start == `r"`:
-		return l.between(2, start[1:])
+		return l.readRaw(2, start[1:])
 	case start == "e'":
-		return l.escaped()
+		return l.readEscaped()
 	case start == "|>":
-		l.at += 2
-		return token{kind: symbol, text: start}, true
+		l.pos += 2
+		return token{kind: symbolToken, text: start}, true
 	case strings.ContainsAny(start[:1], "@${"):
-		if tag := dollarAtStart.FindString(rest); tag != "" {
-			return l.between(len(tag), tag)
+		if tag := dollarQuoteAtStart.FindString(rest); tag != "" {
+			return l.readRaw(len(tag), tag)
 		}
 		if m := paramAtStart.FindStringSubmatch(rest); m != nil {
-			l.at += len(m[0])
-			return token{kind: param, text: m[1] + m[2]}, true
+			l.pos += len(m[0])
+			return token{kind: parameterToken, text: m[1] + m[2]}, true
 		}
 	}
-	size := len(rest) - len(strings.TrimLeftFunc(rest, inWord))
+	size := len(rest) - len(strings.TrimLeftFunc(rest, isWordRune))
 	if size == 0 {
-		l.at++
-		return token{kind: symbol, text: rest[:1]}, true
+		l.pos++
+		return token{kind: symbolToken, text: rest[:1]}, true
 	}
-	l.at += size
-	return token{kind: word, text: rest[:size]}, true
+	l.pos += size
+	return token{kind: wordToken, text: rest[:size]}, true
 }
 
-func inWord(r rune) bool {
+func isWordRune(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && !unicode.IsSpace(r)
 }
 
-// quoted reads up to a quote that is not doubled.
-func (l *lexer) quoted(k kind) (token, bool) {
-	quote := l.text[l.at : l.at+1]
+// readQuoted reads a string or a name, in which a doubled quote stands for one.
+func (l *lexer) readQuoted(kind tokenKind) (token, bool) {
+	quote := l.text[l.pos : l.pos+1]
 	var parts []string
-	for strings.HasPrefix(l.text[l.at:], quote) {
-		part, ok := l.between(1, quote)
+	for strings.HasPrefix(l.text[l.pos:], quote) {
+		part, ok := l.readRaw(1, quote)
 		if !ok {
 			return token{}, false
 		}
 		parts = append(parts, part.text)
 	}
-	return token{kind: k, text: strings.Join(parts, quote)}, true
+	return token{kind: kind, text: strings.Join(parts, quote)}, true
 }
 
-// between reads a raw string, which starts after skip bytes.
-func (l *lexer) between(skip int, end string) (token, bool) {
-	value, _, ok := strings.Cut(l.text[l.at+skip:], end)
-	l.at += skip + len(value) + len(end)
-	return token{kind: rawText, text: value}, ok
+// readRaw skips an opening quote of skip bytes, and reads a raw string up to end.
+func (l *lexer) readRaw(skip int, end string) (token, bool) {
+	value, _, ok := strings.Cut(l.text[l.pos+skip:], end)
+	l.pos += skip + len(value) + len(end)
+	return token{kind: rawStringToken, text: value}, ok
 }
 
-// escaped reads E'…', whose escapes are left to DuckDB.
-func (l *lexer) escaped() (token, bool) {
-	for i := l.at + 2; i < len(l.text); i++ {
+// readEscaped reads E'…' as finished SQL, and leaves its backslash escapes to DuckDB.
+func (l *lexer) readEscaped() (token, bool) {
+	for i := l.pos + 2; i < len(l.text); i++ {
 		if l.text[i] == '\\' || strings.HasPrefix(l.text[i:], "''") {
 			i++
 		} else if l.text[i] == '\'' {
-			t := token{kind: verbatim, text: " " + l.text[l.at:i+1]}
-			l.at = i + 1
+			t := token{kind: sqlToken, text: " " + l.text[l.pos:i+1]}
+			l.pos = i + 1
 			return t, true
 		}
 	}

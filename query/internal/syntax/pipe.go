@@ -8,203 +8,225 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-var operators = strings.Fields("WHERE SELECT EXTEND SET DROP RENAME JOIN AGGREGATE DISTINCT ORDER LIMIT AS INFER SERIALIZE EFFECT CREATE")
+// operatorNames are the suggestions for a misspelled operator.
+var operatorNames = strings.Fields("WHERE SELECT EXTEND SET DROP RENAME JOIN AGGREGATE DISTINCT ORDER LIMIT AS INFER SERIALIZE EFFECT CREATE")
 
-// query spells tokens that may be a pipe.
+// query rewrites a query, which may be followed by pipe operators.
 func (p *parser) query(ts tokens) string {
 	if ts.index("|>") < 0 {
-		return p.sql(ts)
+		return p.rewrite(ts)
 	}
 	return p.pipe(ts.split("|>"), nil)
 }
 
-// pipe spells a query and its operators. If there is a last one, which is an
-// effect, it gives the columns that are selected in the end.
-func (p *parser) pipe(stages []tokens, last tokens) string {
-	with, head := stages[0].cutWith()
-	b := &block{parser: p, with: p.sql(with), sorted: head.index("ORDER") >= 0}
-	if head.at(0).is("FROM") && head.index(clauses...) < 0 && !head.mentions("SAMPLE") {
-		b.from, b.aliases = p.spell(head[1:], true)
-		b.commas = head.index(",") >= 0
+// pipe rewrites parts, which are a query and the operators that follow it. If finalSelect is
+// not nil, it is applied last. It selects the arguments of an effect.
+func (p *parser) pipe(parts []tokens, finalSelect tokens) string {
+	with, query := parts[0].cutWith()
+	operators := parts[1:]
+	if finalSelect != nil {
+		operators = append(slices.Clip(operators), finalSelect)
+	}
+	b := &selectBuilder{parser: p, with: p.rewrite(with), sorted: query.index("ORDER") >= 0}
+	hasClauses := query.index(clauseKeywords...) >= 0
+	if query.at(0).is("FROM") && !hasClauses && !query.mentions("SAMPLE") {
+		// A bare FROM clause needs no subquery, so its aliases stay visible.
+		b.from, b.aliases = p.rewriteClause(query[1:], true)
+		b.fromHasComma = query.index(",") >= 0
 	} else {
-		b.from = "(" + p.sql(head) + ")"
+		b.from = "(" + p.rewrite(query) + ")"
 	}
-	stages = stages[1:]
-	if last != nil {
-		stages = append(slices.Clip(stages), last)
+	if hasClauses {
+		b.requireUnambiguousNames(operators)
 	}
-	if head.index(clauses...) >= 0 {
-		b.requireClear(stages)
+	for i, operator := range operators {
+		b.remaining = operators[i:]
+		p.requireOneOperator(operator)
+		b.applyKeepingOrder(operator)
 	}
-	for i, stage := range stages {
-		b.later = stages[i:]
-		b.requireOneOperator(stage)
-		b.applyInOrder(stage)
-	}
-	return b.with + " " + b.selecting(b.star())
+	return b.with + " " + b.sql(b.star(), "")
 }
 
-// requireOneOperator refuses a clause that lacks its |>, which later operators would get before.
-func (p *parser) requireOneOperator(stage tokens) {
-	for i := 1; i < len(stage); i++ {
-		own := stage[i-1].is("WITHIN") || stage[0].is("LIMIT") && stage[i].is("OFFSET") ||
-			stage[0].is("AGGREGATE") && (stage[i].is("GROUP") || stage[i-1].is("AND"))
-		if stage.keyword(i, clauses...) && !own {
-			p.fail("%s cannot be a part of %s: each operator starts with |>", strings.ToUpper(stage[i].text), strings.ToUpper(stage[0].text))
+// requireOneOperator refuses a clause without its own |>, as in |> WHERE a LIMIT 1. Copied into
+// the SELECT, that clause could end up being applied after the operators that follow it.
+func (p *parser) requireOneOperator(operator tokens) {
+	for i := 1; i < len(operator); i++ {
+		name, previous, word := operator[0], operator[i-1], operator[i]
+		belongsToOperator := previous.is("WITHIN") ||
+			name.is("LIMIT") && word.is("OFFSET") ||
+			name.is("AGGREGATE") && (word.is("GROUP") || previous.is("AND"))
+		if operator.isKeyword(i, clauseKeywords...) && !belongsToOperator {
+			p.fail("%s cannot be a part of %s: each operator starts with |>", strings.ToUpper(word.text), strings.ToUpper(name.text))
 		}
 	}
 }
 
-func (b *block) apply(stage tokens) {
+// apply adds one operator, given as the tokens after its |>.
+func (b *selectBuilder) apply(operator tokens) {
 	switch {
-	case stage.take("WHERE"):
-		b.filter(stage)
-	case stage.take("SELECT"):
-		b.reshape(b.selectList(stage), "")
-	case stage.take("EXTEND"):
-		b.extend(stage)
-	case stage.take("SET"):
-		b.settle()
-		b.nest("* REPLACE (" + b.each(stage, b.assignment) + ")")
-	case stage.take("DROP"):
-		b.nest("* EXCLUDE (" + b.sql(stage) + ")")
-	case stage.take("RENAME"):
-		b.rename(stage)
-	case stage.at(0).is(joinWords...):
-		b.joinTo(stage)
-	case stage.take("AGGREGATE"):
-		b.aggregate(stage)
-	case len(stage) == 1 && stage.take("DISTINCT"):
+	case operator.consume("WHERE"):
+		b.filter(operator)
+	case operator.consume("SELECT"):
+		b.project(b.selectList(operator), "")
+	case operator.consume("EXTEND"):
+		b.extend(operator)
+	case operator.consume("SET"):
+		b.nestIfOrderedOrLimited()
+		b.nestWithColumns("* REPLACE (" + b.rewriteList(operator, b.assignment) + ")")
+	case operator.consume("DROP"):
+		b.nestWithColumns("* EXCLUDE (" + b.rewrite(operator) + ")")
+	case operator.consume("RENAME"):
+		b.rename(operator)
+	case operator.at(0).is(joinKeywords...):
+		b.join(operator)
+	case operator.consume("AGGREGATE"):
+		b.aggregate(operator)
+	case len(operator) == 1 && operator.consume("DISTINCT"):
 		b.distinct()
-	case stage.take("ORDER", "BY"):
-		b.flatten()
-		b.order, b.sorted = " ORDER BY "+b.sql(stage), true
-	case stage.take("LIMIT"):
-		b.flatten()
-		b.limit = " LIMIT " + b.sql(stage)
-	case len(stage) == 2 && stage[1].isName() && stage.take("AS"):
-		b.reshape(b.star(), "")
-		b.from, b.aliases = b.from+" AS "+Name(stage[0].text), []string{stage[0].text}
-		b.requireClear(b.later[1:])
-	case stage.take("INFER"):
-		b.infer(stage)
-	case stage.take("SERIALIZE"):
-		b.serialize(stage)
-	case stage.at(0).is("EFFECT", "CREATE"):
-		b.fail("%s can only end a program", strings.ToUpper(stage[0].text))
+	case operator.consume("ORDER", "BY"):
+		b.nestIfLimited()
+		b.orderBy, b.sorted = " ORDER BY "+b.rewrite(operator), true
+	case operator.consume("LIMIT"):
+		b.nestIfLimited()
+		b.limit = " LIMIT " + b.rewrite(operator)
+	case len(operator) == 2 && operator[1].isName() && operator.consume("AS"):
+		b.alias(operator[0].text)
+	case operator.consume("INFER"):
+		b.infer(operator)
+	case operator.consume("SERIALIZE"):
+		b.serialize(operator)
+	case operator.at(0).is("EFFECT", "CREATE"):
+		b.fail("%s can only end a program", strings.ToUpper(operator[0].text))
 	default:
-		b.fail("|> is followed by %q, which does not make an operator%s", stage.at(0).text, suggest.Hint(stage.at(0).text, operators))
+		b.fail("|> is followed by %q, which does not make an operator%s", operator.at(0).text, suggest.Hint(operator.at(0).text, operatorNames))
 	}
 }
 
-// each spells the items of a list.
-func (p *parser) each(list tokens, spell func(tokens) string) string {
+// rewriteList rewrites each item of a comma-separated list.
+func (p *parser) rewriteList(list tokens, rewriteItem func(tokens) string) string {
 	var items []string
 	for _, item := range list.split(",") {
-		items = append(items, spell(item))
+		items = append(items, rewriteItem(item))
 	}
 	return strings.Join(items, ", ")
 }
 
-func (b *block) filter(condition tokens) {
+// filter applies WHERE. A condition with a window function becomes a QUALIFY clause.
+func (b *selectBuilder) filter(condition tokens) {
 	if condition.hasWindow() {
-		b.settle()
-		b.qualify = " QUALIFY " + b.sql(condition)
-		b.carry("*", b.later)
+		b.nestIfOrderedOrLimited()
+		b.qualify = " QUALIFY " + b.rewrite(condition)
+		b.nest()
 		return
 	}
-	b.flatten()
-	b.where, b.tested = append(b.where, "("+b.sql(condition)+")"), append(b.tested, condition.bareNames()...)
+	b.nestIfLimited()
+	b.where = append(b.where, "("+b.rewrite(condition)+")")
+	b.whereNames = append(b.whereNames, condition.bareNames()...)
 }
 
-func (b *block) extend(list tokens) {
+func (b *selectBuilder) extend(list tokens) {
 	sql := b.selectList(list)
 	for _, item := range list.split(",") {
-		if _, alias := item.aliased(); alias != "" {
-			b.requireNew(alias, useSet)
+		if _, alias := item.cutAlias(); alias != "" {
+			b.requireNewColumn(alias, adviceToUseSet)
 		}
 	}
-	b.nest("*, " + sql)
+	b.nestWithColumns("*, " + sql)
 }
 
-func (b *block) assignment(item tokens) string {
+// assignment rewrites one "column = expression" of SET as an item of REPLACE.
+func (b *selectBuilder) assignment(item tokens) string {
 	if !item.at(0).isName() || !item.at(1).is("=") {
 		b.fail("SET takes column = expression")
 		return ""
 	}
-	b.requireOne(Name(item[0].text))
-	return b.sql(item[2:]) + " AS " + Name(item[0].text)
+	b.requireColumn(QuoteName(item[0].text))
+	return b.rewrite(item[2:]) + " AS " + QuoteName(item[0].text)
 }
 
-// distinct ends the aliases if they are carried, or their columns would count too.
-func (b *block) distinct() {
-	if b.settle(); len(b.carried) > 0 {
-		b.reshape("DISTINCT "+b.star(), "")
+// distinct applies DISTINCT. It drops any hidden columns, which would take part in the comparison.
+func (b *selectBuilder) distinct() {
+	b.nestIfOrderedOrLimited()
+	if len(b.hiddenColumns) > 0 {
+		b.project("DISTINCT "+b.star(), "")
 	} else {
-		b.nest("DISTINCT *")
+		b.nestWithColumns("DISTINCT *")
 	}
 }
 
-func (b *block) rename(list tokens) {
-	b.settle()
-	var aliases []string
-	freed := map[string]bool{}
-	sql := b.each(list, func(item tokens) string {
-		if len(item) == 2 {
-			item = tokens{item[0], {kind: word, text: "AS"}, item[1]}
+func (b *selectBuilder) rename(list tokens) {
+	b.nestIfOrderedOrLimited()
+	var newNames []string
+	oldNames := map[string]bool{} // the old names, which other columns may take
+	sql := b.rewriteList(list, func(item tokens) string {
+		if len(item) == 2 { // AS is optional.
+			item = tokens{item[0], {kind: wordToken, text: "AS"}, item[1]}
 		}
-		old, alias := item.aliased()
+		old, alias := item.cutAlias()
 		if alias == "" {
 			b.fail("RENAME takes column AS name")
 		}
-		b.requireOne(b.sql(old))
-		aliases, freed[strings.ToLower(old.at(len(old)-1).text)] = append(aliases, alias), true
-		return b.sql(old) + " AS " + Name(alias)
+		b.requireColumn(b.rewrite(old))
+		newNames = append(newNames, alias)
+		oldNames[strings.ToLower(old.at(len(old)-1).text)] = true
+		return b.rewrite(old) + " AS " + QuoteName(alias)
 	})
-	for _, alias := range aliases {
-		if !freed[strings.ToLower(alias)] {
-			b.requireNew(alias, useSet)
+	for _, alias := range newNames {
+		if !oldNames[strings.ToLower(alias)] {
+			b.requireNewColumn(alias, adviceToUseSet)
 		}
 	}
-	b.nest("* RENAME (" + sql + ")")
+	b.nestWithColumns("* RENAME (" + sql + ")")
 }
 
-func (b *block) joinTo(stage tokens) {
-	if len(b.where) > 0 || b.order != "" || b.limit != "" || b.commas {
-		b.carry("*", b.later)
+func (b *selectBuilder) join(operator tokens) {
+	if len(b.where) > 0 || b.orderBy != "" || b.limit != "" || b.fromHasComma {
+		b.nest()
 	}
-	sql, aliases := b.spell(stage, false)
-	b.from, b.aliases, b.sorted = b.from+" "+sql, append(b.aliases, aliases...), false
+	sql, aliases := b.rewriteClause(operator, false)
+	b.from += " " + sql
+	b.aliases = append(b.aliases, aliases...)
+	b.sorted = false
 }
 
-// infer spells "task INPUT (columns) AS name".
-func (b *block) infer(stage tokens) {
-	if len(stage) != 5 || !stage[0].isName() || !stage[1].is("INPUT") || !stage[2].isParens() || !stage[3].is("AS") || !stage[4].isName() {
+// alias applies AS name, which replaces the aliases of all tables so far.
+func (b *selectBuilder) alias(name string) {
+	b.project(b.star(), "")
+	b.from += " AS " + QuoteName(name)
+	b.aliases = []string{name}
+	b.requireUnambiguousNames(b.remaining[1:])
+}
+
+// infer applies INFER task INPUT (columns) AS name.
+func (b *selectBuilder) infer(operator tokens) {
+	if len(operator) != 5 || !operator[0].isName() || !operator[1].is("INPUT") || !operator[2].isParens() || !operator[3].is("AS") || !operator[4].isName() {
 		b.fail("INFER takes `task` INPUT (columns) AS name")
 		return
 	}
-	inputs := b.each(stage[2].inner, func(item tokens) string {
-		value, alias := item.aliased()
-		if names, rest := value.dotted(); alias == "" && len(rest) == 0 && len(names) > 0 {
+	task, input, name := operator[0].text, operator[2].inner, operator[4].text
+	inputs := b.rewriteList(input, func(item tokens) string {
+		value, alias := item.cutAlias()
+		if names, rest := value.cutDottedName(); alias == "" && len(rest) == 0 && len(names) > 0 {
 			alias = names[len(names)-1]
 		} else if alias == "" {
 			b.fail("an INPUT of INFER that is not a column needs AS and a name")
 		}
-		return Name(alias) + " := " + b.sql(value)
+		return QuoteName(alias) + " := " + b.rewrite(value)
 	})
-	b.settle()
-	b.requireNew(stage[4].text, useSet)
-	b.Tasks = append(b.Tasks, stage[0].text)
-	b.nest("*, " + TaskName(len(b.Tasks)-1) + "(struct_pack(" + inputs + ")) AS " + Name(stage[4].text))
+	b.nestIfOrderedOrLimited()
+	b.requireNewColumn(name, adviceToUseSet)
+	b.Tasks = append(b.Tasks, task)
+	b.nestWithColumns("*, " + TaskName(len(b.Tasks)-1) + "(struct_pack(" + inputs + ")) AS " + QuoteName(name))
 }
 
-// serialize spells "format [AS name]".
-func (b *block) serialize(stage tokens) {
-	format, alias := stage.aliased()
-	if len(format) != 1 || !format[0].isName() && !format[0].isText() {
+// serialize applies SERIALIZE format [AS name]. The pipe so far becomes a query of its own,
+// and the rest of the pipe reads that query's formatted rows from a new source.
+func (b *selectBuilder) serialize(operator tokens) {
+	format, alias := operator.cutAlias()
+	if len(format) != 1 || !format[0].isName() && !format[0].isString() {
 		b.fail("SERIALIZE takes a format and perhaps a name, as in SERIALIZE csv AS content")
 		return
 	}
-	source := b.source(Source{Serialize: b.with + " " + b.selecting(b.star()), Format: strings.ToLower(format[0].text)})
-	b.restart("(SELECT content AS " + Name(cmp.Or(alias, "content")) + " FROM " + source + ")")
+	source := b.addSource(Source{SerializeSQL: b.with + " " + b.sql(b.star(), ""), SerializeFormat: strings.ToLower(format[0].text)})
+	b.reset("(SELECT content AS " + QuoteName(cmp.Or(alias, "content")) + " FROM " + source + ")")
 }

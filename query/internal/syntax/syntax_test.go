@@ -34,7 +34,7 @@ func TestTablesAreFound(t *testing.T) {
 	}
 }
 
-func TestSpelling(t *testing.T) {
+func TestRewrittenSQL(t *testing.T) {
 	for program, want := range map[string]string{
 		"\ufeffSELECT r\"it's\", `a\"b`, $t$'$t$, x'ff', 1e'\\' -- ;\n;": `SELECT 'it''s', "a""b", '''', x'ff', 1e '\'`,
 		"SELECT a::INT->>'k', CURRENT_DATE(), -/**/-1":                   "SELECT a::INT->> 'k', CURRENT_DATE, - -1",
@@ -89,11 +89,11 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// Any jumble of tokens gives SQL or one of our errors, and never a panic.
-func TestJumbles(t *testing.T) {
+// Any sequence of tokens gives SQL or one of our errors, and never a panic.
+func TestRandomTokens(t *testing.T) {
 	pieces := strings.Split("FROM c.t|FROM|JOIN|x|x.y|x.*|*|,|.|:|=|AS|()|(x)|(a = 1)|[]|{}|{a: 'INT'}|''|'{{p}}'|@p|WITH|EXCLUDE|GROUP|BY|ID|INPUT|TARGET|"+
 		"SET|read_csv|read_csv('a', columns = {a})|LIST_FILES|DATE|INSERT INTO|CREATE TABLE|TABLE|DESC|USING KEY|EFFECT DELETE c.t|EFFECT STORE c.files", "|")
-	for _, operator := range operators {
+	for _, operator := range operatorNames {
 		pieces = append(pieces, "|> "+operator, "|> "+operator)
 	}
 	r := rand.New(rand.NewPCG(1, 2))

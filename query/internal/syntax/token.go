@@ -5,42 +5,51 @@ import (
 	"strings"
 )
 
-type kind uint8
+type tokenKind uint8
 
 const (
-	word     kind = iota + 1 // a keyword, a bare name or digits
-	name                     // a quoted name
-	text                     // a string, which may hold {{ parameters }}
-	rawText                  // a string that is exactly its text
-	param                    // a parameter
-	symbol                   // one character, or |>
-	group                    // brackets, and what is between them
-	verbatim                 // finished SQL
+	wordToken       tokenKind = iota + 1 // a keyword, an unquoted name or digits
+	quotedNameToken                      // a name in double quotes or backticks
+	stringToken                          // a string, which may contain {{ parameters }}
+	rawStringToken                       // a string in which nothing is expanded
+	parameterToken                       // @name, $name or {{ name }}
+	symbolToken                          // one punctuation character, or |>
+	groupToken                           // a pair of brackets with its contents
+	sqlToken                             // finished SQL, which is copied as it is
 )
 
-// A token is a piece of a program. The zero token stands for what lies past the end.
+// A token is a piece of a program. The zero token stands for a position outside the program.
 type token struct {
-	kind   kind
-	text   string // with no quotes; of a group, its opening bracket
-	spaced bool   // it does not touch the one before
-	inner  tokens // of a group
+	kind        tokenKind
+	text        string // without quotes; for a group, its opening bracket
+	spaceBefore bool   // white space or a comment comes before the token
+	inner       tokens // the contents of a group
 }
 
-// is tells whether t is one of some keywords or symbols.
+// is reports whether t is one of some keywords or symbols, in any letter case.
 func (t token) is(words ...string) bool {
-	return (t.kind == word || t.kind == symbol) && slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(w, t.text) })
+	return (t.kind == wordToken || t.kind == symbolToken) && slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(w, t.text) })
 }
 
+// isName reports whether t can be a name. That includes keywords.
 func (t token) isName() bool {
-	return t.kind == name || t.kind == word && (t.text[0] < '0' || t.text[0] > '9')
+	return t.kind == quotedNameToken || t.kind == wordToken && (t.text[0] < '0' || t.text[0] > '9')
 }
 
-func (t token) isParens() bool { return t.kind == group && t.text == "(" }
+func (t token) isParens() bool { return t.isGroup("(") }
 
-func (t token) isText() bool { return t.kind == text || t.kind == rawText }
+// isGroup reports whether t is a group with the given opening bracket.
+func (t token) isGroup(bracket string) bool { return t.kind == groupToken && t.text == bracket }
 
+// isNumber reports whether t is a word that starts with a digit.
+func (t token) isNumber() bool { return t.kind == wordToken && !t.isName() }
+
+func (t token) isString() bool { return t.kind == stringToken || t.kind == rawStringToken }
+
+// tokens is a sequence of tokens at one level of brackets.
 type tokens []token
 
+// at returns ts[i], or the zero token if i is out of range.
 func (ts tokens) at(i int) token {
 	if i < 0 || i >= len(ts) {
 		return token{}
@@ -48,28 +57,32 @@ func (ts tokens) at(i int) token {
 	return ts[i]
 }
 
-// keyword is [token.is] for a place where the word cannot be a name.
-func (ts tokens) keyword(i int, words ...string) bool {
-	return ts.at(i).is(words...) && (ts[i].kind == symbol || !ts.at(i-1).is("AS") && !ts.follows(i))
+// isKeyword reports whether ts[i] is one of some keywords or symbols. A word after AS or
+// after a dot is a name, and so does not count.
+func (ts tokens) isKeyword(i int, words ...string) bool {
+	if !ts.at(i).is(words...) {
+		return false
+	}
+	return ts[i].kind == symbolToken || !ts.at(i-1).is("AS") && !ts.isQualified(i)
 }
 
-// follows tells whether the token at i follows a name and a dot.
-func (ts tokens) follows(i int) bool {
-	return ts.at(i-1).is(".") && (ts.at(i-2).kind != word || ts.at(i-2).isName())
+// isQualified reports whether ts[i] follows a dot, other than the point of a number such as "1.".
+func (ts tokens) isQualified(i int) bool {
+	return ts.at(i-1).is(".") && (ts.at(i-2).kind != wordToken || ts.at(i-2).isName())
 }
 
-// index returns the place of the first of some keywords outside brackets, or -1.
+// index returns the position of the first of some keywords outside brackets, or -1.
 func (ts tokens) index(words ...string) int {
 	for i := range ts {
-		if ts.keyword(i, words...) {
+		if ts.isKeyword(i, words...) {
 			return i
 		}
 	}
 	return -1
 }
 
-// take drops some keywords from the start, if they are all there in order.
-func (ts *tokens) take(words ...string) bool {
+// consume removes a sequence of keywords from the start of ts, and reports whether it was there.
+func (ts *tokens) consume(words ...string) bool {
 	for i, w := range words {
 		if !ts.at(i).is(w) {
 			return false
@@ -79,40 +92,43 @@ func (ts *tokens) take(words ...string) bool {
 	return true
 }
 
-// split cuts at each separator outside brackets. No tokens have no parts.
+// split cuts ts at each separator outside brackets, and returns nil if ts is empty. A trailing
+// comma is ignored, whereas any other trailing separator is followed by an empty part.
 func (ts tokens) split(separator string) (parts []tokens) {
 	for len(ts) > 0 {
 		i := ts.index(separator)
 		if i < 0 {
 			return append(parts, ts)
 		}
-		if parts, ts = append(parts, ts[:i]), ts[i+1:]; len(ts) == 0 && separator != "," {
-			return append(parts, nil) // Only a comma may trail.
+		parts = append(parts, ts[:i])
+		ts = ts[i+1:]
+		if len(ts) == 0 && separator != "," {
+			return append(parts, nil)
 		}
 	}
 	return parts
 }
 
-// dotted reads a.b.c from the start, and returns what follows it.
-func (ts tokens) dotted() (names []string, rest tokens) {
+// cutDottedName reads a.b.c from the start of ts, and returns its parts and what follows.
+func (ts tokens) cutDottedName() (names []string, rest tokens) {
 	for ts.at(0).isName() {
 		names, ts = append(names, ts[0].text), ts[1:]
-		if !ts.at(1).isName() || !ts.take(".") {
+		if !ts.at(1).isName() || !ts.consume(".") {
 			break
 		}
 	}
 	return names, ts
 }
 
-// aliased parts "expression AS name", whose name is otherwise empty.
-func (ts tokens) aliased() (expression tokens, alias string) {
+// cutAlias splits "expression AS name". Without an alias, it returns ts and "".
+func (ts tokens) cutAlias() (expression tokens, alias string) {
 	if n := len(ts); n > 2 && ts[n-2].is("AS") && ts[n-1].isName() {
 		return ts[:n-2], ts[n-1].text
 	}
 	return ts, ""
 }
 
-// walk visits every token, those in brackets too.
+// walk visits every token, including those in brackets.
 func (ts tokens) walk(visit func(ts tokens, i int)) {
 	for i, t := range ts {
 		visit(ts, i)
@@ -120,41 +136,43 @@ func (ts tokens) walk(visit func(ts tokens, i int)) {
 	}
 }
 
-// isQuery tells whether t is a query in brackets.
-func (t token) isQuery() bool { return t.isParens() && t.inner.at(0).is(queryStarts...) }
+// isQuery reports whether t is a query in parentheses.
+func (t token) isQuery() bool { return t.isParens() && t.inner.at(0).is(queryKeywords...) }
 
-// walkScope is walk without the tokens of subqueries.
+// walkScope is like walk, but does not enter subqueries.
 func (ts tokens) walkScope(visit func(ts tokens, i int)) {
 	for i, t := range ts {
-		if visit(ts, i); !t.isQuery() {
+		visit(ts, i)
+		if !t.isQuery() {
 			t.inner.walkScope(visit)
 		}
 	}
 }
 
-// bareNames returns, in lower case, the words of an expression that may be columns with no table.
+// bareNames returns, in lower case, the words of an expression that may be unqualified column names.
 func (ts tokens) bareNames() (names []string) {
 	ts.walkScope(func(ts tokens, i int) {
-		if ts[i].isName() && !ts.follows(i) && !ts.at(i-1).is("AS") && !ts.at(i+1).isParens() {
+		if ts[i].isName() && !ts.isQualified(i) && !ts.at(i-1).is("AS") && !ts.at(i+1).isParens() {
 			names = append(names, strings.ToLower(ts[i].text))
 		}
 	})
 	return names
 }
 
-// hasWindow tells whether an expression calls a window function.
+// hasWindow reports whether an expression calls a window function.
 func (ts tokens) hasWindow() (found bool) {
 	ts.walkScope(func(ts tokens, i int) { found = found || ts[i].is("OVER") && ts.at(i-1).isParens() })
 	return found
 }
 
-// mentions tells whether a keyword or a name occurs anywhere.
+// mentions reports whether a keyword or a name occurs anywhere.
 func (ts tokens) mentions(w string) (found bool) {
 	ts.walk(func(ts tokens, i int) { found = found || ts[i].isName() && strings.EqualFold(ts[i].text, w) })
 	return found
 }
 
-// Name quotes a name for DuckDB.
-func Name(s string) string { return `"` + strings.ReplaceAll(s, `"`, `""`) + `"` }
+// QuoteName quotes an identifier for DuckDB.
+func QuoteName(s string) string { return `"` + strings.ReplaceAll(s, `"`, `""`) + `"` }
 
-func literal(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+// QuoteString returns a SQL string literal.
+func QuoteString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

@@ -7,7 +7,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// typeNames map DuckDB's names of types to ours, where they differ.
+// typeNames maps DuckDB's type names to Berth's, where they differ.
 var typeNames = map[string]string{
 	"varchar": "string", "text": "string", "boolean": "bool", "blob": "bytes",
 	"bigint": "int64", "integer": "int64", "int": "int64", "smallint": "int64", "tinyint": "int64",
@@ -21,20 +21,21 @@ var (
 	structField    = regexp.MustCompile(`(?s)^\s*(?:"((?:[^"]|"")+)"\s*|([^\s"]+)\s+)(.+)$`)
 )
 
-// typeNamed reads the name of a type, as DuckDB or Berth writes it.
-func typeNamed(name string) (connector.Type, error) { return typeNamedAt(name, 0) }
+// parseType parses a type in DuckDB's or Berth's notation.
+func parseType(name string) (connector.Type, error) { return parseTypeAtDepth(name, 0) }
 
-// typeNamedAt reads the name of a type that is inside depth others.
-func typeNamedAt(name string, depth int) (connector.Type, error) {
-	if name = strings.TrimSpace(name); depth > maxDepth {
+// parseTypeAtDepth parses a type that is nested in depth others.
+func parseTypeAtDepth(name string, depth int) (connector.Type, error) {
+	name = strings.TrimSpace(name)
+	if depth > maxDepth {
 		return connector.Type{}, connector.Errorf(connector.ErrInvalid, "a type is nested more than %d deep", maxDepth)
 	}
 	if elem, ok := strings.CutSuffix(name, "[]"); ok {
-		t, err := typeNamedAt(elem, depth+1)
+		t, err := parseTypeAtDepth(elem, depth+1)
 		return connector.Array(t), err
 	}
 	if parts := nestedTypeName.FindStringSubmatch(name); parts != nil {
-		return nestedTypeNamed(strings.EqualFold(parts[1], "map"), parts[2], depth)
+		return parseNestedType(strings.EqualFold(parts[1], "map"), parts[2], depth)
 	}
 	if strings.Contains(name, ":") { // It is a struct in Berth's notation, whose field names keep their case.
 		return connector.ParseType(name)
@@ -46,8 +47,8 @@ func typeNamedAt(name string, depth int) (connector.Type, error) {
 	return connector.ParseType(strings.Replace(name, "numeric", "decimal", 1))
 }
 
-// nestedTypeNamed reads what is between the parentheses of STRUCT(…) or MAP(…).
-func nestedTypeNamed(isMap bool, list string, depth int) (connector.Type, error) {
+// parseNestedType parses what is between the parentheses of STRUCT(…) or MAP(…).
+func parseNestedType(isMap bool, list string, depth int) (connector.Type, error) {
 	malformed := connector.Errorf(connector.ErrInvalid, "cannot read the members %.200q of a type: write it as in STRUCT(id BIGINT, name VARCHAR) or MAP(VARCHAR, BIGINT)", list)
 	var fields connector.Columns
 	for _, member := range splitMembers(list) {
@@ -59,7 +60,7 @@ func nestedTypeNamed(isMap bool, list string, depth int) (connector.Type, error)
 			}
 			name, member = strings.ReplaceAll(parts[1], `""`, `"`)+parts[2], parts[3]
 		}
-		t, err := typeNamedAt(member, depth+1)
+		t, err := parseTypeAtDepth(member, depth+1)
 		if err != nil {
 			return connector.Type{}, err
 		}

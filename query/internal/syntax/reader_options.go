@@ -26,93 +26,97 @@ var optionsOf = map[string][]string{
 	"xlsx":    strings.Fields(folderOptions + valueOptions + gridOptions + "sheet"),
 }
 
-// A reading turns the options of one call into those of a table.
-type reading struct {
-	*parser
+// A readerCall translates the arguments of a call such as read_csv(…) into a Source with table options.
+type readerCall struct {
 	Source
+	*firstError
+	params   *parameters
 	function string
-	set      map[string]any // by JSON key
-	skip     int
-	header   *bool
+
+	options map[string]any // the table options so far, by their keys in berth.json
+
+	// These two arguments are combined into header_row and skip_rows at the end.
+	skip   int
+	header *bool // nil if it was not given
 }
 
-func (r *reading) option(key string, value tokens) {
+func (r *readerCall) setOption(key string, value tokens) {
 	if known := optionsOf[readers[r.function]]; !slices.Contains(known, key) {
 		r.refuse("the option " + key + suggest.Hint(key, known))
 		return
 	}
 	switch key {
 	case "union_by_name", "keep_empty_rows", "by_position", "sparse_keys", "quoted_nulls", "unquoted_escapes":
-		r.set[key] = r.flag(key, value)
+		r.options[key] = r.boolean(key, value)
 	case "filename":
-		r.Filename = r.flag(key, value)
+		r.WithFilename = r.boolean(key, value)
 	case "all_varchar":
-		r.AllText = r.flag(key, value)
+		r.AllText = r.boolean(key, value)
 	case "header":
-		r.header = new(r.flag(key, value))
+		r.header = new(r.boolean(key, value))
 	case "auto_detect", "hive_partitioning": // Both are always on.
-		if !r.flag(key, value) {
+		if !r.boolean(key, value) {
 			r.refuse(key + " = false")
 		}
 	case "skip":
 		r.skip = r.integer(key, value, 0)
 	case "header_row", "skip_footer":
-		r.set[key] = r.integer(key, value, 0)
+		r.options[key] = r.integer(key, value, 0)
 	case "sample_size":
-		r.set["sample"] = r.integer(key, value, -1)
+		r.options["sample"] = r.integer(key, value, -1)
 	case "delim", "sep":
-		r.set["separator"] = strings.ReplaceAll(r.constant(value), `\t`, "\t")
+		r.options["separator"] = strings.ReplaceAll(r.params.constant(value), `\t`, "\t")
 	case "quote":
-		if r.set[key] = r.constant(value); r.set[key] == "" {
-			r.set[key] = "none"
+		if r.options[key] = r.params.constant(value); r.options[key] == "" {
+			r.options[key] = "none"
 		}
 	case "escape", "encoding", "timezone", "sheet":
-		r.set[key] = r.constant(value)
+		r.options[key] = r.params.constant(value)
 	case "compression":
-		if method := strings.ToLower(r.constant(value)); method != "auto" && method != "auto_detect" {
-			r.set[key] = method
+		if method := strings.ToLower(r.params.constant(value)); method != "auto" && method != "auto_detect" {
+			r.options[key] = method
 		}
 	case "dateformat":
-		r.set["date_format"] = formats.JoinDateFormats(r.list(value)...)
+		r.options["date_format"] = formats.JoinDateFormats(r.list(value)...)
 	case "decimal_separator":
-		r.set["decimal_mark"] = r.constant(value)
+		r.options["decimal_mark"] = r.params.constant(value)
 	case "nullstr":
-		r.set["null_values"] = r.list(value)
+		r.options["null_values"] = r.list(value)
 	case "format":
-		if shape := strings.ToLower(r.constant(value)); shape == "array" {
-			r.set[key] = "json"
+		if shape := strings.ToLower(r.params.constant(value)); shape == "array" {
+			r.options[key] = "json"
 		} else if shape != "auto" && shape != "newline_delimited" && shape != "nd" {
-			r.refuse("format = " + literal(shape))
+			r.refuse("format = " + QuoteString(shape))
 		}
 	default:
 		r.columns(key, value)
 	}
 }
 
-func (r *reading) refuse(what string) {
-	r.check(connector.Errorf(connector.ErrUnsupported, "%s does not take %s", r.function, what))
+func (r *readerCall) refuse(what string) {
+	r.record(connector.Errorf(connector.ErrUnsupported, "%s does not take %s", r.function, what))
 }
 
 // finish settles the options that depend on each other.
-func (r *reading) finish() {
+func (r *readerCall) finish() {
 	switch {
-	case r.set["header_row"] != nil && (r.header != nil || r.skip > 0):
+	case r.options["header_row"] != nil && (r.header != nil || r.skip > 0):
 		r.refuse("header_row together with header or skip")
 	case r.header != nil && !*r.header:
-		if r.set["header_row"] = 0; r.skip > 0 {
-			r.set["skip_rows"] = r.skip
+		if r.options["header_row"] = 0; r.skip > 0 {
+			r.options["skip_rows"] = r.skip
 		}
 	case r.header != nil, r.skip > 0:
-		r.set["header_row"] = r.skip + 1
+		r.options["header_row"] = r.skip + 1
 	}
-	options, err := json.Marshal(r.set)
+	options, err := json.Marshal(r.options)
 	r.Options = options
-	r.check(err)
+	r.record(err)
 }
 
 // columns reads {'name': 'TYPE', …}.
-func (r *reading) columns(key string, value tokens) {
-	if len(value) != 1 || value[0].kind != group || value[0].text != "{" || r.set["columns"] != nil {
+func (r *readerCall) columns(key string, value tokens) {
+	if len(value) != 1 || !value[0].isGroup("{") || r.options["columns"] != nil {
 		r.fail("%s takes types once, as in %s = {'id': 'BIGINT'}", r.function, key)
 		return
 	}
@@ -122,40 +126,40 @@ func (r *reading) columns(key string, value tokens) {
 			r.fail("each of %s is written as 'name': 'TYPE'", key)
 			return
 		}
-		t, err := typeNamed(r.constant(entry[2:]))
-		r.check(err)
+		t, err := parseType(r.params.constant(entry[2:]))
+		r.record(err)
 		columns = append(columns, connector.Column{Name: entry[0].text, Type: t})
 	}
-	if r.set["columns"] = columns; key == "columns" && readers[r.function] != "jsonl" {
-		r.set["by_position"] = true
+	if r.options["columns"] = columns; key == "columns" && readers[r.function] != "jsonl" {
+		r.options["by_position"] = true
 	} else if key == "columns" {
-		r.Only = columns.Names()
+		r.OnlyColumns = columns.Names()
 	}
 }
 
-func (r *reading) flag(key string, value tokens) bool {
-	flag, err := strconv.ParseBool(r.constant(value))
+func (r *readerCall) boolean(key string, value tokens) bool {
+	flag, err := strconv.ParseBool(r.params.constant(value))
 	if err != nil {
 		r.fail("%s is true or false", key)
 	}
 	return flag
 }
 
-func (r *reading) integer(key string, value tokens, least int) int {
-	n, err := strconv.ParseInt(r.constant(value), 10, 32)
-	if err != nil || int(n) < least {
-		r.fail("%s is a whole number from %d", key, least)
+func (r *readerCall) integer(key string, value tokens, minimum int) int {
+	n, err := strconv.ParseInt(r.params.constant(value), 10, 32)
+	if err != nil || int(n) < minimum {
+		r.fail("%s is a whole number from %d", key, minimum)
 	}
 	return int(n)
 }
 
 // list reads a constant, or a list of them.
-func (r *reading) list(value tokens) (all []string) {
-	if len(value) != 1 || value[0].kind != group || value[0].text != "[" {
-		return []string{r.constant(value)}
+func (r *readerCall) list(value tokens) (all []string) {
+	if len(value) != 1 || !value[0].isGroup("[") {
+		return []string{r.params.constant(value)}
 	}
 	for _, item := range value[0].inner.split(",") {
-		all = append(all, r.constant(item))
+		all = append(all, r.params.constant(item))
 	}
 	return all
 }

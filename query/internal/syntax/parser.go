@@ -1,0 +1,138 @@
+package syntax
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// macros define the functions that a program may call and that DuckDB lacks.
+var macros = map[string]string{
+	"timestamp_add": "CREATE MACRO timestamp_add(t, i) AS t + i",
+	"timestamp_sub": "CREATE MACRO timestamp_sub(t, i) AS t - i",
+}
+
+// typeInspectors matches the statements and functions whose result depends on the type of a column.
+var typeInspectors = regexp.MustCompile(`^(describe|summarize|(pg_)?typeof|get_type|vector_type|can_cast_implicitly|cast_to_type|struct_.*)$`)
+
+// A parser builds a Program. Each of its rules takes tokens and returns DuckDB's SQL for them.
+type parser struct {
+	Program
+	*firstError
+	params *parameters
+
+	ctes  map[string]bool // the names of common table expressions, in lower case
+	names map[string]bool // every name and keyword in the program, in lower case
+}
+
+// Parse rewrites a program, given the values of its parameters.
+func Parse(program string, params map[string]any) (*Program, error) {
+	ts, err := lex(program)
+	if err != nil {
+		return nil, err
+	}
+	failure := &firstError{}
+	p := &parser{
+		firstError: failure, params: &parameters{firstError: failure, values: params},
+		ctes: map[string]bool{}, names: map[string]bool{},
+	}
+	p.collectNames(ts)
+	ts.walk(p.collectCTE)
+	p.SQL = p.statement(ts)
+	p.Variables = p.params.variables
+	return &p.Program, failure.err
+}
+
+// collectNames records every name in the program, and what the use of certain names implies.
+func (p *parser) collectNames(ts tokens) {
+	ts.walk(func(ts tokens, i int) {
+		if ts[i].isName() {
+			p.names[strings.ToLower(ts[i].text)] = true
+		}
+	})
+	for _, column := range []string{connector.FileColumn, connector.LineColumn} {
+		if p.names[column] {
+			p.VirtualColumns = append(p.VirtualColumns, column)
+		}
+	}
+	for name := range p.names {
+		p.InspectsTypes = p.InspectsTypes || typeInspectors.MatchString(name)
+	}
+	for function, definition := range macros {
+		if p.names[function] {
+			p.Macros = append(p.Macros, definition)
+		}
+	}
+}
+
+// collectCTE records ts[i] if it is the name of a common table expression, which is defined as
+//
+//	name [(columns)] [USING KEY (columns)] AS [[NOT] MATERIALIZED] (query)
+func (p *parser) collectCTE(ts tokens, i int) {
+	if !ts[i].isName() || !ts.at(i-1).is("WITH", "RECURSIVE", ",") {
+		return
+	}
+	if ts[i-1].is(",") && ts.at(i+1).is("AS") && ts[:i].index("WINDOW") >= 0 { // WINDOW a AS (…), b AS (…) looks like a list of CTEs.
+		return
+	}
+	rest := ts[i+1:]
+	if rest.at(0).isParens() {
+		rest = rest[1:]
+	}
+	if rest.consume("USING", "KEY") && len(rest) > 0 {
+		rest = rest[1:]
+	}
+	if rest.consume("AS") && (rest.consume("MATERIALIZED") || rest.consume("NOT", "MATERIALIZED") || rest.at(0).isParens()) {
+		p.ctes[strings.ToLower(ts[i].text)] = true
+		if body := rest.at(0).inner; body != nil {
+			p.requireQuery(body)
+		}
+	}
+}
+
+// queryKeywords are the keywords that can start a query.
+var queryKeywords = []string{"SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "DESCRIBE", "SUMMARIZE"}
+
+// requireQuery fails unless ts is a query, with or without a WITH clause.
+func (p *parser) requireQuery(ts tokens) {
+	_, ts = ts.cutWith()
+	switch first := ts.at(0); {
+	case first.isParens():
+		p.requireQuery(first.inner)
+	case len(ts) == 0:
+		p.fail("a query is missing")
+	case !first.is(queryKeywords...):
+		p.fail("%s cannot start a query: a program is a query, CREATE TABLE … AS or INSERT INTO", strings.ToUpper(first.text))
+	}
+}
+
+// cutWith splits a leading WITH clause, if there is one, from what follows it.
+func (ts tokens) cutWith() (with, rest tokens) {
+	if ts.at(0).is("WITH") {
+		for i := range ts {
+			if ts[i].isParens() && ts.at(i-1).is("AS", "MATERIALIZED") && !ts.at(i+1).is(",") {
+				return ts[:i+1], ts[i+1:]
+			}
+		}
+	}
+	return nil, ts
+}
+
+func invalid(format string, args ...any) error {
+	return connector.Errorf(connector.ErrInvalid, format, args...)
+}
+
+// A firstError keeps the first error that is reported to it. Parsing continues after an
+// error and its output is discarded, so the rules need not return errors.
+type firstError struct{ err error }
+
+// fail records an error that matches [connector.ErrInvalid].
+func (f *firstError) fail(format string, args ...any) { f.record(invalid(format, args...)) }
+
+// record keeps err, which may be nil, unless there is an earlier error.
+func (f *firstError) record(err error) {
+	if f.err == nil {
+		f.err = err
+	}
+}

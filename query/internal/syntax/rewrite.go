@@ -1,0 +1,152 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	// clauseKeywords start the clauses that can follow a FROM clause.
+	clauseKeywords = strings.Fields("SELECT WHERE GROUP HAVING WINDOW QUALIFY ORDER LIMIT OFFSET FETCH UNION EXCEPT INTERSECT")
+	// joinKeywords start a join.
+	joinKeywords = strings.Fields("JOIN INNER LEFT RIGHT FULL CROSS NATURAL ASOF POSITIONAL SEMI ANTI")
+	// keywordsAfterTable can follow a table, and so are not taken for its alias.
+	keywordsAfterTable = slices.Concat(clauseKeywords, joinKeywords, strings.Fields("ON USING PIVOT UNPIVOT TABLESAMPLE AT WITH INTO"))
+)
+
+// rewrite returns DuckDB's SQL for some tokens, with their tables and parameters replaced.
+func (p *parser) rewrite(ts tokens) string {
+	sql, _ := p.rewriteClause(ts, false)
+	return sql
+}
+
+// rewriteClause is like rewrite, and also returns the aliases of the tables in ts.
+// If expectTable is set, ts is the part of a FROM clause after the keyword.
+func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases []string) {
+	var b strings.Builder
+	inFrom := expectTable
+	for i := 0; i < len(ts); i++ {
+		t, previous, next := ts[i], ts.at(i-1), ts.at(i+1)
+		// Separate a string from the token before it, in which DuckDB might see the E of E'…'.
+		// The prefixes of hexadecimal and binary strings must stay attached.
+		if t.spaceBefore || t.isString() && !previous.is("x", "b") {
+			b.WriteByte(' ')
+		}
+		if expectTable && !t.is("LATERAL") {
+			sql, alias, length := p.table(ts[i:])
+			b.WriteString(sql)
+			if alias != "" {
+				aliases = append(aliases, alias)
+			}
+			i += length - 1
+			expectTable = false
+			continue
+		}
+		startsQuery := i == 0 || previous.isParens() && !inFrom || ts.isKeyword(i-1, "UNION", "EXCEPT", "INTERSECT", "ALL")
+		followsIsDistinct := previous.is("DISTINCT") && ts.at(i-2).is("IS", "NOT")
+		switch {
+		case ts.isKeyword(i, "FROM") && !followsIsDistinct, ts.isKeyword(i, "JOIN"), inFrom && t.is(","):
+			inFrom, expectTable = true, true
+		case ts.isKeyword(i, clauseKeywords...):
+			inFrom = false
+		case startsQuery && t.is("PIVOT", "UNPIVOT") && next.kind != symbolToken:
+			expectTable = true
+		case startsQuery && t.is("TABLE"): // FROM means the same, and allows an alias.
+			t.text, expectTable = "FROM", true
+		case i == 0 && t.is("DESCRIBE", "SUMMARIZE") && (next.isName() || next.isString()) && !next.is(queryKeywords...):
+			t.text, expectTable = t.text+" FROM", true
+		case t.is("CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME") && next.isParens() && len(next.inner) == 0:
+			i++ // DuckDB takes these without parentheses.
+		case t.is("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ") && next.kind == stringToken && templatePattern.MatchString(next.text):
+			// In DATE '{{ day }}' the string becomes a variable, which needs a cast.
+			t = token{kind: sqlToken, text: "CAST(" + p.rewriteToken(next) + " AS " + t.text + ")"}
+			i++
+		case t.is("EXTRACT", "SUBSTRING", "TRIM", "OVERLAY") && next.isParens():
+			t = token{kind: sqlToken, text: t.text + "(" + p.rewriteKeywordArguments(next.inner) + ")"}
+			i++
+		}
+		b.WriteString(p.rewriteToken(t))
+	}
+	return b.String(), aliases
+}
+
+// rewriteKeywordArguments rewrites arguments such as those of EXTRACT(year FROM day), in
+// which FROM is not followed by a table.
+func (p *parser) rewriteKeywordArguments(ts tokens) string {
+	var parts []string
+	for _, part := range ts.split("FROM") {
+		parts = append(parts, p.rewrite(part))
+	}
+	return strings.Join(parts, " FROM ")
+}
+
+// rewriteToken rewrites one token, which may be a whole group in brackets.
+func (p *parser) rewriteToken(t token) string {
+	switch {
+	case t.kind == quotedNameToken:
+		return QuoteName(t.text)
+	case t.kind == parameterToken:
+		return p.params.bind(t.text, p.params.value(t.text))
+	case t.kind == stringToken && templatePattern.MatchString(t.text):
+		return p.params.bind("text", p.params.expand(t.text, unescaped))
+	case t.isString():
+		return QuoteString(t.text)
+	case t.isParens():
+		return "(" + p.query(t.inner) + ")"
+	case t.kind == groupToken:
+		return t.text + p.rewrite(t.inner) + closingBracket[t.text]
+	}
+	return t.text
+}
+
+// table rewrites the table at the start of ts, and returns its alias and its length in tokens.
+// An alias that follows the table is left for the caller to copy. If there is none, the table's
+// own name is added as its alias, since the generated name replaces it.
+func (p *parser) table(ts tokens) (sql, alias string, length int) {
+	if ts[0].isName() && ts.at(1).is(":") && len(ts) > 2 { // alias: table
+		sql, _, rest := p.tableWithoutAlias(ts[2:])
+		return sql + " AS " + QuoteName(ts[0].text), ts[0].text, len(ts) - len(rest)
+	}
+	sql, alias, rest := p.tableWithoutAlias(ts)
+	length = len(ts) - len(rest)
+	switch next := rest.at(0); {
+	case next.is("AS"):
+		return sql, rest.at(1).text, length
+	case next.isName() && !next.is(keywordsAfterTable...):
+		return sql, next.text, length
+	case alias != "":
+		sql += " AS " + QuoteName(alias) + " "
+	}
+	return sql, alias, length
+}
+
+// tableWithoutAlias rewrites the table at the start of ts, and returns its default alias, if any.
+func (p *parser) tableWithoutAlias(ts tokens) (sql, alias string, rest tokens) {
+	first := ts[0]
+	names, rest := ts.cutDottedName()
+	switch {
+	case first.isParens() && !first.isQuery() && first.inner.index("|>") < 0 && first.inner.index(clauseKeywords...) < 0: // (a JOIN b)
+		joined, _ := p.rewriteClause(first.inner, true)
+		return "(" + joined + ")", "", ts[1:]
+	case first.isString(), first.kind == parameterToken: // 'a.csv'
+		path := p.params.path(ts[:1])
+		return p.addSource(Source{Path: path}), fileStem(path), ts[1:]
+	case len(names) == 0, first.is("VALUES"):
+		return p.rewriteToken(first), "", ts[1:]
+	case rest.at(0).isParens():
+		return p.tableFunction(strings.Join(names, "."), rest[0]), "", rest[1:]
+	case len(names) > 1: // connection.table
+		return p.addSource(Source{Connection: names[0], Name: strings.Join(names[1:], ".")}), names[len(names)-1], rest
+	case p.ctes[strings.ToLower(first.text)]:
+		return QuoteName(first.text), first.text, rest
+	case strings.ContainsAny(first.text, "./"): // "a.csv"
+		return p.addSource(Source{Path: first.text}), fileStem(first.text), rest
+	}
+	return p.addSource(Source{Name: first.text}), first.text, rest
+}
+
+// fileStem returns the name of a file without its folder and extensions.
+func fileStem(path string) string {
+	stem, _, _ := strings.Cut(path[strings.LastIndexByte(path, '/')+1:], ".")
+	return stem
+}
