@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/internal/advice"
 )
 
-// withSetFlag adds to a piece of advice the flag that follows it.
+// withSetFlag adds to each piece of advice the --set flag that carries it out.
 var withSetFlag advice.Formatter = func(s advice.Setting) string {
 	argument := s.Option + "=" + s.Value
 	switch {
@@ -23,26 +23,29 @@ var withSetFlag advice.Formatter = func(s advice.Setting) string {
 	return fmt.Sprintf("%s (--set %s)", s.Phrase, argument)
 }
 
-// notes prints a reader's notes. A declared table takes its options from the
-// configuration, whose keys the notes name already.
-func (a *app) notes(notes []string) {
-	if a.sourcePath != "" {
+// showNotes prints a reader's notes. If the SOURCE is a path, advice in them also names --set.
+// A declared table takes its options from the configuration, whose keys the notes use already.
+func (a *app) showNotes(notes []string) {
+	if a.tables.sourcePath != "" {
 		notes = withSetFlag.RewordAll(notes)
 	}
-	a.console.notes(notes)
+	for _, note := range notes {
+		a.messagef("note: %s", escape(note))
+	}
 }
 
-// adviseOnError names --set in a parse error, if the file is one that it applies to.
+// adviseOnError adds --set to the advice in a parse error, if the error is in a file of the
+// SOURCE path. An error in another file, such as the destination, is returned unchanged.
 func (a *app) adviseOnError(err error) error {
-	bad, ok := errors.AsType[*connector.ParseError](err)
-	if !ok || a.sourcePath == "" {
+	parseErr, ok := errors.AsType[*connector.ParseError](err)
+	if !ok || a.tables.sourcePath == "" {
 		return err
 	}
-	fixedPart := a.sourcePath
-	if i := strings.IndexAny(fixedPart, "*?[{"); i >= 0 {
-		fixedPart = fixedPart[:i]
+	literalPrefix := a.tables.sourcePath
+	if i := strings.IndexAny(literalPrefix, "*?[{"); i >= 0 {
+		literalPrefix = literalPrefix[:i]
 	}
-	if !strings.HasPrefix(bad.File, fixedPart) {
+	if !strings.HasPrefix(parseErr.File, literalPrefix) {
 		return err
 	}
 	return withSetFlag.RewordError(err)

@@ -8,8 +8,8 @@ import (
 )
 
 type applyCommand struct {
-	File   string `arg:"" help:"A plan that --plan saved."`
-	Yes    bool   `short:"y" xor:"approval" help:"Apply without asking."`
+	File   string `arg:"" help:"The file that --plan wrote."`
+	Yes    bool   `short:"y" xor:"approval" help:"Apply the plan without asking."`
 	DryRun bool   `xor:"approval" help:"Show the plan, and change nothing."`
 }
 
@@ -23,12 +23,13 @@ func (c *applyCommand) Run(a *app) error {
 	}
 	applier, ok := a.connections[plan.Connection].(effects.Applier)
 	if !ok {
-		return fmt.Errorf("the plan is for the connection %q: give the configuration that it was made with", plan.Connection)
+		return fmt.Errorf("the plan is for the connection %q, which is not configured or cannot be written; use the configuration that the plan was made with", plan.Connection)
 	}
-	if a.showPlan(plan); c.DryRun {
+	a.showPlan(plan)
+	if c.DryRun {
 		return nil
 	}
-	if err := a.approve(c.Yes, "--yes"); err != nil {
+	if err := a.approve(a.ctx, c.Yes, "--yes"); err != nil {
 		return err
 	}
 	return a.showOutcomes(applier.Apply(a.ctx, plan))
@@ -45,11 +46,12 @@ func (*reconcileCommand) Run(a *app) error {
 	for _, name := range a.connectionNames() {
 		if applier, ok := a.connections[name].(effects.Applier); ok {
 			outcomes, err := applier.Reconcile(a.ctx)
-			all, failures = append(all, outcomes...), errors.Join(failures, err)
+			all = append(all, outcomes...)
+			failures = errors.Join(failures, err)
 		}
 	}
 	if len(all) == 0 && failures == nil {
-		a.sayf("Nothing is unsettled.")
+		a.messagef("No interrupted changes were found.")
 	}
 	return a.showOutcomes(all, failures)
 }

@@ -1,32 +1,30 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/local"
 )
 
 type putCommand struct {
-	Path  string `arg:"" help:"Where the file goes: a path under the root, or a URL."`
-	From  string `required:"" placeholder:"FILE" help:"The file to copy, which may lie anywhere; - is standard input."`
-	Force bool   `help:"Replace a file that is there."`
+	Path  string `arg:"" help:"The file to write: a path under the root, or a URL."`
+	From  string `required:"" placeholder:"FILE" help:"The local file to copy, which may be outside the root. Use - for standard input."`
+	Force bool   `help:"Replace the file if it exists."`
 	approvalFlags
 }
 
 func (c *putCommand) Run(a *app) error {
-	conn, put, err := a.writing(c.Path, c.Force)
+	conn, put, err := a.writeFileEffect(c.Path, c.Force)
 	if err != nil {
 		return err
 	}
-	if put.Content = a.in; c.From != "-" {
+	put.Content = a.in
+	if c.From != "-" {
 		file, err := os.Open(c.From)
 		if err != nil {
 			return err
@@ -34,103 +32,67 @@ func (c *putCommand) Run(a *app) error {
 		defer file.Close()
 		put.Content = file
 	}
-	return a.carryOut(conn, c.approvalFlags, nil, put)
+	return a.previewAndApply(conn, c.approvalFlags, nil, put)
 }
 
 type rmCommand struct {
-	Glob string `arg:"" help:"Which files, such as 'inbound/*.csv'."`
+	Glob string `arg:"" help:"A path, URL or glob of the files to delete, such as 'inbound/*.csv'."`
 	approvalFlags
 }
 
 func (c *rmCommand) Run(a *app) error {
-	conn, glob, err := a.owner(c.Glob)
+	conn, glob, err := a.locateForWrite(c.Glob)
 	if err != nil {
 		return err
 	}
-	entries, err := a.matching(conn, glob)
+	entries, err := a.runs.matchFiles(conn, glob)
 	if err != nil {
 		return err
 	}
 	items := make([]effects.Effect, len(entries))
-	for i, e := range entries {
-		items[i] = effects.DeleteFile{Path: e.Path, IfVersion: e.Version}
+	for i, entry := range entries {
+		items[i] = effects.DeleteFile{Path: entry.Path, IfVersion: entry.Version}
 	}
-	return a.carryOut(conn, c.approvalFlags, nil, items...)
+	return a.previewAndApply(conn, c.approvalFlags, nil, items...)
 }
 
 type mvCommand struct {
-	Glob  string `arg:"" help:"Which files, such as 'inbound/*.csv'."`
-	Dest  string `arg:"" help:"The new path of one file, or else a folder."`
-	Force bool   `help:"Replace files that are there."`
+	Glob  string `arg:"" help:"A path or glob of the files to move, such as 'inbound/*.csv'."`
+	Dest  string `arg:"" help:"The folder to move the files into, or the new path of a single file."`
+	Force bool   `help:"Replace files that exist at the destination."`
 	approvalFlags
 }
 
 func (c *mvCommand) Run(a *app) error {
 	if connector.IsURL(c.Glob) || connector.IsURL(c.Dest) {
-		return usagef("mv is for files under the root; copy an object with cat and put, and then rm it")
+		return usagef("mv works only on files under the root; to move an object, copy it with cat and put, and then delete it with rm")
 	}
 	c.Glob, c.Dest = strings.TrimPrefix(c.Glob, connector.LocalScheme), strings.TrimPrefix(c.Dest, connector.LocalScheme)
-	conn, err := a.home()
+	conn, err := a.defaultFolder()
 	if err != nil {
 		return err
 	}
 	if c.Dest == "" {
-		return usagef(`the destination is empty; the root is "."`)
+		return usagef(`the destination is empty; to move files to the root, use "."`)
 	}
-	entries, err := a.matching(conn, c.Glob)
+	entries, err := a.runs.matchFiles(conn, c.Glob)
 	if err != nil {
 		return err
 	}
+	// In the destination folder, each file keeps the part of its path that follows base.
 	base, _ := doublestar.SplitPattern(path.Clean(c.Glob))
-	one := isOnly(entries, c.Glob)
-	if one {
+	isSingle := isSingleFile(entries, c.Glob)
+	if isSingle {
 		base = path.Dir(entries[0].Path)
 	}
-	intoFolder := !one || strings.HasSuffix(c.Dest, "/") || isFolder(conn, c.Dest)
+	intoFolder := !isSingle || strings.HasSuffix(c.Dest, "/") || isFolderIn(conn, c.Dest)
 	items := make([]effects.Effect, len(entries))
-	for i, e := range entries {
-		move := effects.Move{Path: e.Path, Destination: c.Dest, Overwrite: c.Force, IfVersion: e.Version}
+	for i, entry := range entries {
+		move := effects.Move{Path: entry.Path, Destination: c.Dest, Overwrite: c.Force, IfVersion: entry.Version}
 		if intoFolder {
-			move.Destination = strings.TrimSuffix(c.Dest, "/") + "/" + strings.TrimPrefix(e.Path, base+"/")
+			move.Destination = strings.TrimSuffix(c.Dest, "/") + "/" + strings.TrimPrefix(entry.Path, base+"/")
 		}
 		items[i] = move
 	}
-	return a.carryOut(conn, c.approvalFlags, nil, items...)
-}
-
-// matching lists the files to change. They have to be asked for as files, and
-// there has to be one.
-func (a *app) matching(conn connector.Connector, glob string) (entries []connector.Entry, err error) {
-	folder := usagef("%q is a folder; its files are %q", glob, path.Join(glob, "**"))
-	if home, ok := conn.(*local.Conn); ok && isFolder(home, glob) {
-		return nil, folder
-	}
-	run, err := a.begin(conn)
-	if err != nil {
-		return nil, err
-	}
-	defer run.Close()
-	for e, err := range connector.ListFiles(a.ctx, run, glob) {
-		if err != nil {
-			return nil, err
-		}
-		if name := path.Clean(glob); !strings.ContainsAny(name, "*?") && (name == "." || strings.HasPrefix(e.Path, name+"/")) {
-			return nil, folder // In a bucket, only its files tell.
-		}
-		entries = append(entries, e)
-	}
-	if entries == nil {
-		return nil, fmt.Errorf("no file matches %q", glob)
-	}
-	return entries, nil
-}
-
-// isOnly tells whether name was the path of a file, and no glob.
-func isOnly(entries []connector.Entry, name string) bool {
-	return len(entries) == 1 && (entries[0].Path == name || entries[0].Path == path.Clean(name))
-}
-
-func isFolder(conn *local.Conn, name string) bool {
-	info, err := os.Stat(filepath.Join(conn.Root(), name))
-	return err == nil && info.IsDir()
+	return a.previewAndApply(conn, c.approvalFlags, nil, items...)
 }

@@ -13,101 +13,106 @@ import (
 	"golang.org/x/term"
 )
 
-// A console is the standard streams. Nothing that it sends to a terminal can
-// carry a control code from a file.
+// eraseRestOfLine is the ANSI code that erases a line from the cursor to its end.
+const eraseRestOfLine = "\x1b[K"
+
+// A console is the standard streams. It escapes control codes in all that it sends to a
+// terminal, so that the name or the content of a file cannot take over the screen.
 type console struct {
 	in     io.Reader
-	out    io.Writer // escapes what it is given, if it is a terminal
+	out    io.Writer // an *escaper, if standard output is a terminal
 	errOut io.Writer
 
-	interactive bool // someone can answer a question
-	outTerminal bool
-	errTerminal bool
+	interactive   bool // standard input and standard error are terminals, so the user can answer a question
+	outIsTerminal bool
 
-	mu       sync.Mutex // guards errOut and the progress bar
-	drawn    bool
-	nextDraw time.Time
+	mu            sync.Mutex // guards errOut and the fields below
+	showsProgress bool
+	barIsVisible  bool
+	nextDraw      time.Time // the earliest time at which the bar may be drawn again
 }
 
 func newConsole() *console {
 	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 	c := &console{
-		in: os.Stdin, out: os.Stdout, errOut: os.Stderr, outTerminal: isTerminal(os.Stdout), errTerminal: isTerminal(os.Stderr),
-		nextDraw: time.Now().Add(500 * time.Millisecond), // Short work shows no bar.
+		in: os.Stdin, out: os.Stdout, errOut: os.Stderr,
+		interactive:   isTerminal(os.Stdin) && isTerminal(os.Stderr),
+		outIsTerminal: isTerminal(os.Stdout),
+		showsProgress: isTerminal(os.Stderr),
+		nextDraw:      time.Now().Add(500 * time.Millisecond), // A quick command shows no bar.
 	}
-	c.interactive = isTerminal(os.Stdin) && c.errTerminal
-	if c.outTerminal {
+	if c.outIsTerminal {
 		c.out = &escaper{w: os.Stdout}
 	}
 	return c
 }
 
-// sayf prints a line on standard error.
-func (c *console) sayf(format string, args ...any) { c.say(fmt.Sprintf(format, args...) + "\n") }
+// messagef prints a line on standard error.
+func (c *console) messagef(format string, args ...any) {
+	c.writeStderr(fmt.Sprintf(format, args...) + "\n")
+}
 
-func (c *console) say(text string) {
+// writeStderr clears the progress bar, and writes text to standard error with control codes escaped.
+func (c *console) writeStderr(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.drawn {
-		fmt.Fprint(c.errOut, "\r\x1b[K")
-		c.drawn = false
+	if c.barIsVisible {
+		fmt.Fprint(c.errOut, "\r"+eraseRestOfLine)
+		c.barIsVisible = false
 	}
 	fmt.Fprint(c.errOut, escapeLines(text))
 }
 
-// show prints text for a person on standard output.
-func (c *console) show(text string) error {
-	c.say("") // The bar makes way.
+func (c *console) clearBar() { c.writeStderr("") }
+
+// print writes text that is meant for a person to standard output, with control codes escaped.
+func (c *console) print(text string) error {
+	c.clearBar()
 	_, err := io.WriteString(c.out, escapeLines(text))
 	return err
 }
 
-func (c *console) notes(notes []string) {
-	for _, note := range notes {
-		c.sayf("note: %s", escape(note))
-	}
-}
-
-// progress draws a bar, at most ten times a second.
+// progress draws the progress bar, at most ten times a second.
 func (c *console) progress(done, total int64) {
 	const width = 30
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.errTerminal || total <= 0 || time.Now().Before(c.nextDraw) {
+	if !c.showsProgress || total <= 0 || time.Now().Before(c.nextDraw) {
 		return
 	}
-	c.drawn, c.nextDraw = true, time.Now().Add(100*time.Millisecond)
+	c.barIsVisible, c.nextDraw = true, time.Now().Add(100*time.Millisecond)
 	done = min(done, total)
-	fmt.Fprintf(c.errOut, "\r[%-*s] %3d%% of %.1f MB\x1b[K", width, strings.Repeat("=", int(width*done/total)), 100*done/total, float64(total)/1e6)
+	bar, percent, megabytes := strings.Repeat("=", int(width*done/total)), 100*done/total, float64(total)/1e6
+	fmt.Fprintf(c.errOut, "\r[%-*s] %3d%% of %.1f MB"+eraseRestOfLine, width, bar, percent, megabytes)
 }
 
-// hideProgress is for output that the bar would run into.
+// hideProgress turns the progress bar off. It would get mixed up with rows that are printed to the same terminal.
 func (c *console) hideProgress() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.errTerminal = false
+	c.showsProgress = false
 }
 
-// confirm asks a question to which only "y" and "yes" are a yes.
+// confirm asks a question, and reports whether the answer is "y" or "yes". It returns false if ctx is canceled.
 func (c *console) confirm(ctx context.Context, question string) bool {
-	c.say(question + " [y/N] ")
+	c.writeStderr(question + " [y/N] ")
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(c.in).ReadString('\n') // The end of the input is a no.
+		line, _ := bufio.NewReader(c.in).ReadString('\n') // The end of the input counts as no.
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
 	case line := <-answer:
 		return line == "y" || line == "yes"
 	case <-ctx.Done():
-		c.say("\n")
+		c.writeStderr("\n")
 		return false
 	}
 }
 
-// finish clears the bar, and prints what is held back.
+// finish clears the progress bar, and flushes standard output.
 func (c *console) finish() {
-	c.say("")
+	c.clearBar()
 	if e, ok := c.out.(*escaper); ok {
 		e.flush()
 	}

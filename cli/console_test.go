@@ -14,7 +14,7 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-func TestEscaperGivesTheSameTextHoweverItIsCut(t *testing.T) {
+func TestEscaperGivesTheSameTextHoweverItIsSplit(t *testing.T) {
 	const text = "é日本\x1b[2J\r\n\u009b\u202e\xff\tend\r\xe6"
 	const want = `é日本\x1b[2J` + "\n" + `\u009b\u202e\xff` + "\tend" + `\r\xe6`
 	for size := 1; size <= len(text); size++ {
@@ -45,11 +45,11 @@ func TestGridStreams(t *testing.T) {
 	}
 }
 
-func TestProgressBarMakesWayForMessages(t *testing.T) {
+func TestProgressBarIsClearedForMessages(t *testing.T) {
 	var out strings.Builder
-	c := &console{errOut: &out, errTerminal: true}
+	c := &console{errOut: &out, showsProgress: true}
 	c.progress(1e6, 2e6)
-	c.sayf("done")
+	c.messagef("done")
 	if want := "\r[===============               ]  50% of 2.0 MB\x1b[K\r\x1b[Kdone\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
@@ -57,35 +57,35 @@ func TestProgressBarMakesWayForMessages(t *testing.T) {
 
 func TestUnknownOutcomeHasItsExitCode(t *testing.T) {
 	var out strings.Builder
-	a := &app{console: &console{out: &out, errOut: &out}}
-	err := a.showOutcomes([]effects.Outcome{{Status: effects.Applied}, {}}, nil)
-	if code := report(t.Context(), a.console, err); code != exitUnknown {
+	c := &console{out: &out, errOut: &out}
+	err := c.showOutcomes([]effects.Outcome{{Status: effects.Applied}, {}}, nil)
+	if code := reportError(t.Context(), c, err); code != exitUnknown {
 		t.Errorf("exit code %d after %q", code, out.String())
 	}
 }
 
 func TestOnlyAClosedOutputIsNoFailure(t *testing.T) {
 	for cause, want := range map[error]int{
-		&os.PathError{Op: "write", Path: os.Stdout.Name(), Err: syscall.EPIPE}:                 exitDone,
+		&os.PathError{Op: "write", Path: os.Stdout.Name(), Err: syscall.EPIPE}:                 exitSuccess,
 		&os.PathError{Op: "write", Path: os.Stdout.Name(), Err: syscall.ENOSPC}:                exitFailed,
 		&os.PathError{Op: "write", Path: "mounted/a.csv", Err: syscall.EPIPE}:                  exitFailed,
 		&net.OpError{Op: "write", Net: "tcp", Err: os.NewSyscallError("write", syscall.EPIPE)}: exitFailed,
 	} {
 		var out strings.Builder
-		code := report(t.Context(), &console{out: &out, errOut: &out}, fmt.Errorf("storing: %w", cause))
-		if code != want || (out.Len() == 0) != (want == exitDone) {
+		code := reportError(t.Context(), &console{out: &out, errOut: &out}, fmt.Errorf("storing: %w", cause))
+		if code != want || (out.Len() == 0) != (want == exitSuccess) {
 			t.Errorf("%v: exit code %d after %q", cause, code, out.String())
 		}
 	}
 }
 
-// A keyboard stands for the person who is asked.
+// A keyboard supplies the user's answer.
 type keyboard func() string
 
 func (k keyboard) Read(p []byte) (int, error) { return copy(p, k()), nil }
 
 func TestAnswersAtATerminal(t *testing.T) {
-	for answer, want := range map[string]int{"y": exitDone, " YES": exitDone, "": exitFailed, "no": exitFailed, "Ctrl-C": exitFailed} {
+	for answer, want := range map[string]int{"y": exitSuccess, " YES": exitSuccess, "": exitFailed, "no": exitFailed, "Ctrl-C": exitFailed} {
 		root := t.TempDir()
 		if err := os.WriteFile(filepath.Join(root, "a.csv"), []byte("id\n1\n"), 0o600); err != nil {
 			t.Fatal(err)
@@ -98,7 +98,7 @@ func TestAnswersAtATerminal(t *testing.T) {
 			}
 			return answer + "\n"
 		})}
-		code := report(ctx, c, run(ctx, c, []string{"--root", root, "store", "b.csv", "--from", "a.csv"}))
+		code := reportError(ctx, c, run(ctx, c, []string{"--root", root, "store", "b.csv", "--from", "a.csv"}))
 		interrupt()
 		_, err := os.Stat(filepath.Join(root, "b.csv"))
 		if code != want || errors.Is(err, os.ErrNotExist) != (want == exitFailed) || !strings.Contains(out.String(), "[y/N]") {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,80 +8,100 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local"
 )
 
 type convertCommand struct {
-	In     string   `arg:"" help:"The file, folder, glob, URL or connection.table to read."`
-	Out    string   `arg:"" help:"The file or URL to write, in the format of its extension."`
+	In     string   `arg:"" help:"The file, folder, glob, URL or CONNECTION.TABLE to read."`
+	Out    string   `arg:"" help:"The file or URL to write. Its extension sets the format."`
 	Force  bool     `help:"Replace OUT if it exists."`
-	SetOut []string `placeholder:"KEY=VALUE" sep:"none" help:"A table option for OUT, such as format=csv."`
+	SetOut []string `placeholder:"KEY=VALUE" sep:"none" help:"An option for writing OUT, such as format=csv or compression=zstd. Repeat it for more options."`
 	sourceFlags
 }
 
+// Run converts between two paths that may lie anywhere. Only a URL or the name of a table
+// makes it use the configuration.
 func (c *convertCommand) Run(a *app) error {
-	fromConfigured := connector.IsURL(c.In) || c.namesTable(a)
-	if a.flags.Root != "" || a.flags.Config != "" && !fromConfigured && !connector.IsURL(c.Out) {
-		return usagef("convert takes any two paths, and no root or configuration unless one is a URL or a table")
+	inUsesConfig := connector.IsURL(c.In) || c.inNamesTable(a.workspace)
+	outIsURL := connector.IsURL(c.Out)
+	if a.rootFlag != "" || a.configFlag != "" && !inUsesConfig && !outIsURL {
+		return usagef("convert takes any two paths, so it has no use for --root, and needs --config only for a URL or a table")
 	}
-	if connector.IsURL(c.Out) { // Other errors would show a password or a signature in it.
-		if _, _, err := a.owner(c.Out); err != nil {
+	if outIsURL { // Check the URL first, because later errors would print any password or signature in it.
+		if _, _, err := a.locateForWrite(c.Out); err != nil {
 			return err
 		}
 	}
-	in, err := tableAt(c.In, c.Set)
+	in, err := declarationOf(c.In, c.Set)
 	if err != nil {
 		return usagef("--set: %w", err)
 	}
-	out, err := tableAt(c.Out, c.SetOut)
+	out, err := c.outDeclaration()
 	if err != nil {
-		return usagef("--set-out: %w", err)
-	}
-	if _, _, err := out.Codec(); err != nil {
-		return usagef("%w, as in --set-out format=csv", err)
-	}
-	if err := checkOutputOptions(out, c.SetOut); err != nil {
 		return err
 	}
-	var from source
-	if fromConfigured {
-		from, err = a.source(c.In, c.sourceFlags)
+	var from tableRef
+	if inUsesConfig {
+		from, err = a.tables.source(c.In, c.sourceFlags)
 	} else {
-		anywhere := &app{ctx: a.ctx, console: a.console, unconfined: true}
-		defer anywhere.close()
-		from, err = anywhere.declareSource(in, c.sourceFlags)
+		withoutConfig := newApp(a.ctx, a.console, globalFlags{})
+		withoutConfig.unconfined = true
+		defer withoutConfig.close()
+		from, err = withoutConfig.tables.declareSource(in, c.sourceFlags)
 	}
 	if err != nil {
 		return err
 	}
-	write := writeAtomically
-	if connector.IsURL(c.Out) {
-		write = a.upload
+	writeOut := writeAtomically
+	if outIsURL {
+		writeOut = a.upload
 	} else if strings.HasPrefix(c.Out, connector.LocalScheme) {
-		return usagef("convert writes no file under a root; use store")
+		return usagef("convert cannot write to a %s path; use store, or give a plain path", connector.LocalScheme)
 	}
-	err = write(c.Out, c.Force, func(w io.Writer) error {
-		rows, err := a.read(from, connector.Scan{Native: true, Nested: filescan.HasStructs(cmp.Or(out.Format, local.FormatOf(out.Path)))})
-		if err != nil {
-			return err
-		}
-		defer rows.Release()
-		_, err = a.encode(w, out, rows)
-		a.notes(rows.Notes())
-		return err
-	})
-	if errors.Is(err, errTaken) {
+	err = writeOut(c.Out, c.Force, func(w io.Writer) error { return convertRows(a, w, from, out) })
+	if errors.Is(err, errAlreadyExists) {
 		return fmt.Errorf("%w; --force replaces it", err)
 	}
 	return err
 }
 
-// namesTable tells whether IN is no path here, and starts with the name of a connection.
-func (c *convertCommand) namesTable(a *app) bool {
-	connection, _, dotted := strings.Cut(c.In, ".")
-	if _, err := os.Lstat(c.In); err == nil || !dotted || strings.Contains(c.In, "/") || local.FormatOf(c.In) != "" {
-		return strings.HasPrefix(c.In, connector.LocalScheme)
+// outDeclaration returns the format and the options of OUT, and checks them.
+func (c *convertCommand) outDeclaration() (local.Table, error) {
+	out, err := declarationOf(c.Out, c.SetOut)
+	if err != nil {
+		return out, usagef("--set-out: %w", err)
 	}
-	return a.connect() != nil || a.connections[connection] != nil && !a.unconfined // Reading it tells what is wrong with the configuration.
+	if _, _, err := out.Codec(); err != nil {
+		return out, usagef("%w, as in --set-out format=csv", err)
+	}
+	return out, checkOutputOptions(out, c.SetOut)
+}
+
+// convertRows writes the rows of a table to w, in the format of out.
+func convertRows(a *app, w io.Writer, from tableRef, out local.Table) error {
+	rows, err := a.runs.read(from, connector.Scan{Native: true, Nested: keepsStructs(out)})
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	err = encodeRows(a.ctx, w, out, rows)
+	a.showNotes(rows.Notes())
+	return err
+}
+
+// inNamesTable reports whether IN is resolved through the configuration. That is so if it has
+// the form connection.table, and no file has that name.
+func (c *convertCommand) inNamesTable(w *workspace) bool {
+	if strings.HasPrefix(c.In, connector.LocalScheme) {
+		return true
+	}
+	connection, _, hasDot := strings.Cut(c.In, ".")
+	_, statErr := os.Lstat(c.In)
+	if statErr == nil || !hasDot || strings.Contains(c.In, "/") || local.FormatOf(c.In) != "" {
+		return false
+	}
+	if w.connect() != nil {
+		return true // Resolving the name then reports what is wrong with the configuration.
+	}
+	return w.connections[connection] != nil && !w.unconfined
 }

@@ -21,13 +21,12 @@ func TestCopiesKeepTheFilesOwnTypes(t *testing.T) {
 	}, nil)
 	batch := arrowtest.New(t, 1).Batch(schema, 100)
 	original := func() array.RecordReader { return arrowtest.Reader(t, schema, batch) }
-	a := &app{ctx: t.Context(), console: &console{out: io.Discard, errOut: io.Discard}}
+	a := newApp(t.Context(), &console{out: io.Discard, errOut: io.Discard}, globalFlags{})
 	defer a.close()
 	err := writeAtomically("in.parquet", false, func(w io.Writer) error {
 		rows := original()
 		defer rows.Release()
-		_, err := a.encode(w, local.Table{Format: "parquet"}, rows)
-		return err
+		return encodeRows(t.Context(), w, local.Table{Format: "parquet"}, rows)
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -40,11 +39,11 @@ func TestCopiesKeepTheFilesOwnTypes(t *testing.T) {
 		if err := run(a.ctx, a.console, args); err != nil {
 			t.Fatal(err)
 		}
-		copied, err := a.source(out, sourceFlags{})
+		copied, err := a.tables.source(out, sourceFlags{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		rows, err := a.read(copied, connector.Scan{Native: true})
+		rows, err := a.runs.read(copied, connector.Scan{Native: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,30 +8,33 @@ import (
 	"unicode/utf8"
 )
 
-// escape spells out, as Go would, whatever could move the cursor, reorder a line
-// or command a terminal, and bytes that are not UTF-8.
+// escape replaces with a Go escape sequence each character that could move the cursor, reorder
+// a line or send a command to a terminal, and each byte that is not UTF-8.
 func escape(text string) string { return escapeExcept(text, "") }
 
-// escapeLines is escape for text whose lines and tabs are meant.
+// escapeLines is like escape, but keeps line breaks and tabs.
 func escapeLines(text string) string {
 	return escapeExcept(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
 }
 
+// escapeExcept is like escape, but keeps the characters in kept.
 func escapeExcept(text, kept string) string {
-	if isPlain(text) {
+	if isPrintableASCII(text) {
 		return text
 	}
 	var b strings.Builder
-	for b.Grow(len(text)); text != ""; {
-		if n := plainPrefix(text); n > 0 {
+	b.Grow(len(text))
+	for text != "" {
+		if n := printableASCIIPrefix(text); n > 0 {
 			b.WriteString(text[:n])
 			text = text[n:]
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text)
 		char := text[:size]
-		unsafe := r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-		if unsafe && !strings.Contains(kept, char) {
+		isInvalid := r == utf8.RuneError && size == 1
+		isControl := unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if (isInvalid || isControl) && !strings.Contains(kept, char) {
 			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
 		}
 		b.WriteString(char)
@@ -40,10 +43,11 @@ func escapeExcept(text, kept string) string {
 	return b.String()
 }
 
-// isPlain tells whether text is all printable ASCII.
-func isPlain(text string) bool { return plainPrefix(text) == len(text) }
+// isPrintableASCII reports whether text is all printable ASCII.
+func isPrintableASCII(text string) bool { return printableASCIIPrefix(text) == len(text) }
 
-func plainPrefix(text string) (n int) {
+// printableASCIIPrefix returns how many bytes at the start of text are printable ASCII.
+func printableASCIIPrefix(text string) (n int) {
 	for n < len(text) && ' ' <= text[n] && text[n] <= '~' {
 		n++
 	}
@@ -53,7 +57,7 @@ func plainPrefix(text string) (n int) {
 // An escaper applies escapeLines to a stream.
 type escaper struct {
 	w    io.Writer
-	held string // the start of a character or a line end that the next write may complete
+	held string // a trailing "\r" or partial character, which the next write may complete
 }
 
 func (e *escaper) Write(p []byte) (int, error) {
@@ -69,6 +73,7 @@ func (e *escaper) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
+// flush writes the incomplete character or line end that is left at the end of the stream.
 func (e *escaper) flush() {
 	_, _ = io.WriteString(e.w, escape(e.held)) // Nothing is left to report a failure to.
 	e.held = ""

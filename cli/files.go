@@ -7,23 +7,23 @@ import (
 )
 
 type lsCommand struct {
-	Glob string `arg:"" optional:"" help:"Which files, such as 'inbound/**/*.csv' or 's3://bucket/**'; all of them if it is left out."`
+	Glob string `arg:"" optional:"" help:"A path, URL or glob, such as 'inbound/**/*.csv' or 's3://bucket/**'. The default is all files under the root."`
 	formatFlag
 }
 
 func (c *lsCommand) Run(a *app) error {
-	conn, glob, err := a.locate(c.Glob)
+	conn, glob, err := a.locateForRead(c.Glob)
 	if err != nil {
 		return err
 	}
-	if home, _ := a.home(); conn != home && !connector.IsURL(glob) {
-		a.notes([]string{"paths are relative to " + conn.Root()})
+	if defaultFolder, _ := a.defaultFolder(); conn != defaultFolder && !connector.IsURL(glob) {
+		a.showNotes([]string{"paths are relative to " + conn.Root()})
 	}
 	scan := connector.Scan{Path: glob}
 	if c.Format == "table" {
 		scan.Columns = []string{"path", "size", "modified_time"}
 	}
-	rows, err := a.read(source{conn, connector.Files}, scan)
+	rows, err := a.runs.read(tableRef{conn, connector.Files}, scan)
 	if err != nil {
 		return err
 	}
@@ -35,11 +35,11 @@ type catCommand struct {
 }
 
 func (c *catCommand) Run(a *app) error {
-	conn, path, err := a.locate(c.Path)
+	conn, path, err := a.locateForRead(c.Path)
 	if err != nil {
 		return err
 	}
-	run, err := a.begin(conn)
+	run, err := a.runs.begin(conn)
 	if err != nil {
 		return err
 	}
@@ -48,6 +48,8 @@ func (c *catCommand) Run(a *app) error {
 		return err
 	}
 	defer content.Close()
-	_, err = io.CopyBuffer(struct{ io.Writer }{a.out}, content, make([]byte, 256<<10)) // A bare Writer takes the buffer.
+	// Hide the ReadFrom method of *os.File, which would make CopyBuffer ignore the larger buffer.
+	out := struct{ io.Writer }{a.out}
+	_, err = io.CopyBuffer(out, content, make([]byte, 256<<10))
 	return err
 }

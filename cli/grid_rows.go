@@ -9,16 +9,17 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// writeTable prints rows as a grid, and those before a fault too.
+// writeTable prints rows as a grid. If reading fails, it still prints the rows before the failure.
 func writeTable(w io.Writer, rows array.RecordReader) error {
 	var names []string
 	var numeric []bool
 	for _, f := range rows.Schema().Fields() {
 		id := f.Type.ID()
-		names, numeric = append(names, f.Name), append(numeric, arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id))
+		names = append(names, f.Name)
+		numeric = append(numeric, arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id))
 	}
 	g := newGrid(w, names...)
-	g.right = numeric
+	g.alignRight = numeric
 	for rows.Next() {
 		if err := g.addBatch(rows.RecordBatch()); err != nil {
 			return err
@@ -34,7 +35,7 @@ func (g *grid) addBatch(batch arrow.RecordBatch) error {
 	columns, cells := make([]func(row int) string, batch.NumCols()), make([]string, batch.NumCols())
 	for i, values := range batch.Columns() {
 		var err error
-		if columns[i], err = cellsOf(values); err != nil {
+		if columns[i], err = formatColumn(values); err != nil {
 			return err
 		}
 	}
@@ -50,10 +51,11 @@ func (g *grid) addBatch(batch arrow.RecordBatch) error {
 	return nil
 }
 
-// cellsOf spells a column into one string, which outlives the batch.
-func cellsOf(values arrow.Array) (_ func(row int) string, err error) {
+// formatColumn formats all values of a column into one string, and returns a function that gives
+// the text of a row. That text stays valid after the batch is released.
+func formatColumn(values arrow.Array) (_ func(row int) string, err error) {
 	var text render.Func
-	if plain, ok := values.(*array.String); ok { // Even if it is not UTF-8, as a file's name may not be.
+	if plain, ok := values.(*array.String); ok { // render.Text would refuse invalid UTF-8, which a file's name may have.
 		text = func(dst []byte, row int) []byte { return append(dst, plain.Value(row)...) }
 	} else if text, err = render.Text(values); err != nil {
 		return nil, err
@@ -62,8 +64,11 @@ func cellsOf(values arrow.Array) (_ func(row int) string, err error) {
 	for row := range values.Len() {
 		if values.IsNull(row) {
 			buf = append(buf, "NULL"...)
-		} else if buf = text(buf, row); string(buf[ends[row]:]) == "NULL" {
-			buf = append(buf[:ends[row]], `"NULL"`...)
+		} else {
+			buf = text(buf, row)
+			if string(buf[ends[row]:]) == "NULL" { // Quote the word, to tell it from a real NULL.
+				buf = append(buf[:ends[row]], `"NULL"`...)
+			}
 		}
 		ends[row+1] = len(buf)
 	}

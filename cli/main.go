@@ -1,5 +1,3 @@
-// Package cli is the berth command, as a library. A program that imports its own connectors
-// and formats and then calls [Main] is a berth command that knows them.
 package cli
 
 import (
@@ -8,45 +6,48 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
+// commandLine declares the commands and their flags to kong.
 type commandLine struct {
 	globalFlags
 
 	Ls        lsCommand        `cmd:"" group:"Read" help:"List files."`
 	Cat       catCommand       `cmd:"" group:"Read" help:"Print the content of a file."`
-	Tables    tablesCommand    `cmd:"" group:"Read" help:"List the sources that have names."`
-	Schema    schemaCommand    `cmd:"" group:"Read" help:"Show the format, columns and first rows of a source."`
-	Read      readCommand      `cmd:"" group:"Read" help:"Print the rows of a source."`
-	Query     queryCommand     `cmd:"" group:"Read" help:"Run an SQL or pipe program, which may end in an effect."`
-	Convert   convertCommand   `cmd:"" group:"Tables" help:"Write a file in another format."`
-	Store     storeCommand     `cmd:"" group:"Tables" help:"Replace the rows of a table."`
-	Create    createCommand    `cmd:"" group:"Tables" help:"Write rows as a new table, and declare it."`
-	Append    appendCommand    `cmd:"" group:"Tables" help:"Add rows to a table."`
-	Upsert    upsertCommand    `cmd:"" group:"Tables" help:"Update the rows of a table by key, and add the new ones."`
-	Delete    deleteCommand    `cmd:"" group:"Tables" help:"Remove rows from a table, by key or by filter."`
-	Sync      syncCommand      `cmd:"" group:"Tables" help:"Load the files that have arrived into tables, once or on a schedule."`
+	Tables    tablesCommand    `cmd:"" group:"Read" help:"List the named tables of all connections."`
+	Schema    schemaCommand    `cmd:"" group:"Read" help:"Show the format, columns and first rows of a table or file."`
+	Read      readCommand      `cmd:"" group:"Read" help:"Print the rows of a table or file."`
+	Query     queryCommand     `cmd:"" group:"Read" help:"Run SQL that reads or changes tables and files."`
+	Convert   convertCommand   `cmd:"" group:"Tables" help:"Copy a file or table to a file in another format."`
+	Store     storeCommand     `cmd:"" group:"Tables" help:"Replace the rows of a table or file."`
+	Create    createCommand    `cmd:"" group:"Tables" help:"Create a table from the rows of another table or file."`
+	Append    appendCommand    `cmd:"" group:"Tables" help:"Add rows to a table or file."`
+	Upsert    upsertCommand    `cmd:"" group:"Tables" help:"Update the rows whose keys exist, and insert the others."`
+	Delete    deleteCommand    `cmd:"" group:"Tables" help:"Delete rows by key or by filter."`
+	Sync      syncCommand      `cmd:"" group:"Tables" help:"Load new files into tables, once or on a schedule."`
 	Snapshots snapshotsCommand `cmd:"" group:"Iceberg" help:"List the snapshots of a table."`
-	Compact   compactCommand   `cmd:"" group:"Iceberg" help:"Join the small files of a table."`
-	Expire    expireCommand    `cmd:"" group:"Iceberg" help:"End old snapshots, and remove the files that only they need."`
-	Put       putCommand       `cmd:"" group:"Files" help:"Write a file under the root, or an object."`
-	Rm        rmCommand        `cmd:"" group:"Files" help:"Remove files."`
-	Mv        mvCommand        `cmd:"" group:"Files" help:"Move files."`
-	Apply     applyCommand     `cmd:"" group:"Plans" help:"Apply a saved plan."`
-	Reconcile reconcileCommand `cmd:"" group:"Plans" help:"Find out what became of effects that were cut off."`
-	Resolve   resolveCommand   `cmd:"" group:"Plans" help:"Say what became of an item whose outcome is unknown."`
+	Compact   compactCommand   `cmd:"" group:"Iceberg" help:"Merge a table's small data files into larger ones."`
+	Expire    expireCommand    `cmd:"" group:"Iceberg" help:"Expire old snapshots, and delete the files that only they use."`
+	Put       putCommand       `cmd:"" group:"Files" help:"Copy a file into the root folder or a bucket."`
+	Rm        rmCommand        `cmd:"" group:"Files" help:"Delete files."`
+	Mv        mvCommand        `cmd:"" group:"Files" help:"Move or rename files."`
+	Apply     applyCommand     `cmd:"" group:"Plans" help:"Apply a plan that was saved with --plan."`
+	Reconcile reconcileCommand `cmd:"" group:"Plans" help:"After a crash, find out which changes were applied."`
+	Resolve   resolveCommand   `cmd:"" group:"Plans" help:"Record the outcome of a change that reconcile could not determine."`
 	Log       logCommand       `cmd:"" group:"Plans" help:"List the outcomes of recent plans."`
 }
 
-// The exit codes.
+// These are the exit codes of the command.
 const (
-	exitDone = iota
+	exitSuccess = iota
 	exitFailed
 	exitUsage
 	exitConflict
@@ -59,20 +60,24 @@ type exitError struct {
 	error
 }
 
+// usagef returns an error that exits with [exitUsage].
 func usagef(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-// Main runs the command that the arguments of the process name, and exits.
+// Main runs the berth command with the arguments of the process, and exits. It handles
+// SIGINT and SIGTERM, and tunes the garbage collector unless GOGC or GOMEMLIMIT is set.
 func Main() {
-	signal.Ignore(syscall.SIGPIPE) // A closed pipe becomes an error, so that clean-up runs.
+	signal.Ignore(syscall.SIGPIPE) // Writing to a closed pipe then returns an error, so that cleanup still runs.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second Ctrl-C does not wait.
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
 	tuneHeap()
 	console := newConsole()
-	os.Exit(report(ctx, console, run(ctx, console, os.Args[1:])))
+	err := run(ctx, console, os.Args[1:])
+	os.Exit(reportError(ctx, console, err))
 }
 
+// run parses the arguments, and runs the command that they name.
 func run(ctx context.Context, console *console, args []string) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -85,37 +90,39 @@ func run(ctx context.Context, console *console, args []string) error {
 	var line commandLine
 	parsed, err := kong.Must(&line,
 		kong.Name("berth"),
-		kong.Description("Read and change a folder of CSV, Parquet, JSON, Excel (xlsx) and Iceberg files as typed tables."),
+		kong.Description("Read and change a folder of data files as typed tables.\n\nFormats: "+strings.Join(formats.Names(), ", ")+"."),
+		kong.Vars{"print_formats": strings.Join(printFormats(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	).Parse(args)
 	if err != nil {
 		return usagef("%w\nRun \"berth --help\" for usage.", err)
 	}
-	a := &app{ctx: ctx, console: console, flags: line.globalFlags}
+	a := newApp(ctx, console, line.globalFlags)
 	defer a.close()
 	return a.adviseOnError(parsed.Run(a))
 }
 
-// report prints err, and returns the exit code.
-func report(ctx context.Context, console *console, err error) int {
+// reportError prints err, if there is one, and returns the exit code.
+func reportError(ctx context.Context, console *console, err error) int {
 	console.finish()
 	code := exitFailed
-	switch own, hasCode := errors.AsType[exitError](err); {
+	exitErr, hasCode := errors.AsType[exitError](err)
+	switch {
 	case hasCode:
-		code = own.code
+		code = exitErr.code
 	case err == nil, isClosedOutput(err):
-		return exitDone
+		return exitSuccess
 	case errors.Is(err, connector.ErrConflict):
 		code = exitConflict
 	case ctx.Err() != nil:
 		err = errors.New("interrupted")
 	}
-	console.sayf("berth: %v", err)
+	console.messagef("berth: %v", err)
 	return code
 }
 
-// isClosedOutput tells whether whoever read standard output has had enough. A
-// connection to a server breaks with the same errno, and that is a failure.
+// isClosedOutput reports whether err means that the reader of standard output has stopped, as
+// head does. That is not a failure. A broken connection to a server has the same errno, and is one.
 func isClosedOutput(err error) bool {
 	write, ok := errors.AsType[*os.PathError](err)
 	return ok && write.Path == os.Stdout.Name() && errors.Is(write, syscall.EPIPE)

@@ -12,16 +12,18 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// savePlan replaces an earlier plan, but no other file.
+// savePlan writes a plan as JSON. It replaces an earlier plan, but refuses to replace any other file.
 func savePlan(path string, plan *effects.Plan) error {
-	_, notPlan := loadPlan(path)
-	err := writeAtomically(path, notPlan == nil, func(w io.Writer) error { return writeJSON(w, plan) })
-	if errors.Is(err, errTaken) {
-		return fmt.Errorf("%w, and is not a plan", err)
+	_, loadErr := loadPlan(path)
+	holdsPlan := loadErr == nil
+	err := writeAtomically(path, holdsPlan, func(w io.Writer) error { return writeJSON(w, plan) })
+	if errors.Is(err, errAlreadyExists) {
+		return fmt.Errorf("%w, and is not a plan; give --plan another name", err)
 	}
 	return err
 }
 
+// loadPlan reads a saved plan. It refuses unknown keys, so that no other JSON file is taken for a plan.
 func loadPlan(path string) (*effects.Plan, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -32,7 +34,7 @@ func loadPlan(path string) (*effects.Plan, error) {
 	if err := json.NewDecoder(file).Decode(&data); err != nil {
 		return nil, fmt.Errorf("%s is not a plan: %w", path, err)
 	}
-	type itemFields effects.Item // It lacks UnmarshalJSON, which would let unknown keys pass.
+	type itemFields effects.Item // This drops Item's UnmarshalJSON method, which ignores unknown keys.
 	type planFields struct {
 		effects.Plan
 		Items []itemFields `json:"items"`

@@ -10,16 +10,16 @@ import (
 )
 
 type queryCommand struct {
-	SQL     string   `arg:"" optional:"" name:"sql" help:"The program, in DuckDB's SQL or in pipe syntax."`
-	File    string   `short:"f" placeholder:"FILE" help:"Read the program from a file."`
-	Param   []string `placeholder:"NAME=VALUE" sep:"none" help:"The value of @NAME and {{ NAME }}."`
-	Explain bool     `xor:"approval" help:"Check the program, show the columns and filters that reach each scan, and stop."`
-	Stats   bool     `help:"End standard error with the work of all scans, as one line of JSON."`
-	Memory  int64    `placeholder:"BYTES" help:"What DuckDB may hold before it spills to a temporary folder."`
+	SQL     string   `arg:"" optional:"" name:"sql" help:"The query, in DuckDB's SQL or in pipe syntax."`
+	File    string   `short:"f" placeholder:"FILE" help:"Read the query from this file."`
+	Param   []string `placeholder:"NAME=VALUE" sep:"none" help:"The value of the parameter @NAME or {{ NAME }}. Repeat it for more parameters."`
+	Explain bool     `xor:"approval" help:"Check the query without running it, and show the columns and filters that are pushed down to each scan."`
+	Stats   bool     `help:"Print the rows, bytes and files read as one line of JSON, at the end of standard error."`
+	Memory  int64    `placeholder:"BYTES" help:"How many bytes DuckDB may hold before it spills to a temporary folder."`
 	formatFlag
 	approvalFlags
 
-	saved string // its name, if it is an entry of "loads"
+	savedName string // set if the query is an entry of "loads" in the configuration
 }
 
 func (c *queryCommand) Run(a *app) error {
@@ -36,16 +36,16 @@ func (c *queryCommand) Run(a *app) error {
 		return err
 	}
 	defer program.Close()
-	a.reading = append(a.reading, program)
+	a.runs.track(program)
 	switch {
 	case c.Explain:
-		return a.show(program.Explain())
+		return a.print(program.Explain())
 	case program.Target() != "":
-		err = c.change(a, program)
+		err = c.applyEffect(a, program)
 	case c.Plan != "" || c.DryRun:
-		return usagef("--plan and --dry-run are for a program that ends in an effect")
+		return usagef("--plan and --dry-run are for a query that changes data, and this one only reads")
 	default:
-		err = c.print(a, program)
+		err = c.printResult(a, program)
 	}
 	if err != nil || !c.Stats {
 		return err
@@ -55,7 +55,7 @@ func (c *queryCommand) Run(a *app) error {
 
 func (c *queryCommand) text() (string, error) {
 	if (c.SQL == "") == (c.File == "") {
-		return "", usagef("give a program, or -f FILE")
+		return "", usagef("give the query either as an argument or with -f FILE")
 	}
 	if c.File == "" {
 		return c.SQL, nil
@@ -73,28 +73,31 @@ func (c *queryCommand) options(a *app) (opts query.Options, err error) {
 		}
 		opts.Params[name] = value
 	}
-	if opts.Run, err = a.runOptions(); err != nil {
+	if opts.Run, err = a.runs.options(); err != nil {
 		return opts, err
 	}
 	err = a.connect()
-	if opts.Connections = a.connections; a.unconfined {
-		opts.Locate = func(path string) (connector.Connector, string, error) { return a.locate(path) }
+	opts.Connections = a.connections
+	if a.unconfined {
+		opts.Locate = func(path string) (connector.Connector, string, error) { return a.locateForRead(path) }
 	}
 	return opts, err
 }
 
-func (c *queryCommand) print(a *app, program *query.Program) error {
+func (c *queryCommand) printResult(a *app, program *query.Program) error {
 	rows, err := program.Rows(a.ctx)
 	if err == nil {
 		err = a.printRows(rows, c.formatFlag)
 	}
-	a.notes(program.Notes())
+	a.showNotes(program.Notes())
 	return err
 }
 
-func (c *queryCommand) change(a *app, program *query.Program) error {
-	if to, ok := a.connections[program.Target()].(effects.Checkpointer); ok && c.saved != "" {
-		claim, err := to.Claim(a.ctx, "query "+c.saved)
+func (c *queryCommand) applyEffect(a *app, program *query.Program) error {
+	target := a.connections[program.Target()]
+	if checkpointer, ok := target.(effects.Checkpointer); ok && c.savedName != "" {
+		// The claim keeps two processes from running the same saved query at once.
+		claim, err := checkpointer.Claim(a.ctx, "query "+c.savedName)
 		if err != nil {
 			return err
 		}
@@ -104,9 +107,9 @@ func (c *queryCommand) change(a *app, program *query.Program) error {
 	if err != nil {
 		return err
 	}
-	if len(items) == 0 && c.Plan == "" { // An older plan must not stay in the file.
-		a.sayf("The program has no rows, so there is nothing to do.")
+	if len(items) == 0 && c.Plan == "" { // With --plan, carry on, so that an older plan does not stay in the file.
+		a.messagef("The query returned no rows, so there is nothing to do.")
 		return nil
 	}
-	return a.carryOut(a.connections[program.Target()], c.approvalFlags, program.Notes, items...)
+	return a.previewAndApply(target, c.approvalFlags, program.Notes, items...)
 }

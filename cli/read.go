@@ -9,12 +9,12 @@ import (
 )
 
 type readCommand struct {
-	Source  string   `arg:"" help:"A table, a path or a URL."`
+	Source  string   `arg:"" help:"The table, file, folder, glob or URL to read."`
 	Columns []string `placeholder:"A,B" help:"Print only these columns."`
-	Where   *string  `placeholder:"EXPR" help:"Print only the rows that match, such as \"status = 'open' AND id > 10\"."`
-	Limit   *int64   `placeholder:"N" help:"Stop after so many rows."`
-	Stats   bool     `help:"End standard error with the work done, as one line of JSON."`
-	BadRows string   `placeholder:"FILE" help:"Go on past rows that cannot be read, and write each to this new file as a line of JSON."`
+	Where   *string  `placeholder:"EXPR" help:"Print only the rows that match this filter, such as \"status = 'open' AND id > 10\"."`
+	Limit   *int64   `placeholder:"N" help:"Print at most N rows."`
+	Stats   bool     `help:"Print the rows, bytes and files read as one line of JSON, at the end of standard error."`
+	BadRows string   `placeholder:"FILE" help:"Skip rows that cannot be parsed, and write each to this new file as a line of JSON."`
 	sourceFlags
 	formatFlag
 }
@@ -24,12 +24,12 @@ func (c *readCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	from, err := a.source(c.Source, c.sourceFlags)
+	from, err := a.tables.source(c.Source, c.sourceFlags)
 	if err != nil {
 		return err
 	}
 	if c.BadRows == "" {
-		return c.print(a, from, scan)
+		return c.printScan(a, from, scan)
 	}
 	return writeAtomically(c.BadRows, false, func(w io.Writer) error {
 		lines, count := json.NewEncoder(w), 0
@@ -37,11 +37,12 @@ func (c *readCommand) Run(a *app) error {
 			count++
 			return lines.Encode(badRow{row.File, row.Line, row.Column, row.Reason, row.Text})
 		}
-		defer func() { a.notes([]string{fmt.Sprintf("bad rows left out: %d", count)}) }()
-		return c.print(a, from, scan)
+		defer func() { a.showNotes([]string{fmt.Sprintf("bad rows left out: %d", count)}) }()
+		return c.printScan(a, from, scan)
 	})
 }
 
+// A badRow is one line of the file that --bad-rows names.
 type badRow struct {
 	File   string `json:"file"`
 	Line   int64  `json:"line"`
@@ -50,33 +51,46 @@ type badRow struct {
 	Text   string `json:"text"`
 }
 
-func (c *readCommand) print(a *app, from source, scan connector.Scan) error {
-	rows, err := a.read(from, scan)
+func (c *readCommand) printScan(a *app, from tableRef, scan connector.Scan) error {
+	rows, err := a.runs.read(from, scan)
 	if err != nil {
 		return err
 	}
 	err = a.printRows(rows, c.formatFlag)
-	a.notes(rows.Notes())
+	a.showNotes(rows.Notes())
 	if err != nil || !c.Stats {
 		return err
 	}
 	return a.showStats(rows.Stats())
 }
 
-func (a *app) showStats(stats connector.Stats) error {
+// showStats prints the statistics of a read on standard error.
+func (c *console) showStats(stats connector.Stats) error {
 	line, err := json.Marshal(stats)
-	a.sayf("%s", line)
+	c.messagef("%s", line)
 	return err
+}
+
+// parseWhere parses the value of --where, which is nil if the flag was not given.
+func parseWhere(text *string) (connector.Filter, error) {
+	if text == nil {
+		return nil, nil
+	}
+	filter, err := connector.ParseFilter(*text)
+	if err != nil {
+		return nil, usagef("--where: %w", err)
+	}
+	return filter, nil
 }
 
 func (c *readCommand) scan() (scan connector.Scan, err error) {
 	scan.Columns = c.Columns
-	scan.Where, err = whereOf(c.Where)
+	scan.Where, err = parseWhere(c.Where)
 	switch {
 	case c.Limit == nil:
 	case *c.Limit < 0:
 		return scan, usagef("--limit cannot be negative")
-	case *c.Limit == 0: // To a Scan, 0 is no limit.
+	case *c.Limit == 0: // In a Scan, 0 means no limit. An empty OR matches no row.
 		scan.Where = connector.Disjunction{}
 	default:
 		scan.Limit = *c.Limit

@@ -10,36 +10,36 @@ import (
 )
 
 type schemaCommand struct {
-	Source string `arg:"" help:"A table, a path or a URL."`
-	JSON   bool   `help:"Print an entry for the \"tables\" of berth.json."`
+	Source string `arg:"" help:"The table, file, folder, glob or URL to describe."`
+	JSON   bool   `help:"Print a declaration that you can paste into \"tables\" in berth.json."`
 	sourceFlags
 }
 
 func (c *schemaCommand) Run(a *app) error {
-	const firstRows = 5
-	c.showsKey = c.JSON
-	from, err := a.source(c.Source, c.sourceFlags)
+	const sampleRows = 5
+	c.allowsKey = c.JSON
+	from, err := a.tables.source(c.Source, c.sourceFlags)
 	if err != nil {
 		return err
 	}
-	run, err := a.begin(from.conn)
+	run, err := a.runs.begin(from.conn)
 	if err != nil {
 		return err
 	}
-	scan := connector.Scan{Source: from.name, Limit: firstRows}
-	found, err := run.Describe(a.ctx, scan)
+	scan := connector.Scan{Source: from.name, Limit: sampleRows}
+	description, err := run.Describe(a.ctx, scan)
 	if err != nil {
 		return err
 	}
-	columns, err := connector.ColumnsOf(found.Schema)
+	columns, err := connector.ColumnsOf(description.Schema)
 	if err != nil {
 		return err
 	}
-	defer a.notes(found.Notes)
+	defer a.showNotes(description.Notes)
 	if c.JSON {
-		return printEntry(a, from, found, columns)
+		return printDeclaration(a, from, description, columns)
 	}
-	if err := printLayout(a, found, columns); err != nil {
+	if err := printLayout(a, description, columns); err != nil {
 		return err
 	}
 	rows, err := run.Read(a.ctx, scan)
@@ -49,19 +49,20 @@ func (c *schemaCommand) Run(a *app) error {
 	return a.printRows(rows, formatFlag{"table"})
 }
 
-func printLayout(a *app, found connector.Description, columns connector.Columns) error {
+// printLayout prints the format, the options and the columns of a table.
+func printLayout(a *app, description connector.Description, columns connector.Columns) error {
 	text := ""
-	if found.Format != "" {
-		text = "format: " + found.Format + "\n"
-		if found.Files > 0 {
-			text += fmt.Sprintf("files: %d\n", found.Files)
+	if description.Format != "" {
+		text = "format: " + description.Format + "\n"
+		if description.Files > 0 {
+			text += fmt.Sprintf("files: %d\n", description.Files)
 		}
-		for _, key := range slices.Sorted(maps.Keys(found.Options)) {
-			text += key + ": " + escape(found.Options[key]) + "\n"
+		for _, key := range slices.Sorted(maps.Keys(description.Options)) {
+			text += key + ": " + escape(description.Options[key]) + "\n"
 		}
 		text += "\n"
 	}
-	if err := a.show(text); err != nil {
+	if err := a.print(text); err != nil {
 		return err
 	}
 	g := newGrid(a.out, "column", "type")
@@ -71,30 +72,31 @@ func printLayout(a *app, found connector.Description, columns connector.Columns)
 	if err := g.flush(); err != nil {
 		return err
 	}
-	return a.show("\n")
+	return a.print("\n")
 }
 
-// printEntry prints a declaration that leaves nothing to be found.
-func printEntry(a *app, from source, found connector.Description, columns connector.Columns) error {
+// printDeclaration prints an entry for berth.json with all columns and detected options, so that
+// nothing is left to infer.
+func printDeclaration(a *app, from tableRef, description connector.Description, columns connector.Columns) error {
 	conn, ok := from.conn.(*local.Conn)
-	if !ok || found.Format == "" {
-		return usagef("--json is for a table in a file, which %s is not", from.name)
+	if !ok || description.Format == "" {
+		return usagef("--json needs a table that is stored in files, and %s is not one", from.name)
 	}
 	declared, err := conn.Table(from.name)
 	if err != nil {
 		return err
 	}
-	var pairs []string
-	for key, value := range found.Options {
-		pairs = append(pairs, key+"="+value)
+	var options []string
+	for key, value := range description.Options {
+		options = append(options, key+"="+value)
 	}
-	entry, err := tableAt(found.Origin.Resource, pairs)
+	declaration, err := declarationOf(description.Origin.Resource, options)
 	if err != nil {
-		return fmt.Errorf("the options found: %w", err)
+		return fmt.Errorf("cannot declare the options that were detected: %w", err)
 	}
-	entry.Format, entry.Key, entry.Columns = found.Format, declared.Key, columns
-	if found.Files > 0 { // Each tells its own, unless the table did.
-		entry.Format = declared.Format
+	declaration.Format, declaration.Key, declaration.Columns = description.Format, declared.Key, columns
+	if description.Files > 0 { // In a folder each file has the format of its extension, unless one was declared.
+		declaration.Format = declared.Format
 	}
-	return writeJSON(a.out, entry)
+	return writeJSON(a.out, declaration)
 }

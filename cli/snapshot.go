@@ -1,22 +1,22 @@
 package cli
 
 import (
-	"errors"
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/local"
+	"github.com/berthdata/berth/formats"
 )
 
-// isIceberg tells whether a path is the folder of an Iceberg table, which needs no extension.
-func (a *app) isIceberg(path string) bool {
-	conn, path, err := a.locate(path)
-	return err == nil && conn.FormatAt(a.ctx, path) == "iceberg"
+// A snapshotLister is a connection that can list the snapshots of its tables.
+type snapshotLister interface {
+	Snapshots(ctx context.Context, table string) ([]formats.Snapshot, error)
 }
 
 type snapshotsCommand struct {
-	Source string `arg:"" help:"A declared Iceberg table, or its folder."`
+	Source string `arg:"" help:"The name of an Iceberg table, or its folder."`
 	sourceFlags
 	formatFlag
 }
@@ -32,13 +32,13 @@ type snapshotRow struct {
 }
 
 func (c *snapshotsCommand) Run(a *app) error {
-	from, err := a.source(c.Source, c.sourceFlags)
+	from, err := a.tables.source(c.Source, c.sourceFlags)
 	if err != nil {
 		return err
 	}
-	conn, ok := from.conn.(*local.Conn)
+	conn, ok := from.conn.(snapshotLister)
 	if !ok {
-		return errors.New("only a local Iceberg table has snapshots")
+		return fmt.Errorf("%s has no snapshots: its connection does not keep them", c.Source)
 	}
 	snapshots, err := conn.Snapshots(a.ctx, from.name)
 	if err != nil {
@@ -52,29 +52,29 @@ func (c *snapshotsCommand) Run(a *app) error {
 }
 
 type compactCommand struct {
-	Table string `arg:"" help:"A declared Iceberg table, or its folder under the root."`
+	Table string `arg:"" help:"The name of an Iceberg table, or its folder under the root."`
 	approvalFlags
 }
 
 func (c *compactCommand) Run(a *app) error {
-	to, err := a.destination(c.Table, nil)
+	to, err := a.tables.destination(c.Table, nil, nil)
 	if err != nil {
 		return err
 	}
-	return a.carryOut(to.conn, c.approvalFlags, nil, effects.CompactTable{Table: to.name})
+	return a.previewAndApply(to.conn, c.approvalFlags, nil, effects.CompactTable{Table: to.name})
 }
 
 type expireCommand struct {
 	compactCommand
-	OlderThan *time.Duration `placeholder:"AGE" help:"Expire snapshots older than this, such as 36h; by default the table's own rule, or five days."`
-	Keep      int            `placeholder:"N" help:"Spare the latest N, however old."`
+	OlderThan *time.Duration `placeholder:"AGE" help:"Expire the snapshots that are older than this, such as 36h. The default is the table's own setting, or else five days."`
+	Keep      int            `placeholder:"N" help:"Keep the latest N snapshots, however old they are."`
 }
 
 func (c *expireCommand) Run(a *app) error {
 	if c.Keep < 0 || c.OlderThan != nil && *c.OlderThan < 0 {
 		return usagef("--older-than and --keep cannot be negative")
 	}
-	to, err := a.destination(c.Table, nil)
+	to, err := a.tables.destination(c.Table, nil, nil)
 	if err != nil {
 		return err
 	}
@@ -82,5 +82,5 @@ func (c *expireCommand) Run(a *app) error {
 	if c.OlderThan != nil {
 		expire.Before = time.Now().Add(-*c.OlderThan)
 	}
-	return a.carryOut(to.conn, c.approvalFlags, nil, expire)
+	return a.previewAndApply(to.conn, c.approvalFlags, nil, expire)
 }

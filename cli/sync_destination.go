@@ -22,13 +22,13 @@ func databaseUnderRoot(root, name string) (string, error) {
 	defer fsys.Close()
 	relative := name
 	if filepath.IsAbs(name) {
-		realRoot, _ := splitReal(root)
-		if relative, err = filepath.Rel(realRoot, filepath.Join(splitReal(name))); err != nil {
+		realRoot, _ := splitAtRealFolder(root)
+		if relative, err = filepath.Rel(realRoot, filepath.Join(splitAtRealFolder(name))); err != nil {
 			return "", err
 		}
 	}
 	resolved, err := fsys.Resolve(filepath.ToSlash(relative))
-	// DuckDB writes its log beside the file, and Berth its plans.
+	// DuckDB's write-ahead log and Berth's staged plans lie beside the file, and must stay under the root too.
 	for _, sidecar := range []string{resolved + ".wal", path.Join(path.Dir(resolved), vfs.Private)} {
 		if err == nil {
 			_, err = fsys.Resolve(sidecar)
@@ -36,16 +36,17 @@ func databaseUnderRoot(root, name string) (string, error) {
 	}
 	if errors.Is(err, connector.ErrOutsideRoot) {
 		return "", fmt.Errorf("--to %s: %w; name a file under the root, or declare the database in a configuration", name, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("--to %s: %w", name, err)
 	}
-	confined := filepath.Join(root, resolved)
-	if _, err := os.Stat(confined); errors.Is(err, fs.ErrNotExist) {
+	underRoot := filepath.Join(root, resolved)
+	if _, err := os.Stat(underRoot); errors.Is(err, fs.ErrNotExist) {
 		// The user probably means that file, and a second database would load everything again.
 		if _, err := os.Stat(name); err == nil {
 			return "", usagef("--to is relative to the root, but %s is in the current folder and %s does not exist; "+
-				"give its path from the root, move it there, or declare it in a configuration", name, confined)
+				"give its path from the root, move it there, or declare it in a configuration", name, underRoot)
 		}
 	}
-	return confined, nil
+	return underRoot, nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -24,25 +23,27 @@ type loadEntry struct {
 	Query     string `json:"query"`
 	QueryFile string `json:"query_file"`
 
-	Connection string `json:"connection"` // of the files
+	Connection string `json:"connection"` // the connection that has the files
 	To         string `json:"to"`
 	ingest.Load
 
 	name string
-	from connector.Connector
-	to   effects.Checkpointer
+
+	// These are set by resolve.
+	source      connector.Connector
+	destination effects.Checkpointer
 }
 
 func (e *loadEntry) isQuery() bool { return e.Query != "" || e.QueryFile != "" }
 
 // loadFlags describe a load that is not in the configuration.
 type loadFlags struct {
-	From string   `placeholder:"PATH" and:"load" help:"Load this file, folder, glob or URL, with no entry in the configuration."`
-	To   string   `placeholder:"DEST" and:"load" help:"A DuckDB file, a connection, or CONNECTION.TABLE."`
-	Set  []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting of that load, such as mode=upsert, key=id or archive_to=done."`
+	From string   `placeholder:"PATH" and:"load" help:"Load this file, folder, glob or URL, without an entry in the configuration. Needs --to."`
+	To   string   `placeholder:"DEST" and:"load" help:"Where to load --from: a DuckDB file, a connection, or CONNECTION.TABLE."`
+	Set  []string `placeholder:"KEY=VALUE" sep:"none" help:"A setting for the load of --from, such as mode=upsert, key=id or archive_to=done. Repeat it for more settings."`
 }
 
-// entries returns the load of the flags, or else those of the configuration.
+// entries returns the load that --from and --to describe, or else all loads of the configuration.
 func (c *syncCommand) entries(a *app) (entries []*loadEntry, err error) {
 	if err := a.connect(); err != nil {
 		return nil, err
@@ -50,17 +51,17 @@ func (c *syncCommand) entries(a *app) (entries []*loadEntry, err error) {
 	switch {
 	case c.From != "" && len(c.Loads) == 0:
 		e := &loadEntry{Enabled: true}
-		if err := decodePairs(append(c.Set, "path="+c.From, "to="+c.To), e); err != nil {
+		if err := decodeKeyValues(append(c.Set, "path="+c.From, "to="+c.To), e); err != nil {
 			return nil, usagef("--set: %w", err)
 		}
 		e.name = c.From
-		return []*loadEntry{e}, e.bind(a, connector.Settings{})
+		return []*loadEntry{e}, e.resolve(a, connector.Settings{})
 	case c.From != "" || len(c.Set) > 0:
-		return nil, usagef("a load of the configuration takes no --from, --to or --set")
-	case a.flags.Root != "" || a.unconfined:
+		return nil, usagef("--from, --to and --set describe a load of their own, and cannot be used with a load from the configuration")
+	case !a.usesConfig():
 		return nil, usagef(`give --from and --to, or a configuration that has "loads"`)
 	}
-	all, err := connector.LoadEntries(cmp.Or(a.flags.Config, defaultConfig))
+	all, err := connector.LoadEntries(a.configPath())
 	if err == nil && len(all) == 0 {
 		return nil, usagef(`the configuration has no "loads"; add one, or give --from and --to`)
 	}
@@ -68,7 +69,8 @@ func (c *syncCommand) entries(a *app) (entries []*loadEntry, err error) {
 		e := &loadEntry{Enabled: true, name: settings.Name}
 		if err := settings.Decode(e); err != nil {
 			return nil, err
-		} else if err := e.bind(a, settings); err != nil {
+		}
+		if err := e.resolve(a, settings); err != nil {
 			return nil, fmt.Errorf("loads.%s: %w", e.name, err)
 		}
 		entries = append(entries, e)
@@ -76,86 +78,99 @@ func (c *syncCommand) entries(a *app) (entries []*loadEntry, err error) {
 	return entries, err
 }
 
-// bind checks an entry and finds its connections, without contacting them.
-func (e *loadEntry) bind(a *app, settings connector.Settings) error {
+// resolve checks an entry and finds its connections, without contacting them. The settings are
+// its entry in the configuration, or the zero value for the load of --from and --to.
+func (e *loadEntry) resolve(a *app, settings connector.Settings) error {
 	if e.isQuery() {
-		if e.Query != "" && e.QueryFile != "" || e.Connection+e.To != "" || !reflect.ValueOf(e.Load).IsZero() {
-			return usagef(`a saved query has "query" or "query_file", and none of the settings of a load of files`)
+		hasFileSettings := e.Connection != "" || e.To != "" || !reflect.ValueOf(e.Load).IsZero()
+		if e.Query != "" && e.QueryFile != "" || hasFileSettings {
+			return usagef(`a saved query takes either "query" or "query_file", and none of the settings for loading files`)
 		}
 		e.QueryFile = settings.Path(e.QueryFile)
 		return nil
 	}
-	if e.Name = settings.Name; e.Path == "" || e.To == "" {
-		return usagef(`it needs "path" and "to", or else "query"`)
+	e.Name = settings.Name
+	if e.Path == "" || e.To == "" {
+		return usagef(`a load needs "path" and "to", or else "query"`)
 	}
-	if err := e.bindTo(a, settings); err != nil {
+	if err := e.resolveDestination(a, settings); err != nil {
 		return err
-	} else if err := e.bindFrom(a); err != nil {
+	}
+	if err := e.resolveSource(a); err != nil {
 		return err
 	}
 	return e.Validate()
 }
 
-func (e *loadEntry) bindTo(a *app, settings connector.Settings) error {
+func (e *loadEntry) resolveDestination(a *app, settings connector.Settings) error {
 	name, table, _ := strings.Cut(e.To, ".")
-	var ok bool
-	switch e.to, ok = a.connections[name].(effects.Checkpointer); {
+	destination, ok := a.connections[name].(effects.Checkpointer)
+	switch {
 	case filepath.Ext(e.To) == ".duckdb":
-		return e.bindDatabaseFile(a, settings)
+		return e.openDatabaseFile(a, settings)
 	case !ok:
 		return usagef("%q is not a .duckdb file, nor the connection of a database or a folder%s", e.To, suggest.Hint(name, a.connectionNames()))
 	case table != "" && e.Table != "":
 		return usagef(`the table is named twice, in "to" and in "table"`)
 	}
-	e.Table += table
+	e.destination = destination
+	if table != "" {
+		e.Table = table
+	}
 	return nil
 }
 
-func (e *loadEntry) bindDatabaseFile(a *app, settings connector.Settings) (err error) {
+// openDatabaseFile opens a DuckDB file that no configured connection names.
+func (e *loadEntry) openDatabaseFile(a *app, settings connector.Settings) (err error) {
 	path := settings.Path(e.To)
-	// The flag is confined like any other path. A configuration may name any file.
-	if home, noHome := a.home(); settings.Name == "" && !a.unconfined && noHome == nil {
-		if path, err = databaseUnderRoot(home.Root(), e.To); err != nil {
+	// The value of --to must stay under the root, like any other path. A configuration may name any file.
+	isFromFlag := settings.Name == ""
+	if defaultFolder, folderErr := a.defaultFolder(); folderErr == nil && isFromFlag && !a.unconfined {
+		if path, err = databaseUnderRoot(defaultFolder.Root(), e.To); err != nil {
 			return err
 		}
 	}
 	conn, err := duckdb.Open(duckdb.Config{Path: path})
-	if err == nil {
-		e.to, a.opened = conn, append(a.opened, conn)
-	}
-	return err
-}
-
-func (e *loadEntry) bindFrom(a *app) (err error) {
-	switch {
-	case e.Connection != "":
-		if e.from = a.connections[e.Connection]; e.from == nil {
-			return usagef("there is no connection %q%s", e.Connection, suggest.Hint(e.Connection, a.connectionNames()))
-		}
-	case a.unconfined && !connector.IsURL(e.Path):
-		return e.bindAnywhere(a)
-	default:
-		e.from, e.Path, err = a.owner(e.Path)
-	}
-	return err
-}
-
-// bindAnywhere lets files that are only read lie outside the current folder.
-func (e *loadEntry) bindAnywhere(a *app) error {
-	conn, path, err := a.locate(e.Path)
 	if err != nil {
 		return err
 	}
-	if home, _ := a.home(); conn != home {
-		if e.ArchiveTo != "" {
-			return usagef("files are archived within a root: give --root, and paths below it")
+	a.closeLater(conn)
+	e.destination = conn
+	return nil
+}
+
+func (e *loadEntry) resolveSource(a *app) (err error) {
+	switch {
+	case e.Connection != "":
+		if e.source = a.connections[e.Connection]; e.source == nil {
+			return usagef("there is no connection %q%s", e.Connection, suggest.Hint(e.Connection, a.connectionNames()))
 		}
+	case a.unconfined && !connector.IsURL(e.Path):
+		return e.resolveUnconfinedSource(a)
+	default:
+		e.source, e.Path, err = a.locateForWrite(e.Path)
+	}
+	return err
+}
+
+// resolveUnconfinedSource finds files that may lie outside the current folder. Such files can be
+// loaded, but not archived.
+func (e *loadEntry) resolveUnconfinedSource(a *app) error {
+	conn, path, err := a.locateForRead(e.Path)
+	if err != nil {
+		return err
+	}
+	if defaultFolder, _ := a.defaultFolder(); conn != defaultFolder {
+		if e.ArchiveTo != "" {
+			return usagef("files can be archived only within a root; give --root, and paths below it")
+		}
+		// A load remembers its files by path. With / as the root, those paths are absolute.
 		if conn, err = a.openFolder(conn.Root(), "/"); err != nil {
 			return err
 		}
-		folder, rest := splitReal(e.Path)
+		folder, rest := splitAtRealFolder(e.Path)
 		path = strings.TrimPrefix(filepath.Join(folder, rest), "/")
 	}
-	e.from, e.Path = conn, path
+	e.source, e.Path = conn, path
 	return nil
 }

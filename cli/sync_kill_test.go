@@ -113,7 +113,7 @@ func (s site) sync() {
 	}
 }
 
-// kill starts a load, and tells whether it was still running to be killed.
+// kill starts a load, and reports whether it was still running to be killed.
 func (s site) kill(after time.Duration) bool {
 	cmd := s.berth("sync")
 	must(s.t, cmd.Start())

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,72 +11,87 @@ import (
 	"github.com/berthdata/berth/ingest"
 )
 
-// showReport lists the files that a run did something about, and sums it up. It
-// ignores a failure to print, which must not pass for that of the load. It gives each reason
-// for which files failed once, and leaves out the one in runErr, which its caller prints.
+// showReport prints the result of one run of a load. It ignores a failure to print, which must
+// not be mistaken for a failure of the load. It leaves out runErr, which the caller prints.
 func (c *syncCommand) showReport(a *app, e *loadEntry, report *ingest.Report, runErr error) {
-	type row struct {
-		File     string `berth:"file"`
-		Table    string `berth:"table"`
-		Class    string `berth:"class"`
-		Status   string `berth:"status"`
-		Rows     int64  `berth:"rows"`
-		Rejected int64  `berth:"rejected"`
-		Archive  string `berth:"archive"`
-	}
-	var rows []row
-	var total int64
-	counts := map[ingest.Status]int{}
-	for _, f := range report.Files {
-		if counts[f.Status]++; f.Status != ingest.Skipped || f.Archive != "" {
-			rows = append(rows, row{f.Path, f.Table, string(f.Class), string(f.Status), f.Rows, f.Rejected, f.Archive})
-		}
-		if f.Status == ingest.Loaded { // It has an error too if it could not be archived.
-			total += f.Rows
-		}
-	}
-	if len(rows) > 0 {
+	if rows := fileRows(report); len(rows) > 0 {
 		_ = a.printRows(connector.FromSlice(rows), c.formatFlag)
 	}
-	a.notes(report.Notes)
+	a.showNotes(report.Notes)
 	for _, table := range report.Tables {
 		for _, change := range table.Changes {
-			a.sayf("table %s: %s", escape(table.Name), escape(ingest.DescribeChange(change)))
+			a.messagef("table %s: %s", escape(table.Name), escape(ingest.DescribeChange(change)))
 		}
-		if c.AllowLoss { // Otherwise the error names them.
+		if c.AllowLoss { // Otherwise the error lists the losses.
 			for _, loss := range table.Losses {
-				a.sayf("table %s: loses %s", escape(loss.Table), escape(loss.What))
+				a.messagef("table %s: loses %s", escape(loss.Table), escape(loss.What))
 			}
 		}
 	}
 	for _, failure := range report.Failures() {
 		if !errors.Is(runErr, failure.Err) {
-			a.sayf("%s", escape(failure.Error()))
+			a.messagef("%s", escape(failure.Error()))
 		}
 	}
-	words := []string{fmt.Sprintf("%d loaded with %d rows", counts[ingest.Loaded], total)}
-	for _, status := range []ingest.Status{ingest.Skipped, ingest.Gone, ingest.Waiting, ingest.Failed} {
-		if counts[status] > 0 {
-			words = append(words, fmt.Sprint(counts[status], " ", status))
-		}
-	}
+	summary := summarize(report)
 	if c.DryRun {
-		showColumns(a, report.Tables)
-		words = append(words, "in a dry run that changed nothing")
+		showColumns(a.console, report.Tables)
+		summary += ", in a dry run that changed nothing"
 	}
-	a.sayf("%s: %s.", escape(e.name), strings.Join(words, ", "))
+	a.messagef("%s: %s.", escape(e.name), summary)
 }
 
-func showColumns(a *app, tables []ingest.Table) {
+// A fileRow is one line of the report of a load.
+type fileRow struct {
+	File     string `berth:"file"`
+	Table    string `berth:"table"`
+	Class    string `berth:"class"`
+	Status   string `berth:"status"`
+	Rows     int64  `berth:"rows"`
+	Rejected int64  `berth:"rejected"`
+	Archive  string `berth:"archive"`
+}
+
+// fileRows returns a row for each file of a report, except for those that were only skipped.
+func fileRows(report *ingest.Report) (rows []fileRow) {
+	for _, f := range report.Files {
+		if f.Status != ingest.Skipped || f.Archive != "" {
+			rows = append(rows, fileRow{f.Path, f.Table, string(f.Class), string(f.Status), f.Rows, f.Rejected, f.Archive})
+		}
+	}
+	return rows
+}
+
+// summarize counts the files of a report, as in "2 loaded with 30 rows, 1 skipped".
+func summarize(report *ingest.Report) string {
+	var loadedRows int64
+	files := map[ingest.Status]int{}
+	for _, f := range report.Files {
+		files[f.Status]++
+		if f.Status == ingest.Loaded { // This includes a file that was loaded, but could not be archived.
+			loadedRows += f.Rows
+		}
+	}
+	summary := fmt.Sprintf("%d loaded with %d rows", files[ingest.Loaded], loadedRows)
+	for _, status := range []ingest.Status{ingest.Skipped, ingest.Gone, ingest.Waiting, ingest.Failed} {
+		if files[status] > 0 {
+			summary += fmt.Sprintf(", %d %s", files[status], status)
+		}
+	}
+	return summary
+}
+
+func showColumns(console *console, tables []ingest.Table) {
 	for _, table := range tables {
 		var columns []string
 		for _, c := range table.Columns {
 			columns = append(columns, c.Name+" "+c.Type.String())
 		}
-		a.sayf("table %s: %s", escape(table.Name), escape(strings.Join(columns, ", ")))
+		console.messagef("table %s: %s", escape(table.Name), escape(strings.Join(columns, ", ")))
 	}
 }
 
+// showMatches lists the files that some loads match, for --test.
 func (c *syncCommand) showMatches(a *app, entries []*loadEntry) error {
 	type row struct {
 		File     string     `berth:"file"`
@@ -88,7 +102,7 @@ func (c *syncCommand) showMatches(a *app, entries []*loadEntry) error {
 	}
 	var rows []row
 	for _, e := range slices.DeleteFunc(entries, (*loadEntry).isQuery) {
-		files, err := ingest.Options{Since: c.Since, Until: c.Until}.Match(a.ctx, e.from, e.Load)
+		files, err := ingest.Options{Since: c.Since, Until: c.Until}.Match(a.ctx, e.source, e.Load)
 		if err != nil {
 			return fmt.Errorf("%s: %w", e.name, err)
 		}
@@ -99,47 +113,7 @@ func (c *syncCommand) showMatches(a *app, entries []*loadEntry) error {
 			}
 			rows = append(rows, r)
 		}
-		defer a.sayf("%s: %d files match.", escape(e.name), len(files))
-	}
-	return a.printRows(connector.FromSlice(rows), c.formatFlag)
-}
-
-// logFlags narrow what --log shows.
-type logFlags struct {
-	File   string `placeholder:"TEXT" help:"With --log: only the files whose paths contain this."`
-	Status string `enum:",loaded,failed,skipped,deleted,moved,archived,started,interrupted" default:"" help:"With --log: only loaded, failed, skipped, deleted, moved, archived, started or interrupted."`
-	RunID  string `name:"run" placeholder:"ID" help:"With --log: only this run."`
-	Last   int    `placeholder:"N" help:"With --log: only the latest entries of each load."`
-}
-
-func (c *syncCommand) showLog(a *app, entries []*loadEntry) error {
-	if !c.Until.IsZero() {
-		return usagef("--log takes --since, and not --date or --until")
-	}
-	var all []ingest.Entry
-	filter := ingest.LogFilter{File: c.File, Status: ingest.Status(c.Status), Run: c.RunID, Since: c.Since, Last: c.Last}
-	for _, e := range slices.DeleteFunc(entries, (*loadEntry).isQuery) {
-		log, err := ingest.ReadLog(a.ctx, e.to, e.Load, filter)
-		if err != nil {
-			return fmt.Errorf("%s: %w", e.name, err)
-		}
-		all = append(all, log...)
-	}
-	slices.SortStableFunc(all, func(x, y ingest.Entry) int { return x.Time.Compare(y.Time) })
-	if c.Format != "table" {
-		return a.printRows(connector.FromSlice(all), c.formatFlag)
-	}
-	type row struct {
-		Run    string `berth:"run"`
-		Table  string `berth:"table"`
-		File   string `berth:"file"`
-		Status string `berth:"status"`
-		Rows   int64  `berth:"rows"`
-		Detail string `berth:"detail"`
-	}
-	rows := make([]row, len(all))
-	for i, e := range all {
-		rows[i] = row{e.Run, e.Table, e.File, string(e.Status), e.Rows, cmp.Or(e.Error, e.Detail, e.Archive, e.MovedFrom)}
+		defer a.messagef("%s: %d files match.", escape(e.name), len(files)) // It is printed after the list.
 	}
 	return a.printRows(connector.FromSlice(rows), c.formatFlag)
 }

@@ -23,10 +23,12 @@ func (c *tablesCommand) Run(a *app) error {
 	var rows []sourceRow
 	for _, name := range a.connectionNames() {
 		sources, err := a.connections[name].Sources(a.ctx)
-		if err != nil && (isLocal(a.connections[name]) || a.ctx.Err() != nil) {
-			return err
-		} else if err != nil {
-			a.notes([]string{"the sources of " + name + " are left out: " + err.Error()})
+		if err != nil {
+			if isLocal(a.connections[name]) || a.ctx.Err() != nil {
+				return err
+			}
+			// A server that is down should not hide the tables of the other connections.
+			a.showNotes([]string{"the sources of " + name + " are left out: " + err.Error()})
 		}
 		for _, s := range sources {
 			rows = append(rows, sourceRow{name + "." + s.Name, s.Format, strings.Join(s.Key, ","), s.Site, strings.Join(s.Effects, ",")})

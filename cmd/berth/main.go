@@ -1,11 +1,13 @@
 // Berth reads and changes a folder of CSV, Parquet, JSON, Excel and Iceberg files
 // as typed tables. Run "berth --help" for its commands.
+//
+// To build the command with other formats or connectors, copy this file and change its imports.
 package main
 
 import (
 	"github.com/berthdata/berth/cli"
 
-	// These are the connectors that a configuration may name, beside local.
+	// Importing a connector registers it, so that berth.json can name it.
 	_ "github.com/berthdata/berth/connector/azure"
 	_ "github.com/berthdata/berth/connector/duckdb"
 	_ "github.com/berthdata/berth/connector/gcs"

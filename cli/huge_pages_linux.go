@@ -8,9 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// preferHugePages spares a short job the page faults of a new heap, which can take
-// a fifth of its time. The runtime has no setting for that, but advice stays with
-// the addresses of a block that is freed, and the heap grows into those first.
+// preferHugePages makes the first part of the heap use transparent huge pages. The page faults of
+// a new heap can take a fifth of a short job's time.
+//
+// The runtime has no setting for this. So it allocates a block, marks it with madvise and frees
+// it. The mark stays on those addresses, and the heap grows into them first.
 func preferHugePages() {
 	const size = 96 << 20
 	var block strings.Builder
