@@ -10,18 +10,14 @@ import (
 	"time"
 )
 
-// A command is one use of the command line, whose output is dropped.
+// A command is a program with its arguments. Its standard output is discarded.
 type command struct {
 	program string
 	args    []string
 }
 
-func (b *bench) command(args ...string) *command {
-	return &command{b.berth, append([]string{"--root", b.dir}, args...)}
-}
-
-func (c *command) way(reset, verify func() error) way {
-	return way{name: "command", reset: reset, run: c.run, verify: verify, command: c}
+func (c *command) variant(reset, verify func() error) variant {
+	return variant{name: "command", reset: reset, run: c.run, verify: verify, command: c}
 }
 
 func (c *command) run() error {
@@ -34,19 +30,19 @@ func (c *command) run() error {
 	return nil
 }
 
-var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+var peakMemoryPattern = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// peakMemory runs the command once more, and watches it through Linux's /proc.
-// The figure that wait reports would include the memory of this process.
-func (w way) peakMemory() string {
-	cmd := exec.Command(w.command.program, w.command.args...)
-	if w.reset != nil && w.reset() != nil || cmd.Start() != nil {
+// peakMemory runs the command once more, and polls Linux's /proc for its peak resident memory.
+// The figure from wait(2) would include the memory of this process. It returns "" on any failure.
+func (v variant) peakMemory() string {
+	cmd := exec.Command(v.command.program, v.command.args...)
+	if v.reset != nil && v.reset() != nil || cmd.Start() != nil {
 		return ""
 	}
 	peak := ""
 	for {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		m := highWater.FindSubmatch(status)
+		m := peakMemoryPattern.FindSubmatch(status)
 		if m == nil {
 			break
 		}

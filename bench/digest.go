@@ -15,7 +15,7 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// A digest stands for every value of some rows, in any order of rows.
+// A digest is a checksum of every value in some rows. It does not depend on their order.
 type digest struct {
 	rows int64
 	sum  uint64
@@ -23,7 +23,7 @@ type digest struct {
 
 var seed = maphash.MakeSeed()
 
-// digestOf reads rows as the given columns, and releases them.
+// digestOf returns the digest of rows after converting them to the given columns. It releases rows.
 func digestOf(rows array.RecordReader, columns connector.Columns) (d digest, err error) {
 	defer rows.Release()
 	var text []byte
@@ -39,14 +39,15 @@ func digestOf(rows array.RecordReader, columns connector.Columns) (d digest, err
 		}
 		for row := range int(batch.NumRows()) {
 			text = object(text[:0], row)
-			d.rows, d.sum = d.rows+1, d.sum+maphash.Bytes(seed, text)
+			d.rows++
+			d.sum += maphash.Bytes(seed, text)
 		}
 		batch.Release()
 	}
 	return d, rows.Err()
 }
 
-// digests spare making a dataset's rows again for each job.
+// digests caches the digest of each dataset, so that its rows need not be generated for every job.
 var digests = map[string]digest{}
 
 func (d dataset) digest() (_ digest, err error) {
@@ -57,18 +58,19 @@ func (d dataset) digest() (_ digest, err error) {
 	return digests[key], err
 }
 
+// matches fails if err is not nil or got differs from d. It takes the results of a call that returns a digest.
 func (d digest) matches(got digest, err error) error {
 	if err == nil && got.rows != d.rows {
 		return fmt.Errorf("%d rows, not %d", got.rows, d.rows)
 	}
 	if err == nil && got != d {
-		return errors.New("other values")
+		return errors.New("the values differ")
 	}
 	return err
 }
 
-// inStream returns the check of a result that is an Arrow IPC stream.
-func (d digest) inStream(columns connector.Columns) func(path string) error {
+// checkIPCFile returns a function that compares the Arrow IPC stream in a file with d.
+func (d digest) checkIPCFile(columns connector.Columns) func(path string) error {
 	return func(path string) error {
 		f, err := os.Open(path)
 		if err != nil {

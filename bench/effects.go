@@ -14,42 +14,43 @@ import (
 	"github.com/berthdata/berth/local"
 )
 
-func effectJobs(b *bench) []job {
+func (s *suite) effectJobs() []job {
 	return []job{
-		{"Delete a few keys, parquet", 2, func() (contest, error) { return b.deleteContest(b.large(mixed), "parquet") }},
-		{"Delete a few keys, csv", 3, func() (contest, error) { return b.deleteContest(b.large(mixed), "csv") }},
-		{"Move 10,000 files", 4, func() (contest, error) { return b.moveContest(10_000) }},
+		{"Delete a few keys, parquet", 2, func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "parquet") }},
+		{"Delete a few keys, csv", 3, func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "csv") }},
+		{"Move 10,000 files", 4, func() (comparison, error) { return s.moveComparison(10_000) }},
 	}
 }
 
-// deleteContest takes three keys, far apart, out of a copy of a file.
-func (b *bench) deleteContest(d dataset, extension string) (contest, error) {
-	source, err := b.file(d, extension)
+// deleteComparison deletes three keys that lie far apart from a copy of a file.
+func (s *suite) deleteComparison(d dataset, extension string) (comparison, error) {
+	source, err := s.inputs.file(d, extension)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
 	type key struct{ ID int64 }
 	ids := []int64{int64(d.size) / 5, int64(d.size) / 2, int64(d.size) * 4 / 5}
-	keys, text := []key{}, "id\n"
+	keys, keysCSV := []key{}, "id\n"
 	for _, id := range ids {
-		keys, text = append(keys, key{id}), fmt.Sprintln(text+fmt.Sprint(id))
+		keys = append(keys, key{id})
+		keysCSV += fmt.Sprintln(id)
 	}
 	options := formats.Options{Columns: d.columns()}
-	want, err := b.digestOf(local.Table{Path: source, Options: options}, connector.Scan{Source: "t", Where: connector.Not(connector.In("id", ids...))})
+	want, err := s.berth.digestOf(local.Table{Path: source, Options: options}, connector.Scan{Source: "t", Where: connector.Not(connector.In("id", ids...))})
 	if err == nil && want.rows != int64(d.size-len(ids)) {
-		err = fmt.Errorf("%d rows would stay", want.rows)
+		err = fmt.Errorf("%d rows would remain after the delete, not %d", want.rows, d.size-len(ids))
 	}
-	out := output{b, local.Table{Path: "out/ours." + extension, Key: []string{"id"}, Options: options}, want}
-	reset := func() error { return errors.Join(out.reset(), copyFile(b.path(source), b.path(out.Path))) }
-	return contest{
-		peers: request{Job: "effects.delete_from_" + extension, Path: b.path(source), Columns: d.columns(), Numbers: ids}, check: out.check,
-		ways: []way{
+	out := output{s.berth, local.Table{Path: "out/ours." + extension, Key: []string{"id"}, Options: options}, want}
+	reset := func() error { return errors.Join(out.reset(), copyFile(s.berth.path(source), s.berth.path(out.Path))) }
+	return comparison{
+		peerJob: request{Job: "effects.delete_from_" + extension, Path: s.berth.path(source), Columns: d.columns(), Numbers: ids}, checkPeer: out.check,
+		variants: []variant{
 			{name: "structs", reset: reset, verify: out.verify, run: func() error {
-				return b.apply(out.Table, effects.DeleteRows{Table: "t", Keys: connector.FromSlice(keys)})
+				return s.berth.apply(out.Table, effects.DeleteRows{Table: "t", Keys: connector.FromSlice(keys)})
 			}},
-			b.command("delete", out.Path, "--key", "id", "--keys", "out/keys.csv", "--yes").way(reset, out.verify),
+			s.berth.command("delete", out.Path, "--key", "id", "--keys", "out/keys.csv", "--yes").variant(reset, out.verify),
 		},
-	}, errors.Join(err, os.WriteFile(b.path("out/keys.csv"), []byte(text), 0o666))
+	}, errors.Join(err, os.WriteFile(s.berth.path("out/keys.csv"), []byte(keysCSV), 0o666))
 }
 
 func copyFile(from, to string) error {
@@ -66,23 +67,26 @@ func copyFile(from, to string) error {
 	return errors.Join(err, f.Sync(), f.Close())
 }
 
-// moveContest moves files of 1 kB from one folder to another.
-func (b *bench) moveContest(files int) (contest, error) {
+// moveComparison moves files of 1 kB from one folder to another.
+func (s *suite) moveComparison(files int) (comparison, error) {
 	const folder = "out/moves"
-	from, to := b.path(folder+"/from"), b.path(folder+"/to")
+	from, to := s.berth.path(folder+"/from"), s.berth.path(folder+"/to")
 	content := strings.Repeat("x", 1000)
 	names, items := make([]string, files), make([]effects.Effect, files)
-	err := errors.Join(os.RemoveAll(b.path(folder)), os.MkdirAll(to, 0o777))
+	err := errors.Join(os.RemoveAll(s.berth.path(folder)), os.MkdirAll(to, 0o777))
 	for i := range names {
 		names[i] = fmt.Sprintf("%05d.txt", i)
 		items[i] = effects.Move{Path: folder + "/from/" + names[i], Destination: folder + "/to/" + names[i]}
 		err = errors.Join(err, os.WriteFile(filepath.Join(to, names[i]), []byte(content), 0o666))
 	}
+	// The files start in the destination, so that every run begins by moving them all back.
 	reset := func() error {
-		return errors.Join(os.RemoveAll(from), os.Rename(to, from), os.Mkdir(to, 0o777), syncFolder(b.path(folder)))
+		return errors.Join(os.RemoveAll(from), os.Rename(to, from), os.Mkdir(to, 0o777), syncFolder(s.berth.path(folder)))
 	}
-	verify := func() error { return errors.Join(b.list(folder+"/to/*", files), b.list(folder+"/from/*", 0)) }
-	loop := func() error {
+	verify := func() error {
+		return errors.Join(s.berth.checkListing(folder+"/to/*", files), s.berth.checkListing(folder+"/from/*", 0))
+	}
+	renameAndSync := func() error {
 		for _, name := range names {
 			if err := errors.Join(os.Rename(filepath.Join(from, name), filepath.Join(to, name)), syncFolder(to)); err != nil {
 				return err
@@ -90,13 +94,13 @@ func (b *bench) moveContest(files int) (contest, error) {
 		}
 		return nil
 	}
-	return contest{
-		others: []way{{name: "rename and sync", reset: reset, run: loop, verify: verify}},
-		ways: []way{
-			{name: "structs", reset: reset, verify: verify, run: func() error { return b.apply(local.Table{Path: "t.csv"}, items...) }},
-			b.command("mv", folder+"/from/*", folder+"/to", "--yes").way(reset, verify),
+	return comparison{
+		baselines: []variant{{name: "rename and sync", reset: reset, run: renameAndSync, verify: verify}},
+		variants: []variant{
+			{name: "structs", reset: reset, verify: verify, run: func() error { return s.berth.apply(local.Table{Path: "t.csv"}, items...) }},
+			s.berth.command("mv", folder+"/from/*", folder+"/to", "--yes").variant(reset, verify),
 		},
-		done: func() { os.RemoveAll(b.path(folder)) },
+		cleanUp: func() { os.RemoveAll(s.berth.path(folder)) },
 	}, err
 }
 

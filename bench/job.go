@@ -1,100 +1,53 @@
 package main
 
-import (
-	"fmt"
-	"math"
-	"runtime"
-	"time"
-)
+import "slices"
 
-// A job is one line of the targets, on one input.
+// A job is one task on one input.
 type job struct {
 	name   string
-	target float64
-	// prepare makes the input, unless it is there from an earlier run.
-	prepare func() (contest, error)
+	target float64 // the ratio to the fastest peer that Berth should reach
+
+	// prepare generates the input, unless an earlier run has left it, and returns what to time.
+	prepare func() (comparison, error)
 }
 
-// A contest is the peers' way to do a job, and ours.
-type contest struct {
-	peers request
-	// others are rivals that are not in Python.
-	others []way
-	// check fails unless a peer's result is the same as ours.
-	check func(result string) error
-	ways  []way
-	done  func() // may be nil
+// A comparison holds the ways in which Berth and its peers do one job.
+type comparison struct {
+	variants []variant // Berth's
+
+	peerJob   request                   // for the peers in Python; its Job is empty if there are none
+	checkPeer func(result string) error // fails unless the result at this path has the same rows as Berth's
+	baselines []variant                 // peers that are not in Python, such as find or psql
+
+	cleanUp func() // may be nil
 }
 
-// A way is one of Berth's interfaces, doing a job.
-type way struct {
+// A variant is one way to do a job.
+type variant struct {
 	name    string
-	reset   func() error // before each run, untimed; may be nil
+	reset   func() error // called before each run, and not timed; may be nil
 	run     func() error
-	verify  func() error // after the last run; may be nil
-	command *command     // if it is the command line
+	verify  func() error // called after the last run; may be nil
+	command *command     // set if the variant is the berth command
 }
 
-const reportHeader = "| Job | Through | Berth | Fastest peer | Ratio | Target | Peak memory | Other peers |\n" +
-	"| --- | --- | --- | --- | --- | --- | --- | --- |\n"
-
-func (b *bench) measure(j job, startUp time.Duration) error {
-	c, err := j.prepare()
-	if err != nil {
-		return err
-	}
-	if c.done != nil {
-		defer c.done()
-	}
-	fastest, others, err := b.rivals(c)
-	if err != nil {
-		return err
-	}
-	for _, w := range c.ways {
-		took, err := b.best(w)
-		if err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
-		}
-		memory := ""
-		if w.command != nil {
-			took, memory = max(took-startUp, time.Microsecond), w.peakMemory()
-		}
-		ratio, verdict := fastest.took().Seconds()/took.Seconds(), ""
-		if ratio < j.target {
-			verdict = ", missed"
-		}
-		fmt.Printf("| %s | %s | %s | %s | %.2fx | %gx%s | %s | %s |\n", j.name, w.name, millis(took), fastest, ratio, j.target, verdict, memory, others)
-		others = ""
-	}
-	return nil
+// A suite defines the jobs.
+type suite struct {
+	berth    *berth
+	inputs   *inputs
+	postgres string // the URL of a server, or empty to leave out the job that needs one
 }
 
-// best returns the least time of some runs. Quick jobs get more of them.
-func (b *bench) best(w way) (time.Duration, error) {
-	runtime.GC()
-	least, spent := time.Duration(math.MaxInt64), time.Duration(0)
-	for round := 0; round < b.rounds || spent < 100*time.Millisecond; round++ {
-		if w.reset != nil {
-			if err := w.reset(); err != nil {
-				return 0, err
-			}
-		}
-		start := time.Now()
-		if err := w.run(); err != nil {
-			return 0, err
-		}
-		took := time.Since(start)
-		least, spent = min(least, took), spent+took
-	}
-	if w.verify != nil {
-		return least, w.verify()
-	}
-	return least, nil
+// jobs returns all jobs, in the order of the report.
+func (s *suite) jobs() []job {
+	return slices.Concat(
+		s.scanJobs(), s.folderJobs(), s.lookUpJobs(), s.writeJobs(), s.listJobs(),
+		s.effectJobs(), s.icebergJobs(), s.sqlJobs(), s.loadJobs(),
+	)
 }
 
-func millis(d time.Duration) string {
-	if ms := d.Seconds() * 1000; ms < 100 {
-		return fmt.Sprintf("%.3g ms", ms)
-	}
-	return fmt.Sprintf("%d ms", d.Milliseconds())
+// A formatTarget is the target of some jobs for the format that has an extension.
+type formatTarget struct {
+	extension string
+	target    float64
 }

@@ -22,46 +22,47 @@ const (
 	duckdbFile = `{"connector": "duckdb", "path": "` + loadFolder + `/ours.duckdb"}`
 )
 
-func loadJobs(b *bench) []job {
+func (s *suite) loadJobs() []job {
 	jobs := []job{
-		{"Load 10,000 unchanged files", 0.5, func() (contest, error) { return b.unchangedContest(10_000) }},
-		{"Load a CSV folder, duckdb", 1, b.duckdbContest},
+		{"Load 10,000 unchanged files", 0.5, func() (comparison, error) { return s.unchangedComparison(10_000) }},
+		{"Load a CSV folder, duckdb", 1, s.duckdbComparison},
 	}
-	if b.postgres != "" {
-		jobs = append(jobs, job{"Load a CSV folder, postgres", 1, b.postgresContest})
+	if s.postgres != "" {
+		jobs = append(jobs, job{"Load a CSV folder, postgres", 1, s.postgresComparison})
 	}
 	return jobs
 }
 
-func (b *bench) emptyLoadFolder() error {
-	return errors.Join(os.RemoveAll(b.path(loadFolder)), os.MkdirAll(b.path(loadFolder), 0o777))
+func (s *suite) emptyLoadFolder() error {
+	return errors.Join(os.RemoveAll(s.berth.path(loadFolder)), os.MkdirAll(s.berth.path(loadFolder), 0o777))
 }
 
-func (b *bench) duckdbContest() (contest, error) {
-	c, folder, err := b.firstLoad(duckdbFile, b.emptyLoadFolder)
-	c.peers = request{Job: "folder.load_into_duckdb", Path: folder, Columns: mixed.columns()}
+func (s *suite) duckdbComparison() (comparison, error) {
+	c, folder, err := s.firstLoad(duckdbFile, s.emptyLoadFolder)
+	c.peerJob = request{Job: "folder.load_into_duckdb", Path: folder, Columns: mixed.columns()}
 	return c, err
 }
 
-// postgresContest gives psql's table the tracking columns too, as constants.
-func (b *bench) postgresContest() (contest, error) {
-	server, err := url.Parse(b.postgres)
+// postgresComparison loads a folder into PostgreSQL, against psql's \copy. To be fair, psql's
+// table also has Berth's tracking columns, filled with defaults.
+func (s *suite) postgresComparison() (comparison, error) {
+	server, err := url.Parse(s.postgres)
 	if err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
 	password, _ := server.User.Password()
 	psql := func(database string, statements ...string) func() error {
 		c := &command{"psql", []string{"-v", "ON_ERROR_STOP=1", server.JoinPath(database).String()}}
-		for _, s := range statements {
-			c.args = append(c.args, "-c", s)
+		for _, statement := range statements {
+			c.args = append(c.args, "-c", statement)
 		}
 		return c.run
 	}
 	drop := `DROP DATABASE IF EXISTS berth_bench WITH (FORCE)`
 	reset := func() error {
-		return errors.Join(b.emptyLoadFolder(), psql("postgres", drop, "CREATE DATABASE berth_bench", "CHECKPOINT")())
+		return errors.Join(s.emptyLoadFolder(), psql("postgres", drop, "CREATE DATABASE berth_bench", "CHECKPOINT")())
 	}
-	c, folder, err := b.firstLoad(fmt.Sprintf(`{"connector": "postgres", "host": %q, "port": %s, "user": %q, "password": {"env": "BENCH_PASSWORD"},
+	c, folder, err := s.firstLoad(fmt.Sprintf(`{"connector": "postgres", "host": %q, "port": %s, "user": %q, "password": {"env": "BENCH_PASSWORD"},
 		"database": "berth_bench", "plans": %q}`, server.Hostname(), server.Port(), server.User.Username(), loadFolder), reset)
 	statements := []string{"BEGIN", `CREATE TABLE t (id bigint, customer_id bigint, status text, amount numeric(12,2), score float8, gift bool,
 		due date, placed_at timestamptz, note text, _file text DEFAULT 'orders-3000000/000/000000.csv', _file_modified timestamptz DEFAULT now(),
@@ -70,81 +71,83 @@ func (b *bench) postgresContest() (contest, error) {
 	for _, file := range files {
 		statements = append(statements, fmt.Sprintf(`\copy t (%s) FROM '%s' CSV HEADER`, strings.Join(mixed.columns().Names(), ","), strings.ReplaceAll(file, "'", "''")))
 	}
-	c.others = []way{{name: `\copy`, reset: reset, run: psql("berth_bench", append(statements, "COMMIT")...)}}
-	c.done = func() { _ = psql("postgres", drop)() } // The next run drops it too.
+	c.baselines = []variant{{name: `\copy`, reset: reset, run: psql("berth_bench", append(statements, "COMMIT")...)}}
+	c.cleanUp = func() { _ = psql("postgres", drop)() } // The next run drops it too.
 	return c, errors.Join(err, os.Setenv("BENCH_PASSWORD", password))
 }
 
-// firstLoad returns our ways to load 30 files into an empty database, and their folder.
-func (b *bench) firstLoad(destination string, reset func() error) (contest, string, error) {
-	d := b.large(mixed)
+// firstLoad returns Berth's variants for loading 30 CSV files into an empty database, and the folder of those files.
+func (s *suite) firstLoad(destination string, reset func() error) (comparison, string, error) {
+	d := s.inputs.large(mixed)
 	name := fmt.Sprint("orders-", d.size)
 	want, err := d.digest()
-	l := loading{b, ingest.Load{Path: name + "/*/*.csv", Table: "t", Options: formats.Options{Columns: d.columns()}}}
+	l := loadSetup{s.berth, ingest.Load{Path: name + "/*/*.csv", Table: "t", Options: formats.Options{Columns: d.columns()}}}
 	verify := func() error {
-		return l.with(func(_ connector.Connector, to effects.Checkpointer) error {
-			run, err := to.Begin(b.ctx, connector.RunOptions{})
+		return l.withConnections(func(_ connector.Connector, to effects.Checkpointer) error {
+			run, err := to.Begin(s.berth.ctx, connector.RunOptions{})
 			if err != nil {
 				return err
 			}
-			rows, err := run.Read(b.ctx, connector.Scan{Source: "t", Columns: d.columns().Names()})
+			rows, err := run.Read(s.berth.ctx, connector.Scan{Source: "t", Columns: d.columns().Names()})
 			if err != nil {
 				return err
 			}
 			return want.matches(digestOf(rows, d.columns()))
 		})
 	}
-	return contest{
-		check: want.inStream(d.columns()),
-		ways:  []way{{name: "Go", reset: reset, verify: verify, run: func() error { return l.with(l.run) }}, l.command().way(reset, verify)},
-	}, b.path(name), errors.Join(err, b.split(d, 30, name, "csv"), l.configure(destination))
+	return comparison{
+		checkPeer: want.checkIPCFile(d.columns()),
+		variants:  []variant{{name: "Go", reset: reset, verify: verify, run: func() error { return l.withConnections(l.run) }}, l.command().variant(reset, verify)},
+	}, s.berth.path(name), errors.Join(err, s.inputs.split(d, 30, name, "csv"), l.configure(destination))
 }
 
-// unchangedContest sets a load with nothing to do, on open connections, against a listing.
-func (b *bench) unchangedContest(files int) (contest, error) {
-	l := loading{b, ingest.Load{Path: "arrived/*/*.csv", Table: "t"}}
-	if err := errors.Join(b.split(dataset{mixed, 10 * files}, files, "arrived", "csv"), b.emptyLoadFolder(), l.configure(duckdbFile), l.with(l.run)); err != nil {
-		return contest{}, err
+// unchangedComparison times a load that finds no new files. The baseline is a listing of the same files.
+func (s *suite) unchangedComparison(files int) (comparison, error) {
+	l := loadSetup{s.berth, ingest.Load{Path: "arrived/*/*.csv", Table: "t"}}
+	if err := errors.Join(s.inputs.split(dataset{mixed, 10 * files}, files, "arrived", "csv"), s.emptyLoadFolder(), l.configure(duckdbFile), l.withConnections(l.run)); err != nil {
+		return comparison{}, err
 	}
-	open, err := connector.Load(b.path("berth.json"))
-	return contest{
-		others: []way{{name: "our listing", run: func() error { return b.list(l.Path, files) }}},
-		ways: []way{
-			l.command().way(nil, nil), // It comes first, since one process at a time has the file.
+	open, err := connector.Load(s.berth.path("berth.json"))
+	return comparison{
+		baselines: []variant{{name: "our listing", run: func() error { return s.berth.checkListing(l.Path, files) }}},
+		variants: []variant{
+			l.command().variant(nil, nil), // The command must run first, because only one process can have the DuckDB file open.
 			{name: "Go", run: func() error { return l.run(open["local"], open["dest"].(effects.Checkpointer)) }},
 		},
-		done: func() { open.Close() },
+		cleanUp: func() { open.Close() },
 	}, err
 }
 
-// A loading is a load from the connection "local" into "dest".
-type loading struct {
-	b *bench
+// A loadSetup is a load from the connection "local" into the connection "dest".
+type loadSetup struct {
+	berth *berth
 	ingest.Load
 }
 
-func (l loading) configure(destination string) error {
+// configure writes a berth.json with the load, given the JSON of the connection "dest".
+func (l loadSetup) configure(destination string) error {
 	entry, err := json.Marshal(struct {
 		ingest.Load
 		To string `json:"to"`
 	}{l.Load, "dest"})
 	config := fmt.Appendf(nil, `{"connections": {"local": {"connector": "local", "root": "."}, "dest": %s}, "loads": {"t": %s}}`, destination, entry)
-	return errors.Join(err, os.WriteFile(l.b.path("berth.json"), config, 0o666))
+	return errors.Join(err, os.WriteFile(l.berth.path("berth.json"), config, 0o666))
 }
 
-func (l loading) command() *command {
-	return &command{l.b.berth, []string{"-c", l.b.path("berth.json"), "sync"}}
+func (l loadSetup) command() *command {
+	return &command{l.berth.executable, []string{"-c", l.berth.path("berth.json"), "sync"}}
 }
 
-func (l loading) with(use func(from connector.Connector, to effects.Checkpointer) error) error {
-	open, err := connector.Load(l.b.path("berth.json"))
+// withConnections opens the connections of that berth.json, calls use, and closes them.
+func (l loadSetup) withConnections(use func(from connector.Connector, to effects.Checkpointer) error) error {
+	open, err := connector.Load(l.berth.path("berth.json"))
 	if err != nil {
 		return err
 	}
 	return errors.Join(use(open["local"], open["dest"].(effects.Checkpointer)), open.Close())
 }
 
-func (l loading) run(from connector.Connector, to effects.Checkpointer) error {
-	_, err := ingest.Run(l.b.ctx, from, to, l.Load)
+func (l loadSetup) run(from connector.Connector, to effects.Checkpointer) error {
+	_, err := ingest.Run(l.berth.ctx, from, to, l.Load)
 	return err
 }

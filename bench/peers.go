@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +18,7 @@ import (
 //go:embed peers/*.py
 var scripts embed.FS
 
-// peers is the Python process that runs the other tools.
+// peers is the Python process that runs the other tools. It takes one JSON request a line.
 type peers struct {
 	cmd      *exec.Cmd
 	dir      string
@@ -34,19 +32,22 @@ type request struct {
 	Job     string            `json:"job"`
 	Path    string            `json:"path"`
 	Second  string            `json:"second"` // the other file of a join
-	Out     string            `json:"out"`
+	Out     string            `json:"out"`    // the prefix of the paths of results
 	Columns connector.Columns `json:"columns"`
-	Numbers []int64           `json:"numbers"`
+	Numbers []int64           `json:"numbers"` // keys, a range of keys or a count, depending on the job
 	Rounds  int               `json:"rounds"`
 }
 
-// A timing is one peer's best time, in the fastest of its ways that works.
+// A timing is one peer's best time, with the fastest of its variants that works.
 type timing struct {
 	Peer    string  `json:"peer"`
 	Seconds float64 `json:"seconds"`
-	Result  string  `json:"result"` // the path of what it made
+	Result  string  `json:"result"` // the path of its result
 	Error   string  `json:"error"`
 }
+
+// failedSeconds is the time of a peer that failed, so that it sorts last. peers/serve.py uses the same value.
+const failedSeconds = 1e9
 
 func (t timing) took() time.Duration { return time.Duration(t.Seconds * float64(time.Second)) }
 
@@ -54,7 +55,7 @@ func (t timing) String() string {
 	if t.Error != "" {
 		return fmt.Sprintf("%s (%.60s)", t.Peer, strings.Join(strings.Fields(t.Error), " "))
 	}
-	return t.Peer + " " + millis(t.took())
+	return t.Peer + " " + formatMillis(t.took())
 }
 
 func startPeers(python string) (p *peers, err error) {
@@ -71,7 +72,7 @@ func startPeers(python string) (p *peers, err error) {
 	}
 	p.in, p.out = in, json.NewDecoder(out)
 	if err := p.out.Decode(&p.versions); err != nil {
-		return nil, fmt.Errorf("%s did not load the peers; name one that has them with -python", python)
+		return nil, fmt.Errorf("%s cannot import pyarrow, polars and duckdb; use -python to name an interpreter that can", python)
 	}
 	return p, nil
 }
@@ -82,45 +83,11 @@ func (p *peers) close() {
 	os.RemoveAll(p.dir)
 }
 
-func (p *peers) ask(r request) (timings []timing, err error) {
+// run sends a request, and returns the timing of each peer.
+func (p *peers) run(r request) (timings []timing, err error) {
 	if err := json.NewEncoder(p.in).Encode(r); err != nil {
 		return nil, err
 	}
 	err = p.out.Decode(&timings)
 	return timings, err
-}
-
-// rivals returns the fastest peer whose result is right, and words on the others.
-func (b *bench) rivals(c contest) (fastest timing, others string, err error) {
-	var timings []timing
-	if c.peers.Job != "" {
-		c.peers.Rounds, c.peers.Out = b.rounds, b.path("out/peer")
-		if timings, err = b.peers.ask(c.peers); err != nil {
-			return timing{}, "", err
-		}
-	}
-	for i, t := range timings {
-		if t.Error == "" {
-			if err := c.check(t.Result); err != nil {
-				timings[i].Error, timings[i].Seconds = "differs: "+err.Error(), 1e9
-			}
-			os.RemoveAll(t.Result)
-		}
-	}
-	for _, w := range c.others {
-		took, err := b.best(w)
-		if err != nil {
-			return timing{}, "", err
-		}
-		timings = append(timings, timing{Peer: w.name, Seconds: took.Seconds()})
-	}
-	slices.SortStableFunc(timings, func(a, b timing) int { return cmp.Compare(a.Seconds, b.Seconds) })
-	if timings[0].Error != "" {
-		return timing{}, "", fmt.Errorf("no peer agrees: %v", timings)
-	}
-	var words []string
-	for _, t := range timings[1:] {
-		words = append(words, t.String())
-	}
-	return timings[0], strings.Join(words, ", "), nil
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A shape is a kind of table.
+// A shape is a kind of table: its columns, and how their values are generated.
 type shape struct {
 	name   string
 	rows   int // of the large file
 	fields []field
 }
 
-// A field is a column, and what appends its value in a row.
+// A field is a column, and the function that appends its value for a row.
 type field struct {
 	name string
 	typ  connector.Type
@@ -39,26 +39,27 @@ var (
 	prose   = append(strings.Fields(`said, "no", however, well-known (twice), it's`), append(english, "end.\n")...)
 
 	mixed = shape{"mixed", 3_000_000, []field{
-		serial(), whole("customer_id", 1_000_000), words("status", []string{"open", "paid", "shipped", "cancelled"}, 1, 1),
-		money("amount"), float("score"), truth("gift"), day("due"), instant("placed_at"), sometimes(0.9, words("note", english, 2, 7)),
+		serial(), integer("customer_id", 1_000_000), words("status", []string{"open", "paid", "shipped", "cancelled"}, 1, 1),
+		money("amount"), float("score"), boolean("gift"), day("due"), timestamp("placed_at"), nullable(0.9, words("note", english, 2, 7)),
 	}}
 
 	shapes = []shape{
 		mixed,
-		{"wide", 50_000, repeated(125, whole("n", 100_000), float("f"), words("s", english, 1, 1), day("d"))},
+		{"wide", 50_000, repeated(125, integer("n", 100_000), float("f"), words("s", english, 1, 1), day("d"))},
 		{"long quoted text", 200_000, []field{serial(), words("title", english, 2, 6), words("body", prose, 20, 300)}},
 		{"non-ASCII", 1_500_000, []field{serial(), words("name", world, 1, 3), words("address", world, 3, 9), money("amount")}},
-		{"mostly NULL", 1_000_000, repeated(10, sometimes(0.05, whole("n", 1e9)), sometimes(0.05, money("m")), sometimes(0.05, words("s", english, 1, 4)))},
-		{"floats in full", 1_000_000, repeated(3, measured("x", 1), measured("y", 1000))},
-		{"nested", 1_000_000, []field{serial(), list(words("tags", english, 1, 1)), list(whole("counts", 1000)), list(float("weights"))}},
+		{"mostly NULL", 1_000_000, repeated(10, nullable(0.05, integer("n", 1e9)), nullable(0.05, money("m")), nullable(0.05, words("s", english, 1, 4)))},
+		{"floats in full", 1_000_000, repeated(3, fullPrecision("x", 1), fullPrecision("y", 1000))},
+		{"nested", 1_000_000, []field{serial(), list(words("tags", english, 1, 1)), list(integer("counts", 1000)), list(float("weights"))}},
 	}
 )
 
+// serial is the column id, which numbers the rows from 1.
 func serial() field {
 	return field{"id", connector.Int64, func(b array.Builder, _ *rand.Rand, row int) { b.(*array.Int64Builder).Append(int64(row + 1)) }}
 }
 
-func whole(name string, below int64) field {
+func integer(name string, below int64) field {
 	return field{name, connector.Int64, func(b array.Builder, r *rand.Rand, _ int) { b.(*array.Int64Builder).Append(r.Int64N(below)) }}
 }
 
@@ -74,14 +75,14 @@ func float(name string) field {
 	}}
 }
 
-// measured has 16 or 17 digits, as the result of a calculation does.
-func measured(name string, spread float64) field {
+// fullPrecision is a float with 16 or 17 significant digits, like the result of a calculation.
+func fullPrecision(name string, spread float64) field {
 	return field{name, connector.Float64, func(b array.Builder, r *rand.Rand, _ int) {
 		b.(*array.Float64Builder).Append(r.NormFloat64() * spread)
 	}}
 }
 
-func truth(name string) field {
+func boolean(name string) field {
 	return field{name, connector.Bool, func(b array.Builder, r *rand.Rand, _ int) { b.(*array.BooleanBuilder).Append(r.IntN(3) == 0) }}
 }
 
@@ -91,12 +92,13 @@ func day(name string) field {
 	}}
 }
 
-func instant(name string) field {
+func timestamp(name string) field {
 	return field{name, connector.Timestamp.WithDigits(6), func(b array.Builder, r *rand.Rand, _ int) {
 		b.(*array.TimestampBuilder).Append(arrow.Timestamp((1_600_000_000 + r.Int64N(100_000_000)) * 1_000_000))
 	}}
 }
 
+// words is a string of between least and most words.
 func words(name string, from []string, least, most int) field {
 	return field{name, connector.String, func(b array.Builder, r *rand.Rand, _ int) {
 		picked := make([]string, least+r.IntN(most-least+1))
@@ -107,7 +109,8 @@ func words(name string, from []string, least, most int) field {
 	}}
 }
 
-func sometimes(share float64, f field) field {
+// nullable gives a field a value in a share of the rows, and NULL in the others.
+func nullable(share float64, f field) field {
 	return field{f.name, f.typ, func(b array.Builder, r *rand.Rand, row int) {
 		if r.Float64() < share {
 			f.add(b, r, row)
@@ -126,6 +129,7 @@ func list(f field) field {
 	}}
 }
 
+// repeated returns an id, followed by numbered copies of a group of fields.
 func repeated(times int, group ...field) []field {
 	fields := []field{serial()}
 	for i := range times {

@@ -14,52 +14,53 @@ const totals = `FROM local.orders AS o JOIN local.customers AS c ON o.customer_i
 
 var customers = shape{"customers", 1_000_000, []field{serial(), words("name", english, 2, 2), words("segment", english, 1, 1)}}
 
-func sqlJobs(b *bench) []job {
+func (s *suite) sqlJobs() []job {
 	return []job{
-		{"SQL join and aggregate, csv", 1.5, func() (contest, error) { return b.sqlContest("csv", false) }},
-		{"SQL join and aggregate, csv, all columns declared", 1.5, func() (contest, error) { return b.sqlContest("csv", true) }},
-		{"SQL join and aggregate, parquet", 0.8, func() (contest, error) { return b.sqlContest("parquet", false) }},
+		{"SQL join and aggregate, csv", 1.5, func() (comparison, error) { return s.sqlComparison("csv", false) }},
+		{"SQL join and aggregate, csv, all columns declared", 1.5, func() (comparison, error) { return s.sqlComparison("csv", true) }},
+		{"SQL join and aggregate, parquet", 0.8, func() (comparison, error) { return s.sqlComparison("parquet", false) }},
 	}
 }
 
-// sqlContest gives DuckDB the types of all columns. If we are given them too, we
-// check every cell of them, where it parses only the columns that the query uses.
-func (b *bench) sqlContest(extension string, declared bool) (contest, error) {
+// sqlComparison joins and aggregates two files. DuckDB is always given the types of all columns,
+// and parses only those that the query uses. If declared is set, Berth is given them too, and
+// then checks every cell of every column.
+func (s *suite) sqlComparison(extension string, declared bool) (comparison, error) {
 	tables := map[string]local.Table{}
-	for name, s := range map[string]shape{"orders": mixed, "customers": customers} {
-		path, err := b.file(b.large(s), extension)
+	for name, shape := range map[string]shape{"orders": mixed, "customers": customers} {
+		path, err := s.inputs.file(s.inputs.large(shape), extension)
 		if err != nil {
-			return contest{}, err
+			return comparison{}, err
 		}
 		table := local.Table{Path: path}
 		if declared {
-			table.Columns = s.columns()
+			table.Columns = shape.columns()
 		} else if name == "orders" {
-			table.Columns = connector.Columns{{Name: "amount", Type: connector.Decimal(12, 2)}} // Or it would be a float.
+			table.Columns = connector.Columns{{Name: "amount", Type: connector.Decimal(12, 2)}} // It would be inferred as a float.
 		}
 		tables[name] = table
 	}
 	result := connector.Columns{{Name: "segment", Type: connector.String}, {Name: "orders", Type: connector.Int64}, {Name: "total", Type: connector.Decimal(38, 2)}}
 	var want digest
 	run := func() error {
-		conn, err := local.Open(local.Config{Root: b.dir, Tables: tables})
+		conn, err := local.Open(local.Config{Root: s.berth.dir, Tables: tables})
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
-		rows, err := query.Read(b.ctx, totals, query.Options{Connections: connector.Connections{"local": conn}})
+		rows, err := query.Read(s.berth.ctx, totals, query.Options{Connections: connector.Connections{"local": conn}})
 		if err == nil {
 			want, err = digestOf(rows, result)
 		}
 		return err
 	}
 	if err := run(); err != nil {
-		return contest{}, err
+		return comparison{}, err
 	}
-	cli, err := b.configured(tables, "query", totals, "--format", "csv")
-	return contest{
-		peers: request{Job: "sql.totals_" + extension, Path: b.path(tables["orders"].Path), Second: b.path(tables["customers"].Path), Columns: mixed.columns()},
-		check: want.inStream(result),
-		ways:  []way{{name: "SQL", run: run}, cli.way(nil, nil)},
+	cmd, err := s.berth.configuredCommand(tables, "query", totals, "--format", "csv")
+	return comparison{
+		peerJob:   request{Job: "sql.totals_" + extension, Path: s.berth.path(tables["orders"].Path), Second: s.berth.path(tables["customers"].Path), Columns: mixed.columns()},
+		checkPeer: want.checkIPCFile(result),
+		variants:  []variant{{name: "SQL", run: run}, cmd.variant(nil, nil)},
 	}, err
 }

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tables import copy, literal
-from ways import schemas, writing
+from variants import schemas, writing
 
 
 def without_keys(r, source):
@@ -24,7 +24,7 @@ def delete_from_parquet(r):
 def delete_from_csv(r):
     """Only the key is parsed: the other cells pass as text, which is the fastest way."""
     stays = ~pl.col("id").is_in(r.numbers)
-    _, polars, duck = schemas({name: kind if name == "id" else "string" for name, kind in r.columns.items()})
-    sql = without_keys(r, f"read_csv({literal(r.path)}, columns = {duck}, header = true, auto_detect = false)")
+    _, polars, duckdb_types = schemas({name: kind if name == "id" else "string" for name, kind in r.columns.items()})
+    sql = without_keys(r, f"read_csv({literal(r.path)}, columns = {duckdb_types}, header = true, auto_detect = false)")
     yield writing("Polars", r, "csv", lambda path: pl.scan_csv(r.path, schema=polars).filter(stays).sink_csv(path))
     yield writing("DuckDB", r, "csv", lambda path: copy(sql, path, "csv"))

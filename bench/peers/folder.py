@@ -9,24 +9,24 @@ import pyarrow.csv
 import pyarrow.dataset as ds
 
 from tables import times_from_text
-from ways import Way, query, reading, schemas
+from variants import Variant, query, reading, schemas
 
 
 def read_csv(r):
-    arrow, polars, duck = schemas(r.columns)
+    arrow, polars, duckdb_types = schemas(r.columns)
     files = r.path + "/*/*.csv"
     options = pa.csv.ConvertOptions(column_types=arrow, strings_can_be_null=True, null_values=[""])
     yield reading("pyarrow", r, lambda: ds.dataset(r.path, schema=arrow, format=ds.CsvFileFormat(convert_options=options)).to_table())
     yield reading("Polars", r, lambda: pl.scan_csv(files, schema=polars).collect())
     yield reading("DuckDB", r, lambda: query(
-        "FROM read_csv(?, columns = ?, header = true, auto_detect = false, quote = '\"', escape = '\"')", files, duck))
+        "FROM read_csv(?, columns = ?, header = true, auto_detect = false, quote = '\"', escape = '\"')", files, duckdb_types))
 
 
 def read_jsonl(r):
-    _, polars, duck = schemas(r.columns)
+    _, polars, duckdb_types = schemas(r.columns)
     files = r.path + "/*/*.jsonl"
     yield reading("Polars", r, lambda: times_from_text(pl.scan_ndjson, files, polars))
-    yield reading("DuckDB", r, lambda: query("FROM read_json(?, columns = ?, format = 'newline_delimited')", files, duck))
+    yield reading("DuckDB", r, lambda: query("FROM read_json(?, columns = ?, format = 'newline_delimited')", files, duckdb_types))
 
 
 def read_parquet(r):
@@ -56,4 +56,4 @@ def load_into_duckdb(r):
         with duckdb.connect(path) as db:
             return reading("DuckDB", r, lambda: db.table("t").select(*r.columns).to_arrow_table()).result()
 
-    yield Way("DuckDB", run, result, reset)
+    yield Variant("DuckDB", run, result, reset)

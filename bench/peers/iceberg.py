@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import StaticTable
 
-from ways import Way, reading, sync
+from variants import Variant, reading, sync
 
 
 def create(folder, schema):
@@ -55,4 +55,4 @@ def append(r):
         sync_new()
 
     sync_new()
-    yield Way("pyiceberg", run, lambda: folder)
+    yield Variant("pyiceberg", run, lambda: folder)

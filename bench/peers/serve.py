@@ -1,6 +1,6 @@
-"""Times the peers for the benchmark: a JSON request a line in, a list of timings a line out.
+"""Times the peers for the benchmark: reads one JSON request a line, and writes a list of timings for each.
 
-A job is a function of the request that yields a Way for each way in which a peer can do it.
+A job is a function of the request that yields a Variant for each way in which a peer can do it.
 """
 
 import importlib
@@ -14,51 +14,51 @@ import polars
 import pyarrow
 
 
-def timed(way):
-    way.reset()
+def timed(variant):
+    variant.reset()
     start = time.perf_counter()
-    result = way.run()
+    result = variant.run()
     seconds = time.perf_counter() - start
     del result
     return seconds
 
 
-def race(ways, rounds):
-    """Tries every way once, and then times the fastest of each peer."""
+def time_peers(variants, rounds):
+    """Tries every variant once, and then times the fastest of each peer."""
     tried, errors = {}, {}
-    for way in ways:
+    for variant in variants:
         try:
-            tried.setdefault(way.peer, []).append((timed(way), way))
+            tried.setdefault(variant.peer, []).append((timed(variant), variant))
         except Exception as error:  # A peer may lack a type or a format.
-            errors[way.peer] = f"cannot: {error}"
-    lead = min((seconds for runs in tried.values() for seconds, _ in runs), default=0)
+            errors[variant.peer] = f"cannot: {error}"
+    fastest_overall = min((seconds for runs in tried.values() for seconds, _ in runs), default=0)
     for peer, runs in tried.items():
         if not runs:
             yield {"peer": peer, "seconds": 1e9, "error": errors[peer]}
             continue
-        least = min(seconds for seconds, _ in runs)
+        fastest = min(seconds for seconds, _ in runs)
         best = None
-        for seconds, way in runs:
-            # A first run may be slow, so all that came near get their rounds.
-            near = seconds < 1.3 * least and seconds < 2 * lead or seconds < 0.05
+        for seconds, variant in runs:
+            # A first run may be slow, so every variant that came close to the fastest gets all its rounds.
+            is_contender = seconds < 1.3 * fastest and seconds < 2 * fastest_overall or seconds < 0.05
             times = [seconds]
-            while near and (len(times) < rounds or sum(times) < 0.1):
-                times.append(timed(way))
+            while is_contender and (len(times) < rounds or sum(times) < 0.1):
+                times.append(timed(variant))
             if best is None or min(times) < best[0]:
-                best = min(times), way
+                best = min(times), variant
         yield {"peer": peer, "seconds": best[0], "result": best[1].result()}
 
 
 def main():
-    def say(value):
+    def reply(value):
         print(json.dumps(value), flush=True)
 
-    say(f"DuckDB {duckdb.__version__}, Polars {polars.__version__} and pyarrow {pyarrow.__version__}")
+    reply(f"DuckDB {duckdb.__version__}, Polars {polars.__version__} and pyarrow {pyarrow.__version__}")
     for line in sys.stdin:
         request = SimpleNamespace(**json.loads(line))
         module, function = request.job.split(".")
-        ways = getattr(importlib.import_module(module), function)(request)
-        say(list(race(ways or [], request.rounds)))
+        variants = getattr(importlib.import_module(module), function)(request)
+        reply(list(time_peers(variants or [], request.rounds)))
 
 
 main()

@@ -1,7 +1,7 @@
 """A join and an aggregate, by DuckDB on its own readers. Its connection is already open."""
 
 from tables import literal
-from ways import query, reading, schemas
+from variants import query, reading, schemas
 
 TOTALS = """SELECT c.segment, COUNT(*) AS orders, SUM(o.amount) AS total
 FROM {} AS o JOIN {} AS c ON o.customer_id = c.id

@@ -6,7 +6,7 @@ import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from ways import db, query, reading, schemas, writing
+from variants import db, query, reading, schemas, writing
 
 
 def rewrite_parquet(r):
@@ -15,7 +15,7 @@ def rewrite_parquet(r):
 
 
 def read_csv(r):
-    arrow, polars, duck = schemas(r.columns)
+    arrow, polars, duckdb_types = schemas(r.columns)
     options = dict(
         parse_options=pa.csv.ParseOptions(newlines_in_values="quoted" in r.path),
         convert_options=pa.csv.ConvertOptions(column_types=arrow, strings_can_be_null=True, null_values=[""]),
@@ -26,7 +26,7 @@ def read_csv(r):
     yield reading("Polars", r, lambda: pl.scan_csv(r.path, schema=polars).collect(engine="streaming"))
     yield reading("Polars", r, lambda: times_from_text(pl.scan_csv, r.path, polars))
     yield reading("DuckDB", r, lambda: query(
-        "FROM read_csv(?, columns = ?, header = true, auto_detect = false, quote = '\"', escape = '\"')", r.path, duck))
+        "FROM read_csv(?, columns = ?, header = true, auto_detect = false, quote = '\"', escape = '\"')", r.path, duckdb_types))
 
 
 def times_from_text(scan, path, schema):
@@ -44,13 +44,13 @@ def times_from_text(scan, path, schema):
 
 
 def read_jsonl(r):
-    arrow, polars, duck = schemas(r.columns)
+    arrow, polars, duckdb_types = schemas(r.columns)
     # pyarrow reads a date only by way of a timestamp.
     loose = pa.schema([f.with_type(pa.timestamp("s")) if f.type == pa.date32() else f for f in arrow])
     yield reading("pyarrow", r, lambda: pa.json.read_json(r.path, parse_options=pa.json.ParseOptions(explicit_schema=loose)).cast(arrow))
     yield reading("Polars", r, lambda: pl.read_ndjson(r.path, schema=polars))
     yield reading("Polars", r, lambda: times_from_text(pl.scan_ndjson, r.path, polars))
-    yield reading("DuckDB", r, lambda: query("FROM read_json(?, columns = ?, format = 'newline_delimited')", r.path, duck))
+    yield reading("DuckDB", r, lambda: query("FROM read_json(?, columns = ?, format = 'newline_delimited')", r.path, duckdb_types))
 
 
 def read_parquet(r):

@@ -1,4 +1,4 @@
-"""What the jobs share: the kinds of way, and each peer's names for the column types."""
+"""What the jobs share: variants that read and write, and each peer's names for the column types."""
 
 import os
 import re
@@ -14,7 +14,7 @@ db.execute("SET enable_progress_bar = false")
 
 
 @dataclass
-class Way:
+class Variant:
     peer: str
     run: Callable
     result: Callable  # returns the path of what run makes
@@ -22,7 +22,7 @@ class Way:
 
 
 def reading(peer, request, read):
-    """A way that returns a table, or a stream, whose batches are dropped as they come."""
+    """A variant that returns a table, or a stream, whose batches are dropped as they come."""
 
     def run():
         rows = read()
@@ -38,11 +38,11 @@ def reading(peer, request, read):
             stream.write_table(table, max_chunksize=1 << 16)
         return path
 
-    return Way(peer, run, result)
+    return Variant(peer, run, result)
 
 
 def writing(peer, request, extension, write):
-    """A way that writes a new file at the path that it is given, which is then synced."""
+    """A variant that writes a new file at the path that it is given, which is then synced."""
     path = f"{request.out}-{peer}.{extension}"
 
     def run():
@@ -59,7 +59,7 @@ def writing(peer, request, extension, write):
         run()
         return path
 
-    return Way(peer, run, result, reset)
+    return Variant(peer, run, result, reset)
 
 
 def sync(path):
