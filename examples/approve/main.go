@@ -1,6 +1,6 @@
-// Approve saves a plan in one connection, and applies the part of it that was
-// approved in another, as a second process could on another day. It makes a small
-// folder to work on, and removes it at the end.
+// Approve previews two changes and saves their plan as JSON. It then opens a new connection,
+// as another process might on another day, and applies only the change that was approved.
+// It works in a temporary folder, which it removes at the end.
 package main
 
 import (
@@ -42,7 +42,7 @@ func example(ctx context.Context, w io.Writer) error {
 	}
 	config := local.Config{Root: root, Tables: map[string]local.Table{"orders": {Path: "orders.csv", Key: []string{"id"}}}}
 
-	saved, err := propose(ctx, config) // It could go into a file, a ticket or a queue.
+	saved, err := propose(ctx, config) // The JSON could go into a file, a ticket or a queue.
 	if err != nil {
 		return err
 	}
@@ -71,8 +71,8 @@ func propose(ctx context.Context, config local.Config) ([]byte, error) {
 	return json.Marshal(plan)
 }
 
-// approve shows a saved plan, and applies the items with these IDs. Apply does
-// what is shown or nothing: it refuses an edited plan, and a table changed since.
+// approve shows a saved plan, and applies the items with these IDs. Apply does exactly what the
+// plan shows, or nothing. It refuses a plan that was edited, and a table that has changed since Preview.
 func approve(ctx context.Context, w io.Writer, config local.Config, saved []byte, ids ...string) error {
 	var plan effects.Plan
 	if err := json.Unmarshal(saved, &plan); err != nil {
@@ -96,5 +96,5 @@ func approve(ctx context.Context, w io.Writer, config local.Config, saved []byte
 	if err != nil {
 		return err
 	}
-	return conn.Discard(ctx, &plan) // The other items can now never be applied.
+	return conn.Discard(ctx, &plan) // This removes the staged files of the items that were not approved.
 }

@@ -1,5 +1,5 @@
 // Archive moves the inbound files that are more than a day old into an archive.
-// It makes a small folder to work on, and removes it at the end.
+// It works in a temporary folder, which it removes at the end.
 package main
 
 import (
@@ -48,7 +48,7 @@ func example(ctx context.Context, w io.Writer) error {
 	}
 	fmt.Fprintln(w, plan)
 
-	// Even with an error there are outcomes: one file in conflict stops no other.
+	// Apply returns outcomes even with an error. A conflict on one file does not stop the others.
 	outcomes, err := conn.Apply(ctx, plan)
 	for _, outcome := range outcomes {
 		fmt.Fprintln(w, outcome)
@@ -68,13 +68,14 @@ func oldFiles(ctx context.Context, conn *local.Conn, cutoff time.Time) (moves []
 			return nil, err
 		}
 		if file.Modified.Before(cutoff) {
-			// With IfVersion, a file that is delivered anew after this listing is not archived.
+			// With IfVersion, a file that is replaced after this listing is not archived.
 			moves = append(moves, effects.Move{Path: file.Path, Destination: "archive/" + file.Path, IfVersion: file.Version})
 		}
 	}
 	return moves, nil
 }
 
+// fillInbound creates some files of different ages.
 func fillInbound(dir string) error {
 	err := os.Mkdir(dir, 0o700)
 	for name, days := range map[string]int{"north.csv": 9, "south.csv": 2, "today.csv": 0, "readme.txt": 30} {

@@ -19,8 +19,8 @@ type order struct {
 	Status string
 }
 
-// night runs the load into an Iceberg table of the fixture, which stands in for the database.
-func night(t *testing.T, f *localtest.Fixture, day int) error {
+// runLoad runs the load on a day of March 2026, into an Iceberg table of the fixture, which stands in for the database.
+func runLoad(t *testing.T, f *localtest.Fixture, day int) error {
 	load := orders
 	load.Settle = new(ingest.Duration(0))
 	now := func() time.Time { return time.Date(2026, time.March, day, 2, 0, 0, 0, time.UTC) }
@@ -30,7 +30,7 @@ func night(t *testing.T, f *localtest.Fixture, day int) error {
 
 func TestAWorkbookUpdatesWhatACSVFileBrought(t *testing.T) {
 	f := localtest.New(t, local.Config{}, localtest.Files{"inbound/orders_2026-03-25.csv": wednesday})
-	if err := night(t, f, 26); err != nil {
+	if err := runLoad(t, f, 26); err != nil {
 		t.Fatal(err)
 	}
 	f.WantFiles("**/*.csv", localtest.Files{"archive/20260326T020000.000000Z/inbound/orders_2026-03-25.csv": wednesday})
@@ -44,7 +44,7 @@ func TestAWorkbookUpdatesWhatACSVFileBrought(t *testing.T) {
 	if err == nil {
 		_, err = f.Apply(t.Context(), plan)
 	}
-	if err := errors.Join(err, night(t, f, 27)); err != nil {
+	if err := errors.Join(err, runLoad(t, f, 27)); err != nil {
 		t.Fatal(err)
 	}
 	localtest.WantRows(f, "orders", []order{{1, "open"}, {2, "shipped"}, {3, "open"}})
@@ -55,7 +55,7 @@ func TestABadFileStaysInbound(t *testing.T) {
 	bad := localtest.Files{"inbound/orders_2026-03-24.csv": "Order ID,Status,Amount\n7,O,ask Sales\n"}
 	f := localtest.New(t, local.Config{}, localtest.Files{"inbound/orders_2026-03-25.csv": wednesday})
 	f.Write(bad)
-	if err := night(t, f, 26); !errors.Is(err, connector.ErrParse) {
+	if err := runLoad(t, f, 26); !errors.Is(err, connector.ErrParse) {
 		t.Errorf("got %v", err)
 	}
 	localtest.WantRows(f, "orders", []order{{1, "open"}, {2, "open"}})

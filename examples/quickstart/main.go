@@ -77,6 +77,7 @@ func quickstart(ctx context.Context, w io.Writer) error {
 	return printOrders(ctx, w, conn, "open_orders")
 }
 
+// previewOpenOrders returns a plan that stores the open orders in the table open_orders. Nothing changes yet.
 func previewOpenOrders(ctx context.Context, conn *local.Conn) (*effects.Plan, error) {
 	run, err := conn.Begin(ctx, connector.RunOptions{})
 	if err != nil {

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"os"
-	"regexp"
-	"strings"
 	"testing"
+
+	"github.com/berthdata/berth/examples/internal/exampletest"
 )
 
-// In want, … stands for what differs from run to run.
 const want = `1. Read orders.csv
 {ID:1 Customer:Ada Status:open Amount:19.99}
 {ID:2 Customer:Grace Status:shipped Amount:250}
@@ -29,17 +27,4 @@ applied [1] store rows: out/open_orders.parquet
 {ID:3 Customer:Edsger Status:open Amount:7.5}
 `
 
-func TestQuickstart(t *testing.T) {
-	scratch := t.TempDir()
-	t.Setenv("TMPDIR", scratch)
-	var out strings.Builder
-	if err := quickstart(t.Context(), &out); err != nil {
-		t.Fatal(err)
-	}
-	if !regexp.MustCompile(`\A` + strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".+") + `\z`).MatchString(out.String()) {
-		t.Errorf("got:\n%s\nwant:\n%s", out.String(), want)
-	}
-	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 {
-		t.Errorf("left behind: %v, %v", left, err)
-	}
-}
+func TestQuickstart(t *testing.T) { exampletest.Want(t, quickstart, want) }

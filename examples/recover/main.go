@@ -1,6 +1,6 @@
-// Recover kills a process somewhere in a plan that appends a payment, and then
-// finishes that plan, so that the payment is in the ledger exactly once. It makes
-// a small folder to work on, and removes it at the end.
+// Recover kills a child process at a random moment while it appends a payment to a ledger.
+// It then finishes the child's plan, so that the payment is in the ledger exactly once.
+// It works in a temporary folder, which it removes at the end.
 package main
 
 import (
@@ -21,10 +21,10 @@ import (
 	"github.com/berthdata/berth/local"
 )
 
-// doomed names the folder of the process that is to be killed, in its environment.
-const doomed = "BERTH_EXAMPLE_DOOMED"
+// childRootVariable is the environment variable that marks the child process, and gives it the folder.
+const childRootVariable = "BERTH_EXAMPLE_CHILD_ROOT"
 
-// A Payment has no key, so a second append of it would go unnoticed.
+// A Payment has no key, so nothing would detect it if one were appended twice.
 type Payment struct {
 	Payer string
 	Cents int64
@@ -32,8 +32,8 @@ type Payment struct {
 
 func main() {
 	ctx := context.Background()
-	if root := os.Getenv(doomed); root != "" {
-		log.Fatal(payAndDie(ctx, root))
+	if root := os.Getenv(childRootVariable); root != "" {
+		log.Fatal(payAndCrash(ctx, root))
 	}
 	if err := example(ctx, os.Stdout); err != nil {
 		log.Fatal(err)
@@ -60,9 +60,9 @@ func example(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	child := exec.CommandContext(ctx, self)
-	child.Env, child.Stderr = append(os.Environ(), doomed+"="+root), os.Stderr
-	saved, death := child.Output()
-	fmt.Fprintln(w, "The first process ended:", death)
+	child.Env, child.Stderr = append(os.Environ(), childRootVariable+"="+root), os.Stderr
+	saved, exitErr := child.Output()
+	fmt.Fprintln(w, "The first process ended:", exitErr)
 
 	if err := finish(ctx, w, root, saved); err != nil {
 		return err
@@ -72,9 +72,9 @@ func example(ctx context.Context, w io.Writer) error {
 	return err
 }
 
-// payAndDie saves its plan before it applies it, as a host that may crash has to.
-// Here the parent keeps the plan; a service would put it in its database.
-func payAndDie(ctx context.Context, root string) error {
+// payAndCrash saves its plan before it applies it, as any program must that wants to recover from a crash.
+// Here the parent process keeps the plan; a service would put it in its database.
+func payAndCrash(ctx context.Context, root string) error {
 	conn, err := open(root)
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func payAndDie(ctx context.Context, root string) error {
 	if err := json.NewEncoder(os.Stdout).Encode(plan); err != nil {
 		return err
 	}
-	go conn.Apply(ctx, plan) //nolint:errcheck // Nobody lives to hear the answer.
+	go conn.Apply(ctx, plan) //nolint:errcheck // The process is killed before it could use the result.
 	time.Sleep(rand.N(5 * time.Millisecond))
 	self, err := os.FindProcess(os.Getpid())
 	if err != nil {
@@ -98,7 +98,7 @@ func payAndDie(ctx context.Context, root string) error {
 	select {} // The signal may take a moment.
 }
 
-// finish is what a host does when it starts and finds a plan that it had saved.
+// finish is what a program does when it restarts and finds a plan that it had saved.
 func finish(ctx context.Context, w io.Writer, root string, saved []byte) error {
 	var plan effects.Plan
 	if err := json.Unmarshal(saved, &plan); err != nil {
@@ -110,17 +110,18 @@ func finish(ctx context.Context, w io.Writer, root string, saved []byte) error {
 	}
 	defer conn.Close()
 
-	// Reconcile only finds out. A host that always wants the plan done can go straight to Apply.
+	// Reconcile reports what happened, and applies nothing new. A program that always wants
+	// the plan applied can skip it.
 	outcomes, err := conn.Reconcile(ctx, plan.ID)
 	if err != nil {
 		return err
 	}
 	fmt.Fprintln(w, "Reconcile says:", outcomes[0])
 	if outcomes[0].Status == effects.Unknown {
-		return errors.New("another writer has changed the ledger since; a person has to look, and then resolve the item")
+		return errors.New("another writer has changed the ledger since the crash; check the ledger, and record the outcome with Resolve")
 	}
 
-	// Applying the same plan does only what provably has not been done. A new Preview would pay twice.
+	// Apply is idempotent: it skips an item that was applied already. A new Preview could pay twice.
 	if outcomes, err = conn.Apply(ctx, &plan); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ Grace,25000
 
 // The example starts its own executable, which here is the test's.
 func TestMain(m *testing.M) {
-	if os.Getenv(doomed) != "" {
+	if os.Getenv(childRootVariable) != "" {
 		main()
 	}
 	m.Run()

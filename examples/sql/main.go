@@ -1,5 +1,5 @@
 // Sql totals some orders with SQL, and then has a Go function classify customers
-// into a new table. It makes a small folder to work on, and removes it at the end.
+// into a new table. It works in a temporary folder, which it removes at the end.
 package main
 
 import (
@@ -36,6 +36,7 @@ FROM 'customers.csv'
 |> SELECT id, seg.value AS segment
 |> CREATE TABLE local.segments`
 
+// segment is the task that INFER calls for each customer. notes is nil for a NULL.
 func segment(_ context.Context, notes *string) (string, error) {
 	switch {
 	case notes == nil:

@@ -1,4 +1,4 @@
-// Package unittest is a small host, whose tests show how to use package localtest.
+// Package unittest is a small program that uses Berth. Its tests show how to use package localtest.
 // Run them with: go test -v ./examples/unittest
 package unittest
 
@@ -17,7 +17,7 @@ type Order struct {
 }
 
 // Import upserts each inbound file into the table orders, and then archives it.
-// It can be run again after a crash: a file is moved only once its rows are in,
+// It can be run again after a crash: a file is moved only after its rows are stored,
 // and upserting them twice does no harm.
 func Import(ctx context.Context, conn *local.Conn) error {
 	run, err := conn.Begin(ctx, connector.RunOptions{Sources: []string{}})
@@ -33,18 +33,18 @@ func Import(ctx context.Context, conn *local.Conn) error {
 		if err != nil {
 			return err
 		}
-		// These are two plans, since the items of one succeed or fail each on its own.
-		if err := do(ctx, conn, effects.UpsertRows{Table: "orders", Rows: rows}); err != nil {
+		// Use two plans. In a single plan, the move could succeed although the upsert failed.
+		if err := previewAndApply(ctx, conn, effects.UpsertRows{Table: "orders", Rows: rows}); err != nil {
 			return err
 		}
-		if err := do(ctx, conn, effects.Move{Path: file.Path, Destination: "archive/" + file.Path, IfVersion: file.Version}); err != nil {
+		if err := previewAndApply(ctx, conn, effects.Move{Path: file.Path, Destination: "archive/" + file.Path, IfVersion: file.Version}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func do(ctx context.Context, conn *local.Conn, effect effects.Effect) error {
+func previewAndApply(ctx context.Context, conn *local.Conn, effect effects.Effect) error {
 	plan, err := conn.Preview(ctx, effect)
 	if err == nil {
 		_, err = conn.Apply(ctx, plan)
