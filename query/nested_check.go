@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/query/internal/nested"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
@@ -94,7 +95,7 @@ func (p planner) checkPivotVariants(ctx context.Context, sql string) (plans []*n
 func (p planner) writesStructs(ctx context.Context, query syntax.Query) bool {
 	keepsStructs := p.storesStructs
 	if query.SerializeFormat != "" {
-		keepsStructs = serializers[query.SerializeFormat].keepsStructs
+		keepsStructs = filescan.HasStructs(query.SerializeFormat)
 	}
 	if !keepsStructs {
 		return false

@@ -2,41 +2,29 @@ package query
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/csv"
-	"github.com/berthdata/berth/formats/excel"
-	"github.com/berthdata/berth/formats/json"
-	"github.com/berthdata/berth/formats/parquet"
 	"github.com/berthdata/berth/internal/duck"
+	"github.com/berthdata/berth/internal/filescan"
 )
 
 // serializedColumns are the columns of the one row that SERIALIZE makes.
 var serializedColumns = connector.Columns{{Name: "content", Type: connector.Bytes}}
 
-// A serializer is a format that SERIALIZE can write.
-type serializer struct {
-	format  formats.Format
-	options formats.Options
-
-	keepsStructs bool // the format keeps structs and maps
-}
-
-var serializers = map[string]serializer{
-	"csv": {format: csv.Format{}}, "tsv": {format: csv.Format{}, options: formats.Options{Separator: "\t"}},
-	"jsonl": {format: json.Format{}}, "json": {format: json.Format{Array: true}},
-	"parquet": {format: parquet.Format{}, keepsStructs: true}, "xlsx": {format: excel.Format{}},
-}
-
+// checkSerializeFormat refuses a name unless it is that of a registered format that can write a single file.
 func checkSerializeFormat(name string) error {
-	if _, ok := serializers[name]; !ok {
-		names := slices.Sorted(maps.Keys(serializers))
-		return connector.Errorf(connector.ErrUnsupported, "SERIALIZE takes %s, not %q", strings.Join(names, ", "), name)
+	var writable []string
+	for _, format := range formats.Registered() {
+		if format.Codec != nil && !format.ReadOnly {
+			writable = append(writable, format.Name)
+		}
+	}
+	if !slices.Contains(writable, name) {
+		return connector.Errorf(connector.ErrUnsupported, "SERIALIZE takes %s, not %q", strings.Join(writable, ", "), name)
 	}
 	return nil
 }
@@ -48,14 +36,15 @@ func (e *engine) serialize(ctx context.Context, s *source) error {
 		return err
 	}
 	defer result.Close()
-	serializer := serializers[s.SerializeFormat]
-	if serializer.keepsStructs {
+	if filescan.HasStructs(s.SerializeFormat) {
 		result.Schema = result.NestedSchema
 	}
 	rows := connector.NewReader(result.Schema, connector.Origin{}, borrowedResult{result})
 	defer rows.Release()
-	content := valueBuffer{} // A nil slice would be read as NULL.
-	_, err = serializer.format.Write(ctx, formats.Output{Writer: &content, Options: serializer.options, Threads: e.threads}, rows)
+	content := valueBuffer{}                       // A nil slice would be read as NULL.
+	format, _ := formats.Lookup(s.SerializeFormat) // checkSerializeFormat has accepted it.
+	output := formats.Output{Writer: &content, Options: formats.Options{Separator: format.Separator}, Threads: e.threads}
+	_, err = format.Codec.Write(ctx, output, rows)
 	s.serialized = content
 	return err
 }

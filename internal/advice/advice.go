@@ -42,11 +42,17 @@ var phrases = sync.OnceValue(func() *regexp.Regexp {
 		`|\bdeclare (?:\w+ ){1,3}in (columns)\b`)
 })
 
-// optionKeys returns the JSON keys of [formats.Options].
+// optionKeys returns patterns for the JSON keys of [formats.Options], and for the options that
+// registered formats have of their own.
 func optionKeys() (keys []string) {
 	for field := range reflect.TypeFor[formats.Options]().Fields() {
 		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" && key != "" {
 			keys = append(keys, key)
+		}
+	}
+	for _, format := range formats.Registered() {
+		for _, key := range format.CustomOptions {
+			keys = append(keys, regexp.QuoteMeta(key))
 		}
 	}
 	return keys

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/text/globs"
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
@@ -123,8 +124,6 @@ func (p *parameters) expand(s string, escape func(string) string) string {
 // constant evaluates strings, numbers and parameters that are joined by ||.
 func (p *parameters) constant(ts tokens) string { return p.concatenate(ts, unescaped) }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
-
 // path evaluates a constant that is a path or a glob. A parameter that is the whole path may
 // be a glob. One that is only a part is escaped, so that it cannot make the glob match more files.
 func (p *parameters) path(ts tokens) string {
@@ -133,7 +132,7 @@ func (p *parameters) path(ts tokens) string {
 		p.record(connector.Errorf(connector.ErrUnsupported, "a reader takes one path; for several files use a glob, such as '{a,b}.csv'"))
 	}
 	isParameter := first.kind == parameterToken || first.kind == stringToken && templatePattern.FindString(first.text) == first.text
-	escape := globEscaper.Replace
+	escape := globs.Escape
 	if len(ts) == 1 && isParameter {
 		escape = unescaped
 	}

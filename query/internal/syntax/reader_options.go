@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -11,37 +12,28 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// The options that a table function takes are those of DuckDB's reader that have
-// a counterpart here, and Berth's own where DuckDB has none.
-const (
-	folderOptions = "union_by_name filename hive_partitioning "
-	valueOptions  = "columns types sample_size dateformat nullstr timezone auto_detect "
-	gridOptions   = "dtypes column_types header skip all_varchar decimal_separator header_row skip_footer keep_empty_rows by_position "
-)
-
-var optionsOf = map[string][]string{
-	"parquet": strings.Fields(folderOptions + "types"),
-	"jsonl":   strings.Fields(folderOptions + valueOptions + "format compression encoding sparse_keys"),
-	"csv":     strings.Fields(folderOptions + valueOptions + gridOptions + "compression encoding delim sep quote escape quoted_nulls unquoted_escapes"),
-	"xlsx":    strings.Fields(folderOptions + valueOptions + gridOptions + "sheet"),
-}
-
 // A readerCall translates the arguments of a call such as read_csv(…) into a Source with table options.
 type readerCall struct {
 	Source
 	*firstError
 	params   *parameters
-	function string
+	function readerFunction
 
-	options map[string]any // the table options so far, by their keys in berth.json
+	options       map[string]any    // the table options so far, by their keys in berth.json
+	customOptions map[string]string // the format's own options
 
 	// These two arguments are combined into header_row and skip_rows at the end.
 	skip   int
 	header *bool // nil if it was not given
 }
 
+// setOption translates one named argument.
 func (r *readerCall) setOption(key string, value tokens) {
-	if known := optionsOf[readers[r.function]]; !slices.Contains(known, key) {
+	if customKey, ok := r.function.customOption(key); ok {
+		r.customOptions[customKey] = r.params.constant(value)
+		return
+	}
+	if known := r.function.arguments(); !slices.Contains(known, key) {
 		r.refuse("the option " + key + suggest.Hint(key, known))
 		return
 	}
@@ -67,11 +59,7 @@ func (r *readerCall) setOption(key string, value tokens) {
 	case "delim", "sep":
 		r.options["separator"] = strings.ReplaceAll(r.params.constant(value), `\t`, "\t")
 	case "quote":
-		if r.options[key] = r.params.constant(value); r.options[key] == "" {
-			r.options[key] = "none"
-		}
-	case "escape", "encoding", "timezone", "sheet":
-		r.options[key] = r.params.constant(value)
+		r.options[key] = cmp.Or(r.params.constant(value), "none")
 	case "compression":
 		if method := strings.ToLower(r.params.constant(value)); method != "auto" && method != "auto_detect" {
 			r.options[key] = method
@@ -83,64 +71,77 @@ func (r *readerCall) setOption(key string, value tokens) {
 	case "nullstr":
 		r.options["null_values"] = r.list(value)
 	case "format":
-		if shape := strings.ToLower(r.params.constant(value)); shape == "array" {
+		if layout := strings.ToLower(r.params.constant(value)); layout == "array" {
 			r.options[key] = "json"
-		} else if shape != "auto" && shape != "newline_delimited" && shape != "nd" {
-			r.refuse("format = " + QuoteString(shape))
+		} else if layout != "auto" && layout != "newline_delimited" && layout != "nd" {
+			r.refuse("format = " + QuoteString(layout))
 		}
-	default:
-		r.columns(key, value)
+	case "columns", "types", "dtypes", "column_types":
+		r.setColumns(key, value)
+	default: // A string with the same name in SQL, such as encoding or sheet.
+		r.options[key] = r.params.constant(value)
 	}
 }
 
+// refuse reports an argument, or a value of one, that is not supported.
 func (r *readerCall) refuse(what string) {
-	r.record(connector.Errorf(connector.ErrUnsupported, "%s does not take %s", r.function, what))
+	r.record(connector.Errorf(connector.ErrUnsupported, "%s does not take %s", r.function.name, what))
 }
 
-// finish settles the options that depend on each other.
+// finish combines the arguments that depend on each other, and sets the Options of the Source.
 func (r *readerCall) finish() {
 	switch {
 	case r.options["header_row"] != nil && (r.header != nil || r.skip > 0):
 		r.refuse("header_row together with header or skip")
 	case r.header != nil && !*r.header:
-		if r.options["header_row"] = 0; r.skip > 0 {
+		r.options["header_row"] = 0
+		if r.skip > 0 {
 			r.options["skip_rows"] = r.skip
 		}
 	case r.header != nil, r.skip > 0:
 		r.options["header_row"] = r.skip + 1
+	}
+	if len(r.customOptions) > 0 {
+		r.options["format_options"] = r.customOptions
 	}
 	options, err := json.Marshal(r.options)
 	r.Options = options
 	r.record(err)
 }
 
-// columns reads {'name': 'TYPE', …}.
-func (r *readerCall) columns(key string, value tokens) {
+// setColumns reads {'name': 'TYPE', …}.
+func (r *readerCall) setColumns(key string, value tokens) {
 	if len(value) != 1 || !value[0].isGroup("{") || r.options["columns"] != nil {
-		r.fail("%s takes types once, as in %s = {'id': 'BIGINT'}", r.function, key)
+		r.fail("%s takes the types of columns in one argument, as in %s = {'id': 'BIGINT'}", r.function.name, key)
 		return
 	}
 	var columns connector.Columns
 	for _, entry := range value[0].inner.split(",") {
 		if !entry.at(1).is(":") {
-			r.fail("each of %s is written as 'name': 'TYPE'", key)
+			r.fail("each entry of %s must be written as 'name': 'TYPE'", key)
 			return
 		}
 		t, err := parseType(r.params.constant(entry[2:]))
 		r.record(err)
 		columns = append(columns, connector.Column{Name: entry[0].text, Type: t})
 	}
-	if r.options["columns"] = columns; key == "columns" && readers[r.function] != "jsonl" {
-		r.options["by_position"] = true
-	} else if key == "columns" {
+	r.options["columns"] = columns
+	if key != "columns" {
+		return
+	}
+	// As in DuckDB, columns = {…} does more than give types. In JSON it selects the keys to
+	// read, and in CSV it names the fields in order.
+	if format := r.function.format; format.KeyedRecords {
 		r.OnlyColumns = columns.Names()
+	} else if slices.Contains(format.OptionKeys, "by_position") {
+		r.options["by_position"] = true
 	}
 }
 
 func (r *readerCall) boolean(key string, value tokens) bool {
 	flag, err := strconv.ParseBool(r.params.constant(value))
 	if err != nil {
-		r.fail("%s is true or false", key)
+		r.fail("%s must be true or false", key)
 	}
 	return flag
 }
@@ -148,7 +149,7 @@ func (r *readerCall) boolean(key string, value tokens) bool {
 func (r *readerCall) integer(key string, value tokens, minimum int) int {
 	n, err := strconv.ParseInt(r.params.constant(value), 10, 32)
 	if err != nil || int(n) < minimum {
-		r.fail("%s is a whole number from %d", key, minimum)
+		r.fail("%s must be a whole number of at least %d", key, minimum)
 	}
 	return int(n)
 }

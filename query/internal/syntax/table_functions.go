@@ -11,13 +11,6 @@ import (
 // generators are DuckDB's own table functions that a program may call. They read nothing but their arguments.
 var generators = strings.Fields("range generate_series unnest repeat repeat_row json_each json_tree")
 
-// readers are the table functions that name a format.
-var readers = map[string]string{
-	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
-	"read_json": "jsonl", "read_json_auto": "jsonl", "read_ndjson": "jsonl", "read_ndjson_auto": "jsonl",
-	"read_xlsx": "xlsx",
-}
-
 // addSource adds a source to the program, and returns its name in the SQL.
 func (p *parser) addSource(s Source) string {
 	if s.Name == "" && s.Path == "" && s.SerializeSQL == "" {
@@ -28,23 +21,24 @@ func (p *parser) addSource(s Source) string {
 }
 
 // tableFunction rewrites a call of a table function, and refuses any that it does not know.
-func (p *parser) tableFunction(function string, parens token) string {
-	function = strings.ToLower(function)
+func (p *parser) tableFunction(name string, parens token) string {
+	name = strings.ToLower(name)
 	args := parens.inner.split(",")
+	reader, isReader := lookupReader(name)
 	switch {
-	case slices.Contains(generators, function):
-		return function + p.rewriteToken(parens)
-	case function == "list_files":
+	case slices.Contains(generators, name):
+		return name + p.rewriteToken(parens)
+	case name == "list_files":
 		return p.listFiles(args)
-	case function == "glob" && len(args) == 1:
+	case name == "glob" && len(args) == 1:
 		return "(SELECT path AS file FROM " + p.addSource(Source{Name: connector.Files, Path: p.params.path(args[0])}) + ")"
-	case function == "glob", readers[function] != "" && len(args) == 0:
-		p.fail("%s takes one path or glob", function)
-	case readers[function] != "":
-		return p.readerFunction(function, args)
+	case name == "glob", isReader && len(args) == 0:
+		p.fail("%s takes one path or glob", name)
+	case isReader:
+		return p.readFiles(reader, args)
 	default:
-		known := append([]string{"list_files", "glob", "read_csv", "read_parquet", "read_json", "read_xlsx"}, generators...)
-		p.fail("%s is not a table function that a program may call%s", function, suggest.Hint(function, known))
+		known := slices.Concat([]string{"list_files", "glob"}, readerNames(), generators)
+		p.fail("%s is not a table function that a program may call%s", name, suggest.Hint(name, known))
 	}
 	return ""
 }
@@ -72,23 +66,26 @@ func (p *parser) listFiles(args []tokens) string {
 	return p.addSource(s)
 }
 
-// readerFunction rewrites a call such as read_csv(path, option = value, …).
-func (p *parser) readerFunction(function string, args []tokens) string {
-	r := readerCall{firstError: p.firstError, params: p.params, function: function, Source: Source{Path: p.params.path(args[0])}, options: map[string]any{"format": readers[function]}}
+// readFiles rewrites a call such as read_csv(path, option = value, …).
+func (p *parser) readFiles(reader readerFunction, args []tokens) string {
+	call := readerCall{
+		Source: Source{Path: p.params.path(args[0])}, firstError: p.firstError, params: p.params,
+		function: reader, options: map[string]any{"format": reader.format.Name}, customOptions: map[string]string{},
+	}
 	seen := map[string]bool{}
 	for _, arg := range args[1:] {
-		key, value := arg.cutArgumentName()
-		if key == "" || seen[key] {
-			p.fail("after its path, %s takes each option once, as name = value", function)
+		name, value := arg.cutArgumentName()
+		if name == "" || seen[name] {
+			p.fail("after its path, %s takes each option once, as name = value", reader.name)
 		}
-		seen[key] = true
-		r.setOption(key, value)
+		seen[name] = true
+		call.setOption(name, value)
 	}
-	r.finish()
-	if r.WithFilename {
-		return "(SELECT * RENAME (" + connector.FileColumn + " AS filename) FROM " + p.addSource(r.Source) + ")"
+	call.finish()
+	if call.WithFilename {
+		return "(SELECT * RENAME (" + connector.FileColumn + " AS filename) FROM " + p.addSource(call.Source) + ")"
 	}
-	return p.addSource(r.Source)
+	return p.addSource(call.Source)
 }
 
 // cutArgumentName splits "key = value", "key := value" or "key => value". It returns the key in
