@@ -4,103 +4,16 @@ import (
 	"context"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/berthdata/berth/connector"
 )
 
-// ReplaceRows changes the rows of a table and keeps a checkpoint, all in one
-// transaction or snapshot. Databases and Iceberg tables take it. A table that does
-// not exist is created from Rows; with no Rows that is connector.ErrNotFound.
-//
-// It works in three steps. First Alter and Evolve change the columns, then Edits
-// change single rows, and then Rows take the place of the rows that Where or All
-// select. Whatever else it would destroy is listed in [Item.Losses].
-type ReplaceRows struct {
-	ID    string
-	Table string
-
-	// Where selects the rows that are replaced. Each is deleted, unless Key or Match
-	// pairs it with one of Rows. If Where is nil, no row is deleted.
-	Where connector.Filter
-
-	// All, in place of Where, selects every row. It also gives the table the columns
-	// of Rows and no others, unless KeepColumns is set or there are no Rows.
-	All bool
-
-	// KeepColumns makes All leave the table's definition as it is, except for what
-	// Alter changes.
-	KeepColumns bool
-
-	// Rows are the new rows, and may be nil. One that is paired with a row of the table
-	// updates that row in place, which keeps the columns that Rows lack. The others are
-	// inserted, and the columns that they lack are NULL, or get a database's defaults.
-	Rows array.RecordReader
-
-	// Key pairs each of Rows with the row of the table that has the same values in
-	// these columns, whether or not Where selects it. It need not be the table's
-	// primary key. Keys are never NULL, and one that is repeated in Rows, or that
-	// pairs with several rows of the table, is refused.
-	Key []string
-
-	// Match, in place of Key, pairs Rows with the rows that Where or All select, and
-	// with no others. Rows are paired by the table's primary key or another unique
-	// key, if Rows have one. Otherwise they are paired if they are equal in all of the
-	// Match columns, where NULL equals NULL and rows may be repeated. A connector may
-	// delete and insert such a row where no column, trigger or other table could tell.
-	Match []string
-
-	// Edits update or delete rows by their values. They must not touch the rows that
-	// Where, All or Key select, or each other's. Preview reads them in order, before Rows.
-	Edits []RowEdit
-
-	// Alter adds, drops and retypes columns, and leaves the rest of the table's
-	// definition as it is. From is ignored. A column keeps its values under its new
-	// type, and the effect is refused if one of them would change. With All, a column
-	// may take any type, since its values are replaced.
-	Alter []ColumnChange
-
-	// Evolve adds to the table the columns of Rows that it lacks, and gives their
-	// type to those of its columns that hold nothing but NULL before the
-	// delete, and are not in its key. Where tests the columns as they then are.
-	Evolve bool
-
-	// PrimaryKey becomes the primary key of a table on a database server that has none.
-	// Other destinations ignore it.
-	PrimaryKey []string
-
-	// NoSamples leaves [Item.Samples] empty, which saves a database a pass over the table.
-	NoSamples bool
-
-	// Checkpoint, unless it is empty, takes the place of the table's last one.
-	// Other effects on the table leave that as it is. It is any bytes, up to [MaxCheckpoint].
-	Checkpoint string
-
-	IfVersion string
-}
-
-// A RowEdit is part of [ReplaceRows]. It changes every row of the table that equals
-// one of Rows in the Match columns. One of Rows may match many rows, or none.
-type RowEdit struct {
-	// Match names columns of Rows. Their values are never NULL, and are not repeated in Rows.
-	Match []string
-
-	// Rows have the Match columns, and the columns that are set in the matching rows.
-	Rows array.RecordReader
-
-	// Delete removes the matching rows. Rows then have only the Match columns.
-	Delete bool
-}
-
-// MaxCheckpoint is the most bytes of a checkpoint.
+// MaxCheckpoint is the largest size of a checkpoint, in bytes.
 const MaxCheckpoint = 64 << 20
 
-// Kind returns "replace_rows".
-func (ReplaceRows) Kind() string { return "replace_rows" }
-
-// A Checkpoint is the state of a table at one moment.
+// A Checkpoint is the stored checkpoint of a table, with the version and schema that the
+// table had when it was read.
 type Checkpoint struct {
-	// Text is the last [ReplaceRows.Checkpoint] that the table took. It is empty if
+	// Text is the last [ReplaceRows.Checkpoint] that the table stored. It is empty if
 	// there was none, or if the table does not exist, or has since been dropped and made again.
 	Text string
 
@@ -114,11 +27,11 @@ type Checkpoint struct {
 	// string, int64 or float64 column that holds fewer values than one made by Berth would.
 	NarrowTypes map[string]string
 
-	// UniqueKeys has the columns of each key by which the table refuses a second row, the primary key first.
+	// UniqueKeys has the columns of each unique constraint, with the primary key first.
 	UniqueKeys [][]string
 
 	// Replaced says that an effect with no checkpoint has replaced all the rows since Text was
-	// kept, as [CreateTable] with Replace does. The next checkpoint clears it.
+	// stored, as [CreateTable] with Replace does. The next checkpoint clears it.
 	Replaced bool
 
 	// Folder is the absolute path, without symbolic links, of the local folder that the table has or
@@ -137,8 +50,8 @@ type Checkpointer interface {
 	// Checkpoint reads the state of a table, and creates nothing unless a Claim is held.
 	Checkpoint(ctx context.Context, table string) (Checkpoint, error)
 
-	// Claim takes a name until the Closer is closed or the process ends. If anyone,
-	// in any process, has that name, it fails at once with connector.ErrConflict.
-	// A claim stops no read and no effect.
+	// Claim takes an advisory lock on a name, until the Closer is closed or the process
+	// ends. If anyone in any process holds that lock, it fails at once with
+	// connector.ErrConflict. A claim blocks only other claims, and no read or effect.
 	Claim(ctx context.Context, name string) (io.Closer, error)
 }

@@ -1,21 +1,9 @@
-// Package effects describes changes to tables and files as plain values.
-//
-// A host hands each [Effect] to an [Applier], which checks it and answers with
-// a [Plan]. Nothing changes until that plan is applied, and each of its items
-// then has an [Outcome].
-//
-// Every effect here has these two fields. ID names the item within its plan, and
-// by default is its position, from 1. IfVersion, if set, is the version of the
-// table or file that the host read: any other is a conflict. Rows that a Run
-// reads from the same table imply it.
-//
-// Preview reads each array.RecordReader to its end, and releases it on every path.
 package effects
 
 import "context"
 
-// An Effect is one change that a host asks for. A connector may define its own
-// kinds, and refuses those that it lacks with connector.ErrUnsupported.
+// An Effect is one change that a program asks for. A connector may define its own
+// kinds, and must refuse the kinds that it does not support with connector.ErrUnsupported.
 type Effect interface {
 	// Kind names the effect in plans and outcomes, such as "store_rows".
 	Kind() string
@@ -23,27 +11,30 @@ type Effect interface {
 
 // An Applier is a connector that writes. It is safe for concurrent use.
 type Applier interface {
-	// Preview checks items and prepares them, without changing any table or file.
-	// If one item is refused there is no plan.
+	// Preview checks items and stages what Apply will need. It must not change any table
+	// or file. If it refuses one item, it returns no plan.
 	Preview(ctx context.Context, items ...Effect) (*Plan, error)
 
-	// Apply carries out the items of plan, each only if what Preview saw still
-	// holds. Applying a plan again does only what provably has not been done.
+	// Apply carries out each item of plan, provided that its table or file is still as
+	// Preview saw it. It is idempotent: applying a plan again repeats only the items that
+	// are known not to have happened.
 	//
-	// The error is nil only if every item is [Applied]. There is an outcome for
-	// each item, in order, or none if this call attempted nothing: the plan was
-	// edited, has expired, or its earlier attempts could not be settled. A purge
-	// that could not remove an old file is Applied, and yet returns an error.
+	// It returns one outcome for each item, in order. It returns none if it attempted
+	// nothing, because the plan was edited, has expired, or has an interrupted attempt
+	// that could not be recovered.
+	//
+	// The error is nil only if every item is [Applied]. There is one case in which all are
+	// Applied and the error is not nil: a purge that could not remove an old file.
 	Apply(ctx context.Context, plan *Plan) ([]Outcome, error)
 
-	// Discard frees all that Preview prepared, after which the plan cannot be
+	// Discard removes all that Preview staged, after which the plan cannot be
 	// applied. It undoes nothing. While an item is [Unknown] it fails with
 	// connector.ErrConflict.
 	Discard(ctx context.Context, plan *Plan) error
 
-	// Reconcile finds out what became of the items of some plans, or with no IDs
-	// of every plan that is unsettled. It never changes a table or a file. An item
-	// that stays [Unknown] is not an error.
+	// Reconcile finds out what became of the items of the given plans. With no IDs, it does
+	// so for every plan that has an interrupted or [Unknown] item. It must not change what
+	// readers see of any table or file. An item that stays Unknown is not an error.
 	Reconcile(ctx context.Context, planIDs ...string) ([]Outcome, error)
 }
 

@@ -10,7 +10,7 @@ import (
 // A Status is what became of an item.
 type Status uint8
 
-// The statuses. The zero value claims nothing.
+// The statuses. The zero value is Unknown.
 const (
 	Unknown Status = iota // it may have happened, in whole or in part
 	Applied               // it happened, and survives a power cut
@@ -50,7 +50,7 @@ type Outcome struct {
 
 	Status   Status    `json:"status"`
 	Time     time.Time `json:"time,omitzero"`      // when that was decided
-	Reason   string    `json:"reason,omitempty"`   // why it was not simply applied
-	Conflict bool      `json:"conflict,omitempty"` // another writer is the reason
-	Kept     string    `json:"kept,omitempty"`     // where a file is held for a person to look at
+	Reason   string    `json:"reason,omitempty"`   // why it failed or is unknown, or that a person resolved it
+	Conflict bool      `json:"conflict,omitempty"` // it failed or is unknown because of another writer
+	Kept     string    `json:"kept,omitempty"`     // the path of a displaced file that a person should look at
 }

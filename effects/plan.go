@@ -6,7 +6,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A Plan is what Preview found that some effects would do. It can be saved as
+// A Plan describes what some effects would do, as Preview found it. It can be saved as
 // JSON and applied later by another process. Apply refuses a plan that was
 // changed in any way other than by [Plan.Select].
 type Plan struct {
@@ -36,16 +36,16 @@ type Item struct {
 	Current  *File  `json:"current,omitempty"`  // the file that is deleted, moved or left as it is
 	Replaces *File  `json:"replaces,omitempty"` // the file that is overwritten
 
-	Checkpoint int `json:"checkpoint,omitempty"` // the bytes of the one that is kept
+	Checkpoint int `json:"checkpoint,omitempty"` // the size in bytes of the checkpoint that is stored
 
 	Changes  []RowChanges `json:"changes,omitempty"` // of an append, an upsert or a delete, file by file
 	Samples  []Sample     `json:"samples,omitempty"`
 	Snapshot *Snapshot    `json:"snapshot,omitempty"`
 
-	// Expires lists the snapshots that the item ends for good, oldest first.
+	// Expires lists the snapshots that the item expires permanently, oldest first.
 	Expires []ExpiredSnapshot `json:"expires,omitempty"`
 
-	// Removes lists every file that the item removes beside the one at Path, and
+	// Removes lists every file that the item removes other than the one at Path, and
 	// every partition folder that this leaves empty. A folder ends in a slash.
 	Removes []string `json:"removes,omitempty"`
 
@@ -107,10 +107,10 @@ const (
 	Appended Role = "appended"
 )
 
-// A Snapshot is the place of an item in the history of a table that keeps one.
+// A Snapshot identifies the snapshot that an item adds to a table, and its parent.
 type Snapshot struct {
 	ID      int64 `json:"id,string,omitzero"`
-	Follows int64 `json:"follows,string,omitzero"` // 0 for a table's first
+	Follows int64 `json:"follows,string,omitzero"` // the parent's ID; 0 for a table's first snapshot
 }
 
 // An ExpiredSnapshot can no longer be read or rolled back to once its item is applied.
@@ -126,11 +126,11 @@ type Unsearched struct {
 	Reason string `json:"reason"` // says which part, unless it is the whole file
 }
 
-// A Loss is something that goes as a side effect of an item: rows of another table
+// A Loss is something that is destroyed as a side effect of an item: rows of another table
 // that a foreign key deletes or changes, values in a column that the new rows lack,
 // or an index, constraint, default or grant.
 type Loss struct {
-	Table string `json:"table"`          // the table that suffers it
+	Table string `json:"table"`          // the table that loses it
 	What  string `json:"what"`           // a phrase such as `3 values in the column "note"`
 	Rows  int64  `json:"rows,omitempty"` // how many rows are affected, if rows are
 }
@@ -155,11 +155,11 @@ func (p *Plan) Select(ids ...string) (*Plan, error) {
 	for _, id := range ids {
 		wanted[id] = true
 	}
-	narrow := *p
-	narrow.Items = make([]Item, 0, len(wanted))
+	selected := *p
+	selected.Items = make([]Item, 0, len(wanted))
 	for _, item := range p.Items {
 		if wanted[item.ID] {
-			narrow.Items = append(narrow.Items, item)
+			selected.Items = append(selected.Items, item)
 			delete(wanted, item.ID)
 		}
 	}
@@ -168,5 +168,5 @@ func (p *Plan) Select(ids ...string) (*Plan, error) {
 			return nil, connector.Errorf(connector.ErrNotFound, "plan %q has no item %q", p.ID, id)
 		}
 	}
-	return &narrow, nil
+	return &selected, nil
 }

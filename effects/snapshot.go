@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// CompactTable gives a table that keeps snapshots one more, with the same rows in
-// fewer files. The old files stay until their snapshots expire.
+// CompactTable adds a snapshot to a table, with the same rows in fewer
+// files. The old files stay until their snapshots expire.
 type CompactTable struct {
 	ID        string
 	Table     string
@@ -16,18 +16,18 @@ type CompactTable struct {
 // Kind returns "compact_table".
 func (CompactTable) Kind() string { return "compact_table" }
 
-// ExpireSnapshots ends the old snapshots of a table for good, and removes the
-// files that only they need. It spares the current one, and any that is tagged.
+// ExpireSnapshots permanently removes the old snapshots of a table, and the files that
+// only they need. It keeps the current snapshot, and any that is tagged.
 type ExpireSnapshots struct {
 	ID    string
 	Table string
 
-	// Before is the time from which snapshots stay. If it is zero the table's own
-	// properties tell, by default five days ago.
+	// Before is the cutoff: only older snapshots expire. If it is zero, the table's
+	// properties give the cutoff, which by default is five days ago.
 	Before time.Time
 
-	// Keep is how many of the latest stay however old they are. If it is 0 the
-	// table's own properties tell, by default one.
+	// Keep is how many of the latest snapshots stay however old they are. If it is 0, the
+	// table's properties give the number, which by default is one.
 	Keep int
 
 	IfVersion string
@@ -36,12 +36,12 @@ type ExpireSnapshots struct {
 // Kind returns "expire_snapshots".
 func (ExpireSnapshots) Kind() string { return "expire_snapshots" }
 
-// MaintainTable is the routine upkeep of a table that a program writes again and
-// again. In one commit it joins small files, and ends the snapshots that the table
-// need not keep. It leaves the rows and the checkpoint as they are, and spares tags
+// MaintainTable is the routine maintenance of a table that a program writes again and
+// again. In one commit it compacts small files, and expires the snapshots that the table
+// need not keep. It leaves the rows and the checkpoint as they are, and keeps tags
 // and branches. Ask [Maintainer] first, so that its cost is spread over many commits.
 //
-// A table's own rules of retention come first. One that has none keeps all of its
+// A table's own retention properties take precedence. A table that has none keeps all of its
 // snapshots, unless Keep applies to it.
 type MaintainTable struct {
 	ID    string
@@ -52,7 +52,7 @@ type MaintainTable struct {
 	Keep int
 
 	// CreatedBy, unless it is empty, restricts Keep to a table that was created by an
-	// effect whose ID begins with it. The history of any other belongs to its owner.
+	// effect whose ID begins with it. Any other table keeps the history that its owner chose.
 	CreatedBy string
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A StructKeeper is a connector that can store structs and maps as such. Every connector
-// takes rows that have them; one that cannot keep them stores their JSON.
+// A StructKeeper is a connector that can store struct and map columns natively. Every connector
+// takes rows that have them; one that cannot keep them stores them as JSON.
 type StructKeeper interface {
 	// KeepsStructs tells whether the table or file that an effect writes, or would create,
 	// can have struct and map columns. If the effect keeps the columns of a table that exists,

@@ -74,7 +74,7 @@ type UpsertRows struct {
 func (UpsertRows) Kind() string { return "upsert_rows" }
 
 // DeleteRows removes rows from a declared table. It needs Keys or Where, and not
-// both: nothing stands for "every row" by being left out.
+// both: leaving them out never means "every row".
 type DeleteRows struct {
 	ID    string
 	Table string
@@ -86,10 +86,10 @@ type DeleteRows struct {
 	// Where deletes the rows for which it is true, and so none for which it is NULL.
 	Where connector.Filter
 
-	// Purge encodes afresh all that could hold a trace of the deleted rows, keeps
-	// their values out of the plan, and frees what is staged for the table's plans
-	// that can no longer be applied. On an Iceberg table it also expires every
-	// snapshot that no tag or branch names, and is refused if one of those holds the rows.
+	// Purge erases the rows from storage. It rewrites everything that could hold a trace
+	// of them, keeps their values out of the plan, and removes the staged files of the
+	// table's plans that can no longer be applied. On an Iceberg table it also expires every
+	// snapshot that no tag or branch names, and is refused if a tag or branch holds the rows.
 	Purge bool
 
 	IfVersion string

@@ -8,35 +8,36 @@ import (
 	"unicode/utf8"
 )
 
-// abridged shows the start of a filter that may list very many values.
-func abridged(filter string) string {
+// formatFilter shows the start of a filter that may list very many values.
+func formatFilter(filter string) string {
 	start := fmt.Sprintf("%.2000s", filter)
 	if start == filter {
 		return printable(filter)
 	}
-	return printable(start) + "… and " + count(int64(len(filter)-len(start)), "more byte")
+	return printable(start) + "… and " + formatCount(int64(len(filter)-len(start)), "more byte")
 }
 
-func verb(kind string) string { return printable(strings.ReplaceAll(kind, "_", " ")) }
+func formatKind(kind string) string { return printable(strings.ReplaceAll(kind, "_", " ")) }
 
-func route(path, destination string) string {
+func formatPaths(path, destination string) string {
 	if destination == "" {
 		return printable(path)
 	}
 	return printable(path) + " -> " + printable(destination)
 }
 
-func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// count gives, for example, "1 row" or "1,204 rows".
-func count(n int64, noun string) string {
+// formatCount gives, for example, "1 row" or "1,204 rows".
+func formatCount(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return grouped(n) + " " + noun
+	return formatNumber(n) + " " + noun
 }
 
-func grouped(n int64) string {
+// formatNumber separates thousands with commas.
+func formatNumber(n int64) string {
 	digits := strconv.FormatInt(n, 10)
 	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]

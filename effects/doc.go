@@ -1,0 +1,27 @@
+// Package effects describes changes to tables and files as plain values.
+//
+// A change takes two calls. [Applier.Preview] checks one or more effects, such as
+// [AppendRows] or [WriteFile], and returns a [Plan] with one [Item] for each. Nothing has
+// changed yet, so the plan can be shown to a person, saved as JSON or thrown away.
+// [Applier.Apply] then carries it out, and returns an [Outcome] for each item.
+//
+// An outcome is [Applied], [Failed] or [Unknown]. It is unknown when a crash or a lost
+// connection hides what happened. [Applier.Reconcile] then finds out, and if it cannot, a
+// person decides with [Resolver.Resolve].
+//
+// # Fields that effects share
+//
+// ID names the item within its plan. By default it is the item's position, counted from 1.
+//
+// IfVersion gives optimistic concurrency. If it is set, the table or file must still have
+// that version, or the effect fails with connector.ErrConflict. Rows that a Run reads from
+// the effect's own table imply the version at which they were read.
+//
+// Preview reads every array.RecordReader in an effect to its end. It releases the reader
+// whether it succeeds or fails.
+//
+// # Writing a connector
+//
+// This package does no I/O. A connector checks each effect with [Validate], and can get the
+// rest of [Applier] and [Resolver] from package connector/outbox.
+package effects
