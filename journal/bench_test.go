@@ -54,16 +54,16 @@ func BenchmarkStore(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			f, _ := onDisk(b, nil)
 			store := func(path string) {
-				draft := f.Draft()
-				defer draft.Abandon()
-				f.must(draft.Put(b.Context(), &effects.Item{Path: path}, journal.Condition{Overwrite: true},
+				builder := f.Draft()
+				defer builder.Abandon()
+				f.must(builder.Put(b.Context(), &effects.Item{Path: path}, journal.Condition{Overwrite: true},
 					func(_ context.Context, w io.Writer) (_ []journal.Attachment, err error) {
 						for i := 0; i < 600 && err == nil; i++ {
 							_, err = w.Write(block)
 						}
 						return nil, err
 					}))
-				plan, err := draft.Seal(b.Context(), "")
+				plan, err := builder.Seal(b.Context(), "")
 				f.must(err)
 				f.apply(plan, "applied", nil)
 			}

@@ -3,16 +3,17 @@ package journal_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"log"
 	"os"
-	"strings"
+	"path/filepath"
 
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/local"
+	"github.com/berthdata/berth/journal"
 )
 
-// A program uses the journal through package local. One that keeps a plan's ID can
-// always ask what became of it, also from another process.
+// This program writes one file. If it saves the plan's ID before Apply, it can always find out
+// what became of the write, even from another process after a crash.
 func Example() {
 	ctx := context.Background()
 	root, err := os.MkdirTemp("", "berth-example-")
@@ -20,19 +21,35 @@ func Example() {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(root)
-	conn, err := local.Open(local.Config{Root: root})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer conn.Close()
 
-	plan, err := conn.Preview(ctx, effects.WriteFile{Path: "note.txt", Content: strings.NewReader("hello")})
+	j, err := journal.Open(root, journal.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := conn.Apply(ctx, plan); err != nil {
+	defer j.Close()
+
+	builder := j.Draft()
+	defer builder.Abandon()
+	item := &effects.Item{Kind: "write_note", Path: "notes/today.txt"}
+	err = builder.Put(ctx, item, journal.Condition{}, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
+		_, err := io.WriteString(w, "hello")
+		return nil, err
+	})
+	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(conn.Reconcile(ctx, plan.ID))
-	// Output: [applied [1] write file: note.txt] <nil>
+	plan, err := builder.Seal(ctx, "")
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	if _, err := j.Apply(ctx, plan); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(j.Reconcile(ctx, plan.ID))
+	content, err := os.ReadFile(filepath.Join(root, "notes/today.txt"))
+	fmt.Println(string(content), err)
+	// Output:
+	// [applied [1] write note: notes/today.txt] <nil>
+	// hello <nil>
 }

@@ -1,7 +1,11 @@
 package journal
 
-// SetBulk sets the size above which a plan is large, until restore is called.
-func SetBulk(n int) (restore func()) {
-	n, bulk = bulk, n
-	return func() { bulk = n }
+// SetChunkSize sets the number of items above which a plan is large, until restore is called.
+func SetChunkSize(n int) (restore func()) {
+	old := chunkSize
+	chunkSize = n
+	return func() { chunkSize = old }
 }
+
+// HasCachedRecord reports whether j has the record of a large plan in memory.
+func (j *Journal) HasCachedRecord() bool { return j.store.cache.last.Load() != nil }

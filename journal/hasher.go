@@ -9,49 +9,53 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// mostBehind is how many pieces may wait to be hashed.
-const mostBehind = 8
+const (
+	// maxQueuedBlocks is how many blocks may wait to be hashed.
+	maxQueuedBlocks = 8
 
-// A hasher finds a checksum a little behind its caller. SHA-256 is the slowest
-// step of most writes and cannot be shared out, so it has one goroutine, which
-// keeps its core for as long as pieces are waiting.
-type hasher struct {
+	// minAsyncBytes is the size of block for which starting a goroutine pays off.
+	minAsyncBytes = 64 << 10
+)
+
+// A streamHasher computes the SHA-256 of a file while the file is being written. That is the
+// slowest step of most writes, and cannot be split between cores. So it runs on a goroutine of
+// its own, which keeps its core for as long as blocks are queued.
+type streamHasher struct {
 	hash    hash.Hash
-	pieces  chan []byte // nil unless that goroutine runs
+	queue   chan []byte // nil unless the goroutine is running
 	running sync.WaitGroup
 }
 
-func newHasher() *hasher { return &hasher{hash: sha256.New()} }
+func newStreamHasher() *streamHasher { return &streamHasher{hash: sha256.New()} }
 
-// add takes over a buffer from package pool.
-func (h *hasher) add(piece []byte) {
-	const overlapFrom = 64 << 10 // the size that repays a goroutine
-	if h.pieces == nil && len(piece) < overlapFrom {
-		h.consume(piece)
+// add hashes the next block. It takes ownership of block, which must come from package pool.
+func (h *streamHasher) add(block []byte) {
+	if h.queue == nil && len(block) < minAsyncBytes {
+		h.consume(block)
 		return
 	}
-	if h.pieces == nil {
-		h.pieces = make(chan []byte, mostBehind)
+	if h.queue == nil {
+		h.queue = make(chan []byte, maxQueuedBlocks)
 		h.running.Go(func() {
-			for piece := range h.pieces {
-				h.consume(piece)
+			for block := range h.queue {
+				h.consume(block)
 			}
 		})
 	}
-	h.pieces <- piece
+	h.queue <- block
 }
 
-func (h *hasher) consume(piece []byte) {
-	h.hash.Write(piece)
-	pool.Put(piece)
+func (h *streamHasher) consume(block []byte) {
+	h.hash.Write(block)
+	pool.Put(block)
 }
 
-// finish must be called, and returns the checksum.
-func (h *hasher) finish() string {
-	if h.pieces != nil {
-		close(h.pieces)
+// finish returns the checksum. It must always be called, because it ends the goroutine.
+func (h *streamHasher) finish() string {
+	if h.queue != nil {
+		close(h.queue)
 		h.running.Wait()
-		h.pieces = nil
+		h.queue = nil
 	}
 	return vfs.ChecksumVersion(h.hash.Sum(nil))
 }

@@ -49,28 +49,28 @@ type applier struct {
 func open(fsys vfs.FS) effects.Applier { return applier{journal.New(fsys, tableOptions(fsys)), fsys} }
 
 func (a applier) Preview(ctx context.Context, items ...effects.Effect) (_ *effects.Plan, err error) {
-	draft := a.Draft()
-	defer draft.Abandon()
+	builder := a.Draft()
+	defer builder.Abandon()
 	for _, item := range items {
 		s := item.(step)
 		shown := &effects.Item{ID: s.id, Kind: s.kind, Path: s.path, Destination: s.to}
 		switch s.kind {
 		case "put":
-			err = draft.Put(ctx, shown, s.Condition, s.write)
+			err = builder.Put(ctx, shown, s.Condition, s.write)
 		case "remove":
-			err = draft.Remove(ctx, shown, s.Condition)
+			err = builder.Remove(ctx, shown, s.Condition)
 		case "move":
-			err = draft.Move(ctx, shown, s.Condition)
+			err = builder.Move(ctx, shown, s.Condition)
 		case "commit":
-			err = draft.Commit(ctx, shown, s.stage)
+			err = builder.Commit(ctx, shown, s.stage)
 		case "group":
-			err = draft.Group(ctx, shown, func(g *journal.Group) error { return s.change(ctx, a.fs, g) })
+			err = builder.Group(ctx, shown, func(g *journal.Group) error { return s.change(ctx, a.fs, g) })
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return draft.Seal(ctx, "test")
+	return builder.Seal(ctx, "test")
 }
 
 func (s step) write(_ context.Context, w io.Writer) (attached []journal.Attachment, err error) {
@@ -129,7 +129,7 @@ func (f *fixture) preview(items ...effects.Effect) *effects.Plan {
 func (f *fixture) apply(plan *effects.Plan, statuses string, kind error) []effects.Outcome {
 	f.t.Helper()
 	outcomes, err := f.Apply(f.t.Context(), plan)
-	if spell(outcomes) != statuses || !errors.Is(err, kind) {
+	if statusesOf(outcomes) != statuses || !errors.Is(err, kind) {
 		f.t.Fatalf("got %q, %v; want %q, %v", outcomes, err, statuses, kind)
 	}
 	return outcomes
@@ -138,13 +138,13 @@ func (f *fixture) apply(plan *effects.Plan, statuses string, kind error) []effec
 func (f *fixture) reconcile(statuses string, ids ...string) []effects.Outcome {
 	f.t.Helper()
 	outcomes, err := f.Reconcile(f.t.Context(), ids...)
-	if spell(outcomes) != statuses || err != nil {
+	if statusesOf(outcomes) != statuses || err != nil {
 		f.t.Fatalf("got %q, %v; want %q", outcomes, err, statuses)
 	}
 	return outcomes
 }
 
-func spell(outcomes []effects.Outcome) string {
+func statusesOf(outcomes []effects.Outcome) string {
 	var statuses []string
 	for _, o := range outcomes {
 		statuses = append(statuses, o.Status.String())

@@ -1,70 +1,155 @@
-// Package journal changes files so that each change happens exactly once or not
-// at all, whatever crashes, and can be proven afterwards. It knows no format.
-// A program uses it through package local.
-//
-// A [Draft] stages puts, removals and moves of files, and commits and groups of
-// several files in a table's folder, and is sealed into a plan.
-// [Journal.Apply] records its intent, publishes each item with one rename, and
-// records the outcomes. [Journal.Reconcile] settles what a crash cut short.
-// docs/journal.md has the protocol, the files and what is assumed.
 package journal
 
 import (
 	"context"
+	"io"
 	"time"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// Lifetime is how long a plan can be applied after its Preview.
+// Lifetime is how long a plan can be applied after its Preview: seven days.
 const Lifetime = plans.Lifetime
 
 // Options configure a [Journal]. The zero value is ready to use.
 type Options struct {
-	// Allow, if set, may refuse a path that an item would change. It is asked at
-	// Preview and again at Apply, with links already followed.
+	// Allow, if set, may refuse a path that an item would change. It is called at Preview
+	// and again at Apply, with symbolic links already resolved.
 	Allow func(path string) error
 
-	// CheckCommit and CheckGroup, if set, are asked before Apply changes anything
-	// for such an item, and CheckCommit again just before the commit file is renamed.
-	// An error fails the item. It should match
-	// connector.ErrConflict if the commit's base is no longer the newest, or the
-	// folder no longer has the members that Preview saw. A purge asks them too,
-	// to find the items that can no longer be applied.
+	// CheckCommit and CheckGroup, if set, are called before Apply changes anything for a
+	// commit or a group. CheckCommit is called again just before the commit file is renamed.
+	// An error fails the item.
+	//
+	// The error must match connector.ErrConflict if the commit's base is no longer the
+	// table's newest, or if the group's directory no longer has the files that Preview saw.
+	// A purge relies on that to find the plans that can never be applied.
 	CheckCommit, CheckGroup func(context.Context, Change) error
 
-	// FindCommit, if set, tells from the table itself what became of a commit whose
-	// file is not at its path. Failed means that it provably is not part of the
-	// table, and has its supporting files removed.
+	// FindCommit, if set, is called during recovery for a commit whose commit file is not at
+	// its path. It must find out from the table itself whether the commit happened. It may
+	// return Failed only if the commit is certainly not part of the table, because the
+	// commit's supporting files are then taken out of the table.
 	FindCommit func(context.Context, Change) (effects.Status, error)
 
-	// AttachmentOf, if set, returns the name of the attachment that describes the file at a path.
-	// It outlasts changes by other programs. It ends when an item removes the file, moves it
-	// away, or replaces it without attaching anything under that name.
+	// AttachmentOf, if set, returns the name of the table metadata that describes the file at
+	// a path. That metadata still applies if another program edits the file. It ends when an
+	// item removes the file, moves it away, or replaces it without new metadata of that name.
 	AttachmentOf func(path string) string
 
-	// Now is the clock; nil means [time.Now].
+	// Now is the clock. If it is nil, [time.Now] is used.
 	Now func() time.Time
 }
 
-// A Journal keeps the plans of one root. All its state is on disk, so any
-// number of goroutines and processes may use one, or several, on the same root.
-type Journal struct {
-	fs   vfs.FS
-	opts Options
+// A Change describes a commit or a group to the callbacks in [Options]. They run under the
+// item's locks, in whichever process applies or recovers the plan.
+type Change struct {
+	Plan, Item string
+	Folder     string // the table's directory, which is the item's Path
+	CommitFile string // empty for a group
+	Basis      []byte // as it was set at Preview
 }
 
-// New returns the journal of fsys. It creates nothing until a plan is drafted.
+// A Journal applies and recovers the plans of one root. It keeps all its state on disk, so
+// any number of goroutines and processes may use the same root, through one Journal or several.
+//
+// Paths are relative to the root and separated by slashes.
+type Journal struct {
+	opts     Options
+	disk     disk
+	store    planStore
+	locks    locks
+	metadata metadataStore
+	protocol protocol
+
+	root io.Closer // nil unless the Journal opened the root itself
+}
+
+// Open returns the journal of the existing directory dir. It creates nothing there until a
+// plan is built. The caller must call [Journal.Close].
+func Open(dir string, opts Options) (*Journal, error) {
+	fsys, err := vfs.Open(dir)
+	if err != nil {
+		return nil, connector.Errorf(connector.ErrInvalid, "the root %s is not a folder that can be opened: %v", dir, err)
+	}
+	j := New(fsys, opts)
+	j.root = fsys
+	return j, nil
+}
+
+// New is [Open] for the packages of this module, which already have the root open, or test on
+// a simulated disk. The Journal does not close fsys. Other programs use Open.
 func New(fsys vfs.FS, opts Options) *Journal {
+	return assemble(disk{fsys}, opts, new(recordCache))
+}
+
+// assemble connects the parts of a Journal.
+func assemble(d disk, opts Options, cache *recordCache) *Journal {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
 	if opts.Allow == nil {
 		opts.Allow = func(string) error { return nil }
 	}
-	return &Journal{fs: fsys, opts: opts}
+	j := &Journal{
+		opts:     opts,
+		disk:     d,
+		store:    planStore{disk: d, clock: opts.Now, cache: cache},
+		locks:    locks{fs: d.FS},
+		metadata: metadataStore{disk: d, nameForPath: opts.AttachmentOf},
+	}
+	check := checker{disk: d, checkCommit: opts.CheckCommit, checkGroup: opts.CheckGroup}
+	inspect := inspector{disk: d, findCommit: opts.FindCommit}
+	j.protocol = protocol{
+		disk:      d,
+		store:     j.store,
+		locks:     j.locks,
+		metadata:  j.metadata,
+		allow:     opts.Allow,
+		checker:   check,
+		inspector: inspect,
+		publisher: publisher{disk: d, locks: j.locks, checker: check, inspector: inspect},
+		cleaner:   cleaner{disk: d, store: j.store, locks: j.locks, checker: check},
+	}
+	return j
 }
 
-func (j *Journal) now() time.Time { return j.opts.Now().UTC() }
+// WithAllow returns a Journal of the same root that has another [Options.Allow]. It is valid
+// until j is closed. The two share j's cache, which saves Apply from decoding a large plan
+// that has just been built.
+func (j *Journal) WithAllow(allow func(path string) error) *Journal {
+	opts := j.opts
+	opts.Allow = allow
+	return assemble(j.disk, opts, j.store.cache)
+}
+
+// Close releases the root that [Open] opened. Plans stay on disk.
+func (j *Journal) Close() error {
+	if j.root == nil {
+		return nil
+	}
+	return j.root.Close()
+}
+
+// FileInfo describes a file: its identity, size, times, permissions and owner. Get one from
+// [Journal.Stat].
+type FileInfo = vfs.Info
+
+// Stat describes the file at a path, following symbolic links within the root.
+func (j *Journal) Stat(path string) (FileInfo, error) { return j.disk.Stat(path) }
+
+// Claim takes an advisory lock on a name, until the Closer is closed or the process ends. If
+// someone else holds it, Claim fails at once with connector.ErrConflict. A claim blocks only
+// other claims.
+func (j *Journal) Claim(name string) (io.Closer, error) {
+	if err := j.store.checkVersion(); err != nil {
+		return nil, err
+	}
+	if err := j.store.createDirs(); err != nil {
+		return nil, err
+	}
+	return plans.Claim(j.disk.FS, claimsFile, name)
+}

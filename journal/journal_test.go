@@ -146,7 +146,7 @@ func TestFilesAreHashedNoMoreThanSafetyNeeds(t *testing.T) {
 }
 
 func TestAChangeInAnySegmentOfALargeFileIsAConflict(t *testing.T) {
-	defer journal.SetBulk(1)()
+	defer journal.SetChunkSize(1)()
 	for _, at := range []int{0, 256 << 10, len(large) - 1} {
 		f, sim := simulated(t, tree{"a": large})
 		plan := f.preview(put("a", "new").over())

@@ -10,119 +10,122 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// The ranges of the one lock file. They are taken in ascending order, which
-// rules out deadlock.
+// All locks are byte ranges of one file. Everyone takes them in ascending order, so there can
+// be no deadlock. The file is divided like this:
 const (
-	folderSpan = 1 << 32 // from 0, names: a hash of the folder, and below it one of the rest
-	treesAt    = 1 << 61 // folders with all that is below them: held by a table, shared by what lies within
-	rootSpan   = 1 << 62 // all of the above
-	turnstile  = rootSpan
-	gateAt     = rootSpan + 1
-	redactAt   = rootSpan + 2 // held by a purge while it rewrites records
+	// From 0, each path has one byte. A hash of its directory selects a block of this size, and
+	// a hash of its last element a byte in the block. Locking a block locks a whole directory.
+	dirBlockSize = 1 << 32
+
+	// From here, each directory has one byte that stands for it and everything below it. A commit
+	// or a group locks it exclusively, and every item shares those of the directories above it.
+	treeLocksStart = 1 << 61
+
+	// Locking everything before this offset locks the whole root.
+	itemLocksEnd = 1 << 62
+
+	turnstileOffset = itemLocksEnd     // see lockMembers
+	membersOffset   = itemLocksEnd + 1 // see lockMembers
+	redactionOffset = itemLocksEnd + 2 // see lockRedaction
 )
 
-// spans returns the ranges that items need. The kernel keeps locks in a list, so
-// a large plan locks its folders whole, and one with very many folders the root.
-func spans(items []*item) []vfs.Span {
-	const most = 256
-	var names []int64
-	shared := map[string]bool{} // false for the folder of a table
+// maxPathLocks limits how many paths a plan locks, because the kernel keeps locks in a list.
+const maxPathLocks = 256
+
+// locks takes the journal's locks. They exclude goroutines as well as processes, and end when
+// their process dies.
+type locks struct{ fs vfs.FS }
+
+// lockItems waits for exclusive use of everything that items may change.
+func (l locks) lockItems(ctx context.Context, items []*item) (io.Closer, error) {
+	return l.fs.Lock(ctx, lockFile, itemSpans(items)...)
+}
+
+// lockMembers takes the one lock that guards the files of all directories that groups change.
+// Readers share it, and a group holds it exclusively while it renames its members.
+//
+// Everyone passes through the turnstile lock first. A group holds the turnstile while it waits,
+// so a stream of new readers cannot starve it.
+func (l locks) lockMembers(ctx context.Context, shared bool) (io.Closer, error) {
+	turnstile, err := l.fs.Lock(ctx, lockFile, vfs.Span{Start: turnstileOffset, Len: 1, Shared: shared})
+	if err != nil {
+		return nil, err
+	}
+	defer turnstile.Close()
+	return l.fs.Lock(ctx, lockFile, vfs.Span{Start: membersOffset, Len: 1, Shared: shared})
+}
+
+func (l locks) lockMembersForReading(ctx context.Context) (io.Closer, error) {
+	return l.lockMembers(ctx, true)
+}
+
+func (l locks) lockMembersForRenaming(ctx context.Context) (io.Closer, error) {
+	return l.lockMembers(ctx, false)
+}
+
+// lockRedaction lets one purge at a time rewrite the records of other plans.
+func (l locks) lockRedaction(ctx context.Context) (io.Closer, error) {
+	return l.fs.Lock(ctx, lockFile, vfs.Span{Start: redactionOffset, Len: 1})
+}
+
+// itemSpans returns the ranges that items need, in ascending order. If there are too many paths
+// it locks their directories instead, and if there are too many of those, the whole root.
+func itemSpans(items []*item) []vfs.Span {
+	var pathOffsets []int64
+	treeIsShared := map[string]bool{}
 	for _, it := range items {
-		for i, name := range it.touches() {
-			if name = fold(name); i == 0 && it.Table != nil {
-				shared[name] = false
+		for i, name := range it.affectedPaths() {
+			name = foldCase(name)
+			pathOffsets = append(pathOffsets, pathOffset(name))
+			if isTableDir := i == 0 && it.Table != nil; isTableDir {
+				treeIsShared[name] = false
 			}
-			dir, base := path.Split(name)
-			names = append(names, int64(xxh3.HashString(dir)%(treesAt/folderSpan)*folderSpan+xxh3.HashString(base)%folderSpan))
 			for dir := range ancestors(name) {
-				if _, known := shared[dir]; known {
+				if _, seen := treeIsShared[dir]; seen {
 					break
 				}
-				shared[dir] = true
+				treeIsShared[dir] = true
 			}
 		}
 	}
-	var trees []vfs.Span
-	for dir, shared := range shared {
-		trees = append(trees, vfs.Span{Start: treesAt + int64(xxh3.HashString(dir)%treesAt), Len: 1, Shared: shared})
-	}
-	slices.SortFunc(trees, func(a, b vfs.Span) int { return cmp.Compare(a.Start, b.Start) })
-	slices.Sort(names)
-	for _, width := range []int64{1, folderSpan} {
-		var spans []vfs.Span
-		for _, offset := range names {
-			spans = append(spans, vfs.Span{Start: offset / width * width, Len: width})
-		}
-		if spans = slices.Compact(spans); len(spans) <= most && len(trees) <= 2*most {
-			return append(spans, trees...)
+	slices.Sort(pathOffsets)
+
+	if len(treeIsShared) <= 2*maxPathLocks {
+		for _, blockSize := range []int64{1, dirBlockSize} {
+			if spans := blockSpans(pathOffsets, blockSize); len(spans) <= maxPathLocks {
+				return append(spans, treeSpans(treeIsShared)...)
+			}
 		}
 	}
-	return []vfs.Span{{Len: rootSpan}}
+	return []vfs.Span{{Len: itemLocksEnd}}
 }
 
-// passGate takes the lock that readers share, and that a group holds while it
-// renames. A waiting group holds the turnstile, so readers cannot starve it.
-func (j *Journal) passGate(ctx context.Context, shared bool) (io.Closer, error) {
-	turn, err := j.fs.Lock(ctx, lockFile, vfs.Span{Start: turnstile, Len: 1, Shared: shared})
-	if err != nil {
-		return nil, err
-	}
-	defer turn.Close()
-	return j.fs.Lock(ctx, lockFile, vfs.Span{Start: gateAt, Len: 1, Shared: shared})
+func pathOffset(name string) int64 {
+	const blocks = treeLocksStart / dirBlockSize
+	dir, base := path.Split(name)
+	block := xxh3.HashString(dir) % blocks
+	return int64(block*dirBlockSize + xxh3.HashString(base)%dirBlockSize)
 }
 
-// Claim takes a name until the Closer is closed or the process ends, and fails at
-// once with connector.ErrConflict if another has it. It holds up nothing else.
-func (j *Journal) Claim(name string) (io.Closer, error) {
-	if err := j.checkFormat(); err != nil {
-		return nil, err
+// blockSpans returns the aligned blocks of the given size that contain the sorted offsets.
+func blockSpans(offsets []int64, blockSize int64) (spans []vfs.Span) {
+	for _, offset := range offsets {
+		spans = append(spans, vfs.Span{Start: offset - offset%blockSize, Len: blockSize})
 	}
-	if err := j.layOut(); err != nil {
-		return nil, err
-	}
-	return plans.Claim(j.fs, claimsFile, name)
+	return slices.Compact(spans)
 }
 
-// fold makes equal the names that a file system may take for the same.
-func fold(name string) string { return strings.ToLower(name) }
-
-// acquire locks all that a plan touches, and returns its record as it then is.
-// Whoever changes a record holds these locks, so they guard the record too.
-func (j *Journal) acquire(ctx context.Context, id string) (*record, io.Closer, error) {
-	if err := j.checkFormat(); err != nil {
-		return nil, nil, err
+func treeSpans(treeIsShared map[string]bool) (spans []vfs.Span) {
+	for dir, shared := range treeIsShared {
+		offset := treeLocksStart + int64(xxh3.HashString(dir)%treeLocksStart)
+		spans = append(spans, vfs.Span{Start: offset, Len: 1, Shared: shared})
 	}
-	r, err := j.load(id, lastSealed.Swap(nil))
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := j.layOut(); err != nil {
-		return nil, nil, err
-	}
-	lock, err := j.fs.Lock(ctx, lockFile, spans(r.Items)...)
-	if err != nil {
-		return nil, nil, err
-	}
-	if r, err = j.load(id, r); err != nil {
-		lock.Close()
-		return nil, nil, err
-	}
-	return r, lock, nil
+	slices.SortFunc(spans, func(a, b vfs.Span) int { return cmp.Compare(a.Start, b.Start) })
+	return spans
 }
 
-// withSettled calls do under the locks of a plan, after settling what it can.
-func (j *Journal) withSettled(ctx context.Context, id string, do func(*record) error) error {
-	r, lock, err := j.acquire(ctx, id)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := j.settle(ctx, r); err != nil {
-		return err
-	}
-	return do(r)
-}
+// foldCase makes two paths equal if a case-insensitive file system would take them for the same.
+func foldCase(name string) string { return strings.ToLower(name) }

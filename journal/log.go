@@ -1,63 +1,62 @@
 package journal
 
 import (
-	"cmp"
-	"io/fs"
 	"slices"
 
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// The log keeps the newest plans that are gone, within this bound and [plans.Logged].
-const logBytes = 64 << 20
+// logDir keeps the newest [plans.MaxLogged] records, or as many as fit in maxLogBytes.
+const maxLogBytes = 64 << 20
 
-// Log returns the last outcome of each item that was attempted, oldest first. It
-// covers every unsettled plan and the latest thousand others. It neither locks
-// nor writes, so an item that is running or was cut short shows as unknown.
+// Log returns the latest outcome of each item that was attempted, oldest first. It covers
+// every unfinished plan and the latest thousand others. It neither locks nor writes, so an item
+// that is running or was interrupted shows as unknown.
 func (j *Journal) Log() ([]effects.Outcome, error) {
-	if err := j.checkFormat(); err != nil {
+	if err := j.store.checkVersion(); err != nil {
 		return nil, err
 	}
-	records, err := j.openRecords()
+	open, err := j.store.openRecords()
 	if err != nil {
 		return nil, err
 	}
-	var byPlan [][]effects.Outcome
-	seen := map[string]bool{}
-	for _, r := range records {
-		byPlan, seen[r.ID] = append(byPlan, r.outcomes(r.attempted())), true
+	var outcomes []effects.Outcome
+	isOpen := map[string]bool{}
+	for _, r := range open {
+		outcomes = append(outcomes, r.attemptedOutcomes()...)
+		isOpen[r.ID] = true
 	}
-	ids, err := plans.Recent(j.fs, plansDir, logDir) // in the order in which a record moves
-	for i := 0; i < len(ids) && err == nil && len(byPlan) < len(records)+plans.Logged; i++ {
-		var r *record
-		if r, err = j.settledRecord(ids[i]); r != nil && !seen[r.ID] && len(r.attempted()) > 0 {
-			byPlan, seen[r.ID] = append(byPlan, r.outcomes(r.attempted())), true
+	finished, err := plans.RecentOutcomes(j.disk, []string{plansDir, logDir}, func(id string) ([]effects.Outcome, error) {
+		r, err := j.store.readFirstRecord(id, nil, recordFile(id), logRecordFile(id))
+		if r == nil || isOpen[id] {
+			return nil, err
 		}
-	}
+		return r.attemptedOutcomes(), nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	outcomes := slices.Concat(byPlan...)
-	slices.SortStableFunc(outcomes, func(a, b effects.Outcome) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Plan, b.Plan)) })
+	outcomes = append(outcomes, finished...)
+	plans.SortByTime(outcomes)
 	return outcomes, nil
 }
 
-// settledRecord returns the marker of a plan, or what the log has of it, or nil.
-func (j *Journal) settledRecord(id string) (*record, error) {
-	if r, err := j.readRecord(markerFile(id), id, nil); r != nil || err != nil {
-		return r, err
+// trimLog removes the oldest records from logDir until it is within its limits.
+func (s planStore) trimLog() error {
+	entries, err := plans.List(s.disk, logDir)
+	if err != nil {
+		return err
 	}
-	return j.readRecord(logFile(id), id, nil)
-}
-
-func (j *Journal) trimLog() error {
-	entries, err := plans.List(j.fs, logDir)
-	var size int64
-	for i, e := range slices.Backward(entries) {
-		if size += e.Size; err == nil && (len(entries)-i > plans.Logged || size > logBytes) {
-			err = ignore(j.fs.Remove(logFile(e.Name)), fs.ErrNotExist)
+	var count, bytes int64
+	for _, e := range slices.Backward(entries) {
+		count++
+		bytes += e.Size
+		if count > plans.MaxLogged || bytes > maxLogBytes {
+			if err := s.disk.removeIfExists(logRecordFile(e.Name)); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }

@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"io/fs"
+	"cmp"
 	"iter"
 	"path"
 	"slices"
@@ -11,115 +11,141 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A resolver turns the names that effects ask for into those that they change.
-// It remembers folders, and so serves one Preview or one Apply.
-type resolver struct {
-	j       *Journal
-	folders map[string]string
+// A pathResolver turns the paths that a caller gives into the paths that items change. It
+// resolves symbolic links, and refuses paths that are off limits. It caches directories, so
+// it must serve only one Preview or one Apply.
+type pathResolver struct {
+	fs    vfs.FS
+	allow func(path string) error
+	dirs  map[string]string
 }
 
-func (j *Journal) resolver() resolver { return resolver{j, map[string]string{}} }
+func newPathResolver(d disk, allow func(path string) error) pathResolver {
+	return pathResolver{fs: d.FS, allow: allow, dirs: map[string]string{}}
+}
 
-// locate follows the links in the folder of asked, and refuses a name that no
-// effect may change. With followLast it follows the name itself too.
-func (r resolver) locate(asked string, followLast bool) (string, error) {
-	dir, base := path.Split(asked)
+// resolveFile resolves the links in the directory of a file's path. If followLast is set, it
+// also follows the path's last element, if that is a link.
+func (r pathResolver) resolveFile(requested string, followLast bool) (string, error) {
+	dir, base := path.Split(requested)
 	switch {
 	case base == "..":
-		return "", leavesRoot(asked)
-	case base == "" || base == "." || strings.ContainsRune(asked, 0):
-		return "", connector.Errorf(connector.ErrInvalid, "%q is not the name of a file", asked)
+		return "", errOutsideRoot(requested)
+	case base == "" || base == "." || strings.ContainsRune(requested, 0):
+		return "", connector.Errorf(connector.ErrInvalid, "%q is not the name of a file", requested)
 	}
-	folder, err := r.resolve(dir, asked)
+	dir, err := r.resolveDir(dir, requested)
 	if err != nil {
 		return "", err
 	}
-	name := path.Join(folder, base)
+	resolved := path.Join(dir, base)
 	if followLast {
-		if name, err = r.j.fs.Resolve(name); err != nil {
+		if resolved, err = r.fs.Resolve(resolved); err != nil {
 			return "", err
 		}
 	}
-	if err := checkPublic(name, asked); err != nil {
+	if err := checkNotPrivate(resolved, requested); err != nil {
 		return "", err
 	}
-	return name, r.j.opts.Allow(name)
+	return resolved, r.allow(resolved)
 }
 
-// folder is locate for the folder of a table. Allow is asked of its files instead.
-func (r resolver) folder(asked string) (string, error) {
-	if asked == "" || strings.ContainsRune(asked, 0) {
-		return "", connector.Errorf(connector.ErrInvalid, "%q is not the name of a folder", asked)
+// resolveTableDir resolves the directory of a commit or a group. It does not call allow, which
+// is asked about each of the table's files instead.
+func (r pathResolver) resolveTableDir(requested string) (string, error) {
+	if requested == "" || strings.ContainsRune(requested, 0) {
+		return "", connector.Errorf(connector.ErrInvalid, "%q is not the name of a folder", requested)
 	}
-	folder, err := r.resolve(asked, asked)
+	resolved, err := r.resolveDir(requested, requested)
 	if err != nil {
 		return "", err
 	}
-	return folder, checkPublic(folder, asked)
+	return resolved, checkNotPrivate(resolved, requested)
 }
 
-func (r resolver) resolve(dir, asked string) (folder string, err error) {
-	folder, known := r.folders[dir]
-	if known {
-		return folder, nil
+// resolveDir resolves the links in dir. Its errors name the requested path.
+func (r pathResolver) resolveDir(dir, requested string) (string, error) {
+	if resolved, cached := r.dirs[dir]; cached {
+		return resolved, nil
 	}
 	if path.IsAbs(dir) || slices.Contains(strings.Split(dir, "/"), "..") {
-		return "", leavesRoot(asked)
+		return "", errOutsideRoot(requested)
 	}
-	if folder, err = r.j.fs.Resolve(path.Clean(dir)); err == nil {
-		r.folders[dir] = folder
+	resolved, err := r.fs.Resolve(path.Clean(dir))
+	if err == nil {
+		r.dirs[dir] = resolved
 	}
-	return folder, err
+	return resolved, err
 }
 
-func leavesRoot(asked string) error {
-	return connector.Errorf(connector.ErrOutsideRoot, "%q must be a path under the root, without \"..\"", asked)
+// checkItem makes sure that an item's paths are still allowed, and resolve as they did at Preview.
+func (r pathResolver) checkItem(it *item) error {
+	if t := it.Table; t != nil {
+		requested := cmp.Or(it.RequestedFrom, t.Dir)
+		resolved, err := r.resolveTableDir(string(requested))
+		err = compareResolution(requested, t.Dir, resolved, err)
+		for _, part := range t.allFiles() {
+			err = cmp.Or(err, r.checkItem(part))
+		}
+		if err != nil || t.IsGroup { // A group's own path is its manifest, which is in .berth.
+			return err
+		}
+	}
+	if err := r.checkPath(it.RequestedFrom, it.From, false); err != nil {
+		return err
+	}
+	return r.checkPath(it.RequestedTo, it.To, it.RequestedTo != "")
 }
 
-func checkPublic(name, asked string) error {
-	for part := range strings.SplitSeq(name, "/") {
-		if strings.EqualFold(part, vfs.Private) { // Also that of a root nested in this one.
-			return connector.Errorf(connector.ErrOutsideRoot, "%q is in %s, which effects may not change", asked, vfs.Private)
+func (r pathResolver) checkPath(requested, atPreview storedPath, followLast bool) error {
+	if atPreview == "" {
+		return nil
+	}
+	requested = cmp.Or(requested, atPreview)
+	resolved, err := r.resolveFile(string(requested), followLast)
+	return compareResolution(requested, atPreview, resolved, err)
+}
+
+// compareResolution compares what a path resolved to at Preview with the result of resolving
+// it now. A path that now leads elsewhere, even out of the root, is a conflict.
+func compareResolution(requested, atPreview storedPath, resolved string, err error) error {
+	if resolved != string(atPreview) && ignore(err, connector.ErrOutsideRoot) == nil {
+		return conflictf("%q no longer leads to %q", requested, atPreview)
+	}
+	return err
+}
+
+func errOutsideRoot(requested string) error {
+	return connector.Errorf(connector.ErrOutsideRoot, "%q must be a path under the root, without \"..\"", requested)
+}
+
+// checkNotPrivate refuses a path in .berth, including the .berth of a root nested in this one.
+func checkNotPrivate(resolved, requested string) error {
+	for element := range strings.SplitSeq(resolved, "/") {
+		if strings.EqualFold(element, vfs.Private) {
+			return connector.Errorf(connector.ErrOutsideRoot, "%q is in %s, which effects may not change", requested, vfs.Private)
 		}
 	}
 	return nil
 }
 
-// within tells whether name lies below folder.
-func within(name, folder string) bool {
-	rest, below := strings.CutPrefix(name, folder)
-	return folder == "." || below && strings.HasPrefix(rest, "/")
+// isBelow reports whether name is inside dir, at any depth.
+func isBelow(name, dir string) bool {
+	rest, hasPrefix := strings.CutPrefix(name, dir)
+	return dir == "." || hasPrefix && strings.HasPrefix(rest, "/")
 }
 
-// overlap tells whether two names are the same, or one lies below the other.
-func overlap(a, b string) bool { return a == b || within(a, b) || within(b, a) }
+// pathsOverlap reports whether two paths are the same, or one is below the other.
+func pathsOverlap(a, b string) bool { return a == b || isBelow(a, b) || isBelow(b, a) }
 
-// ancestors yields the folders that hold name, from the nearest to the root.
+// ancestors yields the directories above name, from its parent to the root.
 func ancestors(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name != "." {
-			if name = path.Dir(name); !yield(name) {
+			name = path.Dir(name)
+			if !yield(name) {
 				return
 			}
 		}
 	}
-}
-
-// makeFolders creates the folders above name that are not in made, and adds them.
-func (j *Journal) makeFolders(name string, made map[string]bool) error {
-	dir := path.Dir(name)
-	if dir == "." || made[dir] {
-		return nil
-	}
-	_, found, err := j.look(dir)
-	if err == nil {
-		err = j.makeFolders(dir, made)
-	}
-	if err == nil && !found {
-		err = ignore(j.fs.Mkdir(dir), fs.ErrExist)
-	}
-	if err == nil {
-		made[dir] = true
-	}
-	return err
 }

@@ -118,7 +118,7 @@ func appendLines(fsys vfs.FS, writer string) error {
 		plan, err := host.Preview(ctx, put("shared", fmt.Sprintf("%s%s-%d\n", old, writer, done)).over().at(info.IdentityVersion()))
 		if err == nil {
 			var outcomes []effects.Outcome
-			if outcomes, err = host.Apply(ctx, plan); spell(outcomes) == "unknown" {
+			if outcomes, err = host.Apply(ctx, plan); statusesOf(outcomes) == "unknown" {
 				return errors.New(outcomes[0].String())
 			}
 			if err := host.Discard(ctx, plan); err != nil {

@@ -135,7 +135,10 @@ func attachments(fsys vfs.FS, path string) (byName, byContent string, err error)
 	if err != nil {
 		return "", "", err
 	}
-	matched, err := j.AttachedTo(context.Background(), path, info, r)
+	matched, edited, err := j.AttachedOrEdited(context.Background(), path, info, r)
+	if edited {
+		matched = nil
+	}
 	return string(named), string(matched), err
 }
 
@@ -177,7 +180,7 @@ func TestRogueWriterAtEveryOperation(t *testing.T) {
 
 // Not parallel: it makes every plan of more than two items a large one.
 func TestTheProofsHoldOnEveryCore(t *testing.T) {
-	defer journal.SetBulk(2)()
+	defer journal.SetChunkSize(2)()
 	s := scenario([]step{
 		move("in/d", "done/d").over(), put("x", "new x"), put("out/a", "new a").over(),
 		remove("in/b"), move("in/c", "archive/c"), move("bystander", "archive/e"),

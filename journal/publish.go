@@ -14,173 +14,218 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// publish does the renames of intended items, and leaves each in the state that
-// commit is to record. Once an item is renamed, ctx no longer stops it.
-func (j *Journal) publish(ctx context.Context, items []*item) error {
+// A publisher does the renames that make items visible. It sets each item's state in memory,
+// and leaves it to the protocol to make the renames and the states durable.
+type publisher struct {
+	disk      disk
+	locks     locks
+	checker   checker
+	inspector inspector
+}
+
+// publish publishes items whose intent is durable. Once an item is renamed, canceling ctx no
+// longer stops it. After an error, no state that it has set may be recorded.
+func (p publisher) publish(ctx context.Context, items []*item) error {
+	if err := p.publishTables(ctx, items); err != nil {
+		for _, it := range items {
+			it.setState(intended, err)
+		}
+		return err
+	}
+	if err := p.publishFiles(ctx, items); err != nil {
+		return err
+	}
+	return p.finishMoves(ctx, items)
+}
+
+func (p publisher) publishTables(ctx context.Context, items []*item) (err error) {
 	for _, it := range items {
-		var err error
-		if it.isCommit() {
-			err = j.publishCommit(ctx, it)
-		} else if it.isGroup() {
-			err = j.publishGroup(ctx, it)
+		switch {
+		case it.isCommit():
+			err = p.publishCommit(ctx, it)
+		case it.isGroup():
+			err = p.publishGroup(ctx, it)
 		}
 		if err != nil {
-			for _, it := range items {
-				it.set(intended, err)
-			}
 			return err
 		}
 	}
-	err := j.publishFiles(ctx, items)
-	halfway := slices.DeleteFunc(only(items, intended), func(it *item) bool { return !it.halfway || it.cause != nil })
-	if err != nil || len(halfway) == 0 {
-		return err
-	}
-	// A source may go only once its file is sure to be found at the destination.
-	err = j.syncPlaces(halfway)
-	for _, it := range halfway {
-		if err != nil {
-			it.set(intended, err)
-		} else if j.leaveSource(it) {
-			j.confirm(context.WithoutCancel(ctx), it)
-		}
-	}
-	return err
+	return nil
 }
 
-// publishFiles takes the first step of the items that are no table's. The kernel
-// does one rename between folders at a time, and makes the others spin. So one
-// goroutine renames, and others confirm each run of items behind it.
-func (j *Journal) publishFiles(ctx context.Context, items []*item) error {
-	j, done := j.batch(len(items))
+// publishFiles renames and verifies the puts, removals and moves among items.
+//
+// The kernel does one rename between directories at a time, and makes other threads spin while
+// they wait. So one goroutine does all the renames, and others verify each chunk behind it.
+func (p publisher) publishFiles(ctx context.Context, items []*item) error {
+	batch, done := p.disk.batch(len(items))
 	defer done()
-	var workers errgroup.Group
-	workers.SetLimit(4 * runtime.GOMAXPROCS(0))
-	for run := range slices.Chunk(items, bulk) {
-		renamed := slices.DeleteFunc(slices.Clone(run), func(it *item) bool {
-			return it.Table != nil || !it.halfway && !j.rename(ctx, it)
-		})
-		workers.Go(func() (err error) {
+	p.disk, p.checker.disk, p.inspector.disk = batch, batch, batch // p is a copy.
+
+	var verifiers errgroup.Group
+	verifiers.SetLimit(4 * runtime.GOMAXPROCS(0))
+	for chunk := range slices.Chunk(items, chunkSize) {
+		renamed := make([]*item, 0, len(chunk))
+		for _, it := range chunk {
+			if it.Table == nil && (it.halfMoved || p.rename(ctx, it)) {
+				renamed = append(renamed, it)
+			}
+		}
+		verifiers.Go(func() (err error) {
 			defer fault.Recover(connector.ErrInvalid, &err)
 			for _, it := range renamed {
-				j.confirm(context.WithoutCancel(ctx), it)
+				p.verifyRename(context.WithoutCancel(ctx), it)
 			}
 			return nil
 		})
 	}
-	return workers.Wait()
+	return verifiers.Wait()
 }
 
-// rename takes the one step that publishes an item, and tells whether it did.
-func (j *Journal) rename(ctx context.Context, it *item) bool {
-	from, mode := it.origin(), it.mode()
-	// Syncing the intent took time. A second look costs no hashing, and turns most
-	// races into plain failures.
+// rename does the one rename that publishes an item. If it returns true, the rename succeeded
+// and the caller must set the item's state. If it returns false, the state is already set.
+func (p publisher) rename(ctx context.Context, it *item) bool {
+	// Fsyncing the intent took time. Checking again needs no hashing, and turns most races with
+	// other writers into plain failures.
 	err := context.Cause(ctx)
 	if err == nil {
-		err = j.checkFiles(ctx, it)
+		err = p.checker.checkFiles(ctx, it)
 	}
-	twoSteps := it.isMove() && mode == vfs.Exchange
-	if err == nil && twoSteps {
-		from, err = it.slot, j.linkSource(ctx, it)
+	source := it.renameSource()
+	isOverwritingMove := it.isMove() && it.Replaces != nil
+	if err == nil && isOverwritingMove {
+		source, err = it.slot, p.linkSourceIntoSlot(ctx, it)
 	}
 	if err != nil {
-		it.set(failed, err)
+		it.setState(failed, err)
 		return false
 	}
-	if it.Stays {
-		it.set(applied, nil)
+	if it.CheckOnly {
+		it.setState(applied, nil)
 		return false
 	}
-	switch err := j.fs.Rename(from, it.target(), mode); {
-	case err == nil:
-		it.halfway = twoSteps
-		return true
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist) && it.Table == nil:
-		it.set(failed, it.explain(err))
-	default: // A device that fails, or a server that is asked twice, may have done the rename all the same.
-		if j.examine(context.WithoutCancel(ctx), it) != nil {
-			it.set(intended, err)
-		} else if it.State == failed {
-			it.set(failed, it.explain(err))
-		} else if it.halfway {
-			it.set(intended, nil)
-		}
+	if err := p.disk.Rename(source, it.renameTarget(), it.renameMode()); err != nil {
+		p.handleRenameError(ctx, it, err)
+		return false
 	}
-	return false
+	it.halfMoved = isOverwritingMove
+	return true
 }
 
-// explain blames another writer for a rename that failed, where it is to blame.
-func (it *item) explain(err error) error {
+// handleRenameError sets the state of an item whose rename returned err.
+func (p publisher) handleRenameError(ctx context.Context, it *item, err error) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) && it.Table == nil {
+		it.setState(failed, explainRenameError(it, err))
+		return
+	}
+	// A failing device, or a file server that got the request twice, may have done the rename
+	// in spite of the error. Only the files can tell.
+	inspectErr := p.inspector.inspect(context.WithoutCancel(ctx), it)
+	switch {
+	case inspectErr != nil:
+		it.setState(intended, err)
+	case it.State == failed:
+		it.setState(failed, explainRenameError(it, err))
+	case it.halfMoved:
+		it.setState(intended, nil) // finishMoves does the rest.
+	}
+}
+
+// explainRenameError turns the errors that another writer causes into conflicts.
+func explainRenameError(it *item, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist):
-		return appeared(it.To)
+		return errCreated(it.To)
 	case errors.Is(err, fs.ErrNotExist):
-		return conflict("a file or folder was removed by another writer: %w", err)
+		return conflictf("a file or folder was removed by another writer: %w", err)
 	}
 	return err
 }
 
-// linkSource gives the source of an overwriting move a second name in its slot,
-// so that the exchange puts the displaced file there and not at the source.
-func (j *Journal) linkSource(ctx context.Context, it *item) error {
-	if err := ignore(j.fs.Remove(it.slot), fs.ErrNotExist); err != nil { // the link of a failed attempt
-		return err
+// verifyRename checks that the files which a rename has displaced or moved have the content
+// that Preview saw. If so, the item becomes applied, unless it is a move that is only half done.
+// If not, the item becomes unknown.
+func (p publisher) verifyRename(ctx context.Context, it *item) {
+	// A write and the rename may fall in the same tick of the file system's clock as the last
+	// check. The ctime would then not show them, so the files must be hashed again.
+	it.File.forgetVerification()
+	if it.Replaces != nil {
+		it.Replaces.forgetVerification()
 	}
-	if err := j.fs.Link(string(it.From), it.slot); errors.Is(err, fs.ErrNotExist) {
-		return changed(string(it.From))
-	} else if err != nil {
-		return err
-	}
-	same, err := j.isAt(ctx, it.slot, it.File)
-	if err == nil && !same {
-		return changed(string(it.From))
-	}
-	return err
-}
-
-// leaveSource takes the second step of an overwriting move, and tells whether
-// it did. Another file that has arrived under the source's name stays.
-func (j *Journal) leaveSource(it *item) bool {
-	info, _, err := j.look(string(it.From))
-	if err == nil && it.File.is(info) {
-		err = ignore(j.fs.Rename(string(it.From), it.sourceSlot(), vfs.NoReplace), fs.ErrNotExist)
-	}
-	if err != nil {
-		it.set(intended, err)
-	}
-	it.halfway = err != nil
-	return err == nil
-}
-
-// confirm compares what a rename has displaced or moved with what Preview saw.
-// The item is then applied, unknown, or halfway and still intended.
-func (j *Journal) confirm(ctx context.Context, it *item) {
-	// Within one tick of the clock, neither a write nor the rename moves the change time.
-	if it.File.verified = (vfs.Info{}); it.Replaces != nil {
-		it.Replaces.verified = vfs.Info{}
-	}
-	raced, err := j.findRace(ctx, it)
-	if err == nil && raced == "" && !it.isPut() && !it.halfway {
+	raced, err := p.inspector.findRacedSlot(ctx, it)
+	if movedUserFile := !it.isPut() && !it.halfMoved; movedUserFile && err == nil && raced == "" {
 		var same bool
-		if same, _, err = j.sameContent(ctx, it.target(), it.File); !same {
-			raced = it.target()
+		if same, _, err = p.disk.compareContent(ctx, it.renameTarget(), it.File); !same {
+			raced = it.renameTarget()
 		}
 	}
 	switch {
 	case err != nil:
-		it.set(intended, err)
+		it.setState(intended, err)
 	case raced != "":
 		it.setRaced(raced)
-	case !it.halfway:
-		it.set(applied, nil)
-		j.notePublished(it)
+	case !it.halfMoved:
+		it.setState(applied, nil)
+		p.statPublished(it)
 	}
 }
 
-// notePublished follows the rename of a put, and spares the readers of its attachments the hashing.
-func (j *Journal) notePublished(it *item) {
-	if len(it.Attach) > 0 {
-		it.File.verified, _, _ = j.look(it.target())
+// statPublished notes the ctime that a file with table metadata has after its rename. That is
+// stored with the metadata, and lets readers recognize the file without hashing it.
+func (p publisher) statPublished(it *item) {
+	if len(it.Metadata) > 0 {
+		it.File.verified, _, _ = p.disk.lookup(it.renameTarget())
 	}
+}
+
+// An overwriting move takes two steps, because a plain exchange would leave the displaced file
+// at the source's path. First the source is linked into the slot, and that link is exchanged
+// with the destination. Then the source is renamed into the source slot.
+
+// linkSourceIntoSlot prepares the first step of an overwriting move.
+func (p publisher) linkSourceIntoSlot(ctx context.Context, it *item) error {
+	if err := p.disk.removeIfExists(it.slot); err != nil { // A failed Apply may have left a link.
+		return err
+	}
+	if err := p.disk.Link(string(it.From), it.slot); errors.Is(err, fs.ErrNotExist) {
+		return errChanged(string(it.From))
+	} else if err != nil {
+		return err
+	}
+	same, err := p.disk.isAt(ctx, it.slot, it.File)
+	if err == nil && !same {
+		return errChanged(string(it.From))
+	}
+	return err
+}
+
+// finishMoves takes the second step of the overwriting moves among items.
+func (p publisher) finishMoves(ctx context.Context, items []*item) error {
+	moves := filter(items, func(it *item) bool { return it.State == intended && it.halfMoved && it.cause == nil })
+	// A source may go only once its file is durable at the destination.
+	if err := p.disk.syncRenames(moves...); err != nil {
+		for _, it := range moves {
+			it.setState(intended, err)
+		}
+		return err
+	}
+	for _, it := range moves {
+		if err := p.removeSource(it); err != nil {
+			it.setState(intended, err)
+			continue
+		}
+		it.halfMoved = false
+		p.verifyRename(context.WithoutCancel(ctx), it)
+	}
+	return nil
+}
+
+// removeSource renames a move's source into the source slot. If another file has taken the
+// source's path meanwhile, that file stays.
+func (p publisher) removeSource(it *item) error {
+	info, _, err := p.disk.lookup(string(it.From))
+	if err != nil || !it.File.isSameFile(info) {
+		return err
+	}
+	return ignore(p.disk.Rename(string(it.From), it.sourceSlot(), vfs.NoReplace), fs.ErrNotExist)
 }

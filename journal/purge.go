@@ -6,90 +6,72 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// purge follows the recorded outcome of items that purge. It durably removes the
-// files that they displaced, and the copies that other plans hold in vain of the
-// same tables. None of those plans is running: it would hold our locks.
-func (j *Journal) purge(ctx context.Context, r *record) error {
-	var purges []*item
-	for _, it := range r.Items {
-		if it.Purge && it.State == applied {
-			purges = append(purges, it)
-		}
-	}
+// purge erases the copies that the journal holds of the tables that r has purged. It durably
+// empties the slots of every item on those tables, in any plan, that no longer needs them. That
+// includes the purging items, whose slots hold the old files.
+//
+// The caller holds the locks of those tables, so none of the other plans can be running.
+func (c cleaner) purge(ctx context.Context, r *record) error {
+	purges := r.appliedPurges()
 	if len(purges) == 0 {
 		return nil
 	}
-	all, err := plans.List(j.fs, plansDir)
+	entries, err := plans.List(c.disk, plansDir)
 	if err != nil {
 		return err
 	}
-	ours := indexItems(purges)
-	for _, plan := range all {
-		other, err := j.load(plan.Name, nil)
+	purged := newItemIndex(purges)
+	for _, entry := range entries {
+		other, err := c.store.load(entry.Name, nil)
 		switch {
 		case errors.Is(err, connector.ErrNotFound), errors.Is(err, connector.ErrParse), errors.Is(err, fs.ErrPermission):
-			continue // It is being previewed, is damaged, or is another user's.
+			continue // The plan is still being previewed, is damaged, or is another user's.
 		case err != nil:
 			return err
 		}
 		for _, it := range other.Items {
-			if len(ours.meeting(it)) > 0 && j.isSpent(ctx, it) {
-				if err := j.emptySlots(it); err != nil {
+			if purged.overlaps(it) && c.isFinished(ctx, it) {
+				if err := c.emptySlots(it); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	return j.redactRecords(ctx, r, purges)
+	return c.redactRecords(ctx, r, purges)
 }
 
-// checkPurgedFiles fails if a purge would leave a file that it is to retire.
-func (j *Journal) checkPurgedFiles(it *item) error {
-	if !it.Purge {
-		return nil
+// isFinished reports whether an item is applied, or can never be because its files have changed.
+// An undecided item is not finished: recovery and Resolve need its slots.
+func (c cleaner) isFinished(ctx context.Context, it *item) bool {
+	if it.State == applied {
+		return true
 	}
-	for _, old := range it.Table.Retire {
-		info, found, err := j.look(string(old.From))
-		if err != nil {
-			return err
-		}
-		if found && !old.File.unmodified(info) {
-			return changed(string(old.From))
-		}
-	}
-	return nil
+	return !it.isUndecided() && errors.Is(c.checker.checkItem(ctx, it), connector.ErrConflict)
 }
 
-// unfinishedPurge returns an error if a purge of the plan is applied, and some
-// of the files that it has to remove may still be there.
-func (r *record) unfinishedPurge() error {
-	if r.untidy == nil || !slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge && it.State == applied }) {
-		return nil
-	}
-	return fmt.Errorf("plan %s has deleted its rows, but %w; correct the cause, and reconcile to finish the purge: %w", r.ID, plans.ErrPurgeUnfinished, r.untidy)
-}
-
-// isSpent tells whether an item needs its slots no more: it is applied, or its
-// condition no longer holds. The slots of an unsettled one are evidence.
-func (j *Journal) isSpent(ctx context.Context, it *item) bool {
-	return it.State == applied || !it.unsettled() && errors.Is(j.checkCondition(ctx, it), connector.ErrConflict)
-}
-
-func (j *Journal) emptySlots(it *item) error {
+func (c cleaner) emptySlots(it *item) error {
 	slots := []string{it.slot, it.sourceSlot()}
 	for _, part := range it.parts() {
 		slots = append(slots, part.slot)
 	}
 	for _, slot := range slots {
-		if err := ignore(j.fs.Remove(slot), fs.ErrNotExist); err != nil {
+		if err := c.disk.removeIfExists(slot); err != nil {
 			return err
 		}
 	}
-	return j.syncExisting([]string{path.Dir(it.slot)})
+	return c.disk.syncExistingDirs(path.Dir(it.slot))
+}
+
+// unfinishedPurgeError returns an error if a purge in the plan is applied, but some of the files
+// that it has to remove may still exist.
+func unfinishedPurgeError(r *record) error {
+	if r.cleanupErr == nil || len(r.appliedPurges()) == 0 {
+		return nil
+	}
+	return fmt.Errorf("plan %s has deleted its rows, but %w; correct the cause, and reconcile to finish the purge: %w", r.ID, plans.ErrPurgeUnfinished, r.cleanupErr)
 }

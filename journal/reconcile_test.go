@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/journal"
 )
 
-func TestALookAlikeOrAMissingFileIsNoEvidence(t *testing.T) {
+func TestALookAlikeOrAMissingFileProvesNothing(t *testing.T) {
 	for _, s := range []step{put("b", "same"), move("a", "b"), remove("a")} {
 		live, _ := simulated(t, tree{"a": "same"})
 		plan := live.preview(s)
@@ -54,7 +54,7 @@ func TestAnUnknownItemBlocksItsFilesUntilResolved(t *testing.T) {
 	f.wantKind(err, connector.ErrInvalid)
 }
 
-func TestApplySettlesAnEarlierPlanBeforeDestroyingItsEvidence(t *testing.T) {
+func TestApplyRecoversAnEarlierPlanBeforeChangingItsFiles(t *testing.T) {
 	live, _ := simulated(t, nil)
 	first := live.preview(put("a", "first"))
 	f, _ := live.killed(first, "syncdir .berth/v1/plans")
@@ -72,7 +72,7 @@ func TestExpiryFreesPlansAndKeepsTheirOutcomes(t *testing.T) {
 	f.reconcile("")
 	f.apply(waiting, "", connector.ErrNotFound)
 	f.reconcile("applied", done.ID)
-	if log, err := f.Log(); err != nil || spell(log) != "applied" || len(f.wantFiles(tree{"a": "1"})) != 1 {
+	if log, err := f.Log(); err != nil || statusesOf(log) != "applied" || len(f.wantFiles(tree{"a": "1"})) != 1 {
 		t.Errorf("got %q, %v", log, err)
 	}
 }
@@ -112,7 +112,7 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	f.wantKind(err, connector.ErrUnsupported)
 }
 
-func TestAnAttachmentFollowsTheContent(t *testing.T) {
+func TestTableMetadataFollowsTheContent(t *testing.T) {
 	for _, content := range []string{"small", large} {
 		f, sim := simulated(t, nil)
 		want := func(fsys vfs.FS, byContent string) {
@@ -149,7 +149,7 @@ func TestARootOfTheFirstFormatOpens(t *testing.T) {
 	}
 	f, root := onDisk(t, nil)
 	f.must(os.CopyFS(root, os.DirFS(fixture)))
-	if log, err := f.Log(); err != nil || spell(log) != "applied applied unknown" {
+	if log, err := f.Log(); err != nil || statusesOf(log) != "applied applied unknown" {
 		t.Errorf("got %q, %v", log, err)
 	}
 	if byName, byContent, err := attachments(f.fs, "table.csv"); err != nil || byName != "declared" || byContent != "declared" {

@@ -9,97 +9,95 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/vfs"
 )
 
-// redactRecords follows the commits that purge, once their retired files are gone.
-// The path of a file in a partition folder spells a value, so it durably takes such
-// paths out of the records of all commits to the same tables, the purges included.
+// redactRecords is the last step of a commit that purges, once its retired files are gone. A
+// path such as email=ada/1.parquet contains a value from the table. So it durably removes such
+// paths from the records of all finished commits to the purged tables, including the purges.
 //
-// The locks of those tables keep every other writer from the records, except a
-// purge of another table that the same plan has touched. Purges take turns for that.
-func (j *Journal) redactRecords(ctx context.Context, current *record, purges []*item) error {
-	purges = slices.DeleteFunc(slices.Clone(purges), func(it *item) bool { return !it.isCommit() })
+// The locks of those tables keep all other writers away from these records, with one exception.
+// A plan may commit to two tables, and a purge of the other table would rewrite its record too.
+// The redaction lock makes such purges take turns.
+func (c cleaner) redactRecords(ctx context.Context, current *record, purges []*item) error {
+	purges = filter(purges, (*item).isCommit)
 	if len(purges) == 0 {
 		return nil
 	}
-	lock, err := j.fs.Lock(ctx, lockFile, vfs.Span{Start: redactAt, Len: 1})
+	lock, err := c.locks.lockRedaction(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	waiting, err := plans.List(j.fs, plansDir)
+	live, err := plans.List(c.disk, plansDir)
 	if err != nil {
 		return err
 	}
-	logged, err := plans.List(j.fs, logDir)
+	logged, err := plans.List(c.disk, logDir)
 	if err != nil {
 		return err
 	}
-	purged := indexItems(purges)
-	for _, plan := range slices.Concat(waiting, logged) {
-		if err := j.redactPlan(ctx, plan.Name, purged); err != nil {
+	purged := newItemIndex(purges)
+	for _, plan := range slices.Concat(live, logged) {
+		if err := c.redactPlan(ctx, plan.Name, purged); err != nil {
 			return err
 		}
 	}
-	for _, it := range purges { // The record in memory may be saved again.
-		it.redact()
+	// The record in memory may be saved again, and must not bring the paths back.
+	for _, it := range purges {
+		redact(it)
 	}
 	current.raw = nil
 	return nil
 }
 
-// redactPlan rewrites each file that has a record of the plan.
-func (j *Journal) redactPlan(ctx context.Context, id string, purged itemIndex) error {
-	var spent map[string]bool // by item ID, as the first record tells, which overrides the others
-	for _, file := range []string{openFile(id), markerFile(id), logFile(id)} {
-		r, err := j.readRecord(file, id, nil)
-		if errors.Is(err, connector.ErrParse) || errors.Is(err, fs.ErrPermission) {
-			return nil // It is damaged, or another user's.
-		} else if err != nil {
+// redactPlan rewrites each copy of a plan's record that has something to redact.
+func (c cleaner) redactPlan(ctx context.Context, id string, purged itemIndex) error {
+	// The first copy that exists is the current one, so it decides for all of them.
+	var shouldRedact map[string]bool // by item ID
+	for _, name := range []string{openRecordFile(id), recordFile(id), logRecordFile(id)} {
+		r, err := c.store.readRecord(name, id, nil)
+		switch {
+		case errors.Is(err, connector.ErrParse), errors.Is(err, fs.ErrPermission):
+			return nil // The plan is damaged, or is another user's.
+		case err != nil:
 			return err
-		} else if r == nil {
+		case r == nil:
 			continue
 		}
-		if spent == nil {
-			spent = map[string]bool{}
+		if shouldRedact == nil {
+			shouldRedact = map[string]bool{}
+			discarded := name == logRecordFile(id)
 			for _, it := range r.Items {
-				spent[it.ID] = it.isCommit() && len(purged.meeting(it)) > 0 && (file == logFile(id) || j.isSpent(ctx, it))
+				shouldRedact[it.ID] = it.isCommit() && purged.overlaps(it) && (discarded || c.isFinished(ctx, it))
 			}
 		}
-		redacted := false
-		for _, it := range r.Items {
-			if spent[it.ID] && it.namesPartitions() {
-				it.redact()
-				redacted = true
-			}
-		}
-		if !redacted {
+		items := filter(r.Items, func(it *item) bool { return shouldRedact[it.ID] && it.Table.namesPartitions() })
+		if len(items) == 0 {
 			continue
 		}
-		data, err := r.encode()
-		if err != nil {
-			return err
+		for _, it := range items {
+			redact(it)
 		}
-		if err := j.write(file, data); err != nil {
+		if err := c.store.writeRecord(name, r); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// namesPartitions tells whether a commit removes something in a partition folder.
-func (it *item) namesPartitions() bool {
-	return len(it.Table.Emptied) > 0 || slices.ContainsFunc(it.Table.Retire, func(old *item) bool {
-		return strings.Contains(strings.TrimPrefix(string(old.From), string(it.Table.Folder)), "=")
-	})
+// namesPartitions reports whether a commit removes a partition directory, or a file in one.
+func (t *tableChange) namesPartitions() bool {
+	isInPartition := func(retired *item) bool {
+		return strings.Contains(strings.TrimPrefix(string(retired.From), string(t.Dir)), "=")
+	}
+	return len(t.EmptiedDirs) > 0 || slices.ContainsFunc(t.Retire, isInPartition)
 }
 
-// redact makes a commit forget what it removes. The commit must be applied and
-// tidied, or past applying.
-func (it *item) redact() {
-	it.Table.Retire, it.Table.Emptied, it.encoded = nil, nil, nil
-	if it.State == failed { // Its reason may name one of those files.
+// redact makes a commit forget the paths that it removes. The commit must be applied and
+// cleaned up, or else impossible to apply.
+func redact(it *item) {
+	it.Table.Retire, it.Table.EmptiedDirs, it.encoded = nil, nil, nil
+	if it.State == failed { // Its reason may name one of those paths.
 		it.Reason = "not applied; a purge has erased the reason"
 	}
 }

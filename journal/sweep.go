@@ -2,39 +2,28 @@ package journal
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"math"
 	"time"
 
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// sweep discards the plans that have expired. It leaves to the next sweep those
-// that are in trouble.
-func (j *Journal) sweep(ctx context.Context, budget time.Duration) {
-	plans.Sweep(ctx, j.fs, plansDir, j.now(), budget, func(ctx context.Context, id string) {
-		if r, _ := j.readRecord(openFile(id), id, nil); r == nil || len(only(r.Items, unknown)) == 0 {
+// sweepExpired discards expired plans, for at most the given time. It skips a plan with an
+// unknown item. A plan that cannot be discarded waits for the next sweep.
+func (j *Journal) sweepExpired(ctx context.Context, budget time.Duration) {
+	j.store.directory().SweepExpired(ctx, j.store.now(), budget, func(ctx context.Context, id string) {
+		r, _ := j.store.readRecord(openRecordFile(id), id, nil)
+		if r == nil || len(inState(r.Items, unknown)) == 0 {
 			_ = j.discard(ctx, id)
 		}
 	})
 }
 
-// sweepFully is the sweep of Reconcile. It leaves a large folder of plans to the
-// Previews that have filled it, unless those have ceased and all of it has expired.
-func (j *Journal) sweepFully(ctx context.Context) {
-	folder, err := j.fs.Lstat(plansDir)
-	if err == nil && (plans.SweepPeriod(folder) == time.Second || j.now().Sub(time.Unix(0, folder.Modified)) > Lifetime) {
-		j.sweep(ctx, math.MaxInt64)
-	}
-	j.sweepDeadDrafts(ctx)
-}
-
-// sweepDeadDrafts removes what was staged by the Previews whose process has died.
-func (j *Journal) sweepDeadDrafts(ctx context.Context) {
-	j.drafts().Sweep(func(id string) error {
-		for _, record := range []string{markerFile(id), openFile(id)} {
-			if _, err := j.fs.Lstat(record); !errors.Is(err, fs.ErrNotExist) {
+// sweepAbandoned removes the staged files of each Preview whose process died.
+func (j *Journal) sweepAbandoned(ctx context.Context) {
+	j.store.directory().SweepAbandoned(func(id string) error {
+		for _, name := range []string{recordFile(id), openRecordFile(id)} {
+			if _, hasRecord, err := j.disk.lookup(name); hasRecord || err != nil {
 				return err
 			}
 		}
@@ -42,6 +31,16 @@ func (j *Journal) sweepDeadDrafts(ctx context.Context) {
 	})
 }
 
-func (j *Journal) drafts() plans.Drafts {
-	return plans.Drafts{FS: j.fs, Dir: draftsDir, Claims: claimsFile}
+// sweepAll is the sweep of Reconcile, which has no time limit. Listing many plans would make
+// Reconcile slow, so it leaves a large directory to the Previews that keep adding to it. If they
+// have stopped for so long that every plan has expired, it sweeps that directory too.
+func (j *Journal) sweepAll(ctx context.Context) {
+	if info, err := j.disk.Lstat(plansDir); err == nil {
+		isSmall := plans.SweepPeriod(info) == time.Second
+		allExpired := j.store.now().Sub(time.Unix(0, info.Modified)) > Lifetime
+		if isSmall || allExpired {
+			j.sweepExpired(ctx, math.MaxInt64)
+		}
+	}
+	j.sweepAbandoned(ctx)
 }

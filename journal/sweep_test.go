@@ -42,7 +42,7 @@ func TestManyPastPlans(t *testing.T) {
 	folder := filepath.Join(root, ".berth/v1/plans")
 	record, err := os.ReadFile(filepath.Join(folder, plan.ID, "plan"))
 	f.must(err)
-	for range names.Logged + 10 {
+	for range names.MaxLogged + 10 {
 		id := names.NewID(time.Now())
 		f.must(os.Mkdir(filepath.Join(folder, id), 0o777))
 		f.must(os.WriteFile(filepath.Join(folder, id, "plan"), []byte(strings.ReplaceAll(string(record), plan.ID, id)), 0o666))
@@ -52,7 +52,7 @@ func TestManyPastPlans(t *testing.T) {
 	if _, err := j.Reconcile(t.Context()); err != nil || disk.looks > 0 {
 		t.Errorf("Reconcile looked at settled plans %d times: %v", disk.looks, err)
 	}
-	if log, err := j.Log(); err != nil || len(log) != names.Logged {
+	if log, err := j.Log(); err != nil || len(log) != names.MaxLogged {
 		t.Errorf("the log has %d outcomes: %v", len(log), err)
 	}
 }

@@ -5,122 +5,135 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"path"
-	"slices"
 	"strings"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// An Overlay is what committed groups have yet to rename. It maps the path of a
-// member, with links followed, to the name under which its content is to be
-// read, or to "" if it is removed. A path in it need not be on disk. It is nil
+// An Overlay lists the members of committed groups that have not been renamed yet. It is nil
 // unless a process died in the middle of a group.
+//
+// It maps a member's path, with links resolved, to the path from which its new content must be
+// read, or to "" if the group removes it. A member in the Overlay need not exist on disk.
 type Overlay map[string]string
 
-// View calls look while no group renames its members. Whoever lists a folder and
-// pins its files within look, and heeds the overlay, sees all of a group or none
-// of it. View creates nothing, and works on a read-only root.
+// View calls read at a time when no group is renaming its members. A reader that lists a
+// directory and opens its files within read, and applies the Overlay, sees all of a group or
+// none of it. View creates nothing, and works on a read-only root.
 //
-// Groups wait for look, which should be short and must not call the Journal's
-// View, Draft, Apply, Discard or Reconcile. If the root's first plan is applied
-// meanwhile, look is called again and must drop what it found the first time.
-func (j *Journal) View(ctx context.Context, look func(Overlay) error) error {
-	gate, err := j.passGate(ctx, true)
-	if errors.Is(err, fs.ErrNotExist) { // There is nothing to lock, which is checked again afterwards.
-		overlay, failure := j.overlay(ctx)
-		if failure == nil {
-			failure = look(overlay)
+// Groups wait for read, so it should be short. It must not call View, Draft, Apply, Discard or
+// Reconcile. If the root's very first plan is applied while read runs, read is called again,
+// and must drop what it found the first time.
+func (j *Journal) View(ctx context.Context, read func(Overlay) error) error {
+	readWithOverlay := func() error {
+		overlay, err := readOverlay(ctx, j.disk)
+		if err != nil {
+			return err
 		}
-		if gate, err = j.passGate(ctx, true); errors.Is(err, fs.ErrNotExist) {
-			return failure
+		return read(overlay)
+	}
+	lock, err := j.locks.lockMembersForReading(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Without a lock file, no plan was ever applied. If that still holds after the read, no
+		// group can have disturbed it.
+		readErr := readWithOverlay()
+		if lock, err = j.locks.lockMembersForReading(ctx); errors.Is(err, fs.ErrNotExist) {
+			return readErr
 		}
 	}
 	if err != nil {
 		return err
 	}
-	defer gate.Close()
-	overlay, err := j.overlay(ctx)
-	if err != nil {
-		return err
-	}
-	return look(overlay)
+	defer lock.Close()
+	return readWithOverlay()
 }
 
-func (j *Journal) overlay(ctx context.Context) (overlay Overlay, err error) {
-	manifests, err := j.manifests()
-	for _, manifest := range manifests {
-		for _, m := range manifest.Parts {
-			if waits, err := j.waits(ctx, m); err != nil {
+func readOverlay(ctx context.Context, d disk) (overlay Overlay, _ error) {
+	manifests, err := readManifests(d)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range manifests {
+		for _, member := range m.Parts {
+			pending, err := isPendingMember(ctx, d, member)
+			if err != nil {
 				return nil, err
-			} else if !waits {
+			}
+			if !pending {
 				continue
 			}
 			if overlay == nil {
 				overlay = Overlay{}
 			}
-			if overlay[m.place()] = ""; m.isPut() {
-				overlay[m.place()] = m.slot
+			if member.isPut() {
+				overlay[member.userPath()] = member.slot
+			} else {
+				overlay[member.userPath()] = ""
 			}
 		}
 	}
-	return overlay, err
+	return overlay, nil
 }
 
-// A manifest is a group that is committed, and whose outcome is not yet tidied.
+// isPendingMember reports whether a member of a committed group has not been renamed yet, and
+// still can be. It compares content and not identity, so that a copy of the root also reads as
+// if the group were complete.
+func isPendingMember(ctx context.Context, d disk, member *item) (bool, error) {
+	// Look at the user's path first. A reader that runs as another user cannot enter the plan's
+	// directory, and for a member that is already renamed it does not have to.
+	atPath, pathTaken, err := d.lookup(member.userPath())
+	if err != nil {
+		return false, err
+	}
+	expected := member.displacedFile()
+	alreadyPut := member.isPut() && member.File.isSameFile(atPath)
+	if alreadyPut || pathTaken != (expected != nil) {
+		return false, nil
+	}
+	if pathTaken {
+		if same, err := d.hasContent(ctx, member.userPath(), atPath, expected); !same {
+			return false, err
+		}
+	}
+	if member.isRemoval() {
+		_, alreadyRemoved, err := d.lookup(member.slot)
+		return !alreadyRemoved && err == nil, err
+	}
+	stillStaged, _, err := d.compareContent(ctx, member.slot, member.File)
+	return stillStaged, err
+}
+
+// A manifest is the file in groupsDir of a group that is committed, but not yet cleaned up.
 type manifest struct {
-	plan string
-	table
+	planID string
+	tableChange
 }
 
-func (j *Journal) manifests() ([]manifest, error) {
-	entries, err := j.fs.ReadDir(groupsDir)
+func readManifests(d disk) (manifests []manifest, _ error) {
+	entries, err := d.ReadDir(groupsDir)
 	if err != nil {
 		return nil, ignore(err, fs.ErrNotExist)
 	}
-	var manifests []manifest
 	for _, e := range entries {
-		plan, index, _ := strings.Cut(e.Name, ".")
-		if !plans.IsID(plan) {
+		planID, index, _ := strings.Cut(e.Name, ".")
+		if !plans.IsID(planID) {
 			continue
 		}
-		m, file := manifest{plan: plan}, manifestFile(plan, index)
-		data, err := j.read(file)
-		if errors.Is(err, fs.ErrNotExist) {
+		name := manifestFile(planID, index)
+		data, err := d.readFile(name)
+		if errors.Is(err, fs.ErrNotExist) { // The group was cleaned up after the listing.
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(data, &m.table); err != nil {
-			return nil, damaged(file, err)
+		m := manifest{planID: planID}
+		if err := json.Unmarshal(data, &m.tableChange); err != nil {
+			return nil, errDamaged(name, err)
 		}
-		if !m.locate(planDir(plan) + "/" + index) {
-			return nil, damaged(file, errors.New("a member is malformed"))
+		if !m.assignSlots(planDir(planID) + "/" + index) {
+			return nil, errDamaged(name, errors.New("a member is malformed"))
 		}
 		manifests = append(manifests, m)
 	}
 	return manifests, nil
-}
-
-// finishGroups settles the groups left behind in or around the names that an
-// item asks for, so that it previews the files that readers see.
-func (d *Draft) finishGroups(ctx context.Context, names ...string) (err error) {
-	if len(d.shown) == 0 {
-		if d.left, err = d.j.manifests(); err != nil {
-			return err
-		}
-	}
-	for i, m := range slices.Backward(d.left) {
-		meets := func(name string) bool {
-			return name != "" && overlap(path.Clean(name), string(m.Folder))
-		}
-		if slices.ContainsFunc(names, meets) {
-			if _, err := d.j.Reconcile(ctx, m.plan); ignore(err, connector.ErrNotFound) != nil {
-				return err
-			}
-			d.left = slices.Delete(d.left, i, i+1)
-		}
-	}
-	return nil
 }

@@ -1,12 +1,10 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,131 +14,123 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Apply carries out a plan, as [effects.Applier] describes.
+// Apply implements [effects.Applier]. It calls [Target.Commit] for each item that is not yet
+// applied. One item's failure does not stop the others.
 func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []effects.Outcome, err error) {
 	if plan == nil {
-		return nil, plans.ErrNoPlan
+		return nil, plans.ErrNilPlan
 	}
-	err = o.withPlan(ctx, plan.ID, true, func(f folder, r *record[S]) error {
-		entries, err := r.match(plan)
-		if err = cmp.Or(err, o.checkExpiry(f, r, entries), context.Cause(ctx)); err != nil {
+	err = o.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
+		entries, err := plans.Match(plan, r.HeaderDigest, r.Entries, func(e *entry[S]) string { return e.Digest })
+		if err != nil {
 			return err
 		}
+		if err := plans.CheckExpiry(plan.ID, r.Expires, o.now(), func() (bool, error) { return allApplied(s, entries) }); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+
 		outcomes = make([]effects.Outcome, len(entries))
 		causes := make([]error, len(entries))
 		var group errgroup.Group
 		group.SetLimit(max(o.opts.Parallel, 1))
 		for i, e := range entries {
 			group.Go(func() error {
-				outcomes[i], causes[i] = o.apply(ctx, f, e)
+				outcomes[i], causes[i] = o.applyItem(ctx, s, e)
 				return nil
 			})
 		}
 		_ = group.Wait()
-		return plans.Summary(outcomes, func(i int) error { return causes[i] })
+		return plans.ApplyError(outcomes, func(i int) error { return causes[i] })
 	})
 	return outcomes, err
 }
 
-// withPlan calls use with a plan's record, and keeps the plan from being discarded.
-func (o *Outbox[S]) withPlan(ctx context.Context, id string, shared bool, use func(folder, *record[S]) error) (err error) {
-	defer fault.Recover(connector.ErrInvalid, &err)
-	f, err := o.opts.openFolder()
-	if errors.Is(err, fs.ErrNotExist) {
-		return noPlan(id)
-	} else if err != nil {
-		return err
-	}
-	defer func() { go f.Close() }() // It waits while the kernel frees what was staged.
-	lock, err := f.lockPlan(ctx, id, shared)
-	if errors.Is(err, fs.ErrNotExist) {
-		return noPlan(id)
-	} else if err != nil {
-		return err
-	}
-	defer lock.Close()
-	r, err := o.load(f, id)
-	if err != nil {
-		return err
-	}
-	return use(f, r)
-}
-
-// checkExpiry spares a plan that is all applied, since its advice would have that done twice.
-func (o *Outbox[S]) checkExpiry(f folder, r *record[S], entries []*entry[S]) error {
-	if !o.now().After(r.Expires) {
-		return nil
-	}
+func allApplied[S any](s store, entries []*entry[S]) (bool, error) {
 	for _, e := range entries {
-		if last, err := e.lastOutcome(f); err != nil {
-			return err
-		} else if last == nil || last.Status != effects.Applied {
-			return connector.Errorf(connector.ErrInvalid, "plan %s has expired; reconcile it, and preview again only the items that are not applied", e.Plan)
+		if last, err := e.lastOutcome(s); !isApplied(last) {
+			return false, err
 		}
 	}
-	return nil
+	return true, nil
 }
 
-// apply takes one item through the protocol. The error is why it is not applied.
-func (o *Outbox[S]) apply(ctx context.Context, f folder, e *entry[S]) (effects.Outcome, error) {
-	lock, err := f.lockDestination(ctx, e.intentFile())
-	if err != nil { // Another process may be applying this very item.
-		return e.outcome(effects.Unknown, err.Error()), err
+// applyItem locks an item's destination, finishes any interrupted item there, and commits the
+// item unless it is already applied. The error says why the item is not applied.
+func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
+	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
+
+	lock, err := s.lockDestination(ctx, e.intentFile())
+	if err != nil {
+		return unknown(err) // Whoever holds the lock may be applying this very item.
 	}
 	defer lock.Close()
-	open, unsettled := o.settle(ctx, f, e.intentFile())
-	last, err := e.lastOutcome(f)
+
+	interrupted, recoveryErr := o.recoverIntent(ctx, s, e.intentFile())
+	last, err := e.lastOutcome(s)
 	switch {
-	case last != nil && last.Status == effects.Applied:
+	case err != nil:
+		return unknown(err)
+	case isApplied(last):
 		return *last, nil
-	case err != nil || unsettled != nil && (open == nil || open.identity() == e.identity()):
-		err = cmp.Or(err, unsettled)
-		return e.outcome(effects.Unknown, err.Error()), err
-	case unsettled != nil:
-		return o.fail(f, e, connector.Errorf(connector.ErrConflict, "item %q of the earlier plan %s has an unknown outcome on %q; reconcile or resolve it first: %v",
-			open.Item.ID, open.Plan, e.destination(), unsettled))
+	case recoveryErr == nil:
+		return o.commitItem(ctx, s, e)
+	case interrupted == nil || e.isSameItem(interrupted): // The intent is this item's, or is unreadable and may be.
+		return unknown(recoveryErr)
 	}
-	err = e.withStaged(f, func(staged *io.SectionReader) error {
+	return o.recordFailure(s, e, connector.Errorf(connector.ErrConflict,
+		"item %q of the earlier plan %s has an unknown outcome on %q; reconcile or resolve it first: %v",
+		interrupted.Item.ID, interrupted.Plan, e.destination(), recoveryErr))
+}
+
+// commitItem writes the intent, calls the Target, and records the outcome. The caller holds
+// the lock of the destination, which has no intent.
+func (o *Outbox[S]) commitItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
+	err := e.withStaged(s, func(staged *io.SectionReader) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := write(f, e.Plan, e.intentFile(), e); err != nil {
+		if err := writeJSON(s, e.Plan, e.intentFile(), e); err != nil {
 			return err
 		}
-		return o.commit(ctx, e, staged)
+		job := e.job()
+		job.Staged = staged
+		return o.callCommit(ctx, job)
 	})
-	if _, inDoubt := errors.AsType[doubt](err); inDoubt {
-		outcome := e.outcome(effects.Unknown, err.Error())
-		_ = o.record(f, e, &outcome) // The intent says as much.
+	if _, inDoubt := errors.AsType[inDoubtError](err); inDoubt {
+		outcome := e.newOutcome(effects.Unknown, err.Error())
+		_ = o.recordOutcome(s, e, &outcome) // If this fails, the intent alone shows that the outcome is unknown.
 		return outcome, err
-	} else if err != nil {
-		return o.fail(f, e, err)
 	}
-	outcome := e.outcome(effects.Applied, "")
-	_ = o.record(f, e, &outcome) // The Target has made it durable, and if the intent stays, will say so.
+	if err != nil {
+		return o.recordFailure(s, e, err)
+	}
+	outcome := e.newOutcome(effects.Applied, "")
+	_ = o.recordOutcome(s, e, &outcome) // If this fails, the intent stays, and Inspect will find the change.
 	return outcome, nil
 }
 
-func (o *Outbox[S]) commit(ctx context.Context, e *entry[S], staged *io.SectionReader) (err error) {
-	returned := false
+// callCommit calls the Target's Commit, and turns a panic into an error that is in doubt.
+func (o *Outbox[S]) callCommit(ctx context.Context, job Job[S]) (err error) {
+	panicked := true
 	defer func() {
-		if !returned {
+		if panicked {
 			err = InDoubt(err)
 		}
 	}()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	job := e.job()
-	job.Staged = staged
 	err = o.target.Commit(ctx, job)
-	returned = true
+	panicked = false
 	return err
 }
 
-func (o *Outbox[S]) fail(f folder, e *entry[S], cause error) (effects.Outcome, error) {
-	outcome := e.outcome(effects.Failed, cause.Error())
+func (o *Outbox[S]) recordFailure(s store, e *entry[S], cause error) (effects.Outcome, error) {
+	outcome := e.newOutcome(effects.Failed, cause.Error())
 	outcome.Conflict = errors.Is(cause, connector.ErrConflict)
-	if err := o.record(f, e, &outcome); err != nil {
-		cause = fmt.Errorf("%w; recording that: %v", cause, err) //nolint:errorlint // An error has one kind.
+	if err := o.recordOutcome(s, e, &outcome); err != nil {
+		cause = fmt.Errorf("%w; recording that failure also failed: %v", cause, err) //nolint:errorlint // An error must match only one sentinel.
 	}
 	return outcome, cause
 }

@@ -39,7 +39,7 @@ type world struct {
 
 	// The Target is not idempotent: each commit appends to its destination.
 	contents  map[string]string
-	committed map[string]bool // by the job's identity
+	committed map[string]bool // by the job's idempotency key
 	attempted map[string]bool // by destination
 
 	plan       *effects.Plan // nil until Preview has returned
@@ -96,7 +96,7 @@ func (w *world) Commit(_ context.Context, job outbox.Job[struct{}]) error {
 		return outbox.InDoubt(errCut)
 	}
 	w.contents[name] += string(content)
-	w.committed[job.Identity] = true
+	w.committed[job.IdempotencyKey] = true
 	w.reach("the commit of " + name)
 	if first && name == replyLost {
 		return outbox.InDoubt(errCut)
@@ -105,22 +105,21 @@ func (w *world) Commit(_ context.Context, job outbox.Job[struct{}]) error {
 }
 
 func (w *world) Inspect(_ context.Context, job outbox.Job[struct{}]) (effects.Status, string, error) {
-	if w.committed[job.Identity] {
+	if w.committed[job.IdempotencyKey] {
 		return effects.Applied, "", nil
 	}
 	return effects.Failed, "it never came", nil
 }
 
 func (w *world) outbox() *outbox.Outbox[struct{}] {
-	return outbox.New(w, outbox.Options{
-		Dir: plansFolder, Place: "target", Now: func() time.Time { return w.now },
-		OpenFS: func(dir string) (vfs.FS, error) {
-			if _, err := w.disk.Stat(dir); err != nil {
-				return nil, err
-			}
-			return subFS{w.disk, dir}, nil
-		},
+	box := outbox.New(w, outbox.Options{Dir: plansFolder, TargetID: "target", Now: func() time.Time { return w.now }})
+	box.SetOpenFS(func(dir string) (vfs.FS, error) {
+		if _, err := w.disk.Stat(dir); err != nil {
+			return nil, err
+		}
+		return subFS{w.disk, dir}, nil
 	})
+	return box
 }
 
 func writes(content string) (items []effects.Effect) {

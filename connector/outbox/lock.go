@@ -9,16 +9,28 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// Each plan and each destination has a byte of the lock file. A plan's is taken
-// first, and only one of each is held at a time, which rules out deadlock.
-const lockRange = 1 << 61
+// Each plan hashes to one byte in the first range of the lock file, and each destination to
+// one byte in the second. A goroutine locks a plan before a destination, and holds at most one
+// of each, so there can be no deadlock.
+const lockRangeSize = 1 << 61
 
-// lockPlan is shared by all but Discard.
-func (f folder) lockPlan(ctx context.Context, id string, shared bool) (io.Closer, error) {
-	return f.Lock(ctx, lockFile, vfs.Span{Start: int64(xxh3.HashString(id) % lockRange), Len: 1, Shared: shared})
+type lockMode bool
+
+const (
+	exclusive lockMode = false
+	shared    lockMode = true
+)
+
+// lockPlan guards the record of a plan. Apply and Reconcile share the lock, which keeps
+// Discard and Resolve out while they run.
+func (s store) lockPlan(ctx context.Context, id string, mode lockMode) (io.Closer, error) {
+	offset := int64(xxh3.HashString(id) % lockRangeSize)
+	return s.Lock(ctx, lockFile, vfs.Span{Start: offset, Len: 1, Shared: mode == shared})
 }
 
-// lockDestination guards the intent of a name, and the outcomes of the items that would write it.
-func (f folder) lockDestination(ctx context.Context, intent string) (io.Closer, error) {
-	return f.Lock(ctx, lockFile, vfs.Span{Start: lockRange + int64(xxh3.HashString(intent)%lockRange), Len: 1})
+// lockDestination guards the intent file of a table or path, and the outcomes of all items
+// that would change it.
+func (s store) lockDestination(ctx context.Context, intentFile string) (io.Closer, error) {
+	offset := lockRangeSize + int64(xxh3.HashString(intentFile)%lockRangeSize)
+	return s.Lock(ctx, lockFile, vfs.Span{Start: offset, Len: 1})
 }

@@ -1,57 +1,62 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// Log returns the last outcome of each item that was attempted, oldest first, for the
-// latest thousand plans that have not expired. An item that is running or was cut
-// short is always there, as unknown.
-func (o *Outbox[S]) Log(context.Context) (outcomes []effects.Outcome, err error) {
-	open, err := o.intents()
+// Log implements [effects.Resolver]. It covers the latest thousand plans that have not
+// expired. Items that are running or were interrupted come last. It does not contact the Target.
+func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
+	intents, err := o.listIntents()
 	if err != nil {
 		return nil, err
 	}
-	f, err := o.opts.openFolder()
+	s, err := o.location.open()
 	if err != nil {
 		return nil, ignore(err, fs.ErrNotExist)
 	}
-	defer f.Close()
-	ids, err := plans.Recent(f, plansDir)
+	defer s.Close()
+
+	// An intent overrides the stored outcome of its item, which may be that of an earlier attempt.
+	hasIntent := func(outcome effects.Outcome) bool {
+		return slices.ContainsFunc(intents, func(e *entry[S]) bool { return e.Plan == outcome.Plan && e.Item.ID == outcome.Item })
+	}
+	outcomes, err := plans.RecentOutcomes(s, []string{plansDir}, func(id string) ([]effects.Outcome, error) {
+		stored, err := s.readOutcomes(id, o.opts.TargetID)
+		return slices.DeleteFunc(stored, hasIntent), err
+	})
 	if err != nil {
 		return nil, err
 	}
-	logged := map[string]bool{}
-	for _, id := range ids {
-		if len(logged) == plans.Logged {
-			break
-		}
-		names, err := f.names(planDir(id))
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range slices.DeleteFunc(names, func(name string) bool { return !isOutcome(name) }) {
-			v, err := read[verdict](f, planDir(id)+"/"+name)
-			if err != nil {
-				return nil, err
-			}
-			if v != nil && v.Place == o.opts.Place && !slices.ContainsFunc(open, func(e *entry[S]) bool { return e.Plan == id && e.Item.ID == v.Item }) {
-				outcomes, logged[id] = append(outcomes, v.Outcome), true
-			}
-		}
-	}
-	slices.SortStableFunc(outcomes, func(a, b effects.Outcome) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Plan, b.Plan)) })
-	for _, e := range open {
-		outcomes = append(outcomes, e.outcome(effects.Unknown, "it is running, or was cut short"))
+	plans.SortByTime(outcomes)
+	for _, e := range intents {
+		outcomes = append(outcomes, e.newOutcome(effects.Unknown, "it is running, or was cut short"))
 	}
 	return outcomes, nil
 }
 
-func isOutcome(name string) bool { return path.Ext(name) == ".outcome" }
+// readOutcomes returns the stored outcomes of a plan, or none if the plan is another Target's.
+func (s store) readOutcomes(id, targetID string) (outcomes []effects.Outcome, _ error) {
+	names, err := s.list(planDir(id))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !isOutcomeFile(name) {
+			continue
+		}
+		stored, err := readJSON[storedOutcome](s, planDir(id)+"/"+name)
+		if err != nil {
+			return nil, err
+		}
+		if stored != nil && stored.TargetID == targetID {
+			outcomes = append(outcomes, stored.Outcome)
+		}
+	}
+	return outcomes, nil
+}

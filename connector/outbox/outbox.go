@@ -1,111 +1,95 @@
-// Package outbox keeps the plans of a connector whose data is not in a local
-// folder: a bucket, or a database. It stages them, records each intent before the
-// [Target] acts, and settles what was cut short by the Target's own evidence.
-//
-// Its folder holds, under outbox-v1:
-//
-//	lock, drafts        files for locks
-//	plans/ID.draft      is there, and claimed, while the plan is previewed
-//	plans/ID/plan       the record of a plan, without which Apply refuses it
-//	plans/ID/N.staged   the content of item N, until it is applied
-//	plans/ID/N.outcome  what became of it, until the plan expires
-//	open/HASH           the intent of the one unsettled item on a table or a path
 package outbox
 
 import (
 	"context"
-	"io"
+	"errors"
+	"io/fs"
+	"path/filepath"
 	"time"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A Target is what effects act on. S is what it needs to remember of an item
-// between Preview and Apply, and is kept as JSON.
-type Target[S any] interface {
-	// Prepare checks an effect, and writes to stage any content that Commit will need.
-	// It returns the item as the plan is to show it, whose Table, or else Path,
-	// names the destination in its one spelling. An empty ID and Kind are filled in.
-	Prepare(ctx context.Context, effect effects.Effect, stage io.Writer) (effects.Item, S, error)
-
-	// Commit carries out a job if what Prepare saw still holds. An error means
-	// that nothing happened, unless it comes from [InDoubt]. It is called again for
-	// a job only after that has failed.
-	Commit(ctx context.Context, job Job[S]) error
-
-	// Inspect tells what became of a job whose Commit was cut short, and unless it
-	// is Applied, why. Failed means that it has not happened and no longer can.
-	// An error leaves the job for a later look.
-	Inspect(ctx context.Context, job Job[S]) (status effects.Status, reason string, err error)
-}
-
-// A Job is one item of a plan, as a [Target] gets it back.
-type Job[S any] struct {
-	// Identity is short ASCII text that no other item of any plan has. A Target
-	// stores it with what it writes, as the evidence for Inspect.
-	Identity string
-
-	Plan  string
-	Item  effects.Item // without its samples
-	State S
-
-	// Staged is the content that Prepare wrote, checked. It is nil in Inspect.
-	Staged *io.SectionReader
-
-	// Doubted, in Inspect, is how long the job has been known to be cut short. Its
-	// Commit ended at least that long ago.
-	Doubted time.Duration
-}
-
-// InDoubt marks the error of a Commit that may have happened all the same.
-func InDoubt(err error) error { return doubt{err} }
-
-type doubt struct{ error }
-
-func (d doubt) Unwrap() error { return d.error }
-
 // Options configure an [Outbox].
 type Options struct {
-	Connection string // its name in plans
+	// Connection is the name of the connection, as plans show it.
+	Connection string
 
-	// Dir is the folder for plans, which the first Preview makes. If it is empty,
-	// Preview is refused.
+	// Dir is the local directory for plans. The first Preview creates it. If Dir is empty,
+	// Preview fails. See [DefaultDir].
 	Dir string
 
-	// Place tells the Target from others that share Dir. It holds no secret.
-	Place string
+	// TargetID tells this Target from others that share Dir, for example by its URL. An Outbox
+	// sees only the plans that were previewed with the same TargetID. It is stored in Dir, and
+	// must hold no secret.
+	TargetID string
 
-	// Parallel is how many items of a plan are committed at once. 0 means one
-	// after another, in order.
+	// Parallel is how many items of one plan may be committed at once. If it is 0, they are
+	// committed one at a time, in order.
 	Parallel int
 
-	// Now is the clock; nil means [time.Now].
+	// Now is the clock. If it is nil, [time.Now] is used.
 	Now func() time.Time
-
-	// OpenFS opens Dir or a folder above it; nil means [vfs.Open]. All access to the
-	// disk goes through it, so that a test can simulate crashes.
-	OpenFS func(dir string) (vfs.FS, error)
 }
 
-// An Outbox is the [effects.Applier] of a Target. All its state is on disk, so any
-// number of goroutines and processes may share a folder.
+// DefaultDir returns the usual [Options.Dir] for a connection that configures none. It is
+// .berth beside the configuration file, which listings of files leave out.
+func DefaultDir(s connector.Settings) string { return filepath.Join(s.Dir, vfs.Private) }
+
+// An Outbox previews, applies and recovers the plans of one [Target]. It keeps all its state
+// on disk, so any number of goroutines and processes may share one directory.
 type Outbox[S any] struct {
-	target Target[S]
-	opts   Options
+	target   Target[S]
+	opts     Options
+	location location
 }
 
 var _ effects.Resolver = (*Outbox[struct{}])(nil)
 
-// New returns an outbox. It touches nothing, and needs no closing.
+// New returns the Outbox of target. It does no I/O, and the Outbox need not be closed.
 func New[S any](target Target[S], opts Options) *Outbox[S] {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	if opts.OpenFS == nil {
-		opts.OpenFS = vfs.Open
-	}
-	return &Outbox[S]{target, opts}
+	return &Outbox[S]{target: target, opts: opts, location: location{dir: opts.Dir, openFS: vfs.Open}}
 }
 
 func (o *Outbox[S]) now() time.Time { return o.opts.Now().UTC() }
+
+// withPlan locks a plan and calls use with its record. It fails with connector.ErrNotFound
+// if this Target has no such plan.
+func (o *Outbox[S]) withPlan(ctx context.Context, id string, mode lockMode, use func(store, *record[S]) error) (err error) {
+	defer fault.Recover(connector.ErrInvalid, &err)
+	s, err := o.location.open()
+	if errors.Is(err, fs.ErrNotExist) {
+		return plans.NotFound(id)
+	} else if err != nil {
+		return err
+	}
+	// Close waits while the kernel frees the staged files that were removed, and the caller need not.
+	defer func() { go s.Close() }()
+
+	lock, err := s.lockPlan(ctx, id, mode)
+	if errors.Is(err, fs.ErrNotExist) {
+		return plans.NotFound(id)
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	if !plans.IsID(id) {
+		return plans.NotFound(id)
+	}
+	r, err := readIfOwned[record[S]](s, recordFile(id), o.opts.TargetID)
+	if err != nil {
+		return err
+	}
+	if r == nil {
+		return plans.NotFound(id)
+	}
+	return use(s, r)
+}

@@ -21,7 +21,7 @@ import (
 type shelf struct {
 	mu      sync.Mutex
 	files   map[string]string
-	commits []string // the identities of the jobs that it did
+	commits []string // the idempotency keys of the jobs that it did
 
 	cutBefore, cutAfter, unreachable, forgetful bool
 }
@@ -44,7 +44,7 @@ func (s *shelf) Commit(_ context.Context, job outbox.Job[string]) error {
 		return connector.Errorf(connector.ErrConflict, "it has changed")
 	}
 	content, err := io.ReadAll(job.Staged)
-	s.files[job.Item.Path], s.commits = string(content), append(s.commits, job.Identity)
+	s.files[job.Item.Path], s.commits = string(content), append(s.commits, job.IdempotencyKey)
 	if s.cutAfter {
 		panic(errCut)
 	}
@@ -57,7 +57,7 @@ func (s *shelf) Inspect(_ context.Context, job outbox.Job[string]) (effects.Stat
 		return effects.Unknown, "", errCut
 	case s.forgetful:
 		return effects.Unknown, "there is no evidence", nil
-	case slices.Contains(s.commits, job.Identity):
+	case slices.Contains(s.commits, job.IdempotencyKey):
 		return effects.Applied, "", nil
 	}
 	return effects.Failed, "it never came", nil
@@ -73,7 +73,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, shelf: &shelf{files: map[string]string{}}, dir: filepath.Join(t.TempDir(), "new", "plans"), now: time.Now()}
-	f.Outbox = outbox.New(f.shelf, outbox.Options{Dir: f.dir, Place: "shelf", Parallel: 4, Now: func() time.Time { return f.now }})
+	f.Outbox = outbox.New(f.shelf, outbox.Options{Dir: f.dir, TargetID: "shelf", Parallel: 4, Now: func() time.Time { return f.now }})
 	return f
 }
 
@@ -107,7 +107,7 @@ func (f *fixture) stored(glob string) []string {
 	return names
 }
 
-func TestCutCommitIsSettledByEvidence(t *testing.T) {
+func TestInterruptedCommitIsDecidedByInspect(t *testing.T) {
 	for _, want := range []effects.Status{effects.Applied, effects.Failed} {
 		f := newFixture(t)
 		plan := f.preview("a", "new")
@@ -176,9 +176,9 @@ func TestDamagedContentIsNotCommitted(t *testing.T) {
 	}
 }
 
-func TestPlanBelongsToItsPlace(t *testing.T) {
+func TestPlanBelongsToItsTarget(t *testing.T) {
 	f := newFixture(t)
-	other := outbox.New(f.shelf, outbox.Options{Dir: f.dir, Place: "another shelf"})
+	other := outbox.New(f.shelf, outbox.Options{Dir: f.dir, TargetID: "another shelf"})
 	if _, err := other.Apply(t.Context(), f.preview("a", "new")); !errors.Is(err, connector.ErrNotFound) {
 		t.Errorf("got %v, want ErrNotFound", err)
 	}

@@ -3,9 +3,6 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"strconv"
-	"time"
-	"unicode/utf8"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -13,92 +10,111 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Preview checks items and stages them, as [effects.Applier] describes.
-func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (plan *effects.Plan, err error) {
+// Preview implements [effects.Applier]. It calls [Target.Prepare] for each effect in order,
+// and refuses a plan in which two items have the same destination. It also removes plans that
+// have expired.
+func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *effects.Plan, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	items, release, err := plans.Take(items)
 	defer release()
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	f, err := o.opts.makeFolder()
+	s, err := o.location.openOrCreate()
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
+	defer s.Close()
+
 	now := o.now()
-	draft := &effects.Plan{ID: plans.NewID(now), Connection: o.opts.Connection, Expires: now.Add(plans.Lifetime).Truncate(time.Second), Items: []effects.Item{}}
-	if err := o.sweep(ctx, f); err != nil {
+	plan := &effects.Plan{ID: plans.NewID(now), Connection: o.opts.Connection, Expires: plans.ExpiryTime(now), Items: []effects.Item{}}
+	if err := o.sweep(ctx, s); err != nil {
 		return nil, err
 	}
-	end, err := f.drafts().Begin(draft.ID)
+	endPreview, err := s.plans().Create(plan.ID)
 	if err != nil {
 		return nil, err
 	}
-	defer end()
-	if err := f.MkdirPrivate(planDir(draft.ID)); err != nil {
-		return nil, err
-	}
+	defer endPreview()
+	saved := false
 	defer func() {
-		if plan == nil {
-			_ = f.removePlan(draft.ID, false) // What is left of it expires.
+		if !saved {
+			_ = s.removeFiles(plan.ID, removeEverything) // Whatever this leaves is removed when it expires.
 		}
 	}()
-	if err := o.fill(ctx, f, draft, items); err != nil {
+
+	r, err := o.prepareItems(ctx, s, plan, items)
+	if err != nil {
 		return nil, err
 	}
-	return draft, nil
+	if err := r.save(ctx, s, plan.ID); err != nil {
+		return nil, err
+	}
+	saved = true
+	return plan, nil
 }
 
-// fill prepares the items of a plan, and makes its record durable.
-func (o *Outbox[S]) fill(ctx context.Context, f folder, plan *effects.Plan, items []effects.Effect) (err error) {
-	r := record[S]{Place: o.opts.Place, Expires: plan.Expires}
-	if r.Header, err = plans.HeaderDigest(*plan); err != nil {
-		return err
-	}
-	ids, owners := map[string]bool{}, map[string]string{}
+// prepareItems adds an item to plan for each effect, and returns the plan's record.
+func (o *Outbox[S]) prepareItems(ctx context.Context, s store, plan *effects.Plan, items []effects.Effect) (_ *record[S], err error) {
+	r := &record[S]{TargetID: o.opts.TargetID, Expires: plan.Expires}
+	ids := plans.ItemIDs{}
+	itemByDestination := map[string]string{}
 	for i, effect := range items {
-		e := entry[S]{Place: r.Place, Plan: plan.ID, Number: i + 1}
-		if err := o.prepare(ctx, f, &e, effect); err != nil {
-			return err
+		e := &entry[S]{TargetID: r.TargetID, Plan: plan.ID, Number: i + 1}
+		if err := o.prepareItem(ctx, s, e, effect); err != nil {
+			return nil, err
 		}
-		id := e.Item.ID
-		if ids[id] || !utf8.ValidString(id) {
-			return connector.Errorf(connector.ErrInvalid, "the item ID %q is repeated, or is not UTF-8", id)
+		if e.Item.ID, err = ids.Add(e.Item.ID); err != nil {
+			return nil, err
 		}
-		if other, taken := owners[e.destination()]; taken {
-			return connector.Errorf(connector.ErrInvalid, "items %q and %q both change %q", other, id, e.destination())
+		if other, taken := itemByDestination[e.destination()]; taken {
+			return nil, connector.Errorf(connector.ErrInvalid, "items %q and %q both change %q", other, e.Item.ID, e.destination())
 		}
-		ids[id], owners[e.destination()] = true, id
+		itemByDestination[e.destination()] = e.Item.ID
 		plan.Items = append(plan.Items, e.Item)
-		e.Item.Samples = nil
+		e.Item.Samples = nil // Only the plan shows rows. The record must not keep them.
 		r.Entries = append(r.Entries, e)
 	}
-	// A shared lock needs the file to be there, and only an exclusive one makes it.
-	lock, err := f.lockPlan(ctx, plan.ID, false)
+
+	digests, err := plans.ItemDigests(plan.Items)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range r.Entries {
+		e.Digest = digests[i]
+	}
+	r.HeaderDigest, err = plans.HeaderDigest(*plan)
+	return r, err
+}
+
+// prepareItem calls the Target's Prepare, fsyncs what it staged, and fills in e.
+func (o *Outbox[S]) prepareItem(ctx context.Context, s store, e *entry[S], effect effects.Effect) (err error) {
+	stage := newStageWriter(s, stagedFile(e.Plan, e.Number))
+	defer stage.close()
+	if e.Item, e.State, err = o.target.Prepare(ctx, effect, stage); err != nil {
+		return err
+	}
+	e.Item.Kind = cmp.Or(e.Item.Kind, effect.Kind())
+	e.Item.Preview = cmp.Or(e.Item.Preview, effects.Targeted)
+	e.Item.Path = cmp.Or(e.Item.Path, e.Item.Table)
+	e.StagedSize, e.StagedSum, err = stage.finish()
+	return err
+}
+
+// save writes the record. If it returns nil, the plan and its staged files are durable.
+func (r *record[S]) save(ctx context.Context, s store, id string) error {
+	// Only an exclusive lock creates the lock file, and Apply's shared lock needs it to exist.
+	lock, err := s.lockPlan(ctx, id, exclusive)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := write(f, plan.ID, recordFile(plan.ID), r); err != nil { // This syncs the names of the staged files too.
+	// This fsyncs the plan's directory, and so the names of the staged files too.
+	if err := writeJSON(s, id, recordFile(id), r); err != nil {
 		return err
 	}
-	if err := f.SyncDir(plansDir); err != nil {
+	if err := s.SyncDir(plansDir); err != nil {
 		return err
 	}
-	return f.SyncDir(home) // It holds the lock file.
-}
-
-func (o *Outbox[S]) prepare(ctx context.Context, f folder, e *entry[S], effect effects.Effect) (err error) {
-	s := newStage(f, stagedFile(e.Plan, e.Number))
-	defer s.close()
-	if e.Item, e.State, err = o.target.Prepare(ctx, effect, s); err != nil {
-		return err
-	}
-	if e.Size, e.Sum, err = s.finish(); err != nil {
-		return err
-	}
-	e.Item.ID, e.Item.Kind = cmp.Or(e.Item.ID, strconv.Itoa(e.Number)), cmp.Or(e.Item.Kind, effect.Kind())
-	e.Shown, err = plans.Digest(&e.Item)
-	return err
+	return s.SyncDir(topDir) // for the name of the lock file
 }

@@ -4,106 +4,103 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
 )
 
-// Reconcile settles plans, as [effects.Applier] describes. With IDs it reports
-// every item of those plans, and with none the items that were unsettled, which
-// needs no contact with the Target if there are none.
+// Reconcile implements [effects.Applier]. It calls [Target.Inspect] for each interrupted item,
+// and does not contact the Target if there is none. With plan IDs, it reports every item of
+// those plans. Without, it reports only the interrupted items.
 func (o *Outbox[S]) Reconcile(ctx context.Context, planIDs ...string) (outcomes []effects.Outcome, err error) {
-	var open []*entry[S]
+	isWanted := func(*entry[S]) bool { return true }
 	if len(planIDs) == 0 {
-		open, err = o.intents()
-		for _, e := range open {
+		var intents []*entry[S]
+		intents, err = o.listIntents()
+		for _, e := range intents {
 			planIDs = append(planIDs, e.Plan)
 		}
 		planIDs = slices.Compact(planIDs)
+		isWanted = func(e *entry[S]) bool { return slices.ContainsFunc(intents, e.isSameItem) }
 	}
 	for _, id := range planIDs {
-		err = cmp.Or(err, o.withPlan(ctx, id, true, func(f folder, r *record[S]) (err error) {
+		planErr := o.withPlan(ctx, id, shared, func(s store, r *record[S]) (firstErr error) {
 			for _, e := range r.Entries {
-				if open == nil || slices.ContainsFunc(open, func(x *entry[S]) bool { return x.Plan == id && x.Number == e.Number }) {
-					outcome, failure := o.reconcile(ctx, f, &e)
-					outcomes, err = append(outcomes, outcome), cmp.Or(err, failure)
+				if isWanted(e) {
+					outcome, err := o.reconcileItem(ctx, s, e)
+					outcomes = append(outcomes, outcome)
+					firstErr = cmp.Or(firstErr, err)
 				}
 			}
-			return err
-		}))
+			return firstErr
+		})
+		err = cmp.Or(err, planErr)
 	}
 	return outcomes, err
 }
 
-// intents lists the unsettled items, oldest first.
-func (o *Outbox[S]) intents() (open []*entry[S], err error) {
-	f, err := o.opts.openFolder()
-	if err != nil {
-		return nil, ignore(err, fs.ErrNotExist)
-	}
-	defer f.Close()
-	names, err := f.names(openDir)
-	for _, name := range names {
-		e, failure := readOwn[entry[S]](f, openDir+"/"+name, o.opts.Place)
-		if e != nil {
-			open = append(open, e)
-		}
-		err = cmp.Or(err, failure)
-	}
-	slices.SortFunc(open, func(a, b *entry[S]) int { return cmp.Or(cmp.Compare(a.Plan, b.Plan), cmp.Compare(a.Number, b.Number)) })
-	return open, err
-}
+// reconcileItem recovers an item if it was interrupted, and returns its outcome. It is not an
+// error that Inspect cannot tell. After an error the outcome is unknown.
+func (o *Outbox[S]) reconcileItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
+	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
 
-// reconcile returns the outcome of an item. It is an error only that the Target cannot be asked.
-func (o *Outbox[S]) reconcile(ctx context.Context, f folder, e *entry[S]) (outcome effects.Outcome, err error) {
-	defer func() {
-		if err != nil {
-			outcome = e.outcome(effects.Unknown, err.Error())
-		}
-	}()
-	lock, err := f.lockDestination(ctx, e.intentFile())
+	lock, err := s.lockDestination(ctx, e.intentFile())
 	if err != nil {
-		return outcome, err
+		return unknown(err)
 	}
 	defer lock.Close()
-	open, err := e.isOpen(f)
-	if open {
-		_, err = o.settle(ctx, f, e.intentFile())
+	interrupted, err := e.hasIntent(s)
+	if err != nil {
+		return unknown(err)
 	}
-	if _, answered := errors.AsType[undecided](err); err != nil && !answered {
-		return outcome, err
+	if interrupted {
+		_, err := o.recoverIntent(ctx, s, e.intentFile())
+		if _, stillUnknown := errors.AsType[stillUnknownError](err); err != nil && !stillUnknown {
+			return unknown(err)
+		}
 	}
-	last, err := e.lastOutcome(f)
+	outcome, err := e.finalOutcome(s)
+	if err != nil {
+		return unknown(err)
+	}
+	return outcome, nil
+}
+
+// finalOutcome is like lastOutcome, but reports an item that was never attempted as failed.
+func (e *entry[S]) finalOutcome(s store) (effects.Outcome, error) {
+	last, err := e.lastOutcome(s)
 	if last == nil {
-		return e.outcome(effects.Failed, "not applied: it was never attempted"), err
+		return e.newOutcome(effects.Failed, plans.ReasonNotAttempted), err
 	}
 	return *last, nil
 }
 
-// Resolve records a person's word that an unknown item is applied or failed,
-// which frees its destination for other plans.
+// Resolve implements [effects.Resolver]. It does not contact the Target.
 func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status effects.Status) (outcome effects.Outcome, err error) {
-	if status != effects.Applied && status != effects.Failed {
-		return outcome, connector.Errorf(connector.ErrInvalid, "an item is resolved as applied or as failed")
+	if err := plans.CheckResolution(status); err != nil {
+		return outcome, err
 	}
-	err = o.withPlan(ctx, planID, false, func(f folder, r *record[S]) error {
-		i := slices.IndexFunc(r.Entries, func(e entry[S]) bool { return e.Item.ID == itemID })
-		if i < 0 {
-			return connector.Errorf(connector.ErrNotFound, "plan %s has no item %q", planID, itemID)
+	err = o.withPlan(ctx, planID, exclusive, func(s store, r *record[S]) error {
+		e, err := plans.FindItem(planID, itemID, r.Entries, func(e *entry[S]) string { return e.Item.ID })
+		if err != nil {
+			return err
 		}
-		e := &r.Entries[i]
-		lock, err := f.lockDestination(ctx, e.intentFile())
+		lock, err := s.lockDestination(ctx, e.intentFile())
 		if err != nil {
 			return err
 		}
 		defer lock.Close()
-		if open, err := e.isOpen(f); !open {
-			return cmp.Or(err, connector.Errorf(connector.ErrInvalid, "item %q is settled, and only an unknown one can be resolved", itemID))
+		interrupted, err := e.hasIntent(s)
+		if err != nil {
+			return err
 		}
-		outcome = e.outcome(status, "resolved by a person")
-		return o.record(f, e, &outcome)
+		if !interrupted {
+			known, err := e.finalOutcome(s)
+			return cmp.Or(err, plans.CannotResolve(known))
+		}
+		outcome = e.newOutcome(status, plans.ReasonResolved)
+		return o.recordOutcome(s, e, &outcome)
 	})
 	return outcome, err
 }

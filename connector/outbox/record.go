@@ -6,103 +6,73 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/plans"
 )
 
-// A record is a plan as it is stored. It never changes.
+// A record is a plan as it is stored. It never changes after Preview.
 type record[S any] struct {
-	Place   string     `json:"place"`
-	Header  string     `json:"header"` // digest of the plan as shown, without its items
-	Expires time.Time  `json:"expires"`
-	Entries []entry[S] `json:"entries"`
+	TargetID     string      `json:"place"`
+	HeaderDigest string      `json:"header"`
+	Expires      time.Time   `json:"expires"`
+	Entries      []*entry[S] `json:"entries"`
 }
 
-// An entry is an item of a record. A copy of it is the item's intent.
+// An entry is one item of a record. The item's intent file is a copy of it.
 type entry[S any] struct {
-	Place  string       `json:"place"`
-	Plan   string       `json:"plan"`
-	Number int          `json:"number"` // its position, from 1
-	Shown  string       `json:"shown"`  // digest of the item as shown
-	Item   effects.Item `json:"item"`
-	State  S            `json:"state"`
-	Size   int64        `json:"size"`       // of what is staged
-	Sum    uint64       `json:"sum,string"` // its XXH3
+	TargetID   string       `json:"place"`
+	Plan       string       `json:"plan"`
+	Number     int          `json:"number"` // the position in the plan, from 1
+	Digest     string       `json:"shown"`  // of the item as the plan shows it
+	Item       effects.Item `json:"item"`
+	State      S            `json:"state"`
+	StagedSize int64        `json:"size"`
+	StagedSum  uint64       `json:"sum,string"` // XXH3
 }
 
+// A storedOutcome is the content of an outcome file. It names its Target because it outlives
+// the plan's record.
+type storedOutcome struct {
+	effects.Outcome
+	TargetID string `json:"place"`
+}
+
+// destination returns the table or path that the item changes.
 func (e *entry[S]) destination() string { return cmp.Or(e.Item.Table, e.Item.Path) }
 
+// intentFile is the same for all items with one destination, so only one of them can be unfinished.
 func (e *entry[S]) intentFile() string {
-	return fmt.Sprintf("%s/%x", openDir, sha256.Sum256([]byte(e.Place+"\x00"+e.destination())))
+	return fmt.Sprintf("%s/%x", intentsDir, sha256.Sum256([]byte(e.TargetID+"\x00"+e.destination())))
 }
 
-func (e *entry[S]) identity() string { return fmt.Sprintf("%s.%d", e.Plan, e.Number) }
+// isSameItem reports whether other, which may be nil, is a copy of e.
+func (e *entry[S]) isSameItem(other *entry[S]) bool {
+	return other != nil && other.Plan == e.Plan && other.Number == e.Number
+}
 
 func (e *entry[S]) job() Job[S] {
-	return Job[S]{Identity: e.identity(), Plan: e.Plan, Item: e.Item, State: e.State}
+	return Job[S]{IdempotencyKey: fmt.Sprintf("%s.%d", e.Plan, e.Number), Item: e.Item, State: e.State}
 }
 
-func (e *entry[S]) outcome(status effects.Status, reason string) effects.Outcome {
+func (e *entry[S]) newOutcome(status effects.Status, reason string) effects.Outcome {
 	return effects.Outcome{Plan: e.Plan, Item: e.Item.ID, Kind: e.Item.Kind, Path: e.destination(), Status: status, Reason: reason}
 }
 
-// A verdict is an outcome as it is stored.
-type verdict struct {
-	effects.Outcome
-	Place string `json:"place"`
-}
-
-// lastOutcome returns what was last recorded of an item, or nil if it was never attempted.
-func (e *entry[S]) lastOutcome(f folder) (*effects.Outcome, error) {
-	v, err := read[verdict](f, outcomeFile(e.Plan, e.Number))
-	if v == nil {
+// lastOutcome returns the item's stored outcome, or nil if it has none.
+func (e *entry[S]) lastOutcome(s store) (*effects.Outcome, error) {
+	stored, err := readJSON[storedOutcome](s, outcomeFile(e.Plan, e.Number))
+	if stored == nil {
 		return nil, err
 	}
-	return &v.Outcome, nil
+	return &stored.Outcome, nil
 }
 
-func noPlan(id string) error {
-	return connector.Errorf(connector.ErrNotFound, "there is no plan %q: it was discarded, has expired, or is another connection's", id)
+// hasIntent reports whether the intent on the item's destination is this item's.
+func (e *entry[S]) hasIntent(s store) (bool, error) {
+	intent, err := readJSON[entry[S]](s, e.intentFile())
+	return e.isSameItem(intent), err
 }
 
-// load returns a plan of this outbox's Target.
-func (o *Outbox[S]) load(f folder, id string) (*record[S], error) {
-	if !plans.IsID(id) {
-		return nil, noPlan(id)
-	}
-	r, err := readOwn[record[S]](f, recordFile(id), o.opts.Place)
-	if err == nil && r == nil {
-		err = noPlan(id)
-	}
-	return r, err
-}
-
-// readOwn is [read] for a file that may be another Target's, and of another shape.
-func readOwn[T any](f folder, name, place string) (*T, error) {
-	if owner, err := read[struct{ Place string }](f, name); owner == nil || owner.Place != place {
-		return nil, err
-	}
-	return read[T](f, name)
-}
-
-// match returns the entries that plan shows, unless it was edited.
-func (r *record[S]) match(plan *effects.Plan) ([]*entry[S], error) {
-	edited := connector.Errorf(connector.ErrInvalid, "plan %s was edited after its preview", plan.ID)
-	if header, err := plans.HeaderDigest(*plan); err != nil || header != r.Header {
-		return nil, edited
-	}
-	byDigest := make(map[string]*entry[S], len(r.Entries))
-	for i := range r.Entries {
-		byDigest[r.Entries[i].Shown] = &r.Entries[i]
-	}
-	entries := make([]*entry[S], len(plan.Items))
-	for i := range plan.Items {
-		shown, err := plans.Digest(&plan.Items[i])
-		if entries[i] = byDigest[shown]; err != nil || entries[i] == nil {
-			return nil, edited
-		}
-		delete(byDigest, shown)
-	}
-	return entries, nil
+// isApplied reports whether an outcome, which may be nil, is applied.
+func isApplied(outcome *effects.Outcome) bool {
+	return outcome != nil && outcome.Status == effects.Applied
 }

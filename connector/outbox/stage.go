@@ -12,65 +12,68 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A stage takes the content of one item. It has no file until it is written to,
-// and no buffer.
-type stage struct {
-	folder folder
-	name   string
-	file   vfs.Writer
-	hash   *xxh3.Hasher
-	size   int64
-	err    error
+// A stageWriter writes the staged content of one item, and computes its checksum. It creates
+// the file at the first Write, so an item without content has no file.
+type stageWriter struct {
+	store store
+	name  string
+	file  vfs.Writer
+	hash  *xxh3.Hasher
+	size  int64
+	err   error // the first error, which finish reports even if Prepare ignored it
 }
 
-func newStage(f folder, name string) *stage { return &stage{folder: f, name: name, hash: xxh3.New()} }
-
-func (s *stage) Write(p []byte) (n int, err error) {
-	if s.file == nil && s.err == nil {
-		s.file, s.err = s.folder.Create(s.name)
-	}
-	if s.err == nil {
-		n, s.err = s.file.Write(p)
-		_, _ = s.hash.Write(p[:n])
-		s.size += int64(n)
-	}
-	return n, s.err
+func newStageWriter(s store, name string) *stageWriter {
+	return &stageWriter{store: s, name: name, hash: xxh3.New()}
 }
 
-// finish makes the content durable.
-func (s *stage) finish() (size int64, sum uint64, err error) {
-	if s.file != nil && s.err == nil {
-		s.err = s.file.Sync()
+func (w *stageWriter) Write(p []byte) (n int, err error) {
+	if w.file == nil && w.err == nil {
+		w.file, w.err = w.store.Create(w.name)
 	}
-	return s.size, s.hash.Sum64(), s.err
+	if w.err == nil {
+		n, w.err = w.file.Write(p)
+		_, _ = w.hash.Write(p[:n])
+		w.size += int64(n)
+	}
+	return n, w.err
 }
 
-func (s *stage) close() {
-	if s.file != nil {
-		s.file.Close()
+// finish fsyncs the content, and returns its size and checksum.
+func (w *stageWriter) finish() (size int64, sum uint64, err error) {
+	if w.file != nil && w.err == nil {
+		w.err = w.file.Sync()
+	}
+	return w.size, w.hash.Sum64(), w.err
+}
+
+func (w *stageWriter) close() {
+	if w.file != nil {
+		w.file.Close()
 	}
 }
 
-// withStaged calls use with the content of an entry, if that is as it was staged.
-func (e *entry[S]) withStaged(f folder, use func(*io.SectionReader) error) error {
-	if e.Size == 0 {
+// withStaged verifies the checksum of the item's staged content, and then calls use with it.
+func (e *entry[S]) withStaged(s store, use func(*io.SectionReader) error) error {
+	if e.StagedSize == 0 {
 		return use(io.NewSectionReader(strings.NewReader(""), 0, 0))
 	}
-	damaged := connector.Errorf(connector.ErrInvalid, "its staged content is gone or damaged; preview it again")
-	file, err := f.Open(stagedFile(e.Plan, e.Number))
+	errDamaged := connector.Errorf(connector.ErrInvalid, "its staged content is gone or damaged; preview it again")
+	file, err := s.Open(stagedFile(e.Plan, e.Number))
 	if errors.Is(err, fs.ErrNotExist) {
-		return damaged
+		return errDamaged
 	} else if err != nil {
 		return err
 	}
 	defer file.Close()
 	hash := xxh3.New()
-	size, err := io.CopyBuffer(hash, io.NewSectionReader(file, 0, e.Size), make([]byte, min(e.Size, 256<<10)))
+	buffer := make([]byte, min(e.StagedSize, 256<<10))
+	size, err := io.CopyBuffer(hash, io.NewSectionReader(file, 0, e.StagedSize), buffer)
 	if err != nil {
 		return err
 	}
-	if size != e.Size || hash.Sum64() != e.Sum {
-		return damaged
+	if size != e.StagedSize || hash.Sum64() != e.StagedSum {
+		return errDamaged
 	}
-	return use(io.NewSectionReader(file, 0, e.Size))
+	return use(io.NewSectionReader(file, 0, e.StagedSize))
 }

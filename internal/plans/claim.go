@@ -11,14 +11,16 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// Claimed is the error of a claim on a name that another holds.
+// Claimed returns the error for a claim on a name that someone else holds.
 func Claimed(name string) error {
 	return connector.Errorf(connector.ErrConflict, "%q is claimed by another", name)
 }
 
-// Claim locks the byte of a file that stands for a name, and does not wait for it.
+// Claim takes an exclusive lock on a name, by locking the byte of file that the name hashes
+// to. It never waits: if the lock is taken, it fails with [Claimed].
 func Claim(fsys vfs.FS, file, name string) (io.Closer, error) {
-	impatient, giveUp := context.WithCancelCause(context.Background())
-	giveUp(Claimed(name))
-	return fsys.Lock(impatient, file, vfs.Span{Start: int64(xxh3.HashString(name) % math.MaxInt64), Len: 1})
+	// Lock tries once before it looks at its context, and then returns the context's cause.
+	canceled, cancel := context.WithCancelCause(context.Background())
+	cancel(Claimed(name))
+	return fsys.Lock(canceled, file, vfs.Span{Start: int64(xxh3.HashString(name) % math.MaxInt64), Len: 1})
 }

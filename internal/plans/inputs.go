@@ -13,38 +13,42 @@ import (
 	"github.com/berthdata/berth/internal/text/validtext"
 )
 
-// Take accepts the items of a Preview. The caller defers release, also after an
-// error, which lets go of their readers.
+// Take takes ownership of the effects of a Preview, and returns them as values, with any
+// pointers dereferenced. It refuses a nil effect, text that is not UTF-8, and a reader that two
+// effects share. The caller must call release, even after an error, to release their rows.
 func Take(items []effects.Effect) (_ []effects.Effect, release func(), err error) {
-	items = byValue(items)
+	items = dereference(items)
 	readers, repeated := readersOf(items)
 	if repeated {
 		err = connector.Errorf(connector.ErrInvalid, "two items have the same Rows, Keys or Content, which can be read only once")
 	} else if slices.Contains(items, nil) {
 		err = connector.Errorf(connector.ErrInvalid, "an effect is nil")
 	}
-	for _, item := range items { // Plans and the journal keep the bytes of paths, and hold all other text as JSON.
+	for _, item := range items {
+		// The named fields are stored as bytes. All other text is stored as JSON, which needs UTF-8.
 		err = cmp.Or(err, validtext.Check(item, "Path", "Destination", "Ref", "Checkpoint"))
 	}
-	return items, func() {
+	release = func() {
 		for _, rows := range readers {
 			rows.Release()
 		}
-	}, err
+	}
+	return items, release, err
 }
 
-// byValue replaces pointers to effects, which are effects too, by what they point to.
-func byValue(items []effects.Effect) []effects.Effect {
+// dereference replaces each pointer to an effect by the effect, so that a type switch needs
+// only one case for each kind.
+func dereference(items []effects.Effect) []effects.Effect {
 	items = slices.Clone(items)
 	for i, item := range items {
-		switch v := reflect.ValueOf(item); {
-		case v.Kind() != reflect.Pointer:
-		case v.IsNil():
+		pointer := reflect.ValueOf(item)
+		if pointer.Kind() != reflect.Pointer {
+			continue
+		}
+		if pointer.IsNil() {
 			items[i] = nil
-		default:
-			if value, ok := reflect.TypeAssert[effects.Effect](v.Elem()); ok {
-				items[i] = value
-			}
+		} else if value, ok := reflect.TypeAssert[effects.Effect](pointer.Elem()); ok {
+			items[i] = value
 		}
 	}
 	return items
@@ -60,9 +64,12 @@ func readersOf(items []effects.Effect) (readers []array.RecordReader, repeated b
 			repeated = true
 		}
 		for _, rows := range append(editRowsOf(item), rows) {
-			if rows != nil && firstUse(seenRows, rows) {
+			if rows == nil {
+				continue
+			}
+			if firstUse(seenRows, rows) {
 				readers = append(readers, rows)
-			} else if rows != nil {
+			} else {
 				repeated = true
 			}
 		}
@@ -70,6 +77,8 @@ func readersOf(items []effects.Effect) (readers []array.RecordReader, repeated b
 	return readers, repeated
 }
 
+// firstUse adds input to seen, and reports whether it is new. An input that cannot be a map key
+// always counts as new.
 func firstUse[T comparable](seen map[T]bool, input T) bool {
 	if !reflect.ValueOf(input).Comparable() {
 		return true

@@ -103,7 +103,7 @@ func Open(opts Options, connect func() (Driver, error)) (*Conn, error) {
 	}
 	store := remote.New(roots, prefix, func() (Driver, error) { return &renewingDriver{connect: connect, secrets: opts.Secrets}, nil })
 	plans := outbox.New(target{opts.Name, store}, outbox.Options{
-		Connection: opts.Name, Dir: opts.Plans, Place: roots[0] + " " + opts.Endpoint, Parallel: 8, Now: opts.Now,
+		Connection: opts.Name, Dir: opts.Plans, TargetID: roots[0] + " " + opts.Endpoint, Parallel: 8, Now: opts.Now,
 	})
 	return &Conn{store, plans, store, filescan.New(opts.Name, store), strings.TrimSuffix(opts.Endpoint, "/"), opts.Plans != ""}, nil
 }

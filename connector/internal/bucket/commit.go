@@ -94,7 +94,7 @@ func (c *commit) send(ctx context.Context, driver Driver) (err error) {
 		err = driver.Delete(ctx, seen.Info)
 	} else {
 		err = driver.Put(ctx, Write{
-			Key: seen.Key, Replaces: seen.Version, Writer: c.job.Identity, Content: c.job.Staged, Attributes: seen.Copied.withDefaults(c.job.Item.Path),
+			Key: seen.Key, Replaces: seen.Version, Writer: c.job.IdempotencyKey, Content: c.job.Staged, Attributes: seen.Copied.withDefaults(c.job.Item.Path),
 		})
 	}
 	if transient, ok := errors.AsType[remote.Transient](err); ok && !transient.Harmless {
@@ -111,7 +111,7 @@ func (c *commit) checkObject(ctx context.Context) (done bool, err error) {
 	switch now, err := c.statOrAbsent(ctx, path); {
 	case err != nil && (c.mayHaveApplied || c.conditionFailed):
 		return true, outbox.InDoubt(err)
-	case err != nil || now.Writer == c.job.Identity:
+	case err != nil || now.Writer == c.job.IdempotencyKey:
 		return true, err
 	case c.job.State.is(now):
 		return false, nil
@@ -149,17 +149,17 @@ func (c *commit) explainFailure(ctx context.Context, cause error) error {
 // signature that is older.
 const inFlight = 15 * time.Minute
 
-// Inspect implements [outbox.Target]. A write was applied only if the object has the job's identity in its
+// Inspect implements [outbox.Target]. A write was applied only if the object has the job's idempotency key in its
 // metadata, and was not applied only if the old object is still there. A delete leaves no such proof that it
 // was applied.
 func (t target) Inspect(ctx context.Context, job outbox.Job[state]) (effects.Status, string, error) {
 	switch now, err := t.statOrAbsent(ctx, job.Item.Path); {
 	case err != nil:
 		return effects.Unknown, "", err
-	case now.Writer == job.Identity:
+	case now.Writer == job.IdempotencyKey:
 		return effects.Applied, "", nil
-	case job.State.is(now) && job.Doubted < inFlight:
-		wait := (inFlight - job.Doubted).Truncate(time.Minute) + time.Minute
+	case job.State.is(now) && job.InDoubtFor < inFlight:
+		wait := (inFlight - job.InDoubtFor).Truncate(time.Minute) + time.Minute
 		return effects.Unknown, fmt.Sprintf("nothing has changed, but the request may still arrive; reconcile again in %.0f min", wait.Minutes()), nil
 	case job.State.is(now) && now.Version == "":
 		return effects.Unknown, "nothing is there: the object never arrived, or another program has taken it since", nil

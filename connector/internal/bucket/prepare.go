@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/internal/plans"
 )
 
 // Prepare implements outbox.Target.
@@ -33,7 +33,7 @@ func (t target) prepareDelete(ctx context.Context, e effects.DeleteFile) (effect
 }
 
 func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.Writer) (item effects.Item, seen state, err error) {
-	if err := plans.CheckWrite(e, t.name); err != nil {
+	if err := cmp.Or(effects.Validate(e), e.CheckRef(t.name)); err != nil {
 		return item, seen, err
 	}
 	item = effects.Item{ID: e.ID, Preview: effects.Targeted}

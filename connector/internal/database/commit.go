@@ -47,7 +47,7 @@ func (t target) commit(ctx context.Context, job outbox.Job[change]) error {
 		}
 		if !c.isPlannedFor(s, st) {
 			// The item may be applied already, if someone has wrongly resolved it as failed.
-			if done, err := IsRecorded(ctx, s, c.Name, job.Identity); done || err != nil {
+			if done, err := IsRecorded(ctx, s, c.Name, job.IdempotencyKey); done || err != nil {
 				return err
 			}
 			return connector.Errorf(connector.ErrConflict, "%q has changed since the preview", job.Item.Table)
@@ -83,7 +83,7 @@ type committer struct{ *boundChange }
 // run executes all statements of the change, and leaves the transaction open.
 func (cm committer) run(job outbox.Job[change]) error {
 	cm.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
-	if err := cm.assignTableID(job.Identity); err != nil {
+	if err := cm.assignTableID(job.IdempotencyKey); err != nil {
 		return err
 	}
 	fill := func(into string) error {
@@ -92,24 +92,24 @@ func (cm committer) run(job outbox.Job[change]) error {
 			return err
 		}
 		if cm.Checkpoint > 0 {
-			if err := cm.storeCheckpoint(job.Identity, io.NewSectionReader(job.Staged, 0, int64(cm.Checkpoint))); err != nil {
+			if err := cm.storeCheckpoint(job.IdempotencyKey, io.NewSectionReader(job.Staged, 0, int64(cm.Checkpoint))); err != nil {
 				return err
 			}
 		} else if cm.Clear {
-			if err := cm.markReplaced(job.Identity); err != nil {
+			if err := cm.markReplaced(job.IdempotencyKey); err != nil {
 				return err
 			}
 		}
-		return recordInLedger(cm.ctx, cm.session, cm.Name, cm.Number, job.Identity)
+		return recordInLedger(cm.ctx, cm.session, cm.Name, cm.Number, job.IdempotencyKey)
 	}
 	if cm.alteration != nil {
-		return cm.alter(job.Identity, cm.recheck, fill)
+		return cm.alter(job.IdempotencyKey, cm.recheck, fill)
 	}
 	if err := cm.recheck(); err != nil {
 		return err
 	}
 	if cm.old == nil {
-		return cm.session.Create(cm.ctx, cm.table, job.Identity, fill)
+		return cm.session.Create(cm.ctx, cm.table, job.IdempotencyKey, fill)
 	}
 	return fill(cm.into)
 }

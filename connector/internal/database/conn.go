@@ -66,7 +66,7 @@ func New(opts Options) *Conn {
 	opts.Connection, opts.Tables = cmp.Or(opts.Connection, opts.Format), maps.Clone(opts.Tables)
 	c := &Conn{opts: opts}
 	c.open, c.close = context.WithCancelCause(context.Background())
-	c.Outbox = outbox.New(target{c}, outbox.Options{Connection: opts.Connection, Dir: opts.Plans, Place: opts.DatabaseID})
+	c.Outbox = outbox.New(target{c}, outbox.Options{Connection: opts.Connection, Dir: opts.Plans, TargetID: opts.DatabaseID})
 	return c
 }
 

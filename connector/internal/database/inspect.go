@@ -24,7 +24,7 @@ func (t target) Inspect(ctx context.Context, job outbox.Job[change]) (status eff
 			return slices.IndexFunc(rows, func(row []string) bool { return row[0] == strconv.FormatInt(number, 10) })
 		}
 		switch own := at(c.Number); {
-		case own >= 0 && rows[own][1] == job.Identity:
+		case own >= 0 && rows[own][1] == job.IdempotencyKey:
 			status = effects.Applied
 		case own >= 0 || len(rows) == 1 && at(c.Number-1) == 0 || len(rows) == 0 && c.Number == 1:
 			status, reason = effects.Failed, "not applied: its transaction did not commit"

@@ -46,7 +46,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 			keeps := !e.All || e.KeepColumns
 			r.change.Use, r.creates, r.replaces, r.keeps, r.evolves = insertRows, true, true, keeps, e.Evolve && keeps
 		}
-		if err = plans.CheckReplace(e); err == nil && e.Where != nil {
+		if err = effects.Validate(e); err == nil && e.Where != nil {
 			r.change.Where = e.Where.String()
 		}
 		if err == nil {
@@ -60,19 +60,16 @@ func requestOf(effect effects.Effect) (r request, err error) {
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Use: mergeRows}}
 	case effects.DeleteRows:
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Keys, change: change{Use: deleteRows}}
-		switch {
-		case e.Purge:
+		if e.Purge {
 			return r, connector.Errorf(connector.ErrUnsupported, "a database cannot purge: its logs and free pages keep deleted rows")
-		case (e.Keys == nil) == (e.Where == nil):
-			return r, connector.Errorf(connector.ErrInvalid, "a delete needs keys or a filter, and not both")
-		case e.Where != nil:
+		}
+		if e.Where != nil {
 			r.change = change{Where: e.Where.String()}
-			return r, plans.CheckDeleteFilter(e.Where)
 		}
 	default:
 		return r, connector.Errorf(connector.ErrUnsupported, "a database does not take the effect %s", effect.Kind())
 	}
-	return r, plans.CheckUnread(r.rows)
+	return r, effects.Validate(effect)
 }
 
 // resolve completes the change of a request, given the state of its table.

@@ -1,0 +1,34 @@
+// Package outbox gives a connector effects. The connector implements the three methods of
+// [Target], and embeds the [Outbox] that [New] returns. That makes it an [effects.Applier]
+// and an [effects.Resolver], with staging, saved plans, locking, expiry, a log and crash
+// recovery. The connectors for buckets and databases are built this way.
+//
+// # How it works
+//
+// Preview calls [Target.Prepare] for each effect. It stores the plan, and any content that
+// Prepare staged, in a local directory.
+//
+// Apply takes each item through three steps, under a lock on the item's table or path. It
+// fsyncs an intent, which says that the item may now happen. It calls [Target.Commit]. Then
+// it fsyncs the outcome and removes the intent.
+//
+// An intent that is still there means that a Commit was interrupted, by a crash or a lost
+// connection. Reconcile then calls [Target.Inspect] to learn whether it took effect, and so
+// does the next Apply on the same table or path. No item is committed there until Inspect or
+// a person has decided, and so no item is ever applied twice.
+//
+// The locks cover only the processes that share the directory. Commit must detect any other
+// writer itself, with a conditional request or a transaction.
+//
+// # Files
+//
+// [Options.Dir] holds these, under outbox-v1:
+//
+//	lock                ranges of it are locked, for each plan and each table or path
+//	drafts              ranges of it are locked, for each Preview in progress
+//	drafting/ID         exists while the plan is being previewed
+//	plans/ID/plan       the record of the plan, without which Apply refuses it
+//	plans/ID/N.staged   the content of item N, until the item is applied
+//	plans/ID/N.outcome  the latest outcome of item N, until the plan expires
+//	open/HASH           the intent of the one unfinished item on a table or path
+package outbox

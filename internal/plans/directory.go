@@ -1,0 +1,131 @@
+package plans
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// A Directory has a subdirectory for each plan, and finds the plans that should be removed:
+// those that have expired, and those whose process died during Preview.
+//
+// While a plan is being previewed, it has an empty file in PreviewsDir and its process holds
+// a lock in ClaimsFile. A file whose lock is free therefore belongs to a dead process, and a
+// sweep can find it without looking at any other plan. These files are never fsynced. If a
+// power cut loses one, its plan is removed when it expires.
+type Directory struct {
+	FS          vfs.FS
+	PlansDir    string
+	PreviewsDir string
+	ClaimsFile  string
+}
+
+// Create makes the subdirectory of a new plan, and marks the plan as being previewed until
+// endPreview is called. Only the owner can enter the subdirectory, because it may come to
+// hold data that other users cannot read at its source.
+func (d Directory) Create(id string) (endPreview func(), err error) {
+	claim, err := d.claimPreview(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.createPreviewFile(id); err != nil {
+		claim.Close()
+		return nil, err
+	}
+	endPreview = func() {
+		_ = d.FS.Remove(d.previewFile(id)) // If this fails, SweepAbandoned removes it.
+		claim.Close()
+	}
+	if err := d.FS.MkdirPrivate(d.PlansDir + "/" + id); err != nil {
+		endPreview()
+		return nil, err
+	}
+	return endPreview, nil
+}
+
+func (d Directory) previewFile(id string) string { return d.PreviewsDir + "/" + id }
+
+// claimPreview takes the lock that shows a Preview to be alive. The NUL keeps its name
+// apart from those that users claim in the same file.
+func (d Directory) claimPreview(id string) (io.Closer, error) {
+	return Claim(d.FS, d.ClaimsFile, "\x00draft "+id)
+}
+
+func (d Directory) createPreviewFile(id string) error {
+	file, err := d.FS.Create(d.previewFile(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := d.FS.Mkdir(d.PreviewsDir); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		file, err = d.FS.Create(d.previewFile(id))
+	}
+	if err != nil {
+		return err
+	}
+	file.Close() // The file is empty, so an error here loses nothing.
+	return nil
+}
+
+// SweepAbandoned calls remove for each plan whose process died during Preview, so that a job
+// which is killed again and again does not fill the disk. remove must keep a plan whose
+// record was stored before the process died. If remove fails, the next sweep calls it again.
+func (d Directory) SweepAbandoned(remove func(id string) error) {
+	previews, _ := List(d.FS, d.PreviewsDir)
+	for _, preview := range previews {
+		id := preview.Name
+		claim, err := d.claimPreview(id)
+		if err != nil {
+			continue // Its process is still alive.
+		}
+		if remove(id) == nil {
+			_ = d.FS.Remove(d.previewFile(id))
+		}
+		claim.Close()
+	}
+}
+
+// SweepExpired calls discard for each expired plan, oldest first, until ctx is done or the
+// time budget is spent.
+func (d Directory) SweepExpired(ctx context.Context, now time.Time, budget time.Duration, discard func(ctx context.Context, id string)) {
+	if budget == 0 {
+		return
+	}
+	entries, _ := listUnsorted(d.FS, d.PlansDir)
+	oldestValid := now.UTC().Add(-Lifetime).Format(idTimeLayout)
+	expired := slices.DeleteFunc(entries, func(e vfs.Entry) bool { return e.Name >= oldestValid })
+	slices.SortFunc(expired, byID)
+
+	// The budget starts only now. Otherwise a slow listing would use it up every time.
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	for _, entry := range expired {
+		if ctx.Err() != nil {
+			return
+		}
+		discard(ctx, entry.Name)
+	}
+}
+
+// SweepPeriod returns how often a directory of plans is worth sweeping. A sweep lists every
+// plan, so the period is one second, plus a second for each 32 KiB of the directory's size,
+// which is about a thousand plans.
+func SweepPeriod(plansDir vfs.Info) time.Duration {
+	return time.Duration(1+plansDir.Size/(32<<10)) * time.Second
+}
+
+// SweepBudget returns how long a Preview may spend in [Directory.SweepExpired]. Only the
+// first Preview in each [SweepPeriod] gets any time. The directory's modification time tells
+// whether there was an earlier one, so plansDir must be read before the new plan is created.
+func SweepBudget(plansDir vfs.Info, now time.Time) time.Duration {
+	period := SweepPeriod(plansDir)
+	lastChange := time.Unix(0, plansDir.Modified)
+	if lastChange.Truncate(period).Equal(now.Truncate(period)) {
+		return 0
+	}
+	return 100*time.Millisecond + period/100
+}

@@ -1,0 +1,89 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"path"
+	"slices"
+
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// A Group collects changes to the members of a table, which are the files in its directory. Its
+// methods may be called from several goroutines at once, until the function that received it
+// returns.
+//
+// Each method takes an [effects.Item] for one member, and fills it in as the methods of a [Draft]
+// do. Its Path is relative to the root, and must be in the table's directory. That item does not
+// become part of the plan.
+type Group struct {
+	// Basis may be set to anything that [Options.CheckGroup] will need, such as a digest of the
+	// members' names and versions.
+	Basis []byte
+
+	table *tableBuilder
+}
+
+// Group adds one item that puts and removes files in the directory shown.Path, all of them or
+// none. The directory need not exist. Group calls build to collect the changes. By then the links
+// in shown.Path are resolved.
+//
+// Group first recovers any interrupted group in that directory, so it must not be called within
+// [Journal.View]. build may call View.
+func (b *Draft) Group(ctx context.Context, shown *effects.Item, build func(*Group) error) error {
+	table, err := b.addTable(ctx, shown)
+	if err != nil {
+		return err
+	}
+	g := &Group{table: table}
+	if err := callSafely(build, g); err != nil {
+		return err
+	}
+	it := table.item
+	slices.SortFunc(it.parts(), byUserPath)
+	it.To = storedPath(manifestFile(b.record.ID, path.Base(it.slot)))
+	it.Table.IsGroup = true
+	if err := listRemovals(b.journal.disk, it, shown); err != nil {
+		return err
+	}
+	writeManifest := func(_ context.Context, w io.Writer) ([]Attachment, error) {
+		return nil, json.NewEncoder(w).Encode(it.Table)
+	}
+	if err := stageContent(ctx, b.journal.disk, it, nil, writeManifest); err != nil {
+		return err
+	}
+	it.Table.Basis = g.Basis // Only the record needs it, so it is set after the manifest is written.
+	return b.owners.add(it)
+}
+
+// Put stages a new member, or new content for an existing one. If content returns [ErrUnchanged],
+// Put returns that too, and the group is as if Put had not been called.
+func (g *Group) Put(ctx context.Context, member *effects.Item, cond Condition, content Content) error {
+	b := g.table.plan
+	var existing *vfs.Info
+	part, err := g.table.newPart(func(part *item) (err error) {
+		existing, err = b.setDestination(part, member.Path, cond.Overwrite)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := b.stagePut(ctx, part, member, existing, cond, content); err != nil {
+		_ = b.journal.disk.Remove(part.slot) // If this fails, the file is removed with the plan.
+		return err
+	}
+	return g.table.appendPart(&g.table.item.Table.Parts, part)
+}
+
+// Remove adds the removal of a member.
+func (g *Group) Remove(ctx context.Context, member *effects.Item, cond Condition) error {
+	part, err := g.table.newPart(func(part *item) error {
+		return g.table.plan.setSource(ctx, part, member, cond, nil)
+	})
+	if err != nil {
+		return err
+	}
+	return g.table.appendPart(&g.table.item.Table.Parts, part)
+}

@@ -1,0 +1,166 @@
+package journal
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// setSource records the file at shown.Path as the one that a removal or a move takes away. It
+// refuses a symbolic link, which has no content to show, and whose target the caller may not
+// mean. If background is not nil, it leaves the hashing to that, unless a version needs the sum.
+func (b *Draft) setSource(ctx context.Context, it *item, shown *effects.Item, cond Condition, background *backgroundHasher) error {
+	from, err := b.paths.resolveFile(shown.Path, false)
+	if err != nil {
+		return err
+	}
+	info, found, err := b.journal.disk.lookup(from)
+	if err != nil {
+		return err
+	}
+	if !found {
+		if err := checkNoVersions(from, cond.Versions); err != nil {
+			return err
+		}
+		return connector.Errorf(connector.ErrNotFound, "%q does not exist", shown.Path)
+	}
+	if err := b.checkRenamable(from, &info); err != nil {
+		return err
+	}
+	it.From = storedPath(from)
+	if from != shown.Path {
+		it.RequestedFrom = storedPath(shown.Path)
+	}
+
+	hashLater := background != nil && !slices.ContainsFunc(cond.Versions, isSHA256)
+	if hashLater {
+		it.File, err = b.describe(from, info, "", cond.Versions)
+	} else {
+		it.File, err = b.observe(ctx, from, info, hashSHA256, cond.Versions)
+	}
+	if err != nil {
+		return err
+	}
+	shown.Path, shown.Current, shown.Preview = from, it.File.forPlan(), effects.FullDiff
+	if hashLater {
+		background.add(&unhashedFile{name: from, info: info, state: it.File, shown: shown.Current})
+	}
+	return nil
+}
+
+// setDestination resolves the requested path, and sets it.To. It returns the file that is there
+// now, or nil. If that is a symbolic link, the link stays and its target becomes the destination.
+func (b *Draft) setDestination(it *item, requested string, overwrite bool) (existing *vfs.Info, err error) {
+	find := func(followLast bool) (string, *vfs.Info, error) {
+		to, err := b.paths.resolveFile(requested, followLast)
+		if err != nil {
+			return "", nil, err
+		}
+		info, found, err := b.journal.disk.lookup(to)
+		if !found {
+			return to, nil, err
+		}
+		if !overwrite {
+			return "", nil, connector.Errorf(connector.ErrExists, "%q exists, and overwriting was not asked for", requested)
+		}
+		return to, &info, nil
+	}
+	to, existing, err := find(false)
+	if existing != nil && existing.Mode&fs.ModeSymlink != 0 {
+		to, existing, err = find(true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	it.To = storedPath(to)
+	if to != requested {
+		it.RequestedTo = storedPath(requested)
+	}
+	return existing, b.checkRenamable(to, existing)
+}
+
+// checkRenamable makes sure that one rename can move a file between name and the plan's
+// directory, which it creates. existing is what is at name now, or nil.
+func (b *Draft) checkRenamable(name string, existing *vfs.Info) error {
+	if existing != nil && !existing.Mode.IsRegular() {
+		return connector.Errorf(connector.ErrInvalid, "%q is a folder, a link or a device, not a regular file", name)
+	}
+	if parent := path.Dir(name); parent != "." && b.owners.dirs[parent] != "" {
+		return nil // It was checked for an earlier item.
+	}
+	// The nearest ancestor that exists tells which file system name is on.
+	for dir := range ancestors(name) {
+		info, found, err := b.journal.disk.lookup(dir)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			continue
+		case !info.Mode.IsDir():
+			return connector.Errorf(connector.ErrInvalid, "%q cannot be made, because %q is not a folder", name, dir)
+		}
+		if err := b.createPlanDir(); err != nil {
+			return err
+		}
+		if info.Device != b.planDirInfo.Device {
+			return connector.Errorf(connector.ErrUnsupported, "%q is on another file system than %s; make it a root of its own", name, vfs.Private)
+		}
+		break
+	}
+	return nil
+}
+
+// observe hashes the file at name, which info describes, and then calls describe. It uses
+// SHA-256 in place of algorithm if one of the versions is such a sum.
+func (b *Draft) observe(ctx context.Context, name string, info vfs.Info, algorithm hashAlgorithm, versions []string) (*fileState, error) {
+	if slices.ContainsFunc(versions, isSHA256) {
+		algorithm = hashSHA256
+	}
+	sum, err := b.journal.disk.checksum(ctx, name, info, algorithm)
+	if err != nil {
+		return nil, err
+	}
+	return b.describe(name, info, sum, versions)
+}
+
+// describe checks that a file has each of the versions, and returns its state for the record.
+func (b *Draft) describe(name string, info vfs.Info, sum string, versions []string) (*fileState, error) {
+	for _, v := range versions {
+		if v != "" && v != sum && v != info.StatVersion() && v != info.IdentityVersion() {
+			return nil, errStaleVersion(name, v)
+		}
+	}
+	f := newFileState(info, sum)
+	// The file system's clock is coarse, so two writes can get the same ctime. But the plan's
+	// directory was made before the hashing began. If its ctime is later than the file's, then
+	// so is that of any write which the hashing may have missed.
+	if info.Changed < b.planDirInfo.Changed {
+		f.Changed = info.Changed
+	}
+	return f, nil
+}
+
+// checkNoVersions is the version check for a file that does not exist, and so has no version.
+func checkNoVersions(name string, versions []string) error {
+	for _, v := range versions {
+		if v != "" {
+			return errStaleVersion(name, v)
+		}
+	}
+	return nil
+}
+
+func errStaleVersion(name, version string) error {
+	for _, prefix := range []string{vfs.StatPrefix, vfs.IdentityPrefix, vfs.ChecksumPrefix} {
+		if strings.HasPrefix(version, prefix) {
+			return conflictf("%q has changed since it was read at version %q", name, version)
+		}
+	}
+	return connector.Errorf(connector.ErrInvalid, "%q is not a version of a file", version)
+}

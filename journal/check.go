@@ -1,0 +1,111 @@
+package journal
+
+import (
+	"context"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/runtime/fault"
+)
+
+// A checker checks that the files of an item are still as Preview saw them. Its methods fail
+// with connector.ErrConflict if they are not, and change nothing on disk.
+type checker struct {
+	disk                    disk
+	checkCommit, checkGroup func(context.Context, Change) error // may be nil
+}
+
+// checkItem checks every precondition of an item.
+func (c checker) checkItem(ctx context.Context, it *item) error {
+	if it.halfMoved { // Only the removal of its source is left, which has its own check.
+		return nil
+	}
+	if it.Table != nil {
+		if err := c.checkTable(ctx, it); err != nil {
+			return err
+		}
+		if err := c.checkPurgedFiles(it); err != nil {
+			return err
+		}
+		if err := c.checkParts(ctx, it); err != nil {
+			return err
+		}
+	}
+	if err := c.checkFiles(ctx, it); err != nil {
+		return err
+	}
+	if needsFreeName := !it.isRemoval() && it.Replaces == nil && !it.CheckOnly; !needsFreeName {
+		return nil
+	}
+	_, taken, err := c.disk.lookup(string(it.To))
+	if taken {
+		return errCreated(it.To)
+	}
+	return err
+}
+
+func (c checker) checkParts(ctx context.Context, it *item) error {
+	for _, part := range it.parts() {
+		if err := c.checkItem(ctx, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkTable asks the caller's callback whether the table is still what a commit or a group builds on.
+func (c checker) checkTable(ctx context.Context, it *item) (err error) {
+	defer fault.Recover(connector.ErrInvalid, &err)
+	callback := c.checkCommit
+	if it.isGroup() {
+		callback = c.checkGroup
+	}
+	if callback == nil {
+		return nil
+	}
+	return callback(ctx, changeOf(it))
+}
+
+// checkPurgedFiles fails if a file that a purge must retire has changed. Cleanup would leave
+// such a file in place, and the purge would be incomplete.
+func (c checker) checkPurgedFiles(it *item) error {
+	if !it.Purge {
+		return nil
+	}
+	for _, retired := range it.Table.Retire {
+		info, found, err := c.disk.lookup(string(retired.From))
+		if err != nil {
+			return err
+		}
+		if found && !retired.File.looksUnchanged(info) {
+			return errChanged(string(retired.From))
+		}
+	}
+	return nil
+}
+
+// checkFiles checks the file that an item replaces, if any, and the file that it renames.
+func (c checker) checkFiles(ctx context.Context, it *item) error {
+	if it.Replaces != nil {
+		if err := c.checkFile(ctx, string(it.To), it.Replaces); err != nil {
+			return err
+		}
+	}
+	return c.checkFile(ctx, it.renameSource(), it.File)
+}
+
+func (c checker) checkFile(ctx context.Context, name string, want *fileState) error {
+	info, found, err := c.disk.lookup(name)
+	switch {
+	case err != nil:
+		return err
+	case !found:
+		return conflictf("%q was removed by another writer", name)
+	case !want.looksUnchanged(info) || info.Mode != want.Mode:
+		return errChanged(name)
+	}
+	same, err := c.disk.hasContent(ctx, name, info, want)
+	if err == nil && !same {
+		return errChanged(name)
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package journal
+
+import "slices"
+
+// conflicts are the undecided items of other plans on the paths that a plan wants to change.
+type conflicts struct {
+	// interruptedPlans have such an item that is still intended. Recovery may decide it.
+	interruptedPlans []string
+
+	// blockedItems are our items that overlap an unknown item, with the error that they fail with.
+	blockedItems map[*item]error
+}
+
+// findConflicts compares items of the plan planID with the open records of other plans. The
+// caller holds the locks of items, so no plan that overlaps them can be running.
+func findConflicts(planID string, items []*item, open []*record) (found conflicts) {
+	others := slices.DeleteFunc(open, func(r *record) bool { return r.ID == planID })
+	if len(others) == 0 {
+		return found
+	}
+	index := newItemIndex(items)
+	found.blockedItems = map[*item]error{}
+	for _, other := range others {
+		for _, theirs := range other.Items {
+			if !theirs.isUndecided() {
+				continue
+			}
+			for _, ours := range index.overlapping(theirs) {
+				if theirs.State == intended {
+					found.interruptedPlans = append(found.interruptedPlans, other.ID)
+				} else {
+					found.blockedItems[ours] = conflictf("item %q of plan %s has an unknown outcome on the same file; resolve it first", theirs.ID, other.ID)
+				}
+			}
+		}
+	}
+	found.interruptedPlans = slices.Compact(found.interruptedPlans)
+	return found
+}
+
+// An itemIndex finds items by the paths that they affect. Its keys are case-folded.
+type itemIndex struct {
+	byPath     map[string][]*item
+	byAncestor map[string][]*item
+}
+
+func newItemIndex(items []*item) itemIndex {
+	index := itemIndex{byPath: map[string][]*item{}, byAncestor: map[string][]*item{}}
+	for _, it := range items {
+		for _, name := range it.affectedPaths() {
+			name = foldCase(name)
+			index.byPath[name] = append(index.byPath[name], it)
+			for dir := range ancestors(name) {
+				index.byAncestor[dir] = append(index.byAncestor[dir], it)
+			}
+		}
+	}
+	return index
+}
+
+// overlapping returns the items that affect a path that other affects, possibly with repeats.
+// A commit or a group affects everything below its directory.
+func (x itemIndex) overlapping(other *item) (found []*item) {
+	if other.Table != nil {
+		found = append(found, x.byAncestor[foldCase(string(other.Table.Dir))]...)
+	}
+	for _, name := range other.affectedPaths() {
+		name = foldCase(name)
+		found = append(found, x.byPath[name]...)
+		for dir := range ancestors(name) {
+			tables := filter(x.byPath[dir], func(it *item) bool { return it.Table != nil })
+			found = append(found, tables...)
+		}
+	}
+	return found
+}
+
+func (x itemIndex) overlaps(other *item) bool { return len(x.overlapping(other)) > 0 }

@@ -1,0 +1,41 @@
+// Package journal changes the files under one directory, the root, so that each change
+// happens exactly once or not at all, even across a crash or a power cut. Afterwards it can
+// tell which. It knows no file format. Package local is built on it, and [Open] makes it
+// available to any other program.
+//
+// # Using it
+//
+// A [Draft] builds a plan out of items. An item is one of these:
+//
+//   - a put, a removal or a move of one file;
+//   - a commit, which adds files to a table's directory and takes effect when one of them,
+//     the commit file, gets its name, as in Iceberg;
+//   - a group, which puts and removes several files of one directory, all or none.
+//
+// Building a plan is called Preview. It stages the new files under .berth/ in the root, and
+// notes the identity and checksum of each file that the plan would replace or remove.
+// [Journal.Apply] carries the plan out, in this process or another. After a crash,
+// [Journal.Reconcile] finds out what became of it.
+//
+// # The commit protocol
+//
+// Each item has a slot, a file name in the plan's private directory. The slot holds the staged
+// file at first. Publishing is one rename, which exchanges the slot with the destination, so
+// the slot then holds the displaced file. No file is deleted before the outcome is durable.
+//
+// Apply locks the plan's paths, and then:
+//
+//  1. checks that the files are as Preview saw them (checker);
+//  2. fsyncs the plan's record, with each item marked as intended (protocol);
+//  3. publishes each item, and checks that it displaced the expected file (publisher);
+//  4. fsyncs the directories, and then the record with the outcomes (protocol);
+//  5. removes the displaced files (cleaner).
+//
+// After a crash, an item that is still marked as intended is decided by looking at where its
+// file is now (inspector). Steps 4 and 5 then run as usual.
+//
+// Those types rest on three more. planStore reads and writes the records of plans, locks keeps
+// writers and readers apart, and metadataStore keeps the table metadata that is published
+// together with a file. docs/journal.md describes the protocol in full, the format of .berth/,
+// and what the journal assumes of a file system.
+package journal

@@ -1,0 +1,212 @@
+package journal
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// An item is one item of a record. A put has only To, a removal only From, and a move both.
+//
+// A commit or a group is a put with a Table. What it puts is the commit file or the group's
+// manifest. Each of its other files is an item too, within the Table.
+type item struct {
+	ID     string `json:"id"`
+	Kind   string `json:"kind,omitempty"`
+	Digest string `json:"shown,omitempty"` // of the item as the plan shows it
+
+	// From and To have their symbolic links resolved.
+	From storedPath `json:"from,omitempty"`
+	To   storedPath `json:"to,omitempty"`
+
+	// RequestedFrom and RequestedTo are the paths as the caller gave them, if those differ.
+	// For a commit or a group, RequestedFrom is the path of the table's directory.
+	RequestedFrom storedPath `json:"asked_from,omitempty"`
+	RequestedTo   storedPath `json:"asked_to,omitempty"`
+
+	File     *fileState   `json:"file"`               // the file that is staged, removed or moved
+	Replaces *fileState   `json:"replaces,omitempty"` // the file that Preview saw at To
+	Metadata []Attachment `json:"attach,omitempty"`
+	Table    *tableChange `json:"table,omitempty"`
+
+	// CheckOnly marks a put that changes nothing. It only requires File to be at To still.
+	CheckOnly bool `json:"stays,omitempty"`
+
+	// Purge says that once the item is applied, no older copy of its table may remain.
+	Purge bool `json:"purge,omitempty"`
+
+	progress
+
+	slot      string // holds the staged file, and later the displaced or removed one
+	halfMoved bool   // an overwriting move has put the file at To, and has yet to remove it from From
+	cause     error  // the error behind Reason, if it happened in this process
+	encoded   []byte // caches the JSON of the fields before progress; reset it when they change
+}
+
+// progress is the part of an item that changes after Preview.
+type progress struct {
+	State    state      `json:"state,omitempty"`
+	Time     time.Time  `json:"time,omitzero"`
+	Reason   string     `json:"reason,omitempty"`
+	Conflict bool       `json:"conflict,omitempty"`
+	Kept     storedPath `json:"kept,omitempty"` // a file that a person must look at
+}
+
+type state string
+
+const (
+	notAttempted state = ""
+	intended     state = "intended" // it may be published at any moment, or may have been already
+	applied      state = "applied"
+	failed       state = "failed"
+	unknown      state = "unknown" // the files were inspected, and do not show what happened
+)
+
+func (it *item) isPut() bool     { return it.From == "" }
+func (it *item) isRemoval() bool { return it.To == "" }
+func (it *item) isMove() bool    { return it.From != "" && it.To != "" }
+func (it *item) isCommit() bool  { return it.Table != nil && !it.Table.IsGroup }
+func (it *item) isGroup() bool   { return it.Table != nil && it.Table.IsGroup }
+
+func (it *item) isUndecided() bool { return it.State == intended || it.State == unknown }
+
+// sourceSlot is a second slot, into which an overwriting move renames its source.
+func (it *item) sourceSlot() string { return it.slot + ".source" }
+
+// renameSource is where File is until the item is published.
+func (it *item) renameSource() string {
+	switch {
+	case it.CheckOnly:
+		return string(it.To)
+	case it.isPut():
+		return it.slot
+	}
+	return string(it.From)
+}
+
+// renameTarget is where File is once the item is published.
+func (it *item) renameTarget() string {
+	if it.isRemoval() {
+		return it.slot
+	}
+	return string(it.To)
+}
+
+func (it *item) renameMode() vfs.RenameMode {
+	if it.Replaces != nil {
+		return vfs.Exchange
+	}
+	return vfs.NoReplace
+}
+
+// displacedFile returns the user's file that publishing the item moves into its slot, or nil.
+func (it *item) displacedFile() *fileState {
+	if it.isRemoval() {
+		return it.File
+	}
+	return it.Replaces
+}
+
+// userPath is the path that a put or a removal changes.
+func (it *item) userPath() string { return string(cmp.Or(it.To, it.From)) }
+
+func byUserPath(a, b *item) int { return strings.Compare(a.userPath(), b.userPath()) }
+
+// filePaths returns whichever of From and To the item has.
+func (it *item) filePaths() []string {
+	paths := make([]string, 0, 2)
+	if it.From != "" {
+		paths = append(paths, string(it.From))
+	}
+	if it.To != "" {
+		paths = append(paths, string(it.To))
+	}
+	return paths
+}
+
+// affectedPaths lists everything that the item may change outside its plan's directory. For a
+// commit or a group, the table's directory comes first, and stands for all that is in it.
+func (it *item) affectedPaths() []string {
+	var paths []string
+	if it.Table != nil {
+		paths = []string{string(it.Table.Dir)}
+	} else {
+		paths = it.filePaths()
+	}
+	for _, owner := range append([]*item{it}, it.parts()...) {
+		for _, m := range owner.Metadata {
+			paths = append(paths, metadataFile(m.Name))
+		}
+	}
+	return paths
+}
+
+// parts returns the supporting files of a commit, or the members of a group.
+func (it *item) parts() []*item {
+	if it.Table == nil {
+		return nil
+	}
+	return it.Table.Parts
+}
+
+// setState changes the item's state in memory. cause may be nil. The time is filled in when
+// the record is saved.
+func (it *item) setState(s state, cause error) {
+	it.cause = cause
+	it.progress = progress{State: s, Conflict: errors.Is(cause, connector.ErrConflict)}
+	if cause != nil {
+		it.Reason = cause.Error()
+	}
+}
+
+// abort notes that this Apply gives up on the item before changing anything. A move that an
+// earlier Apply left half done has changed something, so it stays unknown.
+func (it *item) abort(cause error) {
+	if it.halfMoved {
+		it.setState(unknown, cause)
+	} else {
+		it.setState(failed, cause)
+	}
+}
+
+// setUnknown keeps the time of an item that is already unknown for the same reason.
+func (it *item) setUnknown(cause error) {
+	if it.State != unknown || it.Reason != cause.Error() {
+		it.setState(unknown, cause)
+	}
+}
+
+// setRaced notes that the item's rename caught another writer's content, which is now at kept.
+func (it *item) setRaced(kept string) {
+	it.setState(unknown, conflictf("another writer changed a file at the moment when it was renamed"))
+	it.Kept = storedPath(kept)
+	it.halfMoved = false
+}
+
+// outcome reports the item to the caller. An intended item is reported as unknown.
+func (it *item) outcome(planID string) effects.Outcome {
+	o := effects.Outcome{Plan: planID, Item: it.ID, Kind: it.Kind, Time: it.Time, Reason: it.Reason, Conflict: it.Conflict, Kept: string(it.Kept)}
+	switch {
+	case it.Table != nil:
+		o.Path = string(it.Table.Dir)
+	case it.isPut():
+		o.Path = string(it.To)
+	default:
+		o.Path, o.Destination = string(it.From), string(it.To)
+	}
+	switch it.State {
+	case applied:
+		o.Status = effects.Applied
+	case failed:
+		o.Status = effects.Failed
+	case notAttempted:
+		o.Status, o.Reason = effects.Failed, plans.ReasonNotAttempted
+	}
+	return o
+}

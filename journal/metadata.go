@@ -1,0 +1,114 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// An Attachment is table metadata, such as a schema, that is published atomically with a file.
+// It takes effect at the moment when the file reaches its destination and no earlier, whatever
+// crashes. Items that use the same Name wait for each other, like items on the same path.
+type Attachment struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// ErrDamagedAttachment is wrapped by the error for table metadata that is malformed or fails its
+// checksum. That error also matches [connector.ErrParse]. Publishing new metadata under the same
+// name repairs it.
+var ErrDamagedAttachment = errors.New("the record is damaged")
+
+func errDamagedMetadata(name string) error {
+	return fmt.Errorf("%w: %w", ErrDamagedAttachment,
+		&connector.ParseError{File: metadataFile(name), Reason: "it is malformed or fails its checksum"})
+}
+
+// Attached returns the table metadata that was last published under a name, whatever has become
+// of its file since. It returns nil if there is none. It neither locks nor writes.
+func (j *Journal) Attached(ctx context.Context, name string) ([]byte, error) {
+	history, err := j.metadata.read(name)
+	if err != nil {
+		return nil, err
+	}
+	if pending := history.Pending; pending != nil {
+		overlay, err := readOverlay(ctx, j.disk)
+		if err != nil {
+			return nil, err
+		}
+		path := string(pending.Path)
+		published, err := j.disk.isAt(ctx, cmp.Or(overlay[path], path), &pending.File)
+		if err != nil {
+			return nil, err
+		}
+		if published {
+			return pending.Data, nil
+		}
+	}
+	switch {
+	case history.Damaged:
+		return nil, errDamagedMetadata(name)
+	case len(history.Accepted) == 0:
+		return nil, nil
+	}
+	return history.Accepted[0].Data, nil
+}
+
+// AttachedOrEdited returns the table metadata under a name that applies to one open file, or nil.
+// info must describe the file that content reads. It neither locks nor writes.
+//
+// If the file has content that was published with metadata, it returns that metadata. This holds
+// for a copy of the file too, which is hashed to find out. If another program has edited or
+// replaced the file since, it returns the newest metadata and reports edited as true.
+// [Options.AttachmentOf] says when metadata stops applying.
+func (j *Journal) AttachedOrEdited(ctx context.Context, name string, info FileInfo, content io.ReaderAt) (data []byte, edited bool, err error) {
+	history, err := j.metadata.read(name)
+	if err != nil {
+		return nil, false, err
+	}
+	if data, err = history.findByContent(ctx, info, content); data != nil || err != nil {
+		return data, false, err
+	}
+	replacedThisFile := func(v metadataVersion) bool { return v.Replaced != nil && v.Replaced.looksUnchanged(info) }
+	switch {
+	case history.Pending != nil && history.Pending.File.isSameFile(info):
+		return history.Pending.Data, true, nil
+	case history.Damaged:
+		return nil, false, errDamagedMetadata(name)
+	case history.Ended || len(history.Accepted) == 0:
+		return nil, false, nil
+	case slices.ContainsFunc(history.Accepted, replacedThisFile):
+		return nil, false, nil // The caller opened the file before it was replaced, so it is older than the metadata.
+	}
+	return history.Accepted[0].Data, true, nil
+}
+
+// Attachments returns a function that reports whether table metadata may exist under a name. The
+// function lists one directory at its first call, so it is a cheap way to test many names.
+func (j *Journal) Attachments() func(name string) (bool, error) { return j.metadata.existenceTest() }
+
+func (m metadataStore) existenceTest() func(name string) (bool, error) {
+	list := sync.OnceValues(func() (map[string]bool, error) {
+		entries, err := m.disk.ReadDir(metadataDir)
+		files := make(map[string]bool, len(entries))
+		for _, e := range entries {
+			files[metadataDir+"/"+e.Name] = true
+		}
+		return files, ignore(err, fs.ErrNotExist)
+	})
+	return func(name string) (bool, error) {
+		files, err := list()
+		return len(files) > 0 && files[metadataFile(name)], err
+	}
+}
+
+// Listed returns the names that were given to [Draft.List], in no particular order.
+// [Journal.Attached] tells which of them were published.
+func (j *Journal) Listed() ([]string, error) { return j.metadata.listedNames() }

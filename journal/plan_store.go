@@ -1,0 +1,235 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// A planStore reads and writes the records of plans, and manages their directories. It takes
+// no locks. Whoever changes a record must hold the locks of the plan's items.
+type planStore struct {
+	disk  disk
+	clock func() time.Time
+	cache *recordCache
+}
+
+func (s planStore) now() time.Time { return s.clock().UTC() }
+
+func (s planStore) directory() plans.Directory {
+	return plans.Directory{FS: s.disk.FS, PlansDir: plansDir, PreviewsDir: previewsDir, ClaimsFile: claimsFile}
+}
+
+var versionSyntax = regexp.MustCompile(`^v\d+$`)
+
+// checkVersion fails if .berth is not a directory, or holds a journal in another format.
+func (s planStore) checkVersion() error {
+	info, found, err := s.disk.lookup(vfs.Private)
+	if !found {
+		return err
+	}
+	if !info.Mode.IsDir() {
+		return connector.Errorf(connector.ErrInvalid, "%s must be a folder, not a file or a link", vfs.Private)
+	}
+	entries, err := s.disk.ReadDir(vfs.Private)
+	for _, e := range entries {
+		if versionSyntax.MatchString(e.Name) && e.Name != path.Base(topDir) {
+			return connector.Errorf(connector.ErrUnsupported, "%s/%s was written by a newer version of Berth", vfs.Private, e.Name)
+		}
+	}
+	return err
+}
+
+// createDirs makes sure that the journal's directories exist and are durable. Some of them may
+// be missing even from a journal that was used: tools such as Git do not copy empty directories.
+func (s planStore) createDirs() error {
+	entries, err := s.disk.ReadDir(topDir)
+	if ignore(err, fs.ErrNotExist) != nil {
+		return err
+	}
+	existing := 0
+	for _, e := range entries {
+		if dir := topDir + "/" + e.Name; dir == readyDir || slices.Contains(requiredDirs, dir) {
+			existing++
+		}
+	}
+	if existing == len(requiredDirs)+1 {
+		return nil
+	}
+	if existing > 0 {
+		if err := s.disk.removeIfExists(readyDir); err != nil {
+			return err
+		}
+	}
+	for _, dir := range slices.Concat([]string{vfs.Private, topDir}, requiredDirs) {
+		if err := ignore(s.disk.Mkdir(dir), fs.ErrExist); err != nil {
+			return err
+		}
+	}
+	if err := s.disk.syncDirs(".", vfs.Private, topDir); err != nil {
+		return err
+	}
+	return ignore(s.disk.Mkdir(readyDir), fs.ErrExist)
+}
+
+// readRecord reads the record of plan id from a file. It returns nil and no error if the file
+// does not exist. If the file has the bytes that cached was decoded from, it returns cached.
+func (s planStore) readRecord(name, id string, cached *record) (*record, error) {
+	data, err := s.disk.readFile(name)
+	if err != nil {
+		return nil, ignore(err, fs.ErrNotExist)
+	}
+	r := cached
+	if r == nil || !bytes.Equal(data, r.raw) {
+		r = &record{raw: data}
+		if err := r.decode(data); err != nil {
+			return nil, errDamaged(name, err)
+		}
+	}
+	isMalformed := func(it *item) bool { return it == nil || it.File == nil }
+	if r.ID != id || slices.ContainsFunc(r.Items, isMalformed) {
+		return nil, errDamaged(name, errors.New("this is not the record of that plan"))
+	}
+	r.isOpen = name == openRecordFile(id)
+	for i, it := range r.Items {
+		it.slot = slotFile(id, i)
+		if it.Table != nil && !it.Table.assignSlots(it.slot) {
+			return nil, errDamaged(name, errors.New("a table's file is malformed"))
+		}
+	}
+	return r, nil
+}
+
+// readFirstRecord reads the first of the named files that exists, or returns nil. The names
+// must be in the order in which a record is renamed, so that a concurrent rename cannot hide it.
+func (s planStore) readFirstRecord(id string, cached *record, names ...string) (*record, error) {
+	for _, name := range names {
+		if r, err := s.readRecord(name, id, cached); r != nil || err != nil {
+			return r, err
+		}
+	}
+	return nil, nil
+}
+
+// load returns the current record of a plan, or fails with connector.ErrNotFound. cached may be nil.
+func (s planStore) load(id string, cached *record) (*record, error) {
+	if !plans.IsID(id) {
+		return nil, plans.NotFound(id)
+	}
+	r, err := s.readFirstRecord(id, cached, openRecordFile(id), recordFile(id))
+	if r == nil && err == nil {
+		return nil, plans.NotFound(id)
+	}
+	return r, err
+}
+
+// openRecords returns the records of the unfinished plans, oldest first.
+func (s planStore) openRecords() (records []*record, _ error) {
+	entries, err := plans.List(s.disk, openDir)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		r, err := s.readRecord(openRecordFile(e.Name), e.Name, nil)
+		if err != nil {
+			return nil, err
+		}
+		if r != nil {
+			records = append(records, r)
+		}
+	}
+	return records, nil
+}
+
+// saveNew writes the first record of a plan. If it returns nil, the plan is durable.
+func (s planStore) saveNew(r *record) (err error) {
+	if r.raw, err = r.encode(); err != nil {
+		return err
+	}
+	// This fsyncs the plan's directory, and so the names of the staged files too.
+	if err := s.disk.writeFile(recordFile(r.ID), r.raw); err != nil {
+		return err
+	}
+	return s.disk.SyncDir(plansDir)
+}
+
+// saveOpen writes the record to openDir. If it returns nil, the state of every item is durable.
+func (s planStore) saveOpen(r *record) error {
+	now := s.now()
+	for _, it := range r.Items {
+		if it.State != notAttempted && it.Time.IsZero() {
+			it.Time = now
+		}
+	}
+	r.isOpen = true
+	return s.writeRecord(openRecordFile(r.ID), r)
+}
+
+func (s planStore) writeRecord(name string, r *record) error {
+	data, err := r.encode()
+	if err != nil {
+		return err
+	}
+	return s.disk.writeFile(name, data)
+}
+
+// closeRecord moves an open record back into its plan's directory. It does not fsync that: a
+// record that a power cut reopens is simply recovered again.
+func (s planStore) closeRecord(r *record) error {
+	if err := s.disk.Rename(openRecordFile(r.ID), recordFile(r.ID), vfs.Replace); err != nil {
+		return err
+	}
+	r.isOpen = false
+	return nil
+}
+
+// removeRecord ends a plan, and fails if an item is undecided or its cleanup is unfinished. If
+// any item was attempted, the record moves to the log.
+func (s planStore) removeRecord(r *record) error {
+	if i := slices.IndexFunc(r.Items, (*item).isUndecided); i >= 0 {
+		return plans.CannotDiscard(r.Items[i].outcome(r.ID))
+	}
+	if r.cleanupErr != nil {
+		return r.cleanupErr
+	}
+	if r.isOpen {
+		if err := s.closeRecord(r); err != nil {
+			return err
+		}
+	}
+	if !r.wasAttempted() {
+		return s.disk.Remove(recordFile(r.ID))
+	}
+	// Without this, a power cut could bring the open record back.
+	if err := s.disk.syncDirs(openDir, planDir(r.ID)); err != nil {
+		return err
+	}
+	return s.disk.Rename(recordFile(r.ID), logRecordFile(r.ID), vfs.Replace)
+}
+
+// removePlanDir removes a plan's directory with all its files. The plan must have no unknown
+// item, so that the directory holds only content that was staged, or that Preview showed.
+func (s planStore) removePlanDir(id string) error {
+	entries, err := s.disk.ReadDir(planDir(id))
+	if err != nil {
+		return ignore(err, fs.ErrNotExist)
+	}
+	names := []string{temporaryFile(openRecordFile(id))}
+	for _, e := range entries {
+		names = append(names, planDir(id)+"/"+e.Name)
+	}
+	for _, name := range append(names, planDir(id)) {
+		if err := s.disk.removeIfExists(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"runtime"
+	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A record is one JSON object. Its list of items is broken into lines of up to chunkSize
+// items, so that every core can encode and decode a part of a large record:
+//
+//	{"id":…,"items":[
+//	{…},{…},
+//	{…}
+//	]}
+
+func (r *record) encode() ([]byte, error) {
+	withoutItems := *r
+	withoutItems.Items = []*item{}
+	header, err := json.Marshal(&withoutItems)
+	if err != nil {
+		return nil, err
+	}
+	firstLine := bytes.TrimSuffix(header, []byte("]}"))
+
+	itemLines := make([][]byte, (len(r.Items)+chunkSize-1)/chunkSize)
+	err = inParallelChunks(r.Items, func(first int, chunk []*item) (err error) {
+		itemLines[first/chunkSize], err = encodeItems(chunk)
+		return err
+	})
+	return slices.Concat(firstLine, []byte("\n"), bytes.Join(itemLines, []byte(",\n")), []byte("\n]}")), err
+}
+
+// encodeItems returns the JSON of one or more items, separated by commas.
+//
+// A record is saved several times, so it pays to encode each item in two halves. The fields
+// that never change are encoded once, and cached in the item. The progress is usually the same
+// as that of the item before, whose encoding is then reused.
+func encodeItems(items []*item) (line []byte, err error) {
+	var previous progress
+	suffix := []byte("}")
+	for i, it := range items {
+		if it.encoded == nil {
+			constant := *it
+			constant.progress = progress{}
+			if it.encoded, err = json.Marshal(&constant); err != nil {
+				return nil, err
+			}
+		}
+		if it.progress != previous {
+			previous = it.progress
+			if suffix, err = it.progress.encodeAsSuffix(); err != nil {
+				return nil, err
+			}
+		}
+		if i == 0 {
+			line = make([]byte, 0, len(items)*(len(it.encoded)+len(suffix)+8))
+		} else {
+			line = append(line, ',')
+		}
+		line = append(line, it.encoded[:len(it.encoded)-len("}")]...)
+		line = append(line, suffix...)
+	}
+	return line, nil
+}
+
+// encodeAsSuffix returns the JSON that takes the place of the closing brace of an item.
+func (p *progress) encodeAsSuffix() ([]byte, error) {
+	object, err := json.Marshal(p)
+	if err != nil || string(object) == "{}" {
+		return []byte("}"), err
+	}
+	object[0] = ','
+	return object, nil
+}
+
+// decode reads a record, wherever its line breaks are.
+func (r *record) decode(data []byte) error {
+	if r.decodeLines(bytes.Split(data, []byte("\n"))) {
+		return nil
+	}
+	r.Items = nil
+	return json.Unmarshal(data, r)
+}
+
+// decodeLines decodes in parallel a record that is laid out as encode does it. It returns
+// false for any other layout, and for a record too small to gain from that.
+func (r *record) decodeLines(lines [][]byte) bool {
+	if len(lines) < 4 {
+		return false
+	}
+	firstLine, itemLines, lastLine := lines[0], lines[1:len(lines)-1], lines[len(lines)-1]
+	if json.Unmarshal(slices.Concat(firstLine, lastLine), r) != nil || len(r.Items) > 0 {
+		return false
+	}
+	chunks := make([][]*item, len(itemLines))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, line := range itemLines {
+		workers.Go(func() error {
+			array := slices.Concat([]byte("["), bytes.TrimSuffix(line, []byte(",")), []byte("]"))
+			return json.Unmarshal(array, &chunks[i])
+		})
+	}
+	err := workers.Wait()
+	r.Items = slices.Concat(chunks...)
+	return err == nil
+}
+
+// A storedPath is a path in a record. JSON cannot hold a path that is not UTF-8, so such a path
+// is written as a slash and then its bytes in base64. No real path starts with a slash.
+type storedPath string
+
+func (p storedPath) MarshalText() ([]byte, error) {
+	if utf8.ValidString(string(p)) {
+		return []byte(p), nil
+	}
+	return base64.StdEncoding.AppendEncode([]byte{'/'}, []byte(p)), nil
+}
+
+func (p *storedPath) UnmarshalText(text []byte) (err error) {
+	if encoded, ok := bytes.CutPrefix(text, []byte{'/'}); ok {
+		text, err = base64.StdEncoding.AppendDecode(nil, encoded)
+	}
+	*p = storedPath(text)
+	return err
+}

@@ -1,0 +1,96 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/vfs"
+)
+
+// Resolve records that a person has found an unknown item to be applied or failed, as
+// [effects.Resolver] describes. It changes none of the user's files. A file that the item
+// displaced is moved to the path in the outcome's Kept, and stays until a person removes it.
+func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status effects.Status) (outcome effects.Outcome, err error) {
+	if err := plans.CheckResolution(status); err != nil {
+		return outcome, err
+	}
+	resolved := failed
+	if status == effects.Applied {
+		resolved = applied
+	}
+	err = j.protocol.withRecoveredPlan(ctx, planID, func(r *record) error {
+		it, err := plans.FindItem(planID, itemID, r.Items, func(it *item) string { return it.ID })
+		if err != nil {
+			return err
+		}
+		if it.State != unknown {
+			return plans.CannotResolve(it.outcome(planID))
+		}
+		kept, err := keepSlots(ctx, j.disk, planID, it)
+		if err != nil {
+			return err
+		}
+		it.setState(resolved, errors.New(plans.ReasonResolved))
+		it.Kept = storedPath(kept)
+		if it.isCommit() { // The person may be wrong, so the table must not lose any file.
+			it.Table.Hint, it.Table.Retire, it.Table.EmptiedDirs, it.encoded = nil, nil, nil, nil
+		}
+		if err := j.protocol.recordOutcomes(ctx, r, []*item{it}); err != nil {
+			return err
+		}
+		outcome = it.outcome(planID)
+		return nil
+	})
+	return outcome, err
+}
+
+// keepSlots durably moves the files in an item's slots to keptDir, where no cleanup touches them.
+// It returns the new path of the file, or keptDir if there are several, or "" if there is none.
+func keepSlots(ctx context.Context, d disk, planID string, it *item) (kept string, _ error) {
+	slots := []string{it.slot, it.sourceSlot()}
+	if it.isGroup() {
+		slots = nil
+		for _, member := range it.parts() {
+			slots = append(slots, member.slot)
+		}
+	}
+	for _, slot := range slots {
+		to := keptDir + "/" + planID + "." + path.Base(slot)
+		if err := keepSlot(ctx, d, it, slot, to); err != nil {
+			return "", err
+		}
+		_, found, err := d.lookup(to) // An earlier call may have moved it there.
+		if err != nil {
+			return "", err
+		}
+		if found && kept == "" {
+			kept = to
+		} else if found {
+			kept = keptDir
+		}
+	}
+	return kept, d.syncDirs(keptDir, planDir(planID))
+}
+
+// keepSlot renames the file in a slot, unless it is only the staged file of a put. A group's
+// staged members are kept too: one that was not published may hold rows that another has lost.
+func keepSlot(ctx context.Context, d disk, it *item, slot, to string) error {
+	if _, found, err := d.lookup(slot); !found {
+		return err
+	}
+	if it.isPut() && !it.isGroup() {
+		if isStagedFile, err := d.isAt(ctx, slot, it.File); isStagedFile || err != nil {
+			return err
+		}
+	}
+	err := d.Rename(slot, to, vfs.NoReplace)
+	if errors.Is(err, fs.ErrExist) {
+		return connector.Errorf(connector.ErrExists, "%q was kept earlier; move it away first", to)
+	}
+	return err
+}
