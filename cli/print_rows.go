@@ -13,10 +13,11 @@ import (
 
 // formatFlag goes with a command that prints rows.
 type formatFlag struct {
-	Format string `enum:"${print_formats}" default:"table" help:"How to print rows: ${print_formats}. The format arrow is an Arrow IPC stream."`
+	Format string `enum:"${print_formats}" default:"table" help:"How to print rows: ${print_formats} (an Arrow IPC stream)."`
 }
 
-// printFormats returns the values of --format. They include every registered format that writes lines of text.
+// printFormats returns the values of --format. They include every registered format that writes
+// lines of text. The help text relies on "arrow" being last.
 func printFormats() []string {
 	names := []string{"table"}
 	for _, format := range formats.Registered() {

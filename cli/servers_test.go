@@ -22,8 +22,8 @@ import (
 	"github.com/berthdata/berth/internal/testing/testenv"
 )
 
-// A place is a new bucket or database on a test server.
-type place struct {
+// A serverFixture is a new bucket or database on a test server.
+type serverFixture struct {
 	entry  string // its keys in berth.json
 	name   string // the URL of a bucket, or the default schema of a database
 	secret string
@@ -32,7 +32,7 @@ type place struct {
 // TestServers runs each script with a bucket as "lake", at $LAKE, and a database as "dest".
 // $ALIAS is $LAKE with another scheme, if there is one.
 func TestServers(t *testing.T) {
-	for name, pair := range map[string][2]func(*testing.T, string) place{
+	for name, pair := range map[string][2]func(*testing.T, string) serverFixture{
 		"gcs,postgres": {gcsBucket, postgresDatabase}, "s3,mysql": {s3Bucket, mysqlDatabase}, "azure,duckdb": {azureContainer, duckdbFile},
 	} {
 		scripts, _ := filepath.Glob("testdata/servers/*.txtar")
@@ -78,17 +78,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func gcsBucket(t *testing.T, id string) place {
+func gcsBucket(t *testing.T, id string) serverFixture {
 	server := testenv.GCS(t)
 	create, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+server.Addr+"/storage/v1/b?project=test", strings.NewReader(`{"name": "`+id+`"}`))
 	must(t, err)
 	answer, err := http.DefaultClient.Do(create)
 	must(t, err)
 	answer.Body.Close()
-	return place{fmt.Sprintf(`"connector": "gcs", "bucket": %q, "endpoint": "http://%s", "token": {"env": "LAKE_SECRET"}`, id, server.Addr), "gs://" + id, server.Password}
+	return serverFixture{fmt.Sprintf(`"connector": "gcs", "bucket": %q, "endpoint": "http://%s", "token": {"env": "LAKE_SECRET"}`, id, server.Addr), "gs://" + id, server.Password}
 }
 
-func s3Bucket(t *testing.T, id string) place {
+func s3Bucket(t *testing.T, id string) serverFixture {
 	server := testenv.S3(t)
 	client := s3.New(s3.Options{
 		Region: "us-east-1", BaseEndpoint: new("http://" + server.Addr), UsePathStyle: true,
@@ -98,11 +98,11 @@ func s3Bucket(t *testing.T, id string) place {
 	must(t, err)
 	user := filepath.Join(t.TempDir(), "user")
 	must(t, os.WriteFile(user, []byte(server.User), 0o600))
-	return place{fmt.Sprintf(`"connector": "s3", "bucket": %q, "endpoint": "http://%s", "region": "us-east-1",
+	return serverFixture{fmt.Sprintf(`"connector": "s3", "bucket": %q, "endpoint": "http://%s", "region": "us-east-1",
 		"access_key_id": {"path": %q}, "secret_access_key": {"env": "LAKE_SECRET"}`, id, server.Addr, user), "s3://" + id, server.Password}
 }
 
-func azureContainer(t *testing.T, id string) place {
+func azureContainer(t *testing.T, id string) serverFixture {
 	server := testenv.Azure(t)
 	endpoint := "http://" + server.Addr + "/" + server.User
 	key, err := azblob.NewSharedKeyCredential(server.User, server.Password)
@@ -111,21 +111,21 @@ func azureContainer(t *testing.T, id string) place {
 	must(t, err)
 	_, err = client.CreateContainer(t.Context(), id, nil)
 	must(t, err)
-	return place{fmt.Sprintf(`"connector": "azure", "account": %q, "container": %q, "endpoint": %q, "account_key": {"env": "LAKE_SECRET"}`,
+	return serverFixture{fmt.Sprintf(`"connector": "azure", "account": %q, "container": %q, "endpoint": %q, "account_key": {"env": "LAKE_SECRET"}`,
 		server.User, id, endpoint), "az://" + id, server.Password}
 }
 
-func postgresDatabase(t *testing.T, id string) place {
+func postgresDatabase(t *testing.T, id string) serverFixture {
 	server := testenv.Postgres(t)
 	conn, err := pgx.Connect(t.Context(), fmt.Sprintf("postgres://%s:%s@%s/postgres", server.User, server.Password, server.Addr))
 	must(t, err)
 	t.Cleanup(func() { conn.Close(context.Background()) })
 	createDatabase(t, conn.Exec, id)
-	return place{databaseEntry("postgres", server, id), "public", server.Password}
+	return serverFixture{databaseEntry("postgres", server, id), "public", server.Password}
 }
 
 // pooledDatabase is a PostgreSQL database behind PgBouncer, over TLS.
-func pooledDatabase(t *testing.T, id string) place {
+func pooledDatabase(t *testing.T, id string) serverFixture {
 	server := testenv.PgBouncer(t)
 	conn, err := pgx.Connect(t.Context(), fmt.Sprintf("postgres://%s:%s@%s/postgres?default_query_exec_mode=simple_protocol", server.User, server.Password, server.Addr))
 	must(t, err)
@@ -136,20 +136,20 @@ func pooledDatabase(t *testing.T, id string) place {
 		_, err := conn.Exec(context.Background(), "DROP DATABASE "+id+" WITH (FORCE)") // The pool keeps its connections.
 		must(t, err)
 	})
-	return place{databaseEntry("postgres", server, id) + fmt.Sprintf(`, "ca": %q`, server.CA()), "public", server.Password}
+	return serverFixture{databaseEntry("postgres", server, id) + fmt.Sprintf(`, "ca": %q`, server.CA()), "public", server.Password}
 }
 
-func mysqlDatabase(t *testing.T, id string) place {
+func mysqlDatabase(t *testing.T, id string) serverFixture {
 	server := testenv.MySQL(t)
 	db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/", server.User, server.Password, server.Addr))
 	must(t, err)
 	t.Cleanup(func() { db.Close() })
 	createDatabase(t, db.ExecContext, id)
-	return place{databaseEntry("mysql", server, id), id, server.Password}
+	return serverFixture{databaseEntry("mysql", server, id), id, server.Password}
 }
 
-func duckdbFile(*testing.T, string) place {
-	return place{entry: `"connector": "duckdb", "path": "dest.duckdb"`, name: "main"}
+func duckdbFile(*testing.T, string) serverFixture {
+	return serverFixture{entry: `"connector": "duckdb", "path": "dest.duckdb"`, name: "main"}
 }
 
 func createDatabase[R any](t *testing.T, exec func(context.Context, string, ...any) (R, error), name string) {

@@ -29,8 +29,10 @@ var killedModes = map[string]struct{ settings, columns string }{
 
 // Two folders get the same deliveries. One's loads run undisturbed, and the other's are killed.
 func TestKilledLoads(t *testing.T) {
-	iceberg := func(*testing.T, string) place { return place{entry: `"connector": "local", "root": "."`} }
-	for name, destination := range map[string]func(*testing.T, string) place{
+	iceberg := func(*testing.T, string) serverFixture {
+		return serverFixture{entry: `"connector": "local", "root": "."`}
+	}
+	for name, destination := range map[string]func(*testing.T, string) serverFixture{
 		"iceberg": iceberg, "duckdb": duckdbFile, "postgres": postgresDatabase, "mysql": mysqlDatabase, "pgbouncer": pooledDatabase,
 	} {
 		for mode, m := range killedModes {
@@ -39,14 +41,14 @@ func TestKilledLoads(t *testing.T) {
 			}
 			t.Run(name+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				var sites [2]site
-				for i := range sites {
+				var folders [2]loadFolder
+				for i := range folders {
 					dest := destination(t, "berth"+strings.ToLower(rand.Text()))
-					sites[i] = site{t, t.TempDir(), dest.secret}
-					sites[i].write("berth.json", fmt.Sprintf(`{"connections": {"local": {"connector": "local", "root": "."}, "dest": {%s}},
+					folders[i] = loadFolder{t, t.TempDir(), dest.secret}
+					folders[i].write("berth.json", fmt.Sprintf(`{"connections": {"local": {"connector": "local", "root": "."}, "dest": {%s}},
 						"loads": {"t": {"path": "in/*.csv", "to": "dest.t", "settle": "0s", "mode": %q%s}}}`, dest.entry, mode, m.settings))
 				}
-				calm, rough, r := sites[0], sites[1], mathrand.New(mathrand.NewPCG(1, 2))
+				calm, rough, r := folders[0], folders[1], mathrand.New(mathrand.NewPCG(1, 2))
 				for round, killed := 0, 0; killed < *kills; round++ {
 					deliver(r, round, calm, rough)
 					start := time.Now()
@@ -66,13 +68,13 @@ func TestKilledLoads(t *testing.T) {
 }
 
 // deliver writes two files, and removes a third if it is there.
-func deliver(r *mathrand.Rand, round int, sites ...site) {
+func deliver(r *mathrand.Rand, round int, folders ...loadFolder) {
 	for i, n := range r.Perm(5)[:3] {
 		name, text := fmt.Sprintf("in/%d.csv", n), "id,round,note\n"
 		for _, id := range r.Perm(30)[:10] {
 			text += fmt.Sprintf("%d,%d,note %d\n", id, 2*round+i, r.IntN(3))
 		}
-		for _, s := range sites {
+		for _, s := range folders {
 			if i < 2 {
 				s.write(name, text)
 			} else {
@@ -82,26 +84,26 @@ func deliver(r *mathrand.Rand, round int, sites ...site) {
 	}
 }
 
-// A site is a folder with a configuration.
-type site struct {
+// A loadFolder is a folder with a configuration.
+type loadFolder struct {
 	t           *testing.T
 	dir, secret string
 }
 
-func (s site) write(name, text string) {
+func (s loadFolder) write(name, text string) {
 	path := filepath.Join(s.dir, name)
 	must(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	must(s.t, os.WriteFile(path, []byte(text), 0o600))
 }
 
-func (s site) berth(args ...string) *exec.Cmd {
+func (s loadFolder) berth(args ...string) *exec.Cmd {
 	cmd := exec.Command("berth", args...)
 	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), "DEST_SECRET="+s.secret)
 	return cmd
 }
 
 // sync waits out the claim that a server may still hold for a killed process.
-func (s site) sync() {
+func (s loadFolder) sync() {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		cmd := s.berth("sync")
 		out, err := cmd.CombinedOutput()
@@ -114,7 +116,7 @@ func (s site) sync() {
 }
 
 // kill starts a load, and reports whether it was still running to be killed.
-func (s site) kill(after time.Duration) bool {
+func (s loadFolder) kill(after time.Duration) bool {
 	cmd := s.berth("sync")
 	must(s.t, cmd.Start())
 	defer time.AfterFunc(after, func() { _ = cmd.Process.Kill() }).Stop()
@@ -122,7 +124,7 @@ func (s site) kill(after time.Duration) bool {
 }
 
 // state returns the rows of the table, and the content of each file with its top folder.
-func (s site) state(moreColumns string) []string {
+func (s loadFolder) state(moreColumns string) []string {
 	out, err := s.berth("read", "dest.t", "--columns", "id,round,note,_file,_deleted"+moreColumns, "--format", "csv").Output()
 	must(s.t, err)
 	lines, root := strings.Split(string(out), "\n"), os.DirFS(s.dir)

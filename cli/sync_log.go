@@ -12,7 +12,7 @@ import (
 // logFlags filter what --log shows.
 type logFlags struct {
 	File   string `placeholder:"TEXT" help:"With --log: show only the files whose paths contain this text."`
-	Status string `enum:",loaded,failed,skipped,deleted,moved,archived,started,interrupted" default:"" help:"With --log: show only this status, which is loaded, failed, skipped, deleted, moved, archived, started or interrupted."`
+	Status string `enum:",loaded,failed,skipped,deleted,moved,archived,started,interrupted" default:"" placeholder:"STATUS" help:"With --log: show only this status, which is loaded, failed, skipped, deleted, moved, archived, started or interrupted."`
 	RunID  string `name:"run" placeholder:"ID" help:"With --log: show only the run with this ID."`
 	Last   int    `placeholder:"N" help:"With --log: show only the last N entries of each load."`
 }

@@ -72,13 +72,13 @@ func summarize(report *ingest.Report) string {
 			loadedRows += f.Rows
 		}
 	}
-	summary := fmt.Sprintf("%d loaded with %d rows", files[ingest.Loaded], loadedRows)
+	counts := []string{fmt.Sprintf("%d loaded with %d rows", files[ingest.Loaded], loadedRows)}
 	for _, status := range []ingest.Status{ingest.Skipped, ingest.Gone, ingest.Waiting, ingest.Failed} {
 		if files[status] > 0 {
-			summary += fmt.Sprintf(", %d %s", files[status], status)
+			counts = append(counts, fmt.Sprintf("%d %s", files[status], status))
 		}
 	}
-	return summary
+	return strings.Join(counts, ", ")
 }
 
 func showColumns(console *console, tables []ingest.Table) {

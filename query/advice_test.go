@@ -14,7 +14,7 @@ import (
 // call matches the table function that an error or a note advises.
 var call = regexp.MustCompile(`read_\w+\(…, [^)]*\)`)
 
-func TestAdviceIsSpelledForSQLAndGivesTheRightRows(t *testing.T) {
+func TestAdviceIsWrittenAsSQLAndGivesTheRightRows(t *testing.T) {
 	for _, c := range []struct{ file, content, selected, advised, want string }{
 		{"late.csv", "n\n" + strings.Repeat("1\n", 600_000) + "2.5\n", "max(n) AS n", "sample_size = -1", "n; 2.5"},
 		{"late.jsonl", strings.Repeat(`{"n":1}`+"\n", 150_000) + `{"n":2,"k":3}`, "max(COLUMNS(*))", "sample_size = -1", "n,k; 2,3"},
@@ -23,7 +23,7 @@ func TestAdviceIsSpelledForSQLAndGivesTheRightRows(t *testing.T) {
 		{"titles.tsv", "id\ttitle\n1\t\"Open\n2\t12\"\n", "count(title) AS n", "quote = ''", "n; 2"},
 	} {
 		t.Run(c.file, func(t *testing.T) {
-			p := newPlace(t, nil, localtest.Files{c.file: c.content})
+			p := newFixture(t, nil, localtest.Files{c.file: c.content})
 			said := p.errorAndNotes("SELECT * FROM '" + c.file + "'")
 			advised := call.FindString(said)
 			if !strings.Contains(advised, c.advised) {
@@ -35,7 +35,7 @@ func TestAdviceIsSpelledForSQLAndGivesTheRightRows(t *testing.T) {
 }
 
 func TestAdviceWithoutAValueNamesTheOptionOfSQL(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"a.csv": "day,n\n03/04/2024,1\n04/05/2024,n/a\n05/06/2024,3\n"})
+	p := newFixture(t, nil, localtest.Files{"a.csv": "day,n\n03/04/2024,1\n04/05/2024,n/a\n05/06/2024,3\n"})
 	for program, want := range map[string]string{
 		"FROM 'a.csv'": "set read_csv's dateformat",
 		"FROM read_csv('a.csv', types = {'n': 'BIGINT'})": "set read_csv's nullstr",
@@ -48,7 +48,7 @@ func TestAdviceWithoutAValueNamesTheOptionOfSQL(t *testing.T) {
 }
 
 // errorAndNotes runs a program, and returns its parse error, if any, and its notes.
-func (p *place) errorAndNotes(text string) string {
+func (p *fixture) errorAndNotes(text string) string {
 	program, err := query.Prepare(p.t.Context(), text, p.opts)
 	if err != nil {
 		p.t.Fatal(err)

@@ -105,7 +105,7 @@ var layouts = []layout{
 		write: []string{"COPY rows TO '%s/t.csv'"}},
 }
 
-// hasField tells whether its structs have a field of a type. In a JSON object, DuckDB
+// hasField reports whether its structs have a field of a type. In a JSON object, DuckDB
 // parses times and timestamps, and Berth keeps them as strings.
 func (l layout) hasField(leaf leafType) bool {
 	return !l.text || leaf.inText && leaf.sql != "TIME" && leaf.sql != "TIMESTAMP"
@@ -113,18 +113,18 @@ func (l layout) hasField(leaf leafType) bool {
 
 // A comparison is one table, as both engines see it, and a source of random queries over it.
 type comparison struct {
-	*place
+	*fixture
 	layout
-	db     *sql.DB
-	r      *rand.Rand
-	types  []leafType
-	places []string // each leads to a leaf, given its name
-	wholes []string // the structs, lists and maps
+	db         *sql.DB
+	r          *rand.Rand
+	types      []leafType
+	leafPaths  []string // format strings that turn the name of a leaf into an expression
+	containers []string // the structs, lists and maps
 }
 
 func newComparison(t *testing.T, l layout, seed uint64) *comparison {
-	c := &comparison{layout: l, r: rand.New(rand.NewPCG(seed, 1)), places: []string{"%q"}}
-	c.place = newPlace(t, map[string]local.Table{"out": {Path: "out.parquet"}}, nil)
+	c := &comparison{layout: l, r: rand.New(rand.NewPCG(seed, 1)), leafPaths: []string{"%q"}}
+	c.fixture = newFixture(t, map[string]local.Table{"out": {Path: "out.parquet"}}, nil)
 	c.types = slices.DeleteFunc(slices.Clone(leafTypes), func(leaf leafType) bool { return l.text && !leaf.inText })
 	fields := slices.DeleteFunc(slices.Clone(c.types), func(leaf leafType) bool { return !l.hasField(leaf) })
 	m, columns := &rowMaker{types: fields}, []string{"n AS id"}
@@ -134,12 +134,12 @@ func newComparison(t *testing.T, l layout, seed uint64) *comparison {
 	if l.nested {
 		numbers := func() string { return m.list(func() string { return m.leaf(c.types[0]) }) }
 		columns = append(columns, m.record("deep: "+m.record(), "grid: "+m.list(numbers))+" AS s", m.list(func() string { return m.record() })+" AS items")
-		c.places = append(c.places, "s.%q", "s.deep.%q", "items[1].%q", "items[-1].%q")
-		c.wholes = []string{"s", "s.deep", "s.grid", "s.grid[1]", "items", "items[2]"}
+		c.leafPaths = append(c.leafPaths, "s.%q", "s.deep.%q", "items[1].%q", "items[-1].%q")
+		c.containers = []string{"s", "s.deep", "s.grid", "s.grid[1]", "items", "items[2]"}
 	}
 	if l.maps {
 		columns = append(columns, m.orNull(fmt.Sprintf("map(['a', 'b'][:n %% 3], [%s, %s][:n %% 3])", m.record(), m.record()))+" AS m")
-		c.places, c.wholes = append(c.places, "m['b'].%q"), append(c.wholes, "m", "m['a']", "map_keys(m)")
+		c.leafPaths, c.containers = append(c.leafPaths, "m['b'].%q"), append(c.containers, "m", "m['a']", "map_keys(m)")
 	}
 	var err error
 	if c.db, err = sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false"); err != nil {
@@ -167,16 +167,16 @@ func (c *comparison) exec(statement string) {
 
 // leaf returns an expression of some type, at a random depth under a table's alias.
 func (c *comparison) leaf(alias string, l leafType) string {
-	place := c.places[0]
+	path := c.leafPaths[0]
 	if c.r.IntN(3) > 0 && c.hasField(l) {
-		place = pick(c.r, c.places)
+		path = pick(c.r, c.leafPaths)
 	}
-	return alias + "." + fmt.Sprintf(place, l.name)
+	return alias + "." + fmt.Sprintf(path, l.name)
 }
 
 func (c *comparison) value(alias string) string {
-	if len(c.wholes) > 0 && c.r.IntN(4) == 0 {
-		whole := pick(c.r, c.wholes)
+	if len(c.containers) > 0 && c.r.IntN(4) == 0 {
+		whole := pick(c.r, c.containers)
 		if function, argument, isCall := strings.Cut(whole, "("); isCall {
 			return function + "(" + alias + "." + argument
 		}

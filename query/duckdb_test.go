@@ -29,14 +29,14 @@ const sampleRows = `SELECT n AS id, nullif(n % 7, 3) - 2 AS k,
 	CASE WHEN n % 8 > 0 THEN range(n % 4) END AS list, CASE WHEN n % 10 > 0 THEN {x: n % 3, y: [s]} END AS nested
 	FROM range(10000) t(n)`
 
-// An oracle is DuckDB alone, on the same file as its place.
+// An oracle is DuckDB alone, on the same file as its fixture.
 type oracle struct {
-	*place
+	*fixture
 	db *sql.DB
 }
 
 func newOracle(t *testing.T) oracle {
-	o := oracle{place: newPlace(t, map[string]local.Table{"t": {Path: "t.parquet"}}, nil)}
+	o := oracle{fixture: newFixture(t, map[string]local.Table{"t": {Path: "t.parquet"}}, nil)}
 	var err error
 	if o.db, err = sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false"); err != nil {
 		t.Fatal(err)

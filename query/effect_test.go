@@ -31,7 +31,7 @@ func TestTableEffects(t *testing.T) {
 }
 
 func TestDeleteByCompoundKey(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{"t": {Path: "t.csv", Key: []string{"a", "b"}}}, localtest.Files{"t.csv": "a,b\n1,2\n2,1\n3,4\n"})
+	p := newFixture(t, map[string]local.Table{"t": {Path: "t.csv", Key: []string{"a", "b"}}}, localtest.Files{"t.csv": "a,b\n1,2\n2,1\n3,4\n"})
 	p.apply("SELECT 1 a, 2 b |> EFFECT DELETE local.t ID (b, a)")
 	p.apply("SELECT 3 x, 4 y |> EFFECT DELETE local.t ID (x, y)")
 	p.want("FROM t", "a,b; 2,1")
@@ -94,7 +94,7 @@ func TestEffectsAreConditionedOnTheRead(t *testing.T) {
 
 func TestEachFileOfATableIsConditionedOnTheRead(t *testing.T) {
 	for _, table := range []string{"'in/*.csv'", "'in'", "'.'", "local.t"} {
-		p := newPlace(t, map[string]local.Table{"t": {Path: "in/*.csv"}}, localtest.Files{"in/a.csv": "n\n1\n", "in/b.csv": "n\n2\n"})
+		p := newFixture(t, map[string]local.Table{"t": {Path: "in/*.csv"}}, localtest.Files{"in/a.csv": "n\n1\n", "in/b.csv": "n\n2\n"})
 		items, err := p.prepare("FROM " + table + " |> WHERE n = 2 |> EFFECT DELETE local.files ID _file").Effects(t.Context())
 		if err != nil {
 			t.Fatal(err)

@@ -19,17 +19,17 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A place is a folder, and the options that reach it as "local".
-type place struct {
+// A fixture is a folder, and the options that reach it as "local".
+type fixture struct {
 	*localtest.Fixture
 	t    *testing.T
 	opts query.Options
 }
 
-func newPlace(t *testing.T, tables map[string]local.Table, files localtest.Files) *place {
+func newFixture(t *testing.T, tables map[string]local.Table, files localtest.Files) *fixture {
 	mem := arrowtest.Allocator(t)
 	f := localtest.New(t, local.Config{Tables: tables}, files)
-	return &place{f, t, query.Options{Connections: connector.Connections{"local": f.Conn}, Run: connector.RunOptions{Allocator: mem}}}
+	return &fixture{f, t, query.Options{Connections: connector.Connections{"local": f.Conn}, Run: connector.RunOptions{Allocator: mem}}}
 }
 
 type order struct {
@@ -39,8 +39,8 @@ type order struct {
 }
 
 // shop has the tables of the specification.
-func shop(t *testing.T) *place {
-	p := newPlace(t, map[string]local.Table{
+func shop(t *testing.T) *fixture {
+	p := newFixture(t, map[string]local.Table{
 		"orders": {Path: "orders.parquet", Key: []string{"id"}},
 		"customers": {Path: "customers.csv", Key: []string{"id"}, Options: formats.Options{Columns: connector.Columns{
 			{Name: "id", Type: connector.Int64}, {Name: "name", Type: connector.String}, {Name: "segment", Type: connector.String},
@@ -57,8 +57,8 @@ func shop(t *testing.T) *place {
 	return p
 }
 
-// try returns the result of a program: its names and then each row, parted by semicolons.
-func (p *place) try(program string) (string, error) {
+// try returns the result of a program: its names and then each row, separated by semicolons.
+func (p *fixture) try(program string) (string, error) {
 	rows, err := query.Read(p.t.Context(), program, p.opts)
 	if err != nil {
 		return "", err
@@ -84,29 +84,29 @@ func (p *place) try(program string) (string, error) {
 	return strings.Join(lines, "; "), rows.Err()
 }
 
-func (p *place) want(program, want string) {
+func (p *fixture) want(program, want string) {
 	p.t.Helper()
 	if got, err := p.try(program); err != nil || got != want {
 		p.t.Errorf("%s\n got %s, %v\nwant %s", program, got, err, want)
 	}
 }
 
-func (p *place) wantError(err, kind error, program, message string) {
+func (p *fixture) wantError(err, kind error, program, message string) {
 	p.t.Helper()
 	if !errors.Is(err, kind) || !strings.Contains(err.Error(), message) {
 		p.t.Errorf("%s\n got %v\nwant %v with %q", program, err, kind, message)
 	}
 }
 
-// fails wants a program to fail while it runs, if not before.
-func (p *place) fails(program string, kind error, message string) {
+// fails checks that a program fails, either at Prepare or while it runs.
+func (p *fixture) fails(program string, kind error, message string) {
 	p.t.Helper()
 	_, err := p.try(program)
 	p.wantError(err, kind, program, message)
 }
 
-// refuses wants a program to fail its check.
-func (p *place) refuses(program string, kind error, message string) {
+// refuses checks that a program fails at Prepare.
+func (p *fixture) refuses(program string, kind error, message string) {
 	p.t.Helper()
 	prepared, err := query.Prepare(p.t.Context(), program, p.opts)
 	if err == nil {
@@ -115,7 +115,7 @@ func (p *place) refuses(program string, kind error, message string) {
 	p.wantError(err, kind, program, message)
 }
 
-func (p *place) preview(program string) *effects.Plan {
+func (p *fixture) preview(program string) *effects.Plan {
 	p.t.Helper()
 	plan, err := query.Preview(p.t.Context(), program, p.opts)
 	if err != nil {
@@ -124,14 +124,14 @@ func (p *place) preview(program string) *effects.Plan {
 	return plan
 }
 
-func (p *place) apply(program string) {
+func (p *fixture) apply(program string) {
 	p.t.Helper()
 	if _, err := p.Apply(p.t.Context(), p.preview(program)); err != nil {
 		p.t.Fatalf("%s: %v", program, err)
 	}
 }
 
-func (p *place) prepare(program string) *query.Program {
+func (p *fixture) prepare(program string) *query.Program {
 	p.t.Helper()
 	prepared, err := query.Prepare(p.t.Context(), program, p.opts)
 	if err != nil {

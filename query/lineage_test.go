@@ -15,7 +15,7 @@ import (
 )
 
 func TestCellsThatPassThroughContainersOrUnknownOperatorsAreNotReformatted(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{"t": {Path: "t.csv"}}, localtest.Files{
+	p := newFixture(t, map[string]local.Table{"t": {Path: "t.csv"}}, localtest.Files{
 		"t.csv": "val\nx\n", "u.csv": "id,a,b\n1,1.10,2.50\n", "canonical.csv": "id,a,b\n1,1.5,2.5\n",
 	})
 	const correlated = "(SELECT (SELECT max(a) FROM 'u.csv' AS i WHERE i.id >= o.id) AS a FROM 'u.csv' AS o)"
@@ -51,7 +51,7 @@ type scannedCode struct{ text string }
 func (c *scannedCode) Scan(value any) error        { c.text = fmt.Sprint(value); return nil }
 func (c scannedCode) Value() (driver.Value, error) { return c.text, nil }
 
-func firstOf[T any](p *place, program string) (first T, err error) {
+func firstOf[T any](p *fixture, program string) (first T, err error) {
 	rows, err := query.Read(p.t.Context(), program, p.opts)
 	if err != nil {
 		return first, err
@@ -63,7 +63,7 @@ func firstOf[T any](p *place, program string) (first T, err error) {
 }
 
 func TestAScannerThatKeepsTextGetsTheCellOrAnError(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"c.csv": "v\n1.10\n"})
+	p := newFixture(t, nil, localtest.Files{"c.csv": "v\n1.10\n"})
 	if code, err := firstOf[scannedCode](p, "FROM 'c.csv'"); err != nil || code.text != "1.10" {
 		t.Errorf("passed along: got %q, %v", code.text, err)
 	}
@@ -77,8 +77,8 @@ func TestAScannerThatKeepsTextGetsTheCellOrAnError(t *testing.T) {
 
 func TestTheTimezoneOfASourceAppliesThroughSQL(t *testing.T) {
 	const zoned, nine = "read_csv('tz.csv', timezone = 'Europe/Oslo')", "2024-03-25T09:00:00Z\n"
-	newZonedPlace := func(t *testing.T) *place {
-		return newPlace(t, map[string]local.Table{
+	newZonedFixture := func(t *testing.T) *fixture {
+		return newFixture(t, map[string]local.Table{
 			"src": {Path: "tz.csv", Options: formats.Options{Timezone: "Europe/Oslo"}},
 			"z":   {Path: "z.csv", Options: formats.Options{Columns: connector.Columns{{Name: "t", Type: connector.Timestamp}}}},
 		}, localtest.Files{
@@ -97,12 +97,12 @@ func TestTheTimezoneOfASourceAppliesThroughSQL(t *testing.T) {
 		"FROM read_csv('tz.csv', timezone = 'Europe/Oslo', types = {'t': 'TIMESTAMPTZ'}) WHERE t IS NOT NULL": nine,
 	} {
 		t.Run(rows, func(t *testing.T) {
-			p := newZonedPlace(t)
+			p := newZonedFixture(t)
 			p.apply("INSERT INTO local.z " + rows)
 			p.WantFiles("z.csv", localtest.Files{"z.csv": "t\n" + want})
 		})
 	}
-	p := newZonedPlace(t)
+	p := newZonedFixture(t)
 	rows, err := query.Read(t.Context(), "FROM local.src", p.opts)
 	if err != nil {
 		t.Fatal(err)

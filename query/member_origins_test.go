@@ -11,9 +11,9 @@ import (
 	"github.com/berthdata/berth/query"
 )
 
-func overlappingTables(t *testing.T) *place {
+func overlappingTables(t *testing.T) *fixture {
 	key := []string{"id"}
-	return newPlace(t, map[string]local.Table{
+	return newFixture(t, map[string]local.Table{
 		"folder": {Path: "fo/", Key: key}, "glob": {Path: "fo/*.csv", Key: key}, "member": {Path: "fo/a.csv", Key: key},
 		"file": {Path: "t.csv", Key: key}, "neighbour": {Path: "t2.csv", Key: key},
 	}, localtest.Files{
@@ -22,11 +22,11 @@ func overlappingTables(t *testing.T) *place {
 }
 
 // readers are the two ways to read a path.
-var readers = map[string]func(p *place, path string) (*connector.Reader, error){
-	"query": func(p *place, path string) (*connector.Reader, error) {
+var readers = map[string]func(p *fixture, path string) (*connector.Reader, error){
+	"query": func(p *fixture, path string) (*connector.Reader, error) {
 		return query.Read(p.t.Context(), "SELECT id, amount + 1 AS amount FROM '"+path+"'", p.opts)
 	},
-	"scan": func(p *place, path string) (*connector.Reader, error) {
+	"scan": func(p *fixture, path string) (*connector.Reader, error) {
 		run, err := p.Begin(p.t.Context(), connector.RunOptions{})
 		if err != nil {
 			return nil, err

@@ -27,7 +27,7 @@ const (
 )
 
 func TestNestedValuesHaveTheirOwnTypes(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{
+	p := newFixture(t, map[string]local.Table{
 		"file": {Path: "t.parquet"}, "lake": {Path: "lake", Format: "iceberg"}, "folder": {Path: "parts/*.parquet"},
 	}, localtest.Files{"t.jsonl": nestedLines, "in/a.jsonl": `{"id":0,"s":{"f":null},"m":null,"items":null}`, "in/b.jsonl": nestedLines})
 	db := p.withDuckDB(map[string]duckdb.Table{"stored": {}})
@@ -49,7 +49,7 @@ func TestNestedValuesHaveTheirOwnTypes(t *testing.T) {
 }
 
 func TestNestedValuesInABucket(t *testing.T) {
-	p := newPlace(t, nil, nil)
+	p := newFixture(t, nil, nil)
 	p.apply("CREATE TABLE local.t AS " + nestedRows)
 	content, err := os.ReadFile(filepath.Join(p.Root(), "t.parquet"))
 	if err != nil {
@@ -62,7 +62,7 @@ func TestNestedValuesInABucket(t *testing.T) {
 }
 
 func TestAResultStillHasJSONForStructs(t *testing.T) {
-	p := newPlace(t, nil, nil)
+	p := newFixture(t, nil, nil)
 	p.apply("CREATE TABLE local.t AS " + nestedRows)
 	rows, err := query.Read(t.Context(), "SELECT s, m, items, s.l FROM t", p.opts)
 	if err != nil {
@@ -79,7 +79,7 @@ func TestAResultStillHasJSONForStructs(t *testing.T) {
 }
 
 func TestArrowOperatorsSeeTheSameTextInAStruct(t *testing.T) {
-	p := newPlace(t, nil, nil)
+	p := newFixture(t, nil, nil)
 	p.apply("CREATE TABLE local.t AS SELECT {n: 1, ts: TIMESTAMPTZ '2024-03-25 10:00:00+02', b: 'ab'::BLOB, f: 'nan'::DOUBLE} AS s")
 	const arrows, want = "SELECT s->>'ts' AS ts, s->>'b' AS b, s->>'f' AS f FROM t", "ts,b,f; 2024-03-25T08:00:00Z,YWI=,NaN"
 	p.want(arrows, want)
@@ -87,7 +87,7 @@ func TestArrowOperatorsSeeTheSameTextInAStruct(t *testing.T) {
 }
 
 func TestRowsWithStructsFitTablesThatHaveJSON(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{"lake": {Path: "lake", Format: "iceberg"}, "file": {Path: "t.parquet"}, "lines": {Path: "t.jsonl"}}, nil)
+	p := newFixture(t, map[string]local.Table{"lake": {Path: "lake", Format: "iceberg"}, "file": {Path: "t.parquet"}, "lines": {Path: "t.jsonl"}}, nil)
 	db := p.withDuckDB(map[string]duckdb.Table{"t": {}})
 	for table, conn := range map[string]effects.Applier{"local.lake": p.Conn, "local.file": p.Conn, "local.lines": p.Conn, "db.t": db} {
 		p.applyOn(conn, `SELECT '[1]'::JSON AS j, {a: 1, b: 'x'} AS s |> EFFECT STORE `+table)
@@ -107,7 +107,7 @@ func TestALaterJSONValueOfAnotherShapeIsAnError(t *testing.T) {
 		`[1]`:                   "s is [1]",
 		`"text"`:                "declared as json",
 	} {
-		p := newPlace(t, nil, localtest.Files{"t.jsonl": `{"s":{"n":1,"f":null,"l":[{"x":1}]}}` + "\n" + `{"s":` + late + "}\n"})
+		p := newFixture(t, nil, localtest.Files{"t.jsonl": `{"s":{"n":1,"f":null,"l":[{"x":1}]}}` + "\n" + `{"s":` + late + "}\n"})
 		const table = " FROM read_json('t.jsonl', sample_size = 1)"
 		p.fails("SELECT max(s.n)"+table, connector.ErrParse, message)
 		p.fails("SELECT max(s.n)"+table, connector.ErrParse, "line 2")
@@ -118,7 +118,7 @@ func TestALaterJSONValueOfAnotherShapeIsAnError(t *testing.T) {
 
 func TestJSONThatIsOnlyPassedOnStaysAsWritten(t *testing.T) {
 	const first, second = `{"b": 1.50, "at": "2024-03-25T10:00:00+02:00"}`, `{"b":2}`
-	p := newPlace(t, map[string]local.Table{"copy": {Path: "copy.jsonl"}}, localtest.Files{"t.jsonl": `{"s":` + first + "}\n" + `{"s":` + second + "}\n"})
+	p := newFixture(t, map[string]local.Table{"copy": {Path: "copy.jsonl"}}, localtest.Files{"t.jsonl": `{"s":` + first + "}\n" + `{"s":` + second + "}\n"})
 	p.want("FROM 't.jsonl'", "s; "+first+"; "+second)
 	p.want("SELECT s->>'at' AS t FROM 't.jsonl' LIMIT 1", "t; 2024-03-25T10:00:00+02:00")
 	p.want(`SELECT hour(s."at"::TIMESTAMPTZ) AS h, s.b FROM 't.jsonl'`, "h,b; 8,1.5; ,2.0")
@@ -132,7 +132,7 @@ func TestADeclaredStructIsReadFromText(t *testing.T) {
 		t.Fatal(err)
 	}
 	options := formats.Options{Columns: connector.Columns{{Name: "s", Type: s}}}
-	p := newPlace(t, map[string]local.Table{"lines": {Path: "t.jsonl", Options: options}, "cells": {Path: "t.csv", Options: options}}, localtest.Files{
+	p := newFixture(t, map[string]local.Table{"lines": {Path: "t.jsonl", Options: options}, "cells": {Path: "t.csv", Options: options}}, localtest.Files{
 		"t.jsonl": `{"id":1,"s":{"n":1.1,"by day":{"mon":2}}}` + "\n" + `{"id":2}` + "\n",
 		"t.csv":   "id,s\n" + `1,"{""n"":1.1,""by day"":{""mon"":2}}"` + "\n2,\n",
 	})
@@ -143,7 +143,7 @@ func TestADeclaredStructIsReadFromText(t *testing.T) {
 }
 
 func TestDotAndIndexSyntaxOnJSONIsRefused(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"t.jsonl": `{"i":0,"j":{"n":99,"l":[1]},"mixed":{"v":1},"s":{"any":{"n":1}}}
+	p := newFixture(t, nil, localtest.Files{"t.jsonl": `{"i":0,"j":{"n":99,"l":[1]},"mixed":{"v":1},"s":{"any":{"n":1}}}
 {"i":1,"j":[2],"mixed":{"v":"a"},"s":{"any":3}}
 `})
 	p.opts.Params = query.Params{"path": `$."n"`}

@@ -17,7 +17,7 @@ import (
 func TestAStringInAnInferredStructStaysAsWritten(t *testing.T) {
 	for _, text := range []string{"2024-03-25 10:00:00", "25/03/2024", "2024-03-25T10:00:00+02:00", "10:00:00.50", "2024-03-25", "25 Mar 2024"} {
 		line := `{"id":1,"o":{"v":"` + text + `","l":["` + text + `"],"n":1}}` + "\n"
-		p := newPlace(t, map[string]local.Table{"lines": {Path: "t.jsonl"}}, localtest.Files{"t.jsonl": line})
+		p := newFixture(t, map[string]local.Table{"lines": {Path: "t.jsonl"}}, localtest.Files{"t.jsonl": line})
 		where := " FROM local.lines WHERE (o->>'v') = '" + text + "'"
 		p.want("SELECT id, o.n, o.v, o.l[1] AS l"+where, "id,n,v,l; 1,1,"+text+","+text)
 		p.apply("CREATE TABLE local.copy AS SELECT *" + where)
@@ -27,22 +27,22 @@ func TestAStringInAnInferredStructStaysAsWritten(t *testing.T) {
 	}
 }
 
-func TestALaterStringIsNeverRespelled(t *testing.T) {
+func TestALaterStringIsNeverReformatted(t *testing.T) {
 	for _, late := range []string{`{"d":"25/03/2024"}`, `{"d":" 2024-03-25"}`, `{"l":["2024-03-25 "]}`, `{"n":"7"}`, `{"b":"TRUE"}`} {
-		p := newPlace(t, nil, localtest.Files{"t.jsonl": `{"o":{"d":"2024-03-25","l":["2024-03-25"],"n":1,"b":true}}` + "\n" + `{"o":` + late + "}\n"})
+		p := newFixture(t, nil, localtest.Files{"t.jsonl": `{"o":{"d":"2024-03-25","l":["2024-03-25"],"n":1,"b":true}}` + "\n" + `{"o":` + late + "}\n"})
 		p.fails("SELECT o.d FROM read_json('t.jsonl', sample_size = 1)", connector.ErrParse, "declare")
 	}
 }
 
 func TestADeleteByAStructFieldTakesTheKeyAsWritten(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{"t": {Path: "t.parquet", Key: []string{"code"}}}, localtest.Files{"k.jsonl": `{"o":{"code":"25/03/2024"}}`})
+	p := newFixture(t, map[string]local.Table{"t": {Path: "t.parquet", Key: []string{"code"}}}, localtest.Files{"k.jsonl": `{"o":{"code":"25/03/2024"}}`})
 	p.apply("FROM (VALUES ('2024-03-25'), ('25/03/2024')) v(code) |> EFFECT STORE local.t")
 	p.apply("FROM 'k.jsonl' |> EFFECT DELETE local.t ID o.code")
 	p.want("FROM local.t", "code; 2024-03-25")
 }
 
 func TestArrowOperatorsDoNotDependOnTheRestOfTheQuery(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"t.jsonl": `{"o":{"n":1,"mixed":2,"even":1.5,"sub":{"a":1},"rare":1},"l":[{"x":2,"y":1.5},null]}
+	p := newFixture(t, nil, localtest.Files{"t.jsonl": `{"o":{"n":1,"mixed":2,"even":1.5,"sub":{"a":1},"rare":1},"l":[{"x":2,"y":1.5},null]}
 {"o":{"n":2,"mixed":2.5,"even":2.5,"sub":{"b":2}},"l":[{"x":2.5}]}
 `})
 	for _, expression := range []string{"o->>'mixed'", "o->>'$.mixed'", "o->>'sub'", "(o->'rare') IS NULL", "l->>'$[0].x'"} {
@@ -53,7 +53,7 @@ func TestArrowOperatorsDoNotDependOnTheRestOfTheQuery(t *testing.T) {
 }
 
 func TestTheNumbersOfAStructReachStringsAsWritten(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{"file": {Path: "t.parquet"}, "lake": {Path: "lake", Format: "iceberg"}, "flat": {Path: "flat.parquet"}}, localtest.Files{
+	p := newFixture(t, map[string]local.Table{"file": {Path: "t.parquet"}, "lake": {Path: "lake", Format: "iceberg"}, "flat": {Path: "flat.parquet"}}, localtest.Files{
 		"k.jsonl":     `{"id":1,"o":{"v":1.10,"d":"25/03/2024","n":7}}`,
 		"plain.jsonl": `{"id":2,"o":{"v":1.5,"d":"x","n":7}}`,
 	})
@@ -76,7 +76,7 @@ func TestTheNumbersOfAStructReachStringsAsWritten(t *testing.T) {
 }
 
 func TestReadJSONTakesDuckDBsNamesOfNestedTypes(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"t.jsonl": `{"o":{"V":1.10,"a, \"b\"":[{"d":"25/03/2024"}],"p":2},"m":{"k":[3]}}`})
+	p := newFixture(t, nil, localtest.Files{"t.jsonl": `{"o":{"V":1.10,"a, \"b\"":[{"d":"25/03/2024"}],"p":2},"m":{"k":[3]}}`})
 	p.want(`SELECT o.V, o."a, ""b"""[1].d AS d, o.p, m['k'][1] AS k FROM read_json('t.jsonl', columns = {
 		o: 'STRUCT(V VARCHAR, "a, ""b""" struct(d DATE)[], p NUMERIC(5, 2))', m: 'MAP(VARCHAR, BIGINT[])'})`, "V,d,p,k; 1.10,2024-03-25,2.00,3")
 	p.want(`SELECT o.V FROM read_json('t.jsonl', columns = {o: 'struct<V: string, "a, \"b\"": json, p: int64>'})`, "V; 1.10")
@@ -86,7 +86,7 @@ func TestReadJSONTakesDuckDBsNamesOfNestedTypes(t *testing.T) {
 }
 
 func TestAPlanShowsTheFieldsOfAStructThatChange(t *testing.T) {
-	p := newPlace(t, map[string]local.Table{"lake": {Path: "lake", Format: "iceberg"}, "parts": {Path: "parts/*.parquet"}}, nil)
+	p := newFixture(t, map[string]local.Table{"lake": {Path: "lake", Format: "iceberg"}, "parts": {Path: "parts/*.parquet"}}, nil)
 	db := p.withDuckDB(nil)
 	want := []effects.ColumnChange{
 		{Name: "o.n", From: connector.Int64, To: connector.Float64},
@@ -109,7 +109,7 @@ func TestAPlanShowsTheFieldsOfAStructThatChange(t *testing.T) {
 }
 
 func TestTheTimezoneAppliesInsideStructsAndArrays(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"t.jsonl": `{"o":{"t":"2024-03-25 10:00:00"},"l":["2024-03-25 10:00:00"]}`})
+	p := newFixture(t, nil, localtest.Files{"t.jsonl": `{"o":{"t":"2024-03-25 10:00:00"},"l":["2024-03-25 10:00:00"]}`})
 	p.apply("CREATE TABLE local.z AS SELECT {t: now()} AS o, [now()] AS l LIMIT 0")
 	const insert = "INSERT INTO local.z FROM read_json('t.jsonl', timezone = 'Europe/Oslo')"
 	p.apply(insert)
@@ -126,7 +126,7 @@ func TestTheTimezoneAppliesInsideStructsAndArrays(t *testing.T) {
 }
 
 func TestAStructBuiltOfInferredColumnsKeepsTheirText(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"t.csv": "v,d\n1.10,25/03/2024\n"})
+	p := newFixture(t, nil, localtest.Files{"t.csv": "v,d\n1.10,25/03/2024\n"})
 	p.apply("CREATE TABLE local.typed AS SELECT {v: 1.25, d: DATE '2024-01-01'} AS o LIMIT 0")
 	p.apply("INSERT INTO local.typed SELECT {v: v, d: d} FROM 't.csv'")
 	p.want("SELECT o.v, o.d FROM local.typed", "v,d; 1.10,2024-03-25")

@@ -25,15 +25,15 @@ func commit(t *testing.T, conn effects.Applier, effect effects.Effect) error {
 }
 
 // applyOn is apply for a program whose effect may be on another connection than "local".
-func (p *place) applyOn(conn effects.Applier, program string) {
+func (p *fixture) applyOn(conn effects.Applier, program string) {
 	p.t.Helper()
 	if _, err := conn.Apply(p.t.Context(), p.preview(program)); err != nil {
 		p.t.Fatalf("%s: %v", program, err)
 	}
 }
 
-// withDuckDB adds the connection "db" to a place.
-func (p *place) withDuckDB(tables map[string]duckdb.Table) *duckdb.Conn {
+// withDuckDB adds the connection "db" to a fixture.
+func (p *fixture) withDuckDB(tables map[string]duckdb.Table) *duckdb.Conn {
 	p.t.Helper()
 	db, err := duckdb.Open(duckdb.Config{Name: "db", Path: filepath.Join(p.t.TempDir(), "t.duckdb"), Tables: tables})
 	if err != nil {
@@ -46,7 +46,7 @@ func (p *place) withDuckDB(tables map[string]duckdb.Table) *duckdb.Conn {
 
 func TestRowsOfAQueryConflictWithALaterChange(t *testing.T) {
 	key := []string{"id"}
-	p := newPlace(t, map[string]local.Table{
+	p := newFixture(t, map[string]local.Table{
 		"text": {Path: "t.csv", Key: key}, "file": {Path: "t.parquet", Key: key}, "lake": {Path: "lake", Format: "iceberg", Key: key},
 		"other": {Path: "other.csv", Key: key},
 	}, nil)

@@ -56,11 +56,11 @@ func TestEachOperatorNeedsItsPipe(t *testing.T) {
 
 func TestAggregateKeys(t *testing.T) {
 	p := shop(t)
-	p.refuses("FROM orders |> AGGREGATE COUNT(*) GROUP BY 3", connector.ErrInvalid, "not by a place")
+	p.refuses("FROM orders |> AGGREGATE COUNT(*) GROUP BY 3", connector.ErrInvalid, "not by a position")
 	p.want("FROM orders |> AGGREGATE percentile_disc(0.5) WITHIN GROUP (ORDER BY id) AS mid GROUP AND ORDER BY status", "status,mid; open,11; paid,13")
 }
 
-func TestOrderByPlaceCountsVisibleColumns(t *testing.T) {
+func TestOrderByPositionCountsVisibleColumns(t *testing.T) {
 	shop(t).want("FROM range(3) r(n) |> EXTEND 1 AS a |> EXTEND -n AS b |> ORDER BY 3 |> SELECT r.n", "n; 2; 1; 0")
 }
 

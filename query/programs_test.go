@@ -85,7 +85,7 @@ func TestATaskMayPullFromAnIterator(t *testing.T) {
 }
 
 func TestArchiveInbound(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"inbound/old.csv": "a\n", "inbound/new.csv": "b\n", "inbound/old.txt": "c\n"})
+	p := newFixture(t, nil, localtest.Files{"inbound/old.csv": "a\n", "inbound/new.csv": "b\n", "inbound/old.txt": "c\n"})
 	then := time.Now().Add(-25 * time.Hour)
 	for _, name := range []string{"old.csv", "old.txt"} {
 		if err := os.Chtimes(filepath.Join(p.Root(), "inbound", name), then, then); err != nil {
@@ -117,7 +117,7 @@ func TestUnpivotIntoTable(t *testing.T) {
 			want += "; 01001," + day + ",1500.13"
 		}
 	}
-	p := newPlace(t, nil, localtest.Files{"rentals.csv": header + "\n" + first + "\n" + second + "9000\n"})
+	p := newFixture(t, nil, localtest.Files{"rentals.csv": header + "\n" + first + "\n" + second + "9000\n"})
 	p.apply(`CREATE OR REPLACE TABLE local.zip_rental AS
 WITH unpivoted AS (
   UNPIVOT (FROM 'rentals.csv')

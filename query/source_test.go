@@ -15,7 +15,7 @@ import (
 )
 
 func TestReaders(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{
+	p := newFixture(t, nil, localtest.Files{
 		"in/a.csv": "id,v\n1,007\n", "in/b.csv": "id,w\n2,x\n", "odd.txt": "title\na;b\n1,5;NA\n", "bare.dat": "1\t02/03/2024\n",
 		"rows.json": `[{"a": 1, "b": {"c": [1, 2]}}]`, "star/*.csv": "n\n1\n", "star/other.csv": "n\n2\n",
 		"cases.csv": "a,A\n1,2\n", "hive/y=2025/a.csv": "n\n1\n",
@@ -108,8 +108,8 @@ func TestOtherConnector(t *testing.T) {
 	p.refuses("CREATE TABLE dest.public.t AS SELECT 1", connector.ErrUnsupported, "can only be read")
 }
 
-func TestFaultsComeOutAsThemselves(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"bad.csv": "n\n" + strings.Repeat("1\n", 700_000) + "x\n"})
+func TestErrorsOfASourceKeepTheirType(t *testing.T) {
+	p := newFixture(t, nil, localtest.Files{"bad.csv": "n\n" + strings.Repeat("1\n", 700_000) + "x\n"})
 	for _, program := range []string{"FROM 'bad.csv' WHERE n + 1 = 0", "SELECT sum(n) FROM 'bad.csv'", "FROM 'bad.csv' |> SERIALIZE csv"} {
 		_, err := p.try(program)
 		if fault, ok := errors.AsType[*connector.ParseError](err); !ok || fault.Line != 700_002 || fault.Cell != "x" || errors.Is(err, connector.ErrInvalid) {

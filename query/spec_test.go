@@ -51,7 +51,7 @@ func TestAProgramStoresAndDeletesInEachFormat(t *testing.T) {
 	for path, c := range map[string]struct{ format, want string }{
 		"a.data": {"csv", replaced}, "b.data": {"jsonl", replaced}, "c.data": {"parquet", replaced}, "lake": {"iceberg", appended},
 	} {
-		p := newPlace(t, map[string]local.Table{"t": {Path: path, Format: c.format, Key: []string{"id"}}}, nil)
+		p := newFixture(t, map[string]local.Table{"t": {Path: path, Format: c.format, Key: []string{"id"}}}, nil)
 		p.apply("SELECT 1 AS id |> EFFECT STORE local.t")
 		p.apply("FROM range(2, 4) r(id) |> EFFECT STORE local.t")
 		p.apply("SELECT 2 AS id |> EFFECT DELETE local.t ID id")
@@ -79,7 +79,7 @@ func TestAProgramNeedsNothingOutsideTheRoot(t *testing.T) {
 func TestTheLimitOfAProgramStopsTheParse(t *testing.T) {
 	const row = "1234567,abcdefg\n"
 	content := append([]byte("n,s\n"), bytes.Repeat([]byte(row), 3<<20)...)
-	p := newPlace(t, nil, localtest.Files{"t.csv": string(content) + "not a row\n"})
+	p := newFixture(t, nil, localtest.Files{"t.csv": string(content) + "not a row\n"})
 	p.opts.Run.Threads = 2
 	for _, text := range []string{"FROM 't.csv' |> LIMIT 2", "SELECT n FROM 't.csv' WHERE s LIKE '%c%' LIMIT 2"} {
 		program := p.prepare(text)

@@ -16,14 +16,14 @@ import (
 	"github.com/berthdata/berth/query"
 )
 
-// A held is a connector whose every table is the same batches.
-type held struct {
+// A batchConnector is a connector whose every table is the same batches.
+type batchConnector struct {
 	remote
 	table formats.Table
 }
 
-func holding(schema *arrow.Schema, batches []arrow.RecordBatch) *held {
-	return &held{table: formats.FromBatches(schema, func(context.Context, formats.Request) iter.Seq2[arrow.RecordBatch, error] {
+func newBatchConnector(schema *arrow.Schema, batches []arrow.RecordBatch) *batchConnector {
+	return &batchConnector{table: formats.FromBatches(schema, func(context.Context, formats.Request) iter.Seq2[arrow.RecordBatch, error] {
 		return func(yield func(arrow.RecordBatch, error) bool) {
 			for _, batch := range batches {
 				if batch.Retain(); !yield(batch, nil) {
@@ -34,13 +34,15 @@ func holding(schema *arrow.Schema, batches []arrow.RecordBatch) *held {
 	})}
 }
 
-func (h *held) Begin(context.Context, connector.RunOptions) (connector.Run, error) { return h, nil }
+func (h *batchConnector) Begin(context.Context, connector.RunOptions) (connector.Run, error) {
+	return h, nil
+}
 
-func (h *held) Describe(_ context.Context, scan connector.Scan) (connector.Description, error) {
+func (h *batchConnector) Describe(_ context.Context, scan connector.Scan) (connector.Description, error) {
 	return formats.Describe(h.table, scan, connector.Origin{})
 }
 
-func (h *held) Read(ctx context.Context, scan connector.Scan) (*connector.Reader, error) {
+func (h *batchConnector) Read(ctx context.Context, scan connector.Scan) (*connector.Reader, error) {
 	return formats.Read(ctx, h.table, scan, connector.RunOptions{}, connector.Origin{})
 }
 
@@ -56,7 +58,7 @@ func TestTypesSurvive(t *testing.T) {
 		r, schema := arrowtest.New(t, seed), columns.Schema()
 		batches := r.Batches(schema, 5000)
 		rows, err := query.Read(t.Context(), program, query.Options{
-			Connections: connector.Connections{"held": holding(schema, batches)}, Run: connector.RunOptions{Allocator: r.Mem},
+			Connections: connector.Connections{"held": newBatchConnector(schema, batches)}, Run: connector.RunOptions{Allocator: r.Mem},
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -66,7 +68,7 @@ func TestTypesSurvive(t *testing.T) {
 }
 
 func TestResultTypes(t *testing.T) {
-	p := newPlace(t, nil, localtest.Files{"t.csv": "n,wide,ms\n9223372036854775807,1" + strings.Repeat("0", 40) + ",2024-01-02T03:04:05.678Z\n1,1,\n"})
+	p := newFixture(t, nil, localtest.Files{"t.csv": "n,wide,ms\n9223372036854775807,1" + strings.Repeat("0", 40) + ",2024-01-02T03:04:05.678Z\n1,1,\n"})
 	const table = " FROM read_csv('t.csv', types = {wide: 'DECIMAL(50,2)', ms: 'timestamp(3)'})"
 	for expression, want := range map[string]string{
 		"sum(n)" + table:  "9223372036854775808",
@@ -90,7 +92,7 @@ func TestResultTypes(t *testing.T) {
 }
 
 func TestScanKeepsFileOrder(t *testing.T) {
-	p := newPlace(t, nil, nil)
+	p := newFixture(t, nil, nil)
 	p.opts.Run.Threads = 4
 	p.apply("CREATE TABLE local.t AS FROM range(600000) t(n)")
 	rows, err := query.Read(t.Context(), "FROM t |> WHERE n % 2 = 0 |> SELECT n // 2", p.opts)

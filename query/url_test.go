@@ -23,7 +23,7 @@ func (bucket) Sources(context.Context) ([]connector.Source, error) {
 	return []connector.Source{{Name: connector.Files, Effects: []string{effects.WriteFile{}.Kind(), effects.DeleteFile{}.Kind()}}}, nil
 }
 
-func (p *place) addBucket(name, root string, files map[string]string) *remotetest.Remote {
+func (p *fixture) addBucket(name, root string, files map[string]string) *remotetest.Remote {
 	store := remotetest.New(root, files)
 	p.ReadThrough(store)
 	p.opts.Connections[name] = bucket{Conn: filescan.New(name, store), Remote: store}

@@ -23,7 +23,7 @@ func (b *selectBuilder) aggregate(operator tokens) {
 		list = append(list, b.rewrite(item))
 		if isKey {
 			if len(item) == 1 && item[0].isNumber() {
-				b.fail("AGGREGATE groups by columns and expressions, not by a place such as %s", item[0].text)
+				b.fail("AGGREGATE groups by columns and expressions, not by a position such as %s", item[0].text)
 			}
 			groupBy = append(groupBy, position)
 		}
@@ -48,7 +48,7 @@ func (b *selectBuilder) cutGroupBy(ts tokens) (values, keys tokens, sortByKeys b
 		keys = ts[i+1:]
 		sortByKeys = keys.consume("AND", "ORDER")
 		if !keys.consume("BY") || len(keys) == 0 {
-			b.fail("AGGREGATE takes aggregates GROUP BY keys")
+			b.fail("GROUP must be followed by BY and keys, as in AGGREGATE SUM(amount) GROUP BY region")
 		}
 		return ts[:i], keys, sortByKeys
 	}

@@ -122,7 +122,8 @@ func (l *lexer) skipComment() bool {
 // readToken reads one token. It returns false if a quote is never closed.
 func (l *lexer) readToken() (token, bool) {
 	rest := l.text[l.pos:]
-	switch start := strings.ToLower(rest[:min(2, len(rest))]); {
+	start := strings.ToLower(rest[:min(2, len(rest))])
+	switch {
 	case start[0] == '\'':
 		return l.readQuoted(stringToken)
 	case start[0] == '"', start[0] == '`':
@@ -140,7 +141,7 @@ func (l *lexer) readToken() (token, bool) {
 		}
 		if m := paramAtStart.FindStringSubmatch(rest); m != nil {
 			l.pos += len(m[0])
-			return token{kind: parameterToken, text: m[1] + m[2]}, true
+			return token{kind: parameterToken, text: m[1] + m[2]}, true // Only one of the two groups has matched.
 		}
 	}
 	size := len(rest) - len(strings.TrimLeftFunc(rest, isWordRune))

@@ -137,7 +137,7 @@ func (b *selectBuilder) extend(list tokens) {
 // assignment rewrites one "column = expression" of SET as an item of REPLACE.
 func (b *selectBuilder) assignment(item tokens) string {
 	if !item.at(0).isName() || !item.at(1).is("=") {
-		b.fail("SET takes column = expression")
+		b.fail("each item of SET must have the form column = expression")
 		return ""
 	}
 	b.requireColumn(QuoteName(item[0].text))
@@ -157,14 +157,14 @@ func (b *selectBuilder) distinct() {
 func (b *selectBuilder) rename(list tokens) {
 	b.nestIfOrderedOrLimited()
 	var newNames []string
-	oldNames := map[string]bool{} // the old names, which other columns may take
+	oldNames := map[string]bool{} // these become free, so that two columns can swap their names
 	sql := b.rewriteList(list, func(item tokens) string {
 		if len(item) == 2 { // AS is optional.
 			item = tokens{item[0], {kind: wordToken, text: "AS"}, item[1]}
 		}
 		old, alias := item.cutAlias()
 		if alias == "" {
-			b.fail("RENAME takes column AS name")
+			b.fail("each item of RENAME must have the form column AS name")
 		}
 		b.requireColumn(b.rewrite(old))
 		newNames = append(newNames, alias)
@@ -179,6 +179,7 @@ func (b *selectBuilder) rename(list tokens) {
 	b.nestWithColumns("* RENAME (" + sql + ")")
 }
 
+// join adds a join to the FROM clause. Any clause that must apply before the join is nested first.
 func (b *selectBuilder) join(operator tokens) {
 	if len(b.where) > 0 || b.orderBy != "" || b.limit != "" || b.fromHasComma {
 		b.nest()
@@ -199,8 +200,11 @@ func (b *selectBuilder) alias(name string) {
 
 // infer applies INFER task INPUT (columns) AS name.
 func (b *selectBuilder) infer(operator tokens) {
-	if len(operator) != 5 || !operator[0].isName() || !operator[1].is("INPUT") || !operator[2].isParens() || !operator[3].is("AS") || !operator[4].isName() {
-		b.fail("INFER takes `task` INPUT (columns) AS name")
+	isWellFormed := len(operator) == 5 && operator[0].isName() &&
+		operator[1].is("INPUT") && operator[2].isParens() &&
+		operator[3].is("AS") && operator[4].isName()
+	if !isWellFormed {
+		b.fail("INFER must have the form INFER task INPUT (columns) AS name")
 		return
 	}
 	task, input, name := operator[0].text, operator[2].inner, operator[4].text
@@ -224,7 +228,7 @@ func (b *selectBuilder) infer(operator tokens) {
 func (b *selectBuilder) serialize(operator tokens) {
 	format, alias := operator.cutAlias()
 	if len(format) != 1 || !format[0].isName() && !format[0].isString() {
-		b.fail("SERIALIZE takes a format and perhaps a name, as in SERIALIZE csv AS content")
+		b.fail("SERIALIZE takes a format and an optional name, as in SERIALIZE csv AS content")
 		return
 	}
 	source := b.addSource(Source{SerializeSQL: b.with + " " + b.sql(b.star(), ""), SerializeFormat: strings.ToLower(format[0].text)})

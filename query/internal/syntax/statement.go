@@ -28,7 +28,7 @@ func (p *parser) statement(ts tokens) string {
 	p.requireQuery(parts[0])
 	last := parts[len(parts)-1]
 	switch {
-	case len(parts) == 1 || p.Effect != nil: // No operator can be an effect.
+	case len(parts) == 1 || p.Effect != nil: // There is no last operator, or the program has its effect already.
 	case last.at(0).is("CREATE"):
 		p.expectEnd(p.createTable(last))
 		return p.pipe(parts[:len(parts)-1], nil)
@@ -77,7 +77,7 @@ func (p *parser) insert(ts tokens) tokens {
 	if len(ts) > 1 && ts[0].isParens() && !ts[0].isQuery() {
 		for _, column := range ts[0].inner.split(",") {
 			if len(column) != 1 || !column[0].isName() {
-				p.fail("INSERT INTO lists columns by their names")
+				p.fail("the column list of INSERT INTO may contain only names")
 			}
 			p.Effect.InsertColumns = append(p.Effect.InsertColumns, column.at(0).text)
 		}
@@ -91,16 +91,17 @@ func (p *parser) insert(ts tokens) tokens {
 func (p *parser) effect(ts tokens) tokens {
 	verb := ts.at(0)
 	if !verb.is("STORE", "DELETE", "COMMAND") {
-		p.fail("EFFECT is followed by STORE, DELETE or COMMAND")
+		p.fail("EFFECT must be followed by STORE, DELETE or COMMAND")
 		return nil
 	}
 	ts = p.effectTarget(nil, ts[1:])
 	e := p.Effect
-	switch onFiles := e.Table == connector.Files; {
+	onFiles := e.Table == connector.Files
+	switch {
 	case verb.is("COMMAND"):
 		e.Kind = effects.Move{}
 		if !strings.EqualFold(e.Table, "move") {
-			p.record(connector.Errorf(connector.ErrUnsupported, "%s is not a command; there is only move", e.Table))
+			p.record(connector.Errorf(connector.ErrUnsupported, "%s is not a command; EFFECT COMMAND supports only move", e.Table))
 		}
 		clauses := p.effectClauses(ts, "TARGET", "ID", "INPUT")
 		args := p.arguments("INPUT", clauses["INPUT"], "destination", "overwrite")
