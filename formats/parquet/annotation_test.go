@@ -13,7 +13,7 @@ func TestLocalTimesGetTheirLegacyAnnotation(t *testing.T) {
 	const none, timeMillis, timeMicros, timestampMillis, timestampMicros = -1, 7, 8, 9, 10
 	for _, c := range []struct {
 		typ  arrow.DataType
-		want meta.Converted
+		want meta.ConvertedType
 	}{
 		{&arrow.TimestampType{Unit: arrow.Millisecond}, timestampMillis},
 		{&arrow.TimestampType{Unit: arrow.Microsecond}, timestampMicros},
@@ -22,15 +22,15 @@ func TestLocalTimesGetTheirLegacyAnnotation(t *testing.T) {
 		{arrow.FixedWidthTypes.Time64us, timeMicros},
 		{arrow.FixedWidthTypes.Time64ns, none},
 	} {
-		editFooter(write(t, batchOf(t, arrowtest.FromJSON(t, c.typ, "[1]"))), func(f *meta.File) {
-			element, got := f.Schema[1], meta.Converted(none)
-			if element.Converted != nil {
-				got = *element.Converted
+		editFooter(write(t, batchOf(t, arrowtest.FromJSON(t, c.typ, "[1]"))), func(f *meta.FileMetaData) {
+			element, got := f.Schema[1], meta.ConvertedType(none)
+			if element.ConvertedType != nil {
+				got = *element.ConvertedType
 			}
 			if got != c.want {
 				t.Errorf("%s has the converted type %d, want %d", c.typ, got, c.want)
 			}
-			if l := element.Meaning(); l.Timestamp != nil && l.Timestamp.UTC || l.Time != nil && l.Time.UTC {
+			if l := element.Annotation(); l.Timestamp != nil && l.Timestamp.IsAdjustedToUTC || l.Time != nil && l.Time.IsAdjustedToUTC {
 				t.Errorf("%s is no longer local", c.typ)
 			}
 		})

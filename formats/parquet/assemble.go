@@ -9,35 +9,35 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-const errShape = encoding.Damage("the parts of a nested column disagree")
+const errInconsistentLevels = encoding.CorruptError("the parts of a nested column disagree")
 
 // An assembler decodes some rows of a field into an array.
 type assembler struct {
-	mem    memory.Allocator
-	wanted spans
-	at     int            // the row that the chunks have come to, as wanted counts them
-	chunks []*chunkReader // of the leaves that are still to come
-	limit  *rowLimit      // nil unless the batch is one row
+	mem     memory.Allocator
+	wanted  rowRanges
+	nextRow int            // the row that the chunks have come to, as wanted counts them
+	chunks  []*chunkReader // of the leaves that are still to come
+	limit   *rowLimit      // nil unless the batch is one row
 }
 
-// array returns the values of n, and the levels of one of its leaves. Any leaf
+// assemble returns the values of n, and the levels of one of its leaves. Any leaf
 // tells the shape of all that lies above it.
-func (a *assembler) array(n *node) (*array.Data, *levels, error) {
+func (a *assembler) assemble(n *schemaNode) (*array.Data, *levels, error) {
 	if len(n.children) == 0 {
 		r := a.chunks[0]
 		a.chunks = a.chunks[1:]
-		return a.leaf(r)
+		return a.assembleLeaf(r)
 	}
 	var lv *levels
 	children := make([]arrow.ArrayData, len(n.children))
 	for i, child := range n.children {
-		data, childLevels, err := a.array(child)
+		data, childLevels, err := a.assemble(child)
 		if err != nil {
 			return nil, nil, err
 		}
 		defer data.Release()
-		if lv != nil && !lv.sameShape(childLevels, n.place) {
-			return nil, nil, errShape
+		if lv != nil && !lv.agreeDownTo(childLevels, n.levelInfo) {
+			return nil, nil, errInconsistentLevels
 		}
 		if children[i] = data; lv == nil {
 			lv = childLevels
@@ -45,7 +45,7 @@ func (a *assembler) array(n *node) (*array.Data, *levels, error) {
 			childLevels.release()
 		}
 	}
-	valid, length, nulls := lv.validity(a.mem, n.place)
+	valid, length, nulls := lv.validity(a.mem, n.levelInfo)
 	if valid != nil {
 		defer valid.Release()
 	}
@@ -53,49 +53,49 @@ func (a *assembler) array(n *node) (*array.Data, *levels, error) {
 	if n.field.Type.ID() != arrow.STRUCT {
 		buf, offsets := pool.Buffer[int32](a.mem, length+1)
 		defer buf.Release()
-		if !lv.offsets(offsets, n.place) {
-			return nil, nil, errShape
+		if !lv.fillOffsets(offsets, n.levelInfo) {
+			return nil, nil, errInconsistentLevels
 		}
 		buffers = append(buffers, buf)
 	}
 	if n.field.Type.ID() == arrow.MAP && children[0].Children()[0].NullN() > 0 {
-		return nil, nil, damagef("a map has a NULL key")
+		return nil, nil, corruptf("a map has a NULL key")
 	}
 	return array.NewData(n.field.Type, length, buffers, children, nulls, 0), lv, nil
 }
 
-func (a *assembler) leaf(r *chunkReader) (data *array.Data, lv *levels, err error) {
-	values := encoding.NewValues(a.mem, r.width)
+func (a *assembler) assembleLeaf(r *chunkReader) (data *array.Data, lv *levels, err error) {
+	values := encoding.NewValues(a.mem, r.column.width)
 	defer values.Release()
 	var valid *memory.Buffer
 	length := a.wanted.len()
-	if r.flat() {
+	if r.column.isFlat() {
 		values.Reserve(length, min(int(r.rowBytes*float64(length)*1.125), maxBatchBytes))
 		valid = newBitmap(a.mem, length)
-		err = a.each(r, func(done, rows int) error { return r.readFlat(values, valid.Bytes(), done, rows) })
-		if r.width == 0 {
+		err = a.readRanges(r, func(done, rows int) error { return r.readFlat(values, valid.Bytes(), done, rows) })
+		if r.column.width == 0 {
 			values.Trim(a.mem)
 		}
 	} else {
 		lv, r.rowLimit = newLevels(), a.limit
-		if err = a.each(r, func(_, rows int) error { return r.readNested(values, lv, rows) }); err == nil {
-			valid, length, _ = lv.validity(a.mem, r.place)
+		if err = a.readRanges(r, func(_, rows int) error { return r.readNested(values, lv, rows) }); err == nil {
+			valid, length, _ = lv.validity(a.mem, r.column.levelInfo)
 		}
 	}
 	if valid != nil {
 		defer valid.Release()
 	}
 	if err == nil {
-		data, err = r.array(a.mem, values, valid, length)
+		data, err = r.column.toArrow(a.mem, values, valid, length)
 	}
 	return data, lv, err
 }
 
-// each skips to every wanted span, and has it read.
-func (a *assembler) each(r *chunkReader, read func(done, rows int) error) error {
-	at, done := a.at, 0
+// readRanges skips to every wanted span, and has it read.
+func (a *assembler) readRanges(r *chunkReader, read func(done, rows int) error) error {
+	at, done := a.nextRow, 0
 	for _, s := range a.wanted {
-		if err := r.skip(s.from - at); err != nil {
+		if err := r.skipRows(s.from - at); err != nil {
 			return err
 		}
 		if err := read(done, s.len()); err != nil {

@@ -16,16 +16,16 @@ import (
 
 // bounds returns what the statistics of each row group say about a field.
 func (t *table) bounds(field int) formats.Bounds {
-	l, parts := t.fields[field].leaves[0], make([]part, len(t.footer.Groups))
+	l, parts := t.schema.fields[field].leaves[0], make([]part, len(t.footer.RowGroups))
 	for i := range parts {
-		parts[i] = partOf(&t.footer.Groups[i], l)
+		parts[i] = partOf(&t.footer.RowGroups[i], l)
 	}
 	return t.certainties(l, parts)
 }
 
 // certainties returns what the statistics of some parts of a column say for certain.
-func (t *table) certainties(l *leaf, parts []part) formats.Bounds {
-	if !l.flat() {
+func (t *table) certainties(l *leafColumn, parts []part) formats.Bounds {
+	if !l.isFlat() {
 		return formats.Bounds{}
 	}
 	n := len(parts)
@@ -33,9 +33,9 @@ func (t *table) certainties(l *leaf, parts []part) formats.Bounds {
 	lows, highs := make([]*string, n), make([]*string, n)
 	for i, s := range parts {
 		lows[i], highs[i] = t.trustedBounds(l, s.Statistics)
-		hasBound := s.Min != nil || s.Max != nil || s.SignedMin != nil || s.SignedMax != nil
-		b.NoNulls[i] = l.def == 0 || s.Nulls != nil && *s.Nulls == 0 && l.typ.ID() != arrow.NULL
-		b.AllNulls[i] = l.def > 0 && s.Nulls != nil && *s.Nulls == s.rows && !hasBound
+		hasBound := s.MinValue != nil || s.MaxValue != nil || s.DeprecatedMin != nil || s.DeprecatedMax != nil
+		b.NoNulls[i] = l.defLevel == 0 || s.NullCount != nil && *s.NullCount == 0 && l.arrowType.ID() != arrow.NULL
+		b.AllNulls[i] = l.defLevel > 0 && s.NullCount != nil && *s.NullCount == s.rows && !hasBound
 	}
 	if b.Min, b.Max = l.boundArray(lows), l.boundArray(highs); b.Min == nil || b.Max == nil {
 		b.Min, b.Max = nil, nil
@@ -44,19 +44,19 @@ func (t *table) certainties(l *leaf, parts []part) formats.Bounds {
 }
 
 // trustedBounds returns nil for a bound that is missing or could mislead.
-func (t *table) trustedBounds(l *leaf, s meta.Statistics) (low, high *string) {
-	order := l.order()
+func (t *table) trustedBounds(l *leafColumn, s meta.Statistics) (low, high *string) {
+	order := l.sortOrder()
 	switch {
-	case order == unordered || !t.usesOrderOfType(l):
+	case order == undefinedOrder || !t.usesOrderOfType(l):
 		return nil, nil
-	case s.Min != nil || s.Max != nil:
-		low, high = s.Min, s.Max
-	case order == signed || order == floating && !l.isBytes():
+	case s.MinValue != nil || s.MaxValue != nil:
+		low, high = s.MinValue, s.MaxValue
+	case order == signedOrder || order == floatOrder && !l.isByteArray():
 		// The older fields compare as signed numbers, and bytes as signed bytes.
-		low, high = s.SignedMin, s.SignedMax
+		low, high = s.DeprecatedMin, s.DeprecatedMax
 	}
 	for _, bound := range []*string{low, high} {
-		if bound != nil && (l.width > 0 && len(*bound) != l.width || order == floating && isNaN([]byte(*bound))) {
+		if bound != nil && (l.width > 0 && len(*bound) != l.width || order == floatOrder && isNaN([]byte(*bound))) {
 			return nil, nil // A NaN also spoils the comparisons that found the other bound.
 		}
 	}
@@ -75,21 +75,21 @@ func (t *table) trustedBounds(l *leaf, s meta.Statistics) (low, high *string) {
 
 // usesOrderOfType reports whether the writer can be trusted to have compared
 // values as their type demands.
-func (t *table) usesOrderOfType(l *leaf) bool {
-	order := l.order()
-	if len(t.footer.Orders) != len(t.leaves) {
+func (t *table) usesOrderOfType(l *leafColumn) bool {
+	order := l.sortOrder()
+	if len(t.footer.ColumnOrders) != len(t.schema.leaves) {
 		// Before orders were recorded, every comparison was signed.
-		return len(t.footer.Orders) == 0 && (order == signed || order == floating && !l.isBytes())
+		return len(t.footer.ColumnOrders) == 0 && (order == signedOrder || order == floatOrder && !l.isByteArray())
 	}
-	if order == bigEndian && strings.HasPrefix(t.footer.CreatedBy, "parquet-cpp version") {
+	if order == decimalOrder && strings.HasPrefix(t.footer.CreatedBy, "parquet-cpp version") {
 		return false // Under that name, it compared the bytes of decimals wrongly.
 	}
-	stated := t.footer.Orders[l.index]
-	return stated.ByType != nil || stated.IEEE754 != nil && order == floating
+	stated := t.footer.ColumnOrders[l.index]
+	return stated.TypeOrder != nil || stated.IEEE754TotalOrder != nil && order == floatOrder
 }
 
 // ifText drops a bound of a text column that was cut inside a character.
-func (l *leaf) ifText(bound *string) *string {
+func (l *leafColumn) ifText(bound *string) *string {
 	if bound != nil && l.isText() && !utf8.ValidString(*bound) {
 		return nil
 	}
@@ -97,7 +97,7 @@ func (l *leaf) ifText(bound *string) *string {
 }
 
 // boundArray returns nil if a bound is no value of the type.
-func (l *leaf) boundArray(bounds []*string) arrow.Array {
+func (l *leafColumn) boundArray(bounds []*string) arrow.Array {
 	mem := memory.NewGoAllocator()
 	values, valid := encoding.NewValues(mem, l.width), newBitmap(mem, len(bounds))
 	for i, bound := range bounds {
@@ -109,7 +109,7 @@ func (l *leaf) boundArray(bounds []*string) arrow.Array {
 		}
 		bitutil.SetBit(valid.Bytes(), i)
 	}
-	data, err := l.array(mem, values, valid, len(bounds))
+	data, err := l.toArrow(mem, values, valid, len(bounds))
 	if err != nil {
 		return nil
 	}

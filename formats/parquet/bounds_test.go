@@ -35,12 +35,12 @@ func describeBounds(t *testing.T, file []byte) string {
 }
 
 func TestBoundsAreOnlyWhatCanBeTrusted(t *testing.T) {
-	type edit = func(*meta.File, *meta.Statistics)
-	legacy := func(f *meta.File, s *meta.Statistics) {
-		f.Orders, s.SignedMin, s.SignedMax, s.Min, s.Max = nil, s.Min, s.Max, nil, nil
+	type edit = func(*meta.FileMetaData, *meta.Statistics)
+	legacy := func(f *meta.FileMetaData, s *meta.Statistics) {
+		f.ColumnOrders, s.DeprecatedMin, s.DeprecatedMax, s.MinValue, s.MaxValue = nil, s.MinValue, s.MaxValue, nil, nil
 	}
 	float, uint64Type, wide := arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Uint64, connector.Decimal(30, 1).Arrow()
-	long := strings.Repeat("a", maxBound-1)
+	long := strings.Repeat("a", maxBoundBytes-1)
 	for name, c := range map[string]struct {
 		typ    arrow.DataType
 		values string
@@ -59,25 +59,25 @@ func TestBoundsAreOnlyWhatCanBeTrusted(t *testing.T) {
 		"nested":                 {arrow.ListOf(int64Type), `[[null]]`, nil, "NULL NULL"},
 		"long text":              {stringType, `["` + long + `éz"]`, nil, fmt.Sprintf(`"%s" "%sb" no-nulls`, long, long[1:])},
 		"no short maximum":       {stringType, `["a", "` + strings.Repeat("\U0010FFFF", 20) + `"]`, nil, `"a" NULL no-nulls`},
-		"one side":               {int64Type, `[3, 4]`, func(_ *meta.File, s *meta.Statistics) { s.Max = nil }, "3 NULL no-nulls"},
-		"empty maximum":          {stringType, `["", "b"]`, func(_ *meta.File, s *meta.Statistics) { s.Max = new("") }, "NULL NULL no-nulls"},
-		"min above max":          {int64Type, `[3, 4]`, func(_ *meta.File, s *meta.Statistics) { s.Min, s.Max = s.Max, s.Min }, "NULL NULL no-nulls"},
-		"wrong size":             {int64Type, `[3, 4]`, func(_ *meta.File, s *meta.Statistics) { s.Min = new("\x01") }, "NULL NULL no-nulls"},
-		"NaN as a bound":         {float, `[8]`, func(_ *meta.File, s *meta.Statistics) { s.Max = new("\x00\x00\xc0\x7f") }, "NULL NULL no-nulls"},
-		"cut character":          {stringType, `["a", "é"]`, func(_ *meta.File, s *meta.Statistics) { s.Max = new("\xc4") }, `"a" NULL no-nulls`},
-		"no null count":          {int64Type, `[3]`, func(_ *meta.File, s *meta.Statistics) { s.Nulls = nil }, "3 3"},
-		"wrong null count":       {int64Type, `[3]`, func(_ *meta.File, s *meta.Statistics) { s.Nulls = new(int64(1)) }, "3 3"},
-		"unknown order":          {int64Type, `[3]`, func(f *meta.File, _ *meta.Statistics) { f.Orders[0] = meta.Order{} }, "NULL NULL no-nulls"},
-		"unknown annotation":     {int64Type, `[3]`, func(f *meta.File, _ *meta.Statistics) { f.Schema[1].Logical = &meta.Logical{} }, "NULL NULL no-nulls"},
+		"one side":               {int64Type, `[3, 4]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.MaxValue = nil }, "3 NULL no-nulls"},
+		"empty maximum":          {stringType, `["", "b"]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.MaxValue = new("") }, "NULL NULL no-nulls"},
+		"min above max":          {int64Type, `[3, 4]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.MinValue, s.MaxValue = s.MaxValue, s.MinValue }, "NULL NULL no-nulls"},
+		"wrong size":             {int64Type, `[3, 4]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.MinValue = new("\x01") }, "NULL NULL no-nulls"},
+		"NaN as a bound":         {float, `[8]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.MaxValue = new("\x00\x00\xc0\x7f") }, "NULL NULL no-nulls"},
+		"cut character":          {stringType, `["a", "é"]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.MaxValue = new("\xc4") }, `"a" NULL no-nulls`},
+		"no null count":          {int64Type, `[3]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.NullCount = nil }, "3 3"},
+		"wrong null count":       {int64Type, `[3]`, func(_ *meta.FileMetaData, s *meta.Statistics) { s.NullCount = new(int64(1)) }, "3 3"},
+		"unknown order":          {int64Type, `[3]`, func(f *meta.FileMetaData, _ *meta.Statistics) { f.ColumnOrders[0] = meta.ColumnOrder{} }, "NULL NULL no-nulls"},
+		"unknown annotation":     {int64Type, `[3]`, func(f *meta.FileMetaData, _ *meta.Statistics) { f.Schema[1].LogicalType = &meta.LogicalType{} }, "NULL NULL no-nulls"},
 		"legacy signed":          {int64Type, `[3, -4]`, legacy, "-4 3 no-nulls"},
 		"legacy unsigned":        {uint64Type, `[3, 4]`, legacy, "NULL NULL no-nulls"},
 		"legacy text":            {stringType, `["a", "b"]`, legacy, "NULL NULL no-nulls"},
 		"legacy decimal":         {wide, `["1", "2"]`, legacy, "NULL NULL no-nulls"},
-		"old C++ decimal":        {wide, `["1", "2"]`, func(f *meta.File, _ *meta.Statistics) { f.CreatedBy = "parquet-cpp version 1.5.1-SNAPSHOT" }, "NULL NULL no-nulls"},
+		"old C++ decimal":        {wide, `["1", "2"]`, func(f *meta.FileMetaData, _ *meta.Statistics) { f.CreatedBy = "parquet-cpp version 1.5.1-SNAPSHOT" }, "NULL NULL no-nulls"},
 	} {
 		file := write(t, batchFromJSON(t, c.typ, c.values))
 		if c.edit != nil {
-			file = editFooter(file, func(f *meta.File) { c.edit(f, &f.Groups[0].Chunks[0].Column.Statistics) })
+			file = editFooter(file, func(f *meta.FileMetaData) { c.edit(f, &f.RowGroups[0].Columns[0].MetaData.Statistics) })
 		}
 		if got := describeBounds(t, file); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -87,10 +87,10 @@ func TestBoundsAreOnlyWhatCanBeTrusted(t *testing.T) {
 
 // unpruned hides the statistics of a table.
 func unpruned(t *testing.T, file []byte) formats.Table {
-	return must(open(t, editFooter(file, func(f *meta.File) {
-		for _, g := range f.Groups {
-			for _, chunk := range g.Chunks {
-				chunk.Column.Statistics = meta.Statistics{}
+	return must(open(t, editFooter(file, func(f *meta.FileMetaData) {
+		for _, g := range f.RowGroups {
+			for _, chunk := range g.Columns {
+				chunk.MetaData.Statistics = meta.Statistics{}
 			}
 		}
 	}), connector.Limits{}))
@@ -172,8 +172,8 @@ func TestNaNIsFoundBehindEqualBounds(t *testing.T) {
 	values := []float64{8, math.NaN(), 8}
 	arr := build[*array.Float64Builder](arrow.PrimitiveTypes.Float64, 3, func(i int) float64 { return values[i] })
 	eight := string(arrow.GetBytes(values[:1]))
-	file := editFooter(write(t, batchOf(t, arr)), func(f *meta.File) {
-		f.Groups[0].Chunks[0].Column.Statistics = meta.Statistics{Min: &eight, Max: &eight}
+	file := editFooter(write(t, batchOf(t, arr)), func(f *meta.FileMetaData) {
+		f.RowGroups[0].Columns[0].MetaData.Statistics = meta.Statistics{MinValue: &eight, MaxValue: &eight}
 	})
 	for _, filter := range []string{"x != 8", "x > 9"} {
 		reader := scan(t, must(open(t, file, connector.Limits{})), connector.Scan{Where: must(connector.ParseFilter(filter))})
@@ -195,8 +195,8 @@ func TestReadsOnlyWhatIsNeeded(t *testing.T) {
 	table := must(formats.Open(t.Context(), Format{}, formats.Input{File: bytes.NewReader(file)}))
 	reader := scan(t, table, connector.Scan{Columns: []string{"id"}, Where: must(connector.ParseFilter("id = 2500"))})
 	arrowtest.EqualRows(t, []string{"2500"}, rowsOf(t, reader))
-	stats, needed := reader.Stats(), int64(len(file)-start)+footer.Groups[2].Chunks[0].Column.StoredBytes
-	if stats.FilesRead != 1 || stats.RowGroupsRead != 1 || stats.RowGroupsSkipped != 3 || stats.BytesRead > needed+4*headerGuess {
+	stats, needed := reader.Stats(), int64(len(file)-start)+footer.RowGroups[2].Columns[0].MetaData.TotalCompressedSize
+	if stats.FilesRead != 1 || stats.RowGroupsRead != 1 || stats.RowGroupsSkipped != 3 || stats.BytesRead > needed+4*headerReadSize {
 		t.Errorf("%+v, where %d bytes are needed", stats, needed)
 	}
 }

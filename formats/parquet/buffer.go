@@ -2,34 +2,34 @@ package parquet
 
 import "github.com/berthdata/berth/formats/parquet/internal/meta"
 
-// bufferBytes is how much of a column chunk is asked of a distant file at once.
-const bufferBytes = 4 << 20
+// remoteReadSize is how much of a column chunk is asked of a distant file at once.
+const remoteReadSize = 4 << 20
 
 // A chunkBuffer is what was fetched last of a column chunk, or of its row group.
 // Its data never changes, so chunks may share it.
 type chunkBuffer struct {
-	at   int64
-	data []byte
+	offset int64
+	data   []byte
 }
 
 // fetchSmall reads at once the chunks that a scan needs of a row group, if they are
 // small and adjoin, as a streaming writer leaves them. Reading their pages one by one
 // would cost more than decoding them. Otherwise, and on any trouble, it returns nothing.
-func (c *cursor) fetchSmall(g *meta.Group) (fetched chunkBuffer) {
+func (c *cursor) fetchSmall(g *meta.RowGroup) (fetched chunkBuffer) {
 	const usualChunk, most = 32 << 10, 1 << 20
-	if c.req.Select != nil || len(c.table.footer.Groups) == 1 {
+	if c.req.Select != nil || len(c.table.footer.RowGroups) == 1 {
 		return fetched
 	}
 	var start, end, chunks int64
 	for _, n := range c.fields {
 		for _, l := range n.leaves {
-			column := g.Chunks[l.index].Column
+			column := g.Columns[l.index].MetaData
 			if chunks++; chunks == 1 {
-				start = column.Start()
-			} else if column.Start() < end || column.Start() > end+headerGuess {
+				start = column.FirstPageOffset()
+			} else if column.FirstPageOffset() < end || column.FirstPageOffset() > end+headerReadSize {
 				return fetched
 			}
-			end = column.Start() + column.StoredBytes
+			end = column.FirstPageOffset() + column.TotalCompressedSize
 		}
 	}
 	if chunks == 0 || end-start > min(chunks*usualChunk, most) {
@@ -48,18 +48,18 @@ func (r *pageReader) readAt(b []byte, offset int64) error {
 	if c == nil {
 		return r.table.readAt(b, offset)
 	}
-	if held := offset - c.at; held >= 0 && held < int64(len(c.data)) {
+	if held := offset - c.offset; held >= 0 && held < int64(len(c.data)) {
 		n := copy(b, c.data[held:])
 		b, offset = b[n:], offset+int64(n)
 	}
 	if len(b) == 0 {
 		return nil
 	}
-	data := make([]byte, max(int64(len(b)), min(r.end-offset, bufferBytes)))
+	data := make([]byte, max(int64(len(b)), min(r.end-offset, remoteReadSize)))
 	if err := r.table.readAt(data, offset); err != nil {
 		return err
 	}
-	c.at, c.data = offset, data
+	c.offset, c.data = offset, data
 	copy(b, data)
 	return nil
 }

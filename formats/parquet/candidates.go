@@ -20,12 +20,12 @@ const minGap = 4096
 // candidates returns the spans of a row group that its page indexes do not rule
 // out. Pages of different columns end at different rows, so the filter is asked
 // about the pieces between all of their edges.
-func (c *cursor) candidates(g *meta.Group) (spans, error) {
-	pages, edges := make(map[int][]part), []int64{0, g.Rows}
+func (c *cursor) candidates(g *meta.RowGroup) (rowRanges, error) {
+	pages, edges := make(map[int][]part), []int64{0, g.NumRows}
 	for _, field := range c.req.Tested {
-		parts, err := c.table.pagesOf(g, c.table.fields[field].leaves[0])
+		parts, err := c.table.pagesOf(g, c.table.schema.fields[field].leaves[0])
 		if err != nil {
-			return nil, c.table.explain(err, c.table.fields[field].field.Name)
+			return nil, c.table.wrapError(err, c.table.schema.fields[field].field.Name)
 		}
 		for _, p := range parts {
 			pages[field], edges = parts, append(edges, p.first)
@@ -33,10 +33,10 @@ func (c *cursor) candidates(g *meta.Group) (spans, error) {
 	}
 	slices.Sort(edges)
 	if edges = slices.Compact(edges); len(edges) == 2 {
-		return spans{{0, int(g.Rows)}}, nil
+		return rowRanges{{0, int(g.NumRows)}}, nil
 	}
 	may := c.req.MayMatch(len(edges)-1, func(field int) formats.Bounds {
-		l, rest := c.table.fields[field].leaves[0], pages[field]
+		l, rest := c.table.schema.fields[field].leaves[0], pages[field]
 		if rest == nil {
 			rest = []part{partOf(g, l)}
 		}
@@ -49,40 +49,40 @@ func (c *cursor) candidates(g *meta.Group) (spans, error) {
 		}
 		return c.table.certainties(l, pieces)
 	})
-	var found spans
+	var found rowRanges
 	for i, may := range may {
 		if may {
-			found = found.with(span{int(edges[i]), int(edges[i+1])}, minGap)
+			found = found.add(rowRange{int(edges[i]), int(edges[i+1])}, minGap)
 		}
 	}
 	return found, nil
 }
 
-func partOf(g *meta.Group, l *leaf) part {
-	return part{Statistics: g.Chunks[l.index].Column.Statistics, rows: g.Rows}
+func partOf(g *meta.RowGroup, l *leafColumn) part {
+	return part{Statistics: g.Columns[l.index].MetaData.Statistics, rows: g.NumRows}
 }
 
 // pagesOf returns the pages of a flat column with their statistics, from its
 // column index or their headers, or nil. It counts rows by the headers, which the
 // decoder goes by too, so a wrong offset index misleads nothing.
-func (t *table) pagesOf(g *meta.Group, l *leaf) (parts []part, err error) {
-	if !l.flat() {
+func (t *table) pagesOf(g *meta.RowGroup, l *leafColumn) (parts []part, err error) {
+	if !l.isFlat() {
 		return nil, nil
 	}
-	chunk, index, first := g.Chunks[l.index], meta.ColumnIndex{}, int64(0)
-	size, err := decodeSection(t, chunk.ColumnIndexAt, chunk.ColumnIndexBytes, &index)
+	chunk, index, first := g.Columns[l.index], meta.ColumnIndex{}, int64(0)
+	size, err := decodeSection(t, chunk.ColumnIndexOffset, chunk.ColumnIndexLength, &index)
 	if err != nil {
 		return nil, err
 	}
-	for pages := t.newChunkReader(g, l, nil).pages; pages.at < pages.end; {
-		h, err := pages.header()
-		if encoding.IsDamage(err) { // It shows when the column is read.
+	for pages := t.newChunkReader(g, l, nil).pages; pages.offset < pages.end; {
+		h, err := pages.readHeader()
+		if encoding.IsCorrupt(err) { // It shows when the column is read.
 			return nil, nil
 		} else if err != nil {
 			return nil, err
 		}
 		pages.skip(h)
-		rows, _, err := describe(h)
+		rows, _, err := dataPageInfo(h)
 		if err != nil {
 			continue // It is no data page.
 		}
@@ -94,12 +94,12 @@ func (t *table) pagesOf(g *meta.Group, l *leaf) (parts []part, err error) {
 		}
 		parts, first = append(parts, p), first+p.rows
 	}
-	if first != g.Rows {
+	if first != g.NumRows {
 		return nil, nil
 	}
-	if n := len(parts); size > 0 && len(index.AllNulls) == n && len(index.Min) == n && len(index.Max) == n {
+	if n := len(parts); size > 0 && len(index.NullPages) == n && len(index.MinValues) == n && len(index.MaxValues) == n {
 		for i := range parts {
-			parts[i].Statistics = index.Page(i)
+			parts[i].Statistics = index.PageStatistics(i)
 		}
 	}
 	return parts, nil

@@ -15,14 +15,14 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// edited yields the rows of a group after its changes, in batches to be released.
-func (r *rewriter) edited(v verdict) iter.Seq2[arrow.RecordBatch, error] {
+// editedBatches yields the rows of a group after its changes, in batches to be released.
+func (r *rewriter) editedBatches(v rowGroupChanges) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		first := int64(0)
-		for batch, err := range r.batches(v.number, r.whole) {
+		for batch, err := range r.readRowGroup(v.groupIndex, r.allFields) {
 			var out arrow.RecordBatch
 			if err == nil {
-				out, err = r.apply(batch, first, v.changes)
+				out, err = r.applyChanges(batch, first, v.changes)
 				first += batch.NumRows()
 			}
 			if !yield(out, err) || err != nil {
@@ -32,8 +32,8 @@ func (r *rewriter) edited(v verdict) iter.Seq2[arrow.RecordBatch, error] {
 	}
 }
 
-// apply makes those changes that fall in a batch, which starts at the given row.
-func (r *rewriter) apply(batch arrow.RecordBatch, first int64, changes []change) (arrow.RecordBatch, error) {
+// applyChanges makes those changes that fall in a batch, which starts at the given row.
+func (r *rewriter) applyChanges(batch arrow.RecordBatch, first int64, changes []batchChange) (arrow.RecordBatch, error) {
 	columns := slices.Clone(batch.Columns())
 	for _, arr := range columns {
 		arr.Retain()
@@ -47,7 +47,7 @@ func (r *rewriter) apply(batch arrow.RecordBatch, first int64, changes []change)
 		}
 		if r.sampler.add(batch, rows); c.With == nil {
 			deleted = append(deleted, rows...)
-		} else if err := r.update(columns, rows, c.With, from); err != nil {
+		} else if err := r.updateRows(columns, rows, c.With, from); err != nil {
 			return nil, err
 		}
 	}
@@ -56,13 +56,13 @@ func (r *rewriter) apply(batch arrow.RecordBatch, first int64, changes []change)
 		return out, nil
 	}
 	defer out.Release()
-	return column.TakeBatch(r.Allocator, out, rowsExcept(int(batch.NumRows()), deleted)), nil
+	return column.TakeBatch(r.edit.Allocator, out, rowsExcept(int(batch.NumRows()), deleted)), nil
 }
 
 // within returns the rows of c that are among n from first on, counted from
 // there, and how many precede them.
-func (c change) within(first, n int64) (rows []int32, from int) {
-	shift := c.first - first
+func (c batchChange) within(first, n int64) (rows []int32, from int) {
+	shift := c.firstRow - first
 	from = sort.Search(len(c.Rows), func(i int) bool { return int64(c.Rows[i])+shift >= 0 })
 	for _, row := range c.Rows[from:] {
 		if int64(row)+shift >= n {
@@ -86,8 +86,8 @@ func rowsExcept(n int, except []int32) []int32 {
 	return rows
 }
 
-// update replaces some rows of columns by those of with, starting at from.
-func (r *rewriter) update(columns []arrow.Array, rows []int32, with arrow.RecordBatch, from int) error {
+// updateRows replaces some rows of columns by those of with, starting at from.
+func (r *rewriter) updateRows(columns []arrow.Array, rows []int32, with arrow.RecordBatch, from int) error {
 	n := columns[0].Len()
 	picks := rowsExcept(n, nil)
 	for i, row := range rows {
@@ -99,12 +99,12 @@ func (r *rewriter) update(columns []arrow.Array, rows []int32, with arrow.Record
 			return err
 		}
 		values = array.NewSlice(values, int64(from), int64(from+len(rows)))
-		both, err := concatenate(r.Allocator, columns[i], values)
+		both, err := concatenate(r.edit.Allocator, columns[i], values)
 		if values.Release(); err != nil {
 			return err
 		}
 		columns[i].Release()
-		columns[i] = column.Take(r.Allocator, both, picks)
+		columns[i] = column.Take(r.edit.Allocator, both, picks)
 		both.Release()
 	}
 	return nil
@@ -154,4 +154,4 @@ func (s *sampler) flush() (err error) {
 	return nil
 }
 
-func (s *sampler) release() { release(s.parts) }
+func (s *sampler) release() { releaseBatches(s.parts) }

@@ -11,36 +11,36 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 )
 
-const errCount = encoding.Damage("the pages do not hold as many values as the footer says")
+const errValueCount = encoding.CorruptError("the pages do not hold as many values as the footer says")
 
 // A chunkReader decodes one leaf of one row group, from first to last.
 type chunkReader struct {
-	*leaf
-	column          *meta.Column
-	pages           pageReader
-	unread          int64 // entries in the pages after this one
-	dictionary      *encoding.Values
-	sought          bool // whether the dictionary has been looked for
-	dictionaryBytes int
-	rework          int    // bytes that shed may still cause to be decompressed again
-	window          []byte // where shed keeps values
-	page            page
-	rowBytes        float64          // about how much a row decodes to
-	longestEntry    int              // of the dictionary, if its values vary in length
-	longEntries     *encoding.Values // the offsets of the dictionary, if it has a value of more than longEntry bytes
-	rowLimit        *rowLimit        // of the current batch; nil unless that is one row
+	column                 *leafColumn
+	metadata               *meta.ColumnMetaData
+	pages                  pageReader
+	unreadEntries          int64 // entries in the pages after this one
+	dictionary             *encoding.Values
+	dictionaryLoaded       bool // whether the dictionary has been looked for
+	dictionaryBytes        int
+	rereadCredit           int    // bytes that shed may still cause to be decompressed again
+	window                 []byte // where shed keeps values
+	page                   dataPage
+	rowBytes               float64          // about how much a row decodes to
+	longestDictionaryValue int              // of the dictionary, if its values vary in length
+	dictionaryOffsets      *encoding.Values // the offsets of the dictionary, if it has a value of more than longEntry bytes
+	rowLimit               *rowLimit        // of the current batch; nil unless that is one row
 
 	// Repetition levels of this page that were decoded to find where a row ends.
-	ahead, aheadBuf []uint32
+	pendingRepLevels, repLevelBuffer []uint32
 }
 
-func (t *table) newChunkReader(g *meta.Group, l *leaf, unpacked *atomic.Int64) *chunkReader {
-	c := g.Chunks[l.index].Column
-	pages := pageReader{table: t, codec: c.Codec, at: c.Start(), end: c.Start() + c.StoredBytes, share: largestShare, unpacked: unpacked}
+func (t *table) newChunkReader(g *meta.RowGroup, l *leafColumn, unpacked *atomic.Int64) *chunkReader {
+	c := g.Columns[l.index].MetaData
+	pages := pageReader{table: t, codec: c.Codec, offset: c.FirstPageOffset(), end: c.FirstPageOffset() + c.TotalCompressedSize, budget: maxColumnBudget, decompressed: unpacked}
 	if formats.IsDistant(t.File) {
 		pages.buffer = new(chunkBuffer)
 	}
-	return &chunkReader{leaf: l, column: c, pages: pages, unread: c.Values}
+	return &chunkReader{column: l, metadata: c, pages: pages, unreadEntries: c.NumValues}
 }
 
 // release recycles the buffers of r. Without it, the garbage collector gets them.
@@ -52,7 +52,7 @@ func (r *chunkReader) release() {
 // advance moves on to a page that has entries left, if this one has none. It
 // passes over whole pages, unread, while it can take their entries from *skip.
 func (r *chunkReader) advance(skip *int) error {
-	for r.page.left == 0 {
+	for r.page.remaining == 0 {
 		r.page.release()
 		h, entries, enc, err := r.nextDataPage()
 		if err != nil {
@@ -61,7 +61,7 @@ func (r *chunkReader) advance(skip *int) error {
 		if entries <= *skip {
 			*skip -= entries
 			r.pages.skip(h)
-		} else if err := r.load(h, entries, enc); err != nil {
+		} else if err := r.loadPage(h, entries, enc); err != nil {
 			return err
 		}
 	}
@@ -69,71 +69,71 @@ func (r *chunkReader) advance(skip *int) error {
 }
 
 // nextDataPage reads the header of the next data page, and takes its entries from the unread ones.
-func (r *chunkReader) nextDataPage() (h *meta.Page, entries int, enc meta.Encoding, err error) {
+func (r *chunkReader) nextDataPage() (h *meta.PageHeader, entries int, enc meta.Encoding, err error) {
 	for {
-		if r.unread == 0 || r.pages.at == r.pages.end {
-			return nil, 0, 0, errCount
+		if r.unreadEntries == 0 || r.pages.offset == r.pages.end {
+			return nil, 0, 0, errValueCount
 		}
-		first := r.pages.at == r.column.Start()
-		if h, err = r.pages.header(); err != nil {
+		first := r.pages.offset == r.metadata.FirstPageOffset()
+		if h, err = r.pages.readHeader(); err != nil {
 			return nil, 0, 0, err
 		}
-		if h.Kind == meta.IndexPage || h.Kind == meta.DictionaryPage && first {
+		if h.Type == meta.IndexPage || h.Type == meta.DictionaryPage && first {
 			r.pages.skip(h)
 			continue
 		}
-		entries, enc, err = describe(h)
-		if r.unread -= int64(entries); r.unread < 0 {
-			err = errCount
+		entries, enc, err = dataPageInfo(h)
+		if r.unreadEntries -= int64(entries); r.unreadEntries < 0 {
+			err = errValueCount
 		}
 		return h, entries, enc, err
 	}
 }
 
-func (r *chunkReader) load(h *meta.Page, entries int, enc meta.Encoding) (err error) {
-	if isIndexed(enc) {
+func (r *chunkReader) loadPage(h *meta.PageHeader, entries int, enc meta.Encoding) (err error) {
+	if isDictionaryEncoding(enc) {
 		if err := r.loadDictionary(); err != nil {
 			return err
 		}
-	} else if r.pages.crowded() {
+	} else if r.pages.hasTightBudget() {
 		r.dropDictionary() // Writers do not go back to it.
 	}
 	var stream *pageStream
 	at := r.pages
-	if r.pages.streams(h, enc, r.leaf) {
-		stream, r.page.body, err = r.pages.stream(h, r.leaf)
+	if r.pages.shouldStream(h, enc, r.column) {
+		stream, r.page.body, err = r.pages.openStream(h, r.column)
 	} else {
-		r.page.body, err = r.pages.body(h)
+		r.page.body, err = r.pages.readBody(h)
 	}
 	if err != nil {
 		return err
 	}
-	r.page.left = entries
-	data, err := r.page.openLevels(h, r.leaf)
+	r.page.remaining = entries
+	data, err := r.page.openLevels(h, r.column)
 	if err == nil {
-		err = r.page.openValues(data, stream, enc, r.leaf, r.dictionary)
+		err = r.page.openValues(data, stream, enc, r.column, r.dictionary)
 	}
 	if stream != nil {
 		r.window = nil
-	} else if err == nil && r.pages.crowded() {
-		return r.shed(h, enc, at)
+	} else if err == nil && r.pages.hasTightBudget() {
+		return r.switchToWindow(h, enc, at)
 	}
 	return err
 }
 
-func (r *chunkReader) exhausted() bool { return r.page.left == 0 && r.unread == 0 }
+func (r *chunkReader) isExhausted() bool { return r.page.remaining == 0 && r.unreadEntries == 0 }
 
-// finish checks that the pages add up. If rows were left unread it walks their
+// verifyCounts checks that the pages add up. If rows were left unread it walks their
 // headers, since a wrong count in a page that was skipped would have shifted rows.
-func (r *chunkReader) finish(rowsLeft bool) error {
+func (r *chunkReader) verifyCounts(rowsLeft bool) error {
 	switch {
-	case r.exhausted() || r.unread == r.column.Values:
+	case r.isExhausted() || r.unreadEntries == r.metadata.NumValues:
 		return nil
 	case !rowsLeft:
-		return errCount
+		return errValueCount
 	}
-	r.page.left = 0
-	if err := r.advance(new(math.MaxInt)); r.unread != 0 {
+	r.page.remaining = 0
+	if err := r.advance(new(math.MaxInt)); r.unreadEntries != 0 {
 		return err
 	}
 	return nil
@@ -179,17 +179,17 @@ func (r *chunkReader) skipFlat(n int) error {
 
 // takeFlat takes up to n entries from the page, and counts those with a value.
 func (r *chunkReader) takeFlat(valid []byte, at, n int) (taken, present int, err error) {
-	n = min(n, r.page.left)
-	if r.page.left -= n; r.def == 0 {
+	n = min(n, r.page.remaining)
+	if r.page.remaining -= n; r.column.defLevel == 0 {
 		return n, n, nil
 	}
-	err = r.page.def.ReadBits(valid, at, n)
+	err = r.page.defLevels.ReadBits(valid, at, n)
 	return n, bitutil.CountSetBits(valid, at, n), err
 }
 
-// skip passes over rows, of which at least one more must follow.
-func (r *chunkReader) skip(rows int) error {
-	if r.flat() {
+// skipRows passes over rows, of which at least one more must follow.
+func (r *chunkReader) skipRows(rows int) error {
+	if r.column.isFlat() {
 		return r.skipFlat(rows)
 	}
 	lv := newLevels()

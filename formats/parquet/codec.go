@@ -18,7 +18,7 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/snappy"
 )
 
-const errDecompress = encoding.Damage("a page does not decompress to its stated size")
+const errDecompress = encoding.CorruptError("a page does not decompress to its stated size")
 
 // zstdDecoder starts no goroutine as long as it is given only whole blocks.
 var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
@@ -27,7 +27,7 @@ var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 })
 
 // decompress fills out exactly from data, and never makes more than that.
-func decompress(codec meta.Codec, out, data []byte) error {
+func decompress(codec meta.CompressionCodec, out, data []byte) error {
 	var ok bool
 	switch codec {
 	case meta.Uncompressed:
@@ -39,9 +39,9 @@ func decompress(codec meta.Codec, out, data []byte) error {
 		ok = err == nil && len(got) == len(out)
 	case meta.Gzip:
 		r, err := gzip.NewReader(bytes.NewReader(data))
-		ok = err == nil && drain(out, r)
+		ok = err == nil && readExactly(out, r)
 	case meta.Brotli:
-		ok = drain(out, brotli.NewReader(bytes.NewReader(data)))
+		ok = readExactly(out, brotli.NewReader(bytes.NewReader(data)))
 	case meta.LZ4: // Writers disagreed on whether this has Hadoop's frames.
 		ok = lz4Frames(out, data) || lz4Block(out, data)
 	case meta.LZ4Raw:
@@ -55,30 +55,30 @@ func decompress(codec meta.Codec, out, data []byte) error {
 	return nil
 }
 
-func errCodec(codec meta.Codec) error {
+func errCodec(codec meta.CompressionCodec) error {
 	if codec == meta.LZO {
 		return connector.Errorf(connector.ErrUnsupported, "LZO compression is not supported")
 	}
-	return damagef("there is no compression with the number %d", codec)
+	return corruptf("there is no compression with the number %d", codec)
 }
 
 // streamDecoders has the codecs that can decompress bit by bit, to the given size.
-var streamDecoders = map[meta.Codec]func(r io.ReadSeeker, size int) (io.Reader, error){
+var streamDecoders = map[meta.CompressionCodec]func(r io.ReadSeeker, size int) (io.Reader, error){
 	meta.Uncompressed: func(r io.ReadSeeker, _ int) (io.Reader, error) { return r, nil },
 	meta.Snappy:       func(r io.ReadSeeker, size int) (io.Reader, error) { return snappy.NewReader(r, size), nil },
 	meta.Gzip: func(r io.ReadSeeker, _ int) (io.Reader, error) {
-		return gzip.NewReader(bufio.NewReaderSize(r, streamStep))
+		return gzip.NewReader(bufio.NewReaderSize(r, streamBufferSize))
 	},
 	meta.Brotli: func(r io.ReadSeeker, _ int) (io.Reader, error) { return brotli.NewReader(r), nil },
 	meta.Zstd: func(r io.ReadSeeker, size int) (io.Reader, error) {
 		// With a concurrency of one it has no goroutine, and so needs no closing.
 		const widestWindow = 128 << 20 // of the standard levels
-		return zstd.NewReader(bufio.NewReaderSize(r, streamStep), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(size, widestWindow))))
+		return zstd.NewReader(bufio.NewReaderSize(r, streamBufferSize), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(size, widestWindow))))
 	},
 }
 
-// drain reads r to its end, where it verifies its checksum.
-func drain(out []byte, r io.Reader) bool {
+// readExactly reads r to its end, where it verifies its checksum.
+func readExactly(out []byte, r io.Reader) bool {
 	if _, err := io.ReadFull(r, out); err != nil {
 		return false
 	}

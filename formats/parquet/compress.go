@@ -20,22 +20,22 @@ import (
 
 // zstdEncoder starts no goroutine as long as it is given only whole blocks.
 var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-	e, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithWindowSize(pageBytes)) // Only a wrong option fails.
+	e, _ := zstd.NewWriter(nil, zstd.WithZeroFrames(true), zstd.WithWindowSize(targetPageBytes)) // Only a wrong option fails.
 	return e
 })
 
 // compressBody is [compress] for a body whose values start at an offset.
 func (e *chunkEncoder) compressBody(values int) ([]byte, error) {
-	if e.column.Codec == meta.Snappy && e.physical == meta.Int64 && e.dictionary == nil {
+	if e.metadata.Codec == meta.Snappy && e.stripe.column.physical == meta.Int64 && e.dictionary == nil {
 		if block := snappy.EncodeIntegers(e.body, values); block != nil {
 			return block, nil
 		}
 	}
-	return compress(e.column.Codec, e.body)
+	return compress(e.metadata.Codec, e.body)
 }
 
 // compress returns a page as it is stored, in a buffer of package pool.
-func compress(codec meta.Codec, page []byte) ([]byte, error) {
+func compress(codec meta.CompressionCodec, page []byte) ([]byte, error) {
 	const frame = 8 // Hadoop's: the two sizes of a block
 	buf := pool.Get(frame + max(s2.MaxEncodedLen(len(page)), lz4.CompressBlockBound(len(page))))
 	stream := bytes.NewBuffer(buf[:0])

@@ -8,7 +8,7 @@ import (
 )
 
 // codecsByName has the values of the option compression.
-var codecsByName = map[string]meta.Codec{
+var codecsByName = map[string]meta.CompressionCodec{
 	"snappy": meta.Snappy, "zstd": meta.Zstd, "gzip": meta.Gzip, "brotli": meta.Brotli, "lz4": meta.LZ4Raw,
 	"none": meta.Uncompressed, "uncompressed": meta.Uncompressed,
 }
@@ -23,12 +23,12 @@ func CheckCompression(name string) error {
 }
 
 // setCompression gives every column the named codec. An empty name changes nothing.
-func (e encoder) setCompression(name string) error {
+func (e rowGroupEncoder) setCompression(name string) error {
 	if err := CheckCompression(name); err != nil || name == "" {
 		return err
 	}
-	for i := range e.styles {
-		e.styles[i].codec = codecsByName[strings.ToLower(name)]
+	for i := range e.properties {
+		e.properties[i].codec = codecsByName[strings.ToLower(name)]
 	}
 	return nil
 }

@@ -9,17 +9,17 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// array makes an array of the given length from decoded values, which go where
+// toArrow makes an array of the given length from decoded values, which go where
 // valid has a bit set. It may change them.
-func (l *leaf) array(mem memory.Allocator, values *encoding.Values, valid *memory.Buffer, length int) (*array.Data, error) {
+func (l *leafColumn) toArrow(mem memory.Allocator, values *encoding.Values, valid *memory.Buffer, length int) (*array.Data, error) {
 	nulls := length - values.Len
-	if l.typ.ID() == arrow.NULL {
+	if l.arrowType.ID() == arrow.NULL {
 		if values.Len > 0 {
-			return nil, damagef("a column of the NULL type has a value")
+			return nil, corruptf("a column of the NULL type has a value")
 		}
-		return array.NewData(l.typ, length, []*memory.Buffer{nil}, nil, nulls, 0), nil
+		return array.NewData(l.arrowType, length, []*memory.Buffer{nil}, nil, nulls, 0), nil
 	}
-	if width, convert := l.conversion(); convert != nil {
+	if width, convert := l.arrowConversion(); convert != nil {
 		converted := encoding.NewValues(mem, width)
 		defer converted.Release()
 		converted.Reserve(length, 0)
@@ -39,33 +39,33 @@ func (l *leaf) array(mem memory.Allocator, values *encoding.Values, valid *memor
 	buffers := []*memory.Buffer{valid, values.Data}
 	switch {
 	case values.Width == 0:
-		buffers = []*memory.Buffer{valid, values.Ends, values.Data}
-	case l.typ.ID() == arrow.BOOL:
+		buffers = []*memory.Buffer{valid, values.OffsetBuffer, values.Data}
+	case l.arrowType.ID() == arrow.BOOL:
 		buf, bitmap := pool.Buffer[byte](mem, (length+7)/8)
 		defer buf.Release()
 		encoding.PackBits(bitmap, values.Data.Bytes())
 		buffers[1] = buf
 	}
-	return array.NewData(l.typ, length, buffers, nil, nulls, 0), nil
+	return array.NewData(l.arrowType, length, buffers, nil, nulls, 0), nil
 }
 
-// conversion returns what brings values to Arrow's layout, and their width
+// arrowConversion returns what brings values to Arrow's layout, and their width
 // there. It returns nil if they have that layout already.
-func (l *leaf) conversion() (int, func(out []byte, in *encoding.Values) error) {
-	switch dt := l.typ.(type) {
+func (l *leafColumn) arrowConversion() (int, func(out []byte, in *encoding.Values) error) {
+	switch dt := l.arrowType.(type) {
 	case *arrow.Int8Type:
-		return 1, narrow[int8]
+		return 1, narrowInt32[int8]
 	case *arrow.Uint8Type:
-		return 1, narrow[uint8]
+		return 1, narrowInt32[uint8]
 	case *arrow.Int16Type:
-		return 2, narrow[int16]
+		return 2, narrowInt32[int16]
 	case *arrow.Uint16Type:
-		return 2, narrow[uint16]
+		return 2, narrowInt32[uint16]
 	case arrow.DecimalType:
 		return dt.BitWidth() / 8, l.readDecimals
 	case *arrow.TimestampType:
 		if l.isInt96() {
-			if l.truncated {
+			if l.truncateInt96 {
 				return 8, readTruncatedInt96
 			}
 			return 8, func(out []byte, in *encoding.Values) error { return readInt96(out, in, dt.Unit) }
@@ -74,11 +74,11 @@ func (l *leaf) conversion() (int, func(out []byte, in *encoding.Values) error) {
 	return 0, nil
 }
 
-func narrow[T int8 | uint8 | int16 | uint16](out []byte, in *encoding.Values) error {
+func narrowInt32[T int8 | uint8 | int16 | uint16](out []byte, in *encoding.Values) error {
 	narrowed := encoding.Cast[T](out)
 	for i, n := range encoding.Cast[int32](in.Data.Bytes()) {
 		if narrowed[i] = T(n); int32(T(n)) != n {
-			return damagef("%d is out of the range of the column's type", n)
+			return corruptf("%d is out of the range of the column's type", n)
 		}
 	}
 	return nil

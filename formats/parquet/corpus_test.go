@@ -42,7 +42,7 @@ func TestCorpusReadsAsInPyarrow(t *testing.T) {
 			}
 			want := answer(filepath.Join(answers, name+".pyarrow"))
 			for i, f := range want.Schema().Fields() {
-				if g := got.Schema().Field(i); g.Name != f.Name || !arrow.IsNested(f.Type.ID()) && !arrow.TypeEqual(g.Type, storedType(f.Type)) {
+				if g := got.Schema().Field(i); g.Name != f.Name || !arrow.IsNested(f.Type.ID()) && !arrow.TypeEqual(g.Type, storableType(f.Type)) {
 					t.Errorf("field %v, want %v", g, f)
 				}
 			}

@@ -122,8 +122,8 @@ func TestDamagedCorpusNeverPanics(t *testing.T) {
 
 func pagesEnd(file []byte) int {
 	footer, _ := footerOf(file)
-	last := footer.Groups[len(footer.Groups)-1]
-	return int(last.Offset + last.StoredBytes)
+	last := footer.RowGroups[len(footer.RowGroups)-1]
+	return int(last.FileOffset + last.TotalCompressedSize)
 }
 
 func TestEveryTruncationIsAParseError(t *testing.T) {
@@ -149,10 +149,10 @@ func TestWrongCountsAreRefusedCheaply(t *testing.T) {
 		batchFromJSON(t, arrow.ListOf(int64Type), `[[1], [2, 3], []]`),
 	} {
 		for _, rows := range []int64{2, 4, 1 << 40} {
-			file := editFooter(write(t, batch), func(f *meta.File) {
-				f.Rows, f.Groups[0].Rows = rows, rows
-				if c := f.Groups[0].Chunks[0].Column; len(c.Path) == 1 || rows > c.Values {
-					c.Values = rows
+			file := editFooter(write(t, batch), func(f *meta.FileMetaData) {
+				f.NumRows, f.RowGroups[0].NumRows = rows, rows
+				if c := f.RowGroups[0].Columns[0].MetaData; len(c.PathInSchema) == 1 || rows > c.NumValues {
+					c.NumValues = rows
 				}
 			})
 			var before, after runtime.MemStats
@@ -169,7 +169,7 @@ func TestWrongCountsAreRefusedCheaply(t *testing.T) {
 func TestInvalidUTF8IsAParseError(t *testing.T) {
 	for _, values := range [][]string{{"caf\xe9"}, {"\xc3", "\xa9"}, {"\xff", "\xff", "\xff", "\xff"}} {
 		arr := build[*array.BinaryBuilder](arrow.BinaryTypes.Binary, len(values), func(i int) []byte { return []byte(values[i]) })
-		file := editFooter(write(t, batchOf(t, arr)), func(f *meta.File) { f.Schema[1].Annotate(meta.Logical{String: meta.Set}) })
+		file := editFooter(write(t, batchOf(t, arr)), func(f *meta.FileMetaData) { f.Schema[1].Annotate(meta.LogicalType{String: meta.Present}) })
 		_, err := tryRead(t, file, connector.Limits{})
 		if parse, ok := errors.AsType[*connector.ParseError](err); !ok || parse.Column != "x" || !strings.Contains(parse.Reason, "UTF-8") {
 			t.Errorf("%q: %v", values, err)
@@ -180,7 +180,7 @@ func TestInvalidUTF8IsAParseError(t *testing.T) {
 func TestLimits(t *testing.T) {
 	file := mixedFile(t)
 	packed := write(t, batchOf(t, build[*array.StringBuilder](stringType, 1, func(int) string { return strings.Repeat("x", 100_000) })))
-	understated := editFooter(packed, func(f *meta.File) { f.Groups[0].Chunks[0].Column.Bytes = 1 })
+	understated := editFooter(packed, func(f *meta.FileMetaData) { f.RowGroups[0].Columns[0].MetaData.TotalUncompressedSize = 1 })
 	for name, c := range map[string]struct {
 		file             []byte
 		refused, allowed connector.Limits
@@ -205,7 +205,7 @@ func TestEncryptedFilesAreUnsupported(t *testing.T) {
 	file := mixedFile(t)
 	for _, encrypted := range [][]byte{
 		slices.Concat(file[:len(file)-len(magic)], []byte(encryptedMagic)),
-		editFooter(file, func(f *meta.File) { f.Encryption = meta.Set }),
+		editFooter(file, func(f *meta.FileMetaData) { f.EncryptionAlgorithm = meta.Present }),
 	} {
 		if _, err := open(t, encrypted, connector.Limits{}); !errors.Is(err, connector.ErrUnsupported) {
 			t.Error(err)
@@ -245,7 +245,7 @@ func TestErrorsOfTheFileComeThrough(t *testing.T) {
 
 func TestLargePagesAreCheckedToo(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
-	value := make([]byte, 2*largestShare)
+	value := make([]byte, 2*maxColumnBudget)
 	for i := range value {
 		value[i] = byte(r.IntN(4))
 	}

@@ -19,8 +19,8 @@ import (
 
 const maxPrecision = 76
 
-func (l *leaf) readDecimals(out []byte, in *encoding.Values) error {
-	width := l.typ.(arrow.DecimalType).BitWidth() / 8
+func (l *leafColumn) readDecimals(out []byte, in *encoding.Values) error {
+	width := l.arrowType.(arrow.DecimalType).BitWidth() / 8
 	switch l.physical {
 	case meta.Int32:
 		signExtend(out, encoding.Cast[int32](in.Data.Bytes()), width/8)
@@ -33,7 +33,7 @@ func (l *leaf) readDecimals(out []byte, in *encoding.Values) error {
 		}
 		for i, value := range in.All {
 			if !fromBigEndian(encoding.Cast[int64](out[i*width:][:width]), value) {
-				return damagef("a decimal is empty, or too large for its precision")
+				return corruptf("a decimal is empty, or too large for its precision")
 			}
 		}
 	}
@@ -91,24 +91,24 @@ func fromBigEndian(out []int64, b []byte) bool {
 	return out[len(out)-1]>>63 == sign && !slices.ContainsFunc(b, func(c byte) bool { return c != byte(sign) })
 }
 
-// decimalPairing returns the narrowest way to store a decimal.
-func decimalPairing(dt arrow.DecimalType) pairing {
-	p := pairing{logical: meta.Logical{Decimal: &meta.Decimal{Scale: dt.GetScale(), Precision: dt.GetPrecision()}}}
+// decimalMapping returns the narrowest way to store a decimal.
+func decimalMapping(dt arrow.DecimalType) typeMapping {
+	p := typeMapping{logical: meta.LogicalType{Decimal: &meta.DecimalType{Scale: dt.GetScale(), Precision: dt.GetPrecision()}}}
 	switch digits := dt.GetPrecision(); {
 	case digits <= 9:
 		p.physical = meta.Int32
 	case digits <= 18:
 		p.physical = meta.Int64
 	default:
-		p.physical, p.length = meta.FixedLenByteArray, int32(math.Ceil((float64(digits)*math.Log2(10)+1)/8))
+		p.physical, p.typeLength = meta.FixedLenByteArray, int32(math.Ceil((float64(digits)*math.Log2(10)+1)/8))
 	}
 	return p
 }
 
 // writeDecimals is the reverse of readDecimals. Another writer's column may be
 // wider than its precision needs, or narrower.
-func (l *leaf) writeDecimals(out []byte, in *encoding.Values) error {
-	digits := l.typ.(arrow.DecimalType).GetPrecision()
+func (l *leafColumn) writeDecimals(out []byte, in *encoding.Values) error {
+	digits := l.arrowType.(arrow.DecimalType).GetPrecision()
 	fits := true
 	if l.isInteger() {
 		limit := int64(math.MaxInt64)
@@ -116,7 +116,7 @@ func (l *leaf) writeDecimals(out []byte, in *encoding.Values) error {
 			limit = int64(math.Pow10(int(digits))) - 1
 		}
 		for i, value := range in.All {
-			n, ok := smallDecimal(value)
+			n, ok := decimalAsInt64(value)
 			if fits = fits && ok && -limit <= n && n <= limit; l.width == 4 {
 				fits = fits && int64(int32(n)) == n
 				binary.LittleEndian.PutUint32(out[4*i:], uint32(n))
@@ -136,13 +136,13 @@ func (l *leaf) writeDecimals(out []byte, in *encoding.Values) error {
 }
 
 // writeVaryingDecimals gives each value as few bytes as hold it.
-func (l *leaf) writeVaryingDecimals(out, in *encoding.Values) error {
+func (l *leafColumn) writeVaryingDecimals(out, in *encoding.Values) error {
 	var buf [32]byte
 	for _, value := range in.All {
-		if !largeDecimalFits(value, l.typ.(arrow.DecimalType).GetPrecision()) {
+		if !largeDecimalFits(value, l.arrowType.(arrow.DecimalType).GetPrecision()) {
 			return l.errDigits()
 		}
-		stored := buf[:significant(value, 1)]
+		stored := buf[:significantBytes(value, 1)]
 		toBigEndian(stored, value)
 		if err := out.Append(stored); err != nil {
 			return err
@@ -151,8 +151,8 @@ func (l *leaf) writeVaryingDecimals(out, in *encoding.Values) error {
 	return nil
 }
 
-func (l *leaf) errDigits() error {
-	return connector.Errorf(connector.ErrInvalid, "a value has more digits than this column of %s holds", l.typ)
+func (l *leafColumn) errDigits() error {
+	return connector.Errorf(connector.ErrInvalid, "a value has more digits than this column of %s holds", l.arrowType)
 }
 
 // toBigEndian reports whether the little-endian number fits in out.
@@ -161,12 +161,12 @@ func toBigEndian(out, value []byte) bool {
 		out[i] = byte(int8(value[len(value)-1]) >> 7)
 	}
 	slices.Reverse(out)
-	return significant(value, len(out)) <= len(out)
+	return significantBytes(value, len(out)) <= len(out)
 }
 
-// significant counts the bytes of a little-endian number, down to least, without
+// significantBytes counts the bytes of a little-endian number, down to least, without
 // those that only repeat its sign.
-func significant(value []byte, least int) int {
+func significantBytes(value []byte, least int) int {
 	n := len(value)
 	for n > least && int8(value[n-1]) == int8(value[n-2])>>7 {
 		n--
@@ -174,7 +174,7 @@ func significant(value []byte, least int) int {
 	return n
 }
 
-func smallDecimal(value []byte) (n int64, ok bool) {
+func decimalAsInt64(value []byte) (n int64, ok bool) {
 	if len(value) == 4 {
 		return int64(int32(binary.LittleEndian.Uint32(value))), true
 	}

@@ -10,15 +10,15 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 )
 
-// elementsOf returns the Parquet schema that stores an Arrow one.
-func elementsOf(s *arrow.Schema) ([]meta.Element, error) {
+// schemaElements returns the Parquet schema that stores an Arrow one.
+func schemaElements(s *arrow.Schema) ([]meta.SchemaElement, error) {
 	if s.NumFields() == 0 {
 		return nil, connector.Errorf(connector.ErrInvalid, "a Parquet file needs at least one column")
 	}
-	return appendFields([]meta.Element{{Name: "schema", Children: int32(s.NumFields())}}, s.Fields()...)
+	return appendFields([]meta.SchemaElement{{Name: "schema", NumChildren: int32(s.NumFields())}}, s.Fields()...)
 }
 
-func appendFields(elements []meta.Element, fields ...arrow.Field) (_ []meta.Element, err error) {
+func appendFields(elements []meta.SchemaElement, fields ...arrow.Field) (_ []meta.SchemaElement, err error) {
 	for _, f := range fields {
 		if elements, err = appendField(elements, f); err != nil {
 			return nil, err
@@ -27,10 +27,10 @@ func appendFields(elements []meta.Element, fields ...arrow.Field) (_ []meta.Elem
 	return elements, nil
 }
 
-func appendField(elements []meta.Element, f arrow.Field) ([]meta.Element, error) {
-	e, typ := meta.Element{Name: f.Name, Repetition: new(meta.Required)}, storedType(f.Type)
+func appendField(elements []meta.SchemaElement, f arrow.Field) ([]meta.SchemaElement, error) {
+	e, typ := meta.SchemaElement{Name: f.Name, RepetitionType: new(meta.Required)}, storableType(f.Type)
 	if f.Nullable || typ.ID() == arrow.NULL {
-		e.Repetition = new(meta.Optional)
+		e.RepetitionType = new(meta.Optional)
 	}
 	// arrow-go marks a field without an ID as -1.
 	if text, ok := f.Metadata.GetValue(FieldIDKey); ok && text != "-1" {
@@ -38,25 +38,25 @@ func appendField(elements []meta.Element, f arrow.Field) ([]meta.Element, error)
 		if err != nil {
 			return nil, connector.Errorf(connector.ErrInvalid, "column %q has the field ID %q", f.Name, text)
 		}
-		e.ID = new(int32(id))
+		e.FieldID = new(int32(id))
 	}
-	collection := func(meaning meta.Logical, name string, fields ...arrow.Field) ([]meta.Element, error) {
-		e.Children = 1
+	collection := func(meaning meta.LogicalType, name string, fields ...arrow.Field) ([]meta.SchemaElement, error) {
+		e.NumChildren = 1
 		e.Annotate(meaning)
-		inner := meta.Element{Name: name, Repetition: new(meta.Repeated), Children: int32(len(fields))}
+		inner := meta.SchemaElement{Name: name, RepetitionType: new(meta.Repeated), NumChildren: int32(len(fields))}
 		return appendFields(append(elements, e, inner), fields...)
 	}
 	switch dt := typ.(type) {
 	case *arrow.MapType:
 		key, item := dt.KeyField(), dt.ItemField()
 		key.Name, key.Nullable, item.Name = "key", false, "value"
-		return collection(meta.Logical{Map: meta.Set}, "key_value", key, item)
+		return collection(meta.LogicalType{Map: meta.Present}, "key_value", key, item)
 	case arrow.ListLikeType:
 		elem := dt.ElemField()
 		elem.Name = "element"
-		return collection(meta.Logical{List: meta.Set}, "list", elem)
+		return collection(meta.LogicalType{List: meta.Present}, "list", elem)
 	case *arrow.StructType:
-		if e.Children = int32(dt.NumFields()); e.Children > 0 {
+		if e.NumChildren = int32(dt.NumFields()); e.NumChildren > 0 {
 			return appendFields(append(elements, e), dt.Fields()...)
 		}
 	}
@@ -64,38 +64,38 @@ func appendField(elements []meta.Element, f arrow.Field) ([]meta.Element, error)
 		return nil, connector.Errorf(connector.ErrUnsupported,
 			"column %q: Parquet cannot store the type %s; declare it as string in the columns of its source to write it as text", f.Name, opaque.TypeName)
 	}
-	p, ok := pairingOf(typ)
+	p, ok := typeMappingFor(typ)
 	if !ok {
 		return nil, connector.Errorf(connector.ErrUnsupported, "column %q: Parquet cannot store the type %s", f.Name, f.Type)
 	}
-	e.Type, e.Length = &p.physical, p.length
+	e.Type, e.TypeLength = &p.physical, p.typeLength
 	e.Annotate(p.logical)
 	return append(elements, e), nil
 }
 
-func pairingOf(typ arrow.DataType) (pairing, bool) {
+func typeMappingFor(typ arrow.DataType) (typeMapping, bool) {
 	switch dt := typ.(type) {
 	case arrow.DecimalType:
-		fits := decimalPairing(dt).length <= int32(dt.BitWidth()/8) && (dt.BitWidth() > 128 || dt.GetPrecision() <= 38)
-		return decimalPairing(dt), fits && connector.Decimal(int(dt.GetPrecision()), int(dt.GetScale())).Validate() == nil
+		fits := decimalMapping(dt).typeLength <= int32(dt.BitWidth()/8) && (dt.BitWidth() > 128 || dt.GetPrecision() <= 38)
+		return decimalMapping(dt), fits && connector.Decimal(int(dt.GetPrecision()), int(dt.GetScale())).Validate() == nil
 	case *arrow.DurationType: // Its unit goes into the stored Arrow schema.
-		return pairing{physical: meta.Int64}, true
+		return typeMapping{physical: meta.Int64}, true
 	case *arrow.FixedSizeBinaryType:
-		return pairing{physical: meta.FixedLenByteArray, length: int32(dt.ByteWidth)}, dt.ByteWidth > 0
+		return typeMapping{physical: meta.FixedLenByteArray, typeLength: int32(dt.ByteWidth)}, dt.ByteWidth > 0
 	}
-	for _, p := range pairings {
-		if arrow.TypeEqual(p.arrow, typ) {
+	for _, p := range typeMappings {
+		if arrow.TypeEqual(p.arrowType, typ) {
 			return p, true
 		}
 	}
-	return pairing{}, false
+	return typeMapping{}, false
 }
 
-// storedType returns the nearest type that Parquet has a notation for.
-func storedType(typ arrow.DataType) arrow.DataType {
+// storableType returns the nearest type that Parquet has a notation for.
+func storableType(typ arrow.DataType) arrow.DataType {
 	switch dt := typ.(type) {
 	case *arrow.DictionaryType:
-		return storedType(dt.ValueType)
+		return storableType(dt.ValueType)
 	case arrow.ExtensionType:
 		switch dt.ExtensionName() {
 		case "arrow.json":
@@ -103,7 +103,7 @@ func storedType(typ arrow.DataType) arrow.DataType {
 		case "arrow.uuid":
 			return dt
 		}
-		return storedType(dt.StorageType())
+		return storableType(dt.StorageType())
 	case *arrow.LargeStringType, *arrow.StringViewType:
 		return arrow.BinaryTypes.String
 	case *arrow.LargeBinaryType, *arrow.BinaryViewType:

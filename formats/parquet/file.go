@@ -15,10 +15,10 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A rowGroup can be put anywhere in a file. Its offsets count from the start of
+// A outputRowGroup can be put anywhere in a file. Its offsets count from the start of
 // each chunk or, if it is to be copied, of its source.
-type rowGroup struct {
-	meta.Group
+type outputRowGroup struct {
+	meta.RowGroup
 	indexes []pageIndex // by chunk
 	data    [][]byte    // by chunk, of package pool
 	source  *table
@@ -26,8 +26,8 @@ type rowGroup struct {
 
 // A pageIndex describes the pages of a chunk. Either part may be missing.
 type pageIndex struct {
-	offsets meta.OffsetIndex
-	bounds  []byte // an encoded meta.ColumnIndex
+	offsetIndex meta.OffsetIndex
+	columnIndex []byte // an encoded meta.ColumnIndex
 }
 
 // A fileWriter puts row groups one after another, each followed by its bloom
@@ -35,18 +35,18 @@ type pageIndex struct {
 type fileWriter struct {
 	ctx     context.Context
 	out     *bufio.Writer // It keeps its first error.
-	at      int64
-	footer  meta.File
+	offset  int64
+	footer  meta.FileMetaData
 	indexes [][]pageIndex // by row group
 }
 
-// buffers are recycled, or a table of many small files would be mostly garbage.
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+// writeBufferPool are recycled, or a table of many small files would be mostly garbage.
+var writeBufferPool = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
 
 // newFileWriter takes all of footer but its rows.
-func newFileWriter(ctx context.Context, out io.Writer, footer meta.File) *fileWriter {
-	footer.Groups, footer.Rows = []meta.Group{}, 0
-	w := &fileWriter{ctx: ctx, out: buffers.Get().(*bufio.Writer), footer: footer}
+func newFileWriter(ctx context.Context, out io.Writer, footer meta.FileMetaData) *fileWriter {
+	footer.RowGroups, footer.NumRows = []meta.RowGroup{}, 0
+	w := &fileWriter{ctx: ctx, out: writeBufferPool.Get().(*bufio.Writer), footer: footer}
 	w.out.Reset(out)
 	w.write([]byte(magic))
 	return w
@@ -54,8 +54,8 @@ func newFileWriter(ctx context.Context, out io.Writer, footer meta.File) *fileWr
 
 func (w *fileWriter) write(b []byte) (at int64, size int32) {
 	_, _ = w.out.Write(b)
-	w.at += int64(len(b))
-	return w.at - int64(len(b)), int32(len(b))
+	w.offset += int64(len(b))
+	return w.offset - int64(len(b)), int32(len(b))
 }
 
 // err returns the error of an earlier write.
@@ -64,45 +64,45 @@ func (w *fileWriter) err() error {
 	return err
 }
 
-// add takes g over.
-func (w *fileWriter) add(g *rowGroup) error {
-	g.Offset = w.at
+// writeRowGroup takes g over.
+func (w *fileWriter) writeRowGroup(g *outputRowGroup) error {
+	g.FileOffset = w.offset
 	if g.source != nil {
-		if err := w.copyGroup(g); err != nil {
+		if err := w.copyRowGroup(g); err != nil {
 			return err
 		}
 	} else {
-		for i, chunk := range g.Chunks {
-			c := chunk.Column
-			if c.DataOffset += w.at; slices.Contains(c.Encodings, meta.RLEDictionary) {
-				c.DictionaryOffset += w.at
+		for i, chunk := range g.Columns {
+			c := chunk.MetaData
+			if c.DataPageOffset += w.offset; slices.Contains(c.Encodings, meta.RLEDictionary) {
+				c.DictionaryPageOffset += w.offset
 			}
-			g.indexes[i].shift(w.at)
+			g.indexes[i].shift(w.offset)
 			w.write(g.data[i])
 			pool.Put(g.data[i])
 		}
 	}
-	w.footer.Groups, w.indexes = append(w.footer.Groups, g.Group), append(w.indexes, g.indexes)
-	w.footer.Rows += g.Rows
+	w.footer.RowGroups, w.indexes = append(w.footer.RowGroups, g.RowGroup), append(w.indexes, g.indexes)
+	w.footer.NumRows += g.NumRows
 	return w.err()
 }
 
 func (x *pageIndex) shift(by int64) {
-	for i := range x.offsets.Pages {
-		x.offsets.Pages[i].Offset += by
+	for i := range x.offsetIndex.PageLocations {
+		x.offsetIndex.PageLocations[i].Offset += by
 	}
 }
 
 func (w *fileWriter) finish() error {
-	w.numberGroups()
+	w.assignOrdinals()
 	for chunk, index := range w.chunks {
-		if index.bounds != nil {
-			chunk.ColumnIndexAt, chunk.ColumnIndexBytes = w.write(index.bounds)
+		if index.columnIndex != nil {
+			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = w.write(index.columnIndex)
 		}
 	}
 	for chunk, index := range w.chunks {
-		if index.offsets.Pages != nil {
-			chunk.OffsetIndexAt, chunk.OffsetIndexBytes = w.write(thrift.Append(w.out.AvailableBuffer(), &index.offsets))
+		if index.offsetIndex.PageLocations != nil {
+			chunk.OffsetIndexOffset, chunk.OffsetIndexLength = w.write(thrift.Append(w.out.AvailableBuffer(), &index.offsetIndex))
 		}
 	}
 	b := thrift.Append(nil, &w.footer)
@@ -110,26 +110,26 @@ func (w *fileWriter) finish() error {
 		return connector.Errorf(connector.ErrLimit, "the footer would have %d bytes, and a read accepts %d; write several files", len(b), limit)
 	}
 	w.write(append(binary.LittleEndian.AppendUint32(b, uint32(len(b))), magic...))
-	defer buffers.Put(w.out)
+	defer writeBufferPool.Put(w.out)
 	defer w.out.Reset(nil)
 	return w.out.Flush()
 }
 
-func (w *fileWriter) chunks(yield func(*meta.Chunk, *pageIndex) bool) {
+func (w *fileWriter) chunks(yield func(*meta.ColumnChunk, *pageIndex) bool) {
 	for g, indexes := range w.indexes {
 		for i := range indexes {
-			if !yield(&w.footer.Groups[g].Chunks[i], &indexes[i]) {
+			if !yield(&w.footer.RowGroups[g].Columns[i], &indexes[i]) {
 				return
 			}
 		}
 	}
 }
 
-// numberGroups gives every row group its ordinal if one came with it, since
+// assignOrdinals gives every row group its ordinal if one came with it, since
 // readers want all or none.
-func (w *fileWriter) numberGroups() {
-	groups := w.footer.Groups
-	numbered := len(groups) <= math.MaxInt16 && slices.ContainsFunc(groups, func(g meta.Group) bool { return g.Ordinal != nil })
+func (w *fileWriter) assignOrdinals() {
+	groups := w.footer.RowGroups
+	numbered := len(groups) <= math.MaxInt16 && slices.ContainsFunc(groups, func(g meta.RowGroup) bool { return g.Ordinal != nil })
 	for i := range groups {
 		if groups[i].Ordinal = nil; numbered {
 			groups[i].Ordinal = new(int16(i))

@@ -24,35 +24,35 @@ func (t *table) readFooter() error {
 	size := t.File.Size()
 	switch {
 	case size == 0:
-		return damagef("the file is empty")
+		return corruptf("the file is empty")
 	case size > t.Limits.Bytes:
 		return connector.Errorf(connector.ErrLimit, "the file has %d bytes, and the limit is %d", size, t.Limits.Bytes)
 	case size < int64(len(magic)+trailerSize):
-		return damagef("the file is too short to be Parquet")
+		return corruptf("the file is too short to be Parquet")
 	}
 	trailer := make([]byte, trailerSize)
 	if err := t.readAt(trailer, size-int64(trailerSize)); err != nil {
 		return err
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer))
-	switch t.end = size - int64(trailerSize) - length; {
+	switch t.footerOffset = size - int64(trailerSize) - length; {
 	case bytes.HasSuffix(trailer, []byte(encryptedMagic)):
 		return errEncrypted
 	case !bytes.HasSuffix(trailer, []byte(magic)):
-		return damagef("the file does not end in %s: it is cut off, still being written, or not Parquet", magic)
-	case t.end < int64(len(magic)):
-		return damagef("the footer claims to be larger than the file")
+		return corruptf("the file does not end in %s: it is cut off, still being written, or not Parquet", magic)
+	case t.footerOffset < int64(len(magic)):
+		return corruptf("the footer claims to be larger than the file")
 	case length > int64(t.Limits.FooterBytes):
 		return connector.Errorf(connector.ErrLimit, "the footer has %d bytes, and footer_bytes is %d", length, t.Limits.FooterBytes)
 	}
 	footer := make([]byte, length)
-	if err := t.readAt(footer, t.end); err != nil {
+	if err := t.readAt(footer, t.footerOffset); err != nil {
 		return err
 	}
 	if _, err := thrift.Decode(footer, &t.footer); err != nil {
-		return damagef("the footer cannot be read: %v", err)
+		return corruptf("the footer cannot be read: %v", err)
 	}
-	if t.footer.Encryption != nil {
+	if t.footer.EncryptionAlgorithm != nil {
 		return errEncrypted
 	}
 	return nil
@@ -64,7 +64,7 @@ func (t *table) readAt(b []byte, offset int64) error {
 		return err
 	}
 	if n < len(b) {
-		return damagef("the file is shorter than its stated size")
+		return corruptf("the file is shorter than its stated size")
 	}
 	return nil
 }
@@ -72,43 +72,43 @@ func (t *table) readAt(b []byte, offset int64) error {
 // checkGroups checks that the footer agrees with itself, and counts the rows.
 func (t *table) checkGroups() error {
 	var size int64
-	for i, g := range t.footer.Groups {
-		t.starts = append(t.starts, t.rows)
-		if t.rows += g.Rows; g.Rows < 0 || t.rows < 0 || len(g.Chunks) != len(t.leaves) {
-			return damagef("row group %d does not fit the schema", i)
+	for i, g := range t.footer.RowGroups {
+		t.firstRows = append(t.firstRows, t.numRows)
+		if t.numRows += g.NumRows; g.NumRows < 0 || t.numRows < 0 || len(g.Columns) != len(t.schema.leaves) {
+			return corruptf("row group %d does not fit the schema", i)
 		}
-		for _, l := range t.leaves {
-			chunk := g.Chunks[l.index]
-			if chunk.File != "" {
-				return connector.Errorf(connector.ErrUnsupported, "the file only summarises others, such as %q", chunk.File)
+		for _, l := range t.schema.leaves {
+			chunk := g.Columns[l.index]
+			if chunk.FilePath != "" {
+				return connector.Errorf(connector.ErrUnsupported, "the file only summarises others, such as %q", chunk.FilePath)
 			}
-			if !t.fits(chunk.Column, l, g.Rows) {
-				return damagef("row group %d has a wrong entry for column %q", i, l.name())
+			if !t.fits(chunk.MetaData, l, g.NumRows) {
+				return corruptf("row group %d has a wrong entry for column %q", i, l.name())
 			}
-			if chunk.Column.Bytes > t.Limits.Bytes-size {
-				return t.errTooLarge()
+			if chunk.MetaData.TotalUncompressedSize > t.Limits.Bytes-size {
+				return t.errReadTooLarge()
 			}
-			size += chunk.Column.Bytes
+			size += chunk.MetaData.TotalUncompressedSize
 		}
 	}
 	// Some writers leave the total at zero.
-	if t.footer.Rows != t.rows && t.footer.Rows != 0 {
-		return damagef("the footer counts %d rows, and its row groups %d", t.footer.Rows, t.rows)
+	if t.footer.NumRows != t.numRows && t.footer.NumRows != 0 {
+		return corruptf("the footer counts %d rows, and its row groups %d", t.footer.NumRows, t.numRows)
 	}
 	return nil
 }
 
-func (t *table) fits(c *meta.Column, l *leaf, rows int64) bool {
-	if c == nil || c.Type != l.physical || c.Bytes < 0 {
+func (t *table) fits(c *meta.ColumnMetaData, l *leafColumn, rows int64) bool {
+	if c == nil || c.Type != l.physical || c.TotalUncompressedSize < 0 {
 		return false
 	}
 	if rows == 0 {
-		return c.Values == 0
+		return c.NumValues == 0
 	}
-	inFile := c.Start() >= int64(len(magic)) && c.StoredBytes > 0 && c.StoredBytes <= t.end-c.Start()
-	return inFile && (c.Values == rows || l.rep > 0 && c.Values > rows)
+	inFile := c.FirstPageOffset() >= int64(len(magic)) && c.TotalCompressedSize > 0 && c.TotalCompressedSize <= t.footerOffset-c.FirstPageOffset()
+	return inFile && (c.NumValues == rows || l.repLevel > 0 && c.NumValues > rows)
 }
 
-func (t *table) errTooLarge() error {
+func (t *table) errReadTooLarge() error {
 	return connector.Errorf(connector.ErrLimit, "the read decompresses to more than the limit of %d bytes", t.Limits.Bytes)
 }

@@ -117,18 +117,18 @@ func TestPeersReadTheirFilesAfterARewrite(t *testing.T) {
 
 // checkKept compares the footers, and the second row groups, of a file and its rewrite.
 func checkKept(t *testing.T, before, after []byte) {
-	describe := func(file []byte) (meta.File, [][]byte) {
+	describe := func(file []byte) (meta.FileMetaData, [][]byte) {
 		tb := must(open(t, file, connector.Limits{})).(*table)
-		footer, g := tb.footer, tb.footer.Groups[1]
+		footer, g := tb.footer, tb.footer.RowGroups[1]
 		var parts [][]byte
-		for i, chunk := range g.Chunks {
-			c := chunk.Column
-			parts = append(parts, file[c.Start():][:c.StoredBytes], file[c.BloomAt:][:c.BloomBytes], file[chunk.ColumnIndexAt:][:chunk.ColumnIndexBytes])
-			c.DataOffset, c.DictionaryOffset, c.BloomAt = 0, 0, 0
-			g.Chunks[i] = meta.Chunk{Column: c, Rest: chunk.Rest, OffsetIndexBytes: min(chunk.OffsetIndexBytes, 1)}
+		for i, chunk := range g.Columns {
+			c := chunk.MetaData
+			parts = append(parts, file[c.FirstPageOffset():][:c.TotalCompressedSize], file[c.BloomFilterOffset:][:c.BloomFilterLength], file[chunk.ColumnIndexOffset:][:chunk.ColumnIndexLength])
+			c.DataPageOffset, c.DictionaryPageOffset, c.BloomFilterOffset = 0, 0, 0
+			g.Columns[i] = meta.ColumnChunk{MetaData: c, UnknownFields: chunk.UnknownFields, OffsetIndexLength: min(chunk.OffsetIndexLength, 1)}
 		}
-		g.Offset = 0
-		footer.Groups, footer.Rows = []meta.Group{g}, 0
+		g.FileOffset = 0
+		footer.RowGroups, footer.NumRows = []meta.RowGroup{g}, 0
 		return footer, parts
 	}
 	wantFooter, wantParts := describe(before)
@@ -138,8 +138,8 @@ func checkKept(t *testing.T, before, after []byte) {
 	}
 	old, _ := footerOf(before)
 	fresh, _ := footerOf(after)
-	if first, last := fresh.Groups[0], fresh.Groups[len(fresh.Groups)-1]; len(first.Sorting) != len(old.Groups[0].Sorting) || last.Sorting != nil ||
-		last.Chunks[0].Column.Codec != old.Groups[0].Chunks[0].Column.Codec {
-		t.Errorf("the new groups of %s are sorted by %v and %v, in codec %d", footer.CreatedBy, first.Sorting, last.Sorting, last.Chunks[0].Column.Codec)
+	if first, last := fresh.RowGroups[0], fresh.RowGroups[len(fresh.RowGroups)-1]; len(first.SortingColumns) != len(old.RowGroups[0].SortingColumns) || last.SortingColumns != nil ||
+		last.Columns[0].MetaData.Codec != old.RowGroups[0].Columns[0].MetaData.Codec {
+		t.Errorf("the new groups of %s are sorted by %v and %v, in codec %d", footer.CreatedBy, first.SortingColumns, last.SortingColumns, last.Columns[0].MetaData.Codec)
 	}
 }

@@ -29,7 +29,7 @@ func FuzzPages(f *testing.F) {
 			column: column % uint8(len(fuzzColumns)), nesting: nesting % uint8(len(fuzzNestings)), encoding: meta.Encoding(enc % 11), layout: layout,
 			rows: rows % maxFuzzEntries, entries: entries % maxFuzzEntries, dictionarySize: dictionarySize, rep: rep, def: def, values: values, dictionary: dictionary, patch: patch,
 		}.file()
-		whole, wholeOK := checkFuzzedRead(t, file, largestShare, fuzzLimits)
+		whole, wholeOK := checkFuzzedRead(t, file, maxColumnBudget, fuzzLimits)
 		piecemeal, piecemealOK := checkFuzzedRead(t, file, 32, tinyBatches)
 		if n := min(len(whole), len(piecemeal)); wholeOK && piecemealOK && !slices.Equal(whole[:n], piecemeal[:n]) {
 			t.Fatalf("whole pages give %q, and pages read piecemeal give %q", whole, piecemeal)
@@ -43,7 +43,7 @@ const maxFuzzEntries = 1 << 18
 // A seed that is refused for its framing would teach the fuzzer nothing.
 func TestPageSeedsAreReadable(t *testing.T) {
 	for _, seed := range pageSeeds() {
-		if rows, err := readFuzzed(t, seed.file(), largestShare, fuzzLimits); err != nil || len(rows) == 0 {
+		if rows, err := readFuzzed(t, seed.file(), maxColumnBudget, fuzzLimits); err != nil || len(rows) == 0 {
 			t.Errorf("%+v: %d rows, %v", seed, len(rows), err)
 		}
 	}
@@ -52,40 +52,40 @@ func TestPageSeedsAreReadable(t *testing.T) {
 type fuzzColumn struct {
 	physical meta.Type
 	width    int // of a value, or 0 if that varies
-	logical  meta.Logical
+	logical  meta.LogicalType
 }
 
 // fuzzColumns has every physical type, and every annotation that changes how values are decoded.
 var fuzzColumns = []fuzzColumn{
-	{meta.Boolean, 1, meta.Logical{}},
-	{meta.Int32, 4, meta.Logical{}},
-	{meta.Int32, 4, meta.Logical{Integer: &meta.Integer{Bits: 8, Signed: true}}},
-	{meta.Int32, 4, meta.Logical{Decimal: &meta.Decimal{Precision: 9, Scale: 2}}},
-	{meta.Int64, 8, meta.Logical{}},
-	{meta.Int96, 12, meta.Logical{}},
-	{meta.Float, 4, meta.Logical{}},
-	{meta.Double, 8, meta.Logical{}},
-	{meta.ByteArray, 0, meta.Logical{}},
-	{meta.ByteArray, 0, meta.Logical{String: meta.Set}},
-	{meta.ByteArray, 0, meta.Logical{Decimal: &meta.Decimal{Precision: 50, Scale: 2}}},
-	{meta.FixedLenByteArray, 16, meta.Logical{UUID: meta.Set}},
-	{meta.FixedLenByteArray, 5, meta.Logical{Decimal: &meta.Decimal{Precision: 11, Scale: 2}}},
-	{meta.FixedLenByteArray, 20, meta.Logical{}},
+	{meta.Boolean, 1, meta.LogicalType{}},
+	{meta.Int32, 4, meta.LogicalType{}},
+	{meta.Int32, 4, meta.LogicalType{Integer: &meta.IntType{BitWidth: 8, IsSigned: true}}},
+	{meta.Int32, 4, meta.LogicalType{Decimal: &meta.DecimalType{Precision: 9, Scale: 2}}},
+	{meta.Int64, 8, meta.LogicalType{}},
+	{meta.Int96, 12, meta.LogicalType{}},
+	{meta.Float, 4, meta.LogicalType{}},
+	{meta.Double, 8, meta.LogicalType{}},
+	{meta.ByteArray, 0, meta.LogicalType{}},
+	{meta.ByteArray, 0, meta.LogicalType{String: meta.Present}},
+	{meta.ByteArray, 0, meta.LogicalType{Decimal: &meta.DecimalType{Precision: 50, Scale: 2}}},
+	{meta.FixedLenByteArray, 16, meta.LogicalType{UUID: meta.Present}},
+	{meta.FixedLenByteArray, 5, meta.LogicalType{Decimal: &meta.DecimalType{Precision: 11, Scale: 2}}},
+	{meta.FixedLenByteArray, 20, meta.LogicalType{}},
 }
 
 // A fuzzNesting is the repetitions on the path to a column, and valid levels for it.
 type fuzzNesting struct {
-	path     []meta.Repetition
+	path     []meta.FieldRepetitionType
 	rep, def []uint32
 }
 
 var fuzzNestings = []fuzzNesting{
-	{path: []meta.Repetition{meta.Required}, rep: make([]uint32, 12), def: make([]uint32, 12)},
-	{path: []meta.Repetition{meta.Optional}, rep: make([]uint32, 12), def: []uint32{1, 0, 1, 1, 1, 0, 0, 1, 1, 1, 1, 1}},
-	{path: []meta.Repetition{meta.Optional, meta.Optional}, rep: make([]uint32, 6), def: []uint32{2, 0, 1, 2, 2, 2}},
-	{path: []meta.Repetition{meta.Repeated}, rep: []uint32{0, 1, 1, 0, 0, 1}, def: []uint32{1, 1, 1, 0, 1, 1}},
+	{path: []meta.FieldRepetitionType{meta.Required}, rep: make([]uint32, 12), def: make([]uint32, 12)},
+	{path: []meta.FieldRepetitionType{meta.Optional}, rep: make([]uint32, 12), def: []uint32{1, 0, 1, 1, 1, 0, 0, 1, 1, 1, 1, 1}},
+	{path: []meta.FieldRepetitionType{meta.Optional, meta.Optional}, rep: make([]uint32, 6), def: []uint32{2, 0, 1, 2, 2, 2}},
+	{path: []meta.FieldRepetitionType{meta.Repeated}, rep: []uint32{0, 1, 1, 0, 0, 1}, def: []uint32{1, 1, 1, 0, 1, 1}},
 	{
-		path: []meta.Repetition{meta.Optional, meta.Repeated, meta.Repeated, meta.Optional},
+		path: []meta.FieldRepetitionType{meta.Optional, meta.Repeated, meta.Repeated, meta.Optional},
 		rep:  []uint32{0, 2, 1, 1, 0, 0, 0, 2, 2}, def: []uint32{4, 3, 2, 4, 0, 1, 4, 4, 4},
 	},
 }
@@ -109,7 +109,7 @@ const (
 )
 
 // fuzzCodecs leaves out gzip and Brotli, which are other people's and slow to set up.
-var fuzzCodecs = [8]meta.Codec{4: meta.Snappy, 5: meta.Zstd, 6: meta.LZ4, 7: meta.LZ4Raw}
+var fuzzCodecs = [8]meta.CompressionCodec{4: meta.Snappy, 5: meta.Zstd, 6: meta.LZ4, 7: meta.LZ4Raw}
 
 // A fuzzedChunk is the parts of a column chunk. rows and entries are those of one data page.
 type fuzzedChunk struct {
@@ -124,14 +124,14 @@ func (c fuzzedChunk) file() []byte {
 	column, nesting, codec := fuzzColumns[c.column], fuzzNestings[c.nesting], fuzzCodecs[c.layout%8]
 	var pages []byte
 	var unpacked int
-	addPage := func(header meta.Page, uncompressed, body []byte) {
+	addPage := func(header meta.PageHeader, uncompressed, body []byte) {
 		stored := slices.Concat(uncompressed, must(compress(codec, body)))
-		header.Bytes, header.StoredBytes = int32(len(uncompressed)+len(body)), int32(len(stored))
+		header.UncompressedPageSize, header.CompressedPageSize = int32(len(uncompressed)+len(body)), int32(len(stored))
 		pages = append(thrift.Append(pages, &header), stored...)
-		unpacked += int(header.Bytes)
+		unpacked += int(header.UncompressedPageSize)
 	}
 	if c.dictionarySize > 0 {
-		addPage(meta.Page{Kind: meta.DictionaryPage, Dictionary: &meta.DictionaryHeader{Values: int32(c.dictionarySize)}}, nil, c.dictionary)
+		addPage(meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: &meta.DictionaryPageHeader{NumValues: int32(c.dictionarySize)}}, nil, c.dictionary)
 	}
 	highestRep, highestDef := nesting.highestLevels()
 	pageCount := int64(1)
@@ -140,8 +140,8 @@ func (c fuzzedChunk) file() []byte {
 	}
 	for range pageCount {
 		if c.layout&layoutV2 != 0 {
-			header := meta.DataHeaderV2{Values: int32(c.entries), Encoding: c.encoding, RepBytes: int32(len(c.rep)), DefBytes: int32(len(c.def))}
-			addPage(meta.Page{Kind: meta.DataPageV2, DataV2: &header}, slices.Concat(c.rep, c.def), c.values)
+			header := meta.DataPageHeaderV2{NumValues: int32(c.entries), Encoding: c.encoding, RepetitionLevelsByteLength: int32(len(c.rep)), DefinitionLevelsByteLength: int32(len(c.def))}
+			addPage(meta.PageHeader{Type: meta.DataPageV2, DataPageHeaderV2: &header}, slices.Concat(c.rep, c.def), c.values)
 			continue
 		}
 		var body []byte
@@ -151,25 +151,25 @@ func (c fuzzedChunk) file() []byte {
 		if highestDef > 0 {
 			body = appendWithLength(body, c.def)
 		}
-		header := meta.DataHeader{Values: int32(c.entries), Encoding: c.encoding, RepEncoding: meta.RLE, DefEncoding: meta.RLE}
-		addPage(meta.Page{Kind: meta.DataPage, Data: &header}, nil, append(body, c.values...))
+		header := meta.DataPageHeader{NumValues: int32(c.entries), Encoding: c.encoding, RepetitionLevelEncoding: meta.RLE, DefinitionLevelEncoding: meta.RLE}
+		addPage(meta.PageHeader{Type: meta.DataPage, DataPageHeader: &header}, nil, append(body, c.values...))
 	}
 	for i := range min(len(c.patch), len(pages)) {
 		pages[i] ^= c.patch[i]
 	}
 
-	var elements []meta.Element
+	var elements []meta.SchemaElement
 	for _, repetition := range nesting.path {
-		elements = append(elements, meta.Element{Name: "x", Repetition: &repetition, Children: 1})
+		elements = append(elements, meta.SchemaElement{Name: "x", RepetitionType: &repetition, NumChildren: 1})
 	}
 	last := &elements[len(elements)-1]
-	last.Children, last.Type, last.Length = 0, &column.physical, int32(column.width)
+	last.NumChildren, last.Type, last.TypeLength = 0, &column.physical, int32(column.width)
 	last.Annotate(column.logical)
 	rows := c.rows
 	if highestRep == 0 {
 		rows = c.entries // Any other number is refused with the footer.
 	}
-	chunk := meta.Column{Type: column.physical, Encodings: []meta.Encoding{c.encoding}, Codec: codec, Values: pageCount * int64(c.entries), Bytes: int64(unpacked)}
+	chunk := meta.ColumnMetaData{Type: column.physical, Encodings: []meta.Encoding{c.encoding}, Codec: codec, NumValues: pageCount * int64(c.entries), TotalUncompressedSize: int64(unpacked)}
 	return fileOfChunk(elements, chunk, pageCount*int64(rows), pages)
 }
 
@@ -185,14 +185,14 @@ func pageSeeds() (seeds []fuzzedChunk) {
 			seed := fuzzedChunk{column: uint8(i), nesting: uint8(len(seeds) % len(fuzzNestings)), encoding: enc, layout: uint8(len(seeds) * 7)}
 			nesting := fuzzNestings[seed.nesting]
 			highestRep, highestDef := nesting.highestLevels()
-			seed.entries, seed.rows = uint32(len(nesting.def)), uint32(encoding.Below(nesting.rep, 1))
+			seed.entries, seed.rows = uint32(len(nesting.def)), uint32(encoding.CountBelow(nesting.rep, 1))
 			if highestRep > 0 {
-				seed.rep = encoding.AppendRuns(nil, nesting.rep, bits.Len32(highestRep))
+				seed.rep = encoding.AppendHybrid(nil, nesting.rep, bits.Len32(highestRep))
 			}
 			if highestDef > 0 {
-				seed.def = encoding.AppendRuns(nil, nesting.def, bits.Len32(highestDef))
+				seed.def = encoding.AppendHybrid(nil, nesting.def, bits.Len32(highestDef))
 			}
-			if seed.encodeValues(column, len(nesting.def)-encoding.Below(nesting.def, highestDef)) {
+			if seed.encodeValues(column, len(nesting.def)-encoding.CountBelow(nesting.def, highestDef)) {
 				seeds = append(seeds, seed)
 			}
 		}
@@ -228,10 +228,10 @@ func (c *fuzzedChunk) encodeValues(column fuzzColumn, count int) bool {
 	switch enc := c.encoding; {
 	case enc == meta.Plain:
 		c.values = plain
-	case isIndexed(enc):
-		c.dictionary, c.dictionarySize, c.values = plain, uint16(count), encoding.AppendRuns([]byte{2}, indexes, 2)
+	case isDictionaryEncoding(enc):
+		c.dictionary, c.dictionarySize, c.values = plain, uint16(count), encoding.AppendHybrid([]byte{2}, indexes, 2)
 	case enc == meta.RLE && column.physical == meta.Boolean:
-		c.values = appendWithLength(nil, encoding.AppendRuns(nil, indexes, 1))
+		c.values = appendWithLength(nil, encoding.AppendHybrid(nil, indexes, 1))
 	case enc == meta.DeltaBinaryPacked && (column.physical == meta.Int32 || column.physical == meta.Int64):
 		c.values = deltaEncode(numbers)
 	case enc == meta.DeltaLengthByteArray && column.width == 0:

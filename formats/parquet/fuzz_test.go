@@ -43,7 +43,7 @@ func FuzzFooter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body uint8, footer []byte) {
 		file := withFooter(bodies[int(body)%len(bodies)], footer)
-		checkFuzzedRead(t, file, largestShare, fuzzLimits)
+		checkFuzzedRead(t, file, maxColumnBudget, fuzzLimits)
 	})
 }
 
@@ -171,7 +171,7 @@ func readFuzzed(t *testing.T, file []byte, share int, limits connector.Limits) (
 		if err := array.ValidateRecordFull(batch); err != nil {
 			t.Fatalf("a batch is not valid Arrow: %v", err)
 		}
-		if count += batch.NumRows(); count <= 64 && batch.NumCols() == 1 && sizeOf(batch.Column(0), 0, int(batch.NumRows())) < 4096 {
+		if count += batch.NumRows(); count <= 64 && batch.NumCols() == 1 && shreddedSize(batch.Column(0), 0, int(batch.NumRows())) < 4096 {
 			rows = append(rows, arrowtest.Cells(batch.Column(0))...)
 		}
 		batch.Release()
@@ -181,21 +181,21 @@ func readFuzzed(t *testing.T, file []byte, share int, limits connector.Limits) (
 
 // setShare makes small pages take the paths that only large ones do: streams and windows.
 func setShare(c *cursor, share int) {
-	for _, field := range c.current.upcoming {
+	for _, field := range c.current.readers {
 		for _, chunk := range field.chunks {
-			chunk.pages.share = share
+			chunk.pages.budget = share
 		}
 	}
 }
 
 // fileOfChunk returns a file with one row group of one column, whose pages are given as stored.
-func fileOfChunk(elements []meta.Element, column meta.Column, rows int64, pages []byte) []byte {
-	column.Path = []string{"x"}
-	column.DataOffset, column.StoredBytes = int64(len(magic)), int64(len(pages))
-	footer := meta.File{
-		Schema: append([]meta.Element{{Name: "schema", Children: 1}}, elements...),
-		Rows:   rows,
-		Groups: []meta.Group{{Rows: rows, Chunks: []meta.Chunk{{Column: &column}}}},
+func fileOfChunk(elements []meta.SchemaElement, column meta.ColumnMetaData, rows int64, pages []byte) []byte {
+	column.PathInSchema = []string{"x"}
+	column.DataPageOffset, column.TotalCompressedSize = int64(len(magic)), int64(len(pages))
+	footer := meta.FileMetaData{
+		Schema:    append([]meta.SchemaElement{{Name: "schema", NumChildren: 1}}, elements...),
+		NumRows:   rows,
+		RowGroups: []meta.RowGroup{{NumRows: rows, Columns: []meta.ColumnChunk{{MetaData: &column}}}},
 	}
 	return withFooter(append([]byte(magic), pages...), thrift.Append(nil, &footer))
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 )
 
-// withoutExtents returns key-value metadata that stays true whatever the rows
+// withoutGeoSummaries returns key-value metadata that stays true whatever the rows
 // become. Of the conventions in use only GeoParquet sums rows up there, and
 // readers skip a file by that.
-func withoutExtents(pairs []meta.Pair) []meta.Pair {
-	i := slices.IndexFunc(pairs, func(p meta.Pair) bool { return p.Key == "geo" && p.Value != nil })
+func withoutGeoSummaries(pairs []meta.KeyValue) []meta.KeyValue {
+	i := slices.IndexFunc(pairs, func(p meta.KeyValue) bool { return p.Key == "geo" && p.Value != nil })
 	var geo map[string]json.RawMessage
 	var columns map[string]map[string]json.RawMessage
 	if i < 0 || json.Unmarshal([]byte(*pairs[i].Value), &geo) != nil || json.Unmarshal(geo["columns"], &columns) != nil {

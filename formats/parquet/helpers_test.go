@@ -110,12 +110,12 @@ func write(t testing.TB, batches ...arrow.RecordBatch) []byte {
 // writeGroups makes a row group of each batch.
 func writeGroups(batches ...arrow.RecordBatch) []byte {
 	var file bytes.Buffer
-	elements := must(elementsOf(batches[0].Schema()))
+	elements := must(schemaElements(batches[0].Schema()))
 	s := must(parseSchema(elements, connector.Limits{}.WithDefaults(), nil))
 	w := newFileWriter(context.Background(), &file, newFooter(elements, s))
 	for _, batch := range batches {
 		batch.Retain()
-		must(0, w.add(must(newEncoder(s).newDraft([]arrow.RecordBatch{batch}, nil).finish())))
+		must(0, w.writeRowGroup(must(newRowGroupEncoder(s).newBuilder([]arrow.RecordBatch{batch}, nil).finish())))
 	}
 	must(0, w.finish())
 	return file.Bytes()
@@ -133,13 +133,13 @@ func batchFromJSON(t testing.TB, dt arrow.DataType, values string) arrow.RecordB
 	return batchOf(t, arrowtest.FromJSON(t, dt, values))
 }
 
-func footerOf(file []byte) (footer meta.File, start int) {
+func footerOf(file []byte) (footer meta.FileMetaData, start int) {
 	start = len(file) - trailerSize - int(binary.LittleEndian.Uint32(file[len(file)-trailerSize:]))
 	must(thrift.Decode(file[start:], &footer))
 	return footer, start
 }
 
-func editFooter(file []byte, edit func(*meta.File)) []byte {
+func editFooter(file []byte, edit func(*meta.FileMetaData)) []byte {
 	footer, start := footerOf(file)
 	edit(&footer)
 	var out bytes.Buffer

@@ -49,11 +49,11 @@ func checkFilter(t *testing.T, file []byte, filter string) connector.Stats {
 }
 
 func TestPageIndexesSkipOnlyWhatCannotMatch(t *testing.T) {
-	const rows = 3*pageEntries + 10
-	long := strings.Repeat("é", maxBound)
+	const rows = 3*maxPageEntries + 10
+	long := strings.Repeat("é", maxBoundBytes)
 	ids := numbered(t, 0, batchOf(t, build[*array.StringBuilder](stringType, rows, func(i int) string { return fmt.Sprintf("%06d%s", i, long[:i%2*len(long)]) })))
 	floats := build[*array.Float64Builder](arrow.PrimitiveTypes.Float64, rows, func(i int) float64 {
-		if i == pageEntries {
+		if i == maxPageEntries {
 			return math.NaN()
 		}
 		return float64(i)
@@ -73,27 +73,29 @@ func TestPageIndexesSkipOnlyWhatCannotMatch(t *testing.T) {
 }
 
 func TestADamagedIndexHidesNoRows(t *testing.T) {
-	file := write(t, words(t, 0, 3*pageEntries))
+	file := write(t, words(t, 0, 3*maxPageEntries))
 	footer, _ := footerOf(file)
-	chunk := footer.Groups[0].Chunks[0]
+	chunk := footer.RowGroups[0].Columns[0]
 	withIndex := func(edit func(*meta.ColumnIndex)) []byte {
 		var index meta.ColumnIndex
-		must(thrift.Decode(file[chunk.ColumnIndexAt:], &index))
+		must(thrift.Decode(file[chunk.ColumnIndexOffset:], &index))
 		edit(&index)
 		damaged := slices.Clone(file)
-		copy(damaged[chunk.ColumnIndexAt:], thrift.Append(nil, &index))
+		copy(damaged[chunk.ColumnIndexOffset:], thrift.Append(nil, &index))
 		return damaged
 	}
 	garbled := slices.Clone(file)
-	clear(garbled[chunk.OffsetIndexAt+2:][:8])
+	clear(garbled[chunk.OffsetIndexOffset+2:][:8])
 	for name, damaged := range map[string][]byte{
-		"swapped bounds": withIndex(func(x *meta.ColumnIndex) { x.Min, x.Max = x.Max, x.Min }),
-		"false NULLs":    withIndex(func(x *meta.ColumnIndex) { x.AllNulls[1] = true }),
-		"a page short":   withIndex(func(x *meta.ColumnIndex) { x.AllNulls, x.Min, x.Max = x.AllNulls[1:], x.Min[1:], x.Max[1:] }),
-		"offsets":        garbled,
-		"out of the file": editFooter(file, func(f *meta.File) {
-			c := &f.Groups[0].Chunks[0]
-			c.ColumnIndexAt, c.OffsetIndexBytes, c.Column.BloomAt = 1<<40, -1, 9
+		"swapped bounds": withIndex(func(x *meta.ColumnIndex) { x.MinValues, x.MaxValues = x.MaxValues, x.MinValues }),
+		"false NULLs":    withIndex(func(x *meta.ColumnIndex) { x.NullPages[1] = true }),
+		"a page short": withIndex(func(x *meta.ColumnIndex) {
+			x.NullPages, x.MinValues, x.MaxValues = x.NullPages[1:], x.MinValues[1:], x.MaxValues[1:]
+		}),
+		"offsets": garbled,
+		"out of the file": editFooter(file, func(f *meta.FileMetaData) {
+			c := &f.RowGroups[0].Columns[0]
+			c.ColumnIndexOffset, c.OffsetIndexLength, c.MetaData.BloomFilterOffset = 1<<40, -1, 9
 		}),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +140,7 @@ func TestBloomFiltersOfTheCorpus(t *testing.T) {
 }
 
 func TestNumberedBatchesKnowTheirPlace(t *testing.T) {
-	table := must(open(t, writeGroups(words(t, 0, 5), words(t, 5, 2*pageEntries+9)), connector.Limits{}))
+	table := must(open(t, writeGroups(words(t, 0, 5), words(t, 5, 2*maxPageEntries+9)), connector.Limits{}))
 	where, mem := must(predicate.Bind(connector.Between("id", 40000, 70000), table.Layout().Schema)), allocator(t)
 	req := formats.Request{Fields: []int{0, 1}, Tested: []int{0}, Limit: 1, Allocator: mem}
 	req.MayMatch = func(parts int, bounds func(int) formats.Bounds) []bool {
@@ -154,7 +156,7 @@ func TestNumberedBatchesKnowTheirPlace(t *testing.T) {
 			batch.Release()
 		}
 	}
-	if rows != pageEntries+9 {
+	if rows != maxPageEntries+9 {
 		t.Errorf("%d rows", rows)
 	}
 }

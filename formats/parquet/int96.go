@@ -40,7 +40,7 @@ func readInt96(out []byte, in *encoding.Values, unit arrow.TimeUnit) error {
 	for i, value := range in.All {
 		var ok bool
 		if ticks[i], ok = int96Ticks(value, step); !ok {
-			return damagef("no unit holds all of its INT96 times: nanoseconds reach from 1678 to 2261, and microseconds would lose digits or range")
+			return corruptf("no unit holds all of its INT96 times: nanoseconds reach from 1678 to 2261, and microseconds would lose digits or range")
 		}
 	}
 	return nil
@@ -55,7 +55,7 @@ func readTruncatedInt96(out []byte, in *encoding.Values) error {
 		binary.LittleEndian.PutUint64(rounded[:], uint64(nanos-(nanos%step+step)%step))
 		var ok bool
 		if ticks[i], ok = int96Ticks(rounded[:], step); !ok {
-			return damagef("one of its INT96 times is beyond the range of a timestamp in microseconds")
+			return corruptf("one of its INT96 times is beyond the range of a timestamp in microseconds")
 		}
 	}
 	return nil
@@ -63,10 +63,10 @@ func readTruncatedInt96(out []byte, in *encoding.Values) error {
 
 // markTruncated marks the leaves of each top-level field that truncate chooses.
 func (t *table) markTruncated(truncate func(arrow.Field) bool) {
-	for _, n := range t.fields {
-		if slices.ContainsFunc(n.leaves, (*leaf).isInt96) && truncate(n.field) {
+	for _, n := range t.schema.fields {
+		if slices.ContainsFunc(n.leaves, (*leafColumn).isInt96) && truncate(n.field) {
 			for _, l := range n.leaves {
-				l.truncated = true
+				l.truncateInt96 = true
 			}
 		}
 	}
@@ -89,16 +89,16 @@ func writeInt96(out []byte, in *encoding.Values, unit arrow.TimeUnit) error {
 // int96Types chooses the type of each INT96 leaf.
 func (t *table) int96Types(ctx context.Context) (map[int]*arrow.TimestampType, error) {
 	types := make(map[int]*arrow.TimestampType)
-	for _, l := range t.leaves {
+	for _, l := range t.schema.leaves {
 		switch {
 		case !l.isInt96():
 		case t.isFromSpark(): // It stores only instants this way, and has no finer ones.
 			types[l.index] = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
-		case l.truncated:
+		case l.truncateInt96:
 			types[l.index] = &arrow.TimestampType{Unit: arrow.Microsecond}
 		default:
 			unit, err := t.int96Unit(ctx, l)
-			if err != nil && !encoding.IsDamage(err) { // Damage shows when the column is read.
+			if err != nil && !encoding.IsCorrupt(err) { // Damage shows when the column is read.
 				return nil, err
 			}
 			types[l.index] = &arrow.TimestampType{Unit: unit}
@@ -115,24 +115,24 @@ func (t *table) isFromSpark() bool {
 
 // sparkSays looks up one of the keys that Spark puts in a footer.
 func (t *table) sparkSays(key string) (value string, found bool) {
-	i := slices.IndexFunc(t.footer.Metadata, func(p meta.Pair) bool { return p.Key == "org.apache.spark."+key })
-	if i >= 0 && t.footer.Metadata[i].Value != nil {
-		value = *t.footer.Metadata[i].Value
+	i := slices.IndexFunc(t.footer.KeyValueMetadata, func(p meta.KeyValue) bool { return p.Key == "org.apache.spark."+key })
+	if i >= 0 && t.footer.KeyValueMetadata[i].Value != nil {
+		value = *t.footer.KeyValueMetadata[i].Value
 	}
 	return value, i >= 0
 }
 
 // int96Unit reads until a value fits only one unit. If none does, it is nanoseconds.
-func (t *table) int96Unit(ctx context.Context, l *leaf) (unit arrow.TimeUnit, err error) {
+func (t *table) int96Unit(ctx context.Context, l *leafColumn) (unit arrow.TimeUnit, err error) {
 	const step = 1 << 14
 	var unpacked atomic.Int64
-	for i := range t.footer.Groups {
-		g := &t.footer.Groups[i]
-		if g.Rows == 0 {
+	for i := range t.footer.RowGroups {
+		g := &t.footer.RowGroups[i]
+		if g.NumRows == 0 {
 			continue
 		}
 		r, settled := t.newChunkReader(g, l, &unpacked), false
-		for left := g.Rows; left > 0 && err == nil && !settled; left -= step {
+		for left := g.NumRows; left > 0 && err == nil && !settled; left -= step {
 			if err = ctx.Err(); err == nil {
 				unit, settled, err = r.probeInt96(int(min(left, step)))
 			}
@@ -148,7 +148,7 @@ func (t *table) int96Unit(ctx context.Context, l *leaf) (unit arrow.TimeUnit, er
 }
 
 func (r *chunkReader) probeInt96(rows int) (unit arrow.TimeUnit, settled bool, err error) {
-	values, lv := encoding.NewValues(pool.Allocator, r.width), newLevels()
+	values, lv := encoding.NewValues(pool.Allocator, r.column.width), newLevels()
 	defer values.Release()
 	defer lv.release()
 	if err := r.readNested(values, lv, rows); err != nil {

@@ -13,24 +13,24 @@ import (
 	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// A verdict is what Edit.Match said of a row group.
-type verdict struct {
-	group   *meta.Group
-	number  int      // of the group
-	changes []change // in order, and none empty
+// A rowGroupChanges is what Edit.Match said of a row group.
+type rowGroupChanges struct {
+	group      *meta.RowGroup
+	groupIndex int           // of the group
+	changes    []batchChange // in order, and none empty
 }
 
-// A change counts its rows from a row of the group.
-type change struct {
+// A batchChange counts its rows from a row of the group.
+type batchChange struct {
 	formats.Change
-	first int64
+	firstRow int64
 }
 
-func (v verdict) updates() bool {
-	return slices.ContainsFunc(v.changes, func(c change) bool { return c.With != nil })
+func (v rowGroupChanges) hasUpdates() bool {
+	return slices.ContainsFunc(v.changes, func(c batchChange) bool { return c.With != nil })
 }
 
-func (v verdict) release() {
+func (v rowGroupChanges) release() {
 	for _, c := range v.changes {
 		if c.With != nil {
 			c.With.Release()
@@ -38,46 +38,46 @@ func (v verdict) release() {
 	}
 }
 
-// verdicts yields one, to be released, for each row group that has rows.
-func (r *rewriter) verdicts(yield func(verdict, error) bool) {
-	may, err := r.table.mayMatch(r.Request)
+// findChanges yields one, to be released, for each row group that has rows.
+func (r *rewriter) findChanges(yield func(rowGroupChanges, error) bool) {
+	may, err := r.table.mayMatch(r.edit.Request)
 	if err != nil {
-		yield(verdict{}, err)
+		yield(rowGroupChanges{}, err)
 		return
 	}
-	groups, next := r.table.footer.Groups, 0
-	stream := parallel.Start(r.ctx, 0, func() (func() (verdict, error), error) {
-		for next < len(groups) && groups[next].Rows == 0 {
+	groups, next := r.table.footer.RowGroups, 0
+	stream := parallel.Start(r.ctx, 0, func() (func() (rowGroupChanges, error), error) {
+		for next < len(groups) && groups[next].NumRows == 0 {
 			next++
 		}
 		if next++; next > len(groups) {
-			return nil, errLastGroup
+			return nil, errNoMoreRowGroups
 		}
-		v, try := verdict{group: &groups[next-1], number: next - 1}, may[next-1] && r.Match != nil
-		return func() (verdict, error) {
+		v, try := rowGroupChanges{group: &groups[next-1], groupIndex: next - 1}, may[next-1] && r.edit.Match != nil
+		return func() (rowGroupChanges, error) {
 			if !try {
 				return v, nil
 			}
-			return r.match(v)
+			return r.matchRowGroup(v)
 		}, nil
-	}, verdict.release)
+	}, rowGroupChanges.release)
 	defer stream.Close()
 	for {
-		if v, err := stream.Next(); errors.Is(err, errLastGroup) || !yield(v, err) || err != nil {
+		if v, err := stream.Next(); errors.Is(err, errNoMoreRowGroups) || !yield(v, err) || err != nil {
 			return
 		}
 	}
 }
 
-func (r *rewriter) match(v verdict) (verdict, error) {
+func (r *rewriter) matchRowGroup(v rowGroupChanges) (rowGroupChanges, error) {
 	first := int64(0)
-	for batch, err := range r.batches(v.number, formats.Request{Fields: r.Fields, Allocator: r.Allocator}) {
+	for batch, err := range r.readRowGroup(v.groupIndex, formats.Request{Fields: r.edit.Fields, Allocator: r.edit.Allocator}) {
 		var c formats.Change
 		if err == nil {
-			c, err = r.Match(batch)
+			c, err = r.edit.Match(batch)
 		}
 		if len(c.Rows) > 0 {
-			v.changes = append(v.changes, change{formats.Change{Rows: slices.Clone(c.Rows), With: c.With}, first})
+			v.changes = append(v.changes, batchChange{formats.Change{Rows: slices.Clone(c.Rows), With: c.With}, first})
 		} else if c.With != nil {
 			c.With.Release()
 		}
@@ -89,11 +89,11 @@ func (r *rewriter) match(v verdict) (verdict, error) {
 	return v, nil
 }
 
-// batches lends every row of a group, one batch at a time.
-func (r *rewriter) batches(group int, req formats.Request) iter.Seq2[arrow.RecordBatch, error] {
+// readRowGroup lends every row of a group, one batch at a time.
+func (r *rewriter) readRowGroup(group int, req formats.Request) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		c := r.table.newCursor(r.ctx, req)
-		c.groups = []int{group}
+		c.pendingGroups = []int{group}
 		for more := true; more; {
 			job, err := c.Next()
 			if err == io.EOF { //nolint:errorlint // Only the bare EOF is the end.

@@ -26,18 +26,18 @@ type Measure struct {
 	Min, Max []byte
 }
 
-func measureFile(s *schema, footer *meta.File) Measures {
-	m := Measures{Rows: footer.Rows, Columns: measureAll(s.fields, footer.Groups)}
-	for _, g := range footer.Groups {
-		m.Groups = append(m.Groups, g.Offset)
+func measureFile(s *schema, footer *meta.FileMetaData) Measures {
+	m := Measures{Rows: footer.NumRows, Columns: measureAll(s.fields, footer.RowGroups)}
+	for _, g := range footer.RowGroups {
+		m.Groups = append(m.Groups, g.FileOffset)
 	}
 	return m
 }
 
-func measureAll(nodes []*node, groups []meta.Group) (all []Measure) {
+func measureAll(nodes []*schemaNode, groups []meta.RowGroup) (all []Measure) {
 	for _, n := range nodes {
 		text, _ := n.field.Metadata.GetValue(FieldIDKey)
-		if id, err := strconv.Atoi(text); err == nil && n.children == nil && n.rep == 0 {
+		if id, err := strconv.Atoi(text); err == nil && n.children == nil && n.repLevel == 0 {
 			all = append(all, n.leaves[0].measure(id, groups))
 		}
 		all = append(all, measureAll(n.children, groups)...)
@@ -45,29 +45,29 @@ func measureAll(nodes []*node, groups []meta.Group) (all []Measure) {
 	return all
 }
 
-func (l *leaf) measure(id int, groups []meta.Group) Measure {
-	m, order, bounded := Measure{ID: id}, l.order(), true
-	if order == floating {
+func (l *leafColumn) measure(id int, groups []meta.RowGroup) Measure {
+	m, order, bounded := Measure{ID: id}, l.sortOrder(), true
+	if order == floatOrder {
 		m.NaNs = new(int64)
 	}
 	for _, g := range groups {
-		c := g.Chunks[l.index].Column
+		c := g.Columns[l.index].MetaData
 		s := c.Statistics
-		if m.Bytes, m.Nulls = m.Bytes+c.StoredBytes, m.Nulls+*s.Nulls; s.NaNs != nil {
-			*m.NaNs += *s.NaNs
+		if m.Bytes, m.Nulls = m.Bytes+c.TotalCompressedSize, m.Nulls+*s.NullCount; s.NaNCount != nil {
+			*m.NaNs += *s.NaNCount
 		}
-		if s.Min == nil || s.Max == nil {
-			bounded = bounded && *s.Nulls == g.Rows
+		if s.MinValue == nil || s.MaxValue == nil {
+			bounded = bounded && *s.NullCount == g.NumRows
 			continue
 		}
-		if low := []byte(*s.Min); m.Min == nil || order.compare(low, m.Min) < 0 {
+		if low := []byte(*s.MinValue); m.Min == nil || order.compare(low, m.Min) < 0 {
 			m.Min = low
 		}
-		if high := []byte(*s.Max); m.Max == nil || order.compare(high, m.Max) > 0 {
+		if high := []byte(*s.MaxValue); m.Max == nil || order.compare(high, m.Max) > 0 {
 			m.Max = high
 		}
 	}
-	if t, _ := connector.TypeOf(l.typ); !bounded {
+	if t, _ := connector.TypeOf(l.arrowType); !bounded {
 		m.Min, m.Max = nil, nil
 	} else if t.Kind() == connector.KindDecimal && l.isInteger() {
 		slices.Reverse(m.Min)

@@ -19,15 +19,15 @@ const minSkip = 64
 // scan stops trying.
 const patience = 4
 
-// A narrower finds the spans of a batch outside which no row passes the filter.
-type narrower struct {
+// A lateMaterializer finds the spans of a batch outside which no row passes the filter.
+type lateMaterializer struct {
 	all, tested, others []int // places in a batch
 	choose              func([]arrow.Array, int) []int32
 	gain                atomic.Int64
 }
 
 // init puts the largest fields first, so that cores which share a job end together.
-func (w *narrower) init(req formats.Request, size func(field int) int64) {
+func (w *lateMaterializer) init(req formats.Request, size func(field int) int64) {
 	w.choose = req.Select
 	for i, field := range req.Fields {
 		if w.all = append(w.all, i); slices.Contains(req.Tested, field) {
@@ -42,7 +42,7 @@ func (w *narrower) init(req formats.Request, size func(field int) int64) {
 }
 
 // split returns the places of the fields to narrow by, if that pays, and of the others.
-func (w *narrower) split() (tested, others []int) {
+func (w *lateMaterializer) split() (tested, others []int) {
 	if w.choose == nil || len(w.others) == 0 || w.gain.Load() <= -patience {
 		return nil, w.all
 	}
@@ -50,14 +50,14 @@ func (w *narrower) split() (tested, others []int) {
 }
 
 // narrow takes the columns of a batch, of which the tested ones are there.
-func (w *narrower) narrow(columns []arrow.Array, rows int) (wanted spans, err error) {
+func (w *lateMaterializer) narrow(columns []arrow.Array, rows int) (wanted rowRanges, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	var tested []arrow.Array
 	for _, i := range w.tested {
 		tested = append(tested, columns[i])
 	}
 	for _, row := range w.choose(tested, rows) {
-		wanted = wanted.with(span{int(row), int(row) + 1}, minSkip)
+		wanted = wanted.add(rowRange{int(row), int(row) + 1}, minSkip)
 	}
 	if wanted.len() > rows/2 {
 		w.gain.Add(-1)

@@ -48,7 +48,7 @@ func checkScattered(t *testing.T, table formats.Table, all []string, seed int) {
 }
 
 func TestNarrowedReadsKeepColumnsAligned(t *testing.T) {
-	const rows = 2*pageEntries + 100
+	const rows = 2*maxPageEntries + 100
 	r := arrowtest.New(t, 1)
 	fields := []arrow.Field{{Name: "id", Type: int64Type}}
 	columns := []arrow.Array{build[*array.Int64Builder](int64Type, rows, func(i int) int64 { return int64(i) })}
@@ -62,17 +62,17 @@ func TestNarrowedReadsKeepColumnsAligned(t *testing.T) {
 }
 
 func TestAWrongCountInASkippedPageShiftsNoRows(t *testing.T) {
-	const rows = 3 * pageEntries
+	const rows = 3 * maxPageEntries
 	ids := build[*array.Int64Builder](int64Type, rows, func(i int) int64 { return int64(i) })
 	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: int64Type}, {Name: "copy", Type: int64Type}}, nil)
 	file := write(t, array.NewRecordBatch(schema, []arrow.Array{ids, ids}, rows))
 	footer, _ := footerOf(file)
-	page := file[footer.Groups[0].Chunks[1].Column.DataOffset:]
-	var h meta.Page
+	page := file[footer.RowGroups[0].Columns[1].MetaData.DataPageOffset:]
+	var h meta.PageHeader
 	must(thrift.Decode(page, &h))
-	h.Data.Values--
+	h.DataPageHeader.NumValues--
 	copy(page, thrift.Append(nil, &h))
-	where := must(connector.ParseFilter(fmt.Sprint("id = ", pageEntries+5)))
+	where := must(connector.ParseFilter(fmt.Sprint("id = ", maxPageEntries+5)))
 	if got, err := arrowtest.Rows(scan(t, must(open(t, file, connector.Limits{})), connector.Scan{Where: where})); len(got) > 0 || !errors.Is(err, connector.ErrParse) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -107,7 +107,7 @@ func TestNarrowingKeepsEveryMatchingRow(t *testing.T) {
 			}
 			arrowtest.EqualRows(t, want, rowsOf(t, scan(t, table, connector.Scan{Where: where})))
 		}
-		release(batches)
+		releaseBatches(batches)
 		all.Release()
 	}
 }

@@ -13,15 +13,15 @@ const lookAheadEntries = 4096
 // readNested decodes the entries of so many rows. If out is nil, it passes over them, and uses
 // lv only as scratch space.
 func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) error {
-	for rows > 0 || !r.exhausted() && r.rep > 0 {
-		if err := r.lookAhead(); err != nil {
+	for rows > 0 || !r.isExhausted() && r.column.repLevel > 0 {
+		if err := r.fillRepLevels(); err != nil {
 			return err
 		}
-		n, started := cutRows(r.ahead, rows)
+		n, started := entriesOfRows(r.pendingRepLevels, rows)
 		if n == 0 {
 			break
 		}
-		if len(lv.rep) == 0 && r.ahead[0] != 0 {
+		if len(lv.rep) == 0 && r.pendingRepLevels[0] != 0 {
 			return encoding.ErrLevel
 		}
 		if out == nil {
@@ -30,15 +30,15 @@ func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) err
 		if len(lv.rep)+n > math.MaxInt32 {
 			return encoding.ErrTooLong
 		}
-		lv.rep, lv.def = append(lv.rep, r.ahead[:n]...), slices.Grow(lv.def, n)[:len(lv.def)+n]
-		present, err := r.readDefs(lv.def[len(lv.def)-n:])
+		lv.rep, lv.def = append(lv.rep, r.pendingRepLevels[:n]...), slices.Grow(lv.def, n)[:len(lv.def)+n]
+		present, err := r.readDefLevels(lv.def[len(lv.def)-n:])
 		if err != nil {
 			return err
 		}
 		switch {
 		case out == nil:
 			err = r.page.values.Skip(present)
-		case r.rowLimit != nil && r.rep > 0:
+		case r.rowLimit != nil && r.column.repLevel > 0:
 			err = r.rowLimit.read(r, out, n, present)
 		default:
 			err = r.page.values.Read(out, present)
@@ -46,55 +46,55 @@ func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) err
 		if err != nil {
 			return err
 		}
-		rows, r.ahead, r.page.left = rows-started, r.ahead[n:], r.page.left-n
+		rows, r.pendingRepLevels, r.page.remaining = rows-started, r.pendingRepLevels[n:], r.page.remaining-n
 	}
 	return nil
 }
 
-func (r *chunkReader) lookAhead() error {
-	if len(r.ahead) > 0 {
+func (r *chunkReader) fillRepLevels() error {
+	if len(r.pendingRepLevels) > 0 {
 		return nil
 	}
 	if err := r.advance(new(0)); err != nil {
 		return err
 	}
-	n := min(r.page.left, lookAheadEntries)
-	r.aheadBuf = slices.Grow(r.aheadBuf[:0], n)
-	if r.ahead = r.aheadBuf[:n]; r.rep == 0 {
+	n := min(r.page.remaining, lookAheadEntries)
+	r.repLevelBuffer = slices.Grow(r.repLevelBuffer[:0], n)
+	if r.pendingRepLevels = r.repLevelBuffer[:n]; r.column.repLevel == 0 {
 		return nil // They are all zero.
 	}
-	if err := r.page.rep.Read(r.ahead); err != nil {
+	if err := r.page.repLevels.Read(r.pendingRepLevels); err != nil {
 		return err
 	}
-	if encoding.Below(r.ahead, r.rep+1) < n {
+	if encoding.CountBelow(r.pendingRepLevels, r.column.repLevel+1) < n {
 		return encoding.ErrLevel
 	}
 	return nil
 }
 
-// cutRows returns how many entries can be taken without starting more than so
+// entriesOfRows returns how many entries can be taken without starting more than so
 // many rows, and how many they start.
-func cutRows(rep []uint32, rows int) (n, started int) {
-	if starts := encoding.Below(rep, 1); starts <= rows {
+func entriesOfRows(rep []uint32, rows int) (n, started int) {
+	if starts := encoding.CountBelow(rep, 1); starts <= rows {
 		return len(rep), starts
 	}
-	for ; started+count(rep[n] == 0) <= rows; n++ {
-		started += count(rep[n] == 0)
+	for ; started+boolToInt(rep[n] == 0) <= rows; n++ {
+		started += boolToInt(rep[n] == 0)
 	}
 	return n, started
 }
 
-// readDefs fills def, and counts the entries that have a value.
-func (r *chunkReader) readDefs(def []uint32) (present int, err error) {
-	if r.def == 0 {
+// readDefLevels fills def, and counts the entries that have a value.
+func (r *chunkReader) readDefLevels(def []uint32) (present int, err error) {
+	if r.column.defLevel == 0 {
 		clear(def)
 		return len(def), nil
 	}
-	if err := r.page.def.Read(def); err != nil {
+	if err := r.page.defLevels.Read(def); err != nil {
 		return 0, err
 	}
-	if encoding.Below(def, r.def+1) < len(def) {
+	if encoding.CountBelow(def, r.column.defLevel+1) < len(def) {
 		return 0, encoding.ErrLevel
 	}
-	return len(def) - encoding.Below(def, r.def), nil
+	return len(def) - encoding.CountBelow(def, r.column.defLevel), nil
 }

@@ -22,4 +22,4 @@ func ScanNumbered(ctx context.Context, opened formats.Table, req formats.Request
 }
 
 // First returns the position in the file, from 0, of the first row of the latest job.
-func (c *NumberedCursor) First() int64 { return c.first }
+func (c *NumberedCursor) First() int64 { return c.latestFirstRow }

@@ -11,45 +11,45 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 )
 
-// An order is a way to compare values in the plain encoding.
-type order int
+// An sortOrder is a way to compare values in the plain encoding.
+type sortOrder int
 
 const (
-	unordered order = iota
-	signed
-	unsigned
-	floating
-	bytewise
-	bigEndian // signed
+	undefinedOrder sortOrder = iota
+	signedOrder
+	unsignedOrder
+	floatOrder
+	bytewiseOrder
+	decimalOrder // signed
 )
 
-func (l *leaf) order() order {
-	switch id := l.typ.ID(); {
-	case l.isInt96() || id == arrow.NULL || l.opaque:
-		return unordered
+func (l *leafColumn) sortOrder() sortOrder {
+	switch id := l.arrowType.ID(); {
+	case l.isInt96() || id == arrow.NULL || l.hasUnknownAnnotation:
+		return undefinedOrder
 	case arrow.IsFloating(id) || id == arrow.FLOAT16:
-		return floating
+		return floatOrder
 	case arrow.IsUnsignedInteger(id):
-		return unsigned
-	case !l.isBytes():
-		return signed
+		return unsignedOrder
+	case !l.isByteArray():
+		return signedOrder
 	case arrow.IsDecimal(id):
-		return bigEndian
+		return decimalOrder
 	}
-	return bytewise
+	return bytewiseOrder
 }
 
 // compare takes values that are not NaN. Only bytewise ones may be empty.
-func (o order) compare(a, b []byte) int {
+func (o sortOrder) compare(a, b []byte) int {
 	switch o {
-	case signed:
+	case signedOrder:
 		shift := 64 - 8*len(a)
-		return cmp.Compare(int64(word(a)<<shift), int64(word(b)<<shift))
-	case unsigned:
-		return cmp.Compare(word(a), word(b))
-	case floating:
-		return cmp.Compare(float(a), float(b))
-	case bigEndian:
+		return cmp.Compare(int64(littleEndianWord(a)<<shift), int64(littleEndianWord(b)<<shift))
+	case unsignedOrder:
+		return cmp.Compare(littleEndianWord(a), littleEndianWord(b))
+	case floatOrder:
+		return cmp.Compare(comparableFloat(a), comparableFloat(b))
+	case decimalOrder:
 		if len(a) == len(b) {
 			return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b))
 		}
@@ -65,13 +65,13 @@ func (o order) compare(a, b []byte) int {
 	return bytes.Compare(a, b)
 }
 
-func word(b []byte) uint64 {
+func littleEndianWord(b []byte) uint64 {
 	var padded [8]byte
 	copy(padded[:], b)
 	return binary.LittleEndian.Uint64(padded[:])
 }
 
-func float(b []byte) float64 {
+func comparableFloat(b []byte) float64 {
 	switch len(b) {
 	case 2:
 		// Among halves that are numbers, the bits below the sign give the order.
@@ -86,4 +86,4 @@ func float(b []byte) float64 {
 	return math.Float64frombits(binary.LittleEndian.Uint64(b))
 }
 
-func isNaN(b []byte) bool { return math.IsNaN(float(b)) }
+func isNaN(b []byte) bool { return math.IsNaN(comparableFloat(b)) }

@@ -11,93 +11,93 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-const errLevelSize = encoding.Damage("the levels of a page do not fit in it")
+const errLevelSize = encoding.CorruptError("the levels of a page do not fit in it")
 
-// A page is what is left to decode of a data page.
-type page struct {
-	left        int // entries: values, NULLs and empty lists
-	rep, def    encoding.Runs
-	values      encoding.Decoder
-	body, plain []byte // of package pool
+// A dataPage is what is left to decode of a data page.
+type dataPage struct {
+	remaining            int // entries: values, NULLs and empty lists
+	repLevels, defLevels encoding.HybridDecoder
+	values               encoding.Decoder
+	body, plain          []byte // of package pool
 }
 
-func (p *page) release() {
+func (p *dataPage) release() {
 	pool.Put(p.body)
 	pool.Put(p.plain)
-	*p = page{}
+	*p = dataPage{}
 }
 
-// describe returns the number of entries in a data page, and the encoding of its values.
-func describe(h *meta.Page) (entries int, enc meta.Encoding, err error) {
-	switch v1, v2 := h.Data, h.DataV2; {
-	case h.Kind == meta.DataPage && v1 != nil && v2 == nil && v1.Values >= 0:
-		return int(v1.Values), v1.Encoding, nil
-	case h.Kind == meta.DataPageV2 && v2 != nil && v2.Values >= 0:
-		return int(v2.Values), v2.Encoding, nil
+// dataPageInfo returns the number of entries in a data page, and the encoding of its values.
+func dataPageInfo(h *meta.PageHeader) (entries int, enc meta.Encoding, err error) {
+	switch v1, v2 := h.DataPageHeader, h.DataPageHeaderV2; {
+	case h.Type == meta.DataPage && v1 != nil && v2 == nil && v1.NumValues >= 0:
+		return int(v1.NumValues), v1.Encoding, nil
+	case h.Type == meta.DataPageV2 && v2 != nil && v2.NumValues >= 0:
+		return int(v2.NumValues), v2.Encoding, nil
 	}
-	return 0, 0, damagef("a page has a header of the wrong kind")
+	return 0, 0, corruptf("a page has a header of the wrong kind")
 }
 
-func isIndexed(enc meta.Encoding) bool {
+func isDictionaryEncoding(enc meta.Encoding) bool {
 	return enc == meta.PlainDictionary || enc == meta.RLEDictionary
 }
 
 // openLevels finds the levels in the body of p, and returns the bytes of the values after them.
-func (p *page) openLevels(h *meta.Page, l *leaf) (data []byte, err error) {
+func (p *dataPage) openLevels(h *meta.PageHeader, l *leafColumn) (data []byte, err error) {
 	var rep, def []byte
-	if v1, v2 := h.Data, h.DataV2; v2 == nil {
-		if rep, data, err = cutLevels(p.body, l.rep, v1.RepEncoding); err != nil {
+	if v1, v2 := h.DataPageHeader, h.DataPageHeaderV2; v2 == nil {
+		if rep, data, err = cutLevels(p.body, l.repLevel, v1.RepetitionLevelEncoding); err != nil {
 			return nil, err
 		}
-		if def, data, err = cutLevels(data, l.def, v1.DefEncoding); err != nil {
+		if def, data, err = cutLevels(data, l.defLevel, v1.DefinitionLevelEncoding); err != nil {
 			return nil, err
 		}
 	} else {
-		rep, def, data = p.body[:v2.RepBytes], p.body[v2.RepBytes:][:v2.DefBytes], p.body[v2.RepBytes+v2.DefBytes:]
+		rep, def, data = p.body[:v2.RepetitionLevelsByteLength], p.body[v2.RepetitionLevelsByteLength:][:v2.DefinitionLevelsByteLength], p.body[v2.RepetitionLevelsByteLength+v2.DefinitionLevelsByteLength:]
 	}
-	p.rep, p.def = encoding.NewRuns(rep, bits.Len32(l.rep)), encoding.NewRuns(def, bits.Len32(l.def))
+	p.repLevels, p.defLevels = encoding.NewHybridDecoder(rep, bits.Len32(l.repLevel)), encoding.NewHybridDecoder(def, bits.Len32(l.defLevel))
 	return data, nil
 }
 
 // openValues sets the decoder of the values. They are in data, or else come from stream,
 // which must be nil unless the encoding is one that canStream accepts.
-func (p *page) openValues(data []byte, stream *pageStream, enc meta.Encoding, l *leaf, dictionary *encoding.Values) (err error) {
+func (p *dataPage) openValues(data []byte, stream *pageStream, enc meta.Encoding, l *leafColumn, dictionary *encoding.Values) (err error) {
 	var source io.Reader
-	if stream != nil && stream.left > 0 {
+	if stream != nil && stream.remaining > 0 {
 		source = stream
 	}
 	switch isBool := l.physical == meta.Boolean; {
-	case isIndexed(enc):
-		p.values, err = encoding.NewIndexed(data, dictionary)
+	case isDictionaryEncoding(enc):
+		p.values, err = encoding.NewDictionaryDecoder(data, dictionary)
 	case enc == meta.Plain && source != nil:
-		p.values = &encoding.Streamed{Plain: encoding.Plain{Width: l.width, Text: l.isText()}, Source: source}
+		p.values = &encoding.StreamDecoder{PlainDecoder: encoding.PlainDecoder{Width: l.width, Text: l.isText()}, Source: source}
 	case enc == meta.Plain || len(data) == 0 && source == nil:
 		p.values = l.plain(data)
 	case enc == meta.RLE && isBool:
 		data, _, err = cutLevels(data, 1, enc)
-		p.values = encoding.NewBooleanRuns(data)
+		p.values = encoding.NewRLEBooleanDecoder(data)
 	case enc == meta.DeltaBinaryPacked && l.isInteger():
-		p.values, err = encoding.NewDeltas(data, l.width, p.left)
+		p.values, err = encoding.NewDeltaDecoder(data, l.width, p.remaining)
 	case l.isDeltaBytes(enc):
-		values := &encoding.DeltaBytes{Prefixed: enc == meta.DeltaByteArray, Width: l.width, Text: l.isText()}
-		p.values, err = values, values.Open(data, source, p.left)
+		values := &encoding.DeltaByteArrayDecoder{Prefixed: enc == meta.DeltaByteArray, Width: l.width, Text: l.isText()}
+		p.values, err = values, values.Open(data, source, p.remaining)
 	case enc == meta.ByteStreamSplit && l.width > 0 && !isBool:
-		p.plain, err = encoding.JoinStreams(data, l.width)
+		p.plain, err = encoding.DecodeByteStreamSplit(data, l.width)
 		p.values = l.plain(p.plain)
 	case enc > meta.ByteStreamSplit:
 		err = connector.Errorf(connector.ErrUnsupported, "the encoding with the number %d is not supported", enc)
 	default:
-		err = damagef("a page has an encoding that does not fit its type")
+		err = corruptf("a page has an encoding that does not fit its type")
 	}
 	return err
 }
 
-func (l *leaf) isDeltaBytes(enc meta.Encoding) bool {
-	return enc == meta.DeltaLengthByteArray && l.width == 0 || enc == meta.DeltaByteArray && l.isBytes()
+func (l *leafColumn) isDeltaBytes(enc meta.Encoding) bool {
+	return enc == meta.DeltaLengthByteArray && l.width == 0 || enc == meta.DeltaByteArray && l.isByteArray()
 }
 
 // canStream reports whether values in an encoding can be decoded without holding their whole page.
-func (l *leaf) canStream(enc meta.Encoding) bool {
+func (l *leafColumn) canStream(enc meta.Encoding) bool {
 	return enc == meta.Plain && l.physical != meta.Boolean || l.isDeltaBytes(enc)
 }
 
@@ -119,9 +119,9 @@ func cutLevels(data []byte, highest uint32, enc meta.Encoding) (levels, rest []b
 	return data[:n], data[n:], nil
 }
 
-func (l *leaf) plain(data []byte) encoding.Decoder {
+func (l *leafColumn) plain(data []byte) encoding.Decoder {
 	if l.physical == meta.Boolean {
-		return encoding.NewBitmap(data)
+		return encoding.NewPlainBooleanDecoder(data)
 	}
-	return &encoding.Plain{Data: data, Width: l.width, Text: l.isText()}
+	return &encoding.PlainDecoder{Data: data, Width: l.width, Text: l.isText()}
 }

@@ -34,11 +34,11 @@ type Format struct{}
 // A table is an opened file.
 type table struct {
 	formats.Input
-	*schema
-	footer meta.File
-	end    int64 // where the footer starts
-	rows   int64
-	starts []int64 // the first row of each row group
+	schema       *schema
+	footer       meta.FileMetaData
+	footerOffset int64 // where the footer starts
+	numRows      int64
+	firstRows    []int64 // the first row of each row group
 }
 
 // Open reads the footer. It may also read an INT96 column, to choose its unit.
@@ -59,7 +59,7 @@ func OpenTruncatingInt96(ctx context.Context, in formats.Input, truncate func(ar
 	in.Limits = in.Limits.WithDefaults()
 	t := &table{Input: in}
 	if err := t.open(ctx, truncate); err != nil {
-		return nil, t.explain(err, "")
+		return nil, t.wrapError(err, "")
 	}
 	t.markJulian()
 	return t, nil
@@ -75,7 +75,7 @@ func (t *table) open(ctx context.Context, truncate func(arrow.Field) bool) (err 
 	if err := t.checkGroups(); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(t.leaves, (*leaf).isInt96) {
+	if !slices.ContainsFunc(t.schema.leaves, (*leafColumn).isInt96) {
 		return nil
 	}
 	t.markTruncated(truncate)
@@ -91,15 +91,15 @@ func (t *table) open(ctx context.Context, truncate func(arrow.Field) bool) (err 
 }
 
 func (t *table) Layout() formats.Layout {
-	return formats.Layout{Schema: arrow.NewSchema(fieldsOf(t.fields), nil), Rows: t.rows, MostDecoded: t.mostDecoded(), Options: t.Options}
+	return formats.Layout{Schema: arrow.NewSchema(arrowFields(t.schema.fields), nil), Rows: t.numRows, MostDecoded: t.maxDecodedBytes(), Options: t.Options}
 }
 
-// explain names the file, and the column unless it is empty, in err.
-func (t *table) explain(err error, column string) error {
+// wrapError names the file, and the column unless it is empty, in err.
+func (t *table) wrapError(err error, column string) error {
 	switch {
 	case err == nil:
 		return nil
-	case encoding.IsDamage(err):
+	case encoding.IsCorrupt(err):
 		return &connector.ParseError{File: t.Name, Column: column, Reason: err.Error()}
 	case column != "":
 		return fmt.Errorf("%s: column %q: %w", t.Name, column, err)
@@ -107,6 +107,6 @@ func (t *table) explain(err error, column string) error {
 	return fmt.Errorf("%s: %w", t.Name, err)
 }
 
-func damagef(format string, args ...any) error {
-	return encoding.Damage(fmt.Sprintf(format, args...))
+func corruptf(format string, args ...any) error {
+	return encoding.CorruptError(fmt.Sprintf(format, args...))
 }

@@ -74,7 +74,7 @@ func TestPeersReadWhatWeWrite(t *testing.T) {
 				if why, err := os.ReadFile(path + ".error"); err == nil {
 					t.Fatalf("%s", why)
 				}
-				arrowtest.EqualRows(t, want[i], rowsAs(t, answer(path), storedType(dt)))
+				arrowtest.EqualRows(t, want[i], rowsAs(t, answer(path), storableType(dt)))
 			})
 		}
 	}

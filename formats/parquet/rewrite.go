@@ -17,13 +17,13 @@ import (
 
 // A rewriter decides, row group by row group, what to copy and what to encode.
 type rewriter struct {
-	formats.Edit
-	ctx     context.Context
-	table   *table
-	whole   formats.Request // for every field
-	schema  *arrow.Schema
-	encoder encoder
-	sampler sampler
+	edit      formats.Edit
+	ctx       context.Context
+	table     *table
+	allFields formats.Request // for every field
+	schema    *arrow.Schema
+	encoder   rowGroupEncoder
+	sampler   sampler
 }
 
 // Rewrite implements [formats.Editor]. Matching, encoding and copying overlap.
@@ -37,17 +37,17 @@ func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (
 	}
 	// Before it stated its version, this writer understated the sizes of chunks.
 	edit.Purge = edit.Purge || t.footer.CreatedBy == "parquet-mr"
-	r := &rewriter{Edit: edit, ctx: ctx, table: t, schema: t.Layout().Schema, encoder: t.encoder()}
+	r := &rewriter{edit: edit, ctx: ctx, table: t, schema: t.Layout().Schema, encoder: t.encoder()}
 	if err := r.encoder.setCompression(t.Options.Compression); err != nil {
 		return err
 	}
-	r.whole.Allocator, r.sampler = edit.Allocator, sampler{mem: edit.Allocator, show: edit.Sample}
-	for i := range t.fields {
-		r.whole.Fields = append(r.whole.Fields, i)
+	r.allFields.Allocator, r.sampler = edit.Allocator, sampler{mem: edit.Allocator, show: edit.Sample}
+	for i := range t.schema.fields {
+		r.allFields.Fields = append(r.allFields.Fields, i)
 	}
 	defer r.sampler.release()
 	footer := t.footer
-	footer.Metadata = withoutExtents(footer.Metadata)
+	footer.KeyValueMetadata = withoutGeoSummaries(footer.KeyValueMetadata)
 	if err := newFileWriter(ctx, out, footer).writeAll(0, r.jobs); err != nil {
 		return err
 	}
@@ -55,15 +55,15 @@ func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (
 }
 
 // encoder encodes each column as the last row group has it.
-func (t *table) encoder() encoder {
-	e := newEncoder(t.schema)
-	for i, l := range t.leaves {
-		s := &e.styles[i]
-		s.bounded = t.usesOrderOfType(l)
-		if n := len(t.footer.Groups); n > 0 {
+func (t *table) encoder() rowGroupEncoder {
+	e := newRowGroupEncoder(t.schema)
+	for i, l := range t.schema.leaves {
+		s := &e.properties[i]
+		s.writeBounds = t.usesOrderOfType(l)
+		if n := len(t.footer.RowGroups); n > 0 {
 			// Some readers fail on a file in which only some chunks have an index.
-			chunk := t.footer.Groups[n-1].Chunks[i]
-			s.codec, s.indexed = chunk.Column.Codec, chunk.OffsetIndexAt != 0
+			chunk := t.footer.RowGroups[n-1].Columns[i]
+			s.codec, s.writePageIndex = chunk.MetaData.Codec, chunk.OffsetIndexOffset != 0
 		}
 	}
 	return e
@@ -71,61 +71,61 @@ func (t *table) encoder() encoder {
 
 // jobs yields the row groups of the new file. The last group of the old one is
 // held back, since appended rows may join it.
-func (r *rewriter) jobs(yield func(groupJob) bool) {
-	var last verdict
+func (r *rewriter) jobs(yield func(rowGroupJob) bool) {
+	var last rowGroupChanges
 	defer func() { last.release() }()
-	for v, err := range r.verdicts {
+	for v, err := range r.findChanges {
 		previous := last
 		last = v
-		more := err == nil && r.carry(previous, yield)
+		more := err == nil && r.emitRowGroup(previous, yield)
 		if previous.release(); err != nil {
-			yield(failed(err))
+			yield(failedJob(err))
 		}
 		if !more {
 			return
 		}
 	}
-	if r.Append == nil {
-		r.carry(last, yield)
+	if r.edit.Append == nil {
+		r.emitRowGroup(last, yield)
 		return
 	}
-	rows, err := r.Append()
+	rows, err := r.edit.Append()
 	if err != nil {
-		yield(failed(err))
+		yield(failedJob(err))
 		return
 	}
 	defer rows.Release()
-	r.extend(last, rows, yield)
+	r.emitWithAppended(last, rows, yield)
 }
 
-// carry yields what becomes of one row group, and reports whether to go on.
-func (r *rewriter) carry(v verdict, yield func(groupJob) bool) bool {
+// emitRowGroup yields what becomes of one row group, and reports whether to go on.
+func (r *rewriter) emitRowGroup(v rowGroupChanges, yield func(rowGroupJob) bool) bool {
 	switch {
 	case v.group == nil:
 		return true
-	case len(v.changes) == 0 && !r.Purge:
+	case len(v.changes) == 0 && !r.edit.Purge:
 		return yield(r.table.copyJob(v.group))
-	case v.updates():
-		return r.encode(r.edited(v), nil, yield)
+	case v.hasUpdates():
+		return r.emitEncoded(r.editedBatches(v), nil, yield)
 	}
-	return r.encode(r.edited(v), v.group.Sorting, yield)
+	return r.emitEncoded(r.editedBatches(v), v.group.SortingColumns, yield)
 }
 
-// extend yields the last row group and the appended rows. They are encoded
+// emitWithAppended yields the last row group and the appended rows. They are encoded
 // together if the group is small, or has to be encoded anyway.
-func (r *rewriter) extend(last verdict, rows array.RecordReader, yield func(groupJob) bool) {
+func (r *rewriter) emitWithAppended(last rowGroupChanges, rows array.RecordReader, yield func(rowGroupJob) bool) {
 	found := false
 	for !found && rows.Next() {
 		found = rows.RecordBatch().NumRows() > 0
 	}
 	g := last.group
-	merge := found && g != nil && (g.Rows < groupRows/2 && g.Bytes < groupBytes/4 || len(last.changes) > 0)
-	if !merge && !r.carry(last, yield) {
+	merge := found && g != nil && (g.NumRows < maxRowGroupRows/2 && g.TotalByteSize < maxRowGroupBytes/4 || len(last.changes) > 0)
+	if !merge && !r.emitRowGroup(last, yield) {
 		return
 	}
-	r.encode(func(yield func(arrow.RecordBatch, error) bool) {
+	r.emitEncoded(func(yield func(arrow.RecordBatch, error) bool) {
 		if merge {
-			for batch, err := range r.edited(last) {
+			for batch, err := range r.editedBatches(last) {
 				if !yield(batch, err) {
 					return
 				}
@@ -142,9 +142,9 @@ func (r *rewriter) extend(last verdict, rows array.RecordReader, yield func(grou
 	}, nil, yield)
 }
 
-// encode takes the batches over, and reports whether to go on.
-func (r *rewriter) encode(batches iter.Seq2[arrow.RecordBatch, error], sorting []meta.Sorting, yield func(groupJob) bool) bool {
-	c := cutter{rows: array.ReaderFromIter(r.schema, batches), schema: r.schema}
+// emitEncoded takes the batches over, and reports whether to go on.
+func (r *rewriter) emitEncoded(batches iter.Seq2[arrow.RecordBatch, error], sorting []meta.SortingColumn, yield func(rowGroupJob) bool) bool {
+	c := rowGroupSplitter{rows: array.ReaderFromIter(r.schema, batches), schema: r.schema}
 	defer c.rows.Release()
 	for job := range r.encoder.jobs(&c, sorting) {
 		if !yield(job) {

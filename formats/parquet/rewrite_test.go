@@ -140,13 +140,13 @@ func updating(r *arrowtest.Random, match func(arrow.RecordBatch) (formats.Change
 }
 
 // eachPage walks the pages of a chunk by their headers.
-func eachPage(tb *table, c *meta.Column, visit func(at meta.Location, h *meta.Page, body []byte)) {
-	pages := pageReader{table: tb, codec: c.Codec, at: c.Start(), end: c.Start() + c.StoredBytes, unpacked: new(atomic.Int64)}
-	for pages.at < pages.end {
-		start := pages.at
-		h := must(pages.header())
-		body := must(pages.body(h))
-		visit(meta.Location{Offset: start, StoredBytes: int32(pages.at - start)}, h, body)
+func eachPage(tb *table, c *meta.ColumnMetaData, visit func(at meta.PageLocation, h *meta.PageHeader, body []byte)) {
+	pages := pageReader{table: tb, codec: c.Codec, offset: c.FirstPageOffset(), end: c.FirstPageOffset() + c.TotalCompressedSize, decompressed: new(atomic.Int64)}
+	for pages.offset < pages.end {
+		start := pages.offset
+		h := must(pages.readHeader())
+		body := must(pages.readBody(h))
+		visit(meta.PageLocation{Offset: start, CompressedPageSize: int32(pages.offset - start)}, h, body)
 	}
 }
 
@@ -154,31 +154,33 @@ func eachPage(tb *table, c *meta.Column, visit func(at meta.Location, h *meta.Pa
 func checkLayout(t *testing.T, file []byte) {
 	t.Helper()
 	tb := must(open(t, file, connector.Limits{})).(*table)
-	for i, g := range tb.footer.Groups {
-		if g.Rows == 0 || g.Offset != g.Chunks[0].Column.Start() || g.Ordinal != nil && int(*g.Ordinal) != i {
-			t.Errorf("row group %d has %d rows at %d, and the ordinal %v", i, g.Rows, g.Offset, g.Ordinal)
+	for i, g := range tb.footer.RowGroups {
+		if g.NumRows == 0 || g.FileOffset != g.Columns[0].MetaData.FirstPageOffset() || g.Ordinal != nil && int(*g.Ordinal) != i {
+			t.Errorf("row group %d has %d rows at %d, and the ordinal %v", i, g.NumRows, g.FileOffset, g.Ordinal)
 		}
-		for _, chunk := range g.Chunks {
-			c := chunk.Column
-			if c.BloomAt != 0 && must(tb.bloomOf(c)) == nil {
-				t.Errorf("%v has no bloom filter at %d", c.Path, c.BloomAt)
+		for _, chunk := range g.Columns {
+			c := chunk.MetaData
+			if c.BloomFilterOffset != 0 && must(tb.bloomOf(c)) == nil {
+				t.Errorf("%v has no bloom filter at %d", c.PathInSchema, c.BloomFilterOffset)
 			}
-			if chunk.OffsetIndexAt == 0 {
+			if chunk.OffsetIndexOffset == 0 {
 				continue
 			}
-			var want []meta.Location
-			eachPage(tb, c, func(at meta.Location, h *meta.Page, _ []byte) {
-				if h.Kind != meta.DictionaryPage {
+			var want []meta.PageLocation
+			eachPage(tb, c, func(at meta.PageLocation, h *meta.PageHeader, _ []byte) {
+				if h.Type != meta.DictionaryPage {
 					want = append(want, at)
 				}
 			})
-			got := must(tb.offsetIndex(&chunk, g.Rows)).Pages
-			if !slices.EqualFunc(want, got, func(a, b meta.Location) bool { return a.Offset == b.Offset && a.StoredBytes == b.StoredBytes }) {
-				t.Errorf("%v has pages at %v, and its index says %v", c.Path, want, got)
+			got := must(tb.offsetIndex(&chunk, g.NumRows)).PageLocations
+			if !slices.EqualFunc(want, got, func(a, b meta.PageLocation) bool {
+				return a.Offset == b.Offset && a.CompressedPageSize == b.CompressedPageSize
+			}) {
+				t.Errorf("%v has pages at %v, and its index says %v", c.PathInSchema, want, got)
 			}
 			var index meta.ColumnIndex
-			if must(decodeSection(tb, chunk.ColumnIndexAt, chunk.ColumnIndexBytes, &index)); chunk.ColumnIndexAt != 0 && len(index.AllNulls) != len(got) {
-				t.Errorf("%v has bounds for %d of %d pages", c.Path, len(index.AllNulls), len(got))
+			if must(decodeSection(tb, chunk.ColumnIndexOffset, chunk.ColumnIndexLength, &index)); chunk.ColumnIndexOffset != 0 && len(index.NullPages) != len(got) {
+				t.Errorf("%v has bounds for %d of %d pages", c.PathInSchema, len(index.NullPages), len(got))
 			}
 		}
 	}
@@ -190,26 +192,26 @@ func words(t testing.TB, first, n int) arrow.RecordBatch {
 
 func groupSizes(file []byte) (rows []int64) {
 	footer, _ := footerOf(file)
-	for _, g := range footer.Groups {
-		rows = append(rows, g.Rows)
+	for _, g := range footer.RowGroups {
+		rows = append(rows, g.NumRows)
 	}
 	return rows
 }
 
 func TestSmallAppendsShareARowGroup(t *testing.T) {
-	file := write(t, words(t, 0, groupRows))
+	file := write(t, words(t, 0, maxRowGroupRows))
 	for i := range 5 {
-		file = rewrite(t, file, formats.Edit{Append: appending(t, words(t, groupRows+2*i, 2))})
+		file = rewrite(t, file, formats.Edit{Append: appending(t, words(t, maxRowGroupRows+2*i, 2))})
 	}
-	if got := groupSizes(file); !slices.Equal(got, []int64{groupRows, 10}) {
+	if got := groupSizes(file); !slices.Equal(got, []int64{maxRowGroupRows, 10}) {
 		t.Errorf("row groups of %v", got)
 	}
 }
 
 func TestAHugeRowGroupIsEditedInParts(t *testing.T) {
-	const rows = maxBatchRows + groupRows
+	const rows = maxBatchRows + maxRowGroupRows
 	file := rewrite(t, writeGroups(words(t, 0, rows)), deleting(func(id int64) bool { return id%1000 == 0 }))
-	if got := groupSizes(file); slices.Max(got) > groupRows {
+	if got := groupSizes(file); slices.Max(got) > maxRowGroupRows {
 		t.Errorf("row groups of %v", got)
 	}
 	reader, next := read(t, file), int64(0)
@@ -233,8 +235,8 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 	const secret = "zz-secret"
 	holds := func(file []byte) bool {
 		tb, found := must(open(t, file, connector.Limits{})).(*table), bytes.Contains(file, []byte(secret))
-		for _, g := range tb.footer.Groups {
-			eachPage(tb, g.Chunks[1].Column, func(_ meta.Location, _ *meta.Page, body []byte) {
+		for _, g := range tb.footer.RowGroups {
+			eachPage(tb, g.Columns[1].MetaData, func(_ meta.PageLocation, _ *meta.PageHeader, body []byte) {
 				found = found || bytes.Contains(body, []byte(secret))
 			})
 		}
@@ -242,7 +244,7 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 	}
 	file := writeGroups(numbered(t, 0, batchFromJSON(t, stringType, `["a", "`+secret+`", "a", "a"]`)), words(t, 4, 9))
 	// Another writer shares its bounds between groups, or keeps those of rows that are gone.
-	file = editFooter(file, func(f *meta.File) { f.Groups[1].Chunks[1].Column.Statistics.Max = new(secret) })
+	file = editFooter(file, func(f *meta.FileMetaData) { f.RowGroups[1].Columns[1].MetaData.Statistics.MaxValue = new(secret) })
 	edit := deleting(func(id int64) bool { return id == 1 })
 	if !holds(rewrite(t, file, edit)) {
 		t.Error("the search misses the value in a copied group")
@@ -255,18 +257,18 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 
 func TestARewriteKeepsFieldsThatItDoesNotKnow(t *testing.T) {
 	const unknown = "\x08\xc8\x01\x03new" // the string numbered 100
-	file := editFooter(writeGroups(words(t, 0, 3), words(t, 3, 3)), func(f *meta.File) {
-		g := &f.Groups[1]
-		c := g.Chunks[1].Column
-		f.Rest, f.Schema[2].Rest, f.Schema[2].Logical.Rest, g.Rest, g.Chunks[1].Rest, c.Rest, c.Statistics.Rest = unknown, unknown, unknown, unknown, unknown, unknown, unknown
-		f.Orders[1], f.CreatedBy = meta.Order{Rest: unknown}, "another"
+	file := editFooter(writeGroups(words(t, 0, 3), words(t, 3, 3)), func(f *meta.FileMetaData) {
+		g := &f.RowGroups[1]
+		c := g.Columns[1].MetaData
+		f.UnknownFields, f.Schema[2].UnknownFields, f.Schema[2].LogicalType.UnknownFields, g.UnknownFields, g.Columns[1].UnknownFields, c.UnknownFields, c.Statistics.UnknownFields = unknown, unknown, unknown, unknown, unknown, unknown, unknown
+		f.ColumnOrders[1], f.CreatedBy = meta.ColumnOrder{UnknownFields: unknown}, "another"
 	})
 	file = rewrite(t, file, deleting(func(id int64) bool { return id == 0 }))
 	footer, start := footerOf(file)
 	if n := bytes.Count(file[start:], []byte("\x03new")); n != 8 || footer.CreatedBy != "another" {
 		t.Errorf("%d of 8 fields are left, by %q", n, footer.CreatedBy)
 	}
-	if chunk := footer.Groups[0].Chunks[1]; chunk.Column.Statistics.Min != nil || chunk.ColumnIndexAt != 0 {
+	if chunk := footer.RowGroups[0].Columns[1]; chunk.MetaData.Statistics.MinValue != nil || chunk.ColumnIndexOffset != 0 {
 		t.Error("a new group has bounds under an unknown order")
 	}
 }
@@ -298,11 +300,11 @@ func TestARewriteStopsAtAnyFault(t *testing.T) {
 }
 
 func TestARewriteDropsTheExtentOfGeoParquet(t *testing.T) {
-	file := editFooter(write(t, words(t, 0, 3)), func(f *meta.File) {
-		f.Metadata = []meta.Pair{{Key: "geo", Value: new(`{"version": "1.1.0", "columns": {"x": {"encoding": "WKB", "bbox": [1, 2, 3, 4], "geometry_types": ["Point"]}}}`)}}
+	file := editFooter(write(t, words(t, 0, 3)), func(f *meta.FileMetaData) {
+		f.KeyValueMetadata = []meta.KeyValue{{Key: "geo", Value: new(`{"version": "1.1.0", "columns": {"x": {"encoding": "WKB", "bbox": [1, 2, 3, 4], "geometry_types": ["Point"]}}}`)}}
 	})
 	footer, _ := footerOf(rewrite(t, file, formats.Edit{Append: appending(t, words(t, 3, 1))}))
-	if got := *footer.Metadata[0].Value; got != `{"columns":{"x":{"encoding":"WKB","geometry_types":[]}},"version":"1.1.0"}` {
+	if got := *footer.KeyValueMetadata[0].Value; got != `{"columns":{"x":{"encoding":"WKB","geometry_types":[]}},"version":"1.1.0"}` {
 		t.Error(got)
 	}
 }
@@ -317,7 +319,7 @@ func TestDecimalsKeepTheWidthOfTheirFile(t *testing.T) {
 		{meta.Int32, 0, false}, {meta.Int64, 0, false}, {meta.ByteArray, 0, true}, {meta.FixedLenByteArray, 2, false},
 		{meta.FixedLenByteArray, 8, false}, {meta.FixedLenByteArray, 16, true}, {meta.FixedLenByteArray, 20, true},
 	} {
-		file := editFooter(write(t, batchFromJSON(t, dt, "[]")), func(f *meta.File) { f.Schema[1].Type, f.Schema[1].Length = &c.physical, c.length })
+		file := editFooter(write(t, batchFromJSON(t, dt, "[]")), func(f *meta.FileMetaData) { f.Schema[1].Type, f.Schema[1].TypeLength = &c.physical, c.length })
 		small := batchFromJSON(t, dt, `["-32768", "-129", "-1", "0", null, "128", "32767"]`)
 		file = rewrite(t, file, formats.Edit{Append: appending(t, small)})
 		want := arrowtest.Cells(small.Column(0))

@@ -22,10 +22,10 @@ type rowLimit struct {
 
 // read is Decoder.Read for the values among some entries, as long as the row stays within the limit.
 func (l *rowLimit) read(r *chunkReader, out *encoding.Values, entries, values int) error {
-	if err := l.use(entries * max(r.decodedWidth(), minEntryBytes)); err != nil {
+	if err := l.add(entries * max(r.column.decodedWidth(), minEntryBytes)); err != nil {
 		return err
 	}
-	if r.width > 0 {
+	if r.column.width > 0 {
 		return r.page.values.Read(out, values)
 	}
 	for range values { // One at a time, since each may be as long as a page.
@@ -33,14 +33,14 @@ func (l *rowLimit) read(r *chunkReader, out *encoding.Values, entries, values in
 		if err := r.page.values.Read(out, 1); err != nil {
 			return err
 		}
-		if err := l.use(max(out.Data.Len()-before-minEntryBytes, 0)); err != nil {
+		if err := l.add(max(out.Data.Len()-before-minEntryBytes, 0)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *rowLimit) use(bytes int) error {
+func (l *rowLimit) add(bytes int) error {
 	if l.used.Add(int64(bytes)) > l.limit {
 		return connector.Errorf(connector.ErrLimit, "the lists and maps of row %d decode to more than record_bytes, which is %d; "+
 			"raise that limit, or leave the column out", l.row, l.limit)
@@ -49,10 +49,10 @@ func (l *rowLimit) use(bytes int) error {
 }
 
 // checkRowSizes refuses to write a row that no read could accept, whatever its limits.
-func (s *stripe) checkRowSizes() error {
+func (s *columnStripe) checkRowSizes() error {
 	limit := connector.Limits{RecordBytes: math.MaxInt}.WithDefaults().RecordBytes
-	entryBytes := max(s.decodedWidth(), minEntryBytes)
-	if s.rep == 0 || len(s.levels.def)*entryBytes+s.values.Data.Len() <= limit {
+	entryBytes := max(s.column.decodedWidth(), minEntryBytes)
+	if s.column.repLevel == 0 || len(s.levels.def)*entryBytes+s.values.Data.Len() <= limit {
 		return nil
 	}
 	size, value := 0, 0
@@ -60,7 +60,7 @@ func (s *stripe) checkRowSizes() error {
 		if s.levels.rep[i] == 0 {
 			size = 0
 		}
-		if def == s.def {
+		if def == s.column.defLevel {
 			size, value = size+max(len(s.values.At(value)), entryBytes), value+1
 		} else {
 			size += entryBytes

@@ -16,19 +16,19 @@ import (
 
 // A cursor cuts the row groups that may match into batches.
 type cursor struct {
-	ctx      context.Context
-	table    *table
-	req      formats.Request
-	fields   []*node
-	schema   *arrow.Schema
-	narrower narrower
+	ctx          context.Context
+	table        *table
+	req          formats.Request
+	fields       []*schemaNode
+	schema       *arrow.Schema
+	materializer lateMaterializer
 
-	groups  []int // still to be started
-	current *groupReader
-	issued  int64 // rows
-	first   int64 // in the file, of the latest job
+	pendingGroups  []int // still to be started
+	current        *rowGroupReader
+	rowsIssued     int64 // rows
+	latestFirstRow int64 // in the file, of the latest job
 
-	read, skipped atomic.Int64
+	groupsRead, groupsSkipped atomic.Int64
 }
 
 func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor, err error) {
@@ -40,9 +40,9 @@ func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor
 	}
 	for i, may := range may {
 		if !may {
-			c.skipped.Add(1)
-		} else if t.footer.Groups[i].Rows > 0 {
-			c.groups = append(c.groups, i)
+			c.groupsSkipped.Add(1)
+		} else if t.footer.RowGroups[i].NumRows > 0 {
+			c.pendingGroups = append(c.pendingGroups, i)
 		}
 	}
 	return c, nil
@@ -52,18 +52,18 @@ func (t *table) newCursor(ctx context.Context, req formats.Request) *cursor {
 	req.Unpacked = cmp.Or(req.Unpacked, new(atomic.Int64))
 	c := &cursor{ctx: ctx, table: t, req: req}
 	for _, i := range req.Fields {
-		c.fields = append(c.fields, t.fields[i])
+		c.fields = append(c.fields, t.schema.fields[i])
 	}
-	c.schema = arrow.NewSchema(fieldsOf(c.fields), nil)
-	c.narrower.init(req, t.usualBytes)
+	c.schema = arrow.NewSchema(arrowFields(c.fields), nil)
+	c.materializer.init(req, t.usualBytes)
 	return c
 }
 
 // usualBytes returns what a field takes in the first row group.
 func (t *table) usualBytes(field int) (size int64) {
-	if len(t.footer.Groups) > 0 {
-		for _, l := range t.fields[field].leaves {
-			size += t.footer.Groups[0].Chunks[l.index].Column.Bytes
+	if len(t.footer.RowGroups) > 0 {
+		for _, l := range t.schema.fields[field].leaves {
+			size += t.footer.RowGroups[0].Columns[l.index].MetaData.TotalUncompressedSize
 		}
 	}
 	return size
@@ -72,10 +72,10 @@ func (t *table) usualBytes(field int) (size int64) {
 // mayMatch tells which row groups could hold a row that req wants.
 func (t *table) mayMatch(req formats.Request) ([]bool, error) {
 	if req.MayMatch == nil {
-		return slices.Repeat([]bool{true}, len(t.footer.Groups)), nil
+		return slices.Repeat([]bool{true}, len(t.footer.RowGroups)), nil
 	}
 	var asked []int
-	may := req.MayMatch(len(t.footer.Groups), func(field int) formats.Bounds {
+	may := req.MayMatch(len(t.footer.RowGroups), func(field int) formats.Bounds {
 		asked = append(asked, field)
 		return t.bounds(field)
 	})
@@ -89,32 +89,32 @@ func (t *table) mayMatch(req formats.Request) ([]bool, error) {
 
 func (c *cursor) Next() (_ formats.Job, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
-	for c.current == nil || len(c.current.spans) == 0 {
-		if len(c.groups) == 0 {
+	for c.current == nil || len(c.current.pending) == 0 {
+		if len(c.pendingGroups) == 0 {
 			// A lookup comes down to about one job. Other scans have better uses for a core.
-			if last := c.current; last != nil && c.read.Load() == 1 && c.skipped.Load() > 0 {
+			if last := c.current; last != nil && c.groupsRead.Load() == 1 && c.groupsSkipped.Load() > 0 {
 				c.current = nil
-				return last.latest.assist, nil
+				return last.latestJob.assist, nil
 			}
 			return nil, io.EOF
 		}
-		if c.current, err = c.startGroup(c.groups[0]); err != nil {
+		if c.current, err = c.openRowGroup(c.pendingGroups[0]); err != nil {
 			return nil, err
 		}
-		c.groups = c.groups[1:]
+		c.pendingGroups = c.pendingGroups[1:]
 	}
-	rows := min(int64(c.current.spans[0].len()), c.current.batchRows)
+	rows := min(int64(c.current.pending[0].len()), c.current.batchRows)
 	if c.req.Limit > 0 {
 		// Batches start at the limit, and grow in case a filter drops rows.
-		rows = min(rows, max(c.req.Limit, c.issued, 1024))
+		rows = min(rows, max(c.req.Limit, c.rowsIssued, 1024))
 	}
-	j := c.current.nextJob(c.current.limiter.limit(c.ctx, c.current.spans[0].from, int(rows)))
-	c.issued, c.first = c.issued+int64(j.rows), j.start+int64(j.first)
+	j := c.current.nextJob(c.current.limiter.limitRows(c.ctx, c.current.pending[0].from, int(rows)))
+	c.rowsIssued, c.latestFirstRow = c.rowsIssued+int64(j.numRows), j.group.firstRow+int64(j.firstRow)
 	return j.run, nil
 }
 
 func (c *cursor) Stats() connector.Stats {
-	return connector.Stats{FilesRead: 1, RowGroupsRead: c.read.Load(), RowGroupsSkipped: c.skipped.Load()}
+	return connector.Stats{FilesRead: 1, RowGroupsRead: c.groupsRead.Load(), RowGroupsSkipped: c.groupsSkipped.Load()}
 }
 
 func (c *cursor) Notes() []string { return nil }

@@ -29,8 +29,8 @@ func longTexts() (file []byte, rows int, text func(int) string) {
 func TestALargeFieldIsSharedAmongJobs(t *testing.T) {
 	file, rows, text := longTexts()
 	opened := must(open(t, file, connector.Limits{}))
-	group := must(opened.(*table).newCursor(t.Context(), formats.Request{Fields: []int{0, 1}}).startGroup(0))
-	if j := group.nextJob(int(group.batchRows)); j.heirs[1] == j.readers[1] || j.heirs[0] != j.readers[0] {
+	group := must(opened.(*table).newCursor(t.Context(), formats.Request{Fields: []int{0, 1}}).openRowGroup(0))
+	if j := group.nextJob(int(group.batchRows)); j.nextReaders[1] == j.readers[1] || j.nextReaders[0] != j.readers[0] {
 		t.Error("the second job does not have a reader of its own for the text alone")
 	}
 	for where, want := range map[string]int{"id >= 0": rows, "id > 7000": rows - 7001, "id IN (5, 19990)": 2, "text LIKE '%77.%'": rows / 100} {
@@ -53,10 +53,10 @@ func TestALargeFieldIsSharedAmongJobs(t *testing.T) {
 func TestAWrongCountInASharedFieldIsAnError(t *testing.T) {
 	file, _, _ := longTexts()
 	footer, _ := footerOf(file)
-	page := file[footer.Groups[0].Chunks[1].Column.DataOffset:]
-	var h meta.Page
+	page := file[footer.RowGroups[0].Columns[1].MetaData.DataPageOffset:]
+	var h meta.PageHeader
 	must(thrift.Decode(page, &h))
-	h.Data.Values--
+	h.DataPageHeader.NumValues--
 	copy(page, thrift.Append(nil, &h))
 	if _, err := arrowtest.Rows(read(t, file)); !errors.Is(err, connector.ErrParse) {
 		t.Error(err)

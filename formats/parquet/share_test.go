@@ -21,9 +21,9 @@ import (
 
 func TestManyColumnsShareTheMemoryForPages(t *testing.T) {
 	opened := &table{Input: formats.Input{File: strings.NewReader("")}}
-	g := &meta.Group{Chunks: []meta.Chunk{{Column: &meta.Column{Bytes: 1 << 20}}}}
-	for columns, want := range map[int]int{100: largestShare, 300: heldBytes / 300, 600: leastShare, 5000: leastShare} {
-		if got := opened.shareOf(g, slices.Repeat([]*node{{leaves: []*leaf{{}}}}, columns)); got > want || got < want*7/8 {
+	g := &meta.RowGroup{Columns: []meta.ColumnChunk{{MetaData: &meta.ColumnMetaData{TotalUncompressedSize: 1 << 20}}}}
+	for columns, want := range map[int]int{100: maxColumnBudget, 300: totalColumnBudget / 300, 600: minColumnBudget, 5000: minColumnBudget} {
+		if got := opened.shareOf(g, slices.Repeat([]*schemaNode{{leaves: []*leafColumn{{}}}}, columns)); got > want || got < want*7/8 {
 			t.Errorf("each of %d columns gets %d bytes, not about %d", columns, got, want)
 		}
 	}
@@ -34,31 +34,31 @@ func TestManyColumnsShareTheMemoryForPages(t *testing.T) {
 func readCrowded(t *testing.T, file []byte, share int) (windowed bool) {
 	opened := must(open(t, file, connector.Limits{})).(*table)
 	want, random := rowsOf(t, scan(t, opened, connector.Scan{})), rand.New(rand.NewPCG(1, uint64(share)))
-	fields := make([]int, len(opened.fields))
+	fields := make([]int, len(opened.schema.fields))
 	for i := range fields {
 		fields[i] = i
 	}
 	c := opened.newCursor(t.Context(), formats.Request{Fields: fields, Allocator: allocator(t)})
 	var size int64
-	for g, stored := range opened.footer.Groups {
-		group := must(c.startGroup(g))
+	for g, stored := range opened.footer.RowGroups {
+		group := must(c.openRowGroup(g))
 		var chunks []*chunkReader
-		for _, f := range group.upcoming {
+		for _, f := range group.readers {
 			chunks = append(chunks, f.chunks...)
 		}
 		for _, chunk := range chunks {
-			chunk.pages.share, size = share, size+chunk.column.Bytes
+			chunk.pages.budget, size = share, size+chunk.metadata.TotalUncompressedSize
 		}
-		for group.scout = nil; len(group.spans) > 0; {
-			if left := group.spans[0].len(); random.IntN(3) == 0 {
-				group.spans[0].from += random.IntN(min(left, int(stored.Rows)/8+1))
+		for group.splitter = nil; len(group.pending) > 0; {
+			if left := group.pending[0].len(); random.IntN(3) == 0 {
+				group.pending[0].from += random.IntN(min(left, int(stored.NumRows)/8+1))
 			}
-			j := group.nextJob(1 + random.IntN(min(group.spans[0].len(), int(stored.Rows)/8+1)))
+			j := group.nextJob(1 + random.IntN(min(group.pending[0].len(), int(stored.NumRows)/8+1)))
 			batch := must(j.run())
-			arrowtest.EqualRows(t, want[int(j.start)+j.first:][:j.rows], rowsOf(t, arrowtest.Reader(t, batch.Schema(), batch)))
+			arrowtest.EqualRows(t, want[int(j.group.firstRow)+j.firstRow:][:j.numRows], rowsOf(t, arrowtest.Reader(t, batch.Schema(), batch)))
 			batch.Release()
 			windowed = windowed || slices.ContainsFunc(chunks, func(c *chunkReader) bool {
-				_, is := c.page.values.(*encoding.Window)
+				_, is := c.page.values.(*encoding.WindowDecoder)
 				return is
 			})
 		}

@@ -13,25 +13,25 @@ import (
 
 var errNull = connector.Errorf(connector.ErrInvalid, "a field that is not nullable has a NULL")
 
-// A stripe is one leaf of a row group before it is encoded.
-type stripe struct {
-	*leaf
-	levels *levels          // without repetition levels, if the leaf has none
-	source arrow.DataType   // of the values
-	values *encoding.Values // in Arrow's layout; nil until there are some
+// A columnStripe is one leaf of a row group before it is encoded.
+type columnStripe struct {
+	column     *leafColumn
+	levels     *levels          // without repetition levels, if the leaf has none
+	sourceType arrow.DataType   // of the values
+	values     *encoding.Values // in Arrow's layout; nil until there are some
 }
 
 // A shredder takes the arrays of one field apart into a stripe for each leaf.
 type shredder struct {
-	stripes []stripe
-	rows    int
-	size    int // about that of its strings, or 0 if that is not known
+	stripes     []columnStripe
+	rows        int
+	stringBytes int // about that of its strings, or 0 if that is not known
 }
 
-func newShredder(n *node, rows, size int) *shredder {
-	s := &shredder{rows: rows, size: size}
+func newShredder(n *schemaNode, rows, size int) *shredder {
+	s := &shredder{rows: rows, stringBytes: size}
 	for _, l := range n.leaves {
-		s.stripes = append(s.stripes, stripe{leaf: l, levels: newLevels()})
+		s.stripes = append(s.stripes, columnStripe{column: l, levels: newLevels()})
 	}
 	return s
 }
@@ -43,11 +43,13 @@ func (s *shredder) release() {
 	}
 }
 
-func (s *shredder) stripe(l *leaf) *stripe { return &s.stripes[l.index-s.stripes[0].index] }
+func (s *shredder) stripe(l *leafColumn) *columnStripe {
+	return &s.stripes[l.index-s.stripes[0].column.index]
+}
 
 // add adds a range of arr, which is not empty. The first entry gets the
 // repetition level rep, and the others that of n.
-func (s *shredder) add(n *node, arr arrow.Array, from, to int, rep uint32) (err error) {
+func (s *shredder) add(n *schemaNode, arr arrow.Array, from, to int, rep uint32) (err error) {
 	switch arr := arr.(type) {
 	case array.ExtensionArray:
 		return s.add(n, arr.Storage(), from, to, rep)
@@ -55,13 +57,13 @@ func (s *shredder) add(n *node, arr arrow.Array, from, to int, rep uint32) (err 
 		if !n.field.Nullable {
 			return errNull
 		}
-		s.mark(n, to-from, rep, n.def-1)
+		s.addLevels(n, to-from, rep, n.defLevel-1)
 		return nil
 	case *array.Dictionary, *array.Struct, array.ListLike:
 	default:
 		return s.addValues(n, arr, from, to, rep)
 	}
-	for ; from < to && err == nil; rep = n.rep {
+	for ; from < to && err == nil; rep = n.repLevel {
 		end, valid := from+1, arr.IsValid(from)
 		for end < to && arr.IsValid(end) == valid {
 			end++
@@ -70,7 +72,7 @@ func (s *shredder) add(n *node, arr arrow.Array, from, to int, rep uint32) (err 
 		case valid:
 			err = s.addValid(n, arr, from, end, rep)
 		case n.field.Nullable:
-			s.mark(n, end-from, rep, n.def-1)
+			s.addLevels(n, end-from, rep, n.defLevel-1)
 		default:
 			err = errNull
 		}
@@ -79,20 +81,20 @@ func (s *shredder) add(n *node, arr arrow.Array, from, to int, rep uint32) (err 
 	return err
 }
 
-func (s *shredder) addValid(n *node, arr arrow.Array, from, to int, rep uint32) (err error) {
+func (s *shredder) addValid(n *schemaNode, arr arrow.Array, from, to int, rep uint32) (err error) {
 	switch arr := arr.(type) {
 	case *array.Struct:
 		for i := 0; i < len(n.children) && err == nil; i++ {
 			err = s.add(n.children[i], arr.Field(i), from, to, rep)
 		}
 	case *array.Dictionary:
-		for i := from; i < to && err == nil; i, rep = i+1, n.rep {
+		for i := from; i < to && err == nil; i, rep = i+1, n.repLevel {
 			err = s.add(n, arr.Dictionary(), arr.GetValueIndex(i), arr.GetValueIndex(i)+1, rep)
 		}
 	case array.ListLike:
-		for i := from; i < to && err == nil; i, rep = i+1, n.rep {
+		for i := from; i < to && err == nil; i, rep = i+1, n.repLevel {
 			if start, end := arr.ValueOffsets(i); start == end {
-				s.mark(n, 1, rep, n.def)
+				s.addLevels(n, 1, rep, n.defLevel)
 			} else {
 				err = s.add(n.children[0], arr.ListValues(), int(start), int(end), rep)
 			}
@@ -101,28 +103,28 @@ func (s *shredder) addValid(n *node, arr arrow.Array, from, to int, rep uint32) 
 	return err
 }
 
-// mark adds count entries with the same definition level to each leaf of n.
-func (s *shredder) mark(n *node, count int, rep, def uint32) {
+// addLevels adds count entries with the same definition level to each leaf of n.
+func (s *shredder) addLevels(n *schemaNode, count int, rep, def uint32) {
 	for _, l := range n.leaves {
 		lv := s.stripe(l).levels
 		lv.def = appendCopies(lv.def, def, count)
-		if l.rep > 0 {
-			lv.rep = appendCopies(append(lv.rep, rep), n.rep, count-1)
+		if l.repLevel > 0 {
+			lv.rep = appendCopies(append(lv.rep, rep), n.repLevel, count-1)
 		}
 	}
 }
 
 // addValues copies a range whole, and then drops its NULLs.
-func (s *shredder) addValues(n *node, arr arrow.Array, from, to int, rep uint32) error {
+func (s *shredder) addValues(n *schemaNode, arr arrow.Array, from, to int, rep uint32) error {
 	st := s.stripe(n.leaves[0])
 	if st.values == nil {
-		st.source, st.values = arr.DataType(), encoding.NewValues(pool.Allocator, arrowWidth(arr.DataType()))
-		st.values.Reserve(s.rows, cmp.Or(s.size, 16*s.rows))
+		st.sourceType, st.values = arr.DataType(), encoding.NewValues(pool.Allocator, arrowWidth(arr.DataType()))
+		st.values.Reserve(s.rows, cmp.Or(s.stringBytes, 16*s.rows))
 	}
 	if err := appendValues(st.values, arr, from, to); err != nil {
 		return err
 	}
-	s.mark(n, to-from, rep, n.def)
+	s.addLevels(n, to-from, rep, n.defLevel)
 	valid := arr.NullBitmapBytes()
 	if len(valid) == 0 || arr.Data().NullN() == 0 {
 		return nil
@@ -132,7 +134,7 @@ func (s *shredder) addValues(n *node, arr arrow.Array, from, to int, rep uint32)
 		if !n.field.Nullable {
 			return errNull
 		}
-		st.values.Compact(def, n.def)
+		st.values.Compact(def, n.defLevel)
 	}
 	return nil
 }
@@ -164,9 +166,9 @@ func appendValues(out *encoding.Values, arr arrow.Array, from, to int) error {
 	}
 	switch arr := arr.(type) {
 	case *array.String, *array.Binary:
-		return encoding.AppendRun(out, bytes, encoding.Cast[int32](buffers[1].Bytes())[start:end+1])
+		return encoding.AppendRange(out, bytes, encoding.Cast[int32](buffers[1].Bytes())[start:end+1])
 	case *array.LargeString, *array.LargeBinary:
-		return encoding.AppendRun(out, bytes, encoding.Cast[int64](buffers[1].Bytes())[start:end+1])
+		return encoding.AppendRange(out, bytes, encoding.Cast[int64](buffers[1].Bytes())[start:end+1])
 	case array.ViewLike:
 		for i := from; i < to; i++ {
 			if err := out.Append(viewBytes(arr, i)); err != nil {

@@ -8,23 +8,23 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// A span is a range of rows or values.
-type span struct{ from, to int }
+// A rowRange is a range of rows or values.
+type rowRange struct{ from, to int }
 
-func (s span) len() int { return s.to - s.from }
+func (s rowRange) len() int { return s.to - s.from }
 
-// spans ascend, and do not overlap.
-type spans []span
+// rowRanges ascend, and do not overlap.
+type rowRanges []rowRange
 
-func (all spans) len() (n int) {
+func (all rowRanges) len() (n int) {
 	for _, s := range all {
 		n += s.len()
 	}
 	return n
 }
 
-// with adds a later span, as a part of the last if fewer than gap rows lie between.
-func (all spans) with(s span, gap int) spans {
+// add adds a later span, as a part of the last if fewer than gap rows lie between.
+func (all rowRanges) add(s rowRange, gap int) rowRanges {
 	if n := len(all); n > 0 && s.from-all[n-1].to < gap {
 		all[n-1].to = s.to
 		return all
@@ -32,8 +32,8 @@ func (all spans) with(s span, gap int) spans {
 	return append(all, s)
 }
 
-// of returns those rows of arr.
-func (all spans) of(mem memory.Allocator, arr arrow.Array) arrow.Array {
+// take returns those rows of arr.
+func (all rowRanges) take(mem memory.Allocator, arr arrow.Array) arrow.Array {
 	if len(all) == 1 {
 		return array.NewSlice(arr, int64(all[0].from), int64(all[0].to))
 	}

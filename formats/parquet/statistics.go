@@ -9,53 +9,53 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/thrift"
 )
 
-// maxBound is the most bytes that a bound of a string column keeps.
-const maxBound = 64
+// maxBoundBytes is the most bytes that a bound of a string column keeps.
+const maxBoundBytes = 64
 
 // statistics describes a stripe, given its bounds.
-func (s *stripe) statistics(bounds meta.Statistics) meta.Statistics {
-	if s.order() == floating {
+func (s *columnStripe) statistics(bounds meta.Statistics) meta.Statistics {
+	if s.column.sortOrder() == floatOrder {
 		// Readers that sort NaN above all numbers would trust bounds that leave it out.
 		nans := countNaNs(s.values)
 		if nans > 0 {
 			bounds = meta.Statistics{}
 		}
-		bounds.NaNs = &nans
+		bounds.NaNCount = &nans
 	}
-	bounds.Nulls = new(int64(len(s.levels.def) - s.values.Len))
+	bounds.NullCount = new(int64(len(s.levels.def) - s.values.Len))
 	return bounds
 }
 
 // boundsOf returns short bounds of values. With a NaN among them they mean nothing.
-func (l *leaf) boundsOf(values *encoding.Values) meta.Statistics {
-	if values.Len == 0 || l.width > maxBound {
+func (l *leafColumn) boundsOf(values *encoding.Values) meta.Statistics {
+	if values.Len == 0 || l.width > maxBoundBytes {
 		return meta.Statistics{}
 	}
-	i, j := l.order().extremes(values)
+	i, j := l.sortOrder().extremes(values)
 	low, high := string(values.At(i)), string(values.At(j))
-	stats := meta.Statistics{Min: &low, Max: &high}
+	stats := meta.Statistics{MinValue: &low, MaxValue: &high}
 	switch {
-	case l.order() == floating:
+	case l.sortOrder() == floatOrder:
 		low, high = signZero(low, 0x80), signZero(high, 0)
 	case l.width == 0:
-		stats.MinExact, stats.MaxExact = new(len(low) <= maxBound), new(len(high) <= maxBound)
-		low, stats.Max = l.prefix(low), l.above(high)
+		stats.IsMinValueExact, stats.IsMaxValueExact = new(len(low) <= maxBoundBytes), new(len(high) <= maxBoundBytes)
+		low, stats.MaxValue = l.prefix(low), l.above(high)
 	}
 	return stats
 }
 
 // union returns the bounds of a chunk from those of its pages.
-func (o order) union(pages []meta.Statistics) (all meta.Statistics) {
+func (o sortOrder) union(pages []meta.Statistics) (all meta.Statistics) {
 	for _, p := range pages {
-		if p.Min == nil {
+		if p.MinValue == nil {
 			continue
 		}
-		first := all.Min == nil
-		if first || o.compare([]byte(*p.Min), []byte(*all.Min)) < 0 {
-			all.Min, all.MinExact = p.Min, p.MinExact
+		first := all.MinValue == nil
+		if first || o.compare([]byte(*p.MinValue), []byte(*all.MinValue)) < 0 {
+			all.MinValue, all.IsMinValueExact = p.MinValue, p.IsMinValueExact
 		}
-		if first || all.Max != nil && (p.Max == nil || o.compare([]byte(*p.Max), []byte(*all.Max)) > 0) {
-			all.Max, all.MaxExact = p.Max, p.MaxExact
+		if first || all.MaxValue != nil && (p.MaxValue == nil || o.compare([]byte(*p.MaxValue), []byte(*all.MaxValue)) > 0) {
+			all.MaxValue, all.IsMaxValueExact = p.MaxValue, p.IsMaxValueExact
 		}
 	}
 	return all
@@ -63,30 +63,30 @@ func (o order) union(pages []meta.Statistics) (all meta.Statistics) {
 
 // columnIndexOf returns nil unless each page that has values has both bounds.
 func columnIndexOf(pages []meta.Statistics, allNulls []bool) []byte {
-	index := meta.ColumnIndex{AllNulls: allNulls, Min: make([]string, len(pages)), Max: make([]string, len(pages))}
+	index := meta.ColumnIndex{NullPages: allNulls, MinValues: make([]string, len(pages)), MaxValues: make([]string, len(pages))}
 	for i, p := range pages {
-		if index.Nulls = append(index.Nulls, *p.Nulls); allNulls[i] {
+		if index.NullCounts = append(index.NullCounts, *p.NullCount); allNulls[i] {
 			continue
 		}
-		if p.Min == nil || p.Max == nil {
+		if p.MinValue == nil || p.MaxValue == nil {
 			return nil
 		}
-		index.Min[i], index.Max[i] = *p.Min, *p.Max
+		index.MinValues[i], index.MaxValues[i] = *p.MinValue, *p.MaxValue
 	}
 	return thrift.Append(nil, &index)
 }
 
 // signZero gives a zero the sign that the format asks of a bound.
 func signZero(bound string, sign byte) string {
-	if float([]byte(bound)) != 0 {
+	if comparableFloat([]byte(bound)) != 0 {
 		return bound
 	}
 	return bound[:len(bound)-1] + string([]byte{sign})
 }
 
 // prefix cuts a long value, between characters if it is text.
-func (l *leaf) prefix(value string) string {
-	n := min(len(value), maxBound)
+func (l *leafColumn) prefix(value string) string {
+	n := min(len(value), maxBoundBytes)
 	for l.isText() && n < len(value) && !utf8.RuneStart(value[n]) {
 		n--
 	}
@@ -94,8 +94,8 @@ func (l *leaf) prefix(value string) string {
 }
 
 // above returns a short value that is not below the given one, or nil if there is none.
-func (l *leaf) above(value string) *string {
-	if len(value) <= maxBound {
+func (l *leafColumn) above(value string) *string {
+	if len(value) <= maxBoundBytes {
 		return &value
 	}
 	for value = l.prefix(value); value != ""; {
@@ -114,22 +114,22 @@ func (l *leaf) above(value string) *string {
 }
 
 // extremes returns the positions of the least and the greatest value.
-func (o order) extremes(v *encoding.Values) (least, greatest int) {
+func (o sortOrder) extremes(v *encoding.Values) (least, greatest int) {
 	switch data := v.Data.Bytes(); {
-	case o == signed && v.Width == 1:
+	case o == signedOrder && v.Width == 1:
 		return extremes(data)
-	case o == signed && v.Width == 4:
+	case o == signedOrder && v.Width == 4:
 		return extremes(encoding.Cast[int32](data))
-	case o == signed && v.Width == 8:
+	case o == signedOrder && v.Width == 8:
 		return extremes(encoding.Cast[int64](data))
-	case o == floating && v.Width == 4:
+	case o == floatOrder && v.Width == 4:
 		return extremes(encoding.Cast[float32](data))
-	case o == floating && v.Width == 8:
+	case o == floatOrder && v.Width == 8:
 		return extremes(encoding.Cast[float64](data))
 	}
 	low, high := v.At(0), v.At(0)
 	for i, value := range v.All {
-		if o == bytewise && len(value) > 0 && len(low) > 0 && low[0] < value[0] && value[0] < high[0] {
+		if o == bytewiseOrder && len(value) > 0 && len(low) > 0 && low[0] < value[0] && value[0] < high[0] {
 			continue // The first byte settles most strings.
 		}
 		if o.compare(value, high) > 0 {

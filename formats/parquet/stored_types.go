@@ -17,13 +17,13 @@ import (
 // restoreStoredTypes gives such columns the types of that schema. An annotation always wins
 // over it, and a schema that is damaged, or does not fit a column, counts as absent.
 func (t *table) restoreStoredTypes() {
-	at := slices.IndexFunc(t.footer.Metadata, func(p meta.Pair) bool { return p.Key == arrowschema.Key && p.Value != nil })
-	if at < 0 || !slices.ContainsFunc(t.leaves, (*leaf).mayHaveStoredType) {
+	at := slices.IndexFunc(t.footer.KeyValueMetadata, func(p meta.KeyValue) bool { return p.Key == arrowschema.Key && p.Value != nil })
+	if at < 0 || !slices.ContainsFunc(t.schema.leaves, (*leafColumn).mayHaveStoredType) {
 		return
 	}
-	stored := arrowschema.Parse(*t.footer.Metadata[at].Value)
+	stored := arrowschema.Parse(*t.footer.KeyValueMetadata[at].Value)
 	var byName map[string]arrowschema.Field
-	for i, n := range t.fields {
+	for i, n := range t.schema.fields {
 		if i < stored.Len() && string(stored.At(i).Name()) == n.field.Name {
 			n.restoreType(stored.At(i))
 			continue
@@ -50,12 +50,12 @@ func indexByName(fields arrowschema.Fields, maxFields int) map[string]arrowschem
 }
 
 // mayHaveStoredType reports whether l is a bare number, two bare bytes, or an INT96 with no zone.
-func (l *leaf) mayHaveStoredType() bool {
-	switch dt := l.typ.(type) {
+func (l *leafColumn) mayHaveStoredType() bool {
+	switch dt := l.arrowType.(type) {
 	case *arrow.Int32Type, *arrow.Int64Type:
-		return !l.opaque
+		return !l.hasUnknownAnnotation
 	case *arrow.FixedSizeBinaryType:
-		return !l.opaque && dt.ByteWidth == 2
+		return !l.hasUnknownAnnotation && dt.ByteWidth == 2
 	case *arrow.TimestampType:
 		return l.isInt96() && dt.TimeZone == ""
 	}
@@ -63,12 +63,12 @@ func (l *leaf) mayHaveStoredType() bool {
 }
 
 // restoreType restores the leaves of n, and reports whether the type of n has changed.
-func (n *node) restoreType(stored arrowschema.Field) (changed bool) {
+func (n *schemaNode) restoreType(stored arrowschema.Field) (changed bool) {
 	if len(n.children) == 0 {
 		l := n.leaves[0]
-		restored := l.storedType(stored)
+		restored := l.restoredType(stored)
 		if restored != nil {
-			n.field.Type, l.typ, l.restored = restored, restored, true
+			n.field.Type, l.arrowType, l.hasStoredType = restored, restored, true
 		}
 		return restored != nil
 	}
@@ -84,7 +84,7 @@ func (n *node) restoreType(stored arrowschema.Field) (changed bool) {
 	}
 	switch first := n.children[0]; n.field.Type.ID() {
 	case arrow.STRUCT:
-		n.field.Type = arrow.StructOf(fieldsOf(n.children)...)
+		n.field.Type = arrow.StructOf(arrowFields(n.children)...)
 	case arrow.MAP:
 		n.field.Type = arrow.MapOfFields(first.children[0].field, first.children[1].field)
 		first.field = n.field.Type.(*arrow.MapType).ElemField()
@@ -94,8 +94,8 @@ func (n *node) restoreType(stored arrowschema.Field) (changed bool) {
 	return true
 }
 
-// storedType returns the type that a stored field gives l, or nil if it adds nothing.
-func (l *leaf) storedType(stored arrowschema.Field) arrow.DataType {
+// restoredType returns the type that a stored field gives l, or nil if it adds nothing.
+func (l *leafColumn) restoredType(stored arrowschema.Field) arrow.DataType {
 	if !l.mayHaveStoredType() {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (l *leaf) storedType(stored arrowschema.Field) arrow.DataType {
 	switch {
 	case l.isInt96(): // Only the zone is missing: the values are in nanoseconds whatever their type was.
 		if timestamp, ok := dt.(*arrow.TimestampType); ok && timestamp.TimeZone != "" {
-			return &arrow.TimestampType{Unit: l.typ.(*arrow.TimestampType).Unit, TimeZone: timestamp.TimeZone}
+			return &arrow.TimestampType{Unit: l.arrowType.(*arrow.TimestampType).Unit, TimeZone: timestamp.TimeZone}
 		}
 	case dt != nil && arrowWidth(dt) == l.width:
 		return dt
@@ -111,7 +111,7 @@ func (l *leaf) storedType(stored arrowschema.Field) arrow.DataType {
 		// The values count periods since 1970, and only the extension says how long those are.
 		var period struct{ Freq string }
 		if json.Unmarshal([]byte(stored.Metadata("ARROW:extension:metadata")), &period) == nil {
-			return extensions.NewOpaqueType(l.typ, "period["+period.Freq+"]", "pandas")
+			return extensions.NewOpaqueType(l.arrowType, "period["+period.Freq+"]", "pandas")
 		}
 	}
 	return nil

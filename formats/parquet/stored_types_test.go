@@ -24,8 +24,8 @@ func withStoredSchema(file []byte, fields ...arrow.Field) []byte {
 }
 
 func withStoredMessage(file, message []byte) []byte {
-	return editFooter(file, func(f *meta.File) {
-		f.Metadata = []meta.Pair{{Key: "ARROW:schema", Value: new(base64.StdEncoding.EncodeToString(message))}}
+	return editFooter(file, func(f *meta.FileMetaData) {
+		f.KeyValueMetadata = []meta.KeyValue{{Key: "ARROW:schema", Value: new(base64.StdEncoding.EncodeToString(message))}}
 	})
 }
 

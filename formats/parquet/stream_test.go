@@ -13,12 +13,12 @@ import (
 func TestAPageAboveItsShareIsStreamed(t *testing.T) {
 	file, _, text := longTexts()
 	c := must(open(t, file, connector.Limits{})).(*table).newCursor(t.Context(), formats.Request{Fields: []int{1}, Allocator: allocator(t)})
-	group := must(c.startGroup(0))
-	chunk := group.upcoming[0].chunks[0]
-	chunk.pages.share, group.scout = leastShare, nil
+	group := must(c.openRowGroup(0))
+	chunk := group.readers[0].chunks[0]
+	chunk.pages.budget, group.splitter = minColumnBudget, nil
 	batch := must(group.nextJob(3000).run())
 	defer batch.Release()
-	if _, streamed := chunk.page.values.(*encoding.Streamed); !streamed {
+	if _, streamed := chunk.page.values.(*encoding.StreamDecoder); !streamed {
 		t.Error("the page is held whole")
 	}
 	for row := range 3000 {

@@ -12,7 +12,7 @@ var _ formats.PartialReader = (*table)(nil)
 // UnreadParts implements [formats.PartialReader]. Polars writes all the members of an
 // enum into the Arrow schema in the footer, and a rewrite keeps that schema as it is.
 func (t *table) UnreadParts() ([]string, error) {
-	for _, pair := range t.footer.Metadata {
+	for _, pair := range t.footer.KeyValueMetadata {
 		if pair.Key != "ARROW:schema" || pair.Value == nil {
 			continue
 		}

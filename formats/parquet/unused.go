@@ -28,55 +28,55 @@ func (t *table) HasUnusedValues(ctx context.Context) (_ bool, err error) {
 		return false, nil // Our encoder builds each dictionary from the rows of its group.
 	}
 	var unpacked atomic.Int64
-	for i := range t.footer.Groups {
-		group := &t.footer.Groups[i]
-		if group.Rows == 0 && slices.ContainsFunc(group.Chunks, hasDictionary) {
+	for i := range t.footer.RowGroups {
+		group := &t.footer.RowGroups[i]
+		if group.NumRows == 0 && slices.ContainsFunc(group.Columns, hasDictionary) {
 			return true, nil
 		}
-		for _, l := range t.leaves {
+		for _, l := range t.schema.leaves {
 			if ctx.Err() != nil {
 				return false, context.Cause(ctx)
 			}
-			if group.Rows == 0 {
+			if group.NumRows == 0 {
 				break
 			}
 			if unused, err := t.newChunkReader(group, l, &unpacked).hasUnusedEntry(); unused || err != nil {
-				return unused, t.explain(err, "")
+				return unused, t.wrapError(err, "")
 			}
 		}
 	}
 	return false, nil
 }
 
-func hasDictionary(chunk meta.Chunk) bool {
-	return chunk.Column != nil && chunk.Column.DictionaryOffset > 0
+func hasDictionary(chunk meta.ColumnChunk) bool {
+	return chunk.MetaData != nil && chunk.MetaData.DictionaryPageOffset > 0
 }
 
 // hasUnusedEntry reads the pages of a chunk until every entry of its dictionary has been used.
 func (r *chunkReader) hasUnusedEntry() (bool, error) {
-	header, err := r.pages.header()
-	if err != nil || header.Kind != meta.DictionaryPage {
+	header, err := r.pages.readHeader()
+	if err != nil || header.Type != meta.DictionaryPage {
 		return false, err
 	}
-	if header.Dictionary == nil || header.Dictionary.Values < 0 || int64(header.Dictionary.Values) > int64(header.Bytes)+2 {
-		return false, damagef("a dictionary page is malformed")
+	if header.DictionaryPageHeader == nil || header.DictionaryPageHeader.NumValues < 0 || int64(header.DictionaryPageHeader.NumValues) > int64(header.UncompressedPageSize)+2 {
+		return false, corruptf("a dictionary page is malformed")
 	}
 	r.pages.skip(header)
-	usage := newDictionaryUsage(int(header.Dictionary.Values))
+	usage := newDictionaryUsage(int(header.DictionaryPageHeader.NumValues))
 	defer usage.positions.Release()
-	for usage.unused > 0 && r.unread > 0 && r.pages.at < r.pages.end {
-		if header, err = r.pages.header(); err != nil {
+	for usage.unused > 0 && r.unreadEntries > 0 && r.pages.offset < r.pages.end {
+		if header, err = r.pages.readHeader(); err != nil {
 			return false, err
 		}
-		if header.Kind == meta.IndexPage {
+		if header.Type == meta.IndexPage {
 			r.pages.skip(header)
 			continue
 		}
-		entries, enc, err := describe(header)
+		entries, enc, err := dataPageInfo(header)
 		if err != nil {
 			return false, err
 		}
-		if r.unread -= int64(entries); !isIndexed(enc) {
+		if r.unreadEntries -= int64(entries); !isDictionaryEncoding(enc) {
 			r.pages.skip(header)
 		} else if err := usage.markPage(r, header, entries, enc); err != nil {
 			return false, err
@@ -105,28 +105,28 @@ func newDictionaryUsage(entries int) *dictionaryUsage {
 }
 
 // markPage reads the data page whose header was just read.
-func (u *dictionaryUsage) markPage(r *chunkReader, header *meta.Page, entries int, enc meta.Encoding) (err error) {
-	p := page{left: entries}
+func (u *dictionaryUsage) markPage(r *chunkReader, header *meta.PageHeader, entries int, enc meta.Encoding) (err error) {
+	p := dataPage{remaining: entries}
 	defer p.release()
-	if p.body, err = r.pages.body(header); err != nil {
+	if p.body, err = r.pages.readBody(header); err != nil {
 		return err
 	}
-	data, err := p.openLevels(header, r.leaf)
+	data, err := p.openLevels(header, r.column)
 	if err != nil {
 		return err
 	}
-	if err := p.openValues(data, nil, enc, r.leaf, u.positions); err != nil {
+	if err := p.openValues(data, nil, enc, r.column, u.positions); err != nil {
 		return err
 	}
 	var buffer [4096]uint32
 	for ; entries > 0; entries -= len(buffer) {
 		levels := buffer[:min(entries, len(buffer))]
 		present := len(levels)
-		if r.def > 0 {
-			if err := p.def.Read(levels); err != nil {
+		if r.column.defLevel > 0 {
+			if err := p.defLevels.Read(levels); err != nil {
 				return err
 			}
-			present = len(slices.DeleteFunc(levels, func(level uint32) bool { return level != r.def }))
+			present = len(slices.DeleteFunc(levels, func(level uint32) bool { return level != r.column.defLevel }))
 		}
 		if err := u.mark(p.values, present); err != nil {
 			return err

@@ -25,7 +25,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 // WriteMeasured is [Format.Write], and describes what it wrote.
 func WriteMeasured(ctx context.Context, out formats.Output, rows array.RecordReader) (_ Measures, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	elements, err := elementsOf(rows.Schema())
+	elements, err := schemaElements(rows.Schema())
 	if err != nil {
 		return Measures{}, err
 	}
@@ -34,61 +34,61 @@ func WriteMeasured(ctx context.Context, out formats.Output, rows array.RecordRea
 		return Measures{}, err
 	}
 	footer := newFooter(elements, s)
-	if footer.Metadata, err = s.storeDurations(rows.Schema()); err != nil {
+	if footer.KeyValueMetadata, err = s.storeDurations(rows.Schema()); err != nil {
 		return Measures{}, err
 	}
-	e := newEncoder(s)
+	e := newRowGroupEncoder(s)
 	if err := e.setCompression(out.Options.Compression); err != nil {
 		return Measures{}, err
 	}
-	w, c := newFileWriter(ctx, out.Writer, footer), cutter{rows: rows, schema: rows.Schema()}
+	w, c := newFileWriter(ctx, out.Writer, footer), rowGroupSplitter{rows: rows, schema: rows.Schema()}
 	if err := w.writeAll(out.Threads, e.jobs(&c, nil)); err != nil {
 		return Measures{}, err
 	}
 	return measureFile(s, &w.footer), nil
 }
 
-func newFooter(elements []meta.Element, s *schema) meta.File {
-	return meta.File{
+func newFooter(elements []meta.SchemaElement, s *schema) meta.FileMetaData {
+	return meta.FileMetaData{
 		Version: 2, Schema: elements, CreatedBy: "berth version 0.1.0",
-		Orders: slices.Repeat([]meta.Order{{ByType: meta.Set}}, len(s.leaves)),
+		ColumnOrders: slices.Repeat([]meta.ColumnOrder{{TypeOrder: meta.Present}}, len(s.leaves)),
 	}
 }
 
-// An encoder makes row groups under a schema.
-type encoder struct {
-	*schema
-	styles []style // by leaf
+// An rowGroupEncoder makes row groups under a schema.
+type rowGroupEncoder struct {
+	schema     *schema
+	properties []columnProperties // by leaf
 }
 
-func newEncoder(s *schema) encoder {
-	return encoder{s, slices.Repeat([]style{{codec: meta.Snappy, bounded: true, indexed: true}}, len(s.leaves))}
+func newRowGroupEncoder(s *schema) rowGroupEncoder {
+	return rowGroupEncoder{s, slices.Repeat([]columnProperties{{codec: meta.Snappy, writeBounds: true, writePageIndex: true}}, len(s.leaves))}
 }
 
-// A groupJob makes the next row group of a file, or none. It is run exactly once.
-type groupJob = func() (*rowGroup, error)
+// A rowGroupJob makes the next row group of a file, or none. It is run exactly once.
+type rowGroupJob = func() (*outputRowGroup, error)
 
-func failed(err error) groupJob { return func() (*rowGroup, error) { return nil, err } }
+func failedJob(err error) rowGroupJob { return func() (*outputRowGroup, error) { return nil, err } }
 
 // jobs yields a job for each row group that c cuts, whose rows are sorted as given.
-func (e encoder) jobs(c *cutter, sorting []meta.Sorting) iter.Seq[groupJob] {
-	return func(yield func(groupJob) bool) {
+func (e rowGroupEncoder) jobs(c *rowGroupSplitter, sorting []meta.SortingColumn) iter.Seq[rowGroupJob] {
+	return func(yield func(rowGroupJob) bool) {
 		for {
 			batches, err := c.next()
 			if err != nil {
 				if !c.ended {
-					yield(failed(err))
+					yield(failedJob(err))
 				}
 				return
 			}
-			d := e.newDraft(batches, sorting)
+			d := e.newBuilder(batches, sorting)
 			if !yield(d.finish) {
 				return
 			}
 			// No other group will keep the cores busy while the last is encoded. Those of
 			// a wide table are large and share out evenly, so one is held at a time.
 			const wide = 64
-			for i := 1; (c.ended || len(e.fields) >= wide) && i < min(len(e.fields), runtime.GOMAXPROCS(0)); i++ {
+			for i := 1; (c.ended || len(e.schema.fields) >= wide) && i < min(len(e.schema.fields), runtime.GOMAXPROCS(0)); i++ {
 				if !yield(d.assist) {
 					return
 				}
@@ -98,23 +98,23 @@ func (e encoder) jobs(c *cutter, sorting []meta.Sorting) iter.Seq[groupJob] {
 }
 
 // writeAll runs jobs in parallel, and writes their row groups and the footer.
-func (w *fileWriter) writeAll(threads int, jobs iter.Seq[groupJob]) error {
+func (w *fileWriter) writeAll(threads int, jobs iter.Seq[rowGroupJob]) error {
 	next, stop := parallel.Pull(jobs)
 	defer stop()
-	groups := parallel.Start(w.ctx, threads, func() (groupJob, error) {
+	groups := parallel.Start(w.ctx, threads, func() (rowGroupJob, error) {
 		if job, ok := next(); ok {
 			return job, nil
 		}
-		return nil, errLastGroup
-	}, func(*rowGroup) {})
+		return nil, errNoMoreRowGroups
+	}, func(*outputRowGroup) {})
 	defer groups.Close()
 	for {
 		g, err := groups.Next()
-		if errors.Is(err, errLastGroup) {
+		if errors.Is(err, errNoMoreRowGroups) {
 			return w.finish()
 		}
 		if g != nil {
-			err = w.add(g)
+			err = w.writeRowGroup(g)
 		}
 		if err != nil {
 			return err
@@ -122,5 +122,5 @@ func (w *fileWriter) writeAll(threads int, jobs iter.Seq[groupJob]) error {
 	}
 }
 
-// errLastGroup stands for io.EOF, with which a caller's reader could fail.
-var errLastGroup = errors.New("no more row groups")
+// errNoMoreRowGroups stands for io.EOF, with which a caller's reader could fail.
+var errNoMoreRowGroups = errors.New("no more row groups")

@@ -14,11 +14,11 @@ import (
 
 // storeDurations returns the footer metadata that keeps the units of the durations in rows, as
 // Arrow-based writers do, and gives the leaves of s those types. It returns none if there are no durations.
-func (s *schema) storeDurations(rows *arrow.Schema) ([]meta.Pair, error) {
+func (s *schema) storeDurations(rows *arrow.Schema) ([]meta.KeyValue, error) {
 	if !slices.ContainsFunc(rows.Fields(), hasDuration) {
 		return nil, nil
 	}
-	fields := fieldsOf(s.fields)
+	fields := arrowFields(s.fields)
 	for i, field := range rows.Fields() {
 		if hasDuration(field) {
 			fields[i].Type = field.Type
@@ -33,11 +33,11 @@ func (s *schema) storeDurations(rows *arrow.Schema) ([]meta.Pair, error) {
 	for i, n := range s.fields {
 		n.restoreType(stored.At(i))
 	}
-	return []meta.Pair{{Key: arrowschema.Key, Value: &encoded}}, nil
+	return []meta.KeyValue{{Key: arrowschema.Key, Value: &encoded}}, nil
 }
 
 func hasDuration(field arrow.Field) bool {
-	switch dt := storedType(field.Type).(type) {
+	switch dt := storableType(field.Type).(type) {
 	case *arrow.DurationType:
 		return true
 	case arrow.NestedType:

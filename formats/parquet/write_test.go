@@ -43,7 +43,7 @@ func TestEveryTypeReadsBack(t *testing.T) {
 				batch := batchOf(t, r.Array(dt, n))
 				table := must(open(t, write(t, batch, batch), connector.Limits{}))
 				got := table.Layout().Schema.Field(0).Type
-				if !arrow.IsNested(dt.ID()) && !arrow.IsDecimal(dt.ID()) && !arrow.TypeEqual(got, storedType(dt)) {
+				if !arrow.IsNested(dt.ID()) && !arrow.IsDecimal(dt.ID()) && !arrow.TypeEqual(got, storableType(dt)) {
 					t.Fatalf("read back as %s", got)
 				}
 				want := rowsAs(t, arrowtest.Reader(t, batch.Schema(), batch, batch), got)
@@ -85,14 +85,14 @@ func nestedType(r *arrowtest.Random, depth int) arrow.DataType {
 
 func TestManyGroupsAndPages(t *testing.T) {
 	for seed, dt := range []arrow.DataType{int64Type, stringType, arrow.FixedWidthTypes.Boolean, arrow.ListOf(int64Type)} {
-		batch := batchOf(t, arrowtest.New(t, seed).Array(dt, groupRows/2+1))
+		batch := batchOf(t, arrowtest.New(t, seed).Array(dt, maxRowGroupRows/2+1))
 		batches := []arrow.RecordBatch{batch, batch, batch}
 		file := must(tryWrite(t, 4, batch.Schema(), batches...))
 		if !bytes.Equal(file, must(tryWrite(t, 1, batch.Schema(), batches...))) {
 			t.Errorf("%s: the bytes depend on the threads", dt)
 		}
-		if footer, _ := footerOf(file); len(footer.Groups) != 2 || footer.Groups[0].Rows != groupRows {
-			t.Errorf("%s: %d groups, the first of %d rows", dt, len(footer.Groups), footer.Groups[0].Rows)
+		if footer, _ := footerOf(file); len(footer.RowGroups) != 2 || footer.RowGroups[0].NumRows != maxRowGroupRows {
+			t.Errorf("%s: %d groups, the first of %d rows", dt, len(footer.RowGroups), footer.RowGroups[0].NumRows)
 		}
 		arrowtest.EqualRows(t, slices.Repeat(arrowtest.Cells(batch.Column(0)), 3), rowsOf(t, read(t, file)))
 	}
@@ -104,8 +104,8 @@ func TestLongRepeatedValuesMakeSmallGroupsAndBatches(t *testing.T) {
 	words := build[*array.StringBuilder](stringType, 1, func(int) string { return strings.Repeat("x", size) })
 	indexes := build[*array.Int64Builder](int64Type, rows, func(int) int64 { return 0 })
 	file := write(t, batchOf(t, array.NewDictionaryArray(&arrow.DictionaryType{IndexType: int64Type, ValueType: stringType}, indexes, words)))
-	if footer, _ := footerOf(file); footer.Groups[0].Rows*size > groupBytes/2 || footer.Rows != rows {
-		t.Errorf("%d rows, with %d in the first group", footer.Rows, footer.Groups[0].Rows)
+	if footer, _ := footerOf(file); footer.RowGroups[0].NumRows*size > maxRowGroupBytes/2 || footer.NumRows != rows {
+		t.Errorf("%d rows, with %d in the first group", footer.NumRows, footer.RowGroups[0].NumRows)
 	}
 	reader := read(t, file)
 	defer reader.Release()
@@ -115,10 +115,10 @@ func TestLongRepeatedValuesMakeSmallGroupsAndBatches(t *testing.T) {
 }
 
 func TestDictionaryOnlyWhereItPays(t *testing.T) {
-	for distinct, want := range map[int64]bool{1: true, 100: true, 20_000: true, groupRows: false} {
-		arr := build[*array.Int64Builder](int64Type, groupRows, func(i int) int64 { return int64(i) % distinct })
+	for distinct, want := range map[int64]bool{1: true, 100: true, 20_000: true, maxRowGroupRows: false} {
+		arr := build[*array.Int64Builder](int64Type, maxRowGroupRows, func(i int) int64 { return int64(i) % distinct })
 		footer, _ := footerOf(write(t, batchOf(t, arr)))
-		if got := slices.Contains(footer.Groups[0].Chunks[0].Column.Encodings, meta.RLEDictionary); got != want {
+		if got := slices.Contains(footer.RowGroups[0].Columns[0].MetaData.Encodings, meta.RLEDictionary); got != want {
 			t.Errorf("%d distinct values: dictionary is %t", distinct, got)
 		}
 	}
@@ -213,7 +213,7 @@ func TestBatchesOfAWideGroupStaySmall(t *testing.T) {
 	}
 	reader := read(t, writeGroups(array.NewRecordBatch(arrow.NewSchema(fields, nil), slices.Repeat([]arrow.Array{b.NewArray()}, columns), rows)))
 	defer reader.Release()
-	if !reader.Next() || reader.RecordBatch().NumRows()*columns*8 > batchBytes {
+	if !reader.Next() || reader.RecordBatch().NumRows()*columns*8 > targetBatchBytes {
 		t.Errorf("the first batch is missing or too large: %v", reader.Err())
 	}
 }

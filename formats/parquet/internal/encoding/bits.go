@@ -2,8 +2,8 @@ package encoding
 
 import "encoding/binary"
 
-// load returns the first eight bytes of b, with zeros for those it lacks.
-func load(b []byte) (word uint64) {
+// loadWord returns the first eight bytes of b, with zeros for those it lacks.
+func loadWord(b []byte) (word uint64) {
 	if len(b) >= 8 {
 		return binary.LittleEndian.Uint64(b)
 	}
@@ -23,7 +23,7 @@ func unpack(out []uint32, data []byte, bit, width uint) {
 // Eight numbers take width bytes, and each must lie within four of them.
 func unpackVector(out []uint32, data []byte, bit, width uint) (done int) {
 	const reach = 32 // of the loads for eight numbers
-	if !vectors || width == 0 || width > 25 || len(out) < 8 || len(data) < reach {
+	if !hasAVX2 || width == 0 || width > 25 || len(out) < 8 || len(data) < reach {
 		return 0
 	}
 	groups := len(out) / 8
@@ -40,7 +40,7 @@ func unpackWords(out []uint32, data []byte, bit, width uint) {
 	mask := uint32(1<<width - 1)
 	width &= 63
 	for ; width <= 14 && len(out) >= 4; out, bit = out[4:], bit+4*width {
-		word := load(data[bit>>3:]) >> (bit & 7)
+		word := loadWord(data[bit>>3:]) >> (bit & 7)
 		out[0] = uint32(word) & mask
 		word >>= width
 		out[1] = uint32(word) & mask
@@ -49,11 +49,11 @@ func unpackWords(out []uint32, data []byte, bit, width uint) {
 		out[3] = uint32(word>>width) & mask
 	}
 	for ; width <= 28 && len(out) >= 2; out, bit = out[2:], bit+2*width {
-		word := load(data[bit>>3:]) >> (bit & 7)
+		word := loadWord(data[bit>>3:]) >> (bit & 7)
 		out[0], out[1] = uint32(word)&mask, uint32(word>>width)&mask
 	}
 	for i := range out {
-		out[i] = uint32(load(data[bit>>3:])>>(bit&7)) & mask
+		out[i] = uint32(loadWord(data[bit>>3:])>>(bit&7)) & mask
 		bit += width
 	}
 }
@@ -84,7 +84,7 @@ func AppendBits(b, flags []byte) []byte {
 // gathers the low bits of eight bytes in the top one.
 func PackBits(bitmap, flags []byte) {
 	for i := range bitmap {
-		bitmap[i] = byte(load(flags[8*i:]) * 0x0102040810204080 >> 56)
+		bitmap[i] = byte(loadWord(flags[8*i:]) * 0x0102040810204080 >> 56)
 	}
 }
 
@@ -93,7 +93,7 @@ func PackBits(bitmap, flags []byte) {
 func copyBits(bitmap []byte, to uint, data []byte, from, n uint) {
 	for n > 0 {
 		step := min(n, 56)
-		word := load(data[from>>3:]) >> (from & 7) & (1<<step - 1)
+		word := loadWord(data[from>>3:]) >> (from & 7) & (1<<step - 1)
 		binary.LittleEndian.PutUint64(bitmap[to>>3:], uint64(bitmap[to>>3])|word<<(to&7))
 		to, from, n = to+step, from+step, n-step
 	}

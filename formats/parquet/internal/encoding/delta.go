@@ -13,11 +13,11 @@ import (
 // The delta encodings can pack gigabytes of values into a page of a few bytes. Their
 // decoders therefore expand only the values that they are asked for.
 
-const errDelta = Damage("a page has a malformed delta encoding")
+const errDelta = CorruptError("a page has a malformed delta encoding")
 
-// deltas decodes DELTA_BINARY_PACKED: a first number, and then blocks of differences. A block
+// deltaDecoder decodes DELTA_BINARY_PACKED: a first number, and then blocks of differences. A block
 // has its smallest difference, the bit width of each of its miniblocks, and then the miniblocks.
-type deltas[T int32 | int64] struct {
+type deltaDecoder[T int32 | int64] struct {
 	data          []byte // what follows the current miniblock
 	miniblocks    int    // in a block
 	miniblockSize int
@@ -33,44 +33,44 @@ type deltas[T int32 | int64] struct {
 	left       int
 }
 
-func newDeltas[T int32 | int64](data []byte, maxValues int) (deltas[T], error) {
+func newDeltaDecoder[T int32 | int64](data []byte, maxValues int) (deltaDecoder[T], error) {
 	var header [4]uint64
 	for i := range header {
 		n := 0
 		if header[i], n = binary.Uvarint(data); n <= 0 {
-			return deltas[T]{}, errShort
+			return deltaDecoder[T]{}, errTruncated
 		}
 		data = data[n:]
 	}
 	blockSize, miniblocks, count, first := header[0], header[1], header[2], T(header[3]>>1)^-T(header[3]&1)
 	if miniblocks == 0 || blockSize == 0 || blockSize > 1<<30 || miniblocks > blockSize || blockSize%(8*miniblocks) != 0 || count > uint64(maxValues) {
-		return deltas[T]{}, errDelta
+		return deltaDecoder[T]{}, errDelta
 	}
-	d := deltas[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(blockSize / miniblocks), last: first, left: min(int(count), 1)}
+	d := deltaDecoder[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(blockSize / miniblocks), last: first, left: min(int(count), 1)}
 	d.unopened = int(count) - d.left
 	return d, nil
 }
 
-// NewDeltas decodes a page of at most maxValues integers of 4 or 8 bytes in DELTA_BINARY_PACKED.
-func NewDeltas(data []byte, width, maxValues int) (Decoder, error) {
+// NewDeltaDecoder decodes a page of at most maxValues integers of 4 or 8 bytes in DELTA_BINARY_PACKED.
+func NewDeltaDecoder(data []byte, width, maxValues int) (Decoder, error) {
 	if width == 4 {
-		d, err := newDeltas[int32](data, maxValues)
+		d, err := newDeltaDecoder[int32](data, maxValues)
 		return &d, err
 	}
-	d, err := newDeltas[int64](data, maxValues)
+	d, err := newDeltaDecoder[int64](data, maxValues)
 	return &d, err
 }
 
-func (d *deltas[T]) remaining() int { return d.left + d.unopened }
+func (d *deltaDecoder[T]) remaining() int { return d.left + d.unopened }
 
-func (d *deltas[T]) openMiniblock() error {
+func (d *deltaDecoder[T]) openMiniblock() error {
 	if d.unopened == 0 {
-		return errShort
+		return errTruncated
 	}
 	if len(d.widths) == 0 {
 		minDelta, n := binary.Varint(d.data)
 		if n <= 0 || n+d.miniblocks > len(d.data) {
-			return errShort
+			return errTruncated
 		}
 		d.minDelta, d.widths, d.data = T(minDelta), d.data[n:][:d.miniblocks], d.data[n+d.miniblocks:]
 	}
@@ -79,7 +79,7 @@ func (d *deltas[T]) openMiniblock() error {
 		return errDelta
 	}
 	if count*width > 8*len(d.data) {
-		return errShort
+		return errTruncated
 	}
 	d.packed, d.width, d.bit, d.left = d.data, uint(width), 0, count
 	d.widths, d.unopened = d.widths[1:], d.unopened-count
@@ -88,7 +88,7 @@ func (d *deltas[T]) openMiniblock() error {
 }
 
 // fill decodes the next numbers into out.
-func (d *deltas[T]) fill(out []T) error {
+func (d *deltaDecoder[T]) fill(out []T) error {
 	for len(out) > 0 {
 		if d.left == 0 {
 			if err := d.openMiniblock(); err != nil {
@@ -106,7 +106,7 @@ func (d *deltas[T]) fill(out []T) error {
 func accumulate[T int32 | int64](out []T, data []byte, bit, width uint, sum, minDelta T) T {
 	mask := uint64(1)<<width - 1
 	for i := range out {
-		word := load(data[bit>>3:]) >> (bit & 7)
+		word := loadWord(data[bit>>3:]) >> (bit & 7)
 		if bit&7+width > 64 {
 			word |= uint64(data[bit>>3+8]) << (64 - bit&7)
 		}
@@ -117,8 +117,8 @@ func accumulate[T int32 | int64](out []T, data []byte, bit, width uint, sum, min
 	return sum
 }
 
-// rest returns the bytes that follow the last number. It works on a copy of d.
-func (d deltas[T]) rest() ([]byte, error) {
+// bytesAfter returns the bytes that follow the last number. It works on a copy of d.
+func (d deltaDecoder[T]) bytesAfter() ([]byte, error) {
 	for d.unopened > 0 {
 		if err := d.openMiniblock(); err != nil {
 			return nil, err
@@ -128,47 +128,47 @@ func (d deltas[T]) rest() ([]byte, error) {
 }
 
 // Read implements Decoder.
-func (d *deltas[T]) Read(out *Values, n int) error {
+func (d *deltaDecoder[T]) Read(out *Values, n int) error {
 	if n > d.remaining() {
-		return errShort
+		return errTruncated
 	}
 	return d.fill(Cast[T](out.Extend(n)))
 }
 
 // Skip implements Decoder.
-func (d *deltas[T]) Skip(n int) (err error) {
-	var buf [block]T
-	for ; n > 0 && err == nil; n -= block {
-		err = d.fill(buf[:min(n, block)])
+func (d *deltaDecoder[T]) Skip(n int) (err error) {
+	var buf [blockSize]T
+	for ; n > 0 && err == nil; n -= blockSize {
+		err = d.fill(buf[:min(n, blockSize)])
 	}
 	return err
 }
 
-// DeltaBytes decodes DELTA_LENGTH_BYTE_ARRAY, which is the lengths of all values and then their
+// DeltaByteArrayDecoder decodes DELTA_LENGTH_BYTE_ARRAY, which is the lengths of all values and then their
 // bytes. If Prefixed is set it decodes DELTA_BYTE_ARRAY, which first has the length of the
 // prefix that each value shares with the one before it, and then the suffixes in the same way.
-type DeltaBytes struct {
+type DeltaByteArrayDecoder struct {
 	Prefixed bool
 	Width    int  // of each value, or 0 if they vary
 	Text     bool // whether values must be UTF-8
 
-	prefixes, suffixes deltas[int32] // their lengths
-	page               Streamed      // from the next suffix on
-	previous           []byte        // the last value, if Prefixed is set
+	prefixes, suffixes deltaDecoder[int32] // their lengths
+	page               StreamDecoder       // from the next suffix on
+	previous           []byte              // the last value, if Prefixed is set
 }
 
 // Open starts on a page of at most maxValues values. The page is in data, or else comes from
 // source, which behaves like that of a Streamed.
-func (d *DeltaBytes) Open(data []byte, source io.Reader, maxValues int) error {
-	d.page = Streamed{Plain: Plain{Data: data}, Source: source}
+func (d *DeltaByteArrayDecoder) Open(data []byte, source io.Reader, maxValues int) error {
+	d.page = StreamDecoder{PlainDecoder: PlainDecoder{Data: data}, Source: source}
 	for more := source != nil; ; {
 		rest, err := d.openLengths(maxValues)
-		if !more || len(rest) > 0 || err != nil && !errors.Is(err, errShort) {
+		if !more || len(rest) > 0 || err != nil && !errors.Is(err, errTruncated) {
 			d.page.Data = rest
 			d.page.buf = nil // The lengths still lie in it.
 			return err
 		}
-		if err := d.page.refill(); errors.Is(err, errShort) {
+		if err := d.page.refill(); errors.Is(err, errTruncated) {
 			more = false
 		} else if err != nil {
 			return err
@@ -177,27 +177,27 @@ func (d *DeltaBytes) Open(data []byte, source io.Reader, maxValues int) error {
 }
 
 // openLengths returns the bytes after the lengths.
-func (d *DeltaBytes) openLengths(maxValues int) (rest []byte, err error) {
+func (d *DeltaByteArrayDecoder) openLengths(maxValues int) (rest []byte, err error) {
 	rest = d.page.Data
 	if d.Prefixed {
-		if d.prefixes, err = newDeltas[int32](rest, maxValues); err != nil {
+		if d.prefixes, err = newDeltaDecoder[int32](rest, maxValues); err != nil {
 			return nil, err
 		}
-		if rest, err = d.prefixes.rest(); err != nil {
+		if rest, err = d.prefixes.bytesAfter(); err != nil {
 			return nil, err
 		}
 	}
-	if d.suffixes, err = newDeltas[int32](rest, maxValues); err != nil {
+	if d.suffixes, err = newDeltaDecoder[int32](rest, maxValues); err != nil {
 		return nil, err
 	}
 	if d.Prefixed && d.prefixes.remaining() != d.suffixes.remaining() {
 		return nil, errDelta
 	}
-	return d.suffixes.rest()
+	return d.suffixes.bytesAfter()
 }
 
 // nextLengths fills two slices of one size. prefixes stays as it is unless Prefixed is set.
-func (d *DeltaBytes) nextLengths(prefixes, suffixes []int32) error {
+func (d *DeltaByteArrayDecoder) nextLengths(prefixes, suffixes []int32) error {
 	if d.Prefixed {
 		if err := d.prefixes.fill(prefixes); err != nil {
 			return err
@@ -207,13 +207,13 @@ func (d *DeltaBytes) nextLengths(prefixes, suffixes []int32) error {
 }
 
 // nextSuffix checks the lengths of a value against that of the one before it, and consumes its suffix.
-func (d *DeltaBytes) nextSuffix(prefix, length, previous int) ([]byte, error) {
+func (d *DeltaByteArrayDecoder) nextSuffix(prefix, length, previous int) ([]byte, error) {
 	if prefix < 0 || length < 0 || prefix > previous || d.Width > 0 && prefix+length != d.Width {
 		return nil, errDelta
 	}
 	for length > len(d.page.Data) {
 		if d.page.Source == nil {
-			return nil, errShort
+			return nil, errTruncated
 		}
 		if err := d.page.refill(); err != nil {
 			return nil, err
@@ -225,27 +225,27 @@ func (d *DeltaBytes) nextSuffix(prefix, length, previous int) ([]byte, error) {
 }
 
 // Read implements Decoder.
-func (d *DeltaBytes) Read(out *Values, n int) error {
-	var prefixes, suffixes [block]int32
-	for ; n > 0; n -= block {
-		count, first := min(n, block), out.Len
+func (d *DeltaByteArrayDecoder) Read(out *Values, n int) error {
+	var prefixes, suffixes [blockSize]int32
+	for ; n > 0; n -= blockSize {
+		count, first := min(n, blockSize), out.Len
 		if err := d.nextLengths(prefixes[:count], suffixes[:count]); err != nil {
 			return err
 		}
 		if err := d.appendValues(out, prefixes[:count], suffixes[:count]); err != nil {
 			return err
 		}
-		if d.Text && !out.IsText(first) {
+		if d.Text && !out.IsValidUTF8(first) {
 			return ErrNotText
 		}
 	}
 	return nil
 }
 
-func (d *DeltaBytes) appendValues(out *Values, prefixes, suffixes []int32) error {
+func (d *DeltaByteArrayDecoder) appendValues(out *Values, prefixes, suffixes []int32) error {
 	var ends []int32
 	if d.Width == 0 {
-		ends = out.extendEnds(len(suffixes))[1:]
+		ends = out.extendOffsets(len(suffixes))[1:]
 	} else {
 		out.Len += len(suffixes)
 	}
@@ -268,7 +268,7 @@ func (d *DeltaBytes) appendValues(out *Values, prefixes, suffixes []int32) error
 			data = out.Data.Buf()
 		}
 		copy(data[at:], previous[:prefix])
-		move(data, at+prefix, suffix, 0, len(suffix))
+		copyValue(data, at+prefix, suffix, 0, len(suffix))
 		if previous, at = data[at:end], end; ends != nil {
 			ends[i] = int32(end)
 		}
@@ -281,10 +281,10 @@ func (d *DeltaBytes) appendValues(out *Values, prefixes, suffixes []int32) error
 }
 
 // Skip implements Decoder.
-func (d *DeltaBytes) Skip(n int) error {
-	var prefixes, suffixes [block]int32
-	for ; n > 0; n -= block {
-		count := min(n, block)
+func (d *DeltaByteArrayDecoder) Skip(n int) error {
+	var prefixes, suffixes [blockSize]int32
+	for ; n > 0; n -= blockSize {
+		count := min(n, blockSize)
 		if err := d.nextLengths(prefixes[:count], suffixes[:count]); err != nil {
 			return err
 		}
@@ -302,10 +302,10 @@ func (d *DeltaBytes) Skip(n int) error {
 }
 
 // Lengths implements Measurer.
-func (d *DeltaBytes) Lengths(out []int32) error {
-	var prefixes [block]int32
+func (d *DeltaByteArrayDecoder) Lengths(out []int32) error {
+	var prefixes [blockSize]int32
 	for len(out) > 0 {
-		count := min(len(out), block)
+		count := min(len(out), blockSize)
 		if err := d.nextLengths(prefixes[:count], out[:count]); err != nil {
 			return err
 		}
@@ -317,11 +317,11 @@ func (d *DeltaBytes) Lengths(out []int32) error {
 	return nil
 }
 
-// JoinStreams rewrites BYTE_STREAM_SPLIT in the plain encoding, into a buffer of package pool.
+// DecodeByteStreamSplit rewrites BYTE_STREAM_SPLIT in the plain encoding, into a buffer of package pool.
 // The page has the first bytes of all values, then the second ones, and so on.
-func JoinStreams(data []byte, width int) ([]byte, error) {
+func DecodeByteStreamSplit(data []byte, width int) ([]byte, error) {
 	if len(data)%width != 0 {
-		return nil, errShort
+		return nil, errTruncated
 	}
 	plain, n := pool.Get(len(data)), len(data)/width
 	for k := range width {

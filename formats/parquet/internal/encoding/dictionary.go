@@ -11,30 +11,30 @@ import (
 )
 
 const (
-	maxDictionary = 4 << 20 // bytes; a reader holds one for each column
-	golden        = 0x9E3779B97F4A7C15
+	maxDictionaryBytes  = 4 << 20 // bytes; a reader holds one for each column
+	fibonacciMultiplier = 0x9E3779B97F4A7C15
 )
 
-// Dictionary returns the distinct values of v, and fills indexes with where each
+// BuildDictionary returns the distinct values of v, and fills indexes with where each
 // value is among them. It returns nil if too few values repeat for that to pay.
-func (v *Values) Dictionary(indexes []uint32) *Values {
-	if v.Len == 0 || !v.sampleRepeats(indexes) {
+func (v *Values) BuildDictionary(indexes []uint32) *Values {
+	if v.Len == 0 || !v.sampleHasRepeats(indexes) {
 		return nil
 	}
 	return v.distinct(indexes, v.Len/2)
 }
 
-// sampleRepeats spares a full attempt on values that are nearly all different.
+// sampleHasRepeats spares a full attempt on values that are nearly all different.
 // It takes one from each stretch, at a scattered place so that cycles show too.
-func (v *Values) sampleRepeats(scratch []uint32) bool {
+func (v *Values) sampleHasRepeats(scratch []uint32) bool {
 	const stretch = 16
 	picks := scratch[:v.Len/stretch]
 	if len(picks) < 256 {
 		return true
 	}
 	for i := range picks {
-		h := uint64(i) * golden
-		picks[i] = uint32(i*stretch) + uint32((h^h>>32)*golden>>32)%stretch
+		h := uint64(i) * fibonacciMultiplier
+		picks[i] = uint32(i*stretch) + uint32((h^h>>32)*fibonacciMultiplier>>32)%stretch
 	}
 	sample := NewValues(pool.Allocator, v.Width)
 	defer sample.Release()
@@ -71,7 +71,7 @@ func (v *Values) distinct(indexes []uint32, limit int) *Values {
 func indexWords[T uint32 | uint64](v, found *Values, table []uint32, shift uint, indexes []uint32, limit int) bool {
 	known, n := Cast[T](found.Extend(limit)), 0
 	for i, word := range Cast[T](v.Data.Bytes()) {
-		slot := int(uint64(word) * golden >> (shift & 63))
+		slot := int(uint64(word) * fibonacciMultiplier >> (shift & 63))
 		for table[slot] != 0 && known[table[slot]-1] != word {
 			slot = (slot + 1) & (len(table) - 1)
 		}
@@ -86,19 +86,19 @@ func indexWords[T uint32 | uint64](v, found *Values, table []uint32, shift uint,
 		indexes[i] = table[slot] - 1
 	}
 	found.truncate(n)
-	return found.Data.Len() <= maxDictionary
+	return found.Data.Len() <= maxDictionaryBytes
 }
 
-// A head is the length and the first eight bytes of a value: all of a short one.
-type head struct {
+// A valuePrefix is the length and the first eight bytes of a value: all of a short one.
+type valuePrefix struct {
 	word uint64
 	len  int
 }
 
 func indexBytes(v, found *Values, table []uint32, shift uint, indexes []uint32, limit int) bool {
-	buf := pool.Get(limit * int(unsafe.Sizeof(head{})))
+	buf := pool.Get(limit * int(unsafe.Sizeof(valuePrefix{})))
 	defer pool.Put(buf)
-	heads, data := Cast[head](buf), v.Data.Buf()
+	heads, data := Cast[valuePrefix](buf), v.Data.Buf()
 	var offsets []int32
 	if v.Width == 0 {
 		offsets = v.Offsets()
@@ -109,8 +109,8 @@ func indexBytes(v, found *Values, table []uint32, shift uint, indexes []uint32, 
 			from, to = int(offsets[i]), int(offsets[i+1])
 		}
 		value := data[from:to]
-		h := head{load(data[from:]) & (1<<(8*min(len(value), 8)) - 1), len(value)}
-		hash := h.word * golden
+		h := valuePrefix{loadWord(data[from:]) & (1<<(8*min(len(value), 8)) - 1), len(value)}
+		hash := h.word * fibonacciMultiplier
 		if h.len > 8 {
 			hash = xxh3.Hash(value)
 		}
@@ -121,7 +121,7 @@ func indexBytes(v, found *Values, table []uint32, shift uint, indexes []uint32, 
 			}
 		}
 		if table[slot] == 0 {
-			if found.Len == limit || found.Data.Len()+len(value) > maxDictionary {
+			if found.Len == limit || found.Data.Len()+len(value) > maxDictionaryBytes {
 				return false
 			}
 			heads[found.Len] = h

@@ -47,7 +47,7 @@ func TestRunsReadBackInAnyPieces(t *testing.T) {
 	for i := range 1000 {
 		width := i % 33
 		numbers := randomRuns(r, width)
-		runs := NewRuns(AppendRuns(nil, numbers, width), width)
+		runs := NewHybridDecoder(AppendHybrid(nil, numbers, width), width)
 		for len(numbers) > 0 {
 			got := make([]uint32, 1+r.IntN(len(numbers)))
 			if r.IntN(3) == 0 {
@@ -59,7 +59,7 @@ func TestRunsReadBackInAnyPieces(t *testing.T) {
 			}
 			numbers = numbers[len(got):]
 		}
-		if err := runs.Read(make([]uint32, 8)); !IsDamage(err) {
+		if err := runs.Read(make([]uint32, 8)); !IsCorrupt(err) {
 			t.Fatalf("width %d, past the end: %v", width, err)
 		}
 	}
@@ -69,7 +69,7 @@ func TestRunsReadIntoABitmap(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
 	for range 300 {
 		numbers := randomRuns(r, 1)
-		want, runs := packBitByBit(numbers, 1), NewRuns(AppendRuns(nil, numbers, 1), 1)
+		want, runs := packBitByBit(numbers, 1), NewHybridDecoder(AppendHybrid(nil, numbers, 1), 1)
 		got := make([]byte, len(want)+8)
 		for at := 0; at < len(numbers); {
 			n := 1 + r.IntN(len(numbers)-at)
@@ -91,7 +91,7 @@ func TestBelowCounts(t *testing.T) {
 			levels := randomRuns(r, 1+i%32)
 			level := levels[r.IntN(len(levels))] + r.Uint32N(2)
 			want, _ := slices.BinarySearch(slices.Sorted(slices.Values(levels)), level)
-			if got := Below(levels, level); got != want {
+			if got := CountBelow(levels, level); got != want {
 				t.Fatalf("%d of %v are below %d, not %d", want, levels, level, got)
 			}
 		}

@@ -5,40 +5,42 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-const errIndex = Damage("a page refers to a value that its dictionary lacks")
+const errDictionaryIndex = CorruptError("a page refers to a value that its dictionary lacks")
 
-// indexed decodes indexes into a dictionary.
-type indexed struct {
-	indexes    Runs
+// dictionaryDecoder decodes indexes into a dictionary.
+type dictionaryDecoder struct {
+	indexes    HybridDecoder
 	dictionary *Values
 }
 
-// NewIndexed decodes a page of indexes into a dictionary.
-func NewIndexed(data []byte, dictionary *Values) (Decoder, error) {
+// NewDictionaryDecoder decodes a page of indexes into a dictionary.
+func NewDictionaryDecoder(data []byte, dictionary *Values) (Decoder, error) {
 	if len(data) == 0 { // All its values are NULL.
-		return &indexed{dictionary: dictionary}, nil
+		return &dictionaryDecoder{dictionary: dictionary}, nil
 	}
 	if dictionary == nil || data[0] > 32 {
-		return nil, errIndex
+		return nil, errDictionaryIndex
 	}
-	return &indexed{NewRuns(data[1:], int(data[0])), dictionary}, nil
+	return &dictionaryDecoder{NewHybridDecoder(data[1:], int(data[0])), dictionary}, nil
 }
 
 // Booleans decode to one byte each, as indexes into this.
-var booleans = &Values{Width: 1, Len: 2, Data: memory.NewBufferBytes([]byte{0, 1})}
+var booleanDictionary = &Values{Width: 1, Len: 2, Data: memory.NewBufferBytes([]byte{0, 1})}
 
-// NewBitmap decodes booleans in the plain encoding.
-func NewBitmap(data []byte) Decoder {
-	return &indexed{Runs{width: 1, packed: data, left: 8 * len(data)}, booleans}
+// NewPlainBooleanDecoder decodes booleans in the plain encoding.
+func NewPlainBooleanDecoder(data []byte) Decoder {
+	return &dictionaryDecoder{HybridDecoder{bitWidth: 1, packed: data, runLeft: 8 * len(data)}, booleanDictionary}
 }
 
-// NewBooleanRuns decodes booleans in the hybrid encoding.
-func NewBooleanRuns(data []byte) Decoder { return &indexed{NewRuns(data, 1), booleans} }
+// NewRLEBooleanDecoder decodes booleans in the hybrid encoding.
+func NewRLEBooleanDecoder(data []byte) Decoder {
+	return &dictionaryDecoder{NewHybridDecoder(data, 1), booleanDictionary}
+}
 
-func (d *indexed) Read(out *Values, n int) error {
-	var buf [block]uint32
-	for ; n > 0; n -= block {
-		indexes := buf[:min(n, block)]
+func (d *dictionaryDecoder) Read(out *Values, n int) error {
+	var buf [blockSize]uint32
+	for ; n > 0; n -= blockSize {
+		indexes := buf[:min(n, blockSize)]
 		if err := d.indexes.Read(indexes); err != nil {
 			return err
 		}
@@ -50,7 +52,7 @@ func (d *indexed) Read(out *Values, n int) error {
 }
 
 // Lengths implements Measurer. It needs only the offsets of the dictionary.
-func (d *indexed) Lengths(out []int32) error {
+func (d *dictionaryDecoder) Lengths(out []int32) error {
 	if len(out) == 0 {
 		return nil
 	}
@@ -61,14 +63,14 @@ func (d *indexed) Lengths(out []int32) error {
 	offsets := d.dictionary.Offsets()
 	for i, index := range indexes {
 		if int(index) >= d.dictionary.Len {
-			return errIndex
+			return errDictionaryIndex
 		}
 		out[i] = offsets[index+1] - offsets[index]
 	}
 	return nil
 }
 
-func (d *indexed) Skip(n int) error { return d.indexes.Skip(n) }
+func (d *dictionaryDecoder) Skip(n int) error { return d.indexes.Skip(n) }
 
 // gather appends the values of from that are at indexes.
 func (v *Values) gather(from *Values, indexes []uint32) error {
@@ -89,7 +91,7 @@ func (v *Values) gather(from *Values, indexes []uint32) error {
 	for i, index := range indexes {
 		switch at := int(index) * width; {
 		case int(index) >= from.Len:
-			return errIndex
+			return errDictionaryIndex
 		case width < 16: // as most decimals are
 			*(*[16]byte)(out[i*width:]) = [16]byte(data[at:])
 		default:
@@ -103,7 +105,7 @@ func gather[T any](v, from *Values, indexes []uint32) error {
 	out, values := Cast[T](v.Extend(len(indexes)))[:len(indexes)], Cast[T](from.Data.Bytes())
 	for i, index := range indexes {
 		if int(index) >= len(values) {
-			return errIndex
+			return errDictionaryIndex
 		}
 		out[i] = values[index]
 	}
@@ -113,13 +115,13 @@ func gather[T any](v, from *Values, indexes []uint32) error {
 func (v *Values) gatherBytes(from *Values, indexes []uint32) error {
 	for {
 		first := v.Len
-		copied := copyIndexed(v.Data.Buf(), v.extendEnds(len(indexes)), from, indexes)
+		copied := copyIndexed(v.Data.Buf(), v.extendOffsets(len(indexes)), from, indexes)
 		if v.truncate(first + copied); copied == len(indexes) {
 			return nil
 		}
 		index := int(indexes[copied])
 		if index >= from.Len {
-			return errIndex
+			return errDictionaryIndex
 		}
 		if err := v.Append(from.At(index)); err != nil { // That makes room for more.
 			return err

@@ -8,9 +8,9 @@ import (
 // slack is the room after the data of Values, into which a copy may overshoot.
 const slack = 64
 
-// move copies n bytes into a buffer with slack. Most values are short, and
+// copyValue copies n bytes into a buffer with slack. Most values are short, and
 // copying too much of those takes two instructions in place of a call.
-func move(out []byte, to int, data []byte, from, n int) {
+func copyValue(out []byte, to int, data []byte, from, n int) {
 	const short = 32
 	if n > short || from+short > cap(data) {
 		copy(out[to:], data[from:from+n])
@@ -21,17 +21,17 @@ func move(out []byte, to int, data []byte, from, n int) {
 	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
 }
 
-// roomIn returns the part of out that offsets can address, and that has slack after it.
-func roomIn(out []byte) []byte { return out[:min(max(len(out)-slack, 0), math.MaxInt32)] }
+// writablePart returns the part of out that offsets can address, and that has slack after it.
+func writablePart(out []byte) []byte { return out[:min(max(len(out)-slack, 0), math.MaxInt32)] }
 
 // copyPlain copies values, and fills all offsets but the first, until it nears the
 // end of out or data. It returns how many values that were, and their size in data.
 func copyPlain(out []byte, offsets []int32, data []byte) (copied, at int) {
-	room := roomIn(out)
+	room := writablePart(out)
 	switch {
 	case len(room) == 0:
 		return 0, 0
-	case vectors:
+	case hasAVX2:
 		return copyPlainAVX2(room, offsets, data)
 	}
 	to, ends := int(offsets[0]), offsets[1:]
@@ -43,7 +43,7 @@ func copyPlain(out []byte, offsets []int32, data []byte) (copied, at int) {
 		if n > len(data)-at-4 || n > len(room)-to {
 			return i, at
 		}
-		move(out, to, data, at+4, n)
+		copyValue(out, to, data, at+4, n)
 		at, to = at+4+n, to+n
 		ends[i] = int32(to)
 	}
@@ -53,12 +53,12 @@ func copyPlain(out []byte, offsets []int32, data []byte) (copied, at int) {
 // copyIndexed is like copyPlain for values of a dictionary. It also stops at an
 // index that has none.
 func copyIndexed(out []byte, offsets []int32, dictionary *Values, indexes []uint32) (copied int) {
-	room, data, starts := roomIn(out), dictionary.Data.Buf(), dictionary.Offsets()
+	room, data, starts := writablePart(out), dictionary.Data.Buf(), dictionary.Offsets()
 	to, ends := int(offsets[0]), offsets[1:][:len(indexes)]
 	switch {
 	case len(room) == 0:
 		return 0
-	case vectors:
+	case hasAVX2:
 		return copyIndexedAVX2(room, offsets, data, starts, indexes)
 	}
 	for i, index := range indexes {
@@ -69,7 +69,7 @@ func copyIndexed(out []byte, offsets []int32, dictionary *Values, indexes []uint
 		if end-from > len(room)-to {
 			return i
 		}
-		move(out, to, data, from, end-from)
+		copyValue(out, to, data, from, end-from)
 		to += end - from
 		ends[i] = int32(to)
 	}

@@ -11,7 +11,7 @@ import (
 func (v *Values) Spread(valid []byte, n int) {
 	have := v.Len
 	if v.Width == 0 {
-		v.extendEnds(n - have)
+		v.extendOffsets(n - have)
 		spreadOffsets(v.Offsets(), valid, have)
 		return
 	}
@@ -42,7 +42,7 @@ func spread[T any](values []T, valid []byte, have int) {
 	var kept [64]T
 	for end := len(values); end > have; end = (end - 1) &^ 63 {
 		first := (end - 1) &^ 63
-		word, rows := load(valid[first>>3:])&(1<<(end-first)-1), values[first:end]
+		word, rows := loadWord(valid[first>>3:])&(1<<(end-first)-1), values[first:end]
 		n := bits.OnesCount64(word)
 		have -= n
 		copy(kept[:n], values[have:])
@@ -57,7 +57,7 @@ func spread[T any](values []T, valid []byte, have int) {
 func spreadOffsets(offsets []int32, valid []byte, have int) {
 	for end := len(offsets) - 1; end > have; end = (end - 1) &^ 63 {
 		first := (end - 1) &^ 63
-		word, ends := load(valid[first>>3:])<<(first+64-end), offsets[first+1:end+1]
+		word, ends := loadWord(valid[first>>3:])<<(first+64-end), offsets[first+1:end+1]
 		for i := len(ends) - 1; i >= 0; i-- {
 			ends[i] = offsets[have]
 			have -= int(word >> 63)
@@ -71,7 +71,7 @@ func spreadOffsets(offsets []int32, valid []byte, have int) {
 func (v *Values) Compact(levels []uint32, keep uint32) {
 	first := v.Len - len(levels)
 	var kept int
-	switch data := v.span(first, v.Len); v.Width {
+	switch data := v.rangeBytes(first, v.Len); v.Width {
 	case 0:
 		kept = compactBytes(v.Data.Bytes(), v.Offsets()[first:], levels, keep)
 	case 4:

@@ -18,29 +18,29 @@ type Decoder interface {
 	Skip(n int) error
 }
 
-// A Measurer is a Decoder of values of varying length that can tell those lengths cheaply.
-type Measurer interface {
+// A LengthReader is a Decoder of values of varying length that can tell those lengths cheaply.
+type LengthReader interface {
 	// Lengths fills out with the lengths of the next values, and passes over them. Read and
 	// Skip must not be called afterwards.
 	Lengths(out []int32) error
 }
 
-// block is how many values are decoded in one step, so that a second pass over
+// blockSize is how many values are decoded in one step, so that a second pass over
 // them finds them in the nearest cache.
-const block = 512
+const blockSize = 512
 
 // ErrNotText means that a value of a text column is not UTF-8.
-const ErrNotText = Damage("a string is not valid UTF-8")
+const ErrNotText = CorruptError("a string is not valid UTF-8")
 
-// Plain decodes values that follow one another, each after its length if they vary.
-type Plain struct {
+// PlainDecoder decodes values that follow one another, each after its length if they vary.
+type PlainDecoder struct {
 	Data  []byte
 	Width int  // of each value, or 0 if they vary
 	Text  bool // whether values must be UTF-8
 }
 
 // Read implements Decoder.
-func (p *Plain) Read(out *Values, n int) error {
+func (p *PlainDecoder) Read(out *Values, n int) error {
 	if data := p.Data; p.Width > 0 {
 		err := p.Skip(n)
 		if err == nil {
@@ -50,21 +50,21 @@ func (p *Plain) Read(out *Values, n int) error {
 	}
 	for n > 0 {
 		first := out.Len
-		copied, size := copyPlain(out.Data.Buf(), out.extendEnds(min(n, block)), p.Data)
+		copied, size := copyPlain(out.Data.Buf(), out.extendOffsets(min(n, blockSize)), p.Data)
 		out.truncate(first + copied)
 		if p.Data = p.Data[size:]; copied == 0 {
 			if err := p.readOne(out); err != nil {
 				return err
 			}
 		}
-		if n -= out.Len - first; p.Text && !out.IsText(first) {
+		if n -= out.Len - first; p.Text && !out.IsValidUTF8(first) {
 			return ErrNotText
 		}
 	}
 	return nil
 }
 
-func (p *Plain) readOne(out *Values) error {
+func (p *PlainDecoder) readOne(out *Values) error {
 	data := p.Data
 	if err := p.Skip(1); err != nil {
 		return err
@@ -73,7 +73,7 @@ func (p *Plain) readOne(out *Values) error {
 }
 
 // ReadAll returns n values, to be released. It takes Data over, which is of package pool.
-func (p *Plain) ReadAll(n int) (*Values, error) {
+func (p *PlainDecoder) ReadAll(n int) (*Values, error) {
 	data := p.Data
 	if p.Width > 0 && p.Skip(n) == nil {
 		data = pool.Grow(data, slack)
@@ -88,23 +88,23 @@ func (p *Plain) ReadAll(n int) (*Values, error) {
 }
 
 // Skip implements Decoder.
-func (p *Plain) Skip(n int) error {
+func (p *PlainDecoder) Skip(n int) error {
 	size := n * p.Width
 	for ; p.Width == 0 && n > 0; n-- {
 		if size += 4; size > len(p.Data) {
-			return errShort
+			return errTruncated
 		}
 		size += int(binary.LittleEndian.Uint32(p.Data[size-4:]))
 	}
 	if size > len(p.Data) {
-		return errShort
+		return errTruncated
 	}
 	p.Data = p.Data[size:]
 	return nil
 }
 
 // Lengths implements Measurer.
-func (p *Plain) Lengths(out []int32) error {
+func (p *PlainDecoder) Lengths(out []int32) error {
 	for i := range out {
 		before := len(p.Data)
 		if err := p.Skip(1); err != nil {
@@ -120,13 +120,13 @@ func (v *Values) PlainSize(from, to int) int {
 	if v.Width > 0 {
 		return (to - from) * v.Width
 	}
-	return len(v.span(from, to)) + 4*(to-from)
+	return len(v.rangeBytes(from, to)) + 4*(to-from)
 }
 
 // AppendPlain appends a range of values to b in the plain encoding.
 func (v *Values) AppendPlain(b []byte, from, to int) []byte {
 	if v.Width > 0 {
-		return append(b, v.span(from, to)...)
+		return append(b, v.rangeBytes(from, to)...)
 	}
 	b = slices.Grow(b, v.PlainSize(from, to)+slack)
 	out, at := b[:cap(b)], len(b)
@@ -134,7 +134,7 @@ func (v *Values) AppendPlain(b []byte, from, to int) []byte {
 	for i, end := range offsets[1:] {
 		n := int(end - offsets[i])
 		binary.LittleEndian.PutUint32(out[at:], uint32(n))
-		move(out, at+4, data, int(offsets[i]), n)
+		copyValue(out, at+4, data, int(offsets[i]), n)
 		at += 4 + n
 	}
 	return out[:at]

@@ -9,60 +9,64 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
-// Runs decodes the hybrid encoding of levels and dictionary indexes: runs that
+// HybridDecoder decodes the hybrid encoding of levels and dictionary indexes: runs that
 // repeat one number, and runs of bit-packed numbers.
-type Runs struct {
-	rest  []byte
-	width int
+type HybridDecoder struct {
+	rest     []byte
+	bitWidth int
 
-	left   int    // numbers in the current run
-	value  uint32 // what it repeats, unless it is packed
-	packed []byte
-	bit    int // position in packed
+	runLeft  int    // numbers in the current run
+	runValue uint32 // what it repeats, unless it is packed
+	packed   []byte
+	bit      int // position in packed
 }
 
-// NewRuns decodes numbers of at most 32 bits from data.
-func NewRuns(data []byte, width int) Runs { return Runs{rest: data, width: width} }
+// NewHybridDecoder decodes numbers of at most 32 bits from data.
+func NewHybridDecoder(data []byte, width int) HybridDecoder {
+	return HybridDecoder{rest: data, bitWidth: width}
+}
 
 // Clone returns runs that have a copy of the data of r, which must be unread.
-func (r *Runs) Clone() Runs { return NewRuns(bytes.Clone(r.rest), r.width) }
+func (r *HybridDecoder) Clone() HybridDecoder {
+	return NewHybridDecoder(bytes.Clone(r.rest), r.bitWidth)
+}
 
-// take claims up to n numbers of one run.
-func (r *Runs) take(n int) (int, error) {
-	for r.left == 0 {
+// nextRun claims up to n numbers of one run.
+func (r *HybridDecoder) nextRun(n int) (int, error) {
+	for r.runLeft == 0 {
 		header, size := binary.Uvarint(r.rest)
 		if size <= 0 || header > math.MaxUint32 {
-			return 0, errShort
+			return 0, errTruncated
 		}
-		r.rest, r.left, r.packed, r.value = r.rest[size:], int(header>>1), nil, 0
+		r.rest, r.runLeft, r.packed, r.runValue = r.rest[size:], int(header>>1), nil, 0
 		if header&1 == 0 {
-			if size = (r.width + 7) / 8; size > len(r.rest) {
-				return 0, errShort
+			if size = (r.bitWidth + 7) / 8; size > len(r.rest) {
+				return 0, errTruncated
 			}
-			r.value, r.rest = uint32(load(r.rest[:size])), r.rest[size:]
-		} else if r.left *= 8; r.width > 0 {
+			r.runValue, r.rest = uint32(loadWord(r.rest[:size])), r.rest[size:]
+		} else if r.runLeft *= 8; r.bitWidth > 0 {
 			// Some writers leave out the padding of the last run.
-			size = min(r.left/8*r.width, len(r.rest))
-			r.packed, r.bit, r.left, r.rest = r.rest, 0, size*8/r.width, r.rest[size:]
+			size = min(r.runLeft/8*r.bitWidth, len(r.rest))
+			r.packed, r.bit, r.runLeft, r.rest = r.rest, 0, size*8/r.bitWidth, r.rest[size:]
 		}
 	}
-	n = min(n, r.left)
-	r.left -= n
+	n = min(n, r.runLeft)
+	r.runLeft -= n
 	return n, nil
 }
 
 // Read fills out with the next numbers.
-func (r *Runs) Read(out []uint32) error {
+func (r *HybridDecoder) Read(out []uint32) error {
 	for len(out) > 0 {
-		n, err := r.take(len(out))
+		n, err := r.nextRun(len(out))
 		if err != nil {
 			return err
 		}
 		if r.packed == nil {
-			Fill(out[:n], r.value)
+			Fill(out[:n], r.runValue)
 		} else {
-			unpack(out[:n], r.packed, uint(r.bit), uint(r.width))
-			r.bit += n * r.width
+			unpack(out[:n], r.packed, uint(r.bit), uint(r.bitWidth))
+			r.bit += n * r.bitWidth
 		}
 		out = out[n:]
 	}
@@ -70,31 +74,31 @@ func (r *Runs) Read(out []uint32) error {
 }
 
 // Skip passes over the next n numbers.
-func (r *Runs) Skip(n int) error {
+func (r *HybridDecoder) Skip(n int) error {
 	for n > 0 {
-		step, err := r.take(n)
+		step, err := r.nextRun(n)
 		if err != nil {
 			return err
 		}
-		n, r.bit = n-step, r.bit+step*r.width
+		n, r.bit = n-step, r.bit+step*r.bitWidth
 	}
 	return nil
 }
 
 // ReadBits copies the next n numbers, which are one bit wide, into a bitmap. From
 // at on, that must be zero and have eight bytes to spare.
-func (r *Runs) ReadBits(bitmap []byte, at, n int) error {
+func (r *HybridDecoder) ReadBits(bitmap []byte, at, n int) error {
 	for end := at + n; at < end; at += n {
 		var err error
-		switch n, err = r.take(end - at); {
+		switch n, err = r.nextRun(end - at); {
 		case err != nil:
 			return err
 		case r.packed != nil:
 			copyBits(bitmap, uint(at), r.packed, uint(r.bit), uint(n))
 			r.bit += n
-		case r.value > 1:
+		case r.runValue > 1:
 			return ErrLevel
-		case r.value == 1:
+		case r.runValue == 1:
 			bitutil.SetBitsTo(bitmap, int64(at), int64(n), true)
 		}
 	}
@@ -102,11 +106,11 @@ func (r *Runs) ReadBits(bitmap []byte, at, n int) error {
 }
 
 // ErrLevel means that a level is above what the schema allows.
-const ErrLevel = Damage("a page has levels that do not fit the schema")
+const ErrLevel = CorruptError("a page has levels that do not fit the schema")
 
-// Below counts the levels that are lower than the given one.
-func Below(levels []uint32, level uint32) (n int) {
-	if groups := len(levels) / 8; vectors && groups > 0 {
+// CountBelow counts the levels that are lower than the given one.
+func CountBelow(levels []uint32, level uint32) (n int) {
+	if groups := len(levels) / 8; hasAVX2 && groups > 0 {
 		n, levels = belowAVX2(&levels[0], groups, level), levels[8*groups:]
 	}
 	for _, l := range levels {
@@ -117,11 +121,11 @@ func Below(levels []uint32, level uint32) (n int) {
 	return n
 }
 
-// AppendRuns appends numbers to b in the encoding that Runs decodes.
-func AppendRuns(b []byte, numbers []uint32, width int) []byte {
+// AppendHybrid appends numbers to b in the encoding that Runs decodes.
+func AppendHybrid(b []byte, numbers []uint32, width int) []byte {
 	// A shorter run saves too little to be worth a branch in the reader.
 	shortest := max(8, 64/max(width, 1))
-	packed, alike := 0, allAlike(numbers)
+	packed, alike := 0, allEqual(numbers)
 	for i := 0; i < len(numbers); {
 		n := len(numbers)
 		if !alike {
@@ -140,8 +144,8 @@ func AppendRuns(b []byte, numbers []uint32, width int) []byte {
 	return appendPackedRun(b, numbers[packed:], width)
 }
 
-// allAlike is quick for the levels of a page without NULLs: they equal themselves, shifted by one.
-func allAlike(numbers []uint32) bool {
+// allEqual is quick for the levels of a page without NULLs: they equal themselves, shifted by one.
+func allEqual(numbers []uint32) bool {
 	b := arrow.GetBytes(numbers)
 	return len(b) > 0 && bytes.Equal(b[4:], b[:len(b)-4])
 }

@@ -15,33 +15,33 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A Damage says how bytes break the format.
-type Damage string
+// A CorruptError says how bytes break the format.
+type CorruptError string
 
-func (d Damage) Error() string { return string(d) }
+func (d CorruptError) Error() string { return string(d) }
 
-// IsDamage reports whether err is a Damage.
-func IsDamage(err error) bool { return errors.As(err, new(Damage)) }
+// IsCorrupt reports whether err is a Damage.
+func IsCorrupt(err error) bool { return errors.As(err, new(CorruptError)) }
 
-const errShort = Damage("a page ends before its last value")
+const errTruncated = CorruptError("a page ends before its last value")
 
 // ErrTooLong means that Values would outgrow their offsets.
 var ErrTooLong = connector.Errorf(connector.ErrLimit, "the values of a few rows take more than 2 GiB")
 
 // Values is a growing sequence of values, with no gaps for NULLs.
 type Values struct {
-	Width int // of each value, or 0 if they vary
-	Len   int
-	Data  *memory.Buffer
-	Ends  *memory.Buffer // Len+1 offsets into Data, if Width is 0
+	Width        int // of each value, or 0 if they vary
+	Len          int
+	Data         *memory.Buffer
+	OffsetBuffer *memory.Buffer // Len+1 offsets into Data, if Width is 0
 }
 
 // NewValues returns empty Values, to be released.
 func NewValues(mem memory.Allocator, width int) *Values {
 	v := &Values{Width: width, Data: memory.NewResizableBuffer(mem)}
 	if width == 0 {
-		v.Ends = memory.NewResizableBuffer(mem)
-		clear(extend(v.Ends, 4))
+		v.OffsetBuffer = memory.NewResizableBuffer(mem)
+		clear(extend(v.OffsetBuffer, 4))
 	}
 	return v
 }
@@ -52,15 +52,15 @@ func (v *Values) Release() {
 		return
 	}
 	v.Data.Release()
-	if v.Ends != nil {
-		v.Ends.Release()
+	if v.OffsetBuffer != nil {
+		v.OffsetBuffer.Release()
 	}
 }
 
 // Reserve makes room for n values in all. If they vary, size is their expected total.
 func (v *Values) Reserve(n, size int) {
 	if v.Width == 0 {
-		v.Ends.Reserve(4*(n+1) + slack)
+		v.OffsetBuffer.Reserve(4*(n+1) + slack)
 	} else {
 		size = n * v.Width
 	}
@@ -95,10 +95,10 @@ func (v *Values) Extend(n int) []byte {
 	return extend(v.Data, n*v.Width)
 }
 
-// extendEnds adds n values of varying width. It returns their n+1 offsets, of
+// extendOffsets adds n values of varying width. It returns their n+1 offsets, of
 // which only the first is filled.
-func (v *Values) extendEnds(n int) []int32 {
-	extend(v.Ends, 4*n)
+func (v *Values) extendOffsets(n int) []int32 {
+	extend(v.OffsetBuffer, 4*n)
 	v.Len += n
 	return v.Offsets()[v.Len-n:]
 }
@@ -107,7 +107,7 @@ func (v *Values) extendEnds(n int) []int32 {
 func (v *Values) truncate(n int) {
 	size := n * v.Width
 	if v.Len = n; v.Width == 0 {
-		v.Ends.ResizeNoShrink(4 * (n + 1))
+		v.OffsetBuffer.ResizeNoShrink(4 * (n + 1))
 		size = int(v.Offsets()[n])
 	}
 	v.Data.ResizeNoShrink(size)
@@ -120,22 +120,22 @@ func (v *Values) Append(value []byte) error {
 	}
 	copy(extend(v.Data, len(value)), value)
 	if v.Width == 0 {
-		v.extendEnds(1)[1] = int32(v.Data.Len())
+		v.extendOffsets(1)[1] = int32(v.Data.Len())
 	} else {
 		v.Len++
 	}
 	return nil
 }
 
-// AppendRun adds the values that lie between offsets in data.
-func AppendRun[T int32 | int64](v *Values, data []byte, offsets []T) error {
+// AppendRange adds the values that lie between offsets in data.
+func AppendRange[T int32 | int64](v *Values, data []byte, offsets []T) error {
 	data = data[offsets[0]:offsets[len(offsets)-1]]
 	if v.Data.Len()+len(data) > math.MaxInt32 {
 		return ErrTooLong
 	}
 	shift := T(v.Data.Len()) - offsets[0]
 	copy(extend(v.Data, len(data)), data)
-	ends := v.extendEnds(len(offsets) - 1)[:len(offsets)]
+	ends := v.extendOffsets(len(offsets) - 1)[:len(offsets)]
 	for i, offset := range offsets {
 		ends[i] = int32(offset + shift)
 	}
@@ -143,18 +143,18 @@ func AppendRun[T int32 | int64](v *Values, data []byte, offsets []T) error {
 }
 
 // Offsets returns Ends as numbers.
-func (v *Values) Offsets() []int32 { return Cast[int32](v.Ends.Bytes()) }
+func (v *Values) Offsets() []int32 { return Cast[int32](v.OffsetBuffer.Bytes()) }
 
 // CloneOffsets returns Values that have a copy of the offsets of v and no data, for a [Measurer].
 // They need no release.
 func (v *Values) CloneOffsets() *Values {
-	return &Values{Len: v.Len, Ends: memory.NewBufferBytes(slices.Clone(v.Ends.Bytes()))}
+	return &Values{Len: v.Len, OffsetBuffer: memory.NewBufferBytes(slices.Clone(v.OffsetBuffer.Bytes()))}
 }
 
 // At returns the bytes of value i.
-func (v *Values) At(i int) []byte { return v.span(i, i+1) }
+func (v *Values) At(i int) []byte { return v.rangeBytes(i, i+1) }
 
-func (v *Values) span(from, to int) []byte {
+func (v *Values) rangeBytes(from, to int) []byte {
 	if v.Width > 0 {
 		return v.Data.Bytes()[from*v.Width : to*v.Width]
 	}
@@ -165,9 +165,9 @@ func (v *Values) span(from, to int) []byte {
 // Slice returns a range of v to be read, and not released.
 func (v *Values) Slice(from, to int) *Values {
 	if v.Width > 0 {
-		return &Values{Width: v.Width, Len: to - from, Data: memory.NewBufferBytes(v.span(from, to))}
+		return &Values{Width: v.Width, Len: to - from, Data: memory.NewBufferBytes(v.rangeBytes(from, to))}
 	}
-	return &Values{Len: to - from, Data: v.Data, Ends: memory.NewBufferBytes(v.Ends.Bytes()[4*from : 4*to+4])}
+	return &Values{Len: to - from, Data: v.Data, OffsetBuffer: memory.NewBufferBytes(v.OffsetBuffer.Bytes()[4*from : 4*to+4])}
 }
 
 // All yields the bytes of each value.
@@ -189,10 +189,10 @@ func (v *Values) All(yield func(int, []byte) bool) {
 	}
 }
 
-// IsText reports whether each value from the given one on is UTF-8. That is so
+// IsValidUTF8 reports whether each value from the given one on is UTF-8. That is so
 // if all of them together are, and none starts inside a character.
-func (v *Values) IsText(from int) bool {
-	if all := vector.Validate(v.span(from, v.Len)); all.IsASCII() || !all.IsUTF8() {
+func (v *Values) IsValidUTF8(from int) bool {
+	if all := vector.Validate(v.rangeBytes(from, v.Len)); all.IsASCII() || !all.IsUTF8() {
 		return all.IsASCII()
 	}
 	data := v.Data.Bytes()

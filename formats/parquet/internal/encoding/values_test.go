@@ -12,9 +12,9 @@ import (
 
 // eachWay runs a test as this processor would, and as one without vectors.
 func eachWay(t *testing.T, test func(*testing.T)) {
-	defer func(had bool) { vectors = had }(vectors)
+	defer func(had bool) { hasAVX2 = had }(hasAVX2)
 	t.Run("native", test)
-	vectors = false
+	hasAVX2 = false
 	t.Run("portable", test)
 }
 
@@ -59,12 +59,12 @@ func testPlain(t *testing.T) {
 		width, n := widths[i%len(widths)], 1+r.IntN(1<<r.IntN(11))
 		v, want := randomValues(t, r, width, n)
 		data := v.AppendPlain(nil, 0, n)
-		got, err := (&Plain{Data: slices.Clone(data), Width: width}).ReadAll(n)
+		got, err := (&PlainDecoder{Data: slices.Clone(data), Width: width}).ReadAll(n)
 		if err != nil {
 			t.Fatal(err)
 		}
 		checkValues(t, got, want)
-		if _, err := (&Plain{Data: data[:r.IntN(len(data))], Width: width}).ReadAll(n); !IsDamage(err) {
+		if _, err := (&PlainDecoder{Data: data[:r.IntN(len(data))], Width: width}).ReadAll(n); !IsCorrupt(err) {
 			t.Fatalf("width %d, cut: %v", width, err)
 		}
 	}
@@ -78,7 +78,7 @@ func testGather(t *testing.T) {
 		width, n := widths[i%len(widths)], 1+r.IntN(50)
 		dictionary, each := randomValues(t, r, width, n)
 		var want [][]byte
-		indexes := make([]uint32, 1+r.IntN(block))
+		indexes := make([]uint32, 1+r.IntN(blockSize))
 		for k := range indexes {
 			indexes[k] = uint32(r.IntN(n))
 			want = append(want, each[indexes[k]])
@@ -89,7 +89,7 @@ func testGather(t *testing.T) {
 		}
 		checkValues(t, got, want)
 		indexes[r.IntN(len(indexes))] = []uint32{uint32(n), 1<<32 - 1}[i%2]
-		if err := got.gather(dictionary, indexes); !IsDamage(err) {
+		if err := got.gather(dictionary, indexes); !IsCorrupt(err) {
 			t.Fatalf("width %d: %v", width, err)
 		}
 	}

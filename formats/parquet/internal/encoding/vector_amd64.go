@@ -4,8 +4,8 @@ package encoding
 
 import "golang.org/x/sys/cpu"
 
-// vectors tells whether the functions below can run.
-var vectors = cpu.X86.HasAVX2
+// hasAVX2 tells whether the functions below can run.
+var hasAVX2 = cpu.X86.HasAVX2
 
 //go:noescape
 func unpackAVX2(out *uint32, data *byte, groups int, bit, width uint)

@@ -2,72 +2,72 @@ package meta
 
 import "reflect"
 
-// Converted is the annotation that preceded Logical.
-type Converted int32
+// ConvertedType is the annotation that preceded Logical.
+type ConvertedType int32
 
-const convertedDecimal Converted = 5
+const convertedDecimal ConvertedType = 5
 
-// Set is the value of an *Empty that is present.
-var Set = &Empty{}
+// Present is the value of an *Empty that is present.
+var Present = &Empty{}
 
-var meanings = [...]Logical{
-	0:  {String: Set},
-	1:  {Map: Set},
-	2:  {Map: Set}, // MAP_KEY_VALUE, which some writers put in place of MAP
-	3:  {List: Set},
-	4:  {Enum: Set},
-	6:  {Date: Set},
-	7:  {Time: &Time{true, Unit{Millis: Set}}},
-	8:  {Time: &Time{true, Unit{Micros: Set}}},
-	9:  {Timestamp: &Time{true, Unit{Millis: Set}}},
-	10: {Timestamp: &Time{true, Unit{Micros: Set}}},
-	11: {Integer: &Integer{8, false}},
-	12: {Integer: &Integer{16, false}},
-	13: {Integer: &Integer{32, false}},
-	14: {Integer: &Integer{64, false}},
-	15: {Integer: &Integer{8, true}},
-	16: {Integer: &Integer{16, true}},
-	17: {Integer: &Integer{32, true}},
-	18: {Integer: &Integer{64, true}},
-	19: {JSON: Set},
+var logicalTypeOfConverted = [...]LogicalType{
+	0:  {String: Present},
+	1:  {Map: Present},
+	2:  {Map: Present}, // MAP_KEY_VALUE, which some writers put in place of MAP
+	3:  {List: Present},
+	4:  {Enum: Present},
+	6:  {Date: Present},
+	7:  {Time: &TimeType{true, TimeUnit{Millis: Present}}},
+	8:  {Time: &TimeType{true, TimeUnit{Micros: Present}}},
+	9:  {Timestamp: &TimeType{true, TimeUnit{Millis: Present}}},
+	10: {Timestamp: &TimeType{true, TimeUnit{Micros: Present}}},
+	11: {Integer: &IntType{8, false}},
+	12: {Integer: &IntType{16, false}},
+	13: {Integer: &IntType{32, false}},
+	14: {Integer: &IntType{64, false}},
+	15: {Integer: &IntType{8, true}},
+	16: {Integer: &IntType{16, true}},
+	17: {Integer: &IntType{32, true}},
+	18: {Integer: &IntType{64, true}},
+	19: {JSON: Present},
 }
 
-// Meaning returns the logical type of e from whichever annotation it has. It is
+// Annotation returns the logical type of e from whichever annotation it has. It is
 // zero if there is none that this package knows.
-func (e *Element) Meaning() Logical {
-	switch c := e.Converted; {
-	case e.Logical != nil && *e.Logical != Logical{Rest: e.Logical.Rest}:
-		return *e.Logical
-	case c == nil || *c < 0 || int(*c) >= len(meanings):
-		return Logical{}
+func (e *SchemaElement) Annotation() LogicalType {
+	switch c := e.ConvertedType; {
+	case e.LogicalType != nil && *e.LogicalType != LogicalType{UnknownFields: e.LogicalType.UnknownFields}:
+		return *e.LogicalType
+	case c == nil || *c < 0 || int(*c) >= len(logicalTypeOfConverted):
+		return LogicalType{}
 	case *c != convertedDecimal:
-		return meanings[*c]
+		return logicalTypeOfConverted[*c]
 	case e.Scale == nil:
-		return Logical{Decimal: &Decimal{0, e.Precision}}
+		return LogicalType{Decimal: &DecimalType{0, e.Precision}}
 	}
-	return Logical{Decimal: &Decimal{*e.Scale, e.Precision}}
+	return LogicalType{Decimal: &DecimalType{*e.Scale, e.Precision}}
 }
 
 // Annotate gives e a logical type, and the older annotation that means the same. The older
 // annotations of times all mean UTC, but the specification requires them on local times too.
-func (e *Element) Annotate(l Logical) {
-	if l == (Logical{}) {
+func (e *SchemaElement) Annotate(l LogicalType) {
+	if l == (LogicalType{}) {
 		return
 	}
-	e.Logical = &l
+	e.LogicalType = &l
 	if d := l.Decimal; d != nil {
-		e.Converted, e.Scale, e.Precision = new(convertedDecimal), &d.Scale, d.Precision
+		e.ConvertedType, e.Scale, e.Precision = new(convertedDecimal), &d.Scale, d.Precision
 	}
 	legacy := l
 	if l.Time != nil {
-		legacy.Time = &Time{true, l.Time.Unit}
+		legacy.Time = &TimeType{true, l.Time.Unit}
 	}
 	if l.Timestamp != nil {
-		legacy.Timestamp = &Time{true, l.Timestamp.Unit}
+		legacy.Timestamp = &TimeType{true, l.Timestamp.Unit}
 	}
-	for c, meaning := range meanings {
+	for c, meaning := range logicalTypeOfConverted {
 		if reflect.DeepEqual(legacy, meaning) {
-			e.Converted = new(Converted(c))
+			e.ConvertedType = new(ConvertedType(c))
 			return
 		}
 	}

@@ -5,21 +5,21 @@ package meta
 
 import "github.com/berthdata/berth/formats/parquet/internal/thrift"
 
-// File is the footer.
-type File struct {
-	Version    int32     `thrift:"1"`
-	Schema     []Element `thrift:"2"`
-	Rows       int64     `thrift:"3"`
-	Groups     []Group   `thrift:"4"`
-	Metadata   []Pair    `thrift:"5"`
-	CreatedBy  string    `thrift:"6,optional"`
-	Orders     []Order   `thrift:"7"`
-	Encryption *Empty    `thrift:"8"`
-	Rest       thrift.Rest
+// FileMetaData is the footer.
+type FileMetaData struct {
+	Version             int32           `thrift:"1"`
+	Schema              []SchemaElement `thrift:"2"`
+	NumRows             int64           `thrift:"3"`
+	RowGroups           []RowGroup      `thrift:"4"`
+	KeyValueMetadata    []KeyValue      `thrift:"5"`
+	CreatedBy           string          `thrift:"6,optional"`
+	ColumnOrders        []ColumnOrder   `thrift:"7"`
+	EncryptionAlgorithm *Empty          `thrift:"8"`
+	UnknownFields       thrift.UnknownFields
 }
 
-// A Pair is an entry of key-value metadata.
-type Pair struct {
+// A KeyValue is an entry of key-value metadata.
+type KeyValue struct {
 	Key   string  `thrift:"1"`
 	Value *string `thrift:"2"`
 }
@@ -27,87 +27,87 @@ type Pair struct {
 // Empty is a struct of which only the presence matters.
 type Empty struct{}
 
-// An Order says how the bounds of a column were compared. One that this package
+// An ColumnOrder says how the bounds of a column were compared. One that this package
 // does not know has no field set.
-type Order struct {
-	ByType  *Empty `thrift:"1"`
-	IEEE754 *Empty `thrift:"2"`
-	Rest    thrift.Rest
+type ColumnOrder struct {
+	TypeOrder         *Empty `thrift:"1"`
+	IEEE754TotalOrder *Empty `thrift:"2"`
+	UnknownFields     thrift.UnknownFields
 }
 
-// A Group is a row group.
-type Group struct {
-	Chunks      []Chunk   `thrift:"1"`
-	Bytes       int64     `thrift:"2"`
-	Rows        int64     `thrift:"3"`
-	Sorting     []Sorting `thrift:"4"`
-	Offset      int64     `thrift:"5,optional"`
-	StoredBytes int64     `thrift:"6,optional"`
-	Ordinal     *int16    `thrift:"7"`
-	Rest        thrift.Rest
+// A RowGroup is a row group.
+type RowGroup struct {
+	Columns             []ColumnChunk   `thrift:"1"`
+	TotalByteSize       int64           `thrift:"2"`
+	NumRows             int64           `thrift:"3"`
+	SortingColumns      []SortingColumn `thrift:"4"`
+	FileOffset          int64           `thrift:"5,optional"`
+	TotalCompressedSize int64           `thrift:"6,optional"`
+	Ordinal             *int16          `thrift:"7"`
+	UnknownFields       thrift.UnknownFields
 }
 
-// A Sorting names a column by which the rows of a Group are sorted.
-type Sorting struct{ Rest thrift.Rest }
+// A SortingColumn names a column by which the rows of a Group are sorted.
+type SortingColumn struct{ UnknownFields thrift.UnknownFields }
 
-// A Chunk is one leaf column of a row group.
-type Chunk struct {
-	File   string  `thrift:"1,optional"`
-	Offset int64   `thrift:"2"`
-	Column *Column `thrift:"3"`
+// A ColumnChunk is one leaf column of a row group.
+type ColumnChunk struct {
+	FilePath   string          `thrift:"1,optional"`
+	FileOffset int64           `thrift:"2"`
+	MetaData   *ColumnMetaData `thrift:"3"`
 
-	OffsetIndexAt    int64 `thrift:"4,optional"`
-	OffsetIndexBytes int32 `thrift:"5,optional"`
-	ColumnIndexAt    int64 `thrift:"6,optional"`
-	ColumnIndexBytes int32 `thrift:"7,optional"`
-	Rest             thrift.Rest
+	OffsetIndexOffset int64 `thrift:"4,optional"`
+	OffsetIndexLength int32 `thrift:"5,optional"`
+	ColumnIndexOffset int64 `thrift:"6,optional"`
+	ColumnIndexLength int32 `thrift:"7,optional"`
+	UnknownFields     thrift.UnknownFields
 }
 
-// A Column describes the pages of a Chunk.
-type Column struct {
-	Type             Type       `thrift:"1"`
-	Encodings        []Encoding `thrift:"2"`
-	Path             []string   `thrift:"3"`
-	Codec            Codec      `thrift:"4"`
-	Values           int64      `thrift:"5"`
-	Bytes            int64      `thrift:"6"`
-	StoredBytes      int64      `thrift:"7"`
-	DataOffset       int64      `thrift:"9"`
-	IndexPageOffset  int64      `thrift:"10,optional"`
-	DictionaryOffset int64      `thrift:"11,optional"`
-	Statistics       Statistics `thrift:"12,optional"`
-	BloomAt          int64      `thrift:"14,optional"`
-	BloomBytes       int32      `thrift:"15,optional"`
-	Rest             thrift.Rest
+// A ColumnMetaData describes the pages of a Chunk.
+type ColumnMetaData struct {
+	Type                  Type             `thrift:"1"`
+	Encodings             []Encoding       `thrift:"2"`
+	PathInSchema          []string         `thrift:"3"`
+	Codec                 CompressionCodec `thrift:"4"`
+	NumValues             int64            `thrift:"5"`
+	TotalUncompressedSize int64            `thrift:"6"`
+	TotalCompressedSize   int64            `thrift:"7"`
+	DataPageOffset        int64            `thrift:"9"`
+	IndexPageOffset       int64            `thrift:"10,optional"`
+	DictionaryPageOffset  int64            `thrift:"11,optional"`
+	Statistics            Statistics       `thrift:"12,optional"`
+	BloomFilterOffset     int64            `thrift:"14,optional"`
+	BloomFilterLength     int32            `thrift:"15,optional"`
+	UnknownFields         thrift.UnknownFields
 }
 
-// Start returns the offset of the first page.
-func (c *Column) Start() int64 {
-	if c.DictionaryOffset > 0 && (c.DictionaryOffset < c.DataOffset || c.DataOffset == 0) {
-		return c.DictionaryOffset
+// FirstPageOffset returns the offset of the first page.
+func (c *ColumnMetaData) FirstPageOffset() int64 {
+	if c.DictionaryPageOffset > 0 && (c.DictionaryPageOffset < c.DataPageOffset || c.DataPageOffset == 0) {
+		return c.DictionaryPageOffset
 	}
-	return c.DataOffset
+	return c.DataPageOffset
 }
 
 // Statistics hold bounds in the plain encoding, without a length before them.
 type Statistics struct {
-	SignedMax *string `thrift:"1"`
-	SignedMin *string `thrift:"2"`
-	Nulls     *int64  `thrift:"3"`
-	Max       *string `thrift:"5"`
-	Min       *string `thrift:"6"`
-	MaxExact  *bool   `thrift:"7"`
-	MinExact  *bool   `thrift:"8"`
-	NaNs      *int64  `thrift:"9"`
-	Rest      thrift.Rest
+	DeprecatedMax   *string `thrift:"1"`
+	DeprecatedMin   *string `thrift:"2"`
+	NullCount       *int64  `thrift:"3"`
+	MaxValue        *string `thrift:"5"`
+	MinValue        *string `thrift:"6"`
+	IsMaxValueExact *bool   `thrift:"7"`
+	IsMinValueExact *bool   `thrift:"8"`
+	NaNCount        *int64  `thrift:"9"`
+	UnknownFields   thrift.UnknownFields
 }
 
-// A Codec compresses pages.
-type Codec int32
+// A CompressionCodec compresses pages.
+type CompressionCodec int32
 
 // The codecs.
 const (
-	Uncompressed Codec = iota
+	Uncompressed CompressionCodec = iota
 	Snappy
 	Gzip
 	LZO

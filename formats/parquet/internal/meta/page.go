@@ -1,61 +1,61 @@
 package meta
 
-// A Page is the header of a page.
-type Page struct {
-	Kind        PageKind          `thrift:"1"`
-	Bytes       int32             `thrift:"2"`
-	StoredBytes int32             `thrift:"3"`
-	CRC         *int32            `thrift:"4"`
-	Data        *DataHeader       `thrift:"5"`
-	Dictionary  *DictionaryHeader `thrift:"7"`
-	DataV2      *DataHeaderV2     `thrift:"8"`
+// A PageHeader is the header of a page.
+type PageHeader struct {
+	Type                 PageType              `thrift:"1"`
+	UncompressedPageSize int32                 `thrift:"2"`
+	CompressedPageSize   int32                 `thrift:"3"`
+	CRC                  *int32                `thrift:"4"`
+	DataPageHeader       *DataPageHeader       `thrift:"5"`
+	DictionaryPageHeader *DictionaryPageHeader `thrift:"7"`
+	DataPageHeaderV2     *DataPageHeaderV2     `thrift:"8"`
 }
 
 // Statistics returns those in the header of a data page, or nil.
-func (p *Page) Statistics() *Statistics {
+func (p *PageHeader) Statistics() *Statistics {
 	switch {
-	case p.Data != nil:
-		return p.Data.Statistics
-	case p.DataV2 != nil:
-		return p.DataV2.Statistics
+	case p.DataPageHeader != nil:
+		return p.DataPageHeader.Statistics
+	case p.DataPageHeaderV2 != nil:
+		return p.DataPageHeaderV2.Statistics
 	}
 	return nil
 }
 
-// A PageKind says which header of a Page is set.
-type PageKind int32
+// A PageType says which header of a Page is set.
+type PageType int32
 
 // The kinds of page.
 const (
-	DataPage PageKind = iota
+	DataPage PageType = iota
 	IndexPage
 	DictionaryPage
 	DataPageV2
 )
 
-// A DataHeader describes a page whose levels are compressed with its values.
-type DataHeader struct {
-	Values      int32       `thrift:"1"`
-	Encoding    Encoding    `thrift:"2"`
-	DefEncoding Encoding    `thrift:"3"`
-	RepEncoding Encoding    `thrift:"4"`
-	Statistics  *Statistics `thrift:"5"`
+// A DataPageHeader describes a page whose levels are compressed with its values.
+type DataPageHeader struct {
+	NumValues               int32       `thrift:"1"`
+	Encoding                Encoding    `thrift:"2"`
+	DefinitionLevelEncoding Encoding    `thrift:"3"`
+	RepetitionLevelEncoding Encoding    `thrift:"4"`
+	Statistics              *Statistics `thrift:"5"`
 }
 
-// A DataHeaderV2 describes a page whose levels are not compressed.
-type DataHeaderV2 struct {
-	Values     int32       `thrift:"1"`
-	Encoding   Encoding    `thrift:"4"`
-	DefBytes   int32       `thrift:"5"`
-	RepBytes   int32       `thrift:"6"`
-	Compressed *bool       `thrift:"7"`
-	Statistics *Statistics `thrift:"8"`
+// A DataPageHeaderV2 describes a page whose levels are not compressed.
+type DataPageHeaderV2 struct {
+	NumValues                  int32       `thrift:"1"`
+	Encoding                   Encoding    `thrift:"4"`
+	DefinitionLevelsByteLength int32       `thrift:"5"`
+	RepetitionLevelsByteLength int32       `thrift:"6"`
+	IsCompressed               *bool       `thrift:"7"`
+	Statistics                 *Statistics `thrift:"8"`
 }
 
-// A DictionaryHeader describes the values that a chunk's other pages refer to.
-type DictionaryHeader struct {
-	Values   int32    `thrift:"1"`
-	Encoding Encoding `thrift:"2"`
+// A DictionaryPageHeader describes the values that a chunk's other pages refer to.
+type DictionaryPageHeader struct {
+	NumValues int32    `thrift:"1"`
+	Encoding  Encoding `thrift:"2"`
 }
 
 // An Encoding is a layout of values or levels.

@@ -2,19 +2,19 @@ package meta
 
 import "github.com/berthdata/berth/formats/parquet/internal/thrift"
 
-// An Element is a node of the schema, which is stored depth first.
-type Element struct {
-	Type       *Type       `thrift:"1"`
-	Length     int32       `thrift:"2,optional"`
-	Repetition *Repetition `thrift:"3"`
-	Name       string      `thrift:"4"`
-	Children   int32       `thrift:"5,optional"`
-	Converted  *Converted  `thrift:"6"`
-	Scale      *int32      `thrift:"7"`
-	Precision  int32       `thrift:"8,optional"`
-	ID         *int32      `thrift:"9"`
-	Logical    *Logical    `thrift:"10"`
-	Rest       thrift.Rest
+// An SchemaElement is a node of the schema, which is stored depth first.
+type SchemaElement struct {
+	Type           *Type                `thrift:"1"`
+	TypeLength     int32                `thrift:"2,optional"`
+	RepetitionType *FieldRepetitionType `thrift:"3"`
+	Name           string               `thrift:"4"`
+	NumChildren    int32                `thrift:"5,optional"`
+	ConvertedType  *ConvertedType       `thrift:"6"`
+	Scale          *int32               `thrift:"7"`
+	Precision      int32                `thrift:"8,optional"`
+	FieldID        *int32               `thrift:"9"`
+	LogicalType    *LogicalType         `thrift:"10"`
+	UnknownFields  thrift.UnknownFields
 }
 
 // A Type is a physical type.
@@ -32,56 +32,56 @@ const (
 	FixedLenByteArray
 )
 
-// A Repetition says how often an Element occurs in its parent.
-type Repetition int32
+// A FieldRepetitionType says how often an Element occurs in its parent.
+type FieldRepetitionType int32
 
 // The repetitions.
 const (
-	Required Repetition = iota
+	Required FieldRepetitionType = iota
 	Optional
 	Repeated
 )
 
-// Logical says what a physical type means. At most one field is set.
-type Logical struct {
-	String    *Empty   `thrift:"1"`
-	Map       *Empty   `thrift:"2"`
-	List      *Empty   `thrift:"3"`
-	Enum      *Empty   `thrift:"4"`
-	Decimal   *Decimal `thrift:"5"`
-	Date      *Empty   `thrift:"6"`
-	Time      *Time    `thrift:"7"`
-	Timestamp *Time    `thrift:"8"`
-	Integer   *Integer `thrift:"10"`
-	Null      *Empty   `thrift:"11"`
-	JSON      *Empty   `thrift:"12"`
-	UUID      *Empty   `thrift:"14"`
-	Float16   *Empty   `thrift:"15"`
-	Rest      thrift.Rest
+// LogicalType says what a physical type means. At most one field is set.
+type LogicalType struct {
+	String        *Empty       `thrift:"1"`
+	Map           *Empty       `thrift:"2"`
+	List          *Empty       `thrift:"3"`
+	Enum          *Empty       `thrift:"4"`
+	Decimal       *DecimalType `thrift:"5"`
+	Date          *Empty       `thrift:"6"`
+	Time          *TimeType    `thrift:"7"`
+	Timestamp     *TimeType    `thrift:"8"`
+	Integer       *IntType     `thrift:"10"`
+	Null          *Empty       `thrift:"11"`
+	JSON          *Empty       `thrift:"12"`
+	UUID          *Empty       `thrift:"14"`
+	Float16       *Empty       `thrift:"15"`
+	UnknownFields thrift.UnknownFields
 }
 
-// Decimal is an integer with an implied point.
-type Decimal struct {
+// DecimalType is an integer with an implied point.
+type DecimalType struct {
 	Scale     int32 `thrift:"1"`
 	Precision int32 `thrift:"2"`
 }
 
-// Time is a time of day or a timestamp.
-type Time struct {
-	UTC  bool `thrift:"1"`
-	Unit Unit `thrift:"2"`
+// TimeType is a time of day or a timestamp.
+type TimeType struct {
+	IsAdjustedToUTC bool     `thrift:"1"`
+	Unit            TimeUnit `thrift:"2"`
 }
 
-// A Unit of time has one field set.
-type Unit struct {
-	Millis *Empty `thrift:"1"`
-	Micros *Empty `thrift:"2"`
-	Nanos  *Empty `thrift:"3"`
-	Rest   thrift.Rest
+// A TimeUnit of time has one field set.
+type TimeUnit struct {
+	Millis        *Empty `thrift:"1"`
+	Micros        *Empty `thrift:"2"`
+	Nanos         *Empty `thrift:"3"`
+	UnknownFields thrift.UnknownFields
 }
 
-// Integer is an integer of a given width.
-type Integer struct {
-	Bits   int8 `thrift:"1"`
-	Signed bool `thrift:"2"`
+// IntType is an integer of a given width.
+type IntType struct {
+	BitWidth int8 `thrift:"1"`
+	IsSigned bool `thrift:"2"`
 }

@@ -2,26 +2,26 @@ package snappy
 
 // The low two bits of an element's first byte, its tag, give its kind.
 const (
-	literal = iota
-	copy1   // with one byte of offset
-	copy2
-	copy4
+	tagLiteral = iota
+	tagCopy1   // with one byte of offset
+	tagCopy2
+	tagCopy4
 )
 
-// A shape is what a tag says. The offset of a copy is the next two bytes, masked,
+// A tagInfo is what a tag says. The offset of a copy is the next two bytes, masked,
 // plus base. A literal gets its length as offset, so that it passes the checks on
 // a copy, and a tag that run leaves alone gets 0, so that it fails them.
-type shape struct{ length, base, mask, _ uint16 }
+type tagInfo struct{ length, base, mask, _ uint16 }
 
-var shapes = func() (shapes [256]shape) {
+var tagTable = func() (shapes [256]tagInfo) {
 	for tag := range uint16(256) {
-		s := shape{length: tag>>2 + 1}
+		s := tagInfo{length: tag>>2 + 1}
 		switch kind := tag & 3; {
-		case kind == literal && s.length <= 60:
+		case kind == tagLiteral && s.length <= 60:
 			s.base = s.length
-		case kind == copy1:
-			s = shape{length: 4 + tag>>2&7, base: tag >> 5 << 8, mask: 0xff}
-		case kind == copy2:
+		case kind == tagCopy1:
+			s = tagInfo{length: 4 + tag>>2&7, base: tag >> 5 << 8, mask: 0xff}
+		case kind == tagCopy2:
 			s.mask = 0xffff
 		}
 		shapes[tag] = s
@@ -36,11 +36,11 @@ type element struct {
 	length, offset int
 }
 
-// parse reads the header of an element of any kind. It returns no size if that is cut off.
-func parse(b []byte) (e element, size int) {
-	kind, s := b[0]&3, shapes[b[0]]
-	e = element{isLiteral: kind == literal, length: int(s.length)}
-	extra := [...]int{literal: max(e.length-60, 0), copy1: 1, copy2: 2, copy4: 4}[kind]
+// parseElement reads the header of an element of any kind. It returns no size if that is cut off.
+func parseElement(b []byte) (e element, size int) {
+	kind, s := b[0]&3, tagTable[b[0]]
+	e = element{isLiteral: kind == tagLiteral, length: int(s.length)}
+	extra := [...]int{tagLiteral: max(e.length-60, 0), tagCopy1: 1, tagCopy2: 2, tagCopy4: 4}[kind]
 	if extra >= len(b) {
 		return e, 0
 	}
@@ -56,8 +56,8 @@ func parse(b []byte) (e element, size int) {
 	return e, 1 + extra
 }
 
-// repeat carries out a copy, and reports whether it lies within out.
-func (e element) repeat(out []byte, to int) bool {
+// copyInto carries out a copy, and reports whether it lies within out.
+func (e element) copyInto(out []byte, to int) bool {
 	if e.offset == 0 || e.offset > to || e.length > len(out)-to {
 		return false
 	}

@@ -32,11 +32,11 @@ func FuzzDecode(f *testing.F) {
 	text := elementsOf(s2.EncodeSnappy(nil, bytes.Repeat([]byte("berth reads tables; "), 40)))
 	f.Add(text, int8(1), false)
 	f.Add(text, int8(-1), false)
-	f.Add([]byte{3<<2 | copy4, 0, 0, 2, 0}, int8(0), true) // a copy from behind the window
+	f.Add([]byte{3<<2 | tagCopy4, 0, 0, 2, 0}, int8(0), true) // a copy from behind the window
 	// A copy with the offset 0 is malformed in Snappy. S2 reads it as "the last offset again".
-	f.Add([]byte{0, 'a', copy1, 1, copy1, 0}, int8(0), false)
+	f.Add([]byte{0, 'a', tagCopy1, 1, tagCopy1, 0}, int8(0), false)
 
-	longPrefix := elementsOf(s2.EncodeSnappy(nil, bytes.Repeat([]byte("0123456789abcdefg"), 3*window/17)))
+	longPrefix := elementsOf(s2.EncodeSnappy(nil, bytes.Repeat([]byte("0123456789abcdefg"), 3*windowSize/17)))
 	f.Fuzz(func(t *testing.T, elements []byte, sizeError int8, long bool) {
 		if long {
 			elements = slices.Concat(longPrefix, elements)
@@ -46,16 +46,16 @@ func FuzzDecode(f *testing.F) {
 		want, err := reference.DecodeStrict(nil, block)
 		wellFormed := err == nil
 
-		hasVectors := vectors
-		defer func() { vectors = hasVectors }()
-		for _, vectors = range slices.Compact([]bool{hasVectors, false}) {
+		hasVectors := hasAVX2
+		defer func() { hasAVX2 = hasVectors }()
+		for _, hasAVX2 = range slices.Compact([]bool{hasVectors, false}) {
 			got, ok := decodeBetweenGuards(t, size, block)
 			if ok != wellFormed || ok && !bytes.Equal(got, want) {
-				t.Fatalf("vectors=%t: Decode returned %t and differs from the reference, which returned %v", vectors, ok, err)
+				t.Fatalf("vectors=%t: Decode returned %t and differs from the reference, which returned %v", hasAVX2, ok, err)
 			}
 			got, readErr := io.ReadAll(NewReader(bytes.NewReader(block), size))
 			if wellFormed && (readErr != nil || !bytes.Equal(got, want)) || !wellFormed && !errors.Is(readErr, ErrMalformed) {
-				t.Fatalf("vectors=%t: Reader returned %v and differs from the reference, which returned %v", vectors, readErr, err)
+				t.Fatalf("vectors=%t: Reader returned %v and differs from the reference, which returned %v", hasAVX2, readErr, err)
 			}
 		}
 	})
@@ -70,7 +70,7 @@ func elementsOf(block []byte) []byte {
 // decodedSize adds up the lengths that elements state, whether or not they are valid.
 func decodedSize(elements []byte) (size int) {
 	for len(elements) > 0 {
-		e, headerSize := parse(elements)
+		e, headerSize := parseElement(elements)
 		if headerSize == 0 {
 			break
 		}

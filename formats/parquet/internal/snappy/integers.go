@@ -17,7 +17,7 @@ import (
 // encoder comes to the same, but takes several times as long to find it.
 func EncodeIntegers(page []byte, start int) []byte {
 	numbers := page[start:]
-	low := lowBytes(numbers)
+	low := literalWidth(numbers)
 	if low == 0 {
 		return nil
 	}
@@ -32,9 +32,9 @@ func EncodeIntegers(page []byte, start int) []byte {
 // sampleStride is one that cycles are unlikely to share.
 const sampleStride = 8 * 61
 
-// lowBytes says how many bytes to take as a literal, so that the others have only some
+// literalWidth says how many bytes to take as a literal, so that the others have only some
 // hundreds of values, or 0 if that cannot be.
-func lowBytes(numbers []byte) int {
+func literalWidth(numbers []byte) int {
 	const copiedBits = 9
 	var far, equal, pairs, sum int
 	for at := 0; at+16 <= len(numbers); at, pairs = at+sampleStride, pairs+1 {
@@ -65,10 +65,10 @@ func putIntegers(out, numbers []byte, low int) (n int) {
 		*slot = uint16(i)
 		binary.LittleEndian.PutUint64(to[1:], v)
 		if uint(back-1) >= reach || (v^at(i-back))>>shift != 0 || v == previous {
-			n += afterNeighbour(to, v^previous)
+			n += encodeAgainstPrevious(to, v^previous)
 		} else {
 			far := (1<<8 - 1 - back) >> 63 // Distances are random, so this must not branch.
-			tag := (back>>5<<5|(4-low)<<2|copy1)&^far | ((7-low)<<2|copy2)&far
+			tag := (back>>5<<5|(4-low)<<2|tagCopy1)&^far | ((7-low)<<2|tagCopy2)&far
 			to[0] = literalTag(low)
 			binary.LittleEndian.PutUint32(to[(1+low)&7:], uint32(back<<11|tag))
 			n += 3 + low - far
@@ -78,20 +78,20 @@ func putIntegers(out, numbers []byte, low int) (n int) {
 	return n
 }
 
-func literalTag(length int) byte { return byte(length-1)<<2 + literal }
+func literalTag(length int) byte { return byte(length-1)<<2 + tagLiteral }
 
-// afterNeighbour finishes the elements of a number that stands at to[1], given the
+// encodeAgainstPrevious finishes the elements of a number that stands at to[1], given the
 // bits in which it differs from the one before. It returns their size.
-func afterNeighbour(to *[16]byte, differ uint64) int {
+func encodeAgainstPrevious(to *[16]byte, differ uint64) int {
 	low := (bits.Len64(differ) + 7) / 8
 	switch {
 	case low == 0:
-		to[0], to[1] = (8-4)<<2|copy1, 8
+		to[0], to[1] = (8-4)<<2|tagCopy1, 8
 		return 2
 	case low > 4: // No copy is shorter than four bytes.
 		to[0] = literalTag(8)
 		return 9
 	}
-	to[0], to[1+low], to[2+low] = literalTag(low), byte(4-low)<<2|copy1, 8
+	to[0], to[1+low], to[2+low] = literalTag(low), byte(4-low)<<2|tagCopy1, 8
 	return 3 + low
 }

@@ -19,20 +19,20 @@ func Decode(out, block []byte) bool {
 	if from <= 0 || size != uint64(len(out)) {
 		return false
 	}
-	if !vectors {
+	if !hasAVX2 {
 		// Not s2.Decode, which takes a malformed copy with the offset 0 for an element of S2.
 		_, err := portable.Decode(out, block)
 		return err == nil
 	}
 	to := 0
 	for from < len(block) {
-		to, from = run(out, block, to, from)
-		e, size := parse(block[from:])
+		to, from = decodeFast(out, block, to, from)
+		e, size := parseElement(block[from:])
 		switch from += size; {
 		case size == 0:
 			return false
 		case !e.isLiteral:
-			if !e.repeat(out, to) {
+			if !e.copyInto(out, to) {
 				return false
 			}
 		case e.length > min(len(block)-from, len(out)-to):
@@ -45,12 +45,12 @@ func Decode(out, block []byte) bool {
 	return to == len(out)
 }
 
-// run decodes from block[from] to out[to] until it meets a rare or malformed
+// decodeFast decodes from block[from] to out[to] until it meets a rare or malformed
 // element, or nears the end of either. It returns how far it got.
-func run(out, block []byte, to, from int) (newTo, newFrom int) {
-	if !vectors {
+func decodeFast(out, block []byte, to, from int) (newTo, newFrom int) {
+	if !hasAVX2 {
 		return to, from
 	}
 	// Assembly cannot be preempted, so it gets a megabyte at a time.
-	return runAVX2(out[:min(len(out), to+1<<20)], block, to, from, &shapes)
+	return runAVX2(out[:min(len(out), to+1<<20)], block, to, from, &tagTable)
 }

@@ -60,7 +60,7 @@ func decodeBetweenGuards(t *testing.T, size int, block []byte) ([]byte, bool) {
 // guardedDecode is decodeBetweenGuards, and also checks that a Reader agrees.
 func guardedDecode(t *testing.T, size int, block []byte) ([]byte, bool) {
 	out, ok := decodeBetweenGuards(t, size, block)
-	if size%16 != 0 && size < window { // A Reader is slow to set up.
+	if size%16 != 0 && size < windowSize { // A Reader is slow to set up.
 		return out, ok
 	}
 	streamed, err := io.ReadAll(NewReader(bytes.NewReader(block), size))
@@ -72,9 +72,9 @@ func guardedDecode(t *testing.T, size int, block []byte) ([]byte, bool) {
 
 // eachWay runs a test as this processor would, and as one without vectors.
 func eachWay(t *testing.T, test func(*testing.T)) {
-	defer func(had bool) { vectors = had }(vectors)
+	defer func(had bool) { hasAVX2 = had }(hasAVX2)
 	t.Run("native", test)
-	vectors = false
+	hasAVX2 = false
 	t.Run("portable", test)
 }
 
@@ -83,8 +83,8 @@ func TestDecode(t *testing.T)     { eachWay(t, testDecode) }
 
 func testLongBlocks(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
-	for _, reach := range []int{1, 100, window, 10 * window} {
-		want := make([]byte, 5*window)
+	for _, reach := range []int{1, 100, windowSize, 10 * windowSize} {
+		want := make([]byte, 5*windowSize)
 		for i := range want {
 			want[i] = byte(r.Uint32())
 		}

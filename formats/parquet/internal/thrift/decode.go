@@ -8,7 +8,7 @@ import (
 
 // The ways in which Decode fails.
 var (
-	ErrShort     = errors.New("it is cut short")
+	ErrTruncated = errors.New("it is cut short")
 	ErrMalformed = errors.New("it is malformed")
 )
 
@@ -19,7 +19,7 @@ const maxDepth = 32
 // took. It allocates only in proportion to what it has read.
 func Decode[T any](b []byte, v *T) (int, error) {
 	d := decoder{rest: b}
-	d.structure(reflect.ValueOf(v).Elem())
+	d.readStruct(reflect.ValueOf(v).Elem())
 	return len(b) - len(d.rest), d.err
 }
 
@@ -35,9 +35,9 @@ func (d *decoder) fail(err error) {
 	}
 }
 
-func (d *decoder) take(n uint64) []byte {
+func (d *decoder) readBytes(n uint64) []byte {
 	if n > uint64(len(d.rest)) {
-		d.fail(ErrShort)
+		d.fail(ErrTruncated)
 		return nil
 	}
 	b := d.rest[:n]
@@ -45,18 +45,18 @@ func (d *decoder) take(n uint64) []byte {
 	return b
 }
 
-func (d *decoder) byte() byte {
-	if b := d.take(1); b != nil {
+func (d *decoder) readByte() byte {
+	if b := d.readBytes(1); b != nil {
 		return b[0]
 	}
 	return 0
 }
 
-func (d *decoder) unsigned() uint64 {
+func (d *decoder) readUvarint() uint64 {
 	u, n := binary.Uvarint(d.rest)
 	switch {
 	case n == 0:
-		d.fail(ErrShort)
+		d.fail(ErrTruncated)
 	case n < 0:
 		d.fail(ErrMalformed)
 	default:
@@ -65,42 +65,42 @@ func (d *decoder) unsigned() uint64 {
 	return u
 }
 
-func (d *decoder) signed() int64 {
-	u := d.unsigned()
+func (d *decoder) readZigzag() int64 {
+	u := d.readUvarint()
 	return int64(u>>1) ^ -int64(u&1)
 }
 
-// field reads the header of the field that follows the one numbered last.
-func (d *decoder) field(last int64) (id int64, wire byte) {
-	b := d.byte()
+// readFieldHeader reads the header of the field that follows the one numbered last.
+func (d *decoder) readFieldHeader(last int64) (id int64, wire byte) {
+	b := d.readByte()
 	if b != stop && b>>4 == 0 {
-		return d.signed(), b
+		return d.readZigzag(), b
 	}
 	return last + int64(b>>4), b & 15
 }
 
-func (d *decoder) listHeader() (n uint64, wire byte) {
-	b := d.byte()
+func (d *decoder) readListHeader() (n uint64, wire byte) {
+	b := d.readByte()
 	if n = uint64(b >> 4); n == 15 {
-		n = d.unsigned()
+		n = d.readUvarint()
 	}
 	return n, b & 15
 }
 
-func (d *decoder) structure(v reflect.Value) {
+func (d *decoder) readStruct(v reflect.Value) {
 	l := layoutOf(v.Type())
 	missing := l.required
 	var rest []byte
-	for id, wire := d.field(0); wire != stop; id, wire = d.field(id) {
+	for id, wire := d.readFieldHeader(0); wire != stop; id, wire = d.readFieldHeader(id) {
 		// Some writers gave lists of their own an ID that the format later gave a number.
 		if id < 0 || id > maxID || l.position[id] == 0 || wire == typeList && v.Field(l.position[id]-1).CanInt() {
 			from := d.rest
-			if d.skipField(wire, 0); l.hasRest {
+			if d.skipField(wire, 0); l.keepsUnknown {
 				rest = append(binary.AppendVarint(append(rest, wire), id), from[:len(from)-len(d.rest)]...)
 			}
 			continue
 		}
-		d.value(v.Field(l.position[id]-1), wire)
+		d.readValue(v.Field(l.position[id]-1), wire)
 		missing &^= 1 << id
 	}
 	if rest != nil {
@@ -111,7 +111,7 @@ func (d *decoder) structure(v reflect.Value) {
 	}
 }
 
-func (d *decoder) value(v reflect.Value, wire byte) {
+func (d *decoder) readValue(v reflect.Value, wire byte) {
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -120,72 +120,72 @@ func (d *decoder) value(v reflect.Value, wire byte) {
 	case want == typeTrue && (wire == typeTrue || wire == typeFalse):
 		v.SetBool(wire == typeTrue)
 	case v.CanInt() && typeI16 <= wire && wire <= typeI64:
-		n := d.signed()
+		n := d.readZigzag()
 		if v.SetInt(n); v.OverflowInt(n) {
 			d.fail(ErrMalformed)
 		}
 	case want != wire:
 		d.fail(ErrMalformed)
 	case wire == typeI8:
-		v.SetInt(int64(int8(d.byte())))
+		v.SetInt(int64(int8(d.readByte())))
 	case wire == typeBinary:
-		v.SetString(string(d.take(d.unsigned())))
+		v.SetString(string(d.readBytes(d.readUvarint())))
 	case wire == typeList:
-		d.list(v)
+		d.readList(v)
 	default:
-		d.structure(v)
+		d.readStruct(v)
 	}
 }
 
-func (d *decoder) list(v reflect.Value) {
-	n, wire := d.listHeader()
+func (d *decoder) readList(v reflect.Value) {
+	n, wire := d.readListHeader()
 	v.SetZero()
 	v.Grow(int(min(n, 16)))
 	for i := 0; uint64(i) < n && d.err == nil; i++ {
 		v.Grow(1)
 		v.SetLen(i + 1)
 		if wire == typeTrue || wire == typeFalse { // Each element is a byte, and false is 0 or 2.
-			d.value(v.Index(i), typeFalse-d.byte()&1)
+			d.readValue(v.Index(i), typeFalse-d.readByte()&1)
 		} else {
-			d.value(v.Index(i), wire)
+			d.readValue(v.Index(i), wire)
 		}
 	}
 }
 
 func (d *decoder) skipField(wire byte, depth int) {
 	if wire > typeFalse {
-		d.skip(wire, depth)
+		d.skipValue(wire, depth)
 	}
 }
 
-func (d *decoder) skip(wire byte, depth int) {
+func (d *decoder) skipValue(wire byte, depth int) {
 	if depth++; depth > maxDepth {
 		d.fail(ErrMalformed)
 	}
 	switch wire {
 	case typeTrue, typeFalse, typeI8:
-		d.take(1)
+		d.readBytes(1)
 	case typeI16, typeI32, typeI64:
-		d.unsigned()
+		d.readUvarint()
 	case typeDouble:
-		d.take(8)
+		d.readBytes(8)
 	case typeUUID:
-		d.take(16)
+		d.readBytes(16)
 	case typeBinary:
-		d.take(d.unsigned())
+		d.readBytes(d.readUvarint())
 	case typeList, typeSet:
-		for n, elem := d.listHeader(); n > 0 && d.err == nil; n-- {
-			d.skip(elem, depth)
+		for n, elem := d.readListHeader(); n > 0 && d.err == nil; n-- {
+			d.skipValue(elem, depth)
 		}
 	case typeMap:
-		if n := d.unsigned(); n > 0 {
-			for types := d.byte(); n > 0 && d.err == nil; n-- {
-				d.skip(types>>4, depth)
-				d.skip(types&15, depth)
+		if n := d.readUvarint(); n > 0 {
+			for types := d.readByte(); n > 0 && d.err == nil; n-- {
+				d.skipValue(types>>4, depth)
+				d.skipValue(types&15, depth)
 			}
 		}
 	case typeStruct:
-		for _, field := d.field(0); field != stop; _, field = d.field(0) {
+		for _, field := d.readFieldHeader(0); field != stop; _, field = d.readFieldHeader(0) {
 			d.skipField(field, depth)
 		}
 	default:

@@ -31,30 +31,30 @@ const (
 	typeUUID
 )
 
-// Rest keeps the fields that a struct does not declare, each with the long form
+// UnknownFields keeps the fields that a struct does not declare, each with the long form
 // of header, so that they are written again. It comes last, and has no tag.
-type Rest string
+type UnknownFields string
 
 // maxID bounds the IDs in tags, so that a set of them fits in a word.
 const maxID = 63
 
-// A layout is what the tags of a struct say.
-type layout struct {
-	ids      []int          // by position in the struct
-	position [maxID + 1]int // by ID, from 1
-	required uint64
-	hasRest  bool
+// A structLayout is what the tags of a struct say.
+type structLayout struct {
+	ids          []int          // by position in the struct
+	position     [maxID + 1]int // by ID, from 1
+	required     uint64
+	keepsUnknown bool
 }
 
 var layouts sync.Map
 
-func layoutOf(t reflect.Type) *layout {
+func layoutOf(t reflect.Type) *structLayout {
 	if l, ok := layouts.Load(t); ok {
-		return l.(*layout)
+		return l.(*structLayout)
 	}
-	l := new(layout)
+	l := new(structLayout)
 	for f := range t.Fields() {
-		if l.hasRest = f.Type == reflect.TypeFor[Rest](); l.hasRest {
+		if l.keepsUnknown = f.Type == reflect.TypeFor[UnknownFields](); l.keepsUnknown {
 			break
 		}
 		tag, optional := strings.CutSuffix(f.Tag.Get("thrift"), ",optional")
