@@ -23,7 +23,7 @@ func corpus(t *testing.T, pattern string) []string {
 }
 
 func TestCorpusReadsAsInPyarrow(t *testing.T) {
-	// pyarrow refuses these, so their rows are spelled out.
+	// pyarrow refuses these, so their rows are listed here.
 	known := map[string][]string{
 		"incorrect_map_schema.parquet": {`[{"parent", "another"}, {"name", "report"}]`},
 	}

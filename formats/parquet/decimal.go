@@ -14,14 +14,26 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 )
 
-// Arrow keeps a decimal as a little-endian integer of 4 to 32 bytes. Parquet
-// keeps it as an INT32, an INT64, or big-endian bytes of any number.
+// Arrow keeps a decimal as a little-endian integer of 4 to 32 bytes. Parquet stores it as an INT32,
+// an INT64, or a big-endian byte array of any length.
 
 const maxPrecision = 76
 
-func (l *leafColumn) readDecimals(out []byte, in *encoding.Values) error {
-	width := l.arrowType.(arrow.DecimalType).BitWidth() / 8
-	switch l.physical {
+// A decimalConverter converts the values of one decimal column between those two layouts.
+type decimalConverter struct {
+	arrowType arrow.DecimalType
+	physical  meta.Type
+	width     int // of a physical value, or 0 if values vary in length
+}
+
+func newDecimalConverter(column *leafColumn) decimalConverter {
+	return decimalConverter{arrowType: column.arrowType.(arrow.DecimalType), physical: column.physical, width: column.width}
+}
+
+// toArrow fills out with the Arrow form of physical values.
+func (c decimalConverter) toArrow(out []byte, in *encoding.Values) error {
+	width := c.arrowType.BitWidth() / 8
+	switch c.physical {
 	case meta.Int32:
 		signExtend(out, encoding.Cast[int32](in.Data.Bytes()), width/8)
 	case meta.Int64:
@@ -40,6 +52,7 @@ func (l *leafColumn) readDecimals(out []byte, in *encoding.Values) error {
 	return nil
 }
 
+// signExtend widens each integer to the given number of 64-bit words.
 func signExtend[T int32 | int64](out []byte, in []T, words int) {
 	if words == 2 {
 		pairs := encoding.Cast[[2]int64](out)[:len(in)]
@@ -57,8 +70,8 @@ func signExtend[T int32 | int64](out []byte, in []T, words int) {
 	}
 }
 
-// widenBigEndian is fromBigEndian for many numbers of at most 16 bytes. It loads
-// whole words and shifts away what is too much, so data needs room at its end.
+// widenBigEndian is a faster fromBigEndian for many numbers of one width, up to 16 bytes. It loads
+// whole words and shifts out the excess, so data must have spare bytes after its last number.
 func widenBigEndian(out [][2]int64, data []byte, width int) {
 	shift := uint(-8*width) & 63
 	for i := range out {
@@ -71,7 +84,7 @@ func widenBigEndian(out [][2]int64, data []byte, width int) {
 	}
 }
 
-// fromBigEndian reports whether the number fits in out.
+// fromBigEndian converts a signed big-endian number to little-endian words, and reports whether it fits.
 func fromBigEndian(out []int64, b []byte) bool {
 	if len(b) == 0 {
 		return false
@@ -88,59 +101,67 @@ func fromBigEndian(out []int64, b []byte) bool {
 		}
 		out[i], b = word, nil
 	}
+	// The number fits if it has kept its sign, and the bytes that are left only repeat that sign.
 	return out[len(out)-1]>>63 == sign && !slices.ContainsFunc(b, func(c byte) bool { return c != byte(sign) })
 }
 
-// decimalMapping returns the narrowest way to store a decimal.
+// decimalMapping returns the narrowest physical type that holds a decimal.
 func decimalMapping(dt arrow.DecimalType) typeMapping {
-	p := typeMapping{logical: meta.LogicalType{Decimal: &meta.DecimalType{Scale: dt.GetScale(), Precision: dt.GetPrecision()}}}
+	m := typeMapping{logical: meta.LogicalType{Decimal: &meta.DecimalType{Scale: dt.GetScale(), Precision: dt.GetPrecision()}}}
 	switch digits := dt.GetPrecision(); {
 	case digits <= 9:
-		p.physical = meta.Int32
+		m.physical = meta.Int32
 	case digits <= 18:
-		p.physical = meta.Int64
+		m.physical = meta.Int64
 	default:
-		p.physical, p.typeLength = meta.FixedLenByteArray, int32(math.Ceil((float64(digits)*math.Log2(10)+1)/8))
+		bitsWithSign := float64(digits)*math.Log2(10) + 1
+		m.physical, m.typeLength = meta.FixedLenByteArray, int32(math.Ceil(bitsWithSign/8))
 	}
-	return p
+	return m
 }
 
-// writeDecimals is the reverse of readDecimals. Another writer's column may be
-// wider than its precision needs, or narrower.
-func (l *leafColumn) writeDecimals(out []byte, in *encoding.Values) error {
-	digits := l.arrowType.(arrow.DecimalType).GetPrecision()
-	fits := true
-	if l.isInteger() {
-		limit := int64(math.MaxInt64)
-		if digits <= 18 {
-			limit = int64(math.Pow10(int(digits))) - 1
-		}
-		for i, value := range in.All {
-			n, ok := decimalAsInt64(value)
-			if fits = fits && ok && -limit <= n && n <= limit; l.width == 4 {
-				fits = fits && int64(int32(n)) == n
-				binary.LittleEndian.PutUint32(out[4*i:], uint32(n))
-			} else {
-				binary.LittleEndian.PutUint64(out[8*i:], uint64(n))
-			}
-		}
-	} else {
-		for i, value := range in.All {
-			fits = fits && largeDecimalFits(value, digits) && toBigEndian(out[i*l.width:][:l.width], value)
-		}
+// toFixedWidth fills out with the physical form of Arrow values. It checks both the precision and
+// the width, because another writer's column may be wider or narrower than its precision needs.
+func (c decimalConverter) toFixedWidth(out []byte, in *encoding.Values) error {
+	if c.physical == meta.Int32 || c.physical == meta.Int64 {
+		return c.toIntegers(out, in)
 	}
-	if !fits {
-		return l.errDigits()
+	precision := c.arrowType.GetPrecision()
+	for i, value := range in.All {
+		if !largeDecimalFits(value, precision) || !toBigEndian(out[i*c.width:][:c.width], value) {
+			return c.errTooManyDigits()
+		}
 	}
 	return nil
 }
 
-// writeVaryingDecimals gives each value as few bytes as hold it.
-func (l *leafColumn) writeVaryingDecimals(out, in *encoding.Values) error {
+func (c decimalConverter) toIntegers(out []byte, in *encoding.Values) error {
+	limit := int64(math.MaxInt64)
+	if precision := c.arrowType.GetPrecision(); precision <= 18 {
+		limit = int64(math.Pow10(int(precision))) - 1
+	}
+	for i, value := range in.All {
+		n, ok := decimalAsInt64(value)
+		switch {
+		case !ok || n < -limit || n > limit:
+			return c.errTooManyDigits()
+		case c.width == 8:
+			binary.LittleEndian.PutUint64(out[8*i:], uint64(n))
+		case int64(int32(n)) != n:
+			return c.errTooManyDigits()
+		default:
+			binary.LittleEndian.PutUint32(out[4*i:], uint32(n))
+		}
+	}
+	return nil
+}
+
+// toByteArrays appends Arrow values to a BYTE_ARRAY column, each in as few bytes as hold it.
+func (c decimalConverter) toByteArrays(out, in *encoding.Values) error {
 	var buf [32]byte
 	for _, value := range in.All {
-		if !largeDecimalFits(value, l.arrowType.(arrow.DecimalType).GetPrecision()) {
-			return l.errDigits()
+		if !largeDecimalFits(value, c.arrowType.GetPrecision()) {
+			return c.errTooManyDigits()
 		}
 		stored := buf[:significantBytes(value, 1)]
 		toBigEndian(stored, value)
@@ -151,11 +172,11 @@ func (l *leafColumn) writeVaryingDecimals(out, in *encoding.Values) error {
 	return nil
 }
 
-func (l *leafColumn) errDigits() error {
-	return connector.Errorf(connector.ErrInvalid, "a value has more digits than this column of %s holds", l.arrowType)
+func (c decimalConverter) errTooManyDigits() error {
+	return connector.Errorf(connector.ErrInvalid, "a value has more digits than this column of %s holds", c.arrowType)
 }
 
-// toBigEndian reports whether the little-endian number fits in out.
+// toBigEndian converts a signed little-endian number into out, and reports whether it fits.
 func toBigEndian(out, value []byte) bool {
 	for i := copy(out, value); i < len(out); i++ {
 		out[i] = byte(int8(value[len(value)-1]) >> 7)
@@ -164,16 +185,17 @@ func toBigEndian(out, value []byte) bool {
 	return significantBytes(value, len(out)) <= len(out)
 }
 
-// significantBytes counts the bytes of a little-endian number, down to least, without
-// those that only repeat its sign.
-func significantBytes(value []byte, least int) int {
+// significantBytes returns the length of a little-endian number without the bytes that only repeat
+// its sign. It stops counting down at atLeast.
+func significantBytes(value []byte, atLeast int) int {
 	n := len(value)
-	for n > least && int8(value[n-1]) == int8(value[n-2])>>7 {
+	for n > atLeast && int8(value[n-1]) == int8(value[n-2])>>7 {
 		n--
 	}
 	return n
 }
 
+// decimalAsInt64 returns the unscaled value of an Arrow decimal, and whether that fits in 64 bits.
 func decimalAsInt64(value []byte) (n int64, ok bool) {
 	if len(value) == 4 {
 		return int64(int32(binary.LittleEndian.Uint32(value))), true
@@ -187,6 +209,7 @@ func decimalAsInt64(value []byte) (n int64, ok bool) {
 	return words[0], true
 }
 
+// largeDecimalFits reports whether a 128-bit or 256-bit decimal has at most the given number of digits.
 func largeDecimalFits(value []byte, digits int32) bool {
 	if len(value) == 16 {
 		n, limit := encoding.Cast[decimal128.Num](value)[0], decimal128.GetScaleMultiplier(int(digits))

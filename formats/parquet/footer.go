@@ -3,15 +3,13 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"io"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/formats/parquet/internal/thrift"
 )
 
-// A file is: magic, pages, footer, the footer's length in four bytes, magic.
+// A file starts with magic. It ends with a trailer: the footer's length in four bytes, and magic again.
 const (
 	magic          = "PAR1"
 	encryptedMagic = "PARE"
@@ -20,75 +18,79 @@ const (
 
 var errEncrypted = connector.Errorf(connector.ErrUnsupported, "the file is encrypted")
 
-func (t *table) readFooter() error {
-	size := t.File.Size()
+// readFooter reads and decodes the footer, and sets f.footerOffset.
+func (f *inputFile) readFooter() (footer meta.FileMetaData, err error) {
+	length, err := f.readTrailer()
+	if err != nil {
+		return footer, err
+	}
+	encoded := make([]byte, length)
+	if err := f.readAt(encoded, f.footerOffset); err != nil {
+		return footer, err
+	}
+	if _, err := thrift.Decode(encoded, &footer); err != nil {
+		return footer, corruptf("the footer cannot be read: %v", err)
+	}
+	if footer.EncryptionAlgorithm != nil {
+		return footer, errEncrypted
+	}
+	return footer, nil
+}
+
+// readTrailer returns the length of the footer, and sets f.footerOffset.
+func (f *inputFile) readTrailer() (footerLength int64, err error) {
+	size := f.File.Size()
 	switch {
 	case size == 0:
-		return corruptf("the file is empty")
-	case size > t.Limits.Bytes:
-		return connector.Errorf(connector.ErrLimit, "the file has %d bytes, and the limit is %d", size, t.Limits.Bytes)
+		return 0, corruptf("the file is empty")
+	case size > f.Limits.Bytes:
+		return 0, connector.Errorf(connector.ErrLimit, "the file has %d bytes, and the limit is %d", size, f.Limits.Bytes)
 	case size < int64(len(magic)+trailerSize):
-		return corruptf("the file is too short to be Parquet")
+		return 0, corruptf("the file is too short to be Parquet")
 	}
 	trailer := make([]byte, trailerSize)
-	if err := t.readAt(trailer, size-int64(trailerSize)); err != nil {
-		return err
+	trailerOffset := size - int64(trailerSize)
+	if err := f.readAt(trailer, trailerOffset); err != nil {
+		return 0, err
 	}
-	length := int64(binary.LittleEndian.Uint32(trailer))
-	switch t.footerOffset = size - int64(trailerSize) - length; {
+	footerLength = int64(binary.LittleEndian.Uint32(trailer))
+	f.footerOffset = trailerOffset - footerLength
+	switch {
 	case bytes.HasSuffix(trailer, []byte(encryptedMagic)):
-		return errEncrypted
+		return 0, errEncrypted
 	case !bytes.HasSuffix(trailer, []byte(magic)):
-		return corruptf("the file does not end in %s: it is cut off, still being written, or not Parquet", magic)
-	case t.footerOffset < int64(len(magic)):
-		return corruptf("the footer claims to be larger than the file")
-	case length > int64(t.Limits.FooterBytes):
-		return connector.Errorf(connector.ErrLimit, "the footer has %d bytes, and footer_bytes is %d", length, t.Limits.FooterBytes)
+		return 0, corruptf("the file does not end in %s: it is cut off, still being written, or not Parquet", magic)
+	case f.footerOffset < int64(len(magic)):
+		return 0, corruptf("the footer claims to be larger than the file")
+	case footerLength > int64(f.Limits.FooterBytes):
+		return 0, connector.Errorf(connector.ErrLimit, "the footer has %d bytes, and footer_bytes is %d", footerLength, f.Limits.FooterBytes)
 	}
-	footer := make([]byte, length)
-	if err := t.readAt(footer, t.footerOffset); err != nil {
-		return err
-	}
-	if _, err := thrift.Decode(footer, &t.footer); err != nil {
-		return corruptf("the footer cannot be read: %v", err)
-	}
-	if t.footer.EncryptionAlgorithm != nil {
-		return errEncrypted
-	}
-	return nil
+	return footerLength, nil
 }
 
-func (t *table) readAt(b []byte, offset int64) error {
-	n, err := t.File.ReadAt(b, offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if n < len(b) {
-		return corruptf("the file is shorter than its stated size")
-	}
-	return nil
-}
-
-// checkGroups checks that the footer agrees with itself, and counts the rows.
-func (t *table) checkGroups() error {
-	var size int64
-	for i, g := range t.footer.RowGroups {
+// checkRowGroups checks that the row groups agree with the schema, the file's size and the
+// limits. It sets t.numRows and t.firstRows. After a nil error, every row group has metadata
+// for every leaf column.
+func (t *table) checkRowGroups() error {
+	var uncompressedSize int64
+	for i, group := range t.footer.RowGroups {
 		t.firstRows = append(t.firstRows, t.numRows)
-		if t.numRows += g.NumRows; g.NumRows < 0 || t.numRows < 0 || len(g.Columns) != len(t.schema.leaves) {
-			return corruptf("row group %d does not fit the schema", i)
+		t.numRows += group.NumRows
+		if group.NumRows < 0 || t.numRows < 0 || len(group.Columns) != len(t.schema.leaves) {
+			return corruptf("row group %d has an invalid number of rows or columns", i)
 		}
-		for _, l := range t.schema.leaves {
-			chunk := g.Columns[l.index]
+		for _, column := range t.schema.leaves {
+			chunk := group.Columns[column.index]
 			if chunk.FilePath != "" {
-				return connector.Errorf(connector.ErrUnsupported, "the file only summarises others, such as %q", chunk.FilePath)
+				return connector.Errorf(connector.ErrUnsupported, "the file holds no data, and only summarises other files, such as %q; read those files instead", chunk.FilePath)
 			}
-			if !t.fits(chunk.MetaData, l, g.NumRows) {
-				return corruptf("row group %d has a wrong entry for column %q", i, l.name())
+			if !isValidChunk(chunk.MetaData, column, group.NumRows, t.input.footerOffset) {
+				return corruptf("row group %d has invalid metadata for column %q", i, column.name())
 			}
-			if chunk.MetaData.TotalUncompressedSize > t.Limits.Bytes-size {
-				return t.errReadTooLarge()
+			if chunk.MetaData.TotalUncompressedSize > t.input.Limits.Bytes-uncompressedSize {
+				return t.input.errReadTooLarge()
 			}
-			size += chunk.MetaData.TotalUncompressedSize
+			uncompressedSize += chunk.MetaData.TotalUncompressedSize
 		}
 	}
 	// Some writers leave the total at zero.
@@ -98,17 +100,21 @@ func (t *table) checkGroups() error {
 	return nil
 }
 
-func (t *table) fits(c *meta.ColumnMetaData, l *leafColumn, rows int64) bool {
-	if c == nil || c.Type != l.physical || c.TotalUncompressedSize < 0 {
+// isValidChunk reports whether a chunk has the type of its column, lies before the footer, and
+// has a number of entries that is possible for numRows rows.
+func isValidChunk(chunk *meta.ColumnMetaData, column *leafColumn, numRows, footerOffset int64) bool {
+	if chunk == nil || chunk.Type != column.physical || chunk.TotalUncompressedSize < 0 {
 		return false
 	}
-	if rows == 0 {
-		return c.NumValues == 0
+	if numRows == 0 {
+		return chunk.NumValues == 0
 	}
-	inFile := c.FirstPageOffset() >= int64(len(magic)) && c.TotalCompressedSize > 0 && c.TotalCompressedSize <= t.footerOffset-c.FirstPageOffset()
-	return inFile && (c.NumValues == rows || l.repLevel > 0 && c.NumValues > rows)
-}
-
-func (t *table) errReadTooLarge() error {
-	return connector.Errorf(connector.ErrLimit, "the read decompresses to more than the limit of %d bytes", t.Limits.Bytes)
+	start, size := chunk.FirstPageOffset(), chunk.TotalCompressedSize
+	if start < int64(len(magic)) || size <= 0 || size > footerOffset-start {
+		return false
+	}
+	if column.repLevel > 0 {
+		return chunk.NumValues >= numRows
+	}
+	return chunk.NumValues == numRows
 }

@@ -83,13 +83,13 @@ func footerSeeds(t testing.TB) (files [][]byte) {
 	return files
 }
 
-// checkFuzzedRead reads a file with the given share of memory for each column. It fails the
+// checkFuzzedRead reads a file with the given memory budget for each column. It fails the
 // test on a panic, a vague error, an invalid array or too much memory. It returns the rows
 // of a small file, and whether the read succeeded.
-func checkFuzzedRead(t *testing.T, file []byte, share int, limits connector.Limits) (rows []string, ok bool) {
+func checkFuzzedRead(t *testing.T, file []byte, budget int, limits connector.Limits) (rows []string, ok bool) {
 	t.Helper()
 	before := allocatedBytes()
-	rows, err := readFuzzed(t, file, share, limits)
+	rows, err := readFuzzed(t, file, budget, limits)
 	if allocated := allocatedBytes() - before; allocated > maxFuzzAllocation {
 		t.Fatalf("reading a file of %d bytes allocated %d MB", len(file), allocated>>20)
 	}
@@ -122,7 +122,7 @@ func checkOneSentinel(t *testing.T, err error) {
 }
 
 // readFuzzed decodes every field, and asks for the statistics of row groups and pages.
-func readFuzzed(t *testing.T, file []byte, share int, limits connector.Limits) (rows []string, err error) {
+func readFuzzed(t *testing.T, file []byte, budget int, limits connector.Limits) (rows []string, err error) {
 	opened, err := open(t, file, limits)
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func readFuzzed(t *testing.T, file []byte, share int, limits connector.Limits) (
 		} else if err != nil {
 			return nil, err
 		}
-		setShare(scan.(*cursor), share)
+		setBudget(scan.(*cursor), budget)
 		batch, err := job()
 		if err != nil {
 			return nil, err
@@ -179,11 +179,11 @@ func readFuzzed(t *testing.T, file []byte, share int, limits connector.Limits) (
 	return rows, nil
 }
 
-// setShare makes small pages take the paths that only large ones do: streams and windows.
-func setShare(c *cursor, share int) {
+// setBudget makes small pages take the paths that only large ones do: streams and windows.
+func setBudget(c *cursor, budget int) {
 	for _, field := range c.current.readers {
 		for _, chunk := range field.chunks {
-			chunk.pages.budget = share
+			chunk.pages.budget = budget
 		}
 	}
 }

@@ -151,7 +151,7 @@ func editFooter(file []byte, edit func(*meta.FileMetaData)) []byte {
 }
 
 // python runs a command of testdata/peers.py.
-func python(t *testing.T, args ...string) {
+func python(t testing.TB, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), testenv.Python(t), append([]string{"testdata/peers.py"}, args...)...)
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -2,8 +2,10 @@ package parquet
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -15,37 +17,47 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A rewriter decides, row group by row group, what to copy and what to encode.
+// A rewriter applies an edit to a file. For each row group, it decides whether to copy its bytes or
+// to decode, change and encode it.
 type rewriter struct {
-	edit      formats.Edit
 	ctx       context.Context
 	table     *table
-	allFields formats.Request // for every field
+	edit      formats.Edit
+	allFields formats.Request // reads every field
 	schema    *arrow.Schema
 	encoder   rowGroupEncoder
 	sampler   sampler
 }
 
-// Rewrite implements [formats.Editor]. Matching, encoding and copying overlap.
+// Rewrite implements [formats.Editor]. Matching, encoding and copying run concurrently.
 //
-// The footer keeps its writer's name and its column orders, by which readers
-// judge the statistics of copied groups and the zone of INT96 times.
+// The new footer keeps the original writer's name and column orders. Readers use those to decide
+// whether to trust the statistics of the copied row groups, and which time zone INT96 values are in.
 func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	if edit.Allocator == nil {
 		edit.Allocator = pool.Allocator
 	}
-	// Before it stated its version, this writer understated the sizes of chunks.
-	edit.Purge = edit.Purge || t.footer.CreatedBy == "parquet-mr"
-	r := &rewriter{edit: edit, ctx: ctx, table: t, schema: t.Layout().Schema, encoder: t.encoder()}
-	if err := r.encoder.setCompression(t.Options.Compression); err != nil {
+	if t.footer.CreatedBy == "parquet-mr" {
+		// The releases that stated no version understated the sizes of chunks, so none can be copied.
+		edit.Purge = true
+	}
+	r := &rewriter{
+		ctx:       ctx,
+		table:     t,
+		edit:      edit,
+		allFields: formats.Request{Allocator: edit.Allocator},
+		schema:    t.Layout().Schema,
+		encoder:   t.matchingEncoder(),
+		sampler:   sampler{mem: edit.Allocator, show: edit.Sample},
+	}
+	defer r.sampler.release()
+	if err := r.encoder.setCompression(t.input.Options.Compression); err != nil {
 		return err
 	}
-	r.allFields.Allocator, r.sampler = edit.Allocator, sampler{mem: edit.Allocator, show: edit.Sample}
 	for i := range t.schema.fields {
 		r.allFields.Fields = append(r.allFields.Fields, i)
 	}
-	defer r.sampler.release()
 	footer := t.footer
 	footer.KeyValueMetadata = withoutGeoSummaries(footer.KeyValueMetadata)
 	if err := newFileWriter(ctx, out, footer).writeAll(0, r.jobs); err != nil {
@@ -54,31 +66,33 @@ func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (
 	return r.sampler.flush()
 }
 
-// encoder encodes each column as the last row group has it.
-func (t *table) encoder() rowGroupEncoder {
-	e := newRowGroupEncoder(t.schema)
-	for i, l := range t.schema.leaves {
-		s := &e.properties[i]
-		s.writeBounds = t.usesOrderOfType(l)
+// matchingEncoder returns an encoder that writes each column as the file's last row group has it.
+func (t *table) matchingEncoder() rowGroupEncoder {
+	encoder := newRowGroupEncoder(t.schema)
+	for i, column := range t.schema.leaves {
+		properties := &encoder.properties[i]
+		properties.writeBounds = hasReliableOrder(&t.footer, column, len(t.schema.leaves))
 		if n := len(t.footer.RowGroups); n > 0 {
-			// Some readers fail on a file in which only some chunks have an index.
 			chunk := t.footer.RowGroups[n-1].Columns[i]
-			s.codec, s.writePageIndex = chunk.MetaData.Codec, chunk.OffsetIndexOffset != 0
+			properties.codec = chunk.MetaData.Codec
+			// Some readers fail on a file in which only some chunks have a page index.
+			properties.writePageIndex = chunk.OffsetIndexOffset != 0
 		}
 	}
-	return e
+	return encoder
 }
 
-// jobs yields the row groups of the new file. The last group of the old one is
-// held back, since appended rows may join it.
+// jobs yields the jobs for the row groups of the new file. It runs one row group behind the
+// matching, because appended rows may be merged into the last one.
 func (r *rewriter) jobs(yield func(rowGroupJob) bool) {
 	var last rowGroupChanges
 	defer func() { last.release() }()
-	for v, err := range r.findChanges {
+	for current, err := range r.findChanges {
 		previous := last
-		last = v
+		last = current
 		more := err == nil && r.emitRowGroup(previous, yield)
-		if previous.release(); err != nil {
+		previous.release()
+		if err != nil {
 			yield(failedJob(err))
 		}
 		if !more {
@@ -89,41 +103,44 @@ func (r *rewriter) jobs(yield func(rowGroupJob) bool) {
 		r.emitRowGroup(last, yield)
 		return
 	}
-	rows, err := r.edit.Append()
+	appended, err := r.edit.Append()
 	if err != nil {
 		yield(failedJob(err))
 		return
 	}
-	defer rows.Release()
-	r.emitWithAppended(last, rows, yield)
+	defer appended.Release()
+	r.emitWithAppended(last, appended, yield)
 }
 
-// emitRowGroup yields what becomes of one row group, and reports whether to go on.
-func (r *rewriter) emitRowGroup(v rowGroupChanges, yield func(rowGroupJob) bool) bool {
+// emitRowGroup yields the jobs that copy or re-encode one row group, and reports whether to continue.
+func (r *rewriter) emitRowGroup(changed rowGroupChanges, yield func(rowGroupJob) bool) bool {
 	switch {
-	case v.group == nil:
+	case changed.group == nil:
 		return true
-	case len(v.changes) == 0 && !r.edit.Purge:
-		return yield(r.table.copyJob(v.group))
-	case v.hasUpdates():
-		return r.emitEncoded(r.editedBatches(v), nil, yield)
+	case len(changed.changes) == 0 && !r.edit.Purge:
+		return yield(copyJob(r.table.input, changed.group))
+	case changed.hasUpdates(): // An update may break the sort order, whereas a delete keeps it.
+		return r.emitEncoded(r.editedBatches(changed), nil, yield)
 	}
-	return r.emitEncoded(r.editedBatches(v), v.group.SortingColumns, yield)
+	return r.emitEncoded(r.editedBatches(changed), changed.group.SortingColumns, yield)
 }
 
-// emitWithAppended yields the last row group and the appended rows. They are encoded
-// together if the group is small, or has to be encoded anyway.
-func (r *rewriter) emitWithAppended(last rowGroupChanges, rows array.RecordReader, yield func(rowGroupJob) bool) {
-	found := false
-	for !found && rows.Next() {
-		found = rows.RecordBatch().NumRows() > 0
+// emitWithAppended yields the jobs for the last row group and the appended rows. The two are encoded
+// together if that row group is small, or has to be encoded anyway.
+func (r *rewriter) emitWithAppended(last rowGroupChanges, appended array.RecordReader, yield func(rowGroupJob) bool) {
+	hasBatch := false
+	for !hasBatch && appended.Next() {
+		hasBatch = appended.RecordBatch().NumRows() > 0
 	}
-	g := last.group
-	merge := found && g != nil && (g.NumRows < maxRowGroupRows/2 && g.TotalByteSize < maxRowGroupBytes/4 || len(last.changes) > 0)
+	merge := false
+	if group := last.group; hasBatch && group != nil {
+		isSmall := group.NumRows < maxRowGroupRows/2 && group.TotalByteSize < maxRowGroupBytes/4
+		merge = isSmall || len(last.changes) > 0
+	}
 	if !merge && !r.emitRowGroup(last, yield) {
 		return
 	}
-	r.emitEncoded(func(yield func(arrow.RecordBatch, error) bool) {
+	batches := func(yield func(arrow.RecordBatch, error) bool) {
 		if merge {
 			for batch, err := range r.editedBatches(last) {
 				if !yield(batch, err) {
@@ -131,25 +148,52 @@ func (r *rewriter) emitWithAppended(last rowGroupChanges, rows array.RecordReade
 				}
 			}
 		}
-		for ; found; found = rows.Next() {
-			if rows.RecordBatch().Retain(); !yield(rows.RecordBatch(), nil) {
+		for ; hasBatch; hasBatch = appended.Next() {
+			batch := appended.RecordBatch()
+			batch.Retain()
+			if !yield(batch, nil) {
 				return
 			}
 		}
-		if err := rows.Err(); err != nil {
+		if err := appended.Err(); err != nil {
 			yield(nil, err)
 		}
-	}, nil, yield)
+	}
+	r.emitEncoded(batches, nil, yield)
 }
 
-// emitEncoded takes the batches over, and reports whether to go on.
+// emitEncoded yields the jobs that encode batches, and reports whether to continue. It takes
+// ownership of the batches.
 func (r *rewriter) emitEncoded(batches iter.Seq2[arrow.RecordBatch, error], sorting []meta.SortingColumn, yield func(rowGroupJob) bool) bool {
-	c := rowGroupSplitter{rows: array.ReaderFromIter(r.schema, batches), schema: r.schema}
-	defer c.rows.Release()
-	for job := range r.encoder.jobs(&c, sorting) {
+	splitter := rowGroupSplitter{rows: array.ReaderFromIter(r.schema, batches), schema: r.schema}
+	defer splitter.rows.Release()
+	for job := range r.encoder.jobs(&splitter, sorting) {
 		if !yield(job) {
 			return false
 		}
 	}
-	return c.ended
+	return splitter.ended
+}
+
+// withoutGeoSummaries returns key-value metadata that stays true however the rows change. GeoParquet
+// records the bounding box and the geometry types of the rows there, and readers skip a file by
+// them. No other known convention summarizes rows in this metadata.
+func withoutGeoSummaries(pairs []meta.KeyValue) []meta.KeyValue {
+	i := slices.IndexFunc(pairs, func(p meta.KeyValue) bool { return p.Key == "geo" && p.Value != nil })
+	var geo map[string]json.RawMessage
+	var columns map[string]map[string]json.RawMessage
+	if i < 0 || json.Unmarshal([]byte(*pairs[i].Value), &geo) != nil || json.Unmarshal(geo["columns"], &columns) != nil {
+		return pairs
+	}
+	for _, column := range columns {
+		delete(column, "bbox")
+		if column["geometry_types"] != nil {
+			column["geometry_types"] = json.RawMessage("[]") // An empty list means that the types are unknown.
+		}
+	}
+	geo["columns"], _ = json.Marshal(columns) // What was just decoded can be encoded.
+	value, _ := json.Marshal(geo)
+	pairs = slices.Clone(pairs)
+	pairs[i].Value = new(string(value))
+	return pairs
 }

@@ -141,7 +141,7 @@ func updating(r *arrowtest.Random, match func(arrow.RecordBatch) (formats.Change
 
 // eachPage walks the pages of a chunk by their headers.
 func eachPage(tb *table, c *meta.ColumnMetaData, visit func(at meta.PageLocation, h *meta.PageHeader, body []byte)) {
-	pages := pageReader{table: tb, codec: c.Codec, offset: c.FirstPageOffset(), end: c.FirstPageOffset() + c.TotalCompressedSize, decompressed: new(atomic.Int64)}
+	pages := pageReader{input: tb.input, codec: c.Codec, offset: c.FirstPageOffset(), end: c.FirstPageOffset() + c.TotalCompressedSize, decompressed: new(atomic.Int64)}
 	for pages.offset < pages.end {
 		start := pages.offset
 		h := must(pages.readHeader())
@@ -160,7 +160,7 @@ func checkLayout(t *testing.T, file []byte) {
 		}
 		for _, chunk := range g.Columns {
 			c := chunk.MetaData
-			if c.BloomFilterOffset != 0 && must(tb.bloomOf(c)) == nil {
+			if c.BloomFilterOffset != 0 && must(readBloomFilter(tb.input, c)) == nil {
 				t.Errorf("%v has no bloom filter at %d", c.PathInSchema, c.BloomFilterOffset)
 			}
 			if chunk.OffsetIndexOffset == 0 {
@@ -172,14 +172,14 @@ func checkLayout(t *testing.T, file []byte) {
 					want = append(want, at)
 				}
 			})
-			got := must(tb.offsetIndex(&chunk, g.NumRows)).PageLocations
+			got := must(readOffsetIndex(tb.input, &chunk, g.NumRows)).PageLocations
 			if !slices.EqualFunc(want, got, func(a, b meta.PageLocation) bool {
 				return a.Offset == b.Offset && a.CompressedPageSize == b.CompressedPageSize
 			}) {
 				t.Errorf("%v has pages at %v, and its index says %v", c.PathInSchema, want, got)
 			}
 			var index meta.ColumnIndex
-			if must(decodeSection(tb, chunk.ColumnIndexOffset, chunk.ColumnIndexLength, &index)); chunk.ColumnIndexOffset != 0 && len(index.NullPages) != len(got) {
+			if must(decodeSection(tb.input, chunk.ColumnIndexOffset, chunk.ColumnIndexLength, &index)); chunk.ColumnIndexOffset != 0 && len(index.NullPages) != len(got) {
 				t.Errorf("%v has bounds for %d of %d pages", c.PathInSchema, len(index.NullPages), len(got))
 			}
 		}
@@ -277,7 +277,7 @@ type failingWriter struct{}
 
 func (failingWriter) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
-func TestARewriteStopsAtAnyFault(t *testing.T) {
+func TestARewriteStopsAtAnyError(t *testing.T) {
 	file := writeGroups(words(t, 0, 3), words(t, 3, 3), words(t, 6, 3))
 	nulls := array.NewRecordBatch(words(t, 0, 1).Schema(), []arrow.Array{arrowtest.FromJSON(t, int64Type, "[null]"), arrowtest.FromJSON(t, stringType, `["a"]`)}, 1)
 	defer nulls.Release()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,31 +13,34 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// A cursor cuts the row groups that may match into batches.
+// A cursor is one scan of a file. It opens the row groups that may match one after another, and
+// returns a job for each batch. Next is called by one goroutine at a time, while the jobs that it
+// has returned run concurrently.
 type cursor struct {
 	ctx          context.Context
 	table        *table
 	req          formats.Request
-	fields       []*schemaNode
-	schema       *arrow.Schema
+	fields       []*schemaNode // the requested ones
+	schema       *arrow.Schema // of each batch
 	materializer lateMaterializer
 
-	pendingGroups  []int // still to be started
-	current        *rowGroupReader
-	rowsIssued     int64 // rows
-	latestFirstRow int64 // in the file, of the latest job
+	pendingGroups  []int           // the row groups that have not been opened yet
+	current        *rowGroupReader // nil if no row group is open
+	rowsIssued     int64           // in all jobs so far
+	latestFirstRow int64           // the position in the file of the latest job's first row
 
 	groupsRead, groupsSkipped atomic.Int64
 }
 
+// Scan implements [formats.Table].
 func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	c := t.newCursor(ctx, req)
-	may, err := t.mayMatch(req)
+	mayMatch, err := t.newPruner(req).matchRowGroups()
 	if err != nil {
 		return nil, err
 	}
-	for i, may := range may {
+	for i, may := range mayMatch {
 		if !may {
 			c.groupsSkipped.Add(1)
 		} else if t.footer.RowGroups[i].NumRows > 0 {
@@ -48,6 +50,7 @@ func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor
 	return c, nil
 }
 
+// newCursor returns a cursor with no pending row groups.
 func (t *table) newCursor(ctx context.Context, req formats.Request) *cursor {
 	req.Unpacked = cmp.Or(req.Unpacked, new(atomic.Int64))
 	c := &cursor{ctx: ctx, table: t, req: req}
@@ -55,62 +58,57 @@ func (t *table) newCursor(ctx context.Context, req formats.Request) *cursor {
 		c.fields = append(c.fields, t.schema.fields[i])
 	}
 	c.schema = arrow.NewSchema(arrowFields(c.fields), nil)
-	c.materializer.init(req, t.usualBytes)
+	c.materializer.init(req, t.typicalFieldBytes)
 	return c
 }
 
-// usualBytes returns what a field takes in the first row group.
-func (t *table) usualBytes(field int) (size int64) {
+// typicalFieldBytes returns the uncompressed size of a field in the first row group.
+func (t *table) typicalFieldBytes(field int) (size int64) {
 	if len(t.footer.RowGroups) > 0 {
-		for _, l := range t.schema.fields[field].leaves {
-			size += t.footer.RowGroups[0].Columns[l.index].MetaData.TotalUncompressedSize
+		for _, column := range t.schema.fields[field].leaves {
+			size += t.footer.RowGroups[0].Columns[column.index].MetaData.TotalUncompressedSize
 		}
 	}
 	return size
 }
 
-// mayMatch tells which row groups could hold a row that req wants.
-func (t *table) mayMatch(req formats.Request) ([]bool, error) {
-	if req.MayMatch == nil {
-		return slices.Repeat([]bool{true}, len(t.footer.RowGroups)), nil
-	}
-	var asked []int
-	may := req.MayMatch(len(t.footer.RowGroups), func(field int) formats.Bounds {
-		asked = append(asked, field)
-		return t.bounds(field)
-	})
-	for _, field := range asked {
-		if err := t.sieve(may, field, req); err != nil {
-			return nil, err
-		}
-	}
-	return may, nil
-}
-
+// Next implements [formats.Cursor].
 func (c *cursor) Next() (_ formats.Job, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	for c.current == nil || len(c.current.pending) == 0 {
 		if len(c.pendingGroups) == 0 {
-			// A lookup comes down to about one job. Other scans have better uses for a core.
-			if last := c.current; last != nil && c.groupsRead.Load() == 1 && c.groupsSkipped.Load() > 0 {
-				c.current = nil
-				return last.latestJob.assist, nil
-			}
-			return nil, io.EOF
+			return c.finish()
 		}
 		if c.current, err = c.openRowGroup(c.pendingGroups[0]); err != nil {
 			return nil, err
 		}
 		c.pendingGroups = c.pendingGroups[1:]
 	}
-	rows := min(int64(c.current.pending[0].len()), c.current.batchRows)
+	group := c.current
+	next := group.pending[0]
+	rows := min(int64(next.len()), group.batchRows)
 	if c.req.Limit > 0 {
-		// Batches start at the limit, and grow in case a filter drops rows.
-		rows = min(rows, max(c.req.Limit, c.rowsIssued, 1024))
+		// The first batch is about as long as the limit. Later ones grow, in case a filter drops rows.
+		const minRows = 1024
+		rows = min(rows, max(c.req.Limit, c.rowsIssued, minRows))
 	}
-	j := c.current.nextJob(c.current.limiter.limitRows(c.ctx, c.current.pending[0].from, int(rows)))
-	c.rowsIssued, c.latestFirstRow = c.rowsIssued+int64(j.numRows), j.group.firstRow+int64(j.firstRow)
-	return j.run, nil
+	job := group.nextJob(group.limiter.limitRows(c.ctx, next.from, int(rows)))
+	c.rowsIssued += int64(job.numRows)
+	c.latestFirstRow = group.firstRow + int64(job.firstRow)
+	return job.run, nil
+}
+
+// finish is what Next returns once every batch has a job: usually io.EOF.
+//
+// A scan that was pruned down to one row group is a point lookup, which has about one job and
+// leaves the other cores idle. It first gets one more job, which helps to decode the last batch.
+func (c *cursor) finish() (formats.Job, error) {
+	last := c.current
+	if last == nil || c.groupsRead.Load() != 1 || c.groupsSkipped.Load() == 0 {
+		return nil, io.EOF
+	}
+	c.current = nil
+	return last.latestJob.assist, nil
 }
 
 func (c *cursor) Stats() connector.Stats {
@@ -119,5 +117,23 @@ func (c *cursor) Stats() connector.Stats {
 
 func (c *cursor) Notes() []string { return nil }
 
-// Close has nothing to do: what a scan holds between batches is ordinary memory.
+// Close does nothing, because a scan holds only garbage-collected memory between batches.
 func (c *cursor) Close() {}
+
+// A NumberedCursor reports the position in the file of each job's rows. A table format needs that
+// to apply deletes by position.
+type NumberedCursor struct{ *cursor }
+
+// ScanNumbered starts a scan of a table that [Format.Open] returned. Its jobs do not filter their
+// rows, so each batch holds consecutive rows of the file, starting at [NumberedCursor.First].
+func ScanNumbered(ctx context.Context, opened formats.Table, req formats.Request) (*NumberedCursor, error) {
+	req.Select = nil
+	c, err := opened.Scan(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return &NumberedCursor{c.(*cursor)}, nil
+}
+
+// First returns the zero-based position in the file of the first row of the latest job.
+func (c *NumberedCursor) First() int64 { return c.latestFirstRow }

@@ -63,7 +63,7 @@ func TestInt96NeverLosesDigitsOrRange(t *testing.T) {
 	// One nanosecond into a day of the year 1500.
 	must(0, values.Append(binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, 1), 2_268_924)))
 	for _, unit := range []arrow.TimeUnit{arrow.Microsecond, arrow.Nanosecond} {
-		if err := (&table{}).wrapError(readInt96(make([]byte, 8), values, unit), "x"); !errors.Is(err, connector.ErrParse) {
+		if err := (&inputFile{}).wrapError(readInt96(make([]byte, 8), values, unit), "x"); !errors.Is(err, connector.ErrParse) {
 			t.Errorf("as %s: %v", unit, err)
 		}
 	}

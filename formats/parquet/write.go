@@ -2,10 +2,10 @@ package parquet
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -13,41 +13,44 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 	"github.com/berthdata/berth/internal/runtime/fault"
-	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// Write encodes row groups in parallel. Its bytes do not depend on the number of threads.
+// Write writes rows as a new file, and returns their number. It encodes row groups in parallel,
+// and the bytes that it writes do not depend on the number of threads.
 func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
 	m, err := WriteMeasured(ctx, out, rows)
 	return m.Rows, err
 }
 
-// WriteMeasured is [Format.Write], and describes what it wrote.
+// WriteMeasured is [Format.Write], but returns the statistics of the file that it wrote.
 func WriteMeasured(ctx context.Context, out formats.Output, rows array.RecordReader) (_ Measures, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	elements, err := schemaElements(rows.Schema())
 	if err != nil {
 		return Measures{}, err
 	}
-	s, err := parseSchema(elements, connector.Limits{}.WithDefaults(), nil)
+	// The writer uses the schema as a reader will parse it, so the two agree on every level.
+	fileSchema, err := parseSchema(elements, connector.Limits{}.WithDefaults(), nil)
 	if err != nil {
 		return Measures{}, err
 	}
-	footer := newFooter(elements, s)
-	if footer.KeyValueMetadata, err = s.storeDurations(rows.Schema()); err != nil {
+	footer := newFooter(elements, fileSchema)
+	if footer.KeyValueMetadata, err = fileSchema.storeDurations(rows.Schema()); err != nil {
 		return Measures{}, err
 	}
-	e := newRowGroupEncoder(s)
-	if err := e.setCompression(out.Options.Compression); err != nil {
+	encoder := newRowGroupEncoder(fileSchema)
+	if err := encoder.setCompression(out.Options.Compression); err != nil {
 		return Measures{}, err
 	}
-	w, c := newFileWriter(ctx, out.Writer, footer), rowGroupSplitter{rows: rows, schema: rows.Schema()}
-	if err := w.writeAll(out.Threads, e.jobs(&c, nil)); err != nil {
+	writer := newFileWriter(ctx, out.Writer, footer)
+	splitter := &rowGroupSplitter{rows: rows, schema: rows.Schema()}
+	if err := writer.writeAll(out.Threads, encoder.jobs(splitter, nil)); err != nil {
 		return Measures{}, err
 	}
-	return measureFile(s, &w.footer), nil
+	return measureFile(fileSchema, &writer.footer), nil
 }
 
+// newFooter returns the footer of a new file that has no row groups yet.
 func newFooter(elements []meta.SchemaElement, s *schema) meta.FileMetaData {
 	return meta.FileMetaData{
 		Version: 2, Schema: elements, CreatedBy: "berth version 0.1.0",
@@ -55,72 +58,69 @@ func newFooter(elements []meta.SchemaElement, s *schema) meta.FileMetaData {
 	}
 }
 
-// An rowGroupEncoder makes row groups under a schema.
-type rowGroupEncoder struct {
-	schema     *schema
-	properties []columnProperties // by leaf
-}
-
-func newRowGroupEncoder(s *schema) rowGroupEncoder {
-	return rowGroupEncoder{s, slices.Repeat([]columnProperties{{codec: meta.Snappy, writeBounds: true, writePageIndex: true}}, len(s.leaves))}
-}
-
-// A rowGroupJob makes the next row group of a file, or none. It is run exactly once.
+// A rowGroupJob produces the next row group of a file. It returns nil if it only helps another
+// job. Every job that is yielded must be run exactly once.
 type rowGroupJob = func() (*outputRowGroup, error)
 
 func failedJob(err error) rowGroupJob { return func() (*outputRowGroup, error) { return nil, err } }
 
-// jobs yields a job for each row group that c cuts, whose rows are sorted as given.
-func (e rowGroupEncoder) jobs(c *rowGroupSplitter, sorting []meta.SortingColumn) iter.Seq[rowGroupJob] {
+// A rowGroupEncoder turns batches into the row groups of one file.
+type rowGroupEncoder struct {
+	schema     *schema
+	properties []columnProperties // by leaf column
+}
+
+// columnProperties are the choices about writing a column that the schema does not make.
+type columnProperties struct {
+	codec          meta.CompressionCodec
+	writeBounds    bool // false if the footer's column order would make readers misread a min and max
+	writePageIndex bool
+}
+
+func newRowGroupEncoder(s *schema) rowGroupEncoder {
+	defaults := columnProperties{codec: meta.Snappy, writeBounds: true, writePageIndex: true}
+	return rowGroupEncoder{schema: s, properties: slices.Repeat([]columnProperties{defaults}, len(s.leaves))}
+}
+
+// setCompression gives every column the named codec. An empty name changes nothing.
+func (e rowGroupEncoder) setCompression(name string) error {
+	if err := CheckCompression(name); err != nil || name == "" {
+		return err
+	}
+	for i := range e.properties {
+		e.properties[i].codec = codecsByName[strings.ToLower(name)]
+	}
+	return nil
+}
+
+// jobs yields the jobs that encode the splitter's row groups. Each row group is marked as sorted
+// by sorting, which may be nil.
+func (e rowGroupEncoder) jobs(splitter *rowGroupSplitter, sorting []meta.SortingColumn) iter.Seq[rowGroupJob] {
+	const wideTable = 64 // fields
+	numFields := len(e.schema.fields)
 	return func(yield func(rowGroupJob) bool) {
 		for {
-			batches, err := c.next()
+			batches, err := splitter.next()
 			if err != nil {
-				if !c.ended {
+				if !splitter.ended {
 					yield(failedJob(err))
 				}
 				return
 			}
-			d := e.newBuilder(batches, sorting)
-			if !yield(d.finish) {
+			builder := e.newBuilder(batches, sorting)
+			if !yield(builder.finish) {
 				return
 			}
-			// No other group will keep the cores busy while the last is encoded. Those of
-			// a wide table are large and share out evenly, so one is held at a time.
-			const wide = 64
-			for i := 1; (c.ended || len(e.schema.fields) >= wide) && i < min(len(e.schema.fields), runtime.GOMAXPROCS(0)); i++ {
-				if !yield(d.assist) {
-					return
+			// Usually each core encodes a row group of its own. In two cases they share one. After the
+			// last group there is nothing else for them to do. The groups of a wide table are large
+			// and divide evenly by field, so holding one at a time saves memory at no cost.
+			if splitter.ended || numFields >= wideTable {
+				for range min(numFields, runtime.GOMAXPROCS(0)) - 1 {
+					if !yield(builder.assist) {
+						return
+					}
 				}
 			}
 		}
 	}
 }
-
-// writeAll runs jobs in parallel, and writes their row groups and the footer.
-func (w *fileWriter) writeAll(threads int, jobs iter.Seq[rowGroupJob]) error {
-	next, stop := parallel.Pull(jobs)
-	defer stop()
-	groups := parallel.Start(w.ctx, threads, func() (rowGroupJob, error) {
-		if job, ok := next(); ok {
-			return job, nil
-		}
-		return nil, errNoMoreRowGroups
-	}, func(*outputRowGroup) {})
-	defer groups.Close()
-	for {
-		g, err := groups.Next()
-		if errors.Is(err, errNoMoreRowGroups) {
-			return w.finish()
-		}
-		if g != nil {
-			err = w.writeRowGroup(g)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// errNoMoreRowGroups stands for io.EOF, with which a caller's reader could fail.
-var errNoMoreRowGroups = errors.New("no more row groups")

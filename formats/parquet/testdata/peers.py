@@ -125,4 +125,28 @@ def find(source, column, value):
         save(duckdb.sql(f"select id from '{path}' where {column} = {value!r}").to_arrow_table(), f"{path}.duckdb")
 
 
-{"read": read, "write": write, "indexed": indexed, "find": find}[sys.argv[1]](*sys.argv[2:])
+def benchmark(out):
+    """Has each peer write the same 3 million orders, in 9 columns of mixed types, with Snappy."""
+    import numpy
+    import pyarrow.compute
+
+    rows, rng = 3_000_000, numpy.random.default_rng(1)
+    words = pa.array("carefully final deposits detect slyly again quickly regular ironic packages express accounts "
+                     "pending furiously bold requests blithely even special theodolites".split())
+    orders = pa.table({
+        "id": numpy.arange(rows),
+        "customer": rng.integers(0, 1_000_000, rows),
+        "quantity": rng.integers(1, 50, rows),
+        "price": numpy.round(rng.lognormal(4, 1, rows), 2),
+        "at": pa.array(1_700_000_000_000_000 + numpy.cumsum(rng.integers(0, 5_000_000, rows)), pa.timestamp("us")),
+        "day": pa.array(rng.integers(18000, 20000, rows).astype("int32"), pa.date32()),
+        "paid": rng.random(rows) < 0.8,
+        "status": pa.array(["new", "paid", "shipped", "returned"]).take(rng.integers(0, 4, rows)),
+        "comment": pyarrow.compute.binary_join_element_wise(*[words.take(rng.integers(0, len(words), rows)) for _ in range(5)], " "),
+    })
+    pq.write_table(orders, f"{out}/pyarrow.parquet", compression="snappy")
+    polars.from_arrow(orders).write_parquet(f"{out}/polars.parquet", compression="snappy")
+    duckdb.from_arrow(orders).write_parquet(f"{out}/duckdb.parquet", compression="snappy")
+
+
+{"benchmark": benchmark, "read": read, "write": write, "indexed": indexed, "find": find}[sys.argv[1]](*sys.argv[2:])

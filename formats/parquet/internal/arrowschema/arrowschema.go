@@ -1,7 +1,7 @@
 // Package arrowschema reads the Arrow schema that Arrow-based writers store in a Parquet
 // footer: a FlatBuffers message, as defined by Message.fbs and Schema.fbs of the Arrow format.
 //
-// arrow-go's own decoder trusts the counts in such a message, so that a damaged one can exhaust
+// arrow-go's own decoder trusts the counts in such a message, so that a corrupt one can exhaust
 // memory, and it builds every field. This one checks each offset, and reads only what it is
 // asked for. Whatever is missing or out of bounds reads as absent.
 package arrowschema
@@ -52,7 +52,7 @@ func Parse(encoded string) Fields {
 	if err != nil || len(message) < 8 {
 		return Fields{}
 	}
-	// The message follows its length. Since Arrow 0.15, that follows a marker.
+	// The message has a length prefix. Since Arrow 0.15, a continuation marker precedes that.
 	if binary.LittleEndian.Uint32(message) == 0xffffffff {
 		message = message[4:]
 	}
@@ -75,7 +75,7 @@ func (f Fields) At(i int) Field { return Field{f.vector.element(i)} }
 // A Field is an Arrow field at any depth.
 type Field struct{ table position }
 
-// Name returns the field's name, in the memory of the schema.
+// Name returns the field's name. The bytes belong to the schema, and must not be modified.
 func (f Field) Name() []byte { return f.table.field(fieldName).follow().text() }
 
 // Children returns the fields of a struct, the element of a list, or the entry of a map.
@@ -83,7 +83,7 @@ func (f Field) Children() Fields { return Fields{f.table.field(fieldChildren).fo
 
 // Metadata returns the value of a key in the field's metadata, or "".
 func (f Field) Metadata(key string) string {
-	const maxPairs = 64 // A damaged schema can give every field the same huge vector.
+	const maxPairs = 64 // A corrupt schema can give every field the same huge vector.
 	pairs := f.table.field(fieldMetadata).follow()
 	for i := range min(pairs.length(4), maxPairs) {
 		if pair := pairs.element(i); string(pair.field(pairKey).follow().text()) == key {
@@ -96,7 +96,8 @@ func (f Field) Metadata(key string) string {
 // Type returns the type of the field's values if that is float16, date64, a time, a timestamp
 // or a duration, and otherwise nil. The zone of a timestamp is UTC or absent.
 func (f Field) Type() arrow.DataType {
-	const half, milliseconds = 0, 1 // of the enums Precision, and DateUnit and TimeUnit
+	const half = 0         // in the enum Precision
+	const milliseconds = 1 // in the enums DateUnit and TimeUnit
 	kind, parameters := f.table.field(fieldTypeKind).number(1, 0), f.table.field(fieldType).follow()
 	defaultUnit := milliseconds
 	if kind == kindTimestamp || kind == kindFloat {
@@ -123,8 +124,8 @@ func (f Field) Type() arrow.DataType {
 	return nil
 }
 
-// A position is an offset in a FlatBuffers message. The zero position is absent, and so is all
-// that is reached from it.
+// A position is an offset in a FlatBuffers message. The zero position stands for something that is
+// absent, and everything that is reached from it is absent too.
 type position struct {
 	data []byte
 	at   int
@@ -132,7 +133,7 @@ type position struct {
 
 func (p position) plus(n int) position { return position{p.data, p.at + n} }
 
-// number reads an unsigned number of 1, 2 or 4 bytes, or returns absent.
+// number reads an unsigned number of 1, 2 or 4 bytes. If it is out of bounds, number returns absent.
 func (p position) number(size, absent int) int {
 	if p.at < 0 || p.at > len(p.data)-size {
 		return absent
@@ -142,7 +143,7 @@ func (p position) number(size, absent int) int {
 	return int(binary.LittleEndian.Uint32(padded[:]))
 }
 
-// follow returns where the offset at p leads.
+// follow returns the position that the offset stored at p points to.
 func (p position) follow() position {
 	offset := p.number(4, 0)
 	if offset == 0 {
@@ -151,10 +152,11 @@ func (p position) follow() position {
 	return p.plus(offset)
 }
 
-// field returns a field of the table at p. A table starts with the distance back to its vtable,
-// which has its own size, that of the table, and then the offset of each field.
+// field returns the position of a field of the table at p. A table starts with the distance back to
+// its vtable. The vtable holds its own size, the table's size, and then the offset of each field.
 func (p position) field(number int) position {
-	vtable, entry := p.plus(-int(int32(p.number(4, 0)))), 4+2*number
+	vtable := p.plus(-int(int32(p.number(4, 0))))
+	entry := 4 + 2*number
 	offset := vtable.plus(entry).number(2, 0)
 	if entry >= vtable.number(2, 0) || offset == 0 {
 		return position{}
@@ -171,9 +173,10 @@ func (p position) length(elementSize int) int {
 	return n
 }
 
-// element returns a table of the vector at p.
+// element returns table i of the vector at p.
 func (p position) element(i int) position { return p.plus(4 + 4*i).follow() }
 
+// text returns the string at p.
 func (p position) text() []byte {
 	n := p.length(1)
 	if n == 0 {

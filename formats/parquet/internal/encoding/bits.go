@@ -2,7 +2,7 @@ package encoding
 
 import "encoding/binary"
 
-// loadWord returns the first eight bytes of b, with zeros for those it lacks.
+// loadWord returns the first eight bytes of b as a little-endian number, padded with zeros if b is shorter.
 func loadWord(b []byte) (word uint64) {
 	if len(b) >= 8 {
 		return binary.LittleEndian.Uint64(b)
@@ -13,16 +13,16 @@ func loadWord(b []byte) (word uint64) {
 	return word
 }
 
-// unpack fills out with the numbers that start at the given bit of data.
+// unpack fills out with the bit-packed numbers that start at the given bit of data.
 func unpack(out []uint32, data []byte, bit, width uint) {
 	done := unpackVector(out, data[bit>>3:], bit&7, width)
 	unpackWords(out[done:], data, bit+uint(done)*width, width)
 }
 
-// unpackVector does a part of unpack from a bit of the first byte, and says how much.
-// Eight numbers take width bytes, and each must lie within four of them.
+// unpackVector unpacks as many groups of eight numbers as AVX2 can, and returns how many numbers
+// that was. bit must be below 8. Each number must lie within four bytes, which limits the width to 25.
 func unpackVector(out []uint32, data []byte, bit, width uint) (done int) {
-	const reach = 32 // of the loads for eight numbers
+	const reach = 32 // the bytes that the loads for one group may touch
 	if !hasAVX2 || width == 0 || width > 25 || len(out) < 8 || len(data) < reach {
 		return 0
 	}
@@ -34,8 +34,8 @@ func unpackVector(out []uint32, data []byte, bit, width uint) (done int) {
 	return 8 * groups
 }
 
-// unpackWords is unpack on any processor. A load at any bit yields 57 good bits:
-// four numbers of up to 14, or two of up to 28.
+// unpackWords is the portable form of unpack. A 64-bit load at any bit yields at least 57 usable
+// bits, which is four numbers of up to 14 bits, or two of up to 28.
 func unpackWords(out []uint32, data []byte, bit, width uint) {
 	mask := uint32(1<<width - 1)
 	width &= 63
@@ -58,7 +58,7 @@ func unpackWords(out []uint32, data []byte, bit, width uint) {
 	}
 }
 
-// pack is the reverse of unpack. It may write four bytes too many.
+// pack is the inverse of unpack. out must have four spare bytes, which pack may overwrite.
 func pack(out []byte, numbers []uint32, width uint) {
 	var word uint64
 	var bits uint
@@ -88,8 +88,8 @@ func PackBits(bitmap, flags []byte) {
 	}
 }
 
-// copyBits copies n bits into a bitmap that is zero from there on, and has eight
-// bytes to spare.
+// copyBits copies n bits into a bitmap. The bitmap must be zero from the bit to on, and must have
+// eight spare bytes at its end.
 func copyBits(bitmap []byte, to uint, data []byte, from, n uint) {
 	for n > 0 {
 		step := min(n, 56)
@@ -101,11 +101,11 @@ func copyBits(bitmap []byte, to uint, data []byte, from, n uint) {
 
 // Fill sets every element of s to v, doubling what is filled with each copy.
 func Fill[T any](s []T, v T) {
-	const byHand = 32
-	for i := range s[:min(len(s), byHand)] {
+	const firstElements = 32
+	for i := range s[:min(len(s), firstElements)] {
 		s[i] = v
 	}
-	for n := byHand; n < len(s); n *= 2 {
+	for n := firstElements; n < len(s); n *= 2 {
 		copy(s[n:], s[:n])
 	}
 }

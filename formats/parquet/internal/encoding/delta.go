@@ -15,8 +15,12 @@ import (
 
 const errDelta = CorruptError("a page has a malformed delta encoding")
 
-// deltaDecoder decodes DELTA_BINARY_PACKED: a first number, and then blocks of differences. A block
-// has its smallest difference, the bit width of each of its miniblocks, and then the miniblocks.
+// deltaDecoder decodes DELTA_BINARY_PACKED, which stores a first number and then differences:
+//
+//	page:   block size | miniblocks per block | count | first number | block...
+//	block:  smallest difference | the bit width of each miniblock | miniblock...
+//
+// A miniblock holds bit-packed differences, from which the smallest one has been subtracted.
 type deltaDecoder[T int32 | int64] struct {
 	data          []byte // what follows the current miniblock
 	miniblocks    int    // in a block
@@ -27,7 +31,8 @@ type deltaDecoder[T int32 | int64] struct {
 	minDelta T
 	last     T
 
-	// The current miniblock. The first number is one of its own, with no difference.
+	// These describe the current miniblock. The first number is treated as a miniblock of its own,
+	// with a difference of zero.
 	packed     []byte
 	width, bit uint
 	left       int
@@ -42,11 +47,13 @@ func newDeltaDecoder[T int32 | int64](data []byte, maxValues int) (deltaDecoder[
 		}
 		data = data[n:]
 	}
-	blockSize, miniblocks, count, first := header[0], header[1], header[2], T(header[3]>>1)^-T(header[3]&1)
-	if miniblocks == 0 || blockSize == 0 || blockSize > 1<<30 || miniblocks > blockSize || blockSize%(8*miniblocks) != 0 || count > uint64(maxValues) {
+	perBlock, miniblocks, count := header[0], header[1], header[2]
+	first := T(header[3]>>1) ^ -T(header[3]&1) // zigzag
+	isValidBlock := 0 < miniblocks && miniblocks <= perBlock && perBlock <= 1<<30 && perBlock%(8*miniblocks) == 0
+	if !isValidBlock || count > uint64(maxValues) {
 		return deltaDecoder[T]{}, errDelta
 	}
-	d := deltaDecoder[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(blockSize / miniblocks), last: first, left: min(int(count), 1)}
+	d := deltaDecoder[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(perBlock / miniblocks), last: first, left: min(int(count), 1)}
 	d.unopened = int(count) - d.left
 	return d, nil
 }
@@ -72,7 +79,8 @@ func (d *deltaDecoder[T]) openMiniblock() error {
 		if n <= 0 || n+d.miniblocks > len(d.data) {
 			return errTruncated
 		}
-		d.minDelta, d.widths, d.data = T(minDelta), d.data[n:][:d.miniblocks], d.data[n+d.miniblocks:]
+		d.minDelta = T(minDelta)
+		d.widths, d.data = d.data[n:][:d.miniblocks], d.data[n+d.miniblocks:]
 	}
 	width, count := int(d.widths[0]), min(d.miniblockSize, d.unopened)
 	if width > 64 {
@@ -97,7 +105,9 @@ func (d *deltaDecoder[T]) fill(out []T) error {
 		}
 		n := min(d.left, len(out))
 		d.last = accumulate(out[:n], d.packed, d.bit, d.width, d.last, d.minDelta)
-		d.bit, d.left, out = d.bit+uint(n)*d.width, d.left-n, out[n:]
+		d.bit += uint(n) * d.width
+		d.left -= n
+		out = out[n:]
 	}
 	return nil
 }
@@ -144,11 +154,15 @@ func (d *deltaDecoder[T]) Skip(n int) (err error) {
 	return err
 }
 
-// DeltaByteArrayDecoder decodes DELTA_LENGTH_BYTE_ARRAY, which is the lengths of all values and then their
-// bytes. If Prefixed is set it decodes DELTA_BYTE_ARRAY, which first has the length of the
-// prefix that each value shares with the one before it, and then the suffixes in the same way.
+// DeltaByteArrayDecoder decodes the two delta encodings of byte arrays. All the lengths are in
+// DELTA_BINARY_PACKED.
+//
+//	DELTA_LENGTH_BYTE_ARRAY:  lengths | the bytes of all values
+//	DELTA_BYTE_ARRAY:         prefix lengths | suffix lengths | the bytes of all suffixes
+//
+// A prefix is the part that a value shares with the previous value.
 type DeltaByteArrayDecoder struct {
-	Prefixed bool
+	Prefixed bool // the encoding is DELTA_BYTE_ARRAY
 	Width    int  // of each value, or 0 if they vary
 	Text     bool // whether values must be UTF-8
 
@@ -158,14 +172,15 @@ type DeltaByteArrayDecoder struct {
 }
 
 // Open starts on a page of at most maxValues values. The page is in data, or else comes from
-// source, which behaves like that of a Streamed.
+// source, which behaves like that of a [StreamDecoder].
 func (d *DeltaByteArrayDecoder) Open(data []byte, source io.Reader, maxValues int) error {
 	d.page = StreamDecoder{PlainDecoder: PlainDecoder{Data: data}, Source: source}
+	// From a stream, keep reading until all the lengths are in memory.
 	for more := source != nil; ; {
 		rest, err := d.openLengths(maxValues)
 		if !more || len(rest) > 0 || err != nil && !errors.Is(err, errTruncated) {
 			d.page.Data = rest
-			d.page.buf = nil // The lengths still lie in it.
+			d.page.buf = nil // The length decoders still read from this buffer, so it must not be reused.
 			return err
 		}
 		if err := d.page.refill(); errors.Is(err, errTruncated) {
@@ -176,7 +191,7 @@ func (d *DeltaByteArrayDecoder) Open(data []byte, source io.Reader, maxValues in
 	}
 }
 
-// openLengths returns the bytes after the lengths.
+// openLengths opens the decoders of the lengths, and returns the bytes that follow the lengths.
 func (d *DeltaByteArrayDecoder) openLengths(maxValues int) (rest []byte, err error) {
 	rest = d.page.Data
 	if d.Prefixed {
@@ -196,7 +211,7 @@ func (d *DeltaByteArrayDecoder) openLengths(maxValues int) (rest []byte, err err
 	return d.suffixes.bytesAfter()
 }
 
-// nextLengths fills two slices of one size. prefixes stays as it is unless Prefixed is set.
+// nextLengths fills two slices of equal length. It leaves prefixes untouched unless d.Prefixed is set.
 func (d *DeltaByteArrayDecoder) nextLengths(prefixes, suffixes []int32) error {
 	if d.Prefixed {
 		if err := d.prefixes.fill(prefixes); err != nil {
@@ -206,7 +221,7 @@ func (d *DeltaByteArrayDecoder) nextLengths(prefixes, suffixes []int32) error {
 	return d.suffixes.fill(suffixes)
 }
 
-// nextSuffix checks the lengths of a value against that of the one before it, and consumes its suffix.
+// nextSuffix validates the lengths of a value, given that of the previous value, and consumes its suffix.
 func (d *DeltaByteArrayDecoder) nextSuffix(prefix, length, previous int) ([]byte, error) {
 	if prefix < 0 || length < 0 || prefix > previous || d.Width > 0 && prefix+length != d.Width {
 		return nil, errDelta
@@ -249,7 +264,7 @@ func (d *DeltaByteArrayDecoder) appendValues(out *Values, prefixes, suffixes []i
 	} else {
 		out.Len += len(suffixes)
 	}
-	// Room is made value by value, since a length is only proven once its bytes are there.
+	// The buffer grows value by value, because a length cannot be trusted until its bytes have been seen.
 	data, at, previous := out.Data.Buf(), out.Data.Len(), d.previous
 	for i, length := range suffixes {
 		prefix := int(prefixes[i])
@@ -269,7 +284,8 @@ func (d *DeltaByteArrayDecoder) appendValues(out *Values, prefixes, suffixes []i
 		}
 		copy(data[at:], previous[:prefix])
 		copyValue(data, at+prefix, suffix, 0, len(suffix))
-		if previous, at = data[at:end], end; ends != nil {
+		previous, at = data[at:end], end
+		if ends != nil {
 			ends[i] = int32(end)
 		}
 	}
@@ -301,7 +317,7 @@ func (d *DeltaByteArrayDecoder) Skip(n int) error {
 	return nil
 }
 
-// Lengths implements Measurer.
+// Lengths implements LengthReader.
 func (d *DeltaByteArrayDecoder) Lengths(out []int32) error {
 	var prefixes [blockSize]int32
 	for len(out) > 0 {
@@ -317,8 +333,9 @@ func (d *DeltaByteArrayDecoder) Lengths(out []int32) error {
 	return nil
 }
 
-// DecodeByteStreamSplit rewrites BYTE_STREAM_SPLIT in the plain encoding, into a buffer of package pool.
-// The page has the first bytes of all values, then the second ones, and so on.
+// DecodeByteStreamSplit converts BYTE_STREAM_SPLIT to the plain encoding. Such a page has the first
+// byte of every value, then the second byte of every value, and so on. The caller returns the
+// result with [pool.Put].
 func DecodeByteStreamSplit(data []byte, width int) ([]byte, error) {
 	if len(data)%width != 0 {
 		return nil, errTruncated

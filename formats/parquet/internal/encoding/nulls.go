@@ -6,8 +6,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
-// Spread makes n values of v: its own where valid has a bit set, and zero or
-// empty ones between them. It works backwards, in place.
+// Spread lengthens v to n values by opening a gap for each NULL. The existing values move to the
+// slots whose bit is set in valid, and the other slots become zero or empty. It works in place,
+// from back to front.
 func (v *Values) Spread(valid []byte, n int) {
 	have := v.Len
 	if v.Width == 0 {
@@ -37,7 +38,8 @@ func (v *Values) Spread(valid []byte, n int) {
 	}
 }
 
-// spread goes by 64 rows, and by their bits that are set, as NULLs are hard to predict.
+// spread takes 64 slots at a time, and visits only their set bits. NULLs are hard to predict, so a
+// branch on each slot would be slow.
 func spread[T any](values []T, valid []byte, have int) {
 	var kept [64]T
 	for end := len(values); end > have; end = (end - 1) &^ 63 {
@@ -66,8 +68,8 @@ func spreadOffsets(offsets []int32, valid []byte, have int) {
 	}
 }
 
-// Compact is the reverse of Spread. Of the last len(levels) values, it keeps
-// those whose level is keep.
+// Compact is the inverse of Spread. Of the last len(levels) values, it keeps only those whose
+// level equals keep.
 func (v *Values) Compact(levels []uint32, keep uint32) {
 	first := v.Len - len(levels)
 	var kept int
@@ -99,7 +101,8 @@ func compact[T uint32 | uint64](values []T, levels []uint32, keep uint32) (kept 
 	return kept
 }
 
-// compactBytes moves no data until it meets a NULL that takes up room.
+// compactBytes is compact for variable-length values. It moves no data until it meets a NULL that
+// occupies bytes.
 func compactBytes(data []byte, offsets []int32, levels []uint32, keep uint32) (kept int) {
 	start := offsets[0]
 	for i, level := range levels {

@@ -18,21 +18,22 @@ type Decoder interface {
 	Skip(n int) error
 }
 
-// A LengthReader is a Decoder of values of varying length that can tell those lengths cheaply.
+// A LengthReader is a Decoder of variable-length values that can return their lengths without decoding them.
 type LengthReader interface {
 	// Lengths fills out with the lengths of the next values, and passes over them. Read and
 	// Skip must not be called afterwards.
 	Lengths(out []int32) error
 }
 
-// blockSize is how many values are decoded in one step, so that a second pass over
-// them finds them in the nearest cache.
+// blockSize is how many values are decoded in one step, so that a second pass over them finds them
+// in the L1 cache.
 const blockSize = 512
 
 // ErrNotText means that a value of a text column is not UTF-8.
 const ErrNotText = CorruptError("a string is not valid UTF-8")
 
-// PlainDecoder decodes values that follow one another, each after its length if they vary.
+// PlainDecoder decodes the PLAIN encoding, in which values are stored back to back. A value of
+// variable length follows its length in four bytes.
 type PlainDecoder struct {
 	Data  []byte
 	Width int  // of each value, or 0 if they vary
@@ -52,12 +53,14 @@ func (p *PlainDecoder) Read(out *Values, n int) error {
 		first := out.Len
 		copied, size := copyPlain(out.Data.Buf(), out.extendOffsets(min(n, blockSize)), p.Data)
 		out.truncate(first + copied)
-		if p.Data = p.Data[size:]; copied == 0 {
+		p.Data = p.Data[size:]
+		if copied == 0 { // The slow path grows the buffer, or finds the page cut off.
 			if err := p.readOne(out); err != nil {
 				return err
 			}
 		}
-		if n -= out.Len - first; p.Text && !out.IsValidUTF8(first) {
+		n -= out.Len - first
+		if p.Text && !out.IsValidUTF8(first) {
 			return ErrNotText
 		}
 	}
@@ -72,7 +75,8 @@ func (p *PlainDecoder) readOne(out *Values) error {
 	return out.Append(data[4 : len(data)-len(p.Data)])
 }
 
-// ReadAll returns n values, to be released. It takes Data over, which is of package pool.
+// ReadAll returns the first n values, which the caller releases. It takes ownership of p.Data, which
+// must come from [pool.Get]. Fixed-width values are not copied.
 func (p *PlainDecoder) ReadAll(n int) (*Values, error) {
 	data := p.Data
 	if p.Width > 0 && p.Skip(n) == nil {
@@ -103,7 +107,7 @@ func (p *PlainDecoder) Skip(n int) error {
 	return nil
 }
 
-// Lengths implements Measurer.
+// Lengths implements LengthReader.
 func (p *PlainDecoder) Lengths(out []int32) error {
 	for i := range out {
 		before := len(p.Data)

@@ -1,5 +1,19 @@
-// Package encoding moves values between Parquet's page encodings and Arrow's
-// memory layout. Like Arrow, it takes the machine to be little-endian.
+// Package encoding converts values between Parquet's page encodings and Arrow's memory layout.
+//
+// Every decoder appends to a [Values], whose buffers become those of an Arrow array without a copy.
+// Pages store no NULLs, so Values has none either until [Values.Spread] opens gaps for them.
+//
+//	PLAIN                             PlainDecoder, StreamDecoder, Values.AppendPlain
+//	RLE (the RLE/bit-packing hybrid)  HybridDecoder, AppendHybrid
+//	RLE_DICTIONARY                    NewDictionaryDecoder, Values.BuildDictionary
+//	DELTA_BINARY_PACKED               NewDeltaDecoder
+//	DELTA_LENGTH_BYTE_ARRAY           DeltaByteArrayDecoder
+//	DELTA_BYTE_ARRAY                  DeltaByteArrayDecoder
+//	BYTE_STREAM_SPLIT                 DecodeByteStreamSplit
+//
+// The input is not trusted: bytes that break the format give a [CorruptError]. The hottest loops
+// have an AVX2 version, which the purego build tag turns off. Like Arrow, the package assumes a
+// little-endian machine.
 package encoding
 
 import (
@@ -15,18 +29,18 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A CorruptError says how bytes break the format.
+// A CorruptError says how some bytes break the Parquet format.
 type CorruptError string
 
-func (d CorruptError) Error() string { return string(d) }
+func (e CorruptError) Error() string { return string(e) }
 
-// IsCorrupt reports whether err is a Damage.
+// IsCorrupt reports whether err is or wraps a CorruptError.
 func IsCorrupt(err error) bool { return errors.As(err, new(CorruptError)) }
 
 const errTruncated = CorruptError("a page ends before its last value")
 
-// ErrTooLong means that Values would outgrow their offsets.
-var ErrTooLong = connector.Errorf(connector.ErrLimit, "the values of a few rows take more than 2 GiB")
+// ErrTooLong means that the data of a Values would be too large for its 32-bit offsets.
+var ErrTooLong = connector.Errorf(connector.ErrLimit, "the values of one column take more than 2 GiB in a single batch")
 
 // Values is a growing sequence of values, with no gaps for NULLs.
 type Values struct {
@@ -36,7 +50,7 @@ type Values struct {
 	OffsetBuffer *memory.Buffer // Len+1 offsets into Data, if Width is 0
 }
 
-// NewValues returns empty Values, to be released.
+// NewValues returns an empty Values, which the caller releases.
 func NewValues(mem memory.Allocator, width int) *Values {
 	v := &Values{Width: width, Data: memory.NewResizableBuffer(mem)}
 	if width == 0 {
@@ -46,7 +60,7 @@ func NewValues(mem memory.Allocator, width int) *Values {
 	return v
 }
 
-// Release gives up the buffers of v, which may be nil.
+// Release frees the buffers of v, which may be nil.
 func (v *Values) Release() {
 	if v == nil {
 		return
@@ -57,7 +71,7 @@ func (v *Values) Release() {
 	}
 }
 
-// Reserve makes room for n values in all. If they vary, size is their expected total.
+// Reserve makes room for n values in total. If they vary in length, size is their expected total size.
 func (v *Values) Reserve(n, size int) {
 	if v.Width == 0 {
 		v.OffsetBuffer.Reserve(4*(n+1) + slack)
@@ -79,7 +93,7 @@ func (v *Values) Trim(mem memory.Allocator) {
 	}
 }
 
-// extend lengthens b by n arbitrary bytes, and returns them.
+// extend lengthens b by n uninitialized bytes, and returns them. It leaves slack after them.
 func extend(b *memory.Buffer, n int) []byte {
 	old := b.Len()
 	if need := old + n + slack; need > b.Cap() {
@@ -127,7 +141,7 @@ func (v *Values) Append(value []byte) error {
 	return nil
 }
 
-// AppendRange adds the values that lie between offsets in data.
+// AppendRange appends the values of an Arrow string or binary array, given its data and a range of its offsets.
 func AppendRange[T int32 | int64](v *Values, data []byte, offsets []T) error {
 	data = data[offsets[0]:offsets[len(offsets)-1]]
 	if v.Data.Len()+len(data) > math.MaxInt32 {
@@ -142,11 +156,11 @@ func AppendRange[T int32 | int64](v *Values, data []byte, offsets []T) error {
 	return nil
 }
 
-// Offsets returns Ends as numbers.
+// Offsets returns the contents of OffsetBuffer.
 func (v *Values) Offsets() []int32 { return Cast[int32](v.OffsetBuffer.Bytes()) }
 
-// CloneOffsets returns Values that have a copy of the offsets of v and no data, for a [Measurer].
-// They need no release.
+// CloneOffsets returns Values that have a copy of the offsets of v and no data, for a [LengthReader].
+// The result need not be released.
 func (v *Values) CloneOffsets() *Values {
 	return &Values{Len: v.Len, OffsetBuffer: memory.NewBufferBytes(slices.Clone(v.OffsetBuffer.Bytes()))}
 }
@@ -162,7 +176,7 @@ func (v *Values) rangeBytes(from, to int) []byte {
 	return v.Data.Buf()[offsets[from]:offsets[to]]
 }
 
-// Slice returns a range of v to be read, and not released.
+// Slice returns a read-only view of a range of v. The view must not be released.
 func (v *Values) Slice(from, to int) *Values {
 	if v.Width > 0 {
 		return &Values{Width: v.Width, Len: to - from, Data: memory.NewBufferBytes(v.rangeBytes(from, to))}
@@ -189,8 +203,8 @@ func (v *Values) All(yield func(int, []byte) bool) {
 	}
 }
 
-// IsValidUTF8 reports whether each value from the given one on is UTF-8. That is so
-// if all of them together are, and none starts inside a character.
+// IsValidUTF8 reports whether every value from the given one on is valid UTF-8. That is so if their
+// concatenation is valid, and no value starts in the middle of a character.
 func (v *Values) IsValidUTF8(from int) bool {
 	if all := vector.Validate(v.rangeBytes(from, v.Len)); all.IsASCII() || !all.IsUTF8() {
 		return all.IsASCII()
@@ -204,7 +218,7 @@ func (v *Values) IsValidUTF8(from int) bool {
 	return true
 }
 
-// Cast returns the memory of b as elements of T.
+// Cast reinterprets the memory of b as a slice of T.
 func Cast[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(*new(T))))
 }

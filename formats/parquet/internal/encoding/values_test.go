@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// eachWay runs a test as this processor would, and as one without vectors.
+// eachWay runs a test as this processor would, and as one without AVX2.
 func eachWay(t *testing.T, test func(*testing.T)) {
 	defer func(had bool) { hasAVX2 = had }(hasAVX2)
 	t.Run("native", test)

@@ -2,29 +2,33 @@ package encoding
 
 import "github.com/berthdata/berth/internal/runtime/pool"
 
-// A WindowDecoder decodes a page of which it keeps only some values at a time. It has the
-// page opened anew for the next ones, and so trades time for memory.
+// A WindowDecoder decodes a page while keeping only a window of its values in memory. When it runs
+// out, it reopens the page and decodes the next window. This trades time for memory.
 type WindowDecoder struct {
 	Width     int    // of each value, or 0 if they vary
 	NumValues int    // in the page
-	Buffer    []byte // for the values that are kept
-	Reopen    func(use func(Decoder) error) error
+	Buffer    []byte // holds the window, in the plain encoding
+
+	// Reopen must call use with a new decoder at the start of the page.
+	Reopen func(use func(Decoder) error) error
 
 	window          PlainDecoder
-	next, windowEnd int // the values that are kept
+	next, windowEnd int // the range of the page's values that is left in the window
 }
 
-// Fill keeps the next values, from a decoder at the start of the page.
+// Fill loads the window with the next values, from a decoder that is at the start of the page.
 func (w *WindowDecoder) Fill(page Decoder) error {
 	values := NewValues(pool.Allocator, w.Width)
 	defer values.Release()
 	values.Reserve(len(w.Buffer)/max(w.Width, 16), len(w.Buffer))
 	err := page.Skip(w.next)
 	for err == nil {
-		// Values may vary in size, so steps are short, and the last leaves a margin.
-		size, step := values.PlainSize(0, values.Len), min(values.Len/32+1, w.NumValues-w.next-values.Len)
+		// Values may vary in size, so read in short steps, and stop a little before the buffer is full.
+		size := values.PlainSize(0, values.Len)
+		step := min(values.Len/32+1, w.NumValues-w.next-values.Len)
 		if step == 0 || size > len(w.Buffer)*15/16 {
-			w.window, w.windowEnd = PlainDecoder{Data: values.AppendPlain(w.Buffer[:0], 0, values.Len), Width: w.Width}, w.next+values.Len
+			w.window = PlainDecoder{Data: values.AppendPlain(w.Buffer[:0], 0, values.Len), Width: w.Width}
+			w.windowEnd = w.next + values.Len
 			break
 		}
 		err = page.Read(values, step)

@@ -2,14 +2,15 @@ package meta
 
 import "reflect"
 
-// ConvertedType is the annotation that preceded Logical.
+// ConvertedType is the deprecated annotation that LogicalType replaced.
 type ConvertedType int32
 
 const convertedDecimal ConvertedType = 5
 
-// Present is the value of an *Empty that is present.
+// Present is the value of an *Empty field that is set.
 var Present = &Empty{}
 
+// logicalTypeOfConverted maps each ConvertedType but DECIMAL to the LogicalType that means the same.
 var logicalTypeOfConverted = [...]LogicalType{
 	0:  {String: Present},
 	1:  {Map: Present},
@@ -32,11 +33,12 @@ var logicalTypeOfConverted = [...]LogicalType{
 	19: {JSON: Present},
 }
 
-// Annotation returns the logical type of e from whichever annotation it has. It is
-// zero if there is none that this package knows.
+// Annotation returns the logical type of e, from its LogicalType or else its ConvertedType. The
+// result is zero if e has no annotation that this package knows.
 func (e *SchemaElement) Annotation() LogicalType {
+	hasKnownLogicalType := e.LogicalType != nil && *e.LogicalType != LogicalType{UnknownFields: e.LogicalType.UnknownFields}
 	switch c := e.ConvertedType; {
-	case e.LogicalType != nil && *e.LogicalType != LogicalType{UnknownFields: e.LogicalType.UnknownFields}:
+	case hasKnownLogicalType:
 		return *e.LogicalType
 	case c == nil || *c < 0 || int(*c) >= len(logicalTypeOfConverted):
 		return LogicalType{}
@@ -48,8 +50,8 @@ func (e *SchemaElement) Annotation() LogicalType {
 	return LogicalType{Decimal: &DecimalType{*e.Scale, e.Precision}}
 }
 
-// Annotate gives e a logical type, and the older annotation that means the same. The older
-// annotations of times all mean UTC, but the specification requires them on local times too.
+// Annotate sets the LogicalType of e, and the ConvertedType that means the same. The converted
+// types of times all mean UTC, but the specification requires them on local times too.
 func (e *SchemaElement) Annotate(l LogicalType) {
 	if l == (LogicalType{}) {
 		return

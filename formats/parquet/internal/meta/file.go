@@ -1,11 +1,20 @@
-// Package meta declares the parts of Parquet's footer and page headers that
-// Berth uses. Field IDs and constants are those of the format's parquet.thrift.
-// Every field that holds an offset is declared, so a Rest can move with its struct.
+// Package meta declares the parts of Parquet's footer, page headers and indexes that Berth uses.
+// The types, fields, IDs and constants follow parquet.thrift in the format's specification, which
+// is their full documentation.
+//
+//	FileMetaData
+//	    Schema     []SchemaElement
+//	    RowGroups  []RowGroup
+//	        Columns  []ColumnChunk    locates the OffsetIndex and the ColumnIndex
+//	            MetaData  ColumnMetaData    locates the pages and the BloomFilterHeader
+//
+// Fields that are not declared here are kept in UnknownFields. Every field that holds a file offset
+// is declared, so the unknown fields stay valid when a rewrite moves a row group.
 package meta
 
 import "github.com/berthdata/berth/formats/parquet/internal/thrift"
 
-// FileMetaData is the footer.
+// FileMetaData is the footer of a file.
 type FileMetaData struct {
 	Version             int32           `thrift:"1"`
 	Schema              []SchemaElement `thrift:"2"`
@@ -18,24 +27,24 @@ type FileMetaData struct {
 	UnknownFields       thrift.UnknownFields
 }
 
-// A KeyValue is an entry of key-value metadata.
+// A KeyValue is one entry of a file's key-value metadata.
 type KeyValue struct {
 	Key   string  `thrift:"1"`
 	Value *string `thrift:"2"`
 }
 
-// Empty is a struct of which only the presence matters.
+// Empty stands for a struct whose fields are not needed. Only its presence matters.
 type Empty struct{}
 
-// An ColumnOrder says how the bounds of a column were compared. One that this package
-// does not know has no field set.
+// A ColumnOrder says how the min and max of a column were compared. For an order that this package
+// does not know, neither field is set.
 type ColumnOrder struct {
 	TypeOrder         *Empty `thrift:"1"`
 	IEEE754TotalOrder *Empty `thrift:"2"`
 	UnknownFields     thrift.UnknownFields
 }
 
-// A RowGroup is a row group.
+// A RowGroup is a horizontal slice of the table, with one chunk for each leaf column.
 type RowGroup struct {
 	Columns             []ColumnChunk   `thrift:"1"`
 	TotalByteSize       int64           `thrift:"2"`
@@ -47,10 +56,10 @@ type RowGroup struct {
 	UnknownFields       thrift.UnknownFields
 }
 
-// A SortingColumn names a column by which the rows of a Group are sorted.
+// A SortingColumn names a column by which a row group is sorted. It is only ever copied.
 type SortingColumn struct{ UnknownFields thrift.UnknownFields }
 
-// A ColumnChunk is one leaf column of a row group.
+// A ColumnChunk is one leaf column of one row group.
 type ColumnChunk struct {
 	FilePath   string          `thrift:"1,optional"`
 	FileOffset int64           `thrift:"2"`
@@ -63,7 +72,7 @@ type ColumnChunk struct {
 	UnknownFields     thrift.UnknownFields
 }
 
-// A ColumnMetaData describes the pages of a Chunk.
+// ColumnMetaData describes the pages of a ColumnChunk.
 type ColumnMetaData struct {
 	Type                  Type             `thrift:"1"`
 	Encodings             []Encoding       `thrift:"2"`
@@ -81,7 +90,7 @@ type ColumnMetaData struct {
 	UnknownFields         thrift.UnknownFields
 }
 
-// FirstPageOffset returns the offset of the first page.
+// FirstPageOffset returns where the chunk starts: at its dictionary page, or else its first data page.
 func (c *ColumnMetaData) FirstPageOffset() int64 {
 	if c.DictionaryPageOffset > 0 && (c.DictionaryPageOffset < c.DataPageOffset || c.DataPageOffset == 0) {
 		return c.DictionaryPageOffset
@@ -89,7 +98,9 @@ func (c *ColumnMetaData) FirstPageOffset() int64 {
 	return c.DataPageOffset
 }
 
-// Statistics hold bounds in the plain encoding, without a length before them.
+// Statistics describe a column chunk or a page. The bounds are in the plain encoding, without a
+// length prefix. DeprecatedMin and DeprecatedMax are the specification's min and max, which were
+// found by signed comparison whatever the type.
 type Statistics struct {
 	DeprecatedMax   *string `thrift:"1"`
 	DeprecatedMin   *string `thrift:"2"`
@@ -102,7 +113,7 @@ type Statistics struct {
 	UnknownFields   thrift.UnknownFields
 }
 
-// A CompressionCodec compresses pages.
+// A CompressionCodec is the compression of a chunk's pages.
 type CompressionCodec int32
 
 // The codecs.

@@ -8,7 +8,7 @@ type OffsetIndex struct {
 	UnknownFields thrift.UnknownFields
 }
 
-// A PageLocation is where a page lies, with its header, and which row starts it.
+// A PageLocation gives the position and size of a page, including its header, and its first row.
 type PageLocation struct {
 	Offset             int64 `thrift:"1"`
 	CompressedPageSize int32 `thrift:"2"`
@@ -20,12 +20,12 @@ type ColumnIndex struct {
 	NullPages     []bool   `thrift:"1"`
 	MinValues     []string `thrift:"2"`
 	MaxValues     []string `thrift:"3"`
-	BoundaryOrder int32    `thrift:"4"` // 0 claims nothing
+	BoundaryOrder int32    `thrift:"4"` // 0 is UNORDERED
 	NullCounts    []int64  `thrift:"5"`
 }
 
-// PageStatistics returns the statistics of a page. Writers have called a page NULL for want
-// of bounds, so only its count says that.
+// PageStatistics returns the statistics of page i. Some writers set NullPages for any page that has
+// no bounds, so only the null count is taken as evidence that a page is all NULL.
 func (x *ColumnIndex) PageStatistics(i int) (s Statistics) {
 	if !x.NullPages[i] {
 		s.MinValue, s.MaxValue = &x.MinValues[i], &x.MaxValues[i]
@@ -36,7 +36,7 @@ func (x *ColumnIndex) PageStatistics(i int) (s Statistics) {
 	return s
 }
 
-// A BloomFilterHeader is the header that the bits of a bloom filter follow.
+// A BloomFilterHeader precedes the bitset of a bloom filter.
 type BloomFilterHeader struct {
 	NumBytes    int32             `thrift:"1"`
 	Algorithm   SingleMemberUnion `thrift:"2"`
@@ -44,7 +44,7 @@ type BloomFilterHeader struct {
 	Compression SingleMemberUnion `thrift:"4"`
 }
 
-// A SingleMemberUnion is a union of which the format so far defines one member.
+// A SingleMemberUnion is a union for which the format so far defines only one member.
 type SingleMemberUnion struct {
 	Member *Empty `thrift:"1"`
 }

@@ -1,6 +1,6 @@
 package meta
 
-// A PageHeader is the header of a page.
+// A PageHeader precedes each page.
 type PageHeader struct {
 	Type                 PageType              `thrift:"1"`
 	UncompressedPageSize int32                 `thrift:"2"`
@@ -11,7 +11,7 @@ type PageHeader struct {
 	DataPageHeaderV2     *DataPageHeaderV2     `thrift:"8"`
 }
 
-// Statistics returns those in the header of a data page, or nil.
+// Statistics returns the statistics in the header of a data page, or nil if it has none.
 func (p *PageHeader) Statistics() *Statistics {
 	switch {
 	case p.DataPageHeader != nil:
@@ -22,10 +22,10 @@ func (p *PageHeader) Statistics() *Statistics {
 	return nil
 }
 
-// A PageType says which header of a Page is set.
+// A PageType says which header within a PageHeader is set.
 type PageType int32
 
-// The kinds of page.
+// The page types.
 const (
 	DataPage PageType = iota
 	IndexPage
@@ -58,7 +58,7 @@ type DictionaryPageHeader struct {
 	Encoding  Encoding `thrift:"2"`
 }
 
-// An Encoding is a layout of values or levels.
+// An Encoding is a way to lay out values or levels in a page.
 type Encoding int32
 
 // The encodings.

@@ -2,7 +2,7 @@ package meta
 
 import "github.com/berthdata/berth/formats/parquet/internal/thrift"
 
-// An SchemaElement is a node of the schema, which is stored depth first.
+// A SchemaElement is one node of the schema tree. The footer lists them in depth-first order.
 type SchemaElement struct {
 	Type           *Type                `thrift:"1"`
 	TypeLength     int32                `thrift:"2,optional"`
@@ -32,7 +32,7 @@ const (
 	FixedLenByteArray
 )
 
-// A FieldRepetitionType says how often an Element occurs in its parent.
+// A FieldRepetitionType says how often a field occurs in its parent.
 type FieldRepetitionType int32
 
 // The repetitions.
@@ -42,7 +42,7 @@ const (
 	Repeated
 )
 
-// LogicalType says what a physical type means. At most one field is set.
+// A LogicalType says how to interpret a physical type. It is a union, so at most one field is set.
 type LogicalType struct {
 	String        *Empty       `thrift:"1"`
 	Map           *Empty       `thrift:"2"`
@@ -60,19 +60,19 @@ type LogicalType struct {
 	UnknownFields thrift.UnknownFields
 }
 
-// DecimalType is an integer with an implied point.
+// A DecimalType is an integer with an implied decimal point.
 type DecimalType struct {
 	Scale     int32 `thrift:"1"`
 	Precision int32 `thrift:"2"`
 }
 
-// TimeType is a time of day or a timestamp.
+// A TimeType is the specification's TimeType or TimestampType, which have the same fields.
 type TimeType struct {
 	IsAdjustedToUTC bool     `thrift:"1"`
 	Unit            TimeUnit `thrift:"2"`
 }
 
-// A TimeUnit of time has one field set.
+// A TimeUnit is a union, so exactly one field is set.
 type TimeUnit struct {
 	Millis        *Empty `thrift:"1"`
 	Micros        *Empty `thrift:"2"`
@@ -80,7 +80,7 @@ type TimeUnit struct {
 	UnknownFields thrift.UnknownFields
 }
 
-// IntType is an integer of a given width.
+// An IntType is an integer of a given width.
 type IntType struct {
 	BitWidth int8 `thrift:"1"`
 	IsSigned bool `thrift:"2"`

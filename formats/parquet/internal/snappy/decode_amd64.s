@@ -2,15 +2,16 @@
 
 #include "textflag.h"
 
-// Where an element starts depends on the one before it, and a processor would spend
-// most of its time waiting to learn that. So a stretch of the block is first
-// measured as if an element started at every byte: one table gets the size of that
-// element, and another the size of it and the next. One load then steps over a pair.
+// The start of each element depends on the size of the previous one, and a processor
+// would spend most of its time waiting on that chain. So each stretch of the block is
+// first measured as if an element started at every byte. The table SINGLES gets the size
+// of that element, and PAIRS gets its size plus that of the next element. One load then
+// steps over two elements.
 #define STRETCH 512
 #define SINGLES 0
 #define PAIRS STRETCH
 
-// What may be read past a stretch, and written past the limit of the output.
+// MARGIN is how many bytes may be read past a stretch, or written past the output's limit.
 #define MARGIN 96
 
 DATA places<>+0(SB)/8, $0x0706050403020100
@@ -53,7 +54,7 @@ GLOBL places<>(SB), RODATA|NOPTR, $16
 	JGT     long                 \
 	ADDQ    BX, DI
 
-// func runAVX2(out, block []byte, to, from int, shapes *[256]shape) (newTo, newFrom int)
+// func runAVX2(out, block []byte, to, from int, shapes *[256]tagInfo) (newTo, newFrom int)
 //
 //	DI, R9, R10: position, limit and start of out
 //	SI, R8: position and limit of block

@@ -3,14 +3,16 @@ package snappy
 // The low two bits of an element's first byte, its tag, give its kind.
 const (
 	tagLiteral = iota
-	tagCopy1   // with one byte of offset
+	tagCopy1
 	tagCopy2
 	tagCopy4
 )
 
-// A tagInfo is what a tag says. The offset of a copy is the next two bytes, masked,
-// plus base. A literal gets its length as offset, so that it passes the checks on
-// a copy, and a tag that run leaves alone gets 0, so that it fails them.
+// A tagInfo is the meaning of one tag byte, in a form that the assembly can use without branching.
+//
+// The offset of a copy is the next two bytes, ANDed with mask, plus base. A literal gets its length
+// as its offset, so that it passes the checks on a copy. A tag that decodeFast does not handle gets
+// the offset 0, so that it fails them.
 type tagInfo struct{ length, base, mask, _ uint16 }
 
 var tagTable = func() (shapes [256]tagInfo) {
@@ -29,17 +31,19 @@ var tagTable = func() (shapes [256]tagInfo) {
 	return shapes
 }()
 
-// An element is the next length bytes of the block, or a copy of those that lie
-// offset bytes back in the output.
+// An element is a literal, which is the next length bytes of the block, or a copy of the length
+// bytes that start offset bytes back in the output.
 type element struct {
 	isLiteral      bool
 	length, offset int
 }
 
-// parseElement reads the header of an element of any kind. It returns no size if that is cut off.
+// parseElement reads the header of any kind of element, and returns its size. The size is 0 if the
+// header is cut off.
 func parseElement(b []byte) (e element, size int) {
 	kind, s := b[0]&3, tagTable[b[0]]
 	e = element{isLiteral: kind == tagLiteral, length: int(s.length)}
+	// extra is the number of header bytes after the tag.
 	extra := [...]int{tagLiteral: max(e.length-60, 0), tagCopy1: 1, tagCopy2: 2, tagCopy4: 4}[kind]
 	if extra >= len(b) {
 		return e, 0
@@ -56,7 +60,7 @@ func parseElement(b []byte) (e element, size int) {
 	return e, 1 + extra
 }
 
-// copyInto carries out a copy, and reports whether it lies within out.
+// copyInto performs a copy at out[to], and reports whether it stays within out.
 func (e element) copyInto(out []byte, to int) bool {
 	if e.offset == 0 || e.offset > to || e.length > len(out)-to {
 		return false

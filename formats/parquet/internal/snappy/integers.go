@@ -9,18 +9,19 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// EncodeIntegers returns the block of a page that has integers of eight bytes from
-// start on, in a buffer of package pool. It returns nil if many of them equal their
-// neighbour, or differ from it in the high four bytes.
+// EncodeIntegers encodes a page whose bytes from start on are 8-byte integers. The caller returns
+// the block with [pool.Put]. The result is nil if the integers do not suit this encoder: if many of
+// them equal their neighbor, or differ from it in the high four bytes.
 //
-// Such an integer is a literal of its low bytes and a copy of the others. A general
-// encoder comes to the same, but takes several times as long to find it.
+// Each integer becomes a literal of its low bytes and a copy of its high bytes. A general encoder
+// arrives at the same elements, but takes several times as long to find them.
 func EncodeIntegers(page []byte, start int) []byte {
 	numbers := page[start:]
 	low := literalWidth(numbers)
 	if low == 0 {
 		return nil
 	}
+	// The levels and the first integer go through the general encoder.
 	head := s2.EncodeSnappy(nil, page[:start+8])
 	_, lengthBytes := binary.Uvarint(head)
 	block := pool.Get(binary.MaxVarintLen32 + len(head) + len(numbers)/8*9 + 16)
@@ -29,17 +30,19 @@ func EncodeIntegers(page []byte, start int) []byte {
 	return block[:n+putIntegers(block[n:], numbers, low)]
 }
 
-// sampleStride is one that cycles are unlikely to share.
+// sampleStride is the distance in bytes between samples. It is a prime number of integers, so that
+// it is unlikely to coincide with a cycle in the data.
 const sampleStride = 8 * 61
 
-// literalWidth says how many bytes to take as a literal, so that the others have only some
-// hundreds of values, or 0 if that cannot be.
+// literalWidth returns how many low bytes of each integer to store as a literal, so that the high
+// bytes take only a few hundred distinct values. It returns 0 if a sample shows that no width does.
 func literalWidth(numbers []byte) int {
 	const copiedBits = 9
 	var far, equal, pairs, sum int
 	for at := 0; at+16 <= len(numbers); at, pairs = at+sampleStride, pairs+1 {
 		differ := bits.Len64(binary.LittleEndian.Uint64(numbers[at:]) ^ binary.LittleEndian.Uint64(numbers[at+8:]))
-		if sum += min(differ, 32); differ > 32 {
+		sum += min(differ, 32)
+		if differ > 32 {
 			far++
 		} else if differ == 0 {
 			equal++
@@ -48,14 +51,15 @@ func literalWidth(numbers []byte) int {
 	if len(numbers)%8 != 0 || 32*far >= pairs || 8*equal > pairs {
 		return 0
 	}
-	return max((sum/pairs+2-copiedBits+7)/8, 1) // Two numbers differ in fewer bits than all do.
+	varyingBits := sum/pairs + 2 // Two neighbors differ in fewer bits than the whole page does.
+	return max((varyingBits-copiedBits+7)/8, 1)
 }
 
-// putIntegers encodes all numbers but the first. Each is copied from the last one
-// that had the same high bytes, or else from its neighbour.
+// putIntegers encodes all integers but the first into out, and returns the bytes written. The high
+// bytes of each are copied from the latest integer that had the same ones, or else from its neighbor.
 func putIntegers(out, numbers []byte, low int) (n int) {
 	const slotBits, reach = 12, 1<<13 - 1
-	var lastSeen [1 << slotBits]uint16 // the low bits of an index, which is only a guess
+	var lastSeen [1 << slotBits]uint16 // by hash of the high bytes: the low bits of an index, which must be verified
 	at := func(i int) uint64 { return binary.LittleEndian.Uint64(numbers[8*i : 8*i+8]) }
 	shift, previous := uint(8*low)&63, at(0)
 	for i := 1; i < len(numbers)/8; i++ {
@@ -67,7 +71,9 @@ func putIntegers(out, numbers []byte, low int) (n int) {
 		if uint(back-1) >= reach || (v^at(i-back))>>shift != 0 || v == previous {
 			n += encodeAgainstPrevious(to, v^previous)
 		} else {
-			far := (1<<8 - 1 - back) >> 63 // Distances are random, so this must not branch.
+			// far is -1 if the distance needs a copy2, and 0 if a copy1 reaches. Distances are
+			// random, so the choice must not be a branch.
+			far := (1<<8 - 1 - back) >> 63
 			tag := (back>>5<<5|(4-low)<<2|tagCopy1)&^far | ((7-low)<<2|tagCopy2)&far
 			to[0] = literalTag(low)
 			binary.LittleEndian.PutUint32(to[(1+low)&7:], uint32(back<<11|tag))
@@ -80,8 +86,8 @@ func putIntegers(out, numbers []byte, low int) (n int) {
 
 func literalTag(length int) byte { return byte(length-1)<<2 + tagLiteral }
 
-// encodeAgainstPrevious finishes the elements of a number that stands at to[1], given the
-// bits in which it differs from the one before. It returns their size.
+// encodeAgainstPrevious completes the elements of an integer that has been stored at to[1], given
+// its XOR with the previous integer. It returns the size of the elements.
 func encodeAgainstPrevious(to *[16]byte, differ uint64) int {
 	low := (bits.Len64(differ) + 7) / 8
 	switch {

@@ -11,25 +11,25 @@ var ErrMalformed = errors.New("malformed Snappy block")
 
 const (
 	windowSize    = 64 << 10 // how far back the copies of nearly all encoders reach
-	outputStep    = 64 << 10
+	outputStep    = 64 << 10 // how much is decoded between moves of the window
 	inputSize     = 32 << 10
-	maxCopyLength = 64 // copy
+	maxCopyLength = 64
 )
 
-// A Reader decodes a block bit by bit. It keeps only a window of its output,
-// unless a copy reaches beyond that: then it starts again and keeps it all.
+// A Reader decodes one block incrementally, and keeps only a window of its output. If a copy reaches
+// behind that window, the Reader starts again from the beginning and keeps all of its output.
 type Reader struct {
 	block io.ReadSeeker
 	size  int
 
 	in          []byte
 	inPos       int
-	inputEnded  bool // whether in has the end of the block
+	inputEnded  bool // in holds the end of the block
 	literalLeft int  // bytes of a literal that are still to come
 
 	out      []byte
 	outPos   int // how much of out is decoded
-	dropped  int // bytes before out
+	dropped  int // decoded bytes that have left the window
 	returned int // bytes that Read has returned
 }
 
@@ -49,7 +49,8 @@ func (r *Reader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// refill keeps what is left of the input, and adds to it.
+// refill moves the unread input to the front of its buffer, and reads more. The first call also
+// checks the size at the start of the block.
 func (r *Reader) refill() error {
 	first := r.in == nil
 	if first {
@@ -70,7 +71,7 @@ func (r *Reader) refill() error {
 	return nil
 }
 
-// decode goes on until the input runs low or the output is full.
+// decode decodes until the input runs low or the output buffer is full.
 func (r *Reader) decode() error {
 	if !r.inputEnded && len(r.in)-r.inPos <= maxCopyLength {
 		if err := r.refill(); err != nil {
@@ -90,12 +91,15 @@ func (r *Reader) decode() error {
 	for len(r.out)-r.outPos >= maxCopyLength && r.inPos < len(r.in) && (r.inputEnded || len(r.in)-r.inPos > maxCopyLength) {
 		if r.literalLeft > 0 {
 			n := copy(r.out[r.outPos:], r.in[r.inPos:min(r.inPos+r.literalLeft, len(r.in))])
-			r.outPos, r.inPos, r.literalLeft = r.outPos+n, r.inPos+n, r.literalLeft-n
+			r.outPos += n
+			r.inPos += n
+			r.literalLeft -= n
 			continue
 		}
 		r.outPos, r.inPos = decodeFast(r.out[:min(len(r.out)-maxCopyLength, r.outPos+outputStep)], r.in, r.outPos, r.inPos)
 		e, size := parseElement(r.in[r.inPos:])
-		switch r.inPos += size; {
+		r.inPos += size
+		switch {
 		case size == 0 || r.dropped+r.outPos+e.length > r.size:
 			return ErrMalformed
 		case e.isLiteral:
@@ -104,7 +108,7 @@ func (r *Reader) decode() error {
 			r.outPos += e.length
 		case r.dropped == 0:
 			return ErrMalformed
-		default:
+		default: // The copy reaches behind the window.
 			*r = Reader{block: r.block, size: r.size, returned: r.returned, out: make([]byte, r.size+maxCopyLength)}
 			_, err := r.block.Seek(0, io.SeekStart)
 			return err

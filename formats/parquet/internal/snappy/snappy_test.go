@@ -70,7 +70,7 @@ func guardedDecode(t *testing.T, size int, block []byte) ([]byte, bool) {
 	return out, ok
 }
 
-// eachWay runs a test as this processor would, and as one without vectors.
+// eachWay runs a test as this processor would, and as one without AVX2.
 func eachWay(t *testing.T, test func(*testing.T)) {
 	defer func(had bool) { hasAVX2 = had }(hasAVX2)
 	t.Run("native", test)

@@ -6,7 +6,7 @@ import (
 	"reflect"
 )
 
-// The ways in which Decode fails.
+// These are the errors of [Decode]. After ErrTruncated, a longer input may succeed.
 var (
 	ErrTruncated = errors.New("it is cut short")
 	ErrMalformed = errors.New("it is malformed")
@@ -15,15 +15,15 @@ var (
 // maxDepth bounds the nesting of fields that are skipped.
 const maxDepth = 32
 
-// Decode fills a struct from the start of b, and returns the number of bytes it
-// took. It allocates only in proportion to what it has read.
+// Decode fills a struct from the start of b, and returns the number of bytes that it consumed.
+// It allocates only in proportion to those bytes, whatever lengths the input claims.
 func Decode[T any](b []byte, v *T) (int, error) {
 	d := decoder{rest: b}
 	d.readStruct(reflect.ValueOf(v).Elem())
 	return len(b) - len(d.rest), d.err
 }
 
-// A decoder yields zeros after its first error.
+// A decoder consumes its input from the front. After the first error, every read returns zero.
 type decoder struct {
 	rest []byte
 	err  error
@@ -70,18 +70,18 @@ func (d *decoder) readZigzag() int64 {
 	return int64(u>>1) ^ -int64(u&1)
 }
 
-// readFieldHeader reads the header of the field that follows the one numbered last.
-func (d *decoder) readFieldHeader(last int64) (id int64, wire byte) {
+// readFieldHeader reads the header of a field, given the ID of the previous one.
+func (d *decoder) readFieldHeader(lastID int64) (id int64, wire byte) {
 	b := d.readByte()
 	if b != stop && b>>4 == 0 {
 		return d.readZigzag(), b
 	}
-	return last + int64(b>>4), b & 15
+	return lastID + int64(b>>4), b & 15
 }
 
 func (d *decoder) readListHeader() (n uint64, wire byte) {
 	b := d.readByte()
-	if n = uint64(b >> 4); n == 15 {
+	if n = uint64(b >> 4); n == 15 { // A longer list has its length in a varint.
 		n = d.readUvarint()
 	}
 	return n, b & 15
@@ -90,21 +90,24 @@ func (d *decoder) readListHeader() (n uint64, wire byte) {
 func (d *decoder) readStruct(v reflect.Value) {
 	l := layoutOf(v.Type())
 	missing := l.required
-	var rest []byte
+	var unknown []byte
 	for id, wire := d.readFieldHeader(0); wire != stop; id, wire = d.readFieldHeader(id) {
-		// Some writers gave lists of their own an ID that the format later gave a number.
-		if id < 0 || id > maxID || l.position[id] == 0 || wire == typeList && v.Field(l.position[id]-1).CanInt() {
+		isDeclared := 0 <= id && id <= maxID && l.position[id] != 0
+		// Some writers stored a private list under an ID that the format later gave to an integer.
+		if !isDeclared || wire == typeList && v.Field(l.position[id]-1).CanInt() {
 			from := d.rest
-			if d.skipField(wire, 0); l.keepsUnknown {
-				rest = append(binary.AppendVarint(append(rest, wire), id), from[:len(from)-len(d.rest)]...)
+			d.skipField(wire, 0)
+			if l.keepsUnknown {
+				unknown = binary.AppendVarint(append(unknown, wire), id)
+				unknown = append(unknown, from[:len(from)-len(d.rest)]...)
 			}
 			continue
 		}
 		d.readValue(v.Field(l.position[id]-1), wire)
 		missing &^= 1 << id
 	}
-	if rest != nil {
-		v.Field(len(l.ids)).SetString(string(rest))
+	if unknown != nil {
+		v.Field(len(l.ids)).SetString(string(unknown))
 	}
 	if missing != 0 {
 		d.fail(ErrMalformed)
@@ -121,7 +124,8 @@ func (d *decoder) readValue(v reflect.Value, wire byte) {
 		v.SetBool(wire == typeTrue)
 	case v.CanInt() && typeI16 <= wire && wire <= typeI64:
 		n := d.readZigzag()
-		if v.SetInt(n); v.OverflowInt(n) {
+		v.SetInt(n)
+		if v.OverflowInt(n) {
 			d.fail(ErrMalformed)
 		}
 	case want != wire:
@@ -152,6 +156,7 @@ func (d *decoder) readList(v reflect.Value) {
 	}
 }
 
+// skipField skips the value of a struct's field. A boolean field has none.
 func (d *decoder) skipField(wire byte, depth int) {
 	if wire > typeFalse {
 		d.skipValue(wire, depth)

@@ -52,7 +52,8 @@ func appendStruct(b []byte, v reflect.Value) []byte {
 		}
 		wire := wireTypeOfValue(field)
 		e.appendUnknownBelow(int64(id))
-		if e.appendFieldHeader(int64(id), wire); wire > typeFalse {
+		e.appendFieldHeader(int64(id), wire)
+		if wire > typeFalse { // The header is all of a boolean.
 			e.out = appendValue(e.out, field)
 		}
 	}
@@ -60,7 +61,7 @@ func appendStruct(b []byte, v reflect.Value) []byte {
 	return append(e.out, stop)
 }
 
-// A structEncoder merges the declared fields of a struct with its Rest.
+// A structEncoder merges the declared fields of a struct with its unknown ones, in the order of their IDs.
 type structEncoder struct {
 	out, unknown []byte
 	lastID       int64
@@ -75,6 +76,7 @@ func (e *structEncoder) appendFieldHeader(id int64, wire byte) {
 	e.lastID = id
 }
 
+// appendUnknownBelow appends the remaining unknown fields whose IDs are below limit.
 func (e *structEncoder) appendUnknownBelow(limit int64) {
 	for len(e.unknown) > 0 {
 		d := decoder{rest: e.unknown}
@@ -89,6 +91,7 @@ func (e *structEncoder) appendUnknownBelow(limit int64) {
 	}
 }
 
+// wireTypeOfValue is wireType, except that it returns typeFalse for a boolean that is false.
 func wireTypeOfValue(v reflect.Value) byte {
 	wire := wireType(v.Type())
 	if wire == typeTrue && !reflect.Indirect(v).Bool() {

@@ -1,8 +1,17 @@
-// Package thrift maps Go structs to and from Thrift's compact protocol.
+// Package thrift maps Go structs to and from Thrift's compact protocol, in which Parquet stores its
+// footer, page headers and indexes.
 //
-// A field's tag is its ID: `thrift:"3"`. Pointers and slices are optional, and
-// absent when nil. Other fields are required, unless the tag ends in ",optional":
-// those are absent when zero. Fields are declared in the order of their IDs.
+// A struct is a sequence of fields that ends with a zero byte. Each field is a header and a value:
+//
+//	short header:  [ID minus the previous ID: 4 bits | type: 4 bits]
+//	long header:   [0000 | type: 4 bits]  [ID: zigzag varint]
+//
+// A Go field's tag gives its ID, as in `thrift:"3"`, and fields must be declared in the order of
+// their IDs. Pointers and slices are optional, and are absent when nil. Other fields are required,
+// unless the tag ends in ",optional". Such a field is absent when it is zero.
+//
+// A struct that ends with an [UnknownFields] keeps the fields that it does not declare, so that
+// a footer can be rewritten without losing what newer writers put in it.
 package thrift
 
 import (
@@ -12,8 +21,8 @@ import (
 	"sync"
 )
 
-// The types of the compact protocol. A field that is a boolean has its value in
-// its type.
+// The wire types of the compact protocol. A boolean field has no value of its own: its type is
+// either typeTrue or typeFalse.
 const (
 	stop = iota
 	typeTrue
@@ -31,21 +40,22 @@ const (
 	typeUUID
 )
 
-// UnknownFields keeps the fields that a struct does not declare, each with the long form
-// of header, so that they are written again. It comes last, and has no tag.
+// UnknownFields holds the encoded fields that a struct does not declare, each with a long header.
+// [Append] writes them again. It must be the last field of the struct, and has no tag.
 type UnknownFields string
 
-// maxID bounds the IDs in tags, so that a set of them fits in a word.
+// maxID is the highest ID that a tag may have, so that a set of IDs fits in a uint64.
 const maxID = 63
 
-// A structLayout is what the tags of a struct say.
+// A structLayout is the parsed form of a struct's tags.
 type structLayout struct {
-	ids          []int          // by position in the struct
-	position     [maxID + 1]int // by ID, from 1
-	required     uint64
+	ids          []int          // the ID of each field, in the order of declaration
+	position     [maxID + 1]int // by ID: the index of the field plus one, or 0 if it is not declared
+	required     uint64         // a bit for each required ID
 	keepsUnknown bool
 }
 
+// layouts caches a *structLayout for each reflect.Type.
 var layouts sync.Map
 
 func layoutOf(t reflect.Type) *structLayout {
@@ -54,7 +64,8 @@ func layoutOf(t reflect.Type) *structLayout {
 	}
 	l := new(structLayout)
 	for f := range t.Fields() {
-		if l.keepsUnknown = f.Type == reflect.TypeFor[UnknownFields](); l.keepsUnknown {
+		if f.Type == reflect.TypeFor[UnknownFields]() {
+			l.keepsUnknown = true
 			break
 		}
 		tag, optional := strings.CutSuffix(f.Tag.Get("thrift"), ",optional")
@@ -69,6 +80,7 @@ func layoutOf(t reflect.Type) *structLayout {
 	return l
 }
 
+// wireType returns the wire type of a Go type. For a boolean it returns typeTrue.
 func wireType(t reflect.Type) byte {
 	switch t.Kind() {
 	case reflect.Pointer:
