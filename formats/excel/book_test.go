@@ -51,7 +51,7 @@ func rowsXML(rows string) string {
 		}
 		xml = fmt.Appendf(xml, `<row r="%d">`, i+1)
 		for j, cell := range strings.Split(line, "|") {
-			xml = fmt.Appendf(xml, `<c r="%s%d"`, appendColumn(nil, j+1), i+1)
+			xml = fmt.Appendf(xml, `<c r="%s%d"`, appendColumnName(nil, j+1), i+1)
 			prefix, serial, _ := strings.Cut(cell, ":")
 			switch style := slices.Index([]string{"d", "dt", "t", "e"}, prefix); {
 			case cell == "":
@@ -77,12 +77,12 @@ func rowsXML(rows string) string {
 
 func (b book) String() string {
 	parts := map[string]string{
-		"_rels/.rels":    linksStart + linkXML("a", "officeDocument", "xl/workbook.xml") + "</Relationships>",
+		"_rels/.rels":    relationshipsStart + relationshipXML("a", "officeDocument", "xl/workbook.xml") + "</Relationships>",
 		"xl/strings.xml": "<sst>" + b.shared + "</sst>",
 		"xl/styles.xml": `<styleSheet><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf/><xf numFmtId="14"/>` +
 			`<xf numFmtId="22"/><xf numFmtId="21"/><xf numFmtId="46"><alignment/></xf></cellXfs></styleSheet>`,
 	}
-	links, sheets := linkXML("a", "styles", "styles.xml")+linkXML("b", "sharedStrings", "/xl/strings.xml"), ""
+	links, sheets := relationshipXML("a", "styles", "styles.xml")+relationshipXML("b", "sharedStrings", "/xl/strings.xml"), ""
 	for i, t := range b.tabs {
 		if t.xml == "" {
 			t.xml = rowsXML(t.rows)
@@ -91,11 +91,11 @@ func (b book) String() string {
 			t.kind = "worksheet"
 		}
 		parts[fmt.Sprintf("xl/%d.xml", i)] = t.xml
-		links += linkXML(fmt.Sprint(i), t.kind, fmt.Sprintf("%d.xml", i))
+		links += relationshipXML(fmt.Sprint(i), t.kind, fmt.Sprintf("%d.xml", i))
 		sheets += fmt.Sprintf(`<sheet name="%s" sheetId="9" state="%s" r:id="%d"/>`, t.name, t.state, i)
 	}
 	parts["xl/workbook.xml"] = "<workbook>" + b.settings + "<sheets>" + sheets + "</sheets></workbook>"
-	parts["xl/_rels/workbook.xml.rels"] = linksStart + links + "</Relationships>"
+	parts["xl/_rels/workbook.xml.rels"] = relationshipsStart + links + "</Relationships>"
 	maps.Copy(parts, b.parts)
 	return zipped(parts)
 }

@@ -1,60 +1,57 @@
 package excel
 
-import (
-	"bytes"
+import "github.com/berthdata/berth/formats/excel/internal/markup"
 
-	"github.com/berthdata/berth/formats/excel/internal/markup"
-	"github.com/berthdata/berth/formats/internal/text"
-)
-
-// A rawCell is a c element as it is stored. Its slices last until the next is read.
+// A rawCell is a c element as it is stored. Its slices are valid until the next cell is read.
 type rawCell struct {
-	column   int // from 1; 0 if it simply follows the one before, and -1 if it is malformed
-	style    int
-	kind     kind
-	value    []byte
-	hasValue bool
-	formula  []byte // with its =, or empty
+	column     int // starting at 1; 0 if the cell has no reference, and -1 if the reference is malformed
+	styleIndex int // the attribute s
+	cellType   cellType
+	value      []byte
+	hasValue   bool
+	formula    []byte // with a leading "=", or empty
 }
 
-// A kind is the t attribute of a cell.
-type kind uint8
+// A cellType is the attribute t of a cell (ST_CellType).
+type cellType uint8
 
 const (
-	kindNumber kind = iota
-	kindShared
-	kindText
-	kindBool
-	kindError
-	kindISO
-	kindUnknown
+	cellNumber cellType = iota
+	cellSharedString
+	cellString
+	cellBoolean
+	cellError
+	cellISODate
+	cellUnknown
 )
 
-func kindOf(t []byte) kind {
+func parseCellType(t []byte) cellType {
 	switch string(t) {
 	case "", "n":
-		return kindNumber
+		return cellNumber
 	case "s":
-		return kindShared
+		return cellSharedString
 	case "str", "inlineStr":
-		return kindText
+		return cellString
 	case "b":
-		return kindBool
+		return cellBoolean
 	case "e":
-		return kindError
+		return cellError
 	case "d":
-		return kindISO
+		return cellISODate
 	}
-	return kindUnknown
+	return cellUnknown
 }
 
-// columnOf returns the column of a reference such as AB12, as rawCell has it.
-func columnOf(ref []byte) (column int) {
+// parseColumn returns the column of a cell reference such as AB12, in the form of rawCell.column.
+func parseColumn(ref []byte) (column int) {
 	for _, c := range ref {
-		if c |= 0x20; c-'a' >= 26 {
+		c |= 0x20 // to lower case
+		if c-'a' >= 26 {
 			break
 		}
-		if column = column*26 + int(c-'a') + 1; column > maxColumns {
+		column = column*26 + int(c-'a') + 1
+		if column > maxColumns {
 			return -1
 		}
 	}
@@ -64,8 +61,16 @@ func columnOf(ref []byte) (column int) {
 	return column
 }
 
-// index reads a count, which is 0 if it is left out and -1 if it is malformed.
-func index(digits []byte) (n int) {
+// appendColumnName appends the letters of a column: A for 1, and AA for 27.
+func appendColumnName(dst []byte, column int) []byte {
+	if column > 26 {
+		dst = appendColumnName(dst, (column-1)/26)
+	}
+	return append(dst, byte('A'+(column-1)%26))
+}
+
+// parseIndex parses a number of up to nine digits. It returns 0 for no digits, and -1 if they are malformed.
+func parseIndex(digits []byte) (n int) {
 	for i, c := range digits {
 		if c-'0' > 9 || i == 9 {
 			return -1
@@ -75,9 +80,9 @@ func index(digits []byte) (n int) {
 	return n
 }
 
-// match reads the cell that starts b if it has the form of nearly all cells:
-// attributes of one letter, and at most one plain value. It returns its length,
-// or 0. It does in one pass over the bytes what scan does for any cell.
+// match is the fast path of scan. It reads the cell at the start of b if that has the form which
+// nearly all cells have: one-letter attributes, and at most one value that needs no unescaping.
+// It returns the length of the cell, or 0 if the cell has any other form.
 func (c *rawCell) match(b []byte) int {
 	if !hasPrefix(b, "<c") {
 		return 0
@@ -91,90 +96,50 @@ func (c *rawCell) match(b []byte) int {
 		}
 		switch value := b[i+4 : end]; b[i+1] {
 		case 'r':
-			c.column = columnOf(value)
+			c.column = parseColumn(value)
 		case 's':
-			c.style = index(value)
+			c.styleIndex = parseIndex(value)
 		case 't':
-			c.kind = kindOf(value)
+			c.cellType = parseCellType(value)
 		}
 		i = min(end+1, len(b))
 	}
 	var n int
 	switch rest := b[i:]; {
 	case hasPrefix(rest, "><v>"):
-		c.value, n = plainText(rest, "><v>", "</v></c>")
+		c.value, n = matchPlainText(rest, "><v>", "</v></c>")
 	case hasPrefix(rest, "/>"):
 		return i + len("/>")
-	case c.kind == kindText:
-		c.value, n = plainText(rest, "><is><t>", "</t></is></c>")
+	case c.cellType == cellString:
+		c.value, n = matchPlainText(rest, "><is><t>", "</t></is></c>")
 	}
-	if c.hasValue = true; n == 0 {
+	if n == 0 {
 		return 0
 	}
+	c.hasValue = true
 	return i + n
 }
 
-// scan reads the cell that s has entered, into the memory of c's own slices.
+// scan reads any cell that s has entered. It reuses the memory of c's slices.
 func (c *rawCell) scan(s *markup.Scanner) {
-	*c = rawCell{column: columnOf(s.Raw("r")), style: index(s.Raw("s")), kind: kindOf(s.Raw("t")), value: c.value[:0], formula: c.formula[:0]}
+	*c = rawCell{
+		column:     parseColumn(s.RawAttr("r")),
+		styleIndex: parseIndex(s.RawAttr("s")),
+		cellType:   parseCellType(s.RawAttr("t")),
+		value:      c.value[:0],
+		formula:    c.formula[:0],
+	}
 	for inline := false; s.Child(); {
 		switch {
 		case s.Is("is"):
-			c.value, c.kind, c.hasValue, inline = richText(s, c.value[:0]), kindText, true, true
+			c.value, c.hasValue = appendRichText(s, c.value[:0]), true
+			c.cellType, inline = cellString, true
 		case s.Is("v") && !inline:
-			c.value, c.hasValue = markup.Uncode(s.Text(c.value[:0])), true
+			c.value, c.hasValue = markup.DecodeXstring(s.Text(c.value[:0])), true
 		case s.Is("f"):
 			c.formula = s.Text(append(c.formula[:0], '='))
 		default:
 			s.Skip()
 		}
 	}
-}
-
-// appendValue appends a cell as a [text.Sheet] has it, and returns its flags. It
-// appends nothing and returns no flags for an empty one.
-func (b *workbook) appendValue(dst []byte, c *rawCell) (_ []byte, flags uint32, ok bool) {
-	empty := !c.hasValue || len(c.value) == 0 && c.kind != kindText
-	// A library that cannot compute stores 0, and asks the spreadsheet to do so.
-	if len(c.formula) > 0 && (empty || b.recomputes && string(c.value) == "0" && c.kind == kindNumber) {
-		return append(dst, c.formula...), text.Unreadable, true
-	}
-	if empty {
-		return dst, 0, true
-	}
-	as := asNumber
-	if uint(c.style) < uint(len(b.styles)) {
-		as = b.styles[c.style]
-	} else if c.style != 0 && c.kind == kindNumber {
-		return dst, 0, false // It may be a date.
-	}
-	switch c.kind {
-	case kindNumber:
-		return b.appendNumber(dst, c.value, as)
-	case kindShared:
-		value, ok := b.shared.at(index(bytes.TrimSpace(c.value)))
-		return append(dst, value...), text.Quoted, ok
-	case kindText:
-		return append(dst, c.value...), text.Quoted, true
-	case kindISO:
-		return appendISO(dst, bytes.TrimSpace(c.value), as)
-	case kindError:
-		return append(append(dst, '#'), bytes.TrimPrefix(c.value, []byte("#"))...), text.Unreadable, true
-	case kindBool:
-		switch string(bytes.TrimSpace(c.value)) {
-		case "1", "true":
-			return append(dst, "true"...), 0, true
-		case "0", "false":
-			return append(dst, "false"...), 0, true
-		}
-	}
-	return dst, 0, false
-}
-
-// appendColumn appends the letters of a column, from 1.
-func appendColumn(dst []byte, column int) []byte {
-	if column > 26 {
-		dst = appendColumn(dst, (column-1)/26)
-	}
-	return append(dst, byte('A'+(column-1)%26))
 }

@@ -81,7 +81,7 @@ func TestCorpusLegacy(t *testing.T) {
 	}
 	for _, path := range paths {
 		err := texttest.File{Format: Legacy{}, Text: load(t, path)}.Read(t).Err
-		if !errors.Is(err, connector.ErrUnsupported) || !strings.Contains(err.Error(), isLegacy) {
+		if !errors.Is(err, connector.ErrUnsupported) || !strings.Contains(err.Error(), legacyReason) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

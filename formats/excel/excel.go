@@ -1,13 +1,8 @@
-// Package excel reads one sheet of an .xlsx workbook as a table, and writes a
-// table as a new workbook.
-//
-// A sheet is read like a CSV file, by the same code, except that each cell has a
-// type of its own. Its XML is streamed into rows, whose numbers and dates are
-// spelled out in full; only the workbook's shared strings are held.
 package excel
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -18,7 +13,7 @@ import (
 
 // Format is the [formats.Format] of .xlsx workbooks.
 type Format struct {
-	bufferSize int // for tests
+	bufferSize int // the initial size of the XML scanner's buffer; only tests set it
 }
 
 // Open finds the sheet, its header and the types of its columns.
@@ -30,14 +25,14 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 	if err != nil {
 		return nil, err
 	}
-	chosen, notes, err := book.choose(in.Options.Sheet)
+	chosen, notes, err := book.chooseSheet(in.Options.Sheet)
 	if err != nil {
 		return nil, err
 	}
-	if err := book.loadValues(ctx); err != nil {
+	if err := book.loadStylesAndStrings(ctx); err != nil {
 		return nil, err
 	}
-	src, err := book.source(chosen, notes)
+	src, err := book.locateTable(chosen, notes)
 	if err != nil {
 		return nil, err
 	}
@@ -48,18 +43,41 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 	return sheetTable{Table: t, Reparser: t, rows: t, book: book, sheet: chosen}, nil
 }
 
-// A sheetTable has only those abilities of a text table that a sheet has. It is no [formats.Editor].
+// A sheetTable exposes only those methods of a [text.Table] that apply to a sheet. In particular,
+// it is not a [formats.Editor].
 type sheetTable struct {
 	formats.Table
 	formats.Reparser
 
-	rows  *text.Table // the same table
+	rows  *text.Table // the same table, with all its methods
 	book  *workbook
 	sheet sheet
 }
 
-// Legacy is the [formats.Format] of files named .xls. It reads those that are
-// .xlsx workbooks within, and says what the others are.
+var _ formats.PartialReader = sheetTable{}
+
+// UnreadParts implements [formats.PartialReader]. It lists what the table leaves out of its own
+// sheet, and every other sheet that has data.
+func (t sheetTable) UnreadParts() ([]string, error) {
+	parts, err := t.rows.UnreadParts()
+	if err != nil {
+		return nil, err
+	}
+	headerRow := t.rows.Options.HeaderRow
+	if area, ok := t.rows.Sheet.(*tableRange); ok && area.firstLine > 1 && (headerRow == nil || *headerRow == 0) {
+		parts = append(parts, fmt.Sprintf("the lines above line %d", area.firstLine))
+	}
+	withData, err := t.book.sheetsContaining(dataElements...)
+	for _, other := range withData {
+		if other.isWorksheet && other.name != t.sheet.name {
+			parts = append(parts, fmt.Sprintf("the sheet %q", other.name))
+		}
+	}
+	return parts, err
+}
+
+// Legacy is the [formats.Format] of files named .xls. Some of those are really .xlsx workbooks, and
+// it reads these. For the others, its error says what they are.
 type Legacy struct{ Format }
 
 // Write fails with [connector.ErrUnsupported].

@@ -73,7 +73,7 @@ func TestMarkup(t *testing.T) {
 			texttest.Case{Name: "shared", Text: shared.String(), Rows: want},
 			texttest.Case{Name: "inline", Text: inline, Rows: want})
 	}
-	prefixed := "\uFEFF" + prolog + `<x:worksheet xmlns:x="a>b"><x:sheetData> <x:row xmlns:r="u" r = '2'><x:c><x:v>1</x:v></x:c>
+	prefixed := "\uFEFF" + xmlDeclaration + `<x:worksheet xmlns:x="a>b"><x:sheetData> <x:row xmlns:r="u" r = '2'><x:c><x:v>1</x:v></x:c>
 		<x:c r='C2' ><x:v> 3 </x:v></x:c ><x:c><x:v>4</x:v><x:extLst><x:v>9</x:v></x:extLst></x:c></x:row>
 		<x:row><x:c/><x:c><x:v>2</x:v></x:c></x:row></x:sheetData></x:worksheet>`
 	cases = append(cases, texttest.Case{

@@ -114,16 +114,16 @@ func TestLateValues(t *testing.T) {
 }
 
 func TestStyles(t *testing.T) {
-	for want, formats := range map[style][]string{
-		asNumber:   {"General", "0.00E+00", `#,##0 "days"`, `[Red]0;[Blue]d`, `0\d`, `_-* #,##0_-`, "@", `"y"General`, `[$USD] General`, `0 m`, `[Magenta]General`},
-		asDate:     {"yyyy-mm-dd", "MMM", `[$-409]d\-mmm;@`, `yyyy"年"m"月"d"日"`, `[Red]dd/mm/yy`, `d "hs"`},
-		asDatetime: {"m/d/yy h:mm AM/PM", "yyyy-mm-dd hh:mm:ss.000"},
-		asInstant:  {`yyyy-mm-dd hh:mm:ss" UTC"`},
-		asTime:     {"h:mm", "mm:ss.0", "[$-F400]h:mm:ss AM/PM"},
-		asElapsed:  {"[h]:mm", "[MM]:SS"},
+	for want, formats := range map[formatKind][]string{
+		formatNumber:    {"General", "0.00E+00", `#,##0 "days"`, `[Red]0;[Blue]d`, `0\d`, `_-* #,##0_-`, "@", `"y"General`, `[$USD] General`, `0 m`, `[Magenta]General`},
+		formatDate:      {"yyyy-mm-dd", "MMM", `[$-409]d\-mmm;@`, `yyyy"年"m"月"d"日"`, `[Red]dd/mm/yy`, `d "hs"`},
+		formatDatetime:  {"m/d/yy h:mm AM/PM", "yyyy-mm-dd hh:mm:ss.000"},
+		formatTimestamp: {`yyyy-mm-dd hh:mm:ss" UTC"`},
+		formatTime:      {"h:mm", "mm:ss.0", "[$-F400]h:mm:ss AM/PM"},
+		formatElapsed:   {"[h]:mm", "[MM]:SS"},
 	} {
 		for _, format := range formats {
-			if got := styleOf(format); got != want {
+			if got := formatKindOf(format); got != want {
 				t.Errorf("%s has the style %d, want %d", format, got, want)
 			}
 		}

@@ -9,56 +9,54 @@ import (
 	"github.com/berthdata/berth/formats/excel/internal/markup"
 )
 
-// A workbook is what the cells of every sheet refer to.
+// A workbook is an opened file, with everything that its sheets share.
 type workbook struct {
-	*archive
-	related    []link
-	sheets     []sheet
-	from1904   bool // its dates count from that year
-	recomputes bool // it asks for every formula to be computed when it is opened
-
-	// These are set by loadValues.
-	shared sharedStrings
-	styles []style
+	pkg           *opcPackage
+	relationships []relationship // of the workbook part
+	sheets        []sheet
+	formatter     cellFormatter // complete after loadStylesAndStrings
 }
 
 // A sheet is one tab of a workbook.
 type sheet struct {
-	name, part string
-	hidden     bool
-	grid       bool // it has cells, unlike a chart
+	name        string
+	part        string
+	hidden      bool
+	isWorksheet bool // it has cells, unlike a chart sheet or a macro sheet
 }
 
+// openWorkbook opens the package and reads its workbook part.
 func (f Format) openWorkbook(in formats.Input) (*workbook, error) {
-	a, err := f.openArchive(in)
+	pkg, err := f.openPackage(in)
 	if err != nil {
 		return nil, err
 	}
-	if a.parts["/_rels/.rels"] == nil {
-		return nil, a.refuseArchive()
+	if pkg.parts["/_rels/.rels"] == nil {
+		return nil, pkg.errNotWorkbook()
 	}
-	top, err := a.links("/")
+	rootRelationships, err := pkg.readRelationships("/")
 	if err != nil {
 		return nil, err
 	}
-	main := target(top, "officeDocument")
-	if name := strings.ToLower(path.Base(main)); !strings.HasPrefix(name, "workbook") || path.Ext(name) != ".xml" {
-		return nil, a.refuseArchive()
+	workbookPart := firstTarget(rootRelationships, "officeDocument")
+	if name := strings.ToLower(path.Base(workbookPart)); !strings.HasPrefix(name, "workbook") || path.Ext(name) != ".xml" {
+		return nil, pkg.errNotWorkbook()
 	}
-	b := &workbook{archive: a}
-	if b.related, err = a.links(main); err != nil {
+	b := &workbook{pkg: pkg}
+	if b.relationships, err = pkg.readRelationships(workbookPart); err != nil {
 		return nil, err
 	}
-	return b, a.each(main, b.readSection)
+	return b, pkg.visitChildren(workbookPart, b.readWorkbookChild)
 }
 
-func (b *workbook) readSection(s *markup.Scanner) {
+// readWorkbookChild reads one child of the workbook element.
+func (b *workbook) readWorkbookChild(s *markup.Scanner) {
 	isTrue := func(attr string) bool { return s.Attr(attr) == "1" || s.Attr(attr) == "true" }
 	switch string(s.Name()) {
 	case "workbookPr":
-		b.from1904 = isTrue("date1904")
+		b.formatter.date1904 = isTrue("date1904")
 	case "calcPr":
-		b.recomputes = isTrue("fullCalcOnLoad")
+		b.formatter.fullCalcOnLoad = isTrue("fullCalcOnLoad")
 	case "sheets":
 		b.readSheets(s)
 		return
@@ -67,33 +65,36 @@ func (b *workbook) readSection(s *markup.Scanner) {
 }
 
 func (b *workbook) readSheets(s *markup.Scanner) {
-	byID := make(map[string]link, len(b.related))
-	for _, l := range b.related {
-		byID[l.id] = l
+	byID := make(map[string]relationship, len(b.relationships))
+	for _, rel := range b.relationships {
+		byID[rel.id] = rel
 	}
 	for ; s.Child(); s.Skip() {
 		id, state := s.Attr("id"), s.Attr("state")
-		l, found := byID[id]
-		if delete(byID, id); !found && id != "" {
-			s.Fail(damagef("the sheet %q has no part of its own", s.Attr("name")))
+		rel, found := byID[id]
+		delete(byID, id) // No two sheets may share a relationship.
+		if !found && id != "" {
+			s.Fail(corruptf("the sheet %q has no part of its own", s.Attr("name")))
 		}
 		b.sheets = append(b.sheets, sheet{
-			name: string(markup.Uncode([]byte(s.Attr("name")))), part: l.target,
-			hidden: state != "" && state != "visible", grid: l.kind == "worksheet",
+			name:        string(markup.DecodeXstring([]byte(s.Attr("name")))),
+			part:        rel.target,
+			hidden:      state != "" && state != "visible",
+			isWorksheet: rel.typeName == "worksheet",
 		})
 	}
 }
 
-// loadValues reads the parts without which a cell's value is unknown.
-func (b *workbook) loadValues(ctx context.Context) error {
-	if part := target(b.related, "styles"); part != "" {
-		if err := b.loadStyles(part); err != nil {
+// loadStylesAndStrings reads the two parts that the values of cells depend on.
+func (b *workbook) loadStylesAndStrings(ctx context.Context) (err error) {
+	if part := firstTarget(b.relationships, "styles"); part != "" {
+		if b.formatter.styleFormats, err = readStyleFormats(b.pkg, part); err != nil {
 			return err
 		}
 	}
-	// Some producers link to shared strings that they neither write nor use.
-	if part := target(b.related, "sharedStrings"); b.parts[partKey(part)] != nil {
-		return b.loadStrings(ctx, part)
+	// Some producers have a relationship to shared strings that they neither write nor use.
+	if part := firstTarget(b.relationships, "sharedStrings"); b.pkg.parts[partKey(part)] != nil {
+		b.formatter.sharedStrings, err = readSharedStrings(ctx, b.pkg, part)
 	}
-	return nil
+	return err
 }

@@ -88,7 +88,7 @@ func TestWrittenCells(t *testing.T) {
 
 func TestWriteRefusals(t *testing.T) {
 	for _, c := range []struct{ values, options, says string }{
-		{`["` + strings.Repeat("😀", maxText/2+1) + `"]`, "", "32767"},
+		{`["` + strings.Repeat("😀", maxCellLength/2+1) + `"]`, "", "32767"},
 		{`["a", "b"]`, `"header_row": 1048575`, "1048576 rows"},
 		{`["a", null]`, "", "keep_empty_rows"},
 		{`["NA"]`, `"null_values": ["NA"]`, "null_values"},
@@ -100,7 +100,7 @@ func TestWriteRefusals(t *testing.T) {
 			t.Errorf("got %v, want %q", err, c.says)
 		}
 	}
-	if _, err := writeColumn(t, Format{}, arrow.BinaryTypes.String, `["`+strings.Repeat("é", maxText)+`"]`, `"header_row": 1048575`); err != nil {
+	if _, err := writeColumn(t, Format{}, arrow.BinaryTypes.String, `["`+strings.Repeat("é", maxCellLength)+`"]`, `"header_row": 1048575`); err != nil {
 		t.Errorf("the longest text in the last row: %v", err)
 	}
 	if _, err := writeColumn(t, Legacy{}, arrow.BinaryTypes.String, `["a"]`, ""); !errors.Is(err, connector.ErrUnsupported) {

@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-// decode appends raw with its line ends made LF, as XML asks, and perhaps with
-// its entities replaced.
-func decode(dst, raw []byte, entities bool) ([]byte, bool) {
+// appendDecoded appends raw with its line ends normalized to LF, as XML requires. If entities is
+// set, it also replaces entity and character references. It reports whether raw is well formed.
+func appendDecoded(dst, raw []byte, entities bool) ([]byte, bool) {
 	for i := 0; i < len(raw); i++ {
 		switch c := raw[i]; {
 		case c == '&' && entities:
@@ -54,32 +54,33 @@ func entity(name []byte) rune {
 	return -1
 }
 
-// codeSize is the length of a code such as _x000D_, by which a workbook spells a
-// UTF-16 unit that XML cannot carry.
-const codeSize = 7
+// escapeSize is the length of an escape such as _x000D_. The string type of ECMA-376, ST_Xstring,
+// uses these for the UTF-16 code units that XML cannot contain.
+const escapeSize = 7
 
-// code returns the unit whose code starts b, or -1.
-func code(b []byte) rune {
-	if len(b) >= codeSize && b[0] == '_' && b[1] == 'x' && b[codeSize-1] == '_' {
-		if n, err := strconv.ParseUint(string(b[2:codeSize-1]), 16, 16); err == nil {
+// parseEscape returns the code unit of the escape at the start of b, or -1 if there is none.
+func parseEscape(b []byte) rune {
+	if len(b) >= escapeSize && b[0] == '_' && b[1] == 'x' && b[escapeSize-1] == '_' {
+		if n, err := strconv.ParseUint(string(b[2:escapeSize-1]), 16, 16); err == nil {
 			return rune(n)
 		}
 	}
 	return -1
 }
 
-// Uncode replaces the codes in text, in place. That of half a surrogate pair stays.
-func Uncode(text []byte) []byte {
+// DecodeXstring replaces the _xHHHH_ escapes in text, in place. It leaves the escape of an unpaired
+// surrogate as it is.
+func DecodeXstring(text []byte) []byte {
 	first := bytes.Index(text, []byte("_x"))
 	if first < 0 {
 		return text
 	}
 	out := text[:first]
 	for rest := text[first:]; len(rest) > 0; {
-		r, size := code(rest), codeSize
+		r, size := parseEscape(rest), escapeSize
 		if utf16.IsSurrogate(r) {
-			if pair := utf16.DecodeRune(r, code(rest[codeSize:])); pair != utf8.RuneError {
-				r, size = pair, 2*codeSize
+			if pair := utf16.DecodeRune(r, parseEscape(rest[escapeSize:])); pair != utf8.RuneError {
+				r, size = pair, 2*escapeSize
 			}
 		}
 		if utf8.ValidRune(r) {
@@ -91,13 +92,14 @@ func Uncode(text []byte) []byte {
 	return out
 }
 
-// Escape appends UTF-8 text as the content of an element, with entities and codes.
+// Escape appends valid UTF-8 text as the content of an element or an attribute. It uses character
+// references where XML allows them, and _xHHHH_ escapes elsewhere.
 func Escape(dst, text []byte) []byte {
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '&' || c == '<' || c == '>' || c == '"' || c == '\r':
 			dst = append(strconv.AppendInt(append(dst, "&#"...), int64(c), 10), ';')
-		case c < ' ' && c != '\t' && c != '\n', c == '_' && startsCode(text[i:]):
+		case c < ' ' && c != '\t' && c != '\n', c == '_' && startsEscape(text[i:]):
 			dst = fmt.Appendf(dst, "_x%04X_", c)
 		case c == 0xef && text[i+1] == 0xbf && text[i+2] >= 0xbe: // U+FFFE and U+FFFF
 			r, size := utf8.DecodeRune(text[i:])
@@ -109,15 +111,15 @@ func Escape(dst, text []byte) []byte {
 	return dst
 }
 
-// startsCode tells whether b is a code but for its last underscore, which the
-// code of the next character could supply.
-func startsCode(b []byte) bool {
-	if len(b) < codeSize {
+// startsEscape reports whether b would be read as an escape once it is written. That includes text
+// that lacks only the final underscore, if the escape of the next character would supply it.
+func startsEscape(b []byte) bool {
+	if len(b) < escapeSize {
 		return false
 	}
-	closed := [codeSize]byte(b)
-	if last := closed[codeSize-1]; last < ' ' || last == 0xef {
-		closed[codeSize-1] = '_'
+	closed := [escapeSize]byte(b)
+	if last := closed[escapeSize-1]; last < ' ' || last == 0xef {
+		closed[escapeSize-1] = '_'
 	}
-	return code(closed[:]) >= 0
+	return parseEscape(closed[:]) >= 0
 }

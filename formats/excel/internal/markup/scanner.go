@@ -1,6 +1,8 @@
-// Package markup reads and escapes the XML of a workbook: UTF-8 with no DTD,
-// whose elements are known by their local names. Unlike encoding/xml, it does
-// not allocate for a token, and lets its caller match common runs as bytes.
+// Package markup reads and escapes the XML of a workbook.
+//
+// It supports the subset of XML that workbooks use: UTF-8 without a DTD, in which elements are
+// identified by their local names. Unlike encoding/xml, it does not allocate for each token. It also
+// lets the caller match common sequences of elements directly against the buffered bytes.
 package markup
 
 import (
@@ -10,24 +12,24 @@ import (
 	"slices"
 )
 
-// The faults of a document. Any other error is its reader's.
+// These errors are about the document itself. Any other error comes from its reader.
 var (
 	ErrMalformed = errors.New("its XML is malformed, cut off or not in UTF-8")
 	ErrTooLong   = errors.New("a tag or text is too long")
 )
 
-// A Scanner walks a document. After Child has entered an element, the caller
-// leaves it with Skip, with Text, or by calling Child until that returns false.
-// After a fault, every element seems to end.
+// A Scanner walks through a document. After Child has entered an element, the caller leaves it with
+// Skip, with Text, or by calling Child until that returns false. After an error, every element
+// appears to end, so loops need no error checks of their own.
 type Scanner struct {
 	r     io.Reader
 	buf   []byte
-	at    int
+	pos   int
 	limit int
 	err   error
 
 	name, attrs []byte // of the latest tag, in buf
-	empty       bool   // it closed itself
+	selfClosed  bool   // the latest tag was an empty-element tag, such as <c/>
 }
 
 // NewScanner reads a document in which no tag or text is longer than limit. Its
@@ -36,10 +38,10 @@ func NewScanner(r io.Reader, size, limit int) *Scanner {
 	return &Scanner{r: r, buf: make([]byte, 0, size), limit: limit}
 }
 
-// Err returns the first fault.
+// Err returns the first error.
 func (s *Scanner) Err() error { return s.err }
 
-// Fail records a fault, unless there is one.
+// Fail records an error, unless there already is one.
 func (s *Scanner) Fail(err error) {
 	if s.err == nil {
 		s.err = err
@@ -49,41 +51,45 @@ func (s *Scanner) Fail(err error) {
 // Name returns the local name of the element just entered.
 func (s *Scanner) Name() []byte { return s.name }
 
-// Is tells whether the element just entered has this local name.
+// Is reports whether the element just entered has this local name.
 func (s *Scanner) Is(name string) bool { return string(s.name) == name }
 
-// Child enters the next element within the current one, or else leaves that.
-func (s *Scanner) Child() bool { return s.tag(nil) }
+// Child enters the next child of the current element. If there is none, it leaves the current
+// element and returns false.
+func (s *Scanner) Child() bool { return s.nextTag(nil) }
 
 // Skip leaves the current element.
 func (s *Scanner) Skip() {
 	for depth := 1; depth > 0 && s.err == nil; {
-		if depth--; s.Child() {
-			depth += 2
+		if s.Child() {
+			depth++
+		} else {
+			depth--
 		}
 	}
 }
 
-// Text leaves the current element, which has no children, and appends its text.
+// Text appends the text of the current element, which must have no children, and leaves the element.
 func (s *Scanner) Text(dst []byte) []byte {
-	if s.tag(&dst) {
+	if s.nextTag(&dst) {
 		s.Fail(ErrMalformed)
 	}
 	return dst
 }
 
-// Ahead returns some of the unread content of the current element, perhaps none.
-func (s *Scanner) Ahead() []byte {
-	if s.empty || s.err != nil {
+// Buffered returns the unread bytes that happen to be in the buffer, which may be none. They start
+// within the current element.
+func (s *Scanner) Buffered() []byte {
+	if s.selfClosed || s.err != nil {
 		return nil
 	}
-	return s.buf[s.at:]
+	return s.buf[s.pos:]
 }
 
-// Advance passes over n bytes of Ahead, which are whole elements.
-func (s *Scanner) Advance(n int) { s.at += n }
+// Advance skips the first n bytes of [Scanner.Buffered], which must be complete elements.
+func (s *Scanner) Advance(n int) { s.pos += n }
 
-// Finish reads what follows the document, so that its reader can check it.
+// Finish reads the input to its end, so that a zip reader verifies its checksum. It returns the first error.
 func (s *Scanner) Finish() error {
 	if s.err == nil {
 		_, s.err = io.Copy(io.Discard, s.r)
@@ -91,33 +97,33 @@ func (s *Scanner) Finish() error {
 	return s.err
 }
 
-// tag moves past the next tag, and tells whether that starts an element. It adds
-// what precedes the tag to text, unless that is nil.
-func (s *Scanner) tag(text *[]byte) bool {
-	if s.empty {
-		s.empty = false
+// nextTag moves past the next start or end tag, and reports whether it was a start tag. If text is
+// not nil, it appends the character data before the tag to *text.
+func (s *Scanner) nextTag(text *[]byte) bool {
+	if s.selfClosed {
+		s.selfClosed = false
 		return false
 	}
 	for s.err == nil {
-		if before := s.upTo("<"); text != nil {
+		if before := s.readUntil("<"); text != nil {
 			s.addText(text, before, true)
 		}
-		for len(s.buf)-s.at < 2 && s.err == nil {
-			s.more()
+		for len(s.buf)-s.pos < 2 && s.err == nil {
+			s.readMore()
 		}
-		switch rest := s.buf[s.at:]; {
+		switch rest := s.buf[s.pos:]; {
 		case s.err != nil:
-		case rest[0] == '/':
-			s.upTo(">")
+		case rest[0] == '/': // an end tag
+			s.readUntil(">")
 			return false
-		case rest[0] == '?':
-			s.upTo("?>")
+		case rest[0] == '?': // a processing instruction
+			s.readUntil("?>")
 		case rest[0] != '!':
 			return s.startTag()
-		case rest[1] == '-':
-			s.upTo("-->")
-		case rest[1] == '[':
-			if data := s.upTo("]]>"); text != nil {
+		case rest[1] == '-': // a comment
+			s.readUntil("-->")
+		case rest[1] == '[': // a CDATA section
+			if data := s.readUntil("]]>"); text != nil {
 				s.addText(text, bytes.TrimPrefix(data, []byte("![CDATA[")), false)
 			}
 		default:
@@ -129,7 +135,7 @@ func (s *Scanner) tag(text *[]byte) bool {
 
 func (s *Scanner) addText(text *[]byte, raw []byte, entities bool) {
 	var ok bool
-	if *text, ok = decode(*text, raw, entities); !ok {
+	if *text, ok = appendDecoded(*text, raw, entities); !ok {
 		s.Fail(ErrMalformed)
 	} else if len(*text) > s.limit {
 		s.Fail(ErrTooLong)
@@ -137,20 +143,20 @@ func (s *Scanner) addText(text *[]byte, raw []byte, entities bool) {
 }
 
 func (s *Scanner) startTag() bool {
-	end := tagEnd(s.buf[s.at:])
-	for ; end < 0; end = tagEnd(s.buf[s.at:]) {
-		if !s.more() {
+	end := tagEnd(s.buf[s.pos:])
+	for ; end < 0; end = tagEnd(s.buf[s.pos:]) {
+		if !s.readMore() {
 			return false
 		}
 	}
-	tag := s.buf[s.at : s.at+end]
-	s.at += end + 1
-	tag, s.empty = bytes.CutSuffix(tag, []byte("/"))
+	tag := s.buf[s.pos : s.pos+end]
+	s.pos += end + 1
+	tag, s.selfClosed = bytes.CutSuffix(tag, []byte("/"))
 	n := 0
 	for n < len(tag) && tag[n] > ' ' {
 		n++
 	}
-	s.name, s.attrs = local(tag[:n]), tag[n:]
+	s.name, s.attrs = localName(tag[:n]), tag[n:]
 	return true
 }
 
@@ -171,11 +177,11 @@ func tagEnd(b []byte) int {
 	return -1
 }
 
-func local(name []byte) []byte { return name[bytes.LastIndexByte(name, ':')+1:] }
+func localName(name []byte) []byte { return name[bytes.LastIndexByte(name, ':')+1:] }
 
-// Raw returns the attribute with this local name as it is written, or nil. It
-// lasts until the scanner moves.
-func (s *Scanner) Raw(name string) []byte {
+// RawAttr returns the value of the attribute with this local name, without unescaping it, or nil.
+// The result is valid until the scanner moves.
+func (s *Scanner) RawAttr(name string) []byte {
 	for rest := s.attrs; ; {
 		key, after, found := bytes.Cut(rest, []byte("="))
 		if after = bytes.TrimSpace(after); !found || len(after) == 0 {
@@ -183,49 +189,50 @@ func (s *Scanner) Raw(name string) []byte {
 		}
 		var value []byte
 		value, rest, _ = bytes.Cut(after[1:], after[:1])
-		if key = bytes.TrimSpace(key); string(local(key)) == name && !bytes.HasPrefix(key, []byte("xmlns")) {
+		if key = bytes.TrimSpace(key); string(localName(key)) == name && !bytes.HasPrefix(key, []byte("xmlns")) {
 			return value
 		}
 	}
 }
 
-// Attr returns the attribute with this local name, or "".
+// Attr returns the unescaped value of the attribute with this local name, or "".
 func (s *Scanner) Attr(name string) string {
-	value, ok := decode(nil, s.Raw(name), true)
+	value, ok := appendDecoded(nil, s.RawAttr(name), true)
 	if !ok {
 		s.Fail(ErrMalformed)
 	}
 	return string(value)
 }
 
-// upTo moves past the next mark, and returns what precedes it.
-func (s *Scanner) upTo(mark string) []byte {
+// readUntil moves past the next occurrence of delimiter, and returns the bytes before it.
+func (s *Scanner) readUntil(delimiter string) []byte {
 	for {
-		rest := s.buf[s.at:]
-		if i := bytes.Index(rest, []byte(mark)); i >= 0 {
-			s.at += i + len(mark)
+		rest := s.buf[s.pos:]
+		if i := bytes.Index(rest, []byte(delimiter)); i >= 0 {
+			s.pos += i + len(delimiter)
 			return rest[:i]
 		}
-		if !s.more() {
+		if !s.readMore() {
 			return nil
 		}
 	}
 }
 
-// more at least doubles the unread bytes, if the document has so many. It is a
-// fault if there are no more.
-func (s *Scanner) more() bool {
-	kept := len(s.buf) - s.at
+// readMore at least doubles the unread bytes in the buffer, if the document has that many, and
+// reports whether it succeeded. Reaching the end of the document is an error.
+func (s *Scanner) readMore() bool {
+	kept := len(s.buf) - s.pos
 	if kept > s.limit {
 		s.Fail(ErrTooLong)
 	}
 	if s.err != nil {
 		return false
 	}
-	s.buf, s.at = slices.Grow(append(s.buf[:0], s.buf[s.at:]...), kept+1), 0
+	s.buf, s.pos = slices.Grow(append(s.buf[:0], s.buf[s.pos:]...), kept+1), 0
 	for len(s.buf) < cap(s.buf) {
 		n, err := s.r.Read(s.buf[len(s.buf):cap(s.buf)])
-		if s.buf = s.buf[:len(s.buf)+n]; errors.Is(err, io.EOF) {
+		s.buf = s.buf[:len(s.buf)+n]
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			s.Fail(err)

@@ -11,9 +11,9 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// appendISO appends a date, a time or a duration that is stored in ISO 8601, as
-// strict workbooks have them. It rounds to the millisecond.
-func appendISO(dst, stored []byte, as style) (_ []byte, flags uint32, ok bool) {
+// appendISO is appendCell for a date, a time or a duration that is stored in ISO 8601, as in strict
+// workbooks. It rounds to the millisecond.
+func appendISO(dst, stored []byte, format formatKind) (_ []byte, flags uint32, ok bool) {
 	if hasPrefix(stored, "P") || hasPrefix(stored, "-P") {
 		millis, ok := parseDuration(stored)
 		return appendElapsed(dst, millis), 0, ok
@@ -25,12 +25,13 @@ func appendISO(dst, stored []byte, as style) (_ []byte, flags uint32, ok bool) {
 		}
 		return scalar.AppendTime(dst, scalar.MomentOf(millis, 3)), 0, true
 	}
-	if hasPrefix(stored, dayLeap) {
-		return append(dst, dayLeap...), text.Unreadable, true
+	if hasPrefix(stored, leapDayText) {
+		return append(dst, leapDayText...), text.Unreadable, true
 	}
 	exact, ok := scalar.ParseTimestamp(stored)
 	millis := roundToMillis(exact)
-	if (as == asDate || len(stored) == len(dayLeap)) && millis%millisPerDay == 0 {
+	isDateOnly := len(stored) == len("2006-01-02")
+	if (format == formatDate || isDateOnly) && millis%millisPerDay == 0 {
 		return scalar.AppendDate(dst, millis/millisPerDay), 0, ok
 	}
 	rounded := scalar.MomentOf(millis, 3)
