@@ -28,7 +28,7 @@ import (
 )
 
 // These benchmarks compare this package with the libraries that it could use instead. They need
-// BERTH_PYTHON, which writes their input:
+// BERTH_PYTHON, with NumPy, to write their input:
 //
 //	go test -run '^$' -bench . -benchtime 21x ./formats/parquet
 

@@ -2,7 +2,7 @@
 
 package encoding
 
-var vectors = false
+var hasAVX2 = false
 
 const noAVX2 = "this processor has no AVX2"
 

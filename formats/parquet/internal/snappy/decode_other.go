@@ -2,6 +2,6 @@
 
 package snappy
 
-var vectors = false
+var hasAVX2 = false
 
-func runAVX2(_, _ []byte, to, from int, _ *[256]shape) (newTo, newFrom int) { return to, from }
+func runAVX2(_, _ []byte, to, from int, _ *[256]tagInfo) (newTo, newFrom int) { return to, from }

@@ -17,7 +17,7 @@
 // Columnar data compresses to elements of a few bytes, in which literals and copies alternate at
 // random. A general decoder branches on the kind of each element, and spends its time on
 // mispredictions. With AVX2, this decoder does not branch on the kind. Reading a whole Parquet file
-// written by pyarrow, DuckDB or Polars takes 24% to 30% less CPU time with it than with the s2
+// written by pyarrow, DuckDB or Polars takes 23% to 30% less CPU time with it than with the s2
 // package of klauspost/compress. BenchmarkSnappyDecoders in package parquet repeats the comparison.
 // [Reader] can also decode a block without holding all of it, which s2 cannot.
 //
