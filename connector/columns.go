@@ -14,11 +14,11 @@ type Column struct {
 	Type Type
 }
 
-// Columns is an ordered list of columns. In JSON it is an object from names to
-// types, in that order.
+// Columns is an ordered list of columns. In JSON it is an object that maps names to types, and
+// the order of its keys is kept.
 type Columns []Column
 
-// ColumnsOf maps each field of schema with [TypeOf].
+// ColumnsOf returns the columns of an Arrow schema, with the types that [TypeOf] gives.
 func ColumnsOf(schema *arrow.Schema) (Columns, error) { return mapColumns(schema, TypeOf) }
 
 func mapColumns(schema *arrow.Schema, typeOf func(arrow.DataType) (Type, error)) (Columns, error) {
@@ -70,7 +70,8 @@ func (cs Columns) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads an object from names to types, and refuses a repeated name.
 func (cs *Columns) UnmarshalJSON(data []byte) error {
 	dec := json.NewDecoder(bytes.NewReader(data))
-	if open, err := dec.Token(); err != nil || open != nil && open != json.Delim('{') {
+	first, err := dec.Token()
+	if isNull := first == nil; err != nil || (!isNull && first != json.Delim('{')) {
 		return Errorf(ErrInvalid, `columns must be an object, such as {"id": "int64"}`)
 	}
 	*cs = nil

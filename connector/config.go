@@ -31,13 +31,17 @@ func Load(path string) (Connections, error) {
 	return connections, nil
 }
 
-// LoadEntries returns what a configuration file has under "loads", in order of name.
+// LoadEntries returns the entries under the key "loads" in a configuration file, sorted by name.
+// Each describes one incremental load, for package ingest to decode.
 func LoadEntries(path string) (entries []Settings, err error) {
 	file, err := readConfig(path)
-	for _, name := range slices.Sorted(maps.Keys(file.Loads)) {
-		entries = append(entries, Settings{name, filepath.Dir(path), file.Loads[name], "loads"})
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	for _, name := range slices.Sorted(maps.Keys(file.Loads)) {
+		entries = append(entries, Settings{Name: name, Dir: filepath.Dir(path), JSON: file.Loads[name], section: "loads"})
+	}
+	return entries, nil
 }
 
 type configFile struct {
@@ -52,18 +56,27 @@ func readConfig(path string) (file configFile, err error) {
 	} else if err != nil {
 		return file, Errorf(ErrInvalid, "reading the configuration: %w", err)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) {
-		err = Errorf(ErrInvalid, "the file is not UTF-8 text")
-	} else if err = checkSyntax(data); err == nil {
-		err = keyPath{}.decode(data, reflect.ValueOf(&file).Elem())
-	}
-	if err != nil {
+	if file, err = parseConfig(data); err != nil {
 		return configFile{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
 }
 
+// parseConfig accepts UTF-8, and also UTF-16 that starts with a byte-order mark.
+func parseConfig(data []byte) (file configFile, err error) {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) {
+		return file, Errorf(ErrInvalid, "the file is not UTF-8 text")
+	}
+	if err := checkSyntax(data); err != nil {
+		return file, err
+	}
+	err = keyPath{}.decode(data, reflect.ValueOf(&file).Elem())
+	return file, err
+}
+
+// open opens every connection, and gives each URLReader the remotes among them.
+// If one fails, it closes those that it has opened.
 func (file configFile) open(dir string) (Connections, error) {
 	if len(file.Connections) == 0 {
 		return nil, Errorf(ErrInvalid, `no connections: begin with {"connections": {"local": {"connector": "local", "root": "."}}}`)
@@ -86,27 +99,27 @@ func (file configFile) open(dir string) (Connections, error) {
 	return connections, nil
 }
 
-// open hands the settings to the connector that they name.
+// open passes the settings to the Opener of the connector that they name.
 func (s Settings) open() (Connector, error) {
 	at := keyPath{"connections", s.Name}
-	members, err := at.members(s.JSON)
+	members, err := at.splitObject(s.JSON)
 	if err != nil {
 		return nil, err
 	}
 	var name string
-	if i := slices.IndexFunc(members, member.namesConnector); i < 0 || json.Unmarshal(members[i].value, &name) != nil {
+	if i := slices.IndexFunc(members, jsonMember.isConnectorKey); i < 0 || json.Unmarshal(members[i].value, &name) != nil {
 		return nil, at.errorf(`needs a "connector", such as "local"`)
 	}
-	open, err := opener(name)
+	open, err := findOpener(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", at, err)
 	}
 	return open(s)
 }
 
-func (m member) namesConnector() bool { return m.key == "connector" }
+func (m jsonMember) isConnectorKey() bool { return m.key == "connector" }
 
-// checkSyntax gives the line and column at which data stops being JSON.
+// checkSyntax fails if data is not JSON, and gives the line and column of the problem.
 func checkSyntax(data []byte) error {
 	syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
 	if !bad {

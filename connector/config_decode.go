@@ -15,9 +15,9 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// A keyPath is the keys that lead to a value of a configuration. Its methods
-// decode that value more strictly than encoding/json, which ignores unknown
-// keys, repeated keys and letter case, and cannot say where it was in a map.
+// A keyPath locates a value in a configuration file, such as connections.local.root. Its methods
+// decode that value, and put the path in their errors. They are stricter than encoding/json, which
+// ignores unknown keys, repeated keys and letter case.
 type keyPath []string
 
 func (at keyPath) String() string { return strings.Join(at, ".") }
@@ -31,23 +31,23 @@ func (at keyPath) errorf(format string, args ...any) error {
 	return Errorf(ErrInvalid, "%s: %w", at, fmt.Errorf(format, args...))
 }
 
-// A member is a key of a JSON object, and its value.
-type member struct {
+// A jsonMember is a key of a JSON object, with its value.
+type jsonMember struct {
 	key   string
 	value json.RawMessage
 }
 
-// members splits an object, in order.
-func (at keyPath) members(data []byte) ([]member, error) {
+// splitObject returns the members of a JSON object in order. It refuses a repeated key.
+func (at keyPath) splitObject(data []byte) ([]jsonMember, error) {
 	dec := json.NewDecoder(bytes.NewReader(data))
 	if open, _ := dec.Token(); open != json.Delim('{') {
 		return nil, at.errorf("must be an object")
 	}
-	var members []member
+	var members []jsonMember
 	seen := map[string]bool{}
 	for dec.More() {
 		key, err := dec.Token()
-		m := member{key: fmt.Sprint(key)}
+		m := jsonMember{key: fmt.Sprint(key)}
 		if err = errors.Join(err, dec.Decode(&m.value)); err != nil {
 			return nil, at.errorf("%w", err)
 		}
@@ -60,23 +60,31 @@ func (at keyPath) members(data []byte) ([]member, error) {
 	return members, nil
 }
 
-// decode fills v, which is addressable.
+// decode stores a JSON value in v, which must be addressable.
 func (at keyPath) decode(data []byte, v reflect.Value) error {
 	switch v.Addr().Interface().(type) {
 	case json.Unmarshaler, encoding.TextUnmarshaler:
 		return at.decodeLeaf(data, v)
 	}
-	if v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct {
+	switch {
+	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
 		return at.decodeList(data, v)
-	} else if v.Kind() != reflect.Struct && v.Kind() != reflect.Map {
-		return at.decodeLeaf(data, v)
+	case v.Kind() == reflect.Map:
+		return at.decodeMap(data, v)
+	case v.Kind() == reflect.Struct:
+		members, err := at.splitObject(data)
+		if err != nil {
+			return err
+		}
+		return at.decodeStruct(members, v)
 	}
-	members, err := at.members(data)
+	return at.decodeLeaf(data, v)
+}
+
+func (at keyPath) decodeMap(data []byte, v reflect.Value) error {
+	members, err := at.splitObject(data)
 	if err != nil {
 		return err
-	}
-	if v.Kind() == reflect.Struct {
-		return at.decodeStruct(members, v)
 	}
 	v.Set(reflect.MakeMap(v.Type()))
 	for _, m := range members {
@@ -103,7 +111,7 @@ func (at keyPath) decodeList(data []byte, v reflect.Value) error {
 	return nil
 }
 
-func (at keyPath) decodeStruct(members []member, v reflect.Value) error {
+func (at keyPath) decodeStruct(members []jsonMember, v reflect.Value) error {
 	fields := map[string][]int{}
 	for _, f := range reflect.VisibleFields(v.Type()) {
 		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
@@ -127,23 +135,24 @@ func (at keyPath) decodeStruct(members []member, v reflect.Value) error {
 	return nil
 }
 
+// decodeLeaf leaves a value to encoding/json.
 func (at keyPath) decodeLeaf(data []byte, v reflect.Value) error {
 	err := json.Unmarshal(data, v.Addr().Interface())
-	if _, wrong := err.(*json.UnmarshalTypeError); wrong { //nolint:errorlint // A wrapped one has been explained already.
-		return at.errorf("must be %s, not %.40s", jsonKind(v.Type()), data)
+	if _, wrong := err.(*json.UnmarshalTypeError); wrong { //nolint:errorlint // A wrapped one comes from an UnmarshalJSON method that has explained it.
+		return at.errorf("must be %s, not %.40s", describeJSON(v.Type()), data)
 	} else if err != nil {
 		return at.errorf("%w", err)
 	}
 	return nil
 }
 
-// jsonKind says in plain words what stands for a value of type t.
-func jsonKind(t reflect.Type) string {
+// describeJSON says in plain words which JSON value decodes to type t.
+func describeJSON(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Pointer:
-		return jsonKind(t.Elem())
+		return describeJSON(t.Elem())
 	case reflect.Slice:
-		return "a list, each item " + jsonKind(t.Elem())
+		return "a list, each item " + describeJSON(t.Elem())
 	case reflect.String:
 		return "a string"
 	case reflect.Bool:

@@ -1,16 +1,3 @@
-// Package connector defines how a host program reads typed tables and files.
-//
-// A [Connector] names its sources and begins a [Run]. A Run sees each source as
-// it was when pinned, and answers a [Scan] with a [Reader] of Arrow batches.
-// [Rows] and [FromSlice] trade those batches for Go structs.
-//
-// A [Filter] is built by [Eq], [And] and their like, or from text by [ParseFilter].
-// Each column has a [Type]. A refusal matches one sentinel, such as [ErrNotFound],
-// and a [ParseError] says where a file is wrong.
-//
-// [Load] opens the connections of a berth.json. To write a connector, implement
-// Connector, or just [Remote] for a place that holds files, and [Register] it.
-// Package effects has the interface for writing.
 package connector
 
 import (
@@ -20,50 +7,73 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// The sources that every connector with files offers beside its tables.
-const (
-	Files    = "files"    // resource, version, path, size, modified_time
-	Contents = "contents" // resource, version, path, media_type, content
-)
-
-// A Connector is one configured connection. It is safe for concurrent use.
+// A Connector is one configured connection. Its methods must be safe for concurrent use.
+//
+// Every error from a Connector or its Runs must match exactly one of the sentinels such as
+// [ErrNotFound], unless the work was interrupted from outside. Use [Errorf] to make such an error.
 type Connector interface {
-	// Sources lists what a [Scan] may name, sorted by name.
+	// Sources lists what a [Scan] may name. The list must be sorted by name.
 	Sources(ctx context.Context) ([]Source, error)
 
-	// Begin pins sources and starts a Run. Trouble with one source is reported
-	// when that source is read, not here.
+	// Begin starts a Run, and pins the sources that opts names.
+	//
+	// A problem with one source must not fail Begin. It must be reported when that source is read.
+	// The caller must close the Run.
 	Begin(ctx context.Context, opts RunOptions) (Run, error)
 
-	// Close ends the Runs that are still open.
+	// Close closes the connection, and must end the Runs that are still open.
+	// It must be safe to call more than once.
 	Close() error
 }
 
-// A Run is a consistent view of a connection: a source reads the same each
-// time, or fails with [ErrChanged]. It is safe for concurrent use.
+// A Run is a consistent view of a connection. Once a source is pinned, every read of it must give
+// the same rows or fail with [ErrChanged]. Its methods must be safe for concurrent use.
 type Run interface {
-	// Describe tells what Read would return for scan, without the rows.
+	// Describe returns what Read would for scan, without the rows. The schema and the origin must
+	// equal those of the Reader.
 	Describe(ctx context.Context, scan Scan) (Description, error)
 
-	// Read streams the rows of scan in the order of the source. The caller
-	// releases the Reader. Cancelling ctx stops it.
+	// Read streams the rows that scan selects. The caller must release the Reader.
+	//
+	// Read must apply the scan's columns, filter and limit exactly; package formats can do that
+	// for a connector. A source that has an order, as a file does, must return its rows in that
+	// order. Any other may choose an order, but must use the same one in each read.
+	//
+	// An unknown source or column is [ErrNotFound], a malformed scan is [ErrInvalid], and exceeding
+	// the Run's [Limits] is [ErrLimit]. Read may return such an error itself, or leave it to
+	// [Reader.Err]. Canceling ctx must stop the read. A read that ends before its last row, for
+	// any reason, must end with an error.
 	Read(ctx context.Context, scan Scan) (*Reader, error)
 
-	// Open reads the content that ref names, or fails with [ErrChanged] if that
-	// version is gone.
+	// Open opens the version of a file that ref names, or the current one if ref has no Version.
+	// The caller must close the result.
+	//
+	// Open must fail with [ErrChanged] if that version is gone, with [ErrNotFound] if there is no
+	// such file, and with [ErrOutsideRoot] if the path leaves the connection's root. It must accept
+	// a reference from any Run of the same connection, even one in another process.
 	Open(ctx context.Context, ref ContentRef) (io.ReadSeekCloser, error)
 
-	// Close stops the Run's readers and lets go of what it pinned.
+	// Close stops the Run's readers and releases what it has pinned. Later reads must fail.
+	// It must be safe to call more than once.
 	Close() error
 }
 
-// A Source is something that can be scanned by name.
+// A Source is a table or a listing that a [Scan] can name.
 type Source struct {
-	Name    string   `json:"name"`
-	Format  string   `json:"format,omitempty"`
-	Key     []string `json:"key,omitempty"`
-	Site    string   `json:"site"`              // where its work runs, such as "host:local"
-	Effects []string `json:"effects,omitempty"` // the kinds of effect that it takes
+	Name string `json:"name"`
+
+	// Format names the format of a table, such as "csv". It is for display. To find out how a
+	// table behaves, use the fields below.
+	Format string `json:"format,omitempty"`
+
+	// Key lists the columns that identify a row, if the table has a key.
+	Key []string `json:"key,omitempty"`
+
+	// Site says where the source's work runs, such as "host:local". It must not be empty.
+	Site string `json:"site"`
+
+	// Effects lists the kinds of effect that the source accepts, such as "append_rows".
+	Effects []string `json:"effects,omitempty"`
 
 	// StoreAppends says that storing rows adds them to the table. Otherwise a store replaces the table's rows.
 	StoreAppends bool `json:"store_appends,omitempty"`
@@ -74,20 +84,21 @@ type Source struct {
 
 // RunOptions configure a [Run]. The zero value is ready to use.
 type RunOptions struct {
-	// Sources are pinned by Begin; nil means every declared table. Anything else
-	// is pinned at its first use.
+	// Sources names the sources that Begin pins. Nil means every declared table, and an empty
+	// list means none. Any other source is pinned when it is first used.
 	Sources []string
 
+	// Limits bound each read of the Run.
 	Limits Limits
 
-	// Allocator provides the memory of batches. If it is nil, released batches
-	// are recycled.
+	// Allocator provides the memory for batches. If it is nil, the memory of released batches is
+	// pooled and reused.
 	Allocator memory.Allocator
 
-	// Threads caps the goroutines that decode one read; 0 means GOMAXPROCS.
+	// Threads is the most goroutines that decode one read. 0 means GOMAXPROCS.
 	Threads int
 
-	// Progress, if set, is told how many bytes a read has fetched out of how many
-	// it may need. It is called from [Reader.Next].
+	// Progress, if it is not nil, is told how many bytes a read has fetched, and how many it may
+	// need in total. It is called from [Reader.Next].
 	Progress func(done, total int64)
 }

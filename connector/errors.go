@@ -6,22 +6,39 @@ import (
 	"strings"
 )
 
-// An error matches exactly one of these with [errors.Is], unless the work was cut
-// off: a done context, or a failure of a disk, a network or a server, matches none.
+// Every error matches exactly one of these sentinels with [errors.Is]. The exception is work that
+// was interrupted from outside: a canceled context, or a failing disk, network or server, matches none.
 var (
-	ErrNotFound    = errors.New("not found")        // no such source, file, column or plan
-	ErrExists      = errors.New("already exists")   // the destination is taken
-	ErrConflict    = errors.New("conflict")         // another writer came before an effect
-	ErrChanged     = errors.New("changed")          // the version being read is gone
-	ErrOutsideRoot = errors.New("outside the root") // a path leaves what the connection may touch
-	ErrInvalid     = errors.New("invalid")          // the request or the configuration is wrong
-	ErrParse       = errors.New("cannot parse")     // the file is wrong; see [ParseError]
-	ErrLimit       = errors.New("limit exceeded")   // see [Limits]
-	ErrUnsupported = errors.New("unsupported")      // well formed, but beyond this connector
+	// ErrNotFound means that there is no such source, file, column or plan.
+	ErrNotFound = errors.New("not found")
+
+	// ErrExists means that the destination of an effect is already taken.
+	ErrExists = errors.New("already exists")
+
+	// ErrConflict means that another writer changed the target of an effect first.
+	ErrConflict = errors.New("conflict")
+
+	// ErrChanged means that the version that was pinned or requested is gone.
+	ErrChanged = errors.New("changed")
+
+	// ErrOutsideRoot means that a path leads outside what the connection may access.
+	ErrOutsideRoot = errors.New("outside the root")
+
+	// ErrInvalid means that the request or the configuration is wrong.
+	ErrInvalid = errors.New("invalid")
+
+	// ErrParse means that a file is malformed. A [ParseError] says where.
+	ErrParse = errors.New("cannot parse")
+
+	// ErrLimit means that a limit, such as one of the [Limits], was exceeded.
+	ErrLimit = errors.New("limit exceeded")
+
+	// ErrUnsupported means that the request is valid, but that this connector cannot carry it out.
+	ErrUnsupported = errors.New("unsupported")
 )
 
-// Errorf formats an error that matches kind, one of the sentinels above. The
-// text of kind is not part of the message.
+// Errorf is like [fmt.Errorf], but the error also matches kind, which must be a sentinel such as
+// [ErrNotFound]. The text of kind is not added to the message.
 func Errorf(kind error, format string, args ...any) error {
 	return &kindError{kind, fmt.Errorf(format, args...)}
 }
@@ -34,7 +51,7 @@ func (e *kindError) Unwrap() []error { return []error{e.kind, e.cause} }
 // A ParseError says where a file cannot be read. It matches [ErrParse].
 type ParseError struct {
 	File   string
-	Line   int64  // from 1; 0 in a format without lines
+	Line   int64  // counted from 1; 0 in a format without lines
 	Column string // the column's name, if one is at fault
 	Cell   string // the text at fault, if any
 	Reason string // what is wrong, and the option that would fix it
@@ -82,9 +99,9 @@ func (e *ParseError) Error() string {
 		fmt.Fprintf(&b, ": column %q", e.Column)
 	}
 	if e.Cell != "" {
-		const shown = 80
-		fmt.Fprintf(&b, ": %.*q", shown, e.Cell)
-		if len([]rune(e.Cell)) > shown {
+		const maxRunes = 80
+		fmt.Fprintf(&b, ": %.*q", maxRunes, e.Cell)
+		if len([]rune(e.Cell)) > maxRunes {
 			b.WriteString("…")
 		}
 	}

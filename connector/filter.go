@@ -2,20 +2,23 @@ package connector
 
 import "fmt"
 
-// A Filter is a condition on a row, with SQL's rules for NULL: a row is kept
-// only where the condition is true. A nil Filter is true, also inside another.
+// A Filter is a condition on a row. It follows SQL's rules for NULL: a row is kept only if the
+// condition is true, and a comparison with NULL is neither true nor false. A nil Filter is always
+// true, even as a part of another Filter.
 //
-// Build one with [Eq], [And] and their like, or with [ParseFilter]. It is a tree
-// of [Comparison], [Membership], [NullTest], [Match], [Conjunction],
-// [Disjunction] and [Negation], which a connector inspects with a type switch.
-// String returns text that ParseFilter reads back.
+// Build one with [Eq], [And] and similar functions, or with [ParseFilter]. Its String method returns
+// text that ParseFilter reads back.
+//
+// A Filter is a tree of [Comparison], [Membership], [NullTest], [Match], [Conjunction],
+// [Disjunction] and [Negation] values. A connector can walk it with a type switch, to push the
+// filter down to its source.
 type Filter interface {
 	fmt.Stringer
 	isFilter()
 }
 
-// An Op is a comparison operator. It is the set of orderings that it accepts,
-// so OpLe is OpLt|OpEq.
+// An Op is a comparison operator. It is a bit set of the orderings for which it is true, so that
+// OpLe is OpLt|OpEq.
 type Op uint8
 
 // The operators.
@@ -28,6 +31,18 @@ const (
 	OpGe = OpGt | OpEq
 	OpNe = OpLt | OpGt
 )
+
+// mirrored returns the operator that has the same meaning with its operands swapped.
+func (op Op) mirrored() Op {
+	mirror := op & OpEq
+	if op&OpLt != 0 {
+		mirror |= OpGt
+	}
+	if op&OpGt != 0 {
+		mirror |= OpLt
+	}
+	return mirror
+}
 
 // A Comparison compares a column with a value.
 type Comparison struct {
@@ -49,7 +64,7 @@ type NullTest struct{ Column string }
 type Match struct {
 	Column     string
 	Pattern    string
-	Escape     rune // unless it is 0, it makes the next character stand for itself
+	Escape     rune // if it is not 0, the character that makes the next one literal
 	IgnoreCase bool
 }
 

@@ -20,12 +20,12 @@ func Gt[V Value](column string, value V) Filter { return Comparison{column, OpGt
 // Ge is column >= value.
 func Ge[V Value](column string, value V) Filter { return Comparison{column, OpGe, LiteralOf(value)} }
 
-// Between is true from low to high, both included.
+// Between is true where column is from low to high, inclusive.
 func Between[V Value](column string, low, high V) Filter {
 	return And(Ge(column, low), Le(column, high))
 }
 
-// In is true where column equals one of values. With none it is false.
+// In is true where column equals one of values. With no values it is always false.
 func In[V Value](column string, values ...V) Filter {
 	m := Membership{Column: column}
 	for _, v := range values {
@@ -72,5 +72,5 @@ func Or(terms ...Filter) Filter {
 	return Disjunction(terms)
 }
 
-// Not is true where f is false, which leaves out the rows where f is NULL.
+// Not is true where f is false. Where f is NULL, so is Not(f), and the row is left out.
 func Not(f Filter) Filter { return Negation{f} }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strconv"
 	"time"
+
+	"github.com/berthdata/berth/internal/text/scalar"
 )
 
 // A Number is an exact number as text, such as "19.99". It carries decimals of
@@ -22,8 +24,8 @@ type Value interface {
 
 // A Literal is a constant in a [Filter]. The zero Literal is NULL.
 type Literal struct {
-	// Kind is [KindDecimal] for every finite number, [KindFloat64] for NaN and the
-	// infinities, or else the kind of a string, bool, date, time, timestamp or bytes.
+	// Kind is [KindDecimal] for every finite number, and [KindFloat64] for NaN and the infinities.
+	// Any other literal is a string, bool, date, time, timestamp or bytes.
 	Kind Kind
 
 	// Text is the value with no quotes or escapes; for bytes, the bytes themselves.
@@ -41,7 +43,7 @@ func LiteralOf[V Value](value V) Literal {
 	case json.Number:
 		return Literal{KindDecimal, string(v)}
 	case time.Time:
-		if _, offset := v.Zone(); offset%60 != 0 { // The text of an offset has no seconds.
+		if _, offset := v.Zone(); offset%60 != 0 { // RFC 3339 cannot write an offset that has seconds.
 			v = v.UTC()
 		}
 		if v.Year() > 9999 {
@@ -50,10 +52,11 @@ func LiteralOf[V Value](value V) Literal {
 		return Literal{KindTimestamp, v.Format(time.RFC3339Nano)}
 	case time.Duration:
 		if v < 0 || v >= 24*time.Hour {
-			return Literal{KindTime, v.String()} // No time of day: the scan refuses it by this name.
+			return Literal{KindTime, v.String()} // It is not a time of day. The scan will refuse it, and quote this text.
 		}
 		return Literal{KindTime, time.Time{}.Add(v).Format("15:04:05.999999999")}
 	}
+	// Reflection also covers named types, such as type Status string.
 	switch v := reflect.ValueOf(value); {
 	case v.CanInt():
 		return Literal{KindDecimal, strconv.FormatInt(v.Int(), 10)}
@@ -71,19 +74,9 @@ func LiteralOf[V Value](value V) Literal {
 }
 
 func floatLiteral(f float64) Literal {
-	text := string(appendDigits(nil, f, 64))
+	text := string(scalar.AppendFloatAsDecimal(nil, f, 64))
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return Literal{KindFloat64, text}
 	}
 	return Literal{KindDecimal, text}
-}
-
-// appendDigits appends the decimal that a float of 32 or 64 bits stands for: the
-// shortest that identifies it, or all the digits of a 64-bit integer, since the
-// shortest text of 2^60 is another integer.
-func appendDigits(dst []byte, f float64, bits int) []byte {
-	if f == math.Trunc(f) && math.Abs(f) <= 1<<64 {
-		return strconv.AppendFloat(dst, f, 'f', 0, 64)
-	}
-	return strconv.AppendFloat(dst, f, 'g', -1, bits)
 }

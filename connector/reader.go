@@ -20,24 +20,35 @@ type Stats struct {
 	RowGroupsSkipped int64 `json:"row_groups_skipped"`
 }
 
-// Batches is what a connector implements to stand behind a [Reader].
+// Batches is the source of the rows in a [Reader]. A connector implements it, and passes it to
+// [NewReader].
+//
+// It may also implement [Reparser], and any of the following methods. The Reader's methods of the
+// same names explain them.
+//
+//	Origins() []Origin
+//	MarkConverted(column string)
+//	Currency(column string) string
 type Batches interface {
-	// Next returns a batch that the caller then owns, or [io.EOF] after the last.
+	// Next returns the next batch, which the caller then owns. After the last batch it must return
+	// [io.EOF] itself, not wrapped. It is not called again once it has returned an error.
 	Next() (arrow.RecordBatch, error)
 
-	// Stats reports the work so far, also after Close. The Reader counts Rows.
+	// Stats reports the work so far, and must still work after Close. It may leave Rows at zero,
+	// because the Reader counts them.
 	Stats() Stats
 
-	// Notes reports what the read has decided for itself so far.
+	// Notes explains, for people, what the read has decided so far without being told.
+	// It must still work after Close.
 	Notes() []string
 
-	// Close stops the work and frees what it holds. It may be called more than
-	// once, and while Next waits on another goroutine.
+	// Close stops the work and frees what it holds. It must be safe to call more than once, and
+	// while Next is blocked in another goroutine.
 	Close()
 }
 
-// A Reader streams the rows of a [Scan]. A batch is valid until the next call
-// of Next, unless it is retained.
+// A Reader streams the rows of a [Scan] as Arrow batches. It implements [array.RecordReader].
+// A batch is valid until the next call of Next, unless the caller retains it.
 type Reader struct {
 	schema  *arrow.Schema
 	origin  Origin
@@ -53,8 +64,8 @@ type Reader struct {
 
 var _ array.RecordReader = (*Reader)(nil)
 
-// NewReader is for connectors. It returns a Reader that closes batches when
-// they end, fail or are released.
+// NewReader returns a Reader for a connector's batches, all of which must have the given schema.
+// The Reader closes batches when they end or fail, and when it is released.
 func NewReader(schema *arrow.Schema, origin Origin, batches Batches) *Reader {
 	r := &Reader{schema: schema, origin: origin, batches: batches}
 	r.refs.Store(1)
@@ -64,13 +75,14 @@ func NewReader(schema *arrow.Schema, origin Origin, batches Batches) *Reader {
 // Schema returns the schema of every batch.
 func (r *Reader) Schema() *arrow.Schema { return r.schema }
 
-// Origin names the version of the data being read.
+// Origin identifies the version of the data that is being read.
 func (r *Reader) Origin() Origin { return r.origin }
 
-// Origins names the version of everything that the rows were made from. For a scan that
-// is [Reader.Origin], followed by each file of a folder or a glob. Batches that have several
-// list them with the method Origins() []Origin. An effect that is given the Reader
-// conflicts if its own table, or a file of that, is among them and has changed since.
+// Origins identifies all the data that the rows were made from. For a scan, that is
+// [Reader.Origin], followed by each file if the table is a folder or a glob.
+//
+// An effect that is given the Reader uses this to prevent lost updates. It fails with [ErrConflict]
+// if the table that it changes, or one of that table's files, is listed here and has since changed.
 func (r *Reader) Origins() []Origin {
 	if combined, ok := r.batches.(interface{ Origins() []Origin }); ok {
 		return combined.Origins()
@@ -80,14 +92,15 @@ func (r *Reader) Origins() []Origin {
 
 // Next moves to the next batch. When it returns false, check Err.
 func (r *Reader) Next() bool {
-	r.dropCurrent()
-	if r.released { // Going on would pass for the end of the rows.
+	r.releaseCurrent()
+	if r.released { // The closed batches would return EOF, which would look like a complete read.
 		r.err = Errorf(ErrInvalid, "the reader was already released")
 	}
 	if r.err != nil {
 		return false
 	}
-	if r.current, r.err = r.batches.Next(); r.err != nil {
+	r.current, r.err = r.batches.Next()
+	if r.err != nil {
 		r.batches.Close()
 		return false
 	}
@@ -109,22 +122,22 @@ func (r *Reader) Err() error {
 	return r.err
 }
 
-// Stats reports the work so far. It stays valid after Release.
+// Stats reports the work so far. It can be called after Release.
 func (r *Reader) Stats() Stats {
 	stats := r.batches.Stats()
 	stats.Rows = r.rows
 	return stats
 }
 
-// Notes reports what the reader has decided for itself so far, such as a
-// separator, or a column left as text. It stays valid after Release.
+// Notes explains what the reader has decided so far without being told, such as which separator a
+// file has, or that a column is left as text. It can be called after Release.
 func (r *Reader) Notes() []string {
 	return inferred.WithoutTextNotes(r.batches.Notes(), r.converted...)
 }
 
-// MarkConverted records that the consumer converts a string column to another type, which
-// withdraws any note that the column is read as text. Batches that report their notes
-// elsewhere too, as those of a query do, are told through a method of the same name.
+// MarkConverted records that the consumer converts a string column to another type. That withdraws
+// any note which says that the column is read as text. The call is passed on to the [Batches],
+// which may report the same notes elsewhere, as those of a query do.
 func (r *Reader) MarkConverted(column string) {
 	r.converted = append(r.converted, column)
 	if other, ok := r.batches.(interface{ MarkConverted(string) }); ok {
@@ -132,9 +145,8 @@ func (r *Reader) MarkConverted(column string) {
 	}
 }
 
-// Currency returns the currency of the amounts, such as $5.00, that a column of numbers has been
-// parsed from so far, or "" if there were none. Batches report it through a method of the same
-// name. It stays valid after Release.
+// Currency returns the currency of a number column that was parsed from amounts such as $5.00.
+// It returns "" if no such amount has been read so far. It can be called after Release.
 func (r *Reader) Currency(column string) string {
 	if amounts, ok := r.batches.(interface{ Currency(string) string }); ok {
 		return amounts.Currency(column)
@@ -145,18 +157,18 @@ func (r *Reader) Currency(column string) string {
 // Retain adds a reference.
 func (r *Reader) Retain() { r.refs.Add(1) }
 
-// Release drops a reference. Dropping the last one stops the read; further
-// calls do nothing, so a deferred Release is always safe.
+// Release drops a reference. Dropping the last one stops the read. Further calls do nothing, so a
+// deferred Release is always safe.
 func (r *Reader) Release() {
 	if r.refs.Add(-1) != 0 {
 		return
 	}
-	r.dropCurrent()
+	r.releaseCurrent()
 	r.batches.Close()
 	r.released = true
 }
 
-func (r *Reader) dropCurrent() {
+func (r *Reader) releaseCurrent() {
 	if r.current != nil {
 		r.current.Release()
 		r.current = nil

@@ -9,7 +9,8 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// An Opener opens a connection from its entry in a configuration file.
+// An Opener opens a connection from its entry in a configuration file. It should read the entry
+// with [Settings.Decode].
 type Opener func(Settings) (Connector, error)
 
 var registry = struct {
@@ -17,8 +18,8 @@ var registry = struct {
 	openers map[string]Opener
 }{openers: map[string]Opener{}}
 
-// Register makes a connector available to [Load] under name. A connector's
-// package calls it from init, so it panics if open is nil or the name is taken.
+// Register makes a connector available to [Load] under a name. A connector's package calls it from
+// an init function. It panics if open is nil, or if the name is already registered.
 func Register(name string, open Opener) {
 	registry.Lock()
 	defer registry.Unlock()
@@ -28,8 +29,8 @@ func Register(name string, open Opener) {
 	registry.openers[name] = open
 }
 
-// opener finds a registered connector.
-func opener(name string) (Opener, error) {
+// findOpener returns the Opener of a registered connector.
+func findOpener(name string) (Opener, error) {
 	registry.Lock()
 	defer registry.Unlock()
 	if open := registry.openers[name]; open != nil {
@@ -42,10 +43,10 @@ func opener(name string) (Opener, error) {
 	return nil, Errorf(ErrNotFound, "unknown connector %q%s", name, hint)
 }
 
-// Connections are open connectors, by the names that a configuration gives them.
+// Connections maps the names in a configuration file to the open connections.
 type Connections map[string]Connector
 
-// Close closes every connection.
+// Close closes every connection, and joins their errors.
 func (cs Connections) Close() error {
 	var errs []error
 	for _, c := range cs {

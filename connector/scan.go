@@ -4,67 +4,95 @@ import "github.com/apache/arrow-go/v18/arrow"
 
 // A Scan says which rows and columns to read.
 type Scan struct {
-	Source  string   // a declared table, [Files] or [Contents]
-	Path    string   // instead of Source, a file, folder or glob; on Files and Contents, a glob
-	Columns []string // nil means all, which leaves out [FileColumn] and [LineColumn]
-	Where   Filter   // nil means every row
-	Limit   int64    // 0 means none
-	Native  bool     // keep the file's own Arrow types in place of those of [Type]
+	// Source is the name of a declared table, or [Files] or [Contents].
+	Source string
 
-	// Nested keeps structs and maps, whose fields get the types of [NestedTypeOf], in
-	// place of making them JSON. The objects of a JSON file become structs too, where its
-	// sample has one shape; with Native, that is all it changes. A column that is declared
-	// as json stays JSON, and a connector that has no structs may ignore Nested.
+	// Path is a file, a folder or a glob to read as a table, in place of a Source.
+	// With the source Files or Contents, it is a glob that selects the files to list.
+	Path string
+
+	// Columns are the columns to return, in this order. Nil means all of them, except for
+	// [FileColumn] and [LineColumn].
+	Columns []string
+
+	// Where selects the rows. Nil means every row.
+	Where Filter
+
+	// Limit is the most rows to return. 0 means no limit.
+	Limit int64
+
+	// Native keeps the file's own Arrow types, such as int32, instead of converting each column
+	// to the Arrow type of its [Type].
+	Native bool
+
+	// Nested keeps structs and maps instead of converting them to JSON. Their fields get the
+	// types of [NestedTypeOf]. The objects in a JSON file become structs too, if all the sampled
+	// ones have the same shape. When Native is set, that is the only thing that Nested changes.
+	//
+	// A column that is declared as json stays JSON. A connector that has no structs may ignore Nested.
 	Nested bool
 
-	// Options say how to read a Path that has no Source. They are a JSON object with
-	// the other keys of a table's entry, such as {"format": "csv", "separator": ";"}.
-	// A connector that cannot honour one fails the scan.
+	// Options say how to read a Path that has no Source. They are a JSON object with the keys of a
+	// table's entry in the configuration, such as {"format": "csv", "separator": ";"}.
+	// A connector must fail the scan if it cannot honor one of them.
 	Options []byte
 
-	// OnBadRow, if set, is handed each row of a text file that cannot be read, and
-	// the read goes on without it unless that returns an error. It is called from
-	// [Reader.Next], in order; under a Limit, perhaps for rows just past it. A
-	// fault that leaves the following rows in doubt still fails the read.
+	// OnBadRow, if it is not nil, is called for each row of a text file that cannot be parsed.
+	// The read skips that row and continues, unless OnBadRow returns an error. Damage that leaves
+	// the following rows in doubt still fails the read.
+	//
+	// It is called from [Reader.Next], in the order of the rows. With a Limit, it may also be
+	// called for rows just past the limit.
 	OnBadRow func(BadRow) error
 }
 
-// The columns that a table of files has when a [Scan] names them, in Columns or
-// Where, unless it has real ones by those names.
+// A table that is read from files has these virtual columns, unless it has real columns of the same
+// names. A [Scan] gets them only by naming them, in Columns or in Where.
 const (
 	FileColumn = "_file" // the path of the row's file
 	LineColumn = "_line" // the line on which the row starts; NULL in a format without lines
 )
 
-// A BadRow is a row that was left out, and why.
+// A BadRow is a row that a read has skipped, with the reason. See [Scan.OnBadRow].
 type BadRow struct {
 	ParseError
 	Text string // the whole record
 }
 
-// A Description tells what a [Scan] returns.
+// A Description says what a [Scan] would return.
 type Description struct {
-	Schema  *arrow.Schema
-	Format  string // or those of its files, parted by commas
-	Files   int    // how many the table has, if it is a folder or a glob
-	Rows    int64  // a guess at how many the table has, for planning; 0 if there is none
-	Origin  Origin
-	Options map[string]string // the table options in force, declared or found
-	Notes   []string          // what the reader decided for itself, and why
+	Schema *arrow.Schema
 
-	// MemberOrigins, unless it is nil, lists the origin of each file of a folder or a glob.
+	// Format is the table's format. If its files have several, they are separated by commas.
+	Format string
+
+	// Files is the number of files in the table, if it is a folder or a glob.
+	Files int
+
+	// Rows estimates the number of rows in the table, for query planning. 0 means unknown.
+	Rows int64
+
+	Origin Origin
+
+	// Options are the table's options that are in force, whether declared or detected.
+	Options map[string]string
+
+	// Notes explain, for people, what the reader has decided without being told, and why.
+	Notes []string
+
+	// MemberOrigins, if it is not nil, returns the origin of each file of a folder or a glob.
 	MemberOrigins func() []Origin `json:"-"`
 }
 
-// An Origin names the exact data behind a read. An effect can be made
-// conditional on its Version.
+// An Origin identifies the exact data that a read came from. An effect can be made conditional on
+// its Version, for optimistic concurrency.
 type Origin struct {
-	Connection string
+	Connection string // the connection's name
 	Root       string // the absolute path of the connection's folder, if it has one
 	Resource   string // a path under the connection's root
-	Version    string // opaque; differs whenever the content does
+	Version    string // opaque; it must differ whenever the content does
 
-	// MemberOf is the Resource of the folder or glob through which a file was read, if any.
-	// The file's own Resource then has its links followed.
+	// MemberOf is set for a file that was read as part of a folder or a glob, and is the Resource
+	// of that folder or glob. The file's own Resource then has its symbolic links resolved.
 	MemberOf string `json:",omitempty"`
 }

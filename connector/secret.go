@@ -7,24 +7,23 @@ import (
 	"strings"
 )
 
-// A Secret says where a password or a key is kept. In a configuration it is
-// {"env": "NAME"} or {"path": "FILE"}. However it is printed or encoded, it
-// shows only that place.
+// A Secret says where a password or a key is kept. In a configuration file it is {"env": "NAME"} or
+// {"path": "FILE"}. Printing or encoding a Secret shows only that location, and never the secret.
 type Secret struct {
 	Env  string `json:"env,omitempty"`
 	Path string `json:"path,omitempty"`
 
-	text func() string // a function, so that no formatting verb reaches it
+	text func() string // It is a function so that no fmt verb can print the text.
 }
 
-// SecretText returns a Secret for text that the host already holds.
+// SecretText returns a Secret for text that the program already has.
 func SecretText(text string) Secret { return Secret{text: func() string { return text }} }
 
 // IsZero reports whether no secret was given.
 func (s Secret) IsZero() bool { return s.Env == "" && s.Path == "" && s.text == nil }
 
-// Reveal fetches the secret, less the line end that a file may have. The zero
-// Secret is the empty string.
+// Reveal returns the secret. It reads the variable or the file on each call, and removes a trailing
+// newline from a file. For the zero Secret it returns "".
 func (s Secret) Reveal() (string, error) {
 	switch {
 	case s.text != nil:
@@ -45,14 +44,16 @@ func (s Secret) Reveal() (string, error) {
 	return "", nil
 }
 
-// UnmarshalJSON refuses a secret that is written out, without repeating it.
+// UnmarshalJSON reads the location of a secret. It refuses a secret that is written in the JSON
+// itself, with an error that does not repeat it.
 func (s *Secret) UnmarshalJSON(data []byte) error {
-	var place struct{ Env, Path string }
+	var location struct{ Env, Path string }
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
-	if dec.Decode(&place) != nil || (place.Env == "") == (place.Path == "") {
+	err := dec.Decode(&location)
+	if hasExactlyOne := (location.Env == "") != (location.Path == ""); err != nil || !hasExactlyOne {
 		return Errorf(ErrInvalid, `a secret is kept out of the configuration: write {"env": "NAME"} or {"path": "FILE"}`)
 	}
-	*s = Secret{Env: place.Env, Path: place.Path}
+	*s = Secret{Env: location.Env, Path: location.Path}
 	return nil
 }

@@ -10,16 +10,16 @@ import (
 
 // Settings are the entry of one connection or load in a configuration file.
 type Settings struct {
-	Name string
-	Dir  string // the folder that relative paths start from
-	JSON []byte // the entry
+	Name string // the entry's key
+	Dir  string // the configuration file's folder, against which relative paths are resolved
+	JSON []byte // the entry's value
 
-	section string // by default "connections"
+	section string // the top-level key that the entry is under; "" means "connections"
 }
 
-// Decode fills the struct that into points to from the entry, whose key
-// "connector" it passes over. An unknown, repeated or ill-typed key fails with
-// [ErrInvalid]. The path of a [Secret] field starts from Dir.
+// Decode stores the entry in the struct that into points to, matching keys to json tags. It skips the
+// key "connector". A key that is unknown, is repeated or has the wrong type fails with [ErrInvalid].
+// The Path of each [Secret] field is resolved against Dir.
 func (s Settings) Decode(into any) error {
 	v := reflect.ValueOf(into)
 	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {
@@ -32,11 +32,11 @@ func (s Settings) Decode(into any) error {
 	if s.Name != "" {
 		at = keyPath{cmp.Or(s.section, "connections"), s.Name}
 	}
-	members, err := at.members(s.JSON)
+	members, err := at.splitObject(s.JSON)
 	if err != nil {
 		return err
 	}
-	if err := at.decodeStruct(slices.DeleteFunc(members, member.namesConnector), v.Elem()); err != nil {
+	if err := at.decodeStruct(slices.DeleteFunc(members, jsonMember.isConnectorKey), v.Elem()); err != nil {
 		return err
 	}
 	for _, f := range reflect.VisibleFields(v.Elem().Type()) {
@@ -48,7 +48,7 @@ func (s Settings) Decode(into any) error {
 	return nil
 }
 
-// Path returns a path of the entry as it is seen from the current folder.
+// Path resolves a relative path from the entry against Dir. An absolute or empty path is unchanged.
 func (s Settings) Path(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path

@@ -57,3 +57,12 @@ func TestAFilterOnANestedFieldIsRefusedWithAdvice(t *testing.T) {
 		}
 	}
 }
+
+func TestAListOfTimesGetsNanosecondsIfOneNeedsThem(t *testing.T) {
+	rows := connector.FromSlice([][]time.Time{{time.Unix(1, 0)}, {time.Unix(2, 1)}})
+	defer rows.Release()
+	columns, err := connector.ColumnsOf(rows.Schema())
+	if want := connector.Array(connector.Timestamp.WithDigits(9)); err != nil || columns[0].Type != want {
+		t.Errorf("got %v, %v; want %s", columns, err, want)
+	}
+}

@@ -2,15 +2,13 @@ package connector
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 )
 
-// A Kind is the family of a [Type].
+// A Kind is a [Type] without its parameters. For example, all decimals have the same Kind.
 type Kind uint8
 
-// The kinds. Their names in a configuration file are in [Type.String].
+// The kinds. [Type.String] shows how each is written in a configuration file.
 const (
 	KindString Kind = iota + 1
 	KindInt64
@@ -26,7 +24,7 @@ const (
 	KindArray
 	KindContentRef
 	KindStruct // only in a [Scan] with Nested set, or as a declared type
-	KindMap    // likewise
+	KindMap    // only where KindStruct is allowed
 )
 
 var kindNames = [...]string{
@@ -39,15 +37,19 @@ const MaxPrecision = 76
 
 // A Type is the type of a column. Types can be compared with ==.
 type Type struct {
-	kind      Kind // of the innermost element
-	depth     int  // how many arrays enclose it
+	// An array is represented as its innermost element type, with depth counting the arrays around it.
+	kind      Kind
+	depth     int
 	precision int
 	scale     int
-	members   string // of a struct or map: what its name has between the angle brackets
+
+	// members is the text between the angle brackets in the name of a struct or a map.
+	// It is kept as text, and not as a slice, so that Type stays comparable.
+	members string
 }
 
-// The types that take no parameters. Time, Timestamp and Datetime leave the
-// unit to the data; see [Type.WithDigits].
+// The types that need no parameters. Time, Timestamp and Datetime leave their unit open, to be
+// chosen from the data. [Type.WithDigits] fixes it.
 var (
 	String    = Type{kind: KindString}
 	Int64     = Type{kind: KindInt64}
@@ -62,13 +64,13 @@ var (
 	Content   = Type{kind: KindContentRef}
 )
 
-// Decimal is the type of exact numbers with precision digits, of which scale
-// follow the point.
+// Decimal returns the type of exact numbers that have precision digits in all, and scale digits
+// after the point.
 func Decimal(precision, scale int) Type {
 	return Type{kind: KindDecimal, precision: precision, scale: scale}
 }
 
-// Array is the type of lists of elem.
+// Array returns the type of lists of elem.
 func Array(elem Type) Type {
 	elem.depth++
 	return elem
@@ -81,7 +83,7 @@ func (t Type) WithDigits(digits int) Type {
 	return t
 }
 
-// Kind returns the family of t, or 0 for the zero Type.
+// Kind returns the kind of t, or 0 for the zero Type.
 func (t Type) Kind() Kind {
 	if t.depth > 0 {
 		return KindArray
@@ -95,11 +97,17 @@ func (t Type) Elem() Type {
 	return t
 }
 
+// innermost returns t without the arrays around it.
+func (t Type) innermost() Type {
+	t.depth = 0
+	return t
+}
+
 // Precision returns the total digits of a decimal.
 func (t Type) Precision() int { return t.precision }
 
-// Scale returns the digits after the point of a decimal, or those of a second
-// in a time, timestamp or datetime, where 0 leaves the choice to the data.
+// Scale returns the digits after the point of a decimal. For a time, timestamp or datetime it
+// returns the digits of a second, or 0 if the unit is open.
 func (t Type) Scale() int { return t.scale }
 
 // String returns the name that [ParseType] reads, such as "decimal(10,2)",
@@ -115,35 +123,6 @@ func (t Type) String() string {
 		name += fmt.Sprintf("(%d)", t.scale)
 	}
 	return strings.Repeat("array<", t.depth) + name + strings.Repeat(">", t.depth)
-}
-
-var typeSyntax = regexp.MustCompile(`^((?:array<)*)(\w+)(?:\((\d{1,3})(?:,(\d{1,3}))?\))?(>*)$`)
-
-// ParseType reads the name of a type, in any case and with any spaces.
-func ParseType(name string) (Type, error) {
-	if hasMembers.MatchString(name) {
-		return parseNestedType(name)
-	}
-	return parseFlatType(name)
-}
-
-// parseFlatType reads the name of a type that contains no struct or map.
-func parseFlatType(name string) (Type, error) {
-	m := typeSyntax.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(name), "")))
-	for kind := KindString; m != nil && kind <= KindContentRef; kind++ {
-		if kindNames[kind] != m[2] || kind == KindArray || strings.Count(m[1], "<") != len(m[5]) {
-			continue
-		}
-		first, _ := strconv.Atoi(m[3]) // An absent parameter is 0.
-		second, _ := strconv.Atoi(m[4])
-		t := Type{kind: kind, depth: len(m[5]), precision: second, scale: first}
-		if kind == KindDecimal {
-			t.precision, t.scale = first, second
-		}
-		return t, t.Validate()
-	}
-	return Type{}, Errorf(ErrInvalid, "unknown type %q: the types are string, int64, float64, decimal(p,s), "+
-		"bool, date, time, timestamp, datetime, bytes, json, array<T>, struct<name: T>, map<K, V> and content_ref", name)
 }
 
 // Validate fails with [ErrInvalid] if t is zero or its parameters are out of range.
@@ -172,7 +151,7 @@ func (t Type) Validate() error {
 // MarshalText returns the name of t.
 func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), t.Validate() }
 
-// UnmarshalText reads the name of a type.
+// UnmarshalText parses the name of a type.
 func (t *Type) UnmarshalText(text []byte) (err error) {
 	*t, err = ParseType(string(text))
 	return err

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	jsonType, _ = extensions.NewJSONType(arrow.BinaryTypes.String) // Only another storage type fails.
+	jsonType, _ = extensions.NewJSONType(arrow.BinaryTypes.String) // It cannot fail for a string.
 
 	contentRefType = arrow.StructOf(
 		arrow.Field{Name: "connection", Type: arrow.BinaryTypes.String, Nullable: true},
@@ -18,11 +18,11 @@ var (
 	)
 )
 
-// Arrow returns the Arrow type that carries t. A unit left open is the
-// microsecond. JSON is the arrow.json extension over a string, and a
-// [ContentRef] is a struct of its three strings.
+// Arrow returns the Arrow type in which a column of type t is delivered. An open time unit becomes
+// microseconds. JSON is the arrow.json extension type over a string, and [Content] is a struct of
+// the three strings of a [ContentRef].
 func (t Type) Arrow() arrow.DataType {
-	unit := arrow.TimeUnit(cmp.Or(t.scale, 6) / 3)
+	unit := arrow.TimeUnit(cmp.Or(t.scale, 6) / 3) // Arrow numbers its units from seconds, in steps of 3 digits.
 	switch t.Kind() {
 	case KindString:
 		return arrow.BinaryTypes.String
@@ -101,7 +101,7 @@ func TypeOf(dt arrow.DataType) (Type, error) {
 			return Content, nil
 		}
 		return JSON, nil
-	case *arrow.DurationType, *extensions.OpaqueType: // Their numbers would lose their unit.
+	case *arrow.DurationType, *extensions.OpaqueType: // As plain numbers, these would lose their unit.
 		return Type{}, errOnlyAsText(dt, String)
 	case arrow.ExtensionType:
 		return TypeOf(dt.StorageType())
@@ -117,7 +117,8 @@ func TypeOf(dt arrow.DataType) (Type, error) {
 	return Type{}, Errorf(ErrUnsupported, "no column type holds the Arrow type %s", dt)
 }
 
-// textTypeOf returns the type to declare for a number with a unit, or for lists of those.
+// textTypeOf returns the type that a user can declare in order to read dt as text. Only a number
+// with a unit, or a list of those, has one.
 func textTypeOf(dt arrow.DataType) (Type, bool) {
 	switch dt := dt.(type) {
 	case *arrow.DurationType, *extensions.OpaqueType:
@@ -133,6 +134,7 @@ func errOnlyAsText(dt arrow.DataType, text Type) error {
 	return Errorf(ErrUnsupported, "no column type holds the Arrow type %s; declare it as %s in columns to read it as text", dt, text)
 }
 
+// unitDigits returns the digits of a second that hold a unit. Whole seconds become milliseconds.
 func unitDigits(unit arrow.TimeUnit) int { return max(3*int(unit), 3) }
 
 func isContentRef(dt *arrow.StructType) bool {

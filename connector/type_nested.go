@@ -2,7 +2,6 @@ package connector
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
 
-// Struct is the type of records with the given fields, all of which may be NULL.
-// Only a [Scan] with Nested set returns it; any other reads it as [JSON].
+// Struct returns the type of records with the given fields, all of which may be NULL.
+// Only a [Scan] with Nested set returns such a column. Any other scan reads it as [JSON].
 func Struct(fields ...Column) Type {
 	members := make([]string, len(fields))
 	for i, field := range fields {
@@ -25,8 +24,8 @@ func Struct(fields ...Column) Type {
 	return Type{kind: KindStruct, members: strings.Join(members, ", ")}
 }
 
-// Map is the type of lists of keys, each with a value. Like [Struct], it is read as
-// [JSON] unless the Scan has Nested set.
+// Map returns the type of maps from key to value. Like a [Struct], such a column is read as
+// [JSON] unless the [Scan] has Nested set.
 func Map(key, value Type) Type {
 	return Type{kind: KindMap, members: key.String() + ", " + value.String()}
 }
@@ -38,13 +37,13 @@ func (t Type) Fields() Columns {
 		return nil
 	}
 	parser := typeParser{rest: t.members + ">"}
-	return parser.members(t.kind, 0)
+	return parser.parseMembers(t.kind, 0)
 }
 
-// IsNested tells whether t is a struct or a map, or an array of those at any depth.
+// IsNested reports whether t is a struct or a map, or an array of those at any depth.
 func (t Type) IsNested() bool { return t.kind == KindStruct || t.kind == KindMap }
 
-// HoldsJSON tells whether t is [JSON], or an array of that at any depth.
+// HoldsJSON reports whether t is [JSON], or an array of that at any depth.
 func (t Type) HoldsJSON() bool { return t.kind == KindJSON }
 
 // Flat returns the type that t has in a [Scan] without Nested: [JSON] in place of a struct or map.
@@ -56,7 +55,7 @@ func (t Type) Flat() Type {
 }
 
 // NestedTypeOf is like [TypeOf], but it keeps structs and maps, and maps their fields
-// in the same way. One that would not be a valid [Struct] or [Map] is still [JSON].
+// in the same way. A struct or map that would not pass [Type.Validate] is still [JSON].
 func NestedTypeOf(dt arrow.DataType) (Type, error) {
 	flat, err := TypeOf(dt)
 	if err != nil || flat.kind != KindJSON {
@@ -89,13 +88,13 @@ func NestedTypeOf(dt arrow.DataType) (Type, error) {
 	return nested, nil
 }
 
-// NestedColumnsOf maps each field of schema with [NestedTypeOf].
+// NestedColumnsOf is like [ColumnsOf], but with the types that [NestedTypeOf] gives.
 func NestedColumnsOf(schema *arrow.Schema) (Columns, error) { return mapColumns(schema, NestedTypeOf) }
 
-// HasNested tells whether [NestedTypeOf] keeps a struct or a map in some field of schema.
+// HasNested reports whether [NestedTypeOf] keeps a struct or a map in some field of schema.
 func HasNested(schema *arrow.Schema) bool {
 	return slices.ContainsFunc(schema.Fields(), func(field arrow.Field) bool {
-		t, _ := NestedTypeOf(field.Type) // A field with no type has none.
+		t, _ := NestedTypeOf(field.Type) // An unsupported type is not nested.
 		return t.IsNested()
 	})
 }
@@ -111,7 +110,7 @@ func (t Type) nestedArrow() arrow.DataType {
 
 // validateMembers checks that a struct or map is one that SQL and Iceberg can hold.
 func (t Type) validateMembers() error {
-	t.depth = 0
+	t = t.innermost()
 	fields := t.Fields()
 	if len(fields) == 0 {
 		return Errorf(ErrInvalid, "%.80s needs at least one field, each with a valid type, nested at most %d deep", t, maxTypeDepth)
@@ -120,7 +119,7 @@ func (t Type) validateMembers() error {
 	for _, field := range fields {
 		folded := strings.ToLower(field.Name)
 		if folded == "" || seen[folded] || strings.ContainsRune(folded, 0) {
-			return Errorf(ErrInvalid, "the fields of a struct need names that differ by more than letter case, and %q is not one", field.Name)
+			return Errorf(ErrInvalid, "%q cannot name a field of this struct: a name must not be empty, contain NUL, or differ from another only in letter case", field.Name)
 		}
 		seen[folded] = true
 		if err := field.Type.Validate(); err != nil {
@@ -131,92 +130,4 @@ func (t Type) validateMembers() error {
 		}
 	}
 	return nil
-}
-
-// maxTypeDepth is how deep structs, maps and arrays may be nested in a type.
-const maxTypeDepth = 200
-
-var (
-	bareFieldName = regexp.MustCompile(`^[\pL\pN_]+`)
-	nestedOpening = regexp.MustCompile(`(?i)^(array|struct|map)\s*<`)
-	scalarName    = regexp.MustCompile(`^\w+(\s*\([\d\s,]*\))?`)
-	hasMembers    = regexp.MustCompile(`(?i)(struct|map)\s*<`)
-)
-
-// parseNestedType reads the name of a type that contains a struct or a map.
-func parseNestedType(name string) (Type, error) {
-	parser := typeParser{rest: name}
-	t, ok := parser.next(0)
-	if !ok || strings.TrimSpace(parser.rest) != "" {
-		return Type{}, Errorf(ErrInvalid, `cannot read the type %.200q: write it as in struct<id: int64, "first name": string> or map<string, int64>`, name)
-	}
-	return t, t.Validate()
-}
-
-// A typeParser consumes the name of a nested type from left to right.
-type typeParser struct{ rest string }
-
-// take consumes text, and the spaces around it, if it comes next.
-func (p *typeParser) take(text string) bool {
-	rest, found := strings.CutPrefix(strings.TrimSpace(p.rest), text)
-	p.rest = strings.TrimSpace(rest)
-	return found
-}
-
-// next consumes one type, which is inside depth others.
-func (p *typeParser) next(depth int) (Type, bool) {
-	p.rest = strings.TrimSpace(p.rest)
-	opening := nestedOpening.FindStringSubmatch(p.rest)
-	if opening == nil {
-		name := scalarName.FindString(p.rest)
-		t, err := parseFlatType(name)
-		return t, p.take(name) && err == nil
-	}
-	if p.take(opening[0]); depth >= maxTypeDepth {
-		return Type{}, false
-	}
-	switch strings.ToLower(opening[1]) {
-	case "array":
-		elem, ok := p.next(depth + 1)
-		return Array(elem), ok && p.take(">")
-	case "map":
-		if entry := p.members(KindMap, depth); entry != nil {
-			return Map(entry[0].Type, entry[1].Type), true
-		}
-		return Type{}, false
-	}
-	fields := p.members(KindStruct, depth)
-	return Struct(fields...), fields != nil
-}
-
-// members consumes the members of a struct or map and its closing bracket. It returns nil if they are malformed.
-func (p *typeParser) members(kind Kind, depth int) (fields Columns) {
-	for more := true; more; more = p.take(",") {
-		name, named := "key", true
-		if kind == KindStruct {
-			name, named = p.fieldName()
-		} else if len(fields) > 0 {
-			name = "value"
-		}
-		t, typed := p.next(depth + 1)
-		if !named || !typed {
-			return nil
-		}
-		fields = append(fields, Column{name, t})
-	}
-	if !p.take(">") || kind == KindMap && len(fields) != 2 {
-		return nil
-	}
-	return fields
-}
-
-// fieldName consumes a name, bare or in double quotes, and the colon after it.
-func (p *typeParser) fieldName() (string, bool) {
-	written := bareFieldName.FindString(p.rest)
-	name := written
-	if strings.HasPrefix(p.rest, `"`) {
-		written, _ = strconv.QuotedPrefix(p.rest) // It is empty if the quote is never closed.
-		name, _ = strconv.Unquote(written)
-	}
-	return name, written != "" && p.take(written) && p.take(":")
 }

@@ -7,72 +7,85 @@ import (
 	"strings"
 )
 
-// LocalScheme may start a path under the root of a local connection.
+// LocalScheme is an optional prefix for a path under the root of a local connection.
+// local://a.csv means the same as a.csv.
 const LocalScheme = "local://"
 
-var urlStart = regexp.MustCompile(`^[a-z][a-z0-9+]+://`)
+var (
+	urlScheme    = regexp.MustCompile(`^[a-z][a-z0-9+]+://`)
+	urlPassword  = regexp.MustCompile(`^([^/]*//[^/:@]*):[^/]*@`)
+	urlSignature = regexp.MustCompile(`(?i)\?(.*&)?(sig|(x-amz-|x-goog-)?signature)=.*`)
+)
 
-// IsURL tells whether a path is one for a [Remote], such as s3://bucket/a.csv.
+// IsURL reports whether a path is a URL for a [Remote], such as s3://bucket/a.csv.
 func IsURL(path string) bool {
-	return urlStart.MatchString(path) && !strings.HasPrefix(path, LocalScheme)
+	return urlScheme.MatchString(path) && !strings.HasPrefix(path, LocalScheme)
 }
 
-// Locate returns which of the remotes holds a URL, and the root that the URL starts
-// with; if several do, the deepest. It fails with [ErrOutsideRoot] if none does, and
-// with [ErrInvalid] if they are [Hosted] at different endpoints or the URL is signed.
+// Locate finds the remote that holds a URL. It returns the remote's index, and the root with which
+// the URL starts. If several roots match, the longest wins.
+//
+// It fails with [ErrOutsideRoot] if no root matches. It fails with [ErrInvalid] if the URL is
+// signed, or if it matches remotes that are [Hosted] at different endpoints.
 func Locate(remotes []Remote, url string) (index int, root string, _ error) {
-	var all []string
-	endpoints := map[string]bool{}
+	var allRoots []string
+	endpoints := map[string]bool{} // of the remotes that match
 	for i, remote := range remotes {
-		for _, r := range remote.Roots() {
-			if all = append(all, r); !strings.HasPrefix(url+"/", r) {
+		for _, candidate := range remote.Roots() {
+			allRoots = append(allRoots, candidate)
+			if !strings.HasPrefix(url+"/", candidate) {
 				continue
 			}
 			if hosted, ok := remote.(Hosted); ok {
 				endpoints[hosted.Endpoint()] = true
 			}
-			if len(r) > len(root) {
-				index, root = i, r
+			if len(candidate) > len(root) {
+				index, root = i, candidate
 			}
 		}
 	}
-	switch shown := password.ReplaceAllString(signature.ReplaceAllString(url, ""), "$1@"); {
-	case signature.MatchString(url):
-		return 0, "", Errorf(ErrInvalid, "the URL of %q is signed; leave out its query, and give the credentials to a connection", shown)
-	case all == nil:
-		return 0, "", Errorf(ErrOutsideRoot, "%q can be reached only through a connection to its bucket or server, and none is configured", shown)
+
+	redacted := redactURL(url)
+	switch {
+	case urlSignature.MatchString(url):
+		return 0, "", Errorf(ErrInvalid, "the URL of %q is signed; leave out its query, and give the credentials to a connection", redacted)
+	case len(allRoots) == 0:
+		return 0, "", Errorf(ErrOutsideRoot, "%q can be reached only through a connection to its bucket or server, and none is configured", redacted)
 	case root == "":
-		slices.Sort(all)
-		return 0, "", Errorf(ErrOutsideRoot, "%q is outside what the connections reach: %s", shown, strings.Join(slices.Compact(all), ", "))
+		slices.Sort(allRoots)
+		return 0, "", Errorf(ErrOutsideRoot, "%q is outside what the connections reach: %s", redacted, strings.Join(slices.Compact(allRoots), ", "))
 	case slices.Contains(strings.Split(url, "/"), ".."):
-		return 0, "", Errorf(ErrOutsideRoot, `%q has "..": a URL cannot lead outside %s`, shown, root)
+		return 0, "", Errorf(ErrOutsideRoot, `%q has "..": a URL cannot lead outside %s`, redacted, root)
 	case len(endpoints) > 1:
-		return 0, "", Errorf(ErrInvalid, "%q is within connections to different servers or accounts; give them prefixes that do not overlap, or a configuration each", shown)
+		return 0, "", Errorf(ErrInvalid, "%q matches connections to different servers or accounts; "+
+			"give them prefixes that do not overlap, or put them in separate configuration files", redacted)
 	}
 	return index, root, nil
 }
 
-var (
-	password  = regexp.MustCompile(`^([^/]*//[^/:@]*):[^/]*@`)
-	signature = regexp.MustCompile(`(?i)\?(.*&)?(sig|(x-amz-|x-goog-)?signature)=.*`)
-)
+// redactURL removes a password and a signed query from a URL, so that it can be shown in a message.
+func redactURL(url string) string {
+	unsigned := urlSignature.ReplaceAllString(url, "")
+	return urlPassword.ReplaceAllString(unsigned, "$1@")
+}
 
-// Remotes returns the connections that are a [Remote], and their names, in order.
+// Remotes returns the connections that are a [Remote], with their names, sorted by name.
 func (cs Connections) Remotes() (names []string, remotes []Remote) {
 	for _, name := range slices.Sorted(maps.Keys(cs)) {
 		if remote, ok := cs[name].(Remote); ok {
-			names, remotes = append(names, name), append(remotes, remote)
+			names = append(names, name)
+			remotes = append(remotes, remote)
 		}
 	}
 	return names, remotes
 }
 
-// A URLReader is a connection that reads URLs through other connections.
+// A URLReader is a connection that reads URLs through other connections, as the local one does.
 type URLReader interface {
-	// ReadThrough adds remotes that URLs may lead into. [Load] calls it with every
-	// [Remote] of the file, before the connection is used.
+	// ReadThrough adds remotes whose URLs the connection may read. [Load] calls it with every
+	// [Remote] in the configuration, before the connection is used.
 	ReadThrough(remotes ...Remote)
 
-	// Remotes returns all that URLs may lead into.
+	// Remotes returns all the remotes whose URLs the connection may read.
 	Remotes() []Remote
 }

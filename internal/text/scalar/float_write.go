@@ -99,3 +99,13 @@ func appendShortest(dst []byte, f float64) ([]byte, bool) {
 	}
 	return dst[:len(dst)+1+early+(size+7)>>3], true
 }
+
+// AppendFloatAsDecimal appends the decimal that a float of bitSize 32 or 64 stands for. That is the
+// shortest text that identifies the float, except for a whole number up to 2^64, which gets all its
+// digits: the shortest text for 2^60 would be a different integer.
+func AppendFloatAsDecimal(dst []byte, f float64, bitSize int) []byte {
+	if f == math.Trunc(f) && math.Abs(f) <= 1<<64 {
+		return strconv.AppendFloat(dst, f, 'f', 0, 64)
+	}
+	return strconv.AppendFloat(dst, f, 'g', -1, bitSize)
+}

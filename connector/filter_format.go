@@ -33,20 +33,21 @@ func (l Literal) String() string {
 }
 
 func (c Comparison) String() string {
-	return identifier(c.Column) + " " + c.Op.String() + " " + c.Value.String()
+	return formatColumn(c.Column) + " " + c.Op.String() + " " + c.Value.String()
 }
 
 func (m Membership) String() string  { return m.format("") }
 func (n NullTest) String() string    { return n.format("") }
 func (m Match) String() string       { return m.format("") }
-func (c Conjunction) String() string { return join(c, " AND ", "TRUE") }
-func (d Disjunction) String() string { return join(d, " OR ", "FALSE") }
+func (c Conjunction) String() string { return formatTerms(c, " AND ", "TRUE") }
+func (d Disjunction) String() string { return formatTerms(d, " OR ", "FALSE") }
 
 func (n Negation) String() string {
+	// These have their own negated forms: NOT IN, IS NOT NULL and NOT LIKE.
 	if f, ok := n.Operand.(interface{ format(not string) string }); ok {
 		return f.format("NOT ")
 	}
-	return "NOT " + operand(n.Operand)
+	return "NOT " + formatOperand(n.Operand)
 }
 
 func (m Membership) format(not string) string {
@@ -54,13 +55,13 @@ func (m Membership) format(not string) string {
 	for i, v := range m.Values {
 		values[i] = v.String()
 	}
-	return identifier(m.Column) + " " + not + "IN (" + strings.Join(values, ", ") + ")"
+	return formatColumn(m.Column) + " " + not + "IN (" + strings.Join(values, ", ") + ")"
 }
 
-func (n NullTest) format(not string) string { return identifier(n.Column) + " IS " + not + "NULL" }
+func (n NullTest) format(not string) string { return formatColumn(n.Column) + " IS " + not + "NULL" }
 
 func (m Match) format(not string) string {
-	text := identifier(m.Column) + " " + not
+	text := formatColumn(m.Column) + " " + not
 	if m.IgnoreCase {
 		text += "I"
 	}
@@ -71,19 +72,19 @@ func (m Match) format(not string) string {
 	return text
 }
 
-func join(terms []Filter, separator, empty string) string {
+func formatTerms(terms []Filter, separator, empty string) string {
 	if len(terms) == 0 {
 		return empty
 	}
 	texts := make([]string, len(terms))
 	for i, term := range terms {
-		texts[i] = operand(term)
+		texts[i] = formatOperand(term)
 	}
 	return strings.Join(texts, separator)
 }
 
-// operand writes f so that it binds tighter than the operator around it.
-func operand(f Filter) string {
+// formatOperand formats f as the operand of AND, OR or NOT, with parentheses if it needs them.
+func formatOperand(f Filter) string {
 	var terms []Filter
 	switch f := f.(type) {
 	case nil:
@@ -99,8 +100,8 @@ func operand(f Filter) string {
 	return f.String()
 }
 
-func identifier(name string) string {
-	if name != "" && wordToken.FindString(name) == name && !reserved[strings.ToUpper(name)] {
+func formatColumn(name string) string {
+	if name != "" && wordToken.FindString(name) == name && !reservedWords[strings.ToUpper(name)] {
 		return name
 	}
 	return quote(name, `"`)

@@ -1,22 +1,17 @@
-package connector
+package structmap
 
 import (
 	"bytes"
 	"cmp"
 	"encoding"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"unicode/utf8"
 )
 
-// encoding/json writes a struct whose fields are all unexported as {}, and reads nothing into
-// it, without an error. It also replaces bytes that are not UTF-8. This file finds both, so that they are refused.
-
-var (
-	jsonMarshalerType   = reflect.TypeFor[json.Marshaler]()
-	jsonUnmarshalerType = reflect.TypeFor[json.Unmarshaler]()
-)
+// encoding/json loses data without an error in two ways. It writes a struct whose fields are all
+// unexported as {}, and reads nothing into it; this file calls such a struct opaque. It also
+// replaces bytes that are not UTF-8. The functions here detect both, so that they can be refused.
 
 // hasJSONFields reports whether encoding/json sees any field of a struct, or of a pointer to one.
 func hasJSONFields(t reflect.Type) bool {
@@ -35,11 +30,11 @@ func isOpaque(t reflect.Type) bool {
 }
 
 func marshalsItself(t reflect.Type) bool {
-	return implements(t, jsonMarshalerType) || implements(t, marshalerType)
+	return implements(t, jsonMarshalerType) || implements(t, textMarshalerType)
 }
 
 func unmarshalsItself(t reflect.Type) bool {
-	return implements(t, jsonUnmarshalerType) || implements(t, unmarshalerType)
+	return implements(t, jsonUnmarshalerType) || implements(t, textUnmarshalerType)
 }
 
 func errOpaque(t reflect.Type) error {
@@ -47,7 +42,7 @@ func errOpaque(t reflect.Type) error {
 		"(or a Value method, if it is a column of its own), or leave it out with the tag `json:\"-\"`", t)
 }
 
-// checkStorable refuses a field whose type cannot keep its values, whatever the rows hold.
+// checkStorable refuses a field whose type would lose data, whatever the rows hold.
 func checkStorable(f structField) error {
 	t := f.goType
 	for depth := 0; depth < maxGoDepth && !isValuer(t) && !marshalsItself(t); depth++ {
@@ -62,16 +57,21 @@ func checkStorable(f structField) error {
 			return nil
 		}
 	}
-	if isValuer(t) && mayInheritMethods(t) && f.declared == (Type{}) {
+	if isValuer(t) && mayInheritMethods(t) && f.tagType == nil {
 		return fmt.Errorf("%s embeds a driver.Valuer beside other fields, which its Value method may leave out; "+
 			"name the column type in a tag to use Value, or use `berth:\",json\"` to store the fields", t)
 	}
 	return nil
 }
 
-// checkMarshaled refuses a value of which encoding/json has silently lost a part: an opaque
-// struct, or bytes of a string that are not UTF-8. v must have been marshaled without an error,
-// which shows that it has no cycle.
+// mayHaveLoss reports whether a document contains what encoding/json writes in place of lost data.
+// It is a cheap test that spares most values the walk of checkMarshaled.
+func mayHaveLoss(document []byte) bool {
+	return bytes.Contains(document, []byte("{}")) || bytes.Contains(document, []byte(`\ufffd`)) || bytes.Contains(document, []byte("\ufffd"))
+}
+
+// checkMarshaled refuses a value that contains an opaque struct, or a string that is not UTF-8.
+// v must have been marshaled without an error, which shows that it has no cycle.
 func checkMarshaled(v reflect.Value) error {
 	if !v.IsValid() {
 		return nil
@@ -91,17 +91,25 @@ func checkMarshaled(v reflect.Value) error {
 			}
 		}
 	case reflect.Struct:
-		if isOpaque(v.Type()) {
-			return errOpaque(v.Type())
+		return checkMarshaledStruct(v)
+	}
+	return nil
+}
+
+func checkMarshaledStruct(v reflect.Value) error {
+	if isOpaque(v.Type()) {
+		return errOpaque(v.Type())
+	}
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		if field.Anonymous || !field.IsExported() || isHiddenFromJSON(v.Type(), field.Index) {
+			continue
 		}
-		for _, field := range reflect.VisibleFields(v.Type()) {
-			value, err := v.FieldByIndexErr(field.Index)
-			if err != nil || field.Anonymous || !field.IsExported() || isHiddenFromJSON(v.Type(), field.Index) {
-				continue
-			}
-			if err := checkMarshaled(value); err != nil {
-				return err
-			}
+		value, err := v.FieldByIndexErr(field.Index)
+		if err != nil {
+			continue // The field is promoted through a nil pointer.
+		}
+		if err := checkMarshaled(value); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -109,10 +117,11 @@ func checkMarshaled(v reflect.Value) error {
 
 // checkMarshaledText checks the result of v's MarshalText method, if encoding/json has used that.
 func checkMarshaledText(v reflect.Value) error {
-	if !v.CanInterface() || implements(v.Type(), jsonMarshalerType) || nilable(v.Type()) && v.IsNil() || v.Kind() == reflect.Pointer && v.IsNil() {
+	isNil := (isNilable(v.Type()) || v.Kind() == reflect.Pointer) && v.IsNil()
+	if isNil || !v.CanInterface() || implements(v.Type(), jsonMarshalerType) {
 		return nil
 	}
-	if v.CanAddr() && !v.Type().Implements(marshalerType) {
+	if v.CanAddr() && !v.Type().Implements(textMarshalerType) {
 		v = v.Addr()
 	}
 	marshaler, ok := reflect.TypeAssert[encoding.TextMarshaler](v)
@@ -128,11 +137,6 @@ func checkUTF8(text string) error {
 		return fmt.Errorf("%.80q is not UTF-8, so JSON cannot hold it; use []byte for binary data", text)
 	}
 	return nil
-}
-
-// mayHaveLoss reports whether a document has what encoding/json writes in place of a part that it loses.
-func mayHaveLoss(document []byte) bool {
-	return bytes.Contains(document, []byte("{}")) || bytes.Contains(document, []byte(`\ufffd`)) || bytes.Contains(document, []byte("\ufffd"))
 }
 
 // isHiddenFromJSON reports whether a field, or a struct that it is promoted from, has the tag "-".

@@ -1,0 +1,66 @@
+package structmap
+
+import "github.com/apache/arrow-go/v18/arrow"
+
+// A TypeSystem describes the column types of package connector.
+type TypeSystem interface {
+	// Parse returns the type that has a name such as "decimal(10,2)", or an error if none does.
+	Parse(name string) (*ColumnType, error)
+
+	// Describe returns the type of a column that is stored as dt. If no column type holds dt,
+	// the result has no Kind.
+	Describe(dt arrow.DataType) *ColumnType
+}
+
+// A ColumnType describes a connector.Type.
+type ColumnType struct {
+	Kind  Kind
+	Name  string         // as it is written in a tag or a message
+	Arrow arrow.DataType // the type of the arrays that are read or written
+	Elem  *ColumnType    // of an array
+
+	// Precision is the total digits of a decimal. Scale is its digits after the point, or the
+	// digits of a second in a time, timestamp or datetime, where 0 leaves the unit open.
+	Precision, Scale int
+}
+
+func (c *ColumnType) String() string { return c.Name }
+
+// nameInNanoseconds is for a type whose time unit is open, or an array of such a type. It returns the
+// name of the same type with nanoseconds, or false for any other type.
+func (c *ColumnType) nameInNanoseconds() (name string, isOpen bool) {
+	switch c.Kind {
+	case kindArray:
+		elem, isOpen := c.Elem.nameInNanoseconds()
+		return "array<" + elem + ">", isOpen
+	case kindTime, kindTimestamp, kindDatetime:
+		return string(c.Kind) + "(9)", c.Scale == 0
+	}
+	return "", false
+}
+
+// A Kind is the name of a column type, without its parameters.
+type Kind string
+
+const (
+	kindString     Kind = "string"
+	kindInt64      Kind = "int64"
+	kindFloat64    Kind = "float64"
+	kindDecimal    Kind = "decimal"
+	kindBool       Kind = "bool"
+	kindDate       Kind = "date"
+	kindTime       Kind = "time"
+	kindTimestamp  Kind = "timestamp"
+	kindDatetime   Kind = "datetime"
+	kindBytes      Kind = "bytes"
+	kindJSON       Kind = "json"
+	kindArray      Kind = "array"
+	kindContentRef Kind = "content_ref"
+)
+
+func (k Kind) isNumber() bool { return k == kindInt64 || k == kindFloat64 || k == kindDecimal }
+
+// hasDate reports whether values of the kind are a time.Time in Go.
+func (k Kind) hasDate() bool { return k == kindDate || k == kindTimestamp || k == kindDatetime }
+
+const secondsPerDay = 24 * 60 * 60
