@@ -31,7 +31,8 @@ func InOrder[In, Out any](ctx context.Context, items []In, work func(In) (Out, e
 		if err == nil && visit != nil {
 			err = visit(item, result)
 		}
-		if release(result); err != nil {
+		release(result)
+		if err != nil {
 			return err
 		}
 	}

@@ -25,16 +25,18 @@ func Pull2[K, V any](seq iter.Seq2[K, V]) (next func() (K, V, bool), stop func()
 			steps <- last
 		}()
 		for key, value := range seq {
-			if steps <- (step{key, value, true, nil}); !<-resume {
+			steps <- step{key: key, value: value, ok: true}
+			if more := <-resume; !more {
 				break
 			}
 		}
 		last.panicked = nil
 	}
 	var started, ended bool
+	// advance lets seq run to its next element, or tells it to stop.
 	advance := func(more bool) (s step) {
 		switch {
-		case ended || !started && !more:
+		case ended || (!started && !more):
 			ended = true
 			return s
 		case started:
@@ -44,7 +46,8 @@ func Pull2[K, V any](seq iter.Seq2[K, V]) (next func() (K, V, bool), stop func()
 			go run()
 		}
 		s = <-steps
-		if ended = !s.ok; s.panicked != nil {
+		ended = !s.ok
+		if s.panicked != nil {
 			panic(s.panicked)
 		}
 		return s

@@ -40,13 +40,14 @@ type result[T any] struct {
 // A slot is the position of one job in the queue, and receives its result.
 type slot[T any] struct {
 	result chan result[T]
-	taken  chan struct{}
+	taken  chan struct{} // closed when the consumer has the result
 }
 
 // put delivers a result, and yields the processor if the consumer was waiting for it. Otherwise, with every
 // core busy, the consumer would not run until the queue was full and all workers had stalled.
 func (p slot[T]) put(r result[T]) {
-	if p.result <- r; len(p.result) == 0 {
+	p.result <- r
+	if handedOver := len(p.result) == 0; handedOver {
 		<-p.taken
 	}
 }
@@ -101,6 +102,7 @@ func (s *Stream[T]) take() (func() (T, error), slot[T]) {
 	return job, out
 }
 
+// guarded calls f, and returns a panic as an error.
 func guarded[T any](f func() (T, error)) (_ T, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	return f()
@@ -116,7 +118,7 @@ func (s *Stream[T]) Next() (T, error) {
 			if s.ctx.Err() == nil {
 				return r.value, r.err
 			}
-			s.discard(r.value) // Close may have taken the one before it.
+			s.discard(r.value) // Close may have discarded the previous result, so returning this one could leave a gap.
 		case <-s.ctx.Done():
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // sizes has the capacity of each class of buffers. The runtime aligns them all to at
 // least Arrow's 64 bytes. Larger buffers are left to the garbage collector.
 var sizes = func() (sizes []int) {
-	const page = 8 << 10 // of the runtime
+	const page = 8 << 10 // the Go runtime's page size
 	for size := 64; size <= 64<<20; {
 		// Many large buffers hold a power of two plus a header, so the large classes get some extra pages.
 		sizes = append(sizes, size+size/(64*page)*page)

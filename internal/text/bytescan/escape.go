@@ -2,10 +2,10 @@ package bytescan
 
 import "slices"
 
-// Escapes are the pairs of bytes that stand for one in a quoted text.
+// Escapes describes the two-byte escapes in quoted text, such as \n in JSON or "" in CSV.
 type Escapes struct {
-	Lead  byte      // the first of each pair
-	Means [128]byte // what a pair stands for, by its second; 0 if it is none
+	Lead  byte      // the first byte of every pair
+	Means [128]byte // indexed by the second byte: what the pair stands for, or 0 if it is no escape
 }
 
 // Resolve is a vectorized fast path for the caller's own unescaping loop. It unescapes a prefix of text,

@@ -10,10 +10,11 @@ var (
 		cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VBMI2
 )
 
-// findVector does the whole 64-byte steps of text, and says how far that went. With
-// only AVX2 it is faster if it is rightly told whether marks are dense.
+// findVector is findPortable for the whole 64-byte blocks of text. It returns the number of marks, and
+// how many bytes it has scanned. dense is a hint that there are many marks, which speeds up the AVX2 code.
 func findVector(dst []uint32, text []byte, base uint32, a, b byte, dense bool) (n, done int) {
-	switch done = len(text) &^ 63; {
+	done = len(text) &^ 63
+	switch {
 	case done == 0 || !hasAVX2:
 		return 0, 0
 	case hasAVX512:
@@ -28,7 +29,7 @@ func findAVX2(dst *uint32, text *byte, length int, base uint32, a, b, atMost byt
 //go:noescape
 func findAVX512(dst *uint32, text *byte, length int, base uint32, a, b byte) int
 
-// resolveVector says how many bytes it wrote, and how many it read.
+// resolveVector returns how many bytes it wrote, and how many it read.
 func resolveVector(dst, text []byte, e *Escapes) (n, done int) {
 	if len(text) == 0 || !hasAVX512 {
 		return 0, 0

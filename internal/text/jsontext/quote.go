@@ -22,31 +22,33 @@ func hasControl(text []byte) bool {
 	return found&highs != 0 || slices.ContainsFunc(text, func(c byte) bool { return c < ' ' })
 }
 
-// letters has the letter of each character's short escape, or 0.
-var letters = func() (letters [256]byte) {
+// escapeLetterOf has the letter of each character's short escape, or 0.
+var escapeLetterOf = func() (escapeLetterOf [256]byte) {
 	for i := range len(escapable) {
-		letters[escapable[i]] = escapeLetters[i]
+		escapeLetterOf[escapable[i]] = escapeLetters[i]
 	}
-	return letters
+	return escapeLetterOf
 }()
 
-// AppendQuoted appends text as a string. It copies each word as it looks at it.
+// AppendQuoted appends text as a JSON string. It copies eight bytes at a time, and backs up if they
+// include one that needs an escape.
 func AppendQuoted(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for i := 0; ; {
-		w := Word(text, i) // The zeros past the end are special.
+		w := Word(text, i) // Past the end it has zeros, which count as special, and so end the loop.
 		dst = binary.LittleEndian.AppendUint64(dst, w)
-		found := special(w)
+		found := findSpecial(w)
 		if found == 0 {
 			i += 8
 			continue
 		}
 		n := bits.TrailingZeros64(found) >> 3
-		switch dst, i = dst[:len(dst)-8+n], i+n; {
+		dst, i = dst[:len(dst)-8+n], i+n
+		switch {
 		case i == len(text):
 			return append(dst, '"')
-		case letters[text[i]] != 0:
-			dst = append(dst, '\\', letters[text[i]])
+		case escapeLetterOf[text[i]] != 0:
+			dst = append(dst, '\\', escapeLetterOf[text[i]])
 		default:
 			dst = hex.AppendEncode(append(dst, `\u00`...), text[i:i+1])
 		}

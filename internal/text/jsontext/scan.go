@@ -2,8 +2,8 @@
 // strings, without allocating. It follows RFC 8259, and leaves the checking of
 // UTF-8 to its callers.
 //
-// A scanner takes the index of a value's first byte and returns the index after
-// its last, or a negative index that tells what is wrong.
+// Each scanning function, such as [Number] or [Value], takes the index of a value's first byte. It
+// returns the index after the value's last byte, or else [Malformed] or [TooDeep], which are negative.
 package jsontext
 
 import (
@@ -11,7 +11,7 @@ import (
 	"math/bits"
 )
 
-// What a scanner returns in place of an index.
+// A scanning function returns one of these in place of an index if it fails.
 const (
 	Malformed = -1
 	TooDeep   = -2
@@ -37,10 +37,10 @@ func Word(b []byte, i int) (w uint64) {
 	return w
 }
 
-// special sets the high bit of the first quote, backslash or control code in w,
+// findSpecial sets the high bit of the first quote, backslash or control code in w,
 // and perhaps of later bytes. Flipping bit 1 puts the quote just above the
 // control codes, so that one subtraction finds both.
-func special(w uint64) uint64 {
+func findSpecial(w uint64) uint64 {
 	return (((w ^ 0x02*ones) - 0x21*ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs
 }
 
@@ -52,10 +52,10 @@ func Space(b []byte, i int) int {
 	return i
 }
 
-// String scans a string, and tells whether it has escapes.
+// String scans a string, and reports whether it has escapes.
 func String(b []byte, i int) (end int, escaped bool) {
 	for i++; ; {
-		found := special(Word(b, i))
+		found := findSpecial(Word(b, i))
 		if found == 0 {
 			i += 8
 			continue
@@ -66,7 +66,7 @@ func String(b []byte, i int) (end int, escaped bool) {
 		if b[i] == '"' {
 			return i + 1, escaped
 		}
-		_, n := escape(b[i:])
+		_, n := parseEscape(b[i:])
 		if n == 0 {
 			return Malformed, false
 		}
@@ -74,8 +74,8 @@ func String(b []byte, i int) (end int, escaped bool) {
 	}
 }
 
-// EscapeMarks is [bytescan.Escapes.Skip] for the short escapes of a string, whose
-// inside starts b.
+// EscapeMarks is [bytescan.Escapes.Skip] for the two-byte escapes of a JSON string.
+// b starts after the opening quote.
 func EscapeMarks(b []byte) int {
 	marks, _ := shortEscapes.Skip(b, '"', true)
 	return marks
@@ -86,12 +86,12 @@ func Number(b []byte, i int) int {
 	if i < len(b) && b[i] == '-' {
 		i++
 	}
-	end := digits(b, i)
+	end := skipDigits(b, i)
 	if end == i || b[i] == '0' && end > i+1 {
 		return Malformed
 	}
 	if end < len(b) && b[end] == '.' {
-		if i, end = end+1, digits(b, end+1); end == i {
+		if i, end = end+1, skipDigits(b, end+1); end == i {
 			return Malformed
 		}
 	}
@@ -99,21 +99,22 @@ func Number(b []byte, i int) int {
 		if i = end + 1; i < len(b) && (b[i] == '+' || b[i] == '-') {
 			i++
 		}
-		if end = digits(b, i); end == i {
+		if end = skipDigits(b, i); end == i {
 			return Malformed
 		}
 	}
 	return end
 }
 
-// IsScalar reports whether the n bytes at i are a number, true, false or null. It
-// is Number and Literal for one who knows the length, and can test a word at once.
+// IsScalar reports whether the n bytes at i are a number, true, false or null. It is faster than [Number]
+// and [Literal], because knowing the length lets it test up to eight bytes as one word.
 func IsScalar(b []byte, i, n int) bool {
 	if uint(n-1) > 7 || i+8 > len(b) {
 		return Number(b, i) == i+n || Literal(b, i) == i+n
 	}
 	w := binary.LittleEndian.Uint64(b[i:])
 	if byte(w) > '9' {
+		// Here != stands in for ||, to avoid branches. At most one of the words can match.
 		w &= 1<<(uint(8*n)&63) - 1
 		return (w == wordFalse) != (n == 4 && (w == wordTrue) != (w == wordNull)) && n <= 5
 	}
@@ -121,16 +122,18 @@ func IsScalar(b []byte, i, n int) bool {
 	if byte(w) == '-' {
 		sign = 1
 	}
+	// Drop the sign, turn the digits into the values 0 to 9, and flag the bytes that are not digits.
 	w, length := w>>(uint(8*sign)&63)^'0'*ones, n-sign
-	other := (w | (w + 0x76*ones)) & highs & (1<<uint(8*length) - 1)
-	whole := min(bits.TrailingZeros64(other)>>3, length)
-	if whole < length && (other&(other-1) != 0 || byte(w>>(uint(8*whole)&63)) != '.'^'0' || whole == length-1) {
+	nonDigits := (w | (w + 0x76*ones)) & highs & (1<<uint(8*length) - 1)
+	whole := min(bits.TrailingZeros64(nonDigits)>>3, length) // the number of digits before the point
+	// Leave the text to Number unless its only other byte is a point, with a digit after it.
+	if whole < length && (nonDigits&(nonDigits-1) != 0 || byte(w>>(uint(8*whole)&63)) != '.'^'0' || whole == length-1) {
 		return Number(b, i) == i+n
 	}
-	return whole == 1 || whole > 1 && byte(w) != 0
+	return whole == 1 || (whole > 1 && byte(w) != 0) // JSON allows no leading zero.
 }
 
-func digits(b []byte, i int) int {
+func skipDigits(b []byte, i int) int {
 	for ; ; i += 8 {
 		w := Word(b, i) ^ '0'*ones
 		if other := (w | (w + 0x76*ones)) & highs; other != 0 {
@@ -165,12 +168,12 @@ func Value(b []byte, i, depth int) int {
 	case b[i] <= '9':
 		return Number(b, i)
 	case b[i] == '[' || b[i] == '{':
-		return container(b, i, depth)
+		return scanContainer(b, i, depth)
 	}
 	return Literal(b, i)
 }
 
-func container(b []byte, i, depth int) int {
+func scanContainer(b []byte, i, depth int) int {
 	if depth <= 0 {
 		return TooDeep
 	}

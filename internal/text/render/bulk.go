@@ -7,27 +7,28 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A bulk formats consecutive rows of an array, starting at first, as [Text] would: one row for each element of
-// cells. It ignores NULLs. It returns a bit for each cell that it could not format.
-type bulk func(t *tile, cells []span, first int, w wrap) (left uint64)
+// A bulkFunc formats consecutive rows of an array as [Text] would, starting at the row first. It appends their
+// text to the tile, and sets one span in cells for each row. It does not look at which rows are NULL. Its result
+// has a bit set for each row that it did not format.
+type bulkFunc func(t *tile, cells []span, first int, w wrap) (declined uint64)
 
 // bulkOf returns the bulk formatter for arr, or nil if its type has none.
-func bulkOf(arr arrow.Array) bulk {
-	if arr.NullN() == arr.Len() { // It may lack its buffers.
+func bulkOf(arr arrow.Array) bulkFunc {
+	if arr.NullN() == arr.Len() { // An array of only NULLs may have no buffers.
 		return nil
 	}
 	switch arr := arr.(type) {
 	case *array.Boolean:
-		return truths(arr.Data().Buffers()[1].Bytes(), arr.Data().Offset())
+		return bulkBools(arr.Data().Buffers()[1].Bytes(), arr.Data().Offset())
 	case *array.String:
-		return verbatim(arr.ValueBytes(), arr.ValueOffsets())
+		return bulkStrings(arr.ValueBytes(), arr.ValueOffsets())
 	case *array.List:
-		return listed(arr)
+		return bulkLists(arr)
 	}
-	return numeric(arr)
+	return bulkVector(arr)
 }
 
-func truths(bitmap []byte, offset int) bulk {
+func bulkBools(bitmap []byte, offset int) bulkFunc {
 	return func(t *tile, cells []span, first int, _ wrap) uint64 {
 		words := [2]span{spanOf(len(t.text), len("false"), bare), spanOf(len(t.text)+len("false"), len("true"), bare)}
 		t.text = append(t.text, "falsetrue"...)
@@ -39,14 +40,14 @@ func truths(bitmap []byte, offset int) bulk {
 	}
 }
 
-func verbatim(data []byte, offsets []int32) bulk {
+func bulkStrings(data []byte, offsets []int32) bulkFunc {
 	return func(t *tile, cells []span, first int, w wrap) uint64 {
 		ends := offsets[first+1:][:len(cells)]
 		start, text := offsets[first], data[offsets[first]-offsets[0]:ends[len(ends)-1]-offsets[0]]
 		shift := len(t.text) - int(start)
 		t.text = append(pool.Grow(t.text, len(text)), text...)
 		for i, end := range ends {
-			if end < start { // The vector code would trust such offsets.
+			if end < start { // The offsets are corrupt, and the vector code would read out of bounds.
 				return firstBits(len(cells))
 			}
 			cells[i], start = spanOf(int(start)+shift, int(end-start), w), end

@@ -9,13 +9,13 @@ import (
 	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
-// A Column is an array that is ready for a [Form], which renders its NULLs.
+// A Column is an array that is prepared for [Form.Append]. The Form supplies the text of its NULLs.
 type Column struct {
 	Cell Func
 
 	valid validity
-	bulk  bulk // a faster way to the same text; may be nil
-	wrap  wrap // the quotes or brackets around what bulk formats
+	bulk  bulkFunc // a faster way to the same text; may be nil
+	wrap  wrap     // the quotes or brackets around what bulk formats
 }
 
 // CustomColumn returns a Column whose cells are formatted by cell.
@@ -35,12 +35,14 @@ func TextColumn(arr arrow.Array) (Column, error) {
 func JSONColumn(arr arrow.Array) (Column, error) {
 	cell, err := JSON(arr)
 	c := CustomColumn(arr, cell)
-	switch c.bulk = bulkOf(arr); arr := arr.(type) {
+	c.bulk = bulkOf(arr)
+	switch arr := arr.(type) {
 	case *array.Date32, *array.Timestamp:
 		c.wrap = inQuotes
 	case *array.String:
-		if c.wrap = inQuotes; c.bulk != nil && !jsontext.IsPlain(arr.ValueBytes()) {
-			c.bulk = nil
+		c.wrap = inQuotes
+		if c.bulk != nil && !jsontext.IsPlain(arr.ValueBytes()) {
+			c.bulk = nil // The bulk formatter does not escape.
 		}
 	}
 	return c, err
@@ -50,7 +52,7 @@ func JSONColumn(arr arrow.Array) (Column, error) {
 func Columns(batch arrow.RecordBatch, prepare func(arrow.Array) (Column, error)) (columns []Column, err error) {
 	columns = make([]Column, batch.NumCols())
 	for i, arr := range batch.Columns() {
-		warm(arr)
+		prefetch(arr)
 		if columns[i], err = prepare(arr); err != nil {
 			return nil, fmt.Errorf("column %q: %w", batch.ColumnName(i), err)
 		}
@@ -58,12 +60,12 @@ func Columns(batch arrow.RecordBatch, prepare func(arrow.Array) (Column, error))
 	return columns, nil
 }
 
-// warm reads a byte of each cache line of the values of an array of fixed width,
-// or of the offsets of strings. Such reads overlap, whereas a tile would wait for
-// its lines one by one.
+// prefetch pulls the values of a fixed-width array, or the offsets of strings, into the cache, by reading
+// one byte of each cache line. The processor overlaps these reads, whereas a tile would wait for each line in
+// turn. The result and the directive below only keep the compiler from removing the reads.
 //
 //go:noinline
-func warm(arr arrow.Array) (sum byte) {
+func prefetch(arr arrow.Array) (sum byte) {
 	if layout := arr.DataType().Layout().Buffers; len(layout) > 1 && layout[1].ByteWidth > 0 && arr.NullN() < arr.Len() {
 		width := layout[1].ByteWidth
 		values := arr.Data().Buffers()[1].Bytes()[arr.Data().Offset()*width:][:arr.Len()*width]

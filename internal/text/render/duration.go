@@ -13,9 +13,9 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// duration renders elapsed time as a time of day with a sign and any number of hours, such as
+// durationFunc renders elapsed time as a time of day with a sign and any number of hours, such as
 // -26:00:01.500. Equal durations have the same text, whatever their units.
-func duration(arr *array.Duration) Func {
+func durationFunc(arr *array.Duration) Func {
 	unit := arr.DataType().(*arrow.DurationType).Unit.Multiplier()
 	return func(dst []byte, row int) []byte { return AppendDuration(dst, int64(arr.Value(row)), unit) }
 }
@@ -41,10 +41,10 @@ func AppendDuration(dst []byte, count int64, unit time.Duration) []byte {
 	return append(dst[:start], dst[start+1:]...)
 }
 
-// opaqueNumber renders a number that means something only together with the name of its type,
+// opaqueNumberFunc renders a number that means something only together with the name of its type,
 // as in "648 period[M]".
-func opaqueNumber(arr *extensions.OpaqueArray) (Func, error) {
-	value, name := number(arr.Storage()), arr.DataType().(*extensions.OpaqueType).TypeName
+func opaqueNumberFunc(arr *extensions.OpaqueArray) (Func, error) {
+	value, name := numberFunc(arr.Storage()), arr.DataType().(*extensions.OpaqueType).TypeName
 	if value == nil || !jsontext.IsPlain([]byte(name)) {
 		return nil, fmt.Errorf("the Arrow type %s cannot be written as text", arr.DataType())
 	}

@@ -3,16 +3,18 @@ package render
 // A Form is a template for records: the text of a record whose cells are all NULL. A record is made by filling
 // in the cells that are not NULL, so a NULL costs almost nothing.
 type Form struct {
-	blank []byte
-	holes []int // where each NULL starts
-	null  int   // its length
+	blank []byte // the record with only NULLs
+	holes []int  // the offset in blank of each cell's NULL
+	null  int    // the length of a NULL
 }
 
-// NewForm returns the form in which gaps[i] precedes cell i, and one more gap ends the record.
+// NewForm returns the form in which the text gaps[i] precedes cell i, and the last gap ends the record.
+// null is the text of a NULL.
 func NewForm(gaps []string, null string) Form {
 	f := Form{blank: []byte(gaps[0]), null: len(null)}
 	for _, gap := range gaps[1:] {
-		f.holes, f.blank = append(f.holes, len(f.blank)), append(append(f.blank, null...), gap...)
+		f.holes = append(f.holes, len(f.blank))
+		f.blank = append(append(f.blank, null...), gap...)
 	}
 	return f
 }
@@ -24,9 +26,10 @@ func (f Form) Append(dst []byte, columns []Column, rows int) []byte {
 	if len(columns) != len(f.holes) {
 		panic("render: a batch does not have the columns of its schema")
 	}
-	const cachedCells, mostBytes = 32 << 10, 1 << 20
+	// Choose a tile that stays in the cache. The room in dst is the caller's estimate of the output.
+	const cachedCells, maxBytes = 32 << 10, 1 << 20
 	rowBytes := 1 + (cap(dst)-len(dst))/max(rows, 1)
-	height := max(min(cachedCells/max(len(columns), 1), mostBytes/rowBytes, mostRows), 1)
+	height := max(min(cachedCells/max(len(columns), 1), maxBytes/rowBytes, maxTileRows), 1)
 	if height > 8 {
 		height &^= 7 // The vector code takes eight values at a time.
 	}

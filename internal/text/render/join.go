@@ -9,7 +9,8 @@ import (
 // slack is how far past the end of a span a copy of fixed size may reach.
 const slack = 32
 
-// join appends the records of t. The vector code does those for which dst has room.
+// join appends the records of t. The vector code joins as many as fit in dst. joinRow then joins one
+// more, which grows dst.
 func (t *tile) join(dst []byte) []byte {
 	t.text = pool.Grow(t.text, slack)
 	for row := 0; row < t.rows; row++ {
@@ -20,6 +21,7 @@ func (t *tile) join(dst []byte) []byte {
 	return dst
 }
 
+// joinRow appends one record: the blank form, with each cell that is not NULL in place of its hole.
 func (t *tile) joinRow(dst []byte, row int) []byte {
 	at := 0
 	for word, present := range t.present[row*t.words:][:t.words] {

@@ -14,14 +14,14 @@ import (
 // maxDepth bounds the recursion into a json cell, as encoding/json does.
 const maxDepth = 10_000
 
-// JSON renders each cell as a JSON value on one line. What JSON has no type
-// for, NaN and the infinities included, is a string of its [Text].
+// JSON renders each cell as a JSON value on one line. A value for which JSON has no type, such as a date
+// or NaN, is written as a string that holds its [Text].
 func JSON(arr arrow.Array) (Func, error) {
-	f, err := jsonValue(arr)
+	f, err := jsonFunc(arr)
 	return orNull(arr, f, "null"), err
 }
 
-func jsonValue(arr arrow.Array) (Func, error) {
+func jsonFunc(arr arrow.Array) (Func, error) {
 	switch arr := arr.(type) {
 	case *array.Null:
 		return func(dst []byte, _ int) []byte { return append(dst, "null"...) }, nil
@@ -29,32 +29,33 @@ func jsonValue(arr arrow.Array) (Func, error) {
 		value, err := Strings(arr)
 		return func(dst []byte, row int) []byte { return jsontext.AppendQuoted(dst, value(row)) }, err
 	case *extensions.JSONArray:
-		return embedded(arr.Storage())
+		return embeddedJSONFunc(arr.Storage())
 	case *extensions.UUIDArray, *extensions.OpaqueArray:
+		// These are quoted text, below, and not their storage.
 	case array.ExtensionArray:
-		return jsonValue(arr.Storage())
+		return jsonFunc(arr.Storage())
 	case *array.Dictionary:
-		return lookUp(arr, JSON)
+		return dictionaryFunc(arr, JSON)
 	case *array.Struct:
-		return structObject(arr)
+		return structFunc(arr)
 	case *array.Map:
-		return mapObject(arr)
+		return mapFunc(arr)
 	case array.ListLike:
 		element, err := JSON(arr.ListValues())
-		return joined(arr, '[', element, ']'), err
+		return listFunc(arr, '[', element, ']'), err
 	}
-	f, err := text(arr)
+	f, err := textFunc(arr)
 	switch id := arr.DataType().ID(); {
 	case arrow.IsFloating(id):
-		return quoteWords(f), err
+		return quoteNonFinite(f), err
 	case arrow.IsInteger(id) || arrow.IsDecimal(id) || id == arrow.BOOL:
 		return f, err
 	}
 	return func(dst []byte, row int) []byte { return append(f(append(dst, '"'), row), '"') }, err
 }
 
-// quoteWords puts quotes around the output of f unless it ends in a digit. That quotes NaN and the infinities.
-func quoteWords(f Func) Func {
+// quoteNonFinite puts quotes around the output of f unless it ends in a digit. That quotes NaN and the infinities.
+func quoteNonFinite(f Func) Func {
 	return func(dst []byte, row int) []byte {
 		out := f(dst, row)
 		if out[len(out)-1] <= '9' {
@@ -76,9 +77,9 @@ func Documents(arr arrow.Array) (func(row int) []byte, error) {
 	return value, err
 }
 
-// embedded renders strings that hold JSON. A line end in one can only be white
-// space, and becomes a blank.
-func embedded(arr arrow.Array) (Func, error) {
+// embeddedJSONFunc renders strings that hold JSON. In valid JSON a line break can only be white
+// space, so each is replaced with a space, to keep the value on one line.
+func embeddedJSONFunc(arr arrow.Array) (Func, error) {
 	value, err := Documents(arr)
 	return func(dst []byte, row int) []byte {
 		start := len(dst)
@@ -92,7 +93,7 @@ func embedded(arr arrow.Array) (Func, error) {
 	}, err
 }
 
-// Keys returns for each field the text that precedes its value inside an object.
+// Keys returns the text that precedes each field's value in an object, such as `"a":` and `,"b":`.
 func Keys(fields []arrow.Field) []string {
 	keys, key := make([]string, len(fields)), []byte(nil)
 	for i, field := range fields {
@@ -103,7 +104,7 @@ func Keys(fields []arrow.Field) []string {
 	return keys
 }
 
-// Object renders the cells of columns, which fields name, as one object a row.
+// Object renders each row of columns as a JSON object, whose keys are the names of fields.
 func Object(fields []arrow.Field, columns []arrow.Array) (_ Func, err error) {
 	keys, values := Keys(fields), make([]Func, len(fields))
 	for i, field := range fields {
@@ -120,7 +121,7 @@ func Object(fields []arrow.Field, columns []arrow.Array) (_ Func, err error) {
 	}, nil
 }
 
-func structObject(arr *array.Struct) (Func, error) {
+func structFunc(arr *array.Struct) (Func, error) {
 	columns := make([]arrow.Array, arr.NumField())
 	for i := range columns {
 		columns[i] = arr.Field(i)
@@ -128,13 +129,13 @@ func structObject(arr *array.Struct) (Func, error) {
 	return Object(arr.DataType().(*arrow.StructType).Fields(), columns)
 }
 
-func mapObject(arr *array.Map) (Func, error) {
+func mapFunc(arr *array.Map) (Func, error) {
 	key, err := JSON(arr.Keys())
 	if err != nil {
 		return nil, err
 	}
 	item, err := JSON(arr.Items())
-	return joined(arr, '{', func(dst []byte, i int) []byte {
+	return listFunc(arr, '{', func(dst []byte, i int) []byte {
 		out := key(dst, i)
 		if text := out[len(dst):]; text[0] != '"' {
 			out = jsontext.AppendQuoted(out[:len(dst)], bytes.Clone(text))
@@ -143,14 +144,15 @@ func mapObject(arr *array.Map) (Func, error) {
 	}, '}'), err
 }
 
-// joined renders the elements of each list between two brackets.
-func joined(arr array.ListLike, opener byte, element Func, closer byte) Func {
+// listFunc renders the elements of each list between two brackets.
+func listFunc(arr array.ListLike, opener byte, element Func, closer byte) Func {
 	return func(dst []byte, row int) []byte {
 		dst = append(dst, opener)
 		first, end := arr.ValueOffsets(row)
 		for i := first; i < end; i++ {
 			dst = append(element(dst, int(i)), ',')
 		}
-		return append(dst[:len(dst)-int(min(end-first, 1))], closer)
+		trailingComma := int(min(end-first, 1))
+		return append(dst[:len(dst)-trailingComma], closer)
 	}
 }

@@ -8,26 +8,26 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// number renders an array of numbers, and returns nil for any other.
-func number(arr arrow.Array) Func {
+// numberFunc renders an array of numbers, and returns nil for any other.
+func numberFunc(arr arrow.Array) Func {
 	if dt, ok := arr.DataType().(arrow.DecimalType); ok && dt.GetScale() >= 0 {
-		return decimal(arr, int(dt.GetScale()))
+		return decimalFunc(arr, int(dt.GetScale()))
 	}
 	switch arr := arr.(type) {
 	case *array.Int8:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Int16:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Int32:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Int64:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Uint8:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Uint16:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Uint32:
-		return integer(arr.Values())
+		return integerFunc(arr.Values())
 	case *array.Uint64:
 		return func(dst []byte, row int) []byte { return scalar.AppendUint(dst, arr.Value(row)) }
 	case *array.Float16:
@@ -41,16 +41,16 @@ func number(arr arrow.Array) Func {
 	return nil
 }
 
-func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](values []T) Func {
+func integerFunc[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](values []T) Func {
 	return func(dst []byte, row int) []byte { return scalar.AppendInt(dst, int64(values[row])) }
 }
 
-func decimal(arr arrow.Array, scale int) Func {
+func decimalFunc(arr arrow.Array, scale int) Func {
 	switch arr := arr.(type) {
 	case *array.Decimal32:
-		return narrowDecimal(arr.Values(), scale)
+		return narrowDecimalFunc(arr.Values(), scale)
 	case *array.Decimal64:
-		return narrowDecimal(arr.Values(), scale)
+		return narrowDecimalFunc(arr.Values(), scale)
 	case *array.Decimal128:
 		values := arr.Values()
 		return func(dst []byte, row int) []byte { return scalar.AppendDecimal(dst, values[row], scale) }
@@ -60,7 +60,7 @@ func decimal(arr arrow.Array, scale int) Func {
 	return nil
 }
 
-func narrowDecimal[T ~int32 | ~int64](values []T, scale int) Func {
+func narrowDecimalFunc[T ~int32 | ~int64](values []T, scale int) Func {
 	return func(dst []byte, row int) []byte {
 		return scalar.AppendDecimal(dst, decimal128.FromI64(int64(values[row])), scale)
 	}

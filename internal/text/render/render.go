@@ -1,8 +1,3 @@
-// Package render formats the cells of any Arrow array as text or as JSON, in the forms that the text formats
-// can read back.
-//
-// [Text] and [JSON] return a function that formats one cell. For whole files, a [Form] formats many rows at a
-// time, column by column, with vector code where the processor has it. Both ways give the same text.
 package render
 
 import (
@@ -24,7 +19,7 @@ type Func func(dst []byte, row int) []byte
 // dates and times in ISO 8601, and lists, structs and maps in JSON. It fails if
 // the array holds a value that has no such form, such as a string that is not UTF-8.
 func Text(arr arrow.Array) (Func, error) {
-	f, err := text(arr)
+	f, err := textFunc(arr)
 	return orNull(arr, f, ""), err
 }
 
@@ -41,8 +36,8 @@ func orNull(arr arrow.Array, f Func, null string) Func {
 	}
 }
 
-func text(arr arrow.Array) (Func, error) {
-	if f := number(arr); f != nil {
+func textFunc(arr arrow.Array) (Func, error) {
+	if f := numberFunc(arr); f != nil {
 		return f, nil
 	}
 	switch arr := arr.(type) {
@@ -59,30 +54,30 @@ func text(arr arrow.Array) (Func, error) {
 		days := arr.Values()
 		return func(dst []byte, row int) []byte { return scalar.AppendDate(dst, int64(days[row])) }, nil
 	case *array.Date64:
-		return wholeDays(arr)
+		return date64Func(arr)
 	case *array.Time32:
-		return timeOfDay(arr, arr.Values())
+		return timeOfDayFunc(arr, arr.Values())
 	case *array.Time64:
-		return timeOfDay(arr, arr.Values())
+		return timeOfDayFunc(arr, arr.Values())
 	case *array.Timestamp:
-		return timestamp(arr), nil
+		return timestampFunc(arr), nil
 	case *array.Duration:
-		return duration(arr), nil
+		return durationFunc(arr), nil
 	case *extensions.OpaqueArray:
-		return opaqueNumber(arr)
+		return opaqueNumberFunc(arr)
 	case *extensions.UUIDArray:
 		return func(dst []byte, row int) []byte { return append(dst, arr.Value(row).String()...) }, nil
 	case array.ExtensionArray:
-		return text(arr.Storage())
+		return textFunc(arr.Storage())
 	case *array.Dictionary:
-		return lookUp(arr, Text)
+		return dictionaryFunc(arr, Text)
 	case *array.Struct, array.ListLike:
-		return jsonValue(arr)
+		return jsonFunc(arr)
 	}
 	return nil, fmt.Errorf("the Arrow type %s cannot be written as text", arr.DataType())
 }
 
-func lookUp(arr *array.Dictionary, render func(arrow.Array) (Func, error)) (Func, error) {
+func dictionaryFunc(arr *array.Dictionary, render func(arrow.Array) (Func, error)) (Func, error) {
 	f, err := render(arr.Dictionary())
 	return func(dst []byte, row int) []byte { return f(dst, arr.GetValueIndex(row)) }, err
 }

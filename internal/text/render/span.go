@@ -1,11 +1,12 @@
 package render
 
-// A span is a part of a tile's text, and what goes around it.
+// A span locates one cell in a tile's text. The assembly code depends on its layout.
 type span struct {
 	start int
-	size  int // four times its length, plus its wrap
+	size  int // the length, shifted left by two bits, with the wrap in those bits
 }
 
+// A wrap says which characters go around a cell when it is joined into a record.
 type wrap int
 
 const (

@@ -27,7 +27,7 @@ func Bytes(arr arrow.Array) func(row int) []byte {
 func Strings(arr arrow.Array) (func(row int) []byte, error) {
 	value := Bytes(arr)
 	if arr, ok := arr.(*array.String); ok && arr.Len() > 0 {
-		if data := arr.ValueBytes(); ascii.Valid(data) || fastutf8.Valid(data) && startRunes(data, arr.ValueOffsets()) {
+		if data := arr.ValueBytes(); ascii.Valid(data) || fastutf8.Valid(data) && offsetsStartRunes(data, arr.ValueOffsets()) {
 			return value, nil
 		}
 	}
@@ -39,8 +39,8 @@ func Strings(arr arrow.Array) (func(row int) []byte, error) {
 	return value, nil
 }
 
-// startRunes reports whether no offset cuts a character of data in two.
-func startRunes(data []byte, offsets []int32) bool {
+// offsetsStartRunes reports whether no offset cuts a character of data in two.
+func offsetsStartRunes(data []byte, offsets []int32) bool {
 	for _, offset := range offsets {
 		if i := int(offset - offsets[0]); i < len(data) && !utf8.RuneStart(data[i]) {
 			return false

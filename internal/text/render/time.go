@@ -17,7 +17,7 @@ func secondDigits(arr arrow.Array) int {
 
 func isZoned(arr *array.Timestamp) bool { return arr.DataType().(*arrow.TimestampType).TimeZone != "" }
 
-func timestamp(arr *array.Timestamp) Func {
+func timestampFunc(arr *array.Timestamp) Func {
 	ticks, digits, zoned := arr.Values(), secondDigits(arr), isZoned(arr)
 	return func(dst []byte, row int) []byte {
 		m := scalar.MomentOf(int64(ticks[row]), digits)
@@ -26,7 +26,7 @@ func timestamp(arr *array.Timestamp) Func {
 	}
 }
 
-func timeOfDay[T ~int32 | ~int64](arr arrow.Array, ticks []T) (Func, error) {
+func timeOfDayFunc[T ~int32 | ~int64](arr arrow.Array, ticks []T) (Func, error) {
 	digits := secondDigits(arr)
 	day, _ := scalar.Moment{Seconds: secondsPerDay}.Ticks(digits)
 	for row, t := range ticks {
@@ -39,7 +39,7 @@ func timeOfDay[T ~int32 | ~int64](arr arrow.Array, ticks []T) (Func, error) {
 	}, nil
 }
 
-func wholeDays(arr *array.Date64) (Func, error) {
+func date64Func(arr *array.Date64) (Func, error) {
 	const millisPerDay = 1000 * secondsPerDay
 	for row, millis := range arr.Values() {
 		if millis%millisPerDay != 0 && arr.IsValid(row) {

@@ -17,21 +17,22 @@ func ParseInt(b []byte) (int64, bool) {
 	}
 	var v uint64
 	if len(b) <= 8 {
-		w := (word(b) ^ zeros) << (uint(64-8*len(b)) & 63)
+		w := (loadWord(b) ^ asciiZeros) << (uint(64-8*len(b)) & 63) // right-aligned, after leading zeros
 		if nonDigits(w) != 0 {
 			return 0, false
 		}
-		v = fold(w)
+		v = digitsToUint(w)
 	} else {
 		var n int
-		if v, n = digits(b, 0); n != len(b) {
+		if v, n = scanDigits(b, 0); n != len(b) {
 			return 0, false
 		}
 	}
-	return signed(v, negative)
+	return applySign(v, negative)
 }
 
-func signed(v uint64, negative bool) (int64, bool) {
+// applySign returns v or -v, and reports whether that fits an int64.
+func applySign(v uint64, negative bool) (int64, bool) {
 	if negative {
 		return -int64(v), v <= -math.MinInt64
 	}
@@ -49,11 +50,11 @@ func AppendInt(dst []byte, v int64) []byte {
 // AppendUint appends v in decimal.
 func AppendUint(dst []byte, v uint64) []byte {
 	if v >= 1e8 {
-		return appendWord(AppendUint(dst, v/1e8), unfold(v%1e8)|zeros, 8)
+		return appendWord(AppendUint(dst, v/1e8), uintToDigits(v%1e8)|asciiZeros, 8)
 	}
-	w := unfold(v)
-	leading := bits.TrailingZeros64(w|1<<56) >> 3
-	return appendWord(dst, (w|zeros)>>(uint(8*leading)&63), 8-leading)
+	w := uintToDigits(v)
+	leading := bits.TrailingZeros64(w|1<<56) >> 3 // the number of leading zeros, but at most seven
+	return appendWord(dst, (w|asciiZeros)>>(uint(8*leading)&63), 8-leading)
 }
 
 // appendPadded appends v, which is below 10^width, as exactly width digits.
@@ -61,7 +62,7 @@ func appendPadded(dst []byte, v uint64, width int) []byte {
 	if width > 8 {
 		dst, v, width = appendPadded(dst, v/1e8, width-8), v%1e8, 8
 	}
-	return appendWord(dst, (unfold(v)|zeros)>>uint(64-8*width), width)
+	return appendWord(dst, (uintToDigits(v)|asciiZeros)>>uint(64-8*width), width)
 }
 
 // ParseBool reads true or false, in any case.
@@ -70,11 +71,11 @@ func ParseBool(b []byte) (value, ok bool) {
 		lowerTrue  = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24
 		lowerFalse = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
 	)
-	// The length picks the word to expect, so random values cost no branch.
-	isFalse := uint(len(b) - 4)
+	// The length selects the word to compare with, so that there is no branch on the value.
+	isFalse := uint(len(b) - len("true"))
 	if isFalse > 1 {
 		return false, false
 	}
-	lower := (word(b) | 0x20*ones) & (1<<(32+8*isFalse) - 1)
+	lower := (loadWord(b) | 0x20*lowBits) & (1<<(32+8*isFalse) - 1)
 	return isFalse == 0, lower == [2]uint64{lowerTrue, lowerFalse}[isFalse]
 }

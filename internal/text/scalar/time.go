@@ -2,7 +2,7 @@ package scalar
 
 import "math"
 
-// A Moment is a parsed time. It counts from midnight for a time of day, and otherwise from 1970.
+// A Moment is a parsed timestamp, counted from 1970, or a time of day, counted from midnight.
 type Moment struct {
 	Seconds int64
 	Nanos   int32
@@ -13,7 +13,7 @@ type Moment struct {
 // that would lose precision or overflow.
 func (m Moment) Ticks(digits int) (int64, bool) {
 	var fraction, lost, perSecond, limit int64
-	switch nanos := int64(m.Nanos); digits { // Constant divisors cost a multiplication.
+	switch nanos := int64(m.Nanos); digits { // Each case divides by a constant, which is much faster.
 	case 0:
 		fraction, lost, perSecond, limit = 0, nanos, 1, math.MaxInt64
 	case 3:
@@ -30,7 +30,7 @@ func (m Moment) Ticks(digits int) (int64, bool) {
 
 // ParseTime reads a time of day: 15:04, 15:04:05 or 15:04:05.999999999.
 func ParseTime(b []byte) (Moment, bool) {
-	m, rest, ok := clock(b)
+	m, rest, ok := scanClock(b)
 	return m, ok && len(rest) == 0
 }
 
@@ -53,11 +53,12 @@ func ParseTimestamp(b []byte) (Moment, bool) {
 // ParseClock reads what follows the date in [ParseTimestamp]: a time of day,
 // and optionally a zone.
 func ParseClock(b []byte) (Moment, bool) {
-	m, rest, ok := clock(b)
+	m, rest, ok := scanClock(b)
 	if !ok || len(rest) == 0 {
 		return m, ok
 	}
-	if m.Zoned = true; len(rest) == 1 && rest[0] == 'Z' {
+	m.Zoned = true
+	if len(rest) == 1 && rest[0] == 'Z' {
 		return m, true
 	}
 	offset, ok := ParseOffset(rest)
@@ -65,30 +66,30 @@ func ParseClock(b []byte) (Moment, bool) {
 	return m, ok
 }
 
-// clock reads the time of day at the start of b.
-func clock(b []byte) (m Moment, rest []byte, ok bool) {
+// scanClock reads the time of day at the start of b.
+func scanClock(b []byte) (m Moment, rest []byte, ok bool) {
 	const colons = 0xff<<16 | 0xff<<40
-	w, length := word(b)^clockPattern, 8
+	w, length := loadWord(b)^clockPattern, 8
 	if len(b) < 8 || b[5] != ':' {
-		w, length = w&(1<<40-1), 5
+		w, length = w&(1<<40-1), 5 // There are no seconds.
 	}
-	pairs := w*10 + w>>8
+	pairs := w*10 + w>>8 // Each byte is now the number that it forms with the next digit.
 	hour, minute, second := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
 	if len(b) < 5 || nonDigits(w)|w&colons != 0 || hour > 23 || minute > 59 || second > 59 {
 		return m, nil, false
 	}
 	m.Seconds, rest = int64(hour*3600+minute*60+second), b[length:]
 	if length == 8 && len(rest) > 1 && rest[0] == '.' {
-		m.Nanos, rest, ok = fraction(rest[1:])
+		m.Nanos, rest, ok = scanFraction(rest[1:])
 		return m, rest, ok
 	}
 	return m, rest, true
 }
 
-// fraction reads the digits after the point of a second. Past the ninth, only
-// zeros are taken.
-func fraction(b []byte) (nanos int32, rest []byte, ok bool) {
-	v, n := digits(b[:min(len(b), 9)], 0)
+// scanFraction reads the digits after the point of a second. After the ninth digit it
+// consumes only zeros, so that any other digit is left over and fails the parse.
+func scanFraction(b []byte) (nanos int32, rest []byte, ok bool) {
+	v, n := scanDigits(b[:min(len(b), 9)], 0)
 	for rest = b[n:]; len(rest) > 0 && rest[0] == '0'; {
 		rest = rest[1:]
 	}
@@ -107,16 +108,16 @@ func ParseOffset(b []byte) (int64, bool) {
 	if len(b) < 3 || b[0] != '+' && b[0] != '-' {
 		return 0, false
 	}
-	hours, ok := twoDigits(b[1:])
+	hours, ok := parseTwoDigits(b[1:])
 	minutes := 0
 	if rest := b[3:]; ok && len(rest) > 0 {
 		if rest[0] == ':' {
 			rest = rest[1:]
 		}
-		minutes, ok = twoDigits(rest)
+		minutes, ok = parseTwoDigits(rest)
 		ok = ok && len(rest) == 2
 	}
-	offset, _ := signed(uint64(hours*3600+minutes*60), b[0] == '-')
+	offset, _ := applySign(uint64(hours*3600+minutes*60), b[0] == '-')
 	return offset, ok && hours < 24 && minutes < 60
 }
 
@@ -142,7 +143,7 @@ func MomentOf(ticks int64, digits int) Moment {
 // AppendTime appends a time of day, with 0, 3, 6 or 9 digits of a second.
 func AppendTime(dst []byte, m Moment) []byte {
 	s := uint32(m.Seconds) % secondsPerDay
-	dst = appendWord(dst, pair(s/3600)|pair(s/60%60)<<24|pair(s%60)<<48|clockPattern, 8)
+	dst = appendWord(dst, digitPair(s/3600)|digitPair(s/60%60)<<24|digitPair(s%60)<<48|clockPattern, 8)
 	switch nanos := uint64(m.Nanos); {
 	case nanos == 0:
 		return dst

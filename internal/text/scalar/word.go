@@ -1,8 +1,3 @@
-// Package scalar parses and formats numbers, dates and times without allocating. A parser returns the exact
-// value or false. None of them rounds a value or trims spaces.
-//
-// The hot paths use SWAR: they treat eight bytes of text as one 64-bit word, and test or convert all eight with
-// a few arithmetic operations.
 package scalar
 
 import (
@@ -10,12 +5,11 @@ import (
 	"math/bits"
 )
 
-// The hot paths work on eight bytes at once, as a little-endian word: the first
-// character is the lowest byte.
+// Each of these has the same value in all eight bytes of a word.
 const (
-	ones  = 0x0101010101010101
-	highs = 0x80 * ones
-	zeros = '0' * ones
+	lowBits    = 0x0101010101010101
+	highBits   = 0x80 * lowBits
+	asciiZeros = '0' * lowBits
 )
 
 var pow10 = [20]uint64{
@@ -23,9 +17,9 @@ var pow10 = [20]uint64{
 	1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
 }
 
-// word returns the first eight bytes of b. Those past its length are arbitrary:
-// a cell cut from a larger block is loaded at once, whatever its size.
-func word(b []byte) (w uint64) {
+// loadWord returns the first eight bytes of b. Bytes past len(b) are arbitrary. That lets a short
+// cell be loaded with one instruction if it is a slice of a larger block.
+func loadWord(b []byte) (w uint64) {
 	if cap(b) >= 8 {
 		return binary.LittleEndian.Uint64(b[:8])
 	}
@@ -35,47 +29,48 @@ func word(b []byte) (w uint64) {
 	return w
 }
 
-// nonDigits sets the high bit of the first byte of w that is above 9, and
-// perhaps of later ones.
-func nonDigits(w uint64) uint64 { return (w | (w + 0x76*ones)) & highs }
+// nonDigits returns a word with the high bit set in the first byte of w that is not a digit value.
+// Later bytes are unreliable. It returns 0 if all are digit values. Adding 0x76 carries 10 into the high bit.
+func nonDigits(w uint64) uint64 { return (w | (w + 0x76*lowBits)) & highBits }
 
-// fold turns eight digit values into their number, by pairs, then fours.
-func fold(w uint64) uint64 {
+// digitsToUint returns the number that eight digit values stand for. Each multiplication merges
+// neighbors: first into four numbers of two digits, then two of four, and then one.
+func digitsToUint(w uint64) uint64 {
 	w = (w * (10<<8 + 1)) >> 8 & 0x00ff00ff00ff00ff
 	w = (w * (100<<16 + 1)) >> 16 & 0x0000ffff0000ffff
 	return (w * (10000<<32 + 1)) >> 32
 }
 
-// quads has the four digit values of each number below 10,000.
-var quads = func() (quads [10_000]uint32) {
-	for i := range quads {
-		quads[i] = uint32(i/1000 | i/100%10<<8 | i/10%10<<16 | i%10<<24)
+// fourDigits has the four digit values of each number below 10,000.
+var fourDigits = func() (fourDigits [10_000]uint32) {
+	for i := range fourDigits {
+		fourDigits[i] = uint32(i/1000 | i/100%10<<8 | i/10%10<<16 | i%10<<24)
 	}
-	return quads
+	return fourDigits
 }()
 
-// unfold is the reverse of fold, for v below 10^8.
-func unfold(v uint64) uint64 {
-	return uint64(quads[uint32(v)/10_000]) | uint64(quads[uint32(v)%10_000])<<32
+// uintToDigits is the reverse of digitsToUint, for v below 10^8.
+func uintToDigits(v uint64) uint64 {
+	return uint64(fourDigits[uint32(v)/10_000]) | uint64(fourDigits[uint32(v)%10_000])<<32
 }
 
-// pair returns the two digit values of v, which is below 100.
-func pair(v uint32) uint64 { return uint64(quads[v] >> 16) }
+// digitPair returns the two digit values of v, which is below 100.
+func digitPair(v uint32) uint64 { return uint64(fourDigits[v] >> 16) }
 
-// digits adds the run of digits at the start of b to v, and returns its length.
-// More than 19 digits in all overflow.
-func digits(b []byte, v uint64) (uint64, int) {
+// scanDigits appends the run of digits at the start of b to the number v. It returns the new number
+// and the length of the run. The number overflows if it has more than 19 digits in all.
+func scanDigits(b []byte, v uint64) (uint64, int) {
 	for i := 0; ; i += 8 {
-		w := word(b[i:]) ^ zeros
+		w := loadWord(b[i:]) ^ asciiZeros
 		n := min(bits.TrailingZeros64(nonDigits(w))>>3, len(b)-i)
-		v = v*pow10[n] + fold(w<<uint(64-8*n))
+		v = v*pow10[n] + digitsToUint(w<<uint(64-8*n))
 		if n < 8 {
 			return v, i + n
 		}
 	}
 }
 
-// appendWord appends the first n bytes of w with one store.
+// appendWord appends the first n bytes of w. It stores all eight, and then cuts off the surplus.
 func appendWord(dst []byte, w uint64, n int) []byte {
 	return binary.LittleEndian.AppendUint64(dst, w)[:len(dst)+n]
 }

@@ -6,24 +6,25 @@ import (
 	"strings"
 )
 
-// longest bounds the quadratic work: nobody types a longer name by hand.
-const longest = 128
+// maxNameLength bounds the quadratic work: nobody types a longer name by hand.
+const maxNameLength = 128
 
 // Near returns the known name closest to name, or "" if none is close. Case,
-// spaces, hyphens and underscores do not count. The first of equals wins.
+// spaces, hyphens and underscores do not count. If several are equally close, the first wins.
 func Near(name string, known []string) string {
-	typed := fold(name)
-	if len(typed) > longest {
+	typed := normalize(name)
+	if len(typed) > maxNameLength {
 		return ""
 	}
-	best, least := "", min(1+len(typed)/4, 3)+1
+	maxDistance := min(1+len(typed)/4, 3)
+	best, bestDistance := "", maxDistance+1
 	for _, candidate := range known {
-		meant := fold(candidate)
-		if max(len(typed)-len(meant), len(meant)-len(typed)) >= least {
+		normalized := normalize(candidate)
+		if max(len(typed)-len(normalized), len(normalized)-len(typed)) >= bestDistance {
 			continue
 		}
-		if d := distance(typed, meant); d < least && d < max(len(typed), len(meant)) {
-			best, least = candidate, d
+		if d := distance(typed, normalized); d < bestDistance && d < max(len(typed), len(normalized)) {
+			best, bestDistance = candidate, d
 		}
 	}
 	return best
@@ -40,28 +41,28 @@ func Hint(name string, known []string) string {
 
 var separators = strings.NewReplacer(" ", "", "-", "", "_", "")
 
-func fold(name string) []rune { return []rune(separators.Replace(strings.ToLower(name))) }
+func normalize(name string) []rune { return []rune(separators.Replace(strings.ToLower(name))) }
 
 // distance counts the insertions, deletions, substitutions and swaps of
-// neighbours that turn a into b.
+// neighbors that turn a into b. That is the Damerau-Levenshtein distance, in its restricted form.
 func distance(a, b []rune) int {
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
+	twoRowsUp, rowAbove, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range rowAbove {
+		rowAbove[j] = j
 	}
 	for i := range a {
 		row[0] = i + 1
 		for j := range b {
-			substitute := last[j]
+			substitute := rowAbove[j]
 			if a[i] != b[j] {
 				substitute++
 			}
-			row[j+1] = min(substitute, last[j+1]+1, row[j]+1)
+			row[j+1] = min(substitute, rowAbove[j+1]+1, row[j]+1)
 			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
+				row[j+1] = min(row[j+1], twoRowsUp[j-1]+1)
 			}
 		}
-		older, last, row = last, row, older
+		twoRowsUp, rowAbove, row = rowAbove, row, twoRowsUp
 	}
-	return last[len(b)]
+	return rowAbove[len(b)]
 }

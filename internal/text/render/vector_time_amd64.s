@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "spell_amd64.h"
+#include "vector_amd64.h"
 
 // PUT_PAIR adds a number below 100 to x, as its nth for UNFOLD_PAIRS.
 #define PUT_PAIR(pair, n, x) \
@@ -45,8 +45,8 @@
 	VPORQ  Z2, Z0, Z0;                        \
 	WITH(VPORQ, $0x2d30302d30303030, Z0, Z0)
 
-// func spellDates(s *spelling)
-TEXT ·spellDates(SB), NOSPLIT, $0-8
+// func formatDates(s *vectorArgs)
+TEXT ·formatDates(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), R8
 	BEGIN(4)
 	VPMOVSXDQ (SI), Z0
@@ -61,19 +61,19 @@ TEXT ·spellDates(SB), NOSPLIT, $0-8
 #define FRACTION Z6
 #define LENGTH   Z7 // of the fraction
 
-// func spellTimestamps(s *spelling)
+// func formatTimestamps(s *vectorArgs)
 //
 // It takes whole microseconds since 1970. The words of a slot are five spare bytes and
 // 200, then 6-01-02T, then 15:04:05, and then the fraction and the zone.
-TEXT ·spellTimestamps(SB), NOSPLIT, $0-8
+TEXT ·formatTimestamps(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), R8
 	BEGIN(5)
 
 	// The quotient of large ticks may be one off, which their remainder shows.
 	VMOVDQU64 (SI), FRACTION
 	BELOW($0x7000000000000000, FRACTION)
-	DIVIDE_WIDE(FRACTION, spelling_unit(R8), SECONDS)
-	BELOW(spelling_unit(R8), FRACTION)
+	DIVIDE_WIDE(FRACTION, vectorArgs_unit(R8), SECONDS)
+	BELOW(vectorArgs_unit(R8), FRACTION)
 	BELOW($1000000000000, SECONDS)
 	DIVIDE_WIDE(SECONDS, $86400, Z0)
 	CIVIL
@@ -95,7 +95,7 @@ TEXT ·spellTimestamps(SB), NOSPLIT, $0-8
 	WITH(VPORQ, $0x30303a30303a3030, CLOCK, CLOCK)
 
 	// A fraction has no digits, three or six.
-	WITH(VPMULUDQ, spelling_nanos(R8), FRACTION, Z2)
+	WITH(VPMULUDQ, vectorArgs_nanos(R8), FRACTION, Z2)
 	DIVIDE(Z2, $1000, $0x10624dd3, $38, FRACTION)
 	VPTESTNMQ      Z2, Z2, GOOD, GOOD
 	UNFOLD(FRACTION)
@@ -122,5 +122,5 @@ TEXT ·spellTimestamps(SB), NOSPLIT, $0-8
 	STORE(CLOCK, FRACTION, DI)
 	SPLAT($5, Z0)
 	WITH(VPADDQ, $19, LENGTH, LENGTH)
-	WITH(VPADDQ, spelling_zoned(R8), LENGTH, LENGTH)
+	WITH(VPADDQ, vectorArgs_zoned(R8), LENGTH, LENGTH)
 	END(Z0, LENGTH)

@@ -2,7 +2,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
-#include "spell_amd64.h"
+#include "vector_amd64.h"
 
 // A number is a head of up to eight digits, which ends where its tail starts.
 #define HEAD     Z0
@@ -10,7 +10,7 @@
 #define LENGTH   Z2 // of the tail
 #define NEGATIVE K2
 
-// END_NUMBER spells the head. The last of its leading zeros becomes a minus, at which
+// END_NUMBER formats the head. The last of its leading zeros becomes a minus, at which
 // the cell of a negative number starts.
 #define END_NUMBER \
 	UNFOLD(HEAD);                     \
@@ -37,11 +37,11 @@
 // POINTED turns a zero and seven more digit values into a point and digits.
 #define POINTED(x) WITH(VPXORQ, $0x303030303030302e, x, x)
 
-// func spellInts(s *spelling)
-TEXT ·spellInts(SB), NOSPLIT, $0-8
+// func formatInts(s *vectorArgs)
+TEXT ·formatInts(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), R8
 	BEGIN(4)
-	CMPQ      spelling_width(R8), $4
+	CMPQ      vectorArgs_width(R8), $4
 	JEQ       narrow
 	VMOVDQU64 (SI), TAIL
 	JMP       loaded
@@ -64,10 +64,10 @@ loaded:
 	WITH(VPORQ, ZEROS, TAIL, TAIL)
 	END_NUMBER
 
-// func spellFloats(s *spelling)
+// func formatFloats(s *vectorArgs)
 //
 // It takes those that are a whole number of millionths, as scalar.AppendFloat does first.
-TEXT ·spellFloats(SB), NOSPLIT, $0-8
+TEXT ·formatFloats(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), R8
 	BEGIN(4)
 	VMOVDQU64   (SI), Z3
@@ -95,8 +95,8 @@ TEXT ·spellFloats(SB), NOSPLIT, $0-8
 	POINTED(TAIL)
 	END_NUMBER
 
-// func spellDecimals(s *spelling)
-TEXT ·spellDecimals(SB), NOSPLIT, $0-8
+// func formatDecimals(s *vectorArgs)
+TEXT ·formatDecimals(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), R8
 	BEGIN(4)
 
@@ -111,15 +111,15 @@ TEXT ·spellDecimals(SB), NOSPLIT, $0-8
 	VPMOVQ2M  TAIL, NEGATIVE
 	VPABSQ    TAIL, TAIL
 	BELOW($1000000000000000, TAIL)
-	DIVIDE_WIDE(TAIL, spelling_unit(R8), HEAD)
+	DIVIDE_WIDE(TAIL, vectorArgs_unit(R8), HEAD)
 	BELOW($100000000, HEAD)
 
 	UNFOLD(TAIL)
 	MOVQ    $7, DX
-	SUBQ    spelling_digits(R8), DX
+	SUBQ    vectorArgs_digits(R8), DX
 	SHLQ    $3, DX
 	WITH(VPSRLVQ, DX, TAIL, TAIL)
 	POINTED(TAIL)
-	SPLAT(spelling_digits(R8), LENGTH)
+	SPLAT(vectorArgs_digits(R8), LENGTH)
 	WITH(VPADDQ, $1, LENGTH, LENGTH)
 	END_NUMBER

@@ -4,4 +4,4 @@ package render
 
 import "github.com/apache/arrow-go/v18/arrow"
 
-func numeric(arrow.Array) bulk { return nil }
+func bulkVector(arrow.Array) bulkFunc { return nil }

@@ -8,11 +8,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// A validity tells which rows of an array are not NULL.
+// A validity records which rows of an array are not NULL.
 type validity struct {
-	bitmap []byte // nil if all are alike
+	bitmap []byte // nil if no row is NULL, or if every row is
 	offset int
-	all    bool
+	all    bool // no row is NULL
 }
 
 func validityOf(arr arrow.Array) validity {
@@ -22,9 +22,10 @@ func validityOf(arr arrow.Array) validity {
 	return validity{bitmap: arr.NullBitmapBytes(), offset: arr.Data().Offset()}
 }
 
+// firstBits returns a word whose lowest n bits are set.
 func firstBits(n int) uint64 { return ^uint64(0) >> (64 - n) }
 
-// word has a bit for each of n rows, at most 64.
+// word returns the validity bits of n rows, starting at first. n is at most 64.
 func (v validity) word(first, n int) uint64 {
 	mask := firstBits(n)
 	if v.all {

@@ -1,5 +1,5 @@
-// What the spellers share. Each lane of 64 bits is one value. In a word of its
-// text, the first character is the lowest byte. Z0 to Z7 are each speller's own.
+// What the formatters share. Each lane of 64 bits is one value. In a word of its
+// text, the first character is the lowest byte. Z0 to Z7 are each formatter's own.
 
 #define T0       Z8
 #define T1       Z9
@@ -78,13 +78,13 @@
 	VMOVDQU64 b, 64(pointer); \
 	ADDQ      $128, pointer
 
-// BEGIN takes a spelling in R8, whose slots have 1<<shift bytes. It points SI at the values.
+// BEGIN takes a vectorArgs in R8, whose slots have 1<<shift bytes. It points SI at the values.
 #define BEGIN(shift) \
-	MOVQ      spelling_values(R8), SI;            \
-	MOVQ      spelling_slots(R8), DI;             \
-	MOVQ      spelling_cells(R8), BX;             \
+	MOVQ      vectorArgs_values(R8), SI;            \
+	MOVQ      vectorArgs_slots(R8), DI;             \
+	MOVQ      vectorArgs_cells(R8), BX;             \
 	XORL      CX, CX;                             \
-	SPLAT(spelling_wrap(R8), WRAP);               \
+	SPLAT(vectorArgs_wrap(R8), WRAP);               \
 	MOVQ      $0x0b030a0209010800, AX;            \
 	VMOVQ     AX, X0;                             \
 	VPMOVZXBQ X0, LOWER;                          \
@@ -93,7 +93,7 @@
 	VMOVQ     AX, X0;                             \
 	VPMOVZXBQ X0, SLOT;                           \
 	VPSLLQ    $shift, SLOT, SLOT;                 \
-	WITH(VPADDQ, spelling_start(R8), SLOT, SLOT); \
+	WITH(VPADDQ, vectorArgs_start(R8), SLOT, SLOT); \
 	MOVQ      $(8<<shift), R9;                    \
 group:                                            \
 	KXNORB    GOOD, GOOD, GOOD
@@ -105,11 +105,11 @@ group:                                            \
 	VPADDQ WRAP, length, length;          \
 	STORE(start, length, BX);             \
 	WITH(VPADDQ, R9, SLOT, SLOT);         \
-	KMOVB  GOOD, spelling_done(R8)(CX*1); \
-	MOVQ   spelling_width(R8), AX;        \
+	KMOVB  GOOD, vectorArgs_done(R8)(CX*1); \
+	MOVQ   vectorArgs_width(R8), AX;        \
 	LEAQ   (SI)(AX*8), SI;                \
 	INCQ   CX;                            \
-	CMPQ   CX, spelling_groups(R8);       \
+	CMPQ   CX, vectorArgs_groups(R8);       \
 	JB     group;                         \
 	VZEROUPPER;                           \
 	RET

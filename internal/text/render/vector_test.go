@@ -12,10 +12,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// checkBulk also fails unless the vector code, where there is any, spells a fair share.
+// checkBulk also fails unless the vector code, where there is any, formats a fair share.
 func checkBulk[T arrow.FixedWidthType](t *testing.T, dt arrow.DataType, n int, draw func(i int) T) {
 	t.Helper()
-	values := make([]T, n/mostRows*mostRows)
+	values := make([]T, n/maxTileRows*maxTileRows)
 	for i := range values {
 		values[i] = draw(i)
 	}
@@ -27,18 +27,18 @@ func checkBulk[T arrow.FixedWidthType](t *testing.T, dt arrow.DataType, n int, d
 	}
 	var tile tile
 	var got, want []byte
-	cells, spelled := make([]span, mostRows), 0
-	for first := 0; first < len(values); first += mostRows {
+	cells, formatted := make([]span, maxTileRows), 0
+	for first := 0; first < len(values); first += maxTileRows {
 		tile.text = append(tile.text[:0], "abc"...)
-		for done := ^c.bulk(&tile, cells, first, c.wrap); done != 0; done, spelled = done&(done-1), spelled+1 {
+		for done := ^c.bulk(&tile, cells, first, c.wrap); done != 0; done, formatted = done&(done-1), formatted+1 {
 			i := bits.TrailingZeros64(done)
 			if got, want = cells[i].appendTo(got[:0], tile.text), c.Cell(want[:0], first+i); string(got) != string(want) {
-				t.Fatalf("the %s %v is spelled %q, want %q", dt, values[first+i], got, want)
+				t.Fatalf("the %s %v is formatted %q, want %q", dt, values[first+i], got, want)
 			}
 		}
 	}
-	if spelled < n/20 {
-		t.Errorf("only %d of %d values of %s were spelled", spelled, n, dt)
+	if formatted < n/20 {
+		t.Errorf("only %d of %d values of %s were formatted", formatted, n, dt)
 	}
 }
 
