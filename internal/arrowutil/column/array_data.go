@@ -16,9 +16,9 @@ var errTooLarge = connector.Errorf(connector.ErrLimit, "one column of a batch ho
 
 type offset interface{ int32 | int64 }
 
-// parts owns the pieces of an array under construction, so that a deferred
+// An arrayBuilder owns the buffers and children of an array that is being built, so that a deferred
 // release frees them on every path.
-type parts struct {
+type arrayBuilder struct {
 	length     int
 	valid      *memory.Buffer   // nil if there is no NULL
 	buffers    []*memory.Buffer // those after the validity
@@ -26,63 +26,65 @@ type parts struct {
 	dictionary arrow.ArrayData // borrowed
 }
 
-// like starts an array that has the same length and validity bitmap as in.
-func like(mem memory.Allocator, in arrow.ArrayData) parts {
-	p := parts{length: in.Len()}
+// builderLike starts an array that has the same length and validity bitmap as in.
+func builderLike(mem memory.Allocator, in arrow.ArrayData) arrayBuilder {
+	a := arrayBuilder{length: in.Len()}
 	switch bits := validity(in); {
-	case bits == nil:
+	case bits == nil: // There are no NULLs.
 	case in.Offset() == 0:
-		p.valid = in.Buffers()[0]
-		p.valid.Retain()
+		a.valid = in.Buffers()[0]
+		a.valid.Retain()
 	default:
 		var out []byte
-		p.valid, out = pool.Buffer[byte](mem, (in.Len()+7)/8)
+		a.valid, out = pool.Buffer[byte](mem, (in.Len()+7)/8)
 		clear(out)
 		bitutil.CopyBitmap(bits, in.Offset(), in.Len(), out, 0)
 	}
-	return p
+	return a
 }
 
-func (p *parts) add(owned ...*memory.Buffer) { p.buffers = append(p.buffers, owned...) }
+// add takes ownership of buffers, and share retains them.
+func (a *arrayBuilder) add(owned ...*memory.Buffer) { a.buffers = append(a.buffers, owned...) }
 
-func (p *parts) share(borrowed ...*memory.Buffer) {
+func (a *arrayBuilder) share(borrowed ...*memory.Buffer) {
 	for _, b := range borrowed {
 		if b != nil {
 			b.Retain()
 		}
 	}
-	p.add(borrowed...)
+	a.add(borrowed...)
 }
 
-func (p *parts) shareChildren(in arrow.ArrayData) {
+func (a *arrayBuilder) shareChildren(in arrow.ArrayData) {
 	for _, child := range in.Children() {
 		child.Retain()
-		p.children = append(p.children, child)
+		a.children = append(a.children, child)
 	}
 }
 
-func (p *parts) data(dt arrow.DataType) arrow.ArrayData {
+// data returns the finished array, which has its own references. The builder must still be released.
+func (a *arrayBuilder) data(dt arrow.DataType) arrow.ArrayData {
 	nulls := 0
-	if p.valid != nil {
-		nulls = p.length - bitutil.CountSetBits(p.valid.Bytes(), 0, p.length)
+	if a.valid != nil {
+		nulls = a.length - bitutil.CountSetBits(a.valid.Bytes(), 0, a.length)
 	}
-	out := array.NewData(dt, p.length, append([]*memory.Buffer{p.valid}, p.buffers...), p.children, nulls, 0)
-	if p.dictionary != nil {
-		out.SetDictionary(p.dictionary)
+	out := array.NewData(dt, a.length, append([]*memory.Buffer{a.valid}, a.buffers...), a.children, nulls, 0)
+	if a.dictionary != nil {
+		out.SetDictionary(a.dictionary)
 	}
 	return out
 }
 
-func (p *parts) release() {
-	if p.valid != nil {
-		p.valid.Release()
+func (a *arrayBuilder) release() {
+	if a.valid != nil {
+		a.valid.Release()
 	}
-	for _, b := range p.buffers {
+	for _, b := range a.buffers {
 		if b != nil {
 			b.Release()
 		}
 	}
-	for _, child := range p.children {
+	for _, child := range a.children {
 		child.Release()
 	}
 }
@@ -96,8 +98,8 @@ func Release(arrays []arrow.Array) {
 	}
 }
 
-// finish returns the array for data, and releases data.
-func finish(data arrow.ArrayData) arrow.Array {
+// arrayOf returns the array for data, and releases data.
+func arrayOf(data arrow.ArrayData) arrow.Array {
 	defer data.Release()
 	return array.MakeFromData(data)
 }
@@ -119,6 +121,7 @@ func retype(in arrow.ArrayData, dt arrow.DataType) arrow.ArrayData {
 	return out
 }
 
+// storageOf returns the storage type of an extension type, or else dt itself.
 func storageOf(dt arrow.DataType) arrow.DataType {
 	if ext, ok := dt.(arrow.ExtensionType); ok {
 		return ext.StorageType()
@@ -153,7 +156,7 @@ func isNull(in arrow.ArrayData, row int) bool {
 	return bits != nil && bitutil.BitIsNotSet(bits, in.Offset()+row)
 }
 
-func bitmap(mem memory.Allocator, n int, set func(i int) bool) *memory.Buffer {
+func newBitmap(mem memory.Allocator, n int, set func(i int) bool) *memory.Buffer {
 	buf, bits := pool.Buffer[byte](mem, (n+7)/8)
 	clear(bits)
 	for i := range n {

@@ -14,26 +14,27 @@ import (
 
 // blobKernel converts between the layouts of strings and bytes.
 func blobKernel(from, to arrow.DataType) kernel {
-	k := repack(to)
+	k := repackKernel(to)
+	// Types with offsets of the same width have the same layout.
 	if a, b := from.Layout(), to.Layout(); len(a.Buffers) == 3 && len(b.Buffers) == 3 && a.Buffers[1] == b.Buffers[1] {
-		k = relabel(to)
+		k = relabelKernel(to)
 	}
 	if isString(to) && !isString(from) {
-		return chain(check(to, utf8.Valid), k)
+		return chain(checkKernel(to, utf8.Valid), k)
 	}
 	return k
 }
 
-// check returns a kernel that passes an array of strings or bytes through unchanged, and fails if a value is
+// checkKernel returns a kernel that passes an array of strings or bytes through unchanged, and fails if a value is
 // not valid.
-func check(to arrow.DataType, valid func([]byte) bool) kernel {
+func checkKernel(to arrow.DataType, valid func([]byte) bool) kernel {
 	return func(_ memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.MakeFromData(in)
 		value := blobsOf(arr)
 		for row := range in.Len() {
 			if arr.IsValid(row) && !valid(value(row)) {
 				arr.Release()
-				return nil, misfit(in, row, to)
+				return nil, errDoesNotFit(in, row, to)
 			}
 		}
 		return dataOf(arr), nil
@@ -51,7 +52,8 @@ func blobsOf(arr arrow.Array) func(row int) []byte {
 	return arr.(interface{ Value(int) []byte }).Value
 }
 
-func repack(to arrow.DataType) kernel {
+// repackKernel copies strings or bytes into another layout.
+func repackKernel(to arrow.DataType) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.MakeFromData(in)
 		defer arr.Release()
@@ -59,21 +61,21 @@ func repack(to arrow.DataType) kernel {
 		appendValue := func(dst []byte, row int) []byte { return append(dst, value(row)...) }
 		switch to.ID() {
 		case arrow.STRING, arrow.BINARY:
-			return build[int32](mem, in, to, appendValue)
+			return buildBlobs[int32](mem, in, to, appendValue)
 		case arrow.LARGE_STRING, arrow.LARGE_BINARY:
-			return build[int64](mem, in, to, appendValue)
+			return buildBlobs[int64](mem, in, to, appendValue)
 		}
 		b := array.NewBuilder(pool.Zeroed(mem), to)
 		defer b.Release()
 		fixed, _ := to.(*arrow.FixedSizeBinaryType)
 		for row := range in.Len() {
-			switch views, ok := b.(*array.StringViewBuilder); {
+			switch views, isView := b.(*array.StringViewBuilder); {
 			case arr.IsNull(row):
 				b.AppendNull()
-			case ok:
+			case isView:
 				views.BinaryViewBuilder.Append(value(row))
 			case fixed != nil && len(value(row)) != fixed.ByteWidth:
-				return nil, misfit(in, row, to)
+				return nil, errDoesNotFit(in, row, to)
 			default:
 				b.(interface{ Append([]byte) }).Append(value(row))
 			}
@@ -82,9 +84,9 @@ func repack(to arrow.DataType) kernel {
 	}
 }
 
-// build makes strings or bytes from what value appends for each row that is not NULL.
-func build[O offset](mem memory.Allocator, in arrow.ArrayData, to arrow.DataType, value func(dst []byte, row int) []byte) (arrow.ArrayData, error) {
-	out := like(mem, in)
+// buildBlobs makes strings or bytes from what value appends for each row that is not NULL.
+func buildBlobs[O offset](mem memory.Allocator, in arrow.ArrayData, to arrow.DataType, value func(dst []byte, row int) []byte) (arrow.ArrayData, error) {
+	out := builderLike(mem, in)
 	defer out.release()
 	buf, offsets := pool.Buffer[O](mem, in.Len()+1)
 	out.add(buf)
@@ -95,7 +97,8 @@ func build[O offset](mem memory.Allocator, in arrow.ArrayData, to arrow.DataType
 		if out.valid == nil || !isNull(in, row) {
 			all = value(pool.Grow(all, 256), row)
 		}
-		if offsets[row+1] = O(len(all)); len(all) > math.MaxInt32 && int(O(len(all))) != len(all) {
+		offsets[row+1] = O(len(all))
+		if len(all) > math.MaxInt32 && int(O(len(all))) != len(all) {
 			return nil, errTooLarge
 		}
 	}

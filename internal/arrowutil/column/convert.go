@@ -28,19 +28,19 @@ func Convert(mem memory.Allocator, arr arrow.Array, to arrow.DataType) (_ arrow.
 	}
 	data, err := k(mem, arr.Data())
 	if err != nil {
-		return nil, earliest(mem, arr, to, err)
+		return nil, earliestError(mem, arr, to, err)
 	}
-	return finish(data), nil
+	return arrayOf(data), nil
 }
 
-// earliest returns the error of the first bad row. A nested array is converted child by child, so a later child
+// earliestError returns the error of the first bad row. A nested array is converted child by child, so a later child
 // may fail in an earlier row than the one in err.
-func earliest(mem memory.Allocator, arr arrow.Array, to arrow.DataType, err error) error {
-	misfit, ok := errors.AsType[*ValueError](err)
-	if !ok || misfit.Row == 0 {
+func earliestError(mem memory.Allocator, arr arrow.Array, to arrow.DataType, err error) error {
+	bad, ok := errors.AsType[*ValueError](err)
+	if !ok || bad.Row == 0 {
 		return err
 	}
-	before := array.NewSlice(arr, 0, misfit.Row)
+	before := array.NewSlice(arr, 0, bad.Row)
 	defer before.Release()
 	out, earlier := Convert(mem, before, to)
 	if earlier != nil {
@@ -67,31 +67,33 @@ func ConvertBatch(mem memory.Allocator, batch arrow.RecordBatch, schema *arrow.S
 	for i, arr := range batch.Columns() {
 		field := schema.Field(i)
 		var err error
-		if columns[i], err = Convert(mem, arr, field.Type); err == nil && !field.Nullable {
-			err = required(columns[i].Data(), nil)
+		columns[i], err = Convert(mem, arr, field.Type)
+		if err == nil && !field.Nullable {
+			err = checkNotNull(columns[i].Data(), nil)
 		}
 		if err == nil {
 			continue
 		}
-		misfit, ok := errors.AsType[*ValueError](err)
+		bad, ok := errors.AsType[*ValueError](err)
 		if !ok {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
-		misfit.Column = field.Name
-		before := batch.NewSlice(0, misfit.Row)
+		bad.Column = field.Name
+		// Convert the rows before the bad one. A later column may fail in one of those.
+		before := batch.NewSlice(0, bad.Row)
 		defer before.Release()
 		out, earlier := ConvertBatch(mem, before, schema)
 		if earlier != nil {
 			return out, earlier
 		}
-		return out, misfit
+		return out, bad
 	}
 	return array.NewRecordBatch(schema, columns, batch.NumRows()), nil
 }
 
 // A ValueError names a value that does not fit. It matches connector.ErrInvalid.
 type ValueError struct {
-	Row    int64 // from 0
+	Row    int64 // counted from 0
 	Column string
 	Value  string
 	Reason string
@@ -108,8 +110,9 @@ func (e *ValueError) Error() string {
 // Unwrap returns connector.ErrInvalid.
 func (e *ValueError) Unwrap() error { return connector.ErrInvalid }
 
-func misfit(in arrow.ArrayData, row int, to arrow.DataType) error {
-	cell := finish(array.NewSliceData(in, int64(row), int64(row)+1))
+// errDoesNotFit returns the [*ValueError] for one row of in.
+func errDoesNotFit(in arrow.ArrayData, row int, to arrow.DataType) error {
+	cell := arrayOf(array.NewSliceData(in, int64(row), int64(row)+1))
 	defer cell.Release()
 	e := &ValueError{Row: int64(row), Reason: "it does not fit " + typeName(to)}
 	if text, err := render.Text(cell); err == nil {
@@ -120,8 +123,8 @@ func misfit(in arrow.ArrayData, row int, to arrow.DataType) error {
 	return e
 }
 
-// required fails if in has a NULL in a row where parent has none.
-func required(in, parent arrow.ArrayData) error {
+// checkNotNull fails if in has a NULL in a row where parent has none.
+func checkNotNull(in, parent arrow.ArrayData) error {
 	if validity(in) == nil {
 		return nil
 	}

@@ -15,46 +15,47 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// toJSON gives strings that hold JSON. Strings and bytes must be JSON already.
+// toJSON returns the kernel that formats values as JSON strings. Strings and bytes must be JSON already.
 func toJSON(from arrow.DataType) kernel {
 	if isJSON(from) {
 		return kernelFor(from, textType)
 	}
-	if familyOf(from) == blobs && !isUUID(from) {
-		return chain(kernelFor(from, textType), check(connector.JSON.Arrow(), json.Valid))
+	if familyOf(from) == blobFamily && !isUUID(from) {
+		return chain(kernelFor(from, textType), checkKernel(connector.JSON.Arrow(), json.Valid))
 	}
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
-		return rendered(mem, in, render.JSON)
+		return renderStrings(mem, in, render.JSON)
 	}
 }
 
-// fromJSON is the reverse of render.JSON, from an array of strings. It splits
-// one level of each document into strings, which the kernels of the parts then
-// convert. A JSON null becomes NULL.
+// fromJSON returns the kernel that reverses render.JSON, from an array of strings. It works one level at a
+// time: it splits each document into strings for its elements or fields, and leaves those to the kernels for
+// the inner types. A JSON null becomes NULL.
 func fromJSON(to arrow.DataType) kernel {
 	switch dt := to.(type) {
 	case *arrow.MapType:
 		entry := dt.Elem().(*arrow.StructType)
 		entries := structKernel(textFields(entry), entry, partFromJSON)
-		return chain(split(to, arrow.ListOf(textFields(entry)), appendEntries), listKernel(dt, entries))
+		return chain(splitKernel(to, arrow.ListOf(textFields(entry)), appendEntries), listKernel(dt, entries))
 	case arrow.ListLikeType:
-		return chain(split(to, arrow.ListOf(textType), appendElements), listKernel(dt, fromJSON(dt.Elem())))
+		return chain(splitKernel(to, arrow.ListOf(textType), appendElements), listKernel(dt, fromJSON(dt.Elem())))
 	case *arrow.StructType:
-		return chain(split(to, textFields(dt), appendFields), structKernel(textFields(dt), dt, partFromJSON))
+		return chain(splitKernel(to, textFields(dt), appendFields), structKernel(textFields(dt), dt, partFromJSON))
 	}
 	switch t, err := connector.TypeOf(to); {
 	case err != nil || arrow.IsNested(storageOf(to).ID()):
 		return nil
 	case t == connector.JSON:
-		return chain(split(to, textType, appendRaw), kernelFor(textType, to))
+		return chain(splitKernel(to, textType, appendRaw), kernelFor(textType, to))
 	case t == connector.Bytes:
-		return chain(split(to, arrow.BinaryTypes.Binary, appendBase64), kernelFor(arrow.BinaryTypes.Binary, to))
+		return chain(splitKernel(to, arrow.BinaryTypes.Binary, appendBase64), kernelFor(arrow.BinaryTypes.Binary, to))
 	}
-	return chain(split(to, textType, appendUnquoted), kernelFor(textType, to))
+	return chain(splitKernel(to, textType, appendUnquoted), kernelFor(textType, to))
 }
 
 func partFromJSON(_, to arrow.DataType) kernel { return fromJSON(to) }
 
+// textFields returns a struct with the same field names as dt, all of type string.
 func textFields(dt *arrow.StructType) *arrow.StructType {
 	fields := dt.Fields()
 	for i, f := range fields {
@@ -63,8 +64,9 @@ func textFields(dt *arrow.StructType) *arrow.StructType {
 	return arrow.StructOf(fields...)
 }
 
-// split returns a kernel that calls add to build a value of type via from each valid JSON document.
-func split(to, via arrow.DataType, add func(b array.Builder, document []byte) bool) kernel {
+// splitKernel returns a kernel that calls add to build a value of type via from each valid JSON document.
+// to is the final type, which an error names.
+func splitKernel(to, via arrow.DataType, add func(b array.Builder, document []byte) bool) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.NewStringData(in)
 		defer arr.Release()
@@ -72,10 +74,11 @@ func split(to, via arrow.DataType, add func(b array.Builder, document []byte) bo
 		defer b.Release()
 		value := blobsOf(arr)
 		for row := range in.Len() {
-			if document := bytes.Trim(value(row), " \t\r\n"); arr.IsNull(row) || string(document) == "null" {
+			document := bytes.Trim(value(row), " \t\r\n")
+			if arr.IsNull(row) || string(document) == "null" {
 				b.AppendNull()
 			} else if !json.Valid(document) || !utf8.Valid(document) || !add(b, document) {
-				return nil, misfit(in, row, to)
+				return nil, errDoesNotFit(in, row, to)
 			}
 		}
 		return dataOf(b.NewArray()), nil
@@ -117,7 +120,7 @@ func appendEntries(b array.Builder, document []byte) bool {
 	list := b.(*array.ListBuilder)
 	list.Append(true)
 	entry := list.ValueBuilder().(*array.StructBuilder)
-	return members(document, func(key, value []byte) bool {
+	return visitMembers(document, func(key, value []byte) bool {
 		entry.Append(true)
 		return appendRaw(entry.FieldBuilder(0), jsontext.AppendQuoted(nil, key)) && appendRaw(entry.FieldBuilder(1), value)
 	})
@@ -127,7 +130,7 @@ func appendEntries(b array.Builder, document []byte) bool {
 func appendFields(b array.Builder, document []byte) bool {
 	object, dt := b.(*array.StructBuilder), b.Type().(*arrow.StructType)
 	object.Append(true)
-	ok := members(document, func(key, value []byte) bool {
+	ok := visitMembers(document, func(key, value []byte) bool {
 		i, known := dt.FieldIdx(string(key))
 		return known && object.FieldBuilder(i).Len() < object.Len() && appendRaw(object.FieldBuilder(i), value)
 	})
@@ -139,9 +142,9 @@ func appendFields(b array.Builder, document []byte) bool {
 	return ok
 }
 
-// members calls visit for each member of a valid JSON document. It reports whether the document is an object
+// visitMembers calls visit for each member of a valid JSON document. It reports whether the document is an object
 // and visit accepted every member.
-func members(document []byte, visit func(key, value []byte) bool) bool {
+func visitMembers(document []byte, visit func(key, value []byte) bool) bool {
 	if document[0] != '{' {
 		return false
 	}

@@ -18,15 +18,15 @@ var textType = arrow.BinaryTypes.String
 func kernelFor(from, to arrow.DataType) kernel {
 	switch {
 	case arrow.TypeEqual(from, to):
-		return relabel(to)
+		return relabelKernel(to)
 	case from.ID() == arrow.NULL || to.ID() == arrow.NULL:
-		return onlyNulls(to)
+		return nullsKernel(to)
 	case from.ID() == arrow.DICTIONARY:
-		return chain(decode, kernelFor(from.(*arrow.DictionaryType).ValueType, to))
+		return chain(decodeDictionary, kernelFor(from.(*arrow.DictionaryType).ValueType, to))
 	case to.ID() == arrow.DICTIONARY:
-		return chain(kernelFor(from, to.(*arrow.DictionaryType).ValueType), encode(to))
+		return chain(kernelFor(from, to.(*arrow.DictionaryType).ValueType), dictionaryKernel(to))
 	case isJSON(to):
-		return chain(toJSON(from), kernelFor(textType, storageOf(to)), relabel(to))
+		return chain(toJSON(from), kernelFor(textType, storageOf(to)), relabelKernel(to))
 	case isJSON(from) && !isString(to), isString(from) && arrow.IsNested(to.ID()):
 		return chain(kernelFor(from, textType), fromJSON(to))
 	case (isUUID(from) || isOpaque(from)) && isString(to):
@@ -36,31 +36,33 @@ func kernelFor(from, to arrow.DataType) kernel {
 	case isOpaque(from) || isOpaque(to): // Their storage alone does not say what a value means.
 		return nil
 	case from.ID() == arrow.EXTENSION:
-		return chain(relabel(storageOf(from)), kernelFor(storageOf(from), to))
+		return chain(relabelKernel(storageOf(from)), kernelFor(storageOf(from), to))
 	case to.ID() == arrow.EXTENSION:
-		return chain(kernelFor(from, storageOf(to)), relabel(to))
-	case isObject(from) && isString(to): // A table with no JSON type keeps the text.
+		return chain(kernelFor(from, storageOf(to)), relabelKernel(to))
+	case isObject(from) && isString(to): // This serves tables that have no JSON type.
 		return chain(toJSON(from), kernelFor(textType, to))
 	case isObject(from) && isObject(to) && from.ID() != to.ID():
 		return chain(toJSON(from), fromJSON(to))
 	case arrow.IsNested(from.ID()) || arrow.IsNested(to.ID()):
 		return nestedKernel(from, to)
 	}
-	return plainKernel(from, to)
+	return scalarKernel(from, to)
 }
 
-func plainKernel(from, to arrow.DataType) kernel {
+// scalarKernel converts within a family of types, and between any family and strings.
+func scalarKernel(from, to arrow.DataType) kernel {
 	switch family := familyOf(from); {
-	case family == other:
-	case family == familyOf(to) && family == blobs:
+	case family == noFamily:
+		return nil
+	case family == familyOf(to) && family == blobFamily:
 		return blobKernel(from, to)
-	case family == familyOf(to) && family == numbers:
+	case family == familyOf(to) && family == numberFamily:
 		return numberKernel(from, to)
 	case family == familyOf(to):
 		return timeKernel(from, to)
 	case isString(to):
 		return chain(toText, kernelFor(textType, to))
-	case isString(from) && familyOf(to) != durations:
+	case isString(from) && familyOf(to) != durationFamily:
 		return fromText(to)
 	}
 	return nil
@@ -75,7 +77,7 @@ func chain(kernels ...kernel) kernel {
 	}
 	return func(mem memory.Allocator, in arrow.ArrayData) (out arrow.ArrayData, err error) {
 		for _, k := range kernels {
-			if out != nil {
+			if out != nil { // The previous kernel's result is this one's input.
 				in = out
 				defer in.Release()
 			}
@@ -87,38 +89,41 @@ func chain(kernels ...kernel) kernel {
 	}
 }
 
-func relabel(to arrow.DataType) kernel {
+// relabelKernel changes only the type, and shares the memory.
+func relabelKernel(to arrow.DataType) kernel {
 	return func(_ memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) { return retype(in, to), nil }
 }
 
-func onlyNulls(to arrow.DataType) kernel {
+// nullsKernel converts an array that has only NULLs, and fails at any other value.
+func nullsKernel(to arrow.DataType) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		for row := 0; in.DataType().ID() != arrow.NULL && row < in.Len(); row++ {
 			if !isNull(in, row) {
-				return nil, misfit(in, row, to)
+				return nil, errDoesNotFit(in, row, to)
 			}
 		}
 		return dataOf(Nulls(mem, to, in.Len())), nil
 	}
 }
 
-func decode(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
+func decodeDictionary(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 	arr := array.NewDictionaryData(in)
 	defer arr.Release()
 	rows := make([]int32, in.Len())
 	for i := range rows {
-		if rows[i] = -1; arr.IsValid(i) {
+		rows[i] = -1
+		if arr.IsValid(i) {
 			rows[i] = int32(arr.GetValueIndex(i))
 		}
 	}
 	return take(mem, in.Dictionary(), rows), nil
 }
 
-// encode numbers the values in 32 bits, and then narrows those numbers, since
-// Arrow's builder lets a narrow index wrap around.
-func encode(to arrow.DataType) kernel {
+// dictionaryKernel dictionary-encodes an array. It builds 32-bit indices, and then converts them to the
+// wanted type, because Arrow's builder would let a narrower index wrap around.
+func dictionaryKernel(to arrow.DataType) kernel {
 	dt := to.(*arrow.DictionaryType)
-	if familyOf(dt.ValueType) == other {
+	if familyOf(dt.ValueType) == noFamily {
 		return nil
 	}
 	wide := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dt.ValueType}
@@ -134,7 +139,7 @@ func encode(to arrow.DataType) kernel {
 		defer encoded.Release()
 		indices, err := Convert(mem, encoded.Indices(), dt.IndexType)
 		if e, ok := err.(*ValueError); ok { //nolint:errorlint // Convert does not wrap it.
-			return nil, misfit(in, int(e.Row), to)
+			return nil, errDoesNotFit(in, int(e.Row), to)
 		} else if err != nil {
 			return nil, err
 		}
@@ -143,9 +148,9 @@ func encode(to arrow.DataType) kernel {
 	}
 }
 
-// each converts the values that are not NULL, one at a time, to a fixed width.
-func each[D any](mem memory.Allocator, in arrow.ArrayData, to arrow.DataType, value func(row int) (D, bool)) (arrow.ArrayData, error) {
-	out := like(mem, in)
+// convertEach builds an array of a fixed-width type by calling value for each row that is not NULL.
+func convertEach[D any](mem memory.Allocator, in arrow.ArrayData, to arrow.DataType, value func(row int) (D, bool)) (arrow.ArrayData, error) {
+	out := builderLike(mem, in)
 	defer out.release()
 	buf, values := pool.Buffer[D](mem, in.Len())
 	out.add(buf)
@@ -155,16 +160,16 @@ func each[D any](mem memory.Allocator, in arrow.ArrayData, to arrow.DataType, va
 		if hasNulls && isNull(in, row) {
 			values[row] = *new(D)
 		} else if values[row], ok = value(row); !ok {
-			return nil, misfit(in, row, to)
+			return nil, errDoesNotFit(in, row, to)
 		}
 	}
 	return out.data(to), nil
 }
 
-// mapping is the kernel of a function between two fixed widths.
-func mapping[S, D any](to arrow.DataType, f func(S) (D, bool)) kernel {
+// mapKernel returns a kernel that applies f to each value of a fixed-width type.
+func mapKernel[S, D any](to arrow.DataType, f func(S) (D, bool)) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		values := valuesOf[S](in, 1)
-		return each(mem, in, to, func(row int) (D, bool) { return f(values[row]) })
+		return convertEach(mem, in, to, func(row int) (D, bool) { return f(values[row]) })
 	}
 }

@@ -11,9 +11,9 @@ import (
 // MergeNested returns a type for the values of two files that each have their own shape.
 //
 // Structs get the fields of both, matched by name. A field of Arrow's null type takes the
-// other's type. Where the shapes disagree the result has JSON: in place of the value, if
-// either is nested, and otherwise in place of the struct or map around it. It returns
-// nil if a and b are themselves scalars that disagree.
+// other's type. Where the shapes disagree, the result has JSON. If one of the conflicting
+// types is nested, JSON replaces that value. If both are scalars, JSON replaces the struct, map or
+// list around them. MergeNested returns nil if a and b are themselves such scalars.
 func MergeNested(a, b arrow.DataType) arrow.DataType {
 	switch {
 	case b.ID() == arrow.NULL || arrow.TypeEqual(a, b):
@@ -36,7 +36,7 @@ func mergeScalars(a, b arrow.DataType) arrow.DataType {
 		return both
 	}
 	isText := func(dt arrow.DataType) bool {
-		return isString(dt) || familyOf(dt) == datesAndTimestamps || familyOf(dt) == timesOfDay
+		return isString(dt) || familyOf(dt) == timestampFamily || familyOf(dt) == timeOfDayFamily
 	}
 	if isText(a) && isText(b) { // JSON has both in quotes.
 		return textType

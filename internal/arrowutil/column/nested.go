@@ -38,35 +38,36 @@ func listKernel(to arrow.ListLikeType, element kernel) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.MakeFromData(in).(array.ListLike)
 		defer arr.Release()
-		var shown []int32
+		var used []int32 // the child elements that belong to some row
 		offsets := make([]int, in.Len()+1)
 		for row := range in.Len() {
 			if arr.IsValid(row) {
 				for i, end := arr.ValueOffsets(row); i < end; i++ {
-					shown = append(shown, int32(i))
+					used = append(used, int32(i))
 				}
 			}
-			if offsets[row+1] = len(shown); fixed != nil && arr.IsValid(row) && offsets[row+1]-offsets[row] != int(fixed.Len()) {
-				return nil, misfit(in, row, to)
+			offsets[row+1] = len(used)
+			if fixed != nil && arr.IsValid(row) && offsets[row+1]-offsets[row] != int(fixed.Len()) {
+				return nil, errDoesNotFit(in, row, to)
 			}
 		}
-		elements := gather(mem, in.Children()[0], shown)
+		elements := takeOrSlice(mem, in.Children()[0], used)
 		defer elements.Release()
-		out := like(mem, in)
+		out := builderLike(mem, in)
 		defer out.release()
 		if err := out.addChild(mem, elements, element, to.ElemField(), nil); err != nil {
 			if e, ok := errors.AsType[*ValueError](err); ok {
-				e.Row = int64(sort.SearchInts(offsets, int(e.Row)+1) - 1)
+				e.Row = int64(sort.SearchInts(offsets, int(e.Row)+1) - 1) // the list that has the bad element
 			}
 			return nil, err
 		}
-		out.layOut(mem, to, offsets)
+		out.addListBuffers(mem, to, offsets)
 		return out.data(to), nil
 	}
 }
 
-// gather is take, without a copy if the rows are consecutive.
-func gather(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayData {
+// takeOrSlice is take, without a copy if the rows are consecutive.
+func takeOrSlice(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayData {
 	for i, row := range rows {
 		if row < 0 || row != rows[0]+int32(i) {
 			return take(mem, in, rows)
@@ -78,44 +79,48 @@ func gather(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayD
 	return array.NewSliceData(in, int64(rows[0]), int64(rows[0])+int64(len(rows)))
 }
 
-func (p *parts) addChild(mem memory.Allocator, in arrow.ArrayData, k kernel, field arrow.Field, parent arrow.ArrayData) error {
+// addChild converts in with k, and adds the result as a child. If field is not nullable, the child may be
+// NULL only in rows where parent is.
+func (a *arrayBuilder) addChild(mem memory.Allocator, in arrow.ArrayData, k kernel, field arrow.Field, parent arrow.ArrayData) error {
 	child, err := k(mem, in)
 	if err != nil {
 		return err
 	}
-	if p.children = append(p.children, child); field.Nullable {
+	a.children = append(a.children, child)
+	if field.Nullable {
 		return nil
 	}
-	return required(child, parent)
+	return checkNotNull(child, parent)
 }
 
-// layOut adds the buffers of a list whose elements lie end to end in its child.
-func (p *parts) layOut(mem memory.Allocator, to arrow.ListLikeType, offsets []int) {
+// addListBuffers adds the buffers of a list whose elements lie end to end in its child.
+func (a *arrayBuilder) addListBuffers(mem memory.Allocator, to arrow.ListLikeType, offsets []int) {
 	start := func(row int) int { return offsets[row] }
 	size := func(row int) int { return offsets[row+1] - offsets[row] }
 	switch to := to.(type) {
 	case *arrow.ListType, *arrow.MapType:
-		p.add(fill[int32](mem, p.length+1, start))
+		a.add(offsetBuffer[int32](mem, a.length+1, start))
 	case *arrow.LargeListType:
-		p.add(fill[int64](mem, p.length+1, start))
+		a.add(offsetBuffer[int64](mem, a.length+1, start))
 	case *arrow.ListViewType:
-		p.add(fill[int32](mem, p.length, start), fill[int32](mem, p.length, size))
+		a.add(offsetBuffer[int32](mem, a.length, start), offsetBuffer[int32](mem, a.length, size))
 	case *arrow.LargeListViewType:
-		p.add(fill[int64](mem, p.length, start), fill[int64](mem, p.length, size))
-	case *arrow.FixedSizeListType: // A NULL takes up room too.
-		rows := make([]int32, p.length)
+		a.add(offsetBuffer[int64](mem, a.length, start), offsetBuffer[int64](mem, a.length, size))
+	case *arrow.FixedSizeListType: // A NULL list has elements too, so insert NULLs for it.
+		rows := make([]int32, a.length)
 		for row := range rows {
-			if rows[row] = -1; size(row) > 0 {
+			rows[row] = -1
+			if size(row) > 0 {
 				rows[row] = int32(start(row)) / to.Len()
 			}
 		}
-		packed := p.children[0]
+		packed := a.children[0]
 		defer packed.Release()
-		p.children[0] = take(mem, packed, spread(rows, 0, to.Len()))
+		a.children[0] = take(mem, packed, childRows(rows, 0, to.Len()))
 	}
 }
 
-func fill[O offset](mem memory.Allocator, n int, value func(int) int) *memory.Buffer {
+func offsetBuffer[O offset](mem memory.Allocator, n int, value func(int) int) *memory.Buffer {
 	buf, out := pool.Buffer[O](mem, n)
 	for i := range out {
 		out[i] = O(value(i))
@@ -131,7 +136,7 @@ func structKernel(from, to *arrow.StructType, kernelFor func(from, to arrow.Data
 			return nil
 		}
 	}
-	places, kernels := make([]int, to.NumFields()), make([]kernel, to.NumFields())
+	sources, kernels := make([]int, to.NumFields()), make([]kernel, to.NumFields())
 	for i, f := range to.Fields() {
 		found := from.FieldIndices(f.Name)
 		if len(found) == 0 && f.Nullable {
@@ -140,25 +145,27 @@ func structKernel(from, to *arrow.StructType, kernelFor func(from, to arrow.Data
 		if len(found) != 1 || len(to.FieldIndices(f.Name)) != 1 {
 			return nil
 		}
-		if places[i], kernels[i] = found[0], kernelFor(from.Field(found[0]).Type, f.Type); kernels[i] == nil {
+		sources[i], kernels[i] = found[0], kernelFor(from.Field(found[0]).Type, f.Type)
+		if kernels[i] == nil {
 			return nil
 		}
 	}
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
-		shown := make([]int32, in.Len())
-		for row := range shown {
-			if shown[row] = -1; !isNull(in, row) {
-				shown[row] = int32(in.Offset() + row)
+		used := make([]int32, in.Len())
+		for row := range used {
+			used[row] = -1
+			if !isNull(in, row) {
+				used[row] = int32(in.Offset() + row)
 			}
 		}
-		out := like(mem, in)
+		out := builderLike(mem, in)
 		defer out.release()
 		for i, k := range kernels {
 			if k == nil {
 				out.children = append(out.children, dataOf(Nulls(mem, to.Field(i).Type, in.Len())))
 				continue
 			}
-			child := gather(mem, in.Children()[places[i]], shown)
+			child := takeOrSlice(mem, in.Children()[sources[i]], used)
 			defer child.Release()
 			if err := out.addChild(mem, child, k, to.Field(i), in); err != nil {
 				return nil, err

@@ -37,19 +37,19 @@ func numberKernel(from, to arrow.DataType) kernel {
 func toInt64(from arrow.DataType) kernel {
 	switch from.ID() {
 	case arrow.INT8:
-		return widen[int8, int64](int64Type)
+		return widenKernel[int8, int64](int64Type)
 	case arrow.INT16:
-		return widen[int16, int64](int64Type)
+		return widenKernel[int16, int64](int64Type)
 	case arrow.INT32:
-		return widen[int32, int64](int64Type)
+		return widenKernel[int32, int64](int64Type)
 	case arrow.INT64:
-		return relabel(int64Type)
+		return relabelKernel(int64Type)
 	case arrow.UINT8:
-		return widen[uint8, int64](int64Type)
+		return widenKernel[uint8, int64](int64Type)
 	case arrow.UINT16:
-		return widen[uint16, int64](int64Type)
+		return widenKernel[uint16, int64](int64Type)
 	case arrow.UINT32:
-		return widen[uint32, int64](int64Type)
+		return widenKernel[uint32, int64](int64Type)
 	}
 	return nil
 }
@@ -57,19 +57,19 @@ func toInt64(from arrow.DataType) kernel {
 func fromInt64(to arrow.DataType) kernel {
 	switch to.ID() {
 	case arrow.INT8:
-		return narrow[int8](to)
+		return narrowKernel[int8](to)
 	case arrow.INT16:
-		return narrow[int16](to)
+		return narrowKernel[int16](to)
 	case arrow.INT32:
-		return narrow[int32](to)
+		return narrowKernel[int32](to)
 	case arrow.INT64:
-		return relabel(to)
+		return relabelKernel(to)
 	case arrow.UINT8:
-		return narrow[uint8](to)
+		return narrowKernel[uint8](to)
 	case arrow.UINT16:
-		return narrow[uint16](to)
+		return narrowKernel[uint16](to)
 	case arrow.UINT32:
-		return narrow[uint32](to)
+		return narrowKernel[uint32](to)
 	}
 	return nil
 }
@@ -77,11 +77,11 @@ func fromInt64(to arrow.DataType) kernel {
 func toFloat64(from arrow.DataType) kernel {
 	switch from.ID() {
 	case arrow.FLOAT16:
-		return mapping(float64Type, func(h float16.Num) (float64, bool) { return halfValue(h), true })
+		return mapKernel(float64Type, func(h float16.Num) (float64, bool) { return halfValue(h), true })
 	case arrow.FLOAT32:
-		return widen[float32, float64](float64Type)
+		return widenKernel[float32, float64](float64Type)
 	}
-	return relabel(float64Type)
+	return relabelKernel(float64Type)
 }
 
 // halfValue converts a half-precision float. It does not use h.Float32, which gets subnormal numbers wrong.
@@ -95,23 +95,23 @@ func halfValue(h float16.Num) float64 {
 func fromFloat64(to arrow.DataType) kernel {
 	switch to.ID() {
 	case arrow.FLOAT16:
-		return mapping(to, func(f float64) (float16.Num, bool) {
+		return mapKernel(to, func(f float64) (float16.Num, bool) {
 			h := float16.New(float32(f))
-			if math.Abs(f) < 0x1p-14 {
+			if math.Abs(f) < 0x1p-14 { // float16.New gets subnormal numbers wrong.
 				h = float16.FromBits(uint16(math.Float64bits(f)>>63<<15) | uint16(math.Abs(f)*0x1p24))
 			}
 			return h, halfValue(h) == f || math.IsNaN(f)
 		})
 	case arrow.FLOAT32:
-		return mapping(to, func(f float64) (float32, bool) { return float32(f), float64(float32(f)) == f || math.IsNaN(f) })
+		return mapKernel(to, func(f float64) (float32, bool) { return float32(f), float64(float32(f)) == f || math.IsNaN(f) })
 	}
-	return relabel(to)
+	return relabelKernel(to)
 }
 
-// widen cannot fail, and so need not look at which values are NULL.
-func widen[S smallInt | float32, D int64 | float64](to arrow.DataType) kernel {
+// widenKernel converts to a type that holds every value, so it need not look at which rows are NULL.
+func widenKernel[S smallInt | float32, D int64 | float64](to arrow.DataType) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
-		out := like(mem, in)
+		out := builderLike(mem, in)
 		defer out.release()
 		buf, wide := pool.Buffer[D](mem, in.Len())
 		out.add(buf)
@@ -122,23 +122,25 @@ func widen[S smallInt | float32, D int64 | float64](to arrow.DataType) kernel {
 	}
 }
 
-func narrow[D smallInt](to arrow.DataType) kernel {
-	return mapping(to, func(v int64) (D, bool) { return D(v), int64(D(v)) == v })
+func narrowKernel[D smallInt](to arrow.DataType) kernel {
+	return mapKernel(to, func(v int64) (D, bool) { return D(v), int64(D(v)) == v })
 }
 
-// widenDecimal returns the kernel for unscaled values that stay as they are, or nil.
+// widenDecimal returns the kernel for a conversion to a decimal in which the unscaled integers stay
+// the same, or nil for any other.
 func widenDecimal(from arrow.DataType, to arrow.DecimalType) kernel {
 	if from.ID() == arrow.UINT64 && to.ID() == arrow.DECIMAL128 && to.GetScale() == 0 && to.GetPrecision() >= 20 {
-		return mapping(to, func(v uint64) (decimal128.Num, bool) { return decimal128.FromU64(v), true })
+		return mapKernel(to, func(v uint64) (decimal128.Num, bool) { return decimal128.FromU64(v), true })
 	}
 	switch dt, ok := from.(arrow.DecimalType); {
 	case !ok || dt.GetScale() != to.GetScale() || dt.GetPrecision() > to.GetPrecision():
+		return nil
 	case from.ID() == to.ID():
-		return relabel(to)
+		return relabelKernel(to)
 	case from.ID() == arrow.DECIMAL32 && to.ID() == arrow.DECIMAL128:
-		return mapping(to, func(v int32) (decimal128.Num, bool) { return decimal128.FromI64(int64(v)), true })
+		return mapKernel(to, func(v int32) (decimal128.Num, bool) { return decimal128.FromI64(int64(v)), true })
 	case from.ID() == arrow.DECIMAL64 && to.ID() == arrow.DECIMAL128:
-		return mapping(to, func(v int64) (decimal128.Num, bool) { return decimal128.FromI64(v), true })
+		return mapKernel(to, func(v int64) (decimal128.Num, bool) { return decimal128.FromI64(v), true })
 	}
 	return nil
 }

@@ -1,11 +1,3 @@
-// Package column selects rows from Arrow arrays, and converts arrays between types without loss.
-//
-// [Take] selects rows. [Convert] finds a kernel for a pair of types and runs it. A kernel never rounds a value
-// or turns it into NULL: it fails with a [*ValueError] at the first value that would change. [Wider] and its
-// variants find a type that holds the values of two others.
-//
-// Inputs may be slices of larger arrays, the allocator need not zero memory, and the caller owns every array
-// that is returned.
 package column
 
 import (
@@ -22,7 +14,7 @@ import (
 // Take returns the given rows of arr, in that order. The row -1 gives a NULL.
 // It panics if repeated rows add up to more than the type's offsets can address.
 func Take(mem memory.Allocator, arr arrow.Array, rows []int32) arrow.Array {
-	return finish(take(mem, arr.Data(), rows))
+	return arrayOf(take(mem, arr.Data(), rows))
 }
 
 // TakeBatch is [Take] for every column of batch.
@@ -44,7 +36,7 @@ func Nulls(mem memory.Allocator, dt arrow.DataType, n int) arrow.Array {
 }
 
 func take(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayData {
-	out := parts{length: len(rows)}
+	out := arrayBuilder{length: len(rows)}
 	defer out.release()
 	switch dt := storageOf(in.DataType()).(type) {
 	case *arrow.NullType:
@@ -69,9 +61,9 @@ func take(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayDat
 		out.add(takeFixed[int64](mem, in, 1, rows), takeFixed[int64](mem, in, 2, rows))
 		out.shareChildren(in)
 	case *arrow.FixedSizeListType:
-		out.children = append(out.children, take(mem, in.Children()[0], spread(rows, in.Offset(), dt.Len())))
+		out.children = append(out.children, take(mem, in.Children()[0], childRows(rows, in.Offset(), dt.Len())))
 	case *arrow.StructType:
-		shifted := spread(rows, in.Offset(), 1)
+		shifted := childRows(rows, in.Offset(), 1)
 		for _, child := range in.Children() {
 			out.children = append(out.children, take(mem, child, shifted))
 		}
@@ -84,18 +76,18 @@ func take(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayDat
 			out.dictionary = in.Dictionary()
 		}
 	default:
-		return takeSlices(mem, in, rows)
+		return takeByConcatenation(mem, in, rows)
 	}
 	if bits := validity(in); bits != nil {
 		out.valid = takeBits(mem, bits, in.Offset(), rows)
 	} else if slices.Contains(rows, -1) {
-		out.valid = bitmap(mem, len(rows), func(i int) bool { return rows[i] >= 0 })
+		out.valid = newBitmap(mem, len(rows), func(i int) bool { return rows[i] >= 0 })
 	}
 	return out.data(in.DataType())
 }
 
-// spread returns the rows of a child that has size elements for each row of its parent.
-func spread(rows []int32, offset int, size int32) []int32 {
+// childRows returns the rows of a child that has size elements for each row of its parent.
+func childRows(rows []int32, offset int, size int32) []int32 {
 	out := make([]int32, 0, len(rows)*int(size))
 	for _, row := range rows {
 		for i := range size {
@@ -153,7 +145,7 @@ func takeFixed[T any](mem memory.Allocator, in arrow.ArrayData, buffer int, rows
 	return buf
 }
 
-// takeOffsets lays the rows end to end, leaving NULLs empty.
+// takeOffsets returns the offsets of the given rows when they are laid end to end. A NULL gets no length.
 func takeOffsets[O offset](mem memory.Allocator, in arrow.ArrayData, rows []int32) (*memory.Buffer, []O) {
 	from, bits, shift := valuesOf[O](in, 1), validity(in), in.Offset()
 	buf, out := pool.Buffer[O](mem, len(rows)+1)
@@ -164,7 +156,8 @@ func takeOffsets[O offset](mem memory.Allocator, in arrow.ArrayData, rows []int3
 			end += int64(from[row+1] - from[row])
 		}
 	}
-	if out[len(rows)] = O(end); int64(O(end)) != end {
+	out[len(rows)] = O(end)
+	if int64(O(end)) != end {
 		buf.Release()
 		panic(errTooLarge)
 	}
@@ -183,7 +176,7 @@ func takeBytes[O offset](mem memory.Allocator, in arrow.ArrayData, rows []int32)
 	return offsets, values
 }
 
-func takeLists[O offset](mem memory.Allocator, out *parts, in arrow.ArrayData, rows []int32) {
+func takeLists[O offset](mem memory.Allocator, out *arrayBuilder, in arrow.ArrayData, rows []int32) {
 	from := valuesOf[O](in, 1)
 	offsets, to := takeOffsets[O](mem, in, rows)
 	out.add(offsets)
@@ -196,19 +189,20 @@ func takeLists[O offset](mem memory.Allocator, out *parts, in arrow.ArrayData, r
 	out.children = append(out.children, take(mem, in.Children()[0], elements))
 }
 
-// takeUnion writes a NULL as one of the first member, since a union has none of its own.
-func takeUnion(mem memory.Allocator, out *parts, in arrow.ArrayData, dt arrow.UnionType, rows []int32) {
+// takeUnion is take for a union. A union has no validity bitmap, so the row -1 becomes a NULL of its first member.
+func takeUnion(mem memory.Allocator, out *arrayBuilder, in arrow.ArrayData, dt arrow.UnionType, rows []int32) {
 	buf, codes := pool.Buffer[arrow.UnionTypeCode](mem, len(rows))
 	out.add(buf)
 	for i, row := range rows {
-		if codes[i] = dt.TypeCodes()[0]; row >= 0 {
+		codes[i] = dt.TypeCodes()[0]
+		if row >= 0 {
 			codes[i] = valuesOf[arrow.UnionTypeCode](in, 1)[row]
 		}
 	}
-	members := slices.Repeat([][]int32{spread(rows, in.Offset(), 1)}, len(in.Children()))
+	members := slices.Repeat([][]int32{childRows(rows, in.Offset(), 1)}, len(in.Children()))
 	if dt.Mode() == arrow.DenseMode {
 		clear(members)
-		out.add(fill[int32](mem, len(rows), func(i int) int {
+		out.add(offsetBuffer[int32](mem, len(rows), func(i int) int {
 			member, row := &members[dt.ChildIDs()[codes[i]]], rows[i]
 			if row >= 0 {
 				row = valuesOf[int32](in, 2)[row]
@@ -222,8 +216,8 @@ func takeUnion(mem memory.Allocator, out *parts, in arrow.ArrayData, dt arrow.Un
 	}
 }
 
-// takeSlices serves run-end encoded arrays.
-func takeSlices(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayData {
+// takeByConcatenation is a slow take that works for any type. Run-end encoded arrays need it.
+func takeByConcatenation(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.ArrayData {
 	pieces := make([]arrow.Array, len(rows)+1)
 	defer Release(pieces)
 	pieces[len(rows)] = Nulls(mem, in.DataType(), 0) // Concatenate needs at least one.
@@ -231,12 +225,12 @@ func takeSlices(mem memory.Allocator, in arrow.ArrayData, rows []int32) arrow.Ar
 		if row < 0 {
 			pieces[i] = Nulls(mem, in.DataType(), 1)
 		} else {
-			pieces[i] = finish(array.NewSliceData(in, int64(row), int64(row)+1))
+			pieces[i] = arrayOf(array.NewSliceData(in, int64(row), int64(row)+1))
 		}
 	}
 	out, err := array.Concatenate(pieces, pool.Zeroed(mem))
 	if err != nil {
-		panic(err) // The pieces have one type, so this too is an overflow.
+		panic(err) // The pieces have one type, so the only possible error is an overflow.
 	}
 	return dataOf(out)
 }

@@ -14,17 +14,18 @@ import (
 )
 
 func toText(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
-	return rendered(mem, in, render.Text)
+	return renderStrings(mem, in, render.Text)
 }
 
 type renderer func(arrow.Array) (render.Func, error)
 
-func rendered(mem memory.Allocator, in arrow.ArrayData, r renderer) (arrow.ArrayData, error) {
+// renderStrings returns the text of each row as an array of strings.
+func renderStrings(mem memory.Allocator, in arrow.ArrayData, r renderer) (arrow.ArrayData, error) {
 	arr := array.MakeFromData(in)
 	defer arr.Release()
 	f, err := r(arr)
 	if err == nil {
-		return build[int32](mem, in, textType, f)
+		return buildBlobs[int32](mem, in, textType, f)
 	}
 	// A renderer validates all of a nested array's memory, including parts that no row uses. So try again with
 	// a compact copy. If that fails too, the shortest prefix that fails ends with the bad row.
@@ -32,20 +33,20 @@ func rendered(mem memory.Allocator, in arrow.ArrayData, r renderer) (arrow.Array
 	for i := range all {
 		all[i] = int32(i)
 	}
-	prefix := func(n int) (arrow.ArrayData, error) {
+	renderPrefix := func(n int) (arrow.ArrayData, error) {
 		compact := Take(mem, arr, all[:n])
 		defer compact.Release()
 		f, err := r(compact)
 		if err != nil {
 			return nil, err
 		}
-		return build[int32](mem, compact.Data(), textType, f)
+		return buildBlobs[int32](mem, compact.Data(), textType, f)
 	}
-	if out, err := prefix(len(all)); err == nil {
+	if out, err := renderPrefix(len(all)); err == nil {
 		return out, nil
 	}
 	row, _ := slices.BinarySearchFunc(all, 0, func(row int32, _ int) int {
-		out, err := prefix(int(row) + 1)
+		out, err := renderPrefix(int(row) + 1)
 		if err != nil {
 			return 1
 		}
@@ -55,11 +56,12 @@ func rendered(mem memory.Allocator, in arrow.ArrayData, r renderer) (arrow.Array
 	if row == len(all) {
 		return nil, connector.Errorf(connector.ErrInvalid, "%w", err)
 	}
-	return nil, misfit(in, row, textType)
+	return nil, errDoesNotFit(in, row, textType)
 }
 
-// digitsOf is render.Text, with floats as the decimals that they stand for.
-func digitsOf(arr arrow.Array) (render.Func, error) {
+// exactText is like render.Text, but formats a float as the decimal that it stands for, and does not
+// validate strings.
+func exactText(arr arrow.Array) (render.Func, error) {
 	switch arr := arr.(type) {
 	case *array.Float32:
 		return func(dst []byte, row int) []byte { return appendFloat(dst, float64(arr.Value(row)), 32) }, nil

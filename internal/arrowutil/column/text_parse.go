@@ -17,18 +17,20 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// parsing is the kernel that reads the text of each string or number.
-func parsing[D any](to arrow.DataType, parse func(text []byte) (D, bool)) kernel {
+// parseKernel returns a kernel that parses the text of each string or number.
+func parseKernel[D any](to arrow.DataType, parse func(text []byte) (D, bool)) kernel {
 	return withText(func(mem memory.Allocator, in arrow.ArrayData, text func(int) []byte) (arrow.ArrayData, error) {
-		return each(mem, in, to, func(row int) (D, bool) { return parse(text(row)) })
+		return convertEach(mem, in, to, func(row int) (D, bool) { return parse(text(row)) })
 	})
 }
 
+// withText returns a kernel that calls k with a function for the text of each row. That text is valid
+// until the function is called again.
 func withText(k func(memory.Allocator, arrow.ArrayData, func(row int) []byte) (arrow.ArrayData, error)) kernel {
 	return func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
 		arr := array.MakeFromData(in)
 		defer arr.Release()
-		f, err := digitsOf(arr)
+		f, err := exactText(arr)
 		if err != nil {
 			return nil, connector.Errorf(connector.ErrInvalid, "%w", err)
 		}
@@ -40,36 +42,37 @@ func withText(k func(memory.Allocator, arrow.ArrayData, func(row int) []byte) (a
 	}
 }
 
+// fromText returns the kernel that parses strings, or the text of numbers, as the type to.
 func fromText(to arrow.DataType) kernel {
 	switch family := familyOf(to); {
 	case isUUID(to):
-		return parsing(to, parseUUID)
-	case family == bools:
-		return parsing(to, scalar.ParseBool).packed(to)
-	case family == timesOfDay || family == datesAndTimestamps:
+		return parseKernel(to, parseUUID)
+	case family == boolFamily:
+		return parseKernel(to, scalar.ParseBool).packed(to)
+	case family == timeOfDayFamily || family == timestampFamily:
 		return withText(func(mem memory.Allocator, in arrow.ArrayData, text func(int) []byte) (arrow.ArrayData, error) {
-			return eachTick(mem, in, to, func(row int) (int64, bool) { return parseTicks(text(row), to, family) })
+			return convertEachTick(mem, in, to, func(row int) (int64, bool) { return parseTicks(text(row), to, family) })
 		})
 	case arrow.IsDecimal(to.ID()):
 		return decimalFromText(to.(arrow.DecimalType))
 	case arrow.IsFloating(to.ID()):
-		return chain(parsing(float64Type, parseFloat), fromFloat64(to))
+		return chain(parseKernel(float64Type, parseFloat), fromFloat64(to))
 	case to.ID() == arrow.UINT64:
-		return parsing(to, func(text []byte) (uint64, bool) {
+		return parseKernel(to, func(text []byte) (uint64, bool) {
 			v, ok := scalar.ParseDecimal(text, '.', 20, 0)
 			return v.LowBits(), ok && v.HighBits() == 0
 		})
 	}
-	return chain(parsing(int64Type, func(text []byte) (int64, bool) { return scalar.ParseWhole(text, '.') }), fromInt64(to))
+	return chain(parseKernel(int64Type, func(text []byte) (int64, bool) { return scalar.ParseWhole(text, '.') }), fromInt64(to))
 }
 
-// packed turns the byte for each bool that k leaves into a bit.
+// packed takes a kernel that writes one byte for each bool, and packs those into Arrow's bitmap.
 func (k kernel) packed(to arrow.DataType) kernel {
 	return chain(k, func(mem memory.Allocator, in arrow.ArrayData) (arrow.ArrayData, error) {
-		out := like(mem, in)
+		out := builderLike(mem, in)
 		defer out.release()
 		values := valuesOf[bool](in, 1)
-		out.add(bitmap(mem, in.Len(), func(row int) bool { return values[row] }))
+		out.add(newBitmap(mem, in.Len(), func(row int) bool { return values[row] }))
 		return out.data(to), nil
 	})
 }
@@ -81,19 +84,19 @@ func decimalFromText(to arrow.DecimalType) kernel {
 	case scale < 0:
 		return nil
 	case to.ID() == arrow.DECIMAL32:
-		return parsing(to, func(text []byte) (int32, bool) { v, ok := parse(text); return int32(v.LowBits()), ok })
+		return parseKernel(to, func(text []byte) (int32, bool) { v, ok := parse(text); return int32(v.LowBits()), ok })
 	case to.ID() == arrow.DECIMAL64:
-		return parsing(to, func(text []byte) (int64, bool) { v, ok := parse(text); return int64(v.LowBits()), ok })
+		return parseKernel(to, func(text []byte) (int64, bool) { v, ok := parse(text); return int64(v.LowBits()), ok })
 	case to.ID() == arrow.DECIMAL128:
-		return parsing(to, parse)
+		return parseKernel(to, parse)
 	}
-	return parsing(to, func(text []byte) (decimal256.Num, bool) { return scalar.ParseDecimal256(text, '.', precision, scale) })
+	return parseKernel(to, func(text []byte) (decimal256.Num, bool) { return scalar.ParseDecimal256(text, '.', precision, scale) })
 }
 
 // parseFloat accepts a number only if a float64 prints as that number, like 0.1, or is exactly that number,
 // like 2^60.
 func parseFloat(text []byte) (float64, bool) {
-	const alwaysShortest = 15 // digits
+	const alwaysShortest = 15 // A float64 prints any number of so many digits as it was.
 	f, faithful, ok := scalar.ParseFloat(text, '.')
 	if !ok || len(text) <= alwaysShortest || f == 0 {
 		return f, ok && faithful
@@ -105,11 +108,11 @@ func parseFloat(text []byte) (float64, bool) {
 
 func parseTicks(text []byte, to arrow.DataType, family family) (int64, bool) {
 	parse := scalar.ParseTimestamp
-	if family == timesOfDay {
+	if family == timeOfDayFamily {
 		parse = scalar.ParseTime
 	}
 	m, ok := parse(text)
-	if !ok || m.Zoned && !zoned(to) {
+	if !ok || m.Zoned && !hasTimeZone(to) {
 		return 0, false
 	}
 	switch to.ID() {

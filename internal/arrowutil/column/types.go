@@ -24,10 +24,10 @@ func Find(schema *arrow.Schema, name string) (int, error) {
 	}
 	hint := suggest.Hint(name, names)
 	if hint == "" {
-		const shown = 30
-		hint = fmt.Sprintf("; the columns are %.60q", names[:min(len(names), shown)])
-		if len(names) > shown {
-			hint += fmt.Sprintf(" and %d more", len(names)-shown)
+		const maxShown = 30
+		hint = fmt.Sprintf("; the columns are %.60q", names[:min(len(names), maxShown)])
+		if len(names) > maxShown {
+			hint += fmt.Sprintf(" and %d more", len(names)-maxShown)
 		}
 	}
 	return 0, connector.Errorf(connector.ErrNotFound, "no column is named %q%s", name, hint)
@@ -58,20 +58,20 @@ func hasUnit(t connector.Type) bool {
 // where they are, so that statistics still hold.
 func KeepsOrder(from, to arrow.DataType) bool {
 	f := familyOf(from)
-	return arrow.TypeEqual(from, to) || f != other && f == familyOf(to)
+	return arrow.TypeEqual(from, to) || f != noFamily && f == familyOf(to)
 }
 
-// A family is the types that convert into each other directly.
+// A family is a group of types that convert into each other directly.
 type family uint8
 
 const (
-	other family = iota
-	blobs        // strings and bytes
-	bools
-	numbers
-	timesOfDay         // times of day
-	datesAndTimestamps // dates and timestamps
-	durations
+	noFamily   family = iota
+	blobFamily        // strings and bytes
+	boolFamily
+	numberFamily
+	timeOfDayFamily
+	timestampFamily // dates too
+	durationFamily
 )
 
 func familyOf(dt arrow.DataType) family {
@@ -79,19 +79,19 @@ func familyOf(dt arrow.DataType) family {
 	case id == arrow.DICTIONARY:
 		return familyOf(dt.(*arrow.DictionaryType).ValueType)
 	case isString(dt), id == arrow.BINARY, id == arrow.LARGE_BINARY, id == arrow.BINARY_VIEW, id == arrow.FIXED_SIZE_BINARY, isUUID(dt):
-		return blobs
+		return blobFamily
 	case id == arrow.BOOL:
-		return bools
+		return boolFamily
 	case arrow.IsInteger(id), arrow.IsFloating(id), arrow.IsDecimal(id):
-		return numbers
+		return numberFamily
 	case id == arrow.TIME32, id == arrow.TIME64:
-		return timesOfDay
+		return timeOfDayFamily
 	case id == arrow.DATE32, id == arrow.DATE64, id == arrow.TIMESTAMP:
-		return datesAndTimestamps
+		return timestampFamily
 	case id == arrow.DURATION:
-		return durations
+		return durationFamily
 	}
-	return other
+	return noFamily
 }
 
 func isString(dt arrow.DataType) bool {

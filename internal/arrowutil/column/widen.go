@@ -25,7 +25,7 @@ func Wider(a, b arrow.DataType) arrow.DataType {
 // widerDuration returns the type with the finer unit, of two durations or lists of them, or nil.
 func widerDuration(a, b arrow.DataType) arrow.DataType {
 	if a.ID() == arrow.DURATION && b.ID() == arrow.DURATION {
-		if tick(a) < tick(b) {
+		if unitOf(a) < unitOf(b) {
 			return a
 		}
 		return b
@@ -38,7 +38,8 @@ func widerDuration(a, b arrow.DataType) arrow.DataType {
 	return nil
 }
 
-func widerType(x, y connector.Type) (none connector.Type) {
+// widerType is [Wider] for column types. It returns the zero Type if none holds both.
+func widerType(x, y connector.Type) connector.Type {
 	const int64Digits = 19
 	if x.Kind() > y.Kind() {
 		x, y = y, x
@@ -51,9 +52,11 @@ func widerType(x, y connector.Type) (none connector.Type) {
 	case x == connector.Date && kind == connector.KindDatetime:
 		return y
 	case x.Kind() != kind:
+		return connector.Type{}
 	case kind == connector.KindDecimal:
 		scale := max(x.Scale(), y.Scale())
-		return connector.Decimal(min(scale+max(x.Precision()-x.Scale(), y.Precision()-y.Scale()), connector.MaxPrecision), scale)
+		wholeDigits := max(x.Precision()-x.Scale(), y.Precision()-y.Scale())
+		return connector.Decimal(min(wholeDigits+scale, connector.MaxPrecision), scale)
 	case kind == connector.KindArray:
 		if elem := widerType(x.Elem(), y.Elem()); elem.Kind() != 0 {
 			return connector.Array(elem)
@@ -61,7 +64,7 @@ func widerType(x, y connector.Type) (none connector.Type) {
 	default: // Only their digits of a second can differ.
 		return x.WithDigits(max(x.Scale(), y.Scale()))
 	}
-	return none
+	return connector.Type{}
 }
 
 // WiderValues is like [Wider], but also widens integers and floats to floats, as inference does within one text
@@ -76,7 +79,7 @@ func WiderValues(a, b arrow.DataType) arrow.DataType {
 	return Wider(a, b)
 }
 
-// WiderGuess is for inferred types. If no other type holds both, it returns one that keeps the original text.
+// WiderGuess is [WiderValues] for two inferred types. If no other type holds both, it returns one that keeps the original text.
 func WiderGuess(a, b arrow.DataType) arrow.DataType {
 	if both := WiderValues(a, b); both != nil {
 		return both

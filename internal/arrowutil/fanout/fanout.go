@@ -1,11 +1,13 @@
-// Package fanout sorts a stream of rows into partitions in bounded memory, for a
-// writer that has one file open at a time.
+// Package fanout groups a stream of rows by partition in bounded memory, for a writer that has one file
+// open at a time.
 //
-// Partitions take turns in the order in which their rows came. The rows of the
-// one whose turn it is stream through, and the others wait in the batches that
-// brought them, so that a waiting row costs the same among any number of
-// partitions. A turn ends when too much waits. A partition has one turn if the
-// rows come sorted or all fit, and otherwise about one for each [HeldBytes].
+// Partitions take turns, in the order in which their first rows arrived. During a partition'c turn, its
+// rows stream straight through. The rows of other partitions are held in the batches that they came in,
+// so holding a row costs the same however many partitions there are. The turn ends when the held rows
+// reach [HeldBytes], or when the input ends.
+//
+// If the rows are sorted by partition, or all fit in memory, each partition has one turn. Otherwise it
+// has about one for each HeldBytes of input.
 package fanout
 
 import (
@@ -20,16 +22,16 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// HeldBytes bounds the rows that wait, to within one batch.
+// HeldBytes bounds the memory of the rows that wait for their turn. One batch may exceed it.
 const HeldBytes = 48 << 20
 
-// About what holding each of these costs, beside the values.
-const arrayBytes, shareBytes, rowBytes = 512, 64, 8
+// These estimate the overhead of holding an array, a chunk and a row, beyond the values themselves.
+const arrayBytes, chunkBytes, rowBytes = 512, 64, 8
 
 // A Batch is some rows, and the partitions in which they belong.
 type Batch[P comparable] struct {
-	Rows       arrow.RecordBatch // lent until the next is asked for
-	Partitions []P               // for each row, or one for them all
+	Rows       arrow.RecordBatch // valid until the next Batch is requested
+	Partitions []P               // one for each row, or a single one for all the rows
 }
 
 // A Fanout gives out the rows of one partition at a time.
@@ -39,45 +41,47 @@ type Fanout[P comparable] struct {
 	ended bool
 
 	current P
-	started bool
-	queues  map[P][]*share // of the current partition, and of those in line
-	line    []P
-	held    int
-	limit   int
+	inTurn  bool
+	queues  map[P][]*chunk // for the current partition, and each that is waiting
+	waiting []P            // in the order of their turns
+	held    int            // estimated bytes
+	limit   int            // HeldBytes, except in tests
 }
 
-// A share is the rows of a batch that belong in one partition.
-type share struct {
-	of   *source
-	rows []int32
+// A chunk is the rows of a batch that belong in one partition.
+type chunk struct {
+	from *heldBatch
+	rows []int32 // nil if the batch has a single partition
 }
 
-// A source is a batch of which some shares are yet to be taken.
-type source struct {
+// A heldBatch is an input batch, which is retained until all its chunks have been taken.
+type heldBatch struct {
 	batch         arrow.RecordBatch
-	shares, bytes int
+	chunks, bytes int
 }
 
-// New returns a Fanout of batches, which must be closed.
+// New returns a Fanout that reads batches. The caller must close it.
 func New[P comparable](batches iter.Seq2[Batch[P], error]) *Fanout[P] {
 	pull, stop := parallel.Pull2(batches)
-	return &Fanout[P]{pull: pull, stop: stop, queues: map[P][]*share{}, limit: HeldBytes}
+	return &Fanout[P]{pull: pull, stop: stop, queues: map[P][]*chunk{}, limit: HeldBytes}
 }
 
-// Turn moves on to a partition that has rows, or returns io.EOF. If the last one
-// was left before its rows ran out, that is the same again.
+// Turn starts the turn of the next partition that has rows, and returns that partition, or io.EOF if
+// there is none. If the caller left the previous turn before Next returned io.EOF, and that partition still
+// has rows queued, its turn continues.
 func (f *Fanout[P]) Turn() (P, error) {
-	if f.started && len(f.queues[f.current]) > 0 {
+	if f.inTurn && len(f.queues[f.current]) > 0 {
 		return f.current, nil
-	} else if f.started {
+	} else if f.inTurn {
 		delete(f.queues, f.current)
 	}
-	for f.started = false; len(f.line) == 0; {
-		if err := f.fill(); err != nil || f.ended {
+	f.inTurn = false
+	for len(f.waiting) == 0 {
+		if err := f.readBatch(); err != nil || f.ended {
 			return f.current, cmp.Or(err, io.EOF)
 		}
 	}
-	f.current, f.line, f.started = f.line[0], f.line[1:], true
+	f.current, f.waiting, f.inTurn = f.waiting[0], f.waiting[1:], true
 	return f.current, nil
 }
 
@@ -87,39 +91,40 @@ func (f *Fanout[P]) Next() (arrow.RecordBatch, error) {
 	for len(f.queues[f.current]) == 0 {
 		if f.ended || f.held >= f.limit {
 			return nil, io.EOF
-		} else if err := f.fill(); err != nil {
+		} else if err := f.readBatch(); err != nil {
 			return nil, err
 		}
 	}
 	queue := f.queues[f.current]
-	s := queue[0]
+	c := queue[0]
 	queue[0], f.queues[f.current] = nil, queue[1:]
-	defer f.drop(s)
-	if s.rows == nil || len(s.rows) == int(s.of.batch.NumRows()) {
-		s.of.batch.Retain()
-		return s.of.batch, nil
+	defer f.releaseChunk(c)
+	if c.rows == nil || len(c.rows) == int(c.from.batch.NumRows()) {
+		c.from.batch.Retain()
+		return c.from.batch, nil
 	}
-	return column.TakeBatch(pool.Allocator, s.of.batch, s.rows), nil
+	return column.TakeBatch(pool.Allocator, c.from.batch, c.rows), nil
 }
 
-// fill divides one more batch among the queues.
-func (f *Fanout[P]) fill() error {
+// readBatch pulls one more batch, and divides its rows among the queues.
+func (f *Fanout[P]) readBatch() error {
 	b, err, ok := f.pull()
-	if f.ended = !ok; err != nil || !ok || b.Rows.NumRows() == 0 {
+	f.ended = !ok
+	if err != nil || !ok || b.Rows.NumRows() == 0 {
 		return err
 	}
 	b.Rows.Retain()
-	from := &source{batch: b.Rows}
-	var s *share
+	from := &heldBatch{batch: b.Rows}
+	var c *chunk
 	for row, p := range b.Partitions {
 		if row == 0 || p != b.Partitions[row-1] {
-			s = f.shareOf(p, from)
+			c = f.chunkFor(p, from)
 		}
 		if len(b.Partitions) > 1 {
-			s.rows = append(s.rows, int32(row))
+			c.rows = append(c.rows, int32(row))
 		}
 	}
-	from.bytes = from.shares*shareBytes + len(b.Partitions)*rowBytes
+	from.bytes = from.chunks*chunkBytes + len(b.Partitions)*rowBytes
 	for _, arr := range b.Rows.Columns() {
 		from.bytes += int(arr.Data().SizeInBytes()) + arrayBytes
 	}
@@ -127,23 +132,24 @@ func (f *Fanout[P]) fill() error {
 	return nil
 }
 
-func (f *Fanout[P]) shareOf(p P, from *source) *share {
+// chunkFor returns the chunk that partition p has in a batch, and queues a new one if it has none.
+func (f *Fanout[P]) chunkFor(p P, from *heldBatch) *chunk {
 	queue, known := f.queues[p]
-	if len(queue) > 0 && queue[len(queue)-1].of == from {
+	if len(queue) > 0 && queue[len(queue)-1].from == from {
 		return queue[len(queue)-1]
 	} else if !known {
-		f.line = append(f.line, p)
+		f.waiting = append(f.waiting, p)
 	}
-	s := &share{of: from}
-	f.queues[p] = append(queue, s)
-	from.shares++
-	return s
+	c := &chunk{from: from}
+	f.queues[p] = append(queue, c)
+	from.chunks++
+	return c
 }
 
-func (f *Fanout[P]) drop(s *share) {
-	if s.of.shares--; s.of.shares == 0 {
-		s.of.batch.Release()
-		f.held -= s.of.bytes
+func (f *Fanout[P]) releaseChunk(c *chunk) {
+	if c.from.chunks--; c.from.chunks == 0 {
+		c.from.batch.Release()
+		f.held -= c.from.bytes
 	}
 }
 
@@ -151,8 +157,8 @@ func (f *Fanout[P]) drop(s *share) {
 func (f *Fanout[P]) Close() {
 	f.stop()
 	for _, queue := range f.queues {
-		for _, s := range queue {
-			f.drop(s)
+		for _, c := range queue {
+			f.releaseChunk(c)
 		}
 	}
 	clear(f.queues)

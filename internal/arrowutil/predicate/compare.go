@@ -10,15 +10,15 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A domain builds the tests of one column type.
-type domain interface {
-	comparison(place int, f connector.Comparison, not bool) (node, error)
-	membership(place int, f connector.Membership, not bool) (node, error)
+// A testBuilder builds the tests of one column type.
+type testBuilder interface {
+	comparison(columnIndex int, f connector.Comparison, negated bool) (node, error)
+	membership(columnIndex int, f connector.Membership, negated bool) (node, error)
 }
 
-// An order maps the values of a type to keys that sort in the same way. Keys are integers or strings, so two
+// An ordering maps the values of a type to keys that sort in the same way. Keys are integers or strings, so two
 // sets of loops serve every type.
-type order[K cmp.Ordered] struct {
+type ordering[K cmp.Ordered] struct {
 	// keys appends the key of each row of arr. That of a NULL is arbitrary.
 	keys func(dst []K, arr arrow.Array) []K
 
@@ -29,26 +29,27 @@ type order[K cmp.Ordered] struct {
 	// nan is the key of NaN, which min and max statistics leave out. It is nil for a type without NaN.
 	nan *K
 
-	text    bool // LIKE applies
-	scratch sync.Pool
+	text    bool      // the values are strings, so LIKE applies
+	scratch sync.Pool // of *[]K
 }
 
 // A test is a condition on keys.
 type test[K cmp.Ordered] interface {
+	// apply sets each element of out to 1 if its key passes, and otherwise to 0.
 	apply(out []byte, keys []K)
 
-	// within reports whether the test may be true for some key from low to high. A nil bound is unknown.
-	within(low, high *K) bool
+	// mayPass reports whether the test may be true for some key from low to high. A nil bound is unknown.
+	mayPass(low, high *K) bool
 }
 
 // A leaf is true where a column is not NULL and passes a test.
 type leaf[K cmp.Ordered] struct {
-	*order[K]
+	*ordering[K]
 	test[K]
 	column int
 }
 
-func (l leaf[K]) rows(out []byte, columns []arrow.Array) {
+func (l leaf[K]) matchRows(out []byte, columns []arrow.Array) {
 	keys, ok := l.scratch.Get().(*[]K)
 	if !ok {
 		keys = new([]K)
@@ -60,6 +61,7 @@ func (l leaf[K]) rows(out []byte, columns []arrow.Array) {
 	dropNulls(out, arr)
 }
 
+// dropNulls sets out to 0 in the rows where arr is NULL.
 func dropNulls(out []byte, arr arrow.Array) {
 	if arr.NullN() > 0 {
 		valid, offset := arr.NullBitmapBytes(), arr.Data().Offset()
@@ -69,7 +71,7 @@ func dropNulls(out []byte, arr arrow.Array) {
 	}
 }
 
-func (l leaf[K]) parts(out []byte, bounds []Bounds) {
+func (l leaf[K]) matchParts(out []byte, bounds []Bounds) {
 	b := bounds[l.column]
 	lows, highs := l.bound(b.Min), l.bound(b.Max)
 	for i := range out {
@@ -77,7 +79,9 @@ func (l leaf[K]) parts(out []byte, bounds []Bounds) {
 		if low != nil && high != nil && *low > *high { // The file's writer sorts values differently, so its bounds say nothing.
 			low, high = nil, nil
 		}
-		out[i] = bit(!certain(b.AllNulls, i) && (l.within(low, high) || l.nan != nil && l.within(l.nan, l.nan)))
+		// Statistics leave NaN out, so any part may have one.
+		mayPass := l.mayPass(low, high) || (l.nan != nil && l.mayPass(l.nan, l.nan))
+		out[i] = bit(mayPass && !isSet(b.AllNulls, i))
 	}
 }
 
@@ -95,19 +99,21 @@ func (l leaf[K]) bound(arr arrow.Array) func(part int) *K {
 	}
 }
 
-func (o *order[K]) comparison(place int, f connector.Comparison, not bool) (node, error) {
+func (o *ordering[K]) comparison(columnIndex int, f connector.Comparison, negated bool) (node, error) {
 	if f.Value.Kind == 0 {
 		return never, nil
 	}
 	key, side, err := o.nearest(f.Value)
 	op := f.Op
-	if not {
+	if negated {
 		op ^= connector.OpLt | connector.OpEq | connector.OpGt
 	}
-	c := comparison[K]{key, op&connector.OpLt != 0, op&side != 0, op&connector.OpGt != 0}
-	l := leaf[K]{o, c, place}
-	if text, ok := any(key).(string); ok && o.text && c.below == c.above && c.at != c.above {
-		return textEquality{l, place, text, c.above}, err
+	// A value that equals the key compares with the literal as side says.
+	c := comparison[K]{key: key, below: op&connector.OpLt != 0, at: op&side != 0, above: op&connector.OpGt != 0}
+	l := leaf[K]{o, c, columnIndex}
+	isEquality := c.below == c.above && c.at != c.above // The operator is = or <>.
+	if text, ok := any(key).(string); ok && o.text && isEquality {
+		return textEquality{l, columnIndex, text, c.above}, err
 	}
 	return l, err
 }
@@ -138,7 +144,7 @@ func (c comparison[K]) apply(out []byte, keys []K) {
 	}
 }
 
-func (c comparison[K]) within(low, high *K) bool {
+func (c comparison[K]) mayPass(low, high *K) bool {
 	return c.below && (low == nil || *low < c.key) ||
 		c.above && (high == nil || *high > c.key) ||
 		c.at && (low == nil || *low <= c.key) && (high == nil || *high >= c.key)

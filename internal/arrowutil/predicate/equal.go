@@ -7,16 +7,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// A textEquality is a quicker node for = and <> on strings, the commonest of filters.
+// A textEquality is a faster node for = and <> on strings, which are the most common filters.
+// The embedded node handles the statistics.
 type textEquality struct {
 	node
-	column int
-	text   string
-	not    bool
+	column  int
+	text    string
+	negated bool
 }
 
-// rows compares the lengths and the first eight bytes without a branch, which decides most rows.
-func (e textEquality) rows(out []byte, columns []arrow.Array) {
+// matchRows compares the lengths and the first eight bytes without a branch, which decides most rows.
+func (e textEquality) matchRows(out []byte, columns []arrow.Array) {
 	if len(out) == 0 {
 		return
 	}
@@ -27,21 +28,23 @@ func (e textEquality) rows(out []byte, columns []arrow.Array) {
 	}
 	var padded [8]byte
 	mask := uint64(1)<<(8*copy(padded[:], e.text)) - 1
-	head, not, offsets := binary.LittleEndian.Uint64(padded[:]), bit(e.not), arr.ValueOffsets()[:len(out)+1]
-	quick := len(out)
-	for quick > 0 && int(offsets[quick-1])+8 > len(data) {
-		quick--
+	head, negated, offsets := binary.LittleEndian.Uint64(padded[:]), bit(e.negated), arr.ValueOffsets()[:len(out)+1]
+	// The last few strings start too near the end of the data for eight bytes to be loaded.
+	numLoadable := len(out)
+	for numLoadable > 0 && int(offsets[numLoadable-1])+8 > len(data) {
+		numLoadable--
 	}
-	for i, start := range offsets[:quick] {
+	for i, start := range offsets[:numLoadable] {
 		word := binary.LittleEndian.Uint64(data[start : start+8])
-		out[i] = not ^ bit(int(offsets[i+1]-start) == len(e.text))&bit(word&mask == head)
+		out[i] = negated ^ bit(int(offsets[i+1]-start) == len(e.text))&bit(word&mask == head)
 	}
-	for i := quick; i < len(out); i++ {
-		out[i] = not ^ bit(arr.Value(i) == e.text)
+	for i := numLoadable; i < len(out); i++ {
+		out[i] = negated ^ bit(arr.Value(i) == e.text)
 	}
-	for i := 0; i < quick && len(e.text) > 8; i++ {
-		if out[i] != not {
-			out[i] = not ^ bit(arr.Value(i) == e.text)
+	// For a longer text, a match of the first eight bytes has to be confirmed.
+	for i := 0; i < numLoadable && len(e.text) > 8; i++ {
+		if out[i] != negated {
+			out[i] = negated ^ bit(arr.Value(i) == e.text)
 		}
 	}
 	dropNulls(out, arr)

@@ -8,18 +8,18 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A junction is true where all of its terms are, or where any is.
+// A junction is the AND of its terms if all is set, and otherwise their OR.
 type junction struct {
 	all   bool
 	terms []node
 }
 
-func (j junction) rows(out []byte, columns []arrow.Array) {
-	j.combine(out, func(term node, out []byte) { term.rows(out, columns) })
+func (j junction) matchRows(out []byte, columns []arrow.Array) {
+	j.combine(out, func(term node, out []byte) { term.matchRows(out, columns) })
 }
 
-func (j junction) parts(out []byte, bounds []Bounds) {
-	j.combine(out, func(term node, out []byte) { term.parts(out, bounds) })
+func (j junction) matchParts(out []byte, bounds []Bounds) {
+	j.combine(out, func(term node, out []byte) { term.matchParts(out, bounds) })
 }
 
 func (j junction) combine(out []byte, evaluate func(node, []byte)) {
@@ -34,12 +34,12 @@ func (j junction) combine(out []byte, evaluate func(node, []byte)) {
 	defer pool.Put(mask)
 	for _, term := range j.terms[1:] {
 		evaluate(term, mask)
-		merge(out, mask, j.all)
+		mergeMasks(out, mask, j.all)
 	}
 }
 
-// merge sets out to its AND with mask, or else to their OR, eight elements at a time.
-func merge(out, mask []byte, and bool) {
+// mergeMasks sets out to out AND mask, or to out OR mask, eight elements at a time.
+func mergeMasks(out, mask []byte, and bool) {
 	either := uint64(bit(and)) - 1 // all ones for OR
 	for ; len(out) >= 8 && len(mask) >= 8; out, mask = out[8:], mask[8:] {
 		a, b := binary.LittleEndian.Uint64(out), binary.LittleEndian.Uint64(mask)

@@ -11,20 +11,20 @@ import (
 
 // A like is a compiled LIKE pattern.
 type like struct {
-	pieces []string       // the plain text around each %
-	regexp *regexp.Regexp // used in place of pieces if they cannot express the pattern
-	prefix string         // what every match begins with
-	not    bool
+	pieces  []string       // the plain text around each %
+	regexp  *regexp.Regexp // used in place of pieces if they cannot express the pattern
+	prefix  string         // what every match begins with
+	negated bool
 }
 
-func bindMatch(d domain, place int, f connector.Match, not bool) (node, error) {
-	o, ok := d.(*order[string])
+func bindMatch(tests testBuilder, columnIndex int, f connector.Match, negated bool) (node, error) {
+	o, ok := tests.(*ordering[string])
 	if !ok || !o.text {
 		return nil, errors.New("LIKE needs a string")
 	}
 	l, err := compileLike(f)
-	l.not = not
-	return leaf[string]{o, l, place}, err
+	l.negated = negated
+	return leaf[string]{o, l, columnIndex}, err
 }
 
 func compileLike(f connector.Match) (l like, err error) {
@@ -33,7 +33,8 @@ func compileLike(f connector.Match) (l like, err error) {
 	}
 	var piece, expr strings.Builder
 	plain, escaped := !f.IgnoreCase, false
-	cut := func() {
+	// endPiece is called at each wildcard, and at the end of the pattern.
+	endPiece := func() {
 		if plain && l.pieces == nil {
 			l.prefix = piece.String()
 		}
@@ -45,10 +46,10 @@ func compileLike(f connector.Match) (l like, err error) {
 		case !escaped && r == f.Escape && r != 0:
 			escaped = true
 		case !escaped && r == '%':
-			cut()
+			endPiece()
 			expr.WriteString(".*")
 		case !escaped && r == '_':
-			cut()
+			endPiece()
 			expr.WriteString(".")
 			plain = false
 		default:
@@ -57,7 +58,8 @@ func compileLike(f connector.Match) (l like, err error) {
 			escaped = false
 		}
 	}
-	if cut(); escaped {
+	endPiece()
+	if escaped {
 		return l, errors.New("the pattern ends in its escape character")
 	}
 	if f.IgnoreCase {
@@ -70,7 +72,7 @@ func compileLike(f connector.Match) (l like, err error) {
 
 func (l like) apply(out []byte, keys []string) {
 	for i, text := range keys {
-		out[i] = bit(l.matches(text) != l.not)
+		out[i] = bit(l.matches(text) != l.negated)
 	}
 }
 
@@ -91,6 +93,11 @@ func (l like) matches(text string) bool {
 	return strings.HasSuffix(text, l.pieces[last])
 }
 
-func (l like) within(low, high *string) bool {
-	return l.not || (high == nil || *high >= l.prefix) && (low == nil || *low <= l.prefix || strings.HasPrefix(*low, l.prefix))
+func (l like) mayPass(low, high *string) bool {
+	if l.negated {
+		return true
+	}
+	allBelowPrefix := high != nil && *high < l.prefix
+	allAbovePrefix := low != nil && *low > l.prefix && !strings.HasPrefix(*low, l.prefix)
+	return !allBelowPrefix && !allAbovePrefix
 }

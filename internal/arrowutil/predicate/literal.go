@@ -13,12 +13,12 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// The functions in this file implement order.nearest for each type. A string literal may stand for a date or a
+// The functions in this file implement ordering.nearest for each type. A string literal may stand for a date or a
 // time, but not for a number.
 
 func mismatch(l connector.Literal) error { return fmt.Errorf("it cannot be compared with %.100s", l) }
 
-func unless(ok bool, l connector.Literal) error {
+func mismatchUnless(ok bool, l connector.Literal) error {
 	if ok {
 		return nil
 	}
@@ -26,32 +26,32 @@ func unless(ok bool, l connector.Literal) error {
 }
 
 func nearestText(l connector.Literal) (string, connector.Op, error) {
-	return l.Text, connector.OpEq, unless(l.Kind == connector.KindString, l)
+	return l.Text, connector.OpEq, mismatchUnless(l.Kind == connector.KindString, l)
 }
 
 func nearestBytes(l connector.Literal) (string, connector.Op, error) {
-	return l.Text, connector.OpEq, unless(l.Kind == connector.KindBytes || l.Kind == connector.KindString, l)
+	return l.Text, connector.OpEq, mismatchUnless(l.Kind == connector.KindBytes || l.Kind == connector.KindString, l)
 }
 
 func nearestBool(l connector.Literal) (int64, connector.Op, error) {
 	value, ok := scalar.ParseBool([]byte(l.Text))
-	return int64(bit(value)), connector.OpEq, unless(ok && l.Kind == connector.KindBool, l)
+	return int64(bit(value)), connector.OpEq, mismatchUnless(ok && l.Kind == connector.KindBool, l)
 }
 
-// nearestFloat reads a number as a file's cell would be read, but an integer
-// exactly: no float equals 2^53 + 1.
+// nearestFloat rounds a literal with a fraction as a file's cell would be rounded, so that 0.1 equals
+// the float 0.1. It compares an integer exactly, so that no float equals 2^53 + 1.
 func nearestFloat(l connector.Literal) (int64, connector.Op, error) {
-	exact, err := number(l)
+	exact, err := parseNumber(l)
 	f, _ := strconv.ParseFloat(l.Text, 64) // Beyond the range it gives an infinity.
 	side := 0
 	switch {
-	case err != nil || l.Kind == connector.KindFloat64:
+	case err != nil || l.Kind == connector.KindFloat64: // The literal is invalid, or is exactly a float.
 	case math.IsInf(f, 0):
 		side = exact.Sign()
 	case f == 0 || !strings.ContainsAny(l.Text, ".eE"):
 		side = new(big.Rat).SetFloat64(f).Cmp(exact)
 	}
-	return floatKey(f), sideOf(side), err
+	return floatKey(f), toOp(side), err
 }
 
 func nearestInteger(scale int) func(connector.Literal) (int64, connector.Op, error) {
@@ -59,25 +59,25 @@ func nearestInteger(scale int) func(connector.Literal) (int64, connector.Op, err
 		if v, ok := scalar.ParseInt([]byte(l.Text)); ok && scale == 0 && l.Kind == connector.KindDecimal {
 			return v, connector.OpEq, nil
 		}
-		exact, err := number(l)
+		exact, err := parseNumber(l)
 		if err != nil {
 			return 0, 0, err
 		}
-		key, side := floor(exact.Mul(exact, power(scale)), 64)
+		key, side := floorClamped(exact.Mul(exact, powerOfTen(scale)), 64)
 		return key.Int64(), side, nil
 	}
 }
 
 // nearestWide gives keys like those of wideKeys.
 func nearestWide(t connector.Type) func(connector.Literal) (string, connector.Op, error) {
-	size := width(t.Arrow())
+	size := byteWidth(t.Arrow())
 	return func(l connector.Literal) (string, connector.Op, error) {
-		exact, err := number(l)
+		exact, err := parseNumber(l)
 		if err != nil {
 			return "", 0, err
 		}
-		key, side := floor(exact.Mul(exact, power(t.Scale())), 8*size)
-		return string(key.Add(key, half(8*size)).FillBytes(make([]byte, size))), side, nil
+		key, side := floorClamped(exact.Mul(exact, powerOfTen(t.Scale())), 8*size)
+		return string(key.Add(key, signBit(8*size)).FillBytes(make([]byte, size))), side, nil
 	}
 }
 
@@ -86,7 +86,7 @@ var zoneSuffix = regexp.MustCompile(`(?i) ?(Z|UTC|[-+]\d\d(:?\d\d)?)$`)
 // nearestTimestamp treats a literal without an offset as UTC. For a column without a time zone, it ignores the
 // literal's offset and compares wall-clock times.
 func nearestTimestamp(t connector.Type) func(connector.Literal) (int64, connector.Op, error) {
-	perSecond := power(t.Scale())
+	perSecond := powerOfTen(t.Scale())
 	if t == connector.Date {
 		perSecond = big.NewRat(1, 86400)
 	}
@@ -103,7 +103,7 @@ func nearestTimestamp(t connector.Type) func(connector.Literal) (int64, connecto
 		if !ok {
 			return 0, 0, fmt.Errorf("%.100s is not a date such as 2024-03-25, or a time such as 2024-03-25 09:45:00Z", l)
 		}
-		key, side := ticks(m, perSecond)
+		key, side := nearestTicks(m, perSecond)
 		return key, side, nil
 	}
 }
@@ -111,30 +111,30 @@ func nearestTimestamp(t connector.Type) func(connector.Literal) (int64, connecto
 func nearestTime(t connector.Type) func(connector.Literal) (int64, connector.Op, error) {
 	return func(l connector.Literal) (int64, connector.Op, error) {
 		m, ok := scalar.ParseTime([]byte(l.Text))
-		key, side := ticks(m, power(t.Scale()))
-		return key, side, unless(ok && (l.Kind == connector.KindTime || l.Kind == connector.KindString), l)
+		key, side := nearestTicks(m, powerOfTen(t.Scale()))
+		return key, side, mismatchUnless(ok && (l.Kind == connector.KindTime || l.Kind == connector.KindString), l)
 	}
 }
 
-func ticks(m scalar.Moment, perSecond *big.Rat) (int64, connector.Op) {
+func nearestTicks(m scalar.Moment, perSecond *big.Rat) (int64, connector.Op) {
 	seconds := big.NewRat(int64(m.Nanos), 1e9)
 	seconds.Add(seconds, big.NewRat(m.Seconds, 1))
-	key, side := floor(seconds.Mul(seconds, perSecond), 64)
+	key, side := floorClamped(seconds.Mul(seconds, perSecond), 64)
 	return key.Int64(), side
 }
 
 var numberSyntax = regexp.MustCompile(`^([-+]?(?:\d+\.?\d*|\.\d+))(?:[eE]([-+]?\d+))?$`)
 
-// number returns the value of a numeric literal. An infinity, a NaN, and an
+// parseNumber returns the value of a numeric literal. An infinity, a NaN, and an
 // exponent too large to work out become a number beyond every column's range.
-func number(l connector.Literal) (*big.Rat, error) {
+func parseNumber(l connector.Literal) (*big.Rat, error) {
 	const beyond = 400
 	text := l.Text
 	if f, err := strconv.ParseFloat(text, 64); err == nil && l.Kind == connector.KindFloat64 {
 		if math.IsInf(f, -1) {
-			return new(big.Rat).Neg(power(beyond)), nil
+			return new(big.Rat).Neg(powerOfTen(beyond)), nil
 		} else if math.IsInf(f, 1) || math.IsNaN(f) {
-			return power(beyond), nil
+			return powerOfTen(beyond), nil
 		}
 	} else if l.Kind != connector.KindDecimal {
 		return nil, mismatch(l)
@@ -149,24 +149,25 @@ func number(l connector.Literal) (*big.Rat, error) {
 	}
 	exponent, _ := strconv.Atoi(cmp.Or(m[2], "0")) // Beyond the range it gives the nearest int.
 	limit := beyond + len(m[1])
-	return exact.Mul(exact, power(max(-limit, min(exponent, limit)))), nil
+	return exact.Mul(exact, powerOfTen(max(-limit, min(exponent, limit)))), nil
 }
 
-// floor returns the greatest integer of the given bit width that is at most x, or the smallest such integer if
+// floorClamped returns the greatest integer of the given bit width that is at most x, or the smallest such integer if
 // x is below the range. It also returns how that integer compares with x.
-func floor(x *big.Rat, bits int) (*big.Int, connector.Op) {
+func floorClamped(x *big.Rat, bits int) (*big.Int, connector.Op) {
 	n := new(big.Int).Div(x.Num(), x.Denom())
-	if low := new(big.Int).Neg(half(bits)); n.Cmp(low) < 0 {
+	if low := new(big.Int).Neg(signBit(bits)); n.Cmp(low) < 0 {
 		n = low
 	} else if high := low.Not(low); n.Cmp(high) > 0 {
 		n = high
 	}
-	return n, sideOf(new(big.Rat).SetInt(n).Cmp(x))
+	return n, toOp(new(big.Rat).SetInt(n).Cmp(x))
 }
 
-func half(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits-1)) }
+// signBit returns 2^(bits-1).
+func signBit(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits-1)) }
 
-func power(exponent int) *big.Rat {
+func powerOfTen(exponent int) *big.Rat {
 	p := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(exponent, -exponent))), nil))
 	if exponent < 0 {
 		return p.Inv(p)
@@ -174,5 +175,5 @@ func power(exponent int) *big.Rat {
 	return p
 }
 
-// sideOf turns -1, 0 and 1 into OpLt, OpEq and OpGt.
-func sideOf(comparison int) connector.Op { return 1 << (comparison + 1) }
+// toOp turns -1, 0 and 1 into OpLt, OpEq and OpGt.
+func toOp(comparison int) connector.Op { return 1 << (comparison + 1) }

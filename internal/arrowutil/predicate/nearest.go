@@ -18,14 +18,14 @@ func Nearest(t connector.Type, l connector.Literal) (string, connector.Op) {
 		return strconv.FormatBool(key != 0), side
 	case connector.KindFloat64:
 		key, side, _ := nearestFloat(l)
-		f := math.Copysign(math.Float64frombits(uint64(max(key, -key))), float64(key))
+		f := math.Copysign(math.Float64frombits(uint64(max(key, -key))), float64(key)) // the reverse of floatKey
 		return string(scalar.AppendFloat(nil, f)), side
 	case connector.KindInt64:
 		key, side, _ := nearestInteger(0)(l)
 		return strconv.FormatInt(key, 10), side
 	case connector.KindDecimal:
-		exact, _ := number(l)
-		key, side := floor(exact.Mul(exact, power(t.Scale())), 256)
+		exact, _ := parseNumber(l)
+		key, side := floorClamped(exact.Mul(exact, powerOfTen(t.Scale())), 256)
 		return string(scalar.AppendBigDecimal(nil, key, t.Scale())), side
 	case connector.KindDate:
 		key, side, _ := nearestTimestamp(t)(l)

@@ -11,28 +11,28 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// domainOf returns the domain of t, or nil if its values have no order.
-func domainOf(t connector.Type) domain {
+// testBuilderOf returns the testBuilder for t, or nil if its values have no order.
+func testBuilderOf(t connector.Type) testBuilder {
 	switch t.Kind() {
 	case connector.KindString:
-		return &order[string]{keys: textKeys, nearest: nearestText, text: true}
+		return &ordering[string]{keys: textKeys, nearest: nearestText, text: true}
 	case connector.KindBytes:
-		return &order[string]{keys: textKeys, nearest: nearestBytes}
+		return &ordering[string]{keys: textKeys, nearest: nearestBytes}
 	case connector.KindBool:
-		return &order[int64]{keys: boolKeys, nearest: nearestBool}
+		return &ordering[int64]{keys: boolKeys, nearest: nearestBool}
 	case connector.KindFloat64:
-		return &order[int64]{keys: floatKeys, nearest: nearestFloat, nan: new(floatKey(math.NaN()))}
+		return &ordering[int64]{keys: floatKeys, nearest: nearestFloat, nan: new(floatKey(math.NaN()))}
 	case connector.KindInt64:
-		return &order[int64]{keys: integerKeys, nearest: nearestInteger(0)}
+		return &ordering[int64]{keys: integerKeys, nearest: nearestInteger(0)}
 	case connector.KindDecimal:
 		if t.Precision() <= 18 {
-			return &order[int64]{keys: integerKeys, nearest: nearestInteger(t.Scale())}
+			return &ordering[int64]{keys: integerKeys, nearest: nearestInteger(t.Scale())}
 		}
-		return &order[string]{keys: wideKeys, nearest: nearestWide(t)}
+		return &ordering[string]{keys: wideKeys, nearest: nearestWide(t)}
 	case connector.KindDate, connector.KindTimestamp, connector.KindDatetime:
-		return &order[int64]{keys: integerKeys, nearest: nearestTimestamp(t)}
+		return &ordering[int64]{keys: integerKeys, nearest: nearestTimestamp(t)}
 	case connector.KindTime:
-		return &order[int64]{keys: integerKeys, nearest: nearestTime(t)}
+		return &ordering[int64]{keys: integerKeys, nearest: nearestTime(t)}
 	}
 	return nil
 }
@@ -44,7 +44,7 @@ func textKeys(dst []string, arr arrow.Array) []string {
 	offsets := arrow.GetOffsets[int32](arr.Data(), 1)
 	var text string
 	if buf := arr.Data().Buffers()[2]; buf != nil {
-		text = view(buf.Bytes())
+		text = asString(buf.Bytes())
 	}
 	for i := range arr.Len() {
 		dst = append(dst, text[offsets[i]:offsets[i+1]])
@@ -52,7 +52,7 @@ func textKeys(dst []string, arr arrow.Array) []string {
 	return dst
 }
 
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func boolKeys(dst []int64, arr arrow.Array) []int64 {
 	bools := arr.(*array.Boolean)
@@ -62,7 +62,7 @@ func boolKeys(dst []int64, arr arrow.Array) []int64 {
 	return dst
 }
 
-// integerKeys serves every type that is an integer of at most 64 bits inside.
+// integerKeys is for every type whose values are stored as integers that fit 64 bits.
 func integerKeys(dst []int64, arr arrow.Array) []int64 {
 	if arr.Len() == 0 {
 		return dst
@@ -73,7 +73,7 @@ func integerKeys(dst []int64, arr arrow.Array) []int64 {
 		}
 		return dst
 	}
-	if width(arr.DataType()) == 8 {
+	if byteWidth(arr.DataType()) == 8 {
 		return append(dst, arrow.GetValues[int64](arr.Data(), 1)...)
 	}
 	for _, v := range arrow.GetValues[int32](arr.Data(), 1) {
@@ -82,7 +82,7 @@ func integerKeys(dst []int64, arr arrow.Array) []int64 {
 	return dst
 }
 
-func width(dt arrow.DataType) int { return dt.(arrow.FixedWidthDataType).Bytes() }
+func byteWidth(dt arrow.DataType) int { return dt.(arrow.FixedWidthDataType).Bytes() }
 
 func floatKeys(dst []int64, arr arrow.Array) []int64 {
 	for _, f := range arr.(*array.Float64).Values() {
@@ -92,7 +92,7 @@ func floatKeys(dst []int64, arr arrow.Array) []int64 {
 }
 
 // floatKey turns sign and magnitude into two's complement, which makes -0 equal
-// to 0, and puts every NaN on top.
+// to 0. Every NaN gets the greatest key.
 func floatKey(f float64) int64 {
 	if math.IsNaN(f) {
 		return math.MaxInt64
@@ -108,7 +108,7 @@ func wideKeys(dst []string, arr arrow.Array) []string {
 	if arr.Len() == 0 {
 		return dst
 	}
-	size := width(arr.DataType())
+	size := byteWidth(arr.DataType())
 	values := arr.Data().Buffers()[1].Bytes()[arr.Data().Offset()*size:]
 	keys := make([]byte, arr.Len()*size)
 	for at := 0; at < len(keys); at += size {
@@ -117,7 +117,7 @@ func wideKeys(dst []string, arr arrow.Array) []string {
 			binary.BigEndian.PutUint64(key[word:], binary.LittleEndian.Uint64(values[at+size-8-word:]))
 		}
 		key[0] ^= 0x80
-		dst = append(dst, view(key))
+		dst = append(dst, asString(key))
 	}
 	return dst
 }

@@ -1,8 +1,3 @@
-// Package predicate evaluates a connector.Filter over Arrow batches, and over
-// the statistics of a file's parts.
-//
-// Binding pushes each NOT down into the tests of single columns. A node then
-// only has to say where it is true, and SQL's third value needs no storage.
 package predicate
 
 import (
@@ -21,11 +16,12 @@ import (
 // A Predicate is a filter bound to a schema. It is safe for concurrent use.
 type Predicate struct {
 	root   node
-	fields []int            // of the schema, in order of first use
-	types  []arrow.DataType // in which each of fields is tested
+	fields []int            // the fields of the schema that the filter reads, in order of first use
+	types  []arrow.DataType // the type in which each of them is tested
 }
 
-// Bounds is formats.Bounds: the statistics of one field, part by part.
+// Bounds holds the statistics of one field, with an element for each part of a file. It mirrors
+// formats.Bounds, which this package cannot import.
 type Bounds struct {
 	Min, Max          arrow.Array
 	NoNulls, AllNulls []bool
@@ -34,15 +30,15 @@ type Bounds struct {
 // A node is a part of a bound filter. Its methods set each element of out to 1 or 0. It refers to columns by
 // their index in Predicate.fields.
 type node interface {
-	// rows marks the rows for which the node is true.
-	rows(out []byte, columns []arrow.Array)
+	// matchRows marks the rows for which the node is true.
+	matchRows(out []byte, columns []arrow.Array)
 
-	// parts marks the parts of a file in which the node may be true for some row.
-	parts(out []byte, bounds []Bounds)
+	// matchParts marks the parts of a file in which the node may be true for some row.
+	matchParts(out []byte, bounds []Bounds)
 }
 
-// Bind checks f against schema, whose types may be a file's own: the result is
-// the same as on the column types that they map to.
+// Bind checks f against schema, and prepares it for evaluation. The schema may have a file's own Arrow
+// types. The filter then selects the same rows as it would after they were converted to column types.
 func Bind(f connector.Filter, schema *arrow.Schema) (*Predicate, error) {
 	p := &Predicate{}
 	var err error
@@ -75,13 +71,13 @@ func (p *Predicate) SelectColumns(mem memory.Allocator, columns []arrow.Array, n
 	}
 	mask := pool.Get(n)
 	defer pool.Put(mask)
-	p.root.rows(mask, mapped)
-	return positions(mask), nil
+	p.root.matchRows(mask, mapped)
+	return indexesOfOnes(mask), nil
 }
 
-// positions returns the indexes of the ones in mask. To avoid a branch, it writes every index and advances only
+// indexesOfOnes returns the indexes of the ones in mask. To avoid a branch, it writes every index and advances only
 // after a one.
-func positions(mask []byte) []int32 {
+func indexesOfOnes(mask []byte) []int32 {
 	count := bytes.Count(mask, []byte{1})
 	rows, n := make([]int32, count+1), 0
 	for i, m := range mask {
@@ -91,7 +87,7 @@ func positions(mask []byte) []int32 {
 	return rows[:count]
 }
 
-// MayMatch tells which parts could hold a matching row. Min and Max may have any
+// MayMatch reports which parts could hold a matching row. Min and Max may have any
 // type that converts, in order, to that of the field.
 func (p *Predicate) MayMatch(mem memory.Allocator, parts int, bounds func(field int) Bounds) []bool {
 	var converted []arrow.Array
@@ -110,7 +106,7 @@ func (p *Predicate) MayMatch(mem memory.Allocator, parts int, bounds func(field 
 		known[i] = Bounds{convert(b.Min, p.types[i]), convert(b.Max, p.types[i]), b.NoNulls, b.AllNulls}
 	}
 	mask := make([]byte, parts)
-	p.root.parts(mask, known)
+	p.root.matchParts(mask, known)
 	may := make([]bool, parts)
 	for i, m := range mask {
 		may[i] = m != 0
@@ -119,29 +115,30 @@ func (p *Predicate) MayMatch(mem memory.Allocator, parts int, bounds func(field 
 }
 
 type nullTest struct {
-	column int
-	not    bool
+	column  int
+	negated bool
 }
 
-func (t nullTest) rows(out []byte, columns []arrow.Array) {
+func (t nullTest) matchRows(out []byte, columns []arrow.Array) {
 	for i := range out {
-		out[i] = bit(columns[t.column].IsNull(i) != t.not)
+		out[i] = bit(columns[t.column].IsNull(i) != t.negated)
 	}
 }
 
-func (t nullTest) parts(out []byte, bounds []Bounds) {
+func (t nullTest) matchParts(out []byte, bounds []Bounds) {
 	ruledOut := bounds[t.column].NoNulls
-	if t.not {
+	if t.negated {
 		ruledOut = bounds[t.column].AllNulls
 	}
 	for i := range out {
-		out[i] = bit(!certain(ruledOut, i))
+		out[i] = bit(!isSet(ruledOut, i))
 	}
 }
 
-func certain(flags []bool, part int) bool { return part < len(flags) && flags[part] }
+// isSet reports whether a flag is true. A missing flag is false, which means unknown.
+func isSet(flags []bool, part int) bool { return part < len(flags) && flags[part] }
 
-// bit compiles to no branch.
+// bit returns 1 for true and 0 for false. It compiles to code without a branch.
 func bit(b bool) byte {
 	if b {
 		return 1
