@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// Reader streams batches, which it retains until it is released.
+// Reader returns a reader of batches. It retains them until it is released.
 func Reader(t testing.TB, schema *arrow.Schema, batches ...arrow.RecordBatch) array.RecordReader {
 	t.Helper()
 	reader, err := array.NewRecordReader(schema, batches)
@@ -39,7 +39,7 @@ func Equal(t testing.TB, want, got array.RecordReader) {
 	wantRows, wantErr := Rows(want)
 	gotRows, gotErr := Rows(got)
 	if wantErr != nil || gotErr != nil {
-		t.Fatalf("reading the wanted rows: %v; the others: %v", wantErr, gotErr)
+		t.Fatalf("reading the wanted rows: %v; reading the actual rows: %v", wantErr, gotErr)
 	}
 	same := len(wantFields) == len(gotFields)
 	for i, f := range wantFields {
@@ -89,8 +89,8 @@ func Cells(arr arrow.Array) []string {
 	return cells
 }
 
-// Cell spells a value so that two of one type read the same only if they are
-// the same. It tells -0 from 0, and no NaN from another.
+// Cell formats a value for comparison. Two values of one type have the same text only if they are
+// equal. -0 differs from 0, and all NaNs are the same.
 func Cell(arr arrow.Array, row int) string {
 	if arr.DataType().ID() == arrow.NULL || arr.IsNull(row) {
 		return "NULL"
@@ -118,20 +118,20 @@ func Cell(arr arrow.Array, row int) string {
 	case *array.Timestamp:
 		return arr.Value(row).ToTime(arr.DataType().(*arrow.TimestampType).Unit).Format("2006-01-02T15:04:05.999999999")
 	case *array.Decimal32:
-		return point10(fmt.Sprint(int32(arr.Value(row))), arr.DataType())
+		return withDecimalPoint(fmt.Sprint(int32(arr.Value(row))), arr.DataType())
 	case *array.Decimal64:
-		return point10(fmt.Sprint(int64(arr.Value(row))), arr.DataType())
+		return withDecimalPoint(fmt.Sprint(int64(arr.Value(row))), arr.DataType())
 	case *array.Decimal128:
-		return point10(arr.Value(row).BigInt().String(), arr.DataType())
+		return withDecimalPoint(arr.Value(row).BigInt().String(), arr.DataType())
 	case *array.Decimal256:
-		return point10(arr.Value(row).BigInt().String(), arr.DataType())
+		return withDecimalPoint(arr.Value(row).BigInt().String(), arr.DataType())
 	}
 	return arr.ValueStr(row)
 }
 
-// point10 puts the decimal point into an unscaled integer. Arrow's own text goes
-// through a float.
-func point10(unscaled string, dt arrow.DataType) string {
+// withDecimalPoint puts the decimal point into an unscaled integer. Arrow's own formatting would
+// lose digits, because it goes through a float.
+func withDecimalPoint(unscaled string, dt arrow.DataType) string {
 	scale := int(dt.(arrow.DecimalType).GetScale())
 	if scale <= 0 {
 		return unscaled

@@ -1,5 +1,7 @@
-// Package arrowtest makes seeded random Arrow data, and compares rows whatever
-// batches they come in.
+// Package arrowtest helps tests that work with Arrow data.
+//
+// A [Random] generates reproducible arrays and batches of any type. [Rows] and [Equal] compare
+// streams by their rows, however those are divided into batches. [Allocator] detects leaks.
 package arrowtest
 
 import (
@@ -27,7 +29,7 @@ var Types = []connector.Type{
 	connector.Array(connector.String), connector.Array(connector.Date), connector.Array(connector.Array(connector.Int64)),
 }
 
-// NativeTypes are Arrow types that a file may have, and that map to others.
+// NativeTypes are Arrow types that a file may have, but that a scan converts to one of [Types].
 var NativeTypes = []arrow.DataType{
 	arrow.Null, arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int16, arrow.PrimitiveTypes.Int32,
 	arrow.PrimitiveTypes.Uint8, arrow.PrimitiveTypes.Uint16, arrow.PrimitiveTypes.Uint32, arrow.PrimitiveTypes.Uint64,
@@ -40,7 +42,7 @@ var NativeTypes = []arrow.DataType{
 	&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String},
 	arrow.ListOf(arrow.PrimitiveTypes.Int32), arrow.LargeListOf(arrow.BinaryTypes.LargeString),
 	arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float32), arrow.ListViewOf(arrow.PrimitiveTypes.Int16),
-	point, arrow.ListOf(point), arrow.MapOf(arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int32),
+	pointStruct, arrow.ListOf(pointStruct), arrow.MapOf(arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int32),
 	arrow.MapOf(arrow.PrimitiveTypes.Int32, arrow.ListOf(arrow.FixedWidthTypes.Date32)),
 }
 
@@ -53,13 +55,13 @@ func ArrowTypes() []arrow.DataType {
 	return types
 }
 
-var point = arrow.StructOf(
+var pointStruct = arrow.StructOf(
 	arrow.Field{Name: "x", Type: arrow.PrimitiveTypes.Int32, Nullable: true},
 	arrow.Field{Name: "label", Type: arrow.BinaryTypes.String, Nullable: true},
 )
 
-// A Random makes data in which NULLs and edge values are common. All that it
-// returns is released when the test ends: Retain what you hand over.
+// A Random makes data in which NULLs and edge values are common. Everything that it returns
+// is released when the test ends, so retain a value before passing it to code that will release it.
 type Random struct {
 	*rand.Rand
 
@@ -72,12 +74,12 @@ type Random struct {
 	t testing.TB
 }
 
-// New returns a Random that is the same for the same seed.
+// New returns a Random. The same seed always gives the same data.
 func New(t testing.TB, seed int) *Random {
 	return &Random{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), Mem: Allocator(t), t: t}
 }
 
-// Allocator fails the test if its memory is not all freed at the end.
+// Allocator returns an allocator that fails the test if any of its memory is not freed by the end.
 func Allocator(t testing.TB) memory.Allocator {
 	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	t.Cleanup(func() { mem.AssertSize(t, 0) })
@@ -110,12 +112,13 @@ func (r *Random) Array(dt arrow.DataType, n int) arrow.Array {
 	return r.array(dt, n, Pick(r, 0, 0, 0.1, 0.1, 0.1, 0.5, 0.5, 1))
 }
 
-func (r *Random) array(dt arrow.DataType, n int, nulls float64) arrow.Array {
+// array is Array with a given probability that a value is NULL.
+func (r *Random) array(dt arrow.DataType, n int, nullChance float64) arrow.Array {
 	b := array.NewBuilder(r.Mem, dt)
 	defer b.Release()
 	before := Pick(r, 0, r.IntN(12))
 	for range before + n + Pick(r, 0, 3) {
-		r.append(b, nulls)
+		r.appendValue(b, nullChance)
 	}
 	whole := b.NewArray()
 	defer whole.Release()

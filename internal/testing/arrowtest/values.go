@@ -31,9 +31,9 @@ var (
 	}
 )
 
-// append adds a value, or with the given chance a NULL.
-func (r *Random) append(b array.Builder, nulls float64) {
-	if r.Float64() < nulls || b.Type().ID() == arrow.NULL {
+// appendValue adds a value, or with the given chance a NULL.
+func (r *Random) appendValue(b array.Builder, nullChance float64) {
+	if r.Float64() < nullChance || b.Type().ID() == arrow.NULL {
 		b.AppendNull()
 		return
 	}
@@ -41,24 +41,24 @@ func (r *Random) append(b array.Builder, nulls float64) {
 	case *array.MapBuilder:
 		b.Append(true)
 		for i := range r.IntN(4) {
-			r.parse(b.KeyBuilder(), strconv.Itoa(i))
-			r.append(b.ItemBuilder(), 0.2)
+			r.appendFromText(b.KeyBuilder(), strconv.Itoa(i))
+			r.appendValue(b.ItemBuilder(), 0.2)
 		}
 	case *array.FixedSizeListBuilder:
 		b.Append(true)
 		for range b.Type().(*arrow.FixedSizeListType).Len() {
-			r.append(b.ValueBuilder(), 0.2)
+			r.appendValue(b.ValueBuilder(), 0.2)
 		}
 	case array.VarLenListLikeBuilder:
 		n := r.IntN(4)
 		b.AppendWithSize(true, n)
 		for range n {
-			r.append(b.ValueBuilder(), 0.2)
+			r.appendValue(b.ValueBuilder(), 0.2)
 		}
 	case *array.StructBuilder:
 		b.Append(true)
 		for i := range b.NumField() {
-			r.append(b.FieldBuilder(i), 0.2)
+			r.appendValue(b.FieldBuilder(i), 0.2)
 		}
 	case *extensions.UUIDBuilder:
 		b.AppendBytes([16]byte(r.bytes(16)))
@@ -92,13 +92,13 @@ func (r *Random) appendFixed(b array.Builder) {
 	case *array.Float64Builder:
 		b.Append(r.float(math.MaxFloat64))
 	case *array.Decimal32Builder:
-		b.Append(decimal.Decimal32(r.digits(b.Type()).Int64()))
+		b.Append(decimal.Decimal32(r.unscaledDecimal(b.Type()).Int64()))
 	case *array.Decimal64Builder:
-		b.Append(decimal.Decimal64(r.digits(b.Type()).Int64()))
+		b.Append(decimal.Decimal64(r.unscaledDecimal(b.Type()).Int64()))
 	case *array.Decimal128Builder:
-		b.Append(decimal128.FromBigInt(r.digits(b.Type())))
+		b.Append(decimal128.FromBigInt(r.unscaledDecimal(b.Type())))
 	case *array.Decimal256Builder:
-		b.Append(decimal256.FromBigInt(r.digits(b.Type())))
+		b.Append(decimal256.FromBigInt(r.unscaledDecimal(b.Type())))
 	case *array.Date32Builder:
 		b.Append(arrow.Date32(r.integer(firstDay, lastDay)))
 	case *array.Date64Builder:
@@ -119,11 +119,11 @@ func (r *Random) appendFixed(b array.Builder) {
 		if arrow.IsUnsignedInteger(b.Type().ID()) {
 			low, high = 0, 2*high+1
 		}
-		r.parse(b, fmt.Sprint(r.integer(low, high)))
+		r.appendFromText(b, fmt.Sprint(r.integer(low, high)))
 	}
 }
 
-func (r *Random) parse(b array.Builder, text string) {
+func (r *Random) appendFromText(b array.Builder, text string) {
 	if err := b.AppendValueFromString(text); err != nil {
 		r.t.Fatal(err)
 	}
@@ -148,7 +148,7 @@ func (r *Random) float(limit float64) float64 {
 	}
 }
 
-func (r *Random) digits(dt arrow.DataType) *big.Int {
+func (r *Random) unscaledDecimal(dt arrow.DataType) *big.Int {
 	precision := int(dt.(arrow.DecimalType).GetPrecision())
 	digits := r.bytes(1 + r.IntN(precision))
 	for i, d := range digits {

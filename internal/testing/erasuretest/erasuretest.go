@@ -1,8 +1,8 @@
-// Package erasuretest finds a value in files, with their compression undone.
+// Package erasuretest searches files for a value, even inside compressed data. Tests use it to prove
+// that a purge has left no trace of a row.
 //
-// It shares no code with the readers under test, and knows nothing of pages or
-// manifests: it tries to decompress from every offset. That is slow, and so suits
-// only the small files of a test.
+// It shares no code with the readers under test, and does not parse any file format. Instead it tries
+// to decompress from every offset. That is slow, and so suits only the small files of a test.
 package erasuretest
 
 import (
@@ -36,14 +36,14 @@ func Holders(root, value string) (paths []string, _ error) {
 	return paths, err
 }
 
-// Holds tells whether a file has the value, plainly or within data that is
+// Holds reports whether a file contains the value, either directly or within data that is
 // compressed with Deflate, gzip, Snappy or Zstandard.
 func Holds(file []byte, value string) bool {
 	has := func(data []byte) bool { return bytes.Contains(data, []byte(value)) }
 	if has(file) {
 		return true
 	}
-	if bytes.HasPrefix(file, []byte("{")) { // JSON is not compressed within.
+	if bytes.HasPrefix(file, []byte("{")) { // A JSON file has no compressed parts.
 		return false
 	}
 	inflater := flate.NewReader(nil)
@@ -75,8 +75,8 @@ func unzstd(data []byte) []byte {
 	return readUntilError(r)
 }
 
-// unsnappy decodes as much of a Snappy block as it can. Libraries need to be told
-// where a block ends, which only the header of its page says.
+// unsnappy decodes as much of a Snappy block as it can. A library would have to be told where
+// the block ends, which only the header of its Parquet page says.
 func unsnappy(data []byte) (out []byte) {
 	size, n := binary.Uvarint(data)
 	if n <= 0 || size > maxUnpacked {
@@ -101,7 +101,7 @@ func unsnappy(data []byte) (out []byte) {
 			length = min(length, len(data))
 			out, data = append(out, data[:length]...), data[length:]
 			continue
-		case 1:
+		case 1: // a copy, like cases 2 and 3, which have longer distances
 			length, distance = 4+tag>>2&7, tag>>5<<8|next(1)
 		case 2:
 			distance = next(2)

@@ -15,12 +15,12 @@ import (
 func Gunzip(t testing.TB, path string) []byte {
 	t.Helper()
 	file, err := os.Open(path)
-	check(t, err)
+	must(t, err)
 	defer file.Close()
 	reader, err := gzip.NewReader(file)
-	check(t, err)
+	must(t, err)
 	content, err := io.ReadAll(reader)
-	check(t, err)
+	must(t, err)
 	return content
 }
 
@@ -34,20 +34,20 @@ func Untar(t testing.TB, path string) string {
 		if errors.Is(err, io.EOF) {
 			return root
 		}
-		check(t, err)
+		must(t, err)
 		target := filepath.Join(root, header.Name)
 		if header.Typeflag == tar.TypeDir {
-			check(t, os.MkdirAll(target, 0o777))
+			must(t, os.MkdirAll(target, 0o777))
 			continue
 		}
 		content, err := io.ReadAll(archive)
-		check(t, err)
-		check(t, os.WriteFile(target, content, 0o666))
-		check(t, os.Chtimes(target, header.ModTime, header.ModTime))
+		must(t, err)
+		must(t, os.WriteFile(target, content, 0o666))
+		must(t, os.Chtimes(target, header.ModTime, header.ModTime))
 	}
 }
 
-func check(t testing.TB, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Fenced returns at least n bytes, before and after which any access faults.
+// Fenced returns at least n bytes that lie between two guard pages, so that reading or writing past
+// either end crashes the test. It is for testing assembly code.
 func Fenced(t testing.TB, n int) []byte {
 	t.Helper()
 	page := os.Getpagesize()

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// A Proxy stands between a client and a test server, to count bytes and cut connections.
+// A Proxy sits between a client and a test server, to count bytes and cut connections.
 type Proxy struct {
 	Addr string // where the client connects
 
@@ -68,22 +68,23 @@ func (p *Proxy) serve(client net.Conn, addr string, done <-chan struct{}) {
 		return
 	}
 	defer server.Close()
-	var deafClient, deafServer atomic.Bool
+	var cutToClient, cutToServer atomic.Bool
 	ended := make(chan struct{}, 2)
-	go func() { p.forward(server, client, true, &deafServer, &deafClient); ended <- struct{}{} }()
-	go func() { p.forward(client, server, false, &deafClient, &deafServer); ended <- struct{}{} }()
+	go func() { p.forward(server, client, true, &cutToServer, &cutToClient); ended <- struct{}{} }()
+	go func() { p.forward(client, server, false, &cutToClient, &cutToServer); ended <- struct{}{} }()
 	select {
 	case <-ended:
 	case <-done:
 	}
 }
 
-// forward copies one direction until it is cut. A side that is deaf gets nothing more.
-func (p *Proxy) forward(to io.Writer, from io.Reader, toServer bool, toDeaf, fromDeaf *atomic.Bool) {
+// forward copies data in one direction, until a read fails or the connection is cut. Once a direction's
+// flag is set, the next data in that direction is dropped, and ends the connection.
+func (p *Proxy) forward(to io.Writer, from io.Reader, toServer bool, cutThisWay, cutOtherWay *atomic.Bool) {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buf)
-		if err != nil || toDeaf.Load() {
+		if err != nil || cutThisWay.Load() {
 			return
 		}
 		if !toServer {
@@ -94,7 +95,7 @@ func (p *Proxy) forward(to io.Writer, from io.Reader, toServer bool, toDeaf, fro
 			case Cut:
 				return
 			case LoseReply:
-				fromDeaf.Store(true)
+				cutOtherWay.Store(true)
 			}
 		}
 		if _, err := to.Write(buf[:n]); err != nil {

@@ -7,12 +7,12 @@ import (
 	"testing"
 )
 
-// A Server is one that .ci/servers has started on loopback, with fixed credentials.
+// A Server is a test server that .ci/servers has started on loopback, with fixed credentials.
 type Server struct {
 	Addr     string // host and port
-	User     string // or the access key, or the account
-	Password string // or the secret key
-	Path     string // a folder that holds what else a client needs
+	User     string // for a bucket, the access key or the account
+	Password string // for a bucket, the secret key
+	Path     string // a folder with the other files that a client needs, such as certificates
 }
 
 // CA returns the PEM file of the authority that signed the certificate of a database
@@ -68,7 +68,7 @@ func SFTP(t testing.TB) Server { t.Helper(); return server(t, "BERTH_SFTP") }
 
 func server(t testing.TB, variable string) Server {
 	t.Helper()
-	u, err := url.Parse(need(t, variable, `a test server: eval "$(.ci/servers start)" starts them all`))
+	u, err := url.Parse(requireEnv(t, variable, `a test server: eval "$(.ci/servers start)" starts them all`))
 	if err != nil {
 		t.Fatalf("%s: %v", variable, err)
 	}
