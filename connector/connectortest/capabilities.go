@@ -8,42 +8,43 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// Capabilities are what a connector claims to support. The suite fails if the
-// connector omits or refuses something that is claimed here, and also if it lists or
-// accepts something that is not.
+// Capabilities are what a connector claims to support. The suite fails if the connector omits or
+// refuses something that is claimed here, and also if it lists or accepts something that is not.
 type Capabilities struct {
-	// Tables claims the tables of [Setup]. TableEffects are the effects that a table
-	// with a key takes, as zero values such as effects.AppendRows{}. They must include
-	// StoreRows or AppendRows, through which the suite fills the tables.
-	Tables       bool
+	// Tables claims the tables of [Setup].
+	Tables bool
+
+	// TableEffects are the effects that a table with a key accepts, as zero values such as
+	// effects.AppendRows{}. They must include StoreRows or AppendRows, with which the suite fills the tables.
 	TableEffects []effects.Effect
 
-	// Files claims the sources files and contents. FileEffects are the effects that
-	// files take.
-	Files       bool
+	// Files claims the sources files and contents.
+	Files bool
+
+	// FileEffects are the effects that files accept, such as effects.WriteFile{}.
 	FileEffects []effects.Effect
 
-	// UnsupportedTypes are the column types that the connector refuses. Every other
-	// type must read back as it was written.
+	// UnsupportedTypes are the column types that the connector refuses. Every other type must read
+	// back as it was written.
 	UnsupportedTypes []connector.Type
 
-	// discovered is set if the capabilities were read from Sources. Sources does not
-	// list types, so any type may then be refused.
+	// discovered is set if the capabilities were read from Sources. Sources does not list types, so
+	// any type may then be refused.
 	discovered bool
 }
 
-// discoverCapabilities returns what a new place lists in its Sources.
+// discoverCapabilities returns the capabilities that a new connection lists in its Sources.
 func discoverCapabilities(s suite) Capabilities {
-	p := s.newPlace()
-	listed := func(source string) (all []effects.Effect) {
-		for _, kind := range p.source(source).Effects {
-			all = append(all, effectKind(kind))
+	sources := s.newFixture().sources
+	listedEffects := func(source string) (listed []effects.Effect) {
+		for _, kind := range sources.get(source).Effects {
+			listed = append(listed, effectKind(kind))
 		}
-		return all
+		return listed
 	}
 	return Capabilities{
-		Tables: p.has(people), TableEffects: listed(people),
-		Files: p.has(connector.Files), FileEffects: listed(connector.Files),
+		Tables: sources.has(people), TableEffects: listedEffects(people),
+		Files: sources.has(connector.Files), FileEffects: listedEffects(connector.Files),
 		discovered: true,
 	}
 }
@@ -81,34 +82,39 @@ func (c Capabilities) claimsEffect(source string, effect effects.Effect) bool {
 	return slices.Contains(c.claimedKinds(source), effect.Kind())
 }
 
-// testCapabilities checks that Sources lists exactly what is claimed, and that
-// everything else is refused without changing anything.
+const capabilitiesRule = "Sources must list exactly the sources and effects that the Capabilities claim. " +
+	"Reading any other source must fail with ErrNotFound, and previewing any other effect must fail with ErrUnsupported."
+
 func testCapabilities(s suite) {
-	s.group("Listed", func(s suite) {
-		p := s.newPlace()
+	s.run("Listed", func(s suite) {
+		f := s.newFixture()
 		for _, source := range []string{people, pairs, keyless, connector.Files, connector.Contents} {
-			if listed, claimed := p.has(source), s.claims.claimsSource(source); listed != claimed {
-				p.Errorf("the source %q: listed is %t, but claimed is %t", source, listed, claimed)
+			switch listed, claimed := f.sources.has(source), s.claims.claimsSource(source); {
+			case claimed && !listed:
+				f.Errorf("the source %q is claimed, but Sources does not list it", source)
+			case listed && !claimed:
+				f.Errorf("Sources lists the source %q, but it is not claimed", source)
 			}
 		}
 		for _, source := range []string{people, pairs, connector.Files} {
-			wantEqual(p, "the effects listed for "+source, slices.Sorted(slices.Values(p.source(source).Effects)), s.claims.claimedKinds(source))
+			listed := slices.Sorted(slices.Values(f.sources.get(source).Effects))
+			wantEqual(f, "the Effects of the source "+source, listed, s.claims.claimedKinds(source))
 		}
 	})
-	s.group("Unclaimed", func(s suite) {
-		p := s.newPlace()
-		p.fill()
+	s.run("Unclaimed", func(s suite) {
+		f := s.newFixture()
+		f.write.seed()
 		for source, examples := range exampleEffects() {
 			if !s.claims.claimsSource(source) {
-				p.wantBadScan("reading the unclaimed source "+source, connector.Scan{Source: source}, connector.ErrNotFound)
+				f.read.wantScanError("reading the unclaimed source "+source, connector.Scan{Source: source}, connector.ErrNotFound)
 			}
 			for _, effect := range examples {
 				if !s.claims.claimsEffect(source, effect) {
-					p.wantUnsupported(source, effect)
+					wantUnsupported(f, source, effect)
 				}
 			}
 		}
-		p.wantState(initial())
+		f.read.wantState(initialState(), "an unsupported effect must change nothing")
 	})
 }
 
@@ -116,34 +122,34 @@ func testCapabilities(s suite) {
 func exampleEffects() map[string][]effects.Effect {
 	return map[string][]effects.Effect{
 		people: {
-			effects.StoreRows{Table: people, Rows: rowsOf(newcomer)},
-			effects.CreateTable{Table: created, Rows: rowsOf(newcomer)},
-			effects.AppendRows{Table: people, Rows: rowsOf(newcomer)},
-			effects.UpsertRows{Table: people, Rows: rowsOf(newcomer)},
+			effects.StoreRows{Table: people, Rows: rowsOf(newPerson)},
+			effects.CreateTable{Table: created, Rows: rowsOf(newPerson)},
+			effects.AppendRows{Table: people, Rows: rowsOf(newPerson)},
+			effects.UpsertRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.DeleteRows{Table: people, Where: connector.Eq("id", 1)},
-			effects.ReplaceRows{Table: people, Rows: rowsOf(newcomer)},
+			effects.ReplaceRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.CompactTable{Table: people},
 			effects.ExpireSnapshots{Table: people},
 			effects.MaintainTable{Table: people},
 		},
 		connector.Files: {
-			write("docs/new.txt", "new"),
-			effects.DeleteFile{Path: subject},
-			effects.Move{Path: subject, Destination: "docs/new.txt"},
+			writeFile("docs/new.txt", "new"),
+			effects.DeleteFile{Path: targetFile},
+			effects.Move{Path: targetFile, Destination: "docs/new.txt"},
 		},
 	}
 }
 
-// wantUnsupported checks that Preview refuses an effect that is not claimed. If its
-// source is not claimed either, the connector may instead say that it is not found.
-func (p *place) wantUnsupported(source string, effect effects.Effect) {
-	p.Helper()
-	applier, ok := p.conn.(effects.Applier)
-	if !ok {
+// wantUnsupported checks that Preview refuses an effect that is not claimed. If its source is not
+// claimed either, the connector may instead say that the source is not found.
+func wantUnsupported(f *fixture, source string, effect effects.Effect) {
+	f.Helper()
+	if _, takesEffects := f.conn.(effects.Applier); !takesEffects {
 		return
 	}
-	_, err := applier.Preview(p.Context(), effect)
-	if p.claims.claimsSource(source) || !errors.Is(err, connector.ErrNotFound) {
-		p.wantError("previewing the unclaimed effect "+effect.Kind(), err, connector.ErrUnsupported)
+	_, err := f.write.tryPreview(effect)
+	if !f.claims.claimsSource(source) && errors.Is(err, connector.ErrNotFound) {
+		return
 	}
+	wantError(f, "previewing the unclaimed effect "+effect.Kind(), err, connector.ErrUnsupported)
 }

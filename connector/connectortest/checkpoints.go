@@ -7,101 +7,108 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// replacing is [suite.test] for a connector that takes [effects.ReplaceRows].
-func (s suite) replacing(name string, test func(*place)) {
-	s.test(name, people, func(p *place) {
-		p.need(people, effects.ReplaceRows{})
-		test(p)
-	})
-}
-
-func (p *place) checkpointer() effects.Checkpointer {
-	p.Helper()
-	c, ok := p.conn.(effects.Checkpointer)
-	if !ok {
-		p.Fatalf("%T is not an effects.Checkpointer", p.conn)
+// wantCheckpoint checks the text of a table's checkpoint, and returns the checkpoint.
+func wantCheckpoint(f *fixture, table, text string) effects.Checkpoint {
+	f.Helper()
+	checkpoint, err := f.write.checkpointer().Checkpoint(f.Context(), table)
+	must(f, "Checkpoint", err)
+	if checkpoint.Text != text || checkpoint.Version == "" {
+		f.Fatalf("the checkpoint of %s must have the text %.40q and a version, but has the text %.40q and the version %q",
+			table, text, checkpoint.Text, checkpoint.Version)
 	}
-	return c
+	return checkpoint
 }
 
-func (p *place) wantCheckpoint(table, text string) effects.Checkpoint {
-	p.Helper()
-	c, err := p.checkpointer().Checkpoint(p.Context(), table)
-	if p.must(err); c.Text != text || c.Version == "" {
-		p.Fatalf("the checkpoint is %.40q at version %q, want %.40q", c.Text, c.Version, text)
-	}
-	return c
-}
+const checkpointsRule = "A checkpoint must be stored together with the rows of its ReplaceRows, and must stay until another replaces it. " +
+	"Its Version must work as an IfVersion, even for a table that does not exist. A name must have one Claim at a time, across connections."
 
-// testCheckpoints wants a checkpoint to come with its rows, and to stay until the next.
 func testCheckpoints(s suite) {
-	s.replacing("Lasts", func(p *place) {
-		p.wantCheckpoint(people, "")
-		large := strings.Repeat("it's \x00\xff\\", 70_000)
-		plan := p.preview(effects.ReplaceRows{Table: people, Checkpoint: large})
-		p.wantCheckpoint(people, "")
-		p.apply(plan)
-		p.wantState(initial())
-		if c := p.another().wantCheckpoint(people, large); c.Version != p.version(people) {
-			p.Errorf("the checkpoint has the version %s, and a read %s", c.Version, p.version(people))
-		}
-		p.do(effects.ReplaceRows{Table: people, Checkpoint: "second"}, effects.ReplaceRows{Table: created, Rows: rowsOf(), Checkpoint: "other"})
-		for _, effect := range []effects.Effect{
-			effects.ReplaceRows{Table: people, Rows: rowsOf(newcomer)},
-			effects.DeleteRows{Table: people, Where: connector.Eq("id", 1)},
-			effects.CompactTable{Table: people},
-			effects.CreateTable{Table: people, Rows: widerRows(), Replace: true},
-		} {
-			if p.takes(people, effect) {
-				p.do(effect)
-				_, replaces := effect.(effects.CreateTable)
-				if c := p.wantCheckpoint(people, "second"); c.Replaced != replaces {
-					p.Errorf("after %s, Replaced is %v", effect.Kind(), c.Replaced)
-				}
-			}
-		}
-		p.do(effects.ReplaceRows{Table: people, Checkpoint: "third"})
-		if p.wantCheckpoint(people, "third").Replaced {
-			p.Errorf("the next checkpoint has not cleared Replaced")
-		}
-		p.wantCheckpoint(created, "other")
-	})
-	s.replacing("NewTable", func(p *place) {
-		absent := p.wantCheckpoint(created, "")
-		if absent.Columns != nil {
-			p.Errorf("a table that does not exist has the columns %v", absent.Columns)
-		}
-		p.wantRefused(connector.ErrNotFound, effects.ReplaceRows{Table: created, Checkpoint: "no columns"})
-		first := func(text string) effects.Effect {
-			return effects.ReplaceRows{Table: created, Where: connector.Eq("id", 5), Rows: rowsOf(newcomer, newcomer), Checkpoint: text, IfVersion: absent.Version}
-		}
-		late := p.preview(first("late"))
-		p.another().do(first("first"))
-		p.wantConflict(late)
-		p.wantStale(first("later"))
-		wantEqual(p, "the rows", p.state().tables[created], []row{newcomer, newcomer})
-		c := p.wantCheckpoint(created, "first")
-		wantEqual(p, "the columns", c.Columns, rowColumns)
+	s.runReplacing("Lasts", checkCheckpointLasts)
+	s.runReplacing("NewTable", checkCheckpointOfNewTable)
+	s.runReplacing("Claim", checkClaims)
+}
 
-		p.do(effects.ReplaceRows{Table: created, Checkpoint: "second", IfVersion: c.Version})
-		p.wantStale(effects.ReplaceRows{Table: created, Checkpoint: "third", IfVersion: c.Version})
-		p.wantCheckpoint(created, "second")
-	})
-	s.replacing("Claim", func(p *place) {
-		mine, rival := p.checkpointer(), p.another().checkpointer()
-		claim, err := mine.Claim(p.Context(), people)
-		p.must(err)
-		for _, c := range []effects.Checkpointer{mine, rival} {
-			_, err = c.Claim(p.Context(), people)
-			p.wantError("a second claim", err, connector.ErrConflict)
+func checkCheckpointLasts(f *fixture) {
+	wantCheckpoint(f, people, "")
+	large := strings.Repeat("it's \x00\xff\\", 70_000)
+	plan := f.write.preview(effects.ReplaceRows{Table: people, Checkpoint: large})
+	wantCheckpoint(f, people, "")
+	f.write.apply(plan)
+	f.read.wantState(initialState(), "a ReplaceRows with only a checkpoint must not change the rows")
+	checkpoint := wantCheckpoint(f.otherConnection(), people, large)
+	if version := f.read.version(people); checkpoint.Version != version {
+		f.Errorf("Checkpoint.Version must equal the Origin.Version of a read, but they are %q and %q", checkpoint.Version, version)
+	}
+
+	// Effects without a checkpoint keep the one that is there.
+	f.write.do(effects.ReplaceRows{Table: people, Checkpoint: "second"}, effects.ReplaceRows{Table: created, Rows: rowsOf[row](), Checkpoint: "other"})
+	for _, effect := range []effects.Effect{
+		effects.ReplaceRows{Table: people, Rows: rowsOf(newPerson)},
+		effects.DeleteRows{Table: people, Where: connector.Eq("id", 1)},
+		effects.CompactTable{Table: people},
+		effects.CreateTable{Table: people, Rows: rowsOf(rankedPerson), Replace: true},
+	} {
+		if !f.sources.accepts(people, effect) {
+			continue
 		}
-		other, err := rival.Claim(p.Context(), "it's another/name")
-		p.must(err)
-		p.another().do(effects.ReplaceRows{Table: people, Checkpoint: "claimed"})
-		p.must(other.Close())
-		p.must(claim.Close())
-		claim, err = rival.Claim(p.Context(), people)
-		p.must(err)
-		p.must(claim.Close())
-	})
+		f.write.do(effect)
+		_, replacesTable := effect.(effects.CreateTable)
+		if got := wantCheckpoint(f, people, "second").Replaced; got != replacesTable {
+			f.Errorf("Checkpoint.Replaced must be set exactly if the table has been replaced, but after %s it is %v", effect.Kind(), got)
+		}
+	}
+	f.write.do(effects.ReplaceRows{Table: people, Checkpoint: "third"})
+	if wantCheckpoint(f, people, "third").Replaced {
+		f.Error("storing a new checkpoint must clear Checkpoint.Replaced, but it is still set")
+	}
+	wantCheckpoint(f, created, "other")
+}
+
+func checkCheckpointOfNewTable(f *fixture) {
+	absent := wantCheckpoint(f, created, "")
+	if absent.Columns != nil {
+		f.Errorf("the checkpoint of a table that does not exist must have nil Columns, but has %v", absent.Columns)
+	}
+	wantRefused(f, "storing a checkpoint without rows in a table that does not exist", connector.ErrNotFound,
+		effects.ReplaceRows{Table: created, Checkpoint: "no columns"})
+
+	// Three writers try to create the table. Only the first to apply its plan succeeds.
+	createIfAbsent := func(checkpoint string) effects.Effect {
+		return effects.ReplaceRows{
+			Table: created, Where: connector.Eq("id", 5), Rows: rowsOf(newPerson, newPerson), Checkpoint: checkpoint, IfVersion: absent.Version,
+		}
+	}
+	latePlan := f.write.preview(createIfAbsent("late"))
+	f.otherConnection().write.do(createIfAbsent("first"))
+	wantApplyConflict(f, latePlan)
+	wantConflict(f, createIfAbsent("later"))
+	wantEqual(f, "the rows of the new table", f.read.state().tables[created], []row{newPerson, newPerson})
+	first := wantCheckpoint(f, created, "first")
+	wantEqual(f, "the columns of the new table", first.Columns, rowColumns)
+
+	// Storing only a checkpoint changes the version too.
+	f.write.do(effects.ReplaceRows{Table: created, Checkpoint: "second", IfVersion: first.Version})
+	wantConflict(f, effects.ReplaceRows{Table: created, Checkpoint: "third", IfVersion: first.Version})
+	wantCheckpoint(f, created, "second")
+}
+
+func checkClaims(f *fixture) {
+	mine, theirs := f.write.checkpointer(), f.otherConnection().write.checkpointer()
+	claim, err := mine.Claim(f.Context(), people)
+	must(f, "Claim", err)
+	_, err = mine.Claim(f.Context(), people)
+	wantError(f, "claiming a name that the same connection holds", err, connector.ErrConflict)
+	_, err = theirs.Claim(f.Context(), people)
+	wantError(f, "claiming a name that another connection holds", err, connector.ErrConflict)
+
+	otherClaim, err := theirs.Claim(f.Context(), "it's another/name")
+	must(f, "claiming a different name", err)
+	// A claim does not block effects.
+	f.otherConnection().write.do(effects.ReplaceRows{Table: people, Checkpoint: "claimed"})
+	must(f, "closing a claim", otherClaim.Close())
+	must(f, "closing a claim", claim.Close())
+
+	claim, err = theirs.Claim(f.Context(), people)
+	must(f, "claiming a name that has been released", err)
+	must(f, "closing a claim", claim.Close())
 }

@@ -7,58 +7,62 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// testConflicts wants an effect to fail when another writer came first, and to
-// leave things as that writer did.
+const conflictsRule = "An effect must fail with ErrConflict if another writer has changed its target since Preview, since the version in " +
+	"IfVersion, or since the effect's own rows were read from that target. It must leave the other writer's change intact."
+
 func testConflicts(s suite) {
-	s.group("AfterPreview", func(s suite) {
-		s.eachChange(func(p *place, c change) {
-			plan, rival := p.preview(c.effect(p, "")), p.another()
-			if c.fresh { // Even the same content is another's work.
-				rival.do(c.effect(rival, ""))
+	s.run("AfterPreview", func(s suite) {
+		s.runScenarios(scenarios, func(f *fixture, sc scenario) {
+			plan := f.write.preview(sc.effect(f, anyVersion))
+			other := f.otherConnection()
+			if sc.createsTarget {
+				// It is a conflict even if the other writer creates the very same content.
+				other.write.do(sc.effect(other, anyVersion))
 			} else {
-				rival.disturb(c.source)
+				other.write.interfere(sc.source)
 			}
-			left := rival.state()
-			p.wantConflict(plan)
-			p.wantState(left)
+			afterOtherWriter := other.read.state()
+			wantApplyConflict(f, plan)
+			f.read.wantState(afterOtherWriter, "an effect that conflicts must change nothing")
 		})
 	})
-	s.group("IfVersion", func(s suite) {
-		versioned := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.fresh }) // What is new has no version.
-		s.eachChangeOf(versioned, func(p *place, c change) {
-			stale := p.version(c.source)
-			p.another().disturb(c.source)
-			p.wantStale(c.effect(p, stale))
-			p.do(c.effect(p, p.version(c.source)))
+	s.run("IfVersion", func(s suite) {
+		// A target that does not exist yet has no version.
+		versioned := slices.DeleteFunc(slices.Clone(scenarios), func(sc scenario) bool { return sc.createsTarget })
+		s.runScenarios(versioned, func(f *fixture, sc scenario) {
+			staleVersion := f.read.version(sc.source)
+			f.otherConnection().write.interfere(sc.source)
+			wantConflict(f, sc.effect(f, staleVersion))
+			f.write.do(sc.effect(f, f.read.version(sc.source)))
 		})
 	})
-	s.test("RowsOfTheSameTable", people, func(p *place) {
-		p.need(people, effects.UpsertRows{})
-		rows, err := p.begin(connector.RunOptions{}).Read(p.Context(), connector.Scan{Source: people})
-		p.must(err)
-		p.another().disturb(people)
-		p.wantStale(effects.UpsertRows{Table: people, Rows: rows})
+	s.runSeeded("RowsOfTheSameTable", people, func(f *fixture) {
+		f.sources.require(people, effects.UpsertRows{})
+		rows, err := f.read.begin().Read(f.Context(), connector.Scan{Source: people})
+		must(f, "Read", err)
+		f.otherConnection().write.interfere(people)
+		wantConflict(f, effects.UpsertRows{Table: people, Rows: rows})
 	})
 }
 
-// wantStale takes a conflict from Preview or from Apply.
-func (p *place) wantStale(effect effects.Effect) {
-	p.Helper()
-	left := p.state()
-	if plan, err := p.applier().Preview(p.Context(), effect); err != nil {
-		p.wantError("previewing on a stale version", err, connector.ErrConflict)
+// wantConflict checks that an effect which depends on a stale version conflicts, either at Preview or at Apply.
+func wantConflict(f *fixture, effect effects.Effect) {
+	f.Helper()
+	before := f.read.state()
+	if plan, err := f.write.tryPreview(effect); err != nil {
+		wantError(f, "previewing an effect that depends on a stale version", err, connector.ErrConflict)
 	} else {
-		p.wantConflict(plan)
+		wantApplyConflict(f, plan)
 	}
-	p.wantState(left)
+	f.read.wantState(before, "an effect that conflicts must change nothing")
 }
 
-func (p *place) wantConflict(plan *effects.Plan) {
-	p.Helper()
-	outcomes, err := p.applier().Apply(p.Context(), plan)
-	p.wantError("Apply", err, connector.ErrConflict)
-	p.wantOutcomes(plan, outcomes, effects.Failed)
-	if o := outcomes[0]; !o.Conflict || o.Reason == "" {
-		p.Errorf("the outcome %+v does not tell of the conflict", o)
+func wantApplyConflict(f *fixture, plan *effects.Plan) {
+	f.Helper()
+	outcomes, err := f.write.tryApply(plan)
+	wantError(f, "applying a plan whose target another writer has changed", err, connector.ErrConflict)
+	wantOutcomes(f, "an Apply that conflicts", plan, outcomes, effects.Failed)
+	if outcome := outcomes[0]; !outcome.Conflict || outcome.Reason == "" {
+		f.Errorf("the outcome of a conflict must have Conflict set, and a Reason, but got %+v", outcome)
 	}
 }

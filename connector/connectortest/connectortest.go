@@ -1,8 +1,3 @@
-// Package connectortest checks that a connector keeps the contracts of packages
-// connector and effects. A back end joins by calling [Capabilities.Run] from a test.
-//
-// The test states what the connector supports. Everything that it claims must work,
-// and everything else must be refused, so a connector cannot pass by losing a feature.
 package connectortest
 
 import (
@@ -11,93 +6,73 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A Backend makes a new place, such as a folder, a prefix or a database, that
-// holds setup and lasts as long as t. It returns what opens a connection there,
-// which the suite calls once for each process that it plays.
+// A Backend creates new storage for one test, such as a folder, a prefix or a database. The storage
+// must hold what setup describes, and must last until t ends. A backend that has no tables, or no
+// files, ignores that part of setup.
 //
-// A back end with no tables or no files leaves that part of setup out.
+// It returns a function that opens a connection to that storage. The suite may call the function
+// several times, to act as several processes. The suite closes the connections.
 type Backend func(t *testing.T, setup Setup) (open func() (connector.Connector, error))
 
 // A Setup is what a test starts from.
 type Setup struct {
-	// Tables are declared and have no rows. The suite fills them through effects.
+	// Tables must be declared, with no rows. The suite fills them through effects.
 	Tables []Table
 
-	// Files maps paths to content. They all lie under docs/, where no table may.
+	// Files maps paths to content. All the paths are under docs/, so do not store a table there.
 	Files map[string]string
 }
 
-// A Table is one to declare. To refuse the type of a column, fail when opening
-// or at Preview with [connector.ErrUnsupported] and the name of the type.
+// A Table is a table for a [Backend] to declare. If the connector does not support the type of a
+// column, it must fail when it is opened, or at Preview. The error must match
+// [connector.ErrUnsupported], and must name the type.
 type Table struct {
 	Name    string
 	Key     []string
 	Columns connector.Columns
 }
 
-// Run runs the suite with the capabilities that the connector lists in its Sources,
-// and lets it refuse any column type. It cannot notice that a connector has stopped
-// listing something. [Capabilities.Run] does.
+// Run runs the suite with the capabilities that the connector lists in its Sources, and allows it to
+// refuse any column type. It suits a first try, but cannot notice that a connector has stopped listing
+// something. [Capabilities.Run] does notice that.
 func Run(t *testing.T, backend Backend) {
 	discoverCapabilities(suite{T: t, backend: backend}).Run(t, backend)
 }
 
-// Run runs the suite as subtests of t, named by behaviour, and holds the connector
-// to the capabilities c.
+// Run runs the suite as subtests of t, and checks that the connector has exactly the capabilities c.
 func (c Capabilities) Run(t *testing.T, backend Backend) {
-	s := suite{t, backend, c}
 	if !c.discovered {
-		s.group("Capabilities", testCapabilities)
+		suite{t, backend, c, capabilitiesRule}.run("Capabilities", testCapabilities)
 	}
-	s.group("Reads", testReads)
-	s.group("Types", testTypes)
-	s.group("Filters", testFilters)
-	s.group("Pinning", testPinning)
-	s.group("Limits", testLimits)
-	s.group("Errors", testErrors)
-	s.group("Cancellation", testCancellation)
-	s.group("Files", testFiles)
-	s.group("Effects", testEffects)
-	s.group("Replacing", testReplacing)
-	s.group("Altering", testAltering)
-	s.group("Pairing", testPairing)
-	s.group("Checkpoints", testCheckpoints)
-	s.group("Refusals", testRefusals)
-	s.group("JSON", testJSON)
-	s.group("Select", testSelect)
-	s.group("Discard", testDiscard)
-	s.group("Conflicts", testConflicts)
-	s.group("Twice", testTwice)
-	s.group("Reconcile", testReconcile)
-}
-
-// A suite is a back end under one test.
-type suite struct {
-	*testing.T
-	backend Backend
-	claims  Capabilities
-}
-
-func (s suite) group(name string, test func(suite)) {
-	s.Run(name, func(t *testing.T) { test(suite{t, s.backend, s.claims}) })
-}
-
-// test runs a subtest on a new place in the [initial] state, if source is claimed.
-func (s suite) test(name, source string, test func(*place)) {
-	if !s.claims.claimsSource(source) {
-		return
+	for _, group := range groups {
+		suite{t, backend, c, group.rule}.run(group.name, group.test)
 	}
-	s.group(name, func(s suite) {
-		p := s.newPlace()
-		p.need(source)
-		p.fill()
-		test(p)
-	})
 }
 
-func (s suite) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
+// groups are the top-level subtests. Each rule is defined beside its test.
+var groups = []struct {
+	name string
+	test func(suite)
+	rule string
+}{
+	{"Reads", testReads, readsRule},
+	{"Types", testTypes, typesRule},
+	{"Filters", testFilters, filtersRule},
+	{"Pinning", testPinning, pinningRule},
+	{"Limits", testLimits, limitsRule},
+	{"Errors", testErrors, errorsRule},
+	{"Cancellation", testCancellation, cancellationRule},
+	{"Files", testFiles, filesRule},
+	{"Effects", testEffects, effectsRule},
+	{"Replacing", testReplacing, replacingRule},
+	{"Altering", testAltering, alteringRule},
+	{"Pairing", testPairing, pairingRule},
+	{"Checkpoints", testCheckpoints, checkpointsRule},
+	{"Refusals", testRefusals, refusalsRule},
+	{"JSON", testJSON, jsonRule},
+	{"Select", testSelect, selectRule},
+	{"Discard", testDiscard, discardRule},
+	{"Conflicts", testConflicts, conflictsRule},
+	{"Twice", testTwice, twiceRule},
+	{"Reconcile", testReconcile, reconcileRule},
 }

@@ -5,38 +5,42 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// testEffects wants each effect that is claimed to work, and each other one refused.
+const effectsRule = "Preview must return a plan and change nothing. Apply must then make exactly the change that the effect describes, " +
+	"visibly to every connection. Preview must refuse an effect that is not claimed with ErrUnsupported."
+
 func testEffects(s suite) {
-	for _, c := range changes {
-		s.test(c.name, c.source, func(p *place) {
-			effect := c.effect(p, "")
-			if !p.claims.claimsEffect(c.source, effect) {
-				p.wantUnsupported(c.source, effect)
+	for _, sc := range scenarios {
+		s.runSeeded(sc.name, sc.source, func(f *fixture) {
+			effect := sc.effect(f, anyVersion)
+			if !f.claims.claimsEffect(sc.source, effect) {
+				wantUnsupported(f, sc.source, effect)
 				return
 			}
-			plan := p.preview(effect)
+			plan := f.write.preview(effect)
 			if item := plan.Items[0]; plan.ID == "" || item.ID != "1" || item.Kind != effect.Kind() || item.Preview == "" {
-				p.Errorf("%s gave the plan %+v", effect.Kind(), plan)
+				f.Errorf(`a plan must have an ID, and its first item must have the ID "1", the kind %s and a Preview, but got %+v`, effect.Kind(), plan)
 			}
-			p.wantState(initial())
-			p.apply(plan)
-			p.wantState(c.after(p))
-			p.another().wantState(c.after(p))
+			f.read.wantState(initialState(), "Preview must change nothing")
+			f.write.apply(plan)
+			f.read.wantState(sc.result(f), "Apply must carry out the effect")
+			f.otherConnection().read.wantState(sc.result(f), "another connection must see the effect")
 		})
 	}
-	s.test("CompoundKey", pairs, func(p *place) {
-		p.need(pairs, effects.UpsertRows{}, effects.DeleteRows{})
-		p.do(p.filling(pairs, rowsOf(scored(1, "1a", 1), scored(1, "b", 2), scored(11, "a", 3))))
-		p.do(effects.UpsertRows{Table: pairs, Rows: rowsOf(scored(1, "b", 4), scored(11, "b", 5))})
-		p.do(effects.DeleteRows{Table: pairs, Keys: rowsOf(row{ID: 11, Name: "a"})})
-		wantEqual(p, "the rows", sorted(p.rows(p.begin(connector.RunOptions{}), connector.Scan{Source: pairs})),
-			[]row{scored(1, "1a", 1), scored(1, "b", 4), scored(11, "b", 5)})
+	s.runSeeded("CompoundKey", pairs, func(f *fixture) {
+		f.sources.require(pairs, effects.UpsertRows{}, effects.DeleteRows{})
+		// The keys (1, "1a") and (11, "a") would be equal if their parts were simply concatenated.
+		f.write.fill(pairs, newRow(1, "1a", 1), newRow(1, "b", 2), newRow(11, "a", 3))
+		f.write.do(effects.UpsertRows{Table: pairs, Rows: rowsOf(newRow(1, "b", 4), newRow(11, "b", 5))})
+		f.write.do(effects.DeleteRows{Table: pairs, Keys: rowsOf(row{ID: 11, Name: "a"})})
+		got := sortedRows(f.read.rows(f.read.begin(), connector.Scan{Source: pairs}))
+		wantEqual(f, "the rows after an upsert and a delete by a compound key", got, []row{newRow(1, "1a", 1), newRow(1, "b", 4), newRow(11, "b", 5)})
 	})
-	s.test("SomeColumns", people, func(p *place) {
-		p.need(people, effects.UpsertRows{})
-		p.do(effects.UpsertRows{Table: people, Rows: connector.FromSlice([]struct{ Score, ID int64 }{{31, 1}})})
-		want := initial()
-		want.tables[people][0].Score.V = 31
-		p.wantState(want)
+	s.runSeeded("SomeColumns", people, func(f *fixture) {
+		f.sources.require(people, effects.UpsertRows{})
+		type scoreOnly struct{ Score, ID int64 }
+		f.write.do(effects.UpsertRows{Table: people, Rows: rowsOf(scoreOnly{Score: 31, ID: 1})})
+		want := initialState()
+		want.tables[people][0].Score = notNull[int64](31)
+		f.read.wantState(want, "an upsert must match columns by name, and keep the values of those that its rows lack")
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
+// globs maps each glob to the initial files that it matches.
 var globs = map[string][]string{
 	"docs/**":       {"docs/a.txt", "docs/b.txt", "docs/empty.txt", "docs/sub/c d.pdf"},
 	"docs/*":        {"docs/a.txt", "docs/b.txt", "docs/empty.txt"},
@@ -15,55 +16,58 @@ var globs = map[string][]string{
 	"absent/*":      nil,
 }
 
+const filesRule = "The sources files and contents must list the files that match a glob, sorted by path, with the same resource and version " +
+	"in both. Run.Open must read a reference from either, even in another connection, and must be able to seek."
+
 func testFiles(s suite) {
-	s.test("List", connector.Files, func(p *place) {
-		run := p.begin(connector.RunOptions{})
+	s.runSeeded("List", connector.Files, func(f *fixture) {
+		run := f.read.begin()
 		for glob, want := range globs {
 			var paths []string
-			for _, e := range p.list(run, glob) {
-				paths = append(paths, e.Path)
-				if e.Size != int64(len(initial().files[e.Path])) || e.Resource == "" || e.Version == "" || e.Modified.IsZero() {
-					p.Errorf("%s lists as %+v", e.Path, e)
+			for _, entry := range f.read.listFiles(run, glob) {
+				paths = append(paths, entry.Path)
+				size := int64(len(initialState().files[entry.Path]))
+				if entry.Size != size || entry.Resource == "" || entry.Version == "" || entry.Modified.IsZero() {
+					f.Errorf("%s must be listed with the size %d, a resource, a version and a modification time, but got %+v", entry.Path, size, entry)
 				}
 			}
-			wantEqual(p, glob, paths, want)
+			wantEqual(f, "the files that match "+glob, paths, want)
 		}
 	})
-	s.test("Contents", connector.Contents, readContents)
-	s.test("Seek", connector.Contents, func(p *place) {
-		content, err := p.begin(connector.RunOptions{}).Open(p.Context(), refOf(p.entry("docs/a.txt")))
-		p.must(err)
+	s.runSeeded("Contents", connector.Contents, checkContents)
+	s.runSeeded("Seek", connector.Contents, func(f *fixture) {
+		content, err := f.read.begin().Open(f.Context(), refOf(f.read.stat("docs/a.txt")))
+		must(f, "Run.Open", err)
 		defer content.Close()
 		_, err = content.Seek(-3, io.SeekEnd)
-		p.must(err)
+		must(f, "Seek", err)
 		if tail, err := io.ReadAll(content); err != nil || string(tail) != "pha" {
-			p.Errorf("the last 3 bytes are %q, %v", tail, err)
+			f.Errorf(`after seeking to 3 bytes before the end of "alpha", reading gave %q, %v; want "pha"`, tail, err)
 		}
 	})
 }
 
-// readContents checks that contents joins with files, and that its references
-// open in another process.
-func readContents(p *place) {
-	type content struct {
+// checkContents checks that contents can be joined with files, and that its references open in another process.
+func checkContents(f *fixture) {
+	type contentRow struct {
 		Resource, Version, Path, MediaType string
 		Content                            connector.ContentRef
 	}
-	contents, err := read[content](p.Context(), p.begin(connector.RunOptions{}), connector.Scan{Source: connector.Contents, Path: "docs/**"})
-	p.must(err)
-	elsewhere := p.another().begin(connector.RunOptions{})
+	contents := mustRead[contentRow](f, f.read.begin(), connector.Scan{Source: connector.Contents, Path: "docs/**"})
+	otherRun := f.otherConnection().read.begin()
 	var paths []string
 	for _, c := range contents {
 		paths = append(paths, c.Path)
-		if e := p.entry(c.Path); c.Resource != e.Resource || c.Version != e.Version {
-			p.Errorf("%+v does not join with %+v", c, e)
+		if entry := f.read.stat(c.Path); c.Resource != entry.Resource || c.Version != entry.Version {
+			f.Errorf("contents and files must give a file the same resource and version, but gave %+v and %+v", c, entry)
 		}
-		if got, err := readContent(p.Context(), elsewhere, c.Content); err != nil || got != initial().files[c.Path] {
-			p.Errorf("%s reads as %q, %v", c.Path, got, err)
+		want := initialState().files[c.Path]
+		if got, err := readContent(f.Context(), otherRun, c.Content); err != nil || got != want {
+			f.Errorf("opening the reference to %s in another connection gave %q, %v; want %q", c.Path, got, err, want)
 		}
 		if c.Path == "docs/sub/c d.pdf" && c.MediaType != "application/pdf" {
-			p.Errorf("%s has the media type %q", c.Path, c.MediaType)
+			f.Errorf("the media type of %s is %q, want application/pdf", c.Path, c.MediaType)
 		}
 	}
-	wantEqual(p, "the paths", paths, globs["docs/**"])
+	wantEqual(f, "the paths in contents", paths, globs["docs/**"])
 }

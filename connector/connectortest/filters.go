@@ -32,23 +32,24 @@ var filters = map[string][]int64{
 	"FALSE":                      nil,
 }
 
+const filtersRule = "Read must return exactly the rows that Scan.Where selects, with SQL's rules for NULL. " +
+	"Strings must be compared byte by byte, so letter case and trailing spaces count."
+
 func testFilters(s suite) {
-	s.test("Exact", people, func(p *place) {
-		run := p.begin(connector.RunOptions{})
+	s.runSeeded("Exact", people, func(f *fixture) {
+		run := f.read.begin()
 		for text, want := range filters {
 			where, err := connector.ParseFilter(text)
-			p.must(err)
-			// Most of these test a column that is not returned.
-			ids, err := read[int64](p.Context(), run, connector.Scan{Source: people, Columns: []string{"id"}, Where: where})
-			p.must(err)
+			must(f, "ParseFilter", err)
+			// Most of the filters test a column that is not returned.
+			ids, err := readAll[int64](f.Context(), run, connector.Scan{Source: people, Columns: []string{"id"}, Where: where})
+			must(f, "reading with the filter "+text, err)
 			slices.Sort(ids)
-			wantEqual(p, text, ids, want)
+			wantEqual(f, "the ids where "+text, ids, want)
 		}
 	})
-	s.test("Files", connector.Files, func(p *place) {
+	s.runSeeded("Files", connector.Files, func(f *fixture) {
 		scan := connector.Scan{Source: connector.Files, Path: "docs/**", Columns: []string{"path"}, Where: connector.Ge("size", 5)}
-		paths, err := read[string](p.Context(), p.begin(connector.RunOptions{}), scan)
-		p.must(err)
-		wantEqual(p, "the files of 5 bytes or more", paths, []string{"docs/a.txt", "docs/b.txt"})
+		wantEqual(f, "the files where size >= 5", mustRead[string](f, f.read.begin(), scan), []string{"docs/a.txt", "docs/b.txt"})
 	})
 }

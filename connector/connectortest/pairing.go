@@ -9,76 +9,90 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// An unscored is a [row] that lacks the column score.
-type unscored struct {
+// An unscoredRow is a [row] without the column score.
+type unscoredRow struct {
 	ID   int64
 	Name string
 }
 
-func unscoredRows(rows ...unscored) array.RecordReader { return connector.FromSlice(rows) }
+// rowCounts are the totals that a plan reports.
+type rowCounts struct {
+	deleted, updated, appended int64
+	lostValues                 int64 // the total of the plan's Losses
+}
 
-// change applies an effect on the table created, and checks what its plan counts.
-func (p *place) change(e effects.ReplaceRows, deleted, updated, appended, lostValues int64) {
-	p.Helper()
-	e.Table = created
-	plan := p.preview(e)
-	var got [4]int64
+// applyCounting applies an effect to the table created, and checks the totals in its plan.
+func applyCounting(f *fixture, effect effects.ReplaceRows, want rowCounts) {
+	f.Helper()
+	effect.Table = created
+	plan := f.write.preview(effect)
+	var got rowCounts
 	for _, changes := range plan.Items[0].Changes {
-		got[0], got[1], got[2] = got[0]+changes.Deleted, got[1]+changes.Updated, got[2]+changes.Appended
+		got.deleted += changes.Deleted
+		got.updated += changes.Updated
+		got.appended += changes.Appended
 	}
 	for _, loss := range plan.Items[0].Losses {
-		got[3] += loss.Rows
+		got.lostValues += loss.Rows
 	}
-	wantEqual(p, "the deleted, updated and appended rows, and the lost values", got[:], []int64{deleted, updated, appended, lostValues})
-	p.apply(plan)
+	if got != want {
+		f.Errorf("the totals of the plan's Changes and Losses: got %+v, want %+v", got, want)
+	}
+	f.write.apply(plan)
 }
 
-func (p *place) wantCreated(want ...row) {
-	p.Helper()
-	p.inRun(func(run connector.Run) {
-		wantEqual(p, "the rows", sorted(p.rows(run, connector.Scan{Source: created})), want)
-	})
+func wantCreatedRows(f *fixture, want ...row) {
+	f.Helper()
+	wantEqual(f, "the table's rows", f.read.table(created), want)
 }
 
-// testPairing has the uses of [effects.ReplaceRows] that change rows in place.
+const pairingRule = "With Key, Match or Edits, ReplaceRows must pair its rows with the table's, and update those in place, keeping the values " +
+	"of the columns that its rows lack. The plan must count the deleted, updated and appended rows, and the values that are lost."
+
 func testPairing(s suite) {
-	ada, bob, eve := scored(1, "ada", 10), scored(2, "bob", 20), scored(3, "eve", 30)
-	test := func(name string, test func(*place)) {
-		s.replacing(name, func(p *place) {
-			p.do(effects.ReplaceRows{Table: created, Key: []string{"id"}, Rows: rowsOf(ada, bob, eve)})
-			test(p)
+	ada, bob, eve := newRow(1, "ada", 10), newRow(2, "bob", 20), newRow(3, "eve", 30)
+	run := func(name string, test func(*fixture)) {
+		s.runReplacing(name, func(f *fixture) {
+			f.write.do(effects.ReplaceRows{Table: created, Key: []string{"id"}, Rows: rowsOf(ada, bob, eve)})
+			test(f)
 		})
 	}
-	test("Key", func(p *place) {
-		rows := unscoredRows(unscored{1, "ann"}, unscored{2, "rob"}, unscored{4, "kim"})
-		p.change(effects.ReplaceRows{Key: []string{"id"}, Where: connector.Gt("id", 1), Rows: rows}, 1, 2, 1, 1)
-		p.wantCreated(scored(1, "ann", 10), scored(2, "rob", 20), row{ID: 4, Name: "kim"})
+	run("Key", func(f *fixture) {
+		rows := rowsOf(unscoredRow{1, "ann"}, unscoredRow{2, "rob"}, unscoredRow{4, "kim"})
+		applyCounting(f, effects.ReplaceRows{Key: []string{"id"}, Where: connector.Gt("id", 1), Rows: rows},
+			rowCounts{deleted: 1, updated: 2, appended: 1, lostValues: 1})
+		wantCreatedRows(f, newRow(1, "ann", 10), newRow(2, "rob", 20), row{ID: 4, Name: "kim"})
 	})
-	test("RepeatedKey", func(p *place) {
-		p.do(effects.ReplaceRows{Table: created, Rows: rowsOf(scored(4, "ada", 0))})
+	run("RepeatedKey", func(f *fixture) {
+		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(newRow(4, "ada", 0))})
+		// The id is repeated in the effect's rows, and the name in the table's.
 		for key, rows := range map[string]array.RecordReader{"id": rowsOf(bob, bob), "name": rowsOf(ada)} {
-			_, err := p.applier().Preview(p.Context(), effects.ReplaceRows{Table: created, Key: []string{key}, Rows: rows})
+			_, err := f.write.tryPreview(effects.ReplaceRows{Table: created, Key: []string{key}, Rows: rows})
 			if !errors.Is(err, connector.ErrInvalid) {
-				p.Errorf("with the key %q repeated, got %v, want %v", key, err, connector.ErrInvalid)
+				f.Errorf("Preview must fail with connector.ErrInvalid if a value of the key %q is repeated, but returned %v", key, err)
 			}
 		}
 	})
-	test("Match", func(p *place) {
-		rows := unscoredRows(unscored{1, "ada"}, unscored{5, "bob"}, unscored{6, "EVE"})
-		p.change(effects.ReplaceRows{Match: []string{"name"}, Where: connector.Gt("id", 1), Rows: rows}, 1, 1, 2, 1)
-		p.do(effects.ReplaceRows{Table: created, Where: connector.And(connector.Eq("id", 1), connector.IsNull("score"))})
-		p.wantCreated(ada, scored(5, "bob", 20), row{ID: 6, Name: "EVE"})
+	run("Match", func(f *fixture) {
+		// Only the rows that Where selects are paired. So bob is updated, eve is deleted, and ada and EVE are appended.
+		rows := rowsOf(unscoredRow{1, "ada"}, unscoredRow{5, "bob"}, unscoredRow{6, "EVE"})
+		applyCounting(f, effects.ReplaceRows{Match: []string{"name"}, Where: connector.Gt("id", 1), Rows: rows},
+			rowCounts{deleted: 1, updated: 1, appended: 2, lostValues: 1})
+		f.write.do(effects.ReplaceRows{Table: created, Where: connector.And(connector.Eq("id", 1), connector.IsNull("score"))})
+		wantCreatedRows(f, ada, newRow(5, "bob", 20), row{ID: 6, Name: "EVE"})
 	})
-	test("KeepColumns", func(p *place) {
-		p.change(effects.ReplaceRows{All: true, KeepColumns: true, Key: []string{"id"}, Rows: unscoredRows(unscored{2, "rob"})}, 2, 1, 0, 2)
-		p.wantCreated(scored(2, "rob", 20))
+	run("KeepColumns", func(f *fixture) {
+		applyCounting(f, effects.ReplaceRows{All: true, KeepColumns: true, Key: []string{"id"}, Rows: rowsOf(unscoredRow{2, "rob"})},
+			rowCounts{deleted: 2, updated: 1, lostValues: 2})
+		wantCreatedRows(f, newRow(2, "rob", 20))
 	})
-	test("Edits", func(p *place) {
-		p.do(effects.ReplaceRows{Table: created, Rows: rowsOf(scored(4, "eve", 40))})
-		p.change(effects.ReplaceRows{Rows: rowsOf(scored(5, "kim", 50)), Edits: []effects.RowEdit{
-			{Match: []string{"id"}, Rows: unscoredRows(unscored{2, "rob"}, unscored{9, "nobody"})},
-			{Match: []string{"name"}, Delete: true, Rows: connector.FromSlice([]struct{ Name string }{{"eve"}})},
-		}}, 2, 1, 1, 0)
-		p.wantCreated(ada, scored(2, "rob", 20), scored(5, "kim", 50))
+	run("Edits", func(f *fixture) {
+		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(newRow(4, "eve", 40))})
+		edits := []effects.RowEdit{
+			{Match: []string{"id"}, Rows: rowsOf(unscoredRow{2, "rob"}, unscoredRow{9, "nobody"})},
+			{Match: []string{"name"}, Delete: true, Rows: rowsOf(struct{ Name string }{"eve"})},
+		}
+		applyCounting(f, effects.ReplaceRows{Rows: rowsOf(newRow(5, "kim", 50)), Edits: edits}, rowCounts{deleted: 2, updated: 1, appended: 1})
+		wantCreatedRows(f, ada, newRow(2, "rob", 20), newRow(5, "kim", 50))
 	})
 }

@@ -8,119 +8,134 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// testJSON wants a saved plan to be applied by another process, unless it was edited.
-func testJSON(s suite) {
-	s.eachChange(func(p *place, c change) {
-		plan := p.preview(c.effect(p, ""))
-		data, err := json.Marshal(plan)
-		p.must(err)
-		p.must(p.conn.Close())
+const jsonRule = "A plan that is saved as JSON must be applicable by another process, after the first has closed its connection. " +
+	"If the saved plan was edited, Apply must fail with ErrInvalid."
 
-		p = p.another()
+func testJSON(s suite) {
+	s.runScenarios(scenarios, func(f *fixture, sc scenario) {
+		plan := f.write.preview(sc.effect(f, anyVersion))
+		data, err := json.Marshal(plan)
+		must(f, "marshaling the plan", err)
+		must(f, "Connector.Close", f.conn.Close())
+
+		f = f.otherConnection()
 		var saved, edited effects.Plan
-		p.must(json.Unmarshal(data, &saved))
-		p.must(json.Unmarshal(data, &edited))
+		must(f, "unmarshaling the plan", json.Unmarshal(data, &saved))
+		must(f, "unmarshaling the plan", json.Unmarshal(data, &edited))
 		if saved.String() != plan.String() {
-			p.Errorf("the saved plan shows\n%s\nand the original\n%s", saved, plan)
+			f.Errorf("a plan must print the same after a round trip through JSON, but got\n%s\nwant\n%s", saved, plan)
 		}
 		edited.Items[0].Path += ".edited"
-		_, err = p.applier().Apply(p.Context(), &edited)
-		p.wantError("applying an edited plan", err, connector.ErrInvalid)
-		p.wantState(initial())
-		p.apply(&saved)
-		p.wantState(c.after(p))
+		_, err = f.write.tryApply(&edited)
+		wantError(f, "applying an edited plan", err, connector.ErrInvalid)
+		f.read.wantState(initialState(), "an edited plan must change nothing")
+
+		f.write.apply(&saved)
+		f.read.wantState(sc.result(f), "a saved plan must carry out its effect")
 	})
 }
 
-// An independent is an effect whose result can be seen whatever else is in its plan.
-type independent struct {
-	effect effects.Effect
-	done   func() bool
+// A checkableEffect is an effect with a way to tell whether it has been applied, whatever else has been.
+type checkableEffect struct {
+	effect    effects.Effect
+	isApplied func() bool
 }
 
-// twoItems returns two effects that do not touch each other's table or file.
-func (p *place) twoItems() (items []independent) {
-	if p.has(people) {
+// twoIndependentEffects returns two effects that change different tables or files.
+func twoIndependentEffects(f *fixture) (both []checkableEffect) {
+	if f.sources.has(people) {
 		for _, table := range []string{pairs, keyless} {
-			p.do(p.filling(table, rowsOf()))
-			items = append(items, independent{p.filling(table, rowsOf(newcomer)), func() (done bool) {
-				p.inRun(func(run connector.Run) { done = slices.Contains(p.rows(run, connector.Scan{Source: table}), newcomer) })
-				return done
-			}})
+			f.write.fill(table)
+			both = append(both, checkableEffect{
+				effect:    f.write.fillEffect(table, rowsOf(newPerson)),
+				isApplied: func() bool { return slices.Contains(f.read.table(table), newPerson) },
+			})
 		}
-		return items
+		return both
 	}
-	p.need(connector.Files, effects.WriteFile{})
+	f.sources.require(connector.Files, effects.WriteFile{})
 	for _, path := range []string{"docs/one", "docs/two"} {
-		items = append(items, independent{write(path, "new"), func() bool { return p.state().files[path] == "new" }})
+		both = append(both, checkableEffect{
+			effect:    writeFile(path, "new"),
+			isApplied: func() bool { return f.read.state().files[path] == "new" },
+		})
 	}
-	return items
+	return both
 }
 
-// testSelect wants a narrowed plan to do only its items, and leave the rest for later.
+const selectRule = "Applying a plan that was narrowed by Plan.Select must apply only the selected items. " +
+	"Applying the whole plan afterwards must apply the rest."
+
 func testSelect(s suite) {
-	p := s.newPlace()
-	p.fill()
-	items := p.twoItems()
-	plan := p.preview(items[0].effect, items[1].effect)
-	second, err := plan.Select("2")
-	p.must(err)
-	p.apply(second)
-	wantEqual(p, "done after the second item", []bool{items[0].done(), items[1].done()}, []bool{false, true})
-	p.apply(plan)
-	wantEqual(p, "done after the whole plan", []bool{items[0].done(), items[1].done()}, []bool{true, true})
+	f := s.newFixture()
+	f.write.seed()
+	items := twoIndependentEffects(f)
+	whichAreApplied := func() []bool { return []bool{items[0].isApplied(), items[1].isApplied()} }
+
+	plan := f.write.preview(items[0].effect, items[1].effect)
+	onlySecond, err := plan.Select("2")
+	must(f, `selecting the item "2"`, err)
+	f.write.apply(onlySecond)
+	wantEqual(f, "which items have taken effect after applying only the second", whichAreApplied(), []bool{false, true})
+	f.write.apply(plan)
+	wantEqual(f, "which items have taken effect after applying the whole plan", whichAreApplied(), []bool{true, true})
 }
 
-// testDiscard wants a discarded plan to be refused, and nothing to be undone.
+const discardRule = "After Discard, in any connection, applying the plan must fail with ErrNotFound. Discard must not undo an applied plan."
+
 func testDiscard(s suite) {
-	s.eachChange(func(p *place, c change) {
-		plan := p.preview(c.effect(p, ""))
-		p.must(p.another().applier().Discard(p.Context(), plan))
-		_, err := p.applier().Apply(p.Context(), plan)
-		p.wantError("applying a discarded plan", err, connector.ErrNotFound)
-		p.wantState(initial())
+	s.runScenarios(scenarios, func(f *fixture, sc scenario) {
+		plan := f.write.preview(sc.effect(f, anyVersion))
+		must(f, "Discard in another connection", f.otherConnection().write.applier().Discard(f.Context(), plan))
+		_, err := f.write.tryApply(plan)
+		wantError(f, "applying a discarded plan", err, connector.ErrNotFound)
+		f.read.wantState(initialState(), "a discarded plan must change nothing")
 
-		plan = p.preview(c.effect(p, ""))
-		p.apply(plan)
-		p.must(p.applier().Discard(p.Context(), plan))
-		p.wantState(c.after(p))
+		plan = f.write.preview(sc.effect(f, anyVersion))
+		f.write.apply(plan)
+		must(f, "discarding an applied plan", f.write.applier().Discard(f.Context(), plan))
+		f.read.wantState(sc.result(f), "Discard must not undo an applied plan")
 	})
 }
 
-// testTwice wants a plan that is applied again to do nothing, even once a rival
-// has changed what it did.
+const twiceRule = "Apply must be idempotent. Applying a plan again, in any connection, must report its items as applied and change nothing, " +
+	"even if another writer has since changed the same table or file."
+
 func testTwice(s suite) {
-	s.eachChange(func(p *place, c change) {
-		plan := p.preview(c.effect(p, ""))
-		p.apply(plan)
-		p.apply(plan)
-		p.wantState(c.after(p))
+	s.runScenarios(scenarios, func(f *fixture, sc scenario) {
+		plan := f.write.preview(sc.effect(f, anyVersion))
+		f.write.apply(plan)
+		f.write.apply(plan)
+		f.read.wantState(sc.result(f), "a plan that is applied twice must take effect once")
 
-		p.disturb(c.source)
-		disturbed := p.state()
-		p.another().apply(plan)
-		p.wantState(disturbed)
+		f.write.interfere(sc.source)
+		afterOtherWriter := f.read.state()
+		f.otherConnection().write.apply(plan)
+		f.read.wantState(afterOtherWriter, "applying a plan again must not overwrite a later change")
 	})
 }
 
-// testReconcile wants another process to learn the truth about a plan, and change nothing.
-func testReconcile(s suite) {
-	s.eachChange(func(p *place, c change) {
-		plan, other := p.preview(c.effect(p, "")), p.another().applier()
-		outcomes, err := other.Reconcile(p.Context(), plan.ID)
-		p.must(err)
-		p.wantOutcomes(plan, outcomes, effects.Failed)
-		p.wantState(initial())
+const reconcileRule = "Reconcile, in any connection, must report whether each item of a plan was applied, and must change no table or file. " +
+	"With no IDs, it must report only the plans whose outcome was unknown."
 
-		p.apply(plan)
-		outcomes, err = other.Reconcile(p.Context(), plan.ID)
-		p.must(err)
-		p.wantOutcomes(plan, outcomes, effects.Applied)
-		if unsettled, err := other.Reconcile(p.Context()); err != nil || len(unsettled) > 0 {
-			p.Errorf("with every plan settled, Reconcile gives %q, %v", unsettled, err)
+func testReconcile(s suite) {
+	s.runScenarios(scenarios, func(f *fixture, sc scenario) {
+		plan := f.write.preview(sc.effect(f, anyVersion))
+		other := f.otherConnection().write.applier()
+		outcomes, err := other.Reconcile(f.Context(), plan.ID)
+		must(f, "Reconcile", err)
+		wantOutcomes(f, "Reconcile before Apply", plan, outcomes, effects.Failed)
+		f.read.wantState(initialState(), "Reconcile must not apply a plan")
+
+		f.write.apply(plan)
+		outcomes, err = other.Reconcile(f.Context(), plan.ID)
+		must(f, "Reconcile", err)
+		wantOutcomes(f, "Reconcile after Apply", plan, outcomes, effects.Applied)
+		if outcomes, err := other.Reconcile(f.Context()); err != nil || len(outcomes) > 0 {
+			f.Errorf("Reconcile with no IDs must return nothing when every outcome is known, but returned %q, %v", outcomes, err)
 		}
-		_, err = other.Reconcile(p.Context(), "absent")
-		p.wantError("reconciling an unknown plan", err, connector.ErrNotFound)
-		p.wantState(c.after(p))
+		_, err = other.Reconcile(f.Context(), "absent")
+		wantError(f, "reconciling an unknown plan", err, connector.ErrNotFound)
+		f.read.wantState(sc.result(f), "Reconcile must not change an applied plan's result")
 	})
 }

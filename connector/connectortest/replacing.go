@@ -1,88 +1,98 @@
 package connectortest
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 )
 
-// A wider is a [row] with one more column.
-type wider struct {
+// A rankedRow is a [row] with one more column.
+type rankedRow struct {
 	ID    int64
 	Name  string
 	Score sql.Null[int64]
 	Rank  sql.Null[int64]
 }
 
-var ranked = wider{ID: 5, Name: "eve", Rank: sql.Null[int64]{V: 1, Valid: true}}
+var rankedPerson = rankedRow{ID: 5, Name: "eve", Rank: notNull[int64](1)}
 
-func widerRows() array.RecordReader { return connector.FromSlice([]wider{ranked}) }
-
-func (p *place) wantWider(table string, want ...wider) {
-	p.Helper()
-	got, err := read[wider](p.Context(), p.begin(connector.RunOptions{}), connector.Scan{Source: table})
-	p.must(err)
-	slices.SortFunc(got, func(a, b wider) int { return int(a.ID - b.ID) })
-	wantEqual(p, "the rows", got, want)
+func wantRankedRows(f *fixture, table string, want ...rankedRow) {
+	f.Helper()
+	got := mustRead[rankedRow](f, f.read.begin(), connector.Scan{Source: table})
+	slices.SortFunc(got, func(a, b rankedRow) int { return cmp.Compare(a.ID, b.ID) })
+	wantEqual(f, "the rows of "+table, got, want)
 }
 
-// testReplacing has the uses of [effects.ReplaceRows] that are not among [changes].
+const replacingRule = "ReplaceRows must delete the rows that Where or All selects, add its Rows, and store its Checkpoint, as one change. " +
+	"With Evolve, it must also add the columns that the table lacks, and retype those that hold only NULL."
+
+// testReplacing covers the uses of [effects.ReplaceRows] that are not among the scenarios.
 func testReplacing(s suite) {
-	s.replacing("Refusals", func(p *place) {
-		for _, e := range []effects.ReplaceRows{
-			{All: true, Where: connector.Eq("id", 1)},
-			{Where: connector.And()},
-			{Rows: widerRows()},
-			{Rows: looseRow(ranked.Rank, 2.5), Where: connector.Eq("id", 1), Evolve: true},
-			{Rows: rowsOf(renamed), Where: connector.Eq("id", 1)}, // The key 2 stays.
+	s.runReplacing("Refusals", func(f *fixture) {
+		fractionalScore := looseRow{ID: notNull[int64](1), Name: "loose", Score: 2.5}
+		for _, c := range []struct {
+			flaw   string
+			effect effects.ReplaceRows
+		}{
+			{"both All and Where", effects.ReplaceRows{All: true, Where: connector.Eq("id", 1)}},
+			{"a Where that is always true", effects.ReplaceRows{Where: connector.And()}},
+			{"a new column but no Evolve", effects.ReplaceRows{Rows: rowsOf(rankedPerson)}},
+			{"a fraction for an integer column", effects.ReplaceRows{Rows: rowsOf(fractionalScore), Where: connector.Eq("id", 1), Evolve: true}},
+			{"the key of a row that stays", effects.ReplaceRows{Rows: rowsOf(renamedPerson), Where: connector.Eq("id", 1)}},
 		} {
-			e.Table, e.Checkpoint = people, "refused"
-			p.wantRefused(connector.ErrInvalid, e)
+			c.effect.Table, c.effect.Checkpoint = people, "refused"
+			wantRefused(f, "previewing a ReplaceRows with "+c.flaw, connector.ErrInvalid, c.effect)
 		}
 	})
-	s.replacing("All", func(p *place) {
-		p.do(effects.ReplaceRows{Table: people, All: true, Checkpoint: "first"})
-		wantEqual(p, "the columns", p.wantCheckpoint(people, "first").Columns, rowColumns)
-		wantEqual(p, "the rows", p.state().tables[people], nil)
-		p.do(effects.ReplaceRows{Table: created, All: true, Rows: rowsOf(renamed), Checkpoint: "second"})
-		p.do(effects.ReplaceRows{Table: created, All: true, Rows: widerRows(), Checkpoint: "third"})
-		p.wantWider(created, ranked)
-		p.wantCheckpoint(created, "third")
+	s.runReplacing("All", func(f *fixture) {
+		f.write.do(effects.ReplaceRows{Table: people, All: true, Checkpoint: "first"})
+		wantEqual(f, "the columns after All with no Rows", wantCheckpoint(f, people, "first").Columns, rowColumns)
+		wantEqual(f, "the rows after All with no Rows", f.read.state().tables[people], nil)
+
+		// All with Rows replaces the columns too.
+		f.write.do(effects.ReplaceRows{Table: created, All: true, Rows: rowsOf(renamedPerson), Checkpoint: "second"})
+		f.write.do(effects.ReplaceRows{Table: created, All: true, Rows: rowsOf(rankedPerson), Checkpoint: "third"})
+		wantRankedRows(f, created, rankedPerson)
+		wantCheckpoint(f, created, "third")
 	})
-	s.replacing("AddsColumn", func(p *place) {
+	s.runReplacing("AddsColumn", func(f *fixture) {
+		// The filter tests the new column, which is NULL in the existing rows. So it selects id > 1.
 		where := connector.Or(connector.And(connector.Gt("id", 1), connector.IsNull("rank")), connector.Not(connector.Eq("rank", 1)))
-		plan := p.preview(effects.ReplaceRows{Table: people, Where: where, Rows: widerRows(), Evolve: true, Checkpoint: "wider"})
-		wantEqual(p, "the changes", plan.Items[0].ColumnChanges, []effects.ColumnChange{{Name: "rank", To: connector.Int64}})
-		p.apply(plan)
-		p.wantWider(people, wider{ID: 1, Name: "ada", Score: initial().tables[people][0].Score}, ranked)
-		p.wantCheckpoint(people, "wider")
+		plan := f.write.preview(effects.ReplaceRows{Table: people, Where: where, Rows: rowsOf(rankedPerson), Evolve: true, Checkpoint: "wider"})
+		wantEqual(f, "the plan's ColumnChanges", plan.Items[0].ColumnChanges, []effects.ColumnChange{{Name: "rank", To: connector.Int64}})
+		f.write.apply(plan)
+		wantRankedRows(f, people, rankedRow{ID: 1, Name: "ada", Score: initialPeople()[0].Score}, rankedPerson)
+		wantCheckpoint(f, people, "wider")
 	})
-	s.replacing("RetypesBlankColumn", func(p *place) {
-		type blank struct {
+	s.runReplacing("RetypesBlankColumn", func(f *fixture) {
+		type textRank struct {
 			ID   int64
 			Name string
 			Rank sql.Null[string]
 		}
-		p.do(effects.ReplaceRows{Table: created, Rows: connector.FromSlice([]blank{{ID: 1, Name: "ada"}, {ID: 2}}), Checkpoint: "blank"})
-		p.do(effects.ReplaceRows{Table: created, Where: connector.Or(connector.In("rank", 1, 2), connector.Eq("id", 2)), Rows: widerRows(), Evolve: true})
-		wantEqual(p, "the columns", p.wantCheckpoint(created, "blank").Columns,
+		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(textRank{ID: 1, Name: "ada"}, textRank{ID: 2}), Checkpoint: "blank"})
+		where := connector.Or(connector.In("rank", 1, 2), connector.Eq("id", 2))
+		f.write.do(effects.ReplaceRows{Table: created, Where: where, Rows: rowsOf(rankedPerson), Evolve: true})
+		wantEqual(f, "the columns after Evolve has retyped rank and added score", wantCheckpoint(f, created, "blank").Columns,
 			connector.Columns{rowColumns[0], rowColumns[1], {Name: "rank", Type: connector.Int64}, rowColumns[2]})
-		p.do(effects.ReplaceRows{Table: created, Rows: connector.FromSlice([]struct{ ID int64 }{{6}}), Where: connector.Eq("id", 7)})
-		p.do(effects.ReplaceRows{Table: created, Where: connector.IsNull("name")})
-		p.wantWider(created, wider{ID: 1, Name: "ada"}, ranked)
+
+		// A row gets NULL in the columns that it lacks, so the second effect deletes what the first has added.
+		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(struct{ ID int64 }{6}), Where: connector.Eq("id", 7)})
+		f.write.do(effects.ReplaceRows{Table: created, Where: connector.IsNull("name")})
+		wantRankedRows(f, created, rankedRow{ID: 1, Name: "ada"}, rankedPerson)
 	})
-	s.replacing("LongList", func(p *place) {
-		names := []string{"ada", "IT'S", "zoë"}
+	s.runReplacing("LongList", func(f *fixture) {
+		names := []string{"ada", "IT'S", "zoë"} // "IT'S" must not match "it's".
 		for i := range 5000 {
 			names = append(names, fmt.Sprint("name ", i))
 		}
-		where := connector.Or(connector.In("name", names...), connector.And(connector.Not(connector.In("name", names...)), connector.Eq("id", 3)))
-		p.do(effects.ReplaceRows{Table: people, Where: where, Rows: rowsOf(scored(1, "new", 1))})
-		wantEqual(p, "the rows", p.state().tables[people], []row{scored(1, "new", 1), initial().tables[people][1]})
+		listed := connector.In("name", names...)
+		where := connector.Or(listed, connector.And(connector.Not(listed), connector.Eq("id", 3)))
+		f.write.do(effects.ReplaceRows{Table: people, Where: where, Rows: rowsOf(newRow(1, "new", 1))})
+		wantEqual(f, "the rows after a Where with a long IN list", f.read.state().tables[people], []row{newRow(1, "new", 1), initialPeople()[1]})
 	})
 }

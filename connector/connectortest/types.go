@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,11 +14,13 @@ import (
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
-// samples has, as Arrow's JSON, values of each type that are easily spoiled.
-var samples = []struct {
-	of     connector.Type
-	values string
-}{
+// A typeSample has values of one type that storage systems tend to alter.
+type typeSample struct {
+	typ    connector.Type
+	values string // the elements of a JSON array, as Arrow parses them
+}
+
+var typeSamples = []typeSample{
 	{connector.String, `"", " padded ", "NULL", "007", "a,b\"c'\\d", "two\nlines", "Zoë 日本 🙂", "=1+1"`},
 	{connector.Int64, `0, "9007199254740993", "9223372036854775807", "-9223372036854775808"`},
 	{connector.Float64, `0.1, 0.30000000000000004, 1e-300, -1.7976931348623157e308`},
@@ -34,70 +37,73 @@ var samples = []struct {
 	{connector.Content, `{"connection": "c", "resource": "a/b", "version": "v"}`},
 }
 
-// testTypes wants each type to come back as it was written, or be refused by name if
-// it is claimed to be unsupported.
+const typesRule = "Every value must read back exactly as it was written, with the same type. A type in Capabilities.UnsupportedTypes " +
+	"must instead be refused, on opening or at Preview, with ErrUnsupported and the name of the type."
+
 func testTypes(s suite) {
 	if !s.claims.Tables {
 		return
 	}
-	for _, sample := range samples {
-		s.group(sample.of.String(), func(s suite) {
-			table := Table{Name: "typed", Columns: connector.Columns{{Name: "id", Type: connector.Int64}, {Name: "value", Type: sample.of}}}
-			unsupported := slices.Contains(s.claims.UnsupportedTypes, sample.of)
-			// refused tells whether err is a refusal that the claims allow. Any other error ends the test.
-			refused := func(err error) bool {
-				s.Helper()
-				if (unsupported || s.claims.discovered) && errors.Is(err, connector.ErrUnsupported) && strings.Contains(err.Error(), sample.of.String()) {
-					return true
-				}
-				s.must(err)
-				return false
-			}
-			p := &place{suite: s, open: s.backend(s.T, Setup{Tables: []Table{table}})}
-			conn, err := p.open()
-			if refused(err) {
-				return
-			}
-			p = p.through(conn)
-			p.need(table.Name)
-			rows := func() array.RecordReader { return p.numbered(table.Columns.Schema(), sample.values+", null") }
-			plan, err := p.applier().Preview(p.Context(), p.filling(table.Name, rows()))
-			if refused(err) {
-				return
-			} else if unsupported {
-				p.Fatal("the type is among UnsupportedTypes, but Preview accepts it")
-			}
-			p.apply(plan)
-
-			reader, err := p.another().begin(connector.RunOptions{}).Read(p.Context(), connector.Scan{Source: table.Name})
-			p.must(err)
-			arrived, written := reader.Schema().Field(1).Type, sample.of.Arrow()
-			got := p.cells(reader)
-			wantEqual(p, "the values", got, p.cells(rows()))
-			if !arrow.TypeEqual(arrived, written) {
-				p.Errorf("the type is %v, want %v", arrived, written)
-			}
-		})
+	for _, sample := range typeSamples {
+		s.run(sample.typ.String(), func(s suite) { checkRoundTrip(s, sample) })
 	}
 }
 
-// numbered returns a row for each of values, after its position.
-func (p *place) numbered(schema *arrow.Schema, values string) array.RecordReader {
-	column := arrowtest.FromJSON(p.T, schema.Field(1).Type, "["+values+"]")
-	positions := make([]string, column.Len())
-	for i := range positions {
-		positions[i] = fmt.Sprint(i)
+func checkRoundTrip(s suite, sample typeSample) {
+	table := Table{Name: "typed", Columns: connector.Columns{{Name: "id", Type: connector.Int64}, {Name: "value", Type: sample.typ}}}
+	claimedUnsupported := slices.Contains(s.claims.UnsupportedTypes, sample.typ)
+	isAllowedRefusal := func(err error) bool {
+		mayRefuse := claimedUnsupported || s.claims.discovered
+		return mayRefuse && errors.Is(err, connector.ErrUnsupported) && strings.Contains(err.Error(), sample.typ.String())
 	}
-	ids := arrowtest.FromJSON(p.T, schema.Field(0).Type, "["+strings.Join(positions, ",")+"]")
-	batch := array.NewRecordBatch(schema, []arrow.Array{ids, column}, int64(column.Len()))
+
+	open := s.newStorage(Setup{Tables: []Table{table}})
+	conn, err := open()
+	if isAllowedRefusal(err) {
+		return
+	}
+	must(s.T, "opening a connection with a column of this type", err)
+	f := newFixture(s.T, s.claims, open, conn)
+	f.sources.require(table.Name)
+
+	schema := table.Columns.Schema()
+	plan, err := f.write.tryPreview(f.write.fillEffect(table.Name, sample.rows(f, schema)))
+	if isAllowedRefusal(err) {
+		return
+	}
+	must(f, "previewing rows with a column of this type", err)
+	if claimedUnsupported {
+		f.Fatal("the type is in Capabilities.UnsupportedTypes, but Preview accepts it")
+	}
+	f.write.apply(plan)
+
+	rows, err := f.otherConnection().read.begin().Read(f.Context(), connector.Scan{Source: table.Name})
+	must(f, "Read", err)
+	gotType, wantType := rows.Schema().Field(1).Type, sample.typ.Arrow()
+	wantEqual(f, "the values that were read back", sortedText(f, rows), sortedText(f, sample.rows(f, schema)))
+	if !arrow.TypeEqual(gotType, wantType) {
+		f.Errorf("the column was read back with the Arrow type %v, want %v", gotType, wantType)
+	}
+}
+
+// rows returns a row for each value and one for NULL. The first column numbers the rows.
+func (s typeSample) rows(t testing.TB, schema *arrow.Schema) array.RecordReader {
+	values := arrowtest.FromJSON(t, schema.Field(1).Type, "["+s.values+", null]")
+	numbers := make([]string, values.Len())
+	for i := range numbers {
+		numbers[i] = fmt.Sprint(i)
+	}
+	ids := arrowtest.FromJSON(t, schema.Field(0).Type, "["+strings.Join(numbers, ",")+"]")
+	batch := array.NewRecordBatch(schema, []arrow.Array{ids, values}, int64(values.Len()))
 	defer batch.Release()
-	return arrowtest.Reader(p.T, schema, batch)
+	return arrowtest.Reader(t, schema, batch)
 }
 
-func (p *place) cells(reader array.RecordReader) []string {
-	p.Helper()
-	rows, err := arrowtest.Rows(reader)
-	p.must(err)
-	slices.Sort(rows)
-	return rows
+// sortedText reads and releases rows, and returns the text of each, sorted.
+func sortedText(t testing.TB, rows array.RecordReader) []string {
+	t.Helper()
+	lines, err := arrowtest.Rows(rows)
+	must(t, "reading the batches", err)
+	slices.Sort(lines)
+	return lines
 }
