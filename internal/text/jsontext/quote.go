@@ -35,7 +35,7 @@ var escapeLetterOf = func() (escapeLetterOf [256]byte) {
 func AppendQuoted(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for i := 0; ; {
-		w := Word(text, i) // Past the end it has zeros, which count as special, and so end the loop.
+		w := loadWord(text, i) // Past the end it has zeros, which count as special, and so end the loop.
 		dst = binary.LittleEndian.AppendUint64(dst, w)
 		found := findSpecial(w)
 		if found == 0 {

@@ -26,8 +26,8 @@ const (
 	wordFalse = 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
 )
 
-// Word returns the eight bytes at i, with zeros for those past the end of b.
-func Word(b []byte, i int) (w uint64) {
+// loadWord returns the eight bytes at i, with zeros for those past the end of b.
+func loadWord(b []byte, i int) (w uint64) {
 	if i+8 <= len(b) {
 		return binary.LittleEndian.Uint64(b[i:])
 	}
@@ -55,7 +55,7 @@ func Space(b []byte, i int) int {
 // String scans a string, and reports whether it has escapes.
 func String(b []byte, i int) (end int, escaped bool) {
 	for i++; ; {
-		found := findSpecial(Word(b, i))
+		found := findSpecial(loadWord(b, i))
 		if found == 0 {
 			i += 8
 			continue
@@ -135,7 +135,7 @@ func IsScalar(b []byte, i, n int) bool {
 
 func skipDigits(b []byte, i int) int {
 	for ; ; i += 8 {
-		w := Word(b, i) ^ '0'*ones
+		w := loadWord(b, i) ^ '0'*ones
 		if other := (w | (w + 0x76*ones)) & highs; other != 0 {
 			return i + bits.TrailingZeros64(other)>>3
 		}
@@ -144,7 +144,7 @@ func skipDigits(b []byte, i int) int {
 
 // Literal scans true, false or null.
 func Literal(b []byte, i int) int {
-	end, w := Malformed, Word(b, i)
+	end, w := Malformed, loadWord(b, i)
 	if uint32(w) == wordTrue {
 		end = i + 4
 	}

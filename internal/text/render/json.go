@@ -65,9 +65,9 @@ func quoteNonFinite(f Func) Func {
 	}
 }
 
-// Documents is [Strings] for the storage of a json array. It also fails if a
+// jsonDocuments is [Strings] for the storage of a json array. It also fails if a
 // cell is not JSON.
-func Documents(arr arrow.Array) (func(row int) []byte, error) {
+func jsonDocuments(arr arrow.Array) (func(row int) []byte, error) {
 	value, err := Strings(arr)
 	for row := 0; err == nil && row < arr.Len(); row++ {
 		if arr.IsValid(row) && !jsontext.Valid(value(row), maxDepth) {
@@ -80,7 +80,7 @@ func Documents(arr arrow.Array) (func(row int) []byte, error) {
 // embeddedJSONFunc renders strings that hold JSON. In valid JSON a line break can only be white
 // space, so each is replaced with a space, to keep the value on one line.
 func embeddedJSONFunc(arr arrow.Array) (Func, error) {
-	value, err := Documents(arr)
+	value, err := jsonDocuments(arr)
 	return func(dst []byte, row int) []byte {
 		start := len(dst)
 		dst = append(dst, bytes.TrimSpace(value(row))...)
