@@ -5,59 +5,67 @@ import (
 	"sync"
 )
 
-// Batch returns a view of fsys for many operations on the files of a few folders,
-// which it keeps open until done is called. If such a folder is moved meanwhile,
-// the view goes on seeing it under its old name. A file opened through it must
-// be closed, and not while it is being read.
+// Batch returns a view of fsys that is faster for many operations on the files of a few
+// directories. It keeps those directories open until done is called. If one is moved meanwhile,
+// the view goes on seeing it under its old name.
+//
+// A file that is opened through the view has no finalizer, so it must be closed. It must not be
+// closed while it is being read.
 func Batch(fsys FS) (view FS, done func()) {
 	d, ok := fsys.(*disk)
 	if !ok {
 		return fsys, func() {}
 	}
-	held := &heldFolders{open: map[string]*os.File{}}
-	return &disk{d.root, d.escapes, held, d.freeing}, held.close
+	batch := *d
+	batch.dirCache = &dirCache{open: map[string]*os.File{}}
+	return &batch, batch.dirCache.close
 }
 
-type heldFolders struct {
+const maxCachedDirs = 64
+
+// A dirCache holds the open directories of a [Batch].
+type dirCache struct {
 	mu   sync.Mutex
-	open map[string]*os.File // nil once closed
+	open map[string]*os.File // nil once the cache is closed
 }
 
-func (h *heldFolders) close() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, dir := range h.open {
+func (c *dirCache) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, dir := range c.open {
 		dir.Close()
 	}
-	h.open = nil
+	c.open = nil
 }
 
-// A folder is open until it is released.
-type folder struct {
+// A dirHandle is an open directory. Its user must call release, and not Close.
+type dirHandle struct {
 	*os.File
-	held bool
+	cached bool
 }
 
-func (f folder) release() {
-	if !f.held {
-		f.Close()
+func (h dirHandle) release() {
+	if !h.cached {
+		h.Close()
 	}
 }
 
-func (d *disk) openFolder(name string) (folder, error) {
-	const most = 64
-	h := d.held
-	if h != nil {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if dir := h.open[name]; dir != nil {
-			return folder{dir, true}, nil
-		}
+// acquireDir opens a directory, or in a [Batch] reuses one that is open.
+func (d *disk) acquireDir(name string) (dirHandle, error) {
+	c := d.dirCache
+	if c == nil {
+		dir, err := d.openDir(name)
+		return dirHandle{File: dir}, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if dir := c.open[name]; dir != nil {
+		return dirHandle{File: dir, cached: true}, nil
 	}
 	dir, err := d.openDir(name)
-	hold := err == nil && h != nil && h.open != nil && len(h.open) < most
-	if hold {
-		h.open[name] = dir
+	cached := err == nil && c.open != nil && len(c.open) < maxCachedDirs
+	if cached {
+		c.open[name] = dir
 	}
-	return folder{dir, hold}, err
+	return dirHandle{File: dir, cached: cached}, err
 }

@@ -12,52 +12,58 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// disk is the real file system under one folder.
+// disk is the real file system under one directory.
 type disk struct {
-	root    *os.Root
-	escapes error         // what root reports for a name that leads out
-	held    *heldFolders  // nil outside a Batch
-	freeing *sync.RWMutex // read-locked for each removed file that is still open
+	root       *os.Root
+	errEscapes error     // what root returns for a name that leads out of it
+	dirCache   *dirCache // nil outside a Batch
+
+	// pendingCloses is read-locked for each large file that Remove is closing in the background.
+	// Locking it waits for all of them.
+	pendingCloses *sync.RWMutex
 }
 
-// Open returns the tree of files under the folder root.
+// Open returns the tree of files under the directory root.
 func Open(root string) (FS, error) {
 	r, err := os.OpenRoot(root)
 	if err != nil {
 		return nil, err
 	}
-	_, err = r.Lstat("..") // Package os does not export this error.
-	return &disk{root: r, escapes: errors.Unwrap(err), freeing: new(sync.RWMutex)}, nil
+	_, err = r.Lstat("..") // Package os does not export this error, so provoke it.
+	return &disk{root: r, errEscapes: errors.Unwrap(err), pendingCloses: new(sync.RWMutex)}, nil
 }
 
 func (d *disk) Close() error {
-	d.freeing.Lock()
-	defer d.freeing.Unlock()
+	d.pendingCloses.Lock()
+	defer d.pendingCloses.Unlock()
 	return d.root.Close()
 }
 
-// fail gives an error its operation, name and kind.
-func (d *disk) fail(op, name string, err error) error {
+// wrapError adds the operation and the name to err, and makes it match the errors that [FS] promises.
+func (d *disk) wrapError(op, name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, d.escapes):
-		return outside(name)
+	case errors.Is(err, d.errEscapes):
+		return errOutsideRoot(name)
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno
 		if errno == syscall.ENOTDIR { // Nothing exists below a file.
-			err = notFolder{errno}
+			err = notDirError{errno}
 		}
 	}
 	return &fs.PathError{Op: op, Path: name, Err: err}
 }
 
-type notFolder struct{ syscall.Errno }
+// A notDirError is ENOTDIR that also matches fs.ErrNotExist.
+type notDirError struct{ syscall.Errno }
 
-func (notFolder) Is(target error) bool { return target == fs.ErrNotExist || target == syscall.ENOTDIR }
+func (notDirError) Is(target error) bool {
+	return target == fs.ErrNotExist || target == syscall.ENOTDIR
+}
 
-func outside(name string) error {
+func errOutsideRoot(name string) error {
 	return connector.Errorf(connector.ErrOutsideRoot, "%q leads outside the root", name)
 }
 
@@ -65,15 +71,15 @@ func (d *disk) Open(name string) (Reader, error) {
 	f, err := d.openToRead(name)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
-			if info, statErr := d.Stat(name); statErr == nil && !info.Mode.IsRegular() { // A socket does not open.
-				return nil, irregular(name, info)
+			if info, statErr := d.Stat(name); statErr == nil && !info.Mode.IsRegular() { // Opening a socket fails.
+				return nil, errNotRegular(name, info)
 			}
 		}
-		return nil, d.fail("open", name, err)
+		return nil, d.wrapError("open", name, err)
 	}
 	info, err := f.Stat()
 	if err == nil && !info.Mode.IsRegular() {
-		err = irregular(name, info)
+		err = errNotRegular(name, info)
 	}
 	if err != nil {
 		f.Close()
@@ -82,7 +88,7 @@ func (d *disk) Open(name string) (Reader, error) {
 	return f, nil
 }
 
-func irregular(name string, info Info) error {
+func errNotRegular(name string, info Info) error {
 	if info.Mode.IsDir() {
 		return connector.Errorf(connector.ErrInvalid, "%q is a folder, not a file", name)
 	}
@@ -103,22 +109,22 @@ func (d *disk) Stat(name string) (Info, error) {
 func (d *disk) Resolve(name string) (string, error) {
 	const maxLinks = 8 // as many as os.Root follows
 	if path.IsAbs(name) {
-		return "", outside(name)
+		return "", errOutsideRoot(name)
 	}
-	done, rest := ".", name
+	resolved, rest := ".", name
 	for links := 0; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(done, part)
+		next := path.Join(resolved, part)
 		if next == ".." {
-			return "", outside(name)
+			return "", errOutsideRoot(name)
 		}
 		info, err := d.Lstat(next)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
 		if info.Mode&fs.ModeSymlink == 0 {
-			done = next
+			resolved = next
 			continue
 		}
 		if links++; links > maxLinks {
@@ -126,74 +132,75 @@ func (d *disk) Resolve(name string) (string, error) {
 		}
 		target, err := d.root.Readlink(next)
 		if err != nil {
-			return "", d.fail("readlink", next, err)
+			return "", d.wrapError("readlink", next, err)
 		}
 		if path.IsAbs(target) {
-			return "", outside(name)
+			return "", errOutsideRoot(name)
 		}
 		rest = target + "/" + rest
 	}
-	return done, nil
+	return resolved, nil
 }
 
 func (d *disk) Create(name string) (Writer, error) {
 	f, err := d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, d.fail("create", name, err)
+		return nil, d.wrapError("create", name, err)
 	}
 	return &file{File: f}, nil
 }
 
-func (d *disk) Mkdir(name string) error { return d.fail("mkdir", name, d.root.Mkdir(name, 0o777)) }
+func (d *disk) Mkdir(name string) error { return d.wrapError("mkdir", name, d.root.Mkdir(name, 0o777)) }
 
-// Remove does not wait while the kernel frees a large file's pages and blocks,
-// which it does when the last descriptor is closed. Where files have no identity,
-// an open one cannot be removed.
+// Remove does not wait while the kernel frees a large file's pages and blocks. The kernel does
+// that when the last descriptor is closed, so Remove opens the file first, and closes it in the
+// background. Systems without inode numbers cannot remove an open file, so they do without this.
 func (d *disk) Remove(name string) error {
 	const large = 16 << 20
 	if info, err := d.Lstat(name); err == nil && info.Size >= large && info.Inode != 0 {
 		if f, err := d.Open(name); err == nil {
-			d.freeing.RLock()
+			d.pendingCloses.RLock()
 			err := d.root.Remove(name)
 			go func() {
-				defer d.freeing.RUnlock()
+				defer d.pendingCloses.RUnlock()
 				f.Close()
 			}()
-			return d.fail("remove", name, err)
+			return d.wrapError("remove", name, err)
 		}
 	}
 	err := d.root.Remove(name)
-	if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.ENOTEMPTY) { // NFS keeps an open file under a hidden name.
-		d.freeing.Lock()
-		defer d.freeing.Unlock()
+	if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.ENOTEMPTY) {
+		// NFS keeps a removed file under a hidden name for as long as it is open. Wait, and try again.
+		d.pendingCloses.Lock()
+		defer d.pendingCloses.Unlock()
 		err = d.root.Remove(name)
 	}
-	return d.fail("remove", name, err)
+	return d.wrapError("remove", name, err)
 }
 
 func (d *disk) MkdirPrivate(name string) error {
-	return d.fail("mkdir", name, d.root.Mkdir(name, 0o700))
+	return d.wrapError("mkdir", name, d.root.Mkdir(name, 0o700))
 }
 
-func (d *disk) Link(from, to string) error { return d.fail("link", from, d.root.Link(from, to)) }
+func (d *disk) Link(from, to string) error { return d.wrapError("link", from, d.root.Link(from, to)) }
 
 func (d *disk) SyncDir(name string) error {
 	dir, err := d.openDir(name)
 	if err != nil {
-		return d.fail("sync", name, err)
+		return d.wrapError("sync", name, err)
 	}
 	defer dir.Close()
-	return d.fail("sync", name, dir.Sync())
+	return d.wrapError("sync", name, dir.Sync())
 }
 
 func (d *disk) openDir(name string) (*os.File, error) {
-	return d.root.OpenFile(name, os.O_RDONLY|onlyFolder, 0)
+	return d.root.OpenFile(name, os.O_RDONLY|openDirFlags, 0)
 }
 
 // file is a [Reader] or a [Writer].
 type file struct {
 	*os.File
-	written, flushed int64
+	written, flushed int64 // bytes that are written, and whose write-back has started
 }
 
 func (f *file) Stat() (Info, error) { return statFile(f.File) }
@@ -201,7 +208,9 @@ func (f *file) Stat() (Info, error) { return statFile(f.File) }
 func (f *file) Inherit(like Info) error {
 	perm := like.Mode.Perm()
 	if f.Chown(int(like.Owner), int(like.Group)) != nil && f.Chown(-1, int(like.Group)) != nil {
-		perm &= 0o707 | perm<<3&0o070
+		// The file stays in our group, which must get no more permissions than other users have.
+		othersAsGroup := (perm & 0o007) << 3
+		perm &= 0o707 | othersAsGroup
 	}
 	return f.Chmod(perm)
 }
@@ -210,7 +219,8 @@ func (f *file) Inherit(like Info) error {
 func (f *file) Write(p []byte) (int, error) {
 	const stride = 4 << 20
 	n, err := f.File.Write(p)
-	if f.written += int64(n); f.written-f.flushed >= stride {
+	f.written += int64(n)
+	if f.written-f.flushed >= stride {
 		end := f.written &^ (stride - 1) // A page still being filled would be written twice.
 		startWriteBack(f.File, f.flushed, end-f.flushed)
 		f.flushed = end

@@ -11,10 +11,10 @@ const (
 	noAccessTime = 0
 )
 
-// statAt describes name in the folder fd, or with no name fd itself.
+// statAt describes name in the directory fd. If name is empty, it describes fd itself.
 func statAt(fd int, name string) (Info, error) {
 	var st unix.Stat_t
-	err := uninterrupted(func() error {
+	err := retryOnEINTR(func() error {
 		if name == "" {
 			return unix.Fstat(fd, &st)
 		}
@@ -32,7 +32,7 @@ func statAt(fd int, name string) (Info, error) {
 
 func renameAt(fromDir int, from string, toDir int, to string, mode RenameMode) error {
 	flags := [...]uint32{NoReplace: unix.RENAME_EXCL, Exchange: unix.RENAME_SWAP}[mode]
-	return uninterrupted(func() error { return unix.RenameatxNp(fromDir, from, toDir, to, flags) })
+	return retryOnEINTR(func() error { return unix.RenameatxNp(fromDir, from, toDir, to, flags) })
 }
 
 func startWriteBack(*os.File, int64, int64) {}

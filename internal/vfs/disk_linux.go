@@ -10,14 +10,14 @@ import (
 const (
 	setLock = unix.F_OFD_SETLK
 
-	// noAccessTime spares a write of the inode. Only the owner may ask for it.
+	// noAccessTime saves a write of the inode. Only the file's owner may ask for it.
 	noAccessTime = unix.O_NOATIME
 )
 
-// statAt describes name in the folder fd, or with no name fd itself.
+// statAt describes name in the directory fd. If name is empty, it describes fd itself.
 func statAt(fd int, name string) (Info, error) {
 	var st unix.Statx_t
-	err := uninterrupted(func() error {
+	err := retryOnEINTR(func() error {
 		return unix.Statx(fd, name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st)
 	})
 	if err != nil {
@@ -33,14 +33,15 @@ func statAt(fd int, name string) (Info, error) {
 
 func renameAt(fromDir int, from string, toDir int, to string, mode RenameMode) error {
 	flags := [...]uint{NoReplace: unix.RENAME_NOREPLACE, Exchange: unix.RENAME_EXCHANGE}[mode]
-	err := uninterrupted(func() error { return unix.Renameat2(fromDir, from, toDir, to, flags) })
+	err := retryOnEINTR(func() error { return unix.Renameat2(fromDir, from, toDir, to, flags) })
 	if errors.Is(err, unix.EINVAL) { // The file system does not know the flag.
 		return errors.ErrUnsupported
 	}
 	return err
 }
 
-// startWriteBack is a hint. It does not wait, so a failed write stays for Sync to report.
+// startWriteBack asks the kernel to start writing a range to disk. It does not wait, so any
+// failure is left for Sync to report.
 func startWriteBack(f *os.File, offset, n int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, n, unix.SYNC_FILE_RANGE_WRITE)
 }

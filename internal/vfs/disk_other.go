@@ -12,10 +12,10 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// Here files can be read and written, but have no identity and no locks, so
-// effects are refused.
+// On these systems files can be read and written. But they have no inode numbers and no
+// locks, so effects are refused.
 
-const onlyFolder = 0
+const openDirFlags = 0
 
 func (d *disk) openToRead(name string) (Reader, error) {
 	f, err := d.root.Open(name)
@@ -34,13 +34,13 @@ func statFile(f *os.File) (Info, error) { return describe(f.Stat()) }
 
 func (d *disk) Lstat(name string) (Info, error) {
 	info, err := describe(d.root.Lstat(name))
-	return info, d.fail("stat", name, err)
+	return info, d.wrapError("stat", name, err)
 }
 
 func (d *disk) ReadDir(name string) ([]Entry, error) {
 	dir, err := d.openDir(name)
 	if err != nil {
-		return nil, d.fail("list", name, err)
+		return nil, d.wrapError("list", name, err)
 	}
 	defer dir.Close()
 	infos, err := dir.Readdir(-1)
@@ -49,13 +49,13 @@ func (d *disk) ReadDir(name string) ([]Entry, error) {
 		entries[i].Name = info.Name()
 		entries[i].Info, _ = describe(info, nil)
 	}
-	return entries, d.fail("list", name, err)
+	return entries, d.wrapError("list", name, err)
 }
 
 func (d *disk) renameAtomically(string, string, RenameMode) error { return errors.ErrUnsupported }
 
 func (d *disk) Lock(_ context.Context, _ string, spans ...Span) (io.Closer, error) {
-	if OnlyShared(spans) { // No writer runs here.
+	if OnlyShared(spans) { // There can be no writer to exclude.
 		return io.NopCloser(nil), nil
 	}
 	return nil, connector.Errorf(connector.ErrUnsupported, "effects need Linux or macOS")

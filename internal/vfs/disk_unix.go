@@ -15,29 +15,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const onlyFolder = unix.O_DIRECTORY | unix.O_NONBLOCK
+const openDirFlags = unix.O_DIRECTORY | unix.O_NONBLOCK
 
-// parent opens the folder of name through the root. The base that it returns
-// cannot lead out of that folder, unless a call follows it as a link.
-func (d *disk) parent(name string) (dir folder, base string, err error) {
-	above, base := path.Split(name)
+// openParent opens the directory that contains name, through the root, and returns name's last
+// element. That cannot lead out of the directory, provided that the caller does not follow it if
+// it is a symbolic link.
+func (d *disk) openParent(name string) (dir dirHandle, base string, err error) {
+	parent, base := path.Split(name)
 	if base == "" || base == ".." {
-		above, base = name, "."
-	} else if len(above) > 1 {
-		above = above[:len(above)-1] // A final slash costs the root another system call.
+		parent, base = name, "."
+	} else if len(parent) > 1 {
+		parent = parent[:len(parent)-1] // A final slash costs the root another system call.
 	}
-	dir, err = d.openFolder(cmp.Or(above, "."))
+	dir, err = d.acquireDir(cmp.Or(parent, "."))
 	return dir, base, err
 }
 
-// openToRead leaves links, and all that fails, to the root.
+// openToRead opens a file. In a Batch it first tries one system call on the cached directory. If
+// that fails for any reason, as it does for a symbolic link, it goes through the root.
 func (d *disk) openToRead(name string) (Reader, error) {
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
-	if d.held != nil {
-		if dir, base, err := d.parent(name); err == nil {
+	if d.dirCache != nil {
+		if dir, base, err := d.openParent(name); err == nil {
 			defer dir.release()
 			if fd, err := unix.Openat(int(dir.Fd()), base, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC|noAccessTime, 0); err == nil {
-				return &bareFile{fd, name}, nil
+				return &rawFile{fd, name}, nil
 			}
 		}
 	}
@@ -45,16 +47,16 @@ func (d *disk) openToRead(name string) (Reader, error) {
 	return &file{File: f}, err
 }
 
-// A bareFile is a [Reader] of a [Batch]. It spares the two system calls and the
+// A rawFile is a [Reader] of a [Batch]. It saves the two system calls and the
 // finalizer of an os.File, and so must not be closed while it is in use.
-type bareFile struct {
+type rawFile struct {
 	fd   int
 	name string
 }
 
-func (f *bareFile) Stat() (Info, error) { return statAt(f.fd, "") }
+func (f *rawFile) Stat() (Info, error) { return statAt(f.fd, "") }
 
-func (f *bareFile) ReadAt(p []byte, off int64) (done int, _ error) {
+func (f *rawFile) ReadAt(p []byte, off int64) (done int, _ error) {
 	for done < len(p) {
 		switch n, err := unix.Pread(f.fd, p[done:], off+int64(done)); {
 		case errors.Is(err, unix.EINTR):
@@ -69,29 +71,29 @@ func (f *bareFile) ReadAt(p []byte, off int64) (done int, _ error) {
 	return done, nil
 }
 
-func (f *bareFile) Close() error {
+func (f *rawFile) Close() error {
 	fd := f.fd
 	f.fd = -1
 	return unix.Close(fd)
 }
 
 func (d *disk) Lstat(name string) (Info, error) {
-	dir, base, err := d.parent(name)
+	dir, base, err := d.openParent(name)
 	if err != nil {
-		return Info{}, d.fail("stat", name, err)
+		return Info{}, d.wrapError("stat", name, err)
 	}
 	defer dir.release()
 	info, err := statAt(int(dir.Fd()), base)
-	return info, d.fail("stat", name, err)
+	return info, d.wrapError("stat", name, err)
 }
 
 func statFile(f *os.File) (info Info, err error) {
-	conn, err := f.SyscallConn() // Unlike Fd, it is safe beside Close.
+	conn, err := f.SyscallConn() // Unlike Fd, this is safe to call concurrently with Close.
 	if err != nil {
 		return Info{}, err
 	}
-	closed := conn.Control(func(fd uintptr) { info, err = statAt(int(fd), "") })
-	return info, cmp.Or(closed, err)
+	controlErr := conn.Control(func(fd uintptr) { info, err = statAt(int(fd), "") })
+	return info, cmp.Or(controlErr, err)
 }
 
 func fileMode(mode uint16) fs.FileMode {
@@ -108,12 +110,12 @@ func fileMode(mode uint16) fs.FileMode {
 }
 
 func (d *disk) renameAtomically(from, to string, mode RenameMode) error {
-	fromDir, fromBase, err := d.parent(from)
+	fromDir, fromBase, err := d.openParent(from)
 	if err != nil {
 		return err
 	}
 	defer fromDir.release()
-	toDir, toBase, err := d.parent(to)
+	toDir, toBase, err := d.openParent(to)
 	if err != nil {
 		return err
 	}
@@ -121,7 +123,7 @@ func (d *disk) renameAtomically(from, to string, mode RenameMode) error {
 	return renameAt(int(fromDir.Fd()), fromBase, int(toDir.Fd()), toBase, mode)
 }
 
-// Lock uses locks that belong to the open file, not to the process. It polls,
+// Lock uses OFD locks, which belong to the open file and not to the process. It polls,
 // because a call that waits in the kernel cannot be cancelled.
 func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer, error) {
 	const shortest, longest = 200 * time.Microsecond, 10 * time.Millisecond
@@ -131,7 +133,7 @@ func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer,
 	}
 	f, err := d.root.OpenFile(name, flags, 0o666)
 	if err != nil {
-		return nil, d.fail("lock", name, err)
+		return nil, d.wrapError("lock", name, err)
 	}
 	for pause := shortest; len(spans) > 0; {
 		lock := unix.Flock_t{Type: unix.F_WRLCK, Start: spans[0].Start, Len: spans[0].Len}
@@ -145,7 +147,7 @@ func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer,
 		}
 		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.EINTR) {
 			f.Close()
-			return nil, d.fail("lock", name, err)
+			return nil, d.wrapError("lock", name, err)
 		}
 		select {
 		case <-time.After(pause):
@@ -158,8 +160,8 @@ func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer,
 	return f, nil
 }
 
-// uninterrupted repeats a system call that a signal cut short.
-func uninterrupted(call func() error) error {
+// retryOnEINTR repeats a system call that a signal has interrupted.
+func retryOnEINTR(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err

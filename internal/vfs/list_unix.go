@@ -15,33 +15,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReadDir reads names in batches, which other cores describe in the meantime.
-// It joins them when it has read the last.
+// ReadDir reads the names in batches. If the first batch is full, it starts workers that stat
+// each batch while it reads the next. When it has read the last, it helps them finish.
 func (d *disk) ReadDir(name string) ([]Entry, error) {
-	const batch, ahead = 256, 1024
+	const batchSize, maxQueuedBatches = 256, 1024
 	dir, err := d.openDir(name)
 	if err != nil {
-		return nil, d.fail("list", name, err)
+		return nil, d.wrapError("list", name, err)
 	}
 	defer dir.Close()
 	var (
-		found   slab
+		found   entryList
 		queue   chan []Entry
 		workers errgroup.Group
 	)
 	for err == nil {
 		var names []string
-		room := 0
-		if names, err = dir.Readdirnames(batch); queue == nil && len(names) == batch {
-			queue, room = make(chan []Entry, ahead), guessEntries(dir, names)
+		names, err = dir.Readdirnames(batchSize)
+		capacity := 0
+		if queue == nil && len(names) == batchSize {
+			queue = make(chan []Entry, maxQueuedBatches)
+			capacity = estimateEntries(dir, names)
 			for range runtime.GOMAXPROCS(0) - 1 {
 				workers.Go(func() error { return statQueue(dir, queue) })
 			}
 		}
-		entries := found.add(names, room)
+		entries := found.add(names, capacity)
 		select {
 		case queue <- entries:
-		default:
+		default: // There are no workers, or their queue is full.
 			err = cmp.Or(statAll(int(dir.Fd()), entries), err)
 		}
 	}
@@ -50,19 +52,20 @@ func (d *disk) ReadDir(name string) ([]Entry, error) {
 		err = cmp.Or(statQueue(dir, queue), workers.Wait(), err)
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, d.fail("list", name, err)
+		return nil, d.wrapError("list", name, err)
 	}
 	return slices.DeleteFunc(found.all(), func(e Entry) bool { return e.Name == "" }), nil
 }
 
-// A slab holds entries that never move while they are described. If the first
-// array is large enough, they are not copied afterwards either.
-type slab struct{ arrays [][]Entry }
+// An entryList grows without moving its entries, because workers are writing to them. If its
+// first array is large enough, they need not be copied at the end either.
+type entryList struct{ arrays [][]Entry }
 
-// add appends entries with these names, and returns them.
-func (s *slab) add(names []string, room int) []Entry {
+// add appends entries with these names, and returns them. If it needs a new array, that gets
+// at least the given capacity.
+func (s *entryList) add(names []string, capacity int) []Entry {
 	if n := len(s.arrays); n == 0 || cap(s.arrays[n-1])-len(s.arrays[n-1]) < len(names) {
-		s.arrays = append(s.arrays, make([]Entry, 0, max(room, len(names))))
+		s.arrays = append(s.arrays, make([]Entry, 0, max(capacity, len(names))))
 	}
 	last := &s.arrays[len(s.arrays)-1]
 	for _, name := range names {
@@ -71,30 +74,30 @@ func (s *slab) add(names []string, room int) []Entry {
 	return (*last)[len(*last)-len(names):]
 }
 
-func (s *slab) all() []Entry {
+func (s *entryList) all() []Entry {
 	if len(s.arrays) == 1 {
 		return s.arrays[0]
 	}
 	return slices.Concat(s.arrays...)
 }
 
-// guessEntries tells from a folder's size how many names like these it may
-// hold. On ext4 each takes eight bytes more than its length.
-func guessEntries(dir *os.File, like []string) int {
-	const most = 1 << 20
+// estimateEntries estimates the number of names in a directory, from its size and a sample of
+// the names. On ext4 each name takes eight bytes more than its length.
+func estimateEntries(dir *os.File, sample []string) int {
+	const maxEstimate = 1 << 20
 	info, _ := statFile(dir)
-	taken := 0
-	for _, name := range like {
-		taken += 8 + len(name)
+	sampleBytes := 0
+	for _, name := range sample {
+		sampleBytes += 8 + len(name)
 	}
-	return int(min(info.Size*int64(len(like))/int64(taken), most))
+	return int(min(info.Size*int64(len(sample))/int64(sampleBytes), maxEstimate))
 }
 
-// statQueue opens the folder again, or the cores would fight over one open
-// file's reference count at every call.
+// statQueue stats batches until the queue is closed. It opens the directory again, because
+// otherwise the cores would contend for one open file's reference count at every call.
 func statQueue(dir *os.File, queue <-chan []Entry) error {
 	var fd int
-	err := uninterrupted(func() (err error) {
+	err := retryOnEINTR(func() (err error) {
 		fd, err = unix.Openat(int(dir.Fd()), ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		return err
 	})
@@ -110,7 +113,7 @@ func statQueue(dir *os.File, queue <-chan []Entry) error {
 	return nil
 }
 
-// statAll empties the entry of a name that has just vanished.
+// statAll fills in entries. It clears the name of one that was removed after it was listed.
 func statAll(dir int, entries []Entry) (err error) {
 	for i := range entries {
 		e := &entries[i]

@@ -4,13 +4,13 @@ import "errors"
 
 func (d *disk) Rename(from, to string, mode RenameMode) error {
 	if mode == Replace {
-		return d.fail("rename", from, d.root.Rename(from, to))
+		return d.wrapError("rename", from, d.root.Rename(from, to))
 	}
 	err := d.renameAtomically(from, to, mode)
 	if errors.Is(err, errors.ErrUnsupported) {
 		err = d.renameByLinks(from, to, mode)
 	}
-	return d.fail("rename", from, err)
+	return d.wrapError("rename", from, err)
 }
 
 // renameByLinks serves file systems, such as NFS, whose rename takes no flags.

@@ -6,20 +6,20 @@ import (
 	"encoding/hex"
 )
 
-// A version names a state of a file. Its prefix tells which kind it is.
+// A version is a string that identifies one state of a file. Its prefix tells how it was computed.
 const (
 	StatPrefix     = "stat:"
 	IdentityPrefix = "file:"
 	ChecksumPrefix = "sha256:"
 )
 
-// StatVersion is a hash of the size and modification time. It survives a move.
+// StatVersion is a hash of the size and modification time. It stays the same when the file is moved.
 func (i Info) StatVersion() string {
 	return digest(StatPrefix, uint64(i.Size), uint64(i.Modified))
 }
 
-// IdentityVersion also differs for another file, and after a write whose
-// modification time was put back.
+// IdentityVersion is like StatVersion, and also covers the inode number and the ctime. So it
+// differs for another file, and after a write that restored the modification time.
 func (i Info) IdentityVersion() string {
 	return digest(IdentityPrefix, uint64(i.Size), uint64(i.Modified), i.Inode, uint64(i.Changed))
 }

@@ -8,24 +8,25 @@ import (
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 )
 
-// A wreck is a disk after a crash, and what its host had been told by then.
-type wreck struct {
+// A crashState is a disk after a crash, and what its host had been told by then.
+type crashState struct {
 	sim  *vfstest.Sim
 	host host
 	when string
 }
 
-// PowerCuts crashes before every operation that writes, and after the last, of
-// a plan that is applied and discarded and of one that is only discarded. Each
-// crash is a dead process and up to breadth power cuts. One recovery in every
-// recrash is itself crashed at every operation; 0 means none. With Skip,
-// only the crashes that can miss that sync are tried.
+// PowerCuts runs the plan twice: once it is applied and discarded, and once only discarded. It
+// crashes before every operation that writes, and after the last. For each crash it checks the
+// disk that a dead process leaves, and up to breadth disks that a power cut might leave.
+//
+// About one recovery in recrash is itself crashed at every operation; 0 means none. If Skip is
+// set, only the crashes after that fsync are tried.
 func (s Scenario) PowerCuts(ctx context.Context, breadth, recrash int) (int, error) {
 	p, err := s.learn(ctx)
 	if err != nil {
 		return 0, err
 	}
-	var wrecks []wreck
+	var crashes []crashState
 	for _, applies := range []bool{true, false} {
 		if !applies && s.Skip != 0 {
 			break
@@ -33,7 +34,7 @@ func (s Scenario) PowerCuts(ctx context.Context, breadth, recrash int) (int, err
 		sim, h, syncs := p.start.Kill(), new(host), 0
 		watch := func(op vfstest.Op) error {
 			if op.Writes && (applies || h.plan != nil) && syncs >= s.Skip {
-				wrecks = append(wrecks, p.wrecks(sim, *h, "before "+op.String(), breadth)...)
+				crashes = append(crashes, p.crashNow(sim, *h, "before "+op.String(), breadth)...)
 			}
 			if op.IsSync() && applies {
 				if syncs++; syncs == s.Skip {
@@ -44,42 +45,44 @@ func (s Scenario) PowerCuts(ctx context.Context, breadth, recrash int) (int, err
 		}
 		run := p.preview
 		if applies {
-			run = p.perform
+			run = p.previewAndApply
 		}
 		if err := run(sim, h, watch); err != nil {
 			return 0, err
 		}
-		wrecks = append(wrecks, p.wrecks(sim, *h, "before discarding", breadth)...)
+		crashes = append(crashes, p.crashNow(sim, *h, "before discarding", breadth)...)
 		if err := p.discard(sim, h, watch); err != nil {
 			return 0, err
 		}
-		wrecks = append(wrecks, p.wrecks(sim, *h, "after discarding", breadth)...)
+		crashes = append(crashes, p.crashNow(sim, *h, "after discarding", breadth)...)
 	}
-	for _, w := range wrecks {
-		if err := p.salvage(w, recrash > 0 && p.random.IntN(recrash) == 0); err != nil {
+	for _, w := range crashes {
+		if err := p.checkRecovery(w, recrash > 0 && p.random.IntN(recrash) == 0); err != nil {
 			return p.cases, err
 		}
 	}
 	return p.cases, nil
 }
 
-func (p *proof) wrecks(sim *vfstest.Sim, h host, when string, breadth int) []wreck {
-	wrecks := []wreck{{sim.Kill(), h, "killed " + when}}
+// crashNow returns the states in which a dead process or a power cut could leave sim.
+func (p *proof) crashNow(sim *vfstest.Sim, h host, when string, breadth int) []crashState {
+	crashes := []crashState{{sim.Kill(), h, "killed " + when}}
 	for i, cut := range sim.PowerCuts(p.random, breadth) {
-		wrecks = append(wrecks, wreck{cut, h, fmt.Sprintf("power cut %d %s", i, when)})
+		crashes = append(crashes, crashState{cut, h, fmt.Sprintf("power cut %d %s", i, when)})
 	}
-	return wrecks
+	return crashes
 }
 
-// salvage recovers from a wreck, and with recrash from each crash of that recovery.
-func (p *proof) salvage(w wreck, recrash bool) error {
+// checkRecovery recovers from a crash. If recrash is set, it also crashes that recovery before each
+// write, and recovers from those crashes.
+func (p *proof) checkRecovery(w crashState, recrash bool) error {
 	const breadth = 3
 	p.cases++
-	var again []wreck
+	var again []crashState
 	if recrash {
 		w.sim.Before = func(op vfstest.Op) error {
 			if op.Writes {
-				again = append(again, p.wrecks(w.sim, w.host, "before "+op.String(), breadth)...)
+				again = append(again, p.crashNow(w.sim, w.host, "before "+op.String(), breadth)...)
 			}
 			return nil
 		}
@@ -90,7 +93,7 @@ func (p *proof) salvage(w wreck, recrash bool) error {
 	}
 	for _, next := range again {
 		if err == nil {
-			err = p.salvage(next, false)
+			err = p.checkRecovery(next, false)
 		}
 	}
 	if err != nil {

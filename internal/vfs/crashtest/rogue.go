@@ -15,11 +15,11 @@ import (
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 )
 
-// An act is what a writer that ignores the locks does to a file. It returns the
-// content that it wrote, if any. Where it can, it keeps size and modification time.
-type act func(sim *vfstest.Sim, name string) (string, error)
+// A rogueAction is what a rogue writer does to a file. It returns the
+// content that it wrote, if any. Where it can, it keeps the size and the modification time.
+type rogueAction func(sim *vfstest.Sim, name string) (string, error)
 
-var acts = map[string]act{
+var rogueActions = map[string]rogueAction{
 	"replaces": func(sim *vfstest.Sim, name string) (string, error) {
 		info, _ := sim.Lstat(name)
 		content := strings.Repeat("!", int(cmp.Or(info.Size, 9)))
@@ -33,17 +33,17 @@ var acts = map[string]act{
 	"removes": func(sim *vfstest.Sim, name string) (string, error) { return "", sim.Remove(name) },
 }
 
-// A resolver is an Applier that takes a person's word for an unknown item.
+// A resolver is the part of [effects.Resolver] that these proofs need. A bare journal has it too.
 type resolver interface {
 	Resolve(ctx context.Context, planID, itemID string, status effects.Status) (effects.Outcome, error)
 }
 
-// A raid is one act on one file of one item, before one operation.
-type raid struct {
-	item int
-	name string
-	act  act
-	step int
+// A rogueWrite is one action on one file of one item, just before the operation numbered step.
+type rogueWrite struct {
+	item   int
+	name   string
+	action rogueAction
+	step   int
 }
 
 // Rogues lets another writer replace, overwrite or remove each file of the plan
@@ -59,13 +59,14 @@ func (s Scenario) Rogues(ctx context.Context) (int, error) {
 			if p.Raided != nil && !slices.Contains(p.Raided, name) {
 				continue
 			}
-			for _, verb := range slices.Sorted(maps.Keys(acts)) {
+			for _, verb := range slices.Sorted(maps.Keys(rogueActions)) {
 				for step, op := range p.ops {
-					// Between two operations on other files, one moment is like the next.
-					if step > 0 && !op.IsSync() && op.Verb != "lock" && unrelated(op, names) && unrelated(p.ops[step-1], names) && !s.Exhaustive {
+					// Between two operations on other files, acting now is the same as acting one step earlier.
+					sameAsPrevious := step > 0 && !op.IsSync() && op.Verb != "lock" && unrelated(op, names) && unrelated(p.ops[step-1], names)
+					if sameAsPrevious && !s.Exhaustive {
 						continue
 					}
-					if err := p.suffer(raid{i, name, acts[verb], step}); err != nil {
+					if err := p.runWithRogue(rogueWrite{i, name, rogueActions[verb], step}); err != nil {
 						return p.cases, fmt.Errorf("another writer %s %s before step %d, %s: %w", verb, name, step, op, err)
 					}
 				}
@@ -79,7 +80,8 @@ func unrelated(op vfstest.Op, names []string) bool {
 	return !slices.Contains(names, op.Name) && !slices.Contains(names, op.To)
 }
 
-func (p *proof) suffer(r raid) error {
+// runWithRogue runs the plan with one rogue write, and checks that the rogue's content survives.
+func (p *proof) runWithRogue(r rogueWrite) error {
 	var (
 		sim, h    = p.start.Kill(), new(host)
 		seen      int
@@ -88,22 +90,25 @@ func (p *proof) suffer(r raid) error {
 		written   string
 		left      vfstest.Tree // the files as the other writer left them
 		early     bool         // it acted before Apply took its locks
-		wrecks    []wreck
+		crashes   []crashState
 	)
 	_, existed := p.Files[r.name]
 	guarded := p.Conditioned && existed && r.name == p.items[r.item].Path
-	failure := p.perform(sim, h, func(op vfstest.Op) (err error) {
+	failure := p.previewAndApply(sim, h, func(op vfstest.Op) (err error) {
 		if seen++; seen == r.step+1 && (h.plan != nil || guarded) {
-			if written, err = r.act(sim.Direct(), r.name); err == nil {
+			if written, err = r.action(sim.Direct(), r.name); err == nil {
 				sim.SyncAll()
 				left, _ = vfstest.ReadTree(sim.Direct(), ".")
 				early = !locked
 			}
 		}
-		published = published || op.Writes && (op.Name == r.name || op.To == r.name || op.To == p.items[r.item].Destination && op.To != "")
+		reachesDestination := op.To != "" && op.To == p.items[r.item].Destination
+		if op.Writes && (op.Name == r.name || op.To == r.name || reachesDestination) {
+			published = true
+		}
 		locked = locked || op.Verb == "lock"
 		if left != nil && !early && written != "" && published && op.IsSync() {
-			wrecks = append(wrecks, wreck{sim.Kill(), *h, "killed before " + op.String()})
+			crashes = append(crashes, crashState{sim.Kill(), *h, "killed before " + op.String()})
 		}
 		return nil
 	})
@@ -113,10 +118,10 @@ func (p *proof) suffer(r raid) error {
 	if failure != nil && !errors.Is(failure, connector.ErrConflict) {
 		return fmt.Errorf("not a conflict: %w", failure)
 	}
-	if err := p.checkRaided(sim, h, r, left, early); err != nil {
+	if err := p.checkOutcomesAfterRogue(sim, h, r, left, early); err != nil {
 		return err
 	}
-	for _, w := range append(wrecks, wreck{sim, *h, "with no crash"}) {
+	for _, w := range append(crashes, crashState{sim, *h, "with no crash"}) {
 		p.cases++
 		if err := p.checkSurvives(w, written); err != nil {
 			return fmt.Errorf("%s: %w", w.when, err)
@@ -125,10 +130,10 @@ func (p *proof) suffer(r raid) error {
 	return nil
 }
 
-// checkRaided checks what Apply said. Only the raided item may suffer.
-func (p *proof) checkRaided(sim *vfstest.Sim, h *host, r raid, left vfstest.Tree, early bool) error {
+// checkOutcomesAfterRogue checks the outcomes of Apply. Only the item whose file the rogue changed may be affected.
+func (p *proof) checkOutcomesAfterRogue(sim *vfstest.Sim, h *host, r rogueWrite, left vfstest.Tree, early bool) error {
 	tree, err := vfstest.ReadTree(sim, ".")
-	for i, o := range h.told {
+	for i, o := range h.outcomes {
 		switch names := p.names[i]; {
 		case i != r.item && (o.Status != effects.Applied || !agree(tree, p.final, names...)):
 			return fmt.Errorf("another item is %q", o)
@@ -144,13 +149,13 @@ func (p *proof) checkRaided(sim *vfstest.Sim, h *host, r raid, left vfstest.Tree
 	return err
 }
 
-func others(names []string, but string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == but })
+func others(names []string, except string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == except })
 }
 
 // checkSurvives does all that might destroy the other writer's content, and then
 // looks for it among the user's files, or where an outcome says that it is kept.
-func (p *proof) checkSurvives(w wreck, written string) error {
+func (p *proof) checkSurvives(w crashState, written string) error {
 	applier := p.Open(w.sim)
 	var outcomes []effects.Outcome
 	if plan := w.host.plan; plan != nil {
@@ -161,21 +166,22 @@ func (p *proof) checkSurvives(w wreck, written string) error {
 			return err
 		}
 		for i, o := range outcomes {
-			if person, ok := applier.(resolver); ok && o.Status == effects.Unknown {
-				if err := find(w.sim, written, outcomes); err != nil {
+			if r, ok := applier.(resolver); ok && o.Status == effects.Unknown {
+				if err := checkFindable(w.sim, written, outcomes); err != nil {
 					return err
 				}
-				if outcomes[i], err = person.Resolve(p.ctx, plan.ID, o.Item, effects.Applied); err != nil {
+				if outcomes[i], err = r.Resolve(p.ctx, plan.ID, o.Item, effects.Applied); err != nil {
 					return err
 				}
 			}
 		}
 		_ = applier.Discard(p.ctx, plan)
 	}
-	return find(w.sim, written, outcomes)
+	return checkFindable(w.sim, written, outcomes)
 }
 
-func find(sim *vfstest.Sim, written string, outcomes []effects.Outcome) error {
+// checkFindable fails unless the written content is in one of the user's files, or in one that an outcome says is kept.
+func checkFindable(sim *vfstest.Sim, written string, outcomes []effects.Outcome) error {
 	public, err := vfstest.ReadTree(sim, ".")
 	if err != nil || written == "" || public.Find(written) != "" {
 		return err

@@ -1,8 +1,3 @@
-// Package crashtest proves that an [effects.Applier] keeps its promises through
-// power cuts, dead processes, failing devices and writers that ignore its locks.
-//
-// Each proof first runs a [Scenario] undisturbed, to learn what its items do. It
-// returns how many cases it checked, and the first promise that was broken.
 package crashtest
 
 import (
@@ -33,16 +28,17 @@ type Scenario struct {
 
 	// View, if set, returns the files as a reader sees them: with a group's overlay,
 	// and without what no commit refers to. An item whose Path is a folder must
-	// change that view all at once, and the disk must agree once it is settled.
+	// change that view all at once, and the disk must agree once it is recovered.
 	View func(fsys vfs.FS) (vfstest.Tree, error)
 
-	// Hints are the files of such an item that may stay old after a power cut.
+	// Hints are the hint files of commits, which may stay old after a power cut.
 	Hints []string
 
-	// Raided, if set, are the only files on which another writer acts.
+	// Raided, if set, lists the only files that the rogue writer changes.
 	Raided []string
 
-	// Conditioned says that every item names the version of its Path, if that exists.
+	// Conditioned says that every item has an IfVersion, if its Path exists. The rogue writer then
+	// also acts during Preview.
 	Conditioned bool
 
 	// Check, if set, inspects a disk on which the items in published have put
@@ -75,6 +71,7 @@ type proof struct {
 	cases         int
 }
 
+// learn runs the scenario undisturbed.
 func (s Scenario) learn(ctx context.Context) (*proof, error) {
 	p := &proof{Scenario: s, ctx: ctx, random: rand.New(rand.NewPCG(1, 2)), start: vfstest.New()}
 	if err := s.Files.Write(p.start); err != nil {
@@ -86,7 +83,7 @@ func (s Scenario) learn(ctx context.Context) (*proof, error) {
 	}
 	sim := p.start.Kill()
 	var host host
-	err := p.perform(sim, &host, func(op vfstest.Op) error { p.ops = append(p.ops, op); return nil })
+	err := p.previewAndApply(sim, &host, func(op vfstest.Op) error { p.ops = append(p.ops, op); return nil })
 	if err != nil {
 		return nil, fmt.Errorf("undisturbed: %w", err)
 	}
@@ -118,16 +115,16 @@ func differing(a, b vfstest.Tree, folder string) []string {
 // A host is what a program has been told, and so may rely on.
 type host struct {
 	plan       *effects.Plan
-	told       []effects.Outcome
+	outcomes   []effects.Outcome
 	discarding bool
 	discarded  bool
 }
 
-// perform previews and applies the plan, with before watching each operation.
-func (p *proof) perform(sim *vfstest.Sim, h *host, before func(vfstest.Op) error) (err error) {
+// previewAndApply previews and applies the plan, with before watching each operation.
+func (p *proof) previewAndApply(sim *vfstest.Sim, h *host, before func(vfstest.Op) error) (err error) {
 	if err = p.preview(sim, h, before); err == nil {
 		sim.Before = before
-		h.told, err = p.Open(sim).Apply(p.ctx, h.plan)
+		h.outcomes, err = p.Open(sim).Apply(p.ctx, h.plan)
 		sim.Before = nil
 	}
 	return err
@@ -153,8 +150,8 @@ var (
 	hashed = regexp.MustCompile(`[0-9a-f]{32}`)
 )
 
-// Trace lists what Preview and Apply ask of the disk other than to read, for a
-// golden file. Syncs are numbered.
+// Trace lists the locks, fsyncs and changes of names that Preview and Apply previewAndApply, for a
+// golden file. The fsyncs are numbered.
 func (s Scenario) Trace(ctx context.Context) (trace string, syncs int, err error) {
 	p, err := s.learn(ctx)
 	if err != nil {

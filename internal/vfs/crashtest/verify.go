@@ -21,6 +21,7 @@ func (s Scenario) Verifier(ctx context.Context) (func(vfs.FS, *effects.Plan) err
 	return func(fsys vfs.FS, plan *effects.Plan) error { return p.recover(fsys, &host{plan: plan}) }, err
 }
 
+// agree reports whether two trees have the same content, or no file, at each of the names.
 func agree(a, b vfstest.Tree, names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
 		x, inA := a[name]
@@ -29,10 +30,10 @@ func agree(a, b vfstest.Tree, names ...string) bool {
 	})
 }
 
-// truth tells from the files alone what became of each item: unknown stands for
+// actualStatuses finds out from the files alone what became of each item. Unknown stands for
 // a move that has its file under both names. It fails unless every file is wholly
 // old or wholly new.
-func (p *proof) truth(fsys vfs.FS) ([]effects.Status, error) {
+func (p *proof) actualStatuses(fsys vfs.FS) ([]effects.Status, error) {
 	tree, err := p.View(fsys)
 	if err != nil {
 		return nil, err
@@ -44,38 +45,38 @@ func (p *proof) truth(fsys vfs.FS) ([]effects.Status, error) {
 			}
 		}
 	}
-	truth, published := make([]effects.Status, len(p.items)), make([]bool, len(p.items))
+	actual, published := make([]effects.Status, len(p.items)), make([]bool, len(p.items))
 	for i, item := range p.items {
 		switch {
 		case agree(tree, p.before, p.names[i]...):
-			truth[i] = effects.Failed
+			actual[i] = effects.Failed
 		case agree(tree, p.after, p.names[i]...):
-			truth[i] = effects.Applied
+			actual[i] = effects.Applied
 		case item.Replaces == nil || !agree(tree, p.before, item.Path):
 			return nil, fmt.Errorf("item %s is half done: %q", item.ID, tree)
 		}
-		published[i] = truth[i] != effects.Failed
+		published[i] = actual[i] != effects.Failed
 	}
 	if p.Check != nil {
 		err = p.Check(fsys, published)
 	}
-	return truth, err
+	return actual, err
 }
 
 // recover checks a disk against what the host was told. Then it reconciles,
 // applies again and discards, as a host would, and checks each answer.
 func (p *proof) recover(fsys vfs.FS, h *host) error {
-	watcher := fsys
+	unwatched := fsys
 	if sim, ok := fsys.(*vfstest.Sim); ok {
-		watcher = sim.Direct()
+		unwatched = sim.Direct()
 	}
-	truth, err := p.truth(watcher)
+	actual, err := p.actualStatuses(unwatched)
 	if err != nil {
 		return err
 	}
-	for i, o := range h.told {
-		if o.Status != effects.Unknown && o.Status != truth[i] {
-			return fmt.Errorf("the host was told %q, but the item is %s", o, truth[i])
+	for i, o := range h.outcomes {
+		if o.Status != effects.Unknown && o.Status != actual[i] {
+			return fmt.Errorf("the host was told %q, but the item is %s", o, actual[i])
 		}
 	}
 	applier := p.Open(fsys)
@@ -83,7 +84,7 @@ func (p *proof) recover(fsys vfs.FS, h *host) error {
 		return fmt.Errorf("reconciling: %w", err)
 	}
 	if h.plan == nil {
-		if h.plan, err = applier.Preview(p.ctx, p.Effects(watcher)...); err != nil {
+		if h.plan, err = applier.Preview(p.ctx, p.Effects(unwatched)...); err != nil {
 			return fmt.Errorf("previewing again: %w", err)
 		}
 	}
@@ -91,32 +92,32 @@ func (p *proof) recover(fsys vfs.FS, h *host) error {
 	if err != nil && (!h.discarding || !errors.Is(err, connector.ErrNotFound)) {
 		return fmt.Errorf("reconciling the plan: %w", err)
 	}
-	if now, err := p.truth(watcher); err != nil || !slices.Equal(now, truth) {
+	if now, err := p.actualStatuses(unwatched); err != nil || !slices.Equal(now, actual) {
 		return errors.Join(errors.New("reconciling changed a file"), err)
 	}
 	for i, o := range outcomes {
-		if o.Status != truth[i] {
-			return fmt.Errorf("reconciling says %q, but the item is %s", o, truth[i])
+		if o.Status != actual[i] {
+			return fmt.Errorf("reconciling says %q, but the item is %s", o, actual[i])
 		}
 	}
-	if err := p.checkFolders(watcher, truth); err != nil {
+	if err := p.checkFolders(unwatched, actual); err != nil {
 		return err
 	}
-	return p.finish(applier, watcher, h, truth)
+	return p.finish(applier, unwatched, h, actual)
 }
 
-// checkFolders makes sure that the folder of each settled item is wholly old or
+// checkFolders makes sure that the folder of each recovered item is wholly old or
 // wholly new on disk, and not only in the view.
-func (p *proof) checkFolders(fsys vfs.FS, truth []effects.Status) error {
+func (p *proof) checkFolders(fsys vfs.FS, actual []effects.Status) error {
 	tree, err := onDisk(fsys)
 	for i, item := range p.items {
 		want := p.Files
-		if truth[i] == effects.Applied {
+		if actual[i] == effects.Applied {
 			want = p.final
 		}
 		for _, name := range differing(tree, want, item.Path) {
 			if !slices.Contains(p.Hints, name) {
-				return fmt.Errorf("item %s is %s, but %s is %q", item.ID, truth[i], name, tree[name])
+				return fmt.Errorf("item %s is %s, but %s is %q", item.ID, actual[i], name, tree[name])
 			}
 		}
 	}
@@ -124,17 +125,17 @@ func (p *proof) checkFolders(fsys vfs.FS, truth []effects.Status) error {
 }
 
 // finish applies the plan again, which must do the rest and nothing twice.
-func (p *proof) finish(applier effects.Applier, watcher vfs.FS, h *host, truth []effects.Status) error {
+func (p *proof) finish(applier effects.Applier, unwatched vfs.FS, h *host, actual []effects.Status) error {
 	done := map[string]vfs.Info{}
 	for i, item := range p.items {
-		if name := cmp.Or(item.Destination, item.Path); truth[i] == effects.Applied {
-			done[name], _ = watcher.Lstat(name)
+		if name := cmp.Or(item.Destination, item.Path); actual[i] == effects.Applied {
+			done[name], _ = unwatched.Lstat(name)
 		}
 	}
-	h.told = slices.Clone(h.told)
-	for i := range h.told {
-		if h.told[i].Status == effects.Failed { // That holds only until the next attempt.
-			h.told[i].Status = effects.Unknown
+	h.outcomes = slices.Clone(h.outcomes)
+	for i := range h.outcomes {
+		if h.outcomes[i].Status == effects.Failed { // That holds only until the next attempt.
+			h.outcomes[i].Status = effects.Unknown
 		}
 	}
 	told, err := applier.Apply(p.ctx, h.plan)
@@ -146,14 +147,14 @@ func (p *proof) finish(applier effects.Applier, watcher vfs.FS, h *host, truth [
 	case err != nil:
 		return fmt.Errorf("applying again: %w", err)
 	default:
-		h.told = told
-		truth = slices.Repeat([]effects.Status{effects.Applied}, len(truth))
+		h.outcomes = told
+		actual = slices.Repeat([]effects.Status{effects.Applied}, len(actual))
 	}
-	if now, err := p.truth(watcher); err != nil || !slices.Equal(now, truth) {
+	if now, err := p.actualStatuses(unwatched); err != nil || !slices.Equal(now, actual) {
 		return errors.Join(fmt.Errorf("after applying again the items are %v", now), err)
 	}
 	for name, was := range done {
-		if now, _ := watcher.Lstat(name); now.Inode != was.Inode || now.Born != was.Born {
+		if now, _ := unwatched.Lstat(name); now.Inode != was.Inode || now.Born != was.Born {
 			return fmt.Errorf("%s was published twice", name)
 		}
 	}
@@ -162,7 +163,7 @@ func (p *proof) finish(applier effects.Applier, watcher vfs.FS, h *host, truth [
 		return fmt.Errorf("discarding: %w", err)
 	}
 	h.discarded = true
-	return cmp.Or(p.checkFolders(watcher, truth), p.checkClean(watcher, h.plan.ID))
+	return cmp.Or(p.checkFolders(unwatched, actual), p.checkClean(unwatched, h.plan.ID))
 }
 
 // checkClean makes sure that a discarded plan holds none of the user's content.
@@ -179,7 +180,7 @@ func (p *proof) checkClean(fsys vfs.FS, plan string) error {
 // checkRemembered makes sure that an outcome which the host was told does not
 // depend on the files, which their owner is now free to change.
 func (p *proof) checkRemembered(sim *vfstest.Sim, h host) error {
-	if !slices.ContainsFunc(h.told, func(o effects.Outcome) bool { return o.Status == effects.Applied }) {
+	if !slices.ContainsFunc(h.outcomes, func(o effects.Outcome) bool { return o.Status == effects.Applied }) {
 		return nil
 	}
 	sim, later := sim.Kill(), vfstest.Tree{}
@@ -191,14 +192,14 @@ func (p *proof) checkRemembered(sim *vfstest.Sim, h host) error {
 	if err := later.Write(sim); err != nil {
 		return err
 	}
-	if p.Outlives != nil && !slices.ContainsFunc(h.told, notApplied) {
+	if p.Outlives != nil && !slices.ContainsFunc(h.outcomes, notApplied) {
 		if err := p.Outlives(sim); err != nil {
 			return err
 		}
 	}
 	outcomes, err := p.Open(sim).Reconcile(p.ctx, h.plan.ID)
 	for i, o := range outcomes {
-		if h.told[i].Status == effects.Applied && o.Status != effects.Applied {
+		if h.outcomes[i].Status == effects.Applied && o.Status != effects.Applied {
 			return fmt.Errorf("an item that was reported as applied is now %q", o)
 		}
 	}

@@ -3,17 +3,19 @@ package vfstest
 import (
 	"bytes"
 	"maps"
+	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 )
 
-// A change sets some entries, all of them or none.
+// A change is one atomic update of directory entries, such as a rename.
 type change struct {
 	entries  []entry
 	unsynced []*node // the folders that have yet to be synced
 }
 
-// change sets entries, and moves the change times that a real system would.
+// change sets entries, and updates the timestamps that a real system would.
 func (s *Sim) change(entries ...entry) {
 	c, now := &change{entries: entries}, s.tick()
 	for _, e := range entries {
@@ -48,42 +50,43 @@ func (s *Sim) SyncAll() {
 // Kill returns a copy as it would be if every process died now: nothing is lost
 // yet, nothing more is durable, and no lock is held.
 func (s *Sim) Kill() *Sim {
-	twin, _ := s.clone()
-	return twin
+	copied, _ := s.clone()
+	return copied
 }
 
+// clone returns a deep copy of s without its locks and open files, and all the nodes of that copy.
 func (s *Sim) clone() (*Sim, []*node) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var (
-		twins = map[*node]*node{nil: nil}
-		all   []*node
-		twin  func(*node) *node
+		copies   = map[*node]*node{nil: nil}
+		all      []*node
+		copyNode func(*node) *node
 	)
 	folder := func(entries map[string]*node) map[string]*node {
 		entries = maps.Clone(entries)
 		for _, base := range slices.Sorted(maps.Keys(entries)) {
-			entries[base] = twin(entries[base])
+			entries[base] = copyNode(entries[base])
 		}
 		return entries
 	}
-	twin = func(n *node) *node {
-		t, done := twins[n]
+	copyNode = func(n *node) *node {
+		t, done := copies[n]
 		if !done {
 			t = new(*n)
-			twins[n], all = t, append(all, t)
+			copies[n], all = t, append(all, t)
 			t.data, t.entries, t.checkpoint = slices.Clip(n.data), folder(n.entries), folder(n.checkpoint)
 		}
 		return t
 	}
-	d := newDisk(twin(s.root), s.clock)
+	d := newDisk(copyNode(s.root), s.clock)
 	for _, c := range s.changes {
 		t := new(change)
 		for _, e := range c.entries {
-			t.entries = append(t.entries, entry{twin(e.dir), e.base, twin(e.node)})
+			t.entries = append(t.entries, entry{copyNode(e.dir), e.base, copyNode(e.node)})
 		}
 		for _, dir := range c.unsynced {
-			t.unsynced = append(t.unsynced, twin(dir))
+			t.unsynced = append(t.unsynced, copyNode(dir))
 		}
 		d.changes = append(d.changes, t)
 	}
@@ -91,8 +94,8 @@ func (s *Sim) clone() (*Sim, []*node) {
 }
 
 // PowerCuts returns copies as a power cut now might leave them: one for each
-// subset of the unsynced changes if there are at most limit, and otherwise limit
-// of them. The first loses all that it can, and the second keeps every name.
+// subset of the unsynced changes. If there are more than limit subsets, it picks limit
+// of them at random. The first copy loses all that it can, and the second keeps every name.
 func (s *Sim) PowerCuts(random *rand.Rand, limit int) []*Sim {
 	s.mu.Lock()
 	unsynced := 0
@@ -103,20 +106,25 @@ func (s *Sim) PowerCuts(random *rand.Rand, limit int) []*Sim {
 	subsets := uint64(1) << min(unsynced, 63)
 	cuts := make([]*Sim, min(subsets, uint64(limit)))
 	for i := range cuts {
-		kept := uint64(i) - 1
-		if i < 2 {
-			kept = -uint64(i)
-		} else if subsets > uint64(limit) {
+		var kept uint64 // one bit for each unsynced change
+		switch {
+		case i == 0:
+			kept = 0
+		case i == 1:
+			kept = math.MaxUint64
+		case subsets > uint64(limit):
 			kept = random.Uint64()
+		default:
+			kept = uint64(i) - 1
 		}
 		cuts[i] = s.cut(kept, random)
 	}
 	return cuts
 }
 
-// cut keeps the unsynced changes whose bits are set in kept.
+// cut returns a copy after a power cut, which keeps the unsynced changes whose bits are set in kept.
 func (s *Sim) cut(kept uint64, random *rand.Rand) *Sim {
-	twin, nodes := s.clone()
+	copied, nodes := s.clone()
 	for _, n := range nodes {
 		if n.entries != nil {
 			clear(n.entries)
@@ -127,21 +135,21 @@ func (s *Sim) cut(kept uint64, random *rand.Rand) *Sim {
 		} else if !bytes.Equal(n.data, n.durable) {
 			n.data = tear(n.data, random)
 		}
-		n.spoiled = false
+		n.syncFailed = false
 	}
-	for _, c := range twin.changes {
+	for _, c := range copied.changes {
 		if len(c.unsynced) == 0 || kept&1 == 1 {
 			c.apply()
 		}
 		if len(c.unsynced) > 0 {
-			kept = kept>>1 | kept<<63
+			kept = bits.RotateLeft64(kept, -1)
 		}
 	}
-	twin.SyncAll()
-	return twin
+	copied.SyncAll()
+	return copied
 }
 
-// tear returns data whole, cut short, or with a hole of zeros.
+// tear returns data whole, truncated, or with a hole of zeros.
 func tear(data []byte, random *rand.Rand) []byte {
 	torn, at := bytes.Clone(data), random.IntN(len(data)+1)
 	switch random.IntN(3) {

@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A file is an open node. Content is never changed where it lies, so that copies
+// A file is an open node. Content is never changed in place, so that copies
 // of a Sim can share it.
 type file struct {
 	sim  *Sim
@@ -96,14 +96,14 @@ func (f *file) Inherit(like vfs.Info) error { return f.Chmod(like.Mode.Perm()) }
 
 func (f *file) Sync() error {
 	err := f.sim.do(Op{Verb: "sync", Name: f.name, Writes: true}, func() error {
-		if !f.node.spoiled {
+		if !f.node.syncFailed {
 			f.node.durable = f.node.data
 		}
 		return nil
 	})
 	f.sim.mu.Lock()
 	defer f.sim.mu.Unlock()
-	f.node.spoiled = f.node.spoiled || err != nil
+	f.node.syncFailed = f.node.syncFailed || err != nil
 	return err
 }
 
@@ -116,7 +116,7 @@ func (f *file) Close() error {
 	return f.sim.do(Op{Verb: "close", Name: f.name}, func() error { return nil })
 }
 
-// Overwrite changes a file where it lies, and puts its modification time back.
+// Overwrite changes a file in place, and keeps its modification time.
 func (s *Sim) Overwrite(name, content string) error {
 	return s.do(Op{Verb: "overwrite", Name: name, Writes: true}, func() error {
 		e, err := s.existing(name, true)
@@ -161,7 +161,7 @@ func (s *Sim) Lock(ctx context.Context, name string, spans ...vfs.Span) (io.Clos
 		return nil, err
 	}
 	l := &lock{s.disk, name, spans}
-	for !l.take() {
+	for !l.tryAcquire() {
 		select {
 		case <-time.After(100 * time.Microsecond):
 		case <-ctx.Done():
@@ -171,7 +171,7 @@ func (s *Sim) Lock(ctx context.Context, name string, spans ...vfs.Span) (io.Clos
 	return l, nil
 }
 
-func (l *lock) take() bool {
+func (l *lock) tryAcquire() bool {
 	l.disk.mu.Lock()
 	defer l.disk.mu.Unlock()
 	for other := range l.disk.locks {

@@ -75,7 +75,7 @@ func (s *Sim) add(verb, name string, mode fs.FileMode, data string) error {
 		if err == nil {
 			n := s.newNode(mode)
 			n.data, n.durable = []byte(data), []byte(data)
-			s.change(e.holding(n))
+			s.change(e.withNode(n))
 		}
 		return err
 	})
@@ -91,7 +91,7 @@ func (s *Sim) Remove(name string) error {
 		if len(e.node.entries) > 0 {
 			return syscall.ENOTEMPTY
 		}
-		s.change(e.holding(nil))
+		s.change(e.withNode(nil))
 		return nil
 	})
 }
@@ -105,7 +105,7 @@ func (s *Sim) Link(from, to string) error {
 		}
 		target, err := s.vacant(to)
 		if err == nil {
-			s.change(target.holding(source.node))
+			s.change(target.withNode(source.node))
 		}
 		return err
 	})
@@ -128,9 +128,9 @@ func (s *Sim) Rename(from, to string, mode vfs.RenameMode) error {
 		case mode == vfs.NoReplace && target.node != nil:
 			return fs.ErrExist
 		case mode == vfs.Exchange:
-			s.change(source.holding(target.node), target.holding(source.node))
+			s.change(source.withNode(target.node), target.withNode(source.node))
 		default:
-			s.change(source.holding(nil), target.holding(source.node))
+			s.change(source.withNode(nil), target.withNode(source.node))
 		}
 		return nil
 	})

@@ -1,10 +1,13 @@
 // Package vfstest is a file system in memory that can fail at any operation,
 // and can show every state that a power cut might leave.
 //
-// It is harsher than a real one. A change to a folder lasts only once every
-// folder that it touches is synced; until then any subset of such changes may
-// survive, each as a unit. Unsynced content may be cut short or have holes, and
-// after a failed sync no later one saves it. Inode numbers are reused at once.
+// A test sets [Sim.Before] to watch or fail operations. At any point it can call [Sim.Kill] or
+// [Sim.PowerCuts] to get copies of the disk as a crash would leave it.
+//
+// It is harsher than a real file system. A change to a directory is durable only once every
+// directory that it touches is fsynced. Until then, any subset of such changes may survive, each
+// as a unit. Content that was not fsynced may be truncated or have holes. After a failed fsync,
+// no later one makes that file durable. Inode numbers are reused at once.
 package vfstest
 
 import (
@@ -22,14 +25,14 @@ import (
 type Sim struct {
 	// Before, if set, is called before each operation, and may use [Sim.Direct].
 	// The error that it returns is the operation's; see also [ErrSkip] and [Late].
-	// Calls take turns.
+	// Calls of it never overlap.
 	Before func(Op) error
 
 	// Frozen stops the clock, as if everything happened within one of its ticks.
 	Frozen bool
 
 	*disk
-	turn sync.Mutex
+	beforeMu sync.Mutex
 }
 
 var _ vfs.FS = (*Sim)(nil)
@@ -38,7 +41,7 @@ var _ vfs.FS = (*Sim)(nil)
 type disk struct {
 	mu      sync.Mutex
 	root    *node
-	changes []*change // since the last checkpoint, in order
+	changes []*change // since the last SyncAll, in order
 	clock   int64
 	open    map[*node]int
 	locks   map[*lock]bool
@@ -46,12 +49,12 @@ type disk struct {
 
 // A node is a file, a folder or a link.
 type node struct {
-	info vfs.Info // but for Size
+	info vfs.Info // except for Size, which is that of data
 
 	data, durable []byte // a link's data is its target
-	spoiled       bool   // a sync has failed
+	syncFailed    bool
 
-	entries, checkpoint map[string]*node
+	entries, checkpoint map[string]*node // of a directory: now, and at the last SyncAll
 }
 
 // New returns an empty file system.
@@ -88,12 +91,12 @@ type Late struct{ Err error }
 
 func (l Late) Error() string { return l.Err.Error() }
 
-// do runs one operation under the lock.
+// do calls Before, and then runs one operation under the lock, unless Before has failed or skipped it.
 func (s *Sim) do(op Op, work func() error) (err error) {
 	if s.Before != nil {
-		s.turn.Lock()
+		s.beforeMu.Lock()
 		err = s.Before(op)
-		s.turn.Unlock()
+		s.beforeMu.Unlock()
 	}
 	if errors.Is(err, ErrSkip) {
 		return nil
@@ -158,10 +161,11 @@ type entry struct {
 	node *node
 }
 
-func (e entry) holding(n *node) entry { return entry{e.dir, e.base, n} }
+// withNode returns the same name with another node.
+func (e entry) withNode(n *node) entry { return entry{e.dir, e.base, n} }
 
-// find follows the links in name, the last only if asked, and also returns
-// where they lead.
+// find looks up name, and also returns it with its links resolved. It follows a link in the last
+// element only if followLast is set.
 func (s *Sim) find(name string, followLast bool) (entry, string, error) {
 	outside := connector.Errorf(connector.ErrOutsideRoot, "leads outside the root")
 	for range 8 {
