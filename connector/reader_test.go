@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-func TestAReleasedReaderDoesNotPassForEmpty(t *testing.T) {
+func TestAReleasedReaderFailsInsteadOfLookingEmpty(t *testing.T) {
 	reader := connector.FromSlice([]int{1})
 	reader.Retain()
 	if reader.Release(); !reader.Next() {

@@ -171,11 +171,11 @@ func TestFlawsAreCaught(t *testing.T) {
 	}
 	for flaw, subtest := range flaws {
 		name := t.Name() + "/" + subtest
-		for flaw, verdict := range map[string]string{flaw: "FAIL", "none": "PASS"} {
+		for flaw, result := range map[string]string{flaw: "FAIL", "none": "PASS"} {
 			child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(name, "/", "$/^")+"$")
 			child.Env = append(os.Environ(), variable+"="+flaw)
-			if out, _ := child.CombinedOutput(); !strings.Contains(string(out), "--- "+verdict+": "+name+" ") || strings.Contains(string(out), "panic:") {
-				t.Errorf("with the flaw %q, want %s to %s:\n%s", flaw, subtest, verdict, out)
+			if out, _ := child.CombinedOutput(); !strings.Contains(string(out), "--- "+result+": "+name+" ") || strings.Contains(string(out), "panic:") {
+				t.Errorf("with the flaw %q, want %s to %s:\n%s", flaw, subtest, result, out)
 			}
 		}
 	}

@@ -70,7 +70,7 @@ func TestNarrowMembersComeInBatchesOfBoundedSize(t *testing.T) {
 	}
 }
 
-func TestFaultsOfANarrowMemberKeepTheirPlace(t *testing.T) {
+func TestErrorsOfANarrowMemberFollowTheRowsBeforeThem(t *testing.T) {
 	const rows = 6000
 	text, bad := numbered(0, rows)+"1,2,3\n", 0
 	tolerant := connector.Scan{OnBadRow: func(connector.BadRow) error { bad++; return nil }}
