@@ -11,217 +11,247 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// An Alteration adds, drops or retypes one column.
+// An Alteration adds a column, drops one, or changes its type.
 type Alteration struct {
 	Column string
 	Type   arrow.DataType // nil drops the column
 
-	// Values matters only for a new type that the specification has no promotion to.
+	// Values matters only if the specification cannot promote the old type to the new one.
 	Values ValuePolicy
 }
 
-// A ValuePolicy says what becomes of the values of a column that gets another type.
+// A ValuePolicy says what happens to the values of a column whose type changes.
 type ValuePolicy int
 
 // The policies.
 const (
-	// KeepValues converts the values. A change fails if one of them would not stay the same.
+	// KeepValues converts the values. The commit fails if one of them would not stay the same.
 	KeepValues ValuePolicy = iota
 
 	// NoValues is for a column that holds only NULLs. No file is written again.
 	NoValues
 
-	// ReplacedValues is for a change that replaces every row. Until then, a value that
-	// the new type cannot hold reads as NULL.
+	// ReplacedValues is for a commit that replaces every row. Until then, a value that the new type
+	// cannot hold reads as NULL.
 	ReplacedValues
 )
 
-// Altered returns the table with other columns. Its next [Table.Merge] or [Table.Edit] commits them.
+// HasColumns reports whether a table created from rows would have the same columns as t.
+func (t *Table) HasColumns(rows *arrow.Schema) bool {
+	columns, err := new(fieldIDs).fieldsFromArrow(rows.Fields()...)
+	return err == nil && slices.EqualFunc(columns, t.schema.columns, func(a, b field) bool {
+		return a.Name == b.Name && readAlike(a.Type, b.Type)
+	})
+}
+
+// Evolution returns the alterations that let the table take some rows. They add the columns and
+// the struct fields that the table lacks. A column that holds only NULLs, as isBlank reports, takes
+// the type that it has in rows.
+func (t *Table) Evolution(rows *arrow.Schema, isBlank func(column string) (bool, error)) (changes []Alteration, _ error) {
+	columns := fieldsByName(t.schema.columns)
+	scratch := new(fieldIDs) // Altered assigns the real IDs.
+	for _, given := range rows.Fields() {
+		existing, found := columns[given.Name]
+		if !found {
+			changes = append(changes, Alteration{Column: given.Name, Type: given.Type})
+			continue
+		}
+		extended, err := scratch.addMissingFields(existing.Type, given.Type)
+		if err != nil {
+			return nil, err
+		}
+		givenType, err := scratch.typeFromArrow(given.Type)
+		differs := err == nil && given.Type.ID() != arrow.NULL && !readAlike(givenType, extended)
+		if differs && !existing.Required && usesOf(t).describe(existing) == "" {
+			blank, err := isBlank(given.Name)
+			if err != nil {
+				return nil, err
+			}
+			if blank {
+				changes = append(changes, Alteration{Column: given.Name, Type: given.Type, Values: NoValues})
+				continue
+			}
+		}
+		if !sameType(extended, existing.Type) {
+			changes = append(changes, Alteration{Column: given.Name, Type: arrowType(extended)})
+		}
+	}
+	return changes, nil
+}
+
+// Altered returns a copy of the table with other columns. Its next [Table.Merge] or [Table.Edit] commits them.
 //
 // A promotion that the specification allows keeps the column's field ID, and changes only metadata. Any
-// other type makes a new field, which takes the old one's position, comment and place in the identifier
-// fields, the partition spec and the sort orders. Older snapshots keep the old field.
+// other type makes a new field, which takes the old one's position and comment, and its place in the
+// identifier fields, the partition spec and the sort orders. Older snapshots keep the old field.
 func (t *Table) Altered(changes []Alteration) (*Table, error) {
-	a := &alterer{
-		Table: t, last: numbering(t.meta.lastColumn), successors: map[int]field{}, converted: map[int]*conversion{},
-		next: &schema{Type: "struct", ID: t.meta.nextSchemaID(), Fields: slices.Clone(t.schema.Fields), Identifiers: slices.Clone(t.schema.Identifiers)},
+	u := &schemaUpdate{
+		base:          t,
+		columns:       slices.Clone(t.schema.columns),
+		identifierIDs: slices.Clone(t.schema.IdentifierFieldIDs),
+		ids:           fieldIDs{last: t.meta.lastColumnID},
+		replacedIDs:   map[int]int{},
+		conversions:   map[int]*conversion{},
 	}
-	maps.Copy(a.converted, t.conversions)
+	maps.Copy(u.conversions, t.conversions)
 	for _, change := range changes {
-		if err := a.apply(change); err != nil {
+		if err := u.apply(change); err != nil {
 			return nil, err
 		}
 	}
-	if equalFields(a.next.Fields, t.schema.Fields) {
+	if sameFields(u.columns, t.schema.columns) {
 		return t, nil
 	}
-	if len(a.next.Fields) == 0 {
+	if len(u.columns) == 0 {
 		return nil, connector.Errorf(connector.ErrInvalid, "%s cannot lose all of its columns", t.folder.Path)
 	}
-	if err := t.checkAddedNames(a.withOldIDs()); err != nil {
+	if err := checkNewNames(t.folder.Path, t.schema.columns, u.columnsWithOldIDs(), t.meta.defaultPartitionFields()); err != nil {
 		return nil, err
 	}
-	return a.view()
+	return u.table()
 }
 
-// An alterer builds the schema that follows a table's current one.
-type alterer struct {
-	*Table
-	next       *schema
-	last       numbering
-	successors map[int]field       // the new field of each retyped column, by the old one's ID
-	converted  map[int]*conversion // by the new field's ID
+// A schemaUpdate builds the schema that follows the current one of a table.
+type schemaUpdate struct {
+	base *Table
+
+	columns       []field
+	identifierIDs []int
+	ids           fieldIDs
+
+	replacedIDs map[int]int         // from the old field ID to the new one, for each column that becomes a new field
+	conversions map[int]*conversion // by the new field ID
 }
 
-func (a *alterer) apply(change Alteration) error {
-	i := slices.IndexFunc(a.next.Fields, func(f field) bool { return f.Name == change.Column })
+func (u *schemaUpdate) apply(change Alteration) error {
+	i := indexOfFieldName(u.columns, change.Column)
 	switch {
-	case i >= 0 && change.Type != nil:
-		return a.retype(&a.next.Fields[i], change)
+	case change.Type != nil && i >= 0:
+		return u.changeType(&u.columns[i], change)
 	case change.Type != nil:
-		added, err := a.last.fields(arrow.Field{Name: change.Column, Type: change.Type})
-		a.next.Fields = append(a.next.Fields, added...)
+		added, err := u.ids.fieldsFromArrow(arrow.Field{Name: change.Column, Type: change.Type})
+		u.columns = append(u.columns, added...)
 		return err
 	case i < 0:
-		return connector.Errorf(connector.ErrInvalid, "%s has no column %q to drop", a.folder.Path, change.Column)
+		return connector.Errorf(connector.ErrInvalid, "%s has no column %q to drop", u.base.folder.Path, change.Column)
 	}
-	if use := a.useOf(a.next.Fields[i]); use != "" {
-		return a.errInUse(change.Column, "be dropped", use)
+	if use := usesOf(u.base).describe(u.columns[i]); use != "" {
+		return u.errInUse(change.Column, "be dropped", use)
 	}
-	a.next.Fields = slices.Delete(a.next.Fields, i, i+1)
+	u.columns = slices.Delete(u.columns, i, i+1)
 	return nil
 }
 
-func (a *alterer) retype(f *field, change Alteration) error {
-	trial := a.last
-	if promoted, ok := trial.promote(f.Type, change.Type); ok {
-		f.Type, a.last = promoted, trial
+func (u *schemaUpdate) changeType(f *field, change Alteration) error {
+	trial := u.ids // A failed attempt must not use up IDs.
+	if evolved, ok := trial.evolve(f.Type, change.Type); ok {
+		f.Type, u.ids = evolved, trial
 		return nil
 	}
-	made, err := a.last.fields(arrow.Field{Name: f.Name, Type: change.Type})
+
+	created, err := u.ids.fieldsFromArrow(arrow.Field{Name: f.Name, Type: change.Type})
 	if err != nil {
 		return err
 	}
-	old, next := *f, made[0]
+	old, next, table := *f, created[0], u.base.folder.Path
 	next.Required, next.Doc = old.Required, old.Doc
-	if use := a.useOf(old); use != "" && !a.canStandIn(old, next) {
-		return a.errInUse(f.Name, "become "+next.Type.name, use)
+	uses := usesOf(u.base)
+	if use := uses.describe(old); use != "" && !uses.canMove(old, next) {
+		return u.errInUse(f.Name, "become "+next.Type.Type(), use)
 	}
-	if change.Values == KeepValues && column.Convertible(old.Type.arrow, next.Type.arrow) != nil {
+	if change.Values == KeepValues && column.Convertible(arrowType(old.Type), arrowType(next.Type)) != nil {
 		return connector.Errorf(connector.ErrInvalid, "the column %q of %s cannot become %s: its values are %s, and would be lost",
-			f.Name, a.folder.Path, next.Type.name, old.Type.name)
+			f.Name, table, next.Type.Type(), old.Type.Type())
 	}
 	if change.Values != NoValues {
-		if old.ID > a.meta.lastColumn || a.converted[old.ID] != nil {
-			return connector.Errorf(connector.ErrInvalid, "the column %q of %s is given a type twice; give it one", f.Name, a.folder.Path)
+		if old.ID > u.base.meta.lastColumnID || u.conversions[old.ID] != nil {
+			return connector.Errorf(connector.ErrInvalid, "the column %q of %s is given a type twice; give it one", f.Name, table)
 		}
-		a.converted[next.ID] = &conversion{from: old, to: next, table: a.folder.Path, lenient: change.Values == ReplacedValues}
+		u.conversions[next.ID] = &conversion{from: old, to: next, table: table, lenient: change.Values == ReplacedValues}
 	}
-	if i := slices.Index(a.next.Identifiers, old.ID); i >= 0 {
-		a.next.Identifiers[i] = next.ID
+	if i := slices.Index(u.identifierIDs, old.ID); i >= 0 {
+		u.identifierIDs[i] = next.ID
 	}
-	*f, a.successors[old.ID] = next, next
+	u.replacedIDs[old.ID] = next.ID
+	*f = next
 	return nil
 }
 
-// promote returns the type that a field gets if schema evolution alone can give it another: by the promotions of the
-// specification, and by new fields in its structs. The fields that it has keep their IDs, comments and required flags.
-func (last *numbering) promote(t dataType, to arrow.DataType) (_ dataType, ok bool) {
-	if arrow.TypeEqual(t.arrow, to) {
-		return t, true
-	}
-	wanted, err := new(numbering).typeOf(to)
-	switch {
-	case err != nil:
-		return t, false
-	case t.fields == nil && wanted.fields == nil && t.promotesTo(wanted):
-		return wanted, true
-	case t.fields == nil && wanted.fields == nil: // A uuid reads as a string, for example, and so stays a uuid.
-		return t, t.equals(wanted) || t.readsAs(wanted) && (wanted.name == "string" || wanted.name == "binary")
-	case t.name != wanted.name || t.name == "map" && !t.fields[0].Type.readsAs(wanted.fields[0].Type):
-		return t, false
-	}
-	fields, others := slices.Clone(t.fields), fieldsByName(wanted.fields)
-	for i, f := range fields {
-		other, kept := others[f.Name]
-		if !kept {
-			return t, false
-		}
-		if delete(others, f.Name); t.name == "map" && i == 0 { // The specification lets no key change.
-			continue
-		}
-		if fields[i].Type, ok = last.promote(f.Type, other.Type.arrow); !ok {
-			return t, false
-		}
-	}
-	for _, f := range wanted.fields {
-		if _, isNew := others[f.Name]; isNew {
-			fields = append(fields, last.renumber([]field{f}, nil)...)
-		}
-	}
-	return nested(t.name, fields...), true
+func (u *schemaUpdate) errInUse(column, change, use string) error {
+	return connector.Errorf(connector.ErrInvalid, "the column %q of %s cannot %s, since it is in the table's %s; change that first, with the engine that set it",
+		column, u.base.folder.Path, change, use)
 }
 
-// view returns the table as it is with the next schema.
-func (a *alterer) view() (*Table, error) {
-	next := maps.Clone(a.meta.document)
-	next.setSchema(a.next.ID, a.encodeSchema(), a.last)
-	if err := a.moveSources(next); err != nil {
-		return nil, a.badMetadata("%v", err)
+// columnsWithOldIDs returns the new columns under the field IDs by which the current partition spec knows them.
+func (u *schemaUpdate) columnsWithOldIDs() []field {
+	columns := slices.Clone(u.columns)
+	for oldID, newID := range u.replacedIDs {
+		if i := indexOfFieldID(columns, newID); i >= 0 {
+			columns[i].ID = oldID
+		}
 	}
-	view := *a.Table
-	if view.conversions = a.converted; a.mapping != nil {
-		view.mapping = a.mappingWithAdded(a.next.Fields)
-		next.setMapping(view.mapping)
+	return columns
+}
+
+// table returns a copy of the base table that has the new schema.
+func (u *schemaUpdate) table() (*Table, error) {
+	base, altered := u.base, *u.base
+	altered.conversions = u.conversions
+
+	next := maps.Clone(base.meta.raw)
+	schemaID := base.meta.nextSchemaID()
+	next.addSchema(schemaID, u.encodeSchema(schemaID), u.ids.last)
+	if len(u.replacedIDs) > 0 {
+		movePartitionSources(next, base.meta, u.replacedIDs)
+		if err := moveSortSources(next, u.replacedIDs); err != nil {
+			return nil, base.meta.errDamaged("%v", err)
+		}
 	}
+	if base.mapping != nil {
+		if isStaleMapping(base.mapping, base.schema.columns) {
+			altered.mapping = extendMapping(base.mapping, u.columns)
+		} else {
+			altered.mapping = mapNewFields(base.mapping, u.columns, base.meta.lastColumnID)
+		}
+		next.setNameMapping(altered.mapping)
+	}
+
 	// Parsing the metadata again binds the partition specs to the new types.
-	meta, err := parseMetadata(a.metadataPath(a.file.name), next.encode())
+	meta, err := parseMetadata(base.meta.path, next.encode())
 	if err != nil {
 		return nil, err
 	}
-	meta.sum, view.meta = a.meta.sum, meta
-	view.snapshot, view.schema = meta.snapshot(meta.currentSnapshot), meta.schema(meta.currentSchema)
-	return &view, nil
+	meta.checksum = base.meta.checksum
+	altered.meta, altered.snapshot, altered.schema = meta, meta.snapshotByID(meta.currentSnapshotID), meta.currentSchema()
+	return &altered, nil
 }
 
-// withOldIDs returns the next schema with each retyped column under its old ID, which is the one that the current partition spec knows.
-func (a *alterer) withOldIDs() *schema {
-	fields := slices.Clone(a.next.Fields)
-	for old, successor := range a.successors {
-		if i := slices.IndexFunc(fields, func(f field) bool { return f.ID == successor.ID }); i >= 0 {
-			fields[i].ID = old
-		}
+// encodeSchema returns the JSON of the new schema. It starts from that of the current schema, and
+// keeps unchanged columns as they were written, so that unknown keys survive.
+func (u *schemaUpdate) encodeSchema(id int) json.RawMessage {
+	meta, current := u.base.meta, u.base.schema
+	var storedSchemas []jsonObject
+	_ = meta.raw.get("schemas", &storedSchemas) // parseMetadata has checked them.
+	at := slices.Index(meta.schemas, current)
+	if at >= len(storedSchemas) { // Version 1 may have only the key "schema".
+		return toJSON(newSchema(id, u.identifierIDs, u.columns))
 	}
-	return &schema{Fields: fields}
-}
+	encoded := storedSchemas[at]
+	var storedColumns []json.RawMessage
+	_ = encoded.get("fields", &storedColumns)
 
-// encodeSchema returns the JSON of the next schema, with the keys of the current one that this package does not know.
-func (a *alterer) encodeSchema() json.RawMessage {
-	var schemas []document
-	var stored []json.RawMessage
-	var err error // They have been read before.
-	get(a.meta.document, "schemas", &schemas, &err)
-	at := slices.Index(a.meta.schemas, a.schema)
-	if at >= len(schemas) {
-		return jsonOf(a.next)
-	}
-	get(schemas[at], "fields", &stored, &err)
-	fields := make([]json.RawMessage, len(a.next.Fields))
-	for i, f := range a.next.Fields {
-		if k := slices.IndexFunc(a.schema.Fields, func(old field) bool { return old.ID == f.ID && old.Type.equals(f.Type) }); k >= 0 {
-			fields[i] = stored[k]
+	columns := make([]json.RawMessage, len(u.columns))
+	for i, f := range fieldsToJSON(u.columns) {
+		if k := indexOfFieldID(current.columns, f.ID); k >= 0 && sameType(current.columns[k].Type, u.columns[i].Type) {
+			columns[i] = storedColumns[k]
 		} else {
-			fields[i] = jsonOf(f)
+			columns[i] = toJSON(f)
 		}
 	}
-	schemas[at]["schema-id"], schemas[at]["fields"] = jsonOf(a.next.ID), jsonOf(fields)
-	if len(a.next.Identifiers) > 0 {
-		schemas[at]["identifier-field-ids"] = jsonOf(a.next.Identifiers)
+	encoded.set("schema-id", id)
+	encoded.set("fields", columns)
+	if len(u.identifierIDs) > 0 {
+		encoded.set("identifier-field-ids", u.identifierIDs)
 	}
-	return schemas[at].encode()
-}
-
-func (a *alterer) errInUse(column, change, use string) error {
-	return connector.Errorf(connector.ErrInvalid, "the column %q of %s cannot %s, since it is in the table's %s; change that first, with the engine that set it",
-		column, a.folder.Path, change, use)
+	return encoded.encode()
 }

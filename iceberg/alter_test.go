@@ -38,11 +38,11 @@ func TestAConvertedColumnInTheNameMapping(t *testing.T) {
 func TestAlterKeepsTheTablesDefinition(t *testing.T) {
 	m := newFixture(t)
 	m.create(m.rows(fields("id", "long", "part", "long", "s", structOf(fields("x", "int"))), `{"id":1,"part":2,"s":{"x":3}}`), "bucket(2, part)")
-	m.alter(func(d document) {
+	m.editMetadata(func(d jsonObject) {
 		d["schemas"] = []byte(strings.NewReplacer(`"schema-id":0`, `"schema-id":0,"identifier-field-ids":[1]`, `"name":"x"`, `"name":"x","doc":"across"`).Replace(string(d["schemas"])))
 	})
 	for use, change := range map[string]Alteration{"identifier fields": {Column: "id"}, "partition spec": {Column: "part"}} {
-		for _, change.Type = range []arrow.DataType{nil, primitive("double").arrow} {
+		for _, change.Type = range []arrow.DataType{nil, arrowType(parsePrimitiveType("double"))} {
 			_, err := m.table().Altered([]Alteration{change})
 			wantError(t, err, connector.ErrInvalid, use)
 		}
@@ -50,14 +50,14 @@ func TestAlterKeepsTheTablesDefinition(t *testing.T) {
 	if result := m.commitAltered(Alteration{Column: "s", Type: structOf(fields("x", "long", "y", "string"))}); result.Added != 0 {
 		t.Errorf("a promotion writes %d files", result.Added)
 	}
-	m.commitAltered(Alteration{Column: "id", Type: primitive("string").arrow}, Alteration{Column: "part", Type: primitive("string").arrow})
+	m.commitAltered(Alteration{Column: "id", Type: arrowType(parsePrimitiveType("string"))}, Alteration{Column: "part", Type: arrowType(parsePrimitiveType("string"))})
 	m.want("part = '2'", `"1" | "2" | {3, NULL}`)
 	table := m.table()
-	if x := table.schema.Fields[2].Type.fields[0]; x.ID != 4 || x.Doc != "across" || !slices.Equal(table.IdentifierColumns(), []string{"id"}) {
-		t.Errorf("the schema is %s", jsonOf(table.schema))
+	if x := childrenOf(table.schema.columns[2].Type)[0]; x.ID != 4 || x.Doc != "across" || !slices.Equal(table.IdentifierColumns(), []string{"id"}) {
+		t.Errorf("the schema is %s", toJSON(table.schema))
 	}
-	if by := table.meta.partitionFields(); len(by) != 1 || by[0].Source != table.schema.Fields[1].ID || by[0].Name != "part_bucket" {
-		t.Errorf("the table is partitioned by %s", jsonOf(by))
+	if by := table.meta.defaultPartitionFields(); len(by) != 1 || by[0].SourceID() != table.schema.columns[1].ID || by[0].Name != "part_bucket" {
+		t.Errorf("the table is partitioned by %s", toJSON(by))
 	}
 }
 
@@ -66,7 +66,7 @@ func TestConvertingAColumnLeavesDeletedRowsDeleted(t *testing.T) {
 	m.createNumbers(4)
 	m.deletePositions(0, 1)
 	m.deleteEqual(0, `{"id":2}`, 1)
-	m.commitAltered(Alteration{Column: "id", Type: primitive("string").arrow})
+	m.commitAltered(Alteration{Column: "id", Type: arrowType(parsePrimitiveType("string"))})
 	m.want("", `"0"`, `"3"`)
 }
 

@@ -12,13 +12,13 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A basis is what a change builds on.
+// A basis identifies the state of a table that a staged change builds on. It is stored in plans, as [Result.Basis].
 type basis struct {
-	File     string `json:"file"` // the current metadata; "" if there was no table
-	Sum      uint64 `json:"sum"`
-	UUID     string `json:"uuid"`
-	Sequence int64  `json:"sequence"` // the last before the change
-	Snapshot int64  `json:"snapshot"` // that it makes, or 0
+	MetadataFile       string `json:"file"` // "" if there was no table
+	MetadataChecksum   uint64 `json:"sum"`
+	TableUUID          string `json:"uuid"`
+	LastSequenceNumber int64  `json:"sequence"` // before the change
+	NewSnapshotID      int64  `json:"snapshot"` // 0 if the change adds none
 }
 
 func parseBasis(text []byte) (b basis, _ error) {
@@ -28,46 +28,54 @@ func parseBasis(text []byte) (b basis, _ error) {
 	return b, nil
 }
 
-// CheckBasis fails with [connector.ErrConflict] unless a table is as it was when a
-// change was staged. That the next metadata file is absent does not prove it: old
-// ones are removed, and another catalog gives its own other names.
+// CheckBasis fails with [connector.ErrConflict] unless a table is still as it was when a change was
+// staged. It is not enough that the name of the next metadata file is free, because old files get
+// removed, and other catalogs use other names.
 func CheckBasis(ctx context.Context, folder Folder, text []byte) error {
 	b, err := parseBasis(text)
 	if err != nil {
 		return err
 	}
-	files, err := listMetadata(ctx, folder)
-	if err != nil || len(files) == 0 && b.File == "" {
+	unchanged, err := b.isCurrent(ctx, folder)
+	if err != nil || unchanged {
 		return err
-	}
-	if len(files) > 0 && files[len(files)-1].name == b.File && !slices.ContainsFunc(files, func(f metadataFile) bool { return !f.own }) {
-		folder.Limits = folder.Limits.WithDefaults()
-		f := (&Table{folder: folder}).fetcher(ctx)
-		data, err := f.readAll(f.metadataPath(b.File))
-		if err == nil && xxh3.Hash(data) == b.Sum || err != nil && !errors.Is(err, connector.ErrNotFound) {
-			return err
-		}
 	}
 	return connector.Errorf(connector.ErrConflict, "another writer has committed to %s since the preview", folder.Path)
 }
 
-// Find tells from a table's snapshots what became of a change. Since expiry
-// removes summaries, a missing one proves nothing: the change has failed only if
-// another snapshot has its place in the sequence.
+func (b basis) isCurrent(ctx context.Context, folder Folder) (bool, error) {
+	versions, err := listMetadata(ctx, folder)
+	if err != nil || len(versions.all) == 0 {
+		return b.MetadataFile == "", err
+	}
+	if versions.externalCatalog || versions.all[len(versions.all)-1].name != b.MetadataFile {
+		return false, nil
+	}
+	data, err := newFileIO(ctx, folder).readPath(folder.metadataPath(b.MetadataFile))
+	if errors.Is(err, connector.ErrNotFound) {
+		return false, nil
+	}
+	return xxh3.Hash(data) == b.MetadataChecksum, err
+}
+
+// Find looks in a table's snapshots for the outcome of a staged change. A missing snapshot proves
+// nothing, because it may have expired. The change has failed only if another snapshot has the
+// sequence number that it would have had.
 func Find(ctx context.Context, folder Folder, effect string, text []byte) (effects.Status, error) {
 	b, err := parseBasis(text)
 	if err != nil {
 		return effects.Unknown, err
 	}
 	t, err := Open(ctx, folder, Options{})
-	if err != nil || b.Snapshot == 0 || t.meta.uuid != b.UUID {
+	if err != nil || b.NewSnapshotID == 0 || t.meta.uuid != b.TableUUID {
 		return effects.Unknown, err
 	}
-	if ours := t.meta.snapshot(b.Snapshot); ours != nil {
-		if ours.summary()[EffectKey] == effect {
-			return effects.Applied, nil
-		}
-	} else if slices.ContainsFunc(t.meta.snapshots, func(s *snapshot) bool { return s.Sequence == b.Sequence+1 }) {
+	committed := t.meta.snapshotByID(b.NewSnapshotID)
+	tookItsPlace := func(s *snapshot) bool { return s.SequenceNumber == b.LastSequenceNumber+1 }
+	switch {
+	case committed != nil && committed.summary()[EffectKey] == effect:
+		return effects.Applied, nil
+	case committed == nil && slices.ContainsFunc(t.meta.snapshots, tookItsPlace):
 		return effects.Failed, nil
 	}
 	return effects.Unknown, nil

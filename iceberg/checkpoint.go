@@ -13,71 +13,84 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// checkpointProperty names the file, in the metadata folder, that has a table's
-// checkpoint. Every engine carries properties over, and no expiry touches them.
-const checkpointProperty = "berth.checkpoint"
+// A checkpoint is a file in the metadata folder that a table property names. A property is used
+// because every engine carries properties over to the next version, and they never expire.
+const (
+	checkpointProperty = "berth.checkpoint"
 
-// The name of a checkpoint ends in the hash of its content.
-var checkpointName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]+-([0-9a-f]{16})\.checkpoint$`) })
+	// replacedProperty names the checkpoint that the table had when a commit without a checkpoint
+	// last replaced all of its rows.
+	replacedProperty = "berth.checkpoint.replaced"
+)
 
-func sumOf(checkpoint string) string { return fmt.Sprintf("%016x", xxh3.HashString(checkpoint)) }
+// checkpointNamePattern captures the checksum of the content, with which the name ends.
+var checkpointNamePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[a-z0-9]+-([0-9a-f]{16})\.checkpoint$`)
+})
 
-// Checkpoint returns the last [Target.Checkpoint], or "". It fails with
-// [connector.ErrChanged] if that is gone, as it is once another has been committed.
+func checkpointChecksum(checkpoint string) string {
+	return fmt.Sprintf("%016x", xxh3.HashString(checkpoint))
+}
+
+// Checkpoint returns the last committed [Target.Checkpoint], or "". It fails with
+// [connector.ErrChanged] if the file is gone, which it is once a newer checkpoint has been committed.
 func (t *Table) Checkpoint(ctx context.Context) (string, error) {
 	name := t.meta.properties[checkpointProperty]
 	if name == "" {
 		return "", nil
 	}
-	match := checkpointName().FindStringSubmatch(name)
+	match := checkpointNamePattern().FindStringSubmatch(name)
 	if match == nil {
-		return "", t.badMetadata("its property %s is not the name of a checkpoint", checkpointProperty)
+		return "", t.meta.errDamaged("its property %s is not the name of a checkpoint", checkpointProperty)
 	}
-	data, err := t.fetcher(ctx).readAll(t.metadataPath(name))
+	path := t.folder.metadataPath(name)
+	data, err := newFileIO(ctx, t.folder).readPath(path)
 	if errors.Is(err, connector.ErrNotFound) {
-		return "", connector.Errorf(connector.ErrChanged, "%s is missing: put it back, or unset the table's property %s", t.metadataPath(name), checkpointProperty)
+		return "", connector.Errorf(connector.ErrChanged, "%s is missing: put it back, or unset the table's property %s", path, checkpointProperty)
 	} else if err != nil {
 		return "", err
 	}
-	if text := string(data); sumOf(text) == match[1] {
-		return text, nil
+	checkpoint := string(data)
+	if checkpointChecksum(checkpoint) != match[1] {
+		return "", errDamaged(path, "it does not match its checksum")
 	}
-	return "", damaged(t.metadataPath(name), "it does not match its checksum")
+	return checkpoint, nil
 }
 
-// replacedProperty has the name of the checkpoint that the table had when a commit without one last replaced all its rows.
-const replacedProperty = "berth.checkpoint.replaced"
-
-// ReplacedSinceCheckpoint reports whether a commit with no checkpoint has replaced all the rows since the last that had one.
+// ReplacedSinceCheckpoint reports whether a commit without a checkpoint has replaced all the rows
+// since the last commit that had one.
 func (t *Table) ReplacedSinceCheckpoint() bool {
 	name := t.meta.properties[checkpointProperty]
 	return name != "" && name == t.meta.properties[replacedProperty]
 }
 
-// markReplaced records that the commit replaces all the rows that the table's checkpoint speaks of.
-func (d *draft) markReplaced() {
-	if name := d.meta.properties[checkpointProperty]; name != "" && d.Checkpoint == "" {
-		d.next.setProperty(replacedProperty, name)
+// markRowsReplaced records that the commit replaces all the rows that the current checkpoint describes.
+func (tx *transaction) markRowsReplaced() {
+	if name := tx.base.meta.properties[checkpointProperty]; name != "" && tx.target.Checkpoint == "" {
+		tx.next.setProperty(replacedProperty, name)
 	}
 }
 
-// keepCheckpoint stages the new one, if there is one, and retires the last.
-func (d *draft) keepCheckpoint() error {
-	if d.Checkpoint == "" {
+// stageCheckpoint stages the new checkpoint, if there is one, and retires the previous one.
+func (tx *transaction) stageCheckpoint() error {
+	checkpoint, stage, folder := tx.target.Checkpoint, tx.target.Stage, tx.base.folder
+	if checkpoint == "" {
 		return nil
 	}
-	name := d.tag + "-" + sumOf(d.Checkpoint) + ".checkpoint"
-	w, err := d.Stage.Create(d.metadataPath(name))
+	name := tx.stager.prefix + "-" + checkpointChecksum(checkpoint) + ".checkpoint"
+	w, err := stage.Create(folder.metadataPath(name))
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(w, d.Checkpoint); err != nil {
+	if _, err := io.WriteString(w, checkpoint); err != nil {
 		return err
 	}
-	d.next.setProperty(checkpointProperty, name)
-	last := d.meta.properties[checkpointProperty]
-	if err := w.Close(); err != nil || !checkpointName().MatchString(last) {
+	if err := w.Close(); err != nil {
 		return err
 	}
-	return d.Stage.Retire(d.metadataPath(last))
+	tx.next.setProperty(checkpointProperty, name)
+	if previous := tx.base.meta.properties[checkpointProperty]; checkpointNamePattern().MatchString(previous) {
+		return stage.Retire(folder.metadataPath(previous))
+	}
+	return nil
 }

@@ -4,63 +4,44 @@ import (
 	"context"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Compact stages one snapshot with the same rows in fewer files. It joins the
-// small files of each partition, and the small manifests. It also copies each
-// file that has deletes, after which no delete file is needed.
+// Compact stages one snapshot that has the same rows in fewer files. It merges the small data files
+// of each partition, and the small manifests. It also copies each data file that has deletes, after
+// which the table needs no delete files.
 func (t *Table) Compact(ctx context.Context, to Target) (_ Result, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	d, err := t.draft(ctx, to)
+	tx, err := t.begin(ctx, to)
 	if err != nil {
 		return Result{}, err
 	}
-	p, err := d.plan(formats.Request{})
+	plan, err := tx.reader.planner.planAll()
 	if err != nil {
 		return Result{}, err
 	}
-	tasks := d.toCompact(p.tasks)
-	r := revision{operation: "replace", manifests: p.manifests, removed: p.deletes, merge: true}
-	for _, task := range tasks {
-		r.removed = append(r.removed, task.entry)
-	}
-	if r.added, err = d.writeRows(d.liveRowsOf(tasks)); err != nil {
+	update, err := tx.rewriteFiles(plan, filesToCompact(plan.tasks, tx.targetFileSize()))
+	if err != nil {
 		return Result{}, err
 	}
-	return d.commit(r)
+	update.removed = append(update.removed, plan.deleteFiles...)
+	return tx.commit(update)
 }
 
-// liveRowsOf yields the rows of some files that no delete file has removed.
-func (d *draft) liveRowsOf(tasks []*task) batches {
-	keep := func(p piece) (arrow.RecordBatch, error) { p.batch.Retain(); return p.batch, nil }
-	return func(yield func(arrow.RecordBatch, error) bool) {
-		for batch, err := range pieces(d.fetcher, tasks, d.everything(false), keep, release) {
-			more := batch == nil && err == nil || yield(batch, err)
-			if release(batch); !more {
-				return
-			}
-		}
-	}
+// rewriteFiles copies the live rows of some of a plan's files, and returns the update that swaps the copies in.
+func (tx *transaction) rewriteFiles(plan *scanPlan, tasks []*scanTask) (snapshotUpdate, error) {
+	added, err := tx.writeRows(tx.reader.data.liveRows(tasks, tx.schema.columns))
+	return snapshotUpdate{operation: opReplace, parentManifests: plan.manifests, added: added, removed: entriesOf(tasks), compact: true}, err
 }
 
-// toCompact returns files partition by partition, so that each is written in one go.
-func (d *draft) toCompact(all []*task) (tasks []*task) {
-	var order []partition
-	groups := map[partition][]*task{}
-	for _, task := range all {
-		if p := task.partition(); task.size < d.targetSize()/4*3 || task.hasDeletes() {
-			if groups[p] = append(groups[p], task); len(groups[p]) == 1 {
-				order = append(order, p)
-			}
-		}
-	}
-	for _, p := range order {
-		if group := groups[p]; len(group) > 1 || slices.ContainsFunc(group, (*task).hasDeletes) {
+// filesToCompact returns the files partition by partition, so that each partition is written in one go.
+func filesToCompact(all []*scanTask, targetSize int64) (tasks []*scanTask) {
+	candidates := slices.DeleteFunc(slices.Clone(all), func(t *scanTask) bool {
+		return t.FileSizeBytes() >= targetSize/4*3 && !t.hasDeletes()
+	})
+	for _, group := range groupBy(candidates, (*scanTask).partitionKey) {
+		if len(group) > 1 || group[0].hasDeletes() {
 			tasks = append(tasks, group...)
 		}
 	}

@@ -10,99 +10,84 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// The arrays that this file parses are in ordinary memory, and need not be released.
+// The arrays that this file returns are in garbage-collected memory, and need not be released.
 
-// absent repeats the one value of a field that a file lacks.
-func (e *entry) absent(f field) (source, error) {
-	one, err := e.constant(f)
-	return source{-1, func(mem memory.Allocator, _ arrow.Array, n int) (arrow.Array, error) {
-		if one.NullN() > 0 {
-			return column.Nulls(mem, f.Type.arrow, n), nil
-		}
-		return column.Take(mem, one, make([]int32, n)), nil
-	}}, err
-}
-
-// identityValue returns the file's partition value for a field, if the field is the source of an
-// identity partition. A NULL counts as a value, unless the field is required.
-func (e *entry) identityValue(f field) (_ value, found bool) {
-	for i, by := range e.spec.from(f.ID) {
-		if by.kind == "identity" && (e.values[i] != nil || !f.Required) {
-			return e.values[i], true
-		}
+// missingFieldValue returns an array of the one value that a field has in a file that lacks it:
+// the file's partition value, or else the field's initial default, or else NULL.
+func missingFieldValue(e *manifestEntry, f field) (arrow.Array, error) {
+	if value, found := e.identityValue(f); found {
+		return literalArray(f.Type, value), nil
 	}
-	return nil, false
-}
-
-// constant returns an array of one value: the file's partition value, or else the field's initial default, or else NULL.
-func (e *entry) constant(f field) (arrow.Array, error) {
-	if v, found := e.identityValue(f); found {
-		return f.Type.array(v), nil
-	}
-	if f.Required && isNullJSON(f.Default) {
+	if f.Required && isNullJSON(initialDefault(f)) {
 		return nil, errors.New("it is required and has no default, and the file lacks it")
 	}
-	return e.parseDefault(f, f.Default)
+	return defaultParser{e}.parse(f, initialDefault(f))
 }
 
 func isNullJSON(text json.RawMessage) bool { return text == nil || string(text) == "null" }
 
-// parseDefault returns an array of one value of a field, given in the specification's JSON single-value serialization.
-func (e *entry) parseDefault(f field, text json.RawMessage) (arrow.Array, error) {
-	switch t := f.Type; {
-	case isNullJSON(text) && f.Required:
-		return nil, fmt.Errorf("its default has a null for %q, which is required", f.Name)
-	case isNullJSON(text):
-		return column.Nulls(memory.DefaultAllocator, t.arrow, 1), nil
-	case t.name == "struct":
-		return e.parseStructDefault(t, text)
-	case t.name == "list":
-		return e.parseListDefault(t, text)
-	case t.name == "map":
-		return e.parseMapDefault(t, text)
-	default:
-		return parsePrimitiveDefault(t, text)
+// A defaultParser parses the specification's JSON single-value serialization. It needs the file
+// that is being read, because a field that a struct's default leaves out may be a partition value.
+type defaultParser struct{ entry *manifestEntry }
+
+// parse returns an array of one value.
+func (p defaultParser) parse(f field, text json.RawMessage) (arrow.Array, error) {
+	if isNullJSON(text) {
+		if f.Required {
+			return nil, fmt.Errorf("its default has a null for %q, which is required", f.Name)
+		}
+		return column.Nulls(memory.DefaultAllocator, arrowType(f.Type), 1), nil
 	}
+	switch t := f.Type.(type) {
+	case *ice.StructType:
+		return p.parseStruct(t, text)
+	case *ice.ListType:
+		return p.parseList(t, text)
+	case *ice.MapType:
+		return p.parseMap(t, text)
+	}
+	return parsePrimitiveDefault(f.Type, text)
 }
 
-// parseStructDefault takes an object whose keys are field IDs. A field that it leaves out has its own default.
-func (e *entry) parseStructDefault(t dataType, text json.RawMessage) (_ arrow.Array, err error) {
+// parseStruct takes an object whose keys are field IDs.
+func (p defaultParser) parseStruct(t *ice.StructType, text json.RawMessage) (_ arrow.Array, err error) {
 	var byID map[string]json.RawMessage
 	if json.Unmarshal(text, &byID) != nil {
 		return nil, errBadDefault(t, text)
 	}
-	children := make([]arrow.Array, len(t.fields))
-	for i, f := range t.fields {
+	children := make([]arrow.Array, len(t.FieldList))
+	for i, f := range t.FieldList {
 		if given, ok := byID[strconv.Itoa(f.ID)]; ok {
-			children[i], err = e.parseDefault(f, given)
+			children[i], err = p.parse(f, given)
 		} else {
-			children[i], err = e.constant(f)
+			children[i], err = missingFieldValue(p.entry, f)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}
 	}
-	return structArray(t.arrow, 1, children...), nil
+	return structArray(arrowType(t), 1, children...), nil
 }
 
-func (e *entry) parseListDefault(t dataType, text json.RawMessage) (arrow.Array, error) {
+func (p defaultParser) parseList(t *ice.ListType, text json.RawMessage) (arrow.Array, error) {
 	var items []json.RawMessage
 	if json.Unmarshal(text, &items) != nil {
 		return nil, errBadDefault(t, text)
 	}
-	elements, err := e.parseDefaults(t.fields[0], items)
+	elements, err := p.parseEach(t.ElementField(), items)
 	if err != nil {
 		return nil, err
 	}
-	return singleList(t.arrow, elements), nil
+	return singleList(arrowType(t), elements), nil
 }
 
-// parseMapDefault takes an object with the arrays "keys" and "values".
-func (e *entry) parseMapDefault(t dataType, text json.RawMessage) (arrow.Array, error) {
+// parseMap takes an object with the arrays "keys" and "values".
+func (p defaultParser) parseMap(t *ice.MapType, text json.RawMessage) (arrow.Array, error) {
 	var pairs struct {
 		Keys   []json.RawMessage `json:"keys"`
 		Values []json.RawMessage `json:"values"`
@@ -110,65 +95,65 @@ func (e *entry) parseMapDefault(t dataType, text json.RawMessage) (arrow.Array, 
 	if json.Unmarshal(text, &pairs) != nil || pairs.Keys == nil || len(pairs.Keys) != len(pairs.Values) {
 		return nil, errBadDefault(t, text)
 	}
-	keys, err := e.parseDefaults(t.fields[0], pairs.Keys)
+	keys, err := p.parseEach(t.KeyField(), pairs.Keys)
 	if err != nil {
 		return nil, err
 	}
-	values, err := e.parseDefaults(t.fields[1], pairs.Values)
+	values, err := p.parseEach(t.ValueField(), pairs.Values)
 	if err != nil {
 		return nil, err
 	}
-	return singleList(t.arrow, structArray(t.arrow.(*arrow.MapType).Elem(), keys.Len(), keys, values)), nil
+	mapType := arrowType(t).(*arrow.MapType)
+	return singleList(mapType, structArray(mapType.Elem(), keys.Len(), keys, values)), nil
 }
 
-// parseDefaults returns an array with one value for each item.
-func (e *entry) parseDefaults(f field, items []json.RawMessage) (_ arrow.Array, err error) {
+// parseEach returns an array with one value for each item.
+func (p defaultParser) parseEach(f field, items []json.RawMessage) (_ arrow.Array, err error) {
 	if len(items) == 0 {
-		return column.Nulls(memory.DefaultAllocator, f.Type.arrow, 0), nil
+		return column.Nulls(memory.DefaultAllocator, arrowType(f.Type), 0), nil
 	}
-	parts := make([]arrow.Array, len(items))
+	values := make([]arrow.Array, len(items))
 	for i, item := range items {
-		if parts[i], err = e.parseDefault(f, item); err != nil {
+		if values[i], err = p.parse(f, item); err != nil {
 			return nil, err
 		}
 	}
-	return array.Concatenate(parts, memory.DefaultAllocator)
+	return array.Concatenate(values, memory.DefaultAllocator)
 }
 
-func parsePrimitiveDefault(t dataType, text json.RawMessage) (arrow.Array, error) {
+func parsePrimitiveDefault(t ice.Type, text json.RawMessage) (arrow.Array, error) {
 	unquoted := string(text)
 	_ = json.Unmarshal(text, &unquoted) // A number or a boolean stays as it is written.
-	switch t.arrow.ID() {
+	switch arrowType(t).ID() {
 	case arrow.BINARY, arrow.FIXED_SIZE_BINARY:
-		b, err := hex.AppendDecode([]byte{}, []byte(unquoted))
-		if err != nil || t.load(b) == nil {
+		data, err := hex.DecodeString(unquoted)
+		var value ice.Literal = ice.BinaryLiteral(data)
+		if _, isFixed := t.(ice.FixedType); isFixed {
+			value = decodeLiteral(t, data)
+		}
+		if err != nil || value == nil {
 			return nil, errBadDefault(t, text)
 		}
-		return t.array(b), nil
-	case arrow.FLOAT32: // Its digits are those of the nearest float, not of an exact number.
+		return literalArray(t, value), nil
+	case arrow.FLOAT32: // The digits name the nearest float, which parseValue would refuse as inexact.
 		n, err := strconv.ParseFloat(unquoted, 32)
-		return t.array(appendFloat(nil, n)), err
-	default:
-		return t.parse(unquoted)
+		return literalArray(t, ice.Float32Literal(n)), err
 	}
+	return parseValue(t, unquoted)
 }
 
-func errBadDefault(t dataType, text json.RawMessage) error {
-	return fmt.Errorf("its default, %s, is not a %s", text, t.name)
+func errBadDefault(t ice.Type, text json.RawMessage) error {
+	return fmt.Errorf("its default, %s, is not a %s", text, t.Type())
 }
 
-// parse returns an array of the one value that text stands for.
-func (t dataType) parse(text string) (arrow.Array, error) {
-	return column.Convert(memory.DefaultAllocator, primitive("string").array(append(value{}, text...)), t.arrow)
+// parseValue returns an array of the one value of a primitive type that a text stands for.
+func parseValue(t ice.Type, text string) (arrow.Array, error) {
+	return column.Convert(memory.DefaultAllocator, literalArray(ice.StringType{}, ice.StringLiteral(text)), arrowType(t))
 }
 
-// structArray returns structs of which none is NULL.
+// structArray returns an array of structs, none of which is NULL.
 func structArray(dt arrow.DataType, length int, children ...arrow.Array) arrow.Array {
-	data := make([]arrow.ArrayData, len(children))
-	for i, child := range children {
-		data[i] = child.Data()
-	}
-	return array.MakeFromData(array.NewData(dt, length, []*memory.Buffer{nil}, data, 0, 0))
+	return array.MakeFromData(array.NewData(dt, length, []*memory.Buffer{nil}, dataOf(children), 0, 0))
 }
 
 // singleList returns an array of one list or map, which has all the elements.

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/iceberg/internal/avro"
 	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
@@ -22,32 +23,34 @@ import (
 // from the specification.
 
 // deleteFile stages rows as a delete file in the partition of a data file.
-func (m *fixture) deleteFile(d *draft, of *entry, content int64, columns []field, objects string) *entry {
-	tableSchema, tableSpec := d.schema, d.spec
-	defer func() { d.schema, d.spec = tableSchema, tableSpec }()
-	d.schema, d.spec = &schema{Fields: columns}, new(spec)
-	e := must(d.writeRows(batchesOf(m.rows(arrowSchema(columns), objects))))[0]
-	e.content, e.spec, e.values = content, of.spec, of.values
-	return e
+func (m *fixture) deleteFile(tx *transaction, of *scanTask, columns []field, objects string, edit func(*editedFile)) []*manifestEntry {
+	tableSchema, tableSpec := tx.schema, tx.spec
+	defer func() { tx.schema, tx.spec = tableSchema, tableSpec }()
+	tx.schema, tx.spec = newSchema(0, nil, columns), new(partitionSpec)
+	e := addedCopy(must(tx.writeRows(batchesOf(m.rows(arrowSchema(columns), objects))))[0], edit)
+	e.spec, e.partition = of.spec, of.partition
+	return []*manifestEntry{e}
 }
 
 func (m *fixture) deletePositions(file int, positions ...int) {
-	m.commit(func(d *draft, data []*task) []*entry {
+	m.commit(func(tx *transaction, data []*scanTask) []*manifestEntry {
 		var objects []string
 		for _, position := range positions {
-			objects = append(objects, fmt.Sprintf(`{"file_path":%q,"pos":%d}`, data[file].location, position))
+			objects = append(objects, fmt.Sprintf(`{"file_path":%q,"pos":%d}`, data[file].FilePath(), position))
 		}
-		columns := []field{{ID: filePathID, Name: "file_path", Type: primitive("string")}, {ID: positionID, Name: "pos", Type: primitive("long")}}
-		return []*entry{m.deleteFile(d, data[file].entry, positionContent, columns, strings.Join(objects, ","))}
+		return m.deleteFile(tx, data[file], ice.PositionalDeleteSchema.Fields(), strings.Join(objects, ","), func(f *editedFile) {
+			f.content = ice.EntryContentPosDeletes
+		})
 	})
 }
 
 // deleteEqual deletes within the partition of a data file.
-func (m *fixture) deleteEqual(file int, objects string, ids ...int64) {
-	m.commit(func(d *draft, data []*task) []*entry {
-		e := m.deleteFile(d, data[file].entry, equalityContent, d.newEqualitySet(ids).fields(), objects)
-		e.equalityIDs = ids
-		return []*entry{e}
+func (m *fixture) deleteEqual(file int, objects string, ids ...int) {
+	m.commit(func(tx *transaction, data []*scanTask) []*manifestEntry {
+		set := equalityDeleteSet{keyPaths: equalityKeyPaths(tx.base.meta, ids)}
+		return m.deleteFile(tx, data[file], set.columns(), objects, func(f *editedFile) {
+			f.content, f.equalityIDs = ice.EntryContentEqDeletes, ids
+		})
 	})
 }
 
@@ -110,7 +113,7 @@ func TestAMovedTableKeepsItsPositionDeletes(t *testing.T) {
 	m := newFixture(t)
 	m.createNumbers(3)
 	m.deletePositions(0, 1)
-	m.alter(func(d document) { d["location"] = jsonOf("file:///root/t/") })
+	m.editMetadata(func(d jsonObject) { d["location"] = toJSON("file:///root/t/") })
 	for _, name := range m.names("t/*/*") {
 		m.files["elsewhere/"+name] = m.files[name]
 		delete(m.files, name)
@@ -132,7 +135,7 @@ func TestEqualityDeletes(t *testing.T) {
 		arrowtest.EqualRows(t, want, must(rows, err))
 	}
 	m.deleteEqual(0, `{"id":1},{"id":null}`, 2)
-	want(`"a"`, `"a"`, `"b"`) // NULL equals NULL, and the other partition is let be.
+	want(`"a"`, `"a"`, `"b"`) // NULL equals NULL, and the other partition is left alone.
 	m.append(`{"part":"a","id":1}`)
 	want(`"a"`, `"a"`, `"b"`, `"a"`) // So are later rows.
 	m.deleteEqual(0, `{"at":{"x":7}}`, 4)
@@ -140,9 +143,9 @@ func TestEqualityDeletes(t *testing.T) {
 	m.evolve(`{"id":1,"name":"part","type":"string"},{"id":2,"name":"id","type":"long"}`)
 	m.want("", `"a" | 3`, `"b" | 1`, `"a" | 1`) // A dropped or widened column still deletes.
 
-	m.alter(func(d document) {
-		d.push("partition-specs", []byte(`{"spec-id":1,"fields":[]}`))
-		d["default-spec-id"] = jsonOf(1)
+	m.editMetadata(func(d jsonObject) {
+		d.appendTo("partition-specs", []byte(`{"spec-id":1,"fields":[]}`))
+		d["default-spec-id"] = toJSON(1)
 	})
 	m.append(`{"part":"c","id":9}`)
 	m.deleteEqual(3, `{"id":1}`, 2)
@@ -150,41 +153,46 @@ func TestEqualityDeletes(t *testing.T) {
 	m.want("part = 'b'")
 }
 
-// vector spells a deletion vector of one container: an array, or else runs.
+// vector encodes a deletion vector of one container: an array, or else runs.
 func vector(runs bool, cardinality int, values ...uint16) []byte {
-	body := le.AppendUint32(le.AppendUint64([]byte(vectorMagic), 1), 0)
+	le := binary.LittleEndian
+	body := le.AppendUint64([]byte(deletionVectorMagic), 1) // one bucket
+	body = le.AppendUint32(body, 0)                         // its key
 	if runs {
-		body = le.AppendUint16(le.AppendUint16(le.AppendUint16(append(le.AppendUint32(body, 12347), 1), 0), uint16(cardinality-1)), uint16(len(values)/2))
+		body = append(le.AppendUint32(body, 12347), 1) // the cookie, and the flag of a run container
 	} else {
-		body = le.AppendUint32(le.AppendUint16(le.AppendUint16(le.AppendUint32(le.AppendUint32(body, 12346), 1), 0), uint16(cardinality-1)), 16)
+		body = le.AppendUint32(le.AppendUint32(body, 12346), 1) // the cookie, and one container
+	}
+	body = le.AppendUint16(le.AppendUint16(body, 0), uint16(cardinality-1))
+	if runs {
+		body = le.AppendUint16(body, uint16(len(values)/2))
+	} else {
+		body = le.AppendUint32(body, 16) // the offset of the container
 	}
 	for _, v := range values {
 		body = le.AppendUint16(body, v)
 	}
-	return binary.BigEndian.AppendUint32(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...), crc32.ChecksumIEEE(body))
+	blob := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+	return binary.BigEndian.AppendUint32(blob, crc32.ChecksumIEEE(body))
 }
 
 // addVector upgrades the table to version 3, and gives its first file a vector.
 func (m *fixture) addVector(blob []byte, cardinality int64) {
-	d := must(m.table().draft(m.Context(), m.target()))
-	p := must(d.plan(formats.Request{}))
+	tx := must(m.table().begin(m.Context(), m.target()))
+	p := must(tx.reader.planner.planAll())
 	m.files["t/data/v.puffin"] = slices.Concat([]byte("PFA1"), blob, []byte("PFA1"))
-	var b avro.Buffer
-	b.Int(added)
-	b.Int(positionContent)
-	b.Text(d.locationOf("data/v.puffin"))
-	b.Text("PUFFIN")
-	b.Int(cardinality)
-	b.Text(p.tasks[0].location)
-	b.Int(4)
-	b.Int(int64(len(blob)))
-	location := must(d.writeAvro(avro.File(avroRecord("entry", required(0, "status", avroInt), required(2, "data_file", avroRecord("file",
-		required(134, "content", avroInt), required(100, "path", avroString), required(101, "format", avroString),
-		required(102, "partition", avroRecord("none")), required(103, "rows", avroLong), required(143, "of", avroString),
-		required(144, "offset", avroLong), required(145, "size", avroLong)))), nil, 1, b)))
-	vectors := &manifest{location: location, size: smallManifest, content: 1, sequence: d.meta.lastSequence + 1, files: [3]int64{added: 1}, counted: 6}
-	d.next["format-version"] = jsonOf(3)
-	must(d.commit(revision{operation: "delete", manifests: append(p.manifests, vectors)}))
+	file := must(ice.NewDataFileBuilder(*ice.UnpartitionedSpec, ice.EntryContentPosDeletes, tx.stager.paths.locationOf("data/v.puffin"), ice.PuffinFile, nil, nil, nil, cardinality, 0)).
+		ReferencedDataFile(p.tasks[0].FilePath()).ContentOffset(4).ContentSizeInBytes(int64(len(blob))).Build()
+	var content bytes.Buffer
+	w := must(ice.NewManifestWriter(3, &content, *ice.UnpartitionedSpec, tx.schema.Schema, 1, ice.WithManifestWriterContent(ice.ManifestContentDeletes)))
+	if err := errors.Join(w.Add(ice.NewManifestEntry(ice.EntryStatusADDED, nil, nil, nil, file)), w.Close()); err != nil {
+		m.Fatal(err)
+	}
+	sequenceNumber := tx.base.meta.lastSequenceNumber + 1
+	vectors := ice.NewManifestFile(2, must(tx.stager.writeAvro(content.Bytes())), smallManifestBytes, 0, 1).
+		Content(ice.ManifestContentDeletes).SequenceNum(sequenceNumber, sequenceNumber).AddedFiles(1).Build()
+	tx.next.set("format-version", 3)
+	must(tx.commit(snapshotUpdate{operation: "delete", parentManifests: append(p.manifests, vectors)}))
 }
 
 func TestDeletionVectors(t *testing.T) {
@@ -212,7 +220,7 @@ func TestDeletionVectors(t *testing.T) {
 func TestAVectorThatClaimsTerabytesIsDamaged(t *testing.T) {
 	m, blob := newFixture(t), vector(false, 1, 1)
 	end := len(blob) - crc32.Size
-	le.PutUint64(blob[8:], 1<<40)
+	binary.LittleEndian.PutUint64(blob[8:], 1<<40)
 	binary.BigEndian.PutUint32(blob[end:], crc32.ChecksumIEEE(blob[4:end]))
 	m.createNumbers(2)
 	m.addVector(blob, 1)

@@ -51,7 +51,7 @@ func TestRowsBeyondWhatCanWaitReachTheirPartitions(t *testing.T) {
 		Text     string
 	}
 	m, text := newFixture(t), strings.Repeat("x", 1000)
-	rows := make([]row, 2*heldBytes/len(text))
+	rows := make([]row, 2*maxBufferedBytes/len(text))
 	for i := range rows {
 		rows[i] = row{int64(i), int64(i % 3), text}
 	}
@@ -99,7 +99,7 @@ func TestWhatIcebergCannotHoldIsRefused(t *testing.T) {
 func TestWaitingRowsCountTheRoomOfTheirBuffers(t *testing.T) {
 	buf, _ := pool.Buffer[int64](pool.Allocator, 1<<10+8)
 	defer buf.Release()
-	if held := heldBy(array.NewData(arrow.PrimitiveTypes.Int64, 1<<10+8, []*memory.Buffer{nil, buf}, nil, 0, 0)); held < int64(cap(buf.Buf())) {
+	if held := arrayMemory(array.NewData(arrow.PrimitiveTypes.Int64, 1<<10+8, []*memory.Buffer{nil, buf}, nil, 0, 0)); held < int64(cap(buf.Buf())) {
 		t.Errorf("a buffer of %d bytes counts as %d", cap(buf.Buf()), held)
 	}
 }

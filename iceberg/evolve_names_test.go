@@ -41,7 +41,7 @@ func TestAnAddedColumnJoinsTheNameMapping(t *testing.T) {
 	m.create(m.rows(columns, `{}`))
 	m.overwriteDataFile(fields("id", "long", "unmapped", "long", "dropped", "long"), `{"id":1,"unmapped":2,"dropped":3}`)
 	m.setNameMapping(`[{"field-id":1,"names":["id"]},{"field-id":50,"names":["dropped"]}]`)
-	m.alter(func(d document) { d["last-column-id"] = jsonOf(50) })
+	m.editMetadata(func(d jsonObject) { d["last-column-id"] = toJSON(50) })
 	to := m.target()
 	to.Checkpoint = "It is a property too."
 	must(must(m.evolved(fields("note", "string", "dropped", "long"))).Edit(t.Context(), to, formats.Edit{}))

@@ -10,225 +10,234 @@ import (
 	"strings"
 	"time"
 
+	ice "github.com/apache/iceberg-go"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/runtime/fault"
-	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// Expire stages the end of the snapshots from before a time, and of the files that
-// only they need. It spares the last keep of each branch, and every tag. Where
-// before or keep is zero the table's properties tell, by default five days and one.
+// Expire stages the removal of the snapshots from before a time, and of the files that only they
+// need. Each branch keeps at least its last keep snapshots, and every tag stays. If before or keep
+// is zero, the table's properties decide, and their defaults are five days and one snapshot.
 //
-// It removes no file outside the table's folder. It removes old metadata files
-// only if the table has write.metadata.delete-after-commit.enabled set to true.
+// It removes no file outside the table's folder. It removes old metadata files only if the table
+// has write.metadata.delete-after-commit.enabled set to true.
 func (t *Table) Expire(ctx context.Context, to Target, before time.Time, keep int) (_ Result, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	d, err := t.draft(ctx, to)
+	tx, err := t.begin(ctx, to)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := t.checkOwnsFiles(); err != nil {
+	if err := checkGCEnabled(t); err != nil {
 		return Result{}, err
 	}
-	rules := d.retentionByProperties()
+	policy := retentionFromProperties(t.meta, tx.nowMillis)
 	if !before.IsZero() {
-		rules.before = before
+		policy.olderThan = before
 	}
-	rules.keep = cmp.Or(int64(keep), rules.keep)
-	if d.result.Removed, err = d.expire(rules); err != nil {
+	policy.minSnapshots = cmp.Or(int64(keep), policy.minSnapshots)
+	if tx.result.Removed, err = tx.expireSnapshots(policy); err != nil {
 		return Result{}, err
 	}
-	return d.finish(rules.before)
+	return tx.finish(policy.olderThan)
 }
 
-// The table properties that say which snapshots expire.
-const (
-	maxAgeProperty       = "history.expire.max-snapshot-age-ms"
-	minSnapshotsProperty = "history.expire.min-snapshots-to-keep"
-)
-
-// A retention says which snapshots stay. A tagged one always does.
-type retention struct {
-	before time.Time // those from this time on stay
-	keep   int64     // and so many of the latest of each branch
-
-	// capsMain leaves the main branch only its latest keep snapshots, however young the
-	// others are. Any other branch then keeps all of its own, unless it has rules.
-	capsMain bool
-}
-
-// retentionByProperties returns the table's own rules, with Iceberg's defaults for those that it lacks.
-func (d *draft) retentionByProperties() retention {
-	return retention{
-		before: time.UnixMilli(d.now - d.meta.number(maxAgeProperty, 5*secondsPerDay*1000)),
-		keep:   d.meta.number(minSnapshotsProperty, 1),
-	}
-}
-
-// expire ends the snapshots that rules do not keep, and returns how many files it retires with them.
-func (d *draft) expire(rules retention) (files int, _ error) {
-	kept, err := d.spare(rules)
-	if err != nil {
-		return 0, err
-	}
-	unneeded, err := d.unneededFiles(kept)
-	if err != nil {
-		return 0, err
-	}
-	// A snapshot that this commit adds has only new files, and those of the current one, which is kept.
-	kept[d.result.Snapshot] = true
-	if err := d.forget(kept); err != nil {
-		return 0, d.badMetadata("%v", err)
-	}
-	for _, name := range unneeded {
-		if err := d.Stage.Retire(name); err != nil {
-			return 0, err
-		}
-	}
-	return len(unneeded), nil
-}
-
-// checkOwnsFiles refuses a table whose files must not be removed.
-func (t *Table) checkOwnsFiles() error {
+// checkGCEnabled refuses a table whose files must not be removed.
+func checkGCEnabled(t *Table) error {
 	if strings.EqualFold(t.meta.properties["gc.enabled"], "false") {
 		return connector.Errorf(connector.ErrUnsupported, "%s has gc.enabled set to false: other tables may share its files", t.folder.Path)
 	}
 	return nil
 }
 
-// pathInFolder returns the path in the store of a location that lies in the table's folder.
-func (t *Table) pathInFolder(location string) (name string, inside bool) {
-	name, err := t.resolve(location)
-	return name, err == nil && (t.folder.Path == "." || strings.HasPrefix(name, t.folder.Path+"/"))
+// The table properties that say which snapshots expire.
+const (
+	maxSnapshotAgeProperty = "history.expire.max-snapshot-age-ms"
+	minSnapshotsProperty   = "history.expire.min-snapshots-to-keep"
+)
+
+// A retentionPolicy says which snapshots expire. A tagged snapshot never does.
+type retentionPolicy struct {
+	olderThan    time.Time // snapshots from before this time expire
+	minSnapshots int64     // except for this many of the latest on each branch
+
+	// limitsMain leaves the main branch only its latest minSnapshots, however recent the others are.
+	// Any other branch then keeps all of its snapshots, unless it has rules of its own.
+	limitsMain bool
 }
 
-// A ref is a branch or a tag. A branch may have rules of its own.
-type ref struct {
-	Snapshot int64  `json:"snapshot-id"`
-	Type     string `json:"type"`
-	Keep     int64  `json:"min-snapshots-to-keep"`
-	MaxAge   int64  `json:"max-snapshot-age-ms"`
+// retentionFromProperties returns the table's own policy, with Iceberg's defaults for what it does not set.
+func retentionFromProperties(meta *tableMetadata, nowMillis int64) retentionPolicy {
+	const defaultMaxAge = 5 * 24 * time.Hour
+	return retentionPolicy{
+		olderThan:    time.UnixMilli(nowMillis - meta.positiveProperty(maxSnapshotAgeProperty, defaultMaxAge.Milliseconds())),
+		minSnapshots: meta.positiveProperty(minSnapshotsProperty, 1),
+	}
 }
 
-// spare returns the IDs of the snapshots that stay.
-func (d *draft) spare(rules retention) (_ map[int64]bool, err error) {
-	var refs map[string]ref
-	if get(d.meta.document, "refs", &refs, &err); err != nil {
-		return nil, d.badMetadata("%v", err)
+// retained returns, for the ID of every snapshot of a table, whether it stays.
+func (p retentionPolicy) retained(meta *tableMetadata, nowMillis int64) (map[int64]bool, error) {
+	var refs map[string]snapshotRef
+	if err := meta.get("refs", &refs); err != nil {
+		return nil, err
 	}
 	kept, byID := map[int64]bool{}, map[int64]*snapshot{}
-	for _, s := range d.meta.snapshots {
-		byID[s.ID], kept[s.ID] = s, !time.UnixMilli(s.Time).Before(rules.before)
+	for _, s := range meta.snapshots {
+		byID[s.ID] = s
+		kept[s.ID] = !time.UnixMilli(s.TimestampMillis).Before(p.olderThan)
 	}
-	if rules.capsMain {
-		for _, s := range ancestry(byID, d.meta.currentSnapshot) {
+	if p.limitsMain {
+		for _, s := range ancestry(byID, meta.currentSnapshotID) {
 			kept[s.ID] = false
 		}
 	}
-	keepLatest := func(r ref, count int64) {
-		for n, s := range ancestry(byID, r.Snapshot) {
-			if kept[s.ID] = kept[s.ID] || int64(n) < count || d.now-s.Time < r.MaxAge; r.Type == "tag" {
+	keepLatest := func(ref snapshotRef, count int64) {
+		for n, s := range ancestry(byID, ref.SnapshotID) {
+			if int64(n) < count || nowMillis-s.TimestampMillis < ref.MaxSnapshotAgeMillis {
+				kept[s.ID] = true
+			}
+			if ref.Type == "tag" { // A tag keeps no ancestors.
 				return
 			}
 		}
 	}
-	keepLatest(ref{Snapshot: d.meta.currentSnapshot}, rules.keep)
-	for name, r := range refs {
-		if rules.capsMain && name != "main" && r.Keep == 0 && r.MaxAge == 0 {
-			r.Keep = math.MaxInt64
+	keepLatest(snapshotRef{SnapshotID: meta.currentSnapshotID}, p.minSnapshots)
+	for name, ref := range refs {
+		hasRules := ref.MinSnapshotsToKeep != 0 || ref.MaxSnapshotAgeMillis != 0
+		if p.limitsMain && name != mainBranch && !hasRules {
+			ref.MinSnapshotsToKeep = math.MaxInt64
 		}
-		keepLatest(r, max(rules.keep, r.Keep))
+		keepLatest(ref, max(p.minSnapshots, ref.MinSnapshotsToKeep))
 	}
 	return kept, nil
 }
 
-// ancestry returns a snapshot and those before it, the newest first, as far back as they have not expired.
+// ancestry returns a snapshot and its ancestors, the newest first, as far back as they have not expired.
 func ancestry(byID map[int64]*snapshot, id int64) (line []*snapshot) {
-	for s := byID[id]; s != nil && len(line) < len(byID); s = byID[*s.Parent] { // The bound ends a cycle in damaged metadata.
-		if line = append(line, s); s.Parent == nil {
+	// The limit on the length ends a cycle in damaged metadata.
+	for s := byID[id]; s != nil && len(line) < len(byID); s = byID[*s.ParentID] {
+		line = append(line, s)
+		if s.ParentID == nil {
 			break
 		}
 	}
 	return line
 }
 
-// A statisticsFile is an entry of either list of them.
-type statisticsFile struct {
-	Snapshot int64  `json:"snapshot-id"`
-	Location string `json:"statistics-path"`
+// expireSnapshots removes the snapshots that a policy does not keep, retires the files that only
+// they need, and returns how many files those are.
+func (tx *transaction) expireSnapshots(policy retentionPolicy) (files int, _ error) {
+	kept, err := policy.retained(tx.base.meta, tx.nowMillis)
+	if err != nil {
+		return 0, err
+	}
+	unneeded, err := unneededFiles(tx.reader.manifests, kept)
+	if err != nil {
+		return 0, err
+	}
+	// A snapshot that this commit adds has only new files and files of the current snapshot, which is kept.
+	kept[tx.result.Snapshot] = true
+	if err := tx.removeSnapshots(kept); err != nil {
+		return 0, err
+	}
+	return len(unneeded), retireAll(tx.target.Stage, unneeded)
 }
 
-var statisticsKeys = []string{"statistics", "partition-statistics"}
-
-// unneededFiles returns the paths in the table's folder that no kept snapshot reaches, and some other does.
-func (d *draft) unneededFiles(kept map[int64]bool) (unneeded []string, err error) {
+// unneededFiles returns the paths in the table's folder that an expiring snapshot refers to and no kept one does.
+func unneededFiles(reader *manifestReader, kept map[int64]bool) ([]string, error) {
 	if !slices.Contains(slices.Collect(maps.Values(kept)), false) {
 		return nil, nil
 	}
-	needed := map[string]bool{} // by path, since a location has several spellings
-	reach := func(location string, need bool) {
-		if name, inside := d.pathInFolder(location); inside {
-			needed[name] = needed[name] || need
-		}
-	}
-	var manifests []*manifest
-	inUse := map[string]bool{}
-	err = parallel.InOrder(d.ctx, d.meta.snapshots, d.manifests, func(s *snapshot, list []*manifest) error {
-		reach(s.ManifestList, kept[s.ID])
-		for _, m := range list {
-			if _, seen := inUse[m.location]; !seen {
-				manifests = append(manifests, m)
-			}
-			inUse[m.location] = inUse[m.location] || kept[s.ID]
-		}
-		return nil
-	}, nil)
-	if err != nil {
-		return nil, err
-	}
-	err = d.eachManifest(manifests, func(m *manifest, entries []*entry) {
-		reach(m.location, inUse[m.location])
-		for _, e := range entries {
-			reach(e.location, inUse[m.location])
+	needed := map[string]bool{} // by path, since one file can have several locations
+	err := walkTableFiles(reader, kept, func(file referencedFile) {
+		if name, inside := reader.files.paths.resolveInTable(file.location); inside {
+			needed[name] = needed[name] || file.kept
 		}
 	})
-	for _, key := range statisticsKeys {
-		var files []statisticsFile
-		_ = json.Unmarshal(d.next[key], &files) // forget reports a damaged list.
-		for _, f := range files {
-			reach(f.Location, kept[f.Snapshot])
-		}
-	}
-	maps.DeleteFunc(needed, func(_ string, need bool) bool { return need })
+	maps.DeleteFunc(needed, func(_ string, isNeeded bool) bool { return isNeeded })
 	return slices.Sorted(maps.Keys(needed)), err
 }
 
-// forget takes the other snapshots out of the metadata.
-func (d *draft) forget(kept map[int64]bool) (err error) {
-	for _, s := range d.Snapshots() {
-		if !kept[s.ID] {
-			d.result.Ended = append(d.result.Ended, effects.ExpiredSnapshot{ID: s.ID, Time: s.Time, Operation: s.Operation})
+// A referencedFile is a file that a snapshot refers to.
+type referencedFile struct {
+	location string
+	entry    *manifestEntry // nil unless it is a data file or a delete file
+	kept     bool           // the reference is from a snapshot that stays
+}
+
+// walkTableFiles calls visit for the manifest lists, manifests, live data and delete files, and
+// statistics files of all snapshots. It reads each manifest once, but may visit other files several times.
+func walkTableFiles(reader *manifestReader, kept map[int64]bool, visit func(referencedFile)) error {
+	var manifests []ice.ManifestFile
+	manifestKept := map[string]bool{}
+	err := reader.forEachList(reader.meta.snapshots, func(s *snapshot, list []ice.ManifestFile) error {
+		if s.ManifestList != "" {
+			visit(referencedFile{location: s.ManifestList, kept: kept[s.ID]})
+		}
+		for _, m := range list {
+			wasKept, seen := manifestKept[m.FilePath()]
+			if !seen {
+				manifests = append(manifests, m)
+			}
+			manifestKept[m.FilePath()] = wasKept || kept[s.ID]
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	err = reader.forEach(manifests, func(m ice.ManifestFile, entries []*manifestEntry) {
+		isKept := manifestKept[m.FilePath()]
+		visit(referencedFile{location: m.FilePath(), kept: isKept})
+		for _, e := range entries {
+			visit(referencedFile{location: e.FilePath(), entry: e, kept: isKept})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, key := range statisticsKeys {
+		var files []statisticsFile
+		if err := reader.meta.get(key, &files); err != nil {
+			return err
+		}
+		for _, f := range files {
+			visit(referencedFile{location: f.Location, kept: kept[f.SnapshotID]})
 		}
 	}
-	d.result.Expired = len(d.result.Ended)
+	return nil
+}
+
+// removeSnapshots removes from the next metadata every snapshot that is not kept, with its log
+// entries and its statistics.
+func (tx *transaction) removeSnapshots(kept map[int64]bool) error {
+	for _, s := range tx.base.Snapshots() {
+		if !kept[s.ID] {
+			tx.result.Ended = append(tx.result.Ended, effects.ExpiredSnapshot{ID: s.ID, Time: s.Time, Operation: s.Operation})
+		}
+	}
+	tx.result.Expired = len(tx.result.Ended)
+
 	for _, key := range append([]string{"snapshots", "snapshot-log"}, statisticsKeys...) {
 		var items []json.RawMessage
-		var about []logEntry
-		get(d.next, key, &items, &err)
-		if get(d.next, key, &about, &err); err != nil || items == nil {
+		var owners []snapshotLogEntry // Every kind of item has a "snapshot-id".
+		if err := cmp.Or(tx.next.get(key, &items), tx.next.get(key, &owners)); err != nil {
+			return tx.base.meta.errDamaged("%v", err)
+		}
+		if items == nil {
 			continue
 		}
-		left := items[:0]
+		remaining := items[:0]
 		for i, item := range items {
-			switch {
-			case kept[about[i].Snapshot]:
-				left = append(left, item)
-			case key == "snapshot-log": // With a gap, a read by time would find a snapshot that was no longer current.
-				left = left[:0]
+			if kept[owners[i].SnapshotID] {
+				remaining = append(remaining, item)
+			} else if key == "snapshot-log" {
+				// The log must have no gap, or time travel would find a snapshot that was no longer current.
+				remaining = remaining[:0]
 			}
 		}
-		d.next[key] = jsonOf(left)
+		tx.next.set(key, remaining)
 	}
-	return err
+	return nil
 }

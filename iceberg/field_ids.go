@@ -4,80 +4,153 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	ice "github.com/apache/iceberg-go"
 )
 
-// renumber returns fields with the IDs that they get when they replace previous ones.
+// fieldIDs assigns field IDs. Its methods build fields and types under the specification's rules
+// of schema evolution: a field keeps its ID only while its existing files can still be read.
+type fieldIDs struct{ last int }
+
+func (ids *fieldIDs) next() int {
+	ids.last++
+	return ids.last
+}
+
+// reassign returns fields with the IDs that they get when they replace the previous fields.
 //
-// A field keeps the ID of the previous field of its name if the files written for that one
-// can be read as its type. Old snapshots, partition specs and sort orders then still apply
-// to it. Any other field gets a new ID.
-func (last *numbering) renumber(fields, previous []field) []field {
+// A field keeps the ID of the previous field with its name if that field can evolve to its type.
+// Old snapshots, partition specs and sort orders then still apply to it. Any other field gets a new ID.
+func (ids *fieldIDs) reassign(fields, previous []field) []field {
 	fields = slices.Clone(fields)
-	previousByName, previousChildren := fieldsByName(previous), make([][]field, len(fields))
+	previousByName := fieldsByName(previous)
+	previousChildren := make([][]field, len(fields))
 	for i, f := range fields {
-		if old, ok := previousByName[f.Name]; ok && old.Type.evolvesTo(f.Type) {
-			fields[i].ID, previousChildren[i] = old.ID, old.Type.fields
+		if old, ok := previousByName[f.Name]; ok && canEvolve(old.Type, f.Type) {
+			fields[i].ID, previousChildren[i] = old.ID, childrenOf(old.Type)
 		} else {
-			*last++
-			fields[i].ID = int(*last)
+			fields[i].ID = ids.next()
 		}
 	}
 	for i, f := range fields {
-		if f.Type.fields != nil {
-			fields[i].Type = nested(f.Type.name, last.renumber(f.Type.fields, previousChildren[i])...)
+		if isNested(f.Type) {
+			fields[i].Type = withChildren(f.Type, ids.reassign(childrenOf(f.Type), previousChildren[i]))
 		}
 	}
 	return fields
 }
 
-func fieldsByName(fields []field) map[string]field {
-	byName := make(map[string]field, len(fields))
-	for _, f := range fields {
-		byName[f.Name] = f
+// canEvolve reports whether a field may change from one type to another and keep its ID.
+func canEvolve(from, to ice.Type) bool {
+	if !isNested(from) && !isNested(to) {
+		return from.Equals(to) || canPromote(from, to)
 	}
-	return byName
-}
-
-// evolvesTo tells whether the specification's schema evolution lets a field of type t take another type.
-func (t dataType) evolvesTo(next dataType) bool {
-	switch {
-	case t.fields == nil && next.fields == nil:
-		return t.equals(next) || t.promotesTo(next)
-	case t.name != next.name:
+	if from.Type() != to.Type() {
 		return false
-	case t.name == "list":
-		return t.fields[0].Type.evolvesTo(next.fields[0].Type)
-	case t.name == "map": // The type of a key may not change at all.
-		return arrow.TypeEqual(t.fields[0].Type.arrow, next.fields[0].Type.arrow) && t.fields[1].Type.evolvesTo(next.fields[1].Type)
 	}
-	// A file tells whether a struct is NULL only through its fields, so one of those has to stay.
-	previous := fieldsByName(t.fields)
-	return slices.ContainsFunc(next.fields, func(f field) bool {
-		old, ok := previous[f.Name]
-		return ok && old.Type.evolvesTo(f.Type)
+	old, next := childrenOf(from), childrenOf(to)
+	switch from.(type) {
+	case *ice.ListType:
+		return canEvolve(old[listElement].Type, next[listElement].Type)
+	case *ice.MapType:
+		sameKey := arrow.TypeEqual(arrowType(old[mapKey].Type), arrowType(next[mapKey].Type))
+		return sameKey && canEvolve(old[mapValue].Type, next[mapValue].Type)
+	}
+	// A file shows whether a struct is NULL only through the struct's fields, so one of them must stay.
+	oldByName := fieldsByName(old)
+	return slices.ContainsFunc(next, func(f field) bool {
+		previous, ok := oldByName[f.Name]
+		return ok && canEvolve(previous.Type, f.Type)
 	})
 }
 
-// promotesTo knows the type promotions of format version 2.
-func (t dataType) promotesTo(next dataType) bool {
-	from, wasDecimal := t.arrow.(*arrow.Decimal128Type)
-	to, isDecimal := next.arrow.(*arrow.Decimal128Type)
-	if wasDecimal && isDecimal {
-		return from.Scale == to.Scale && from.Precision < to.Precision
+// canPromote reports whether format version 2 allows a primitive type to be widened to another.
+func canPromote(from, to ice.Type) bool {
+	switch from.(type) {
+	case ice.Int32Type, ice.Float32Type, ice.DecimalType:
+		_, err := ice.PromoteType(from, to)
+		return err == nil
 	}
-	return t.name == "int" && next.name == "long" || t.name == "float" && next.name == "double"
+	// ice.PromoteType also allows conversions that apply only to reading, such as binary to string.
+	return false
 }
 
-// equals compares the IDs of nested fields too.
-func (t dataType) equals(other dataType) bool {
-	if t.class() == decimals { // Writers differ in the spaces of its name.
-		return arrow.TypeEqual(t.arrow, other.arrow)
+// evolve returns the type that a field gets if promotions and new struct fields are enough to give
+// it an Arrow type. Existing children keep their IDs, comments and required flags. If ok is false,
+// evolve may still have used up IDs.
+func (ids *fieldIDs) evolve(from ice.Type, to arrow.DataType) (_ ice.Type, ok bool) {
+	if arrow.TypeEqual(arrowType(from), to) {
+		return from, true
 	}
-	return t.name == other.name && equalFields(t.fields, other.fields)
+	wanted, err := new(fieldIDs).typeFromArrow(to)
+	if err != nil {
+		return from, false
+	}
+	if !isNested(from) && !isNested(wanted) {
+		if canPromote(from, wanted) {
+			return wanted, true
+		}
+		// A uuid is read as a string, for example, so asking for a string leaves it a uuid.
+		isTextOrBytes := wanted == ice.PrimitiveTypes.String || wanted == ice.PrimitiveTypes.Binary
+		return from, from.Equals(wanted) || isTextOrBytes && readAlike(from, wanted)
+	}
+	if from.Type() != wanted.Type() {
+		return from, false
+	}
+
+	children, wantedChildren := slices.Clone(childrenOf(from)), childrenOf(wanted)
+	unmatched := fieldsByName(wantedChildren)
+	for i, child := range children {
+		match, found := unmatched[child.Name]
+		delete(unmatched, child.Name)
+		switch {
+		case !found:
+			ok = false
+		case isMap(from) && i == mapKey: // The specification does not let a key change.
+			ok = readAlike(child.Type, match.Type)
+		default:
+			children[i].Type, ok = ids.evolve(child.Type, arrowType(match.Type))
+		}
+		if !ok {
+			return from, false
+		}
+	}
+	for _, child := range wantedChildren {
+		if _, isNew := unmatched[child.Name]; isNew {
+			children = append(children, ids.reassign([]field{child}, nil)...)
+		}
+	}
+	return withChildren(from, children), true
 }
 
-func equalFields(a, b []field) bool {
-	return slices.EqualFunc(a, b, func(x, y field) bool {
-		return x.ID == y.ID && x.Name == y.Name && x.Required == y.Required && x.Type.equals(y.Type)
-	})
+// addMissingFields returns t with the struct fields, at any depth, that only the Arrow type has.
+// They get new IDs, so they are NULL in existing files. The fields of t keep their IDs and types.
+func (ids *fieldIDs) addMissingFields(t ice.Type, given arrow.DataType) (_ ice.Type, err error) {
+	children := slices.Clone(childrenOf(t))
+	switch given := given.(type) {
+	case *arrow.StructType:
+		if !isStruct(t) {
+			return t, nil
+		}
+		for _, g := range given.Fields() {
+			var added []field
+			if i := indexOfFieldName(children, g.Name); i >= 0 {
+				children[i].Type, err = ids.addMissingFields(children[i].Type, g.Type)
+			} else {
+				added, err = ids.fieldsFromArrow(g)
+			}
+			if err != nil {
+				return t, err
+			}
+			children = append(children, added...)
+		}
+	case *arrow.MapType:
+		if isMap(t) { // The specification does not let a key change.
+			children[mapValue].Type, err = ids.addMissingFields(children[mapValue].Type, given.ItemType())
+		}
+	case arrow.ListLikeType:
+		if isList(t) {
+			children[listElement].Type, err = ids.addMissingFields(children[listElement].Type, given.Elem())
+		}
+	}
+	return withChildren(t, children), err
 }

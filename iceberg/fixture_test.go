@@ -15,6 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	ice "github.com/apache/iceberg-go"
 	"go.uber.org/goleak"
 
 	"github.com/berthdata/berth/connector"
@@ -136,7 +137,7 @@ func fields(pairs ...any) *arrow.Schema {
 	for pair := range slices.Chunk(pairs, 2) {
 		dt, ok := pair[1].(arrow.DataType)
 		if !ok {
-			dt = primitive(pair[1].(string)).arrow
+			dt = arrowType(parsePrimitiveType(pair[1].(string)))
 		}
 		all = append(all, arrow.Field{Name: pair[0].(string), Type: dt, Nullable: true})
 	}
@@ -150,33 +151,77 @@ func (m *fixture) create(rows array.RecordReader, partition ...string) {
 func (m *fixture) append(objects string) Result {
 	t := m.table()
 	return must(t.Edit(m.Context(), m.target(), formats.Edit{Append: func() (array.RecordReader, error) {
-		rows := m.rows(arrowSchema(t.schema.Fields), objects)
+		rows := m.rows(arrowSchema(t.schema.columns), objects)
 		rows.Retain()
 		return rows, nil
 	}}))
 }
 
-// alter commits metadata with some keys replaced, as another writer would.
-func (m *fixture) alter(change func(d document)) {
+// editMetadata commits metadata with some keys replaced, as another writer would.
+func (m *fixture) editMetadata(change func(d jsonObject)) {
 	t := m.table()
-	change(t.meta.document)
-	m.files[t.metadataPath(ownFile(t.file.number+1).name)] = t.meta.encode()
+	change(t.meta.raw)
+	m.files[t.folder.metadataPath(fileSystemVersion(t.versions.current.version+1).name)] = t.meta.raw.encode()
 }
 
 // evolve makes the current schema one with these fields, in JSON.
 func (m *fixture) evolve(fields string) {
-	id := jsonOf(len(m.table().meta.schemas))
-	m.alter(func(d document) {
-		d.push("schemas", []byte(`{"type":"struct","schema-id":`+string(id)+`,"fields":[`+fields+`]}`))
-		d["current-schema-id"], d["last-column-id"] = id, jsonOf(100)
+	id := toJSON(len(m.table().meta.schemas))
+	m.editMetadata(func(d jsonObject) {
+		d.appendTo("schemas", []byte(`{"type":"struct","schema-id":`+string(id)+`,"fields":[`+fields+`]}`))
+		d["current-schema-id"], d["last-column-id"] = id, toJSON(100)
 	})
 }
 
 // commit makes a snapshot that adds the entries which build returns.
-func (m *fixture) commit(build func(d *draft, data []*task) []*entry) {
-	d := must(m.table().draft(m.Context(), m.target()))
-	p := must(d.plan(formats.Request{}))
-	must(d.commit(revision{operation: "overwrite", manifests: p.manifests, added: build(d, p.tasks)}))
+func (m *fixture) commit(build func(tx *transaction, data []*scanTask) []*manifestEntry) {
+	tx := must(m.table().begin(m.Context(), m.target()))
+	p := must(tx.reader.planner.planAll())
+	must(tx.commit(snapshotUpdate{operation: "overwrite", parentManifests: p.manifests, added: build(tx, p.tasks)}))
+}
+
+// An editedFile is a file with some other attributes, as another writer would record it.
+type editedFile struct {
+	ice.DataFile
+	location, referenced string
+	content              ice.ManifestEntryContent
+	equalityIDs          []int
+	nullCounts           map[int]int64
+	lower, upper         map[int][]byte
+}
+
+func (f *editedFile) FilePath() string                      { return f.location }
+func (f *editedFile) ContentType() ice.ManifestEntryContent { return f.content }
+func (f *editedFile) EqualityFieldIDs() []int               { return f.equalityIDs }
+func (f *editedFile) NullValueCounts() map[int]int64        { return f.nullCounts }
+func (f *editedFile) LowerBoundValues() map[int][]byte      { return f.lower }
+func (f *editedFile) UpperBoundValues() map[int][]byte      { return f.upper }
+
+func (f *editedFile) ReferencedDataFile() *string {
+	if f.referenced == "" {
+		return nil
+	}
+	return &f.referenced
+}
+
+// addedCopy returns an entry that adds an edited copy of the file of e.
+func addedCopy(e *manifestEntry, edit func(*editedFile)) *manifestEntry {
+	file := &editedFile{
+		DataFile: e.DataFile, location: e.FilePath(), content: e.ContentType(), equalityIDs: e.EqualityFieldIDs(),
+		nullCounts: e.NullValueCounts(), lower: e.LowerBoundValues(), upper: e.UpperBoundValues(),
+	}
+	edit(file)
+	return &manifestEntry{DataFile: file, spec: e.spec, partition: e.partition, status: ice.EntryStatusADDED}
+}
+
+func withoutMetrics(f *editedFile) { f.nullCounts, f.lower, f.upper = nil, nil, nil }
+
+// plan returns all the files of the current snapshot.
+func (m *fixture) plan() *scanPlan { return must(m.table().newReader(m.Context()).planner.planAll()) }
+
+// pathOf returns the name in m.files of a location.
+func (m *fixture) pathOf(location string) string {
+	return must(newPathResolver(m.folder(), m.table().meta.location).resolve(location))
 }
 
 // scan returns the rows that pass a filter, which may be empty.

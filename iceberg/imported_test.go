@@ -25,16 +25,17 @@ func (m *fixture) overwriteDataFile(columns *arrow.Schema, objects string) {
 }
 
 func (m *fixture) setNameMapping(mapping string) {
-	m.alter(func(d document) { d["properties"] = jsonOf(map[string]string{"schema.name-mapping.default": mapping}) })
+	m.editMetadata(func(d jsonObject) {
+		d["properties"] = toJSON(map[string]string{"schema.name-mapping.default": mapping})
+	})
 }
 
 // relocateDataFile commits the table's only data file under another location.
 func (m *fixture) relocateDataFile(location string) {
-	d := must(m.table().draft(m.Context(), m.target()))
-	p := must(d.plan(formats.Request{}))
-	moved := *p.tasks[0].entry
-	moved.location, moved.status = location, added
-	must(d.commit(revision{operation: "replace", manifests: p.manifests, added: []*entry{&moved}, removed: []*entry{p.tasks[0].entry}}))
+	tx := must(m.table().begin(m.Context(), m.target()))
+	p := must(tx.reader.planner.planAll())
+	moved := addedCopy(p.tasks[0].manifestEntry, func(f *editedFile) { f.location = location })
+	must(tx.commit(snapshotUpdate{operation: "replace", parentManifests: p.manifests, added: []*manifestEntry{moved}, removed: []*manifestEntry{p.tasks[0].manifestEntry}}))
 }
 
 func TestADataFileIsFoundByARelativePath(t *testing.T) {
@@ -67,8 +68,8 @@ func TestRelativePathsStartWhereTheWriterRan(t *testing.T) {
 		{"../wh/t", "t", "../wh/imports/a", "imports/a"},
 		{"wh/t", "archive/t", "wh/imports/a", "wh/imports/a"},
 	} {
-		table := &Table{folder: Folder{Path: c.folder, Root: "/root"}, meta: &metadata{location: c.recorded}}
-		if got, err := table.resolve(c.location); got != c.want || err != nil {
+		paths := newPathResolver(Folder{Path: c.folder, Root: "/root"}, c.recorded)
+		if got, err := paths.resolve(c.location); got != c.want || err != nil {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
@@ -130,7 +131,7 @@ func TestNestedDefaults(t *testing.T) {
 			m := newFixture(t)
 			m.createNumbers(2)
 			m.evolve(`{"id":1,"name":"id","type":"long"},{"id":2,"name":"added","type":` + c.typ + `,"initial-default":` + c.initial + `}`)
-			m.alter(func(d document) { d["format-version"] = jsonOf(3) })
+			m.editMetadata(func(d jsonObject) { d["format-version"] = toJSON(3) })
 			rows, _, err := m.scan(Options{}, "", "added")
 			if c.want == "" {
 				wantError(t, err, connector.ErrParse, `column "added"`)
@@ -152,11 +153,12 @@ func TestAnIdentityPartitionOutranksTheNameMapping(t *testing.T) {
 	m.want("", `"folder" | 1`)
 
 	// An import takes the bounds in the manifest from the column of the file.
-	d := must(m.table().draft(t.Context(), m.target()))
-	p := must(d.plan(formats.Request{}))
-	imported := *p.tasks[0].entry
-	imported.status, imported.lows, imported.highs = added, []metric[[]byte]{{1, []byte("inside")}}, []metric[[]byte]{{1, []byte("inside")}}
-	must(d.commit(revision{operation: "replace", manifests: p.manifests, added: []*entry{&imported}, removed: []*entry{p.tasks[0].entry}}))
+	tx := must(m.table().begin(t.Context(), m.target()))
+	p := must(tx.reader.planner.planAll())
+	imported := addedCopy(p.tasks[0].manifestEntry, func(f *editedFile) {
+		f.lower, f.upper = map[int][]byte{1: []byte("inside")}, map[int][]byte{1: []byte("inside")}
+	})
+	must(tx.commit(snapshotUpdate{operation: "replace", parentManifests: p.manifests, added: []*manifestEntry{imported}, removed: []*manifestEntry{p.tasks[0].manifestEntry}}))
 	m.want("part = 'folder'", `"folder" | 1`)
 	m.want("part = 'inside'")
 }

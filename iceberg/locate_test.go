@@ -9,7 +9,7 @@ import (
 // renameVersions gives v1 and v2 other names, and removes the hint.
 func (m *fixture) renameVersions(first, second string) {
 	versions := [][]byte{m.files["t/metadata/v1.metadata.json"], m.files["t/metadata/v2.metadata.json"]}
-	for _, name := range []string{"v1.metadata.json", "v2.metadata.json", hintName} {
+	for _, name := range []string{"v1.metadata.json", "v2.metadata.json", versionHintName} {
 		delete(m.files, "t/metadata/"+name)
 	}
 	m.files["t/metadata/"+first+".metadata.json"], m.files["t/metadata/"+second+".metadata.json"] = versions[0], versions[1]

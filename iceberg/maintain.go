@@ -6,11 +6,9 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
@@ -24,137 +22,139 @@ const (
 )
 
 const (
-	maintenanceInterval = 20        // snapshots
-	maintainedPastFiles = 10        // earlier metadata files that a table with keepProperty is left with
-	fewestJoined        = 4         // files that are worth a compaction
-	tinyFile            = 256 << 10 // bytes that are always cheap to copy
+	maintenanceInterval        = 20        // in snapshots
+	maintainedPreviousVersions = 10        // how many earlier metadata files a table with keepProperty keeps
+	minFilesToMerge            = 4         // fewer data files or manifests are not worth a snapshot
+	tinyFileBytes              = 256 << 10 // a file of this size is always cheap to copy
 )
 
-// MaintenanceDue tells whether the table has had enough snapshots since [Table.Maintain] last ran.
+// MaintenanceDue reports whether enough snapshots have been added since [Table.Maintain] last ran.
 func (t *Table) MaintenanceDue() bool {
-	return t.meta.lastSequence-t.meta.number(maintainedProperty, 0) >= maintenanceInterval && t.CheckWritable() == nil
+	added := t.meta.lastSequenceNumber - t.meta.positiveProperty(maintainedProperty, 0)
+	return added >= maintenanceInterval && t.CheckWritable() == nil
 }
 
-// Maintain stages the routine upkeep of a table as one commit. It joins small data files and manifests,
-// and expires snapshots by the first of these rules that the table has:
+// Maintain stages the routine maintenance of a table as one commit. It merges small data files and
+// manifests, and expires snapshots by the first of these rules that applies:
 //
-//   - gc.enabled is false: none expires.
-//   - A history.expire property is set: as [Table.Expire] does by default.
-//   - berth.maintenance.keep-snapshots is set: the main branch keeps that many.
+//   - gc.enabled is false: no snapshot expires.
+//   - A history.expire property is set: snapshots expire as [Table.Expire] does by default.
+//   - berth.maintenance.keep-snapshots is set: the main branch keeps that many snapshots.
 //
-// Without any of them no snapshot expires. A table's first maintenance sets the last property to keep, unless that is 0.
+// If none applies, no snapshot expires. The first maintenance of a table sets
+// berth.maintenance.keep-snapshots to keep, unless keep is 0.
 func (t *Table) Maintain(ctx context.Context, to Target, keep int) (_ Result, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	d, err := t.draft(ctx, to)
+	tx, err := t.begin(ctx, to)
 	if err != nil {
 		return Result{}, err
 	}
 	if t.meta.properties[maintainedProperty] != "" {
-		keep = 0 // The table's owner may have removed the property.
+		keep = 0 // If keepProperty is missing now, the table's owner has removed it.
 	}
-	limit := t.meta.number(keepProperty, int64(keep))
+	limit := t.meta.positiveProperty(keepProperty, int64(keep))
 	if limit > 0 {
-		d.next.setProperty(keepProperty, strconv.FormatInt(limit, 10))
-		d.pastFiles = maintainedPastFiles
+		tx.next.setProperty(keepProperty, strconv.FormatInt(limit, 10))
+		tx.previousVersions = maintainedPreviousVersions
 	}
-	if err := d.joinSmallFiles(); err != nil {
+	if err := tx.mergeSmallFiles(); err != nil {
 		return Result{}, err
 	}
-	rules := d.retentionByProperties()
-	hasRules := t.meta.properties[maxAgeProperty] != "" || t.meta.properties[minSnapshotsProperty] != ""
-	if !hasRules {
-		rules.keep, rules.capsMain = limit, true
+
+	policy := retentionFromProperties(t.meta, tx.nowMillis)
+	if t.meta.properties[maxSnapshotAgeProperty] == "" && t.meta.properties[minSnapshotsProperty] == "" {
+		policy.minSnapshots, policy.limitsMain = limit, true
 	}
-	if t.checkOwnsFiles() == nil && rules.keep > 0 {
-		if _, err := d.expire(rules); err != nil {
+	if checkGCEnabled(t) == nil && policy.minSnapshots > 0 {
+		if _, err := tx.expireSnapshots(policy); err != nil {
 			return Result{}, err
 		}
 	}
-	sequence := t.meta.lastSequence
-	if d.result.Snapshot != 0 {
-		sequence++
+	sequenceNumber := t.meta.lastSequenceNumber
+	if tx.result.Snapshot != 0 {
+		sequenceNumber++
 	}
-	d.next.setProperty(maintainedProperty, strconv.FormatInt(sequence, 10))
-	return d.finish(time.Time{})
+	tx.next.setProperty(maintainedProperty, strconv.FormatInt(sequenceNumber, 10))
+	return tx.finish(time.Time{})
 }
 
-// joinSmallFiles adds a snapshot with fewer data files and manifests, if there are enough to join.
-func (d *draft) joinSmallFiles() error {
-	p, err := d.plan(formats.Request{})
+// mergeSmallFiles adds a snapshot with fewer data files and manifests, if there are enough to merge.
+func (tx *transaction) mergeSmallFiles() error {
+	plan, err := tx.reader.planner.planAll()
 	if err != nil {
 		return err
 	}
-	tasks := d.toJoin(p.tasks)
-	small := slices.DeleteFunc(slices.Clone(p.manifests), func(m *manifest) bool { return m.size >= smallManifest })
-	if len(tasks) == 0 && len(small) < fewestJoined {
+	tasks := filesToMerge(plan.tasks, tx.spec.ID, tx.targetFileSize())
+	smallManifests := 0
+	for _, m := range plan.manifests {
+		if m.Length() < smallManifestBytes {
+			smallManifests++
+		}
+	}
+	if len(tasks) == 0 && smallManifests < minFilesToMerge {
 		return nil
 	}
-	r := revision{operation: "replace", manifests: p.manifests, merge: true}
-	for _, task := range tasks {
-		r.removed = append(r.removed, task.entry)
-	}
-	if r.added, err = d.writeRows(d.liveRowsOf(tasks)); err != nil {
+	update, err := tx.rewriteFiles(plan, tasks)
+	if err != nil {
 		return err
 	}
-	_, err = d.addSnapshot(r)
+	_, err = tx.addSnapshot(update)
 	return err
 }
 
-// toJoin returns the small files that are worth copying, partition by partition and the oldest first.
+// filesToMerge returns the small files of one spec that are worth copying, partition by partition
+// and the oldest first.
 //
-// A file is copied only together with smaller ones that have as many bytes in all. Each copy thus at least
-// doubles the file that a row is in, so a row is copied a few times in its life, and not at every maintenance.
-func (d *draft) toJoin(all []*task) (tasks []*task) {
-	var order []partition
-	groups := map[partition][]*task{}
-	for _, task := range all {
-		if p := task.partition(); task.size < d.targetSize()/2 && task.spec.ID == d.spec.ID {
-			if groups[p] = append(groups[p], task); len(groups[p]) == 1 {
-				order = append(order, p)
+// A file is copied only together with smaller files that have at least as many bytes in total.
+// Every copy therefore at least doubles the size of the file that a row is in, so a row is copied a
+// few times in its life, and not at every maintenance.
+func filesToMerge(all []*scanTask, specID int, targetSize int64) (tasks []*scanTask) {
+	candidates := slices.DeleteFunc(slices.Clone(all), func(t *scanTask) bool {
+		return t.FileSizeBytes() >= targetSize/2 || t.spec.ID != specID
+	})
+	for _, group := range groupBy(candidates, (*scanTask).partitionKey) {
+		bySize := slices.SortedFunc(slices.Values(group), func(a, b *scanTask) int { return cmp.Compare(a.FileSizeBytes(), b.FileSizeBytes()) })
+		var smallerBytes, sizeLimit int64
+		for _, t := range bySize {
+			if t.FileSizeBytes() <= max(smallerBytes, tinyFileBytes) {
+				sizeLimit = t.FileSizeBytes()
 			}
+			smallerBytes += t.FileSizeBytes()
 		}
-	}
-	for _, p := range order {
-		bySize := slices.SortedStableFunc(slices.Values(groups[p]), func(a, b *task) int { return cmp.Compare(a.size, b.size) })
-		var smaller, largest int64
-		for _, task := range bySize {
-			if task.size <= max(smaller, tinyFile) {
-				largest = task.size
-			}
-			smaller += task.size
-		}
-		if joined := slices.DeleteFunc(groups[p], func(t *task) bool { return t.size > largest }); len(joined) >= fewestJoined {
-			tasks = append(tasks, joined...)
+		group = slices.DeleteFunc(group, func(t *scanTask) bool { return t.FileSizeBytes() > sizeLimit })
+		if len(group) >= minFilesToMerge {
+			tasks = append(tasks, group...)
 		}
 	}
 	return tasks
 }
 
 // Creator returns the [Target.Effect] of the change that created the table. It returns "" if another
-// engine created the table, or if that can no longer be told, as after its first snapshot has expired.
+// engine created the table, or if that is no longer known, as after the first snapshot has expired.
 func (t *Table) Creator() string {
-	first := find(t.meta.snapshots, func(s *snapshot) bool { return s.Sequence == 1 && s.Parent == nil })
-	if first == nil || !first.isOurs() || !t.wasCreatedWith(first) {
+	first := find(t.meta.snapshots, func(s *snapshot) bool { return s.SequenceNumber == 1 && s.ParentID == nil })
+	if first == nil || !first.isFromBerth() || !wasCreatedWith(first, t.meta, t.versions.current) {
 		return ""
 	}
 	return first.summary()[EffectKey]
 }
 
-// wasCreatedWith tells whether the first snapshot came with the first metadata file. Other engines create a table without one.
-func (t *Table) wasCreatedWith(first *snapshot) bool {
-	if int64(t.file.number) == t.meta.lastSequence { // Every metadata file has brought a snapshot.
+// wasCreatedWith reports whether a table's first snapshot came with its first metadata file. Berth
+// creates a table in that way, whereas other engines create it empty.
+func wasCreatedWith(first *snapshot, meta *tableMetadata, current metadataFile) bool {
+	if int64(current.version) == meta.lastSequenceNumber { // Every metadata file has added a snapshot.
 		return true
 	}
-	if !strings.EqualFold(t.meta.properties[tidyProperty], "true") { // New sets it.
+	if !meta.deletesOldMetadata() { // New sets that property.
 		return false
 	}
-	var log []pastFile
-	var err error // With a damaged log, the properties decide.
-	if get(t.meta.document, "metadata-log", &log, &err); len(log) > 0 && path.Base(log[0].Location) == ownFile(1).name {
-		return log[0].Time == first.Time
+	var log []metadataLogEntry
+	_ = meta.get("metadata-log", &log) // If the log is damaged, the properties decide.
+	if len(log) > 0 && path.Base(log[0].Location) == fileSystemVersion(1).name {
+		return log[0].TimestampMillis == first.TimestampMillis
 	}
-	for name := range t.meta.properties {
-		if name != tidyProperty && name != checkpointProperty {
+	for name := range meta.properties {
+		if name != deleteAfterCommitProperty && name != checkpointProperty {
 			return false
 		}
 	}

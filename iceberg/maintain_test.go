@@ -23,9 +23,9 @@ func (m *fixture) wantSequences(rowsAtLast int64, want ...int64) {
 	m.Helper()
 	var got []int64
 	for _, s := range m.table().meta.snapshots {
-		got = append(got, s.Sequence)
-		if rows, _, err := m.scan(Options{Snapshot: s.ID}, ""); err != nil || int64(len(rows)) != min(s.Sequence, rowsAtLast) {
-			m.Errorf("the snapshot with the sequence number %d has %v, %v", s.Sequence, rows, err)
+		got = append(got, s.SequenceNumber)
+		if rows, _, err := m.scan(Options{Snapshot: s.ID}, ""); err != nil || int64(len(rows)) != min(s.SequenceNumber, rowsAtLast) {
+			m.Errorf("the snapshot with the sequence number %d has %v, %v", s.SequenceNumber, rows, err)
 		}
 	}
 	if !slices.Equal(got, want) {
@@ -38,7 +38,7 @@ func TestMaintenanceFollowsTheTablesRules(t *testing.T) {
 	for name, c := range map[string]struct {
 		keep       int
 		properties map[string]string
-		refs       map[string]ref // by sequence number
+		refs       map[string]snapshotRef // by sequence number
 		want       []int64
 	}{
 		"no rule":            {want: all},
@@ -46,25 +46,25 @@ func TestMaintenanceFollowsTheTablesRules(t *testing.T) {
 		"a recorded limit":   {keep: 2, properties: map[string]string{keepProperty: "3"}, want: []int64{4, 5, 6, 7}},
 		"a removed limit":    {keep: 2, properties: map[string]string{maintainedProperty: "1"}, want: all},
 		"shared files":       {keep: 2, properties: map[string]string{"gc.enabled": "false"}, want: all},
-		"an age":             {keep: 2, properties: map[string]string{maxAgeProperty: "3600000"}, want: all},
-		"an age and a count": {properties: map[string]string{maxAgeProperty: "1", minSnapshotsProperty: "3"}, want: []int64{4, 5, 6, 7}},
-		"a tag":              {keep: 2, refs: map[string]ref{"v1": {Snapshot: 2, Type: "tag"}}, want: []int64{2, 5, 6, 7}},
-		"a branch":           {keep: 1, refs: map[string]ref{"audit": {Snapshot: 3, Type: "branch"}}, want: []int64{1, 2, 3, 6, 7}},
-		"rules of main":      {keep: 1, refs: map[string]ref{"main": {Snapshot: 6, Type: "branch", Keep: 3}}, want: []int64{4, 5, 6, 7}},
+		"an age":             {keep: 2, properties: map[string]string{maxSnapshotAgeProperty: "3600000"}, want: all},
+		"an age and a count": {properties: map[string]string{maxSnapshotAgeProperty: "1", minSnapshotsProperty: "3"}, want: []int64{4, 5, 6, 7}},
+		"a tag":              {keep: 2, refs: map[string]snapshotRef{"v1": {SnapshotID: 2, Type: "tag"}}, want: []int64{2, 5, 6, 7}},
+		"a branch":           {keep: 1, refs: map[string]snapshotRef{"audit": {SnapshotID: 3, Type: "branch"}}, want: []int64{1, 2, 3, 6, 7}},
+		"rules of main":      {keep: 1, refs: map[string]snapshotRef{"main": {SnapshotID: 6, Type: "branch", MinSnapshotsToKeep: 3}}, want: []int64{4, 5, 6, 7}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := withSnapshots(t, 6)
 			meta := m.table().meta
-			m.alter(func(d document) {
+			m.editMetadata(func(d jsonObject) {
 				for key, value := range c.properties {
 					d.setProperty(key, value)
 				}
-				refs := map[string]ref{"main": {Snapshot: meta.currentSnapshot, Type: "branch"}}
+				refs := map[string]snapshotRef{"main": {SnapshotID: meta.currentSnapshotID, Type: "branch"}}
 				for name, r := range c.refs {
-					r.Snapshot = meta.snapshots[r.Snapshot-1].ID
+					r.SnapshotID = meta.snapshots[r.SnapshotID-1].ID
 					refs[name] = r
 				}
-				d["refs"], d["last-updated-ms"] = jsonOf(refs), jsonOf(meta.updated+1000) // A commit's clock never goes back.
+				d["refs"], d["last-updated-ms"] = toJSON(refs), toJSON(meta.lastUpdatedMillis+1000) // A commit's clock never goes back.
 			})
 			must(m.table().Maintain(t.Context(), m.target(), c.keep))
 			m.wantSequences(6, c.want...)
@@ -81,24 +81,24 @@ func TestMaintenanceIsDueEverySoManySnapshots(t *testing.T) {
 		t.Error("it is not due")
 	}
 	result := must(m.table().Maintain(t.Context(), m.target(), 5))
-	manifests := must(m.table().fetcher(t.Context()).manifests(m.table().snapshot))
+	manifests := must(m.table().newReader(t.Context()).manifests.list(m.table().snapshot))
 	if result.Removed != maintenanceInterval || result.Added != 1 || len(manifests) != 1 || m.table().MaintenanceDue() {
 		t.Errorf("it gives %+v and %d manifests, or is still due", result, len(manifests))
 	}
-	if files := m.names("t/metadata/*.json"); len(files) > maintainedPastFiles+1 {
+	if files := m.names("t/metadata/*.json"); len(files) > maintainedPreviousVersions+1 {
 		t.Errorf("the metadata files are %q", files)
 	}
 }
 
 func TestMaintenanceCopiesALargerFileOnlyWithAsManyNewBytes(t *testing.T) {
 	m := withSnapshots(t, 1)
-	d := must(m.table().draft(t.Context(), m.target()))
+	tx := must(m.table().begin(t.Context(), m.target()))
 	joined := func(kilobytes ...int64) int {
-		var tasks []*task
+		var tasks []*scanTask
 		for _, size := range kilobytes {
-			tasks = append(tasks, &task{entry: &entry{spec: d.spec, size: size << 10}})
+			tasks = append(tasks, &scanTask{manifestEntry: &manifestEntry{DataFile: must(newParquetFile("f", 1, size<<10)).Build(), spec: tx.spec}})
 		}
-		return len(d.toJoin(tasks))
+		return len(filesToMerge(tasks, tx.spec.ID, tx.targetFileSize()))
 	}
 	if got := []int{joined(3000, 1, 1, 1), joined(3000, 1, 1, 1, 1), joined(3000, 1000, 1000, 1000), joined(1<<20, 1<<20, 1<<20, 1<<20)}; !slices.Equal(got, []int{0, 4, 4, 0}) {
 		t.Errorf("it joins %v files", got)
@@ -107,7 +107,7 @@ func TestMaintenanceCopiesALargerFileOnlyWithAsManyNewBytes(t *testing.T) {
 
 func TestCreatorIsEmptyForATableThatAnotherEngineCreated(t *testing.T) {
 	m := withSnapshots(t, 2)
-	m.alter(func(document) {})
+	m.editMetadata(func(jsonObject) {})
 	if got := m.table().Creator(); got != "test" {
 		t.Errorf("after a commit with no snapshot, the creator is %q", got)
 	}
@@ -115,10 +115,10 @@ func TestCreatorIsEmptyForATableThatAnotherEngineCreated(t *testing.T) {
 	m = withSnapshots(t, 1)
 	empty := m.table().meta
 	for _, key := range []string{"snapshots", "snapshot-log", "refs", "current-snapshot-id", "last-sequence-number"} {
-		delete(empty.document, key)
+		delete(empty.raw, key)
 	}
-	empty.document["last-updated-ms"] = jsonOf(empty.updated - 1)
-	m.files["t/metadata/v1.metadata.json"] = empty.encode()
+	empty.raw["last-updated-ms"] = toJSON(empty.lastUpdatedMillis - 1)
+	m.files["t/metadata/v1.metadata.json"] = empty.raw.encode()
 	must(m.table().Edit(t.Context(), m.target(), formats.Edit{}))
 	if got := m.table().Creator(); got != "" {
 		t.Errorf("the creator is %q", got)

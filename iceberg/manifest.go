@@ -1,149 +1,88 @@
 package iceberg
 
 import (
-	"strconv"
-
-	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/iceberg/internal/avro"
-	"github.com/berthdata/berth/internal/runtime/parallel"
+	ice "github.com/apache/iceberg-go"
 )
 
-// The numbers in this file's switches are the field IDs of the specification.
+// unknownSpecID is the spec ID of a manifest that a version 1 snapshot names without a manifest
+// list. The real ID is then only in the manifest's header.
+const unknownSpecID = -1
 
-// What a file holds. A manifest lists either data, or deletes of both kinds.
-const (
-	dataContent = iota
-	positionContent
-	equalityContent
-)
-
-// The status of an entry.
-const (
-	existing = iota
-	added
-	deleted
-)
-
-// A manifest is an entry of a snapshot's manifest list.
-type manifest struct {
-	location              string
-	size                  int64
-	spec                  int // -1 if only the manifest itself tells
-	content               int64
-	sequence, minSequence int64
-	snapshot              int64
-	files, rows           [3]int64 // by status
-	counted               int      // how many of files and rows are known
-	partitions            []partitionSummary
-	key                   []byte
+// hasCounts reports whether the manifest list counts a manifest's files and rows. Only version 1 may leave them out.
+func hasCounts(m ice.ManifestFile) bool {
+	return min(m.AddedDataFiles(), m.ExistingDataFiles(), m.DeletedDataFiles()) >= 0 &&
+		min(m.AddedRows(), m.ExistingRows(), m.DeletedRows()) >= 0
 }
 
-type partitionSummary struct {
-	nulls     bool
-	nans      *bool
-	low, high []byte
+// liveFiles returns how many files a manifest keeps in the table, or 0 if that is not known.
+func liveFiles(m ice.ManifestFile) int64 {
+	return int64(max(m.AddedDataFiles(), 0)) + int64(max(m.ExistingDataFiles(), 0))
 }
 
-// isCounted is false only in version 1, which may leave the counts out.
-func (m *manifest) isCounted() bool { return m.counted == len(m.files)+len(m.rows) }
+func isDataManifest(m ice.ManifestFile) bool { return m.ManifestContent() == ice.ManifestContentData }
 
-func (m *manifest) live() int64 { return m.files[existing] + m.files[added] }
+// A manifestEntry is a data file or a delete file, with its status in one manifest.
+type manifestEntry struct {
+	ice.DataFile
 
-func (t *Table) errEncrypted() error {
-	return connector.Errorf(connector.ErrUnsupported, "%s: the table is encrypted", t.folder.Path)
+	// spec and partition take the place of DataFile.Partition. The values are in the order of the
+	// spec's fields and have their result types.
+	spec      *partitionSpec
+	partition []ice.Literal
+
+	status ice.ManifestEntryStatus
+
+	// These are unset for a new file, which inherits them from its manifest when it is read.
+	manifestPath       string
+	snapshotID         int64
+	sequenceNumber     int64 // the data sequence number, which decides what deletes apply
+	fileSequenceNumber int64
 }
 
-func decodeManifest(v avro.Value) *manifest {
-	m := new(manifest)
-	v.Fields(func(id int, v avro.Value) {
-		switch id {
-		case 500:
-			m.location = string(v.Bytes())
-		case 501:
-			m.size = v.Int()
-		case 502:
-			m.spec = int(v.Int())
-		case 503:
-			m.snapshot = v.Int()
-		case 504, 505, 506:
-			m.files[[]int{added, existing, deleted}[id-504]] = v.Int()
-			m.counted++
-		case 512, 513, 514:
-			m.rows[[]int{added, existing, deleted}[id-512]] = v.Int()
-			m.counted++
-		case 507:
-			v.Items(func(v avro.Value) { m.partitions = append(m.partitions, decodeSummary(v)) })
-		case 515:
-			m.sequence = v.Int()
-		case 516:
-			m.minSequence = v.Int()
-		case 517:
-			m.content = v.Int()
-		case 519:
-			m.key = v.Bytes()
-		}
-	})
-	return m
+// newParquetFile starts the description of a data file that is in no manifest.
+func newParquetFile(location string, rows, size int64) (*ice.DataFileBuilder, error) {
+	return ice.NewDataFileBuilder(*ice.UnpartitionedSpec, ice.EntryContentData, location, ice.ParquetFile, nil, nil, nil, rows, size)
 }
 
-func decodeSummary(v avro.Value) (s partitionSummary) {
-	v.Fields(func(id int, v avro.Value) {
-		switch id {
-		case 509:
-			s.nulls = v.Bool()
-		case 518:
-			s.nans = new(v.Bool())
-		case 510:
-			s.low = v.Bytes()
-		case 511:
-			s.high = v.Bytes()
-		}
-	})
-	return s
+// hasFormat compares the format of the file without regard to case, in which writers differ.
+func (e *manifestEntry) hasFormat(format ice.FileFormat) bool {
+	own, _ := ice.FileFormatFromString(string(e.FileFormat()))
+	return own == format
 }
 
-// eachManifest reads manifests on all cores, and shows use the live entries of each in order.
-func (f *fetcher) eachManifest(list []*manifest, use func(*manifest, []*entry)) error {
-	return parallel.InOrder(f.ctx, list, f.entries, func(m *manifest, entries []*entry) error {
-		use(m, entries)
-		return nil
-	}, nil)
+func (e *manifestEntry) isDeletionVector() bool { return e.hasFormat(ice.PuffinFile) }
+
+// manifestContent returns the kind of manifest that the entry belongs in.
+func (e *manifestEntry) manifestContent() ice.ManifestContent {
+	if e.ContentType() == ice.EntryContentData {
+		return ice.ManifestContentData
+	}
+	return ice.ManifestContentDeletes
 }
 
-// entries returns the files that a manifest keeps in the table.
-func (f *fetcher) entries(m *manifest) (entries []*entry, _ error) {
-	if m.key != nil {
-		return nil, f.errEncrypted()
+func (e *manifestEntry) partitionKey() partitionKey {
+	var key []byte
+	for _, value := range e.partition {
+		key = appendKeyPart(key, encodeLiteral(value), value != nil)
 	}
-	// Tools that move a table rewrite its manifests and leave their lengths, so counts are the better proof.
-	least := m.size
-	if m.isCounted() {
-		least = 0
-	}
-	name, properties, err := f.readAvro(m.location, least, func(v avro.Value) {
-		if e := decodeEntry(v, m); e.status != deleted {
-			entries = append(entries, e)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	id := m.spec
-	if id < 0 {
-		id, _ = strconv.Atoi(string(properties["partition-spec-id"])) // Without one it is the first.
-	}
-	s := f.meta.spec(id)
-	if s == nil {
-		return nil, damaged(name, "the table lacks its partition spec, %d", id)
-	}
-	if m.isCounted() && m.live() != int64(len(entries)) {
-		return nil, damaged(name, "it has %d files, and its manifest list says %d", len(entries), m.live())
-	}
-	for _, e := range entries {
-		isData := e.content == dataContent
-		if e.location == "" || e.content < dataContent || e.content > equalityContent || isData != (m.content == dataContent) || !e.bind(s) {
-			return nil, damaged(name, "its entry for %q is malformed", e.location)
+	return partitionKey{specID: e.spec.ID, values: string(key)}
+}
+
+// identityValue returns the value that every row of the file has for a column, if the column is
+// the source of an identity partition. NULL counts as a value unless the column is required.
+func (e *manifestEntry) identityValue(column field) (_ ice.Literal, found bool) {
+	for i, f := range e.spec.fieldsFrom(column.ID) {
+		if f.isIdentity() && (e.partition[i] != nil || !column.Required) {
+			return convertLiteral(e.partition[i], f.resultType, column.Type), true
 		}
 	}
-	return entries, nil
+	return nil, false
+}
+
+// valueOr returns what an optional field points to, or else the fallback.
+func valueOr[T any](optional *T, fallback T) T {
+	if optional == nil {
+		return fallback
+	}
+	return *optional
 }

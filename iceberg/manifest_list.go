@@ -1,118 +1,137 @@
 package iceberg
 
 import (
-	"fmt"
+	ice "github.com/apache/iceberg-go"
 
-	"github.com/berthdata/berth/iceberg/internal/avro"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// manifests returns those of a snapshot, which may be nil.
+// list returns the manifests of a snapshot, or none if the snapshot is nil.
 //
-// Avro does not mark the end of a file, so only the totals in the snapshot's summary show that
-// the list was cut after a block. Berth's totals are exact, so a list that falls short of them
-// is an error. Other writers keep running totals, which drift, so there it is a note.
-func (f *fetcher) manifests(s *snapshot) ([]*manifest, error) {
+// Avro does not mark the end of a file, so only the totals in the snapshot's summary can show that
+// a manifest list was cut off after a block. Berth's totals are exact, so a list that falls short
+// of them is an error. Other writers keep running totals, which can drift, so there it is a note.
+func (r *manifestReader) list(s *snapshot) ([]ice.ManifestFile, error) {
 	if s == nil {
 		return nil, nil
 	}
-	l, err := f.readList(s)
-	if err != nil || l.missing == (contentCounts{}) {
-		return l.manifests, err
+	list, err := r.readList(s)
+	if err != nil || list.shortfall == (contentCounts{}) {
+		return list.manifests, err
 	}
-	if !f.totalsMayHaveDrifted(s, l) {
-		return nil, damaged(l.name, "it or a manifest is cut off, or the summary of snapshot %d is wrong: that counts %d more data files and %d more delete files",
-			s.ID, l.missing[0].files, l.missing[1].files)
+	dataFiles, deleteFiles := list.shortfall.data.files, list.shortfall.deletes.files
+	if !r.totalsMayHaveDrifted(s, list) {
+		return nil, errDamaged(list.name, "it or a manifest is cut off, or the summary of snapshot %d is wrong: that counts %d more data files and %d more delete files",
+			s.ID, dataFiles, deleteFiles)
 	}
-	f.note(fmt.Sprintf("the totals in the summary of snapshot %d count %d more data files and %d more delete files than %s; "+
+	r.notes.addf("the totals in the summary of snapshot %d count %d more data files and %d more delete files than %s; "+
 		"another writer's totals can drift, so the manifest list is followed, but if it was copied only in part then rows are missing or wrong",
-		s.ID, l.missing[0].files, l.missing[1].files, l.name))
-	return l.manifests, nil
+		s.ID, dataFiles, deleteFiles, list.name)
+	return list.manifests, nil
 }
 
-// totalsMayHaveDrifted tells whether something other than a cut explains what a list lacks.
-func (f *fetcher) totalsMayHaveDrifted(s *snapshot, l manifestList) bool {
-	if !s.isOurs() {
-		// The count of added files is no running total, and proves that the list had a manifest.
-		addedFiles := s.summary()[summaryKeys[dataFileCount].added]
-		return l.manifests != nil || addedFiles == "" || addedFiles == "0"
-	}
-	// Earlier versions of Berth took over their parent's totals, with any drift in them.
-	if s.Parent == nil || l.manifests == nil {
-		return false
-	}
-	parent := f.meta.snapshot(*s.Parent)
-	if parent == nil || !s.inheritsTotals(parent) {
-		return false
-	}
-	parentList, err := f.readList(parent)
-	return err == nil && parentList.missing == l.missing
+// forEachList reads the manifest lists of snapshots on all cores, and calls visit with each, in order.
+func (r *manifestReader) forEachList(snapshots []*snapshot, visit func(*snapshot, []ice.ManifestFile) error) error {
+	return parallel.InOrder(r.files.ctx, snapshots, r.list, visit, nil)
 }
 
 type manifestList struct {
-	name      string
-	manifests []*manifest
-	missing   contentCounts // what the summary counts and the manifests lack
+	name      string // of the file that lists the manifests
+	manifests []ice.ManifestFile
+	shortfall contentCounts // what the snapshot's summary counts and the manifests lack
 }
 
-// contentCounts are the files and rows of data, and then those of deletes.
-type contentCounts [2]struct{ files, rows int64 }
-
-func (c *contentCounts) subtract(m *manifest, files, rows int64) {
-	kind := &c[0]
-	if m.content != dataContent {
-		kind = &c[1]
+func (r *manifestReader) readList(s *snapshot) (list manifestList, err error) {
+	switch {
+	case s.EncryptionKeyID != "":
+		return list, errEncrypted(r.files.folder)
+	case s.ManifestList != "":
+		file, err := r.readAvro(s.ManifestList, 0)
+		if err != nil {
+			return list, err
+		}
+		list.name = file.name
+		if list.manifests, err = decodeManifestList(file); err != nil {
+			return list, errDamaged(file.name, "%v", err)
+		}
+	case s.Manifests != nil:
+		list.name = r.meta.path
+		for _, location := range s.Manifests {
+			const unknown = -1
+			m := ice.NewManifestFile(1, location, 0, unknownSpecID, s.ID).AddedFiles(unknown).ExistingFiles(unknown).DeletedFiles(unknown)
+			list.manifests = append(list.manifests, m.Build())
+		}
+	default:
+		return list, r.meta.errDamaged("snapshot %d names no manifests", s.ID)
 	}
-	kind.files, kind.rows = kind.files-files, kind.rows-rows
+	list.shortfall, err = r.shortfall(list.manifests, s.summary())
+	return list, err
 }
 
-// subtractListed subtracts what a list says of its manifests, and returns those for which it has no counts.
-func (c *contentCounts) subtractListed(list []*manifest) (uncounted []*manifest) {
-	for _, m := range list {
-		if m.isCounted() {
-			c.subtract(m, m.live(), m.rows[existing]+m.rows[added])
+// shortfall returns what the manifests lack of the totals in a summary. It reports only what a
+// truncated list would cause: too few files and, if the summary counts rows, too few rows as well.
+func (r *manifestReader) shortfall(manifests []ice.ManifestFile, summary map[string]string) (_ contentCounts, err error) {
+	totals, _ := parseTotals(summary) // Each total is optional.
+	claimed := totals.byContent()
+	listed, uncounted := countListed(manifests)
+	if uncounted != nil && claimed != (contentCounts{}) {
+		err = r.forEach(uncounted, func(m ice.ManifestFile, entries []*manifestEntry) {
+			for _, e := range entries {
+				listed.add(m, 1, e.Count())
+			}
+		})
+	}
+	missing := func(claimed, listed fileCounts) fileCounts {
+		if claimed.files <= listed.files || claimed.rows > 0 && claimed.rows <= listed.rows {
+			return fileCounts{}
+		}
+		return fileCounts{files: claimed.files - listed.files, rows: claimed.rows - listed.rows}
+	}
+	return contentCounts{data: missing(claimed.data, listed.data), deletes: missing(claimed.deletes, listed.deletes)}, err
+}
+
+// totalsMayHaveDrifted reports whether something other than truncation can explain a list's shortfall.
+func (r *manifestReader) totalsMayHaveDrifted(s *snapshot, list manifestList) bool {
+	isEmpty := len(list.manifests) == 0
+	if !s.isFromBerth() {
+		// The count of added files is not a running total. If there are any, the list had a manifest.
+		addedFiles := s.summary()[summaryKeys[dataFileCount].added]
+		return !isEmpty || addedFiles == "" || addedFiles == "0"
+	}
+	// Earlier versions of Berth built on their parent's totals, including any drift in them.
+	if s.ParentID == nil || isEmpty {
+		return false
+	}
+	parent := r.meta.snapshotByID(*s.ParentID)
+	if parent == nil || !s.buildsOnTotalsOf(parent) {
+		return false
+	}
+	parentList, err := r.readList(parent)
+	return err == nil && parentList.shortfall == list.shortfall
+}
+
+type fileCounts struct{ files, rows int64 }
+
+// contentCounts counts live files and their rows, for each kind of manifest.
+type contentCounts struct{ data, deletes fileCounts }
+
+func (c *contentCounts) add(m ice.ManifestFile, files, rows int64) {
+	counts := &c.deletes
+	if isDataManifest(m) {
+		counts = &c.data
+	}
+	counts.files += files
+	counts.rows += rows
+}
+
+// countListed adds up the counts in a manifest list. It also returns the manifests that have none.
+func countListed(manifests []ice.ManifestFile) (counts contentCounts, uncounted []ice.ManifestFile) {
+	for _, m := range manifests {
+		if hasCounts(m) {
+			counts.add(m, liveFiles(m), m.ExistingRows()+m.AddedRows())
 		} else {
 			uncounted = append(uncounted, m)
 		}
 	}
-	return uncounted
-}
-
-func (f *fetcher) readList(s *snapshot) (l manifestList, err error) {
-	switch {
-	case s.Key != "":
-		err = f.errEncrypted()
-	case s.ManifestList != "":
-		l.name, _, err = f.readAvro(s.ManifestList, 0, func(v avro.Value) { l.manifests = append(l.manifests, decodeManifest(v)) })
-	case s.Manifests == nil:
-		err = f.badMetadata("snapshot %d names no manifests", s.ID)
-	default:
-		l.name = f.metadataPath(f.file.name)
-		for _, location := range s.Manifests {
-			l.manifests = append(l.manifests, &manifest{location: location, spec: -1, snapshot: s.ID})
-		}
-	}
-	if err == nil {
-		l.missing, err = f.shortfallOf(l.manifests, s.summary())
-	}
-	return l, err
-}
-
-// shortfallOf counts only what a cut would leave: too few files and, if the summary tells, too few rows.
-func (f *fetcher) shortfallOf(list []*manifest, summary map[string]string) (missing contentCounts, err error) {
-	totals, _ := totalsOf(summary) // Each is optional.
-	claimed := totals.byContent()
-	missing = claimed
-	if uncounted := missing.subtractListed(list); uncounted != nil && claimed != (contentCounts{}) {
-		err = f.eachManifest(uncounted, func(m *manifest, entries []*entry) {
-			for _, e := range entries {
-				missing.subtract(m, 1, e.rows)
-			}
-		})
-	}
-	for i, kind := range missing {
-		if kind.files <= 0 || kind.rows <= 0 && claimed[i].rows > 0 {
-			missing[i].files, missing[i].rows = 0, 0
-		}
-	}
-	return missing, err
+	return counts, uncounted
 }

@@ -6,17 +6,21 @@ import (
 	"testing"
 	"time"
 
+	ice "github.com/apache/iceberg-go"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 )
 
-// relist writes the current manifest list again, with the manifests that change returns.
-func (m *fixture) relist(change func([]*manifest) []*manifest) (name string) {
+// rewriteManifestList writes the current manifest list again, with the manifests that change returns.
+func (m *fixture) rewriteManifestList(change func([]ice.ManifestFile) []ice.ManifestFile) (name string) {
 	to := m.target()
-	d := must(m.table().draft(m.Context(), to))
-	written := must(d.writeManifestList(d.snapshot, change(must(d.manifests(d.snapshot)))))
-	name = must(d.resolve(d.snapshot.ManifestList))
-	m.files[name] = to.Stage.(fixtureStage).files[must(d.resolve(written))].Bytes()
+	tx := must(m.table().begin(m.Context(), to))
+	current := tx.base.snapshot
+	writer := &manifestWriter{stager: tx.stager, snapshot: current}
+	written := must(writer.writeList(change(must(tx.reader.manifests.list(current)))))
+	name = m.pathOf(current.ManifestList)
+	m.files[name] = to.Stage.(fixtureStage).files[m.pathOf(written)].Bytes()
 	return name
 }
 
@@ -24,14 +28,14 @@ func (m *fixture) relist(change func([]*manifest) []*manifest) (name string) {
 func (m *fixture) alterSnapshot(change func(*snapshot)) {
 	t := m.table()
 	change(t.snapshot)
-	m.alter(func(d document) { d["snapshots"] = jsonOf(t.meta.snapshots) })
+	m.editMetadata(func(d jsonObject) { d["snapshots"] = toJSON(t.meta.snapshots) })
 }
 
-func (m *fixture) claim(totals map[string]string) {
+func (m *fixture) setTotals(totals map[string]string) {
 	m.alterSnapshot(func(s *snapshot) {
 		summary := s.summary()
 		maps.Copy(summary, totals)
-		s.Summary = jsonOf(summary)
+		s.Summary = toJSON(summary)
 	})
 }
 
@@ -42,7 +46,7 @@ func TestAListThatLacksAManifestIsRefused(t *testing.T) {
 		m.deletePositions(0, 0)
 		m.deleteEqual(0, `{"id":7}`, 1)
 		m.want("", "1")
-		name := m.relist(func(list []*manifest) []*manifest { return append(list[:lost], list[lost+1:]...) })
+		name := m.rewriteManifestList(func(list []ice.ManifestFile) []ice.ManifestFile { return append(list[:lost], list[lost+1:]...) })
 		_, _, scanErr := m.scan(Options{}, "id = 1")
 		_, editErr := m.table().Edit(t.Context(), m.target(), formats.Edit{})
 		_, compactErr := m.table().Compact(t.Context(), m.target())
@@ -55,20 +59,19 @@ func TestAListThatLacksAManifestIsRefused(t *testing.T) {
 
 func TestAManifestWithNoCountsThatIsCutOffIsRefused(t *testing.T) {
 	m := twoCommits(t)
-	f := m.table().fetcher(t.Context())
-	list := must(f.manifests(f.snapshot))
-	m.alterSnapshot(func(s *snapshot) { s.ManifestList, s.Manifests = "", []string{list[0].location, list[1].location} })
+	list := m.plan().manifests
+	m.alterSnapshot(func(s *snapshot) { s.ManifestList, s.Manifests = "", []string{list[0].FilePath(), list[1].FilePath()} })
 	m.want("", "0", "1")
 
-	name := must(f.resolve(list[0].location))
+	name := m.pathOf(list[0].FilePath())
 	whole := m.files[name]
 	marker := whole[len(whole)-16:]
 	m.files[name] = whole[:bytes.Index(whole, marker)+len(marker)]
 	_, _, err := m.scan(Options{}, "")
 	wantError(t, err, connector.ErrParse, "1 more data files")
 
-	list[0].counted = 0
-	_, err = f.entries(list[0])
+	uncounted := ice.NewManifestFile(1, list[0].FilePath(), list[0].Length(), 0, 0).AddedFiles(-1).Build()
+	_, err = m.table().newReader(t.Context()).manifests.liveEntries(uncounted)
 	wantError(t, err, connector.ErrParse, "bytes, and its manifest list says")
 }
 
@@ -80,22 +83,22 @@ func TestTotalsThatNoCutExplainsArePassedOver(t *testing.T) {
 		{"total-data-files": "", "total-records": "many"},
 	} {
 		m := twoCommits(t)
-		m.claim(totals)
+		m.setTotals(totals)
 		m.want("", "0", "1")
 	}
 }
 
 func TestAShortfallThatTheParentHasIsNoCut(t *testing.T) {
 	m := twoCommits(t)
-	m.alter(func(d document) {
+	m.editMetadata(func(d jsonObject) {
 		all := m.table().meta.snapshots
-		all[0].Summary = jsonOf(map[string]string{"total-data-files": "2", "total-records": "6"})
-		d["snapshots"] = jsonOf(all)
+		all[0].Summary = toJSON(map[string]string{"total-data-files": "2", "total-records": "6"})
+		d["snapshots"] = toJSON(all)
 	})
-	m.claim(map[string]string{"total-data-files": "3", "total-records": "7"})
+	m.setTotals(map[string]string{"total-data-files": "3", "total-records": "7"})
 	m.append(`{"id":2}`)
 	m.want("", "0", "1", "2")
-	name := m.relist(func(list []*manifest) []*manifest { return list[:2] })
+	name := m.rewriteManifestList(func(list []ice.ManifestFile) []ice.ManifestFile { return list[:2] })
 	_, _, err := m.scan(Options{}, "")
 	wantError(t, err, connector.ErrParse, name)
 }

@@ -57,7 +57,7 @@ func TestWhichMetadataIsCurrent(t *testing.T) {
 			m := twoCommits(t)
 			versions := maps.Clone(m.files)
 			maps.DeleteFunc(m.files, func(name string, _ []byte) bool { return strings.HasSuffix(name, ".json") })
-			m.files["t/metadata/"+hintName] = []byte(c.hint + "\n")
+			m.files["t/metadata/"+versionHintName] = []byte(c.hint + "\n")
 			for file := range strings.FieldsSeq(c.files) {
 				name, version, _ := strings.Cut(file, "=")
 				data := versions["t/metadata/v"+version+".metadata.json"]
@@ -84,8 +84,8 @@ func TestWhichMetadataIsCurrent(t *testing.T) {
 func TestThePastIsReadByIDTimeOrFile(t *testing.T) {
 	m := twoCommits(t)
 	first, second := m.table().Snapshots()[0].ID, m.table().Snapshots()[1].ID
-	m.alter(func(d document) { // The second was rolled back.
-		d["snapshot-log"], d["current-snapshot-id"] = jsonOf([]logEntry{{first, 1000}, {second, 2000}, {first, 3000}}), jsonOf(first)
+	m.editMetadata(func(d jsonObject) { // The second was rolled back.
+		d["snapshot-log"], d["current-snapshot-id"] = toJSON([]snapshotLogEntry{{first, 1000}, {second, 2000}, {first, 3000}}), toJSON(first)
 	})
 	for options, want := range map[Options]int{
 		{}: 1, {Snapshot: second}: 2, {Metadata: "v2.metadata.json"}: 2, {Metadata: "t/metadata/v1.metadata.json"}: 1,
@@ -106,12 +106,12 @@ func TestThePastIsReadByIDTimeOrFile(t *testing.T) {
 }
 
 func TestNoLocationLeadsOutsideTheRoot(t *testing.T) {
-	table := twoCommits(t).table()
+	paths := twoCommits(t).table().newReader(t.Context()).files.paths
 	for location, want := range map[string]string{
 		"/root/t/data/a": "t/data/a", "file:///root/t/data/a": "t/data/a", "file:/root/imported/a": "imported/a",
 		"/root/t/../../a": "", "/root/../a": "", "/rootless/a": "", "/a": "", "../a": "", "s3://bucket/t/a": "", "": "",
 	} {
-		if got, err := table.resolve(location); got != want || (want == "") != errors.Is(err, connector.ErrOutsideRoot) {
+		if got, err := paths.resolve(location); got != want || (want == "") != errors.Is(err, connector.ErrOutsideRoot) {
 			t.Errorf("%q resolves to %q, %v", location, got, err)
 		}
 	}
@@ -119,7 +119,7 @@ func TestNoLocationLeadsOutsideTheRoot(t *testing.T) {
 
 func TestACommitKeepsWhatItDoesNotKnow(t *testing.T) {
 	m := twoCommits(t)
-	m.alter(func(d document) {
+	m.editMetadata(func(d jsonObject) {
 		d["future"] = []byte(`{"big":12345678901234567890123}`)
 		for key, known := range map[string]string{"snapshots": `"summary"`, "schemas": `"name"`, "refs": `"type"`} {
 			d[key] = bytes.Replace(d[key], []byte(known), []byte(`"unknown-`+key+`":1,`+known), 1)
@@ -136,10 +136,10 @@ func TestACommitKeepsWhatItDoesNotKnow(t *testing.T) {
 
 func TestOtherVersionsAreRefused(t *testing.T) {
 	m := twoCommits(t)
-	m.alter(func(d document) { d["format-version"] = jsonOf(1) })
+	m.editMetadata(func(d jsonObject) { d["format-version"] = toJSON(1) })
 	_, err := m.table().Compact(t.Context(), m.target())
 	wantError(t, err, connector.ErrUnsupported, "version 1")
-	m.alter(func(d document) { d["format-version"] = jsonOf(4) })
+	m.editMetadata(func(d jsonObject) { d["format-version"] = toJSON(4) })
 	_, _, err = m.scan(Options{}, "")
 	wantError(t, err, connector.ErrUnsupported, "version 4")
 }
@@ -150,7 +150,7 @@ func TestAFileThatIsCutOffOrMissingNeverReadsAsFewerRows(t *testing.T) {
 	m.opened.Clear()
 	m.want("", "1")
 	for _, name := range m.names("t/*/*") {
-		if _, needed := m.opened.Load(name); !needed || strings.HasSuffix(name, hintName) {
+		if _, needed := m.opened.Load(name); !needed || strings.HasSuffix(name, versionHintName) {
 			continue
 		}
 		whole := m.files[name]
@@ -178,8 +178,8 @@ func TestManifestsAndMetadataFilesStayFew(t *testing.T) {
 		want = append(want, fmt.Sprint(i))
 	}
 	m.want("", want...)
-	manifests := must(m.table().fetcher(t.Context()).manifests(m.table().snapshot))
-	if files := m.names("t/metadata/*.json"); len(manifests) > manyManifests || len(files) != 101 {
+	manifests := must(m.table().newReader(t.Context()).manifests.list(m.table().snapshot))
+	if files := m.names("t/metadata/*.json"); len(manifests) > minManifestsToMerge || len(files) != 101 {
 		t.Errorf("there are %d manifests and %d metadata files", len(manifests), len(files))
 	}
 	must(m.table().Compact(t.Context(), m.target()))
@@ -192,19 +192,20 @@ func TestManifestsAndMetadataFilesStayFew(t *testing.T) {
 func TestExpirySparesTagsAndWhatLiesOutside(t *testing.T) {
 	m := twoCommits(t)
 	tagged := m.table().snapshot.ID
-	m.commit(func(d *draft, data []*task) []*entry {
-		imported := *data[0].entry
-		m.files["imported.parquet"], imported.location, imported.status = m.files[must(d.resolve(imported.location))], "/root/imported.parquet", added
-		return []*entry{&imported}
+	m.commit(func(_ *transaction, data []*scanTask) []*manifestEntry {
+		m.files["imported.parquet"] = m.files[m.pathOf(data[0].FilePath())]
+		return []*manifestEntry{addedCopy(data[0].manifestEntry, func(f *editedFile) { f.location = "/root/imported.parquet" })}
 	})
 	m.deleteIDs("0", "1")
-	m.alter(func(d document) { d["refs"] = jsonOf(map[string]ref{"audit": {Snapshot: tagged, Type: "tag"}}) })
+	m.editMetadata(func(d jsonObject) {
+		d["refs"] = toJSON(map[string]snapshotRef{"audit": {SnapshotID: tagged, Type: "tag"}})
+	})
 	result := must(m.table().Expire(t.Context(), m.target(), time.Now().Add(time.Hour), 0))
 	rows, _, err := m.scan(Options{Snapshot: tagged}, "")
 	if arrowtest.EqualRows(t, []string{"0", "1"}, must(rows, err)); result.Expired != 2 || m.files["imported.parquet"] == nil {
 		t.Errorf("%+v leaves %q", result, slices.Sorted(maps.Keys(m.files)))
 	}
-	m.alter(func(d document) { d["properties"] = jsonOf(map[string]string{"gc.enabled": "false"}) })
+	m.editMetadata(func(d jsonObject) { d["properties"] = toJSON(map[string]string{"gc.enabled": "false"}) })
 	_, err = m.table().Expire(t.Context(), m.target(), time.Time{}, 0)
 	wantError(t, err, connector.ErrUnsupported, "gc.enabled")
 }
@@ -212,18 +213,18 @@ func TestExpirySparesTagsAndWhatLiesOutside(t *testing.T) {
 func TestAMissingSummaryProvesNothing(t *testing.T) {
 	m := twoCommits(t)
 	base, lost := m.table(), newFixture(t)
-	rival := must(base.Edit(t.Context(), lost.target(), formats.Edit{}))
-	if err := CheckBasis(t.Context(), m.folder(), rival.Basis); err != nil {
+	other := must(base.Edit(t.Context(), lost.target(), formats.Edit{}))
+	if err := CheckBasis(t.Context(), m.folder(), other.Basis); err != nil {
 		t.Fatal(err)
 	}
 	ours := m.append(`{"id":2}`)
-	want := func(ofOurs, ofRival effects.Status) {
+	want := func(ofOurs, ofOther effects.Status) {
 		t.Helper()
-		a, b := must(Find(t.Context(), m.folder(), "test", ours.Basis)), must(Find(t.Context(), m.folder(), "test", rival.Basis))
-		if a != ofOurs || b != ofRival {
-			t.Errorf("got %s and %s, want %s and %s", a, b, ofOurs, ofRival)
+		a, b := must(Find(t.Context(), m.folder(), "test", ours.Basis)), must(Find(t.Context(), m.folder(), "test", other.Basis))
+		if a != ofOurs || b != ofOther {
+			t.Errorf("got %s and %s, want %s and %s", a, b, ofOurs, ofOther)
 		}
-		wantError(t, CheckBasis(t.Context(), m.folder(), rival.Basis), connector.ErrConflict, "")
+		wantError(t, CheckBasis(t.Context(), m.folder(), other.Basis), connector.ErrConflict, "")
 	}
 	want(effects.Applied, effects.Failed)
 	m.append(`{"id":3}`)
@@ -236,7 +237,7 @@ func TestMetadataThatLacksAKeyLosesNoRows(t *testing.T) {
 		t.Run(key, func(t *testing.T) {
 			m := twoCommits(t)
 			m.deleteEqual(0, `{"id":0}`, 1)
-			m.alter(func(d document) { delete(d, key) })
+			m.editMetadata(func(d jsonObject) { delete(d, key) })
 			m.want("", "1")
 			m.append(`{"id":0}`)
 			m.want("", "1", "0")

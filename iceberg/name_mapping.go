@@ -3,118 +3,121 @@ package iceberg
 import (
 	"encoding/json"
 	"slices"
+
+	ice "github.com/apache/iceberg-go"
 )
+
+// A name mapping gives field IDs to the columns of files that were imported without any. Within
+// one level of a mapping, each name belongs to only one field. The functions here never change a
+// mapping in place, apart from moveName.
 
 const nameMappingProperty = "schema.name-mapping.default"
 
-// A nameMapping gives IDs to the fields of files that were imported without any.
-// Among its siblings, a name belongs to only one.
-type nameMapping struct {
-	ID     *int          `json:"field-id,omitempty"`
-	Names  []string      `json:"names"`
-	Fields []nameMapping `json:"fields,omitempty"`
-}
-
-func parseMapping(text string) (mapping []nameMapping, err error) {
+func parseNameMapping(text string) (mapping ice.NameMapping, err error) {
 	if text != "" {
 		err = json.Unmarshal([]byte(text), &mapping)
 	}
 	return mapping, err
 }
 
-func mappingOf(mappings []nameMapping, name string) (none nameMapping) {
-	if i := indexOfName(mappings, name); i >= 0 {
-		return mappings[i]
+// setNameMapping stores a name mapping in the properties of a metadata file.
+func (o jsonObject) setNameMapping(mapping ice.NameMapping) {
+	o.setProperty(nameMappingProperty, string(toJSON(mapping)))
+}
+
+// mappedField returns the entry that has a name, or else an empty entry.
+func mappedField(mapping ice.NameMapping, name string) ice.MappedField {
+	if i := indexOfMappedName(mapping, name); i >= 0 {
+		return mapping[i]
 	}
-	return none
+	return ice.MappedField{}
 }
 
-func indexOfName(mappings []nameMapping, name string) int {
-	return slices.IndexFunc(mappings, func(m nameMapping) bool { return slices.Contains(m.Names, name) })
+func indexOfMappedName(mapping ice.NameMapping, name string) int {
+	return slices.IndexFunc(mapping, func(m ice.MappedField) bool { return slices.Contains(m.Names, name) })
 }
 
-func indexOfID(mappings []nameMapping, id int) int {
-	return slices.IndexFunc(mappings, func(m nameMapping) bool { return m.ID != nil && *m.ID == id })
+func indexOfMappedID(mapping ice.NameMapping, id int) int {
+	return slices.IndexFunc(mapping, func(m ice.MappedField) bool { return m.FieldID != nil && *m.FieldID == id })
 }
 
-// isAmong tells whether a mapping is that of one of some fields.
-func (m nameMapping) isAmong(fields []field) bool {
-	return m.ID != nil && slices.ContainsFunc(fields, func(f field) bool { return f.ID == *m.ID })
+// mapsToOneOf reports whether an entry has the ID of one of the fields.
+func mapsToOneOf(m ice.MappedField, fields []field) bool {
+	return m.FieldID != nil && indexOfFieldID(fields, *m.FieldID) >= 0
 }
 
-// assignName gives a name to one of mappings, and takes it from any other. It changes no list of names in place.
-func assignName(mappings []nameMapping, to int, name string) {
-	for i, m := range mappings {
-		mappings[i].Names = slices.DeleteFunc(append([]string{}, m.Names...), func(other string) bool { return other == name })
+// moveName gives a name to the entry at an index, and takes it from every other entry. It replaces
+// the lists of names, so the caller needs only a shallow copy of the mapping.
+func moveName(mapping ice.NameMapping, to int, name string) {
+	for i, m := range mapping {
+		names := append([]string{}, m.Names...) // It must not be nil, which would be stored as null.
+		mapping[i].Names = slices.DeleteFunc(names, func(other string) bool { return other == name })
 	}
-	mappings[to].Names = append(mappings[to].Names, name)
+	mapping[to].Names = append(mapping[to].Names, name)
 }
 
-// extendMapping returns mappings with an entry for each field that lacks one.
+// extendMapping returns the mapping with an entry for every field, at any depth, that lacks one. A
+// new entry gets the name of its field if that name is free or belongs to a dropped field.
 //
-// A new entry gets the name of its field if that is free. With takeOver, it also gets a name
-// that belongs to a dropped field. That is safe only if no imported file is in the table,
-// since the dropped values would come back.
-func extendMapping(mappings []nameMapping, fields []field, takeOver bool) []nameMapping {
-	mappings = slices.Clone(mappings)
+// Use it only if the table has no imported files. In those, the values of a dropped column would
+// come back under the new field.
+func extendMapping(mapping ice.NameMapping, fields []field) ice.NameMapping {
+	mapping = slices.Clone(mapping)
 	for _, f := range fields {
-		i := indexOfID(mappings, f.ID)
+		i := indexOfMappedID(mapping, f.ID)
 		if i < 0 {
-			i, mappings = len(mappings), append(mappings, nameMapping{ID: &f.ID, Names: []string{}})
-			if holder := indexOfName(mappings, f.Name); holder < 0 || takeOver && !mappings[holder].isAmong(fields) {
-				assignName(mappings, i, f.Name)
+			i = len(mapping)
+			mapping = append(mapping, ice.MappedField{FieldID: &f.ID, Names: []string{}})
+			if !mapsToOneOf(mappedField(mapping, f.Name), fields) {
+				moveName(mapping, i, f.Name)
 			}
 		}
-		mappings[i].Fields = extendMapping(mappings[i].Fields, f.Type.fields, takeOver)
+		mapping[i].Fields = extendMapping(mapping[i].Fields, childrenOf(f.Type))
 	}
-	return mappings
+	return mapping
 }
 
-// isStale tells whether a mapping knows none of a table's columns. Earlier versions of Berth left it so when they replaced a table.
-func isStale(mappings []nameMapping, columns []field) bool {
-	return len(mappings) > 0 && !slices.ContainsFunc(mappings, func(m nameMapping) bool { return m.isAmong(columns) })
-}
-
-// mappingWithAdded returns the table's mapping with entries for those of the next columns that are new.
-func (t *Table) mappingWithAdded(next []field) []nameMapping {
-	if isStale(t.mapping, t.schema.Fields) {
-		return extendMapping(t.mapping, next, true)
-	}
-	return extendMapping(t.mapping, withoutUnmapped(next, t.mapping, t.meta.lastColumn), false)
-}
-
-// withoutUnmapped leaves out, at any depth, the fields up to lastID that have no mapping.
-// They read as NULL in imported files, and giving them a mapping could change that.
-func withoutUnmapped(fields []field, mappings []nameMapping, lastID int) (kept []field) {
+// mapNewFields returns the mapping with an entry for every field, at any depth, whose ID is above
+// lastOldID. It never changes what an imported file reads as. A new entry therefore gets its name
+// only if that is free, unlike with ice.UpdateNameMapping, and an old field without an entry stays so.
+func mapNewFields(mapping ice.NameMapping, fields []field, lastOldID int) ice.NameMapping {
+	mapping = slices.Clone(mapping)
 	for _, f := range fields {
-		if i := indexOfID(mappings, f.ID); i >= 0 {
-			f.Type.fields = withoutUnmapped(f.Type.fields, mappings[i].Fields, lastID)
-		} else if f.ID <= lastID {
-			continue
+		i := indexOfMappedID(mapping, f.ID)
+		if i < 0 {
+			if f.ID <= lastOldID {
+				continue
+			}
+			added := ice.MappedField{FieldID: &f.ID, Names: []string{}}
+			if indexOfMappedName(mapping, f.Name) < 0 {
+				added.Names = []string{f.Name}
+			}
+			i, mapping = len(mapping), append(mapping, added)
 		}
-		kept = append(kept, f)
+		mapping[i].Fields = mapNewFields(mapping[i].Fields, childrenOf(f.Type), lastOldID)
 	}
-	return kept
+	return mapping
 }
 
-// mappingAsOf returns mappings for reading an old snapshot, whose schema has the given
-// fields. It gives back to those fields the names that later fields have taken over.
-func mappingAsOf(mappings []nameMapping, fields []field) []nameMapping {
-	mappings = slices.Clone(mappings)
+// isStaleMapping reports whether a mapping has none of a table's columns. Earlier versions of Berth
+// left it in that state when they replaced a table.
+func isStaleMapping(mapping ice.NameMapping, columns []field) bool {
+	return len(mapping) > 0 && !slices.ContainsFunc(mapping, func(m ice.MappedField) bool { return mapsToOneOf(m, columns) })
+}
+
+// mappingForOldSchema returns the mapping for reading an old snapshot that has the given fields.
+// It gives back to those fields the names that later fields have taken over.
+func mappingForOldSchema(mapping ice.NameMapping, fields []field) ice.NameMapping {
+	mapping = slices.Clone(mapping)
 	for _, f := range fields {
-		i := indexOfID(mappings, f.ID)
+		i := indexOfMappedID(mapping, f.ID)
 		if i < 0 {
 			continue
 		}
-		if holder := mappingOf(mappings, f.Name); holder.ID != nil && *holder.ID > f.ID && !holder.isAmong(fields) {
-			assignName(mappings, i, f.Name)
+		if holder := mappedField(mapping, f.Name); holder.ID() > f.ID && !mapsToOneOf(holder, fields) {
+			moveName(mapping, i, f.Name)
 		}
-		mappings[i].Fields = mappingAsOf(mappings[i].Fields, f.Type.fields)
+		mapping[i].Fields = mappingForOldSchema(mapping[i].Fields, childrenOf(f.Type))
 	}
-	return mappings
-}
-
-// setMapping stores a name mapping in the properties of a metadata file.
-func (d document) setMapping(mappings []nameMapping) {
-	d.setProperty(nameMappingProperty, string(jsonOf(mappings)))
+	return mapping
 }

@@ -58,7 +58,7 @@ func TestTypesAndDefaultsOfVersion3(t *testing.T) {
 		{"id":4,"name":"p","type":{"type":"struct","fields":[{"id":5,"name":"x","type":"int","required":true,"initial-default":4}]},"initial-default":{}},
 		{"id":6,"name":"l","type":{"type":"list","element-id":7,"element":"int"},"initial-default":[1,2]},
 		{"id":8,"name":"shape","type":"geometry(srid:4326)"},{"id":9,"name":"v","type":"variant"}`)
-	m.alter(func(d document) { d["format-version"] = jsonOf(3) })
+	m.editMetadata(func(d jsonObject) { d["format-version"] = toJSON(3) })
 	known := arrow.NewSchema(m.table().Layout().Schema.Fields()[:6], nil)
 	want := m.rows(known, `{"day":"2024-02-29T00:00:00","at":"2017-11-16T22:31:08.123456789Z","p":{"x":4},"l":[1,2]}`)
 	want.Retain()
@@ -78,8 +78,8 @@ func TestImportedFilesNeedANameMapping(t *testing.T) {
 	if rows, _, err := m.scan(Options{}, ""); !errors.Is(err, connector.ErrParse) {
 		t.Fatalf("got %v, %v", rows, err)
 	}
-	m.alter(func(d document) {
-		d["properties"] = jsonOf(map[string]string{"schema.name-mapping.default": `[{"field-id":2,"names":["n","number"]}]`})
+	m.editMetadata(func(d jsonObject) {
+		d["properties"] = toJSON(map[string]string{"schema.name-mapping.default": `[{"field-id":2,"names":["n","number"]}]`})
 	})
 	m.want("", `"p" | 1`)
 	m.want("part = 'p' AND n = 1", `"p" | 1`)

@@ -78,7 +78,7 @@ func (m *fixture) wantNoSecret() {
 
 func (m *fixture) tagCurrentSnapshot() {
 	id := m.table().snapshot.ID
-	m.alter(func(d document) {
+	m.editMetadata(func(d jsonObject) {
 		d["refs"] = fmt.Appendf(nil, `{"main":{"type":"branch","snapshot-id":%d},"audit":{"type":"tag","snapshot-id":%[1]d}}`, id)
 	})
 }
@@ -130,24 +130,22 @@ func TestPurgeRemovesStatisticsAndEarlierMetadata(t *testing.T) {
 	m := newSecretFixture(t)
 	id := m.table().snapshot.ID
 	m.files["t/statistics/partitions.bin"] = []byte(secret)
-	m.alter(func(d document) {
+	m.editMetadata(func(d jsonObject) {
 		d["partition-statistics"] = fmt.Appendf(nil, `[{"snapshot-id":%d,"statistics-path":"/root/t/statistics/partitions.bin"}]`, id)
 		d["properties"] = []byte(`{}`)
 	})
 	must(m.purgeSecret())
 	m.wantNoSecret()
-	if files := m.names("t/metadata/*.json"); len(files) != 1 || m.table().meta.document["partition-statistics"] != nil {
-		t.Errorf("the metadata files are %q, and the last is %s", files, m.table().meta.encode())
+	if files := m.names("t/metadata/*.json"); len(files) != 1 || m.table().meta.raw["partition-statistics"] != nil {
+		t.Errorf("the metadata files are %q, and the last is %s", files, m.table().meta.raw.encode())
 	}
 }
 
 func TestPurgeRefusesRowsInAFileOutsideTheTable(t *testing.T) {
 	m := newSecretFixture(t)
-	m.commit(func(d *draft, data []*task) []*entry {
-		imported := *data[0].entry
-		m.files["imports/a.parquet"] = m.files[must(d.resolve(imported.location))]
-		imported.location, imported.status = "/root/imports/a.parquet", added
-		return []*entry{&imported}
+	m.commit(func(_ *transaction, data []*scanTask) []*manifestEntry {
+		m.files["imports/a.parquet"] = m.files[m.pathOf(data[0].FilePath())]
+		return []*manifestEntry{addedCopy(data[0].manifestEntry, func(f *editedFile) { f.location = "/root/imports/a.parquet" })}
 	})
 	if _, err := m.purgeSecret(); !errors.Is(err, connector.ErrUnsupported) || !strings.Contains(err.Error(), "imports/a.parquet holds the rows") {
 		t.Fatalf("got %v", err)

@@ -2,241 +2,289 @@ package iceberg
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
-	"github.com/berthdata/berth/internal/runtime/parallel"
+	ice "github.com/apache/iceberg-go"
 )
 
-// Iceberg's Java library, and so Spark, Trino and Flink, checks all of a table's metadata
-// against the current schema, the old partition specs too. Each commit therefore brings what
-// is left from earlier schemas into line. No repair changes the rows of any snapshot.
-
-// repair is the last change to the next metadata. It records a note for each thing that it repairs.
-func (d *draft) repair() error {
-	d.repairNameMapping()
-	d.dropAmbiguousSchemas()
-	return d.repairSpecs()
-}
-
-func (d *draft) repairNameMapping() {
-	if d.schema.ID == d.meta.currentSchema && isStale(d.mapping, d.schema.Fields) { // A change of schema has updated it already.
-		d.next.setMapping(extendMapping(d.mapping, d.schema.Fields, true))
-		d.note("the table's name mapping is updated to its current columns")
-	}
-}
-
-// dropAmbiguousSchemas removes the old schemas in which two fields share a full name, once no snapshot has them.
-func (d *draft) dropAmbiguousSchemas() {
-	for _, old := range d.meta.schemas {
-		if old.ID == d.schema.ID {
-			continue
-		}
-		usesIt := func(s *snapshot) bool { return s.Schema != nil && *s.Schema == old.ID }
-		if _, ambiguous := indexNames(old.Fields); ambiguous != "" && !slices.ContainsFunc(d.remainingSnapshots(), usesIt) {
-			var schemas []document
-			_ = json.Unmarshal(d.next["schemas"], &schemas) // They have been parsed before.
-			d.next["schemas"] = jsonOf(slices.DeleteFunc(schemas, func(s document) bool { return string(s["schema-id"]) == strconv.Itoa(old.ID) }))
-			d.note(fmt.Sprintf("the unused schema %d is removed, since %q names two of its fields and other engines refuse that", old.ID, ambiguous))
-		}
-	}
-}
-
-// remainingSnapshots returns the table's snapshots that the commit does not expire. It
-// always includes the current one, which stands for the files that a new snapshot carries over.
-func (d *draft) remainingSnapshots() []*snapshot {
-	var next []logEntry
-	if json.Unmarshal(d.next["snapshots"], &next) != nil {
-		return d.meta.snapshots
-	}
-	remains := map[int64]bool{d.snapshot.id(): true}
-	for _, s := range next {
-		remains[s.Snapshot] = true
-	}
-	return slices.DeleteFunc(slices.Clone(d.meta.snapshots), func(s *snapshot) bool { return !remains[s.ID] })
-}
-
-// A specRepair collects the changes to the partition specs of the next metadata.
-type specRepair struct {
-	*draft
-	columns     nameIndex
-	owners      map[string]int // the partition field ID that has each name
-	lastFieldID int
-	changed     map[int][]partitionField // by spec ID
-}
-
-// repairSpecs voids the fields of old specs whose source column has been dropped, and renames
-// the fields whose name belongs to a column or to a newer partition field.
-func (d *draft) repairSpecs() (err error) {
-	specs := []*spec{d.spec} // The newest first, since those keep their names.
-	for _, s := range slices.Backward(d.meta.specs) {
-		if s.ID != d.spec.ID {
-			specs = append(specs, s)
-		}
-	}
-	if find(specs, func(s *spec) bool { return len(s.Fields) > 0 }) == nil {
-		return nil
-	}
-	r := specRepair{draft: d, owners: map[string]int{}, lastFieldID: lastPartitionFieldID(d.meta.lastPartition, specs), changed: map[int][]partitionField{}}
-	r.columns, _ = indexNames(d.schema.Fields)
-	for _, s := range specs {
-		fields := slices.Clone(s.Fields)
-		if err := r.voidOrphans(s, fields); err != nil {
-			return err
-		}
-		r.renameConflicts(s, fields)
-	}
-	return r.store()
-}
-
-// voidOrphans changes the fields of an old spec that have lost their source.
+// A repairer makes the last changes to the next metadata of a commit.
 //
-// A field cannot simply be removed, since manifest lists summarize partitions by position. A void
-// field needs a source too, so it borrows one. It gets a new ID, so that readers no longer find its old values.
-func (r *specRepair) voidOrphans(s *spec, fields []partitionField) error {
-	isOrphan := func(f partitionField) bool { return routeTo(r.schema.Fields, f.Source) == nil }
-	orphans := slices.DeleteFunc(slices.Clone(fields), func(f partitionField) bool { return !isOrphan(f) })
-	if s == r.spec || len(orphans) == 0 {
-		return nil
+// Iceberg's Java library, and so Spark, Trino and Flink, checks all of a table's metadata against
+// the current schema, including the old partition specs. Every commit therefore repairs what is
+// left over from earlier schemas, and adds a note for each repair. No repair changes the rows of any snapshot.
+type repairer struct {
+	base      *Table
+	manifests *manifestReader
+	notes     *noteList
+
+	next   jsonObject
+	schema *schema        // the current one after the commit
+	spec   *partitionSpec // the default one after the commit
+}
+
+func newRepairer(tx *transaction) *repairer {
+	return &repairer{base: tx.base, manifests: tx.reader.manifests, notes: tx.reader.notes, next: tx.next, schema: tx.schema, spec: tx.spec}
+}
+
+func (r *repairer) repair() error {
+	r.repairNameMapping()
+	r.dropAmbiguousSchemas()
+	return r.repairSpecs()
+}
+
+func (r *repairer) repairNameMapping() {
+	if r.schema.ID != r.base.meta.currentSchemaID {
+		return // Replacing the schema has updated the mapping.
 	}
-	if !r.canVoid(s, orphans) {
-		r.note(fmt.Sprintf("the old partition field %q has lost its column, and snapshots may still need its values; "+
-			"Iceberg's Java library may be unable to scan the table until those expire", orphans[0].Name))
-		return r.ctx.Err()
+	if isStaleMapping(r.base.mapping, r.schema.columns) {
+		r.next.setNameMapping(extendMapping(r.base.mapping, r.schema.columns))
+		r.notes.addf("the table's name mapping is updated to its current columns")
 	}
-	for i, f := range fields {
-		source, ok := borrowSource(r.schema.Fields, f.result)
-		if !ok || !isOrphan(f) {
+}
+
+// dropAmbiguousSchemas removes each old schema in which two fields share a full name, once no snapshot uses it.
+func (r *repairer) dropAmbiguousSchemas() {
+	for _, old := range r.base.meta.schemas {
+		if old.ID == r.schema.ID {
 			continue
 		}
-		r.lastFieldID++
-		fields[i] = partitionField{Source: source, ID: r.lastFieldID, Name: r.freeName(f.Name, r.lastFieldID), Transform: "void"}
-		r.owners[fields[i].Name], r.changed[s.ID] = r.lastFieldID, fields
-		if f.Transform != "void" {
-			r.note(fmt.Sprintf("the old partition field %q becomes void, since its column is gone and other engines could not scan the table", f.Name))
+		_, ambiguous := indexNames(old.columns)
+		usesIt := func(s *snapshot) bool { return s.SchemaID != nil && *s.SchemaID == old.ID }
+		if ambiguous == "" || slices.ContainsFunc(r.remainingSnapshots(), usesIt) {
+			continue
 		}
+		var schemas []jsonObject
+		_ = r.next.get("schemas", &schemas) // parseMetadata has checked them.
+		r.next.set("schemas", slices.DeleteFunc(schemas, func(s jsonObject) bool { return string(s["schema-id"]) == strconv.Itoa(old.ID) }))
+		r.notes.addf("the unused schema %d is removed, since %q names two of its fields and other engines refuse that", old.ID, ambiguous)
+	}
+}
+
+// remainingSnapshots returns the existing snapshots that the commit does not expire. It always
+// includes the current one, which stands for the files that a new snapshot carries over.
+func (r *repairer) remainingSnapshots() []*snapshot {
+	var next []snapshotLogEntry // Only the IDs are needed.
+	if r.next.get("snapshots", &next) != nil {
+		return r.base.meta.snapshots
+	}
+	remains := map[int64]bool{r.base.snapshot.id(): true}
+	for _, s := range next {
+		remains[s.SnapshotID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.base.meta.snapshots), func(s *snapshot) bool { return !remains[s.ID] })
+}
+
+// repairSpecs voids the fields of old specs whose source column has been dropped, and renames the
+// fields whose name belongs to a column or to a newer partition field.
+func (r *repairer) repairSpecs() error {
+	specs := []*partitionSpec{r.spec} // The newest come first, so that they keep their names.
+	for _, spec := range slices.Backward(r.base.meta.specs) {
+		if spec.ID != r.spec.ID {
+			specs = append(specs, spec)
+		}
+	}
+	if !slices.ContainsFunc(specs, func(s *partitionSpec) bool { return len(s.Fields) > 0 }) {
+		return nil
+	}
+	edits := newSpecEdits(r.schema.columns, max(r.base.meta.lastPartitionID, r.spec.lastFieldID()), r.notes)
+	for _, spec := range specs {
+		fields := slices.Clone(spec.Fields)
+		orphans := slices.DeleteFunc(slices.Clone(fields), func(f partitionField) bool { return !edits.isOrphan(f) })
+		switch {
+		case spec == r.spec || len(orphans) == 0:
+		case r.canVoid(spec, orphans):
+			edits.voidOrphans(spec.ID, fields)
+		default:
+			r.notes.addf("the old partition field %q has lost its column, and snapshots may still need its values; "+
+				"Iceberg's Java library may be unable to scan the table until those expire", orphans[0].Name)
+			if err := r.manifests.files.ctx.Err(); err != nil {
+				return err
+			}
+		}
+		edits.renameConflicts(spec.ID, fields)
+	}
+	if err := edits.applyTo(r.next); err != nil {
+		return r.base.meta.errDamaged("%v", err)
 	}
 	return nil
 }
 
-// borrowSource returns the ID of a primitive column. It prefers the type that the old partition
-// summaries have, and then bytes or text, so that an engine which shows those summaries can decode them.
-func borrowSource(columns []field, summaries dataType) (id int, found bool) {
+// canVoid reports whether every snapshot would have the same rows without the values of some
+// partition fields. If a manifest cannot be read it returns false, and the commit goes ahead without the repair.
+func (r *repairer) canVoid(spec *partitionSpec, fields []partitionField) bool {
+	errNeeded := errors.New("rows depend on the partition values")
+	seen := map[string]bool{}
+	err := r.manifests.forEachList(r.remainingSnapshots(), func(_ *snapshot, list []ice.ManifestFile) error {
+		for _, m := range list {
+			specID := int(m.PartitionSpecID())
+			if seen[m.FilePath()] || specID != spec.ID && specID != unknownSpecID {
+				continue
+			}
+			seen[m.FilePath()] = true
+			entries, err := r.manifests.liveEntries(m)
+			if err != nil {
+				return err
+			}
+			for _, e := range entries {
+				if e.spec.ID == spec.ID && slices.ContainsFunc(fields, e.needsPartitionValue) {
+					return errNeeded
+				}
+			}
+		}
+		return nil
+	})
+	return err == nil
+}
+
+// needsPartitionValue reports whether reading a file may depend on its value for a partition field.
+// An equality delete applies only within its partition, and an imported file may take a column from it.
+func (e *manifestEntry) needsPartitionValue(f partitionField) bool {
+	switch e.ContentType() {
+	case ice.EntryContentEqDeletes:
+		return !f.isVoid()
+	case ice.EntryContentData:
+		return f.isIdentity() && !e.storesPartitionValue(f)
+	}
+	return false
+}
+
+// storesPartitionValue reports whether the metrics of a data file show that it has the source
+// column of an identity partition, with values that agree with the partition.
+func (e *manifestEntry) storesPartitionValue(f partitionField) bool {
+	metrics, source := metricsOf(e), field{ID: f.SourceID(), Type: f.sourceType}
+	nulls, hasColumn := metrics.nullCounts[source.ID]
+	if !hasColumn || !f.isBound() {
+		return false
+	}
+	value, _ := e.identityValue(source)
+	if value == nil {
+		return nulls == e.Count()
+	}
+	lower, upper := decodeLiteral(source.Type, metrics.lower[source.ID]), decodeLiteral(source.Type, metrics.upper[source.ID])
+	return nulls == 0 && (lower == nil || compareLiterals(lower, value) <= 0) && (upper == nil || compareLiterals(value, upper) <= 0)
+}
+
+// specEdits collects the changes to the partition specs of the next metadata.
+type specEdits struct {
+	columns     []field
+	columnNames nameIndex
+	notes       *noteList
+
+	fieldIDByName map[string]int // of the partition fields that have been visited
+	lastFieldID   int
+	changed       map[int][]partitionField // by spec ID
+}
+
+func newSpecEdits(columns []field, lastFieldID int, notes *noteList) *specEdits {
+	names, _ := indexNames(columns)
+	return &specEdits{
+		columns: columns, columnNames: names, notes: notes,
+		fieldIDByName: map[string]int{}, lastFieldID: lastFieldID, changed: map[int][]partitionField{},
+	}
+}
+
+// isOrphan reports whether the source column of a partition field has been dropped.
+func (s *specEdits) isOrphan(f partitionField) bool { return findField(s.columns, f.SourceID()) == nil }
+
+// voidOrphans replaces, in place, the fields that have lost their source.
+//
+// A field cannot simply be removed, because manifest lists summarize partitions by position. A void
+// field needs a source too, so it borrows one. It gets a new ID, so that readers no longer find its old values.
+func (s *specEdits) voidOrphans(specID int, fields []partitionField) {
+	for i, f := range fields {
+		sourceID, found := borrowSource(s.columns, f.resultType)
+		if !found || !s.isOrphan(f) {
+			continue
+		}
+		s.lastFieldID++
+		fields[i] = newPartitionField(sourceID, s.lastFieldID, s.freeName(f.Name, s.lastFieldID), ice.VoidTransform{})
+		s.fieldIDByName[fields[i].Name] = s.lastFieldID
+		s.changed[specID] = fields
+		if !f.isVoid() {
+			s.notes.addf("the old partition field %q becomes void, since its column is gone and other engines could not scan the table", f.Name)
+		}
+	}
+}
+
+// borrowSource returns the ID of a primitive field. It prefers the type of the old partition
+// summaries, and then binary or string, so that an engine which shows those summaries can decode them.
+func borrowSource(columns []field, summaryType ice.Type) (id int, found bool) {
 	for _, suits := range []func(field) bool{
-		func(f field) bool { return f.Type.name == summaries.name },
-		func(f field) bool { return f.Type.name == "binary" || f.Type.name == "string" },
-		func(f field) bool { return f.Type.fields == nil },
+		func(f field) bool { return f.Type.Equals(summaryType) },
+		func(f field) bool { return f.Type == ice.PrimitiveTypes.Binary || f.Type == ice.PrimitiveTypes.String },
+		func(f field) bool { return !isNested(f.Type) },
 	} {
 		if i := slices.IndexFunc(columns, suits); i >= 0 {
 			return columns[i].ID, true
 		}
 	}
 	for _, f := range columns {
-		if f.Type.name == "struct" && !found {
-			id, found = borrowSource(f.Type.fields, summaries)
+		if isStruct(f.Type) && !found {
+			id, found = borrowSource(childrenOf(f.Type), summaryType)
 		}
 	}
 	return id, found
 }
 
-// canVoid tells whether every snapshot has the same rows without the values of some partition
-// fields. If the manifests cannot be read, that is not known, and the commit goes ahead without the repair.
-func (r *specRepair) canVoid(s *spec, fields []partitionField) bool {
-	errNeeded := errors.New("rows depend on the partition values")
-	seen := map[string]bool{}
-	err := parallel.InOrder(r.ctx, r.remainingSnapshots(), r.manifests, func(_ *snapshot, list []*manifest) error {
-		for _, m := range list {
-			if seen[m.location] || m.spec >= 0 && m.spec != s.ID {
-				continue
-			}
-			seen[m.location] = true
-			entries, err := r.entries(m)
-			if err != nil {
-				return err
-			}
-			if slices.ContainsFunc(entries, func(e *entry) bool { return e.spec.ID == s.ID && e.needsPartitionValues(fields) }) {
-				return errNeeded
-			}
-		}
-		return nil
-	}, nil)
-	return err == nil
-}
-
-// needsPartitionValues tells whether reading a file may depend on its values for some partition fields.
-// An equality delete applies only within its partition, and an imported file may get a column from it.
-func (e *entry) needsPartitionValues(fields []partitionField) bool {
-	return slices.ContainsFunc(fields, func(f partitionField) bool {
-		if e.content == equalityContent {
-			return f.Transform != "void"
-		}
-		return e.content == dataContent && f.Transform == "identity" && !e.holdsItsPartitionValue(f)
-	})
-}
-
-// holdsItsPartitionValue tells whether a data file's metrics show the source column of an identity partition, in agreement with the partition.
-func (e *entry) holdsItsPartitionValue(f partitionField) bool {
-	nulls, hasColumn := lookUp(e.nulls, f.Source)
-	if !hasColumn || f.kind == "" {
-		return false
-	}
-	v, _ := e.identityValue(field{ID: f.Source})
-	if v == nil {
-		return nulls == e.rows
-	}
-	storedLow, _ := lookUp(e.lows, f.Source)
-	storedHigh, _ := lookUp(e.highs, f.Source)
-	low, high := f.source.load(storedLow), f.source.load(storedHigh)
-	return nulls == 0 && (low == nil || f.source.compare(low, v) <= 0) && (high == nil || f.source.compare(v, high) <= 0)
-}
-
-// renameConflicts is safe because manifests are read by field ID.
-func (r *specRepair) renameConflicts(s *spec, fields []partitionField) {
+// renameConflicts renames fields in place. That is safe because manifests are read by field ID.
+func (s *specEdits) renameConflicts(specID int, fields []partitionField) {
 	for i, f := range fields {
-		if r.columns.conflictsWith(f) || cmp.Or(r.owners[f.Name], f.ID) != f.ID {
-			fields[i].Name, r.changed[s.ID] = r.freeName(f.Name, f.ID), fields
-			r.note(fmt.Sprintf("the partition field %q of spec %d is renamed to %q, since its name is taken and other engines refuse that", f.Name, s.ID, fields[i].Name))
+		if s.columnNames.conflictsWith(f) || s.namesAnotherField(f.Name, f.FieldID) {
+			fields[i].Name = s.freeName(f.Name, f.FieldID)
+			s.changed[specID] = fields
+			s.notes.addf("the partition field %q of spec %d is renamed to %q, since its name is taken and other engines refuse that", f.Name, specID, fields[i].Name)
 		}
-		r.owners[fields[i].Name] = f.ID
+		s.fieldIDByName[fields[i].Name] = f.FieldID
 	}
 }
 
-// freeName appends the ID of a partition field to its name, as Java does to one that it voids.
-func (r *specRepair) freeName(name string, id int) string {
+func (s *specEdits) namesAnotherField(name string, fieldID int) bool {
+	owner, taken := s.fieldIDByName[name]
+	return taken && owner != fieldID
+}
+
+// freeName appends the ID of a partition field to its name, as Java does to a field that it voids.
+func (s *specEdits) freeName(name string, fieldID int) string {
 	for {
-		name += "_" + strconv.Itoa(id)
-		if _, isColumn := r.columns[name]; !isColumn && cmp.Or(r.owners[name], id) == id {
+		name += "_" + strconv.Itoa(fieldID)
+		if _, isColumn := s.columnNames[name]; !isColumn && !s.namesAnotherField(name, fieldID) {
 			return name
 		}
 	}
 }
 
-// store writes the changed specs into the next metadata, and keeps the keys that this package does not know.
-func (r *specRepair) store() (err error) {
-	if len(r.changed) == 0 {
+// applyTo writes the changed specs into the next metadata, and keeps their unknown keys.
+func (s *specEdits) applyTo(next jsonObject) error {
+	if len(s.changed) == 0 {
 		return nil
 	}
-	var specs []document
-	get(r.next, "partition-specs", &specs, &err)
-	for _, s := range specs {
-		var id int
-		var stored []document
-		get(s, "spec-id", &id, &err)
-		if get(s, "fields", &stored, &err); err != nil || len(stored) != len(r.changed[id]) {
+	var specs []jsonObject
+	if err := next.get("partition-specs", &specs); err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		var specID int
+		var stored []jsonObject
+		if err := cmp.Or(spec.get("spec-id", &specID), spec.get("fields", &stored)); err != nil {
+			return err
+		}
+		if len(stored) != len(s.changed[specID]) {
 			continue
 		}
-		for i, f := range r.changed[id] {
-			stored[i]["source-id"], stored[i]["field-id"] = jsonOf(f.Source), jsonOf(f.ID)
-			stored[i]["name"], stored[i]["transform"] = jsonOf(f.Name), jsonOf(f.Transform)
+		for i, f := range s.changed[specID] {
+			stored[i].set("field-id", f.FieldID)
+			stored[i].set("name", f.Name)
+			stored[i].set("transform", f.Transform)
+			if len(f.SourceIDs) == 1 { // A field may not have both keys.
+				delete(stored[i], "source-ids")
+				stored[i].set("source-id", f.SourceID())
+			}
 		}
-		s["fields"] = jsonOf(stored)
+		spec.set("fields", stored)
 	}
-	if err != nil {
-		return r.badMetadata("%v", err)
-	}
-	r.next["partition-specs"], r.next["last-partition-id"] = jsonOf(specs), jsonOf(r.lastFieldID)
+	next.set("partition-specs", specs)
+	next.set("last-partition-id", s.lastFieldID)
 	return nil
 }

@@ -24,8 +24,8 @@ func (m *fixture) replace(columns *arrow.Schema, objects string, partition ...st
 
 // rollBack makes a snapshot the current one, as another engine would. That leaves the schema as it is.
 func (m *fixture) rollBack(id int64) {
-	m.alter(func(d document) {
-		d["current-snapshot-id"], d["refs"] = jsonOf(id), []byte(fmt.Sprintf(`{"main":{"type":"branch","snapshot-id":%d}}`, id))
+	m.editMetadata(func(d jsonObject) {
+		d["current-snapshot-id"], d["refs"] = toJSON(id), []byte(fmt.Sprintf(`{"main":{"type":"branch","snapshot-id":%d}}`, id))
 	})
 }
 
@@ -46,7 +46,7 @@ func (m *fixture) wantSpecs(want ...string) {
 	for _, s := range m.table().meta.specs {
 		var terms []string
 		for _, f := range s.Fields {
-			terms = append(terms, fmt.Sprintf("%s:%d=%s(%d)", f.Name, f.ID, f.Transform, f.Source))
+			terms = append(terms, fmt.Sprintf("%s:%d=%s(%d)", f.Name, f.FieldID, f.Transform, f.SourceID()))
 		}
 		specs = append(specs, strings.Join(terms, " "))
 	}
@@ -55,7 +55,7 @@ func (m *fixture) wantSpecs(want ...string) {
 
 func (m *fixture) wantMapping(want string) {
 	m.Helper()
-	if got := m.table().meta.properties["schema.name-mapping.default"]; got != want {
+	if got := m.table().meta.properties["schema.name-mapping.default"]; got != string(toJSON(must(parseNameMapping(want)))) {
 		m.Errorf("the name mapping is\n%s, want\n%s", got, want)
 	}
 }
@@ -65,8 +65,8 @@ func describeIDs(fields []field) string {
 	var parts []string
 	for _, f := range fields {
 		part := fmt.Sprint(f.Name, ":", f.ID)
-		if f.Type.fields != nil {
-			part += "{" + describeIDs(f.Type.fields) + "}"
+		if isNested(f.Type) {
+			part += "{" + describeIDs(childrenOf(f.Type)) + "}"
 		}
 		parts = append(parts, part)
 	}
@@ -81,8 +81,8 @@ func TestAReplaceWithTheSameColumnsKeepsSchemaAndSpec(t *testing.T) {
 	first := m.table().snapshot.ID
 	m.replace(columns, `{"id":2,"kind":"b"}`, "kind")
 	m.want("", `2 | "b"`)
-	if meta := m.table().meta; len(meta.schemas) != 1 || meta.lastColumn != 2 || meta.lastPartition != 1000 {
-		t.Errorf("the metadata is %s", meta.encode())
+	if meta := m.table().meta; len(meta.schemas) != 1 || meta.lastColumnID != 2 || meta.lastPartitionID != 1000 {
+		t.Errorf("the metadata is %s", meta.raw.encode())
 	}
 	m.wantSpecs("kind:1000=identity(2)")
 	m.rollBack(first)
@@ -110,7 +110,7 @@ func TestAReplaceKeepsFieldIDsByName(t *testing.T) {
 		m.create(m.rows(c.before, `{}`))
 		first := m.table().snapshot.ID
 		m.replace(c.after, `{}`)
-		if got := describeIDs(m.table().schema.Fields); got != c.want {
+		if got := describeIDs(m.table().schema.columns); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 		m.rollBack(first)
@@ -123,8 +123,8 @@ func TestAReplaceReusesOlderSchemasAndPartitionFields(t *testing.T) {
 	m.create(m.rows(columns, `{}`), "kind", "bucket(2, id)")
 	m.replace(fields("kind", "string", "id", "long"), `{}`, "truncate(2, id)", "kind")
 	m.replace(columns, `{}`, "kind", "bucket(2, id)")
-	if meta := m.table().meta; len(meta.schemas) != 2 || meta.currentSchema != 0 || meta.defaultSpec != 0 {
-		t.Errorf("the metadata is %s", meta.encode())
+	if meta := m.table().meta; len(meta.schemas) != 2 || meta.currentSchemaID != 0 || meta.defaultSpecID != 0 {
+		t.Errorf("the metadata is %s", meta.raw.encode())
 	}
 	m.wantSpecs("kind:1000=identity(2) id_bucket:1001=bucket[2](1)", "id_truncate:1002=truncate[2](1) kind:1000=identity(2)")
 }
@@ -170,10 +170,8 @@ func TestAnOldPartitionFieldStaysWhileRowsDependOnIt(t *testing.T) {
 		m.create(m.rows(columns, `{"id":1,"kind":"a"}`), "kind")
 		m.overwriteDataFile(fields("id", "long"), `{"id":1}`)
 		m.setNameMapping(`[{"field-id":1,"names":["id"]}]`)
-		m.commit(func(_ *draft, data []*task) []*entry {
-			imported := *data[0].entry
-			imported.status, imported.counts, imported.nulls, imported.lows, imported.highs = added, nil, nil, nil, nil
-			return []*entry{&imported}
+		m.commit(func(_ *transaction, data []*scanTask) []*manifestEntry {
+			return []*manifestEntry{addedCopy(data[0].manifestEntry, withoutMetrics)}
 		})
 		before := m.table().snapshot.ID
 		m.replace(fields("id", "long", "kind", "long"), `{"id":3}`)

@@ -1,127 +1,144 @@
 package iceberg
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/extensions"
-
-	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats/parquet"
+	ice "github.com/apache/iceberg-go"
 )
 
+// A field is a column of a table, or a field of a struct, a list or a map. Fields and their types
+// are shared between schemas, so they are copied before any change.
+type field = ice.NestedField
+
+// A schema is an ice.Schema with direct access to its columns, which ice.Schema only gives out as
+// a deep copy.
 type schema struct {
-	Type   string  `json:"type"` // "struct"
-	ID     int     `json:"schema-id"`
-	Fields []field `json:"fields"`
-
-	Identifiers []int `json:"identifier-field-ids,omitempty"` // the fields of the primary key
+	*ice.Schema
+	columns []field
 }
 
-type field struct {
-	ID       int             `json:"id"`
-	Name     string          `json:"name"`
-	Required bool            `json:"required"`
-	Type     dataType        `json:"type"`
-	Doc      string          `json:"doc,omitempty"`
-	Default  json.RawMessage `json:"initial-default,omitempty"` // for files older than the field
+// newSchema panics if two fields have the same ID.
+func newSchema(id int, identifierFieldIDs []int, columns []field) *schema {
+	return &schema{Schema: ice.NewSchemaWithIdentifiers(id, identifierFieldIDs, columns...), columns: columns}
 }
 
-// A dataType is a primitive by its name, or a "struct", a "list" of one field or
-// a "map" of two.
-type dataType struct {
-	name   string
-	fields []field
-	arrow  arrow.DataType // arrow.Null for a type that is not known
+func isNested(t ice.Type) bool {
+	_, ok := t.(ice.NestedType)
+	return ok
 }
 
-var primitives = []dataType{
-	{name: "boolean", arrow: arrow.FixedWidthTypes.Boolean},
-	{name: "int", arrow: arrow.PrimitiveTypes.Int32},
-	{name: "long", arrow: arrow.PrimitiveTypes.Int64},
-	{name: "float", arrow: arrow.PrimitiveTypes.Float32},
-	{name: "double", arrow: arrow.PrimitiveTypes.Float64},
-	{name: "date", arrow: arrow.FixedWidthTypes.Date32},
-	{name: "time", arrow: connector.Time.Arrow()},
-	{name: "timestamp", arrow: connector.Datetime.Arrow()},
-	{name: "timestamptz", arrow: connector.Timestamp.Arrow()},
-	{name: "timestamp_ns", arrow: connector.Datetime.WithDigits(9).Arrow()},
-	{name: "timestamptz_ns", arrow: connector.Timestamp.WithDigits(9).Arrow()},
-	{name: "string", arrow: arrow.BinaryTypes.String},
-	{name: "uuid", arrow: extensions.NewUUIDType()},
-	{name: "binary", arrow: arrow.BinaryTypes.Binary},
+func isStruct(t ice.Type) bool {
+	_, ok := t.(*ice.StructType)
+	return ok
 }
 
-const maxPrecision = 38
+func isList(t ice.Type) bool {
+	_, ok := t.(*ice.ListType)
+	return ok
+}
 
-func primitive(name string) dataType {
-	if i := slices.IndexFunc(primitives, func(t dataType) bool { return t.name == name }); i >= 0 {
-		return primitives[i]
+func isMap(t ice.Type) bool {
+	_, ok := t.(*ice.MapType)
+	return ok
+}
+
+func isFloatingPoint(t ice.Type) bool {
+	return t == ice.PrimitiveTypes.Float32 || t == ice.PrimitiveTypes.Float64
+}
+
+// hasNanoseconds reports whether a type is, or contains at any depth, a timestamp in nanoseconds.
+func hasNanoseconds(t ice.Type) bool {
+	if t == ice.PrimitiveTypes.TimestampNs || t == ice.PrimitiveTypes.TimestampTzNs {
+		return true
 	}
-	var a, b int
-	t, bare := dataType{name: name, arrow: arrow.Null}, strings.ReplaceAll(name, " ", "")
-	if _, err := fmt.Sscanf(bare, "decimal(%d,%d)", &a, &b); err == nil && a <= maxPrecision && connector.Decimal(a, b).Validate() == nil {
-		t.arrow = connector.Decimal(a, b).Arrow()
-	} else if _, err := fmt.Sscanf(bare, "fixed[%d]", &a); err == nil && a > 0 {
-		t.arrow = &arrow.FixedSizeBinaryType{ByteWidth: a}
-	} else if strings.HasPrefix(name, "geometry") || strings.HasPrefix(name, "geography") {
-		t.arrow = arrow.BinaryTypes.Binary // Well-known binary.
-	}
-	return t
+	return slices.ContainsFunc(childrenOf(t), func(f field) bool { return hasNanoseconds(f.Type) })
 }
 
-func nested(name string, fields ...field) dataType {
-	t, children := dataType{name: name, fields: fields}, arrowFields(fields)
-	switch name {
-	case "list":
-		t.arrow = arrow.ListOfField(children[0])
-	case "map":
-		t.arrow = arrow.MapOfFields(children[0], children[1])
-	default:
-		t.arrow = arrow.StructOf(children...)
-	}
-	return t
-}
+// The positions of the children of a list and of a map.
+const (
+	listElement = 0
+	mapKey      = 0
+	mapValue    = 1
+)
 
-func arrowSchema(fields []field) *arrow.Schema { return arrow.NewSchema(arrowFields(fields), nil) }
-
-func arrowFields(fields []field) []arrow.Field {
-	all := make([]arrow.Field, len(fields))
-	for i, f := range fields {
-		id := arrow.NewMetadata([]string{parquet.FieldIDKey}, []string{strconv.Itoa(f.ID)})
-		all[i] = arrow.Field{Name: f.Name, Type: f.Type.arrow, Nullable: !f.Required, Metadata: id}
-	}
-	return all
-}
-
-// checkReadable refuses fields that have, at any depth, a type such as variant.
-func checkReadable(fields []field) error {
-	for _, f := range fields {
-		if f.Type.arrow.ID() == arrow.NULL && f.Type.name != "unknown" {
-			return connector.Errorf(connector.ErrUnsupported, "column %q has the type %q, which cannot be read; leave it out", f.Name, f.Type.name)
-		}
-		if err := checkReadable(f.Type.fields); err != nil {
-			return err
-		}
+// childrenOf returns the fields of a struct, the element of a list, or the key and the value of a
+// map. It returns nil for a primitive.
+func childrenOf(t ice.Type) []field {
+	if nested, ok := t.(ice.NestedType); ok {
+		return nested.Fields()
 	}
 	return nil
 }
 
-// routeTo returns the structs that lead to a field, and then that field, or nil.
-func routeTo(fields []field, id int) []field {
+// withChildren returns a type of the same kind as t, with other children.
+func withChildren(t ice.Type, children []field) ice.Type {
+	switch t.(type) {
+	case *ice.StructType:
+		return &ice.StructType{FieldList: children}
+	case *ice.ListType:
+		element := children[listElement]
+		return &ice.ListType{ElementID: element.ID, Element: element.Type, ElementRequired: element.Required}
+	case *ice.MapType:
+		key, value := children[mapKey], children[mapValue]
+		return &ice.MapType{KeyID: key.ID, KeyType: key.Type, ValueID: value.ID, ValueType: value.Type, ValueRequired: value.Required}
+	}
+	return t
+}
+
+func indexOfFieldID(fields []field, id int) int {
+	return slices.IndexFunc(fields, func(f field) bool { return f.ID == id })
+}
+
+func indexOfFieldName(fields []field, name string) int {
+	return slices.IndexFunc(fields, func(f field) bool { return f.Name == name })
+}
+
+func fieldsByName(fields []field) map[string]field {
+	byName := make(map[string]field, len(fields))
+	for _, f := range fields {
+		byName[f.Name] = f
+	}
+	return byName
+}
+
+// A fieldPath is the structs that contain a field, outermost first, followed by the field itself.
+type fieldPath []field
+
+func (p fieldPath) column() field { return p[0] }
+func (p fieldPath) leaf() field   { return p[len(p)-1] }
+
+// findField returns the path to a field, or nil. It looks inside structs, but not inside lists or
+// maps, whose fields cannot be partition sources, identifier fields or equality delete keys.
+func findField(fields []field, id int) fieldPath {
 	for _, f := range fields {
 		if f.ID == id {
-			return []field{f}
+			return fieldPath{f}
 		}
-		if f.Type.name == "struct" {
-			if below := routeTo(f.Type.fields, id); below != nil {
-				return append([]field{f}, below...)
+		if parent, ok := f.Type.(*ice.StructType); ok {
+			if rest := findField(parent.FieldList, id); rest != nil {
+				return append(fieldPath{f}, rest...)
 			}
 		}
 	}
 	return nil
+}
+
+// containsFieldID looks for a field at every depth, including inside lists and maps.
+func containsFieldID(fields []field, id int) bool {
+	return slices.ContainsFunc(fields, func(f field) bool { return f.ID == id || containsFieldID(childrenOf(f.Type), id) })
+}
+
+// sameType compares two types, and the IDs, names and required flags of their children. Unlike
+// ice.Type.Equals, it ignores comments and defaults.
+func sameType(a, b ice.Type) bool {
+	if !isNested(a) {
+		return a.Equals(b)
+	}
+	return a.Type() == b.Type() && sameFields(childrenOf(a), childrenOf(b))
+}
+
+func sameFields(a, b []field) bool {
+	return slices.EqualFunc(a, b, func(x, y field) bool {
+		return x.ID == y.ID && x.Name == y.Name && x.Required == y.Required && sameType(x.Type, y.Type)
+	})
 }

@@ -3,53 +3,161 @@ package iceberg
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+
+	ice "github.com/apache/iceberg-go"
 )
 
-// nestedJSON is how metadata spells a type that is not primitive.
-type nestedJSON struct {
-	Type            string    `json:"type"`
-	Fields          []field   `json:"fields,omitempty"`
-	ElementID       int       `json:"element-id,omitempty"`
-	Element         *dataType `json:"element,omitempty"`
-	ElementRequired *bool     `json:"element-required,omitempty"`
-	KeyID           int       `json:"key-id,omitempty"`
-	Key             *dataType `json:"key,omitempty"`
-	ValueID         int       `json:"value-id,omitempty"`
-	Value           *dataType `json:"value,omitempty"`
-	ValueRequired   *bool     `json:"value-required,omitempty"`
+// This file converts schemas to and from JSON, in place of iceberg-go's own methods. Those read a
+// default value as a float64, which changes a long above 2^53. They also refuse a whole schema for
+// one type that they do not know, whereas Berth can still read the other columns.
+
+type schemaJSON struct {
+	Kind               string      `json:"type"` // always "struct"
+	ID                 int         `json:"schema-id"`
+	Fields             []fieldJSON `json:"fields"`
+	IdentifierFieldIDs []int       `json:"identifier-field-ids,omitempty"`
 }
 
-func (t *dataType) UnmarshalJSON(data []byte) error {
-	var name string
-	if json.Unmarshal(data, &name) == nil {
-		*t = primitive(name)
+func (s *schema) MarshalJSON() ([]byte, error) {
+	return json.Marshal(schemaJSON{Kind: "struct", ID: s.ID, Fields: fieldsToJSON(s.columns), IdentifierFieldIDs: s.IdentifierFieldIDs})
+}
+
+// UnmarshalJSON leaves each field's InitialDefault as a json.RawMessage, or nil if it has none.
+func (s *schema) UnmarshalJSON(data []byte) (err error) {
+	var decoded schemaJSON
+	if err := json.Unmarshal(data, &decoded); err != nil {
+		return err
+	}
+	defer recoverLibraryPanic(&err)
+	*s = *newSchema(decoded.ID, decoded.IdentifierFieldIDs, fieldsFromJSON(decoded.Fields))
+	return nil
+}
+
+// recoverLibraryPanic is deferred around the calls of iceberg-go that panic on damaged input.
+func recoverLibraryPanic(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("it is malformed: %v", cause)
+	}
+}
+
+type fieldJSON struct {
+	ID             int             `json:"id"`
+	Name           string          `json:"name"`
+	Required       bool            `json:"required"`
+	Type           typeJSON        `json:"type"`
+	Doc            string          `json:"doc,omitempty"`
+	InitialDefault json.RawMessage `json:"initial-default,omitempty"`
+}
+
+func fieldsToJSON(fields []field) []fieldJSON {
+	encoded := make([]fieldJSON, len(fields))
+	for i, f := range fields {
+		encoded[i] = fieldJSON{ID: f.ID, Name: f.Name, Required: f.Required, Type: typeJSON{f.Type}, Doc: f.Doc, InitialDefault: initialDefault(f)}
+	}
+	return encoded
+}
+
+func fieldsFromJSON(decoded []fieldJSON) []field {
+	if decoded == nil {
 		return nil
 	}
-	j := nestedJSON{ElementRequired: new(false), ValueRequired: new(false)}
-	switch err := json.Unmarshal(data, &j); {
-	case err != nil:
+	fields := make([]field, len(decoded))
+	for i, f := range decoded {
+		fields[i] = field{ID: f.ID, Name: f.Name, Required: f.Required, Type: f.Type.Type, Doc: f.Doc}
+		if f.Type.Type == nil {
+			fields[i].Type = unsupportedType{}
+		}
+		if f.InitialDefault != nil {
+			fields[i].InitialDefault = f.InitialDefault
+		}
+	}
+	return fields
+}
+
+// initialDefault returns the value that a field has in the files written before it was added, or nil.
+func initialDefault(f field) json.RawMessage {
+	text, _ := f.InitialDefault.(json.RawMessage)
+	return text
+}
+
+// A typeJSON is written as the name of a primitive type, or as a nestedTypeJSON.
+type typeJSON struct{ ice.Type }
+
+type nestedTypeJSON struct {
+	Kind            string      `json:"type"`
+	Fields          []fieldJSON `json:"fields,omitzero"`
+	ElementID       int         `json:"element-id,omitempty"`
+	Element         *typeJSON   `json:"element,omitempty"`
+	ElementRequired *bool       `json:"element-required,omitempty"`
+	KeyID           int         `json:"key-id,omitempty"`
+	Key             *typeJSON   `json:"key,omitempty"`
+	ValueID         int         `json:"value-id,omitempty"`
+	Value           *typeJSON   `json:"value,omitempty"`
+	ValueRequired   *bool       `json:"value-required,omitempty"`
+}
+
+func (t typeJSON) MarshalJSON() ([]byte, error) {
+	nested := nestedTypeJSON{Kind: t.Type.Type()}
+	switch t := t.Type.(type) {
+	case *ice.StructType:
+		nested.Fields = fieldsToJSON(t.FieldList)
+	case *ice.ListType:
+		nested.ElementID, nested.Element, nested.ElementRequired = t.ElementID, &typeJSON{t.Element}, &t.ElementRequired
+	case *ice.MapType:
+		nested.KeyID, nested.Key = t.KeyID, &typeJSON{t.KeyType}
+		nested.ValueID, nested.Value, nested.ValueRequired = t.ValueID, &typeJSON{t.ValueType}, &t.ValueRequired
+	default:
+		return json.Marshal(t.Type())
+	}
+	return json.Marshal(nested)
+}
+
+func (t *typeJSON) UnmarshalJSON(data []byte) error {
+	var name string
+	if json.Unmarshal(data, &name) == nil {
+		t.Type = parsePrimitiveType(name)
+		return nil
+	}
+	var nested nestedTypeJSON
+	if err := json.Unmarshal(data, &nested); err != nil {
 		return err
-	case j.Type == "struct":
-		*t = nested(j.Type, j.Fields...)
-	case j.Type == "list" && j.Element != nil:
-		*t = nested(j.Type, field{ID: j.ElementID, Name: "element", Required: *j.ElementRequired, Type: *j.Element})
-	case j.Type == "map" && j.Key != nil && j.Value != nil:
-		*t = nested(j.Type, field{ID: j.KeyID, Name: "key", Required: true, Type: *j.Key},
-			field{ID: j.ValueID, Name: "value", Required: *j.ValueRequired, Type: *j.Value})
+	}
+	switch {
+	case nested.Kind == "struct":
+		t.Type = &ice.StructType{FieldList: fieldsFromJSON(nested.Fields)}
+	case nested.Kind == "list" && nested.Element != nil:
+		t.Type = &ice.ListType{ElementID: nested.ElementID, Element: nested.Element.Type, ElementRequired: valueOr(nested.ElementRequired, false)}
+	case nested.Kind == "map" && nested.Key != nil && nested.Value != nil:
+		t.Type = &ice.MapType{
+			KeyID: nested.KeyID, KeyType: nested.Key.Type,
+			ValueID: nested.ValueID, ValueType: nested.Value.Type, ValueRequired: valueOr(nested.ValueRequired, false),
+		}
 	default:
 		return errors.New("a type is malformed")
 	}
 	return nil
 }
 
-func (t dataType) MarshalJSON() ([]byte, error) {
-	switch f := t.fields; t.name {
-	case "struct":
-		return json.Marshal(nestedJSON{Type: t.name, Fields: f})
-	case "list":
-		return json.Marshal(nestedJSON{Type: t.name, ElementID: f[0].ID, Element: &f[0].Type, ElementRequired: &f[0].Required})
-	case "map":
-		return json.Marshal(nestedJSON{Type: t.name, KeyID: f[0].ID, Key: &f[0].Type, ValueID: f[1].ID, Value: &f[1].Type, ValueRequired: &f[1].Required})
+// parsePrimitiveType returns an unsupportedType if iceberg-go does not know the name.
+func parsePrimitiveType(name string) ice.Type {
+	for _, simple := range simpleTypes {
+		if simple.iceberg.Type() == name {
+			return simple.iceberg
+		}
 	}
-	return json.Marshal(t.name)
+	// iceberg-go parses a type only as part of a field.
+	var f field
+	if err := f.UnmarshalJSON(fmt.Appendf(nil, `{"id":1,"name":"f","required":false,"type":%s}`, toJSON(name))); err != nil {
+		return unsupportedType{name: name}
+	}
+	return f.Type
 }
+
+// An unsupportedType stands for a type from a later version of the specification. A column of that
+// type cannot be read, but keeps its type name when a schema is written again.
+type unsupportedType struct{ name string }
+
+func (t unsupportedType) Type() string               { return t.name }
+func (t unsupportedType) String() string             { return t.name }
+func (t unsupportedType) Equals(other ice.Type) bool { return other == ice.Type(t) }

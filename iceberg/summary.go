@@ -1,6 +1,10 @@
 package iceberg
 
-import "strconv"
+import (
+	"strconv"
+
+	ice "github.com/apache/iceberg-go"
+)
 
 // The things that a snapshot's summary counts.
 const (
@@ -12,7 +16,7 @@ const (
 	equalityDeleteCount
 )
 
-// summaryKeys name each count in a summary.
+// summaryKeys has the keys of each count in a summary.
 var summaryKeys = [...]struct{ added, removed, total string }{
 	dataFileCount:       {"added-data-files", "deleted-data-files", "total-data-files"},
 	deleteFileCount:     {"added-delete-files", "removed-delete-files", "total-delete-files"},
@@ -27,60 +31,44 @@ type summaryCounts [len(summaryKeys)]int64
 
 const engineKey, engineName = "engine-name", "berth"
 
-// isOurs tells whether Berth wrote a snapshot.
-func (s *snapshot) isOurs() bool {
+func (s *snapshot) isFromBerth() bool {
 	summary := s.summary()
 	_, hasEffect := summary[EffectKey]
 	return hasEffect && summary[engineKey] == engineName
 }
 
-func (c *summaryCounts) add(entries []*entry) {
+func countEntries(entries []*manifestEntry) (counts summaryCounts) {
+	counts.add(entries)
+	return counts
+}
+
+func (c *summaryCounts) add(entries []*manifestEntry) {
 	for _, e := range entries {
-		c[dataFileCount+min(e.content, 1)]++
-		c[byteCount] += e.size
-		c[rowCount+e.content] += e.rows
+		c[byteCount] += e.FileSizeBytes()
+		switch e.ContentType() {
+		case ice.EntryContentData:
+			c[dataFileCount]++
+			c[rowCount] += e.Count()
+		case ice.EntryContentPosDeletes:
+			c[deleteFileCount]++
+			c[positionDeleteCount] += e.Count()
+		case ice.EntryContentEqDeletes:
+			c[deleteFileCount]++
+			c[equalityDeleteCount] += e.Count()
+		}
 	}
 }
 
-// summarize returns the summary of the snapshot that a revision makes.
-// Totals are optional, so it leaves them out if they cannot be counted.
-func (d *draft) summarize(r revision) map[string]string {
-	before, countErr := d.parentTotals(r.manifests)
-	var gained, lost summaryCounts
-	gained.add(r.added)
-	lost.add(r.removed)
-	d.result.Added, d.result.Removed = int(gained[dataFileCount]), int(lost[dataFileCount])
-
-	summary := map[string]string{"operation": r.operation, EffectKey: d.Effect, engineKey: engineName}
-	for i, keys := range summaryKeys {
-		if gained[i] > 0 {
-			summary[keys.added] = strconv.FormatInt(gained[i], 10)
-		}
-		if lost[i] > 0 {
-			summary[keys.removed] = strconv.FormatInt(lost[i], 10)
-		}
-		if total := before[i] + gained[i] - lost[i]; countErr == nil && total >= 0 {
-			summary[keys.total] = strconv.FormatInt(total, 10)
-		}
+// byContent returns the counts in the form in which a manifest list has them.
+func (c *summaryCounts) byContent() contentCounts {
+	return contentCounts{
+		data:    fileCounts{files: c[dataFileCount], rows: c[rowCount]},
+		deletes: fileCounts{files: c[deleteFileCount], rows: c[positionDeleteCount] + c[equalityDeleteCount]},
 	}
-	return summary
 }
 
-// parentTotals returns the totals of the current snapshot, which has the given manifests.
-//
-// A manifest list counts files and rows, but neither bytes nor the two kinds of deletes apart.
-// So the summary is used if it agrees with all that the list counts, and otherwise the manifests are read.
-func (d *draft) parentTotals(list []*manifest) (summaryCounts, error) {
-	if claimed, complete := totalsOf(d.snapshot.summary()); complete && claimed.agreeWith(list) {
-		return claimed, nil
-	}
-	var counted summaryCounts
-	err := d.eachManifest(list, func(_ *manifest, entries []*entry) { counted.add(entries) })
-	return counted, err
-}
-
-// totalsOf returns the totals of a summary, with 0 for one that is missing, and whether all are there.
-func totalsOf(summary map[string]string) (totals summaryCounts, complete bool) {
+// parseTotals returns the totals of a summary, with 0 for each that is missing, and whether it has them all.
+func parseTotals(summary map[string]string) (totals summaryCounts, complete bool) {
 	complete = true
 	for i, keys := range summaryKeys {
 		if n, err := strconv.ParseInt(summary[keys.total], 10, 64); err == nil && n >= 0 {
@@ -92,26 +80,51 @@ func totalsOf(summary map[string]string) (totals summaryCounts, complete bool) {
 	return totals, complete
 }
 
-// byContent returns the files and rows of data, and those of deletes.
-func (c *summaryCounts) byContent() contentCounts {
-	return contentCounts{{c[dataFileCount], c[rowCount]}, {c[deleteFileCount], c[positionDeleteCount] + c[equalityDeleteCount]}}
+// summary returns the summary of the new snapshot. Totals are optional, so it leaves them out if
+// those of the parent cannot be counted.
+func (p snapshotProducer) summary(parent *snapshot, effect string) map[string]string {
+	before, countErr := p.parentTotals(parent)
+	added, removed := countEntries(p.update.added), countEntries(p.update.removed)
+	summary := map[string]string{"operation": p.update.operation, EffectKey: effect, engineKey: engineName}
+	for i, keys := range summaryKeys {
+		if added[i] > 0 {
+			summary[keys.added] = strconv.FormatInt(added[i], 10)
+		}
+		if removed[i] > 0 {
+			summary[keys.removed] = strconv.FormatInt(removed[i], 10)
+		}
+		if total := before[i] + added[i] - removed[i]; countErr == nil && total >= 0 {
+			summary[keys.total] = strconv.FormatInt(total, 10)
+		}
+	}
+	return summary
 }
 
-func (c *summaryCounts) agreeWith(list []*manifest) bool {
-	rest := c.byContent()
-	uncounted := rest.subtractListed(list)
-	return uncounted == nil && rest == contentCounts{}
+// parentTotals returns the true totals of the parent snapshot.
+//
+// A manifest list counts files and rows, but not bytes, and not the two kinds of deletes separately.
+// So the parent's summary is trusted if it agrees with the list, and otherwise the manifests are read.
+func (p snapshotProducer) parentTotals(parent *snapshot) (summaryCounts, error) {
+	claimed, complete := parseTotals(parent.summary())
+	listed, uncounted := countListed(p.update.parentManifests)
+	if complete && uncounted == nil && claimed.byContent() == listed {
+		return claimed, nil
+	}
+	var counted summaryCounts
+	err := p.reader.forEach(p.update.parentManifests, func(_ ice.ManifestFile, entries []*manifestEntry) { counted.add(entries) })
+	return counted, err
 }
 
-// inheritsTotals tells whether a snapshot's counts of files are its parent's, plus what it added, less what it removed.
-func (s *snapshot) inheritsTotals(parent *snapshot) bool {
+// buildsOnTotalsOf reports whether a snapshot's totals of files are its parent's, plus what it
+// added and minus what it removed.
+func (s *snapshot) buildsOnTotalsOf(parent *snapshot) bool {
 	summary := s.summary()
-	after, _ := totalsOf(summary)
-	before, _ := totalsOf(parent.summary())
+	after, _ := parseTotals(summary)
+	before, _ := parseTotals(parent.summary())
 	for _, i := range []int{dataFileCount, deleteFileCount} {
-		gained, _ := strconv.ParseInt(summary[summaryKeys[i].added], 10, 64) // A count of 0 is left out.
-		lost, _ := strconv.ParseInt(summary[summaryKeys[i].removed], 10, 64)
-		if after[i] != before[i]+gained-lost {
+		added, _ := strconv.ParseInt(summary[summaryKeys[i].added], 10, 64) // A count of 0 is left out.
+		removed, _ := strconv.ParseInt(summary[summaryKeys[i].removed], 10, 64)
+		if after[i] != before[i]+added-removed {
 			return false
 		}
 	}

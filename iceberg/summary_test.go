@@ -5,19 +5,21 @@ import (
 	"strings"
 	"testing"
 
+	ice "github.com/apache/iceberg-go"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
-// disown makes the current snapshot one of another writer, with some keys of its summary changed.
-func (m *fixture) disown(changed map[string]string) {
+// attributeToAnotherWriter makes the current snapshot one of another writer, with some keys of its summary changed.
+func (m *fixture) attributeToAnotherWriter(changed map[string]string) {
 	m.alterSnapshot(func(s *snapshot) {
 		summary := s.summary()
 		delete(summary, EffectKey)
 		delete(summary, "engine-name")
 		maps.Copy(summary, changed)
-		s.Summary = jsonOf(summary)
+		s.Summary = toJSON(summary)
 	})
 }
 
@@ -47,7 +49,7 @@ func TestAnotherWritersDriftedTotalsAreReadWithANote(t *testing.T) {
 		{"total-delete-files": "2", "total-position-deletes": "5"},
 	} {
 		m := twoCommits(t)
-		m.disown(totals)
+		m.attributeToAnotherWriter(totals)
 		m.want("", "0", "1")
 		if notes := m.notes(); !strings.Contains(notes, "totals") {
 			t.Errorf("%v: the notes are %q", totals, notes)
@@ -68,7 +70,7 @@ func TestOurTotalsDoNotInheritDrift(t *testing.T) {
 		for key := range want {
 			drifted[key] = wrong
 		}
-		m.disown(drifted)
+		m.attributeToAnotherWriter(drifted)
 		must(m.table().Edit(t.Context(), m.target(), formats.Edit{}))
 		if got := m.totals(); !maps.Equal(got, want) || len(got) != 6 {
 			t.Errorf("after totals of %q: got %v, want %v", wrong, got, want)
@@ -78,17 +80,17 @@ func TestOurTotalsDoNotInheritDrift(t *testing.T) {
 
 func TestOurSnapshotStaysStrictAfterADriftedParent(t *testing.T) {
 	m := twoCommits(t)
-	m.disown(map[string]string{"total-data-files": "3", "total-records": "3"})
+	m.attributeToAnotherWriter(map[string]string{"total-data-files": "3", "total-records": "3"})
 	m.append(`{"id":2}`)
-	name := m.relist(func(list []*manifest) []*manifest { return list[:2] }) // It now lacks just what its parent seems to.
+	name := m.rewriteManifestList(func(list []ice.ManifestFile) []ice.ManifestFile { return list[:2] }) // It now lacks just what its parent seems to.
 	_, _, err := m.scan(Options{}, "")
 	wantError(t, err, connector.ErrParse, name)
 }
 
 func TestAnotherWritersEmptiedListIsStillRefused(t *testing.T) {
 	m := twoCommits(t)
-	name := m.relist(func([]*manifest) []*manifest { return nil })
-	m.disown(nil)
+	name := m.rewriteManifestList(func([]ice.ManifestFile) []ice.ManifestFile { return nil })
+	m.attributeToAnotherWriter(nil)
 	_, _, err := m.scan(Options{}, "")
 	wantError(t, err, connector.ErrParse, name)
 }

@@ -1,109 +1,118 @@
 package iceberg
 
 import (
-	"fmt"
 	"math"
 	"math/big"
-	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	ice "github.com/apache/iceberg-go"
 	"github.com/twmb/murmur3"
 )
 
-// A transform makes the value of a partition from that of a column.
-type transform struct {
-	kind           string // "" if it is not known, or does not suit its source
-	n              int64  // the buckets, or the width
-	source, result dataType
-}
+// A cellTransform applies a partition transform to a cell, and may overwrite that cell.
+//
+// It gives the results of ice.Transform.Apply, which is not used for rows because it allocates for
+// each value (see BenchmarkTransforms). Apply also overflows when it truncates an int to a width
+// above 2^30.
+type cellTransform func(cell []byte) []byte
 
-func parseTransform(text string, source dataType) transform {
-	kind, _, _ := strings.Cut(text, "[")
-	t, id := transform{kind: kind, source: source, result: primitive("int")}, source.arrow.ID()
-	_, _ = fmt.Sscanf(text, kind+"[%d]", &t.n) // Without a number n stays 0, which is refused below.
-	ok, sized := false, t.n > 0 && t.n <= math.MaxInt32
-	switch kind {
-	case "identity", "void":
-		t.result, ok = source, true
-	case "bucket":
-		ok = sized && source.class() != floats && id != arrow.BOOL
-	case "truncate":
-		t.result, ok = source, sized && slices.Contains([]arrow.Type{arrow.INT32, arrow.INT64, arrow.DECIMAL128, arrow.STRING, arrow.BINARY}, id)
-	case "year", "month":
-		ok = id == arrow.TIMESTAMP || id == arrow.DATE32
-	case "day":
-		t.result, ok = primitive("date"), id == arrow.TIMESTAMP || id == arrow.DATE32
-	case "hour":
-		ok = id == arrow.TIMESTAMP
-	}
-	if !ok || source.fields != nil || id == arrow.NULL {
-		return transform{}
-	}
-	return t
-}
-
-// apply may overwrite v. It returns false for NULL.
-func (t *transform) apply(v value) (value, bool) {
-	number := func(n int64) (value, bool) { return le.AppendUint64(v[:0], uint64(n)), true }
-	switch t.kind {
-	case "identity":
-		return v, true
-	case "bucket":
-		if strings.HasSuffix(t.source.name, "_ns") { // It hashes as microseconds.
-			v, _ = number(floorDiv(v.int(), 1000))
+// newCellTransform takes a field that is bound and is not void.
+func newCellTransform(f partitionField) cellTransform {
+	switch transform := f.Transform.(type) {
+	case ice.BucketTransform:
+		return bucketTransform(f.sourceType, int64(transform.NumBuckets))
+	case ice.TruncateTransform:
+		return truncateTransform(f.sourceType, int64(transform.Width))
+	case ice.HourTransform:
+		ticksPerHour := ticksPerDay(f.sourceType) / 24
+		return func(cell []byte) []byte {
+			return appendIntCell(cell[:0], int64(int32(floorDiv(cellInt(cell), ticksPerHour))))
 		}
-		return number(int64(murmur3.Sum32(v)&math.MaxInt32) % t.n)
-	case "truncate":
-		return t.truncate(v), true
-	case "hour":
-		return number(int64(int32(floorDiv(v.int(), t.ticksPerDay()/24))))
-	case "day":
-		return number(floorDiv(v.int(), t.ticksPerDay()))
-	case "year", "month":
-		year, month, _ := time.Unix(floorDiv(v.int(), t.ticksPerDay())*secondsPerDay, 0).UTC().Date()
-		if t.kind == "year" {
-			return number(int64(year - 1970))
+	case ice.DayTransform:
+		ticks := ticksPerDay(f.sourceType)
+		return func(cell []byte) []byte { return appendIntCell(cell[:0], floorDiv(cellInt(cell), ticks)) }
+	case ice.MonthTransform:
+		ticks := ticksPerDay(f.sourceType)
+		return func(cell []byte) []byte { return appendIntCell(cell[:0], monthOfDay(floorDiv(cellInt(cell), ticks))) }
+	case ice.YearTransform:
+		ticks := ticksPerDay(f.sourceType)
+		return func(cell []byte) []byte {
+			month := monthOfDay(floorDiv(cellInt(cell), ticks))
+			return appendIntCell(cell[:0], floorDiv(month, 12))
 		}
-		return number(int64(year-1970)*12 + int64(month) - 1)
 	}
-	return v[:0], false
+	return func(cell []byte) []byte { return cell } // identity
 }
 
-func (t *transform) truncate(v value) value {
+func bucketTransform(source ice.Type, buckets int64) cellTransform {
+	inNanoseconds := hasNanoseconds(source)
+	return func(cell []byte) []byte {
+		if inNanoseconds { // The specification hashes such a timestamp as microseconds.
+			cell = appendIntCell(cell[:0], floorDiv(cellInt(cell), 1000))
+		}
+		hash := int64(murmur3.Sum32(cell) & math.MaxInt32)
+		return appendIntCell(cell[:0], hash%buckets)
+	}
+}
+
+func truncateTransform(source ice.Type, width int64) cellTransform {
+	switch source.(type) {
+	case ice.Int32Type: // The lowest values wrap around, as they do in other engines.
+		return func(cell []byte) []byte {
+			return appendIntCell(cell[:0], int64(int32(floorDiv(cellInt(cell), width)*width)))
+		}
+	case ice.Int64Type:
+		return func(cell []byte) []byte { return appendIntCell(cell[:0], floorDiv(cellInt(cell), width)*width) }
+	case ice.DecimalType:
+		bigWidth := big.NewInt(width)
+		return func(cell []byte) []byte {
+			unscaled := cellDecimal(cell).BigInt()
+			remainder := new(big.Int).Mod(unscaled, bigWidth)
+			return appendDecimalCell(cell[:0], decimal128.FromBigInt(unscaled.Sub(unscaled, remainder)))
+		}
+	case ice.StringType:
+		return func(cell []byte) []byte {
+			end := 0
+			for runes := int64(0); runes < width && end < len(cell); runes++ {
+				_, size := utf8.DecodeRune(cell[end:])
+				end += size
+			}
+			return cell[:end]
+		}
+	}
+	return func(cell []byte) []byte { return cell[:min(int64(len(cell)), width)] }
+}
+
+const (
+	secondsPerDay = 24 * 60 * 60
+	epochYear     = 1970
+)
+
+// ticksPerDay returns how many units of a date or timestamp type make one day.
+func ticksPerDay(t ice.Type) int64 {
 	switch {
-	case t.source.class() == integers:
-		n := floorDiv(v.int(), t.n) * t.n
-		if t.source.name == "int" {
-			n = int64(int32(n))
-		}
-		return le.AppendUint64(v[:0], uint64(n))
-	case t.source.class() == decimals:
-		n := v.decimal().BigInt()
-		return appendDecimal(v[:0], decimal128.FromBigInt(n.Sub(n, new(big.Int).Mod(n, big.NewInt(t.n)))))
-	case t.source.name == "string":
-		end := 0
-		for n := t.n; n > 0 && end < len(v); n-- {
-			_, size := utf8.DecodeRune(v[end:])
-			end += size
-		}
-		return v[:end]
+	case t == ice.PrimitiveTypes.Date:
+		return 1
+	case hasNanoseconds(t):
+		return secondsPerDay * 1e9
 	}
-	return v[:min(int64(len(v)), t.n)]
+	return secondsPerDay * 1e6
 }
 
-const secondsPerDay = 24 * 60 * 60
-
-func (t *transform) ticksPerDay() int64 {
-	if ts, ok := t.source.arrow.(*arrow.TimestampType); ok {
-		return int64(24 * time.Hour / ts.Unit.Multiplier())
-	}
-	return 1
+// monthOfDay converts days since 1970 to months since 1970.
+func monthOfDay(day int64) int64 {
+	year, month, _ := time.Unix(day*secondsPerDay, 0).UTC().Date()
+	return int64(year-epochYear)*12 + int64(month) - 1
 }
 
+// firstDayOfMonth converts months since 1970 to days since 1970.
+func firstDayOfMonth(month int64) int64 {
+	return time.Date(epochYear, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+}
+
+// floorDiv divides by a positive number, and rounds towards negative infinity.
 func floorDiv(a, b int64) int64 {
 	if a%b < 0 {
 		return a/b - 1

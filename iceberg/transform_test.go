@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
@@ -43,26 +44,30 @@ func TestTransforms(t *testing.T) {
 		{"day", "timestamptz", "1969-12-31T23:59:59.999999Z", "1969-12-31"},
 		{"hour", "timestamptz", "1969-12-31T23:59:59Z", "-1"},
 	} {
-		source := primitive(c[1])
-		by := parseTransform(c[0], source)
-		v, _ := source.cells(must(source.parse(c[2])))(nil, 0)
-		v, _ = by.apply(v)
-		if got := string(must(render.Text(by.result.array(v)))(nil, 0)); got != c[3] {
+		source := parsePrimitiveType(c[1])
+		by := newPartitionField(1, 1000, "p", must(ice.ParseTransform(c[0])))
+		by.bind(source)
+		cell, _ := newPrimitiveCellReader(must(parseValue(source, c[2])))(nil, 0)
+		result := decodeLiteral(by.resultType, newCellTransform(by)(cell))
+		if got := string(must(render.Text(literalArray(by.resultType, result)))(nil, 0)); got != c[3] {
 			t.Errorf("%s of the %s %q is %s, want %s", c[0], c[1], c[2], got, c[3])
 		}
 	}
 }
 
+// primitiveTypeNames has every kind of primitive type of format version 2.
+var primitiveTypeNames = []string{
+	"boolean", "int", "long", "float", "double", "decimal(7,2)", "decimal(30,4)", "date", "time", "timestamp", "timestamptz", "string", "uuid", "binary", "fixed[3]",
+}
+
 // Whatever the partitions and statistics skip, each value is found again.
 func TestSkippingLosesNoRow(t *testing.T) {
-	types := []string{"boolean", "int", "long", "float", "double", "decimal(7,2)", "decimal(30,4)", "date", "time", "timestamp", "timestamptz", "string", "uuid", "binary", "fixed[3]"}
-	for seed, name := range types {
+	for seed, name := range primitiveTypeNames {
 		for _, term := range []string{"v", "bucket(4, v)", "truncate(3, v)", "year(v)", "month(v)", "day(v)", "hour(v)", "bucket(1, n)"} {
 			m, r := newFixture(t), arrowtest.New(t, seed)
-			d := &draft{schema: new(schema)}
 			schema := fields("v", name, "n", "int")
-			d.schema.Fields = []field{{ID: 1, Name: "v", Type: primitive(name)}, {ID: 2, Name: "n", Type: primitive("int")}}
-			if _, err := d.parseTerm(term); err != nil {
+			columns := []field{{ID: 1, Name: "v", Type: parsePrimitiveType(name)}, {ID: 2, Name: "n", Type: parsePrimitiveType("int")}}
+			if _, err := parsePartitionTerm(term, columns); err != nil {
 				continue
 			}
 			batches := []arrow.RecordBatch{r.Batch(schema, 12), r.Batch(schema, 12)}
@@ -128,10 +133,9 @@ func TestPartitionsAloneSkipManifestsAndFiles(t *testing.T) {
 		m := newFixture(t)
 		m.create(m.rows(fields("id", "long", "name", "string", "at", "timestamp"), ""), term)
 		for _, row := range []string{`{"id":1,"name":"ann","at":"2024-03-01T10:00:00"}`, `{"id":10,"name":"cy","at":"2025-01-01T00:00:00"}`} {
-			m.commit(func(d *draft, _ []*task) []*entry {
-				e := must(d.writeRows(batchesOf(m.rows(arrowSchema(d.schema.Fields), row))))[0]
-				e.lows, e.highs, e.nulls = nil, nil, nil
-				return []*entry{e}
+			m.commit(func(tx *transaction, _ []*scanTask) []*manifestEntry {
+				e := must(tx.writeRows(batchesOf(m.rows(arrowSchema(tx.schema.columns), row))))[0]
+				return []*manifestEntry{addedCopy(e, withoutMetrics)}
 			})
 		}
 		m.opened.Clear()
@@ -156,9 +160,9 @@ func TestNoBoundsAreWrittenThatJavaWouldMisread(t *testing.T) {
 	const low, high = `"10000000-0000-0000-0000-000000000000"`, `"f0000000-0000-0000-0000-000000000000"`
 	m := newFixture(t)
 	m.create(m.rows(fields("part", "uuid", "u", "uuid"), fmt.Sprintf(`{"part":%s,"u":%[1]s},{"part":%[1]s,"u":%s},{"part":%[2]s}`, low, high)), "part")
-	p := must(m.table().fetcher(t.Context()).plan(formats.Request{}))
-	if lows := p.tasks[0].lows; len(lows) != 1 || lows[0].id != 1 || p.manifests[0].partitions != nil {
-		t.Errorf("the bounds are %v, and the summaries %v", lows, p.manifests[0].partitions)
+	p := m.plan()
+	if lows := p.tasks[0].LowerBoundValues(); len(lows) != 1 || lows[1] == nil || p.manifests[0].Partitions() != nil {
+		t.Errorf("the bounds are %v, and the summaries %v", lows, p.manifests[0].Partitions())
 	}
 	m.want("part = 'f0000000-0000-0000-0000-000000000000'", "x'f0000000000000000000000000000000' | NULL")
 }

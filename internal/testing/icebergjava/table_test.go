@@ -15,7 +15,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/iceberg"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/local"
 )
@@ -130,7 +130,7 @@ func (t table) compareHistory() {
 	t.inJava("inspect", 0)
 }
 
-func (t table) snapshots() []iceberg.Snapshot {
+func (t table) snapshots() []formats.Snapshot {
 	t.Helper()
 	snapshots, err := t.conn.Snapshots(t.Context(), "t")
 	t.must(err)
