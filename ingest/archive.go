@@ -24,8 +24,9 @@ type archiver struct {
 	mover  *fileMover // nil unless this run archives files
 }
 
-// archive moves the files that are logged as loaded, each to the place that its
-// entry names. So after a crash, a file at that place proves the move.
+// moveFiles archives loaded files, and records in each file whether that worked. It first flushes the
+// log, whose entries name the path to which each file goes. After a crash, a file at that path
+// therefore proves that the move happened.
 func (a *archiver) moveFiles(ctx context.Context, files []*file) error {
 	if a.mover == nil || len(files) == 0 {
 		return nil
@@ -47,7 +48,7 @@ func (a *archiver) moveFiles(ctx context.Context, files []*file) error {
 	return context.Cause(ctx)
 }
 
-// failedBecauseChanged tells whether a file could not be archived because the version that
+// failedBecauseChanged reports whether a file could not be archived because the version that
 // was loaded is gone. The kind of the error alone does not prove that: a conflict may also
 // be with the archive's path, or with an earlier item whose outcome is unknown.
 func (a *archiver) failedBecauseChanged(ctx context.Context, f *file, cause error) bool {
@@ -61,24 +62,22 @@ func (a *archiver) failedBecauseChanged(ctx context.Context, f *file, cause erro
 	return errors.Is(err, connector.ErrChanged) || errors.Is(err, connector.ErrNotFound)
 }
 
+// markArchived logs that the file of a delivery is now in the archive, and updates the load state.
 func (a *archiver) markArchived(d *delivery) {
-	e := d.Entry
-	e.Run, e.Time, e.Status, e.Rows, e.Rejected, e.MovedFrom = a.run.id, a.run.time, Archived, 0, 0, ""
-	e.Detail = "" // That was about the load.
-	a.state.archived[e.Archive], d.archivedFrom = d, e.File
-	a.log.add(e)
-	delete(a.state.deliveries, d.File)
+	a.log.add(a.log.followUpEntry(d, Archived))
+	a.state.markArchived(d, d.File, d.Archive)
 }
 
-// resumeArchiving ends the deliveries that an earlier run moved or meant to.
+// resumeMoves finishes the archiving that an earlier run began. It logs the moves that happened,
+// and moves the loaded files that are still at their paths.
 func (a *archiver) resumeMoves(ctx context.Context) error {
-	still := map[*delivery]*file{}
+	stillInPlace := map[*delivery]*file{}
 	for _, f := range a.files.all {
 		if f.previous.isSameVersion(f) {
-			still[f.previous] = f
+			stillInPlace[f.previous] = f
 		}
 	}
-	var left []*file
+	var toMove []*file
 	for _, path := range slices.Sorted(maps.Keys(a.state.deliveries)) {
 		d := a.state.deliveries[path]
 		if d.Archive == "" || d.deleted {
@@ -87,27 +86,32 @@ func (a *archiver) resumeMoves(ctx context.Context) error {
 		if err := a.checkInArchive(ctx, d); err != nil {
 			return err
 		}
-		if f := still[d]; f != nil && a.cfg.ArchiveTo != "" {
+		if f := stillInPlace[d]; f != nil && a.cfg.ArchiveTo != "" {
 			f.Class, f.Status, f.Checksum = Unchanged, Skipped, d.Checksum
-			left = append(left, f)
+			toMove = append(toMove, f)
 		} else if f == nil && d.inArchive && !a.source.ignored[path] {
 			a.markArchived(d)
 		}
 	}
-	if err := a.moveFiles(ctx, left); err != nil {
+	if err := a.moveFiles(ctx, toMove); err != nil {
 		return err
 	}
 	for _, f := range a.files.all {
-		if f.previous = a.state.deliveries[f.Path]; f.Err != nil && a.cfg.opts.FullRefresh {
+		f.previous = a.state.deliveries[f.Path]
+		if !a.cfg.opts.FullRefresh {
+			continue
+		}
+		// A full refresh needs every file, so one that is still at its path is pending again.
+		if f.Err != nil {
 			return f.Err
-		} else if f.Status == Skipped && f.Archive == "" && a.cfg.opts.FullRefresh {
+		} else if f.Status == Skipped && f.Archive == "" {
 			f.Status = ""
 		}
 	}
 	return nil
 }
 
-// findCopy finds out whether a delivery is in the archive.
+// checkInArchive sets inArchive if the archive has the content of a delivery.
 func (a *archiver) checkInArchive(ctx context.Context, d *delivery) error {
 	object, err := a.source.openObject(ctx, d.Archive, "")
 	if errors.Is(err, connector.ErrNotFound) {
@@ -116,26 +120,30 @@ func (a *archiver) checkInArchive(ctx context.Context, d *delivery) error {
 		return err
 	}
 	defer object.Close()
-	// One that was moved while it was open may have grown there.
+	// A file that was moved while its writer had it open may have grown in the archive.
 	sum, err := vfs.Checksum(ctx, object, min(d.Size, object.Size()))
 	d.inArchive = sum == d.Checksum
 	return err
 }
 
-// addArchived puts archived files before the others, in the order in which they
-// came. Under Replace only the last to come count.
+// addArchived adds the archived files of a full refresh to the run. They come before the other files,
+// in the order in which they were loaded.
 func (a *archiver) addArchived(archived []*file) {
 	a.state.followRecompressed(archived)
-	pending := map[string]bool{}
+	unfinishedMoves := map[string]bool{} // Their files are still read from where they arrived.
 	for _, d := range a.state.deliveries {
-		pending[d.Archive] = true
+		unfinishedMoves[d.Archive] = true
 	}
-	archived = slices.DeleteFunc(archived, func(f *file) bool { return pending[f.Path] })
+	archived = slices.DeleteFunc(archived, func(f *file) bool { return unfinishedMoves[f.Path] })
 	slices.SortStableFunc(archived, func(x, y *file) int { return x.loadedAt.Compare(y.loadedAt) })
+
+	// Replace keeps only the latest set of files: the pending ones, or else those that were archived last.
 	if a.cfg.Mode == Replace && len(archived) > 0 {
-		last := archived[len(archived)-1].loadedAt
-		waiting := slices.ContainsFunc(a.files.all, func(f *file) bool { return f.isPending() })
-		archived = slices.DeleteFunc(archived, func(f *file) bool { return waiting || f.loadedAt.Before(last) })
+		if slices.ContainsFunc(a.files.all, (*file).isPending) {
+			return
+		}
+		latest := archived[len(archived)-1].loadedAt
+		archived = slices.DeleteFunc(archived, func(f *file) bool { return f.loadedAt.Before(latest) })
 	}
 	a.files.all = append(archived, a.files.all...)
 }

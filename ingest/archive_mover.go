@@ -9,15 +9,15 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// An archiver moves files within their connection.
+// A fileMover moves files within their connection.
 type fileMover struct {
 	effects.Applier
 	idPrefix string // what the IDs of its effects begin with
-	mustCopy bool   // it has no Move, and so writes a copy and then deletes
+	mustCopy bool   // the connection cannot move a file, so it writes a copy and then deletes the original
 }
 
-// newArchiver returns nil if the load archives nothing.
-func newFileMover(ctx context.Context, from connector.Connector, s *spec, item string) (*fileMover, error) {
+// newFileMover returns nil if the load archives nothing.
+func newFileMover(ctx context.Context, from connector.Connector, s *spec, idPrefix string) (*fileMover, error) {
 	if s.ArchiveTo == "" {
 		return nil, nil
 	}
@@ -25,75 +25,84 @@ func newFileMover(ctx context.Context, from connector.Connector, s *spec, item s
 	if err != nil {
 		return nil, err
 	}
-	takes := func(e effects.Effect) bool {
+	supports := func(e effects.Effect) bool {
 		return slices.ContainsFunc(sources, func(s connector.Source) bool {
 			return s.Name == connector.Files && slices.Contains(s.Effects, e.Kind())
 		})
 	}
 	applier, ok := from.(effects.Applier)
-	if !ok || !takes(effects.Move{}) && (!takes(effects.WriteFile{}) || !takes(effects.DeleteFile{})) {
+	canMove := supports(effects.Move{})
+	canCopy := supports(effects.WriteFile{}) && supports(effects.DeleteFile{})
+	if !ok || !canMove && !canCopy {
 		return nil, connector.Errorf(connector.ErrUnsupported, "archive_to needs a connection that can move or write its files, and this one only reads them")
 	}
-	return &fileMover{applier, item, !takes(effects.Move{})}, nil
+	return &fileMover{Applier: applier, idPrefix: idPrefix, mustCopy: !canMove}, nil
 }
 
-// move archives the very versions that were delivered, and returns the error of each.
-func (a *fileMover) move(ctx context.Context, files []*file) []error {
+// move archives exactly the versions of the files that were loaded, and returns an error or nil for
+// each file. It deletes an original only after its copy is in the archive.
+func (m *fileMover) move(ctx context.Context, files []*file) []error {
 	errs := make([]error, len(files))
-	step := func(effectOf func(id string, f *file) effects.Effect) {
-		var items []moveItem
-		for i, f := range files {
-			if effect := effectOf(a.idPrefix+f.Path, f); effect != nil && errs[i] == nil {
-				items = append(items, moveItem{effect, &errs[i]})
-			}
-		}
-		const perPlan = 256
-		for some := range slices.Chunk(items, perPlan) {
-			a.applyEach(ctx, some)
+	var transfers []moveItem
+	for i, f := range files {
+		id, archivePath := m.idPrefix+f.Path, f.previous.Archive
+		switch {
+		case f.previous.inArchive: // An earlier run has copied it.
+		case m.mustCopy:
+			original := connector.ContentRef{Resource: f.Path, Version: f.version}
+			transfers = append(transfers, moveItem{effects.WriteFile{ID: id, Path: archivePath, Ref: original}, &errs[i]})
+		default:
+			transfers = append(transfers, moveItem{effects.Move{ID: id, Path: f.Path, Destination: archivePath, IfVersion: f.version}, &errs[i]})
 		}
 	}
-	step(func(id string, f *file) effects.Effect {
-		if f.previous.inArchive {
-			return nil
-		} else if a.mustCopy {
-			return effects.WriteFile{ID: id, Path: f.previous.Archive, Ref: connector.ContentRef{Resource: f.Path, Version: f.version}}
+	m.applyAll(ctx, transfers)
+
+	var deletions []moveItem
+	for i, f := range files {
+		if wasCopied := m.mustCopy || f.previous.inArchive; wasCopied && errs[i] == nil {
+			deletions = append(deletions, moveItem{effects.DeleteFile{ID: m.idPrefix + f.Path, Path: f.Path, IfVersion: f.version}, &errs[i]})
 		}
-		return effects.Move{ID: id, Path: f.Path, Destination: f.previous.Archive, IfVersion: f.version}
-	})
-	step(func(id string, f *file) effects.Effect {
-		if !a.mustCopy && !f.previous.inArchive {
-			return nil
-		}
-		return effects.DeleteFile{ID: id, Path: f.Path, IfVersion: f.version}
-	})
+	}
+	m.applyAll(ctx, deletions)
 	return errs
 }
 
-// An archiving is an effect, and where its error goes.
+// A moveItem is an effect, together with the place to store its error.
 type moveItem struct {
 	effects.Effect
 	err *error
 }
 
-// applyEach lets no item hold up the others. One that is refused or fails is tried
-// alone, for its own error.
-func (a *fileMover) applyEach(ctx context.Context, items []moveItem) {
+func (m *fileMover) applyAll(ctx context.Context, items []moveItem) {
+	const itemsPerPlan = 256
+	for chunk := range slices.Chunk(items, itemsPerPlan) {
+		m.applyPlan(ctx, chunk)
+	}
+}
+
+// applyPlan applies items as one plan. If that fails, it tries each item that was definitely not
+// applied on its own, so that one item cannot hold up the others and each gets its own error.
+func (m *fileMover) applyPlan(ctx context.Context, items []moveItem) {
 	all := make([]effects.Effect, len(items))
 	for i, item := range items {
 		all[i] = item.Effect
 	}
 	var outcomes []effects.Outcome
-	plan, err := a.Preview(ctx, all...)
+	plan, err := m.Preview(ctx, all...)
 	if err == nil {
-		outcomes, err = apply(ctx, a, plan)
+		outcomes, err = apply(ctx, m, plan)
+	}
+	if err == nil {
+		return
 	}
 	for i, item := range items {
+		hasOutcome := i < len(outcomes)
 		switch {
-		case err == nil || i < len(outcomes) && outcomes[i].Status == effects.Applied:
-		case len(items) == 1 || ctx.Err() != nil || i < len(outcomes) && outcomes[i].Status == effects.Unknown:
+		case hasOutcome && outcomes[i].Status == effects.Applied:
+		case hasOutcome && outcomes[i].Status == effects.Unknown, len(items) == 1, ctx.Err() != nil:
 			*item.err = cmp.Or(context.Cause(ctx), err)
 		default:
-			a.applyEach(ctx, items[i:i+1])
+			m.applyPlan(ctx, items[i:i+1])
 		}
 	}
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// watchArchive adds the archived files that have grown to the files of the run. A writer that
+// addGrownFiles adds the archived files that have grown to the files of the run. A writer that
 // held a file open while it was moved goes on appending to it in the archive.
 func (a *archiver) addGrownFiles(ctx context.Context) error {
 	if a.cfg.ArchiveTo == "" || a.table.startsOver() || a.cfg.Mode == Replace && len(a.files.all) > 0 {
 		return nil
 	}
 	grown := map[string]bool{}
-	folders := map[string]bool{}
+	folders := map[string]bool{} // the folders of the runs that archived the grown files
 	for _, path := range a.state.watchedPaths() {
 		object, path, err := a.openArchived(ctx, path)
 		if errors.Is(err, connector.ErrNotFound) {
@@ -28,13 +28,15 @@ func (a *archiver) addGrownFiles(ctx context.Context) error {
 			continue
 		}
 		d := a.state.archived[path]
-		if notCompared := d.Status == Moved && d.File == path; notCompared || object.Size() > d.Size {
-			grown[path], folders[strings.TrimSuffix(uncompressedName(path), uncompressedName(d.archivedFrom))] = true, true
+		wasRecompressed := d.Status == Moved && d.File == path // Its size cannot tell whether it has grown.
+		if wasRecompressed || object.Size() > d.Size {
+			grown[path] = true
+			folders[strings.TrimSuffix(uncompressedName(path), uncompressedName(d.archivedFrom))] = true
 		}
 		object.Close()
 	}
 	var files []*file
-	for _, folder := range slices.Sorted(maps.Keys(folders)) { // Their names are the times of their runs.
+	for _, folder := range slices.Sorted(maps.Keys(folders)) { // They are named by the times of their runs, so this is oldest first.
 		for entry, err := range a.source.Entries(ctx, folder) {
 			if err != nil {
 				return err
@@ -74,6 +76,7 @@ func (a *archiver) openArchived(ctx context.Context, path string) (connector.Obj
 	return nil, path, connector.ErrNotFound
 }
 
+// archivedFile returns the file of the run for an archived file that is read again.
 func (a *archiver) archivedFile(entry connector.Entry) *file {
 	d := a.state.archived[entry.Path]
 	date, _ := a.cfg.pattern.Match(d.archivedFrom)

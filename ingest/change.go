@@ -25,12 +25,15 @@ type changeBuilder struct {
 	reader *fileReader
 }
 
-// A change is what one commit does to the rows of a table. It becomes one
-// effects.ReplaceRows, and its fields mean what that effect's do.
+// A rowChange is what one commit does to the rows of a table. It becomes one [effects.ReplaceRows],
+// and its fields mean the same as that effect's.
 //
-// A change only ever holds rows and columns that the load delivers. It does not read
-// a stored row in order to write it back, so it cannot harm the rows and columns
-// that are someone else's. The one exception is [reader.keepUserValues].
+// A rowChange holds only rows and columns that the load delivers. It never reads a stored row in order
+// to write it back, so it cannot harm rows and columns that someone else added. The one exception
+// is [changeBuilder.keepUserValues].
+//
+// The destination may read rows and the streams of the edits at the same time. None of them may
+// write to anything that another one reads.
 type rowChange struct {
 	where      connector.Filter
 	all        bool
@@ -38,12 +41,12 @@ type rowChange struct {
 	edits      []rowEdit
 	rows       stream
 
-	withKeys connector.Filter // selects at least the stored rows that key pairs
+	withKeys connector.Filter // selects at least the stored rows whose key an incoming row has
 
-	undoLog *merge.SavedReserve // for the table's next checkpoint
+	undoLog *merge.SavedUndoLog // for the table's next checkpoint
 }
 
-// An edit updates or deletes stored rows, as an effects.RowEdit does.
+// A rowEdit updates or deletes stored rows, as an effects.RowEdit does.
 type rowEdit struct {
 	match  []string
 	schema *arrow.Schema // the columns to match, and those to set
@@ -51,7 +54,7 @@ type rowEdit struct {
 	delete bool
 }
 
-// change works out what files that have arrived, and others that are deleted, do to the table.
+// buildChange returns the change that loads files, and that accounts for the deleted ones.
 func (b *changeBuilder) buildChange(ctx context.Context, files, deleted []*file) (c rowChange, err error) {
 	switch {
 	case b.cfg.Mode == History:
@@ -76,6 +79,7 @@ func (b *changeBuilder) buildChange(ctx context.Context, files, deleted []*file)
 	return c, err
 }
 
+// supersededBy returns the stamps of the stored rows that some files replace or mark as deleted.
 func supersededBy(files []*file) (stamps []stamp) {
 	for _, f := range files {
 		stamps = append(stamps, f.supersedes...)
@@ -83,7 +87,7 @@ func supersededBy(files []*file) (stamps []stamp) {
 	return stamps
 }
 
-// withStamps is true of the rows that have one of some stamps. It is nil if there are none.
+// withStamps returns a filter for the rows that have one of some stamps, or nil if there are no stamps.
 func withStamps(stamps []stamp) connector.Filter {
 	if len(stamps) == 0 {
 		return nil
@@ -94,12 +98,13 @@ func withStamps(stamps []stamp) connector.Filter {
 	}
 	var terms []connector.Filter
 	for _, run := range slices.Sorted(maps.Keys(filesByRun)) {
-		terms = append(terms, connector.And(connector.Eq(LoadedAtColumn, time.UnixMicro(run).UTC()), connector.In(FileColumn, filesByRun[run]...)))
+		ofRun := connector.Eq(LoadedAtColumn, time.UnixMicro(run).UTC())
+		terms = append(terms, connector.And(ofRun, connector.In(FileColumn, filesByRun[run]...)))
 	}
 	return connector.Or(terms...)
 }
 
-// markDeleted sets [DeletedColumn] in the rows that have some stamps.
+// markDeleted returns an edit that sets [DeletedColumn] in the rows that have some stamps.
 func markDeleted(stamps []stamp) rowEdit {
 	names := []string{FileColumn, LoadedAtColumn, DeletedColumn}
 	schema := project(trackingColumns.Schema(), names)
@@ -117,8 +122,8 @@ func markDeleted(stamps []stamp) rowEdit {
 	}}
 }
 
-// editOf returns an edit that matches the stored rows of a stream by some columns. It
-// sets the columns in set to the values in the stream, or with none deletes the rows.
+// editOf returns an edit of the stored rows that equal the rows of a stream in the columns match. It
+// sets the columns set to their values in the stream. If set is empty, it deletes the rows.
 func (v *tableView) editOf(rows stream, match []string, set ...string) rowEdit {
 	schema := project(v.schema, slices.Concat(match, set))
 	return rowEdit{match: match, schema: schema, rows: rows.through(selectColumns(schema)), delete: len(set) == 0}

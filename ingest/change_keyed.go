@@ -7,12 +7,12 @@ import (
 	"github.com/berthdata/berth/ingest/internal/merge"
 )
 
-// The modes with a key read the files twice: first for their keys, which are ranked
-// against those of the stored rows, and then for the rows that have won.
+// The modes with a key read the files twice. The first pass ranks the incoming rows against each
+// other and against the stored rows with the same keys. The second pass streams the rows that won.
 
-// keepOneRowPerKey is the change of [Upsert], and of [Append] and [Replace] with a key.
+// keepOneRowPerKey returns the change of [Upsert], and of [Append] and [Replace] with a key.
 func (b *changeBuilder) keepOneRowPerKey(ctx context.Context, files []*file) (c rowChange, err error) {
-	m, err := merge.NewSingle(b.view.mergeLayout())
+	dedup, err := merge.NewDeduplicator(b.view.mergeLayout())
 	if err != nil {
 		return c, err
 	}
@@ -20,37 +20,42 @@ func (b *changeBuilder) keepOneRowPerKey(ctx context.Context, files []*file) (c 
 	if err != nil {
 		return c, err
 	}
-	if err := m.Restore(lines.withdrawal.Restored); err != nil {
+	if err := dedup.AddRestored(lines.withdrawal.Restored); err != nil {
 		return c, err
 	}
 	rows := b.reader.rowsOf(files)
-	if err := lines.readFiles(ctx, rows, m.Offer); err != nil {
+	if err := lines.readFiles(ctx, rows, dedup.AddIncoming); err != nil {
 		return c, err
 	}
+	withKeys := b.view.withKeys(dedup.Filter())
 	// If rows are ordered by when they were loaded, no stored row can beat a new one.
 	if b.cfg.LatestBy != LoadedAtColumn || lines.anyCut() {
-		if err := b.view.storedRows(b.view.withKeys(m.Filter()), b.view.rankingColumns()).through(lines.withdrawal.Remaining)(ctx, m.Meet); err != nil {
+		stored := lines.remainingRows(withKeys, b.view.rankingColumns())
+		if err := stored(ctx, dedup.AddStored); err != nil {
 			return c, err
 		}
 	}
-	if c.undoLog, err = lines.updateUndoLog(ctx, rows, &m.Keys, b.finalLines()); err != nil {
+	if c.undoLog, err = lines.updateUndoLog(ctx, rows, &dedup.Keys, b.finalLines()); err != nil {
 		return c, err
 	}
 
-	c.rows = streamOf(lines.withdrawal.Restored).then(rows).through(m.Pick)
-	if onlyInserts := b.cfg.Mode == Append && b.table.keepsRows() && !lines.anyCut(); b.table.hasOneRowPerKey() && !onlyInserts {
-		c.key, c.withKeys = b.cfg.Key, b.view.withKeys(m.Filter())
+	c.rows = streamOf(lines.withdrawal.Restored).then(rows).through(dedup.Winners)
+	// In Append every stored row beats the incoming ones, so the winners have only new keys.
+	onlyInserts := b.cfg.Mode == Append && b.table.keepsRows() && !lines.anyCut()
+	if b.table.hasOneRowPerKey() && !onlyInserts {
+		c.key, c.withKeys = b.cfg.Key, withKeys
 	}
-	if lines.anyCut() {
-		c.edits = []rowEdit{b.view.editOf(lines.withdrawnRows().through(m.NotOffered), b.cfg.Key)}
+	if lines.anyCut() { // Delete the rows of cut lines that no incoming row overwrites.
+		notOverwritten := lines.withdrawnRows().through(dedup.WithoutIncomingKey)
+		c.edits = []rowEdit{b.view.editOf(notOverwritten, b.cfg.Key)}
 	}
 	return c, nil
 }
 
-// addVersions is the change of [History]. It inserts the new versions, and of a stored
-// one it sets no more than when it ended.
+// addVersions returns the change of [History]. It inserts the new versions, and deletes the stored rows
+// that are no longer versions. In the other stored rows it changes only when they end.
 func (b *changeBuilder) addVersions(ctx context.Context, files []*file) (c rowChange, err error) {
-	m, err := merge.NewVersions(merge.HistoryLayout{
+	history, err := merge.NewHistory(merge.HistoryLayout{
 		Layout: b.view.mergeLayout(), Content: len(b.view.learned.Columns),
 		From: b.view.indexOf(ValidFromColumn), To: b.view.indexOf(ValidToColumn), Current: b.view.indexOf(CurrentColumn),
 	})
@@ -65,32 +70,32 @@ func (b *changeBuilder) addVersions(ctx context.Context, files []*file) (c rowCh
 	if err != nil {
 		return c, err
 	}
-	if err := m.Offer(lines.withdrawal.Restored); err != nil {
+	if err := history.AddIncoming(lines.withdrawal.Restored); err != nil {
 		return c, err
 	}
-	if err := lines.readFiles(ctx, rows, m.Offer); err != nil {
+	if err := lines.readFiles(ctx, rows, history.AddIncoming); err != nil {
 		return c, err
 	}
-	if err := lines.withdrawnRows()(ctx, m.Withdraw); err != nil {
+	if err := lines.withdrawnRows()(ctx, history.AddWithdrawn); err != nil {
 		return c, err
 	}
-	versions := b.view.versionsWithKeys(m.Filter())
-	if err := b.view.storedRows(versions, b.view.columnNames()).through(lines.withdrawal.Remaining)(ctx, m.Meet); err != nil {
+	versions := b.view.versionsWithKeys(history.Filter())
+	if err := lines.remainingRows(versions, b.view.columnNames())(ctx, history.AddStored); err != nil {
 		return c, err
 	}
-	if c.undoLog, err = lines.updateUndoLog(ctx, rows, &m.Keys, b.finalLines()); err != nil {
+	if c.undoLog, err = lines.updateUndoLog(ctx, rows, &history.Keys, b.finalLines()); err != nil {
 		return c, err
 	}
-	remaining, redundant := m.Link()
+	remaining, redundant := history.Resolve()
 
-	c.rows = streamOf(lines.withdrawal.Restored).then(rows).through(m.Pick)
+	c.rows = streamOf(lines.withdrawal.Restored).then(rows).through(history.NewVersions)
 	identity := b.view.rankingColumns()
 	stored := b.view.storedRows(versions, append(slices.Clone(identity), ValidToColumn))
 	if redundant > 0 || lines.anyCut() {
-		c.edits = append(c.edits, b.view.editOf(stored.through(m.Removed), identity))
+		c.edits = append(c.edits, b.view.editOf(stored.through(history.Removed), identity))
 	}
 	if remaining > 0 {
-		c.edits = append(c.edits, b.view.editOf(stored.through(m.Revised), identity, ValidToColumn, CurrentColumn))
+		c.edits = append(c.edits, b.view.editOf(stored.through(history.Revised), identity, ValidToColumn, CurrentColumn))
 	}
 	return c, nil
 }

@@ -15,30 +15,32 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// A column that the user made may come in some files and not in others. A file that lacks it
-// must leave its values alone. If all the files of a commit lack it, the commit simply does not
-// deliver it. If only some do, their rows take over the values of the stored rows that they
-// replace, since all the rows of one effect have the same columns. A value of the user's that
-// no row takes over is a loss.
+// A column that the user created may come in some files and not in others. A file that lacks the
+// column must leave its values alone.
+//
+// If all the files of a commit lack it, the commit simply leaves the column out. That is not possible
+// if only some do, since all the rows of one effect have the same columns. The rows of those files
+// then take over the values of the stored rows that they replace. A value of the user's that no row
+// takes over is a loss.
 
 // userValues holds the stored values of one column that the user made, while a commit replaces their rows.
 type userValues struct {
-	name    string
-	field   int                    // in the reader's schema
-	lacking map[stamp]bool         // the stamps of the incoming rows that lack the column
-	isUsers func(file string) bool // whether the value of a stored row with that _file was not delivered by a file
+	name        string
+	field       int                    // its index in the schema of the tableView
+	lacking     map[stamp]bool         // the stamps of the incoming rows that lack the column
+	isUserValue func(file string) bool // reports whether the stored rows with that _file got their value from the user, and not from the file
 
-	values     arrow.Array
-	parts      []arrow.Array      // of values, while they are being read
-	byIdentity map[string][]int32 // the indexes in values that no incoming row has claimed
-	ofUser     []bool             // for each value, whether it is the user's and is still unclaimed
+	values     arrow.Array        // the stored values
+	parts      []arrow.Array      // the pieces of values, while they are being read
+	byIdentity map[string][]int32 // by the identity of a row, the indexes in values that no incoming row has claimed
+	unclaimed  []bool             // for each value, whether it is the user's and is still unclaimed
 }
 
-// A carrier moves the user's values from stored rows to the incoming rows that replace them.
+// A userValueKeeper copies the user's values from stored rows to the incoming rows that replace them.
 type userValueKeeper struct {
 	view     *tableView
 	identity []string // the columns by which rows are paired
-	byKey    bool
+	byKey    bool     // identity is the key of the change, and not all the other columns
 	columns  []*userValues
 	repeats  bool // a stored row may be paired with any number of incoming rows
 }
@@ -74,9 +76,9 @@ func (b *changeBuilder) keepUserValues(ctx context.Context, c *rowChange, files 
 	return k.losses, nil
 }
 
-// withCurrentUserValues returns the rows of files for [History]. A row that equals the current
-// version of its key, but for columns of the user's that its file lacks, gets that version's
-// values there, and so is no new version. The stream may be run more than once.
+// withCurrentUserValues returns the rows of files for [History]. Suppose that a row equals the current
+// version of its key, except in columns of the user's that its file lacks. It then gets that version's
+// values in those columns, and so does not count as a new version. The stream may be run more than once.
 func (b *changeBuilder) withCurrentUserValues(ctx context.Context, files []*file) (stream, error) {
 	k := &userValueKeeper{view: b.view, repeats: true, columns: b.view.columnsWithUserValues(files)}
 	if len(k.columns) == 0 || !b.table.keepsRows() || !b.table.hasLoadState {
@@ -84,13 +86,13 @@ func (b *changeBuilder) withCurrentUserValues(ctx context.Context, files []*file
 	}
 	k.identity = k.otherColumns()
 	for _, u := range k.columns {
-		u.isUsers = func(string) bool { return true }
+		u.isUserValue = func(string) bool { return true }
 	}
 	err := k.readStored(ctx, connector.And(k.hasValue(), connector.Eq(CurrentColumn, true)))
 	return b.reader.rowsOf(files).through(k.carry), err
 }
 
-// hasValue is true of the stored rows that are not NULL in one of the carrier's columns.
+// hasValue returns a filter for the stored rows that have a value in one of the kept columns.
 func (k *userValueKeeper) hasValue() connector.Filter {
 	var terms []connector.Filter
 	for _, u := range k.columns {
@@ -99,7 +101,7 @@ func (k *userValueKeeper) hasValue() connector.Filter {
 	return connector.Or(terms...)
 }
 
-// otherColumns returns the delivered columns that rows can be compared in, except for the carrier's.
+// otherColumns returns the columns in which rows can be compared, without the kept columns.
 func (k *userValueKeeper) otherColumns() []string {
 	return slices.DeleteFunc(k.view.comparableColumns(), func(name string) bool {
 		return slices.ContainsFunc(k.columns, func(u *userValues) bool { return u.name == name })
@@ -126,14 +128,18 @@ func (v *tableView) columnsWithUserValues(files []*file) (columns []*userValues)
 			lacks[f.arrivalPath] = v.learned.rowless[f]
 		}
 		for _, f := range lacking {
-			lacks[f.arrivalPath], u.lacking[f.stamp()] = true, true
+			lacks[f.arrivalPath] = true
+			u.lacking[f.stamp()] = true
 			for _, a := range f.arrivals {
 				u.lacking[stamp{f.arrivalPath, a.LoadedAt}] = true
 			}
 		}
-		u.isUsers = func(file string) bool {
-			isLacked, isKnown := lacks[file]
-			return isLacked || !isKnown && (earlier == nil || v.cfg.Mode != Replace)
+		u.isUserValue = func(file string) bool {
+			if isLacked, isKnown := lacks[file]; isKnown {
+				return isLacked
+			}
+			// Replace records all the files that lacked a column, so any other file delivered it.
+			return earlier == nil || v.cfg.Mode != Replace
 		}
 		columns = append(columns, u)
 	}
@@ -146,16 +152,11 @@ func (k *userValueKeeper) readStored(ctx context.Context, where connector.Filter
 	for _, u := range k.columns {
 		names = append(names, u.name)
 	}
-	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return !k.view.table.hasColumn(name) })
-	rows, end, err := k.view.table.scan(ctx, where, names...)
+	slices.Sort(names)
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !k.view.table.hasColumn(name) })
+	err := k.view.table.rows(where, names...)(ctx, k.addStored)
 	if err != nil {
 		return err
-	}
-	defer end()
-	for rows.Next() {
-		if err := k.addStored(rows.RecordBatch()); err != nil {
-			return err
-		}
 	}
 	for _, u := range k.columns {
 		none := column.Nulls(memory.DefaultAllocator, k.view.schema.Field(u.field).Type, 0)
@@ -164,9 +165,10 @@ func (k *userValueKeeper) readStored(ctx context.Context, where connector.Filter
 		}
 		u.parts = nil
 	}
-	return rows.Err()
+	return nil
 }
 
+// addStored collects the values of one batch of stored rows.
 func (k *userValueKeeper) addStored(batch arrow.RecordBatch) error {
 	identities, files := k.identitiesOf(batch), make([]string, batch.NumRows())
 	if at := batch.Schema().FieldIndices(FileColumn); at != nil {
@@ -178,15 +180,17 @@ func (k *userValueKeeper) addStored(batch arrow.RecordBatch) error {
 		stored := batch.Column(batch.Schema().FieldIndices(u.name)[0])
 		var kept []int32
 		for row, file := range files {
-			if stored.IsNull(row) || !k.byKey && !u.isUsers(file) {
+			if stored.IsNull(row) || !k.byKey && !u.isUserValue(file) {
 				continue
 			}
 			if identities != nil {
-				u.byIdentity[identities[row]] = append(u.byIdentity[identities[row]], int32(len(u.ofUser)))
+				u.byIdentity[identities[row]] = append(u.byIdentity[identities[row]], int32(len(u.unclaimed)))
 			}
-			kept, u.ofUser = append(kept, int32(row)), append(u.ofUser, u.isUsers(file))
+			kept = append(kept, int32(row))
+			u.unclaimed = append(u.unclaimed, u.isUserValue(file))
 		}
-		part, err := column.Convert(memory.DefaultAllocator, column.Take(memory.DefaultAllocator, stored, kept), k.view.schema.Field(u.field).Type)
+		values := column.Take(memory.DefaultAllocator, stored, kept)
+		part, err := column.Convert(memory.DefaultAllocator, values, k.view.schema.Field(u.field).Type)
 		if err != nil {
 			return err
 		}
@@ -228,7 +232,8 @@ func (k *userValueKeeper) identitiesOf(batch arrow.RecordBatch) []string {
 // carry gives the incoming rows that lack a column the values of the stored rows that they replace.
 func (k *userValueKeeper) carry(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	identities, columns := k.identitiesOf(batch), slices.Clone(batch.Columns())
-	files, times := batch.Column(k.view.indexOf(FileColumn)).(*array.String), batch.Column(k.view.indexOf(LoadedAtColumn)).(*array.Timestamp)
+	files := batch.Column(k.view.indexOf(FileColumn)).(*array.String)
+	times := batch.Column(k.view.indexOf(LoadedAtColumn)).(*array.Timestamp)
 	for _, u := range k.columns {
 		var carried []int32 // for each row, an index in u.values
 		for row, identity := range identities {
@@ -237,8 +242,9 @@ func (k *userValueKeeper) carry(batch arrow.RecordBatch) (arrow.RecordBatch, err
 			if len(stored) == 0 || !lacks && !k.byKey {
 				continue
 			}
-			if !k.repeats {
-				u.byIdentity[identity], u.ofUser[stored[0]] = stored[1:], false
+			if !k.repeats { // Claim the stored value, so that it is used once and does not count as lost.
+				u.byIdentity[identity] = stored[1:]
+				u.unclaimed[stored[0]] = false
 			}
 			if !lacks {
 				continue
@@ -264,8 +270,10 @@ func overlay(base, others arrow.Array, indexes []int32) (arrow.Array, error) {
 	var taken []int32
 	order := make([]int32, len(indexes))
 	for row, index := range indexes {
-		if order[row] = int32(row); index >= 0 {
-			order[row], taken = int32(base.Len()+len(taken)), append(taken, index)
+		order[row] = int32(row)
+		if index >= 0 {
+			order[row] = int32(base.Len() + len(taken))
+			taken = append(taken, index)
 		}
 	}
 	both, err := array.Concatenate([]arrow.Array{base, column.Take(memory.DefaultAllocator, others, taken)}, memory.DefaultAllocator)
@@ -279,7 +287,7 @@ func overlay(base, others arrow.Array, indexes []int32) (arrow.Array, error) {
 func (k *userValueKeeper) losses() (losses []effects.Loss) {
 	for _, u := range k.columns {
 		var count int64
-		for _, isLost := range u.ofUser {
+		for _, isLost := range u.unclaimed {
 			if isLost {
 				count++
 			}

@@ -16,7 +16,7 @@ func TestInferenceAcrossAllFiles(t *testing.T) {
 	for i := range 40 {
 		f.write(fmt.Sprintf("%02d.csv", i), "k,n,zip,day,late 0,1,10001,03/04/2024, ")
 	}
-	f.write("01.csv", "k,n,zip,day,late 1,2.5,00501,25/03/2024,true ") // A quick survey passes it by.
+	f.write("01.csv", "k,n,zip,day,late 1,2.5,00501,25/03/2024,true ") // The sample of the files skips it.
 	f.run()
 	f.want("k,n,zip,day,late", strings.Repeat("0,1.0,10001,2024-04-03, ", 39)+"1,2.5,00501,2024-03-25,true")
 	f.wantType("late", connector.Bool)
@@ -30,7 +30,7 @@ func TestValuesPastTheSample(t *testing.T) {
 	f.wantType("late", connector.Int64)
 }
 
-func TestSpellingsThatDisagree(t *testing.T) {
+func TestDateFormatsThatDisagree(t *testing.T) {
 	f := lake(t, ingest.Load{})
 	f.write("a.csv", "k,day,n 1,25/03/2024,1.5 ")
 	f.write("b.csv", "k,day,n 2,03/26/2024,2.5 ")

@@ -27,55 +27,42 @@ type committer struct {
 	typeNotes []string // from the inference of the schema; they join notes once it is committed
 }
 
-// commitFiles previews one commit and applies it.
+// commitFiles makes one commit. After a nil error, the files are Loaded and the deleted ones are Gone.
+// After a [refusal] or a [fileError], the table is unchanged and the files may be tried again.
 func (c *committer) commitFiles(ctx context.Context, files, deleted []*file) error {
-	d, err := c.prepareCommit(ctx, files, deleted)
+	prepared, err := c.prepareCommit(ctx, files, deleted)
 	if err != nil {
 		return err
 	}
-	if c.cfg.Mode == Replace && !c.cfg.AllowEmpty && !slices.ContainsFunc(files, func(f *file) bool { return f.Rows > 0 }) {
-		d.discard(ctx, c.table.to)
+	hasRows := slices.ContainsFunc(files, func(f *file) bool { return f.Rows > 0 })
+	if c.cfg.Mode == Replace && !hasRows && !c.cfg.AllowEmpty {
+		prepared.discard(ctx, c.table.to)
 		return connector.Errorf(connector.ErrNotFound, "the files have no rows, and the table %s is left as it was%s", c.table.name, orAllowEmpty)
 	}
-	if err := c.losses.checkLosses(ctx, d); err != nil {
-		d.discard(ctx, c.table.to)
+	if err := c.losses.checkLosses(ctx, prepared); err != nil {
+		prepared.discard(ctx, c.table.to)
 		return err
 	}
-	return c.publish(ctx, d, files, deleted)
+	return c.publish(ctx, prepared, files, deleted)
 }
 
-// publish applies a draft, between the two writes of the log that [logbook] explains.
-func (c *committer) publish(ctx context.Context, d preparedCommit, files, deleted []*file) error {
+// publish logs the files as Started, applies a prepared commit, and resolves those entries. [loadLog]
+// explains why that order is safe. A dry run does the same in memory, and applies nothing.
+func (c *committer) publish(ctx context.Context, prepared preparedCommit, files, deleted []*file) error {
 	var started []int
 	for _, f := range slices.Concat(deleted, files) {
 		started = append(started, c.log.add(c.log.entry(f, Started)))
 	}
 	changes := c.view.alterations()
 	c.logChanges(changes, started)
-	if d.plan != nil {
+	if prepared.plan != nil {
 		c.releaseKeyMemory(files)
-		if err := c.log.shared.flush(ctx, logCheckpoint{Plan: d.plan.ID}); err != nil {
-			d.discard(ctx, c.table.to)
-			return errors.Join(err, c.log.resolveStarted(ctx, started))
-		}
-		rejectsBefore := c.rejects.lastSeq
-		if err := c.rejects.write(ctx, files); err != nil {
-			d.discard(ctx, c.table.to)
-			return err
-		}
-		if outcomes, err := apply(ctx, c.table.to, d.plan); len(outcomes) > 0 && outcomes[0].Status == effects.Failed {
-			if failure := c.log.resolveStarted(ctx, started); failure != nil || !errors.Is(err, connector.ErrInvalid) || c.table.isAllOrNothing() {
-				return errors.Join(err, failure)
-			}
-			// The files are about to be tried again, and the log is to have only what becomes of them.
-			c.log.shared.removeLast(len(started))
-			c.rejects.lastSeq = rejectsBefore
-			return &refusal{err, refusedByApply}
-		} else if err != nil {
+		if err := c.applyPlan(ctx, prepared.plan, files, started); err != nil {
 			return err
 		}
 	}
-	c.table.saved, c.report.Changes = d.checkpoint, append(c.report.Changes, changes...)
+	c.table.saved = prepared.checkpoint
+	c.report.Changes = append(c.report.Changes, changes...)
 	c.report.Columns = c.view.columnsAfter(changes)
 	c.notes.add("", c.typeNotes...)
 	for _, f := range files {
@@ -87,8 +74,34 @@ func (c *committer) publish(ctx context.Context, d preparedCommit, files, delete
 	return c.log.resolveStarted(ctx, started)
 }
 
-// freeKeys gives the memory of many keys back to the system, once they have been
-// matched. Go would keep it, while an embedded database asks for its own.
+// applyPlan writes the Started entries and the rejects of files, and then applies the plan that has
+// their rows. If it is unknown whether the plan was applied, the entries stay Started for the next run.
+func (c *committer) applyPlan(ctx context.Context, plan *effects.Plan, files []*file, started []int) error {
+	if err := c.log.shared.flush(ctx, logCheckpoint{Plan: plan.ID}); err != nil {
+		discard(ctx, c.table.to, plan)
+		return errors.Join(err, c.log.resolveStarted(ctx, started))
+	}
+	rejectsBefore := c.rejects.lastSeq
+	if err := c.rejects.write(ctx, files); err != nil {
+		discard(ctx, c.table.to, plan)
+		return err
+	}
+	outcomes, err := apply(ctx, c.table.to, plan)
+	if definitelyFailed := len(outcomes) > 0 && outcomes[0].Status == effects.Failed; !definitelyFailed {
+		return err
+	}
+	resolveErr := c.log.resolveStarted(ctx, started)
+	if resolveErr != nil || !errors.Is(err, connector.ErrInvalid) || c.table.isAllOrNothing() {
+		return errors.Join(err, resolveErr)
+	}
+	// The files are about to be tried again, and the log should have only their final outcome.
+	c.log.shared.removeLast(len(started))
+	c.rejects.lastSeq = rejectsBefore
+	return &refusal{err, refusedByApply}
+}
+
+// releaseKeyMemory returns the memory of many keys to the operating system, once they have been
+// matched. The Go runtime would hold on to it just when an embedded database needs memory of its own.
 func (c *committer) releaseKeyMemory(files []*file) {
 	var rows int64
 	for _, f := range files {

@@ -8,7 +8,7 @@ import (
 // A bisection finds the files that cause a [refusal]. For each one that it finds among n files,
 // it makes at most 2·log₂(n) attempts.
 type bisection struct {
-	attempt   func(files []*file) error
+	attempt   func(files []*file) error // returns a [refusal] if the destination refuses the files
 	kind      attemptKind
 	unlimited bool // it goes on after maxRefusedFiles
 
@@ -17,19 +17,19 @@ type bisection struct {
 	untried  []*file
 }
 
-// An attemptKind says whether an attempt sees the rows of the files that were accepted before it.
+// An attemptKind says how an attempt sees the rows of the files that were accepted before it.
 type attemptKind int
 
 const (
-	committing   attemptKind = iota // it does, because they are in the table
-	withAccepted                    // it does, because it is given those files too
-	eachAlone                       // it does not, and so reads far less than withAccepted
+	committing   attemptKind = iota // they are in the table, because each attempt commits
+	withAccepted                    // the attempt is given those files too
+	eachAlone                       // the attempt does not see them, and so reads far less than withAccepted
 )
 
 // errFilesConflict ends a search of the kind eachAlone, which cannot tell whom to blame.
 var errFilesConflict = errors.New("some files are accepted alone, and refused together")
 
-// split searches files that were refused together.
+// split finds the files at fault among some that were refused together, with the error refused.
 func (b *bisection) split(files []*file, refused error) error {
 	if len(files) == 1 {
 		b.refused = append(b.refused, fileError{files[0], refused})
@@ -86,11 +86,15 @@ func (b *bisection) retryRefused() error {
 	if len(refused) > 0 && len(b.accepted) > 0 { // Otherwise the search began with this group.
 		groups = append(groups, refused)
 	}
-	for i := 0; len(refused) > 1 && i < len(refused); i++ {
-		groups = append(groups, slices.Concat(refused[:i], refused[i+1:]))
+	if len(refused) > 1 {
+		for i := range refused {
+			groups = append(groups, slices.Concat(refused[:i], refused[i+1:]))
+		}
 	}
-	for i := 0; len(refused) > 2 && i < len(refused); i++ {
-		groups = append(groups, refused[i:i+1])
+	if len(refused) > 2 { // Of two files, leaving out one is the same as trying the other alone.
+		for i := range refused {
+			groups = append(groups, refused[i:i+1])
+		}
 	}
 	for _, group := range groups {
 		err := b.try(group, b.kind != committing)

@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// DescribeChange returns a change of [Table.Changes] in the words that the log has for it.
+// DescribeChange describes one of [Table.Changes] in the words that the log uses for it.
 func DescribeChange(c effects.ColumnChange) string {
 	switch {
 	case c.From.Kind() == 0:
@@ -19,9 +19,9 @@ func DescribeChange(c effects.ColumnChange) string {
 	return fmt.Sprintf("column %q changes from %s to %s", c.Name, c.From, c.To)
 }
 
-// logChanges describes the commit's changes to the table's columns in the log entries of its
-// files, each in that of the file that caused it, or else in the first. Those entries count
-// only if the commit does, so the log never has a change that the table lacks, or the reverse.
+// logChanges describes the commit's schema changes in the log entries with some indexes. Each change
+// goes in the entry of the file that caused it, or else in the first. Those entries count only if the
+// commit does, so the log never has a change that the table lacks, or the reverse.
 func (c *committer) logChanges(changes []effects.ColumnChange, entries []int) {
 	if len(entries) == 0 {
 		return
@@ -29,7 +29,8 @@ func (c *committer) logChanges(changes []effects.ColumnChange, entries []int) {
 	describe := func(column, text string) {
 		at := 0
 		if cause := c.view.learned.causes[column]; cause != nil {
-			at = max(at, slices.IndexFunc(entries, func(i int) bool { return c.log.shared.entries[i].File == sanitize(cause.Path) }))
+			isOfCause := func(i int) bool { return c.log.shared.entries[i].File == sanitize(cause.Path) }
+			at = max(0, slices.IndexFunc(entries, isOfCause))
 		}
 		entry := &c.log.shared.entries[entries[at]]
 		entry.Detail = strings.TrimPrefix(entry.Detail+"; "+sanitize(text), "; ")

@@ -23,19 +23,19 @@ type lossChecker struct {
 	report *Table
 }
 
-// checkLosses notes in the report what a draft would destroy that no file can give
-// back. Unless the run allows that, it returns an error that names it all.
-func (lc *lossChecker) checkLosses(ctx context.Context, d preparedCommit) error {
+// checkLosses adds to the report what a commit would destroy that no file can give back. If there is
+// any such loss and the run does not allow it, it returns an error that names all of it.
+func (lc *lossChecker) checkLosses(ctx context.Context, prepared preparedCommit) error {
 	orphans, err := lc.orphanedRows(ctx)
 	if err != nil {
 		return err
 	}
-	if orphans.deleted > 0 && d.deletesRows {
+	if orphans.deleted > 0 && prepared.deletesRows {
 		lc.notes.addf("the table %s has %s marked %s, and a full refresh drops those that no file delivers again",
 			lc.table.name, countOfRows(orphans.deleted), DeletedColumn)
 	}
-	losses := slices.Concat(orphans.losses(lc.table.name), d.losses)
-	if lc.report.Losses == nil { // A later attempt leaves out the files that cause them.
+	losses := slices.Concat(orphans.losses(lc.table.name), prepared.losses)
+	if lc.report.Losses == nil { // Keep the first losses, since a later attempt leaves out the files that cause them.
 		lc.report.Losses = losses
 	}
 	switch {
@@ -47,6 +47,7 @@ func (lc *lossChecker) checkLosses(ctx context.Context, d preparedCommit) error 
 	return &refusal{lc.lossError(connector.ErrExists, losses, ""), refusedForLoss}
 }
 
+// lossError returns the error for some losses. alternative is advice that comes before that of allowing them.
 func (lc *lossChecker) lossError(kind error, losses []effects.Loss, alternative string) error {
 	subject := "the load"
 	if lc.cfg.opts.FullRefresh {
@@ -59,7 +60,7 @@ func (lc *lossChecker) lossError(kind error, losses []effects.Loss, alternative 
 	return connector.Errorf(kind, "%s would drop %s; %saccept that with --allow-loss", subject, strings.Join(phrases, ", and "), alternative)
 }
 
-// orphans counts the stored rows that a commit replaces and that no file can give back.
+// orphanCounts counts the stored rows that a commit replaces and that no file can give back.
 type orphanCounts struct {
 	ofUsers int64           // no load put them there
 	ofFiles int64           // their files are gone, overwritten or outside the path
@@ -69,7 +70,8 @@ type orphanCounts struct {
 
 func (o orphanCounts) losses(table string) (losses []effects.Loss) {
 	if o.ofFiles > 0 {
-		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), filescan.SomeOf(slices.Sorted(maps.Keys(o.files))))
+		paths := filescan.SomeOf(slices.Sorted(maps.Keys(o.files)))
+		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), paths)
 		losses = append(losses, effects.Loss{Table: table, What: what, Rows: o.ofFiles})
 	}
 	if o.ofUsers > 0 {
@@ -85,8 +87,8 @@ func countOfRows(n int64) string {
 	return fmt.Sprintf("%d rows", n)
 }
 
-// orphanedRows asks the table, and not the log, since a full refresh is also the
-// remedy for a broken log.
+// orphanedRows counts the rows that would be lost if the commit replaces all rows. It reads the table,
+// and does not trust the log, since a full refresh is also the remedy for a broken log.
 func (lc *lossChecker) orphanedRows(ctx context.Context) (o orphanCounts, err error) {
 	switch {
 	case !lc.table.replacesAllRows():
@@ -113,6 +115,7 @@ func (lc *lossChecker) countRows(ctx context.Context, where connector.Filter) (c
 	return count, rows.Err()
 }
 
+// rowsWithoutFiles counts the stored rows that none of the run's files accounts for.
 func (lc *lossChecker) rowsWithoutFiles(ctx context.Context) (orphanCounts, error) {
 	o := orphanCounts{files: map[string]bool{}}
 	kept, present := lc.recoverable()
@@ -135,7 +138,7 @@ func (lc *lossChecker) rowsWithoutFiles(ctx context.Context) (orphanCounts, erro
 			o.ofUsers++
 		case r.Deleted != nil && *r.Deleted:
 			o.deleted++
-		case kept[stamp{*r.File, r.LoadedAt.UnixMicro()}] || r.Modified.Equal(present[*r.File]):
+		case kept[stamp{*r.File, r.LoadedAt.UnixMicro()}] || r.Modified.Equal(present[*r.File]): // Its file is read again.
 		default:
 			o.files[*r.File] = true
 			o.ofFiles++
@@ -144,8 +147,8 @@ func (lc *lossChecker) rowsWithoutFiles(ctx context.Context) (orphanCounts, erro
 	return o, nil
 }
 
-// recoverable returns the deliveries that a full refresh reads again or may drop, and
-// the times of the files at their own paths, which the log may not know.
+// recoverable returns the stamps of the rows that a full refresh reads again, or is meant to drop.
+// It also returns, by path, the modification times of the listed files that the log does not know.
 func (lc *lossChecker) recoverable() (kept map[stamp]bool, present map[string]time.Time) {
 	kept, present = map[stamp]bool{}, map[string]time.Time{}
 	keep := func(d *delivery) {

@@ -12,18 +12,18 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A draft is a commit that has been previewed, and is ready to be applied.
+// A preparedCommit has been previewed, and is ready to be applied.
 type preparedCommit struct {
 	plan       *effects.Plan   // nil in a dry run
-	checkpoint tableCheckpoint // the checkpoint that it leaves
+	checkpoint tableCheckpoint // what the table's checkpoint will be afterwards
 	losses     []effects.Loss
 
-	deletesRows bool // some stored row is not updated in place
+	deletesRows bool // it deletes some stored rows, and does not only update them in place
 }
 
-func (d preparedCommit) discard(ctx context.Context, to destination) {
-	if d.plan != nil {
-		discard(ctx, to, d.plan)
+func (p preparedCommit) discard(ctx context.Context, to destination) {
+	if p.plan != nil {
+		discard(ctx, to, p.plan)
 	}
 }
 
@@ -45,7 +45,7 @@ func (c *committer) prepareCommit(ctx context.Context, files, deleted []*file) (
 	if err != nil {
 		return prepared, err
 	}
-	prepared.checkpoint = c.nextState(files, deleted)
+	prepared.checkpoint = c.nextCheckpoint(files, deleted)
 	prepared.checkpoint.UndoLog = change.undoLog
 	effect := effects.ReplaceRows{
 		Table: c.table.name, Where: change.where, All: change.all, KeepColumns: change.all, Key: change.key, Match: change.match,
@@ -72,7 +72,7 @@ func (c *committer) prepareCommit(ctx context.Context, files, deleted []*file) (
 	return prepared, nil
 }
 
-// preview gives an effect the rows and edits of a change, and previews it.
+// preview adds the rows and edits of a change to an effect, and previews it. If a file is bad, the error is its [fileError].
 func (c *committer) preview(ctx context.Context, effect effects.ReplaceRows, change rowChange, state tableCheckpoint) (*effects.Plan, error) {
 	var readers []array.RecordReader
 	defer func() {
@@ -102,7 +102,7 @@ func (c *committer) preview(ctx context.Context, effect effects.ReplaceRows, cha
 		return nil, err
 	}
 	effect.Rows = rows
-	plan, err := preview(ctx, c.table.to, effect, state)
+	plan, err := previewRows(ctx, c.table.to, effect, state)
 	rows.Release() // This ends its goroutine, after which failure can be read.
 	if errors.As(failure, new(*fileError)) {
 		return nil, failure
@@ -110,8 +110,8 @@ func (c *committer) preview(ctx context.Context, effect effects.ReplaceRows, cha
 	return plan, err
 }
 
-// nextState returns the checkpoint that the commit leaves.
-func (c *committer) nextState(files, deleted []*file) tableCheckpoint {
+// nextCheckpoint returns the checkpoint that the commit leaves. It must be called before the commit's entries are logged.
+func (c *committer) nextCheckpoint(files, deleted []*file) tableCheckpoint {
 	s := c.table.saved
 	if c.table.startsOver() || c.cfg.Mode == Replace {
 		s = tableCheckpoint{Load: c.cfg.Name, Mode: c.cfg.Mode, Key: c.cfg.Key, LatestBy: c.cfg.LatestBy, Since: c.log.shared.nextSeq()}

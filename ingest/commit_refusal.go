@@ -8,12 +8,13 @@ import (
 	"slices"
 )
 
-// A destination refuses a commit as a whole, and does not say which file is at fault. This
-// file finds that out by bisection, so that a bad file fails alone.
+// A destination refuses a commit as a whole, and does not say which file is at fault. This file
+// finds that out by bisection, so that a bad file fails alone.
 //
-// What Preview refuses is searched for with previews, and the other files then go into one
-// commit. A constraint shows only at Apply, and a conflict between two files only once the first
-// is in the table. For those the halves are committed, one after another in their order of arrival.
+// If Preview refused the commit, the search uses previews, and the good files then go into one commit.
+// Previews cannot find everything: a constraint is checked only by Apply, and a conflict between two
+// files shows only once the first is in the table. In those cases the search commits the halves, one
+// after another in their order of arrival.
 
 // A refusalSearch finds the files that made the destination refuse a commit.
 type refusalSearch struct {
@@ -25,8 +26,8 @@ type refusalSearch struct {
 	committer *committer
 }
 
-// A refusal is an error with which a commit has definitely not happened, and which the
-// rows of some of its files may have caused.
+// A refusal is an error after which a commit has definitely not happened, and which the rows of some
+// of its files may have caused.
 type refusal struct {
 	error
 	cause refusalCause
@@ -47,8 +48,8 @@ func isRefusal(err error) bool { return errors.As(err, new(*refusal)) }
 // maxRefusedFiles ends a search, and so bounds the attempts of a run in which all files are bad.
 const maxRefusedFiles = 32
 
-// isolate deals with the refusal of a commit. If it returns nil, at least one file is no longer in
-// hand: it has failed or was loaded.
+// isolateRefusal finds the files that caused a refusal. If it returns nil, at least one file is no longer
+// pending, because it has failed or was loaded. The caller then tries again with the others.
 func (s *refusalSearch) isolateRefusal(ctx context.Context, files, deleted []*file, refused *refusal) error {
 	if s.table.isAllOrNothing() && refused.cause != refusedByPreview {
 		return refused
@@ -67,7 +68,7 @@ func (s *refusalSearch) isolateRefusal(ctx context.Context, files, deleted []*fi
 			return refused
 		}
 	}
-	if s.cfg.opts.DryRun {
+	if s.cfg.opts.DryRun { // It cannot commit the halves, so it previews each together with those before it.
 		return s.failRefusedFiles(&bisection{attempt: preview, kind: withAccepted}, files, refused)
 	}
 	if err := s.table.reloadCheckpoint(ctx); err != nil {
@@ -77,7 +78,7 @@ func (s *refusalSearch) isolateRefusal(ctx context.Context, files, deleted []*fi
 	return s.failRefusedFiles(&bisection{attempt: commit, kind: committing}, slices.Concat(deleted, files), refused)
 }
 
-// failRefusedFiles runs a search, fails the files that it finds, and lets those wait that it does not reach.
+// failRefusedFiles runs a search, fails the files that it finds, and postpones those that it does not reach.
 func (s *refusalSearch) failRefusedFiles(search *bisection, files []*file, refused error) error {
 	if err := search.split(files, refused); err != nil {
 		return err
@@ -105,11 +106,12 @@ func (s *refusalSearch) failRefusedFiles(search *bisection, files []*file, refus
 	return nil
 }
 
-// inSearchOrder returns files in their order of arrival. If so many have failed before that the
-// search might never get past them, those come last, and the one that was tried longest ago first.
+// inSearchOrder returns files in the order in which to search them, which is normally their order of
+// arrival. But so many files may have failed in earlier runs that the search would never get past
+// them. Those then come last, starting with the one that was tried longest ago.
 func (s *refusalSearch) inSearchOrder(files []*file) []*file {
 	files = slices.Clone(files)
-	if s.cfg.Mode == History { // It cannot take a file after a younger one.
+	if s.cfg.Mode == History { // A history cannot take a file after a newer one.
 		slices.SortStableFunc(files, func(a, b *file) int { return s.cfg.versionTime(a).Compare(s.cfg.versionTime(b)) })
 		return files
 	}
@@ -134,12 +136,12 @@ func (s *refusalSearch) inSearchOrder(files []*file) []*file {
 
 // previewFiles returns the error with which Preview would refuse a commit, and changes nothing.
 func (s *refusalSearch) previewFiles(ctx context.Context, files, deleted []*file) error {
-	d, err := s.committer.prepareCommit(ctx, files, deleted)
-	d.discard(ctx, s.table.to)
-	if err != nil || s.table.isAllOrNothing() { // Its losses are those of all the files together.
+	prepared, err := s.committer.prepareCommit(ctx, files, deleted)
+	prepared.discard(ctx, s.table.to)
+	if err != nil || s.table.isAllOrNothing() { // Losses can then be judged only for all the files together.
 		return err
 	}
-	return s.committer.losses.checkLosses(ctx, d)
+	return s.committer.losses.checkLosses(ctx, prepared)
 }
 
 // commitPart commits some of the run's files, among which may be deleted ones, and prepares for another commit.

@@ -16,18 +16,18 @@ import (
 
 var errDead = errors.New("the process is dead")
 
-// A mortal connection dies with its process, just before or after one of its Applies.
-type mortal struct {
+// A crashingConn acts as if its process died just before or after one of its calls of Apply.
+type crashingConn struct {
 	effects.Checkpointer
-	life *int // how many such moments are left
+	life *int // how many more such crash points it survives
 }
 
-func (m mortal) dead() bool {
+func (m crashingConn) dead() bool {
 	*m.life--
 	return *m.life < 0
 }
 
-func (m mortal) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outcome, error) {
+func (m crashingConn) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outcome, error) {
 	if m.dead() {
 		return nil, errDead
 	}
@@ -38,7 +38,7 @@ func (m mortal) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outcom
 	return outcomes, err
 }
 
-func (m mortal) Discard(ctx context.Context, plan *effects.Plan) error {
+func (m crashingConn) Discard(ctx context.Context, plan *effects.Plan) error {
 	if *m.life < 0 {
 		return errDead
 	}
@@ -56,17 +56,17 @@ func (u unmoving) Sources(ctx context.Context) ([]connector.Source, error) {
 	return sources, err
 }
 
-// runFor runs a load for so many moments, and tells whether that was enough.
+// runFor runs a load that survives some number of crash points, and reports whether it finished.
 func (f *fixture) runFor(life int, opts ingest.Options) bool {
 	f.Helper()
-	_, err := opts.Run(f.Context(), mortal{f.from.(effects.Checkpointer), &life}, mortal{f.to, &life}, f.Load)
+	_, err := opts.Run(f.Context(), crashingConn{f.from.(effects.Checkpointer), &life}, crashingConn{f.to, &life}, f.Load)
 	if (err == nil) != (life >= 0) {
 		f.Fatalf("with a life of %d left, the error is %v", life, err)
 	}
 	return err == nil
 }
 
-// atEachStep plays a story with a crash at each moment, and then with none. All have to end alike.
+// atEachStep runs a scenario with a crash at each crash point, and then with none. All must end alike.
 func atEachStep(t *testing.T, load ingest.Load, story func(f *fixture, crash func(ingest.Options)) (end string)) {
 	t.Parallel()
 	var ends []string

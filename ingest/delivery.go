@@ -3,77 +3,99 @@ package ingest
 import (
 	"cmp"
 	"time"
+
+	"github.com/berthdata/berth/ingest/internal/merge"
 )
 
-// A delivery is the latest content that was loaded from a path. A file that grows stays
-// one delivery, which gains a part with each run that loads more of it.
+// A delivery is the content that was last loaded from a path. A file that grows stays one delivery,
+// which gains a part with each run that loads more of it. A file that is rewritten starts a new one.
 type delivery struct {
-	Entry           // the last that found it there
-	seq       int64 // of the entry that loaded its last part
+	Entry           // the latest entry that found its file
+	seq       int64 // the Seq of the entry that loaded its last part
 	lastPart  *part
 	deleted   bool // its file was deleted
-	inArchive bool // it is in the archive, and may be at its path as well
+	inArchive bool // its content is in the archive, and may still be at its path as well
 
 	content   contentID // the body of its file; see [fingerprint]
 	totalRows int64     // in that content, including the rejected ones
 	rejected  int64     // how many bad rows have been reported
 	lastRow   lastRow
-	format1   bool // content is the bytes of its file, even if those are not its body
+	format1   bool // format 1 logged it, so content identifies the bytes of its file and not the body
 
-	recheckUntil time.Time // see [table.markFresh]
+	recheckUntil time.Time // see [planner.markRecentlyModified]
 	archivedFrom string    // its path before it was archived
 	copyOf       string    // the path of the file that delivered its rows, if it is a copy
 
-	// longer is the latest of those before it at its path that was longer. This one
-	// may be no more than the start of that, caught while it was written again.
+	// longer is the latest earlier delivery at this path that was longer than this one. If a run catches
+	// a file while it is being written again, this delivery may be only the start of that one.
 	longer *delivery
 }
 
-// A stamp is what the rows that one run loaded from one file have in common.
+// A stamp identifies the rows that one run loaded from one file, by their tracking columns.
 type stamp struct {
 	file     string // their _file
 	loadedAt int64  // their _loaded_at, in microseconds
 }
 
+func (s stamp) forMerge() merge.Stamp { return merge.Stamp{File: s.file, LoadedAt: s.loadedAt} }
+
 // A part is the rows of a delivery that one run loaded.
 type part struct {
 	stamp
-	firstRow  int64
+	firstRow  int64 // the number of its first row in the file
 	rowsSoFar int64 // how many rows this part and the earlier ones loaded
 	previous  *part
 }
 
-// deliver returns the delivery of an entry that is Loaded, given the last at its path.
+// newDelivery returns the delivery of an entry that is Loaded. last is the delivery that the entry
+// continues, or else the one before it at its path. It may be nil.
 func newDelivery(e Entry, p fileProgress, last *delivery) *delivery {
 	d := &delivery{
-		Entry: e, seq: e.Seq, content: cmp.Or(p.Body, contentID{e.Size, e.Checksum}),
-		totalRows: cmp.Or(p.TotalRows, e.Rows+e.Rejected), rejected: e.Rejected, lastRow: p.LastRow,
-		lastPart: &part{stamp: stamp{e.File, e.Time.UnixMicro()}, firstRow: p.FirstRow, rowsSoFar: e.Rows},
+		Entry:        e,
+		seq:          e.Seq,
+		lastPart:     &part{stamp: stamp{e.File, e.Time.UnixMicro()}, firstRow: p.FirstRow, rowsSoFar: e.Rows},
+		content:      cmp.Or(p.Body, contentID{e.Size, e.Checksum}),
+		totalRows:    cmp.Or(p.TotalRows, e.Rows+e.Rejected),
+		rejected:     e.Rejected,
+		lastRow:      p.LastRow,
+		format1:      e.Progress == "",
+		recheckUntil: p.RecheckUntil,
+		archivedFrom: p.ArrivedAs,
+		copyOf:       p.CopyOf,
 	}
-	d.format1, d.recheckUntil, d.archivedFrom, d.copyOf = e.Progress == "", p.RecheckUntil, p.ArrivedAs, p.CopyOf
 	if p.ArrivedAs != "" {
 		d.lastPart.stamp = stamp{p.ArrivedAs, p.LoadedAt}
 	}
 	if len(p.Arrivals) > 0 {
 		d.lastPart = partsOf(d.lastPart.file, p.Arrivals, e.Rows)
 	}
-	for ; last != nil && (last.content.Size <= d.content.Size || last.seq == p.Continues); last = last.longer {
-		if last.seq != p.Continues {
-			continue
-		}
-		kept := last.lastPart
-		for kept != nil && kept.firstRow >= p.FirstRow { // Its rows were read again.
-			kept = kept.previous
-		}
-		if d.rejected += last.rejected; kept != nil {
-			d.lastPart.previous, d.lastPart.rowsSoFar = kept, kept.rowsSoFar+e.Rows
+	// Find the first earlier delivery that is longer than this one and is not continued by it.
+	for earlier := last; earlier != nil; earlier = earlier.longer {
+		if earlier.seq == p.Continues {
+			d.inheritParts(earlier, p.FirstRow)
+		} else if earlier.content.Size > d.content.Size {
+			d.longer = earlier
+			break
 		}
 	}
-	d.longer = last
 	return d
 }
 
-// confirm follows an entry that found the file of the delivery unchanged.
+// inheritParts links a new delivery to the parts of the one that it continues from firstRow on.
+// It leaves out the parts whose rows were read again.
+func (d *delivery) inheritParts(continued *delivery, firstRow int64) {
+	d.rejected += continued.rejected
+	kept := continued.lastPart
+	for kept != nil && kept.firstRow >= firstRow {
+		kept = kept.previous
+	}
+	if kept != nil {
+		d.lastPart.previous = kept
+		d.lastPart.rowsSoFar = kept.rowsSoFar + d.Rows
+	}
+}
+
+// confirm updates the delivery for an entry that found its file unchanged.
 func (d *delivery) confirm(e Entry, p fileProgress) {
 	d.Entry, d.deleted, d.recheckUntil = e, false, p.RecheckUntil
 	if d.format1 && e.Progress != "" {
@@ -92,7 +114,11 @@ func (d *delivery) chain() (all []*delivery) {
 // rows returns how many rows were loaded from the delivery.
 func (d *delivery) rows() int64 { return d.lastPart.rowsSoFar }
 
-// stamps returns those of the delivery's rows, one for each part, the latest first.
+// awaitsArchiving reports whether the file of a delivery should already have been archived. Other content
+// at its path then counts as a new file, as it would if the move had happened in time.
+func (d *delivery) awaitsArchiving(s *spec) bool { return d.Archive != "" && s.ArchiveTo != "" }
+
+// stamps returns the stamp of each part of the delivery, the latest first.
 func (d *delivery) stamps() (all []stamp) {
 	for p := d.lastPart; p != nil; p = p.previous {
 		all = append(all, p.stamp)
@@ -100,7 +126,32 @@ func (d *delivery) stamps() (all []stamp) {
 	return all
 }
 
-// is tells whether a file is the very one that was delivered, without reading it.
+// isSameVersion reports whether a file has the version and modification time that were loaded. The delivery may be nil.
 func (d *delivery) isSameVersion(f *file) bool {
 	return d != nil && !d.deleted && d.Version == f.version && d.Modified.Equal(f.Modified)
+}
+
+// isCopy reports whether a delivery, which may be nil, is the record of a copy.
+func (d *delivery) isCopy() bool { return d != nil && d.copyOf != "" }
+
+// hasCopy reports whether another delivery, which may be nil, is the record of a copy of this one.
+func (d *delivery) hasCopy(other *delivery) bool {
+	if !other.isCopy() || other.copyOf != d.File {
+		return false
+	}
+	stamps := d.stamps()
+	firstLoadedAt := stamps[len(stamps)-1].loadedAt
+	return other.lastPart.loadedAt >= firstLoadedAt // Otherwise it is a copy of an earlier file at that path.
+}
+
+// partsOf returns the parts of a file that a full refresh loaded with some arrivals, linked from the last.
+// rows is how many rows it loaded in all.
+func partsOf(path string, arrivals []arrival, rows int64) (last *part) {
+	for _, a := range arrivals {
+		if last != nil {
+			last.rowsSoFar = min(rows, a.FirstRow)
+		}
+		last = &part{stamp: stamp{path, a.LoadedAt}, firstRow: a.FirstRow, rowsSoFar: rows, previous: last}
+	}
+	return last
 }

@@ -17,38 +17,40 @@ import (
 // A destination is the connection that a load writes to.
 type destination struct {
 	effects.Checkpointer
-	logTable string // the name of the load's log, which is also that of its claim
+	logTable string // the name of the load's log; a run claims this name to keep other runs out
 }
 
-// item is what the IDs of the load's effects begin with.
+// effectIDPrefix begins the ID of each effect of the load. A later run finds leftover plans by it.
 func (d destination) effectIDPrefix() string { return "load " + d.logTable + " " }
 
-// A header begins the checkpoint of each table that a load writes.
+// A checkpointHeader begins the checkpoint of each table that a load writes.
 type checkpointHeader struct {
 	Format int `json:"ingest"`
 }
 
-// checkpointFormat is the version that is written, and the highest that is read. In format 1,
-// each entry of the log loaded a whole file.
+// checkpointFormat is the version of the load state that is written, and the highest that is read.
+// In format 1, each entry of the log loaded a whole file.
 const checkpointFormat = 2
 
-// readCheckpoint decodes that of a table, and tells whether a load wrote it.
-func readCheckpoint[T any](ctx context.Context, d destination, table string, into *T) (_ effects.Checkpoint, own bool, _ error) {
+// readCheckpoint returns the checkpoint of a table, and whether a load wrote it. If one did, it also
+// decodes the checkpoint's text.
+func readCheckpoint[T any](ctx context.Context, d destination, table string, into *T) (_ effects.Checkpoint, byLoad bool, _ error) {
 	c, err := d.Checkpoint(ctx, table)
 	var h checkpointHeader
 	if err != nil || json.Unmarshal([]byte(c.Text), &h) != nil || h.Format == 0 {
 		return c, false, err
 	} else if h.Format > checkpointFormat {
-		return c, true, connector.Errorf(connector.ErrUnsupported, "the table %s was loaded by a later version of Berth", table)
+		return c, true, connector.Errorf(connector.ErrUnsupported, "the table %s was loaded by a later version of Berth; upgrade Berth to load it", table)
 	}
 	return c, true, json.Unmarshal([]byte(c.Text), into)
 }
 
-// sideTable is readCheckpoint for the log or the rejects. It refuses another's table,
-// and knows by its columns one that has only lost its checkpoint.
+// readSideCheckpoint is readCheckpoint for the log or the rejects table, whose rows have the type Row.
+// It refuses a table of that name that belongs to someone else. It recognizes by its columns a
+// table that has only lost its checkpoint.
 func readSideCheckpoint[Row, T any](ctx context.Context, d destination, table string, into *T) (effects.Checkpoint, error) {
-	c, own, err := readCheckpoint(ctx, d, table, into)
-	if err != nil || own || c.Columns == nil {
+	c, byLoad, err := readCheckpoint(ctx, d, table, into)
+	if err != nil || byLoad || c.Columns == nil {
 		return c, err
 	}
 	none := connector.FromSlice([]Row{})
@@ -60,13 +62,14 @@ func readSideCheckpoint[Row, T any](ctx context.Context, d destination, table st
 		fields = fields[:rejectColumnsV1]
 	}
 	if !slices.EqualFunc(c.Columns, fields, func(c connector.Column, f arrow.Field) bool { return c.Name == f.Name }) {
-		err = connector.Errorf(connector.ErrExists, "the load needs the name %s, which a table has that no load made", table)
+		err = connector.Errorf(connector.ErrExists, "the load needs the name %s, but a table that no load made already has it; "+
+			`rename that table, or set "table" to another name`, table)
 	}
 	return c, err
 }
 
-// preview prepares a change that leaves a table with a checkpoint.
-func preview[T any](ctx context.Context, d destination, change effects.ReplaceRows, checkpoint T) (*effects.Plan, error) {
+// previewRows previews a change of rows that also sets the table's checkpoint.
+func previewRows[T any](ctx context.Context, d destination, change effects.ReplaceRows, checkpoint T) (*effects.Plan, error) {
 	text, err := json.Marshal(checkpoint)
 	if err != nil {
 		return nil, err
@@ -75,30 +78,32 @@ func preview[T any](ctx context.Context, d destination, change effects.ReplaceRo
 	return d.Preview(ctx, change)
 }
 
+// replaceRows previews and applies a change of rows that also sets the table's checkpoint.
 func replaceRows[T any](ctx context.Context, d destination, change effects.ReplaceRows, checkpoint T) error {
-	plan, err := preview(ctx, d, change, checkpoint)
+	plan, err := previewRows(ctx, d, change, checkpoint)
 	if err == nil {
 		_, err = apply(ctx, d, plan)
 	}
 	return err
 }
 
+// apply applies a plan, and discards it whatever the outcome.
 func apply(ctx context.Context, conn effects.Applier, plan *effects.Plan) ([]effects.Outcome, error) {
 	defer discard(ctx, conn, plan)
 	return conn.Apply(ctx, plan)
 }
 
-// discard frees a plan if it can. One that stays is tidied by a later run, or expires.
+// discard frees a plan if it can. If it cannot, a later run does, or the plan expires.
 func discard(ctx context.Context, conn effects.Applier, plan *effects.Plan) {
 	_ = conn.Discard(context.WithoutCancel(ctx), plan)
 }
 
-// tidy settles what a killed run has left on a connection, and frees the plans whose
-// items' IDs begin with item. Settling waits for a commit that is still under way.
-func recoverPlans(ctx context.Context, conn effects.Applier, item string) error {
+// recoverPlans reconciles what a killed run has left on a connection, which also waits for a commit
+// that is still under way. It then discards the plans whose items have IDs that begin with idPrefix.
+func recoverPlans(ctx context.Context, conn effects.Applier, idPrefix string) error {
 	outcomes, err := conn.Reconcile(ctx)
 	for _, o := range outcomes {
-		if strings.HasPrefix(o.Item, item) {
+		if strings.HasPrefix(o.Item, idPrefix) {
 			if failure := conn.Discard(ctx, &effects.Plan{ID: o.Plan}); !errors.Is(failure, connector.ErrConflict) {
 				err = cmp.Or(err, failure)
 			}
@@ -107,7 +112,8 @@ func recoverPlans(ctx context.Context, conn effects.Applier, item string) error 
 	return err
 }
 
-// scan reads some rows of a table. It is valid until end is called.
+// scan reads some columns of the rows that match a filter. A nil filter means all rows, and no columns
+// means all columns. The caller must call end when it is done with the rows.
 func (d destination) scan(ctx context.Context, table string, where connector.Filter, columns ...string) (rows *connector.Reader, end func(), err error) {
 	run, err := d.Begin(ctx, connector.RunOptions{Sources: []string{}})
 	if err != nil {
@@ -120,7 +126,7 @@ func (d destination) scan(ctx context.Context, table string, where connector.Fil
 	return rows, func() { rows.Release(); run.Close() }, nil
 }
 
-// storable returns text that every destination can hold.
+// sanitize replaces invalid UTF-8 and NUL bytes, which some destinations cannot store.
 func sanitize(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// A Failure is one reason for which files of a run failed.
+// A Failure is a group of files that failed for the same reason.
 type Failure struct {
 	Files []string // their paths, in the order of the report
-	Err   error    // that of the first. The others differ at most in their file, line and cell
+	Err   error    // the error of the first file; the others differ from it at most in their file, line and cell
 }
 
 // Error gives the reason once, with the number of files and a few of their names.
@@ -51,8 +51,8 @@ func (r *Report) Failures() []*Failure {
 
 var lineOrRowNumber = regexp.MustCompile(`\b(line|row) \d+`)
 
-// reasonOf returns what the errors of files that fail for one reason have in common.
-// It decides only how messages are grouped.
+// reasonOf returns a file's error message without the parts that differ from file to file. The result
+// only groups messages for display. No decision of a load depends on it.
 func reasonOf(f File) string {
 	text := f.Err.Error()
 	if bad, ok := errors.AsType[*connector.ParseError](f.Err); ok {
@@ -63,7 +63,7 @@ func reasonOf(f File) string {
 	return lineOrRowNumber.ReplaceAllString(strings.ReplaceAll(text, f.Path, ""), "")
 }
 
-// failure returns the error of a run in which only files have failed, or nil.
+// failure returns one error for all the files that failed, or nil if none did.
 func (r *Report) failure() error {
 	failures := r.Failures()
 	if len(failures) == 0 {

@@ -8,66 +8,65 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A file is a [File] in the course of a run. Its Status is empty while it is in hand.
+// A file is a [File] with all that a run finds out about it. Its Status is empty while it is pending.
 type file struct {
 	File
-	version     string
+	version     string    // as it was listed; the run reads only this version
 	arrivalPath string    // where it arrived, which is its Path unless it is read from the archive
-	loadedAt    time.Time // of the rows that it brings
+	loadedAt    time.Time // the _loaded_at of its rows
 
-	previous *delivery // what has been loaded from its path, if anything
-	required bool      // the table is not to change without it
+	previous *delivery // what was last loaded from its path, or nil
+	required bool      // the table must not change unless this file is loaded
 
-	// supersedes names the stored rows that this file replaces, or that Mirror marks
-	// if the file is deleted. It is never set for a file that a load with a key reads.
+	// supersedes has the stamps of the stored rows that this file replaces, or that Mirror marks if the
+	// file is deleted. It is never set for a file that a load with a key reads.
 	supersedes []stamp
 
-	// A file that has only grown continues a delivery. Its rows before firstRow were
-	// delivered then, and the reader skips them. The bad rows before seenRows were
-	// reported then. Both numbers count rejected rows too.
+	// continues is set if the file has only grown since that delivery. The rows before firstRow were
+	// loaded then, and the reader skips them. The bad rows before reportedRows were reported then.
+	// Both numbers count rejected rows too.
 	continues              *delivery
 	firstRow, reportedRows int64
 
-	// cut is set in a load with a key if the last row that was delivered from this file turns
-	// out to have been cut short. It is that row's stamp, and firstRow points at the row.
-	// If format 1 loaded it, firstRow is 0: all rows with the stamp are delivered again.
+	// cutLine is set in a load with a key if the last row that was loaded from this file turns out to
+	// have been cut short. It is that row's stamp, and firstRow points at the row. If format 1 loaded
+	// the row, firstRow is 0, and all the rows with the stamp are loaded again.
 	cutLine *stamp
 
-	// copyOf is set if another file has all of this one's content, and delivers its rows. See [table.findCopies].
+	// copyOf is set if another file has all of this one's content, and delivers its rows. See [copyFinder].
 	copyOf *file
 
 	// arrivals has the load times that the rows keep in a full refresh. The last of them is loadedAt.
 	arrivals []arrival
 
-	recheckUntil time.Time // see [table.markFresh]
-	reread       bool      // it was compared by content with the earlier one
+	recheckUntil time.Time // see [planner.markRecentlyModified]
+	reread       bool      // its content was compared with the previous delivery
 
-	scannedFor *delivery // the earlier one, if the fingerprint already tells whether the file begins with its chain
+	// scannedFor is the previous delivery, if the fingerprint already reports whether the file begins
+	// with that delivery or its chain. It saves reading the file a second time.
+	scannedFor *delivery
 
-	compareOnly bool // it is read only to be compared, which reports no progress and no bad rows
+	compareOnly bool // it is read only to be compared, so reading it reports no progress and no bad rows
 
 	// These are known once the file has been read.
 	fingerprint  *fingerprint
 	totalRows    int64 // including those that were skipped or rejected
-	endsMidLine  bool  // its last delivered row comes from a last line with no line break, and so may be cut
+	endsMidLine  bool  // its last loaded row comes from a line with no line break, and so may be cut short
 	endsRejected bool  // its last row is bad
 }
 
-// fail takes a file out of the run. One that has changed since it was listed is
-// not at fault.
-func (f *file) fail(err error) {
-	f.Rows, f.Rejected = 0, 0
-	if f.Status = Waiting; !errors.Is(err, connector.ErrChanged) {
-		f.Status, f.Err = Failed, err
-	}
+// forComparison returns a separate file from which to read all of f's rows without affecting f.
+func (f *file) forComparison() *file {
+	return &file{File: f.File, version: f.version, arrivalPath: f.arrivalPath, fingerprint: new(fingerprint), compareOnly: true}
 }
 
-func appendFiles(all []File, files []*file) []File {
-	all = slices.Grow(all, len(files))
-	for _, f := range files {
-		all = append(all, f.File)
+// fail takes a file out of the run. A file that has changed since it was listed is not at fault, and
+// only waits for the next run.
+func (f *file) fail(err error) {
+	f.postpone()
+	if !errors.Is(err, connector.ErrChanged) {
+		f.Status, f.Err = Failed, err
 	}
-	return all
 }
 
 // isPending reports whether the run has yet to decide what becomes of the file.
@@ -95,38 +94,47 @@ func (f *file) isArriving() bool {
 	return f.isPending() && f.Class != Deleted && !f.isArchived()
 }
 
-// isUnloaded reports whether no rows of a file's present content are known to be in the table.
+// isUnloaded reports whether the table may have none of the rows that the file now holds.
 func (f *file) isUnloaded(mode Mode) bool {
 	switch f.Class {
 	case Deleted:
 		return false
 	case Unchanged:
-		return f.previous.isCopy() && (mode == Mirror || mode == Replace)
+		// In these modes the rows of a copy leave the table together with its original.
+		return f.previous.isCopy() && mode.followsDeletions()
 	}
 	return f.continues == nil || f.continues.totalRows == 0
 }
 
-// isKnown reports whether a file is the one that was delivered, and nothing is to be learned by reading it.
-func (f *file) isKnown(s *spec) bool {
+// isKnownUnchanged reports whether the file is the one that was loaded, and reading it would tell nothing new.
+func (f *file) isKnownUnchanged(s *spec) bool {
 	return f.previous.isSameVersion(f) && f.previous.recheckUntil.IsZero() && !f.previous.lacksBody(s)
 }
 
-// continueDelivery makes a file that begins with a delivery deliver only the rows that
-// follow it, and whatever has to be read again because the delivery's last row was cut.
+// continueDelivery takes a delivery with which the file begins, and makes the file load only the rows
+// that follow it. If the delivery's last line was cut short, that line is read again.
 func (f *file) continueDelivery(d *delivery, s *spec) {
 	end, _ := f.fingerprint.match(d)
 	f.continues, f.firstRow, f.reportedRows = d, d.totalRows, d.totalRows
 	switch {
-	case d.totalRows == 0 || d.lastRow == lastRowComplete || !end.splitsLine:
+	case d.totalRows == 0 || d.lastRow == lastRowComplete || !end.splitsLine: // No line was cut short.
 	case d.lastRow == lastRowUnknown && s.framingOf(f.Path).jsonArray: // Its elements are whole.
-	case d.lastRow == lastRowRejected:
+	case d.lastRow == lastRowRejected: // The cut line left no row that has to be taken back.
 		f.firstRow, f.reportedRows = d.totalRows-1, d.totalRows-1
-	case len(s.Key) == 0:
+	case len(s.Key) == 0: // One row cannot be picked out without a key, so the whole last part is replaced.
 		f.supersedes = append(f.supersedes, d.lastPart.stamp)
 		f.firstRow, f.reportedRows = d.lastPart.firstRow, d.totalRows-1
-	case d.lastRow == lastRowUnknown:
+	case d.lastRow == lastRowUnknown: // Format 1 kept no undo log, so all rows are read again.
 		f.cutLine, f.firstRow, f.reportedRows = &d.lastPart.stamp, 0, d.totalRows-1
 	default:
 		f.cutLine, f.firstRow, f.reportedRows = &d.lastPart.stamp, d.totalRows-1, d.totalRows-1
 	}
+}
+
+func appendFiles(all []File, files []*file) []File {
+	all = slices.Grow(all, len(files))
+	for _, f := range files {
+		all = append(all, f.File)
+	}
+	return all
 }

@@ -62,7 +62,11 @@ func (s *fileSet) rotatedLogs() map[string][]int {
 // compareGenerations orders the files of one log by their modification times, which renaming and
 // compressing keep. Of two with the same time, the one with the higher number is the older.
 func compareGenerations(a, b *file) int {
-	return cmp.Or(a.Modified.Compare(b.Modified), cmp.Compare(generationNumber(b.Path), generationNumber(a.Path)), cmp.Compare(a.Path, b.Path))
+	return cmp.Or(
+		a.Modified.Compare(b.Modified),
+		cmp.Compare(generationNumber(b.Path), generationNumber(a.Path)),
+		cmp.Compare(a.Path, b.Path),
+	)
 }
 
 var generationDigits = regexp.MustCompile(`\.(\d+)\b`)
@@ -77,7 +81,8 @@ func generationNumber(name string) int {
 	return number
 }
 
-// stampInOrder makes the stamps of the arriving files sort as the files stand in the run.
+// stampInOrder adjusts the load times of the arriving files by microseconds, so that their stamps
+// sort in the order of the set.
 func (s *fileSet) stampInOrder() {
 	var previous stamp
 	for _, f := range s.all {

@@ -1,10 +1,12 @@
 package ingest
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A fileSet is the files of one table in one run, in the order in which their rows are loaded.
@@ -16,8 +18,8 @@ type fileSet struct {
 	all   []*file
 }
 
-// inHand returns the files that the commit is to read, and those that it is to take
-// for deleted. It has none if a required one is not ready.
+// pending returns the files that the next commit has to read, and those that it has to treat as deleted.
+// If a required file has failed or is not ready, there must be no commit, and it returns no files.
 func (s *fileSet) pending() (files, deleted []*file, err error) {
 	for _, f := range s.all {
 		switch {
@@ -37,7 +39,7 @@ func (s *fileSet) pending() (files, deleted []*file, err error) {
 	return files, deleted, nil
 }
 
-// waitFor leaves a file that is in hand for a later run, because another is not ready.
+// waitFor postpones a pending file, because another file is not ready.
 func (s *fileSet) waitFor(f, other *file) {
 	if f.isPending() {
 		f.postpone()
@@ -53,4 +55,14 @@ func (s *fileSet) separateStamps(runTime time.Time) {
 		f.loadedAt = runTime.Add(earlier[f.arrivalPath])
 		earlier[f.arrivalPath] += time.Microsecond
 	}
+}
+
+// forEachFile runs a task for several files at once, and fails each file whose task returns an error.
+func forEachFile(ctx context.Context, files []*file, task func(*file) error) error {
+	return parallel.InOrder(ctx, files, func(f *file) (struct{}, error) {
+		if err := task(f); err != nil {
+			f.fail(err)
+		}
+		return struct{}{}, nil
+	}, nil, nil)
 }

@@ -23,13 +23,13 @@ type fingerprint struct {
 	// closing bracket of a JSON array, so a file that gains rows begins with its earlier body.
 	body contentID
 
-	// openLine is the end of the body's last line, if that has no line break.
-	openLine string
-	oneLine  bool // the text is short, and has no line break at all
+	// unterminatedLine is the end of the body's last line, if that has no line break.
+	unterminatedLine string
+	oneLine          bool // the text is short, and has no line break at all
 
 	manyLines bool // the body has text after its first line break
 
-	// prefixes are the wanted contents with which the body begins, the shortest first.
+	// prefixes are those of the contents that were looked for with which the body begins, the shortest first.
 	prefixes []prefixMatch
 }
 
@@ -39,9 +39,9 @@ type prefixMatch struct {
 	splitsLine bool // it ends inside a line: there is no line break before or after its end
 }
 
-// A framing says how the rows of a file are stored in its bytes. The zero value is a binary file.
+// A fileFraming says how the rows of a file are stored in its bytes. The zero value is a binary file.
 type fileFraming struct {
-	text        bool
+	text        bool // its rows are lines or JSON values, so it can grow by appending
 	json        bool
 	jsonArray   bool // the format's name promises an array, although either layout is read
 	compression string
@@ -71,12 +71,12 @@ func (f fileFraming) wrapsBody() bool { return f.compression != "" || f.footerLi
 // the last bytes only in finish, when it is known where the body ends.
 type fingerprinter struct {
 	fileFraming
-	wanted prefixes // the sizes that have been passed are removed
+	wanted prefixes // the prefixes to look for; each size is removed once it has been passed
 	found  []prefixMatch
 
 	sum        hash.Hash
-	hashed     int64
-	lastHashed [2]byte
+	hashed     int64   // how many bytes sum has taken
+	lastHashed [2]byte // the last of them, which may be a line break
 	unhashed   []byte
 	units      codeUnits
 
@@ -88,7 +88,7 @@ func newFingerprinter(f fileFraming, wanted prefixes) *fingerprinter {
 }
 
 func (p *fingerprinter) Write(content []byte) (int, error) {
-	keep := 4 << 10
+	keep := 4 << 10 // enough unhashed bytes to hold whatever follows the body
 	if p.footerLines > 0 {
 		keep = 256 << 10
 	}
@@ -121,14 +121,17 @@ func (p *fingerprinter) advance(n int) {
 	for ; len(p.wanted.sizes) > 0 && p.wanted.sizes[0] <= end; p.wanted.sizes = p.wanted.sizes[1:] {
 		hashUpTo(p.wanted.sizes[0])
 		if id := p.id(); p.wanted.contents[id] {
-			before, after := p.units.narrow(p.lastHashed[2-p.units.width:]), p.units.narrow(rest[:min(len(rest), p.units.width)])
-			p.found = append(p.found, prefixMatch{id, !bytes.ContainsAny(before, lineBreaks) && !bytes.ContainsAny(after, lineBreaks)})
+			before := p.units.narrow(p.lastHashed[2-p.units.width:])
+			after := p.units.narrow(rest[:min(len(rest), p.units.width)])
+			atLineBreak := bytes.ContainsAny(before, lineBreaks) || bytes.ContainsAny(after, lineBreaks)
+			p.found = append(p.found, prefixMatch{contentID: id, splitsLine: !atLineBreak})
 		}
 	}
 	hashUpTo(end)
 	p.unhashed = p.unhashed[:copy(p.unhashed, rest)]
 }
 
+// lookForSecondLine sets manyLines once it has seen text after a line break.
 func (p *fingerprinter) lookForSecondLine(part []byte) {
 	if p.manyLines || !p.text {
 		return
@@ -143,6 +146,7 @@ func (p *fingerprinter) lookForSecondLine(part []byte) {
 	p.manyLines = len(bytes.TrimLeft(part, whiteSpace+"\x00")) > 0 // UTF-16 pads line breaks with zeros.
 }
 
+// id identifies the bytes that have been hashed so far.
 func (p *fingerprinter) id() contentID {
 	return contentID{p.hashed, vfs.ChecksumVersion(p.sum.Sum(nil))}
 }
@@ -156,12 +160,14 @@ const (
 func (p *fingerprinter) finish() (_ *fingerprint, checksum string) {
 	p.detectUnits()
 	tail := p.units.narrow(p.unhashed)
-	body, bodySize, result := p.trimTrailer(tail), len(p.unhashed), new(fingerprint)
+	body := p.trimTrailer(tail)
+	bodySize := len(p.unhashed)
+	result := new(fingerprint)
 	if len(body) < len(tail) {
 		bodySize = len(body) * p.units.width
 	} else if p.text {
-		result.openLine = string(body[bytes.LastIndexAny(body, lineBreaks)+1:])
-		result.oneLine = p.hashed == 0 && len(result.openLine) == len(body)
+		result.unterminatedLine = string(body[bytes.LastIndexAny(body, lineBreaks)+1:])
+		result.oneLine = p.hashed == 0 && len(result.unterminatedLine) == len(body)
 	}
 	p.advance(bodySize)
 	result.body, result.prefixes, result.manyLines = p.id(), p.found, p.manyLines
@@ -191,7 +197,7 @@ type codeUnits struct {
 	lowByte int // the index of the less significant byte in a unit
 }
 
-// codeUnitsOf goes by the byte-order mark at the start of a text, or else by the declared encoding.
+// codeUnitsOf decides by the byte-order mark at the start of a text, or else by the declared encoding.
 func codeUnitsOf(start []byte, encoding string) codeUnits {
 	oneByte, littleEndian, bigEndian := codeUnits{width: 1}, codeUnits{width: 2}, codeUnits{width: 2, lowByte: 1}
 	switch encoding = strings.ToLower(encoding); {
@@ -214,7 +220,8 @@ func (u codeUnits) narrow(text []byte) []byte {
 	}
 	narrowed := make([]byte, len(text)/2)
 	for i := range narrowed {
-		if narrowed[i] = text[2*i+u.lowByte]; text[2*i+1-u.lowByte] != 0 {
+		narrowed[i] = text[2*i+u.lowByte]
+		if highByte := text[2*i+1-u.lowByte]; highByte != 0 {
 			narrowed[i] = 0xff
 		}
 	}

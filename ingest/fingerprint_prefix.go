@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/internal/text/decompress"
 )
 
-// prefixes are the contents of deliveries with which a file may begin.
+// prefixes are the contents to look for at the start of a file.
 type prefixes struct {
 	sizes    []int64 // ascending, and each once
 	contents map[contentID]bool
@@ -30,7 +30,8 @@ func prefixesOf(deliveries []*delivery) prefixes {
 func prefixesOfContents(contents []contentID) prefixes {
 	p := prefixes{contents: map[contentID]bool{}}
 	for _, content := range contents {
-		p.sizes, p.contents[content] = append(p.sizes, content.Size), true
+		p.sizes = append(p.sizes, content.Size)
+		p.contents[content] = true
 	}
 	slices.Sort(p.sizes)
 	p.sizes = slices.Compact(p.sizes)
@@ -72,19 +73,22 @@ func (s *source) fingerprintOf(ctx context.Context, content io.ReaderAt, size in
 		result, checksum := p.finish()
 		return result, checksum, nil
 	}
-	compressed, decompressed := newFingerprinter(fileFraming{}, prefixes{}), newFingerprinter(framing, wanted)
-	source := &errorKeeper{Reader: io.TeeReader(stored, compressed)}
-	buffered := bufio.NewReaderSize(source, int(min(size, 256<<10)))
+	// One pass hashes both the stored bytes, for the checksum, and the decompressed ones.
+	compressed := newFingerprinter(fileFraming{}, prefixes{})
+	decompressed := newFingerprinter(framing, wanted)
+	input := &errorRecorder{Reader: io.TeeReader(stored, compressed)}
+	buffered := bufio.NewReaderSize(input, int(min(size, 256<<10)))
 	limit := s.cfg.opts.Limits.WithDefaults().Bytes
-	text, damage := decompress.NewReader(framing.compression, buffered)
-	if damage == nil {
-		damage = copyAll(ctx, decompressed, io.LimitReader(text, limit), 16*size)
+	text, decompressErr := decompress.NewReader(framing.compression, buffered)
+	if decompressErr == nil {
+		decompressErr = copyAll(ctx, decompressed, io.LimitReader(text, limit), 16*size)
 	}
-	if err := cmp.Or(source.err, copyAll(ctx, io.Discard, buffered, size)); err != nil {
+	// The checksum covers the whole file, also if the decompressor stopped early.
+	if err := cmp.Or(input.err, copyAll(ctx, io.Discard, buffered, size)); err != nil {
 		return nil, "", err
 	}
 	_, checksum = compressed.finish()
-	if result, _ := decompressed.finish(); damage == nil && decompressed.hashed < limit {
+	if result, _ := decompressed.finish(); decompressErr == nil && decompressed.hashed < limit {
 		return result, checksum, nil
 	}
 	return nil, checksum, nil
@@ -107,13 +111,13 @@ func copyAll(ctx context.Context, to io.Writer, from io.Reader, expectedSize int
 	return context.Cause(ctx)
 }
 
-// An errorKeeper remembers a failure to read, so that it can be told from damaged data.
-type errorKeeper struct {
+// An errorRecorder remembers a failure to read, so that it can be told from damaged data.
+type errorRecorder struct {
 	io.Reader
 	err error
 }
 
-func (k *errorKeeper) Read(p []byte) (int, error) {
+func (k *errorRecorder) Read(p []byte) (int, error) {
 	n, err := k.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		k.err = err
@@ -121,15 +125,17 @@ func (k *errorKeeper) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// scan gives a file its Checksum and its fingerprint.
+// fingerprintFile sets the Checksum and the fingerprint of a file.
 func (s *source) fingerprintFile(ctx context.Context, f *file, content connector.Object, wanted prefixes) (err error) {
 	f.fingerprint, f.Checksum, err = s.fingerprintOf(ctx, content, f.Size, s.cfg.framingOf(f.Path), wanted)
 	return err
 }
 
-// peek fingerprints a file in order to compare others with it. If the file has changed since it was
-// listed, it is left to wait, and is read as it is now. Otherwise a log that never rests would
-// keep its rotated files from being loaded.
+// fingerprintLatest fingerprints a file so that others can be compared with it. If a pending file
+// cannot be read, it fails that file.
+//
+// If the file has changed since it was listed, it is postponed, and its latest version is fingerprinted.
+// Otherwise a log that is written all the time would keep its rotated files from ever being loaded.
 func (s *source) fingerprintLatest(ctx context.Context, f *file, wanted prefixes) (_ *fingerprint, checksum string, err error) {
 	for _, version := range []string{f.version, ""} {
 		var object connector.Object

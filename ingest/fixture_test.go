@@ -109,7 +109,7 @@ func (f *fixture) fails(opts ingest.Options, kind error, words ...string) *inges
 
 var plain, refresh, lossyRefresh = ingest.Options{}, ingest.Options{FullRefresh: true}, ingest.Options{FullRefresh: true, AllowLoss: true}
 
-// rows spells some columns of a table, sorted, with a space between rows.
+// rows formats some columns of a table, sorted, with a space between rows.
 func (f *fixture) rows(table, columns string) string {
 	f.Helper()
 	run, err := f.to.Begin(f.Context(), connector.RunOptions{Sources: []string{}})

@@ -11,9 +11,9 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// Format 1 of the log identified a file by its bytes alone. That says nothing about the body of
-// a file that is compressed, has a footer or is a JSON array. Such a file is read once more while
-// it is unchanged, and its body is logged. This file deals with one that changed before that.
+// Format 1 of the log identified a file by its bytes alone. That says nothing about the body of a file
+// that is compressed, has a footer or is a JSON array. If such a file is unchanged, a run reads it once
+// more and logs its body. The code here handles a file that changed before that could happen.
 
 // lacksBody reports whether the log does not identify the body of a delivery.
 func (d *delivery) lacksBody(s *spec) bool {
@@ -32,8 +32,8 @@ func (p *planner) recoverBody(ctx context.Context, d *delivery, content connecto
 	return err
 }
 
-// beginsWithStoredRows reports whether the first rows of a file are those that the table has from
-// a delivery whose body is unknown. It looks only where the rows would otherwise be doubled.
+// beginsWithStoredRows reports whether the first rows of a file are those that the table has from a
+// delivery whose body is unknown. It compares them only in the modes that would otherwise load them twice.
 func (c *rowComparer) beginsWithStoredRows(ctx context.Context, f *file, d *delivery) (bool, error) {
 	if c.cfg.Mode != Append || len(c.cfg.Key) > 0 || c.table.startsOver() || !d.lacksBody(c.cfg.spec) || d.rows() == 0 {
 		return false, nil
@@ -47,31 +47,24 @@ func (c *rowComparer) beginsWithStoredRows(ctx context.Context, f *file, d *deli
 	}
 	seed := maphash.MakeSeed()
 	fields := r.view.schema.Fields()[:len(learned.Columns)]
-	inFile, inTable := rowSum{seed: seed, fields: fields, left: d.rows()}, rowSum{seed: seed, fields: fields, left: d.rows()}
-	trial := &file{File: f.File, version: f.version, arrivalPath: f.arrivalPath, fingerprint: new(fingerprint), compareOnly: true}
+	inFile := rowSum{seed: seed, fields: fields, left: d.rows()}
+	inTable := inFile
 	// If the file is bad, loading it reports that.
-	if err := r.read(ctx, []*file{trial}, inFile.add, func(*fileError) error { return nil }); err != nil || inFile.left > 0 {
+	if err := r.read(ctx, []*file{f.forComparison()}, inFile.add, func(*fileError) error { return nil }); err != nil || inFile.left > 0 {
 		return false, err
 	}
-	where := withStamps([]stamp{d.lastPart.stamp})
-	rows, end, err := c.table.scan(ctx, where)
-	if err != nil {
+	stored := c.table.rows(withStamps([]stamp{d.lastPart.stamp}))
+	if err := stored(ctx, inTable.add); err != nil {
 		return false, err
 	}
-	defer end()
-	for rows.Next() {
-		if err := inTable.add(rows.RecordBatch()); err != nil {
-			return false, err
-		}
-	}
-	return inTable.left == 0 && inTable.sum == inFile.sum, rows.Err()
+	return inTable.left == 0 && inTable.sum == inFile.sum, nil
 }
 
-// A rowSum is a hash of some columns of a number of rows, which does not depend on their order.
+// A rowSum is a hash of some columns of a number of rows. It does not depend on the order of the rows.
 type rowSum struct {
 	seed   maphash.Seed
 	fields []arrow.Field
-	left   int64
+	left   int64 // how many more rows it takes
 	sum    uint64
 }
 
@@ -92,7 +85,8 @@ func (s *rowSum) add(batch arrow.RecordBatch) error {
 			text = format(text[:0], row)
 			hashes[row] = maphash.Comparable(s.seed, [2]uint64{hashes[row], maphash.Bytes(s.seed, text)})
 		}
-		if values.Release(); err != nil {
+		values.Release()
+		if err != nil {
 			return err
 		}
 	}
@@ -103,8 +97,8 @@ func (s *rowSum) add(batch arrow.RecordBatch) error {
 	return nil
 }
 
-// byStoredRows finds a delivery whose body is unknown in a file whose name differs only by a
-// compression or a number, as those of rotated logs do.
+// matchByStoredRows matches the deliveries whose body is unknown by comparing rows. It tries only the
+// files whose names differ from the delivery's by a compression or a number, as those of rotated logs do.
 func (m *renameMatcher) matchByStoredRows(ctx context.Context) error {
 	stem := func(name string) string {
 		return path.Dir(name) + "/" + generationSuffix.ReplaceAllString(path.Base(name), "")

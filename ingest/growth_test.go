@@ -312,9 +312,9 @@ func TestSFTPFileRewrittenWithinItsSecond(t *testing.T) {
 			}
 			time.Sleep(2 * time.Second)
 			f.run()
-			settled := f.rows("in__log", "seq")
+			before := f.rows("in__log", "seq")
 			f.wantFiles(f.run(), "a.csv:unchanged:skipped:0")
-			f.equal(f.rows("in__log", "seq"), settled)
+			f.equal(f.rows("in__log", "seq"), before)
 		})
 	}
 }

@@ -46,7 +46,7 @@ func TestEveryColumnRenamedByHand(t *testing.T) {
 	})
 }
 
-// The reserve has the displaced row under the column's old name, and must not bring it back with NULL.
+// The undo log has the displaced row under the column's old name, and must not bring it back with NULL.
 func TestColumnRenamedByHandWhileALineIsCut(t *testing.T) {
 	load := byK
 	load.Table = "sites"

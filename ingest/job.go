@@ -85,7 +85,7 @@ func (j *job) execute(ctx context.Context, load Load, opts Options) (err error) 
 	return err
 }
 
-// open lists the files, and meanwhile reads the checkpoints that it knows it needs.
+// open lists the files and opens their tables. It reads the checkpoints whose names it knows while the listing runs.
 func (j *job) open(ctx context.Context) (found listing, _ error) {
 	var group errgroup.Group
 	start := func(work func() error) {
@@ -112,13 +112,15 @@ func (j *job) open(ctx context.Context) (found listing, _ error) {
 		return found, err
 	}
 	j.notes.add("", found.notes...)
-	if j.source.ignored = found.outsideWindow; j.cfg.TablePerFile {
+	j.source.ignored = found.outsideWindow
+	if j.cfg.TablePerFile {
 		return found, j.openTables(ctx, found.files)
 	}
 	j.tables[0].files.all = found.files
 	return found, nil
 }
 
+// recoverPlans cleans up after a killed run, on both connections.
 func (j *job) recoverPlans(ctx context.Context) error {
 	if j.mover != nil {
 		if err := recoverPlans(ctx, j.mover, j.to.effectIDPrefix()); err != nil {
@@ -128,8 +130,8 @@ func (j *job) recoverPlans(ctx context.Context) error {
 	return recoverPlans(ctx, j.to, j.to.effectIDPrefix())
 }
 
-// work does all that needs the log. One table's trouble does not stop the others.
-func (j *job) loadTables(ctx context.Context, empty bool) error {
+// loadTables runs the steps that need the log. An error in one table does not stop the others.
+func (j *job) loadTables(ctx context.Context, listedNothing bool) error {
 	if err := j.readLog(ctx); err != nil {
 		return err
 	}
@@ -139,7 +141,7 @@ func (j *job) loadTables(ctx context.Context, empty bool) error {
 		return err
 	}
 	j.eachTable(ctx, (*tableLoader).addGrownArchivedFiles)
-	if empty {
+	if listedNothing {
 		if err := j.checkEmptyListing(); err != nil {
 			return errors.Join(err, j.log.flush(ctx, logCheckpoint{}))
 		}
@@ -157,6 +159,7 @@ func (j *job) loadTables(ctx context.Context, empty bool) error {
 	return err
 }
 
+// eachTable runs a step for each table that has had no error.
 func (j *job) eachTable(ctx context.Context, step func(*tableLoader, context.Context) error) {
 	for _, t := range j.tables {
 		if t.err == nil {
@@ -165,7 +168,7 @@ func (j *job) eachTable(ctx context.Context, step func(*tableLoader, context.Con
 	}
 }
 
-// openTables opens those of files that are sorted by table.
+// openTables opens the table of each file. The files must be sorted by table.
 func (j *job) openTables(ctx context.Context, files []*file) error {
 	for len(files) > 0 {
 		n := slices.IndexFunc(files, func(f *file) bool { return f.Table != files[0].Table })
@@ -178,20 +181,6 @@ func (j *job) openTables(ctx context.Context, files []*file) error {
 		files = files[n:]
 	}
 	return nil
-}
-
-func (j *job) report() *Report {
-	r := &Report{Run: j.run.id, Notes: j.notes.texts}
-	for _, t := range j.tables {
-		r.Tables = append(r.Tables, *t.report)
-		for _, f := range t.files.all {
-			if f.isPending() {
-				f.Status = Waiting
-			}
-		}
-		r.Files = appendFiles(r.Files, t.files.all)
-	}
-	return r
 }
 
 // openTable reads the checkpoint of a table, and adds a loader for it to the job.
@@ -213,4 +202,18 @@ func (j *job) committedTables() (names []string) {
 		}
 	}
 	return names
+}
+
+func (j *job) report() *Report {
+	r := &Report{Run: j.run.id, Notes: j.notes.texts}
+	for _, t := range j.tables {
+		r.Tables = append(r.Tables, *t.report)
+		for _, f := range t.files.all {
+			if f.isPending() {
+				f.Status = Waiting
+			}
+		}
+		r.Files = appendFiles(r.Files, t.files.all)
+	}
+	return r
 }

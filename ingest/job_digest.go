@@ -9,9 +9,11 @@ import (
 	"slices"
 )
 
-// digest sums up all that decides what a run does: the load, its window, and the
-// files and checkpoint of each table that has files. It is empty if anything is
-// left to do.
+// digest returns a hash of all that decides what a run does: the load, its window, and the files and
+// checkpoint of each table that has files. It returns "" if anything is left to do.
+//
+// A run saves its digest in the log's checkpoint. If the next run finds the same one, it can end
+// without reading the log.
 func (j *job) digest() string {
 	sum := sha256.New()
 	if err := json.NewEncoder(sum).Encode(j.cfg.Load); err != nil {
@@ -29,7 +31,8 @@ func (j *job) digest() string {
 			if f.Err != nil || f.Status == Waiting || !f.recheckUntil.IsZero() {
 				return ""
 			} else if f.Class != Deleted && !f.isArchived() {
-				line = append(append(append(append(line[:0], f.Path...), 0), f.version...), 0)
+				line = append(append(line[:0], f.Path...), 0)
+				line = append(append(line, f.version...), 0)
 				sum.Write(binary.LittleEndian.AppendUint64(line, uint64(f.Modified.UnixMicro())))
 				files++
 			}
@@ -44,14 +47,15 @@ func (j *job) digest() string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// skipAll skips every file if all is as an earlier run left it, and tells whether it is.
+// skipIfUnchanged reports whether everything is as an earlier run left it. If so, it marks every file as skipped.
 func (j *job) skipIfUnchanged() bool {
 	if j.cfg.opts.FullRefresh || j.log.saved.Digest == "" || j.log.saved.Digest != j.digest() {
 		return false
 	}
-	if slices.ContainsFunc(j.tables, func(t *tableLoader) bool {
+	wasAltered := func(t *tableLoader) bool {
 		return t.table.checkpoint.Replaced || t.table.checkBookkeepingColumns() != nil
-	}) {
+	}
+	if slices.ContainsFunc(j.tables, wasAltered) {
 		return false
 	}
 	for _, t := range j.tables {

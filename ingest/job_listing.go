@@ -8,10 +8,13 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// checkEmpty is for a run that has listed no file. That is far more often a wrong
-// path or a missing mount than the end of all the data.
+// checkEmptyListing decides whether a run that has listed no file is an error. An empty listing far
+// more often means a wrong path or a missing mount than that all the data is gone.
 func (j *job) checkEmptyListing() error {
-	if j.cfg.AllowEmpty || slices.ContainsFunc(j.tables, func(t *tableLoader) bool { return t.err != nil || t.table.startsOver() && len(t.files.all) > 0 }) {
+	hasErrorOrArchivedFiles := func(t *tableLoader) bool {
+		return t.err != nil || t.table.startsOver() && len(t.files.all) > 0
+	}
+	if j.cfg.AllowEmpty || slices.ContainsFunc(j.tables, hasErrorOrArchivedFiles) {
 		return nil
 	}
 	if err := j.source.checkFolder(); err != nil {
@@ -19,7 +22,8 @@ func (j *job) checkEmptyListing() error {
 	}
 	loaded := false
 	for _, t := range j.tables {
-		if loaded = loaded || !t.table.startsOver(); len(t.state.deletedFiles(t.files.all)) > 0 {
+		loaded = loaded || !t.table.startsOver()
+		if len(t.state.deletedFiles(t.files.all)) > 0 {
 			return connector.Errorf(connector.ErrNotFound, "every file that was loaded from %s is gone%s", j.cfg.Path, orAllowEmpty)
 		}
 	}
@@ -29,10 +33,11 @@ func (j *job) checkEmptyListing() error {
 	return nil
 }
 
-// settle waits until the files that are to be read have been still for long enough,
-// and leaves Waiting those that have not. It goes by the real clock, as they do.
+// waitUntilStable waits until the files that are to be read have had the quiet period to change, and
+// then lists them again. It leaves those that did change for the next run. It uses the real clock
+// and not [Options.Now], because the modification times of files do.
 func (j *job) waitUntilStable(ctx context.Context) error {
-	quiet, distant := j.cfg.quietPeriod(), j.source.isRemote // A server's clock may be behind.
+	quiet := j.cfg.quietPeriod()
 	var wait time.Duration
 	uncertain := map[string]*file{}
 	for _, t := range j.tables {
@@ -40,7 +45,8 @@ func (j *job) waitUntilStable(ctx context.Context) error {
 			if t.err != nil || !f.isPending() || f.isArchived() || f.previous.isSameVersion(f) {
 				continue
 			}
-			if uncertain[f.Path] = f; distant {
+			uncertain[f.Path] = f
+			if j.source.isRemote { // A server's clock may be behind, so the age of its files proves nothing.
 				wait = quiet
 			}
 			wait = max(wait, min(quiet, quiet-time.Since(f.Modified)))

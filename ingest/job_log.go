@@ -11,7 +11,8 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// recall reads the log, and gives each table its entries.
+// readLog reads the log, and tells each table which entries are its own. It also moves the run's time
+// past that of every entry, and opens the tables that only the log knows.
 func (j *job) readLog(ctx context.Context) error {
 	if err := j.log.read(ctx); err != nil {
 		return err
@@ -40,10 +41,8 @@ func (j *job) readLog(ctx context.Context) error {
 			t.log.earlierEntries = append(t.log.earlierEntries, i)
 		}
 	}
-	if j.cfg.TablePerFile { // A table that has no files left may have been given up.
-		j.tables = slices.DeleteFunc(j.tables, func(t *tableLoader) bool {
-			return t.files.all == nil && t.table.checkpoint.Columns != nil && t.table.saved.Load != j.cfg.Name && (!t.table.hasLoadState || !j.cfg.opts.Adopt)
-		})
+	if j.cfg.TablePerFile {
+		j.tables = slices.DeleteFunc(j.tables, (*tableLoader).isAbandoned)
 	}
 	slices.SortFunc(j.tables, func(a, b *tableLoader) int { return strings.Compare(a.table.name, b.table.name) })
 	return nil
@@ -56,8 +55,8 @@ func (j *job) adoptLog(ctx context.Context) error {
 	if !j.cfg.opts.Adopt || !j.cfg.TablePerFile || len(j.log.entries) > 0 || i < 0 {
 		return nil
 	}
-	// A load with no name of its own is named after its log.
 	name := j.tables[i].table.saved.Load
+	// The second candidate is for a load that had no name of its own, and so was named after its log.
 	for _, log := range []string{j.cfg.Table + snakeCase(name) + logSuffix, name + logSuffix} {
 		claim, err := j.to.Claim(ctx, log)
 		if errors.Is(err, connector.ErrConflict) {

@@ -10,45 +10,44 @@ import (
 // A Load says which files go into which table, and how. Only Path is required.
 // Its JSON keys are those of an entry of "loads" in berth.json.
 type Load struct {
-	// Name tells the load from others: a table takes the rows of only one. By
-	// default it is that of the table.
+	// Name identifies the load. A table takes the rows of only one load. The default is the name of the table.
 	Name string `json:"-"`
 
 	// Path is a file, a folder or a glob. {{date}} in it stands for a date.
 	Path string `json:"path"`
 
-	// DatePattern spells the date in a file's path with %Y %y %m %b %d %F %H %M %S
-	// and %%. A file without one is left out. The date is at {{date}}, where the
-	// default is %Y-%m-%d, or else it is the last in the path.
+	// DatePattern is the format of the date in a file's path, made of %Y %y %m %b %d %F %H %M %S and %%.
+	// A file whose path has no such date is left out. If Path has {{date}}, the date is there, and the
+	// default format is %Y-%m-%d. Otherwise it is the last date in the path.
 	DatePattern string `json:"date_pattern,omitempty"`
 
-	// LookbackDays, unless it is 0, leaves alone the files from more than so many
-	// days before today, by their date or else their modification time in UTC.
+	// LookbackDays, unless it is 0, ignores the files from more than that many days before today, in
+	// UTC. A file's age comes from the date in its path, or else from its modification time.
 	LookbackDays int `json:"lookback_days,omitempty"`
 
-	// Settle is how long a file must stay as it is to be loaded; a second if it is nil.
+	// Settle is how long a file must stay unchanged before it is loaded. The default is one second.
 	Settle *Duration `json:"settle,omitempty"`
 
 	// Table is the destination. By default it is named after the last folder of
 	// Path before any wildcard, or after the file if Path is one.
 	Table string `json:"table,omitempty"`
 
-	// TablePerFile loads each file into the table of its name, in snake_case and
+	// TablePerFile loads each file into a table that is named after it, in snake_case and
 	// without its extension and date. Table is then a prefix, such as "raw.".
 	TablePerFile bool `json:"table_per_file,omitempty"`
 
-	// Mode is [Mirror] if it is empty. To change it, or Key, takes a full refresh.
+	// Mode is [Mirror] by default. Changing Mode or Key takes a full refresh.
 	Mode Mode `json:"mode,omitempty"`
 
-	// Key names the columns of the table that identify a row, tracking columns among them.
+	// Key names the columns of the table that identify a row. It may include tracking columns.
 	Key []string `json:"key,omitempty"`
 
 	// LatestBy is the column that orders the rows of a key. By default it is
-	// _file_date if files have dates, and else _loaded_at. Of equals, the later
-	// load wins, then the later path, then the later line.
+	// _file_date if files have dates, and otherwise _loaded_at. If two rows tie, the one from the
+	// later run wins, then the one from the later path, and then the later line.
 	LatestBy string `json:"latest_by,omitempty"`
 
-	// Fields map columns of the files. With OnlyFields, the others are left out.
+	// Fields rename, skip or convert columns of the files. With OnlyFields, all other columns are left out.
 	Fields     []Field `json:"fields,omitempty"`
 	OnlyFields bool    `json:"only_fields,omitempty"`
 
@@ -56,21 +55,22 @@ type Load struct {
 	SnakeCase bool `json:"snake_case,omitempty"`
 
 	// SchemaChanges says what becomes of a file whose columns or types are not the table's.
-	// It is [Refuse] if it is empty.
+	// The default is [Refuse].
 	SchemaChanges SchemaChanges `json:"schema_changes,omitempty"`
 
 	// MaxRejects is how many bad rows a file may have. They go to the table [Load.RejectsTable].
 	MaxRejects int `json:"max_rejects,omitempty"`
 
 	// ArchiveTo is a folder of the files' connection. Each file that is loaded is
-	// moved to ArchiveTo/RUN/PATH, and one that then takes its name is new.
+	// moved to ArchiveTo/RUN/PATH, where RUN is [Report.Run]. A file that later arrives at the same path is new.
 	ArchiveTo string `json:"archive_to,omitempty"`
 
-	// AllowEmpty lets the folder be missing, all the files be gone, and [Replace] find no rows.
+	// AllowEmpty turns off the checks against lost input. The folder may then be missing, all the files
+	// may be gone, a file may be emptied or truncated, and [Replace] may find no rows.
 	AllowEmpty bool `json:"allow_empty,omitempty"`
 
 	// Format and Options say how to read a file, as they do for a declared table.
-	// They know a column by its name in the file.
+	// They refer to a column by its name in the file, and not in the table.
 	Format string `json:"format,omitempty"`
 	formats.Options
 }
@@ -83,20 +83,23 @@ const (
 	// Mirror replaces the rows of an updated file, and marks those of a deleted one.
 	Mirror Mode = "mirror"
 
-	// Append adds each delivery once. A file that only grew replaces its own rows.
-	// With a key, only the first row of each is added.
+	// Append adds the rows of each new or rewritten file once. Of a file that only grew, it adds the new rows.
+	// With a key, it adds only the first row of each key.
 	Append Mode = "append"
 
-	// Replace makes the table the files as they are now, or else changes nothing.
-	// With a key, it has the latest row of each.
+	// Replace replaces all the table's rows with those of the present files. If one file fails, nothing changes.
+	// With a key, it keeps the latest row of each key.
 	Replace Mode = "replace"
 
 	// Upsert keeps the latest row of each key.
 	Upsert Mode = "upsert"
 
-	// History keeps each version of a key's row, with [ValidFromColumn] and its like.
+	// History keeps each version of a key's row, with [ValidFromColumn], [ValidToColumn] and [CurrentColumn].
 	History Mode = "history"
 )
+
+// followsDeletions reports whether deleting a file affects its rows in the table.
+func (m Mode) followsDeletions() bool { return m == Mirror || m == Replace }
 
 // SchemaChanges is a policy for files whose columns or types are not those of the table.
 type SchemaChanges string
@@ -144,7 +147,7 @@ func (f *Field) UnmarshalJSON(data []byte) error {
 // A Duration is written as text, such as "30s".
 type Duration time.Duration
 
-// MarshalText spells d as [time.Duration] does.
+// MarshalText formats d as [time.Duration] does.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
 
 // UnmarshalText reads what [time.ParseDuration] does.

@@ -21,62 +21,86 @@ type loadState struct {
 	deliveriesBySeq map[int64]*delivery
 }
 
-// replay derives the deliveries from the log. It refuses one that does not tell the
-// story of this very table, by which files would be loaded twice or never.
+// replay derives the deliveries from the log. It refuses a log that does not match the table's
+// checkpoint, since files would then be loaded twice or never. A full refresh accepts any log.
 func (s *loadState) replay(log *tableLog) error {
 	s.deliveries, s.archived = map[string]*delivery{}, map[string]*delivery{}
 	s.deliveriesBySeq = map[int64]*delivery{}
 	if !s.table.hasLoadState {
 		return nil
 	}
-	knowsRun, ahead := s.table.saved.Run == "", false
-	var moves []Entry
+	saved := &s.table.saved
+	hasLastCommit := saved.Run == "" // The log has the commit that the checkpoint names.
+	isAhead := false                 // The log has a commit that the table lacks.
+	var moves []Entry                // consecutive Moved entries of one run
 	for _, i := range log.earlierEntries {
 		e := log.shared.entries[i]
-		if e.Seq < s.table.saved.Since {
+		if e.Seq < saved.Since {
 			continue
-		} else if len(moves) > 0 && (e.Status != Moved || e.Run != moves[0].Run) {
+		}
+		if len(moves) > 0 && (e.Status != Moved || e.Run != moves[0].Run) {
 			s.applyMoves(moves)
 			moves = nil
 		}
-		knowsRun = knowsRun || e.Run == s.table.saved.Run && e.Seq >= s.table.saved.LastEntry
-		p, err := e.progress()
+		if e.Run == saved.Run && e.Seq >= saved.LastEntry {
+			hasLastCommit = true
+		}
+		if e.Status == Loaded && e.Run >= saved.Run && !saved.hasCommitted(e) {
+			isAhead = true
+		}
+		progress, err := e.progress()
 		if err != nil && !s.table.startsOver() {
-			return invalid("the log %s was edited, which a full refresh mends: %v", s.table.to.logTable, err)
+			return invalid("the log %s was edited, and a full refresh repairs it: %v", s.table.to.logTable, err)
 		}
-		place := s.deliveries
-		if p.ArrivedAs != "" {
-			place = s.archived
-		}
-		switch d := place[e.File]; {
-		case e.Status == Loaded:
-			place[e.File], ahead = s.replayLoad(e, p, d), ahead || e.Run >= s.table.saved.Run && !s.table.saved.hasCommitted(e)
-		case e.Status == Moved:
+		if e.Status == Moved {
 			moves = append(moves, e)
-		case d == nil:
-		case e.Status == Skipped:
-			d.confirm(e, p)
-		case e.Status == Gone:
-			d.deleted = true
-		case e.Status == Archived:
-			s.archived[e.Archive], d.archivedFrom = d, e.File
-			delete(s.deliveries, e.File)
+		} else {
+			s.applyEntry(e, progress)
 		}
 	}
 	s.applyMoves(moves)
-	if !s.table.startsOver() && (!knowsRun || ahead || log.shared.contiguousFrom > s.table.saved.Since) {
-		return invalid("the table %s does not agree with its log %s, one of which was edited, dropped or restored; a full refresh mends that",
+
+	hasGap := log.shared.contiguousFrom > saved.Since
+	if !s.table.startsOver() && (!hasLastCommit || isAhead || hasGap) {
+		return invalid("the table %s does not agree with its log %s, one of which was edited, dropped or restored; a full refresh repairs that",
 			s.table.name, s.table.to.logTable)
 	}
 	return nil
 }
 
-// replayLoad returns the delivery of an entry that is Loaded, given the last at its path. The
+// applyEntry updates the deliveries for an entry of any status but Moved.
+func (s *loadState) applyEntry(e Entry, progress fileProgress) {
+	byPath := s.deliveries
+	if progress.ArrivedAs != "" { // The file was read from the archive.
+		byPath = s.archived
+	}
+	switch d := byPath[e.File]; {
+	case e.Status == Loaded:
+		byPath[e.File] = s.replayLoad(e, progress, d)
+	case d == nil:
+	case e.Status == Skipped:
+		d.confirm(e, progress)
+	case e.Status == Gone:
+		d.deleted = true
+	case e.Status == Archived:
+		s.markArchived(d, e.File, e.Archive)
+	}
+}
+
+// markArchived records that the file of a delivery has moved from its path to one in the archive.
+func (s *loadState) markArchived(d *delivery, path, archivePath string) {
+	d.archivedFrom = path
+	s.archived[archivePath] = d
+	delete(s.deliveries, path)
+}
+
+// replayLoad returns the delivery of an entry that is Loaded, given the last delivery at its path. The
 // entry may continue a delivery at another path, as that of a rotated log does.
 func (s *loadState) replayLoad(e Entry, p fileProgress, last *delivery) *delivery {
 	d := newDelivery(e, p, cmp.Or(s.deliveriesBySeq[p.Continues], last))
-	if chain := last.chain(); slices.ContainsFunc(chain, func(c *delivery) bool { return c.seq == p.Continues }) {
-		for ; last.seq != p.Continues; last = last.longer { // The rows of these were replaced.
+	isContinued := func(earlier *delivery) bool { return earlier.seq == p.Continues }
+	if slices.ContainsFunc(last.chain(), isContinued) {
+		for ; last.seq != p.Continues; last = last.longer { // The entry replaced the rows of these shorter deliveries.
 			delete(s.deliveriesBySeq, last.seq)
 		}
 	}
@@ -85,7 +109,7 @@ func (s *loadState) replayLoad(e Entry, p fileProgress, last *delivery) *deliver
 	return d
 }
 
-// move follows the entries of one run all at once, since a file may take the name of another.
+// applyMoves applies the Moved entries of one run all at once, since a file may take the name of another.
 func (s *loadState) applyMoves(moves []Entry) {
 	moved := map[string]*delivery{}
 	for _, e := range moves {
@@ -100,7 +124,8 @@ func (s *loadState) applyMoves(moves []Entry) {
 	maps.Copy(s.deliveries, moved)
 }
 
-// followRecompressed gives the archived files that have a new extension their deliveries.
+// followRecompressed finds the deliveries of files that were compressed or decompressed in the archive,
+// and records them under the new paths too.
 func (s *loadState) followRecompressed(archived []*file) {
 	for _, f := range archived {
 		for _, name := range recompressedNames(f.Path) {
@@ -111,7 +136,8 @@ func (s *loadState) followRecompressed(archived []*file) {
 	}
 }
 
-// missing returns the files that were loaded, would be listed, and are not.
+// deletedFiles returns a file of the class Deleted for each delivery that the run should have listed,
+// and that is not among present. They are sorted by path.
 func (s *loadState) deletedFiles(present []*file) (files []*file) {
 	listed := make(map[string]bool, len(present))
 	for _, f := range present {
@@ -132,7 +158,7 @@ func (s *loadState) deletedFiles(present []*file) (files []*file) {
 	return files
 }
 
-// hasDeletedFiles tells whether this run or an earlier one has found a file of the table gone.
+// hasDeletedFiles reports whether this run or an earlier one has found a file of the table gone.
 func (s *loadState) hasDeletedFiles(files []*file) bool {
 	for _, d := range s.deliveries {
 		if d.deleted {
@@ -145,8 +171,8 @@ func (s *loadState) hasDeletedFiles(files []*file) bool {
 // watchedArchives is how many of a table's archived files each run checks for growth.
 const watchedArchives = 1000
 
-// watchedPaths returns the archived files that may still grow: those that were loaded last. An
-// object in a bucket is archived as a copy, which no writer holds.
+// watchedPaths returns the paths of the archived files that are checked for growth, which are those
+// that were loaded last. A server has none: it archives a copy, which no writer has open.
 func (s *loadState) watchedPaths() []string {
 	if s.source.isRemote {
 		return nil
@@ -167,7 +193,7 @@ func (s *loadState) unfinishedStamps(files []*file) map[stamp]bool {
 	}
 	stamps := map[stamp]bool{}
 	for _, d := range tracked {
-		if d.lastRow == lastRowOpen {
+		if d.lastRow == lastRowUnterminated {
 			stamps[d.lastPart.stamp] = true
 		}
 	}

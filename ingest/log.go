@@ -11,7 +11,7 @@ import (
 
 // An Entry is a row of a load's log. The tags name its columns.
 type Entry struct {
-	Seq      int64     `json:"seq" berth:"seq"` // its place, from 1
+	Seq      int64     `json:"seq" berth:"seq"` // its position in the log, from 1
 	Run      string    `json:"run" berth:"run"`
 	Time     time.Time `json:"time" berth:"processed_at"` // when the run began
 	Table    string    `json:"table" berth:"table_name"`
@@ -42,7 +42,14 @@ type LogFilter struct {
 	Status Status
 	Run    string
 	Since  time.Time
-	Last   int // keep only so many of the latest
+	Last   int // if positive, keep only that many of the latest entries
+}
+
+func (f LogFilter) matches(e Entry) bool {
+	return strings.Contains(e.File, f.File) &&
+		!e.Time.Before(f.Since) &&
+		(f.Status == "" || e.Status == f.Status) &&
+		(f.Run == "" || e.Run == f.Run)
 }
 
 // ReadLog returns the entries of a load's log that pass a filter, oldest first.
@@ -59,10 +66,7 @@ func ReadLog(ctx context.Context, to effects.Checkpointer, load Load, filter Log
 	if err := log.read(ctx); err != nil {
 		return nil, err
 	}
-	entries := slices.DeleteFunc(log.entries, func(e Entry) bool {
-		return !strings.Contains(e.File, filter.File) || e.Time.Before(filter.Since) ||
-			filter.Status != "" && e.Status != filter.Status || filter.Run != "" && e.Run != filter.Run
-	})
+	entries := slices.DeleteFunc(log.entries, func(e Entry) bool { return !filter.matches(e) })
 	if filter.Last > 0 {
 		entries = entries[max(0, len(entries)-filter.Last):]
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// progress is what a later run needs to continue a file that has grown. It is stored as JSON
+// fileProgress is what a later run needs to continue a file that has grown. It is stored as JSON
 // in [Entry.Progress]. Entries of format 1 have none.
 //
 // Rows are counted from 0 as they stand in the file, so rejected rows count too.
@@ -27,13 +27,13 @@ type fileProgress struct {
 	ArrivedAs string `json:"arrived_as,omitempty"`
 	LoadedAt  int64  `json:"loaded_at,omitempty"`
 
-	// CopyOf is the path of the file that delivers the rows, if this one is a copy. See [table.findCopies].
+	// CopyOf is the path of the file that delivers the rows, if this one is a copy. See [copyFinder.findCopies].
 	CopyOf string `json:"copy_of,omitempty"`
 
-	// Arrivals is set if a full refresh has left the rows their earlier load times.
+	// Arrivals is set if the rows kept their earlier load times in a full refresh.
 	Arrivals []arrival `json:"arrivals,omitempty"`
 
-	// RecheckUntil is set if the file may change and keep its version. See [table.markFresh].
+	// RecheckUntil is set if the file may change and keep its version. See [planner.markRecentlyModified].
 	RecheckUntil time.Time `json:"recheck_until,omitzero"`
 }
 
@@ -41,17 +41,17 @@ type fileProgress struct {
 type lastRow string
 
 const (
-	lastRowComplete lastRow = ""
-	lastRowOpen     lastRow = "open"     // it was loaded from a line that has no line break
-	lastRowRejected lastRow = "rejected" // it was bad, perhaps only because the end of its line was missing
-	lastRowUnknown  lastRow = "unknown"  // it was loaded by format 1, which did not record this
+	lastRowComplete     lastRow = ""
+	lastRowUnterminated lastRow = "open"     // it was loaded from a line that has no line break
+	lastRowRejected     lastRow = "rejected" // it was bad, perhaps only because the end of its line was missing
+	lastRowUnknown      lastRow = "unknown"  // it was loaded by format 1, which did not record this
 )
 
 // noProgress is the encoding of the zero value, which most files have.
 const noProgress = "{}"
 
 func (p fileProgress) encode() string {
-	text, _ := json.Marshal(p) // It has only numbers, strings and a time of today.
+	text, _ := json.Marshal(p) // Nothing in it can fail to encode.
 	return string(text)
 }
 
@@ -88,7 +88,7 @@ func (f *file) progress() fileProgress {
 		p.Body = f.fingerprint.body
 	}
 	if f.endsMidLine {
-		p.LastRow = lastRowOpen
+		p.LastRow = lastRowUnterminated
 	} else if f.endsRejected {
 		p.LastRow = lastRowRejected
 	}

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// A logRow is an [Entry] as it is read. Its empty text may have become NULL in a dump.
+// A logRow is an [Entry] as it is read from the table. Its text columns are nullable, because dumping
+// and restoring a database may turn empty text into NULL.
 type logRow struct {
 	logRowV1
 	Detail, Progress sql.Null[string]

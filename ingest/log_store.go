@@ -10,35 +10,40 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A logbook is the log of a load, with the changes that are yet to be written.
+// A loadLog is the log of a load, held in memory with the changes that are yet to be written.
 //
-// The log is a table of its own, and so cannot commit with the rows. It is written
-// ahead: a run logs its files as Started, commits their rows with its own name in
-// the table's checkpoint, and then revises the entries. If it is killed, the next
-// run revises them by that checkpoint. A run commits several times if the destination
-// refuses some files, so the checkpoint also names the last entry that it covers.
+// The log is a table of its own, so it cannot be committed together with the rows. Instead it is a
+// write-ahead log:
+//
+//  1. A run logs its files as Started.
+//  2. It commits their rows, and in the same commit writes its ID to the table's checkpoint.
+//  3. It resolves the entries to Loaded or Gone.
+//
+// If the run is killed after step 1, the next run does step 3. The table's checkpoint tells it whether
+// the rows were committed, and if they were not, the entries become Interrupted. A run commits several
+// times if the destination refuses some files, so the checkpoint also names the last entry that it covers.
 type loadLog struct {
-	dryRun bool // nothing is written
+	to     destination
+	dryRun bool // flush writes nothing
 
-	to         destination
-	checkpoint effects.Checkpoint
-	saved      logCheckpoint
+	checkpoint effects.Checkpoint // as the destination reports it
+	saved      logCheckpoint      // the decoded text of that
 
 	entries  []Entry
-	upToDate int // how many of them the table has as they are
-	stored   int // how many it has at all
+	upToDate int // how many of the first entries are the same in the table
+	stored   int // how many entries the table has
 
-	contiguousFrom int64 // the Seq from which on no entry has been removed
+	contiguousFrom int64 // the Seq from which on no entry is missing
 }
 
-// A logNote is the checkpoint of the log.
+// A logCheckpoint is the checkpoint of the log.
 type logCheckpoint struct {
 	checkpointHeader
-	Digest string `json:"digest,omitempty"` // of a state of files and tables that leaves nothing to do
-	Plan   string `json:"plan,omitempty"`   // that has the rows of the Started entries
+	Digest string `json:"digest,omitempty"` // see [job.digest]
+	Plan   string `json:"plan,omitempty"`   // the ID of the plan that has the rows of the Started entries
 }
 
-// openLog reads only the checkpoint.
+// openLog reads the checkpoint of a log. Its entries are read only by [loadLog.read].
 func openLog(ctx context.Context, to destination) (_ *loadLog, err error) {
 	l := &loadLog{to: to}
 	l.checkpoint, err = readSideCheckpoint[Entry](ctx, to, to.logTable, &l.saved)
@@ -85,7 +90,7 @@ func (l *loadLog) hasV1Columns() bool {
 	return l.checkpoint.Columns != nil && !slices.Contains(l.checkpoint.Columns.Names(), "progress")
 }
 
-// next returns the Seq of the next entry.
+// nextSeq returns the Seq of the next entry.
 func (l *loadLog) nextSeq() int64 {
 	if len(l.entries) == 0 {
 		return 1
@@ -93,9 +98,10 @@ func (l *loadLog) nextSeq() int64 {
 	return l.entries[len(l.entries)-1].Seq + 1
 }
 
-// add returns the place of the new entry.
+// add appends an entry with the next Seq, and returns its index.
 func (l *loadLog) add(e Entry) int {
-	e.Seq, e.File, e.Error, e.Detail = l.nextSeq(), sanitize(e.File), sanitize(e.Error), sanitize(e.Detail)
+	e.Seq = l.nextSeq()
+	e.File, e.Error, e.Detail = sanitize(e.File), sanitize(e.Error), sanitize(e.Detail)
 	l.entries = append(l.entries, e)
 	return len(l.entries) - 1
 }
@@ -106,39 +112,45 @@ func (l *loadLog) removeLast(n int) {
 	l.upToDate = min(l.upToDate, len(l.entries))
 }
 
-// conclude revises an entry that was Started.
+// resolve gives the entry at an index its final status, once it is known whether its rows were committed.
 func (l *loadLog) resolve(i int, committed bool) {
 	e := &l.entries[i]
-	if e.Status = Loaded; !committed {
+	switch {
+	case !committed:
 		e.Status = Interrupted
-	} else if e.Class == Deleted {
+	case e.Class == Deleted:
 		e.Status = Gone
+	default:
+		e.Status = Loaded
 	}
 	l.upToDate = min(l.upToDate, i)
 }
 
-// flush writes what has changed. It makes no log for the sake of a note.
-func (l *loadLog) flush(ctx context.Context, note logCheckpoint) (err error) {
-	if l.dryRun {
+// flush writes the new and changed entries, together with the log's next checkpoint, in one commit. It
+// does not create the log's table only to hold a checkpoint.
+func (l *loadLog) flush(ctx context.Context, next logCheckpoint) (err error) {
+	next.Format = checkpointFormat
+	entriesChanged := l.upToDate < len(l.entries) || l.upToDate < l.stored
+	checkpointChanged := next != l.saved && l.checkpoint.Columns != nil
+	if l.dryRun || !entriesChanged && !checkpointChanged {
 		return nil
 	}
-	note.Format = checkpointFormat
-	if l.upToDate == len(l.entries) && l.upToDate == l.stored && (note == l.saved || l.checkpoint.Columns == nil) {
-		return nil
+	change := effects.ReplaceRows{
+		Table: l.to.logTable, Rows: connector.FromSlice(l.entries[l.upToDate:]),
+		PrimaryKey: []string{"seq"}, Evolve: l.hasV1Columns(), IfVersion: l.checkpoint.Version,
 	}
-	change := effects.ReplaceRows{Table: l.to.logTable, Rows: connector.FromSlice(l.entries[l.upToDate:]), PrimaryKey: []string{"seq"}, IfVersion: l.checkpoint.Version}
-	change.Evolve = l.hasV1Columns()
-	if l.upToDate < l.stored {
+	if l.upToDate < l.stored { // Replace the stored entries that were revised or removed.
 		first := l.nextSeq()
 		if l.upToDate < len(l.entries) {
 			first = l.entries[l.upToDate].Seq
 		}
 		change.Where = connector.Ge("seq", first)
 	}
-	if err := replaceRows(ctx, l.to, change, note); err != nil {
+	if err := replaceRows(ctx, l.to, change, next); err != nil {
 		return err
 	}
-	l.saved, l.upToDate, l.stored = note, len(l.entries), len(l.entries)
+	l.saved = next
+	l.upToDate, l.stored = len(l.entries), len(l.entries)
 	l.checkpoint, err = l.to.Checkpoint(ctx, l.to.logTable)
 	return err
 }

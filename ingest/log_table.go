@@ -32,7 +32,8 @@ func (l *tableLog) unresolved() (indexes []int) {
 	return indexes
 }
 
-// conclude revises Started entries by the table's checkpoint.
+// resolveStarted gives the entries with some indexes their final status, by what the table's checkpoint
+// says was committed. It first removes the rejects of the files that were not.
 func (l *tableLog) resolveStarted(ctx context.Context, entries []int) error {
 	withRejects := map[string][]string{} // the files that did not commit, by run
 	for _, i := range entries {
@@ -51,13 +52,13 @@ func (l *tableLog) resolveStarted(ctx context.Context, entries []int) error {
 	return nil
 }
 
-// entry is that of a file in this run.
+// entry returns the entry for a file of this run. It does not add it to the log.
 func (l *tableLog) entry(f *file, status Status) Entry {
 	e := Entry{
-		Run: l.run.id, Time: l.run.time, Table: l.table.name, Root: l.root, File: f.Path, Class: f.Class, Status: status, Size: f.Size, Modified: f.Modified,
-		Version: f.version, Checksum: f.Checksum, Rows: f.Rows, Rejected: f.Rejected,
+		Run: l.run.id, Time: l.run.time, Table: l.table.name, Root: l.root, File: f.Path, Class: f.Class, Status: status,
+		Size: f.Size, Modified: f.Modified, Version: f.version, Checksum: f.Checksum, Rows: f.Rows, Rejected: f.Rejected,
 	}
-	if f.loadedAt.After(e.Time) { // See separateStamps.
+	if f.loadedAt.After(e.Time) { // Replaying the log takes the rows' stamp from this time. See [fileSet.separateStamps].
 		e.Time = f.loadedAt
 	}
 	if f.Class != Deleted && status != Failed {
@@ -71,16 +72,25 @@ func (l *tableLog) entry(f *file, status Status) Entry {
 	return e
 }
 
-// movedEntry returns the entry which says that the file of a delivery has a new path.
-func (l *tableLog) movedEntry(d *delivery, from, to string) Entry {
+// followUpEntry returns an entry of this run about a delivery that is already loaded.
+func (l *tableLog) followUpEntry(d *delivery, status Status) Entry {
 	e := d.Entry
-	e.Run, e.Time, e.Class, e.Status, e.Rows, e.Rejected, e.Archive = l.run.id, l.run.time, Unchanged, Moved, 0, 0, ""
-	e.Root, e.File, e.MovedFrom, e.Detail = l.root, to, from, ""
+	e.Run, e.Time, e.Status = l.run.id, l.run.time, status
+	e.Rows, e.Rejected, e.MovedFrom, e.Detail = 0, 0, "", "" // Those described the earlier entry.
 	return e
 }
 
-// record logs what the commit has not, and tells whether the file is yet to be archived.
-func (l *tableLog) recordOutcome(f *file) (delivered bool) {
+// movedEntry returns the entry which says that the file of a delivery has a new path.
+func (l *tableLog) movedEntry(d *delivery, from, to string) Entry {
+	e := l.followUpEntry(d, Moved)
+	e.Class, e.Archive = Unchanged, ""
+	e.Root, e.File, e.MovedFrom = l.root, to, from
+	return e
+}
+
+// recordOutcome logs what became of a file, unless the commit has done so, and brings the file's previous
+// delivery up to date. It reports whether the file is now due to be archived.
+func (l *tableLog) recordOutcome(f *file) (needsArchiving bool) {
 	switch {
 	case f.Status == Failed:
 		l.shared.add(l.entry(f, Failed))
@@ -88,7 +98,9 @@ func (l *tableLog) recordOutcome(f *file) (delivered bool) {
 		f.previous = newDelivery(l.entry(f, Loaded), f.progress(), f.continues)
 		return f.previous.Archive != ""
 	case f.Status == Skipped && f.Archive == "" && f.Err == nil:
-		if f.reread || !f.previous.isSameVersion(f) || l.cfg.ArchiveTo != "" && f.previous.Archive == "" {
+		// An unchanged file is logged only if that spares the next run reading it, or to name its path in the archive.
+		lacksArchivePath := l.cfg.ArchiveTo != "" && f.previous.Archive == ""
+		if f.reread || !f.previous.isSameVersion(f) || lacksArchivePath {
 			f.loadedAt = time.UnixMicro(f.previous.lastPart.loadedAt).UTC()
 			f.previous.Entry = l.entry(f, Skipped)
 			l.shared.add(f.previous.Entry)

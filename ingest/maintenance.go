@@ -6,8 +6,8 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// How many snapshots the tables of a load keep, unless their own properties tell. The log and the
-// rejects only ever gain rows, so their snapshots serve nothing but a read that is under way.
+// How many snapshots the tables of a load keep, unless their own properties say otherwise. The log and
+// the rejects only ever gain rows, so their old snapshots are of use only to a read that is under way.
 const (
 	keptSnapshots     = 50
 	keptSideSnapshots = 10
@@ -46,10 +46,11 @@ func (m *maintenance) maintainIfDue(ctx context.Context, maintainer effects.Main
 	if due, err := maintainer.MaintenanceDue(ctx, effect.Table); err != nil || !due {
 		return err
 	}
-	if _, own, err := readCheckpoint(ctx, m.to, effect.Table, new(checkpointHeader)); err != nil || !own { // Another table may have the name of the rejects.
+	// Someone else's table may have the name of the rejects table.
+	if _, byLoad, err := readCheckpoint(ctx, m.to, effect.Table, new(checkpointHeader)); err != nil || !byLoad {
 		return err
 	}
-	effect.ID = m.to.effectIDPrefix() + effect.Table // The next run frees the plans with such an ID that a crash has left.
+	effect.ID = m.to.effectIDPrefix() + effect.Table // If a crash leaves the plan behind, the next run finds it by this ID.
 	plan, err := m.to.Preview(ctx, effect)
 	if err == nil {
 		_, err = apply(ctx, m.to, plan)

@@ -9,11 +9,11 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/json"
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// An opener opens files with the types and spellings of a shape.
+// A fileOpener opens files with the types and formats of a learned schema, and checks their columns
+// against it. It is safe for concurrent use.
 type fileOpener struct {
 	cfg    *runConfig
 	source *source
@@ -22,19 +22,29 @@ type fileOpener struct {
 	learned    learnedSchema
 	options    formats.Options
 	siblings   formats.Siblings
-	knownNames map[string]bool // the names in the files of its columns and fields
+	knownNames map[string]bool // the names that the schema's columns and the load's fields have in the files
 }
 
+// newOpener turns a learned schema into the options that make a format read files with it.
 func (rf *readerFactory) newOpener(learned learnedSchema) *fileOpener {
-	o := &fileOpener{cfg: rf.cfg, source: rf.source, table: rf.table, learned: learned, options: rf.cfg.Load.Options, siblings: formats.Siblings{ShareOptions: !rf.cfg.TablePerFile, DecimalCommas: learned.hasDecimalCommas()}}
-	o.siblings.Currencies = learned.currencies()
-	o.options.Inferred, o.knownNames = nil, map[string]bool{}
-	o.options.Columns, o.options.PaddedIntegers = rf.table.withDefinedTypes(rf.cfg.Columns), true
-	for name := range rf.cfg.fields {
+	cfg := rf.cfg
+	o := &fileOpener{cfg: cfg, source: rf.source, table: rf.table, learned: learned, knownNames: map[string]bool{}}
+	o.siblings = formats.Siblings{
+		ShareOptions:  !cfg.TablePerFile,
+		DecimalCommas: learned.hasDecimalCommas(),
+		Currencies:    learned.currencies(),
+	}
+	o.options = cfg.Load.Options
+	o.options.Columns = rf.table.withDefinedTypes(cfg.Columns)
+	o.options.PaddedIntegers = true
+	o.options.Inferred = nil
+
+	for name := range cfg.fields {
 		o.knownNames[name] = true
 	}
 	for _, c := range learned.Columns {
-		if o.knownNames[c.Source] = true; !c.Untyped {
+		o.knownNames[c.Source] = true
+		if !c.Untyped {
 			o.options.Inferred = append(o.options.Inferred, connector.Column{Name: c.Source, Type: c.Type.Flat()})
 		}
 		if c.UserDefined || c.TakesDates {
@@ -44,38 +54,43 @@ func (rf *readerFactory) newOpener(learned learnedSchema) *fileOpener {
 			o.options.Shapes = append(o.options.Shapes, connector.Column{Name: c.Source, Type: c.Type})
 		}
 	}
-	for _, c := range rf.cfg.Columns {
-		// A file may have another name for a field. If it lacks the column, align refuses it.
-		if _, isField := rf.cfg.fields[c.Name]; isField || rf.cfg.allowsColumnDifferences() || rf.cfg.SparseKeys {
+	for _, c := range cfg.Columns {
+		// A file may have another name for a field. If it really lacks the column, matchColumns refuses it.
+		if _, isField := cfg.fields[c.Name]; isField || cfg.allowsColumnDifferences() || cfg.SparseKeys {
 			o.siblings.Optional = append(o.siblings.Optional, c.Name)
 		}
 	}
-	for _, fields := range rf.cfg.fieldsByColumn {
-		if len(fields) > 1 { // The reader would add each of their names to every file.
+	for _, fields := range cfg.fieldsByColumn {
+		if len(fields) > 1 { // With sparse keys, the format would add each of these names to every file.
 			o.options.SparseKeys = false
 		}
 	}
 	return o
 }
 
+// sampleAllRows is the value of formats.Options.Sample that infers columns and types from a whole file.
+const sampleAllRows = -1
+
+// open opens the content of a file. The options depend on the names that the file has for its columns,
+// which are known only once it is open, so it may be opened up to three times.
 func (o *fileOpener) open(ctx context.Context, f *file, content formats.File) (formats.Table, error) {
-	options, isJSON := o.options, o.isJSON(f)
-	if isJSON && len(o.cfg.Fields)+len(o.cfg.Columns) > 0 && !o.cfg.OnlyFields {
-		options.Sample = -1 // A key that came after the sample would be left out.
+	options, isKeyed := o.options, o.hasKeyedRecords(f)
+	if isKeyed && len(o.cfg.Fields)+len(o.cfg.Columns) > 0 && !o.cfg.OnlyFields {
+		options.Sample = sampleAllRows // A key that came after the sample would be left out.
 	}
 	table, err := o.openAs(ctx, f, content, options, aliases{})
 	if err != nil {
 		return nil, err
 	}
 	names := o.aliasesOf(table.Layout())
-	if isJSON && options.Sample != -1 && o.lacksColumns(table.Layout(), names) { // An optional key may come after the sample.
-		options.Sample = -1
+	if isKeyed && options.Sample != sampleAllRows && o.lacksColumns(table.Layout(), names) { // An optional key may come after the sample.
+		options.Sample = sampleAllRows
 		if table, err = o.openAs(ctx, f, content, options, aliases{}); err != nil {
 			return nil, err
 		}
 		names = o.aliasesOf(table.Layout())
 	}
-	// Text formats drop the optional columns that a file lacks, and others would fail on them.
+	// Text formats drop the optional columns that a file lacks. Other formats would fail on them, so they are removed here.
 	layout := table.Layout()
 	isAbsent := func(c connector.Column) bool {
 		if layout.Schema.HasField(c.Name) || !slices.Contains(o.siblings.Optional, c.Name) {
@@ -91,14 +106,13 @@ func (o *fileOpener) open(ctx context.Context, f *file, content formats.File) (f
 	return o.openAs(ctx, f, content, options, names)
 }
 
-// isJSON tells whether a file is read as JSON, whose rows may leave out any key.
-func (o *fileOpener) isJSON(f *file) bool {
+// hasKeyedRecords reports whether each record of a file names its own fields, as in JSON, and so may leave out any of them.
+func (o *fileOpener) hasKeyedRecords(f *file) bool {
 	kind, _ := filescan.Table{Format: o.cfg.Format, Options: o.options}.KindOf(o.cfg.formatName(f.Path)) // Opening the file reports an error.
-	_, isJSON := kind.Codec.(json.Format)
-	return isJSON
+	return kind.KeyedRecords
 }
 
-// lacksColumns tells whether some column of the shape is in a file under no name.
+// lacksColumns reports whether a file lacks some column of the schema, also under any alias.
 func (o *fileOpener) lacksColumns(layout formats.Layout, names aliases) bool {
 	absent := 0
 	for _, c := range o.learned.Columns {
@@ -109,6 +123,9 @@ func (o *fileOpener) lacksColumns(layout formats.Layout, names aliases) bool {
 	return absent > len(names.columns)
 }
 
+// openAs opens a file with some options, plus the date formats and decimal marks that earlier files
+// with the same separator have proven. The separator is known only once the file is open, so it
+// tries each learned dialect until one fits.
 func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, options formats.Options, names aliases) (formats.Table, error) {
 	kind, err := filescan.Table{Format: o.cfg.Format, Options: options}.KindOf(o.cfg.formatName(f.Path))
 	if err != nil {
@@ -118,7 +135,8 @@ func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, 
 	for _, separator := range slices.Sorted(maps.Keys(o.learned.Dialects)) {
 		d := o.learned.Dialects[separator]
 		in.Options = kind.Options
-		in.Options.DateFormat, in.Options.DecimalMark = withLearnedFormats(kind.Options.DateFormat, d.Dates), withLearnedFormats(kind.Options.DecimalMark, d.Marks)
+		in.Options.DateFormat = withLearnedFormats(kind.Options.DateFormat, d.Dates)
+		in.Options.DecimalMark = withLearnedFormats(kind.Options.DecimalMark, d.Marks)
 		in.Options = names.apply(in.Options)
 		table, err := formats.Open(ctx, kind.Codec, in)
 		if err == nil && (table.Layout().Evidence == nil || table.Layout().Options.Separator == separator) {
@@ -129,7 +147,8 @@ func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, 
 	return formats.Open(ctx, kind.Codec, in)
 }
 
-// isEmpty knows the files that have no rows, and do not name their columns either.
+// isEmpty reports whether a file has only a byte-order mark, white space or an empty JSON array. Such a
+// file has no rows, and does not name its columns either.
 func isEmpty(content formats.File) (bool, error) {
 	if content.Size() > 16 {
 		return false, nil

@@ -10,45 +10,47 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// The options of a format know a column by its name in the file. A file may have another name
-// for it than the load's fields or earlier files had: one that differs in case, or one that
-// is renamed to the same column of the table. This file carries the settings over to that name.
+// The options of a format refer to a column by its name in the file. But a file may have another name
+// for a column than the load's fields or earlier files had: one that differs in case, or one that is
+// renamed to the same column of the table. The code here carries the options over to such an alias.
 
-// A respelling maps the names of a file's columns to those by which the load knows them.
+// A nameMap maps the names of a file's columns to the names by which the load knows them.
 type nameMap map[string]string
 
-// respelling finds the names that differ in case alone.
+// caseVariants finds the columns of a file whose names differ only in case from one that the load knows.
 func (o *fileOpener) caseVariants(layout formats.Layout) nameMap {
-	r, absent := nameMap{}, map[string]string{}
+	absent := map[string]string{} // the known names that the file lacks, by their lower case
 	for name := range o.knownNames {
 		if !layout.Schema.HasField(name) {
-			absent[strings.ToLower(name)] = max(name, absent[strings.ToLower(name)])
+			folded := strings.ToLower(name)
+			absent[folded] = max(name, absent[folded]) // This keeps the choice independent of the map's order.
 		}
 	}
+	variants := nameMap{}
 	for _, field := range layout.Schema.Fields() {
 		if name, ok := absent[strings.ToLower(field.Name)]; ok && !o.knownNames[field.Name] {
-			r[field.Name] = name
+			variants[field.Name] = name
 		}
 	}
-	return r
+	return variants
 }
 
 // aliases are the other names that the load has for the columns of one file.
 type aliases struct {
 	fields  nameMap // to the name of the field whose type and date format apply
-	columns nameMap // to the name by which the shape knows the column
+	columns nameMap // to the name by which the schema knows the column
 }
 
 func (a aliases) isEmpty() bool { return len(a.fields)+len(a.columns) == 0 }
 
 func (o *fileOpener) aliasesOf(layout formats.Layout) aliases {
-	a, respelled := aliases{nameMap{}, nameMap{}}, o.caseVariants(layout)
+	a, variants := aliases{nameMap{}, nameMap{}}, o.caseVariants(layout)
 	sources := make(map[string]string, len(o.learned.Columns))
 	for _, c := range o.learned.Columns {
 		sources[strings.ToLower(c.Name)] = c.Source
 	}
 	for _, field := range layout.Schema.Fields() {
-		source := cmp.Or(respelled[field.Name], field.Name)
+		source := cmp.Or(variants[field.Name], field.Name)
 		name, included := o.cfg.columnName(source)
 		if !included {
 			continue
@@ -63,7 +65,7 @@ func (o *fileOpener) aliasesOf(layout formats.Layout) aliases {
 	return a
 }
 
-// apply makes what options say of a column hold for the file's name as well.
+// apply returns a copy of options in which the settings of each column also hold for its name in the file.
 func (a aliases) apply(options formats.Options) formats.Options {
 	if a.isEmpty() {
 		return options
@@ -93,7 +95,7 @@ func renameColumn(columns connector.Columns, from, to string) {
 	}
 }
 
-// copySetting leaves alone a name that has a setting of its own.
+// copySetting gives one name the setting of another, unless it has one of its own.
 func copySetting(settings formats.ByColumn, from, to string) {
 	if value, ok := settings[from]; ok && settings[to] == "" {
 		settings[to] = value

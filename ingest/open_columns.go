@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// A seen is a column as one file has it.
+// A sourceColumn is a column as one file has it.
 type sourceColumn struct {
 	learnedColumn
 	formats.Evidence
@@ -22,12 +23,12 @@ type sourceColumn struct {
 	nested arrow.DataType
 }
 
-// inspect returns the columns of a file that go into the table.
+// columnsOf returns the columns of a file that go into the table.
 func (o *fileOpener) columnsOf(f *file, layout formats.Layout) (columns []sourceColumn, err error) {
-	var names takenNames
-	respelled := o.caseVariants(layout)
+	names := takenNames{}
+	variants := o.caseVariants(layout)
 	for i, field := range layout.Schema.Fields() {
-		name, included := o.cfg.columnName(cmp.Or(respelled[field.Name], field.Name))
+		name, included := o.cfg.columnName(cmp.Or(variants[field.Name], field.Name))
 		if !included {
 			continue
 		}
@@ -40,8 +41,8 @@ func (o *fileOpener) columnsOf(f *file, layout formats.Layout) (columns []source
 			if f := o.cfg.fieldFor(field.Name); f.Substitute != nil { // It is read as text, and parsed after that.
 				declared = cmp.Or(f.Type, declared)
 			}
-			c.Untyped, c.Shape, field.Type = false, nil, column.Declared(declared, field.Type)
-			c.declared = true
+			field.Type = column.Declared(declared, field.Type)
+			c.Untyped, c.Shape, c.declared = false, nil, true
 		}
 		c.nested = cmp.Or(c.Shape, field.Type)
 		if c.Type, err = connector.TypeOf(field.Type); err != nil {
@@ -53,4 +54,17 @@ func (o *fileOpener) columnsOf(f *file, layout formats.Layout) (columns []source
 		columns = append(columns, c)
 	}
 	return columns, nil
+}
+
+// declaredType returns the type in which a file's column has to be read.
+func (o *fileOpener) declaredType(column string) (connector.Type, bool) {
+	if len(o.options.Columns) == 0 {
+		return connector.Type{}, false
+	}
+	column = cmp.Or(o.cfg.fieldFor(column).Name, column)
+	i := slices.IndexFunc(o.options.Columns, func(c connector.Column) bool { return c.Name == column })
+	if i < 0 {
+		return connector.Type{}, false
+	}
+	return o.options.Columns[i].Type, true
 }

@@ -13,10 +13,14 @@ import (
 // A failed download leaves a file that is empty, has only a header, or holds an error
 // message. The checks in this file keep such a file from taking the place of real rows.
 
-// checkEmptied fails a file that has been read, had rows when it was last loaded, and now has none.
+// checkEmptied returns an error for a file that has just been read without any rows, although it had rows
+// when it was last loaded. A log that was rotated is allowed to be empty.
 func (r *rotationTracker) checkEmptied(ctx context.Context, f *file) error {
+	if r.cfg.AllowEmpty || f.Rows > 0 || f.continues != nil {
+		return nil
+	}
 	previous := f.previous
-	if r.cfg.AllowEmpty || f.Rows > 0 || f.continues != nil || previous == nil || previous.rows() == 0 || previous.Archive != "" && r.cfg.ArchiveTo != "" {
+	if previous == nil || previous.rows() == 0 || previous.awaitsArchiving(r.cfg.spec) {
 		return nil
 	}
 	if rotated, err := r.wasRotated(ctx, previous); rotated || err != nil {
@@ -30,14 +34,15 @@ func (r *rotationTracker) checkEmptied(ctx context.Context, f *file) error {
 // setting loads such a file, since each of its rows would be NULL where it matters.
 func (o *fileOpener) checkRelated(f *file, layout formats.Layout) error {
 	columns := o.table.saved.Columns
-	if o.table.startsOver() || !slices.ContainsFunc(columns, func(c learnedColumn) bool { return !c.Untyped }) {
+	hasTypes := slices.ContainsFunc(columns, func(c learnedColumn) bool { return !c.Untyped })
+	if o.table.startsOver() || !hasTypes {
 		return nil
 	}
 	var names []string
-	inFile, respelled := map[string]bool{}, o.caseVariants(layout)
+	inFile, variants := map[string]bool{}, o.caseVariants(layout)
 	for _, field := range layout.Schema.Fields() {
 		source := field.Name
-		if name, ok := respelled[source]; ok {
+		if name, ok := variants[source]; ok {
 			source = name
 		}
 		if name, included := o.cfg.columnName(source); included {
@@ -45,11 +50,12 @@ func (o *fileOpener) checkRelated(f *file, layout formats.Layout) error {
 		}
 		names = append(names, field.Name)
 	}
-	if o.checkHeader(f, layout) != nil { // That error says more.
+	if o.checkHeader(f, layout) != nil { // Leave it to matchColumns, whose error says more.
 		return nil
 	}
 	bareText := len(names) == 1 && areGeneratedNames(names) && len(columns) > 1 // Without a header, any line of text is a column1.
-	if bareText || !slices.ContainsFunc(o.table.checkpoint.Columns, func(c connector.Column) bool { return inFile[strings.ToLower(c.Name)] }) {
+	isInFile := func(c connector.Column) bool { return inFile[strings.ToLower(c.Name)] }
+	if bareText || !slices.ContainsFunc(o.table.checkpoint.Columns, isInFile) {
 		return &connector.ParseError{File: f.Path, Reason: fmt.Sprintf("has none of the columns of the table %s, and begins with %.80q; "+
 			"if it is a failed download, fetch it again, and if its columns were renamed, rename them back in fields", o.table.name, strings.Join(names, ","))}
 	}
@@ -61,22 +67,22 @@ func (o *fileOpener) checkRelated(f *file, layout formats.Layout) error {
 	return nil
 }
 
-// longestOpenHeader is the size up to which a file is checked for being nothing but a cut header.
-const longestOpenHeader = 8 << 10
+// maxUnterminatedHeader is the size up to which a file is checked for being nothing but a cut header.
+const maxUnterminatedHeader = 8 << 10
 
-// isOpenHeader reports whether a file is only a header with no line break. Its writer may not
+// isUnterminatedHeader reports whether a file is only a header with no line break. Its writer may not
 // have finished the names, so the file counts as empty and decides none of the table's columns.
-func (f *fingerprint) isOpenHeader(layout formats.Layout) bool {
+func (f *fingerprint) isUnterminatedHeader(layout formats.Layout) bool {
 	header := layout.Options.HeaderRow
 	return f != nil && f.oneLine && layout.Options.Separator != "" && header != nil && *header > 0
 }
 
-// holdsOpenHeader is isOpenHeader for a file that has no fingerprint yet.
-func (s *source) holdsOpenHeader(ctx context.Context, f *file, content connector.Object, layout formats.Layout) bool {
+// hasUnterminatedHeader is [fingerprint.isUnterminatedHeader] for a file that has no fingerprint yet.
+func (s *source) hasUnterminatedHeader(ctx context.Context, f *file, content connector.Object, layout formats.Layout) bool {
 	framing := s.cfg.framingOf(f.Path)
-	if f.Size > longestOpenHeader || !framing.text || framing.compression != "" {
+	if f.Size > maxUnterminatedHeader || !framing.text || framing.compression != "" {
 		return false
 	}
 	found, _, err := s.fingerprintOf(ctx, content, f.Size, framing, prefixes{})
-	return err == nil && found.isOpenHeader(layout)
+	return err == nil && found.isUnterminatedHeader(layout)
 }

@@ -14,35 +14,38 @@ import (
 
 var generatedName = regexp.MustCompile(`^column[1-9]\d*$`)
 
-// areGenerated reports whether names are those that a file without a header gets.
+// areGeneratedNames reports whether names are those that a file without a header gets.
 func areGeneratedNames(names []string) bool {
 	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !generatedName.MatchString(name) })
 }
 
 // sourceNames returns the names that the table's columns have in its files.
-func (learned learnedSchema) sourceNames() []string {
-	names := make([]string, len(learned.Columns))
-	for i, c := range learned.Columns {
+func (s learnedSchema) sourceNames() []string {
+	names := make([]string, len(s.Columns))
+	for i, c := range s.Columns {
 		names[i] = c.Source
 	}
 	return names
 }
 
-// lacksHeader reports whether a file has only generated names, and a table with the given
-// names has others and not all of those.
+// lacksHeader takes the column names of a file and of a table. It reports whether the file has only
+// generated names, while the table has real names and lacks some of the file's.
 func lacksHeader(file, table []string) bool {
 	isNew := func(name string) bool { return !slices.Contains(table, name) }
 	return areGeneratedNames(file) && len(table) > 0 && !areGeneratedNames(table) && slices.ContainsFunc(file, isNew)
 }
 
-// withLikeHeaders leaves out the files that checkHeader will refuse, so that they add no
+// withoutHeaderMismatches leaves out the files that checkHeader will refuse, so that they add no
 // columns. In a new table, the files with a header decide.
 func withoutHeaderMismatches(learned learnedSchema, samples []*fileSample) []*fileSample {
 	table := learned.sourceNames()
-	if i := slices.IndexFunc(samples, func(l *fileSample) bool { return !areGeneratedNames(l.fields) }); len(table) == 0 && i >= 0 {
+	hasHeader := func(sample *fileSample) bool { return !areGeneratedNames(sample.fields) }
+	if i := slices.IndexFunc(samples, hasHeader); len(table) == 0 && i >= 0 {
 		table = samples[i].fields
 	}
-	return slices.DeleteFunc(samples, func(l *fileSample) bool { return lacksHeader(l.fields, table) || lacksHeader(table, l.fields) })
+	return slices.DeleteFunc(samples, func(sample *fileSample) bool {
+		return lacksHeader(sample.fields, table) || lacksHeader(table, sample.fields)
+	})
 }
 
 // checkHeader refuses a file without a header among files with one, and the reverse.

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,8 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// align returns a file's name for each column of the shape, or how it differs.
+// matchColumns returns a file's name for each column of the schema, or "" for one that it may lack.
+// If the file does not fit the schema, the error says how it differs.
 func (o *fileOpener) matchColumns(f *file, layout formats.Layout) ([]string, error) {
 	columns, err := o.columnsOf(f, layout)
 	if err != nil {
@@ -25,75 +25,94 @@ func (o *fileOpener) matchColumns(f *file, layout formats.Layout) ([]string, err
 	if len(columns) > 0 && o.table.isUnrelated(o.learned, columns) {
 		return nil, schemaMismatch(f, "has none of the table's columns; if it does belong in the table, allow schema changes for one run")
 	}
-	named := make(map[string]*sourceColumn, len(columns))
+	unmatched := make(map[string]*sourceColumn, len(columns)) // by name in lower case
 	for i := range columns {
-		named[strings.ToLower(columns[i].Name)] = &columns[i]
+		unmatched[strings.ToLower(columns[i].Name)] = &columns[i]
 	}
 	sources := make([]string, len(o.learned.Columns))
 	isRowless := o.learned.rowless[f]
-	var added, lacked, retyped []string
+	var diff columnDiff
+
 	for i, kept := range o.learned.Columns {
-		c := named[strings.ToLower(kept.Name)]
+		c := unmatched[strings.ToLower(kept.Name)]
 		if c == nil {
+			// The user's values are kept only for the files that inference found to lack the column.
 			isUnforeseen := kept.UserMade && !isRowless && !slices.Contains(o.learned.lacking[kept.Name], f)
 			if isUnforeseen || !o.mayLackColumns(f) {
-				lacked = append(lacked, kept.Name)
+				diff.lacked = append(diff.lacked, kept.Name)
 			}
 			continue
 		}
-		delete(named, strings.ToLower(kept.Name))
+		delete(unmatched, strings.ToLower(kept.Name))
 		if err := o.checkNumbers(f, layout.Options.Separator, kept.Source, c); err != nil {
 			return nil, err
 		}
 		sources[i] = c.Source
 		if !kept.Untyped && !c.Untyped && !isRowless && !fitsType(kept, c) {
-			retyped = append(retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s (%s)",
+			diff.retyped = append(diff.retyped, fmt.Sprintf("the column %q has the type %s, and in the table %s (%s)",
 				c.Name, c.typeComparedWith(kept.Type), kept.Type, o.typeAdvice(&kept)))
 		}
 	}
-	var unsurveyedColumns []string // The table has them, but the files that set the shape did not.
+
 	for _, c := range columns {
 		_, exists := o.table.presentColumn(c.Name)
-		if named[strings.ToLower(c.Name)] == nil || isRowless && (exists || o.mayLackColumns(f)) {
-			continue
-		}
-		if o.learned.wasRemoved(c.Name) {
+		switch {
+		case unmatched[strings.ToLower(c.Name)] == nil:
+		case isRowless && (exists || o.mayLackColumns(f)): // It has no value that could be lost.
+		case o.learned.wasRemoved(c.Name):
 			return nil, schemaMismatch(f, fmt.Sprintf("has the column %q, which was dropped from the table %s or renamed; put the column back, "+
 				`or add {"name": %[3]q, "rename": "NEW_NAME"} or {"name": %[3]q, "skip": true} to fields`, c.Name, o.table.name, c.Source))
+		case exists:
+			diff.notInferred = append(diff.notInferred, c.Name)
+		default:
+			diff.added = append(diff.added, c.Name)
 		}
-		if exists {
-			unsurveyedColumns = append(unsurveyedColumns, c.Name)
-		} else {
-			added = append(added, c.Name)
-		}
 	}
-	var differences []string
-	if len(added) > 0 {
-		differences = append(differences, fmt.Sprintf("has the columns %q, which the table lacks", added))
-	} else if len(unsurveyedColumns) > 0 {
-		differences = append(differences, fmt.Sprintf("has the columns %q, which the load's other files lack", unsurveyedColumns))
-	}
-	if len(lacked) > 0 {
-		differences = append(differences, fmt.Sprintf("lacks the table's columns %q", lacked))
-	}
-	switch {
-	case len(retyped) > 0:
-		return nil, schemaMismatch(f, strings.Join(slices.Concat(retyped, differences), "; "))
-	case len(differences) > 0:
-		return nil, schemaMismatch(f, strings.Join(differences, ", and ")+"; to load it, set schema_changes to evolve, or allow schema changes for one run")
-	case len(columns) == 0:
+
+	if reason := diff.reason(); reason != "" {
+		return nil, schemaMismatch(f, reason)
+	} else if len(columns) == 0 {
 		return nil, schemaMismatch(f, "has no column to load")
 	}
 	return sources, nil
 }
 
+// A columnDiff is how the columns of a file differ from a learned schema.
+type columnDiff struct {
+	added       []string // the file has them, and the table does not
+	notInferred []string // the file and the table have them, but the files that set the schema do not
+	lacked      []string // the schema has them, and the file does not
+	retyped     []string // a sentence for each column whose type does not fit
+}
+
+// reason describes the differences for an error, or returns "" if there are none.
+func (d columnDiff) reason() string {
+	var differences []string
+	if len(d.added) > 0 {
+		differences = append(differences, fmt.Sprintf("has the columns %q, which the table lacks", d.added))
+	} else if len(d.notInferred) > 0 {
+		differences = append(differences, fmt.Sprintf("has the columns %q, which the load's other files lack", d.notInferred))
+	}
+	if len(d.lacked) > 0 {
+		differences = append(differences, fmt.Sprintf("lacks the table's columns %q", d.lacked))
+	}
+	switch {
+	case len(d.retyped) > 0:
+		return strings.Join(slices.Concat(d.retyped, differences), "; ")
+	case len(differences) > 0:
+		return strings.Join(differences, ", and ") + "; to load it, set schema_changes to evolve, or allow schema changes for one run"
+	}
+	return ""
+}
+
 // mayLackColumns reports whether a file is loaded although it lacks some of the table's columns.
 func (o *fileOpener) mayLackColumns(f *file) bool {
 	_, wasAccepted := o.learned.accepted[f]
-	return wasAccepted || o.cfg.allowsColumnDifferences() || o.cfg.SparseKeys || o.isJSON(f)
+	return wasAccepted || o.cfg.allowsColumnDifferences() || o.cfg.SparseKeys || o.hasKeyedRecords(f)
 }
 
-// holds tells whether a table's type stays as it is with a file's. Each value is checked as well.
+// fitsType reports whether a column of the table can take a file's column without changing its type.
+// It compares only the types. Each value is checked when it is converted.
 func fitsType(kept learnedColumn, file *sourceColumn) bool {
 	table := kept.Type
 	switch {
@@ -109,7 +128,7 @@ func fitsType(kept learnedColumn, file *sourceColumn) bool {
 	return isAsWide(table, file.Type)
 }
 
-// isAsWide reports whether a column of one type would keep it for the values of another.
+// isAsWide reports whether the type kept can hold the values of the type other.
 func isAsWide(kept, other connector.Type) bool {
 	both := column.WiderValues(kept.Arrow(), other.Arrow())
 	return both != nil && arrow.TypeEqual(both, kept.Arrow())
@@ -119,26 +138,11 @@ func isNumber(t connector.Type) bool {
 	return t == connector.Int64 || t == connector.Float64 || t.Kind() == connector.KindDecimal
 }
 
-// An unlikeError is a file whose columns are not those of the table.
+// A schemaMismatchError says that the columns of a file are not those of the table.
 type schemaMismatchError struct{ connector.ParseError }
 
 func (e *schemaMismatchError) Unwrap() error { return &e.ParseError }
 
 func schemaMismatch(f *file, reason string) error {
 	return &schemaMismatchError{connector.ParseError{File: f.Path, Reason: reason}}
-}
-
-// An untypedError is a value in a column that the survey took for empty.
-type untypedError struct{ connector.ParseError }
-
-func (e *untypedError) Unwrap() error { return &e.ParseError }
-
-// misfit blames a file for a value that cannot be converted.
-func conversionError(f *file, name string, err error) error {
-	if bad, ok := errors.AsType[*column.ValueError](err); ok {
-		return &connector.ParseError{File: f.Path, Column: name, Cell: bad.Value, Reason: bad.Reason}
-	} else if bad, ok := errors.AsType[*connector.ParseError](err); ok {
-		return &connector.ParseError{File: f.Path, Column: name, Cell: bad.Cell, Reason: bad.Reason}
-	}
-	return err
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// Options hold for one run. The zero value is ready to use.
+// Options apply to one run. The zero value is ready to use.
 type Options struct {
-	// Now is the clock for _loaded_at, the log and the lookback; [time.Now] if it is
-	// nil. A run is always timed after the last in its log, if only by a microsecond.
+	// Now is the clock for _loaded_at, the log and the lookback. The default is [time.Now]. A run's
+	// time is always later than that of the last run in its log, if only by a microsecond.
 	Now func() time.Time
 
 	// Since and Until, unless they are zero, are the first and last day of the files
@@ -24,13 +24,13 @@ type Options struct {
 	// If a file that had rows in the table fails, nothing changes.
 	FullRefresh bool
 
-	// AllowLoss lets the run destroy what no file can give back: rows whose files are gone,
-	// and rows, values and indexes that are a user's. [Table.Losses] names them. A full
-	// refresh drops the rows that [Mirror] takes for deleted in any case.
+	// AllowLoss lets the run destroy what no file can give back: rows whose files are gone, and rows,
+	// values and indexes that a user added. [Table.Losses] names them. Even without AllowLoss, a full
+	// refresh drops the rows that [Mirror] has marked as deleted.
 	AllowLoss bool
 
 	// Adopt lets the load take over a table that was loaded under another [Load.Name],
-	// with the record of which files it has.
+	// together with the record of which files that table has.
 	Adopt bool
 
 	// AllowSchemaChanges makes this run treat [Load.SchemaChanges] as [Evolve].
@@ -38,7 +38,7 @@ type Options struct {
 
 	Limits connector.Limits // for each file
 
-	// Progress, if set, is told how many bytes of the waiting files have been read.
+	// Progress, if set, is called with how many bytes of the files to load have been read.
 	// Calls do not overlap.
 	Progress func(done, total int64)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A planner decides which files a commit has to read, and from which row on. It compares each file
@@ -34,38 +32,36 @@ func (p *planner) plan(ctx context.Context) error {
 	return p.restoreLoadTimes(ctx)
 }
 
-// classify gives each file its Class, and adds the deleted ones. It reads those
-// that were loaded before and may have changed.
+// classify gives each file its Class, and adds the deleted files to the set. It reads the files that
+// were loaded before and may have changed.
 func (p *planner) classify(ctx context.Context) error {
 	p.markRecentlyModified()
-	var doubtful []*file
-	var unknown []string
+	var toCompare []*file
+	var newPaths []string
 	for _, f := range p.files.all {
 		switch {
-		case f.Status == Skipped:
+		case f.Status == Skipped: // The archiver has already found it unchanged.
 		case !utf8.ValidString(f.Path):
 			f.Class = New
-			f.fail(invalid("%q: the name is not UTF-8", f.Path))
+			f.fail(invalid("%q: the name is not UTF-8; rename the file", f.Path))
 		case f.previous == nil || p.table.startsOver():
-			f.Class, f.required = New, f.required || f.previous != nil
-			unknown = append(unknown, f.arrivalPath)
-		case f.isKnown(p.cfg.spec):
-			f.Class, f.Checksum, f.fingerprint = Unchanged, f.previous.Checksum, &fingerprint{body: f.previous.content}
+			f.Class = New
+			f.required = f.required || f.previous != nil // A full refresh must not lose its rows.
+			newPaths = append(newPaths, f.arrivalPath)
+		case f.isKnownUnchanged(p.cfg.spec):
+			f.Class, f.Checksum = Unchanged, f.previous.Checksum
+			f.fingerprint = &fingerprint{body: f.previous.content}
 		default:
-			if f.Class = Updated; f.isPending() {
-				doubtful = append(doubtful, f)
+			f.Class = Updated
+			if f.isPending() {
+				toCompare = append(toCompare, f)
 			}
 		}
 	}
-	if err := p.source.RefuseManaged(ctx, p.cfg.pattern.Base, unknown); err != nil {
+	if err := p.source.RefuseManaged(ctx, p.cfg.pattern.Base, newPaths); err != nil {
 		return err
 	}
-	err := parallel.InOrder(ctx, doubtful, func(f *file) (struct{}, error) {
-		if err := p.compare(ctx, f); err != nil {
-			f.fail(err)
-		}
-		return struct{}{}, nil
-	}, nil, nil)
+	err := forEachFile(ctx, toCompare, func(f *file) error { return p.compare(ctx, f) })
 	if !p.table.startsOver() {
 		p.files.all = append(p.files.all, p.state.deletedFiles(p.files.all)...)
 		slices.SortStableFunc(p.files.all, func(a, b *file) int { return strings.Compare(a.Path, b.Path) })
@@ -80,15 +76,17 @@ func (p *planner) classify(ctx context.Context) error {
 	return p.failTruncated(ctx)
 }
 
-// compare tells from its content how a file stands to the earlier one at its path.
+// compare reads a file to find out whether it is unchanged, has grown or was rewritten since its previous
+// delivery. From that and the mode, it decides which of its rows to load and which stored rows they replace.
 func (p *planner) compare(ctx context.Context, f *file) error {
 	previous := f.previous
-	if f.reread = true; f.scannedFor != previous {
-		if err := p.scanForEarlier(ctx, f); err != nil {
+	f.reread = true
+	if f.scannedFor != previous {
+		if err := p.fingerprintAgainstPrevious(ctx, f); err != nil {
 			return err
 		}
 	}
-	begun := previous.chain() // those with which it begins
+	begun := previous.chain() // the deliveries with which the file begins, the shortest first
 	if i := slices.IndexFunc(begun, func(d *delivery) bool { return !f.fingerprint.beginsWith(d) }); i >= 0 {
 		begun = begun[:i]
 	}
@@ -102,21 +100,22 @@ func (p *planner) compare(ctx context.Context, f *file) error {
 		}
 	}
 	switch {
-	case previous.deleted && p.cfg.Mode == Mirror:
+	case previous.deleted && p.cfg.Mode == Mirror: // The file is back, and replaces its marked rows.
 		f.supersedes = previous.stamps()
 	case same:
 		f.Class = Unchanged
 	case f.isArchived() && (!grew || p.cfg.Mode == Replace || previous.isCopy()):
 		return p.refuseArchived(f, grew)
-	case p.cfg.Mode == Replace:
-	case !grew && previous.Archive != "" && p.cfg.ArchiveTo != "":
-		f.Class = New // It would be, had the earlier one been archived in time.
+	case p.cfg.Mode == Replace: // It loads every file from its start.
+	case !grew && previous.awaitsArchiving(p.cfg.spec):
+		f.Class = New
 	case p.cfg.Mode != Mirror && f.Size == 0 && p.cfg.AllowEmpty:
 		f.Status = Waiting // It is about to be written again, perhaps as it was.
 	case previous.lastPart.file != f.arrivalPath && slices.Contains(p.cfg.Key, FileColumn):
 		return invalid("%s was loaded as %s, and the key has %s; name it as before, or make a full refresh", f.Path, previous.lastPart.file, FileColumn)
 	case grew && p.cfg.Mode == Append && len(p.cfg.Key) == 0:
-		// The shorter deliveries were this file, caught while it was written again.
+		// The shorter deliveries were this same file, caught while it was being written again. Their
+		// rows repeat those of the longest one, and are removed.
 		longest := len(begun) - 1
 		for _, d := range begun[:longest] {
 			f.supersedes = append(f.supersedes, d.stamps()...)
@@ -130,8 +129,8 @@ func (p *planner) compare(ctx context.Context, f *file) error {
 	return nil
 }
 
-// scanForEarlier gives a file a fingerprint that tells with which deliveries at its path it begins.
-func (p *planner) scanForEarlier(ctx context.Context, f *file) error {
+// fingerprintAgainstPrevious gives a file a fingerprint that tells with which deliveries at its path it begins.
+func (p *planner) fingerprintAgainstPrevious(ctx context.Context, f *file) error {
 	object, err := p.source.openObject(ctx, f.Path, f.version)
 	if err != nil {
 		return err
@@ -154,13 +153,14 @@ func (p *planner) refuseArchived(f *file, grew bool) error {
 		"and otherwise restore it or take it out of the archive", f.Path, f.arrivalPath)
 }
 
-// continueOverwritten finds the rotated files that were loaded under their live name, and that the load
-// did not see when that name got new content. They appear when its path is widened to cover them.
+// continueOverwritten keeps a rotated file from being loaded twice when the load's path is widened to
+// cover it. Such a file looks new. But its rows were loaded under its live name, and the run that found
+// new content under that name could not see where the old content had gone.
 func (p *planner) continueOverwritten(ctx context.Context) {
 	if p.table.startsOver() || p.cfg.Mode == Replace || p.cfg.pathIsData() {
 		return
 	}
-	overwritten := map[string][]*delivery{}
+	overwritten := map[string][]*delivery{} // by path
 	for _, d := range p.state.deliveriesBySeq {
 		if d.rows() > 0 && d.archivedFrom == "" && (d.deleted || p.state.deliveries[d.File] != d) {
 			overwritten[d.File] = append(overwritten[d.File], d)
@@ -171,7 +171,9 @@ func (p *planner) continueOverwritten(ctx context.Context) {
 			continue
 		}
 		live := liveName(f.Path)
-		if date, _ := p.cfg.pattern.Match(live); overwritten[live] == nil || live == uncompressedName(f.Path) || !date.Equal(f.Date) {
+		date, _ := p.cfg.pattern.Match(live)
+		hasRotationMark := live != uncompressedName(f.Path)
+		if overwritten[live] == nil || !hasRotationMark || !date.Equal(f.Date) {
 			continue
 		}
 		found, checksum, _ := p.source.fingerprintLatest(ctx, f, prefixesOf(overwritten[live]))
@@ -186,19 +188,20 @@ func (p *planner) continueOverwritten(ctx context.Context) {
 	}
 }
 
-// choose takes out of hand the files that need no commit.
+// selectPending gives a Status to the files that need no commit, so that only the others stay pending.
 func (p *planner) selectPending() {
-	differs := slices.ContainsFunc(p.files.all, func(f *file) bool { return f.Class != Unchanged })
+	anyChanged := slices.ContainsFunc(p.files.all, func(f *file) bool { return f.Class != Unchanged })
 	for _, f := range p.files.all {
 		switch {
-		case p.cfg.Mode == Replace && differs && f.Class != Deleted && f.Archive == "":
-			if f.required = true; f.Status == Skipped && f.Err == nil {
+		case p.cfg.Mode == Replace && anyChanged && f.Class != Deleted && f.Archive == "":
+			f.required = true // Replace needs every file, also the unchanged ones.
+			if f.Status == Skipped && f.Err == nil {
 				f.Status = ""
 			}
 		case !f.isPending():
 		case f.Class == Unchanged:
 			f.Status = Skipped
-		case f.Class == Deleted && p.cfg.Mode != Mirror && p.cfg.Mode != Replace:
+		case f.Class == Deleted && !p.cfg.Mode.followsDeletions():
 			f.Status = Gone
 			p.log.add(p.log.entry(f, Gone))
 		case !p.table.startsOver() && f.copyOf == nil && p.cfg.versionTime(f).Before(p.table.saved.Newest):

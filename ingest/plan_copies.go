@@ -7,12 +7,13 @@ import (
 	"slices"
 )
 
-// While a log is rotated with copytruncate, or compressed, its content is in two files at once. Their
-// names tell that one is a form of the other, and one begins with all of the other. The longer of
-// them delivers the rows, and the shorter is a copy: it is logged as loaded, with no rows.
+// While a log is rotated with copytruncate, or is being compressed, its content is in two files at once.
+// Two things show that: one name is a rotated or compressed form of the other, and one file begins with
+// all of the other. The longer file is the original, and delivers the rows. The shorter one is a copy,
+// and is logged as loaded with no rows.
 //
-// In Mirror and Replace a file's rows go when the file does, so there each run checks that a copy
-// still has its original, and otherwise loads it. In the other modes a copy stays one until it changes.
+// In Mirror and Replace, deleting a file removes its rows. In those modes each run therefore checks that
+// a copy still has its original, and otherwise loads it. In the other modes a copy stays one until it changes.
 
 // A copyFinder finds the files whose content another file of the run delivers.
 type copyFinder struct {
@@ -27,7 +28,7 @@ func (c *copyFinder) findCopies(ctx context.Context) error {
 	if slices.Contains(c.cfg.Key, FileColumn) { // Each path has rows of its own.
 		return nil
 	}
-	logs := map[string][]*file{}
+	logs := map[string][]*file{} // by live name
 	for _, f := range c.files.all {
 		if f.Class != Deleted && f.Status != Skipped && f.Size > 0 {
 			name := liveName(f.Path)
@@ -40,20 +41,12 @@ func (c *copyFinder) findCopies(ctx context.Context) error {
 		}
 	}
 	for _, f := range c.files.all {
-		if f.isPending() && f.Class == Unchanged && f.copyOf == nil && f.isUnloaded(c.cfg.Mode) { // Its original has changed or is gone.
+		// A former copy has to be loaded if its original has changed or is gone.
+		if f.isPending() && f.Class == Unchanged && f.copyOf == nil && f.isUnloaded(c.cfg.Mode) {
 			f.Class, f.fingerprint = Updated, nil
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// isFormOf reports whether a path names a rotated or compressed form of the file at another.
-func isRotatedOrCompressed(form, original string) bool {
-	plain := uncompressedName(form)
-	if plain == uncompressedName(original) {
-		return form != original && form != plain
-	}
-	return liveName(form) == uncompressedName(original)
 }
 
 // findCopiesInLog compares the files that have one live name.
@@ -69,7 +62,7 @@ func (c *copyFinder) findCopiesInLog(ctx context.Context, live string, files []*
 		}
 		return found == nil
 	})
-	// The file that is to deliver the rows comes before its copies.
+	// Sort each original before its copies: the longest file first, then one that is already loaded, then the live one.
 	rank := func(f *file) (rank int) {
 		if f.isUnloaded(c.cfg.Mode) {
 			rank += 2
@@ -100,21 +93,24 @@ func (c *copyFinder) findCopiesInLog(ctx context.Context, live string, files []*
 	}
 }
 
-// partnersInLog returns, for each file of a log, those that it has to be compared with: one of
-// the two is a form of the other, and one is about to be loaded.
+// partnersInLog returns, for each file of a log, the files that it has to be compared with. Two files are
+// partners if one is a rotated or compressed form of the other, and at least one is about to be loaded.
 func (c *copyFinder) partnersInLog(live string, files []*file) map[*file][]*file {
 	byPlainName := map[string][]*file{}
 	for _, f := range files {
 		plain := uncompressedName(f.Path)
 		byPlainName[plain] = append(byPlainName[plain], f)
 	}
-	isPending := func(f *file) bool { return f.isPending() && f.isUnloaded(c.cfg.Mode) }
+	isAboutToLoad := func(f *file) bool { return f.isPending() && f.isUnloaded(c.cfg.Mode) }
 	partners := map[*file][]*file{}
 	for _, form := range files {
 		for _, original := range slices.Concat(byPlainName[uncompressedName(form.Path)], byPlainName[live]) {
-			if (isPending(form) || isPending(original)) && form.Date.Equal(original.Date) &&
-				isRotatedOrCompressed(form.Path, original.Path) && !slices.Contains(partners[form], original) {
-				partners[form], partners[original] = append(partners[form], original), append(partners[original], form)
+			if !isAboutToLoad(form) && !isAboutToLoad(original) || !form.Date.Equal(original.Date) {
+				continue
+			}
+			if isRotatedOrCompressed(form.Path, original.Path) && !slices.Contains(partners[form], original) {
+				partners[form] = append(partners[form], original)
+				partners[original] = append(partners[original], form)
 			}
 		}
 	}
@@ -122,7 +118,7 @@ func (c *copyFinder) partnersInLog(live string, files []*file) map[*file][]*file
 }
 
 // bodyToCompare returns the fingerprint of a file, or nil if the file has no rows or cannot be read.
-// The partners that could be loaded twice for want of that comparison are left to wait.
+// In the latter case it postpones the partners whose rows might otherwise be loaded twice.
 func (c *copyFinder) bodyToCompare(ctx context.Context, f *file, partners []*file) *fingerprint {
 	if f.Class == Unchanged {
 		if f.previous.rows() == 0 && !f.previous.isCopy() {
@@ -140,18 +136,20 @@ func (c *copyFinder) bodyToCompare(ctx context.Context, f *file, partners []*fil
 	for _, partner := range partners {
 		// Once its original is archived, a half-compressed file could no longer be compared with it.
 		halfCompressed := found == nil && c.cfg.ArchiveTo != "" && uncompressedName(f.Path) == partner.Path
-		if partner.isUnloaded(c.cfg.Mode) && (halfCompressed || err != nil && isRotatedOrCompressed(partner.Path, f.Path)) {
+		mayBeCopy := err != nil && isRotatedOrCompressed(partner.Path, f.Path)
+		if partner.isUnloaded(c.cfg.Mode) && (halfCompressed || mayBeCopy) {
 			c.files.waitFor(partner, f)
 		}
 	}
 	headerless := c.cfg.framingOf(f.Path).json || c.cfg.HeaderRow != nil && *c.cfg.HeaderRow == 0
-	if found == nil || !found.manyLines && !headerless { // Every file of the log begins with the header.
+	if found == nil || !found.manyLines && !headerless { // A header alone proves nothing, since every file of the log begins with it.
 		return nil
 	}
 	return found
 }
 
-// scanForBodies looks at the start of a file for the bodies of shorter ones, and for what was loaded from them.
+// scanForBodies fingerprints a file, and looks at its start for the bodies of shorter files and for what
+// was loaded from them. If the file cannot be read, it postpones those of the others that are not loaded.
 func (c *copyFinder) scanForBodies(ctx context.Context, f *file, others []*file, bodies map[*file]contentID) *fingerprint {
 	var wanted []contentID
 	for _, other := range others {
@@ -174,7 +172,8 @@ func (c *copyFinder) scanForBodies(ctx context.Context, f *file, others []*file,
 	return found
 }
 
-// isSameDelivery tells a copy from a new log that begins as the last one did, given a file with which another begins.
+// isSameDelivery takes two files of which the longer begins with the shorter. It reports whether they
+// hold the same rows, or whether the live one is a new log that happens to begin as the last one did.
 func (c *copyFinder) isSameDelivery(shorter, longer *file, equal bool) bool {
 	if !shorter.isUnloaded(c.cfg.Mode) && !longer.isUnloaded(c.cfg.Mode) {
 		return false
@@ -189,14 +188,15 @@ func (c *copyFinder) isSameDelivery(shorter, longer *file, equal bool) bool {
 	switch {
 	case !live.isUnloaded(c.cfg.Mode) || live.previous.isCopy():
 		return true
-	case rotated.isUnloaded(c.cfg.Mode): // A live file that was rewritten and is shorter has begun anew.
+	case rotated.isUnloaded(c.cfg.Mode): // A live file that was rewritten and is shorter is a new log.
 		return liveHasAll || live.Class == New
 	}
-	// The rotated file has been loaded, so the live one is the next log, unless too much of them is alike.
+	// The rotated file has been loaded, so the live one is the next log, unless they share too much for that to be chance.
 	return liveHasAll && cmp.Or(rotated.continues, rotated.previous).isDistinctive()
 }
 
-// markCopy makes a file the copy of one that begins with it. scanned is the fingerprint that showed that.
+// markCopy makes a file the copy of an original that begins with it. scanned is the fingerprint that
+// showed that, or nil. If one of the two files is not pending, the other has to wait for it instead.
 func (c *copyFinder) markCopy(f, original *file, scanned *fingerprint) {
 	if !f.isPending() || !original.isPending() {
 		if f.isUnloaded(c.cfg.Mode) {
@@ -207,10 +207,11 @@ func (c *copyFinder) markCopy(f, original *file, scanned *fingerprint) {
 		}
 		return
 	}
-	if f.copyOf = original; f.Class == Unchanged && f.previous.isCopy() {
+	f.copyOf = original
+	if f.Class == Unchanged && f.previous.isCopy() {
 		return
 	}
-	if !f.isUnloaded(c.cfg.Mode) && c.cfg.Mode != Mirror && c.cfg.Mode != Replace { // The longer file takes over the delivery.
+	if !f.isUnloaded(c.cfg.Mode) && !c.cfg.Mode.followsDeletions() { // The longer file takes over the delivery.
 		if scanned != nil {
 			original.fingerprint.prefixes = scanned.prefixes
 		}
@@ -219,21 +220,10 @@ func (c *copyFinder) markCopy(f, original *file, scanned *fingerprint) {
 	if f.Class == Unchanged {
 		f.Class = Updated
 	}
-	f.continues, f.firstRow, f.reportedRows, f.cutLine, f.supersedes = nil, 0, 0, nil, nil
+	f.continues, f.firstRow, f.reportedRows = nil, 0, 0
+	f.cutLine, f.supersedes = nil, nil
 	if c.cfg.Mode == Mirror && f.Class == Updated {
 		f.supersedes = f.previous.stamps()
 	}
 	c.notes.add(f.Path, "adds no rows, since all of its content is also in "+original.Path)
-}
-
-// isCopy reports whether a delivery, which may be nil, is the record of a copy.
-func (d *delivery) isCopy() bool { return d != nil && d.copyOf != "" }
-
-// hasCopy reports whether another delivery, which may be nil, is the record of a copy of this one.
-func (d *delivery) hasCopy(other *delivery) bool {
-	if !other.isCopy() || other.copyOf != d.File {
-		return false
-	}
-	stamps := d.stamps()
-	return other.lastPart.loadedAt >= stamps[len(stamps)-1].loadedAt // Otherwise it is of an earlier file at that path.
 }

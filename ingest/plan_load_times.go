@@ -5,13 +5,12 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A full refresh reads all files in one run. If all their rows got the time of that run, the order of
-// paths would decide between the rows of a key, and an older row could replace a newer one. So in a load
-// with a key, each row that was loaded before keeps its load time, which the log has for each part of a file.
+// the paths would decide between the rows of a key, and an older row could replace a newer one. So in a
+// load with a key, each row that was loaded before keeps its load time. The log has that time for each
+// part of a file.
 
 // An arrival says when the rows of a file from FirstRow on were first loaded. Rejected rows count too.
 type arrival struct {
@@ -21,17 +20,17 @@ type arrival struct {
 	path string // that the file had then; it is not logged
 }
 
-// recallArrivals finds out, for each file of a full refresh, when its rows first arrived.
+// restoreLoadTimes sets the arrivals of each file of a full refresh.
 func (p *planner) restoreLoadTimes(ctx context.Context) error {
 	if !p.cfg.opts.FullRefresh || len(p.cfg.Key) == 0 || p.cfg.Mode == Replace || p.table.saved.Mode == Replace {
 		return nil
 	}
-	err := parallel.InOrder(ctx, p.files.all, func(f *file) (struct{}, error) {
+	err := forEachFile(ctx, p.files.all, func(f *file) error {
 		if f.isPending() {
 			f.arrivals = p.arrivalsOf(ctx, f)
 		}
-		return struct{}{}, nil
-	}, nil, nil)
+		return nil
+	})
 	keepOrderOfRenamedFiles(p.files.all)
 	for _, f := range p.files.all {
 		if len(f.arrivals) > 0 {
@@ -41,8 +40,8 @@ func (p *planner) restoreLoadTimes(ctx context.Context) error {
 	return err
 }
 
-// keepOrderOfRenamedFiles moves arrivals by microseconds where the files of one run have since
-// been given names that sort in another order. A refresh stamps rows with the present names.
+// keepOrderOfRenamedFiles keeps the order of rows whose files have since been renamed. A full refresh
+// stamps rows with the present names, which may sort differently. So it moves load times by microseconds.
 func keepOrderOfRenamedFiles(files []*file) {
 	type renamed struct {
 		*arrival
@@ -64,11 +63,12 @@ func keepOrderOfRenamedFiles(files []*file) {
 
 // arrivalsOf returns the arrivals of a file in the order of its rows, or nil if it is new or was rewritten.
 func (p *planner) arrivalsOf(ctx context.Context, f *file) (arrivals []arrival) {
-	compared := *f
-	if compared.previous = cmp.Or(f.previous, p.state.archived[f.Path]); compared.previous == nil {
+	compared := *f // compare must not change f, which a full refresh reads from its start.
+	compared.previous = cmp.Or(f.previous, p.state.archived[f.Path])
+	if compared.previous == nil {
 		return nil
 	}
-	if compared.isKnown(p.cfg.spec) {
+	if compared.isKnownUnchanged(p.cfg.spec) {
 		compared.Class = Unchanged
 	} else if p.compare(ctx, &compared) != nil {
 		return nil // If the file cannot be read, loading it reports that.
@@ -93,15 +93,4 @@ func (p *planner) timeOfNewRows(f *file) time.Time {
 		return p.run.time
 	}
 	return f.loadedAt
-}
-
-// partsOf returns the last part of a file that was loaded with its arrivals, given how many rows that took.
-func partsOf(path string, arrivals []arrival, rows int64) (last *part) {
-	for _, a := range arrivals {
-		if last != nil {
-			last.rowsSoFar = min(rows, a.FirstRow)
-		}
-		last = &part{stamp: stamp{path, a.LoadedAt}, firstRow: a.FirstRow, rowsSoFar: rows, previous: last}
-	}
-	return last
 }

@@ -5,24 +5,25 @@ import (
 	"time"
 )
 
-// SFTP and some file systems tell only a file's size and the second in which it was modified.
-// A file that is rewritten with the same size within that second keeps its version. So a file
-// that was that fresh when it was read is compared by content, until a run has done so that
-// began after the second was over.
+// SFTP and some file systems tell only a file's size and the second in which it was modified. A file that
+// is rewritten within that second, with the same size, keeps its version. So if a file was that new when
+// it was read, later runs compare its content, until one has done so that began after the second was over.
 
 const (
 	coarseTick = 2 * time.Second  // the coarsest modification times, which are those of FAT
 	clockSkew  = 10 * time.Second // by how much a server's clock is assumed to be behind
 )
 
-// markFresh sets recheckUntil for the files of a table. It goes by the real clock, as they do.
+// markRecentlyModified sets recheckUntil for the files that could still change without getting a new
+// version. It uses the real clock and not [Options.Now], because the modification times of files do.
 func (p *planner) markRecentlyModified() {
-	if p.cfg.ArchiveTo != "" || p.source.isRemote && !strings.HasPrefix(p.source.root+p.cfg.Path, "sftp://") { // Buckets have exact versions.
+	isBucket := p.source.isRemote && !strings.HasPrefix(p.source.root+p.cfg.Path, "sftp://")
+	if p.cfg.ArchiveTo != "" || isBucket { // Buckets have exact versions.
 		return
 	}
-	freshSince := p.source.listedAt.Add(-coarseTick)
+	recentSince := p.source.listedAt.Add(-coarseTick)
 	if p.source.isRemote {
-		freshSince = freshSince.Add(-clockSkew)
+		recentSince = recentSince.Add(-clockSkew)
 	}
 	// Waiting a second for a file to be stable outlasts its tick, whatever the server's clock says.
 	// Without that wait, only the server's newest file tells how far behind its clock may be.
@@ -33,8 +34,8 @@ func (p *planner) markRecentlyModified() {
 				newest = f.Modified
 			}
 		}
-		if since := newest.Add(-coarseTick); since.Before(freshSince) {
-			freshSince = since
+		if since := newest.Add(-coarseTick); since.Before(recentSince) {
+			recentSince = since
 		}
 	}
 	for _, f := range p.files.all {
@@ -43,7 +44,7 @@ func (p *planner) markRecentlyModified() {
 			if p.source.listedAt.Before(f.previous.recheckUntil) {
 				f.recheckUntil = f.previous.recheckUntil
 			}
-		case f.Modified.Nanosecond() == 0 && f.Modified.After(freshSince):
+		case f.Modified.Nanosecond() == 0 && f.Modified.After(recentSince):
 			f.recheckUntil = time.Now().Add(coarseTick).UTC()
 		}
 	}

@@ -11,25 +11,14 @@ import (
 // has only a checksum of what was loaded, which cannot tell whether a shorter file is the start of it. So
 // a file that has become shorter and has no final line break is compared with its rows in the table.
 
-// failTruncated fails the files that would replace their rows with fewer rows and a cut one. Append
-// replaces no rows, and takes back a cut one when the file is whole again.
+// failTruncated fails the files that are truncated copies of what was loaded from them. Append needs no
+// such check: it replaces no rows, and takes back a cut one when the file is whole again.
 func (p *planner) failTruncated(ctx context.Context) error {
 	if p.cfg.AllowEmpty || p.cfg.Mode == Append || !p.table.hasLoadState || !p.table.isTracked() {
 		return nil
 	}
 	for _, f := range p.files.all {
-		previous := f.previous
-		if !f.isPending() || f.copyOf != nil || !f.losesContent() || previous.deleted || previous.isSameVersion(f) || previous.Archive != "" && p.cfg.ArchiveTo != "" {
-			continue
-		}
-		if framing := p.cfg.framingOf(f.Path); !framing.text || framing.compression == "" && f.Size >= previous.content.Size {
-			continue
-		}
-		found := f.fingerprint
-		if found == nil { // A full refresh has not read the file yet.
-			found, _, _ = p.source.fingerprintLatest(ctx, f, prefixes{})
-		}
-		if !f.isPending() || found == nil || found.body.Size >= previous.content.Size || strings.TrimSpace(found.openLine) == "" {
+		if !p.mayBeTruncated(ctx, f) {
 			continue
 		}
 		truncated, err := p.comparer.isTruncated(ctx, f)
@@ -38,7 +27,7 @@ func (p *planner) failTruncated(ctx context.Context) error {
 		} else if !truncated {
 			continue
 		}
-		if rotated, err := p.rotation.wasRotated(ctx, previous); err != nil {
+		if rotated, err := p.rotation.wasRotated(ctx, f.previous); err != nil {
 			return err
 		} else if !rotated {
 			f.fail(&connector.ParseError{File: f.Path, Reason: "ends in the middle of a line, and is only the start of what was loaded from it, " +
@@ -46,4 +35,26 @@ func (p *planner) failTruncated(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// mayBeTruncated reports whether a pending file of text was rewritten, is now shorter, and ends in the middle of a line.
+func (p *planner) mayBeTruncated(ctx context.Context, f *file) bool {
+	if !f.isPending() || f.copyOf != nil || !f.losesContent() {
+		return false
+	}
+	previous := f.previous
+	if previous.deleted || previous.isSameVersion(f) || previous.awaitsArchiving(p.cfg.spec) {
+		return false
+	}
+	if framing := p.cfg.framingOf(f.Path); !framing.text || framing.compression == "" && f.Size >= previous.content.Size {
+		return false
+	}
+	found := f.fingerprint
+	if found == nil { // A full refresh has not read the file yet.
+		found, _, _ = p.source.fingerprintLatest(ctx, f, prefixes{})
+	}
+	if !f.isPending() || found == nil {
+		return false
+	}
+	return found.body.Size < previous.content.Size && strings.TrimSpace(found.unterminatedLine) != ""
 }

@@ -53,7 +53,7 @@ func (rf *readerFactory) readerFor(view *tableView) *fileReader {
 	}
 }
 
-// A fileError is a fault of one file, and no reason to give up on the others.
+// A fileError is a problem with one file. It is no reason to give up on the other files.
 type fileError struct {
 	file *file
 	error
@@ -61,48 +61,64 @@ type fileError struct {
 
 func (e *fileError) Unwrap() error { return e.error }
 
-// An opened is a file that is ready to be read, or the reason why it is not.
+// An openedFile is a file that is ready to be parsed, or the error that opening it gave.
 type openedFile struct {
 	content connector.Object
 	table   formats.Table // nil if the file is empty, or a copy
-	sources []string      // its names for the columns of the shape; "" for one that it lacks
+	sources []string      // the file's name for each column of the learned schema, or "" if it lacks the column
 	err     error
 }
 
-// read gives emit the rows of files, in order. It asks onFault whether a file's
-// fault ends it.
-func (r *fileReader) read(ctx context.Context, files []*file, emit sink, onFault func(*fileError) error) error {
-	return parallel.InOrder(ctx, files, func(f *file) (o openedFile, _ error) {
+func (o openedFile) close() {
+	if o.content != nil {
+		o.content.Close()
+	}
+}
+
+// read passes the rows of files to emit, in order. It opens the next files on other goroutines while it
+// parses one. It calls onFileError for each bad file, and stops if that returns an error.
+func (r *fileReader) read(ctx context.Context, files []*file, emit sink, onFileError func(*fileError) error) error {
+	open := func(f *file) (o openedFile, _ error) {
 		o.err = r.openFile(ctx, f, &o)
 		return o, nil
-	}, func(f *file, o openedFile) (err error) {
-		if f.Rows = 0; o.err == nil && o.table != nil {
-			o.err = r.decode(ctx, f, o, func(batch arrow.RecordBatch) error {
-				err = emit(batch)
-				return err
-			})
-		}
-		if o.err == nil && o.table == nil {
-			o.err = r.source.finishFingerprint(ctx, f, o.content)
-		}
-		if o.err == nil && f.copyOf == nil {
-			o.err = r.rotation.checkEmptied(ctx, f)
-		}
-		if err != nil || o.err == nil {
-			return err
-		} else if ctx.Err() != nil {
+	}
+	parse := func(f *file, o openedFile) error {
+		var emitErr error // An error from emit is not the file's fault.
+		err := r.readOpened(ctx, f, o, func(batch arrow.RecordBatch) error {
+			emitErr = emit(batch)
+			return emitErr
+		})
+		switch {
+		case emitErr != nil || err == nil:
+			return emitErr
+		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		}
-		return onFault(&fileError{f, o.err})
-	}, func(o openedFile) {
-		if o.content != nil {
-			o.content.Close()
-		}
-	})
+		return onFileError(&fileError{f, err})
+	}
+	return parallel.InOrder(ctx, files, open, parse, openedFile.close)
+}
+
+// readOpened passes the rows of one file to emit, and counts them in the file.
+func (r *fileReader) readOpened(ctx context.Context, f *file, o openedFile, emit sink) (err error) {
+	f.Rows = 0
+	switch {
+	case o.err != nil:
+		return o.err
+	case o.table != nil:
+		err = r.decode(ctx, f, o, emit)
+	default:
+		err = r.source.finishFingerprint(ctx, f, o.content)
+	}
+	if err != nil || f.copyOf != nil {
+		return err
+	}
+	return r.rotation.checkEmptied(ctx, f)
 }
 
 func stopAtFileError(e *fileError) error { return e }
 
+// openFile opens a file into o, and checks its columns. The caller closes o, even after an error.
 func (r *fileReader) openFile(ctx context.Context, f *file, o *openedFile) (err error) {
 	if f.copyOf != nil {
 		return nil
@@ -118,14 +134,14 @@ func (r *fileReader) openFile(ctx context.Context, f *file, o *openedFile) (err 
 	}
 	if o.table, err = r.opener.open(ctx, f, o.content); err != nil {
 		if bad, ok := errors.AsType[*connector.ParseError](err); ok && bad.Problem == connector.EmptyFile {
-			o.table, err = nil, nil // It showed only when it was unpacked or decoded.
+			o.table, err = nil, nil // Only decompressing or decoding it showed that it is empty.
 		}
 		return err
 	}
 	if err := r.opener.checkRelated(f, o.table.Layout()); err != nil {
 		return err
 	}
-	if f.fingerprint.isOpenHeader(o.table.Layout()) {
+	if f.fingerprint.isUnterminatedHeader(o.table.Layout()) {
 		o.table = nil
 		return nil
 	}
@@ -133,16 +149,20 @@ func (r *fileReader) openFile(ctx context.Context, f *file, o *openedFile) (err 
 	return err
 }
 
+// decode parses an opened file, and passes the rows that are to be loaded to emit.
 func (r *fileReader) decode(ctx context.Context, f *file, o openedFile, emit sink) error {
 	scan, layout := connector.Scan{Nested: r.view.learned.hasNested()}, o.table.Layout()
 	names := slices.DeleteFunc(slices.Clone(o.sources), func(name string) bool { return name == "" })
 	if len(names) < layout.Schema.NumFields() {
 		scan.Columns = names
 	}
-	counter, opts := newRowCounter(f, func(connector.BadRow) error { return nil }), connector.RunOptions{Limits: r.cfg.opts.Limits}
+	opts := connector.RunOptions{Limits: r.cfg.opts.Limits}
+	onBadRow := func(connector.BadRow) error { return nil }
 	if !f.compareOnly {
-		counter.reject, opts.Progress = r.onBadRow(f), func(done, _ int64) { r.meter.advance(f, done) }
+		onBadRow = r.onBadRow(f)
+		opts.Progress = func(done, _ int64) { r.meter.advance(f, done) }
 	}
+	counter := newRowCounter(f, onBadRow)
 	counter.configure(&scan, layout, names)
 	emit = r.withArrivalTimes(f, counter, emit)
 	armFingerprint(o.content)
@@ -162,10 +182,11 @@ func (r *fileReader) decode(ctx context.Context, f *file, o openedFile, emit sin
 		}
 	}
 	r.notes.add(f.Path, rows.Notes()...)
-	if bad, ok := errors.AsType[*connector.ParseError](rows.Err()); ok {
-		r.opener.advise(bad)
-	}
-	if rows.Err() != nil {
+	if err := rows.Err(); err != nil {
+		_, hasAdvice := errors.AsType[*tooManyRejectsError](err)
+		if bad, ok := errors.AsType[*connector.ParseError](err); ok && !hasAdvice {
+			r.opener.advise(bad)
+		}
 		return rows.Err()
 	}
 	if err := r.source.finishFingerprint(ctx, f, o.content); err != nil {
@@ -174,7 +195,7 @@ func (r *fileReader) decode(ctx context.Context, f *file, o openedFile, emit sin
 	return counter.finish(layout.Options)
 }
 
-// emitRows gives emit the rows of a file's batch, except for the first few.
+// emitRows converts a parsed batch without its first skipped rows, and passes it to emit.
 func (r *fileReader) emitRows(ctx context.Context, f *file, sources []string, parsed arrow.RecordBatch, skipped int64, constants []arrow.Array, emit sink) error {
 	if skipped == parsed.NumRows() {
 		return nil
@@ -192,12 +213,13 @@ func (r *fileReader) emitRows(ctx context.Context, f *file, sources []string, pa
 	return err
 }
 
-// incoming streams the rows of files. A bad file ends the stream with a [fileError].
+// rowsOf streams the rows of files. A bad file ends the stream with a [fileError].
 func (r *fileReader) rowsOf(files []*file) stream {
 	return func(ctx context.Context, emit sink) error { return r.read(ctx, files, emit, stopAtFileError) }
 }
 
-// onBadRow returns what keeps the bad rows of a file, up to the stated number.
+// onBadRow returns the function that spools the bad rows of a file, and fails once there are too many.
+// It returns nil if the load tolerates no bad rows.
 func (r *fileReader) onBadRow(f *file) func(connector.BadRow) error {
 	f.Rejected = 0
 	if r.cfg.MaxRejects == 0 {
@@ -208,7 +230,7 @@ func (r *fileReader) onBadRow(f *file) func(connector.BadRow) error {
 	var lastColumn, lastReason, advised string // Most bad rows of a file have the same reason.
 	return func(bad connector.BadRow) error {
 		if r.view.learned.sampledOnly && r.cfg.evolves() && canWiden(r.opener.columnFor(bad.Column)) {
-			return &bad.ParseError // Only a thorough survey tells whether a wider type would hold the cell.
+			return &bad.ParseError // Only a full scan reports whether a wider type would hold the cell.
 		}
 		if bad.Column != lastColumn || bad.Reason != lastReason {
 			lastColumn, lastReason = bad.Column, bad.Reason
@@ -218,7 +240,7 @@ func (r *fileReader) onBadRow(f *file) func(connector.BadRow) error {
 		if f.Rejected == limit {
 			cause := bad.ParseError
 			cause.Reason = advised
-			return fmt.Errorf("more than %d rows are bad (max_rejects); this one: %w", limit, &cause)
+			return &tooManyRejectsError{limit, &cause}
 		}
 		f.Rejected++
 		if r.cfg.opts.DryRun {
@@ -229,3 +251,15 @@ func (r *fileReader) onBadRow(f *file) func(connector.BadRow) error {
 		})
 	}
 }
+
+// A tooManyRejectsError says that a file has more bad rows than the load tolerates.
+type tooManyRejectsError struct {
+	limit int64
+	last  *connector.ParseError // of the row that went over the limit, with the load's advice
+}
+
+func (e *tooManyRejectsError) Error() string {
+	return fmt.Sprintf("more than %d rows are bad (max_rejects); this one: %v", e.limit, e.last)
+}
+
+func (e *tooManyRejectsError) Unwrap() error { return e.last }

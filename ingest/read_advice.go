@@ -2,13 +2,12 @@ package ingest
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/berthdata/berth/connector"
 )
 
-// advise replaces a reader's advice on a cell that does not fit its type, since here the
-// table has fixed that type, and not a sample of the file.
+// advise rewrites a format's error for a cell that does not fit its type. The format's advice assumes that
+// a sample of the file set the type, while in a load the table did. Call it only once for an error.
 func (o *fileOpener) advise(bad *connector.ParseError) {
 	c := o.columnFor(bad.Column)
 	if c == nil {
@@ -19,7 +18,7 @@ func (o *fileOpener) advise(bad *connector.ParseError) {
 		bad.Reason = fmt.Sprintf("does not fit the type %s, which the table has (%s): %s", bad.Type, advice, bad.Detail)
 		return
 	}
-	if _, declared := o.declaredType(bad.Column); c.UserDefined && !declared && bad.Cell != "" && !strings.Contains(bad.Reason, advice) {
+	if _, declared := o.declaredType(bad.Column); c.UserDefined && !declared && bad.Cell != "" {
 		bad.Reason += fmt.Sprintf(" (the table has that type; %s)", advice)
 	}
 }
@@ -36,7 +35,7 @@ func (o *fileOpener) typeAdvice(c *learnedColumn) string {
 	return advice
 }
 
-// columnFor returns the column of the shape that a column of the files goes into, or nil.
+// columnFor returns the column of the schema that a column of the files goes into, or nil.
 func (o *fileOpener) columnFor(source string) *learnedColumn {
 	name, included := o.cfg.columnName(source)
 	if !included || source == "" {

@@ -18,7 +18,8 @@ import (
 func (r *fileReader) convert(ctx context.Context, f *file, to learnedColumn, source string, values arrow.Array) (converted arrow.Array, err error) {
 	switch substitutes := r.cfg.fieldFor(source).Substitute; {
 	case substitutes != nil:
-		if converted = substitute(values.(*array.String), substitutes); to.Type != connector.String {
+		converted = substitute(values.(*array.String), substitutes)
+		if to.Type != connector.String {
 			converted, err = r.parseCells(ctx, converted.(*array.String), source, to.Type)
 		}
 	case to.Untyped && values.NullN() < values.Len():
@@ -40,7 +41,8 @@ func (r *fileReader) convert(ctx context.Context, f *file, to learnedColumn, sou
 	return converted, conversionError(f, source, err)
 }
 
-// An outgrownError is a value that its column may yet be widened for, in a file that carries its own types.
+// An outgrownError says that a file with its own types, such as Parquet, has a value that does not fit
+// its column. The next attempt may widen the column for it.
 type outgrownError struct {
 	connector.ParseError
 	column string // in the table
@@ -48,6 +50,7 @@ type outgrownError struct {
 
 func (e *outgrownError) Unwrap() error { return &e.ParseError }
 
+// cast is [column.Convert], except that an array of only NULLs converts to any type.
 func cast(values arrow.Array, to arrow.DataType) (arrow.Array, error) {
 	if values.NullN() == values.Len() && !arrow.TypeEqual(values.DataType(), to) {
 		return column.Nulls(pool.Allocator, to, values.Len()), nil
@@ -55,8 +58,9 @@ func cast(values arrow.Array, to arrow.DataType) (arrow.Array, error) {
 	return column.Convert(pool.Allocator, values, to)
 }
 
-// complete turns a batch of a file into one of the table. The columns that the file
-// lacks are cut from constants, which it lengthens as needed.
+// toTableBatch turns a batch of a file into a batch with the table's schema. The columns that do not come
+// from the file have one value in all its rows. They are slices of the arrays in constants, which
+// the caller keeps from batch to batch, and which toTableBatch creates and lengthens as needed.
 func (r *fileReader) toTableBatch(ctx context.Context, f *file, sources []string, batch arrow.RecordBatch, constants []arrow.Array) (arrow.RecordBatch, error) {
 	n := int(batch.NumRows())
 	columns := make([]arrow.Array, r.view.schema.NumFields())
@@ -65,7 +69,8 @@ func (r *fileReader) toTableBatch(ctx context.Context, f *file, sources []string
 		field := r.view.schema.Field(i)
 		var err error
 		if i < len(sources) && sources[i] != "" {
-			columns[i], err = r.convert(ctx, f, r.view.learned.Columns[i], sources[i], batch.Column(batch.Schema().FieldIndices(sources[i])[0]))
+			values := batch.Column(batch.Schema().FieldIndices(sources[i])[0])
+			columns[i], err = r.convert(ctx, f, r.view.learned.Columns[i], sources[i], values)
 		} else {
 			if constants[i] == nil || constants[i].Len() < n {
 				constants[i] = f.trackingArray(field, n)
@@ -80,7 +85,8 @@ func (r *fileReader) toTableBatch(ctx context.Context, f *file, sources []string
 			for columns[i].IsValid(row) {
 				row++
 			}
-			return nil, &connector.ParseError{File: f.Path, Column: field.Name, Reason: fmt.Sprintf("row %d has no value, which the key or latest_by needs", f.Rows+int64(row)+1)}
+			reason := fmt.Sprintf("row %d has no value, which the key or latest_by needs", f.Rows+int64(row)+1)
+			return nil, &connector.ParseError{File: f.Path, Column: field.Name, Reason: reason}
 		}
 	}
 	return array.NewRecordBatch(r.view.schema, columns, int64(n)), nil
@@ -106,13 +112,14 @@ func (r *fileReader) withArrivalTimes(f *file, counter *rowCounter, emit sink) s
 			if err := r.emitLoadedAt(batch, start, start+count, loadedAt, emit); err != nil {
 				return err
 			}
-			start, emitted = start+count, emitted+count
+			start += count
+			emitted += count
 		}
 		return nil
 	}
 }
 
-// emitLoadedAt gives emit some rows of a batch, with another load time.
+// emitLoadedAt passes the rows of a batch from start to end to emit, with another load time.
 func (r *fileReader) emitLoadedAt(batch arrow.RecordBatch, start, end, loadedAt int64, emit sink) error {
 	slice := batch.NewSlice(start, end)
 	defer slice.Release()
@@ -121,4 +128,19 @@ func (r *fileReader) emitLoadedAt(batch arrow.RecordBatch, start, end, loadedAt 
 	rows := array.NewRecordBatch(r.view.schema, columns, end-start)
 	defer rows.Release()
 	return emit(rows)
+}
+
+// An untypedError says that a file has a value in a column that inference took for empty.
+type untypedError struct{ connector.ParseError }
+
+func (e *untypedError) Unwrap() error { return &e.ParseError }
+
+// conversionError adds the file and the column to the error for a value that cannot be converted. It returns any other error as it is.
+func conversionError(f *file, name string, err error) error {
+	if bad, ok := errors.AsType[*column.ValueError](err); ok {
+		return &connector.ParseError{File: f.Path, Column: name, Cell: bad.Value, Reason: bad.Reason}
+	} else if bad, ok := errors.AsType[*connector.ParseError](err); ok {
+		return &connector.ParseError{File: f.Path, Column: name, Cell: bad.Cell, Reason: bad.Reason}
+	}
+	return err
 }

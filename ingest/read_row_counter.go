@@ -12,20 +12,20 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A rowCounter numbers the rows of a file as they are parsed, good and bad alike, and lets
-// through those from the file's firstRow on. Because bad rows count too, the numbers stay
-// right if a changed setting makes a row good that an earlier run rejected.
+// A rowCounter numbers the rows of a file as they are parsed, good and bad alike, and tells which come
+// before the file's firstRow. Because bad rows count too, the numbers stay right if a changed setting
+// makes a row good that an earlier run rejected.
 //
-// The parser reports the bad rows of a batch before the batch itself. Their line numbers
-// tell where they belong among the good ones.
+// The parser reports the bad rows of a batch before the batch itself. To place a bad row is to find
+// its number, by comparing its line with those of the good rows.
 type rowCounter struct {
 	file     *file
 	reject   func(connector.BadRow) error
 	hasLines bool // the last column of each batch has the line numbers
 
-	counted  int64              // rows, not including those in unplaced or in newBad
-	newBad   int64              // bad rows that were reported at once, since no earlier run can have seen them
-	unplaced []connector.BadRow // bad rows that an earlier run may have seen
+	counted  int64              // how many rows have been numbered; those in unplaced and newBad have not
+	newBad   int64              // how many bad rows were reported without being placed, since no earlier run can have seen them
+	unplaced []connector.BadRow // the bad rows that an earlier run may have seen, until they are placed
 	repeats  int64              // how many more bad rows may be taken for ones that were reported before
 	placed   []int64            // the numbers of the bad rows that have been placed, if the file has arrivals
 
@@ -54,6 +54,7 @@ func (c *rowCounter) configure(scan *connector.Scan, layout formats.Layout, colu
 	}
 }
 
+// badRow is the scan's OnBadRow.
 func (c *rowCounter) badRow(bad connector.BadRow) error {
 	c.lastBadLine = bad.Line
 	if c.counted+int64(len(c.unplaced)) < c.rowsToPlace() {
@@ -72,7 +73,7 @@ func (c *rowCounter) rowsToPlace() int64 {
 	return c.file.reportedRows
 }
 
-// goodRowsBefore returns how many rows before the first of an arrival are not known to be bad.
+// goodRowsBefore returns how many rows before the one with a number are not known to be bad.
 func (c *rowCounter) goodRowsBefore(firstRow int64) int64 {
 	bad, _ := slices.BinarySearch(c.placed, firstRow)
 	return firstRow - int64(bad)
@@ -93,10 +94,12 @@ func (c *rowCounter) skip(batch arrow.RecordBatch) (skipped int64, _ error) {
 				return 0, err
 			}
 		}
-		if c.counted++; c.counted <= c.file.firstRow {
+		c.counted++
+		if c.counted <= c.file.firstRow {
 			skipped++
 		}
 	}
+	// No bad row lies among the remaining rows, so they are counted all at once.
 	rest := batch.NumRows() - row
 	skipped += min(rest, max(0, c.file.firstRow-c.counted))
 	c.counted += rest
@@ -106,7 +109,8 @@ func (c *rowCounter) skip(batch arrow.RecordBatch) (skipped int64, _ error) {
 // placeNext counts the first of the unplaced bad rows, and reports it unless an earlier run has.
 func (c *rowCounter) placeNext() error {
 	bad, number := c.unplaced[0], c.counted
-	c.unplaced, c.counted = c.unplaced[1:], c.counted+1
+	c.unplaced = c.unplaced[1:]
+	c.counted++
 	if len(c.file.arrivals) > 0 {
 		c.placed = append(c.placed, number)
 	}
@@ -141,6 +145,7 @@ func (c *rowCounter) finish(options formats.Options) error {
 	if !options.KeepEmptyRows {
 		blank += options.Separator
 	}
-	f.endsMidLine = f.Rows > 0 && !f.endsRejected && f.fingerprint != nil && strings.Trim(f.fingerprint.openLine, blank) != ""
+	hasUnterminatedLine := f.fingerprint != nil && strings.Trim(f.fingerprint.unterminatedLine, blank) != ""
+	f.endsMidLine = hasUnterminatedLine && f.Rows > 0 && !f.endsRejected
 	return nil
 }

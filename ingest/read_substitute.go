@@ -16,6 +16,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
+// substitute applies [Field.Substitute] to some cells.
 func substitute(cells *array.String, substitutes map[string]string) *array.String {
 	b := array.NewStringBuilder(memory.DefaultAllocator)
 	for row := range cells.Len() {
@@ -35,8 +36,8 @@ func substitute(cells *array.String, substitutes map[string]string) *array.Strin
 	return b.NewStringArray()
 }
 
-// parse reads cells as a CSV file of one declared column, so that they may be
-// spelled in every way that one can.
+// parseCells converts text to a type. It reads the cells as a CSV file with one declared column, so that
+// it accepts exactly the notations that such a file may use.
 func (r *fileReader) parseCells(ctx context.Context, cells *array.String, name string, t connector.Type) (arrow.Array, error) {
 	var text bytes.Buffer
 	for row := range cells.Len() {
@@ -47,10 +48,12 @@ func (r *fileReader) parseCells(ctx context.Context, cells *array.String, name s
 	}
 	dateFormat := formats.ByColumn{name: cmp.Or(r.cfg.fieldFor(name).DateFormat, r.cfg.DateFormat.For(name))}
 	siblings := formats.Siblings{DecimalCommas: true} // The other columns cannot show that 1.234 has a decimal point.
-	table, err := formats.Open(ctx, csv.Format{}, formats.Input{File: bytes.NewReader(text.Bytes()), Limits: r.cfg.opts.Limits, Siblings: siblings, Options: formats.Options{
+	options := formats.Options{
 		Columns: connector.Columns{{Name: name, Type: t}}, ByPosition: true, HeaderRow: new(0), Separator: ",", QuotedNulls: new(true),
-		Sample: -1, DateFormat: dateFormat, DecimalMark: r.cfg.DecimalMark, Timezone: r.cfg.Timezone,
-	}})
+		Sample: sampleAllRows, DateFormat: dateFormat, DecimalMark: r.cfg.DecimalMark, Timezone: r.cfg.Timezone,
+	}
+	input := formats.Input{File: bytes.NewReader(text.Bytes()), Limits: r.cfg.opts.Limits, Siblings: siblings, Options: options}
+	table, err := formats.Open(ctx, csv.Format{}, input)
 	if err != nil {
 		return nil, err
 	}

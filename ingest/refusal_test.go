@@ -162,7 +162,7 @@ func TestCrashBetweenTheCommitsOfOneRun(t *testing.T) {
 		f.write("bad.csv", "k 2 ")
 		f.write("c.csv", "k 3 y ")
 		left := life
-		_, err := plain.Run(t.Context(), f.from, mortal{f.to, &left}, f.Load)
+		_, err := plain.Run(t.Context(), f.from, crashingConn{f.to, &left}, f.Load)
 		if survived = left >= 0; err == nil {
 			t.Fatalf("crash %d gives no error", life)
 		}

@@ -36,7 +36,7 @@ type reject struct {
 	Cell       string
 	Reason     string
 	Record     string
-	Seq        int64 // its place among the rejects of its run, from 1
+	Seq        int64 // its position among the rejects of its run, from 1
 }
 
 // rejectColumnsV1 is how many columns the table had before it got seq.
@@ -46,13 +46,13 @@ const (
 	// rejectsPerWrite bounds a transaction, since a server's connector holds its primary keys in memory.
 	rejectsPerWrite = 240_000
 
-	// A batch of rejects ends at so many rows, or at about so many bytes of text.
+	// A batch of rejects ends at this many rows, or at about this many bytes of text.
 	rejectsPerBatch     = 4096 // which is the size of a batch of connector.FromSlice
 	rejectBytesPerBatch = 4 << 20
 )
 
-// keepRejects writes those of files whose rows are about to commit. If the run ends before
-// that commit, the next one removes whatever was written.
+// write stores the rejects of files whose rows are about to be committed. If the run ends before that
+// commit, the next run removes them again.
 func (r *rejectsTable) write(ctx context.Context, files []*file) error {
 	batches := &rejectBatches{table: r, files: files}
 	var remaining int64
@@ -61,7 +61,7 @@ func (r *rejectsTable) write(ctx context.Context, files []*file) error {
 	}
 	for ; remaining > 0; remaining -= rejectsPerWrite {
 		if r.spool.size() > spoolMemory {
-			debug.FreeOSMemory() // Go would keep what it has used so far, while an embedded database asks for its own.
+			debug.FreeOSMemory() // The Go runtime would hold on to it just when an embedded database needs memory of its own.
 		}
 		batches.wanted = min(remaining, rejectsPerWrite)
 		if err := r.replaceRows(ctx, nil, batches); err != nil {
@@ -74,11 +74,11 @@ func (r *rejectsTable) write(ctx context.Context, files []*file) error {
 // rejectBatches streams the rejects of some files from the spool.
 type rejectBatches struct {
 	table  *rejectsTable
-	files  []*file // from the one that is being read
+	files  []*file // the first is the one that is being read
 	wanted int64   // how many more rejects the current write takes
 
 	spool *spoolReader // of the first file
-	taken int64        // from that file
+	taken int64        // how many rejects of that file have been read
 	rows  []reject
 }
 
@@ -99,7 +99,10 @@ func (b *rejectBatches) next() (arrow.RecordBatch, error) {
 		}
 		b.taken++
 		b.table.lastSeq++
-		b.rows = append(b.rows, reject{b.table.run.id, f.Table, f.Path, r.Line, r.Column, r.Cell, r.Reason, r.Record, b.table.lastSeq})
+		b.rows = append(b.rows, reject{
+			Run: b.table.run.id, Seq: b.table.lastSeq, TableName: f.Table, File: f.Path,
+			Line: r.Line, ColumnName: r.Column, Cell: r.Cell, Reason: r.Reason, Record: r.Record,
+		})
 		size += len(r.Cell) + len(r.Reason) + len(r.Record)
 	}
 	encoded := connector.FromSlice(b.rows)
@@ -111,11 +114,14 @@ func (b *rejectBatches) next() (arrow.RecordBatch, error) {
 	return encoded.RecordBatch(), nil
 }
 
-// dropRejects removes those that a run wrote for files whose rows did not commit.
+// remove deletes the rejects that a run wrote for files whose rows were not committed.
 func (r *rejectsTable) remove(ctx context.Context, table, run string, files []string) error {
-	return r.replaceRows(ctx, connector.And(connector.Eq("table_name", table), connector.Eq("run", run), connector.In("file", files...)), nil)
+	where := connector.And(connector.Eq("table_name", table), connector.Eq("run", run), connector.In("file", files...))
+	return r.replaceRows(ctx, where, nil)
 }
 
+// replaceRows deletes the rejects that match where, and adds those of add. Either may be nil. It creates
+// the table only if there is something to add.
 func (r *rejectsTable) replaceRows(ctx context.Context, where connector.Filter, add *rejectBatches) error {
 	state, err := readSideCheckpoint[reject](ctx, r.to, r.name, new(checkpointHeader))
 	if err != nil || state.Columns == nil && add == nil {

@@ -31,7 +31,7 @@ type extent struct{ start, end int64 }
 type spooledReject struct {
 	Line                 int64
 	Column, Cell, Record string
-	Reason               string // empty if it is that of the reject before
+	Reason               string // empty if it is the same as in the reject before
 }
 
 // restart forgets the rejects of a file that is about to be read, perhaps not for the first time.
@@ -69,7 +69,8 @@ func (s *rejectSpool) size() int64 { return s.flushed + int64(len(s.buffer)) }
 
 // Write appends bytes for the encoder.
 func (s *rejectSpool) Write(p []byte) (n int, err error) {
-	if s.buffer = append(s.buffer, p...); len(s.buffer) < spoolMemory {
+	s.buffer = append(s.buffer, p...)
+	if len(s.buffer) < spoolMemory {
 		return len(p), nil
 	}
 	if s.temp == nil {

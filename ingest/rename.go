@@ -75,19 +75,27 @@ func (m *renameMatcher) pathFromRoot(d *delivery) (string, bool) {
 	return strings.CutPrefix(d.Root+d.File, m.source.root)
 }
 
-func (m *renameMatcher) matchByPath(now func(*delivery) (string, bool)) {
+// matchByPath matches the deliveries whose paths the load no longer covers, with the file at the path that
+// newPath returns for each.
+func (m *renameMatcher) matchByPath(newPath func(*delivery) (string, bool)) {
 	for _, d := range m.displaced {
-		if name, ok := now(d); ok && m.matches[d] == nil && !m.cfg.covers(d.File) && m.cfg.covers(name) && m.state.deliveries[name] == nil {
-			if f := m.listed[name]; f == nil { // It is deleted, or outside the window.
-				m.matches[d] = &file{File: File{Path: name}}
-			} else if !m.claimed[f] {
-				m.matches[d], m.claimed[f] = f, true
-			}
+		if m.matches[d] != nil || m.cfg.covers(d.File) {
+			continue
+		}
+		name, ok := newPath(d)
+		if !ok || !m.cfg.covers(name) || m.state.deliveries[name] != nil {
+			continue
+		}
+		if f := m.listed[name]; f == nil { // It is deleted, or outside the window.
+			m.matches[d] = &file{File: File{Path: name}}
+		} else if !m.claimed[f] {
+			m.matches[d], m.claimed[f] = f, true
 		}
 	}
 }
 
-// take notes that a file is that of a delivery, and which folders were renamed then.
+// recordMatch records that a file is that of a delivery. If the file kept its name, the match also shows
+// which folders were renamed.
 func (m *renameMatcher) recordMatch(d *delivery, f *file) {
 	m.matches[d], m.claimed[f] = f, true
 	previous, now := d.File, f.Path
@@ -97,6 +105,7 @@ func (m *renameMatcher) recordMatch(d *delivery, f *file) {
 	}
 }
 
+// logMoves logs each match as a move, and applies it to the load state.
 func (m *renameMatcher) logMoves() {
 	var moves []Entry
 	for _, d := range m.displaced {
@@ -116,9 +125,16 @@ func (m *renameMatcher) logMoves() {
 	m.notes.addf("%d files were loaded under other paths, such as %s, which is now %s", len(moves), moves[0].MovedFrom, moves[0].File)
 }
 
-// lost returns the strays that have rows or are copies, and have left their place since the last run.
-func (m *renameMatcher) lostDeliveries(ctx context.Context) []*delivery {
-	return slices.DeleteFunc(slices.Clone(m.displaced), func(d *delivery) bool {
-		return m.matches[d] != nil || d.rows() == 0 && !d.isCopy() || d.deleted || !m.cfg.covers(d.File) && !m.isVacated(ctx, d)
-	})
+// lostDeliveries returns the displaced deliveries that are still worth searching for.
+func (m *renameMatcher) lostDeliveries(ctx context.Context) (lost []*delivery) {
+	for _, d := range m.displaced {
+		if m.matches[d] != nil || d.deleted || d.rows() == 0 && !d.isCopy() {
+			continue
+		}
+		// If the load no longer covers the path and its folder still has files, the file is probably still there.
+		if m.cfg.covers(d.File) || m.isVacated(ctx, d) {
+			lost = append(lost, d)
+		}
+	}
+	return lost
 }

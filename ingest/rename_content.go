@@ -9,10 +9,11 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// byContent knows a file by what a rename keeps: its content and its modification time.
+// matchByContent recognizes a file by what a rename keeps: its content and its modification time.
 func (m *renameMatcher) matchByContent(ctx context.Context) {
-	m.forEachIdentical(ctx, func(_ string, size, modified int64) string { return fmt.Sprint(size, modified) }, func(d *delivery, f *file) bool {
-		if date, _ := m.cfg.pattern.Match(d.File); m.cfg.covers(d.File) && !date.Equal(f.Date) || m.cfg.Mode == Mirror && f.previous != nil {
+	sizeAndTime := func(_ string, size, modified int64) string { return fmt.Sprint(size, modified) }
+	m.forEachIdentical(ctx, sizeAndTime, func(d *delivery, f *file) bool {
+		if m.isOtherFile(d, f) {
 			return false
 		}
 		if isRotatedOrCompressed(f.Path, d.File) && m.isStillInPlace(ctx, d) { // It is a copy that kept the modification time.
@@ -24,9 +25,11 @@ func (m *renameMatcher) matchByContent(ctx context.Context) {
 	})
 }
 
-// refuseCopies fails the files of which only the user can tell whether they are new.
+// refuseCopies fails each file that has the name and content of a delivery that the load no longer covers.
+// Only the user can tell whether such a file is new.
 func (m *renameMatcher) refuseCopies(ctx context.Context) {
-	m.forEachIdentical(ctx, func(name string, size, _ int64) string { return fmt.Sprint(size, "/", path.Base(name)) }, func(d *delivery, f *file) bool {
+	sizeAndName := func(name string, size, _ int64) string { return fmt.Sprint(size, "/", path.Base(name)) }
+	m.forEachIdentical(ctx, sizeAndName, func(d *delivery, f *file) bool {
 		if f.previous != nil || m.cfg.covers(d.File) || d.rows() == 0 || d.deleted && m.cfg.Mode == Mirror {
 			return false
 		}
@@ -36,27 +39,40 @@ func (m *renameMatcher) refuseCopies(ctx context.Context) {
 	})
 }
 
-// match offers each file the strays with its key and its content, until one is taken.
-func (m *renameMatcher) forEachIdentical(ctx context.Context, key func(path string, size, modified int64) string, take func(*delivery, *file) bool) {
-	like := map[string]map[string][]*delivery{} // by key and checksum
+// forEachIdentical pairs unclaimed files with the unmatched deliveries that have the same key and the same
+// checksum. For each file it calls visit with one such delivery after another, until visit returns true.
+// The key comes from the listing, so only the files with a matching key have to be read.
+func (m *renameMatcher) forEachIdentical(ctx context.Context, key func(path string, size, modified int64) string, visit func(*delivery, *file) bool) {
+	byKey := map[string]map[string][]*delivery{} // by key, and then by checksum
 	for _, d := range m.displaced {
-		if k := key(d.File, d.Size, d.Modified.UnixMicro()); m.matches[d] == nil {
-			if like[k] == nil {
-				like[k] = map[string][]*delivery{}
-			}
-			like[k][d.Checksum] = append(like[k][d.Checksum], d)
-		}
-	}
-	for _, f := range m.files.all {
-		if len(like) == 0 || m.claimed[f] || !f.isPending() {
+		if m.matches[d] != nil {
 			continue
 		}
-		if sums := like[key(f.Path, f.Size, f.Modified.UnixMicro())]; sums != nil {
-			if err := m.ensureChecksum(ctx, f); err != nil {
-				f.fail(err)
-			} else if i := slices.IndexFunc(sums[f.Checksum], func(d *delivery) bool { return take(d, f) }); i >= 0 && m.claimed[f] {
-				sums[f.Checksum] = slices.Delete(sums[f.Checksum], i, i+1)
-			}
+		k := key(d.File, d.Size, d.Modified.UnixMicro())
+		if byKey[k] == nil {
+			byKey[k] = map[string][]*delivery{}
+		}
+		byKey[k][d.Checksum] = append(byKey[k][d.Checksum], d)
+	}
+	if len(byKey) == 0 {
+		return
+	}
+	for _, f := range m.files.all {
+		if m.claimed[f] || !f.isPending() {
+			continue
+		}
+		byChecksum := byKey[key(f.Path, f.Size, f.Modified.UnixMicro())]
+		if byChecksum == nil {
+			continue
+		}
+		if err := m.ensureChecksum(ctx, f); err != nil {
+			f.fail(err)
+			continue
+		}
+		candidates := byChecksum[f.Checksum]
+		i := slices.IndexFunc(candidates, func(d *delivery) bool { return visit(d, f) })
+		if i >= 0 && m.claimed[f] { // The delivery has found its file.
+			byChecksum[f.Checksum] = slices.Delete(candidates, i, i+1)
 		}
 	}
 }

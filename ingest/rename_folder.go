@@ -8,6 +8,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
+// inRenamedFolder returns the new path of a delivery, if other matches have shown that a folder above it
+// was renamed, and that folder is gone.
 func (m *renameMatcher) inRenamedFolder(d *delivery) (string, bool) {
 	for folder := path.Dir(d.File); folder != path.Dir(folder); folder = path.Dir(folder) {
 		if now, ok := m.renamedFolders[folder]; ok && !connector.IsURL(d.File) && !m.source.HasFolder(folder) {
@@ -17,15 +19,15 @@ func (m *renameMatcher) inRenamedFolder(d *delivery) (string, bool) {
 	return "", false
 }
 
-// placeOf returns the path of a delivery as it is spelled from this run's root.
+// currentPath returns the path of a delivery relative to this run's root, or else as it was logged.
 func (m *renameMatcher) currentPath(d *delivery) string {
-	if name, ok := strings.CutPrefix(d.Root+d.File, m.source.root); ok {
+	if name, ok := m.pathFromRoot(d); ok {
 		return name
 	}
 	return d.File
 }
 
-// isVacated tells whether the folder of a delivery has no files any more, or none that can be listed.
+// isVacated reports whether the folder of a delivery has no files any more, or none that can be listed.
 func (m *renameMatcher) isVacated(ctx context.Context, d *delivery) bool {
 	folder, _ := path.Split(m.currentPath(d))
 	if _, known := m.vacated[folder]; !known && folder != "" {
@@ -38,13 +40,13 @@ func (m *renameMatcher) isVacated(ctx context.Context, d *delivery) bool {
 	return m.vacated[folder]
 }
 
-// refuseNamesakes stops at a new folder that may be an old one, renamed and with all
-// its files rewritten. Their earlier rows would stay beside the new.
+// refuseAmbiguousFolders returns an error for a new folder that may be an old one, renamed and with all its
+// files rewritten. If that were loaded, the earlier rows of those files would stay beside the new ones.
 func (m *renameMatcher) refuseAmbiguousFolders(ctx context.Context) error {
 	if !m.cfg.pathIsData() {
 		return nil
 	}
-	lost := map[string]*delivery{}
+	lost := map[string]*delivery{} // by file name
 	for _, d := range m.lostDeliveries(ctx) {
 		lost[path.Base(d.File)] = d
 	}
@@ -53,12 +55,16 @@ func (m *renameMatcher) refuseAmbiguousFolders(ctx context.Context) error {
 	}
 	inUse := map[string]bool{} // the folders from which the load has files
 	for name := range m.state.deliveries {
-		for folder := name; m.cfg.covers(name) && folder != path.Dir(folder) && !inUse[path.Dir(folder)]; folder = path.Dir(folder) {
-			inUse[path.Dir(folder)] = true
+		if !m.cfg.covers(name) {
+			continue
+		}
+		for child := name; child != path.Dir(child) && !inUse[path.Dir(child)]; child = path.Dir(child) {
+			inUse[path.Dir(child)] = true
 		}
 	}
 	for _, f := range m.files.all {
-		if d := lost[path.Base(f.Path)]; d != nil && !m.claimed[f] && !inUse[firstDifferingFolder(f.Path, m.currentPath(d))] {
+		d := lost[path.Base(f.Path)]
+		if d != nil && !m.claimed[f] && !inUse[firstDifferingFolder(f.Path, m.currentPath(d))] {
 			return invalid("%s has the name of %s, which is loaded, and whose folder is now empty or gone; if that was renamed, "+
 				"let the path cover both or make a full refresh, and if its rows are to stay, put any file there for one run", f.Path, m.currentPath(d))
 		}
@@ -66,7 +72,8 @@ func (m *renameMatcher) refuseAmbiguousFolders(ctx context.Context) error {
 	return nil
 }
 
-// fork returns the first folder of a file that another is not in, or else its last.
+// firstDifferingFolder returns the topmost folder above a file that does not also hold the path other.
+// If there is none, it returns the file's own folder.
 func firstDifferingFolder(file, other string) string {
 	folder := path.Dir(file)
 	for above := path.Dir(folder); above != path.Dir(above) && !strings.HasPrefix(other, above+"/"); above = path.Dir(above) {

@@ -1,30 +1,31 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
-
-	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// byBeginning knows a file that has also grown, or was copied or compressed, as logs
-// are when they rotate: it begins with a delivery that is no longer at its own path.
+// matchByPrefix recognizes a file that has also grown, or was copied or compressed, as happens to logs
+// when they rotate. Such a file begins with a delivery that is no longer at its own path.
 func (m *renameMatcher) matchByPrefix(ctx context.Context) error {
 	lost, err := m.dropGrownInPlace(ctx, m.lostDeliveries(ctx))
 	if err != nil || len(lost) == 0 {
 		return err
 	}
 	m.releaseCopies(lost)
-	files := slices.DeleteFunc(slices.Clone(m.files.all), func(f *file) bool { return m.claimed[f] || !f.isPending() })
+	files := slices.DeleteFunc(slices.Clone(m.files.all), func(f *file) bool {
+		alreadyCompared := len(lost) == 1 && f.previous == lost[0] && f.fingerprint != nil
+		return m.claimed[f] || !f.isPending() || alreadyCompared
+	})
 	wanted := prefixesOf(lost)
-	files = slices.DeleteFunc(files, func(f *file) bool { return len(lost) == 1 && f.previous == lost[0] && f.fingerprint != nil })
 	if err := m.fingerprintAll(ctx, files, func(*file) prefixes { return wanted }); err != nil {
 		return err
 	}
-	like := m.indexByChecksum(lost)
+	lostByChecksum := m.indexByChecksum(lost)
 	for _, f := range files {
-		if err := m.matchLongestPrefix(f, like); err != nil {
+		if err := m.matchLongestPrefix(f, lostByChecksum); err != nil {
 			return err
 		}
 	}
@@ -33,7 +34,8 @@ func (m *renameMatcher) matchByPrefix(ctx context.Context) error {
 	return nil
 }
 
-// preferOriginals gives a renamed copy the delivery of its original, if that is lost and had the same content.
+// preferOriginals corrects the match of a file with the record of a copy. If the copy's original is lost
+// and had the same content, the file gets the original's delivery instead, since that has the rows.
 func (m *renameMatcher) preferOriginals(lost []*delivery) {
 	for _, record := range m.displaced {
 		if !record.isCopy() || m.matches[record] == nil {
@@ -47,22 +49,24 @@ func (m *renameMatcher) preferOriginals(lost []*delivery) {
 	}
 }
 
-// releaseCopies lets the unchanged copies of lost deliveries adopt them.
+// releaseCopies unclaims the unchanged copies of lost deliveries, so that each can take over its original's delivery.
 func (m *renameMatcher) releaseCopies(lost []*delivery) {
 	for _, f := range m.files.all {
-		if f.previous.isCopy() && f.previous.isSameVersion(f) && slices.ContainsFunc(lost, func(d *delivery) bool { return d.hasCopy(f.previous) }) {
+		isOriginal := func(d *delivery) bool { return d.hasCopy(f.previous) }
+		if f.previous.isCopy() && f.previous.isSameVersion(f) && slices.ContainsFunc(lost, isOriginal) {
 			m.claimed[f] = false
 		}
 	}
 }
 
-// dropGrownInPlace returns the deliveries that are not at the start of the file at their own
-// path. Looking there first keeps the work linear: the search among all files costs a
-// checksum for each pair of a file and a shorter delivery.
+// dropGrownInPlace removes from lost the deliveries whose files have only grown, at their own paths.
+// Looking there first keeps the work linear, since the search among all files costs a checksum for
+// each pair of a file and a shorter delivery.
 func (m *renameMatcher) dropGrownInPlace(ctx context.Context, lost []*delivery) ([]*delivery, error) {
 	var files []*file
 	for _, d := range lost {
-		if f := m.listed[d.File]; f != nil && !m.claimed[f] && f.isPending() && !d.isCopy() { // A copy that grew may have all of its original.
+		// A copy is left to the full search, because it may have grown into all of its original.
+		if f := m.listed[d.File]; f != nil && !m.claimed[f] && f.isPending() && !d.isCopy() {
 			files = append(files, f)
 		}
 	}
@@ -71,11 +75,12 @@ func (m *renameMatcher) dropGrownInPlace(ctx context.Context, lost []*delivery) 
 	}
 	return slices.DeleteFunc(lost, func(d *delivery) bool {
 		f := m.listed[d.File]
-		if f == nil || d.isCopy() {
+		switch {
+		case f == nil || d.isCopy():
 			return false
-		} else if f.Status == Waiting && m.isStillInPlace(ctx, d) { // It is being written, and must not lose its delivery to a copy.
+		case f.Status == Waiting && m.isStillInPlace(ctx, d): // It is being written, and must not lose its delivery to a copy.
 			return true
-		} else if !f.fingerprint.beginsWith(d) {
+		case !f.fingerprint.beginsWith(d):
 			return false
 		}
 		m.claimed[f], f.scannedFor = true, d
@@ -93,19 +98,23 @@ func (m *renameMatcher) isStillInPlace(ctx context.Context, d *delivery) bool {
 	return found.beginsWith(d)
 }
 
-// offer lets a file adopt a delivery with which it begins: the longest, and of equals one with its name.
-func (m *renameMatcher) matchLongestPrefix(f *file, like map[string][]*delivery) error {
+// matchLongestPrefix matches a file with a lost delivery with which it begins. It prefers the longest, and
+// among equals one with the file's name. lostByChecksum comes from indexByChecksum.
+func (m *renameMatcher) matchLongestPrefix(f *file, lostByChecksum map[string][]*delivery) error {
 	if f.fingerprint == nil {
 		return nil
 	}
 	for _, prefix := range slices.Backward(f.fingerprint.prefixes) {
-		for _, key := range []string{prefix.Checksum + "/" + path.Base(f.Path), prefix.Checksum} {
-			for len(like[key]) > 0 && m.matches[like[key][0]] != nil {
-				like[key] = like[key][1:]
+		for _, key := range checksumKeys(prefix.Checksum, f.Path) {
+			candidates := lostByChecksum[key]
+			for len(candidates) > 0 && m.matches[candidates[0]] != nil {
+				candidates = candidates[1:]
 			}
-			if m.claimed[f] || len(like[key]) == 0 {
+			lostByChecksum[key] = candidates
+			if m.claimed[f] || len(candidates) == 0 {
 				continue
-			} else if err := m.matchIfSameFile(like[key][0], f); err != nil {
+			}
+			if err := m.matchIfSameFile(candidates[0], f); err != nil {
 				return err
 			}
 		}
@@ -113,47 +122,54 @@ func (m *renameMatcher) matchLongestPrefix(f *file, like map[string][]*delivery)
 	return nil
 }
 
-// scanAll looks for prefixes in files, and fails the files that it cannot read.
+// checksumKeys returns the keys under which indexByChecksum lists some content: first with its file's name, and then without.
+func checksumKeys(checksum, file string) [2]string {
+	return [2]string{checksum + "/" + path.Base(file), checksum}
+}
+
+// fingerprintAll looks for prefixes in files, and fails the files that it cannot read.
 func (m *renameMatcher) fingerprintAll(ctx context.Context, files []*file, wanted func(*file) prefixes) error {
-	return parallel.InOrder(ctx, files, func(f *file) (struct{}, error) {
+	return forEachFile(ctx, files, func(f *file) error {
 		object, err := m.source.openObject(ctx, f.Path, f.version)
-		if err == nil {
-			defer object.Close()
-			err = m.source.fingerprintFile(ctx, f, object, wanted(f))
-		}
 		if err != nil {
-			f.fail(err)
+			return err
 		}
-		return struct{}{}, nil
-	}, nil, nil)
+		defer object.Close()
+		return m.source.fingerprintFile(ctx, f, object, wanted(f))
+	})
 }
 
-// queues lists deliveries by checksum, and by checksum and name. Those that were
-// overwritten come first, and copies last.
+// indexByChecksum lists deliveries under their checksumKeys, in the order in which to try them. Originals
+// come before copies, and within each group, those whose path now has other content come first.
 func (m *renameMatcher) indexByChecksum(lost []*delivery) map[string][]*delivery {
-	like := map[string][]*delivery{}
-	for _, overwritten := range []bool{true, false} {
-		for _, d := range lost {
-			if named := d.content.Checksum + "/" + path.Base(d.File); overwritten == (m.listed[d.File] != nil) {
-				like[d.content.Checksum], like[named] = append(like[d.content.Checksum], d), append(like[named], d)
-			}
+	rank := func(d *delivery) (rank int) {
+		if d.isCopy() {
+			rank += 2
+		}
+		if m.listed[d.File] == nil {
+			rank++
+		}
+		return rank
+	}
+	byRank := func(a, b *delivery) int { return cmp.Compare(rank(a), rank(b)) }
+	index := map[string][]*delivery{}
+	for _, d := range slices.SortedStableFunc(slices.Values(lost), byRank) {
+		for _, key := range checksumKeys(d.content.Checksum, d.File) {
+			index[key] = append(index[key], d)
 		}
 	}
-	for key, queue := range like {
-		originals := slices.DeleteFunc(slices.Clone(queue), (*delivery).isCopy)
-		like[key] = append(originals, slices.DeleteFunc(queue, func(d *delivery) bool { return !d.isCopy() })...)
-	}
-	return like
+	return index
 }
 
-// await leaves deliveries as they are while a file that may have them cannot be read.
+// waitForUnreadFiles protects the lost deliveries that may be in a file that cannot be read yet. Until it
+// can, they count neither as deleted nor as overwritten.
 func (m *renameMatcher) waitForUnreadFiles(lost []*delivery) {
 	unread := slices.DeleteFunc(slices.Clone(m.files.all), func(f *file) bool {
 		undecodable := f.isPending() && f.fingerprint == nil // It may be half compressed.
 		return m.claimed[f] || f.Status != Waiting && f.Status != Failed && !undecodable
 	})
 	for _, d := range lost {
-		successor := m.listed[d.File]
+		successor := m.listed[d.File] // the file that is now at the delivery's path, if any
 		i := slices.IndexFunc(unread, func(f *file) bool {
 			return f != successor && (f.Size >= d.content.Size || m.cfg.framingOf(f.Path).compression != "")
 		})

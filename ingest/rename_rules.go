@@ -1,55 +1,53 @@
 package ingest
 
-import (
-	"path"
-	"regexp"
-)
+import "path"
 
-// telling is the size from which one file does not begin with another by chance,
-// unless that is little more than a header.
+// minDistinctiveSize is the size from which one file does not begin with another by chance, unless that
+// other file is little more than a header.
 const minDistinctiveSize = 1 << 10
 
-// isTelling reports whether a delivery is too long for a file to begin with it by chance.
+// isDistinctive reports whether a delivery is too long for a file to begin with it by chance.
 func (d *delivery) isDistinctive() bool { return d.content.Size >= minDistinctiveSize && d.rows() > 1 }
 
-// adopt gives a file the delivery with which it begins, unless it is another.
-func (m *renameMatcher) matchIfSameFile(d *delivery, f *file) error {
+// isOtherFile reports whether a file cannot be that of a delivery, whatever its content. That is so if the
+// two have different dates in their paths, or if Mirror already has rows under the file's path.
+func (m *renameMatcher) isOtherFile(d *delivery, f *file) bool {
 	date, _ := m.cfg.pattern.Match(d.File)
-	covered, overwritten := m.cfg.covers(d.File), m.listed[d.File] != nil
-	grew, namesake := f.fingerprint.body.Size > d.content.Size, path.Base(d.File) == path.Base(f.Path)
+	hasOtherDate := m.cfg.covers(d.File) && !date.Equal(f.Date)
+	return hasOtherDate || m.cfg.Mode == Mirror && f.previous != nil
+}
+
+// matchIfSameFile takes a file that begins with a lost delivery, and matches the two unless that is chance.
+// It returns an error if it cannot tell, and a wrong guess would lose rows or load them twice.
+func (m *renameMatcher) matchIfSameFile(d *delivery, f *file) error {
+	covered := m.cfg.covers(d.File)
+	sameName := path.Base(d.File) == path.Base(f.Path)
+	if m.isOtherFile(d, f) || !covered && !sameName {
+		return nil
+	}
+	grew := f.fingerprint.body.Size > d.content.Size
+	overwritten := m.listed[d.File] != nil // The delivery's path now has other content.
 	compression := m.cfg.framingOf(f.Path).compression
 	recompressed := compression != m.cfg.framingOf(d.File).compression || compression != "" && f.Checksum != d.Checksum
-	vacant := f.previous == nil || m.matches[f.previous] != nil || f.previous.rows() == 0
+	pathWasFree := f.previous == nil || m.matches[f.previous] != nil || f.previous.rows() == 0
+
+	movedWithFolder := sameName && (!covered || m.renamedFolders[path.Dir(d.File)] == path.Dir(f.Path))
+	looksRotated := isRotated(d.File, f.Path) && (recompressed || overwritten && (grew || pathWasFree))
+	date, _ := m.cfg.pattern.Match(d.File)
+	isInWindow := m.source.window.contains(date, d.Modified)
 	switch {
-	case covered && !date.Equal(f.Date), !covered && !namesake, m.cfg.Mode == Mirror && f.previous != nil: // It is another file.
 	case d.isCopy(): // It has no rows that a longer file could continue.
 		if !grew && f.Path != d.File && liveName(f.Path) == liveName(d.File) {
 			m.recordMatch(d, f)
 		}
 	case d.hasCopy(f.previous), covered && isRotatedOrCompressed(f.Path, d.File):
 		m.recordMatch(d, f)
-	case !grew && !recompressed && !overwritten: // The same again, after the first was deleted.
-	case d.isDistinctive(),
-		namesake && (!covered || m.renamedFolders[path.Dir(d.File)] == path.Dir(f.Path)),
-		isRotated(d.File, f.Path) && (recompressed || overwritten && (grew || vacant)):
+	case !grew && !recompressed && !overwritten: // The same content was delivered again, after the first file was deleted.
+	case d.isDistinctive(), movedWithFolder, looksRotated:
 		m.recordMatch(d, f)
-	case len(m.cfg.Key) == 0 && !m.cfg.opts.FullRefresh && (overwritten || m.source.window.contains(date, d.Modified)):
+	case len(m.cfg.Key) == 0 && !m.cfg.opts.FullRefresh && (overwritten || isInWindow):
 		return invalid("%s begins with all that was loaded from %s, which is too short to tell whether it was renamed; "+
 			"if it was, give it that name again for one run, and if it is a new delivery, take it away for one run", f.Path, d.File)
 	}
 	return nil
-}
-
-var generationSuffix, dateSuffix = regexp.MustCompile(`\.(\d+|gz|zst)\b`), regexp.MustCompile(`[-_]\d+`)
-
-// isRotated tells whether a file is named as a log is once it has rotated: app.csv
-// becomes app.1.csv, app.csv.2.gz or app-2026-03-25.csv.
-func isRotated(previous, now string) bool {
-	if previous, now = path.Base(previous), path.Base(now); previous == now {
-		return false
-	} else if liveName(now) == previous {
-		return true
-	}
-	previous, now = generationSuffix.ReplaceAllString(previous, ""), generationSuffix.ReplaceAllString(now, "")
-	return now == previous || dateSuffix.ReplaceAllString(now, "") == previous
 }

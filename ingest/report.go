@@ -9,13 +9,13 @@ import (
 
 // A Report tells what a run did, or in a dry run what it would do.
 type Report struct {
-	Run    string   `json:"run"` // as in the log
+	Run    string   `json:"run"` // the ID of the run, as in [Entry.Run]
 	Tables []Table  `json:"tables"`
 	Files  []File   `json:"files"`           // by table, and then by path
-	Notes  []string `json:"notes,omitempty"` // what was decided without being declared
+	Notes  []string `json:"notes,omitempty"` // what the run decided on its own, such as to read a column as text
 }
 
-// A Table is a destination of a run.
+// A Table is a table that a run loads into.
 type Table struct {
 	Name    string            `json:"name"`
 	Columns connector.Columns `json:"columns"` // with the tracking columns; nil if it does not exist
@@ -28,7 +28,7 @@ type Table struct {
 	Losses []effects.Loss `json:"losses,omitempty"`
 }
 
-// A File is one that a load names, and what became of it.
+// A File is a file that a load's path matches, and what became of it.
 type File struct {
 	Path     string    `json:"path"`
 	Table    string    `json:"table"`
@@ -40,12 +40,12 @@ type File struct {
 	Status   Status `json:"status,omitempty"`
 	Checksum string `json:"checksum,omitempty"` // "sha256:" and hexadecimal digits, if it was read
 	Rows     int64  `json:"rows"`               // read from it by this run
-	Rejected int64  `json:"rejected,omitempty"` // bad rows, beside those
+	Rejected int64  `json:"rejected,omitempty"` // its bad rows, which Rows does not count
 	Archive  string `json:"archive,omitempty"`  // where this run moved it
 	Err      error  `json:"-"`                  // why it failed, or could not be archived
 }
 
-// A Class compares a file with what has been loaded.
+// A Class says how a file compares with what has been loaded from its path.
 type Class string
 
 // The classes.
@@ -63,7 +63,7 @@ type Status string
 const (
 	Loaded  Status = "loaded"
 	Failed  Status = "failed"  // none of its rows are loaded, and the next run tries again
-	Skipped Status = "skipped" // it is unchanged; the log has that only if it was touched
+	Skipped Status = "skipped" // it is unchanged; this is logged only if the file was touched
 	Gone    Status = "deleted"
 	Waiting Status = "waiting" // it is still changing, or has to be loaded with one that is not ready
 )
@@ -72,6 +72,6 @@ const (
 const (
 	Archived    Status = "archived"
 	Moved       Status = "moved"       // it was loaded under another path
-	Started     Status = "started"     // its run is under way, or was killed and is the latest
+	Started     Status = "started"     // its run is under way, or was killed and no run has followed it yet
 	Interrupted Status = "interrupted" // its run ended before the table changed
 )

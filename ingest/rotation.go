@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// When a log rotates, content passes from one path to another. The functions in this file
-// keep its rows in the table exactly once while it does.
+// When a log file rotates, its content passes from one path to another. The code here keeps its rows
+// in the table exactly once while that happens.
 
 // A rotationTracker knows which files of a run hold content that was loaded from other paths.
 type rotationTracker struct {
@@ -21,12 +21,12 @@ type rotationTracker struct {
 // A dependency says that a file may be committed only together with another.
 type dependency struct{ file, on *file }
 
-// holdDependents leaves to wait the files that depend on one that has failed or waits. It is
-// called before each attempt to commit.
+// holdDependents postpones the files that depend on one that has failed or waits. It is called before
+// each attempt to commit.
 func (r *rotationTracker) holdDependents(ctx context.Context) error {
 	for _, f := range r.files.all {
 		if f.copyOf != nil && f.isPending() {
-			f.loadedAt = f.copyOf.loadedAt // So they are archived side by side, where a full refresh compares them.
+			f.loadedAt = f.copyOf.loadedAt // The two are then archived in one folder, where a full refresh compares them.
 		}
 	}
 	isHeld := func(f *file) bool { return f.Status == Failed || f.Status == Waiting }
@@ -49,7 +49,7 @@ func (r *rotationTracker) holdDependents(ctx context.Context) error {
 	return nil
 }
 
-// withDependencies returns the files of a batch that are in hand, and those in hand on which they depend.
+// withDependencies returns the pending files of a batch, and the pending files on which they depend.
 func (r *rotationTracker) withDependencies(ctx context.Context, batch []*file) ([]*file, error) {
 	all, err := r.dependencies(ctx)
 	if err != nil {
@@ -66,8 +66,9 @@ func (r *rotationTracker) withDependencies(ctx context.Context, batch []*file) (
 	return batch, nil
 }
 
-// dependencies ties each copy to its original. In Mirror it also ties the removal of a rotated log's rows
-// under its old name to their loading under the new. The first alone would lose them, and the second double them.
+// dependencies ties each copy to its original. In Mirror it also ties a rotated log's old path to its new
+// one. Removing the rows under the old name alone would lose them, and loading them under the new name
+// alone would double them.
 func (r *rotationTracker) dependencies(ctx context.Context) (all []dependency, _ error) {
 	for _, f := range r.files.all {
 		if f.copyOf != nil {
@@ -99,9 +100,10 @@ func (r *rotationTracker) dependencies(ctx context.Context) (all []dependency, _
 	return all, nil
 }
 
-// wasRotated reports whether another file has the content of a delivery, and delivers it in this run. That
-// is what becomes of a rotated log in the modes that do not follow a file to its new name. It also
-// reports whether an earlier run found a rotated copy, after which the log was due to be truncated.
+// wasRotated reports whether a delivery has left its path because its log was rotated. That is so in two cases:
+//
+//   - An earlier run found a rotated copy of it, after which the log was due to be truncated.
+//   - The mode does not follow a file to its new name, and a pending file begins with the delivery.
 func (r *rotationTracker) wasRotated(ctx context.Context, d *delivery) (bool, error) {
 	isRotatedCopy := func(f *file) bool {
 		return d.hasCopy(f.previous) && uncompressedName(f.Path) != uncompressedName(d.File)
@@ -116,21 +118,22 @@ func (r *rotationTracker) wasRotated(ctx context.Context, d *delivery) (bool, er
 	if err != nil {
 		return false, err
 	}
-	return slices.ContainsFunc(found.byContent[d.content], func(f *file) bool { return f.isPending() }), nil
+	return slices.ContainsFunc(found.byContent[d.content], (*file).isPending), nil
 }
 
 // successors are the files to which the content of deliveries may have passed.
 type successors struct {
 	byContent  map[contentID][]*file // those that begin with it
-	unreadable map[string][]*file    // by their live names
-	copies     map[string][]*file    // that an earlier run found, by the paths of their originals
+	unreadable map[string][]*file    // those that could not be fingerprinted, by their live names
+	copies     map[string][]*file    // the copies that an earlier run found, by the paths of their originals
 }
 
 func (s *successors) copiesOf(d *delivery) []*file {
 	return slices.DeleteFunc(slices.Clone(s.copies[d.File]), func(f *file) bool { return !d.hasCopy(f.previous) })
 }
 
-// findSuccessors reads the new and rewritten files, once in a run.
+// findSuccessors looks for lost content in the new and rewritten files. It reads them only once in a run.
+// It may be called while a commit is reading the same files.
 func (r *rotationTracker) findSuccessors(ctx context.Context) (*successors, error) {
 	if r.successors != nil {
 		return r.successors, nil
@@ -150,7 +153,7 @@ func (r *rotationTracker) findSuccessors(ctx context.Context) (*successors, erro
 		if len(lost) == 0 || f.Size == 0 || !f.isUnloaded(r.cfg.Mode) {
 			continue
 		}
-		// peek records an error in the file that it is given. It gets a separate value, because a
+		// fingerprintLatest records an error in the file that it is given. It gets a separate value, because a
 		// commit may be using f on another goroutine, and only that commit may mark f as failed.
 		listed := &file{File: File{Path: f.Path}, version: f.version}
 		found, _, _ := r.source.fingerprintLatest(ctx, listed, wanted)

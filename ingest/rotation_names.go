@@ -58,8 +58,8 @@ func liveName(rotated string) string {
 	return folder + name
 }
 
-// formatName returns the name whose extension tells how to read a file. That is its path, less a rotation
-// mark that follows the extension of a text format: app.csv.2.gz is read as app.csv.gz would be.
+// formatName returns the name whose extension tells how to read a file. That is the file's path, without
+// any rotation mark that follows the extension of a text format. So app.csv.2.gz is read as app.csv.gz is.
 func (s *spec) formatName(file string) string {
 	if filescan.FormatOf(file) != "" {
 		return file
@@ -75,4 +75,31 @@ func (s *spec) formatName(file string) string {
 		return file
 	}
 	return name
+}
+
+// isRotatedOrCompressed reports whether the path form is what rotating or compressing makes of the path original.
+func isRotatedOrCompressed(form, original string) bool {
+	plain := uncompressedName(form)
+	if plain == uncompressedName(original) {
+		return form != original && form != plain
+	}
+	return liveName(form) == uncompressedName(original)
+}
+
+var (
+	generationSuffix = regexp.MustCompile(`\.(\d+|gz|zst)\b`)
+	dateSuffix       = regexp.MustCompile(`[-_]\d+`)
+)
+
+// isRotated reports whether a file is named as a log is once it has rotated: app.csv
+// becomes app.1.csv, app.csv.2.gz or app-2026-03-25.csv.
+func isRotated(previous, now string) bool {
+	previous, now = path.Base(previous), path.Base(now)
+	if previous == now {
+		return false
+	} else if liveName(now) == previous {
+		return true
+	}
+	previous, now = generationSuffix.ReplaceAllString(previous, ""), generationSuffix.ReplaceAllString(now, "")
+	return now == previous || dateSuffix.ReplaceAllString(now, "") == previous
 }

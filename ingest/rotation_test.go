@@ -105,7 +105,7 @@ func TestShortFilesThatBeginAlikeLoseNoRows(t *testing.T) {
 			f.write("x/shop1.csv", "k,v 3,c ")
 			f.write("x/shop10.csv", "k,v 1,a 2,b ")
 		}},
-		"namesake": {"k,v 1,a ", func(f *fixture) {
+		"same name": {"k,v 1,a ", func(f *fixture) {
 			f.remove("x/shop1.csv")
 			f.write("y/shop1.csv", "k,v 1,a 2,b ")
 		}},

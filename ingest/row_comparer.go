@@ -22,8 +22,8 @@ type rowComparer struct {
 	mu sync.Mutex // lets beginsWithStoredRows read the table for one file at a time
 }
 
-// isTruncated reports whether the table has the rows of a file from its last delivery, except
-// for the last row, which is cut short.
+// isTruncated reports whether a file is only the start of its previous delivery. The table must have all
+// its rows from that delivery, except that the file's last row is cut short.
 func (c *rowComparer) isTruncated(ctx context.Context, f *file) (bool, error) {
 	rows, ok := c.readForComparison(ctx, f)
 	if !ok {
@@ -35,7 +35,8 @@ func (c *rowComparer) isTruncated(ctx context.Context, f *file) (bool, error) {
 		return false, err
 	}
 	defer end()
-	// With a key, the table lacks the rows that lost to others. Those cannot be compared.
+	// absent counts the delivery's rows that are not in the table. With a key, those are the rows that lost
+	// to others, and they cannot be compared. unmatched counts the file's rows that are not in the table.
 	absent, unmatched := previous.rows(), rows.count
 	lastIsCut, lastIsWhole := false, false
 	for stored.Next() {
@@ -56,7 +57,7 @@ func (c *rowComparer) isTruncated(ctx context.Context, f *file) (bool, error) {
 	if err := stored.Err(); err != nil || unmatched > max(0, absent) {
 		return false, err
 	}
-	if previous.lastRow == lastRowComplete { // The file's writer ends its lines, and 1.5 may be what is left of 1.50.
+	if previous.lastRow == lastRowComplete { // Its writer ends each line, so even a whole value is suspect: 1.5 may be the start of 1.50.
 		return rows.last == nil || lastIsCut || lastIsWhole || unmatched < absent, nil
 	}
 	return rows.last == nil || lastIsCut && !lastIsWhole, nil
@@ -78,6 +79,7 @@ func (c *comparedRows) hash(cells []string) (hash uint64) {
 	return hash
 }
 
+// add makes cells the last row, and counts the row that was last until now.
 func (c *comparedRows) add(cells []string) {
 	if c.last != nil {
 		c.counts[c.hash(c.last)]++
@@ -86,34 +88,37 @@ func (c *comparedRows) add(cells []string) {
 	c.last = slices.Clone(cells)
 }
 
-// readForComparison returns false for a file that has no rows, or that does not fit the table. Loading it reports that.
+// readForComparison reads all the rows of a file. It returns false for a file that has no rows or does not
+// fit the table, which is reported when the file is loaded.
 func (c *rowComparer) readForComparison(ctx context.Context, f *file) (*comparedRows, bool) {
 	r, err := c.readers.newReader(c.table.currentSchema())
 	if err != nil {
 		return nil, false
 	}
-	trial := &file{File: f.File, version: f.version, arrivalPath: f.arrivalPath, fingerprint: new(fingerprint), compareOnly: true}
+	probe := f.forComparison()
 	var o openedFile
-	err = r.openFile(ctx, trial, &o)
-	if o.content != nil {
-		defer o.content.Close()
-	}
+	err = r.openFile(ctx, probe, &o)
+	defer o.close()
 	if err != nil || o.table == nil {
 		return nil, false
 	}
 	rows := &comparedRows{seed: maphash.MakeSeed(), counts: map[uint64]int32{}}
 	for _, inFile := range o.table.Layout().Schema.Fields() {
-		if i := slices.Index(o.sources, inFile.Name); i >= 0 {
-			if field := r.view.schema.Field(i); c.table.hasColumn(field.Name) && field.Type.ID() != arrow.EXTENSION { // A database may format JSON in its own way.
-				rows.fields = append(rows.fields, field)
-			}
+		i := slices.Index(o.sources, inFile.Name)
+		if i < 0 {
+			continue
+		}
+		// JSON is left out, since a database may format it in its own way.
+		if field := r.view.schema.Field(i); c.table.hasColumn(field.Name) && field.Type.ID() != arrow.EXTENSION {
+			rows.fields = append(rows.fields, field)
 		}
 	}
-	err = r.decode(ctx, trial, o, func(batch arrow.RecordBatch) error { return forEachRow(batch, rows.fields, rows.add) })
-	if trial.endsRejected {
+	err = r.decode(ctx, probe, o, func(batch arrow.RecordBatch) error { return forEachRow(batch, rows.fields, rows.add) })
+	if probe.endsRejected {
 		rows.add(nil)
 	}
-	return rows, err == nil && len(rows.fields) > 0 && trial.Rows > 0 && (!trial.endsRejected || c.cfg.MaxRejects > 0)
+	wouldLoad := err == nil && (!probe.endsRejected || c.cfg.MaxRejects > 0)
+	return rows, wouldLoad && len(rows.fields) > 0 && probe.Rows > 0
 }
 
 // forEachRow formats some columns of each row of a batch. It reuses the slice of cells.
@@ -149,7 +154,7 @@ func isCutFrom(cut, whole []string, fields []arrow.Field) bool {
 		}
 		switch id := fields[i].Type.ID(); {
 		case id == arrow.DATE32, id == arrow.TIMESTAMP, id == arrow.TIME64:
-			if i > 0 { // The file may have any format, so only the cells before it can tell.
+			if i > 0 { // The file may write dates in any format, so only the cells before this one can tell.
 				cell = ""
 			}
 		case (arrow.IsDecimal(id) || arrow.IsFloating(id)) && strings.Contains(cell, "."):

@@ -25,8 +25,8 @@ func Run(ctx context.Context, from connector.Connector, to effects.Checkpointer,
 	return Options{}.Run(ctx, from, to, load)
 }
 
-// Match lists the files that a run would look at, and their tables. It reads none,
-// and so leaves out their Class and Status.
+// Match lists the files that a run would look at, and their tables. It does not read the files, so their
+// Class and Status are empty.
 func (o Options) Match(ctx context.Context, from connector.Connector, load Load) ([]File, error) {
 	s, err := load.spec()
 	if err != nil {

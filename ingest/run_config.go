@@ -8,18 +8,20 @@ type runConfig struct {
 	opts Options
 }
 
-// evolves tells whether this run may add columns and widen types.
+// evolves reports whether this run may add columns and widen types.
 func (c *runConfig) evolves() bool { return c.SchemaChanges == Evolve || c.opts.AllowSchemaChanges }
 
-// evolvesUnattended tells whether it does so by the load's setting alone, with nobody having looked at the files.
+// evolvesUnattended reports whether the run may change the schema only because of the load's setting, so
+// that nobody need have looked at the files.
 func (c *runConfig) evolvesUnattended() bool {
 	return c.SchemaChanges == Evolve && !c.opts.AllowSchemaChanges && !c.UnionByName
 }
 
-// lenient tells whether files may add columns and lack others.
+// allowsColumnDifferences reports whether files may add columns and lack others.
 func (c *runConfig) allowsColumnDifferences() bool { return c.evolves() || c.UnionByName }
 
-// moment returns the time of all the rows of a file, if History goes by that.
+// versionTime returns the time at which the rows of a file become versions, if [History] orders them by a
+// time of their file. Otherwise it returns the zero time.
 func (c *runConfig) versionTime(f *file) time.Time {
 	switch {
 	case c.Mode == History && c.LatestBy == FileDateColumn:

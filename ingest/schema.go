@@ -11,7 +11,8 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// A shape is what has been learned of a table's files, and is used to read later ones.
+// A learnedSchema is what a load has learned about the files of a table: their columns, the types of those,
+// and how they write dates and numbers. Later files are read with it.
 type learnedSchema struct {
 	Columns  []learnedColumn        `json:"columns"`
 	Dialects map[string]dialect     `json:"dialects,omitempty"` // by separator
@@ -24,10 +25,12 @@ type learnedSchema struct {
 	// Removed names the columns that files have delivered and the user has dropped or renamed.
 	Removed []string `json:"removed,omitempty"`
 
-	skippedFiles bool // it comes from a survey that left some files out
+	// The fields above are saved in the table's checkpoint. Those below come from the inference for one
+	// commit, and clone leaves them out.
 
-	sampledOnly bool             // it comes from a survey that read only the start of each file
-	causes      map[string]*file // for each column that the survey added or retyped, a file that needs that
+	skippedFiles bool             // inference left some of the files out
+	sampledOnly  bool             // inference read only the start of each file
+	causes       map[string]*file // for each column that was added or retyped, a file that needs that change
 
 	accepted map[*file]acceptance // the files that an earlier run loaded, and that the commit reads again
 	rowless  map[*file]bool       // the files that name their columns and have no rows
@@ -35,7 +38,7 @@ type learnedSchema struct {
 	cleared  []string             // the columns that get another type, since their only values came from cut lines
 }
 
-// A shapeColumn is a column of the table that comes from the files.
+// A learnedColumn is a column of the table that comes from the files.
 type learnedColumn struct {
 	Name    string         `json:"name"`
 	Source  string         `json:"source"` // its name in the files
@@ -54,7 +57,7 @@ type learnedColumn struct {
 	LackedBy []string `json:"lacked_by,omitempty"`
 
 	// Provisional says that the type was inferred only from files whose last line may have
-	// been cut short. See [table.reopenCutColumns].
+	// been cut short. See [cutLineRetyper.forgetCutTypes].
 	Provisional bool `json:"provisional,omitempty"`
 
 	// TakesDates says that the column was widened from date to timestamp, and still reads a
@@ -62,13 +65,14 @@ type learnedColumn struct {
 	TakesDates bool `json:"takes_dates,omitempty"`
 }
 
-// A dialect is how the files with one separator have proven to spell their columns.
-// Where they disagree it has "", and each file has to prove it for itself.
+// A dialect has the date formats and decimal marks that the files with one separator have proven, by column.
+// Where those files disagree it has "", and each file then has to prove its own.
 type dialect struct {
 	Dates formats.ByColumn `json:"dates,omitempty"`
 	Marks formats.ByColumn `json:"marks,omitempty"`
 }
 
+// clone returns a copy of the saved fields, which may be modified without affecting s.
 func (s learnedSchema) clone() learnedSchema {
 	c := learnedSchema{Columns: slices.Clone(s.Columns), Dialects: map[string]dialect{}, Numbers: map[string]numberStyle{}}
 	c.UserTable, c.Removed = s.UserTable, slices.Clone(s.Removed)
@@ -79,7 +83,7 @@ func (s learnedSchema) clone() learnedSchema {
 	return c
 }
 
-// column returns the column with a name, in any case, or nil.
+// column returns the column with a name, ignoring case, or nil.
 func (s learnedSchema) column(name string) *learnedColumn {
 	i := slices.IndexFunc(s.Columns, func(c learnedColumn) bool { return strings.EqualFold(c.Name, name) })
 	if i < 0 {
@@ -93,25 +97,29 @@ func (s learnedSchema) wasRemoved(name string) bool {
 	return slices.ContainsFunc(s.Removed, func(removed string) bool { return strings.EqualFold(removed, name) })
 }
 
-// learn takes in what one file proves of a column's spelling.
+// learnFormats records the date format and decimal mark that one file proves for a column.
 func (s learnedSchema) learnFormats(separator, column string, e formats.Evidence) {
-	if e.DateFormat == "" && e.DecimalMark == "" || column == "*" {
+	if e.DateFormat == "" && e.DecimalMark == "" || column == "*" { // In a ByColumn, * would stand for every column.
 		return
 	}
 	d := s.Dialects[separator]
-	s.Dialects[separator] = dialect{vote(d.Dates, column, e.DateFormat), vote(d.Marks, column, e.DecimalMark)}
+	s.Dialects[separator] = dialect{withFormat(d.Dates, column, e.DateFormat), withFormat(d.Marks, column, e.DecimalMark)}
 }
 
-func vote(agreed formats.ByColumn, column, spelling string) formats.ByColumn {
-	if earlier, voted := agreed[column]; spelling == "" {
-		return agreed
-	} else if voted && earlier != spelling {
-		spelling = ""
-	} else if agreed == nil {
-		agreed = formats.ByColumn{}
+// withFormat records that a file has proven a format for a column, and returns the updated map. If another
+// file has proven a different one, it records "".
+func withFormat(proven formats.ByColumn, column, format string) formats.ByColumn {
+	if format == "" {
+		return proven
 	}
-	agreed[column] = spelling
-	return agreed
+	if proven == nil {
+		proven = formats.ByColumn{}
+	}
+	if earlier, ok := proven[column]; ok && earlier != format {
+		format = ""
+	}
+	proven[column] = format
+	return proven
 }
 
 func (s learnedSchema) hasDecimalCommas() bool {
@@ -123,8 +131,8 @@ func (s learnedSchema) hasDecimalCommas() bool {
 	return false
 }
 
-// columnsOf returns all those of a table with a shape, and checks that the load can be
-// carried out with them.
+// tableColumns returns all the columns of a table with a learned schema, including the tracking and history
+// columns. It fails if the load's key or latest_by does not suit them.
 func (s *spec) tableColumns(learned learnedSchema) (all connector.Columns, _ error) {
 	for _, c := range learned.Columns {
 		all = append(all, connector.Column{Name: c.Name, Type: c.Type})
@@ -133,21 +141,39 @@ func (s *spec) tableColumns(learned learnedSchema) (all connector.Columns, _ err
 	names := all.Names()
 	for _, name := range append(slices.Clone(s.Key), s.LatestBy) {
 		if name != "" && !slices.Contains(names, name) {
-			return nil, connector.Errorf(connector.ErrNotFound, "the key or latest_by names %q, which is no column of the table%s", name, suggest.Hint(name, names))
+			return nil, connector.Errorf(connector.ErrNotFound, "the key or latest_by names %q, which is not a column of the table%s", name, suggest.Hint(name, names))
 		}
 	}
 	if s.LatestBy == "" {
 		return all, nil
 	}
 	i := slices.Index(names, s.LatestBy)
-	order, open := all[i].Type, i < len(learned.Columns) && learned.Columns[i].Untyped
+	order := all[i].Type
+	isUntyped := i < len(learned.Columns) && learned.Columns[i].Untyped
 	switch {
-	case s.Mode == History && !merge.Times(order) && !open:
+	case s.Mode == History && !merge.CanOrderHistory(order) && !isUntyped:
 		return nil, invalid("latest_by needs a date, a time or an integer in the mode history, and %q has the type %s", s.LatestBy, order)
-	case !merge.Sorts(order):
+	case !merge.CanOrder(order):
 		return nil, invalid("latest_by cannot be %q, since the type %s has no order", s.LatestBy, order)
 	case s.Mode == History:
-		all = append(all, connector.Columns{{Name: ValidFromColumn, Type: order}, {Name: ValidToColumn, Type: order}, {Name: CurrentColumn, Type: connector.Bool}}...)
+		all = append(all,
+			connector.Column{Name: ValidFromColumn, Type: order},
+			connector.Column{Name: ValidToColumn, Type: order},
+			connector.Column{Name: CurrentColumn, Type: connector.Bool},
+		)
 	}
 	return all, nil
+}
+
+// withLearnedFormats returns a copy of the formats that the load gives, plus the learned ones for the
+// columns that have none. It leaves out those on which files disagree.
+func withLearnedFormats(given, learned formats.ByColumn) formats.ByColumn {
+	all := formats.ByColumn{}
+	for column, format := range learned {
+		if format != "" && given.For(column) == "" {
+			all[column] = format
+		}
+	}
+	maps.Copy(all, given)
+	return all
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// A full refresh and [Replace] read files again that earlier runs have loaded. Those runs may
-// have allowed a schema change, or have counted the bad rows of each new part on its own. What
-// they accepted is accepted again.
+// A full refresh and [Replace] read files again that earlier runs have loaded. Those runs may have
+// allowed a schema change, or have applied max_rejects to each new part of a file on its own. What they
+// accepted must not fail now, and so is accepted again.
 
 // An acceptance describes what earlier runs loaded of a file.
 type acceptance struct {
@@ -16,7 +16,7 @@ type acceptance struct {
 	hasGrown bool
 }
 
-// rejectLimit returns how many bad rows the whole file may have. The zero value leaves max_rejects as it is.
+// rejectLimit returns how many bad rows the whole file may have. For the zero acceptance that is maxRejects.
 func (a acceptance) rejectLimit(maxRejects int64) int64 {
 	if a.hasGrown {
 		return a.rejected + maxRejects
@@ -31,7 +31,8 @@ func (in *schemaInferrer) findAccepted(ctx context.Context, files []*file) (map[
 		return nil, nil
 	}
 	accepted := map[*file]acceptance{}
-	err := parallel.InOrder(ctx, files, func(f *file) (*acceptance, error) { return in.acceptanceOf(ctx, f), nil }, func(f *file, a *acceptance) error {
+	check := func(f *file) (*acceptance, error) { return in.acceptanceOf(ctx, f), nil }
+	err := parallel.InOrder(ctx, files, check, func(f *file, a *acceptance) error {
 		if a != nil {
 			accepted[f] = *a
 		}
@@ -40,7 +41,8 @@ func (in *schemaInferrer) findAccepted(ctx context.Context, files []*file) (map[
 	return accepted, err
 }
 
-// acceptanceOf returns nil for a file that is new or rewritten, or that cannot be read. Loading it reports why.
+// acceptanceOf returns what earlier runs loaded of a file. It returns nil if the file is new or rewritten.
+// It also does if the file cannot be read, which is reported when the file is loaded.
 func (in *schemaInferrer) acceptanceOf(ctx context.Context, f *file) *acceptance {
 	d := f.previous
 	if f.isArchived() {
@@ -59,7 +61,8 @@ func (in *schemaInferrer) acceptanceOf(ctx context.Context, f *file) *acceptance
 			return nil
 		}
 		defer content.Close()
-		if found, checksum, err = in.source.fingerprintOf(ctx, content, f.Size, in.cfg.framingOf(f.Path), prefixesOf([]*delivery{d})); err != nil {
+		found, checksum, err = in.source.fingerprintOf(ctx, content, f.Size, in.cfg.framingOf(f.Path), prefixesOf([]*delivery{d}))
+		if err != nil {
 			return nil
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A last line without a line break is loaded, and may give a column its first value and so its
-// type. If the line goes on, that value was only a fragment: 1 of 1.5, or 2024-03-2. The run that
-// finds this infers the type again, provided that the column has had no other value.
+// A last line without a line break is loaded, and may give a column its first value and so its type. If
+// the line later goes on, that value was only a fragment, such as "1" of "1.5". The run that finds this
+// out infers the type again, provided that the column has had no other value.
 
 // A cutLineRetyper infers again the types that came only from lines that were cut short.
 type cutLineRetyper struct {
@@ -24,37 +24,42 @@ type cutLineRetyper struct {
 	inferrer *schemaInferrer
 }
 
-// surveyAfterCuts is [table.survey] for a table that has forgotten the types of the columns
-// whose only values came from lines that some of the files prove to have been cut.
+// inferSchemaAfterCuts is [schemaInferrer.inferSchema], except that it first forgets the type of each
+// column whose only values came from lines that the files prove to have been cut short.
 func (r *cutLineRetyper) inferSchemaAfterCuts(ctx context.Context, files []*file, fullScan bool) (learned learnedSchema, uncertain bool, err error) {
-	if r.table.restarts = false; r.table.startsOver() {
+	r.table.replacesCutRows = false
+	if r.table.startsOver() {
 		return r.inferrer.inferSchema(ctx, files, fullScan)
 	}
 	if err := r.table.checkDefinition(); err != nil {
 		return learned, false, err
 	}
 	stored, start := r.table.saved.learnedSchema, r.table.currentSchema()
-	reopened, err := r.forgetCutTypes(ctx, &start, files)
+	forgotten, err := r.forgetCutTypes(ctx, &start, files)
 	if err != nil {
 		return learned, false, err
 	}
+	// Inference starts from the table's saved schema. Change that only for this attempt, because the file
+	// that made a column lose its type may yet fail.
 	r.table.saved.learnedSchema = start
 	learned, uncertain, err = r.inferrer.inferSchema(ctx, files, fullScan)
-	if r.table.saved.learnedSchema = stored; err != nil { // The file that reopened a column may yet fail.
+	r.table.saved.learnedSchema = stored
+	if err != nil {
 		return learned, uncertain, err
 	}
-	r.noteRetypedColumns(&learned, reopened)
+	r.noteRetypedColumns(&learned, forgotten)
 	return learned, uncertain || len(learned.cleared) > 0, nil
 }
 
-// reopenCutColumns opens the provisional columns of a shape whose values are all taken back
-// by this commit, and returns their names.
-func (r *cutLineRetyper) forgetCutTypes(ctx context.Context, learned *learnedSchema, files []*file) (reopened []string, err error) {
+// forgetCutTypes makes untyped each provisional column whose values are all taken back by this commit.
+// It returns the names of those columns.
+func (r *cutLineRetyper) forgetCutTypes(ctx context.Context, learned *learnedSchema, files []*file) (forgotten []string, err error) {
 	if !slices.ContainsFunc(learned.Columns, func(c learnedColumn) bool { return c.Provisional }) {
 		return nil, nil
 	}
 	isTakenBack := func(c *learnedColumn) (bool, error) { // Replace takes back all the values.
-		c.Provisional = slices.ContainsFunc(files, func(f *file) bool { return f.Class == Unchanged && f.previous.lastRow == lastRowOpen })
+		isStillUnterminated := func(f *file) bool { return f.Class == Unchanged && f.previous.lastRow == lastRowUnterminated }
+		c.Provisional = slices.ContainsFunc(files, isStillUnterminated)
 		return slices.ContainsFunc(files, finishesCutLine), nil
 	}
 	if r.cfg.Mode != Replace {
@@ -73,13 +78,13 @@ func (r *cutLineRetyper) forgetCutTypes(ctx context.Context, learned *learnedSch
 			return nil, err
 		} else if takenBack {
 			learned.forgetType(i)
-			reopened = append(reopened, c.Name)
+			forgotten = append(forgotten, c.Name)
 		}
 	}
-	return reopened, nil
+	return forgotten, nil
 }
 
-// reopen forgets what has been learned of a column's values. It keeps its type until it has new ones.
+// forgetType forgets what has been learned of the values of column i. The column keeps its Type until it has new values.
 func (s learnedSchema) forgetType(i int) {
 	c := &s.Columns[i]
 	*c = learnedColumn{Name: c.Name, Source: c.Source, Type: c.Type, Untyped: true}
@@ -108,80 +113,70 @@ func cutStamps(files []*file) (stamps []stamp) {
 	return stamps
 }
 
-// withdrawnValues returns a function that reports whether all the values of a column came from
-// the cut lines of some files. A column that proves to have more values ceases to be provisional.
-// If the commit takes back all the rows of the table, it sets restarts, and every column counts.
-// It returns nil if the lines cannot be taken back.
+// withdrawnValues returns a function that reports whether all the stored values of a column came from the
+// cut lines of some files. That function also clears Provisional in a column that proves to have more values.
+//
+// If the commit takes back all the rows of the table, withdrawnValues sets [targetTable.replacesCutRows],
+// and the function is true of every column. It returns no function if the lines cannot be taken back.
 func (r *cutLineRetyper) withdrawnValues(ctx context.Context, learned learnedSchema, files []*file) (func(*learnedColumn) (bool, error), error) {
 	view, err := newTableView(r.cfg, r.table, learned)
 	if err != nil {
 		return nil, err
 	}
 	cut := cutStamps(files)
-	// Without a key, all the rows with the stamp of a cut line are read again.
+	// remaining streams the stored rows that stay. Without a key, all the rows with the stamp of a cut line go.
 	remaining := func(where connector.Filter) stream {
 		hasOtherStamp := connector.Or(connector.IsNull(LoadedAtColumn), connector.Not(withStamps(cut)))
 		return view.storedRows(connector.And(where, hasOtherStamp), []string{FileColumn})
 	}
-	isReserved := func(string) bool { return false }
+	inUndoLog := func(string) bool { return false }
 	if len(r.cfg.Key) > 0 {
 		lines, err := view.openUnfinishedLines(files)
 		if err != nil {
 			return nil, nil // The commit reports it.
 		}
 		remaining = func(where connector.Filter) stream {
-			return view.storedRows(where, view.rankingColumns()).through(lines.withdrawal.Remaining)
+			return lines.remainingRows(where, view.rankingColumns())
 		}
-		isReserved = func(column string) bool { return lines.undoLog.HasValue(view.indexOf(column)) }
+		inUndoLog = func(column string) bool { return lines.undoLog.HasValue(view.indexOf(column)) }
 	}
-	keepsRows, err := hasMoreRowsThan(ctx, remaining(connector.Or(connector.IsNull(FileColumn), connector.IsNotNull(FileColumn))), 0)
+	everyRow := connector.Or(connector.IsNull(FileColumn), connector.IsNotNull(FileColumn))
+	keepsRows, err := remaining(everyRow).hasMoreRowsThan(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
-	r.table.restarts = !keepsRows && !isReserved(FileColumn)
+	r.table.replacesCutRows = !keepsRows && !inUndoLog(FileColumn)
 	return func(c *learnedColumn) (bool, error) {
-		if r.table.restarts || slices.Contains(view.rankingColumns(), c.Name) {
-			return r.table.restarts, nil
+		if r.table.replacesCutRows || slices.Contains(view.rankingColumns(), c.Name) {
+			return r.table.replacesCutRows, nil
 		}
 		hasValue := connector.IsNotNull(c.Name)
-		if many, err := hasMoreRowsThan(ctx, view.storedRows(hasValue, []string{FileColumn}), len(cut)); many || err != nil {
+		if many, err := view.storedRows(hasValue, []string{FileColumn}).hasMoreRowsThan(ctx, len(cut)); many || err != nil {
 			c.Provisional = false
 			return false, err
 		}
-		keepsValues, err := hasMoreRowsThan(ctx, remaining(hasValue), 0)
-		return !keepsValues && !isReserved(c.Name), err
+		keepsValues, err := remaining(hasValue).hasMoreRowsThan(ctx, 0)
+		return !keepsValues && !inUndoLog(c.Name), err
 	}, nil
 }
 
-// exceeds reports whether a stream has more than some number of rows.
-func hasMoreRowsThan(ctx context.Context, rows stream, limit int) (bool, error) {
-	err := rows(ctx, func(batch arrow.RecordBatch) error {
-		if limit -= int(batch.NumRows()); limit < 0 {
-			return errStoppedReading
-		}
-		return nil
-	})
-	if limit < 0 {
-		return true, nil
-	}
-	return false, err
-}
-
-// noteRetypedColumns records which of the reopened columns have got another type. If none
-// has, the commit is an ordinary one.
-func (r *cutLineRetyper) noteRetypedColumns(learned *learnedSchema, reopened []string) {
-	retyped := slices.DeleteFunc(reopened, func(name string) bool { return learned.column(name).Type == r.table.saved.column(name).Type })
-	if r.table.restarts = r.table.restarts && len(retyped) > 0; !r.table.replacesAllRows() {
+// noteRetypedColumns finds out which of the columns whose types were forgotten have been given a different
+// one. Their stored values have to be cleared. If there are none, the commit is an ordinary one.
+func (r *cutLineRetyper) noteRetypedColumns(learned *learnedSchema, forgotten []string) {
+	keepsType := func(name string) bool { return learned.column(name).Type == r.table.saved.column(name).Type }
+	retyped := slices.DeleteFunc(forgotten, keepsType)
+	r.table.replacesCutRows = r.table.replacesCutRows && len(retyped) > 0
+	if !r.table.replacesAllRows() {
 		learned.cleared = retyped
 	}
 }
 
-// clearCutValues sets the fragments in the shape's cleared columns to NULL, since a destination
-// retypes a column only if its values stay the same. It does so in a commit of its own, which
-// leaves the checkpoint as it is. If the run ends there, the next one finds the same cut lines.
+// clearCutValues sets some columns to NULL in the rows of cut lines, since a destination retypes a column
+// only if its values stay the same. It does that in a commit of its own, which leaves the checkpoint as
+// it is. If the run ends there, the next one finds the same cut lines.
 //
-// It returns false if the table refuses the NULLs. The columns then keep their types, and the
-// files have to be surveyed again.
+// It returns false if the table refuses the NULLs. The columns then keep their types, and the schema has
+// to be inferred again.
 func (r *cutLineRetyper) clearCutValues(ctx context.Context, cleared []string, files []*file) (ok bool, err error) {
 	if len(cleared) == 0 || r.cfg.opts.DryRun {
 		return true, nil

@@ -11,19 +11,19 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// Where the destination has structs and maps, a load keeps those of its files, and makes
-// structs of JSON objects that have one shape. A column's first files decide that: one that
-// began as json stays json. Later files may add fields to a struct, which loses nothing and
-// so needs no permission, but may not change their types.
+// Where the destination has structs and maps, a load keeps those of its files, and makes structs of JSON
+// objects that all have the same structure. A column's first files decide that, so a column that began as
+// json stays json. Later files may add fields to a struct, which loses nothing and so needs no permission.
+// They may not change the type of a field.
 
-// inferShapes makes an opener find the shape of each file's own nested values, in place of
-// reading them with the table's types. Columns that the table has as json are not looked into.
+// inferNestedTypes makes an opener infer the types of each file's own nested values, instead of reading
+// them with the table's types. It does not look into columns that the table has as json.
 func (o *fileOpener) inferNestedTypes() {
 	o.options.Nested = o.table.keepsStructs
 	o.options.Shapes = slices.DeleteFunc(o.options.Shapes, func(c connector.Column) bool { return c.Type.IsNested() })
 }
 
-// hasNested tells whether some column has a struct or a map.
+// hasNested reports whether some column has a struct or a map.
 func (s learnedSchema) hasNested() bool {
 	return slices.ContainsFunc(s.Columns, func(c learnedColumn) bool { return c.Type.IsNested() })
 }
@@ -33,19 +33,19 @@ func mergeNested(earlier arrow.DataType, c sourceColumn) arrow.DataType {
 	return cmp.Or(column.MergeNested(cmp.Or(earlier, c.nested), c.nested), connector.JSON.Arrow())
 }
 
-// addNewFields gives the table's structs the fields that some files have beyond them.
+// addNewFields adds to the schema's structs the further fields that the samples have.
 func (s learnedSchema) addNewFields(samples []*fileSample) {
 	for i, kept := range s.Columns {
 		if !kept.Type.IsNested() {
 			continue
 		}
 		var all arrow.DataType
-		for _, l := range samples {
-			at := slices.IndexFunc(l.columns, func(c sourceColumn) bool { return strings.EqualFold(c.Name, kept.Name) && !c.Untyped })
+		for _, sample := range samples {
+			at := slices.IndexFunc(sample.columns, func(c sourceColumn) bool { return strings.EqualFold(c.Name, kept.Name) && !c.Untyped })
 			if at < 0 {
 				continue
 			}
-			if merged := mergeNested(all, l.columns[at]); nestedType(merged).IsNested() { // A file of another shape fails by itself.
+			if merged := mergeNested(all, sample.columns[at]); nestedType(merged).IsNested() { // A file with another structure fails when it is read.
 				all = merged
 			}
 		}
@@ -59,7 +59,7 @@ func nestedType(dt arrow.DataType) connector.Type {
 	if dt == nil {
 		return connector.Type{}
 	}
-	t, _ := connector.NestedTypeOf(withJSONForNull(dt)) // It is made of types that map.
+	t, _ := connector.NestedTypeOf(withJSONForNull(dt)) // It is made of types that Berth has.
 	return t
 }
 
@@ -81,7 +81,7 @@ func withJSONForNull(dt arrow.DataType) arrow.DataType {
 	return dt
 }
 
-// holdsNested is [holds] for a table's column that has structs or maps. Text that is still
+// fitsNestedType is [fitsType] for a table's column that has structs or maps. Text that is still
 // JSON is converted value by value.
 func fitsNestedType(table connector.Type, c *sourceColumn) bool {
 	if c.Type.HoldsJSON() && !nestedType(c.nested).IsNested() {
@@ -90,7 +90,7 @@ func fitsNestedType(table connector.Type, c *sourceColumn) bool {
 	return nestedType(column.MergeNested(table.Arrow(), c.nested)) == table
 }
 
-// typeBeside returns the column's type for a message that compares it with the table's.
+// typeComparedWith returns the column's type for a message that compares it with the table's.
 func (c *sourceColumn) typeComparedWith(table connector.Type) connector.Type {
 	if table.IsNested() {
 		return nestedType(c.nested)

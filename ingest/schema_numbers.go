@@ -9,9 +9,8 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A load reads each column with one decimal mark and one currency, in all its files and
-// runs. The marks that files have proven are in the shape's dialects, and the rest of
-// what has to be remembered is in its numberStyles.
+// A load reads each column with one decimal mark and one currency, in all its files and runs. The marks
+// that files have proven are in [learnedSchema.Dialects], and the rest is in [learnedSchema.Numbers].
 
 // A numberStyle is what a load's files have shown of a column of numbers.
 type numberStyle struct {
@@ -19,25 +18,26 @@ type numberStyle struct {
 	Currency string              `json:"currency,omitempty"`
 }
 
-// hasMark tells whether files have proven a decimal mark for a column. A dialect
+// hasMark reports whether files have proven a decimal mark for a column. A dialect
 // whose files disagreed has both marks.
 func (s learnedSchema) hasMark(column, mark string) bool {
 	for separator, d := range s.Dialects {
-		if proven, voted := d.Marks[column]; voted && separator != "" && (proven == mark || proven == "") {
+		if proven, recorded := d.Marks[column]; recorded && separator != "" && (proven == mark || proven == "") {
 			return true
 		}
 	}
 	return false
 }
 
-// contradicts tells whether files have proven only the other decimal mark for a column.
+// contradicts reports whether files have proven only the other decimal mark for a column.
 func (s learnedSchema) contradicts(column, mark string) bool {
-	return !s.hasMark(column, mark) && (mark == "." && s.hasMark(column, ",") || mark == "," && s.hasMark(column, "."))
+	hasPoint, hasComma := s.hasMark(column, "."), s.hasMark(column, ",")
+	return mark == "." && hasComma && !hasPoint || mark == "," && hasPoint && !hasComma
 }
 
-// learnNumbers takes in what a file shows of a column's numbers, unless that conflicts
-// with other files, in which case [opener.checkNumbers] will refuse the file. It returns
-// the decimal mark to learn, if any. loaded has the styles of the rows in the table.
+// learnNumbers records what a file shows of a column's numbers, and returns the decimal mark to learn, if
+// any. It leaves out what conflicts with other files, since [fileOpener.checkNumbers] will refuse that file.
+// loaded has the styles of the rows that are already in the table.
 func (s learnedSchema) learnNumbers(separator string, c sourceColumn, loaded map[string]numberStyle) (mark string) {
 	style := s.Numbers[c.Source]
 	style.Currency = cmp.Or(style.Currency, c.Currency)
@@ -47,13 +47,14 @@ func (s learnedSchema) learnNumbers(separator string, c sourceColumn, loaded map
 	if style != (numberStyle{}) {
 		s.Numbers[c.Source] = style
 	}
-	if separator != "" && (s.contradicts(c.Source, c.DecimalMark) || c.DecimalMark == "," && loaded[c.Source].Hints.Points) {
+	contradictsLoadedRows := c.DecimalMark == "," && loaded[c.Source].Hints.Points
+	if separator != "" && (contradictsLoadedRows || s.contradicts(c.Source, c.DecimalMark)) {
 		return ""
 	}
 	return c.DecimalMark
 }
 
-// dropSettledHints forgets the hints of the columns whose decimal mark is proven.
+// dropResolvedHints forgets the hints of the columns whose decimal mark is proven.
 func (s learnedSchema) dropResolvedHints() {
 	for column, style := range s.Numbers {
 		if s.hasMark(column, ".") || s.hasMark(column, ",") {
@@ -75,7 +76,7 @@ func (s learnedSchema) currencies() *formats.Currencies {
 }
 
 // checkNumbers refuses a file that would bring a second decimal mark into a column. source
-// is the name by which the shape knows the column.
+// is the name by which the schema knows the column.
 func (o *fileOpener) checkNumbers(f *file, separator, source string, c *sourceColumn) error {
 	learned, given := o.learned, o.cfg.DecimalMark.For(source)
 	style, reason := learned.Numbers[source], ""
@@ -104,5 +105,6 @@ func (o *fileOpener) checkNumbers(f *file, separator, source string, c *sourceCo
 	return &connector.ParseError{File: f.Path, Column: c.Source, Reason: reason}
 }
 
-// unsurveyed ends a first attempt, so that the survey of all files records what this one shows.
+// numbersNotSampled fails only an attempt that skipped files. The full scan that follows records what
+// the file shows, so users do not see this reason.
 const numbersNotSampled = "writes its numbers in a way that the sample of the files did not show"

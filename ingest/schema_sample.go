@@ -10,67 +10,69 @@ import (
 	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// A look is what one file shows when it is opened by itself.
+// A fileSample is what one file shows of its columns when it is opened by itself.
 type fileSample struct {
-	file      *file
-	separator string
-	isJSON    bool
-	header    string   // the sorted names of its columns
-	fields    []string // as the file names them, also those that are left out
-	columns   []sourceColumn
-	notes     []string
-	isRowless bool
-	end       fileEnd
+	file            *file
+	separator       string
+	hasKeyedRecords bool           // as in JSON, each record may leave out any column
+	header          string         // the sorted names of its columns in lower case, to compare with other files
+	fields          []string       // all the names in the file, including those that the load leaves out
+	columns         []sourceColumn // those that go into the table
+	notes           []string       // from the format
+	isRowless       bool           // it names its columns, and has no rows
+	end             fileEnd
 }
 
-// column returns the file's column that goes into one of the table, or nil.
-func (l *fileSample) column(name string) *sourceColumn {
-	i := slices.IndexFunc(l.columns, func(c sourceColumn) bool { return strings.EqualFold(c.Name, name) })
+// column returns the file's column that goes into the table's column with a name, or nil.
+func (s *fileSample) column(name string) *sourceColumn {
+	i := slices.IndexFunc(s.columns, func(c sourceColumn) bool { return strings.EqualFold(c.Name, name) })
 	if i < 0 {
 		return nil
 	}
-	return &l.columns[i]
+	return &s.columns[i]
 }
 
-// lookAt opens files with the types of a shape, and returns what those that can be opened show.
+// sampleFiles opens files with the types of a schema, and returns a sample of each that can be opened.
+// With findWider, a sample also tells which wider types its values need.
 func (in *schemaInferrer) sampleFiles(ctx context.Context, learned learnedSchema, files []*file, fullScan, findWider bool) (samples []*fileSample, err error) {
 	o := in.samplingOpener(learned, fullScan)
 	o.options.FindWider = findWider
-	err = parallel.InOrder(ctx, files, func(f *file) (*fileSample, error) { return o.sample(ctx, f), nil }, func(_ *file, l *fileSample) error {
-		if l != nil {
-			samples = append(samples, l)
+	open := func(f *file) (*fileSample, error) { return o.sample(ctx, f), nil }
+	err = parallel.InOrder(ctx, files, open, func(_ *file, sample *fileSample) error {
+		if sample != nil {
+			samples = append(samples, sample)
 		}
 		return nil
 	}, nil)
 	return samples, err
 }
 
-// surveyOpener returns an opener that infers what a shape leaves open.
+// samplingOpener returns an opener that infers the types that a schema does not have yet.
 func (in *schemaInferrer) samplingOpener(learned learnedSchema, fullScan bool) *fileOpener {
 	o := in.readers.newOpener(learned.clone())
 	o.inferNestedTypes()
 	if fullScan {
-		o.options.Sample = -1
+		o.options.Sample = sampleAllRows
 	}
 	return o
 }
 
-// lookAgain is [table.lookAt] for the files of earlier looks. The shape first learns the date
-// formats and decimal marks that they proved, without which some files could not be opened.
+// resample samples the files of earlier samples again. It uses the date formats and decimal marks that those
+// samples proved, without which some files could not be opened.
 func (in *schemaInferrer) resample(ctx context.Context, learned learnedSchema, earlier []*fileSample, fullScan, findWider bool) ([]*fileSample, error) {
 	learned = learned.clone()
 	files := make([]*file, len(earlier))
-	for i, l := range earlier {
-		files[i] = l.file
-		for _, c := range l.columns {
-			learned.learnFormats(l.separator, learned.column(c.Name).Source, c.Evidence)
+	for i, sample := range earlier {
+		files[i] = sample.file
+		for _, c := range sample.columns {
+			learned.learnFormats(sample.separator, learned.column(c.Name).Source, c.Evidence)
 		}
 	}
 	return in.sampleFiles(ctx, learned, files, fullScan, findWider)
 }
 
-// look returns nil for a file that cannot be opened, perhaps for want of what the
-// others prove. If it is bad, reading it will tell.
+// sample returns nil for a file that cannot be opened. The file may only need a format that other files
+// prove. If it is really bad, that is reported when it is read.
 func (o *fileOpener) sample(ctx context.Context, f *file) *fileSample {
 	content, err := o.source.openObject(ctx, f.Path, f.version)
 	if err != nil {
@@ -82,29 +84,29 @@ func (o *fileOpener) sample(ctx context.Context, f *file) *fileSample {
 		return nil
 	}
 	layout := table.Layout()
-	if o.source.holdsOpenHeader(ctx, f, content, layout) {
+	if o.source.hasUnterminatedHeader(ctx, f, content, layout) {
 		return nil
 	}
-	l := &fileSample{file: f, isJSON: o.isJSON(f), separator: layout.Options.Separator, notes: layout.Notes}
-	if l.columns, err = o.columnsOf(f, layout); err != nil {
+	sample := &fileSample{file: f, hasKeyedRecords: o.hasKeyedRecords(f), separator: layout.Options.Separator, notes: layout.Notes}
+	if sample.columns, err = o.columnsOf(f, layout); err != nil {
 		return nil
 	}
 	var names []string
-	for _, c := range l.columns {
+	for _, c := range sample.columns {
 		names = append(names, strings.ToLower(c.Name))
 	}
 	for _, field := range layout.Schema.Fields() {
-		l.fields = append(l.fields, field.Name)
+		sample.fields = append(sample.fields, field.Name)
 	}
 	slices.Sort(names)
-	l.header = strings.Join(names, "\x00")
+	sample.header = strings.Join(names, "\x00")
 	isNew := func(c sourceColumn) bool { return o.learned.column(c.Name) == nil }
-	hasOtherColumns := len(l.columns) != len(o.learned.Columns) || slices.ContainsFunc(l.columns, isNew)
-	l.isRowless = layout.Rows == 0 || hasOtherColumns && o.hasOnlyHeader(ctx, f, table)
+	hasOtherColumns := len(sample.columns) != len(o.learned.Columns) || slices.ContainsFunc(sample.columns, isNew)
+	sample.isRowless = layout.Rows == 0 || hasOtherColumns && o.hasOnlyHeader(ctx, f, table)
 	if hasOtherColumns || slices.ContainsFunc(o.learned.Columns, func(c learnedColumn) bool { return c.Untyped }) {
-		l.end = o.endOf(f, content, l.separator)
+		sample.end = o.endOf(f, content, sample.separator)
 	}
-	return l
+	return sample
 }
 
 // largestHeaderOnlyFile is the size up to which a file is read to see whether it has any rows.

@@ -11,9 +11,13 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// Under [Evolve], a column whose type does not hold the values of a new file is widened in
-// place, if every value that it has stays the same: int64 to float64 or a decimal, float64 to
-// a decimal, a decimal to a wider one, a date to a datetime or a timestamp, and a time to one with more digits.
+// Under [Evolve], a column whose type does not hold the values of a new file is widened in place, provided
+// that every stored value stays the same:
+//
+//   - int64 becomes float64 or a decimal.
+//   - float64 becomes a decimal.
+//   - A decimal or a time gets more digits.
+//   - A date becomes a datetime or a timestamp.
 
 // A widener chooses wider types for the columns of a table. It reads the stored values where the choice depends on them.
 type widener struct {
@@ -24,7 +28,7 @@ type widener struct {
 // maxExactFloat is the largest magnitude up to which a float64 holds every integer.
 const maxExactFloat = 1 << 53
 
-// canWiden reports whether a column that text is parsed into has a wider type.
+// canWiden reports whether a wider type may hold a cell that does not fit a column. The column may be nil.
 func canWiden(c *learnedColumn) bool {
 	if c == nil || c.Untyped {
 		return false
@@ -32,28 +36,29 @@ func canWiden(c *learnedColumn) bool {
 	return isNumber(c.Type) || c.Type == connector.Date
 }
 
-// widen gives the columns of a shape the types that some files need.
+// widen gives the columns of a schema the types that the samples need. outgrown has the columns for which a
+// value of a file with its own types has already failed to convert.
 func (w *widener) widen(ctx context.Context, learned *learnedSchema, samples []*fileSample, outgrown map[string]bool) error {
-	demands := map[*learnedColumn]*typeRequirement{}
-	for _, l := range samples {
-		for _, c := range l.columns {
+	requirements := map[*learnedColumn]*typeRequirement{}
+	for _, sample := range samples {
+		for _, c := range sample.columns {
 			kept := learned.column(c.Name)
 			if kept == nil || kept.Untyped || c.Untyped || kept.Type.IsNested() {
 				continue
 			}
-			if demands[kept] == nil {
-				demands[kept] = new(typeRequirement)
+			if requirements[kept] == nil {
+				requirements[kept] = new(typeRequirement)
 			}
-			demands[kept].add(l.file, *kept, c, outgrown[kept.Name])
+			requirements[kept].add(sample.file, *kept, c, outgrown[kept.Name])
 		}
 	}
 	for i := range learned.Columns {
 		kept := &learned.Columns[i]
-		d := demands[kept]
-		if d == nil || d.file == nil {
+		need := requirements[kept]
+		if need == nil || need.file == nil {
 			continue
 		}
-		wider, err := w.widerType(ctx, *kept, d)
+		wider, err := w.widerType(ctx, *kept, need)
 		if err != nil {
 			return err
 		}
@@ -61,67 +66,68 @@ func (w *widener) widen(ctx context.Context, learned *learnedSchema, samples []*
 			continue // The files that need it will fail.
 		}
 		kept.TakesDates = kept.TakesDates || kept.Type == connector.Date && wider.Kind() == connector.KindTimestamp
-		kept.Type, learned.causes[kept.Name] = wider, d.file
+		kept.Type = wider
+		learned.causes[kept.Name] = need.file
 	}
 	return nil
 }
 
-// A demand is what some files need of one column beyond its type.
+// A typeRequirement is what some files need of one column beyond its present type.
 type typeRequirement struct {
-	file *file // the first that needs more; nil if none does
+	file *file // the first file that needs a wider type, or nil if none does
 
-	types        []connector.Type // that files carry, or that fields declare
-	cells        []connector.Type // the narrowest for the cells of text files that do not fit
-	exceedsFloat bool
+	types        []connector.Type // the types that files carry, or that fields declare
+	cells        []connector.Type // for each file of text, the narrowest type for its cells that do not fit
+	exceedsFloat bool             // some number would lose digits as a float64
 }
 
 // add takes in one file's column. outgrown says that a value of a file that carries its own
 // types has failed to convert. Without that, the values may well fit although the type is wider.
-func (d *typeRequirement) add(f *file, kept learnedColumn, c sourceColumn, outgrown bool) {
-	d.exceedsFloat = d.exceedsFloat || c.ExceedsFloat
+func (r *typeRequirement) add(f *file, kept learnedColumn, c sourceColumn, outgrown bool) {
+	r.exceedsFloat = r.exceedsFloat || c.ExceedsFloat
 	switch {
 	case c.Wider.Kind() != 0:
-		d.cells = append(d.cells, c.Wider)
+		r.cells = append(r.cells, c.Wider)
 		if kept.Type == connector.Float64 && !c.ExceedsFloat {
 			return // Its numbers fit, and only tell how many digits a decimal would need.
 		}
 	case c.Type != kept.Type && (outgrown || !fitsType(kept, &c)):
-		d.types = append(d.types, c.Type)
+		r.types = append(r.types, c.Type)
 	default:
 		return
 	}
-	if d.file == nil {
-		d.file = f
+	if r.file == nil {
+		r.file = f
 	}
 }
 
-// widerType returns the type that meets a demand, or the zero Type if there is none.
-func (w *widener) widerType(ctx context.Context, kept learnedColumn, d *typeRequirement) (connector.Type, error) {
+// widerType returns the type that meets a requirement, or the zero Type if there is none.
+func (w *widener) widerType(ctx context.Context, kept learnedColumn, need *typeRequirement) (connector.Type, error) {
 	if kept.Type == connector.Float64 {
-		return w.decimalForFloats(ctx, kept.Name, d)
+		return w.decimalForFloats(ctx, kept.Name, need)
 	}
 	wider := kept.Type
-	for _, other := range d.types {
+	for _, other := range need.types {
 		wider = w.joinTypes(wider, other)
 	}
 	if !isNumber(kept.Type) {
-		for _, other := range d.cells {
+		for _, other := range need.cells {
 			wider = w.joinTypes(wider, other)
 		}
 		return wider, nil
 	}
-	hasFractions := slices.ContainsFunc(d.cells, plans.HasFraction)
-	if wider == connector.Float64 || wider == connector.Int64 && hasFractions && !d.exceedsFloat {
+	hasFractions := slices.ContainsFunc(need.cells, plans.HasFraction)
+	if wider == connector.Float64 || wider == connector.Int64 && hasFractions && !need.exceedsFloat {
 		// A first load would infer float64 for such numbers, unless some integer is too large for it.
 		if exceeds, err := w.exceedsFloat(ctx, kept.Name); !exceeds || err != nil {
 			return connector.Float64, err
 		}
 		wider = kept.Type
 	}
-	if len(d.cells) == 0 {
+	if len(need.cells) == 0 {
 		return wider, nil
 	}
-	return widerDecimal(wider, d.cells), nil
+	return widerDecimal(wider, need.cells), nil
 }
 
 // joinTypes returns a type that holds the values of both, or else kept.
@@ -134,7 +140,7 @@ func (w *widener) joinTypes(kept, other connector.Type) connector.Type {
 	if both == nil {
 		return kept
 	}
-	wider, _ := connector.TypeOf(both) // It is made of such types.
+	wider, _ := connector.TypeOf(both) // It is made of types that Berth has.
 	return wider
 }
 
@@ -154,7 +160,9 @@ func widerDecimal(kept connector.Type, cells []connector.Type) connector.Type {
 	hasDecimals := false
 	for _, c := range cells {
 		if c.Kind() == connector.KindDecimal {
-			whole, scale, hasDecimals = max(whole, c.Precision()-c.Scale()), max(scale, c.Scale()), true
+			whole = max(whole, c.Precision()-c.Scale())
+			scale = max(scale, c.Scale())
+			hasDecimals = true
 		}
 	}
 	if !hasDecimals || whole+scale > limit {
@@ -169,17 +177,7 @@ func (w *widener) exceedsFloat(ctx context.Context, name string) (bool, error) {
 		return false, nil
 	}
 	large := connector.Or(connector.Gt(name, int64(maxExactFloat)), connector.Lt(name, int64(-maxExactFloat)))
-	rows, end, err := w.table.scan(ctx, large, name)
-	if err != nil {
-		return false, err
-	}
-	defer end()
-	for rows.Next() {
-		if rows.RecordBatch().NumRows() > 0 {
-			return true, nil
-		}
-	}
-	return false, rows.Err()
+	return w.table.rows(large, name).hasMoreRowsThan(ctx, 0)
 }
 
 // allowsType reports whether a column could still play its part in the load with another type.

@@ -19,17 +19,17 @@ import (
 // matter. Each stored float becomes the shortest decimal that reads back as that float, which
 // is the number that its file had.
 
-// decimalForFloats returns the decimal that holds the stored values of a float64 column and
-// the numbers of a demand, or the zero Type if there is none.
-func (w *widener) decimalForFloats(ctx context.Context, name string, d *typeRequirement) (connector.Type, error) {
-	if !d.exceedsFloat || len(d.types) > 0 || w.table.narrowType(name) != "" {
+// decimalForFloats returns the decimal that holds both the stored values of a float64 column and the
+// numbers of a requirement, or the zero Type if there is none.
+func (w *widener) decimalForFloats(ctx context.Context, name string, need *typeRequirement) (connector.Type, error) {
+	if !need.exceedsFloat || len(need.types) > 0 || w.table.narrowType(name) != "" {
 		return connector.Type{}, nil
 	}
 	stored, err := w.decimalForStored(ctx, name)
 	if err != nil {
 		return connector.Type{}, err
 	}
-	return decimalFor(append(d.cells, stored)), nil
+	return decimalFor(append(need.cells, stored)), nil
 }
 
 // decimalForStored returns the narrowest decimal for the values of a float64 column of the
@@ -64,8 +64,8 @@ func decimalFor(types []connector.Type) connector.Type {
 	return widerDecimal(connector.Decimal(decimal128.MaxPrecision, 0), types)
 }
 
-// fitMixedNumbers makes a decimal of each newly inferred float64 column in which some file has
-// a number that a float64 cannot hold. It takes the columns that [table.infer] found mixed.
+// fitMixedNumbers takes the columns that [schemaInferrer.inferTypes] found mixed. It makes a decimal of each
+// one in which some file has a number that a float64 cannot hold. The others get their fallback type.
 func (in *schemaInferrer) fitMixedNumbers(ctx context.Context, learned *learnedSchema, samples []*fileSample, mixed map[string]connector.Type) error {
 	samples, err := in.resample(ctx, *learned, samples, true, true)
 	if err != nil {
@@ -77,15 +77,18 @@ func (in *schemaInferrer) fitMixedNumbers(ctx context.Context, learned *learnedS
 		if !isMixed {
 			continue
 		}
-		var d typeRequirement
-		for _, l := range samples {
-			if c := l.column(kept.Name); c != nil {
-				d.add(l.file, *kept, *c, false)
+		var need typeRequirement
+		for _, sample := range samples {
+			if c := sample.column(kept.Name); c != nil {
+				need.add(sample.file, *kept, *c, false)
 			}
 		}
-		if wider := decimalFor(d.cells); d.exceedsFloat && wider.Kind() != 0 {
+		if wider := decimalFor(need.cells); need.exceedsFloat && wider.Kind() != 0 {
 			kept.Type = wider
-		} else if kept.Type = fallback; fallback == connector.String {
+			continue
+		}
+		kept.Type = fallback
+		if fallback == connector.String {
 			in.typeNotes = append(in.typeNotes, fmt.Sprintf("column %q is read as text: neither float64 nor a decimal holds all its numbers", kept.Source))
 		}
 	}

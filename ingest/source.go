@@ -47,6 +47,7 @@ func openSource(ctx context.Context, from connector.Connector, cfg *runConfig) (
 	}, nil
 }
 
+// rootOf returns the folder or URL that the paths of a load are relative to, or "" if it is not known.
 func rootOf(from connector.Connector, path string) string {
 	if connector.IsURL(path) {
 		return ""
@@ -62,7 +63,7 @@ func rootOf(from connector.Connector, path string) string {
 	return ""
 }
 
-// A listing is the files in the window, by table and then by path.
+// A listing has the load's files that are in the window, sorted by table and then by path.
 type listing struct {
 	files         []*file
 	outsideWindow map[string]bool // the paths that match, and are not in the window
@@ -86,26 +87,30 @@ func (s *source) list(ctx context.Context) (l listing, _ error) {
 			}
 		}
 	}
-	if l.notes = roster.Notes(); s.cfg.TablePerFile {
+	l.notes = roster.Notes()
+	if s.cfg.TablePerFile {
 		slices.SortStableFunc(l.files, func(a, b *file) int { return strings.Compare(a.Table, b.Table) })
 	}
 	return l, nil
 }
 
-// admit returns the file of an entry that arrived at a covered path, if it is the load's.
-func (s *spec) newFile(roster *filescan.Roster, entry connector.Entry, origin string) *file {
-	date, ok := s.pattern.Match(origin)
-	if roster.Whole = s.Format != "" && s.pattern.Whole(origin); !ok || s.inArchive(origin) || !roster.Admit(s.formatName(origin)) {
+// newFile returns the file for a listed entry that arrived at a path which the load's glob matches. It returns
+// nil if the load leaves the entry out, for example because of its extension.
+func (s *spec) newFile(roster *filescan.Roster, entry connector.Entry, arrivalPath string) *file {
+	date, ok := s.pattern.Match(arrivalPath)
+	roster.Whole = s.Format != "" && s.pattern.InFolder(arrivalPath)
+	if !ok || s.inArchive(arrivalPath) || !roster.Admit(s.formatName(arrivalPath)) {
 		return nil
 	}
-	f := &file{version: entry.Version, arrivalPath: origin}
+	f := &file{version: entry.Version, arrivalPath: arrivalPath}
 	f.File = File{Path: entry.Path, Table: s.Table, Size: entry.Size, Modified: entry.Modified.Truncate(time.Microsecond), Date: date}
 	if s.TablePerFile {
-		f.Table += cmp.Or(snakeCase(s.pattern.Stem(s.formatName(origin))), snakeCase(s.pattern.Name()), "file")
+		f.Table += cmp.Or(snakeCase(s.pattern.Stem(s.formatName(arrivalPath))), snakeCase(s.pattern.Name()), "file")
 	}
 	return f
 }
 
+// checkFolder returns an error if the folder of the load's path is missing.
 func (s *source) checkFolder() error {
 	if s.cfg.AllowEmpty || s.cfg.pattern.Base == "" || s.HasFolder(s.cfg.pattern.Base) {
 		return nil
@@ -115,12 +120,13 @@ func (s *source) checkFolder() error {
 
 const orAllowEmpty = "; if that is as it should be, set allow_empty"
 
-// An object is a version of a file that is closed when its context ends.
+// A cancelableObject is an open file that is closed when its context ends.
 type cancelableObject struct {
 	connector.Object
 	stopWatching func() bool
 }
 
+// openObject opens one version of a file, or the latest if version is empty. Canceling ctx interrupts its reads.
 func (s *source) openObject(ctx context.Context, path, version string) (connector.Object, error) {
 	o, err := s.OpenObject(ctx, path, version)
 	if err != nil {

@@ -5,9 +5,11 @@ import (
 	"time"
 )
 
-// A window is the times of the files that a run looks at. A zero end is open.
+// A window is the range of times of the files that a run looks at. It includes start and excludes end.
+// A zero time means no limit on that side.
 type window struct{ start, end time.Time }
 
+// contains judges a file by the date in its path, or by its modification time if it has no date.
 func (w window) contains(date, modified time.Time) bool {
 	at := cmp.Or(date, modified)
 	return (w.start.IsZero() || !at.Before(w.start)) && (w.end.IsZero() || at.Before(w.end))

@@ -15,8 +15,8 @@ import (
 	"github.com/berthdata/berth/internal/text/validtext"
 )
 
-// A spec is a Load that has been checked, with its defaults. Its Options have
-// what its Fields say of reading.
+// A spec is a validated Load with its defaults filled in. The types and date formats of its Fields have
+// been added to its Options.
 type spec struct {
 	Load
 	pattern pattern.Pattern
@@ -25,23 +25,24 @@ type spec struct {
 	// fieldsByColumn has, for each column of the table in lower case, the fields that go into it.
 	fieldsByColumn map[string][]Field
 
-	// sideTableStem is the Load's stem before Name got its default, which is the stem itself.
+	// sideTableBase is the start of the names of the log and the rejects table. It is computed before Name
+	// gets its default, because that default already contains the table prefix.
 	sideTableBase string
 }
 
-// LogTable and RejectsTable hide those of the Load, which would repeat a table prefix.
+// LogTable and RejectsTable shadow the methods of Load, which would now repeat the table prefix.
 func (s *spec) LogTable() string { return s.sideTableBase + logSuffix }
 
 func (s *spec) RejectsTable() string { return s.sideTableBase + rejectsSuffix }
 
-// Validate checks all that can be known without a connection.
+// Validate checks everything about a load that can be checked without a connection.
 func (l Load) Validate() error {
 	_, err := l.spec()
 	return err
 }
 
-// LogTable returns the name of the table that has the load's log: that of its
-// table, or under TablePerFile its prefix and Name, and then "__log".
+// LogTable returns the name of the table that holds the load's log. That is the name of the load's table
+// followed by "__log". With TablePerFile it is the prefix, then Name, and then "__log".
 func (l Load) LogTable() string { return l.baseName() + logSuffix }
 
 // RejectsTable is like [Load.LogTable], with "__rejects". Its columns are run,
@@ -50,6 +51,7 @@ func (l Load) RejectsTable() string { return l.baseName() + rejectsSuffix }
 
 const logSuffix, rejectsSuffix = "__log", plans.RejectsSuffix
 
+// baseName returns the name of the load's table. With TablePerFile, it returns a name for the load as a whole.
 func (l Load) baseName() string {
 	p, _ := pattern.Parse(l.Path, l.DatePattern) // Validate reports it.
 	fallback := cmp.Or(snakeCase(p.Name()), snakeCase(l.Name))
@@ -59,6 +61,7 @@ func (l Load) baseName() string {
 	return cmp.Or(l.Table, fallback)
 }
 
+// spec validates a load, and fills in its defaults.
 func (l Load) spec() (_ *spec, err error) {
 	s := &spec{Load: l, sideTableBase: l.baseName()}
 	if l.Path == "" {
@@ -74,6 +77,7 @@ func (l Load) spec() (_ *spec, err error) {
 	if l.ArchiveTo != "" {
 		s.ArchiveTo = pattern.Clean(l.ArchiveTo)
 	}
+	tableFormat, isTableFormat := filescan.Table{Format: l.Format}.TableFormat()
 	switch {
 	case l.baseName() == "":
 		return nil, invalid(`the path %q gives no name for a table; set "table"`, l.Path)
@@ -83,8 +87,8 @@ func (l Load) spec() (_ *spec, err error) {
 		return nil, invalid("lookback_days, max_rejects and settle cannot be negative")
 	case l.SchemaChanges != "" && l.SchemaChanges != Refuse && l.SchemaChanges != Evolve:
 		return nil, invalid("schema_changes is %q or %q, not %q", Refuse, Evolve, l.SchemaChanges)
-	case strings.EqualFold(l.Format, filescan.Iceberg):
-		return nil, invalid("a load reads files, and not an Iceberg table")
+	case isTableFormat:
+		return nil, invalid("a load reads files, and not %s", filescan.ATableOf(tableFormat))
 	}
 	if err := cmp.Or(s.checkMode(), s.checkArchive(), s.mapFields()); err != nil {
 		return nil, err
@@ -94,7 +98,7 @@ func (l Load) spec() (_ *spec, err error) {
 	return s, cmp.Or(table.Validate(), table.CheckOptions(), validtext.Check(l))
 }
 
-// checkMode also gives LatestBy its default.
+// checkMode checks that Mode, Key and LatestBy go together, and gives LatestBy its default.
 func (s *spec) checkMode() error {
 	modes := []string{string(Mirror), string(Append), string(Replace), string(Upsert), string(History)}
 	keyed := len(s.Key) > 0
@@ -107,10 +111,10 @@ func (s *spec) checkMode() error {
 		return invalid(`the mode %s needs a "key"`, s.Mode)
 	case s.LatestBy != "" && (!keyed || s.Mode == Append):
 		return invalid(`"latest_by" is for upsert, history, and replace with a key`)
-	case !s.pattern.Dated() && (s.LatestBy == FileDateColumn || slices.Contains(s.Key, FileDateColumn)):
+	case !s.pattern.HasDate() && (s.LatestBy == FileDateColumn || slices.Contains(s.Key, FileDateColumn)):
 		return invalid(`%s needs {{date}} in the path, or a "date_pattern"`, FileDateColumn)
 	case !keyed || s.Mode == Append || s.LatestBy != "":
-	case s.pattern.Dated():
+	case s.pattern.HasDate():
 		s.LatestBy = FileDateColumn
 	default:
 		s.LatestBy = LoadedAtColumn
@@ -123,7 +127,7 @@ func (s *spec) checkArchive() error {
 	case to == "":
 	case connector.IsURL(s.Path) || connector.IsURL(to):
 		return invalid("files at a URL are only read; to archive them, load from the connection of their bucket")
-	case strings.ContainsAny(to, pattern.Marks) || path.IsAbs(to) || slices.Contains(strings.Split(to, "/"), ".."):
+	case strings.ContainsAny(to, pattern.GlobCharacters) || path.IsAbs(to) || slices.Contains(strings.Split(to, "/"), ".."):
 		return invalid("archive_to must be a folder under the root of the files' connection, not %q", to)
 	case to == "." || strings.HasPrefix(s.pattern.Glob+"/", to+"/"):
 		return invalid("archive_to cannot be %q, which holds the arriving files", to)
@@ -143,15 +147,15 @@ func (s *spec) quietPeriod() time.Duration {
 	return time.Duration(*s.Settle)
 }
 
-// needsValue tells whether every row must have a value in a column.
+// needsValue reports whether every row must have a value in a column.
 func (s *spec) needsValue(column string) bool {
 	return slices.Contains(s.Key, column) || s.Mode == History && column == s.LatestBy
 }
 
-// keysByName tells whether the path of a file is part of the data.
+// pathIsData reports whether rows are tied to the path of their file. Under another path they are other rows.
 func (s *spec) pathIsData() bool { return s.Mode == Mirror || slices.Contains(s.Key, FileColumn) }
 
-// covers tells whether a file at a path would be the load's.
+// covers reports whether a file at a path would belong to the load.
 func (s *spec) covers(path string) bool {
 	if !s.pattern.Covers(path) || s.inArchive(path) {
 		return false

@@ -2,18 +2,18 @@ package ingest
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats"
 )
 
 // mapFields checks the Fields, and adds their types and date formats to the Options.
 func (s *spec) mapFields() error {
-	s.fields, s.Columns, s.DateFormat = map[string]Field{}, slices.Clone(s.Columns), withLearnedFormats(s.DateFormat, nil)
+	s.fields = map[string]Field{}
+	// Copy the options that are extended below, since they belong to the caller.
+	s.Columns, s.DateFormat = slices.Clone(s.Columns), withLearnedFormats(s.DateFormat, nil)
 	if s.OnlyFields && len(s.Fields) == 0 {
 		return invalid(`only_fields needs "fields"`)
 	}
@@ -22,11 +22,13 @@ func (s *spec) mapFields() error {
 		if _, twice := s.fields[f.Name]; twice || f.Name == "" {
 			return invalid("each field needs a name of its own, which %q is not", f.Name)
 		}
-		if s.fields[f.Name] = f; f.Skip {
+		s.fields[f.Name] = f
+		if f.Skip {
 			continue
 		}
 		name, _ := s.columnName(f.Name)
-		if err := new(takenNames).claim(name, f.Name); err != nil { // Two fields may share a name; a file that has both is refused.
+		// This checks only for reserved names. Two fields may share a column, as long as no file has both.
+		if err := (takenNames{}).claim(name, f.Name); err != nil {
 			return err
 		}
 		s.fieldsByColumn[strings.ToLower(name)] = append(s.fieldsByColumn[strings.ToLower(name)], f)
@@ -50,16 +52,17 @@ func (s *spec) mapFields() error {
 	return nil
 }
 
-// destination returns the name in the table of a file's column, unless that is left out.
+// columnName returns the name in the table for a column of a file, and whether the load includes that column.
 func (s *spec) columnName(column string) (name string, included bool) {
 	f, mapped := s.fields[column]
-	if name = column; s.SnakeCase {
+	name = column
+	if s.SnakeCase {
 		name = cmp.Or(snakeCase(column), column)
 	}
 	return cmp.Or(f.Rename, name), !f.Skip && (mapped || !s.OnlyFields)
 }
 
-// leavesOut reports whether skip or only_fields keeps the files from filling a column that
+// excludes reports whether skip or only_fields keeps the files from filling a column that
 // they filled before.
 func (s *spec) excludes(c learnedColumn) bool {
 	if len(s.fieldsByColumn[strings.ToLower(c.Name)]) > 0 {
@@ -75,13 +78,14 @@ func (s *spec) excludes(c learnedColumn) bool {
 	return !included
 }
 
-// fieldFor returns the field that says how to parse a file's column, or the zero Field. That
-// is its own field if it says anything of that, and otherwise one that goes into the same column.
+// fieldFor returns the field that says how to parse a file's column, or the zero Field. That is the column's
+// own field if it has a type, a date format or substitutes. Otherwise it is another field that goes into the
+// same column of the table.
 func (s *spec) fieldFor(column string) Field {
 	affectsParsing := func(f Field) bool { return f.Type.Kind() != 0 || f.DateFormat != "" || f.Substitute != nil }
 	name, included := s.columnName(column)
-	if own := s.fields[column]; affectsParsing(own) || !included {
-		return own
+	if byLoad := s.fields[column]; affectsParsing(byLoad) || !included {
+		return byLoad
 	}
 	others := s.fieldsByColumn[strings.ToLower(name)]
 	if i := slices.IndexFunc(others, affectsParsing); i >= 0 {
@@ -90,33 +94,20 @@ func (s *spec) fieldFor(column string) Field {
 	return Field{}
 }
 
-// declared returns the type in which a file's column has to be read.
-func (o *fileOpener) declaredType(column string) (connector.Type, bool) {
-	if len(o.options.Columns) == 0 {
-		return connector.Type{}, false
-	}
-	column = cmp.Or(o.cfg.fieldFor(column).Name, column)
-	i := slices.IndexFunc(o.options.Columns, func(c connector.Column) bool { return c.Name == column })
-	if i < 0 {
-		return connector.Type{}, false
-	}
-	return o.options.Columns[i].Type, true
-}
-
-// destinations map the names that are taken in a table, in lower case as some
-// databases see them, to the columns of the file that go there.
+// takenNames maps the names that are taken in a table to the columns of the file that go there. The names are
+// in lower case, since some databases ignore case.
 type takenNames map[string]string
 
-func (d *takenNames) claim(name, column string) error {
+// claim takes a name for a column of the file. It fails if the name is taken or reserved.
+func (t takenNames) claim(name, column string) error {
 	folded := strings.ToLower(name)
-	if other, taken := (*d)[folded]; taken {
+	if other, taken := t[folded]; taken {
 		return invalid("the fields %q and %q would both be the column %q; rename or skip one", other, column, name)
-	} else if slices.Contains(reservedNames, folded) {
-		return invalid("the field %q would be the tracking column %s; rename or skip it", column, folded)
-	} else if *d == nil {
-		*d = takenNames{}
 	}
-	(*d)[folded] = column
+	if slices.Contains(reservedNames, folded) {
+		return invalid("the field %q would be the tracking column %s; rename or skip it", column, folded)
+	}
+	t[folded] = column
 	return nil
 }
 
@@ -128,16 +119,4 @@ var (
 func snakeCase(name string) string {
 	name = nonWord.ReplaceAllString(camelHump.ReplaceAllString(name, "${1}_$2"), "_")
 	return strings.ToLower(strings.Trim(name, "_"))
-}
-
-// merged returns a copy of given, completed with what was found and is not disputed.
-func withLearnedFormats(given, found formats.ByColumn) formats.ByColumn {
-	all := formats.ByColumn{}
-	for column, spelling := range found {
-		if spelling != "" && given.For(column) == "" {
-			all[column] = spelling
-		}
-	}
-	maps.Copy(all, given)
-	return all
 }

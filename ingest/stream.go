@@ -10,18 +10,19 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/plans"
 )
 
-// A sink is lent batches with the schema of the table, and retains those that it keeps.
+// A sink consumes batches. It only borrows each one, and must retain a batch that it keeps.
 type sink func(arrow.RecordBatch) error
 
 // A stream gives its batches to a sink, one after another. It may be run more than once.
 type stream func(context.Context, sink) error
 
-// A transform is lent a batch, and returns one that its caller releases.
+// A transform borrows a batch, and returns another that its caller must release.
 type transform func(arrow.RecordBatch) (arrow.RecordBatch, error)
 
-// drain is the sink that keeps nothing.
+// discardRows is the sink that keeps nothing.
 func discardRows(arrow.RecordBatch) error { return nil }
 
 // streamOf returns a stream of one batch.
@@ -81,7 +82,8 @@ func (s stream) reader(ctx context.Context, schema *arrow.Schema, failure *error
 	table := formats.FromBatches(schema, func(ctx context.Context, _ formats.Request) iter.Seq2[arrow.RecordBatch, error] {
 		return func(yield func(arrow.RecordBatch, error) bool) {
 			err := s(ctx, func(batch arrow.RecordBatch) error {
-				if batch.Retain(); !yield(batch, nil) {
+				batch.Retain()
+				if !yield(batch, nil) {
 					return errStoppedReading
 				}
 				return nil
@@ -93,4 +95,35 @@ func (s stream) reader(ctx context.Context, schema *arrow.Schema, failure *error
 		}
 	})
 	return formats.Read(ctx, table, connector.Scan{Nested: true}, connector.RunOptions{Threads: 1}, connector.Origin{})
+}
+
+// firstRow formats the first row of a stream, or returns "" if it has none.
+func (s stream) firstRow(ctx context.Context) (row string, _ error) {
+	err := s(ctx, func(batch arrow.RecordBatch) error {
+		if batch.NumRows() == 0 {
+			return nil
+		}
+		row = plans.SpellRow(batch, 0)
+		return errStoppedReading
+	})
+	if errors.Is(err, errStoppedReading) {
+		return row, nil
+	}
+	return "", err
+}
+
+// hasMoreRowsThan reports whether s has more than limit rows. It stops reading as soon as it knows.
+func (s stream) hasMoreRowsThan(ctx context.Context, limit int) (bool, error) {
+	count := 0
+	err := s(ctx, func(batch arrow.RecordBatch) error {
+		count += int(batch.NumRows())
+		if count > limit {
+			return errStoppedReading
+		}
+		return nil
+	})
+	if count > limit {
+		return true, nil
+	}
+	return false, err
 }

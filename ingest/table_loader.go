@@ -64,7 +64,8 @@ func newTableLoader(j *job, table *targetTable, listed []*file) *tableLoader {
 // resume finds out from the log which files the table holds, and finishes what a killed run began.
 func (t *tableLoader) resume(ctx context.Context) error {
 	owner := ownership{cfg: t.cfg, table: t.table, notes: t.notes}
-	if err := cmp.Or(owner.checkOwner(ctx), owner.checkNotReplaced(), owner.checkHistoryKey(), owner.checkOverlap(t.source.root, t.files.all)); err != nil {
+	err := cmp.Or(owner.checkOwner(ctx), owner.checkNotReplaced(), owner.checkHistoryKey(), owner.checkOverlap(t.source.root, t.files.all))
+	if err != nil {
 		return err
 	}
 	if err := t.log.resolveStarted(ctx, t.log.unresolved()); err != nil {
@@ -191,8 +192,8 @@ func (t *tableLoader) attemptCommit(ctx context.Context, fullScan bool) (done bo
 	return false, err
 }
 
-// failBadFiles is for files of which none tells the table's columns. It fails the bad ones. The
-// others are empty, and wait for a file that has columns.
+// failBadFiles handles files of which none tells the table's columns. It fails the bad ones. The others
+// are empty, and wait for a file that has columns.
 func (t *tableLoader) failBadFiles(ctx context.Context, learned learnedSchema, files []*file) error {
 	reader := t.readers.readerFor(&tableView{cfg: t.cfg, table: t.table, learned: learned})
 	return reader.read(ctx, files, discardRows, func(e *fileError) error {
@@ -211,7 +212,16 @@ func (t *tableLoader) newCommitter(reader *fileReader) *committer {
 	}
 }
 
-// isToBeEmptied tells whether a full refresh has no files, and may go ahead.
+// isToBeEmptied reports whether this is a full refresh that has no files, and is allowed to empty the table.
 func (t *tableLoader) isToBeEmptied() bool {
 	return t.cfg.opts.FullRefresh && t.table.hasLoadState && len(t.files.all) == 0 && t.cfg.AllowEmpty
+}
+
+// isAbandoned reports whether a table that has no files left has since passed to a user or another load.
+func (t *tableLoader) isAbandoned() bool {
+	if t.files.all != nil || !t.table.exists() || t.table.saved.Load == t.cfg.Name {
+		return false
+	}
+	willAdopt := t.table.hasLoadState && t.cfg.opts.Adopt
+	return !willAdopt
 }

@@ -32,47 +32,37 @@ func newTableView(cfg *runConfig, table *targetTable, learned learnedSchema) (*t
 	return &tableView{cfg: cfg, table: table, learned: learned, schema: columns.Schema()}, nil
 }
 
-// stored streams the rows of the table that match a filter, or none if that is nil or
-// the commit replaces them all. The batches have the reader's schema, but only the
-// named columns are read, and the others are NULL.
+// storedRows streams the rows of the table that match a filter. It streams none if the filter is nil, or if
+// the commit replaces all rows. The batches have the view's schema, but only the named columns are read,
+// and the others are NULL.
 func (v *tableView) storedRows(where connector.Filter, columns []string) stream {
 	columns = slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !v.table.hasColumn(name) })
-	return stream(func(ctx context.Context, emit sink) error {
+	return func(ctx context.Context, emit sink) error {
 		if where == nil || !v.table.keepsRows() {
 			return nil
 		}
-		rows, end, err := v.table.scan(ctx, where, columns...)
-		if err != nil {
-			return err
-		}
-		defer end()
-		for rows.Next() {
-			if err := emit(rows.RecordBatch()); err != nil {
-				return err
-			}
-		}
-		return rows.Err()
-	}).through(v.conform)
+		return v.table.rows(where, columns...).through(v.conform)(ctx, emit)
+	}
 }
 
-// withKeys returns a filter that selects at least the stored rows with some keys. It
-// is given the filter for them in the types that the key's columns are about to have.
+// withKeys returns a filter that selects at least the stored rows with some keys, or nil if there can be
+// none. It takes a filter for those keys in the types that the key's columns will have after the commit.
 func (v *tableView) withKeys(keys connector.Filter) connector.Filter {
 	for _, change := range v.alterations() {
 		switch {
 		case keys == nil || !slices.Contains(v.cfg.Key, change.Name):
-		case !v.table.hasColumn(change.Name):
+		case !v.table.hasColumn(change.Name): // No stored row has a value in a new column.
 			return nil
-		default:
+		default: // The column is about to be retyped, so the filter's literals may not fit it yet.
 			keys = connector.IsNotNull(change.Name)
 		}
 	}
 	return keys
 }
 
-// conformReserve is [reader.conform] for the rows of a reserve. It refuses them if the load
-// has since begun or ceased to deliver one of the table's columns, as after a rename by hand.
-// Such a row could not undo all that a cut line did.
+// conformUndoRows is [tableView.conform] for the rows of an undo log. It refuses them if the load has since
+// started or stopped delivering one of the table's columns, as after a user renamed it. Such a row could
+// not undo all that a cut line did.
 func (v *tableView) conformUndoRows(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	for _, c := range v.table.checkpoint.Columns {
 		if batch.Schema().HasField(c.Name) != v.schema.HasField(c.Name) {
@@ -98,8 +88,8 @@ func (v *tableView) conform(batch arrow.RecordBatch) (_ arrow.RecordBatch, err e
 	return array.NewRecordBatch(v.schema, columns, batch.NumRows()), nil
 }
 
-// versionsWithKeys is like [reader.withKeys], and leaves out the rows that no load put
-// in the table. They have no place in time, and so are no part of the history.
+// versionsWithKeys is like [tableView.withKeys], but leaves out the rows that no load put in the table.
+// They have no load time, and so are not part of the history.
 func (v *tableView) versionsWithKeys(keys connector.Filter) connector.Filter {
 	if keys = v.withKeys(keys); keys == nil || !v.table.hasLoadState {
 		return nil
@@ -107,7 +97,7 @@ func (v *tableView) versionsWithKeys(keys connector.Filter) connector.Filter {
 	return connector.And(keys, connector.IsNotNull(LoadedAtColumn))
 }
 
-// indexOf returns the index of a column in the reader's schema, or -1.
+// indexOf returns the index of a column in the view's schema, or -1.
 func (v *tableView) indexOf(name string) int {
 	return slices.IndexFunc(v.schema.Fields(), func(f arrow.Field) bool { return f.Name == name })
 }
@@ -119,8 +109,8 @@ func (v *tableView) columnNames() (names []string) {
 	return names
 }
 
-// comparableColumns returns the columns by which a stored row is known to be the same as
-// an incoming one: those of the files, unless the commit has yet to add them.
+// comparableColumns returns the columns in which a stored row can be compared with an incoming one. Those
+// are the columns of the files, without any that the commit has yet to add.
 func (v *tableView) comparableColumns() (names []string) {
 	for _, c := range v.learned.Columns {
 		if v.table.hasColumn(c.Name) {
@@ -142,5 +132,11 @@ func (v *tableView) rankingColumns() []string {
 }
 
 func (v *tableView) mergeLayout() merge.Layout {
-	return merge.Layout{Schema: v.schema, Key: v.cfg.Key, Order: v.indexOf(v.cfg.LatestBy), LoadedAt: v.indexOf(LoadedAtColumn), File: v.indexOf(FileColumn)}
+	return merge.Layout{
+		Schema:   v.schema,
+		Key:      v.cfg.Key,
+		Order:    v.indexOf(v.cfg.LatestBy),
+		LoadedAt: v.indexOf(LoadedAtColumn),
+		File:     v.indexOf(FileColumn),
+	}
 }

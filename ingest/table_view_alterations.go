@@ -7,15 +7,15 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// alterations returns the changes that turn the table's present columns into those that
-// the commit needs, or nil if there is no table yet. It compares the reader's shape with
-// the one before the survey, so a column is retyped only if the survey decided that, and
-// never merely because the destination describes its type in another way.
+// alterations returns the changes that turn the table's present columns into those that the commit needs, or
+// nil if there is no table yet. It compares the learned schema with the one before inference. So a column
+// is retyped only if inference decided that, and never just because the destination describes its type
+// in another way.
 func (v *tableView) alterations() []effects.ColumnChange {
-	if v.table.checkpoint.Columns == nil {
+	if !v.table.exists() {
 		return nil
 	}
-	needed, _ := v.cfg.tableColumns(v.learned) // The reader could not have been made if this failed.
+	needed, _ := v.cfg.tableColumns(v.learned) // The view could not have been made if this failed.
 	before := v.table.currentSchema()
 	var changes []effects.ColumnChange
 	for _, c := range needed {
@@ -38,6 +38,7 @@ func (v *tableView) alterations() []effects.ColumnChange {
 	if !v.table.startsOver() {
 		return changes
 	}
+	// A table that starts over loses the load's own columns that the files no longer have.
 	neededNames := needed.Names()
 	for _, name := range v.table.createdColumns() {
 		if present, exists := v.table.presentType(name); exists && !slices.Contains(neededNames, name) {
@@ -49,14 +50,15 @@ func (v *tableView) alterations() []effects.ColumnChange {
 
 // columnsAfter returns all the columns of the table once the commit has made some changes.
 func (v *tableView) columnsAfter(changes []effects.ColumnChange) connector.Columns {
-	own, _ := connector.ColumnsOf(v.schema) // It was made of them.
+	delivered, _ := connector.ColumnsOf(v.schema) // It was made from Columns, so this cannot fail.
 	var all connector.Columns
 	for _, c := range v.table.checkpoint.Columns {
 		if i := v.indexOf(c.Name); i >= 0 {
-			all = append(all, own[i])
+			all = append(all, delivered[i])
 		} else if !slices.ContainsFunc(changes, func(dropped effects.ColumnChange) bool { return dropped.Name == c.Name }) {
 			all = append(all, c)
 		}
 	}
-	return append(all, slices.DeleteFunc(own, func(c connector.Column) bool { return v.table.hasColumn(c.Name) })...)
+	added := slices.DeleteFunc(delivered, func(c connector.Column) bool { return v.table.hasColumn(c.Name) })
+	return append(all, added...)
 }

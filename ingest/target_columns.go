@@ -9,17 +9,16 @@ import (
 )
 
 // A table's definition belongs to the user. They may have created the table, and they may
-// add, retype, rename or drop columns between runs. This file compares the shape in the
+// add, retype, rename or drop columns between runs. This file compares the schema in the
 // checkpoint with the columns that the table really has, so that the load follows the table.
 
-// currentShape returns the shape in the checkpoint, corrected for what the user has done to
-// the table since. A retyped column takes its new type and becomes the user's. A column that
-// is gone moves to Removed. One that the load's fields now leave out is no longer in the
-// shape, and so is treated like a column that the user added.
+// currentSchema returns the saved schema, corrected for what the user has since done to the table. A retyped
+// column takes its new type and becomes UserDefined. A column that is gone moves to Removed. A column that
+// the load's fields now leave out is dropped from the schema, and so is treated like one that the user added.
 func (t *targetTable) currentSchema() learnedSchema {
 	learned := t.saved.clone()
 	if !t.hasLoadState {
-		learned.UserTable = t.checkpoint.Columns != nil
+		learned.UserTable = t.exists()
 		return learned
 	}
 	learned.Columns = nil
@@ -36,10 +35,7 @@ func (t *targetTable) currentSchema() learnedSchema {
 		}
 		learned.Columns = append(learned.Columns, c)
 	}
-	learned.Removed = slices.DeleteFunc(learned.Removed, func(name string) bool {
-		_, isBack := t.presentType(name)
-		return isBack
-	})
+	learned.Removed = slices.DeleteFunc(learned.Removed, t.hasColumn) // The user has put them back.
 	return learned
 }
 
@@ -59,7 +55,7 @@ func isStoredAs(created, present connector.Type) bool {
 	return present == created
 }
 
-// presentColumn finds the table's column for a name, in any case. An exact match comes first.
+// presentColumn finds the table's column for a name, ignoring case. It prefers an exact match.
 func (t *targetTable) presentColumn(name string) (_ connector.Column, exists bool) {
 	if present, exists := t.presentType(name); exists {
 		return connector.Column{Name: name, Type: present}, true
@@ -71,8 +67,8 @@ func (t *targetTable) presentColumn(name string) (_ connector.Column, exists boo
 	return t.checkpoint.Columns[i], true
 }
 
-// withDefinedTypes returns the declared columns, each with the table's type if the user gave
-// the table one that takes its place. A declared type stays if it is the wider of the two,
+// withDefinedTypes returns the columns that the load declares. Where the user has given the table's column a
+// type of their own, that replaces the declared one. A declared type stays if it is the wider of the two,
 // since [Evolve] may widen the column to it.
 func (t *targetTable) withDefinedTypes(declared connector.Columns) connector.Columns {
 	if len(declared) == 0 {
@@ -83,7 +79,8 @@ func (t *targetTable) withDefinedTypes(declared connector.Columns) connector.Col
 		name, included := t.cfg.columnName(c.Name)
 		present, exists := t.presentColumn(name)
 		kept := learned.column(name)
-		if !included || !exists || kept != nil && !kept.UserDefined || t.cfg.fields[c.Name].Substitute != nil || c.Type.HoldsJSON() {
+		isUserDefined := exists && (kept == nil || kept.UserDefined)
+		if !included || !isUserDefined || t.cfg.fields[c.Name].Substitute != nil || c.Type.HoldsJSON() {
 			continue
 		}
 		wasRetyped := kept != nil && !kept.UserMade
@@ -103,7 +100,8 @@ func (t *targetTable) isUnrelated(learned learnedSchema, columns []sourceColumn)
 		_, exists := t.presentColumn(c.Name)
 		return exists || learned.column(c.Name) != nil
 	}
-	return t.cfg.evolvesUnattended() && (len(learned.Columns) > 0 || learned.UserTable) && !slices.ContainsFunc(columns, isShared)
+	hasColumns := len(learned.Columns) > 0 || learned.UserTable
+	return t.cfg.evolvesUnattended() && hasColumns && !slices.ContainsFunc(columns, isShared)
 }
 
 // checkDefinition refuses a table whose columns the load cannot work with.
@@ -122,7 +120,7 @@ func (t *targetTable) checkBookkeepingColumns() error {
 		names = reservedNames
 	}
 	for _, name := range names {
-		if _, exists := t.presentType(name); !exists {
+		if !t.hasColumn(name) {
 			return connector.Errorf(connector.ErrNotFound,
 				"the table %s no longer has the column %s, which the load needs; if it was renamed, rename it back, and otherwise make a full refresh", t.name, name)
 		}
@@ -130,7 +128,7 @@ func (t *targetTable) checkBookkeepingColumns() error {
 	return nil
 }
 
-// hasColumn tells whether the table has a column before the commit.
+// hasColumn reports whether the table has a column before the commit.
 func (t *targetTable) hasColumn(name string) bool {
 	_, exists := t.presentType(name)
 	return exists
@@ -163,8 +161,5 @@ func (t *targetTable) bookkeepingColumns() []string {
 	if t.saved.Mode == History || !t.hasLoadState && t.isTracked() {
 		names = slices.Clone(reservedNames)
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		_, exists := t.presentType(name)
-		return !exists
-	})
+	return slices.DeleteFunc(names, func(name string) bool { return !t.hasColumn(name) })
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A column that the user defined may hold fewer values than its Berth type does, and the
-// destination refuses a value that it would store in another form. This file puts values in
-// that form where the column's type says what they mean: 0.1 in a real, a UUID in capitals.
+// A column that the user defined may hold fewer values than its Berth type does, and the destination refuses
+// a value that it would have to store in another form. Where the column's type makes the intent clear, the
+// code here converts the value first. It rounds 0.1 for a real column, and puts a UUID in lower case.
 
 // narrowType returns the declared type of a column in lower case, or "" if it is the usual one.
 func (t *targetTable) narrowType(name string) string {
 	return strings.ToLower(t.checkpoint.NarrowTypes[name])
 }
 
-// normalize returns values as a column of the table would store them. It takes over the array.
+// normalize returns values as a column of the table would store them. It takes over the caller's reference to the array.
 func (t *targetTable) normalize(name string, values arrow.Array) arrow.Array {
 	switch declared := t.narrowType(name); values := values.(type) {
 	case *array.Float64:

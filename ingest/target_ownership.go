@@ -18,8 +18,8 @@ type ownership struct {
 	notes *notes
 }
 
-// checkOwner refuses a table that another load fills, or that this one filled by other
-// rules. A table that a user defined is accepted, with or without rows.
+// checkOwner refuses a table that another load fills, or that this load filled with another mode, key or
+// order. It accepts a table that a user created, with or without rows.
 func (o *ownership) checkOwner(ctx context.Context) error {
 	switch previous := o.table.saved; {
 	case !o.table.hasLoadState && o.table.isTracked() && !o.cfg.opts.FullRefresh:
@@ -29,16 +29,16 @@ func (o *ownership) checkOwner(ctx context.Context) error {
 			"run it once with --adopt, and otherwise give each load its own table", o.table.name, previous.Load, o.cfg.Name)
 	case o.table.startsOver():
 	case previous.Mode != o.cfg.Mode:
-		return invalid("the table %s was loaded in the mode %s; to change that takes a full refresh", o.table.name, previous.Mode)
+		return invalid("the table %s was loaded in the mode %s; to change that, make a full refresh", o.table.name, previous.Mode)
 	case !sameColumns(previous.Key, o.cfg.Key):
-		return invalid("the table %s was loaded with the key %q; to change that takes a full refresh", o.table.name, previous.Key)
+		return invalid("the table %s was loaded with the key %q; to change that, make a full refresh", o.table.name, previous.Key)
 	case previous.LatestBy != o.cfg.LatestBy:
-		return invalid("the rows of the table %s were ordered by %s; to change that takes a full refresh", o.table.name, previous.LatestBy)
+		return invalid("the rows of the table %s were ordered by %s; to change that, make a full refresh", o.table.name, previous.LatestBy)
 	}
 	return nil
 }
 
-// checkNotReplaced refuses a table whose rows or columns are no longer those that the log speaks of.
+// checkNotReplaced refuses a table whose rows or columns are no longer those that the log describes.
 func (o *ownership) checkNotReplaced() error {
 	lostColumns := o.table.checkBookkeepingColumns()
 	if o.table.startsOver() || !o.table.checkpoint.Replaced || o.cfg.opts.Adopt {
@@ -74,40 +74,37 @@ func sameColumns(a, b []string) bool {
 	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
 
-// checkNoLoadedRows refuses a table that has the rows of a load and has lost its
-// checkpoint. To go on would load its files a second time.
+// checkNoLoadedRows refuses a table that has the rows of a load and has lost its checkpoint. Going on would
+// load its files a second time.
 func (o *ownership) checkNoLoadedRows(ctx context.Context) error {
-	rows, end, err := o.table.scan(ctx, connector.IsNotNull(LoadedAtColumn), LoadedAtColumn)
-	if err != nil {
+	loadedRows := o.table.rows(connector.IsNotNull(LoadedAtColumn), LoadedAtColumn)
+	if found, err := loadedRows.hasMoreRowsThan(ctx, 0); !found {
 		return err
 	}
-	defer end()
-	for rows.Next() {
-		if rows.RecordBatch().NumRows() > 0 {
-			return connector.Errorf(connector.ErrExists, "the table %s has the rows of a load, but not its checkpoint; %s, or else make a full refresh",
-				o.table.name, cmp.Or(o.table.checkpoint.Remedy, "restore the two together"))
-		}
-	}
-	return rows.Err()
+	return connector.Errorf(connector.ErrExists, "the table %s has the rows of a load, but not its checkpoint; %s, or else make a full refresh",
+		o.table.name, cmp.Or(o.table.checkpoint.Remedy, "restore the two together"))
 }
 
-// adopt writes the table's checkpoint again with the name of this load, and changes nothing else.
-// That also accepts rows that were replaced. A full refresh does both with its commit.
+// adopt takes over a table that has another load's name in its checkpoint, or whose rows were replaced. It
+// writes the checkpoint again with the name of this load, and changes nothing else. A full refresh needs
+// no such step, since its commit does the same.
 func (o *ownership) adopt(ctx context.Context) (err error) {
 	switch {
 	case o.table.startsOver():
 		return nil
 	case o.table.saved.Load != o.cfg.Name:
-		o.notes.add("", "the load "+o.cfg.Name+" adopts the table "+o.table.name+" from the load "+o.table.saved.Load)
+		o.notes.addf("the load %s adopts the table %s from the load %s", o.cfg.Name, o.table.name, o.table.saved.Load)
 	case o.table.checkpoint.Replaced:
-		o.notes.add("", "the load "+o.cfg.Name+" keeps the rows that have replaced those of the table "+o.table.name)
+		o.notes.addf("the load %s keeps the rows that have replaced those of the table %s", o.cfg.Name, o.table.name)
 	default:
 		return nil
 	}
-	if o.table.saved.Load = o.cfg.Name; o.cfg.opts.DryRun {
+	o.table.saved.Load = o.cfg.Name
+	if o.cfg.opts.DryRun {
 		return nil
 	}
-	if err := replaceRows(ctx, o.table.to, effects.ReplaceRows{Table: o.table.name, IfVersion: o.table.checkpoint.Version}, o.table.saved); err != nil {
+	noRows := effects.ReplaceRows{Table: o.table.name, IfVersion: o.table.checkpoint.Version}
+	if err := replaceRows(ctx, o.table.to, noRows, o.table.saved); err != nil {
 		return err
 	}
 	o.table.checkpoint, err = o.table.to.Checkpoint(ctx, o.table.name)

@@ -25,7 +25,7 @@ type targetTable struct {
 
 	// restarts is set while all the stored rows are from cut lines that the next commit takes back.
 	// That commit then replaces them all. See [cutLineRetyper].
-	restarts bool
+	replacesCutRows bool
 }
 
 // openTargetTable reads the checkpoint of a table, which need not exist. It returns a table even with an error.
@@ -41,53 +41,71 @@ func (t *targetTable) scan(ctx context.Context, where connector.Filter, columns 
 	return t.to.scan(ctx, t.name, where, columns...)
 }
 
-// fresh tells whether the next commit loads the files as if none had been loaded before.
+// rows streams some columns of the stored rows that match a filter. A nil filter means all rows, and no
+// columns means all columns.
+func (t *targetTable) rows(where connector.Filter, columns ...string) stream {
+	return func(ctx context.Context, emit sink) error {
+		rows, end, err := t.scan(ctx, where, columns...)
+		if err != nil {
+			return err
+		}
+		defer end()
+		for rows.Next() {
+			if err := emit(rows.RecordBatch()); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	}
+}
+
+// startsOver reports whether the next commit loads the files as if none had been loaded before.
 func (t *targetTable) startsOver() bool { return !t.hasLoadState || t.cfg.opts.FullRefresh }
 
-// exists tells whether the destination has the table, whoever made it.
+// exists reports whether the destination has the table, whoever made it.
 func (t *targetTable) exists() bool { return t.checkpoint.Columns != nil }
 
 // reloadCheckpoint reads the table's version and columns again after an Apply. Even one that
 // has failed may have changed them, since MySQL adds columns outside the transaction.
 func (t *targetTable) reloadCheckpoint(ctx context.Context) error {
 	var state tableCheckpoint
-	checkpoint, own, err := readCheckpoint(ctx, t.to, t.name, &state)
+	checkpoint, byLoad, err := readCheckpoint(ctx, t.to, t.name, &state)
 	if err != nil {
 		return err
 	}
-	if state.Run != t.saved.Run || state.LastEntry != t.saved.LastEntry || own && checkpoint.Replaced {
+	if state.Run != t.saved.Run || state.LastEntry != t.saved.LastEntry || byLoad && checkpoint.Replaced {
 		return connector.Errorf(connector.ErrConflict, "another writer has replaced the table %s while it was being loaded", t.name)
 	}
-	t.checkpoint, t.hasLoadState, t.saved = checkpoint, own, state
+	t.checkpoint, t.hasLoadState, t.saved = checkpoint, byLoad, state
 	return nil
 }
 
-// isTracked tells whether the table exists, and has the columns that a load gives it.
+// isTracked reports whether the table exists, and has the columns that a load gives it.
 func (t *targetTable) isTracked() bool {
 	names := t.checkpoint.Columns.Names()
 	return !slices.ContainsFunc(trackingColumns, func(c connector.Column) bool { return !slices.Contains(names, c.Name) })
 }
 
-// replacesAllRows tells whether the commit replaces every row of a table that exists.
+// replacesAllRows reports whether the commit replaces every row of a table that exists.
 func (t *targetTable) replacesAllRows() bool {
-	return t.exists() && (t.cfg.opts.FullRefresh || t.cfg.Mode == Replace || t.restarts)
+	return t.exists() && (t.cfg.opts.FullRefresh || t.cfg.Mode == Replace || t.replacesCutRows)
 }
 
-// keepsRows tells whether the table may have rows that outlast the commit.
+// keepsRows reports whether the table may have rows that remain after the commit.
 func (t *targetTable) keepsRows() bool { return t.exists() && !t.replacesAllRows() }
 
-// isAllOrNothing tells whether the run must not load some files without the others.
+// isAllOrNothing reports whether the run must not load some files without the others.
 func (t *targetTable) isAllOrNothing() bool {
 	return t.cfg.Mode == Replace || t.cfg.opts.FullRefresh || t.replacesAllRows()
 }
 
-// hasOneRowPerKey tells whether the table exists, and no earlier mode or key of the
+// hasOneRowPerKey reports whether the table exists, and no earlier mode or key of the
 // load has left it with several rows for one key.
 func (t *targetTable) hasOneRowPerKey() bool {
 	return t.exists() && (!t.hasLoadState || t.saved.Mode != History && sameColumns(t.saved.Key, t.cfg.Key))
 }
 
-// A tableState is the checkpoint of a table.
+// A tableCheckpoint is the load state that is committed together with a table's rows.
 type tableCheckpoint struct {
 	checkpointHeader
 	Load     string   `json:"load"`
@@ -96,18 +114,18 @@ type tableCheckpoint struct {
 	LatestBy string   `json:"latest_by,omitempty"`
 	learnedSchema
 
-	Since  int64     `json:"since"`           // the first entry of the log that speaks of these rows
-	Run    string    `json:"run,omitempty"`   // the last that committed, unless it had no files
-	Newest time.Time `json:"newest,omitzero"` // of the files, if History orders by their time
+	Since  int64     `json:"since"`           // the Seq of the first entry of the log that is about the present rows
+	Run    string    `json:"run,omitempty"`   // the last run that committed any files
+	Newest time.Time `json:"newest,omitzero"` // the time of the newest file, if History orders rows by the time of their file
 
 	// LastEntry is the Seq of the last entry of Run whose rows are in the table. In the
 	// checkpoints of earlier versions, whose runs committed once, it is 0.
 	LastEntry int64 `json:"last_entry,omitempty"`
 
-	UndoLog *merge.SavedReserve `json:"reserve,omitempty"` // see [unfinishedLines]
+	UndoLog *merge.SavedUndoLog `json:"reserve,omitempty"` // see [unfinishedLines]
 }
 
-// hasCommitted tells whether the rows of an entry of the latest run are in the table.
+// hasCommitted reports whether the rows of an entry of the latest run are in the table.
 func (s *tableCheckpoint) hasCommitted(e Entry) bool {
 	return e.Run == s.Run && (s.LastEntry == 0 || e.Seq <= s.LastEntry)
 }

@@ -15,10 +15,10 @@ import (
 // The tracking columns, which every loaded table has.
 const (
 	FileColumn         = "_file"          // the path at which the row's file arrived
-	FileModifiedColumn = "_file_modified" // its modification time
+	FileModifiedColumn = "_file_modified" // that file's modification time
 	FileDateColumn     = "_file_date"     // the date in its path, or NULL
 	LoadedAtColumn     = "_loaded_at"     // when the run that loaded it began
-	DeletedColumn      = "_deleted"       // whether [Mirror] has found it gone
+	DeletedColumn      = "_deleted"       // whether [Mirror] has found the file deleted
 )
 
 // The columns that [History] adds. The first two have the type of [Load.LatestBy].
@@ -30,15 +30,17 @@ const (
 
 var (
 	trackingColumns = connector.Columns{
-		{Name: FileColumn, Type: connector.String}, {Name: FileModifiedColumn, Type: connector.Timestamp.WithDigits(6)},
-		{Name: FileDateColumn, Type: connector.Date}, {Name: LoadedAtColumn, Type: connector.Timestamp.WithDigits(6)},
+		{Name: FileColumn, Type: connector.String},
+		{Name: FileModifiedColumn, Type: connector.Timestamp.WithDigits(6)},
+		{Name: FileDateColumn, Type: connector.Date},
+		{Name: LoadedAtColumn, Type: connector.Timestamp.WithDigits(6)},
 		{Name: DeletedColumn, Type: connector.Bool},
 	}
 	reservedNames = append(trackingColumns.Names(), ValidFromColumn, ValidToColumn, CurrentColumn)
 )
 
-// trackingArray returns n rows of a column that is not in the file. It is NULL
-// unless it is one of tracking. The array needs no release.
+// trackingArray returns n rows of a column that is not in the file. They are NULL unless it is a tracking
+// column. The array needs no release.
 func (f *file) trackingArray(field arrow.Field, n int) arrow.Array {
 	switch {
 	case field.Name == FileColumn:
@@ -54,13 +56,17 @@ func (f *file) trackingArray(field arrow.Field, n int) arrow.Array {
 	case field.Name == LoadedAtColumn:
 		return repeat(field.Type, f.loadedAt.UnixMicro(), n)
 	case field.Name == DeletedColumn:
-		return repeatBool(0, n)
+		return repeatBool(false, n)
 	}
 	return column.Nulls(memory.DefaultAllocator, field.Type, n)
 }
 
-// truths returns n times false for the bits 0, and true for 0xff.
-func repeatBool(bits byte, n int) arrow.Array {
+// repeatBool returns n times false for the bits 0, and true for 0xff.
+func repeatBool(value bool, n int) arrow.Array {
+	bits := byte(0)
+	if value {
+		bits = 0xff
+	}
 	return arrayOf(arrow.FixedWidthTypes.Boolean, n, bytes.Repeat([]byte{bits}, (n+7)/8))
 }
 
@@ -68,7 +74,7 @@ func repeat[T int64 | arrow.Date32](dt arrow.DataType, value T, n int) arrow.Arr
 	return arrayOf(dt, n, arrow.GetBytes(slices.Repeat([]T{value}, n)))
 }
 
-// arrayOf returns an array with no NULLs.
+// arrayOf returns an array of n values with no NULLs, made of the given buffers.
 func arrayOf(dt arrow.DataType, n int, contents ...[]byte) arrow.Array {
 	buffers := []*memory.Buffer{nil}
 	for _, content := range contents {

@@ -55,7 +55,7 @@ func TestCutKeyThatDisplacedARowOfItsOwnFile(t *testing.T) {
 	}
 }
 
-func TestLineThatIsFinishedAfterTheReserveHasForgottenIt(t *testing.T) {
+func TestLineThatIsFinishedAfterTheUndoLogHasForgottenIt(t *testing.T) {
 	f := lake(t, byK)
 	onDay := func(day int) ingest.Options { return ingest.Options{Now: func() time.Time { return dayOf(day) }} }
 	f.write("a.csv", "v,k ann,1 cy,1")

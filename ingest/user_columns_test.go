@@ -97,6 +97,19 @@ func (f *ddlFixture) wantDefinition(want string) {
 	f.equal(strings.Join(got, ", "), want)
 }
 
+func TestAdviceOnAUsersTypeIsGivenOnce(t *testing.T) {
+	inEveryDatabase(t, ingest.Load{}, func(f *ddlFixture) {
+		f.exec("CREATE TABLE sites (k bigint, active boolean)")
+		f.write("a.csv", "k,active 1,true 2,maybe 3,perhaps ")
+		for _, f.MaxRejects = range []int{0, 1} {
+			_, err := f.try()
+			if err == nil || strings.Count(err.Error(), "alter the column") != 1 {
+				f.Errorf("with max_rejects %d, the error is %v, want one with the advice once", f.MaxRejects, err)
+			}
+		}
+	})
+}
+
 func TestTypesOfAUsersTableDriveTheParse(t *testing.T) {
 	inEveryDatabase(t, ingest.Load{SnakeCase: true}, func(f *ddlFixture) {
 		const columns = "zip varchar(5) NOT NULL, unit_price numeric(8,2), active boolean, opened date, source varchar(9) DEFAULT 'feed'"

@@ -22,8 +22,9 @@ type entry struct {
 	err   error // of its last run
 }
 
-// arrange keeps the order of jobs, except that each comes after those that it names.
-func arrange(jobs []Job) (ordered []*entry, err error) {
+// orderJobs validates jobs, and returns their entries. It keeps their order, except that each comes after
+// those that it depends on.
+func orderJobs(jobs []Job) (ordered []*entry, err error) {
 	named := map[string]*entry{}
 	for _, job := range jobs {
 		if named[job.Name] != nil {
@@ -35,6 +36,7 @@ func arrange(jobs []Job) (ordered []*entry, err error) {
 		}
 		named[job.Name] = e
 	}
+	// place appends the last job of a path of dependencies to ordered, after all that it depends on.
 	var place func(path ...string) error
 	place = func(path ...string) error {
 		name, before := path[len(path)-1], path[:len(path)-1]

@@ -1,14 +1,3 @@
-// Package merge decides which rows a table with a key keeps, of the stored rows
-// and the incoming ones.
-//
-// [Single] keeps one row for each key, and [Versions] keeps each key's history. Both
-// hold keys and no rows, so the incoming rows are shown to them twice, in the same
-// order: first to Offer, which ranks them, and then to Pick, which returns the winners.
-// In between, Meet is shown the stored rows that have the same keys.
-//
-// A [Reserve] makes it possible to take back a row that came from an unfinished line.
-//
-// All batches have the schema of the table, and no incoming key is NULL.
 package merge
 
 import (
@@ -20,11 +9,11 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/keys"
 )
 
-// Keys numbers the keys of the incoming rows, from 0.
+// Keys assigns a number to each distinct key, from 0 in the order in which the keys are added.
 type Keys struct {
 	set     *keys.Set
 	columns []keyColumn
-	counts  pages[uint8] // how many rows have had each key, up to math.MaxUint8
+	counts  pagedList[uint8] // how many rows have had each key, up to math.MaxUint8
 }
 
 // A keyColumn is one column of the key.

@@ -15,8 +15,8 @@ type Layout struct {
 	Schema *arrow.Schema
 	Key    []string
 
-	// Order is the index of the column that tells the latest row of a key. If it
-	// is -1, the first row to arrive is the one that counts.
+	// Order is the index of the column that says which row of a key is the latest. If it is -1, the
+	// first row to arrive wins.
 	Order int
 
 	// LoadedAt and File are the indexes of the columns that make a row's [Stamp].
@@ -29,20 +29,20 @@ type Stamp struct {
 	LoadedAt int64 // in microseconds since 1970
 }
 
-// A place is where a row stands among the rows of its key. Rows have the same place
-// only if one run read them from one file, and then their lines order them.
-type place struct {
-	order rank
+// A rowOrder is the sort key of a row among the rows with its key. Two rows tie only if one run read them
+// from one file, and then the order of their lines decides.
+type rowOrder struct {
+	value rank // of the Order column
 	Stamp
 }
 
-func (p place) compare(q place) int {
-	return cmp.Or(p.order.compare(q.order), cmp.Compare(p.LoadedAt, q.LoadedAt), strings.Compare(p.File, q.File))
+func (p rowOrder) compare(q rowOrder) int {
+	return cmp.Or(p.value.compare(q.value), cmp.Compare(p.LoadedAt, q.LoadedAt), strings.Compare(p.File, q.File))
 }
 
-// own returns a place that outlives its batch.
-func (p place) own() place {
-	return place{p.order.own(), Stamp{strings.Clone(p.File), p.LoadedAt}}
+// clone returns a copy that shares no memory with a batch.
+func (p rowOrder) clone() rowOrder {
+	return rowOrder{p.value.clone(), Stamp{strings.Clone(p.File), p.LoadedAt}}
 }
 
 // ranks returns the rank of each row in the Order column.
@@ -50,14 +50,14 @@ func (l Layout) ranks(batch arrow.RecordBatch) func(row int) rank {
 	if l.Order < 0 {
 		return func(int) rank { return rank{} }
 	}
-	return ranker(batch.Column(l.Order))
+	return ranksOf(batch.Column(l.Order))
 }
 
-// places returns the place of each row. It may share the memory of the batch.
-func (l Layout) places(batch arrow.RecordBatch) func(row int) place {
-	order, loadedAt, file := l.ranks(batch), ranker(batch.Column(l.LoadedAt)), ranker(batch.Column(l.File))
-	return func(row int) place {
-		return place{order(row), Stamp{file(row).text, loadedAt(row).number}}
+// rowOrders returns a function that gives the rowOrder of each row. Its results may share the memory of the batch.
+func (l Layout) rowOrders(batch arrow.RecordBatch) func(row int) rowOrder {
+	order, loadedAt, file := l.ranks(batch), ranksOf(batch.Column(l.LoadedAt)), ranksOf(batch.Column(l.File))
+	return func(row int) rowOrder {
+		return rowOrder{order(row), Stamp{file(row).text, loadedAt(row).number}}
 	}
 }
 

@@ -13,45 +13,45 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A rank is a value in a form that sorts like the others of its column. Integers,
-// dates and times are their own number.
+// A rank is a value in a form that sorts as its column does: by number, and then by text. Integers, dates
+// and times need only the number.
 type rank struct {
 	number int64
 	text   string // it may share the memory of a batch
 }
 
-// null is the rank of NULL, which comes first.
-var null = rank{number: math.MinInt64}
+// nullRank is the rank of NULL, which comes first.
+var nullRank = rank{number: math.MinInt64}
 
 func (r rank) compare(s rank) int {
 	return cmp.Or(cmp.Compare(r.number, s.number), strings.Compare(r.text, s.text))
 }
 
-// own returns a rank that outlives its batch.
-func (r rank) own() rank {
+// clone returns a copy that shares no memory with a batch.
+func (r rank) clone() rank {
 	r.text = strings.Clone(r.text)
 	return r
 }
 
-func bit(b bool) int64 {
+func boolToInt(b bool) int64 {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-// Sorts tells whether a column of some type can order the rows of a [Single].
-func Sorts(t connector.Type) bool {
-	return Times(t) || slices.Contains([]connector.Kind{connector.KindString, connector.KindFloat64, connector.KindDecimal}, t.Kind())
+// CanOrder reports whether a column of some type can be the Order column of a [Deduplicator].
+func CanOrder(t connector.Type) bool {
+	return CanOrderHistory(t) || slices.Contains([]connector.Kind{connector.KindString, connector.KindFloat64, connector.KindDecimal}, t.Kind())
 }
 
-// Times tells whether a column of some type can order [Versions].
-func Times(t connector.Type) bool {
+// CanOrderHistory reports whether a column of some type can be the Order column of a [History].
+func CanOrderHistory(t connector.Type) bool {
 	return slices.Contains([]connector.Kind{connector.KindInt64, connector.KindDate, connector.KindTimestamp, connector.KindDatetime}, t.Kind())
 }
 
-// ranker gives the ranks of an array. Those of a type with no order are all equal.
-func ranker(arr arrow.Array) func(row int) rank {
+// ranksOf returns a function that gives the rank of each row. In a type with no order, all ranks are equal.
+func ranksOf(arr arrow.Array) func(row int) rank {
 	value := func(int) (int64, string) { return 0, "" }
 	switch a := arr.(type) {
 	case *array.Int64:
@@ -61,11 +61,11 @@ func ranker(arr arrow.Array) func(row int) rank {
 	case *array.Timestamp:
 		value = func(row int) (int64, string) { return int64(a.Value(row)), "" }
 	case *array.Boolean:
-		value = func(row int) (int64, string) { return bit(a.Value(row)), "" }
+		value = func(row int) (int64, string) { return boolToInt(a.Value(row)), "" }
 	case *array.String:
 		value = func(row int) (int64, string) { return 0, a.Value(row) }
 	case *array.Float64:
-		value = func(row int) (int64, string) { return floatNumber(a.Value(row)), "" }
+		value = func(row int) (int64, string) { return orderedBits(a.Value(row)), "" }
 	case *array.Decimal128:
 		value = func(row int) (int64, string) { return a.Value(row).HighBits(), bigEndian(a.Value(row).LowBits()) }
 	case *array.Decimal256:
@@ -76,15 +76,15 @@ func ranker(arr arrow.Array) func(row int) rank {
 	}
 	return func(row int) rank {
 		if arr.IsNull(row) {
-			return null
+			return nullRank
 		}
 		number, text := value(row)
 		return rank{number, text}
 	}
 }
 
-// floatNumber puts NaN last, as a filter does.
-func floatNumber(f float64) int64 {
+// orderedBits maps floats to integers with the same order. It puts NaN last, as a filter does.
+func orderedBits(f float64) int64 {
 	magnitude := int64(math.Float64bits(math.Abs(f)))
 	if f < 0 {
 		return -magnitude

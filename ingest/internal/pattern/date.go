@@ -9,31 +9,34 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A spelling is a strftime format. Each directive has a fixed width.
-type spelling struct {
-	glob   string
-	find   *regexp.Regexp // with a group for each directive
-	layout string         // of those groups, each followed by a space
+// A dateFormat finds the dates of a strftime format in paths. Each directive has a fixed width.
+type dateFormat struct {
+	glob       string         // matches any such date
+	expression *regexp.Regexp // with a group for each directive
+	layout     string         // the layout for time.Parse of those groups, each followed by a space
 }
 
 const digit, letter = "[0-9]", "[A-Za-z]"
 
-// The class of a directive's characters is spelled the same in a glob and a regexp.
+// directives has the Go layout of each directive, and the class of its characters. That class is written
+// the same way in a glob and in a regexp.
 var directives = map[byte]struct{ layout, class string }{
 	'Y': {"2006", digit}, 'y': {"06", digit}, 'm': {"01", digit}, 'b': {"Jan", letter}, 'd': {"02", digit},
 	'H': {"15", digit}, 'M': {"04", digit}, 'S': {"05", digit},
 }
 
-func newSpelling(format string) (*spelling, error) {
-	s, expression := new(spelling), ""
+func parseDateFormat(format string) (*dateFormat, error) {
+	f, expression := new(dateFormat), ""
 	refusal := connector.Errorf(connector.ErrInvalid,
 		"date_pattern %q needs a year, and may have %%Y %%y %%m %%b %%d %%F %%H %%M %%S and %%%%, but no wildcard", format)
-	if strings.ContainsAny(format, Marks) {
+	if strings.ContainsAny(format, GlobCharacters) {
 		return nil, refusal
 	}
-	for rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d").Replace(format); rest != ""; {
+	rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d").Replace(format) // The first pair protects %%F.
+	for rest != "" {
 		literal, after, found := strings.Cut(rest, "%")
-		s.glob, expression = s.glob+literal, expression+regexp.QuoteMeta(literal)
+		f.glob += literal
+		expression += regexp.QuoteMeta(literal)
 		if !found {
 			break
 		} else if after == "" {
@@ -41,26 +44,30 @@ func newSpelling(format string) (*spelling, error) {
 		}
 		if d, ok := directives[after[0]]; ok {
 			part := strings.Repeat(d.class, len(d.layout))
-			s.glob, expression, s.layout = s.glob+part, expression+"("+part+")", s.layout+d.layout+" "
+			f.glob += part
+			expression += "(" + part + ")"
+			f.layout += d.layout + " "
 		} else if after[0] == '%' {
-			s.glob, expression = s.glob+"%", expression+"%"
+			f.glob += "%"
+			expression += "%"
 		} else {
 			return nil, refusal
 		}
 		rest = after[1:]
 	}
 	var err error
-	if s.find, err = regexp.Compile(expression); err != nil || !strings.Contains(s.layout, "06") {
+	f.expression, err = regexp.Compile(expression)
+	if hasYear := strings.Contains(f.layout, "06"); err != nil || !hasYear {
 		return nil, refusal
 	}
-	return s, nil
+	return f, nil
 }
 
-// all yields the day of each date in text, and where it stands. They may overlap.
-func (s *spelling) all(text string) iter.Seq2[time.Time, [2]int] {
+// findAll yields the day of each date in text, with its start and end offsets. The dates may overlap.
+func (f *dateFormat) findAll(text string) iter.Seq2[time.Time, [2]int] {
 	return func(yield func(time.Time, [2]int) bool) {
 		for from := 0; ; {
-			at := s.find.FindStringSubmatchIndex(text[from:])
+			at := f.expression.FindStringSubmatchIndex(text[from:])
 			if at == nil {
 				return
 			}
@@ -68,7 +75,7 @@ func (s *spelling) all(text string) iter.Seq2[time.Time, [2]int] {
 			for i := 2; i < len(at); i += 2 {
 				groups = append(append(groups, text[from+at[i]:from+at[i+1]]...), ' ')
 			}
-			date, err := time.Parse(s.layout, string(groups))
+			date, err := time.Parse(f.layout, string(groups))
 			if err == nil && !yield(date.Truncate(24*time.Hour), [2]int{from + at[0], from + at[1]}) {
 				return
 			}

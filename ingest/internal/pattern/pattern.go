@@ -14,23 +14,24 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// Marks are the characters that can make a path a glob.
-const Marks = `*?[{\`
+// GlobCharacters are the characters that can make a path a glob.
+const GlobCharacters = `*?[{\`
 
 const placeholder = "{{date}}"
 
-// A Pattern is a file, a folder or a glob, which may call for a date.
+// A Pattern is the path of a load: a file, a folder or a glob. It may require a date in each file's path.
 type Pattern struct {
 	Glob string // what to list; it may match more than the Pattern does
 	Base string // the folders before any wildcard: empty, or ending in a slash
 
 	text  string
-	dates *spelling // nil if paths have none
+	dates *dateFormat // nil if it requires no date
 }
 
 // Parse checks a path, and the strftime format of its dates.
 func Parse(text, format string) (p Pattern, err error) {
-	if p.text = Clean(text); strings.HasSuffix(p.text, "/"+placeholder) {
+	p.text = Clean(text)
+	if strings.HasSuffix(p.text, "/"+placeholder) {
 		p.text += "/**" // It may be a folder.
 	}
 	p.Glob = p.text
@@ -38,20 +39,20 @@ func Parse(text, format string) (p Pattern, err error) {
 		format = cmp.Or(format, "%Y-%m-%d")
 	}
 	if format != "" {
-		if p.dates, err = newSpelling(format); err != nil {
+		if p.dates, err = parseDateFormat(format); err != nil {
 			return p, err
 		}
 		p.Glob = strings.ReplaceAll(p.text, placeholder, p.dates.glob)
 	}
 	fixed := p.text
 	if i := strings.IndexAny(strings.ReplaceAll(fixed, placeholder, "*"), "*?"); i >= 0 {
-		fixed = fixed[:strings.IndexAny(fixed, Marks)]
+		fixed = fixed[:strings.IndexAny(fixed, GlobCharacters)]
 	}
 	p.Base, _ = path.Split(fixed)
 	return p, nil
 }
 
-// Clean spells a path as a listing would. It keeps a "..", for the connection to refuse.
+// Clean returns a path in the form that a listing uses. It keeps any "..", so that the connection refuses it.
 func Clean(text string) string {
 	text = strings.TrimPrefix(text, connector.LocalScheme)
 	if connector.IsURL(text) || slices.Contains(strings.Split(text, "/"), "..") {
@@ -60,63 +61,65 @@ func Clean(text string) string {
 	return path.Clean(text)
 }
 
-// Dated tells whether the files have dates.
-func (p Pattern) Dated() bool { return p.dates != nil }
+// HasDate reports whether the pattern requires a date in each path.
+func (p Pattern) HasDate() bool { return p.dates != nil }
 
 // Name returns the last folder before any wildcard, or else the last name in the
 // path without its extension. It may be empty.
 func (p Pattern) Name() string {
 	name := path.Base(p.text)
-	if rest := p.text[len(p.Base):]; p.Base != "" && strings.ContainsAny(rest, Marks) {
+	if rest := p.text[len(p.Base):]; p.Base != "" && strings.ContainsAny(rest, GlobCharacters) {
 		name = path.Base(p.Base)
 	}
-	return bare(strings.ReplaceAll(name, placeholder, ""))
+	return withoutExtension(strings.ReplaceAll(name, placeholder, ""))
 }
 
-func bare(name string) string {
+func withoutExtension(name string) string {
 	name = name[:len(name)-len(filescan.KnownExtension(name))]
 	return strings.TrimSuffix(name, ".txt")
 }
 
 // Stem returns the name of a file without its extension and date.
 func (p Pattern) Stem(file string) string {
-	_, span := p.date(file)
+	_, span := p.findDate(file)
 	if name := strings.LastIndexByte(file, '/') + 1; span[1] > name {
 		file = file[:max(span[0], name)] + file[span[1]:]
 	}
-	return bare(path.Base(file))
+	return withoutExtension(path.Base(file))
 }
 
-// Covers tells whether a listing of Glob would have a file, if that existed.
+// Covers reports whether a listing of Glob would include a file, if that file existed.
 func (p Pattern) Covers(file string) bool { return covers(p.Glob, file) }
 
 func covers(glob, file string) bool {
-	matched, _ := doublestar.Match(glob, file) // What is no glob may be a name.
+	matched, _ := doublestar.Match(glob, file) // An invalid glob may still be the name of a file or a folder.
 	return matched || glob == "." || glob == file || strings.HasPrefix(file, glob+"/")
 }
 
-// Whole tells whether a file is listed for being in a folder, and not for its name.
-func (p Pattern) Whole(file string) bool { return p.text == "." || strings.HasPrefix(file, p.text+"/") }
+// InFolder reports whether the pattern names a folder that holds a file, as opposed to matching the file's name.
+func (p Pattern) InFolder(file string) bool {
+	return p.text == "." || strings.HasPrefix(file, p.text+"/")
+}
 
-// Match takes a file that is covered, and returns its date, if files have one. It
-// refuses one that lacks it, or lies in a folder that programs leave beside data.
+// Match takes a file that the pattern covers, and returns its date, if the pattern requires one. It returns
+// false if the file lacks that date, or is in a folder that programs leave beside their data.
 func (p Pattern) Match(file string) (date time.Time, ok bool) {
 	if dir, _ := path.Split(strings.TrimPrefix(file, p.Base)); dir != "" {
 		if slices.ContainsFunc(strings.Split(dir, "/"), filescan.IsAsideFolder) {
 			return date, false
 		}
 	}
-	date, span := p.date(file)
+	date, span := p.findDate(file)
 	return date, p.dates == nil || span[1] > 0
 }
 
-// date finds the last date in a path that stands where it should.
-func (p Pattern) date(file string) (date time.Time, span [2]int) {
+// findDate returns the last date in a path that is in the right place, with its start and end offsets.
+func (p Pattern) findDate(file string) (date time.Time, span [2]int) {
 	if p.dates == nil {
 		return date, span
 	}
-	for found, at := range p.dates.all(file) {
-		if p.Glob == p.text {
+	for found, at := range p.dates.findAll(file) {
+		if p.Glob == p.text { // There is no {{date}}, so any date counts that is not part of a longer number.
 			if !isDigit(file, at[0]-1) && !isDigit(file, at[1]) {
 				date, span = found, at
 			}

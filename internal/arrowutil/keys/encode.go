@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// An encode appends bytes for the key of a row, which are the same only for equal keys.
-type encode func(dst []byte, row int) []byte
+// An encodeFunc appends the key of a row to dst. Two keys have the same bytes only if they are equal.
+type encodeFunc func(dst []byte, row int) []byte
 
 // widthOf returns the length of every encoded key, or 0 if lengths differ.
 func widthOf(fields []arrow.Field) (width int) {
@@ -23,7 +23,8 @@ func widthOf(fields []arrow.Field) (width int) {
 	return width
 }
 
-func encoder(columns []arrow.Array) encode {
+// encoder returns the encodeFunc for a key that is made of some columns.
+func encoder(columns []arrow.Array) encodeFunc {
 	first := cellEncoder(columns[0], len(columns) == 1)
 	if len(columns) == 1 {
 		return first
@@ -32,9 +33,9 @@ func encoder(columns []arrow.Array) encode {
 	return func(dst []byte, row int) []byte { return rest(first(dst, row), row) }
 }
 
-// cellEncoder writes the length before a string that is not the last of its key,
-// or else "a","bc" would equal "ab","c".
-func cellEncoder(arr arrow.Array, last bool) encode {
+// cellEncoder returns the encodeFunc for one column of a key. It writes the length before a string that is
+// not the last column, or else "a","bc" would equal "ab","c".
+func cellEncoder(arr arrow.Array, last bool) encodeFunc {
 	switch arr := arr.(type) {
 	case *array.String:
 		return blobEncoder(arr.Value, last)
@@ -50,7 +51,7 @@ func cellEncoder(arr arrow.Array, last bool) encode {
 	case *array.Float64:
 		return func(dst []byte, row int) []byte {
 			v := arr.Value(row)
-			if v == 0 {
+			if v == 0 { // Give -0 the bits of 0, and every NaN the same bits.
 				v = 0
 			} else if math.IsNaN(v) {
 				v = math.NaN()
@@ -66,7 +67,7 @@ func cellEncoder(arr arrow.Array, last bool) encode {
 	return func(dst []byte, row int) []byte { return append(dst, values[row*width:][:width]...) }
 }
 
-func blobEncoder(value func(row int) string, last bool) encode {
+func blobEncoder(value func(row int) string, last bool) encodeFunc {
 	return func(dst []byte, row int) []byte {
 		v := value(row)
 		if !last {

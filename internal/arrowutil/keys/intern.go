@@ -13,8 +13,8 @@ import (
 // Len returns the number of keys.
 func (s *Set) Len() int { return s.len }
 
-// Intern is Match that first adds each key that the Set lacks, under the next
-// number. No key of batch may have a NULL.
+// Intern is like Match, but first adds each key that the Set lacks, under the next number. No key of batch
+// may have a NULL.
 func (s *Set) Intern(rows []int32, batch arrow.RecordBatch) ([]int32, error) {
 	columns, err := s.columns(batch)
 	defer column.Release(columns)
@@ -27,20 +27,23 @@ func (s *Set) Intern(rows []int32, batch arrow.RecordBatch) ([]int32, error) {
 	}
 	if s.table == nil && s.runs.add(columns[0].(*array.Int64).Int64Values()) {
 		for range n {
-			rows, s.len = append(rows, int32(s.len)), s.len+1
+			rows = append(rows, int32(s.len))
+			s.len++
 		}
 		return rows, nil
 	} else if s.table == nil {
-		s.table, s.runs = s.runs.spill(), runs{}
+		s.table, s.runs = s.runs.toHashTable(), runs{}
 	}
 	var key []byte
-	encode, again := encoder(columns), func(dst []byte, _ int) []byte { return append(dst, key...) }
+	encode := encoder(columns)
+	copyKey := func(dst []byte, _ int) []byte { return append(dst, key...) }
 	for row := range n {
 		key = encode(key[:0], row)
 		number := s.table.find(key)
 		if number < 0 {
-			s.table.add(1, again)
-			number, s.len = int32(s.len), s.len+1
+			s.table.add(1, copyKey)
+			number = int32(s.len)
+			s.len++
 		}
 		rows = append(rows, number)
 	}

@@ -38,7 +38,7 @@ func mustSet(t testing.TB, schema *arrow.Schema, names ...string) *keys.Set {
 	return set
 }
 
-// plainKey spells the key of a row, or gives "" if part of it is NULL.
+// plainKey formats the key of a row, or gives "" if part of it is NULL.
 func plainKey(batch arrow.RecordBatch, row int) (key string) {
 	for _, arr := range batch.Columns() {
 		if arr.IsNull(row) {

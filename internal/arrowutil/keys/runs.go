@@ -13,7 +13,7 @@ type runs struct {
 	last   int64
 }
 
-// add adds all of values if they go on ascending, and otherwise none.
+// add adds all the values if they keep ascending, and otherwise none. It reports which it did.
 func (r *runs) add(values []int64) bool {
 	grown := *r
 	for _, v := range values {
@@ -37,6 +37,7 @@ func (r *runs) end(i int) int32 {
 	return r.len
 }
 
+// find returns the row of a key, or -1.
 func (r *runs) find(v int64) int32 {
 	i, found := slices.BinarySearch(r.firsts, v)
 	if !found {
@@ -48,9 +49,9 @@ func (r *runs) find(v int64) int32 {
 	return r.rows[i] + int32(v-r.firsts[i])
 }
 
-// spill returns a table of the same keys.
-func (r *runs) spill() *table {
-	t, i := newTable(8), 0
+// toHashTable returns a hashTable with the same keys.
+func (r *runs) toHashTable() *hashTable {
+	t, i := newHashTable(8), 0
 	t.add(int(r.len), func(dst []byte, row int) []byte {
 		if int32(row) == r.end(i) {
 			i++

@@ -5,17 +5,17 @@ import (
 	"hash/maphash"
 )
 
-// A table is a hash set of encoded keys with open addressing. It holds no
-// pointer for each key, so the garbage collector has nothing to trace.
-type table struct {
-	// A slot is 32 bits of a key's hash, then its row plus one; 0 is free. The top
-	// bits of the hash choose the slot, so growing reads no key and writes in order.
+// A hashTable is a set of encoded keys with open addressing. It holds no pointer for each key, so the garbage
+// collector has nothing to trace.
+type hashTable struct {
+	// A slot has 32 bits of a key's hash, and then its row plus one. A free slot is 0. The top bits of the
+	// hash choose the slot, so growing the table reads no key and writes the new slots in order.
 	slots []uint64
-	shift uint // 64 less the bits of an index
+	shift uint // 64 minus the number of bits in an index
 	seed  maphash.Seed
 
-	width int
-	pages []page // of pageKeys keys each, so that none is ever copied far
+	width int    // of every key, or 0 if keys differ in length
+	pages []page // of pageKeys keys each, so that growing never copies many keys
 	len   int
 }
 
@@ -29,11 +29,11 @@ const (
 	rowMask  = 1<<32 - 1
 )
 
-func newTable(width int) *table {
-	return &table{slots: make([]uint64, 1<<8), shift: 64 - 8, seed: maphash.MakeSeed(), width: width}
+func newHashTable(width int) *hashTable {
+	return &hashTable{slots: make([]uint64, 1<<8), shift: 64 - 8, seed: maphash.MakeSeed(), width: width}
 }
 
-func (t *table) key(row int) []byte {
+func (t *hashTable) key(row int) []byte {
 	p, i := &t.pages[row/pageKeys], row%pageKeys
 	switch {
 	case t.width > 0:
@@ -44,24 +44,26 @@ func (t *table) key(row int) []byte {
 	return p.bytes[p.ends[i-1]:p.ends[i]]
 }
 
-func (t *table) tag(key []byte) uint64 { return maphash.Bytes(t.seed, key) &^ rowMask }
+func (t *hashTable) hashBits(key []byte) uint64 { return maphash.Bytes(t.seed, key) &^ rowMask }
 
-// add adds n keys, and returns the first that is a repeat and the row that
-// already has it, or -1. Hashing a few keys ahead of placing them leaves a loop
-// so short that the processor overlaps its cache misses.
-func (t *table) add(n int, encode encode) (repeat, first int) {
+// add adds n keys. If one is a repeat, it stops and returns that key's index and the row that already has it.
+// Otherwise it returns -1 for both.
+//
+// It hashes a chunk of keys before it inserts them. That leaves an insertion loop so short that the processor
+// overlaps its cache misses.
+func (t *hashTable) add(n int, encode encodeFunc) (repeat, first int) {
 	var entries [256]uint64
 	for start := 0; start < n; start += len(entries) {
 		chunk := entries[:min(len(entries), n-start)]
 		for i := range chunk {
-			tag := t.tag(t.store(encode, start+i))
+			tag := t.hashBits(t.store(encode, start+i))
 			chunk[i] = tag | uint64(t.len)
 		}
 		for t.len > len(t.slots)/4*3 {
 			t.grow()
 		}
 		for i, entry := range chunk {
-			if first := t.place(entry); first >= 0 {
+			if first := t.insert(entry); first >= 0 {
 				return start + i, first
 			}
 		}
@@ -70,7 +72,7 @@ func (t *table) add(n int, encode encode) (repeat, first int) {
 }
 
 // store appends the key of a row to the last page, and returns it.
-func (t *table) store(encode encode, row int) []byte {
+func (t *hashTable) store(encode encodeFunc, row int) []byte {
 	if t.len%pageKeys == 0 {
 		var next page
 		if n := len(t.pages); n > 0 {
@@ -88,8 +90,8 @@ func (t *table) store(encode encode, row int) []byte {
 	return p.bytes[start:]
 }
 
-// place puts an entry in its slot, or returns the row of an equal key.
-func (t *table) place(entry uint64) int {
+// insert puts an entry in a free slot and returns -1, or else returns the row of an equal key.
+func (t *hashTable) insert(entry uint64) int {
 	for i := int(entry >> t.shift); ; i = (i + 1) & (len(t.slots) - 1) {
 		slot := t.slots[i]
 		if slot == 0 {
@@ -104,18 +106,19 @@ func (t *table) place(entry uint64) int {
 
 func rowOf(slot uint64) int { return int(slot&rowMask) - 1 }
 
-func (t *table) grow() {
+func (t *hashTable) grow() {
 	old := t.slots
 	t.slots, t.shift = make([]uint64, 2*len(old)), t.shift-1
 	for _, slot := range old {
 		if slot != 0 {
-			t.place(slot)
+			t.insert(slot)
 		}
 	}
 }
 
-func (t *table) find(key []byte) int32 {
-	tag := t.tag(key)
+// find returns the row of a key, or -1.
+func (t *hashTable) find(key []byte) int32 {
+	tag := t.hashBits(key)
 	for i := int(tag >> t.shift); t.slots[i] != 0; i = (i + 1) & (len(t.slots) - 1) {
 		if slot := t.slots[i]; slot^tag <= rowMask && bytes.Equal(t.key(rowOf(slot)), key) {
 			return int32(rowOf(slot))

@@ -1,5 +1,3 @@
-// Package keys holds the keys of a table's rows, to refuse repeats and to match
-// other rows against them.
 package keys
 
 import (
@@ -15,16 +13,16 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A Set holds single or compound keys, each with the number of its row, from 0.
-// Keys are equal as in a filter: NaN equals NaN, and -0 equals 0.
+// A Set holds single or compound keys, each with the number of its row, from 0. Keys are compared as in a
+// filter, so NaN equals NaN, and -0 equals 0.
 //
-// Single integer keys are kept as runs for as long as they ascend, so that
-// consecutive ones take no room. Any other key takes its bytes and 11 to 30 more.
+// Single integer keys are kept as runs for as long as they ascend, so that consecutive ones take no memory.
+// Any other key takes its own bytes, and 11 to 30 more.
 type Set struct {
 	fields []arrow.Field // with the types that keys are compared in
 	len    int
 	runs   runs
-	table  *table // nil while runs serve
+	table  *hashTable // nil while the keys are kept in runs
 }
 
 // New returns an empty Set for the key that names these columns of schema.
@@ -45,13 +43,13 @@ func New(schema *arrow.Schema, names []string) (*Set, error) {
 		s.fields = append(s.fields, arrow.Field{Name: name, Type: t.Arrow()})
 	}
 	if len(s.fields) != 1 || s.fields[0].Type.ID() != arrow.INT64 {
-		s.table = newTable(widthOf(s.fields))
+		s.table = newHashTable(widthOf(s.fields))
 	}
 	return s, nil
 }
 
-// Add adds the key of each row. One that is repeated or has a NULL fails with
-// connector.ErrInvalid, after which the Set is of no use.
+// Add adds the key of each row. It fails with connector.ErrInvalid if a key is repeated or has a NULL.
+// After an error the Set must not be used.
 func (s *Set) Add(batch arrow.RecordBatch) error {
 	columns, err := s.columns(batch)
 	defer column.Release(columns)
@@ -70,20 +68,20 @@ func (s *Set) Add(batch arrow.RecordBatch) error {
 		}
 	}
 	if s.table == nil && !s.runs.add(columns[0].(*array.Int64).Int64Values()) {
-		s.table, s.runs = s.runs.spill(), runs{}
+		s.table, s.runs = s.runs.toHashTable(), runs{}
 	}
 	if s.table != nil {
 		if row, first := s.table.add(n, encoder(columns)); row >= 0 {
-			return connector.Errorf(connector.ErrInvalid, "rows %d and %d have the same key: %s", first+1, s.len+row+1, s.spell(columns, row))
+			return connector.Errorf(connector.ErrInvalid, "rows %d and %d have the same key: %s", first+1, s.len+row+1, s.describe(columns, row))
 		}
 	}
 	s.len += n
 	return nil
 }
 
-// Match appends to rows, for each row of batch, the number of the added row with
-// the same key, or -1. A NULL matches nothing. A value that the key's type cannot
-// hold fails with connector.ErrInvalid. Calls of Match may overlap.
+// Match appends to rows, for each row of batch, the number of the added row with the same key, or -1. A NULL
+// matches nothing. It fails with connector.ErrInvalid for a value that the key's type cannot hold.
+// Several goroutines may call Match at once.
 func (s *Set) Match(rows []int32, batch arrow.RecordBatch) ([]int32, error) {
 	columns, err := s.columns(batch)
 	defer column.Release(columns)
@@ -129,7 +127,8 @@ func (s *Set) columns(batch arrow.RecordBatch) (columns []arrow.Array, err error
 	return columns, nil
 }
 
-func (s *Set) spell(columns []arrow.Array, row int) string {
+// describe formats the key of a row for an error.
+func (s *Set) describe(columns []arrow.Array, row int) string {
 	parts := make([]string, len(columns))
 	for i, arr := range columns {
 		parts[i] = fmt.Sprintf("%q = %.80q", s.fields[i].Name, arr.ValueStr(row))

@@ -8,40 +8,40 @@ import (
 
 // A Withdrawal takes back the rows of lines that have turned out to be cut short.
 type Withdrawal struct {
-	// Restored has the rows that may take the place of the withdrawn ones. They are
-	// to be offered before the incoming rows.
+	// Restored has the rows that may take the place of the withdrawn ones. They must be added to the
+	// merge before the incoming rows.
 	Restored arrow.RecordBatch
 
 	layout Layout
-	keys   Keys              // of the cut lines
-	lines  map[keyPlace]bool // the cut lines
-	whole  map[Stamp]bool    // every row with one of these stamps is withdrawn
+	keys   Keys                 // of the cut lines
+	lines  map[keyAndOrder]bool // the cut lines
+	whole  map[Stamp]bool       // every row with one of these stamps is withdrawn
 }
 
-type keyPlace struct {
+type keyAndOrder struct {
 	key int32
-	place
+	rowOrder
 }
 
-// Withdraw removes the unfinished lines that have some stamps. If r has no line with
-// a stamp, all the rows with that stamp are withdrawn, and must be offered again.
-func (r *Reserve) Withdraw(stamps []Stamp) (w *Withdrawal, err error) {
-	w = &Withdrawal{layout: r.layout, lines: map[keyPlace]bool{}, whole: map[Stamp]bool{}}
-	if w.keys, err = newKeys(r.layout.Schema, r.layout.Key); err != nil {
+// Withdraw removes the unfinished lines that have some stamps. If the log has no line with one of the stamps,
+// all the rows with that stamp are withdrawn, and the caller must deliver them again.
+func (l *UndoLog) Withdraw(stamps []Stamp) (w *Withdrawal, err error) {
+	w = &Withdrawal{layout: l.layout, lines: map[keyAndOrder]bool{}, whole: map[Stamp]bool{}}
+	if w.keys, err = newKeys(l.layout.Schema, l.layout.Key); err != nil {
 		return nil, err
 	}
 	for _, stamp := range stamps {
 		w.whole[stamp] = true
 	}
 	var cut []heldRow
-	r.rows = slices.DeleteFunc(r.rows, func(row heldRow) bool {
-		isCut := row.unfinished && w.whole[row.place.Stamp]
+	l.rows = slices.DeleteFunc(l.rows, func(row heldRow) bool {
+		isCut := row.unfinished && w.whole[row.order.Stamp]
 		if isCut {
 			cut = append(cut, row)
 		}
 		return isCut
 	})
-	batch, err := r.layout.concatenate(cut)
+	batch, err := l.layout.concatenate(cut)
 	if err != nil {
 		return nil, err
 	}
@@ -50,13 +50,13 @@ func (r *Reserve) Withdraw(stamps []Stamp) (w *Withdrawal, err error) {
 		return nil, err
 	}
 	for i, key := range keys {
-		w.lines[keyPlace{key, cut[i].place}] = true
-		delete(w.whole, cut[i].place.Stamp)
+		w.lines[keyAndOrder{key, cut[i].order}] = true
+		delete(w.whole, cut[i].order.Stamp)
 	}
 
 	var restored []heldRow
 	if len(cut) > 0 {
-		if batch, err = r.layout.concatenate(r.rows); err != nil {
+		if batch, err = l.layout.concatenate(l.rows); err != nil {
 			return nil, err
 		}
 		if keys, err = w.keys.find(batch); err != nil {
@@ -64,11 +64,11 @@ func (r *Reserve) Withdraw(stamps []Stamp) (w *Withdrawal, err error) {
 		}
 		for i, key := range keys {
 			if key >= 0 {
-				restored = append(restored, r.rows[i])
+				restored = append(restored, l.rows[i])
 			}
 		}
 	}
-	w.Restored, err = r.layout.concatenate(restored)
+	w.Restored, err = l.layout.concatenate(restored)
 	return w, err
 }
 
@@ -86,14 +86,16 @@ func (w *Withdrawal) Remaining(batch arrow.RecordBatch) (arrow.RecordBatch, erro
 	return w.split(batch, false)
 }
 
+// split returns either the withdrawn rows of a batch or the others.
 func (w *Withdrawal) split(batch arrow.RecordBatch, withdrawn bool) (arrow.RecordBatch, error) {
 	keys, err := w.keys.find(batch)
 	if err != nil {
 		return nil, err
 	}
-	placeOf := w.layout.places(batch)
+	orderOf := w.layout.rowOrders(batch)
 	return rowsWhere(batch, func(row int) bool {
-		p := placeOf(row)
-		return withdrawn == (w.whole[p.Stamp] || w.lines[keyPlace{keys[row], p}])
+		p := orderOf(row)
+		isWithdrawn := w.whole[p.Stamp] || w.lines[keyAndOrder{keys[row], p}]
+		return isWithdrawn == withdrawn
 	}), nil
 }

@@ -12,46 +12,45 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// A Reserve holds what it takes to undo the rows of unfinished lines.
+// An UndoLog holds what is needed to take back the rows of unfinished lines.
 //
-// A file whose last line has no line break is usually complete, so that line is
-// loaded. But the writer may only have paused: "cy,1" later turns out to be "cy,123".
-// By then the row has overwritten the true row of key 1, or kept it out, and the
-// file of the true row may be gone. So a Reserve has the row of each unfinished
-// line, and the rows of the same key that rank just before and after it.
+// A line is unfinished if it ends its file and has no line break. Such a file is usually complete, so the
+// line is loaded. But the writer may only have paused, and "cy,1" may later turn out to be "cy,123". By then
+// the row has overwritten the true row of key 1, or kept it out, and the file of that row may be gone. So
+// an UndoLog has the row of each unfinished line, and the rows of the same key that rank just before and after it.
 //
 // Its rows are on the Go heap, and need no release.
-type Reserve struct {
+type UndoLog struct {
 	layout Layout
-	rows   []heldRow // those of one key are in the order of their places
+	rows   []heldRow // those of one key are sorted by their rowOrder
 }
 
-// A heldRow is one row of a batch.
+// A heldRow is a row of an UndoLog. It refers to one row of a batch.
 type heldRow struct {
 	batch      arrow.RecordBatch
 	index      int
-	place      place
-	unfinished bool
+	order      rowOrder
+	unfinished bool // it comes from an unfinished line
 }
 
 // detach gives the row a batch of its own, so that it outlives the one it came in.
 func (r *heldRow) detach() {
 	r.batch = column.TakeBatch(memory.DefaultAllocator, r.batch, []int32{int32(r.index)})
-	r.index, r.place = 0, r.place.own()
+	r.index, r.order = 0, r.order.clone()
 }
 
-// A SavedReserve is a [Reserve] as it is kept between runs.
-type SavedReserve struct {
+// A SavedUndoLog is an [UndoLog] as it is stored in a table's checkpoint.
+type SavedUndoLog struct {
 	Rows       []byte `json:"rows"`       // an Arrow IPC stream of one batch
 	Unfinished []int  `json:"unfinished"` // the indexes of the rows that come from unfinished lines
 }
 
-// NewReserve returns an empty Reserve.
-func NewReserve(layout Layout) *Reserve { return &Reserve{layout: layout} }
+// NewUndoLog returns an empty UndoLog.
+func NewUndoLog(layout Layout) *UndoLog { return &UndoLog{layout: layout} }
 
 // Load adds saved rows. They may have been saved with other columns, so conform must
 // return them with the schema of the Layout.
-func (r *Reserve) Load(saved SavedReserve, conform func(arrow.RecordBatch) (arrow.RecordBatch, error)) error {
+func (l *UndoLog) Load(saved SavedUndoLog, conform func(arrow.RecordBatch) (arrow.RecordBatch, error)) error {
 	stream, err := ipc.NewReader(bytes.NewReader(saved.Rows))
 	if err != nil {
 		return err
@@ -71,33 +70,33 @@ func (r *Reserve) Load(saved SavedReserve, conform func(arrow.RecordBatch) (arro
 		all[i] = int32(i)
 	}
 	owned := column.TakeBatch(memory.DefaultAllocator, batch, all)
-	placeOf := r.layout.places(owned)
+	orderOf := l.layout.rowOrders(owned)
 	for i := range all {
 		_, unfinished := slices.BinarySearch(saved.Unfinished, i)
-		r.rows = append(r.rows, heldRow{owned, i, placeOf(i), unfinished})
+		l.rows = append(l.rows, heldRow{owned, i, orderOf(i), unfinished})
 	}
 	return nil
 }
 
-// Save returns nil if the Reserve is empty.
-func (r *Reserve) Save() (*SavedReserve, error) {
-	if len(r.rows) == 0 {
+// Save encodes the log. It returns nil if the log is empty.
+func (l *UndoLog) Save() (*SavedUndoLog, error) {
+	if len(l.rows) == 0 {
 		return nil, nil
 	}
-	batch, err := r.layout.concatenate(r.rows)
+	batch, err := l.layout.concatenate(l.rows)
 	if err != nil {
 		return nil, err
 	}
 	var stream bytes.Buffer
-	w := ipc.NewWriter(&stream, ipc.WithSchema(r.layout.Schema))
+	w := ipc.NewWriter(&stream, ipc.WithSchema(l.layout.Schema))
 	if err := w.Write(batch); err != nil {
 		return nil, err
 	}
 	if err := w.Close(); err != nil {
 		return nil, err
 	}
-	saved := &SavedReserve{Rows: stream.Bytes()}
-	for i, row := range r.rows {
+	saved := &SavedUndoLog{Rows: stream.Bytes()}
+	for i, row := range l.rows {
 		if row.unfinished {
 			saved.Unfinished = append(saved.Unfinished, i)
 		}
@@ -106,25 +105,25 @@ func (r *Reserve) Save() (*SavedReserve, error) {
 }
 
 // Stamps returns the stamp of each unfinished line.
-func (r *Reserve) Stamps() (stamps []Stamp) {
-	for _, row := range r.rows {
+func (l *UndoLog) Stamps() (stamps []Stamp) {
+	for _, row := range l.rows {
 		if row.unfinished {
-			stamps = append(stamps, row.place.Stamp)
+			stamps = append(stamps, row.order.Stamp)
 		}
 	}
 	return stamps
 }
 
 // HasValue reports whether some row is not NULL in a column of the Layout.
-func (r *Reserve) HasValue(column int) bool {
-	return slices.ContainsFunc(r.rows, func(row heldRow) bool { return row.batch.Column(column).IsValid(row.index) })
+func (l *UndoLog) HasValue(column int) bool {
+	return slices.ContainsFunc(l.rows, func(row heldRow) bool { return row.batch.Column(column).IsValid(row.index) })
 }
 
-// Accept takes the unfinished lines for complete whose stamps isFinal returns true for.
-// The rows that were held only for them go at the next [Reserve.Update].
-func (r *Reserve) Accept(isFinal func(Stamp) bool) {
-	for i, row := range r.rows {
-		r.rows[i].unfinished = row.unfinished && !isFinal(row.place.Stamp)
+// MarkComplete treats each unfinished line as complete if isFinal is true of its stamp. The next
+// [UndoLog.Update] removes the rows that were held only for those lines.
+func (l *UndoLog) MarkComplete(isFinal func(Stamp) bool) {
+	for i, row := range l.rows {
+		l.rows[i].unfinished = row.unfinished && !isFinal(row.order.Stamp)
 	}
 }
 
@@ -148,14 +147,14 @@ func (l Layout) concatenate(rows []heldRow) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(l.Schema, columns, int64(len(rows))), nil
 }
 
-// DropOlderHalf takes the older half of the unfinished lines for complete, and removes
-// the rows that were held only for them.
-func (r *Reserve) DropOlderHalf() error {
-	stamps := r.Stamps()
-	slices.SortFunc(stamps, func(a, b Stamp) int { return place{Stamp: a}.compare(place{Stamp: b}) })
-	newestDropped := place{Stamp: stamps[(len(stamps)-1)/2]}
-	r.Accept(func(s Stamp) bool { return place{Stamp: s}.compare(newestDropped) <= 0 })
-	update, err := r.Update(new(Unfinished))
+// DropOlderHalf treats the older half of the unfinished lines as complete, and removes the rows that were
+// held only for them.
+func (l *UndoLog) DropOlderHalf() error {
+	stamps := l.Stamps()
+	slices.SortFunc(stamps, func(a, b Stamp) int { return rowOrder{Stamp: a}.compare(rowOrder{Stamp: b}) })
+	newestDropped := rowOrder{Stamp: stamps[(len(stamps)-1)/2]}
+	l.MarkComplete(func(s Stamp) bool { return rowOrder{Stamp: s}.compare(newestDropped) <= 0 })
+	update, err := l.Update(new(Unfinished))
 	if err == nil {
 		update.Finish()
 	}

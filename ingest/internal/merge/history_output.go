@@ -12,67 +12,71 @@ import (
 )
 
 // Revised returns the stored versions whose end has changed, with their new validity.
-func (v *Versions) Revised(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	keys, err := v.find(batch)
+func (h *History) Revised(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	keys, err := h.find(batch)
 	if err != nil {
 		return nil, err
 	}
-	placeOf, oldEnd := v.layout.places(batch), ranker(batch.Column(v.layout.To))
-	return v.withValidity(batch, func(row int) (rank, bool) {
+	orderOf, oldEnd := h.layout.rowOrders(batch), ranksOf(batch.Column(h.layout.To))
+	return h.withValidity(batch, func(row int) (rank, bool) {
 		if keys[row] < 0 {
-			return null, false
+			return nullRank, false
 		}
-		end, isVersion := v.storedEnd(keys[row], placeOf(row))
+		end, isVersion := h.storedEnd(keys[row], orderOf(row))
 		return end, isVersion && end != oldEnd(row)
 	}), nil
 }
 
 // Removed returns the stored rows that are no longer versions: those that were
 // withdrawn, and those that now only repeat the version before them.
-func (v *Versions) Removed(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	keys, err := v.find(batch)
+func (h *History) Removed(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	keys, err := h.find(batch)
 	if err != nil {
 		return nil, err
 	}
-	placeOf := v.layout.places(batch)
+	orderOf := h.layout.rowOrders(batch)
 	return rowsWhere(batch, func(row int) bool {
 		if keys[row] < 0 {
 			return false
 		}
-		_, isVersion := v.storedEnd(keys[row], placeOf(row))
+		_, isVersion := h.storedEnd(keys[row], orderOf(row))
 		return !isVersion
 	}), nil
 }
 
-// Pick returns the incoming rows that are versions, with their validity.
-func (v *Versions) Pick(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return v.withValidity(batch, func(int) (rank, bool) {
-		v.picked++
-		return v.end(*v.sightings.at(v.picked - 1), v.picked-1)
+// NewVersions returns the incoming rows that are versions, with their validity. It must be given the same
+// rows as AddIncoming was, in the same order.
+func (h *History) NewVersions(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	return h.withValidity(batch, func(int) (rank, bool) {
+		position := h.emitted
+		h.emitted++
+		return h.end(*h.occurrences.at(position), position)
 	}), nil
 }
 
 // withValidity returns the rows that endOf accepts, with their From, To and Current set.
-func (v *Versions) withValidity(batch arrow.RecordBatch, endOf func(row int) (rank, bool)) arrow.RecordBatch {
-	ends := array.NewBuilder(memory.DefaultAllocator, batch.Column(v.layout.To).DataType())
+func (h *History) withValidity(batch arrow.RecordBatch, endOf func(row int) (rank, bool)) arrow.RecordBatch {
+	ends := array.NewBuilder(memory.DefaultAllocator, batch.Column(h.layout.To).DataType())
 	current := array.NewBooleanBuilder(memory.DefaultAllocator)
 	rows := []int32{}
 	for row := range int(batch.NumRows()) {
 		if end, ok := endOf(row); ok {
 			rows = append(rows, int32(row))
 			appendRank(ends, end)
-			current.Append(end == null)
+			current.Append(end == nullRank)
 		}
 	}
 	kept := column.TakeBatch(pool.Allocator, batch, rows)
 	defer kept.Release()
 	columns := slices.Clone(kept.Columns())
-	columns[v.layout.From], columns[v.layout.To], columns[v.layout.Current] = columns[v.layout.Order], ends.NewArray(), current.NewArray()
+	columns[h.layout.From] = columns[h.layout.Order]
+	columns[h.layout.To] = ends.NewArray()
+	columns[h.layout.Current] = current.NewArray()
 	return array.NewRecordBatch(batch.Schema(), columns, kept.NumRows())
 }
 
 func appendRank(to array.Builder, r rank) {
-	if r == null {
+	if r == nullRank {
 		to.AppendNull()
 		return
 	}

@@ -17,8 +17,8 @@ type Unfinished struct {
 	endsMidLine func(Stamp) bool
 }
 
-// MaxUnfinished is how many unfinished lines are kept of one run. The last ones are.
-const MaxUnfinished = 10_000
+// maxUnfinished is how many unfinished lines of one run are kept. If there are more, the last ones are.
+const maxUnfinished = 10_000
 
 // NewUnfinished returns a collector. It calls endsMidLine with the stamp of each file
 // after that file's last batch.
@@ -26,12 +26,12 @@ func NewUnfinished(layout Layout, endsMidLine func(Stamp) bool) *Unfinished {
 	return &Unfinished{layout: layout, endsMidLine: endsMidLine}
 }
 
-// Observe must be shown the incoming rows in order, in batches that each come from one file.
+// Observe must be given the incoming rows in order, in batches that each come from one file.
 func (u *Unfinished) Observe(batch arrow.RecordBatch) {
 	if batch.NumRows() == 0 {
 		return
 	}
-	if u.last != nil && u.layout.places(u.last)(0).Stamp == u.layout.places(batch)(0).Stamp {
+	if u.last != nil && u.layout.rowOrders(u.last)(0).Stamp == u.layout.rowOrders(batch)(0).Stamp {
 		u.last.Release()
 	} else {
 		u.EndFile()
@@ -47,11 +47,11 @@ func (u *Unfinished) EndFile() {
 		return
 	}
 	index := int(u.last.NumRows()) - 1
-	if p := u.layout.places(u.last)(index); u.endsMidLine(p.Stamp) {
+	if p := u.layout.rowOrders(u.last)(index); u.endsMidLine(p.Stamp) {
 		row := heldRow{u.last, index, p, true}
 		row.detach()
 		u.rows, u.positions = append(u.rows, row), append(u.positions, u.seen-1)
-		if len(u.rows) > MaxUnfinished {
+		if len(u.rows) > maxUnfinished {
 			u.rows, u.positions = u.rows[1:], u.positions[1:]
 		}
 	}
@@ -59,15 +59,15 @@ func (u *Unfinished) EndFile() {
 	u.last = nil
 }
 
-// An Update finds the rows that a [Reserve] has to hold after a run. It is shown the
-// stored rows and then the incoming ones, and keeps the neighbours of each unfinished line.
-type Update struct {
+// An UndoUpdate finds the rows that an [UndoLog] has to hold after a commit. It is given the stored rows and
+// then the incoming ones, and keeps the neighbours of each unfinished line.
+type UndoUpdate struct {
 	Keys // of the unfinished lines, old and new
 
-	reserve  *Reserve
+	log      *UndoLog
 	incoming *Unfinished
 	chains   []chain // by the number of their key
-	seen     int64   // how many incoming rows it has been shown
+	seen     int64   // how many incoming rows it has been given
 }
 
 // A chain is the unfinished lines of one key, in order. There is a gap before each,
@@ -80,16 +80,17 @@ type chain struct {
 // A gap has the lowest and the highest of the complete rows that rank in it, or nil.
 type gap struct{ low, high *heldRow }
 
-// Update begins to bring r up to date with the unfinished lines of a run.
-func (r *Reserve) Update(incoming *Unfinished) (*Update, error) {
-	k, err := newKeys(r.layout.Schema, r.layout.Key)
+// Update begins to bring the log up to date with the unfinished lines of a commit. The log does not change
+// until [UndoUpdate.Finish] is called.
+func (l *UndoLog) Update(incoming *Unfinished) (*UndoUpdate, error) {
+	k, err := newKeys(l.layout.Schema, l.layout.Key)
 	if err != nil {
 		return nil, err
 	}
-	u := &Update{Keys: k, reserve: r, incoming: incoming}
-	lines := slices.DeleteFunc(slices.Concat(r.rows, incoming.rows), func(row heldRow) bool { return !row.unfinished })
-	slices.SortFunc(lines, func(a, b heldRow) int { return a.place.compare(b.place) })
-	batch, err := r.layout.concatenate(lines)
+	u := &UndoUpdate{Keys: k, log: l, incoming: incoming}
+	lines := slices.DeleteFunc(slices.Concat(l.rows, incoming.rows), func(row heldRow) bool { return !row.unfinished })
+	slices.SortFunc(lines, func(a, b heldRow) int { return a.order.compare(b.order) })
+	batch, err := l.layout.concatenate(lines)
 	if err != nil {
 		return nil, err
 	}
@@ -105,20 +106,20 @@ func (r *Reserve) Update(incoming *Unfinished) (*Update, error) {
 		c.lines, c.gaps = append(c.lines, lines[i]), append(c.gaps, gap{})
 	}
 
-	complete := slices.DeleteFunc(slices.Clone(r.rows), func(row heldRow) bool { return row.unfinished })
-	if batch, err = r.layout.concatenate(complete); err != nil {
+	complete := slices.DeleteFunc(slices.Clone(l.rows), func(row heldRow) bool { return row.unfinished })
+	if batch, err = l.layout.concatenate(complete); err != nil {
 		return nil, err
 	}
 	return u, u.observe(batch, func(int, bool) bool { return false })
 }
 
-// NeedsStored tells whether the Update has to be shown the stored rows that its Filter selects.
-func (u *Update) NeedsStored() bool { return len(u.incoming.rows) > 0 }
+// NeedsStored reports whether AddStored has to be given the stored rows that the update's Filter selects.
+func (u *UndoUpdate) NeedsStored() bool { return len(u.incoming.rows) > 0 }
 
-// NeedsIncoming tells whether the Update has to be shown the incoming rows, given their
-// keys. It does not if the unfinished lines are the only ones with its keys.
-func (u *Update) NeedsIncoming(offered *Keys) (bool, error) {
-	newLines, err := u.reserve.layout.concatenate(u.incoming.rows)
+// NeedsIncoming reports whether AddIncoming has to be given the incoming rows. It does not if the unfinished
+// lines are the only incoming rows with their keys, which saves reading the files again.
+func (u *UndoUpdate) NeedsIncoming(incomingKeys *Keys) (bool, error) {
+	newLines, err := u.log.layout.concatenate(u.incoming.rows)
 	if err != nil {
 		return false, err
 	}
@@ -126,7 +127,7 @@ func (u *Update) NeedsIncoming(offered *Keys) (bool, error) {
 	for key, c := range u.chains {
 		firstOfEachKey[key] = c.lines[0]
 	}
-	allKeys, err := u.reserve.layout.concatenate(firstOfEachKey)
+	allKeys, err := u.log.layout.concatenate(firstOfEachKey)
 	if err != nil {
 		return false, err
 	}
@@ -138,8 +139,8 @@ func (u *Update) NeedsIncoming(offered *Keys) (bool, error) {
 	for _, key := range keys {
 		linesPerKey[key]++
 	}
-	offers, err := offered.countsOf(allKeys)
-	for key, count := range offers {
+	counts, err := incomingKeys.countsOf(allKeys)
+	for key, count := range counts {
 		if count > linesPerKey[key] {
 			return true, err
 		}
@@ -147,14 +148,14 @@ func (u *Update) NeedsIncoming(offered *Keys) (bool, error) {
 	return false, err
 }
 
-// Stored observes rows of the table.
-func (u *Update) Stored(batch arrow.RecordBatch) error {
-	// A stored row in the place of an unfinished line is held already, if it matters.
-	return u.observe(batch, func(_ int, inPlaceOfLine bool) bool { return inPlaceOfLine })
+// AddStored takes a batch of stored rows.
+func (u *UndoUpdate) AddStored(batch arrow.RecordBatch) error {
+	// A stored row that ties with an unfinished line is either that line, or is held already if it matters.
+	return u.observe(batch, func(_ int, tiesWithLine bool) bool { return tiesWithLine })
 }
 
-// Incoming observes the incoming rows, in the order in which [Unfinished] saw them.
-func (u *Update) Incoming(batch arrow.RecordBatch) error {
+// AddIncoming takes a batch of incoming rows, in the order in which [Unfinished] saw them.
+func (u *UndoUpdate) AddIncoming(batch arrow.RecordBatch) error {
 	first := u.seen
 	u.seen += batch.NumRows()
 	return u.observe(batch, func(row int, _ bool) bool {
@@ -163,22 +164,22 @@ func (u *Update) Incoming(batch arrow.RecordBatch) error {
 	})
 }
 
-// observe puts rows into the gaps where they rank. An unfinished line is the last of
-// its file, so a row in the same place ranks before it.
-func (u *Update) observe(batch arrow.RecordBatch, skip func(row int, inPlaceOfLine bool) bool) error {
+// observe puts each row into the gap where it ranks, unless skip is true of it. An unfinished line is the last
+// of its file, so a row that ties with it ranks before it.
+func (u *UndoUpdate) observe(batch arrow.RecordBatch, skip func(row int, tiesWithLine bool) bool) error {
 	keys, err := u.find(batch)
 	if err != nil {
 		return err
 	}
-	placeOf, laterLineWins := u.reserve.layout.places(batch), u.reserve.layout.Order >= 0
+	orderOf, laterLineWins := u.log.layout.rowOrders(batch), u.log.layout.Order >= 0
 	changed := map[*gap]bool{}
 	for i, key := range keys {
 		if key < 0 {
 			continue
 		}
-		c, row := &u.chains[key], &heldRow{batch: batch, index: i, place: placeOf(i)}
-		at, inPlaceOfLine := slices.BinarySearchFunc(c.lines, row.place, func(line heldRow, p place) int { return line.place.compare(p) })
-		if !skip(i, inPlaceOfLine) {
+		c, row := &u.chains[key], &heldRow{batch: batch, index: i, order: orderOf(i)}
+		at, tiesWithLine := slices.BinarySearchFunc(c.lines, row.order, func(line heldRow, p rowOrder) int { return line.order.compare(p) })
+		if !skip(i, tiesWithLine) {
 			c.gaps[at].add(row, laterLineWins)
 			changed[&c.gaps[at]] = true
 		}
@@ -198,16 +199,16 @@ func (g *gap) add(row *heldRow, laterLineWins bool) {
 		g.low, g.high = row, row
 		return
 	}
-	if order := row.place.compare(g.low.place); order < 0 || order == 0 && laterLineWins {
+	if order := row.order.compare(g.low.order); order < 0 || order == 0 && laterLineWins {
 		g.low = row
 	}
-	if order := row.place.compare(g.high.place); order > 0 || order == 0 && laterLineWins {
+	if order := row.order.compare(g.high.order); order > 0 || order == 0 && laterLineWins {
 		g.high = row
 	}
 }
 
-// Finish leaves the Reserve with the unfinished lines and their neighbours, and no other rows.
-func (u *Update) Finish() {
+// Finish leaves the log with the unfinished lines and their neighbours, and no other rows.
+func (u *UndoUpdate) Finish() {
 	var rows []heldRow
 	for _, c := range u.chains {
 		for i, g := range c.gaps {
@@ -222,5 +223,5 @@ func (u *Update) Finish() {
 			}
 		}
 	}
-	u.reserve.rows = rows
+	u.log.rows = rows
 }
