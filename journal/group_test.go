@@ -75,12 +75,12 @@ func TestGroupsAndItemsInTheirFoldersTakeTurns(t *testing.T) {
 	single, grouped := put("dir/0", "0"), group("dir", put("dir/0", "0"))
 	for _, pair := range [][2]step{{single, group("dir")}, {single, group(".")}, {grouped, put("dir/deep/x", "x")}, {grouped, group("dir/deep")}} {
 		f, _ := onDisk(t, nil)
-		rival := f.preview(pair[1])
+		other := f.preview(pair[1])
 		_, err := open(stalled{f.fs, func() {
 			f.apply(f.preview(put("elsewhere/x", "x")), "applied", nil)
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 			defer cancel()
-			_, err := f.Apply(ctx, rival)
+			_, err := f.Apply(ctx, other)
 			f.wantKind(err, context.DeadlineExceeded)
 		}}).Apply(t.Context(), f.preview(pair[0]))
 		f.must(err)

@@ -200,16 +200,16 @@ func TestWritersWaitOnlyForTheSameFiles(t *testing.T) {
 			f.must(tree{fmt.Sprint("in/", i): ""}.Write(f.fs))
 			items = append(items, move(fmt.Sprint("in/", i), fmt.Sprint("dir/", i)))
 		}
-		rival := f.preview(put("dir/0", "rival"))
+		other := f.preview(put("dir/0", "other"))
 		_, err := open(stalled{f.fs, func() {
 			f.apply(f.preview(put(free, "")), "applied", nil)
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 			defer cancel()
-			_, err := f.Apply(ctx, rival)
+			_, err := f.Apply(ctx, other)
 			f.wantKind(err, context.DeadlineExceeded)
 		}}).Apply(t.Context(), f.preview(items...))
 		f.must(err)
-		f.apply(rival, "failed", connector.ErrConflict)
+		f.apply(other, "failed", connector.ErrConflict)
 	}
 }
 

@@ -54,7 +54,7 @@ func encodeItems(items []*item) (line []byte, err error) {
 		}
 		if it.progress != previous {
 			previous = it.progress
-			if suffix, err = it.progress.encodeAsSuffix(); err != nil {
+			if suffix, err = encodeAsSuffix(&it.progress); err != nil {
 				return nil, err
 			}
 		}
@@ -70,7 +70,7 @@ func encodeItems(items []*item) (line []byte, err error) {
 }
 
 // encodeAsSuffix returns the JSON that takes the place of the closing brace of an item.
-func (p *progress) encodeAsSuffix() ([]byte, error) {
+func encodeAsSuffix(p *progress) ([]byte, error) {
 	object, err := json.Marshal(p)
 	if err != nil || string(object) == "{}" {
 		return []byte("}"), err

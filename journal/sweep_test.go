@@ -50,7 +50,7 @@ func TestManyPastPlans(t *testing.T) {
 	disk := &crowded{FS: f.fs}
 	j := journal.New(disk, journal.Options{})
 	if _, err := j.Reconcile(t.Context()); err != nil || disk.looks > 0 {
-		t.Errorf("Reconcile looked at settled plans %d times: %v", disk.looks, err)
+		t.Errorf("Reconcile looked at finished plans %d times: %v", disk.looks, err)
 	}
 	if log, err := j.Log(); err != nil || len(log) != names.MaxLogged {
 		t.Errorf("the log has %d outcomes: %v", len(log), err)

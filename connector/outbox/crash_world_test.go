@@ -46,8 +46,8 @@ type world struct {
 	allApplied bool          // Apply has returned nil, so Discard may have begun
 	discarded  bool
 
-	restarted bool
-	settled   bool // Apply has returned nil, with no crash or fault before it
+	restarted   bool
+	undisturbed bool // Apply has returned nil, with no crash or fault before it
 
 	// faulty is set while the disk may fail, so that calls may fail too.
 	faulty bool
@@ -65,7 +65,7 @@ func newWorld() *world {
 // restartOn returns a copy of the world with the disk that a crash has left.
 func (w *world) restartOn(disk *vfstest.Sim) *world {
 	return &world{
-		disk: disk, now: w.now, plan: w.plan, allApplied: w.allApplied, discarded: w.discarded, restarted: true, settled: w.settled,
+		disk: disk, now: w.now, plan: w.plan, allApplied: w.allApplied, discarded: w.discarded, restarted: true, undisturbed: w.undisturbed,
 		contents: maps.Clone(w.contents), committed: maps.Clone(w.committed), attempted: maps.Clone(w.attempted),
 	}
 }
@@ -153,7 +153,7 @@ func (w *world) runHost(ctx context.Context) (err error) {
 			return w.unlessFaulty("the second Apply", err)
 		}
 		w.allApplied = err == nil
-		w.settled = w.allApplied && !w.restarted && !w.faulty
+		w.undisturbed = w.allApplied && !w.restarted && !w.faulty
 		w.reach("Apply")
 	}
 	if !w.discarded {
@@ -193,7 +193,7 @@ func (w *world) checkOutcomes(outcomes []effects.Outcome, mayBeUnknown bool) err
 func (w *world) recoverAndCheck(ctx context.Context) error {
 	w.disk.Before, w.faulty, w.milestone = nil, false, nil
 	box := w.outbox()
-	if w.settled { // No item may become unknown again.
+	if w.undisturbed { // No item may become unknown again.
 		logged, err := box.Log(ctx)
 		if err := cmp.Or(err, w.checkOutcomes(logged, false)); err != nil {
 			return err
@@ -210,8 +210,8 @@ func (w *world) recoverAndCheck(ctx context.Context) error {
 			return fmt.Errorf("the Target has %q at %s", got, name)
 		}
 	}
-	if unsettled, err := box.Reconcile(ctx); err != nil || unsettled != nil {
-		return fmt.Errorf("with everything applied, Reconcile gives %v, %v", unsettled, err) //nolint:errorlint // It may be nil.
+	if unfinished, err := box.Reconcile(ctx); err != nil || unfinished != nil {
+		return fmt.Errorf("with everything applied, Reconcile gives %v, %v", unfinished, err) //nolint:errorlint // It may be nil.
 	}
 	logged, err := box.Log(ctx)
 	if err != nil || len(logged) != len(itemPaths) {

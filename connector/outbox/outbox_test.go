@@ -56,7 +56,7 @@ func (s *shelf) Inspect(_ context.Context, job outbox.Job[string]) (effects.Stat
 	case s.unreachable:
 		return effects.Unknown, "", errCut
 	case s.forgetful:
-		return effects.Unknown, "there is no evidence", nil
+		return effects.Unknown, "nothing shows what happened", nil
 	case slices.Contains(s.commits, job.IdempotencyKey):
 		return effects.Applied, "", nil
 	}
