@@ -9,88 +9,126 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/encode"
+	"github.com/berthdata/berth/formats/internal/sniff"
+	"github.com/berthdata/berth/formats/internal/split"
 	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/textio"
 )
 
-// source describes the rows that follow the header.
-func (s shape) source(in formats.Input) (*text.Source, error) {
-	src := &text.Source{Input: in, Line: 1}
-	s.noteDialect(src)
-	src.Place(s.place)
-	rows, header := s.records, []string(nil)
-	if s.place.HasHeader {
-		top := rows[0]
-		if err := s.checkHeader(in, top); err != nil {
-			return nil, err
-		}
-		rows, header = rows[1:], s.names()
-		src.Start, src.Line = int64(top.End), int64(top.Line+top.lines)
-		if src.Options.QuotedNulls == nil && s.quotesPlainName() {
-			src.Options.QuotedNulls = new(s.quotesAll())
-		}
-	} else if len(rows) > 0 {
-		notes, err := text.CheckStillHeaderless(in, plain(rows))
-		if err != nil {
-			return nil, err
-		}
-		src.Notes = append(src.Notes, notes...)
-		src.Start, src.Line = int64(rows[0].Start), int64(rows[0].Line)
-		if s.place.Skipped > 0 {
-			// Under header_row 0, a title that is padded with separators would be a row.
-			src.Options.HeaderRow = in.Options.HeaderRow
-		}
-	}
-	named := s.countFields(src, header, rows)
-	if s.place.HasHeader {
-		src.SetHeader(header[:named])
+const spacedNote = "the space after each separator is left out"
+
+// newSource describes the table that was detected to package text. It records what was detected
+// in the source's options and notes.
+func newSource(in formats.Input, t tableStart) (*text.Source, error) {
+	src := &text.Source{Body: split.Body{Input: in, Line: 1, ParseRecord: t.parseRecord}}
+	recordDialect(src, t)
+	src.SetPlacement(t.placement)
+
+	var err error
+	rows := t.records
+	if t.placement.HasHeader {
+		rows, err = rows[1:], setHeader(src, t)
 	} else {
-		src.SetPlaceNames(named)
+		err = setHeaderless(src, t, in)
 	}
-	src.SplitRecord = s.splitRecord
-	src.KeepsShape = s.outline(src).isKeptIn
-	src.AllQuoted = quotedNulls(src.Options)
-	if src.AllQuoted && in.Options.QuotedNulls == nil && slices.ContainsFunc(rows, func(r record) bool { return r.Filled < len(r.Cells) }) {
+	if err != nil {
+		return nil, err
+	}
+
+	src.QuotedNulls = hasQuotedNulls(src.Options)
+	hasEmptyField := func(r record) bool { return r.Filled < len(r.Cells) }
+	if src.QuotedNulls && in.Options.QuotedNulls == nil && slices.ContainsFunc(rows, hasEmptyField) {
 		src.Notes = append(src.Notes, `every field is quoted, so "" is NULL; quoted_nulls overrides this`)
 	}
-	src.Syntax = syntax{s.dialect, src.Fields, named, in.Options.KeepEmptyRows, src.AllQuoted, in.Options.NullValues}
+
+	s := syntax{
+		dialect: t.dialect, fields: src.Fields, namedFields: len(src.Names),
+		keepEmptyRows: in.Options.KeepEmptyRows, quotedNulls: src.QuotedNulls, nullValues: in.Options.NullValues,
+	}
+	src.Syntax = s
+	src.NewEncoder = func(lineEnd string) encode.Encoder { return newWriter(s, lineEnd).encoder() }
+	src.HasSameHeader = headerOf(t, src).isSameIn
+	if t.spaced {
+		src.StyleNotKept = []string{spacedNote}
+	}
 	return src, nil
 }
 
-func (s shape) noteDialect(src *text.Source) {
-	if src.Options.Separator == "" && s.separator != ',' && s.width() > 1 {
-		src.Notes = append(src.Notes, fmt.Sprintf("the separator is %q", s.separator))
+func hasQuotedNulls(o formats.Options) bool { return o.QuotedNulls != nil && *o.QuotedNulls }
+
+func recordDialect(src *text.Source, t tableStart) {
+	if src.Options.Separator == "" && t.separator != ',' && t.width() > 1 {
+		src.Notes = append(src.Notes, fmt.Sprintf("the separator is %q", t.separator))
 	}
-	src.Options.Separator = string(s.separator)
-	if s.escapeNote != "" {
-		src.Notes = append(src.Notes, s.escapeNote)
+	src.Options.Separator = string(t.separator)
+	if t.escapeNote != "" {
+		src.Notes = append(src.Notes, t.escapeNote)
 	}
-	if s.escape != s.quote && !s.unquotedEscapes {
+	if t.escape != t.quote && !t.unquotedEscapes {
 		src.Options.UnquotedEscapes = new(false)
 	}
-	if s.spaced {
-		src.Notes = append(src.Notes, "the space after each separator is left out")
+	if t.spaced {
+		src.Notes = append(src.Notes, spacedNote)
 	}
 }
 
-// names returns the header, with an empty name for each field that it does not name.
-func (s shape) names() []string {
-	names := s.records[0].Values
-	switch {
-	case s.place.RowNames:
-		return slices.Concat([]string{""}, names)
-	case s.place.Unnamed > 0:
-		return slices.Concat(names, make([]string, s.place.Unnamed))
+// setHeaderless sets the position and the fields of a table that has no header.
+func setHeaderless(src *text.Source, t tableStart, in formats.Input) error {
+	if len(t.records) > 0 {
+		notes, err := sniff.CheckStillHeaderless(in, withoutSpans(t.records))
+		if err != nil {
+			return err
+		}
+		src.Notes = append(src.Notes, notes...)
+		src.Start, src.Line = int64(t.records[0].Start), int64(t.records[0].Line)
+		if t.placement.Skipped > 0 {
+			// Do not record header_row 0. Under it, a title that is padded with separators would be a row.
+			src.Options.HeaderRow = in.Options.HeaderRow
+		}
 	}
-	return names
+	src.Fields = cmp.Or(t.width(), len(src.Options.Columns))
+	src.SetPositionalNames(src.Fields)
+	return nil
 }
 
-func (s shape) checkHeader(in formats.Input, header record) error {
+// setHeader sets the position and the fields of a table whose first record is its header.
+func setHeader(src *text.Source, t tableStart) error {
+	header := t.records[0]
+	if err := checkHeader(src.Body.Input, t); err != nil {
+		return err
+	}
+	src.Start, src.Line = int64(header.End), int64(header.Line+header.lineEnds)
+
+	// A program that quotes a name without need may quote every field, including the NULLs.
+	if src.Options.QuotedNulls == nil && header.isFullyQuoted() && slices.ContainsFunc(header.Values, isPlainName) {
+		lacksQuotes := func(r record) bool { return !r.isFullyQuoted() && (!r.Blank() || len(r.Cells) == t.width()) }
+		src.Options.QuotedNulls = new(!slices.ContainsFunc(t.records, lacksQuotes))
+	}
+
+	names := header.Values
+	if t.placement.RowNames {
+		names = slices.Concat([]string{""}, names)
+	} else if t.placement.Unnamed > 0 {
+		names = slices.Concat(names, make([]string, t.placement.Unnamed))
+	}
+	var columns int
+	src.Fields, columns = countFields(t, src.Options)
+	if columns < max(src.Fields, len(names)) {
+		src.Notes = append(src.Notes, "empty columns without a name are left out at the end")
+	}
+	src.SetHeader(names[:columns])
+	return nil
+}
+
+func checkHeader(in formats.Input, t tableStart) error {
+	header := t.records[0]
 	names := strings.Join(header.Values, ",")
 	err := &connector.ParseError{File: in.Name, Line: int64(header.Line), Cell: names}
 	switch {
 	case !utf8.ValidString(names), in.Options.Encoding != "" && strings.ContainsRune(names, utf8.RuneError):
-		err.Reason = text.NotUTF8
-	case header.Broken && s.spaceBetweenQuotes:
+		err.Reason = textio.NotUTF8
+	case header.Broken && t.hasSpaceBetweenQuotes:
 		err.Reason = "the header has quoted names with spaces between them; set separator to space"
 	case header.Broken:
 		err.Reason = "the header has a quote that is left open or followed by text; see the options quote and escape"
@@ -100,58 +138,47 @@ func (s shape) checkHeader(in formats.Input, header record) error {
 	return err
 }
 
-func quotedNulls(o formats.Options) bool { return o.QuotedNulls != nil && *o.QuotedNulls }
+// countFields returns the number of fields in each row of a table with a header, and how many of
+// them are columns. Trailing fields that have no name and no value are not columns. They come from
+// trailing separators, which may be in the header, in the rows or in both.
+func countFields(t tableStart, o formats.Options) (fields, columns int) {
+	header, rows := t.records[0], t.records[1:]
+	headerWidth, rowWidth := t.width(), mostCommonWidth(rows)
 
-// quotesPlainName tells whether the header is all in quotes, although a name needs none.
-func (s shape) quotesPlainName() bool {
-	return s.records[0].allQuoted() && slices.ContainsFunc(s.records[0].Values, isPlainName)
-}
-
-func (s shape) quotesAll() bool {
-	return !slices.ContainsFunc(s.records, func(r record) bool { return !r.allQuoted() && (!r.Blank() || len(r.Cells) == s.width()) })
-}
-
-// countFields sets the fields of a row, and returns how many of them are
-// columns. Unnamed, empty ones at the end are not, and the header or the rows
-// may have them alone.
-func (s shape) countFields(src *text.Source, header []string, rows []record) (named int) {
-	src.Fields = s.width()
-	if header == nil {
-		src.Fields = cmp.Or(src.Fields, len(src.Options.Columns))
-		return src.Fields
-	}
-	width, named := usualWidth(rows), max(s.records[0].Extent+rank(s.place.RowNames), 1)
+	columns = max(header.Extent+oneIf(t.placement.RowNames), 1)
 	for _, r := range rows {
-		if len(r.Cells) == width || len(r.Cells) == src.Fields {
-			named = max(named, r.Extent)
+		if len(r.Cells) == rowWidth || len(r.Cells) == headerWidth {
+			columns = max(columns, r.Extent)
 		}
 	}
-	for field := named; field < src.Fields && (width == 0 || field < width); field++ {
-		if text.IsKnownColumn(src.Options, text.PlaceName(field)) { // Its values may have been deleted.
-			named = field + 1
+	// A known column stays one, even if all its values have been deleted.
+	for field := columns; field < headerWidth && (rowWidth == 0 || field < rowWidth); field++ {
+		if sniff.IsKnownColumn(o, sniff.PositionalName(field)) {
+			columns = field + 1
 		}
 	}
-	unanimous := !slices.ContainsFunc(rows, func(r record) bool { return !r.Blank() && len(r.Cells) != width })
-	if named > src.Fields {
-		return src.Fields
+
+	rowsAgree := !slices.ContainsFunc(rows, func(r record) bool { return !r.Blank() && len(r.Cells) != rowWidth })
+	switch {
+	case columns > headerWidth: // The rows with further values are bad rows.
+		return headerWidth, headerWidth
+	case rowsAgree && rowWidth >= columns:
+		return rowWidth, columns
 	}
-	if unanimous && width >= named {
-		src.Fields = width
-	}
-	if named < max(src.Fields, len(header)) {
-		src.Notes = append(src.Notes, "empty columns without a name are left out at the end")
-	}
-	return named
+	return headerWidth, columns
 }
 
-// usualWidth returns the most common number of fields, and of equals the latest to get there.
-func usualWidth(rows []record) (width int) {
+// mostCommonWidth returns the most common number of fields among the rows that are not blank.
+// In a tie, the width that reached the count last wins.
+func mostCommonWidth(rows []record) (width int) {
 	counts := map[int]int{}
 	for _, r := range rows {
-		if !r.Blank() {
-			if counts[len(r.Cells)]++; counts[len(r.Cells)] >= counts[width] {
-				width = len(r.Cells)
-			}
+		if r.Blank() {
+			continue
+		}
+		counts[len(r.Cells)]++
+		if counts[len(r.Cells)] >= counts[width] {
+			width = len(r.Cells)
 		}
 	}
 	return width

@@ -6,102 +6,133 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/raw"
 )
 
-// A syntax splits a file whose shape is known.
+// A syntax is the [split.Syntax] of a file whose dialect and header are known.
 type syntax struct {
 	dialect
-	fields    int  // of every record
-	named     int  // the fields after these must be empty
-	keepEmpty bool // a row of bare separators is a row
-	allQuoted bool // "" is NULL
-	nulls     []string
+	fields      int // in every record
+	namedFields int // any fields after these must be empty
+
+	keepEmptyRows bool // a line of only separators is a row of NULLs
+	quotedNulls   bool // "" is NULL
+	nullValues    []string
 }
 
-// mostReserved bounds the room that is made for cells before they are found.
-const mostReserved = 1 << 20
+// Cut implements [split.Syntax]. It prefers a line end with an even number of quotes before it.
+func (s syntax) Cut(chunk []byte) int {
+	last := raw.LastLineEnd(chunk)
+	quote := []byte{s.quote}
+	quotes := bytes.Count(chunk[:last], quote)
+	for cut := last; cut > 0; {
+		if quotes%2 == 0 && !s.startsEscapedCRLF(chunk[cut-1:]) {
+			return cut
+		}
+		previous := raw.LastLineEnd(chunk[:cut-1])
+		quotes -= bytes.Count(chunk[previous:cut], quote)
+		cut = previous
+	}
+	if last > 0 && s.startsEscapedCRLF(chunk[last-1:]) {
+		return 0
+	}
+	return last
+}
 
-// Split finds the rows of b.
-func (s syntax) Split(b *text.Block) {
-	l := s.lexer(b)
-	cells, rows := slices.Grow(b.Cells, min(len(l.marks), mostReserved)), b.Rows // Each cell ends at a mark.
-	quoteCheck := s.newQuoteChecker(b)
+// Split implements [split.Syntax].
+func (s syntax) Split(b *raw.Block) {
+	l := newLexer(s.dialect, b)
+	checker := newQuoteChecker(s, b)
+
+	// Each cell ends at a mark, so the number of marks is a good estimate of the room needed.
+	const maxReservedCells = 1 << 20
+	cells, rows := slices.Grow(b.Cells, min(len(l.marks), maxReservedCells)), b.Rows
 	for {
-		start, first, marksBefore := l.next, len(cells), len(l.marks)
+		start, firstCell, marksBefore := l.next, len(cells), len(l.marks)
 		end := complete
-		if cells = slices.Grow(cells, s.fields)[:first+s.fields]; !l.plainRecord(cells[first:]) {
-			if cells, end = l.record(cells[:first]); end == unfinished {
-				b.Cells, b.Rows, b.End = cells[:first], rows, int(start)
+		cells = slices.Grow(cells, s.fields)[:firstCell+s.fields]
+		if !l.tryRegularRecord(cells[firstCell:]) {
+			cells, end = l.appendRecord(cells[:firstCell])
+			if end == unfinished {
+				b.Cells, b.Rows, b.End = cells[:firstCell], rows, int(start)
 				break
 			}
 		}
-		row, span := cells[first:], text.Span{Start: start, End: l.next}
-		ordinary := end == complete && len(row) == s.named && s.named == s.fields &&
+
+		row, span := cells[firstCell:], raw.Span{Start: start, End: l.next}
+		isClearlyGood := end == complete && len(row) == s.namedFields && s.namedFields == s.fields &&
 			row[0].Len() != 0 && b.Text[row[0].Start] > ' '
-		if ordinary || s.admit(b, row, span, end) {
-			rows = append(rows, span)
-			if marksBefore-len(l.marks) >= quoteCheck.mergedMarks {
-				quoteCheck.checkMerged(span)
-			}
-			if l.strayQuote {
-				l.strayQuote = false
-				quoteCheck.checkSplit(row, span)
-			}
-		} else {
-			cells = cells[:first]
+		if !isClearlyGood && !s.checkRecord(b, row, span, end) {
+			cells = cells[:firstCell]
+			continue
+		}
+
+		rows = append(rows, span)
+		if marksBefore-len(l.marks) >= checker.minMarksOfJoinedRows {
+			checker.checkJoinedRows(span)
+		}
+		if l.sawStrayQuote {
+			l.sawStrayQuote = false
+			checker.checkSplitQuotation(row, span)
 		}
 	}
 	if s.unquotedEscapes {
-		s.markEscapes(b)
+		s.flagEscapes(b)
 	}
 }
 
-// admit takes a closer look at a record, and counts or faults it if it is no row.
-func (s syntax) admit(b *text.Block, row []text.Cell, span text.Span, end ending) bool {
-	fault := text.Fault{Span: span}
+// checkRecord reports whether a record is a row. If it is not, it is counted as empty, ignored as
+// an end marker, or added to the faults of b.
+func (s syntax) checkRecord(b *raw.Block, row []raw.Cell, span raw.Span, end ending) bool {
+	fault := raw.Fault{Span: span}
 	switch {
 	case end == openQuote:
-		fault.Kind, fault.Reason = connector.ErrParse, "a quote is opened and never closed; see the options quote and escape"
+		fault.Fatal, fault.Reason = connector.ErrParse, "a quote is opened and never closed; see the options quote and escape"
 	case end == strayText:
 		fault.Reason = "text follows a closing quote, or a quote is left open; see the options quote and escape"
-	case s.isEmpty(b.Text, row) && (len(row) != s.fields || !s.keepEmpty && !s.escapesOnly() && s.fields > 1):
+	case (len(row) != s.fields || s.skipsEmptyRows()) && s.areEmpty(b.Text, row):
 		b.Skipped++
 		return false
 	case s.isEndMarker(b.Text, row):
 		return false
 	case len(row) != s.fields:
 		fault.Reason = fmt.Sprintf("the table has %d fields and this row has %d, with %q as the separator", s.fields, len(row), s.separator)
-		fault.Reason += s.explainWidth(b.Text, row, span)
-	case !s.isEmpty(b.Text, row[s.named:]):
+		fault = fault.WithAdvice(s.explainWidth(b.Text, row, span))
+	case !s.areEmpty(b.Text, row[s.namedFields:]):
 		fault.Reason = "the row has a value in a last column that has no name and was empty until here"
 	default:
 		return true
 	}
-	line := b.Text[span.Start:min(span.End, span.Start+200)]
-	fault.Cell = string(bytes.TrimRight(line, "\r\n"))
+
+	const maxBytesShown = 200
+	shown := b.Text[span.Start:min(span.End, span.Start+maxBytesShown)]
+	fault.Cell = string(bytes.TrimRight(shown, "\r\n"))
 	b.Faults = append(b.Faults, fault)
 	return false
 }
 
-// explainWidth returns a likely cause, to be appended to the error, of a row's
-// having the wrong number of fields. It returns "" if it finds none.
-func (s syntax) explainWidth(src []byte, row []text.Cell, span text.Span) string {
-	record := src[span.Start:span.End]
-	extra := len(row) - s.fields
-	escapedSeparators := bytes.Count(record, []byte{'\\', s.separator})
-	continued := bytes.HasSuffix(bytes.TrimRight(record, "\r\n"), []byte{'\\'})
+// skipsEmptyRows reports whether a record of only empty fields is skipped. It is an ordinary row in
+// a table of one column, and in a dialect that writes NULL as \N.
+func (s syntax) skipsEmptyRows() bool { return !s.keepEmptyRows && !s.escapesOnly() && s.fields > 1 }
+
+// explainWidth returns a likely reason why a row has the wrong number of fields, or "".
+func (s syntax) explainWidth(src []byte, row []raw.Cell, span raw.Span) string {
+	line := span.In(src)
+	extraFields := len(row) - s.fields
+	hasEscapedSeparators := extraFields > 0 && bytes.Count(line, []byte{'\\', s.separator}) == extraFields
+	hasEscapedLineEnd := extraFields < 0 && bytes.HasSuffix(bytes.TrimRight(line, "\r\n"), []byte{'\\'})
 	switch {
-	case s.escape == s.quote && (extra > 0 && escapedSeparators == extra || extra < 0 && continued):
-		return `; if a backslash escapes separators and line ends, as in a text dump of MySQL, set escape to \`
-	case extra > 0 && s.splitQuotation(src, row) != nil:
-		return "; a quote in the middle of a field does not protect separators, so the whole field must be quoted (see the option quote)"
+	case s.escape == s.quote && (hasEscapedSeparators || hasEscapedLineEnd):
+		return `if a backslash escapes separators and line ends, as in a text dump of MySQL, set escape to \`
+	case extraFields > 0 && findSplitQuotation(src, row, s.quote) != nil:
+		return "a quote in the middle of a field does not protect separators, so the whole field must be quoted (see the option quote)"
 	}
 	return ""
 }
 
-func (s syntax) isEmpty(src []byte, cells []text.Cell) bool {
-	return !slices.ContainsFunc(cells, func(c text.Cell) bool {
-		return c.Size&text.Quoted != 0 && !s.allQuoted || len(bytes.TrimSpace(c.In(src))) > 0
+// areEmpty reports whether all the cells are NULL or white space.
+func (s syntax) areEmpty(src []byte, cells []raw.Cell) bool {
+	return !slices.ContainsFunc(cells, func(c raw.Cell) bool {
+		return c.IsQuoted() && !s.quotedNulls || len(bytes.TrimSpace(c.In(src))) > 0
 	})
 }

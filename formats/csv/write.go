@@ -6,138 +6,105 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// Write encodes rows under a header, with quotes only where they are needed.
+// Write writes a header and the rows, with quotes only where they are needed.
 func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
-	d, err := dialectOf(out.Options)
+	o := out.Options
+	d, err := dialectOf(o)
 	if err != nil {
 		return 0, err
 	}
-	o := out.Options
-	w := newWriter(syntax{dialect: d, fields: rows.Schema().NumFields(), keepEmpty: true, allQuoted: quotedNulls(o), nulls: o.NullValues}, cmp.Or(out.Style.LineEnd, "\n"))
+	s := syntax{dialect: d, fields: rows.Schema().NumFields(), keepEmptyRows: true, quotedNulls: hasQuotedNulls(o), nullValues: o.NullValues}
+	w := newWriter(s, cmp.Or(out.Style.LineEnd, "\n"))
+
 	enc := w.encoder()
 	if enc.Header, err = w.header(rows.Schema(), o.HeaderRow); err != nil {
 		return 0, err
 	}
-	if len(enc.Header) > 0 {
+	if len(enc.Header) > 0 { // With a header, a file of no rows is valid.
 		enc.Footer = func(int64) (string, error) { return "", nil }
 	}
-	return text.Write(ctx, out, rows, enc)
+	return encode.Write(ctx, out, rows, enc)
 }
 
-// Encoder writes records in the dialect of s.
-func (s syntax) Encoder(lineEnd string) text.Encoder { return newWriter(s, lineEnd).encoder() }
-
-func (w *writer) encoder() text.Encoder {
-	return text.Encoder{Append: w.appendRows, Cells: w.cells, Null: w.nullWord(), Footer: func(rows int64) (string, error) {
-		if rows == 0 {
-			return "", connector.Errorf(connector.ErrInvalid, "with no header and no rows, the file would be empty")
-		}
-		return "", nil
-	}}
-}
-
-// A writer encodes records in one syntax.
+// A writer encodes records in one syntax. It is safe for concurrent use.
 type writer struct {
 	syntax
-	lineEnd  string
-	null     []byte
-	form     render.Form
-	specials []byte    // the bytes that call for quotes
-	special  [256]bool // the same, as a table
-	general  bool      // even a number could need them
+	lineEnd string
+	quoter  *quoter
+	form    render.Form // the text around the fields of a record
 }
 
 func newWriter(s syntax, lineEnd string) *writer {
-	w, d := &writer{syntax: s, lineEnd: lineEnd}, s.dialect
-	w.specials = []byte{d.separator, d.quote, '\r', '\n'}
-	if d.escape != d.quote && (d.quote != 0 || d.unquotedEscapes) { // A value that has the escape then reads back whatever unquoted_escapes says.
-		w.specials = append(w.specials, d.escape)
-	}
-	if s.fields == 1 && d.quote != 0 { // No header shows which of these is the separator.
-		w.specials = append(w.specials, separators...)
-	}
-	for _, c := range w.specials {
-		w.special[c] = true
-	}
-	w.general = s.allQuoted || !strings.ContainsRune(separators, rune(d.separator)) || !strings.ContainsRune("\x00\"'", rune(d.quote))
-	if s.allQuoted && d.quote != 0 {
-		w.null = w.appendQuoted(nil, nil)
-	}
-	if d.escapesOnly() {
-		w.null = []byte(d.nullWord())
-	}
-	between := string([]byte{d.separator})
+	separator := string([]byte{s.separator})
 	if s.spaced {
-		between += " "
+		separator += " "
 	}
-	w.form = render.NewForm(slices.Concat([]string{""}, slices.Repeat([]string{between}, max(s.fields-1, 0)), []string{lineEnd}), string(w.null))
-	return w
+	gaps := slices.Concat([]string{""}, slices.Repeat([]string{separator}, max(s.fields-1, 0)), []string{lineEnd})
+	q := newQuoter(s)
+	return &writer{syntax: s, lineEnd: lineEnd, quoter: q, form: render.NewForm(gaps, string(q.null))}
 }
 
-// isPlainName tells whether a name is written without quotes.
-func isPlainName(name string) bool {
-	return name != "" && strings.TrimSpace(name) == name && !strings.ContainsFunc(name, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_ .-()", r)
-	})
+// encoder returns an encoder that writes no header.
+func (w *writer) encoder() encode.Encoder {
+	return encode.Encoder{Append: w.appendRecords, Footer: requireRows, Cells: w.quoter.renderCells, Null: w.nullWord()}
 }
 
-func (w *writer) header(schema *arrow.Schema, row *int) (header []byte, err error) {
-	if row != nil {
-		if *row <= 0 {
+func requireRows(rows int64) (footer string, _ error) {
+	if rows == 0 {
+		return "", connector.Errorf(connector.ErrInvalid, "with no header and no rows, the file would be empty")
+	}
+	return "", nil
+}
+
+// header returns the header, after as many blank lines as put it on headerRow.
+// It returns nil if headerRow is 0.
+func (w *writer) header(schema *arrow.Schema, headerRow *int) (header []byte, err error) {
+	if headerRow != nil {
+		if *headerRow <= 0 {
 			return nil, nil
 		}
-		header = bytes.Repeat([]byte(w.lineEnd), *row-1)
+		header = bytes.Repeat([]byte(w.lineEnd), *headerRow-1)
 	}
 	for i, field := range schema.Fields() {
 		if i > 0 {
 			header = append(header, w.separator)
 		}
-		name := []byte(field.Name)
-		if w.escapesOnly() && strings.TrimSpace(field.Name) == field.Name {
-			header = w.appendEscaped(header, name)
-			continue
-		}
-		if w.quote == 0 && (w.hasSpecial(name) || strings.TrimSpace(field.Name) != field.Name) {
-			return nil, connector.Errorf(connector.ErrInvalid, "the column name %q needs quotes", name)
-		}
-		if w.quote != 0 && (w.allQuoted || !isPlainName(field.Name) || w.hasSpecial(name)) {
-			header = w.appendQuoted(header, name)
-		} else {
-			header = append(header, name...)
+		if header, err = w.quoter.appendName(header, field.Name); err != nil {
+			return nil, err
 		}
 	}
 	return append(header, w.lineEnd...), nil
 }
 
-func (w *writer) appendRows(dst []byte, batch arrow.RecordBatch, _ int64) ([]byte, error) {
-	columns, err := render.Columns(batch, w.column)
+func (w *writer) appendRecords(dst []byte, batch arrow.RecordBatch, _ int64) ([]byte, error) {
+	columns, err := render.Columns(batch, w.quoter.renderColumn)
 	if err != nil {
 		return dst, err
 	}
-	if !w.keepEmpty && !w.escapesOnly() && w.fields > 1 && hasEmptyRow(batch) {
+	if w.skipsEmptyRows() && hasRowOfNulls(batch) {
 		return dst, errors.New("a row of only NULLs would be skipped when it is read, unless keep_empty_rows is set")
 	}
 	return w.form.Append(dst, columns, int(batch.NumRows())), nil
 }
 
-func hasEmptyRow(batch arrow.RecordBatch) bool {
+func hasRowOfNulls(batch arrow.RecordBatch) bool {
 	if slices.ContainsFunc(batch.Columns(), func(arr arrow.Array) bool { return arr.NullN() == 0 }) {
 		return false
 	}
 	for row := range int(batch.NumRows()) {
-		if !slices.ContainsFunc(batch.Columns(), func(arr arrow.Array) bool { return arr.NullN() < arr.Len() && arr.IsValid(row) }) {
+		// An array of the null type has no bitmap, so IsValid alone would be true for it.
+		hasValue := func(arr arrow.Array) bool { return arr.NullN() < arr.Len() && arr.IsValid(row) }
+		if !slices.ContainsFunc(batch.Columns(), hasValue) {
 			return true
 		}
 	}

@@ -1,5 +1,3 @@
-// Package json reads and writes tables of JSON objects: one to a line, or all
-// in one array. Each key is a column, and a key that a row lacks is NULL.
 package json
 
 import (
@@ -8,112 +6,142 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/encode"
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/split"
 	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/textio"
 	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
-// Format is the [formats.Format] of JSON. It reads both layouts.
+// Format is the [formats.Format] of JSON. It reads both JSON lines and an array of objects.
 type Format struct {
-	// Array writes one array of objects in place of JSON lines.
+	// Array makes Write produce one array of objects in place of JSON lines.
 	Array bool
 
-	blockSize int // for tests
+	blockSize int // replaces the default size of a block, for tests
 }
 
 // Open finds the keys of the file, and their types.
 func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
 	in.Limits = in.Limits.WithDefaults()
 	in.Options.SkipFooter = 0
-	src := &text.Source{Input: in, Line: 1, JSON: true, BlockSize: f.blockSize}
-	s := &syntax{depth: in.Limits.Depth, fields: map[string]int{}}
-	src.Syntax = s
-	if err := s.findLayout(src); err != nil {
-		return nil, err
-	}
-	if t := s.openByFirstRow(ctx, *src); t != nil {
-		return t, nil
-	}
-	rows, whole, err := s.learnKeys(ctx, src)
-	if err == nil && !whole && src.Missing() != nil {
-		// A declared key may be rare.
-		all := *src
-		all.Options.Sample = -1
-		_, _, err = s.learnKeys(ctx, &all)
-		src.Names, src.Fields = all.Names, all.Fields
-	}
+	body := split.Body{Input: in, Line: 1, JSON: true, BlockSize: f.blockSize}
+	isArray, err := findFirstRecord(&body)
 	if err != nil {
 		return nil, err
 	}
-	if rows == 0 || in.Options.SparseKeys {
-		for _, name := range src.Absent() {
-			s.addKey(src, name)
-		}
+
+	// In most files the first row has all the keys, which saves a pass over the sample.
+	if t := tryOpenByFirstRow(ctx, newKeyFinder(body, isArray)); t != nil {
+		return t, nil
 	}
-	if src.Fields == 0 {
-		return nil, &connector.ParseError{File: in.Name, Reason: "the file is empty of keys, so its columns must be declared"}
-	}
-	t, err := text.Open(ctx, src)
+	t, err := openBySample(ctx, newKeyFinder(body, isArray))
 	if err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// openByFirstRow spares a pass over the sample if its first row has all its keys,
-// as most do. Otherwise it returns nil, and leaves any error to be found again.
-func (s syntax) openByFirstRow(ctx context.Context, src text.Source) *text.Table {
-	s.fields, src.Syntax = map[string]int{}, &s
-	first := src
-	first.Options.Sample, first.BlockSize = 1, cmp.Or(src.BlockSize, 1<<10)
-	if _, _, err := s.learnKeys(ctx, &first); err != nil || first.Fields == 0 || first.Missing() != nil {
+// findFirstRecord reports whether the file is an array, and if so moves the start of body past
+// the opening bracket.
+func findFirstRecord(body *split.Body) (isArray bool, _ error) {
+	head, err := textio.Head(body.Input, 4<<10)
+	if err != nil {
+		return false, err
+	}
+	defer head.Release()
+	first := jsontext.Space(head.Text, 0)
+	if first == len(head.Text) || head.Text[first] != '[' {
+		return false, nil
+	}
+	body.Start, body.Line = int64(first+1), 1+raw.CountLines(head.Text[:first])
+	return true, nil
+}
+
+// tryOpenByFirstRow opens the file with the keys of its first row. It returns nil if the sample has
+// other keys, and also on any error, which openBySample then finds again.
+func tryOpenByFirstRow(ctx context.Context, keys keyFinder) *text.Table {
+	src := keys.src
+	firstRow := src.Body
+	firstRow.Options.Sample, firstRow.BlockSize = 1, cmp.Or(src.BlockSize, 1<<10)
+	if _, _, err := keys.addFrom(ctx, &firstRow); err != nil || src.Fields == 0 || src.CheckDeclared() != nil {
 		return nil
 	}
-	src.Names, src.Fields, src.Guessed = first.Names, first.Fields, true
-	t, err := text.Open(ctx, &src)
+	src.NamesAreGuessed = true
+	t, err := text.Open(ctx, src)
 	if err != nil {
 		return nil
 	}
 	return t
 }
 
-// findLayout tells an array from lines by the first character.
-func (s *syntax) findLayout(src *text.Source) error {
-	head, err := text.Head(src.Input, 4<<10)
+// openBySample opens the file with all the keys of its sample.
+func openBySample(ctx context.Context, keys keyFinder) (*text.Table, error) {
+	src := keys.src
+	rows, sampledAll, err := keys.addFrom(ctx, &src.Body)
+	if err == nil && !sampledAll && src.CheckDeclared() != nil {
+		// A declared key may just be rare.
+		wholeFile := src.Body
+		wholeFile.Options.Sample = -1
+		_, _, err = keys.addFrom(ctx, &wholeFile)
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer head.Release()
-	if i := jsontext.Space(head.Text, 0); i < len(head.Text) && head.Text[i] == '[' {
-		s.array = true
-		src.Start, src.Line = int64(i+1), 1+text.CountLines(head.Text[:i])
+
+	if rows == 0 || src.Options.SparseKeys {
+		for _, name := range src.MissingColumns() {
+			keys.add(name)
+		}
 	}
-	return nil
+	if src.Fields == 0 {
+		return nil, &connector.ParseError{File: src.Name, Reason: "the file is empty of keys, so its columns must be declared"}
+	}
+	return text.Open(ctx, src)
 }
 
-// learnKeys makes a field of each key in the sample, in the order of their
-// first appearance, and counts its rows.
-func (s *syntax) learnKeys(ctx context.Context, src *text.Source) (rows int, whole bool, err error) {
-	var bad error
-	whole, err = src.Sample(ctx, func(b *text.Block) error {
+// A keyFinder adds keys to a source and to its syntax, keeping the two in step.
+type keyFinder struct {
+	src    *text.Source
+	syntax *syntax
+}
+
+// newKeyFinder returns a finder with a new source that has no keys yet.
+func newKeyFinder(body split.Body, isArray bool) keyFinder {
+	s := &syntax{isArray: isArray, maxDepth: body.Limits.Depth, fieldByKey: map[string]int{}}
+	body.Syntax = s
+	newEncoder := func(lineEnd string) encode.Encoder { return newEncoder(isArray, lineEnd) }
+	return keyFinder{src: &text.Source{Body: body, NewEncoder: newEncoder}, syntax: s}
+}
+
+// add makes a field of a key, unless it is one already.
+func (k keyFinder) add(key string) {
+	s := k.syntax
+	if _, known := s.fieldByKey[key]; !known {
+		s.fieldByKey[key] = len(s.keys)
+		s.keys = append(s.keys, key)
+		k.src.Names, k.src.Fields = s.keys, len(s.keys)
+	}
+}
+
+// addFrom adds each key in the sample of body. It returns the number of rows, and whether they are
+// the whole file. It ignores bad rows, unless there is no good one.
+func (k keyFinder) addFrom(ctx context.Context, body *split.Body) (rows int, sampledAll bool, err error) {
+	var firstBadRow error
+	sampledAll, err = body.Sample(ctx, func(b *raw.Block) error {
 		rows += len(b.Rows)
-		for _, stray := range b.Strays {
-			s.addKey(src, stray.Column)
+		for _, unknown := range b.UnknownKeys {
+			k.add(unknown.Column)
 		}
-		if len(b.Faults) > 0 && bad == nil {
-			bad = src.ErrorOf(b, b.Faults[0])
+		body.Fields = k.src.Fields // The size of the following blocks depends on it.
+		if len(b.Faults) > 0 && firstBadRow == nil {
+			firstBadRow = k.src.FaultError(b, b.Faults[0])
 		}
-		return text.CheckWidth(src.Input, src.Fields)
+		return text.CheckWidth(body.Input, body.Fields)
 	})
 	if err == nil && rows == 0 {
-		err = bad
+		err = firstBadRow
 	}
-	return rows, whole, err
-}
-
-func (s *syntax) addKey(src *text.Source, name string) {
-	if _, known := s.fields[name]; !known {
-		s.fields[name] = len(s.names)
-		s.names = append(s.names, name)
-		src.Names, src.Fields = s.names, len(s.names)
-	}
+	return rows, sampledAll, err
 }

@@ -123,7 +123,7 @@ func FuzzFile(f *testing.F) {
 		if (cut.Err == nil) != (whole.Err == nil) || whole.Err == nil && fmt.Sprint(cut) != fmt.Sprint(whole) {
 			t.Fatalf("in one block: %v\nin many: %v", whole, cut)
 		}
-		if start := strings.TrimSpace(text); whole.Err == nil && start[0] == '{' && !nonFinite.MatchString(text) {
+		if start := strings.TrimSpace(text); whole.Err == nil && start[0] == '{' && !nonFiniteValue.MatchString(text) {
 			if rows, err := reference(text, false); err != nil || len(rows) != len(whole.Rows) {
 				t.Fatalf("got %d rows; encoding/json finds %d, %v", len(whole.Rows), len(rows), err)
 			}

@@ -9,49 +9,64 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// Write encodes each row as an object with every key, on a line of its own.
+// Write writes each row as an object on a line of its own. Every object has every key.
 func (f Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
-	out.Options.HeaderRow, out.Options.ByPosition, out.Options.SkipRows, out.Options.SkipFooter = nil, false, 0, 0
-	layout := &syntax{array: *cmp.Or(out.Style.JSONArray, &f.Array)}
-	return text.Write(ctx, out, rows, layout.Encoder(cmp.Or(out.Style.LineEnd, "\n")))
+	o := &out.Options
+	o.HeaderRow, o.ByPosition, o.SkipRows, o.SkipFooter = nil, false, 0, 0 // These do not apply to JSON.
+	isArray := f.Array
+	if out.Style.JSONArray != nil {
+		isArray = *out.Style.JSONArray
+	}
+	return encode.Write(ctx, out, rows, newEncoder(isArray, cmp.Or(out.Style.LineEnd, "\n")))
 }
 
-// Encoder writes objects in the layout of s.
-func (s *syntax) Encoder(lineEnd string) text.Encoder {
-	enc := text.Encoder{JSON: true, Array: s.array, Cells: render.JSON, Null: "null"}
-	enc.Append = func(dst []byte, batch arrow.RecordBatch, first int64) ([]byte, error) {
-		columns, err := render.Columns(batch, render.JSONColumn)
-		if err != nil {
-			return dst, err
-		}
-		before, after := "", lineEnd
-		if s.array {
-			before, after = ","+lineEnd, ""
-		}
-		gaps := append(render.Keys(batch.Schema().Fields()), "}"+after)
-		gaps[0] = before + "{" + gaps[0]
-		start := len(dst)
-		dst = render.NewForm(gaps, enc.Null).Append(dst, columns, int(batch.NumRows()))
-		if s.array && first == 0 && len(dst) > start {
-			dst = slices.Delete(dst, start, start+1) // No comma precedes the first record.
-		}
-		return dst, nil
-	}
-	enc.Footer = func(rows int64) (string, error) {
-		switch {
-		case s.array:
-			return lineEnd + "]" + lineEnd, nil
-		case rows == 0: // A file of no bytes is taken for a failed export.
-			return lineEnd, nil
-		}
-		return "", nil
-	}
-	if s.array {
+const nullWord = "null"
+
+func newEncoder(isArray bool, lineEnd string) encode.Encoder {
+	w := writer{isArray: isArray, lineEnd: lineEnd}
+	enc := encode.Encoder{Append: w.appendRecords, Footer: w.footer, Cells: render.JSON, Null: nullWord, JSON: true, Array: isArray}
+	if isArray {
 		enc.Header = []byte{'['}
 	}
 	return enc
+}
+
+// A writer encodes records as JSON lines, or as the elements of an array.
+type writer struct {
+	isArray bool
+	lineEnd string
+}
+
+func (w writer) appendRecords(dst []byte, batch arrow.RecordBatch, firstRow int64) ([]byte, error) {
+	columns, err := render.Columns(batch, render.JSONColumn)
+	if err != nil {
+		return dst, err
+	}
+	opening, closing := "{", "}"+w.lineEnd
+	if w.isArray {
+		opening, closing = ","+w.lineEnd+"{", "}"
+	}
+	gaps := append(render.Keys(batch.Schema().Fields()), closing) // the text around the values
+	gaps[0] = opening + gaps[0]
+
+	start := len(dst)
+	dst = render.NewForm(gaps, nullWord).Append(dst, columns, int(batch.NumRows()))
+	if w.isArray && firstRow == 0 && len(dst) > start {
+		dst = slices.Delete(dst, start, start+1) // No comma precedes the first record.
+	}
+	return dst, nil
+}
+
+func (w writer) footer(rows int64) (string, error) {
+	switch {
+	case w.isArray:
+		return w.lineEnd + "]" + w.lineEnd, nil
+	case rows == 0: // A file of no bytes would be rejected as a failed export when it is read.
+		return w.lineEnd, nil
+	}
+	return "", nil
 }

@@ -6,29 +6,39 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// withoutBadRows returns the good rows of batch, which has all those of b, up to
-// a fault that is fatal. Each bad row is reported once, by its first fault.
-func (c *cursor) withoutBadRows(b *Block, batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	slices.SortStableFunc(b.Faults, compareFaults)
-	faults, rows, bad := b.Faults, b.Rows, new(formats.BadRows)
-	if i := slices.IndexFunc(faults, func(f Fault) bool { return f.Kind != nil }); i >= 0 {
-		faults, rows, bad.Fatal = faults[:i], rows[:b.rowsBefore(faults[i].Start)], c.ErrorOf(b, faults[i])
+// withoutBadRows takes a batch with all rows of b, and returns its good rows up to the first fatal
+// fault. If it removes bad rows, the error is a [formats.BadRows] that reports each of them once,
+// by its first fault. Otherwise the error is that of the fatal fault, if there is one.
+func withoutBadRows(s *Source, b *raw.Block, batch arrow.RecordBatch, mem memory.Allocator) (arrow.RecordBatch, error) {
+	slices.SortStableFunc(b.Faults, raw.CompareFaults)
+	faults, rows := b.Faults, b.Rows
+	var fatal error
+	if i := slices.IndexFunc(faults, raw.Fault.IsFatal); i >= 0 {
+		fatal = s.FaultError(b, faults[i])
+		rows = rows[:b.RowsBefore(faults[i].Start)]
+		faults = faults[:i]
 	}
-	faults = slices.CompactFunc(faults, func(x, y Fault) bool { return x.End == y.End })
-	bad.Rows = make([]connector.BadRow, 0, len(faults))
-	for i, f := range faults {
-		cause, _ := errors.AsType[*connector.ParseError](c.badRowError(b, f))
-		if i > 0 && cause.Reason == bad.Rows[i-1].Reason {
-			cause.Reason, cause.Detail = bad.Rows[i-1].Reason, bad.Rows[i-1].Detail // One copy of the text serves both.
-		}
-		bad.Rows = append(bad.Rows, connector.BadRow{ParseError: *cause, Text: string(bytes.Trim(b.Text[f.Start:f.End], "\r\n"))})
+	// Records are identified by their ends, because in a JSON array the span of a row starts
+	// with white space that the span of an unknown key leaves out.
+	faults = slices.CompactFunc(faults, func(x, y raw.Fault) bool { return x.End == y.End })
+
+	good := column.TakeBatch(mem, batch, rowsWithoutFaults(rows, faults))
+	if len(faults) == 0 {
+		return good, fatal
 	}
+	return good, &formats.BadRows{Rows: describeBadRows(s, b, faults), Fatal: fatal}
+}
+
+// rowsWithoutFaults returns the indexes of the rows that have no fault. Both lists are in file order.
+func rowsWithoutFaults(rows []raw.Span, faults []raw.Fault) []int32 {
 	good := make([]int32, 0, len(rows))
 	for row, span := range rows {
 		for len(faults) > 0 && faults[0].End < span.End {
@@ -38,8 +48,17 @@ func (c *cursor) withoutBadRows(b *Block, batch arrow.RecordBatch) (arrow.Record
 			good = append(good, int32(row))
 		}
 	}
-	if len(bad.Rows) == 0 {
-		return column.TakeBatch(c.mem, batch, good), bad.Fatal
+	return good
+}
+
+func describeBadRows(s *Source, b *raw.Block, faults []raw.Fault) []connector.BadRow {
+	rows := make([]connector.BadRow, len(faults))
+	for i, f := range faults {
+		cause, _ := errors.AsType[*connector.ParseError](s.badRowError(b, f))
+		if i > 0 && cause.Reason == rows[i-1].Reason {
+			cause.Reason, cause.Detail = rows[i-1].Reason, rows[i-1].Detail // Share one copy of the text.
+		}
+		rows[i] = connector.BadRow{ParseError: *cause, Text: string(bytes.Trim(f.In(b.Text), "\r\n"))}
 	}
-	return column.TakeBatch(c.mem, batch, good), bad
+	return rows
 }

@@ -1,120 +1,111 @@
 package text
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/decode"
+	"github.com/berthdata/berth/formats/internal/infer"
+	"github.com/berthdata/berth/formats/internal/numfmt"
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/split"
 )
 
-// This file has the checks that compare a number with the rest of its column, for
-// the cells that the sample did not cover.
+// This file checks that the numbers of a block are consistent with the rest of their column.
+// Inference checks that only for the sample.
 
-// A currencyChange is a row whose amount names another currency than the amount before it.
-type currencyChange struct {
-	row      int
-	currency string
+// addFatalFault ends the read at a cell, even if bad rows are being skipped.
+func addFatalFault(b *raw.Block, c tableColumn, cells *raw.Column, row int, reason string) {
+	fault := c.fault(b.Rows[row], cells.Trimmed(row), explanation{reason: reason})
+	fault.Fatal = connector.ErrParse
+	b.Faults = append(b.Faults, fault)
 }
 
-// noteCurrency records the currency of the amount in a row.
-func (d *decoder) noteCurrency(row int, currency []byte) {
-	if n := len(d.currencies); len(currency) > 0 && (n == 0 || d.currencies[n-1].currency != string(currency)) {
-		d.currencies = append(d.currencies, currencyChange{row, string(currency)})
-	}
-}
-
-// checkCurrencies faults the first amount that is not in the column's currency. The fault
-// ends the read, since leaving out one currency's rows would be an arbitrary choice.
-func (c *cursor) checkCurrencies(b *Block, col tableColumn, d *decoder) {
-	for _, change := range d.currencies {
-		if first := c.currencies.Agree(col.name, change.currency); first != change.currency {
-			b.Faults = append(b.Faults, Fault{
-				Span: b.Rows[change.row], Column: col.name, Cell: string(d.trimmed(change.row)), Kind: connector.ErrParse, field: col.field,
-				Reason: fmt.Sprintf("is in %s, and other amounts of the column are in %s; "+
-					"a number column must have one currency, so declare this one a string", change.currency, first),
-			})
+// checkCurrency adds a fault for the first amount that is not in the column's currency. The fault
+// is fatal, because skipping the rows of one of two currencies would be an arbitrary choice.
+func checkCurrency(b *raw.Block, c tableColumn, cells *raw.Column, changes []decode.CurrencyChange, currencies *formats.Currencies) {
+	for _, change := range changes {
+		if expected := currencies.Agree(c.name, change.Currency); expected != change.Currency {
+			addFatalFault(b, c, cells, change.Row, fmt.Sprintf("is in %s, and other amounts of the column are in %s; "+
+				"a number column must have one currency, so declare this one a string", change.Currency, expected))
 			return
 		}
 	}
 }
 
-// checkAssumedPoint watches a column whose decimal point is assumed and not proven. It
-// faults the cells that would have made the column ambiguous if they had been in the
-// sample, unless the rest of the file proves the point.
-func (c *cursor) checkAssumedPoint(b *Block, col tableColumn, d *decoder) {
-	seen := col.numerals.sampled
-	if col.numerals.mark != 0 || c.JSON || c.Sheet != nil || col.typ == connector.Int64 && !d.retried {
+// A pointChecker watches the CSV columns whose decimal point is only assumed. It looks for a cell
+// that would have made the column ambiguous if it had been in the sample. Such a cell is a fatal
+// fault, unless the rest of the file proves the point.
+type pointChecker struct {
+	src *Source
+
+	mu          sync.Mutex
+	isAmbiguous map[int]bool // by field, for the few columns that needed a search of the whole file
+}
+
+// check checks the cells of one block. retried is from the [decode.Result] of those cells.
+func (p *pointChecker) check(ctx context.Context, b *raw.Block, c tableColumn, cells *raw.Column, retried bool) {
+	hasOnlyPlainIntegers := c.Type == connector.Int64 && !retried
+	if c.Numbers.DecimalMark != 0 || p.src.JSON || p.src.Sheet != nil || hasOnlyPlainIntegers {
 		return
 	}
-	for row := range d.n {
-		if d.at(row).Size == 0 {
-			continue
-		}
-		value := d.at(row).In(d.text)
-		if d.retried {
-			value = bareDigits(d.trimmed(row))
-		}
-		isNew := !seen.PaddedDecimals && hasPaddedDecimals(value) || !seen.Integers && len(value) > 0 && isInteger(value)
-		if !isNew {
-			continue
-		}
-		ambiguous, err := c.lateAmbiguity.find(c.ctx, c.Table, col)
-		fault := Fault{Span: b.Rows[row], Column: col.name, Cell: string(d.trimmed(row)), field: col.field,
-			Reason: "the column has both whole numbers and numbers like 3.000, whose point may be a thousands mark; set decimal_mark"}
-		if err != nil {
-			fault.Reason = fmt.Sprintf("the file could not be searched for the column's decimal mark (%v); set decimal_mark", err)
-		}
-		if fault.Kind = connector.ErrParse; ambiguous || err != nil {
-			b.Faults = append(b.Faults, fault)
-		}
+	row := firstUnsampledNotation(cells, c.Numbers.Sampled, retried)
+	if row < 0 {
 		return
 	}
-}
-
-// bareDigits returns value without the currency and the sign of an amount.
-func bareDigits(value []byte) []byte {
-	if a, ok := parseAmount(value); ok {
-		return a.digits
+	switch isAmbiguous, err := p.searchFile(ctx, c); {
+	case err != nil:
+		addFatalFault(b, c, cells, row, fmt.Sprintf("the file could not be searched for the column's decimal mark (%v); set decimal_mark", err))
+	case isAmbiguous:
+		addFatalFault(b, c, cells, row, "the column has both whole numbers and numbers like 3.000, whose point may be a thousands mark; set decimal_mark")
 	}
-	return value
 }
 
-// hasPaddedDecimals tells whether a number ends as 3.000 and 1.080 do.
-func hasPaddedDecimals(number []byte) bool {
-	return len(number) >= len("1.000") && number[len(number)-len(".000")] == '.' && bytes.HasSuffix(number, []byte("0"))
-}
-
-// lateAmbiguity remembers, by field, whether the whole of a file leaves the decimal point
-// in doubt. Few columns ever need that search.
-type lateAmbiguity struct {
-	mu    sync.Mutex
-	found map[int]bool
-}
-
-func (l *lateAmbiguity) find(ctx context.Context, t *Table, col tableColumn) (ambiguous bool, _ error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if ambiguous, known := l.found[col.field]; known {
-		return ambiguous, nil
+// firstUnsampledNotation returns the first row with an integer or a number like 3.000, if the
+// sample had no number of that kind. It returns -1 if there is no such row.
+func firstUnsampledNotation(cells *raw.Column, sampled formats.NumberHints, retried bool) int {
+	for row := range cells.Len {
+		cell := cells.At(row)
+		if cell.Size == 0 {
+			continue
+		}
+		number := cell.In(cells.Text)
+		if retried {
+			number = numfmt.AmountDigits(cells.Trimmed(row))
+		}
+		if !sampled.PaddedDecimals && numfmt.HasPaddedDecimals(number) || !sampled.Integers && len(number) > 0 && numfmt.IsInteger(number) {
+			return row
+		}
 	}
-	whole := *t.Source
-	whole.Options.Sample = -1
-	p := profile{want: connector.Float64, amounts: col.declared, numbers: numberProfile{NumberHints: col.numerals.sampled}}
-	_, err := whole.Sample(ctx, func(b *Block) error {
-		if p.add(t.evidence(b, col), func(int) int64 { return 0 }); p.settled() {
-			return errSettled
+	return -1
+}
+
+// searchFile reports whether the column's point is still ambiguous after the whole file is
+// profiled. It reads the file at most once for each column.
+func (p *pointChecker) searchFile(ctx context.Context, c tableColumn) (isAmbiguous bool, _ error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if isAmbiguous, searched := p.isAmbiguous[c.field]; searched {
+		return isAmbiguous, nil
+	}
+
+	profile := infer.NewProfile(infer.Options{Type: connector.Float64, Amounts: c.declared, Hints: c.Numbers.Sampled})
+	err := p.src.ReadAll(ctx, func(b *raw.Block) error {
+		profile.Add(c.cellsToProfile(p.src, b), nil)
+		if profile.Complete() {
+			return split.ErrStop
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errSettled) {
+	if err != nil {
 		return false, err
 	}
-	if l.found == nil {
-		l.found = map[int]bool{}
+	if p.isAmbiguous == nil {
+		p.isAmbiguous = map[int]bool{}
 	}
-	l.found[col.field] = p.numbers.proven() != '.' && p.numbers.Ambiguous()
-	return l.found[col.field], nil
+	p.isAmbiguous[c.field] = profile.PointIsAmbiguous()
+	return p.isAmbiguous[c.field], nil
 }

@@ -8,128 +8,134 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/decode"
 )
 
-// A reparsedTable is a [Table] whose last columns read the cells of earlier ones again, in
-// the types that a consumer has requested.
+// A reparsedTable is a [Table] with extra columns at its end. Each reads the cells of an
+// original column again, in a type that a consumer has requested.
 type reparsedTable struct {
 	table *Table
-	added map[int]addedColumn // by index in the table
+	extra map[int]extraColumn // by index in table
 }
 
-// An addedColumn says how a column that was added for a request relates to the table's own.
-type addedColumn struct {
+type extraColumn struct {
 	original int  // the index of the column whose cells it reads
 	digits   bool // see [connector.TypeRequest]
 }
 
-// Reparse implements [formats.Reparser].
+// Reparse implements [formats.Reparser]. It ignores requests for columns that the table lacks.
 func (t *Table) Reparse(ctx context.Context, requests []connector.TypeRequest) (formats.Table, error) {
-	wider := *t
-	wider.columns, wider.like = slices.Clone(t.columns), new(likeness)
-	wider.layout.Evidence = slices.Clone(t.layout.Evidence)
-	fields, added := t.layout.Schema.Fields(), map[int]addedColumn{}
-	declared, err := t.openDeclaring(ctx, requests)
+	asRequested, err := openAsRequested(ctx, t, requests)
 	if err != nil {
 		return nil, err
 	}
+
+	extended := *t
+	extended.src = new(*t.src)
+	extended.columns = slices.Clone(t.columns)
+	extended.layout.Evidence = slices.Clone(t.layout.Evidence)
+	extended.hasSampledFormats = t.hasSampledFormats || asRequested != nil && asRequested.hasSampledFormats
+	extended.signature = new(signature)
+
+	fields, extra := t.layout.Schema.Fields(), map[int]extraColumn{}
 	for _, request := range requests {
 		original := t.indexOf(request.Column)
 		if original < 0 {
 			continue
 		}
-		col := t.columns[original]
-		digits := request.Digits && isNumeric(col.typ)
+		c := t.columns[original]
+		extra[len(extended.columns)] = extraColumn{original: original, digits: request.Digits && c.IsNumeric()}
 		if request.Type == connector.String {
-			col.reading, col.declared = reading{typ: connector.String}, true
+			c.Format, c.declared = decode.Format{Type: connector.String}, true
 		} else {
-			col = declared.columns[declared.indexOf(request.Column)]
-			col.numerals.requested = true
+			c = asRequested.columns[asRequested.indexOf(request.Column)]
+			c.Numbers.Requested = true
 		}
-		added[len(wider.columns)] = addedColumn{original, digits}
-		wider.columns = append(wider.columns, col)
-		wider.nestedFields += countFields(col.typ)
-		wider.layout.Evidence = append(wider.layout.Evidence, formats.Evidence{})
-		fields = append(fields, arrow.Field{Name: formats.ReparsedName(col.name), Type: col.typ.Arrow(), Nullable: true})
+		extended.columns = append(extended.columns, c)
+		extended.src.NestedFields += countStructFields(c.Type)
+		extended.layout.Evidence = append(extended.layout.Evidence, formats.Evidence{})
+		fields = append(fields, arrow.Field{Name: formats.ReparsedName(c.name), Type: c.Type.Arrow(), Nullable: true})
 	}
-	wider.ownSpelling = t.ownSpelling || declared != nil && declared.ownSpelling
-	wider.layout.Schema = arrow.NewSchema(fields, nil)
-	return reparsedTable{&wider, added}, nil
+	extended.layout.Schema = arrow.NewSchema(fields, nil)
+	return reparsedTable{table: &extended, extra: extra}, nil
 }
 
-func (t *Table) indexOf(column string) int {
-	return slices.IndexFunc(t.columns, func(c tableColumn) bool { return c.name == column })
+// indexOf returns the index of the named column, or -1.
+func (t *Table) indexOf(name string) int {
+	return slices.IndexFunc(t.columns, func(c tableColumn) bool { return c.name == name })
 }
 
-func isNumeric(t connector.Type) bool {
-	return t == connector.Int64 || t == connector.Float64 || t.Kind() == connector.KindDecimal
-}
-
-// openDeclaring opens the file as if the requested types were declared, which finds their
-// decimal marks and date formats. It returns nil if only strings are requested, which have none.
-func (t *Table) openDeclaring(ctx context.Context, requests []connector.TypeRequest) (*Table, error) {
-	var columns connector.Columns
-	var strict []string
+// openAsRequested opens the file of t again as if the requested types were declared, in order to
+// find their decimal marks and date layouts. It returns nil if only strings are requested.
+func openAsRequested(ctx context.Context, t *Table, requests []connector.TypeRequest) (*Table, error) {
+	o := t.layout.Options
+	o.Columns, o.Inferred, o.Strict, o.ByPosition = nil, nil, nil, false
 	for _, request := range requests {
 		if request.Type != connector.String && t.indexOf(request.Column) >= 0 {
-			columns = append(columns, connector.Column{Name: request.Column, Type: request.Type})
+			o.Columns = append(o.Columns, connector.Column{Name: request.Column, Type: request.Type})
 		}
 		if request.Strict {
-			strict = append(strict, request.Column)
+			o.Strict = append(o.Strict, request.Column)
 		}
 	}
-	if len(columns) == 0 {
+	if len(o.Columns) == 0 {
 		return nil, nil
 	}
-	source := *t.Source
-	source.Names, source.Notes, source.repeated, source.Guessed = slices.Clone(t.Names), nil, nil, false
-	source.Options = t.layout.Options
-	source.Options.Columns, source.Options.Inferred, source.Options.ByPosition = columns, nil, false
-	source.Options.Strict = strict
+
+	src := *t.src
+	src.Names = slices.Clone(src.Names)
+	src.Notes, src.repeatedNames, src.NamesAreGuessed = nil, nil, false
 	for i, c := range t.columns {
-		source.Names[c.field] = c.name
-		// As strings, the other columns cost nothing to sample.
-		source.Options.Inferred = append(source.Options.Inferred, connector.Column{Name: c.name, Type: connector.String})
-		source.Siblings.DecimalCommas = source.Siblings.DecimalCommas || t.layout.Evidence[i].DecimalMark == ","
+		src.Names[c.field] = c.name
+		// As strings, the other columns cost nothing to sample. Their decimal commas still count as a hint.
+		o.Inferred = append(o.Inferred, connector.Column{Name: c.name, Type: connector.String})
+		if t.layout.Evidence[i].DecimalMark == "," {
+			src.Siblings.DecimalCommas = true
+		}
 	}
-	return Open(ctx, &source)
+	src.Options = o
+	return Open(ctx, &src)
 }
 
-// Layout has the added fields after the table's own.
+// Layout implements [formats.Table]. The extra columns follow the original ones.
 func (r reparsedTable) Layout() formats.Layout { return r.table.layout }
 
 // OpenLike implements [formats.Model].
 func (r reparsedTable) OpenLike(name string, content []byte) formats.Table {
-	if like, ok := r.table.OpenLike(name, content).(*Table); ok {
-		return reparsedTable{like, r.added}
+	if table, ok := r.table.OpenLike(name, content).(*Table); ok {
+		return reparsedTable{table: table, extra: r.extra}
 	}
 	return nil
 }
 
-// Scan treats an added column as standing for its original.
+// Scan implements [formats.Table]. Reading an extra column counts as reading its original.
 func (r reparsedTable) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
-	wanted := req.Fields
-	covered, needsDigits := map[int]bool{}, false
-	for _, index := range wanted {
-		added, isAdded := r.added[index]
-		if isAdded {
-			covered[added.original] = true
+	requested, decoded := req.Fields, slices.Clone(req.Fields)
+	isRead := map[int]bool{} // by index of an original column
+	for _, index := range requested {
+		extra, isExtra := r.extra[index]
+		if isExtra {
+			isRead[extra.original] = true
 		} else if index < len(r.table.columns) {
-			covered[index] = true
+			isRead[index] = true
 		}
-		if added.digits { // The original tells which cells are NULL, and which are no numbers.
-			req.Fields, needsDigits = append(slices.Clip(req.Fields), added.original), true
+		if extra.digits { // The original shows which cells are NULL, and which are not numbers.
+			decoded = append(decoded, extra.original)
 		}
 	}
-	req.Fields = slices.Compact(slices.Sorted(slices.Values(req.Fields)))
-	c, err := r.table.newCursor(ctx, req)
+	needsDigits := len(decoded) > len(requested)
+	slices.Sort(decoded)
+	req.Fields = slices.Compact(decoded)
+
+	c, err := newCursor(ctx, r.table, req)
 	if err != nil {
 		return nil, err
 	}
-	c.all = len(covered) == len(r.table.columns)-len(r.added)
-	c.tested = slices.DeleteFunc(c.tested, func(index int) bool { return covered[index] && !r.table.columns[index].declared })
+	c.readsAllColumns = len(isRead) == len(r.table.columns)-len(r.extra)
+	// The requested type replaces an inferred one, so a cell need not fit both.
+	c.validated = slices.DeleteFunc(c.validated, func(index int) bool { return isRead[index] && !r.table.columns[index].declared })
 	if needsDigits {
-		return digitsCursor{c, r.added, wanted}, nil
+		return digitsCursor{cursor: c, extra: r.extra, requested: requested}, nil
 	}
 	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/arrowutil/column"
@@ -15,21 +16,22 @@ import (
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// A digitsCursor serves requests for the digits of numbers. The cursor within it decodes each
-// such column twice, as numbers and as text.
+// A digitsCursor serves requests for the exact digits of numbers. The cursor within it decodes
+// each such column twice, as numbers and as text, and the digitsCursor combines the two.
 type digitsCursor struct {
 	*cursor
-	added  map[int]addedColumn
-	fields []int // the columns that the scan asked for
+	extra     map[int]extraColumn
+	requested []int // the columns that the scan asked for
 }
 
+// Next implements [formats.Cursor].
 func (c digitsCursor) Next() (formats.Job, error) {
-	decode, err := c.cursor.Next()
+	job, err := c.cursor.Next()
 	if err != nil {
 		return nil, err
 	}
 	return func() (arrow.RecordBatch, error) {
-		decoded, decodeErr := decode()
+		decoded, decodeErr := job() // A job may return both rows and an error.
 		if decoded == nil {
 			return nil, decodeErr
 		}
@@ -42,58 +44,63 @@ func (c digitsCursor) Next() (formats.Job, error) {
 	}, nil
 }
 
+// withDigits returns the requested columns of a decoded batch, with the text of numbers normalized.
 func (c digitsCursor) withDigits(decoded arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
-	fields, arrays := make([]arrow.Field, len(c.fields)), make([]arrow.Array, len(c.fields))
+	fields, arrays := make([]arrow.Field, len(c.requested)), make([]arrow.Array, len(c.requested))
 	defer column.Release(arrays)
-	for i, index := range c.fields {
-		at := slices.Index(c.wanted, index)
-		fields[i] = decoded.Schema().Field(at)
-		if added := c.added[index]; added.digits {
-			numbers := decoded.Column(slices.Index(c.wanted, added.original))
-			if arrays[i], err = c.digitsOf(numbers, decoded.Column(at).(*array.String), c.columns[added.original].numerals.point()); err != nil {
-				return nil, err
-			}
-		} else {
-			arrays[i] = decoded.Column(at)
+	for i, index := range c.requested {
+		position := slices.Index(c.output.columns, index)
+		fields[i] = decoded.Schema().Field(position)
+		extra := c.extra[index]
+		if !extra.digits {
+			arrays[i] = decoded.Column(position)
 			arrays[i].Retain()
+			continue
+		}
+		numbers := decoded.Column(slices.Index(c.output.columns, extra.original))
+		mark := c.table.columns[extra.original].Numbers.Point()
+		if arrays[i], err = normalizeDigits(c.decoder.mem, numbers, decoded.Column(position).(*array.String), mark); err != nil {
+			return nil, err
 		}
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, decoded.NumRows()), nil
 }
 
-// digitsOf returns the cells of some numbers in plain notation. A cell that is more than digits,
-// such as NaN or an amount in brackets, gives way to the usual text of its number.
-func (c digitsCursor) digitsOf(numbers arrow.Array, cells *array.String, mark byte) (arrow.Array, error) {
-	format, err := render.Text(numbers)
+// normalizeDigits returns the text of each number in plain notation, with all its original digits.
+// If a cell is more than digits, such as NaN or an amount in parentheses, its parsed value is
+// formatted instead.
+func normalizeDigits(mem memory.Allocator, numbers arrow.Array, cells *array.String, decimalMark byte) (arrow.Array, error) {
+	formatNumber, err := render.Text(numbers)
 	if err != nil {
 		return nil, err
 	}
-	builder := array.NewStringBuilder(c.mem)
+	builder := array.NewStringBuilder(mem)
 	defer builder.Release()
 	builder.Reserve(numbers.Len())
 	builder.ReserveData(len(cells.ValueBytes()))
+
 	var digits []byte
 	for row := range numbers.Len() {
 		if numbers.IsNull(row) {
 			builder.AppendNull()
 			continue
 		}
-		digits = appendUngrouped(digits[:0], cells.Value(row), mark)
+		digits = appendPlainNotation(digits[:0], cells.Value(row), decimalMark)
 		if !isJSONNumber(digits) {
-			digits = format(digits[:0], row)
+			digits = formatNumber(digits[:0], row)
 		}
 		builder.BinaryBuilder.Append(digits)
 	}
 	return builder.NewArray(), nil
 }
 
-// appendUngrouped appends cell with a point for its decimal mark, and without its group separators.
-func appendUngrouped(dst []byte, cell string, mark byte) []byte {
+// appendPlainNotation appends cell with a point as its decimal mark, and without thousands separators.
+func appendPlainNotation(dst []byte, cell string, decimalMark byte) []byte {
 	for _, r := range cell {
 		switch {
 		case '0' <= r && r <= '9':
 			dst = append(dst, byte(r))
-		case r == rune(mark):
+		case r == rune(decimalMark):
 			dst = append(dst, '.')
 		case !unicode.IsSpace(r) && !strings.ContainsRune(".,'’", r):
 			dst = utf8.AppendRune(dst, r)
@@ -102,9 +109,9 @@ func appendUngrouped(dst []byte, cell string, mark byte) []byte {
 	return dst
 }
 
-// isJSONNumber reports whether every parser of numbers takes text, which rules out .5, 5. and +5.
+// isJSONNumber reports whether text is a number that any parser accepts, unlike .5, 5. and +5.
 func isJSONNumber(text []byte) bool {
-	if _, ok := scalar.FractionDigits(text, '.'); !ok || scalar.StartsLikeCode(text) {
+	if !isPlainNumber(text, '.') || scalar.StartsLikeCode(text) {
 		return false
 	}
 	point := slices.Index(text, '.')

@@ -9,175 +9,230 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/decode"
+	"github.com/berthdata/berth/formats/internal/encode"
+	"github.com/berthdata/berth/formats/internal/split"
+	"github.com/berthdata/berth/formats/internal/textio"
 	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/runtime/parallel"
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A rewriter copies a file block by block, with some records cut out, patched or added.
-type rewriter struct {
-	*cursor
-	edit formats.Edit
-	out  formats.Output
-	enc  Encoder
-	pack packer
-
-	// The state of what has been written.
-	rows    int64
-	sampled int
-	last    byte   // of the text
-	tail    []byte // what follows the records of an array
-}
-
-// Rewrite implements [formats.Editor]. Text keeps no trace of a row, so every
-// rewrite is a purge.
+// Rewrite implements [formats.Editor]. It copies the file to w, with rows deleted, updated or
+// appended. All other text stays exactly as it is. A text file keeps no trace of a deleted row,
+// so every rewrite is also a purge.
+//
+// It fails if the new file would be read with a different header.
 func (t *Table) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
-	if t.KeepsShape == nil {
-		return t.rewrite(ctx, w, edit)
+	if t.src.HasSameHeader == nil {
+		return rewrite(ctx, t, w, edit)
 	}
-	head := &headRecorder{Writer: w, limit: int(t.Start) + recordedHeadBytes}
-	if err := t.rewrite(ctx, head, edit); err != nil {
+	const recordedRowBytes = 256 << 10
+	recorder := &headRecorder{Writer: w, limit: int(t.src.Start) + recordedRowBytes}
+	if err := rewrite(ctx, t, recorder, edit); err != nil {
 		return err
 	}
-	return t.checkShapeIsKept(head)
+	return checkHeaderIsKept(t, recorder)
 }
 
-func (t *Table) rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
-	lineEnd, err := t.lineEnd()
+// A headRecorder keeps a copy of the first bytes that are written through it.
+type headRecorder struct {
+	io.Writer
+	limit int
+	head  []byte
+}
+
+func (h *headRecorder) Write(p []byte) (int, error) {
+	room := h.limit - len(h.head)
+	h.head = append(h.head, p[:min(len(p), room)]...)
+	return h.Writer.Write(p)
+}
+
+// checkHeaderIsKept fails if the edited file, read with the options that are stored with it,
+// would have a different header or would put its fields in different columns.
+func checkHeaderIsKept(t *Table, written *headRecorder) error {
+	edited := t.src.Body.Input
+	edited.File, edited.Options = bytes.NewReader(written.head), t.layout.Options
+	same, err := t.src.HasSameHeader(edited)
+	// If only the start was recorded, it may end within a record, a character or a compressed
+	// block, and so an error proves nothing.
+	isTruncated := len(written.head) == written.limit
+	if same || err != nil && isTruncated {
+		return nil
+	}
+	return connector.Errorf(connector.ErrInvalid, "%s: after this change the file would be read with another header or other columns; "+
+		"give it a header that names every field, for example by storing the table over it, and try again", t.src.Name)
+}
+
+// A rewriter writes the edited copy of a file, in order.
+type rewriter struct {
+	table   *Table
+	edit    formats.Edit
+	blocks  *split.Reader
+	editor  *blockEditor
+	encoder encode.Encoder
+	lineEnd string
+	packer  textio.Packer
+	out     formats.Output
+
+	rowsWritten int64
+	rowsSampled int    // the number passed to edit.Sample
+	lastByte    byte   // of the text that has been written
+	closingText []byte // follows the last record, such as the bracket of a JSON array
+}
+
+func rewrite(ctx context.Context, t *Table, w io.Writer, edit formats.Edit) error {
+	r, err := newRewriter(ctx, t, w, edit)
 	if err != nil {
 		return err
 	}
-	r := &rewriter{edit: edit, out: formats.Output{Writer: w}, enc: t.Syntax.Encoder(lineEnd), last: '\n'}
-	if r.cursor, err = t.newCursor(ctx, edit.Request); err != nil {
-		return err
-	}
-	stream := r.relay.stream
-	if r.pack, err = newPacker(formats.Options{Compression: t.Options.Compression, Encoding: stream.encoding}); err != nil {
-		return err
-	}
-	if stream.mark != "" {
-		if err := r.pack.write(w, []byte("\uFEFF")); err != nil {
+	if _, hasByteOrderMark := r.blocks.Encoding(); hasByteOrderMark {
+		if err := r.packer.Write(w, []byte("\uFEFF")); err != nil {
 			return err
 		}
 	}
-	if err := r.write(r.relay.preamble); err != nil {
+	if err := r.write(r.blocks.Preamble()); err != nil {
 		return err
 	}
 	if err := r.copyRecords(ctx); err != nil {
 		return err
 	}
-	if err := r.appendRecords(ctx, lineEnd); err != nil {
-		return err
-	}
-	if r.rows == 0 && t.Start == 0 { // The format says what an empty file is.
-		footer, err := r.enc.Footer(0)
-		if r.tail = []byte(footer); err != nil {
+	if edit.Append != nil {
+		if err := r.appendRecords(ctx); err != nil {
 			return err
 		}
 	}
-	return r.write(append(r.tail, r.relay.footer...))
+	if r.rowsWritten == 0 && t.src.Start == 0 { // Nothing is left, so the format decides what an empty file is.
+		empty, err := r.encoder.Footer(0)
+		if err != nil {
+			return err
+		}
+		r.closingText = []byte(empty)
+	}
+	return r.write(append(r.closingText, r.blocks.Footer()...))
 }
 
-// lineEnd returns the first line end of the file.
-func (t *Table) lineEnd() (string, error) {
-	head, err := Head(t.Input, int(t.Start)+64<<10)
+func newRewriter(ctx context.Context, t *Table, w io.Writer, edit formats.Edit) (*rewriter, error) {
+	lineEnd, err := firstLineEnd(t.src)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer head.Release()
-	switch i := bytes.IndexAny(head.Text, "\r\n"); {
-	case i < 0 || head.Text[i] == '\n':
-		return "\n", nil
-	case i+1 < len(head.Text) && head.Text[i+1] != '\n':
-		return "\r", nil
+	blocks, err := newBlockReader(t.src, edit.Request)
+	if err != nil {
+		return nil, err
 	}
-	return "\r\n", nil
+	charset, _ := blocks.Encoding()
+	packer, err := textio.NewPacker(t.src.Options.Compression, charset)
+	if err != nil {
+		return nil, err
+	}
+	encoder := t.src.NewEncoder(lineEnd)
+	return &rewriter{
+		table: t, edit: edit, blocks: blocks, editor: newBlockEditor(ctx, t, edit, encoder),
+		encoder: encoder, lineEnd: lineEnd, packer: packer, out: formats.Output{Writer: w}, lastByte: '\n',
+	}, nil
 }
 
 func (r *rewriter) write(text []byte) error {
 	if len(text) > 0 {
-		r.last = text[len(text)-1]
+		r.lastByte = text[len(text)-1]
 	}
-	return r.pack.write(r.out.Writer, text)
+	return r.packer.Write(r.out.Writer, text)
 }
 
-// copyRecords edits the blocks on all cores, passes them in order, and packs
-// them on all cores again.
+// copyRecords writes the existing records in three stages. The blocks are edited on all cores,
+// then pass through accept in order, and are then packed on all cores.
 func (r *rewriter) copyRecords(ctx context.Context) error {
-	pieces := parallel.Start(ctx, 0, func() (func() (piece, error), error) {
-		split, err := r.relay.next()
-		return func() (piece, error) { return r.editBlock(split()) }, err
-	}, piece.release)
-	defer pieces.Close()
-	return drain(ctx, r.out, func() (func() ([]byte, error), error) {
-		p, err := pieces.Next()
+	nextEditJob := func() (func() (editedBlock, error), error) {
+		splitBlock, err := r.blocks.Next()
+		return func() (editedBlock, error) { return r.editor.editBlock(ctx, splitBlock()) }, err
+	}
+	edited := parallel.Start(ctx, 0, nextEditJob, editedBlock.release)
+	defer edited.Close()
+
+	nextPackJob := func() (func() ([]byte, error), error) {
+		block, err := edited.Next()
 		if err != nil {
-			p.release()
+			block.release()
 			return nil, err
 		}
-		text := r.take(p)
-		return func() ([]byte, error) { return r.pack.pack(text) }, nil
-	})
+		text := r.accept(block)
+		return func() ([]byte, error) { return r.packer.Pack(text) }, nil
+	}
+	return encode.WriteInOrder(ctx, r.out, nextPackJob)
 }
 
-// take accounts for the next piece, and returns its text.
-func (r *rewriter) take(p piece) []byte {
-	if p.sample != nil {
-		if n := min(int(p.sample.NumRows()), formats.SampleRows-r.sampled); n > 0 {
-			sample := p.sample.NewSlice(0, int64(n))
-			r.edit.Sample(sample)
-			sample.Release()
-			r.sampled += n
+// accept updates the state for the next block in file order, and returns the text to write.
+func (r *rewriter) accept(block editedBlock) []byte {
+	if block.sample != nil {
+		if rows := min(int(block.sample.NumRows()), formats.SampleRows-r.rowsSampled); rows > 0 {
+			shown := block.sample.NewSlice(0, int64(rows))
+			r.edit.Sample(shown)
+			shown.Release()
+			r.rowsSampled += rows
 		}
-		p.sample.Release()
+		block.sample.Release()
 	}
-	if r.enc.Array && r.rows == 0 && p.rows > 0 {
-		p.text = slices.Delete(p.text, 0, 1) // No comma precedes the first record.
+	if r.encoder.Array && r.rowsWritten == 0 && block.rows > 0 {
+		block.text = slices.Delete(block.text, 0, 1) // No comma precedes the first record.
 	}
-	if len(p.text) > 0 {
-		r.last = p.text[len(p.text)-1]
+	if len(block.text) > 0 {
+		r.lastByte = block.text[len(block.text)-1]
 	}
-	r.rows, r.tail = r.rows+int64(p.rows), append(r.tail, p.tail...)
-	return p.text
+	r.rowsWritten += int64(block.rows)
+	r.closingText = append(r.closingText, block.closingText...)
+	return block.text
 }
 
-func (r *rewriter) appendRecords(ctx context.Context, lineEnd string) error {
-	if r.edit.Append == nil {
-		return nil
-	}
+// appendRecords writes the new rows after the existing ones.
+func (r *rewriter) appendRecords(ctx context.Context) error {
 	rows, err := r.edit.Append()
 	if err != nil {
 		return err
 	}
 	defer rows.Release()
-	spell := speller{readings: make([]reading, r.Fields), nulls: r.Options.NullValues, json: r.JSON}
-	for _, c := range r.columns {
-		spell.readings[c.field] = c.reading
+
+	fieldFormats := make([]decode.Format, r.table.src.Fields)
+	for _, c := range r.table.columns {
+		fieldFormats[c.field] = c.Format
 	}
-	count, err := writeRows(ctx, r.out, rows, r.pack, func(dst []byte, part arrow.RecordBatch, first int64) ([]byte, error) {
-		if first == 0 && !r.enc.Array && r.last != '\n' && r.last != '\r' {
-			dst = append(dst, lineEnd...)
+	appendFields := newFormatter(r.table.src).Wrap(r.encoder.Append, fieldFormats)
+	needsLineEnd := !r.encoder.Array && r.lastByte != '\n' && r.lastByte != '\r'
+
+	count, err := encode.WriteRows(ctx, r.out, rows, r.packer, func(dst []byte, batch arrow.RecordBatch, firstRow int64) ([]byte, error) {
+		if firstRow == 0 && needsLineEnd {
+			dst = append(dst, r.lineEnd...)
 		}
-		fields := r.inFileOrder(part)
+		fields := inFileOrder(r.table, batch)
 		defer fields.Release()
-		return spell.encode(dst, fields, r.rows+first, r.enc)
+		return appendFields(dst, fields, r.rowsWritten+firstRow)
 	})
-	r.rows += count
-	if note := r.noteOnAppend(r.Source); note != "" && count > 0 && r.edit.Note != nil {
-		r.edit.Note(note)
+	r.rowsWritten += count
+
+	if monitor := r.editor.monitor; monitor != nil && count > 0 {
+		if note := monitor.AppendNote(); note != "" {
+			r.edit.Note(note)
+		}
 	}
 	return err
 }
 
-// inFileOrder returns rows of the table's schema as the fields of the file.
-func (r *rewriter) inFileOrder(rows arrow.RecordBatch) arrow.RecordBatch {
-	empty := column.Nulls(pool.Allocator, arrow.BinaryTypes.String, int(rows.NumRows()))
-	defer empty.Release()
-	arrays := slices.Repeat([]arrow.Array{empty}, r.Fields)
-	fields := slices.Repeat([]arrow.Field{{Type: empty.DataType()}}, r.Fields)
-	for i, c := range r.columns {
-		arrays[c.field], fields[c.field] = rows.Column(i), arrow.Field{Name: r.Names[c.field], Type: rows.Column(i).DataType()}
+func newFormatter(s *Source) encode.Formatter {
+	return encode.Formatter{NullValues: s.Options.NullValues, JSON: s.JSON}
+}
+
+// inFileOrder rearranges a batch with the table's schema to have one column for each field of the
+// file. The fields that are not columns are NULL.
+func inFileOrder(t *Table, batch arrow.RecordBatch) arrow.RecordBatch {
+	nulls := column.Nulls(pool.Allocator, arrow.BinaryTypes.String, int(batch.NumRows()))
+	defer nulls.Release()
+	arrays := slices.Repeat([]arrow.Array{nulls}, t.src.Fields)
+	fields := slices.Repeat([]arrow.Field{{Type: nulls.DataType()}}, t.src.Fields)
+	for i, c := range t.columns {
+		arrays[c.field] = batch.Column(i)
+		fields[c.field] = arrow.Field{Name: t.src.Names[c.field], Type: batch.Column(i).DataType()}
 	}
-	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, rows.NumRows())
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, batch.NumRows())
 }

@@ -6,173 +6,127 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowutil/column"
-	"github.com/berthdata/berth/internal/runtime/pool"
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/split"
 )
 
-// A read that goes on after bad rows cuts blocks of faultyBlock bytes while it finds
-// more than one fault in every bytesPerFault.
-const (
-	faultyBlock   = 64 << 10
-	bytesPerFault = 256
-)
-
-// A cursor makes a job of each block.
-type cursor struct {
-	*Table
-	ctx      context.Context
-	relay    *relay
-	mem      memory.Allocator
-	schema   *arrow.Schema
-	wanted   []int // the columns of the batches
-	tested   []int // other columns that must parse all the same
-	all      bool  // every column is wanted
-	tolerant bool
-
-	// manyFaults says that the latest block had many bad cells. A fault takes far more memory
-	// than its cell, so blocks are kept small while that lasts.
-	manyFaults atomic.Bool
-
-	remarks
-	lateAmbiguity lateAmbiguity
-}
-
-// Scan prepares to decode the rows.
+// Scan implements [formats.Table].
 func (t *Table) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
-	return t.newCursor(ctx, req)
+	return newCursor(ctx, t, req)
 }
 
-func (t *Table) newCursor(ctx context.Context, req formats.Request) (*cursor, error) {
-	r, err := t.relay(req.Limit > 0 || req.Tolerant, req.Unpacked)
+// A cursor returns a job for each block of a file, which splits and decodes the block.
+type cursor struct {
+	ctx     context.Context
+	table   *Table
+	blocks  *split.Reader
+	decoder *blockDecoder
+	notes   *readNotes
+
+	output projection
+	// validated lists the columns that are not in the output, but must still fit their types.
+	validated []int
+	// readsAllColumns says that the output has every column of the file.
+	readsAllColumns bool
+	skipsBadRows    bool
+
+	// hasManyFaults says that the latest block had many bad cells. A fault takes far more memory
+	// than its cell, so the blocks are kept small while that lasts.
+	hasManyFaults atomic.Bool
+}
+
+// While a read that skips bad rows finds more than one fault in every bytesPerFault, its blocks
+// are limited to faultyBlockBytes.
+const (
+	bytesPerFault    = 256
+	faultyBlockBytes = 64 << 10
+)
+
+// newBlockReader starts the pass over the file that a request needs.
+func newBlockReader(s *Source, req formats.Request) (*split.Reader, error) {
+	startSmall := req.Limit > 0 || req.Tolerant
+	return s.NewReader(startSmall, req.Unpacked)
+}
+
+func newCursor(ctx context.Context, t *Table, req formats.Request) (*cursor, error) {
+	blocks, err := newBlockReader(t.src, req)
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{Table: t, ctx: ctx, relay: r, mem: req.Allocator, wanted: req.Fields, tolerant: req.Tolerant}
-	found := 0
+	c := &cursor{
+		ctx: ctx, table: t, blocks: blocks, decoder: newBlockDecoder(ctx, t, req.Allocator), notes: newReadNotes(t),
+		output: newProjection(t, req.Fields), readsAllColumns: true, skipsBadRows: req.Tolerant,
+	}
 	for i, col := range t.columns {
-		if found < len(req.Fields) && req.Fields[found] == i {
-			found++
-		} else if req.Tolerant || col.declared && col.typ != connector.String {
-			c.tested = append(c.tested, i)
+		if _, isOutput := slices.BinarySearch(req.Fields, i); isOutput {
+			continue
+		}
+		c.readsAllColumns = false
+		if req.Tolerant || col.declared && col.Type != connector.String {
+			c.validated = append(c.validated, i)
 		}
 	}
-	if c.all, c.schema = found == len(t.columns), t.layout.Schema; c.all && found == len(req.Fields) {
-		return c, nil
-	}
-	fields := make([]arrow.Field, 0, len(req.Fields))
-	for _, i := range req.Fields[:found] {
-		fields = append(fields, t.layout.Schema.Field(i))
-	}
-	if found < len(req.Fields) {
-		fields = append(fields, lineField)
-	}
-	c.schema = arrow.NewSchema(fields, nil)
 	return c, nil
 }
 
+// Next implements [formats.Cursor].
 func (c *cursor) Next() (formats.Job, error) {
-	if c.manyFaults.Load() {
-		c.relay.size = min(c.relay.size, faultyBlock)
+	if c.hasManyFaults.Load() {
+		c.blocks.LimitNextChunk(faultyBlockBytes)
 	}
-	split, err := c.relay.next()
+	splitBlock, err := c.blocks.Next()
 	if err != nil {
 		return nil, err
 	}
 	return func() (arrow.RecordBatch, error) {
-		b := split()
+		b := splitBlock()
 		if b == nil {
 			return nil, nil
 		}
 		defer b.Release()
-		return c.batch(b)
+		return c.readBlock(b)
 	}, nil
 }
 
-// batch decodes the rows of b that precede its first fault, or all that are good.
-func (c *cursor) batch(b *Block) (arrow.RecordBatch, error) {
-	if len(c.Options.Columns) == 0 && (c.all || c.tolerant) {
-		b.Faults, b.Strays = append(b.Faults, b.Strays...), nil // All was asked for, so none may be dropped.
+// readBlock returns the rows of b before its first fault, together with the error for that fault.
+// If bad rows are skipped, it returns all the good rows instead.
+func (c *cursor) readBlock(b *raw.Block) (arrow.RecordBatch, error) {
+	src := c.table.src
+	if len(src.Options.Columns) == 0 && (c.readsAllColumns || c.skipsBadRows) {
+		// The caller expects all the data, so a key that is not a column must not be dropped silently.
+		b.Faults = append(b.Faults, b.UnknownKeys...)
+		b.UnknownKeys = nil
 	}
-	c.observe(c.ctx, c.Table, b)
-	for _, index := range c.tested {
-		c.decodeColumn(b, c.columns[index], c.columns[index].typ.Arrow()).Release()
+	c.notes.observe(c.ctx, b)
+
+	for _, index := range c.validated {
+		col := c.table.columns[index]
+		c.decoder.decodeColumn(b, col, col.Type.Arrow()).Release()
 	}
-	batch := c.decode(b, c.wanted, c.schema)
-	if c.tolerant {
-		c.manyFaults.Store(len(b.Faults) > b.End/bytesPerFault)
+	batch := c.decoder.decodeBatch(b, c.output)
+	if c.skipsBadRows {
+		c.hasManyFaults.Store(len(b.Faults) > b.End/bytesPerFault)
 	}
 	if len(b.Faults) == 0 {
 		return batch, nil
 	}
+
 	defer batch.Release()
-	if c.tolerant {
-		return c.withoutBadRows(b, batch)
+	if c.skipsBadRows {
+		return withoutBadRows(src, b, batch, c.decoder.mem)
 	}
-	first := b.firstFault()
-	return batch.NewSlice(0, int64(b.rowsBefore(first.Start))), c.ErrorOf(b, first)
+	first := b.FirstFault()
+	return batch.NewSlice(0, int64(b.RowsBefore(first.Start))), src.FaultError(b, first)
 }
 
-// decode returns some columns of all rows of b.
-func (c *cursor) decode(b *Block, columns []int, schema *arrow.Schema) arrow.RecordBatch {
-	arrays := make([]arrow.Array, len(columns))
-	defer column.Release(arrays)
-	for i, index := range columns {
-		var data arrow.ArrayData
-		if index < len(c.columns) {
-			data = c.decodeColumn(b, c.columns[index], schema.Field(i).Type)
-		} else {
-			data = c.lines(b)
-		}
-		arrays[i] = array.MakeFromData(data)
-		data.Release()
-	}
-	return array.NewRecordBatch(schema, arrays, int64(len(b.Rows)))
-}
+// Notes implements [formats.Cursor].
+func (c *cursor) Notes() []string { return c.notes.list() }
 
-var lineField = arrow.Field{Name: connector.LineColumn, Type: arrow.PrimitiveTypes.Int64, Nullable: true}
-
-func (c *cursor) lines(b *Block) arrow.ArrayData {
-	buf, lines := pool.Buffer[int64](c.mem, len(b.Rows))
-	defer buf.Release()
-	for row, span := range b.Rows {
-		lines[row] = b.lineOf(span)
-	}
-	return array.NewData(lineField.Type, len(lines), []*memory.Buffer{nil, buf}, nil, 0, 0)
-}
-
-// decodeColumn adds a fault to b for each cell that does not fit.
-func (c *cursor) decodeColumn(b *Block, col tableColumn, dt arrow.DataType) arrow.ArrayData {
-	d := decoder{cells: c.cells(b, col), mem: c.mem, depth: c.Limits.Depth, amounts: col.declared && col.isNumeric()}
-	if c.Sheet != nil {
-		c.fit(b, col, d.cells)
-	}
-	data := d.decode(col.reading, dt)
-	var why explanation // Faults share its memory, since every cell of a block may be bad in the same way.
-	b.Faults = slices.Grow(b.Faults, len(d.bad))
-	for _, row := range d.bad {
-		value, ok := d.value(row)
-		if !ok {
-			value = d.at(row).In(b.Text)
-		}
-		if own := col.whyNot(value, c.JSON); own != why {
-			why = own
-		}
-		b.Faults = append(b.Faults, col.fault(b.Rows[row], value, why))
-	}
-	if col.isNumeric() {
-		c.checkCurrencies(b, col, &d)
-		c.checkAssumedPoint(b, col, &d)
-	}
-	return data
-}
-
-func (c *cursor) Notes() []string { return c.notes(c.Source) }
-
+// Stats implements [formats.Cursor].
 func (c *cursor) Stats() connector.Stats { return connector.Stats{FilesRead: 1} }
 
+// Close implements [formats.Cursor]. The cursor holds nothing that must be released.
 func (c *cursor) Close() {}

@@ -1,114 +1,165 @@
 package text
 
 import (
-	"context"
-	"errors"
-	"io"
+	"fmt"
+	"slices"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/encode"
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/sniff"
+	"github.com/berthdata/berth/formats/internal/split"
 )
 
-// A Source is a file whose syntax is known, and whose types are not yet.
+// A Source is a file whose syntax and field names are known, but whose types are not yet.
 type Source struct {
-	formats.Input
-	Syntax Syntax
-	// SplitRecord returns the values of one record of a CSV file, however many it has.
-	SplitRecord func(line int, text []byte) Record
-	// KeepsShape, unless it is nil, reports whether an edited copy of the file would be
-	// read with the same header and fields.
-	KeepsShape func(edited formats.Input) (bool, error)
+	split.Body
 
-	Sheet      Sheet // in place of a Syntax
-	SheetBytes int64 // what its workbook unpacks to
+	// Package excel sets these three fields, and [Source.Place] copies them to Body.
+	Input      formats.Input
+	Sheet      split.Sheet
+	SheetBytes int64
 
-	Start  int64    // the offset in the text of the first record
-	Line   int64    // its line
-	Fields int      // the cells of a row
-	Names  []string // of the first fields; the others are always empty
-	Notes  []string
+	// Names are the names of the first fields. Any further fields are always empty.
+	Names []string
+	// NamesAreGuessed says that Names come from the first JSON object alone. If the sample
+	// has any other key, [Open] fails, and the format must look at more rows.
+	NamesAreGuessed bool
+	// QuotedNulls says that quotes make no difference to a value, so that "" is NULL.
+	QuotedNulls bool
+	// Notes tell the user what was detected or skipped.
+	Notes []string
 
-	// JSON says that cells are JSON values, whose quotes tell their type.
-	JSON bool
-	// AllQuoted says that quotes mean nothing, so that "" is NULL.
-	AllQuoted bool
-	// Guessed says that Names may lack keys of the sample, in which case [Open] must fail.
-	Guessed bool
-	// BlockSize, unless it is 0, replaces the usual size of a block.
-	BlockSize int
+	// The next three fields are needed only to change the file.
 
-	headerless       bool // the fields are named by their place
-	notedSecondTable bool // Notes already names a second table
+	// NewEncoder returns an encoder for further records in the file's own syntax.
+	NewEncoder func(lineEnd string) encode.Encoder
+	// HasSameHeader reports whether an edited copy of the file would be read with the same header
+	// and fields. It is nil if no edit can change those.
+	HasSameHeader func(edited formats.Input) (bool, error)
+	// StyleNotKept describes what would change about the file's style if it were written anew.
+	StyleNotKept []string
 
-	repeated     map[string]bool // the names that the header has more than once
-	nestedFields int             // of the structs in a row, which take as much memory as its own fields
-	rowBytes     int             // the mean length of a sampled row
+	headerless         bool            // the fields have positional names
+	repeatedNames      map[string]bool // the names that the header has more than once
+	secondTableIsNoted bool
 }
 
-// The default sample is the rows in the first sampleBytes, and at least sampleRows.
-const (
-	sampleBytes = 1 << 20
-	sampleRows  = 100
-)
-
-// Sample shows visit the blocks that hold the rows of Options.Sample, cut down
-// to those rows. It tells whether they were the whole file.
-func (s *Source) Sample(ctx context.Context, visit func(*Block) error) (whole bool, err error) {
-	r, err := s.relay(true, nil)
-	if err != nil {
-		return false, err
-	}
-	for seen, more := 0, true; more; {
-		if ctx.Err() != nil {
-			return false, context.Cause(ctx)
-		}
-		split, err := r.next()
-		if errors.Is(err, io.EOF) {
-			return true, nil
-		}
-		if err != nil {
-			return false, err
-		}
-		b := split()
-		if b == nil {
-			continue
-		}
-		s.rowBytes = int((b.Offset + int64(b.End)) / int64(max(seen+len(b.Rows), 1)))
-		rows := 0
-		for rows < len(b.Rows) && s.inSample(seen+rows, b.Offset+int64(b.Rows[rows].Start)) {
-			rows++
-		}
-		more = rows == len(b.Rows) && s.inSample(seen+rows, b.Offset+int64(b.End)) || b.Final && rows == len(b.Rows)
-		if rows < len(b.Rows) {
-			b.keepBefore(b.Rows[rows].Start)
-		}
-		if err = s.fatal(b, seen); err == nil {
-			err = visit(b)
-		}
-		if left := sampleBytes - b.Offset - int64(b.End); s.Options.Sample == 0 && left >= 0 {
-			r.size = min(r.size, int(left)+smallBlock) // Little more than the sample is read.
-		}
-		seen, more = seen+rows, more && !b.hasFatal()
-		if b.Release(); err != nil {
-			return false, err
-		}
-	}
-	return false, nil
-}
-
-func (s *Source) inSample(row int, offset int64) bool {
-	if rows := s.Options.Sample; rows != 0 {
-		return rows < 0 || row < rows
-	}
-	return offset < sampleBytes || row < sampleRows
-}
-
-// fatal returns the fault that ends the file before its first row. A later one
-// is left to the read, which may stop short of it.
-func (s *Source) fatal(b *Block, seen int) error {
-	for _, f := range b.Faults {
-		if f.Kind != nil && seen+b.rowsBefore(f.Start) == 0 {
-			return s.ErrorOf(b, f)
-		}
+// CheckRowOptions fails if header_row, skip_rows or skip_footer is negative.
+func CheckRowOptions(o formats.Options) error {
+	if o.HeaderRow != nil && *o.HeaderRow < 0 || o.SkipRows < 0 || o.SkipFooter < 0 {
+		return connector.Errorf(connector.ErrInvalid, "header_row, skip_rows and skip_footer cannot be negative")
 	}
 	return nil
+}
+
+// CheckWidth fails if a file has more columns than the limit.
+func CheckWidth(in formats.Input, columns int) error {
+	if columns > in.Limits.Columns {
+		return connector.Errorf(connector.ErrLimit, "%s: has more than the limit of %d columns", in.Name, in.Limits.Columns)
+	}
+	return nil
+}
+
+// SetPlacement records the result of [sniff.FindTable] in the options, so that the same header is
+// used when the file is opened with them again. It must be called before the names are set.
+func (s *Source) SetPlacement(p sniff.Placement) {
+	s.Notes = append(s.Notes, p.Notes...)
+	s.secondTableIsNoted = p.SecondTable > 0
+	s.headerless = !p.HasHeader
+	s.Options.HeaderSource = formats.HeaderDeclared
+	if p.HasHeader {
+		s.Options.HeaderRow = new(p.Line)
+		return
+	}
+	s.Options.HeaderRow = new(0)
+	// Without a header, the declared columns are the first fields in order, unless they are
+	// declared by positional names such as column3.
+	if declared := s.Options.Columns; len(declared) > 0 && !slices.ContainsFunc(declared, sniff.HasPositionalName) {
+		s.Options.ByPosition = true
+	}
+}
+
+// SetHeader names the fields after the header. Empty and repeated names are replaced, with a note.
+func (s *Source) SetHeader(header []string) {
+	names, notes := uniqueNames(header)
+	s.Names = names
+	s.Notes = append(s.Notes, notes...)
+	s.repeatedNames = map[string]bool{}
+	for i, name := range header {
+		if name != names[i] {
+			s.repeatedNames[name] = true
+		}
+	}
+}
+
+// SetPositionalNames names the first count fields column1, column2 and so on.
+func (s *Source) SetPositionalNames(count int) {
+	s.Names = make([]string, count)
+	for field := range s.Names {
+		s.Names[field] = sniff.PositionalName(field)
+	}
+	// If every field is declared, put the declarations in file order. They then mean the same
+	// under by_position, which is how the options that are stored with a file are read.
+	fields, _ := s.matchDeclared()
+	if !s.Options.ByPosition && len(fields) == count && !slices.Contains(fields, noField) {
+		ordered := make(connector.Columns, count)
+		for i, field := range fields {
+			ordered[field] = s.Options.Columns[i]
+		}
+		s.Options.Columns = ordered
+	}
+}
+
+// uniqueNames gives each empty name a positional name, and each repetition of a name a numeric
+// suffix. It returns a note for each name that it replaces.
+func uniqueNames(header []string) (names, notes []string) {
+	names = slices.Clone(header)
+	taken := make(map[string]bool, len(names))
+	for _, name := range names {
+		taken[name] = true
+	}
+	occurrences := make(map[string]int, len(names))
+	for i, name := range header {
+		occurrences[name]++
+		var replacement, problem string
+		switch {
+		case name == "":
+			replacement, problem = sniff.PositionalName(i), "has no name"
+		case occurrences[name] > 1:
+			replacement, problem = fmt.Sprintf("%s_%d", name, occurrences[name]), fmt.Sprintf("repeats the name %q", name)
+		default:
+			continue
+		}
+		for taken[replacement] {
+			replacement += "_"
+		}
+		names[i], taken[replacement] = replacement, true
+		notes = append(notes, fmt.Sprintf("column %d %s, and is called %q", i+1, problem, replacement))
+	}
+	return names, notes
+}
+
+// FaultError returns the error for a fault of b that ends the read. If the record is really a
+// footer, a second header or the start of another table, the error says so.
+func (s *Source) FaultError(b *raw.Block, f raw.Fault) error {
+	if f.IsFatal() || s.JSON {
+		return s.badRowError(b, f)
+	}
+	advice := sniff.AdviseOnBadRow(s.sniffTable(), s.declaredAreFirstFields(), b, f.Span)
+	return b.FaultError(s.Name, f.WithAdvice(advice))
+}
+
+// badRowError is like FaultError, but does not examine the surrounding records. That would be too
+// slow for a read that skips many bad rows.
+func (s *Source) badRowError(b *raw.Block, f raw.Fault) error {
+	if f.IsFatal() || s.JSON || f.IsCodeFence() {
+		return b.FaultError(s.Name, f.NamingCodeFence())
+	}
+	return b.FaultError(s.Name, f.WithAdvice(sniff.DescribeBadRow(f.In(b.Text))))
+}
+
+func (s *Source) sniffTable() sniff.Table {
+	return sniff.Table{Body: &s.Body, Names: s.Names, Headerless: s.headerless, SecondTableIsNoted: s.secondTableIsNoted}
 }

@@ -1,41 +1,62 @@
 package text
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/split"
+	"github.com/berthdata/berth/formats/internal/textio"
 )
 
 // Style implements [formats.Styled]. It looks only at the start of the file.
 func (t *Table) Style() (style formats.Style, err error) {
-	if style.LineEnd, err = t.lineEnd(); err != nil {
+	s := t.src
+	if style.LineEnd, err = firstLineEnd(s); err != nil {
 		return style, err
 	}
-	stream, err := openStream(t.Input, nil)
+	r, err := textio.NewReader(s.Body.Input, nil)
 	if err != nil {
 		return style, err
 	}
-	if stream.mark != "" {
-		style.ByteOrderMark = cmp.Or(stream.encoding, "utf-8")
+	if r.ByteOrderMark != "" {
+		style.ByteOrderMark = cmp.Or(r.Encoding, "utf-8")
 	}
-	if t.JSON {
-		style.JSONArray = new(t.Syntax.Encoder(style.LineEnd).Array)
+	if s.JSON {
+		style.JSONArray = new(s.NewEncoder(style.LineEnd).Array)
 	}
-	if syntax, ok := t.Syntax.(interface{ NotKept() []string }); ok {
-		style.NotKept = syntax.NotKept()
-	}
-	head, err := Head(t.Input, sampleBytes)
+	style.NotKept = slices.Clone(s.StyleNotKept)
+
+	head, err := textio.Head(s.Body.Input, split.SampleBytes)
 	if err != nil {
 		return style, err
 	}
 	defer head.Release()
-	text := head.Text
-	if !head.Final {
-		text = text[:LastLineEnd(text)]
+	lines := head.Text
+	if !head.Final { // The head may end within a character.
+		lines = lines[:raw.LastLineEnd(lines)]
 	}
-	if !utf8.Valid(text) {
+	if !utf8.Valid(lines) {
 		style.NotKept = append(style.NotKept, formats.BecomesUTF8)
 	}
 	return style, nil
+}
+
+// firstLineEnd returns the first line end of the file, or LF if it has none near its start.
+func firstLineEnd(s *Source) (string, error) {
+	head, err := textio.Head(s.Body.Input, int(s.Start)+64<<10)
+	if err != nil {
+		return "", err
+	}
+	defer head.Release()
+	switch i := bytes.IndexAny(head.Text, "\r\n"); {
+	case i < 0 || head.Text[i] == '\n':
+		return "\n", nil
+	case i+1 < len(head.Text) && head.Text[i+1] != '\n':
+		return "\r", nil
+	}
+	return "\r\n", nil
 }
