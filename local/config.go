@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -9,34 +10,36 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/local/internal/rowedit"
 )
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
 type Config struct {
-	// Name is what content references call the connection; "local" if it is empty.
+	// Name is the name of the connection in content references. The default is "local".
 	Name string `json:"-"`
 
 	// Root is the folder that holds everything the connection can touch.
 	Root string `json:"root"`
 
-	// Tables are the sources that have names. Their files need not exist yet.
+	// Tables declares the tables by name. Their files need not exist yet.
 	Tables map[string]Table `json:"tables,omitempty"`
 
-	// DefaultFormat is the format of created tables; "parquet" if it is empty.
+	// DefaultFormat is the format of the tables that effects create. The default is "parquet".
 	DefaultFormat string `json:"default_format,omitempty"`
 
-	// Version is what the version of a listed file stands for: "stat", its size and
-	// modification time, which is the default, or "content", its SHA-256 sum.
+	// Version chooses how the version of a listed file is computed. "stat", the default, uses
+	// its size and modification time. "content" uses its SHA-256 sum.
 	Version string `json:"version,omitempty"`
 
 	// MediaTypes maps extensions, such as ".log", to media types.
 	MediaTypes map[string]string `json:"media_types,omitempty"`
 
-	// Writable, unless it is nil, are globs that narrow where effects may act.
+	// Writable limits effects to the paths that match one of these globs. If it is nil, effects
+	// may change any path under the root. An empty list makes the connection read-only.
 	Writable []string `json:"writable,omitzero"`
 
-	// Remotes are the buckets and servers that URLs may lead into. They are read
-	// through, and never changed or closed.
+	// Remotes are the buckets and servers that URLs may lead into. The connection only reads
+	// from them, and does not close them.
 	Remotes []connector.Remote `json:"-"`
 }
 
@@ -47,24 +50,26 @@ type Table struct {
 	Path string `json:"path"`
 
 	// Format is "csv", "tsv", "jsonl", "json", "parquet", "xlsx", "iceberg" or a name given to
-	// [formats.Register]. If it is empty, the extension of Path tells, or the Iceberg metadata in its folder.
+	// [formats.Register]. If it is empty, the format is found from the extension of Path, or
+	// from the metadata that a table format keeps in that folder.
 	Format string `json:"format,omitempty"`
 
 	// Key names the columns that identify a row.
 	Key []string `json:"key,omitempty"`
 
-	// Snapshot, AsOf and Metadata read the past of an Iceberg table: the snapshot
-	// with an ID, the one that was current at a time, or the metadata file of a name.
+	// Snapshot, AsOf and Metadata are for time travel in a table format, such as Iceberg. They
+	// choose a snapshot by its ID, by a time at which it was current, or by its metadata file.
 	Snapshot int64     `json:"snapshot,omitempty"`
 	AsOf     time.Time `json:"as_of,omitzero"`
 	Metadata string    `json:"metadata,omitempty"`
 
-	// Partition divides an Iceberg table that is created or replaced. A term is a
-	// column, or year(c), month(c), day(c), hour(c), bucket(n, c) or truncate(n, c).
+	// Partition says how to partition a table that has a table format, when it is created or
+	// replaced. For Iceberg, each term is a column, or year(c), month(c), day(c), hour(c),
+	// bucket(n, c) or truncate(n, c).
 	Partition []string `json:"partition,omitempty"`
 
-	// IgnoreStoredTypes reads text files as if no effect had written them. It is the way
-	// out for a file that was edited so that it no longer fits the types it was stored with.
+	// IgnoreStoredTypes reads text files as if no effect had written them. Use it for a file
+	// that was edited, and no longer fits the types that it was stored with.
 	IgnoreStoredTypes bool `json:"ignore_stored_types,omitempty"`
 
 	formats.Options
@@ -85,7 +90,14 @@ func openSettings(s connector.Settings) (connector.Connector, error) {
 	return conn, nil
 }
 
-// validate checks all but the tables.
+func (c Config) withDefaults() Config {
+	c.Name = cmp.Or(c.Name, "local")
+	c.DefaultFormat = cmp.Or(c.DefaultFormat, "parquet")
+	c.Version = cmp.Or(c.Version, "stat")
+	return c
+}
+
+// validate checks everything but the tables, which are checked as they are declared.
 func (c Config) validate() error {
 	if _, err := filescan.FormatNamed(c.DefaultFormat); err != nil {
 		return fmt.Errorf("default_format: %w", err)
@@ -101,13 +113,18 @@ func (c Config) validate() error {
 	return nil
 }
 
-// Codec returns what reads and writes the table's file, and the options to give
-// it. It fails with [connector.ErrUnsupported] if there is nothing that does.
-func (t Table) Codec() (formats.Format, formats.Options, error) { return t.entry().Codec() }
+// Codec returns the format that reads and writes the table's file, and the options to give
+// it. It fails with [connector.ErrUnsupported] if no registered format does.
+func (t Table) Codec() (formats.Format, formats.Options, error) { return t.spec().Codec() }
 
-// FormatOf returns the format that the extension of a path stands for, in any
-// letter case, or "" if there is none. That of a text format may be followed by
-// .gz or .zst.
+// FormatOf returns the format that the extension of a path stands for, in any letter case, or
+// "" if there is none. The extension of a text format may be followed by .gz or .zst.
 func FormatOf(name string) string { return filescan.FormatOf(name) }
 
-func (t Table) entry() filescan.Table { return filescan.Table(t) }
+// spec returns the table as package filescan takes it.
+func (t Table) spec() filescan.Table { return filescan.Table(t) }
+
+// editSchema returns the schema against which effects are bound, when the table on disk has the given layout.
+func (t Table) editSchema(layout formats.Layout) (rowedit.Schema, error) {
+	return rowedit.NewSchema(layout, t.Path, t.Columns.Names(), t.Key)
+}

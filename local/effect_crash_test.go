@@ -28,7 +28,7 @@ func TestStoreRowsSurvivesPowerCuts(t *testing.T) {
 			return []effects.Effect{effects.StoreRows{Table: "t", Rows: connector.FromSlice([]code{{"12"}})}}
 		},
 		Check: func(fsys vfs.FS, published []bool) error {
-			schema, err := open(fsys).currentSchema(t.Context(), "t", Table{Path: "t.csv"})
+			schema, err := inspector{runner: open(fsys).runner}.currentSchema(t.Context(), "t", Table{Path: "t.csv"})
 			if err == nil && (schema.Field(0).Type.Name() == "utf8") != published[0] {
 				err = fmt.Errorf("published is %v, and the table has %v", published[0], schema)
 			}

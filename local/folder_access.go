@@ -5,34 +5,39 @@ import (
 	"path"
 
 	"github.com/berthdata/berth/internal/vfs"
+	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// access describes a file that nobody may use who is kept from one of the
-// members, by its mode or by a folder within the table. It is nil if there are none.
-func (f *folderPlace) access() (*vfs.Info, error) {
-	if len(f.pin.Files) == 0 {
+// strictestAccess returns the owner and permissions for a new member of a folder table, or nil if
+// the table has no members. New rows must not be exposed to anyone who is denied an existing
+// member, whether by the mode of that file or by the mode of a folder inside the table.
+func strictestAccess(fsys vfs.FS, members *disk.FileSet) (*vfs.Info, error) {
+	if len(members.Files) == 0 {
 		return nil, nil
 	}
-	like := f.pin.Files[0].Info
-	narrow := func(allowed fs.FileMode, group uint32) {
-		if group != like.Group { // Anyone may be in that group, or not.
-			everyone := allowed >> 3 & allowed & 0o007
-			allowed = everyone<<3 | everyone
+	access := members.Files[0].Info
+	restrict := func(allowed fs.FileMode, group uint32) {
+		if group != access.Group {
+			// A user may or may not be in that other group, so only what both it and others may do is safe.
+			both := (allowed >> 3) & allowed & 0o007
+			allowed = both<<3 | both
 		}
-		like.Mode &= allowed
+		access.Mode &= allowed
 	}
-	seen := map[string]bool{path.Clean(f.pin.Prefix()): true, ".": true}
-	for _, m := range f.pin.Files {
-		narrow(m.Info.Mode, m.Info.Group)
-		for dir := path.Dir(m.Path); !seen[dir]; dir = path.Dir(dir) {
-			info, err := f.preview.fs.Stat(dir)
+	seen := map[string]bool{path.Clean(members.Prefix()): true, ".": true}
+	for _, member := range members.Files {
+		restrict(member.Info.Mode, member.Info.Group)
+		for dir := path.Dir(member.Path); !seen[dir]; dir = path.Dir(dir) {
+			info, err := fsys.Stat(dir)
 			if err != nil {
 				return nil, err
 			}
 			seen[dir] = true
-			narrow(info.Mode&0o011*0o7, info.Group) // All is allowed to those who may enter.
+			// A folder denies everything to those who cannot enter it, and nothing to those who can.
+			mayEnter := info.Mode & 0o011
+			restrict(mayEnter*0o7, info.Group)
 		}
 	}
-	like.Mode = like.Mode&0o066 | 0o600
-	return &like, nil
+	access.Mode = access.Mode&0o066 | 0o600 // The owner can read and write, and nobody can execute.
+	return &access, nil
 }

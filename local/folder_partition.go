@@ -1,7 +1,9 @@
 package local
 
 import (
+	"encoding/binary"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -10,78 +12,204 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/union"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/arrowutil/fanout"
 	"github.com/berthdata/berth/internal/arrowutil/feed"
+	"github.com/berthdata/berth/internal/text/render"
+	"github.com/berthdata/berth/local/internal/rowedit"
 )
 
-// A partition is where some new members go.
+// maxPartitions limits the key=value folders that one item writes to.
+const maxPartitions = 100_000
+
+// A partition is a folder that new members go into.
 type partition struct {
-	folders string // ends in a slash, unless it is empty
-	members int    // so far
+	folders    string // such as "year=2024/month=1/", or "" if the table is not partitioned
+	newMembers int    // how many it has been given so far
 }
 
-// partition gives put the rows of each new member. A partition may get several
-// if the rows are many, and are not sorted.
-func (f *folderPlace) partition(rows array.RecordReader, whole bool, put func(*partition, array.RecordReader) error) error {
-	s, err := f.newSplitter(rows.Schema())
+// forEachPartition splits rows by the table's key=value folders, and calls write with the rows of
+// each new member. A partition may get several members if the rows are many and are not sorted.
+//
+// definesTable says that the table's columns will be read from the new members. There is
+// then at least one of them, even for no rows.
+func forEachPartition(folder *folderTable, rows array.RecordReader, definesTable bool, write func(*partition, array.RecordReader) error) error {
+	p, err := newPartitioner(folder, rows.Schema())
 	if err != nil {
 		return err
-	} else if len(s.keys) == 0 {
-		return put(&partition{}, rows)
 	}
-	schema := arrow.NewSchema(slices.DeleteFunc(rows.Schema().Fields(), func(f arrow.Field) bool { return !s.kept(f.Name) }), nil)
-	if schema.NumFields() == 0 {
-		return connector.Errorf(connector.ErrInvalid, "the rows have no column beside %q, which name the table's folders", s.keys)
+	if len(p.keys) == 0 {
+		return write(&partition{}, rows)
 	}
-	out := fanout.New(s.split(rows))
-	defer out.Close()
-	putTurn := func(p *partition) error {
-		member := feed.Reader(schema, out.Next, nil)
-		defer member.Release()
-		return put(p, member)
+	fileFields := slices.DeleteFunc(rows.Schema().Fields(), func(field arrow.Field) bool { return !p.isInFiles(field.Name) })
+	if len(fileFields) == 0 {
+		return connector.Errorf(connector.ErrInvalid, "the rows have no column beside %q, which name the table's folders, so there is nothing to put in a file", p.keys)
+	}
+	fileSchema := arrow.NewSchema(fileFields, nil)
+	byPartition := fanout.New(p.split(rows))
+	defer byPartition.Close()
+	writeMember := func(target *partition) error {
+		memberRows := feed.Reader(fileSchema, byPartition.Next, nil)
+		defer memberRows.Release()
+		return write(target, memberRows)
 	}
 	for {
-		p, err := out.Turn()
+		target, err := byPartition.Turn()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
 			break
 		} else if err != nil {
 			return err
 		}
-		if err := putTurn(p); err != nil {
+		if err := writeMember(target); err != nil {
 			return err
 		}
 	}
 	switch {
-	case !whole:
+	case !definesTable:
 		return nil
-	case len(s.parts) > 0:
-		return f.checkKeyTypes(s, rows.Schema())
+	case len(p.partitions) > 0:
+		return p.checkKeyTypes(rows.Schema())
 	}
-	var folders strings.Builder // One empty file keeps the columns and the folders.
-	for _, key := range s.keys {
+	// There were no rows. One empty file records the columns, and its path records the keys.
+	var folders strings.Builder
+	for _, key := range p.keys {
 		folders.WriteString(union.FolderOfNull(key) + "/")
 	}
-	return putTurn(&partition{folders: folders.String()})
+	return writeMember(&partition{folders: folders.String()})
 }
 
-// checkKeyTypes refuses a column that would come back from its folders' names with another type.
-func (f *folderPlace) checkKeyTypes(s *splitter, schema *arrow.Schema) error {
-	layout, _ := f.layout() // A table that cannot be read has fixed no type.
-	known := layout.Options.Inferred
-	for k, key := range s.keys {
-		if s.kept(key) || s.guesses[k] == (union.Guess{}) || slices.Contains(f.table.Columns.Names(), key) {
+// A partitioner finds the key=value folders in which rows belong. It uses the same keys as the existing members.
+type partitioner struct {
+	folder     *folderTable
+	keys       []string
+	keyColumns []int                 // for each key, its column in the rows
+	readBackAs []union.Guess         // for each key, the type that a reader would infer from the new folders' names
+	partitions map[string]*partition // by the encoded values of the keys
+}
+
+func newPartitioner(folder *folderTable, schema *arrow.Schema) (*partitioner, error) {
+	p := &partitioner{folder: folder, partitions: map[string]*partition{}}
+	members, prefix := folder.pinned.Files, folder.pinned.Prefix()
+	for i, member := range members {
+		keys := union.Keys(member.Path[len(prefix):])
+		if i == 0 {
+			p.keys = keys
+		} else if !slices.Equal(keys, p.keys) {
+			return nil, connector.Errorf(connector.ErrInvalid,
+				"%s and %s lie in different key=value folders, so it is not clear where new rows belong; give all files the same keys", members[0].Path, member.Path)
+		}
+	}
+	for _, key := range p.keys {
+		index, err := column.Find(schema, key)
+		if err != nil {
+			return nil, connector.Errorf(connector.ErrInvalid, "the table is partitioned into folders named %s=…, so the rows need that column: %v", key, err)
+		}
+		p.keyColumns = append(p.keyColumns, index)
+	}
+	p.readBackAs = make([]union.Guess, len(p.keys))
+	return p, nil
+}
+
+// isInFiles reports whether a column is written to the new files. A key is written only if the
+// existing files have it too.
+func (p *partitioner) isInFiles(name string) bool {
+	if !slices.Contains(p.keys, name) {
+		return true
+	}
+	return p.folder.opened != nil && p.folder.opened.InFiles(name)
+}
+
+// split yields each batch of rows with only the columns that go into files, and with the partition of each row.
+func (p *partitioner) split(rows array.RecordReader) iter.Seq2[fanout.Batch[*partition], error] {
+	return func(yield func(fanout.Batch[*partition], error) bool) {
+		for rows.Next() {
+			partitions, err := p.partitionsOf(rows.RecordBatch())
+			inFiles := rowedit.SelectColumns(rows.RecordBatch(), p.isInFiles)
+			more := yield(fanout.Batch[*partition]{Rows: inFiles, Partitions: partitions}, err)
+			inFiles.Release()
+			if !more {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(fanout.Batch[*partition]{}, err)
+		}
+	}
+}
+
+// An appendTextFunc appends the text of one row of a column to dst.
+type appendTextFunc = func(dst []byte, row int) []byte
+
+// partitionsOf returns the partition of each row. It tells rows apart by the text of their
+// keys, and formats the names of folders only for the first row of each partition.
+func (p *partitioner) partitionsOf(batch arrow.RecordBatch) (_ []*partition, err error) {
+	appendText := make([]appendTextFunc, len(p.keys))
+	for k, index := range p.keyColumns {
+		if appendText[k], err = render.Text(batch.Column(index)); err != nil {
+			return nil, err
+		}
+	}
+	partitions := make([]*partition, batch.NumRows())
+	var encoded []byte
+	for row := range partitions {
+		encoded = encoded[:0]
+		for k, index := range p.keyColumns {
+			if batch.Column(index).IsValid(row) {
+				encoded = append(appendText[k](encoded, row), 1) // The 1 tells an empty string from NULL.
+			}
+			encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(encoded))) // This marks where the value ends.
+		}
+		target := p.partitions[string(encoded)]
+		if target == nil {
+			if len(p.partitions) == maxPartitions {
+				return nil, connector.Errorf(connector.ErrLimit, "the rows would go to more than %d folders", maxPartitions)
+			}
+			target = p.newPartition(batch, row, appendText)
+			p.partitions[string(encoded)] = target
+		}
+		partitions[row] = target
+	}
+	return partitions, nil
+}
+
+func (p *partitioner) newPartition(batch arrow.RecordBatch, row int, appendText []appendTextFunc) *partition {
+	var folders strings.Builder
+	for k, key := range p.keys {
+		name := union.FolderOfNull(key)
+		if batch.Column(p.keyColumns[k]).IsValid(row) {
+			value := string(appendText[k](nil, row))
+			p.readBackAs[k].Add(value)
+			name = union.Folder(key, value)
+		}
+		folders.WriteString(name + "/")
+	}
+	return &partition{folders: folders.String()}
+}
+
+// checkKeyTypes refuses a key column that would be read back from the names of its folders with another type.
+func (p *partitioner) checkKeyTypes(schema *arrow.Schema) error {
+	var alreadyInferred connector.Columns
+	if p.folder.openErr == nil {
+		alreadyInferred = p.folder.opened.Layout().Options.Inferred
+	}
+	for k, key := range p.keys {
+		isAllNull := p.readBackAs[k] == union.Guess{}
+		isDeclared := slices.Contains(p.folder.table.Columns.Names(), key)
+		if p.isInFiles(key) || isAllNull || isDeclared {
 			continue
 		}
-		given, err := connector.TypeOf(schema.Field(s.places[k]).Type)
+		written, err := connector.TypeOf(schema.Field(p.keyColumns[k]).Type)
 		if err != nil {
 			return err
 		}
-		read := s.guesses[k].Type()
-		if i := slices.IndexFunc(known, func(c connector.Column) bool { return c.Name == key }); i >= 0 && read == given {
-			read = known[i].Type // The connection holds on to it.
+		readBack := p.readBackAs[k].Type()
+		// This connection goes on using a type that it has already inferred, so that must agree too.
+		if i := slices.Index(alreadyInferred.Names(), key); i >= 0 && readBack == written {
+			readBack = alreadyInferred[i].Type
 		}
-		if read != given {
-			return connector.Errorf(connector.ErrInvalid, "column %q names folders, and would read back as %s in place of %s; declare its type in columns", key, read, given)
+		if readBack != written {
+			return connector.Errorf(connector.ErrInvalid,
+				"column %q names folders, and would read back as %s in place of %s; declare its type in columns", key, readBack, written)
 		}
 	}
 	return nil

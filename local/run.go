@@ -1,55 +1,33 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"maps"
-	"slices"
-	"syscall"
+	"sync"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/union"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// A run is the connector.Run of a Conn, and what it has pinned on disk.
+// A run is a [connector.Run] together with what it has pinned on disk. Each table, file and
+// folder is pinned once, and stays the same until the run is closed.
 type run struct {
 	*filescan.Run
-	conn  *Conn
-	store *disk.Store
+	root    *rootDir
+	catalog *catalog
+	journal *journal.Journal
+	options optionStore
+	store   *disk.Store
 
-	tables  filescan.Memo[string, Table]
-	pins    filescan.Memo[string, pin]
-	folders filescan.Memo[folderKey, folderPin]
-}
-
-// Begin pins the sources that opts names, and starts a Run. It fails with
-// [connector.ErrNotFound] if one of them is not a source. Unless opts names it, a
-// table at a URL whose server is slow to answer is pinned at its first use.
-func (c *Conn) Begin(ctx context.Context, opts connector.RunOptions) (connector.Run, error) {
-	r, err := c.begin(ctx, opts)
-	if err != nil {
-		return nil, err
-	}
-	return r.Run, nil
-}
-
-func (c *Conn) begin(ctx context.Context, opts connector.RunOptions) (_ *run, err error) {
-	r := &run{conn: c, store: c.disk.View()}
-	if r.Run, err = c.runs.Begin(opts, onDisk{r}); err != nil {
-		return nil, err
-	}
-	names := opts.Sources
-	if names == nil {
-		names = slices.Sorted(maps.Keys(c.declared()))
-	}
-	if err := r.pinSources(ctx, names); err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
+	tables  filescan.Memo[string, Table]      // by name
+	files   filescan.Memo[string, pinnedFile] // by clean path
+	folders filescan.Memo[folderKey, pinnedFolder]
 }
 
 func (r *run) pinSources(ctx context.Context, names []string) (err error) {
@@ -59,75 +37,229 @@ func (r *run) pinSources(ctx context.Context, names []string) (err error) {
 	}
 	defer leave()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	var remote []filescan.Table
+	var atURLs []filescan.Table
 	for _, name := range names {
 		if filescan.IsListing(name) {
-			for _, err := range r.store.Walk(ctx, "") { // Walking is what pins the folders.
-				if err != nil {
-					break // It shows when the source is read.
-				}
-			}
+			r.pinListing(ctx)
 			continue
 		}
-		table, err := r.table(ctx, name)
+		table, err := r.pinDeclaration(ctx, name)
 		if err != nil {
 			return err
-		} else if connector.IsURL(table.Path) {
-			remote = append(remote, table.entry())
+		}
+		if connector.IsURL(table.Path) {
+			atURLs = append(atURLs, table.spec())
 		} else {
-			r.pinAhead(ctx, table)
+			r.pinTable(ctx, table)
 		}
 	}
 	if r.Options.Sources == nil {
-		for _, name := range r.conn.createdNames() {
-			if table, err := r.table(ctx, name); err == nil {
-				r.pinAhead(ctx, table)
+		for _, name := range r.catalog.createdNames() {
+			if table, err := r.pinDeclaration(ctx, name); err == nil {
+				r.pinTable(ctx, table)
 			}
 		}
 	}
-	r.PinURLs(ctx, remote)
+	r.PinURLs(ctx, atURLs)
 	return context.Cause(ctx)
 }
 
-// do does work in a Run of its own, so that Close cancels it and waits for it.
-func (c *Conn) do(ctx context.Context, work func(context.Context, *run) error) (err error) {
-	defer fault.Recover(connector.ErrInvalid, &err)
-	r, err := c.begin(ctx, connector.RunOptions{Sources: []string{}})
-	if err != nil {
-		return err
+// pinListing walks the whole root, which pins the contents of each folder.
+func (r *run) pinListing(ctx context.Context) {
+	for _, err := range r.store.Walk(ctx, "") {
+		if err != nil {
+			return // The error is reported when the listing is read.
+		}
 	}
-	defer r.Close()
-	ctx, leave, err := r.Enter(ctx)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	return blameRequest(work(ctx, r))
 }
 
-// inRun is [Conn.do] for work that has a result.
-func inRun[T any](ctx context.Context, c *Conn, work func(context.Context, *run) (T, error)) (result T, _ error) {
-	err := c.do(ctx, func(ctx context.Context, r *run) (err error) {
-		result, err = work(ctx, r)
-		return err
+// pinDeclaration returns the same table for a name throughout the run. The catalog does not,
+// because a created table disappears with its file.
+func (r *run) pinDeclaration(ctx context.Context, name string) (Table, error) {
+	pinned, err := r.tables.Get(name, func() (*Table, error) {
+		table, err := r.catalog.lookup(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return &table, nil
 	})
-	return result, err
-}
-
-// blameRequest gives a kind to what the file system refuses for a reason that is
-// no failure of the device, as reads do.
-func blameRequest(err error) error {
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENAMETOOLONG) {
-		return connector.Errorf(connector.ErrInvalid, "%w", err)
+	if err != nil {
+		return Table{}, err
 	}
-	return err
+	return *pinned, nil
 }
 
-// pinAhead pins a table of any kind. Its trouble shows when it is read.
-func (r *run) pinAhead(ctx context.Context, table Table) {
-	if table.entry().HasSnapshots() {
+// pinTable pins a table, however it is stored. Any error is reported when the table is read.
+func (r *run) pinTable(ctx context.Context, table Table) {
+	if table.spec().HasSnapshots() {
 		_, _, _ = r.pinSnapshot(ctx, table)
-	} else if _, err := r.pin(ctx, table); err != nil && r.conn.isFolder(ctx, table) {
+	} else if _, err := r.pinFile(ctx, table); err != nil && r.root.isFolderTable(ctx, table) {
 		_, _ = r.pinFolder(ctx, table)
+	}
+}
+
+// pinSnapshot pins a table that has a table format, and also returns its clean path.
+func (r *run) pinSnapshot(ctx context.Context, table Table) (formats.SnapshotTable, string, error) {
+	path, err := disk.Clean(table.Path)
+	if err != nil {
+		return nil, "", err
+	}
+	snapshot, err := r.PinSnapshot(ctx, path, r.directory(path), table.spec())
+	return snapshot, path, err
+}
+
+// directory returns the directory at path for a table format to read, as this run sees it.
+func (r *run) directory(path string) formats.Directory {
+	return r.root.directory(r.store, path, r.Options.Limits)
+}
+
+// A pinnedFile is what a run found at a path: a file, or the reason why there is none to read.
+type pinnedFile struct {
+	path   string
+	object *disk.Object
+	err    error
+
+	stored    *filescan.Stored // nil unless an effect wrote the file as text
+	storedErr error            // does not concern a table that ignores stored types
+}
+
+// pinFile pins the file of a table. It pins the file's stored options at the same time, since a
+// later effect could replace them. All tables with the same path share one pin.
+func (r *run) pinFile(ctx context.Context, table Table) (*pinnedFile, error) {
+	path, err := disk.Clean(table.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := r.files.Get(path, func() (*pinnedFile, error) {
+		file := &pinnedFile{path: path}
+		if file.object, file.err = r.store.Pin(ctx, path); file.err == nil {
+			file.err = r.Hold(func() { file.object.Close() })
+		}
+		format, _ := table.spec().FileFormat()
+		if mayBeText := format.Text || format.Codec == nil; mayBeText && file.err == nil {
+			file.stored, file.storedErr = r.options.read(ctx, path, file.object)
+		}
+		if cmp.Or(file.err, file.storedErr) != nil && ctx.Err() != nil {
+			return nil, context.Cause(ctx) // A cancellation says nothing about the file, so it is not pinned.
+		}
+		return file, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if table.IgnoreStoredTypes {
+		return file, file.err
+	}
+	return file, cmp.Or(file.err, file.storedErr)
+}
+
+// scanFile returns a pinned file in the form that package filescan opens.
+func (r *run) scanFile(file *pinnedFile, version string) filescan.File {
+	return filescan.File{Origin: r.root.origin(file.path, version), Content: file.object, Stored: file.stored}
+}
+
+// A pinnedFolder is what a run found for a folder table: its members, or the reason why there
+// are none to read.
+type pinnedFolder struct {
+	memberList
+	path    string // the table's clean path, which may be a glob
+	version string
+	err     error
+
+	mayHaveOptions optionIndex
+}
+
+// A folderKey holds all that decides which files are the members of a table.
+type folderKey struct{ path, format string }
+
+func folderKeyOf(table Table) folderKey {
+	path, _ := disk.Clean(table.Path) // A bad path is never pinned, so its key does not matter.
+	return folderKey{path: path, format: table.Format}
+}
+
+// maxFolderPinAttempts is how often a run tries to pin a folder that another program is changing.
+const maxFolderPinAttempts = 4
+
+// pinFolder pins the members of a folder table. It sees either all of an effect on the table, or none of it.
+func (r *run) pinFolder(ctx context.Context, table Table) (*pinnedFolder, error) {
+	path, err := disk.Clean(table.Path)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := r.folders.Get(folderKeyOf(table), func() (*pinnedFolder, error) {
+		folder := &pinnedFolder{path: path, mayHaveOptions: r.options.index()}
+		release := func() {}
+		listAndPin := func(overlay journal.Overlay) (err error) {
+			release() // This function may be called again, and then drops what it pinned before.
+			release = func() {}
+			if folder.memberList, err = r.root.listMembers(ctx, table.Path, table.Format, overlay); err != nil {
+				return err
+			}
+			releaseMembers, err := r.store.PinFileSet(ctx, folder.FileSet)
+			if err == nil {
+				release, folder.version = releaseMembers, folder.Version()
+			}
+			return err
+		}
+		for range maxFolderPinAttempts {
+			if folder.err = r.journal.View(ctx, listAndPin); !errors.Is(folder.err, connector.ErrChanged) {
+				break
+			}
+		}
+		if err := r.Hold(release); err != nil {
+			release()
+			return nil, err
+		}
+		if folder.err != nil && ctx.Err() != nil {
+			return nil, context.Cause(ctx) // A cancellation says nothing about the folder, so it is not pinned.
+		}
+		return folder, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return folder, folder.err
+}
+
+// openFolder pins and opens a folder table. name is empty for a bare path.
+func (r *run) openFolder(ctx context.Context, name string, table Table) (*filescan.Folder, error) {
+	folder, err := r.pinFolder(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	members := filescan.Members{
+		Origin: r.root.origin(folder.path, folder.version),
+		Base:   folder.Prefix(),
+		Files:  make([]union.Member, len(folder.Files)),
+		Notes:  folder.Notes(),
+		Stored: folder.storedOptionsReader(r.options),
+		Identify: func(i int) (resource, version string) {
+			return folder.Files[i].Resolved, folder.Files[i].Info.IdentityVersion()
+		},
+	}
+	for i, member := range folder.Files {
+		members.Files[i] = union.Member{Path: member.Path, File: member}
+	}
+	return r.OpenFolder(ctx, name, table.spec(), members)
+}
+
+// storedOptionsReader returns a function that gives the stored options of a member, or nil if
+// it has none. The function gives the same answer each time, and is safe for concurrent use.
+func (f *pinnedFolder) storedOptionsReader(options optionStore) func(ctx context.Context, member int) (*filescan.Stored, error) {
+	var cache sync.Map // from the index of a member to its *filescan.Stored
+	return func(ctx context.Context, i int) (*filescan.Stored, error) {
+		member := f.Files[i]
+		if mayHave, err := f.mayHaveOptions(member.Resolved); !mayHave {
+			return nil, err
+		}
+		cached, ok := cache.Load(i)
+		if !ok {
+			stored, err := options.readResolved(ctx, member.Resolved, member.Info, member)
+			if err != nil {
+				return nil, err
+			}
+			cached, _ = cache.LoadOrStore(i, stored)
+		}
+		return cached.(*filescan.Stored), nil
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// Identities is List with versions of the identity kind. It ends only once any
+// ListWithIdentities is List with versions of the identity kind. It ends only once any
 // further write to those files would change them.
-func (s *Store) Identities(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
+func (s *Store) ListWithIdentities(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
 	return func(yield func(connector.Entry, error) bool) {
 		var latest vfs.Info
 		for f, err := range s.Walk(ctx, glob) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// A LeftOut is something under the path of a [Set] that is not one of its files.
-type LeftOut struct {
+// A Excluded is something under the path of a [FileSet] that is not one of its files.
+type Excluded struct {
 	Path string
 
 	// Mode is that of the entry itself, even if it is a link. It is a folder's only if
@@ -21,33 +21,33 @@ type LeftOut struct {
 	Matched bool
 }
 
-// ListLeftOut returns, sorted by path, all that a set's pattern matches or that lies in
+// ListExcluded returns, sorted by path, all that a set's pattern matches or that lies in
 // a folder which it matches, except the set's files. Unlike a walk, it enters hidden
 // folders, and reports the links and special files that it cannot read.
-func (d *Disk) ListLeftOut(ctx context.Context, text string, set *Set) ([]LeftOut, error) {
-	g, err := d.View().parseGlob(text)
+func (d *Disk) ListExcluded(ctx context.Context, text string, set *FileSet) ([]Excluded, error) {
+	g, err := d.NewStore().parseGlob(text)
 	if err != nil {
 		return nil, err
 	}
-	l := &leftOutLister{disk: d, glob: g, members: make(map[string]bool, len(set.Files))}
+	l := &excludedLister{disk: d, glob: g, members: make(map[string]bool, len(set.Files))}
 	for _, m := range set.Files {
 		l.members[m.Path] = true
 	}
 	err = l.list(ctx, g.base, 0, false)
-	slices.SortFunc(l.found, func(a, b LeftOut) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(l.found, func(a, b Excluded) int { return strings.Compare(a.Path, b.Path) })
 	return l.found, err
 }
 
-type leftOutLister struct {
+type excludedLister struct {
 	disk    *Disk
 	glob    glob
 	members map[string]bool
-	found   []LeftOut
+	found   []Excluded
 }
 
 // list goes through a folder at some depth below the base of the glob. The flag
 // inMatch says that the glob matches this folder or one above it.
-func (l *leftOutLister) list(ctx context.Context, folder string, depth int, inMatch bool) error {
+func (l *excludedLister) list(ctx context.Context, folder string, depth int, inMatch bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -56,7 +56,7 @@ func (l *leftOutLister) list(ctx context.Context, folder string, depth int, inMa
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case errors.Is(err, fs.ErrPermission):
-		l.found = append(l.found, LeftOut{Path: folder + "/", Mode: fs.ModeDir})
+		l.found = append(l.found, Excluded{Path: folder + "/", Mode: fs.ModeDir})
 		return nil
 	case err != nil:
 		return classify(folder, err)
@@ -76,14 +76,14 @@ func (l *leftOutLister) list(ctx context.Context, folder string, depth int, inMa
 				}
 			}
 		case inMatch || matched || entered && l.isLinkToFolder(name, e.Mode):
-			l.found = append(l.found, LeftOut{Path: name, Mode: e.Mode, Matched: matched})
+			l.found = append(l.found, Excluded{Path: name, Mode: e.Mode, Matched: matched})
 		}
 	}
 	return nil
 }
 
 // isLinkToFolder is also true for a link that cannot be followed, which may be one.
-func (l *leftOutLister) isLinkToFolder(name string, mode fs.FileMode) bool {
+func (l *excludedLister) isLinkToFolder(name string, mode fs.FileMode) bool {
 	if mode&fs.ModeSymlink == 0 {
 		return false
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A Member is a file of a [Set]. Until it is pinned, and past the budgets for
+// A Member is a file of a [FileSet]. Until it is pinned, and past the budgets for
 // that, it reads only while its name leads to the same, untouched file.
 type Member struct {
 	Path     string

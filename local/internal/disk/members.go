@@ -16,24 +16,36 @@ import (
 	"github.com/berthdata/berth/internal/text/globs"
 )
 
-// A Set is the files of a folder or a glob, at one moment.
-type Set struct {
+// A FileSet is the files of a folder or a glob, at one moment.
+type FileSet struct {
 	Folder  string // the deepest that holds all that could match; "." for the root
 	Pattern string // relative to Folder; "**" if the set is the whole of it
 	Files   []*Member
 }
 
 // Prefix is what the paths in the set begin with.
-func (s *Set) Prefix() string { return prefixOf(s.Folder) }
+func (s *FileSet) Prefix() string { return prefixOf(s.Folder) }
+
+// IsWholeFolder reports whether the set stands for everything below Folder.
+func (s *FileSet) IsWholeFolder() bool { return s.Pattern == "**" }
+
+// Find returns the file at path, or nil if the set has none.
+func (s *FileSet) Find(path string) *Member {
+	i, found := slices.BinarySearchFunc(s.Files, path, func(m *Member, path string) int { return strings.Compare(m.Path, path) })
+	if !found {
+		return nil
+	}
+	return s.Files[i]
+}
 
 // Matches tells whether a path would be in the set.
-func (s *Set) Matches(path string) bool {
+func (s *FileSet) Matches(path string) bool {
 	rest, ok := strings.CutPrefix(path, s.Prefix())
 	return ok && glob{pattern: s.Pattern}.matches(rest)
 }
 
-// NamesMany reports whether a path stands for a [Set], which is a directory or a glob.
-func (d *Disk) NamesMany(ctx context.Context, text string) bool {
+// IsFolderOrGlob reports whether a path stands for a [FileSet], which is a directory or a glob.
+func (d *Disk) IsFolderOrGlob(ctx context.Context, text string) bool {
 	name, err := Clean(text)
 	if err != nil {
 		return false
@@ -48,7 +60,7 @@ func (d *Disk) NamesMany(ctx context.Context, text string) bool {
 		return globs.File, nil
 	}
 	matches := func() bool {
-		for _, err := range d.View().Walk(ctx, name) {
+		for _, err := range d.NewStore().Walk(ctx, name) {
 			return err == nil
 		}
 		return false
@@ -57,9 +69,9 @@ func (d *Disk) NamesMany(ctx context.Context, text string) bool {
 	return kind == globs.Directory || kind == globs.Glob
 }
 
-// FolderOf returns the Folder of the [Set] that a path stands for.
-func (d *Disk) FolderOf(text string) (string, error) {
-	g, err := d.View().parseSet(text)
+// BaseFolder returns the Folder of the [FileSet] that a path stands for.
+func (d *Disk) BaseFolder(text string) (string, error) {
+	g, err := d.NewStore().parseSet(text)
 	return g.base, err
 }
 
@@ -78,17 +90,17 @@ func (s *Store) parseSet(text string) (glob, error) {
 	return g, err
 }
 
-// ListSet lists a folder or a glob afresh, but for the folders in it that skip names.
+// ListFileSet lists a folder or a glob afresh, but for the folders in it that skip names.
 // The overlay maps paths, with links followed, to where their content is, or to ""
 // if they are gone.
-func (d *Disk) ListSet(ctx context.Context, text string, overlay map[string]string, skip func(folder string) bool) (*Set, error) {
-	s := d.View()
+func (d *Disk) ListFileSet(ctx context.Context, text string, overlay map[string]string, skip func(folder string) bool) (*FileSet, error) {
+	s := d.NewStore()
 	s.skip = skip
 	g, err := s.parseSet(text)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Folder: g.base, Pattern: g.pattern}
+	set := &FileSet{Folder: g.base, Pattern: g.pattern}
 	folder, err := d.resolve(g.base)
 	if err != nil {
 		return nil, err
@@ -131,7 +143,7 @@ func (d *Disk) ListSet(ctx context.Context, text string, overlay map[string]stri
 }
 
 // Version differs whenever a file is added, removed or changed.
-func (s *Set) Version() string {
+func (s *FileSet) Version() string {
 	sum := sha256.New()
 	var entry []byte
 	for _, m := range s.Files {

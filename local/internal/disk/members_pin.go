@@ -15,15 +15,15 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// What one Set may take of the budgets. Its other files are not opened until they are read.
+// What one FileSet may take of the budgets. Its other files are not opened until they are read.
 const (
 	maxMembersCaptured = 4096
 	maxMembersHeld     = maxDescriptors / 2
 )
 
-// PinSet holds the files of a set as they were listed, as far as the budgets go,
+// PinFileSet holds the files of a set as they were listed, as far as the budgets go,
 // until release is called. It fails with connector.ErrChanged if one is no longer that.
-func (s *Store) PinSet(ctx context.Context, set *Set) (release func(), err error) {
+func (s *Store) PinFileSet(ctx context.Context, set *FileSet) (release func(), err error) {
 	var small, large []*Member
 	folders, done := vfs.Batch(s.fs)
 	for _, m := range set.Files {

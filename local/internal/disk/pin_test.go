@@ -83,7 +83,7 @@ func TestPinnedFileReadsAsItWasOrFailsAsChanged(t *testing.T) {
 			t.Run(way+"/"+c.name, func(t *testing.T) {
 				t.Parallel()
 				root, fsys := folderWith(t, map[string]string{"f": original})
-				s := New(fsys, false).View()
+				s := New(fsys, false).NewStore()
 				if way != "memory" {
 					s.memory.Store(0)
 				}
@@ -114,7 +114,7 @@ func TestHeldFileSurvivesMovesWhileItIsRead(t *testing.T) {
 	original := strings.Repeat("abc", maxCaptured)
 	root, fsys := folderWith(t, map[string]string{"f": original})
 	d := New(fsys, false)
-	object, err := d.View().Pin(t.Context(), "f")
+	object, err := d.NewStore().Pin(t.Context(), "f")
 	must(t, err)
 	var readers sync.WaitGroup
 	for range 4 {
@@ -161,10 +161,10 @@ func TestVersionChangesWithinOneTick(t *testing.T) {
 	root, fsys := folderWith(t, map[string]string{"f": "one"})
 	d := New(stoppedClock{fsys, time.Now().Add(time.Hour).UnixNano()}, true)
 	versions := func() [2]string {
-		object, err := d.View().Pin(t.Context(), "f")
+		object, err := d.NewStore().Pin(t.Context(), "f")
 		must(t, err)
 		defer object.Close()
-		entry, err := d.View().Stat(t.Context(), "f")
+		entry, err := d.NewStore().Stat(t.Context(), "f")
 		must(t, err)
 		return [2]string{object.Version(), entry.Version}
 	}
@@ -179,9 +179,9 @@ func TestOpenAtAVersionThatIsGone(t *testing.T) {
 	for _, byContent := range []bool{false, true} {
 		root, fsys := folderWith(t, map[string]string{"f": "one"})
 		d, path := New(fsys, byContent), filepath.Join(root, "f")
-		entry, err := d.View().Stat(t.Context(), "f")
+		entry, err := d.NewStore().Stat(t.Context(), "f")
 		must(t, err)
-		object, err := d.View().Open(t.Context(), "f", entry.Version)
+		object, err := d.NewStore().Open(t.Context(), "f", entry.Version)
 		must(t, err)
 		object.Close()
 		for _, change := range []func() error{
@@ -189,7 +189,7 @@ func TestOpenAtAVersionThatIsGone(t *testing.T) {
 			func() error { return os.Remove(path) },
 		} {
 			must(t, change())
-			if _, err := d.View().Open(t.Context(), "f", entry.Version); !errors.Is(err, connector.ErrChanged) {
+			if _, err := d.NewStore().Open(t.Context(), "f", entry.Version); !errors.Is(err, connector.ErrChanged) {
 				t.Errorf("%s: got %v", entry.Version, err)
 			}
 		}

@@ -45,8 +45,8 @@ type Store struct {
 
 var _ connector.Store = (*Store)(nil)
 
-// View returns a Store that has seen nothing yet.
-func (d *Disk) View() *Store {
+// NewStore returns a Store that has seen nothing yet.
+func (d *Disk) NewStore() *Store {
 	s := &Store{Disk: d}
 	s.memory.Store(maxCapturedTotal)
 	return s

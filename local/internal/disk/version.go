@@ -30,9 +30,9 @@ const (
 	facts
 )
 
-// Learn returns what find makes of the content of f, and the same answer from
+// Derive returns what find makes of the content of f, and the same answer from
 // then on. If the file that was listed is gone, the answer is otherwise.
-func (s *Store) Learn(ctx context.Context, f *File, fact Fact, otherwise string, find func(*Object) (string, error)) (string, error) {
+func (s *Store) Derive(ctx context.Context, f *File, fact Fact, otherwise string, find func(*Object) (string, error)) (string, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.facts == nil {
@@ -74,7 +74,7 @@ func (s *Store) Version(ctx context.Context, f *File) (string, error) {
 		f.facts[checksum] = s.sums.get(*f.Info)
 	}
 	f.mu.Unlock()
-	return s.Learn(ctx, f, checksum, f.IdentityVersion(), func(o *Object) (string, error) { return s.checksum(ctx, o) })
+	return s.Derive(ctx, f, checksum, f.IdentityVersion(), func(o *Object) (string, error) { return s.checksum(ctx, o) })
 }
 
 func (s *Store) entry(ctx context.Context, f *File) (connector.Entry, error) {

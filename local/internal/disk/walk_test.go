@@ -45,7 +45,7 @@ func TestWalkAgreesWithMatchingEveryPath(t *testing.T) {
 	for range 500 {
 		glob := build([]string{"*", "*.csv", "a.csv", "{a,b}*", "{b/a.csv,*.pdf}"}, "a", "*", "**", "?", "[ab]*", "{a/b,é}", "{a,b}")
 		want := slices.DeleteFunc(slices.Clone(all), func(p string) bool { return !doublestar.MatchUnvalidated(glob, p) })
-		if got := pathsOf(t, New(fsys, false).View(), glob); !slices.Equal(got, want) {
+		if got := pathsOf(t, New(fsys, false).NewStore(), glob); !slices.Equal(got, want) {
 			t.Fatalf("%s:\n got %q\nwant %q", glob, got, want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestWalk(t *testing.T) {
 		"none/*":        "",
 		".b*/*":         "",
 	} {
-		if got := strings.Join(pathsOf(t, New(fsys, false).View(), glob), ","); got != want {
+		if got := strings.Join(pathsOf(t, New(fsys, false).NewStore(), glob), ","); got != want {
 			t.Errorf("%q: got %s, want %s", glob, got, want)
 		}
 	}
@@ -77,7 +77,7 @@ func TestWalk(t *testing.T) {
 		".Berth/*": connector.ErrOutsideRoot, "bad[": connector.ErrInvalid,
 	} {
 		var got error
-		for _, got = range New(fsys, false).View().List(t.Context(), glob) { //nolint:revive // The last error is wanted.
+		for _, got = range New(fsys, false).NewStore().List(t.Context(), glob) { //nolint:revive // The last error is wanted.
 		}
 		if !errors.Is(got, want) {
 			t.Errorf("%q: got %v, want %v", glob, got, want)
@@ -99,7 +99,7 @@ func (s *spy) ReadDir(name string) ([]vfs.Entry, error) {
 func TestWalkListsOnlyFoldersThatCanMatch(t *testing.T) {
 	_, fsys := folderWith(t, map[string]string{"in/2024/a": "", "in/2024/deep/a": "", "in/old/a": "", "other/a": ""})
 	watched := &spy{FS: fsys}
-	pathsOf(t, New(watched, false).View(), "in/2*/*")
+	pathsOf(t, New(watched, false).NewStore(), "in/2*/*")
 	var listed []string
 	for name := range watched.listed.Range {
 		listed = append(listed, fmt.Sprint(name))
@@ -111,7 +111,7 @@ func TestWalkListsOnlyFoldersThatCanMatch(t *testing.T) {
 
 func TestListingIsPinned(t *testing.T) {
 	root, fsys := folderWith(t, map[string]string{"in/a": "1", "in/b": "2"})
-	s := New(fsys, true).View()
+	s := New(fsys, true).NewStore()
 	for _, err := range s.Walk(t.Context(), "in/*") {
 		must(t, err)
 	}

@@ -1,0 +1,173 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/vfs"
+	"github.com/berthdata/berth/journal"
+)
+
+// A memberAdder stages rows as new members of a folder table. The new members follow the existing
+// ones in their names, format, dialect, key=value folders and permissions.
+type memberAdder struct {
+	folder        *folderTable
+	members       memberStager
+	fs            vfs.FS
+	inspector     inspector
+	defaultFormat string
+}
+
+// An addMode says how new members relate to the existing ones.
+type addMode int
+
+const (
+	// appendMembers adds members after the existing ones. It adds none if there are no rows.
+	appendMembers addMode = iota
+
+	// replaceMembers writes the whole table, and may reuse the names of the existing members.
+	// It writes one member even if there are no rows.
+	replaceMembers
+
+	// addPlaceholder adds a member with no rows, to record the columns of members that were removed.
+	// It does not reuse their names.
+	addPlaceholder
+)
+
+// A memberStyle is what all the new members of one item have in common.
+type memberStyle struct {
+	kind    *filescan.Kind
+	dialect filescan.Dialect
+	access  *vfs.Info // the owner and permissions; nil for the defaults
+}
+
+// add stages rows as new members, describes them in item, and returns the set of their paths.
+func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.RecordReader, mode addMode) (map[string]bool, error) {
+	names := newMemberNames(a.folder, a.defaultFormat, mode == replaceMembers)
+	style, err := a.chooseStyle(ctx, item, names.at(0), rows.Schema())
+	if err != nil {
+		return nil, err
+	}
+	if mode == replaceMembers {
+		rows = style.dialect.AddHeaderIfEmpty(rows)
+	}
+	definesTable := mode != appendMembers
+	written := map[string]bool{}
+	var added []effects.RowChanges
+	var total int64
+	err = forEachPartition(a.folder, rows, definesTable, func(p *partition, rows array.RecordReader) error {
+		path, err := a.nextPath(p, names)
+		if err != nil {
+			return err
+		}
+		count, err := a.put(ctx, path, style, rows, definesTable)
+		if err != nil || count == 0 && !definesTable {
+			return err
+		}
+		total += count
+		written[path] = true
+		added = append(added, effects.RowChanges{Path: path, Appended: count})
+		return nil
+	})
+	slices.SortFunc(added, func(a, b effects.RowChanges) int { return strings.Compare(a.Path, b.Path) })
+	item.Changes = append(item.Changes, added...)
+	if len(written) > 0 {
+		item.Notes = append(item.Notes, style.dialect.Notes("the new files")...)
+	}
+	if mode == replaceMembers {
+		item.Format, item.Rows = style.kind.Name, &total
+	}
+	return written, err
+}
+
+// chooseStyle returns the style for new members that have a name like the given one.
+func (a *memberAdder) chooseStyle(ctx context.Context, item *effects.Item, name string, schema *arrow.Schema) (*memberStyle, error) {
+	kind, err := a.folder.table.spec().KindOf(name)
+	if err != nil {
+		return nil, err
+	}
+	style := &memberStyle{kind: kind, dialect: filescan.Dialect{Options: kind.Options}}
+	if kind.Plain {
+		columns, err := connector.ColumnsOf(schema)
+		if err != nil {
+			return nil, err
+		}
+		for index, member := range slices.Backward(a.folder.pinned.Files) {
+			if filescan.KnownExtension(member.Path) == filescan.KnownExtension(name) {
+				style.dialect = a.dialectOfMember(ctx, item, index, kind, columns)
+				break
+			}
+		}
+	}
+	style.access, err = strictestAccess(a.fs, a.folder.pinned.FileSet)
+	return style, err
+}
+
+// dialectOfMember returns the dialect in which to write columns so that they look like an existing member.
+func (a *memberAdder) dialectOfMember(ctx context.Context, item *effects.Item, index int, kind *filescan.Kind, columns connector.Columns) filescan.Dialect {
+	// It is best to open the file as part of the table, where the other members settle what is ambiguous in it.
+	if opened := a.folder.opened; opened != nil {
+		if member, err := opened.Member(ctx, index); err == nil {
+			inFiles := slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return slices.Contains(opened.Keys(), c.Name) })
+			if dialect, err := filescan.DialectOf(member.File, kind.Options, inFiles); err == nil {
+				return dialect
+			}
+		}
+	}
+	alone := a.folder.table
+	alone.Path = a.folder.pinned.Files[index].Path
+	return a.inspector.dialectToKeep(ctx, item, alone, kind, columns)
+}
+
+// nextPath returns the path for the next new member of a partition. It fails if a file at that
+// path would not be read as part of the table.
+func (a *memberAdder) nextPath(p *partition, names memberNames) (string, error) {
+	pinned := a.folder.pinned
+	next := pinned.Prefix() + p.folders + names.at(p.newMembers)
+	p.newMembers++
+	isSkipped := filescan.IsAsideFile(path.Base(next)) || slices.ContainsFunc(strings.Split(p.folders, "/"), filescan.IsAsideFolder)
+	if isSkipped || !pinned.Matches(next) {
+		return "", connector.Errorf(connector.ErrInvalid,
+			"a new file would be named %s, and would not be a member of %s; give the table the path of the folder instead", next, pinned.path)
+	}
+	return next, nil
+}
+
+// put stages one new member, and returns its number of rows. If definesTable is set, it may
+// overwrite an existing member. Otherwise it stages nothing if there are no rows.
+func (a *memberAdder) put(ctx context.Context, path string, style *memberStyle, rows array.RecordReader, definesTable bool) (count int64, _ error) {
+	columns, err := connector.ColumnsOf(rows.Schema())
+	if err != nil {
+		return 0, err
+	}
+	cond := journal.Condition{Like: style.access}
+	if existing := a.folder.pinned.Find(path); existing != nil && definesTable {
+		cond.Overwrite, cond.Versions = true, []string{existing.Info.IdentityVersion()}
+	}
+	err = a.members.put(ctx, path, cond, func(ctx context.Context, w io.Writer, resolved string) (_ []journal.Attachment, err error) {
+		count, err = style.kind.Codec.Write(ctx, style.dialect.Output(w), rows)
+		switch {
+		case err != nil:
+			return nil, err
+		case count == 0 && !definesTable:
+			return nil, journal.ErrUnchanged
+		case !style.kind.Text:
+			return nil, nil
+		}
+		return optionsAttachment(resolved, style.dialect.Options.Verbatim(columns))
+	})
+	if errors.Is(err, journal.ErrUnchanged) {
+		return 0, nil
+	}
+	return count, err
+}

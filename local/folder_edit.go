@@ -1,0 +1,194 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/journal"
+	"github.com/berthdata/berth/local/internal/disk"
+	"github.com/berthdata/berth/local/internal/rowedit"
+)
+
+// A memberEditor applies an upsert or a delete to the existing members of a folder table. It first
+// searches the members in parallel, and then rewrites those that have a matching row one by one.
+type memberEditor struct {
+	files    []*disk.Member
+	opened   *filescan.Folder
+	members  memberStager
+	change   *rowedit.Change
+	coverage rowedit.Coverage
+}
+
+func newMemberEditor(folder *folderTable, members memberStager, change *rowedit.Change) *memberEditor {
+	return &memberEditor{
+		files:    folder.pinned.Files,
+		opened:   folder.opened,
+		members:  members,
+		change:   change,
+		coverage: rowedit.NewCoverage(change, folder.opened.Layout().Schema),
+	}
+}
+
+// editedMembers is the result of [memberEditor.edit].
+type editedMembers struct {
+	anyMatch bool
+	removed  []int // the members that lost all their rows, and were removed
+}
+
+// A searchResult is what the search found in one member.
+type searchResult struct {
+	hasMatch        bool
+	hasUnusedValues bool                 // Only a purge looks for these, and only in a member with no match.
+	gaps            []effects.Unsearched // Only a delete looks for these.
+}
+
+// edit stages the changed members, and describes them in item.
+func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited editedMembers, _ error) {
+	results, err := e.searchAll(ctx)
+	if err != nil {
+		return edited, err
+	}
+	isPartitioned := len(e.opened.Keys()) > 0
+	for index, result := range results {
+		item.Unsearched = append(item.Unsearched, result.gaps...)
+		if !result.hasMatch && !result.hasUnusedValues {
+			continue
+		}
+		edited.anyMatch = edited.anyMatch || result.hasMatch
+		// A member of a partitioned table is removed once it has no rows, since its path holds their
+		// values. The last member stays to record the table's columns, unless this is a purge.
+		isLast := len(edited.removed)+1 == len(e.files)
+		mayRemove := result.hasMatch && isPartitioned && (!isLast || e.change.Purge)
+		removed, err := e.rewrite(ctx, item, index, mayRemove)
+		switch {
+		case err != nil:
+			return edited, err
+		case removed:
+			edited.removed = append(edited.removed, index)
+		case result.hasUnusedValues:
+			item.Notes = append(item.Notes, e.files[index].Path+" has no matching row, and is encoded again to drop dictionary entries that no row uses")
+		}
+	}
+	return edited, nil
+}
+
+// searchAll returns a result for each member. If several searches fail, it returns the error of
+// the first member among them, whichever failed sooner.
+func (e *memberEditor) searchAll(ctx context.Context) ([]searchResult, error) {
+	var candidates []int
+	if e.change.IsDelete() { // A delete must also report the members that lack a searched column.
+		candidates = e.opened.MatchingOrLacking(e.change.Request())
+	} else {
+		candidates = e.opened.Matching(e.change.Request())
+	}
+	results := make([]searchResult, len(e.files))
+	errs := make([]error, len(e.files))
+	var failed atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for index := 0; index < len(e.files) && !failed.Load(); index++ {
+		_, mayMatch := slices.BinarySearch(candidates, index)
+		mayHaveUnusedValues := e.change.Purge && !e.opened.Kinds[index].Text
+		if !mayMatch && !mayHaveUnusedValues {
+			continue
+		}
+		group.Go(func() error {
+			results[index], errs[index] = e.search(ctx, index, mayMatch)
+			if errs[index] != nil {
+				failed.Store(true)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // The errors are in errs.
+	return results, cmp.Or(errs...)
+}
+
+// search reads a member as far as its first matching row. mayMatch is false if the member's
+// path rules out a match, and then no rows are read.
+func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (result searchResult, err error) {
+	defer fault.Recover(connector.ErrInvalid, &err)
+	member, err := e.opened.Member(ctx, index)
+	if err != nil {
+		return result, err
+	}
+	if mayMatch && e.change.IsDelete() {
+		file := rowedit.File{Path: e.files[index].Path, Table: member.File, PathColumns: member.PathColumns(), Lacks: member.Lacks}
+		if result.gaps, err = e.coverage.Gaps(ctx, file); err != nil {
+			return result, err
+		}
+	}
+	if mayMatch {
+		result.hasMatch, err = e.change.MatchesTable(ctx, member)
+		if result.hasMatch || err != nil {
+			return result, err
+		}
+	}
+	if retainer, ok := member.File.(formats.Retainer); ok && e.change.Purge {
+		result.hasUnusedValues, err = retainer.HasUnusedValues(ctx)
+	}
+	return result, err
+}
+
+// rewrite stages one member with the change applied. If mayRemove is set and no row is left,
+// it removes the member instead.
+func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index int, mayRemove bool) (removed bool, err error) {
+	member, err := e.opened.Member(ctx, index)
+	if err != nil {
+		return false, err
+	}
+	file, kind, layout := e.files[index], e.opened.Kinds[index], member.File.Layout()
+	var counts rowedit.Counts
+	content := func(ctx context.Context, w io.Writer, resolved string) ([]journal.Attachment, error) {
+		if err := member.Rewrite(ctx, w, e.change.EditExisting(&counts)); err != nil {
+			return nil, err
+		}
+		rowsBefore := max(layout.Rows, counts.Searched.Load()) // Not every format records how many rows it has.
+		removed = mayRemove && counts.Deleted.Load() == rowsBefore
+		switch {
+		case removed, counts.Unchanged() && !e.change.Purge:
+			return nil, journal.ErrUnchanged // This drops what was written.
+		case !kind.Text:
+			return nil, nil
+		}
+		return optionsAttachment(resolved, optionsAfterEdit(kind.Definition, layout, &counts))
+	}
+	staged := true
+	checksum, err := stageWithChecksum(ctx, item.Preview, file, func(ctx context.Context) error {
+		cond := journal.Condition{Overwrite: true, Versions: []string{file.Info.IdentityVersion()}}
+		err := e.members.put(ctx, file.Path, cond, content)
+		if errors.Is(err, journal.ErrUnchanged) {
+			staged = false
+			return nil
+		}
+		return err
+	})
+	if err != nil || !staged && !removed {
+		return false, err
+	}
+	if removed {
+		if err := e.members.remove(ctx, file); err != nil {
+			return false, err
+		}
+		item.Notes = append(item.Notes, file.Path+" has no row left, and is removed")
+	}
+	changes := counts.ForPlan(file.Path)
+	if checksum != "" {
+		changes.Current = effects.File{Size: file.Size(), Modified: time.Unix(0, file.Info.Modified).UTC(), Checksum: checksum}
+	}
+	item.Changes = append(item.Changes, changes)
+	return removed, nil
+}

@@ -1,0 +1,157 @@
+package rowedit
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/feed"
+	"github.com/berthdata/berth/internal/runtime/parallel"
+	"github.com/berthdata/berth/internal/runtime/pool"
+)
+
+// mapBatches returns a reader of what transform makes of each batch of rows. The result takes
+// over the caller's reference to rows, and owns the batches that transform returns.
+func mapBatches(rows array.RecordReader, schema *arrow.Schema, transform func(arrow.RecordBatch) (arrow.RecordBatch, error)) array.RecordReader {
+	return feed.Reader(schema, func() (arrow.RecordBatch, error) {
+		if !rows.Next() {
+			return nil, cmp.Or(rows.Err(), io.EOF)
+		}
+		return transform(rows.RecordBatch())
+	}, sync.OnceFunc(rows.Release))
+}
+
+// observeBatches is [mapBatches] for a function that looks at each batch and leaves it as it is.
+func observeBatches(rows array.RecordReader, schema *arrow.Schema, observe func(arrow.RecordBatch) error) array.RecordReader {
+	return mapBatches(rows, schema, func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		if err := observe(batch); err != nil {
+			return nil, err
+		}
+		batch.Retain()
+		return batch, nil
+	})
+}
+
+// readAll reads rows to their end, and returns them as one batch.
+func readAll(rows array.RecordReader) (arrow.RecordBatch, error) {
+	schema := rows.Schema()
+	chunks := make([][]arrow.Array, schema.NumFields()) // by column
+	columns := make([]arrow.Array, schema.NumFields())
+	defer func() {
+		column.Release(slices.Concat(chunks...))
+		column.Release(columns)
+	}()
+	var total int64
+	for rows.Next() {
+		for i, chunk := range rows.RecordBatch().Columns() {
+			chunk.Retain()
+			chunks[i] = append(chunks[i], chunk)
+		}
+		total += rows.RecordBatch().NumRows()
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	for i, field := range schema.Fields() {
+		var err error
+		if total == 0 {
+			columns[i] = column.Nulls(pool.Allocator, field.Type, 0)
+		} else if columns[i], err = array.Concatenate(chunks[i], memory.DefaultAllocator); err != nil {
+			return nil, connector.Errorf(connector.ErrLimit, "column %q is too large for one item: %v", field.Name, err)
+		}
+	}
+	return array.NewRecordBatch(schema, columns, total), nil
+}
+
+// SelectColumns returns the columns of batch for whose names keep is true. They share
+// their memory with batch. The caller releases the result.
+func SelectColumns(batch arrow.RecordBatch, keep func(name string) bool) arrow.RecordBatch {
+	var fields []arrow.Field
+	var columns []arrow.Array
+	for i, field := range batch.Schema().Fields() {
+		if keep(field.Name) {
+			fields = append(fields, field)
+			columns = append(columns, batch.Column(i))
+		}
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows())
+}
+
+// reorderColumns returns the columns of batch that order names, in that order and with the
+// types that they have in batch. batch must have all of them.
+func reorderColumns(batch arrow.RecordBatch, order *arrow.Schema) arrow.RecordBatch {
+	fields := order.Fields()
+	columns := make([]arrow.Array, len(fields))
+	for i := range fields {
+		columns[i] = columnNamed(batch, fields[i].Name)
+		fields[i].Type = columns[i].DataType()
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows())
+}
+
+// columnNamed returns a column that batch is known to have.
+func columnNamed(batch arrow.RecordBatch, name string) arrow.Array {
+	return batch.Column(batch.Schema().FieldIndices(name)[0])
+}
+
+// rowNumbers returns 0, 1, …, n-1.
+func rowNumbers(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// countNonNull counts the given rows in which values is not NULL.
+func countNonNull(values arrow.Array, rows []int32) (count int64) {
+	if values.NullN() == values.Len() {
+		return 0
+	}
+	for _, row := range rows {
+		if values.IsValid(int(row)) {
+			count++
+		}
+	}
+	return count
+}
+
+// scanInOrder decodes the requested parts of a table on all cores, and calls use for each
+// batch in the table's order. A batch is valid only during that call.
+func scanInOrder(ctx context.Context, table formats.Table, request formats.Request, use func(arrow.RecordBatch) error) error {
+	cursor, err := table.Scan(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer cursor.Close()
+	release := func(batch arrow.RecordBatch) {
+		if batch != nil {
+			batch.Release()
+		}
+	}
+	nextJob := func() (func() (arrow.RecordBatch, error), error) { return cursor.Next() }
+	batches := parallel.Start(ctx, 0, nextJob, release)
+	defer batches.Close()
+	for {
+		batch, err := batches.Next()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
+			return nil
+		}
+		if err == nil && batch != nil {
+			err = use(batch)
+		}
+		release(batch)
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package rowedit
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/zeebo/xxh3"
+
+	"github.com/berthdata/berth/internal/arrowutil/keys"
+)
+
+// rowGroups numbers rows in the order in which they are added, and groups those that are equal. The columns
+// may have any type, and NULL equals NULL. It holds a 128-bit hash for each group, and none of the values.
+type rowGroups struct {
+	hashes *keys.Set
+	sizes  []int32 // by group, how many rows it has
+
+	// The rows of each group form a linked list, from the last that was added to the first.
+	heads    []int32 // by group, its last row that has not been taken, or -1
+	previous []int32 // by row, the row of the same group that was added before it, or -1
+}
+
+var hashSchema = arrow.NewSchema([]arrow.Field{{Name: "high", Type: arrow.PrimitiveTypes.Int64}, {Name: "low", Type: arrow.PrimitiveTypes.Int64}}, nil)
+
+// add adds the rows of some columns.
+func (g *rowGroups) add(columns []arrow.Array) (err error) {
+	if g.hashes == nil {
+		if g.hashes, err = keys.New(hashSchema, []string{"high", "low"}); err != nil {
+			return err
+		}
+	}
+	hashes := hashRows(columns, rowNumbers(columns[0].Len()))
+	defer hashes.Release()
+	groups, err := g.hashes.Intern(nil, hashes)
+	for _, group := range groups {
+		if int(group) == len(g.sizes) {
+			g.sizes, g.heads = append(g.sizes, 0), append(g.heads, -1)
+		}
+		g.sizes[group]++
+		g.previous = append(g.previous, g.heads[group])
+		g.heads[group] = int32(len(g.previous) - 1)
+	}
+	return err
+}
+
+// find returns the group that each of the given rows is equal to, or -1. Calls of find may run concurrently.
+func (g *rowGroups) find(columns []arrow.Array, rows []int32) ([]int32, error) {
+	if g.hashes == nil {
+		groups := make([]int32, len(rows))
+		for i := range groups {
+			groups[i] = -1
+		}
+		return groups, nil
+	}
+	hashes := hashRows(columns, rows)
+	defer hashes.Release()
+	return g.hashes.Match(nil, hashes)
+}
+
+// take returns a row of a group that it has not returned before, or -1.
+func (g *rowGroups) take(group int32) int32 {
+	row := g.heads[group]
+	if row >= 0 {
+		g.heads[group] = g.previous[row]
+	}
+	return row
+}
+
+func hashRows(columns []arrow.Array, rows []int32) arrow.RecordBatch {
+	b := array.NewRecordBuilder(memory.DefaultAllocator, hashSchema)
+	defer b.Release()
+	high, low := b.Field(0).(*array.Int64Builder), b.Field(1).(*array.Int64Builder)
+	var encoded []byte
+	for _, row := range rows {
+		encoded = encoded[:0]
+		for _, arr := range columns {
+			encoded = appendCell(encoded, arr, int(row))
+		}
+		sum := xxh3.Hash128(encoded)
+		high.Append(int64(sum.Hi))
+		low.Append(int64(sum.Lo))
+	}
+	return b.NewRecordBatch()
+}
+
+// appendCell appends bytes that are the same only for equal values of one of the types that table formats store.
+// As in a filter, NaN equals NaN, and -0 equals 0.
+func appendCell(dst []byte, arr arrow.Array, row int) []byte {
+	if arr.IsNull(row) {
+		return append(dst, 0)
+	}
+	dst = append(dst, 1)
+	switch arr := arr.(type) {
+	case *array.String:
+		return append(binary.AppendUvarint(dst, uint64(len(arr.Value(row)))), arr.Value(row)...)
+	case *array.Binary:
+		return append(binary.AppendUvarint(dst, uint64(len(arr.Value(row)))), arr.Value(row)...)
+	case *array.Boolean:
+		if arr.Value(row) {
+			return append(dst, 1)
+		}
+		return append(dst, 0)
+	case *array.Float32:
+		return appendFloat(dst, float64(arr.Value(row)))
+	case *array.Float64:
+		return appendFloat(dst, arr.Value(row))
+	case *array.Struct:
+		for i := range arr.NumField() {
+			dst = appendCell(dst, arr.Field(i), row)
+		}
+		return dst
+	case array.ListLike:
+		start, end := arr.ValueOffsets(row)
+		dst = binary.AppendUvarint(dst, uint64(end-start))
+		for i := start; i < end; i++ {
+			dst = appendCell(dst, arr.ListValues(), int(i))
+		}
+		return dst
+	case array.ExtensionArray:
+		return appendCell(dst, arr.Storage(), row)
+	}
+	data, width := arr.Data(), arr.DataType().(arrow.FixedWidthDataType).Bytes()
+	start := (data.Offset() + row) * width
+	return append(dst, data.Buffers()[1].Bytes()[start:start+width]...)
+}
+
+func appendFloat(dst []byte, v float64) []byte {
+	if v == 0 {
+		v = 0 // This turns -0 into 0.
+	} else if math.IsNaN(v) {
+		v = math.NaN()
+	}
+	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v))
+}

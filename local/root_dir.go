@@ -1,0 +1,143 @@
+package local
+
+import (
+	"context"
+	"iter"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/vfs"
+	"github.com/berthdata/berth/journal"
+	"github.com/berthdata/berth/local/internal/disk"
+)
+
+// A rootDir is the folder of a connection. It answers questions about what lies at a path
+// now. It pins nothing, and knows no table by name.
+type rootDir struct {
+	connection string // the name of the connection
+	path       string // absolute, but its links are not followed
+	fs         vfs.FS
+	disk       *disk.Disk
+}
+
+func newRootDir(config Config, fsys vfs.FS) (*rootDir, error) {
+	absolute, err := filepath.Abs(config.Root)
+	if err != nil {
+		return nil, err
+	}
+	return &rootDir{connection: config.Name, path: absolute, fs: fsys, disk: disk.New(fsys, config.Version == "content")}, nil
+}
+
+func (d *rootDir) exists(path string) bool {
+	_, err := d.fs.Lstat(path)
+	return err == nil
+}
+
+// origin returns the origin of rows that are read from a version of path.
+func (d *rootDir) origin(path, version string) connector.Origin {
+	return connector.Origin{Connection: d.connection, Root: d.path, Resource: path, Version: version}
+}
+
+// detectFormat sets the Format of a table that declares none, if its directory holds a table
+// of a registered table format. It ignores a bad path, which is reported when the table is read.
+func (d *rootDir) detectFormat(ctx context.Context, table Table) Table {
+	dir, err := disk.Clean(table.Path)
+	if table.Format != "" || err != nil {
+		return table
+	}
+	for _, format := range filescan.TableFormats() {
+		signature := format.TableFormat.Signature()
+		metadataDir := path.Join(dir, signature.MetadataDir)
+		if !d.exists(metadataDir) {
+			continue // So the common case costs one system call.
+		}
+		// Finding the pointer file saves listing the metadata of a long history.
+		hasPointer := signature.PointerFile != "" && d.exists(path.Join(metadataDir, signature.PointerFile))
+		if hasPointer || d.holdsTable(ctx, format, dir) {
+			table.Format = format.Name
+			break
+		}
+	}
+	return table
+}
+
+// holdsTable reports whether dir holds a table of a table format. It is false if that cannot be found out.
+func (d *rootDir) holdsTable(ctx context.Context, format formats.Definition, dir string) bool {
+	found, _ := format.TableFormat.Detect(ctx, d.currentDirectory(dir))
+	return found
+}
+
+// directory returns the directory at path for a table format to read, as store sees it.
+func (d *rootDir) directory(store *disk.Store, path string, limits connector.Limits) formats.Directory {
+	return formats.Directory{Store: unversionedStore{store}, Path: path, Root: filepath.ToSlash(d.path), Limits: limits}
+}
+
+// currentDirectory is [rootDir.directory] outside any Run.
+func (d *rootDir) currentDirectory(path string) formats.Directory {
+	return d.directory(d.disk.NewStore(), path, connector.Limits{})
+}
+
+// An unversionedStore lists files without their versions. Table formats do not need
+// those, and finding one can mean reading the whole file.
+type unversionedStore struct{ *disk.Store }
+
+func (s unversionedStore) List(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
+	return func(yield func(connector.Entry, error) bool) {
+		for file, err := range s.Walk(ctx, glob) {
+			var entry connector.Entry
+			if err == nil {
+				entry = connector.Entry{Path: file.Path, Size: file.Size, Modified: time.Unix(0, file.Modified)}
+			}
+			if !yield(entry, err) {
+				return
+			}
+		}
+	}
+}
+
+// isFolderTable reports whether a table is a folder or a glob of member files.
+func (d *rootDir) isFolderTable(ctx context.Context, table Table) bool {
+	return !table.spec().HasSnapshots() && d.disk.IsFolderOrGlob(ctx, table.Path)
+}
+
+// A memberList is the member files of a folder table, sorted by path, together with the
+// rule that chose them.
+type memberList struct {
+	*disk.FileSet
+	filescan.Roster
+}
+
+// listMembers lists the members of the folder table at path. format is the one that the
+// table declares, or "". overlay may be nil.
+func (d *rootDir) listMembers(ctx context.Context, path, format string, overlay journal.Overlay) (memberList, error) {
+	set, err := d.disk.ListFileSet(ctx, path, overlay, filescan.IsAsideFolder)
+	if err != nil {
+		return memberList{}, err
+	}
+	guard := d.managedFileGuard(ctx)
+	for _, file := range set.Files {
+		if err := guard.Check(file.Resolved); err != nil {
+			return memberList{}, err
+		}
+	}
+	members := memberList{FileSet: set, Roster: filescan.Roster{Format: format, Whole: set.IsWholeFolder()}}
+	set.Files = slices.DeleteFunc(set.Files, func(file *disk.Member) bool { return !members.Admit(file.Path) })
+	return members, nil
+}
+
+// managedFileGuard returns the check that keeps the data files of a table format, or of a
+// Delta table, from being read as plain files.
+func (d *rootDir) managedFileGuard(ctx context.Context) *filescan.Guard {
+	return &filescan.Guard{
+		HoldsDelta: func(dir string) (bool, error) { return d.exists(path.Join(dir, filescan.DeltaLog)), nil },
+		Holds: func(format formats.Definition, dir string) (bool, error) {
+			metadataDir := path.Join(dir, format.TableFormat.Signature().MetadataDir)
+			return d.exists(metadataDir) && d.holdsTable(ctx, format, dir), nil
+		},
+	}
+}
