@@ -8,7 +8,7 @@ import (
 	"github.com/berthdata/berth/local"
 )
 
-// A Point is a moment in the first Apply that changes a file.
+// A Point is a moment at which to crash, during the first Apply that changes a file.
 type Point string
 
 // The points, in the order in which an Apply passes them.
@@ -23,15 +23,15 @@ const (
 	BeforeReturn Point = "before Apply returns"
 )
 
-// A Host is the code under test. It has to do its work through conn.
+// A Host is the code under test. It must do all its work through conn.
 type Host func(conn *local.Conn) error
 
-// Crash runs host, kills it at a point, and reopens the connection. The test fails
-// if host returns without reaching that point.
+// Crash runs host, kills it at a point, and reopens the connection. The test fails if host
+// returns without reaching that point.
 //
-// The crash is that of a process, not of the machine: nothing more is written
-// through conn, its locks are let go, and Apply does not return. The goroutine
-// that called Apply ends as by [runtime.Goexit], so its deferred calls still run.
+// It simulates the crash of a process, not a power cut. Nothing more is written through conn,
+// its locks are released, and Apply does not return. The goroutine that called Apply ends as if
+// it had called [runtime.Goexit], so its deferred calls still run.
 func (f *Fixture) Crash(at Point, host Host) {
 	f.t.Helper()
 	if !f.run(host, func(s step) bool { return s.point == at }) {
@@ -39,10 +39,12 @@ func (f *Fixture) Crash(at Point, host Host) {
 	}
 }
 
-// EachCrash kills host, as [Fixture.Crash] does, before each change to the disk
-// that its calls of Apply, Discard and Reconcile make, and before each returns.
-// Every crash is a subtest, in which setup makes a new fixture, and check then gets
-// it reopened, to recover and inspect it. In the last subtest host runs to its end.
+// EachCrash runs host many times, and kills it at a later step each time, as [Fixture.Crash] does.
+// The steps are each change to the disk that its calls of Apply, Discard and Reconcile make, and
+// the return from each of those calls.
+//
+// Every run is a subtest. setup makes a new fixture for it. After the crash, check is given the
+// reopened fixture, to recover and inspect. In the last subtest, host runs to its end.
 func EachCrash(t *testing.T, setup func(*testing.T) *Fixture, host Host, check func(*testing.T, *Fixture)) {
 	t.Helper()
 	for n, crashed := 1, true; crashed; n++ {
@@ -58,12 +60,12 @@ func EachCrash(t *testing.T, setup func(*testing.T) *Fixture, host Host, check f
 	}
 }
 
-// run calls host until a step is fatal, and tells whether one was.
-func (f *Fixture) run(host Host, fatal func(step) bool) bool {
+// run calls host, and kills it at the first step for which crashAt is true. It reports whether it did.
+func (f *Fixture) run(host Host, crashAt func(step) bool) bool {
 	f.t.Helper()
 	fsys, err := vfs.Open(f.Root())
 	f.must(err)
-	disk := &mortalFS{FS: fsys, fatal: fatal}
+	disk := &crashFS{FS: fsys, crashAt: crashAt}
 	conn, err := local.OpenSimulated(f.config, disk)
 	f.must(err)
 	ended := make(chan struct{})

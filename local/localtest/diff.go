@@ -6,36 +6,54 @@ import (
 	"strings"
 )
 
-// mostShown is how many differing lines a report has, and how far ahead diff
-// looks for the place where two lists meet again.
-const mostShown = 20
+const (
+	// maxShown is how many differing lines a report shows.
+	maxShown = 20
 
-// diff lists the lines that are only in want or only in got, each with its number
-// there. It is empty if they are equal.
+	// lookAhead is how far diff searches for the place where the two lists agree again.
+	lookAhead = 20
+)
+
+// diff lists the lines that are only in want or only in got, each with its line number there.
+// It returns "" if the two are equal.
 func diff(want, got []string) string {
 	var lines []string
-	for w, g := 0, 0; w < len(want) || g < len(got); {
+	w, g := 0, 0
+	reportMissing := func() {
+		lines = append(lines, fmt.Sprintf("- %d: %s\n", w+1, want[w]))
+		w++
+	}
+	reportExtra := func() {
+		lines = append(lines, fmt.Sprintf("+ %d: %s\n", g+1, got[g]))
+		g++
+	}
+	for w < len(want) || g < len(got) {
 		switch {
-		case w < len(want) && g < len(got) && want[w] == got[g]:
+		case w == len(want):
+			reportExtra()
+		case g == len(got):
+			reportMissing()
+		case want[w] == got[g]:
 			w, g = w+1, g+1
-		case w == len(want) || g < len(got) && distance(got[g:], want[w]) < distance(want[w:], got[g]):
-			lines, g = append(lines, fmt.Sprintf("+ %d: %s\n", g+1, got[g])), g+1
-		case g < len(got) && distance(want[w:], got[g]) == mostShown: // One stands for the other.
-			lines, w, g = append(lines, fmt.Sprintf("- %d: %s\n", w+1, want[w]), fmt.Sprintf("+ %d: %s\n", g+1, got[g])), w+1, g+1
+		case distance(got[g:], want[w]) < distance(want[w:], got[g]):
+			reportExtra()
+		case distance(want[w:], got[g]) == lookAhead: // Neither line comes up again soon, so one replaces the other.
+			reportMissing()
+			reportExtra()
 		default:
-			lines, w = append(lines, fmt.Sprintf("- %d: %s\n", w+1, want[w])), w+1
+			reportMissing()
 		}
 	}
-	if more := len(lines) - mostShown; more > 0 {
-		lines = append(lines[:mostShown], fmt.Sprintf("and %d more\n", more))
+	if more := len(lines) - maxShown; more > 0 {
+		lines = append(lines[:maxShown], fmt.Sprintf("and %d more\n", more))
 	}
 	return strings.Join(lines, "")
 }
 
-// distance returns how far into lines a line is, and at most mostShown.
+// distance returns the index of line in lines, or lookAhead if it is not among that many.
 func distance(lines []string, line string) int {
-	if i := slices.Index(lines[:min(len(lines), mostShown)], line); i >= 0 {
+	if i := slices.Index(lines[:min(len(lines), lookAhead)], line); i >= 0 {
 		return i
 	}
-	return mostShown
+	return lookAhead
 }

@@ -1,6 +1,3 @@
-// Package localtest helps to test programs that use the local connector. It makes
-// a folder from a few lines, checks its tables and files, and crashes the program
-// in the middle of an Apply.
 package localtest
 
 import (
@@ -17,8 +14,8 @@ import (
 // Files maps paths under the root, separated by slashes, to content.
 type Files = map[string]string
 
-// A Fixture is a connection to a folder that lasts as long as a test. What goes
-// wrong in its own methods fails that test.
+// A Fixture is a connection to a folder that lasts as long as a test. An error in one of
+// its own methods fails that test.
 type Fixture struct {
 	*local.Conn
 
@@ -26,7 +23,8 @@ type Fixture struct {
 	config local.Config
 }
 
-// New makes a temporary folder with files, and opens it as the Root of config.
+// New creates a temporary folder that holds files, and opens a connection with it as the root.
+// config.Root must be empty.
 func New(t testing.TB, config local.Config, files Files) *Fixture {
 	t.Helper()
 	if config.Root != "" {
@@ -54,8 +52,9 @@ func (f *Fixture) Write(files Files) {
 	}
 }
 
-// Store makes rows the content of a declared table, as [connector.FromSlice] maps
-// them. It replaces the rows in every format, Iceberg too. It is an effect, and so shows in the log. The table need not be Writable.
+// Store replaces the rows of a declared table, in every format, including Iceberg. It converts
+// rows as [connector.FromSlice] does. It applies an effect, which shows in the log, but it
+// ignores [local.Config.Writable].
 func Store[T any](f *Fixture, table string, rows []T) {
 	f.t.Helper()
 	declared, err := f.Table(table)

@@ -10,22 +10,23 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A glob is a folder, and what to match below it.
+// A glob is a base folder, and a pattern for the paths below it.
 type glob struct {
 	base    string   // "." for the root
 	pattern string   // relative to base
 	levels  []string // the leading parts of pattern that each match exactly one name
-	deep    bool     // what follows the levels can match at any depth
+	deep    bool     // the rest of pattern, after levels, can match at any depth
 }
 
-// parseGlob takes as the base all leading parts that exist as folders, so that a
-// folder named "[2024]" is itself. A glob that is all base matches all below it.
+// parseGlob splits text into a base and a pattern. The base is all the leading parts that exist
+// as folders, so a folder named "[2024]" is not mistaken for a pattern. If all of text is
+// the base, the glob matches everything below it.
 func (s *Store) parseGlob(text string) (glob, error) {
 	text, err := Clean(text)
 	if err != nil {
 		return glob{}, err
 	}
-	base, ok := s.bases.Load(text)
+	base, ok := s.bases.Load(text) // The base must not change during a Run, even if folders do.
 	if !ok {
 		found, err := s.findBase(text)
 		if err != nil {
@@ -33,13 +34,14 @@ func (s *Store) parseGlob(text string) (glob, error) {
 		}
 		base, _ = s.bases.LoadOrStore(text, found)
 	}
-	g := glob{base: base.(string)}
-	if g.pattern = strings.TrimPrefix(text, g.prefix()); text == g.base {
-		g.pattern = "**"
+	g := glob{base: base.(string), pattern: "**"}
+	if text != g.base {
+		g.pattern = strings.TrimPrefix(text, g.prefix())
 	}
 	for level := range strings.SplitSeq(g.pattern, "/") {
-		// A part is not valid alone if its braces span a slash.
-		if g.deep = strings.Contains(level, "**") || !doublestar.ValidatePattern(level); g.deep {
+		// A part is not a valid pattern on its own if its braces span a slash.
+		if strings.Contains(level, "**") || !doublestar.ValidatePattern(level) {
+			g.deep = true
 			break
 		}
 		g.levels = append(g.levels, level)
@@ -65,7 +67,7 @@ func (s *Store) findBase(text string) (string, error) {
 	return base, nil
 }
 
-// prefix is what the paths below the base begin with.
+// prefix returns what every path below the base starts with.
 func (g glob) prefix() string { return prefixOf(g.base) }
 
 func prefixOf(folder string) string {
@@ -75,15 +77,16 @@ func prefixOf(folder string) string {
 	return folder + "/"
 }
 
-// enters tells whether a folder at this depth below the base can hold a match.
-func (g glob) enters(depth int, name string) bool {
+// mayMatchIn reports whether a folder at some depth below the base can hold a match.
+func (g glob) mayMatchIn(depth int, name string) bool {
 	if depth >= len(g.levels) {
 		return g.deep
 	}
-	return (g.deep || depth < len(g.levels)-1) && doublestar.MatchUnvalidated(g.levels[depth], name)
+	namesFiles := !g.deep && depth == len(g.levels)-1
+	return !namesFiles && doublestar.MatchUnvalidated(g.levels[depth], name)
 }
 
-// matches takes a path relative to the base.
+// matches reports whether a path that is relative to the base matches the pattern.
 func (g glob) matches(path string) bool {
 	return g.pattern == "**" || doublestar.MatchUnvalidated(g.pattern, path)
 }

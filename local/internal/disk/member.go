@@ -9,26 +9,27 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A Member is a file of a [FileSet]. Until it is pinned, and past the budgets for
-// that, it reads only while its name leads to the same, untouched file.
+// A Member is a file of a [FileSet]. [Store.PinFileSet] loads it into memory or keeps it open,
+// as far as the budgets allow. Otherwise each read opens it again, and fails if the file at its
+// path has been changed or replaced.
 type Member struct {
 	Path     string
-	Resolved string // with links followed
+	Resolved string // Path with its links followed
 	Info     vfs.Info
 
-	fs      vfs.FS
-	at      string // where its content is
-	content []byte
-	held    *heldFile
+	fs          vfs.FS
+	contentPath string    // Resolved, unless an overlay has the content elsewhere
+	content     []byte    // nil unless it is pinned in memory
+	held        *heldFile // nil unless it is pinned by a descriptor
 }
 
 // Size returns the length of the content.
 func (m *Member) Size() int64 { return m.Info.Size }
 
-// Bytes returns the content if that is held in memory, and else nil.
+// Bytes returns the content if it is in memory, and otherwise nil.
 func (m *Member) Bytes() []byte { return m.content }
 
-// ReadAt reads the content that was listed, or fails with connector.ErrChanged.
+// ReadAt reads the content that the file had when it was listed, or fails with [connector.ErrChanged].
 func (m *Member) ReadAt(p []byte, off int64) (int, error) {
 	switch {
 	case m.content != nil:
@@ -45,14 +46,15 @@ func (m *Member) ReadAt(p []byte, off int64) (int, error) {
 }
 
 func (m *Member) open(fsys vfs.FS) (vfs.Reader, error) {
-	file, err := fsys.Open(m.at)
+	file, err := fsys.Open(m.contentPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, changed(m.Path)
+		return nil, changedError(m.Path)
 	}
 	return file, classify(m.Path, err)
 }
 
-func (m *Member) capture(fsys vfs.FS) error {
+// load reads the content into memory.
+func (m *Member) load(fsys vfs.FS) error {
 	file, err := m.open(fsys)
 	if err != nil {
 		return err
@@ -64,5 +66,20 @@ func (m *Member) capture(fsys vfs.FS) error {
 		return err
 	}
 	m.content = content
+	return nil
+}
+
+// keepOpen makes later reads go through one descriptor.
+func (m *Member) keepOpen(d *Disk) error {
+	file, err := m.open(d.fs)
+	if err != nil {
+		return err
+	}
+	held, err := newHeldFile(d, m.contentPath, file, m.Info)
+	if err != nil {
+		file.Close()
+		return err
+	}
+	m.held = held
 	return nil
 }

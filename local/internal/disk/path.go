@@ -10,12 +10,13 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// ErrURL is the error for a URL. Reads take those elsewhere, so only an effect gets it.
+// ErrURL is the error for a path that is a URL. Only an effect can get it, because reads of
+// URLs never reach this package.
 var ErrURL = connector.Errorf(connector.ErrUnsupported,
 	"a local connection only reads what lies at a URL; write or delete the file through the connection of its bucket, as in EFFECT STORE bucket.files")
 
-// Clean returns the shortest spelling of a path or glob under the root. It
-// refuses one that is absolute, has a "..", or names Berth's own folder.
+// Clean returns the shortest form of a path or a glob under the root, without any local://.
+// It refuses one that is absolute, contains "..", or leads into a .berth folder.
 func Clean(name string) (string, error) {
 	name = strings.TrimPrefix(filepath.ToSlash(name), connector.LocalScheme)
 	switch {
@@ -31,7 +32,7 @@ func Clean(name string) (string, error) {
 	return path.Clean(name), checkPublic(name, name)
 }
 
-// resolve follows the links in a clean path.
+// resolve follows the links in a clean path. It refuses a link that leads out of the root, or into .berth.
 func (d *Disk) resolve(name string) (string, error) {
 	resolved, err := d.fs.Resolve(name)
 	if err != nil {
@@ -47,6 +48,6 @@ func checkPublic(name, resolved string) error {
 	return nil
 }
 
-// isPrivate ignores case, as some file systems do. It is asked at every depth,
-// since a folder under this root can be the root of another connection.
+// isPrivate reports whether a name is .berth. It ignores case, as some file systems do. Such a
+// folder is private at any depth, since a folder under this root can be the root of another connection.
 func isPrivate(base string) bool { return strings.EqualFold(base, vfs.Private) }

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	maxCaptured      = 1 << 20  // the size of a file that is kept in memory
-	maxCapturedTotal = 32 << 20 // for one Store
-	maxDescriptors   = 512      // for one Disk
-	attempts         = 4        // to catch a file at rest
+	maxInMemoryFile  = 1 << 20  // the largest file that is pinned in memory
+	maxInMemoryTotal = 32 << 20 // the bytes that one Store pins in memory
+	maxDescriptors   = 512      // the files that one Disk keeps open
+	maxAttempts      = 4        // how often to try a file that is being changed
 )
 
-// An Object is a file as it was when pinned. It is held in memory if it is
-// small, else by a descriptor, and past the budget for those by its identity.
+// An Object is a pinned file. Reading it gives the content that the file had when it was pinned,
+// or fails with [connector.ErrChanged].
 type Object struct {
 	io.ReaderAt
 	info    vfs.Info
@@ -35,50 +35,53 @@ func (o *Object) Size() int64 { return o.info.Size }
 // Info describes the file as it was when pinned.
 func (o *Object) Info() vfs.Info { return o.info }
 
-// Version differs whenever the content does. It is of the identity kind, or a
-// checksum if the file was too fresh for its timestamps to be trusted.
+// Version changes whenever the content does. It is the file's [vfs.Info.IdentityVersion], or a
+// checksum if the file was written too recently for its timestamps to be trusted.
 func (o *Object) Version() string { return o.version }
 
-// Close lets go of the file.
+// Close releases the memory or the descriptor. It may be called more than once.
 func (o *Object) Close() error {
 	o.once.Do(o.release)
 	return nil
 }
 
-// Pin holds the current content of the file at path.
+// Pin pins the current content of the file at path. The caller closes the result.
 func (s *Store) Pin(ctx context.Context, path string) (*Object, error) {
 	path, err := Clean(path)
 	if err != nil {
 		return nil, err
 	}
-	for range attempts {
-		if object, err := s.pin(ctx, path); !errors.Is(err, connector.ErrChanged) {
+	for range maxAttempts {
+		if object, err := s.tryPin(ctx, path); !errors.Is(err, connector.ErrChanged) {
 			return object, err
 		}
 	}
 	return nil, connector.Errorf(connector.ErrChanged, "%s keeps changing: something is writing to it", path)
 }
 
-func (s *Store) pin(ctx context.Context, path string) (*Object, error) {
+func (s *Store) tryPin(ctx context.Context, path string) (*Object, error) {
 	file, info, err := s.open(path)
 	if err != nil {
 		return nil, err
 	}
 	object := &Object{info: info, version: info.IdentityVersion()}
 	switch {
-	case info.Size <= maxCaptured && s.memory.take(info.Size):
+	case info.Size <= maxInMemoryFile && s.memory.take(info.Size):
 		defer file.Close()
-		object.release = func() { s.memory.Add(info.Size) }
-		err = object.capture(file, path)
+		object.release = func() { s.memory.giveBack(info.Size) }
+		err = object.load(file, path)
 	case s.descriptors.take(1):
-		object.release = func() { file.Close(); s.descriptors.Add(1) }
-		if err = settle(ctx, info); err == nil {
+		object.release = func() {
+			file.Close()
+			s.descriptors.giveBack(1)
+		}
+		if err = waitUntilStable(ctx, info); err == nil {
 			object.ReaderAt, err = newHeldFile(s.Disk, path, file, info)
 		}
 	default:
 		file.Close()
-		object.ReaderAt, object.release = namedFile{s.Disk, path, info}, func() {}
-		err = settle(ctx, info)
+		object.ReaderAt, object.release = reopenedFile{disk: s.Disk, path: path, info: info}, func() {}
+		err = waitUntilStable(ctx, info)
 	}
 	if err != nil {
 		object.Close()
@@ -87,16 +90,16 @@ func (s *Store) pin(ctx context.Context, path string) (*Object, error) {
 	return object, nil
 }
 
-// capture copies the content into memory. The timestamps of a fresh file would
-// not show a write during the copy, so that one is read twice.
-func (o *Object) capture(file vfs.Reader, path string) error {
-	fresh := freshFor(o.info) > 0
+// load copies the content into memory. If the file was written very recently, its timestamps
+// would not show another write during the copy. Such a file is read twice and compared.
+func (o *Object) load(file vfs.Reader, path string) error {
+	isStable := unstableFor(o.info) <= 0
 	data := make([]byte, o.info.Size)
 	if _, err := readUnchanged(file, path, o.info, data, 0); err != nil {
 		return err
 	}
 	o.ReaderAt = bytes.NewReader(data)
-	if !fresh {
+	if isStable {
 		return nil
 	}
 	again := make([]byte, len(data))
@@ -104,25 +107,25 @@ func (o *Object) capture(file vfs.Reader, path string) error {
 		return err
 	}
 	if !bytes.Equal(data, again) {
-		return changed(path)
+		return changedError(path)
 	}
 	sum := sha256.Sum256(data)
 	o.version = vfs.ChecksumVersion(sum[:])
 	return nil
 }
 
-// A namedFile holds nothing open, and so reads only while its name leads to
-// the same, untouched file.
-type namedFile struct {
+// A reopenedFile opens its file again for each read. The read fails if the file at its path has
+// been changed or replaced.
+type reopenedFile struct {
 	disk *Disk
 	path string
 	info vfs.Info
 }
 
-func (f namedFile) ReadAt(p []byte, off int64) (int, error) {
+func (f reopenedFile) ReadAt(p []byte, off int64) (int, error) {
 	file, _, err := f.disk.open(f.path)
 	if errors.Is(err, connector.ErrNotFound) {
-		return 0, changed(f.path)
+		return 0, changedError(f.path)
 	} else if err != nil {
 		return 0, err
 	}

@@ -111,7 +111,7 @@ func TestPinnedFileReadsAsItWasOrFailsAsChanged(t *testing.T) {
 }
 
 func TestHeldFileSurvivesMovesWhileItIsRead(t *testing.T) {
-	original := strings.Repeat("abc", maxCaptured)
+	original := strings.Repeat("abc", maxInMemoryFile)
 	root, fsys := folderWith(t, map[string]string{"f": original})
 	d := New(fsys, false)
 	object, err := d.NewStore().Pin(t.Context(), "f")
@@ -176,9 +176,9 @@ func TestVersionChangesWithinOneTick(t *testing.T) {
 }
 
 func TestOpenAtAVersionThatIsGone(t *testing.T) {
-	for _, byContent := range []bool{false, true} {
+	for _, versionByContent := range []bool{false, true} {
 		root, fsys := folderWith(t, map[string]string{"f": "one"})
-		d, path := New(fsys, byContent), filepath.Join(root, "f")
+		d, path := New(fsys, versionByContent), filepath.Join(root, "f")
 		entry, err := d.NewStore().Stat(t.Context(), "f")
 		must(t, err)
 		object, err := d.NewStore().Open(t.Context(), "f", entry.Version)

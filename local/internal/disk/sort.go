@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// sortByPath sorts on the first eight bytes in which paths differ, held as a
-// number beside each file, so that most comparisons chase no pointer.
+// sortByPath sorts files by their paths. It keeps the first eight bytes after their common prefix
+// as a number beside each file, so that most comparisons follow no pointer.
 func sortByPath(files []*File) {
 	type keyed struct {
 		key  uint64
@@ -32,7 +32,7 @@ func sortByPath(files []*File) {
 	}
 }
 
-// sharedPrefix returns how many bytes all paths begin with alike.
+// sharedPrefix returns the length of the longest prefix that all the paths have in common.
 func sharedPrefix(files []*File) int {
 	if len(files) == 0 {
 		return 0

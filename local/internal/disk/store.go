@@ -1,12 +1,9 @@
-// Package disk is the [connector.Store] of a folder. It confines paths to the
-// root, pins files and listings, and never writes.
 package disk
 
 import (
 	"context"
 	"errors"
 	"io/fs"
-	"iter"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,55 +13,41 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A Disk is what the Stores of one folder share.
+// A Disk holds what the Stores of one root folder share: the budget of open descriptors, and
+// a cache of checksums.
 type Disk struct {
-	fs          vfs.FS
-	byContent   bool
-	descriptors budget
-	sums        sumCache
+	fs               vfs.FS
+	versionByContent bool
+	descriptors      budget
+	checksums        checksumCache
 }
 
-// New returns the Disk of fsys. If byContent is set, the version of an entry is
-// its checksum in place of its size and modification time.
-func New(fsys vfs.FS, byContent bool) *Disk {
-	d := &Disk{fs: fsys, byContent: byContent}
+// New returns the Disk of fsys. If versionByContent is set, the version of a listed file is its
+// checksum. Otherwise it is made from its size and modification time.
+func New(fsys vfs.FS, versionByContent bool) *Disk {
+	d := &Disk{fs: fsys, versionByContent: versionByContent}
 	d.descriptors.Store(maxDescriptors)
 	return d
 }
 
-// A Store is one Run's view of a [Disk]: each folder stays as it was when the
-// Store first listed it. It is safe for concurrent use.
+// A Store is one Run's view of a [Disk]. Each folder stays as it was when the Store first
+// listed it. A Store is safe for concurrent use.
 type Store struct {
 	*Disk
-	memory  budget   // for captured files
-	folders sync.Map // from a path to a func() ([]*File, error)
-	bases   sync.Map // from a glob to its base
+	memory  budget   // the bytes that files pinned in memory may still take
+	folders sync.Map // from the path of a folder to a func() ([]*File, error) that lists it once
+	bases   sync.Map // from the text of a glob to its base folder
 
-	skip func(folder string) bool // if set, names the folders that no walk enters
+	skip func(folder string) bool // reports whether walks must skip a folder of this name; may be nil
 }
 
 var _ connector.Store = (*Store)(nil)
 
-// NewStore returns a Store that has seen nothing yet.
+// NewStore returns a Store that has listed nothing yet.
 func (d *Disk) NewStore() *Store {
 	s := &Store{Disk: d}
-	s.memory.Store(maxCapturedTotal)
+	s.memory.Store(maxInMemoryTotal)
 	return s
-}
-
-// List implements [connector.Store].
-func (s *Store) List(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
-	return func(yield func(connector.Entry, error) bool) {
-		for f, err := range s.Walk(ctx, glob) {
-			var entry connector.Entry
-			if err == nil {
-				entry, err = s.entry(ctx, f)
-			}
-			if !yield(entry, err) || err != nil {
-				return
-			}
-		}
-	}
 }
 
 // Stat implements [connector.Store].
@@ -81,7 +64,7 @@ func (s *Store) Stat(ctx context.Context, path string) (connector.Entry, error) 
 	return s.entry(ctx, &File{Path: path, Info: &info})
 }
 
-// Open implements [connector.Store]. It takes a version of any kind.
+// Open implements [connector.Store]. It accepts every kind of version that this package gives out.
 func (s *Store) Open(ctx context.Context, path, version string) (connector.Object, error) {
 	object, err := s.Pin(ctx, path)
 	if version != "" && errors.Is(err, connector.ErrNotFound) {
@@ -128,7 +111,7 @@ func (d *Disk) open(path string) (vfs.Reader, vfs.Info, error) {
 	return file, info, nil
 }
 
-// classify gives its kind to an error from looking up path.
+// classify gives an error from looking up path its kind, such as [connector.ErrNotFound].
 func classify(path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return connector.Errorf(connector.ErrNotFound, "%s does not exist", path)
@@ -139,13 +122,17 @@ func classify(path string, err error) error {
 	return err
 }
 
-// A budget is how much of something is left.
+// A budget counts how much of a resource is left.
 type budget struct{ atomic.Int64 }
 
+// take reserves n units, or returns false if fewer are left.
 func (b *budget) take(n int64) bool {
 	if b.Add(-n) >= 0 {
 		return true
 	}
-	b.Add(n)
+	b.giveBack(n)
 	return false
 }
+
+// giveBack returns n units that were taken.
+func (b *budget) giveBack(n int64) { b.Add(n) }

@@ -18,25 +18,27 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// Walk is List without the cost of versions. A path that exists wins over its
-// reading as a glob. Links to folders are followed only where the glob spells
-// them out, so no walk goes round in circles.
+// Walk yields the files that match a glob, sorted by path. Unlike [Store.List], it computes no
+// versions. If a file has the glob as its literal name, only that file matches. A link to a
+// folder is followed only if the glob names it literally, so a walk never loops.
 func (s *Store) Walk(ctx context.Context, text string) iter.Seq2[*File, error] {
 	return func(yield func(*File, error) bool) {
-		if err := s.walkGlob(ctx, text, func(f *File) bool { return yield(f, nil) }); err != nil && !errors.Is(err, errEnough) {
+		err := s.walkGlob(ctx, text, func(f *File) bool { return yield(f, nil) })
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	}
 }
 
-var errEnough = errors.New("the caller has stopped")
+// errStopped unwinds a walk whose caller wants no more files.
+var errStopped = errors.New("the caller has stopped")
 
 func (s *Store) walkGlob(ctx context.Context, text string, yield func(*File) bool) error {
 	g, err := s.parseGlob(text)
 	if err != nil {
 		return err
 	}
-	entries, err := s.folder(g.base)
+	entries, err := s.listFolder(g.base)
 	if err != nil {
 		return err
 	}
@@ -51,24 +53,27 @@ func (s *Store) walkGlob(ctx context.Context, text string, yield func(*File) boo
 	return s.walk(ctx, g, entries, 0, yield)
 }
 
-// walk yields the matches among entries and below them, while other goroutines
-// list the folders that it will enter next.
+// walk yields the matches among entries and below them. Meanwhile, other goroutines list the
+// folders that it will enter next.
 func (s *Store) walk(ctx context.Context, g glob, entries []*File, depth int, yield func(*File) bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	var folders []*File
 	for _, e := range entries {
-		if e.Mode.IsDir() && g.enters(depth, path.Base(e.Path)) && (s.skip == nil || !s.skip(path.Base(e.Path))) {
+		if !e.Mode.IsDir() {
+			continue
+		}
+		if name := path.Base(e.Path); g.mayMatchIn(depth, name) && (s.skip == nil || !s.skip(name)) {
 			folders = append(folders, e)
 		}
 	}
 	var ahead *parallel.Stream[[]*File]
 	if len(folders) > 0 {
-		ahead = parallel.Start(ctx, 0, parallel.Each(folders, io.EOF, s.below), func([]*File) {})
+		ahead = parallel.Start(ctx, 0, parallel.Each(folders, io.EOF, s.listSubfolder), func([]*File) {})
 		defer ahead.Close()
 	}
-	skip := len(g.prefix())
+	prefixLength := len(g.prefix())
 	for _, e := range entries {
 		if len(folders) > 0 && e == folders[0] {
 			folders = folders[1:]
@@ -79,20 +84,20 @@ func (s *Store) walk(ctx context.Context, g glob, entries []*File, depth int, yi
 			if err != nil {
 				return err
 			}
-		} else if e.Mode.IsRegular() && g.matches(e.Path[skip:]) && !yield(e) {
-			return errEnough
+		} else if e.Mode.IsRegular() && g.matches(e.Path[prefixLength:]) && !yield(e) {
+			return errStopped
 		}
 	}
 	return nil
 }
 
-func (s *Store) below(folder *File) ([]*File, error) {
-	return s.folder(strings.TrimSuffix(folder.Path, "/"))
+func (s *Store) listSubfolder(folder *File) ([]*File, error) {
+	return s.listFolder(strings.TrimSuffix(folder.Path, "/"))
 }
 
-// folder returns the files and folders in a folder, as they were the first time.
-// The path of a folder ends in a slash, which sorts it where its files belong.
-func (s *Store) folder(name string) ([]*File, error) {
+// listFolder returns the files and folders in a folder, as they were when it was first listed.
+// The path of a folder ends in a slash, so that it sorts where its files belong.
+func (s *Store) listFolder(name string) ([]*File, error) {
 	read, _ := s.folders.LoadOrStore(name, sync.OnceValues(func() ([]*File, error) { return s.readFolder(name) }))
 	return read.(func() ([]*File, error))()
 }
@@ -100,33 +105,35 @@ func (s *Store) folder(name string) ([]*File, error) {
 func (s *Store) readFolder(name string) ([]*File, error) {
 	entries, err := s.fs.ReadDir(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil // It has gone since its parent was listed.
+		return nil, nil // It was removed since its parent was listed.
 	} else if err != nil {
 		return nil, classify(name, err)
 	}
 	prefix := prefixOf(name)
-	files, sorted := make([]File, len(entries)), make([]*File, 0, len(entries))
+	files := make([]File, len(entries)) // This is one allocation for all of them.
+	sorted := make([]*File, 0, len(entries))
 	for i := range entries {
 		e, f := &entries[i], &files[i]
 		f.Path, f.Info = prefix+e.Name, &e.Info
-		linked := e.Mode&fs.ModeSymlink != 0
+		isLink := e.Mode&fs.ModeSymlink != 0
 		switch {
 		case isPrivate(e.Name):
 			continue
 		case e.Mode.IsDir():
 			f.Path += "/"
 		case e.Mode.IsRegular():
-		case !linked || !s.followLink(f.Path, f.Info):
+		case !isLink || !s.followLink(f.Path, f.Info):
 			continue
 		}
-		f.linked = linked
+		f.isLink = isLink
 		sorted = append(sorted, f)
 	}
 	sortByPath(sorted)
 	return sorted, nil
 }
 
-// followLink describes the target of a link, if that is a file that may be read.
+// followLink sets info to describe the target of a link. It returns false unless that target is a
+// regular file inside the root.
 func (s *Store) followLink(path string, info *vfs.Info) bool {
 	resolved, err := s.resolve(path)
 	if err == nil {

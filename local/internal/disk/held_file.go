@@ -13,18 +13,18 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A heldFile reads through a descriptor, which outlives the file's name but not
-// a write in place.
+// A heldFile reads through an open descriptor. Its content survives a rename or a delete of the
+// file, but not a write in place.
 //
-// Only the change time shows a write whose modification time was put back, and
-// a rename or a delete moves it too. So a new change time is accepted only if
-// the file has left its name, and every span read so far still hashes the same.
+// If a writer puts the modification time back, only the change time (ctime) shows the write. But
+// a rename or a delete updates the change time too. So a new change time is accepted only if the
+// file is no longer at its path, and every span that was read so far still has the same hash.
 type heldFile struct {
 	disk *Disk
 	path string
 	file vfs.Reader
 
-	mu    sync.RWMutex // reads share it; accepting a new info excludes them
+	mu    sync.RWMutex // Reads hold it shared, and acceptMove holds it exclusively.
 	info  vfs.Info
 	spans sync.Map // from each span that has been read to its hash
 }
@@ -34,21 +34,21 @@ type span struct {
 	n   int
 }
 
-// newHeldFile reads both ends of the file, so that there is something to compare
-// even if it is rewritten and moved before the first read.
+// newHeldFile reads both ends of the file. That gives it hashes to compare, even if the file is
+// rewritten and moved before the first real read.
 func newHeldFile(d *Disk, path string, file vfs.Reader, info vfs.Info) (*heldFile, error) {
 	f := &heldFile{disk: d, path: path, file: file, info: info}
-	end := pool.Get(int(min(info.Size, 4<<10)))
-	defer pool.Put(end)
-	_, _, err := f.read(end, 0)
+	buf := pool.Get(int(min(info.Size, 4<<10)))
+	defer pool.Put(buf)
+	_, _, err := f.read(buf, 0)
 	if err == nil {
-		_, _, err = f.read(end, info.Size-int64(len(end)))
+		_, _, err = f.read(buf, info.Size-int64(len(buf)))
 	}
 	return f, err
 }
 
 func (f *heldFile) ReadAt(p []byte, off int64) (int, error) {
-	for range attempts {
+	for range maxAttempts {
 		n, info, err := f.read(p, off)
 		if !errors.Is(err, connector.ErrChanged) {
 			return n, err
@@ -57,10 +57,11 @@ func (f *heldFile) ReadAt(p []byte, off int64) (int, error) {
 			return 0, err
 		}
 	}
-	return 0, changed(f.path)
+	return 0, changedError(f.path)
 }
 
-// read also returns the state that it expected of the file.
+// read reads once, and records the hash of what it read. It also returns the state that it
+// expected the file to have.
 func (f *heldFile) read(p []byte, off int64) (int, vfs.Info, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
@@ -71,26 +72,26 @@ func (f *heldFile) read(p []byte, off int64) (int, vfs.Info, error) {
 	return n, f.info, err
 }
 
-// acceptMove takes the file's present state in place of stale, or fails if the
-// difference could be a write.
+// acceptMove records the file's current state in place of stale, if the file was only renamed or
+// deleted. It fails with [connector.ErrChanged] if the difference could be due to a write.
 func (f *heldFile) acceptMove(stale vfs.Info) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.info != stale {
-		return nil // Another read has done it.
+		return nil // Another read has already accepted the move.
 	}
 	now, err := f.file.Stat()
 	if err != nil {
 		return err
 	}
 	if now.Size != stale.Size || now.Modified != stale.Modified {
-		return changed(f.path)
+		return changedError(f.path)
 	}
-	if err := settle(context.Background(), now); err != nil { // This also lets a rename finish.
+	if err := waitUntilStable(context.Background(), now); err != nil { // The wait also lets a rename finish.
 		return err
 	}
-	if named, err := f.disk.fs.Stat(f.path); err == nil && named.Device == now.Device && named.Inode == now.Inode {
-		return changed(f.path)
+	if atPath, err := f.disk.fs.Stat(f.path); err == nil && atPath.Device == now.Device && atPath.Inode == now.Inode {
+		return changedError(f.path) // It has not moved, so something else updated its change time.
 	}
 	for at, hash := range f.spans.Range {
 		if err := f.verify(at.(span), hash.(uint64)); err != nil {
@@ -109,7 +110,7 @@ func (f *heldFile) verify(at span, hash uint64) error {
 		return err
 	}
 	if xxh3.Hash(buf[:n]) != hash {
-		return changed(f.path)
+		return changedError(f.path)
 	}
 	return nil
 }

@@ -9,21 +9,21 @@ import (
 	"strings"
 )
 
-// A Excluded is something under the path of a [FileSet] that is not one of its files.
+// An Excluded is an entry under the path of a [FileSet] that is not one of its files.
 type Excluded struct {
 	Path string
 
-	// Mode is that of the entry itself, even if it is a link. It is a folder's only if
-	// the folder cannot be listed.
+	// Mode describes the entry itself, even if it is a link. A folder is reported only if it
+	// cannot be listed.
 	Mode fs.FileMode
 
-	// Matched is false for what only lies in a folder that the glob matches.
+	// Matched is false if the glob does not match the entry, but only a folder above it.
 	Matched bool
 }
 
-// ListExcluded returns, sorted by path, all that a set's pattern matches or that lies in
-// a folder which it matches, except the set's files. Unlike a walk, it enters hidden
-// folders, and reports the links and special files that it cannot read.
+// ListExcluded returns everything that the glob text matches, or that is in a folder which it
+// matches, apart from the files of set. The result is sorted by path. Unlike [Store.Walk], it
+// enters hidden folders, and reports links and special files that cannot be read.
 func (d *Disk) ListExcluded(ctx context.Context, text string, set *FileSet) ([]Excluded, error) {
 	g, err := d.NewStore().parseGlob(text)
 	if err != nil {
@@ -45,8 +45,8 @@ type excludedLister struct {
 	found   []Excluded
 }
 
-// list goes through a folder at some depth below the base of the glob. The flag
-// inMatch says that the glob matches this folder or one above it.
+// list searches a folder at some depth below the base of the glob. inMatch says that the
+// glob matches this folder, or one above it.
 func (l *excludedLister) list(ctx context.Context, folder string, depth int, inMatch bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -67,22 +67,22 @@ func (l *excludedLister) list(ctx context.Context, folder string, depth int, inM
 			continue
 		}
 		matched := l.glob.matches(strings.TrimPrefix(name, l.glob.prefix()))
-		entered := l.glob.enters(depth, e.Name)
+		mayHoldMatch := l.glob.mayMatchIn(depth, e.Name)
 		switch {
 		case e.Mode.IsDir():
-			if inMatch || matched || entered {
+			if inMatch || matched || mayHoldMatch {
 				if err := l.list(ctx, name, depth+1, inMatch || matched); err != nil {
 					return err
 				}
 			}
-		case inMatch || matched || entered && l.isLinkToFolder(name, e.Mode):
+		case inMatch || matched || mayHoldMatch && l.isLinkToFolder(name, e.Mode):
 			l.found = append(l.found, Excluded{Path: name, Mode: e.Mode, Matched: matched})
 		}
 	}
 	return nil
 }
 
-// isLinkToFolder is also true for a link that cannot be followed, which may be one.
+// isLinkToFolder is also true for a link that cannot be followed, since that may lead to a folder.
 func (l *excludedLister) isLinkToFolder(name string, mode fs.FileMode) bool {
 	if mode&fs.ModeSymlink == 0 {
 		return false

@@ -14,7 +14,7 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// Rows returns the rows that a table now has, as [connector.Rows] maps them.
+// Rows returns the current rows of a table, converted as [connector.Rows] does.
 func Rows[T any](f *Fixture, table string) (rows []T) {
 	f.t.Helper()
 	run := f.begin()
@@ -28,19 +28,19 @@ func Rows[T any](f *Fixture, table string) (rows []T) {
 	return rows
 }
 
-// WantRows fails the test, and lets it go on, unless a table has these rows in
-// this order. Columns that T has no field for are left aside. Values are compared
-// as a table holds them: times by their instant, and decimals by their number.
+// WantRows marks the test as failed, without stopping it, unless a table has exactly these rows in
+// this order. It ignores columns for which T has no field. It compares values as a table holds
+// them, so times are equal if they are the same instant, and decimals if they are the same number.
 func WantRows[T any](f *Fixture, table string, want []T) {
 	f.t.Helper()
 	got := Rows[T](f, table)
-	if d := diff(f.spell(connector.FromSlice(want)), f.spell(connector.FromSlice(got))); d != "" {
+	if d := diff(f.jsonLines(connector.FromSlice(want)), f.jsonLines(connector.FromSlice(got))); d != "" {
 		f.t.Errorf("table %s (-want +got):\n%s", table, d)
 	}
 }
 
-// spell returns each row as a JSON object.
-func (f *Fixture) spell(rows array.RecordReader) (lines []string) {
+// jsonLines returns each row as a JSON object.
+func (f *Fixture) jsonLines(rows array.RecordReader) (lines []string) {
 	f.t.Helper()
 	defer rows.Release()
 	for rows.Next() {
@@ -55,7 +55,7 @@ func (f *Fixture) spell(rows array.RecordReader) (lines []string) {
 	return lines
 }
 
-// Files returns the files that now match glob. The empty glob matches all.
+// Files returns the current files that match glob. The empty glob matches all of them.
 func (f *Fixture) Files(glob string) Files {
 	f.t.Helper()
 	run, files := f.begin(), Files{}
@@ -72,8 +72,8 @@ func (f *Fixture) Files(glob string) Files {
 	return files
 }
 
-// WantFiles fails the test, and lets it go on, unless the files that match glob
-// are exactly these.
+// WantFiles marks the test as failed, without stopping it, unless the files that match glob are
+// exactly these.
 func (f *Fixture) WantFiles(glob string, want Files) {
 	f.t.Helper()
 	got, all := f.Files(glob), Files{}
@@ -96,7 +96,7 @@ func (f *Fixture) WantFiles(glob string, want Files) {
 	}
 }
 
-// quoteLines lets line ends and other unseen characters show.
+// quoteLines quotes each line, so that line endings and other invisible characters show.
 func quoteLines(content string) (lines []string) {
 	for line := range strings.Lines(content) {
 		lines = append(lines, strconv.Quote(line))

@@ -1,0 +1,174 @@
+package disk
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/berthdata/berth/internal/text/globs"
+)
+
+// A FileSet is the files of a folder or a glob, as they were at one moment.
+type FileSet struct {
+	Folder  string    // the deepest folder that holds every possible match; "." for the root
+	Pattern string    // relative to Folder; "**" if the set is the whole folder
+	Files   []*Member // sorted by path
+}
+
+// Prefix returns what every path in the set starts with.
+func (s *FileSet) Prefix() string { return prefixOf(s.Folder) }
+
+// IsWholeFolder reports whether the set stands for everything below Folder.
+func (s *FileSet) IsWholeFolder() bool { return s.Pattern == "**" }
+
+// Find returns the file at path, or nil if the set has none.
+func (s *FileSet) Find(path string) *Member {
+	i, found := slices.BinarySearchFunc(s.Files, path, func(m *Member, path string) int { return strings.Compare(m.Path, path) })
+	if !found {
+		return nil
+	}
+	return s.Files[i]
+}
+
+// Matches reports whether a path is under the set's folder, and matches its pattern.
+func (s *FileSet) Matches(path string) bool {
+	rest, ok := strings.CutPrefix(path, s.Prefix())
+	return ok && glob{pattern: s.Pattern}.matches(rest)
+}
+
+// IsFolderOrGlob reports whether text stands for a [FileSet], and not for one file.
+func (d *Disk) IsFolderOrGlob(ctx context.Context, text string) bool {
+	name, err := Clean(text)
+	if err != nil {
+		return false
+	}
+	lookup := func() (globs.Kind, error) {
+		switch info, err := d.fs.Stat(name); {
+		case err != nil:
+			return globs.Missing, nil // Any other problem is reported when the path is read.
+		case info.Mode.IsDir():
+			return globs.Directory, nil
+		}
+		return globs.File, nil
+	}
+	matches := func() bool {
+		for _, err := range d.NewStore().Walk(ctx, name) {
+			return err == nil
+		}
+		return false
+	}
+	kind, _ := globs.Classify(text, globs.Probe{Lookup: lookup, Matches: matches})
+	return kind == globs.Directory || kind == globs.Glob
+}
+
+// BaseFolder returns the Folder of the [FileSet] that text stands for.
+func (d *Disk) BaseFolder(text string) (string, error) {
+	g, err := d.NewStore().parseFileSet(text)
+	return g.base, err
+}
+
+// parseFileSet is [Store.parseGlob], except that the base also takes in folders that do not exist yet.
+func (s *Store) parseFileSet(text string) (glob, error) {
+	g, err := s.parseGlob(text)
+	for err == nil && g.pattern != "**" {
+		first, rest, more := strings.Cut(g.pattern, "/")
+		if globs.HasSyntax(first) {
+			break
+		}
+		g.base, g.pattern = path.Join(g.base, first), rest
+		if !more {
+			g.pattern = "**"
+		}
+	}
+	return g, err
+}
+
+// ListFileSet lists the current files of a folder or a glob. It does not enter the folders for
+// whose names skip is true.
+//
+// overlay holds the changes that the journal has committed but not yet renamed into place. It
+// maps the path of a file, with its links followed, to the path of its new content, or to "" if
+// the file is removed. It may be nil.
+func (d *Disk) ListFileSet(ctx context.Context, text string, overlay map[string]string, skip func(folder string) bool) (*FileSet, error) {
+	s := d.NewStore()
+	s.skip = skip
+	g, err := s.parseFileSet(text)
+	if err != nil {
+		return nil, err
+	}
+	set := &FileSet{Folder: g.base, Pattern: g.pattern}
+	resolvedFolder, err := d.resolve(g.base)
+	if err != nil {
+		return nil, err
+	}
+	prefix, resolvedPrefix := set.Prefix(), prefixOf(resolvedFolder)
+	for f, err := range s.Walk(ctx, text) {
+		if err != nil {
+			return nil, err
+		}
+		resolved := f.Path
+		if f.isLink {
+			if resolved, err = d.resolve(f.Path); err != nil {
+				return nil, err
+			}
+		} else if prefix != resolvedPrefix {
+			resolved = resolvedPrefix + f.Path[len(prefix):]
+		}
+		if _, inOverlay := overlay[resolved]; !inOverlay && strings.HasPrefix(f.Path, prefix) {
+			set.Files = append(set.Files, &Member{Path: f.Path, Resolved: resolved, Info: *f.Info, fs: d.fs, contentPath: resolved})
+		}
+	}
+	if len(overlay) > 0 {
+		if err := d.addOverlay(set, resolvedPrefix, overlay, skip); err != nil {
+			return nil, err
+		}
+	}
+	return set, nil
+}
+
+// addOverlay adds the files of overlay that belong in set. resolvedPrefix is the set's prefix with its links followed.
+func (d *Disk) addOverlay(set *FileSet, resolvedPrefix string, overlay map[string]string, skip func(folder string) bool) error {
+	for resolved, contentPath := range overlay {
+		relative, inFolder := strings.CutPrefix(resolved, resolvedPrefix)
+		if !inFolder || contentPath == "" || !doublestar.MatchUnvalidated(set.Pattern, relative) {
+			continue
+		}
+		parts := strings.Split(relative, "/")
+		if slices.ContainsFunc(parts[:len(parts)-1], skip) {
+			continue
+		}
+		name := set.Prefix() + relative
+		info, err := d.fs.Lstat(contentPath)
+		if errors.Is(err, fs.ErrNotExist) {
+			return changedError(name)
+		} else if err != nil {
+			return classify(name, err)
+		}
+		set.Files = append(set.Files, &Member{Path: name, Resolved: resolved, Info: info, fs: d.fs, contentPath: contentPath})
+	}
+	slices.SortFunc(set.Files, func(a, b *Member) int { return strings.Compare(a.Path, b.Path) })
+	return nil
+}
+
+// Version returns a string that changes whenever a file of the set is added, removed or changed.
+func (s *FileSet) Version() string {
+	sum := sha256.New()
+	var entry []byte
+	for _, m := range s.Files {
+		entry = append(entry[:0], m.Path[len(s.Prefix()):]...)
+		entry = append(entry, 0)
+		for _, word := range [...]int64{m.Info.Size, m.Info.Modified, m.Info.Changed, int64(m.Info.Inode)} {
+			entry = binary.LittleEndian.AppendUint64(entry, uint64(word))
+		}
+		sum.Write(entry)
+	}
+	return "files:" + hex.EncodeToString(sum.Sum(nil)[:16])
+}
