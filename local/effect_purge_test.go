@@ -40,17 +40,17 @@ func TestAPurgeEmptiesThePlansThatItOutdates(t *testing.T) {
 	for _, path := range []string{"d/t.csv", "d", "d/*.csv"} {
 		for _, deletedBefore := range []bool{false, true} {
 			f := secretFixture(t, path)
-			preview := func(items ...effects.Effect) *effects.Plan { return surely(f.Preview(t.Context(), items...)) }
+			preview := func(items ...effects.Effect) *effects.Plan { return must(f.Preview(t.Context(), items...)) }
 			failed := preview(effects.DeleteRows{Table: "t", Keys: idRows(2)})
-			surely(f.Apply(t.Context(), preview(effects.DeleteRows{Table: "t", Keys: idRows(3)})))
+			must(f.Apply(t.Context(), preview(effects.DeleteRows{Table: "t", Keys: idRows(3)})))
 			if _, err := f.Apply(t.Context(), failed); err == nil {
 				t.Fatal("a stale plan was applied")
 			}
 			waiting := preview(effects.DeleteRows{Table: "t", Keys: idRows(2)}, effects.WriteFile{Path: "other", Content: strings.NewReader("other")})
 			if deletedBefore {
-				surely(f.Apply(t.Context(), preview(effects.DeleteRows{Table: "t", Where: purgeSecret.Where})))
+				must(f.Apply(t.Context(), preview(effects.DeleteRows{Table: "t", Where: purgeSecret.Where})))
 			}
-			surely(f.Apply(t.Context(), preview(purgeSecret)))
+			must(f.Apply(t.Context(), preview(purgeSecret)))
 			wantSecretIn(t, f, 0)
 			outcomes, _ := f.Apply(t.Context(), waiting)
 			if len(outcomes) != 2 || outcomes[0].Status != effects.Failed || !outcomes[0].Conflict || outcomes[1].Status != effects.Applied {
@@ -63,9 +63,9 @@ func TestAPurgeEmptiesThePlansThatItOutdates(t *testing.T) {
 func TestAPurgeOfNothingSparesAPlanThatCanBeApplied(t *testing.T) {
 	for _, path := range []string{"d/t.csv", "d"} {
 		f := secretFixture(t, path)
-		waiting := surely(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(1)}))
-		surely(f.Apply(t.Context(), surely(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(9), Purge: true}))))
-		surely(f.Apply(t.Context(), waiting))
+		waiting := must(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(1)}))
+		must(f.Apply(t.Context(), must(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(9), Purge: true}))))
+		must(f.Apply(t.Context(), waiting))
 		f.WantFiles("d/*", localtest.Files{"d/t.csv": "id,name\n2,b\n3,c\n"})
 	}
 }
@@ -74,15 +74,15 @@ func TestAPurgeSparesWhatAnUnknownItemDisplaced(t *testing.T) {
 	f := secretFixture(t, "d/t.csv")
 	crashIn(t, f, localtest.AfterRename, effects.DeleteRows{Table: "t", Keys: idRows(2)})
 	f.Write(localtest.Files{"d/t.csv": "id,name\n1,Secret\n"})
-	plan := surely(f.Preview(t.Context(), purgeSecret))
+	plan := must(f.Preview(t.Context(), purgeSecret))
 	outcomes, _ := f.Apply(t.Context(), plan)
 	wantSecretIn(t, f, 2)
 	if len(outcomes) != 1 || outcomes[0].Status != effects.Failed {
 		t.Fatalf("beside an unknown item the purge gives %q", outcomes)
 	}
-	cut := surely(f.Reconcile(t.Context()))[0]
-	surely(f.Resolve(t.Context(), cut.Plan, cut.Item, effects.Applied))
-	surely(f.Apply(t.Context(), plan))
+	cut := must(f.Reconcile(t.Context()))[0]
+	must(f.Resolve(t.Context(), cut.Plan, cut.Item, effects.Applied))
+	must(f.Apply(t.Context(), plan))
 	wantSecretIn(t, f, 1)
 }
 
@@ -90,15 +90,15 @@ func TestAPurgeIsFinishedAfterACrash(t *testing.T) {
 	var plan *effects.Plan
 	localtest.EachCrash(t, func(t *testing.T) *localtest.Fixture {
 		f := secretFixture(t, "d/t.csv")
-		surely(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(2)}))
-		plan = surely(f.Preview(t.Context(), purgeSecret))
+		must(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(2)}))
+		plan = must(f.Preview(t.Context(), purgeSecret))
 		return f
 	}, func(conn *local.Conn) error {
 		_, err := conn.Apply(t.Context(), plan)
 		return err
 	}, func(t *testing.T, f *localtest.Fixture) {
-		if outcomes := surely(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status != effects.Applied {
-			surely(f.Apply(t.Context(), plan))
+		if outcomes := must(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status != effects.Applied {
+			must(f.Apply(t.Context(), plan))
 		}
 		wantSecretIn(t, f, 0)
 	})
@@ -108,16 +108,16 @@ func TestADeleteOfNothingIsNeverUnknownAfterACrash(t *testing.T) {
 	var plan *effects.Plan
 	localtest.EachCrash(t, func(t *testing.T) *localtest.Fixture {
 		f := secretFixture(t, "d/t.csv")
-		plan = surely(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(9), Purge: true}))
+		plan = must(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Keys: idRows(9), Purge: true}))
 		return f
 	}, func(conn *local.Conn) error {
 		_, err := conn.Apply(t.Context(), plan)
 		return err
 	}, func(t *testing.T, f *localtest.Fixture) {
-		if outcomes := surely(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status == effects.Unknown {
+		if outcomes := must(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status == effects.Unknown {
 			t.Errorf("got %q", outcomes)
 		}
-		surely(f.Apply(t.Context(), plan))
+		must(f.Apply(t.Context(), plan))
 		f.WantFiles("d/*", localtest.Files{"d/t.csv": withSecret})
 	})
 }

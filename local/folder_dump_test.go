@@ -17,9 +17,9 @@ func TestATextDumpAmongManyFilesGetsItsNote(t *testing.T) {
 	}
 	files["in/41.tsv"] = "id\tname\n1\t\\N\n"
 	f := localtest.New(t, local.Config{}, files)
-	run := surely(f.Begin(t.Context(), connector.RunOptions{}))
+	run := must(f.Begin(t.Context(), connector.RunOptions{}))
 	defer run.Close()
-	rows := surely(run.Read(t.Context(), connector.Scan{Path: "in"}))
+	rows := must(run.Read(t.Context(), connector.Scan{Path: "in"}))
 	defer rows.Release()
 	for rows.Next() {
 		continue

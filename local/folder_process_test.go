@@ -23,7 +23,7 @@ func TestReadersSeeOneStateOfAFolderThatAnotherProcessStores(t *testing.T) {
 		f.storeRows("t", connector.FromSlice(rows))
 	}
 	if os.Getenv(proofRole) != "" {
-		writer := fixture{surely(local.Open(local.Config{Root: ".", Tables: map[string]local.Table{"t": {Path: "d"}}})), t}
+		writer := fixture{must(local.Open(local.Config{Root: ".", Tables: map[string]local.Table{"t": {Path: "d"}}})), t}
 		defer writer.Close()
 		for n := range int64(stores) {
 			store(writer, n+1)

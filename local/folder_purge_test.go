@@ -19,7 +19,7 @@ const secretCSV = "id,email\n1," + secretEmail + "\n2,bo@example.com\n"
 
 // deleteWhere puts the secret in place of each ? in the filter.
 func deleteWhere(filter string, purge bool) effects.DeleteRows {
-	return effects.DeleteRows{Table: "t", Where: surely(connector.ParseFilter(strings.ReplaceAll(filter, "?", "'"+secretEmail+"'"))), Purge: purge}
+	return effects.DeleteRows{Table: "t", Where: must(connector.ParseFilter(strings.ReplaceAll(filter, "?", "'"+secretEmail+"'"))), Purge: purge}
 }
 
 // wantSkips checks the SKIPS lines of a plan. Each must begin with the text that is given for it.
@@ -64,8 +64,8 @@ func TestPurgeRefusesAMemberWithoutTheColumn(t *testing.T) {
 	f := folderFixture(t, unionByName, tree{"d/a.csv": secretCSV, "d/b.jsonl": `{"id":1,"contact":"` + secretEmail + `"}`})
 	f.wantRefusal(deleteWhere("email = ?", true), connector.ErrInvalid, "AND _file <> 'd/b.jsonl'")
 	f.wantRefusal(deleteWhere("email = ? AND id = 1", true), connector.ErrInvalid, `d/b.jsonl has no column "email"`)
-	wantSkips(t, surely(f.Preview(t.Context(), deleteWhere("email = ?", false))), `d/b.jsonl: it has no column "email"`)
-	wantSkips(t, surely(f.Preview(t.Context(), deleteWhere("email = ? OR contact = ?", true))), "d/a.csv: it has no", "d/b.jsonl: it has no")
+	wantSkips(t, must(f.Preview(t.Context(), deleteWhere("email = ?", false))), `d/b.jsonl: it has no column "email"`)
+	wantSkips(t, must(f.Preview(t.Context(), deleteWhere("email = ? OR contact = ?", true))), "d/a.csv: it has no", "d/b.jsonl: it has no")
 	f.carryOut(deleteWhere("email = ? AND _file <> 'd/b.jsonl'", true))
 	wantSecretHolders(t, f.Root(), "d/b.jsonl")
 }
@@ -132,18 +132,18 @@ func TestDeleteListsTitlesAndFooters(t *testing.T) {
 
 func TestDeleteListsSheetsThatAreNotRead(t *testing.T) {
 	table := local.Table{Options: formats.Options{Sheet: "People"}}
-	f := folderFixture(t, table, tree{"d/b.xlsx": string(surely(os.ReadFile("testdata/two_sheets.xlsx")))})
+	f := folderFixture(t, table, tree{"d/b.xlsx": string(must(os.ReadFile("testdata/two_sheets.xlsx")))})
 	wantSkips(t, f.carryOut(deleteWhere("email = ?", true)), `d/b.xlsx: not searched: the sheet "Archive"`)
 }
 
 // Polars wrote the file. Its column of addresses is an enum of the secret and one other.
 func TestPurgeListsTheMembersOfAnEnum(t *testing.T) {
-	f := folderFixture(t, local.Table{}, tree{"d/a.parquet": string(surely(os.ReadFile("testdata/enum.parquet")))})
+	f := folderFixture(t, local.Table{}, tree{"d/a.parquet": string(must(os.ReadFile("testdata/enum.parquet")))})
 	wantSkips(t, f.carryOut(deleteWhere("email = ?", true)), "d/a.parquet: not searched: the members of a Polars enum")
 }
 
 func TestFolderPurgeDropsUnusedDictionaryEntries(t *testing.T) {
-	categories := string(surely(os.ReadFile("testdata/categories.parquet")))
+	categories := string(must(os.ReadFile("testdata/categories.parquet")))
 	f := folderFixture(t, local.Table{}, tree{"d/y=1/a.csv": secretCSV, "d/y=2/b.parquet": categories})
 	f.carryOut(deleteWhere("email = ? AND y = 1", true))
 	wantSecretHolders(t, f.Root())

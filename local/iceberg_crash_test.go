@@ -127,7 +127,7 @@ func (p *commitProof) perform(sim *vfstest.Sim, h *commitHost) (err error) {
 	return err
 }
 
-// view spells the checkpoint, and the rows of every snapshot of both tables.
+// view describes the checkpoint, and the rows of every snapshot of both tables.
 func (p *commitProof) view(sim *vfstest.Sim) (text string) {
 	conn := p.open(sim)
 	for _, name := range []string{"t", "made"} {
@@ -239,7 +239,7 @@ func TestIcebergSurvivesFaults(t *testing.T) {
 	})
 }
 
-// With its commit file gone, an item is settled by the summary of its snapshot.
+// With its commit file gone, an item is recovered from the summary of its snapshot.
 func TestIcebergIsReconciledFromTheSummary(t *testing.T) {
 	eachCommitProof(t, func(p *commitProof) {
 		sim, h := p.start.Kill(), new(commitHost)

@@ -60,7 +60,7 @@ func (l lake) writeInTable(name string, content []byte) {
 
 // newestMetadata returns the path of the table's current metadata file.
 func (l lake) newestMetadata() string {
-	return l.inTable("metadata/v" + string(surely(os.ReadFile(l.inTable("metadata/version-hint.text")))) + ".metadata.json")
+	return l.inTable("metadata/v" + string(must(os.ReadFile(l.inTable("metadata/version-hint.text")))) + ".metadata.json")
 }
 
 // setMetadataEntry sets one entry of an object in the current metadata, as another engine would.
@@ -68,11 +68,11 @@ func (l lake) setMetadataEntry(object, key, value string) {
 	l.t.Helper()
 	var document map[string]json.RawMessage
 	var entries map[string]json.RawMessage
-	l.must(json.Unmarshal(surely(os.ReadFile(l.newestMetadata())), &document))
+	l.must(json.Unmarshal(must(os.ReadFile(l.newestMetadata())), &document))
 	l.must(json.Unmarshal(document[object], &entries))
 	entries[key] = json.RawMessage(value)
-	document[object] = surely(json.Marshal(entries))
-	l.must(os.WriteFile(l.newestMetadata(), surely(json.Marshal(document)), 0o600))
+	document[object] = must(json.Marshal(entries))
+	l.must(os.WriteFile(l.newestMetadata(), must(json.Marshal(document)), 0o600))
 }
 
 func (l lake) addRef(name, kind string, snapshot int64) {
@@ -86,7 +86,7 @@ func (l lake) wantSubscribers(want ...string) {
 
 func wantSecretHolders(t *testing.T, root string, want ...string) {
 	t.Helper()
-	if got := surely(erasuretest.Holders(root, "zz-secret")); !slices.Equal(got, want) {
+	if got := must(erasuretest.Holders(root, "zz-secret")); !slices.Equal(got, want) {
 		t.Errorf("the value is in %q; want %q", got, want)
 	}
 }
@@ -111,13 +111,13 @@ func visiblePaths(root string) (paths []string, _ error) {
 // applyListed carries out an effect, and checks that its plan says REMOVES of exactly what vanishes.
 func applyListed(t *testing.T, conn *local.Conn, effect effects.Effect) (plan *effects.Plan, removed []string) {
 	t.Helper()
-	before := surely(visiblePaths(conn.Root()))
+	before := must(visiblePaths(conn.Root()))
 	plan, err := conn.Preview(t.Context(), effect)
 	if err != nil {
 		t.Fatal(err)
 	}
-	surely(conn.Apply(t.Context(), plan))
-	after := surely(visiblePaths(conn.Root()))
+	must(conn.Apply(t.Context(), plan))
+	after := must(visiblePaths(conn.Root()))
 	removed = slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) })
 	var listed []string
 	for line := range strings.Lines(plan.String()) {
@@ -155,7 +155,7 @@ func TestIcebergPurgeLeavesNoTrace(t *testing.T) {
 		for _, partition := range [][]string{nil, {"email"}} {
 			t.Run(fmt.Sprint(name, partition), func(t *testing.T) {
 				l := subscriberLake(t, partition...)
-				if holders := surely(erasuretest.Holders(l.Root(), secretEmail)); len(holders) < 2 {
+				if holders := must(erasuretest.Holders(l.Root(), secretEmail)); len(holders) < 2 {
 					t.Fatalf("before the purge the search finds only %q", holders)
 				}
 				history(l)
@@ -166,7 +166,7 @@ func TestIcebergPurgeLeavesNoTrace(t *testing.T) {
 						t.Errorf("the plan does not end snapshot %d:\n%s", s.ID, plan)
 					}
 				}
-				if saved := string(surely(json.Marshal(plan))); strings.Contains(saved, "secret") || len(l.snapshots()) != 1 {
+				if saved := string(must(json.Marshal(plan))); strings.Contains(saved, "secret") || len(l.snapshots()) != 1 {
 					t.Errorf("%d snapshots are left, after the plan %s", len(l.snapshots()), saved)
 				}
 				wantSecretHolders(t, l.Root())
@@ -245,8 +245,8 @@ func TestIcebergPurgeIsRefusedByTheManifestOfATag(t *testing.T) {
 func TestIcebergPurgeRemovesOrphansAndTheirFolders(t *testing.T) {
 	l := subscriberLake(t)
 	var secretFile, cleanFile []byte
-	for _, name := range surely(filepath.Glob(l.inTable("data/*"))) {
-		if content := surely(os.ReadFile(name)); erasuretest.Holds(content, secretEmail) {
+	for _, name := range must(filepath.Glob(l.inTable("data/*"))) {
+		if content := must(os.ReadFile(name)); erasuretest.Holds(content, secretEmail) {
 			secretFile = content
 		} else {
 			cleanFile = content
@@ -278,7 +278,7 @@ func TestIcebergPurgeRemovesOrphansAndTheirFolders(t *testing.T) {
 	if slices.Contains(removed, "warehouse/events/data/in-flight.parquet") {
 		t.Error("an orphan without the row was removed")
 	}
-	if outcomes := surely(l.Apply(t.Context(), plan)); outcomes[0].Status != effects.Applied || len(surely(l.Log(t.Context()))) != 4 {
+	if outcomes := must(l.Apply(t.Context(), plan)); outcomes[0].Status != effects.Applied || len(must(l.Log(t.Context()))) != 4 {
 		t.Errorf("with its record redacted, the plan gives %v", outcomes)
 	}
 	l.wantSubscribers(otherSubscribers...)
@@ -287,7 +287,7 @@ func TestIcebergPurgeRemovesOrphansAndTheirFolders(t *testing.T) {
 func TestIcebergPurgeDropsUnusedDictionaryEntries(t *testing.T) {
 	l := newLake(t, t.TempDir())
 	l.do(storeSubscribers(subscriber{2, "bo@example.com"}, subscriber{3, "bo@example.com"}, subscriber{4, "bo@example.com"}))
-	l.must(os.WriteFile(surely(filepath.Glob(l.inTable("data/*")))[0], surely(os.ReadFile("testdata/categories.parquet")), 0o600))
+	l.must(os.WriteFile(must(filepath.Glob(l.inTable("data/*")))[0], must(os.ReadFile("testdata/categories.parquet")), 0o600))
 	applyListed(t, l.Conn, purgeSubscriber)
 	wantSecretHolders(t, l.Root())
 	l.wantSubscribers(`2 | "bo@example.com"`, `3 | NULL`, `4 | "bo@example.com"`)
@@ -295,7 +295,7 @@ func TestIcebergPurgeDropsUnusedDictionaryEntries(t *testing.T) {
 
 func TestIcebergPurgeRefusesWhatItCannotRemove(t *testing.T) {
 	l := subscriberLake(t)
-	for _, name := range surely(filepath.Glob(l.inTable("data/*"))) {
+	for _, name := range must(filepath.Glob(l.inTable("data/*"))) {
 		l.must(os.Rename(name, filepath.Join(l.Root(), filepath.Base(name))))
 		l.must(os.Symlink("../../../"+filepath.Base(name), name))
 	}
@@ -314,17 +314,17 @@ func TestPyicebergReadsAPurgedTable(t *testing.T) {
 	l := newLake(t, t.TempDir())
 	pyiceberg(t, l.Root(), "write", l.Root())
 	l.must(l.Declare("t", local.Table{Path: "v2"}))
-	for _, file := range surely(filepath.Glob(l.Root() + "/v2/metadata/*.json")) { // The folder becomes its own catalog.
+	for _, file := range must(filepath.Glob(l.Root() + "/v2/metadata/*.json")) { // The folder becomes its own catalog.
 		l.must(os.Rename(file, l.Root()+"/v2/metadata/v1.metadata.json"))
 	}
 	l.must(os.RemoveAll(l.Root() + "/v1"))
-	if len(surely(erasuretest.Holders(l.Root(), "zoë 1"))) == 0 {
+	if len(must(erasuretest.Holders(l.Root(), "zoë 1"))) == 0 {
 		t.Fatal("the table lacks the value")
 	}
 	want := l.cells(local.Table{Path: "v2"}, "c <> 'zoë 1' OR c IS NULL")
 	applyListed(t, l.Conn, effects.DeleteRows{Table: "t", Where: connector.Eq("c", "zoë 1"), Purge: true})
 	for _, spelling := range []string{"zoë 1", "zo%C3%AB+1"} {
-		if holders := surely(erasuretest.Holders(l.Root(), spelling)); holders != nil {
+		if holders := must(erasuretest.Holders(l.Root(), spelling)); holders != nil {
 			t.Errorf("the value is in %q", holders)
 		}
 	}
@@ -377,15 +377,15 @@ func TestIcebergPurgeIsFinishedAfterACrash(t *testing.T) {
 		orphan := localtest.Files{"warehouse/events/data/email=" + secretEmail + "/lost.avro": "rows"}
 		f := localtest.New(t, lakeConfig(""), orphan)
 		localtest.Store(f, "events", []subscriber{{1, secretEmail}, {2, "bo@example.com"}})
-		surely(f.Preview(t.Context(), storeSubscribers(subscriber{9, secretEmail})))
-		plan = surely(f.Preview(t.Context(), purgeSubscriber))
+		must(f.Preview(t.Context(), storeSubscribers(subscriber{9, secretEmail})))
+		plan = must(f.Preview(t.Context(), purgeSubscriber))
 		return f
 	}, func(conn *local.Conn) error {
 		_, err := conn.Apply(t.Context(), plan)
 		return err
 	}, func(t *testing.T, f *localtest.Fixture) {
-		if outcomes := surely(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status != effects.Applied {
-			surely(f.Apply(t.Context(), plan))
+		if outcomes := must(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status != effects.Applied {
+			must(f.Apply(t.Context(), plan))
 		}
 		wantSecretHolders(t, f.Root())
 		localtest.WantRows(f, "events", []subscriber{{2, "bo@example.com"}})

@@ -16,15 +16,15 @@ import (
 	"github.com/berthdata/berth/internal/vfs/vfstest"
 )
 
-// A rival is what a writer that ignores the locks does to the table "t".
-type rival struct {
+// A rogueWrite is what a writer that ignores the locks does to the table "t".
+type rogueWrite struct {
 	name  string
 	files vfstest.Tree // as it leaves them
 	// Only a look at the table shows it, since it leaves the next metadata file's name free.
 	unseenByRename bool
 }
 
-func rivalStore(id int64) effects.Effect {
+func rogueStore(id int64) effects.Effect {
 	return effects.StoreRows{Table: "t", Rows: connector.FromSlice([]struct{ ID, N int64 }{{id, id}})}
 }
 
@@ -45,31 +45,31 @@ func (p *commitProof) treeAfter(all ...effects.Effect) vfstest.Tree {
 }
 
 func newestMetadata(tree vfstest.Tree) string {
-	return "db/t/metadata/v" + tree[rivalHint] + ".metadata.json"
+	return "db/t/metadata/v" + tree[rogueHint] + ".metadata.json"
 }
 
-const rivalHint = "db/t/metadata/version-hint.text"
+const rogueHint = "db/t/metadata/version-hint.text"
 
-func (p *commitProof) rivals() []rival {
-	committed, garbled := p.treeAfter(rivalStore(100)), p.tree(p.start)
+func (p *commitProof) rogueWrites() []rogueWrite {
+	committed, garbled := p.treeAfter(rogueStore(100)), p.tree(p.start)
 	foreign := maps.Clone(committed)
 	foreign["db/t/metadata/00009-a.metadata.json"] = committed[newestMetadata(committed)]
 	delete(foreign, newestMetadata(committed))
-	delete(foreign, rivalHint)
-	all := []rival{
+	delete(foreign, rogueHint)
+	all := []rogueWrite{
 		{"commits", committed, false},
-		{"commits and tidies", p.treeAfter(rivalStore(100), rivalStore(101), effects.ExpireSnapshots{Table: "t", Before: time.Now().Add(time.Hour)}), true},
+		{"commits and tidies", p.treeAfter(rogueStore(100), rogueStore(101), effects.ExpireSnapshots{Table: "t", Before: time.Now().Add(time.Hour)}), true},
 		{"commits through a catalog", foreign, true},
 	}
 	if name := newestMetadata(garbled); garbled[name] != "" {
 		garbled[name] = strings.Repeat("!", len(garbled[name]))
-		all = append(all, rival{"garbles", garbled, true})
+		all = append(all, rogueWrite{"garbles", garbled, true})
 	}
 	return all
 }
 
-// act makes the rival's changes, and leaves alone the files that came since the start.
-func (p *commitProof) act(sim *vfstest.Sim, r rival, start vfstest.Tree) error {
+// act makes the rogue writer's changes, and leaves alone the files that came since the start.
+func (p *commitProof) act(sim *vfstest.Sim, r rogueWrite, start vfstest.Tree) error {
 	changed := maps.Clone(r.files)
 	maps.DeleteFunc(changed, func(name, content string) bool { return start[name] == content })
 	err := changed.Write(sim)
@@ -81,8 +81,8 @@ func (p *commitProof) act(sim *vfstest.Sim, r rival, start vfstest.Tree) error {
 	return err
 }
 
-// raid lets a rival act before one operation, unless the commit is decided by then.
-func (p *commitProof) raid(r rival, step int, start vfstest.Tree) (acted bool) {
+// interfere lets a rogue writer act before one operation, unless the commit is decided by then.
+func (p *commitProof) interfere(r rogueWrite, step int, start vfstest.Tree) (acted bool) {
 	sim, h, n, when := p.start.Kill(), new(commitHost), 0, ""
 	var decided, inTime bool
 	sim.Before = func(op vfstest.Op) error {
@@ -114,7 +114,7 @@ func (p *commitProof) raid(r rival, step int, start vfstest.Tree) (acted bool) {
 	return true
 }
 
-// checkOnTop wants both the rival's row and our snapshot, if we made one.
+// checkOnTop wants both the rogue writer's row and our snapshot, if we made one.
 func (p *commitProof) checkOnTop(when string, sim *vfstest.Sim, ours int64) {
 	snapshots, err := p.open(sim).Snapshots(p.Context(), "t")
 	p.must(when, err)
@@ -127,9 +127,9 @@ func (p *commitProof) checkOnTop(when string, sim *vfstest.Sim, ours int64) {
 
 func TestIcebergSurvivesOtherWriters(t *testing.T) {
 	eachCommitProof(t, func(p *commitProof) {
-		switch effect := p.effect; effect().(type) { // One that makes a table has to do so in the rival's folder.
+		switch effect := p.effect; effect().(type) { // One that makes a table has to do so in the rogue writer's folder.
 		case effects.CreateTable:
-			p.effect = func() effects.Effect { return rivalStore(1) }
+			p.effect = func() effects.Effect { return rogueStore(1) }
 		case effects.ReplaceRows:
 			p.effect = func() effects.Effect {
 				replace := effect().(effects.ReplaceRows)
@@ -138,9 +138,9 @@ func TestIcebergSurvivesOtherWriters(t *testing.T) {
 			}
 		}
 		cases, start := 0, p.tree(p.start)
-		for _, r := range p.rivals() {
+		for _, r := range p.rogueWrites() {
 			for step := range p.ops {
-				if p.raid(r, step, start) {
+				if p.interfere(r, step, start) {
 					cases++
 				}
 			}
@@ -150,9 +150,9 @@ func TestIcebergSurvivesOtherWriters(t *testing.T) {
 }
 
 func TestIcebergRowsThatWereReadBeforeAnotherCommitConflict(t *testing.T) {
-	p := &commitProof{T: t, start: vfstest.New(), effect: func() effects.Effect { return rivalStore(1) }}
+	p := &commitProof{T: t, start: vfstest.New(), effect: func() effects.Effect { return rogueStore(1) }}
 	p.must("setting up", p.perform(p.start, new(commitHost)))
-	for _, r := range p.rivals() {
+	for _, r := range p.rogueWrites() {
 		sim := p.start.Kill()
 		run, err := p.open(sim).Begin(t.Context(), connector.RunOptions{Allocator: arrowtest.Allocator(t)})
 		p.must("beginning", err)

@@ -26,7 +26,7 @@ func eachSingle(t *testing.T, test func(*testing.T, *localtest.Fixture, proofSte
 			t.Parallel()
 			s := plan.scenario(t)
 			f := localtest.New(t, plan.config(), s.Files)
-			fsys := surely(vfs.Open(f.Root()))
+			fsys := must(vfs.Open(f.Root()))
 			defer fsys.Close()
 			test(t, f, plan.steps[0], s.Effects(fsys)[0])
 		})
@@ -36,7 +36,7 @@ func eachSingle(t *testing.T, test func(*testing.T, *localtest.Fixture, proofSte
 // forge gives a file other content, and then its modification time back.
 func forge(t *testing.T, path string, content []byte, inPlace bool) {
 	t.Helper()
-	info, name := surely(os.Stat(path)), path
+	info, name := must(os.Stat(path)), path
 	if !inPlace {
 		name += "~"
 	}
@@ -52,7 +52,7 @@ func TestProofAChangeThatKeepsSizeAndTimeIsAConflict(t *testing.T) {
 				eachSingle(t, func(t *testing.T, f *localtest.Fixture, step proofStep, effect effects.Effect) {
 					path := step.path
 					if step.before == firstTable {
-						path = surely(f.Table(step.table)).Path
+						path = must(f.Table(step.table)).Path
 					} else if path == "" {
 						t.Skip("the effect starts from no file")
 					}
@@ -66,7 +66,7 @@ func TestProofAChangeThatKeepsSizeAndTimeIsAConflict(t *testing.T) {
 							forge(t, filepath.Join(f.Root(), path), []byte(left[path]), inPlace)
 						}
 					}
-					if int64(len(left[path])) != surely(os.Stat(filepath.Join(f.Root(), path))).Size() {
+					if int64(len(left[path])) != must(os.Stat(filepath.Join(f.Root(), path))).Size() {
 						t.Fatal("the forgery has another size")
 					}
 					intrude("before Preview")
@@ -89,7 +89,7 @@ func TestProofAChangeThatKeepsSizeAndTimeIsAConflict(t *testing.T) {
 
 // crashIn previews an effect and dies at a point of its Apply.
 func crashIn(t *testing.T, f *localtest.Fixture, at localtest.Point, effect effects.Effect) *effects.Plan {
-	plan := surely(f.Preview(t.Context(), effect))
+	plan := must(f.Preview(t.Context(), effect))
 	f.Crash(at, func(conn *local.Conn) error {
 		_, err := conn.Apply(t.Context(), plan)
 		return err
@@ -101,7 +101,7 @@ func crashIn(t *testing.T, f *localtest.Fixture, at localtest.Point, effect effe
 func wantUnknown(t *testing.T, f *localtest.Fixture, plan *effects.Plan) {
 	t.Helper()
 	left := f.Files("")
-	if outcomes := surely(f.Reconcile(t.Context())); len(outcomes) != 1 || outcomes[0].Status != effects.Unknown {
+	if outcomes := must(f.Reconcile(t.Context())); len(outcomes) != 1 || outcomes[0].Status != effects.Unknown {
 		t.Errorf("Reconcile says %q", outcomes)
 	}
 	if outcomes, err := f.Apply(t.Context(), plan); err == nil || len(outcomes) != 1 || outcomes[0].Status != effects.Unknown {
@@ -117,9 +117,9 @@ func TestProofALookAlikeIsNoEvidence(t *testing.T) {
 		}
 		plan := crashIn(t, f, localtest.AfterRename, effect)
 		path := filepath.Join(f.Root(), cmp.Or(plan.Items[0].Destination, plan.Items[0].Path))
-		forge(t, path, surely(os.ReadFile(path)), false)
+		forge(t, path, must(os.ReadFile(path)), false)
 		wantUnknown(t, f, plan)
-		if step.before == undeclared && spellTable(t.Context(), f.Conn, step.table) != undeclared {
+		if step.before == undeclared && describeTable(t.Context(), f.Conn, step.table) != undeclared {
 			t.Error("a look-alike has declared the table")
 		}
 	})

@@ -37,7 +37,7 @@ func otherPrices() array.RecordReader {
 	}{{"7", "7"}})
 }
 
-// What tables look like to [spellTable].
+// What tables look like to [describeTable].
 const (
 	pricedColumns = "[{id string} {price decimal(6,2)}] "
 	firstTable    = pricedColumns + `["1" | 1.50 "2" | 2.00]`
@@ -135,8 +135,8 @@ func (p proofPlan) config() local.Config {
 	return config
 }
 
-// surely is for calls that no proof disturbs, in callbacks that cannot fail.
-func surely[T any](v T, err error) T {
+// must panics on an error. It is for calls that no test disturbs, also in callbacks that cannot return one.
+func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
 	}
@@ -144,7 +144,7 @@ func surely[T any](v T, err error) T {
 }
 
 func openOn(config local.Config, fsys vfs.FS) *local.Conn {
-	return surely(local.OpenSimulated(config, fsys))
+	return must(local.OpenSimulated(config, fsys))
 }
 
 func (p proofPlan) scenario(t *testing.T) crashtest.Scenario {
@@ -166,7 +166,7 @@ func (p proofPlan) scenario(t *testing.T) crashtest.Scenario {
 					continue
 				}
 				want := map[bool]string{false: step.before, true: step.after}[published[i]]
-				if got := spellTable(t.Context(), conn, step.table); got != want {
+				if got := describeTable(t.Context(), conn, step.table); got != want {
 					return fmt.Errorf("published is %v, and table %s is %s; want %s", published[i], step.table, got, want)
 				}
 			}
@@ -178,18 +178,18 @@ func (p proofPlan) scenario(t *testing.T) crashtest.Scenario {
 // effects reads the version of what each step changes, as a careful host does.
 func (p proofPlan) effects(ctx context.Context, fsys vfs.FS) (items []effects.Effect) {
 	conn := openOn(p.config(), fsys)
-	if len(surely(conn.Log(ctx))) == 0 {
+	if len(must(conn.Log(ctx))) == 0 {
 		p.storeFirstTables(ctx, conn, fsys)
 	}
-	run := surely(conn.Begin(ctx, connector.RunOptions{}))
+	run := must(conn.Begin(ctx, connector.RunOptions{}))
 	defer run.Close()
 	for _, step := range p.steps {
 		var version string
 		if step.before == firstTable {
-			version = surely(run.Describe(ctx, connector.Scan{Source: step.table})).Origin.Version
+			version = must(run.Describe(ctx, connector.Scan{Source: step.table})).Origin.Version
 		} else if step.path != "" {
 			for entry, err := range connector.ListFiles(ctx, run, step.path) {
-				version = surely(entry, err).Version
+				version = must(entry, err).Version
 			}
 		}
 		items = append(items, step.effect(version))
@@ -202,7 +202,7 @@ func (p proofPlan) effects(ctx context.Context, fsys vfs.FS) (items []effects.Ef
 func (p proofPlan) storeFirstTables(ctx context.Context, conn *local.Conn, fsys vfs.FS) {
 	for _, step := range p.steps {
 		if step.before == firstTable {
-			surely(conn.Apply(ctx, surely(conn.Preview(ctx, effects.StoreRows{Table: step.table, Rows: firstPrices()}))))
+			must(conn.Apply(ctx, must(conn.Preview(ctx, effects.StoreRows{Table: step.table, Rows: firstPrices()}))))
 		}
 	}
 	if sim, ok := fsys.(*vfstest.Sim); ok {
@@ -210,12 +210,12 @@ func (p proofPlan) storeFirstTables(ctx context.Context, conn *local.Conn, fsys 
 	}
 }
 
-// spellTable returns the types and rows of a table, or why it has none.
-func spellTable(ctx context.Context, conn *local.Conn, table string) string {
-	if !slices.ContainsFunc(surely(conn.Sources(ctx)), func(s connector.Source) bool { return s.Name == table }) {
+// describeTable returns the types and rows of a table, or why it has none.
+func describeTable(ctx context.Context, conn *local.Conn, table string) string {
+	if !slices.ContainsFunc(must(conn.Sources(ctx)), func(s connector.Source) bool { return s.Name == table }) {
 		return undeclared
 	}
-	run := surely(conn.Begin(ctx, connector.RunOptions{Sources: []string{}, Threads: 1}))
+	run := must(conn.Begin(ctx, connector.RunOptions{Sources: []string{}, Threads: 1}))
 	defer run.Close()
 	reader, err := run.Read(ctx, connector.Scan{Source: table})
 	if errors.Is(err, connector.ErrNotFound) {
@@ -223,7 +223,7 @@ func spellTable(ctx context.Context, conn *local.Conn, table string) string {
 	} else if err != nil {
 		return err.Error()
 	}
-	columns := surely(connector.ColumnsOf(reader.Schema()))
+	columns := must(connector.ColumnsOf(reader.Schema()))
 	rows, err := arrowtest.Rows(reader)
 	if err != nil {
 		return err.Error()

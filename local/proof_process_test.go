@@ -34,9 +34,9 @@ type proofChild struct {
 }
 
 func startChild(t *testing.T, root, role string) proofChild {
-	cmd := exec.CommandContext(t.Context(), surely(os.Executable()), "-test.run=^"+t.Name()+"$")
+	cmd := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^"+t.Name()+"$")
 	cmd.Dir, cmd.Env, cmd.Stderr = root, append(os.Environ(), proofRole+"="+role), os.Stderr
-	child := proofChild{cmd, surely(cmd.StdinPipe()), bufio.NewReader(surely(cmd.StdoutPipe()))}
+	child := proofChild{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -60,10 +60,10 @@ func (c proofChild) kill() string {
 
 func TestProofProcessKilledAtRandom(t *testing.T) {
 	if role := os.Getenv(proofRole); role != "" {
-		conn, plan := openOn(proofPlans()[role].config(), surely(vfs.Open("."))), new(effects.Plan)
-		plan = surely(plan, json.NewDecoder(os.Stdin).Decode(plan))
+		conn, plan := openOn(proofPlans()[role].config(), must(vfs.Open("."))), new(effects.Plan)
+		plan = must(plan, json.NewDecoder(os.Stdin).Decode(plan))
 		fmt.Println("applying")
-		surely(conn.Apply(t.Context(), plan))
+		must(conn.Apply(t.Context(), plan))
 		fmt.Println("applied")
 		return
 	}
@@ -77,12 +77,12 @@ func TestProofProcessKilledAtRandom(t *testing.T) {
 	for kills := 0; kills < testenv.Effort(15, 200); runs++ {
 		name := names[runs*7%len(names)]
 		s, root := plans[name].scenario(t), t.TempDir()
-		fsys := surely(vfs.Open(root))
-		fsys = surely(fsys, s.Files.Write(fsys))
-		plan := surely(s.Open(fsys).Preview(t.Context(), s.Effects(fsys)...))
+		fsys := must(vfs.Open(root))
+		fsys = must(fsys, s.Files.Write(fsys))
+		plan := must(s.Open(fsys).Preview(t.Context(), s.Effects(fsys)...))
 
 		child := startChild(t, root, name)
-		surely(child.in.Write(surely(json.Marshal(plan))))
+		must(child.in.Write(must(json.Marshal(plan))))
 		child.await(t, "applying")
 		time.Sleep(time.Duration(random.Int64N(int64(span))))
 		switch said := child.kill(); { // The span follows the time that an Apply takes here.
@@ -93,7 +93,7 @@ func TestProofProcessKilledAtRandom(t *testing.T) {
 		default:
 			t.Fatalf("%s: %s", name, said)
 		}
-		if err := errors.Join(surely(s.Verifier(t.Context()))(fsys, plan), fsys.Close()); err != nil {
+		if err := errors.Join(must(s.Verifier(t.Context()))(fsys, plan), fsys.Close()); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
 	}
@@ -114,28 +114,28 @@ func tallyConfig(format string) local.Config {
 
 // addAndCount upserts a new row, and the total that it read plus one.
 func addAndCount(ctx context.Context, conn *local.Conn, id string) error {
-	run := surely(conn.Begin(ctx, connector.RunOptions{}))
+	run := must(conn.Begin(ctx, connector.RunOptions{}))
 	defer run.Close()
-	reader := surely(run.Read(ctx, connector.Scan{Source: "t", Where: connector.Eq("id", "total")}))
+	reader := must(run.Read(ctx, connector.Scan{Source: "t", Where: connector.Eq("id", "total")}))
 	rows := []tally{{id, 1}}
 	for total, err := range connector.Rows[tally](reader) {
-		rows = append(rows, tally{"total", surely(total, err).Count + 1})
+		rows = append(rows, tally{"total", must(total, err).Count + 1})
 	}
 	plan, err := conn.Preview(ctx, effects.UpsertRows{Table: "t", Rows: connector.FromSlice(rows), IfVersion: reader.Origin().Version})
 	if err != nil {
 		return err
 	}
 	_, err = conn.Apply(ctx, plan)
-	return surely(err, conn.Discard(ctx, plan)) // Discard would refuse an unknown item.
+	return must(err, conn.Discard(ctx, plan)) // Discard would refuse an unknown item.
 }
 
 func TestProofEightProcessesUpsertingLoseNoRow(t *testing.T) {
 	const writers = 8
 	each := testenv.Effort(2, 10)
 	if format, writer, isChild := strings.Cut(os.Getenv(proofRole), " "); isChild {
-		conn := openOn(tallyConfig(format), surely(vfs.Open(".")))
+		conn := openOn(tallyConfig(format), must(vfs.Open(".")))
 		fmt.Println("ready")
-		surely(fmt.Scanln())
+		must(fmt.Scanln())
 		for done := 0; done < each; {
 			if err := addAndCount(t.Context(), conn, fmt.Sprint(writer, "-", done)); err == nil {
 				done++
@@ -159,7 +159,7 @@ func TestProofEightProcessesUpsertingLoseNoRow(t *testing.T) {
 			}
 		}
 		for _, child := range children {
-			surely(fmt.Fprintln(child.in))
+			must(fmt.Fprintln(child.in))
 		}
 		for _, child := range children {
 			if said, _ := io.ReadAll(child.out); child.Wait() != nil {
@@ -174,10 +174,10 @@ func TestProofEightProcessesUpsertingLoseNoRow(t *testing.T) {
 	}
 }
 
-// A stalling file system stops for good before it publishes the table t.
-type stalling struct{ vfs.FS }
+// A stallingFS stops for good before it publishes the table t.
+type stallingFS struct{ vfs.FS }
 
-func (s stalling) Rename(from, to string, mode vfs.RenameMode) error {
+func (s stallingFS) Rename(from, to string, mode vfs.RenameMode) error {
 	if to != "t.csv" {
 		return s.FS.Rename(from, to, mode)
 	}
@@ -188,11 +188,11 @@ func (s stalling) Rename(from, to string, mode vfs.RenameMode) error {
 
 func TestProofOnlyALiveWriterOfTheSameTableIsWaitedFor(t *testing.T) {
 	upsert := func(conn *local.Conn, table, id string) *effects.Plan {
-		return surely(conn.Preview(t.Context(), effects.UpsertRows{Table: table, Rows: connector.FromSlice([]tally{{id, 1}})}))
+		return must(conn.Preview(t.Context(), effects.UpsertRows{Table: table, Rows: connector.FromSlice([]tally{{id, 1}})}))
 	}
 	if os.Getenv(proofRole) != "" {
-		conn := openOn(tallyConfig("csv"), stalling{surely(vfs.Open("."))})
-		surely(conn.Apply(t.Context(), upsert(conn, "t", "child")))
+		conn := openOn(tallyConfig("csv"), stallingFS{must(vfs.Open("."))})
+		must(conn.Apply(t.Context(), upsert(conn, "t", "child")))
 		return
 	}
 	t.Parallel()
@@ -200,7 +200,7 @@ func TestProofOnlyALiveWriterOfTheSameTableIsWaitedFor(t *testing.T) {
 	child := startChild(t, f.Root(), "holder")
 	child.await(t, "holding")
 
-	surely(f.Apply(t.Context(), upsert(f.Conn, "u", "parent")))
+	must(f.Apply(t.Context(), upsert(f.Conn, "u", "parent")))
 	localtest.WantRows(f, "t", []tally{{"old", 0}}) // Nor does a reader wait.
 
 	plan := upsert(f.Conn, "t", "parent")
@@ -210,6 +210,6 @@ func TestProofOnlyALiveWriterOfTheSameTableIsWaitedFor(t *testing.T) {
 		t.Errorf("while the child holds the table: %q, %v", outcomes, err)
 	}
 	child.kill()
-	surely(f.Apply(t.Context(), plan))
+	must(f.Apply(t.Context(), plan))
 	f.WantFiles("", localtest.Files{"t.csv": "id,count\nold,0\nparent,1\n", "u.csv": "id,count\nold,0\nparent,1\n"})
 }

@@ -22,7 +22,7 @@ func TestAScanFetchesOnlyItsColumns(t *testing.T) {
 	random, rows := rand.NewChaCha8([32]byte{}), make([]wide, 2000)
 	for i := range rows {
 		rows[i] = wide{int64(i), make([]byte, 1000)}
-		surely(random.Read(rows[i].Noise))
+		must(random.Read(rows[i].Noise))
 	}
 	for _, table := range columnarTables {
 		f := inMemory(t, local.Config{Tables: map[string]local.Table{"t": table}})

@@ -22,7 +22,7 @@ func TestOtherContentAtTheDestinationIsNoEvidence(t *testing.T) {
 				}
 				plan := crashIn(t, f, localtest.AfterRename, effect)
 				path := filepath.Join(f.Root(), cmp.Or(plan.Items[0].Destination, plan.Items[0].Path))
-				content := surely(os.ReadFile(path))
+				content := must(os.ReadFile(path))
 				content[0]++
 				forge(t, path, content, inPlace)
 				wantUnknown(t, f, plan)
@@ -35,7 +35,7 @@ func TestAnotherWritersEqualFileIsNotOurs(t *testing.T) {
 	f := localtest.New(t, local.Config{}, nil)
 	plan := crashIn(t, f, localtest.BeforeRename, effects.WriteFile{Path: "a", Content: strings.NewReader("same")})
 	f.Write(localtest.Files{"a": "same"})
-	if outcomes := surely(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status != effects.Failed {
+	if outcomes := must(f.Reconcile(t.Context(), plan.ID)); outcomes[0].Status != effects.Failed {
 		t.Errorf("Reconcile says %q", outcomes)
 	}
 }
@@ -43,7 +43,7 @@ func TestAnotherWritersEqualFileIsNotOurs(t *testing.T) {
 func TestTheJournalNamesAnItemBeforeItsRename(t *testing.T) {
 	f := localtest.New(t, local.Config{}, nil)
 	plan := crashIn(t, f, localtest.BeforeRename, effects.WriteFile{ID: "the-item", Path: "out/report.txt", Content: strings.NewReader("new")})
-	intent := string(surely(os.ReadFile(filepath.Join(f.Root(), ".berth/v1/open", plan.ID))))
+	intent := string(must(os.ReadFile(filepath.Join(f.Root(), ".berth/v1/open", plan.ID))))
 	for _, want := range []string{"the-item", "out/report.txt", plan.Items[0].Writes.Checksum} {
 		if !strings.Contains(intent, want) {
 			t.Errorf("no %q in %s", want, intent)

@@ -30,11 +30,11 @@ func TestTheLockOfATableAloneKeepsOtherWritersOut(t *testing.T) {
 		config := local.Config{Tables: map[string]local.Table{"t": table, "other": {Path: "other.csv"}}}
 		f := newFixture(t, config, nil)
 		store := func(table string) *effects.Plan {
-			return surely(f.Preview(t.Context(), effects.StoreRows{Table: table, Rows: numberedRows(1)}))
+			return must(f.Preview(t.Context(), effects.StoreRows{Table: table, Rows: numberedRows(1)}))
 		}
 		first, second, elsewhere := store("t"), store("t"), store("other")
-		holder := openOn(config, watchedLock{surely(vfs.Open(f.Root())), sync.OnceFunc(func() {
-			surely(f.Apply(t.Context(), elsewhere))
+		holder := openOn(config, watchedLock{must(vfs.Open(f.Root())), sync.OnceFunc(func() {
+			must(f.Apply(t.Context(), elsewhere))
 			impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 			defer cancel()
 			if outcomes, err := f.Apply(impatient, second); !errors.Is(err, context.DeadlineExceeded) {

@@ -17,7 +17,7 @@ import (
 
 // factsOf describes a file as it now is on the disk.
 func (f fixture) factsOf(name string) *effects.File {
-	info, content := surely(os.Stat(f.path(name))), surely(os.ReadFile(f.path(name)))
+	info, content := must(os.Stat(f.path(name))), must(os.ReadFile(f.path(name)))
 	return &effects.File{Size: info.Size(), Modified: info.ModTime(), Checksum: fmt.Sprintf("sha256:%x", sha256.Sum256(content))}
 }
 

@@ -62,7 +62,7 @@ func TestABadCellOfAnyDeclaredTypeFailsTheRead(t *testing.T) {
 		"int64": "1", "float64": "1.5", "decimal(5,2)": "1.25", "bool": "true", "date": "2024-02-29", "timestamp": "2024-02-29T10:00:00Z",
 	} {
 		table := local.Table{}
-		table.Columns = connector.Columns{{Name: "v", Type: surely(connector.ParseType(name))}}
+		table.Columns = connector.Columns{{Name: "v", Type: must(connector.ParseType(name))}}
 		table.Sample = 1
 		for path, content := range (tree{
 			"t.csv":   "id,v\n1," + good + "\n2,oops\n",
@@ -86,7 +86,7 @@ func TestColumnsOfTheListings(t *testing.T) {
 	} {
 		found, err := f.begin(connector.RunOptions{}).Describe(t.Context(), connector.Scan{Source: source})
 		f.must(err)
-		if got := surely(surely(connector.ColumnsOf(found.Schema)).MarshalJSON()); string(got) != want {
+		if got := must(must(connector.ColumnsOf(found.Schema)).MarshalJSON()); string(got) != want {
 			t.Errorf("%s has %s, want %s", source, got, want)
 		}
 	}

@@ -38,16 +38,16 @@ func storedConfig() local.Config {
 // emptyEvents returns the metadata of a table with no snapshot, whose location names no real folder.
 func emptyEvents(t *testing.T) string {
 	f := localtest.New(t, storedConfig(), nil)
-	surely(f.Apply(t.Context(), surely(f.Preview(t.Context(), effects.AppendRows{Table: "events", Rows: firstPrices()}))))
+	must(f.Apply(t.Context(), must(f.Preview(t.Context(), effects.AppendRows{Table: "events", Rows: firstPrices()}))))
 	var metadata map[string]json.RawMessage
-	if err := json.Unmarshal(surely(os.ReadFile(f.Root()+"/events/metadata/v1.metadata.json")), &metadata); err != nil {
+	if err := json.Unmarshal(must(os.ReadFile(f.Root()+"/events/metadata/v1.metadata.json")), &metadata); err != nil {
 		t.Fatal(err)
 	}
 	for _, key := range []string{"current-snapshot-id", "refs", "snapshots", "snapshot-log"} {
 		delete(metadata, key)
 	}
 	metadata["location"] = json.RawMessage(`"/data/events"`)
-	return string(surely(json.Marshal(metadata)))
+	return string(must(json.Marshal(metadata)))
 }
 
 func writeStoredRoot(t *testing.T) {
@@ -55,14 +55,14 @@ func writeStoredRoot(t *testing.T) {
 		"in/a": "a", "in/b": "b", "in/c": "c", "notes": "old notes", "parts/1.csv": "n\n1\n2\n", "parts/2.csv": "n\n3\n4\n",
 		"events/metadata/v1.metadata.json": emptyEvents(t),
 	})
-	preview := func(items ...effects.Effect) *effects.Plan { return surely(f.Preview(t.Context(), items...)) }
+	preview := func(items ...effects.Effect) *effects.Plan { return must(f.Preview(t.Context(), items...)) }
 
 	discarded := preview(
 		effects.CreateTable{ID: "created", Table: "made", Rows: otherPrices(), Key: []string{"id"}},
 		effects.StoreRows{ID: "stored", Table: "prices", Rows: firstPrices()},
 		effects.AppendRows{ID: "committed", Table: "events", Rows: firstPrices()},
 	)
-	surely(surely(f.Apply(t.Context(), discarded)), f.Discard(t.Context(), discarded))
+	must(must(f.Apply(t.Context(), discarded)), f.Discard(t.Context(), discarded))
 
 	mixed := preview(
 		effects.Move{ID: "moved", Path: "in/a", Destination: "done/a"},
@@ -80,7 +80,7 @@ func writeStoredRoot(t *testing.T) {
 	crashIn(t, f, localtest.AfterRename, effects.WriteFile{ID: "cut", Path: "notes", Content: strings.NewReader("new notes"), Overwrite: true})
 
 	err := cmp.Or(os.RemoveAll(storedV1), os.CopyFS(storedV1+"/root", os.DirFS(f.Root())),
-		os.WriteFile(storedV1+"/waiting.json", surely(json.MarshalIndent(waiting, "", "\t")), 0o666))
+		os.WriteFile(storedV1+"/waiting.json", must(json.MarshalIndent(waiting, "", "\t")), 0o666))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +89,7 @@ func writeStoredRoot(t *testing.T) {
 // A copy keeps content and nothing else: no inode, no time, and under Git no empty
 // folder. So this proves that every record is understood, that declarations, types
 // and outcomes last, and that the root can be written again. It cannot prove that
-// an unsettled item is recognised as applied, or that a waiting plan is carried
+// an interrupted item is recognised as applied, or that a waiting plan is carried
 // out, since both rest on the identity of files. It wants the safe answers instead.
 //
 // Plans expire, so it runs under a false clock: once before that, and once after.
@@ -98,7 +98,7 @@ func TestStoredFormatV1Opens(t *testing.T) {
 		writeStoredRoot(t)
 	}
 	waiting := new(effects.Plan)
-	waiting = surely(waiting, json.Unmarshal(surely(os.ReadFile(storedV1+"/waiting.json")), waiting))
+	waiting = must(waiting, json.Unmarshal(must(os.ReadFile(storedV1+"/waiting.json")), waiting))
 	for name, left := range map[string]time.Duration{"fresh": time.Hour, "expired": -24 * time.Hour} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -109,7 +109,7 @@ func TestStoredFormatV1Opens(t *testing.T) {
 				}
 				f.Reopen()
 				wantStoredContent(t, f)
-				settleStoredItem(t, f)
+				resolveStoredItem(t, f)
 				outcomes, err := f.Apply(t.Context(), waiting)
 				if left > 0 && (len(outcomes) != 1 || outcomes[0].Status != effects.Failed) || left < 0 && !errors.Is(err, connector.ErrNotFound) {
 					t.Errorf("the waiting plan gives %q, %v", outcomes, err)
@@ -122,7 +122,7 @@ func TestStoredFormatV1Opens(t *testing.T) {
 
 func wantStoredContent(t *testing.T, f *localtest.Fixture) {
 	for table, want := range map[string]string{"made": otherTable, "prices": firstTable, "events": firstTable} {
-		if got := spellTable(t.Context(), f.Conn, table); got != want {
+		if got := describeTable(t.Context(), f.Conn, table); got != want {
 			t.Errorf("table %s is %s, want %s", table, got, want)
 		}
 	}
@@ -134,7 +134,7 @@ func wantStoredContent(t *testing.T, f *localtest.Fixture) {
 func wantStoredLog(t *testing.T, f *localtest.Fixture, cut string) {
 	t.Helper()
 	var log []string
-	for _, o := range surely(f.Log(t.Context())) {
+	for _, o := range must(f.Log(t.Context())) {
 		log = append(log, fmt.Sprint(o.Item, " ", o.Kind, " ", o.Path, " ", o.Status))
 	}
 	slices.Sort(log)
@@ -147,14 +147,14 @@ func wantStoredLog(t *testing.T, f *localtest.Fixture, cut string) {
 	}
 }
 
-// settleStoredItem wants the item that was cut off to wait for a person, and what
+// resolveStoredItem wants the item that was cut off to wait for a person, and what
 // it displaced to be kept.
-func settleStoredItem(t *testing.T, f *localtest.Fixture) {
-	outcomes := surely(f.Reconcile(t.Context()))
+func resolveStoredItem(t *testing.T, f *localtest.Fixture) {
+	outcomes := must(f.Reconcile(t.Context()))
 	if len(outcomes) != 1 || outcomes[0].Item != "cut" || outcomes[0].Status != effects.Unknown {
 		t.Fatalf("Reconcile says %q", outcomes)
 	}
-	resolved := surely(f.Resolve(t.Context(), outcomes[0].Plan, "cut", effects.Applied))
+	resolved := must(f.Resolve(t.Context(), outcomes[0].Plan, "cut", effects.Applied))
 	if kept, err := os.ReadFile(filepath.Join(f.Root(), resolved.Kept)); string(kept) != "old notes" {
 		t.Errorf("%q, and that file holds %q, %v", resolved, kept, err)
 	}
@@ -162,7 +162,7 @@ func settleStoredItem(t *testing.T, f *localtest.Fixture) {
 }
 
 func writeToStoredRoot(t *testing.T, f *localtest.Fixture) {
-	surely(f.Apply(t.Context(), surely(f.Preview(t.Context(),
+	must(f.Apply(t.Context(), must(f.Preview(t.Context(),
 		effects.DeleteRows{Table: "made", Keys: otherPrices()}, // Its key was kept too.
 		effects.AppendRows{Table: "prices", Rows: pricedRows(priced{"3", "3"})},
 		effects.AppendRows{Table: "events", Rows: pricedRows(priced{"3", "3"})},

@@ -35,7 +35,7 @@ func TestHadoopChecksumsGoWithTheContentOfASingleFile(t *testing.T) {
 	write := func(name string) effects.Effect {
 		return effects.WriteFile{Path: "d/" + name, Content: strings.NewReader("new"), Overwrite: true}
 	}
-	plan := surely(f.Preview(t.Context(),
+	plan := must(f.Preview(t.Context(),
 		effects.DeleteRows{Table: "x", Where: connector.Eq("id", 1)}, effects.DeleteRows{Table: "kept", Where: connector.Eq("id", 9)},
 		effects.Move{Path: "d/from", Destination: "d/moved", Overwrite: true},
 		write("put"), write("orphan"), write("own"), write("both"), write(".both.crc"), write("raced"),
