@@ -1,21 +1,24 @@
-// Package arrowlog is a connector that uses only Berth's public packages. A table is a log of
-// Arrow IPC files in one directory, named TABLE.0, TABLE.1 and so on. Its version is the
-// number of those files, and its one effect, AppendRows, adds the next.
+// Package arrowlog is a connector from outside Berth. A table is a log of Arrow IPC files in
+// one directory, named TABLE.0, TABLE.1 and so on. Its version is the number of those files,
+// and its one effect, AppendRows, adds the next.
 package arrowlog
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"strconv"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/outbox"
+	"github.com/berthdata/berth/connector/tableset"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 )
@@ -43,92 +46,59 @@ func init() {
 	})
 }
 
-// Conn reads through its logs, and gets Preview, Apply and the rest from the outbox.
+// Conn gets its reads from package tableset, and its plans and recovery from package outbox.
 type Conn struct {
-	logs
+	*tableset.Conn
 	*outbox.Outbox[int]
 }
 
 // Open returns a connection with the given name.
-func Open(name string, config Config) *Conn {
-	options := outbox.Options{Connection: name, Dir: filepath.Join(config.Dir, ".berth")}
-	return &Conn{logs(config), outbox.New(target{logs(config)}, options)}
+func Open(name string, config Config) Conn {
+	var tables []tableset.Table
+	for table, declared := range config.Tables {
+		source := connector.Source{Name: table, Key: declared.Key, Effects: []string{effects.AppendRows{}.Kind()}}
+		tables = append(tables, tableset.Table{Source: source, Pin: func(context.Context) (tableset.Snapshot, error) { return logs(config).pin(table) }})
+	}
+	return Conn{tableset.New(name, tables...), outbox.New(logs(config), outbox.Options{Connection: name, Dir: filepath.Join(config.Dir, ".berth")})}
 }
 
-// A target is the [outbox.Target]. A job's state is the number of the file that it adds.
-type target struct{ logs }
+type logs Config
 
-func (t target) Prepare(_ context.Context, effect effects.Effect, stage io.Writer) (item effects.Item, next int, err error) {
-	e, ok := effect.(effects.AppendRows)
-	if !ok {
-		return item, 0, connector.Errorf(connector.ErrUnsupported, "a log does not take %s", effect.Kind())
-	}
-	if err := effects.Validate(e); err != nil {
-		return item, 0, err
-	}
-	table, ok := t.Tables[e.Table]
-	if !ok {
-		return item, 0, errNoTable(e.Table)
-	}
-	files, err := t.list(e.Table)
-	if err != nil {
-		return item, 0, err
-	}
-	if e.IfVersion != "" && e.IfVersion != strconv.Itoa(len(files)) {
-		return item, 0, connector.Errorf(connector.ErrConflict, "%q has changed since it was read", e.Table)
-	}
-	rows, err := formats.Cast(e.Rows, table.Columns.Schema())
-	if err != nil {
-		return item, 0, err
-	}
-	defer rows.Release()
-	w := ipc.NewWriter(stage, ipc.WithSchema(rows.Schema()))
-	for err == nil && rows.Next() {
-		err = w.Write(rows.RecordBatch())
-	}
-	return effects.Item{ID: e.ID, Table: e.Table}, len(files), errors.Join(err, rows.Err(), w.Close())
+func (l logs) path(table string, n int) string {
+	return filepath.Join(l.Dir, table+"."+strconv.Itoa(n))
 }
 
-// Commit writes a file named by the idempotency key, and links it into the log. The link is
-// atomic, and fails if another writer has taken the number.
-func (t target) Commit(_ context.Context, job outbox.Job[int]) error {
-	file, err := os.Create(filepath.Join(t.Dir, job.IdempotencyKey))
-	if err != nil {
-		return err
+// pin reads the files that a table has now.
+func (l logs) pin(table string) (tableset.Snapshot, error) {
+	var files [][]byte
+	var size int64
+	for {
+		data, err := os.ReadFile(l.path(table, len(files)))
+		if errors.Is(err, fs.ErrNotExist) {
+			break
+		} else if err != nil {
+			return tableset.Snapshot{}, err
+		}
+		files, size = append(files, data), size+int64(len(data))
 	}
-	_, err = io.Copy(file, job.Staged)
-	if err = errors.Join(err, file.Sync(), file.Close(), t.syncDir()); err != nil {
-		return err
-	}
-	err = os.Link(file.Name(), t.path(job.Item.Table, job.State))
-	if errors.Is(err, fs.ErrExist) {
-		return connector.Errorf(connector.ErrConflict, "%q has changed since the preview", job.Item.Table)
-	}
-	if err = errors.Join(err, t.syncDir()); err != nil {
-		return outbox.InDoubt(err)
-	}
-	return nil
-}
-
-// Inspect checks whether the file in the log is the one that this job wrote.
-func (t target) Inspect(_ context.Context, job outbox.Job[int]) (effects.Status, string, error) {
-	written, writtenErr := os.Stat(filepath.Join(t.Dir, job.IdempotencyKey))
-	logged, loggedErr := os.Stat(t.path(job.Item.Table, job.State))
-	for _, err := range []error{writtenErr, loggedErr} {
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return effects.Unknown, "", err
+	batches := func(context.Context, formats.Request) iter.Seq2[arrow.RecordBatch, error] {
+		return func(yield func(arrow.RecordBatch, error) bool) {
+			for _, data := range files {
+				reader, err := ipc.NewReader(bytes.NewReader(data))
+				for err == nil && reader.Next() {
+					reader.RecordBatch().Retain() // yield takes over one reference.
+					if !yield(reader.RecordBatch(), nil) {
+						return
+					}
+				}
+				if err == nil {
+					err = reader.Err()
+				}
+				if err != nil && !yield(nil, err) {
+					return
+				}
+			}
 		}
 	}
-	if !os.SameFile(written, logged) {
-		return effects.Failed, "its file is not in the log", nil
-	}
-	return effects.Applied, "", t.syncDir()
-}
-
-func (t target) syncDir() error {
-	dir, err := os.Open(t.Dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return tableset.Snapshot{Schema: l.Tables[table].Columns.Schema(), Version: strconv.Itoa(len(files)), Size: size, Batches: batches}, nil
 }

@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/berthdata/berth/cli"
 
+	_ "example.com/outside/arrowlog"
 	_ "example.com/outside/ltsv"
 	_ "example.com/outside/versions"
 )
