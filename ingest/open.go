@@ -34,7 +34,7 @@ func (rf *readerFactory) newOpener(learned learnedSchema) *fileOpener {
 		DecimalCommas: learned.hasDecimalCommas(),
 		Currencies:    learned.currencies(),
 	}
-	o.options = cfg.Load.Options
+	o.options = cfg.Options
 	o.options.Columns = rf.table.withDefinedTypes(cfg.Columns)
 	o.options.PaddedIntegers = true
 	o.options.Inferred = nil
