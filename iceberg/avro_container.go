@@ -31,7 +31,7 @@ type avroContainer struct {
 }
 
 type avroBlock struct {
-	count   int64
+	count   int64  // of records; at least 1
 	records []byte // not compressed
 }
 
@@ -70,10 +70,11 @@ func unpackAvro(file []byte, limit int64) (avroContainer, error) {
 		if err != nil {
 			return c, err
 		}
-		if count <= 0 && len(records) > 0 { // iceberg-go would skip such a block.
+		if count > 0 {
+			c.blocks = append(c.blocks, avroBlock{count: count, records: records})
+		} else if count < 0 || len(records) > 0 {
 			return c, errAvroCutOff
 		}
-		c.blocks = append(c.blocks, avroBlock{count: count, records: records})
 	}
 	if in.failed {
 		return c, errAvroCutOff
@@ -83,20 +84,10 @@ func unpackAvro(file []byte, limit int64) (avroContainer, error) {
 
 // pack returns the bytes of the file. The codec is avroDeflate or avroNoCompress.
 func (c avroContainer) pack(codec string) []byte {
-	appendBytes := func(dst, data []byte) []byte {
-		return append(binary.AppendVarint(dst, int64(len(data))), data...)
-	}
 	header := maps.Clone(c.header)
 	header[avroCodecKey] = []byte(codec)
-	marker := rand.Text()[:avroSyncBytes]
-
-	file := binary.AppendVarint([]byte(avroMagic), int64(len(header)))
-	for _, key := range slices.Sorted(maps.Keys(header)) {
-		file = appendBytes(file, []byte(key))
-		file = appendBytes(file, header[key])
-	}
-	file = binary.AppendVarint(file, 0)
-	file = append(file, marker...)
+	marker := []byte(rand.Text()[:avroSyncBytes])
+	file := appendAvroHeader(nil, header, marker)
 	for _, block := range c.blocks {
 		data := block.records
 		if codec == avroDeflate {
@@ -104,11 +95,31 @@ func (c avroContainer) pack(codec string) []byte {
 			_ = flate.StatelessDeflate(&compressed, data, true, nil) // A bytes.Buffer does not fail.
 			data = compressed.Bytes()
 		}
-		file = binary.AppendVarint(file, block.count)
-		file = appendBytes(file, data)
-		file = append(file, marker...)
+		file = appendAvroBlock(file, block.count, data, marker)
 	}
 	return file
+}
+
+// appendAvroHeader appends all that comes before the first block.
+func appendAvroHeader(dst []byte, header map[string][]byte, marker []byte) []byte {
+	dst = append(dst, avroMagic...)
+	dst = binary.AppendVarint(dst, int64(len(header)))
+	for _, key := range slices.Sorted(maps.Keys(header)) {
+		dst = appendAvroBytes(dst, []byte(key))
+		dst = appendAvroBytes(dst, header[key])
+	}
+	dst = binary.AppendVarint(dst, 0)
+	return append(dst, marker...)
+}
+
+func appendAvroBlock(dst []byte, count int64, data, marker []byte) []byte {
+	dst = binary.AppendVarint(dst, count)
+	dst = appendAvroBytes(dst, data)
+	return append(dst, marker...)
+}
+
+func appendAvroBytes(dst, data []byte) []byte {
+	return append(binary.AppendVarint(dst, int64(len(data))), data...)
 }
 
 // An avroInput consumes the framing of a container. After a failure it is empty, and returns zeros.

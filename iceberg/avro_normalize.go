@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/twmb/avro"
 )
@@ -30,6 +31,9 @@ type normalizedSchema struct {
 	// partitionFieldIDs has the original IDs of the partition fields in order, with noFieldID for a
 	// field that has none.
 	partitionFieldIDs []int
+
+	// These hold the *entryDecoders for this schema that are not in use.
+	idleDataDecoders, idleDeleteDecoders sync.Pool
 }
 
 const (

@@ -33,4 +33,7 @@
 // which is imported as ice. Its table and catalog packages must not be imported, because they add
 // about 100 ms to the start of every program. Wherever this package does something that iceberg-go
 // also offers, a comment gives the reason, and a test in library_test.go checks that it still holds.
+//
+// Importing iceberg-go registers the extension types geoarrow.wkb, geoarrow.point and
+// geoarrow.polygon with arrow-go, for the whole process. Berth's Parquet reader ignores them.
 package iceberg

@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	ice "github.com/apache/iceberg-go"
@@ -173,7 +172,7 @@ func literalArray(t ice.Type, literals ...ice.Literal) arrow.Array {
 		case ice.TimestampNsLiteral:
 			builder.(*array.TimestampBuilder).Append(arrow.Timestamp(v))
 		case ice.DecimalLiteral:
-			builder.(*array.Decimal128Builder).Append(decimal128.Num(v.Val))
+			builder.(*array.Decimal128Builder).Append(v.Val)
 		case ice.StringLiteral:
 			builder.(*array.StringBuilder).Append(string(v))
 		case ice.BinaryLiteral:

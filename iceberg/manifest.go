@@ -25,8 +25,8 @@ func isDataManifest(m ice.ManifestFile) bool { return m.ManifestContent() == ice
 type manifestEntry struct {
 	ice.DataFile
 
-	// spec and partition take the place of DataFile.Partition. The values are in the order of the
-	// spec's fields and have their result types.
+	// spec and partition take the place of DataFile.SpecID and DataFile.Partition, which must not be
+	// used. The values are in the order of the spec's fields and have their result types.
 	spec      *partitionSpec
 	partition []ice.Literal
 

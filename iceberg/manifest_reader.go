@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strconv"
@@ -62,10 +61,11 @@ func (r *manifestReader) normalizedSchema(text []byte) (*normalizedSchema, error
 		return known.(*normalizedSchema), nil
 	}
 	schema, err := normalizeSchema(text)
-	if err == nil {
-		r.schemas.Store(string(text), schema)
+	if err != nil {
+		return nil, err
 	}
-	return schema, err
+	first, _ := r.schemas.LoadOrStore(string(text), schema)
+	return first.(*normalizedSchema), nil
 }
 
 // forEach reads manifests on all cores, and calls visit with the live entries of each, in order.
@@ -114,7 +114,7 @@ func (r *manifestReader) deletedEntries(m ice.ManifestFile) ([]*manifestEntry, e
 }
 
 func (r *manifestReader) decodeEntries(m ice.ManifestFile, file avroFile, wanted func(ice.ManifestEntryStatus) bool) ([]*manifestEntry, error) {
-	decoded, err := decodeManifest(m, file)
+	decoded, err := decodeManifest(file, m.ManifestContent())
 	if err != nil {
 		return nil, errDamaged(file.name, "%v", err)
 	}
@@ -141,7 +141,10 @@ func (r *manifestReader) decodeEntries(m ice.ManifestFile, file avroFile, wanted
 			sequenceNumber:     d.SequenceNum(),
 			fileSequenceNumber: valueOr(d.FileSequenceNum(), m.SequenceNum()),
 		}
-		if e.sequenceNumber < 0 { // iceberg-go lets only added entries inherit it.
+		if e.snapshotID == inherited {
+			e.snapshotID = m.SnapshotID()
+		}
+		if e.sequenceNumber == inherited {
 			e.sequenceNumber = m.SequenceNum()
 		}
 		var ok bool
@@ -152,27 +155,6 @@ func (r *manifestReader) decodeEntries(m ice.ManifestFile, file avroFile, wanted
 		entries = append(entries, e)
 	}
 	return entries, nil
-}
-
-// decodeManifest gives iceberg-go only the header that it needs. Without a format version, it goes by the schema.
-func decodeManifest(m ice.ManifestFile, file avroFile) (_ []ice.ManifestEntry, err error) {
-	defer recoverLibraryPanic(&err)
-	header := map[string][]byte{avroSchemaKey: file.schema.text, "content": []byte(m.ManifestContent().String())}
-	normalized := avroContainer{header: header, blocks: file.blocks}
-	if file.schema.knownText != nil {
-		header[avroSchemaKey] = file.schema.knownText
-		if normalized.blocks, err = file.schema.dropUnknownFields(file.blocks); err != nil {
-			return nil, err
-		}
-	}
-	return ice.ReadManifest(m, bytes.NewReader(normalized.pack(avroNoCompress)), false)
-}
-
-// decodeManifestList leaves unknown fields in, because iceberg-go does skip them in a list.
-func decodeManifestList(file avroFile) (_ []ice.ManifestFile, err error) {
-	defer recoverLibraryPanic(&err)
-	normalized := avroContainer{header: map[string][]byte{avroSchemaKey: file.schema.text}, blocks: file.blocks}
-	return ice.ReadManifestList(bytes.NewReader(normalized.pack(avroNoCompress)))
 }
 
 // decodePartition returns the partition values of an entry, or false if they do not suit the spec.

@@ -14,8 +14,8 @@ import (
 // A cellTransform applies a partition transform to a cell, and may overwrite that cell.
 //
 // It gives the results of ice.Transform.Apply, which is not used for rows because it allocates for
-// each value (see BenchmarkTransforms). Apply also overflows when it truncates an int to a width
-// above 2^30.
+// each value and takes 4 to 30 times as long (see BenchmarkTransforms).
+// Apply also overflows when it truncates an int to a width above 2^30.
 type cellTransform func(cell []byte) []byte
 
 // newCellTransform takes a field that is bound and is not void.
