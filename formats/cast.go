@@ -15,81 +15,82 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// Conform returns the schema under which rows are written to a table: the
-// declared columns in their order and types, then the other columns of rows as
-// they are. A declared column that rows lacks is [connector.ErrInvalid].
+// Conform returns the schema in which rows are written to a table that has declared columns.
+// The declared columns come first, in their order and types. The other columns of rows follow
+// unchanged. It fails with [connector.ErrInvalid] if rows lacks a declared column.
 func Conform(rows *arrow.Schema, declared connector.Columns) (*arrow.Schema, error) {
 	var fields []arrow.Field
-	taken := make([]bool, rows.NumFields())
+	isDeclared := make([]bool, rows.NumFields())
 	for _, c := range declared {
 		i, err := column.Find(rows, c.Name)
 		if err != nil {
-			return nil, misfitRows(err)
+			return nil, rowsMismatchError(err)
 		}
-		taken[i] = true
+		isDeclared[i] = true
 		fields = append(fields, arrow.Field{Name: c.Name, Type: column.Declared(c.Type, rows.Field(i).Type), Nullable: true})
 	}
-	for i, f := range rows.Fields() {
-		if !taken[i] {
-			fields = append(fields, f)
+	for i, field := range rows.Fields() {
+		if !isDeclared[i] {
+			fields = append(fields, field)
 		}
 	}
 	return arrow.NewSchema(fields, nil), nil
 }
 
-// Cast returns rows with the order and types of schema, matching columns by name.
-// A missing or extra column, a value that would not stay the same, and a NULL in
-// a field that is not nullable are [connector.ErrInvalid].
+// Cast converts rows to the column order and the types of schema, matching columns by name.
+// The caller releases both rows and the result.
 //
-// The caller releases the result, and rows too.
+// Cast fails with [connector.ErrInvalid] if a column is missing or extra. The result fails
+// likewise on a value that the conversion would change, or a NULL in a field that is not nullable.
 func Cast(rows array.RecordReader, schema *arrow.Schema) (array.RecordReader, error) {
-	if err := rows.Err(); err != nil { // It explains more than the schema of a failed stream.
+	// A stream that has already failed may have a meaningless schema, so report its own error.
+	if err := rows.Err(); err != nil {
 		return nil, err
 	}
-	c := &casting{rows: rows, to: view{schema: schema}}
-	for _, f := range schema.Fields() {
-		i, err := column.Find(rows.Schema(), f.Name)
+	c := &caster{rows: rows, target: projection{schema: schema}}
+	for _, field := range schema.Fields() {
+		i, err := column.Find(rows.Schema(), field.Name)
 		if err != nil {
-			return nil, misfitRows(err)
+			return nil, rowsMismatchError(err)
 		}
-		if err := column.Convertible(rows.Schema().Field(i).Type, f.Type); err != nil {
-			return nil, fmt.Errorf("column %q: %w", f.Name, err)
+		if err := column.Convertible(rows.Schema().Field(i).Type, field.Type); err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
-		c.to.columns = append(c.to.columns, i)
+		c.target.columns = append(c.target.columns, i)
 	}
-	for _, f := range rows.Schema().Fields() {
-		if !schema.HasField(f.Name) {
-			return nil, connector.Errorf(connector.ErrInvalid, "the rows have a column %q, which the table lacks", f.Name)
+	for _, field := range rows.Schema().Fields() {
+		if !schema.HasField(field.Name) {
+			return nil, connector.Errorf(connector.ErrInvalid, "the rows have a column %q, which the table lacks", field.Name)
 		}
 	}
 	return feed.Reader(schema, c.next, nil), nil
 }
 
-func misfitRows(err error) error {
-	return connector.Errorf(connector.ErrInvalid, "the rows do not fit the table: %v", err)
+func rowsMismatchError(cause error) error {
+	return connector.Errorf(connector.ErrInvalid, "the rows do not fit the table: %v", cause)
 }
 
-// A casting is the state of one Cast.
-type casting struct {
-	rows array.RecordReader
-	to   view
-	done int64
+// A caster converts the batches of one call of [Cast].
+type caster struct {
+	rows     array.RecordReader
+	target   projection
+	rowsDone int64
 }
 
-func (c *casting) next() (arrow.RecordBatch, error) {
+func (c *caster) next() (arrow.RecordBatch, error) {
 	if !c.rows.Next() {
 		return nil, cmp.Or(c.rows.Err(), io.EOF)
 	}
-	ordered := pick(c.rows.RecordBatch(), c.to.columns)
+	ordered := selectColumns(c.rows.RecordBatch(), c.target.columns)
 	defer ordered.Release()
-	batch, err := column.ConvertBatch(pool.Allocator, ordered, c.to.schema)
+	batch, err := column.ConvertBatch(pool.Allocator, ordered, c.target.schema)
 	if err != nil {
-		release(batch)
-		if misfit, ok := errors.AsType[*column.ValueError](err); ok {
-			misfit.Row += c.done
+		releaseIfAny(batch)
+		if valueErr, ok := errors.AsType[*column.ValueError](err); ok {
+			valueErr.Row += c.rowsDone // Count from the start of the stream, and not of the batch.
 		}
 		return nil, err
 	}
-	c.done += batch.NumRows()
+	c.rowsDone += batch.NumRows()
 	return batch, nil
 }

@@ -8,48 +8,53 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// An Editor is a [Table] that can write its file again with some rows changed.
+// An Editor is a [Table] that can write a copy of its file with some rows changed. A format
+// whose tables are Editors sets [Definition.Editable].
 type Editor interface {
-	// Rewrite writes the edited file to w. It copies as bytes what the edit does
-	// not touch, and encodes the rest in the file's own types and dialect. A value
-	// that would not read back the same fails with connector.ErrInvalid.
+	// Rewrite writes the whole edited file to w. It should copy the bytes that the edit does not
+	// touch, and must encode the rest in the file's own types and dialect. It must fail with
+	// [connector.ErrInvalid] on a value that would not read back the same.
 	Rewrite(ctx context.Context, w io.Writer, edit Edit) error
 }
 
-// An Edit deletes, updates and appends rows.
+// An Edit deletes, updates and appends rows. Berth fills it in, and the table that carries it
+// out calls its functions. Any of them may be nil.
 type Edit struct {
-	// Request names the fields that Match needs, and the parts that it could match.
+	// Request names the fields that Match needs. Its MayMatch rules out the parts of the file
+	// in which no row changes.
 	Request
 
-	// Match, unless it is nil, tells what becomes of the rows of a batch of those
-	// fields. It is called once for each row, on many goroutines and in no order.
+	// Match decides what happens to the rows of a batch, which must have the fields of Request.
+	// The table must pass it each row exactly once, apart from the rows that Request rules out.
+	// It may call Match concurrently, and in any order. If Match is nil, no existing row changes.
 	Match func(batch arrow.RecordBatch) (Change, error)
 
-	// Sample, unless it is nil, is shown the first [SampleRows] rows that Match
-	// changes, as they were and with every field, in file order.
+	// Sample must be shown the first [SampleRows] rows that Match changes, in file order, with
+	// every field and with their old values. They appear in the plan.
 	Sample func(rows arrow.RecordBatch)
 
-	// Append, unless it is nil, is called after the last Match, and gives the rows
-	// to add at the end. They have the table's schema, and Rewrite releases them.
+	// Append returns the rows to add at the end, in the table's schema. The table must call it
+	// only after the last call of Match has returned, and must release the rows.
 	Append func() (array.RecordReader, error)
 
-	// Note, unless it is nil, is told what a user should know before the edit is applied.
+	// Note may be called with anything that the user should know before applying the edit.
 	Note func(text string)
 
-	// Purge encodes afresh all that could otherwise hold a trace of a changed row.
+	// Purge says that no trace of a changed row may remain. The table must then encode again
+	// whatever could hold one, such as a dictionary, in place of copying it.
 	Purge bool
 }
 
 // SampleRows is the most rows that [Edit.Sample] is shown.
 const SampleRows = 5
 
-// A Change is what becomes of some rows of a batch.
+// A Change deletes or updates some rows of a batch.
 type Change struct {
-	// Rows ascend.
+	// Rows are indices into the batch, in ascending order.
 	Rows []int32
 
-	// With is nil to delete the rows. Otherwise it has a row for each, with new
-	// values for some of the table's fields, under their names and in their types.
-	// The other fields keep their values. Rewrite releases it.
+	// With is nil if the rows are deleted. Otherwise it has one row of new values for each of
+	// Rows. Its columns are some of the table's fields, with the same names and types, and the
+	// other fields keep their values. The table must release it.
 	With arrow.RecordBatch
 }

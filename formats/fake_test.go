@@ -17,11 +17,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A fakeTable has a job for each batch. The last returns fault too.
+// A fakeTable has a job for each batch. The last job also returns err.
 type fakeTable struct {
 	layout  formats.Layout
 	batches []arrow.RecordBatch
-	fault   error
+	err     error
 	before  func(ctx context.Context, job int) // if set, it runs first in each job
 
 	request formats.Request
@@ -70,7 +70,7 @@ func (c *fakeCursor) Next() (formats.Job, error) {
 			fields, columns = append(fields, c.layout.Schema.Field(i)), append(columns, c.batches[job].Column(i))
 		}
 		if job == len(c.batches)-1 {
-			err = c.fault
+			err = c.err
 		}
 		return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, c.batches[job].NumRows()), err
 	}, nil

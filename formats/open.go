@@ -9,82 +9,93 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Open is format.Open with what every format needs around it: it refuses a file
-// above the byte limit, and counts what each scan reads, together with what
-// opened the file, for the Stats and Progress of [Read].
+// Open opens a file in a format, and is the way to call [Format.Open]. It refuses a file that
+// is larger than Limits.Bytes, and turns a panic into [connector.ErrParse]. It also counts the
+// bytes that each scan reads, for the statistics and the progress reports of [Read].
+//
+// The result implements every optional interface of a file's table, and forwards to the format's
+// own table. Where that lacks the interface, Rewrite fails with [connector.ErrUnsupported],
+// Reparse behaves as the function [Reparse] does, and the other methods return zero values.
 func Open(ctx context.Context, format Format, in Input) (_ Table, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	if size, limit := in.File.Size(), in.Limits.WithDefaults().Bytes; size > limit {
 		return nil, connector.Errorf(connector.ErrLimit, "%s: its %d bytes are more than the limit of %d", in.Name, size, limit)
 	}
-	t := &countedTable{format: format, in: in, fileUsage: &fileUsage{file: countedFile{File: in.File}}}
-	in.File = &t.file
-	if t.Table, err = format.Open(ctx, in); err != nil {
+	file := &meteredFile{File: in.File}
+	meteredInput := in
+	meteredInput.File = file
+	table, err := format.Open(ctx, meteredInput)
+	if err != nil {
 		return nil, err
 	}
-	t.opening = t.file.read.Load()
-	return t, nil
+	file.bytesToOpen = file.bytesRead.Load()
+	return &meteredTable{Table: table, format: format, in: in, file: file}, nil
 }
 
-type countedFile struct {
+// A meteredFile counts the bytes that are read from a file. It serves one scan at a time.
+// A table shares it with the tables that are reparsed from that table.
+type meteredFile struct {
 	File
-	read atomic.Int64
+	bytesToOpen int64        // what Format.Open read; the count of each scan starts here
+	bytesRead   atomic.Int64 // the count of the current scan
+	scanning    atomic.Bool
 }
 
-func (f *countedFile) ReadAt(p []byte, off int64) (int, error) {
+func (f *meteredFile) ReadAt(p []byte, off int64) (int, error) {
 	n, err := f.File.ReadAt(p, off)
-	f.read.Add(int64(n))
+	f.bytesRead.Add(int64(n))
 	return n, err
 }
 
-func (f *countedFile) Distant() bool { return IsDistant(f.File) }
+// Distant implements [RemoteFile].
+func (f *meteredFile) Distant() bool { return IsDistant(f.File) }
 
-type countedTable struct {
-	Table
+// A meteredTable is the result of [Open].
+type meteredTable struct {
+	Table // the format's own table, which reads from file
+
 	format Format
-	in     Input
-	*fileUsage
+	in     Input // as it was given to Open
+	file   *meteredFile
 }
 
-// fileUsage is shared by a table and those reparsed from it, since they read through one countedFile.
-type fileUsage struct {
-	file    countedFile
-	opening int64 // the bytes that Open read
-	busy    atomic.Bool
-}
-
-func (t *countedTable) Layout() Layout {
+func (t *meteredTable) Layout() Layout {
 	layout := t.Table.Layout()
 	layout.Size = t.file.Size()
-	if layout.Options.Columns == nil { // A format that records its own types need not know of declared ones.
+	// A format that records its own types may ignore the declared columns, but Read needs them.
+	if layout.Options.Columns == nil {
 		layout.Options.Columns = t.in.Options.Columns
 	}
 	return layout
 }
 
-// Scan opens the file again for a scan that overlaps another, so that neither
-// counts the other's bytes.
-func (t *countedTable) Scan(ctx context.Context, req Request) (Cursor, error) {
-	if !t.busy.CompareAndSwap(false, true) {
-		in := t.in
-		in.Siblings.Currencies = t.Table.Layout().Currencies
-		twin, err := Open(ctx, t.format, in)
-		if err != nil {
-			return nil, err
-		}
-		return twin.Scan(ctx, req)
+func (t *meteredTable) Scan(ctx context.Context, req Request) (Cursor, error) {
+	if !t.file.scanning.CompareAndSwap(false, true) {
+		return t.scanReopened(ctx, req)
 	}
-	t.file.read.Store(t.opening)
+	t.file.bytesRead.Store(t.file.bytesToOpen)
 	cursor, err := t.Table.Scan(ctx, req)
 	if err != nil {
-		t.busy.Store(false)
+		t.file.scanning.Store(false)
 		return nil, err
 	}
-	return &countedCursor{Cursor: cursor, table: t}, nil
+	return &meteredCursor{Cursor: cursor, file: t.file}, nil
 }
 
-// Rewrite fails with connector.ErrUnsupported unless the format's table is an [Editor].
-func (t *countedTable) Rewrite(ctx context.Context, w io.Writer, edit Edit) (err error) {
+// scanReopened opens the file again for a scan that overlaps another, so that neither scan
+// counts the other's bytes.
+func (t *meteredTable) scanReopened(ctx context.Context, req Request) (Cursor, error) {
+	in := t.in
+	in.Siblings.Currencies = t.Table.Layout().Currencies
+	reopened, err := Open(ctx, t.format, in)
+	if err != nil {
+		return nil, err
+	}
+	return reopened.Scan(ctx, req)
+}
+
+// Rewrite implements [Editor].
+func (t *meteredTable) Rewrite(ctx context.Context, w io.Writer, edit Edit) (err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	editor, ok := t.Table.(Editor)
 	if !ok {
@@ -94,42 +105,70 @@ func (t *countedTable) Rewrite(ctx context.Context, w io.Writer, edit Edit) (err
 }
 
 // Reparse implements [Reparser].
-func (t *countedTable) Reparse(ctx context.Context, requests []connector.TypeRequest) (Table, error) {
+func (t *meteredTable) Reparse(ctx context.Context, requests []connector.TypeRequest) (Table, error) {
 	reparsed, err := Reparse(ctx, t.Table, requests)
 	if err != nil {
 		return nil, err
 	}
-	return &countedTable{reparsed, Reparsing(t.format, requests), t.in, t.fileUsage}, nil
+	return &meteredTable{Table: reparsed, format: Reparsing(t.format, requests), in: t.in, file: t.file}, nil
 }
 
 // Style implements [Styled].
-func (t *countedTable) Style() (Style, error) { return StyleOf(t.Table) }
+func (t *meteredTable) Style() (Style, error) { return StyleOf(t.Table) }
 
 // OpenLike implements [Model].
-func (t *countedTable) OpenLike(name string, content []byte) Table {
-	if model, ok := t.Table.(Model); ok {
-		return model.OpenLike(name, content)
+func (t *meteredTable) OpenLike(name string, content []byte) Table {
+	if template, ok := t.Table.(Model); ok {
+		return template.OpenLike(name, content)
 	}
 	return nil
 }
 
-type countedCursor struct {
-	Cursor
-	table *countedTable
-	final atomic.Pointer[int64] // keeps later scans out of the count
+// HasUnusedValues implements [Retainer].
+func (t *meteredTable) HasUnusedValues(ctx context.Context) (bool, error) {
+	if checker, ok := t.Table.(Retainer); ok {
+		return checker.HasUnusedValues(ctx)
+	}
+	return false, nil
 }
 
-func (c *countedCursor) Stats() connector.Stats {
-	stats, read := c.Cursor.Stats(), c.table.file.read.Load()
-	if final := c.final.Load(); final != nil {
-		read = *final
+// UnreadParts implements [PartialReader].
+func (t *meteredTable) UnreadParts() ([]string, error) {
+	if partial, ok := t.Table.(PartialReader); ok {
+		return partial.UnreadParts()
 	}
-	stats.BytesRead += read
+	return nil, nil
+}
+
+// LateColumns implements [SampledSchema].
+func (t *meteredTable) LateColumns(ctx context.Context) ([]string, error) {
+	if sampled, ok := t.Table.(SampledSchema); ok {
+		return sampled.LateColumns(ctx)
+	}
+	return nil, nil
+}
+
+// A meteredCursor adds the bytes that its scan has read to the statistics.
+type meteredCursor struct {
+	Cursor
+	file *meteredFile
+
+	// bytesAtClose freezes the count, because the next scan reuses the file's counter.
+	bytesAtClose atomic.Pointer[int64]
+}
+
+func (c *meteredCursor) Stats() connector.Stats {
+	stats := c.Cursor.Stats()
+	bytesRead := c.file.bytesRead.Load()
+	if frozen := c.bytesAtClose.Load(); frozen != nil {
+		bytesRead = *frozen
+	}
+	stats.BytesRead += bytesRead
 	return stats
 }
 
-func (c *countedCursor) Close() {
+func (c *meteredCursor) Close() {
 	c.Cursor.Close()
-	c.final.Store(new(c.table.file.read.Load()))
-	c.table.busy.Store(false)
+	c.bytesAtClose.Store(new(c.file.bytesRead.Load()))
+	c.file.scanning.Store(false)
 }

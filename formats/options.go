@@ -1,185 +1,156 @@
 package formats
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"maps"
 
 	"github.com/berthdata/berth/connector"
 )
 
-// Options settle what a file cannot say for itself. They are the keys of a
-// table's entry in the configuration. A [Format] ignores those of other formats,
-// since the files of one folder share them. A connector refuses an option that does
-// not apply to a table of one format.
+// Options say how to read and write a file, where the file itself cannot. The fields that have a
+// JSON key are the keys of a table's entry in the configuration. Berth sets the other fields.
+//
+// A [Format] must ignore the options of other formats, because all the files of a folder share
+// one Options. If a table has a single format, its connector refuses the options that do not apply.
 type Options struct {
-	// Columns must exist in the file, and have these types. Its other columns
-	// stay readable.
+	// Columns are the declared columns. The file must have each of them, and they are read in
+	// these types. The file's other columns can still be read.
 	Columns connector.Columns `json:"columns,omitempty"`
 
-	// Inferred are types found earlier. A column that is named here and not in
-	// Columns keeps its type in place of being inferred again.
+	// Inferred has types that were inferred earlier. A column that is named here, and not in
+	// Columns, keeps this type and is not inferred again.
 	Inferred connector.Columns `json:"-"`
 
-	// Defined names those of Inferred whose type the user chose, as by defining the table that
-	// they go into. They are parsed as Columns are, but the file need not have them.
+	// Defined names the columns of Inferred whose type the user chose, for example by defining
+	// the table that they are loaded into. They are parsed like declared columns, but the file
+	// need not have them.
 	Defined []string `json:"-"`
 
-	// PaddedIntegers lets an int64 column of Inferred read a whole number that is written with
-	// a fraction, such as 3635.0. It still takes no code such as 007.
+	// PaddedIntegers lets an int64 column of Inferred accept a whole number that is written with
+	// a fraction, such as 3635.0. The column still refuses a code such as 007.
 	PaddedIntegers bool `json:"-"`
 
-	// FindWider makes a text format check the sample against the int64, float64, decimal
-	// and date columns of Inferred, and report in [Evidence.Wider] what does not fit.
+	// FindWider makes a text format check its sample against the int64, float64, decimal and
+	// date columns of Inferred. If values do not fit, it suggests a type in [Evidence.Wider].
 	FindWider bool `json:"-"`
 
-	// Strict names those of Columns whose type was stored or requested, and not declared by the
-	// user. Like an inferred column, they take no code such as 007 and no amount such as $5 for
-	// a number, and round no fraction.
+	// Strict names the columns of Columns that the user did not declare: their type was stored
+	// with the file, or requested by a consumer. Like inferred columns, they do not read a code
+	// such as 007 or an amount such as $5 as a number, and they never round a fraction.
 	Strict []string `json:"-"`
 
-	// Nested reads the JSON objects of a column as structs, if the column is not declared
-	// and its sample has one shape. In a table of many files it also merges their structs.
-	// Inferred still has json for such a column.
+	// Nested reads a column of JSON objects as structs, provided that the column is not declared
+	// and the sampled objects have one shape. In a table of many files, it also merges the
+	// structs of the files. Inferred still has the type json for such a column.
 	Nested bool `json:"-"`
 
-	// Shapes are what Inferred is for nested values: a json column that is named here is
-	// read with this type, which may be json itself, in place of having its shape inferred.
+	// Shapes has nested types that were inferred earlier. A json column that is named here is
+	// read in this type, which may be json itself, and its shape is not inferred again.
 	Shapes connector.Columns `json:"-"`
 
-	// Sample is how many rows types are inferred from. 0 means those in the first
-	// MiB, and at least 100; -1 means all, and in a table of many files, all of those.
+	// Sample is the number of rows from which types are inferred. 0 means the rows in the first
+	// MiB, and at least 100. -1 means every row, of every file if the table has several.
 	Sample int `json:"sample,omitempty"`
 
-	// UnionByName lets the files of a table have different columns. Those that a
-	// file lacks are NULL in its rows.
+	// UnionByName lets the files of a table have different columns. A column that a file lacks
+	// is NULL in that file's rows.
 	UnionByName bool `json:"union_by_name,omitempty"`
 
-	// Compression is "gzip" or "zstd" for a compressed text file. In Parquet it is the
-	// codec of the pages that are written: also "snappy", "brotli", "lz4" or "none".
+	// Compression is "gzip" or "zstd" for a compressed text file. For Parquet it is the codec in
+	// which pages are written, and may also be "snappy", "brotli", "lz4" or "none".
 	Compression string `json:"compression,omitempty"`
 
-	// Encoding names the character set of a text file, such as "windows-1252".
-	// A byte-order mark overrides it, and the default is UTF-8.
+	// Encoding names the character set of a text file, such as "windows-1252". The default is
+	// UTF-8. A byte-order mark overrides it.
 	Encoding string `json:"encoding,omitempty"`
 
-	// Separator is the character between CSV fields. If it is empty, it is found
-	// from the file, and written as a comma.
+	// Separator is the character between CSV fields. If it is empty, a read detects it and a
+	// write uses a comma.
 	Separator string `json:"separator,omitempty"`
 
-	// Quote is the character around CSV fields, or "none". The default is ".
+	// Quote is the character around CSV fields, or "none". The default is the double quote.
 	Quote string `json:"quote,omitempty"`
 
-	// Escape is the character before a quote within quotes. By default the quote
-	// is doubled. Outside quotes it starts the escape sequences of PostgreSQL's and
+	// Escape is the character that comes before a quote inside a quoted field. By default such a
+	// quote is doubled. Outside quotes, Escape starts the escape sequences of PostgreSQL's and
 	// MySQL's text dumps, such as \N and \t.
 	Escape string `json:"escape,omitempty"`
 
-	// UnquotedEscapes says whether Escape works outside quotes. If it is nil, that
-	// is so unless the start of the file shows otherwise, as C:\Users would.
+	// UnquotedEscapes says whether Escape applies outside quotes. If it is nil, Escape does
+	// apply, unless the start of the file shows otherwise, as a value like C:\Users would.
 	UnquotedEscapes *bool `json:"unquoted_escapes,omitempty"`
 
-	// Sheet names the sheet of a workbook. If it is empty, that is the only one
-	// with data, and it is written as Sheet1.
+	// Sheet names a sheet of a workbook. If it is empty, a read takes the only sheet that has
+	// data, and a write uses the name Sheet1.
 	Sheet string `json:"sheet,omitempty"`
 
-	// HeaderRow is the line that names the columns, from 1, or 0 for none. If it
-	// is nil, it is found from the file.
+	// HeaderRow is the number of the line that names the columns, counting from 1. It is 0 if
+	// the file has no header. If it is nil, the header is detected.
 	HeaderRow *int `json:"header_row,omitempty"`
 
-	// HeaderSource says where HeaderRow comes from, if it is set.
+	// HeaderSource says who chose HeaderRow, if that is set.
 	HeaderSource HeaderSource `json:"-"`
 
-	// SkipRows is how many lines to leave out at the start, blank ones included. The
-	// table is looked for below them. It has no effect if HeaderRow names a line.
+	// SkipRows is the number of lines to skip at the start of the file, including blank ones.
+	// The table is looked for below them. It has no effect if HeaderRow names a line.
 	SkipRows int `json:"skip_rows,omitempty"`
 
-	// ByPosition gives Columns to the first fields in order, whatever their names.
-	// That is also so in a file without a header, except that there a name such as
-	// column3 stands for the field that has it.
+	// ByPosition matches Columns to the first fields of the file in order, whatever the header
+	// calls them. A file without a header is matched by position anyway, except that a generated
+	// name such as column3 then refers to the field that has that name.
 	ByPosition bool `json:"by_position,omitempty"`
 
-	// SkipFooter is how many lines to leave out at the end, blank ones aside.
+	// SkipFooter is the number of lines to skip at the end of the file, not counting blank ones.
 	SkipFooter int `json:"skip_footer,omitempty"`
 
-	// KeepEmptyRows reads a row of bare separators as NULLs in place of skipping it.
+	// KeepEmptyRows reads a line that has only separators as a row of NULLs. By default such a
+	// line is skipped.
 	KeepEmptyRows bool `json:"keep_empty_rows,omitempty"`
 
-	// QuotedNulls says whether "" is NULL in place of the empty string. If it is
-	// nil, that is so in a file whose every field is quoted.
+	// QuotedNulls says whether "" means NULL, and not the empty string. If it is nil, "" means
+	// NULL only in a file that quotes every field.
 	QuotedNulls *bool `json:"quoted_nulls,omitempty"`
 
-	// SparseKeys lets a JSON file lack declared keys altogether. They read as NULL.
+	// SparseKeys lets a declared key be absent from every record of a JSON file. It reads as NULL.
 	SparseKeys bool `json:"sparse_keys,omitempty"`
 
-	// NullValues are the cells that mean NULL, beside the empty one.
+	// NullValues are the texts that mean NULL, in addition to an empty cell.
 	NullValues []string `json:"null_values,omitempty"`
 
-	// DecimalMark is "." or ",". Without one, it is found for each column.
+	// DecimalMark is "." or ",". It is detected for each column that has none here.
 	DecimalMark ByColumn `json:"decimal_mark,omitempty"`
 
-	// DateFormat gives the strftime format of dates. Without one, it is found for
-	// each column. [JoinDateFormats] gives a column several.
+	// DateFormat is the strftime format of dates. It is detected for each column that has none
+	// here. To let a column have several formats, use [JoinDateFormats].
 	DateFormat ByColumn `json:"date_format,omitempty"`
 
-	// Timezone is the IANA zone of a timestamp that has no offset. The default is UTC.
+	// Timezone is the IANA time zone of timestamps that have no offset. The default is UTC.
 	Timezone string `json:"timezone,omitempty"`
 
-	// FormatOptions are the options that a registered format has of its own. See [Definition.CustomOptions].
+	// FormatOptions has the options that a registered format defines for itself. See [Definition.CustomOptions].
 	FormatOptions map[string]string `json:"format_options,omitempty"`
 }
 
-// A HeaderSource says who chose [Options.HeaderRow]. A reader gives notes on a choice
-// that the user did not make.
+// A HeaderSource says who chose [Options.HeaderRow]. A format may add a note about a header
+// that the user did not choose.
 type HeaderSource uint8
 
-// The sources of [Options.HeaderRow].
+// The values of [Options.HeaderSource].
 const (
-	HeaderDeclared         HeaderSource = iota
-	HeaderStored                        // an effect recorded it when it wrote the file
-	HeaderStoredBeforeEdit              // the same, but another program has changed the file since
+	HeaderDeclared         HeaderSource = iota // the user chose it
+	HeaderStored                               // an effect recorded it when it wrote the file
+	HeaderStoredBeforeEdit                     // an effect recorded it, but another program has changed the file since
 )
 
-// ByColumn maps the name of a column, or "*" for all others, to the value of an
-// option. In JSON it is that object, or one value for every column. A list of date
-// formats may stand for a value.
-type ByColumn map[string]string
-
-// UnmarshalJSON reads either form.
-func (d *ByColumn) UnmarshalJSON(data []byte) error {
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		var all OptionValue
-		if err := json.Unmarshal(data, &all); err != nil {
-			return err
-		}
-		*d = ByColumn{"*": string(all)}
-		return nil
-	}
-	var values map[string]OptionValue
-	if err := json.Unmarshal(data, &values); err != nil {
-		return err
-	}
-	if *d == nil {
-		*d = ByColumn{}
-	}
-	for column, value := range values {
-		(*d)[column] = string(value)
-	}
-	return nil
-}
-
-// For returns the value for a column, or "" if it has none.
-func (d ByColumn) For(column string) string { return cmp.Or(d[column], d["*"]) }
-
-// Verbatim returns the options under which a text file that was written from
-// these columns with o reads back exactly, with nothing left to be found.
+// Verbatim returns the options for reading back a text file that was written with o and these
+// columns. They leave nothing to be detected, so the read gives exactly the rows that were written.
 func (o Options) Verbatim(columns connector.Columns) Options {
 	o.Columns, o.Inferred = columns, nil
 	o.Separator = cmp.Or(o.Separator, ",")
 	o.HeaderRow = cmp.Or(o.HeaderRow, new(1))
 	o.ByPosition = o.ByPosition || *o.HeaderRow == 0
-	o.KeepEmptyRows, o.SkipRows, o.SkipFooter = true, 0, 0
+	o.KeepEmptyRows = true
+	o.SkipRows, o.SkipFooter = 0, 0
 	marks := ByColumn{"*": "."}
 	maps.Copy(marks, o.DecimalMark)
 	o.DecimalMark = marks

@@ -18,7 +18,7 @@ import (
 
 var int32Type = arrow.PrimitiveTypes.Int32
 
-func TestLimitsAndFaults(t *testing.T) {
+func TestLimitsAndErrors(t *testing.T) {
 	bad := &connector.ParseError{File: "t.fake", Reason: "bad"}
 	for _, c := range []struct {
 		limit, maxRows, known int64
@@ -35,7 +35,7 @@ func TestLimitsAndFaults(t *testing.T) {
 	} {
 		for threads := 1; threads < 6; threads++ {
 			table := tableOf(t, int32Type, `[]`, `[1, 2]`, `[]`, `[3, 4]`)
-			table.fault, table.layout.Rows = bad, c.known
+			table.err, table.layout.Rows = bad, c.known
 			rows, err := read(t, table, connector.Scan{Limit: c.limit}, connector.RunOptions{Threads: threads, Limits: connector.Limits{Rows: c.maxRows}})
 			if fmt.Sprint(rows) != c.want || !errors.Is(err, c.kind) {
 				t.Errorf("%+v: got %v, %v", c, rows, err)

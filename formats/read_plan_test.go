@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
-func TestAScanIsTheFullReadCutPlainly(t *testing.T) {
+func TestAScanEqualsAFullReadThatIsFilteredAndProjected(t *testing.T) {
 	for seed := range 300 {
 		r := arrowtest.New(t, seed)
 		schema := r.NativeSchema()

@@ -1,0 +1,33 @@
+package formats
+
+import "io"
+
+// A File is a sequence of bytes of known size, such as a *bytes.Reader. ReadAt must be safe
+// for concurrent use.
+type File interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// A RemoteFile is a [File] that may be on a server.
+type RemoteFile interface {
+	// Distant reports whether each ReadAt is a request to a server.
+	Distant() bool
+}
+
+// IsDistant reports whether each read of file is a request to a server. A format should
+// then make a few large reads in place of many small ones.
+func IsDistant(file File) bool {
+	remote, ok := file.(RemoteFile)
+	return ok && remote.Distant()
+}
+
+// A DecompressionObserver is a [File] that wants a copy of its content while a format
+// decompresses it. A load uses this to checksum a file without decompressing it twice.
+type DecompressionObserver interface {
+	// ObserveDecompression is called each time that a format starts to decompress the file
+	// from its beginning. It may return a nil text, to observe nothing this time. Otherwise the
+	// format must write all that it decompresses to text, and call done if it reaches the
+	// end of the file. Writes to text must not fail.
+	ObserveDecompression() (text io.Writer, done func())
+}
