@@ -10,73 +10,72 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Open takes a reference with no version to mean the current one, and with no
-// connection to mean this one.
+// Open implements [connector.Run]. A reference without a version means the current version, and
+// one without a connection means this connection.
 func (r *Run) Open(ctx context.Context, ref connector.ContentRef) (_ io.ReadSeekCloser, err error) {
-	work, leave, err := r.Enter(ctx)
+	taskCtx, finish, err := r.Enter(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer finish()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	if name := r.runs.Name; ref.Connection != "" && ref.Connection != name {
+	if name := r.group.Name; ref.Connection != "" && ref.Connection != name {
 		return nil, connector.Errorf(connector.ErrInvalid, "%s belongs to the connection %q, not %q", ref.Resource, ref.Connection, name)
 	}
-	object, err := r.OpenObject(work, ref.Resource, ref.Version)
+	object, err := r.OpenObject(taskCtx, ref.Resource, ref.Version)
 	if err != nil {
 		return nil, err
 	}
-	c := &content{ctx: ctx, ReadSeeker: io.NewSectionReader(object, 0, object.Size())}
 	if limit := r.Options.Limits.WithDefaults().Bytes; object.Size() > limit {
-		err = connector.Errorf(connector.ErrLimit, "%s has %d bytes, and the limit is %d", ref.Resource, object.Size(), limit)
-	} else {
-		c.close, err = r.objects.add(func() { c.closed.Store(true); object.Close() })
+		defer object.Close()
+		return nil, connector.Errorf(connector.ErrLimit, "%s has %d bytes, and the limit is %d", ref.Resource, object.Size(), limit)
 	}
+
+	reader := &contentReader{ctx: ctx, ReadSeeker: io.NewSectionReader(object, 0, object.Size())}
+	reader.closeOnce, err = r.resources.add(func() {
+		reader.closed.Store(true)
+		object.Close()
+	})
 	if err != nil {
 		object.Close()
 		return nil, err
 	}
-	c.forget = context.AfterFunc(ctx, c.close) // It ends a read that waits for a server.
-	return c, nil
+	// Closing the object is what interrupts a read that is waiting for a server.
+	reader.stopWatching = context.AfterFunc(ctx, reader.closeOnce)
+	return reader, nil
 }
 
-// OpenObject opens a version of the file at a path or a URL. The caller closes it.
-func (r *Run) OpenObject(ctx context.Context, path, version string) (connector.Object, error) {
-	place, err := r.placeOf(path)
-	if err != nil {
-		return nil, err
-	}
-	return place.OpenObject(ctx, path, version)
-}
-
-// A content reads one version of a file, until it or its Run is closed.
-type content struct {
-	ctx context.Context
+// A contentReader reads one version of a file. It stops when it is closed, when its run is
+// closed, or when its context is canceled.
+type contentReader struct {
 	io.ReadSeeker
-	close  func()
-	forget func() bool
-	closed atomic.Bool
+	ctx          context.Context
+	closeOnce    func()
+	stopWatching func() bool // stops ctx from calling closeOnce
+	closed       atomic.Bool
 }
 
-func (c *content) Read(p []byte) (n int, err error) {
-	if err = c.ended(); err != nil {
+func (c *contentReader) Read(p []byte) (int, error) {
+	if err := c.stopReason(); err != nil {
 		return 0, err
 	}
-	if n, err = c.ReadSeeker.Read(p); err != nil {
-		err = cmp.Or(c.ended(), err)
+	n, err := c.ReadSeeker.Read(p)
+	if err != nil {
+		err = cmp.Or(c.stopReason(), err)
 	}
 	return n, err
 }
 
-func (c *content) ended() error {
+// stopReason returns why the reader has stopped, or nil if it has not.
+func (c *contentReader) stopReason() error {
 	if c.closed.Load() && c.ctx.Err() == nil {
 		return connector.Errorf(connector.ErrInvalid, "the content or its Run is closed")
 	}
 	return context.Cause(c.ctx)
 }
 
-func (c *content) Close() error {
-	c.forget()
-	c.close()
+func (c *contentReader) Close() error {
+	c.stopWatching()
+	c.closeOnce()
 	return nil
 }

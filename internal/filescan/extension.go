@@ -7,55 +7,57 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-var compressions = map[string]string{".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+var compressionByExtension = map[string]string{".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 
-// splitExtension returns the extension of a path in lower case, and the one that
-// tells its compression, if that follows.
-func splitExtension(name string) (extension, packed string) {
-	if extension = strings.ToLower(path.Ext(name)); compressions[extension] == "" {
-		return extension, ""
+// splitExtension returns the two extensions of a path in lower case: ".csv" and ".gz" for
+// a.CSV.gz, or ".csv" and "" for a.csv.
+func splitExtension(name string) (formatExt, compressionExt string) {
+	last := strings.ToLower(path.Ext(name))
+	if compressionByExtension[last] == "" {
+		return last, ""
 	}
-	return strings.ToLower(path.Ext(strings.TrimSuffix(name, path.Ext(name)))), extension
+	uncompressedName := strings.TrimSuffix(name, path.Ext(name))
+	return strings.ToLower(path.Ext(uncompressedName)), last
 }
 
-// FormatOf returns the format that the extension of a path stands for, in any
-// letter case, or "" if there is none. That of a text format may be followed by
-// .gz or .zst.
+// FormatOf returns the name of the format that a path's extension implies, or "" if there is none.
+// Letter case does not matter. The extension of a plain text format may be followed by .gz or .zst.
 func FormatOf(name string) string {
-	extension, packed := splitExtension(name)
-	if format, ok := formats.LookupExtension(extension); ok && (packed == "" || format.Plain) {
+	formatExt, compressionExt := splitExtension(name)
+	if format, ok := formats.LookupExtension(formatExt); ok && (compressionExt == "" || format.Plain) {
 		return format.Name
 	}
 	return ""
 }
 
-// KnownExtension returns as much of the end of a path as tells how to read it.
+// KnownExtension returns, in lower case, the end of a path that says how to read the file:
+// ".csv.gz" for a.csv.gz, ".gz" for a.log.gz, and "" for a.log.
 func KnownExtension(name string) string {
-	extension, packed := splitExtension(name)
+	formatExt, compressionExt := splitExtension(name)
 	if FormatOf(name) == "" {
-		return packed
+		return compressionExt
 	}
-	return extension + packed
+	return formatExt + compressionExt
 }
 
-// adviceOn says what a file is that cannot be a table, and what to do with it,
-// if its extension tells.
-func adviceOn(name string) string {
-	switch extension, packed := splitExtension(name); extension {
+// describeUnsupportedFile recognizes the extensions of some files that cannot be read as tables.
+// It returns what the file is and what to do with it, to follow "NAME is", or else "".
+func describeUnsupportedFile(name string) string {
+	formatExt, compressionExt := splitExtension(name)
+	switch formatExt {
 	case ".zip", ".7z", ".rar", ".tar", ".tgz":
 		return "an archive; unpack it, and name its folder or a file in it"
 	case ".bz2", ".xz", ".lz4", ".br", ".snappy":
 		return "compressed with something other than gzip or zstd; unpack it"
 	case ".avro", ".orc", ".arrow", ".feather":
-		return "in the format " + extension[1:] + ", which is not read; export it as Parquet"
+		return "in the format " + formatExt[1:] + ", which Berth does not read; export it as Parquet"
 	case ".ods", ".xlsb", ".xlsm", ".numbers":
-		return "a kind of workbook that is not read; save it as .xlsx or CSV"
+		return "a kind of workbook that Berth does not read; save it as .xlsx or CSV"
 	case ".db", ".sqlite", ".duckdb":
 		return "a database; export the table as CSV or Parquet"
-	default:
-		if format := FormatOf(extension); format != "" && packed != "" && FormatOf(name) == "" {
-			return "a compressed " + format + " file, which cannot be read in order; unpack it"
-		}
+	}
+	if format, ok := formats.LookupExtension(formatExt); ok && compressionExt != "" && !format.Plain {
+		return "a compressed " + format.Name + " file, and that format needs random access; unpack it"
 	}
 	return ""
 }

@@ -3,78 +3,67 @@ package filescan
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/union"
 )
 
-// A File is the pinned file of a table.
+// A File is the pinned version of a table that is one file.
 type File struct {
 	Origin  connector.Origin
 	Content formats.File
-	Stored  *Stored // nil if no effect wrote it
+	Stored  *Stored // nil unless an effect wrote the file
 }
 
-// OpenFile opens a table that is one file.
+// OpenFile opens a table that is one file. name is empty unless the table is declared.
 func (r *Run) OpenFile(ctx context.Context, name string, table Table, file File) (*Opened, error) {
-	decoded, err := r.Decode(ctx, name, table, file)
+	opened, err := r.Decode(ctx, name, table, file)
 	if err != nil {
 		return nil, err
 	}
-	format, _ := table.FileFormat() // Decode has found it.
-	return &Opened{Table: union.Single(file.Origin.Resource, decoded), Origin: file.Origin, format: format.Name}, nil
+	format, _ := table.FileFormat() // It is known, since the file has been opened.
+	return &Opened{Table: union.Single(file.Origin.Resource, opened), Origin: file.Origin, format: format.Name}, nil
 }
 
-// Decode opens a file as its format does, with no virtual columns. Text is read
-// under what is declared, then what it was stored with, then what the connection
-// has inferred for its table, if that has a name.
+// Decode is like [Run.OpenFile], but returns the format's own table. That has no virtual
+// columns, and has the format's optional abilities, such as [formats.Editor].
+//
+// A text file is read with the declared types first. For its other columns, it uses the types
+// that were stored with it or, if there are none, those that were inferred earlier for the named table.
 func (r *Run) Decode(ctx context.Context, name string, table Table, file File) (formats.Table, error) {
-	kind, err := table.KindOf(table.Path)
+	fileType, err := table.KindOf(table.Path)
 	if err != nil {
 		return nil, err
 	}
-	in := formats.Input{Name: file.Origin.Resource, File: file.Content, Options: kind.Options, Limits: r.Options.Limits}
-	if !kind.Text {
-		return formats.Open(ctx, kind.Codec, in)
+	in := formats.Input{Name: file.Origin.Resource, File: file.Content, Options: fileType.Options, Limits: r.Options.Limits}
+	if !fileType.Text {
+		return formats.Open(ctx, fileType.Codec, in)
 	}
+
+	stored := file.Stored
 	if table.IgnoreStoredTypes {
-		file.Stored = nil
+		stored = nil
 	}
-	known := r.runs.inference(name)
-	known.Lock()
-	defer known.Unlock()
-	if file.Stored == nil {
-		in.Options.Inferred = known.columns
-	} else if in.Options, err = file.Stored.under(in.Options); err != nil {
+	inferred := r.group.inferredTypesOf(name)
+	inferred.mu.Lock()
+	defer inferred.mu.Unlock()
+	if stored == nil {
+		in.Options.Inferred = inferred.columns
+	} else if in.Options, err = stored.overriddenBy(in.Options); err != nil {
 		return nil, err
 	}
-	in.Options.Inferred = merged(in.Options.Inferred, table.Inferred)
-	decoded, err := formats.Open(ctx, file.Stored.codec(kind), in)
+	in.Options.Inferred = overlayColumns(in.Options.Inferred, table.Inferred)
+	opened, err := formats.Open(ctx, codecFor(fileType, stored), in)
 	if err != nil {
 		return nil, err
 	}
-	if file.Stored != nil {
-		known.columns = merged(known.columns, slices.Concat(file.Stored.Inferred, file.Stored.Columns))
+
+	// Stored types replace the ones that are remembered. Newly inferred types only add to them.
+	if stored != nil {
+		inferred.columns = overlayColumns(inferred.columns, slices.Concat(stored.Inferred, stored.Columns))
 	} else {
-		known.columns = merged(decoded.Layout().Options.Inferred, known.columns)
+		inferred.columns = overlayColumns(opened.Layout().Options.Inferred, inferred.columns)
 	}
-	return decoded, nil
-}
-
-// An inference is the types that a declared table was found to have. It is locked
-// while the table is opened, for two Runs must not each infer their own.
-type inference struct {
-	sync.Mutex
-	columns connector.Columns
-}
-
-// inference returns that of a declared table, or a new one for a bare path.
-func (rs *Runs) inference(name string) *inference {
-	known := new(inference)
-	if name != "" {
-		known, _ = rs.inferred.Get(name, func() (*inference, error) { return known, nil })
-	}
-	return known
+	return opened, nil
 }

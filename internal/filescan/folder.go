@@ -11,81 +11,140 @@ import (
 	"github.com/berthdata/berth/formats/union"
 )
 
-// Members are the pinned files of a table that is a folder or a glob.
+// Members is the pinned list of the files of a table that is a folder or a glob. Each of
+// those files is called a member.
 type Members struct {
 	Origin connector.Origin
-	Base   string         // what their paths begin with, before any key=value folders
-	Files  []union.Member // with only Path and File set
-	Notes  []string       // of their [Roster]
+	Base   string         // the prefix of all their paths, up to the first key=value folder
+	Files  []union.Member // the caller sets only Path and File
+	Notes  []string       // from [Roster.Notes]
 
 	// Identify returns the resource and the version for the origin of a member.
 	Identify func(member int) (resource, version string)
 
-	// Stored, unless it is nil, returns the options that an effect wrote a member with, if any.
+	// Stored returns the options that an effect recorded when it wrote a member, or nil if none
+	// did. The function is nil for a storage that records no options.
 	Stored func(ctx context.Context, member int) (*Stored, error)
 }
 
-// A Folder is [Members], opened.
+// A Folder is an opened table of many files.
 type Folder struct {
 	*union.Table
-	Kinds []*Kind // of each member
+	Kinds []*Kind // one for each member
 
-	members Members
+	members        Members
+	ambiguityNotes noteRecorder
 }
 
-// A Kind is how to read and write the files with one extension.
-type Kind struct {
-	formats.Definition
-	Options formats.Options
-}
-
-// KindOf returns that of a file of the table.
-func (t Table) KindOf(file string) (*Kind, error) {
-	t.Path = file
-	_, options, err := t.Codec()
-	format, _ := t.FileFormat() // Codec has found it.
-	return &Kind{format, options}, err
-}
-
-// OpenFolder opens a table that is a folder or a glob.
+// OpenFolder opens a table that is a folder or a glob. name is empty unless the table is declared.
 func (r *Run) OpenFolder(ctx context.Context, name string, table Table, members Members) (_ *Folder, err error) {
 	path := members.Origin.Resource
 	if len(members.Files) == 0 {
-		return nil, connector.Errorf(connector.ErrNotFound, "%s", strings.Join(append([]string{path + " has no files with rows"}, members.Notes...), "; "))
+		message := append([]string{path + " has no files with rows"}, members.Notes...)
+		return nil, connector.Errorf(connector.ErrNotFound, "%s", strings.Join(message, "; "))
 	}
 	if table.IgnoreStoredTypes {
 		members.Stored = nil
 	}
-	f := &Folder{Kinds: make([]*Kind, len(members.Files)), members: members}
-	kinds := map[string]*Kind{}
-	for i := range members.Files {
-		m := &members.Files[i]
-		if m.Kind = KnownExtension(m.Path); kinds[m.Kind] == nil {
-			if kinds[m.Kind], err = table.KindOf(m.Path); err != nil {
-				return nil, err
-			}
-		}
-		k := kinds[m.Kind]
-		f.Kinds[i], m.Format, m.Plain = k, k.Codec, k.Plain && k.Options.Compression == ""
-		if k.Text && members.Stored != nil {
-			m.Format = memberFormat{k.Codec, f, i}
-		}
+	f := &Folder{members: members}
+	if err := f.assignFormats(table); err != nil {
+		return nil, err
 	}
-	in := union.Input{Name: path, Members: members.Files, Base: members.Base, Options: table.Options, Limits: r.Options.Limits, Adapt: f.adapt}
-	known := r.runs.inference(name)
-	known.Lock()
-	defer known.Unlock()
-	in.Options.Inferred = known.columns
+
+	inferred := r.group.inferredTypesOf(name)
+	inferred.mu.Lock()
+	defer inferred.mu.Unlock()
+	in := union.Input{Name: path, Members: members.Files, Base: members.Base, Options: table.Options, Limits: r.Options.Limits, Adapt: f.memberOptions}
+	in.Options.Inferred = inferred.columns
 	if f.Table, err = union.Open(ctx, in); err != nil {
 		return nil, err
 	}
-	known.columns = merged(f.Table.Layout().Options.Inferred, known.columns)
+	inferred.columns = overlayColumns(f.Table.Layout().Options.Inferred, inferred.columns)
 	return f, nil
+}
+
+// assignFormats finds the type of each member from its extension, and completes its [union.Member].
+func (f *Folder) assignFormats(table Table) (err error) {
+	f.Kinds = make([]*Kind, len(f.members.Files))
+	byExtension := map[string]*Kind{}
+	for i := range f.members.Files {
+		member := &f.members.Files[i]
+		extension := KnownExtension(member.Path)
+		fileType := byExtension[extension]
+		if fileType == nil {
+			if fileType, err = table.KindOf(member.Path); err != nil {
+				return err
+			}
+			byExtension[extension] = fileType
+		}
+		f.Kinds[i] = fileType
+		member.Kind = extension
+		member.Plain = fileType.Plain && fileType.Options.Compression == ""
+		member.Format = fileType.Codec
+		if f.mayHaveStoredOptions(i) {
+			member.Format = memberFormat{Format: fileType.Codec, folder: f, index: i}
+		}
+	}
+	return nil
+}
+
+func (f *Folder) mayHaveStoredOptions(member int) bool {
+	return f.Kinds[member].Text && f.members.Stored != nil
+}
+
+// memberOptions is the [union.Input.Adapt] of the folder. It adds to the table's options those that the
+// member's extension implies, and those that were stored with the member.
+func (f *Folder) memberOptions(ctx context.Context, member int, options formats.Options) (_ formats.Options, isStored bool, _ error) {
+	fileType := f.Kinds[member]
+	options.Separator = cmp.Or(fileType.Options.Separator, options.Separator)
+	options.Compression = fileType.Options.Compression
+	if !f.mayHaveStoredOptions(member) {
+		return options, false, nil
+	}
+	stored, err := f.members.Stored(ctx, member)
+	if stored == nil {
+		return options, false, err
+	}
+	merged, err := stored.overriddenBy(options)
+	merged.Inferred = overlayColumns(merged.Inferred, options.Inferred)
+	// options has the decimal marks and date formats that were detected in other members. Only the
+	// declared ones may override what was stored with this member.
+	merged.DecimalMark = overlayByColumn(stored.DecimalMark, fileType.Options.DecimalMark)
+	merged.DateFormat = overlayByColumn(stored.DateFormat, fileType.Options.DateFormat)
+	return merged, true, err
+}
+
+// A memberFormat opens a text member that may have been edited since its options were stored.
+// It finds that out only when the member is opened, so that members which are never read cost nothing.
+type memberFormat struct {
+	formats.Format
+	folder *Folder
+	index  int
+}
+
+func (m memberFormat) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
+	stored, err := m.folder.members.Stored(ctx, m.index)
+	if err != nil {
+		return nil, err
+	}
+	table, err := codecFor(m.folder.Kinds[m.index], stored).Open(ctx, in)
+	if edited, ok := table.(editedTable); ok {
+		m.folder.ambiguityNotes.record(edited.ambiguityNotes)
+	}
+	return table, err
 }
 
 // Opened returns the folder as the source of a scan.
 func (f *Folder) Opened() *Opened {
-	return &Opened{Table: f, Origin: f.members.Origin, format: f.FormatNames(), files: len(f.Kinds)}
+	return &Opened{Table: f, Origin: f.members.Origin, format: f.FormatNames(), numFiles: len(f.members.Files)}
+}
+
+// Layout implements [formats.Table]. It adds the note about the files that were left out.
+func (f *Folder) Layout() formats.Layout {
+	layout := f.Table.Layout()
+	layout.AmbiguityNotes = f.ambiguityNotes.findIn(layout.Notes)
+	layout.Notes = slices.Concat(f.members.Notes, layout.Notes)
+	return layout
 }
 
 // MemberOrigins implements [formats.Composite].
@@ -99,40 +158,14 @@ func (f *Folder) MemberOrigins() []connector.Origin {
 	return origins
 }
 
-// Layout adds a note on the files that are left out.
-func (f *Folder) Layout() formats.Layout {
-	layout := f.Table.Layout()
-	layout.Notes = slices.Concat(f.members.Notes, layout.Notes)
-	return layout
-}
-
-// FormatNames lists the formats of the members.
+// FormatNames returns the formats of the members as a sorted list, such as "csv, parquet".
 func (f *Folder) FormatNames() string {
 	var names []string
-	for _, kind := range f.Kinds {
-		if !slices.Contains(names, kind.Name) {
-			names = append(names, kind.Name)
+	for _, fileType := range f.Kinds {
+		if !slices.Contains(names, fileType.Name) {
+			names = append(names, fileType.Name)
 		}
 	}
 	slices.Sort(names)
 	return strings.Join(names, ", ")
-}
-
-// adapt gives a member the options of its extension, and those it was stored with.
-func (f *Folder) adapt(ctx context.Context, i int, options formats.Options) (formats.Options, bool, error) {
-	kind := f.Kinds[i]
-	options.Separator, options.Compression = cmp.Or(kind.Options.Separator, options.Separator), kind.Options.Compression
-	if !kind.Text || f.members.Stored == nil {
-		return options, false, nil
-	}
-	stored, err := f.members.Stored(ctx, i)
-	if stored == nil {
-		return options, false, err
-	}
-	own, err := stored.under(options)
-	own.Inferred = merged(own.Inferred, options.Inferred)
-	// What other members have proven must not override what is known of this one.
-	own.DecimalMark = overlayByColumn(stored.DecimalMark, kind.Options.DecimalMark)
-	own.DateFormat = overlayByColumn(stored.DateFormat, kind.Options.DateFormat)
-	return own, true, err
 }

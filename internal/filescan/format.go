@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/text/suggest"
@@ -17,10 +19,10 @@ import (
 	_ "github.com/berthdata/berth/iceberg"
 )
 
-// Iceberg is the name of that format.
+// Iceberg is the name under which the Iceberg table format is registered.
 const Iceberg = "iceberg"
 
-// FormatNamed finds a format by its name, in any letter case.
+// FormatNamed is [formats.Lookup] with an error that suggests the right name.
 func FormatNamed(name string) (formats.Definition, error) {
 	if format, ok := formats.Lookup(name); ok {
 		return format, nil
@@ -30,34 +32,68 @@ func FormatNamed(name string) (formats.Definition, error) {
 	return formats.Definition{}, connector.Errorf(connector.ErrInvalid, "unknown format %q%s", name, hint)
 }
 
-// FileFormat returns the format that t declares, or else that of its extension.
+// FileFormat returns the format that t declares, or else the one that its extension implies.
 func (t Table) FileFormat() (formats.Definition, error) {
 	if name := cmp.Or(t.Format, FormatOf(t.Path)); name != "" {
 		return FormatNamed(name)
 	}
-	if advice := adviceOn(t.Path); advice != "" {
-		return formats.Definition{}, connector.Errorf(connector.ErrUnsupported, "%s is %s", t.Path, advice)
+	if description := describeUnsupportedFile(t.Path); description != "" {
+		return formats.Definition{}, connector.Errorf(connector.ErrUnsupported, "%s is %s", t.Path, description)
 	}
-	var known []string
+	var extensions []string
 	for _, format := range formats.Registered() {
-		known = append(known, format.Extensions...)
+		extensions = append(extensions, format.Extensions...)
 	}
 	return formats.Definition{}, connector.Errorf(connector.ErrUnsupported,
 		`%s: the name does not end in one of %s; if the file has one of those formats, set "format"`,
-		t.Path, strings.Join(known, ", "))
+		t.Path, strings.Join(extensions, ", "))
 }
 
-// Codec returns what reads and writes the table's file, and the options to give
-// it. It fails with [connector.ErrUnsupported] if there is nothing that does.
+// A Kind says how to read and write those files of a table that have one extension.
+type Kind struct {
+	formats.Definition
+
+	// Options are the table's, with the separator and the compression that the extension implies.
+	Options formats.Options
+}
+
+// KindOf returns the type of the table's file at filePath. It fails with [connector.ErrUnsupported]
+// if no format reads that file. The result is not nil even then, and has as much as could be found.
+func (t Table) KindOf(filePath string) (*Kind, error) {
+	t.Path = filePath
+	format, err := t.FileFormat()
+	fileType := &Kind{Definition: format, Options: t.Options}
+	fileType.Options.Separator = cmp.Or(t.Separator, format.Separator)
+	if format.Plain {
+		fileType.Options.Compression = cmp.Or(t.Compression, compressionByExtension[strings.ToLower(path.Ext(t.Path))])
+	}
+	switch {
+	case err != nil:
+		return fileType, err
+	case format.Codec == nil:
+		return fileType, connector.Errorf(connector.ErrUnsupported, "%s: a table of format %s is a folder, and not one file", t.Path, format.Name)
+	}
+	return fileType, t.CheckSnapshotKeys()
+}
+
+// Codec returns the format and the options for a table that is one file. It fails as [Table.KindOf] does.
 func (t Table) Codec() (formats.Format, formats.Options, error) {
-	f, err := t.FileFormat()
-	if err == nil && f.Codec == nil {
-		err = connector.Errorf(connector.ErrUnsupported, "%s: a table of format %s is a folder, and not one file", t.Path, f.Name)
-	} else if err == nil {
-		err = t.CheckSnapshotKeys()
+	fileType, err := t.KindOf(t.Path)
+	return fileType.Codec, fileType.Options, err
+}
+
+// HasStructs reports whether the named format stores structs and maps as such. The other formats
+// store them as JSON.
+func HasStructs(formatName string) bool {
+	format, ok := formats.Lookup(formatName)
+	return ok && !format.Text
+}
+
+// StoredColumns returns the columns that rows will have once they are written in the named format.
+// Structs and maps become json unless the format supports them.
+func StoredColumns(formatName string, rows *arrow.Schema) (connector.Columns, error) {
+	if HasStructs(formatName) {
+		return connector.NestedColumnsOf(rows)
 	}
-	if t.Separator = cmp.Or(t.Separator, f.Separator); f.Plain {
-		t.Compression = cmp.Or(t.Compression, compressions[strings.ToLower(path.Ext(t.Path))])
-	}
-	return f.Codec, t.Options, err
+	return connector.ColumnsOf(rows)
 }

@@ -15,25 +15,31 @@ import (
 	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
+// listingSchemas has the schemas of the two sources that have one row for each file.
 var listingSchemas = map[string]*arrow.Schema{
 	connector.Files: connector.Columns{
-		{Name: "resource", Type: connector.String}, {Name: "version", Type: connector.String},
-		{Name: "path", Type: connector.String}, {Name: "size", Type: connector.Int64},
+		{Name: "resource", Type: connector.String},
+		{Name: "version", Type: connector.String},
+		{Name: "path", Type: connector.String},
+		{Name: "size", Type: connector.Int64},
 		{Name: "modified_time", Type: connector.Timestamp.WithDigits(9)},
 	}.Schema(),
 	connector.Contents: connector.Columns{
-		{Name: "resource", Type: connector.String}, {Name: "version", Type: connector.String},
-		{Name: "path", Type: connector.String}, {Name: "media_type", Type: connector.String},
+		{Name: "resource", Type: connector.String},
+		{Name: "version", Type: connector.String},
+		{Name: "path", Type: connector.String},
+		{Name: "media_type", Type: connector.String},
 		{Name: "content", Type: connector.Content},
 	}.Schema(),
 }
 
-// IsListing tells whether a source is files or contents.
+// IsListing reports whether a source is "files" or "contents".
 func IsListing(source string) bool { return listingSchemas[source] != nil }
 
-// A Lister finds files, each as an F, and tells what a listing shows of them.
+// A Lister provides the rows of a listing. F is its own representation of a file.
+// Its methods must be safe for concurrent use.
 type Lister[F any] interface {
-	// Walk yields the files that match glob, sorted by path, and the same each time.
+	// Walk yields the files that match glob, sorted by path. It must yield the same files each time.
 	Walk(ctx context.Context, glob string) iter.Seq2[F, error]
 
 	Path(F) string
@@ -41,99 +47,110 @@ type Lister[F any] interface {
 	Modified(F) int64 // in nanoseconds since 1970
 	Version(context.Context, F) (string, error)
 
-	// Sniff returns the media type that the content tells.
+	// Sniff detects the media type of a file from its content.
 	Sniff(context.Context, F) (string, error)
 
-	// ReadsForVersion tells whether Version may have to read the file.
+	// ReadsForVersion reports whether Version may have to read the file.
 	ReadsForVersion() bool
 }
 
-// Listing returns the source files or contents, narrowed to a glob.
-func Listing[F any](r *Run, files Lister[F], source, glob string) formats.Table {
-	return listing[F]{r.runs, files, listingSchemas[source], glob}
+// Listing returns the source "files" or "contents", narrowed to the files that match glob.
+func Listing[F any](r *Run, lister Lister[F], source, glob string) formats.Table {
+	return listingTable[F]{group: r.group, lister: lister, schema: listingSchemas[source], glob: glob}
 }
 
-type listing[F any] struct {
-	runs   *Runs
-	store  Lister[F]
+type listingTable[F any] struct {
+	group  *Runs
+	lister Lister[F]
 	schema *arrow.Schema
 	glob   string
 }
 
-func (l listing[F]) Layout() formats.Layout { return formats.Layout{Schema: l.schema, Rows: -1} }
+func (t listingTable[F]) Layout() formats.Layout { return formats.Layout{Schema: t.schema, Rows: -1} }
 
-func (l listing[F]) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
-	c := &listingCursor[F]{listing: l, ctx: ctx, req: req}
+func (t listingTable[F]) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
+	c := &listingCursor[F]{listingTable: t, ctx: ctx, req: req}
 	for _, i := range req.Fields {
-		c.fields = append(c.fields, l.schema.Field(i))
+		field := t.schema.Field(i)
+		c.fields = append(c.fields, field)
+		c.readsFiles = c.readsFiles || t.mayReadFile(field.Name)
 	}
-	c.reads = slices.ContainsFunc(c.fields, func(f arrow.Field) bool { return l.needsContent(f.Name) })
-	c.next, c.stop = parallel.Pull2(c.groups)
+	c.nextChunk, c.stop = parallel.Pull2(c.chunks)
 	return c, nil
 }
 
-// needsContent tells whether a column can take reading the file.
-func (l listing[F]) needsContent(column string) bool {
-	return column == "media_type" || l.store.ReadsForVersion() && (column == "version" || column == "content")
+// mayReadFile reports whether finding the value of a column may involve reading the file.
+func (t listingTable[F]) mayReadFile(column string) bool {
+	switch column {
+	case "media_type":
+		return true
+	case "version", "content": // A content reference includes the version.
+		return t.lister.ReadsForVersion()
+	}
+	return false
 }
 
 type listingCursor[F any] struct {
-	listing[F]
-	ctx    context.Context
-	req    formats.Request
-	fields []arrow.Field // those requested
-	reads  bool          // some of them need the content of files
-	next   func() ([]F, error, bool)
-	stop   func()
+	listingTable[F]
+	ctx        context.Context
+	req        formats.Request
+	fields     []arrow.Field // the requested fields
+	readsFiles bool          // some of those fields may involve reading the files
+	nextChunk  func() ([]F, error, bool)
+	stop       func()
 }
 
-// groups cuts the walk into the files of one batch each. Where files have to be
-// read, the groups are small enough to keep every core busy.
-func (c *listingCursor[F]) groups(yield func([]F, error) bool) {
-	const maxFiles, readCost, maxCost = 4096, 32 << 10, 4 << 20
-	var group []F
-	var cost int64
-	for f, err := range c.store.Walk(c.ctx, c.glob) {
+// chunks walks the files, and yields those of one batch at a time. If the files have to be read,
+// the chunks are small, so that there are enough jobs for every core.
+func (c *listingCursor[F]) chunks(yield func([]F, error) bool) {
+	const (
+		maxFiles     = 4096
+		maxBytes     = 4 << 20
+		bytesPerOpen = 32 << 10 // Opening a file counts as reading this much.
+	)
+	var chunk []F
+	var bytesToRead int64
+	for file, err := range c.lister.Walk(c.ctx, c.glob) {
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		group = append(group, f)
-		if c.reads {
-			cost += readCost + c.store.Size(f)
+		chunk = append(chunk, file)
+		if c.readsFiles {
+			bytesToRead += bytesPerOpen + c.lister.Size(file)
 		}
-		if len(group) == maxFiles || cost >= maxCost {
-			if !yield(group, nil) {
+		if len(chunk) == maxFiles || bytesToRead >= maxBytes {
+			if !yield(chunk, nil) {
 				return
 			}
-			group, cost = nil, 0
+			chunk, bytesToRead = nil, 0
 		}
 	}
-	if len(group) > 0 {
-		yield(group, nil)
+	if len(chunk) > 0 {
+		yield(chunk, nil)
 	}
 }
 
 func (c *listingCursor[F]) Next() (formats.Job, error) {
-	files, err, ok := c.next()
+	files, err, ok := c.nextChunk()
 	if !ok {
 		return nil, io.EOF
 	}
-	return func() (arrow.RecordBatch, error) { return c.batch(files) }, err
+	return func() (arrow.RecordBatch, error) { return c.buildBatch(files) }, err
 }
 
 func (c *listingCursor[F]) Stats() connector.Stats { return connector.Stats{} }
 func (c *listingCursor[F]) Notes() []string        { return nil }
 func (c *listingCursor[F]) Close()                 { c.stop() }
 
-func (c *listingCursor[F]) batch(files []F) (arrow.RecordBatch, error) {
-	if c.reads && c.req.MayMatch != nil {
-		files = c.mayMatch(files)
+func (c *listingCursor[F]) buildBatch(files []F) (arrow.RecordBatch, error) {
+	if c.readsFiles && c.req.MayMatch != nil {
+		files = c.prune(files)
 	}
 	if len(files) == 0 {
 		return nil, nil
 	}
-	columns, err := c.columns(c.fields, files)
+	columns, err := c.buildColumns(c.fields, files)
 	if err != nil {
 		return nil, err
 	}
@@ -141,29 +158,29 @@ func (c *listingCursor[F]) batch(files []F) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(arrow.NewSchema(c.fields, nil), columns, int64(len(files))), nil
 }
 
-// mayMatch drops the files that the filter rules out before they are read. Each
-// file is a part whose bounds are its own values.
-func (c *listingCursor[F]) mayMatch(files []F) []F {
-	var lent []arrow.Array
-	defer func() { column.Release(lent) }()
-	keep := c.req.MayMatch(len(files), func(i int) formats.Bounds {
+// prune drops the files that the filter rules out, so that they are not read. It uses the
+// pushdown to statistics: each file is a part, and its own value is both its minimum and its maximum.
+func (c *listingCursor[F]) prune(files []F) []F {
+	var arrays []arrow.Array
+	defer func() { column.Release(arrays) }()
+	mayMatch := c.req.MayMatch(len(files), func(i int) formats.Bounds {
 		field := c.schema.Field(i)
-		if c.needsContent(field.Name) || field.Name == "content" {
+		if c.mayReadFile(field.Name) || field.Name == "content" {
 			return formats.Bounds{}
 		}
-		values, err := c.column(field, files)
+		values, err := c.buildColumn(field, files)
 		if err != nil {
 			return formats.Bounds{}
 		}
-		lent = append(lent, values)
+		arrays = append(arrays, values)
 		return formats.Bounds{
 			Min: values, Max: values, NoNulls: slices.Repeat([]bool{true}, len(files)), AllNulls: make([]bool, len(files)),
 		}
 	})
 	var kept []F
-	for i, f := range files {
-		if keep[i] {
-			kept = append(kept, f)
+	for i, file := range files {
+		if mayMatch[i] {
+			kept = append(kept, file)
 		}
 	}
 	return kept

@@ -9,11 +9,11 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// columns builds some columns of a listing, which the caller releases.
-func (c *listingCursor[F]) columns(fields []arrow.Field, files []F) ([]arrow.Array, error) {
+// buildColumns returns an array for each field, with a row for each file. The caller releases the arrays.
+func (c *listingCursor[F]) buildColumns(fields []arrow.Field, files []F) ([]arrow.Array, error) {
 	var columns []arrow.Array
 	for _, field := range fields {
-		values, err := c.column(field, files)
+		values, err := c.buildColumn(field, files)
 		if err != nil {
 			column.Release(columns)
 			return nil, err
@@ -23,70 +23,75 @@ func (c *listingCursor[F]) columns(fields []arrow.Field, files []F) ([]arrow.Arr
 	return columns, nil
 }
 
-func (c *listingCursor[F]) column(field arrow.Field, files []F) (arrow.Array, error) {
+// buildColumn builds one field of a listing, or one field of its "content" struct.
+func (c *listingCursor[F]) buildColumn(field arrow.Field, files []F) (arrow.Array, error) {
 	switch field.Name {
 	case "size":
-		return c.numbers(field, files, c.store.Size), nil
+		return c.buildInt64s(field, files, c.lister.Size), nil
 	case "modified_time":
-		return c.numbers(field, files, c.store.Modified), nil
+		return c.buildInt64s(field, files, c.lister.Modified), nil
 	case "version":
-		return c.texts(field, files, func(f F) (string, error) { return c.store.Version(c.ctx, f) })
+		return c.buildStrings(field, files, func(file F) (string, error) { return c.lister.Version(c.ctx, file) })
 	case "media_type":
-		return c.texts(field, files, c.mediaType)
+		return c.buildStrings(field, files, c.mediaType)
 	case "connection":
-		return c.texts(field, files, func(F) (string, error) { return c.runs.Name, nil })
+		return c.buildStrings(field, files, func(F) (string, error) { return c.group.Name, nil })
 	case "content":
 		fields := field.Type.(*arrow.StructType).Fields()
-		parts, err := c.columns(fields, files)
+		children, err := c.buildColumns(fields, files)
 		if err != nil {
 			return nil, err
 		}
-		defer column.Release(parts)
-		return array.NewStructArrayWithFields(parts, fields)
+		defer column.Release(children)
+		return array.NewStructArrayWithFields(children, fields)
+	default: // "path", or "resource", which for a file is the same.
+		return c.buildStrings(field, files, func(file F) (string, error) { return c.lister.Path(file), nil })
 	}
-	return c.texts(field, files, func(f F) (string, error) { return c.store.Path(f), nil }) // A file's resource is its path.
 }
 
-func (c *listingCursor[F]) mediaType(f F) (string, error) {
-	if known := c.runs.Media.ByName(c.store.Path(f)); known != "" {
-		return known, nil
+// mediaType goes by the file's extension, and reads the file only if that is unknown.
+func (c *listingCursor[F]) mediaType(file F) (string, error) {
+	if mediaType := c.group.Media.ByName(c.lister.Path(file)); mediaType != "" {
+		return mediaType, nil
 	}
-	return c.store.Sniff(c.ctx, f)
+	return c.lister.Sniff(c.ctx, file)
 }
 
-func (c *listingCursor[F]) numbers(field arrow.Field, files []F, cell func(F) int64) arrow.Array {
-	buf, values := pool.Buffer[int64](c.req.Allocator, len(files))
-	for i, f := range files {
-		values[i] = cell(f)
+func (c *listingCursor[F]) buildInt64s(field arrow.Field, files []F, valueOf func(F) int64) arrow.Array {
+	buffer, values := pool.Buffer[int64](c.req.Allocator, len(files))
+	for i, file := range files {
+		values[i] = valueOf(file)
 	}
-	return arrayOf(field, len(files), buf)
+	return arrayFromBuffers(field, len(files), buffer)
 }
 
-func (c *listingCursor[F]) texts(field arrow.Field, files []F, cell func(F) (string, error)) (arrow.Array, error) {
-	offsetBuf, offsets := pool.Buffer[int32](c.req.Allocator, len(files)+1)
+func (c *listingCursor[F]) buildStrings(field arrow.Field, files []F, valueOf func(F) (string, error)) (arrow.Array, error) {
+	const typicalLength = 32
+	offsetBuffer, offsets := pool.Buffer[int32](c.req.Allocator, len(files)+1)
 	offsets[0] = 0
-	all := pool.Get(32 * len(files))[:0]
-	defer func() { pool.Put(all) }()
-	for i, f := range files {
-		text, err := cell(f)
+	scratch := pool.Get(typicalLength * len(files))[:0]
+	defer func() { pool.Put(scratch) }()
+	for i, file := range files {
+		value, err := valueOf(file)
 		if err != nil {
-			offsetBuf.Release()
+			offsetBuffer.Release()
 			return nil, err
 		}
-		all = append(pool.Grow(all, len(text)), text...)
-		offsets[i+1] = int32(len(all))
+		scratch = append(pool.Grow(scratch, len(value)), value...)
+		offsets[i+1] = int32(len(scratch))
 	}
-	dataBuf, data := pool.Buffer[byte](c.req.Allocator, len(all))
-	copy(data, all)
-	return arrayOf(field, len(files), offsetBuf, dataBuf), nil
+	dataBuffer, data := pool.Buffer[byte](c.req.Allocator, len(scratch))
+	copy(data, scratch)
+	return arrayFromBuffers(field, len(files), offsetBuffer, dataBuffer), nil
 }
 
-// arrayOf takes over the buffers of an array with no NULLs.
-func arrayOf(field arrow.Field, n int, buffers ...*memory.Buffer) arrow.Array {
-	data := array.NewData(field.Type, n, append([]*memory.Buffer{nil}, buffers...), nil, 0, 0)
+// arrayFromBuffers returns an array that has no NULLs. It takes ownership of the buffers.
+func arrayFromBuffers(field arrow.Field, length int, buffers ...*memory.Buffer) arrow.Array {
+	var noValidityBitmap *memory.Buffer
+	data := array.NewData(field.Type, length, append([]*memory.Buffer{noValidityBitmap}, buffers...), nil, 0, 0)
 	defer data.Release()
-	for _, buf := range buffers {
-		buf.Release()
+	for _, buffer := range buffers {
+		buffer.Release()
 	}
 	return array.MakeFromData(data)
 }

@@ -2,28 +2,33 @@ package filescan
 
 import "sync"
 
-// A Memo works out the value of each key once. It does not keep failures.
-type Memo[K comparable, V any] struct{ slots sync.Map }
+// A Memo computes the value of each key once, and remembers it. The zero value is ready to use.
+// It is safe for concurrent use.
+type Memo[K comparable, V any] struct {
+	entries sync.Map // from K to *memoEntry[V]
+}
 
-type slot[V any] struct {
-	sync.Mutex
+type memoEntry[V any] struct {
+	mu    sync.Mutex
 	value *V
 }
 
-// Get returns the value of a key, which find works out if nobody has.
-func (m *Memo[K, V]) Get(key K, find func() (*V, error)) (_ *V, err error) {
-	stored, _ := m.slots.LoadOrStore(key, new(slot[V]))
-	s := stored.(*slot[V])
-	s.Lock()
-	defer s.Unlock()
-	if s.value == nil {
-		s.value, err = find()
+// Get returns the value of a key, and calls compute if there is none yet. Concurrent calls for
+// the same key wait for each other. compute must return a nil value when it fails, so that
+// the next call tries again.
+func (m *Memo[K, V]) Get(key K, compute func() (*V, error)) (_ *V, err error) {
+	stored, _ := m.entries.LoadOrStore(key, new(memoEntry[V]))
+	entry := stored.(*memoEntry[V])
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	if entry.value == nil {
+		entry.value, err = compute()
 	}
-	return s.value, err
+	return entry.value, err
 }
 
-// Has tells whether the value of a key has been asked for.
+// Has reports whether Get has been called for a key, even if it failed.
 func (m *Memo[K, V]) Has(key K) bool {
-	_, asked := m.slots.Load(key)
-	return asked
+	_, ok := m.entries.Load(key)
+	return ok
 }

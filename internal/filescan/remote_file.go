@@ -11,77 +11,122 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A remoteFile is one version of a file. It is opened when it is read, and again
-// if its Run has had to let go of it.
-type remoteFile struct {
-	at        *remote
-	entry     connector.Entry
-	mediaType atomic.Pointer[string]
+// maxSmallFile is the size up to which a file is downloaded whole, in one request.
+const maxSmallFile = 256 << 10
 
-	mu   sync.Mutex
-	open *handle
+// A remoteFile is one pinned version of a file on a server. It is opened by its first read, and
+// again whenever its handle has been evicted from the run's [handleCache].
+type remoteFile struct {
+	storage   *remoteStorage
+	entry     connector.Entry        // its Path is the key in the store
+	mediaType atomic.Pointer[string] // nil until it has been detected
+
+	mu     sync.Mutex
+	handle *fileHandle // nil if the file is not open
 }
+
+func (f *remoteFile) fullPath() string { return f.storage.rootURL + f.entry.Path }
+
+func (f *remoteFile) isSmall() bool { return f.Size() <= maxSmallFile }
 
 func (f *remoteFile) Size() int64 { return f.entry.Size }
 
-// Distant marks the file for formats.IsDistant.
+// Distant implements [formats.RemoteFile].
 func (*remoteFile) Distant() bool { return true }
 
 func (f *remoteFile) ReadAt(p []byte, off int64) (int, error) {
-	ctx := f.at.run.demand.context()
-	h, err := f.use(ctx)
+	ctx := f.storage.run.readCtx.current()
+	handle, err := f.acquireHandle(ctx)
 	if err != nil {
 		return 0, err
 	}
-	defer h.release()
-	defer context.AfterFunc(ctx, func() { h.stopped.Store(true); h.close() })()
-	n, err := h.ReadAt(p, off)
+	defer handle.release()
+	stopWatching := context.AfterFunc(ctx, handle.abort)
+	defer stopWatching()
+	n, err := handle.ReadAt(p, off)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	return n, err
 }
 
-// use returns the file's handle, which the caller releases.
-func (f *remoteFile) use(ctx context.Context) (*handle, error) {
-	h, fresh, err := f.acquire(ctx)
-	if fresh {
-		f.at.run.fetched.keep(h)
+// acquireHandle returns the file's handle, and opens the file if need be. The caller releases the handle.
+func (f *remoteFile) acquireHandle(ctx context.Context) (*fileHandle, error) {
+	handle, isNew, err := f.retainOrOpen(ctx)
+	if isNew {
+		// Adding a handle may evict others, which locks their files, so f.mu must not be held.
+		f.storage.run.handles.add(handle)
 	}
-	return h, err
+	return handle, err
 }
 
-func (f *remoteFile) acquire(ctx context.Context) (_ *handle, fresh bool, err error) {
+// retainOrOpen returns the file's handle with a reference for the caller. A new handle has a
+// second reference, for the cache.
+func (f *remoteFile) retainOrOpen(ctx context.Context) (_ *fileHandle, isNew bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if ctx.Err() != nil {
 		return nil, false, context.Cause(ctx)
 	}
-	if fresh = f.open == nil || f.open.stopped.Load(); fresh {
-		if f.open, err = f.fetch(ctx); err != nil {
-			return nil, false, err
-		}
-		f.open.users.Add(1)
+	if f.handle != nil && !f.handle.aborted.Load() {
+		f.handle.refs.Add(1)
+		return f.handle, false, nil
 	}
-	f.open.users.Add(1)
-	return f.open, fresh, nil
+	if f.handle, err = f.open(ctx); err != nil {
+		return nil, false, err
+	}
+	f.handle.refs.Store(2)
+	return f.handle, true, nil
 }
 
-func (f *remoteFile) fetch(ctx context.Context) (*handle, error) {
-	object, err := f.at.store.Open(ctx, f.entry.Path, f.entry.Version)
+// open opens the pinned version of the file. It downloads a small file, and closes its object at once.
+func (f *remoteFile) open(ctx context.Context) (*fileHandle, error) {
+	object, err := f.storage.store.Open(ctx, f.entry.Path, f.entry.Version)
 	if err != nil {
 		return nil, err
 	}
-	h := &handle{ReaderAt: object, file: f, close: sync.OnceFunc(func() { object.Close() })}
-	if f.Size() > smallFile {
-		return h, nil
+	handle := &fileHandle{ReaderAt: object, file: f, closeOnce: sync.OnceFunc(func() { object.Close() })}
+	if !f.isSmall() {
+		return handle, nil
 	}
-	defer h.close()
-	defer context.AfterFunc(ctx, h.close)()
+	defer handle.closeOnce()
+	stopWatching := context.AfterFunc(ctx, handle.closeOnce)
+	defer stopWatching()
 	content := make([]byte, f.Size())
 	if _, err := io.ReadFull(io.NewSectionReader(object, 0, f.Size()), content); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	h.ReaderAt = bytes.NewReader(content)
-	return h, nil
+	handle.ReaderAt = bytes.NewReader(content)
+	return handle, nil
+}
+
+// forgetHandle stops new reads from using a handle that has been evicted.
+func (f *remoteFile) forgetHandle(evicted *fileHandle) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.handle == evicted {
+		f.handle = nil
+	}
+}
+
+// A fileHandle reads a [remoteFile]: a small one from memory, and a large one through its open object.
+type fileHandle struct {
+	io.ReaderAt
+	file      *remoteFile
+	refs      atomic.Int64 // one for each read in progress, and one while the handle is in the cache
+	closeOnce func()       // closes the object
+	aborted   atomic.Bool
+}
+
+func (h *fileHandle) release() {
+	if h.refs.Add(-1) == 0 {
+		h.closeOnce()
+	}
+}
+
+// abort interrupts a read that is waiting for the server, by closing the object. The next read
+// opens the file again.
+func (h *fileHandle) abort() {
+	h.aborted.Store(true)
+	h.closeOnce()
 }

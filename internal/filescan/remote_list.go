@@ -8,70 +8,89 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A listingPin is as much of a listing as a Run has seen.
-type listingPin struct {
-	sync.Mutex
-	files    []*remoteFile
-	complete bool
-}
-
-// list yields the files of a glob as they come, so that a reader may stop early.
-// Until one has seen them all, the next asks again, and has to find the same.
-func (m *remote) list(ctx context.Context, glob string) iter.Seq2[*remoteFile, error] {
+// list yields the files whose keys match a glob, and pins them.
+//
+// It yields each file as it arrives, so that a caller who stops early does not pay for the whole
+// listing. Until some caller has reached the end, each call therefore lists the store again.
+// It fails with [connector.ErrChanged] if that differs from what has been pinned so far.
+func (s *remoteStorage) list(ctx context.Context, glob string) iter.Seq2[*remoteFile, error] {
 	return func(yield func(*remoteFile, error) bool) {
-		p, _ := m.listings.Get(glob, func() (*listingPin, error) { return new(listingPin), nil })
-		if files, complete := p.all(); complete {
-			for _, f := range files {
-				if !yield(f, nil) {
+		pin, _ := s.listings.Get(glob, func() (*listingPin, error) { return new(listingPin), nil })
+		if files, complete := pin.pinnedFiles(); complete {
+			for _, file := range files {
+				if !yield(file, nil) {
 					return
 				}
 			}
 			return
 		}
-		changed := connector.Errorf(connector.ErrChanged, "the files of %s%s have changed since they were first listed", m.root, glob)
-		n := 0
-		for entry, err := range m.store.List(ctx, glob) {
+
+		errChanged := connector.Errorf(connector.ErrChanged, "the files of %s%s have changed since they were first listed", s.rootURL, glob)
+		position := 0
+		for entry, err := range s.store.List(ctx, glob) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			f := p.see(n, &remoteFile{at: m, entry: entry})
-			if n++; f == nil {
-				yield(nil, changed)
-				return
-			} else if !yield(f, nil) {
+			file, ok := pin.pinFile(position, &remoteFile{storage: s, entry: entry})
+			if !ok {
+				yield(nil, errChanged)
 				return
 			}
+			if !yield(file, nil) {
+				return
+			}
+			position++
 		}
-		if !p.end(n) {
-			yield(nil, changed)
+		if !pin.pinEnd(position) {
+			yield(nil, errChanged)
 		}
 	}
 }
 
-func (p *listingPin) all() (_ []*remoteFile, complete bool) {
-	p.Lock()
-	defer p.Unlock()
+func (s *remoteStorage) anyFileMatches(ctx context.Context, glob string) (bool, error) {
+	for _, err := range s.list(ctx, glob) {
+		return err == nil, err
+	}
+	return false, nil
+}
+
+// A listingPin is the start of a listing, as far as a run has seen it.
+type listingPin struct {
+	mu       sync.Mutex
+	files    []*remoteFile
+	complete bool // the listing ends after files
+}
+
+func (p *listingPin) pinnedFiles() (_ []*remoteFile, complete bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	return p.files, p.complete
 }
 
-// see returns the file that is pinned at position i, or nil if that is not f.
-func (p *listingPin) see(i int, f *remoteFile) *remoteFile {
-	p.Lock()
-	defer p.Unlock()
-	if i == len(p.files) && !p.complete {
-		p.files = append(p.files, f)
+// pinFile records that a listing has file at a position, and returns the pinned file to use in its
+// place. It reports false if that contradicts an earlier listing.
+func (p *listingPin) pinFile(position int, file *remoteFile) (_ *remoteFile, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if position == len(p.files) && !p.complete {
+		p.files = append(p.files, file)
 	}
-	if i >= len(p.files) || p.files[i].entry.Path != f.entry.Path || p.files[i].entry.Version != f.entry.Version {
-		return nil
+	if position >= len(p.files) {
+		return nil, false
 	}
-	return p.files[i]
+	pinned := p.files[position]
+	return pinned, pinned.entry.Path == file.entry.Path && pinned.entry.Version == file.entry.Version
 }
 
-// end tells whether the listing may end after n files.
-func (p *listingPin) end(n int) bool {
-	p.Lock()
-	defer p.Unlock()
-	p.complete = p.complete || n == len(p.files)
-	return n == len(p.files)
+// pinEnd records that a listing ended after numFiles files. It reports false if that contradicts
+// an earlier listing.
+func (p *listingPin) pinEnd(numFiles int) (ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if numFiles != len(p.files) {
+		return false
+	}
+	p.complete = true
+	return true
 }

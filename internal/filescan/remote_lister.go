@@ -8,20 +8,21 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A remoteLister is the [Lister] of a remote.
-type remoteLister struct{ *remote }
+// A remoteLister is the [Lister] of a [remoteStorage].
+type remoteLister struct{ storage *remoteStorage }
 
 func (l remoteLister) Walk(ctx context.Context, glob string) iter.Seq2[*remoteFile, error] {
 	return func(yield func(*remoteFile, error) bool) {
-		if found, err := l.match(ctx, glob); err != nil || found.file != nil {
-			yield(found.file, err)
-		} else {
-			l.list(ctx, found.glob)(yield)
+		resolved, err := l.storage.resolvePath(ctx, glob)
+		if err != nil || resolved.file != nil {
+			yield(resolved.file, err)
+			return
 		}
+		l.storage.list(ctx, resolved.glob)(yield)
 	}
 }
 
-func (l remoteLister) Path(f *remoteFile) string  { return l.root + f.entry.Path }
+func (remoteLister) Path(f *remoteFile) string    { return f.fullPath() }
 func (remoteLister) Size(f *remoteFile) int64     { return f.entry.Size }
 func (remoteLister) Modified(f *remoteFile) int64 { return f.entry.Modified.UnixNano() }
 func (remoteLister) ReadsForVersion() bool        { return false }
@@ -30,13 +31,14 @@ func (remoteLister) Version(_ context.Context, f *remoteFile) (string, error) {
 	return f.entry.Version, nil
 }
 
-// Sniff does not let a file that has changed fail the listing of the others.
+// Sniff gives an unknown type to a file that has changed since it was listed, so that one such
+// file does not fail the whole listing. The first answer for a file is pinned.
 func (l remoteLister) Sniff(ctx context.Context, f *remoteFile) (string, error) {
-	if known := f.mediaType.Load(); known != nil {
-		return *known, nil
+	if pinned := f.mediaType.Load(); pinned != nil {
+		return *pinned, nil
 	}
-	mediaType := UnknownMediaType
-	object, err := openBound(ctx, l.store, f.entry.Path, f.entry.Version)
+	var mediaType string
+	object, err := openCancelable(ctx, l.storage.store, f.entry.Path, f.entry.Version)
 	if err == nil {
 		defer object.Close()
 		mediaType, err = SniffMediaType(object)

@@ -8,37 +8,38 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A bound object ends with a context, which so stops a read that waits for a server.
-type bound struct {
+// A cancelableObject closes itself when its context is canceled. That interrupts a read that is
+// waiting for a server.
+type cancelableObject struct {
 	connector.Object
-	ctx    context.Context
-	close  func() error
-	forget func() bool
+	ctx          context.Context
+	closeOnce    func() error
+	stopWatching func() bool // stops ctx from calling closeOnce
 }
 
-// openBound opens a file of a store for as long as ctx lasts.
-func openBound(ctx context.Context, store connector.Store, path, version string) (connector.Object, error) {
-	object, err := store.Open(ctx, path, version)
+// openCancelable opens a file of a store. The file stays open until it is closed or ctx is canceled.
+func openCancelable(ctx context.Context, store connector.Store, key, version string) (connector.Object, error) {
+	object, err := store.Open(ctx, key, version)
 	if err != nil {
 		return nil, err
 	}
-	b := &bound{Object: object, ctx: ctx, close: sync.OnceValue(object.Close)}
-	b.forget = context.AfterFunc(ctx, func() { _ = b.close() })
-	return b, nil
+	o := &cancelableObject{Object: object, ctx: ctx, closeOnce: sync.OnceValue(object.Close)}
+	o.stopWatching = context.AfterFunc(ctx, func() { _ = o.closeOnce() })
+	return o, nil
 }
 
-func (b *bound) ReadAt(p []byte, off int64) (int, error) {
-	n, err := b.Object.ReadAt(p, off)
+func (o *cancelableObject) ReadAt(p []byte, off int64) (int, error) {
+	n, err := o.Object.ReadAt(p, off)
 	if err != nil {
-		err = cmp.Or(context.Cause(b.ctx), err)
+		err = cmp.Or(context.Cause(o.ctx), err)
 	}
 	return n, err
 }
 
-// Distant marks the file for formats.IsDistant.
-func (*bound) Distant() bool { return true }
+// Distant implements [formats.RemoteFile].
+func (*cancelableObject) Distant() bool { return true }
 
-func (b *bound) Close() error {
-	b.forget()
-	return b.close()
+func (o *cancelableObject) Close() error {
+	o.stopWatching()
+	return o.closeOnce()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -17,118 +16,141 @@ import (
 	"github.com/berthdata/berth/internal/text/globs"
 )
 
-// PinURLs pins tables that lie at URLs. Their trouble shows when they are read. A
-// Run that names no sources may need none of them, and so does not wait long.
+// PinURLs pins tables whose paths are URLs. It ignores errors, which are reported when the table is read.
+//
+// A run that does not name its sources may never read these tables, so it waits only briefly.
+// A table that has not been pinned by then is pinned when it is first used.
 func (r *Run) PinURLs(ctx context.Context, tables []Table) {
-	const patience, atOnce = 2 * time.Second, 16
+	const (
+		briefTimeout  = 2 * time.Second
+		maxConcurrent = 16
+	)
 	if r.Options.Sources == nil {
 		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, briefTimeout)
 		defer cancel()
 	}
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(maxConcurrent)
 	for _, table := range tables {
 		group.Go(func() (err error) {
 			defer fault.Recover(connector.ErrInvalid, &err)
-			m, err := r.remoteOf(table.Path)
-			if err == nil {
-				_, err = m.pin(ctx, table)
+			storage, err := r.remoteFor(table.Path)
+			if err != nil {
+				return err
 			}
+			_, err = storage.pinTable(ctx, table)
 			return err
 		})
 	}
 	_ = group.Wait()
 }
 
-// A remotePin is a table's file, its snapshot, or else the files of its glob.
-type remotePin struct {
-	match
-	snapshot formats.SnapshotTable
-	format   string // of the snapshot
-	files    []*remoteFile
+// A remoteTablePin is a pinned table. It is a snapshot, one file, or else the files of a glob.
+type remoteTablePin struct {
+	resolvedPath
+	files []*remoteFile
+
+	snapshot       formats.SnapshotTable
+	snapshotFormat string
 }
 
-// pin finds the same each time, since each thing that it looks at is pinned.
-func (m *remote) pin(ctx context.Context, table Table) (p remotePin, err error) {
+// pinTable finds what is at a table's path. It remembers nothing itself, but gives the same answer
+// each time, because every request that it makes is pinned.
+func (s *remoteStorage) pinTable(ctx context.Context, table Table) (remoteTablePin, error) {
 	if table.HasSnapshots() {
-		p.name, err = m.inStore(table.Path)
-	} else if p.match, err = m.match(ctx, table.Path); err == nil && p.whole && table.Format == "" {
-		table.Format, err = m.tableFormatAt(ctx, strings.TrimSuffix(p.base, "/"))
-		if p.name == p.glob {
-			table.Format = "" // A glob of all the files of such a table is refused later.
-		}
-	}
-	if err != nil || p.file != nil {
-		return p, err
-	} else if table.HasSnapshots() {
-		p.format = table.Format
-		p.snapshot, err = m.run.PinSnapshot(ctx, m.root+p.name, m.directory(p.name), table)
-		if err != nil && m.root != "" { // Its messages have only the paths in the store.
-			err = fmt.Errorf("in %s: %w", m.root, err)
-		}
-		return p, err
-	}
-	for f, err := range m.list(ctx, p.glob) {
+		key, err := s.keyOf(table.Path)
 		if err != nil {
-			return p, err
+			return remoteTablePin{}, err
 		}
-		if folders := strings.Split(f.entry.Path[len(p.base):], "/"); !slices.ContainsFunc(folders[:len(folders)-1], IsAsideFolder) {
-			p.files = append(p.files, f)
-		}
+		return s.pinSnapshot(ctx, key, table)
 	}
-	return p, nil
-}
 
-// tableFormatAt returns the name of the table format that dir holds, or "".
-func (m *remote) tableFormatAt(ctx context.Context, dir string) (string, error) {
-	for _, format := range TableFormats() {
-		if holds, err := m.detect(ctx, format, dir); err != nil {
-			return "", err
-		} else if holds {
-			return format.Name, nil
-		}
+	resolved, err := s.resolvePath(ctx, table.Path)
+	if err != nil || resolved.file != nil {
+		return remoteTablePin{resolvedPath: resolved}, err
 	}
-	return "", nil
-}
-
-func (m *remote) detect(ctx context.Context, format formats.Definition, dir string) (bool, error) {
-	holds, err := m.detected.Get(detection{format.Name, path.Clean(dir)}, func() (*bool, error) {
-		holds, err := format.TableFormat.Detect(ctx, m.directory(dir))
+	if resolved.wholeFolder && table.Format == "" {
+		format, err := s.detectTableFormat(ctx, strings.TrimSuffix(resolved.base, "/"))
 		if err != nil {
-			return nil, err
+			return remoteTablePin{}, err
 		}
-		return &holds, nil
-	})
-	return err == nil && *holds, err
+		// A glob such as "orders/**" asks for the table's files, and not for the table. That is
+		// refused when the files are opened.
+		if isGlob := resolved.key == resolved.glob; format != "" && !isGlob {
+			table.Format = format
+			return s.pinSnapshot(ctx, resolved.key, table)
+		}
+	}
+	return s.pinFiles(ctx, resolved)
 }
 
-func (m *remote) OpenTable(ctx context.Context, name string, table Table) (*Opened, error) {
-	p, err := m.pin(ctx, table)
+func (s *remoteStorage) pinSnapshot(ctx context.Context, key string, table Table) (remoteTablePin, error) {
+	snapshot, err := s.run.PinSnapshot(ctx, s.rootURL+key, s.directory(key), table)
+	if err != nil && s.rootURL != "" { // The table format's errors name only keys.
+		err = fmt.Errorf("in %s: %w", s.rootURL, err)
+	}
+	return remoteTablePin{resolvedPath: resolvedPath{key: key}, snapshot: snapshot, snapshotFormat: table.Format}, err
+}
+
+// pinFiles lists the files of a glob, apart from those in ignored folders below its base.
+func (s *remoteStorage) pinFiles(ctx context.Context, resolved resolvedPath) (remoteTablePin, error) {
+	pin := remoteTablePin{resolvedPath: resolved}
+	for file, err := range s.list(ctx, resolved.glob) {
+		if err != nil {
+			return remoteTablePin{}, err
+		}
+		elements := strings.Split(file.entry.Path[len(resolved.base):], "/")
+		if folders := elements[:len(elements)-1]; !slices.ContainsFunc(folders, IsAsideFolder) {
+			pin.files = append(pin.files, file)
+		}
+	}
+	return pin, nil
+}
+
+func (s *remoteStorage) OpenTable(ctx context.Context, name string, table Table) (*Opened, error) {
+	pin, err := s.pinTable(ctx, table)
 	switch {
 	case err != nil:
 		return nil, err
-	case p.snapshot != nil:
-		table.Format = p.format
-		return m.run.OpenSnapshot(p.snapshot, table, m.origin(p.name, p.snapshot.Version())), nil
-	case p.file != nil:
-		return m.run.OpenFile(ctx, name, table, File{Origin: m.origin(p.name, p.file.entry.Version), Content: p.file})
-	case len(p.files) == 0 && !globs.HasWildcard(p.name):
+	case pin.snapshot != nil:
+		table.Format = pin.snapshotFormat
+		return s.run.OpenSnapshot(pin.snapshot, table, s.origin(pin.key, pin.snapshot.Version())), nil
+	case pin.file != nil:
+		return s.run.OpenFile(ctx, name, table, File{Origin: s.origin(pin.key, pin.file.entry.Version), Content: pin.file})
+	case len(pin.files) == 0 && !globs.HasWildcard(pin.key):
 		return nil, connector.Errorf(connector.ErrNotFound, "%s does not exist", table.Path)
 	}
-	if err := m.refuseManaged(ctx, p); err != nil {
-		return nil, err
+	return s.openFolder(ctx, name, table, pin)
+}
+
+func (s *remoteStorage) openFolder(ctx context.Context, name string, table Table, pin remoteTablePin) (*Opened, error) {
+	checker := s.managedFileChecker(ctx, pin.base)
+	for _, file := range pin.files {
+		if err := checker.Check(file.entry.Path); err != nil {
+			return nil, err
+		}
 	}
-	roster, sum := Roster{Format: table.Format, Whole: p.whole}, sha256.New()
-	files := slices.DeleteFunc(p.files, func(f *remoteFile) bool { return !roster.Admit(m.root + f.entry.Path) })
-	for _, f := range files {
-		fmt.Fprintf(sum, "%q%q", f.entry.Path, f.entry.Version)
-	}
-	members := Members{Origin: m.origin(p.name, fmt.Sprintf("files:%x", sum.Sum(nil)[:16])), Base: m.root + p.base, Files: queue(files), Notes: roster.Notes()}
-	members.Identify = func(i int) (string, string) { return m.root + files[i].entry.Path, files[i].entry.Version }
-	f, err := m.run.OpenFolder(ctx, name, table, members)
+	filter := Roster{Format: table.Format, Whole: pin.wholeFolder}
+	files := slices.DeleteFunc(pin.files, func(file *remoteFile) bool { return !filter.Admit(file.fullPath()) })
+	folder, err := s.run.OpenFolder(ctx, name, table, Members{
+		Origin:   s.origin(pin.key, versionOfFiles(files)),
+		Base:     s.rootURL + pin.base,
+		Files:    prefetchingMembers(files),
+		Notes:    filter.Notes(),
+		Identify: func(i int) (resource, version string) { return files[i].fullPath(), files[i].entry.Version },
+	})
 	if err != nil {
 		return nil, err
 	}
-	return f.Opened(), nil
+	return folder.Opened(), nil
+}
+
+// versionOfFiles returns a version that changes whenever a file is added, removed or replaced.
+func versionOfFiles(files []*remoteFile) string {
+	hash := sha256.New()
+	for _, file := range files {
+		fmt.Fprintf(hash, "%q%q", file.entry.Path, file.entry.Version)
+	}
+	return fmt.Sprintf("files:%x", hash.Sum(nil)[:16])
 }

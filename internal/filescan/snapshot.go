@@ -7,66 +7,72 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A snapshotKey is all that decides which snapshot a table reads.
+// A snapshotKey is everything that decides which snapshot a table reads.
 type snapshotKey struct {
 	path, format string
 	at           formats.TimeTravel
 }
 
-// A snapshotPin is the snapshot that a Run found, or why there is none to read.
+// A snapshotPin is the outcome of opening a table. A failure is pinned too, so that a table that
+// was missing does not appear partway through a run.
 type snapshotPin struct {
 	table formats.SnapshotTable
 	err   error
 }
 
-// PinSnapshot opens a table that has a table format. It returns the same snapshot each time
-// for the same clean path or URL.
+// PinSnapshot opens a table that declares a table format. path is the clean path or URL of dir.
+// Within a run, the same path and time travel always give the same snapshot.
 func (r *Run) PinSnapshot(ctx context.Context, path string, dir formats.Directory, table Table) (formats.SnapshotTable, error) {
 	format, _ := table.TableFormat()
-	p, err := r.snapshots.Get(snapshotKey{path, format.Name, table.TimeTravel()}, func() (*snapshotPin, error) {
-		t, err := format.TableFormat.Open(ctx, dir, table.TimeTravel())
+	key := snapshotKey{path: path, format: format.Name, at: table.TimeTravel()}
+	pin, err := r.snapshots.Get(key, func() (*snapshotPin, error) {
+		snapshot, err := format.TableFormat.Open(ctx, dir, key.at)
 		if err != nil && ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return nil, context.Cause(ctx) // Cancellation says nothing about the table, so it is not pinned.
 		}
-		return &snapshotPin{t, err}, nil
+		return &snapshotPin{table: snapshot, err: err}, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return p.table, p.err
+	return pin.table, pin.err
 }
 
 // OpenSnapshot returns a pinned snapshot of table as the source of a scan.
 func (r *Run) OpenSnapshot(snapshot formats.SnapshotTable, table Table, origin connector.Origin) *Opened {
 	if table.ReadsPast() {
-		origin.Root = "" // Rows from the past imply no version, so that they can be put back.
+		// Writing rows back to the table that they came from normally requires it to be still at the
+		// version that was read. That would make it impossible to restore rows from an old snapshot.
+		origin.Root = ""
 	}
 	format, _ := table.TableFormat()
 	view := formats.View{Columns: table.Columns, OpenURL: r.openURL}
 	return &Opened{Table: ViewOf(snapshot, view), Origin: origin, format: format.Name, snapshot: snapshot, view: view}
 }
 
-// filtered returns the table for a scan with a filter, by which a snapshot can skip partitions.
-func (o *Opened) filtered(where connector.Filter) formats.Table {
-	if o.snapshot == nil {
-		return o.Table
+// tableForFilter returns the table to scan with a filter. A snapshot is told the filter, so that it
+// can skip partitions.
+func (s *Opened) tableForFilter(where connector.Filter) formats.Table {
+	if s.snapshot == nil {
+		return s.Table
 	}
-	view := o.view
+	view := s.view
 	view.Where = where
-	return ViewOf(o.snapshot, view)
+	return ViewOf(s.snapshot, view)
 }
 
-// ViewOf returns a snapshot as a table whose layout has the declared columns, for [formats.Read] to convert.
+// ViewOf applies a view to a snapshot. The layout of the result has the view's declared columns,
+// so that [formats.Read] converts to their types.
 func ViewOf(snapshot formats.SnapshotTable, view formats.View) formats.Table {
-	return declaredSnapshot{snapshot.WithView(view), view.Columns}
+	return tableWithDeclaredColumns{Table: snapshot.WithView(view), columns: view.Columns}
 }
 
-type declaredSnapshot struct {
+type tableWithDeclaredColumns struct {
 	formats.Table
 	columns connector.Columns
 }
 
-func (t declaredSnapshot) Layout() formats.Layout {
+func (t tableWithDeclaredColumns) Layout() formats.Layout {
 	layout := t.Table.Layout()
 	layout.Options.Columns = t.columns
 	return layout
@@ -74,7 +80,8 @@ func (t declaredSnapshot) Layout() formats.Layout {
 
 // Snapshots lists the snapshots of a table, oldest first.
 func (r *Run) Snapshots(ctx context.Context, table Table) ([]formats.Snapshot, error) {
-	if !table.HasSnapshots() && !connector.IsURL(table.Path) { // At a URL, only opening it tells.
+	// The format of a table at a URL may be detected only when the table is opened.
+	if !table.HasSnapshots() && !connector.IsURL(table.Path) {
 		return nil, NoSnapshots(table.Path)
 	}
 	source, err := r.OpenTable(ctx, "", table)
@@ -87,7 +94,7 @@ func (r *Run) Snapshots(ctx context.Context, table Table) ([]formats.Snapshot, e
 	return source.snapshot.Snapshots(), nil
 }
 
-// NoSnapshots is the error for a table that would need a table format.
+// NoSnapshots returns the error for asking about the snapshots of a table that has no table format.
 func NoSnapshots(path string) error {
 	return connector.Errorf(connector.ErrUnsupported, "%s is not %s, and so has no snapshots", path, ATableOf(TableFormats()...))
 }

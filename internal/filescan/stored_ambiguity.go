@@ -7,51 +7,81 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 )
 
-// mostAmbiguityNotes bounds the work on an edited file, which is opened once more for each note.
-const mostAmbiguityNotes = 10
+// maxAmbiguityNotes bounds the work on an edited file, which is opened once more for each note.
+const maxAmbiguityNotes = 10
 
-const editedSinceStored = "but the file was changed after it was stored"
-
-// ambiguityNotes names the columns of an edited file that allow two readings, between which a
-// stored decimal mark or date format decides. The editor may have meant the other one.
+// findAmbiguities returns a note for each column whose values, such as 1.234 or 01/02/2024, can be
+// read in two ways, so that only a stored decimal mark or date format decides. The program that
+// edited the file may have meant the other reading.
 //
-// It opens the file without those options. Each column that needs one then fails, and gets it back.
-func (f editedFormat) ambiguityNotes(ctx context.Context, in formats.Input) (notes []string) {
-	stored := in.Options
+// It opens the file without those stored options. That fails on the first column that needs one.
+// It gives that column its option back, and tries again.
+func (f editedFormat) findAmbiguities(ctx context.Context, in formats.Input) (notes []string) {
+	withStored := in.Options
 	marks, dates := formats.ByColumn{}, formats.ByColumn{}
 	maps.Copy(marks, f.declared.DecimalMark)
 	maps.Copy(dates, f.declared.DateFormat)
-	if maps.Equal(marks, stored.DecimalMark) && maps.Equal(dates, stored.DateFormat) {
+	if maps.Equal(marks, withStored.DecimalMark) && maps.Equal(dates, withStored.DateFormat) {
 		return nil
 	}
 	in.Options.DecimalMark, in.Options.DateFormat = marks, dates
-	for range mostAmbiguityNotes {
+	for range maxAmbiguityNotes {
 		_, err := f.Format.Open(ctx, in)
-		doubt, ok := errors.AsType[*connector.ParseError](err)
+		parseErr, ok := errors.AsType[*connector.ParseError](err)
 		if !ok {
 			break
 		}
-		option, probed, value := "decimal_mark", marks, stored.DecimalMark.For(doubt.Column)
-		if doubt.Problem == connector.AmbiguousDate {
-			option, probed, value = "date_format", dates, stored.DateFormat.For(doubt.Column)
+		column := parseErr.Column
+		option, current, storedValue := "decimal_mark", marks, withStored.DecimalMark.For(column)
+		if parseErr.Problem == connector.AmbiguousDate {
+			option, current, storedValue = "date_format", dates, withStored.DateFormat.For(column)
 		}
-		if value == "" || probed.For(doubt.Column) != "" {
-			break
+		if storedValue == "" || current.For(column) != "" {
+			break // The error is not due to an option that was taken away.
 		}
-		probed[doubt.Column] = value
-		notes = append(notes, fmt.Sprintf("column %q has values such as %.40q that allow two readings. They are read with the stored %s %q, %s; set %[3]s to confirm or change that",
-			doubt.Column, doubt.Cell, option, value, editedSinceStored))
+		current[column] = storedValue
+		notes = append(notes, fmt.Sprintf("column %q has values such as %.40q that allow two readings. "+
+			"They are read with the stored %s %q, but the file was changed after it was stored; set %[3]s to confirm or change that",
+			column, parseErr.Cell, option, storedValue))
 	}
 	return notes
 }
 
-// AmbiguityNotes returns those notes of a layout which say that stored options decide how an
-// edited file is read. An effect that rewrites the file makes that reading final.
-func AmbiguityNotes(layout formats.Layout) []string {
-	return slices.DeleteFunc(slices.Clone(layout.Notes), func(note string) bool { return !strings.Contains(note, editedSinceStored) })
+// AmbiguityNotes returns [formats.Layout.AmbiguityNotes].
+func AmbiguityNotes(layout formats.Layout) []string { return layout.AmbiguityNotes }
+
+// A noteRecorder remembers some notes of a folder's members, so that they can be found again among
+// the folder's notes. It is safe for concurrent use.
+type noteRecorder struct {
+	mu    sync.Mutex
+	notes []string
+}
+
+func (r *noteRecorder) record(notes []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, note := range notes {
+		if !slices.Contains(r.notes, note) {
+			r.notes = append(r.notes, note)
+		}
+	}
+}
+
+// findIn returns those of a folder's notes that were recorded. A folder puts the paths of the members
+// in front of each note, as in "a.csv and 2 more: NOTE".
+func (r *noteRecorder) findIn(folderNotes []string) (found []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, folderNote := range folderNotes {
+		if slices.ContainsFunc(r.notes, func(note string) bool { return strings.HasSuffix(folderNote, note) }) {
+			found = append(found, folderNote)
+		}
+	}
+	return found
 }

@@ -25,28 +25,29 @@ func (t Table) HasSnapshots() bool {
 	return ok
 }
 
-// TimeTravel returns the keys that choose a snapshot.
+// TimeTravel returns the settings that choose a snapshot.
 func (t Table) TimeTravel() formats.TimeTravel {
 	return formats.TimeTravel{Snapshot: t.Snapshot, AsOf: t.AsOf, Metadata: t.Metadata}
 }
 
-// ReadsPast reports whether t chooses a snapshot, in place of following the current one.
+// ReadsPast reports whether t chooses a particular snapshot, in place of following the current one.
 func (t Table) ReadsPast() bool { return t.TimeTravel() != formats.TimeTravel{} }
 
-// CheckSnapshotKeys refuses the keys that only a table format heeds. Any other format
-// would ignore them, and so read the wrong rows.
+// CheckSnapshotKeys refuses time travel and partitioning unless t has a table format. Any other
+// format would ignore those settings, and so read the wrong rows.
 func (t Table) CheckSnapshotKeys() error {
-	if t.HasSnapshots() || !t.ReadsPast() && len(t.Partition) == 0 {
+	needsTableFormat := t.ReadsPast() || len(t.Partition) > 0
+	if !needsTableFormat || t.HasSnapshots() {
 		return nil
 	}
 	return connector.Errorf(connector.ErrInvalid, `%s: "snapshot", "as_of", "metadata" and "partition" are for %s tables`,
 		t.Path, titlesOf(TableFormats()))
 }
 
-// ATableOf names a table of one of some table formats for a message, as in "an Iceberg table".
+// ATableOf returns the words for a table in any of the given formats, such as "an Iceberg table".
 func ATableOf(tableFormats ...formats.Definition) string {
 	titles := titlesOf(tableFormats)
-	if strings.IndexAny(titles, "AEIOU") == 0 {
+	if startsWithVowel := strings.IndexAny(titles, "AEIOU") == 0; startsWithVowel {
 		return "an " + titles + " table"
 	}
 	return "a " + titles + " table"

@@ -4,42 +4,58 @@ import (
 	"context"
 	"io"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// WriteRows writes the Rows of a [effects.WriteFile] to w, in its Format or else in
-// that of its Path's extension, and gives item their format, columns and number. It
-// does not release the rows.
+// WriteRows encodes effect.Rows to w, in effect.Format or else in the format that the extension of
+// effect.Path implies. It records the format, the columns and the number of rows in item.
+// It does not release the rows.
 //
-// If item replaces a text file, the rows keep its dialect. withOld gives access to that file.
-func WriteRows(ctx context.Context, w io.Writer, e effects.WriteFile, item *effects.Item, withOld func(use func(formats.File) error) error) error {
-	if err := plans.CheckUnread(e.Rows); err != nil {
+// If item replaces a text file, the new file keeps that file's dialect. withOldFile must then
+// open the old file, pass it to use, and return the result.
+func WriteRows(
+	ctx context.Context, w io.Writer, effect effects.WriteFile, item *effects.Item, withOldFile func(use func(formats.File) error) error,
+) error {
+	if err := plans.CheckUnread(effect.Rows); err != nil {
 		return err
 	}
-	kind, err := Table{Format: e.Format}.KindOf(e.Path)
+	fileType, err := Table{Format: effect.Format}.KindOf(effect.Path)
 	if err != nil {
 		return err
 	}
-	if item.Columns, err = StoredColumns(kind.Name, e.Rows.Schema()); err != nil {
+	if item.Columns, err = StoredColumns(fileType.Name, effect.Rows.Schema()); err != nil {
 		return err
 	}
-	dialect := Dialect{Options: kind.Options}
-	if kind.Plain && item.Replaces != nil && item.Replaces.Size > 0 {
-		err := withOld(func(file formats.File) error {
-			old, err := OpenForDialect(ctx, kind, e.Path, file)
-			if err == nil {
-				dialect, err = DialectOf(old, kind.Options, item.Columns)
-			}
+
+	dialect := Dialect{Options: fileType.Options}
+	if replacesText := fileType.Plain && item.Replaces != nil && item.Replaces.Size > 0; replacesText {
+		var oldDialect Dialect
+		err := withOldFile(func(file formats.File) (err error) {
+			oldDialect, err = readDialect(ctx, fileType, effect.Path, file, item.Columns)
 			return err
 		})
-		if err != nil {
-			dialect, item.Notes = Dialect{Options: kind.Options}, append(item.Notes, DialectNotFound)
+		if err == nil {
+			dialect = oldDialect
+		} else {
+			item.Notes = append(item.Notes, DialectNotFound)
 		}
 	}
-	rows := dialect.AddHeaderIfEmpty(e.Rows)
-	n, err := kind.Codec.Write(ctx, dialect.Output(w), rows)
-	item.Format, item.Rows, item.Notes = kind.Name, &n, append(item.Notes, dialect.Notes(item.Path)...)
+
+	rows := dialect.AddHeaderIfEmpty(effect.Rows)
+	numRows, err := fileType.Codec.Write(ctx, dialect.Output(w), rows)
+	item.Format, item.Rows = fileType.Name, &numRows
+	item.Notes = append(item.Notes, dialect.Notes(item.Path)...)
 	return err
+}
+
+// readDialect returns the dialect for writing columns in place of file.
+func readDialect(ctx context.Context, fileType *Kind, name string, file formats.File, columns connector.Columns) (Dialect, error) {
+	old, err := OpenForDialect(ctx, fileType, name, file)
+	if err != nil {
+		return Dialect{}, err
+	}
+	return DialectOf(old, fileType.Options, columns)
 }

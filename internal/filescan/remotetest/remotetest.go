@@ -1,4 +1,5 @@
-// Package remotetest has a [connector.Remote] in memory.
+// Package remotetest provides an in-memory [connector.Remote] for tests. It counts requests and open
+// objects, and can stall like a server that has stopped answering.
 package remotetest
 
 import (
@@ -17,7 +18,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A Remote is files below one URL.
+// A Remote holds files below one root URL. It is safe for concurrent use.
 type Remote struct {
 	root string
 
@@ -26,12 +27,12 @@ type Remote struct {
 	writes   int
 	requests int
 	open     int
-	stalled  chan struct{} // if it is set, calls and reads wait, and say so here
+	stalled  chan struct{} // while it is not nil, each request signals on it and then blocks
 }
 
 type file struct{ content, version string }
 
-// New returns a Remote that holds files, by their paths.
+// New returns a Remote with the given files, which map paths to contents.
 func New(root string, files map[string]string) *Remote {
 	r := &Remote{root: root, files: map[string]file{}}
 	for path, content := range files {
@@ -55,8 +56,8 @@ func (r *Remote) Counts() (requests, open int) {
 	return r.requests, r.open
 }
 
-// Stall has requests wait until they are cancelled. The channel tells that one
-// does. Those that come after resume is called are answered.
+// Stall makes each new request block until it is canceled. waiting receives a value when a request
+// blocks. Requests that start after resume has been called are answered again.
 func (r *Remote) Stall() (waiting <-chan struct{}, resume func()) {
 	stalled := make(chan struct{}, 1)
 	set := func(c chan struct{}) { r.mu.Lock(); r.stalled = c; r.mu.Unlock() }
@@ -64,7 +65,7 @@ func (r *Remote) Stall() (waiting <-chan struct{}, resume func()) {
 	return stalled, func() { set(nil) }
 }
 
-// request returns the files as they are.
+// request simulates one request to the server, and returns a copy of the current files.
 func (r *Remote) request(ctx context.Context) (map[string]file, error) {
 	r.mu.Lock()
 	files, stalled := maps.Clone(r.files), r.stalled
@@ -116,48 +117,48 @@ func (r *Remote) Stat(ctx context.Context, path string) (connector.Entry, error)
 func (r *Remote) Open(ctx context.Context, path, version string) (connector.Object, error) {
 	entry, err := r.Stat(ctx, path)
 	if ctx.Err() == nil && version != "" && entry.Version != version {
-		err = r.changed(path)
+		err = r.changedError(path)
 	}
 	if err != nil {
 		return nil, err
 	}
 	o := &object{remote: r, entry: entry}
-	o.life, o.end = context.WithCancel(context.WithoutCancel(ctx))
-	r.count(1)
+	o.ctx, o.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	r.addOpen(1)
 	return o, nil
 }
 
-func (r *Remote) count(opened int) {
+func (r *Remote) addOpen(delta int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.open += opened
+	r.open += delta
 }
 
-func (r *Remote) changed(path string) error {
+func (r *Remote) changedError(path string) error {
 	return connector.Errorf(connector.ErrChanged, "%s%s has changed", r.root, path)
 }
 
 type object struct {
 	remote *Remote
 	entry  connector.Entry
-	life   context.Context
-	end    func()
+	ctx    context.Context // canceled by Close
+	cancel func()
 }
 
 func (o *object) Size() int64 { return o.entry.Size }
 
 func (o *object) ReadAt(p []byte, off int64) (int, error) {
-	files, err := o.remote.request(o.life)
+	files, err := o.remote.request(o.ctx)
 	if err != nil {
 		return 0, err
 	} else if files[o.entry.Path].version != o.entry.Version {
-		return 0, o.remote.changed(o.entry.Path)
+		return 0, o.remote.changedError(o.entry.Path)
 	}
 	return strings.NewReader(files[o.entry.Path].content).ReadAt(p, off)
 }
 
 func (o *object) Close() error {
-	o.end()
-	o.remote.count(-1)
+	o.cancel()
+	o.remote.addOpen(-1)
 	return nil
 }

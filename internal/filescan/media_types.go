@@ -11,13 +11,13 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// UnknownMediaType is that of a file whose name and content tell nothing.
+// UnknownMediaType is the media type of a file whose extension and content are both unrecognized.
 const UnknownMediaType = "application/octet-stream"
 
 // MediaTypes maps extensions, in lower case and with their dot, to media types.
 type MediaTypes map[string]string
 
-// builtinMediaTypes stands in for package mime, whose answers depend on the machine.
+// builtinMediaTypes is used in place of mime.TypeByExtension, whose answers depend on the machine.
 var builtinMediaTypes = MediaTypes{
 	".csv": "text/csv", ".tsv": "text/tab-separated-values", ".txt": "text/plain", ".log": "text/plain",
 	".md": "text/markdown", ".html": "text/html", ".htm": "text/html", ".css": "text/css", ".js": "text/javascript",
@@ -43,12 +43,13 @@ var builtinMediaTypes = MediaTypes{
 	".m4a": "audio/mp4", ".mp4": "video/mp4", ".mov": "video/quicktime", ".webm": "video/webm",
 }
 
-// NewMediaTypes takes extensions in any case, with or without their dot.
+// NewMediaTypes checks the "media_types" setting of a connection, and normalizes it. Its extensions
+// may be in any letter case, with or without their dot.
 func NewMediaTypes(overrides map[string]string) (MediaTypes, error) {
 	types := MediaTypes{}
 	for key, mediaType := range overrides {
 		extension := "." + strings.ToLower(strings.TrimPrefix(key, "."))
-		if _, twice := types[extension]; twice || extension == "." || strings.ContainsAny(key, "/*") {
+		if _, isDuplicate := types[extension]; isDuplicate || extension == "." || strings.ContainsAny(key, "/*") {
 			return nil, connector.Errorf(connector.ErrInvalid, `media_types: %q must be an extension, such as ".log", given once`, key)
 		}
 		if _, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(mediaType, "/") {
@@ -59,8 +60,8 @@ func NewMediaTypes(overrides map[string]string) (MediaTypes, error) {
 	return types, nil
 }
 
-// ByName returns the media type that a path's extension tells, or "". An
-// override may be as long as ".tar.gz", and the longest wins.
+// ByName returns the media type that a path's extension implies, or "". It tries the overrides before
+// the built-in types. An override may have several dots, such as ".tar.gz", and the longest one wins.
 func (overrides MediaTypes) ByName(name string) string {
 	base := strings.ToLower(path.Base(name))
 	for i := range len(base) {
@@ -71,10 +72,10 @@ func (overrides MediaTypes) ByName(name string) string {
 	return builtinMediaTypes[path.Ext(base)]
 }
 
-// SniffMediaType looks at the start of the content. It leaves out parameters,
-// such as a guessed character set.
+// SniffMediaType detects the media type of a file from its first bytes. The result has no
+// parameters, such as a guessed character set.
 func SniffMediaType(object connector.Object) (string, error) {
-	found, err := mimetype.DetectReader(io.NewSectionReader(object, 0, object.Size()))
-	mediaType, _, _ := strings.Cut(found.String(), ";")
+	detected, err := mimetype.DetectReader(io.NewSectionReader(object, 0, object.Size()))
+	mediaType, _, _ := strings.Cut(detected.String(), ";")
 	return mediaType, err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A Table is a path, and how to read it. The local connector's Table converts to
-// it, and explains the fields.
+// A Table is a path, and how to read it. The public table type of package local documents the
+// fields. That type is converted to this one, so the two must have the same fields.
 type Table struct {
 	Path      string    `json:"path"`
 	Format    string    `json:"format"`
@@ -26,8 +26,8 @@ type Table struct {
 	formats.Options
 }
 
-// tableOf returns the table that the Path and the Options of a scan describe.
-func tableOf(scan connector.Scan) (Table, error) {
+// tableFromScan returns the undeclared table that scan.Path and scan.Options describe.
+func tableFromScan(scan connector.Scan) (Table, error) {
 	table := Table{Path: scan.Path}
 	if scan.Options == nil {
 		return table, nil
@@ -41,8 +41,8 @@ func tableOf(scan connector.Scan) (Table, error) {
 	return table, cmp.Or(table.Validate(), table.CheckOptions())
 }
 
-// Validate checks what can be known without the files. Trouble with the file
-// itself shows when the table is read.
+// Validate checks the table's settings without looking at its files. A problem with a file is
+// reported when the table is read.
 func (t Table) Validate() error {
 	if t.Path == "" {
 		return connector.Errorf(connector.ErrInvalid, `a table needs a "path"`)

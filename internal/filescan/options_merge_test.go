@@ -12,7 +12,7 @@ func TestDeclaredOptionsOverlayStoredOnes(t *testing.T) {
 	a, b := connector.Column{Name: "a", Type: connector.String}, connector.Column{Name: "b", Type: connector.Int64}
 	wider := connector.Column{Name: "b", Type: connector.Float64}
 	stored := formats.Options{}.Verbatim(connector.Columns{a, b})
-	got, err := overlay(stored, formats.Options{Columns: connector.Columns{wider}, HeaderRow: new(0)})
+	got, err := overlayOptions(stored, formats.Options{Columns: connector.Columns{wider}, HeaderRow: new(0)})
 	want := formats.Options{HeaderRow: new(0)}.Verbatim(connector.Columns{a, wider})
 	if err != nil || !reflect.DeepEqual(got, want) || *stored.HeaderRow != 1 {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
@@ -26,7 +26,7 @@ func TestADeclaredOptionForAllColumnsWins(t *testing.T) {
 		{formats.ByColumn{"*": "."}, formats.ByColumn{"*": "."}},
 		{formats.ByColumn{"b": ","}, formats.ByColumn{"*": ".", "a": ",", "b": ","}},
 	} {
-		got, err := overlay(formats.Options{DecimalMark: stored}, formats.Options{DecimalMark: c.declared})
+		got, err := overlayOptions(formats.Options{DecimalMark: stored}, formats.Options{DecimalMark: c.declared})
 		if err != nil || !reflect.DeepEqual(got.DecimalMark, c.want) {
 			t.Errorf("%v: got %v, %v", c.declared, got.DecimalMark, err)
 		}

@@ -1,0 +1,88 @@
+package filescan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
+)
+
+// textColumns returns the columns of a text file.
+func textColumns(layout formats.Layout) connector.Columns {
+	columns, _ := connector.ColumnsOf(layout.Schema) // This cannot fail, since a text file has only Berth's own types.
+	return columns
+}
+
+func isFractional(t connector.Type) bool {
+	return t.Kind() == connector.KindFloat64 || t.Kind() == connector.KindDecimal
+}
+
+func hasDate(t connector.Type) bool {
+	return t.Kind() == connector.KindDate || t.Kind() == connector.KindDatetime || t.Kind() == connector.KindTimestamp
+}
+
+// decimalMarks returns the decimal mark of each column that shows one. If all of those are commas,
+// the comma becomes the default for the other columns too. It returns nil if the file has no decimal commas.
+func decimalMarks(layout formats.Layout) formats.ByColumn {
+	marks := formats.ByColumn{}
+	maps.Copy(marks, layout.Options.DecimalMark)
+	delete(marks, "*")
+	for i, evidence := range layout.Evidence {
+		if evidence.DecimalMark != "" {
+			marks[layout.Schema.Field(i).Name] = evidence.DecimalMark
+		}
+	}
+	shown := slices.Collect(maps.Values(marks))
+	hasCommas, hasPoints := slices.Contains(shown, ","), slices.Contains(shown, ".")
+	switch {
+	case layout.Options.DecimalMark["*"] == ",", hasCommas && !hasPoints:
+		marks["*"] = ","
+	case !hasCommas:
+		return nil
+	}
+	return marks
+}
+
+// UnmarkedColumns is for a file in which every column that shows a decimal mark has a comma. It gives
+// a comma to each float or decimal column that shows no mark itself. For any other file it returns nil.
+func UnmarkedColumns(layout formats.Layout) formats.ByColumn {
+	if decimalMarks(layout)["*"] != "," {
+		return nil
+	}
+	marks := formats.ByColumn{}
+	for _, c := range textColumns(layout) {
+		if isFractional(c.Type) && layout.Options.DecimalMark.For(c.Name) == "" {
+			marks[c.Name] = ","
+		}
+	}
+	return marks
+}
+
+// dateFormats returns the date formats for writing newColumns in the dialect of a file. A column
+// in which the file has dates keeps its format. Any other takes the format of the file's columns
+// of the same kind, if they all have the same one.
+func dateFormats(layout formats.Layout, newColumns connector.Columns) formats.ByColumn {
+	byColumn := formats.ByColumn{}
+	maps.Copy(byColumn, layout.Options.DateFormat)
+
+	commonFormat := map[connector.Kind]string{} // "" if the columns of the kind disagree
+	hadDates := map[string]bool{}
+	for _, c := range textColumns(layout) {
+		if !hasDate(c.Type) {
+			continue
+		}
+		hadDates[c.Name] = true
+		format := byColumn.For(c.Name)
+		if earlier, seen := commonFormat[c.Type.Kind()]; seen && earlier != format {
+			format = ""
+		}
+		commonFormat[c.Type.Kind()] = format
+	}
+	for _, c := range newColumns {
+		if format := commonFormat[c.Type.Kind()]; format != "" && !hadDates[c.Name] && byColumn.For(c.Name) == "" {
+			byColumn[c.Name] = format
+		}
+	}
+	return byColumn
+}

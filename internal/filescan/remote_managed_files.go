@@ -1,0 +1,55 @@
+package filescan
+
+import (
+	"context"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/text/globs"
+)
+
+func (s *remoteStorage) Guard(ctx context.Context, base string) func(path string) error {
+	checker := s.managedFileChecker(ctx, strings.TrimPrefix(base, s.rootURL))
+	return func(fullPath string) error { return checker.Check(strings.TrimPrefix(fullPath, s.rootURL)) }
+}
+
+// managedFileChecker returns a checker for keys that begin with base.
+//
+// Finding out whether a folder is a table takes a request. That is affordable for the few folders
+// above base, but there may be thousands below it. For those, one listing of base shows which
+// have a metadata folder at all.
+func (s *remoteStorage) managedFileChecker(ctx context.Context, base string) *Guard {
+	foldersWithFiles := sync.OnceValues(func() (map[string]bool, error) {
+		folders := map[string]bool{}
+		for file, err := range s.list(ctx, globs.Escape(base)+"**") {
+			if err != nil {
+				return nil, err
+			}
+			folders[path.Dir(file.entry.Path)] = true
+		}
+		return folders, nil
+	})
+	mayHaveSubfolder := func(dir, name string) (bool, error) {
+		if isListed := dir != "." && len(dir) >= len(base); !isListed {
+			return true, nil
+		}
+		folders, err := foldersWithFiles()
+		return folders[path.Join(dir, name)], err
+	}
+	return &Guard{
+		HoldsDelta: func(dir string) (bool, error) {
+			if possible, err := mayHaveSubfolder(dir, DeltaLog); !possible {
+				return false, err
+			}
+			return s.anyFileMatches(ctx, globs.Escape(path.Join(dir, DeltaLog))+"/*")
+		},
+		Holds: func(format formats.Definition, dir string) (bool, error) {
+			if possible, err := mayHaveSubfolder(dir, format.TableFormat.Signature().MetadataDir); !possible {
+				return false, err
+			}
+			return s.holdsTable(ctx, format, dir)
+		},
+	}
+}
