@@ -23,7 +23,8 @@ func IsDistant(file File) bool {
 }
 
 // A DecompressionObserver is a [File] that wants a copy of its content while a format
-// decompresses it. A load uses this to checksum a file without decompressing it twice.
+// decompresses it, so that it need not decompress the file a second time. [Open] wraps the
+// File and hides this interface, so it takes effect only when [Format.Open] is called directly.
 type DecompressionObserver interface {
 	// ObserveDecompression is called each time that a format starts to decompress the file
 	// from its beginning. It may return a nil text, to observe nothing this time. Otherwise the
