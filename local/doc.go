@@ -19,7 +19,7 @@
 // A table is stored in one of three ways: as one file, as a folder or glob of member files,
 // or as the snapshots of a [formats.TableFormat] such as Iceberg.
 //
-// A Conn delegates to a few parts, each in the file of its name. The rootDir answers
+// A Conn delegates to a few parts, each of which has its own file. The rootDir answers
 // questions about paths. The catalog maps names to tables. The writePolicy says where effects
 // may act. The optionStore keeps the types with which text files were written. The runner
 // starts Runs, which pin files through package disk and open them through package filescan.
@@ -29,6 +29,6 @@
 // works out which rows change, and the writer stages the new files in a [journal.Draft]. A
 // fileStager does the same for effects on single files.
 //
-// At Apply, package journal does the work. It calls back into this package only to check the
-// write policy, and that each table is still as it was at Preview (apply.go).
+// At Apply, package journal does the work. It calls back into this package to check the write
+// policy, and to check that each table is still as it was at Preview (basis.go).
 package local

@@ -176,7 +176,7 @@ func (s *fileStager) noteLostTypes(ctx context.Context, item *effects.Item, path
 	}
 	defer old.Close()
 	if stored, _ := s.run.options.read(ctx, path, old); stored != nil {
-		item.Notes = append(item.Notes, "the stored types of the file that is replaced do not pass to other content")
+		item.Notes = append(item.Notes, "the stored types of the file that is replaced will not apply to the new content")
 	}
 }
 

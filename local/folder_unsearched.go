@@ -22,7 +22,7 @@ func listMixedColumns(item *effects.Item, folder *folderTable, searched []int) {
 	for _, field := range searched {
 		if field < schema.NumFields() && folder.opened.FellBackToText(field) {
 			reason := fmt.Sprintf(
-				"its files disagree on the type of %q, so that was compared as text, and other spellings of a value do not match", schema.Field(field).Name)
+				"its files disagree on the type of %q, so the column was compared as text, and the same value written in another way does not match", schema.Field(field).Name)
 			item.Unsearched = append(item.Unsearched, effects.Unsearched{Path: folder.pinned.path, Reason: reason})
 		}
 	}

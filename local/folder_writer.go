@@ -158,7 +158,7 @@ func (w *folderWriter) keepColumns(ctx context.Context, item *effects.Item, remo
 	_, err = w.adder.add(ctx, item, noRows, addPlaceholder)
 	// If there is no valid path for a new member, the delete still goes ahead as long as some member is left.
 	if errors.Is(err, connector.ErrInvalid) && len(removed) < len(w.folder.pinned.Files) {
-		item.Notes = append(item.Notes, "the files that are left may be read with other types or spellings; declare the columns")
+		item.Notes = append(item.Notes, "without the removed files, the remaining ones may be read with other types or number and date formats; declare the columns")
 		return nil
 	}
 	return err

@@ -39,6 +39,7 @@ type planner struct {
 	draft         *journal.Draft
 	connection    string
 	defaultFormat string
+	root          *rootDir
 	catalog       *catalog
 	inspector     inspector
 	files         *fileStager
@@ -67,6 +68,7 @@ func (c *Conn) newPlanner(r *run, draft *journal.Draft) *planner {
 		draft:         draft,
 		connection:    c.config.Name,
 		defaultFormat: c.config.DefaultFormat,
+		root:          c.root,
 		catalog:       c.catalog,
 		inspector:     inspector,
 		files:         files,

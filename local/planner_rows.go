@@ -66,7 +66,7 @@ func (p *planner) editRows(ctx context.Context, e rowEffect) error {
 	}
 	if e.needsKey {
 		if len(table.Key) == 0 {
-			return connector.Errorf(connector.ErrInvalid, `the table has no "key"`)
+			return connector.Errorf(connector.ErrInvalid, `the table has no "key"; declare the columns that identify a row as its key`)
 		}
 		e.item.Key = slices.Clone(table.Key)
 	}
@@ -88,7 +88,7 @@ func (p *planner) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 			return err
 		}
 		w.checkpoint, w.smallFiles = e.Checkpoint, true
-		versions := append(impliedVersions(p.tables.root, e.Rows, w.path), e.IfVersion)
+		versions := append(impliedVersions(p.root, e.Rows, w.path), e.IfVersion)
 		if err := w.checkVersions(versions); err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (p *planner) createTable(ctx context.Context, e effects.CreateTable) error 
 		return err
 	}
 	if len(e.Partition) > 0 && !table.spec().HasSnapshots() {
-		return connector.Errorf(connector.ErrUnsupported, "a table that is one file has no partitions")
+		return connector.Errorf(connector.ErrUnsupported, "a table that is one file has no partitions; leave out the partitioning, or use a table format such as iceberg")
 	}
 	if len(e.Partition) > 0 || !configured {
 		table.Partition = e.Partition
@@ -102,7 +102,7 @@ func (p *planner) tableToCreate(ctx context.Context, e effects.CreateTable) (tab
 	if table.Path, err = localPath(table.Path); err != nil {
 		return Table{}, false, err
 	}
-	table = p.catalog.root.detectFormat(ctx, table)
+	table = p.root.detectFormat(ctx, table)
 	format, _ := table.spec().FileFormat() // A table of unknown format fails when it is written.
 	switch {
 	case !e.Replace:

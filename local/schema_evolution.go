@@ -52,7 +52,7 @@ func requestedAlterations(ctx context.Context, merger formats.Merger, table Tabl
 		if isDrop := change.To == (connector.Type{}); isDrop {
 			if schema.IsConfigured(change.Name) {
 				return nil, connector.Errorf(connector.ErrInvalid,
-					"the column %q cannot be dropped, since the table's entry declares it; remove it there first", change.Name)
+					"the column %q cannot be dropped, since the table's configuration names it in its key or columns; remove it there first", change.Name)
 			}
 			alterations = append(alterations, alteration)
 			continue
