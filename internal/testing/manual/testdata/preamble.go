@@ -19,6 +19,7 @@ import (
 	"github.com/berthdata/berth/connector/connectortest"
 	"github.com/berthdata/berth/connector/duckdb"
 	"github.com/berthdata/berth/connector/s3"
+	"github.com/berthdata/berth/connector/tableset"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/ingest"
@@ -44,5 +45,5 @@ type Order struct {
 var (
 	_, _, _, _, _, _ = errors.Is, fmt.Print, io.EOF, log.Print, os.Open, time.Now
 	_, _, _, _, _, _ = connectortest.Run, duckdb.Open, s3.Open, formats.Read, ingest.Run, query.Read
-	_, _, _, _       = arrow.NULL, effects.Applied, localtest.New, cli.Main
+	_, _, _, _, _    = arrow.NULL, effects.Applied, localtest.New, cli.Main, tableset.New
 )
