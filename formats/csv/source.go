@@ -95,7 +95,7 @@ func setHeaderless(src *text.Source, t tableStart, in formats.Input) error {
 // setHeader sets the position and the fields of a table whose first record is its header.
 func setHeader(src *text.Source, t tableStart) error {
 	header := t.records[0]
-	if err := checkHeader(src.Body.Input, t); err != nil {
+	if err := checkHeader(src.Input, t); err != nil {
 		return err
 	}
 	src.Start, src.Line = int64(header.End), int64(header.Line+header.lineEnds)

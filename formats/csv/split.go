@@ -91,7 +91,7 @@ func (s syntax) checkRecord(b *raw.Block, row []raw.Cell, span raw.Span, end end
 	case end == strayText:
 		fault.Reason = "text follows a closing quote, or a quote is left open; see the options quote and escape"
 	case (len(row) != s.fields || s.skipsEmptyRows()) && s.areEmpty(b.Text, row):
-		b.Skipped++
+		b.EmptyRows++
 		return false
 	case s.isEndMarker(b.Text, row):
 		return false

@@ -6,11 +6,11 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
-// A cellFormatter formats cells as the text that a [text.Sheet] supplies. Numbers and dates are
+// A cellFormatter formats cells as the text that a [split.Sheet] supplies. Numbers and dates are
 // written out in full, whatever their number format would show.
 type cellFormatter struct {
 	date1904       bool // serial dates count from 1904
@@ -19,14 +19,14 @@ type cellFormatter struct {
 	styleFormats   []formatKind // by style index
 }
 
-// appendCell appends the text of a cell, and returns the flags of its [text.Cell]. For an empty
+// appendCell appends the text of a cell, and returns the flags of its [raw.Cell]. For an empty
 // cell it appends nothing and returns no flags. It reports false if the cell is malformed.
 func (f *cellFormatter) appendCell(dst []byte, c *rawCell) (_ []byte, flags uint32, ok bool) {
 	empty := !c.hasValue || len(c.value) == 0 && c.cellType != cellString
 	// A library that cannot compute formulas stores 0 as each result, and sets fullCalcOnLoad.
 	isPlaceholder := f.fullCalcOnLoad && string(c.value) == "0" && c.cellType == cellNumber
 	if len(c.formula) > 0 && (empty || isPlaceholder) {
-		return append(dst, c.formula...), text.Unreadable, true
+		return append(dst, c.formula...), raw.Unreadable, true
 	}
 	if empty {
 		return dst, 0, true
@@ -42,13 +42,13 @@ func (f *cellFormatter) appendCell(dst []byte, c *rawCell) (_ []byte, flags uint
 		return f.appendNumber(dst, c.value, format)
 	case cellSharedString:
 		value, ok := f.sharedStrings.at(parseIndex(bytes.TrimSpace(c.value)))
-		return append(dst, value...), text.Quoted, ok
+		return append(dst, value...), raw.Quoted, ok
 	case cellString:
-		return append(dst, c.value...), text.Quoted, true
+		return append(dst, c.value...), raw.Quoted, true
 	case cellISODate:
 		return appendISO(dst, bytes.TrimSpace(c.value), format)
 	case cellError:
-		return append(append(dst, '#'), bytes.TrimPrefix(c.value, []byte("#"))...), text.Unreadable, true
+		return append(append(dst, '#'), bytes.TrimPrefix(c.value, []byte("#"))...), raw.Unreadable, true
 	case cellBoolean:
 		switch string(bytes.TrimSpace(c.value)) {
 		case "1", "true":
@@ -120,7 +120,7 @@ const (
 // the parts that the format shows, and also any part that is stored but not shown.
 func (f *cellFormatter) appendSerial(dst []byte, serial float64, format formatKind) (_ []byte, flags uint32) {
 	if !(math.Abs(serial) <= lastDay+epoch1900+1) { // This is also true for NaN.
-		return append(dst, outOfRangeText...), text.Unreadable
+		return append(dst, outOfRangeText...), raw.Unreadable
 	}
 	millis := int64(math.Round(serial * millisPerDay))
 	if format == formatElapsed {
@@ -129,22 +129,22 @@ func (f *cellFormatter) appendSerial(dst []byte, serial float64, format formatKi
 	day, timeOfDay := millis/millisPerDay, millis%millisPerDay
 	switch {
 	case millis < 0: // Producers disagree on what a negative date means.
-		return append(dst, outOfRangeText...), text.Unreadable
+		return append(dst, outOfRangeText...), raw.Unreadable
 	case day == 0 && (format == formatTime || !f.date1904 && timeOfDay > 0):
 		return scalar.AppendTime(dst, scalar.MomentOf(timeOfDay, 3)), 0
 	case f.date1904:
 		day -= epoch1904
 	case day == 0:
-		return append(dst, dayZeroText...), text.Unreadable
+		return append(dst, dayZeroText...), raw.Unreadable
 	case day == leapDay:
-		return append(dst, leapDayText...), text.Unreadable
+		return append(dst, leapDayText...), raw.Unreadable
 	case day < leapDay:
 		day -= epoch1900 - 1
 	default:
 		day -= epoch1900
 	}
 	if day > lastDay {
-		return append(dst, outOfRangeText...), text.Unreadable
+		return append(dst, outOfRangeText...), raw.Unreadable
 	}
 	if format == formatDate && timeOfDay == 0 {
 		return scalar.AppendDate(dst, day), 0

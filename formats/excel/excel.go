@@ -8,6 +8,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/split"
 	"github.com/berthdata/berth/formats/internal/text"
 )
 
@@ -18,7 +19,7 @@ type Format struct {
 
 // Open finds the sheet, its header and the types of its columns.
 func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
-	if err := text.CheckRows(in.Options); err != nil {
+	if err := text.CheckRowOptions(in.Options); err != nil {
 		return nil, err
 	}
 	book, err := f.openWorkbook(in)
@@ -40,7 +41,7 @@ func (f Format) Open(ctx context.Context, in formats.Input) (formats.Table, erro
 	if err != nil {
 		return nil, err
 	}
-	return sheetTable{Table: t, Reparser: t, rows: t, book: book, sheet: chosen}, nil
+	return sheetTable{Table: t, Reparser: t, rows: t, body: &src.Body, book: book, sheet: chosen}, nil
 }
 
 // A sheetTable exposes only those methods of a [text.Table] that apply to a sheet. In particular,
@@ -50,6 +51,7 @@ type sheetTable struct {
 	formats.Reparser
 
 	rows  *text.Table // the same table, with all its methods
+	body  *split.Body // where its rows are
 	book  *workbook
 	sheet sheet
 }
@@ -63,8 +65,8 @@ func (t sheetTable) UnreadParts() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	headerRow := t.rows.Options.HeaderRow
-	if area, ok := t.rows.Sheet.(*tableRange); ok && area.firstLine > 1 && (headerRow == nil || *headerRow == 0) {
+	headerRow := t.body.Options.HeaderRow
+	if area, ok := t.body.Sheet.(*tableRange); ok && area.firstLine > 1 && (headerRow == nil || *headerRow == 0) {
 		parts = append(parts, fmt.Sprintf("the lines above line %d", area.firstLine))
 	}
 	withData, err := t.book.sheetsContaining(dataElements...)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
@@ -26,7 +26,7 @@ func appendISO(dst, stored []byte, format formatKind) (_ []byte, flags uint32, o
 		return scalar.AppendTime(dst, scalar.MomentOf(millis, 3)), 0, true
 	}
 	if hasPrefix(stored, leapDayText) {
-		return append(dst, leapDayText...), text.Unreadable, true
+		return append(dst, leapDayText...), raw.Unreadable, true
 	}
 	exact, ok := scalar.ParseTimestamp(stored)
 	millis := roundToMillis(exact)

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/sniff"
+	"github.com/berthdata/berth/formats/internal/split"
 	"github.com/berthdata/berth/formats/internal/text"
 )
 
@@ -22,14 +25,14 @@ func (b *workbook) locateTable(sh sheet, notes []string) (*text.Source, error) {
 		return nil, b.pkg.parseError("the sheet %q is empty", sh.name)
 	}
 	area := &tableRange{book: b, part: sh.part, firstLine: 1 + options.SkipRows}
-	src := &text.Source{Input: b.pkg.Input, Sheet: area, SheetBytes: b.pkg.uncompressedSize, Notes: notes}
+	src := &text.Source{Body: split.Body{Input: b.pkg.Input, Sheet: area, SheetBytes: b.pkg.uncompressedSize}, Notes: notes}
 
 	// Find the line on which the table starts, by the same rules as in a CSV file.
 	head := toRecords(rows, usedColumns(rows))
-	place := text.FindTable(head, options)
-	src.Place(place)
+	place := sniff.FindTable(head, options)
+	src.SetPlacement(place)
 	if !place.HasHeader {
-		notes, err := text.CheckStillHeaderless(b.pkg.Input, head)
+		notes, err := sniff.CheckStillHeaderless(b.pkg.Input, head)
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +52,7 @@ func (b *workbook) locateTable(sh sheet, notes []string) (*text.Source, error) {
 	area.firstColumn, area.lastColumn = slices.Min(columns), slices.Max(columns)
 	src.Fields = area.width()
 	if !place.HasHeader {
-		src.SetPlaceNames(src.Fields)
+		src.SetPositionalNames(src.Fields)
 		return src, nil
 	}
 
@@ -75,8 +78,8 @@ func (b *workbook) firstRows(part string) (rows []row, _ error) {
 	if header := b.pkg.Options.HeaderRow; header != nil && *header > 0 {
 		firstLine = *header
 	}
-	var count text.HeadCounter
-	for size := 0; count.Rows() < text.HeadRecords && size <= b.pkg.Limits.RecordBytes; {
+	var count sniff.HeadCounter
+	for size := 0; count.Rows() < sniff.HeadRecords && size <= b.pkg.Limits.RecordBytes; {
 		r := reader.next()
 		if r == nil {
 			break
@@ -84,7 +87,7 @@ func (b *workbook) firstRows(part string) (rows []row, _ error) {
 		if !r.isBlank() && r.line >= firstLine {
 			rows = append(rows, row{line: r.line, text: slices.Clone(r.text), cells: slices.Clone(r.cells)})
 			size += len(r.text)
-			count.Add(text.NewRecord(r.line, []string{r.trimmed(r.cells[0])}))
+			count.Add(raw.NewRecord(r.line, []string{r.trimmed(r.cells[0])}))
 		}
 	}
 	return rows, reader.err()
@@ -105,18 +108,18 @@ func usedColumns(rows []row) []int {
 
 // toRecords returns some columns of rows as a CSV file would have them. Each gap between rows
 // becomes one blank record.
-func toRecords(rows []row, columns []int) (records []text.Record) {
+func toRecords(rows []row, columns []int) (records []raw.Record) {
 	for i, r := range rows {
 		if i > 0 && r.line > rows[i-1].line+1 {
-			records = append(records, text.NewRecord(r.line-1, make([]string, len(columns))))
+			records = append(records, raw.NewRecord(r.line-1, make([]string, len(columns))))
 		}
-		values, cells := make([]string, len(columns)), make([]text.Cell, len(columns))
+		values, cells := make([]string, len(columns)), make([]raw.Cell, len(columns))
 		for _, c := range r.cells {
 			if at, used := slices.BinarySearch(columns, c.column); used {
 				values[at], cells[at] = r.trimmed(c), c.Cell
 			}
 		}
-		record := text.NewRecord(r.line, values)
+		record := raw.NewRecord(r.line, values)
 		record.Cells = cells
 		records = append(records, record)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/textio"
 )
 
 const (
@@ -30,7 +30,7 @@ func checkIsZip(in formats.Input) error {
 		return connector.Errorf(connector.ErrUnsupported, "%s: %s", in.Name, legacyReason)
 	}
 	in.Options = formats.Options{}
-	block, err := text.Head(in, len(head)) // Its error names the other common kinds of binary file.
+	block, err := textio.Head(in, len(head)) // Its error names the other common kinds of binary file.
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/formats/excel/internal/markup"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/raw"
 )
 
 const (
@@ -26,7 +26,7 @@ type row struct {
 
 // A placedCell is a range of a row's text, together with its column.
 type placedCell struct {
-	text.Cell
+	raw.Cell
 	column int // starting at 1
 }
 
@@ -168,6 +168,6 @@ func (r *rowReader) addCell(into *row, c *rawCell, column int) {
 		r.scanner.Fail(markup.ErrTooLong)
 	case size != 0:
 		into.text = rowText
-		into.cells = append(into.cells, placedCell{text.Cell{Start: uint32(start), Size: size}, column})
+		into.cells = append(into.cells, placedCell{raw.Cell{Start: uint32(start), Size: size}, column})
 	}
 }

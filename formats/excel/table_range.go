@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/raw"
+	"github.com/berthdata/berth/formats/internal/sniff"
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A tableRange is the part of a worksheet that holds a table's data rows. It implements [text.Sheet].
+// A tableRange is the part of a worksheet that holds a table's data rows. It implements [split.Sheet].
 type tableRange struct {
 	book                    *workbook
 	part                    string
@@ -20,7 +21,7 @@ type tableRange struct {
 
 func (t *tableRange) width() int { return t.lastColumn - t.firstColumn + 1 }
 
-// WhyUnreadable implements [text.Sheet].
+// WhyUnreadable implements [split.Sheet].
 func (*tableRange) WhyUnreadable(cell string) string {
 	const orNull = "; if it means NULL, set null_values"
 	switch {
@@ -38,8 +39,8 @@ func (*tableRange) WhyUnreadable(cell string) string {
 
 const smallBlockSize, normalBlockSize = 16 << 10, 256 << 10
 
-// Blocks implements [text.Sheet].
-func (t *tableRange) Blocks(small bool) (func() (*text.Block, error), error) {
+// Blocks implements [split.Sheet].
+func (t *tableRange) Blocks(small bool) (func() (*raw.Block, error), error) {
 	reader, err := t.book.newRowReader(t.part)
 	blocks := &blockReader{table: t, rows: reader, nextLine: t.firstLine, blockSize: normalBlockSize}
 	if small {
@@ -61,11 +62,11 @@ type blockReader struct {
 
 // next returns the next block. After an error, it first returns the rows before the error, and
 // then the error itself.
-func (br *blockReader) next() (*text.Block, error) {
+func (br *blockReader) next() (*raw.Block, error) {
 	if br.err != nil {
 		return nil, br.err
 	}
-	block := text.NewBlock(pool.Get(br.blockSize + br.blockSize/8)[:0], false)
+	block := raw.NewBlock(pool.Get(br.blockSize + br.blockSize/8)[:0], false)
 	for steps := 0; len(block.Text) < br.blockSize && steps < br.blockSize && br.err == nil; steps++ {
 		br.step(block)
 	}
@@ -79,7 +80,7 @@ func (br *blockReader) next() (*text.Block, error) {
 //
 // An empty line is normally skipped. It becomes a row of NULLs if keep_empty_rows is set, or if the
 // table has a single column and a value follows further down.
-func (br *blockReader) step(block *text.Block) {
+func (br *blockReader) step(block *raw.Block) {
 	r := br.pending
 	br.pending = nil
 	if r == nil {
@@ -99,25 +100,25 @@ func (br *blockReader) step(block *text.Block) {
 		br.addRow(block, &row{line: br.nextLine})
 		br.pending = r
 	default:
-		block.Skipped += r.line - br.nextLine
+		block.EmptyRows += r.line - br.nextLine
 		br.addRow(block, r)
 	}
 }
 
 // finish ends the pass, and marks block as the last one unless the rows ended with an error.
-func (br *blockReader) finish(block *text.Block) {
+func (br *blockReader) finish(block *raw.Block) {
 	if br.err = br.rows.err(); br.err != nil {
 		return
 	}
 	block.Footer = br.footer()
 	block.Final, br.err = true, io.EOF
 	if br.rows.hasMergedCells {
-		block.Remark = "the sheet has merged cells: a value is read in the first cell of its range, and is not repeated in the others"
+		block.Note = "the sheet has merged cells: a value is read in the first cell of its range, and is not repeated in the others"
 	}
 }
 
 // footer returns the rows that skip_footer has held back, with a blank record for each gap.
-func (br *blockReader) footer() []text.Record {
+func (br *blockReader) footer() []raw.Record {
 	rows := slices.DeleteFunc(slices.Clone(br.rows.held), func(r row) bool { return r.isBlank() })
 	if len(rows) == 0 {
 		return nil
@@ -126,18 +127,18 @@ func (br *blockReader) footer() []text.Record {
 	for i := range columns {
 		columns[i] = br.table.firstColumn + i
 	}
-	footer := toRecords(rows[:min(len(rows), text.HeadRecords)], columns)
+	footer := toRecords(rows[:min(len(rows), sniff.HeadRecords)], columns)
 	if rows[0].line > br.nextLine {
-		return slices.Insert(footer, 0, text.Record{Line: br.nextLine})
+		return slices.Insert(footer, 0, raw.Record{Line: br.nextLine})
 	}
 	return footer
 }
 
 // addRow adds a row to a block. The text of its record is its cells, separated by tabs. A row that
 // has a value outside the table's columns is added as a fault.
-func (br *blockReader) addRow(block *text.Block, r *row) {
+func (br *blockReader) addRow(block *raw.Block, r *row) {
 	firstCell, width := len(block.Cells), br.table.width()
-	span := text.Span{Start: uint32(len(block.Text))}
+	span := raw.Span{Start: uint32(len(block.Text))}
 	block.Cells = slices.Grow(block.Cells, width)[:firstCell+width]
 	cells := block.Cells[firstCell:]
 	clear(cells)
@@ -148,7 +149,7 @@ func (br *blockReader) addRow(block *text.Block, r *row) {
 			block.Text = append(block.Text, '\t')
 		}
 		if at := c.column - br.table.firstColumn; uint(at) < uint(width) {
-			cells[at] = text.Cell{Start: uint32(len(block.Text)), Size: c.Size}
+			cells[at] = raw.Cell{Start: uint32(len(block.Text)), Size: c.Size}
 		} else if outside == nil && !r.isCellBlank(c) {
 			outside = &r.cells[i]
 		}
@@ -159,12 +160,12 @@ func (br *blockReader) addRow(block *text.Block, r *row) {
 	}
 	block.Text = append(block.Text, '\n')
 	span.End, br.nextLine = uint32(len(block.Text)), r.line+1
-	block.Numbers = append(block.Numbers, text.RowNumber{Start: span.Start, Line: uint32(r.line)})
+	block.RowNumbers = append(block.RowNumbers, raw.RowNumber{Start: span.Start, Line: uint32(r.line)})
 	if outside == nil {
 		block.Rows = append(block.Rows, span)
 		return
 	}
 	block.Cells = block.Cells[:firstCell]
-	block.Faults = append(block.Faults, text.Fault{Span: span, Cell: string(outside.In(r.text)), Reason: fmt.Sprintf(
+	block.Faults = append(block.Faults, raw.Fault{Span: span, Cell: string(outside.In(r.text)), Reason: fmt.Sprintf(
 		"the row has a value in column %s, which has no name and was empty until here", appendColumnName(nil, outside.column))})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/formats/internal/text"
 )
 
@@ -22,7 +23,7 @@ import (
 func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
 	o := out.Options
 	sheetName := cmp.Or(o.Sheet, "Sheet1")
-	if err := cmp.Or(text.CheckRows(o), checkSheetName(sheetName)); err != nil {
+	if err := cmp.Or(text.CheckRowOptions(o), checkSheetName(sheetName)); err != nil {
 		return 0, err
 	}
 	encoder, err := newSheetEncoder(rows.Schema(), o)
@@ -42,7 +43,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 	// The worksheet is the last part, and stays open for the rows. Only the options about the table's
 	// layout are passed on, because the encoder formats the values itself.
 	out.Options = formats.Options{Columns: o.Columns, HeaderRow: o.HeaderRow, ByPosition: o.ByPosition, SkipRows: o.SkipRows, SkipFooter: o.SkipFooter}
-	count, err := text.Write(ctx, out, rows, encoder)
+	count, err := encode.Write(ctx, out, rows, encoder)
 	if err != nil {
 		return 0, err
 	}

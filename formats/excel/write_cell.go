@@ -11,7 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats/excel/internal/markup"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/internal/text/scalar"
 )
 
@@ -73,11 +73,11 @@ func (c *columnWriter) readsAsNull(value []byte) bool {
 		return false
 	}
 	if kind := c.Type.Kind(); kind == connector.KindFloat64 || kind == connector.KindDecimal {
-		if read, _, _ := new(cellFormatter).appendNumber(nil, value, formatNumber); text.IsListed(c.nullValues, read) {
+		if read, _, _ := new(cellFormatter).appendNumber(nil, value, formatNumber); raw.IsNullValue(c.nullValues, read) {
 			return true
 		}
 	}
-	return text.IsListed(c.nullValues, value)
+	return raw.IsNullValue(c.nullValues, value)
 }
 
 // appendTagStart appends the start tag of a cell, without its type and its closing bracket.

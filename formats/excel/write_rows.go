@@ -11,7 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/formats/internal/text"
+	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/internal/text/render"
 	"github.com/berthdata/berth/internal/text/scalar"
 )
@@ -29,10 +29,10 @@ type sheetEncoder struct {
 
 var errEmptyRow = errors.New("a row whose cells are all blank would be skipped when it is read, unless keep_empty_rows is set")
 
-func newSheetEncoder(schema *arrow.Schema, o formats.Options) (text.Encoder, error) {
+func newSheetEncoder(schema *arrow.Schema, o formats.Options) (encode.Encoder, error) {
 	columns, err := connector.ColumnsOf(schema)
 	if err != nil {
-		return text.Encoder{}, err
+		return encode.Encoder{}, err
 	}
 	e := &sheetEncoder{headerLine: 1, keepEmpty: o.KeepEmptyRows}
 	if o.HeaderRow != nil {
@@ -40,18 +40,18 @@ func newSheetEncoder(schema *arrow.Schema, o formats.Options) (text.Encoder, err
 	}
 	e.lastFilledLine = e.headerLine
 	if len(columns) > maxColumns || e.headerLine > maxRows {
-		return text.Encoder{}, connector.Errorf(connector.ErrInvalid, "a sheet has at most %d columns and %d rows", maxColumns, maxRows)
+		return encode.Encoder{}, connector.Errorf(connector.ErrInvalid, "a sheet has at most %d columns and %d rows", maxColumns, maxRows)
 	}
 	for i, c := range columns {
-		reformat, err := text.Respeller(o, c)
+		reformat, err := encode.Reformatter(o, c)
 		if err != nil {
-			return text.Encoder{}, err
+			return encode.Encoder{}, err
 		}
 		tagStart := string(appendColumnName([]byte(`<c r="`), i+1))
 		e.columns = append(e.columns, columnWriter{Column: c, tagStart: tagStart, reformat: reformat, nullValues: o.NullValues})
 	}
 	header, err := e.encodeHeader()
-	return text.Encoder{Header: header, Append: e.appendRows, Footer: e.footer}, err
+	return encode.Encoder{Header: header, Append: e.appendRows, Footer: e.footer}, err
 }
 
 // encodeHeader returns the XML before the data rows: the column widths and the header row. Without

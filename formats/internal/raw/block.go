@@ -23,16 +23,16 @@ type Block struct {
 	Faults      []Fault // the bad records
 	UnknownKeys []Fault // JSON keys that are not columns, in records that are otherwise good
 	Warning     Fault   // the first good record that may have been split wrongly; unset if its Reason is empty
-	Skipped     int     // the number of empty records that were skipped
+	EmptyRows   int     // the number of empty records that were skipped
 	End         int     // the offset in Text at which splitting stopped
 
 	// Marks is scratch space in which a splitter lists the offsets of separators and quotes.
 	Marks []uint32
 
-	// Numbers is set for a spreadsheet, whose line numbers cannot be found by counting line ends.
-	Numbers []RowNumber
-	// Remark, unless it is empty, is passed on to the user with the other notes of the read.
-	Remark string
+	// RowNumbers is set for a spreadsheet, whose line numbers cannot be found by counting line ends.
+	RowNumbers []RowNumber
+	// Note, unless it is empty, is passed on to the user with the other notes of the read.
+	Note string
 	// Footer is set in the final block. It has the first lines that skip_footer leaves out.
 	Footer []Record
 
@@ -61,7 +61,7 @@ func NewBlock(text []byte, final bool) *Block {
 func (b *Block) Reset() {
 	*b = Block{
 		Text: b.Text, Final: b.Final, Line: b.Line, Offset: b.Offset, Marks: b.Marks,
-		Cells: b.Cells[:0], Rows: b.Rows[:0], Numbers: b.Numbers[:0], arrays: b.arrays[:0],
+		Cells: b.Cells[:0], Rows: b.Rows[:0], RowNumbers: b.RowNumbers[:0], arrays: b.arrays[:0],
 	}
 }
 
@@ -75,7 +75,7 @@ func (b *Block) Release() {
 // LineAt returns the line of the file that contains an offset in the block's text.
 // It resumes counting from the previous call, so calls in ascending order take one pass in all.
 func (b *Block) LineAt(offset uint32) int64 {
-	if len(b.Numbers) > 0 {
+	if len(b.RowNumbers) > 0 {
 		return b.rowNumberAt(offset)
 	}
 	if offset < b.countedTo {
@@ -87,8 +87,8 @@ func (b *Block) LineAt(offset uint32) int64 {
 }
 
 func (b *Block) rowNumberAt(offset uint32) int64 {
-	next := sort.Search(len(b.Numbers), func(i int) bool { return b.Numbers[i].Start > offset })
-	return int64(b.Numbers[next-1].Line)
+	next := sort.Search(len(b.RowNumbers), func(i int) bool { return b.RowNumbers[i].Start > offset })
+	return int64(b.RowNumbers[next-1].Line)
 }
 
 // LineOf returns the line on which a record starts. It skips leading white space, because

@@ -43,7 +43,7 @@ func (m *Monitor) Observe(ctx context.Context, b *raw.Block) {
 	if b.Offset < split.SampleBytes {
 		repeatedHeader = findRepeatedHeader(t, m.columns, b)
 	}
-	if b.Skipped > 0 && !t.SecondTableIsNoted {
+	if b.EmptyRows > 0 && !t.SecondTableIsNoted {
 		secondTable = findSecondTable(t.Body, b)
 	}
 	footerHasRow := len(b.Footer) > 0 && footerStartsWithRow(t.Body, m.columns, b)

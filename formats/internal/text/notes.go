@@ -37,9 +37,9 @@ func (n *readNotes) observe(ctx context.Context, b *raw.Block) {
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.emptyRows += b.Skipped
-	if b.Remark != "" {
-		n.blockNotes = append(n.blockNotes, b.Remark)
+	n.emptyRows += b.EmptyRows
+	if b.Note != "" {
+		n.blockNotes = append(n.blockNotes, b.Note)
 	}
 	if len(b.UnknownKeys) > 0 && n.unknownKey == nil {
 		n.unknownKey = new(b.UnknownKeys[0].Column)

@@ -20,7 +20,7 @@ import (
 // Open resolves the columns of a source, from the declared columns and from a sample of the rows.
 // The table keeps s, which the caller must not change afterwards.
 func Open(ctx context.Context, s *Source) (*Table, error) {
-	if err := CheckWidth(s.Body.Input, s.Fields); err != nil {
+	if err := CheckWidth(s.Input, s.Fields); err != nil {
 		return nil, err
 	}
 	s.dropMissingOptional()
@@ -41,7 +41,7 @@ func Open(ctx context.Context, s *Source) (*Table, error) {
 		return nil, err
 	}
 	return &Table{
-		Source: s, src: s, columns: b.columns, layout: b.layout, currencies: b.currencies,
+		src: s, columns: b.columns, layout: b.layout, currencies: b.currencies,
 		hasSampledFormats: b.hasSampledFormats, signature: new(signature),
 	}, nil
 }

@@ -51,7 +51,7 @@ func (sig *signature) compute(s *Source) {
 	if s.Options.QuotedNulls != nil || !s.JSON && (s.headerless || s.Fields < 2 || s.Fields != len(s.Names)) {
 		return
 	}
-	r, err := textio.NewReader(s.Body.Input, nil)
+	r, err := textio.NewReader(s.Input, nil)
 	if err != nil || r.Encoding != "" {
 		return
 	}

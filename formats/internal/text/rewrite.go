@@ -53,7 +53,7 @@ func (h *headRecorder) Write(p []byte) (int, error) {
 // checkHeaderIsKept fails if the edited file, read with the options that are stored with it,
 // would have a different header or would put its fields in different columns.
 func checkHeaderIsKept(t *Table, written *headRecorder) error {
-	edited := t.src.Body.Input
+	edited := t.src.Input
 	edited.File, edited.Options = bytes.NewReader(written.head), t.layout.Options
 	same, err := t.src.HasSameHeader(edited)
 	// If only the start was recorded, it may end within a record, a character or a compressed

@@ -16,11 +16,6 @@ import (
 type Source struct {
 	split.Body
 
-	// Package excel sets these three fields, and [Source.Place] copies them to Body.
-	Input      formats.Input
-	Sheet      split.Sheet
-	SheetBytes int64
-
 	// Names are the names of the first fields. Any further fields are always empty.
 	Names []string
 	// NamesAreGuessed says that Names come from the first JSON object alone. If the sample

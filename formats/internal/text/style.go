@@ -18,7 +18,7 @@ func (t *Table) Style() (style formats.Style, err error) {
 	if style.LineEnd, err = firstLineEnd(s); err != nil {
 		return style, err
 	}
-	r, err := textio.NewReader(s.Body.Input, nil)
+	r, err := textio.NewReader(s.Input, nil)
 	if err != nil {
 		return style, err
 	}
@@ -30,7 +30,7 @@ func (t *Table) Style() (style formats.Style, err error) {
 	}
 	style.NotKept = slices.Clone(s.StyleNotKept)
 
-	head, err := textio.Head(s.Body.Input, split.SampleBytes)
+	head, err := textio.Head(s.Input, split.SampleBytes)
 	if err != nil {
 		return style, err
 	}
@@ -47,7 +47,7 @@ func (t *Table) Style() (style formats.Style, err error) {
 
 // firstLineEnd returns the first line end of the file, or LF if it has none near its start.
 func firstLineEnd(s *Source) (string, error) {
-	head, err := textio.Head(s.Body.Input, int(s.Start)+64<<10)
+	head, err := textio.Head(s.Input, int(s.Start)+64<<10)
 	if err != nil {
 		return "", err
 	}

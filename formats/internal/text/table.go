@@ -12,8 +12,6 @@ import (
 
 // A Table is a [Source] whose column types and formats are resolved.
 type Table struct {
-	*Source // the same as src, for package excel
-
 	src     *Source
 	columns []tableColumn // in the order of the schema
 	layout  formats.Layout
@@ -68,7 +66,7 @@ func (t *Table) LateColumns(ctx context.Context) ([]string, error) {
 		for _, key := range b.UnknownKeys {
 			keys[key.Column] = true
 		}
-		return CheckWidth(t.src.Body.Input, len(keys))
+		return CheckWidth(t.src.Input, len(keys))
 	})
 	return slices.Sorted(maps.Keys(keys)), err
 }
