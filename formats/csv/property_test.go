@@ -65,7 +65,7 @@ func reference(src string) (rows []string, faultLine int64) {
 }
 
 func agreesWithReference(t *testing.T, body string, blockSize, threads int) {
-	// The first rows fix the shape, so that the body cannot.
+	// The first rows decide the dialect and the header, so that the random body cannot.
 	body = strings.Repeat("x,y\n", maxRecords) + body
 	want, wantLine := reference(body)
 	got := texttest.File{
@@ -113,7 +113,7 @@ func FuzzRecords(f *testing.F) {
 	})
 }
 
-// FuzzFile finds the shape and types of any bytes, which must not depend on the
+// FuzzFile detects the dialect, header and types of any bytes. The result must not depend on the
 // size of a block.
 func FuzzFile(f *testing.F) {
 	for _, seed := range []string{clean, "Title\n\na;b\n1,5;25/03/2024 9:45\n", "sep=|\n\"a\"|\"b\"\n\"\"|\"1 234\"", "\xff\xfea\x00"} {

@@ -142,7 +142,7 @@ func (q *quoter) protect(arr arrow.Array, valueAt func(row int) []byte, mayHaveS
 // keep a value from being read as NULL.
 func (q *quoter) quoteAll(arr arrow.Array, valueAt func(row int) []byte) (render.Func, error) {
 	if value, found := findValue(arr, valueAt, q.readsAsNull); found {
-		return nil, fmt.Errorf("%q would read back as NULL, given quoted_nulls", value)
+		return nil, fmt.Errorf("%q would read back as NULL, because the option quoted_nulls is set", value)
 	}
 	return func(dst []byte, row int) []byte {
 		if arr.IsNull(row) {

@@ -17,7 +17,7 @@ import (
 func TestRewriteKeepsEveryOtherByte(t *testing.T) {
 	type edit = texttest.Edit
 	wide := func(s string) string { return utf16(unicode.BigEndian, unicode.UseBOM, s) }
-	texttest.CheckRewrites(t, func(blockSize int) formats.Format { return Format{blockSize: blockSize} }, map[string]texttest.Rewriting{
+	texttest.CheckRewrites(t, func(blockSize int) formats.Format { return Format{blockSize: blockSize} }, map[string]texttest.RewriteCase{
 		"delete": {
 			Text: "\uFEFFTitle\r\n\r\nid,n,t\r\n1,1.50, x \r\n\r\n2,2e0,\"a\r\nb\"\r\n3,3,\"q\"", Edit: edit{IDs: []int64{2}},
 			Want: "\uFEFFTitle\r\n\r\nid,n,t\r\n1,1.50, x \r\n\r\n3,3,\"q\"",

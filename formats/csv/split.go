@@ -99,7 +99,7 @@ func (s syntax) checkRecord(b *raw.Block, row []raw.Cell, span raw.Span, end end
 		fault.Reason = fmt.Sprintf("the table has %d fields and this row has %d, with %q as the separator", s.fields, len(row), s.separator)
 		fault = fault.WithAdvice(s.explainWidth(b.Text, row, span))
 	case !s.areEmpty(b.Text, row[s.namedFields:]):
-		fault.Reason = "the row has a value in a last column that has no name and was empty until here"
+		fault.Reason = "the row has a value in a trailing column that has no name and was empty until here"
 	default:
 		return true
 	}

@@ -14,7 +14,7 @@ func sheetOf(text string) string {
 }
 
 func TestTheTableIsFound(t *testing.T) {
-	cases := append(texttest.Shapes(), []texttest.Case{
+	cases := append(texttest.HeaderCases(), []texttest.Case{
 		{Name: "dates above numbers", Text: "Region,d:45322,d:45351 / North,10,12 / South,7,9",
 			Columns: "Region string, 2024-01-31 int64, 2024-02-29 int64", Rows: `"North",10,12 / "South",7,9`, Note: "line 1 is the header"},
 		{Name: "numbers as text above numbers", Text: "'5,'3 / 1,2 / 7,4", Columns: "5 int64, 3 int64", Rows: "1,2 / 7,4"},
@@ -29,7 +29,7 @@ func TestTheTableIsFound(t *testing.T) {
 }
 
 func TestFollowingAdviceGivesTheRightRows(t *testing.T) {
-	for _, a := range texttest.Advices() {
+	for _, a := range texttest.AdviceCases() {
 		t.Run(a.Name, func(t *testing.T) {
 			texttest.FollowAdvice(t, texttest.File{Format: Format{}, Text: sheetOf(a.Text)}, a)
 		})

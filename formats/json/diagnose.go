@@ -39,7 +39,7 @@ func diagnose(src []byte, inArray bool) (reason string, mayBeCutOff bool) {
 		reason = "a comma or the end of the array must follow the object, so the file may be cut off"
 	}
 	if !bytes.Equal(standard[:end], src[:end]) {
-		reason = "NaN and Infinity are taken only as the value of a column; or else " + reason
+		reason = "either NaN or Infinity is nested within a value, where it is not accepted, or " + reason
 	}
 	return reason, jsontext.Space(standard, end) == len(standard)
 }

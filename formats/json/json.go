@@ -96,7 +96,7 @@ func openBySample(ctx context.Context, keys keyFinder) (*text.Table, error) {
 		}
 	}
 	if src.Fields == 0 {
-		return nil, &connector.ParseError{File: src.Name, Reason: "the file is empty of keys, so its columns must be declared"}
+		return nil, &connector.ParseError{File: src.Name, Reason: "the file is empty or its objects have no keys, so its columns must be declared"}
 	}
 	return text.Open(ctx, src)
 }

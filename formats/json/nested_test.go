@@ -24,7 +24,7 @@ func readNested(t *testing.T, content string) *connector.Reader {
 	return rows
 }
 
-// numberedKeys returns so many members of an object, or so many objects of one member, parted by a separator.
+// numberedKeys returns n members of an object, or n objects of one member, joined by a separator.
 func numberedKeys(n int, format, separator string) string {
 	members := make([]string, n)
 	for i := range members {
@@ -33,7 +33,7 @@ func numberedKeys(n int, format, separator string) string {
 	return strings.Join(members, separator)
 }
 
-func TestShapeOfTheSample(t *testing.T) {
+func TestStructTypesAreInferredFromTheSample(t *testing.T) {
 	for values, want := range map[string]string{
 		`{"n":1}|null|{ "on" : "2024-03-25" , "n" : 2.5 }`: "struct<n: float64, on: date>",
 		`[{"n":1},null]|[]`:                                   "array<struct<n: int64>>",

@@ -57,7 +57,7 @@ func (p *parser) parseObject(i int) int {
 			return i
 		}
 		if row[field].Start != 0 {
-			p.problem = fmt.Sprintf("the key %q is there twice", p.keys[field])
+			p.problem = fmt.Sprintf("the key %q appears twice in the object", p.keys[field])
 		}
 		row[field], i = p.parseValue(field, i)
 		if i < 0 {

@@ -16,7 +16,7 @@ func TestRewriteKeepsEveryOtherByte(t *testing.T) {
 		added   = `[{"id": 4, "n": 0.5}]`
 		d       = `{"id":4,"n":0.5}`
 	)
-	texttest.CheckRewrites(t, func(blockSize int) formats.Format { return Format{blockSize: blockSize} }, map[string]texttest.Rewriting{
+	texttest.CheckRewrites(t, func(blockSize int) formats.Format { return Format{blockSize: blockSize} }, map[string]texttest.RewriteCase{
 		"delete":     {Text: lines, Edit: edit{IDs: []int64{2}}, Want: a + "\r\n" + c},
 		"delete all": {Text: lines, Edit: edit{IDs: []int64{1, 2, 3}}, Want: "\r\n"},
 		"append":     {Text: lines, Edit: edit{Append: added}, Want: lines + "\r\n" + d + "\r\n"},

@@ -168,9 +168,9 @@ func (s *numberStats) inferType(givenMark byte) (typ connector.Type, issue strin
 	case s.codeExample != "":
 		return typ, "may be a code, which would not read the same as a number"
 	case s.hasSpacedGroups && mark == 0, !s.hasNonIPv4 && givenMark == 0:
-		return typ, "is among digits in groups; if they are numbers, declare the type"
+		return typ, "is in a column of digits in groups, like phone numbers or IP addresses; if they are numbers, declare the type"
 	case numbers.ruledOut:
-		return typ, "is among numbers with different decimal marks; see decimal_mark"
+		return typ, "is among numbers with different decimal marks; a column can have only one (see the option decimal_mark)"
 	}
 	if typ = numbers.narrowestType(); typ.Kind() == 0 {
 		return typ, "is among numbers that no single type holds exactly"

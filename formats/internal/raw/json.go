@@ -54,11 +54,11 @@ func IsNonFinite(value []byte) bool { return ScanNonFinite(value, 0) == len(valu
 
 // NewJSONColumn returns a column of JSON values.
 func NewJSONColumn(text []byte, cells []Cell, stride, rows int) *Column {
-	return &Column{Text: text, Cells: cells, Stride: stride, Len: rows, JSON: true, Unescape: UnescapeJSON}
+	return &Column{Text: text, Cells: cells, Stride: stride, Len: rows, JSON: true, Unescape: unescapeJSON}
 }
 
-// UnescapeJSON is the [UnescapeFunc] of JSON strings.
-func UnescapeJSON(dst, text []byte, _ bool) ([]byte, bool) { return jsontext.Unescape(dst, text) }
+// unescapeJSON is the [UnescapeFunc] of JSON strings.
+func unescapeJSON(dst, text []byte, _ bool) ([]byte, bool) { return jsontext.Unescape(dst, text) }
 
 // AsJSON returns the column as JSON values. The cells of a CSV file or a spreadsheet are
 // unescaped and scanned first. Those that are not valid JSON become NULL, and their rows

@@ -22,9 +22,9 @@ func (s *tableSearch) placement(c candidate) Placement {
 		p.RowNames = hasRowNames(top, s.records[c.top+1:table.end], s.known)
 		decision := "the names are given to the first fields"
 		if p.RowNames {
-			decision = "the first field is taken for the name of the row"
+			decision = "the first field is read as the name of the row"
 		}
-		p.Notes = append(p.Notes, fmt.Sprintf("the header has %d names and the rows have %d fields, so %s; columns with by_position overrides this",
+		p.Notes = append(p.Notes, fmt.Sprintf("the header has %d names and the rows have %d fields, so %s; to override this, declare the columns in order and set by_position",
 			len(top.Values), table.fields, decision))
 	}
 

@@ -28,7 +28,7 @@ type blockEditor struct {
 func newBlockEditor(ctx context.Context, t *Table, edit formats.Edit, encoder encode.Encoder) *blockEditor {
 	e := &blockEditor{
 		table: t, edit: edit, encoder: encoder,
-		decoder: newBlockDecoder(ctx, t, edit.Request.Allocator), matched: newProjection(t, edit.Request.Fields),
+		decoder: newBlockDecoder(ctx, t, edit.Allocator), matched: newProjection(t, edit.Fields),
 	}
 	if edit.Append != nil && edit.Note != nil {
 		e.monitor = newMonitor(t)

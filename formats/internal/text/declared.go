@@ -34,7 +34,7 @@ func (s *Source) matchDeclared() ([]int, error) {
 			field, found = i, i < len(s.Names)
 		}
 		if s.headerless && found && taken[field] {
-			return nil, s.columnError(c.Name, fmt.Sprintf("would be field %d, as another declared column is; "+
+			return nil, s.columnError(c.Name, fmt.Sprintf("matches field %d, and so does another declared column; "+
 				"declare the columns in the order of the fields, and set by_position", field+1))
 		}
 		if s.repeatedNames[c.Name] && !s.Options.ByPosition {

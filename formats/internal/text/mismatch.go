@@ -43,7 +43,7 @@ func (c tableColumn) mismatch(hint string) explanation {
 func (c tableColumn) hint(value []byte, isJSON bool) string {
 	if c.Type.IsNested() {
 		return decode.DescribeNestedMismatch(value, c.Format, c.name) +
-			"; declare the column as a struct that fits it; declared as json, the column takes values of any shape"
+			"; declare the column as a struct that fits it, or as json: a column that is declared as json takes values of any shape"
 	}
 	switch c.Type.Kind() {
 	case connector.KindInt64, connector.KindFloat64, connector.KindDecimal:
@@ -127,7 +127,7 @@ func (c tableColumn) dateHint(value []byte) string {
 	case !existsInZone:
 		return fmt.Sprintf("clocks in the timezone %s skip that time, or show it twice", c.Dates.Zone)
 	}
-	return "it has no offset; a declared timestamp takes one from timezone"
+	return "it has no offset from UTC; if the column is declared a timestamp, such values are read in the zone that the option timezone names"
 }
 
 // isPlainNumber reports whether text is a finite number without thousands separators.

@@ -55,7 +55,7 @@ func (n *readNotes) list() (notes []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.emptyRows > 0 {
-		notes = append(notes, fmt.Sprintf("empty rows skipped: %d; keep_empty_rows reads those with separators as NULLs", n.emptyRows))
+		notes = append(notes, fmt.Sprintf("empty rows skipped: %d; with keep_empty_rows, those that have separators are read as rows of NULLs", n.emptyRows))
 	}
 	if n.unknownKey != nil {
 		notes = append(notes, fmt.Sprintf("keys that first appear after the sample, such as %q, are left out; "+

@@ -65,15 +65,15 @@ func fromJSON(t testing.TB, fields []arrow.Field, objects string) arrow.RecordBa
 	return batch
 }
 
-// A Rewriting is an edit of a text, and the text that it must give.
-type Rewriting struct {
+// A RewriteCase is an edit of a file and the expected new content.
+type RewriteCase struct {
 	Text, Options string
 	Edit
 	Want string // "refused" for connector.ErrInvalid
 }
 
 // CheckRewrites runs the cases in blocks of many sizes.
-func CheckRewrites(t *testing.T, format func(blockSize int) formats.Format, cases map[string]Rewriting) {
+func CheckRewrites(t *testing.T, format func(blockSize int) formats.Format, cases map[string]RewriteCase) {
 	for name, c := range cases {
 		for blockSize := range 40 {
 			got, _, err := File{Format: format(blockSize), Text: c.Text, Options: Options(t, c.Options)}.Rewrite(t, c.Edit)

@@ -1,4 +1,5 @@
-// Package texttest reads and writes small texts for the tests of the text formats.
+// Package texttest has the helpers and the test cases that the tests of CSV, JSON and Excel share.
+// Most tests describe a small file and the expected result in a [Case], and pass it to [Check].
 package texttest
 
 import (
@@ -20,7 +21,7 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// Options reads options as a table's entry has them.
+// Options parses the options of a table as they are written in berth.json, without the braces.
 func Options(t testing.TB, entry string) (o formats.Options) {
 	t.Helper()
 	dec := json.NewDecoder(strings.NewReader("{" + entry + "}"))
@@ -31,14 +32,14 @@ func Options(t testing.TB, entry string) (o formats.Options) {
 	return o
 }
 
-// A File is a text and how to read it.
+// A File is the content of a file, together with the settings to read it with.
 type File struct {
 	Format  formats.Format
 	Text    string
 	Options formats.Options
 	Scan    connector.Scan
 	Run     connector.RunOptions
-	Copies  int // unless it is 0, the table is a folder of so many
+	Copies  int // if it is not 0, the table is a folder with this many copies of the file
 }
 
 // Open opens the file.
@@ -64,7 +65,7 @@ func (f File) Reader(t testing.TB) (*connector.Reader, error) {
 	return formats.Read(t.Context(), table, f.Scan, f.Run, connector.Origin{Resource: "file"})
 }
 
-// A Result is all that a read gave.
+// A Result is everything that a read returned.
 type Result struct {
 	Columns string   // such as "id int64, name string"
 	Rows    []string // each is its cells in JSON, joined by commas
@@ -72,7 +73,7 @@ type Result struct {
 	Err     error
 }
 
-// Read reads the file to its end or its first fault.
+// Read reads the file to its end or to the first error.
 func (f File) Read(t testing.TB) (result Result) {
 	t.Helper()
 	reader, err := f.Reader(t)
@@ -108,19 +109,19 @@ func rows(t testing.TB, batch arrow.RecordBatch) []string {
 	return rows
 }
 
-// A Case is a text and what reading it must give.
+// A Case is the content of a file and the expected result of reading it.
 type Case struct {
 	Name    string
 	Text    string
-	Options string // a table's entry, without its braces
+	Options string // as the function Options takes them
 	Columns string // as in Result; not checked if empty
 	Rows    string // those of Result, joined by " / "
 	Note    string // a part of the notes, or "-" for none at all
 	Err     string // parts of a parse error, joined by " … "
 }
 
-// Check runs the cases under each format, and under the first as a folder with
-// more members than are sampled.
+// Check runs each case with each variant of a format. With the first variant, it also reads
+// the case as a folder that has more copies of the file than are sampled.
 func Check(t *testing.T, cases []Case, variants ...formats.Format) {
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
@@ -131,7 +132,7 @@ func Check(t *testing.T, cases []Case, variants ...formats.Format) {
 			if c.Rows != "" {
 				c.Rows = strings.Join(slices.Repeat([]string{c.Rows}, copies), " / ")
 			}
-			if c.Note == "-" { // One tells of the sample.
+			if c.Note == "-" { // The folder has a note about its sample.
 				c.Note = ""
 			}
 			c.check(t, File{Format: variants[0], Text: c.Text, Options: Options(t, c.Options), Copies: copies}.Read(t))
@@ -169,7 +170,7 @@ func Write(t testing.TB, format formats.Format, o formats.Options, rows array.Re
 }
 
 // RoundTrip checks, for each seed, that random rows of any types read back as
-// they were written, under one of the entries.
+// they were written, under one of the sets of options in entries.
 func RoundTrip(t *testing.T, format func(blockSize int) formats.Format, entries ...string) {
 	refused := 0
 	const seeds = 400
@@ -192,7 +193,7 @@ func RoundTrip(t *testing.T, format func(blockSize int) formats.Format, entries 
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
 		rows, err := arrowtest.Rows(got)
-		if want := mapped(t, r, columns, batches); err != nil || !slices.Equal(rows, want) {
+		if want := convertedRows(t, r, columns, batches); err != nil || !slices.Equal(rows, want) {
 			t.Logf("seed %d: %v under %+v: %v\n%s", seed, columns, o, err, text)
 			arrowtest.EqualRows(t, want, rows)
 		}
@@ -202,7 +203,8 @@ func RoundTrip(t *testing.T, format func(blockSize int) formats.Format, entries 
 	}
 }
 
-func mapped(t *testing.T, r *arrowtest.Random, columns connector.Columns, batches []arrow.RecordBatch) (rows []string) {
+// convertedRows returns the rows of the batches after conversion to the types of columns.
+func convertedRows(t *testing.T, r *arrowtest.Random, columns connector.Columns, batches []arrow.RecordBatch) (rows []string) {
 	for _, batch := range batches {
 		converted, err := column.ConvertBatch(r.Mem, batch, columns.Schema())
 		if err != nil {

@@ -7,10 +7,9 @@ import (
 	"testing"
 )
 
-// Shapes returns files whose table is hard to find, with what reading them must
-// give. They hold for CSV files and for sheets alike. In their Text, " / "
-// separates lines and a comma separates cells.
-func Shapes() []Case {
+// HeaderCases returns files whose header is hard to find. The cases apply to both CSV files
+// and sheets. In their Text, " / " separates lines and a comma separates cells.
+func HeaderCases() []Case {
 	const (
 		people       = "1,Ann,NULL,x / 2,Bo,12.5,y / 3,Cy,7,z"
 		bank         = "Account,Holder,Currency / 1234,Ann,EUR / Opening,Jan,10 / Closing,Feb,20 / Interest,Feb,1 /  / "
@@ -126,24 +125,24 @@ func Shapes() []Case {
 	return cases
 }
 
-// An Advice is a file that has more than its table, and the rows of that table. Its
-// Text is as in [Shapes].
-type Advice struct {
+// An AdviceCase is a file that has other text besides its table, together with the rows of
+// that table. Its Text is written as in [HeaderCases].
+type AdviceCase struct {
 	Name, Text, Options string
 	Says                string // a part of the error, or else of the notes
-	// Rows are those that following the first advice gives. If Rows is empty, neither
-	// header_row nor skip_footer may be advised.
+	// Rows are the rows that are read after following the first advice. If Rows is empty,
+	// the advice must not suggest header_row or skip_footer.
 	Rows string
 }
 
-// Advices returns cases that hold for CSV files and for sheets alike.
-func Advices() []Advice {
+// AdviceCases returns cases that apply to both CSV files and sheets.
+func AdviceCases() []AdviceCase {
 	const (
 		sales, salesRows = "item,n / a,1 / b,2", `"a",1 / "b",2`
 		typed            = `"columns": {"k": "int64", "n": "int64"}`
 	)
 	long, longRows := "k,n"+strings.Repeat(" / 1,2", 300), strings.TrimPrefix(strings.Repeat(" / 1,2", 300), " / ")
-	return []Advice{
+	return []AdviceCase{
 		{Name: "a total above a footnote", Text: sales + " / Total,3 /  / Source: the ledger", Says: "line 4 looks like a row of totals", Rows: salesRows},
 		{Name: "a total above several footnotes", Text: sales + " /  / TOTAL,3 / , / Unaudited / Printed by:,Ann", Says: "line 5 looks like a row of totals", Rows: salesRows},
 		{Name: "a total with an extra field", Text: sales + " / Grand total,,3", Says: "line 4 looks like a row of totals", Rows: salesRows},
@@ -176,7 +175,7 @@ var advisedOption = regexp.MustCompile(`set (header_row|skip_footer|by_position)
 
 // FollowAdvice reads a file, sets the options that the first advice of its error
 // or its notes gives, and checks that the read then gives the right rows.
-func FollowAdvice(t *testing.T, file File, a Advice) {
+func FollowAdvice(t *testing.T, file File, a AdviceCase) {
 	t.Helper()
 	file.Options = Options(t, a.Options)
 	got := file.Read(t)

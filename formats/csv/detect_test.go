@@ -14,7 +14,7 @@ import (
 func fromLines(text string) string { return strings.ReplaceAll(text, " / ", "\n") + "\n" }
 
 func TestTheTableIsFound(t *testing.T) {
-	cases := append(texttest.Shapes(), []texttest.Case{
+	cases := append(texttest.HeaderCases(), []texttest.Case{
 		{Name: "dates above numbers", Text: "Region,2024-01-31,2024-02-29 / North,10,12 / South,7,9",
 			Columns: "Region string, 2024-01-31 int64, 2024-02-29 int64", Rows: `"North",10,12 / "South",7,9`, Note: "line 1 is the header"},
 		{Name: "dates above words", Text: "Name,2024-01-31 / Ann,present", Rows: `"Ann","present"`, Note: "line 1 is the header"},
@@ -71,7 +71,7 @@ func TestASecondTableFarDownIsNamed(t *testing.T) {
 }
 
 func TestFollowingAdviceGivesTheRightRows(t *testing.T) {
-	for _, a := range append(texttest.Advices(), []texttest.Advice{
+	for _, a := range append(texttest.AdviceCases(), []texttest.AdviceCase{
 		{Name: "a balance in a column of dates", Text: "day,payee,n / 2024-03-01,a,5 / 2024-03-02,b,-2 / Kontostand,,96", Says: "line 4 looks like a row of totals",
 			Rows: `"2024-03-01","a",5 / "2024-03-02","b",-2`},
 		{Name: "a count of rows", Text: "k,n / 1,2 / (1 row)", Says: "footer", Rows: "1,2"},
