@@ -73,12 +73,12 @@ func withOutputTypes(rows array.RecordReader, declared connector.Columns) (array
 	if err != nil {
 		return nil, err
 	}
-	conformed, err := formats.Conform(rows.Schema(), declared)
+	conformed, err := formats.SchemaForWrite(rows.Schema(), declared)
 	if err != nil {
 		return nil, err
 	}
 	fields := rows.Schema().Fields()
-	for i := range declared { // Conform puts the declared columns first. Keep the original order.
+	for i := range declared { // SchemaForWrite puts the declared columns first. Keep the original order.
 		field := conformed.Field(i)
 		fields[rows.Schema().FieldIndices(field.Name)[0]] = field
 	}

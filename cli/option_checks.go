@@ -49,7 +49,7 @@ func checkSourceOptions(declaration local.Table, options []string, findFormat fu
 			return err
 		}
 	}
-	if err := filescan.Table(declaration).CheckOptionsFor(strings.Split(formatNames, ", ")...); err != nil {
+	if err := filescan.TableConfig(declaration).CheckOptionsFor(strings.Split(formatNames, ", ")...); err != nil {
 		return usagef("--set: %w", err)
 	}
 	return nil
@@ -58,16 +58,16 @@ func checkSourceOptions(declaration local.Table, options []string, findFormat fu
 // recordsCompression reports whether a format compresses data inside its files, as Parquet does,
 // as opposed to having whole files compressed.
 func recordsCompression(format formats.Definition) bool {
-	return !format.Plain && slices.Contains(format.OptionKeys, "compression")
+	return !format.PlainText && slices.Contains(format.OptionKeys, "compression")
 }
 
 // checkOutputOptions refuses those of the options that writing a single file would ignore.
 func checkOutputOptions(out local.Table, options []string) error {
-	if err := filescan.Table(out).CheckOptions(); err != nil {
+	if err := filescan.TableConfig(out).CheckOptions(); err != nil {
 		return usagef("--set-out: %w", err)
 	}
 	ignored := []string{"key", "sample", "union_by_name", "sparse_keys", "quoted_nulls"}
-	if formatOf(out).Plain {
+	if formatOf(out).PlainText {
 		ignored = append(ignored, "keep_empty_rows")
 	} else { // A binary format, such as a workbook, does not write dates and numbers as text.
 		ignored = append(ignored, "date_format", "timezone", "decimal_mark")
@@ -83,7 +83,7 @@ func formatOf(file local.Table) formats.Definition {
 }
 
 // keepsStructs reports whether the format of a file can store structs and maps. Other formats store their JSON.
-func keepsStructs(file local.Table) bool { return filescan.HasStructs(formatOf(file).Name) }
+func keepsStructs(file local.Table) bool { return filescan.SupportsStructs(formatOf(file).Name) }
 
 // checkDateOptions refuses a date_format or a timezone that applies to none of the columns that are written.
 func checkDateOptions(options formats.Options, schema *arrow.Schema) error {

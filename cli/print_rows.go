@@ -21,7 +21,7 @@ type formatFlag struct {
 func printFormats() []string {
 	names := []string{"table"}
 	for _, format := range formats.Registered() {
-		if format.Plain && !format.ReadOnly {
+		if format.PlainText && !format.ReadOnly {
 			names = append(names, format.Name)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func init() {
 	formats.Register(formats.Definition{
 		Name: "barred", Extensions: []string{".barred"}, Codec: barredFormat{},
-		Text: true, Plain: true, CustomOptions: []string{"bar"},
+		Untyped: true, PlainText: true, CustomOptions: []string{"bar"},
 	})
 }
 

@@ -15,10 +15,10 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// Conform returns the schema in which rows are written to a table that has declared columns.
+// SchemaForWrite returns the schema in which rows are written to a table that has declared columns.
 // The declared columns come first, in their order and types. The other columns of rows follow
 // unchanged. It fails with [connector.ErrInvalid] if rows lacks a declared column.
-func Conform(rows *arrow.Schema, declared connector.Columns) (*arrow.Schema, error) {
+func SchemaForWrite(rows *arrow.Schema, declared connector.Columns) (*arrow.Schema, error) {
 	var fields []arrow.Field
 	isDeclared := make([]bool, rows.NumFields())
 	for _, c := range declared {

@@ -42,7 +42,7 @@ func TestConformPutsDeclaredColumnsFirst(t *testing.T) {
 	}
 	rows := connector.FromSlice([]row{{"a", 7}})
 	defer rows.Release()
-	schema, err := formats.Conform(rows.Schema(), connector.Columns{{Name: "id", Type: connector.Decimal(3, 1)}})
+	schema, err := formats.SchemaForWrite(rows.Schema(), connector.Columns{{Name: "id", Type: connector.Decimal(3, 1)}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func TestConformPutsDeclaredColumnsFirst(t *testing.T) {
 func TestCastReportsWhyAStreamFailed(t *testing.T) {
 	rows := connector.FromSlice([]struct{ Price connector.Number }{{"1"}})
 	defer rows.Release()
-	schema, err := formats.Conform(rows.Schema(), connector.Columns{{Name: "price", Type: connector.Int64}})
+	schema, err := formats.SchemaForWrite(rows.Schema(), connector.Columns{{Name: "price", Type: connector.Int64}})
 	if err == nil {
 		_, err = formats.Cast(rows, schema)
 	}

@@ -38,15 +38,15 @@
 //   - [Editor]: rows can be appended to a file, updated and deleted.
 //   - [Styled]: a file that replaces another keeps its line ends and byte-order mark.
 //   - [Reparser]: a column of text can be parsed in the type that its consumer needs.
-//   - [Model]: many small files can be read without sampling each one.
-//   - [Retainer], [PartialReader], [SampledSchema] and [Container]: a file can hold data
+//   - [Template]: many small files can be read without sampling each one.
+//   - [UnusedValueChecker], [PartialReader], [SampledSchema] and [ReplaceChecker]: a file can hold data
 //     outside its rows, which a delete must not overlook and a replacement must not lose.
 //
 // # Table formats
 //
 // A [TableFormat], such as Iceberg, keeps a table as a directory whose metadata says which
 // files belong to it. It opens a [SnapshotTable], which is scanned like any other Table.
-// [TableWriter] explains how such a table is changed.
+// [WritableFormat] explains how such a table is changed.
 //
 // In this package's comments, "must" marks what Berth relies on, and "may" marks a choice.
 // The guide docs/extending.md has a complete example of each kind of format.

@@ -29,7 +29,7 @@ type Edit struct {
 	// It may call Match concurrently, and in any order. If Match is nil, no existing row changes.
 	Match func(batch arrow.RecordBatch) (Change, error)
 
-	// Sample must be shown the first [SampleRows] rows that Match changes, in file order, with
+	// Sample must be shown the first [MaxSampleRows] rows that Match changes, in file order, with
 	// every field and with their old values. They appear in the plan.
 	Sample func(rows arrow.RecordBatch)
 
@@ -45,16 +45,16 @@ type Edit struct {
 	Purge bool
 }
 
-// SampleRows is the most rows that [Edit.Sample] is shown.
-const SampleRows = 5
+// MaxSampleRows is the most rows that [Edit.Sample] is shown.
+const MaxSampleRows = 5
 
 // A Change deletes or updates some rows of a batch.
 type Change struct {
 	// Rows are indices into the batch, in ascending order.
 	Rows []int32
 
-	// With is nil if the rows are deleted. Otherwise it has one row of new values for each of
+	// NewValues is nil if the rows are deleted. Otherwise it has one row of new values for each of
 	// Rows. Its columns are some of the table's fields, with the same names and types, and the
 	// other fields keep their values. The table must release it.
-	With arrow.RecordBatch
+	NewValues arrow.RecordBatch
 }

@@ -11,15 +11,15 @@ type File interface {
 
 // A RemoteFile is a [File] that may be on a server.
 type RemoteFile interface {
-	// Distant reports whether each ReadAt is a request to a server.
-	Distant() bool
+	// IsRemote reports whether each ReadAt is a request to a server.
+	IsRemote() bool
 }
 
-// IsDistant reports whether each read of file is a request to a server. A format should
+// IsRemote reports whether each read of file is a request to a server. A format should
 // then make a few large reads in place of many small ones.
-func IsDistant(file File) bool {
+func IsRemote(file File) bool {
 	remote, ok := file.(RemoteFile)
-	return ok && remote.Distant()
+	return ok && remote.IsRemote()
 }
 
 // A DecompressionObserver is a [File] that wants a copy of its content while a format

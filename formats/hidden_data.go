@@ -6,9 +6,9 @@ import "context"
 // the interfaces in this file. Otherwise a delete would claim to have erased a value that is
 // still there, or replacing a file would lose data without warning.
 
-// A Retainer is a [Table] whose file can hold values that belong to none of its rows, such as
+// An UnusedValueChecker is a [Table] whose file can hold values that belong to none of its rows, such as
 // the unused entries of a dictionary.
-type Retainer interface {
+type UnusedValueChecker interface {
 	// HasUnusedValues reports whether the file holds such a value. It may read the whole file.
 	// A rewrite with [Edit.Purge] must leave none.
 	HasUnusedValues(ctx context.Context) (bool, error)
@@ -28,9 +28,9 @@ type SampledSchema interface {
 	LateColumns(ctx context.Context) ([]string, error)
 }
 
-// A Container is a [Format] whose files can hold more than the one table, as a workbook has
+// A ReplaceChecker is a [Format] whose files can hold more than the one table, as a workbook has
 // other sheets. Code that replaces such a file must call CheckReplace first.
-type Container interface {
+type ReplaceChecker interface {
 	// CheckReplace must fail if writing the table in place of old would lose anything else that
 	// old holds, or if it cannot tell.
 	CheckReplace(ctx context.Context, old Input) error

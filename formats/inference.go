@@ -28,18 +28,18 @@ type Evidence struct {
 	// Currency is that of the first amount that has one. It is set only for a declared column.
 	Currency string
 
-	// Wider is set only under [Options.FindWider]. It is the narrowest type that holds the numbers
+	// WiderType is set only under [Options.FindWider]. It is the narrowest type that holds the numbers
 	// or dates which do not fit the column's type, or zero if they all fit. For a float64
 	// column it is the narrowest decimal that holds all of its numbers, if there is one.
-	Wider connector.Type
+	WiderType connector.Type
 
 	// ExceedsFloat is set only under [Options.FindWider]. It says that a float64 would lose digits
 	// of some number in the column.
 	ExceedsFloat bool
 
-	// Shape is set for a column that is read with structs. It is the column's type, except that a
+	// NestedType is set for a column that is read with structs. It is the column's type, except that a
 	// field with no value in the sample has Arrow's null type, so that another file can decide it.
-	Shape arrow.DataType
+	NestedType arrow.DataType
 }
 
 // NumberHints describe a column of text whose numbers do not prove which decimal mark it uses.

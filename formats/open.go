@@ -47,8 +47,8 @@ func (f *meteredFile) ReadAt(p []byte, off int64) (int, error) {
 	return n, err
 }
 
-// Distant implements [RemoteFile].
-func (f *meteredFile) Distant() bool { return IsDistant(f.File) }
+// IsRemote implements [RemoteFile].
+func (f *meteredFile) IsRemote() bool { return IsRemote(f.File) }
 
 // A meteredTable is the result of [Open].
 type meteredTable struct {
@@ -110,23 +110,23 @@ func (t *meteredTable) Reparse(ctx context.Context, requests []connector.TypeReq
 	if err != nil {
 		return nil, err
 	}
-	return &meteredTable{Table: reparsed, format: Reparsing(t.format, requests), in: t.in, file: t.file}, nil
+	return &meteredTable{Table: reparsed, format: WithReparse(t.format, requests), in: t.in, file: t.file}, nil
 }
 
 // Style implements [Styled].
 func (t *meteredTable) Style() (Style, error) { return StyleOf(t.Table) }
 
-// OpenLike implements [Model].
+// OpenLike implements [Template].
 func (t *meteredTable) OpenLike(name string, content []byte) Table {
-	if template, ok := t.Table.(Model); ok {
+	if template, ok := t.Table.(Template); ok {
 		return template.OpenLike(name, content)
 	}
 	return nil
 }
 
-// HasUnusedValues implements [Retainer].
+// HasUnusedValues implements [UnusedValueChecker].
 func (t *meteredTable) HasUnusedValues(ctx context.Context) (bool, error) {
-	if checker, ok := t.Table.(Retainer); ok {
+	if checker, ok := t.Table.(UnusedValueChecker); ok {
 		return checker.HasUnusedValues(ctx)
 	}
 	return false, nil

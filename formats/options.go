@@ -31,7 +31,7 @@ type Options struct {
 	PaddedIntegers bool `json:"-"`
 
 	// FindWider makes a text format check its sample against the int64, float64, decimal and
-	// date columns of Inferred. If values do not fit, it suggests a type in [Evidence.Wider].
+	// date columns of Inferred. If values do not fit, it suggests a type in [Evidence.WiderType].
 	FindWider bool `json:"-"`
 
 	// Strict names the columns of Columns that the user did not declare: their type was stored
@@ -44,9 +44,9 @@ type Options struct {
 	// structs of the files. Inferred still has the type json for such a column.
 	Nested bool `json:"-"`
 
-	// Shapes has nested types that were inferred earlier. A json column that is named here is
+	// NestedTypes has nested types that were inferred earlier. A json column that is named here is
 	// read in this type, which may be json itself, and its shape is not inferred again.
-	Shapes connector.Columns `json:"-"`
+	NestedTypes connector.Columns `json:"-"`
 
 	// Sample is the number of rows from which types are inferred. 0 means the rows in the first
 	// MiB, and at least 100. -1 means every row, of every file if the table has several.
@@ -142,9 +142,9 @@ const (
 	HeaderStoredBeforeEdit                     // an effect recorded it, but another program has changed the file since
 )
 
-// Verbatim returns the options for reading back a text file that was written with o and these
+// ForReadBack returns the options for reading back a text file that was written with o and these
 // columns. They leave nothing to be detected, so the read gives exactly the rows that were written.
-func (o Options) Verbatim(columns connector.Columns) Options {
+func (o Options) ForReadBack(columns connector.Columns) Options {
 	o.Columns, o.Inferred = columns, nil
 	o.Separator = cmp.Or(o.Separator, ",")
 	o.HeaderRow = cmp.Or(o.HeaderRow, new(1))

@@ -18,7 +18,7 @@ func Describe(table Table, scan connector.Scan, origin connector.Origin) (connec
 	}
 	plan.markInferredColumns(layout)
 	description := connector.Description{Schema: plan.output.schema, Rows: estimateRows(layout), Origin: origin, Notes: layout.Notes}
-	if multiFile, ok := table.(Composite); ok {
+	if multiFile, ok := table.(MultiFileTable); ok {
 		description.MemberOrigins = multiFile.MemberOrigins
 	}
 	return description, nil

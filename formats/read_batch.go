@@ -105,7 +105,7 @@ func (p *readPlan) selectFunc(native *arrow.Schema) func([]arrow.Array, int) []i
 	return func(inSchemaOrder []arrow.Array, numRows int) []int32 {
 		inFilterOrder := make([]arrow.Array, len(fields))
 		for i, field := range fields {
-			inFilterOrder[i] = inSchemaOrder[slices.Index(p.request.Tested, field)]
+			inFilterOrder[i] = inSchemaOrder[slices.Index(p.request.FilterFields, field)]
 		}
 		input := array.NewRecordBatch(schema, inFilterOrder, int64(numRows))
 		defer input.Release()

@@ -42,7 +42,7 @@ func planRead(layout Layout, scan connector.Scan, tableName string, mem memory.A
 		return nil, err
 	}
 
-	p := &readPlan{tableName: tableName, mem: mem, request: Request{Allocator: mem, Tolerant: scan.OnBadRow != nil}}
+	p := &readPlan{tableName: tableName, mem: mem, request: Request{Allocator: mem, SkipBadRows: scan.OnBadRow != nil}}
 	if p.output.columns, err = outputFields(native, layout.Schema.NumFields(), scan.Columns); err != nil {
 		return nil, fmt.Errorf("%s: %w", tableName, err)
 	}
@@ -65,7 +65,7 @@ func (p *readPlan) bindFilter(where connector.Filter, native, declared *arrow.Sc
 	}
 	fields := p.filter.Fields()
 	p.filterInput = projection{columns: fields, schema: selectFields(declared, fields)}
-	p.request.Tested = slices.Sorted(slices.Values(fields))
+	p.request.FilterFields = slices.Sorted(slices.Values(fields))
 	p.request.MayMatch = p.mayMatchFunc(native, declared)
 	p.request.Select = p.selectFunc(native)
 	return nil

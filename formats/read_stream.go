@@ -163,12 +163,12 @@ func (s *batchStream) Stats() connector.Stats { return s.cursor.Stats() }
 func (s *batchStream) Notes() []string { return slices.Concat(s.layoutNotes, s.cursor.Notes()) }
 
 // Currency provides [connector.Reader.Currency].
-func (s *batchStream) Currency(column string) string { return s.currencies.Of(column) }
+func (s *batchStream) Currency(column string) string { return s.currencies.Get(column) }
 
 // Origins provides [connector.Reader.Origins].
 func (s *batchStream) Origins() []connector.Origin {
 	origins := []connector.Origin{s.args.origin}
-	if multiFile, ok := s.args.table.(Composite); ok {
+	if multiFile, ok := s.args.table.(MultiFileTable); ok {
 		origins = append(origins, multiFile.MemberOrigins()...)
 	}
 	return origins

@@ -37,14 +37,14 @@ type Definition struct {
 	// Separator is the default for [Options.Separator], if there is one.
 	Separator string
 
-	// Text says that a file does not record the types of its columns. The Codec must then
+	// Untyped says that a file does not record the types of its columns. The Codec must then
 	// parse [Options.Columns] and infer the other types. Berth records the types of the
 	// files that it writes, and writes structs and maps as JSON.
-	Text bool
+	Untyped bool
 
-	// Plain says that a file is lines of characters. Its name may then end in .gz or
+	// PlainText says that a file is lines of characters. Its name may then end in .gz or
 	// .zst, which sets [Options.Compression], and a replacement keeps its [Style].
-	Plain bool
+	PlainText bool
 
 	// KeyedRecords says that each record names its own fields, as in JSON, so that a
 	// column exists only as long as some record has it.

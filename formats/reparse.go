@@ -35,8 +35,8 @@ func Reparse(ctx context.Context, table Table, requests []connector.TypeRequest)
 	return table, nil
 }
 
-// Reparsing returns a format that opens a file as format does, and then passes the table to [Reparse].
-func Reparsing(format Format, requests []connector.TypeRequest) Format {
+// WithReparse returns a format that opens a file as format does, and then passes the table to [Reparse].
+func WithReparse(format Format, requests []connector.TypeRequest) Format {
 	return &reparsingFormat{Format: format, requests: requests}
 }
 

@@ -29,18 +29,18 @@ type Request struct {
 	// and the table may leave out the others. It is safe for concurrent use.
 	Select func(columns []arrow.Array, rows int) []int32
 
-	// Tested are the fields whose arrays Select takes, in ascending order. All of them are in Fields.
-	Tested []int
+	// FilterFields are the fields whose arrays Select takes, in ascending order. All of them are in Fields.
+	FilterFields []int
 
 	// Limit hints that the read will stop after this many rows. 0 means that it will not.
 	Limit int64
 
-	// Tolerant asks jobs to leave out malformed rows and report them as [BadRows], in place of failing.
-	Tolerant bool
+	// SkipBadRows asks jobs to leave out malformed rows and report them as [BadRows], in place of failing.
+	SkipBadRows bool
 
-	// Unpacked is shared by all the files of a read, so that Limits.Bytes can bound their
+	// DecompressedBytes is shared by all the files of a read, so that Limits.Bytes can bound their
 	// total size. Unless it is nil, a table that decompresses must add the bytes to it.
-	Unpacked *atomic.Int64
+	DecompressedBytes *atomic.Int64
 
 	// Allocator provides the memory of the batches. That memory may not have been zeroed.
 	Allocator memory.Allocator
@@ -83,7 +83,7 @@ type Cursor interface {
 type Job = func() (arrow.RecordBatch, error)
 
 // BadRows is the error of a [Job] that has left out malformed rows. A job may return it only if
-// [Request.Tolerant] is set, and returns its good rows with it.
+// [Request.SkipBadRows] is set, and returns its good rows with it.
 type BadRows struct {
 	// Rows must not be empty.
 	Rows []connector.BadRow
@@ -95,10 +95,10 @@ type BadRows struct {
 // Error describes the first bad row.
 func (b *BadRows) Error() string { return b.Rows[0].Error() }
 
-// BatchRows returns the most rows that a batch with this many columns should have. It is for
+// MaxBatchRows returns the most rows that a batch with this many columns should have. It is for
 // formats in which the size of the input does not bound the number of cells: a NULL may take
 // no room in a file, but takes as much memory as a value.
-func BatchRows(columns int) int {
+func MaxBatchRows(columns int) int {
 	const (
 		maxCells = 256 << 10
 		minRows  = 32 // With fewer rows, the headers of the arrays outweigh their values.

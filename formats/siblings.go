@@ -8,8 +8,8 @@ type Siblings struct {
 	// of them. Advice to change an option for the sake of this file should say so.
 	ShareOptions bool
 
-	// Optional names the declared columns that this file may lack, such as partition keys.
-	Optional []string
+	// OptionalColumns names the declared columns that this file may lack, such as partition keys.
+	OptionalColumns []string
 
 	// DecimalCommas says that other files use decimal commas, so that 1.234 in this file could
 	// be either a fraction or a whole number.
@@ -24,15 +24,15 @@ type Siblings struct {
 // The zero value is ready to use. It is safe for concurrent use.
 type Currencies struct{ byColumn sync.Map }
 
-// Agree returns the currency that is recorded for a column. If there is none yet, it records
+// LoadOrStore returns the currency that is recorded for a column. If there is none yet, it records
 // and returns the given one.
-func (c *Currencies) Agree(column, currency string) string {
+func (c *Currencies) LoadOrStore(column, currency string) string {
 	recorded, _ := c.byColumn.LoadOrStore(column, currency)
 	return recorded.(string)
 }
 
-// Of returns the currency of a column, or "" if none is recorded. The receiver may be nil.
-func (c *Currencies) Of(column string) string {
+// Get returns the currency of a column, or "" if none is recorded. The receiver may be nil.
+func (c *Currencies) Get(column string) string {
 	if c == nil {
 		return ""
 	}
@@ -41,9 +41,9 @@ func (c *Currencies) Of(column string) string {
 	return currency
 }
 
-// A Model is a [Table] that can lend its dialect and types to similar files, which then need
+// A Template is a [Table] that can lend its dialect and types to similar files, which then need
 // not be sampled. That makes a table of many small files much faster to read.
-type Model interface {
+type Template interface {
 	// OpenLike returns a table for content, which is a whole file. It must return nil unless the
 	// file begins as this table's file does, for example with the same header.
 	//

@@ -39,13 +39,13 @@ type Layout struct {
 	// total for progress reports. [Open] sets it to the size of the file.
 	Size int64
 
-	// MostDecoded is an upper bound on the memory that all the rows take once they are
+	// MaxDecodedBytes is an upper bound on the memory that all the rows take once they are
 	// decoded, or 0 if there is no known bound.
-	MostDecoded int64
+	MaxDecodedBytes int64
 
-	// RowBytes is the mean number of bytes that a sampled row takes in the file, or 0 if
+	// MeanRowBytes is the mean number of bytes that a sampled row takes in the file, or 0 if
 	// no rows were sampled.
-	RowBytes int
+	MeanRowBytes int
 
 	// Evidence has an element for each field of Schema if the file does not record its types.
 	// Otherwise it is nil.
@@ -81,8 +81,8 @@ func (l *Layout) IsInferred(field int) bool {
 	return field < len(l.InferredFields) && l.InferredFields[field]
 }
 
-// A Composite is a [Table] of several files, each of which has a version of its own.
-type Composite interface {
+// A MultiFileTable is a [Table] of several files, each of which has a version of its own.
+type MultiFileTable interface {
 	// MemberOrigins returns the origin of each file. It must work even after the files are closed.
 	MemberOrigins() []connector.Origin
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // A TableFormat keeps a table as a directory whose metadata says which files belong to
-// it, as Apache Iceberg does. It only reads, unless it is also a [TableWriter].
+// it, as Apache Iceberg does. It only reads, unless it is also a [WritableFormat].
 type TableFormat interface {
 	// Signature must return the same value each time.
 	Signature() Signature

@@ -12,13 +12,13 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A TableWriter is a [TableFormat] whose tables can be changed. The tables that it opens
+// A WritableFormat is a [TableFormat] whose tables can be changed. The tables that it opens
 // must be [WritableTable]s.
 //
 // A change is made in two steps. At Preview, the table hands its new files to a [Stage].
 // At Apply, Berth calls CheckBasis, fsyncs those files, and publishes the commit file by a
 // rename that replaces nothing. Of two writers that stage the same commit file, one wins.
-type TableWriter interface {
+type WritableFormat interface {
 	TableFormat
 
 	// New returns a table that does not exist yet, without any I/O. Replace creates it. It
@@ -87,7 +87,7 @@ type Maintainer interface {
 type Commit struct {
 	Stage Stage
 
-	// Effect identifies the change. The table must record it for [TableWriter.FindCommit].
+	// Effect identifies the change. The table must record it for [WritableFormat.FindCommit].
 	Effect string
 
 	// Checkpoint, unless it is empty, must be committed with the snapshot, in place of the
@@ -130,7 +130,7 @@ type CommitResult struct {
 	// Notes say what the change decided for itself, such as a repair of the metadata.
 	Notes []string
 
-	// Basis is stored with the plan, for [TableWriter.CheckBasis] and [TableWriter.FindCommit].
+	// Basis is stored with the plan, for [WritableFormat.CheckBasis] and [WritableFormat.FindCommit].
 	Basis []byte
 }
 

@@ -105,7 +105,7 @@ func (r *dataReader) startScan(file *fileReader) error {
 	}
 	req := file.parquetRequest(layout.Schema)
 	if file.selected.withPositions || file.deletes.positions != nil {
-		file.cursor, err = parquet.ScanNumbered(r.files.ctx, table, req)
+		file.cursor, err = parquet.ScanWithPositions(r.files.ctx, table, req)
 	} else {
 		file.cursor, err = table.Scan(r.files.ctx, req)
 	}

@@ -71,7 +71,7 @@ func (w *dataWriter) writeFile(buffer *partitionBuffer, q *partitionQueue) (*man
 	}
 	rows := feed.Reader(arrowSchema(w.columns), nextBatch, nil)
 	defer rows.Release()
-	measures, err := parquet.WriteMeasured(w.ctx, formats.Output{Writer: out}, rows)
+	measures, err := parquet.WriteWithMetrics(w.ctx, formats.Output{Writer: out}, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (w *dataWriter) checkPartition(partition []ice.Literal) error {
 }
 
 // describe returns what a manifest says about a new data file.
-func (w *dataWriter) describe(location string, size int64, measures parquet.Measures) (ice.DataFile, error) {
+func (w *dataWriter) describe(location string, size int64, measures parquet.FileMetrics) (ice.DataFile, error) {
 	sizes, values, nulls, nans := map[int]int64{}, map[int]int64{}, map[int]int64{}, map[int]int64{}
 	lowerBounds, upperBounds := map[int][]byte{}, map[int][]byte{}
 	for _, c := range measures.Columns {
@@ -121,7 +121,7 @@ func (w *dataWriter) describe(location string, size int64, measures parquet.Meas
 		return nil, err
 	}
 	file.ColumnSizes(sizes).ValueCounts(values).NullValueCounts(nulls).NaNValueCounts(nans)
-	file.LowerBoundValues(lowerBounds).UpperBoundValues(upperBounds).SplitOffsets(measures.Groups)
+	file.LowerBoundValues(lowerBounds).UpperBoundValues(upperBounds).SplitOffsets(measures.RowGroupOffsets)
 	return file.Build(), nil
 }
 

@@ -12,17 +12,17 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A sampler shows the first [formats.SampleRows] rows that one search changes.
+// A sampler shows the first [formats.MaxSampleRows] rows that one search changes.
 type sampler struct {
 	show  func(arrow.RecordBatch) // may be nil
 	shown int64
 }
 
 func (s *sampler) offer(rows arrow.RecordBatch) {
-	if s.show == nil || s.shown == formats.SampleRows {
+	if s.show == nil || s.shown == formats.MaxSampleRows {
 		return
 	}
-	some := rows.NewSlice(0, min(formats.SampleRows-s.shown, rows.NumRows()))
+	some := rows.NewSlice(0, min(formats.MaxSampleRows-s.shown, rows.NumRows()))
 	defer some.Release()
 	s.shown += some.NumRows()
 	s.show(some)
@@ -70,7 +70,7 @@ func (e *rowEditor) rewrittenRows(yield func(arrow.RecordBatch, error) bool) {
 func (e *rowEditor) filesToRead() (tasks []*scanTask) {
 	var changedRows int64
 	for _, file := range e.files {
-		if file.droppedRows < file.task.Count() || changedRows < formats.SampleRows {
+		if file.droppedRows < file.task.Count() || changedRows < formats.MaxSampleRows {
 			tasks = append(tasks, file.task)
 		}
 		changedRows += file.report.Deleted + file.report.Updated
@@ -95,7 +95,7 @@ func (e *rowEditor) applyChanges(b fileBatch) (edited editedBatch, err error) {
 			continue
 		}
 		rows := change.rowsIn(b, to-from)
-		sampled := column.TakeBatch(pool.Allocator, b.rows, rows[:min(len(rows), formats.SampleRows)])
+		sampled := column.TakeBatch(pool.Allocator, b.rows, rows[:min(len(rows), formats.MaxSampleRows)])
 		edited.samples = append(edited.samples, sample{rows: sampled, sampler: change.sampler})
 		if change.newValues == nil {
 			deleted = append(deleted, rows...)

@@ -64,7 +64,7 @@ func (e *rowEditor) search(search Search) error {
 	samples := &sampler{show: search.Sample}
 	match := func(b fileBatch) (rowChange, error) {
 		found, err := search.Match(b.rows)
-		change := rowChange{task: b.task, newValues: found.With, reinserted: int64(found.Reinserted), sampler: samples}
+		change := rowChange{task: b.task, newValues: found.NewValues, reinserted: int64(found.Reinserted), sampler: samples}
 		if len(found.Rows) > 0 {
 			change.positions = roaring64.New()
 		}

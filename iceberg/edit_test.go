@@ -33,7 +33,7 @@ func TestUpdatesFindTheirRowsAmongDeletedOnes(t *testing.T) {
 					change.Rows, negated = append(change.Rows, int32(row)), append(negated, fmt.Sprintf(`{"id":%d}`, -id))
 				}
 			}
-			change.With, _, _ = array.RecordFromJSON(arrowtest.Allocator(t), batch.Schema(), strings.NewReader("["+strings.Join(negated, ",")+"]"))
+			change.NewValues, _, _ = array.RecordFromJSON(arrowtest.Allocator(t), batch.Schema(), strings.NewReader("["+strings.Join(negated, ",")+"]"))
 			return change, nil
 		},
 		Sample: func(rows arrow.RecordBatch) { sampled = append(sampled, arrowtest.Cells(rows.Column(0))...) },

@@ -43,8 +43,8 @@ func (f *inputFile) ReadAt(p []byte, off int64) (int, error) {
 	return n, err
 }
 
-// Distant tells the Parquet reader whether each read is a network request.
-func (f *inputFile) Distant() bool { return formats.IsDistant(f.Object) }
+// IsRemote tells the Parquet reader whether each read is a network request.
+func (f *inputFile) IsRemote() bool { return formats.IsRemote(f.Object) }
 
 // openPath opens a file by its path in the store.
 func (f *fileIO) openPath(name string) (*inputFile, error) {

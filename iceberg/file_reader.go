@@ -69,12 +69,12 @@ func (r *fileReader) parquetRequest(fileSchema *arrow.Schema) formats.Request {
 	}
 
 	var tested []projection
-	for _, tableField := range selected.Tested {
+	for _, tableField := range selected.FilterFields {
 		i, _ := slices.BinarySearch(selected.Fields, tableField)
 		tested = append(tested, byFileField[i])
 	}
-	req.Tested = compactInputs(tested)
-	if selected.Select != nil && req.Tested != nil {
+	req.FilterFields = compactInputs(tested)
+	if selected.Select != nil && req.FilterFields != nil {
 		req.Select = func(decoded []arrow.Array, n int) []int32 {
 			columns, err := applyProjections(selected.Allocator, tested, decoded, n)
 			defer column.Release(columns)
@@ -96,8 +96,8 @@ func (r *fileReader) next() (batchJob, error) {
 		return nil, err
 	}
 	b := fileBatch{task: r.task}
-	if numbered, ok := r.cursor.(*parquet.NumberedCursor); ok {
-		b.start = numbered.First()
+	if numbered, ok := r.cursor.(*parquet.PositionCursor); ok {
+		b.start = numbered.FirstRow()
 	}
 	r.refs.Add(1)
 	return func() (fileBatch, error) {

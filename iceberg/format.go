@@ -15,10 +15,10 @@ import (
 
 func init() { formats.Register(formats.Definition{Name: "iceberg", TableFormat: Format{}}) }
 
-// Format is Apache Iceberg as a [formats.TableWriter].
+// Format is Apache Iceberg as a [formats.WritableFormat].
 type Format struct{}
 
-var _ formats.TableWriter = Format{}
+var _ formats.WritableFormat = Format{}
 
 // Signature implements [formats.TableFormat].
 func (Format) Signature() formats.Signature {
@@ -39,7 +39,7 @@ func (Format) Open(ctx context.Context, dir formats.Directory, at formats.TimeTr
 	return formatTable{t}, nil
 }
 
-// New implements [formats.TableWriter].
+// New implements [formats.WritableFormat].
 func (Format) New(dir formats.Directory) formats.WritableTable { return formatTable{New(Folder(dir))} }
 
 // CheckColumns refuses times with more than six digits of a second, which format version 2 cannot store.
@@ -57,12 +57,12 @@ func (Format) CheckColumns(columns connector.Columns) error {
 	return nil
 }
 
-// CheckBasis implements [formats.TableWriter].
+// CheckBasis implements [formats.WritableFormat].
 func (Format) CheckBasis(ctx context.Context, dir formats.Directory, basis []byte) error {
 	return CheckBasis(ctx, Folder(dir), basis)
 }
 
-// FindCommit implements [formats.TableWriter].
+// FindCommit implements [formats.WritableFormat].
 func (Format) FindCommit(ctx context.Context, dir formats.Directory, effect string, basis []byte) (effects.Status, error) {
 	return Find(ctx, Folder(dir), effect, basis)
 }

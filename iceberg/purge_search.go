@@ -172,7 +172,7 @@ func (f *rowFinder) inspectParquet(location string) (footerInfo, error) {
 			footer.hasHiddenValues = true
 		}
 	}
-	if retainer, ok := file.(formats.Retainer); ok && !footer.hasHiddenValues {
+	if retainer, ok := file.(formats.UnusedValueChecker); ok && !footer.hasHiddenValues {
 		footer.hasHiddenValues, err = retainer.HasUnusedValues(files.ctx)
 	}
 	return footer, err

@@ -70,7 +70,7 @@ type orphanCounts struct {
 
 func (o orphanCounts) losses(table string) (losses []effects.Loss) {
 	if o.ofFiles > 0 {
-		paths := filescan.SomeOf(slices.Sorted(maps.Keys(o.files)))
+		paths := filescan.SummarizePaths(slices.Sorted(maps.Keys(o.files)))
 		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), paths)
 		losses = append(losses, effects.Loss{Table: table, What: what, Rows: o.ofFiles})
 	}

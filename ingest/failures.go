@@ -20,7 +20,7 @@ type Failure struct {
 // Error gives the reason once, with the number of files and a few of their names.
 func (f *Failure) Error() string {
 	if len(f.Files) > 1 {
-		return fmt.Sprintf("%d files failed for the same reason (%s); the first: %v", len(f.Files), filescan.SomeOf(f.Files), f.Err)
+		return fmt.Sprintf("%d files failed for the same reason (%s); the first: %v", len(f.Files), filescan.SummarizePaths(f.Files), f.Err)
 	}
 	if text := f.Err.Error(); strings.Contains(text, f.Files[0]) {
 		return text

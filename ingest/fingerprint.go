@@ -51,8 +51,8 @@ type fileFraming struct {
 
 // framingOf returns the framing of the file at a path.
 func (s *spec) framingOf(path string) fileFraming {
-	kind, err := filescan.Table{Format: s.Format, Options: s.Options}.KindOf(s.formatName(path))
-	if err != nil || !kind.Plain { // Opening the file reports the error.
+	kind, err := filescan.TableConfig{Format: s.Format, Options: s.Options}.FileTypeOf(s.formatName(path))
+	if err != nil || !kind.PlainText { // Opening the file reports the error.
 		return fileFraming{}
 	}
 	f := fileFraming{text: true, compression: kind.Options.Compression, encoding: kind.Options.Encoding}

@@ -111,7 +111,7 @@ func (s *source) listArchive(ctx context.Context, folder string, logged map[stri
 		if err != nil || !s.cfg.pattern.Covers(arrivalPath) {
 			continue
 		}
-		if f := s.cfg.newFile(&filescan.Roster{Format: s.cfg.Format}, entry, arrivalPath); f != nil {
+		if f := s.cfg.newFile(&filescan.FileFilter{Format: s.cfg.Format}, entry, arrivalPath); f != nil {
 			f.loadedAt, f.required = loadedAt, true
 			files = append(files, f)
 		}

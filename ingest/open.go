@@ -51,13 +51,13 @@ func (rf *readerFactory) newOpener(learned learnedSchema) *fileOpener {
 			o.options.Defined = append(o.options.Defined, c.Source)
 		}
 		if c.Type.Flat().HoldsJSON() {
-			o.options.Shapes = append(o.options.Shapes, connector.Column{Name: c.Source, Type: c.Type})
+			o.options.NestedTypes = append(o.options.NestedTypes, connector.Column{Name: c.Source, Type: c.Type})
 		}
 	}
 	for _, c := range cfg.Columns {
 		// A file may have another name for a field. If it really lacks the column, matchColumns refuses it.
 		if _, isField := cfg.fields[c.Name]; isField || cfg.allowsColumnDifferences() || cfg.SparseKeys {
-			o.siblings.Optional = append(o.siblings.Optional, c.Name)
+			o.siblings.OptionalColumns = append(o.siblings.OptionalColumns, c.Name)
 		}
 	}
 	for _, fields := range cfg.fieldsByColumn {
@@ -93,7 +93,7 @@ func (o *fileOpener) open(ctx context.Context, f *file, content formats.File) (f
 	// Text formats drop the optional columns that a file lacks. Other formats would fail on them, so they are removed here.
 	layout := table.Layout()
 	isAbsent := func(c connector.Column) bool {
-		if layout.Schema.HasField(c.Name) || !slices.Contains(o.siblings.Optional, c.Name) {
+		if layout.Schema.HasField(c.Name) || !slices.Contains(o.siblings.OptionalColumns, c.Name) {
 			return false
 		}
 		return !slices.Contains(slices.Collect(maps.Values(names.fields)), c.Name)
@@ -108,7 +108,7 @@ func (o *fileOpener) open(ctx context.Context, f *file, content formats.File) (f
 
 // hasKeyedRecords reports whether each record of a file names its own fields, as in JSON, and so may leave out any of them.
 func (o *fileOpener) hasKeyedRecords(f *file) bool {
-	kind, _ := filescan.Table{Format: o.cfg.Format, Options: o.options}.KindOf(o.cfg.formatName(f.Path)) // Opening the file reports an error.
+	kind, _ := filescan.TableConfig{Format: o.cfg.Format, Options: o.options}.FileTypeOf(o.cfg.formatName(f.Path)) // Opening the file reports an error.
 	return kind.KeyedRecords
 }
 
@@ -127,7 +127,7 @@ func (o *fileOpener) lacksColumns(layout formats.Layout, names aliases) bool {
 // with the same separator have proven. The separator is known only once the file is open, so it
 // tries each learned dialect until one fits.
 func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, options formats.Options, names aliases) (formats.Table, error) {
-	kind, err := filescan.Table{Format: o.cfg.Format, Options: options}.KindOf(o.cfg.formatName(f.Path))
+	kind, err := filescan.TableConfig{Format: o.cfg.Format, Options: options}.FileTypeOf(o.cfg.formatName(f.Path))
 	if err != nil {
 		return nil, err
 	}

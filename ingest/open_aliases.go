@@ -71,7 +71,7 @@ func (a aliases) apply(options formats.Options) formats.Options {
 		return options
 	}
 	options.Columns, options.Defined = slices.Clone(options.Columns), slices.Clone(options.Defined)
-	options.Inferred, options.Shapes = slices.Clone(options.Inferred), slices.Clone(options.Shapes)
+	options.Inferred, options.NestedTypes = slices.Clone(options.Inferred), slices.Clone(options.NestedTypes)
 	options.DateFormat, options.DecimalMark = maps.Clone(options.DateFormat), maps.Clone(options.DecimalMark)
 	for name, known := range a.fields {
 		renameColumn(options.Columns, known, name)
@@ -79,7 +79,7 @@ func (a aliases) apply(options formats.Options) formats.Options {
 	}
 	for name, known := range a.columns {
 		renameColumn(options.Inferred, known, name)
-		renameColumn(options.Shapes, known, name)
+		renameColumn(options.NestedTypes, known, name)
 		if i := slices.Index(options.Defined, known); i >= 0 {
 			options.Defined[i] = name
 		}

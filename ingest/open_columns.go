@@ -42,9 +42,9 @@ func (o *fileOpener) columnsOf(f *file, layout formats.Layout) (columns []source
 				declared = cmp.Or(f.Type, declared)
 			}
 			field.Type = column.Declared(declared, field.Type)
-			c.Untyped, c.Shape, c.declared = false, nil, true
+			c.Untyped, c.NestedType, c.declared = false, nil, true
 		}
-		c.nested = cmp.Or(c.Shape, field.Type)
+		c.nested = cmp.Or(c.NestedType, field.Type)
 		if c.Type, err = connector.TypeOf(field.Type); err != nil {
 			return nil, fmt.Errorf("%s: column %q: %w; skip that field", f.Path, field.Name, err)
 		}

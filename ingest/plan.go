@@ -58,7 +58,7 @@ func (p *planner) classify(ctx context.Context) error {
 			}
 		}
 	}
-	if err := p.source.RefuseManaged(ctx, p.cfg.pattern.Base, newPaths); err != nil {
+	if err := p.source.RefuseManagedFiles(ctx, p.cfg.pattern.Base, newPaths); err != nil {
 		return err
 	}
 	err := forEachFile(ctx, toCompare, func(f *file) error { return p.compare(ctx, f) })

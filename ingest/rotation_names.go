@@ -70,8 +70,8 @@ func (s *spec) formatName(file string) string {
 		return file
 	}
 	name := parts[1] + file[len(plain):]
-	kind, err := filescan.Table{}.KindOf(name)
-	if err != nil || !kind.Plain || s.Format != "" && !strings.EqualFold(s.Format, kind.Name) {
+	kind, err := filescan.TableConfig{}.FileTypeOf(name)
+	if err != nil || !kind.PlainText || s.Format != "" && !strings.EqualFold(s.Format, kind.Name) {
 		return file
 	}
 	return name

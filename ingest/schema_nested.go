@@ -20,7 +20,7 @@ import (
 // them with the table's types. It does not look into columns that the table has as json.
 func (o *fileOpener) inferNestedTypes() {
 	o.options.Nested = o.table.keepsStructs
-	o.options.Shapes = slices.DeleteFunc(o.options.Shapes, func(c connector.Column) bool { return c.Type.IsNested() })
+	o.options.NestedTypes = slices.DeleteFunc(o.options.NestedTypes, func(c connector.Column) bool { return c.Type.IsNested() })
 }
 
 // hasNested reports whether some column has a struct or a map.

@@ -69,7 +69,7 @@ func (s learnedSchema) currencies() *formats.Currencies {
 	all := new(formats.Currencies)
 	for column, style := range s.Numbers {
 		if style.Currency != "" {
-			all.Agree(column, style.Currency)
+			all.LoadOrStore(column, style.Currency)
 		}
 	}
 	return all

@@ -117,7 +117,7 @@ func (e *typeEvidence) add(sample *fileSample, c sourceColumn) {
 		if e.fromText != nil && column.WiderValues(e.fromText, dt) == nil && e.note == "" {
 			e.note = fmt.Sprintf("%s, %s: its values there are unlike those in earlier files", sample.file.Path, subject)
 		}
-		e.fromText = column.WiderGuess(cmp.Or(e.fromText, dt), dt)
+		e.fromText = column.WiderInferred(cmp.Or(e.fromText, dt), dt)
 		if !slices.Contains(e.textTypes, c.Type) {
 			e.textTypes = append(e.textTypes, c.Type)
 		}

@@ -86,8 +86,8 @@ type typeRequirement struct {
 func (r *typeRequirement) add(f *file, kept learnedColumn, c sourceColumn, outgrown bool) {
 	r.exceedsFloat = r.exceedsFloat || c.ExceedsFloat
 	switch {
-	case c.Wider.Kind() != 0:
-		r.cells = append(r.cells, c.Wider)
+	case c.WiderType.Kind() != 0:
+		r.cells = append(r.cells, c.WiderType)
 		if kept.Type == connector.Float64 && !c.ExceedsFloat {
 			return // Its numbers fit, and only tell how many digits a decimal would need.
 		}

@@ -73,7 +73,7 @@ type listing struct {
 func (l listing) empty() bool { return len(l.files)+len(l.outsideWindow) == 0 }
 
 func (s *source) list(ctx context.Context) (l listing, _ error) {
-	roster := filescan.Roster{Format: s.cfg.Format}
+	roster := filescan.FileFilter{Format: s.cfg.Format}
 	l.outsideWindow = map[string]bool{}
 	for entry, err := range s.Entries(ctx, s.cfg.pattern.Glob) {
 		if err != nil {
@@ -96,10 +96,10 @@ func (s *source) list(ctx context.Context) (l listing, _ error) {
 
 // newFile returns the file for a listed entry that arrived at a path which the load's glob matches. It returns
 // nil if the load leaves the entry out, for example because of its extension.
-func (s *spec) newFile(roster *filescan.Roster, entry connector.Entry, arrivalPath string) *file {
+func (s *spec) newFile(roster *filescan.FileFilter, entry connector.Entry, arrivalPath string) *file {
 	date, ok := s.pattern.Match(arrivalPath)
-	roster.Whole = s.Format != "" && s.pattern.InFolder(arrivalPath)
-	if !ok || s.inArchive(arrivalPath) || !roster.Admit(s.formatName(arrivalPath)) {
+	roster.WholeFolder = s.Format != "" && s.pattern.InFolder(arrivalPath)
+	if !ok || s.inArchive(arrivalPath) || !roster.Include(s.formatName(arrivalPath)) {
 		return nil
 	}
 	f := &file{version: entry.Version, arrivalPath: arrivalPath}

@@ -77,7 +77,7 @@ func (l Load) spec() (_ *spec, err error) {
 	if l.ArchiveTo != "" {
 		s.ArchiveTo = pattern.Clean(l.ArchiveTo)
 	}
-	tableFormat, isTableFormat := filescan.Table{Format: l.Format}.TableFormat()
+	tableFormat, isTableFormat := filescan.TableConfig{Format: l.Format}.TableFormat()
 	switch {
 	case l.baseName() == "":
 		return nil, invalid(`the path %q gives no name for a table; set "table"`, l.Path)
@@ -88,12 +88,12 @@ func (l Load) spec() (_ *spec, err error) {
 	case l.SchemaChanges != "" && l.SchemaChanges != Refuse && l.SchemaChanges != Evolve:
 		return nil, invalid("schema_changes is %q or %q, not %q", Refuse, Evolve, l.SchemaChanges)
 	case isTableFormat:
-		return nil, invalid("a load reads files, and not %s", filescan.ATableOf(tableFormat))
+		return nil, invalid("a load reads files, and not %s", filescan.TableNoun(tableFormat))
 	}
 	if err := cmp.Or(s.checkMode(), s.checkArchive(), s.mapFields()); err != nil {
 		return nil, err
 	}
-	table := filescan.Table{Path: s.Path, Format: s.Format, Key: s.Key, Options: s.Options}
+	table := filescan.TableConfig{Path: s.Path, Format: s.Format, Key: s.Key, Options: s.Options}
 	table.Sample, table.SparseKeys = 0, false // A load has its own use for these, whatever the format.
 	return s, cmp.Or(table.Validate(), table.CheckOptions(), validtext.Check(l))
 }

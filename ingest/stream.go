@@ -103,7 +103,7 @@ func (s stream) firstRow(ctx context.Context) (row string, _ error) {
 		if batch.NumRows() == 0 {
 			return nil
 		}
-		row = plans.SpellRow(batch, 0)
+		row = plans.FormatRow(batch, 0)
 		return errStoppedReading
 	})
 	if errors.Is(err, errStoppedReading) {

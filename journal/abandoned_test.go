@@ -11,8 +11,8 @@ import (
 
 func TestOnlyPreviewsOfDeadProcessesAreSwept(t *testing.T) {
 	living, here := onDisk(t, nil)
-	builder := living.Draft()
-	defer builder.Abandon()
+	builder := living.NewPlan()
+	defer builder.Close()
 	living.must(builder.Put(t.Context(), &effects.Item{Path: "a"}, journal.Condition{}, put("a", "half").write))
 	dead, there := onDisk(t, nil)
 	dead.must(os.CopyFS(there, os.DirFS(here))) // A copy has no locks.

@@ -54,16 +54,16 @@ func BenchmarkStore(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			f, _ := onDisk(b, nil)
 			store := func(path string) {
-				builder := f.Draft()
-				defer builder.Abandon()
+				builder := f.NewPlan()
+				defer builder.Close()
 				f.must(builder.Put(b.Context(), &effects.Item{Path: path}, journal.Condition{Overwrite: true},
-					func(_ context.Context, w io.Writer) (_ []journal.Attachment, err error) {
+					func(_ context.Context, w io.Writer) (_ []journal.Metadata, err error) {
 						for i := 0; i < 600 && err == nil; i++ {
 							_, err = w.Write(block)
 						}
 						return nil, err
 					}))
-				plan, err := builder.Seal(b.Context(), "")
+				plan, err := builder.Finish(b.Context(), "")
 				f.must(err)
 				f.apply(plan, "applied", nil)
 			}

@@ -13,15 +13,15 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A Draft builds one plan. It is not safe for concurrent use. After any of its methods has
-// returned an error, only [Draft.Abandon] may be called.
+// A PlanBuilder builds one plan. It is not safe for concurrent use. After any of its methods has
+// returned an error, only [PlanBuilder.Close] may be called.
 //
 // Each method that adds an item takes an [effects.Item], named shown, which is the item as the
 // plan will show it. The caller sets its Kind and Path, and for a move its Destination. The
 // method resolves the links in those paths, and fills in the ID if it is empty and the
 // descriptions of the files. The checksum of a file to remove or move may be filled in only by
-// [Draft.Seal]. Until then, the caller may go on adding to shown.
-type Draft struct {
+// [PlanBuilder.Finish]. Until then, the caller may go on adding to shown.
+type PlanBuilder struct {
 	journal *Journal
 	paths   pathResolver
 
@@ -59,10 +59,10 @@ type Condition struct {
 	Like *FileInfo
 }
 
-// Draft starts building a plan. The caller must defer [Draft.Abandon].
-func (j *Journal) Draft() *Draft {
+// NewPlan starts building a plan. The caller must defer [PlanBuilder.Close].
+func (j *Journal) NewPlan() *PlanBuilder {
 	now := j.store.now()
-	return &Draft{
+	return &PlanBuilder{
 		journal: j,
 		paths:   newPathResolver(j.disk, j.opts.Allow),
 		record:  record{ID: plans.NewID(now), Expires: plans.ExpiryTime(now)},
@@ -72,7 +72,7 @@ func (j *Journal) Draft() *Draft {
 }
 
 // Remove adds an item that removes the file at shown.Path.
-func (b *Draft) Remove(ctx context.Context, shown *effects.Item, cond Condition) error {
+func (b *PlanBuilder) Remove(ctx context.Context, shown *effects.Item, cond Condition) error {
 	it, err := b.addItem(ctx, shown)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (b *Draft) Remove(ctx context.Context, shown *effects.Item, cond Condition)
 }
 
 // Move adds an item that moves the file at shown.Path to shown.Destination.
-func (b *Draft) Move(ctx context.Context, shown *effects.Item, cond Condition) error {
+func (b *PlanBuilder) Move(ctx context.Context, shown *effects.Item, cond Condition) error {
 	it, err := b.addItem(ctx, shown)
 	if err != nil {
 		return err
@@ -108,18 +108,20 @@ func (b *Draft) Move(ctx context.Context, shown *effects.Item, cond Condition) e
 	return b.owners.add(it)
 }
 
-// Attach publishes table metadata with the move or commit that was added last. No other item of
+// SetMetadata publishes table metadata with the move or commit that was added last. No other item of
 // the plan may use the same names. A put gets its metadata from its [Content] instead.
-func (b *Draft) Attach(metadata []Attachment) {
+func (b *PlanBuilder) SetMetadata(metadata []Metadata) {
 	b.record.Items[len(b.record.Items)-1].Metadata = metadata
 }
 
-// List durably adds a name of at most 120 bytes to those that [Journal.Listed] returns. Call it
+// AddMetadataName durably adds a name of at most 120 bytes to those that [Journal.MetadataNames] returns. Call it
 // after adding the item that publishes table metadata under that name.
-func (b *Draft) List(name string) error { return b.journal.metadata.addListedName(name) }
+func (b *PlanBuilder) AddMetadataName(name string) error {
+	return b.journal.metadata.addListedName(name)
+}
 
 // addItem appends an item to the plan, for the caller to fill in.
-func (b *Draft) addItem(ctx context.Context, shown *effects.Item) (*item, error) {
+func (b *PlanBuilder) addItem(ctx context.Context, shown *effects.Item) (*item, error) {
 	if err := b.recoverGroups(ctx, shown.Path, shown.Destination); err != nil {
 		return nil, err
 	}
@@ -142,7 +144,7 @@ func (b *Draft) addItem(ctx context.Context, shown *effects.Item) (*item, error)
 
 // recoverGroups finishes the interrupted groups whose directories overlap the given paths. The
 // item is then previewed on the same files that readers see.
-func (b *Draft) recoverGroups(ctx context.Context, paths ...string) (err error) {
+func (b *PlanBuilder) recoverGroups(ctx context.Context, paths ...string) (err error) {
 	if len(b.shown) == 0 {
 		if b.unfinishedGroups, err = readManifests(b.journal.disk); err != nil {
 			return err
@@ -163,10 +165,10 @@ func (b *Draft) recoverGroups(ctx context.Context, paths ...string) (err error) 
 	return nil
 }
 
-func (b *Draft) hasPlanDir() bool { return b.planDirInfo.Mode.IsDir() }
+func (b *PlanBuilder) hasPlanDir() bool { return b.planDirInfo.Mode.IsDir() }
 
 // createPlanDir creates the plan's directory, unless that is already done.
-func (b *Draft) createPlanDir() error {
+func (b *PlanBuilder) createPlanDir() error {
 	if b.hasPlanDir() {
 		return nil
 	}
@@ -189,10 +191,10 @@ func (b *Draft) createPlanDir() error {
 	return err
 }
 
-// Seal finishes the plan and returns it, under the given name of a connection, which may be
+// Finish finishes the plan and returns it, under the given name of a connection, which may be
 // empty. If it succeeds, the plan is durable, and any process of the same user can apply it.
 // It may also spend a moment on discarding expired plans.
-func (b *Draft) Seal(ctx context.Context, connection string) (*effects.Plan, error) {
+func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.Plan, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -241,9 +243,9 @@ func (r *record) setDigests(plan *effects.Plan) error {
 	return err
 }
 
-// Abandon releases the builder's resources. Unless [Draft.Seal] has succeeded, it also removes
+// Close releases the builder's resources. Unless [PlanBuilder.Finish] has succeeded, it also removes
 // the staged files. Whatever it cannot remove is removed when the plan expires.
-func (b *Draft) Abandon() {
+func (b *PlanBuilder) Close() {
 	if b.endPreview != nil {
 		defer b.endPreview()
 	}

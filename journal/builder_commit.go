@@ -10,10 +10,10 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A Stage collects the files of a commit. Their paths are relative to the root, and must be in
+// A CommitBuilder collects the files of a commit. Their paths are relative to the root, and must be in
 // the table's directory. Its methods may be called from several goroutines at once, until the
 // function that received it returns.
-type Stage struct {
+type CommitBuilder struct {
 	// Plan and Item identify the commit. The caller should store them in the table, so that
 	// [Options.FindCommit] can find the commit there.
 	Plan, Item string
@@ -35,12 +35,12 @@ type Stage struct {
 // exist.
 //
 // Commit calls build to stage the files. By then the links in shown.Path are resolved.
-func (b *Draft) Commit(ctx context.Context, shown *effects.Item, build func(*Stage) error) error {
+func (b *PlanBuilder) Commit(ctx context.Context, shown *effects.Item, build func(*CommitBuilder) error) error {
 	table, err := b.addTable(ctx, shown)
 	if err != nil {
 		return err
 	}
-	c := &Stage{Plan: b.record.ID, Item: shown.ID, ctx: ctx, table: table}
+	c := &CommitBuilder{Plan: b.record.ID, Item: shown.ID, ctx: ctx, table: table}
 	err = callSafely(build, c)
 	for _, f := range c.stagedFiles {
 		if err != nil {
@@ -78,25 +78,27 @@ func (b *Draft) Commit(ctx context.Context, shown *effects.Item, build func(*Sta
 // Create starts a supporting file, such as a data file, at a path that must be free. Apply makes
 // the file durable at that path before it renames the commit file. Closing the writer fsyncs the
 // file, and may be done more than once.
-func (c *Stage) Create(path string) (io.WriteCloser, error) {
+func (c *CommitBuilder) Create(path string) (io.WriteCloser, error) {
 	return c.create(&c.table.item.Table.Parts, path)
 }
 
 // Commit stages the commit file, whose arrival at path is the commit. It must be called exactly
 // once. If the path is taken, now or at Apply, the commit is a conflict.
-func (c *Stage) Commit(path string, data []byte) error { return c.write(&c.commitFiles, path, data) }
+func (c *CommitBuilder) Commit(path string, data []byte) error {
+	return c.write(&c.commitFiles, path, data)
+}
 
 // Hint stages a file that replaces the one at path once the commit is durable, such as Iceberg's
 // version-hint.text. The file is never torn, but a power cut may leave the old one. A commit may
 // have one hint.
-func (c *Stage) Hint(path string, data []byte) error { return c.write(&c.hints, path, data) }
+func (c *CommitBuilder) Hint(path string, data []byte) error { return c.write(&c.hints, path, data) }
 
 // Retire names a file to remove once the commit is durable. It is removed even if a crash comes
 // in between. A file that is missing, or that changes meanwhile, is left alone.
 //
 // A purge must remove everything that it names. So for a purge, Retire refuses a symbolic link,
 // and Apply fails if the file has changed.
-func (c *Stage) Retire(path string) error {
+func (c *CommitBuilder) Retire(path string) error {
 	b := c.table.plan
 	part, err := c.table.newPart(func(part *item) error {
 		from, err := b.paths.resolveFile(path, false)
@@ -120,7 +122,7 @@ func (c *Stage) Retire(path string) error {
 	return c.table.appendPart(&c.table.item.Table.Retire, part)
 }
 
-func (c *Stage) write(list *[]*item, path string, data []byte) error {
+func (c *CommitBuilder) write(list *[]*item, path string, data []byte) error {
 	w, err := c.create(list, path)
 	if err != nil {
 		return err
@@ -130,7 +132,7 @@ func (c *Stage) write(list *[]*item, path string, data []byte) error {
 }
 
 // create starts a staged file, and appends it to list: the supporting files, c.commitFiles or c.hints.
-func (c *Stage) create(list *[]*item, path string) (io.WriteCloser, error) {
+func (c *CommitBuilder) create(list *[]*item, path string) (io.WriteCloser, error) {
 	b := c.table.plan
 	isCommitFile, isHint := list == &c.commitFiles, list == &c.hints
 	var f *stagedFile

@@ -11,14 +11,14 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// A Group collects changes to the members of a table, which are the files in its directory. Its
+// A GroupBuilder collects changes to the members of a table, which are the files in its directory. Its
 // methods may be called from several goroutines at once, until the function that received it
 // returns.
 //
-// Each method takes an [effects.Item] for one member, and fills it in as the methods of a [Draft]
+// Each method takes an [effects.Item] for one member, and fills it in as the methods of a [PlanBuilder]
 // do. Its Path is relative to the root, and must be in the table's directory. That item does not
 // become part of the plan.
-type Group struct {
+type GroupBuilder struct {
 	// Basis may be set to anything that [Options.CheckGroup] will need, such as a digest of the
 	// members' names and versions.
 	Basis []byte
@@ -32,12 +32,12 @@ type Group struct {
 //
 // Group first recovers any interrupted group in that directory, so it must not be called within
 // [Journal.View]. build may call View.
-func (b *Draft) Group(ctx context.Context, shown *effects.Item, build func(*Group) error) error {
+func (b *PlanBuilder) Group(ctx context.Context, shown *effects.Item, build func(*GroupBuilder) error) error {
 	table, err := b.addTable(ctx, shown)
 	if err != nil {
 		return err
 	}
-	g := &Group{table: table}
+	g := &GroupBuilder{table: table}
 	if err := callSafely(build, g); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (b *Draft) Group(ctx context.Context, shown *effects.Item, build func(*Grou
 	if err := listRemovals(b.journal.disk, it, shown); err != nil {
 		return err
 	}
-	writeManifest := func(_ context.Context, w io.Writer) ([]Attachment, error) {
+	writeManifest := func(_ context.Context, w io.Writer) ([]Metadata, error) {
 		return nil, json.NewEncoder(w).Encode(it.Table)
 	}
 	if err := stageContent(ctx, b.journal.disk, it, nil, writeManifest); err != nil {
@@ -60,7 +60,7 @@ func (b *Draft) Group(ctx context.Context, shown *effects.Item, build func(*Grou
 
 // Put stages a new member, or new content for an existing one. If content returns [ErrUnchanged],
 // Put returns that too, and the group is as if Put had not been called.
-func (g *Group) Put(ctx context.Context, member *effects.Item, cond Condition, content Content) error {
+func (g *GroupBuilder) Put(ctx context.Context, member *effects.Item, cond Condition, content Content) error {
 	b := g.table.plan
 	var existing *vfs.Info
 	part, err := g.table.newPart(func(part *item) (err error) {
@@ -78,7 +78,7 @@ func (g *Group) Put(ctx context.Context, member *effects.Item, cond Condition, c
 }
 
 // Remove adds the removal of a member.
-func (g *Group) Remove(ctx context.Context, member *effects.Item, cond Condition) error {
+func (g *GroupBuilder) Remove(ctx context.Context, member *effects.Item, cond Condition) error {
 	part, err := g.table.newPart(func(part *item) error {
 		return g.table.plan.setSource(ctx, part, member, cond, nil)
 	})

@@ -15,7 +15,7 @@ import (
 // setSource records the file at shown.Path as the one that a removal or a move takes away. It
 // refuses a symbolic link, which has no content to show, and whose target the caller may not
 // mean. If background is not nil, it leaves the hashing to that, unless a version needs the sum.
-func (b *Draft) setSource(ctx context.Context, it *item, shown *effects.Item, cond Condition, background *backgroundHasher) error {
+func (b *PlanBuilder) setSource(ctx context.Context, it *item, shown *effects.Item, cond Condition, background *backgroundHasher) error {
 	from, err := b.paths.resolveFile(shown.Path, false)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (b *Draft) setSource(ctx context.Context, it *item, shown *effects.Item, co
 
 // setDestination resolves the requested path, and sets it.To. It returns the file that is there
 // now, or nil. If that is a symbolic link, the link stays and its target becomes the destination.
-func (b *Draft) setDestination(it *item, requested string, overwrite bool) (existing *vfs.Info, err error) {
+func (b *PlanBuilder) setDestination(it *item, requested string, overwrite bool) (existing *vfs.Info, err error) {
 	find := func(followLast bool) (string, *vfs.Info, error) {
 		to, err := b.paths.resolveFile(requested, followLast)
 		if err != nil {
@@ -87,7 +87,7 @@ func (b *Draft) setDestination(it *item, requested string, overwrite bool) (exis
 
 // checkRenamable makes sure that one rename can move a file between name and the plan's
 // directory, which it creates. existing is what is at name now, or nil.
-func (b *Draft) checkRenamable(name string, existing *vfs.Info) error {
+func (b *PlanBuilder) checkRenamable(name string, existing *vfs.Info) error {
 	if existing != nil && !existing.Mode.IsRegular() {
 		return connector.Errorf(connector.ErrInvalid, "%q is a folder, a link or a device, not a regular file", name)
 	}
@@ -118,7 +118,7 @@ func (b *Draft) checkRenamable(name string, existing *vfs.Info) error {
 
 // observe hashes the file at name, which info describes, and then calls describe. It uses
 // SHA-256 in place of algorithm if one of the versions is such a sum.
-func (b *Draft) observe(ctx context.Context, name string, info vfs.Info, algorithm hashAlgorithm, versions []string) (*fileState, error) {
+func (b *PlanBuilder) observe(ctx context.Context, name string, info vfs.Info, algorithm hashAlgorithm, versions []string) (*fileState, error) {
 	if slices.ContainsFunc(versions, isSHA256) {
 		algorithm = hashSHA256
 	}
@@ -130,7 +130,7 @@ func (b *Draft) observe(ctx context.Context, name string, info vfs.Info, algorit
 }
 
 // describe checks that a file has each of the versions, and returns its state for the record.
-func (b *Draft) describe(name string, info vfs.Info, sum string, versions []string) (*fileState, error) {
+func (b *PlanBuilder) describe(name string, info vfs.Info, sum string, versions []string) (*fileState, error) {
 	for _, v := range versions {
 		if v != "" && v != sum && v != info.StatVersion() && v != info.IdentityVersion() {
 			return nil, errStaleVersion(name, v)

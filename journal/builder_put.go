@@ -15,7 +15,7 @@ import (
 
 // Content writes the bytes of a new file to w, which is buffered. It returns the table metadata
 // to publish with the file, if any. It must stop when ctx is done.
-type Content func(ctx context.Context, w io.Writer) ([]Attachment, error)
+type Content func(ctx context.Context, w io.Writer) ([]Metadata, error)
 
 // ErrUnchanged may be returned by a [Content] to keep the file that it would have replaced.
 var ErrUnchanged = errors.New("the file is to stay as it is")
@@ -25,7 +25,7 @@ var ErrUnchanged = errors.New("the file is to stay as it is")
 //
 // If a file exists there and content returns [ErrUnchanged], the item changes nothing. Apply
 // then only checks that the file is still as it was.
-func (b *Draft) Put(ctx context.Context, shown *effects.Item, cond Condition, content Content) error {
+func (b *PlanBuilder) Put(ctx context.Context, shown *effects.Item, cond Condition, content Content) error {
 	it, err := b.addItem(ctx, shown)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (b *Draft) Put(ctx context.Context, shown *effects.Item, cond Condition, co
 
 // stagePut stages the content of a put whose destination is set, and hashes the existing file
 // there, if any. It describes both files in shown.
-func (b *Draft) stagePut(ctx context.Context, it *item, shown *effects.Item, existing *vfs.Info, cond Condition, content Content) (err error) {
+func (b *PlanBuilder) stagePut(ctx context.Context, it *item, shown *effects.Item, existing *vfs.Info, cond Condition, content Content) (err error) {
 	to := string(it.To)
 	shown.Path = to
 
@@ -88,7 +88,7 @@ func (b *Draft) stagePut(ctx context.Context, it *item, shown *effects.Item, exi
 }
 
 // makeCheckOnly turns a put into a check of the file that it would have replaced.
-func (b *Draft) makeCheckOnly(ctx context.Context, it *item, shown *effects.Item, existing vfs.Info, cond Condition) (err error) {
+func (b *PlanBuilder) makeCheckOnly(ctx context.Context, it *item, shown *effects.Item, existing vfs.Info, cond Condition) (err error) {
 	it.File = it.Replaces
 	if it.File == nil { // ErrUnchanged has canceled the hashing.
 		if it.File, err = b.observe(ctx, string(it.To), existing, hashXXH3, cond.Versions); err != nil {

@@ -14,7 +14,7 @@ import (
 // A tableBuilder collects the files of a commit or a group, from any number of goroutines.
 type tableBuilder struct {
 	mu        sync.Mutex // guards all fields, and the paths and directory of plan
-	plan      *Draft
+	plan      *PlanBuilder
 	item      *item
 	partCount int
 	files     map[string]bool // the paths of the parts
@@ -22,7 +22,7 @@ type tableBuilder struct {
 }
 
 // addTable adds a commit or a group on the directory shown.Path, which need not exist.
-func (b *Draft) addTable(ctx context.Context, shown *effects.Item) (*tableBuilder, error) {
+func (b *PlanBuilder) addTable(ctx context.Context, shown *effects.Item) (*tableBuilder, error) {
 	it, err := b.addItem(ctx, shown)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (t *tableBuilder) appendPart(list *[]*item, part *item) error {
 }
 
 // callSafely calls the caller's function, and turns a panic into an error.
-func callSafely[T Stage | Group](build func(*T) error, builder *T) (err error) {
+func callSafely[T CommitBuilder | GroupBuilder](build func(*T) error, builder *T) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	return build(builder)
 }

@@ -50,9 +50,9 @@ func TestPreviewRefusesTables(t *testing.T) {
 
 func TestACommitIsStagedFromSeveralGoroutines(t *testing.T) {
 	f, _ := onDisk(t, nil)
-	builder, want := f.Draft(), tree{"v1": "done"}
-	defer builder.Abandon()
-	f.must(builder.Commit(t.Context(), &effects.Item{Path: "."}, func(s *journal.Stage) error {
+	builder, want := f.NewPlan(), tree{"v1": "done"}
+	defer builder.Close()
+	f.must(builder.Commit(t.Context(), &effects.Item{Path: "."}, func(s *journal.CommitBuilder) error {
 		var writers errgroup.Group
 		for i := range 8 {
 			name := fmt.Sprint("data/", i%3, "/", i)
@@ -69,7 +69,7 @@ func TestACommitIsStagedFromSeveralGoroutines(t *testing.T) {
 		f.must(writers.Wait())
 		return s.Commit("v1", []byte("done"))
 	}))
-	plan, err := builder.Seal(t.Context(), "")
+	plan, err := builder.Finish(t.Context(), "")
 	f.must(err)
 	f.wantFiles(tree{})
 	f.apply(plan, "applied", nil)

@@ -5,7 +5,7 @@
 //
 // # Using it
 //
-// A [Draft] builds a plan out of items. An item is one of these:
+// A [PlanBuilder] builds a plan out of items. An item is one of these:
 //
 //   - a put, a removal or a move of one file;
 //   - a commit, which adds files to a table's directory and takes effect when one of them,

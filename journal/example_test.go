@@ -28,17 +28,17 @@ func Example() {
 	}
 	defer j.Close()
 
-	builder := j.Draft()
-	defer builder.Abandon()
+	builder := j.NewPlan()
+	defer builder.Close()
 	item := &effects.Item{Kind: "write_note", Path: "notes/today.txt"}
-	err = builder.Put(ctx, item, journal.Condition{}, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
+	err = builder.Put(ctx, item, journal.Condition{}, func(_ context.Context, w io.Writer) ([]journal.Metadata, error) {
 		_, err := io.WriteString(w, "hello")
 		return nil, err
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	plan, err := builder.Seal(ctx, "")
+	plan, err := builder.Finish(ctx, "")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -49,8 +49,8 @@ type applier struct {
 func open(fsys vfs.FS) effects.Applier { return applier{journal.New(fsys, tableOptions(fsys)), fsys} }
 
 func (a applier) Preview(ctx context.Context, items ...effects.Effect) (_ *effects.Plan, err error) {
-	builder := a.Draft()
-	defer builder.Abandon()
+	builder := a.NewPlan()
+	defer builder.Close()
 	for _, item := range items {
 		s := item.(step)
 		shown := &effects.Item{ID: s.id, Kind: s.kind, Path: s.path, Destination: s.to}
@@ -64,21 +64,21 @@ func (a applier) Preview(ctx context.Context, items ...effects.Effect) (_ *effec
 		case "commit":
 			err = builder.Commit(ctx, shown, s.stage)
 		case "group":
-			err = builder.Group(ctx, shown, func(g *journal.Group) error { return s.change(ctx, a.fs, g) })
+			err = builder.Group(ctx, shown, func(g *journal.GroupBuilder) error { return s.change(ctx, a.fs, g) })
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return builder.Seal(ctx, "test")
+	return builder.Finish(ctx, "test")
 }
 
-func (s step) write(_ context.Context, w io.Writer) (attached []journal.Attachment, err error) {
+func (s step) write(_ context.Context, w io.Writer) (attached []journal.Metadata, err error) {
 	if s.content == "unchanged" {
 		return nil, journal.ErrUnchanged
 	}
 	if s.attach != "" {
-		attached = []journal.Attachment{{Name: s.path, Data: []byte(s.attach)}}
+		attached = []journal.Metadata{{Name: s.path, Data: []byte(s.attach)}}
 	}
 	_, err = w.Write([]byte(s.content))
 	return attached, err

@@ -32,7 +32,7 @@ type item struct {
 
 	File     *fileState   `json:"file"`               // the file that is staged, removed or moved
 	Replaces *fileState   `json:"replaces,omitempty"` // the file that Preview saw at To
-	Metadata []Attachment `json:"attach,omitempty"`
+	Metadata []Metadata   `json:"attach,omitempty"`
 	Table    *tableChange `json:"table,omitempty"`
 
 	// CheckOnly marks a put that changes nothing. It only requires File to be at To still.

@@ -35,10 +35,10 @@ type Options struct {
 	// commit's supporting files are then taken out of the table.
 	FindCommit func(context.Context, Change) (effects.Status, error)
 
-	// AttachmentOf, if set, returns the name of the table metadata that describes the file at
+	// MetadataNameFor, if set, returns the name of the table metadata that describes the file at
 	// a path. That metadata still applies if another program edits the file. It ends when an
 	// item removes the file, moves it away, or replaces it without new metadata of that name.
-	AttachmentOf func(path string) string
+	MetadataNameFor func(path string) string
 
 	// Now is the clock. If it is nil, [time.Now] is used.
 	Now func() time.Time
@@ -99,7 +99,7 @@ func assemble(d disk, opts Options, cache *recordCache) *Journal {
 		disk:     d,
 		store:    planStore{disk: d, clock: opts.Now, cache: cache},
 		locks:    locks{fs: d.FS},
-		metadata: metadataStore{disk: d, nameForPath: opts.AttachmentOf},
+		metadata: metadataStore{disk: d, nameForPath: opts.MetadataNameFor},
 	}
 	check := checker{disk: d, checkCommit: opts.CheckCommit, checkGroup: opts.CheckGroup}
 	inspect := inspector{disk: d, findCommit: opts.FindCommit}

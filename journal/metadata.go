@@ -13,27 +13,27 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// An Attachment is table metadata, such as a schema, that is published atomically with a file.
+// Metadata is data about a table, such as its schema, that is published atomically with a file.
 // It takes effect at the moment when the file reaches its destination and no earlier, whatever
 // crashes. Items that use the same Name wait for each other, like items on the same path.
-type Attachment struct {
+type Metadata struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
 }
 
-// ErrDamagedAttachment is wrapped by the error for table metadata that is malformed or fails its
+// ErrDamagedMetadata is wrapped by the error for table metadata that is malformed or fails its
 // checksum. That error also matches [connector.ErrParse]. Publishing new metadata under the same
 // name repairs it.
-var ErrDamagedAttachment = errors.New("the record is damaged")
+var ErrDamagedMetadata = errors.New("the record is damaged")
 
 func errDamagedMetadata(name string) error {
-	return fmt.Errorf("%w: %w", ErrDamagedAttachment,
+	return fmt.Errorf("%w: %w", ErrDamagedMetadata,
 		&connector.ParseError{File: metadataFile(name), Reason: "it is malformed or fails its checksum"})
 }
 
-// Attached returns the table metadata that was last published under a name, whatever has become
+// LatestMetadata returns the table metadata that was last published under a name, whatever has become
 // of its file since. It returns nil if there is none. It neither locks nor writes.
-func (j *Journal) Attached(ctx context.Context, name string) ([]byte, error) {
+func (j *Journal) LatestMetadata(ctx context.Context, name string) ([]byte, error) {
 	history, err := j.metadata.read(name)
 	if err != nil {
 		return nil, err
@@ -61,14 +61,14 @@ func (j *Journal) Attached(ctx context.Context, name string) ([]byte, error) {
 	return history.Accepted[0].Data, nil
 }
 
-// AttachedOrEdited returns the table metadata under a name that applies to one open file, or nil.
+// MetadataForFile returns the table metadata under a name that applies to one open file, or nil.
 // info must describe the file that content reads. It neither locks nor writes.
 //
 // If the file has content that was published with metadata, it returns that metadata. This holds
 // for a copy of the file too, which is hashed to find out. If another program has edited or
 // replaced the file since, it returns the newest metadata and reports edited as true.
-// [Options.AttachmentOf] says when metadata stops applying.
-func (j *Journal) AttachedOrEdited(ctx context.Context, name string, info FileInfo, content io.ReaderAt) (data []byte, edited bool, err error) {
+// [Options.MetadataNameFor] says when metadata stops applying.
+func (j *Journal) MetadataForFile(ctx context.Context, name string, info FileInfo, content io.ReaderAt) (data []byte, edited bool, err error) {
 	history, err := j.metadata.read(name)
 	if err != nil {
 		return nil, false, err
@@ -90,9 +90,9 @@ func (j *Journal) AttachedOrEdited(ctx context.Context, name string, info FileIn
 	return history.Accepted[0].Data, true, nil
 }
 
-// Attachments returns a function that reports whether table metadata may exist under a name. The
+// MetadataFilter returns a function that reports whether table metadata may exist under a name. The
 // function lists one directory at its first call, so it is a cheap way to test many names.
-func (j *Journal) Attachments() func(name string) (bool, error) { return j.metadata.existenceTest() }
+func (j *Journal) MetadataFilter() func(name string) (bool, error) { return j.metadata.existenceTest() }
 
 func (m metadataStore) existenceTest() func(name string) (bool, error) {
 	list := sync.OnceValues(func() (map[string]bool, error) {
@@ -109,6 +109,6 @@ func (m metadataStore) existenceTest() func(name string) (bool, error) {
 	}
 }
 
-// Listed returns the names that were given to [Draft.List], in no particular order.
-// [Journal.Attached] tells which of them were published.
-func (j *Journal) Listed() ([]string, error) { return j.metadata.listedNames() }
+// MetadataNames returns the names that were given to [PlanBuilder.AddMetadataName], in no particular order.
+// [Journal.LatestMetadata] tells which of them were published.
+func (j *Journal) MetadataNames() ([]string, error) { return j.metadata.listedNames() }

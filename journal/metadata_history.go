@@ -26,7 +26,7 @@ type metadataHistory struct {
 
 // A metadataVersion is metadata together with the file that it describes.
 type metadataVersion struct {
-	Attachment
+	Metadata
 	Path     storedPath `json:"path"`
 	File     fileState  `json:"file"`
 	Replaced *fileState `json:"replaced,omitempty"` // the file that was at Path before

@@ -83,7 +83,7 @@ func (m metadataStore) update(items []*item, change func(*metadataHistory, metad
 			if err != nil {
 				return err
 			}
-			version := metadataVersion{Attachment: metadata, Path: it.To, File: *it.File, Replaced: it.Replaces}
+			version := metadataVersion{Metadata: metadata, Path: it.To, File: *it.File, Replaced: it.Replaces}
 			version.File.Changed = 0 // The rename changes the ctime.
 			change(&history, version)
 			if err := m.write(metadata.Name, history); err != nil {
@@ -112,7 +112,7 @@ func (m metadataStore) endObsolete(items []*item) error {
 		for _, path := range it.filePaths() {
 			name := m.nameForPath(path)
 			exists, err := mayExist(name)
-			renewed := slices.ContainsFunc(it.Metadata, func(metadata Attachment) bool { return metadata.Name == name })
+			renewed := slices.ContainsFunc(it.Metadata, func(metadata Metadata) bool { return metadata.Name == name })
 			if exists && !renewed {
 				err = m.end(name)
 			}

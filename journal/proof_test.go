@@ -116,7 +116,7 @@ func fileScenario(steps []step) crashtest.Scenario {
 // attachments looks up what is attached under the name of a file, in both ways.
 func attachments(fsys vfs.FS, path string) (byName, byContent string, err error) {
 	j := journal.New(fsys, journal.Options{})
-	named, err := j.Attached(context.Background(), path)
+	named, err := j.LatestMetadata(context.Background(), path)
 	file := path
 	if err == nil {
 		err = j.View(context.Background(), func(overlay journal.Overlay) error {
@@ -135,7 +135,7 @@ func attachments(fsys vfs.FS, path string) (byName, byContent string, err error)
 	if err != nil {
 		return "", "", err
 	}
-	matched, edited, err := j.AttachedOrEdited(context.Background(), path, info, r)
+	matched, edited, err := j.MetadataForFile(context.Background(), path, info, r)
 	if edited {
 		matched = nil
 	}

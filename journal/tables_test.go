@@ -40,7 +40,7 @@ func group(folder string, parts ...step) step { return step{kind: "group", path:
 
 func isVersion(name string) bool { return strings.HasPrefix(path.Base(name), "v") }
 
-func (s step) stage(stage *journal.Stage) (err error) {
+func (s step) stage(stage *journal.CommitBuilder) (err error) {
 	for _, part := range s.parts {
 		switch {
 		case err != nil:
@@ -60,7 +60,7 @@ func (s step) stage(stage *journal.Stage) (err error) {
 	return err
 }
 
-func (s step) change(ctx context.Context, fsys vfs.FS, g *journal.Group) (err error) {
+func (s step) change(ctx context.Context, fsys vfs.FS, g *journal.GroupBuilder) (err error) {
 	g.Basis, err = members(fsys, s.path)
 	for _, part := range s.parts {
 		switch member := (&effects.Item{Path: part.path}); {

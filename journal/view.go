@@ -21,7 +21,7 @@ type Overlay map[string]string
 // directory and opens its files within read, and applies the Overlay, sees all of a group or
 // none of it. View creates nothing, and works on a read-only root.
 //
-// Groups wait for read, so it should be short. It must not call View, Draft, Apply, Discard or
+// Groups wait for read, so it should be short. It must not call View, NewPlan, Apply, Discard or
 // Reconcile. If the root's very first plan is applied while read runs, read is called again,
 // and must drop what it found the first time.
 func (j *Journal) View(ctx context.Context, read func(Overlay) error) error {

@@ -54,10 +54,10 @@ func (c *Conn) Log(ctx context.Context) ([]effects.Outcome, error) {
 func newJournal(root *rootDir, policy writePolicy) *journal.Journal {
 	checker := basisChecker{root}
 	return journal.New(root.fs, journal.Options{
-		Allow:        policy.check,
-		AttachmentOf: optionsName,
-		CheckGroup:   checker.checkFolder,
-		CheckCommit:  checker.checkCommit,
-		FindCommit:   checker.findCommit,
+		Allow:           policy.check,
+		MetadataNameFor: optionsName,
+		CheckGroup:      checker.checkFolder,
+		CheckCommit:     checker.checkCommit,
+		FindCommit:      checker.findCommit,
 	})
 }

@@ -75,12 +75,12 @@ func encodeCommitBasis(format string, basis []byte) []byte {
 }
 
 // decodeCommitBasis reverses encodeCommitBasis. It fails if this program has not registered the format.
-func decodeCommitBasis(stored []byte) (formats.TableWriter, []byte, error) {
+func decodeCommitBasis(stored []byte) (formats.WritableFormat, []byte, error) {
 	name, basis := []byte(defaultTableFormat), stored
 	if rest, hasName := bytes.CutPrefix(stored, []byte(formatPrefix)); hasName {
 		name, basis, _ = bytes.Cut(rest, []byte("\n"))
 	}
-	format, err := filescan.FormatNamed(string(name))
+	format, err := filescan.LookupFormat(string(name))
 	if err != nil {
 		return nil, nil, err
 	}

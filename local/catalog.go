@@ -100,7 +100,7 @@ func (c *catalog) lookupForLoad(ctx context.Context, name string) (table Table, 
 	table = c.root.detectFormat(ctx, table)
 	if !table.spec().HasSnapshots() {
 		err = connector.Errorf(connector.ErrUnsupported, "%s is not %s, and so cannot %s",
-			table.Path, filescan.ATableOf(filescan.TableFormats()...), keepCheckpoint)
+			table.Path, filescan.TableNoun(filescan.TableFormats()...), keepCheckpoint)
 	}
 	return table, true, err
 }
@@ -115,7 +115,7 @@ func (c *catalog) findConfigured(name string) (Table, bool) {
 // findCreated returns the declaration of a created table. Such a table exists for as long as
 // there is a file at its path.
 func (c *catalog) findCreated(ctx context.Context, name string) (table Table, exists bool, err error) {
-	data, err := c.journal.Attached(ctx, declarationPrefix+name)
+	data, err := c.journal.LatestMetadata(ctx, declarationPrefix+name)
 	if data == nil {
 		return Table{}, false, err
 	}
@@ -138,7 +138,7 @@ func (c *catalog) allConfigured() map[string]Table {
 // createdNames returns every name that a created table may have. Some of those tables may not
 // exist. A user who may not read the journal gets no names, and can still read the other tables.
 func (c *catalog) createdNames() (names []string) {
-	attachments, _ := c.journal.Listed()
+	attachments, _ := c.journal.MetadataNames()
 	for _, attachment := range attachments {
 		if name, ok := strings.CutPrefix(attachment, declarationPrefix); ok {
 			names = append(names, name)
@@ -196,10 +196,10 @@ func (c *catalog) creationCheck(ctx context.Context, plan *effects.Plan) func(pa
 }
 
 // declarationOf returns the attachment that makes table a created table. The item that writes
-// the table must attach it, and its name must then be given to [journal.Draft.List].
-func declarationOf(name string, table Table) (journal.Attachment, error) {
+// the table must attach it, and its name must then be given to [journal.PlanBuilder.List].
+func declarationOf(name string, table Table) (journal.Metadata, error) {
 	data, err := json.Marshal(table)
-	return journal.Attachment{Name: declarationPrefix + name, Data: data}, cmp.Or(table.spec().Validate(), err)
+	return journal.Metadata{Name: declarationPrefix + name, Data: data}, cmp.Or(table.spec().Validate(), err)
 }
 
 const maxTableNameBytes = 100
@@ -220,7 +220,7 @@ func newTable(name, formatName string) (Table, error) {
 			"its name is also that of its file, so it must have only letters, digits, _ and -, be at most %d bytes long, and not be the name of a device such as con",
 			maxTableNameBytes)
 	}
-	format, err := filescan.FormatNamed(formatName)
+	format, err := filescan.LookupFormat(formatName)
 	table := Table{Path: name, Format: format.Name}
 	if len(format.Extensions) > 0 {
 		table.Path += format.Extensions[0]

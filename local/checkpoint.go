@@ -96,7 +96,7 @@ func absoluteFolder(root, path string) string {
 }
 
 func undeclaredTableError(format formats.Definition, path string) error {
-	return connector.Errorf(connector.ErrExists, "%s that is not declared exists at %s; declare it, or use another name", filescan.ATableOf(format), path)
+	return connector.Errorf(connector.ErrExists, "%s that is not declared exists at %s; declare it, or use another name", filescan.TableNoun(format), path)
 }
 
 // Claim takes a name exclusively within the root, as [effects.Checkpointer] describes.

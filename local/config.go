@@ -99,7 +99,7 @@ func (c Config) withDefaults() Config {
 
 // validate checks everything but the tables, which are checked as they are declared.
 func (c Config) validate() error {
-	if _, err := filescan.FormatNamed(c.DefaultFormat); err != nil {
+	if _, err := filescan.LookupFormat(c.DefaultFormat); err != nil {
 		return fmt.Errorf("default_format: %w", err)
 	}
 	if c.Version != "stat" && c.Version != "content" {
@@ -122,7 +122,7 @@ func (t Table) Codec() (formats.Format, formats.Options, error) { return t.spec(
 func FormatOf(name string) string { return filescan.FormatOf(name) }
 
 // spec returns the table as package filescan takes it.
-func (t Table) spec() filescan.Table { return filescan.Table(t) }
+func (t Table) spec() filescan.TableConfig { return filescan.TableConfig(t) }
 
 // editSchema returns the schema against which effects are bound, when the table on disk has the given layout.
 func (t Table) editSchema(layout formats.Layout) (rowedit.Schema, error) {

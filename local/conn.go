@@ -73,7 +73,7 @@ func openFS(config Config, fsys vfs.FS) (*Conn, error) {
 		catalog: c.catalog,
 		journal: c.journal,
 		options: optionStore{fs: fsys, journal: c.journal},
-		runs:    &filescan.Runs{Name: config.Name, Media: mediaTypes, Remotes: slices.Clone(config.Remotes)},
+		runs:    &filescan.RunGroup{Name: config.Name, MediaTypes: mediaTypes, Remotes: slices.Clone(config.Remotes)},
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Tables)) {
 		if err := c.Declare(name, config.Tables[name]); err != nil {

@@ -10,15 +10,15 @@ import (
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// A diskHome implements [filescan.Home] for a run. Package filescan calls it for every path that is not a URL.
+// A diskHome implements [filescan.RootStorage] for a run. Package filescan calls it for every path that is not a URL.
 type diskHome struct{ run *run }
 
-func (h diskHome) Declared(ctx context.Context, name string) (filescan.Table, error) {
+func (h diskHome) DeclaredTable(ctx context.Context, name string) (filescan.TableConfig, error) {
 	table, err := h.run.pinDeclaration(ctx, name)
 	return table.spec(), err
 }
 
-func (h diskHome) OpenTable(ctx context.Context, name string, spec filescan.Table) (*filescan.Opened, error) {
+func (h diskHome) OpenTable(ctx context.Context, name string, spec filescan.TableConfig) (*filescan.ScanSource, error) {
 	r, table := h.run, Table(spec)
 	if isBarePath := name == ""; isBarePath {
 		table = r.root.detectFormat(ctx, table)
@@ -37,7 +37,7 @@ func (h diskHome) OpenTable(ctx context.Context, name string, spec filescan.Tabl
 		if err != nil {
 			return nil, err
 		}
-		return folder.Opened(), nil
+		return folder.ScanSource(), nil
 	}
 	// A declared format that cannot be used is the better error, since its table may not be a file at all.
 	if _, _, err := table.Codec(); err != nil && table.Format != "" {
@@ -55,7 +55,7 @@ func (h diskHome) OpenObject(ctx context.Context, path, version string) (connect
 
 func (h diskHome) Listing(source, glob string) (formats.Table, error) {
 	_, err := disk.Clean(glob)
-	return filescan.Listing[*disk.File](h.run.Run, diskLister{h.run.store}, source, glob), err
+	return filescan.NewListing[*disk.File](h.run.Run, diskLister{h.run.store}, source, glob), err
 }
 
 func (h diskHome) Entries(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
@@ -64,7 +64,7 @@ func (h diskHome) Entries(ctx context.Context, glob string) iter.Seq2[connector.
 
 func (h diskHome) HasFolder(path string) bool { return h.run.store.HasFolder(path) }
 
-func (h diskHome) Guard(ctx context.Context, _ string) func(path string) error {
+func (h diskHome) ManagedFileCheck(ctx context.Context, _ string) func(path string) error {
 	return h.run.root.managedFileGuard(ctx).Check
 }
 
@@ -75,7 +75,7 @@ func (diskLister) Path(file *disk.File) string    { return file.Path }
 func (diskLister) Size(file *disk.File) int64     { return file.Size }
 func (diskLister) Modified(file *disk.File) int64 { return file.Modified }
 
-func (l diskLister) Sniff(ctx context.Context, file *disk.File) (string, error) {
+func (l diskLister) SniffMediaType(ctx context.Context, file *disk.File) (string, error) {
 	sniff := func(object *disk.Object) (string, error) { return filescan.SniffMediaType(object) }
 	return l.Derive(ctx, file, disk.MediaType, filescan.UnknownMediaType, sniff)
 }

@@ -26,7 +26,7 @@
 //
 // At Preview, a planner (planner*.go) looks up the table of each effect, and a tableStager
 // pins it and picks a writer: a fileWriter, a folderWriter or a snapshotWriter. Package rowedit
-// works out which rows change, and the writer stages the new files in a [journal.Draft]. A
+// works out which rows change, and the writer stages the new files in a [journal.PlanBuilder]. A
 // fileStager does the same for effects on single files.
 //
 // At Apply, package journal does the work. It calls back into this package to check the write

@@ -231,7 +231,7 @@ func TestALargeTableShowsItsChecksum(t *testing.T) {
 	content := "id,text\n1,a\n" + strings.Repeat("2,"+strings.Repeat("x", 1<<10)+"\n", 17<<10)
 	f := keyedFixture(t, "t.csv", content, formats.Options{})
 	got := f.carryOut(effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)}).Items[0]
-	if want := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(content))); got.Replaces.Checksum != want || len(got.Samples) != formats.SampleRows {
+	if want := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(content))); got.Replaces.Checksum != want || len(got.Samples) != formats.MaxSampleRows {
 		t.Errorf("got %+v and %d samples, want %s", got.Replaces, len(got.Samples), want)
 	}
 	f.wantFile("t.csv", "id,text\n1,a\n")

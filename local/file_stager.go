@@ -19,7 +19,7 @@ import (
 // A fileStager stages the items that write or move one whole file. It also takes care of what
 // belongs with a file: its stored options, its dialect and its Hadoop .crc file.
 type fileStager struct {
-	draft          *journal.Draft
+	builder        *journal.PlanBuilder
 	run            *run // lasts for the whole preview
 	inspector      inspector
 	crcFiles       crcFiles
@@ -28,7 +28,7 @@ type fileStager struct {
 
 // put stages new content for the file at item.Path.
 func (s *fileStager) put(ctx context.Context, item *effects.Item, cond journal.Condition, content journal.Content) error {
-	if err := s.draft.Put(ctx, item, cond, content); err != nil {
+	if err := s.builder.Put(ctx, item, cond, content); err != nil {
 		return err
 	}
 	if item.Writes != nil { // It is nil if content left the file unchanged.
@@ -39,12 +39,12 @@ func (s *fileStager) put(ctx context.Context, item *effects.Item, cond journal.C
 
 // putRows stages given as the whole file of a table, and publishes attachments with it.
 func (s *fileStager) putRows(
-	ctx context.Context, item *effects.Item, table Table, given array.RecordReader, cond journal.Condition, attachments []journal.Attachment,
+	ctx context.Context, item *effects.Item, table Table, given array.RecordReader, cond journal.Condition, attachments []journal.Metadata,
 ) (err error) {
 	if item.Path, err = disk.Clean(table.Path); err != nil {
 		return err
 	}
-	kind, err := table.spec().KindOf(table.Path)
+	kind, err := table.spec().FileTypeOf(table.Path)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (s *fileStager) putRows(
 	}
 	defer rows.Release()
 	item.Format = kind.Name
-	if item.Columns, err = filescan.StoredColumns(kind.Name, rows.Schema()); err != nil {
+	if item.Columns, err = filescan.ColumnsAsWritten(kind.Name, rows.Schema()); err != nil {
 		return err
 	}
 	cond.Versions = slices.Concat(cond.Versions, impliedVersions(s.run.root, given, item.Path))
@@ -62,14 +62,14 @@ func (s *fileStager) putRows(
 	if cond.Overwrite {
 		dialect = s.inspector.dialectToKeep(ctx, item, table, kind, item.Columns)
 	}
-	err = s.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
+	err = s.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Metadata, error) {
 		rows := dialect.AddHeaderIfEmpty(rows)
 		written, err := kind.Codec.Write(ctx, dialect.Output(w), rows)
 		item.Rows = &written
-		if err != nil || !kind.Text {
+		if err != nil || !kind.Untyped {
 			return attachments, err
 		}
-		options, err := optionsAttachment(item.Path, dialect.Options.Verbatim(item.Columns))
+		options, err := optionsAttachment(item.Path, dialect.Options.ForReadBack(item.Columns))
 		return append(options, attachments...), err
 	})
 	if err != nil || item.Replaces == nil {
@@ -87,7 +87,7 @@ func (s *fileStager) putCopy(ctx context.Context, item *effects.Item, cond journ
 		return err
 	}
 	defer object.Close()
-	var stored *filescan.Stored
+	var stored *filescan.StoredOptions
 	if onDisk, ok := object.(*disk.Object); ok {
 		path, _ := disk.Clean(ref.Resource) // The file was opened, so its path is good.
 		if stored, err = s.run.options.read(ctx, path, onDisk); err != nil {
@@ -102,12 +102,12 @@ func (s *fileStager) putCopy(ctx context.Context, item *effects.Item, cond journ
 }
 
 // putBytes stages content exactly as it is given. Unless stored is nil, the file gets those options.
-func (s *fileStager) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, stored *filescan.Stored) error {
+func (s *fileStager) putBytes(ctx context.Context, item *effects.Item, cond journal.Condition, content io.Reader, stored *filescan.StoredOptions) error {
 	var head headRecorder
 	if cond.Overwrite && hasDialect(item.Path) {
 		content = io.TeeReader(content, &head)
 	}
-	err := s.put(ctx, item, cond, func(_ context.Context, w io.Writer) ([]journal.Attachment, error) {
+	err := s.put(ctx, item, cond, func(_ context.Context, w io.Writer) ([]journal.Metadata, error) {
 		if err := copyBytes(w, content); err != nil {
 			return nil, err
 		}
@@ -125,7 +125,7 @@ func (s *fileStager) putBytes(ctx context.Context, item *effects.Item, cond jour
 
 // move stages the move of a file. Its stored options move with it.
 func (s *fileStager) move(ctx context.Context, item *effects.Item, cond journal.Condition) error {
-	if err := s.draft.Move(ctx, item, cond); err != nil {
+	if err := s.builder.Move(ctx, item, cond); err != nil {
 		return err
 	}
 	if item.Replaces != nil {
@@ -146,7 +146,7 @@ func (s *fileStager) move(ctx context.Context, item *effects.Item, cond journal.
 		return asConflict(err, connector.ErrChanged)
 	}
 	attachments, err := copiedOptionsAttachment(item.Destination, stored)
-	s.draft.Attach(attachments)
+	s.builder.SetMetadata(attachments)
 	return err
 }
 
@@ -182,8 +182,8 @@ func (s *fileStager) noteLostTypes(ctx context.Context, item *effects.Item, path
 
 // hasDialect reports whether the extension of a path is that of a plain text format, such as CSV or JSON.
 func hasDialect(path string) bool {
-	kind, err := filescan.Table{}.KindOf(path)
-	return err == nil && kind.Plain
+	kind, err := filescan.TableConfig{}.FileTypeOf(path)
+	return err == nil && kind.PlainText
 }
 
 // A headRecorder keeps the first dialectSampleBytes that are written to it.

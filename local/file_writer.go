@@ -58,7 +58,7 @@ func newFileWriter(ctx context.Context, r *run, stager *fileStager, name string,
 
 	readAs := table.spec() // w.table stays as the user declared it.
 	open := func() (err error) {
-		w.opened, err = r.Decode(ctx, name, readAs, r.scanFile(file, file.object.Version()))
+		w.opened, err = r.OpenFormatTable(ctx, name, readAs, r.scanFile(file, file.object.Version()))
 		return err
 	}
 	w.reopen = func(inferred connector.Columns) error {
@@ -68,11 +68,11 @@ func newFileWriter(ctx context.Context, r *run, stager *fileStager, name string,
 	err = open()
 	if errors.Is(err, connector.ErrParse) && file.object.Size() == 0 {
 		return w, nil
-	} else if err != nil || !w.format.Plain {
+	} else if err != nil || !w.format.PlainText {
 		return w, err
 	}
 	// In a file with decimal commas, new fractions get a comma even in a column that has none yet.
-	if marks := filescan.UnmarkedColumns(w.opened.Layout()); len(marks) > 0 {
+	if marks := filescan.ImpliedDecimalCommas(w.opened.Layout()); len(marks) > 0 {
 		maps.Copy(marks, table.DecimalMark)
 		readAs.DecimalMark = marks
 		err = open()
@@ -133,11 +133,11 @@ func (w *fileWriter) edit(ctx context.Context, item *effects.Item, versions []st
 
 func (w *fileWriter) stageEdit(ctx context.Context, item *effects.Item, versions []string, change *rowedit.Change) error {
 	var counts rowedit.Counts
-	err := w.stager.put(ctx, item, w.condition(versions), func(ctx context.Context, out io.Writer) ([]journal.Attachment, error) {
+	err := w.stager.put(ctx, item, w.condition(versions), func(ctx context.Context, out io.Writer) ([]journal.Metadata, error) {
 		if err := w.rewrite(ctx, out, item, change, &counts); err != nil {
 			return nil, err
 		}
-		if err := change.CheckKeysAreNew(ctx, w.opened); err != nil || !w.format.Text {
+		if err := change.CheckKeysAreNew(ctx, w.opened); err != nil || !w.format.Untyped {
 			return nil, err
 		}
 		return optionsAttachment(item.Path, optionsAfterEdit(w.format, w.opened.Layout(), &counts))
@@ -155,7 +155,7 @@ const noMatchNote = "no row matches"
 func (w *fileWriter) rewrite(ctx context.Context, out io.Writer, item *effects.Item, change *rowedit.Change, counts *rowedit.Counts) error {
 	// A purge rewrites a binary file even if no row matches, because an earlier delete may have
 	// left values in it. A delete leaves nothing behind in a text file.
-	mayStay := !change.Purge || w.format.Text
+	mayStay := !change.Purge || w.format.Untyped
 	if mayStay && change.IsDelete() && !w.isCheapToRewrite() {
 		if matches, err := change.MatchesTable(ctx, w.opened); !matches {
 			return cmp.Or(err, journal.ErrUnchanged)

@@ -46,7 +46,7 @@ const (
 
 // A memberStyle is what all the new members of one item have in common.
 type memberStyle struct {
-	kind    *filescan.Kind
+	kind    *filescan.FileType
 	dialect filescan.Dialect
 	access  *vfs.Info // the owner and permissions; nil for the defaults
 }
@@ -92,12 +92,12 @@ func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.Re
 
 // chooseStyle returns the style for new members that have a name like the given one.
 func (a *memberAdder) chooseStyle(ctx context.Context, item *effects.Item, name string, schema *arrow.Schema) (*memberStyle, error) {
-	kind, err := a.folder.table.spec().KindOf(name)
+	kind, err := a.folder.table.spec().FileTypeOf(name)
 	if err != nil {
 		return nil, err
 	}
 	style := &memberStyle{kind: kind, dialect: filescan.Dialect{Options: kind.Options}}
-	if kind.Plain {
+	if kind.PlainText {
 		columns, err := connector.ColumnsOf(schema)
 		if err != nil {
 			return nil, err
@@ -114,10 +114,10 @@ func (a *memberAdder) chooseStyle(ctx context.Context, item *effects.Item, name 
 }
 
 // dialectOfMember returns the dialect in which to write columns so that they look like an existing member.
-func (a *memberAdder) dialectOfMember(ctx context.Context, item *effects.Item, index int, kind *filescan.Kind, columns connector.Columns) filescan.Dialect {
+func (a *memberAdder) dialectOfMember(ctx context.Context, item *effects.Item, index int, kind *filescan.FileType, columns connector.Columns) filescan.Dialect {
 	// It is best to open the file as part of the table, where the other members settle what is ambiguous in it.
 	if opened := a.folder.opened; opened != nil {
-		if member, err := opened.Member(ctx, index); err == nil {
+		if member, err := opened.OpenMember(ctx, index); err == nil {
 			inFiles := slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return slices.Contains(opened.Keys(), c.Name) })
 			if dialect, err := filescan.DialectOf(member.File, kind.Options, inFiles); err == nil {
 				return dialect
@@ -135,7 +135,7 @@ func (a *memberAdder) nextPath(p *partition, names memberNames) (string, error) 
 	pinned := a.folder.pinned
 	next := pinned.Prefix() + p.folders + names.at(p.newMembers)
 	p.newMembers++
-	isSkipped := filescan.IsAsideFile(path.Base(next)) || slices.ContainsFunc(strings.Split(p.folders, "/"), filescan.IsAsideFolder)
+	isSkipped := filescan.IsIgnoredFile(path.Base(next)) || slices.ContainsFunc(strings.Split(p.folders, "/"), filescan.IsIgnoredFolder)
 	if isSkipped || !pinned.Matches(next) {
 		return "", connector.Errorf(connector.ErrInvalid,
 			"a new file would be named %s, and would not be a member of %s; give the table the path of the folder instead", next, pinned.path)
@@ -154,17 +154,17 @@ func (a *memberAdder) put(ctx context.Context, path string, style *memberStyle, 
 	if existing := a.folder.pinned.Find(path); existing != nil && definesTable {
 		cond.Overwrite, cond.Versions = true, []string{existing.Info.IdentityVersion()}
 	}
-	err = a.members.put(ctx, path, cond, func(ctx context.Context, w io.Writer, resolved string) (_ []journal.Attachment, err error) {
+	err = a.members.put(ctx, path, cond, func(ctx context.Context, w io.Writer, resolved string) (_ []journal.Metadata, err error) {
 		count, err = style.kind.Codec.Write(ctx, style.dialect.Output(w), rows)
 		switch {
 		case err != nil:
 			return nil, err
 		case count == 0 && !definesTable:
 			return nil, journal.ErrUnchanged
-		case !style.kind.Text:
+		case !style.kind.Untyped:
 			return nil, nil
 		}
-		return optionsAttachment(resolved, style.dialect.Options.Verbatim(columns))
+		return optionsAttachment(resolved, style.dialect.Options.ForReadBack(columns))
 	})
 	if errors.Is(err, journal.ErrUnchanged) {
 		return 0, nil

@@ -101,7 +101,7 @@ func (e *memberEditor) searchAll(ctx context.Context) ([]searchResult, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for index := 0; index < len(e.files) && !failed.Load(); index++ {
 		_, mayMatch := slices.BinarySearch(candidates, index)
-		mayHaveUnusedValues := e.change.Purge && !e.opened.Kinds[index].Text
+		mayHaveUnusedValues := e.change.Purge && !e.opened.FileTypes[index].Untyped
 		if !mayMatch && !mayHaveUnusedValues {
 			continue
 		}
@@ -121,7 +121,7 @@ func (e *memberEditor) searchAll(ctx context.Context) ([]searchResult, error) {
 // path rules out a match, and then no rows are read.
 func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (result searchResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	member, err := e.opened.Member(ctx, index)
+	member, err := e.opened.OpenMember(ctx, index)
 	if err != nil {
 		return result, err
 	}
@@ -137,7 +137,7 @@ func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (re
 			return result, err
 		}
 	}
-	if retainer, ok := member.File.(formats.Retainer); ok && e.change.Purge {
+	if retainer, ok := member.File.(formats.UnusedValueChecker); ok && e.change.Purge {
 		result.hasUnusedValues, err = retainer.HasUnusedValues(ctx)
 	}
 	return result, err
@@ -146,13 +146,13 @@ func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (re
 // rewrite stages one member with the change applied. If mayRemove is set and no row is left,
 // it removes the member instead.
 func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index int, mayRemove bool) (removed bool, err error) {
-	member, err := e.opened.Member(ctx, index)
+	member, err := e.opened.OpenMember(ctx, index)
 	if err != nil {
 		return false, err
 	}
-	file, kind, layout := e.files[index], e.opened.Kinds[index], member.File.Layout()
+	file, kind, layout := e.files[index], e.opened.FileTypes[index], member.File.Layout()
 	var counts rowedit.Counts
-	content := func(ctx context.Context, w io.Writer, resolved string) ([]journal.Attachment, error) {
+	content := func(ctx context.Context, w io.Writer, resolved string) ([]journal.Metadata, error) {
 		if err := member.Rewrite(ctx, w, e.change.EditExisting(&counts)); err != nil {
 			return nil, err
 		}
@@ -161,7 +161,7 @@ func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index in
 		switch {
 		case removed, counts.Unchanged() && !e.change.Purge:
 			return nil, journal.ErrUnchanged // This drops what was written.
-		case !kind.Text:
+		case !kind.Untyped:
 			return nil, nil
 		}
 		return optionsAttachment(resolved, optionsAfterEdit(kind.Definition, layout, &counts))

@@ -54,12 +54,12 @@ func (n memberNames) at(index int) string {
 func newMemberExtension(folder *folderTable, defaultFormat string) string {
 	extension := ""
 	for _, member := range folder.pinned.Files {
-		if format, _ := filescan.FormatNamed(FormatOf(member.Path)); format.Codec != nil && !format.ReadOnly {
+		if format, _ := filescan.LookupFormat(FormatOf(member.Path)); format.Codec != nil && !format.ReadOnly {
 			extension = filescan.KnownExtension(member.Path)
 		}
 	}
 	ofMembers := FormatOf(extension)
-	wanted, _ := filescan.FormatNamed(cmp.Or(folder.table.Format, ofMembers, FormatOf(folder.pinned.path), defaultFormat))
+	wanted, _ := filescan.LookupFormat(cmp.Or(folder.table.Format, ofMembers, FormatOf(folder.pinned.path), defaultFormat))
 	if wanted.Name != ofMembers && wanted.Codec != nil {
 		return wanted.Extensions[0]
 	}

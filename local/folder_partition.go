@@ -73,7 +73,7 @@ func forEachPartition(folder *folderTable, rows array.RecordReader, definesTable
 	// There were no rows. One empty file records the columns, and its path records the keys.
 	var folders strings.Builder
 	for _, key := range p.keys {
-		folders.WriteString(union.FolderOfNull(key) + "/")
+		folders.WriteString(union.NullPartitionFolder(key) + "/")
 	}
 	return writeMember(&partition{folders: folders.String()})
 }
@@ -82,16 +82,16 @@ func forEachPartition(folder *folderTable, rows array.RecordReader, definesTable
 type partitioner struct {
 	folder     *folderTable
 	keys       []string
-	keyColumns []int                 // for each key, its column in the rows
-	readBackAs []union.Guess         // for each key, the type that a reader would infer from the new folders' names
-	partitions map[string]*partition // by the encoded values of the keys
+	keyColumns []int                      // for each key, its column in the rows
+	readBackAs []union.PartitionTypeGuess // for each key, the type that a reader would infer from the new folders' names
+	partitions map[string]*partition      // by the encoded values of the keys
 }
 
 func newPartitioner(folder *folderTable, schema *arrow.Schema) (*partitioner, error) {
 	p := &partitioner{folder: folder, partitions: map[string]*partition{}}
 	members, prefix := folder.pinned.Files, folder.pinned.Prefix()
 	for i, member := range members {
-		keys := union.Keys(member.Path[len(prefix):])
+		keys := union.PartitionKeys(member.Path[len(prefix):])
 		if i == 0 {
 			p.keys = keys
 		} else if !slices.Equal(keys, p.keys) {
@@ -106,7 +106,7 @@ func newPartitioner(folder *folderTable, schema *arrow.Schema) (*partitioner, er
 		}
 		p.keyColumns = append(p.keyColumns, index)
 	}
-	p.readBackAs = make([]union.Guess, len(p.keys))
+	p.readBackAs = make([]union.PartitionTypeGuess, len(p.keys))
 	return p, nil
 }
 
@@ -175,11 +175,11 @@ func (p *partitioner) partitionsOf(batch arrow.RecordBatch) (_ []*partition, err
 func (p *partitioner) newPartition(batch arrow.RecordBatch, row int, appendText []appendTextFunc) *partition {
 	var folders strings.Builder
 	for k, key := range p.keys {
-		name := union.FolderOfNull(key)
+		name := union.NullPartitionFolder(key)
 		if batch.Column(p.keyColumns[k]).IsValid(row) {
 			value := string(appendText[k](nil, row))
 			p.readBackAs[k].Add(value)
-			name = union.Folder(key, value)
+			name = union.PartitionFolder(key, value)
 		}
 		folders.WriteString(name + "/")
 	}
@@ -193,7 +193,7 @@ func (p *partitioner) checkKeyTypes(schema *arrow.Schema) error {
 		alreadyInferred = p.folder.opened.Layout().Options.Inferred
 	}
 	for k, key := range p.keys {
-		isAllNull := p.readBackAs[k] == union.Guess{}
+		isAllNull := p.readBackAs[k] == union.PartitionTypeGuess{}
 		isDeclared := slices.Contains(p.folder.table.Columns.Names(), key)
 		if p.isInFiles(key) || isAllNull || isDeclared {
 			continue

@@ -87,8 +87,8 @@ func (c folderReadCheck) isRemovedMember(file string) bool {
 	if isInside := hasPrefix || base == "."; !isInside || !c.folder.Matches(c.folder.Prefix()+relative) {
 		return false
 	}
-	roster := filescan.Roster{Format: c.folder.Format, Whole: c.folder.Whole} // A new one, since Admit records what it rejects.
-	if isInSkippedFolder(relative) || globs.HasSyntax(relative) || !roster.Admit(file) {
+	roster := filescan.FileFilter{Format: c.folder.Format, WholeFolder: c.folder.WholeFolder} // A new one, since Include records what it rejects.
+	if isInSkippedFolder(relative) || globs.HasSyntax(relative) || !roster.Include(file) {
 		return false
 	}
 	_, err = c.root.fs.Lstat(file)

@@ -54,7 +54,7 @@ func exclusionReason(file disk.Excluded, prefix string) string {
 	switch {
 	case file.Mode.IsDir():
 		return "the folder cannot be listed"
-	case filescan.IsAsideFile(path.Base(file.Path)):
+	case filescan.IsIgnoredFile(path.Base(file.Path)):
 		return "its name is that of a hidden, temporary or marker file"
 	case isInSkippedFolder(strings.TrimPrefix(file.Path, prefix)):
 		return "it lies in a hidden or temporary folder"
@@ -71,5 +71,5 @@ func exclusionReason(file disk.Excluded, prefix string) string {
 // isInSkippedFolder reports whether a path, relative to its table, leads through a hidden or temporary folder.
 func isInSkippedFolder(relative string) bool {
 	parts := strings.Split(relative, "/")
-	return slices.ContainsFunc(parts[:len(parts)-1], filescan.IsAsideFolder)
+	return slices.ContainsFunc(parts[:len(parts)-1], filescan.IsIgnoredFolder)
 }

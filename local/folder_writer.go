@@ -30,7 +30,7 @@ type folderTable struct {
 }
 
 // A folderWriter is the [tableWriter] of a folder table. It rewrites only the members in which
-// rows change, and puts new rows in new members. All of that is one [journal.Group], and so atomic.
+// rows change, and puts new rows in new members. All of that is one [journal.GroupBuilder], and so atomic.
 //
 // It ignores the versions that it is given, since [tableStager.withFolder] has checked them.
 type folderWriter struct {
@@ -66,7 +66,7 @@ func (w *folderWriter) replace(ctx context.Context, item *effects.Item, given ar
 		return err
 	}
 	// The adder has chosen item.Format.
-	if item.Columns, err = filescan.StoredColumns(item.Format, rows.Schema()); err != nil {
+	if item.Columns, err = filescan.ColumnsAsWritten(item.Format, rows.Schema()); err != nil {
 		return err
 	}
 	var replaced, overwritten []string
@@ -84,8 +84,8 @@ func (w *folderWriter) replace(ctx context.Context, item *effects.Item, given ar
 	if len(replaced) > 0 {
 		item.Changes = nil
 		item.Notes = append(item.Notes,
-			"writes "+filescan.SomeOf(slices.Sorted(maps.Keys(written))),
-			"takes the place of "+filescan.SomeOf(replaced))
+			"writes "+filescan.SummarizePaths(slices.Sorted(maps.Keys(written))),
+			"takes the place of "+filescan.SummarizePaths(replaced))
 	}
 	for _, path := range overwritten { // The plan lists the other old members as removed.
 		item.Notes = append(item.Notes, "OVERWRITES "+path)
@@ -96,11 +96,11 @@ func (w *folderWriter) replace(ctx context.Context, item *effects.Item, given ar
 // checkMemberReplaceable refuses to replace a member that holds more than the table's rows, such
 // as a workbook with other sheets.
 func checkMemberReplaceable(ctx context.Context, table Table, member *disk.Member) error {
-	kind, err := table.spec().KindOf(member.Path)
+	kind, err := table.spec().FileTypeOf(member.Path)
 	if err != nil {
 		return err
 	}
-	if container, ok := kind.Codec.(formats.Container); ok {
+	if container, ok := kind.Codec.(formats.ReplaceChecker); ok {
 		return container.CheckReplace(ctx, formats.Input{Name: member.Path, File: member, Options: kind.Options})
 	}
 	return nil
@@ -147,7 +147,7 @@ func (w *folderWriter) finishDelete(ctx context.Context, item *effects.Item, cha
 // keepColumns stages a member with no rows, if the table's columns, their types or the way
 // that their values are written would otherwise be lost with the removed members.
 func (w *folderWriter) keepColumns(ctx context.Context, item *effects.Item, removed []int) error {
-	if needed, err := w.folder.opened.RestsOn(ctx, removed); !needed {
+	if needed, err := w.folder.opened.SchemaDependsOn(ctx, removed); !needed {
 		return err
 	}
 	noRows, err := array.NewRecordReader(w.folder.opened.Layout().Schema, nil)
@@ -167,16 +167,16 @@ func (w *folderWriter) keepColumns(ctx context.Context, item *effects.Item, remo
 // A memberStager stages changes to single members of a folder table. With each member that it
 // writes or removes, it also removes the member's Hadoop .crc file: see [crcFiles].
 type memberStager struct {
-	group *journal.Group
+	group *journal.GroupBuilder
 	fs    vfs.FS
 }
 
 // put stages a new member at path, or new content for one. content is given that path with its links followed.
 func (s memberStager) put(
-	ctx context.Context, path string, cond journal.Condition, content func(ctx context.Context, w io.Writer, resolved string) ([]journal.Attachment, error),
+	ctx context.Context, path string, cond journal.Condition, content func(ctx context.Context, w io.Writer, resolved string) ([]journal.Metadata, error),
 ) error {
 	member := &effects.Item{Path: path}
-	err := s.group.Put(ctx, member, cond, func(ctx context.Context, w io.Writer) ([]journal.Attachment, error) {
+	err := s.group.Put(ctx, member, cond, func(ctx context.Context, w io.Writer) ([]journal.Metadata, error) {
 		return content(ctx, w, member.Path)
 	})
 	if err != nil {

@@ -38,7 +38,7 @@ func (in inspector) noteColumnChanges(ctx context.Context, item *effects.Item, t
 	schema, err := in.currentSchema(ctx, item.Table, table)
 	var before connector.Columns
 	if err == nil {
-		before, err = filescan.StoredColumns(item.Format, schema)
+		before, err = filescan.ColumnsAsWritten(item.Format, schema)
 	}
 	if err != nil {
 		item.Notes = append(item.Notes, "the file that is replaced cannot be read: "+err.Error())
@@ -49,8 +49,8 @@ func (in inspector) noteColumnChanges(ctx context.Context, item *effects.Item, t
 
 // checkReplaceable refuses to replace a file that holds more than the table, such as a workbook
 // with other sheets.
-func (in inspector) checkReplaceable(ctx context.Context, table Table, kind *filescan.Kind) error {
-	container, ok := kind.Codec.(formats.Container)
+func (in inspector) checkReplaceable(ctx context.Context, table Table, kind *filescan.FileType) error {
+	container, ok := kind.Codec.(formats.ReplaceChecker)
 	if !ok {
 		return nil
 	}
@@ -66,9 +66,9 @@ func (in inspector) checkReplaceable(ctx context.Context, table Table, kind *fil
 
 // dialectToKeep returns the dialect in which to write columns so that they look like the table's
 // current file. If that file exists but cannot be read, it says so in item.
-func (in inspector) dialectToKeep(ctx context.Context, item *effects.Item, table Table, kind *filescan.Kind, columns connector.Columns) filescan.Dialect {
+func (in inspector) dialectToKeep(ctx context.Context, item *effects.Item, table Table, kind *filescan.FileType, columns connector.Columns) filescan.Dialect {
 	fromOptions := filescan.Dialect{Options: kind.Options}
-	if !kind.Plain {
+	if !kind.PlainText {
 		return fromOptions
 	}
 	var dialect filescan.Dialect
@@ -80,7 +80,7 @@ func (in inspector) dialectToKeep(ctx context.Context, item *effects.Item, table
 		return dialect
 	}
 	if !errors.Is(err, connector.ErrNotFound) {
-		item.Notes = append(item.Notes, filescan.DialectNotFound)
+		item.Notes = append(item.Notes, filescan.DialectNotFoundNote)
 	}
 	return fromOptions
 }
@@ -96,7 +96,7 @@ const (
 func (in inspector) noteDialectChanges(ctx context.Context, item *effects.Item, path string, head []byte) {
 	table := Table{Path: path}
 	table.Sample = dialectSampleRows
-	kind, err := table.spec().KindOf(path)
+	kind, err := table.spec().FileTypeOf(path)
 	if err != nil {
 		return
 	}
@@ -123,9 +123,9 @@ func (in inspector) withTextFile(ctx context.Context, table Table, use func(form
 		if file.object.Size() == 0 {
 			return connector.Errorf(connector.ErrNotFound, "%s is empty", file.path)
 		}
-		opened, err := r.Decode(ctx, "", table.spec(), r.scanFile(file, ""))
+		opened, err := r.OpenFormatTable(ctx, "", table.spec(), r.scanFile(file, ""))
 		if err != nil {
-			kind, _ := untyped.spec().KindOf(untyped.Path) // Every caller has already found the format.
+			kind, _ := untyped.spec().FileTypeOf(untyped.Path) // Every caller has already found the format.
 			opened, err = filescan.OpenForDialect(ctx, kind, file.path, file.object)
 		}
 		if err != nil {

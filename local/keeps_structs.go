@@ -18,15 +18,15 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 	case effects.ReplaceRows:
 		return true // Only a table format takes this effect.
 	case effects.WriteFile:
-		return filescan.HasStructs(FormatOf(e.Path))
+		return filescan.SupportsStructs(FormatOf(e.Path))
 	case effects.CreateTable:
-		return filescan.HasStructs(cmp.Or(e.Format, c.formatOfTable(ctx, e.Table)))
+		return filescan.SupportsStructs(cmp.Or(e.Format, c.formatOfTable(ctx, e.Table)))
 	case effects.StoreRows:
 		format := c.formatOfTable(ctx, e.Table)
-		if storeAppends := (filescan.Table{Format: format}).HasSnapshots(); storeAppends {
+		if storeAppends := (filescan.TableConfig{Format: format}).HasSnapshots(); storeAppends {
 			return c.takesNestedRows(ctx, e.Table)
 		}
-		return filescan.HasStructs(format)
+		return filescan.SupportsStructs(format)
 	case effects.AppendRows:
 		return c.takesNestedRows(ctx, e.Table)
 	case effects.UpsertRows:
@@ -38,7 +38,7 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 // takesNestedRows reports whether a table has a struct or a map column. For a table that
 // does not exist yet, it reports whether it could have one.
 func (c *Conn) takesNestedRows(ctx context.Context, name string) bool {
-	if !filescan.HasStructs(c.formatOfTable(ctx, name)) {
+	if !filescan.SupportsStructs(c.formatOfTable(ctx, name)) {
 		return false
 	}
 	description, err := describeNested(ctx, c.runner, name)

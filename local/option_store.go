@@ -45,7 +45,7 @@ type optionsRecord struct {
 
 // read returns the options with which an effect last wrote the text file that is pinned as
 // object, or nil if no effect did. It creates nothing under the root.
-func (s optionStore) read(ctx context.Context, path string, object *disk.Object) (*filescan.Stored, error) {
+func (s optionStore) read(ctx context.Context, path string, object *disk.Object) (*filescan.StoredOptions, error) {
 	resolved, err := s.fs.Resolve(path)
 	if err != nil {
 		return nil, err
@@ -54,13 +54,13 @@ func (s optionStore) read(ctx context.Context, path string, object *disk.Object)
 }
 
 // readResolved is [optionStore.read] for a path whose links have been followed.
-func (s optionStore) readResolved(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*filescan.Stored, error) {
-	data, edited, err := s.journal.AttachedOrEdited(ctx, optionsName(path), info, content)
-	if data == nil && !errors.Is(err, journal.ErrDamagedAttachment) {
+func (s optionStore) readResolved(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*filescan.StoredOptions, error) {
+	data, edited, err := s.journal.MetadataForFile(ctx, optionsName(path), info, content)
+	if data == nil && !errors.Is(err, journal.ErrDamagedMetadata) {
 		return nil, err
 	}
 	var record optionsRecord
-	if errors.Is(err, journal.ErrDamagedAttachment) || json.Unmarshal(data, &record) != nil {
+	if errors.Is(err, journal.ErrDamagedMetadata) || json.Unmarshal(data, &record) != nil {
 		return nil, &connector.ParseError{File: path, Reason: "the record of its stored types under .berth/ is damaged; " + filescan.StoredTypesAdvice}
 	}
 	options := record.Options
@@ -69,7 +69,7 @@ func (s optionStore) readResolved(ctx context.Context, path string, info vfs.Inf
 		// Only version 1 of the record leaves this unset, and its files have escapes only inside quotes.
 		options.UnquotedEscapes = new(false)
 	}
-	return &filescan.Stored{Options: options, Edited: edited || record.Edited}, nil
+	return &filescan.StoredOptions{Options: options, Edited: edited || record.Edited}, nil
 }
 
 // An optionIndex reports whether options may be stored for a path whose links have been followed.
@@ -78,26 +78,26 @@ type optionIndex func(path string) (bool, error)
 // index returns an optionIndex that reads the disk only once, when it is first asked.
 // That is much cheaper than calling read for each of many files.
 func (s optionStore) index() optionIndex {
-	hasAttachment := s.journal.Attachments()
+	hasAttachment := s.journal.MetadataFilter()
 	return func(path string) (bool, error) { return hasAttachment(optionsName(path)) }
 }
 
 // optionsAttachment returns the attachment that makes a new text file at path read back with options.
-func optionsAttachment(path string, options formats.Options) ([]journal.Attachment, error) {
+func optionsAttachment(path string, options formats.Options) ([]journal.Metadata, error) {
 	if options.Escape != "" && options.UnquotedEscapes == nil {
 		options.UnquotedEscapes = new(true)
 	}
-	return copiedOptionsAttachment(path, &filescan.Stored{Options: options})
+	return copiedOptionsAttachment(path, &filescan.StoredOptions{Options: options})
 }
 
 // copiedOptionsAttachment returns the attachment that gives the file at path the stored options
 // of another file. It returns none if stored is nil.
-func copiedOptionsAttachment(path string, stored *filescan.Stored) ([]journal.Attachment, error) {
+func copiedOptionsAttachment(path string, stored *filescan.StoredOptions) ([]journal.Metadata, error) {
 	if stored == nil {
 		return nil, nil
 	}
 	data, err := json.Marshal(optionsRecord{Options: stored.Options, InferredColumns: stored.Inferred, StrictColumns: stored.Strict, Edited: stored.Edited})
-	return []journal.Attachment{{Name: optionsName(path), Data: data}}, err
+	return []journal.Metadata{{Name: optionsName(path), Data: data}}, err
 }
 
 // optionsAfterEdit returns the options to store with a text file whose rows were edited. They

@@ -20,23 +20,23 @@ func (c *Conn) Preview(ctx context.Context, items ...effects.Effect) (plan *effe
 		return nil, err
 	}
 	return inRun(ctx, c.runner, func(ctx context.Context, r *run) (*effects.Plan, error) {
-		draft := c.journal.Draft()
-		defer draft.Abandon()
-		p := c.newPlanner(r, draft)
+		builder := c.journal.NewPlan()
+		defer builder.Close()
+		p := c.newPlanner(r, builder)
 		for _, item := range items {
 			if err := p.add(ctx, item); err != nil {
 				return nil, err
 			}
 		}
-		return draft.Seal(ctx, c.config.Name)
+		return builder.Finish(ctx, c.config.Name)
 	})
 }
 
 // A planner turns the effects of one Preview into the items of a plan. It knows what each kind
-// of effect means, and leaves it to its stagers to write the files. After an error, the draft
-// must be abandoned.
+// of effect means, and leaves it to its stagers to write the files. After an error, the builder
+// must be closed.
 type planner struct {
-	draft         *journal.Draft
+	builder       *journal.PlanBuilder
 	connection    string
 	defaultFormat string
 	root          *rootDir
@@ -46,18 +46,18 @@ type planner struct {
 	tables        *tableStager
 }
 
-// newPlanner returns a planner that adds to draft. r must stay open for as long as it is used.
-func (c *Conn) newPlanner(r *run, draft *journal.Draft) *planner {
+// newPlanner returns a planner that adds to builder. r must stay open for as long as it is used.
+func (c *Conn) newPlanner(r *run, builder *journal.PlanBuilder) *planner {
 	inspector := inspector{runner: c.runner}
 	files := &fileStager{
-		draft:          draft,
+		builder:        builder,
 		run:            r,
 		inspector:      inspector,
 		crcFiles:       crcFiles{fs: c.root.fs, policy: c.policy},
 		mayHaveOptions: r.options.index(),
 	}
 	tables := &tableStager{
-		draft:         draft,
+		builder:       builder,
 		root:          c.root,
 		runner:        c.runner,
 		inspector:     inspector,
@@ -65,7 +65,7 @@ func (c *Conn) newPlanner(r *run, draft *journal.Draft) *planner {
 		defaultFormat: c.config.DefaultFormat,
 	}
 	return &planner{
-		draft:         draft,
+		builder:       builder,
 		connection:    c.config.Name,
 		defaultFormat: c.config.DefaultFormat,
 		root:          c.root,
@@ -76,7 +76,7 @@ func (c *Conn) newPlanner(r *run, draft *journal.Draft) *planner {
 	}
 }
 
-// add adds the item for one effect to the draft.
+// add adds the item for one effect to the builder.
 func (p *planner) add(ctx context.Context, effect effects.Effect) error {
 	switch e := effect.(type) {
 	case effects.StoreRows:

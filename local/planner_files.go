@@ -37,7 +37,7 @@ func (p *planner) deleteFile(ctx context.Context, e effects.DeleteFile) error {
 		return err
 	}
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Path: path}
-	return p.draft.Remove(ctx, item, journal.Condition{Versions: []string{e.IfVersion}})
+	return p.builder.Remove(ctx, item, journal.Condition{Versions: []string{e.IfVersion}})
 }
 
 func (p *planner) moveFile(ctx context.Context, e effects.Move) error {

@@ -74,7 +74,7 @@ func (p *planner) stageMaintenance(ctx context.Context, item *effects.Item, ifVe
 		return result, err
 	}
 	if !table.spec().HasSnapshots() {
-		return result, filescan.NoSnapshots(table.Path)
+		return result, filescan.NoSnapshotsError(table.Path)
 	}
 	err = p.tables.withSnapshot(ctx, table, func(ctx context.Context, w *snapshotWriter) error {
 		if !w.exists() {

@@ -107,7 +107,7 @@ func (p *planner) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 		if err != nil {
 			return err
 		}
-		p.draft.Attach([]journal.Attachment{declaration})
-		return p.draft.List(declaration.Name)
+		p.builder.SetMetadata([]journal.Metadata{declaration})
+		return p.builder.AddMetadataName(declaration.Name)
 	})
 }

@@ -83,7 +83,7 @@ func (p *planner) createTable(ctx context.Context, e effects.CreateTable) error 
 	if err := p.tables.replace(ctx, item, table, e.Rows, cond, declaration); err != nil {
 		return err
 	}
-	return p.draft.List(declaration.Name)
+	return p.builder.AddMetadataName(declaration.Name)
 }
 
 // tableToCreate returns the declaration of the table that e replaces, or else a new one.

@@ -109,13 +109,13 @@ func (d *rootDir) isFolderTable(ctx context.Context, table Table) bool {
 // rule that chose them.
 type memberList struct {
 	*disk.FileSet
-	filescan.Roster
+	filescan.FileFilter
 }
 
 // listMembers lists the members of the folder table at path. format is the one that the
 // table declares, or "". overlay may be nil.
 func (d *rootDir) listMembers(ctx context.Context, path, format string, overlay journal.Overlay) (memberList, error) {
-	set, err := d.disk.ListFileSet(ctx, path, overlay, filescan.IsAsideFolder)
+	set, err := d.disk.ListFileSet(ctx, path, overlay, filescan.IsIgnoredFolder)
 	if err != nil {
 		return memberList{}, err
 	}
@@ -125,17 +125,17 @@ func (d *rootDir) listMembers(ctx context.Context, path, format string, overlay 
 			return memberList{}, err
 		}
 	}
-	members := memberList{FileSet: set, Roster: filescan.Roster{Format: format, Whole: set.IsWholeFolder()}}
-	set.Files = slices.DeleteFunc(set.Files, func(file *disk.Member) bool { return !members.Admit(file.Path) })
+	members := memberList{FileSet: set, FileFilter: filescan.FileFilter{Format: format, WholeFolder: set.IsWholeFolder()}}
+	set.Files = slices.DeleteFunc(set.Files, func(file *disk.Member) bool { return !members.Include(file.Path) })
 	return members, nil
 }
 
 // managedFileGuard returns the check that keeps the data files of a table format, or of a
 // Delta table, from being read as plain files.
-func (d *rootDir) managedFileGuard(ctx context.Context) *filescan.Guard {
-	return &filescan.Guard{
-		HoldsDelta: func(dir string) (bool, error) { return d.exists(path.Join(dir, filescan.DeltaLog)), nil },
-		Holds: func(format formats.Definition, dir string) (bool, error) {
+func (d *rootDir) managedFileGuard(ctx context.Context) *filescan.ManagedFileChecker {
+	return &filescan.ManagedFileChecker{
+		HasDeltaLog: func(dir string) (bool, error) { return d.exists(path.Join(dir, filescan.DeltaLogDir)), nil },
+		HoldsTable: func(format formats.Definition, dir string) (bool, error) {
 			metadataDir := path.Join(dir, format.TableFormat.Signature().MetadataDir)
 			return d.exists(metadataDir) && d.holdsTable(ctx, format, dir), nil
 		},

@@ -11,7 +11,6 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/local/internal/rowedit"
 )
@@ -47,7 +46,7 @@ func (e rowEffect) stage(ctx context.Context, w tableWriter, table Table, versio
 	case err != nil:
 		return err
 	}
-	e.item.Notes = append(e.item.Notes, filescan.AmbiguityNotes(layout)...)
+	e.item.Notes = append(e.item.Notes, layout.AmbiguityNotes...)
 	if layout, err = e.keepKeysAsText(w, layout, table); err != nil {
 		return err
 	}

@@ -31,13 +31,13 @@ type run struct {
 }
 
 func (r *run) pinSources(ctx context.Context, names []string) (err error) {
-	ctx, leave, err := r.Enter(ctx)
+	ctx, leave, err := r.StartTask(ctx)
 	if err != nil {
 		return err
 	}
 	defer leave()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	var atURLs []filescan.Table
+	var atURLs []filescan.TableConfig
 	for _, name := range names {
 		if filescan.IsListing(name) {
 			r.pinListing(ctx)
@@ -119,8 +119,8 @@ type pinnedFile struct {
 	object *disk.Object
 	err    error
 
-	stored    *filescan.Stored // nil unless an effect wrote the file as text
-	storedErr error            // does not concern a table that ignores stored types
+	stored    *filescan.StoredOptions // nil unless an effect wrote the file as text
+	storedErr error                   // does not concern a table that ignores stored types
 }
 
 // pinFile pins the file of a table. It pins the file's stored options at the same time, since a
@@ -133,10 +133,10 @@ func (r *run) pinFile(ctx context.Context, table Table) (*pinnedFile, error) {
 	file, err := r.files.Get(path, func() (*pinnedFile, error) {
 		file := &pinnedFile{path: path}
 		if file.object, file.err = r.store.Pin(ctx, path); file.err == nil {
-			file.err = r.Hold(func() { file.object.Close() })
+			file.err = r.OnClose(func() { file.object.Close() })
 		}
 		format, _ := table.spec().FileFormat()
-		if mayBeText := format.Text || format.Codec == nil; mayBeText && file.err == nil {
+		if mayBeText := format.Untyped || format.Codec == nil; mayBeText && file.err == nil {
 			file.stored, file.storedErr = r.options.read(ctx, path, file.object)
 		}
 		if cmp.Or(file.err, file.storedErr) != nil && ctx.Err() != nil {
@@ -154,8 +154,8 @@ func (r *run) pinFile(ctx context.Context, table Table) (*pinnedFile, error) {
 }
 
 // scanFile returns a pinned file in the form that package filescan opens.
-func (r *run) scanFile(file *pinnedFile, version string) filescan.File {
-	return filescan.File{Origin: r.root.origin(file.path, version), Content: file.object, Stored: file.stored}
+func (r *run) scanFile(file *pinnedFile, version string) filescan.PinnedFile {
+	return filescan.PinnedFile{Origin: r.root.origin(file.path, version), Content: file.object, Stored: file.stored}
 }
 
 // A pinnedFolder is what a run found for a folder table: its members, or the reason why there
@@ -206,7 +206,7 @@ func (r *run) pinFolder(ctx context.Context, table Table) (*pinnedFolder, error)
 				break
 			}
 		}
-		if err := r.Hold(release); err != nil {
+		if err := r.OnClose(release); err != nil {
 			release()
 			return nil, err
 		}
@@ -227,12 +227,12 @@ func (r *run) openFolder(ctx context.Context, name string, table Table) (*filesc
 	if err != nil {
 		return nil, err
 	}
-	members := filescan.Members{
-		Origin: r.root.origin(folder.path, folder.version),
-		Base:   folder.Prefix(),
-		Files:  make([]union.Member, len(folder.Files)),
-		Notes:  folder.Notes(),
-		Stored: folder.storedOptionsReader(r.options),
+	members := filescan.FolderFiles{
+		Origin:          r.root.origin(folder.path, folder.version),
+		Base:            folder.Prefix(),
+		Files:           make([]union.Member, len(folder.Files)),
+		Notes:           folder.Notes(),
+		StoredOptionsOf: folder.storedOptionsReader(r.options),
 		Identify: func(i int) (resource, version string) {
 			return folder.Files[i].Resolved, folder.Files[i].Info.IdentityVersion()
 		},
@@ -245,9 +245,9 @@ func (r *run) openFolder(ctx context.Context, name string, table Table) (*filesc
 
 // storedOptionsReader returns a function that gives the stored options of a member, or nil if
 // it has none. The function gives the same answer each time, and is safe for concurrent use.
-func (f *pinnedFolder) storedOptionsReader(options optionStore) func(ctx context.Context, member int) (*filescan.Stored, error) {
-	var cache sync.Map // from the index of a member to its *filescan.Stored
-	return func(ctx context.Context, i int) (*filescan.Stored, error) {
+func (f *pinnedFolder) storedOptionsReader(options optionStore) func(ctx context.Context, member int) (*filescan.StoredOptions, error) {
+	var cache sync.Map // from the index of a member to its *filescan.StoredOptions
+	return func(ctx context.Context, i int) (*filescan.StoredOptions, error) {
 		member := f.Files[i]
 		if mayHave, err := f.mayHaveOptions(member.Resolved); !mayHave {
 			return nil, err
@@ -260,6 +260,6 @@ func (f *pinnedFolder) storedOptionsReader(options optionStore) func(ctx context
 			}
 			cached, _ = cache.LoadOrStore(i, stored)
 		}
-		return cached.(*filescan.Stored), nil
+		return cached.(*filescan.StoredOptions), nil
 	}
 }

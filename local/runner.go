@@ -17,7 +17,7 @@ type runner struct {
 	catalog *catalog
 	journal *journal.Journal
 	options optionStore
-	runs    *filescan.Runs
+	runs    *filescan.RunGroup
 }
 
 // begin starts a run, and pins the sources that opts names. If it names none, every table is pinned.
@@ -47,7 +47,7 @@ func (rn *runner) do(ctx context.Context, task func(context.Context, *run) error
 		return err
 	}
 	defer r.Close()
-	ctx, leave, err := r.Enter(ctx)
+	ctx, leave, err := r.StartTask(ctx)
 	if err != nil {
 		return err
 	}

@@ -21,13 +21,13 @@ import (
 // A snapshotWriter is the [tableWriter] of a table that has a table format, such as Iceberg. The
 // format writes the files of each change, and the writer stages them as one commit in the journal.
 type snapshotWriter struct {
-	draft     *journal.Draft
+	builder   *journal.PlanBuilder
 	inspector inspector
 
 	table          Table
 	path           string
 	format         formats.Definition
-	writableFormat formats.TableWriter
+	writableFormat formats.WritableFormat
 
 	// If the table is not on disk, notFound says so, and pinned is a new table that is yet to be created.
 	pinned   formats.WritableTable
@@ -39,8 +39,8 @@ type snapshotWriter struct {
 }
 
 // newSnapshotWriter pins the current snapshot of a table until r ends. The table need not exist.
-func newSnapshotWriter(ctx context.Context, r *run, draft *journal.Draft, inspector inspector, table Table) (_ *snapshotWriter, err error) {
-	w := &snapshotWriter{draft: draft, inspector: inspector, table: table}
+func newSnapshotWriter(ctx context.Context, r *run, builder *journal.PlanBuilder, inspector inspector, table Table) (_ *snapshotWriter, err error) {
+	w := &snapshotWriter{builder: builder, inspector: inspector, table: table}
 	w.format, _ = table.spec().TableFormat() // The caller has checked that it has one.
 	if w.writableFormat, err = asTableWriter(w.format); err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func newSnapshotWriter(ctx context.Context, r *run, draft *journal.Draft, inspec
 	snapshot, path, err := r.pinSnapshot(ctx, table)
 	w.path = path
 	switch {
-	case errors.Is(err, connector.ErrNotFound) && !table.spec().ReadsPast():
+	case errors.Is(err, connector.ErrNotFound) && !table.spec().HasTimeTravel():
 		w.pinned, w.notFound = w.writableFormat.New(r.directory(path)), err
 	case err != nil:
 		return nil, err
@@ -61,8 +61,8 @@ func newSnapshotWriter(ctx context.Context, r *run, draft *journal.Draft, inspec
 }
 
 // asTableWriter fails for a table format that can only be read.
-func asTableWriter(format formats.Definition) (formats.TableWriter, error) {
-	writable, ok := format.TableFormat.(formats.TableWriter)
+func asTableWriter(format formats.Definition) (formats.WritableFormat, error) {
+	writable, ok := format.TableFormat.(formats.WritableFormat)
 	if !ok {
 		return nil, connector.Errorf(connector.ErrUnsupported, "tables of the format %s can only be read", format.Name)
 	}
@@ -81,7 +81,7 @@ func requireAbility[Interface any](snapshot formats.SnapshotTable, table Table, 
 
 // snapshotLayout returns the layout of a snapshot, with the columns that table declares.
 func snapshotLayout(snapshot formats.SnapshotTable, table Table) formats.Layout {
-	return filescan.ViewOf(snapshot, formats.View{Columns: table.Columns}).Layout()
+	return filescan.ApplyView(snapshot, formats.View{Columns: table.Columns}).Layout()
 }
 
 func snapshotSchema(snapshot formats.SnapshotTable, table Table) (rowedit.Schema, error) {
@@ -114,7 +114,7 @@ func (w *snapshotWriter) commit(
 		return result, err
 	}
 	item.Path, item.Format = w.path, w.format.Name
-	err = w.draft.Commit(ctx, item, func(stage *journal.Stage) (err error) {
+	err = w.builder.Commit(ctx, item, func(stage *journal.CommitBuilder) (err error) {
 		result, err = write(formats.Commit{Stage: stage, Effect: commitID(stage.Plan, stage.Item), Checkpoint: w.checkpoint, SmallFiles: w.smallFiles})
 		stage.Basis = encodeCommitBasis(w.format.Name, result.Basis)
 		return err

@@ -42,7 +42,7 @@ type tableWriter interface {
 // Each table is pinned in a run of its own, which ends as soon as the item is staged. So a plan
 // for many tables does not keep all their files open.
 type tableStager struct {
-	draft         *journal.Draft
+	builder       *journal.PlanBuilder
 	root          *rootDir
 	runner        *runner
 	inspector     inspector
@@ -53,7 +53,7 @@ type tableStager struct {
 // replace stages rows as the whole content of a table, which need not exist. If the table is
 // being created, declaration is published with it.
 func (s *tableStager) replace(
-	ctx context.Context, item *effects.Item, table Table, rows array.RecordReader, cond journal.Condition, declaration ...journal.Attachment,
+	ctx context.Context, item *effects.Item, table Table, rows array.RecordReader, cond journal.Condition, declaration ...journal.Metadata,
 ) error {
 	// WriteFile and a created table always write one file, even if its path looks like a glob.
 	mayBeFolder := item.Table != "" && len(declaration) == 0
@@ -67,17 +67,17 @@ func (s *tableStager) replace(
 }
 
 func (s *tableStager) replaceSnapshot(
-	ctx context.Context, item *effects.Item, table Table, rows array.RecordReader, cond journal.Condition, declaration []journal.Attachment,
+	ctx context.Context, item *effects.Item, table Table, rows array.RecordReader, cond journal.Condition, declaration []journal.Metadata,
 ) error {
 	return s.withSnapshot(ctx, table, func(ctx context.Context, w *snapshotWriter) error {
 		if w.exists() && !cond.Overwrite {
-			return connector.Errorf(connector.ErrExists, "%s already exists at %s", filescan.ATableOf(w.format), w.path)
+			return connector.Errorf(connector.ErrExists, "%s already exists at %s", filescan.TableNoun(w.format), w.path)
 		}
 		versions := slices.Concat(cond.Versions, impliedVersions(s.root, rows, w.path))
 		if err := w.replace(ctx, item, versions, rows); err != nil {
 			return err
 		}
-		s.draft.Attach(declaration)
+		s.builder.SetMetadata(declaration)
 		if w.exists() {
 			w.noteReplaced(ctx, item)
 		}
@@ -107,7 +107,7 @@ func (s *tableStager) edit(ctx context.Context, table Table, e rowEffect) error 
 	err := s.runner.do(ctx, func(ctx context.Context, r *run) (err error) {
 		var w tableWriter
 		if table.spec().HasSnapshots() {
-			w, err = newSnapshotWriter(ctx, r, s.draft, s.inspector, table)
+			w, err = newSnapshotWriter(ctx, r, s.builder, s.inspector, table)
 		} else {
 			w, err = newFileWriter(ctx, r, s.files, e.item.Table, table)
 		}
@@ -124,7 +124,7 @@ func (s *tableStager) edit(ctx context.Context, table Table, e rowEffect) error 
 // withSnapshot calls stage with the writer of a table that has a table format.
 func (s *tableStager) withSnapshot(ctx context.Context, table Table, stage func(context.Context, *snapshotWriter) error) error {
 	err := s.runner.do(ctx, func(ctx context.Context, r *run) error {
-		w, err := newSnapshotWriter(ctx, r, s.draft, s.inspector, table)
+		w, err := newSnapshotWriter(ctx, r, s.builder, s.inspector, table)
 		if err != nil {
 			return err
 		}
@@ -146,7 +146,7 @@ func (s *tableStager) withFolder(
 	}
 	// The members are pinned after the group starts, because starting it finishes any earlier
 	// group that a crash interrupted.
-	err = s.draft.Group(ctx, item, func(group *journal.Group) error {
+	err = s.builder.Group(ctx, item, func(group *journal.GroupBuilder) error {
 		return s.runner.do(ctx, func(ctx context.Context, r *run) error {
 			pinned, err := r.pinFolder(ctx, table)
 			if err != nil {
@@ -169,7 +169,7 @@ func (s *tableStager) withFolder(
 	return asConflict(err, connector.ErrChanged, connector.ErrExists)
 }
 
-func (s *tableStager) newFolderWriter(folder *folderTable, group *journal.Group) *folderWriter {
+func (s *tableStager) newFolderWriter(folder *folderTable, group *journal.GroupBuilder) *folderWriter {
 	members := memberStager{group: group, fs: s.root.fs}
 	adder := &memberAdder{folder: folder, members: members, fs: s.root.fs, inspector: s.inspector, defaultFormat: s.defaultFormat}
 	return &folderWriter{folder: folder, members: members, adder: adder, disk: s.root.disk}

@@ -59,7 +59,7 @@ func (p writePolicy) tableEffects(table Table) []string {
 			return kinds // The file can only be replaced as a whole.
 		}
 	}
-	if table.spec().ReadsPast() {
+	if table.spec().HasTimeTravel() {
 		return nil
 	}
 	kinds = append(kinds, kindsOf(effects.AppendRows{}, effects.DeleteRows{})...)

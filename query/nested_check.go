@@ -95,7 +95,7 @@ func (p planner) checkPivotVariants(ctx context.Context, sql string) (plans []*n
 func (p planner) writesStructs(ctx context.Context, query syntax.Query) bool {
 	keepsStructs := p.storesStructs
 	if query.SerializeFormat != "" {
-		keepsStructs = filescan.HasStructs(query.SerializeFormat)
+		keepsStructs = filescan.SupportsStructs(query.SerializeFormat)
 	}
 	if !keepsStructs {
 		return false

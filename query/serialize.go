@@ -36,7 +36,7 @@ func (e *engine) serialize(ctx context.Context, s *source) error {
 		return err
 	}
 	defer result.Close()
-	if filescan.HasStructs(s.SerializeFormat) {
+	if filescan.SupportsStructs(s.SerializeFormat) {
 		result.Schema = result.NestedSchema
 	}
 	rows := connector.NewReader(result.Schema, connector.Origin{}, borrowedResult{result})

@@ -243,7 +243,7 @@ func (s *source) requestType(request connector.TypeRequest) {
 
 // table returns the source as a table that DuckDB can scan.
 func (s *source) table() duck.Table {
-	return duck.Table{Columns: s.columns, Rows: s.rowEstimate, Open: s.open}
+	return duck.Table{Columns: s.columns, RowEstimate: s.rowEstimate, Open: s.open}
 }
 
 // open starts a scan of some columns. DuckDB calls it on one of its own threads.

@@ -131,7 +131,7 @@ func TestAFileWithoutAHeaderIsNoModelForOthers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if table.(formats.Model).OpenLike("b.csv", []byte("# Export\nx,y\n3,4\n")) != nil {
+	if table.(formats.Template).OpenLike("b.csv", []byte("# Export\nx,y\n3,4\n")) != nil {
 		t.Error("a file with the same comment was taken to have no header either")
 	}
 }

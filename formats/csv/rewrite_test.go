@@ -68,7 +68,7 @@ func TestRewriteOfALargeCompressedFile(t *testing.T) {
 	file := texttest.File{Format: Format{blockSize: 10_000}, Text: gzipped("id,t\n" + all.String()), Options: formats.Options{Compression: "gzip"}}
 	var sampled []int64
 	var err error
-	if file.Text, sampled, err = file.Rewrite(t, texttest.Edit{IDs: ids}); err != nil || !slices.Equal(sampled, ids[:formats.SampleRows]) {
+	if file.Text, sampled, err = file.Rewrite(t, texttest.Edit{IDs: ids}); err != nil || !slices.Equal(sampled, ids[:formats.MaxSampleRows]) {
 		t.Fatalf("sampled %v, %v", sampled, err)
 	}
 	got, want := file.Read(t), texttest.File{Format: Format{}, Text: "id,t\n" + kept.String()}.Read(t)

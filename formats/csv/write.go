@@ -41,7 +41,7 @@ type writer struct {
 	syntax
 	lineEnd string
 	quoter  *quoter
-	form    render.Form // the text around the fields of a record
+	form    render.RecordTemplate // the text around the fields of a record
 }
 
 func newWriter(s syntax, lineEnd string) *writer {
@@ -51,7 +51,7 @@ func newWriter(s syntax, lineEnd string) *writer {
 	}
 	gaps := slices.Concat([]string{""}, slices.Repeat([]string{separator}, max(s.fields-1, 0)), []string{lineEnd})
 	q := newQuoter(s)
-	return &writer{syntax: s, lineEnd: lineEnd, quoter: q, form: render.NewForm(gaps, string(q.null))}
+	return &writer{syntax: s, lineEnd: lineEnd, quoter: q, form: render.NewRecordTemplate(gaps, string(q.null))}
 }
 
 // encoder returns an encoder that writes no header.

@@ -131,7 +131,7 @@ func (f *cellFormatter) appendSerial(dst []byte, serial float64, format formatKi
 	case millis < 0: // Producers disagree on what a negative date means.
 		return append(dst, outOfRangeText...), raw.Unreadable
 	case day == 0 && (format == formatTime || !f.date1904 && timeOfDay > 0):
-		return scalar.AppendTime(dst, scalar.MomentOf(timeOfDay, 3)), 0
+		return scalar.AppendTime(dst, scalar.FromTicks(timeOfDay, 3)), 0
 	case f.date1904:
 		day -= epoch1904
 	case day == 0:
@@ -149,7 +149,7 @@ func (f *cellFormatter) appendSerial(dst []byte, serial float64, format formatKi
 	if format == formatDate && timeOfDay == 0 {
 		return scalar.AppendDate(dst, day), 0
 	}
-	timestamp := scalar.MomentOf(day*millisPerDay+timeOfDay, 3)
+	timestamp := scalar.FromTicks(day*millisPerDay+timeOfDay, 3)
 	timestamp.Zoned = format == formatTimestamp
 	return scalar.AppendTimestamp(dst, timestamp), 0
 }
@@ -160,6 +160,6 @@ func appendElapsed(dst []byte, millis int64) []byte {
 	if millis < 0 {
 		dst, millis = append(dst, '-'), -millis
 	}
-	rest := scalar.AppendTime(nil, scalar.MomentOf(millis%millisPerHour, 3))
+	rest := scalar.AppendTime(nil, scalar.FromTicks(millis%millisPerHour, 3))
 	return fmt.Appendf(dst, "%02d%s", millis/millisPerHour, rest[len("00"):])
 }

@@ -110,7 +110,7 @@ func formatSheetNames(sheets []sheet) string {
 	return strings.Join(names, ", ")
 }
 
-// CheckReplace implements [formats.Container]. The new workbook will have only the table's sheet,
+// CheckReplace implements [formats.ReplaceChecker]. The new workbook will have only the table's sheet,
 // so every other sheet of the old workbook must be empty.
 func (f Format) CheckReplace(_ context.Context, old formats.Input) error {
 	if old.File.Size() == 0 {

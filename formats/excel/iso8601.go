@@ -23,7 +23,7 @@ func appendISO(dst, stored []byte, format formatKind) (_ []byte, flags uint32, o
 		if millis == millisPerDay { // The end of the day must not turn into its start.
 			return appendElapsed(dst, millis), 0, true
 		}
-		return scalar.AppendTime(dst, scalar.MomentOf(millis, 3)), 0, true
+		return scalar.AppendTime(dst, scalar.FromTicks(millis, 3)), 0, true
 	}
 	if hasPrefix(stored, leapDayText) {
 		return append(dst, leapDayText...), raw.Unreadable, true
@@ -34,12 +34,12 @@ func appendISO(dst, stored []byte, format formatKind) (_ []byte, flags uint32, o
 	if (format == formatDate || isDateOnly) && millis%millisPerDay == 0 {
 		return scalar.AppendDate(dst, millis/millisPerDay), 0, ok
 	}
-	rounded := scalar.MomentOf(millis, 3)
+	rounded := scalar.FromTicks(millis, 3)
 	rounded.Zoned = exact.Zoned
 	return scalar.AppendTimestamp(dst, rounded), 0, ok
 }
 
-func roundToMillis(m scalar.Moment) int64 {
+func roundToMillis(m scalar.Timestamp) int64 {
 	return m.Seconds*1000 + (int64(m.Nanos)+500_000)/1_000_000
 }
 

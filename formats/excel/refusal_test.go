@@ -97,7 +97,7 @@ func TestOtherSheetsAreNotLost(t *testing.T) {
 		{of(data, tab{name: "Picture", xml: "<worksheet><sheetData/><drawing/></worksheet>"}), "Data", false},
 		{compound("EncryptedPackage"), "", false},
 	} {
-		var container formats.Container = Format{}
+		var container formats.ReplaceChecker = Format{}
 		err := container.CheckReplace(t.Context(), formats.Input{File: strings.NewReader(c.content), Options: formats.Options{Sheet: c.sheet}})
 		if c.allowed && err != nil || !c.allowed && !errors.Is(err, connector.ErrUnsupported) {
 			t.Errorf("case %d: got %v", i, err)

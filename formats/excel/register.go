@@ -4,7 +4,7 @@ import "github.com/berthdata/berth/formats"
 
 func init() {
 	definition := formats.Definition{
-		Name: "xlsx", Extensions: []string{".xlsx"}, Codec: Format{}, Text: true,
+		Name: "xlsx", Extensions: []string{".xlsx"}, Codec: Format{}, Untyped: true,
 		OptionKeys: []string{
 			"sample", "union_by_name", "sheet", "header_row", "by_position", "skip_rows", "skip_footer", "keep_empty_rows",
 			"null_values", "date_format", "decimal_mark", "timezone",

@@ -5,7 +5,7 @@ import "github.com/berthdata/berth/formats"
 func init() {
 	definition := formats.Definition{
 		Name: "jsonl", Extensions: []string{".jsonl", ".ndjson"}, Codec: Format{},
-		Text: true, Plain: true, Editable: true, KeyedRecords: true,
+		Untyped: true, PlainText: true, Editable: true, KeyedRecords: true,
 		OptionKeys: []string{"sample", "union_by_name", "compression", "encoding", "null_values", "date_format", "timezone", "sparse_keys"},
 	}
 	formats.Register(definition)

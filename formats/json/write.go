@@ -54,7 +54,7 @@ func (w writer) appendRecords(dst []byte, batch arrow.RecordBatch, firstRow int6
 	gaps[0] = opening + gaps[0]
 
 	start := len(dst)
-	dst = render.NewForm(gaps, nullWord).Append(dst, columns, int(batch.NumRows()))
+	dst = render.NewRecordTemplate(gaps, nullWord).Append(dst, columns, int(batch.NumRows()))
 	if w.isArray && firstRow == 0 && len(dst) > start {
 		dst = slices.Delete(dst, start, start+1) // No comma precedes the first record.
 	}

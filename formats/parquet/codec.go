@@ -28,9 +28,9 @@ var codecsByName = map[string]meta.CompressionCodec{
 	"none": meta.Uncompressed, "uncompressed": meta.Uncompressed,
 }
 
-// CheckCompression fails with [connector.ErrInvalid] unless name is empty, or is a value that
+// checkCompression fails with [connector.ErrInvalid] unless name is empty, or is a value that
 // the option compression can have for Parquet.
-func CheckCompression(name string) error {
+func checkCompression(name string) error {
 	if _, ok := codecsByName[strings.ToLower(name)]; !ok && name != "" {
 		return connector.Errorf(connector.ErrInvalid, "the compression of Parquet must be snappy, zstd, gzip, brotli, lz4 or none, not %q", name)
 	}

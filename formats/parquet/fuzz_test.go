@@ -132,7 +132,7 @@ func readFuzzed(t *testing.T, file []byte, budget int, limits connector.Limits) 
 	for i := range layout.Schema.NumFields() {
 		req.Fields = append(req.Fields, i)
 	}
-	req.Tested = req.Fields
+	req.FilterFields = req.Fields
 	req.MayMatch = func(parts int, boundsOf func(field int) formats.Bounds) []bool {
 		for _, field := range req.Fields {
 			bounds := boundsOf(field)

@@ -18,7 +18,7 @@ type inputFile struct {
 }
 
 // isRemote reports whether each read is a request to a server, so that few large reads are best.
-func (f *inputFile) isRemote() bool { return formats.IsDistant(f.File) }
+func (f *inputFile) isRemote() bool { return formats.IsRemote(f.File) }
 
 // readAt fills all of b, or fails.
 func (f *inputFile) readAt(b []byte, offset int64) error {

@@ -98,10 +98,10 @@ func (t *table) loadMetadata(ctx context.Context, truncateInt96 func(arrow.Field
 // Layout implements [formats.Table].
 func (t *table) Layout() formats.Layout {
 	return formats.Layout{
-		Schema:      arrow.NewSchema(arrowFields(t.schema.fields), nil),
-		Rows:        t.numRows,
-		MostDecoded: maxDecodedBytes(t.footer.RowGroups),
-		Options:     t.input.Options,
+		Schema:          arrow.NewSchema(arrowFields(t.schema.fields), nil),
+		Rows:            t.numRows,
+		MaxDecodedBytes: maxDecodedBytes(t.footer.RowGroups),
+		Options:         t.input.Options,
 	}
 }
 

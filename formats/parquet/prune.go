@@ -63,7 +63,7 @@ const minRangeGap = 4096
 func (p *pruner) matchPages(group *meta.RowGroup) (rowRanges, error) {
 	pagesByField := make(map[int][]zone)
 	boundaries := []int64{0, group.NumRows}
-	for _, field := range p.req.Tested {
+	for _, field := range p.req.FilterFields {
 		pages, err := readPageZones(p.input, group, p.firstLeaf(field))
 		if err != nil {
 			return nil, p.input.wrapError(err, p.schema.fields[field].field.Name)

@@ -142,15 +142,15 @@ func TestBloomFiltersOfTheCorpus(t *testing.T) {
 func TestNumberedBatchesKnowTheirPosition(t *testing.T) {
 	table := must(open(t, writeGroups(words(t, 0, 5), words(t, 5, 2*maxPageEntries+9)), connector.Limits{}))
 	where, mem := must(predicate.Bind(connector.Between("id", 40000, 70000), table.Layout().Schema)), allocator(t)
-	req := formats.Request{Fields: []int{0, 1}, Tested: []int{0}, Limit: 1, Allocator: mem}
+	req := formats.Request{Fields: []int{0, 1}, FilterFields: []int{0}, Limit: 1, Allocator: mem}
 	req.MayMatch = func(parts int, bounds func(int) formats.Bounds) []bool {
 		return where.MayMatch(mem, parts, func(field int) predicate.Bounds { return predicate.Bounds(bounds(field)) })
 	}
-	c, rows := must(ScanNumbered(t.Context(), table, req)), int64(0)
+	c, rows := must(ScanWithPositions(t.Context(), table, req)), int64(0)
 	for job, err := c.Next(); err == nil; job, err = c.Next() {
 		if batch := must(job()); batch != nil {
-			if id := batch.Column(0).(*array.Int64).Value(0); id != c.First() {
-				t.Errorf("row %d is said to be %d", id, c.First())
+			if id := batch.Column(0).(*array.Int64).Value(0); id != c.FirstRow() {
+				t.Errorf("row %d is said to be %d", id, c.FirstRow())
 			}
 			rows += batch.NumRows()
 			batch.Release()

@@ -63,7 +63,7 @@ func readWithBudget(t *testing.T, file []byte, budget int) (windowed bool) {
 			})
 		}
 	}
-	if got := c.req.Unpacked.Load(); got > size {
+	if got := c.req.DecompressedBytes.Load(); got > size {
 		t.Errorf("%d bytes count against the limit, of %d", got, size)
 	}
 	return windowed

@@ -47,9 +47,9 @@ func (r *rewriter) applyChanges(batch arrow.RecordBatch, firstRow int64, changes
 			continue
 		}
 		r.sampler.add(batch, rows)
-		if change.With == nil {
+		if change.NewValues == nil {
 			deleted = append(deleted, rows...)
-		} else if err := r.updateRows(columns, rows, change.With, firstReplacement); err != nil {
+		} else if err := r.updateRows(columns, rows, change.NewValues, firstReplacement); err != nil {
 			return nil, err
 		}
 	}
@@ -132,7 +132,7 @@ type sampler struct {
 }
 
 func (s *sampler) add(batch arrow.RecordBatch, rows []int32) {
-	if n := min(len(rows), formats.SampleRows-s.rows); n > 0 && s.show != nil {
+	if n := min(len(rows), formats.MaxSampleRows-s.rows); n > 0 && s.show != nil {
 		s.parts = append(s.parts, column.TakeBatch(s.mem, batch, rows[:n]))
 		s.rows += n
 	}

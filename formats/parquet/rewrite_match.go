@@ -29,13 +29,13 @@ type batchChange struct {
 
 // hasUpdates reports whether any row is updated, as opposed to deleted.
 func (g rowGroupChanges) hasUpdates() bool {
-	return slices.ContainsFunc(g.changes, func(c batchChange) bool { return c.With != nil })
+	return slices.ContainsFunc(g.changes, func(c batchChange) bool { return c.NewValues != nil })
 }
 
 func (g rowGroupChanges) release() {
 	for _, c := range g.changes {
-		if c.With != nil {
-			c.With.Release()
+		if c.NewValues != nil {
+			c.NewValues.Release()
 		}
 	}
 }
@@ -85,9 +85,9 @@ func (r *rewriter) matchRowGroup(changed rowGroupChanges) (rowGroupChanges, erro
 			change, err = r.edit.Match(batch)
 		}
 		if len(change.Rows) > 0 {
-			changed.changes = append(changed.changes, batchChange{formats.Change{Rows: slices.Clone(change.Rows), With: change.With}, firstRow})
-		} else if change.With != nil {
-			change.With.Release()
+			changed.changes = append(changed.changes, batchChange{formats.Change{Rows: slices.Clone(change.Rows), NewValues: change.NewValues}, firstRow})
+		} else if change.NewValues != nil {
+			change.NewValues.Release()
 		}
 		if err != nil {
 			return changed, err

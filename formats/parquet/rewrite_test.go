@@ -98,7 +98,7 @@ func TestRewritesAgreeWithAModel(t *testing.T) {
 			edit := deleting(func(id int64) bool { return chosen[fmt.Sprint(id)] })
 			var sample, wantSample []string
 			for _, row := range model {
-				if chosen[row[0]] && len(wantSample) < formats.SampleRows {
+				if chosen[row[0]] && len(wantSample) < formats.MaxSampleRows {
 					wantSample = append(wantSample, strings.Join(row, " | "))
 				}
 			}
@@ -134,7 +134,7 @@ func updating(r *arrowtest.Random, match func(arrow.RecordBatch) (formats.Change
 		for _, row := range c.Rows {
 			ids = append(ids, int32(batch.Column(0).(*array.Int64).Value(int(row))))
 		}
-		c.With = column.TakeBatch(r.Mem, byID, ids)
+		c.NewValues = column.TakeBatch(r.Mem, byID, ids)
 		return c, nil
 	}
 }

@@ -52,7 +52,7 @@ func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor
 
 // newCursor returns a cursor with no pending row groups.
 func (t *table) newCursor(ctx context.Context, req formats.Request) *cursor {
-	req.Unpacked = cmp.Or(req.Unpacked, new(atomic.Int64))
+	req.DecompressedBytes = cmp.Or(req.DecompressedBytes, new(atomic.Int64))
 	c := &cursor{ctx: ctx, table: t, req: req}
 	for _, i := range req.Fields {
 		c.fields = append(c.fields, t.schema.fields[i])
@@ -120,20 +120,20 @@ func (c *cursor) Notes() []string { return nil }
 // Close does nothing, because a scan holds only garbage-collected memory between batches.
 func (c *cursor) Close() {}
 
-// A NumberedCursor reports the position in the file of each job's rows. A table format needs that
+// A PositionCursor reports the position in the file of each job's rows. A table format needs that
 // to apply deletes by position.
-type NumberedCursor struct{ *cursor }
+type PositionCursor struct{ *cursor }
 
-// ScanNumbered starts a scan of a table that [Format.Open] returned. Its jobs do not filter their
-// rows, so each batch holds consecutive rows of the file, starting at [NumberedCursor.First].
-func ScanNumbered(ctx context.Context, opened formats.Table, req formats.Request) (*NumberedCursor, error) {
+// ScanWithPositions starts a scan of a table that [Format.Open] returned. Its jobs do not filter their
+// rows, so each batch holds consecutive rows of the file, starting at [PositionCursor.FirstRow].
+func ScanWithPositions(ctx context.Context, opened formats.Table, req formats.Request) (*PositionCursor, error) {
 	req.Select = nil
 	c, err := opened.Scan(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	return &NumberedCursor{c.(*cursor)}, nil
+	return &PositionCursor{c.(*cursor)}, nil
 }
 
-// First returns the zero-based position in the file of the first row of the latest job.
-func (c *NumberedCursor) First() int64 { return c.latestFirstRow }
+// FirstRow returns the zero-based position in the file of the first row of the latest job.
+func (c *PositionCursor) FirstRow() int64 { return c.latestFirstRow }

@@ -34,7 +34,7 @@ func (m *lateMaterializer) init(req formats.Request, fieldBytes func(field int) 
 	m.selectRows = req.Select
 	for i, field := range req.Fields {
 		m.allFields = append(m.allFields, i)
-		if slices.Contains(req.Tested, field) {
+		if slices.Contains(req.FilterFields, field) {
 			m.filterFields = append(m.filterFields, i)
 		} else {
 			m.otherFields = append(m.otherFields, i)

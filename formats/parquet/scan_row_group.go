@@ -63,7 +63,7 @@ func (c *cursor) openRowGroup(index int) (*rowGroupReader, error) {
 		reader := new(fieldReader)
 		r.readers = append(r.readers, reader)
 		for _, column := range field.leaves {
-			chunk := newChunkReader(input, group, column, c.req.Unpacked)
+			chunk := newChunkReader(input, group, column, c.req.DecompressedBytes)
 			chunk.pages.budget = budget
 			if prefetched.data != nil {
 				chunk.pages.buffer = new(prefetched)

@@ -14,12 +14,12 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-var _ formats.Retainer = (*table)(nil)
+var _ formats.UnusedValueChecker = (*table)(nil)
 
 // indexWidth is the size in bytes of an index into a dictionary.
 const indexWidth = 4
 
-// HasUnusedValues implements [formats.Retainer]. It looks for a dictionary entry
+// HasUnusedValues implements [formats.UnusedValueChecker]. It looks for a dictionary entry
 // that no row refers to. Writers of categorical columns put every category into
 // every row group, and compute statistics from them, whichever rows the group has.
 func (t *table) HasUnusedValues(ctx context.Context) (_ bool, err error) {

@@ -18,34 +18,34 @@ import (
 // Write writes rows as a new file, and returns their number. It encodes row groups in parallel,
 // and the bytes that it writes do not depend on the number of threads.
 func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordReader) (int64, error) {
-	m, err := WriteMeasured(ctx, out, rows)
+	m, err := WriteWithMetrics(ctx, out, rows)
 	return m.Rows, err
 }
 
-// WriteMeasured is [Format.Write], but returns the statistics of the file that it wrote.
-func WriteMeasured(ctx context.Context, out formats.Output, rows array.RecordReader) (_ Measures, err error) {
+// WriteWithMetrics is [Format.Write], but returns the statistics of the file that it wrote.
+func WriteWithMetrics(ctx context.Context, out formats.Output, rows array.RecordReader) (_ FileMetrics, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	elements, err := schemaElements(rows.Schema())
 	if err != nil {
-		return Measures{}, err
+		return FileMetrics{}, err
 	}
 	// The writer uses the schema as a reader will parse it, so the two agree on every level.
 	fileSchema, err := parseSchema(elements, connector.Limits{}.WithDefaults(), nil)
 	if err != nil {
-		return Measures{}, err
+		return FileMetrics{}, err
 	}
 	footer := newFooter(elements, fileSchema)
 	if footer.KeyValueMetadata, err = fileSchema.storeDurations(rows.Schema()); err != nil {
-		return Measures{}, err
+		return FileMetrics{}, err
 	}
 	encoder := newRowGroupEncoder(fileSchema)
 	if err := encoder.setCompression(out.Options.Compression); err != nil {
-		return Measures{}, err
+		return FileMetrics{}, err
 	}
 	writer := newFileWriter(ctx, out.Writer, footer)
 	splitter := &rowGroupSplitter{rows: rows, schema: rows.Schema()}
 	if err := writer.writeAll(out.Threads, encoder.jobs(splitter, nil)); err != nil {
-		return Measures{}, err
+		return FileMetrics{}, err
 	}
 	return measureFile(fileSchema, &writer.footer), nil
 }
@@ -84,7 +84,7 @@ func newRowGroupEncoder(s *schema) rowGroupEncoder {
 
 // setCompression gives every column the named codec. An empty name changes nothing.
 func (e rowGroupEncoder) setCompression(name string) error {
-	if err := CheckCompression(name); err != nil || name == "" {
+	if err := checkCompression(name); err != nil || name == "" {
 		return err
 	}
 	for i := range e.properties {

@@ -8,15 +8,15 @@ import (
 	"github.com/berthdata/berth/formats/parquet/internal/meta"
 )
 
-// Measures are the statistics of a written file, for a table format that records them in its own metadata.
-type Measures struct {
-	Rows    int64
-	Groups  []int64   // the offset of each row group
-	Columns []Measure // the columns that have a field ID and are not inside a list or a map
+// FileMetrics are the statistics of a written file, for a table format that records them in its own metadata.
+type FileMetrics struct {
+	Rows            int64
+	RowGroupOffsets []int64         // the offset of each row group
+	Columns         []ColumnMetrics // the columns that have a field ID and are not inside a list or a map
 }
 
-// A Measure holds the statistics of one column over a whole file.
-type Measure struct {
+// A ColumnMetrics holds the statistics of one column over a whole file.
+type ColumnMetrics struct {
 	ID    int   // the field ID
 	Bytes int64 // the compressed size
 	Nulls int64
@@ -27,15 +27,15 @@ type Measure struct {
 	Min, Max []byte
 }
 
-func measureFile(s *schema, footer *meta.FileMetaData) Measures {
-	m := Measures{Rows: footer.NumRows, Columns: measureColumns(s.fields, footer.RowGroups)}
+func measureFile(s *schema, footer *meta.FileMetaData) FileMetrics {
+	m := FileMetrics{Rows: footer.NumRows, Columns: measureColumns(s.fields, footer.RowGroups)}
 	for _, g := range footer.RowGroups {
-		m.Groups = append(m.Groups, g.FileOffset)
+		m.RowGroupOffsets = append(m.RowGroupOffsets, g.FileOffset)
 	}
 	return m
 }
 
-func measureColumns(nodes []*schemaNode, groups []meta.RowGroup) (measures []Measure) {
+func measureColumns(nodes []*schemaNode, groups []meta.RowGroup) (measures []ColumnMetrics) {
 	for _, n := range nodes {
 		text, _ := n.field.Metadata.GetValue(FieldIDKey)
 		if id, err := strconv.Atoi(text); err == nil && n.children == nil && n.repLevel == 0 {
@@ -47,8 +47,8 @@ func measureColumns(nodes []*schemaNode, groups []meta.RowGroup) (measures []Mea
 }
 
 // measureColumn combines the statistics of a column's chunks, which this package must have written.
-func measureColumn(column *leafColumn, id int, groups []meta.RowGroup) Measure {
-	m, order, hasBounds := Measure{ID: id}, column.sortOrder(), true
+func measureColumn(column *leafColumn, id int, groups []meta.RowGroup) ColumnMetrics {
+	m, order, hasBounds := ColumnMetrics{ID: id}, column.sortOrder(), true
 	if order == floatOrder {
 		m.NaNs = new(int64)
 	}

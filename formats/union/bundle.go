@@ -23,7 +23,7 @@ type bundle struct {
 
 // bundleJob returns a job that reads each of members with add. If one of them fails, the job
 // returns the rows before the failure together with the error.
-func bundleJob[M int | *Opened](scan *tableScan, members []M, add func(*bundle, M) error) formats.Job {
+func bundleJob[M int | *OpenMember](scan *tableScan, members []M, add func(*bundle, M) error) formats.Job {
 	return func() (_ arrow.RecordBatch, err error) {
 		b := bundle{scan: scan}
 		defer b.truncate(0)
@@ -51,14 +51,14 @@ func (b *bundle) addText(index int) error {
 	if b.tryTemplates(index) {
 		return nil
 	}
-	member, err := b.scan.table.Member(b.scan.ctx, index)
+	member, err := b.scan.table.OpenMember(b.scan.ctx, index)
 	if err != nil {
 		return err
 	}
 	return b.addOpened(member)
 }
 
-func (b *bundle) addOpened(member *Opened) error {
+func (b *bundle) addOpened(member *OpenMember) error {
 	cursor, err := b.scan.start(member)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func (c *sampledColumn) merge(in *Input, member int, field arrow.Field, evidence
 	c.hasNonStrings = c.hasNonStrings || (hasValues && field.Type.ID() != arrow.STRING)
 	c.mergeNumbers(member, evidence)
 	if in.Options.Nested && !evidence.Empty {
-		c.mergeNested(cmp.Or(evidence.Shape, field.Type))
+		c.mergeNested(cmp.Or(evidence.NestedType, field.Type))
 	}
 
 	switch {
@@ -55,7 +55,7 @@ func (c *sampledColumn) merge(in *Input, member int, field arrow.Field, evidence
 	case evidence.Inferred && c.inferredType == nil:
 		c.inferredType = field.Type
 	case evidence.Inferred:
-		c.inferredType = column.WiderGuess(c.inferredType, field.Type)
+		c.inferredType = column.WiderInferred(c.inferredType, field.Type)
 	case c.explicitType == nil:
 		c.explicitType, c.explicitMember = field.Type, member
 	default:

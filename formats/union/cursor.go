@@ -36,10 +36,10 @@ func newCursor(ctx context.Context, t *Table, req formats.Request) *cursor {
 	matching := t.Matching(req)
 
 	// Limits.Bytes bounds the text of all members together. Compressed ones add theirs as they are read.
-	req.Unpacked = new(atomic.Int64)
+	req.DecompressedBytes = new(atomic.Int64)
 	for _, index := range matching {
 		if member := t.in.Members[index]; member.Plain {
-			req.Unpacked.Add(member.File.Size())
+			req.DecompressedBytes.Add(member.File.Size())
 		}
 	}
 
@@ -117,7 +117,7 @@ func (s *tableScan) project(mapping *columnMapping) *projection {
 }
 
 // start begins to scan a member. The caller must pass the result to s.progress.release.
-func (s *tableScan) start(member *Opened) (*memberScan, error) {
+func (s *tableScan) start(member *OpenMember) (*memberScan, error) {
 	cursor, err := s.project(member.mapping).scan(s.ctx, member.File, member.index)
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (s *tableScan) start(member *Opened) (*memberScan, error) {
 }
 
 // newNotes returns the notes from opening a member that the table's layout does not have already.
-func (s *tableScan) newNotes(member *Opened) (notes []string) {
+func (s *tableScan) newNotes(member *OpenMember) (notes []string) {
 	if _, wasSampled := slices.BinarySearch(s.table.sample.members, member.index); wasSampled {
 		return nil
 	}

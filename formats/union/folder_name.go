@@ -10,9 +10,9 @@ import (
 // nullValue stands for NULL in the name of a key=value folder.
 const nullValue = "__HIVE_DEFAULT_PARTITION__"
 
-// Folder returns the name of the key=value folder for a value that is not NULL. It percent-encodes
+// PartitionFolder returns the name of the key=value folder for a value that is not NULL. It percent-encodes
 // the characters that Hive does, and those that Windows does not allow in a name.
-func Folder(key, value string) string {
+func PartitionFolder(key, value string) string {
 	if value == nullValue {
 		// Encode the first underscore, so that this text does not read back as NULL.
 		return escape(key) + "=%5F" + value[1:]
@@ -20,11 +20,11 @@ func Folder(key, value string) string {
 	return escape(key) + "=" + escape(value)
 }
 
-// FolderOfNull returns the name of the key=value folder for NULL.
-func FolderOfNull(key string) string { return escape(key) + "=" + nullValue }
+// NullPartitionFolder returns the name of the key=value folder for NULL.
+func NullPartitionFolder(key string) string { return escape(key) + "=" + nullValue }
 
-// Keys returns the keys of the key=value folders in a file's path, outermost first.
-func Keys(path string) (keys []string) {
+// PartitionKeys returns the keys of the key=value folders in a file's path, outermost first.
+func PartitionKeys(path string) (keys []string) {
 	for key := range keyValueFolders(path) {
 		keys = append(keys, unescape(key))
 	}

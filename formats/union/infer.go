@@ -113,7 +113,7 @@ func (b *schemaBuilder) resolveNested(column *sampledColumn, fieldType arrow.Dat
 	} else if column.inferredInText || !arrow.TypeEqual(column.nestedType, fieldType) {
 		fieldType = shape.Arrow()
 	}
-	b.layout.Options.Shapes = append(b.layout.Options.Shapes, connector.Column{Name: name, Type: shape})
+	b.layout.Options.NestedTypes = append(b.layout.Options.NestedTypes, connector.Column{Name: name, Type: shape})
 	return fieldType
 }
 

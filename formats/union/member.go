@@ -6,9 +6,9 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// An Opened is one member of a table, whose columns have been checked against the table's.
+// An OpenMember is one member of a table, whose columns have been checked against the table's.
 // It is a [formats.Table] that has the schema of the whole table and the rows of the member.
-type Opened struct {
+type OpenMember struct {
 	// File is the member with its own columns and types.
 	File formats.Table
 
@@ -19,24 +19,24 @@ type Opened struct {
 }
 
 // Layout returns the layout of the whole table.
-func (o *Opened) Layout() formats.Layout { return o.table.layout }
+func (o *OpenMember) Layout() formats.Layout { return o.table.layout }
 
 // Scan reads the member's rows as rows of the table.
-func (o *Opened) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
+func (o *OpenMember) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
 	return o.project(req).scan(ctx, o.File, o.index)
 }
 
-func (o *Opened) project(req formats.Request) *projection {
+func (o *OpenMember) project(req formats.Request) *projection {
 	schema := o.table.schema
 	return newProjection(schema, o.mapping, req, schema.project(req.Fields))
 }
 
 // Lacks reports whether a field of the table is NULL in all the member's rows, because neither
 // its file nor its path has a column of that name.
-func (o *Opened) Lacks(field int) bool {
+func (o *OpenMember) Lacks(field int) bool {
 	schema := o.table.schema
 	return !schema.isVirtual(field) && !o.mapping.has(field) && !schema.paths.hasKey(o.index, schema.fields[field].Name)
 }
 
 // PathColumns returns the keys of the key=value folders in the member's path.
-func (o *Opened) PathColumns() []string { return o.table.schema.paths.keysOf(o.index) }
+func (o *OpenMember) PathColumns() []string { return o.table.schema.paths.keysOf(o.index) }

@@ -42,7 +42,7 @@ func (c *narrowCursor) Next() (formats.Job, error) {
 // error that ends the scan is reported with the last.
 func (c *narrowCursor) nextSlice() (_ arrow.RecordBatch, err error) {
 	batch := c.pending
-	maxRows := int64(formats.BatchRows(len(c.projection.sources)))
+	maxRows := int64(formats.MaxBatchRows(len(c.projection.sources)))
 	if batch == nil || batch.NumRows() <= maxRows {
 		c.pending = nil
 		return batch, c.pendingErr

@@ -28,10 +28,10 @@ type opener struct {
 func newOpener(in Input, partitionKeys []string) *opener {
 	o := &opener{
 		members: in.Members, limits: in.Limits, adapt: in.Adapt, options: in.Options,
-		siblings: formats.Siblings{ShareOptions: true, Optional: partitionKeys, Currencies: new(formats.Currencies)},
+		siblings: formats.Siblings{ShareOptions: true, OptionalColumns: partitionKeys, Currencies: new(formats.Currencies)},
 	}
 	if in.Options.UnionByName {
-		o.siblings.Optional = in.Options.Columns.Names()
+		o.siblings.OptionalColumns = in.Options.Columns.Names()
 	}
 	if o.adapt == nil {
 		o.adapt = func(_ context.Context, _ int, options formats.Options) (formats.Options, bool, error) {
@@ -81,7 +81,7 @@ func (o *opener) openWith(ctx context.Context, index int, options formats.Option
 	if err != nil {
 		return nil, special, err
 	}
-	if rowBytes := file.Layout().RowBytes; rowBytes > 0 {
+	if rowBytes := file.Layout().MeanRowBytes; rowBytes > 0 {
 		o.mu.Lock()
 		o.shortestRow = min(cmp.Or(o.shortestRow, rowBytes), rowBytes)
 		o.mu.Unlock()

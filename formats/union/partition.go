@@ -98,7 +98,7 @@ func (p *partition) chooseType(in Input) (connector.Type, error) {
 		typ, _ := connector.TypeOf(declared.Arrow())
 		return typ, nil
 	}
-	var guess Guess
+	var guess PartitionTypeGuess
 	for i := range p.texts.Len() {
 		if p.texts.IsValid(i) {
 			guess.Add(p.texts.Value(i))
@@ -124,13 +124,13 @@ func (p *partition) parseValues(members []Member, typ connector.Type) (err error
 	return err
 }
 
-// A Guess infers the type of a partition column from its values. The type is int64, bool or date
+// A PartitionTypeGuess infers the type of a partition column from its values. The type is int64, bool or date
 // only if every value is written just as that type prints it, so 007 stays a string.
 // The zero Guess has seen no values.
-type Guess struct{ typ connector.Type }
+type PartitionTypeGuess struct{ typ connector.Type }
 
 // Add records a value that is not NULL.
-func (g *Guess) Add(text string) {
+func (g *PartitionTypeGuess) Add(text string) {
 	typ := connector.String
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
 		typ = connector.Int64
@@ -146,7 +146,7 @@ func (g *Guess) Add(text string) {
 }
 
 // Type returns the type that fits all the values, which is string if there were none.
-func (g *Guess) Type() connector.Type {
+func (g *PartitionTypeGuess) Type() connector.Type {
 	if g.typ.Kind() == 0 {
 		return connector.String
 	}

@@ -21,7 +21,7 @@ type pathColumns struct {
 
 // keysOf returns the keys of the key=value folders in a member's path.
 func (p *pathColumns) keysOf(member int) []string {
-	return Keys(p.members[member].Path[len(p.base):])
+	return PartitionKeys(p.members[member].Path[len(p.base):])
 }
 
 func (p *pathColumns) hasKey(member int, key string) bool {

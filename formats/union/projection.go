@@ -71,15 +71,15 @@ func toFileRequest(table *tableSchema, mapping *columnMapping, req formats.Reque
 
 	// Select needs every tested field, in the table's types and order. It is only an optimization,
 	// so it is dropped for a file that cannot give it that.
-	fileReq.Tested = nil
+	fileReq.FilterFields = nil
 	previous := absent
-	for _, field := range req.Tested {
+	for _, field := range req.FilterFields {
 		index := mapping.fileIndex[field]
 		if index == absent || index < previous || !arrow.TypeEqual(mapping.inFile(field).Type, table.fields[field].Type) {
-			fileReq.Select, fileReq.Tested = nil, nil
+			fileReq.Select, fileReq.FilterFields = nil, nil
 			break
 		}
-		fileReq.Tested = append(fileReq.Tested, index)
+		fileReq.FilterFields = append(fileReq.FilterFields, index)
 		previous = index
 	}
 	return fileReq

@@ -28,8 +28,8 @@ type memberQueue struct {
 	numFields int  // how many the scan asks for
 	hasLimit  bool // the scan may stop early, so little should be read ahead
 
-	opened   []*Opened // the front of the queue, opened ahead of its turn
-	unopened []int     // the rest of the queue
+	opened   []*OpenMember // the front of the queue, opened ahead of its turn
+	unopened []int         // the rest of the queue
 
 	textBundleBytes    int64 // the target size of the next text bundle
 	maxTextBundleBytes int64
@@ -37,7 +37,7 @@ type memberQueue struct {
 
 func newMemberQueue(t *Table, req formats.Request, members []int) *memberQueue {
 	q := &memberQueue{table: t, numFields: len(req.Fields), hasLimit: req.Limit > 0, unopened: members}
-	bytesPerBatch := int64(formats.BatchRows(q.numFields) * t.opener.rowBytes())
+	bytesPerBatch := int64(formats.MaxBatchRows(q.numFields) * t.opener.rowBytes())
 	q.maxTextBundleBytes = min(smallFileBytes, bytesPerBatch)
 	q.textBundleBytes = q.maxTextBundleBytes
 	if q.hasLimit {
@@ -71,7 +71,7 @@ func (q *memberQueue) takeTextBundle() []int {
 
 // takeOpenedBundle takes as many self-describing members from the front of the queue as are sure
 // to fit in one batch. That may be none.
-func (q *memberQueue) takeOpenedBundle(ctx context.Context) []*Opened {
+func (q *memberQueue) takeOpenedBundle(ctx context.Context) []*OpenMember {
 	if len(q.opened) == 0 && !q.hasLimit {
 		q.openAhead(ctx)
 	}
@@ -79,8 +79,8 @@ func (q *memberQueue) takeOpenedBundle(ctx context.Context) []*Opened {
 	for count < min(len(q.opened), maxOpenedBundleMembers) {
 		file := q.opened[count].fileLayout
 		nullColumns := int64(max(q.numFields-file.Schema.NumFields(), 0))
-		bytesLeft -= file.MostDecoded + file.Rows*nullColumns*maxNullBytes
-		if file.MostDecoded == 0 || bytesLeft < 0 {
+		bytesLeft -= file.MaxDecodedBytes + file.Rows*nullColumns*maxNullBytes
+		if file.MaxDecodedBytes == 0 || bytesLeft < 0 {
 			break
 		}
 		count++
@@ -103,8 +103,8 @@ func (q *memberQueue) openAhead(ctx context.Context) {
 	if count < 2 {
 		return
 	}
-	open := func(index int) (*Opened, error) { return q.table.Member(ctx, index) }
-	enqueue := func(_ int, member *Opened) error {
+	open := func(index int) (*OpenMember, error) { return q.table.OpenMember(ctx, index) }
+	enqueue := func(_ int, member *OpenMember) error {
 		q.opened = append(q.opened, member)
 		q.unopened = q.unopened[1:]
 		return nil
@@ -114,13 +114,13 @@ func (q *memberQueue) openAhead(ctx context.Context) {
 }
 
 // takeOne takes the first member of a queue that is not empty, and opens it if need be.
-func (q *memberQueue) takeOne(ctx context.Context) (*Opened, error) {
+func (q *memberQueue) takeOne(ctx context.Context) (*OpenMember, error) {
 	if len(q.opened) > 0 {
 		member := q.opened[0]
 		q.opened = q.opened[1:]
 		return member, nil
 	}
-	member, err := q.table.Member(ctx, q.unopened[0])
+	member, err := q.table.OpenMember(ctx, q.unopened[0])
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // Rewrite writes the member's file to w with an edit applied. The edit uses the table's fields
 // and types, and its Append is ignored. A new value that the file cannot store is
 // [connector.ErrInvalid]. The member's File must be a [formats.Editor].
-func (o *Opened) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
+func (o *OpenMember) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
 	projection := o.project(edit.Request)
 	fileEdit := formats.Edit{Request: projection.fileRequest, Purge: edit.Purge}
 	fileEdit.Match = func(fileBatch arrow.RecordBatch) (formats.Change, error) {
@@ -28,15 +28,15 @@ func (o *Opened) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) er
 			return formats.Change{}, err
 		}
 		change, err := edit.Match(batch)
-		if err != nil || change.With == nil {
+		if err != nil || change.NewValues == nil {
 			return change, err
 		}
-		defer change.With.Release()
-		fileValues, err := o.toFileValues(edit.Allocator, change.With)
+		defer change.NewValues.Release()
+		fileValues, err := o.toFileValues(edit.Allocator, change.NewValues)
 		if fileValues == nil {
 			return formats.Change{}, err
 		}
-		return formats.Change{Rows: change.Rows, With: fileValues}, nil
+		return formats.Change{Rows: change.Rows, NewValues: fileValues}, nil
 	}
 	if edit.Sample != nil {
 		fileEdit.Sample = o.convertSample(edit.Allocator, edit.Sample)
@@ -45,7 +45,7 @@ func (o *Opened) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) er
 }
 
 // convertSample wraps an edit's Sample function, so that it is shown whole rows of the table.
-func (o *Opened) convertSample(mem memory.Allocator, show func(arrow.RecordBatch)) func(arrow.RecordBatch) {
+func (o *OpenMember) convertSample(mem memory.Allocator, show func(arrow.RecordBatch)) func(arrow.RecordBatch) {
 	everyField := formats.Request{Allocator: mem}
 	for field := range o.table.layout.Schema.NumFields() {
 		everyField.Fields = append(everyField.Fields, field)
@@ -62,7 +62,7 @@ func (o *Opened) convertSample(mem memory.Allocator, show func(arrow.RecordBatch
 
 // toFileValues takes the new values of an update, and returns the columns that the member's file
 // stores, in the file's types. It returns nil if the file stores none of them.
-func (o *Opened) toFileValues(mem memory.Allocator, newValues arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (o *OpenMember) toFileValues(mem memory.Allocator, newValues arrow.RecordBatch) (arrow.RecordBatch, error) {
 	var givenFields, fileFields []arrow.Field
 	var columns []arrow.Array
 	for i, values := range newValues.Columns() {
@@ -95,7 +95,7 @@ func (o *Opened) toFileValues(mem memory.Allocator, newValues arrow.RecordBatch)
 
 // checkUpdatable fails if values would change a field that rewriting the file cannot change:
 // a partition column, or a column that the file lacks.
-func (o *Opened) checkUpdatable(mem memory.Allocator, field int, values arrow.Array) error {
+func (o *OpenMember) checkUpdatable(mem memory.Allocator, field int, values arrow.Array) error {
 	schema := o.table.schema
 	name := schema.fields[field].Name
 	isPartition := schema.paths.partitions.find(name) != nil
@@ -117,4 +117,4 @@ func (o *Opened) checkUpdatable(mem memory.Allocator, field int, values arrow.Ar
 	return connector.Errorf(connector.ErrInvalid, "%s has no column %q to hold the new value", o.path(), name)
 }
 
-func (o *Opened) path() string { return o.table.in.Members[o.index].Path }
+func (o *OpenMember) path() string { return o.table.in.Members[o.index].Path }

@@ -152,7 +152,7 @@ func (b *sampleBuilder) addTextEvidence(separator, column string, evidence forma
 	}
 	if evidence.Currency != "" {
 		// The first currency wins. A scan reports any amount in another one.
-		b.currencies.Agree(column, evidence.Currency)
+		b.currencies.LoadOrStore(column, evidence.Currency)
 	}
 }
 

@@ -77,7 +77,7 @@ type Table struct {
 // with its types and its column mapping.
 type template struct {
 	kind    string
-	model   formats.Model
+	model   formats.Template
 	mapping *columnMapping
 }
 
@@ -127,9 +127,9 @@ func Open(ctx context.Context, in Input) (*Table, error) {
 // reopenSampled opens some sampled members again, now with the table's types, as a scan would.
 // Those that failed to open on their own must succeed this time. The others become templates.
 func (t *Table) reopenSampled(ctx context.Context) error {
-	open := func(index int) (*Opened, error) { return t.Member(ctx, index) }
-	keepTemplate := func(index int, member *Opened) error {
-		model, isModel := member.File.(formats.Model)
+	open := func(index int) (*OpenMember, error) { return t.OpenMember(ctx, index) }
+	keepTemplate := func(index int, member *OpenMember) error {
+		model, isModel := member.File.(formats.Template)
 		if isModel && slices.Contains(t.sample.templates, index) {
 			t.templates = append(t.templates, template{kind: t.in.Members[index].Kind, model: model, mapping: member.mapping})
 		}
@@ -147,8 +147,8 @@ func (t *Table) Scan(ctx context.Context, req formats.Request) (formats.Cursor, 
 	return newCursor(ctx, t, req), nil
 }
 
-// Member opens one member, and checks that its columns fit the table.
-func (t *Table) Member(ctx context.Context, index int) (*Opened, error) {
+// OpenMember opens one member, and checks that its columns fit the table.
+func (t *Table) OpenMember(ctx context.Context, index int) (*OpenMember, error) {
 	file, err := t.opener.open(ctx, index)
 	if err != nil {
 		return nil, err
@@ -158,7 +158,7 @@ func (t *Table) Member(ctx context.Context, index int) (*Opened, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Opened{File: file, table: t, index: index, fileLayout: fileLayout, mapping: mapping}, nil
+	return &OpenMember{File: file, table: t, index: index, fileLayout: fileLayout, mapping: mapping}, nil
 }
 
 // Keys returns the keys of the table's key=value folders.
@@ -205,7 +205,7 @@ func (t *Table) Reparse(ctx context.Context, requests []connector.TypeRequest) (
 	in.Members = slices.Clone(in.Members)
 	in.Limits.Columns += len(requests)
 	for i := range in.Members {
-		in.Members[i].Format = formats.Reparsing(in.Members[i].Format, requests)
+		in.Members[i].Format = formats.WithReparse(in.Members[i].Format, requests)
 	}
 	reparsed, err := Open(ctx, in)
 	if err != nil {
@@ -214,10 +214,10 @@ func (t *Table) Reparse(ctx context.Context, requests []connector.TypeRequest) (
 	return reparsed, nil
 }
 
-// RestsOn reports whether removing some members would change how the others are read: whether
+// SchemaDependsOn reports whether removing some members would change how the others are read: whether
 // a column, a type, a decimal mark or a date format comes only from the removed members.
 // Their indexes must ascend.
-func (t *Table) RestsOn(ctx context.Context, removed []int) (bool, error) {
+func (t *Table) SchemaDependsOn(ctx context.Context, removed []int) (bool, error) {
 	in := t.in
 	in.Members, in.Options.Inferred = nil, nil
 	var kept []int

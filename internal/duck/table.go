@@ -12,8 +12,8 @@ import (
 
 // A Table is a source of rows. DuckDB may scan it any number of times, even concurrently.
 type Table struct {
-	Columns connector.Columns
-	Rows    int64 // an estimate, from which DuckDB chooses the order of joins
+	Columns     connector.Columns
+	RowEstimate int64 // an estimate, from which DuckDB chooses the order of joins
 
 	// Open starts a scan. Its batches must start with the named columns, in that order.
 	// Any further columns are ignored.
@@ -60,7 +60,7 @@ func (t *table) bind(info api.BindInfo) error {
 		api.BindAddResultColumn(info, c.Name, logical)
 		api.DestroyLogicalType(&logical)
 	}
-	api.BindSetCardinality(info, api.IdxT(t.Rows), false)
+	api.BindSetCardinality(info, api.IdxT(t.RowEstimate), false)
 	return nil
 }
 

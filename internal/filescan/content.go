@@ -13,7 +13,7 @@ import (
 // Open implements [connector.Run]. A reference without a version means the current version, and
 // one without a connection means this connection.
 func (r *Run) Open(ctx context.Context, ref connector.ContentRef) (_ io.ReadSeekCloser, err error) {
-	taskCtx, finish, err := r.Enter(ctx)
+	taskCtx, finish, err := r.StartTask(ctx)
 	if err != nil {
 		return nil, err
 	}

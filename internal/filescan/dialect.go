@@ -26,8 +26,8 @@ type Dialect struct {
 	omitsHeader bool
 }
 
-// DialectNotFound is the note in a plan that replaces a text file which cannot be read.
-const DialectNotFound = "the dialect of the file that is replaced cannot be found, so the new one is written with the table's options alone"
+// DialectNotFoundNote is the note in a plan that replaces a text file which cannot be read.
+const DialectNotFoundNote = "the dialect of the file that is replaced cannot be found, so the new one is written with the table's options alone"
 
 // gainsHeader is an entry of [formats.Style.NotKept].
 const gainsHeader = "it gains a header line"
@@ -120,7 +120,7 @@ func dialectNote(path, change string) string {
 
 // OpenForDialect opens a text file only to look at its dialect. If the file cannot be parsed and no
 // encoding is declared, it tries a single-byte encoding, which is enough to read the punctuation.
-func OpenForDialect(ctx context.Context, fileType *Kind, name string, file formats.File) (formats.Table, error) {
+func OpenForDialect(ctx context.Context, fileType *FileType, name string, file formats.File) (formats.Table, error) {
 	in := formats.Input{Name: name, File: file, Options: fileType.Options}
 	table, err := formats.Open(ctx, fileType.Codec, in)
 	if !errors.Is(err, connector.ErrParse) || in.Options.Encoding != "" {

@@ -44,9 +44,9 @@ func decimalMarks(layout formats.Layout) formats.ByColumn {
 	return marks
 }
 
-// UnmarkedColumns is for a file in which every column that shows a decimal mark has a comma. It gives
+// ImpliedDecimalCommas is for a file in which every column that shows a decimal mark has a comma. It gives
 // a comma to each float or decimal column that shows no mark itself. For any other file it returns nil.
-func UnmarkedColumns(layout formats.Layout) formats.ByColumn {
+func ImpliedDecimalCommas(layout formats.Layout) formats.ByColumn {
 	if decimalMarks(layout)["*"] != "," {
 		return nil
 	}

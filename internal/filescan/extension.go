@@ -24,7 +24,7 @@ func splitExtension(name string) (formatExt, compressionExt string) {
 // Letter case does not matter. The extension of a plain text format may be followed by .gz or .zst.
 func FormatOf(name string) string {
 	formatExt, compressionExt := splitExtension(name)
-	if format, ok := formats.LookupExtension(formatExt); ok && (compressionExt == "" || format.Plain) {
+	if format, ok := formats.LookupExtension(formatExt); ok && (compressionExt == "" || format.PlainText) {
 		return format.Name
 	}
 	return ""
@@ -56,7 +56,7 @@ func describeUnsupportedFile(name string) string {
 	case ".db", ".sqlite", ".duckdb":
 		return "a database; export the table as CSV or Parquet"
 	}
-	if format, ok := formats.LookupExtension(formatExt); ok && compressionExt != "" && !format.Plain {
+	if format, ok := formats.LookupExtension(formatExt); ok && compressionExt != "" && !format.PlainText {
 		return "a compressed " + format.Name + " file, and that format needs random access; unpack it"
 	}
 	return ""

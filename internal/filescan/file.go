@@ -9,35 +9,35 @@ import (
 	"github.com/berthdata/berth/formats/union"
 )
 
-// A File is the pinned version of a table that is one file.
-type File struct {
+// A PinnedFile is the pinned version of a table that is one file.
+type PinnedFile struct {
 	Origin  connector.Origin
 	Content formats.File
-	Stored  *Stored // nil unless an effect wrote the file
+	Stored  *StoredOptions // nil unless an effect wrote the file
 }
 
 // OpenFile opens a table that is one file. name is empty unless the table is declared.
-func (r *Run) OpenFile(ctx context.Context, name string, table Table, file File) (*Opened, error) {
-	opened, err := r.Decode(ctx, name, table, file)
+func (r *Run) OpenFile(ctx context.Context, name string, table TableConfig, file PinnedFile) (*ScanSource, error) {
+	opened, err := r.OpenFormatTable(ctx, name, table, file)
 	if err != nil {
 		return nil, err
 	}
 	format, _ := table.FileFormat() // It is known, since the file has been opened.
-	return &Opened{Table: union.Single(file.Origin.Resource, opened), Origin: file.Origin, format: format.Name}, nil
+	return &ScanSource{Table: union.Single(file.Origin.Resource, opened), Origin: file.Origin, format: format.Name}, nil
 }
 
-// Decode is like [Run.OpenFile], but returns the format's own table. That has no virtual
+// OpenFormatTable is like [Run.OpenFile], but returns the format's own table. That has no virtual
 // columns, and has the format's optional abilities, such as [formats.Editor].
 //
 // A text file is read with the declared types first. For its other columns, it uses the types
 // that were stored with it or, if there are none, those that were inferred earlier for the named table.
-func (r *Run) Decode(ctx context.Context, name string, table Table, file File) (formats.Table, error) {
-	fileType, err := table.KindOf(table.Path)
+func (r *Run) OpenFormatTable(ctx context.Context, name string, table TableConfig, file PinnedFile) (formats.Table, error) {
+	fileType, err := table.FileTypeOf(table.Path)
 	if err != nil {
 		return nil, err
 	}
 	in := formats.Input{Name: file.Origin.Resource, File: file.Content, Options: fileType.Options, Limits: r.Options.Limits}
-	if !fileType.Text {
+	if !fileType.Untyped {
 		return formats.Open(ctx, fileType.Codec, in)
 	}
 

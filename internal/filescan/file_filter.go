@@ -6,25 +6,25 @@ import (
 	"strings"
 )
 
-// A Roster decides which files of a folder or a glob belong to its table. It remembers the files
+// A FileFilter decides which files of a folder or a glob belong to its table. It remembers the files
 // that it skips because of their extension, so that the user can be told.
-type Roster struct {
-	Format string // the format that the table declares, if any
-	Whole  bool   // the table's path is a folder, and not a glob
+type FileFilter struct {
+	Format      string // the format that the table declares, if any
+	WholeFolder bool   // the table's path is a folder, and not a glob
 
 	skipped []string
 }
 
-// Admit reports whether the file at a path belongs to the table.
-func (f *Roster) Admit(name string) bool {
-	if IsAsideFile(path.Base(name)) {
+// Include reports whether the file at a path belongs to the table.
+func (f *FileFilter) Include(name string) bool {
+	if IsIgnoredFile(path.Base(name)) {
 		return false
 	}
 	var included bool
 	switch {
 	case f.Format == "":
 		included = FormatOf(name) != ""
-	case f.Whole: // In a folder, a declared format selects the files that have its extensions.
+	case f.WholeFolder: // In a folder, a declared format selects the files that have its extensions.
 		included = strings.EqualFold(FormatOf(name), f.Format)
 	default: // A glob has already selected the files, and the format applies to all of them.
 		included = true
@@ -36,7 +36,7 @@ func (f *Roster) Admit(name string) bool {
 }
 
 // Notes returns a note about the skipped files, if there are any, since they may hold rows.
-func (f *Roster) Notes() []string {
+func (f *FileFilter) Notes() []string {
 	if len(f.skipped) == 0 {
 		return nil
 	}
@@ -44,11 +44,11 @@ func (f *Roster) Notes() []string {
 	if description := describeUnsupportedFile(f.skipped[0]); description != "" {
 		advice = "the first is " + description
 	}
-	return []string{fmt.Sprintf("left out files whose extension is unknown or belongs to another format: %s; %s", SomeOf(f.skipped), advice)}
+	return []string{fmt.Sprintf("left out files whose extension is unknown or belongs to another format: %s; %s", SummarizePaths(f.skipped), advice)}
 }
 
-// SomeOf lists the first few paths for a message, as in "a, b, c, d, e and 2 more".
-func SomeOf(paths []string) string {
+// SummarizePaths lists the first few paths for a message, as in "a, b, c, d, e and 2 more".
+func SummarizePaths(paths []string) string {
 	const maxShown = 5
 	text := strings.Join(paths[:min(len(paths), maxShown)], ", ")
 	if len(paths) > maxShown {
@@ -57,10 +57,10 @@ func SomeOf(paths []string) string {
 	return text
 }
 
-// IsAsideFile reports whether a file with this base name is never part of a table. These are
+// IsIgnoredFile reports whether a file with this base name is never part of a table. These are
 // hidden files, lock files, the markers and summaries of Spark and Hadoop, unfinished downloads,
 // and Berth's own configuration.
-func IsAsideFile(name string) bool {
+func IsIgnoredFile(name string) bool {
 	for _, prefix := range []string{".", "~$", "_SUCCESS", "_started_", "_committed_"} {
 		if strings.HasPrefix(name, prefix) {
 			return true
@@ -73,7 +73,7 @@ func IsAsideFile(name string) bool {
 	return name == "_metadata" || name == "_common_metadata" || name == "berth.json"
 }
 
-// IsAsideFolder reports whether the files in a folder with this base name are never part of a table.
-func IsAsideFolder(name string) bool {
+// IsIgnoredFolder reports whether the files in a folder with this base name are never part of a table.
+func IsIgnoredFolder(name string) bool {
 	return strings.HasPrefix(name, ".") || name == "_temporary" || name == "__MACOSX"
 }

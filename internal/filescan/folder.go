@@ -11,40 +11,40 @@ import (
 	"github.com/berthdata/berth/formats/union"
 )
 
-// Members is the pinned list of the files of a table that is a folder or a glob. Each of
+// FolderFiles is the pinned list of the files of a table that is a folder or a glob. Each of
 // those files is called a member.
-type Members struct {
+type FolderFiles struct {
 	Origin connector.Origin
 	Base   string         // the prefix of all their paths, up to the first key=value folder
 	Files  []union.Member // the caller sets only Path and File
-	Notes  []string       // from [Roster.Notes]
+	Notes  []string       // from [FileFilter.Notes]
 
 	// Identify returns the resource and the version for the origin of a member.
 	Identify func(member int) (resource, version string)
 
-	// Stored returns the options that an effect recorded when it wrote a member, or nil if none
+	// StoredOptionsOf returns the options that an effect recorded when it wrote a member, or nil if none
 	// did. The function is nil for a storage that records no options.
-	Stored func(ctx context.Context, member int) (*Stored, error)
+	StoredOptionsOf func(ctx context.Context, member int) (*StoredOptions, error)
 }
 
 // A Folder is an opened table of many files.
 type Folder struct {
 	*union.Table
-	Kinds []*Kind // one for each member
+	FileTypes []*FileType // one for each member
 
-	members        Members
+	members        FolderFiles
 	ambiguityNotes noteRecorder
 }
 
 // OpenFolder opens a table that is a folder or a glob. name is empty unless the table is declared.
-func (r *Run) OpenFolder(ctx context.Context, name string, table Table, members Members) (_ *Folder, err error) {
+func (r *Run) OpenFolder(ctx context.Context, name string, table TableConfig, members FolderFiles) (_ *Folder, err error) {
 	path := members.Origin.Resource
 	if len(members.Files) == 0 {
 		message := append([]string{path + " has no files with rows"}, members.Notes...)
 		return nil, connector.Errorf(connector.ErrNotFound, "%s", strings.Join(message, "; "))
 	}
 	if table.IgnoreStoredTypes {
-		members.Stored = nil
+		members.StoredOptionsOf = nil
 	}
 	f := &Folder{members: members}
 	if err := f.assignFormats(table); err != nil {
@@ -64,22 +64,22 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table Table, members 
 }
 
 // assignFormats finds the type of each member from its extension, and completes its [union.Member].
-func (f *Folder) assignFormats(table Table) (err error) {
-	f.Kinds = make([]*Kind, len(f.members.Files))
-	byExtension := map[string]*Kind{}
+func (f *Folder) assignFormats(table TableConfig) (err error) {
+	f.FileTypes = make([]*FileType, len(f.members.Files))
+	byExtension := map[string]*FileType{}
 	for i := range f.members.Files {
 		member := &f.members.Files[i]
 		extension := KnownExtension(member.Path)
 		fileType := byExtension[extension]
 		if fileType == nil {
-			if fileType, err = table.KindOf(member.Path); err != nil {
+			if fileType, err = table.FileTypeOf(member.Path); err != nil {
 				return err
 			}
 			byExtension[extension] = fileType
 		}
-		f.Kinds[i] = fileType
+		f.FileTypes[i] = fileType
 		member.Kind = extension
-		member.Plain = fileType.Plain && fileType.Options.Compression == ""
+		member.Plain = fileType.PlainText && fileType.Options.Compression == ""
 		member.Format = fileType.Codec
 		if f.mayHaveStoredOptions(i) {
 			member.Format = memberFormat{Format: fileType.Codec, folder: f, index: i}
@@ -89,19 +89,19 @@ func (f *Folder) assignFormats(table Table) (err error) {
 }
 
 func (f *Folder) mayHaveStoredOptions(member int) bool {
-	return f.Kinds[member].Text && f.members.Stored != nil
+	return f.FileTypes[member].Untyped && f.members.StoredOptionsOf != nil
 }
 
 // memberOptions is the [union.Input.Adapt] of the folder. It adds to the table's options those that the
 // member's extension implies, and those that were stored with the member.
 func (f *Folder) memberOptions(ctx context.Context, member int, options formats.Options) (_ formats.Options, isStored bool, _ error) {
-	fileType := f.Kinds[member]
+	fileType := f.FileTypes[member]
 	options.Separator = cmp.Or(fileType.Options.Separator, options.Separator)
 	options.Compression = fileType.Options.Compression
 	if !f.mayHaveStoredOptions(member) {
 		return options, false, nil
 	}
-	stored, err := f.members.Stored(ctx, member)
+	stored, err := f.members.StoredOptionsOf(ctx, member)
 	if stored == nil {
 		return options, false, err
 	}
@@ -123,20 +123,20 @@ type memberFormat struct {
 }
 
 func (m memberFormat) Open(ctx context.Context, in formats.Input) (formats.Table, error) {
-	stored, err := m.folder.members.Stored(ctx, m.index)
+	stored, err := m.folder.members.StoredOptionsOf(ctx, m.index)
 	if err != nil {
 		return nil, err
 	}
-	table, err := codecFor(m.folder.Kinds[m.index], stored).Open(ctx, in)
+	table, err := codecFor(m.folder.FileTypes[m.index], stored).Open(ctx, in)
 	if edited, ok := table.(editedTable); ok {
 		m.folder.ambiguityNotes.record(edited.ambiguityNotes)
 	}
 	return table, err
 }
 
-// Opened returns the folder as the source of a scan.
-func (f *Folder) Opened() *Opened {
-	return &Opened{Table: f, Origin: f.members.Origin, format: f.FormatNames(), numFiles: len(f.members.Files)}
+// ScanSource returns the folder as the source of a scan.
+func (f *Folder) ScanSource() *ScanSource {
+	return &ScanSource{Table: f, Origin: f.members.Origin, format: f.FormatNames(), numFiles: len(f.members.Files)}
 }
 
 // Layout implements [formats.Table]. It adds the note about the files that were left out.
@@ -147,7 +147,7 @@ func (f *Folder) Layout() formats.Layout {
 	return layout
 }
 
-// MemberOrigins implements [formats.Composite].
+// MemberOrigins implements [formats.MultiFileTable].
 func (f *Folder) MemberOrigins() []connector.Origin {
 	origins := make([]connector.Origin, len(f.members.Files))
 	for i := range origins {
@@ -161,7 +161,7 @@ func (f *Folder) MemberOrigins() []connector.Origin {
 // FormatNames returns the formats of the members as a sorted list, such as "csv, parquet".
 func (f *Folder) FormatNames() string {
 	var names []string
-	for _, fileType := range f.Kinds {
+	for _, fileType := range f.FileTypes {
 		if !slices.Contains(names, fileType.Name) {
 			names = append(names, fileType.Name)
 		}

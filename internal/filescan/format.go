@@ -19,11 +19,8 @@ import (
 	_ "github.com/berthdata/berth/iceberg"
 )
 
-// Iceberg is the name under which the Iceberg table format is registered.
-const Iceberg = "iceberg"
-
-// FormatNamed is [formats.Lookup] with an error that suggests the right name.
-func FormatNamed(name string) (formats.Definition, error) {
+// LookupFormat is [formats.Lookup] with an error that suggests the right name.
+func LookupFormat(name string) (formats.Definition, error) {
 	if format, ok := formats.Lookup(name); ok {
 		return format, nil
 	}
@@ -33,9 +30,9 @@ func FormatNamed(name string) (formats.Definition, error) {
 }
 
 // FileFormat returns the format that t declares, or else the one that its extension implies.
-func (t Table) FileFormat() (formats.Definition, error) {
+func (t TableConfig) FileFormat() (formats.Definition, error) {
 	if name := cmp.Or(t.Format, FormatOf(t.Path)); name != "" {
-		return FormatNamed(name)
+		return LookupFormat(name)
 	}
 	if description := describeUnsupportedFile(t.Path); description != "" {
 		return formats.Definition{}, connector.Errorf(connector.ErrUnsupported, "%s is %s", t.Path, description)
@@ -49,22 +46,22 @@ func (t Table) FileFormat() (formats.Definition, error) {
 		t.Path, strings.Join(extensions, ", "))
 }
 
-// A Kind says how to read and write those files of a table that have one extension.
-type Kind struct {
+// A FileType says how to read and write those files of a table that have one extension.
+type FileType struct {
 	formats.Definition
 
 	// Options are the table's, with the separator and the compression that the extension implies.
 	Options formats.Options
 }
 
-// KindOf returns the type of the table's file at filePath. It fails with [connector.ErrUnsupported]
+// FileTypeOf returns the type of the table's file at filePath. It fails with [connector.ErrUnsupported]
 // if no format reads that file. The result is not nil even then, and has as much as could be found.
-func (t Table) KindOf(filePath string) (*Kind, error) {
+func (t TableConfig) FileTypeOf(filePath string) (*FileType, error) {
 	t.Path = filePath
 	format, err := t.FileFormat()
-	fileType := &Kind{Definition: format, Options: t.Options}
+	fileType := &FileType{Definition: format, Options: t.Options}
 	fileType.Options.Separator = cmp.Or(t.Separator, format.Separator)
-	if format.Plain {
+	if format.PlainText {
 		fileType.Options.Compression = cmp.Or(t.Compression, compressionByExtension[strings.ToLower(path.Ext(t.Path))])
 	}
 	switch {
@@ -76,23 +73,23 @@ func (t Table) KindOf(filePath string) (*Kind, error) {
 	return fileType, t.CheckSnapshotKeys()
 }
 
-// Codec returns the format and the options for a table that is one file. It fails as [Table.KindOf] does.
-func (t Table) Codec() (formats.Format, formats.Options, error) {
-	fileType, err := t.KindOf(t.Path)
+// Codec returns the format and the options for a table that is one file. It fails as [TableConfig.FileTypeOf] does.
+func (t TableConfig) Codec() (formats.Format, formats.Options, error) {
+	fileType, err := t.FileTypeOf(t.Path)
 	return fileType.Codec, fileType.Options, err
 }
 
-// HasStructs reports whether the named format stores structs and maps as such. The other formats
+// SupportsStructs reports whether the named format stores structs and maps as such. The other formats
 // store them as JSON.
-func HasStructs(formatName string) bool {
+func SupportsStructs(formatName string) bool {
 	format, ok := formats.Lookup(formatName)
-	return ok && !format.Text
+	return ok && !format.Untyped
 }
 
-// StoredColumns returns the columns that rows will have once they are written in the named format.
+// ColumnsAsWritten returns the columns that rows will have once they are written in the named format.
 // Structs and maps become json unless the format supports them.
-func StoredColumns(formatName string, rows *arrow.Schema) (connector.Columns, error) {
-	if HasStructs(formatName) {
+func ColumnsAsWritten(formatName string, rows *arrow.Schema) (connector.Columns, error) {
+	if SupportsStructs(formatName) {
 		return connector.NestedColumnsOf(rows)
 	}
 	return connector.ColumnsOf(rows)

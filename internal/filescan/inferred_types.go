@@ -16,7 +16,7 @@ type inferredTypes struct {
 
 // inferredTypesOf returns what is remembered for a declared table. A table that is given by its
 // path has no name, and starts afresh each time.
-func (g *Runs) inferredTypesOf(name string) *inferredTypes {
+func (g *RunGroup) inferredTypesOf(name string) *inferredTypes {
 	if name == "" {
 		return new(inferredTypes)
 	}

@@ -47,20 +47,20 @@ type Lister[F any] interface {
 	Modified(F) int64 // in nanoseconds since 1970
 	Version(context.Context, F) (string, error)
 
-	// Sniff detects the media type of a file from its content.
-	Sniff(context.Context, F) (string, error)
+	// SniffMediaType detects the media type of a file from its content.
+	SniffMediaType(context.Context, F) (string, error)
 
 	// ReadsForVersion reports whether Version may have to read the file.
 	ReadsForVersion() bool
 }
 
-// Listing returns the source "files" or "contents", narrowed to the files that match glob.
-func Listing[F any](r *Run, lister Lister[F], source, glob string) formats.Table {
+// NewListing returns the source "files" or "contents", narrowed to the files that match glob.
+func NewListing[F any](r *Run, lister Lister[F], source, glob string) formats.Table {
 	return listingTable[F]{group: r.group, lister: lister, schema: listingSchemas[source], glob: glob}
 }
 
 type listingTable[F any] struct {
-	group  *Runs
+	group  *RunGroup
 	lister Lister[F]
 	schema *arrow.Schema
 	glob   string

@@ -51,10 +51,10 @@ func (c *listingCursor[F]) buildColumn(field arrow.Field, files []F) (arrow.Arra
 
 // mediaType goes by the file's extension, and reads the file only if that is unknown.
 func (c *listingCursor[F]) mediaType(file F) (string, error) {
-	if mediaType := c.group.Media.ByName(c.lister.Path(file)); mediaType != "" {
+	if mediaType := c.group.MediaTypes.ByName(c.lister.Path(file)); mediaType != "" {
 		return mediaType, nil
 	}
-	return c.lister.Sniff(c.ctx, file)
+	return c.lister.SniffMediaType(c.ctx, file)
 }
 
 func (c *listingCursor[F]) buildInt64s(field arrow.Field, files []F, valueOf func(F) int64) arrow.Array {

@@ -8,28 +8,28 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// DeltaLog is the name of the folder that makes its parent a Delta table.
-const DeltaLog = "_delta_log"
+// DeltaLogDir is the name of the folder that makes its parent a Delta table.
+const DeltaLogDir = "_delta_log"
 
-// A Guard refuses managed files, which are the files of an Iceberg table, a Delta table or the
+// A ManagedFileChecker refuses managed files, which are the files of an Iceberg table, a Delta table or the
 // like. Only the metadata of such a table says which rows count. Reading its files directly
 // would return rows that were deleted, or never committed.
 //
 // It is not safe for concurrent use.
-type Guard struct {
-	// HoldsDelta reports whether dir has a Delta log. Delta tables are refused even though no
+type ManagedFileChecker struct {
+	// HasDeltaLog reports whether dir has a Delta log. Delta tables are refused even though no
 	// such format need be registered.
-	HoldsDelta func(dir string) (bool, error)
+	HasDeltaLog func(dir string) (bool, error)
 
-	// Holds reports whether dir is a table of a registered table format.
-	Holds func(format formats.Definition, dir string) (bool, error)
+	// HoldsTable reports whether dir is a table of a registered table format.
+	HoldsTable func(format formats.Definition, dir string) (bool, error)
 
 	checkedDirs map[string]bool
 }
 
 // Check fails with [connector.ErrUnsupported] if any folder above a file is such a table.
 // It looks at each folder only once, so the caller must stop at the first error.
-func (c *Guard) Check(file string) error {
+func (c *ManagedFileChecker) Check(file string) error {
 	if c.checkedDirs == nil {
 		c.checkedDirs = map[string]bool{}
 	}
@@ -46,9 +46,9 @@ func (c *Guard) Check(file string) error {
 	return nil
 }
 
-func (c *Guard) checkDir(dir, file string) error {
+func (c *ManagedFileChecker) checkDir(dir, file string) error {
 	for _, format := range TableFormats() {
-		isTable, err := c.Holds(format, dir)
+		isTable, err := c.HoldsTable(format, dir)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (c *Guard) checkDir(dir, file string) error {
 				file, format.TableFormat.Signature().Title, dir)
 		}
 	}
-	isDelta, err := c.HoldsDelta(dir)
+	isDelta, err := c.HasDeltaLog(dir)
 	if err != nil {
 		return err
 	}

@@ -17,10 +17,10 @@ import (
 func overlayOptions(stored, declared formats.Options) (formats.Options, error) {
 	storedColumns := slices.Concat(stored.Inferred, stored.Columns)
 	merged := formats.Options{
-		Columns:  overlayColumns(stored.Columns, withStoredPrecision(declared.Columns, storedColumns)),
-		Inferred: stored.Inferred,
-		Nested:   declared.Nested,
-		Shapes:   declared.Shapes,
+		Columns:     overlayColumns(stored.Columns, withStoredPrecision(declared.Columns, storedColumns)),
+		Inferred:    stored.Inferred,
+		Nested:      declared.Nested,
+		NestedTypes: declared.NestedTypes,
 	}
 	// JSON omits the options that are not set, so decoding one layer over the other merges all the
 	// simple options without naming them.

@@ -11,9 +11,9 @@ import (
 func TestDeclaredOptionsOverlayStoredOnes(t *testing.T) {
 	a, b := connector.Column{Name: "a", Type: connector.String}, connector.Column{Name: "b", Type: connector.Int64}
 	wider := connector.Column{Name: "b", Type: connector.Float64}
-	stored := formats.Options{}.Verbatim(connector.Columns{a, b})
+	stored := formats.Options{}.ForReadBack(connector.Columns{a, b})
 	got, err := overlayOptions(stored, formats.Options{Columns: connector.Columns{wider}, HeaderRow: new(0)})
-	want := formats.Options{HeaderRow: new(0)}.Verbatim(connector.Columns{a, wider})
+	want := formats.Options{HeaderRow: new(0)}.ForReadBack(connector.Columns{a, wider})
 	if err != nil || !reflect.DeepEqual(got, want) || *stored.HeaderRow != 1 {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

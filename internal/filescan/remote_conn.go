@@ -16,7 +16,7 @@ const Site = "host:local"
 // Remote's root, or URLs within that root.
 type Conn struct {
 	store connector.Remote
-	runs  Runs
+	runs  RunGroup
 }
 
 var _ connector.Connector = (*Conn)(nil)
@@ -24,7 +24,7 @@ var _ connector.Connector = (*Conn)(nil)
 // New returns a connector for store, without making any request. name is the connection's name
 // in origins and content references.
 func New(name string, store connector.Remote) *Conn {
-	return &Conn{store: store, runs: Runs{Name: name, Remotes: []connector.Remote{store}}}
+	return &Conn{store: store, runs: RunGroup{Name: name, Remotes: []connector.Remote{store}}}
 }
 
 // Sources returns "contents" and "files". Neither has any effects.
@@ -58,11 +58,11 @@ func (c *Conn) Close() error {
 	return nil
 }
 
-// A remoteRoot is the [Home] of a [Conn]. It has no declared tables.
+// A remoteRoot is the [RootStorage] of a [Conn]. It has no declared tables.
 type remoteRoot struct{ *remoteStorage }
 
-func (remoteRoot) Declared(_ context.Context, name string) (Table, error) {
-	return Table{}, unknownSourceError(name)
+func (remoteRoot) DeclaredTable(_ context.Context, name string) (TableConfig, error) {
+	return TableConfig{}, unknownSourceError(name)
 }
 
 func unknownSourceError(name string) error {

@@ -31,8 +31,8 @@ func (f *remoteFile) isSmall() bool { return f.Size() <= maxSmallFile }
 
 func (f *remoteFile) Size() int64 { return f.entry.Size }
 
-// Distant implements [formats.RemoteFile].
-func (*remoteFile) Distant() bool { return true }
+// IsRemote implements [formats.RemoteFile].
+func (*remoteFile) IsRemote() bool { return true }
 
 func (f *remoteFile) ReadAt(p []byte, off int64) (int, error) {
 	ctx := f.storage.run.readCtx.current()

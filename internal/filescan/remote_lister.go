@@ -31,9 +31,9 @@ func (remoteLister) Version(_ context.Context, f *remoteFile) (string, error) {
 	return f.entry.Version, nil
 }
 
-// Sniff gives an unknown type to a file that has changed since it was listed, so that one such
+// SniffMediaType gives an unknown type to a file that has changed since it was listed, so that one such
 // file does not fail the whole listing. The first answer for a file is pinned.
-func (l remoteLister) Sniff(ctx context.Context, f *remoteFile) (string, error) {
+func (l remoteLister) SniffMediaType(ctx context.Context, f *remoteFile) (string, error) {
 	if pinned := f.mediaType.Load(); pinned != nil {
 		return *pinned, nil
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/internal/text/globs"
 )
 
-func (s *remoteStorage) Guard(ctx context.Context, base string) func(path string) error {
+func (s *remoteStorage) ManagedFileCheck(ctx context.Context, base string) func(path string) error {
 	checker := s.managedFileChecker(ctx, strings.TrimPrefix(base, s.rootURL))
 	return func(fullPath string) error { return checker.Check(strings.TrimPrefix(fullPath, s.rootURL)) }
 }
@@ -20,7 +20,7 @@ func (s *remoteStorage) Guard(ctx context.Context, base string) func(path string
 // Finding out whether a folder is a table takes a request. That is affordable for the few folders
 // above base, but there may be thousands below it. For those, one listing of base shows which
 // have a metadata folder at all.
-func (s *remoteStorage) managedFileChecker(ctx context.Context, base string) *Guard {
+func (s *remoteStorage) managedFileChecker(ctx context.Context, base string) *ManagedFileChecker {
 	foldersWithFiles := sync.OnceValues(func() (map[string]bool, error) {
 		folders := map[string]bool{}
 		for file, err := range s.list(ctx, globs.Escape(base)+"**") {
@@ -38,14 +38,14 @@ func (s *remoteStorage) managedFileChecker(ctx context.Context, base string) *Gu
 		folders, err := foldersWithFiles()
 		return folders[path.Join(dir, name)], err
 	}
-	return &Guard{
-		HoldsDelta: func(dir string) (bool, error) {
-			if possible, err := mayHaveSubfolder(dir, DeltaLog); !possible {
+	return &ManagedFileChecker{
+		HasDeltaLog: func(dir string) (bool, error) {
+			if possible, err := mayHaveSubfolder(dir, DeltaLogDir); !possible {
 				return false, err
 			}
-			return s.anyFileMatches(ctx, globs.Escape(path.Join(dir, DeltaLog))+"/*")
+			return s.anyFileMatches(ctx, globs.Escape(path.Join(dir, DeltaLogDir))+"/*")
 		},
-		Holds: func(format formats.Definition, dir string) (bool, error) {
+		HoldsTable: func(format formats.Definition, dir string) (bool, error) {
 			if possible, err := mayHaveSubfolder(dir, format.TableFormat.Signature().MetadataDir); !possible {
 				return false, err
 			}

@@ -36,8 +36,8 @@ func (o *cancelableObject) ReadAt(p []byte, off int64) (int, error) {
 	return n, err
 }
 
-// Distant implements [formats.RemoteFile].
-func (*cancelableObject) Distant() bool { return true }
+// IsRemote implements [formats.RemoteFile].
+func (*cancelableObject) IsRemote() bool { return true }
 
 func (o *cancelableObject) Close() error {
 	o.stopWatching()

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A remoteStorage is the [Place] for a [connector.Remote].
+// A remoteStorage is the [Storage] for a [connector.Remote].
 //
 // It deals with two kinds of path. Its exported methods take and return full paths, which start
 // with rootURL. The store takes and returns keys, which are those paths without rootURL.
@@ -104,7 +104,7 @@ func (s *remoteStorage) OpenObject(ctx context.Context, path, version string) (c
 
 func (s *remoteStorage) Listing(source, glob string) (formats.Table, error) {
 	_, err := s.keyOf(glob)
-	return Listing[*remoteFile](s.run, remoteLister{s}, source, glob), err
+	return NewListing[*remoteFile](s.run, remoteLister{s}, source, glob), err
 }
 
 func (s *remoteStorage) Entries(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {

@@ -20,7 +20,7 @@ import (
 //
 // A run that does not name its sources may never read these tables, so it waits only briefly.
 // A table that has not been pinned by then is pinned when it is first used.
-func (r *Run) PinURLs(ctx context.Context, tables []Table) {
+func (r *Run) PinURLs(ctx context.Context, tables []TableConfig) {
 	const (
 		briefTimeout  = 2 * time.Second
 		maxConcurrent = 16
@@ -57,7 +57,7 @@ type remoteTablePin struct {
 
 // pinTable finds what is at a table's path. It remembers nothing itself, but gives the same answer
 // each time, because every request that it makes is pinned.
-func (s *remoteStorage) pinTable(ctx context.Context, table Table) (remoteTablePin, error) {
+func (s *remoteStorage) pinTable(ctx context.Context, table TableConfig) (remoteTablePin, error) {
 	if table.HasSnapshots() {
 		key, err := s.keyOf(table.Path)
 		if err != nil {
@@ -85,7 +85,7 @@ func (s *remoteStorage) pinTable(ctx context.Context, table Table) (remoteTableP
 	return s.pinFiles(ctx, resolved)
 }
 
-func (s *remoteStorage) pinSnapshot(ctx context.Context, key string, table Table) (remoteTablePin, error) {
+func (s *remoteStorage) pinSnapshot(ctx context.Context, key string, table TableConfig) (remoteTablePin, error) {
 	snapshot, err := s.run.PinSnapshot(ctx, s.rootURL+key, s.directory(key), table)
 	if err != nil && s.rootURL != "" { // The table format's errors name only keys.
 		err = fmt.Errorf("in %s: %w", s.rootURL, err)
@@ -101,14 +101,14 @@ func (s *remoteStorage) pinFiles(ctx context.Context, resolved resolvedPath) (re
 			return remoteTablePin{}, err
 		}
 		elements := strings.Split(file.entry.Path[len(resolved.base):], "/")
-		if folders := elements[:len(elements)-1]; !slices.ContainsFunc(folders, IsAsideFolder) {
+		if folders := elements[:len(elements)-1]; !slices.ContainsFunc(folders, IsIgnoredFolder) {
 			pin.files = append(pin.files, file)
 		}
 	}
 	return pin, nil
 }
 
-func (s *remoteStorage) OpenTable(ctx context.Context, name string, table Table) (*Opened, error) {
+func (s *remoteStorage) OpenTable(ctx context.Context, name string, table TableConfig) (*ScanSource, error) {
 	pin, err := s.pinTable(ctx, table)
 	switch {
 	case err != nil:
@@ -117,23 +117,23 @@ func (s *remoteStorage) OpenTable(ctx context.Context, name string, table Table)
 		table.Format = pin.snapshotFormat
 		return s.run.OpenSnapshot(pin.snapshot, table, s.origin(pin.key, pin.snapshot.Version())), nil
 	case pin.file != nil:
-		return s.run.OpenFile(ctx, name, table, File{Origin: s.origin(pin.key, pin.file.entry.Version), Content: pin.file})
+		return s.run.OpenFile(ctx, name, table, PinnedFile{Origin: s.origin(pin.key, pin.file.entry.Version), Content: pin.file})
 	case len(pin.files) == 0 && !globs.HasWildcard(pin.key):
 		return nil, connector.Errorf(connector.ErrNotFound, "%s does not exist", table.Path)
 	}
 	return s.openFolder(ctx, name, table, pin)
 }
 
-func (s *remoteStorage) openFolder(ctx context.Context, name string, table Table, pin remoteTablePin) (*Opened, error) {
+func (s *remoteStorage) openFolder(ctx context.Context, name string, table TableConfig, pin remoteTablePin) (*ScanSource, error) {
 	checker := s.managedFileChecker(ctx, pin.base)
 	for _, file := range pin.files {
 		if err := checker.Check(file.entry.Path); err != nil {
 			return nil, err
 		}
 	}
-	filter := Roster{Format: table.Format, Whole: pin.wholeFolder}
-	files := slices.DeleteFunc(pin.files, func(file *remoteFile) bool { return !filter.Admit(file.fullPath()) })
-	folder, err := s.run.OpenFolder(ctx, name, table, Members{
+	filter := FileFilter{Format: table.Format, WholeFolder: pin.wholeFolder}
+	files := slices.DeleteFunc(pin.files, func(file *remoteFile) bool { return !filter.Include(file.fullPath()) })
+	folder, err := s.run.OpenFolder(ctx, name, table, FolderFiles{
 		Origin:   s.origin(pin.key, versionOfFiles(files)),
 		Base:     s.rootURL + pin.base,
 		Files:    prefetchingMembers(files),
@@ -143,7 +143,7 @@ func (s *remoteStorage) openFolder(ctx context.Context, name string, table Table
 	if err != nil {
 		return nil, err
 	}
-	return folder.Opened(), nil
+	return folder.ScanSource(), nil
 }
 
 // versionOfFiles returns a version that changes whenever a file is added, removed or replaced.

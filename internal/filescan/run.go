@@ -11,8 +11,8 @@ import (
 type Run struct {
 	Options connector.RunOptions
 
-	group     *Runs
-	root      Home
+	group     *RunGroup
+	root      RootStorage
 	closeOnce func() // calls shutDown, and removes the run from its group
 
 	tasks     closerSet // the calls and reads in progress
@@ -25,13 +25,13 @@ type Run struct {
 
 	// These make the run see the same thing each time.
 	remotes   Memo[string, remoteStorage] // by root URL
-	sources   Memo[sourceKey, Opened]
+	sources   Memo[sourceKey, ScanSource]
 	snapshots Memo[snapshotKey, snapshotPin]
 }
 
-// Enter starts a task of the run. Closing the run cancels the returned context, and then waits
+// StartTask starts a task of the run. Closing the run cancels the returned context, and then waits
 // for the task to call finish. Enter fails if the run is already closed.
-func (r *Run) Enter(ctx context.Context) (_ context.Context, finish func(), err error) {
+func (r *Run) StartTask(ctx context.Context) (_ context.Context, finish func(), err error) {
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	}
@@ -53,9 +53,9 @@ func (r *Run) Enter(ctx context.Context) (_ context.Context, finish func(), err 
 	}), nil
 }
 
-// Hold arranges for release to be called when the run is closed, after its tasks have finished.
+// OnClose arranges for release to be called when the run is closed, after its tasks have finished.
 // If the run is already closed, Hold fails and does not call release.
-func (r *Run) Hold(release func()) error {
+func (r *Run) OnClose(release func()) error {
 	_, err := r.resources.add(release)
 	return err
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// An Opened is a table or a listing that has been pinned and opened, and is ready to be scanned.
-type Opened struct {
+// A ScanSource is a table or a listing that has been pinned and opened, and is ready to be scanned.
+type ScanSource struct {
 	Table  formats.Table
 	Origin connector.Origin
 
@@ -29,7 +29,7 @@ type sourceKey struct {
 
 // Describe implements [connector.Run].
 func (r *Run) Describe(ctx context.Context, scan connector.Scan) (_ connector.Description, err error) {
-	ctx, finish, err := r.Enter(ctx)
+	ctx, finish, err := r.StartTask(ctx)
 	if err != nil {
 		return connector.Description{}, err
 	}
@@ -50,7 +50,7 @@ func (r *Run) Describe(ctx context.Context, scan connector.Scan) (_ connector.De
 
 // Read implements [connector.Run].
 func (r *Run) Read(ctx context.Context, scan connector.Scan) (_ *connector.Reader, err error) {
-	ctx, finish, err := r.Enter(ctx)
+	ctx, finish, err := r.StartTask(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (r *Run) Read(ctx context.Context, scan connector.Scan) (_ *connector.Reade
 }
 
 // openSource opens what a scan reads. A table is opened once, and shared by the run's later scans.
-func (r *Run) openSource(ctx context.Context, scan connector.Scan) (*Opened, error) {
+func (r *Run) openSource(ctx context.Context, scan connector.Scan) (*ScanSource, error) {
 	if scan.Source != "" && scan.Options != nil {
 		return nil, connector.Errorf(connector.ErrInvalid,
 			"a scan can have Options only with a Path; the source %s takes its options from the configuration", scan.Source)
@@ -80,12 +80,12 @@ func (r *Run) openSource(ctx context.Context, scan connector.Scan) (*Opened, err
 		return nil, connector.Errorf(connector.ErrInvalid, "a scan of a table needs a Source or a Path, and not both")
 	}
 	key := sourceKey{name: scan.Source, path: scan.Path, options: string(scan.Options), nested: scan.Nested}
-	return r.sources.Get(key, func() (_ *Opened, err error) {
-		var table Table
+	return r.sources.Get(key, func() (_ *ScanSource, err error) {
+		var table TableConfig
 		if scan.Source == "" {
 			table, err = tableFromScan(scan)
 		} else {
-			table, err = r.root.Declared(ctx, scan.Source)
+			table, err = r.root.DeclaredTable(ctx, scan.Source)
 		}
 		if err != nil {
 			return nil, err
@@ -95,11 +95,11 @@ func (r *Run) openSource(ctx context.Context, scan connector.Scan) (*Opened, err
 	})
 }
 
-func (r *Run) openListing(source, glob string) (*Opened, error) {
+func (r *Run) openListing(source, glob string) (*ScanSource, error) {
 	storage, err := r.storageFor(glob)
 	if err != nil {
 		return nil, err
 	}
 	table, err := storage.Listing(source, glob)
-	return &Opened{Table: table, Origin: connector.Origin{Connection: r.group.Name, Resource: source}}, err
+	return &ScanSource{Table: table, Origin: connector.Origin{Connection: r.group.Name, Resource: source}}, err
 }

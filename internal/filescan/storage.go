@@ -8,15 +8,15 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A Place is a directory on disk, a bucket or a file server, as one [Run] sees it. It must pin
+// A Storage is a directory on disk, a bucket or a file server, as one [Run] sees it. It must pin
 // what it opens, so that the run sees the same version each time.
-type Place interface {
+type Storage interface {
 	// Listing returns the source "files" or "contents", narrowed to the files that match glob.
 	Listing(source, glob string) (formats.Table, error)
 
 	// OpenTable finds what is at the table's path, and opens it with [Run.OpenFile],
 	// [Run.OpenFolder] or [Run.OpenSnapshot]. name is empty unless the table is declared.
-	OpenTable(ctx context.Context, name string, table Table) (*Opened, error)
+	OpenTable(ctx context.Context, name string, table TableConfig) (*ScanSource, error)
 
 	// OpenObject opens one version of a file, as [connector.Store.Open] does.
 	OpenObject(ctx context.Context, path, version string) (connector.Object, error)
@@ -27,21 +27,21 @@ type Place interface {
 	// HasFolder implements [Run.HasFolder].
 	HasFolder(path string) bool
 
-	// Guard returns a function that does what [Guard.Check] does, for paths that begin with base.
-	Guard(ctx context.Context, base string) func(path string) error
+	// ManagedFileCheck returns a function that does what [ManagedFileChecker.Check] does, for paths that begin with base.
+	ManagedFileCheck(ctx context.Context, base string) func(path string) error
 }
 
-// A Home is the storage of a connection's own paths, which are all those that are not URLs.
+// A RootStorage is the storage of a connection's own paths, which are all those that are not URLs.
 // It also knows the connection's declared tables.
-type Home interface {
-	Place
+type RootStorage interface {
+	Storage
 
-	// Declared returns the table that has a name. It must give the same answer throughout the run.
-	Declared(ctx context.Context, name string) (Table, error)
+	// DeclaredTable returns the table that has a name. It must give the same answer throughout the run.
+	DeclaredTable(ctx context.Context, name string) (TableConfig, error)
 }
 
 // storageFor returns the storage that a path or a URL refers to.
-func (r *Run) storageFor(path string) (Place, error) {
+func (r *Run) storageFor(path string) (Storage, error) {
 	if !connector.IsURL(path) {
 		return r.root, nil
 	}
@@ -49,7 +49,7 @@ func (r *Run) storageFor(path string) (Place, error) {
 }
 
 // OpenTable opens a table in the storage that its path refers to. name is empty unless the table is declared.
-func (r *Run) OpenTable(ctx context.Context, name string, table Table) (*Opened, error) {
+func (r *Run) OpenTable(ctx context.Context, name string, table TableConfig) (*ScanSource, error) {
 	storage, err := r.storageFor(table.Path)
 	if err != nil {
 		return nil, err
@@ -85,14 +85,14 @@ func (r *Run) HasFolder(path string) bool {
 	return err == nil && storage.HasFolder(path)
 }
 
-// RefuseManaged fails if any of the files at paths is part of an Iceberg or a Delta table.
+// RefuseManagedFiles fails if any of the files at paths is part of an Iceberg or a Delta table.
 // All the paths must begin with base.
-func (r *Run) RefuseManaged(ctx context.Context, base string, paths []string) error {
+func (r *Run) RefuseManagedFiles(ctx context.Context, base string, paths []string) error {
 	storage, err := r.storageFor(base)
 	if err != nil {
 		return err
 	}
-	check := storage.Guard(ctx, base)
+	check := storage.ManagedFileCheck(ctx, base)
 	for _, path := range paths {
 		if err := check(path); err != nil {
 			return err

@@ -53,9 +53,6 @@ func (f editedFormat) findAmbiguities(ctx context.Context, in formats.Input) (no
 	return notes
 }
 
-// AmbiguityNotes returns [formats.Layout.AmbiguityNotes].
-func AmbiguityNotes(layout formats.Layout) []string { return layout.AmbiguityNotes }
-
 // A noteRecorder remembers some notes of a folder's members, so that they can be found again among
 // the folder's notes. It is safe for concurrent use.
 type noteRecorder struct {

@@ -15,11 +15,11 @@ import (
 func TestAnEditedFileHasAmbiguityNotes(t *testing.T) {
 	const content = "id,day\n1,01/02/2024\n"
 	columns := connector.Columns{{Name: "id", Type: connector.Int64}, {Name: "day", Type: connector.Date}}
-	options := formats.Options{DateFormat: formats.ByColumn{"day": "%d/%m/%Y"}}.Verbatim(columns)
+	options := formats.Options{DateFormat: formats.ByColumn{"day": "%d/%m/%Y"}}.ForReadBack(columns)
 	for _, edited := range []bool{false, true} {
 		connectorRun, _ := begin(t, nil)
 		run := connectorRun.(*filescan.Run)
-		stored := &filescan.Stored{Options: options, Edited: edited}
+		stored := &filescan.StoredOptions{Options: options, Edited: edited}
 		check := func(layout formats.Layout, prefix string) {
 			t.Helper()
 			notes := layout.AmbiguityNotes
@@ -31,17 +31,17 @@ func TestAnEditedFileHasAmbiguityNotes(t *testing.T) {
 			}
 		}
 
-		file, err := run.OpenFile(t.Context(), "", filescan.Table{Path: "a.csv"}, filescan.File{Content: strings.NewReader(content), Stored: stored})
+		file, err := run.OpenFile(t.Context(), "", filescan.TableConfig{Path: "a.csv"}, filescan.PinnedFile{Content: strings.NewReader(content), Stored: stored})
 		if err != nil {
 			t.Fatal(err)
 		}
 		check(file.Table.Layout(), `column "day"`)
 
-		folder, err := run.OpenFolder(t.Context(), "", filescan.Table{Path: "t"}, filescan.Members{
-			Base:   "t/",
-			Files:  []union.Member{{Path: "t/a.csv", File: strings.NewReader(content)}, {Path: "t/b.csv", File: strings.NewReader(content)}},
-			Notes:  []string{"another note"},
-			Stored: func(context.Context, int) (*filescan.Stored, error) { return stored, nil },
+		folder, err := run.OpenFolder(t.Context(), "", filescan.TableConfig{Path: "t"}, filescan.FolderFiles{
+			Base:            "t/",
+			Files:           []union.Member{{Path: "t/a.csv", File: strings.NewReader(content)}, {Path: "t/b.csv", File: strings.NewReader(content)}},
+			Notes:           []string{"another note"},
+			StoredOptionsOf: func(context.Context, int) (*filescan.StoredOptions, error) { return stored, nil },
 		})
 		if err != nil {
 			t.Fatal(err)

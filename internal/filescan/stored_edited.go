@@ -14,7 +14,7 @@ import (
 )
 
 // codecFor returns the format that opens a text file. stored is nil unless an effect wrote the file.
-func codecFor(fileType *Kind, stored *Stored) formats.Format {
+func codecFor(fileType *FileType, stored *StoredOptions) formats.Format {
 	if stored == nil || !stored.Edited {
 		return fileType.Codec
 	}

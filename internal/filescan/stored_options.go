@@ -7,9 +7,9 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// Stored has the column types and the other options that an effect recorded when it wrote a
+// StoredOptions has the column types and the other options that an effect recorded when it wrote a
 // text file. With them, the file reads back exactly as it was written.
-type Stored struct {
+type StoredOptions struct {
 	formats.Options
 
 	// Edited says that another program has changed the file since. The types still apply, and
@@ -22,7 +22,7 @@ const StoredTypesAdvice = "store over the file, or read it with the table option
 
 // overriddenBy returns the options for reading the file: the stored ones, except where the table
 // declares its own.
-func (s *Stored) overriddenBy(declared formats.Options) (formats.Options, error) {
+func (s *StoredOptions) overriddenBy(declared formats.Options) (formats.Options, error) {
 	stored := s.Options
 	if s.Edited {
 		// The other program may have changed the encoding, or added and removed lines. Relying on
@@ -46,7 +46,7 @@ func (s *Stored) overriddenBy(declared formats.Options) (formats.Options, error)
 // strictColumns returns the value for [formats.Options.Strict]: the stored columns that are not
 // declared, and that may have cells from another program. The other stored columns hold only what
 // an effect wrote, or what it read with a type that the user had declared.
-func (s *Stored) strictColumns(declared connector.Columns) []string {
+func (s *StoredOptions) strictColumns(declared connector.Columns) []string {
 	if s.Edited {
 		return withoutDeclared(s.Columns.Names(), declared)
 	}

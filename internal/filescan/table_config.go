@@ -10,9 +10,9 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// A Table is a path, and how to read it. The public table type of package local documents the
+// A TableConfig is a path, and how to read it. The public table type of package local documents the
 // fields. That type is converted to this one, so the two must have the same fields.
-type Table struct {
+type TableConfig struct {
 	Path      string    `json:"path"`
 	Format    string    `json:"format"`
 	Key       []string  `json:"key"`
@@ -27,28 +27,28 @@ type Table struct {
 }
 
 // tableFromScan returns the undeclared table that scan.Path and scan.Options describe.
-func tableFromScan(scan connector.Scan) (Table, error) {
-	table := Table{Path: scan.Path}
+func tableFromScan(scan connector.Scan) (TableConfig, error) {
+	table := TableConfig{Path: scan.Path}
 	if scan.Options == nil {
 		return table, nil
 	}
 	if err := (connector.Settings{JSON: scan.Options}).Decode(&table); err != nil {
-		return Table{}, err
+		return TableConfig{}, err
 	}
 	if table.Path != scan.Path {
-		return Table{}, connector.Errorf(connector.ErrInvalid, `the Options of a scan cannot have a "path"`)
+		return TableConfig{}, connector.Errorf(connector.ErrInvalid, `the Options of a scan cannot have a "path"`)
 	}
 	return table, cmp.Or(table.Validate(), table.CheckOptions())
 }
 
 // Validate checks the table's settings without looking at its files. A problem with a file is
 // reported when the table is read.
-func (t Table) Validate() error {
+func (t TableConfig) Validate() error {
 	if t.Path == "" {
 		return connector.Errorf(connector.ErrInvalid, `a table needs a "path"`)
 	}
 	if t.Format != "" {
-		if _, err := FormatNamed(t.Format); err != nil {
+		if _, err := LookupFormat(t.Format); err != nil {
 			return err
 		}
 	}

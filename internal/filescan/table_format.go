@@ -14,29 +14,29 @@ func TableFormats() []formats.Definition {
 }
 
 // TableFormat returns the format that t declares, if that is a table format.
-func (t Table) TableFormat() (_ formats.Definition, ok bool) {
+func (t TableConfig) TableFormat() (_ formats.Definition, ok bool) {
 	format, _ := formats.Lookup(t.Format)
 	return format, format.TableFormat != nil
 }
 
 // HasSnapshots reports whether t declares a table format.
-func (t Table) HasSnapshots() bool {
+func (t TableConfig) HasSnapshots() bool {
 	_, ok := t.TableFormat()
 	return ok
 }
 
 // TimeTravel returns the settings that choose a snapshot.
-func (t Table) TimeTravel() formats.TimeTravel {
+func (t TableConfig) TimeTravel() formats.TimeTravel {
 	return formats.TimeTravel{Snapshot: t.Snapshot, AsOf: t.AsOf, Metadata: t.Metadata}
 }
 
-// ReadsPast reports whether t chooses a particular snapshot, in place of following the current one.
-func (t Table) ReadsPast() bool { return t.TimeTravel() != formats.TimeTravel{} }
+// HasTimeTravel reports whether t chooses a particular snapshot, in place of following the current one.
+func (t TableConfig) HasTimeTravel() bool { return t.TimeTravel() != formats.TimeTravel{} }
 
 // CheckSnapshotKeys refuses time travel and partitioning unless t has a table format. Any other
 // format would ignore those settings, and so read the wrong rows.
-func (t Table) CheckSnapshotKeys() error {
-	needsTableFormat := t.ReadsPast() || len(t.Partition) > 0
+func (t TableConfig) CheckSnapshotKeys() error {
+	needsTableFormat := t.HasTimeTravel() || len(t.Partition) > 0
 	if !needsTableFormat || t.HasSnapshots() {
 		return nil
 	}
@@ -44,8 +44,8 @@ func (t Table) CheckSnapshotKeys() error {
 		t.Path, titlesOf(TableFormats()))
 }
 
-// ATableOf returns the words for a table in any of the given formats, such as "an Iceberg table".
-func ATableOf(tableFormats ...formats.Definition) string {
+// TableNoun returns the words for a table in any of the given formats, such as "an Iceberg table".
+func TableNoun(tableFormats ...formats.Definition) string {
 	titles := titlesOf(tableFormats)
 	if startsWithVowel := strings.IndexAny(titles, "AEIOU") == 0; startsWithVowel {
 		return "an " + titles + " table"

@@ -14,7 +14,7 @@ import (
 // CheckOptions refuses an option that the table's format would ignore, and text that is not
 // UTF-8. It is meant for options that a user gave, and not for detected or stored ones.
 // If neither Format nor Path implies a single format, as with a folder, any format's options are allowed.
-func (t Table) CheckOptions() error {
+func (t TableConfig) CheckOptions() error {
 	if err := validtext.Check(t, "Path"); err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (t Table) CheckOptions() error {
 }
 
 // CheckOptionsFor refuses an option that all of the named formats would ignore.
-func (t Table) CheckOptionsFor(formatNames ...string) error {
+func (t TableConfig) CheckOptionsFor(formatNames ...string) error {
 	candidates := make([]formats.Definition, len(formatNames))
 	for i, name := range formatNames {
 		candidates[i], _ = formats.Lookup(name) // An unknown format uses no option.
@@ -46,7 +46,7 @@ func (t Table) CheckOptionsFor(formatNames ...string) error {
 
 // checkBuiltinOptions refuses a field of [formats.Options] that none of the candidates uses.
 // description names the candidates in the error.
-func (t Table) checkBuiltinOptions(candidates []formats.Definition, description string) error {
+func (t TableConfig) checkBuiltinOptions(candidates []formats.Definition, description string) error {
 	builtin := t.Options
 	builtin.FormatOptions = nil
 	values, err := optionsAsText(builtin)
@@ -63,7 +63,7 @@ func (t Table) checkBuiltinOptions(candidates []formats.Definition, description 
 }
 
 // checkCustomOptions refuses a key of "format_options" that none of the candidates declares.
-func (t Table) checkCustomOptions(candidates []formats.Definition, description string) error {
+func (t TableConfig) checkCustomOptions(candidates []formats.Definition, description string) error {
 	for _, key := range slices.Sorted(maps.Keys(t.FormatOptions)) {
 		usesKey := func(format formats.Definition) bool { return slices.Contains(format.CustomOptions, key) }
 		if !slices.ContainsFunc(candidates, usesKey) {
@@ -73,7 +73,7 @@ func (t Table) checkCustomOptions(candidates []formats.Definition, description s
 	return nil
 }
 
-func (t Table) unusedOptionError(key, formatDescription string) error {
+func (t TableConfig) unusedOptionError(key, formatDescription string) error {
 	return connector.Errorf(connector.ErrInvalid, "%s: the option %q does not apply to %s; leave it out", t.Path, key, formatDescription)
 }
 

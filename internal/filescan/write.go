@@ -7,7 +7,6 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/plans"
 )
 
 // WriteRows encodes effect.Rows to w, in effect.Format or else in the format that the extension of
@@ -19,19 +18,19 @@ import (
 func WriteRows(
 	ctx context.Context, w io.Writer, effect effects.WriteFile, item *effects.Item, withOldFile func(use func(formats.File) error) error,
 ) error {
-	if err := plans.CheckUnread(effect.Rows); err != nil {
+	if err := effects.Validate(effect); err != nil {
 		return err
 	}
-	fileType, err := Table{Format: effect.Format}.KindOf(effect.Path)
+	fileType, err := TableConfig{Format: effect.Format}.FileTypeOf(effect.Path)
 	if err != nil {
 		return err
 	}
-	if item.Columns, err = StoredColumns(fileType.Name, effect.Rows.Schema()); err != nil {
+	if item.Columns, err = ColumnsAsWritten(fileType.Name, effect.Rows.Schema()); err != nil {
 		return err
 	}
 
 	dialect := Dialect{Options: fileType.Options}
-	if replacesText := fileType.Plain && item.Replaces != nil && item.Replaces.Size > 0; replacesText {
+	if replacesText := fileType.PlainText && item.Replaces != nil && item.Replaces.Size > 0; replacesText {
 		var oldDialect Dialect
 		err := withOldFile(func(file formats.File) (err error) {
 			oldDialect, err = readDialect(ctx, fileType, effect.Path, file, item.Columns)
@@ -40,7 +39,7 @@ func WriteRows(
 		if err == nil {
 			dialect = oldDialect
 		} else {
-			item.Notes = append(item.Notes, DialectNotFound)
+			item.Notes = append(item.Notes, DialectNotFoundNote)
 		}
 	}
 
@@ -52,7 +51,7 @@ func WriteRows(
 }
 
 // readDialect returns the dialect for writing columns in place of file.
-func readDialect(ctx context.Context, fileType *Kind, name string, file formats.File, columns connector.Columns) (Dialect, error) {
+func readDialect(ctx context.Context, fileType *FileType, name string, file formats.File, columns connector.Columns) (Dialect, error) {
 	old, err := OpenForDialect(ctx, fileType, name, file)
 	if err != nil {
 		return Dialect{}, err

@@ -17,6 +17,6 @@
 // # The rows of an effect
 //
 // Connectors also share how they prepare an effect's rows. [RequestColumns] has the rows
-// parsed as the destination's types, and [ColumnChanges] and [SpellRow] describe a change
+// parsed as the destination's types, and [ColumnChanges] and [FormatRow] describe a change
 // in a plan.
 package plans

@@ -8,9 +8,9 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// SpellRow formats one row as a JSON object, for a plan's samples or an error message. It
+// FormatRow formats one row as a JSON object, for a plan's samples or an error message. It
 // truncates a long row.
-func SpellRow(batch arrow.RecordBatch, row int) string {
+func FormatRow(batch arrow.RecordBatch, row int) string {
 	const maxRunes = 240
 	oneRow := batch.NewSlice(int64(row), int64(row)+1)
 	defer oneRow.Release()

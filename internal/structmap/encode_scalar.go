@@ -129,7 +129,7 @@ func timeEncodeFunc(column *ColumnType) encodeFunc {
 	digits := cmp.Or(column.Scale, 6)
 	isDatetime := column.Kind == kindDatetime
 	return convertEncodeFunc(column, func(t *time.Time) (int64, bool) {
-		timestamp := scalar.Moment{Seconds: t.Unix(), Nanos: int32(t.Nanosecond())}
+		timestamp := scalar.Timestamp{Seconds: t.Unix(), Nanos: int32(t.Nanosecond())}
 		if isDatetime {
 			timestamp.Seconds = wallClockSeconds(t)
 		}

@@ -14,8 +14,8 @@ import (
 
 // checkReplace refuses to replace a file with rows if the file holds more than one table, as a workbook may.
 func (t target) checkReplace(ctx context.Context, path, format string, seen state) error {
-	kind, err := filescan.Table{Format: format}.KindOf(path)
-	container, ok := kind.Codec.(formats.Container)
+	kind, err := filescan.TableConfig{Format: format}.FileTypeOf(path)
+	container, ok := kind.Codec.(formats.ReplaceChecker)
 	if err != nil || !ok {
 		return err
 	}

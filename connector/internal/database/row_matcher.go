@@ -169,6 +169,6 @@ func (e keyError) Unwrap() error { return e.error }
 // row's key.
 func (e *boundChange) refuseIfAny(message, alias, from string) error {
 	return eachBatch(e.ctx, e.session, "SELECT "+selection(e.key, alias)+" "+from+" LIMIT 1", schemaOf(e.key), func(batch arrow.RecordBatch) error {
-		return keyError{connector.Errorf(connector.ErrInvalid, message, plans.SpellRow(batch, 0))}
+		return keyError{connector.Errorf(connector.ErrInvalid, message, plans.FormatRow(batch, 0))}
 	})
 }

@@ -87,7 +87,7 @@ func (in *rowStager) Next() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	for row := 0; row < int(batch.NumRows()) && len(in.samples) < rememberedRows; row++ {
-		in.samples = append(in.samples, plans.SpellRow(batch, row))
+		in.samples = append(in.samples, plans.FormatRow(batch, row))
 	}
 	in.waiting, in.staged = in.waiting[1:], in.staged+batch.NumRows()
 	return batch, nil

@@ -63,7 +63,7 @@ func (p previewer) sampleDeleted(set rowSet, add func(effects.Role, string)) err
 	query := fmt.Sprintf("SELECT %s %s LIMIT %d", selection(shown, "t"), set.from(p.into), sampleRows)
 	return eachBatch(p.ctx, p.session, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
-			add(effects.Deleted, plans.SpellRow(batch, row))
+			add(effects.Deleted, plans.FormatRow(batch, row))
 		}
 		return nil
 	})
@@ -87,11 +87,11 @@ func (p previewer) sampleUpdated(add func(effects.Role, string)) (ordinals []int
 		defer set.Release()
 		for row, n := range batch.Column(len(before) + len(after)).(*array.Int64).Int64Values() {
 			ordinals = append(ordinals, n)
-			add(effects.Updated, plans.SpellRow(old, row))
+			add(effects.Updated, plans.FormatRow(old, row))
 			if n < int64(len(p.firstRows)) {
 				add(effects.Set, p.firstRows[n])
 			} else {
-				add(effects.Set, plans.SpellRow(set, row))
+				add(effects.Set, plans.FormatRow(set, row))
 			}
 		}
 		return nil

@@ -25,8 +25,8 @@ func (o *object) ReadAt(p []byte, off int64) (int, error) {
 	return o.recent.window(o, off).ReadAt(p, off)
 }
 
-// Distant marks the object for formats.IsDistant.
-func (*object) Distant() bool { return true }
+// IsRemote implements formats.RemoteFile.
+func (*object) IsRemote() bool { return true }
 
 func (o *object) Close() error {
 	o.end(errObjectClosed)

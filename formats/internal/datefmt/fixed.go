@@ -65,7 +65,7 @@ func newFixed(format string) *Fixed {
 
 // parse parses a date that may be followed by a time of day. If it succeeds, the result is the
 // same as that of [Layout.interpret]. On a nil receiver it always fails.
-func (f *Fixed) parse(text []byte) (m scalar.Moment, hasClock, ok bool) {
+func (f *Fixed) parse(text []byte) (m scalar.Timestamp, hasClock, ok bool) {
 	if f == nil || len(text) < len(f.Pattern) {
 		return m, false, false
 	}

@@ -15,7 +15,7 @@ func TestFixedDatesAgreeWithTheirLayouts(t *testing.T) {
 			t.Fatal(err)
 		}
 		for range 20_000 {
-			m := scalar.Moment{Seconds: rng.Int64N(1e11) - 5e10, Nanos: 1000 * rng.Int32N(1e6) * rng.Int32N(2), Zoned: rng.IntN(2) == 0}
+			m := scalar.Timestamp{Seconds: rng.Int64N(1e11) - 5e10, Nanos: 1000 * rng.Int32N(1e6) * rng.Int32N(2), Zoned: rng.IntN(2) == 0}
 			cell := l.format(m, rng.IntN(2) == 0, nil)
 			if _, _, ok := l.fixed.parse(cell); !ok {
 				t.Fatalf("%s does not parse %q on the fast path", format, cell)

@@ -36,7 +36,7 @@ func LoadZone(name string) (*time.Location, error) {
 
 // Parse parses text with the layout, or else as ISO 8601, and reports whether it has a time of
 // day. It fails if two formats of a list read text as different values.
-func (f Format) Parse(text []byte) (m scalar.Moment, hasClock, ok bool) {
+func (f Format) Parse(text []byte) (m scalar.Timestamp, hasClock, ok bool) {
 	switch {
 	case f.Layout.IsList():
 		if m, hasClock, ok, conflict := f.Layout.parseAlternatives(text); ok {
@@ -75,7 +75,7 @@ func (f Format) FastDateParser() func([]byte) (int32, bool) {
 // Otherwise they are local times (the type datetime), and must have no offset.
 func (f Format) TimestampParser(zoned bool, digits int) func([]byte) (int64, bool) {
 	return func(text []byte) (int64, bool) {
-		var m scalar.Moment
+		var m scalar.Timestamp
 		var ok bool
 		// The first two cases are shortcuts for Parse, and save most cells two calls.
 		if f.Layout == nil {
@@ -129,10 +129,10 @@ func TimeParser[T int32 | int64](digits int) func([]byte) (T, bool) {
 	}
 }
 
-func parseInformalTime(text []byte) (scalar.Moment, bool) {
+func parseInformalTime(text []byte) (scalar.Timestamp, bool) {
 	var f fields
 	rest, ok := f.readClock(append([]byte{' '}, text...))
-	m := scalar.Moment{Seconds: int64(f.secondOfDay()), Nanos: int32(f.nanos)}
+	m := scalar.Timestamp{Seconds: int64(f.secondOfDay()), Nanos: int32(f.nanos)}
 	return m, ok && len(rest) == 0 && !f.zoned && f.hasValidClock()
 }
 
@@ -158,7 +158,7 @@ func (f Format) FromISOOrKeep(iso []byte) []byte {
 	return nil
 }
 
-func (f Format) parsesAs(text []byte, want scalar.Moment) bool {
+func (f Format) parsesAs(text []byte, want scalar.Timestamp) bool {
 	got, _, ok := f.Parse(text)
 	if ok && want.Zoned && !got.Zoned {
 		got.Seconds, ok = f.ToUTC(got.Seconds)

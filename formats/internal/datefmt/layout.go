@@ -114,7 +114,7 @@ func (l *Layout) FixedDate() *Fixed {
 
 // Parse parses text, and reports whether it has a time of day. If the formats of a list
 // read text as different values, Parse returns the first. [Format.Parse] rejects such text.
-func (l *Layout) Parse(text []byte) (m scalar.Moment, hasClock, ok bool) {
+func (l *Layout) Parse(text []byte) (m scalar.Timestamp, hasClock, ok bool) {
 	if l == nil {
 		return parseISO(text)
 	}
@@ -128,14 +128,14 @@ func (l *Layout) Parse(text []byte) (m scalar.Moment, hasClock, ok bool) {
 	return l.interpret(text)
 }
 
-func parseISO(text []byte) (m scalar.Moment, hasClock, ok bool) {
+func parseISO(text []byte) (m scalar.Timestamp, hasClock, ok bool) {
 	const longestDate = len("+0000000-01-01")
 	m, ok = scalar.ParseTimestamp(text)
 	return m, ok && len(text) > longestDate, ok
 }
 
 // interpret parses text one directive at a time.
-func (l *Layout) interpret(text []byte) (m scalar.Moment, hasClock, ok bool) {
+func (l *Layout) interpret(text []byte) (m scalar.Timestamp, hasClock, ok bool) {
 	f := fields{day: 1}
 	rest, ok := f.read(l.expanded, text)
 	if ok && len(rest) > 0 && !l.hasClock {
@@ -147,12 +147,12 @@ func (l *Layout) interpret(text []byte) (m scalar.Moment, hasClock, ok bool) {
 	}
 	days, ok := scalar.Days(f.year, f.month, f.day)
 	seconds := int64(days)*SecondsPerDay + int64(f.secondOfDay()-f.offset)
-	return scalar.Moment{Seconds: seconds, Nanos: int32(f.nanos), Zoned: f.zoned}, hasClock || l.hasClock, ok
+	return scalar.Timestamp{Seconds: seconds, Nanos: int32(f.nanos), Zoned: f.zoned}, hasClock || l.hasClock, ok
 }
 
 // parseAlternatives parses text with every format of a list, and returns the first value.
 // If a later format gives a different value, it also returns the two formats as conflict.
-func (l *Layout) parseAlternatives(text []byte) (m scalar.Moment, hasClock, ok bool, conflict []string) {
+func (l *Layout) parseAlternatives(text []byte) (m scalar.Timestamp, hasClock, ok bool, conflict []string) {
 	var firstMatch string
 	for _, alternative := range l.alternatives {
 		value, valueHasClock, matches := alternative.Parse(text)
@@ -185,7 +185,7 @@ var goLayouts = map[byte]string{
 
 // format formats m. An instant is shown as the local time in zone, which is nil for UTC.
 // If withClock is true and the layout has no time of day, one is added after the date.
-func (l *Layout) format(m scalar.Moment, withClock bool, zone *time.Location) (text []byte) {
+func (l *Layout) format(m scalar.Timestamp, withClock bool, zone *time.Location) (text []byte) {
 	t := time.Unix(m.Seconds, int64(m.Nanos)).UTC()
 	if m.Zoned {
 		t = t.In(cmp.Or(zone, time.UTC))

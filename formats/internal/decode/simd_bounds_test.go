@@ -24,7 +24,7 @@ func TestVectorCodeKeepsWithinItsBuffers(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 7))
 	var areas [4][]byte
 	for i := range areas {
-		areas[i] = testenv.Fenced(t, 1<<20)
+		areas[i] = testenv.GuardedBytes(t, 1<<20)
 	}
 	fenced := func(area, n int) []byte { // The result touches the guard page at one end of its area.
 		return areas[area][rng.IntN(2)*(len(areas[area])-n):][:n:n]

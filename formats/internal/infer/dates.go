@@ -52,11 +52,11 @@ func (s *dateStats) addDate(value []byte) bool {
 	return true
 }
 
-func needsNanos(m scalar.Moment) bool { return m.Nanos%1000 != 0 }
+func needsNanos(m scalar.Timestamp) bool { return m.Nanos%1000 != 0 }
 
 // matchCommonLayouts parses value with each layout that is still possible. If any of them fits,
 // it rules out the others.
-func (s *dateStats) matchCommonLayouts(value []byte) (m scalar.Moment, hasClock, ok bool) {
+func (s *dateStats) matchCommonLayouts(value []byte) (m scalar.Timestamp, hasClock, ok bool) {
 	// Two quick checks keep text and times of day from being tried against every layout.
 	// A date ends in a digit, or in AM, PM, Z, UTC or GMT.
 	if last := value[len(value)-1]; last-'0' > 9 && !strings.ContainsRune("MmZCT", rune(last)) {

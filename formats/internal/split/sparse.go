@@ -20,7 +20,7 @@ type sparseChunk struct {
 // nextPiece returns a copy of the next piece. After the last piece, s.text is nil.
 func (s *sparseChunk) nextPiece(body *Body) (piece []byte, final bool) {
 	rest := s.text[s.taken:]
-	size := endOfRows(body, rest, formats.BatchRows(body.Fields+body.NestedFields))
+	size := endOfRows(body, rest, formats.MaxBatchRows(body.Fields+body.NestedFields))
 	piece = append(pool.Get(size)[:0], rest[:size]...)
 	s.taken += size
 	if s.taken < len(s.text) {

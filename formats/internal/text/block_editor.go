@@ -63,8 +63,8 @@ func (e *blockEditor) editBlock(ctx context.Context, b *raw.Block) (edited edite
 		e.monitor.Observe(ctx, b)
 	}
 	change, err := e.match(b)
-	if change.With != nil {
-		defer change.With.Release()
+	if change.NewValues != nil {
+		defer change.NewValues.Release()
 	}
 	if err != nil {
 		return edited, err
@@ -80,10 +80,10 @@ func (e *blockEditor) editBlock(ctx context.Context, b *raw.Block) (edited edite
 	}
 
 	var patcher *rowPatcher
-	if change.With == nil {
+	if change.NewValues == nil {
 		edited.rows -= len(change.Rows)
 	} else {
-		if patcher, err = newRowPatcher(e.table, e.encoder, change.With); err != nil {
+		if patcher, err = newRowPatcher(e.table, e.encoder, change.NewValues); err != nil {
 			return edited, err
 		}
 		defer patcher.release()
@@ -133,7 +133,7 @@ func (e *blockEditor) splice(b *raw.Block, rows []int32, patcher *rowPatcher) []
 // sample decodes every column of the first of the given rows. A cell that does not fit its type
 // shows as NULL. It removes all other rows from b.
 func (e *blockEditor) sample(b *raw.Block, rows []int32) arrow.RecordBatch {
-	rows = rows[:min(len(rows), formats.SampleRows)]
+	rows = rows[:min(len(rows), formats.MaxSampleRows)]
 	fields := e.table.src.Fields
 	for i, row := range rows {
 		b.Rows[i] = b.Rows[row]

@@ -121,7 +121,7 @@ func (s *Source) MissingColumns() (names []string) {
 // dropMissingOptional removes from the options the declared columns that the file lacks and is
 // allowed to lack.
 func (s *Source) dropMissingOptional() {
-	if len(s.Siblings.Optional) == 0 {
+	if len(s.Siblings.OptionalColumns) == 0 {
 		return
 	}
 	fields, err := s.matchDeclared()
@@ -130,7 +130,7 @@ func (s *Source) dropMissingOptional() {
 	}
 	var kept connector.Columns
 	for i, c := range s.Options.Columns {
-		if fields[i] != noField || !slices.Contains(s.Siblings.Optional, c.Name) {
+		if fields[i] != noField || !slices.Contains(s.Siblings.OptionalColumns, c.Name) {
 			kept = append(kept, c)
 		}
 	}

@@ -57,7 +57,7 @@ func (b *tableBuilder) inferNestedTypes(ctx context.Context) error {
 		b.src.NestedFields += countStructFields(result.Type)
 
 		evidence := &b.layout.Evidence[n.index]
-		evidence.Shape = result.Sampled
+		evidence.NestedType = result.Sampled
 		evidence.DateFormat = result.DateFormat // Later files of a load must use the same one.
 		b.hasSampledFormats = b.hasSampledFormats || result.DateFormat != ""
 	}
@@ -88,7 +88,7 @@ func (c tableColumn) nestedType(s *Source) (typ connector.Type, mayHaveStructs b
 	if c.declared || !c.Type.HoldsJSON() {
 		return c.Type, c.Type.IsNested()
 	}
-	for _, fixed := range s.Options.Shapes {
+	for _, fixed := range s.Options.NestedTypes {
 		if fixed.Name == c.name {
 			return fixed.Type, fixed.Type.IsNested()
 		}

@@ -28,7 +28,7 @@ func addFatalFault(b *raw.Block, c tableColumn, cells *raw.Column, row int, reas
 // is fatal, because skipping the rows of one of two currencies would be an arbitrary choice.
 func checkCurrency(b *raw.Block, c tableColumn, cells *raw.Column, changes []decode.CurrencyChange, currencies *formats.Currencies) {
 	for _, change := range changes {
-		if expected := currencies.Agree(c.name, change.Currency); expected != change.Currency {
+		if expected := currencies.LoadOrStore(c.name, change.Currency); expected != change.Currency {
 			addFatalFault(b, c, cells, change.Row, fmt.Sprintf("is in %s, and other amounts of the column are in %s; "+
 				"a number column must have one currency, so declare this one a string", change.Currency, expected))
 			return

@@ -108,7 +108,7 @@ func (b *tableBuilder) startLayout() {
 	maps.Copy(resolved.DateFormat, given.DateFormat)
 	maps.Copy(resolved.DecimalMark, given.DecimalMark)
 	b.layout = formats.Layout{
-		Rows: -1, RowBytes: b.src.RowBytes, Options: resolved, Notes: slices.Clone(b.src.Notes),
+		Rows: -1, MeanRowBytes: b.src.RowBytes, Options: resolved, Notes: slices.Clone(b.src.Notes),
 		Virtual: []arrow.Field{lineField}, Currencies: b.currencies, Evidence: make([]formats.Evidence, len(b.columns)),
 	}
 }
@@ -159,7 +159,7 @@ func (b *tableBuilder) evidence(c tableColumn, profile *infer.Profile, result in
 		Currency: profile.Currency(), DateFormat: result.Dates.Layout.Option(),
 	}
 	if e.Currency != "" && s.Siblings.Currencies == nil {
-		b.currencies.Agree(c.name, e.Currency)
+		b.currencies.LoadOrStore(c.name, e.Currency)
 	}
 	if !s.JSON && s.Sheet == nil {
 		e.Numbers = result.Numbers.Sampled

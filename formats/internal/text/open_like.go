@@ -19,7 +19,7 @@ type signature struct {
 	keys   [][]byte // the JSON keys that must appear in it, with their quotes
 }
 
-// OpenLike implements [formats.Model].
+// OpenLike implements [formats.Template].
 func (t *Table) OpenLike(name string, content []byte) formats.Table {
 	sig := t.signature
 	sig.once.Do(func() {

@@ -100,7 +100,7 @@ func openAsRequested(ctx context.Context, t *Table, requests []connector.TypeReq
 // Layout implements [formats.Table]. The extra columns follow the original ones.
 func (r reparsedTable) Layout() formats.Layout { return r.table.layout }
 
-// OpenLike implements [formats.Model].
+// OpenLike implements [formats.Template].
 func (r reparsedTable) OpenLike(name string, content []byte) formats.Table {
 	if table, ok := r.table.OpenLike(name, content).(*Table); ok {
 		return reparsedTable{table: table, extra: r.extra}

@@ -167,7 +167,7 @@ func (r *rewriter) copyRecords(ctx context.Context) error {
 // accept updates the state for the next block in file order, and returns the text to write.
 func (r *rewriter) accept(block editedBlock) []byte {
 	if block.sample != nil {
-		if rows := min(int(block.sample.NumRows()), formats.SampleRows-r.rowsSampled); rows > 0 {
+		if rows := min(int(block.sample.NumRows()), formats.MaxSampleRows-r.rowsSampled); rows > 0 {
 			shown := block.sample.NewSlice(0, int64(rows))
 			r.edit.Sample(shown)
 			shown.Release()

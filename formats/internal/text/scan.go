@@ -47,8 +47,8 @@ const (
 
 // newBlockReader starts the pass over the file that a request needs.
 func newBlockReader(s *Source, req formats.Request) (*split.Reader, error) {
-	startSmall := req.Limit > 0 || req.Tolerant
-	return s.NewReader(startSmall, req.Unpacked)
+	startSmall := req.Limit > 0 || req.SkipBadRows
+	return s.NewReader(startSmall, req.DecompressedBytes)
 }
 
 func newCursor(ctx context.Context, t *Table, req formats.Request) (*cursor, error) {
@@ -58,14 +58,14 @@ func newCursor(ctx context.Context, t *Table, req formats.Request) (*cursor, err
 	}
 	c := &cursor{
 		ctx: ctx, table: t, blocks: blocks, decoder: newBlockDecoder(ctx, t, req.Allocator), notes: newReadNotes(t),
-		output: newProjection(t, req.Fields), readsAllColumns: true, skipsBadRows: req.Tolerant,
+		output: newProjection(t, req.Fields), readsAllColumns: true, skipsBadRows: req.SkipBadRows,
 	}
 	for i, col := range t.columns {
 		if _, isOutput := slices.BinarySearch(req.Fields, i); isOutput {
 			continue
 		}
 		c.readsAllColumns = false
-		if req.Tolerant || col.declared && col.Type != connector.String {
+		if req.SkipBadRows || col.declared && col.Type != connector.String {
 			c.validated = append(c.validated, i)
 		}
 	}

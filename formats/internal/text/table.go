@@ -27,7 +27,7 @@ type Table struct {
 
 var (
 	_ formats.Editor        = (*Table)(nil)
-	_ formats.Model         = (*Table)(nil)
+	_ formats.Template      = (*Table)(nil)
 	_ formats.PartialReader = (*Table)(nil)
 	_ formats.Reparser      = (*Table)(nil)
 	_ formats.SampledSchema = (*Table)(nil)

@@ -45,7 +45,7 @@ func (b *tableBuilder) findWiderTypes(ctx context.Context) error {
 	})
 	for i, overflow := range overflows {
 		evidence := &b.layout.Evidence[i]
-		evidence.Wider, evidence.ExceedsFloat = overflow.WiderType(), overflow.ExceedsFloat()
+		evidence.WiderType, evidence.ExceedsFloat = overflow.WiderType(), overflow.ExceedsFloat()
 	}
 	return err
 }

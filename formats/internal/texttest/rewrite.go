@@ -46,7 +46,7 @@ func (f File) Rewrite(t testing.TB, e Edit) (text string, sampled []int64, err e
 			}
 		}
 		if set != nil {
-			change.With = column.TakeBatch(mem, set, make([]int32, len(change.Rows)))
+			change.NewValues = column.TakeBatch(mem, set, make([]int32, len(change.Rows)))
 		}
 		return change, nil
 	}

@@ -187,7 +187,7 @@ func RoundTrip(t *testing.T, format func(blockSize int) formats.Format, entries 
 			refused++
 			continue
 		}
-		file := File{Format: format(1 + r.IntN(500)), Text: text, Options: o.Verbatim(columns)}
+		file := File{Format: format(1 + r.IntN(500)), Text: text, Options: o.ForReadBack(columns)}
 		got, readErr := file.Reader(t)
 		if err := errors.Join(err, readErr); err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)

@@ -105,7 +105,7 @@ func (p Pattern) InFolder(file string) bool {
 // false if the file lacks that date, or is in a folder that programs leave beside their data.
 func (p Pattern) Match(file string) (date time.Time, ok bool) {
 	if dir, _ := path.Split(strings.TrimPrefix(file, p.Base)); dir != "" {
-		if slices.ContainsFunc(strings.Split(dir, "/"), filescan.IsAsideFolder) {
+		if slices.ContainsFunc(strings.Split(dir, "/"), filescan.IsIgnoredFolder) {
 			return date, false
 		}
 	}

@@ -79,8 +79,8 @@ func WiderValues(a, b arrow.DataType) arrow.DataType {
 	return Wider(a, b)
 }
 
-// WiderGuess is [WiderValues] for two inferred types. If no other type holds both, it returns one that keeps the original text.
-func WiderGuess(a, b arrow.DataType) arrow.DataType {
+// WiderInferred is [WiderValues] for two inferred types. If no other type holds both, it returns one that keeps the original text.
+func WiderInferred(a, b arrow.DataType) arrow.DataType {
 	if both := WiderValues(a, b); both != nil {
 		return both
 	}

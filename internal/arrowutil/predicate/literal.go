@@ -116,7 +116,7 @@ func nearestTime(t connector.Type) func(connector.Literal) (int64, connector.Op,
 	}
 }
 
-func nearestTicks(m scalar.Moment, perSecond *big.Rat) (int64, connector.Op) {
+func nearestTicks(m scalar.Timestamp, perSecond *big.Rat) (int64, connector.Op) {
 	seconds := big.NewRat(int64(m.Nanos), 1e9)
 	seconds.Add(seconds, big.NewRat(m.Seconds, 1))
 	key, side := floorClamped(seconds.Mul(seconds, perSecond), 64)

@@ -32,10 +32,10 @@ func Nearest(t connector.Type, l connector.Literal) (string, connector.Op) {
 		return string(scalar.AppendDate(nil, key)), side
 	case connector.KindTimestamp, connector.KindDatetime:
 		key, side, _ := nearestTimestamp(t)(l)
-		return string(scalar.AppendTimestamp(nil, scalar.MomentOf(key, t.Scale()))), side
+		return string(scalar.AppendTimestamp(nil, scalar.FromTicks(key, t.Scale()))), side
 	case connector.KindTime:
 		key, side, _ := nearestTime(t)(l)
-		return string(scalar.AppendTime(nil, scalar.MomentOf(key, t.Scale()))), side
+		return string(scalar.AppendTime(nil, scalar.FromTicks(key, t.Scale()))), side
 	}
 	return l.Text, connector.OpEq
 }

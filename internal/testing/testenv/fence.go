@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Fenced returns at least n bytes that lie between two guard pages, so that reading or writing past
+// GuardedBytes returns at least n bytes that lie between two guard pages, so that reading or writing past
 // either end crashes the test. It is for testing assembly code.
-func Fenced(t testing.TB, n int) []byte {
+func GuardedBytes(t testing.TB, n int) []byte {
 	t.Helper()
 	page := os.Getpagesize()
 	end := (n/page + 2) * page

@@ -12,7 +12,7 @@ import (
 
 func TestVectorCodeKeepsWithinItsBuffers(t *testing.T) {
 	e, rng := backslashes(), rand.New(rand.NewPCG(4, 4))
-	in, out := testenv.Fenced(t, 1<<16), testenv.Fenced(t, 1<<16)
+	in, out := testenv.GuardedBytes(t, 1<<16), testenv.GuardedBytes(t, 1<<16)
 	for range 5000 {
 		text := randomEscapes(rng)
 		at := rng.IntN(2) * (len(in) - len(text))

@@ -9,7 +9,7 @@ import (
 	"github.com/berthdata/berth/internal/text/jsontext"
 )
 
-// A Column is an array that is prepared for [Form.Append]. The Form supplies the text of its NULLs.
+// A Column is an array that is prepared for [RecordTemplate.Append]. The template supplies the text of its NULLs.
 type Column struct {
 	Cell Func
 

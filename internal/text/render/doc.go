@@ -3,7 +3,7 @@
 //
 // [Text] and [JSON] return a function that formats one cell.
 //
-// For whole files there is a faster way, which gives the same text. A [Form] is the template of a
+// For whole files there is a faster way, which gives the same text. A [RecordTemplate] is the template of a
 // record. It takes a tile of up to 64 rows at a time, and works in two steps:
 //
 //  1. It formats the tile's cells column by column, into one buffer, and records the span of each.

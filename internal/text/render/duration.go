@@ -37,7 +37,7 @@ func AppendDuration(dst []byte, count int64, unit time.Duration) []byte {
 	// The last digit of the hours is written with the rest, after a zero that is then dropped.
 	start := len(dst)
 	rest := hours%10*secondsPerHour + seconds%secondsPerHour
-	dst = scalar.AppendTime(dst, scalar.Moment{Seconds: int64(rest), Nanos: int32(ticks % ticksPerSecond * uint64(unit))})
+	dst = scalar.AppendTime(dst, scalar.Timestamp{Seconds: int64(rest), Nanos: int32(ticks % ticksPerSecond * uint64(unit))})
 	return append(dst[:start], dst[start+1:]...)
 }
 

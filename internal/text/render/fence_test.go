@@ -18,7 +18,7 @@ import (
 // fenced returns n random bytes, after which any access faults.
 func fenced(t *testing.T, r *arrowtest.Random, n int) []byte {
 	t.Helper()
-	pages := testenv.Fenced(t, n)
+	pages := testenv.GuardedBytes(t, n)
 	b := pages[len(pages)-n:]
 	for i := range b {
 		if i%8 < 3 || r.IntN(20) == 0 { // Most values are small enough for the vector code.
@@ -30,7 +30,7 @@ func fenced(t *testing.T, r *arrowtest.Random, n int) []byte {
 
 // The NULLs here lie over arbitrary values.
 func TestAFormKeepsWithinItsBuffers(t *testing.T) {
-	form := render.NewForm([]string{"[", "]\n"}, "null")
+	form := render.NewRecordTemplate([]string{"[", "]\n"}, "null")
 	for seed := range 500 {
 		r := arrowtest.New(t, seed)
 		dt := arrowtest.Pick[arrow.DataType](r, arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Float64,

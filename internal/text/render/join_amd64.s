@@ -59,10 +59,10 @@ word:
 cell:
 	TZCNTQ R13, DX
 	ADDQ   R12, DX
-	MOVQ   (tile_Form+Form_holes)(R9), AX
+	MOVQ   (tile_RecordTemplate+RecordTemplate_holes)(R9), AX
 	MOVQ   (AX)(DX*8), AX
 	MOVQ   R11, BX
-	MOVQ   (tile_Form+Form_null)(R9), R11
+	MOVQ   (tile_RecordTemplate+RecordTemplate_null)(R9), R11
 	ADDQ   AX, R11
 	SUBQ   BX, AX
 	PUT(moreGap, gapDone)
@@ -94,11 +94,11 @@ wrapped:
 
 nextWord:
 	ADDQ $64, R12
-	CMPQ R12, (tile_Form+Form_holes+8)(R9)
+	CMPQ R12, (tile_RecordTemplate+RecordTemplate_holes+8)(R9)
 	JB   word
 
 	MOVQ R11, BX
-	MOVQ (tile_Form+Form_blank+8)(R9), AX
+	MOVQ (tile_RecordTemplate+RecordTemplate_blank+8)(R9), AX
 	SUBQ BX, AX
 	PUT(moreEnd, endDone)
 	INCQ next+48(FP)

@@ -13,7 +13,7 @@ const maxTileRows = 64
 // A tile holds the formatted cells of a few rows, before they are joined into records.
 // The assembly code reads its fields.
 type tile struct {
-	Form
+	RecordTemplate
 	rows    int
 	text    []byte   // the blank form, and then the cells
 	cells   []span   // in column-major order; the span of a NULL is arbitrary
@@ -24,10 +24,10 @@ type tile struct {
 }
 
 // newTile returns a tile for the given number of rows. size is an estimate of the length of their records.
-func newTile(f Form, rows, size int) *tile {
+func newTile(f RecordTemplate, rows, size int) *tile {
 	const usualSlot = 16
 	cells := rows * len(f.holes)
-	t := &tile{Form: f, words: (len(f.holes) + 63) / 64, cellMemory: pool.Get(cells * int(unsafe.Sizeof(span{})))}
+	t := &tile{RecordTemplate: f, words: (len(f.holes) + 63) / 64, cellMemory: pool.Get(cells * int(unsafe.Sizeof(span{})))}
 	t.text, t.present = append(pool.Get(size + cells*usualSlot)[:0], f.blank...), make([]uint64, rows*t.words)
 	t.cells = unsafe.Slice((*span)(unsafe.Pointer(unsafe.SliceData(t.cellMemory))), cells)
 	return t

@@ -20,7 +20,7 @@ func isZoned(arr *array.Timestamp) bool { return arr.DataType().(*arrow.Timestam
 func timestampFunc(arr *array.Timestamp) Func {
 	ticks, digits, zoned := arr.Values(), secondDigits(arr), isZoned(arr)
 	return func(dst []byte, row int) []byte {
-		m := scalar.MomentOf(int64(ticks[row]), digits)
+		m := scalar.FromTicks(int64(ticks[row]), digits)
 		m.Zoned = zoned
 		return scalar.AppendTimestamp(dst, m)
 	}
@@ -28,14 +28,14 @@ func timestampFunc(arr *array.Timestamp) Func {
 
 func timeOfDayFunc[T ~int32 | ~int64](arr arrow.Array, ticks []T) (Func, error) {
 	digits := secondDigits(arr)
-	day, _ := scalar.Moment{Seconds: secondsPerDay}.Ticks(digits)
+	day, _ := scalar.Timestamp{Seconds: secondsPerDay}.Ticks(digits)
 	for row, t := range ticks {
 		if uint64(t) >= uint64(day) && arr.IsValid(row) {
 			return nil, fmt.Errorf("%d is not a time of day in %s", t, arr.DataType())
 		}
 	}
 	return func(dst []byte, row int) []byte {
-		return scalar.AppendTime(dst, scalar.MomentOf(int64(ticks[row]), digits))
+		return scalar.AppendTime(dst, scalar.FromTicks(int64(ticks[row]), digits))
 	}, nil
 }
 

@@ -2,8 +2,8 @@ package scalar
 
 import "math"
 
-// A Moment is a parsed timestamp, counted from 1970, or a time of day, counted from midnight.
-type Moment struct {
+// A Timestamp is a parsed timestamp, counted from 1970, or a time of day, counted from midnight.
+type Timestamp struct {
 	Seconds int64
 	Nanos   int32
 	Zoned   bool // an offset was given, and Seconds are in UTC
@@ -11,7 +11,7 @@ type Moment struct {
 
 // Ticks returns m as a count of units of 10^-digits seconds, where digits is 0, 3, 6 or 9. It returns false if
 // that would lose precision or overflow.
-func (m Moment) Ticks(digits int) (int64, bool) {
+func (m Timestamp) Ticks(digits int) (int64, bool) {
 	var fraction, lost, perSecond, limit int64
 	switch nanos := int64(m.Nanos); digits { // Each case divides by a constant, which is much faster.
 	case 0:
@@ -29,21 +29,21 @@ func (m Moment) Ticks(digits int) (int64, bool) {
 }
 
 // ParseTime reads a time of day: 15:04, 15:04:05 or 15:04:05.999999999.
-func ParseTime(b []byte) (Moment, bool) {
+func ParseTime(b []byte) (Timestamp, bool) {
 	m, rest, ok := scanClock(b)
 	return m, ok && len(rest) == 0
 }
 
 // ParseTimestamp reads a date, then optionally T or a space and a time of day,
 // then optionally Z, UTC or an offset such as +05:30, +0530 or +05.
-func ParseTimestamp(b []byte) (Moment, bool) {
+func ParseTimestamp(b []byte) (Timestamp, bool) {
 	end := min(len(b), 10)
 	for end < len(b) && b[end] != 'T' && b[end] != ' ' && b[end] != 't' {
 		end++
 	}
 	days, ok := ParseDate(b[:end])
 	if !ok || end == len(b) {
-		return Moment{Seconds: int64(days) * secondsPerDay}, ok
+		return Timestamp{Seconds: int64(days) * secondsPerDay}, ok
 	}
 	m, ok := ParseClock(b[end+1:])
 	m.Seconds += int64(days) * secondsPerDay
@@ -52,7 +52,7 @@ func ParseTimestamp(b []byte) (Moment, bool) {
 
 // ParseClock reads what follows the date in [ParseTimestamp]: a time of day,
 // and optionally a zone.
-func ParseClock(b []byte) (Moment, bool) {
+func ParseClock(b []byte) (Timestamp, bool) {
 	m, rest, ok := scanClock(b)
 	if !ok || len(rest) == 0 {
 		return m, ok
@@ -67,7 +67,7 @@ func ParseClock(b []byte) (Moment, bool) {
 }
 
 // scanClock reads the time of day at the start of b.
-func scanClock(b []byte) (m Moment, rest []byte, ok bool) {
+func scanClock(b []byte) (m Timestamp, rest []byte, ok bool) {
 	const colons = 0xff<<16 | 0xff<<40
 	w, length := loadWord(b)^clockPattern, 8
 	if len(b) < 8 || b[5] != ':' {
@@ -121,8 +121,8 @@ func ParseOffset(b []byte) (int64, bool) {
 	return offset, ok && hours < 24 && minutes < 60
 }
 
-// MomentOf is the reverse of [Moment.Ticks].
-func MomentOf(ticks int64, digits int) Moment {
+// FromTicks is the reverse of [Timestamp.Ticks].
+func FromTicks(ticks int64, digits int) Timestamp {
 	var seconds, nanos int64
 	switch digits {
 	case 0:
@@ -137,11 +137,11 @@ func MomentOf(ticks int64, digits int) Moment {
 	if nanos < 0 {
 		seconds, nanos = seconds-1, nanos+1e9
 	}
-	return Moment{Seconds: seconds, Nanos: int32(nanos)}
+	return Timestamp{Seconds: seconds, Nanos: int32(nanos)}
 }
 
 // AppendTime appends a time of day, with 0, 3, 6 or 9 digits of a second.
-func AppendTime(dst []byte, m Moment) []byte {
+func AppendTime(dst []byte, m Timestamp) []byte {
 	s := uint32(m.Seconds) % secondsPerDay
 	dst = appendWord(dst, digitPair(s/3600)|digitPair(s/60%60)<<24|digitPair(s%60)<<48|clockPattern, 8)
 	switch nanos := uint64(m.Nanos); {
@@ -157,12 +157,12 @@ func AppendTime(dst []byte, m Moment) []byte {
 }
 
 // AppendTimestamp appends 2006-01-02T15:04:05, and Z if m is zoned.
-func AppendTimestamp(dst []byte, m Moment) []byte {
+func AppendTimestamp(dst []byte, m Timestamp) []byte {
 	days, seconds := m.Seconds/secondsPerDay, m.Seconds%secondsPerDay
 	if seconds < 0 {
 		days, seconds = days-1, seconds+secondsPerDay
 	}
-	dst = AppendTime(append(AppendDate(dst, days), 'T'), Moment{Seconds: seconds, Nanos: m.Nanos})
+	dst = AppendTime(append(AppendDate(dst, days), 'T'), Timestamp{Seconds: seconds, Nanos: m.Nanos})
 	if m.Zoned {
 		dst = append(dst, 'Z')
 	}

@@ -29,7 +29,7 @@ func TestEveryDateAndTimestampRoundTrips(t *testing.T) {
 		}
 		digits := 6 + 3*(i%2)
 		ticks := []int64{math.MinInt64, math.MaxInt64, int64(rng.Uint64()) >> rng.IntN(64)}[min(i/2, 2)]
-		text := AppendTimestamp(nil, MomentOf(ticks, digits))
+		text := AppendTimestamp(nil, FromTicks(ticks, digits))
 		m, ok := ParseTimestamp(text)
 		if got, fits := m.Ticks(digits); !ok || !fits || got != ticks {
 			t.Fatalf("%d is written %s, and read as %d, %v, %v", ticks, text, got, ok, fits)

@@ -138,7 +138,7 @@ func (c *Change) match(batch arrow.RecordBatch, counts *Counts) (formats.Change,
 	}
 	for i, number := range keyNumbers {
 		if c.matched[number].Swap(true) {
-			return formats.Change{}, connector.Errorf(connector.ErrInvalid, "several rows of the table have the key %s", plans.SpellRow(batch, int(rows[i])))
+			return formats.Change{}, connector.Errorf(connector.ErrInvalid, "several rows of the table have the key %s", plans.FormatRow(batch, int(rows[i])))
 		}
 	}
 	switch {
@@ -149,7 +149,7 @@ func (c *Change) match(batch arrow.RecordBatch, counts *Counts) (formats.Change,
 		return formats.Change{}, nil
 	}
 	counts.Updated.Add(int64(len(rows)))
-	return formats.Change{Rows: rows, With: column.TakeBatch(pool.Allocator, c.updates, keyNumbers)}, nil
+	return formats.Change{Rows: rows, NewValues: column.TakeBatch(pool.Allocator, c.updates, keyNumbers)}, nil
 }
 
 // CheckKeysAreNew fails if an appended row has a key that table, as it was before the Change,
@@ -184,7 +184,7 @@ func (c *Change) addSample(role effects.Role, batch arrow.RecordBatch, row int) 
 	if c.samplesByRole == nil {
 		c.samplesByRole = map[effects.Role]int{}
 	}
-	if c.samplesByRole[role] == formats.SampleRows {
+	if c.samplesByRole[role] == formats.MaxSampleRows {
 		return false
 	}
 	c.samplesByRole[role]++
@@ -193,5 +193,5 @@ func (c *Change) addSample(role effects.Role, batch arrow.RecordBatch, row int) 
 }
 
 func sampleOf(role effects.Role, batch arrow.RecordBatch, row int) effects.Sample {
-	return effects.Sample{Role: role, Row: plans.SpellRow(batch, row)}
+	return effects.Sample{Role: role, Row: plans.FormatRow(batch, row)}
 }

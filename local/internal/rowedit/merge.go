@@ -306,7 +306,7 @@ func updateRows(edit *Change) formats.Search {
 		var keyNumbers []int32
 		change.Rows, keyNumbers, err = edit.search.find(batch)
 		if len(change.Rows) > 0 && err == nil {
-			change.With = column.TakeBatch(pool.Allocator, edit.updates, keyNumbers)
+			change.NewValues = column.TakeBatch(pool.Allocator, edit.updates, keyNumbers)
 		}
 		return change, err
 	}
@@ -322,7 +322,7 @@ func (m *Merge) countPairsByKey(byKey *search, batch arrow.RecordBatch) (int, er
 			keyColumns := SelectColumns(batch, m.keys.table.isKey)
 			defer keyColumns.Release()
 			return 0, connector.Errorf(connector.ErrInvalid,
-				"several rows of the table have the key %s; delete all but one of them", plans.SpellRow(keyColumns, int(rows[i])))
+				"several rows of the table have the key %s; delete all but one of them", plans.FormatRow(keyColumns, int(rows[i])))
 		}
 	}
 	return len(rows), err

@@ -61,7 +61,7 @@ func (m *Merge) samples() []effects.Sample {
 	return limitSamples(all)
 }
 
-// limitSamples keeps the first [formats.SampleRows] samples of each role.
+// limitSamples keeps the first [formats.MaxSampleRows] samples of each role.
 func limitSamples(all []effects.Sample) (kept []effects.Sample) {
 	seen := map[effects.Role]int{}
 	for _, sample := range all {
@@ -69,7 +69,7 @@ func limitSamples(all []effects.Sample) (kept []effects.Sample) {
 		if sample.Role == effects.Set {
 			seen[effects.Set] = seen[effects.Updated] // New values are kept only with the old row before them.
 		}
-		if seen[sample.Role] <= formats.SampleRows {
+		if seen[sample.Role] <= formats.MaxSampleRows {
 			kept = append(kept, sample)
 		}
 	}

@@ -161,7 +161,7 @@ func Conform(rows array.RecordReader, declared connector.Columns, key []string) 
 	if err != nil {
 		return nil, err
 	}
-	schema, err := formats.Conform(rows.Schema(), declared)
+	schema, err := formats.SchemaForWrite(rows.Schema(), declared)
 	if err != nil {
 		return nil, err
 	}

@@ -183,5 +183,5 @@ func (s *search) firstMatchInBatch(decode formats.Job) (string, error) {
 	if len(rows) == 0 {
 		return "", err
 	}
-	return plans.SpellRow(batch, int(rows[0])), nil
+	return plans.FormatRow(batch, int(rows[0])), nil
 }

@@ -66,7 +66,7 @@ func (f readerFunction) takesJSONLayout() bool { return f.format.Name == duckDBR
 // arguments returns the names of the arguments that the function takes after its path.
 func (f readerFunction) arguments() []string {
 	names := []string{"union_by_name", "filename", "hive_partitioning", "types"}
-	if f.format.Text {
+	if f.format.Untyped {
 		names = append(names, "columns", "auto_detect")
 		if !f.format.KeyedRecords {
 			names = append(names, "dtypes", "column_types", "all_varchar")
@@ -77,7 +77,7 @@ func (f readerFunction) arguments() []string {
 	}
 	for _, key := range f.format.OptionKeys {
 		switch {
-		case key == "compression" && !f.format.Plain: // Such a file records its compression, so the option is only for writing.
+		case key == "compression" && !f.format.PlainText: // Such a file records its compression, so the option is only for writing.
 		case duckDBArguments[key] != nil:
 			names = append(names, duckDBArguments[key]...)
 		case !slices.Contains(names, key):

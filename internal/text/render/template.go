@@ -1,17 +1,17 @@
 package render
 
-// A Form is a template for records: the text of a record whose cells are all NULL. A record is made by filling
+// A RecordTemplate is a template for records: the text of a record whose cells are all NULL. A record is made by filling
 // in the cells that are not NULL, so a NULL costs almost nothing.
-type Form struct {
+type RecordTemplate struct {
 	blank []byte // the record with only NULLs
 	holes []int  // the offset in blank of each cell's NULL
 	null  int    // the length of a NULL
 }
 
-// NewForm returns the form in which the text gaps[i] precedes cell i, and the last gap ends the record.
+// NewRecordTemplate returns the template in which the text gaps[i] precedes cell i, and the last gap ends the record.
 // null is the text of a NULL.
-func NewForm(gaps []string, null string) Form {
-	f := Form{blank: []byte(gaps[0]), null: len(null)}
+func NewRecordTemplate(gaps []string, null string) RecordTemplate {
+	f := RecordTemplate{blank: []byte(gaps[0]), null: len(null)}
 	for _, gap := range gaps[1:] {
 		f.holes = append(f.holes, len(f.blank))
 		f.blank = append(append(f.blank, null...), gap...)
@@ -22,7 +22,7 @@ func NewForm(gaps []string, null string) Form {
 // Append appends one record for each row of columns, which has one column for each cell of f. It takes a tile
 // of a few rows at a time, formats their cells column by column in tight loops, and then joins them. It is
 // fastest if dst has room.
-func (f Form) Append(dst []byte, columns []Column, rows int) []byte {
+func (f RecordTemplate) Append(dst []byte, columns []Column, rows int) []byte {
 	if len(columns) != len(f.holes) {
 		panic("render: a batch does not have the columns of its schema")
 	}

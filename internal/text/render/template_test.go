@@ -41,7 +41,7 @@ func TestAFormAgreesWithItsCells(t *testing.T) {
 		}
 		for _, room := range []int{5, 5 + r.IntN(len(want)), len(want), 2*len(want) + 100} {
 			fenced := append([]byte("start"), bytes.Repeat([]byte{'#'}, room+100)...)
-			if got := render.NewForm(gaps, null).Append(fenced[:5:room], columns, rows); !bytes.Equal(got, want) {
+			if got := render.NewRecordTemplate(gaps, null).Append(fenced[:5:room], columns, rows); !bytes.Equal(got, want) {
 				t.Fatalf("seed %d, room %d:\ngot  %q\nwant %q", seed, room, got, want)
 			}
 			if len(bytes.Trim(fenced[room:], "#")) > 0 {
@@ -71,7 +71,7 @@ func TestListsInBulk(t *testing.T) {
 		}
 		want := strings.Join(lists[1:], "\n") + "\n"
 		for _, room := range []int{0, 2 * len(want)} {
-			if got := render.NewForm([]string{"", "\n"}, "null").Append(make([]byte, 0, room), []render.Column{column}, arr.Len()); string(got) != want {
+			if got := render.NewRecordTemplate([]string{"", "\n"}, "null").Append(make([]byte, 0, room), []render.Column{column}, arr.Len()); string(got) != want {
 				t.Errorf("%s, room %d:\ngot  %q\nwant %q", c.element, room, got, want)
 			}
 		}
