@@ -7,6 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/advice"
+	"github.com/berthdata/berth/internal/text/globs"
 )
 
 // withSetFlag adds to each piece of advice the --set flag that carries it out.
@@ -41,11 +42,7 @@ func (a *app) adviseOnError(err error) error {
 	if !ok || a.tables.sourcePath == "" {
 		return err
 	}
-	literalPrefix := a.tables.sourcePath
-	if i := strings.IndexAny(literalPrefix, "*?[{"); i >= 0 {
-		literalPrefix = literalPrefix[:i]
-	}
-	if !strings.HasPrefix(parseErr.File, literalPrefix) {
+	if !strings.HasPrefix(parseErr.File, globs.LiteralPrefix(a.tables.sourcePath)) {
 		return err
 	}
 	return withSetFlag.RewordError(err)

@@ -21,14 +21,3 @@ func IsRemote(file File) bool {
 	remote, ok := file.(RemoteFile)
 	return ok && remote.IsRemote()
 }
-
-// A DecompressionObserver is a [File] that wants a copy of its content while a format
-// decompresses it, so that it need not decompress the file a second time. [Open] wraps the
-// File and hides this interface, so it takes effect only when [Format.Open] is called directly.
-type DecompressionObserver interface {
-	// ObserveDecompression is called each time that a format starts to decompress the file
-	// from its beginning. It may return a nil text, to observe nothing this time. Otherwise the
-	// format must write all that it decompresses to text, and call done if it reaches the
-	// end of the file. Writes to text must not fail.
-	ObserveDecompression() (text io.Writer, done func())
-}

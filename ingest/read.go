@@ -67,6 +67,8 @@ type openedFile struct {
 	table   formats.Table // nil if the file is empty, or a copy
 	sources []string      // the file's name for each column of the learned schema, or "" if it lacks the column
 	err     error
+
+	fingerprintPostponed bool // see [source.startFingerprint]
 }
 
 func (o openedFile) close() {
@@ -108,7 +110,7 @@ func (r *fileReader) readOpened(ctx context.Context, f *file, o openedFile, emit
 	case o.table != nil:
 		err = r.decode(ctx, f, o, emit)
 	default:
-		err = r.source.finishFingerprint(ctx, f, o.content)
+		err = r.source.finishFingerprint(ctx, f, o)
 	}
 	if err != nil || f.copyOf != nil {
 		return err
@@ -126,7 +128,7 @@ func (r *fileReader) openFile(ctx context.Context, f *file, o *openedFile) (err 
 	if o.content, err = r.source.openObject(ctx, f.Path, f.version); err != nil {
 		return err
 	}
-	if o.content, err = r.source.startFingerprint(ctx, f, o.content); err != nil {
+	if o.fingerprintPostponed, err = r.source.startFingerprint(ctx, f, o.content); err != nil {
 		return err
 	}
 	if empty, err := isEmpty(o.content); empty || err != nil {
@@ -165,7 +167,6 @@ func (r *fileReader) decode(ctx context.Context, f *file, o openedFile, emit sin
 	counter := newRowCounter(f, onBadRow)
 	counter.configure(&scan, layout, names)
 	emit = r.withArrivalTimes(f, counter, emit)
-	armFingerprint(o.content)
 	rows, err := formats.Read(ctx, o.table, scan, opts, connector.Origin{Resource: f.Path})
 	if err != nil {
 		return err
@@ -189,7 +190,7 @@ func (r *fileReader) decode(ctx context.Context, f *file, o openedFile, emit sin
 		}
 		return rows.Err()
 	}
-	if err := r.source.finishFingerprint(ctx, f, o.content); err != nil {
+	if err := r.source.finishFingerprint(ctx, f, o); err != nil {
 		return err
 	}
 	return counter.finish(layout.Options)

@@ -11,6 +11,7 @@ import (
 	"github.com/berthdata/berth/ingest/internal/pattern"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/text/globs"
 	"github.com/berthdata/berth/internal/text/suggest"
 	"github.com/berthdata/berth/internal/text/validtext"
 )
@@ -127,7 +128,7 @@ func (s *spec) checkArchive() error {
 	case to == "":
 	case connector.IsURL(s.Path) || connector.IsURL(to):
 		return invalid("files at a URL are only read; to archive them, load from the connection of their bucket")
-	case strings.ContainsAny(to, pattern.GlobCharacters) || path.IsAbs(to) || slices.Contains(strings.Split(to, "/"), ".."):
+	case globs.HasSyntax(to) || path.IsAbs(to) || slices.Contains(strings.Split(to, "/"), ".."):
 		return invalid("archive_to must be a folder under the root of the files' connection, not %q", to)
 	case to == "." || strings.HasPrefix(s.pattern.Glob+"/", to+"/"):
 		return invalid("archive_to cannot be %q, which holds the arriving files", to)

@@ -27,12 +27,6 @@ func openDecompressed(in formats.Input, unpacked *atomic.Int64) (io.Reader, erro
 	if err != nil {
 		return nil, d.explain(err)
 	}
-
-	if observer, ok := in.File.(formats.DecompressionObserver); ok {
-		if w, onEOF := observer.ObserveDecompression(); w != nil {
-			d.content, d.onEOF = io.TeeReader(d.content, w), onEOF
-		}
-	}
 	return d, nil
 }
 
@@ -52,7 +46,6 @@ type decompressor struct {
 	file     errorRecorder
 	content  io.Reader
 	unpacked *atomic.Int64
-	onEOF    func() // may be nil
 }
 
 func (d *decompressor) Read(p []byte) (int, error) {
@@ -60,12 +53,8 @@ func (d *decompressor) Read(p []byte) (int, error) {
 	if d.unpacked.Add(int64(n)) > d.in.Limits.Bytes {
 		return 0, UnpackLimitError(d.in)
 	}
-	switch {
-	case err == nil:
-	case !errors.Is(err, io.EOF):
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = d.explain(err)
-	case d.onEOF != nil:
-		d.onEOF()
 	}
 	return n, err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/text/globs"
 )
 
 // A dateFormat finds the dates of a strftime format in paths. Each directive has a fixed width.
@@ -29,7 +30,7 @@ func parseDateFormat(format string) (*dateFormat, error) {
 	f, expression := new(dateFormat), ""
 	refusal := connector.Errorf(connector.ErrInvalid,
 		"date_pattern %q needs a year, and may have %%Y %%y %%m %%b %%d %%F %%H %%M %%S and %%%%, but no wildcard", format)
-	if strings.ContainsAny(format, GlobCharacters) {
+	if globs.HasSyntax(format) {
 		return nil, refusal
 	}
 	rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d").Replace(format) // The first pair protects %%F.

@@ -12,10 +12,8 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/text/globs"
 )
-
-// GlobCharacters are the characters that can make a path a glob.
-const GlobCharacters = `*?[{\`
 
 const placeholder = "{{date}}"
 
@@ -44,11 +42,11 @@ func Parse(text, format string) (p Pattern, err error) {
 		}
 		p.Glob = strings.ReplaceAll(p.text, placeholder, p.dates.glob)
 	}
-	fixed := p.text
-	if i := strings.IndexAny(strings.ReplaceAll(fixed, placeholder, "*"), "*?"); i >= 0 {
-		fixed = fixed[:strings.IndexAny(fixed, GlobCharacters)]
+	if globs.HasWildcard(p.text) || strings.Contains(p.text, placeholder) {
+		p.Base = globs.LiteralDir(p.text)
+	} else {
+		p.Base, _ = path.Split(p.text)
 	}
-	p.Base, _ = path.Split(fixed)
 	return p, nil
 }
 
@@ -68,7 +66,7 @@ func (p Pattern) HasDate() bool { return p.dates != nil }
 // path without its extension. It may be empty.
 func (p Pattern) Name() string {
 	name := path.Base(p.text)
-	if rest := p.text[len(p.Base):]; p.Base != "" && strings.ContainsAny(rest, GlobCharacters) {
+	if rest := p.text[len(p.Base):]; p.Base != "" && globs.HasSyntax(rest) {
 		name = path.Base(p.Base)
 	}
 	return withoutExtension(strings.ReplaceAll(name, placeholder, ""))

@@ -62,11 +62,16 @@ func HasSyntax(name string) bool { return strings.ContainsAny(name, openers) }
 // LiteralDir returns the directories with which every match of a glob starts. The result is
 // empty or ends in a slash.
 func LiteralDir(glob string) string {
-	if i := strings.IndexAny(glob, openers); i >= 0 {
-		glob = glob[:i]
-	}
-	dir, _ := path.Split(glob)
+	dir, _ := path.Split(LiteralPrefix(glob))
 	return dir
+}
+
+// LiteralPrefix returns the text before the first glob syntax, or all of it if there is none.
+func LiteralPrefix(glob string) string {
+	if i := strings.IndexAny(glob, openers); i >= 0 {
+		return glob[:i]
+	}
+	return glob
 }
 
 // Escape returns the glob that matches only name.
