@@ -8,36 +8,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// An Alteration adds a column, drops one, or changes its type.
-type Alteration struct {
-	Column string
-	Type   arrow.DataType // nil drops the column
-
-	// Values matters only if the specification cannot promote the old type to the new one.
-	Values ValuePolicy
-}
-
-// A ValuePolicy says what happens to the values of a column whose type changes.
-type ValuePolicy int
-
-// The policies.
-const (
-	// KeepValues converts the values. The commit fails if one of them would not stay the same.
-	KeepValues ValuePolicy = iota
-
-	// NoValues is for a column that holds only NULLs. No file is written again.
-	NoValues
-
-	// ReplacedValues is for a commit that replaces every row. Until then, a value that the new type
-	// cannot hold reads as NULL.
-	ReplacedValues
-)
-
 // HasColumns reports whether a table created from rows would have the same columns as t.
-func (t *Table) HasColumns(rows *arrow.Schema) bool {
+func (t *table) HasColumns(rows *arrow.Schema) bool {
 	columns, err := new(fieldIDs).fieldsFromArrow(rows.Fields()...)
 	return err == nil && slices.EqualFunc(columns, t.schema.columns, func(a, b field) bool {
 		return a.Name == b.Name && readAlike(a.Type, b.Type)
@@ -47,13 +23,13 @@ func (t *Table) HasColumns(rows *arrow.Schema) bool {
 // Evolution returns the alterations that let the table take some rows. They add the columns and
 // the struct fields that the table lacks. A column that holds only NULLs, as isBlank reports, takes
 // the type that it has in rows.
-func (t *Table) Evolution(rows *arrow.Schema, isBlank func(column string) (bool, error)) (changes []Alteration, _ error) {
+func (t *table) Evolution(rows *arrow.Schema, isBlank func(column string) (bool, error)) (changes []formats.Alteration, _ error) {
 	columns := fieldsByName(t.schema.columns)
 	scratch := new(fieldIDs) // Altered assigns the real IDs.
 	for _, given := range rows.Fields() {
 		existing, found := columns[given.Name]
 		if !found {
-			changes = append(changes, Alteration{Column: given.Name, Type: given.Type})
+			changes = append(changes, formats.Alteration{Column: given.Name, Type: given.Type})
 			continue
 		}
 		extended, err := scratch.addMissingFields(existing.Type, given.Type)
@@ -68,23 +44,23 @@ func (t *Table) Evolution(rows *arrow.Schema, isBlank func(column string) (bool,
 				return nil, err
 			}
 			if blank {
-				changes = append(changes, Alteration{Column: given.Name, Type: given.Type, Values: NoValues})
+				changes = append(changes, formats.Alteration{Column: given.Name, Type: given.Type, Values: formats.NoValues})
 				continue
 			}
 		}
 		if !sameType(extended, existing.Type) {
-			changes = append(changes, Alteration{Column: given.Name, Type: arrowType(extended)})
+			changes = append(changes, formats.Alteration{Column: given.Name, Type: arrowType(extended)})
 		}
 	}
 	return changes, nil
 }
 
-// Altered returns a copy of the table with other columns. Its next [Table.Merge] or [Table.Edit] commits them.
+// Altered returns a copy of the table with other columns. Its next Merge or Edit commits them.
 //
 // A promotion that the specification allows keeps the column's field ID, and changes only metadata. Any
 // other type makes a new field, which takes the old one's position and comment, and its place in the
 // identifier fields, the partition spec and the sort orders. Older snapshots keep the old field.
-func (t *Table) Altered(changes []Alteration) (*Table, error) {
+func (t *table) Altered(changes []formats.Alteration) (formats.Merger, error) {
 	u := &schemaUpdate{
 		base:          t,
 		columns:       slices.Clone(t.schema.columns),
@@ -113,7 +89,7 @@ func (t *Table) Altered(changes []Alteration) (*Table, error) {
 
 // A schemaUpdate builds the schema that follows the current one of a table.
 type schemaUpdate struct {
-	base *Table
+	base *table
 
 	columns       []field
 	identifierIDs []int
@@ -123,7 +99,7 @@ type schemaUpdate struct {
 	conversions map[int]*conversion // by the new field ID
 }
 
-func (u *schemaUpdate) apply(change Alteration) error {
+func (u *schemaUpdate) apply(change formats.Alteration) error {
 	i := indexOfFieldName(u.columns, change.Column)
 	switch {
 	case change.Type != nil && i >= 0:
@@ -142,7 +118,7 @@ func (u *schemaUpdate) apply(change Alteration) error {
 	return nil
 }
 
-func (u *schemaUpdate) changeType(f *field, change Alteration) error {
+func (u *schemaUpdate) changeType(f *field, change formats.Alteration) error {
 	trial := u.ids // A failed attempt must not use up IDs.
 	if evolved, ok := trial.evolve(f.Type, change.Type); ok {
 		f.Type, u.ids = evolved, trial
@@ -159,15 +135,15 @@ func (u *schemaUpdate) changeType(f *field, change Alteration) error {
 	if use := uses.describe(old); use != "" && !uses.canMove(old, next) {
 		return u.errInUse(f.Name, "become "+next.Type.Type(), use)
 	}
-	if change.Values == KeepValues && column.Convertible(arrowType(old.Type), arrowType(next.Type)) != nil {
+	if change.Values == formats.KeepValues && column.Convertible(arrowType(old.Type), arrowType(next.Type)) != nil {
 		return connector.Errorf(connector.ErrInvalid, "the column %q of %s cannot become %s: its values are %s, and would be lost",
 			f.Name, table, next.Type.Type(), old.Type.Type())
 	}
-	if change.Values != NoValues {
+	if change.Values != formats.NoValues {
 		if old.ID > u.base.meta.lastColumnID || u.conversions[old.ID] != nil {
 			return connector.Errorf(connector.ErrInvalid, "the column %q of %s is given a type twice; give it one", f.Name, table)
 		}
-		u.conversions[next.ID] = &conversion{from: old, to: next, table: table, lenient: change.Values == ReplacedValues}
+		u.conversions[next.ID] = &conversion{from: old, to: next, table: table, lenient: change.Values == formats.ReplacedValues}
 	}
 	if i := slices.Index(u.identifierIDs, old.ID); i >= 0 {
 		u.identifierIDs[i] = next.ID
@@ -194,7 +170,7 @@ func (u *schemaUpdate) columnsWithOldIDs() []field {
 }
 
 // table returns a copy of the base table that has the new schema.
-func (u *schemaUpdate) table() (*Table, error) {
+func (u *schemaUpdate) table() (formats.Merger, error) {
 	base, altered := u.base, *u.base
 	altered.conversions = u.conversions
 

@@ -16,7 +16,7 @@ type columnUses struct {
 	sortFields      []sortField
 }
 
-func usesOf(t *Table) columnUses {
+func usesOf(t *table) columnUses {
 	return columnUses{
 		identifierIDs:   t.schema.IdentifierFieldIDs,
 		partitionFields: t.meta.defaultPartitionFields(),

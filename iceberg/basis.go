@@ -10,9 +10,11 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/formats"
 )
 
-// A basis identifies the state of a table that a staged change builds on. It is stored in plans, as [Result.Basis].
+// A basis identifies the state of a table that a staged change builds on. It is stored in
+// plans, as [formats.CommitResult.Basis].
 type basis struct {
 	MetadataFile       string `json:"file"` // "" if there was no table
 	MetadataChecksum   uint64 `json:"sum"`
@@ -31,7 +33,7 @@ func parseBasis(text []byte) (b basis, _ error) {
 // CheckBasis fails with [connector.ErrConflict] unless a table is still as it was when a change was
 // staged. It is not enough that the name of the next metadata file is free, because old files get
 // removed, and other catalogs use other names.
-func CheckBasis(ctx context.Context, folder Folder, text []byte) error {
+func (Format) CheckBasis(ctx context.Context, folder formats.Directory, text []byte) error {
 	b, err := parseBasis(text)
 	if err != nil {
 		return err
@@ -43,7 +45,7 @@ func CheckBasis(ctx context.Context, folder Folder, text []byte) error {
 	return connector.Errorf(connector.ErrConflict, "another writer has committed to %s since the preview", folder.Path)
 }
 
-func (b basis) isCurrent(ctx context.Context, folder Folder) (bool, error) {
+func (b basis) isCurrent(ctx context.Context, folder formats.Directory) (bool, error) {
 	versions, err := listMetadata(ctx, folder)
 	if err != nil || len(versions.all) == 0 {
 		return b.MetadataFile == "", err
@@ -51,22 +53,22 @@ func (b basis) isCurrent(ctx context.Context, folder Folder) (bool, error) {
 	if versions.externalCatalog || versions.all[len(versions.all)-1].name != b.MetadataFile {
 		return false, nil
 	}
-	data, err := newFileIO(ctx, folder).readPath(folder.metadataPath(b.MetadataFile))
+	data, err := newFileIO(ctx, folder).readPath(metadataPath(folder, b.MetadataFile))
 	if errors.Is(err, connector.ErrNotFound) {
 		return false, nil
 	}
 	return xxh3.Hash(data) == b.MetadataChecksum, err
 }
 
-// Find looks in a table's snapshots for the outcome of a staged change. A missing snapshot proves
+// FindCommit looks in a table's snapshots for the outcome of a staged change. A missing snapshot proves
 // nothing, because it may have expired. The change has failed only if another snapshot has the
 // sequence number that it would have had.
-func Find(ctx context.Context, folder Folder, effect string, text []byte) (effects.Status, error) {
+func (Format) FindCommit(ctx context.Context, folder formats.Directory, effect string, text []byte) (effects.Status, error) {
 	b, err := parseBasis(text)
 	if err != nil {
 		return effects.Unknown, err
 	}
-	t, err := Open(ctx, folder, Options{})
+	t, err := openTable(ctx, folder, formats.TimeTravel{})
 	if err != nil || b.NewSnapshotID == 0 || t.meta.uuid != b.TableUUID {
 		return effects.Unknown, err
 	}

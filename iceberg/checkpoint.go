@@ -32,9 +32,9 @@ func checkpointChecksum(checkpoint string) string {
 	return fmt.Sprintf("%016x", xxh3.HashString(checkpoint))
 }
 
-// Checkpoint returns the last committed [Target.Checkpoint], or "". It fails with
+// Checkpoint returns the last committed [formats.Commit.Checkpoint], or "". It fails with
 // [connector.ErrChanged] if the file is gone, which it is once a newer checkpoint has been committed.
-func (t *Table) Checkpoint(ctx context.Context) (string, error) {
+func (t *table) Checkpoint(ctx context.Context) (string, error) {
 	name := t.meta.properties[checkpointProperty]
 	if name == "" {
 		return "", nil
@@ -43,7 +43,7 @@ func (t *Table) Checkpoint(ctx context.Context) (string, error) {
 	if match == nil {
 		return "", t.meta.errDamaged("its property %s is not the name of a checkpoint", checkpointProperty)
 	}
-	path := t.folder.metadataPath(name)
+	path := metadataPath(t.folder, name)
 	data, err := newFileIO(ctx, t.folder).readPath(path)
 	if errors.Is(err, connector.ErrNotFound) {
 		return "", connector.Errorf(connector.ErrChanged, "%s is missing: put it back, or unset the table's property %s", path, checkpointProperty)
@@ -59,7 +59,7 @@ func (t *Table) Checkpoint(ctx context.Context) (string, error) {
 
 // ReplacedSinceCheckpoint reports whether a commit without a checkpoint has replaced all the rows
 // since the last commit that had one.
-func (t *Table) ReplacedSinceCheckpoint() bool {
+func (t *table) ReplacedSinceCheckpoint() bool {
 	name := t.meta.properties[checkpointProperty]
 	return name != "" && name == t.meta.properties[replacedProperty]
 }
@@ -78,7 +78,7 @@ func (tx *transaction) stageCheckpoint() error {
 		return nil
 	}
 	name := tx.stager.prefix + "-" + checkpointChecksum(checkpoint) + ".checkpoint"
-	w, err := stage.Create(folder.metadataPath(name))
+	w, err := stage.Create(metadataPath(folder, name))
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (tx *transaction) stageCheckpoint() error {
 	}
 	tx.next.setProperty(checkpointProperty, name)
 	if previous := tx.base.meta.properties[checkpointProperty]; checkpointNamePattern().MatchString(previous) {
-		return stage.Retire(folder.metadataPath(previous))
+		return stage.Retire(metadataPath(folder, previous))
 	}
 	return nil
 }

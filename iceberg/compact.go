@@ -5,25 +5,26 @@ import (
 	"slices"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
 // Compact stages one snapshot that has the same rows in fewer files. It merges the small data files
 // of each partition, and the small manifests. It also copies each data file that has deletes, after
 // which the table needs no delete files.
-func (t *Table) Compact(ctx context.Context, to Target) (_ Result, err error) {
+func (t *table) Compact(ctx context.Context, to formats.Commit) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	plan, err := tx.reader.planner.planAll()
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	update, err := tx.rewriteFiles(plan, filesToCompact(plan.tasks, tx.targetFileSize()))
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	update.removed = append(update.removed, plan.deleteFiles...)
 	return tx.commit(update)

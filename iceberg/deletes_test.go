@@ -118,7 +118,7 @@ func TestAMovedTableKeepsItsPositionDeletes(t *testing.T) {
 		m.files["elsewhere/"+name] = m.files[name]
 		delete(m.files, name)
 	}
-	moved := must(Open(t.Context(), Folder{Store: m, Path: "elsewhere/t", Root: "/other"}, Options{}))
+	moved := must(openTable(t.Context(), formats.Directory{Store: m, Path: "elsewhere/t", Root: "/other"}, formats.TimeTravel{}))
 	rows := must(formats.Read(t.Context(), moved, connector.Scan{}, connector.RunOptions{}, connector.Origin{}))
 	arrowtest.EqualRows(t, []string{"0", "2"}, must(arrowtest.Rows(rows)))
 }
@@ -131,7 +131,7 @@ func TestEqualityDeletes(t *testing.T) {
 		{"part":"b","id":1}`), "part")
 	want := func(want ...string) {
 		t.Helper()
-		rows, _, err := m.scan(Options{}, "", "part")
+		rows, _, err := m.scan(formats.TimeTravel{}, "", "part")
 		arrowtest.EqualRows(t, want, must(rows, err))
 	}
 	m.deleteEqual(0, `{"id":1},{"id":null}`, 2)
@@ -208,7 +208,7 @@ func TestDeletionVectors(t *testing.T) {
 			}
 			for i := range blob {
 				m.files["t/data/v.puffin"][4+i] ^= 1
-				if rows, _, err := m.scan(Options{}, ""); !errors.Is(err, connector.ErrParse) {
+				if rows, _, err := m.scan(formats.TimeTravel{}, ""); !errors.Is(err, connector.ErrParse) {
 					t.Fatalf("with byte %d damaged: %v, %v", i, rows, err)
 				}
 				m.files["t/data/v.puffin"][4+i] ^= 1
@@ -224,6 +224,6 @@ func TestAVectorThatClaimsTerabytesIsDamaged(t *testing.T) {
 	binary.BigEndian.PutUint32(blob[end:], crc32.ChecksumIEEE(blob[4:end]))
 	m.createNumbers(2)
 	m.addVector(blob, 1)
-	_, _, err := m.scan(Options{}, "")
+	_, _, err := m.scan(formats.TimeTravel{}, "")
 	wantError(t, err, connector.ErrParse, "deletion vector")
 }

@@ -11,14 +11,14 @@
 //
 // # Reading
 //
-// [Open] finds the current metadata file and pins one snapshot. For each scan, a scanPlanner skips
-// the manifests and data files that cannot match the filter, and pairs every remaining file with
-// its delete files. A dataReader then reads each file, finds its columns by field ID, and leaves
-// out the deleted rows.
+// [Format.Open] finds the current metadata file and pins one snapshot. For each scan, a scanPlanner
+// skips the manifests and data files that cannot match the filter, and pairs every remaining file
+// with its delete files. A dataReader then reads each file, finds its columns by field ID, and
+// leaves out the deleted rows.
 //
 // # Writing
 //
-// Each change runs in a transaction, which hands new files to a [Stage]: data files from a
+// Each change runs in a transaction, which hands new files to a [formats.Stage]: data files from a
 // dataWriter, manifests from a snapshotProducer, and finally the next metadata file. The caller
 // syncs and publishes them, and the commit happens when that last file appears. Deletes and
 // updates are copy-on-write, so this package never writes a delete file.

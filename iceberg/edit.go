@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
@@ -14,40 +13,40 @@ import (
 // Edit stages one snapshot that deletes, updates and appends rows. It is copy-on-write: it copies
 // the live rows of each file in which a row changes, and writes no delete files. Rows that existing
 // delete files have removed stay removed.
-func (t *Table) Edit(ctx context.Context, to Target, edit formats.Edit) (_ Result, err error) {
+func (t *table) Edit(ctx context.Context, to formats.Commit, edit formats.Edit) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if edit.Purge {
-		return Result{}, connector.Errorf(connector.ErrUnsupported,
-			"an edit cannot purge an Iceberg table, whose older snapshots keep the rows; call Table.Purge")
+		return formats.CommitResult{}, connector.Errorf(connector.ErrUnsupported,
+			"an edit cannot purge an Iceberg table, whose older snapshots keep the rows; call Purge")
 	}
 	editor := newRowEditor(tx.reader, t.schema.columns)
 	defer editor.release()
 	if edit.Match != nil {
 		if err := editor.search(searchOf(edit)); err != nil {
-			return Result{}, err
+			return formats.CommitResult{}, err
 		}
 	}
 	tx.result.Changed = editor.changes()
 	update, err := editor.removalOfChangedFiles()
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if update.added, err = tx.writeRows(concatBatches(editor.rewrittenRows, lazyBatches(edit.Append))); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	update.operation = operationOf(update, edit.Append != nil)
 	return tx.commit(update)
 }
 
 // searchOf returns the part of an edit that finds rows.
-func searchOf(edit formats.Edit) Search {
-	return Search{Request: edit.Request, Sample: edit.Sample, Match: func(batch arrow.RecordBatch) (Change, error) {
+func searchOf(edit formats.Edit) formats.Search {
+	return formats.Search{Request: edit.Request, Sample: edit.Sample, Match: func(batch arrow.RecordBatch) (formats.MergeChange, error) {
 		change, err := edit.Match(batch)
-		return Change{Change: change}, err
+		return formats.MergeChange{Change: change}, err
 	}}
 }
 
@@ -62,58 +61,24 @@ func operationOf(update snapshotUpdate, isInsert bool) string {
 	return opAppend
 }
 
-// A Merge inserts rows, and then deletes or updates some of the rows that the table had before.
-// Because the new rows come first, a caller can stream them and remember only their keys.
-type Merge struct {
-	// Insert, unless it is nil, returns the new rows in the table's schema. Merge releases the reader.
-	Insert func() (array.RecordReader, error)
-
-	// Searches is called once the new rows have been read. No two searches may change the same row.
-	Searches func() []Search
-
-	// Clears removes every row that the table had. A search then serves only to count those rows,
-	// and must find them all. Without a search they are counted from the manifests.
-	Clears bool
-}
-
-// A Search finds some rows of a table, and says whether to delete or update them.
-type Search struct {
-	// Request names the fields that Match needs, and says which files could match.
-	formats.Request
-
-	// Match sees each row of those files once. It is called on many goroutines, in no particular order.
-	Match func(batch arrow.RecordBatch) (Change, error)
-
-	// Sample, unless it is nil, is shown a few of the rows that change, with all their old values.
-	Sample func(rows arrow.RecordBatch)
-}
-
-// A Change deletes or updates some rows of a batch.
-type Change struct {
-	formats.Change
-
-	// Reinserted is how many of the deleted rows are replaced by an inserted row, and so count as updated.
-	Reinserted int
-}
-
-// Merge stages one snapshot with all the changes of m. Like [Table.Edit], it copies the files in which
+// Merge stages one snapshot with all the changes of m. Like Edit, it copies the files in which
 // a row changes. The new rows get files of their own, so that replacing them later copies nothing else.
-func (t *Table) Merge(ctx context.Context, to Target, m Merge) (_ Result, err error) {
+func (t *table) Merge(ctx context.Context, to formats.Commit, m formats.Merge) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	inserted, err := tx.writeRows(lazyBatches(m.Insert))
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	editor := newRowEditor(tx.reader, t.schema.columns)
 	defer editor.release()
 	searches := m.Searches()
 	for _, search := range searches {
 		if err := editor.search(search); err != nil {
-			return Result{}, err
+			return formats.CommitResult{}, err
 		}
 	}
 	tx.result.Changed = editor.changes()
@@ -125,7 +90,7 @@ func (t *Table) Merge(ctx context.Context, to Target, m Merge) (_ Result, err er
 		update.added, err = tx.writeRows(editor.rewrittenRows)
 	}
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	update.added = append(update.added, inserted...)
 	update.operation = operationOf(update, m.Insert != nil)
@@ -146,7 +111,7 @@ func (tx *transaction) clear(countRows bool) (snapshotUpdate, error) {
 			if err != nil {
 				return snapshotUpdate{}, err
 			}
-			tx.result.Changed = append(tx.result.Changed, FileChange{Path: tx.reader.files.paths.canonical(task.FilePath()), Deleted: live})
+			tx.result.Changed = append(tx.result.Changed, formats.FileChange{Path: tx.reader.files.paths.canonical(task.FilePath()), Deleted: live})
 		}
 	}
 	return removalOfAll(plan), nil

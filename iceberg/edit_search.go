@@ -6,6 +6,7 @@ import (
 	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // A rowEditor deletes and updates rows in two passes. First, any number of searches record the
@@ -30,7 +31,7 @@ type changedFile struct {
 	changes     []rowChange       // those of one search are in the order of the file
 	positions   *roaring64.Bitmap // of all changes
 	droppedRows int64             // how many of its rows are not copied
-	report      FileChange
+	report      formats.FileChange
 }
 
 // A rowChange is a [Change] whose rows are given by their positions in a file.
@@ -53,7 +54,7 @@ func (e *rowEditor) release() {
 }
 
 // search reads the files that may match, and records the changes to their rows.
-func (e *rowEditor) search(search Search) error {
+func (e *rowEditor) search(search formats.Search) error {
 	plan, err := e.reader.planner.plan(search.Request)
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (e *rowEditor) markChanged(task *scanTask) *changedFile {
 func (e *rowEditor) isChanged(task *scanTask) bool { return e.byLocation[task.FilePath()] != nil }
 
 // changes returns the counts of each file in which a search has found rows.
-func (e *rowEditor) changes() (reports []FileChange) {
+func (e *rowEditor) changes() (reports []formats.FileChange) {
 	for _, file := range e.files {
 		if len(file.changes) > 0 {
 			reports = append(reports, file.report)

@@ -63,7 +63,7 @@ func TestRowsBeyondWhatCanWaitReachTheirPartitions(t *testing.T) {
 		for i := part; i < len(rows); i += 3 {
 			want = append(want, fmt.Sprint(i))
 		}
-		got, _, err := m.scan(Options{}, fmt.Sprint("part = ", part), "id")
+		got, _, err := m.scan(formats.TimeTravel{}, fmt.Sprint("part = ", part), "id")
 		arrowtest.EqualRows(t, want, must(got, err))
 	}
 	if files := m.names("t/data/*"); len(files) <= 3 {
@@ -89,7 +89,7 @@ func TestWhatIcebergCannotHoldIsRefused(t *testing.T) {
 		{fields("a", "decimal(2,0)"), `{"a":"-1"}`, []string{"truncate(1000, a)"}, connector.ErrInvalid},
 	} {
 		m := newFixture(t)
-		_, err := New(m.folder()).Replace(t.Context(), m.target(), m.rows(c.schema, c.rows), c.partition)
+		_, err := newTable(m.folder()).Replace(t.Context(), m.target(), m.rows(c.schema, c.rows), c.partition)
 		if !errors.Is(err, c.kind) || len(m.files) > 0 {
 			t.Errorf("%v by %q gives %v", c.schema, c.partition, err)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // evolved returns the table with some more columns, none of its own being blank.
-func (m *fixture) evolved(columns *arrow.Schema) (*Table, error) {
+func (m *fixture) evolved(columns *arrow.Schema) (formats.Merger, error) {
 	t := m.table()
 	return t.Altered(must(t.Evolution(columns, func(string) (bool, error) { return false, nil })))
 }

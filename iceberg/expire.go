@@ -14,6 +14,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
@@ -23,14 +24,14 @@ import (
 //
 // It removes no file outside the table's folder. It removes old metadata files only if the table
 // has write.metadata.delete-after-commit.enabled set to true.
-func (t *Table) Expire(ctx context.Context, to Target, before time.Time, keep int) (_ Result, err error) {
+func (t *table) Expire(ctx context.Context, to formats.Commit, before time.Time, keep int) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := checkGCEnabled(t); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	policy := retentionFromProperties(t.meta, tx.nowMillis)
 	if !before.IsZero() {
@@ -38,13 +39,13 @@ func (t *Table) Expire(ctx context.Context, to Target, before time.Time, keep in
 	}
 	policy.minSnapshots = cmp.Or(int64(keep), policy.minSnapshots)
 	if tx.result.Removed, err = tx.expireSnapshots(policy); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	return tx.finish(policy.olderThan)
 }
 
 // checkGCEnabled refuses a table whose files must not be removed.
-func checkGCEnabled(t *Table) error {
+func checkGCEnabled(t *table) error {
 	if strings.EqualFold(t.meta.properties["gc.enabled"], "false") {
 		return connector.Errorf(connector.ErrUnsupported, "%s has gc.enabled set to false: other tables may share its files", t.folder.Path)
 	}
@@ -214,10 +215,9 @@ func walkTableFiles(reader *manifestReader, kept map[int64]bool, visit func(refe
 func (tx *transaction) removeSnapshots(kept map[int64]bool) error {
 	for _, s := range tx.base.Snapshots() {
 		if !kept[s.ID] {
-			tx.result.Ended = append(tx.result.Ended, effects.ExpiredSnapshot{ID: s.ID, Time: s.Time, Operation: s.Operation})
+			tx.result.Expired = append(tx.result.Expired, effects.ExpiredSnapshot{ID: s.ID, Time: s.Time, Operation: s.Operation})
 		}
 	}
-	tx.result.Expired = len(tx.result.Ended)
 
 	for _, key := range append([]string{"snapshots", "snapshot-log"}, statisticsKeys...) {
 		var items []json.RawMessage

@@ -17,7 +17,7 @@ type urlOpener func(ctx context.Context, url string) (connector.Object, error)
 // them. It is safe for concurrent use.
 type fileIO struct {
 	ctx       context.Context
-	folder    Folder
+	folder    formats.Directory
 	bytesRead atomic.Int64
 
 	// Only openLocation needs these, so they are unset until the metadata has been read.
@@ -25,7 +25,7 @@ type fileIO struct {
 	openURL urlOpener // nil if URLs may not be followed
 }
 
-func newFileIO(ctx context.Context, folder Folder) *fileIO {
+func newFileIO(ctx context.Context, folder formats.Directory) *fileIO {
 	folder.Limits = folder.Limits.WithDefaults()
 	return &fileIO{ctx: ctx, folder: folder}
 }
@@ -112,6 +112,6 @@ func errDamaged(file, format string, args ...any) error {
 	return &connector.ParseError{File: file, Reason: fmt.Sprintf(format, args...)}
 }
 
-func errEncrypted(folder Folder) error {
+func errEncrypted(folder formats.Directory) error {
 	return connector.Errorf(connector.ErrUnsupported, "%s: the table is encrypted", folder.Path)
 }

@@ -117,11 +117,15 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func (m *fixture) folder() Folder { return Folder{Store: m, Path: "t", Root: "/root"} }
-func (m *fixture) target() Target {
-	return Target{Stage: fixtureStage{m, map[string]*bytes.Buffer{}}, Effect: "test"}
+func (m *fixture) folder() formats.Directory {
+	return formats.Directory{Store: m, Path: "t", Root: "/root"}
 }
-func (m *fixture) table() *Table { return must(Open(m.Context(), m.folder(), Options{})) }
+func (m *fixture) target() formats.Commit {
+	return formats.Commit{Stage: fixtureStage{m, map[string]*bytes.Buffer{}}, Effect: "test"}
+}
+func (m *fixture) table() *table {
+	return must(openTable(m.Context(), m.folder(), formats.TimeTravel{}))
+}
 
 // rows takes JSON objects, separated by commas.
 func (m *fixture) rows(schema *arrow.Schema, objects string) array.RecordReader {
@@ -145,10 +149,10 @@ func fields(pairs ...any) *arrow.Schema {
 }
 
 func (m *fixture) create(rows array.RecordReader, partition ...string) {
-	must(New(m.folder()).Replace(m.Context(), m.target(), rows, partition))
+	must(newTable(m.folder()).Replace(m.Context(), m.target(), rows, partition))
 }
 
-func (m *fixture) append(objects string) Result {
+func (m *fixture) append(objects string) formats.CommitResult {
 	t := m.table()
 	return must(t.Edit(m.Context(), m.target(), formats.Edit{Append: func() (array.RecordReader, error) {
 		rows := m.rows(arrowSchema(t.schema.columns), objects)
@@ -161,7 +165,7 @@ func (m *fixture) append(objects string) Result {
 func (m *fixture) editMetadata(change func(d jsonObject)) {
 	t := m.table()
 	change(t.meta.raw)
-	m.files[t.folder.metadataPath(fileSystemVersion(t.versions.current.version+1).name)] = t.meta.raw.encode()
+	m.files[metadataPath(t.folder, fileSystemVersion(t.versions.current.version+1).name)] = t.meta.raw.encode()
 }
 
 // evolve makes the current schema one with these fields, in JSON.
@@ -225,8 +229,8 @@ func (m *fixture) pathOf(location string) string {
 }
 
 // scan returns the rows that pass a filter, which may be empty.
-func (m *fixture) scan(options Options, where string, columns ...string) ([]string, connector.Stats, error) {
-	t, err := Open(m.Context(), m.folder(), options)
+func (m *fixture) scan(options formats.TimeTravel, where string, columns ...string) ([]string, connector.Stats, error) {
+	t, err := openTable(m.Context(), m.folder(), options)
 	if err != nil {
 		return nil, connector.Stats{}, err
 	}
@@ -234,7 +238,7 @@ func (m *fixture) scan(options Options, where string, columns ...string) ([]stri
 	if where != "" {
 		scan.Where = must(connector.ParseFilter(where))
 	}
-	reader, err := formats.Read(m.Context(), t.For(nil, scan.Where), scan, connector.RunOptions{Allocator: arrowtest.Allocator(m)}, connector.Origin{})
+	reader, err := formats.Read(m.Context(), t.WithView(formats.View{Where: scan.Where}), scan, connector.RunOptions{Allocator: arrowtest.Allocator(m)}, connector.Origin{})
 	if err != nil {
 		return nil, connector.Stats{}, err
 	}
@@ -245,7 +249,7 @@ func (m *fixture) scan(options Options, where string, columns ...string) ([]stri
 // want checks the rows that pass a filter, in order.
 func (m *fixture) want(where string, want ...string) connector.Stats {
 	m.Helper()
-	rows, stats, err := m.scan(Options{}, where)
+	rows, stats, err := m.scan(formats.TimeTravel{}, where)
 	if err != nil {
 		m.Fatal(err)
 	}

@@ -3,52 +3,55 @@ package iceberg
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
-
-// A Snapshot is one state of a table.
-type Snapshot struct {
-	ID        int64
-	Parent    int64 // 0 if it has none
-	Time      time.Time
-	Operation string // "append", "delete", "overwrite" or "replace"
-	Current   bool
-
-	// Summary is what its writer recorded about it, such as "added-records". Berth adds [EffectKey].
-	Summary map[string]string
-}
 
 // EffectKey is the key of a snapshot's summary that names the effect that made it.
 const EffectKey = "berth.effect"
 
 // Snapshots lists the snapshots that have not expired, oldest first.
-func (t *Table) Snapshots() []Snapshot {
+func (t *table) Snapshots() []formats.Snapshot {
 	ordered := slices.Clone(t.meta.snapshots)
 	slices.SortStableFunc(ordered, func(a, b *snapshot) int {
 		return cmp.Or(cmp.Compare(a.SequenceNumber, b.SequenceNumber), cmp.Compare(a.TimestampMillis, b.TimestampMillis))
 	})
-	list := make([]Snapshot, len(ordered))
-	for i, s := range ordered {
+	var list []formats.Snapshot
+	for _, s := range ordered {
 		summary := s.summary()
-		list[i] = Snapshot{
+		described := formats.Snapshot{
 			ID:        s.ID,
 			Time:      time.UnixMilli(s.TimestampMillis).UTC(),
 			Operation: summary["operation"],
 			Current:   s.ID == t.meta.currentSnapshotID,
+			Effect:    summary[EffectKey],
+			Rows:      optionalTotal(summary, "total-records"),
+			DataFiles: optionalTotal(summary, "total-data-files"),
 			Summary:   summary,
 		}
 		if s.ParentID != nil {
-			list[i].Parent = *s.ParentID
+			described.Parent = *s.ParentID
 		}
+		list = append(list, described)
 	}
 	return list
 }
 
+// optionalTotal returns a total from a snapshot's summary, or nil if its writer did not record it.
+func optionalTotal(summary map[string]string, key string) *int64 {
+	n, err := strconv.ParseInt(summary[key], 10, 64)
+	if err != nil {
+		return nil
+	}
+	return &n
+}
+
 // selectSnapshot returns the snapshot that the options ask for, and the schema to read it with.
 // A snapshot that is chosen by ID or by time is read with the schema that it was written with.
-func (m *tableMetadata) selectSnapshot(options Options) (_ *snapshot, _ *schema, err error) {
+func (m *tableMetadata) selectSnapshot(options formats.TimeTravel) (_ *snapshot, _ *schema, err error) {
 	id, hasTime := options.Snapshot, !options.AsOf.IsZero()
 	switch {
 	case id == 0 && !hasTime:

@@ -54,7 +54,7 @@ func TestADataFileIsFoundByARelativePath(t *testing.T) {
 		m := newFixture(t)
 		m.createNumbers(1)
 		m.relocateDataFile(location)
-		if _, _, err := m.scan(Options{}, ""); !errors.Is(err, connector.ErrOutsideRoot) {
+		if _, _, err := m.scan(formats.TimeTravel{}, ""); !errors.Is(err, connector.ErrOutsideRoot) {
 			t.Errorf("%s: got %v", location, err)
 		}
 	}
@@ -68,7 +68,7 @@ func TestRelativePathsStartWhereTheWriterRan(t *testing.T) {
 		{"../wh/t", "t", "../wh/imports/a", "imports/a"},
 		{"wh/t", "archive/t", "wh/imports/a", "wh/imports/a"},
 	} {
-		paths := newPathResolver(Folder{Path: c.folder, Root: "/root"}, c.recorded)
+		paths := newPathResolver(formats.Directory{Path: c.folder, Root: "/root"}, c.recorded)
 		if got, err := paths.resolve(c.location); got != c.want || err != nil {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
@@ -132,7 +132,7 @@ func TestNestedDefaults(t *testing.T) {
 			m.createNumbers(2)
 			m.evolve(`{"id":1,"name":"id","type":"long"},{"id":2,"name":"added","type":` + c.typ + `,"initial-default":` + c.initial + `}`)
 			m.editMetadata(func(d jsonObject) { d["format-version"] = toJSON(3) })
-			rows, _, err := m.scan(Options{}, "", "added")
+			rows, _, err := m.scan(formats.TimeTravel{}, "", "added")
 			if c.want == "" {
 				wantError(t, err, connector.ErrParse, `column "added"`)
 			} else if err != nil {

@@ -12,6 +12,7 @@ import (
 	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
@@ -132,7 +133,7 @@ func TestAManifestThatDecompressesBeyondTheLimitIsRefused(t *testing.T) {
 	})
 	folder := m.folder()
 	folder.Limits.FooterBytes = 1 << 20
-	_, err := must(Open(t.Context(), folder, Options{})).newReader(t.Context()).planner.planAll()
+	_, err := must(openTable(t.Context(), folder, formats.TimeTravel{})).newReader(t.Context()).planner.planAll()
 	wantError(t, err, connector.ErrLimit, "footer_bytes")
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
@@ -28,8 +29,8 @@ const (
 	tinyFileBytes              = 256 << 10 // a file of this size is always cheap to copy
 )
 
-// MaintenanceDue reports whether enough snapshots have been added since [Table.Maintain] last ran.
-func (t *Table) MaintenanceDue() bool {
+// MaintenanceDue reports whether enough snapshots have been added since Maintain last ran.
+func (t *table) MaintenanceDue() bool {
 	added := t.meta.lastSequenceNumber - t.meta.positiveProperty(maintainedProperty, 0)
 	return added >= maintenanceInterval && t.CheckWritable() == nil
 }
@@ -38,16 +39,16 @@ func (t *Table) MaintenanceDue() bool {
 // manifests, and expires snapshots by the first of these rules that applies:
 //
 //   - gc.enabled is false: no snapshot expires.
-//   - A history.expire property is set: snapshots expire as [Table.Expire] does by default.
+//   - A history.expire property is set: snapshots expire as Expire does by default.
 //   - berth.maintenance.keep-snapshots is set: the main branch keeps that many snapshots.
 //
 // If none applies, no snapshot expires. The first maintenance of a table sets
 // berth.maintenance.keep-snapshots to keep, unless keep is 0.
-func (t *Table) Maintain(ctx context.Context, to Target, keep int) (_ Result, err error) {
+func (t *table) Maintain(ctx context.Context, to formats.Commit, keep int) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if t.meta.properties[maintainedProperty] != "" {
 		keep = 0 // If keepProperty is missing now, the table's owner has removed it.
@@ -58,7 +59,7 @@ func (t *Table) Maintain(ctx context.Context, to Target, keep int) (_ Result, er
 		tx.previousVersions = maintainedPreviousVersions
 	}
 	if err := tx.mergeSmallFiles(); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 
 	policy := retentionFromProperties(t.meta, tx.nowMillis)
@@ -67,7 +68,7 @@ func (t *Table) Maintain(ctx context.Context, to Target, keep int) (_ Result, er
 	}
 	if checkGCEnabled(t) == nil && policy.minSnapshots > 0 {
 		if _, err := tx.expireSnapshots(policy); err != nil {
-			return Result{}, err
+			return formats.CommitResult{}, err
 		}
 	}
 	sequenceNumber := t.meta.lastSequenceNumber
@@ -129,9 +130,9 @@ func filesToMerge(all []*scanTask, specID int, targetSize int64) (tasks []*scanT
 	return tasks
 }
 
-// Creator returns the [Target.Effect] of the change that created the table. It returns "" if another
+// Creator returns the [formats.Commit.Effect] of the change that created the table. It returns "" if another
 // engine created the table, or if that is no longer known, as after the first snapshot has expired.
-func (t *Table) Creator() string {
+func (t *table) Creator() string {
 	first := find(t.meta.snapshots, func(s *snapshot) bool { return s.SequenceNumber == 1 && s.ParentID == nil })
 	if first == nil || !first.isFromBerth() || !wasCreatedWith(first, t.meta, t.versions.current) {
 		return ""
@@ -145,7 +146,7 @@ func wasCreatedWith(first *snapshot, meta *tableMetadata, current metadataFile) 
 	if int64(current.version) == meta.lastSequenceNumber { // Every metadata file has added a snapshot.
 		return true
 	}
-	if !meta.deletesOldMetadata() { // New sets that property.
+	if !meta.deletesOldMetadata() { // newTable sets that property.
 		return false
 	}
 	var log []metadataLogEntry

@@ -24,7 +24,7 @@ func (m *fixture) wantSequences(rowsAtLast int64, want ...int64) {
 	var got []int64
 	for _, s := range m.table().meta.snapshots {
 		got = append(got, s.SequenceNumber)
-		if rows, _, err := m.scan(Options{Snapshot: s.ID}, ""); err != nil || int64(len(rows)) != min(s.SequenceNumber, rowsAtLast) {
+		if rows, _, err := m.scan(formats.TimeTravel{Snapshot: s.ID}, ""); err != nil || int64(len(rows)) != min(s.SequenceNumber, rowsAtLast) {
 			m.Errorf("the snapshot with the sequence number %d has %v, %v", s.SequenceNumber, rows, err)
 		}
 	}

@@ -47,7 +47,7 @@ func TestAListThatLacksAManifestIsRefused(t *testing.T) {
 		m.deleteEqual(0, `{"id":7}`, 1)
 		m.want("", "1")
 		name := m.rewriteManifestList(func(list []ice.ManifestFile) []ice.ManifestFile { return append(list[:lost], list[lost+1:]...) })
-		_, _, scanErr := m.scan(Options{}, "id = 1")
+		_, _, scanErr := m.scan(formats.TimeTravel{}, "id = 1")
 		_, editErr := m.table().Edit(t.Context(), m.target(), formats.Edit{})
 		_, compactErr := m.table().Compact(t.Context(), m.target())
 		_, expireErr := m.table().Expire(t.Context(), m.target(), time.Now().Add(time.Hour), 1)
@@ -67,7 +67,7 @@ func TestAManifestWithNoCountsThatIsCutOffIsRefused(t *testing.T) {
 	whole := m.files[name]
 	marker := whole[len(whole)-16:]
 	m.files[name] = whole[:bytes.Index(whole, marker)+len(marker)]
-	_, _, err := m.scan(Options{}, "")
+	_, _, err := m.scan(formats.TimeTravel{}, "")
 	wantError(t, err, connector.ErrParse, "1 more data files")
 
 	uncounted := ice.NewManifestFile(1, list[0].FilePath(), list[0].Length(), 0, 0).AddedFiles(-1).Build()
@@ -99,6 +99,6 @@ func TestAShortfallThatTheParentHasIsNoCut(t *testing.T) {
 	m.append(`{"id":2}`)
 	m.want("", "0", "1", "2")
 	name := m.rewriteManifestList(func(list []ice.ManifestFile) []ice.ManifestFile { return list[:2] })
-	_, _, err := m.scan(Options{}, "")
+	_, _, err := m.scan(formats.TimeTravel{}, "")
 	wantError(t, err, connector.ErrParse, name)
 }

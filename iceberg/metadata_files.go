@@ -20,6 +20,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // The specification has two ways to name metadata files. A file system table, which is what Berth
@@ -78,19 +79,13 @@ type metadataVersions struct {
 	externalCatalog bool
 }
 
-// exists is false for a table that [New] returned.
+// exists is false for a table that newTable returned.
 func (v metadataVersions) exists() bool { return v.current.name != "" }
 
-// Holds reports whether a folder has the metadata of a table.
-func Holds(ctx context.Context, folder Folder) (bool, error) {
-	versions, err := listMetadata(ctx, folder)
-	return len(versions.all) > 0, err
-}
-
 // listMetadata lists the metadata folder. It does not choose the current file.
-func listMetadata(ctx context.Context, folder Folder) (metadataVersions, error) {
+func listMetadata(ctx context.Context, folder formats.Directory) (metadataVersions, error) {
 	var versions metadataVersions
-	dir := folder.metadataPath("")
+	dir := metadataPath(folder, "")
 	for entry, err := range folder.Store.List(ctx, dir+"/*.metadata.json*") {
 		if err != nil {
 			return metadataVersions{}, err
@@ -110,7 +105,7 @@ func readNamedMetadata(files *fileIO, name string) (metadataVersions, *tableMeta
 	name = strings.TrimPrefix(name, files.folder.Path+"/")
 	name = strings.TrimPrefix(name, "metadata/")
 	if strings.Contains(name, "/") {
-		return metadataVersions{}, nil, connector.Errorf(connector.ErrInvalid, `"metadata" must name a file in %s, not %q`, files.folder.metadataPath(""), name)
+		return metadataVersions{}, nil, connector.Errorf(connector.ErrInvalid, `"metadata" must name a file in %s, not %q`, metadataPath(files.folder, ""), name)
 	}
 	meta, err := readMetadataFile(files, name)
 	return metadataVersions{current: metadataFile{name: name}}, meta, err
@@ -132,7 +127,7 @@ func readCurrentMetadata(files *fileIO) (metadataVersions, *tableMetadata, error
 		// Another writer may have committed, and removed this file, since the listing. If a second
 		// listing leads to the same file, then it is really lost.
 		if file.name == lastMissing {
-			return versions, nil, errDamaged(files.folder.metadataPath(file.name), "it is the table's newest metadata, and is missing")
+			return versions, nil, errDamaged(metadataPath(files.folder, file.name), "it is the table's newest metadata, and is missing")
 		}
 		lastMissing = file.name
 	}
@@ -156,7 +151,7 @@ func readLastUpdated(files *fileIO, candidates []metadataFile) (last metadataFil
 // listCandidates lists the metadata folder, and returns the newest file of each way of naming them.
 func listCandidates(files *fileIO) (versions metadataVersions, candidates []metadataFile, _ error) {
 	folder := files.folder
-	hintText, err := files.readPath(folder.metadataPath(versionHintName))
+	hintText, err := files.readPath(metadataPath(folder, versionHintName))
 	if err != nil && !errors.Is(err, connector.ErrNotFound) {
 		return versions, nil, err
 	}
@@ -199,7 +194,7 @@ func listCandidates(files *fileIO) (versions metadataVersions, candidates []meta
 
 // newestMetastoreFile returns the file with the highest version. It fails if the files show more
 // than one history, unless the hint names one of the newest.
-func newestMetastoreFile(folder Folder, files []metadataFile, hint string) (metadataFile, error) {
+func newestMetastoreFile(folder formats.Directory, files []metadataFile, hint string) (metadataFile, error) {
 	last := len(files) - 1
 	for _, file := range files {
 		isHinted := file.name == hint || strings.HasPrefix(file.name, hint+".")
@@ -216,14 +211,14 @@ func newestMetastoreFile(folder Folder, files []metadataFile, hint string) (meta
 	return files[last], nil
 }
 
-func errForked(folder Folder, a, b metadataFile) error {
+func errForked(folder formats.Directory, a, b metadataFile) error {
 	return connector.Errorf(connector.ErrInvalid,
 		`%s has both %s and %s, and its folder does not tell which history is the true one; set "metadata" to the current file`, folder.Path, a.name, b.name)
 }
 
 // readMetadataFile reads and parses a file of the metadata folder, which may be compressed with gzip.
 func readMetadataFile(files *fileIO, name string) (*tableMetadata, error) {
-	path := files.folder.metadataPath(name)
+	path := metadataPath(files.folder, name)
 	data, err := files.readPath(path)
 	if err != nil {
 		return nil, err

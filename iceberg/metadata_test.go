@@ -69,7 +69,7 @@ func TestWhichMetadataIsCurrent(t *testing.T) {
 				}
 				m.files["t/metadata/"+name+".metadata.json"] = data
 			}
-			rows, _, err := m.scan(Options{}, "")
+			rows, _, err := m.scan(formats.TimeTravel{}, "")
 			if c.kind != nil {
 				wantError(t, err, c.kind, c.text)
 			} else if len(must(rows, err)) != c.rows || !strings.Contains(fmt.Sprint(m.table().Layout().Notes), c.text) {
@@ -87,7 +87,7 @@ func TestThePastIsReadByIDTimeOrFile(t *testing.T) {
 	m.editMetadata(func(d jsonObject) { // The second was rolled back.
 		d["snapshot-log"], d["current-snapshot-id"] = toJSON([]snapshotLogEntry{{first, 1000}, {second, 2000}, {first, 3000}}), toJSON(first)
 	})
-	for options, want := range map[Options]int{
+	for options, want := range map[formats.TimeTravel]int{
 		{}: 1, {Snapshot: second}: 2, {Metadata: "v2.metadata.json"}: 2, {Metadata: "t/metadata/v1.metadata.json"}: 1,
 		{AsOf: time.UnixMilli(1999)}: 1, {AsOf: time.UnixMilli(2000)}: 2, {AsOf: time.UnixMilli(3000)}: 1,
 	} {
@@ -95,14 +95,14 @@ func TestThePastIsReadByIDTimeOrFile(t *testing.T) {
 			t.Errorf("%+v gives %v, %v", options, rows, err)
 		}
 	}
-	for options, kind := range map[Options]error{
+	for options, kind := range map[formats.TimeTravel]error{
 		{Snapshot: 5}: connector.ErrNotFound, {AsOf: time.UnixMilli(999)}: connector.ErrNotFound, {Metadata: "v7.metadata.json"}: connector.ErrNotFound,
 		{Metadata: "../../x.json"}: connector.ErrInvalid, {Snapshot: first, AsOf: time.UnixMilli(1000)}: connector.ErrInvalid,
 	} {
 		_, _, err := m.scan(options, "")
 		wantError(t, err, kind, "")
 	}
-	wantError(t, must(Open(t.Context(), m.folder(), Options{Snapshot: first})).CheckWritable(), connector.ErrInvalid, "its past")
+	wantError(t, must(openTable(t.Context(), m.folder(), formats.TimeTravel{Snapshot: first})).CheckWritable(), connector.ErrInvalid, "its past")
 }
 
 func TestNoLocationLeadsOutsideTheRoot(t *testing.T) {
@@ -140,7 +140,7 @@ func TestOtherVersionsAreRefused(t *testing.T) {
 	_, err := m.table().Compact(t.Context(), m.target())
 	wantError(t, err, connector.ErrUnsupported, "version 1")
 	m.editMetadata(func(d jsonObject) { d["format-version"] = toJSON(4) })
-	_, _, err = m.scan(Options{}, "")
+	_, _, err = m.scan(formats.TimeTravel{}, "")
 	wantError(t, err, connector.ErrUnsupported, "version 4")
 }
 
@@ -158,11 +158,11 @@ func TestAFileThatIsCutOffOrMissingNeverReadsAsFewerRows(t *testing.T) {
 			if m.files[name] = whole[:size]; size%97 != 0 && size < len(whole)-300 {
 				continue
 			}
-			_, _, err := m.scan(Options{}, "")
+			_, _, err := m.scan(formats.TimeTravel{}, "")
 			wantError(t, err, connector.ErrParse, name)
 		}
 		delete(m.files, name)
-		if _, _, err := m.scan(Options{}, ""); err == nil || errors.Is(err, connector.ErrNotFound) {
+		if _, _, err := m.scan(formats.TimeTravel{}, ""); err == nil || errors.Is(err, connector.ErrNotFound) {
 			t.Errorf("without %s: %v", name, err)
 		}
 		m.files[name] = whole
@@ -201,8 +201,8 @@ func TestExpirySparesTagsAndWhatLiesOutside(t *testing.T) {
 		d["refs"] = toJSON(map[string]snapshotRef{"audit": {SnapshotID: tagged, Type: "tag"}})
 	})
 	result := must(m.table().Expire(t.Context(), m.target(), time.Now().Add(time.Hour), 0))
-	rows, _, err := m.scan(Options{Snapshot: tagged}, "")
-	if arrowtest.EqualRows(t, []string{"0", "1"}, must(rows, err)); result.Expired != 2 || m.files["imported.parquet"] == nil {
+	rows, _, err := m.scan(formats.TimeTravel{Snapshot: tagged}, "")
+	if arrowtest.EqualRows(t, []string{"0", "1"}, must(rows, err)); len(result.Expired) != 2 || m.files["imported.parquet"] == nil {
 		t.Errorf("%+v leaves %q", result, slices.Sorted(maps.Keys(m.files)))
 	}
 	m.editMetadata(func(d jsonObject) { d["properties"] = toJSON(map[string]string{"gc.enabled": "false"}) })
@@ -214,17 +214,17 @@ func TestAMissingSummaryProvesNothing(t *testing.T) {
 	m := twoCommits(t)
 	base, lost := m.table(), newFixture(t)
 	other := must(base.Edit(t.Context(), lost.target(), formats.Edit{}))
-	if err := CheckBasis(t.Context(), m.folder(), other.Basis); err != nil {
+	if err := (Format{}).CheckBasis(t.Context(), m.folder(), other.Basis); err != nil {
 		t.Fatal(err)
 	}
 	ours := m.append(`{"id":2}`)
 	want := func(ofOurs, ofOther effects.Status) {
 		t.Helper()
-		a, b := must(Find(t.Context(), m.folder(), "test", ours.Basis)), must(Find(t.Context(), m.folder(), "test", other.Basis))
+		a, b := must(Format{}.FindCommit(t.Context(), m.folder(), "test", ours.Basis)), must(Format{}.FindCommit(t.Context(), m.folder(), "test", other.Basis))
 		if a != ofOurs || b != ofOther {
 			t.Errorf("got %s and %s, want %s and %s", a, b, ofOurs, ofOther)
 		}
-		wantError(t, CheckBasis(t.Context(), m.folder(), other.Basis), connector.ErrConflict, "")
+		wantError(t, (Format{}).CheckBasis(t.Context(), m.folder(), other.Basis), connector.ErrConflict, "")
 	}
 	want(effects.Applied, effects.Failed)
 	m.append(`{"id":3}`)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // A pathResolver translates between locations, which are the URIs that metadata records, and paths
@@ -17,7 +18,7 @@ type pathResolver struct {
 	root          string // the location of the store's root
 }
 
-func newPathResolver(folder Folder, tableLocation string) pathResolver {
+func newPathResolver(folder formats.Directory, tableLocation string) pathResolver {
 	return pathResolver{tablePath: folder.Path, tableLocation: tableLocation, root: folder.Root}
 }
 

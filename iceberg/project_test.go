@@ -29,7 +29,7 @@ func TestColumnsFollowTheirIDs(t *testing.T) {
 	if stats := m.want("f = 2.5", recent); stats.FilesSkipped != 1 {
 		t.Errorf("bounds from before the widening skip nothing: %+v", stats)
 	}
-	rows, _, err := m.scan(Options{Snapshot: first}, "", "a", "b")
+	rows, _, err := m.scan(formats.TimeTravel{Snapshot: first}, "", "a", "b")
 	arrowtest.EqualRows(t, []string{`-1 | "old"`}, must(rows, err))
 	must(m.table().Compact(t.Context(), m.target()))
 	m.deleteIDs(`"new"`)
@@ -62,9 +62,9 @@ func TestTypesAndDefaultsOfVersion3(t *testing.T) {
 	known := arrow.NewSchema(m.table().Layout().Schema.Fields()[:6], nil)
 	want := m.rows(known, `{"day":"2024-02-29T00:00:00","at":"2017-11-16T22:31:08.123456789Z","p":{"x":4},"l":[1,2]}`)
 	want.Retain()
-	rows, _, err := m.scan(Options{}, "day > '2024-02-28 12:00:00'", "day", "nothing", "at", "p", "l", "shape")
+	rows, _, err := m.scan(formats.TimeTravel{}, "day > '2024-02-28 12:00:00'", "day", "nothing", "at", "p", "l", "shape")
 	arrowtest.EqualRows(t, must(arrowtest.Rows(want)), must(rows, err))
-	if _, _, err := m.scan(Options{}, ""); !errors.Is(err, connector.ErrUnsupported) {
+	if _, _, err := m.scan(formats.TimeTravel{}, ""); !errors.Is(err, connector.ErrUnsupported) {
 		t.Errorf("reading a variant gives %v", err)
 	}
 }
@@ -75,7 +75,7 @@ func TestImportedFilesNeedANameMapping(t *testing.T) {
 	var imported bytes.Buffer
 	must(parquet.Format{}.Write(t.Context(), formats.Output{Writer: &imported}, m.rows(fields("number", "int"), `{"number":1}`)))
 	m.files[m.names("t/data/*")[0]] = imported.Bytes()
-	if rows, _, err := m.scan(Options{}, ""); !errors.Is(err, connector.ErrParse) {
+	if rows, _, err := m.scan(formats.TimeTravel{}, ""); !errors.Is(err, connector.ErrParse) {
 		t.Fatalf("got %v, %v", rows, err)
 	}
 	m.editMetadata(func(d jsonObject) {

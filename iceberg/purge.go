@@ -30,34 +30,34 @@ import (
 // history. The edit must only delete. The function matches reports whether a batch of the edit's
 // fields has a row to erase. Unlike Edit.Match, it also sees rows of the history, and may see a row
 // more than once.
-func (t *Table) Purge(ctx context.Context, to Target, edit formats.Edit, matches func(arrow.RecordBatch) (bool, error)) (_ Result, err error) {
+func (t *table) Purge(ctx context.Context, to formats.Commit, edit formats.Edit, matches func(arrow.RecordBatch) (bool, error)) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	if edit.Match == nil || edit.Append != nil {
-		return Result{}, connector.Errorf(connector.ErrInvalid, "a purge of %s must match rows, and append none", t.folder.Path)
+		return formats.CommitResult{}, connector.Errorf(connector.ErrInvalid, "a purge of %s must match rows, and append none", t.folder.Path)
 	}
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := checkGCEnabled(t); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	tx.purging = true
 	p := &purger{tx: tx, paths: tx.reader.files.paths, finder: newRowFinder(t, tx.reader, edit.Request, matches), needed: map[string]bool{}}
 
 	kept, err := p.keepRefs()
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := p.deleteRows(edit); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	kept[tx.result.Snapshot] = true
 	if err := p.retireFiles(); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := tx.removeSnapshots(kept); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	for _, key := range statisticsKeys {
 		delete(tx.next, key)
@@ -65,7 +65,7 @@ func (t *Table) Purge(ctx context.Context, to Target, edit formats.Edit, matches
 	return tx.finish(time.Time{})
 }
 
-// A purger has the state of one call of [Table.Purge].
+// A purger has the state of one call of Purge.
 type purger struct {
 	tx     *transaction
 	paths  pathResolver

@@ -11,7 +11,7 @@ import (
 // An orphanSweep decides which orphan files a purge removes. No manifest names those, so it works
 // from a listing of the table's folder.
 type orphanSweep struct {
-	table  *Table
+	table  *table
 	files  *fileIO
 	stager *fileStager
 	finder *rowFinder
@@ -29,7 +29,7 @@ func (s *orphanSweep) run() error {
 		return err
 	}
 	namesAreReliable := s.listsAllNeeded(listed)
-	checkpoint := s.table.folder.metadataPath(s.table.meta.properties[checkpointProperty])
+	checkpoint := metadataPath(s.table.folder, s.table.meta.properties[checkpointProperty])
 	var checksums []string
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		switch {
@@ -71,14 +71,14 @@ func (s *orphanSweep) list() (listed map[string]bool, nestedTables []string, _ e
 		}
 		listed[file.Path] = true
 		dir := path.Dir(file.Path)
-		if path.Base(dir) == "metadata" && dir != folder.metadataPath("") && metadataNamePattern().MatchString(path.Base(file.Path)) {
+		if path.Base(dir) == "metadata" && dir != metadataPath(folder, "") && metadataNamePattern().MatchString(path.Base(file.Path)) {
 			nestedTables = append(nestedTables, path.Dir(dir)+"/")
 		}
 	}
-	delete(listed, folder.metadataPath(versionHintName))
-	delete(listed, folder.metadataPath(versionHintChecksumName))
+	delete(listed, metadataPath(folder, versionHintName))
+	delete(listed, metadataPath(folder, versionHintChecksumName))
 	for _, file := range s.table.versions.all {
-		delete(listed, folder.metadataPath(file.name))
+		delete(listed, metadataPath(folder, file.name))
 	}
 	return listed, nestedTables, nil
 }
@@ -100,7 +100,7 @@ var orphanExtensions = []string{".parquet", ".avro", ".orc", ".puffin", ".stats"
 
 // isIcebergFile reports whether a file's folder and name show that a writer of the table left it.
 func (s *orphanSweep) isIcebergFile(name string) bool {
-	inMetadata := strings.HasPrefix(name, s.table.folder.metadataPath("")+"/")
+	inMetadata := strings.HasPrefix(name, metadataPath(s.table.folder, "")+"/")
 	inData := strings.HasPrefix(name, path.Join(s.table.folder.Path, "data")+"/")
 	if inMetadata && strings.Contains(path.Base(name), ".metadata.json") {
 		return true

@@ -26,7 +26,7 @@ type rowFinder struct {
 	clean    map[string]bool // the canonical names of the files that have been searched without a match
 }
 
-func newRowFinder(t *Table, reader *tableReader, request formats.Request, matches func(arrow.RecordBatch) (bool, error)) *rowFinder {
+func newRowFinder(t *table, reader *tableReader, request formats.Request, matches func(arrow.RecordBatch) (bool, error)) *rowFinder {
 	return &rowFinder{
 		reader: reader, columns: t.schema.columns, request: request, matches: matches,
 		variants: columnVariants(t.schema.columns, t.meta.schemas, request.Fields), clean: map[string]bool{},

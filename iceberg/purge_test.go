@@ -47,7 +47,7 @@ func newSecretFixture(t *testing.T) *fixture {
 }
 
 // purgeSecret purges the rows whose second column has the secret.
-func (m *fixture) purgeSecret() (Result, error) {
+func (m *fixture) purgeSecret() (formats.CommitResult, error) {
 	find := func(batch arrow.RecordBatch) (rows []int32) {
 		for row, cell := range arrowtest.Cells(batch.Column(0)) {
 			if strings.Contains(cell, secret) {
@@ -62,7 +62,7 @@ func (m *fixture) purgeSecret() (Result, error) {
 		Request: formats.Request{Fields: []int{1}, Allocator: pool.Allocator},
 		Match:   func(batch arrow.RecordBatch) (formats.Change, error) { return formats.Change{Rows: find(batch)}, nil },
 	}
-	return must(Open(m.Context(), folder, Options{})).Purge(m.Context(), m.target(), edit, func(batch arrow.RecordBatch) (bool, error) {
+	return must(openTable(m.Context(), folder, formats.TimeTravel{})).Purge(m.Context(), m.target(), edit, func(batch arrow.RecordBatch) (bool, error) {
 		return find(batch) != nil, nil
 	})
 }
@@ -102,11 +102,11 @@ func TestPurgeErasesRowsThatNoScanShows(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := newSecretFixture(t)
 			hide(m)
-			want, _, err := m.scan(Options{}, "")
+			want, _, err := m.scan(formats.TimeTravel{}, "")
 			slices.Sort(must(want, err))
 			must(m.purgeSecret())
 			m.wantNoSecret()
-			got, _, err := m.scan(Options{}, "")
+			got, _, err := m.scan(formats.TimeTravel{}, "")
 			slices.Sort(must(got, err))
 			arrowtest.EqualRows(t, want, got)
 		})

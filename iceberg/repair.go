@@ -15,7 +15,7 @@ import (
 // the current schema, including the old partition specs. Every commit therefore repairs what is
 // left over from earlier schemas, and adds a note for each repair. No repair changes the rows of any snapshot.
 type repairer struct {
-	base      *Table
+	base      *table
 	manifests *manifestReader
 	notes     *noteList
 

@@ -14,14 +14,14 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// New returns a table that does not exist in its folder yet. The only change that may be made to
-// it is [Table.Replace], which creates it.
-func New(folder Folder) *Table {
+// newTable returns a table that does not exist in its folder yet. The only change that may be made to
+// it is Replace, which creates it.
+func newTable(folder formats.Directory) *table {
 	folder.Limits = folder.Limits.WithDefaults()
 	location := strings.TrimSuffix(folder.Root, "/") + "/" + folder.Path
 	m := &tableMetadata{
 		raw:               jsonObject{},
-		path:              folder.metadataPath(""),
+		path:              metadataPath(folder, ""),
 		formatVersion:     writtenFormatVersion,
 		uuid:              uuid.NewString(),
 		location:          strings.TrimSuffix(location, "/."),
@@ -33,36 +33,36 @@ func New(folder Folder) *Table {
 	m.raw.set("table-uuid", m.uuid)
 	m.raw.set("location", m.location)
 	m.raw.set("properties", m.properties)
-	return &Table{folder: folder, meta: m, schema: newSchema(0, nil, nil)}
+	return &table{folder: folder, meta: m, schema: newSchema(0, nil, nil)}
 }
 
 // Replace stages one snapshot that has only the given rows, with their columns. Each term of
 // partition is a column, or one of year(c), month(c), day(c), hour(c), bucket(n, c) and
 // truncate(n, c). The table keeps its history. A column keeps its field ID if it keeps its name,
 // and its type stays the same or is promoted.
-func (t *Table) Replace(ctx context.Context, to Target, rows array.RecordReader, partition []string) (_ Result, err error) {
+func (t *table) Replace(ctx context.Context, to formats.Commit, rows array.RecordReader, partition []string) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	tx, err := t.begin(ctx, to)
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := tx.replaceSchema(withoutFixedPartitions(rows.Schema(), partition)); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := tx.replaceSpec(partition); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	tx.removeSortOrder()
 	tx.markRowsReplaced()
 
 	tx.result.Schema = arrowSchema(tx.schema.columns)
 	if rows, err = formats.Cast(rows, tx.result.Schema); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	defer rows.Release()
 	plan, err := tx.reader.planner.planAll()
 	if err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	update := removalOfAll(plan)
 	update.operation = opAppend
@@ -70,7 +70,7 @@ func (t *Table) Replace(ctx context.Context, to Target, rows array.RecordReader,
 		update.operation = opOverwrite
 	}
 	if update.added, err = tx.writeRows(batchesOf(rows)); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	return tx.commit(update)
 }

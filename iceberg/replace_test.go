@@ -32,7 +32,7 @@ func (m *fixture) rollBack(id int64) {
 // wantAt checks the rows of an old snapshot.
 func (m *fixture) wantAt(snapshot int64, where string, want ...string) {
 	m.Helper()
-	rows, _, err := m.scan(Options{Snapshot: snapshot}, where)
+	rows, _, err := m.scan(formats.TimeTravel{Snapshot: snapshot}, where)
 	if err != nil {
 		m.Fatal(err)
 	}
@@ -225,11 +225,11 @@ func TestNamesThatJavaRefusesAreRefused(t *testing.T) {
 		"m.key":       fields("m", arrow.MapOf(long, long), "m.key", "long"),
 	} {
 		m := newFixture(t)
-		_, err := New(m.folder()).Replace(t.Context(), m.target(), m.rows(columns, `{}`), nil)
+		_, err := newTable(m.folder()).Replace(t.Context(), m.target(), m.rows(columns, `{}`), nil)
 		wantError(t, err, connector.ErrInvalid, fmt.Sprintf("%q", name))
 	}
 	m := newFixture(t)
-	_, err := New(m.folder()).Replace(t.Context(), m.target(), m.rows(fields("a.b", "date", "a", structOf(fields("b_day", "long"))), `{}`), []string{"day(a.b)"})
+	_, err := newTable(m.folder()).Replace(t.Context(), m.target(), m.rows(fields("a.b", "date", "a", structOf(fields("b_day", "long"))), `{}`), []string{"day(a.b)"})
 	wantError(t, err, connector.ErrInvalid, `"a.b_day"`)
 
 	m.create(m.rows(fields("a.c", "long", "a", b, "l", arrow.ListOf(b), "l.b", "long"), `{"l.b":1}`), "l.b")

@@ -18,7 +18,7 @@ import (
 
 // Scan implements [formats.Table]. It reads the manifests that may match before it returns. The
 // cursor's statistics count only data files, but the bytes of files of every kind.
-func (t *Table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor, err error) {
+func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	selected := newSelection(t.schema.columns, req)
 	if err := checkReadable(selected.columns); err != nil {

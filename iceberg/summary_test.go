@@ -83,7 +83,7 @@ func TestOurSnapshotStaysStrictAfterADriftedParent(t *testing.T) {
 	m.attributeToAnotherWriter(map[string]string{"total-data-files": "3", "total-records": "3"})
 	m.append(`{"id":2}`)
 	name := m.rewriteManifestList(func(list []ice.ManifestFile) []ice.ManifestFile { return list[:2] }) // It now lacks just what its parent seems to.
-	_, _, err := m.scan(Options{}, "")
+	_, _, err := m.scan(formats.TimeTravel{}, "")
 	wantError(t, err, connector.ErrParse, name)
 }
 
@@ -91,6 +91,6 @@ func TestAnotherWritersEmptiedListIsStillRefused(t *testing.T) {
 	m := twoCommits(t)
 	name := m.rewriteManifestList(func([]ice.ManifestFile) []ice.ManifestFile { return nil })
 	m.attributeToAnotherWriter(nil)
-	_, _, err := m.scan(Options{}, "")
+	_, _, err := m.scan(formats.TimeTravel{}, "")
 	wantError(t, err, connector.ErrParse, name)
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"path"
 	"strconv"
-	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
@@ -14,39 +14,16 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// Options choose which state of a table to read (time travel). They are keys of the table's entry
-// in the configuration. A table that has any of them set cannot be written.
-type Options struct {
-	// Snapshot is the ID of the snapshot to read in place of the current one.
-	Snapshot int64 `json:"snapshot,omitempty"`
-
-	// AsOf reads the snapshot that was current at that time.
-	AsOf time.Time `json:"as_of,omitzero"`
-
-	// Metadata names the file in the table's metadata folder to read in place of the newest.
-	Metadata string `json:"metadata,omitempty"`
-}
-
-// A Folder is the place where a table is stored.
-type Folder struct {
-	Store connector.Store
-	Path  string // a clean path in the Store
-
-	// Root is the absolute path or URL of the Store's root. It is used to record the location of a
-	// new table, and to find files outside the table's folder.
-	Root string
-
-	Limits connector.Limits // zero fields take their defaults
-}
-
 // metadataPath returns the path in the store of a file in the table's metadata folder.
-func (f Folder) metadataPath(name string) string { return path.Join(f.Path, "metadata", name) }
+func metadataPath(folder formats.Directory, name string) string {
+	return path.Join(folder.Path, "metadata", name)
+}
 
-// A Table is one snapshot of an Iceberg table. It implements [formats.Table]. A Table never
-// changes: the methods that write stage the next version, which a new call of [Open] reads.
-type Table struct {
-	folder   Folder
-	options  Options
+// A table is one snapshot of an Iceberg table. It never changes: the methods that write stage the
+// next version, which a new call of openTable reads.
+type table struct {
+	folder   formats.Directory
+	options  formats.TimeTravel
 	versions metadataVersions
 
 	meta     *tableMetadata
@@ -54,25 +31,31 @@ type Table struct {
 	schema   *schema
 	mapping  ice.NameMapping
 
-	// openBytes is how many bytes Open read. Every scan reports them as its own.
+	// openBytes is how many bytes openTable read. Every scan reports them as its own.
 	openBytes int64
 
 	// conversions is set by Altered. It has, by new field ID, the columns whose values the next
 	// commit must convert to another type.
 	conversions map[int]*conversion
 
-	// These are set by For and Reaching.
+	// These are set by WithView.
 	declared connector.Columns
 	where    connector.Filter
 	openURL  urlOpener
 }
 
-// Open reads a table's metadata, which pins its snapshot. It fails with [connector.ErrNotFound] if
+var (
+	_ formats.Merger     = (*table)(nil)
+	_ formats.Purger     = (*table)(nil)
+	_ formats.Maintainer = (*table)(nil)
+)
+
+// openTable reads a table's metadata, which pins its snapshot. It fails with [connector.ErrNotFound] if
 // the folder holds no table.
-func Open(ctx context.Context, folder Folder, options Options) (_ *Table, err error) {
+func openTable(ctx context.Context, folder formats.Directory, options formats.TimeTravel) (_ *table, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	files := newFileIO(ctx, folder)
-	t := &Table{folder: files.folder, options: options}
+	t := &table{folder: files.folder, options: options}
 	if options.Metadata != "" {
 		t.versions, t.meta, err = readNamedMetadata(files, options.Metadata)
 	} else {
@@ -95,24 +78,16 @@ func Open(ctx context.Context, folder Folder, options Options) (_ *Table, err er
 	return t, nil
 }
 
-// For returns a copy of the table for one scan. [formats.Read] gives the declared columns their
-// types. The filter must be that of the scan, because the table skips the buckets that it rules out.
-func (t *Table) For(declared connector.Columns, where connector.Filter) *Table {
-	view := *t
-	view.declared, view.where = declared, where
-	return &view
-}
-
-// Reaching returns a copy of the table that calls open for any file whose location is a URL
-// outside both the table and the Store.
-func (t *Table) Reaching(open func(ctx context.Context, url string) (connector.Object, error)) *Table {
-	view := *t
-	view.openURL = open
-	return &view
+// WithView returns a copy of the table for one scan. The view's filter must be that of the scan,
+// because the table skips the buckets that it rules out.
+func (t *table) WithView(view formats.View) formats.SnapshotTable {
+	viewed := *t
+	viewed.declared, viewed.where, viewed.openURL = view.Columns, view.Where, view.OpenURL
+	return &viewed
 }
 
 // Layout implements [formats.Table].
-func (t *Table) Layout() formats.Layout {
+func (t *table) Layout() formats.Layout {
 	// The total is optional. Without it the size is 0, which means unknown.
 	size, _ := strconv.ParseInt(t.snapshot.summary()[summaryKeys[byteCount].total], 10, 64)
 	layout := formats.Layout{
@@ -128,20 +103,20 @@ func (t *Table) Layout() formats.Layout {
 	return layout
 }
 
-// Absent is the version of a table that has not been created yet.
-const Absent = "iceberg:absent"
+// absentVersion is the version of a table that has not been created yet.
+const absentVersion = "iceberg:absent"
 
 // Version returns a string that changes whenever the rows, the columns or the checkpoint change.
-func (t *Table) Version() string {
+func (t *table) Version() string {
 	if !t.versions.exists() {
-		return Absent
+		return absentVersion
 	}
 	return fmt.Sprintf("iceberg:%s:%d:%d", t.meta.uuid, t.snapshot.id(), t.schema.ID)
 }
 
 // IdentifierColumns returns the names of the table's identifier fields, which are its primary
 // key. It returns nil if the table has none, or if one of them is nested in a struct.
-func (t *Table) IdentifierColumns() []string {
+func (t *table) IdentifierColumns() []string {
 	var names []string
 	for _, id := range t.schema.IdentifierFieldIDs {
 		i := indexOfFieldID(t.schema.columns, id)
@@ -151,6 +126,22 @@ func (t *Table) IdentifierColumns() []string {
 		names = append(names, t.schema.columns[i].Name)
 	}
 	return names
+}
+
+// narrowTypeNames has the Iceberg types that Berth reads as a wider type. Only uuid is an Arrow extension.
+var narrowTypeNames = map[arrow.Type]string{arrow.INT32: "int", arrow.FLOAT32: "float", arrow.EXTENSION: "uuid"}
+
+// NarrowTypes implements [formats.Merger].
+func (t *table) NarrowTypes() (types map[string]string) {
+	for _, f := range arrowSchema(t.schema.columns).Fields() {
+		if name, isNarrow := narrowTypeNames[f.Type.ID()]; isNarrow {
+			if types == nil {
+				types = map[string]string{}
+			}
+			types[f.Name] = name
+		}
+	}
+	return types
 }
 
 // A tableReader has the readers that one scan or one transaction uses. They share a context, a
@@ -163,7 +154,7 @@ type tableReader struct {
 	planner   *scanPlanner
 }
 
-func (t *Table) newReader(ctx context.Context) *tableReader {
+func (t *table) newReader(ctx context.Context) *tableReader {
 	r := &tableReader{files: newFileIO(ctx, t.folder), notes: new(noteList)}
 	r.files.paths = newPathResolver(t.folder, t.meta.location)
 	r.files.openURL = t.openURL

@@ -13,19 +13,20 @@ import (
 	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // A transaction stages one commit. Its user writes data files, adds at most one snapshot, makes any
 // other changes to the next metadata, and then calls finish. Nothing is published by this package.
 type transaction struct {
-	base   *Table // the version that the commit builds on
+	base   *table // the version that the commit builds on
 	reader *tableReader
-	target Target
+	target formats.Commit
 	stager *fileStager
 
 	next      jsonObject // the next metadata file
 	nowMillis int64      // never before the last commit
-	result    Result
+	result    formats.CommitResult
 
 	// New rows are written with this schema and this spec.
 	schema *schema
@@ -39,12 +40,12 @@ type transaction struct {
 }
 
 // CheckWritable returns an error that gives the reason if the table can only be read.
-func (t *Table) CheckWritable() error {
+func (t *table) CheckWritable() error {
 	refuse := func(kind error, reason string) error {
 		return connector.Errorf(kind, "%s cannot be written: %s", t.folder.Path, reason)
 	}
 	switch m := t.meta; {
-	case t.options != Options{}:
+	case t.options != formats.TimeTravel{}:
 		return refuse(connector.ErrInvalid, `its entry sets "snapshot", "as_of" or "metadata", and so reads its past`)
 	case t.versions.externalCatalog:
 		return refuse(connector.ErrUnsupported, "another catalog owns it, and would not see the commit, so the table would fork; write through that catalog")
@@ -62,7 +63,7 @@ func (t *Table) CheckWritable() error {
 	return nil
 }
 
-func (t *Table) begin(ctx context.Context, to Target) (*transaction, error) {
+func (t *table) begin(ctx context.Context, to formats.Commit) (*transaction, error) {
 	if err := t.CheckWritable(); err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (t *Table) begin(ctx context.Context, to Target) (*transaction, error) {
 // Iceberg's, because a delete copies every file that it touches.
 func (tx *transaction) targetFileSize() int64 {
 	size := int64(128 << 20)
-	if tx.target.Piecemeal {
+	if tx.target.SmallFiles {
 		size = 8 << 20
 	}
 	return tx.base.meta.positiveProperty("write.target-file-size-bytes", size)
@@ -121,9 +122,9 @@ func (tx *transaction) writeRows(rows batchSeq) ([]*manifestEntry, error) {
 }
 
 // commit adds a snapshot and finishes the transaction.
-func (tx *transaction) commit(update snapshotUpdate) (Result, error) {
+func (tx *transaction) commit(update snapshotUpdate) (formats.CommitResult, error) {
 	if _, err := tx.addSnapshot(update); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	return tx.finish(time.Time{})
 }
@@ -189,22 +190,22 @@ func (tx *transaction) setCurrentSnapshot(s *snapshot) error {
 
 // finish repairs the next metadata and stages it. If the table's properties allow that, it also
 // retires the metadata files that drop out of the log, and those modified before retireBefore.
-func (tx *transaction) finish(retireBefore time.Time) (Result, error) {
+func (tx *transaction) finish(retireBefore time.Time) (formats.CommitResult, error) {
 	if err := newRepairer(tx).repair(); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	if err := tx.updateMetadataLog(retireBefore); err != nil {
-		return Result{}, err
+		return formats.CommitResult{}, err
 	}
 	tx.next.set("last-updated-ms", tx.nowMillis)
 
 	base, stage := tx.base, tx.target.Stage
 	file := fileSystemVersion(base.versions.current.version + 1)
-	if err := stage.Commit(base.folder.metadataPath(file.name), tx.next.encode()); err != nil {
-		return Result{}, err
+	if err := stage.Commit(metadataPath(base.folder, file.name), tx.next.encode()); err != nil {
+		return formats.CommitResult{}, err
 	}
-	if err := stage.Hint(base.folder.metadataPath(versionHintName), []byte(strconv.Itoa(file.version))); err != nil {
-		return Result{}, err
+	if err := stage.Hint(metadataPath(base.folder, versionHintName), []byte(strconv.Itoa(file.version))); err != nil {
+		return formats.CommitResult{}, err
 	}
 	tx.result.Notes = tx.reader.notes.all()
 	tx.result.Basis = toJSON(basis{
@@ -215,7 +216,7 @@ func (tx *transaction) finish(retireBefore time.Time) (Result, error) {
 		NewSnapshotID:      tx.result.Snapshot,
 	})
 	// Hadoop would check the new hint against the checksum of the old one.
-	return tx.result, stage.Retire(base.folder.metadataPath(versionHintChecksumName))
+	return tx.result, stage.Retire(metadataPath(base.folder, versionHintChecksumName))
 }
 
 // updateMetadataLog adds the current metadata file to the log, and retires the files that are no longer kept.
@@ -238,7 +239,7 @@ func (tx *transaction) updateMetadataLog(retireBefore time.Time) error {
 		beyondLimit := i < len(versions.all)-keep // Files are counted, since version numbers may have gaps.
 		outdated := file.version < versions.current.version && (beyondLimit || file.modified.Before(retireBefore))
 		if tx.purging || outdated && meta.deletesOldMetadata() {
-			if err := tx.target.Stage.Retire(tx.base.folder.metadataPath(file.name)); err != nil {
+			if err := tx.target.Stage.Retire(metadataPath(tx.base.folder, file.name)); err != nil {
 				return err
 			}
 			log = slices.DeleteFunc(log, func(entry metadataLogEntry) bool { return path.Base(entry.Location) == file.name })

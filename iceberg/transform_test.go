@@ -78,7 +78,7 @@ func TestSkippingLosesNoRow(t *testing.T) {
 			for _, where := range filtersOf(batches[0].Column(0)) {
 				scan := connector.Scan{Native: true, Where: where}
 				want := sortedRows(t, whole, scan)
-				if got := sortedRows(t, m.table().For(nil, where), scan); !slices.Equal(got, want) {
+				if got := sortedRows(t, m.table().WithView(formats.View{Where: where}), scan); !slices.Equal(got, want) {
 					t.Fatalf("%s by %s, where %s: got %q, want %q", name, term, where, got, want)
 				}
 			}
@@ -140,7 +140,7 @@ func TestPartitionsAloneSkipManifestsAndFiles(t *testing.T) {
 		}
 		m.opened.Clear()
 		m.read.Store(0)
-		rows, stats, err := m.scan(Options{}, where, "id")
+		rows, stats, err := m.scan(formats.TimeTravel{}, where, "id")
 		if len(must(rows, err)) != 1 || stats.FilesRead != 1 || stats.FilesSkipped != 1 || stats.BytesRead != m.read.Load() {
 			t.Errorf("by %s: %v, with %+v of %d bytes", term, rows, stats, m.read.Load())
 		}
