@@ -11,13 +11,13 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/parquet"
+	"github.com/berthdata/berth/internal/arrowutil/fanout"
 	"github.com/berthdata/berth/internal/arrowutil/feed"
-	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A dataWriter stages rows as Parquet files, one file at a time. The rows of that file's partition
-// stream through, while the others wait in a partitionBuffer. The file ends when it reaches the
-// target size or when the buffer is full.
+// stream through, while the others wait in a [fanout.Fanout]. The file ends when it reaches the
+// target size or when its partition's turn ends.
 type dataWriter struct {
 	ctx            context.Context
 	stager         *fileStager
@@ -27,19 +27,17 @@ type dataWriter struct {
 }
 
 func (w *dataWriter) write(rows batchSeq, partitioner *partitioner) (entries []*manifestEntry, _ error) {
-	pull, stop := parallel.Pull2(rows)
-	buffer := &partitionBuffer{ctx: w.ctx, pull: pull, partitioner: partitioner}
-	defer buffer.release()
-	defer stop()
+	byPartition := fanout.New(partitioner.split(rows))
+	defer byPartition.Close()
 	for {
-		q, err := buffer.nextQueue()
+		partition, err := byPartition.Turn()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
+			return entries, context.Cause(w.ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if q == nil {
-			return entries, nil
-		}
-		e, err := w.writeFile(buffer, q)
+		e, err := w.writeFile(partition.values, byPartition.Next)
 		if err != nil {
 			return nil, err
 		}
@@ -47,9 +45,9 @@ func (w *dataWriter) write(rows batchSeq, partitioner *partitioner) (entries []*
 	}
 }
 
-// writeFile stages one data file with rows from a queue.
-func (w *dataWriter) writeFile(buffer *partitionBuffer, q *partitionQueue) (*manifestEntry, error) {
-	if err := w.checkPartition(q.partition); err != nil {
+// writeFile stages one data file with rows of one partition, which next returns.
+func (w *dataWriter) writeFile(partition []ice.Literal, next func() (arrow.RecordBatch, error)) (*manifestEntry, error) {
+	if err := w.checkPartition(partition); err != nil {
 		return nil, err
 	}
 	file, location, err := w.stager.create("data", ".parquet")
@@ -59,15 +57,11 @@ func (w *dataWriter) writeFile(buffer *partitionBuffer, q *partitionQueue) (*man
 	out := &countingWriter{w: file}
 	hasRows := false
 	nextBatch := func() (arrow.RecordBatch, error) {
-		ready, err := buffer.await(q)
-		if err != nil {
-			return nil, err
-		}
-		if !ready || hasRows && out.written.Load() >= w.targetFileSize {
+		if hasRows && out.written.Load() >= w.targetFileSize {
 			return nil, io.EOF
 		}
 		hasRows = true
-		return buffer.take(q), nil
+		return next()
 	}
 	rows := feed.Reader(arrowSchema(w.columns), nextBatch, nil)
 	defer rows.Release()
@@ -79,7 +73,7 @@ func (w *dataWriter) writeFile(buffer *partitionBuffer, q *partitionQueue) (*man
 		return nil, err
 	}
 	described, err := w.describe(location, out.written.Load(), measures)
-	return &manifestEntry{DataFile: described, spec: w.spec, partition: q.partition, status: ice.EntryStatusADDED}, err
+	return &manifestEntry{DataFile: described, spec: w.spec, partition: partition, status: ice.EntryStatusADDED}, err
 }
 
 // checkPartition refuses a value that a manifest cannot store. Truncating a negative decimal can give it more digits.

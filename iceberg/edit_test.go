@@ -8,10 +8,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/arrowutil/fanout"
 	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
@@ -51,7 +51,7 @@ func TestRowsBeyondWhatCanWaitReachTheirPartitions(t *testing.T) {
 		Text     string
 	}
 	m, text := newFixture(t), strings.Repeat("x", 1000)
-	rows := make([]row, 2*maxBufferedBytes/len(text))
+	rows := make([]row, 2*fanout.HeldBytes/len(text))
 	for i := range rows {
 		rows[i] = row{int64(i), int64(i % 3), text}
 	}
@@ -93,13 +93,5 @@ func TestWhatIcebergCannotHoldIsRefused(t *testing.T) {
 		if !errors.Is(err, c.kind) || len(m.files) > 0 {
 			t.Errorf("%v by %q gives %v", c.schema, c.partition, err)
 		}
-	}
-}
-
-func TestWaitingRowsCountTheRoomOfTheirBuffers(t *testing.T) {
-	buf, _ := pool.Buffer[int64](pool.Allocator, 1<<10+8)
-	defer buf.Release()
-	if held := arrayMemory(array.NewData(arrow.PrimitiveTypes.Int64, 1<<10+8, []*memory.Buffer{nil, buf}, nil, 0, 0)); held < int64(cap(buf.Buf())) {
-		t.Errorf("a buffer of %d bytes counts as %d", cap(buf.Buf()), held)
 	}
 }

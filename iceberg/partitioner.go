@@ -2,16 +2,23 @@ package iceberg
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	ice "github.com/apache/iceberg-go"
+
+	"github.com/berthdata/berth/internal/arrowutil/fanout"
 )
+
+// A partitionTuple has a value for each field of a spec. A partitioner makes one for each
+// partition, so its address identifies the partition.
+type partitionTuple struct{ values []ice.Literal }
 
 // A partitioner computes the partition of each row that is written.
 type partitioner struct {
 	spec   *partitionSpec
 	fields []partitionSource // one for each field of spec
-	byKey  map[string]*partitionQueue
+	byKey  map[string]*partitionTuple
 }
 
 // A partitionSource says how to compute one partition field. It is empty for a void field.
@@ -23,7 +30,7 @@ type partitionSource struct {
 
 // newPartitioner takes a spec that is writable.
 func newPartitioner(columns []field, spec *partitionSpec) (*partitioner, error) {
-	p := &partitioner{spec: spec, fields: make([]partitionSource, len(spec.Fields)), byKey: map[string]*partitionQueue{}}
+	p := &partitioner{spec: spec, fields: make([]partitionSource, len(spec.Fields)), byKey: map[string]*partitionTuple{}}
 	for i, f := range spec.Fields {
 		if f.isVoid() {
 			continue
@@ -37,9 +44,23 @@ func newPartitioner(columns []field, spec *partitionSpec) (*partitioner, error) 
 	return p, nil
 }
 
-// split adds the number of each row to the pendingRows of its partition's queue, and returns the
-// queues that got any. If there is only one, it gets the whole batch, whatever its pendingRows are.
-func (p *partitioner) split(batch arrow.RecordBatch) (queues []*partitionQueue) {
+// split yields each batch with the partitions of its rows.
+func (p *partitioner) split(rows batchSeq) iter.Seq2[fanout.Batch[*partitionTuple], error] {
+	return func(yield func(fanout.Batch[*partitionTuple], error) bool) {
+		var partitions []*partitionTuple
+		for batch, err := range rows {
+			if partitions = partitions[:0]; err == nil && batch.NumRows() > 0 {
+				partitions = p.appendPartitions(partitions, batch)
+			}
+			if !yield(fanout.Batch[*partitionTuple]{Rows: batch, Partitions: partitions}, err) {
+				return
+			}
+		}
+	}
+}
+
+// appendPartitions appends the partition of each row, or a single one if the table is not partitioned.
+func (p *partitioner) appendPartitions(partitions []*partitionTuple, batch arrow.RecordBatch) []*partitionTuple {
 	readers := make([]cellReader, len(p.fields))
 	for i, f := range p.fields {
 		readers[i] = readNullCell
@@ -61,25 +82,22 @@ func (p *partitioner) split(batch arrow.RecordBatch) (queues []*partitionQueue) 
 			}
 			key = appendKeyPart(key, cells[i], valid[i])
 		}
-		q := p.byKey[string(key)]
-		if q == nil {
-			q = p.newQueue(cells, valid)
-			p.byKey[string(key)] = q
+		tuple := p.byKey[string(key)]
+		if tuple == nil {
+			tuple = p.newTuple(cells, valid)
+			p.byKey[string(key)] = tuple
 		}
-		if q.pendingRows == nil {
-			queues = append(queues, q)
-		}
-		q.pendingRows = append(q.pendingRows, int32(row))
+		partitions = append(partitions, tuple)
 	}
-	return queues
+	return partitions
 }
 
-func (p *partitioner) newQueue(cells [][]byte, valid []bool) *partitionQueue {
-	q := &partitionQueue{partition: make([]ice.Literal, len(cells))}
+func (p *partitioner) newTuple(cells [][]byte, valid []bool) *partitionTuple {
+	values := make([]ice.Literal, len(cells))
 	for i, cell := range cells {
 		if valid[i] { // The literal may keep the bytes, and the cell is about to be overwritten.
-			q.partition[i] = decodeLiteral(p.spec.Fields[i].resultType, append([]byte{}, cell...))
+			values[i] = decodeLiteral(p.spec.Fields[i].resultType, append([]byte{}, cell...))
 		}
 	}
-	return q
+	return &partitionTuple{values}
 }

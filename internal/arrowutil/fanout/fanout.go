@@ -1,32 +1,29 @@
 // Package fanout groups a stream of rows by partition in bounded memory, for a writer that has one file
 // open at a time.
 //
-// Partitions take turns, in the order in which their first rows arrived. During a partition'c turn, its
-// rows stream straight through. The rows of other partitions are held in the batches that they came in,
-// so holding a row costs the same however many partitions there are. The turn ends when the held rows
-// reach [HeldBytes], or when the input ends.
+// Partitions take turns. During a partition's turn, its rows stream straight through. The rows of other
+// partitions are held in the batches that they came in, so holding a row costs the same however many
+// partitions there are. Once half of a batch has been given out, the rest is copied, so that a few rows
+// do not keep a large batch alive. The turn ends when the held rows reach [HeldBytes], or when the input ends.
 //
-// If the rows are sorted by partition, or all fit in memory, each partition has one turn. Otherwise it
-// has about one for each HeldBytes of input.
+// If the rows are sorted by partition, or all fit in memory, each partition has one turn. Otherwise the
+// next turn goes to the partition with the most rows waiting. A common partition then has up to about
+// one turn for each HeldBytes of input, and a rare one waits for the end of the input and has one.
 package fanout
 
 import (
 	"cmp"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/runtime/parallel"
-	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // HeldBytes bounds the memory of the rows that wait for their turn. One batch may exceed it.
 const HeldBytes = 48 << 20
-
-// These estimate the overhead of holding an array, a chunk and a row, beyond the values themselves.
-const arrayBytes, chunkBytes, rowBytes = 512, 64, 8
 
 // A Batch is some rows, and the partitions in which they belong.
 type Batch[P comparable] struct {
@@ -40,70 +37,107 @@ type Fanout[P comparable] struct {
 	stop  func()
 	ended bool
 
-	current P
-	inTurn  bool
-	queues  map[P][]*chunk // for the current partition, and each that is waiting
-	waiting []P            // in the order of their turns
-	held    int            // estimated bytes
-	limit   int            // HeldBytes, except in tests
+	queues  map[P]*queue[P] // the current one, and those that are waiting
+	current *queue[P]       // nil between turns
+	waiting []*queue[P]     // in the order in which their first rows arrived
+
+	latest   *queue[P] // that of the last row that was read
+	unsorted bool      // a partition's rows have arrived on both sides of another's
+
+	held  int // estimated bytes
+	limit int // HeldBytes, except in tests
 }
 
-// A chunk is the rows of a batch that belong in one partition.
-type chunk struct {
-	from *heldBatch
-	rows []int32 // nil if the batch has a single partition
-}
-
-// A heldBatch is an input batch, which is retained until all its chunks have been taken.
-type heldBatch struct {
-	batch         arrow.RecordBatch
-	chunks, bytes int
+// A queue has the rows of one partition that have not been given out.
+type queue[P comparable] struct {
+	partition P
+	chunks    []*chunk
+	rows      int
 }
 
 // New returns a Fanout that reads batches. The caller must close it.
 func New[P comparable](batches iter.Seq2[Batch[P], error]) *Fanout[P] {
 	pull, stop := parallel.Pull2(batches)
-	return &Fanout[P]{pull: pull, stop: stop, queues: map[P][]*chunk{}, limit: HeldBytes}
+	return &Fanout[P]{pull: pull, stop: stop, queues: map[P]*queue[P]{}, limit: HeldBytes}
 }
 
 // Turn starts the turn of the next partition that has rows, and returns that partition, or io.EOF if
-// there is none. If the caller left the previous turn before Next returned io.EOF, and that partition still
-// has rows queued, its turn continues.
-func (f *Fanout[P]) Turn() (P, error) {
-	if f.inTurn && len(f.queues[f.current]) > 0 {
-		return f.current, nil
-	} else if f.inTurn {
-		delete(f.queues, f.current)
+// there is none. If the caller left the previous turn before Next returned io.EOF, and that turn has
+// more rows, it continues.
+func (f *Fanout[P]) Turn() (none P, _ error) {
+	if q := f.current; q != nil {
+		if err := f.await(q); err != nil {
+			return none, err
+		}
+		if q.rows > 0 {
+			return q.partition, nil
+		}
+		delete(f.queues, q.partition)
+		f.current = nil
 	}
-	f.inTurn = false
-	for len(f.waiting) == 0 {
-		if err := f.readBatch(); err != nil || f.ended {
-			return f.current, cmp.Or(err, io.EOF)
+	// If there is a choice, it takes a sample of rows to tell the common partitions from the rare ones.
+	sampleBytes := f.limit / 16
+	for !f.ended && (len(f.waiting) == 0 || len(f.waiting) > 1 && f.held < sampleBytes) {
+		if err := f.readBatch(); err != nil {
+			return none, err
 		}
 	}
-	f.current, f.waiting, f.inTurn = f.waiting[0], f.waiting[1:], true
-	return f.current, nil
+	if len(f.waiting) == 0 {
+		return none, io.EOF
+	}
+	f.current = f.takeWaiting()
+	return f.current.partition, nil
+}
+
+// takeWaiting removes and returns the queue whose turn is next. That is the oldest one as long as it
+// is likely to be complete, and otherwise the longest one.
+func (f *Fanout[P]) takeWaiting() *queue[P] {
+	if f.ended || !f.unsorted {
+		oldest := f.waiting[0]
+		f.waiting = f.waiting[1:]
+		return oldest
+	}
+	longest := slices.MaxFunc(f.waiting, func(a, b *queue[P]) int { return cmp.Compare(a.rows, b.rows) })
+	i := slices.Index(f.waiting, longest)
+	f.waiting = slices.Delete(f.waiting, i, i+1)
+	return longest
 }
 
 // Next returns more rows of the current partition, which the caller then owns,
-// or io.EOF at the end of its turn.
+// or io.EOF at the end of its turn. The first call after Turn always has rows.
 func (f *Fanout[P]) Next() (arrow.RecordBatch, error) {
-	for len(f.queues[f.current]) == 0 {
-		if f.ended || f.held >= f.limit {
-			return nil, io.EOF
-		} else if err := f.readBatch(); err != nil {
-			return nil, err
+	q := f.current
+	if q == nil {
+		return nil, io.EOF
+	}
+	if err := f.await(q); err != nil {
+		return nil, err
+	}
+	if q.rows == 0 {
+		return nil, io.EOF
+	}
+	c := q.chunks[0]
+	q.chunks[0], q.chunks = nil, q.chunks[1:]
+	q.rows -= c.size()
+
+	from := c.from
+	bytesBefore := from.bytes
+	rows := c.take()
+	if !f.ended && from.isSparse() { // After the end, no more rows need the room.
+		from.compact()
+	}
+	f.held += from.bytes - bytesBefore
+	return rows, nil
+}
+
+// await reads until a queue has rows, the input ends, or no more rows can be held.
+func (f *Fanout[P]) await(q *queue[P]) error {
+	for q.rows == 0 && !f.ended && f.held < f.limit {
+		if err := f.readBatch(); err != nil {
+			return err
 		}
 	}
-	queue := f.queues[f.current]
-	c := queue[0]
-	queue[0], f.queues[f.current] = nil, queue[1:]
-	defer f.releaseChunk(c)
-	if c.rows == nil || len(c.rows) == int(c.from.batch.NumRows()) {
-		c.from.batch.Retain()
-		return c.from.batch, nil
-	}
-	return column.TakeBatch(pool.Allocator, c.from.batch, c.rows), nil
+	return nil
 }
 
 // readBatch pulls one more batch, and divides its rows among the queues.
@@ -113,53 +147,62 @@ func (f *Fanout[P]) readBatch() error {
 	if err != nil || !ok || b.Rows.NumRows() == 0 {
 		return err
 	}
-	b.Rows.Retain()
-	from := &heldBatch{batch: b.Rows}
-	var c *chunk
-	for row, p := range b.Partitions {
-		if row == 0 || p != b.Partitions[row-1] {
-			c = f.chunkFor(p, from)
-		}
-		if len(b.Partitions) > 1 {
+	from := hold(b.Rows)
+	if len(b.Partitions) == 1 {
+		q := f.queueFor(b.Partitions[0])
+		q.chunkIn(from)
+		q.rows += from.liveRows
+	} else {
+		var q *queue[P]
+		var c *chunk
+		for row, p := range b.Partitions {
+			if q == nil || p != q.partition {
+				q = f.queueFor(p)
+				c = q.chunkIn(from)
+			}
 			c.rows = append(c.rows, int32(row))
+			q.rows++
 		}
 	}
-	from.bytes = from.chunks*chunkBytes + len(b.Partitions)*rowBytes
-	for _, arr := range b.Rows.Columns() {
-		from.bytes += int(arr.Data().SizeInBytes()) + arrayBytes
+	from.measure()
+	// A batch this large may be a slice, which keeps all the memory of a larger one alive.
+	if len(from.chunks) > 1 && from.bytes > f.limit/4 {
+		from.compact()
 	}
 	f.held += from.bytes
 	return nil
 }
 
-// chunkFor returns the chunk that partition p has in a batch, and queues a new one if it has none.
-func (f *Fanout[P]) chunkFor(p P, from *heldBatch) *chunk {
-	queue, known := f.queues[p]
-	if len(queue) > 0 && queue[len(queue)-1].from == from {
-		return queue[len(queue)-1]
-	} else if !known {
-		f.waiting = append(f.waiting, p)
+// queueFor returns the queue for the next row, which is in partition p.
+func (f *Fanout[P]) queueFor(p P) *queue[P] {
+	q := f.queues[p]
+	if q == nil {
+		q = &queue[P]{partition: p}
+		f.queues[p] = q
+		f.waiting = append(f.waiting, q)
+	} else if q != f.latest {
+		f.unsorted = true
 	}
-	c := &chunk{from: from}
-	f.queues[p] = append(queue, c)
-	from.chunks++
-	return c
+	f.latest = q
+	return q
 }
 
-func (f *Fanout[P]) releaseChunk(c *chunk) {
-	if c.from.chunks--; c.from.chunks == 0 {
-		c.from.batch.Release()
-		f.held -= c.from.bytes
+// chunkIn returns the queue's chunk in the newest batch, and adds one if it has none.
+func (q *queue[P]) chunkIn(from *heldBatch) *chunk {
+	if n := len(q.chunks); n == 0 || q.chunks[n-1].from != from {
+		q.chunks = append(q.chunks, from.newChunk())
 	}
+	return q.chunks[len(q.chunks)-1]
 }
 
 // Close ends the stream, and releases the rows that still wait.
 func (f *Fanout[P]) Close() {
 	f.stop()
-	for _, queue := range f.queues {
-		for _, c := range queue {
-			f.releaseChunk(c)
+	for _, q := range f.queues {
+		for _, c := range q.chunks {
+			c.release()
 		}
 	}
 	clear(f.queues)
+	f.current, f.waiting, f.held = nil, nil, 0
 }

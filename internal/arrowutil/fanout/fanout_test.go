@@ -8,8 +8,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"go.uber.org/goleak"
 
+	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 )
 
@@ -92,5 +94,37 @@ func TestAFailureIsNotTheEnd(t *testing.T) {
 	}
 	if !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestWaitingRowsCountTheRoomOfTheirBuffers(t *testing.T) {
+	buf, _ := pool.Buffer[int64](pool.Allocator, 1<<10+8)
+	defer buf.Release()
+	if held := arrayMemory(array.NewData(arrow.PrimitiveTypes.Int64, 1<<10+8, []*memory.Buffer{nil, buf}, nil, 0, 0)); held < cap(buf.Buf()) {
+		t.Errorf("a buffer of %d bytes counts as %d", cap(buf.Buf()), held)
+	}
+}
+
+func TestARarePartitionHasOneTurn(t *testing.T) {
+	const rare = -1
+	for _, common := range []int64{1, 2, 7} {
+		f, turns := numbers(t, func(n int64) int64 {
+			if n%150 == 0 {
+				return rare
+			}
+			return n % common
+		}, nil), 0
+		f.limit = 2 * limit
+		for p, err := f.Turn(); err == nil; p, err = f.Turn() {
+			if p == rare {
+				turns++
+			}
+			for batch, err := f.Next(); err == nil; batch, err = f.Next() {
+				batch.Release()
+			}
+		}
+		if turns != 1 || f.held != 0 {
+			t.Errorf("among %d common partitions, it has %d turns, and %d bytes are left", common, turns, f.held)
+		}
 	}
 }
