@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"sync"
 
 	ice "github.com/apache/iceberg-go"
 
@@ -17,8 +16,6 @@ type manifestReader struct {
 	files *fileIO
 	meta  *tableMetadata
 	notes *noteList
-
-	schemas sync.Map // from the text of an Avro schema to its *normalizedSchema
 }
 
 // An avroFile is a manifest or a manifest list that has been read and decompressed.
@@ -48,24 +45,12 @@ func (r *manifestReader) readAvro(location string, minSize int64) (avroFile, err
 		return file, r.files.errTooLarge(file.name)
 	}
 	if err == nil {
-		file.schema, err = r.normalizedSchema(file.header[avroSchemaKey])
+		file.schema, err = normalizedSchemas.get(file.header[avroSchemaKey])
 	}
 	if err != nil {
 		return file, errDamaged(file.name, "%v", err)
 	}
 	return file, nil
-}
-
-func (r *manifestReader) normalizedSchema(text []byte) (*normalizedSchema, error) {
-	if known, ok := r.schemas.Load(string(text)); ok {
-		return known.(*normalizedSchema), nil
-	}
-	schema, err := normalizeSchema(text)
-	if err != nil {
-		return nil, err
-	}
-	first, _ := r.schemas.LoadOrStore(string(text), schema)
-	return first.(*normalizedSchema), nil
 }
 
 // forEach reads manifests on all cores, and calls visit with the live entries of each, in order.

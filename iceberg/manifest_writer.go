@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	ice "github.com/apache/iceberg-go"
-	"github.com/twmb/avro"
 )
 
 const (
@@ -39,7 +38,7 @@ func (w *manifestWriter) writeManifests(entries []*manifestEntry) ([]ice.Manifes
 		return nil, err
 	}
 	header := w.header(spec, entries[0].manifestContent())
-	encoder, err := avro.Parse(string(header[avroSchemaKey]))
+	encoder, err := manifestEncoders.get(header[avroSchemaKey])
 	if err != nil {
 		return nil, fmt.Errorf("partition spec %d cannot be written to a manifest: %w", spec.ID, err)
 	}
