@@ -100,7 +100,7 @@ func listMetadata(ctx context.Context, folder formats.Directory) (metadataVersio
 	return versions, nil
 }
 
-// readNamedMetadata reads the file that [Options.Metadata] names.
+// readNamedMetadata reads the file that [formats.TimeTravel.Metadata] names.
 func readNamedMetadata(files *fileIO, name string) (metadataVersions, *tableMetadata, error) {
 	name = strings.TrimPrefix(name, files.folder.Path+"/")
 	name = strings.TrimPrefix(name, "metadata/")
