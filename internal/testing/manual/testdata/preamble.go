@@ -23,6 +23,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/ingest"
+	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 	"github.com/berthdata/berth/query"
@@ -45,5 +46,5 @@ type Order struct {
 var (
 	_, _, _, _, _, _ = errors.Is, fmt.Print, io.EOF, log.Print, os.Open, time.Now
 	_, _, _, _, _, _ = connectortest.Run, duckdb.Open, s3.Open, formats.Read, ingest.Run, query.Read
-	_, _, _, _, _    = arrow.NULL, effects.Applied, localtest.New, cli.Main, tableset.New
+	_, _, _, _, _, _ = arrow.NULL, effects.Applied, localtest.New, cli.Main, tableset.New, journal.Open
 )
