@@ -80,11 +80,11 @@ func (b *berth) apply(table local.Table, items ...effects.Effect) error {
 	return err
 }
 
-// writeFile writes rows to path, in the format and with the options of the table like. It
+// writeFile writes rows to path, in the format and with the options of a table. It
 // releases rows, and fsyncs the file.
-func (b *berth) writeFile(path string, like local.Table, rows array.RecordReader) error {
+func (b *berth) writeFile(path string, table local.Table, rows array.RecordReader) error {
 	defer rows.Release()
-	format, options, err := like.Codec()
+	format, options, err := table.Codec()
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ var peakMemoryPattern = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 // The figure from wait(2) would include the memory of this process. It returns "" on any failure.
 func (v variant) peakMemory() string {
 	cmd := exec.Command(v.command.program, v.command.args...)
-	if v.reset != nil && v.reset() != nil || cmd.Start() != nil {
+	resetFailed := v.reset != nil && v.reset() != nil
+	if resetFailed || cmd.Start() != nil {
 		return ""
 	}
 	peak := ""

@@ -14,11 +14,13 @@ import (
 	"github.com/berthdata/berth/local"
 )
 
+// effectJobs returns the jobs that change files. A target is how many times faster than the
+// fastest peer Berth should be. The variant "structs" calls the library with plain Go values.
 func (s *suite) effectJobs() []job {
 	return []job{
-		{"Delete a few keys, parquet", 2, func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "parquet") }},
-		{"Delete a few keys, csv", 3, func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "csv") }},
-		{"Move 10,000 files", 4, func() (comparison, error) { return s.moveComparison(10_000) }},
+		{name: "Delete a few keys, parquet", target: 2, prepare: func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "parquet") }},
+		{name: "Delete a few keys, csv", target: 3, prepare: func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "csv") }},
+		{name: "Move 10,000 files", target: 4, prepare: func() (comparison, error) { return s.moveComparison(10_000) }},
 	}
 }
 
@@ -42,6 +44,7 @@ func (s *suite) deleteComparison(d dataset, extension string) (comparison, error
 	}
 	out := output{s.berth, local.Table{Path: "out/ours." + extension, Key: []string{"id"}, Options: options}, want}
 	reset := func() error { return errors.Join(out.reset(), copyFile(s.berth.path(source), s.berth.path(out.Path))) }
+	err = errors.Join(err, os.WriteFile(s.berth.path("out/keys.csv"), []byte(keysCSV), 0o666))
 	return comparison{
 		peerJob: request{Job: "effects.delete_from_" + extension, Path: s.berth.path(source), Columns: d.columns(), Numbers: ids}, checkPeer: out.check,
 		variants: []variant{
@@ -50,7 +53,7 @@ func (s *suite) deleteComparison(d dataset, extension string) (comparison, error
 			}},
 			s.berth.command("delete", out.Path, "--key", "id", "--keys", "out/keys.csv", "--yes").variant(reset, out.verify),
 		},
-	}, errors.Join(err, os.WriteFile(s.berth.path("out/keys.csv"), []byte(keysCSV), 0o666))
+	}, err
 }
 
 func copyFile(from, to string) error {
@@ -86,6 +89,7 @@ func (s *suite) moveComparison(files int) (comparison, error) {
 	verify := func() error {
 		return errors.Join(s.berth.checkListing(folder+"/to/*", files), s.berth.checkListing(folder+"/from/*", 0))
 	}
+	unusedTable := local.Table{Path: "t.csv"} // apply always declares a table, but a move needs none.
 	renameAndSync := func() error {
 		for _, name := range names {
 			if err := errors.Join(os.Rename(filepath.Join(from, name), filepath.Join(to, name)), syncFolder(to)); err != nil {
@@ -97,7 +101,7 @@ func (s *suite) moveComparison(files int) (comparison, error) {
 	return comparison{
 		baselines: []variant{{name: "rename and sync", reset: reset, run: renameAndSync, verify: verify}},
 		variants: []variant{
-			{name: "structs", reset: reset, verify: verify, run: func() error { return s.berth.apply(local.Table{Path: "t.csv"}, items...) }},
+			{name: "structs", reset: reset, verify: verify, run: func() error { return s.berth.apply(unusedTable, items...) }},
 			s.berth.command("mv", folder+"/from/*", folder+"/to", "--yes").variant(reset, verify),
 		},
 		cleanUp: func() { os.RemoveAll(s.berth.path(folder)) },

@@ -9,7 +9,7 @@ import (
 const folderFiles, folderRows = 2000, 100
 
 func (s *suite) folderJobs() (jobs []job) {
-	for _, f := range []formatTarget{{"csv", 4}, {"jsonl", 1}, {"parquet", 1}} {
+	for _, f := range []formatTarget{{extension: "csv", target: 4}, {extension: "jsonl", target: 1}, {extension: "parquet", target: 1}} {
 		jobs = append(jobs, job{"Read 2,000 " + f.extension + " files of 100 rows", f.target, func() (comparison, error) { return s.folderComparison(f.extension) }})
 	}
 	return jobs

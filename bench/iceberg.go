@@ -27,14 +27,14 @@ func (s *suite) icebergJobs() []job {
 			return s.icebergScanComparison(d, name, key)
 		}
 	}
-	ours := func(partition ...string) func(dataset) (string, error) {
+	berthTable := func(partition ...string) func(dataset) (string, error) {
 		return func(d dataset) (string, error) { return s.inputs.berthIcebergTable(d, partition) }
 	}
 	return []job{
 		{"Read iceberg, mixed, written by pyiceberg", target, scan(large, s.inputs.pyicebergTable)},
-		{"Read iceberg, mixed, written by Berth", target, scan(large, ours())},
-		{"Read iceberg, 1,000 files", target, scan(dataset{mixed, 99_999}, ours("truncate(100, id)"))},
-		{"Read iceberg, one key of 1,000 files", target, scan(dataset{mixed, 99_999}, ours("truncate(100, id)"), 60_000)},
+		{"Read iceberg, mixed, written by Berth", target, scan(large, berthTable())},
+		{"Read iceberg, 1,000 files", target, scan(dataset{mixed, 99_999}, berthTable("truncate(100, id)"))},
+		{"Read iceberg, one key of 1,000 files", target, scan(dataset{mixed, 99_999}, berthTable("truncate(100, id)"), 60_000)},
 		{"Append iceberg, 100 rows, after 1 snapshot", target, func() (comparison, error) { return s.icebergAppendComparison(1) }},
 		{"Append iceberg, 100 rows, after 100 snapshots", target, func() (comparison, error) { return s.icebergAppendComparison(100) }},
 	}
@@ -88,12 +88,12 @@ func (s *suite) icebergScanComparison(d dataset, name string, key []int64) (comp
 func (s *suite) icebergAppendComparison(snapshots int64) (comparison, error) {
 	d := dataset{mixed, 100}
 	source, err := s.inputs.file(d, "parquet")
-	once, digestErr := d.digest()
+	oneCopy, digestErr := d.digest()
 	// The number of runs varies, so the table must hold some whole number of copies of the rows.
 	check := func(path string) error {
 		got, err := s.berth.digestOf(icebergAt("out/"+filepath.Base(path), d), connector.Scan{Source: "t"})
-		times := max(got.rows/once.rows, snapshots+1)
-		return digest{once.rows * times, once.sum * uint64(times)}.matches(got, err)
+		times := max(got.rows/oneCopy.rows, snapshots+1)
+		return digest{oneCopy.rows * times, oneCopy.sum * uint64(times)}.matches(got, err)
 	}
 	generated, table := d.generate(), icebergAt("out/ours.iceberg", d)
 	generated.Next()

@@ -6,7 +6,7 @@ import (
 
 func (s *suite) listJobs() []job {
 	const files = 100_000
-	return []job{{"List 100,000 files", 1.5, func() (comparison, error) {
+	return []job{{name: "List 100,000 files", target: 1.5, prepare: func() (comparison, error) {
 		err := s.inputs.folder("many", files, 1000, func(path string, _ int) error { return os.WriteFile(path+".txt", []byte("x"), 0o666) })
 		find := &command{"find", []string{s.berth.path("many"), "-type", "f", "-printf", `%p %s %T@\n`}}
 		return comparison{

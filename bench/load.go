@@ -24,11 +24,11 @@ const (
 
 func (s *suite) loadJobs() []job {
 	jobs := []job{
-		{"Load 10,000 unchanged files", 0.5, func() (comparison, error) { return s.unchangedComparison(10_000) }},
-		{"Load a CSV folder, duckdb", 1, s.duckdbComparison},
+		{name: "Load 10,000 unchanged files", target: 0.5, prepare: func() (comparison, error) { return s.unchangedComparison(10_000) }},
+		{name: "Load a CSV folder, duckdb", target: 1, prepare: s.duckdbComparison},
 	}
 	if s.postgres != "" {
-		jobs = append(jobs, job{"Load a CSV folder, postgres", 1, s.postgresComparison})
+		jobs = append(jobs, job{name: "Load a CSV folder, postgres", target: 1, prepare: s.postgresComparison})
 	}
 	return jobs
 }
@@ -104,17 +104,24 @@ func (s *suite) firstLoad(destination string, reset func() error) (comparison, s
 // unchangedComparison times a load that finds no new files. The baseline is a listing of the same files.
 func (s *suite) unchangedComparison(files int) (comparison, error) {
 	l := loadSetup{s.berth, ingest.Load{Path: "arrived/*/*.csv", Table: "t"}}
-	if err := errors.Join(s.inputs.split(dataset{mixed, 10 * files}, files, "arrived", "csv"), s.emptyLoadFolder(), l.configure(duckdbFile), l.withConnections(l.run)); err != nil {
+	const rowsPerFile = 10
+	err := errors.Join(
+		s.inputs.split(dataset{mixed, rowsPerFile * files}, files, "arrived", "csv"),
+		s.emptyLoadFolder(),
+		l.configure(duckdbFile),
+		l.withConnections(l.run), // After this first load, every file is unchanged.
+	)
+	if err != nil {
 		return comparison{}, err
 	}
-	open, err := connector.Load(s.berth.path("berth.json"))
+	connections, err := connector.Load(s.berth.path("berth.json"))
 	return comparison{
 		baselines: []variant{{name: "our listing", run: func() error { return s.berth.checkListing(l.Path, files) }}},
 		variants: []variant{
 			l.command().variant(nil, nil), // The command must run first, because only one process can have the DuckDB file open.
-			{name: "Go", run: func() error { return l.run(open["local"], open["dest"].(effects.Checkpointer)) }},
+			{name: "Go", run: func() error { return l.run(connections["local"], connections["dest"].(effects.Checkpointer)) }},
 		},
-		cleanUp: func() { open.Close() },
+		cleanUp: func() { connections.Close() },
 	}, err
 }
 
@@ -140,11 +147,11 @@ func (l loadSetup) command() *command {
 
 // withConnections opens the connections of that berth.json, calls use, and closes them.
 func (l loadSetup) withConnections(use func(from connector.Connector, to effects.Checkpointer) error) error {
-	open, err := connector.Load(l.berth.path("berth.json"))
+	connections, err := connector.Load(l.berth.path("berth.json"))
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(open["local"], open["dest"].(effects.Checkpointer)), open.Close())
+	return errors.Join(use(connections["local"], connections["dest"].(effects.Checkpointer)), connections.Close())
 }
 
 func (l loadSetup) run(from connector.Connector, to effects.Checkpointer) error {

@@ -28,7 +28,7 @@ func (s *suite) scanJobs() (jobs []job) {
 			return s.scanComparison(d, extension, nil)
 		}})
 	}
-	for _, f := range []formatTarget{{"csv", 2}, {"jsonl", 3}, {"parquet", 1}} {
+	for _, f := range []formatTarget{{extension: "csv", target: 2}, {extension: "jsonl", target: 3}, {extension: "parquet", target: 1}} {
 		for _, shape := range shapes {
 			if shape.name != "nested" || f.extension != "csv" {
 				add(shape.name, s.inputs.large(shape), f.extension, f.target)
@@ -39,14 +39,16 @@ func (s *suite) scanJobs() (jobs []job) {
 	add("mixed", s.inputs.large(mixed), "csv.gz", 2)
 	add("mixed", s.inputs.large(mixed), "csv.zst", 2)
 	add("mixed, 10 KB", dataset{mixed, 100}, "csv", 4)
-	return append(jobs, job{"Read csv, mixed, European", 0.67, s.europeanComparison})
+	return append(jobs, job{name: "Read csv, mixed, European", target: 0.67, prepare: s.europeanComparison})
 }
 
 func (s *suite) lookUpJobs() (jobs []job) {
 	d := s.inputs.large(mixed)
+	const target = 2
+	labels := []string{"one key", "a range of 1,000"}
 	for i, keys := range []int64{1, 1000} {
 		first := int64(d.size) * 3 / 5
-		jobs = append(jobs, job{"Read parquet, " + []string{"one key", "a range of 1,000"}[i], 2, func() (comparison, error) {
+		jobs = append(jobs, job{"Read parquet, " + labels[i], target, func() (comparison, error) {
 			return s.scanComparison(d, "parquet", []int64{first, first + keys - 1})
 		}})
 	}

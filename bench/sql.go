@@ -16,9 +16,9 @@ var customers = shape{"customers", 1_000_000, []field{serial(), words("name", en
 
 func (s *suite) sqlJobs() []job {
 	return []job{
-		{"SQL join and aggregate, csv", 1.5, func() (comparison, error) { return s.sqlComparison("csv", false) }},
-		{"SQL join and aggregate, csv, all columns declared", 1.5, func() (comparison, error) { return s.sqlComparison("csv", true) }},
-		{"SQL join and aggregate, parquet", 0.8, func() (comparison, error) { return s.sqlComparison("parquet", false) }},
+		{name: "SQL join and aggregate, csv", target: 1.5, prepare: func() (comparison, error) { return s.sqlComparison("csv", false) }},
+		{name: "SQL join and aggregate, csv, all columns declared", target: 1.5, prepare: func() (comparison, error) { return s.sqlComparison("csv", true) }},
+		{name: "SQL join and aggregate, parquet", target: 0.8, prepare: func() (comparison, error) { return s.sqlComparison("parquet", false) }},
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 func (s *suite) writeJobs() (jobs []job) {
-	for _, f := range []formatTarget{{"csv", 2}, {"jsonl", 2}, {"parquet", 1}} {
+	for _, f := range []formatTarget{{extension: "csv", target: 2}, {extension: "jsonl", target: 2}, {extension: "parquet", target: 1}} {
 		add := func(label string, d dataset) {
 			jobs = append(jobs, job{fmt.Sprintf("Write %s, %s", f.extension, label), f.target, func() (comparison, error) {
 				return s.writeComparison(d, f.extension)

@@ -38,8 +38,8 @@ func checkContentType(schema *arrow.Schema) error {
 	return connector.Errorf(connector.ErrInvalid, "the content of a file must be text, bytes, the result of SERIALIZE or the content_ref of a contents source")
 }
 
-// fileEffects returns one effect for each row. runOf returns the program's Run on a
-// connection, or nil if there is none.
+// fileEffects returns one effect for each row. runOf returns the [connector.Run] through which
+// the program reads a connection, or nil if the program does not read that connection.
 func fileEffects(ctx context.Context, t *target, rows *connector.Reader, runOf func(connection string) connector.Run) ([]effects.Effect, error) {
 	switch contentKind(rows.Schema()) {
 	case connector.KindContentRef:
@@ -67,13 +67,15 @@ func buildFileEffects[Content any](t *target, rows *connector.Reader, setContent
 	items := make([]effects.Effect, len(all))
 	for i, row := range all {
 		path := t.pathOf(*row.Path)
-		if t.remotes != nil && connector.IsURL(path) { // The URL does not lead into the target.
+		if t.remotes != nil && connector.IsURL(path) {
+			// pathOf turns a URL inside the target's bucket or server into a path, so this URL
+			// points elsewhere. Locate is called only for its error, which explains that.
 			_, _, err := connector.Locate(t.remotes, path)
 			return nil, cmp.Or(err, connector.Errorf(connector.ErrInvalid, "%q is not the path of a file", path))
 		}
 		version := t.fileVersions.get(path)
 		overwrite := row.Overwrite != nil && *row.Overwrite
-		switch t.Kind.(type) {
+		switch t.Kind.(type) { // Kind is an empty effect of the type to build.
 		case effects.DeleteFile:
 			items[i] = effects.DeleteFile{Path: path, IfVersion: version}
 		case effects.Move:
@@ -87,7 +89,9 @@ func buildFileEffects[Content any](t *target, rows *connector.Reader, setContent
 	return items, nil
 }
 
-// readFileRows reads all rows. In those that it returns, only Overwrite can be nil.
+// readFileRows reads all rows. In the returned rows, only Overwrite can be nil.
+// The query fills an argument that the effect does not take with an empty string, so a NULL
+// always comes from one of the program's own expressions.
 func readFileRows[Content any](rows *connector.Reader) (all []fileRow[Content], _ error) {
 	for row, err := range connector.Rows[fileRow[Content]](rows) {
 		if err != nil {

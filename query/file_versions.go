@@ -18,7 +18,7 @@ import (
 var versionColumns = []string{"path", "version"}
 
 // fileVersions remembers the version at which a program first saw each file. An effect on
-// the file requires that version, so that it conflicts if the file has changed since.
+// the file requires that version, so that the effect conflicts if the file has changed since.
 // It is safe for concurrent use.
 type fileVersions struct {
 	targetPath func(file string) string // converts a path or URL to a path in the effect's connection

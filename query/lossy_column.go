@@ -54,7 +54,9 @@ func (c lossyColumn) needsTimezone(wanted connector.Type) bool {
 // text or its timezone has the type that it has in wanted.
 func (c lossyColumn) withLossyFieldsAs(wanted connector.Type) connector.Type {
 	return nested.Retype(c.Type, wanted, func(field, wantedField connector.Type) bool {
-		return nested.FractionAsText(field, wantedField) || c.isZoned() && becomesTimestamp(field, wantedField)
+		losesText := nested.FractionAsText(field, wantedField)
+		losesZone := c.isZoned() && becomesTimestamp(field, wantedField)
+		return losesText || losesZone
 	})
 }
 

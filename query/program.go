@@ -20,7 +20,7 @@ type Program struct {
 	target  *target // nil if the program has no effect
 	report  scanReport
 
-	// closed is canceled by Close before it takes mu, which interrupts a running query.
+	// Close cancels this context before it waits for mu. That interrupts a running query, which holds mu.
 	closed     context.Context
 	markClosed context.CancelCauseFunc
 

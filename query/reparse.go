@@ -43,21 +43,21 @@ func indexOfRequest(requests []connector.TypeRequest, column string) int {
 func (l queryLineage) requestsFromResult(result *arrow.Schema, requests []connector.TypeRequest) (sourceRequests, error) {
 	wanted, lossy := newSourceRequests(), l.lossyColumns()
 	for i, field := range result.Fields() {
-		feeding := l.feeding(lossy, result, i)
+		inputs := l.inputsOf(lossy, result, i)
 		requestIndex := indexOfRequest(requests, field.Name)
 		if requestIndex < 0 {
-			for _, column := range feeding {
+			for _, column := range inputs {
 				wanted.keepType[column.id] = true
 			}
 			continue
 		}
 		request := requests[requestIndex]
-		if isTimestamp(request.Type) && len(feeding) == 0 && mayLackZone(field) {
+		if isTimestamp(request.Type) && len(inputs) == 0 && mayLackZone(field) {
 			if column, found := l.computedZonedColumn(lossy); found {
 				return wanted, column.timezoneError()
 			}
 		}
-		for _, column := range feeding {
+		for _, column := range inputs {
 			if err := wanted.add(column, request, field); err != nil {
 				return wanted, err
 			}

@@ -15,6 +15,7 @@ import (
 )
 
 // A queryLineage tells which lossy source columns feed each column of a query's result.
+// A column is lossy if its inferred type drops the text or the timezone of its cells; see [lossyColumn].
 type queryLineage struct {
 	sources []*source
 
@@ -64,8 +65,8 @@ func (l queryLineage) mayComputeWith(column lossyColumn) bool {
 	return l.traced == nil || l.traced.Computed[column.id]
 }
 
-// feeding returns those of the lossy columns whose values may appear in the i-th column of the result.
-func (l queryLineage) feeding(lossy []lossyColumn, result *arrow.Schema, i int) (columns []lossyColumn) {
+// inputsOf returns the lossy columns whose values may appear in the i-th column of the result.
+func (l queryLineage) inputsOf(lossy []lossyColumn, result *arrow.Schema, i int) (columns []lossyColumn) {
 	resultType, _ := connector.NestedTypeOf(result.Field(i).Type)
 	for _, column := range lossy {
 		if column.Type.IsNested() && column.Type != resultType && !nested.HasFractions(resultType) {
@@ -120,12 +121,12 @@ func (l queryLineage) markInferred(result *arrow.Schema) *arrow.Schema {
 	_, computesWithZoned := l.computedZonedColumn(lossy)
 	var marks []inferred.Column
 	for i, field := range result.Fields() {
-		feeding := l.feeding(lossy, result, i)
-		if len(feeding) > 0 {
+		inputs := l.inputsOf(lossy, result, i)
+		if len(inputs) > 0 {
 			marks = append(marks, inferred.Column{
 				Name:  field.Name,
-				Lossy: slices.ContainsFunc(feeding, func(column lossyColumn) bool { return column.Type != connector.String }),
-				Zoned: slices.ContainsFunc(feeding, lossyColumn.isZoned),
+				Lossy: slices.ContainsFunc(inputs, func(column lossyColumn) bool { return column.Type != connector.String }),
+				Zoned: slices.ContainsFunc(inputs, lossyColumn.isZoned),
 			})
 		} else if computesWithZoned && mayLackZone(field) {
 			marks = append(marks, inferred.Column{Name: field.Name, Zoned: true})

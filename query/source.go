@@ -44,7 +44,7 @@ type source struct {
 	memberOrigins func() []connector.Origin // nil unless the source is a folder or a glob
 
 	inferred map[string]inferred.Column // the columns whose type was inferred from text, by name
-	requests []connector.TypeRequest    // the columns that are parsed into another type than the inferred one
+	requests []connector.TypeRequest    // the columns that are parsed into a type other than their inferred type
 
 	// unreadable holds the Arrow type of each column that has no type in SQL. Such a column
 	// appears in columns as a string, so that a program that uses it, even through *, is refused.
@@ -97,7 +97,7 @@ func (s *source) pin(ctx context.Context, runs *runSet, virtualColumns []string,
 	return nil
 }
 
-// describe sets the source's columns, including those of the virtual columns that it has.
+// describe sets the source's columns, and adds each of virtualColumns that the source has.
 func (s *source) describe(ctx context.Context, virtualColumns []string) (connector.Description, error) {
 	description, err := s.selectColumns(ctx, s.OnlyColumns)
 	if err != nil {

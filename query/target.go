@@ -17,7 +17,7 @@ import (
 type target struct {
 	syntax.Effect
 	applier effects.Applier
-	remotes []connector.Remote // holds the connection if it is a bucket or a server, and is nil otherwise
+	remotes []connector.Remote // the connection alone, as connector.Locate takes it; nil unless it is a bucket or a server
 
 	// These describe a table as it was before any row was read. They are empty if it did not exist.
 	key          []string
@@ -92,10 +92,10 @@ func (t *target) tableEffect(rows *connector.Reader) effects.Effect {
 	}
 }
 
-// containsURL reports whether url is a URL that leads into the target's connection.
+// containsURL reports whether url is a URL inside the target's connection.
 func (t *target) containsURL(url string) bool { return connector.IsURL(url) && t.pathOf(url) != url }
 
-// pathOf converts a URL that leads into the target's connection to a path within that
+// pathOf converts a URL inside the target's connection to a path within that
 // connection. It returns any other path or URL unchanged.
 func (t *target) pathOf(file string) string {
 	if t.remotes == nil {
@@ -104,7 +104,7 @@ func (t *target) pathOf(file string) string {
 	if !connector.IsURL(file) {
 		return file
 	}
-	_, root, _ := connector.Locate(t.remotes, file) // The root is empty if the URL leads elsewhere.
+	_, root, _ := connector.Locate(t.remotes, file) // The root is empty if the URL points elsewhere.
 	return file[min(len(root), len(file)):]
 }
 

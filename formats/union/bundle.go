@@ -14,7 +14,8 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A bundle collects the rows of several small members, which one job returns as one batch.
+// A bundle collects the rows of several small members (files of the table), which one job
+// returns as one batch.
 type bundle struct {
 	scan    *tableScan
 	batches []arrow.RecordBatch
@@ -46,7 +47,7 @@ func bundleJob[M int | *OpenMember](scan *tableScan, members []M, add func(*bund
 	}
 }
 
-// addText reads a plain member, by way of a template if it can.
+// addText reads a uncompressed text member, with a [template] if one fits.
 func (b *bundle) addText(index int) error {
 	if b.tryTemplates(index) {
 		return nil

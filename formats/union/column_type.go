@@ -14,7 +14,9 @@ import (
 // ambiguousPointReason explains why it is unclear whether 3.000 means three or three thousand.
 const ambiguousPointReason = "has both whole numbers and numbers like 3.000 in the table's files, so its point may be a thousands mark; set decimal_mark"
 
-// A sampledColumn merges what the sampled members show of one column.
+// A sampledColumn merges the types that one column has in the sampled members (files).
+//
+// A text member proves a decimal mark if it has a number that can be read in only one way.
 type sampledColumn struct {
 	field       arrow.Field // as the first member has it, but nullable if it is in any member
 	firstMember int
@@ -30,10 +32,10 @@ type sampledColumn struct {
 	inferredInText bool // some text member leaves the type to inference
 	hasNonStrings  bool // some member has values of a type other than string
 
-	numbers        formats.NumberHints // from the text members that prove no decimal mark
-	paddedMember   int                 // the first member with a number like 3.000
-	hasDecimalMark bool                // some text member proves its decimal mark
-	decimalCommas  bool                // some text member proves that the mark is a comma
+	numbers              formats.NumberHints // from the text members that prove no decimal mark
+	firstAmbiguousMember int                 // the first member with a number like 3.000
+	hasDecimalMark       bool                // some text member proves its decimal mark
+	decimalCommas        bool                // some text member proves that the mark is a comma
 }
 
 // merge adds the field that one member has for the column. The evidence is zero for a
@@ -74,7 +76,7 @@ func (c *sampledColumn) merge(in *Input, member int, field arrow.Field, evidence
 
 func (c *sampledColumn) mergeNumbers(member int, evidence formats.Evidence) {
 	if !c.numbers.PaddedDecimals {
-		c.paddedMember = member
+		c.firstAmbiguousMember = member
 	}
 	c.numbers = c.numbers.Merge(evidence.Numbers)
 	c.hasDecimalMark = c.hasDecimalMark || evidence.DecimalMark != ""
@@ -91,8 +93,8 @@ func (c *sampledColumn) mergeNested(typ arrow.DataType) {
 	}
 }
 
-// checkNumbers is for a text member that proves no decimal mark for the column. It fails if the
-// sampled members cast doubt on what the points in this member's numbers mean.
+// checkNumbers checks a text member that proves no decimal mark for the column. It fails if the
+// sampled members suggest that a point in this member's numbers may be a thousands mark.
 func (c *sampledColumn) checkNumbers(member Member, hints formats.NumberHints) error {
 	switch {
 	case hints == formats.NumberHints{}:

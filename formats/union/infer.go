@@ -90,30 +90,30 @@ func (b *schemaBuilder) resolveAmbiguousPoints(column *sampledColumn) error {
 	}
 	name := column.field.Name
 	if column.explicitType != nil || !column.inferredInText {
-		return b.in.Members[column.paddedMember].errorf(name, "%s", ambiguousPointReason)
+		return b.in.Members[column.firstAmbiguousMember].errorf(name, "%s", ambiguousPointReason)
 	}
 	if column.inferredType.ID() != arrow.STRING {
 		column.inferredType = arrow.BinaryTypes.String
-		b.sample.notes.add(column.paddedMember, []string{fmt.Sprintf("column %q is read as text: it %s", name, ambiguousPointReason)})
+		b.sample.notes.add(column.firstAmbiguousMember, []string{fmt.Sprintf("column %q is read as text: it %s", name, ambiguousPointReason)})
 	}
 	return nil
 }
 
 // resolveNested returns the field type for a column that holds JSON. Under Options.Nested, that is
 // the struct or map type on which the sampled members agree, if they do. The choice is recorded
-// in Options.Shapes, so that every text member reads the column in the same way.
+// in Options.NestedTypes, so that every text member reads the column in the same way.
 func (b *schemaBuilder) resolveNested(column *sampledColumn, fieldType arrow.DataType, textType connector.Type) arrow.DataType {
 	name := column.field.Name
 	if _, isDeclared := typeIn(b.in.Options.Columns, name); isDeclared || column.nestedType == nil {
 		return fieldType
 	}
-	shape, err := connector.NestedTypeOf(column.nestedType)
-	if err != nil || !shape.IsNested() {
-		shape = textType
+	nestedType, err := connector.NestedTypeOf(column.nestedType)
+	if err != nil || !nestedType.IsNested() {
+		nestedType = textType
 	} else if column.inferredInText || !arrow.TypeEqual(column.nestedType, fieldType) {
-		fieldType = shape.Arrow()
+		fieldType = nestedType.Arrow()
 	}
-	b.layout.Options.NestedTypes = append(b.layout.Options.NestedTypes, connector.Column{Name: name, Type: shape})
+	b.layout.Options.NestedTypes = append(b.layout.Options.NestedTypes, connector.Column{Name: name, Type: nestedType})
 	return fieldType
 }
 

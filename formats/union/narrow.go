@@ -10,7 +10,11 @@ import (
 
 // isNarrow reports whether the file has so few of the requested columns that filling in the others
 // with NULLs would make its batches far larger than its format intended.
-func (p *projection) isNarrow() bool { return len(p.sources) > 4*len(p.fileRequest.Fields)+64 }
+func (p *projection) isNarrow() bool {
+	// A batch may grow by this factor, and by this many columns more.
+	const maxGrowth, spareColumns = 4, 64
+	return len(p.sources) > maxGrowth*len(p.fileRequest.Fields)+spareColumns
+}
 
 // A narrowCursor is a projectedCursor for a narrow file. It bounds the size of the converted
 // batches by cutting each batch of the file into slices, and converting one slice in each job.

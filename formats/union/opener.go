@@ -9,20 +9,20 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// An opener opens the members of a table. At first it has only the user's options, so each file
+// An opener opens the members (files) of a table. At first it has only the user's options, so each file
 // infers its own types. After adopt, it opens every file with the types of the whole table.
 //
 // Apart from adopt, its methods are safe for concurrent use.
 type opener struct {
 	members  []Member
 	limits   connector.Limits
-	adapt    func(ctx context.Context, member int, options formats.Options) (_ formats.Options, special bool, _ error)
+	adapt    func(ctx context.Context, member int, options formats.Options) (_ formats.Options, hasOwnOptions bool, _ error)
 	options  formats.Options
 	siblings formats.Siblings
 	dialects []dialect // those that have agreed on a decimal mark or a date format
 
 	mu          sync.Mutex
-	shortestRow int // the least Layout.RowBytes so far; 0 until a text member has had rows
+	shortestRow int // the least Layout.MeanRowBytes so far; 0 until a text member has had rows
 }
 
 func newOpener(in Input, partitionKeys []string) *opener {
@@ -68,9 +68,10 @@ func (o *opener) open(ctx context.Context, index int) (formats.Table, error) {
 	return file, err
 }
 
-// openWith opens a member with the given table options. See [Input.Adapt] for special.
-func (o *opener) openWith(ctx context.Context, index int, options formats.Options) (_ formats.Table, special bool, err error) {
-	options, special, err = o.adapt(ctx, index, options)
+// openWith opens a member with the given table options. hasOwnOptions reports that
+// [Input.Adapt] gave the member options that other members of its kind may not share.
+func (o *opener) openWith(ctx context.Context, index int, options formats.Options) (_ formats.Table, hasOwnOptions bool, err error) {
+	options, hasOwnOptions, err = o.adapt(ctx, index, options)
 	if err != nil {
 		return nil, false, err
 	}
@@ -79,20 +80,20 @@ func (o *opener) openWith(ctx context.Context, index int, options formats.Option
 		Name: member.Path, File: member.File, Options: options, Limits: o.limits, Siblings: o.siblings,
 	})
 	if err != nil {
-		return nil, special, err
+		return nil, hasOwnOptions, err
 	}
 	if rowBytes := file.Layout().MeanRowBytes; rowBytes > 0 {
 		o.mu.Lock()
 		o.shortestRow = min(cmp.Or(o.shortestRow, rowBytes), rowBytes)
 		o.mu.Unlock()
 	}
-	return file, special, nil
+	return file, hasOwnOptions, nil
 }
 
 // hasCommonOptions reports whether a member is read with the same options as others of its kind.
 func (o *opener) hasCommonOptions(ctx context.Context, index int) bool {
-	_, special, err := o.adapt(ctx, index, o.options)
-	return err == nil && !special
+	_, hasOwnOptions, err := o.adapt(ctx, index, o.options)
+	return err == nil && !hasOwnOptions
 }
 
 // rowBytes returns a low estimate of the size of a row in the text members.

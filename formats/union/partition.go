@@ -126,7 +126,7 @@ func (p *partition) parseValues(members []Member, typ connector.Type) (err error
 
 // A PartitionTypeGuess infers the type of a partition column from its values. The type is int64, bool or date
 // only if every value is written just as that type prints it, so 007 stays a string.
-// The zero Guess has seen no values.
+// The zero value has seen no values.
 type PartitionTypeGuess struct{ typ connector.Type }
 
 // Add records a value that is not NULL.

@@ -69,8 +69,8 @@ func toFileRequest(table *tableSchema, mapping *columnMapping, req formats.Reque
 		})
 	}
 
-	// Select needs every tested field, in the table's types and order. It is only an optimization,
-	// so it is dropped for a file that cannot give it that.
+	// Select needs every tested field, in the table's types and order. Select is only an
+	// optimization, so it is dropped if the file lacks a field, or has another type or order.
 	fileReq.FilterFields = nil
 	previous := absent
 	for _, field := range req.FilterFields {

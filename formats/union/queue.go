@@ -7,14 +7,18 @@ import (
 	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// These limits keep the batch that a bundle decodes to at a bounded size.
+// A member is one file of the table. A bundle is a group of small members that one job reads into
+// one batch, because a job and a batch for each small file would cost more than its rows do.
+// These limits bound the size of a bundle's batch.
 const (
-	// smallFileBytes is the largest file that is bundled. A text bundle ends once it has so many bytes.
+	// smallFileBytes is the largest file that is bundled. It also limits a bundle of text files,
+	// which ends once its files add up to this size.
 	smallFileBytes       = 256 << 10
 	maxTextBundleMembers = 128
 
-	// The size of a self-describing file does not bound its rows, but its footer does. So such
-	// files are opened ahead of their turn, and are bundled by their decoded size.
+	// A self-describing file stores its own types, as Parquet does. Only its footer tells how
+	// large its decoded rows are. Such files are therefore opened ahead of their turn, and
+	// are bundled by their decoded size.
 	maxOpenedAhead         = 128
 	maxOpenedBundleMembers = 32
 	maxOpenedBundleBytes   = 16 << 20
@@ -48,7 +52,7 @@ func newMemberQueue(t *Table, req formats.Request, members []int) *memberQueue {
 
 func (q *memberQueue) isEmpty() bool { return len(q.opened) == 0 && len(q.unopened) == 0 }
 
-// takeTextBundle takes the small plain members at the front of the queue, if there are any.
+// takeTextBundle takes the small uncompressed text members at the front of the queue, if there are any.
 func (q *memberQueue) takeTextBundle() []int {
 	if len(q.opened) > 0 {
 		return nil
@@ -65,6 +69,7 @@ func (q *memberQueue) takeTextBundle() []int {
 	}
 	bundle := q.unopened[:count]
 	q.unopened = q.unopened[count:]
+	// Grow the next bundle by half. The extra byte lets a target of 1 grow too.
 	q.textBundleBytes = min(q.textBundleBytes+q.textBundleBytes/2+1, q.maxTextBundleBytes)
 	return bundle
 }
@@ -80,7 +85,8 @@ func (q *memberQueue) takeOpenedBundle(ctx context.Context) []*OpenMember {
 		file := q.opened[count].fileLayout
 		nullColumns := int64(max(q.numFields-file.Schema.NumFields(), 0))
 		bytesLeft -= file.MaxDecodedBytes + file.Rows*nullColumns*maxNullBytes
-		if file.MaxDecodedBytes == 0 || bytesLeft < 0 {
+		isSizeUnknown := file.MaxDecodedBytes == 0
+		if isSizeUnknown || bytesLeft < 0 {
 			break
 		}
 		count++
@@ -100,7 +106,7 @@ func (q *memberQueue) openAhead(ctx context.Context) {
 		}
 		count++
 	}
-	if count < 2 {
+	if count < 2 { // A single member gains nothing from parallel opening or from a bundle.
 		return
 	}
 	open := func(index int) (*OpenMember, error) { return q.table.OpenMember(ctx, index) }

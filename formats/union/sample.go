@@ -13,15 +13,15 @@ import (
 
 const (
 	sampleSize   = 16 // about how many members are inspected by default
-	maxTemplates = 4
+	maxTemplates = 4  // how many different headers get a [template]
 )
 
-// A sample is what some members, each opened on its own, show of the table.
-// It does not change once [Open] has returned.
+// A sample holds the columns, types and dialects that were found by opening some of the table's
+// members (files), each on its own. It does not change once [Open] has returned.
 type sample struct {
-	members   []int // those that were inspected, in ascending order
-	failed    []int // those that did not parse; they may yet, given what the others prove
-	templates []int // the first plain member with each header
+	members   []int // the members that were inspected, in ascending order
+	failed    []int // the members that did not parse alone; they are retried with the table's types
+	templates []int // the first uncompressed text member with each header
 
 	columns []*sampledColumn // in the order in which they were first seen
 	byName  map[string]*sampledColumn
@@ -57,18 +57,18 @@ func takeSample(ctx context.Context, in Input, opener *opener, partitions partit
 	builder := sampleBuilder{sample: s, in: in, partitions: partitions, currencies: opener.siblings.Currencies, seenHeaders: map[string]bool{}}
 
 	type inspection struct {
-		layout   formats.Layout
-		special  bool
-		parseErr error
+		layout        formats.Layout
+		hasOwnOptions bool
+		parseErr      error
 	}
 	inspect := func(index int) (inspection, error) {
-		file, special, err := opener.openWith(ctx, index, in.Options)
+		file, hasOwnOptions, err := opener.openWith(ctx, index, in.Options)
 		if errors.Is(err, connector.ErrParse) {
 			return inspection{parseErr: err}, nil
 		} else if err != nil {
 			return inspection{}, err
 		}
-		return inspection{layout: file.Layout(), special: special}, nil
+		return inspection{layout: file.Layout(), hasOwnOptions: hasOwnOptions}, nil
 	}
 	var firstParseErr error
 	merge := func(index int, result inspection) error {
@@ -77,7 +77,7 @@ func takeSample(ctx context.Context, in Input, opener *opener, partitions partit
 			firstParseErr = cmp.Or(firstParseErr, result.parseErr)
 			return nil
 		}
-		return builder.addMember(index, result.layout, result.special)
+		return builder.addMember(index, result.layout, result.hasOwnOptions)
 	}
 	if err := parallel.InOrder(ctx, s.members, inspect, merge, nil); err != nil {
 		return nil, err
@@ -97,10 +97,10 @@ type sampleBuilder struct {
 	in          Input
 	partitions  partitionList
 	currencies  *formats.Currencies
-	seenHeaders map[string]bool // those of sample.templates
+	seenHeaders map[string]bool // the headers of sample.templates
 }
 
-func (b *sampleBuilder) addMember(index int, layout formats.Layout, special bool) error {
+func (b *sampleBuilder) addMember(index int, layout formats.Layout, hasOwnOptions bool) error {
 	s, member := b.sample, b.in.Members[index]
 	s.selfDescribing[member.Kind] = isSelfDescribing(layout)
 
@@ -132,7 +132,7 @@ func (b *sampleBuilder) addMember(index int, layout formats.Layout, special bool
 			return member.errorf(name, "is missing, although %s has it; %s", b.in.Members[column.firstMember].Path, unionByNameHint)
 		}
 	}
-	if member.Plain && !special {
+	if member.Plain && !hasOwnOptions {
 		b.offerTemplate(index, layout)
 	}
 	s.notes.add(index, layout.Notes)

@@ -58,8 +58,8 @@ func (s *tableSchema) project(fields []int) *arrow.Schema {
 	return arrow.NewSchema(projected, nil)
 }
 
-// constantColumn returns the values of a field that is not in a member's file, for so many rows.
-// Each is the member's path, its partition value, or NULL.
+// constantColumn returns the values of a field that is not in a member's file, one for each row.
+// Each value is the member's path, its partition value, or NULL.
 func (s *tableSchema) constantColumn(mem memory.Allocator, member, field, rows int) (arrow.Array, error) {
 	typ := s.fields[field].Type
 	partition := s.paths.partitions.find(s.fields[field].Name)

@@ -125,7 +125,8 @@ func Open(ctx context.Context, in Input) (*Table, error) {
 }
 
 // reopenSampled opens some sampled members again, now with the table's types, as a scan would.
-// Those that failed to open on their own must succeed this time. The others become templates.
+// The members that failed to open on their own must succeed this time. The members that the
+// sample chose as templates are kept open.
 func (t *Table) reopenSampled(ctx context.Context) error {
 	open := func(index int) (*OpenMember, error) { return t.OpenMember(ctx, index) }
 	keepTemplate := func(index int, member *OpenMember) error {

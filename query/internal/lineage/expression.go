@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// An expression is a bound expression, as json_serialize_plan writes it.
+// An expression is a bound expression, as json_serialize_plan writes it. Its origins are the
+// table columns whose values it may return unchanged.
 type expression struct {
 	Type       string
 	Index      int
@@ -29,10 +30,21 @@ var selectingFunctions = strings.Fields(`min max first last any_value arbitrary 
 var measuringFunctions = strings.Fields(`len length array_length cardinality count contains list_contains array_contains list_has
 	list_has_any list_has_all list_position array_position map_contains typeof`)
 
+// unpacksContainer reports whether e takes a list, a struct or a map, and is not just a cast of it.
+func (e expression) unpacksContainer() bool {
+	return e.Type != "OPERATOR_CAST" && slices.ContainsFunc(e.Children, expression.isContainer)
+}
+
 // isContainer reports whether the value of e holds other values.
 func (e expression) isContainer() bool {
 	return slices.Contains([]string{"LIST", "ARRAY", "STRUCT", "TUPLE", "MAP", "UNION", "VARIANT"}, e.ReturnType.ID)
 }
+
+// These are the values of evaluate's argument feedsSetOperation.
+const (
+	keepCasts         = false
+	unwrapCommonCasts = true
+)
 
 // evaluate returns the origins of each expression over input, and marks the columns that the
 // expressions compute with. If the expressions feed a set operation, an outermost cast is taken
@@ -72,7 +84,7 @@ func (t *tracer) evaluate(input relation, expressions []json.RawMessage, feedsSe
 }
 
 // origins returns the columns whose values e may return. Arithmetic, a cast and most
-// functions make new values, which have none. A function that builds a list, struct or map,
+// functions make new values, which have no origins. A function that builds a list, struct or map,
 // or takes one apart, may return the values of any of its arguments.
 func (t *tracer) origins(input relation, e expression) (origins []Column) {
 	var function string
@@ -98,7 +110,7 @@ func (t *tracer) origins(input relation, e expression) (origins []Column) {
 		operands = e.Children[:1]
 	case slices.Contains(measuringFunctions, function), strings.HasPrefix(e.Type, "OPERATOR_IS_"), strings.HasPrefix(e.Type, "COMPARE_"):
 		return nil
-	case e.isContainer() || e.Type != "OPERATOR_CAST" && slices.ContainsFunc(e.Children, expression.isContainer):
+	case e.isContainer() || e.unpacksContainer():
 		for _, child := range e.Children {
 			if child.Type == "OPERATOR_CAST" && len(child.Children) == 1 { // The elements of a list get a common type.
 				child = child.Children[0]

@@ -112,16 +112,16 @@ func (t *tracer) trace(o operator) relation {
 		t.markReferenced(input, o.Expressions...)
 		return make(relation, len(o.ValueTypes))
 	case "LOGICAL_PROJECTION":
-		return t.evaluate(t.traceChild(o, 0), o.Expressions, false)
+		return t.evaluate(t.traceChild(o, 0), o.Expressions, keepCasts)
 	case "LOGICAL_FILTER", "LOGICAL_ORDER_BY", "LOGICAL_TOP_N", "LOGICAL_LIMIT", "LOGICAL_DISTINCT", "LOGICAL_SAMPLE":
 		input := t.traceChild(o, 0)
 		t.markReferenced(input, slices.Concat(o.Expressions, []json.RawMessage{o.Orders, o.OrderBy, o.DistinctTargets})...)
 		return input
 	case "LOGICAL_WINDOW", "LOGICAL_UNNEST":
 		input := t.traceChild(o, 0)
-		return slices.Concat(input, t.evaluate(input, o.Expressions, false))
+		return slices.Concat(input, t.evaluate(input, o.Expressions, keepCasts))
 	case "LOGICAL_AGGREGATE_AND_GROUP_BY":
-		return t.markComputed(t.evaluate(t.traceChild(o, 0), slices.Concat(o.Groups, o.Expressions), false))
+		return t.markComputed(t.evaluate(t.traceChild(o, 0), slices.Concat(o.Groups, o.Expressions), keepCasts))
 	case "LOGICAL_COMPARISON_JOIN", "LOGICAL_ASOF_JOIN", "LOGICAL_ANY_JOIN", "LOGICAL_CROSS_PRODUCT", "LOGICAL_POSITIONAL_JOIN":
 		return t.join(o)
 	case "LOGICAL_UNION", "LOGICAL_EXCEPT", "LOGICAL_INTERSECT":
@@ -176,7 +176,7 @@ func (t *tracer) join(o operator) relation {
 func (t *tracer) setOperation(o operator) (output relation) {
 	for _, input := range o.Children {
 		if input.Type == "LOGICAL_PROJECTION" { // DuckDB puts here the casts that give the inputs the same types.
-			output = merge(output, t.evaluate(t.traceChild(input, 0), input.Expressions, true))
+			output = merge(output, t.evaluate(t.traceChild(input, 0), input.Expressions, unwrapCommonCasts))
 		} else {
 			output = merge(output, t.trace(input))
 		}

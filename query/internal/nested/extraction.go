@@ -55,9 +55,10 @@ func (p *Plan) UnsafeExtractions(t connector.Type) (unsafe []Extraction) {
 		chain, operand := extractionEndingAt(n)
 		// DuckDB casts a struct to JSON before it extracts from it.
 		typeBeforeCast := operand.operand(0).object("return_type")
-		isFromT := operand.isCast() && signatureOfPlanned(typeBeforeCast) == signature && (typeBeforeCast.text("id") == "LIST") == isList
-		isListed := slices.ContainsFunc(unsafe, func(other Extraction) bool { return slices.Equal(other, chain) })
-		if isFromT && !isListed && !chain.givesVerbatimText(t) {
+		operandIsList := typeBeforeCast.text("id") == "LIST"
+		extractsFromType := operand.isCast() && signatureOfPlanned(typeBeforeCast) == signature && operandIsList == isList
+		isDuplicate := slices.ContainsFunc(unsafe, func(other Extraction) bool { return slices.Equal(other, chain) })
+		if extractsFromType && !isDuplicate && !chain.givesVerbatimText(t) {
 			unsafe = append(unsafe, chain)
 		}
 		return false

@@ -39,16 +39,22 @@ func (p *Plan) CheckJSONAccess() error {
 func (p *Plan) isJSONAccess(n node) bool {
 	switch n.function() {
 	case "json_extract":
-		if !n.operand(0).isJSON() || n.operand(0).isCast() && !p.isWrittenCast(n.operand(0)) {
-			return false // Only an operator or a call casts its operand.
+		operand := n.operand(0)
+		if !operand.isJSON() || p.isImplicitCast(operand) {
+			return false // DuckDB adds a cast only for -> and for a call, never for dot or index syntax.
 		}
 		path := n.operand(1)
 		written, located := p.textOf(path)
 		isKey := strings.HasPrefix(path.object("value").text("value"), `$."`)
-		return isKey && (!located || strings.HasPrefix(written, ".")) || p.followsBracket(path) || p.isBracketed(n)
+		isDotAccess := isKey && (!located || strings.HasPrefix(written, "."))
+		return isDotAccess || p.followsBracket(path) || p.isBracketed(n)
 	case "array_slice":
-		text := n.operand(0)
-		return p.isBracketed(n) && (text.isJSON() || text.isCast() && text.operand(0).isJSON() && !p.isWrittenCast(text))
+		if !p.isBracketed(n) {
+			return false
+		}
+		sliced := n.operand(0)
+		isCastFromJSON := p.isImplicitCast(sliced) && sliced.operand(0).isJSON()
+		return sliced.isJSON() || isCastFromJSON
 	}
 	return false
 }
@@ -80,10 +86,13 @@ func (p *Plan) followsBracket(n node) bool {
 	return ok && strings.HasSuffix(strings.TrimRight(p.sql[:start], " ("), "[")
 }
 
-// isWrittenCast reports whether a cast is written in the query, as opposed to added by DuckDB.
-func (p *Plan) isWrittenCast(n node) bool {
+// isImplicitCast reports whether n is a cast that DuckDB added, as opposed to one written in the query.
+func (p *Plan) isImplicitCast(n node) bool {
+	if !n.isCast() {
+		return false
+	}
 	text, _ := p.textOf(n)
-	return strings.Contains(text, "::") || strings.Contains(strings.ToLower(text), "cast")
+	return !strings.Contains(text, "::") && !strings.Contains(strings.ToLower(text), "cast")
 }
 
 func withoutCast(n node) node {

@@ -21,7 +21,7 @@ func (p *Plan) NeedsStructs(types []connector.Type) bool {
 	use := p.root.find(nil, func(n, parent node) bool {
 		isExpression := n.text("expression_class") != ""
 		isNestedValue := isExpression && signatures[signatureOfPlanned(n.object("return_type"))]
-		return comparesWholeRows(n) || isNestedValue && !treatsLikeJSON(parent)
+		return comparesWholeRows(n) || (isNestedValue && !treatsLikeJSON(parent))
 	})
 	return use != nil
 }
@@ -38,10 +38,11 @@ func comparesWholeRows(operator node) bool {
 }
 
 // treatsLikeJSON reports whether an operator or expression treats a struct among its operands as it would treat its JSON.
-func treatsLikeJSON(user node) bool {
-	return slices.Contains([]string{"LOGICAL_PROJECTION", "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL"}, user.text("type")) ||
-		user.isCast() && user.isJSON() ||
-		user.function() == "count" && user.text("aggregate_type") != "DISTINCT"
+func treatsLikeJSON(parent node) bool {
+	selectsOrTestsNull := slices.Contains([]string{"LOGICAL_PROJECTION", "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL"}, parent.text("type"))
+	castsToJSON := parent.isCast() && parent.isJSON()
+	counts := parent.function() == "count" && parent.text("aggregate_type") != "DISTINCT"
+	return selectsOrTestsNull || castsToJSON || counts
 }
 
 // mapSignature stands for every map. No struct has it, since a field's name is never empty.

@@ -43,7 +43,8 @@ func (c constant) literal() (connector.Literal, bool) {
 		return c.number()
 	case "DATE":
 		return decode(c, func(days int32) (connector.Literal, bool) {
-			return timeLiteral(connector.KindDate, time.DateOnly, time.Unix(int64(days)*86400, 0))
+			const secondsPerDay = 24 * 60 * 60
+			return timeLiteral(connector.KindDate, time.DateOnly, time.Unix(int64(days)*secondsPerDay, 0))
 		})
 	case "TIMESTAMP", "TIMESTAMP WITH TIME ZONE": // A column without a time zone ignores that of the literal.
 		return decode(c, func(micros int64) (connector.Literal, bool) {
@@ -52,7 +53,8 @@ func (c constant) literal() (connector.Literal, bool) {
 	case "TIMESTAMP_NS", "TIMESTAMPTZ_NS":
 		return decode(c, func(nanos int64) (connector.Literal, bool) {
 			l, _ := timeLiteral(connector.KindTimestamp, time.RFC3339Nano, time.Unix(0, nanos))
-			return l, nanos > -math.MaxInt64 && nanos < math.MaxInt64
+			isFinite := nanos > -math.MaxInt64 && nanos < math.MaxInt64 // DuckDB uses the extremes for infinity.
+			return l, isFinite
 		})
 	}
 	return connector.Literal{}, false
@@ -88,5 +90,6 @@ func (c constant) number() (connector.Literal, bool) {
 	}
 	scale := c.Type.Info.Scale
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	return connector.LiteralOf(connector.Number(new(big.Rat).SetFrac(n, unit).FloatString(scale))), true
+	text := new(big.Rat).SetFrac(n, unit).FloatString(scale)
+	return connector.LiteralOf(connector.Number(text)), true
 }

@@ -51,7 +51,7 @@ func (f tableFilter) toFilter(column string) connector.Filter {
 			return f.Optional.toFilter(column)
 		}
 	case "EXPRESSION_FILTER":
-		return f.Expression.filter(func(int) string { return column }, false)
+		return f.Expression.filter(func(int) string { return column }, notNegated)
 	}
 	return nil
 }
@@ -64,6 +64,9 @@ type expression struct {
 	Index    int
 	Value    constant
 }
+
+// notNegated is the argument of [expression.filter] for an expression that is not inside a NOT.
+const notNegated = false
 
 // filter returns a filter that keeps at least the rows for which e is true or, if negated is set,
 // those for which e is false. It returns nil if it cannot make one.
@@ -78,7 +81,7 @@ func (e expression) filter(columnAt func(int) string, negated bool) connector.Fi
 		for _, child := range e.Children {
 			terms = append(terms, child.filter(columnAt, negated))
 		}
-		if (e.Type == "CONJUNCTION_AND") != negated {
+		if (e.Type == "CONJUNCTION_AND") != negated { // Negation swaps AND and OR.
 			return and(terms)
 		}
 		return or(terms)
@@ -90,7 +93,7 @@ func (e expression) filter(columnAt func(int) string, negated bool) connector.Fi
 	return exact
 }
 
-// test returns a filter that means exactly what e does, or nil.
+// exactFilter returns a filter that means exactly what e does, or nil.
 func (e expression) exactFilter(columnAt func(int) string) connector.Filter {
 	if e.Type == "BOUND_REF" && columnAt(e.Index) != "" {
 		return connector.Eq(columnAt(e.Index), true)

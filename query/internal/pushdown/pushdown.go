@@ -107,7 +107,7 @@ func (o *operator) filter(parentConditions json.RawMessage) connector.Filter {
 	var conditions []expression
 	if json.Unmarshal(parentConditions, &conditions) == nil {
 		for _, e := range conditions {
-			terms = append(terms, e.filter(o.outputColumn, false))
+			terms = append(terms, e.filter(o.outputColumn, notNegated))
 		}
 	}
 	return and(terms)

@@ -39,7 +39,7 @@ func (b *selectBuilder) requireColumn(column string) {
 // had before they were nested. In a subquery DuckDB renames the second id to id_1, and id would
 // silently mean the first. A column that a source really names id_1 is not a clash.
 func (b *selectBuilder) requireUnambiguousNames(operators []tokens) {
-	var numbered []string
+	var numbered []string // the names that DuckDB would give to duplicates, as SQL strings
 	for _, operator := range inScope(operators) {
 		for _, name := range operator[min(1, len(operator)):].bareNames() {
 			if renamed := name + "_1"; !b.names[renamed] && !slices.Contains(numbered, QuoteString(renamed)) {
@@ -49,7 +49,10 @@ func (b *selectBuilder) requireUnambiguousNames(operators []tokens) {
 	}
 	if len(numbered) > 0 {
 		b.NeedsColumnsVariable = true
-		b.refuseColumns("lower(c) IN ("+strings.Join(numbered, ", ")+") AND NOT list_contains(getvariable("+QuoteString(ColumnsVariable)+"), lower(c))",
+		isNumbered := "lower(c) IN (" + strings.Join(numbered, ", ") + ")"
+		isSourceColumn := "list_contains(getvariable(" + QuoteString(ColumnsVariable) + "), lower(c))"
+		// In the message, c[:-3] is the name without its suffix _1.
+		b.refuseColumns(isNumbered+" AND NOT "+isSourceColumn,
 			`'several columns are named "' || c[:-3] || '"; give its alias, or RENAME one'`)
 	}
 }

@@ -20,7 +20,8 @@ var (
 )
 
 // A lexer splits a program into tokens. It drops comments, and the parser later quotes strings
-// and names anew. DuckDB therefore cannot disagree with the lexer about where one of them ends.
+// and names anew. DuckDB therefore cannot disagree with the lexer about where a comment, a string
+// or a name ends.
 type lexer struct {
 	text string
 	pos  int // the offset of the next byte to read
@@ -88,7 +89,8 @@ func (l *lexer) skipSpace() error {
 		l.pos = len(l.text) - len(rest)
 		switch {
 		case strings.HasPrefix(rest, "--"):
-			l.pos = len(l.text) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' }))
+			afterComment := strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' })
+			l.pos = len(l.text) - len(afterComment)
 		case strings.HasPrefix(rest, "/*"):
 			if !l.skipComment() {
 				return l.errorAt(len(l.text)-len(rest), "a comment is never closed")
@@ -122,20 +124,20 @@ func (l *lexer) skipComment() bool {
 // readToken reads one token. It returns false if a quote is never closed.
 func (l *lexer) readToken() (token, bool) {
 	rest := l.text[l.pos:]
-	start := strings.ToLower(rest[:min(2, len(rest))])
+	prefix := strings.ToLower(rest[:min(2, len(rest))]) // Two bytes tell the kinds of token apart.
 	switch {
-	case start[0] == '\'':
+	case prefix[0] == '\'':
 		return l.readQuoted(stringToken)
-	case start[0] == '"', start[0] == '`':
+	case prefix[0] == '"', prefix[0] == '`':
 		return l.readQuoted(quotedNameToken)
-	case start == "r'", start == `r"`:
-		return l.readRaw(2, start[1:])
-	case start == "e'":
+	case prefix == "r'", prefix == `r"`:
+		return l.readRaw(len(prefix), prefix[1:])
+	case prefix == "e'":
 		return l.readEscaped()
-	case start == "|>":
+	case prefix == "|>":
 		l.pos += 2
-		return token{kind: symbolToken, text: start}, true
-	case strings.ContainsAny(start[:1], "@${"):
+		return token{kind: symbolToken, text: prefix}, true
+	case strings.ContainsAny(prefix[:1], "@${"):
 		if tag := dollarQuoteAtStart.FindString(rest); tag != "" {
 			return l.readRaw(len(tag), tag)
 		}
@@ -154,7 +156,10 @@ func (l *lexer) readToken() (token, bool) {
 }
 
 func isWordRune(r rune) bool {
-	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && !unicode.IsSpace(r)
+	if r >= utf8.RuneSelf {
+		return !unicode.IsSpace(r)
+	}
+	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
 // readQuoted reads a string or a name, in which a doubled quote stands for one.
@@ -178,12 +183,14 @@ func (l *lexer) readRaw(skip int, end string) (token, bool) {
 	return token{kind: rawStringToken, text: value}, ok
 }
 
-// readEscaped reads E'…' as finished SQL, and leaves its backslash escapes to DuckDB.
+// readEscaped reads E'…' as a token that is copied to DuckDB unchanged, so that DuckDB decodes
+// the backslash escapes.
 func (l *lexer) readEscaped() (token, bool) {
 	for i := l.pos + 2; i < len(l.text); i++ {
 		if l.text[i] == '\\' || strings.HasPrefix(l.text[i:], "''") {
 			i++
 		} else if l.text[i] == '\'' {
+			// The space keeps the E from joining the token before it.
 			t := token{kind: sqlToken, text: " " + l.text[l.pos:i+1]}
 			l.pos = i + 1
 			return t, true

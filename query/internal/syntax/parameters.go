@@ -84,7 +84,8 @@ func (p *parameters) formatScalar(name string, value any) (text, sqlFormat strin
 	case connector.Number:
 		if digits := plainNumber.FindStringSubmatch(string(value)); digits != nil {
 			precision, scale := len(digits[1])+len(digits[2]), len(digits[2])
-			if precision <= 38 {
+			const maxDecimalDigits = 38 // of DuckDB's DECIMAL
+			if precision <= maxDecimalDigits {
 				return string(value), fmt.Sprintf("%%s::DECIMAL(%d, %d)", precision, scale)
 			}
 		}
@@ -131,7 +132,8 @@ func (p *parameters) path(ts tokens) string {
 	if first.isGroup("[") {
 		p.record(connector.Errorf(connector.ErrUnsupported, "a reader takes one path; for several files use a glob, such as '{a,b}.csv'"))
 	}
-	isParameter := first.kind == parameterToken || first.kind == stringToken && templatePattern.FindString(first.text) == first.text
+	isWholeTemplate := first.kind == stringToken && templatePattern.FindString(first.text) == first.text
+	isParameter := first.kind == parameterToken || isWholeTemplate
 	escape := globs.Escape
 	if len(ts) == 1 && isParameter {
 		escape = unescaped

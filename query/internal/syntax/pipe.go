@@ -20,7 +20,7 @@ func (p *parser) query(ts tokens) string {
 }
 
 // pipe rewrites parts, which are a query and the operators that follow it. If finalSelect is
-// not nil, it is applied last. It selects the arguments of an effect.
+// not nil, it is one more operator, which selects the arguments of an effect.
 func (p *parser) pipe(parts []tokens, finalSelect tokens) string {
 	with, query := parts[0].cutWith()
 	operators := parts[1:]
@@ -31,7 +31,7 @@ func (p *parser) pipe(parts []tokens, finalSelect tokens) string {
 	hasClauses := query.index(clauseKeywords...) >= 0
 	if query.at(0).is("FROM") && !hasClauses && !query.mentions("SAMPLE") {
 		// A bare FROM clause needs no subquery, so its aliases stay visible.
-		b.from, b.aliases = p.rewriteClause(query[1:], true)
+		b.from, b.aliases = p.rewriteClause(query[1:], startsWithTable)
 		b.fromHasComma = query.index(",") >= 0
 	} else {
 		b.from = "(" + p.rewrite(query) + ")"
@@ -52,16 +52,17 @@ func (p *parser) pipe(parts []tokens, finalSelect tokens) string {
 func (p *parser) requireOneOperator(operator tokens) {
 	for i := 1; i < len(operator); i++ {
 		name, previous, word := operator[0], operator[i-1], operator[i]
-		belongsToOperator := previous.is("WITHIN") ||
-			name.is("LIMIT") && word.is("OFFSET") ||
-			name.is("AGGREGATE") && (word.is("GROUP") || previous.is("AND"))
+		isOffsetOfLimit := name.is("LIMIT") && word.is("OFFSET")
+		isGroupingOfAggregate := name.is("AGGREGATE") && (word.is("GROUP") || previous.is("AND")) // GROUP AND ORDER BY
+		belongsToOperator := previous.is("WITHIN") || isOffsetOfLimit || isGroupingOfAggregate
 		if operator.isKeyword(i, clauseKeywords...) && !belongsToOperator {
 			p.fail("%s cannot be a part of %s: each operator starts with |>", strings.ToUpper(word.text), strings.ToUpper(name.text))
 		}
 	}
 }
 
-// apply adds one operator, given as the tokens after its |>.
+// apply adds one operator, given as the tokens after its |>. To nest, in the methods that it
+// calls, is to make the SELECT so far the subquery of a new one; see [selectBuilder].
 func (b *selectBuilder) apply(operator tokens) {
 	switch {
 	case operator.consume("WHERE"):
@@ -184,7 +185,7 @@ func (b *selectBuilder) join(operator tokens) {
 	if len(b.where) > 0 || b.orderBy != "" || b.limit != "" || b.fromHasComma {
 		b.nest()
 	}
-	sql, aliases := b.rewriteClause(operator, false)
+	sql, aliases := b.rewriteClause(operator, startsWithOther)
 	b.from += " " + sql
 	b.aliases = append(b.aliases, aliases...)
 	b.sorted = false

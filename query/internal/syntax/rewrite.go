@@ -16,9 +16,15 @@ var (
 
 // rewrite returns DuckDB's SQL for some tokens, with their tables and parameters replaced.
 func (p *parser) rewrite(ts tokens) string {
-	sql, _ := p.rewriteClause(ts, false)
+	sql, _ := p.rewriteClause(ts, startsWithOther)
 	return sql
 }
+
+// These are the values of rewriteClause's argument expectTable.
+const (
+	startsWithTable = true
+	startsWithOther = false
+)
 
 // rewriteClause is like rewrite, and also returns the aliases of the tables in ts.
 // If expectTable is set, ts is the part of a FROM clause after the keyword.
@@ -29,7 +35,8 @@ func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases [
 		t, previous, next := ts[i], ts.at(i-1), ts.at(i+1)
 		// Separate a string from the token before it, in which DuckDB might see the E of E'…'.
 		// The prefixes of hexadecimal and binary strings must stay attached.
-		if t.spaceBefore || t.isString() && !previous.is("x", "b") {
+		isUnprefixedString := t.isString() && !previous.is("x", "b")
+		if t.spaceBefore || isUnprefixedString {
 			b.WriteByte(' ')
 		}
 		if expectTable && !t.is("LATERAL") {
@@ -42,7 +49,8 @@ func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases [
 			expectTable = false
 			continue
 		}
-		startsQuery := i == 0 || previous.isParens() && !inFrom || ts.isKeyword(i-1, "UNION", "EXCEPT", "INTERSECT", "ALL")
+		mayFollowWithClause := previous.isParens() && !inFrom
+		startsQuery := i == 0 || mayFollowWithClause || ts.isKeyword(i-1, "UNION", "EXCEPT", "INTERSECT", "ALL")
 		followsIsDistinct := previous.is("DISTINCT") && ts.at(i-2).is("IS", "NOT")
 		switch {
 		case ts.isKeyword(i, "FROM") && !followsIsDistinct, ts.isKeyword(i, "JOIN"), inFrom && t.is(","):
@@ -126,7 +134,7 @@ func (p *parser) tableWithoutAlias(ts tokens) (sql, alias string, rest tokens) {
 	names, rest := ts.cutDottedName()
 	switch {
 	case first.isParens() && !first.isQuery() && first.inner.index("|>") < 0 && first.inner.index(clauseKeywords...) < 0: // (a JOIN b)
-		joined, _ := p.rewriteClause(first.inner, true)
+		joined, _ := p.rewriteClause(first.inner, startsWithTable)
 		return "(" + joined + ")", "", ts[1:]
 	case first.isString(), first.kind == parameterToken: // 'a.csv'
 		path := p.params.path(ts[:1])

@@ -51,7 +51,8 @@ func (p *parser) listFiles(args []tokens) string {
 		return ""
 	}
 	names, rest := args[0].cutDottedName()
-	if len(rest) > 0 || len(names) == 0 || len(names) > 1 && !slices.Equal(names[1:], []string{connector.Files}) {
+	namesOtherSource := len(names) > 1 && !slices.Equal(names[1:], []string{connector.Files})
+	if len(rest) > 0 || len(names) == 0 || namesOtherSource {
 		p.fail(usage)
 		return ""
 	}

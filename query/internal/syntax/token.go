@@ -15,7 +15,7 @@ const (
 	parameterToken                       // @name, $name or {{ name }}
 	symbolToken                          // one punctuation character, or |>
 	groupToken                           // a pair of brackets with its contents
-	sqlToken                             // finished SQL, which is copied as it is
+	sqlToken                             // SQL that needs no rewriting, and is copied as it is
 )
 
 // A token is a piece of a program. The zero token stands for a position outside the program.
@@ -33,7 +33,10 @@ func (t token) is(words ...string) bool {
 
 // isName reports whether t can be a name. That includes keywords.
 func (t token) isName() bool {
-	return t.kind == quotedNameToken || t.kind == wordToken && (t.text[0] < '0' || t.text[0] > '9')
+	if t.kind == wordToken {
+		return t.text[0] < '0' || t.text[0] > '9'
+	}
+	return t.kind == quotedNameToken
 }
 
 func (t token) isParens() bool { return t.isGroup("(") }
@@ -63,7 +66,10 @@ func (ts tokens) isKeyword(i int, words ...string) bool {
 	if !ts.at(i).is(words...) {
 		return false
 	}
-	return ts[i].kind == symbolToken || !ts.at(i-1).is("AS") && !ts.isQualified(i)
+	if ts[i].kind == symbolToken {
+		return true
+	}
+	return !ts.at(i-1).is("AS") && !ts.isQualified(i)
 }
 
 // isQualified reports whether ts[i] follows a dot, other than the point of a number such as "1.".
