@@ -72,7 +72,7 @@ func (f *cellFormatter) appendNumber(dst, stored []byte, format formatKind) (_ [
 	case format != formatNumber:
 		dst, flags = f.appendSerial(dst, number, format)
 		return dst, flags, true
-	case magnitude == 0 || 1e-7 <= magnitude && magnitude < 1<<53:
+	case magnitude == 0 || 1e-7 <= magnitude && magnitude < 1<<53: // From 2^53 on, a float skips integers.
 		return strconv.AppendFloat(dst, number, 'f', -1, 64), 0, true
 	}
 	return strconv.AppendFloat(dst, number, 'e', -1, 64), 0, true
@@ -96,6 +96,7 @@ func isCanonicalNumber(b []byte) bool {
 	if point < 0 {
 		return len(b) == 1 || len(b) > 1 && b[0] != '0'
 	}
+	// 16 bytes are 15 digits and the point. The number may not end in 0, or start with a redundant 0.
 	return point > 0 && len(b) <= 16 && b[len(b)-1] > '0' && (point == 1 || b[0] != '0')
 }
 
@@ -107,6 +108,7 @@ const (
 	epoch1904    = 24107
 	lastDay      = 2932896 // 9999-12-31, in days since 1970
 	millisPerDay = 86_400_000
+	milliDigits  = 3 // the fractional digits of a second in a time that counts milliseconds
 )
 
 // These are the texts of date cells that hold no real date.
@@ -131,7 +133,8 @@ func (f *cellFormatter) appendSerial(dst []byte, serial float64, format formatKi
 	case millis < 0: // Producers disagree on what a negative date means.
 		return append(dst, outOfRangeText...), raw.Unreadable
 	case day == 0 && (format == formatTime || !f.date1904 && timeOfDay > 0):
-		return scalar.AppendTime(dst, scalar.FromTicks(timeOfDay, 3)), 0
+		// This is a time without a date. In the 1900 system day 0 is no date, whatever the format.
+		return scalar.AppendTime(dst, scalar.FromTicks(timeOfDay, milliDigits)), 0
 	case f.date1904:
 		day -= epoch1904
 	case day == 0:
@@ -149,7 +152,7 @@ func (f *cellFormatter) appendSerial(dst []byte, serial float64, format formatKi
 	if format == formatDate && timeOfDay == 0 {
 		return scalar.AppendDate(dst, day), 0
 	}
-	timestamp := scalar.FromTicks(day*millisPerDay+timeOfDay, 3)
+	timestamp := scalar.FromTicks(day*millisPerDay+timeOfDay, milliDigits)
 	timestamp.Zoned = format == formatTimestamp
 	return scalar.AppendTimestamp(dst, timestamp), 0
 }
@@ -160,6 +163,6 @@ func appendElapsed(dst []byte, millis int64) []byte {
 	if millis < 0 {
 		dst, millis = append(dst, '-'), -millis
 	}
-	rest := scalar.AppendTime(nil, scalar.FromTicks(millis%millisPerHour, 3))
+	rest := scalar.AppendTime(nil, scalar.FromTicks(millis%millisPerHour, milliDigits))
 	return fmt.Appendf(dst, "%02d%s", millis/millisPerHour, rest[len("00"):])
 }

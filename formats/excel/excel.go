@@ -78,8 +78,8 @@ func (t sheetTable) UnreadParts() ([]string, error) {
 	return parts, err
 }
 
-// Legacy is the [formats.Format] of files named .xls. Some of those are really .xlsx workbooks, and
-// it reads these. For the others, its error says what they are.
+// Legacy is the [formats.Format] of files named .xls. It reads such a file if the file is really an
+// .xlsx workbook. Otherwise its error says what the file is.
 type Legacy struct{ Format }
 
 // Write fails with [connector.ErrUnsupported].

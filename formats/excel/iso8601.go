@@ -23,7 +23,7 @@ func appendISO(dst, stored []byte, format formatKind) (_ []byte, flags uint32, o
 		if millis == millisPerDay { // The end of the day must not turn into its start.
 			return appendElapsed(dst, millis), 0, true
 		}
-		return scalar.AppendTime(dst, scalar.FromTicks(millis, 3)), 0, true
+		return scalar.AppendTime(dst, scalar.FromTicks(millis, milliDigits)), 0, true
 	}
 	if hasPrefix(stored, leapDayText) {
 		return append(dst, leapDayText...), raw.Unreadable, true
@@ -34,7 +34,7 @@ func appendISO(dst, stored []byte, format formatKind) (_ []byte, flags uint32, o
 	if (format == formatDate || isDateOnly) && millis%millisPerDay == 0 {
 		return scalar.AppendDate(dst, millis/millisPerDay), 0, ok
 	}
-	rounded := scalar.FromTicks(millis, 3)
+	rounded := scalar.FromTicks(millis, milliDigits)
 	rounded.Zoned = exact.Zoned
 	return scalar.AppendTimestamp(dst, rounded), 0, ok
 }

@@ -45,12 +45,15 @@ func errCompoundFile(in formats.Input, head []byte) error {
 	reason := "this is an old or encrypted Office file; save it as .xlsx, without a password"
 	if len(head) >= firstDirectorySector+4 {
 		sector := int64(binary.LittleEndian.Uint32(head[firstDirectorySector:]))
-		directory, err := readKilobyte(in.File, (sector+1)<<min(head[sectorShift], 12))
+		const maxSectorShift = 12 // A sector has 512 or 4,096 bytes, and the header fills the first.
+		directoryOffset := (sector + 1) << min(head[sectorShift], maxSectorShift)
+		directory, err := readKilobyte(in.File, directoryOffset)
 		if err != nil {
 			return err
 		}
 		has := func(name string) bool { // The directory has its names in UTF-16.
-			return bytes.Contains(directory, []byte(strings.Join(strings.Split(name, ""), "\x00")))
+			utf16Name := strings.Join(strings.Split(name, ""), "\x00")
+			return bytes.Contains(directory, []byte(utf16Name))
 		}
 		if has("Encrypt") || has("DataSpaces") {
 			reason = encryptedReason

@@ -61,7 +61,8 @@ func builtInFormatKind(id int) formatKind {
 	case 46, 79:
 		return formatElapsed
 	}
-	if 14 <= id && id <= 17 || 27 <= id && id <= 36 || 50 <= id && id <= 58 || 71 <= id && id <= 81 {
+	between := func(first, last int) bool { return first <= id && id <= last }
+	if between(14, 17) || between(27, 36) || between(50, 58) || between(71, 81) {
 		return formatDate
 	}
 	return formatNumber
@@ -72,10 +73,11 @@ func formatKindOf(format string) formatKind {
 	codes, elapsed := formatCodes(strings.ToLower(format))
 	has := func(letters string) bool { return strings.ContainsAny(codes, letters) }
 	hasFractionalSeconds := strings.Contains(codes, "s.0") || strings.Contains(codes, "s,0")
+	hasDigitPlaceholder := has("#?") || (has("0") && !hasFractionalSeconds)
 	switch {
 	case elapsed:
 		return formatElapsed
-	case has("#?") || has("0") && !hasFractionalSeconds:
+	case hasDigitPlaceholder:
 		return formatNumber
 	case has("yd") && has("hs") && strings.HasSuffix(format, utcSuffix):
 		return formatTimestamp
@@ -101,9 +103,10 @@ func formatCodes(format string) (codes string, elapsed bool) {
 			literal, _, _ := strings.Cut(format[i+1:], `"`)
 			i += len(literal) + 1
 		case '[':
-			within, _, _ := strings.Cut(format[i+1:], "]")
-			elapsed = elapsed || within != "" && strings.Trim(within, "hms") == ""
-			i += len(within) + 1
+			bracketed, _, _ := strings.Cut(format[i+1:], "]")
+			isElapsedUnit := bracketed != "" && strings.Trim(bracketed, "hms") == ""
+			elapsed = elapsed || isElapsedUnit
+			i += len(bracketed) + 1
 		default:
 			kept = append(kept, format[i])
 		}

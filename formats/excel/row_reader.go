@@ -50,9 +50,9 @@ type rowReader struct {
 	ended          bool // the end of sheetData has been reached
 	hasMergedCells bool // only known once ended is set
 
-	current      row
-	held         []row // rows that have been read, but may still turn out to be the footer
-	heldNonBlank int
+	current            row
+	footerCandidates   []row // rows that have been read, but may still turn out to be the footer
+	nonBlankCandidates int
 }
 
 // newRowReader returns a reader at the first row of a worksheet part.
@@ -83,19 +83,19 @@ func (r *rowReader) next() *row {
 		}
 		return &r.current
 	}
-	for r.heldNonBlank <= r.book.pkg.Options.SkipFooter {
+	for r.nonBlankCandidates <= r.book.pkg.Options.SkipFooter {
 		var ahead row
 		if !r.readRow(&ahead) {
 			return nil
 		}
-		r.held = append(r.held, ahead)
+		r.footerCandidates = append(r.footerCandidates, ahead)
 		if !ahead.isBlank() {
-			r.heldNonBlank++
+			r.nonBlankCandidates++
 		}
 	}
-	r.current, r.held = r.held[0], r.held[1:]
+	r.current, r.footerCandidates = r.footerCandidates[0], r.footerCandidates[1:]
 	if !r.current.isBlank() {
-		r.heldNonBlank--
+		r.nonBlankCandidates--
 	}
 	return &r.current
 }

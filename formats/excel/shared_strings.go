@@ -30,8 +30,9 @@ func readSharedStrings(ctx context.Context, pkg *opcPackage, part string) (share
 	}
 	table := sharedStrings{offsets: []int{0}}
 	var scratch []byte
+	const stringsPerCancelCheck = 4096
 	for {
-		if len(table.offsets)%4096 == 0 && ctx.Err() != nil {
+		if len(table.offsets)%stringsPerCancelCheck == 0 && ctx.Err() != nil {
 			return sharedStrings{}, context.Cause(ctx)
 		}
 		// Nearly every item has this simple form, which is matched without parsing it.

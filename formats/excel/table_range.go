@@ -67,6 +67,7 @@ func (br *blockReader) next() (*raw.Block, error) {
 		return nil, br.err
 	}
 	block := raw.NewBlock(pool.Get(br.blockSize + br.blockSize/8)[:0], false)
+	// An empty row adds no text, so the steps are limited too.
 	for steps := 0; len(block.Text) < br.blockSize && steps < br.blockSize && br.err == nil; steps++ {
 		br.step(block)
 	}
@@ -119,7 +120,7 @@ func (br *blockReader) finish(block *raw.Block) {
 
 // footer returns the rows that skip_footer has held back, with a blank record for each gap.
 func (br *blockReader) footer() []raw.Record {
-	rows := slices.DeleteFunc(slices.Clone(br.rows.held), func(r row) bool { return r.isBlank() })
+	rows := slices.DeleteFunc(slices.Clone(br.rows.footerCandidates), func(r row) bool { return r.isBlank() })
 	if len(rows) == 0 {
 		return nil
 	}

@@ -30,8 +30,10 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 	if err != nil {
 		return 0, err
 	}
-	archive := zip.NewWriter(bufio.NewWriterSize(out.Writer, 256<<10))
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, 2) })
+	const bufferSize = 256 << 10
+	const deflateLevel = 2 // A low level favors speed over size.
+	archive := zip.NewWriter(bufio.NewWriterSize(out.Writer, bufferSize))
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, deflateLevel) })
 	for _, part := range fixedParts(sheetName) {
 		if out.Writer, err = createPart(archive, part.name); err == nil {
 			_, err = io.WriteString(out.Writer, xmlDeclaration+part.content)
@@ -57,8 +59,11 @@ func createPart(archive *zip.Writer, name string) (io.Writer, error) {
 
 // checkSheetName applies Excel's rules for the name of a sheet.
 func checkSheetName(name string) error {
-	if utf16Len([]byte(name)) > 31 || strings.ContainsAny(name, `:\/?*[]`+"\uFFFD") || strings.Trim(name, "'") != name ||
-		strings.ContainsFunc(name, unicode.IsControl) || strings.EqualFold(name, "History") {
+	const maxLength = 31 // in UTF-16 code units
+	hasForbiddenCharacter := strings.ContainsAny(name, `:\/?*[]`+"\uFFFD") || strings.ContainsFunc(name, unicode.IsControl)
+	hasQuoteAtEnd := strings.Trim(name, "'") != name
+	isReserved := strings.EqualFold(name, "History")
+	if utf16Len([]byte(name)) > maxLength || hasForbiddenCharacter || hasQuoteAtEnd || isReserved {
 		return connector.Errorf(connector.ErrInvalid,
 			`a sheet cannot be called %q: a name has at most 31 characters, none of :\/?*[], no ' at either end, and is not History`, name)
 	}

@@ -156,7 +156,7 @@ func serialOf(value []byte, kind connector.Kind) (millis int64, style byte, ok b
 	if m.Nanos != 0 {
 		style++ // The next style also shows milliseconds.
 	}
-	millis, exact := m.Ticks(3)
+	millis, exact := m.Ticks(milliDigits)
 	inRange := millis >= (leapDay+1-epoch1900)*millisPerDay && millis < (lastDay+1)*millisPerDay
 	return millis + epoch, style, parsed && exact && inRange
 }

@@ -64,7 +64,7 @@ func relationshipXML(id, typeName, target string) string {
 }
 
 func stylesXML() string {
-	const firstCustomFormat = 164
+	const firstCustomFormat = 164 // Lower IDs are reserved for built-in formats.
 	const plain = `fontId="0" fillId="0" borderId="0"`
 	var numberFormats, styles []byte
 	for i, format := range timeFormats {

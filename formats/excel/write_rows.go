@@ -65,7 +65,7 @@ func (e *sheetEncoder) encodeHeader() (dst []byte, err error) {
 	if e.headerLine == 0 {
 		return dst, nil
 	}
-	line, seen := scalar.AppendInt(nil, e.headerLine), map[string]bool{"": true}
+	line, seen := scalar.AppendInt(nil, e.headerLine), map[string]bool{"": true} // A blank name is refused like a duplicate.
 	dst = fmt.Appendf(dst, `<row r="%s">`, line)
 	for _, c := range e.columns {
 		name := strings.TrimSpace(c.Name)
@@ -118,7 +118,7 @@ func (e *sheetEncoder) appendRows(dst []byte, batch arrow.RecordBatch, firstRow 
 func (e *sheetEncoder) recordBatch(lastFilledLine int64, size int) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	const otherPartsSize = 2 << 20
+	const otherPartsSize = 2 << 20 // an allowance for the header and the parts other than the sheet
 	e.lastFilledLine, e.size = max(e.lastFilledLine, lastFilledLine), e.size+int64(size)
 	if limit := (connector.Limits{}).WithDefaults().WorkbookBytes; e.size > limit-otherPartsSize {
 		return fmt.Errorf("the workbook would unpack to more than %d bytes; store these rows as Parquet or CSV", limit)

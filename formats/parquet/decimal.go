@@ -17,9 +17,12 @@ import (
 // Arrow keeps a decimal as a little-endian integer of 4 to 32 bytes. Parquet stores it as an INT32,
 // an INT64, or a big-endian byte array of any length.
 
-const maxPrecision = 76
+const maxPrecision = 76 // the digits that 32 bytes hold
 
-// A decimalConverter converts the values of one decimal column between those two layouts.
+// These are the most digits that always fit in a signed integer of each size.
+const maxInt32Digits, maxInt64Digits, maxInt128Digits = 9, 18, 38
+
+// A decimalConverter converts the values of one decimal column between Arrow's layout and Parquet's.
 type decimalConverter struct {
 	arrowType arrow.DecimalType
 	physical  meta.Type
@@ -73,7 +76,7 @@ func signExtend[T int32 | int64](out []byte, in []T, words int) {
 // widenBigEndian is a faster fromBigEndian for many numbers of one width, up to 16 bytes. It loads
 // whole words and shifts out the excess, so data must have spare bytes after its last number.
 func widenBigEndian(out [][2]int64, data []byte, width int) {
-	shift := uint(-8*width) & 63
+	shift := uint(-8*width) & 63 // the bits of the top word that belong to the next number
 	for i := range out {
 		top := int64(binary.BigEndian.Uint64(data[i*width:])) >> shift
 		if width <= 8 {
@@ -109,9 +112,9 @@ func fromBigEndian(out []int64, b []byte) bool {
 func decimalMapping(dt arrow.DecimalType) typeMapping {
 	m := typeMapping{logical: meta.LogicalType{Decimal: &meta.DecimalType{Scale: dt.GetScale(), Precision: dt.GetPrecision()}}}
 	switch digits := dt.GetPrecision(); {
-	case digits <= 9:
+	case digits <= maxInt32Digits:
 		m.physical = meta.Int32
-	case digits <= 18:
+	case digits <= maxInt64Digits:
 		m.physical = meta.Int64
 	default:
 		bitsWithSign := float64(digits)*math.Log2(10) + 1
@@ -137,7 +140,7 @@ func (c decimalConverter) toFixedWidth(out []byte, in *encoding.Values) error {
 
 func (c decimalConverter) toIntegers(out []byte, in *encoding.Values) error {
 	limit := int64(math.MaxInt64)
-	if precision := c.arrowType.GetPrecision(); precision <= 18 {
+	if precision := c.arrowType.GetPrecision(); precision <= maxInt64Digits {
 		limit = int64(math.Pow10(int(precision))) - 1
 	}
 	for i, value := range in.All {

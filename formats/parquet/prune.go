@@ -21,7 +21,7 @@ func (t *table) newPruner(req formats.Request) *pruner {
 }
 
 // firstLeaf returns the first leaf column of a top-level field. Pruning uses only flat fields,
-// and those have no other leaf.
+// and a flat field has only one leaf.
 func (p *pruner) firstLeaf(field int) *leafColumn { return p.schema.fields[field].leaves[0] }
 
 // matchRowGroups reports for each row group whether it may hold a matching row.
@@ -61,7 +61,7 @@ const minRangeGap = 4096
 // The pages of different columns end at different rows. So the row group is cut into segments at
 // every page boundary of every filter column, and the filter is asked about each segment.
 func (p *pruner) matchPages(group *meta.RowGroup) (rowRanges, error) {
-	pagesByField := make(map[int][]zone)
+	pagesByField := make(map[int][]zone) // A zone is a run of rows with its own statistics.
 	boundaries := []int64{0, group.NumRows}
 	for _, field := range p.req.FilterFields {
 		pages, err := readPageZones(p.input, group, p.firstLeaf(field))
@@ -75,7 +75,7 @@ func (p *pruner) matchPages(group *meta.RowGroup) (rowRanges, error) {
 	}
 	slices.Sort(boundaries)
 	boundaries = slices.Compact(boundaries)
-	if len(boundaries) == 2 {
+	if len(boundaries) == 2 { // There is one segment, and the row group's statistics have already kept it.
 		return rowRanges{{0, int(group.NumRows)}}, nil
 	}
 

@@ -63,7 +63,7 @@ func (f *bloomFilter) mayContainAny(keys []string) (bool, error) {
 		}
 		allSet := uint32(1)
 		for i, salt := range bloomSalts {
-			bit := uint32(hash) * salt >> 27
+			bit := uint32(hash) * salt >> 27 // The top five bits choose one of the word's 32.
 			allSet &= binary.LittleEndian.Uint32(block[4*i:]) >> bit
 		}
 		if allSet != 0 {
@@ -91,7 +91,9 @@ type keySearch struct {
 // if NULL is accepted, or if the column's type is not supported.
 func (s keySearch) findKeys() (keys []string) {
 	column, order := s.column, s.column.sortOrder()
-	isSupported := column.isText() || column.isInteger() && order == signedOrder || order == bytewiseOrder && column.width > 0
+	isSignedInteger := column.isInteger() && order == signedOrder
+	isFixedBinary := order == bytewiseOrder && column.width > 0
+	isSupported := column.isText() || isSignedInteger || isFixedBinary
 	if !isSupported || !column.isFlat() {
 		return nil
 	}

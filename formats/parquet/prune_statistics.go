@@ -118,14 +118,16 @@ func hasReliableOrder(footer *meta.FileMetaData, column *leafColumn, numLeaves i
 		return false // The releases that had this name compared the bytes of decimals wrongly.
 	}
 	stated := footer.ColumnOrders[column.index]
-	return stated.TypeOrder != nil || stated.IEEE754TotalOrder != nil && order == floatOrder
+	isTotalFloatOrder := stated.IEEE754TotalOrder != nil && order == floatOrder
+	return stated.TypeOrder != nil || isTotalFloatOrder
 }
 
 // sortsAsSigned reports whether the signed comparison of early writers is right for a column.
 // It is wrong for unsigned integers and for all byte arrays.
 func sortsAsSigned(column *leafColumn) bool {
 	order := column.sortOrder()
-	return order == signedOrder || order == floatOrder && !column.isByteArray()
+	isNativeFloat := order == floatOrder && !column.isByteArray() // A float16 is stored as two bytes.
+	return order == signedOrder || isNativeFloat
 }
 
 // trustedMinMax returns the plain-encoded bounds in stats. A bound that is missing, or that could
@@ -184,7 +186,8 @@ func boundArray(column *leafColumn, bounds []*string) arrow.Array {
 		if bound == nil {
 			continue
 		}
-		if column.physical == meta.Boolean && (*bound)[0] > 1 || values.Append([]byte(*bound)) != nil {
+		isInvalidBoolean := column.physical == meta.Boolean && (*bound)[0] > 1
+		if isInvalidBoolean || values.Append([]byte(*bound)) != nil {
 			return nil
 		}
 		bitutil.SetBit(valid.Bytes(), i)

@@ -22,14 +22,15 @@ const (
 // a remote file always get the largest budget.
 func columnBudget(input *inputFile, group *meta.RowGroup, fields []*schemaNode) int {
 	budget := int64(maxColumnBudget)
+	// Lower the budget by an eighth at a time, until all the columns fit in the total.
 	for ; budget > minColumnBudget && !input.isRemote(); budget -= budget / 8 {
-		var held int64
+		var totalBytes int64
 		for _, field := range fields {
 			for _, column := range field.leaves {
-				held += min(group.Columns[column.index].MetaData.TotalUncompressedSize, budget)
+				totalBytes += min(group.Columns[column.index].MetaData.TotalUncompressedSize, budget)
 			}
 		}
-		if held <= totalColumnBudget {
+		if totalBytes <= totalColumnBudget {
 			break
 		}
 	}
@@ -44,7 +45,7 @@ func (r *pageReader) hasTightBudget() bool { return r.budget < maxColumnBudget }
 // window would cost too much. pageStart is the reader as it was just after the page's header.
 func (r *chunkReader) switchToWindow(header *meta.PageHeader, enc meta.Encoding, pageStart pageReader) error {
 	heldBytes := len(r.page.body) + len(r.page.plain) + r.dictionaryBytes
-	windowBytes := r.pages.budget * 13 / 16
+	windowBytes := r.pages.budget * 13 / 16 // The window takes most of the budget, but not all.
 	// A column that already has the memory for a window keeps using it, even for a small page.
 	fitsBudget := heldBytes <= r.pages.budget && r.window == nil
 	if fitsBudget || heldBytes > maxRereadRatio*windowBytes || r.column.physical == meta.Boolean {
@@ -59,13 +60,13 @@ func (r *chunkReader) switchToWindow(header *meta.PageHeader, enc meta.Encoding,
 	}
 	entries := r.page.remaining
 	reopen := func(use func(encoding.Decoder) error) error {
-		again := chunkReader{column: r.column, metadata: r.metadata, pages: pageStart}
-		again.pages.budget, again.pages.decompressed = maxColumnBudget, new(atomic.Int64)
-		defer again.release()
-		if err := again.loadPage(header, entries, enc); err != nil {
+		rereader := chunkReader{column: r.column, metadata: r.metadata, pages: pageStart}
+		rereader.pages.budget, rereader.pages.decompressed = maxColumnBudget, new(atomic.Int64)
+		defer rereader.release()
+		if err := rereader.loadPage(header, entries, enc); err != nil {
 			return err
 		}
-		return use(again.page.values)
+		return use(rereader.page.values)
 	}
 	window := &encoding.WindowDecoder{Width: r.column.width, NumValues: numValues, Buffer: r.window, Reopen: reopen}
 	if err := window.Fill(r.page.values); err != nil {

@@ -12,7 +12,8 @@ import (
 
 const errValueCount = encoding.CorruptError("the pages do not hold as many values as the footer says")
 
-// A chunkReader decodes one column chunk from front to back.
+// A chunkReader decodes one column chunk from front to back. It counts in entries: an entry is one
+// pair of levels, and stands for a value, a NULL or an empty list.
 type chunkReader struct {
 	column        *leafColumn
 	metadata      *meta.ColumnMetaData
@@ -82,7 +83,8 @@ func (r *chunkReader) nextDataPage() (header *meta.PageHeader, entries int, enc 
 		if header, err = r.pages.readHeader(); err != nil {
 			return nil, 0, 0, err
 		}
-		if header.Type == meta.IndexPage || header.Type == meta.DictionaryPage && isFirstPage {
+		isLeadingDictionary := header.Type == meta.DictionaryPage && isFirstPage
+		if header.Type == meta.IndexPage || isLeadingDictionary {
 			r.pages.skip(header)
 			continue
 		}
@@ -104,7 +106,8 @@ func (r *chunkReader) loadPage(header *meta.PageHeader, entries int, enc meta.En
 		r.dropDictionary() // A writer that has given up on the dictionary does not return to it.
 	}
 	pageStart, format := r.pages, r.column.valueFormat()
-	data, stream, err := r.openPage(header, entries, format.canStream(enc) && r.pages.shouldStream(header))
+	streamed := format.canStream(enc) && r.pages.shouldStream(header)
+	data, stream, err := r.openPage(header, entries, streamed)
 	if err == nil {
 		err = r.page.openValues(data, stream, enc, format, r.dictionary)
 	}
@@ -145,7 +148,9 @@ func (r *chunkReader) verifyCounts(rowsLeft bool) error {
 		return errValueCount
 	}
 	r.page.remaining = 0
-	if err := r.advance(new(math.MaxInt)); r.unreadEntries != 0 {
+	// Skipping every page always ends in an error, which matters only if the counts differ.
+	err := r.advance(new(math.MaxInt))
+	if r.unreadEntries != 0 {
 		return err
 	}
 	return nil
@@ -187,7 +192,7 @@ func (r *chunkReader) skipFlat(n int) error {
 			return err
 		}
 		const maxStep = 4096
-		var valid [maxStep/8 + 8]byte
+		var valid [maxStep/8 + 8]byte // ReadBits needs eight spare bytes.
 		taken, present, err := r.takeFlat(valid[:], 0, min(n, maxStep))
 		if err == nil {
 			err = r.page.values.Skip(present)

@@ -22,7 +22,10 @@ func (r *chunkReader) loadDictionary() error {
 		return err
 	}
 	info := header.DictionaryPageHeader
-	if info == nil || info.NumValues < 0 || info.Encoding != meta.Plain && info.Encoding != meta.PlainDictionary {
+	if info == nil || info.NumValues < 0 {
+		return errMalformedDictionary
+	}
+	if info.Encoding != meta.Plain && info.Encoding != meta.PlainDictionary {
 		return errMalformedDictionary
 	}
 	body, err := pages.readBody(header)
@@ -66,7 +69,8 @@ func (r *chunkReader) needsNoDictionaryFrom(row int) bool {
 		}
 		pages.skip(header)
 		rows, enc, _ := dataPageInfo(header) // Any other kind of page has no rows.
-		if row -= rows; row < 0 && isDictionaryEncoding(enc) {
+		row -= rows
+		if reachesRow := row < 0; reachesRow && isDictionaryEncoding(enc) {
 			return false
 		}
 	}

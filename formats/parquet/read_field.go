@@ -108,7 +108,7 @@ func (a *assembler) assembleLeaf(r *chunkReader) (data *array.Data, lv *levels, 
 	var valid *memory.Buffer
 	length := a.wanted.len()
 	if r.column.isFlat() {
-		const headroom = 1.125
+		const headroom = 1.125 // rowBytes is an average, and growing the buffer would copy it.
 		values.Reserve(length, min(int(r.rowBytes*float64(length)*headroom), maxBatchBytes))
 		valid = newBitmap(a.mem, length)
 		err = a.readRanges(r, func(rowsRead, rows int) error { return r.readFlat(values, valid.Bytes(), rowsRead, rows) })

@@ -18,7 +18,7 @@ func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) err
 		if err := r.fillRepLevels(); err != nil {
 			return err
 		}
-		n, started := entriesOfRows(r.pendingRepLevels, rows)
+		n, rowsStarted := entriesOfRows(r.pendingRepLevels, rows)
 		if n == 0 {
 			break
 		}
@@ -48,7 +48,7 @@ func (r *chunkReader) readNested(out *encoding.Values, lv *levels, rows int) err
 		if err != nil {
 			return err
 		}
-		rows -= started
+		rows -= rowsStarted
 		r.pendingRepLevels = r.pendingRepLevels[n:]
 		r.page.remaining -= n
 	}
@@ -78,16 +78,17 @@ func (r *chunkReader) fillRepLevels() error {
 	return nil
 }
 
+// An entry is one pair of levels, and an entry with the repetition level 0 starts a row.
 // entriesOfRows returns the most entries that can be taken from the front of rep without starting
 // more than the given number of rows. It also returns how many rows those entries start.
-func entriesOfRows(rep []uint32, rows int) (n, started int) {
+func entriesOfRows(rep []uint32, rows int) (n, rowsStarted int) {
 	if starts := encoding.CountBelow(rep, 1); starts <= rows {
 		return len(rep), starts
 	}
-	for ; started+boolToInt(rep[n] == 0) <= rows; n++ {
-		started += boolToInt(rep[n] == 0)
+	for ; rowsStarted+boolToInt(rep[n] == 0) <= rows; n++ {
+		rowsStarted += boolToInt(rep[n] == 0)
 	}
-	return n, started
+	return n, rowsStarted
 }
 
 // readDefLevels fills def from the current page, and returns how many of the entries have a value.

@@ -15,7 +15,7 @@ const errLevelSize = encoding.CorruptError("the levels of a page do not fit in i
 
 // A dataPage is the part of a data page that has not been decoded yet.
 type dataPage struct {
-	remaining            int // entries
+	remaining            int // entries, each of which is a value, a NULL or an empty list
 	repLevels, defLevels encoding.HybridDecoder
 	values               encoding.Decoder
 
@@ -96,7 +96,7 @@ func (p *dataPage) openValues(data []byte, stream *pageStream, enc meta.Encoding
 		p.values, err = encoding.NewDictionaryDecoder(data, dictionary)
 	case enc == meta.Plain && source != nil:
 		p.values = &encoding.StreamDecoder{PlainDecoder: encoding.PlainDecoder{Width: format.width, Text: format.isText}, Source: source}
-	case enc == meta.Plain || len(data) == 0 && source == nil:
+	case enc == meta.Plain, len(data) == 0 && source == nil: // A page of NULLs has no values, in any encoding.
 		p.values = format.newPlainDecoder(data)
 	case enc == meta.RLE && isBool:
 		data, _, err = cutLevels(data, 1, enc)
@@ -162,7 +162,10 @@ func (f valueFormat) isDeltaByteArray(enc meta.Encoding) bool {
 
 // canStream reports whether values in an encoding can be decoded without holding their whole page.
 func (f valueFormat) canStream(enc meta.Encoding) bool {
-	return enc == meta.Plain && f.physical != meta.Boolean || f.isDeltaByteArray(enc)
+	if enc == meta.Plain {
+		return f.physical != meta.Boolean
+	}
+	return f.isDeltaByteArray(enc)
 }
 
 func (f valueFormat) newPlainDecoder(data []byte) encoding.Decoder {

@@ -68,6 +68,7 @@ func (r *pageReader) validateHeader(h *meta.PageHeader) error {
 		return corruptf("the page at byte %d does not fit in its column chunk", r.offset)
 	}
 	limit := r.input.Limits.PageBytes
+	// Compression can enlarge a page, so the stored size may be up to twice the limit.
 	if int(h.UncompressedPageSize) > limit || int(h.CompressedPageSize)/2 > limit {
 		return connector.Errorf(connector.ErrLimit, "a page has %d bytes, and page_bytes is %d", max(h.UncompressedPageSize, h.CompressedPageSize), limit)
 	}

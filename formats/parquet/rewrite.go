@@ -39,7 +39,8 @@ func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (
 		edit.Allocator = pool.Allocator
 	}
 	if t.footer.CreatedBy == "parquet-mr" {
-		// The releases that stated no version understated the sizes of chunks, so none can be copied.
+		// The releases that stated no version understated the sizes of chunks, so no chunk can be
+		// copied. A purge encodes every row group anew.
 		edit.Purge = true
 	}
 	r := &rewriter{

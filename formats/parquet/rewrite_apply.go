@@ -90,7 +90,7 @@ func rowsExcept(n int, except []int32) []int32 {
 }
 
 // updateRows replaces the given rows of columns with consecutive rows of replacements, starting at
-// its row from. It appends the new values to each column, and then picks the old or the new value for each row.
+// the index from. It appends the new values to each column, and then picks the old or the new value for each row.
 func (r *rewriter) updateRows(columns []arrow.Array, rows []int32, replacements arrow.RecordBatch, from int) error {
 	n := columns[0].Len()
 	picks := rowsExcept(n, nil)

@@ -66,7 +66,8 @@ func (r *rewriter) findChanges(yield func(rowGroupChanges, error) bool) {
 			return r.matchRowGroup(unchanged)
 		}, nil
 	}
-	results := parallel.Start(r.ctx, 0, nextTask, rowGroupChanges.release)
+	const allCores = 0
+	results := parallel.Start(r.ctx, allCores, nextTask, rowGroupChanges.release)
 	defer results.Close()
 	for {
 		changed, err := results.Next()

@@ -20,7 +20,7 @@ type cursor struct {
 	ctx          context.Context
 	table        *table
 	req          formats.Request
-	fields       []*schemaNode // the requested ones
+	fields       []*schemaNode // the requested fields
 	schema       *arrow.Schema // of each batch
 	materializer lateMaterializer
 
@@ -40,8 +40,8 @@ func (t *table) Scan(ctx context.Context, req formats.Request) (_ formats.Cursor
 	if err != nil {
 		return nil, err
 	}
-	for i, may := range mayMatch {
-		if !may {
+	for i, groupMayMatch := range mayMatch {
+		if !groupMayMatch {
 			c.groupsSkipped.Add(1)
 		} else if t.footer.RowGroups[i].NumRows > 0 {
 			c.pendingGroups = append(c.pendingGroups, i)
@@ -92,7 +92,9 @@ func (c *cursor) Next() (_ formats.Job, err error) {
 		const minRows = 1024
 		rows = min(rows, max(c.req.Limit, c.rowsIssued, minRows))
 	}
-	job := group.nextJob(group.limiter.limitRows(c.ctx, next.from, int(rows)))
+	// Shorten the batch further if these rows would take too much memory once they are decoded.
+	rowsWithinMemory := group.limiter.limitRows(c.ctx, next.from, int(rows))
+	job := group.nextJob(rowsWithinMemory)
 	c.rowsIssued += int64(job.numRows)
 	c.latestFirstRow = group.firstRow + int64(job.firstRow)
 	return job.run, nil
@@ -101,10 +103,12 @@ func (c *cursor) Next() (_ formats.Job, err error) {
 // finish is what Next returns once every batch has a job: usually io.EOF.
 //
 // A scan that was pruned down to one row group is a point lookup, which has about one job and
-// leaves the other cores idle. It first gets one more job, which helps to decode the last batch.
+// leaves the other cores idle. Before io.EOF, such a scan returns one extra job. That job has no
+// batch of its own, and lets a second core help to decode the last batch.
 func (c *cursor) finish() (formats.Job, error) {
 	last := c.current
-	if last == nil || c.groupsRead.Load() != 1 || c.groupsSkipped.Load() == 0 {
+	isPointLookup := c.groupsRead.Load() == 1 && c.groupsSkipped.Load() > 0
+	if last == nil || !isPointLookup {
 		return nil, io.EOF
 	}
 	c.current = nil

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// markSpacing is the most bytes that may lie between two marks which are several rows apart.
+	// A mark is a [sizeMark]: a row at which the decoded size so far is known. markSpacing is the
+	// most bytes that may lie between two marks, unless only one row lies between them.
 	markSpacing = 256 << 10
 
 	// Within a page, a sizer pauses after this many marks or entries to check whether it has
@@ -27,7 +28,7 @@ type sizeMark struct {
 
 // A chunkSizer runs ahead of the jobs through one column chunk, and measures what its rows will
 // decode to. It decodes no values. It reads page headers, the repetition levels of lists, and in
-// rare cases the lengths of strings.
+// rare cases the lengths of strings. An entry is one pair of levels: a value, a NULL or an empty list.
 type chunkSizer struct {
 	chunk *chunkReader // not shared with any job
 
@@ -49,7 +50,7 @@ func newChunkSizer(chunk *chunkReader) *chunkSizer {
 		pages.buffer = new(chunkBuffer)
 	}
 	pages.budget, pages.decompressed = maxColumnBudget, new(atomic.Int64)
-	own := &chunkReader{
+	reader := &chunkReader{
 		column:                 chunk.column,
 		metadata:               chunk.metadata,
 		pages:                  pages,
@@ -57,7 +58,7 @@ func newChunkSizer(chunk *chunkReader) *chunkSizer {
 		longestDictionaryValue: chunk.longestDictionaryValue,
 		dictionaryOffsets:      chunk.dictionaryOffsets,
 	}
-	return &chunkSizer{chunk: own, marks: []sizeMark{{}}}
+	return &chunkSizer{chunk: reader, marks: []sizeMark{{}}}
 }
 
 // measure advances until it has reached endRow, or until the rows from firstRow on exceed maxBytes.
@@ -168,7 +169,8 @@ func (s *chunkSizer) openPage() error {
 			s.entryBytes += int64(r.longestDictionaryValue)
 		}
 	}
-	if !isRepeated && !readsLengths || entries == 0 {
+	headerSuffices := !isRepeated && !readsLengths
+	if headerSuffices || entries == 0 {
 		r.pages.skip(header)
 		s.addEvenRows(entries, int64(entries)*s.entryBytes)
 		return nil
@@ -198,8 +200,9 @@ func (s *chunkSizer) needsLengths(header *meta.PageHeader, enc meta.Encoding, pr
 	case s.chunk.column.repLevel > 0 && int(size) > s.chunk.pages.input.Limits.RecordBytes:
 		return true
 	}
-	compressesVeryWell := size/8 > header.CompressedPageSize
-	valuesGrewSharply := previousAverage > 0 && s.averageEntryBytes > 4*previousAverage
+	const highCompressionRatio, sharpGrowth = 8, 4
+	compressesVeryWell := size/highCompressionRatio > header.CompressedPageSize
+	valuesGrewSharply := previousAverage > 0 && s.averageEntryBytes > sharpGrowth*previousAverage
 	return size > unmeasuredBytes && (compressesVeryWell || valuesGrewSharply)
 }
 

@@ -69,7 +69,7 @@ func (j *batchJob) run() (arrow.RecordBatch, error) {
 
 // decodeFields decodes the wanted rows of some fields into j.columns.
 //
-// It must be called for every field even after an error, which is passed as earlierErr. It then
+// It must be called for every field even after an error, which is passed as earlierErr. The call then
 // decodes nothing, but still marks the fields as done, and leaves the error in their readers.
 // Otherwise the next job would wait forever.
 func (j *batchJob) decodeFields(fields []int, wanted rowRanges, earlierErr error) error {

@@ -15,8 +15,8 @@ import (
 // minSkip is the fewest rows that are faster to skip than to decode.
 const minSkip = 64
 
-// maxNetMisses ends late materialization for a scan, once the batches in which it did not pay
-// outnumber those in which it did by this many.
+// A batch is a miss if the filter lets fewer than half of its rows be skipped, and otherwise a hit.
+// A scan stops using late materialization once it has maxNetMisses more misses than hits.
 const maxNetMisses = 4
 
 // A lateMaterializer lets the jobs of a scan decode the filter's fields first, and skip the rows
@@ -46,7 +46,7 @@ func (m *lateMaterializer) init(req formats.Request, fieldBytes func(field int) 
 }
 
 // split returns the fields to decode before and after the filter is applied. If late
-// materialization does not pay, there are no fields of the first kind.
+// materialization does not pay, filterFields is nil and all fields are decoded together.
 func (m *lateMaterializer) split() (filterFields, otherFields []int) {
 	if m.selectRows == nil || len(m.otherFields) == 0 || m.netMisses.Load() >= maxNetMisses {
 		return nil, m.allFields

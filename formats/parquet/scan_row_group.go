@@ -11,7 +11,7 @@ const (
 	// targetBatchBytes is the size that a batch should decode to.
 	targetBatchBytes = 8 << 20
 
-	// maxBatchBytes is the size that it may reach if every row has the longest value of each dictionary.
+	// maxBatchBytes is the size that a batch may reach if every row has the longest value of each dictionary.
 	maxBatchBytes = 32 << 20
 
 	maxBatchRows = 1 << 20
@@ -92,8 +92,10 @@ func (c *cursor) openRowGroup(index int) (*rowGroupReader, error) {
 func chooseBatchRows(groupRows int64, typicalRowBytes, worstRowBytes float64, columnBudget int) int64 {
 	rows := targetBatchBytes / typicalRowBytes
 	if columnBudget < maxColumnBudget {
-		// Memory is tight. Pooled buffers come in powers of two, so stay just below one.
-		rows = math.Exp2(math.Floor(math.Log2(rows))) * 0.99
+		// Memory is tight. Pooled buffers come in powers of two, so stay just below such a size.
+		const justBelow = 0.99
+		powerOfTwo := math.Exp2(math.Floor(math.Log2(rows)))
+		rows = powerOfTwo * justBelow
 	} else if float64(groupRows) <= 2*rows {
 		// Read a small group in one batch, because jobs on different groups never wait for each other.
 		rows *= 2

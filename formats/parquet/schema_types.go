@@ -22,8 +22,9 @@ type typeMapping struct {
 // typeMappings lists the types that need no special handling. Reading and writing both use the
 // first entry that matches.
 var typeMappings = func() []typeMapping {
-	integer := func(bits int8, signed bool) meta.LogicalType {
-		return meta.LogicalType{Integer: &meta.IntType{BitWidth: bits, IsSigned: signed}}
+	const signed, unsigned = true, false
+	integer := func(bits int8, isSigned bool) meta.LogicalType {
+		return meta.LogicalType{Integer: &meta.IntType{BitWidth: bits, IsSigned: isSigned}}
 	}
 	all := []typeMapping{
 		{arrow.FixedWidthTypes.Boolean, meta.Boolean, 0, meta.LogicalType{}},
@@ -36,14 +37,14 @@ var typeMappings = func() []typeMapping {
 		{arrow.BinaryTypes.String, meta.ByteArray, 0, meta.LogicalType{Enum: meta.Present}},
 		{connector.JSON.Arrow(), meta.ByteArray, 0, meta.LogicalType{JSON: meta.Present}},
 		{arrow.FixedWidthTypes.Date32, meta.Int32, 0, meta.LogicalType{Date: meta.Present}},
-		{arrow.PrimitiveTypes.Int8, meta.Int32, 0, integer(8, true)},
-		{arrow.PrimitiveTypes.Int16, meta.Int32, 0, integer(16, true)},
-		{arrow.PrimitiveTypes.Int32, meta.Int32, 0, integer(32, true)},
-		{arrow.PrimitiveTypes.Int64, meta.Int64, 0, integer(64, true)},
-		{arrow.PrimitiveTypes.Uint8, meta.Int32, 0, integer(8, false)},
-		{arrow.PrimitiveTypes.Uint16, meta.Int32, 0, integer(16, false)},
-		{arrow.PrimitiveTypes.Uint32, meta.Int32, 0, integer(32, false)},
-		{arrow.PrimitiveTypes.Uint64, meta.Int64, 0, integer(64, false)},
+		{arrow.PrimitiveTypes.Int8, meta.Int32, 0, integer(8, signed)},
+		{arrow.PrimitiveTypes.Int16, meta.Int32, 0, integer(16, signed)},
+		{arrow.PrimitiveTypes.Int32, meta.Int32, 0, integer(32, signed)},
+		{arrow.PrimitiveTypes.Int64, meta.Int64, 0, integer(64, signed)},
+		{arrow.PrimitiveTypes.Uint8, meta.Int32, 0, integer(8, unsigned)},
+		{arrow.PrimitiveTypes.Uint16, meta.Int32, 0, integer(16, unsigned)},
+		{arrow.PrimitiveTypes.Uint32, meta.Int32, 0, integer(32, unsigned)},
+		{arrow.PrimitiveTypes.Uint64, meta.Int64, 0, integer(64, unsigned)},
 		{arrow.FixedWidthTypes.Float16, meta.FixedLenByteArray, 2, meta.LogicalType{Float16: meta.Present}},
 		{extensions.NewUUIDType(), meta.FixedLenByteArray, 16, meta.LogicalType{UUID: meta.Present}},
 		{arrow.Null, meta.Int32, 0, meta.LogicalType{Null: meta.Present}},
@@ -115,7 +116,8 @@ func arrowTypeFor(physical meta.Type, width int, logical meta.LogicalType) arrow
 }
 
 func (l *leafColumn) decimalType(d meta.DecimalType) (arrow.DataType, error) {
-	if d.Precision < 1 || d.Scale < 0 || d.Scale > d.Precision || !l.isInteger() && !l.isByteArray() {
+	canStoreDecimal := l.isInteger() || l.isByteArray()
+	if d.Precision < 1 || d.Scale < 0 || d.Scale > d.Precision || !canStoreDecimal {
 		return nil, corruptf("column %q is a malformed decimal(%d,%d)", l.name(), d.Precision, d.Scale)
 	}
 	if d.Precision > maxPrecision {

@@ -58,11 +58,13 @@ func hasUnusedEntry(r *chunkReader) (bool, error) {
 	if err != nil || header.Type != meta.DictionaryPage {
 		return false, err
 	}
-	if header.DictionaryPageHeader == nil || header.DictionaryPageHeader.NumValues < 0 || int64(header.DictionaryPageHeader.NumValues) > int64(header.UncompressedPageSize)+2 {
+	// Each entry takes at least a byte, except for the two possible booleans.
+	info, maxValues := header.DictionaryPageHeader, int64(header.UncompressedPageSize)+2
+	if info == nil || info.NumValues < 0 || int64(info.NumValues) > maxValues {
 		return false, errMalformedDictionary
 	}
 	r.pages.skip(header)
-	usage := newDictionaryUsage(int(header.DictionaryPageHeader.NumValues))
+	usage := newDictionaryUsage(int(info.NumValues))
 	defer usage.positions.Release()
 	for usage.unused > 0 && r.unreadEntries > 0 && r.pages.hasNext() {
 		if header, err = r.pages.readHeader(); err != nil {

@@ -20,7 +20,8 @@ const (
 	targetPageBytes = 1 << 20
 )
 
-// addChunk encodes a stripe as the row group's chunk for its column. It may be called concurrently
+// addChunk encodes a stripe, which is the values and levels of one leaf column, as the row group's
+// chunk for that column. It may be called concurrently
 // for different columns.
 func (g *outputRowGroup) addChunk(stripe *columnStripe, properties columnProperties) error {
 	if err := stripe.toPhysical(); err != nil {

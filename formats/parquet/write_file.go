@@ -154,7 +154,8 @@ func (w *fileWriter) finish() error {
 	if limit := (connector.Limits{}).WithDefaults().FooterBytes; len(footer) > limit {
 		return connector.Errorf(connector.ErrLimit, "the footer would have %d bytes, but reads accept at most %d by default; write several files", len(footer), limit)
 	}
-	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+	withLength := binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))
+	w.write(append(withLength, magic...))
 	defer writeBufferPool.Put(w.out)
 	defer w.out.Reset(nil)
 	return w.out.Flush()

@@ -79,7 +79,7 @@ func typeMappingFor(typ arrow.DataType) (typeMapping, bool) {
 	switch dt := typ.(type) {
 	case arrow.DecimalType:
 		mapping := decimalMapping(dt)
-		fits := mapping.typeLength <= int32(dt.BitWidth()/8) && (dt.BitWidth() > 128 || dt.GetPrecision() <= 38)
+		fits := mapping.typeLength <= int32(dt.BitWidth()/8) && (dt.BitWidth() > 128 || dt.GetPrecision() <= maxInt128Digits)
 		isValid := connector.Decimal(int(dt.GetPrecision()), int(dt.GetScale())).Validate() == nil
 		return mapping, fits && isValid
 	case *arrow.DurationType: // Its unit goes into the stored Arrow schema.

@@ -23,7 +23,7 @@ type columnStripe struct {
 }
 
 // A shredder takes the arrays of one field apart into a columnStripe for each leaf column. It is
-// the inverse of the assembler.
+// the inverse of the [assembler]. An entry is one pair of levels: a value, a NULL or an empty list.
 type shredder struct {
 	stripes []columnStripe
 
@@ -125,7 +125,8 @@ func (s *shredder) addValues(n *schemaNode, arr arrow.Array, from, to int, rep u
 	stripe := s.stripe(n.leaves[0])
 	if stripe.values == nil {
 		stripe.sourceType, stripe.values = arr.DataType(), encoding.NewValues(pool.Allocator, arrowWidth(arr.DataType()))
-		stripe.values.Reserve(s.rows, cmp.Or(s.stringBytes, 16*s.rows))
+		const assumedValueBytes = 16
+		stripe.values.Reserve(s.rows, cmp.Or(s.stringBytes, assumedValueBytes*s.rows))
 	}
 	if err := appendValues(stripe.values, arr, from, to); err != nil {
 		return err

@@ -99,7 +99,8 @@ func (s *rowGroupSplitter) sizeOfNext(rows int64) int {
 	return total + largest
 }
 
-// shreddedSize estimates the bytes that a range of arr takes once it is shredded.
+// shreddedSize estimates the bytes that a range of arr takes once it is shredded into values
+// and levels. It counts 4 bytes for an offset or a level, and 8 for both levels of a list element.
 func shreddedSize(arr arrow.Array, from, to int) (size int) {
 	if from >= to {
 		return 0

@@ -116,7 +116,7 @@ func (b boundsBuilder) merge(pages []meta.Statistics) (chunk meta.Statistics) {
 		if page.MinValue == nil {
 			continue
 		}
-		first := chunk.MinValue == nil
+		first := chunk.MinValue == nil // No earlier page has had bounds.
 		if first || b.order.compare([]byte(*page.MinValue), []byte(*chunk.MinValue)) < 0 {
 			chunk.MinValue, chunk.IsMinValueExact = page.MinValue, page.IsMinValueExact
 		}

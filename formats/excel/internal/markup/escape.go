@@ -8,6 +8,12 @@ import (
 	"unicode/utf8"
 )
 
+// These are the values of appendDecoded's argument entities.
+const (
+	decodeEntities = true
+	keepEntities   = false // for a CDATA section
+)
+
 // appendDecoded appends raw with its line ends normalized to LF, as XML requires. If entities is
 // set, it also replaces entity and character references. It reports whether raw is well formed.
 func appendDecoded(dst, raw []byte, entities bool) ([]byte, bool) {
@@ -118,7 +124,7 @@ func startsEscape(b []byte) bool {
 		return false
 	}
 	closed := [escapeSize]byte(b)
-	if last := closed[escapeSize-1]; last < ' ' || last == 0xef {
+	if last := closed[escapeSize-1]; last < ' ' || last == 0xef { // 0xef starts U+FFFE and U+FFFF.
 		closed[escapeSize-1] = '_'
 	}
 	return parseEscape(closed[:]) >= 0

@@ -106,7 +106,7 @@ func (s *Scanner) nextTag(text *[]byte) bool {
 	}
 	for s.err == nil {
 		if before := s.readUntil("<"); text != nil {
-			s.addText(text, before, true)
+			s.addText(text, before, decodeEntities)
 		}
 		for len(s.buf)-s.pos < 2 && s.err == nil {
 			s.readMore()
@@ -124,7 +124,7 @@ func (s *Scanner) nextTag(text *[]byte) bool {
 			s.readUntil("-->")
 		case rest[1] == '[': // a CDATA section
 			if data := s.readUntil("]]>"); text != nil {
-				s.addText(text, bytes.TrimPrefix(data, []byte("![CDATA[")), false)
+				s.addText(text, bytes.TrimPrefix(data, []byte("![CDATA[")), keepEntities)
 			}
 		default:
 			s.Fail(ErrMalformed)
@@ -197,7 +197,7 @@ func (s *Scanner) RawAttr(name string) []byte {
 
 // Attr returns the unescaped value of the attribute with this local name, or "".
 func (s *Scanner) Attr(name string) string {
-	value, ok := appendDecoded(nil, s.RawAttr(name), true)
+	value, ok := appendDecoded(nil, s.RawAttr(name), decodeEntities)
 	if !ok {
 		s.Fail(ErrMalformed)
 	}

@@ -53,7 +53,8 @@ func Parse(encoded string) Fields {
 		return Fields{}
 	}
 	// The message has a length prefix. Since Arrow 0.15, a continuation marker precedes that.
-	if binary.LittleEndian.Uint32(message) == 0xffffffff {
+	const continuationMarker = 0xffffffff
+	if binary.LittleEndian.Uint32(message) == continuationMarker {
 		message = message[4:]
 	}
 	root := position{message[4:], 0}.follow()
@@ -133,10 +134,10 @@ type position struct {
 
 func (p position) plus(n int) position { return position{p.data, p.at + n} }
 
-// number reads an unsigned number of 1, 2 or 4 bytes. If it is out of bounds, number returns absent.
-func (p position) number(size, absent int) int {
+// number reads an unsigned number of 1, 2 or 4 bytes. If p is out of bounds, it returns fallback.
+func (p position) number(size, fallback int) int {
 	if p.at < 0 || p.at > len(p.data)-size {
-		return absent
+		return fallback
 	}
 	var padded [4]byte
 	copy(padded[:], p.data[p.at:p.at+size])

@@ -38,7 +38,7 @@ func unpackVector(out []uint32, data []byte, bit, width uint) (done int) {
 // bits, which is four numbers of up to 14 bits, or two of up to 28.
 func unpackWords(out []uint32, data []byte, bit, width uint) {
 	mask := uint32(1<<width - 1)
-	width &= 63
+	width &= 63 // This changes nothing, but lets the compiler drop its checks for an oversized shift.
 	for ; width <= 14 && len(out) >= 4; out, bit = out[4:], bit+4*width {
 		word := loadWord(data[bit>>3:]) >> (bit & 7)
 		out[0] = uint32(word) & mask
@@ -92,14 +92,15 @@ func PackBits(bitmap, flags []byte) {
 // eight spare bytes at its end.
 func copyBits(bitmap []byte, to uint, data []byte, from, n uint) {
 	for n > 0 {
-		step := min(n, 56)
+		step := min(n, 56) // This many bits fit in one word, at any offset within a byte.
 		word := loadWord(data[from>>3:]) >> (from & 7) & (1<<step - 1)
 		binary.LittleEndian.PutUint64(bitmap[to>>3:], uint64(bitmap[to>>3])|word<<(to&7))
 		to, from, n = to+step, from+step, n-step
 	}
 }
 
-// Fill sets every element of s to v, doubling what is filled with each copy.
+// Fill sets every element of s to v. It sets the first few in a loop, and then doubles the filled
+// part with each copy.
 func Fill[T any](s []T, v T) {
 	const firstElements = 32
 	for i := range s[:min(len(s), firstElements)] {

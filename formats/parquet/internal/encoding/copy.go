@@ -9,7 +9,7 @@ import (
 const slack = 64
 
 // copyValue copies n bytes into a buffer that has slack. Most values are short, and copying a fixed
-// 32 bytes for those takes two instructions instead of a call.
+// 32 bytes for a short value takes two instructions instead of a call.
 func copyValue(out []byte, to int, data []byte, from, n int) {
 	const short = 32
 	if n > short || from+short > cap(data) {

@@ -25,7 +25,7 @@ type deltaDecoder[T int32 | int64] struct {
 	data          []byte // what follows the current miniblock
 	miniblocks    int    // in a block
 	miniblockSize int
-	unopened      int // numbers after the current miniblock
+	laterNumbers  int // numbers after the current miniblock
 
 	widths   []byte // of the miniblocks that the current block has left
 	minDelta T
@@ -33,9 +33,9 @@ type deltaDecoder[T int32 | int64] struct {
 
 	// These describe the current miniblock. The first number is treated as a miniblock of its own,
 	// with a difference of zero.
-	packed     []byte
-	width, bit uint
-	left       int
+	packed          []byte
+	width, bit      uint
+	leftInMiniblock int
 }
 
 func newDeltaDecoder[T int32 | int64](data []byte, maxValues int) (deltaDecoder[T], error) {
@@ -49,12 +49,14 @@ func newDeltaDecoder[T int32 | int64](data []byte, maxValues int) (deltaDecoder[
 	}
 	perBlock, miniblocks, count := header[0], header[1], header[2]
 	first := T(header[3]>>1) ^ -T(header[3]&1) // zigzag
-	isValidBlock := 0 < miniblocks && miniblocks <= perBlock && perBlock <= 1<<30 && perBlock%(8*miniblocks) == 0
+	const maxBlockSize = 1 << 30               // This keeps the size of a miniblock in bits from overflowing.
+	// A miniblock must hold a multiple of eight numbers, so that it fills whole bytes.
+	isValidBlock := 0 < miniblocks && miniblocks <= perBlock && perBlock <= maxBlockSize && perBlock%(8*miniblocks) == 0
 	if !isValidBlock || count > uint64(maxValues) {
 		return deltaDecoder[T]{}, errDelta
 	}
-	d := deltaDecoder[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(perBlock / miniblocks), last: first, left: min(int(count), 1)}
-	d.unopened = int(count) - d.left
+	d := deltaDecoder[T]{data: data, miniblocks: int(miniblocks), miniblockSize: int(perBlock / miniblocks), last: first, leftInMiniblock: min(int(count), 1)}
+	d.laterNumbers = int(count) - d.leftInMiniblock
 	return d, nil
 }
 
@@ -68,10 +70,10 @@ func NewDeltaDecoder(data []byte, width, maxValues int) (Decoder, error) {
 	return &d, err
 }
 
-func (d *deltaDecoder[T]) remaining() int { return d.left + d.unopened }
+func (d *deltaDecoder[T]) remaining() int { return d.leftInMiniblock + d.laterNumbers }
 
 func (d *deltaDecoder[T]) openMiniblock() error {
-	if d.unopened == 0 {
+	if d.laterNumbers == 0 {
 		return errTruncated
 	}
 	if len(d.widths) == 0 {
@@ -82,15 +84,15 @@ func (d *deltaDecoder[T]) openMiniblock() error {
 		d.minDelta = T(minDelta)
 		d.widths, d.data = d.data[n:][:d.miniblocks], d.data[n+d.miniblocks:]
 	}
-	width, count := int(d.widths[0]), min(d.miniblockSize, d.unopened)
+	width, count := int(d.widths[0]), min(d.miniblockSize, d.laterNumbers)
 	if width > 64 {
 		return errDelta
 	}
 	if count*width > 8*len(d.data) {
 		return errTruncated
 	}
-	d.packed, d.width, d.bit, d.left = d.data, uint(width), 0, count
-	d.widths, d.unopened = d.widths[1:], d.unopened-count
+	d.packed, d.width, d.bit, d.leftInMiniblock = d.data, uint(width), 0, count
+	d.widths, d.laterNumbers = d.widths[1:], d.laterNumbers-count
 	d.data = d.data[min(d.miniblockSize/8*width, len(d.data)):] // Some writers do not pad the last miniblock.
 	return nil
 }
@@ -98,15 +100,15 @@ func (d *deltaDecoder[T]) openMiniblock() error {
 // fill decodes the next numbers into out.
 func (d *deltaDecoder[T]) fill(out []T) error {
 	for len(out) > 0 {
-		if d.left == 0 {
+		if d.leftInMiniblock == 0 {
 			if err := d.openMiniblock(); err != nil {
 				return err
 			}
 		}
-		n := min(d.left, len(out))
+		n := min(d.leftInMiniblock, len(out))
 		d.last = accumulate(out[:n], d.packed, d.bit, d.width, d.last, d.minDelta)
 		d.bit += uint(n) * d.width
-		d.left -= n
+		d.leftInMiniblock -= n
 		out = out[n:]
 	}
 	return nil
@@ -117,7 +119,7 @@ func accumulate[T int32 | int64](out []T, data []byte, bit, width uint, sum, min
 	mask := uint64(1)<<width - 1
 	for i := range out {
 		word := loadWord(data[bit>>3:]) >> (bit & 7)
-		if bit&7+width > 64 {
+		if bit&7+width > 64 { // The difference reaches into a ninth byte.
 			word |= uint64(data[bit>>3+8]) << (64 - bit&7)
 		}
 		sum += minDelta + T(word&mask)
@@ -129,7 +131,7 @@ func accumulate[T int32 | int64](out []T, data []byte, bit, width uint, sum, min
 
 // bytesAfter returns the bytes that follow the last number. It works on a copy of d.
 func (d deltaDecoder[T]) bytesAfter() ([]byte, error) {
-	for d.unopened > 0 {
+	for d.laterNumbers > 0 {
 		if err := d.openMiniblock(); err != nil {
 			return nil, err
 		}
@@ -178,7 +180,8 @@ func (d *DeltaByteArrayDecoder) Open(data []byte, source io.Reader, maxValues in
 	// From a stream, keep reading until all the lengths are in memory.
 	for more := source != nil; ; {
 		rest, err := d.openLengths(maxValues)
-		if !more || len(rest) > 0 || err != nil && !errors.Is(err, errTruncated) {
+		isMalformed := err != nil && !errors.Is(err, errTruncated)
+		if !more || len(rest) > 0 || isMalformed {
 			d.page.Data = rest
 			d.page.buf = nil // The length decoders still read from this buffer, so it must not be reused.
 			return err

@@ -24,22 +24,27 @@ func (v *Values) BuildDictionary(indexes []uint32) *Values {
 	return v.distinct(indexes, v.Len/2)
 }
 
-// sampleHasRepeats saves a full attempt on values that are nearly all distinct. It samples one value
-// from each stretch, at a pseudo-random position so that it also notices values that repeat in a cycle.
+// sampleHasRepeats avoids building a dictionary of values that are nearly all distinct. It samples one
+// value from each stretch of consecutive values. The position within the stretch is pseudo-random,
+// so that the sample also notices values that repeat in a cycle.
 func (v *Values) sampleHasRepeats(scratch []uint32) bool {
 	const stretch = 16
+	const minSampleSize = 256 // With fewer values, the full attempt is cheap and the sample says little.
 	picks := scratch[:v.Len/stretch]
-	if len(picks) < 256 {
+	if len(picks) < minSampleSize {
 		return true
 	}
 	for i := range picks {
-		h := uint64(i) * fibonacciMultiplier
-		picks[i] = uint32(i*stretch) + uint32((h^h>>32)*fibonacciMultiplier>>32)%stretch
+		// Hash i in two rounds, and use the hash as the position within stretch i.
+		hash := uint64(i) * fibonacciMultiplier
+		picks[i] = uint32(i*stretch) + uint32((hash^hash>>32)*fibonacciMultiplier>>32)%stretch
 	}
 	sample := NewValues(pool.Allocator, v.Width)
 	defer sample.Release()
 	_ = sample.gather(v, picks) // It cannot fail: the picks are in range, and a part of v fits wherever v does.
-	found := sample.distinct(picks, len(picks)*15/16)
+	// A sample has far fewer repeats than the whole, so it passes if one value in 16 is a repeat.
+	maxDistinct := len(picks) * 15 / 16
+	found := sample.distinct(picks, maxDistinct)
 	defer found.Release()
 	return found != nil
 }
@@ -49,11 +54,15 @@ func (v *Values) sampleHasRepeats(scratch []uint32) bool {
 func (v *Values) distinct(indexes []uint32, limit int) *Values {
 	// The hash table uses open addressing and is at most half full. A slot holds a position in found
 	// plus one, or zero if it is empty.
-	size := bits.Len(uint(2*limit + 1))
-	buf := pool.Get(4 << size)
+	const slotBytes = 4
+	log2Slots := bits.Len(uint(2*limit + 1))
+	buf := pool.Get(slotBytes << log2Slots)
 	defer pool.Put(buf)
 	clear(buf)
-	table, shift, found := Cast[uint32](buf), uint(64-size), NewValues(pool.Allocator, v.Width)
+	table, found := Cast[uint32](buf), NewValues(pool.Allocator, v.Width)
+	// The top bits of a hash choose its slot. The loops mask this shift with 63, which changes
+	// nothing but lets the compiler drop its check for an oversized shift.
+	shift := uint(64 - log2Slots)
 	var ok bool
 	switch v.Width {
 	case 4:
@@ -72,17 +81,17 @@ func (v *Values) distinct(indexes []uint32, limit int) *Values {
 
 // indexWords is the loop of distinct for values of 4 or 8 bytes. It reports whether it kept within the limits.
 func indexWords[T uint32 | uint64](v, found *Values, table []uint32, shift uint, indexes []uint32, limit int) bool {
-	known, n := Cast[T](found.Extend(limit)), 0
+	distinctWords, n := Cast[T](found.Extend(limit)), 0
 	for i, word := range Cast[T](v.Data.Bytes()) {
 		slot := int(uint64(word) * fibonacciMultiplier >> (shift & 63))
-		for table[slot] != 0 && known[table[slot]-1] != word {
+		for table[slot] != 0 && distinctWords[table[slot]-1] != word {
 			slot = (slot + 1) & (len(table) - 1)
 		}
 		if table[slot] == 0 {
 			if n == limit {
 				return false
 			}
-			known[n] = word
+			distinctWords[n] = word
 			n++
 			table[slot] = uint32(n)
 		}
@@ -104,7 +113,7 @@ func indexBytes(v, found *Values, table []uint32, shift uint, indexes []uint32, 
 	defer pool.Put(buf)
 	prefixes, data := Cast[valuePrefix](buf), v.Data.Buf()
 	var offsets []int32
-	if v.Width == 0 {
+	if v.Width == 0 { // The values vary in length.
 		offsets = v.Offsets()
 	}
 	for i := range v.Len {
@@ -113,14 +122,15 @@ func indexBytes(v, found *Values, table []uint32, shift uint, indexes []uint32, 
 			from, to = int(offsets[i]), int(offsets[i+1])
 		}
 		value := data[from:to]
-		h := valuePrefix{loadWord(data[from:]) & (1<<(8*min(len(value), 8)) - 1), len(value)}
-		hash := h.word * fibonacciMultiplier
-		if h.len > 8 {
+		// The load may run past a short value, so the mask keeps only the value's own bytes.
+		prefix := valuePrefix{loadWord(data[from:]) & (1<<(8*min(len(value), 8)) - 1), len(value)}
+		hash := prefix.word * fibonacciMultiplier
+		if prefix.len > 8 {
 			hash = xxh3.Hash(value)
 		}
 		slot := int(hash >> (shift & 63))
 		for ; table[slot] != 0; slot = (slot + 1) & (len(table) - 1) {
-			if k := int(table[slot] - 1); prefixes[k] == h && (h.len <= 8 || bytes.Equal(found.At(k), value)) {
+			if k := int(table[slot] - 1); prefixes[k] == prefix && (prefix.len <= 8 || bytes.Equal(found.At(k), value)) {
 				break
 			}
 		}
@@ -128,8 +138,8 @@ func indexBytes(v, found *Values, table []uint32, shift uint, indexes []uint32, 
 			if found.Len == limit || found.Data.Len()+len(value) > maxDictionaryBytes {
 				return false
 			}
-			prefixes[found.Len] = h
-			_ = found.Append(value) // It is within maxDictionary.
+			prefixes[found.Len] = prefix
+			_ = found.Append(value) // It cannot fail, because the total is within maxDictionaryBytes.
 			table[slot] = uint32(found.Len)
 		}
 		indexes[i] = table[slot] - 1

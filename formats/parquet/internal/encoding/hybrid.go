@@ -44,7 +44,7 @@ func (r *HybridDecoder) nextRun(n int) (int, error) {
 		}
 		r.rest = r.rest[size:]
 		r.runLeft, r.packed, r.runValue = int(header>>1), nil, 0
-		if header&1 == 0 {
+		if header&1 == 0 { // an RLE run
 			if size = (r.bitWidth + 7) / 8; size > len(r.rest) {
 				return 0, errTruncated
 			}
@@ -92,8 +92,8 @@ func (r *HybridDecoder) Skip(n int) error {
 	return nil
 }
 
-// ReadBits copies the next n numbers, which must be one bit wide, into a bitmap. From the bit at on,
-// the bitmap must be zero, and it must have eight spare bytes at its end.
+// ReadBits copies the next n numbers, which must be one bit wide, into a bitmap. The copy starts
+// at the bit position at. The bitmap must be zero from there, and must have eight spare bytes at its end.
 func (r *HybridDecoder) ReadBits(bitmap []byte, at, n int) error {
 	for end := at + n; at < end; at += n {
 		var err error
@@ -130,8 +130,9 @@ func CountBelow(levels []uint32, level uint32) (n int) {
 
 // AppendHybrid appends numbers to b in the encoding that [HybridDecoder] decodes.
 func AppendHybrid(b []byte, numbers []uint32, width int) []byte {
-	// A shorter run saves too little to be worth a branch in the reader.
-	shortest := max(8, 64/max(width, 1))
+	// An RLE run must replace at least 8 numbers and about 64 packed bits. A shorter run saves too
+	// little to be worth a branch in the reader.
+	minRunLength := max(8, 64/max(width, 1))
 	packed := 0 // the first number that has not been written yet
 	isOneRun := allEqual(numbers)
 	for i := 0; i < len(numbers); {
@@ -139,7 +140,7 @@ func AppendHybrid(b []byte, numbers []uint32, width int) []byte {
 		if !isOneRun {
 			n = runLength(numbers[i:])
 		}
-		if n < shortest && n < len(numbers) {
+		if n < minRunLength && n < len(numbers) {
 			i += 8 // A bit-packed run consists of whole groups.
 			continue
 		}

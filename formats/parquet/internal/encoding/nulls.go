@@ -10,27 +10,27 @@ import (
 // slots whose bit is set in valid, and the other slots become zero or empty. It works in place,
 // from back to front.
 func (v *Values) Spread(valid []byte, n int) {
-	have := v.Len
+	unmoved := v.Len
 	if v.Width == 0 {
-		v.extendOffsets(n - have)
-		spreadOffsets(v.Offsets(), valid, have)
+		v.extendOffsets(n - unmoved)
+		spreadOffsets(v.Offsets(), valid, unmoved)
 		return
 	}
-	v.Extend(n - have)
+	v.Extend(n - unmoved)
 	switch data := v.Data.Bytes(); v.Width {
 	case 1:
-		spread(data, valid, have)
+		spread(data, valid, unmoved)
 	case 4:
-		spread(Cast[uint32](data), valid, have)
+		spread(Cast[uint32](data), valid, unmoved)
 	case 8:
-		spread(Cast[uint64](data), valid, have)
+		spread(Cast[uint64](data), valid, unmoved)
 	case 16:
-		spread(Cast[[2]uint64](data), valid, have)
+		spread(Cast[[2]uint64](data), valid, unmoved)
 	default:
-		for i := n - 1; i >= have; i-- {
+		for i := n - 1; i >= unmoved; i-- {
 			if bitutil.BitIsSet(valid, i) {
-				have--
-				copy(v.At(i), v.At(have))
+				unmoved--
+				copy(v.At(i), v.At(unmoved))
 			} else {
 				clear(v.At(i))
 			}
@@ -38,16 +38,16 @@ func (v *Values) Spread(valid []byte, n int) {
 	}
 }
 
-// spread takes 64 slots at a time, and visits only their set bits. NULLs are hard to predict, so a
-// branch on each slot would be slow.
-func spread[T any](values []T, valid []byte, have int) {
+// spread moves the first unmoved elements of values to their slots. It takes 64 slots at a time,
+// and visits only their set bits. NULLs are hard to predict, so a branch on each slot would be slow.
+func spread[T any](values []T, valid []byte, unmoved int) {
 	var kept [64]T
-	for end := len(values); end > have; end = (end - 1) &^ 63 {
+	for end := len(values); end > unmoved; end = (end - 1) &^ 63 {
 		first := (end - 1) &^ 63
 		word, rows := loadWord(valid[first>>3:])&(1<<(end-first)-1), values[first:end]
 		n := bits.OnesCount64(word)
-		have -= n
-		copy(kept[:n], values[have:])
+		unmoved -= n
+		copy(kept[:n], values[unmoved:])
 		clear(rows)
 		for _, value := range kept[:n] {
 			rows[bits.TrailingZeros64(word)] = value
@@ -56,13 +56,15 @@ func spread[T any](values []T, valid []byte, have int) {
 	}
 }
 
-func spreadOffsets(offsets []int32, valid []byte, have int) {
-	for end := len(offsets) - 1; end > have; end = (end - 1) &^ 63 {
+// spreadOffsets is spread for values of varying length. Only the offsets change: a NULL repeats
+// the offset before it.
+func spreadOffsets(offsets []int32, valid []byte, unmoved int) {
+	for end := len(offsets) - 1; end > unmoved; end = (end - 1) &^ 63 {
 		first := (end - 1) &^ 63
 		word, ends := loadWord(valid[first>>3:])<<(first+64-end), offsets[first+1:end+1]
 		for i := len(ends) - 1; i >= 0; i-- {
-			ends[i] = offsets[have]
-			have -= int(word >> 63)
+			ends[i] = offsets[unmoved]
+			unmoved -= int(word >> 63)
 			word <<= 1
 		}
 	}

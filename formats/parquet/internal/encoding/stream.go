@@ -63,8 +63,9 @@ func (s *StreamDecoder) countBuffered(n int) int {
 
 // refill reads more of the page. It at least doubles Data, so that a long value takes few steps.
 func (s *StreamDecoder) refill() error {
+	const minReadSize = 32 << 10
 	kept := append(s.buf[:0], s.Data...)
-	s.buf = slices.Grow(kept, max(len(kept), 32<<10))
+	s.buf = slices.Grow(kept, max(len(kept), minReadSize))
 	n, err := s.Source.Read(s.buf[len(kept):cap(s.buf)])
 	if s.Data = s.buf[:len(kept)+n]; n == 0 && err == nil {
 		return errTruncated

@@ -206,8 +206,12 @@ func (v *Values) All(yield func(int, []byte) bool) {
 // IsValidUTF8 reports whether every value from the given one on is valid UTF-8. That is so if their
 // concatenation is valid, and no value starts in the middle of a character.
 func (v *Values) IsValidUTF8(from int) bool {
-	if all := vector.Validate(v.rangeBytes(from, v.Len)); all.IsASCII() || !all.IsUTF8() {
-		return all.IsASCII()
+	concatenated := vector.Validate(v.rangeBytes(from, v.Len))
+	if concatenated.IsASCII() {
+		return true
+	}
+	if !concatenated.IsUTF8() {
+		return false
 	}
 	data := v.Data.Bytes()
 	for _, start := range v.Offsets()[from:] {

@@ -20,10 +20,12 @@ type WindowDecoder struct {
 func (w *WindowDecoder) Fill(page Decoder) error {
 	values := NewValues(pool.Allocator, w.Width)
 	defer values.Release()
-	values.Reserve(len(w.Buffer)/max(w.Width, 16), len(w.Buffer))
+	const assumedWidth = 16 // only for the first reservation; the buffers grow if values are shorter
+	values.Reserve(len(w.Buffer)/max(w.Width, assumedWidth), len(w.Buffer))
 	err := page.Skip(w.next)
 	for err == nil {
-		// Values may vary in size, so read in short steps, and stop a little before the buffer is full.
+		// Values may vary in size, so each step adds only 1/32 to the values so far, and the
+		// last step starts while 1/16 of the buffer is still free.
 		size := values.PlainSize(0, values.Len)
 		step := min(values.Len/32+1, w.NumValues-w.next-values.Len)
 		if step == 0 || size > len(w.Buffer)*15/16 {

@@ -18,18 +18,18 @@ var logicalTypeOfConverted = [...]LogicalType{
 	3:  {List: Present},
 	4:  {Enum: Present},
 	6:  {Date: Present},
-	7:  {Time: &TimeType{true, TimeUnit{Millis: Present}}},
-	8:  {Time: &TimeType{true, TimeUnit{Micros: Present}}},
-	9:  {Timestamp: &TimeType{true, TimeUnit{Millis: Present}}},
-	10: {Timestamp: &TimeType{true, TimeUnit{Micros: Present}}},
-	11: {Integer: &IntType{8, false}},
-	12: {Integer: &IntType{16, false}},
-	13: {Integer: &IntType{32, false}},
-	14: {Integer: &IntType{64, false}},
-	15: {Integer: &IntType{8, true}},
-	16: {Integer: &IntType{16, true}},
-	17: {Integer: &IntType{32, true}},
-	18: {Integer: &IntType{64, true}},
+	7:  {Time: &TimeType{IsAdjustedToUTC: true, Unit: TimeUnit{Millis: Present}}},
+	8:  {Time: &TimeType{IsAdjustedToUTC: true, Unit: TimeUnit{Micros: Present}}},
+	9:  {Timestamp: &TimeType{IsAdjustedToUTC: true, Unit: TimeUnit{Millis: Present}}},
+	10: {Timestamp: &TimeType{IsAdjustedToUTC: true, Unit: TimeUnit{Micros: Present}}},
+	11: {Integer: &IntType{BitWidth: 8, IsSigned: false}},
+	12: {Integer: &IntType{BitWidth: 16, IsSigned: false}},
+	13: {Integer: &IntType{BitWidth: 32, IsSigned: false}},
+	14: {Integer: &IntType{BitWidth: 64, IsSigned: false}},
+	15: {Integer: &IntType{BitWidth: 8, IsSigned: true}},
+	16: {Integer: &IntType{BitWidth: 16, IsSigned: true}},
+	17: {Integer: &IntType{BitWidth: 32, IsSigned: true}},
+	18: {Integer: &IntType{BitWidth: 64, IsSigned: true}},
 	19: {JSON: Present},
 }
 
@@ -45,9 +45,9 @@ func (e *SchemaElement) Annotation() LogicalType {
 	case *c != convertedDecimal:
 		return logicalTypeOfConverted[*c]
 	case e.Scale == nil:
-		return LogicalType{Decimal: &DecimalType{0, e.Precision}}
+		return LogicalType{Decimal: &DecimalType{Scale: 0, Precision: e.Precision}}
 	}
-	return LogicalType{Decimal: &DecimalType{*e.Scale, e.Precision}}
+	return LogicalType{Decimal: &DecimalType{Scale: *e.Scale, Precision: e.Precision}}
 }
 
 // Annotate sets the LogicalType of e, and the ConvertedType that means the same. The converted
@@ -62,10 +62,10 @@ func (e *SchemaElement) Annotate(l LogicalType) {
 	}
 	legacy := l
 	if l.Time != nil {
-		legacy.Time = &TimeType{true, l.Time.Unit}
+		legacy.Time = &TimeType{IsAdjustedToUTC: true, Unit: l.Time.Unit}
 	}
 	if l.Timestamp != nil {
-		legacy.Timestamp = &TimeType{true, l.Timestamp.Unit}
+		legacy.Timestamp = &TimeType{IsAdjustedToUTC: true, Unit: l.Timestamp.Unit}
 	}
 	for c, meaning := range logicalTypeOfConverted {
 		if reflect.DeepEqual(legacy, meaning) {

@@ -8,27 +8,32 @@ const (
 	tagCopy4
 )
 
+// maxShortLiteral is the longest literal whose length is in its tag. A tag that states 61 to 64
+// is followed by the real length, in 1 to 4 bytes.
+const maxShortLiteral = 60
+
 // A tagInfo is the meaning of one tag byte, in a form that the assembly can use without branching.
 //
 // The offset of a copy is the next two bytes, ANDed with mask, plus base. A literal gets its length
 // as its offset, so that it passes the checks on a copy. A tag that decodeFast does not handle gets
 // the offset 0, so that it fails them.
+// The unnamed field pads an entry to eight bytes.
 type tagInfo struct{ length, base, mask, _ uint16 }
 
-var tagTable = func() (shapes [256]tagInfo) {
+var tagTable = func() (table [256]tagInfo) {
 	for tag := range uint16(256) {
 		s := tagInfo{length: tag>>2 + 1}
 		switch kind := tag & 3; {
-		case kind == tagLiteral && s.length <= 60:
+		case kind == tagLiteral && s.length <= maxShortLiteral:
 			s.base = s.length
-		case kind == tagCopy1:
+		case kind == tagCopy1: // The package comment draws the bits of each tag.
 			s = tagInfo{length: 4 + tag>>2&7, base: tag >> 5 << 8, mask: 0xff}
 		case kind == tagCopy2:
 			s.mask = 0xffff
 		}
-		shapes[tag] = s
+		table[tag] = s
 	}
-	return shapes
+	return table
 }()
 
 // An element is a literal, which is the next length bytes of the block, or a copy of the length
@@ -44,7 +49,7 @@ func parseElement(b []byte) (e element, size int) {
 	kind, s := b[0]&3, tagTable[b[0]]
 	e = element{isLiteral: kind == tagLiteral, length: int(s.length)}
 	// extra is the number of header bytes after the tag.
-	extra := [...]int{tagLiteral: max(e.length-60, 0), tagCopy1: 1, tagCopy2: 2, tagCopy4: 4}[kind]
+	extra := [...]int{tagLiteral: max(e.length-maxShortLiteral, 0), tagCopy1: 1, tagCopy2: 2, tagCopy4: 4}[kind]
 	if extra >= len(b) {
 		return e, 0
 	}

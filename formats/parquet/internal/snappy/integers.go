@@ -24,6 +24,7 @@ func EncodeIntegers(page []byte, start int) []byte {
 	// The levels and the first integer go through the general encoder.
 	head := s2.EncodeSnappy(nil, page[:start+8])
 	_, lengthBytes := binary.Uvarint(head)
+	// An integer takes at most 9 bytes, and putIntegers writes through a window of 16.
 	block := pool.Get(binary.MaxVarintLen32 + len(head) + len(numbers)/8*9 + 16)
 	n := binary.PutUvarint(block, uint64(len(page)))
 	n += copy(block[n:], head[lengthBytes:])
@@ -37,7 +38,9 @@ const sampleStride = 8 * 61
 // literalWidth returns how many low bytes of each integer to store as a literal, so that the high
 // bytes take only a few hundred distinct values. It returns 0 if a sample shows that no width does.
 func literalWidth(numbers []byte) int {
-	const copiedBits = 9
+	const copiedBits = 9 // the varying bits that may be left to the copy
+	// Of the sampled pairs of neighbors, far counts those that differ in the high four bytes.
+	// sum adds up the number of low bits in which each pair differs.
 	var far, equal, pairs, sum int
 	for at := 0; at+16 <= len(numbers); at, pairs = at+sampleStride, pairs+1 {
 		differ := bits.Len64(binary.LittleEndian.Uint64(numbers[at:]) ^ binary.LittleEndian.Uint64(numbers[at+8:]))
@@ -48,7 +51,8 @@ func literalWidth(numbers []byte) int {
 			equal++
 		}
 	}
-	if len(numbers)%8 != 0 || 32*far >= pairs || 8*equal > pairs {
+	tooManyFar, tooManyEqual := 32*far >= pairs, 8*equal > pairs
+	if len(numbers)%8 != 0 || tooManyFar || tooManyEqual {
 		return 0
 	}
 	varyingBits := sum/pairs + 2 // Two neighbors differ in fewer bits than the whole page does.
@@ -58,7 +62,8 @@ func literalWidth(numbers []byte) int {
 // putIntegers encodes all integers but the first into out, and returns the bytes written. The high
 // bytes of each are copied from the latest integer that had the same ones, or else from its neighbor.
 func putIntegers(out, numbers []byte, low int) (n int) {
-	const slotBits, reach = 12, 1<<13 - 1
+	const slotBits = 12
+	const reach = 1<<13 - 1            // how many integers back the 16-bit offset of a copy can point
 	var lastSeen [1 << slotBits]uint16 // by hash of the high bytes: the low bits of an index, which must be verified
 	at := func(i int) uint64 { return binary.LittleEndian.Uint64(numbers[8*i : 8*i+8]) }
 	shift, previous := uint(8*low)&63, at(0)
@@ -68,6 +73,7 @@ func putIntegers(out, numbers []byte, low int) (n int) {
 		back := int(uint16(i) - *slot)
 		*slot = uint16(i)
 		binary.LittleEndian.PutUint64(to[1:], v)
+		// Use the neighbor if the candidate is out of reach or has other high bytes, or if v repeats.
 		if uint(back-1) >= reach || (v^at(i-back))>>shift != 0 || v == previous {
 			n += encodeAgainstPrevious(to, v^previous)
 		} else {

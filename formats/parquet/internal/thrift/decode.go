@@ -73,7 +73,7 @@ func (d *decoder) readZigzag() int64 {
 // readFieldHeader reads the header of a field, given the ID of the previous one.
 func (d *decoder) readFieldHeader(lastID int64) (id int64, wire byte) {
 	b := d.readByte()
-	if b != stop && b>>4 == 0 {
+	if b != stop && b>>4 == 0 { // a long header, in which the ID follows
 		return d.readZigzag(), b
 	}
 	return lastID + int64(b>>4), b & 15
@@ -144,7 +144,8 @@ func (d *decoder) readValue(v reflect.Value, wire byte) {
 func (d *decoder) readList(v reflect.Value) {
 	n, wire := d.readListHeader()
 	v.SetZero()
-	v.Grow(int(min(n, 16)))
+	const maxPreallocated = 16 // n is not trusted, so a longer list grows as its elements are read.
+	v.Grow(int(min(n, maxPreallocated)))
 	for i := 0; uint64(i) < n && d.err == nil; i++ {
 		v.Grow(1)
 		v.SetLen(i + 1)

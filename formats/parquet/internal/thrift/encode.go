@@ -30,7 +30,7 @@ func appendValue(b []byte, v reflect.Value) []byte {
 func appendList(b []byte, v reflect.Value) []byte {
 	n := v.Len()
 	b = append(b, byte(min(n, 15))<<4|wireType(v.Type().Elem()))
-	if n >= 15 {
+	if n >= 15 { // The header has four bits for the length, and 15 means that a varint follows.
 		b = binary.AppendUvarint(b, uint64(n))
 	}
 	for i := range n {
@@ -53,7 +53,7 @@ func appendStruct(b []byte, v reflect.Value) []byte {
 		wire := wireTypeOfValue(field)
 		e.appendUnknownBelow(int64(id))
 		e.appendFieldHeader(int64(id), wire)
-		if wire > typeFalse { // The header is all of a boolean.
+		if wire > typeFalse { // A boolean's value is in its header.
 			e.out = appendValue(e.out, field)
 		}
 	}
