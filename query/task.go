@@ -125,7 +125,7 @@ func taskResults[Out any](values []Out, statuses []taskStatus) (arrow.Array, err
 }
 
 // isWrappedScalar reports whether [connector.FromSlice] has treated T as a single value, and
-// put it in a column named "value". A struct that really has a field named Value is not one.
+// put it in a column named "value". A struct that really has a field named Value does not count.
 func isWrappedScalar[T any](structs *array.Struct) bool {
 	if fields := structs.DataType().(*arrow.StructType).Fields(); len(fields) != 1 || fields[0].Name != "value" {
 		return false

@@ -16,7 +16,7 @@ import (
 
 // selectWithUnreadable is the fallback of [source.selectColumns] for a scan whose Describe has
 // failed with cause. It succeeds if the failure was due only to the types of some columns, and
-// records those as unreadable. Otherwise it returns cause.
+// records those columns as unreadable. Otherwise it returns cause.
 func (s *source) selectWithUnreadable(ctx context.Context, scan connector.Scan, cause error) (connector.Description, error) {
 	nativeScan := scan
 	nativeScan.Native = true
@@ -61,8 +61,8 @@ func (s *source) canDescribe(ctx context.Context, scan connector.Scan, name stri
 	return err == nil
 }
 
-// withoutUnreadable returns the columns to scan, given those that DuckDB asks for. If it only
-// counts rows, DuckDB asks for the first column and ignores the values. Should that column be
+// withoutUnreadable returns the columns to scan, given the columns that DuckDB asks for. If the query
+// only counts rows, DuckDB asks for the first column and ignores the values. Should that column be
 // unreadable, the file name is scanned in its place, since that is a string too.
 func (s *source) withoutUnreadable(columns []string) ([]string, error) {
 	for _, name := range columns {

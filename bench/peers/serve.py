@@ -13,6 +13,10 @@ import duckdb
 import polars
 import pyarrow
 
+FAILED_SECONDS = 1e9  # The time of a peer that failed, so that it sorts last. peers.go uses the same value.
+QUICK_SECONDS = 0.05  # A variant this quick always gets all its rounds, since they cost little.
+MIN_TOTAL_SECONDS = 0.1  # A quick variant keeps running until it has taken this long in all.
+
 
 def timed(variant):
     variant.reset()
@@ -34,15 +38,16 @@ def time_peers(variants, rounds):
     fastest_overall = min((seconds for runs in tried.values() for seconds, _ in runs), default=0)
     for peer, runs in tried.items():
         if not runs:
-            yield {"peer": peer, "seconds": 1e9, "error": errors[peer]}
+            yield {"peer": peer, "seconds": FAILED_SECONDS, "error": errors[peer]}
             continue
         fastest = min(seconds for seconds, _ in runs)
         best = None
         for seconds, variant in runs:
             # A first run may be slow, so every variant that came close to the fastest gets all its rounds.
-            is_contender = seconds < 1.3 * fastest and seconds < 2 * fastest_overall or seconds < 0.05
+            is_close = seconds < 1.3 * fastest and seconds < 2 * fastest_overall
+            is_contender = is_close or seconds < QUICK_SECONDS
             times = [seconds]
-            while is_contender and (len(times) < rounds or sum(times) < 0.1):
+            while is_contender and (len(times) < rounds or sum(times) < MIN_TOTAL_SECONDS):
                 times.append(timed(variant))
             if best is None or min(times) < best[0]:
                 best = min(times), variant
