@@ -42,6 +42,9 @@ func SchemaForWrite(rows *arrow.Schema, declared connector.Columns) (*arrow.Sche
 //
 // Cast fails with [connector.ErrInvalid] if a column is missing or extra. The result fails
 // likewise on a value that the conversion would change, or a NULL in a field that is not nullable.
+//
+// Cast converts values that are already parsed. To write rows that may come from a text file, a
+// connector uses outbox.ConvertRows, which keeps the text of cells such as 1.10.
 func Cast(rows array.RecordReader, schema *arrow.Schema) (array.RecordReader, error) {
 	// A stream that has already failed may have a meaningless schema, so report its own error.
 	if err := rows.Err(); err != nil {

@@ -66,6 +66,9 @@ func (t *meteredTable) Layout() Layout {
 	if layout.Options.Columns == nil {
 		layout.Options.Columns = t.in.Options.Columns
 	}
+	if layout.Options.FormatOptions == nil {
+		layout.Options.FormatOptions = t.in.Options.FormatOptions
+	}
 	return layout
 }
 

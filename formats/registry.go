@@ -37,13 +37,17 @@ type Definition struct {
 	// Separator is the default for [Options.Separator], if there is one.
 	Separator string
 
-	// Untyped says that a file does not record the types of its columns. The Codec must then
-	// parse [Options.Columns] and infer the other types. Berth records the types of the
-	// files that it writes, and writes structs and maps as JSON.
+	// Untyped says that a file does not record the types of its columns. Berth then records
+	// the types of the files that it writes, and writes structs and maps as JSON.
+	//
+	// The Codec must heed every field of [Options] that concerns types, fill in [Layout.Evidence],
+	// and open [Reparser]s. Otherwise values can change without an error. A format outside this
+	// module should get all that from package lines, which sets this field and the next.
 	Untyped bool
 
 	// PlainText says that a file is lines of characters. Its name may then end in .gz or
 	// .zst, which sets [Options.Compression], and a replacement keeps its [Style].
+	// A load takes only the new rows of such a file if it has grown.
 	PlainText bool
 
 	// KeyedRecords says that each record names its own fields, as in JSON, so that a

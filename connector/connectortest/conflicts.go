@@ -37,11 +37,14 @@ func testConflicts(s suite) {
 		})
 	})
 	s.runSeeded("RowsOfTheSameTable", people, func(f *fixture) {
-		f.sources.require(people, effects.UpsertRows{})
 		rows, err := f.read.begin().Read(f.Context(), connector.Scan{Source: people})
 		must(f, "Read", err)
 		f.otherConnection().write.interfere(people)
-		wantConflict(f, effects.UpsertRows{Table: people, Rows: rows})
+		if f.claims.claimsEffect(people, effects.UpsertRows{}) {
+			wantConflict(f, effects.UpsertRows{Table: people, Rows: rows})
+		} else {
+			wantConflict(f, f.write.fillEffect(people, rows))
+		}
 	})
 }
 

@@ -64,6 +64,7 @@ var groups = []struct {
 	{"Cancellation", testCancellation, cancellationRule},
 	{"Files", testFiles, filesRule},
 	{"Effects", testEffects, effectsRule},
+	{"Text", testText, textRule},
 	{"Replacing", testReplacing, replacingRule},
 	{"Altering", testAltering, alteringRule},
 	{"Pairing", testPairing, pairingRule},

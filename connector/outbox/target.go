@@ -20,7 +20,9 @@ type Target[S any] interface {
 	//
 	// It must fail with connector.ErrUnsupported for a kind of effect that it does not take,
 	// and check any other with [effects.Validate]. If the effect has an IfVersion that is not
-	// current, Prepare or Commit must fail with connector.ErrConflict.
+	// current, or rows that were read from an older version of its table, Prepare or Commit must
+	// fail with connector.ErrConflict. [CheckVersion] checks both. Prepare should take the rows
+	// of an effect through [ConvertRows].
 	//
 	// It must write to stage any rows or content that Commit will need, in a format of its own
 	// choice. stage is not buffered, and must not be used after Prepare returns. Prepare must

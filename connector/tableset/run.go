@@ -3,9 +3,12 @@ package tableset
 import (
 	"context"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
@@ -81,8 +84,12 @@ func (r *run) Read(ctx context.Context, scan connector.Scan) (*connector.Reader,
 	if err != nil {
 		return nil, err
 	}
-	if limit := r.options.Limits.WithDefaults().Bytes; snapshot.Size > limit {
+	limit := r.options.Limits.WithDefaults().Bytes
+	if snapshot.Size > limit {
 		return nil, connector.Errorf(connector.ErrLimit, "%s: its %d bytes are more than the limit of %d", scan.Source, snapshot.Size, limit)
+	}
+	if snapshot.Size == 0 {
+		snapshot.Batches = limitBytes(snapshot.Batches, scan.Source, limit)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	stopWatching := context.AfterFunc(r.open, func() { cancel(errClosed) })
@@ -95,6 +102,30 @@ func (r *run) Read(ctx context.Context, scan connector.Scan) (*connector.Reader,
 		done()
 	}
 	return reader, err
+}
+
+// limitBytes fails a scan of a table once its batches have taken more than limit bytes in all.
+func limitBytes(batches formats.Producer, table string, limit int64) formats.Producer {
+	return func(ctx context.Context, request formats.Request) iter.Seq2[arrow.RecordBatch, error] {
+		return func(yield func(arrow.RecordBatch, error) bool) {
+			var total int64
+			for batch, err := range batches(ctx, request) {
+				if batch != nil {
+					for _, column := range batch.Columns() {
+						total += int64(column.Data().SizeInBytes())
+					}
+				}
+				if total > limit {
+					batch.Release()
+					yield(nil, connector.Errorf(connector.ErrLimit, "%s: its rows are more than the limit of %d bytes", table, limit))
+					return
+				}
+				if !yield(batch, err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (r *run) Open(context.Context, connector.ContentRef) (io.ReadSeekCloser, error) {

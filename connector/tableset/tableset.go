@@ -34,7 +34,8 @@ type Snapshot struct {
 	// Version must differ whenever the rows do. An effect's IfVersion is compared with it.
 	Version string
 
-	// Size is about how many bytes a scan reads, for [connector.Limits]. It is 0 if that is not known.
+	// Size is about how many bytes a scan reads, for [connector.Limits]. If it is 0, the limit
+	// applies to the batches in memory, and so takes effect only as they are read.
 	Size int64
 
 	// Batches must yield the same rows in the same order each time, or fail with [connector.ErrChanged].

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/berthdata/berth/connector/tableset"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/lines"
 	"github.com/berthdata/berth/ingest"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local"
@@ -44,6 +46,7 @@ type Order struct {
 
 // The compiler requires each import to be used.
 var (
+	_, _             = strings.Cut, lines.Define
 	_, _, _, _, _, _ = errors.Is, fmt.Print, io.EOF, log.Print, os.Open, time.Now
 	_, _, _, _, _, _ = connectortest.Run, duckdb.Open, s3.Open, formats.Read, ingest.Run, query.Read
 	_, _, _, _, _, _ = arrow.NULL, effects.Applied, localtest.New, cli.Main, tableset.New, journal.Open

@@ -57,12 +57,15 @@ func Open(name string, config Config) Conn {
 	var tables []tableset.Table
 	for table, declared := range config.Tables {
 		source := connector.Source{Name: table, Key: declared.Key, Effects: []string{effects.AppendRows{}.Kind()}}
-		tables = append(tables, tableset.Table{Source: source, Pin: func(context.Context) (tableset.Snapshot, error) { return logs(config).pin(table) }})
+		tables = append(tables, tableset.Table{Source: source, Pin: func(context.Context) (tableset.Snapshot, error) { return logs{name, config}.pin(table) }})
 	}
-	return Conn{tableset.New(name, tables...), outbox.New(logs(config), outbox.Options{Connection: name, Dir: filepath.Join(config.Dir, ".berth")})}
+	return Conn{tableset.New(name, tables...), outbox.New(logs{name, config}, outbox.Options{Connection: name, Dir: filepath.Join(config.Dir, ".berth")})}
 }
 
-type logs Config
+type logs struct {
+	name string
+	Config
+}
 
 func (l logs) path(table string, n int) string {
 	return filepath.Join(l.Dir, table+"."+strconv.Itoa(n))
@@ -71,7 +74,6 @@ func (l logs) path(table string, n int) string {
 // pin reads the files that a table has now.
 func (l logs) pin(table string) (tableset.Snapshot, error) {
 	var files [][]byte
-	var size int64
 	for {
 		data, err := os.ReadFile(l.path(table, len(files)))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -79,7 +81,7 @@ func (l logs) pin(table string) (tableset.Snapshot, error) {
 		} else if err != nil {
 			return tableset.Snapshot{}, err
 		}
-		files, size = append(files, data), size+int64(len(data))
+		files = append(files, data)
 	}
 	batches := func(context.Context, formats.Request) iter.Seq2[arrow.RecordBatch, error] {
 		return func(yield func(arrow.RecordBatch, error) bool) {
@@ -100,5 +102,5 @@ func (l logs) pin(table string) (tableset.Snapshot, error) {
 			}
 		}
 	}
-	return tableset.Snapshot{Schema: l.Tables[table].Columns.Schema(), Version: strconv.Itoa(len(files)), Size: size, Batches: batches}, nil
+	return tableset.Snapshot{Schema: l.Tables[table].Columns.Schema(), Version: strconv.Itoa(len(files)), Batches: batches}, nil
 }

@@ -24,7 +24,7 @@ func TestConformance(t *testing.T) {
 
 // The conformance suite interrupts no commit, so it never calls Inspect.
 func TestInspectFindsOnlyTheJobThatCommitted(t *testing.T) {
-	log := logs{Dir: t.TempDir()}
+	log := logs{Config: Config{Dir: t.TempDir()}}
 	job := func(key string) outbox.Job[int] {
 		return outbox.Job[int]{IdempotencyKey: key, Item: effects.Item{Table: "t"}, Staged: io.NewSectionReader(strings.NewReader("rows"), 0, 4)}
 	}

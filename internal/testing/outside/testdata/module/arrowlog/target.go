@@ -14,7 +14,6 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/outbox"
 	"github.com/berthdata/berth/effects"
-	"github.com/berthdata/berth/formats"
 )
 
 // Prepare stages the rows. The state that it hands to Commit is the number of the file to add.
@@ -33,10 +32,11 @@ func (l logs) Prepare(_ context.Context, effect effects.Effect, stage io.Writer)
 	if err != nil {
 		return item, 0, err
 	}
-	if e.IfVersion != "" && e.IfVersion != table.Version {
-		return item, 0, connector.Errorf(connector.ErrConflict, "%q has changed since it was read", e.Table)
+	current := connector.Origin{Connection: l.name, Resource: e.Table, Version: table.Version}
+	if err := outbox.CheckVersion(current, e.IfVersion, e.Rows); err != nil {
+		return item, 0, err
 	}
-	rows, err := formats.Cast(e.Rows, table.Schema)
+	rows, err := outbox.ConvertRows(e.Rows, l.Tables[e.Table].Columns)
 	if err != nil {
 		return item, 0, err
 	}
