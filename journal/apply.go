@@ -30,8 +30,8 @@ func (j *Journal) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outc
 	}
 }
 
-// tryApply applies a plan, unless other plans were interrupted on the same paths. It then
-// returns their IDs. They must be recovered first, because applying this plan would change the
+// tryApply applies a plan. If other plans were interrupted on the same paths, it applies nothing and
+// returns their IDs. Those plans must be recovered first, because applying this plan would change the
 // files from which their outcomes are decided.
 func (j *Journal) tryApply(ctx context.Context, plan *effects.Plan) (outcomes []effects.Outcome, interrupted []string, err error) {
 	err = j.protocol.withRecoveredPlan(ctx, plan.ID, func(r *record) error {
@@ -44,7 +44,7 @@ func (j *Journal) tryApply(ctx context.Context, plan *effects.Plan) (outcomes []
 		if err := plans.CheckExpiry(r.ID, r.Expires, j.store.now(), allApplied); err != nil {
 			return err
 		}
-		open, err := j.store.openRecords()
+		open, err := j.store.readOpenRecords()
 		if err != nil {
 			return err
 		}

@@ -22,12 +22,13 @@ type backgroundHasher struct {
 	files   []*unhashedFile
 }
 
-// An unhashedFile is a file as Preview saw it, with the two places that need its checksum.
+// An unhashedFile is a file as Preview saw it. Its checksum is needed in state, which the record
+// stores, and in planFile, which the plan shows.
 type unhashedFile struct {
-	name  string
-	info  vfs.Info
-	state *fileState
-	shown *effects.File
+	name     string
+	info     vfs.Info
+	state    *fileState
+	planFile *effects.File
 }
 
 // startBackgroundHasher returns a hasher that runs until it is stopped. Canceling ctx does not
@@ -35,7 +36,7 @@ type unhashedFile struct {
 func startBackgroundHasher(ctx context.Context, d disk) *backgroundHasher {
 	h := &backgroundHasher{disk: d}
 	h.ctx, h.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	h.workers.SetLimit(4 * runtime.GOMAXPROCS(0))
+	h.workers.SetLimit(hashWorkersPerCore * runtime.GOMAXPROCS(0))
 	return h
 }
 
@@ -73,7 +74,7 @@ func (h *backgroundHasher) finish(ctx context.Context) error {
 		return err
 	}
 	for _, f := range h.files {
-		f.shown.Checksum = f.state.Sum
+		f.planFile.Checksum = f.state.Sum
 	}
 	return nil
 }

@@ -16,20 +16,20 @@ import (
 // A PlanBuilder builds one plan. It is not safe for concurrent use. After any of its methods has
 // returned an error, only [PlanBuilder.Close] may be called.
 //
-// Each method that adds an item takes an [effects.Item], named shown, which is the item as the
+// Each method that adds an item takes an [effects.Item], named planItem, which is the item as the
 // plan will show it. The caller sets its Kind and Path, and for a move its Destination. The
 // method resolves the links in those paths, and fills in the ID if it is empty and the
 // descriptions of the files. The checksum of a file to remove or move may be filled in only by
-// [PlanBuilder.Finish]. Until then, the caller may go on adding to shown.
+// [PlanBuilder.Finish]. Until then, the caller may go on adding to planItem.
 type PlanBuilder struct {
 	journal *Journal
 	paths   pathResolver
 
-	record record
-	shown  []*effects.Item // parallel to record.Items
-	ids    plans.ItemIDs
-	owners pathOwners
-	saved  bool
+	record    record
+	planItems []*effects.Item // parallel to record.Items
+	ids       plans.ItemIDs
+	owners    pathOwners
+	saved     bool
 
 	// unfinishedGroups were found when the first item was added, and are not yet recovered.
 	unfinishedGroups []manifest
@@ -41,7 +41,7 @@ type PlanBuilder struct {
 
 	// These are set when the plan becomes large.
 	endBatch func()
-	hashing  *backgroundHasher
+	hasher   *backgroundHasher
 }
 
 // A Condition is what a put, a removal or a move requires of its files at Preview.
@@ -54,8 +54,8 @@ type Condition struct {
 	// Overwrite lets a put or a move replace a file.
 	Overwrite bool
 
-	// Like, if set, gives a put's new file its owner and permissions. By default the file takes
-	// those of the file that it replaces, or follows the umask if there is none.
+	// Like, if set, gives a put's new file its owner and permissions. By default the new file takes
+	// the owner and permissions of the file that it replaces. If it replaces nothing, the umask applies.
 	Like *FileInfo
 }
 
@@ -71,28 +71,28 @@ func (j *Journal) NewPlan() *PlanBuilder {
 	}
 }
 
-// Remove adds an item that removes the file at shown.Path.
-func (b *PlanBuilder) Remove(ctx context.Context, shown *effects.Item, cond Condition) error {
-	it, err := b.addItem(ctx, shown)
+// Remove adds an item that removes the file at planItem.Path.
+func (b *PlanBuilder) Remove(ctx context.Context, planItem *effects.Item, cond Condition) error {
+	it, err := b.addItem(ctx, planItem)
 	if err != nil {
 		return err
 	}
-	if err := b.setSource(ctx, it, shown, cond, b.hashing); err != nil {
+	if err := b.setSource(ctx, it, planItem, cond, b.hasher); err != nil {
 		return err
 	}
 	return b.owners.add(it)
 }
 
-// Move adds an item that moves the file at shown.Path to shown.Destination.
-func (b *PlanBuilder) Move(ctx context.Context, shown *effects.Item, cond Condition) error {
-	it, err := b.addItem(ctx, shown)
+// Move adds an item that moves the file at planItem.Path to planItem.Destination.
+func (b *PlanBuilder) Move(ctx context.Context, planItem *effects.Item, cond Condition) error {
+	it, err := b.addItem(ctx, planItem)
 	if err != nil {
 		return err
 	}
-	if err := b.setSource(ctx, it, shown, cond, b.hashing); err != nil {
+	if err := b.setSource(ctx, it, planItem, cond, b.hasher); err != nil {
 		return err
 	}
-	existing, err := b.setDestination(it, shown.Destination, cond.Overwrite)
+	existing, err := b.setDestination(it, planItem.Destination, cond.Overwrite)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (b *PlanBuilder) Move(ctx context.Context, shown *effects.Item, cond Condit
 			return err
 		}
 	}
-	shown.Destination, shown.Replaces = string(it.To), it.Replaces.forPlan()
+	planItem.Destination, planItem.Replaces = string(it.To), it.Replaces.forPlan()
 	return b.owners.add(it)
 }
 
@@ -121,23 +121,24 @@ func (b *PlanBuilder) AddMetadataName(name string) error {
 }
 
 // addItem appends an item to the plan, for the caller to fill in.
-func (b *PlanBuilder) addItem(ctx context.Context, shown *effects.Item) (*item, error) {
-	if err := b.recoverGroups(ctx, shown.Path, shown.Destination); err != nil {
+func (b *PlanBuilder) addItem(ctx context.Context, planItem *effects.Item) (*item, error) {
+	if err := b.recoverGroups(ctx, planItem.Path, planItem.Destination); err != nil {
 		return nil, err
 	}
-	index := len(b.shown)
+	index := len(b.planItems)
 	if isLarge(index) && b.endBatch == nil {
+		// The plan has just become large. From now on, keep directories open and hash on other cores.
 		batch, done := b.journal.disk.batch(index)
 		b.journal, b.endBatch = assemble(batch, b.journal.opts, b.journal.store.cache), done
-		b.hashing = startBackgroundHasher(ctx, batch)
+		b.hasher = startBackgroundHasher(ctx, batch)
 	}
-	id, err := b.ids.Add(shown.ID)
+	id, err := b.ids.Add(planItem.ID)
 	if err != nil {
 		return nil, err
 	}
-	shown.ID = id
-	it := &item{ID: id, Kind: shown.Kind, Purge: shown.Purge, slot: slotFile(b.record.ID, index)}
-	b.shown = append(b.shown, shown)
+	planItem.ID = id
+	it := &item{ID: id, Kind: planItem.Kind, Purge: planItem.Purge, slot: slotFile(b.record.ID, index)}
+	b.planItems = append(b.planItems, planItem)
 	b.record.Items = append(b.record.Items, it)
 	return it, nil
 }
@@ -145,7 +146,7 @@ func (b *PlanBuilder) addItem(ctx context.Context, shown *effects.Item) (*item, 
 // recoverGroups finishes the interrupted groups whose directories overlap the given paths. The
 // item is then previewed on the same files that readers see.
 func (b *PlanBuilder) recoverGroups(ctx context.Context, paths ...string) (err error) {
-	if len(b.shown) == 0 {
+	if len(b.planItems) == 0 {
 		if b.unfinishedGroups, err = readManifests(b.journal.disk); err != nil {
 			return err
 		}
@@ -191,22 +192,22 @@ func (b *PlanBuilder) createPlanDir() error {
 	return err
 }
 
-// Finish finishes the plan and returns it, under the given name of a connection, which may be
-// empty. If it succeeds, the plan is durable, and any process of the same user can apply it.
-// It may also spend a moment on discarding expired plans.
+// Finish saves the plan and returns it. connection becomes the plan's Connection, and may be empty.
+// If Finish succeeds, the plan is durable, and any process of the same user can apply it.
+// Finish may also spend a moment on discarding expired plans.
 func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.Plan, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if b.hashing != nil {
-		if err := b.hashing.finish(ctx); err != nil {
+	if b.hasher != nil {
+		if err := b.hasher.finish(ctx); err != nil {
 			return nil, err
 		}
 	}
 	r := new(b.record)
-	plan := &effects.Plan{ID: r.ID, Connection: connection, Expires: r.Expires, Items: make([]effects.Item, len(b.shown))}
-	for i, shown := range b.shown {
-		plan.Items[i] = *shown
+	plan := &effects.Plan{ID: r.ID, Connection: connection, Expires: r.Expires, Items: make([]effects.Item, len(b.planItems))}
+	for i, planItem := range b.planItems {
+		plan.Items[i] = *planItem
 	}
 	if err := r.setDigests(plan); err != nil {
 		return nil, err
@@ -214,7 +215,7 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 	if err := b.createPlanDir(); err != nil {
 		return nil, err
 	}
-	if err := b.journal.store.saveNew(r); err != nil {
+	if err := b.journal.store.saveNewRecord(r); err != nil {
 		return nil, err
 	}
 	b.saved = true
@@ -251,7 +252,7 @@ func (b *PlanBuilder) Close() {
 	}
 	if b.endBatch != nil {
 		defer b.endBatch()
-		b.hashing.stop()
+		b.hasher.stop()
 	}
 	if !b.saved && b.hasPlanDir() {
 		_ = b.journal.store.removePlanDir(b.record.ID)

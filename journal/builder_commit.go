@@ -10,16 +10,18 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A CommitBuilder collects the files of a commit. Their paths are relative to the root, and must be in
-// the table's directory. Its methods may be called from several goroutines at once, until the
-// function that received it returns.
+// A CommitBuilder stages the files of a commit. None of its methods changes the table: that happens
+// in [Journal.Apply]. The paths of the files are relative to the root, and must be in the table's directory.
+//
+// Its methods may be called from several goroutines at once, until the function that received the
+// CommitBuilder returns.
 type CommitBuilder struct {
 	// Plan and Item identify the commit. The caller should store them in the table, so that
 	// [Options.FindCommit] can find the commit there.
 	Plan, Item string
 
-	// Basis may be set to anything that the callbacks in [Options] will need, such as the
-	// version of the table that the commit builds on.
+	// Basis describes the state of the table that the commit is based on, such as its version. The journal
+	// does not interpret these bytes. It stores them, and passes them to the callbacks in [Options].
 	Basis []byte
 
 	ctx   context.Context
@@ -30,17 +32,17 @@ type CommitBuilder struct {
 	commitFiles, hints []*item
 }
 
-// Commit adds one item that adds files to the table whose directory is shown.Path. The commit
-// takes effect when its commit file is renamed to a name that was free. The directory need not
-// exist.
+// Commit adds a commit to the plan, as one item. A commit puts new files in the table whose directory
+// is planItem.Path, which need not exist. It takes effect during Apply, when its commit file is renamed
+// to a name that was free.
 //
-// Commit calls build to stage the files. By then the links in shown.Path are resolved.
-func (b *PlanBuilder) Commit(ctx context.Context, shown *effects.Item, build func(*CommitBuilder) error) error {
-	table, err := b.addTable(ctx, shown)
+// Commit calls build to stage the files. By then the links in planItem.Path are resolved.
+func (b *PlanBuilder) Commit(ctx context.Context, planItem *effects.Item, build func(*CommitBuilder) error) error {
+	table, err := b.addTable(ctx, planItem)
 	if err != nil {
 		return err
 	}
-	c := &CommitBuilder{Plan: b.record.ID, Item: shown.ID, ctx: ctx, table: table}
+	c := &CommitBuilder{Plan: b.record.ID, Item: planItem.ID, ctx: ctx, table: table}
 	err = callSafely(build, c)
 	for _, f := range c.stagedFiles {
 		if err != nil {
@@ -62,28 +64,28 @@ func (b *PlanBuilder) Commit(ctx context.Context, shown *effects.Item, build fun
 	if len(c.hints) > 0 {
 		it.Table.Hint = c.hints[0]
 	}
-	if shown.Writes == nil {
-		shown.Writes = &effects.File{Size: it.File.Size}
-		for _, part := range it.parts() {
-			shown.Writes.Size += part.File.Size
+	if planItem.Writes == nil {
+		planItem.Writes = &effects.File{Size: it.File.Size}
+		for _, supporting := range it.parts() {
+			planItem.Writes.Size += supporting.File.Size
 		}
 	}
 	slices.SortFunc(it.parts(), byUserPath)
-	if err := listRemovals(b.journal.disk, it, shown); err != nil {
+	if err := listRemovals(b.journal.disk, it, planItem); err != nil {
 		return err
 	}
 	return b.owners.add(it)
 }
 
-// Create starts a supporting file, such as a data file, at a path that must be free. Apply makes
-// the file durable at that path before it renames the commit file. Closing the writer fsyncs the
-// file, and may be done more than once.
+// Create starts a supporting file, which is a file that the commit file refers to, such as a data file.
+// Its path must be free. Apply makes the file durable at that path before it renames the commit file.
+// Closing the writer fsyncs the file, and may be done more than once.
 func (c *CommitBuilder) Create(path string) (io.WriteCloser, error) {
 	return c.create(&c.table.item.Table.Parts, path)
 }
 
-// Commit stages the commit file, whose arrival at path is the commit. It must be called exactly
-// once. If the path is taken, now or at Apply, the commit is a conflict.
+// Commit stages the commit file. The commit happens later, when Apply renames that file to path.
+// This method must be called exactly once. If the path is taken, now or at Apply, the commit is a conflict.
 func (c *CommitBuilder) Commit(path string, data []byte) error {
 	return c.write(&c.commitFiles, path, data)
 }
@@ -93,15 +95,15 @@ func (c *CommitBuilder) Commit(path string, data []byte) error {
 // have one hint.
 func (c *CommitBuilder) Hint(path string, data []byte) error { return c.write(&c.hints, path, data) }
 
-// Retire names a file to remove once the commit is durable. It is removed even if a crash comes
-// in between. A file that is missing, or that changes meanwhile, is left alone.
+// Retire names a file to remove once the commit is durable. If the process crashes after the
+// commit, recovery removes the file. A file that is missing, or that changes meanwhile, is left alone.
 //
 // A purge must remove everything that it names. So for a purge, Retire refuses a symbolic link,
 // and Apply fails if the file has changed.
 func (c *CommitBuilder) Retire(path string) error {
 	b := c.table.plan
 	part, err := c.table.newPart(func(part *item) error {
-		from, err := b.paths.resolveFile(path, false)
+		from, err := b.paths.resolveFile(path, keepLastLink)
 		if err != nil {
 			return err
 		}
@@ -131,20 +133,25 @@ func (c *CommitBuilder) write(list *[]*item, path string, data []byte) error {
 	return cmp.Or(err, w.Close())
 }
 
-// create starts a staged file, and appends it to list: the supporting files, c.commitFiles or c.hints.
+// create starts a staged file, and appends it to list. The list decides the role of the file: it is
+// c.commitFiles, c.hints, or the item's Parts, which hold the supporting files.
 func (c *CommitBuilder) create(list *[]*item, path string) (io.WriteCloser, error) {
 	b := c.table.plan
 	isCommitFile, isHint := list == &c.commitFiles, list == &c.hints
 	var f *stagedFile
 	part, err := c.table.newPart(func(part *item) error {
-		existing, err := b.setDestination(part, path, true)
+		// Only a hint may replace a file. For the others an existing file is a conflict with another writer,
+		// so it is refused below and not by setDestination, which would report connector.ErrExists.
+		const allowExisting = true
+		existing, err := b.setDestination(part, path, allowExisting)
 		if err != nil {
 			return err
 		}
 		if existing != nil && !isHint {
 			return errCreated(part.To)
 		}
-		if isCommitFile { // It is the item's own file.
+		if isCommitFile {
+			// The rename of the commit file publishes the whole item, so it is staged under the item's file name.
 			part.slot = c.table.item.slot
 		}
 		if f, err = createStagedFile(c.ctx, b.journal.disk, part, existing); err != nil {

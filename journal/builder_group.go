@@ -16,24 +16,25 @@ import (
 // returns.
 //
 // Each method takes an [effects.Item] for one member, and fills it in as the methods of a [PlanBuilder]
-// do. Its Path is relative to the root, and must be in the table's directory. That item does not
+// do. The item's Path is relative to the root, and must be in the table's directory. That item does not
 // become part of the plan.
 type GroupBuilder struct {
-	// Basis may be set to anything that [Options.CheckGroup] will need, such as a digest of the
-	// members' names and versions.
+	// Basis describes the state of the directory that the group is based on, such as a digest of the members'
+	// names and versions. The journal does not interpret these bytes. It passes them to [Options.CheckGroup].
 	Basis []byte
 
 	table *tableBuilder
 }
 
-// Group adds one item that puts and removes files in the directory shown.Path, all of them or
-// none. The directory need not exist. Group calls build to collect the changes. By then the links
-// in shown.Path are resolved.
+// Group adds one item that puts and removes files in the directory planItem.Path. Either all of those
+// changes happen or none does.
+// The directory need not exist. Group calls build to collect the changes. By then the links
+// in planItem.Path are resolved.
 //
 // Group first recovers any interrupted group in that directory, so it must not be called within
 // [Journal.View]. build may call View.
-func (b *PlanBuilder) Group(ctx context.Context, shown *effects.Item, build func(*GroupBuilder) error) error {
-	table, err := b.addTable(ctx, shown)
+func (b *PlanBuilder) Group(ctx context.Context, planItem *effects.Item, build func(*GroupBuilder) error) error {
+	table, err := b.addTable(ctx, planItem)
 	if err != nil {
 		return err
 	}
@@ -45,9 +46,10 @@ func (b *PlanBuilder) Group(ctx context.Context, shown *effects.Item, build func
 	slices.SortFunc(it.parts(), byUserPath)
 	it.To = storedPath(manifestFile(b.record.ID, path.Base(it.slot)))
 	it.Table.IsGroup = true
-	if err := listRemovals(b.journal.disk, it, shown); err != nil {
+	if err := listRemovals(b.journal.disk, it, planItem); err != nil {
 		return err
 	}
+	// The manifest lists the members. Renaming it to it.To commits the group, before any member is renamed.
 	writeManifest := func(_ context.Context, w io.Writer) ([]Metadata, error) {
 		return nil, json.NewEncoder(w).Encode(it.Table)
 	}
@@ -59,7 +61,7 @@ func (b *PlanBuilder) Group(ctx context.Context, shown *effects.Item, build func
 }
 
 // Put stages a new member, or new content for an existing one. If content returns [ErrUnchanged],
-// Put returns that too, and the group is as if Put had not been called.
+// Put returns that error, and the group is as if Put had not been called.
 func (g *GroupBuilder) Put(ctx context.Context, member *effects.Item, cond Condition, content Content) error {
 	b := g.table.plan
 	var existing *vfs.Info

@@ -12,11 +12,13 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// setSource records the file at shown.Path as the one that a removal or a move takes away. It
-// refuses a symbolic link, which has no content to show, and whose target the caller may not
-// mean. If background is not nil, it leaves the hashing to that, unless a version needs the sum.
-func (b *PlanBuilder) setSource(ctx context.Context, it *item, shown *effects.Item, cond Condition, background *backgroundHasher) error {
-	from, err := b.paths.resolveFile(shown.Path, false)
+// setSource records the file at planItem.Path as the file that a removal or a move takes away. It
+// refuses a symbolic link, which has no content to show, and whose target the caller may not mean.
+//
+// If background is not nil, background hashes the file later. The exception is a version in cond that is
+// a checksum, which can be checked only by hashing the file now.
+func (b *PlanBuilder) setSource(ctx context.Context, it *item, planItem *effects.Item, cond Condition, background *backgroundHasher) error {
+	from, err := b.paths.resolveFile(planItem.Path, keepLastLink)
 	if err != nil {
 		return err
 	}
@@ -28,14 +30,14 @@ func (b *PlanBuilder) setSource(ctx context.Context, it *item, shown *effects.It
 		if err := checkNoVersions(from, cond.Versions); err != nil {
 			return err
 		}
-		return connector.Errorf(connector.ErrNotFound, "%q does not exist", shown.Path)
+		return connector.Errorf(connector.ErrNotFound, "%q does not exist", planItem.Path)
 	}
 	if err := b.checkRenamable(from, &info); err != nil {
 		return err
 	}
 	it.From = storedPath(from)
-	if from != shown.Path {
-		it.RequestedFrom = storedPath(shown.Path)
+	if from != planItem.Path {
+		it.RequestedFrom = storedPath(planItem.Path)
 	}
 
 	hashLater := background != nil && !slices.ContainsFunc(cond.Versions, isSHA256)
@@ -47,18 +49,18 @@ func (b *PlanBuilder) setSource(ctx context.Context, it *item, shown *effects.It
 	if err != nil {
 		return err
 	}
-	shown.Path, shown.Current, shown.Preview = from, it.File.forPlan(), effects.FullDiff
+	planItem.Path, planItem.Current, planItem.Preview = from, it.File.forPlan(), effects.FullDiff
 	if hashLater {
-		background.add(&unhashedFile{name: from, info: info, state: it.File, shown: shown.Current})
+		background.add(&unhashedFile{name: from, info: info, state: it.File, planFile: planItem.Current})
 	}
 	return nil
 }
 
 // setDestination resolves the requested path, and sets it.To. It returns the file that is there
-// now, or nil. If that is a symbolic link, the link stays and its target becomes the destination.
+// now, or nil. If the path is a symbolic link, the link stays and its target becomes the destination.
 func (b *PlanBuilder) setDestination(it *item, requested string, overwrite bool) (existing *vfs.Info, err error) {
-	find := func(followLast bool) (string, *vfs.Info, error) {
-		to, err := b.paths.resolveFile(requested, followLast)
+	find := func(lastLink lastLinkMode) (string, *vfs.Info, error) {
+		to, err := b.paths.resolveFile(requested, lastLink)
 		if err != nil {
 			return "", nil, err
 		}
@@ -71,9 +73,9 @@ func (b *PlanBuilder) setDestination(it *item, requested string, overwrite bool)
 		}
 		return to, &info, nil
 	}
-	to, existing, err := find(false)
+	to, existing, err := find(keepLastLink)
 	if existing != nil && existing.Mode&fs.ModeSymlink != 0 {
-		to, existing, err = find(true)
+		to, existing, err = find(followLastLink)
 	}
 	if err != nil {
 		return nil, err
@@ -86,13 +88,13 @@ func (b *PlanBuilder) setDestination(it *item, requested string, overwrite bool)
 }
 
 // checkRenamable makes sure that one rename can move a file between name and the plan's
-// directory, which it creates. existing is what is at name now, or nil.
+// directory. It creates that directory if necessary. existing is what is at name now, or nil.
 func (b *PlanBuilder) checkRenamable(name string, existing *vfs.Info) error {
 	if existing != nil && !existing.Mode.IsRegular() {
 		return connector.Errorf(connector.ErrInvalid, "%q is a folder, a link or a device, not a regular file", name)
 	}
 	if parent := path.Dir(name); parent != "." && b.owners.dirs[parent] != "" {
-		return nil // It was checked for an earlier item.
+		return nil // The parent directory was checked for an earlier item.
 	}
 	// The nearest ancestor that exists tells which file system name is on.
 	for dir := range ancestors(name) {
@@ -132,14 +134,18 @@ func (b *PlanBuilder) observe(ctx context.Context, name string, info vfs.Info, a
 // describe checks that a file has each of the versions, and returns its state for the record.
 func (b *PlanBuilder) describe(name string, info vfs.Info, sum string, versions []string) (*fileState, error) {
 	for _, v := range versions {
-		if v != "" && v != sum && v != info.StatVersion() && v != info.IdentityVersion() {
+		if v == "" {
+			continue
+		}
+		isCurrent := v == sum || v == info.StatVersion() || v == info.IdentityVersion()
+		if !isCurrent {
 			return nil, errStaleVersion(name, v)
 		}
 	}
 	f := newFileState(info, sum)
 	// The file system's clock is coarse, so two writes can get the same ctime. But the plan's
-	// directory was made before the hashing began. If its ctime is later than the file's, then
-	// so is that of any write which the hashing may have missed.
+	// directory was made before the hashing began. If the directory's ctime is later than the file's,
+	// any write that the hashing missed is sure to give the file a new ctime. Only then is the ctime stored.
 	if info.Changed < b.planDirInfo.Changed {
 		f.Changed = info.Changed
 	}

@@ -20,23 +20,23 @@ type Content func(ctx context.Context, w io.Writer) ([]Metadata, error)
 // ErrUnchanged may be returned by a [Content] to keep the file that it would have replaced.
 var ErrUnchanged = errors.New("the file is to stay as it is")
 
-// Put adds an item that writes a file at shown.Path, and calls content to stage it. By then the
-// links in shown.Path are resolved.
+// Put adds an item that writes a file at planItem.Path, and calls content to stage it. By then the
+// links in planItem.Path are resolved.
 //
 // If a file exists there and content returns [ErrUnchanged], the item changes nothing. Apply
 // then only checks that the file is still as it was.
-func (b *PlanBuilder) Put(ctx context.Context, shown *effects.Item, cond Condition, content Content) error {
-	it, err := b.addItem(ctx, shown)
+func (b *PlanBuilder) Put(ctx context.Context, planItem *effects.Item, cond Condition, content Content) error {
+	it, err := b.addItem(ctx, planItem)
 	if err != nil {
 		return err
 	}
-	existing, err := b.setDestination(it, shown.Path, cond.Overwrite)
+	existing, err := b.setDestination(it, planItem.Path, cond.Overwrite)
 	if err != nil {
 		return err
 	}
-	err = b.stagePut(ctx, it, shown, existing, cond, content)
+	err = b.stagePut(ctx, it, planItem, existing, cond, content)
 	if errors.Is(err, ErrUnchanged) && existing != nil {
-		err = b.makeCheckOnly(ctx, it, shown, *existing, cond)
+		err = b.makeCheckOnly(ctx, it, planItem, *existing, cond)
 	}
 	if err != nil {
 		return err
@@ -45,10 +45,10 @@ func (b *PlanBuilder) Put(ctx context.Context, shown *effects.Item, cond Conditi
 }
 
 // stagePut stages the content of a put whose destination is set, and hashes the existing file
-// there, if any. It describes both files in shown.
-func (b *PlanBuilder) stagePut(ctx context.Context, it *item, shown *effects.Item, existing *vfs.Info, cond Condition, content Content) (err error) {
+// there, if any. It describes both files in planItem.
+func (b *PlanBuilder) stagePut(ctx context.Context, it *item, planItem *effects.Item, existing *vfs.Info, cond Condition, content Content) (err error) {
 	to := string(it.To)
-	shown.Path = to
+	planItem.Path = to
 
 	// The first error of the staging or the hashing cancels the other, and becomes the result.
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -81,14 +81,14 @@ func (b *PlanBuilder) stagePut(ctx context.Context, it *item, shown *effects.Ite
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	shown.Preview = cmp.Or(shown.Preview, effects.Targeted)
-	shown.Writes = &effects.File{Size: it.File.Size, Checksum: it.File.Sum}
-	shown.Replaces = it.Replaces.forPlan()
+	planItem.Preview = cmp.Or(planItem.Preview, effects.Targeted)
+	planItem.Writes = &effects.File{Size: it.File.Size, Checksum: it.File.Sum}
+	planItem.Replaces = it.Replaces.forPlan()
 	return nil
 }
 
 // makeCheckOnly turns a put into a check of the file that it would have replaced.
-func (b *PlanBuilder) makeCheckOnly(ctx context.Context, it *item, shown *effects.Item, existing vfs.Info, cond Condition) (err error) {
+func (b *PlanBuilder) makeCheckOnly(ctx context.Context, it *item, planItem *effects.Item, existing vfs.Info, cond Condition) (err error) {
 	it.File = it.Replaces
 	if it.File == nil { // ErrUnchanged has canceled the hashing.
 		if it.File, err = b.observe(ctx, string(it.To), existing, hashXXH3, cond.Versions); err != nil {
@@ -96,15 +96,15 @@ func (b *PlanBuilder) makeCheckOnly(ctx context.Context, it *item, shown *effect
 		}
 	}
 	it.CheckOnly, it.Replaces, it.Metadata = true, nil, nil
-	shown.Preview = cmp.Or(shown.Preview, effects.Targeted)
-	shown.Current = it.File.forPlan()
+	planItem.Preview = cmp.Or(planItem.Preview, effects.Targeted)
+	planItem.Current = it.File.forPlan()
 	return b.journal.disk.Remove(it.slot)
 }
 
-// stageContent writes content to the item's slot, fsyncs it, and sets it.File and it.Metadata.
-// If like is not nil, the file takes its owner and permissions.
-func stageContent(ctx context.Context, d disk, it *item, like *vfs.Info, content Content) (err error) {
-	f, err := createStagedFile(ctx, d, it, like)
+// stageContent writes content to the item's [item.slot], fsyncs it, and sets it.File and it.Metadata.
+// If permissionsFrom is not nil, the file takes its owner and permissions.
+func stageContent(ctx context.Context, d disk, it *item, permissionsFrom *vfs.Info, content Content) (err error) {
+	f, err := createStagedFile(ctx, d, it, permissionsFrom)
 	if err != nil {
 		return err
 	}

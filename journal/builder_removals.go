@@ -12,9 +12,9 @@ import (
 )
 
 // listRemovals finds the partition directories that a commit or a group leaves empty, and sets
-// shown.Removes to those and to every file that it removes. The list comes from the item itself,
+// planItem.Removes to those directories and every removed file. The list comes from the item itself,
 // so no caller can remove a file that the plan does not show.
-func listRemovals(d disk, it *item, shown *effects.Item) error {
+func listRemovals(d disk, it *item, planItem *effects.Item) error {
 	removed := map[string]bool{}
 	for _, part := range it.Table.allFiles() {
 		if part.isRemoval() {
@@ -29,7 +29,7 @@ func listRemovals(d disk, it *item, shown *effects.Item) error {
 		removed[string(dir)+"/"] = true
 	}
 	it.Table.EmptiedDirs = emptied
-	shown.Removes = slices.Sorted(maps.Keys(removed))
+	planItem.Removes = slices.Sorted(maps.Keys(removed))
 	return nil
 }
 
@@ -37,7 +37,7 @@ func listRemovals(d disk, it *item, shown *effects.Item) error {
 func isPartitionDir(dir string) bool { return strings.Contains(path.Base(dir), "=") }
 
 // findEmptiedDirs returns the table's partition directories that will be empty once removedFiles
-// are gone, children before parents. For a commit that purges, it also returns those that earlier
+// are gone, children before parents. For a commit that purges, it also returns the directories that earlier
 // removals have left empty.
 func findEmptiedDirs(d disk, it *item, removedFiles map[string]bool) (emptied []storedPath, _ error) {
 	tableDir := string(it.Table.Dir)

@@ -11,7 +11,8 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// A tableBuilder collects the files of a commit or a group, from any number of goroutines.
+// A tableBuilder collects the files of a commit or a group, from any number of goroutines. Each of
+// those files is called a part.
 type tableBuilder struct {
 	mu        sync.Mutex // guards all fields, and the paths and directory of plan
 	plan      *PlanBuilder
@@ -21,26 +22,26 @@ type tableBuilder struct {
 	dirs      map[string]bool // the directories above them
 }
 
-// addTable adds a commit or a group on the directory shown.Path, which need not exist.
-func (b *PlanBuilder) addTable(ctx context.Context, shown *effects.Item) (*tableBuilder, error) {
-	it, err := b.addItem(ctx, shown)
+// addTable adds a commit or a group on the directory planItem.Path, which need not exist.
+func (b *PlanBuilder) addTable(ctx context.Context, planItem *effects.Item) (*tableBuilder, error) {
+	it, err := b.addItem(ctx, planItem)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := b.paths.resolveTableDir(shown.Path)
+	dir, err := b.paths.resolveTableDir(planItem.Path)
 	if err != nil {
 		return nil, err
 	}
 	it.Table = &tableChange{Dir: storedPath(dir)}
-	if dir != shown.Path {
-		it.RequestedFrom = storedPath(shown.Path)
+	if dir != planItem.Path {
+		it.RequestedFrom = storedPath(planItem.Path)
 	}
-	shown.Path = dir
-	shown.Preview = cmp.Or(shown.Preview, effects.Targeted)
+	planItem.Path = dir
+	planItem.Preview = cmp.Or(planItem.Preview, effects.Targeted)
 	return &tableBuilder{plan: b, item: it, files: map[string]bool{}, dirs: map[string]bool{}}, b.createPlanDir()
 }
 
-// newPart returns a new file of the table, with a slot of its own. It calls setPath, under the
+// newPart returns a new file of the table, with its own name in the plan's directory. It calls setPath, under the
 // mutex, to set the file's From or To. That path must be in the table's directory.
 func (t *tableBuilder) newPart(setPath func(*item) error) (*item, error) {
 	t.mu.Lock()
@@ -57,8 +58,8 @@ func (t *tableBuilder) newPart(setPath func(*item) error) (*item, error) {
 	return part, nil
 }
 
-// appendPart appends part to list. It refuses a path that is the same as that of another part,
-// or is above or below it.
+// appendPart appends part to list. It refuses a path that is equal to another part's path,
+// or is above or below such a path.
 func (t *tableBuilder) appendPart(list *[]*item, part *item) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()

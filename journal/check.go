@@ -33,7 +33,8 @@ func (c checker) checkItem(ctx context.Context, it *item) error {
 	if err := c.checkFiles(ctx, it); err != nil {
 		return err
 	}
-	if needsFreeName := !it.isRemoval() && it.Replaces == nil && !it.CheckOnly; !needsFreeName {
+	needsFreeName := !it.isRemoval() && it.Replaces == nil && !it.CheckOnly
+	if !needsFreeName {
 		return nil
 	}
 	_, taken, err := c.disk.lookup(string(it.To))

@@ -18,11 +18,11 @@ type cleaner struct {
 	checker checker
 }
 
-// cleanUp follows the saving of an open record. It finishes commits, groups and purges, removes
+// cleanUp is called after an open record has been saved. It finishes commits, groups and purges, removes
 // the files that applied items have displaced, and closes the record if every item is decided.
 //
 // If a commit, a group or a purge cannot be finished, it sets r.cleanupErr. The record then
-// stays open, so the next recovery tries again. It ignores other errors, since whatever they
+// stays open, so the next recovery tries again. cleanUp ignores other errors, since whatever they
 // leave behind is removed when the plan expires.
 func (c cleaner) cleanUp(ctx context.Context, r *record) {
 	r.cleanupErr = nil
@@ -51,8 +51,10 @@ func (c cleaner) cleanUp(ctx context.Context, r *record) {
 // cleanUpTable finishes a commit or a group. It takes every step even if one fails, and returns
 // the first error.
 func (c cleaner) cleanUpTable(it *item) error {
+	// A group with kept files is unknown, but is never rolled forward again, so it needs no manifest either.
+	isOver := it.State == applied || it.State == failed || it.Kept != ""
 	switch {
-	case it.isGroup() && (it.State == applied || it.State == failed || it.Kept != ""):
+	case it.isGroup() && isOver:
 		return cmp.Or(c.removeManifest(it), c.removeEmptiedDirs(it))
 	case it.isCommit() && it.State == applied:
 		return cmp.Or(c.replaceHint(it), c.removeRetired(it), c.removeEmptiedDirs(it))
@@ -120,7 +122,7 @@ func (c cleaner) removeEmptiedDirs(it *item) error {
 		if found && info.Mode.IsDir() {
 			if err = c.disk.Remove(dir); err != nil {
 				if entries, _ := c.disk.ReadDir(dir); len(entries) > 0 {
-					continue
+					continue // The removal failed because the directory is in use again.
 				}
 			}
 		}

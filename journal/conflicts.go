@@ -4,7 +4,7 @@ import "slices"
 
 // conflicts are the undecided items of other plans on the paths that a plan wants to change.
 type conflicts struct {
-	// interruptedPlans have such an item that is still intended. Recovery may decide it.
+	// interruptedPlans are the IDs of the plans in which such an item is still intended. Recovery may decide that item.
 	interruptedPlans []string
 
 	// blockedItems are our items that overlap an unknown item, with the error that they fail with.
@@ -21,15 +21,15 @@ func findConflicts(planID string, items []*item, open []*record) (found conflict
 	index := newItemIndex(items)
 	found.blockedItems = map[*item]error{}
 	for _, other := range others {
-		for _, theirs := range other.Items {
-			if !theirs.isUndecided() {
+		for _, otherItem := range other.Items {
+			if !otherItem.isUndecided() {
 				continue
 			}
-			for _, ours := range index.overlapping(theirs) {
-				if theirs.State == intended {
+			for _, blocked := range index.overlapping(otherItem) {
+				if otherItem.State == intended {
 					found.interruptedPlans = append(found.interruptedPlans, other.ID)
 				} else {
-					found.blockedItems[ours] = conflictf("item %q of plan %s has an unknown outcome on the same file; resolve it first", theirs.ID, other.ID)
+					found.blockedItems[blocked] = conflictf("item %q of plan %s has an unknown outcome on the same file; resolve it first", otherItem.ID, other.ID)
 				}
 			}
 		}

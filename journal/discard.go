@@ -20,11 +20,11 @@ func (j *Journal) Discard(ctx context.Context, plan *effects.Plan) error {
 }
 
 func (j *Journal) discard(ctx context.Context, id string) error {
-	err := j.protocol.withRecoveredPlan(ctx, id, j.store.removeRecord)
+	err := j.protocol.withRecoveredPlan(ctx, id, j.store.discardRecord)
 	if ignore(err, connector.ErrNotFound) != nil || !plans.IsID(id) {
 		return err
 	}
-	// The removal of the record must be durable before the slots go. If it was already gone,
+	// The removal of the record must be durable before the plan's files go. If the record was already gone,
 	// the process that removed it may have died before this fsync.
 	if err := j.disk.syncDirs(logDir, planDir(id)); err != nil {
 		return ignore(err, fs.ErrNotExist)

@@ -73,7 +73,7 @@ func (d disk) writeFile(name string, data []byte) error {
 func (d disk) removeIfExists(name string) error { return ignore(d.Remove(name), fs.ErrNotExist) }
 
 // makeParents creates the missing directories above name. It skips those in seen, and adds
-// the others to it, whether or not they were missing.
+// the others to seen, whether or not they were missing.
 func (d disk) makeParents(name string, seen map[string]bool) error {
 	dir := path.Dir(name)
 	if dir == "." || seen[dir] {
@@ -96,8 +96,8 @@ func (d disk) makeParents(name string, seen map[string]bool) error {
 }
 
 // syncParents makes directories durable by fsyncing their parents, because a file that is
-// moved into a directory is lost if the directory is. That includes a directory that already
-// existed, which someone may have made a moment ago.
+// moved into a directory is lost if the directory is. A directory that already existed is treated
+// in the same way, because someone may have made it a moment ago without an fsync.
 func (d disk) syncParents(dirs map[string]bool) error {
 	var parents []string
 	for dir := range dirs {

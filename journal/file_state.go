@@ -12,7 +12,7 @@ import (
 // the device number, which can change when the machine restarts.
 type fileState struct {
 	Inode    uint64      `json:"inode"`
-	Born     int64       `json:"born,omitempty"`
+	Born     int64       `json:"born,omitempty"` // the creation time, or 0 if the file system has none
 	Size     int64       `json:"size"`
 	Modified int64       `json:"modified"`
 	Mode     fs.FileMode `json:"mode"`
@@ -38,16 +38,16 @@ func (f *fileState) forPlan() *effects.File {
 	if f == nil {
 		return nil
 	}
-	shown := &effects.File{Size: f.Size, Modified: time.Unix(0, f.Modified).UTC()}
+	planFile := &effects.File{Size: f.Size, Modified: time.Unix(0, f.Modified).UTC()}
 	if isSHA256(f.Sum) {
-		shown.Checksum = f.Sum
+		planFile.Checksum = f.Sum
 	}
-	return shown
+	return planFile
 }
 
 // isSameFile reports whether info describes the same file as f, whatever its content is now.
 // Inode numbers are reused, so the birth time must agree too. On a file system without birth
-// times, the modification time must.
+// times, the modification time must agree instead.
 func (f *fileState) isSameFile(info vfs.Info) bool {
 	if !info.Mode.IsRegular() || info.Inode != f.Inode || info.Born != f.Born {
 		return false

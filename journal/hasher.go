@@ -17,8 +17,8 @@ const (
 	minAsyncBytes = 64 << 10
 )
 
-// A streamHasher computes the SHA-256 of a file while the file is being written. That is the
-// slowest step of most writes, and cannot be split between cores. So it runs on a goroutine of
+// A streamHasher computes the SHA-256 of a file while the file is being written. Hashing is the
+// slowest step of most writes, and cannot be split between cores. So the hashing runs on a goroutine of
 // its own, which keeps its core for as long as blocks are queued.
 type streamHasher struct {
 	hash    hash.Hash

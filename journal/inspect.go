@@ -11,8 +11,8 @@ import (
 // An inspector finds out from the files on disk whether an interrupted item was published. It
 // changes nothing on disk.
 //
-// It trusts only a file's identity together with its content. Another writer can reuse a path,
-// copy content or remove a file, so none of those alone proves anything.
+// An inspector trusts only a file's identity together with its content. Another writer can reuse a path,
+// copy content or remove a file, so a path, matching content or a missing file alone proves nothing.
 type inspector struct {
 	disk       disk
 	findCommit func(context.Context, Change) (effects.Status, error) // may be nil
@@ -20,7 +20,7 @@ type inspector struct {
 
 // inspect sets the item's state to applied, failed or unknown. After an error the item is unchanged.
 func (in inspector) inspect(ctx context.Context, it *item) error {
-	if it.CheckOnly { // Its only effect is its recorded outcome, and it has none.
+	if it.CheckOnly { // Such an item changes no file, so it is applied only once its outcome is recorded.
 		it.setState(failed, errInterrupted)
 		return nil
 	}
@@ -46,6 +46,7 @@ func (in inspector) inspect(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
+	// The slot, in the plan's directory, holds the staged file before the rename and the user's old file after it.
 	hasDisplacedFile := slotTaken && (it.isRemoval() || !it.File.isSameFile(inSlot))
 	if atSource && !hasDisplacedFile {
 		it.setState(failed, errInterrupted)
@@ -60,12 +61,12 @@ func (in inspector) inspect(ctx context.Context, it *item) error {
 
 // inspectPublished decides an item whose file is at the target of its rename.
 func (in inspector) inspectPublished(ctx context.Context, it *item) error {
-	raced, err := in.findRacedSlot(ctx, it)
+	racedSlot, err := in.findRacedSlot(ctx, it)
 	if err != nil {
 		return err
 	}
-	if raced != "" {
-		it.setRaced(raced)
+	if racedSlot != "" {
+		it.setRaced(racedSlot)
 		return nil
 	}
 	if it.isMove() {
@@ -90,11 +91,15 @@ func (in inspector) findRacedSlot(ctx context.Context, it *item) (string, error)
 	if it.Replaces == nil {
 		return "", nil
 	}
-	if same, found, err := in.disk.compareContent(ctx, it.slot, it.Replaces); err != nil || found && !same {
+	same, found, err := in.disk.compareContent(ctx, it.slot, it.Replaces)
+	displacedOtherContent := found && !same
+	if err != nil || displacedOtherContent {
 		return it.slot, err
 	}
 	if it.isMove() {
-		if info, found, err := in.disk.lookup(it.sourceSlot()); err != nil || found && !it.File.isSameFile(info) {
+		info, found, err := in.disk.lookup(it.sourceSlot())
+		removedOtherFile := found && !it.File.isSameFile(info)
+		if err != nil || removedOtherFile {
 			return it.sourceSlot(), err
 		}
 	}
@@ -102,16 +107,18 @@ func (in inspector) findRacedSlot(ctx context.Context, it *item) (string, error)
 }
 
 // inspectMissingCommit decides a commit whose commit file is not at its path. The table's
-// maintenance may have removed it, so the table is asked. That holds even if the file is still
+// maintenance may have removed it, so the table is asked. It is asked even if the file is still
 // in its slot, because a file system that renames by linking may have published it from there.
 func (in inspector) inspectMissingCommit(ctx context.Context, it *item, stillInSlot bool) error {
 	status, err := in.askTable(ctx, it)
+	tableSaysApplied := err == nil && status == effects.Applied
+	tableSaysFailed := err == nil && status == effects.Failed
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == nil && status == effects.Applied:
+	case tableSaysApplied:
 		it.setState(applied, nil)
-	case stillInSlot, err == nil && status == effects.Failed:
+	case stillInSlot || tableSaysFailed:
 		it.setState(failed, errInterrupted)
 	case err != nil:
 		it.setUnknown(conflictf("its commit file is gone, and the table cannot be read: %s", err.Error()))

@@ -14,6 +14,9 @@ import (
 
 // An item is one item of a record. A put has only To, a removal only From, and a move both.
 //
+// Each item has a slot, which is a file name in the plan's directory. A put stages its new file in the
+// slot. Publishing the item moves the file that it replaces or removes into the slot.
+//
 // A commit or a group is a put with a Table. What it puts is the commit file or the group's
 // manifest. Each of its other files is an item too, within the Table.
 type item struct {
@@ -46,7 +49,7 @@ type item struct {
 	slot      string // holds the staged file, and later the displaced or removed one
 	halfMoved bool   // an overwriting move has put the file at To, and has yet to remove it from From
 	cause     error  // the error behind Reason, if it happened in this process
-	encoded   []byte // caches the JSON of the fields before progress; reset it when they change
+	encoded   []byte // caches the JSON of the fields before progress; it must be reset when they change
 }
 
 // progress is the part of an item that changes after Preview.
@@ -175,7 +178,7 @@ func (it *item) abort(cause error) {
 	}
 }
 
-// setUnknown keeps the time of an item that is already unknown for the same reason.
+// setUnknown marks the item as unknown. If it is already unknown for the same reason, it keeps its time.
 func (it *item) setUnknown(cause error) {
 	if it.State != unknown || it.Reason != cause.Error() {
 		it.setState(unknown, cause)

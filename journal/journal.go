@@ -26,7 +26,7 @@ type Options struct {
 	//
 	// The error must match connector.ErrConflict if the commit's base is no longer the
 	// table's newest, or if the group's directory no longer has the files that Preview saw.
-	// A purge relies on that to find the plans that can never be applied.
+	// A purge relies on that error to find the plans that can never be applied.
 	CheckCommit, CheckGroup func(context.Context, Change) error
 
 	// FindCommit, if set, is called during recovery for a commit whose commit file is not at
@@ -36,7 +36,7 @@ type Options struct {
 	FindCommit func(context.Context, Change) (effects.Status, error)
 
 	// MetadataNameFor, if set, returns the name of the table metadata that describes the file at
-	// a path. That metadata still applies if another program edits the file. It ends when an
+	// a path. That metadata still applies if another program edits the file. It stops applying when an
 	// item removes the file, moves it away, or replaces it without new metadata of that name.
 	MetadataNameFor func(path string) string
 
@@ -50,7 +50,7 @@ type Change struct {
 	Plan, Item string
 	Folder     string // the table's directory, which is the item's Path
 	CommitFile string // empty for a group
-	Basis      []byte // as it was set at Preview
+	Basis      []byte // [CommitBuilder.Basis] or [GroupBuilder.Basis], as it was set at Preview
 }
 
 // A Journal applies and recovers the plans of one root. It keeps all its state on disk, so

@@ -20,8 +20,9 @@ const (
 	// a hash of its last element a byte in the block. Locking a block locks a whole directory.
 	dirBlockSize = 1 << 32
 
-	// From here, each directory has one byte that stands for it and everything below it. A commit
-	// or a group locks it exclusively, and every item shares those of the directories above it.
+	// From here, each directory has one byte, its tree lock, that stands for the directory and all that
+	// is below it. A commit or a group takes its directory's tree lock exclusively. Every item takes a
+	// shared tree lock on each directory above its paths.
 	treeLocksStart = 1 << 61
 
 	// Locking everything before this offset locks the whole root.
@@ -59,11 +60,13 @@ func (l locks) lockMembers(ctx context.Context, shared bool) (io.Closer, error) 
 }
 
 func (l locks) lockMembersForReading(ctx context.Context) (io.Closer, error) {
-	return l.lockMembers(ctx, true)
+	const shared = true
+	return l.lockMembers(ctx, shared)
 }
 
 func (l locks) lockMembersForRenaming(ctx context.Context) (io.Closer, error) {
-	return l.lockMembers(ctx, false)
+	const shared = false
+	return l.lockMembers(ctx, shared)
 }
 
 // lockRedaction lets one purge at a time rewrite the records of other plans.
@@ -72,7 +75,7 @@ func (l locks) lockRedaction(ctx context.Context) (io.Closer, error) {
 }
 
 // itemSpans returns the ranges that items need, in ascending order. If there are too many paths
-// it locks their directories instead, and if there are too many of those, the whole root.
+// it locks their directories instead, and if there are too many directories, it locks the whole root.
 func itemSpans(items []*item) []vfs.Span {
 	var pathOffsets []int64
 	treeIsShared := map[string]bool{}
@@ -93,8 +96,9 @@ func itemSpans(items []*item) []vfs.Span {
 	}
 	slices.Sort(pathOffsets)
 
-	if len(treeIsShared) <= 2*maxPathLocks {
-		for _, blockSize := range []int64{1, dirBlockSize} {
+	const maxTreeLocks = 2 * maxPathLocks
+	if len(treeIsShared) <= maxTreeLocks {
+		for _, blockSize := range []int64{1, dirBlockSize} { // Try a byte for each path, then a block for each directory.
 			if spans := blockSpans(pathOffsets, blockSize); len(spans) <= maxPathLocks {
 				return append(spans, treeSpans(treeIsShared)...)
 			}

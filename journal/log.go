@@ -17,7 +17,7 @@ func (j *Journal) Log() ([]effects.Outcome, error) {
 	if err := j.store.checkVersion(); err != nil {
 		return nil, err
 	}
-	open, err := j.store.openRecords()
+	open, err := j.store.readOpenRecords()
 	if err != nil {
 		return nil, err
 	}

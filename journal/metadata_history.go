@@ -41,8 +41,9 @@ func (h *metadataHistory) setPending(v metadataVersion) { h.Pending = &v }
 // accept makes v the newest version, and clears Pending, Ended and Damaged.
 func (h *metadataHistory) accept(v metadataVersion) {
 	// Storing the ctime lets readers skip the hashing. A write in the same tick of the clock
-	// would not change the ctime, so small files, which are cheap to hash, do without it.
-	if published := v.File.verified; v.File.isSameFile(published) && published.Size > smallFileBytes {
+	// would not change the ctime, so the ctime is not stored for small files, which are cheap to hash.
+	published := v.File.verified
+	if v.File.isSameFile(published) && published.Size > smallFileBytes {
 		v.File.Changed = published.Changed
 	}
 	older := slices.DeleteFunc(h.Accepted, func(old metadataVersion) bool {

@@ -26,8 +26,9 @@ type metadataStore struct {
 }
 
 func metadataFile(name string) string {
+	const hashBytes = 16 // 128 bits are enough to keep names apart
 	sum := sha256.Sum256([]byte(name))
-	return metadataDir + "/" + hex.EncodeToString(sum[:16])
+	return metadataDir + "/" + hex.EncodeToString(sum[:hashBytes])
 }
 
 func checksumSuffix(body []byte) []byte {
@@ -54,7 +55,10 @@ func (m metadataStore) read(name string) (metadataHistory, error) {
 		metadataHistory
 		Checksum *string `json:"checksum"`
 	}
-	if json.Unmarshal(data, &stored) != nil || stored.Checksum != nil && !hasValidChecksum(data) {
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return metadataHistory{Damaged: true}, nil
+	}
+	if stored.Checksum != nil && !hasValidChecksum(data) {
 		return metadataHistory{Damaged: true}, nil
 	}
 	return stored.metadataHistory, nil
@@ -129,7 +133,8 @@ func (m metadataStore) end(name string) error {
 	if err != nil {
 		return err
 	}
-	if isCurrent := len(history.Accepted) > 0 && !history.Ended; !isCurrent && !history.Damaged {
+	isCurrent := len(history.Accepted) > 0 && !history.Ended
+	if !isCurrent && !history.Damaged {
 		return nil
 	}
 	return m.write(name, metadataHistory{Accepted: history.Accepted, Ended: true})

@@ -14,8 +14,11 @@ import (
 
 // chunkSize is how many items one goroutine handles at a time. A plan with more items is
 // large: it uses every core, and keeps its directories open. The operations of a smaller plan
-// happen in the same order on every run. Only tests change it.
+// happen in the same order on every run. Only tests change chunkSize.
 var chunkSize = 64
+
+// hashWorkersPerCore limits the goroutines that hash files. It is above 1 because they also wait for the disk.
+const hashWorkersPerCore = 4
 
 func isLarge(items int) bool { return items > chunkSize }
 
@@ -37,17 +40,21 @@ func inParallelChunks[T any](values []T, do func(first int, chunk []T) error) er
 	work := func() (err error) {
 		defer fault.Recover(connector.ErrInvalid, &err)
 		for {
-			first := int(chunksTaken.Add(1)-1) * chunkSize
+			chunkIndex := int(chunksTaken.Add(1) - 1)
+			first := chunkIndex * chunkSize
 			if first >= len(values) {
 				return nil
 			}
-			if err := do(first, values[first:min(first+chunkSize, len(values))]); err != nil {
+			end := min(first+chunkSize, len(values))
+			if err := do(first, values[first:end]); err != nil {
 				return err
 			}
 		}
 	}
 	var helpers errgroup.Group
-	for range min(runtime.GOMAXPROCS(0)-1, (len(values)-1)/chunkSize) {
+	// The calling goroutine works too, so it accounts for one core and one chunk.
+	otherCores, otherChunks := runtime.GOMAXPROCS(0)-1, (len(values)-1)/chunkSize
+	for range min(otherCores, otherChunks) {
 		helpers.Go(work)
 	}
 	return cmp.Or(work(), helpers.Wait())

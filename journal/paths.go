@@ -2,6 +2,7 @@ package journal
 
 import (
 	"cmp"
+	"errors"
 	"iter"
 	"path"
 	"slices"
@@ -24,9 +25,16 @@ func newPathResolver(d disk, allow func(path string) error) pathResolver {
 	return pathResolver{fs: d.FS, allow: allow, dirs: map[string]string{}}
 }
 
-// resolveFile resolves the links in the directory of a file's path. If followLast is set, it
-// also follows the path's last element, if that is a link.
-func (r pathResolver) resolveFile(requested string, followLast bool) (string, error) {
+// A lastLinkMode says what to do with a path whose last element is a symbolic link.
+type lastLinkMode int
+
+const (
+	keepLastLink   lastLinkMode = iota // the path names the link itself
+	followLastLink                     // the path names the link's target
+)
+
+// resolveFile resolves the links in a file's path, and fails if items may not change the result.
+func (r pathResolver) resolveFile(requested string, lastLink lastLinkMode) (string, error) {
 	dir, base := path.Split(requested)
 	switch {
 	case base == "..":
@@ -39,7 +47,7 @@ func (r pathResolver) resolveFile(requested string, followLast bool) (string, er
 		return "", err
 	}
 	resolved := path.Join(dir, base)
-	if followLast {
+	if lastLink == followLastLink {
 		if resolved, err = r.fs.Resolve(resolved); err != nil {
 			return "", err
 		}
@@ -91,25 +99,30 @@ func (r pathResolver) checkItem(it *item) error {
 			return err
 		}
 	}
-	if err := r.checkPath(it.RequestedFrom, it.From, false); err != nil {
+	if err := r.checkPath(it.RequestedFrom, it.From, keepLastLink); err != nil {
 		return err
 	}
-	return r.checkPath(it.RequestedTo, it.To, it.RequestedTo != "")
+	lastLink := keepLastLink
+	if it.RequestedTo != "" { // Preview may have followed a link at the destination.
+		lastLink = followLastLink
+	}
+	return r.checkPath(it.RequestedTo, it.To, lastLink)
 }
 
-func (r pathResolver) checkPath(requested, atPreview storedPath, followLast bool) error {
+func (r pathResolver) checkPath(requested, atPreview storedPath, lastLink lastLinkMode) error {
 	if atPreview == "" {
 		return nil
 	}
 	requested = cmp.Or(requested, atPreview)
-	resolved, err := r.resolveFile(string(requested), followLast)
+	resolved, err := r.resolveFile(string(requested), lastLink)
 	return compareResolution(requested, atPreview, resolved, err)
 }
 
 // compareResolution compares what a path resolved to at Preview with the result of resolving
 // it now. A path that now leads elsewhere, even out of the root, is a conflict.
 func compareResolution(requested, atPreview storedPath, resolved string, err error) error {
-	if resolved != string(atPreview) && ignore(err, connector.ErrOutsideRoot) == nil {
+	leadsSomewhere := err == nil || errors.Is(err, connector.ErrOutsideRoot)
+	if leadsSomewhere && resolved != string(atPreview) {
 		return conflictf("%q no longer leads to %q", requested, atPreview)
 	}
 	return err
@@ -131,8 +144,11 @@ func checkNotPrivate(resolved, requested string) error {
 
 // isBelow reports whether name is inside dir, at any depth.
 func isBelow(name, dir string) bool {
+	if dir == "." { // Every path is inside the root.
+		return true
+	}
 	rest, hasPrefix := strings.CutPrefix(name, dir)
-	return dir == "." || hasPrefix && strings.HasPrefix(rest, "/")
+	return hasPrefix && strings.HasPrefix(rest, "/")
 }
 
 // pathsOverlap reports whether two paths are the same, or one is below the other.

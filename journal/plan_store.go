@@ -16,6 +16,9 @@ import (
 
 // A planStore reads and writes the records of plans, and manages their directories. It takes
 // no locks. Whoever changes a record must hold the locks of the plan's items.
+//
+// A record is called open while it is in openDir. It is there from the start of an Apply until every item is
+// decided and cleaned up. An item is undecided while it is intended or unknown, and decided otherwise.
 type planStore struct {
 	disk  disk
 	clock func() time.Time
@@ -50,6 +53,9 @@ func (s planStore) checkVersion() error {
 
 // createDirs makes sure that the journal's directories exist and are durable. Some of them may
 // be missing even from a journal that was used: tools such as Git do not copy empty directories.
+//
+// Finding the directories does not prove that they are durable, since their creator may have died before
+// its fsync. So readyDir is created last, after the fsync, as a marker that lets later calls skip the work.
 func (s planStore) createDirs() error {
 	entries, err := s.disk.ReadDir(topDir)
 	if ignore(err, fs.ErrNotExist) != nil {
@@ -61,10 +67,10 @@ func (s planStore) createDirs() error {
 			existing++
 		}
 	}
-	if existing == len(requiredDirs)+1 {
+	if existing == len(requiredDirs)+1 { // All of them exist, and so does readyDir.
 		return nil
 	}
-	if existing > 0 {
+	if existing > 0 { // The marker may be there, and must not vouch for the directories that are created next.
 		if err := s.disk.removeIfExists(readyDir); err != nil {
 			return err
 		}
@@ -131,8 +137,8 @@ func (s planStore) load(id string, cached *record) (*record, error) {
 	return r, err
 }
 
-// openRecords returns the records of the unfinished plans, oldest first.
-func (s planStore) openRecords() (records []*record, _ error) {
+// readOpenRecords returns the records of the unfinished plans, oldest first.
+func (s planStore) readOpenRecords() (records []*record, _ error) {
 	entries, err := plans.List(s.disk, openDir)
 	if err != nil {
 		return nil, err
@@ -149,8 +155,8 @@ func (s planStore) openRecords() (records []*record, _ error) {
 	return records, nil
 }
 
-// saveNew writes the first record of a plan. If it returns nil, the plan is durable.
-func (s planStore) saveNew(r *record) (err error) {
+// saveNewRecord writes the first record of a plan. If it returns nil, the plan is durable.
+func (s planStore) saveNewRecord(r *record) (err error) {
 	if r.raw, err = r.encode(); err != nil {
 		return err
 	}
@@ -161,8 +167,8 @@ func (s planStore) saveNew(r *record) (err error) {
 	return s.disk.SyncDir(plansDir)
 }
 
-// saveOpen writes the record to openDir. If it returns nil, the state of every item is durable.
-func (s planStore) saveOpen(r *record) error {
+// saveOpenRecord writes the record to openDir. If it returns nil, the state of every item is durable.
+func (s planStore) saveOpenRecord(r *record) error {
 	now := s.now()
 	for _, it := range r.Items {
 		if it.State != notAttempted && it.Time.IsZero() {
@@ -181,7 +187,7 @@ func (s planStore) writeRecord(name string, r *record) error {
 	return s.disk.writeFile(name, data)
 }
 
-// closeRecord moves an open record back into its plan's directory. It does not fsync that: a
+// closeRecord moves an open record back into its plan's directory. It does not fsync the rename: a
 // record that a power cut reopens is simply recovered again.
 func (s planStore) closeRecord(r *record) error {
 	if err := s.disk.Rename(openRecordFile(r.ID), recordFile(r.ID), vfs.Replace); err != nil {
@@ -191,9 +197,9 @@ func (s planStore) closeRecord(r *record) error {
 	return nil
 }
 
-// removeRecord ends a plan, and fails if an item is undecided or its cleanup is unfinished. If
-// any item was attempted, the record moves to the log.
-func (s planStore) removeRecord(r *record) error {
+// discardRecord ends a plan. It moves the record to the log, or removes the record if no item was ever
+// attempted. It fails if an item is undecided, or if the plan's cleanup is unfinished.
+func (s planStore) discardRecord(r *record) error {
 	if i := slices.IndexFunc(r.Items, (*item).isUndecided); i >= 0 {
 		return plans.CannotDiscard(r.Items[i].outcome(r.ID))
 	}
@@ -215,8 +221,9 @@ func (s planStore) removeRecord(r *record) error {
 	return s.disk.Rename(recordFile(r.ID), logRecordFile(r.ID), vfs.Replace)
 }
 
-// removePlanDir removes a plan's directory with all its files. The plan must have no unknown
-// item, so that the directory holds only content that was staged, or that Preview showed.
+// removePlanDir removes a plan's directory with all its files. The caller must make sure that no item
+// is undecided. The rename of such an item may have moved another writer's content into the directory,
+// and that may be the only copy.
 func (s planStore) removePlanDir(id string) error {
 	entries, err := s.disk.ReadDir(planDir(id))
 	if err != nil {

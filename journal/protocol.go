@@ -56,7 +56,7 @@ func (p *protocol) withRecoveredPlan(ctx context.Context, id string, use func(*r
 // applyItems runs the commit protocol for items of r. The items in blocked fail with the given errors.
 //
 // It returns no error. It leaves each item in a state that is safe to report: an item is
-// applied only if that outcome has been fsynced. One that may have been published, but is not
+// applied only if that outcome has been fsynced. An item that may have been published, but is not
 // known to be durable, stays intended.
 func (p *protocol) applyItems(ctx context.Context, r *record, items []*item, blocked map[*item]error) {
 	// An unknown item waits for a person. The exception is a half-done move, which can be finished.
@@ -118,7 +118,7 @@ func (p *protocol) checkItems(ctx context.Context, items []*item, blocked map[*i
 	})
 }
 
-// writeIntent makes durable everything that must be so before items are published: their
+// writeIntent fsyncs everything that must be durable before items are published: their
 // directories, their pending metadata, and the record. If a directory cannot be made, only the
 // item that needs it fails.
 func (p *protocol) writeIntent(r *record, items []*item) error {
@@ -141,14 +141,15 @@ func (p *protocol) writeIntent(r *record, items []*item) error {
 	if err := p.metadata.writePending(withGroupMembers(inState(items, intended))); err != nil {
 		return err
 	}
-	return p.store.saveOpen(r)
+	return p.store.saveOpenRecord(r)
 }
 
 // recordOutcomes makes the renames of items durable, then their metadata, and then their
 // outcomes. Only after that does it remove the displaced files, which recovery would need.
 func (p *protocol) recordOutcomes(ctx context.Context, r *record, items []*item) error {
 	// A group's manifest was already fsynced, before its members were renamed.
-	renamed := filter(withGroupMembers(notInState(items, failed)), func(it *item) bool { return !it.isGroup() })
+	notFailed := withGroupMembers(notInState(items, failed))
+	renamed := filter(notFailed, func(it *item) bool { return !it.isGroup() })
 	if err := p.disk.syncRenames(renamed...); err != nil {
 		return err
 	}
@@ -159,7 +160,7 @@ func (p *protocol) recordOutcomes(ctx context.Context, r *record, items []*item)
 	if err := p.metadata.endObsolete(published); err != nil {
 		return err
 	}
-	if err := p.store.saveOpen(r); err != nil {
+	if err := p.store.saveOpenRecord(r); err != nil {
 		return err
 	}
 	p.cleaner.cleanUp(ctx, r)

@@ -24,7 +24,7 @@ type publisher struct {
 }
 
 // publish publishes items whose intent is durable. Once an item is renamed, canceling ctx no
-// longer stops it. After an error, no state that it has set may be recorded.
+// longer stops it. After an error, the caller must not record the states of the items.
 func (p publisher) publish(ctx context.Context, items []*item) error {
 	if err := p.publishTables(ctx, items); err != nil {
 		for _, it := range items {
@@ -56,18 +56,22 @@ func (p publisher) publishTables(ctx context.Context, items []*item) (err error)
 // publishFiles renames and verifies the puts, removals and moves among items.
 //
 // The kernel does one rename between directories at a time, and makes other threads spin while
-// they wait. So one goroutine does all the renames, and others verify each chunk behind it.
+// they wait. So one goroutine does all the renames, and other goroutines verify each chunk once it is renamed.
 func (p publisher) publishFiles(ctx context.Context, items []*item) error {
 	batch, done := p.disk.batch(len(items))
 	defer done()
 	p.disk, p.checker.disk, p.inspector.disk = batch, batch, batch // p is a copy.
 
 	var verifiers errgroup.Group
-	verifiers.SetLimit(4 * runtime.GOMAXPROCS(0))
+	verifiers.SetLimit(hashWorkersPerCore * runtime.GOMAXPROCS(0))
 	for chunk := range slices.Chunk(items, chunkSize) {
 		renamed := make([]*item, 0, len(chunk))
 		for _, it := range chunk {
-			if it.Table == nil && (it.halfMoved || p.rename(ctx, it)) {
+			if it.Table != nil { // publishTables has handled it.
+				continue
+			}
+			// An earlier Apply has already done the rename of a half-done move.
+			if it.halfMoved || p.rename(ctx, it) {
 				renamed = append(renamed, it)
 			}
 		}
@@ -114,7 +118,9 @@ func (p publisher) rename(ctx context.Context, it *item) bool {
 
 // handleRenameError sets the state of an item whose rename returned err.
 func (p publisher) handleRenameError(ctx context.Context, it *item, err error) {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) && it.Table == nil {
+	// For a commit or a group, the file that has taken the name may be our own, so it is inspected below.
+	nameIsTaken := errors.Is(err, fs.ErrExist) && it.Table == nil
+	if errors.Is(err, fs.ErrNotExist) || nameIsTaken {
 		it.setState(failed, explainRenameError(it, err))
 		return
 	}
@@ -152,25 +158,27 @@ func (p publisher) verifyRename(ctx context.Context, it *item) {
 	if it.Replaces != nil {
 		it.Replaces.forgetVerification()
 	}
-	raced, err := p.inspector.findRacedSlot(ctx, it)
-	if movedUserFile := !it.isPut() && !it.halfMoved; movedUserFile && err == nil && raced == "" {
+	racedPath, err := p.inspector.findRacedSlot(ctx, it)
+	movedUserFile := !it.isPut() && !it.halfMoved
+	if movedUserFile && err == nil && racedPath == "" {
 		var same bool
-		if same, _, err = p.disk.compareContent(ctx, it.renameTarget(), it.File); !same {
-			raced = it.renameTarget()
+		same, _, err = p.disk.compareContent(ctx, it.renameTarget(), it.File)
+		if !same {
+			racedPath = it.renameTarget()
 		}
 	}
 	switch {
 	case err != nil:
 		it.setState(intended, err)
-	case raced != "":
-		it.setRaced(raced)
+	case racedPath != "":
+		it.setRaced(racedPath)
 	case !it.halfMoved:
 		it.setState(applied, nil)
 		p.statPublished(it)
 	}
 }
 
-// statPublished notes the ctime that a file with table metadata has after its rename. That is
+// statPublished notes the ctime that a file with table metadata has after its rename. The ctime is
 // stored with the metadata, and lets readers recognize the file without hashing it.
 func (p publisher) statPublished(it *item) {
 	if len(it.Metadata) > 0 {
@@ -179,7 +187,7 @@ func (p publisher) statPublished(it *item) {
 }
 
 // An overwriting move takes two steps, because a plain exchange would leave the displaced file
-// at the source's path. First the source is linked into the slot, and that link is exchanged
+// at the source's path. First the source is hard-linked at the item's [item.slot], and that link is exchanged
 // with the destination. Then the source is renamed into the source slot.
 
 // linkSourceIntoSlot prepares the first step of an overwriting move.

@@ -21,7 +21,7 @@ func (p publisher) publishCommit(ctx context.Context, it *item) error {
 		return err
 	}
 	// Another writer may have committed since the first check, under another name than our
-	// commit file's. Our rename would then succeed, so it cannot be the only check.
+	// commit file's. Our rename would then succeed, so the table is checked again first.
 	if err := p.checker.checkTable(ctx, it); err != nil {
 		it.setState(failed, err)
 		return p.rollBackCommit(it)
@@ -35,7 +35,7 @@ func (p publisher) publishCommit(ctx context.Context, it *item) error {
 }
 
 // rollBackCommit durably moves the supporting files of a failed commit out of the table and
-// back to their slots. The plan can then be applied again.
+// back to where they were staged. The plan can then be applied again.
 func (p publisher) rollBackCommit(it *item) error {
 	for _, part := range it.parts() {
 		if err := ignore(p.returnToSlot(part), fs.ErrNotExist); err != nil {

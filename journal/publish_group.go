@@ -8,7 +8,8 @@ import (
 	"path"
 )
 
-// publishGroup renames the manifest, which commits the group, and then renames the members.
+// publishGroup renames the manifest, which is the file that lists the group's members. That rename
+// commits the group. publishGroup then renames the members.
 // After an error, the item's state cannot be relied on.
 func (p publisher) publishGroup(ctx context.Context, it *item) error {
 	lock, err := p.locks.lockMembersForRenaming(ctx)
@@ -17,11 +18,13 @@ func (p publisher) publishGroup(ctx context.Context, it *item) error {
 		return nil
 	}
 	defer lock.Close()
-	if err := p.checker.checkParts(ctx, it); err != nil { // They may have changed while we waited for the lock.
+	if err := p.checker.checkParts(ctx, it); err != nil { // The members may have changed while we waited for the lock.
 		it.setState(failed, err)
 		return nil
 	}
-	if committed := p.rename(ctx, it) || it.State == applied; !committed {
+	renamed := p.rename(ctx, it)
+	// A rename that reported an error may have happened anyway. The item is then marked as applied.
+	if !renamed && it.State != applied {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -58,7 +61,8 @@ func (p publisher) renameMembers(ctx context.Context, it *item) error {
 		if pending {
 			err = p.renameMember(member)
 		}
-		if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+		changedByAnotherWriter := errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist)
+		if err != nil && !changedByAnotherWriter {
 			return err
 		}
 	}
@@ -70,7 +74,9 @@ func (p publisher) renameMember(member *item) error {
 	err := rename()
 	if errors.Is(err, fs.ErrNotExist) && member.isPut() { // Someone has removed its directory, which was still empty.
 		dirs := map[string]bool{}
-		if err = cmp.Or(p.disk.makeParents(member.userPath(), dirs), p.disk.syncParents(dirs)); err == nil {
+		makeErr := p.disk.makeParents(member.userPath(), dirs)
+		syncErr := p.disk.syncParents(dirs)
+		if err = cmp.Or(makeErr, syncErr); err == nil {
 			err = rename()
 		}
 	}
@@ -104,7 +110,8 @@ func (p publisher) verifyMember(ctx context.Context, member *item) (bool, error)
 		return false, err
 	}
 	displaced := member.displacedFile()
-	if displaced == nil { // It is a new file, which must have left its slot or at least have arrived.
+	if displaced == nil {
+		// The member is a new file. It was renamed if its staged file is gone, or is now at the member's path.
 		_, slotTaken, err := p.disk.lookup(member.slot)
 		return !slotTaken || member.File.isSameFile(atPath), err
 	}
@@ -113,6 +120,7 @@ func (p publisher) verifyMember(ctx context.Context, member *item) (bool, error)
 	if slotTaken {
 		return same, err
 	}
-	// A put has emptied its slot, so it was renamed. A removal is done if its path is free.
+	// Nothing is in the slot. For a put, the staged file has therefore been renamed.
+	// A removal is done if its path is free.
 	return member.isPut() || !pathTaken, err
 }

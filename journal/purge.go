@@ -11,9 +11,10 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// purge erases the copies that the journal holds of the tables that r has purged. It durably
-// empties the slots of every item on those tables, in any plan, that no longer needs them. That
-// includes the purging items, whose slots hold the old files.
+// purge erases the copies that the journal holds of the tables that r has purged. Those copies are
+// the staged and displaced files in the directories of plans (see [item.slot]). purge durably removes them
+// for every finished item on those tables, in any plan. That includes the purging items themselves,
+// which have displaced the old files.
 //
 // The caller holds the locks of those tables, so none of the other plans can be running.
 func (c cleaner) purge(ctx context.Context, r *record) error {
@@ -25,7 +26,7 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 	if err != nil {
 		return err
 	}
-	purged := newItemIndex(purges)
+	purgeIndex := newItemIndex(purges)
 	for _, entry := range entries {
 		other, err := c.store.load(entry.Name, nil)
 		switch {
@@ -35,7 +36,7 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 			return err
 		}
 		for _, it := range other.Items {
-			if purged.overlaps(it) && c.isFinished(ctx, it) {
+			if purgeIndex.overlaps(it) && c.isFinished(ctx, it) {
 				if err := c.emptySlots(it); err != nil {
 					return err
 				}
@@ -45,7 +46,7 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 	return c.redactRecords(ctx, r, purges)
 }
 
-// isFinished reports whether an item is applied, or can never be because its files have changed.
+// isFinished reports whether an item is applied, or can never be applied because its files have changed.
 // An undecided item is not finished: recovery and Resolve need its slots.
 func (c cleaner) isFinished(ctx context.Context, it *item) bool {
 	if it.State == applied {

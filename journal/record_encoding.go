@@ -39,8 +39,8 @@ func (r *record) encode() ([]byte, error) {
 // encodeItems returns the JSON of one or more items, separated by commas.
 //
 // A record is saved several times, so it pays to encode each item in two halves. The fields
-// that never change are encoded once, and cached in the item. The progress is usually the same
-// as that of the item before, whose encoding is then reused.
+// that never change are encoded once, and cached in the item. The progress usually equals the
+// previous item's progress, and its encoding is then reused.
 func encodeItems(items []*item) (line []byte, err error) {
 	var previous progress
 	suffix := []byte("}")
@@ -59,7 +59,8 @@ func encodeItems(items []*item) (line []byte, err error) {
 			}
 		}
 		if i == 0 {
-			line = make([]byte, 0, len(items)*(len(it.encoded)+len(suffix)+8))
+			const spareBytes = 8 // for the comma, and because later items may be a little longer than the first
+			line = make([]byte, 0, len(items)*(len(it.encoded)+len(suffix)+spareBytes))
 		} else {
 			line = append(line, ',')
 		}
@@ -88,14 +89,16 @@ func (r *record) decode(data []byte) error {
 	return json.Unmarshal(data, r)
 }
 
-// decodeLines decodes in parallel a record that is laid out as encode does it. It returns
-// false for any other layout, and for a record too small to gain from that.
+// decodeLines decodes the lines of items in parallel. It returns false if the lines are not laid out as
+// encode writes them, or if there is only one line of items, which leaves nothing to do in parallel.
 func (r *record) decodeLines(lines [][]byte) bool {
-	if len(lines) < 4 {
+	const minLines = 4 // the first line, two lines of items, and the last line
+	if len(lines) < minLines {
 		return false
 	}
 	firstLine, itemLines, lastLine := lines[0], lines[1:len(lines)-1], lines[len(lines)-1]
-	if json.Unmarshal(slices.Concat(firstLine, lastLine), r) != nil || len(r.Items) > 0 {
+	withoutItems := slices.Concat(firstLine, lastLine)
+	if err := json.Unmarshal(withoutItems, r); err != nil || len(r.Items) > 0 {
 		return false
 	}
 	chunks := make([][]*item, len(itemLines))
@@ -113,7 +116,8 @@ func (r *record) decodeLines(lines [][]byte) bool {
 }
 
 // A storedPath is a path in a record. JSON cannot hold a path that is not UTF-8, so such a path
-// is written as a slash and then its bytes in base64. No real path starts with a slash.
+// is written as a slash and then its bytes in base64. The two forms cannot be confused: paths
+// are relative to the root, so none starts with a slash.
 type storedPath string
 
 func (p storedPath) MarshalText() ([]byte, error) {

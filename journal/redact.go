@@ -12,7 +12,7 @@ import (
 )
 
 // redactRecords is the last step of a commit that purges, once its retired files are gone. A
-// path such as email=ada/1.parquet contains a value from the table. So it durably removes such
+// path such as email=ada/1.parquet contains a value from the table. So redactRecords durably removes such
 // paths from the records of all finished commits to the purged tables, including the purges.
 //
 // The locks of those tables keep all other writers away from these records, with one exception.
@@ -28,17 +28,17 @@ func (c cleaner) redactRecords(ctx context.Context, current *record, purges []*i
 		return err
 	}
 	defer lock.Close()
-	live, err := plans.List(c.disk, plansDir)
+	livePlans, err := plans.List(c.disk, plansDir)
 	if err != nil {
 		return err
 	}
-	logged, err := plans.List(c.disk, logDir)
+	loggedPlans, err := plans.List(c.disk, logDir)
 	if err != nil {
 		return err
 	}
-	purged := newItemIndex(purges)
-	for _, plan := range slices.Concat(live, logged) {
-		if err := c.redactPlan(ctx, plan.Name, purged); err != nil {
+	purgeIndex := newItemIndex(purges)
+	for _, plan := range slices.Concat(livePlans, loggedPlans) {
+		if err := c.redactPlan(ctx, plan.Name, purgeIndex); err != nil {
 			return err
 		}
 	}
@@ -51,7 +51,7 @@ func (c cleaner) redactRecords(ctx context.Context, current *record, purges []*i
 }
 
 // redactPlan rewrites each copy of a plan's record that has something to redact.
-func (c cleaner) redactPlan(ctx context.Context, id string, purged itemIndex) error {
+func (c cleaner) redactPlan(ctx context.Context, id string, purgeIndex itemIndex) error {
 	// The first copy that exists is the current one, so it decides for all of them.
 	var shouldRedact map[string]bool // by item ID
 	for _, name := range []string{openRecordFile(id), recordFile(id), logRecordFile(id)} {
@@ -68,7 +68,7 @@ func (c cleaner) redactPlan(ctx context.Context, id string, purged itemIndex) er
 			shouldRedact = map[string]bool{}
 			discarded := name == logRecordFile(id)
 			for _, it := range r.Items {
-				shouldRedact[it.ID] = it.isCommit() && purged.overlaps(it) && (discarded || c.isFinished(ctx, it))
+				shouldRedact[it.ID] = it.isCommit() && purgeIndex.overlaps(it) && (discarded || c.isFinished(ctx, it))
 			}
 		}
 		items := filter(r.Items, func(it *item) bool { return shouldRedact[it.ID] && it.Table.namesPartitions() })

@@ -37,7 +37,8 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 		}
 		it.setState(resolved, errors.New(plans.ReasonResolved))
 		it.Kept = storedPath(kept)
-		if it.isCommit() { // The person may be wrong, so the table must not lose any file.
+		if it.isCommit() {
+			// The person may be wrong, so the table must not lose any file. Cancel the commit's cleanup.
 			it.Table.Hint, it.Table.Retire, it.Table.EmptiedDirs, it.encoded = nil, nil, nil, nil
 		}
 		if err := j.protocol.recordOutcomes(ctx, r, []*item{it}); err != nil {
@@ -49,7 +50,8 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 	return outcome, err
 }
 
-// keepSlots durably moves the files in an item's slots to keptDir, where no cleanup touches them.
+// keepSlots durably moves an item's files from the plan's directory (see [item.slot]) to keptDir,
+// where no cleanup touches them.
 // It returns the new path of the file, or keptDir if there are several, or "" if there is none.
 func keepSlots(ctx context.Context, d disk, planID string, it *item) (kept string, _ error) {
 	slots := []string{it.slot, it.sourceSlot()}
@@ -78,7 +80,7 @@ func keepSlots(ctx context.Context, d disk, planID string, it *item) (kept strin
 }
 
 // keepSlot renames the file in a slot, unless it is only the staged file of a put. A group's
-// staged members are kept too: one that was not published may hold rows that another has lost.
+// staged members are kept too, because an unpublished member may hold rows that were removed from a published one.
 func keepSlot(ctx context.Context, d disk, it *item, slot, to string) error {
 	if _, found, err := d.lookup(slot); !found {
 		return err

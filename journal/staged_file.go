@@ -13,7 +13,8 @@ import (
 // whole, aligned pages faster than partial ones.
 const blockBytes = 512 << 10
 
-// A stagedFile writes the new content of an item to its slot, and hashes it on the way.
+// A stagedFile writes the new content of an item to the plan's directory, at [item.slot], and hashes
+// the content on the way.
 type stagedFile struct {
 	ctx    context.Context
 	item   *item
@@ -23,14 +24,14 @@ type stagedFile struct {
 	err    error  // the first error, after which nothing more is written
 }
 
-// createStagedFile creates the item's slot. If like is not nil, the file takes its owner and permissions.
-func createStagedFile(ctx context.Context, d disk, it *item, like *vfs.Info) (*stagedFile, error) {
+// createStagedFile creates the item's slot. If permissionsFrom is not nil, the file takes its owner and permissions.
+func createStagedFile(ctx context.Context, d disk, it *item, permissionsFrom *vfs.Info) (*stagedFile, error) {
 	w, err := d.Create(it.slot)
 	if err != nil {
 		return nil, err
 	}
-	if like != nil {
-		if err := w.Inherit(*like); err != nil {
+	if permissionsFrom != nil {
+		if err := w.Inherit(*permissionsFrom); err != nil {
 			w.Close()
 			return nil, err
 		}

@@ -32,14 +32,15 @@ func (j *Journal) sweepAbandoned(ctx context.Context) {
 }
 
 // sweepAll is the sweep of Reconcile, which has no time limit. Listing many plans would make
-// Reconcile slow, so it leaves a large directory to the Previews that keep adding to it. If they
-// have stopped for so long that every plan has expired, it sweeps that directory too.
+// Reconcile slow, so a large plansDir is normally swept only by Preview. But if there has been no
+// Preview for so long that every plan has expired, sweepAll sweeps a large plansDir too.
 func (j *Journal) sweepAll(ctx context.Context) {
 	if info, err := j.disk.Lstat(plansDir); err == nil {
-		isSmall := plans.SweepPeriod(info) == time.Second
+		isSmall := plans.SweepPeriod(info) == time.Second // the shortest period
 		allExpired := j.store.now().Sub(time.Unix(0, info.Modified)) > Lifetime
 		if isSmall || allExpired {
-			j.sweepExpired(ctx, math.MaxInt64)
+			const noTimeLimit = math.MaxInt64
+			j.sweepExpired(ctx, noTimeLimit)
 		}
 	}
 	j.sweepAbandoned(ctx)

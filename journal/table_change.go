@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// A tableChange is what a commit or a group has in addition to its own put. That put, of the
-// commit file or the manifest, is the one rename that decides whether the item has happened.
+// A tableChange lists the further files of a commit or a group. The item itself puts only one file: the
+// commit file, or the group's manifest. The rename of that file decides whether the item has happened.
 type tableChange struct {
 	Dir     storedPath `json:"folder"`
 	IsGroup bool       `json:"group,omitempty"`
-	Basis   []byte     `json:"basis,omitempty"`
+	Basis   []byte     `json:"basis,omitempty"` // see [CommitBuilder.Basis]
 
 	// Parts are a commit's supporting files, which are renamed before the commit file, or a
 	// group's members, which are renamed after the manifest.
@@ -36,7 +36,8 @@ func (t *tableChange) allFiles() []*item {
 
 func partSlot(itemSlot, partID string) string { return itemSlot + "." + partID }
 
-// assignSlots sets the slots of a decoded change's files, and reports whether it is well formed.
+// assignSlots sets the [item.slot] of each file of a decoded change, since slots are not stored.
+// It reports whether the change is well formed.
 func (t *tableChange) assignSlots(itemSlot string) bool {
 	for _, part := range t.allFiles() {
 		if part == nil || part.File == nil || strings.Contains(part.ID, "/") {

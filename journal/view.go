@@ -21,7 +21,7 @@ type Overlay map[string]string
 // directory and opens its files within read, and applies the Overlay, sees all of a group or
 // none of it. View creates nothing, and works on a read-only root.
 //
-// Groups wait for read, so it should be short. It must not call View, NewPlan, Apply, Discard or
+// Groups wait for read, so read should be short. It must not call View, NewPlan, Apply, Discard or
 // Reconcile. If the root's very first plan is applied while read runs, read is called again,
 // and must drop what it found the first time.
 func (j *Journal) View(ctx context.Context, read func(Overlay) error) error {
@@ -34,10 +34,11 @@ func (j *Journal) View(ctx context.Context, read func(Overlay) error) error {
 	}
 	lock, err := j.locks.lockMembersForReading(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
-		// Without a lock file, no plan was ever applied. If that still holds after the read, no
-		// group can have disturbed it.
+		// Without a lock file, no plan was ever applied. If there is still no lock file afterwards,
+		// no group can have disturbed the read.
 		readErr := readWithOverlay()
-		if lock, err = j.locks.lockMembersForReading(ctx); errors.Is(err, fs.ErrNotExist) {
+		lock, err = j.locks.lockMembersForReading(ctx)
+		if errors.Is(err, fs.ErrNotExist) {
 			return readErr
 		}
 	}
@@ -87,7 +88,8 @@ func isPendingMember(ctx context.Context, d disk, member *item) (bool, error) {
 	}
 	expected := member.displacedFile()
 	alreadyPut := member.isPut() && member.File.isSameFile(atPath)
-	if alreadyPut || pathTaken != (expected != nil) {
+	expectsFile := expected != nil
+	if alreadyPut || pathTaken != expectsFile {
 		return false, nil
 	}
 	if pathTaken {
@@ -103,7 +105,8 @@ func isPendingMember(ctx context.Context, d disk, member *item) (bool, error) {
 	return stillStaged, err
 }
 
-// A manifest is the file in groupsDir of a group that is committed, but not yet cleaned up.
+// A manifest lists the members of a group. Its file is in groupsDir from the moment when the group
+// commits until the group is cleaned up.
 type manifest struct {
 	planID string
 	tableChange

@@ -91,7 +91,7 @@ func decodeCommitBasis(stored []byte) (formats.WritableFormat, []byte, error) {
 // commitID returns the [formats.Commit.Effect] for an item of a plan.
 func commitID(planID, itemID string) string { return planID + "/" + itemID }
 
-// itemIDOf returns the item ID in a result of commitID.
+// itemIDOf extracts the item's ID from a string that commitID has returned.
 func itemIDOf(commitID string) string {
 	_, itemID, _ := strings.Cut(commitID, "/")
 	return itemID

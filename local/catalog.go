@@ -25,8 +25,8 @@ import (
 // A catalog maps names to tables. It is safe for concurrent use.
 //
 // A configured table comes from [Config.Tables] or [Conn.Declare], and is kept in memory.
-// A created table was made by an effect. Its declaration is kept in the journal, attached to
-// its file, so it appears in the same atomic step as that file and every process sees it.
+// A created table was made by an effect. Its declaration is kept in the journal, as the
+// [journal.Metadata] of its file. So the declaration appears atomically with that file, and every process sees it.
 // A configured table hides a created one of the same name.
 type catalog struct {
 	root    *rootDir
@@ -36,7 +36,7 @@ type catalog struct {
 	configured map[string]Table
 }
 
-// declarationPrefix and the name of a created table make up the name of the attachment that declares it.
+// declarationPrefix and the name of a created table make up the name of the [journal.Metadata] that declares it.
 const declarationPrefix = "table:"
 
 func (c *catalog) declare(name string, table Table) error {
@@ -67,9 +67,9 @@ func (c *catalog) lookup(ctx context.Context, name string) (Table, error) {
 	if table, ok, err := c.findCreated(ctx, name); ok || err != nil {
 		return table, err
 	}
-	tables, _ := c.all(ctx) // They are needed only for the hint.
-	known := append(slices.Sorted(maps.Keys(tables)), connector.Files, connector.Contents)
-	return Table{}, connector.Errorf(connector.ErrNotFound, "no table %q is declared%s", name, suggest.Hint(name, known))
+	tables, _ := c.all(ctx) // The tables are needed only for the hint, so an error does not matter.
+	knownNames := append(slices.Sorted(maps.Keys(tables)), connector.Files, connector.Contents)
+	return Table{}, connector.Errorf(connector.ErrNotFound, "no table %q is declared%s", name, suggest.Hint(name, knownNames))
 }
 
 // lookupForWrite is [catalog.lookup] for the table of an effect. It refuses a table at a URL.
@@ -82,15 +82,15 @@ func (c *catalog) lookupForWrite(ctx context.Context, name string) (Table, error
 }
 
 // lookupForLoad returns the table that a load writes to, which must have a table format. If no
-// table has the name, it returns the one that the load would create, and known is false.
-func (c *catalog) lookupForLoad(ctx context.Context, name string) (table Table, known bool, err error) {
-	table, known = c.findConfigured(name)
-	if !known {
-		if table, known, err = c.findCreated(ctx, name); err != nil {
-			return table, known, err
+// table has the name, it returns the table that the load would create, and isDeclared is false.
+func (c *catalog) lookupForLoad(ctx context.Context, name string) (table Table, isDeclared bool, err error) {
+	table, isDeclared = c.findConfigured(name)
+	if !isDeclared {
+		if table, isDeclared, err = c.findCreated(ctx, name); err != nil {
+			return table, isDeclared, err
 		}
 	}
-	if !known {
+	if !isDeclared {
 		table, err = newTable(name, defaultTableFormat)
 		return table, false, err
 	}
@@ -138,9 +138,9 @@ func (c *catalog) allConfigured() map[string]Table {
 // createdNames returns every name that a created table may have. Some of those tables may not
 // exist. A user who may not read the journal gets no names, and can still read the other tables.
 func (c *catalog) createdNames() (names []string) {
-	attachments, _ := c.journal.MetadataNames()
-	for _, attachment := range attachments {
-		if name, ok := strings.CutPrefix(attachment, declarationPrefix); ok {
+	metadataNames, _ := c.journal.MetadataNames()
+	for _, metadataName := range metadataNames {
+		if name, ok := strings.CutPrefix(metadataName, declarationPrefix); ok {
 			names = append(names, name)
 		}
 	}
@@ -167,7 +167,7 @@ func (c *catalog) all(ctx context.Context) (map[string]Table, error) {
 
 // creationCheck returns a check for each path that a plan changes. It refuses to create a table
 // that another writer has created since the preview in another format. The journal cannot see
-// that conflict itself, because the two tables have different paths. It calls the check while it
+// that conflict itself, because the two tables have different paths. The journal calls the check while it
 // holds the lock on the declaration.
 func (c *catalog) creationCheck(ctx context.Context, plan *effects.Plan) func(path string) error {
 	nameByPath := map[string]string{}
@@ -188,15 +188,16 @@ func (c *catalog) creationCheck(ctx context.Context, plan *effects.Plan) func(pa
 		if !exists {
 			return err
 		}
-		if existingPath, err := c.root.fs.Resolve(existing.Path); existingPath == path || err != nil {
+		existingPath, err := c.root.fs.Resolve(existing.Path)
+		if existingPath == path || err != nil {
 			return err
 		}
 		return connector.Errorf(connector.ErrConflict, "table %q was created by another writer, at %s", name, existing.Path)
 	}
 }
 
-// declarationOf returns the attachment that makes table a created table. The item that writes
-// the table must attach it, and its name must then be given to [journal.PlanBuilder.List].
+// declarationOf returns the metadata that declares a created table. The item that writes the table
+// must publish that metadata, whose name must then be given to [journal.PlanBuilder.AddMetadataName].
 func declarationOf(name string, table Table) (journal.Metadata, error) {
 	data, err := json.Marshal(table)
 	return journal.Metadata{Name: declarationPrefix + name, Data: data}, cmp.Or(table.spec().Validate(), err)

@@ -40,7 +40,7 @@ func (c *Conn) Checkpoint(ctx context.Context, table string) (effects.Checkpoint
 
 // readCheckpoint returns as much of the checkpoint as it has found, even with an error.
 func readCheckpoint(ctx context.Context, r *run, name string) (checkpoint effects.Checkpoint, _ error) {
-	table, known, err := r.catalog.lookupForLoad(ctx, name)
+	table, isDeclared, err := r.catalog.lookupForLoad(ctx, name)
 	if err != nil {
 		return checkpoint, err
 	}
@@ -57,7 +57,7 @@ func readCheckpoint(ctx context.Context, r *run, name string) (checkpoint effect
 		return checkpoint, nil
 	case err != nil:
 		return checkpoint, err
-	case !known:
+	case !isDeclared:
 		return checkpoint, undeclaredTableError(format, path)
 	}
 	merger, err := requireAbility[formats.Merger](snapshot, table, keepCheckpoint)
@@ -108,8 +108,8 @@ func (c *Conn) Claim(ctx context.Context, name string) (io.Closer, error) {
 // The table must have a table format. Of an Iceberg table, it reads only the metadata file.
 func (c *Conn) MaintenanceDue(ctx context.Context, name string) (bool, error) {
 	due, err := inRun(ctx, c.runner, func(ctx context.Context, r *run) (bool, error) {
-		table, known, err := c.catalog.lookupForLoad(ctx, name)
-		if err != nil || !known {
+		table, isDeclared, err := c.catalog.lookupForLoad(ctx, name)
+		if err != nil || !isDeclared {
 			return false, err
 		}
 		snapshot, _, err := r.pinSnapshot(ctx, table)

@@ -121,7 +121,7 @@ func (c *Conn) Declare(name string, table Table) error { return c.catalog.declar
 // It fails with [connector.ErrNotFound] if there is none.
 func (c *Conn) Table(name string) (Table, error) { return c.catalog.lookup(context.Background(), name) }
 
-// Sources lists the configured and created tables, and the sources files and contents. Each
+// Sources lists the configured and created tables, and the two built-in sources "files" and "contents". Each
 // has the effects that its format, its key and [Config.Writable] allow. Sources opens no table.
 func (c *Conn) Sources(ctx context.Context) ([]connector.Source, error) {
 	tables, err := c.catalog.all(ctx)

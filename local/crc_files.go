@@ -33,7 +33,7 @@ func crcPath(file string) string {
 	return folder + "." + name + ".crc"
 }
 
-// planRemoval records in item that the file which it writes has a .crc file, if it has one.
+// planRemoval looks for a .crc file beside the file that item writes. If there is one, it records the removal in item.
 func (c crcFiles) planRemoval(item *effects.Item) {
 	if crc := crcPath(cmp.Or(item.Destination, item.Path)); c.isRemovable(crc) {
 		item.Notes = append(item.Notes, crcNote)
@@ -41,8 +41,8 @@ func (c crcFiles) planRemoval(item *effects.Item) {
 	}
 }
 
-// removePlanned removes the .crc files that the applied items of a plan recorded. It keeps any
-// that the plan itself wrote.
+// removePlanned removes the .crc files that the applied items of a plan recorded. It keeps a .crc
+// file that the plan itself wrote.
 func (c crcFiles) removePlanned(plan *effects.Plan, outcomes []effects.Outcome) {
 	stale := map[string]bool{}
 	for i, outcome := range outcomes {
@@ -54,7 +54,10 @@ func (c crcFiles) removePlanned(plan *effects.Plan, outcomes []effects.Outcome) 
 		delete(stale, cmp.Or(outcome.Destination, outcome.Path))
 	}
 	for crc := range stale {
-		if c.isRemovable(crc) && c.fs.Remove(crc) == nil {
+		if !c.isRemovable(crc) {
+			continue
+		}
+		if err := c.fs.Remove(crc); err == nil {
 			_ = c.fs.SyncDir(path.Dir(crc)) // The item is applied, whatever becomes of its .crc file.
 		}
 	}

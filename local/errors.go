@@ -29,8 +29,8 @@ func classifyRefusal(err error) error {
 	return err
 }
 
-// asConflict turns an error of one of the given kinds into [connector.ErrConflict], on which a
-// host retries. The caller names the kinds that only a concurrent writer can have caused.
+// asConflict turns an error of one of the given kinds into [connector.ErrConflict], which tells the
+// program to try again. The caller names the kinds that only a concurrent writer can have caused.
 func asConflict(err error, kinds ...error) error {
 	if isAny(err, kinds...) {
 		return connector.Errorf(connector.ErrConflict, "another writer came first: %s", err.Error())
@@ -43,8 +43,8 @@ func isAny(err error, kinds ...error) bool {
 }
 
 // preferChanged replaces an error about the content of the file at path by
-// [connector.ErrChanged], if that file is no longer at the versions that the host read. Another
-// writer may have left it half written or with other columns, so the host should read it again.
+// [connector.ErrChanged], if that file is no longer at the versions that the program read. Another
+// writer may have left it half written or with other columns, so the program should read it again.
 func preferChanged(ctx context.Context, store *disk.Store, err error, path string, versions []string) error {
 	if !isAny(err, connector.ErrParse, connector.ErrInvalid, connector.ErrNotFound) {
 		return err

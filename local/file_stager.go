@@ -37,14 +37,14 @@ func (s *fileStager) put(ctx context.Context, item *effects.Item, cond journal.C
 	return nil
 }
 
-// putRows stages given as the whole file of a table, and publishes attachments with it.
+// putRows stages the given rows as the whole file of a table, and publishes metadata with that file.
 func (s *fileStager) putRows(
-	ctx context.Context, item *effects.Item, table Table, given array.RecordReader, cond journal.Condition, attachments []journal.Metadata,
+	ctx context.Context, item *effects.Item, table Table, given array.RecordReader, cond journal.Condition, metadata []journal.Metadata,
 ) (err error) {
 	if item.Path, err = disk.Clean(table.Path); err != nil {
 		return err
 	}
-	kind, err := table.spec().FileTypeOf(table.Path)
+	fileType, err := table.spec().FileTypeOf(table.Path)
 	if err != nil {
 		return err
 	}
@@ -53,31 +53,31 @@ func (s *fileStager) putRows(
 		return err
 	}
 	defer rows.Release()
-	item.Format = kind.Name
-	if item.Columns, err = filescan.ColumnsAsWritten(kind.Name, rows.Schema()); err != nil {
+	item.Format = fileType.Name
+	if item.Columns, err = filescan.ColumnsAsWritten(fileType.Name, rows.Schema()); err != nil {
 		return err
 	}
 	cond.Versions = slices.Concat(cond.Versions, impliedVersions(s.run.root, given, item.Path))
-	dialect := filescan.Dialect{Options: kind.Options}
+	dialect := filescan.Dialect{Options: fileType.Options}
 	if cond.Overwrite {
-		dialect = s.inspector.dialectToKeep(ctx, item, table, kind, item.Columns)
+		dialect = s.inspector.dialectToKeep(ctx, item, table, fileType, item.Columns)
 	}
 	err = s.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Metadata, error) {
 		rows := dialect.AddHeaderIfEmpty(rows)
-		written, err := kind.Codec.Write(ctx, dialect.Output(w), rows)
+		written, err := fileType.Codec.Write(ctx, dialect.Output(w), rows)
 		item.Rows = &written
-		if err != nil || !kind.Untyped {
-			return attachments, err
+		if err != nil || !fileType.Untyped {
+			return metadata, err
 		}
-		options, err := optionsAttachment(item.Path, dialect.Options.ForReadBack(item.Columns))
-		return append(options, attachments...), err
+		options, err := optionsMetadata(item.Path, dialect.Options.ForReadBack(item.Columns))
+		return append(options, metadata...), err
 	})
 	if err != nil || item.Replaces == nil {
 		return err
 	}
 	item.Notes = append(item.Notes, dialect.Notes(item.Path)...)
 	s.inspector.noteColumnChanges(ctx, item, table)
-	return s.inspector.checkReplaceable(ctx, table, kind)
+	return s.inspector.checkReplaceable(ctx, table, fileType)
 }
 
 // putCopy stages a copy of the file that ref names. The copy gets that file's stored options.
@@ -111,7 +111,7 @@ func (s *fileStager) putBytes(ctx context.Context, item *effects.Item, cond jour
 		if err := copyBytes(w, content); err != nil {
 			return nil, err
 		}
-		return copiedOptionsAttachment(item.Path, stored)
+		return copiedOptionsMetadata(item.Path, stored)
 	})
 	if err != nil || item.Replaces == nil {
 		return err
@@ -145,8 +145,8 @@ func (s *fileStager) move(ctx context.Context, item *effects.Item, cond journal.
 	if err != nil {
 		return asConflict(err, connector.ErrChanged)
 	}
-	attachments, err := copiedOptionsAttachment(item.Destination, stored)
-	s.builder.SetMetadata(attachments)
+	metadata, err := copiedOptionsMetadata(item.Destination, stored)
+	s.builder.SetMetadata(metadata)
 	return err
 }
 
@@ -165,7 +165,8 @@ func (s *fileStager) noteDialectOfMove(ctx context.Context, item *effects.Item) 
 	}
 }
 
-// noteLostTypes adds a warning to item if the file at path, which it replaces with other bytes, has stored types.
+// noteLostTypes is for an item that replaces the file at path with other bytes. It adds a warning to
+// the item if the old file has stored types.
 func (s *fileStager) noteLostTypes(ctx context.Context, item *effects.Item, path string) {
 	if mayHave, _ := s.mayHaveOptions(path); !mayHave {
 		return
@@ -182,8 +183,8 @@ func (s *fileStager) noteLostTypes(ctx context.Context, item *effects.Item, path
 
 // hasDialect reports whether the extension of a path is that of a plain text format, such as CSV or JSON.
 func hasDialect(path string) bool {
-	kind, err := filescan.TableConfig{}.FileTypeOf(path)
-	return err == nil && kind.PlainText
+	fileType, err := filescan.TableConfig{}.FileTypeOf(path)
+	return err == nil && fileType.PlainText
 }
 
 // A headRecorder keeps the first dialectSampleBytes that are written to it.
@@ -198,7 +199,8 @@ func (h *headRecorder) Write(p []byte) (int, error) {
 // copyBytes copies r to w in chunks that are large enough for the journal to hash each one
 // while it is being written.
 func copyBytes(w io.Writer, r io.Reader) error {
-	buffer := pool.Get(512 << 10)
+	const chunkBytes = 512 << 10
+	buffer := pool.Get(chunkBytes)
 	defer pool.Put(buffer)
 	// The wrappers hide any ReadFrom or WriteTo method, which would bypass the buffer.
 	_, err := io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer)

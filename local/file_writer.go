@@ -56,13 +56,13 @@ func newFileWriter(ctx context.Context, r *run, stager *fileStager, name string,
 	}
 	w.file = file
 
-	readAs := table.spec() // w.table stays as the user declared it.
+	readConfig := table.spec() // w.table stays as the user declared it.
 	open := func() (err error) {
-		w.opened, err = r.OpenFormatTable(ctx, name, readAs, r.scanFile(file, file.object.Version()))
+		w.opened, err = r.OpenFormatTable(ctx, name, readConfig, r.scanFile(file, file.object.Version()))
 		return err
 	}
 	w.reopen = func(inferred connector.Columns) error {
-		readAs.Inferred = inferred
+		readConfig.Inferred = inferred
 		return open()
 	}
 	err = open()
@@ -74,7 +74,7 @@ func newFileWriter(ctx context.Context, r *run, stager *fileStager, name string,
 	// In a file with decimal commas, new fractions get a comma even in a column that has none yet.
 	if marks := filescan.ImpliedDecimalCommas(w.opened.Layout()); len(marks) > 0 {
 		maps.Copy(marks, table.DecimalMark)
-		readAs.DecimalMark = marks
+		readConfig.DecimalMark = marks
 		err = open()
 	}
 	return w, err
@@ -89,7 +89,8 @@ func (w *fileWriter) layout() (formats.Layout, error) {
 
 func (w *fileWriter) files() formats.Table { return w.opened }
 
-// condition requires versions, and allows only the pinned file to be replaced.
+// condition returns the precondition for writing the file. The file must be at all of versions, and
+// only the pinned file may be replaced.
 func (w *fileWriter) condition(versions []string) journal.Condition {
 	if w.file == nil {
 		return journal.Condition{Versions: versions}
@@ -126,7 +127,8 @@ func (w *fileWriter) edit(ctx context.Context, item *effects.Item, versions []st
 		return w.stageEdit(ctx, item, versions, change)
 	})
 	if err == nil && checksum != "" {
-		cmp.Or(item.Replaces, item.Current).Checksum = checksum
+		oldFile := cmp.Or(item.Replaces, item.Current) // Current is set instead if the file stays unchanged.
+		oldFile.Checksum = checksum
 	}
 	return err
 }
@@ -137,10 +139,13 @@ func (w *fileWriter) stageEdit(ctx context.Context, item *effects.Item, versions
 		if err := w.rewrite(ctx, out, item, change, &counts); err != nil {
 			return nil, err
 		}
-		if err := change.CheckKeysAreNew(ctx, w.opened); err != nil || !w.format.Untyped {
+		if err := change.CheckKeysAreNew(ctx, w.opened); err != nil {
 			return nil, err
 		}
-		return optionsAttachment(item.Path, optionsAfterEdit(w.format, w.opened.Layout(), &counts))
+		if !w.format.Untyped { // The file holds its own types, so no options are stored for it.
+			return nil, nil
+		}
+		return optionsMetadata(item.Path, optionsAfterEdit(w.format, w.opened.Layout(), &counts))
 	})
 	item.Changes = []effects.RowChanges{counts.ForPlan(item.Path)}
 	if change.IsDelete() && counts.Deleted.Load() == 0 {
@@ -179,7 +184,7 @@ func (w *fileWriter) isCheapToRewrite() bool {
 }
 
 // stageWithChecksum calls stage. A plan with a full diff shows the checksum of each file that loses
-// rows, so for such a plan it hashes old at the same time. Otherwise it returns no checksum.
+// rows, so for such a plan old is hashed while stage runs. For other plans the checksum is empty.
 func stageWithChecksum(ctx context.Context, detail effects.Detail, old formats.File, stage func(context.Context) error) (checksum string, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	if detail == effects.FullDiff {

@@ -8,6 +8,15 @@ import (
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
+// Permission bits. A mode has three bits (read, write, execute) each for the owner, the group and others.
+const (
+	groupShift            = 3 // from the bits of others to the bits of the group
+	allForOthers          = 0o007
+	executeForNonOwners   = 0o011
+	readWriteForNonOwners = 0o066
+	readWriteForOwner     = 0o600
+)
+
 // strictestAccess returns the owner and permissions for a new member of a folder table, or nil if
 // the table has no members. New rows must not be exposed to anyone who is denied an existing
 // member, whether by the mode of that file or by the mode of a folder inside the table.
@@ -18,9 +27,9 @@ func strictestAccess(fsys vfs.FS, members *disk.FileSet) (*vfs.Info, error) {
 	access := members.Files[0].Info
 	restrict := func(allowed fs.FileMode, group uint32) {
 		if group != access.Group {
-			// A user may or may not be in that other group, so only what both it and others may do is safe.
-			both := (allowed >> 3) & allowed & 0o007
-			allowed = both<<3 | both
+			// A user may or may not be in that other group, so allow only what both the group and others may do.
+			both := (allowed >> groupShift) & allowed & allForOthers
+			allowed = both<<groupShift | both
 		}
 		access.Mode &= allowed
 	}
@@ -34,10 +43,11 @@ func strictestAccess(fsys vfs.FS, members *disk.FileSet) (*vfs.Info, error) {
 			}
 			seen[dir] = true
 			// A folder denies everything to those who cannot enter it, and nothing to those who can.
-			mayEnter := info.Mode & 0o011
-			restrict(mayEnter*0o7, info.Group)
+			mayEnter := info.Mode & executeForNonOwners
+			allowed := mayEnter * allForOthers // This widens each execute bit to read, write and execute.
+			restrict(allowed, info.Group)
 		}
 	}
-	access.Mode = access.Mode&0o066 | 0o600 // The owner can read and write, and nobody can execute.
+	access.Mode = access.Mode&readWriteForNonOwners | readWriteForOwner // The owner can read and write, and nobody can execute.
 	return &access, nil
 }

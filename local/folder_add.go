@@ -18,8 +18,8 @@ import (
 	"github.com/berthdata/berth/journal"
 )
 
-// A memberAdder stages rows as new members of a folder table. The new members follow the existing
-// ones in their names, format, dialect, key=value folders and permissions.
+// A memberAdder stages rows as new files, or members, of a folder table. The new members imitate the
+// existing members in their names, format, dialect, key=value folders and permissions.
 type memberAdder struct {
 	folder        *folderTable
 	members       memberStager
@@ -46,14 +46,15 @@ const (
 
 // A memberStyle is what all the new members of one item have in common.
 type memberStyle struct {
-	kind    *filescan.FileType
-	dialect filescan.Dialect
-	access  *vfs.Info // the owner and permissions; nil for the defaults
+	fileType *filescan.FileType
+	dialect  filescan.Dialect
+	access   *vfs.Info // the owner and permissions; nil for the defaults
 }
 
 // add stages rows as new members, describes them in item, and returns the set of their paths.
 func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.RecordReader, mode addMode) (map[string]bool, error) {
-	names := newMemberNames(a.folder, a.defaultFormat, mode == replaceMembers)
+	restartNumbering := mode == replaceMembers
+	names := newMemberNames(a.folder, a.defaultFormat, restartNumbering)
 	style, err := a.chooseStyle(ctx, item, names.at(0), rows.Schema())
 	if err != nil {
 		return nil, err
@@ -61,6 +62,7 @@ func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.Re
 	if mode == replaceMembers {
 		rows = style.dialect.AddHeaderIfEmpty(rows)
 	}
+	// Unless they are appended, the new members alone give the table its columns, so even an empty one is written.
 	definesTable := mode != appendMembers
 	written := map[string]bool{}
 	var added []effects.RowChanges
@@ -71,7 +73,8 @@ func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.Re
 			return err
 		}
 		count, err := a.put(ctx, path, style, rows, definesTable)
-		if err != nil || count == 0 && !definesTable {
+		stagedNothing := count == 0 && !definesTable
+		if err != nil || stagedNothing {
 			return err
 		}
 		total += count
@@ -85,26 +88,26 @@ func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.Re
 		item.Notes = append(item.Notes, style.dialect.Notes("the new files")...)
 	}
 	if mode == replaceMembers {
-		item.Format, item.Rows = style.kind.Name, &total
+		item.Format, item.Rows = style.fileType.Name, &total
 	}
 	return written, err
 }
 
 // chooseStyle returns the style for new members that have a name like the given one.
 func (a *memberAdder) chooseStyle(ctx context.Context, item *effects.Item, name string, schema *arrow.Schema) (*memberStyle, error) {
-	kind, err := a.folder.table.spec().FileTypeOf(name)
+	fileType, err := a.folder.table.spec().FileTypeOf(name)
 	if err != nil {
 		return nil, err
 	}
-	style := &memberStyle{kind: kind, dialect: filescan.Dialect{Options: kind.Options}}
-	if kind.PlainText {
+	style := &memberStyle{fileType: fileType, dialect: filescan.Dialect{Options: fileType.Options}}
+	if fileType.PlainText {
 		columns, err := connector.ColumnsOf(schema)
 		if err != nil {
 			return nil, err
 		}
 		for index, member := range slices.Backward(a.folder.pinned.Files) {
 			if filescan.KnownExtension(member.Path) == filescan.KnownExtension(name) {
-				style.dialect = a.dialectOfMember(ctx, item, index, kind, columns)
+				style.dialect = a.dialectOfMember(ctx, item, index, fileType, columns)
 				break
 			}
 		}
@@ -114,19 +117,19 @@ func (a *memberAdder) chooseStyle(ctx context.Context, item *effects.Item, name 
 }
 
 // dialectOfMember returns the dialect in which to write columns so that they look like an existing member.
-func (a *memberAdder) dialectOfMember(ctx context.Context, item *effects.Item, index int, kind *filescan.FileType, columns connector.Columns) filescan.Dialect {
-	// It is best to open the file as part of the table, where the other members settle what is ambiguous in it.
+func (a *memberAdder) dialectOfMember(ctx context.Context, item *effects.Item, index int, fileType *filescan.FileType, columns connector.Columns) filescan.Dialect {
+	// It is best to open the file as part of the table, because the other members then resolve what is ambiguous in the file.
 	if opened := a.folder.opened; opened != nil {
 		if member, err := opened.OpenMember(ctx, index); err == nil {
-			inFiles := slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return slices.Contains(opened.Keys(), c.Name) })
-			if dialect, err := filescan.DialectOf(member.File, kind.Options, inFiles); err == nil {
+			fileColumns := slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return slices.Contains(opened.Keys(), c.Name) })
+			if dialect, err := filescan.DialectOf(member.File, fileType.Options, fileColumns); err == nil {
 				return dialect
 			}
 		}
 	}
-	alone := a.folder.table
-	alone.Path = a.folder.pinned.Files[index].Path
-	return a.inspector.dialectToKeep(ctx, item, alone, kind, columns)
+	memberTable := a.folder.table
+	memberTable.Path = a.folder.pinned.Files[index].Path
+	return a.inspector.dialectToKeep(ctx, item, memberTable, fileType, columns)
 }
 
 // nextPath returns the path for the next new member of a partition. It fails if a file at that
@@ -155,16 +158,16 @@ func (a *memberAdder) put(ctx context.Context, path string, style *memberStyle, 
 		cond.Overwrite, cond.Versions = true, []string{existing.Info.IdentityVersion()}
 	}
 	err = a.members.put(ctx, path, cond, func(ctx context.Context, w io.Writer, resolved string) (_ []journal.Metadata, err error) {
-		count, err = style.kind.Codec.Write(ctx, style.dialect.Output(w), rows)
+		count, err = style.fileType.Codec.Write(ctx, style.dialect.Output(w), rows)
 		switch {
 		case err != nil:
 			return nil, err
 		case count == 0 && !definesTable:
 			return nil, journal.ErrUnchanged
-		case !style.kind.Untyped:
+		case !style.fileType.Untyped:
 			return nil, nil
 		}
-		return optionsAttachment(resolved, style.dialect.Options.ForReadBack(columns))
+		return optionsMetadata(resolved, style.dialect.Options.ForReadBack(columns))
 	})
 	if errors.Is(err, journal.ErrUnchanged) {
 		return 0, nil

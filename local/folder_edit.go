@@ -22,8 +22,8 @@ import (
 	"github.com/berthdata/berth/local/internal/rowedit"
 )
 
-// A memberEditor applies an upsert or a delete to the existing members of a folder table. It first
-// searches the members in parallel, and then rewrites those that have a matching row one by one.
+// A memberEditor applies an upsert or a delete to the existing files, or members, of a folder table. It
+// first searches the members in parallel. Then it rewrites, one by one, the members that have a matching row.
 type memberEditor struct {
 	files    []*disk.Member
 	opened   *filescan.Folder
@@ -51,7 +51,7 @@ type editedMembers struct {
 // A searchResult is what the search found in one member.
 type searchResult struct {
 	hasMatch        bool
-	hasUnusedValues bool                 // Only a purge looks for these, and only in a member with no match.
+	hasUnusedValues bool                 // It stores values that no row uses. Only a purge checks, in a member with no match.
 	gaps            []effects.Unsearched // Only a delete looks for these.
 }
 
@@ -68,8 +68,8 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 			continue
 		}
 		edited.anyMatch = edited.anyMatch || result.hasMatch
-		// A member of a partitioned table is removed once it has no rows, since its path holds their
-		// values. The last member stays to record the table's columns, unless this is a purge.
+		// A member of a partitioned table is removed once it has no rows, since its path holds
+		// values of the deleted rows. The last member stays to record the table's columns, unless this is a purge.
 		isLast := len(edited.removed)+1 == len(e.files)
 		mayRemove := result.hasMatch && isPartitioned && (!isLast || e.change.Purge)
 		removed, err := e.rewrite(ctx, item, index, mayRemove)
@@ -86,7 +86,7 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 }
 
 // searchAll returns a result for each member. If several searches fail, it returns the error of
-// the first member among them, whichever failed sooner.
+// the member that comes first in the table, so that the error does not depend on timing.
 func (e *memberEditor) searchAll(ctx context.Context) ([]searchResult, error) {
 	var candidates []int
 	if e.change.IsDelete() { // A delete must also report the members that lack a searched column.
@@ -137,8 +137,8 @@ func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (re
 			return result, err
 		}
 	}
-	if retainer, ok := member.File.(formats.UnusedValueChecker); ok && e.change.Purge {
-		result.hasUnusedValues, err = retainer.HasUnusedValues(ctx)
+	if checker, ok := member.File.(formats.UnusedValueChecker); ok && e.change.Purge {
+		result.hasUnusedValues, err = checker.HasUnusedValues(ctx)
 	}
 	return result, err
 }
@@ -150,7 +150,7 @@ func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index in
 	if err != nil {
 		return false, err
 	}
-	file, kind, layout := e.files[index], e.opened.FileTypes[index], member.File.Layout()
+	file, fileType, layout := e.files[index], e.opened.FileTypes[index], member.File.Layout()
 	var counts rowedit.Counts
 	content := func(ctx context.Context, w io.Writer, resolved string) ([]journal.Metadata, error) {
 		if err := member.Rewrite(ctx, w, e.change.EditExisting(&counts)); err != nil {
@@ -158,13 +158,14 @@ func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index in
 		}
 		rowsBefore := max(layout.Rows, counts.Searched.Load()) // Not every format records how many rows it has.
 		removed = mayRemove && counts.Deleted.Load() == rowsBefore
+		mayStay := counts.Unchanged() && !e.change.Purge // A purge rewrites the file anyway, to drop unused values.
 		switch {
-		case removed, counts.Unchanged() && !e.change.Purge:
+		case removed || mayStay:
 			return nil, journal.ErrUnchanged // This drops what was written.
-		case !kind.Untyped:
+		case !fileType.Untyped:
 			return nil, nil
 		}
-		return optionsAttachment(resolved, optionsAfterEdit(kind.Definition, layout, &counts))
+		return optionsMetadata(resolved, optionsAfterEdit(fileType.Definition, layout, &counts))
 	}
 	staged := true
 	checksum, err := stageWithChecksum(ctx, item.Preview, file, func(ctx context.Context) error {
@@ -176,7 +177,8 @@ func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index in
 		}
 		return err
 	})
-	if err != nil || !staged && !removed {
+	isUnchanged := !staged && !removed
+	if err != nil || isUnchanged {
 		return false, err
 	}
 	if removed {

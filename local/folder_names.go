@@ -32,7 +32,8 @@ func newMemberNames(folder *folderTable, defaultFormat string, restart bool) mem
 		}
 	}
 	pattern := path.Base(folder.pinned.Pattern)
-	if hasOneStar := strings.Count(pattern, "*") == 1 && !strings.ContainsAny(pattern, `?[{\`); hasOneStar {
+	hasOneStar := strings.Count(pattern, "*") == 1 && !strings.ContainsAny(pattern, `?[{\`)
+	if hasOneStar {
 		before, after, _ := strings.Cut(pattern, "*")
 		names.prefix = before
 		if hasExtension := after != "" && path.Ext(pattern) != ""; hasExtension {
@@ -50,7 +51,8 @@ func (n memberNames) at(index int) string {
 }
 
 // newMemberExtension returns the extension of the last member whose format can be written, with
-// its compression. It returns another if the table declares another format, or has no such member.
+// its compression. If the table declares another format, or has no such member, it returns the usual
+// extension of the table's format.
 func newMemberExtension(folder *folderTable, defaultFormat string) string {
 	extension := ""
 	for _, member := range folder.pinned.Files {
@@ -58,9 +60,10 @@ func newMemberExtension(folder *folderTable, defaultFormat string) string {
 			extension = filescan.KnownExtension(member.Path)
 		}
 	}
-	ofMembers := FormatOf(extension)
-	wanted, _ := filescan.LookupFormat(cmp.Or(folder.table.Format, ofMembers, FormatOf(folder.pinned.path), defaultFormat))
-	if wanted.Name != ofMembers && wanted.Codec != nil {
+	membersFormat := FormatOf(extension)
+	formatName := cmp.Or(folder.table.Format, membersFormat, FormatOf(folder.pinned.path), defaultFormat)
+	wanted, _ := filescan.LookupFormat(formatName)
+	if wanted.Name != membersFormat && wanted.Codec != nil {
 		return wanted.Extensions[0]
 	}
 	return extension

@@ -22,17 +22,17 @@ import (
 // maxPartitions limits the key=value folders that one item writes to.
 const maxPartitions = 100_000
 
-// A partition is a folder that new members go into.
+// A partition is a folder that new files of a table, or members, go into.
 type partition struct {
 	folders    string // such as "year=2024/month=1/", or "" if the table is not partitioned
-	newMembers int    // how many it has been given so far
+	newMembers int    // how many new files have been named in it so far
 }
 
 // forEachPartition splits rows by the table's key=value folders, and calls write with the rows of
 // each new member. A partition may get several members if the rows are many and are not sorted.
 //
-// definesTable says that the table's columns will be read from the new members. There is
-// then at least one of them, even for no rows.
+// definesTable says that the table's columns will be read from the new members. At least
+// one member is then written, even if there are no rows.
 func forEachPartition(folder *folderTable, rows array.RecordReader, definesTable bool, write func(*partition, array.RecordReader) error) error {
 	p, err := newPartitioner(folder, rows.Schema())
 	if err != nil {
@@ -80,11 +80,11 @@ func forEachPartition(folder *folderTable, rows array.RecordReader, definesTable
 
 // A partitioner finds the key=value folders in which rows belong. It uses the same keys as the existing members.
 type partitioner struct {
-	folder     *folderTable
-	keys       []string
-	keyColumns []int                      // for each key, its column in the rows
-	readBackAs []union.PartitionTypeGuess // for each key, the type that a reader would infer from the new folders' names
-	partitions map[string]*partition      // by the encoded values of the keys
+	folder           *folderTable
+	keys             []string
+	keyColumns       []int                      // for each key, its column in the rows
+	inferredKeyTypes []union.PartitionTypeGuess // for each key, the type that a reader would infer from the new folders' names
+	partitions       map[string]*partition      // by the encoded values of the keys
 }
 
 func newPartitioner(folder *folderTable, schema *arrow.Schema) (*partitioner, error) {
@@ -106,7 +106,7 @@ func newPartitioner(folder *folderTable, schema *arrow.Schema) (*partitioner, er
 		}
 		p.keyColumns = append(p.keyColumns, index)
 	}
-	p.readBackAs = make([]union.PartitionTypeGuess, len(p.keys))
+	p.inferredKeyTypes = make([]union.PartitionTypeGuess, len(p.keys))
 	return p, nil
 }
 
@@ -124,9 +124,9 @@ func (p *partitioner) split(rows array.RecordReader) iter.Seq2[fanout.Batch[*par
 	return func(yield func(fanout.Batch[*partition], error) bool) {
 		for rows.Next() {
 			partitions, err := p.partitionsOf(rows.RecordBatch())
-			inFiles := rowedit.SelectColumns(rows.RecordBatch(), p.isInFiles)
-			more := yield(fanout.Batch[*partition]{Rows: inFiles, Partitions: partitions}, err)
-			inFiles.Release()
+			fileColumns := rowedit.SelectColumns(rows.RecordBatch(), p.isInFiles)
+			more := yield(fanout.Batch[*partition]{Rows: fileColumns, Partitions: partitions}, err)
+			fileColumns.Release()
 			if !more {
 				return
 			}
@@ -178,7 +178,7 @@ func (p *partitioner) newPartition(batch arrow.RecordBatch, row int, appendText 
 		name := union.NullPartitionFolder(key)
 		if batch.Column(p.keyColumns[k]).IsValid(row) {
 			value := string(appendText[k](nil, row))
-			p.readBackAs[k].Add(value)
+			p.inferredKeyTypes[k].Add(value)
 			name = union.PartitionFolder(key, value)
 		}
 		folders.WriteString(name + "/")
@@ -193,7 +193,7 @@ func (p *partitioner) checkKeyTypes(schema *arrow.Schema) error {
 		alreadyInferred = p.folder.opened.Layout().Options.Inferred
 	}
 	for k, key := range p.keys {
-		isAllNull := p.readBackAs[k] == union.PartitionTypeGuess{}
+		isAllNull := p.inferredKeyTypes[k] == union.PartitionTypeGuess{}
 		isDeclared := slices.Contains(p.folder.table.Columns.Names(), key)
 		if p.isInFiles(key) || isAllNull || isDeclared {
 			continue
@@ -202,8 +202,8 @@ func (p *partitioner) checkKeyTypes(schema *arrow.Schema) error {
 		if err != nil {
 			return err
 		}
-		readBack := p.readBackAs[k].Type()
-		// This connection goes on using a type that it has already inferred, so that must agree too.
+		readBack := p.inferredKeyTypes[k].Type()
+		// This connection goes on using a type that it has already inferred, so that type must agree too.
 		if i := slices.Index(alreadyInferred.Names(), key); i >= 0 && readBack == written {
 			readBack = alreadyInferred[i].Type
 		}

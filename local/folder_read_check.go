@@ -16,7 +16,7 @@ import (
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// A folderReadCheck makes sure that a folder table has not changed since the host read from it,
+// A folderReadCheck makes sure that a folder table has not changed since the calling program read from it,
 // so that writing the rows back cannot lose another writer's change. It compares with the members
 // that Preview has pinned. A change after that is caught at Apply.
 type folderReadCheck struct {
@@ -35,7 +35,8 @@ func (c folderReadCheck) unchanged(ctx context.Context, versions []string, rows 
 	return c.checkMembers(ctx, localOrigins(rows))
 }
 
-// checkMembers covers rows that were read from members by another path or glob than the table's own.
+// checkMembers compares each file that rows were read from with the table's pinned files, or members.
+// That catches rows which were read through another path or glob than the table's own.
 func (c folderReadCheck) checkMembers(ctx context.Context, origins []connector.Origin) error {
 	if len(origins) == 0 {
 		return nil
@@ -62,15 +63,17 @@ func (c folderReadCheck) checkMembers(ctx context.Context, origins []connector.O
 			}
 			object.Close()
 		}
-		if glob := origin.MemberOf; glob != "" && glob != c.folder.path && origin.Root == c.root.path {
+		glob := origin.MemberOf
+		viaOtherGlob := glob != "" && glob != c.folder.path
+		if viaOtherGlob && origin.Root == c.root.path {
 			if readByGlob[glob] == nil {
 				readByGlob[glob] = map[string]bool{}
 			}
 			readByGlob[glob][file] = true
 		}
 	}
-	for glob, read := range readByGlob {
-		if err := c.checkNoneAdded(ctx, glob, read, members); err != nil {
+	for glob, filesRead := range readByGlob {
+		if err := c.checkNoneAdded(ctx, glob, filesRead, members); err != nil {
 			return err
 		}
 	}
@@ -84,11 +87,12 @@ func (c folderReadCheck) isRemovedMember(file string) bool {
 		return false
 	}
 	relative, hasPrefix := strings.CutPrefix(file, base+"/")
-	if isInside := hasPrefix || base == "."; !isInside || !c.folder.Matches(c.folder.Prefix()+relative) {
+	isInside := hasPrefix || base == "."
+	if !isInside || !c.folder.Matches(c.folder.Prefix()+relative) {
 		return false
 	}
-	roster := filescan.FileFilter{Format: c.folder.Format, WholeFolder: c.folder.WholeFolder} // A new one, since Include records what it rejects.
-	if isInSkippedFolder(relative) || globs.HasSyntax(relative) || !roster.Include(file) {
+	filter := filescan.FileFilter{Format: c.folder.Format, WholeFolder: c.folder.WholeFolder} // A new filter, since Include records what it rejects.
+	if isInSkippedFolder(relative) || globs.HasSyntax(relative) || !filter.Include(file) {
 		return false
 	}
 	_, err = c.root.fs.Lstat(file)
@@ -97,12 +101,12 @@ func (c folderReadCheck) isRemovedMember(file string) bool {
 
 // checkNoneAdded fails if the table has gained a member that reading glob again would include.
 // Storing the rows that were read earlier would drop the rows of that member.
-func (c folderReadCheck) checkNoneAdded(ctx context.Context, glob string, read map[string]bool, members map[string]*disk.Member) error {
-	if len(read) == len(members) {
+func (c folderReadCheck) checkNoneAdded(ctx context.Context, glob string, filesRead map[string]bool, members map[string]*disk.Member) error {
+	if len(filesRead) == len(members) {
 		return nil
 	}
 	extensionsRead := map[string]bool{} // The read may have been limited to one format.
-	for file := range read {
+	for file := range filesRead {
 		extensionsRead[path.Ext(file)] = true
 	}
 	current, err := c.root.listMembers(ctx, glob, c.folder.Format, nil)
@@ -110,7 +114,8 @@ func (c folderReadCheck) checkNoneAdded(ctx context.Context, glob string, read m
 		return err
 	}
 	for _, file := range current.Files {
-		if members[file.Resolved] != nil && !read[file.Resolved] && extensionsRead[path.Ext(file.Resolved)] {
+		isUnreadMember := members[file.Resolved] != nil && !filesRead[file.Resolved]
+		if isUnreadMember && extensionsRead[path.Ext(file.Resolved)] {
 			return connector.Errorf(connector.ErrConflict, "%s was added since %s was read", file.Path, glob)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// This file lists what a delete from a folder table did not search, beyond the gaps in each
-// member that a [rowedit.Coverage] finds.
+// This file lists what a delete from a folder table did not search. It covers the folder as a whole.
+// What was not searched within each file of the table, or member, is found by a [rowedit.Coverage].
 
 // listMixedColumns adds to item each of the searched fields whose type differs between members.
 func listMixedColumns(item *effects.Item, folder *folderTable, searched []int) {

@@ -29,10 +29,11 @@ type folderTable struct {
 	openErr error
 }
 
-// A folderWriter is the [tableWriter] of a folder table. It rewrites only the members in which
-// rows change, and puts new rows in new members. All of that is one [journal.GroupBuilder], and so atomic.
+// A folderWriter is the [tableWriter] of a folder table. The table's files are its members. The writer
+// rewrites only the members in which rows change, and puts new rows in new members. All of those changes
+// go into one [journal.GroupBuilder], so they are applied atomically.
 //
-// It ignores the versions that it is given, since [tableStager.withFolder] has checked them.
+// It ignores the versions that it is givenRows, since [tableStager.withFolder] has checked them.
 type folderWriter struct {
 	folder  *folderTable
 	members memberStager
@@ -53,10 +54,10 @@ func (w *folderWriter) create(ctx context.Context, item *effects.Item, _ []strin
 	return w.replace(ctx, item, rows)
 }
 
-// replace stages given in place of all the members.
-func (w *folderWriter) replace(ctx context.Context, item *effects.Item, given array.RecordReader) error {
+// replace stages new members that hold givenRows, in place of all the existing members.
+func (w *folderWriter) replace(ctx context.Context, item *effects.Item, givenRows array.RecordReader) error {
 	table := w.folder.table
-	rows, err := rowedit.Conform(given, table.Columns, table.Key)
+	rows, err := rowedit.Conform(givenRows, table.Columns, table.Key)
 	if err != nil {
 		return err
 	}
@@ -96,12 +97,12 @@ func (w *folderWriter) replace(ctx context.Context, item *effects.Item, given ar
 // checkMemberReplaceable refuses to replace a member that holds more than the table's rows, such
 // as a workbook with other sheets.
 func checkMemberReplaceable(ctx context.Context, table Table, member *disk.Member) error {
-	kind, err := table.spec().FileTypeOf(member.Path)
+	fileType, err := table.spec().FileTypeOf(member.Path)
 	if err != nil {
 		return err
 	}
-	if container, ok := kind.Codec.(formats.ReplaceChecker); ok {
-		return container.CheckReplace(ctx, formats.Input{Name: member.Path, File: member, Options: kind.Options})
+	if container, ok := fileType.Codec.(formats.ReplaceChecker); ok {
+		return container.CheckReplace(ctx, formats.Input{Name: member.Path, File: member, Options: fileType.Options})
 	}
 	return nil
 }
@@ -171,7 +172,7 @@ type memberStager struct {
 	fs    vfs.FS
 }
 
-// put stages a new member at path, or new content for one. content is given that path with its links followed.
+// put stages a new member at path, or new content for one. content is givenRows that path with its links followed.
 func (s memberStager) put(
 	ctx context.Context, path string, cond journal.Condition, content func(ctx context.Context, w io.Writer, resolved string) ([]journal.Metadata, error),
 ) error {

@@ -18,7 +18,7 @@ import (
 // that the new content should keep, and the differences that the plan should point out.
 //
 // Each of its methods pins the old content in a run of its own, and releases it before returning.
-// Old content that cannot be read may still be replaced, so most of them cannot fail.
+// Old content that cannot be read may still be replaced, so most of the methods return no error.
 type inspector struct{ runner *runner }
 
 // currentSchema returns the columns that a table has now.
@@ -33,7 +33,7 @@ func (in inspector) currentSchema(ctx context.Context, name string, table Table)
 	})
 }
 
-// noteColumnChanges adds to item how its Columns differ from those that the table has now.
+// noteColumnChanges adds to item how its Columns differ from the columns that the table has now.
 func (in inspector) noteColumnChanges(ctx context.Context, item *effects.Item, table Table) {
 	schema, err := in.currentSchema(ctx, item.Table, table)
 	var before connector.Columns
@@ -49,8 +49,8 @@ func (in inspector) noteColumnChanges(ctx context.Context, item *effects.Item, t
 
 // checkReplaceable refuses to replace a file that holds more than the table, such as a workbook
 // with other sheets.
-func (in inspector) checkReplaceable(ctx context.Context, table Table, kind *filescan.FileType) error {
-	container, ok := kind.Codec.(formats.ReplaceChecker)
+func (in inspector) checkReplaceable(ctx context.Context, table Table, fileType *filescan.FileType) error {
+	container, ok := fileType.Codec.(formats.ReplaceChecker)
 	if !ok {
 		return nil
 	}
@@ -60,20 +60,20 @@ func (in inspector) checkReplaceable(ctx context.Context, table Table, kind *fil
 		if err != nil {
 			return err
 		}
-		return container.CheckReplace(ctx, formats.Input{Name: old.path, File: old.object, Options: kind.Options, Limits: r.Options.Limits})
+		return container.CheckReplace(ctx, formats.Input{Name: old.path, File: old.object, Options: fileType.Options, Limits: r.Options.Limits})
 	})
 }
 
 // dialectToKeep returns the dialect in which to write columns so that they look like the table's
 // current file. If that file exists but cannot be read, it says so in item.
-func (in inspector) dialectToKeep(ctx context.Context, item *effects.Item, table Table, kind *filescan.FileType, columns connector.Columns) filescan.Dialect {
-	fromOptions := filescan.Dialect{Options: kind.Options}
-	if !kind.PlainText {
+func (in inspector) dialectToKeep(ctx context.Context, item *effects.Item, table Table, fileType *filescan.FileType, columns connector.Columns) filescan.Dialect {
+	fromOptions := filescan.Dialect{Options: fileType.Options}
+	if !fileType.PlainText {
 		return fromOptions
 	}
 	var dialect filescan.Dialect
 	err := in.withTextFile(ctx, table, func(old formats.Table) (err error) {
-		dialect, err = filescan.DialectOf(old, kind.Options, columns)
+		dialect, err = filescan.DialectOf(old, fileType.Options, columns)
 		return err
 	})
 	if err == nil {
@@ -96,11 +96,11 @@ const (
 func (in inspector) noteDialectChanges(ctx context.Context, item *effects.Item, path string, head []byte) {
 	table := Table{Path: path}
 	table.Sample = dialectSampleRows
-	kind, err := table.spec().FileTypeOf(path)
+	fileType, err := table.spec().FileTypeOf(path)
 	if err != nil {
 		return
 	}
-	replacement, err := filescan.OpenForDialect(ctx, kind, path, bytes.NewReader(head))
+	replacement, err := filescan.OpenForDialect(ctx, fileType, path, bytes.NewReader(head))
 	if err != nil {
 		return
 	}
@@ -125,8 +125,8 @@ func (in inspector) withTextFile(ctx context.Context, table Table, use func(form
 		}
 		opened, err := r.OpenFormatTable(ctx, "", table.spec(), r.scanFile(file, ""))
 		if err != nil {
-			kind, _ := untyped.spec().FileTypeOf(untyped.Path) // Every caller has already found the format.
-			opened, err = filescan.OpenForDialect(ctx, kind, file.path, file.object)
+			fileType, _ := untyped.spec().FileTypeOf(untyped.Path) // Every caller has already found the format.
+			opened, err = filescan.OpenForDialect(ctx, fileType, file.path, file.object)
 		}
 		if err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 
 var _ effects.StructKeeper = (*Conn)(nil)
 
-// KeepsStructs reports whether an effect writes structs and maps as such, as it does in Parquet
+// KeepsStructs reports whether an effect writes structs and maps as nested types. It does so in Parquet
 // and in table formats. Otherwise it writes them as JSON.
 func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 	switch e := effect.(type) {
@@ -36,7 +36,7 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 }
 
 // takesNestedRows reports whether a table has a struct or a map column. For a table that
-// does not exist yet, it reports whether it could have one.
+// does not exist yet, it reports whether the table's format could hold such a column.
 func (c *Conn) takesNestedRows(ctx context.Context, name string) bool {
 	if !filescan.SupportsStructs(c.formatOfTable(ctx, name)) {
 		return false

@@ -19,17 +19,17 @@ import (
 // An optionStore reads the options that text files were written with.
 //
 // A text file does not record the types of its columns. So when an effect writes one, it
-// attaches the types and the dialect to the file in the journal, and the file reads back with
-// exactly those. The attachment is published in the same atomic step as the file.
+// stores the types and the dialect as the file's [journal.Metadata]. The file then reads back with
+// exactly those types and that dialect. The metadata is published in the same atomic step as the file.
 type optionStore struct {
 	fs      vfs.FS
 	journal *journal.Journal
 }
 
-// optionsName returns the name of the attachment for the file at path, whose links must have been followed.
+// optionsName returns the name of the metadata for the file at path, whose links must have been followed.
 func optionsName(path string) string { return "options:" + path }
 
-// optionsRecord is the JSON form of the attachment. It adds the fields that
+// optionsRecord is the JSON form of that metadata. It adds the fields that
 // [formats.Options] leaves out of its own JSON.
 type optionsRecord struct {
 	formats.Options
@@ -56,11 +56,12 @@ func (s optionStore) read(ctx context.Context, path string, object *disk.Object)
 // readResolved is [optionStore.read] for a path whose links have been followed.
 func (s optionStore) readResolved(ctx context.Context, path string, info vfs.Info, content io.ReaderAt) (*filescan.StoredOptions, error) {
 	data, edited, err := s.journal.MetadataForFile(ctx, optionsName(path), info, content)
-	if data == nil && !errors.Is(err, journal.ErrDamagedMetadata) {
+	isDamaged := errors.Is(err, journal.ErrDamagedMetadata)
+	if data == nil && !isDamaged {
 		return nil, err
 	}
 	var record optionsRecord
-	if errors.Is(err, journal.ErrDamagedMetadata) || json.Unmarshal(data, &record) != nil {
+	if isDamaged || json.Unmarshal(data, &record) != nil {
 		return nil, &connector.ParseError{File: path, Reason: "the record of its stored types under .berth/ is damaged; " + filescan.StoredTypesAdvice}
 	}
 	options := record.Options
@@ -78,21 +79,21 @@ type optionIndex func(path string) (bool, error)
 // index returns an optionIndex that reads the disk only once, when it is first asked.
 // That is much cheaper than calling read for each of many files.
 func (s optionStore) index() optionIndex {
-	hasAttachment := s.journal.MetadataFilter()
-	return func(path string) (bool, error) { return hasAttachment(optionsName(path)) }
+	hasMetadata := s.journal.MetadataFilter()
+	return func(path string) (bool, error) { return hasMetadata(optionsName(path)) }
 }
 
-// optionsAttachment returns the attachment that makes a new text file at path read back with options.
-func optionsAttachment(path string, options formats.Options) ([]journal.Metadata, error) {
+// optionsMetadata returns the metadata that makes a new text file at path read back with options.
+func optionsMetadata(path string, options formats.Options) ([]journal.Metadata, error) {
 	if options.Escape != "" && options.UnquotedEscapes == nil {
 		options.UnquotedEscapes = new(true)
 	}
-	return copiedOptionsAttachment(path, &filescan.StoredOptions{Options: options})
+	return copiedOptionsMetadata(path, &filescan.StoredOptions{Options: options})
 }
 
-// copiedOptionsAttachment returns the attachment that gives the file at path the stored options
+// copiedOptionsMetadata returns the metadata that gives the file at path the stored options
 // of another file. It returns none if stored is nil.
-func copiedOptionsAttachment(path string, stored *filescan.StoredOptions) ([]journal.Metadata, error) {
+func copiedOptionsMetadata(path string, stored *filescan.StoredOptions) ([]journal.Metadata, error) {
 	if stored == nil {
 		return nil, nil
 	}

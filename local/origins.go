@@ -30,7 +30,7 @@ func impliedVersions(root *rootDir, rows array.RecordReader, path string) (versi
 	return versions
 }
 
-// localOrigins returns those origins of rows that are on this machine's disks.
+// localOrigins returns the origins of rows, keeping only the origins that are on this machine's disks.
 func localOrigins(rows array.RecordReader) []connector.Origin {
 	reader, ok := rows.(*connector.Reader)
 	if !ok {

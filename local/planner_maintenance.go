@@ -41,13 +41,15 @@ func (p *planner) maintainTable(ctx context.Context, e effects.MaintainTable) er
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table}
 	maintain := func(ctx context.Context, table formats.Maintainer, commit formats.Commit) (formats.CommitResult, error) {
 		keep := e.Keep
-		if !strings.HasPrefix(itemIDOf(table.Creator()), e.CreatedBy) {
+		creatingItem := itemIDOf(table.Creator())
+		if !strings.HasPrefix(creatingItem, e.CreatedBy) {
 			keep = 0 // Someone else created the table, so only its own retention rule applies.
 		}
 		commit.SmallFiles = true
 		return table.Maintain(ctx, commit, keep)
 	}
-	result, err := p.stageMaintenance(ctx, item, "", maintain)
+	const anyVersion = ""
+	result, err := p.stageMaintenance(ctx, item, anyVersion, maintain)
 	if err != nil {
 		return err
 	}

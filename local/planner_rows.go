@@ -74,7 +74,7 @@ func (p *planner) editRows(ctx context.Context, e rowEffect) error {
 }
 
 func (p *planner) replaceRows(ctx context.Context, e effects.ReplaceRows) error {
-	table, known, err := p.catalog.lookupForLoad(ctx, e.Table)
+	table, isDeclared, err := p.catalog.lookupForLoad(ctx, e.Table)
 	if err != nil {
 		return err
 	}
@@ -93,15 +93,18 @@ func (p *planner) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 			return err
 		}
 		switch {
-		case w.exists() && !known:
+		case w.exists() && !isDeclared:
 			return undeclaredTableError(w.format, w.path)
 		case w.exists():
 			return w.merge(ctx, item, merger, e)
 		case e.Rows == nil:
 			return w.notFound
 		}
-		if err := w.replaceWithKey(ctx, item, e.Rows, e.Key); err != nil || known {
+		if err := w.replaceWithKey(ctx, item, e.Rows, e.Key); err != nil {
 			return err
+		}
+		if isDeclared {
+			return nil
 		}
 		declaration, err := declarationOf(e.Table, table)
 		if err != nil {

@@ -37,20 +37,20 @@ func (p *planner) storeRows(ctx context.Context, e effects.StoreRows) error {
 // for the rows, in which 1.10 and 1.1 are the same key.
 func (p *planner) requestStringKeys(ctx context.Context, name string, table Table, rows array.RecordReader) error {
 	inferredColumns, declared := inferred.Columns(rows.Schema()), table.Columns.Names()
-	var atRisk []string
+	var lossyKeys []string
 	for _, key := range table.Key {
 		if inferredColumns[key].Lossy && !slices.Contains(declared, key) {
-			atRisk = append(atRisk, key)
+			lossyKeys = append(lossyKeys, key)
 		}
 	}
-	if len(atRisk) == 0 {
+	if len(lossyKeys) == 0 {
 		return nil
 	}
 	var current connector.Columns
 	if schema, err := p.inspector.currentSchema(ctx, name, table); err == nil { // A table that cannot be read may still be replaced.
 		current, _ = connector.ColumnsOf(schema)
 	}
-	keyColumns := slices.DeleteFunc(current, func(c connector.Column) bool { return !slices.Contains(atRisk, c.Name) })
+	keyColumns := slices.DeleteFunc(current, func(c connector.Column) bool { return !slices.Contains(lossyKeys, c.Name) })
 	_, err := plans.RequestKeys(rows, keyColumns, nil)
 	return err
 }

@@ -30,7 +30,8 @@ func newRootDir(config Config, fsys vfs.FS) (*rootDir, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rootDir{connection: config.Name, path: absolute, fs: fsys, disk: disk.New(fsys, config.Version == "content")}, nil
+	versionByContent := config.Version == "content"
+	return &rootDir{connection: config.Name, path: absolute, fs: fsys, disk: disk.New(fsys, versionByContent)}, nil
 }
 
 func (d *rootDir) exists(path string) bool {
@@ -83,7 +84,7 @@ func (d *rootDir) currentDirectory(path string) formats.Directory {
 }
 
 // An unversionedStore lists files without their versions. Table formats do not need
-// those, and finding one can mean reading the whole file.
+// versions, and computing a version can mean reading the whole file.
 type unversionedStore struct{ *disk.Store }
 
 func (s unversionedStore) List(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {

@@ -33,7 +33,7 @@ func appendEffect(item *effects.Item, rows array.RecordReader, ifVersion string)
 	return rowEffect{item: item, rows: rows, ifVersion: ifVersion, mayCreate: true, bind: rowedit.Append}
 }
 
-// stage binds the effect to the table that w has pinned, and has w stage the result.
+// stage checks the effect against the table that w has pinned, and passes the resulting change to w.
 func (e rowEffect) stage(ctx context.Context, w tableWriter, table Table, versions []string) error {
 	layout, err := w.layout()
 	isAbsent := errors.Is(err, connector.ErrNotFound)
@@ -41,7 +41,7 @@ func (e rowEffect) stage(ctx context.Context, w tableWriter, table Table, versio
 	switch {
 	case isAbsent && e.mayCreate:
 		return w.create(ctx, e.item, versions, e.rows)
-	case isAbsent && requiresVersion: // The table existed when the host read it.
+	case isAbsent && requiresVersion: // The table existed when the program read it.
 		return asConflict(err, connector.ErrNotFound)
 	case err != nil:
 		return err
@@ -77,49 +77,50 @@ func (e rowEffect) keepKeysAsText(w tableWriter, layout formats.Layout, table Ta
 	if e.rows == nil {
 		return layout, nil
 	}
-	var asStrings connector.Columns
+	var stringKeys connector.Columns
 	for i, field := range layout.Schema.Fields() {
-		if !slices.Contains(table.Key, field.Name) || !layout.IsInferred(i) || !plans.ComesAsText(e.rows.Schema(), field.Name) {
+		isInferredKey := slices.Contains(table.Key, field.Name) && layout.IsInferred(i)
+		if !isInferredKey || !plans.ComesAsText(e.rows.Schema(), field.Name) {
 			continue
 		}
 		if typ, _ := connector.TypeOf(field.Type); plans.HasFraction(typ) {
-			asStrings = append(asStrings, connector.Column{Name: field.Name, Type: connector.String})
+			stringKeys = append(stringKeys, connector.Column{Name: field.Name, Type: connector.String})
 			e.item.Notes = append(e.item.Notes, fmt.Sprintf("the key column %q is a string from now on, so that keys such as 1.10 and 1.1 stay apart", field.Name))
 		}
 	}
-	if len(asStrings) == 0 {
+	if len(stringKeys) == 0 {
 		return layout, nil
 	}
-	file, isFile := w.(*fileWriter) // Only then is the whole table rewritten, with the new type stored.
+	file, isFile := w.(*fileWriter) // Only a single file is rewritten as a whole, so only there can the new type be stored.
 	if !isFile {
 		return layout, connector.Errorf(connector.ErrInvalid, "the key column %q of %s is inferred to hold fractions, so keys such as 1.10 and 1.1 would be the same; "+
-			"declare it in the table's columns, as a string to keep them apart or as a float64 to compare them as numbers", asStrings[0].Name, table.Path)
+			"declare it in the table's columns, as a string to keep them apart or as a float64 to compare them as numbers", stringKeys[0].Name, table.Path)
 	}
-	if err := file.reopen(asStrings); err != nil {
+	if err := file.reopen(stringKeys); err != nil {
 		return layout, err
 	}
 	return file.layout()
 }
 
-// checkCurrencies refuses rows whose amounts are in another currency than those of the table,
-// which may be nil. The currencies of the rows are known only once they have been read.
+// checkCurrencies refuses rows whose amounts are in another currency than the table's amounts.
+// table may be nil. The currencies of the rows are known only once they have been read.
 func (e rowEffect) checkCurrencies(ctx context.Context, table formats.Table, schema rowedit.Schema) error {
 	rows, isReader := e.rows.(*connector.Reader)
 	if !isReader || table == nil {
 		return nil
 	}
 	for _, field := range schema.Declared().Fields() {
-		inRows := rows.Currency(field.Name)
-		if inRows == "" {
+		rowsCurrency := rows.Currency(field.Name)
+		if rowsCurrency == "" {
 			continue
 		}
-		inTable, err := currencyOf(ctx, table, field.Name, e.item.Path)
+		tableCurrency, err := currencyOf(ctx, table, field.Name, e.item.Path)
 		if err != nil {
 			return err
 		}
-		if inTable != "" && inTable != inRows {
+		if tableCurrency != "" && tableCurrency != rowsCurrency {
 			return connector.Errorf(connector.ErrInvalid, "column %q has amounts in %s in the rows, and in %s in the table; "+
-				"a number column must have one currency, so convert the amounts, or declare the column a string", field.Name, inRows, inTable)
+				"a number column must have one currency, so convert the amounts, or declare the column a string", field.Name, rowsCurrency, tableCurrency)
 		}
 	}
 	return nil

@@ -31,13 +31,13 @@ type run struct {
 }
 
 func (r *run) pinSources(ctx context.Context, names []string) (err error) {
-	ctx, leave, err := r.StartTask(ctx)
+	ctx, finishTask, err := r.StartTask(ctx)
 	if err != nil {
 		return err
 	}
-	defer leave()
+	defer finishTask()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	var atURLs []filescan.TableConfig
+	var remoteTables []filescan.TableConfig
 	for _, name := range names {
 		if filescan.IsListing(name) {
 			r.pinListing(ctx)
@@ -48,19 +48,19 @@ func (r *run) pinSources(ctx context.Context, names []string) (err error) {
 			return err
 		}
 		if connector.IsURL(table.Path) {
-			atURLs = append(atURLs, table.spec())
+			remoteTables = append(remoteTables, table.spec())
 		} else {
 			r.pinTable(ctx, table)
 		}
 	}
-	if r.Options.Sources == nil {
+	if r.Options.Sources == nil { // The caller wants every table, so pin the tables that effects have created too.
 		for _, name := range r.catalog.createdNames() {
 			if table, err := r.pinDeclaration(ctx, name); err == nil {
 				r.pinTable(ctx, table)
 			}
 		}
 	}
-	r.PinURLs(ctx, atURLs)
+	r.PinURLs(ctx, remoteTables)
 	return context.Cause(ctx)
 }
 
@@ -93,7 +93,10 @@ func (r *run) pinDeclaration(ctx context.Context, name string) (Table, error) {
 func (r *run) pinTable(ctx context.Context, table Table) {
 	if table.spec().HasSnapshots() {
 		_, _, _ = r.pinSnapshot(ctx, table)
-	} else if _, err := r.pinFile(ctx, table); err != nil && r.root.isFolderTable(ctx, table) {
+		return
+	}
+	_, fileErr := r.pinFile(ctx, table)
+	if fileErr != nil && r.root.isFolderTable(ctx, table) {
 		_, _ = r.pinFolder(ctx, table)
 	}
 }
@@ -120,7 +123,7 @@ type pinnedFile struct {
 	err    error
 
 	stored    *filescan.StoredOptions // nil unless an effect wrote the file as text
-	storedErr error                   // does not concern a table that ignores stored types
+	storedErr error                   // from reading stored; a table that ignores stored types ignores this too
 }
 
 // pinFile pins the file of a table. It pins the file's stored options at the same time, since a
@@ -132,14 +135,17 @@ func (r *run) pinFile(ctx context.Context, table Table) (*pinnedFile, error) {
 	}
 	file, err := r.files.Get(path, func() (*pinnedFile, error) {
 		file := &pinnedFile{path: path}
-		if file.object, file.err = r.store.Pin(ctx, path); file.err == nil {
+		file.object, file.err = r.store.Pin(ctx, path)
+		if file.err == nil {
 			file.err = r.OnClose(func() { file.object.Close() })
 		}
 		format, _ := table.spec().FileFormat()
-		if mayBeText := format.Untyped || format.Codec == nil; mayBeText && file.err == nil {
+		mayBeText := format.Untyped || format.Codec == nil
+		if mayBeText && file.err == nil {
 			file.stored, file.storedErr = r.options.read(ctx, path, file.object)
 		}
-		if cmp.Or(file.err, file.storedErr) != nil && ctx.Err() != nil {
+		failed := file.err != nil || file.storedErr != nil
+		if failed && ctx.Err() != nil {
 			return nil, context.Cause(ctx) // A cancellation says nothing about the file, so it is not pinned.
 		}
 		return file, nil
@@ -158,8 +164,8 @@ func (r *run) scanFile(file *pinnedFile, version string) filescan.PinnedFile {
 	return filescan.PinnedFile{Origin: r.root.origin(file.path, version), Content: file.object, Stored: file.stored}
 }
 
-// A pinnedFolder is what a run found for a folder table: its members, or the reason why there
-// are none to read.
+// A pinnedFolder is what a run found for a folder table: its files, which are called members, or the
+// reason why there are none to read.
 type pinnedFolder struct {
 	memberList
 	path    string // the table's clean path, which may be a glob
@@ -202,7 +208,8 @@ func (r *run) pinFolder(ctx context.Context, table Table) (*pinnedFolder, error)
 			return err
 		}
 		for range maxFolderPinAttempts {
-			if folder.err = r.journal.View(ctx, listAndPin); !errors.Is(folder.err, connector.ErrChanged) {
+			folder.err = r.journal.View(ctx, listAndPin)
+			if !errors.Is(folder.err, connector.ErrChanged) {
 				break
 			}
 		}

@@ -20,10 +20,10 @@ type runner struct {
 	runs    *filescan.RunGroup
 }
 
-// begin starts a run, and pins the sources that opts names. If it names none, every table is pinned.
+// begin starts a run, and pins the sources that opts names. If opts.Sources is nil, every table is pinned.
 func (rn *runner) begin(ctx context.Context, opts connector.RunOptions) (_ *run, err error) {
 	r := &run{root: rn.root, catalog: rn.catalog, journal: rn.journal, options: rn.options, store: rn.root.disk.NewStore()}
-	if r.Run, err = rn.runs.Begin(opts, diskHome{r}); err != nil {
+	if r.Run, err = rn.runs.Begin(opts, diskStorage{r}); err != nil {
 		return nil, err
 	}
 	names := opts.Sources
@@ -42,16 +42,17 @@ func (rn *runner) begin(ctx context.Context, opts connector.RunOptions) (_ *run,
 // A panic in the task becomes an error.
 func (rn *runner) do(ctx context.Context, task func(context.Context, *run) error) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	r, err := rn.begin(ctx, connector.RunOptions{Sources: []string{}})
+	noSources := []string{} // A nil list would pin every table.
+	r, err := rn.begin(ctx, connector.RunOptions{Sources: noSources})
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	ctx, leave, err := r.StartTask(ctx)
+	ctx, finishTask, err := r.StartTask(ctx)
 	if err != nil {
 		return err
 	}
-	defer leave()
+	defer finishTask()
 	return classifyRefusal(task(ctx, r))
 }
 

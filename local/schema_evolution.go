@@ -13,7 +13,7 @@ import (
 )
 
 // changeColumns applies the Alter and then the Evolve of an effect to a pinned table. It returns the
-// altered table, whose next merge commits the new columns, and how they differ from the old ones.
+// altered table and a list of the changes. The new columns are committed by that table's next merge.
 func changeColumns(ctx context.Context, original formats.Merger, table Table, e effects.ReplaceRows) (formats.Merger, []effects.ColumnChange, error) {
 	requested, err := requestedAlterations(ctx, original, table, e)
 	if err != nil {
@@ -61,7 +61,9 @@ func requestedAlterations(ctx context.Context, merger formats.Merger, table Tabl
 			return nil, err
 		}
 		alteration.Type = change.To.Arrow()
-		if replacesValues := e.All && (e.Rows == nil || e.Rows.Schema().HasField(change.Name)); replacesValues {
+		// If all rows are replaced, an old value survives only if it is carried over to a new row that lacks the column.
+		newRowsLackColumn := e.Rows != nil && !e.Rows.Schema().HasField(change.Name)
+		if e.All && !newRowsLackColumn {
 			alteration.Values = formats.ReplacedValues
 		} else if schema.Declared().HasField(change.Name) {
 			hasValues, err := schema.HasValues(ctx, merger, nil, change.Name)

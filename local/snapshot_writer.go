@@ -72,11 +72,11 @@ func asTableWriter(format formats.Definition) (formats.WritableFormat, error) {
 // requireAbility returns snapshot as one of the optional interfaces of a table format. If the format
 // lacks that interface, action completes the error "its tables cannot …".
 func requireAbility[Interface any](snapshot formats.SnapshotTable, table Table, action string) (Interface, error) {
-	able, ok := snapshot.(Interface)
+	extended, ok := snapshot.(Interface)
 	if !ok {
-		return able, connector.Errorf(connector.ErrUnsupported, "%s has the format %s, whose tables cannot %s", table.Path, table.Format, action)
+		return extended, connector.Errorf(connector.ErrUnsupported, "%s has the format %s, whose tables cannot %s", table.Path, table.Format, action)
 	}
-	return able, nil
+	return extended, nil
 }
 
 // snapshotLayout returns the layout of a snapshot, with the columns that table declares.
@@ -106,7 +106,8 @@ func (w *snapshotWriter) checkVersions(versions []string) error {
 	return nil
 }
 
-// commit adds item to the plan, as the commit that write stages. The table must be at all of versions.
+// commit adds item to the plan as a commit, and calls write to stage its files.
+// The table must be at all of versions.
 func (w *snapshotWriter) commit(
 	ctx context.Context, item *effects.Item, versions []string, write func(formats.Commit) (formats.CommitResult, error),
 ) (result formats.CommitResult, err error) {
@@ -158,8 +159,8 @@ func (w *snapshotWriter) replace(ctx context.Context, item *effects.Item, versio
 	return w.describeColumns(item, rows.Schema(), result.Schema)
 }
 
-// describeColumns sets item.Columns to the columns as they will be read back, when rows with
-// the schema given are stored with the schema stored.
+// describeColumns sets item.Columns to the columns as they will be read back. given is the schema of
+// the caller's rows, and stored is the schema under which the table format has written them.
 func (w *snapshotWriter) describeColumns(item *effects.Item, given, stored *arrow.Schema) (err error) {
 	item.Columns, err = connector.NestedColumnsOf(stored)
 	for i, c := range item.Columns {
@@ -167,7 +168,8 @@ func (w *snapshotWriter) describeColumns(item *effects.Item, given, stored *arro
 			item.Columns[i] = w.table.Columns[declared]
 			continue
 		}
-		if givenType, _ := connector.TypeOf(given.Field(i).Type); givenType == connector.JSON && c.Type.Flat() != connector.JSON {
+		givenType, _ := connector.TypeOf(given.Field(i).Type)
+		if givenType == connector.JSON && c.Type.Flat() != connector.JSON {
 			item.Notes = append(item.Notes,
 				fmt.Sprintf("%s has no json type, so column %q is a string unless it is declared", w.writableFormat.Signature().Title, c.Name))
 		}
@@ -222,7 +224,8 @@ func listRowChanges(item *effects.Item, result formats.CommitResult, appended in
 
 // merge stages a ReplaceRows on a table that exists. merger is the pinned table, whose version the caller has checked.
 func (w *snapshotWriter) merge(ctx context.Context, item *effects.Item, merger formats.Merger, e effects.ReplaceRows) (err error) {
-	if takesColumnsFromRows := e.All && !e.KeepColumns && e.Rows != nil; takesColumnsFromRows {
+	takesColumnsFromRows := e.All && !e.KeepColumns && e.Rows != nil
+	if takesColumnsFromRows {
 		if !merger.HasColumns(e.Rows.Schema()) {
 			if err := w.replaceWithKey(ctx, item, e.Rows, e.Key); err != nil {
 				return err

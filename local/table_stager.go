@@ -133,7 +133,7 @@ func (s *tableStager) withSnapshot(ctx context.Context, table Table, stage func(
 	return asConflict(err, connector.ErrChanged)
 }
 
-// withFolder calls stage with the writer of a folder table. All that it stages becomes one atomic
+// withFolder calls stage with the writer of a folder table. Everything that the writer stages becomes one atomic
 // item. The table must be at versions, and unchanged since rows were read from it. rows may be nil.
 func (s *tableStager) withFolder(
 	ctx context.Context, item *effects.Item, table Table, versions []string, rows array.RecordReader, stage func(context.Context, *folderWriter) error,
@@ -156,6 +156,7 @@ func (s *tableStager) withFolder(
 			if err := check.unchanged(ctx, versions, rows); err != nil {
 				return err
 			}
+			// Apply compares the folder with this record of its state, and fails if a member has changed.
 			group.Basis, err = json.Marshal(folderBasis{Path: []byte(table.Path), Format: table.Format, Version: pinned.version})
 			if err != nil {
 				return err

@@ -29,7 +29,8 @@ func overlayOptions(stored, declared formats.Options) (formats.Options, error) {
 			return merged, err
 		}
 	}
-	if hasNoHeader := merged.HeaderRow != nil && *merged.HeaderRow == 0; hasNoHeader {
+	hasNoHeader := merged.HeaderRow != nil && *merged.HeaderRow == 0
+	if hasNoHeader {
 		// If all of a file's columns were stored, the file has them in that order, even if their
 		// names look like column3. If none were stored, there is no order to keep.
 		storedInOrder := len(stored.Columns) > 0 && (stored.ByPosition || len(stored.Inferred) == 0)
@@ -58,7 +59,7 @@ func overlayColumns(base, top connector.Columns) connector.Columns {
 	return merged
 }
 
-// overlayByColumn gives each column its value from top, or else from base. A default in top
+// overlayByColumn gives each column its value from top, or else from base. A default in top, under the key "*",
 // overrides even the values that base has for single columns.
 func overlayByColumn(base, top formats.ByColumn) formats.ByColumn {
 	if len(base) == 0 || top["*"] != "" {
@@ -79,7 +80,11 @@ func withStoredPrecision(declared, stored connector.Columns) connector.Columns {
 	declared = slices.Clone(declared)
 	for i, c := range declared {
 		storedType, ok := storedTypes[c.Name]
-		if ok && arrow.TypeEqual(column.Declared(c.Type, storedType.Arrow()), storedType.Arrow()) {
+		if !ok {
+			continue
+		}
+		readAs := column.Declared(c.Type, storedType.Arrow())
+		if arrow.TypeEqual(readAs, storedType.Arrow()) {
 			declared[i].Type = storedType
 		}
 	}

@@ -56,7 +56,7 @@ type remoteTablePin struct {
 }
 
 // pinTable finds what is at a table's path. It remembers nothing itself, but gives the same answer
-// each time, because every request that it makes is pinned.
+// each time, because the run caches the response to every request that it makes.
 func (s *remoteStorage) pinTable(ctx context.Context, table TableConfig) (remoteTablePin, error) {
 	if table.HasSnapshots() {
 		key, err := s.keyOf(table.Path)
@@ -77,7 +77,8 @@ func (s *remoteStorage) pinTable(ctx context.Context, table TableConfig) (remote
 		}
 		// A glob such as "orders/**" asks for the table's files, and not for the table. That is
 		// refused when the files are opened.
-		if isGlob := resolved.key == resolved.glob; format != "" && !isGlob {
+		isGlob := resolved.key == resolved.glob
+		if format != "" && !isGlob {
 			table.Format = format
 			return s.pinSnapshot(ctx, resolved.key, table)
 		}
@@ -93,7 +94,7 @@ func (s *remoteStorage) pinSnapshot(ctx context.Context, key string, table Table
 	return remoteTablePin{resolvedPath: resolvedPath{key: key}, snapshot: snapshot, snapshotFormat: table.Format}, err
 }
 
-// pinFiles lists the files of a glob, apart from those in ignored folders below its base.
+// pinFiles lists the files of a glob, apart from the files in ignored folders below its base.
 func (s *remoteStorage) pinFiles(ctx context.Context, resolved resolvedPath) (remoteTablePin, error) {
 	pin := remoteTablePin{resolvedPath: resolved}
 	for file, err := range s.list(ctx, resolved.glob) {
@@ -152,5 +153,6 @@ func versionOfFiles(files []*remoteFile) string {
 	for _, file := range files {
 		fmt.Fprintf(hash, "%q%q", file.entry.Path, file.entry.Version)
 	}
-	return fmt.Sprintf("files:%x", hash.Sum(nil)[:16])
+	const versionBytes = 16 // 128 bits are enough to tell versions apart
+	return fmt.Sprintf("files:%x", hash.Sum(nil)[:versionBytes])
 }

@@ -20,14 +20,14 @@ const maxAmbiguityNotes = 10
 // read in two ways, so that only a stored decimal mark or date format decides. The program that
 // edited the file may have meant the other reading.
 //
-// It opens the file without those stored options. That fails on the first column that needs one.
-// It gives that column its option back, and tries again.
+// To find those columns, it opens the file without the stored options. Opening then fails at the first
+// column that needs such an option. That column gets its option back, and the file is opened again.
 func (f editedFormat) findAmbiguities(ctx context.Context, in formats.Input) (notes []string) {
-	withStored := in.Options
+	storedOptions := in.Options
 	marks, dates := formats.ByColumn{}, formats.ByColumn{}
 	maps.Copy(marks, f.declared.DecimalMark)
 	maps.Copy(dates, f.declared.DateFormat)
-	if maps.Equal(marks, withStored.DecimalMark) && maps.Equal(dates, withStored.DateFormat) {
+	if maps.Equal(marks, storedOptions.DecimalMark) && maps.Equal(dates, storedOptions.DateFormat) {
 		return nil
 	}
 	in.Options.DecimalMark, in.Options.DateFormat = marks, dates
@@ -38,9 +38,9 @@ func (f editedFormat) findAmbiguities(ctx context.Context, in formats.Input) (no
 			break
 		}
 		column := parseErr.Column
-		option, current, storedValue := "decimal_mark", marks, withStored.DecimalMark.For(column)
+		option, current, storedValue := "decimal_mark", marks, storedOptions.DecimalMark.For(column)
 		if parseErr.Problem == connector.AmbiguousDate {
-			option, current, storedValue = "date_format", dates, withStored.DateFormat.For(column)
+			option, current, storedValue = "date_format", dates, storedOptions.DateFormat.For(column)
 		}
 		if storedValue == "" || current.For(column) != "" {
 			break // The error is not due to an option that was taken away.
@@ -70,7 +70,7 @@ func (r *noteRecorder) record(notes []string) {
 	}
 }
 
-// findIn returns those of a folder's notes that were recorded. A folder puts the paths of the members
+// findIn returns each of folderNotes that ends in a recorded note. A folder puts the paths of the members
 // in front of each note, as in "a.csv and 2 more: NOTE".
 func (r *noteRecorder) findIn(folderNotes []string) (found []string) {
 	r.mu.Lock()

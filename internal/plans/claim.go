@@ -19,8 +19,10 @@ func Claimed(name string) error {
 // Claim takes an exclusive lock on a name, by locking the byte of file that the name hashes
 // to. It never waits: if the lock is taken, it fails with [Claimed].
 func Claim(fsys vfs.FS, file, name string) (io.Closer, error) {
-	// Lock tries once before it looks at its context, and then returns the context's cause.
+	// A context that is already canceled makes Lock try just once. If the lock is taken, Lock returns
+	// the context's cause.
 	canceled, cancel := context.WithCancelCause(context.Background())
 	cancel(Claimed(name))
-	return fsys.Lock(canceled, file, vfs.Span{Start: int64(xxh3.HashString(name) % math.MaxInt64), Len: 1})
+	offset := int64(xxh3.HashString(name) % math.MaxInt64)
+	return fsys.Lock(canceled, file, vfs.Span{Start: offset, Len: 1})
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // ColumnChanges compares two schemas. It lists the columns that are added or change type,
-// and then those that are dropped.
+// and then the columns that are dropped.
 func ColumnChanges(before, after connector.Columns) (changes []effects.ColumnChange) {
 	remaining := make(map[string]connector.Type, len(before))
 	for _, column := range before {
@@ -26,11 +26,12 @@ func ColumnChanges(before, after connector.Columns) (changes []effects.ColumnCha
 	return changes
 }
 
-// typeChanges describes how a column or a field changes its type. Between two structs, that is
+// typeChanges describes how a column or a field changes its type. Between two structs, it returns
 // a change for each field that differs, named by its path, such as customer.email or items[].price.
 func typeChanges(path string, from, to connector.Type) []effects.ColumnChange {
+	areArrays := from.Kind() == connector.KindArray && to.Kind() == connector.KindArray
 	switch {
-	case from.Kind() == connector.KindArray && to.Kind() == connector.KindArray && from.IsNested() && to.IsNested():
+	case areArrays && from.IsNested() && to.IsNested():
 		return typeChanges(path+"[]", from.Elem(), to.Elem())
 	case from.Kind() == connector.KindStruct && to.Kind() == connector.KindStruct:
 		changes := ColumnChanges(from.Fields(), to.Fields())

@@ -22,9 +22,11 @@ func digest[T effects.Plan | effects.Item](value *T) (string, error) {
 		return "", connector.Errorf(connector.ErrInvalid, "the plan is malformed: %s", err.Error())
 	}
 	// JSON writes an invalid byte as the escape \ufffd. Once the plan has been saved and
-	// loaded, it writes the character itself. Both must give the same digest.
-	sum := sha256.Sum256([]byte(strings.ReplaceAll(string(data), `\ufffd`, "\ufffd")))
-	return hex.EncodeToString(sum[:16]), nil
+	// loaded, JSON writes the character itself. Both must give the same digest.
+	normalized := strings.ReplaceAll(string(data), `\ufffd`, "\ufffd")
+	sum := sha256.Sum256([]byte(normalized))
+	const digestBytes = 16 // 128 bits are enough to detect an edit
+	return hex.EncodeToString(sum[:digestBytes]), nil
 }
 
 // HeaderDigest returns the digest of a plan without its items.
@@ -44,7 +46,8 @@ func ItemDigests(items []effects.Item) ([]string, error) {
 		all = append(all, digests...)
 		return nil
 	}
-	err := parallel.InOrder(context.Background(), slices.Collect(slices.Chunk(items, itemsPerTask)), digestEach, collect, nil)
+	chunks := slices.Collect(slices.Chunk(items, itemsPerTask))
+	err := parallel.InOrder(context.Background(), chunks, digestEach, collect, nil)
 	return all, err
 }
 
@@ -59,7 +62,7 @@ func digestEach(items []effects.Item) (digests []string, err error) {
 }
 
 // Match returns the stored item for each item of plan, in the order of plan. The plan may
-// leave items out, as [effects.Plan.Select] does. Match fails if it differs in any other
+// leave items out, as [effects.Plan.Select] does. Match fails if the plan differs in any other
 // way from the digests that Preview stored, or repeats an item.
 func Match[T any](plan *effects.Plan, headerDigest string, stored []*T, digestOf func(*T) string) ([]*T, error) {
 	errEdited := connector.Errorf(connector.ErrInvalid, "plan %s was edited after its preview", plan.ID)

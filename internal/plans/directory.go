@@ -50,8 +50,8 @@ func (d Directory) Create(id string) (endPreview func(), err error) {
 
 func (d Directory) previewFile(id string) string { return d.PreviewsDir + "/" + id }
 
-// claimPreview takes the lock that shows a Preview to be alive. The NUL keeps its name
-// apart from those that users claim in the same file.
+// claimPreview takes the lock that shows a Preview to be alive. The NUL keeps the lock's name
+// apart from the names that users claim in the same file.
 func (d Directory) claimPreview(id string) (io.Closer, error) {
 	return Claim(d.FS, d.ClaimsFile, "\x00draft "+id)
 }
@@ -96,6 +96,7 @@ func (d Directory) SweepExpired(ctx context.Context, now time.Time, budget time.
 		return
 	}
 	entries, _ := listUnsorted(d.FS, d.PlansDir)
+	// An ID starts with the time of its Preview, so IDs compare like times.
 	oldestValid := now.UTC().Add(-Lifetime).Format(idTimeLayout)
 	expired := slices.DeleteFunc(entries, func(e vfs.Entry) bool { return e.Name >= oldestValid })
 	slices.SortFunc(expired, byID)
@@ -115,17 +116,21 @@ func (d Directory) SweepExpired(ctx context.Context, now time.Time, budget time.
 // plan, so the period is one second, plus a second for each 32 KiB of the directory's size,
 // which is about a thousand plans.
 func SweepPeriod(plansDir vfs.Info) time.Duration {
-	return time.Duration(1+plansDir.Size/(32<<10)) * time.Second
+	const bytesPerThousandPlans = 32 << 10
+	thousandsOfPlans := plansDir.Size / bytesPerThousandPlans
+	return time.Duration(1+thousandsOfPlans) * time.Second
 }
 
 // SweepBudget returns how long a Preview may spend in [Directory.SweepExpired]. Only the
 // first Preview in each [SweepPeriod] gets any time. The directory's modification time tells
-// whether there was an earlier one, so plansDir must be read before the new plan is created.
+// whether the period has had an earlier Preview, so plansDir must be read before the new plan is created.
 func SweepBudget(plansDir vfs.Info, now time.Time) time.Duration {
 	period := SweepPeriod(plansDir)
 	lastChange := time.Unix(0, plansDir.Modified)
 	if lastChange.Truncate(period).Equal(now.Truncate(period)) {
 		return 0
 	}
-	return 100*time.Millisecond + period/100
+	// A large directory is swept less often, so each sweep also gets 1% of the period.
+	const minBudget = 100 * time.Millisecond
+	return minBudget + period/100
 }

@@ -20,7 +20,9 @@ var idSyntax = regexp.MustCompile(`^\d{8}-\d{6}-[a-z2-7]{12}$`)
 
 // NewID returns a unique ID for a plan that is previewed at the given time.
 func NewID(now time.Time) string {
-	return now.UTC().Format(idTimeLayout) + "-" + strings.ToLower(rand.Text()[:12])
+	const randomChars = 12 // of base32, as idSyntax requires
+	random := strings.ToLower(rand.Text()[:randomChars])
+	return now.UTC().Format(idTimeLayout) + "-" + random
 }
 
 // IsID reports whether [NewID] could have returned id. If so, id is safe to use in a path.

@@ -11,20 +11,21 @@ import (
 // MaxLogged is how many finished plans a log shows.
 const MaxLogged = 1000
 
-// RecentOutcomes returns the outcomes of the [MaxLogged] plans in dirs that changed last.
-// outcomesOf reads those of one plan. A plan for which it returns none does not count.
+// RecentOutcomes lists the plans in dirs, and returns the outcomes of the [MaxLogged] most recently
+// modified plans. It calls outcomesOf to read the outcomes of one plan. A plan that has no outcomes
+// does not count towards the limit.
 func RecentOutcomes(fsys vfs.FS, dirs []string, outcomesOf func(id string) ([]effects.Outcome, error)) ([]effects.Outcome, error) {
 	entries, err := listNewestFirst(fsys, dirs)
 	if err != nil {
 		return nil, err
 	}
 	var byPlan [][]effects.Outcome
-	logged := map[string]bool{}
+	seenPlans := map[string]bool{}
 	for _, entry := range entries {
-		if len(logged) == MaxLogged {
+		if len(seenPlans) == MaxLogged {
 			break
 		}
-		if logged[entry.Name] { // A plan may be in more than one of the directories.
+		if seenPlans[entry.Name] { // A plan may be in more than one of the directories.
 			continue
 		}
 		outcomes, err := outcomesOf(entry.Name)
@@ -33,7 +34,7 @@ func RecentOutcomes(fsys vfs.FS, dirs []string, outcomesOf func(id string) ([]ef
 		}
 		if len(outcomes) > 0 {
 			byPlan = append(byPlan, outcomes)
-			logged[entry.Name] = true
+			seenPlans[entry.Name] = true
 		}
 	}
 	return slices.Concat(byPlan...), nil

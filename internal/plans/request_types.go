@@ -34,8 +34,8 @@ func RequestColumns(rows array.RecordReader, columns connector.Columns, declared
 // RequestKeys is [RequestColumns] for the keys of a delete. It asks only for strings, since a key
 // that another type cannot hold matches nothing, and must not fail the read.
 func RequestKeys(keys array.RecordReader, columns connector.Columns, declared []string) (array.RecordReader, error) {
-	texts := slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return c.Type != connector.String })
-	if _, err := RequestColumns(keys, texts, declared); err != nil {
+	stringColumns := slices.DeleteFunc(slices.Clone(columns), func(c connector.Column) bool { return c.Type != connector.String })
+	if _, err := RequestColumns(keys, stringColumns, declared); err != nil {
 		return nil, err
 	}
 	return guardConversions(keys, columns, declared), nil
@@ -67,7 +67,8 @@ func CheckKeyTypes(rows, table *arrow.Schema, key []string) error {
 
 // HasFraction reports whether t is a type of numbers that need not be whole.
 func HasFraction(t connector.Type) bool {
-	return t == connector.Float64 || t.Kind() == connector.KindDecimal && t.Scale() > 0
+	isFractionalDecimal := t.Kind() == connector.KindDecimal && t.Scale() > 0
+	return t == connector.Float64 || isFractionalDecimal
 }
 
 // ComesAsText reports whether a column of rows is a string, or has a type that was inferred from text.
@@ -85,9 +86,9 @@ func typeIn(schema *arrow.Schema, name string) (t connector.Type) {
 }
 
 // guardConversions adds the check for codes to the columns that are still strings although their
-// destination is numeric. No parser has checked those, and the caller is about to convert them.
+// destination is numeric. No parser has checked those columns, and the caller is about to convert them.
 func guardConversions(rows array.RecordReader, columns connector.Columns, declared []string) array.RecordReader {
-	var guarded connector.Columns
+	var guardedColumns connector.Columns
 	for _, c := range columns {
 		isNumber := c.Type == connector.Int64 || c.Type == connector.Float64 || c.Type.Kind() == connector.KindDecimal
 		if !isNumber || typeIn(rows.Schema(), c.Name) != connector.String {
@@ -97,21 +98,22 @@ func guardConversions(rows array.RecordReader, columns connector.Columns, declar
 			reader.MarkConverted(c.Name)
 		}
 		if !slices.Contains(declared, c.Name) {
-			guarded = append(guarded, c)
+			guardedColumns = append(guardedColumns, c)
 		}
 	}
-	if len(guarded) == 0 {
+	if len(guardedColumns) == 0 {
 		return rows
 	}
-	return &codeGuard{RecordReader: rows, columns: guarded}
+	return &codeGuard{RecordReader: rows, columns: guardedColumns}
 }
 
-// A codeGuard passes batches on until one has a code in a string column that is to become numbers.
+// A codeGuard passes batches on, and fails at the first code in a string column that is to become numbers.
+// A code is text such as 007, which parses as a number but would lose characters by the conversion.
 type codeGuard struct {
 	array.RecordReader
-	columns connector.Columns
-	passed  int64 // how many rows came before the current batch
-	err     error
+	columns    connector.Columns
+	rowsBefore int64 // how many rows came before the current batch
+	err        error
 }
 
 func (g *codeGuard) Next() bool {
@@ -120,11 +122,12 @@ func (g *codeGuard) Next() bool {
 	}
 	batch := g.RecordBatch()
 	for _, c := range g.columns {
-		if g.err = g.check(c, batch.Column(batch.Schema().FieldIndices(c.Name)[0])); g.err != nil {
+		index := batch.Schema().FieldIndices(c.Name)[0]
+		if g.err = g.check(c, batch.Column(index)); g.err != nil {
 			return false
 		}
 	}
-	g.passed += batch.NumRows()
+	g.rowsBefore += batch.NumRows()
 	return true
 }
 
@@ -146,7 +149,7 @@ func (g *codeGuard) check(c connector.Column, values arrow.Array) error {
 		}
 		if _, isNumber := scalar.FractionDigits(text, '.'); isNumber { // Other text is left for the conversion to judge.
 			reason := fmt.Sprintf("may be a code, whose digits the table's type %s would lose; %s", c.Type, inferred.CodeAdvice(c.Name, c.Type.String()))
-			return &column.ValueError{Row: g.passed + int64(row), Column: c.Name, Value: string(text), Reason: reason}
+			return &column.ValueError{Row: g.rowsBefore + int64(row), Column: c.Name, Value: string(text), Reason: reason}
 		}
 	}
 	return nil

@@ -13,8 +13,8 @@ func (d *Disk) checksum(ctx context.Context, o *Object) (string, error) {
 	if strings.HasPrefix(o.version, vfs.ChecksumPrefix) {
 		return o.version, nil // The file's timestamps cannot be trusted, so the result is not cached.
 	}
-	if known := d.checksums.get(o.info); known != "" {
-		return known, nil
+	if cachedSum := d.checksums.get(o.info); cachedSum != "" {
+		return cachedSum, nil
 	}
 	version, err := vfs.Checksum(ctx, o, o.Size())
 	if err != nil {

@@ -33,7 +33,8 @@ func (d *Disk) ListExcluded(ctx context.Context, text string, set *FileSet) ([]E
 	for _, m := range set.Files {
 		l.members[m.Path] = true
 	}
-	err = l.list(ctx, g.base, 0, false)
+	const depth, inMatch = 0, false
+	err = l.list(ctx, g.base, depth, inMatch)
 	slices.SortFunc(l.found, func(a, b Excluded) int { return strings.Compare(a.Path, b.Path) })
 	return l.found, err
 }
@@ -75,14 +76,16 @@ func (l *excludedLister) list(ctx context.Context, folder string, depth int, inM
 					return err
 				}
 			}
-		case inMatch || matched || mayHoldMatch && l.isLinkToFolder(name, e.Mode):
+		case inMatch || matched || (mayHoldMatch && l.isLinkToFolder(name, e.Mode)):
+			// A walk does not follow such a link, so any matches behind it were missed.
 			l.found = append(l.found, Excluded{Path: name, Mode: e.Mode, Matched: matched})
 		}
 	}
 	return nil
 }
 
-// isLinkToFolder is also true for a link that cannot be followed, since that may lead to a folder.
+// isLinkToFolder reports whether name is a link to a folder. A link that cannot be followed counts too,
+// since it may lead to a folder.
 func (l *excludedLister) isLinkToFolder(name string, mode fs.FileMode) bool {
 	if mode&fs.ModeSymlink == 0 {
 		return false

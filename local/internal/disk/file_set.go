@@ -27,7 +27,7 @@ type FileSet struct {
 func (s *FileSet) Prefix() string { return prefixOf(s.Folder) }
 
 // IsWholeFolder reports whether the set stands for everything below Folder.
-func (s *FileSet) IsWholeFolder() bool { return s.Pattern == "**" }
+func (s *FileSet) IsWholeFolder() bool { return s.Pattern == matchAll }
 
 // Find returns the file at path, or nil if the set has none.
 func (s *FileSet) Find(path string) *Member {
@@ -78,14 +78,14 @@ func (d *Disk) BaseFolder(text string) (string, error) {
 // parseFileSet is [Store.parseGlob], except that the base also takes in folders that do not exist yet.
 func (s *Store) parseFileSet(text string) (glob, error) {
 	g, err := s.parseGlob(text)
-	for err == nil && g.pattern != "**" {
+	for err == nil && g.pattern != matchAll {
 		first, rest, more := strings.Cut(g.pattern, "/")
 		if globs.HasSyntax(first) {
 			break
 		}
 		g.base, g.pattern = path.Join(g.base, first), rest
 		if !more {
-			g.pattern = "**"
+			g.pattern = matchAll
 		}
 	}
 	return g, err
@@ -164,11 +164,12 @@ func (s *FileSet) Version() string {
 	var entry []byte
 	for _, m := range s.Files {
 		entry = append(entry[:0], m.Path[len(s.Prefix()):]...)
-		entry = append(entry, 0)
+		entry = append(entry, 0) // No path contains NUL, so it marks where the path ends.
 		for _, word := range [...]int64{m.Info.Size, m.Info.Modified, m.Info.Changed, int64(m.Info.Inode)} {
 			entry = binary.LittleEndian.AppendUint64(entry, uint64(word))
 		}
 		sum.Write(entry)
 	}
-	return "files:" + hex.EncodeToString(sum.Sum(nil)[:16])
+	const versionBytes = 16 // 128 bits are enough to tell versions apart
+	return "files:" + hex.EncodeToString(sum.Sum(nil)[:versionBytes])
 }

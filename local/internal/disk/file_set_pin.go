@@ -15,14 +15,15 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
-// These limit the share of the budgets that one FileSet may take.
+// A Store has a budget of memory for pinned files, and its Disk has a budget of open descriptors.
+// These constants limit the share of those budgets that one FileSet may take.
 const (
 	maxMembersInMemory = 4096
 	maxMembersOpen     = maxDescriptors / 2
 )
 
 // PinFileSet pins the files of a set as they were listed, until release is called. It fails with
-// [connector.ErrChanged] if it finds that one has changed since. Files beyond the budgets are not
+// [connector.ErrChanged] if it finds that a file has changed since the listing. Files beyond the budgets are not
 // opened until they are read.
 func (s *Store) PinFileSet(ctx context.Context, set *FileSet) (release func(), err error) {
 	var inMemory, keptOpen []*Member
@@ -65,7 +66,7 @@ func (s *Store) PinFileSet(ctx context.Context, set *FileSet) (release func(), e
 	return release, nil
 }
 
-// loadAll reads members into memory on all cores. It fails only if one has changed. Any other
+// loadAll reads members into memory on all cores. It fails only if a member has changed. Any other
 // problem with a member is reported when that member is read.
 func (s *Store) loadAll(members []*Member) error {
 	const minPerGoroutine = 32
@@ -87,7 +88,7 @@ func (s *Store) loadAll(members []*Member) error {
 	return group.Wait()
 }
 
-// openAll opens members and keeps them open. Like loadAll, it fails only if one has changed.
+// openAll opens members and keeps them open. Like loadAll, it fails only if a member has changed.
 func (s *Store) openAll(members []*Member) error {
 	for _, m := range members {
 		if err := m.keepOpen(s.Disk); errors.Is(err, connector.ErrChanged) {

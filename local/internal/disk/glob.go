@@ -18,6 +18,9 @@ type glob struct {
 	deep    bool     // the rest of pattern, after levels, can match at any depth
 }
 
+// matchAll is the pattern of a glob that stands for everything below its base.
+const matchAll = "**"
+
 // parseGlob splits text into a base and a pattern. The base is all the leading parts that exist
 // as folders, so a folder named "[2024]" is not mistaken for a pattern. If all of text is
 // the base, the glob matches everything below it.
@@ -34,7 +37,7 @@ func (s *Store) parseGlob(text string) (glob, error) {
 		}
 		base, _ = s.bases.LoadOrStore(text, found)
 	}
-	g := glob{base: base.(string), pattern: "**"}
+	g := glob{base: base.(string), pattern: matchAll}
 	if text != g.base {
 		g.pattern = strings.TrimPrefix(text, g.prefix())
 	}
@@ -82,11 +85,11 @@ func (g glob) mayMatchIn(depth int, name string) bool {
 	if depth >= len(g.levels) {
 		return g.deep
 	}
-	namesFiles := !g.deep && depth == len(g.levels)-1
+	namesFiles := !g.deep && depth == len(g.levels)-1 // The last level matches files, and never folders.
 	return !namesFiles && doublestar.MatchUnvalidated(g.levels[depth], name)
 }
 
 // matches reports whether a path that is relative to the base matches the pattern.
 func (g glob) matches(path string) bool {
-	return g.pattern == "**" || doublestar.MatchUnvalidated(g.pattern, path)
+	return g.pattern == matchAll || doublestar.MatchUnvalidated(g.pattern, path)
 }

@@ -29,6 +29,7 @@ type heldFile struct {
 	spans sync.Map // from each span that has been read to its hash
 }
 
+// A span is a range of bytes in a file.
 type span struct {
 	off int64
 	n   int
@@ -38,7 +39,8 @@ type span struct {
 // rewritten and moved before the first real read.
 func newHeldFile(d *Disk, path string, file vfs.Reader, info vfs.Info) (*heldFile, error) {
 	f := &heldFile{disk: d, path: path, file: file, info: info}
-	buf := pool.Get(int(min(info.Size, 4<<10)))
+	const endBytes = 4 << 10 // how much is read at each end
+	buf := pool.Get(int(min(info.Size, endBytes)))
 	defer pool.Put(buf)
 	_, _, err := f.read(buf, 0)
 	if err == nil {
@@ -90,7 +92,9 @@ func (f *heldFile) acceptMove(stale vfs.Info) error {
 	if err := waitUntilStable(context.Background(), now); err != nil { // The wait also lets a rename finish.
 		return err
 	}
-	if atPath, err := f.disk.fs.Stat(f.path); err == nil && atPath.Device == now.Device && atPath.Inode == now.Inode {
+	atPath, err := f.disk.fs.Stat(f.path)
+	isStillAtPath := err == nil && atPath.Device == now.Device && atPath.Inode == now.Inode
+	if isStillAtPath {
 		return changedError(f.path) // It has not moved, so something else updated its change time.
 	}
 	for at, hash := range f.spans.Range {

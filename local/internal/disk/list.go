@@ -54,5 +54,5 @@ func (f *File) entry(version string) connector.Entry {
 // HasFolder reports whether there is a folder at a path.
 func (s *Store) HasFolder(path string) bool {
 	g, err := s.parseGlob(path)
-	return err == nil && g.pattern == "**"
+	return err == nil && g.pattern == matchAll
 }

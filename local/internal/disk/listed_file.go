@@ -37,8 +37,8 @@ func (s *Store) Derive(ctx context.Context, f *File, fact Fact, fallback string,
 	if f.facts == nil {
 		f.facts = new([factCount]string)
 	}
-	if known := f.facts[fact]; known != "" {
-		return known, nil
+	if cachedAnswer := f.facts[fact]; cachedAnswer != "" {
+		return cachedAnswer, nil
 	}
 	answer := fallback
 	object, err := s.Pin(ctx, f.Path)
@@ -60,8 +60,8 @@ func (s *Store) Derive(ctx context.Context, f *File, fact Fact, fallback string,
 // ReadsForVersion reports whether [Store.Version] may have to read the file.
 func (d *Disk) ReadsForVersion() bool { return d.versionByContent }
 
-// Version returns the version of a listed file. If a file changes before it can be hashed, it gets
-// the identity version that it had, which no longer matches it. That way one busy file does not
+// Version returns the version of a listed file. If a file changes before it can be hashed, the result is
+// its [vfs.Info.IdentityVersion] from the listing, which is already out of date. That way one busy file does not
 // fail the listing of all the others.
 func (s *Store) Version(ctx context.Context, f *File) (string, error) {
 	if !s.versionByContent {

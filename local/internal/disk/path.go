@@ -16,7 +16,7 @@ var ErrURL = connector.Errorf(connector.ErrUnsupported,
 	"a local connection only reads what lies at a URL; write or delete the file through the connection of its bucket, as in EFFECT STORE bucket.files")
 
 // Clean returns the shortest form of a path or a glob under the root, without any local://.
-// It refuses one that is absolute, contains "..", or leads into a .berth folder.
+// It refuses a path that is absolute, contains "..", or leads into a .berth folder.
 func Clean(name string) (string, error) {
 	name = strings.TrimPrefix(filepath.ToSlash(name), connector.LocalScheme)
 	switch {

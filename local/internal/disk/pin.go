@@ -102,11 +102,11 @@ func (o *Object) load(file vfs.Reader, path string) error {
 	if isStable {
 		return nil
 	}
-	again := make([]byte, len(data))
-	if _, err := readUnchanged(file, path, o.info, again, 0); err != nil {
+	secondCopy := make([]byte, len(data))
+	if _, err := readUnchanged(file, path, o.info, secondCopy, 0); err != nil {
 		return err
 	}
-	if !bytes.Equal(data, again) {
+	if !bytes.Equal(data, secondCopy) {
 		return changedError(path)
 	}
 	sum := sha256.Sum256(data)

@@ -10,18 +10,18 @@ import (
 // sortByPath sorts files by their paths. It keeps the first eight bytes after their common prefix
 // as a number beside each file, so that most comparisons follow no pointer.
 func sortByPath(files []*File) {
-	type keyed struct {
+	type keyedFile struct {
 		key  uint64
 		file *File
 	}
-	shared := sharedPrefix(files)
-	keys := make([]keyed, len(files))
+	prefixLength := sharedPrefix(files)
+	keys := make([]keyedFile, len(files))
 	for i, f := range files {
 		var word [8]byte
-		copy(word[:], f.Path[shared:])
-		keys[i] = keyed{binary.BigEndian.Uint64(word[:]), f}
+		copy(word[:], f.Path[prefixLength:])
+		keys[i] = keyedFile{binary.BigEndian.Uint64(word[:]), f}
 	}
-	slices.SortFunc(keys, func(a, b keyed) int {
+	slices.SortFunc(keys, func(a, b keyedFile) int {
 		if a.key != b.key {
 			return cmp.Compare(a.key, b.key)
 		}

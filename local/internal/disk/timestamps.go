@@ -30,9 +30,13 @@ func changedError(path string) error {
 // are. Timestamps advance in ticks. A tick is that of the kernel's clock, or up to two seconds
 // on a file system that stores no fractions of a second.
 func unstableFor(info vfs.Info) time.Duration {
-	tick := 20 * time.Millisecond
-	if info.Changed%int64(time.Second) == 0 {
-		tick += 2 * time.Second
+	const (
+		kernelTick = 20 * time.Millisecond // twice the tick of a kernel that runs at 100 Hz
+		coarseTick = 2 * time.Second
+	)
+	tick := kernelTick
+	if hasWholeSeconds := info.Changed%int64(time.Second) == 0; hasWholeSeconds {
+		tick += coarseTick
 	}
 	age := max(time.Since(time.Unix(0, info.Changed)), 0) // The file system's clock may be ahead of this one.
 	return tick - age

@@ -43,7 +43,8 @@ func (s *Store) walkGlob(ctx context.Context, text string, yield func(*File) boo
 		return err
 	}
 	byPath := func(f *File, path string) int { return strings.Compare(f.Path, path) }
-	if i, literal := slices.BinarySearchFunc(entries, g.prefix()+g.pattern, byPath); literal && g.pattern != "**" {
+	i, isLiteralName := slices.BinarySearchFunc(entries, g.prefix()+g.pattern, byPath)
+	if isLiteralName && g.pattern != matchAll {
 		yield(entries[i])
 		return nil
 	}
@@ -64,27 +65,34 @@ func (s *Store) walk(ctx context.Context, g glob, entries []*File, depth int, yi
 		if !e.Mode.IsDir() {
 			continue
 		}
-		if name := path.Base(e.Path); g.mayMatchIn(depth, name) && (s.skip == nil || !s.skip(name)) {
+		name := path.Base(e.Path)
+		if !g.mayMatchIn(depth, name) {
+			continue
+		}
+		if s.skip == nil || !s.skip(name) {
 			folders = append(folders, e)
 		}
 	}
-	var ahead *parallel.Stream[[]*File]
+	var listings *parallel.Stream[[]*File]
 	if len(folders) > 0 {
-		ahead = parallel.Start(ctx, 0, parallel.Each(folders, io.EOF, s.listSubfolder), func([]*File) {})
-		defer ahead.Close()
+		listings = parallel.Start(ctx, 0, parallel.Each(folders, io.EOF, s.listSubfolder), func([]*File) {})
+		defer listings.Close()
 	}
 	prefixLength := len(g.prefix())
 	for _, e := range entries {
 		if len(folders) > 0 && e == folders[0] {
 			folders = folders[1:]
-			below, err := ahead.Next()
+			children, err := listings.Next()
 			if err == nil {
-				err = s.walk(ctx, g, below, depth+1, yield)
+				err = s.walk(ctx, g, children, depth+1, yield)
 			}
 			if err != nil {
 				return err
 			}
-		} else if e.Mode.IsRegular() && g.matches(e.Path[prefixLength:]) && !yield(e) {
+			continue
+		}
+		isMatch := e.Mode.IsRegular() && g.matches(e.Path[prefixLength:])
+		if isMatch && !yield(e) {
 			return errStopped
 		}
 	}
@@ -98,8 +106,10 @@ func (s *Store) listSubfolder(folder *File) ([]*File, error) {
 // listFolder returns the files and folders in a folder, as they were when it was first listed.
 // The path of a folder ends in a slash, so that it sorts where its files belong.
 func (s *Store) listFolder(name string) ([]*File, error) {
-	read, _ := s.folders.LoadOrStore(name, sync.OnceValues(func() ([]*File, error) { return s.readFolder(name) }))
-	return read.(func() ([]*File, error))()
+	readOnce := sync.OnceValues(func() ([]*File, error) { return s.readFolder(name) })
+	stored, _ := s.folders.LoadOrStore(name, readOnce) // An earlier call's function wins.
+	read := stored.(func() ([]*File, error))
+	return read()
 }
 
 func (s *Store) readFolder(name string) ([]*File, error) {
@@ -122,8 +132,12 @@ func (s *Store) readFolder(name string) ([]*File, error) {
 		case e.Mode.IsDir():
 			f.Path += "/"
 		case e.Mode.IsRegular():
-		case !isLink || !s.followLink(f.Path, f.Info):
+		case !isLink: // It is a device, a pipe or a socket.
 			continue
+		default:
+			if leadsToFile := s.followLink(f.Path, f.Info); !leadsToFile {
+				continue
+			}
 		}
 		f.isLink = isLink
 		sorted = append(sorted, f)

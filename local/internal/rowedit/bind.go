@@ -49,7 +49,7 @@ func Append(table Schema, given array.RecordReader) (_ *Change, err error) {
 // Upsert returns the Change that updates the rows whose keys the table has, and appends the
 // others. It reads all the rows into memory, since the table needs them in its own order.
 func Upsert(table Schema, given array.RecordReader) (*Change, error) {
-	wanted, err := newKeySet(table)
+	wantedKeys, err := newKeySet(table)
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +62,11 @@ func Upsert(table Schema, given array.RecordReader) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := wanted.add(all); err != nil {
+	if err := wantedKeys.add(all); err != nil {
 		all.Release()
 		return nil, err
 	}
-	c := changeByKeys(wanted)
+	c := changeByKeys(wantedKeys)
 	c.updates = SelectColumns(all, func(name string) bool { return !table.isKey(name) })
 	c.owned = append(c.owned, all, c.updates)
 	c.newRows = func() (array.RecordReader, error) { return unmatchedRows(table, all, c.matched) }
@@ -95,7 +95,7 @@ func unmatchedRows(table Schema, all arrow.RecordBatch, matched []atomic.Bool) (
 }
 
 // DeleteKeys returns the Change that deletes the rows with the given keys. It refuses a key
-// that is NULL or repeated, and ignores one that the table's types cannot hold.
+// that is NULL or repeated, and ignores a key that the table's types cannot hold.
 func DeleteKeys(table Schema, given array.RecordReader) (*Change, error) {
 	keyColumns := slices.DeleteFunc(table.columns(), func(c connector.Column) bool { return !table.isKey(c.Name) })
 	given, err := plans.RequestKeys(given, keyColumns, table.required)
@@ -105,20 +105,20 @@ func DeleteKeys(table Schema, given array.RecordReader) (*Change, error) {
 	if err := plans.CheckKeyTypes(given.Schema(), table.declared, table.key); err != nil {
 		return nil, err
 	}
-	wanted, err := newKeySet(table)
+	wantedKeys, err := newKeySet(table)
 	if err != nil {
 		return nil, err
 	}
-	asGiven, err := keys.New(given.Schema(), table.key) // It also checks the keys that wanted ignores.
+	unconvertedKeys, err := keys.New(given.Schema(), table.key) // It also checks the keys that wantedKeys ignores.
 	if err != nil {
 		return nil, err
 	}
 	for given.Next() {
-		if err := asGiven.Add(given.RecordBatch()); err != nil {
+		if err := unconvertedKeys.Add(given.RecordBatch()); err != nil {
 			return nil, err
 		}
-		batch := reorderColumns(given.RecordBatch(), wanted.columns)
-		err := wanted.addConvertible(batch)
+		batch := reorderColumns(given.RecordBatch(), wantedKeys.columns)
+		err := wantedKeys.addConvertible(batch)
 		batch.Release()
 		if err != nil {
 			return nil, err
@@ -127,7 +127,7 @@ func DeleteKeys(table Schema, given array.RecordReader) (*Change, error) {
 	if err := given.Err(); err != nil {
 		return nil, err
 	}
-	return changeByKeys(wanted), nil
+	return changeByKeys(wantedKeys), nil
 }
 
 // DeleteWhere returns the Change that deletes the rows for which filter is true.
@@ -139,6 +139,6 @@ func DeleteWhere(table Schema, filter connector.Filter) (*Change, error) {
 	return &Change{search: matching}, nil
 }
 
-func changeByKeys(wanted *keySet) *Change {
-	return &Change{search: wanted.search(), matched: make([]atomic.Bool, wanted.count)}
+func changeByKeys(wantedKeys *keySet) *Change {
+	return &Change{search: wantedKeys.search(), matched: make([]atomic.Bool, wantedKeys.count)}
 }

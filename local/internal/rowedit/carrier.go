@@ -15,9 +15,10 @@ import (
 )
 
 // A carrier completes the new rows of a [Merge] when the table has columns that they lack.
-// Each new row gets the values of the old row that it is paired with, or else NULLs.
+// Each new row gets the values of the old row that it is paired with, which is the row that it
+// replaces. A new row that replaces none gets NULLs.
 //
-// The carrier joins the two through temporary files, so that it holds neither in memory:
+// The carrier joins the old and the new rows through temporary files, so that it holds neither in memory:
 //
 //  1. spoolNewRows writes the new rows to a file, which reveals their keys.
 //  2. spoolOldValues finds the paired old rows and writes their values to a [valueStore].
@@ -34,7 +35,7 @@ type carrier struct {
 	unpaired    []atomic.Int32 // by group, how many new rows countPairs has yet to count
 
 	newRows       *spool
-	batchEnds     []int // for each batch in newRows, the number of the row after its last
+	batchEnds     []int // for each batch in newRows, one more than the number of its last row
 	newRowCount   int
 	values        *valueStore
 	carriedCounts []int64 // for each of missingFields, how many values are carried over
@@ -94,7 +95,10 @@ func (c *carrier) matchColumns(batch arrow.RecordBatch) (columns []arrow.Array) 
 func (c *carrier) countPairs(batch arrow.RecordBatch, rows []int32) (count int, _ error) {
 	groups, err := c.groups.find(c.matchColumns(batch), rows)
 	for _, group := range groups {
-		if group >= 0 && c.unpaired[group].Add(-1) >= 0 {
+		if group < 0 { // No new row equals this old row.
+			continue
+		}
+		if remaining := c.unpaired[group].Add(-1); remaining >= 0 {
 			count++
 		}
 	}
@@ -102,7 +106,7 @@ func (c *carrier) countPairs(batch arrow.RecordBatch, rows []int32) (count int, 
 }
 
 // spoolOldValues reads the old rows that candidates finds, in the table's order, and stores the
-// values of those that are paired with a new row.
+// values of the old rows that are paired with a new row.
 func (c *carrier) spoolOldValues(ctx context.Context, table formats.Table, candidates *search) (err error) {
 	var fields []arrow.Field
 	for _, field := range c.missingFields {

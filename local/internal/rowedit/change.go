@@ -25,7 +25,7 @@ type Change struct {
 	Purge bool
 
 	search  *search       // finds the existing rows that change; nil for an append
-	matched []atomic.Bool // by key number, whether a row has that key; nil unless the search is by key
+	matched []atomic.Bool // by key number (see [keySet]), whether a row has that key; nil unless the search is by key
 
 	// updates holds the new values by key number. If it is nil, the rows that are found are deleted.
 	updates arrow.RecordBatch
@@ -137,7 +137,7 @@ func (c *Change) match(batch arrow.RecordBatch, counts *Counts) (formats.Change,
 		return formats.Change{}, err
 	}
 	for i, number := range keyNumbers {
-		if c.matched[number].Swap(true) {
+		if wasMatched := c.matched[number].Swap(true); wasMatched {
 			return formats.Change{}, connector.Errorf(connector.ErrInvalid, "several rows of the table have the key %s", plans.FormatRow(batch, int(rows[i])))
 		}
 	}
@@ -164,7 +164,7 @@ func (c *Change) CheckKeysAreNew(ctx context.Context, table formats.Table) error
 // Samples returns a few of the rows that have changed so far, for the plan to show.
 func (c *Change) Samples() []effects.Sample { return c.samples }
 
-// sampleChanged samples rows that are deleted or updated. It is given them as they were.
+// sampleChanged samples rows that are deleted or updated. batch holds those rows as they were before the change.
 func (c *Change) sampleChanged(batch arrow.RecordBatch) {
 	if c.updates == nil {
 		for row := range int(batch.NumRows()) {

@@ -26,7 +26,8 @@ type Coverage struct {
 func NewCoverage(change *Change, table *arrow.Schema) Coverage {
 	searched := map[int]string{}
 	for _, field := range change.Request().Fields {
-		if isVirtual := field >= table.NumFields(); !isVirtual {
+		// Fields past the table's own, such as _file, are stored in no file, so no file can lack them.
+		if field < table.NumFields() {
 			searched[field] = table.Field(field).Name
 		}
 	}
@@ -44,7 +45,7 @@ type File struct {
 // Gaps returns the parts of a file that the search does not reach. It fails if the file is
 // likely to hold rows that the delete was meant for and would miss.
 func (c Coverage) Gaps(ctx context.Context, file File) ([]effects.Unsearched, error) {
-	unsearched, err := c.unsearchedColumns(ctx, file)
+	unsearchedNames, err := c.unsearchedColumns(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -53,31 +54,40 @@ func (c Coverage) Gaps(ctx context.Context, file File) ([]effects.Unsearched, er
 		gaps = append(gaps, effects.Unsearched{Path: file.Path, Reason: fmt.Sprintf(format, args...)})
 	}
 	for _, field := range c.change.Request().Fields {
-		name, isReal := c.searched[field]
-		if !isReal {
+		name, isTableColumn := c.searched[field]
+		if !isTableColumn {
 			continue
 		}
-		similar := slices.IndexFunc(unsearched, func(other string) bool { return similarNames(other, name) })
+		similarName := ""
+		similarIndex := slices.IndexFunc(unsearchedNames, func(other string) bool { return similarNames(other, name) })
+		hasSimilar := similarIndex >= 0
+		if hasSimilar {
+			similarName = unsearchedNames[similarIndex]
+		}
 		lacks := file.Lacks(field)
+		// Lacks goes by the sampled rows. A column that first appears after those rows is listed as unsearched.
+		appearsAfterSample := lacks && hasSimilar && similarName == name
 		switch {
-		case lacks && similar >= 0 && unsearched[similar] == name:
+		case appearsAfterSample:
 			return nil, connector.Errorf(connector.ErrInvalid,
 				"%s has the column %q only after the rows that were sampled, so its rows would be missed; set sample to -1", file.Path, name)
-		case lacks && similar >= 0:
+		case lacks && hasSimilar:
 			return nil, connector.Errorf(connector.ErrInvalid,
 				"%s has no column %q, but has %q, so its rows would be missed; delete by a filter that tests both, joined with OR",
-				file.Path, name, unsearched[similar])
-		case lacks && c.change.Purge && c.cannotMatch(file):
+				file.Path, name, similarName)
+		case lacks && c.change.Purge && c.missingColumnsPreventMatch(file):
+			// The search would skip the whole file only because the column is missing. The file may still hold
+			// the rows that are to be erased, so a purge must not report success.
 			return nil, connector.Errorf(connector.ErrInvalid,
 				"%s has no column %q, so a purge cannot tell which of its rows to erase; if it has none of them, add this to the filter: AND _file <> '%s'",
 				file.Path, name, strings.ReplaceAll(file.Path, "'", "''"))
 		case lacks && !c.searchesSimilarColumn(file, name):
 			addGap("it has no column %q", name)
-		case similar >= 0:
-			addGap("its column %q was not searched, only %q", unsearched[similar], name)
+		case hasSimilar:
+			addGap("its column %q was not searched, only %q", similarName, name)
 		}
 		// Readers add _2 to the second of two columns that have the same name.
-		if repeated := name + "_2"; slices.Contains(unsearched, repeated) {
+		if repeated := name + "_2"; slices.Contains(unsearchedNames, repeated) {
 			addGap("its column %q was not searched, only %q", repeated, name)
 		}
 	}
@@ -110,14 +120,18 @@ func (c Coverage) unsearchedColumns(ctx context.Context, file File) ([]string, e
 	return names, nil
 }
 
-// cannotMatch reports whether the columns that a file lacks keep all of its rows from matching.
-func (c Coverage) cannotMatch(file File) bool {
+// missingColumnsPreventMatch reports whether the columns that a file lacks keep all of its rows from matching.
+func (c Coverage) missingColumnsPreventMatch(file File) bool {
 	mayMatch := c.change.Request().MayMatch
-	if isByKey := c.change.matched != nil; isByKey || mayMatch == nil {
+	isByKey := c.change.matched != nil
+	if isByKey || mayMatch == nil {
 		return true // A key needs all of its columns.
 	}
+	// Treat the file as one part, of which it is known only that the missing columns are all NULL.
+	const parts = 1
 	bounds := func(field int) formats.Bounds { return formats.Bounds{AllNulls: []bool{file.Lacks(field)}} }
-	return !mayMatch(1, bounds)[0]
+	mayMatchByPart := mayMatch(parts, bounds)
+	return !mayMatchByPart[0]
 }
 
 // searchesSimilarColumn reports whether the search reads a column that the file has, and

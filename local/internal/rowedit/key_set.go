@@ -72,7 +72,7 @@ func (k *keySet) add(batch arrow.RecordBatch) error {
 
 // addConvertible converts a batch of the key columns to the table's types, and adds its keys.
 // It skips the rows that those types cannot hold, since the table cannot have such a key.
-// It finds them by splitting a batch that fails in half.
+// To find those rows, it splits a batch that fails to convert in half, and tries each half.
 func (k *keySet) addConvertible(batch arrow.RecordBatch) error {
 	converted, err := column.ConvertBatch(pool.Allocator, batch, k.columns)
 	if converted != nil {

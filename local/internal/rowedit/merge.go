@@ -19,7 +19,8 @@ import (
 // A Merge is the row changes of one [effects.ReplaceRows], checked against a table.
 //
 // A table format cannot change a row in place. So every new row is inserted, and the old rows
-// that the new ones are paired with are removed afterwards. In that order the new rows can be
+// that they replace are removed afterwards. A new row and the old row that it replaces are called paired.
+// They have the same Key or, without a Key, the same values in the Match columns. In that order the new rows can be
 // streamed, and only their keys stay in memory. If the table has columns that the new rows
 // lack, a [carrier] first copies their values over from the old rows.
 //
@@ -30,9 +31,9 @@ type Merge struct {
 	effect effects.ReplaceRows
 	table  formats.Merger
 
-	rows     array.RecordReader // the new rows in the table's types; nil if there are none
-	selected *search            // the rows that Where or All select; nil if neither is set
-	edits    []*Change          // one for each of effect.Edits
+	rows      array.RecordReader // the new rows in the table's types; nil if there are none
+	selection *search            // the rows that Where or All select; nil if neither is set
+	edits     []*Change          // one for each of effect.Edits
 
 	keys      *keySet       // the values of effect.Key in the new rows; nil if there is no Key
 	paired    []atomic.Bool // by number in keys, whether the table has that key
@@ -43,7 +44,7 @@ type Merge struct {
 	carrier       *carrier       // nil if no value has to be carried over
 
 	inserted   atomic.Int64 // all the new rows
-	reinserted atomic.Int64 // those of them that take the place of a removed row
+	reinserted atomic.Int64 // the new rows that take the place of a removed row
 	sampler    mergeSampler
 }
 
@@ -51,7 +52,7 @@ type Merge struct {
 func NewMerge(ctx context.Context, schema Schema, table formats.Merger, effect effects.ReplaceRows) (*Merge, error) {
 	m := &Merge{schema: schema, effect: effect, table: table}
 	bound := false
-	defer func() { // It is deferred because the host's readers may panic.
+	defer func() { // It is deferred because the caller's readers may panic.
 		if !bound {
 			m.Release()
 		}
@@ -78,9 +79,9 @@ func (m *Merge) Release() {
 
 func (m *Merge) bind(ctx context.Context) (err error) {
 	if m.effect.All {
-		m.selected = m.schema.searchAll()
+		m.selection = m.schema.searchAll()
 	} else if m.effect.Where != nil {
-		if m.selected, err = m.schema.searchWhere(m.effect.Where); err != nil {
+		if m.selection, err = m.schema.searchWhere(m.effect.Where); err != nil {
 			return err
 		}
 	}
@@ -122,7 +123,9 @@ func (m *Merge) bindRows() (err error) {
 			return err
 		}
 	}
-	sameKey := slices.Equal(slices.Sorted(slices.Values(tableKey)), slices.Sorted(slices.Values(effectKey)))
+	sortedTableKey := slices.Sorted(slices.Values(tableKey))
+	sortedEffectKey := slices.Sorted(slices.Values(effectKey))
+	sameKey := slices.Equal(sortedTableKey, sortedEffectKey)
 	if len(tableKey) > 0 && !sameKey {
 		if m.tableKeys, err = newKeySet(m.schema); err != nil {
 			return err
@@ -143,7 +146,7 @@ func (m *Merge) bindRows() (err error) {
 
 // bindCarrier sets m.carrier, unless no paired row can have a value to keep.
 func (m *Merge) bindCarrier(ctx context.Context) error {
-	pairsByMatch := len(m.effect.Match) > 0 && m.selected != nil
+	pairsByMatch := len(m.effect.Match) > 0 && m.selection != nil
 	pairsRows := m.keys != nil || pairsByMatch
 	if len(m.missingFields) == 0 || !pairsRows {
 		return nil
@@ -207,7 +210,7 @@ func (m *Merge) newRows(ctx context.Context) (array.RecordReader, error) {
 	if err := m.carrier.spoolNewRows(ctx, rows); err != nil {
 		return nil, err
 	}
-	candidates := m.selected
+	candidates := m.selection
 	if m.keys != nil {
 		candidates = m.keys.search() // Only now does m.keys have every key.
 	}
@@ -250,14 +253,15 @@ func (m *Merge) searches() (all []formats.Search) {
 
 func (m *Merge) removalsWithoutKey() []formats.Search {
 	switch {
-	case m.selected == nil:
+	case m.selection == nil:
 		return nil
 	case m.effect.All && len(m.missingFields) == 0:
 		return nil // The table is cleared, and there are no lost values to count, so no file is opened.
 	case m.carrier != nil:
-		return []formats.Search{m.removeRows(m.selected.alsoReading(m.carrier.matchFields), m.carrier.countPairs, nil)}
+		withMatchColumns := m.selection.alsoReading(m.carrier.matchFields)
+		return []formats.Search{m.removeRows(withMatchColumns, m.carrier.countPairs, nil)}
 	}
-	return []formats.Search{m.removeRows(m.selected, nil, m.sampler.addDeleted)}
+	return []formats.Search{m.removeRows(m.selection, nil, m.sampler.addDeleted)}
 }
 
 func (m *Merge) removalsWithKey() []formats.Search {
@@ -265,12 +269,13 @@ func (m *Merge) removalsWithKey() []formats.Search {
 	byKey := m.keys.search()
 	countPairs := func(batch arrow.RecordBatch, _ []int32) (int, error) { return m.countPairsByKey(byKey, batch) }
 	if m.effect.All {
-		return []formats.Search{m.removeRows(m.selected.alsoReading(byKey.request.Fields), countPairs, nil)}
+		withKeyColumns := m.selection.alsoReading(byKey.request.Fields)
+		return []formats.Search{m.removeRows(withKeyColumns, countPairs, nil)}
 	}
 	samplePaired := func(rows arrow.RecordBatch) { m.sampler.addPaired(byKey, rows) }
 	removals := []formats.Search{m.removeRows(byKey, countPairs, samplePaired)}
-	if m.selected != nil {
-		removals = append(removals, m.removeRows(m.selected.except(byKey), nil, m.sampler.addDeleted))
+	if m.selection != nil {
+		removals = append(removals, m.removeRows(m.selection.except(byKey), nil, m.sampler.addDeleted))
 	}
 	return removals
 }
@@ -318,7 +323,7 @@ func updateRows(edit *Change) formats.Search {
 func (m *Merge) countPairsByKey(byKey *search, batch arrow.RecordBatch) (int, error) {
 	rows, keyNumbers, err := byKey.find(batch)
 	for i, number := range keyNumbers {
-		if m.paired[number].Swap(true) {
+		if wasPaired := m.paired[number].Swap(true); wasPaired {
 			keyColumns := SelectColumns(batch, m.keys.table.isKey)
 			defer keyColumns.Release()
 			return 0, connector.Errorf(connector.ErrInvalid,
@@ -333,17 +338,17 @@ func (m *Merge) CheckKeysAreNew(ctx context.Context) error {
 	if m.tableKeys == nil || m.effect.All {
 		return nil
 	}
-	var removed []*search
-	if m.selected != nil {
-		removed = append(removed, m.selected)
+	var removals []*search
+	if m.selection != nil {
+		removals = append(removals, m.selection)
 	}
 	if m.keys != nil {
-		removed = append(removed, m.keys.search())
+		removals = append(removals, m.keys.search())
 	}
 	for _, edit := range m.edits {
 		if edit.IsDelete() {
-			removed = append(removed, edit.search)
+			removals = append(removals, edit.search)
 		}
 	}
-	return m.tableKeys.checkAbsentFrom(ctx, m.table, removed...)
+	return m.tableKeys.checkAbsentFrom(ctx, m.table, removals...)
 }

@@ -88,7 +88,8 @@ type mergeSampler struct {
 // keepFirstRows copies the start of the first batch of new rows that is not empty.
 func (s *mergeSampler) keepFirstRows(batch arrow.RecordBatch) {
 	if s.firstRows == nil && batch.NumRows() > 0 {
-		s.firstRows = column.TakeBatch(memory.DefaultAllocator, batch, rowNumbers(min(int(batch.NumRows()), maxFirstRows)))
+		count := min(int(batch.NumRows()), maxFirstRows)
+		s.firstRows = column.TakeBatch(memory.DefaultAllocator, batch, rowNumbers(count))
 	}
 }
 
@@ -98,7 +99,7 @@ func (s *mergeSampler) addDeleted(batch arrow.RecordBatch) {
 	}
 }
 
-// addPaired samples old rows that new ones replace, and also the new ones if they are among firstRows.
+// addPaired samples old rows that are replaced. It also samples each one's new row, if that is among firstRows.
 func (s *mergeSampler) addPaired(byKey *search, batch arrow.RecordBatch) {
 	rows, keyNumbers, _ := byKey.find(batch) // The same search has already succeeded on these rows.
 	for i, row := range rows {
@@ -109,7 +110,7 @@ func (s *mergeSampler) addPaired(byKey *search, batch arrow.RecordBatch) {
 	}
 }
 
-// appended returns samples of those of firstRows that are not paired. paired may be nil.
+// appended returns samples of the rows in firstRows that replace no old row. paired may be nil.
 func (s *mergeSampler) appended(paired []atomic.Bool) (samples []effects.Sample) {
 	if s.firstRows == nil {
 		return nil

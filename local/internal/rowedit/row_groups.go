@@ -92,7 +92,7 @@ func appendCell(dst []byte, arr arrow.Array, row int) []byte {
 	if arr.IsNull(row) {
 		return append(dst, 0)
 	}
-	dst = append(dst, 1)
+	dst = append(dst, 1) // This marker keeps every value apart from NULL.
 	switch arr := arr.(type) {
 	case *array.String:
 		return append(binary.AppendUvarint(dst, uint64(len(arr.Value(row)))), arr.Value(row)...)
@@ -122,6 +122,7 @@ func appendCell(dst []byte, arr arrow.Array, row int) []byte {
 	case array.ExtensionArray:
 		return appendCell(dst, arr.Storage(), row)
 	}
+	// Every other type has a fixed width. Arrow keeps its values in buffer 1, after the validity bitmap.
 	data, width := arr.Data(), arr.DataType().(arrow.FixedWidthDataType).Bytes()
 	start := (data.Offset() + row) * width
 	return append(dst, data.Buffers()[1].Bytes()[start:start+width]...)

@@ -53,16 +53,16 @@ func (s Schema) searchWhere(filter connector.Filter) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	tested := where.Fields()
-	request := s.request(tested, where)
+	filterFields := where.Fields()
+	request := s.request(filterFields, where)
 	find := func(batch arrow.RecordBatch) (rows, _ []int32, err error) {
-		columns := make([]arrow.Array, len(tested))
+		columns := make([]arrow.Array, len(filterFields))
 		defer column.Release(columns)
-		for i, field := range tested {
-			inBatch, _ := slices.BinarySearch(request.Fields, field)
-			columns[i], err = column.Convert(pool.Allocator, batch.Column(inBatch), s.declared.Field(field).Type)
+		for i, field := range filterFields {
+			batchIndex, _ := slices.BinarySearch(request.Fields, field)
+			columns[i], err = column.Convert(pool.Allocator, batch.Column(batchIndex), s.declared.Field(field).Type)
 			if err != nil {
-				return nil, nil, fmt.Errorf("column %q: %w", batch.ColumnName(inBatch), err)
+				return nil, nil, fmt.Errorf("column %q: %w", batch.ColumnName(batchIndex), err)
 			}
 		}
 		rows, err = where.SelectColumns(pool.Allocator, columns, int(batch.NumRows()))
@@ -109,7 +109,8 @@ func (s *search) alsoReading(fields []int) *search {
 	}
 	find := func(batch arrow.RecordBatch) (rows, keyNumbers []int32, err error) {
 		original := SelectColumns(batch, func(name string) bool {
-			field := request.Fields[batch.Schema().FieldIndices(name)[0]]
+			batchIndex := batch.Schema().FieldIndices(name)[0]
+			field := request.Fields[batchIndex]
 			return slices.Contains(s.request.Fields, field)
 		})
 		defer original.Release()
@@ -139,8 +140,8 @@ func (s *search) except(other *search) *search {
 
 // columnOf returns the column of a batch that holds a requested field of the table.
 func (s *search) columnOf(batch arrow.RecordBatch, field int) arrow.Array {
-	inBatch, _ := slices.BinarySearch(s.request.Fields, field)
-	return batch.Column(inBatch)
+	batchIndex, _ := slices.BinarySearch(s.request.Fields, field)
+	return batch.Column(batchIndex)
 }
 
 // firstMatch returns the requested fields of the first matching row of table, as text, or ""

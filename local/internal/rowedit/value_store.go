@@ -20,17 +20,17 @@ const (
 	maxWindows = 200
 )
 
-// A valueStore holds the values that a [carrier] copies to new rows. They arrive in the order
-// of the old rows, and are needed in the order of the new ones.
+// A valueStore holds the values that a [carrier] copies from old rows to new rows. The values arrive
+// in the order of the old rows, and are needed in the order of the new rows.
 //
 // The store first appends them to one temporary file, each with the number of its new row. It
 // then splits them into windows, which are ranges of new rows, and loads one window at a time.
 type valueStore struct {
 	all       *spool // Column 0 is the number of the new row, and the values follow.
 	hasValues []bool // by new row
-	rowCount  int    // the rows in all
+	rowCount  int    // how many rows have been written to the field all
 
-	windows []window // those that are yet to be loaded, in order
+	windows []window // the windows that are yet to be loaded, in order
 
 	loaded      arrow.RecordBatch // the current window, with the same columns as all
 	loadedFirst int               // the first new row of that window
@@ -39,7 +39,7 @@ type valueStore struct {
 
 // A window holds the values for some whole batches of new rows.
 type window struct {
-	end    int // the number of the new row after its last
+	end    int // one more than the number of its last new row
 	values *spool
 }
 
@@ -112,7 +112,8 @@ func (s *valueStore) createWindows(batchEnds []int) error {
 				rowsInWindow++
 			}
 		}
-		if isLast := end == len(s.hasValues); isLast || rowsInWindow >= rowsPerWindow {
+		isLast := end == len(s.hasValues)
+		if isLast || rowsInWindow >= rowsPerWindow {
 			values, err := newSpool(s.all.schema)
 			if err != nil {
 				return err
@@ -129,6 +130,7 @@ func (s *valueStore) distribute(batch arrow.RecordBatch) error {
 	compareEnd := func(w window, end int) int { return cmp.Compare(w.end, end) }
 	rowsByWindow := make([][]int32, len(s.windows))
 	for row, newRow := range newRowNumbers(batch) {
+		// Find the first window whose end is past the row.
 		i, _ := slices.BinarySearchFunc(s.windows, int(newRow)+1, compareEnd)
 		rowsByWindow[i] = append(rowsByWindow[i], int32(row))
 	}

@@ -10,15 +10,15 @@ import (
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
-// A diskHome implements [filescan.RootStorage] for a run. Package filescan calls it for every path that is not a URL.
-type diskHome struct{ run *run }
+// A diskStorage implements [filescan.RootStorage] for a run. Package filescan calls it for every path that is not a URL.
+type diskStorage struct{ run *run }
 
-func (h diskHome) DeclaredTable(ctx context.Context, name string) (filescan.TableConfig, error) {
+func (h diskStorage) DeclaredTable(ctx context.Context, name string) (filescan.TableConfig, error) {
 	table, err := h.run.pinDeclaration(ctx, name)
 	return table.spec(), err
 }
 
-func (h diskHome) OpenTable(ctx context.Context, name string, spec filescan.TableConfig) (*filescan.ScanSource, error) {
+func (h diskStorage) OpenTable(ctx context.Context, name string, spec filescan.TableConfig) (*filescan.ScanSource, error) {
 	r, table := h.run, Table(spec)
 	if isBarePath := name == ""; isBarePath {
 		table = r.root.detectFormat(ctx, table)
@@ -32,14 +32,15 @@ func (h diskHome) OpenTable(ctx context.Context, name string, spec filescan.Tabl
 	}
 	file, fileErr := r.pinFile(ctx, table)
 	// A folder that this run has pinned is still readable after it is removed.
-	if fileErr != nil && (r.folders.Has(folderKeyOf(table)) || r.root.isFolderTable(ctx, table)) {
+	isFolder := func() bool { return r.folders.Has(folderKeyOf(table)) || r.root.isFolderTable(ctx, table) }
+	if fileErr != nil && isFolder() {
 		folder, err := r.openFolder(ctx, name, table)
 		if err != nil {
 			return nil, err
 		}
 		return folder.ScanSource(), nil
 	}
-	// A declared format that cannot be used is the better error, since its table may not be a file at all.
+	// If the declared format cannot be used, report that in place of fileErr. A table of that format may not be a file at all.
 	if _, _, err := table.Codec(); err != nil && table.Format != "" {
 		return nil, err
 	}
@@ -49,26 +50,26 @@ func (h diskHome) OpenTable(ctx context.Context, name string, spec filescan.Tabl
 	return r.OpenFile(ctx, name, spec, r.scanFile(file, file.object.Version()))
 }
 
-func (h diskHome) OpenObject(ctx context.Context, path, version string) (connector.Object, error) {
+func (h diskStorage) OpenObject(ctx context.Context, path, version string) (connector.Object, error) {
 	return h.run.store.Open(ctx, path, version)
 }
 
-func (h diskHome) Listing(source, glob string) (formats.Table, error) {
+func (h diskStorage) Listing(source, glob string) (formats.Table, error) {
 	_, err := disk.Clean(glob)
 	return filescan.NewListing[*disk.File](h.run.Run, diskLister{h.run.store}, source, glob), err
 }
 
-func (h diskHome) Entries(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
+func (h diskStorage) Entries(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
 	return h.run.store.ListWithIdentities(ctx, glob)
 }
 
-func (h diskHome) HasFolder(path string) bool { return h.run.store.HasFolder(path) }
+func (h diskStorage) HasFolder(path string) bool { return h.run.store.HasFolder(path) }
 
-func (h diskHome) ManagedFileCheck(ctx context.Context, _ string) func(path string) error {
+func (h diskStorage) ManagedFileCheck(ctx context.Context, _ string) func(path string) error {
 	return h.run.root.managedFileGuard(ctx).Check
 }
 
-// A diskLister implements [filescan.Lister] for the sources files and contents.
+// A diskLister implements [filescan.Lister] for the built-in sources "files" and "contents".
 type diskLister struct{ *disk.Store }
 
 func (diskLister) Path(file *disk.File) string    { return file.Path }
