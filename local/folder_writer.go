@@ -33,7 +33,7 @@ type folderTable struct {
 // rewrites only the members in which rows change, and puts new rows in new members. All of those changes
 // go into one [journal.GroupBuilder], so they are applied atomically.
 //
-// It ignores the versions that it is givenRows, since [tableStager.withFolder] has checked them.
+// Its methods ignore the versions that they are given, since [tableStager.withFolder] has checked them.
 type folderWriter struct {
 	folder  *folderTable
 	members memberStager
@@ -172,7 +172,8 @@ type memberStager struct {
 	fs    vfs.FS
 }
 
-// put stages a new member at path, or new content for one. content is givenRows that path with its links followed.
+// put stages a new member at path, or new content for an existing member.
+// content receives the path with its links followed.
 func (s memberStager) put(
 	ctx context.Context, path string, cond journal.Condition, content func(ctx context.Context, w io.Writer, resolved string) ([]journal.Metadata, error),
 ) error {

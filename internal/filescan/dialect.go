@@ -29,11 +29,11 @@ type Dialect struct {
 // DialectNotFoundNote is the note in a plan that replaces a text file which cannot be read.
 const DialectNotFoundNote = "the dialect of the file that is replaced cannot be found, so the new one is written with the table's options alone"
 
-// gainsHeader is an entry of [formats.Style.NotKept].
+// gainsHeader is the entry of [formats.Style.NotKept] for a new file that has a header where the old file had none.
 const gainsHeader = "it gains a header line"
 
 // DialectOf returns the dialect for writing columns to a file that replaces old, or that joins it
-// in a folder. The declared options take precedence over what old shows. In the result,
+// in a folder. The declared options take precedence over the options that are detected in old. In the result,
 // Style.NotKept lists the ways in which the new file will still differ from old.
 func DialectOf(old formats.Table, declared formats.Options, columns connector.Columns) (Dialect, error) {
 	style, err := formats.StyleOf(old)

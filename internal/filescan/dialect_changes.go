@@ -40,7 +40,7 @@ func describeDialect(file formats.Table) map[string]string {
 	for _, c := range textColumns(layout) {
 		switch {
 		case isFractional(c.Type):
-			properties["decimal mark"] = cmp.Or(decimalMarks(layout)["*"], ".")
+			properties["decimal mark"] = cmp.Or(decimalMarks(layout)[otherColumns], ".")
 		case hasDate(c.Type):
 			properties[fmt.Sprintf("date format in column %q", c.Name)] = cmp.Or(layout.Options.DateFormat.For(c.Name), "ISO 8601")
 		}

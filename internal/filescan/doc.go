@@ -21,7 +21,7 @@
 //
 //   - [Run.OpenFile] opens one file, in the format that its [FileType] gives.
 //   - [Run.OpenFolder] opens the files of a folder or a glob as one table. A [FileFilter] chooses the
-//     files, and a [ManagedFileChecker] refuses those that belong to an Iceberg or a Delta table.
+//     files, and a [ManagedFileChecker] refuses files that belong to an Iceberg or a Delta table.
 //   - [Run.OpenSnapshot] opens a table that has a table format, such as Iceberg.
 //
 // The result goes to formats.Read, which decodes the rows. The sources "files" and "contents",

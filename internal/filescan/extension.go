@@ -24,7 +24,9 @@ func splitExtension(name string) (formatExt, compressionExt string) {
 // Letter case does not matter. The extension of a plain text format may be followed by .gz or .zst.
 func FormatOf(name string) string {
 	formatExt, compressionExt := splitExtension(name)
-	if format, ok := formats.LookupExtension(formatExt); ok && (compressionExt == "" || format.PlainText) {
+	format, ok := formats.LookupExtension(formatExt)
+	compressionIsReadable := compressionExt == "" || format.PlainText
+	if ok && compressionIsReadable {
 		return format.Name
 	}
 	return ""
@@ -41,7 +43,8 @@ func KnownExtension(name string) string {
 }
 
 // describeUnsupportedFile recognizes the extensions of some files that cannot be read as tables.
-// It returns what the file is and what to do with it, to follow "NAME is", or else "".
+// The result completes the sentence "NAME is …" with what the file is and what to do with it.
+// It is "" for any other file.
 func describeUnsupportedFile(name string) string {
 	formatExt, compressionExt := splitExtension(name)
 	switch formatExt {

@@ -26,11 +26,11 @@ func (r *Run) OpenFile(ctx context.Context, name string, table TableConfig, file
 	return &ScanSource{Table: union.Single(file.Origin.Resource, opened), Origin: file.Origin, format: format.Name}, nil
 }
 
-// OpenFormatTable is like [Run.OpenFile], but returns the format's own table. That has no virtual
-// columns, and has the format's optional abilities, such as [formats.Editor].
+// OpenFormatTable is like [Run.OpenFile], but returns the format's own table. That table has no virtual
+// columns such as _file, and has the format's optional abilities, such as [formats.Editor].
 //
-// A text file is read with the declared types first. For its other columns, it uses the types
-// that were stored with it or, if there are none, those that were inferred earlier for the named table.
+// A text file is read with the declared types first. Its other columns get the types that were
+// stored with the file. If none were stored, they get the types that were inferred earlier for the named table.
 func (r *Run) OpenFormatTable(ctx context.Context, name string, table TableConfig, file PinnedFile) (formats.Table, error) {
 	fileType, err := table.FileTypeOf(table.Path)
 	if err != nil {
@@ -59,7 +59,7 @@ func (r *Run) OpenFormatTable(ctx context.Context, name string, table TableConfi
 		return nil, err
 	}
 
-	// Stored types replace the ones that are remembered. Newly inferred types only add to them.
+	// Stored types replace the types that the connection remembers. Newly inferred types only fill gaps.
 	if stored != nil {
 		inferred.columns = overlayColumns(inferred.columns, slices.Concat(stored.Inferred, stored.Columns))
 	} else {

@@ -92,8 +92,8 @@ func (f *Folder) mayHaveStoredOptions(member int) bool {
 	return f.FileTypes[member].Untyped && f.members.StoredOptionsOf != nil
 }
 
-// memberOptions is the [union.Input.Adapt] of the folder. It adds to the table's options those that the
-// member's extension implies, and those that were stored with the member.
+// memberOptions is the [union.Input.Adapt] of the folder. It starts from the table's options. It adds
+// the options that the member's extension implies, and then the options that were stored with the member.
 func (f *Folder) memberOptions(ctx context.Context, member int, options formats.Options) (_ formats.Options, isStored bool, _ error) {
 	fileType := f.FileTypes[member]
 	options.Separator = cmp.Or(fileType.Options.Separator, options.Separator)
@@ -115,7 +115,7 @@ func (f *Folder) memberOptions(ctx context.Context, member int, options formats.
 }
 
 // A memberFormat opens a text member that may have been edited since its options were stored.
-// It finds that out only when the member is opened, so that members which are never read cost nothing.
+// It checks for such an edit only when the member is opened, so that members which are never read cost nothing.
 type memberFormat struct {
 	formats.Format
 	folder *Folder

@@ -66,7 +66,10 @@ type listingTable[F any] struct {
 	glob   string
 }
 
-func (t listingTable[F]) Layout() formats.Layout { return formats.Layout{Schema: t.schema, Rows: -1} }
+func (t listingTable[F]) Layout() formats.Layout {
+	const unknownRowCount = -1
+	return formats.Layout{Schema: t.schema, Rows: unknownRowCount}
+}
 
 func (t listingTable[F]) Scan(ctx context.Context, req formats.Request) (formats.Cursor, error) {
 	c := &listingCursor[F]{listingTable: t, ctx: ctx, req: req}
@@ -100,7 +103,7 @@ type listingCursor[F any] struct {
 	stop       func()
 }
 
-// chunks walks the files, and yields those of one batch at a time. If the files have to be read,
+// chunks walks the files, and yields a chunk of them for each batch of rows. If the files have to be read,
 // the chunks are small, so that there are enough jobs for every core.
 func (c *listingCursor[F]) chunks(yield func([]F, error) bool) {
 	const (
@@ -158,8 +161,9 @@ func (c *listingCursor[F]) buildBatch(files []F) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(arrow.NewSchema(c.fields, nil), columns, int64(len(files))), nil
 }
 
-// prune drops the files that the filter rules out, so that they are not read. It uses the
-// pushdown to statistics: each file is a part, and its own value is both its minimum and its maximum.
+// prune drops the files that the filter rules out, so that they are not read. It reuses
+// [formats.Request.MayMatch], which tests the minimum and the maximum of each part of a table. Here each
+// file is one part, and its value in a column is both the minimum and the maximum.
 func (c *listingCursor[F]) prune(files []F) []F {
 	var arrays []arrow.Array
 	defer func() { column.Release(arrays) }()

@@ -49,7 +49,7 @@ func (c *listingCursor[F]) buildColumn(field arrow.Field, files []F) (arrow.Arra
 	}
 }
 
-// mediaType goes by the file's extension, and reads the file only if that is unknown.
+// mediaType goes by the file's extension, and reads the file only if the extension is unknown.
 func (c *listingCursor[F]) mediaType(file F) (string, error) {
 	if mediaType := c.group.MediaTypes.ByName(c.lister.Path(file)); mediaType != "" {
 		return mediaType, nil
@@ -88,7 +88,9 @@ func (c *listingCursor[F]) buildStrings(field arrow.Field, files []F, valueOf fu
 // arrayFromBuffers returns an array that has no NULLs. It takes ownership of the buffers.
 func arrayFromBuffers(field arrow.Field, length int, buffers ...*memory.Buffer) arrow.Array {
 	var noValidityBitmap *memory.Buffer
-	data := array.NewData(field.Type, length, append([]*memory.Buffer{noValidityBitmap}, buffers...), nil, 0, 0)
+	const nullCount, offset = 0, 0
+	allBuffers := append([]*memory.Buffer{noValidityBitmap}, buffers...)
+	data := array.NewData(field.Type, length, allBuffers, nil, nullCount, offset)
 	defer data.Release()
 	for _, buffer := range buffers {
 		buffer.Release()

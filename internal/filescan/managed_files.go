@@ -17,8 +17,8 @@ const DeltaLogDir = "_delta_log"
 //
 // It is not safe for concurrent use.
 type ManagedFileChecker struct {
-	// HasDeltaLog reports whether dir has a Delta log. Delta tables are refused even though no
-	// such format need be registered.
+	// HasDeltaLog reports whether dir has a Delta log. Delta tables have a check of their own,
+	// because they must be refused even if no Delta format is registered.
 	HasDeltaLog func(dir string) (bool, error)
 
 	// HoldsTable reports whether dir is a table of a registered table format.
@@ -37,7 +37,7 @@ func (c *ManagedFileChecker) Check(file string) error {
 	for dir := path.Dir(file); !c.checkedDirs[dir]; dir = path.Dir(dir) {
 		c.checkedDirs[dir] = true
 		if isPartition := strings.Contains(path.Base(dir), "="); isPartition {
-			continue
+			continue // A key=value folder is taken to be part of a table, and never a table itself.
 		}
 		if err := c.checkDir(dir, file); err != nil {
 			return err

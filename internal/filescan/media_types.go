@@ -49,7 +49,8 @@ func NewMediaTypes(overrides map[string]string) (MediaTypes, error) {
 	types := MediaTypes{}
 	for key, mediaType := range overrides {
 		extension := "." + strings.ToLower(strings.TrimPrefix(key, "."))
-		if _, isDuplicate := types[extension]; isDuplicate || extension == "." || strings.ContainsAny(key, "/*") {
+		_, isDuplicate := types[extension]
+		if isDuplicate || extension == "." || strings.ContainsAny(key, "/*") {
 			return nil, connector.Errorf(connector.ErrInvalid, `media_types: %q must be an extension, such as ".log", given once`, key)
 		}
 		if _, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(mediaType, "/") {

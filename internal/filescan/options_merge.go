@@ -59,10 +59,10 @@ func overlayColumns(base, top connector.Columns) connector.Columns {
 	return merged
 }
 
-// overlayByColumn gives each column its value from top, or else from base. A default in top, under the key "*",
+// overlayByColumn gives each column its value from top, or else from base. A default in top
 // overrides even the values that base has for single columns.
 func overlayByColumn(base, top formats.ByColumn) formats.ByColumn {
-	if len(base) == 0 || top["*"] != "" {
+	if len(base) == 0 || top[otherColumns] != "" {
 		return top
 	}
 	merged := maps.Clone(base)

@@ -2,7 +2,7 @@ package filescan
 
 import "sync"
 
-// The cost of a handle stands for the memory that it holds, in bytes.
+// A [fileHandle] is an open remote file. The cost of a handle stands for the memory that it holds, in bytes.
 const (
 	maxCacheCost     = 64 << 20 // for one run
 	openObjectCost   = 1 << 20

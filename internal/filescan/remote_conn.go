@@ -27,7 +27,7 @@ func New(name string, store connector.Remote) *Conn {
 	return &Conn{store: store, runs: RunGroup{Name: name, Remotes: []connector.Remote{store}}}
 }
 
-// Sources returns "contents" and "files". Neither has any effects.
+// Sources returns the two built-in sources, "contents" and "files". Neither can be written to.
 func (c *Conn) Sources(context.Context) ([]connector.Source, error) {
 	return []connector.Source{{Name: connector.Contents, Site: Site}, {Name: connector.Files, Site: Site}}, nil
 }

@@ -75,7 +75,7 @@ func (f *remoteFile) retainOrOpen(ctx context.Context) (_ *fileHandle, isNew boo
 	if f.handle, err = f.open(ctx); err != nil {
 		return nil, false, err
 	}
-	f.handle.refs.Store(2)
+	f.handle.refs.Store(2) // One reference is the caller's, and one is the cache's.
 	return f.handle, true, nil
 }
 

@@ -8,11 +8,12 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// list yields the files whose keys match a glob, and pins them.
+// list yields the files whose keys match a glob. It pins the listing, which means that the rest
+// of the run sees the same files at the same versions.
 //
 // It yields each file as it arrives, so that a caller who stops early does not pay for the whole
 // listing. Until some caller has reached the end, each call therefore lists the store again.
-// It fails with [connector.ErrChanged] if that differs from what has been pinned so far.
+// It fails with [connector.ErrChanged] if the new listing differs from what has been pinned so far.
 func (s *remoteStorage) list(ctx context.Context, glob string) iter.Seq2[*remoteFile, error] {
 	return func(yield func(*remoteFile, error) bool) {
 		pin, _ := s.listings.Get(glob, func() (*listingPin, error) { return new(listingPin), nil })

@@ -32,7 +32,7 @@ func (remoteLister) Version(_ context.Context, f *remoteFile) (string, error) {
 }
 
 // SniffMediaType gives an unknown type to a file that has changed since it was listed, so that one such
-// file does not fail the whole listing. The first answer for a file is pinned.
+// file does not fail the whole listing. The first answer for a file is kept for the rest of the run.
 func (l remoteLister) SniffMediaType(ctx context.Context, f *remoteFile) (string, error) {
 	if pinned := f.mediaType.Load(); pinned != nil {
 		return *pinned, nil

@@ -18,8 +18,8 @@ func (s *remoteStorage) ManagedFileCheck(ctx context.Context, base string) func(
 // managedFileChecker returns a checker for keys that begin with base.
 //
 // Finding out whether a folder is a table takes a request. That is affordable for the few folders
-// above base, but there may be thousands below it. For those, one listing of base shows which
-// have a metadata folder at all.
+// above base, but there may be thousands below it. For the folders below, one listing of base shows
+// which of them have a metadata folder at all.
 func (s *remoteStorage) managedFileChecker(ctx context.Context, base string) *ManagedFileChecker {
 	foldersWithFiles := sync.OnceValues(func() (map[string]bool, error) {
 		folders := map[string]bool{}
@@ -32,7 +32,9 @@ func (s *remoteStorage) managedFileChecker(ctx context.Context, base string) *Ma
 		return folders, nil
 	})
 	mayHaveSubfolder := func(dir, name string) (bool, error) {
-		if isListed := dir != "." && len(dir) >= len(base); !isListed {
+		// dir is above some file in base. So it is either above base too, or below base and in the listing.
+		isListed := dir != "." && len(dir) >= len(base)
+		if !isListed {
 			return true, nil
 		}
 		folders, err := foldersWithFiles()

@@ -27,7 +27,7 @@ func (s *remoteStorage) resolvePath(ctx context.Context, fullPath string) (resol
 	if err != nil {
 		return resolvedPath{}, err
 	}
-	folderBase := strings.TrimPrefix(key+"/", "/")
+	folderBase := strings.TrimPrefix(key+"/", "/") // For the root, whose key is empty, this is "".
 	asFolder := resolvedPath{key: key, glob: globs.Escape(folderBase) + "**", base: folderBase, wholeFolder: true}
 
 	var file *remoteFile
@@ -36,7 +36,8 @@ func (s *remoteStorage) resolvePath(ctx context.Context, fullPath string) (resol
 			return globs.Missing, nil // Looking for an object with that name would add a request to every glob.
 		}
 		if !strings.HasSuffix(fullPath, "/") {
-			if file, err = s.stat(ctx, key); file != nil || err != nil {
+			file, err = s.stat(ctx, key)
+			if file != nil || err != nil {
 				return globs.File, err
 			}
 		}

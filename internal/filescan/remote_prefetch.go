@@ -9,12 +9,12 @@ import (
 )
 
 // prefetchDepth is how many files of a table are opened ahead of the one that is being read.
-// A read has only one goroutine for each core, and those would spend most of their time waiting
+// A read has only one goroutine for each core, and those goroutines would spend most of their time waiting
 // for the server.
 const prefetchDepth = 16
 
 // A prefetchingFile is one file of a table. When the table's files are read in order, the first
-// read of each starts to open the ones that follow.
+// read of each file starts to open the files that follow it.
 type prefetchingFile struct {
 	*remoteFile
 	previous, next  *prefetchingFile
@@ -48,7 +48,10 @@ func (f *prefetchingFile) ReadAt(p []byte, off int64) (int, error) {
 
 func (f *prefetchingFile) prefetchFollowing() {
 	for file, i := f.next, 0; file != nil && i < prefetchDepth; file, i = file.next, i+1 {
-		if !file.wasRead.Load() && !file.prefetchStarted.Swap(true) {
+		if file.wasRead.Load() {
+			continue
+		}
+		if alreadyStarted := file.prefetchStarted.Swap(true); !alreadyStarted {
 			// An error is ignored here. It happens again, and is reported, when the file is read.
 			f.storage.run.prefetches.Go(func() { _ = file.prefetch() })
 		}

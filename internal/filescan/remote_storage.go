@@ -49,8 +49,13 @@ func (r *Run) openURL(ctx context.Context, url string) (connector.Object, error)
 	if err != nil {
 		return nil, err
 	}
-	return openCancelable(ctx, storage.store, key, "")
+	const currentVersion = ""
+	return openCancelable(ctx, storage.store, key, currentVersion)
 }
+
+// primaryRoot returns the URL of the store's root. A store may accept several spellings of that URL,
+// and lists the usual spelling first.
+func (s *remoteStorage) primaryRoot() string { return s.store.Roots()[0] }
 
 // keyOf returns the key for a full path, or "" for the root. It does not clean the path as
 // path.Clean would, because a//b and a/b are different objects.
@@ -58,7 +63,7 @@ func (s *remoteStorage) keyOf(fullPath string) (string, error) {
 	key := fullPath[min(len(s.rootURL), len(fullPath)):] // The root itself may lack its final slash.
 	key = strings.TrimSuffix(key, "/")
 	if strings.HasPrefix(key, "/") || slices.Contains(strings.Split(key, "/"), "..") {
-		return "", connector.Errorf(connector.ErrOutsideRoot, "%q leads outside %s", fullPath, s.store.Roots()[0])
+		return "", connector.Errorf(connector.ErrOutsideRoot, "%q leads outside %s", fullPath, s.primaryRoot())
 	}
 	if key == "." {
 		return "", nil
@@ -73,7 +78,7 @@ func (s *remoteStorage) origin(key, version string) connector.Origin {
 // A statPin is what a run found at a key. file is nil if it found nothing.
 type statPin struct{ file *remoteFile }
 
-// stat returns the file at a key, or nil if there is none. Either answer is pinned.
+// stat returns the file at a key, or nil if there is none. The rest of the run gets the same answer.
 func (s *remoteStorage) stat(ctx context.Context, key string) (*remoteFile, error) {
 	if key == "" {
 		return nil, nil

@@ -26,9 +26,11 @@ func (s *remoteStorage) detectTableFormat(ctx context.Context, dir string) (stri
 
 type detectionKey struct{ format, dir string }
 
-// holdsTable reports whether dir is a table of a table format. The answer is pinned.
+// holdsTable reports whether dir is a table of a table format. The answer is cached, so
+// it stays the same for the rest of the run.
 func (s *remoteStorage) holdsTable(ctx context.Context, format formats.Definition, dir string) (bool, error) {
-	isTable, err := s.detections.Get(detectionKey{format: format.Name, dir: path.Clean(dir)}, func() (*bool, error) {
+	key := detectionKey{format: format.Name, dir: path.Clean(dir)}
+	isTable, err := s.detections.Get(key, func() (*bool, error) {
 		isTable, err := format.TableFormat.Detect(ctx, s.directory(dir))
 		if err != nil {
 			return nil, err
@@ -38,8 +40,9 @@ func (s *remoteStorage) holdsTable(ctx context.Context, format formats.Definitio
 	return err == nil && *isTable, err
 }
 
+// directory returns the directory at key for a table format to read.
 func (s *remoteStorage) directory(key string) formats.Directory {
-	return formats.Directory{Store: tableFormatStore{s.store}, Path: path.Clean(key), Root: s.store.Roots()[0], Limits: s.run.Options.Limits}
+	return formats.Directory{Store: tableFormatStore{s.store}, Path: path.Clean(key), Root: s.primaryRoot(), Limits: s.run.Options.Limits}
 }
 
 // A tableFormatStore is the store that a table format is given.
@@ -52,7 +55,8 @@ func (s tableFormatStore) List(ctx context.Context, glob string) iter.Seq2[conne
 	return s.Store.List(ctx, globs.Escape(dir)+pattern)
 }
 
-// Open returns an object that is closed when ctx is canceled, so that it cannot outlive its task.
+// Open returns an object that is closed when ctx is canceled, so that it cannot outlive the
+// call or the read that opened it.
 func (s tableFormatStore) Open(ctx context.Context, path, version string) (connector.Object, error) {
 	return openCancelable(ctx, s.Store, path, version)
 }

@@ -29,8 +29,9 @@ type Run struct {
 	snapshots Memo[snapshotKey, snapshotPin]
 }
 
-// StartTask starts a task of the run. Closing the run cancels the returned context, and then waits
-// for the task to call finish. Enter fails if the run is already closed.
+// StartTask starts a task, which is one call or one read in the run.
+// Closing the run cancels the returned context, and then waits
+// for the task to call finish. StartTask fails if the run is already closed.
 func (r *Run) StartTask(ctx context.Context) (_ context.Context, finish func(), err error) {
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
@@ -54,7 +55,7 @@ func (r *Run) StartTask(ctx context.Context) (_ context.Context, finish func(), 
 }
 
 // OnClose arranges for release to be called when the run is closed, after its tasks have finished.
-// If the run is already closed, Hold fails and does not call release.
+// If the run is already closed, OnClose fails and does not call release.
 func (r *Run) OnClose(release func()) error {
 	_, err := r.resources.add(release)
 	return err

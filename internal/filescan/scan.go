@@ -76,7 +76,8 @@ func (r *Run) openSource(ctx context.Context, scan connector.Scan) (*ScanSource,
 	if IsListing(scan.Source) {
 		return r.openListing(scan.Source, scan.Path)
 	}
-	if (scan.Source == "") == (scan.Path == "") {
+	hasSource, hasPath := scan.Source != "", scan.Path != ""
+	if hasSource == hasPath {
 		return nil, connector.Errorf(connector.ErrInvalid, "a scan of a table needs a Source or a Path, and not both")
 	}
 	key := sourceKey{name: scan.Source, path: scan.Path, options: string(scan.Options), nested: scan.Nested}

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// A sharedContext is a reference-counted context. It is canceled when the last task of a [Run]
-// ends, and is replaced when the next task starts.
+// A sharedContext is a reference-counted context. It is canceled when the last call or read in
+// progress in a [Run] ends (see [Run.StartTask]). It is replaced when the next task starts.
 //
 // Reads of remote files use it. ReadAt takes no context, and concurrent scans share a file, so
 // a read must not be canceled just because one of those scans is.

@@ -13,7 +13,7 @@ type snapshotKey struct {
 	at           formats.TimeTravel
 }
 
-// A snapshotPin is the outcome of opening a table. A failure is pinned too, so that a table that
+// A snapshotPin is the outcome of opening a table. A failure is remembered too, so that a table that
 // was missing does not appear partway through a run.
 type snapshotPin struct {
 	table formats.SnapshotTable
@@ -43,6 +43,7 @@ func (r *Run) OpenSnapshot(snapshot formats.SnapshotTable, table TableConfig, or
 	if table.HasTimeTravel() {
 		// Writing rows back to the table that they came from normally requires it to be still at the
 		// version that was read. That would make it impossible to restore rows from an old snapshot.
+		// An origin without a Root is exempt from that check.
 		origin.Root = ""
 	}
 	format, _ := table.TableFormat()

@@ -20,7 +20,7 @@ type StoredOptions struct {
 // StoredTypesAdvice tells the user what to do about a file whose stored types cannot be used.
 const StoredTypesAdvice = "store over the file, or read it with the table option ignore_stored_types (--set ignore_stored_types=true)"
 
-// overriddenBy returns the options for reading the file: the stored ones, except where the table
+// overriddenBy returns the options for reading the file: the stored options, except where the table
 // declares its own.
 func (s *StoredOptions) overriddenBy(declared formats.Options) (formats.Options, error) {
 	stored := s.Options
@@ -28,7 +28,8 @@ func (s *StoredOptions) overriddenBy(declared formats.Options) (formats.Options,
 		// The other program may have changed the encoding, or added and removed lines. Relying on
 		// the stored values would then give wrong rows without any error.
 		stored.Encoding, stored.SkipRows, stored.SkipFooter = "", 0, 0
-		if hasHeader := stored.HeaderRow != nil && *stored.HeaderRow > 0; hasHeader && !stored.ByPosition {
+		hasHeader := stored.HeaderRow != nil && *stored.HeaderRow > 0
+		if hasHeader && !stored.ByPosition {
 			stored.HeaderRow = nil
 		}
 	}
@@ -53,7 +54,7 @@ func (s *StoredOptions) strictColumns(declared connector.Columns) []string {
 	return withoutDeclared(s.Strict, declared)
 }
 
-// withoutDeclared returns those of names that are not the name of a declared column.
+// withoutDeclared returns a copy of names without the names of the declared columns.
 func withoutDeclared(names []string, declared connector.Columns) []string {
 	declaredNames := declared.Names()
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(declaredNames, name) })

@@ -30,7 +30,8 @@ func WriteRows(
 	}
 
 	dialect := Dialect{Options: fileType.Options}
-	if replacesText := fileType.PlainText && item.Replaces != nil && item.Replaces.Size > 0; replacesText {
+	replacesText := fileType.PlainText && item.Replaces != nil && item.Replaces.Size > 0
+	if replacesText {
 		var oldDialect Dialect
 		err := withOldFile(func(file formats.File) (err error) {
 			oldDialect, err = readDialect(ctx, fileType, effect.Path, file, item.Columns)

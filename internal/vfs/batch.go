@@ -6,7 +6,7 @@ import (
 )
 
 // Batch returns a view of fsys that is faster for many operations on the files of a few
-// directories. It keeps those directories open until done is called. If one is moved meanwhile,
+// directories. It keeps those directories open until done is called. If a directory is moved meanwhile,
 // the view goes on seeing it under its old name.
 //
 // A file that is opened through the view has no finalizer, so it must be closed. It must not be

@@ -127,7 +127,8 @@ func (d *disk) Resolve(name string) (string, error) {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", connector.Errorf(connector.ErrInvalid, "%q leads through more than %d links", name, maxLinks)
 		}
 		target, err := d.root.Readlink(next)
@@ -154,10 +155,10 @@ func (d *disk) Mkdir(name string) error { return d.wrapError("mkdir", name, d.ro
 
 // Remove does not wait while the kernel frees a large file's pages and blocks. The kernel does
 // that when the last descriptor is closed, so Remove opens the file first, and closes it in the
-// background. Systems without inode numbers cannot remove an open file, so they do without this.
+// background. Systems without inode numbers cannot remove an open file, so Remove waits there.
 func (d *disk) Remove(name string) error {
-	const large = 16 << 20
-	if info, err := d.Lstat(name); err == nil && info.Size >= large && info.Inode != 0 {
+	const largeFileBytes = 16 << 20
+	if info, err := d.Lstat(name); err == nil && info.Size >= largeFileBytes && info.Inode != 0 {
 		if f, err := d.Open(name); err == nil {
 			d.pendingCloses.RLock()
 			err := d.root.Remove(name)
@@ -200,17 +201,24 @@ func (d *disk) openDir(name string) (*os.File, error) {
 // file is a [Reader] or a [Writer].
 type file struct {
 	*os.File
-	written, flushed int64 // bytes that are written, and whose write-back has started
+	written int64 // how many bytes have been written
+	flushed int64 // how many of those bytes the kernel has been asked to write to disk
 }
 
 func (f *file) Stat() (Info, error) { return statFile(f.File) }
 
-func (f *file) Inherit(like Info) error {
-	perm := like.Mode.Perm()
-	if f.Chown(int(like.Owner), int(like.Group)) != nil && f.Chown(-1, int(like.Group)) != nil {
+func (f *file) Inherit(template Info) error {
+	perm := template.Mode.Perm()
+	chownErr := f.Chown(int(template.Owner), int(template.Group))
+	if chownErr != nil { // Only root may give a file away, but setting the group alone may still be allowed.
+		const keepOwner = -1
+		chownErr = f.Chown(keepOwner, int(template.Group))
+	}
+	if chownErr != nil {
 		// The file stays in our group, which must get no more permissions than other users have.
-		othersAsGroup := (perm & 0o007) << 3
-		perm &= 0o707 | othersAsGroup
+		const ownerBits, otherBits, groupShift = 0o700, 0o007, 3
+		othersAsGroup := (perm & otherBits) << groupShift
+		perm &= ownerBits | othersAsGroup | otherBits
 	}
 	return f.Chmod(perm)
 }
@@ -221,7 +229,7 @@ func (f *file) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
 	f.written += int64(n)
 	if f.written-f.flushed >= stride {
-		end := f.written &^ (stride - 1) // A page still being filled would be written twice.
+		end := f.written &^ (stride - 1) // Round down, since a page that is still being filled would be written twice.
 		startWriteBack(f.File, f.flushed, end-f.flushed)
 		f.flushed = end
 	}

@@ -18,8 +18,8 @@ import (
 const openDirFlags = unix.O_DIRECTORY | unix.O_NONBLOCK
 
 // openParent opens the directory that contains name, through the root, and returns name's last
-// element. That cannot lead out of the directory, provided that the caller does not follow it if
-// it is a symbolic link.
+// element. That element cannot lead out of the directory, as long as the caller does not follow
+// symbolic links.
 func (d *disk) openParent(name string) (dir dirHandle, base string, err error) {
 	parent, base := path.Split(name)
 	if base == "" || base == ".." {
@@ -34,6 +34,7 @@ func (d *disk) openParent(name string) (dir dirHandle, base string, err error) {
 // openToRead opens a file. In a Batch it first tries one system call on the cached directory. If
 // that fails for any reason, as it does for a symbolic link, it goes through the root.
 func (d *disk) openToRead(name string) (Reader, error) {
+	// The name may turn out to be a pipe or a terminal. Opening it must then neither block nor take it over.
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
 	if d.dirCache != nil {
 		if dir, base, err := d.openParent(name); err == nil {
@@ -123,10 +124,10 @@ func (d *disk) renameAtomically(from, to string, mode RenameMode) error {
 	return renameAt(int(fromDir.Fd()), fromBase, int(toDir.Fd()), toBase, mode)
 }
 
-// Lock uses OFD locks, which belong to the open file and not to the process. It polls,
+// Lock uses open file description (OFD) locks, which belong to the open file and not to the process. It polls,
 // because a call that waits in the kernel cannot be cancelled.
 func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer, error) {
-	const shortest, longest = 200 * time.Microsecond, 10 * time.Millisecond
+	const shortestPause, longestPause = 200 * time.Microsecond, 10 * time.Millisecond
 	flags := os.O_RDWR | os.O_CREATE
 	if OnlyShared(spans) {
 		flags = os.O_RDONLY | unix.O_NONBLOCK
@@ -135,7 +136,7 @@ func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer,
 	if err != nil {
 		return nil, d.wrapError("lock", name, err)
 	}
-	for pause := shortest; len(spans) > 0; {
+	for pause := shortestPause; len(spans) > 0; {
 		lock := unix.Flock_t{Type: unix.F_WRLCK, Start: spans[0].Start, Len: spans[0].Len}
 		if spans[0].Shared {
 			lock.Type = unix.F_RDLCK
@@ -145,13 +146,14 @@ func (d *disk) Lock(ctx context.Context, name string, spans ...Span) (io.Closer,
 			spans = spans[1:]
 			continue
 		}
-		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.EINTR) {
+		isHeld := errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) // POSIX allows either error.
+		if !isHeld && !errors.Is(err, unix.EINTR) {
 			f.Close()
 			return nil, d.wrapError("lock", name, err)
 		}
 		select {
 		case <-time.After(pause):
-			pause = min(2*pause, longest)
+			pause = min(2*pause, longestPause)
 		case <-ctx.Done():
 			f.Close()
 			return nil, context.Cause(ctx)

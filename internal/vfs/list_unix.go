@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReadDir reads the names in batches. If the first batch is full, it starts workers that stat
-// each batch while it reads the next. When it has read the last, it helps them finish.
+// ReadDir reads the names in batches. If the first batch is full, it starts workers, which stat
+// each batch while ReadDir reads the next. After the last batch, ReadDir helps the workers finish.
 func (d *disk) ReadDir(name string) ([]Entry, error) {
 	const batchSize, maxQueuedBatches = 256, 1024
 	dir, err := d.openDir(name)
@@ -61,10 +61,12 @@ func (d *disk) ReadDir(name string) ([]Entry, error) {
 // first array is large enough, they need not be copied at the end either.
 type entryList struct{ arrays [][]Entry }
 
-// add appends entries with these names, and returns them. If it needs a new array, that gets
+// add appends entries with these names, and returns them. If it needs a new array, that array gets
 // at least the given capacity.
 func (s *entryList) add(names []string, capacity int) []Entry {
-	if n := len(s.arrays); n == 0 || cap(s.arrays[n-1])-len(s.arrays[n-1]) < len(names) {
+	n := len(s.arrays)
+	hasRoom := n > 0 && cap(s.arrays[n-1])-len(s.arrays[n-1]) >= len(names)
+	if !hasRoom {
 		s.arrays = append(s.arrays, make([]Entry, 0, max(capacity, len(names))))
 	}
 	last := &s.arrays[len(s.arrays)-1]
@@ -84,11 +86,11 @@ func (s *entryList) all() []Entry {
 // estimateEntries estimates the number of names in a directory, from its size and a sample of
 // the names. On ext4 each name takes eight bytes more than its length.
 func estimateEntries(dir *os.File, sample []string) int {
-	const maxEstimate = 1 << 20
+	const maxEstimate, overheadBytes = 1 << 20, 8
 	info, _ := statFile(dir)
 	sampleBytes := 0
 	for _, name := range sample {
-		sampleBytes += 8 + len(name)
+		sampleBytes += overheadBytes + len(name)
 	}
 	return int(min(info.Size*int64(len(sample))/int64(sampleBytes), maxEstimate))
 }
@@ -113,7 +115,7 @@ func statQueue(dir *os.File, queue <-chan []Entry) error {
 	return nil
 }
 
-// statAll fills in entries. It clears the name of one that was removed after it was listed.
+// statAll fills in entries. It clears the name of an entry that was removed after it was listed.
 func statAll(dir int, entries []Entry) (err error) {
 	for i := range entries {
 		e := &entries[i]

@@ -34,5 +34,8 @@ func digest(prefix string, words ...uint64) string {
 		b = binary.LittleEndian.AppendUint64(b, w)
 	}
 	sum := sha256.Sum256(b)
-	return string(hex.AppendEncode(append(scratch[:0], prefix...), sum[:12]))
+	const sumBytes = 12 // 96 bits are enough to tell the states of a file apart
+	version := append(scratch[:0], prefix...)
+	version = hex.AppendEncode(version, sum[:sumBytes])
+	return string(version)
 }

@@ -13,7 +13,7 @@ const Private = ".berth"
 // An FS is a tree of files. Names are relative to its root, separated by
 // slashes, and "." is the root. Symbolic links are followed unless a method says
 // otherwise. A name that leads out of the root fails with
-// connector.ErrOutsideRoot. Other errors match those of io/fs.
+// connector.ErrOutsideRoot. Other errors match the errors of io/fs.
 //
 // Nothing is sure to survive a power cut until it is fsynced. [Writer.Sync] does that for a
 // file's content, and SyncDir for the names in a directory.
@@ -85,7 +85,7 @@ type Writer interface {
 	// Inherit takes the permissions of another file, and its owner and group as far
 	// as this process may. If it cannot set the group, it gives its own group no more
 	// permissions than all other users have.
-	Inherit(like Info) error
+	Inherit(template Info) error
 	Sync() error
 	Stat() (Info, error)
 }
