@@ -53,8 +53,8 @@ func (r *Run) openURL(ctx context.Context, url string) (connector.Object, error)
 	return openCancelable(ctx, storage.store, key, currentVersion)
 }
 
-// primaryRoot returns the URL of the store's root. A store may accept several spellings of that URL,
-// and lists the usual spelling first.
+// primaryRoot returns one URL of the store's root. A store may be known by several URLs, which all
+// lead to the same place, so the first is used.
 func (s *remoteStorage) primaryRoot() string { return s.store.Roots()[0] }
 
 // keyOf returns the key for a full path, or "" for the root. It does not clean the path as

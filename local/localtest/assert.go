@@ -34,7 +34,9 @@ func Rows[T any](f *Fixture, table string) (rows []T) {
 func WantRows[T any](f *Fixture, table string, want []T) {
 	f.t.Helper()
 	got := Rows[T](f, table)
-	if d := diff(f.jsonLines(connector.FromSlice(want)), f.jsonLines(connector.FromSlice(got))); d != "" {
+	wantLines := f.jsonLines(connector.FromSlice(want))
+	gotLines := f.jsonLines(connector.FromSlice(got))
+	if d := diff(wantLines, gotLines); d != "" {
 		f.t.Errorf("table %s (-want +got):\n%s", table, d)
 	}
 }
@@ -106,7 +108,8 @@ func quoteLines(content string) (lines []string) {
 
 func (f *Fixture) begin() connector.Run {
 	f.t.Helper()
-	run, err := f.Begin(f.t.Context(), connector.RunOptions{Sources: []string{}})
+	noSources := []string{} // A nil list would pin every table.
+	run, err := f.Begin(f.t.Context(), connector.RunOptions{Sources: noSources})
 	f.must(err)
 	return run
 }

@@ -16,7 +16,7 @@ const (
 	// BeforeRename is after the intent is recorded, and before any file changes.
 	BeforeRename Point = "before the rename"
 
-	// AfterRename is after the first file has changed, and before that is recorded.
+	// AfterRename is after the first file has changed, and before that change is recorded.
 	AfterRename Point = "after the rename"
 
 	// BeforeReturn is after every outcome is recorded, and before the host is told.
@@ -60,7 +60,7 @@ func EachCrash(t *testing.T, setup func(*testing.T) *Fixture, host Host, check f
 	}
 }
 
-// run calls host, and kills it at the first step for which crashAt is true. It reports whether it did.
+// run calls host, and kills it at the first step for which crashAt is true. It reports whether host was killed.
 func (f *Fixture) run(host Host, crashAt func(step) bool) bool {
 	f.t.Helper()
 	fsys, err := vfs.Open(f.Root())

@@ -20,6 +20,7 @@ type step struct {
 }
 
 // A crashFS is a file system that refuses every change, from the first step for which crashAt is true.
+// That is how it kills the [Host], which is the code under test.
 type crashFS struct {
 	vfs.FS
 	crashAt func(step) bool
@@ -38,7 +39,8 @@ func (c *crashFS) survives(what string, points ...Point) bool {
 		if c.renamed {
 			points = append(points, AfterRename)
 		}
-		for _, point := range append(points, "") {
+		const noPoint Point = "" // Even a step that is at no named point can be chosen by its number.
+		for _, point := range append(points, noPoint) {
 			if c.crashAt(step{number: c.steps, point: point}) {
 				c.killedAt = what
 			}
@@ -83,7 +85,8 @@ func (c *crashFS) Link(from, to string) error {
 
 func (c *crashFS) Rename(from, to string, mode vfs.RenameMode) error {
 	what := "rename " + from + " " + to
-	if strings.HasPrefix(from, vfs.Private+"/") && strings.HasPrefix(to, vfs.Private+"/") {
+	isWithinJournal := strings.HasPrefix(from, vfs.Private+"/") && strings.HasPrefix(to, vfs.Private+"/")
+	if isWithinJournal {
 		return c.change(what, func() error { return c.FS.Rename(from, to, mode) })
 	}
 	return c.change(what, func() error {
@@ -111,7 +114,7 @@ type crashLock struct {
 }
 
 // Close ends the goroutine of a host that was killed. The crash itself may happen on any of the
-// journal's goroutines, but the last lock is always released on the host's own.
+// journal's goroutines, but the last lock is always released on the host's own goroutine.
 func (l crashLock) Close() error {
 	err := l.Closer.Close()
 	c := l.fs
@@ -122,7 +125,10 @@ func (l crashLock) Close() error {
 	if c.renamed {
 		points = append(points, BeforeReturn)
 	}
-	if c.locks == 1 && !c.survives("return", points...) {
+	if isLastLock := c.locks == 1; !isLastLock {
+		return err
+	}
+	if alive := c.survives("return", points...); !alive {
 		runtime.Goexit()
 	}
 	return err

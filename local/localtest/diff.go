@@ -35,7 +35,7 @@ func diff(want, got []string) string {
 			reportMissing()
 		case want[w] == got[g]:
 			w, g = w+1, g+1
-		case distance(got[g:], want[w]) < distance(want[w:], got[g]):
+		case distance(got[g:], want[w]) < distance(want[w:], got[g]): // The lists agree again sooner if got[g] is skipped.
 			reportExtra()
 		case distance(want[w:], got[g]) == lookAhead: // Neither line comes up again soon, so one replaces the other.
 			reportMissing()
@@ -50,7 +50,7 @@ func diff(want, got []string) string {
 	return strings.Join(lines, "")
 }
 
-// distance returns the index of line in lines, or lookAhead if it is not among that many.
+// distance returns the index of line in lines, or lookAhead if line is not among the first lookAhead lines.
 func distance(lines []string, line string) int {
 	if i := slices.Index(lines[:min(len(lines), lookAhead)], line); i >= 0 {
 		return i

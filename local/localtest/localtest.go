@@ -67,6 +67,7 @@ func Store[T any](f *Fixture, table string, rows []T) {
 	sources, err := conn.Sources(f.t.Context())
 	f.must(err)
 	if slices.ContainsFunc(sources, func(s connector.Source) bool { return s.Name == table && s.StoreAppends }) {
+		// StoreRows would append to this table, as it does in Iceberg.
 		effect = effects.CreateTable{Table: table, Rows: reader, Replace: true}
 	}
 	plan, err := conn.Preview(f.t.Context(), effect)

@@ -85,7 +85,8 @@ func (r *Remote) request(ctx context.Context) (map[string]file, error) {
 func (r *Remote) Roots() []string { return []string{r.root} }
 
 func (f file) entry(path string) connector.Entry {
-	return connector.Entry{Resource: path, Version: f.version, Path: path, Size: int64(len(f.content)), Modified: time.Unix(1e9, 0)}
+	modified := time.Unix(1e9, 0) // Any fixed time will do.
+	return connector.Entry{Resource: path, Version: f.version, Path: path, Size: int64(len(f.content)), Modified: modified}
 }
 
 // List implements [connector.Store].
@@ -97,7 +98,8 @@ func (r *Remote) List(ctx context.Context, glob string) iter.Seq2[connector.Entr
 			return
 		}
 		for _, path := range slices.Sorted(maps.Keys(files)) {
-			if doublestar.MatchUnvalidated(cmp.Or(glob, "**"), path) && !yield(files[path].entry(path), nil) {
+			matches := doublestar.MatchUnvalidated(cmp.Or(glob, "**"), path)
+			if matches && !yield(files[path].entry(path), nil) {
 				return
 			}
 		}

@@ -75,7 +75,8 @@ func (s *Store) walk(ctx context.Context, g glob, entries []*File, depth int, yi
 	}
 	var listings *parallel.Stream[[]*File]
 	if len(folders) > 0 {
-		listings = parallel.Start(ctx, 0, parallel.Each(folders, io.EOF, s.listSubfolder), func([]*File) {})
+		const allCores = 0
+		listings = parallel.Start(ctx, allCores, parallel.Each(folders, io.EOF, s.listSubfolder), func([]*File) {})
 		defer listings.Close()
 	}
 	prefixLength := len(g.prefix())

@@ -19,7 +19,10 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// mapBatches returns a reader of what transform makes of each batch of rows. The result takes
+// allCores, as the number of threads for [parallel.Start], starts one goroutine for each core.
+const allCores = 0
+
+// mapBatches returns a reader that passes each batch of rows through transform. The result takes
 // over the caller's reference to rows, and owns the batches that transform returns.
 func mapBatches(rows array.RecordReader, schema *arrow.Schema, transform func(arrow.RecordBatch) (arrow.RecordBatch, error)) array.RecordReader {
 	return feed.Reader(schema, func() (arrow.RecordBatch, error) {
@@ -139,7 +142,7 @@ func scanInOrder(ctx context.Context, table formats.Table, request formats.Reque
 		}
 	}
 	nextJob := func() (func() (arrow.RecordBatch, error), error) { return cursor.Next() }
-	batches := parallel.Start(ctx, 0, nextJob, release)
+	batches := parallel.Start(ctx, allCores, nextJob, release)
 	defer batches.Close()
 	for {
 		batch, err := batches.Next()

@@ -158,7 +158,7 @@ func (s *search) firstMatch(ctx context.Context, table formats.Table) (string, e
 		decode, err := cursor.Next()
 		return func() (string, error) { return s.firstMatchInBatch(decode) }, err
 	}
-	matches := parallel.Start(ctx, 0, nextJob, func(string) {})
+	matches := parallel.Start(ctx, allCores, nextJob, func(string) {})
 	defer matches.Close()
 	defer cancel() // This runs before Close, so that Close does not wait for jobs to finish their work.
 	for {
