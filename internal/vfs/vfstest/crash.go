@@ -51,13 +51,13 @@ func (s *Sim) SyncAll() {
 // yet, nothing more is durable, and no lock is held.
 func (s *Sim) Kill() *Sim {
 	copied, _ := s.clone()
-	return copied
+	return &Sim{Frozen: s.Frozen, disk: copied}
 }
 
-// clone returns a deep copy of s without its locks and open files, and all the nodes of that copy.
-func (s *Sim) clone() (*Sim, []*node) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// clone returns a deep copy of d without its locks and open files, and all the nodes of that copy.
+func (d *disk) clone() (*disk, []*node) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	var (
 		copies   = map[*node]*node{nil: nil}
 		all      []*node
@@ -79,8 +79,8 @@ func (s *Sim) clone() (*Sim, []*node) {
 		}
 		return t
 	}
-	d := newDisk(copyNode(s.root), s.clock)
-	for _, c := range s.changes {
+	copied := newDisk(copyNode(d.root), d.clock)
+	for _, c := range d.changes {
 		t := new(change)
 		for _, e := range c.entries {
 			t.entries = append(t.entries, entry{copyNode(e.dir), e.base, copyNode(e.node)})
@@ -88,9 +88,9 @@ func (s *Sim) clone() (*Sim, []*node) {
 		for _, dir := range c.unsynced {
 			t.unsynced = append(t.unsynced, copyNode(dir))
 		}
-		d.changes = append(d.changes, t)
+		copied.changes = append(copied.changes, t)
 	}
-	return &Sim{Frozen: s.Frozen, disk: d}, all
+	return copied, all
 }
 
 // PowerCuts returns copies as a power cut now might leave them: one for each
@@ -117,14 +117,15 @@ func (s *Sim) PowerCuts(random *rand.Rand, limit int) []*Sim {
 		default:
 			kept = uint64(i) - 1
 		}
-		cuts[i] = s.cut(kept, random)
+		cuts[i] = &Sim{Frozen: s.Frozen, disk: s.cut(kept, random)}
+		cuts[i].SyncAll()
 	}
 	return cuts
 }
 
 // cut returns a copy after a power cut, which keeps the unsynced changes whose bits are set in kept.
-func (s *Sim) cut(kept uint64, random *rand.Rand) *Sim {
-	copied, nodes := s.clone()
+func (d *disk) cut(kept uint64, random *rand.Rand) *disk {
+	copied, nodes := d.clone()
 	for _, n := range nodes {
 		if n.entries != nil {
 			clear(n.entries)
@@ -145,7 +146,6 @@ func (s *Sim) cut(kept uint64, random *rand.Rand) *Sim {
 			kept = bits.RotateLeft64(kept, -1)
 		}
 	}
-	copied.SyncAll()
 	return copied
 }
 

@@ -41,14 +41,6 @@ func (s *Sim) ReadDir(name string) (entries []vfs.Entry, err error) {
 	return entries, err
 }
 
-func (s *Sim) folder(name string) (*node, error) {
-	e, err := s.existing(name, true)
-	if err == nil && !e.node.info.Mode.IsDir() {
-		err = fs.ErrNotExist
-	}
-	return e.node, err
-}
-
 // Resolve implements [vfs.FS].
 func (s *Sim) Resolve(name string) (resolved string, err error) {
 	err = s.do(Op{Verb: "resolve", Name: name}, func() (err error) {

@@ -13,11 +13,9 @@ package vfstest
 import (
 	"errors"
 	"io/fs"
-	"path"
 	"strings"
 	"sync"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
@@ -37,35 +35,11 @@ type Sim struct {
 
 var _ vfs.FS = (*Sim)(nil)
 
-// A disk is the state behind the views of one Sim.
-type disk struct {
-	mu      sync.Mutex
-	root    *node
-	changes []*change // since the last SyncAll, in order
-	clock   int64
-	open    map[*node]int
-	locks   map[*lock]bool
-}
-
-// A node is a file, a folder or a link.
-type node struct {
-	info vfs.Info // except for Size, which is that of data
-
-	data, durable []byte // a link's data is its target
-	syncFailed    bool
-
-	entries, checkpoint map[string]*node // of a directory: now, and at the last SyncAll
-}
-
 // New returns an empty file system.
 func New() *Sim {
 	s := &Sim{disk: newDisk(nil, 1e18)}
 	s.root = s.newNode(fs.ModeDir | 0o755)
 	return s
-}
-
-func newDisk(root *node, clock int64) *disk {
-	return &disk{root: root, clock: clock, open: map[*node]int{}, locks: map[*lock]bool{}}
 }
 
 // Direct returns a view of the same files whose operations skip Before.
@@ -137,78 +111,4 @@ func (s *Sim) newNode(mode fs.FileMode) *node {
 		n.entries = map[string]*node{}
 	}
 	return n
-}
-
-func (n *node) walk(visit func(*node)) {
-	if n != nil {
-		visit(n)
-		for _, child := range n.entries {
-			child.walk(visit)
-		}
-	}
-}
-
-func (n *node) stat() vfs.Info {
-	info := n.info
-	info.Size = int64(len(n.data))
-	return info
-}
-
-// An entry is a name in a folder, and its node or nil.
-type entry struct {
-	dir  *node // nil if the folder does not exist
-	base string
-	node *node
-}
-
-// withNode returns the same name with another node.
-func (e entry) withNode(n *node) entry { return entry{e.dir, e.base, n} }
-
-// find looks up name, and also returns it with its links resolved. It follows a link in the last
-// element only if followLast is set.
-func (s *Sim) find(name string, followLast bool) (entry, string, error) {
-	outside := connector.Errorf(connector.ErrOutsideRoot, "leads outside the root")
-	for range 8 {
-		if name = path.Clean(name); path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {
-			return entry{}, "", outside
-		}
-		e, rest := entry{node: s.root}, name
-		for name != "." && rest != "" && (e.node == nil || e.node.info.Mode&fs.ModeSymlink == 0) {
-			if e = (entry{dir: e.node}); e.dir == nil || !e.dir.info.Mode.IsDir() {
-				return entry{}, name, nil
-			}
-			e.base, rest, _ = strings.Cut(rest, "/")
-			e.node = e.dir.entries[e.base]
-		}
-		if e.node == nil || e.node.info.Mode&fs.ModeSymlink == 0 || rest == "" && !followLast {
-			return e, name, nil
-		}
-		if path.IsAbs(string(e.node.data)) {
-			return entry{}, "", outside
-		}
-		name = path.Join(strings.TrimSuffix(name, rest), "..", string(e.node.data), rest)
-	}
-	return entry{}, "", connector.Errorf(connector.ErrInvalid, "too many links")
-}
-
-// existing finds a name that must exist.
-func (s *Sim) existing(name string, followLast bool) (entry, error) {
-	e, _, err := s.find(name, followLast)
-	if err == nil && e.node == nil {
-		err = fs.ErrNotExist
-	}
-	return e, err
-}
-
-// vacant finds a name that must be free, in a folder that exists.
-func (s *Sim) vacant(name string) (entry, error) {
-	e, _, err := s.find(name, false)
-	switch {
-	case err != nil:
-	case e.node != nil:
-		err = fs.ErrExist
-	case e.dir == nil:
-		err = fs.ErrNotExist
-	}
-	return e, err
 }
