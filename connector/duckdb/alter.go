@@ -28,11 +28,11 @@ type rebuild struct {
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
-	plan, err := alterer{s}.planRebuild(ctx, a)
+	plan, err := s.alterer().planRebuild(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	views, err := a.BrokenViews(ctx, s, "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND "+s.inThisDatabase())
+	views, err := a.BrokenViews(ctx, s, "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND "+s.catalog.inThisDatabase())
 	return append(plan.losses, views...), err
 }
 
@@ -43,7 +43,7 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err := a.Recheck(); err != nil {
 		return err
 	}
-	plan, err := alterer{s}.planRebuild(ctx, a)
+	plan, err := s.alterer().planRebuild(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -57,11 +57,11 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	})
 	switch {
 	case a.Replaces:
-		err = alterer{s}.rebuild(ctx, a.New, plan, "", true)
+		err = s.alterer().rebuild(ctx, a.New, plan, "", true)
 	case plan.isNeeded || isDeferred:
-		err = alterer{s}.rebuild(ctx, a.New, plan, values, !isDeferred)
+		err = s.alterer().rebuild(ctx, a.New, plan, values, !isDeferred)
 	default:
-		err = alterer{s}.alterInPlace(ctx, a)
+		err = s.alterer().alterInPlace(ctx, a)
 	}
 	if err != nil {
 		return err
@@ -69,14 +69,22 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err := a.Fill(s.Dialect().Table(a.New.Name)); err != nil || !isDeferred {
 		return err
 	}
-	return alterer{s}.rebuild(ctx, a.New, plan, database.Names(plan.copied), true)
+	return s.alterer().rebuild(ctx, a.New, plan, database.Names(plan.copied), true)
 }
 
 // An alterer plans and runs the statements of an alteration.
-type alterer struct{ *session }
+type alterer struct {
+	conn    conn
+	dialect database.Dialect
+	catalog *catalog
+}
 
-func (s alterer) alterInPlace(ctx context.Context, a *database.Alteration) error {
-	alter := "ALTER TABLE " + s.Dialect().Table(a.New.Name)
+func (s *session) alterer() alterer {
+	return alterer{conn: s.conn, dialect: s.dialect, catalog: s.catalog}
+}
+
+func (al alterer) alterInPlace(ctx context.Context, a *database.Alteration) error {
+	alter := "ALTER TABLE " + al.dialect.Table(a.New.Name)
 	var statements []string
 	for _, c := range a.New.Columns {
 		if c.Action == database.Add {
@@ -90,16 +98,16 @@ func (s alterer) alterInPlace(ctx context.Context, a *database.Alteration) error
 		}
 	}
 	if a.New.Comment != a.Old.Comment {
-		statements = append(statements, s.comment(a.New)...)
+		statements = append(statements, al.dialect.Comment(a.New)...)
 	}
-	return database.ExecAll(ctx, s.session, statements...)
+	return database.ExecAll(ctx, al.conn, statements...)
 }
 
 // rebuild drops a table and creates it again. values is the select list that fills the copied columns from the
 // old rows, or "" to keep no rows. Unless isStrict is set, the table gets no primary key and no NOT NULL
 // constraints.
-func (s alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, values string, isStrict bool) error {
-	name := s.Dialect().Table(t.Name)
+func (al alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, values string, isStrict bool) error {
+	name := al.dialect.Table(t.Name)
 	var parts []string
 	for i, clause := range plan.columns {
 		if c := t.Columns[i]; isStrict && c.NotNull {
@@ -113,7 +121,7 @@ func (s alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, v
 	statements := []string{"DROP TABLE " + name, "CREATE TABLE " + name + " (" + strings.Join(append(parts, plan.constraints...), ", ") + ")"}
 	if values != "" {
 		// An empty table is not copied. See Scratch for what inserting no rows would do.
-		hasRows, err := database.Text(ctx, s.session, "SELECT 1 FROM "+name+" LIMIT 1")
+		hasRows, err := database.Text(ctx, al.conn, "SELECT 1 FROM "+name+" LIMIT 1")
 		if err != nil {
 			return err
 		}
@@ -123,13 +131,13 @@ func (s alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, v
 		}
 	}
 	if t.Comment != "" {
-		statements = append(statements, s.comment(t)...)
+		statements = append(statements, al.dialect.Comment(t)...)
 	}
-	return database.ExecAll(ctx, s.session, append(statements, plan.attached...)...)
+	return database.ExecAll(ctx, al.conn, append(statements, plan.attached...)...)
 }
 
 // planRebuild works out what a table keeps and loses. If it only gains columns, the plan is empty.
-func (s alterer) planRebuild(ctx context.Context, a *database.Alteration) (plan rebuild, _ error) {
+func (al alterer) planRebuild(ctx context.Context, a *database.Alteration) (plan rebuild, _ error) {
 	var names, changed []string
 	for _, c := range a.Old.Columns {
 		if names = append(names, c.Name); a.Action(c.Name) != database.Keep {
@@ -139,7 +147,7 @@ func (s alterer) planRebuild(ctx context.Context, a *database.Alteration) (plan 
 	if changed == nil && !a.Replaces {
 		return plan, nil
 	}
-	entry, err := s.find(ctx, false, a.Old.Name)
+	entry, err := al.catalog.find(ctx, false, a.Old.Name)
 	if err != nil {
 		return plan, err
 	}
@@ -152,10 +160,10 @@ func (s alterer) planRebuild(ctx context.Context, a *database.Alteration) (plan 
 	if err := plan.addColumns(a, names, clauses); err != nil {
 		return plan, err
 	}
-	if err := s.planConstraints(ctx, a, &plan); err != nil {
+	if err := al.planConstraints(ctx, a, &plan); err != nil {
 		return plan, err
 	}
-	return plan, s.planAttached(ctx, a, names, &plan)
+	return plan, al.planAttached(ctx, a, names, &plan)
 }
 
 func (plan *rebuild) addColumns(a *database.Alteration, names []string, clauses []ddl.Clause) error {
@@ -195,9 +203,9 @@ func (plan *rebuild) addColumns(a *database.Alteration, names []string, clauses 
 	return nil
 }
 
-func (s alterer) planConstraints(ctx context.Context, a *database.Alteration, plan *rebuild) error {
-	rows, err := database.Texts(ctx, s.session, 5, `SELECT constraint_index, constraint_type, constraint_text, referenced_table, unnest(constraint_column_names)
-		FROM duckdb_constraints() WHERE `+s.aboutTable(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
+func (al alterer) planConstraints(ctx context.Context, a *database.Alteration, plan *rebuild) error {
+	rows, err := database.Texts(ctx, al.conn, 5, `SELECT constraint_index, constraint_type, constraint_text, referenced_table, unnest(constraint_column_names)
+		FROM duckdb_constraints() WHERE `+al.catalog.aboutTable(a.Old.Name)+" AND constraint_type NOT IN ('PRIMARY KEY', 'NOT NULL') ORDER BY constraint_index")
 	if err != nil {
 		return err
 	}
@@ -226,8 +234,8 @@ func (s alterer) planConstraints(ctx context.Context, a *database.Alteration, pl
 			plan.constraints = append(plan.constraints, text)
 		}
 	}
-	child, err := database.Text(ctx, s.session, fmt.Sprintf("SELECT table_name FROM duckdb_constraints() WHERE %s AND schema_name = %s AND lower(referenced_table) = lower(%s) AND table_name <> %[3]s",
-		s.inThisDatabase(), database.QuoteText(a.Old.Schema), database.QuoteText(a.Old.Table)))
+	child, err := database.Text(ctx, al.conn, fmt.Sprintf("SELECT table_name FROM duckdb_constraints() WHERE %s AND schema_name = %s AND lower(referenced_table) = lower(%s) AND table_name <> %[3]s",
+		al.catalog.inThisDatabase(), database.QuoteText(a.Old.Schema), database.QuoteText(a.Old.Table)))
 	if child != "" {
 		return a.Refuse("a foreign key of %q refers to it, and DuckDB can only add columns to such a table", child)
 	}
@@ -235,9 +243,9 @@ func (s alterer) planConstraints(ctx context.Context, a *database.Alteration, pl
 }
 
 // planAttached carries over the indexes, the triggers, and the comments of columns and indexes.
-func (s alterer) planAttached(ctx context.Context, a *database.Alteration, names []string, plan *rebuild) error {
-	where, d := " WHERE "+s.aboutTable(a.Old.Name), s.Dialect()
-	rows, err := database.Texts(ctx, s.session, 4, "SELECT 'index', index_name, sql, comment FROM duckdb_indexes()"+where+
+func (al alterer) planAttached(ctx context.Context, a *database.Alteration, names []string, plan *rebuild) error {
+	where, d := " WHERE "+al.catalog.aboutTable(a.Old.Name), al.dialect
+	rows, err := database.Texts(ctx, al.conn, 4, "SELECT 'index', index_name, sql, comment FROM duckdb_indexes()"+where+
 		" UNION ALL SELECT 'trigger', trigger_name, sql, NULL FROM duckdb_triggers()"+where+
 		" UNION ALL SELECT 'column', column_name, NULL, comment FROM duckdb_columns()"+where+" AND comment IS NOT NULL ORDER BY 1, 2")
 	for _, row := range rows {

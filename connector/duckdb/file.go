@@ -34,7 +34,7 @@ type file string
 var writers sync.Map
 
 func (f file) connect(ctx context.Context, purpose database.Purpose) (database.Session, error) {
-	s := &session{file: f, internalTables: map[database.Name]bool{}}
+	s := &session{file: f}
 	var err error
 	if s.isStandIn = !f.isNeeded(purpose); s.isStandIn {
 		s.db, err = duck.Open(1, 0)
@@ -44,7 +44,7 @@ func (f file) connect(ctx context.Context, purpose database.Purpose) (database.S
 	if err != nil {
 		return nil, err
 	}
-	if err := s.identify(ctx); err != nil {
+	if err := s.start(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}

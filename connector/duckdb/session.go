@@ -3,38 +3,36 @@ package duckdb
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
-	"github.com/berthdata/berth/internal/arrowutil/column"
-	"github.com/berthdata/berth/internal/duck"
 )
 
+// A session is a [database.Session] on one database file. It runs the transactions and holds the writer's lock.
 type session struct {
-	file       file
-	db         *duck.DB
-	isStandIn  bool // db is an empty in-memory database, because the file does not exist
-	isReadOnly bool // db was opened for reading only
-	isUsed     bool
-	scratches  []string // the temporary tables to drop at Reset
-	catalog    string
-	realPath   string
-	lock       chan struct{} // the file's semaphore in writers, while this session holds it
+	conn
+	dialect database.Dialect
+	catalog *catalog
+	loader  *loader
 
-	internalTables map[database.Name]bool // Berth's own tables that this transaction has found to exist
+	file       file
+	realPath   string        // the path of the file as DuckDB reports it
+	isStandIn  bool          // the database is an empty one in memory, because the file does not exist
+	isReadOnly bool          // the file was opened for reading only
+	isUsed     bool          // Begin has been called before
+	lock       chan struct{} // the file's semaphore in writers, while this session holds it
 }
 
-func (s *session) identify(ctx context.Context) error {
+// start asks DuckDB which database it has opened, and sets up the session's parts for it.
+func (s *session) start(ctx context.Context) error {
 	rows, err := database.Texts(ctx, s, 2, "SELECT database_name, path FROM duckdb_databases() WHERE database_name = current_database()")
 	if err != nil {
 		return err
 	}
-	if s.catalog, s.realPath = rows[0][0], rows[0][1]; s.realPath == "" && !s.isStandIn { // DuckDB shows a CSV file, say, as a database in memory.
+	s.dialect, s.realPath = newDialect(rows[0][0]), rows[0][1]
+	s.catalog = &catalog{conn: s.conn, dialect: s.dialect, isStandIn: s.isStandIn, internalTables: map[database.Name]bool{}}
+	s.loader = &loader{conn: s.conn, dialect: s.dialect, catalog: s.catalog}
+	if s.realPath == "" && !s.isStandIn { // DuckDB opens a data file, such as a CSV file, as a database in memory.
 		return connector.Errorf(connector.ErrInvalid, "%s is not a DuckDB database", s.file)
 	}
 	return nil
@@ -55,95 +53,9 @@ func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
 		"SELECT count(*) FROM duckdb_sequences()")                                            // The snapshot starts at its first use.
 }
 
-func (s *session) Dialect() database.Dialect {
-	return database.Dialect{
-		Schema: "main", Catalog: s.catalog, MakesSchemas: true, Comment: s.comment, Cast: database.StandardCast,
-		CheckName: func(string) error { return nil },
-		Hash: func(t *database.Table) string {
-			return "hash(" + database.List(t.Columns, func(c database.Column) string { return "t." + database.Quote(c.Name) }) + ")"
-		},
-	}
-}
-
-// These patterns match the start of a message, since a name or a value in it may have any word.
-const messagePrefixes = `^(Failed to (append|commit): |(TransactionContext|Constraint|Catalog) Error: )+`
-
-var (
-	conflicts = regexp.MustCompile(messagePrefixes +
-		`(Conflict on |Transaction conflict|Attempting to modify table |(Catalog )?[Ww]rite-write conflict|\w+ with name .* already exists)`)
-	duplicates = regexp.MustCompile(messagePrefixes + `(Duplicate key |PRIMARY KEY or UNIQUE constraint violation)`)
-)
-
-// classify tells a conflict and a duplicate from DuckDB's other refusals.
-func classify(err error) error {
-	switch {
-	case !errors.Is(err, connector.ErrInvalid):
-		return err
-	case conflicts.MatchString(err.Error()):
-		return connector.Errorf(connector.ErrConflict, "%v", err)
-	case duplicates.MatchString(err.Error()):
-		return database.Duplicate(err.Error())
-	}
-	return err
-}
-
-func (s *session) Exec(ctx context.Context, sql string) error { return classify(s.db.Exec(ctx, sql)) }
-
-func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, error) {
-	result, err := s.db.Query(ctx, q.SQL, q.Mem)
-	if err != nil {
-		return nil, err
-	}
-	if q.Schema.NumFields() == result.Schema.NumFields() { // Structs that are wanted as such must not pass through JSON.
-		result.Schema = withNestedFieldsOf(q.Schema, result.Schema)
-	}
-	return rows{result, q}, nil
-}
-
-// withNestedFieldsOf returns schema with the types of wanted wherever those are nested.
-func withNestedFieldsOf(wanted, schema *arrow.Schema) *arrow.Schema {
-	fields := schema.Fields()
-	for i, field := range wanted.Fields() {
-		if arrow.IsNested(field.Type.ID()) {
-			fields[i].Type = field.Type
-		}
-	}
-	return arrow.NewSchema(fields, nil)
-}
-
-type rows struct {
-	*duck.Result
-	query database.Query
-}
-
-func (r rows) Next() (arrow.RecordBatch, error) {
-	batch, err := r.Result.Next()
-	if err != nil {
-		return nil, err
-	}
-	defer batch.Release()
-	if r.query.Schema.NumFields() == 0 {
-		return array.NewRecordBatch(r.query.Schema, nil, batch.NumRows()), nil
-	}
-	return column.ConvertBatch(r.query.Mem, batch, r.query.Schema)
-}
-
-func (s *session) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) error {
-	return classify(s.db.Append(ctx, fmt.Sprintf("INSERT INTO %s (%s)", into, database.Names(columns)), rows))
-}
-
-// Scratch first inserts and deletes one row, to avoid a bug in DuckDB 2.0.0. If a transaction's only earlier
-// insert into a table was a query with no rows, DuckDB loses a later insert of a row group or more.
-func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
-	s.scratches = append(s.scratches, layout.Name)
-	if err := database.ExecAll(ctx, s, layout.Statements("")...); err != nil || rows == nil {
-		return err
-	}
-	if err := database.ExecAll(ctx, s, "INSERT INTO "+layout.Name+" DEFAULT VALUES", "DELETE FROM "+layout.Name); err != nil {
-		return err
-	}
-	return s.Load(ctx, layout.Name, layout.All(), rows)
-}
+func (s *session) Dialect() database.Dialect { return s.dialect }
+func (s *session) Catalog() database.Catalog { return s.catalog }
+func (s *session) Loader() database.Loader   { return s.loader }
 
 // Lock locks the whole file against the other sessions of this process. DuckDB's own file lock keeps other
 // processes out.
@@ -164,15 +76,11 @@ func (s *session) Create(ctx context.Context, t *database.Table, _ string, fill 
 		return err
 	}
 	if t.Comment != "" {
-		if err := database.ExecAll(ctx, s, s.comment(t)...); err != nil {
+		if err := database.ExecAll(ctx, s, d.Comment(t)...); err != nil {
 			return err
 		}
 	}
 	return fill(d.Table(t.Name))
-}
-
-func (s *session) comment(t *database.Table) []string {
-	return []string{"COMMENT ON TABLE " + s.Dialect().Table(t.Name) + " IS " + database.QuoteText(t.Comment)}
 }
 
 func (s *session) Commit(ctx context.Context) error {
@@ -185,18 +93,12 @@ func (s *session) Commit(ctx context.Context) error {
 
 func (s *session) Reset(ctx context.Context) error {
 	s.end()
-	for _, name := range s.scratches {
-		if err := s.Exec(ctx, "DROP TABLE IF EXISTS temp.main."+name); err != nil {
-			return err
-		}
-	}
-	s.scratches = nil
-	return nil
+	clear(s.catalog.internalTables)
+	return s.loader.dropScratchTables(ctx)
 }
 
 func (s *session) end() {
 	_ = s.db.Exec(context.Background(), "ROLLBACK") // There may be no transaction.
-	clear(s.internalTables)
 	if s.lock != nil {
 		<-s.lock
 		s.lock = nil
@@ -207,3 +109,6 @@ func (s *session) Close() {
 	s.end()
 	s.db.Close()
 }
+
+// CheckReferences has nothing to do, since the catalog shows every foreign key to every user.
+func (*session) CheckReferences(context.Context, database.Name) (bool, error) { return true, nil }

@@ -1,9 +1,6 @@
 package duckdb
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,7 +22,8 @@ var plainTypes = map[connector.Type]string{
 	connector.Content: `STRUCT("connection" VARCHAR, "resource" VARCHAR, "version" VARCHAR)`,
 }
 
-func (*session) Column(c connector.Column, _ []string) (database.Column, error) {
+// newColumn is [database.Dialect.Column].
+func newColumn(c connector.Column, _ []string) (database.Column, error) {
 	if duck.CheckColumn(c) != nil {
 		return database.Column{}, database.UnsupportedType("DuckDB", c)
 	}
@@ -74,14 +72,4 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 		c.Exact, c.MayAlterValues = "CAST(%s AS VARCHAR"+strings.Repeat("[]", depth)+")", true
 	}
 	return c
-}
-
-// Values passes a long list as one constant, because the time that DuckDB takes to bind separate values is
-// quadratic in their number.
-func (*session) Values(_ context.Context, c database.Column, texts []string) (string, error) {
-	if len(texts) <= 16 {
-		return c.Literals(texts), nil
-	}
-	list, err := json.Marshal(texts)
-	return fmt.Sprintf(`SELECT %s FROM (SELECT unnest(from_json(%s, '["VARCHAR"]')) AS v)`, fmt.Sprintf(c.Literal, "v"), database.QuoteText(string(list))), err
 }

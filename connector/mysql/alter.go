@@ -28,7 +28,7 @@ import (
 const committed, rolledBack = "committed", "rolled back"
 
 func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
-	plan, err := alterPlanner{s}.planAlter(ctx, a)
+	plan, err := s.alterPlanner().planAlter(ctx, a)
 	if err != nil {
 		return err
 	} else if plan.swaps {
@@ -70,7 +70,7 @@ type alterer struct{ *session }
 // prepare runs phase 1. If that retypes a column, the table stays locked from the check of its values until the
 // ALTER, so that no other program can write a value that the ALTER would round.
 func (s alterer) prepare(ctx context.Context, p *alterPlan) (err error) {
-	table := s.Dialect().Table(p.Old.Name)
+	table := quoteTable(p.Old.Name)
 	if slices.ContainsFunc(p.New.Columns, func(c database.Column) bool { return c.Action == database.Convert || c.Action == database.RetypeEmpty }) {
 		if err := s.Exec(ctx, "LOCK TABLES "+table+" WRITE"); err != nil {
 			return fmt.Errorf("locking %q to change the type of a column, which needs the LOCK TABLES privilege: %w", p.Old.Table, err)
@@ -102,7 +102,7 @@ func (p *alterPlan) firstClauses() []string {
 
 // writeRows runs phase 2, except for the commit.
 func (s alterer) writeRows(ctx context.Context, a *database.Alteration) error {
-	table := s.Dialect().Table(a.Old.Name)
+	table := quoteTable(a.Old.Name)
 	if err := s.Exec(ctx, "START TRANSACTION"); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (s alterer) writeJournal(ctx context.Context, p *alterPlan) error {
 		hasValue, drops = append(hasValue, database.Quote(name)+" IS NOT NULL"), append(drops, "DROP COLUMN "+database.Quote(name))
 	}
 	add(rolledBack, strings.Join(hasValue, " OR "), drops)
-	journal := s.Dialect().Table(workingTableName("alter", p.Old.Name))
+	journal := quoteTable(workingTableName("alter", p.Old.Name))
 	return database.ExecAll(ctx, s.session,
 		"DROP TABLE IF EXISTS "+journal, // There is none. This fails early for a user who could not remove it.
 		"CREATE TABLE "+journal+" (step int PRIMARY KEY, item text, table_comment text, outcome text, unless_any_row longtext, clauses longtext) ENGINE = InnoDB CHARACTER SET utf8mb4",
@@ -143,11 +143,11 @@ func (s alterer) writeJournal(ctx context.Context, p *alterPlan) error {
 // The caller must hold the table's lock, and must not be in a transaction.
 func (s alterer) replayJournal(ctx context.Context, name database.Name) error {
 	journal := workingTableName("alter", name)
-	if found, err := s.Has(ctx, journal); !found {
+	if found, err := s.catalog().Has(ctx, journal); !found {
 		return err
 	}
-	table := s.Dialect().Table(name)
-	steps, err := database.Texts(ctx, s.session, 5, "SELECT item, outcome, unless_any_row, clauses, table_comment FROM "+s.Dialect().Table(journal)+" ORDER BY step")
+	table := quoteTable(name)
+	steps, err := database.Texts(ctx, s.session, 5, "SELECT item, outcome, unless_any_row, clauses, table_comment FROM "+quoteTable(journal)+" ORDER BY step")
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,7 @@ func (s alterer) replayJournal(ctx context.Context, name database.Name) error {
 				name.Table, outcome, table, clauses, journal.Table, classify(ctx, err))
 		}
 	}
-	return s.Exec(ctx, "DROP TABLE "+s.Dialect().Table(journal))
+	return s.Exec(ctx, "DROP TABLE "+quoteTable(journal))
 }
 
 // isDoneAlready recognizes the errors of an ALTER TABLE that runs for the second time.
@@ -188,23 +188,6 @@ func isDoneAlready(err error) bool {
 	const noColumn, secondPrimaryKey, nothingToDrop, noConstraint = 1054, 1068, 1091, 3940
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
 	return ok && slices.Contains([]uint16{noColumn, secondPrimaryKey, nothingToDrop, noConstraint}, refusal.Number)
-}
-
-// cast is the Dialect's Cast. MySQL casts to a few types only, whose names are not those of its columns.
-func cast(value string, _, to database.Column) string {
-	switch kind := to.Type.Kind(); {
-	case value == "NULL":
-		return value
-	case kind == connector.KindInt64:
-		return "CAST(" + value + " AS SIGNED)"
-	case kind == connector.KindDatetime, kind == connector.KindTimestamp:
-		return "CAST(" + value + " AS DATETIME(6))"
-	}
-	return "CAST(" + value + " AS " + to.Native + ")"
-}
-
-func (s *session) comment(t *database.Table) []string {
-	return []string{"ALTER TABLE " + s.Dialect().Table(t.Name) + " COMMENT = " + commentOf(t.Identity, t), "START TRANSACTION"}
 }
 
 // commentOf returns a table's comment as an SQL string. If an item creates the table, the comment names that

@@ -27,7 +27,7 @@ type alterPlan struct {
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
-	plan, err := alterPlanner{s}.planAlter(ctx, a)
+	plan, err := s.alterPlanner().planAlter(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -36,20 +36,25 @@ func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]str
 }
 
 // An alterPlanner turns an alteration into the clauses of ALTER TABLE statements. It changes nothing.
-type alterPlanner struct{ *session }
+type alterPlanner struct {
+	conn  *conn
+	types typeMapper
+}
 
-func (s alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (plan *alterPlan, err error) {
+func (s *session) alterPlanner() alterPlanner { return alterPlanner{conn: s.conn, types: s.types} }
+
+func (ap alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (plan *alterPlan, err error) {
 	plan = &alterPlan{Alteration: a}
-	if plan.def, err = s.definitionOf(ctx, a.Old); err != nil {
+	if plan.def, err = ap.definitionOf(ctx, a.Old); err != nil {
 		return plan, err
 	}
-	isAttached, err := s.checkAttached(ctx, plan)
+	isAttached, err := ap.checkAttached(ctx, plan)
 	if err != nil {
 		return plan, err
 	}
 	// A copy has no foreign keys, and MySQL 8 gives its checks other names.
-	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (s.isMariaDB || !plan.def.has(check)) {
-		if plan.swaps, err = s.privileges().maySwapTables(ctx); err != nil {
+	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (ap.conn.isMariaDB || !plan.def.has(check)) {
+		if plan.swaps, err = ap.conn.privileges().maySwapTables(ctx); err != nil {
 			return plan, err
 		}
 	}
@@ -64,26 +69,26 @@ func (s alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (pl
 		}
 	}
 	for i := range a.New.Columns {
-		if err := s.planColumn(plan, i); err != nil {
+		if err := ap.planColumn(plan, i); err != nil {
 			return plan, err
 		}
 	}
 	if a.ChangesKey() && len(a.New.Key) > 0 {
 		plan.finish = append(plan.finish, "ADD "+database.PrimaryKey(a.New.Key))
-	} else if a.ChangesKey() && s.hiddenKey() != "" {
-		plan.finish = append(plan.finish, "ADD COLUMN "+s.hiddenKey())
+	} else if a.ChangesKey() && ap.conn.settings.hiddenKey() != "" {
+		plan.finish = append(plan.finish, "ADD COLUMN "+ap.conn.settings.hiddenKey())
 	}
 	return plan, nil
 }
 
 // checkAttached reports whether the user can see triggers on the table or foreign keys that refer to it,
 // and refuses an alteration that would break one of them.
-func (s alterPlanner) checkAttached(ctx context.Context, p *alterPlan) (bool, error) {
+func (ap alterPlanner) checkAttached(ctx context.Context, p *alterPlan) (bool, error) {
 	changed := slices.DeleteFunc(slices.Clone(p.Old.Columns), func(c database.Column) bool { return p.Action(c.Name) == database.Keep })
 	if len(changed) == 0 && !p.Replaces {
 		return false, nil
 	}
-	keys, err := database.Texts(ctx, s.session, 2, "SELECT table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+	keys, err := database.Texts(ctx, ap.conn, 2, "SELECT table_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
 		named("referenced_table_schema", "referenced_table_name", p.Old.Name))
 	if err != nil {
 		return false, err
@@ -93,7 +98,7 @@ func (s alterPlanner) checkAttached(ctx context.Context, p *alterPlan) (bool, er
 			return true, p.Refuse("a foreign key of %q refers to the column %q, which would change; drop that foreign key first", child, column)
 		}
 	}
-	triggers, err := database.Texts(ctx, s.session, 2, "SELECT trigger_name, action_statement FROM information_schema.triggers WHERE "+
+	triggers, err := database.Texts(ctx, ap.conn, 2, "SELECT trigger_name, action_statement FROM information_schema.triggers WHERE "+
 		named("event_object_schema", "event_object_table", p.Old.Name))
 	for _, trigger := range triggers {
 		for _, c := range changed {
@@ -155,7 +160,7 @@ func (p *alterPlan) dropColumn(c database.Column) {
 }
 
 // planColumn plans the clauses for one column of the new table.
-func (s alterPlanner) planColumn(p *alterPlan, i int) error {
+func (ap alterPlanner) planColumn(p *alterPlan, i int) error {
 	c := p.New.Columns[i]
 	old, exists := p.Old.Column(c.Name)
 	position := ""
@@ -175,7 +180,7 @@ func (s alterPlanner) planColumn(p *alterPlan, i int) error {
 			}
 		}
 	}
-	after, err := s.columnAfter(p, c, old)
+	after, err := ap.columnAfter(p, c, old)
 	if err != nil {
 		return err
 	}
@@ -183,7 +188,7 @@ func (s alterPlanner) planColumn(p *alterPlan, i int) error {
 	switch {
 	case p.swaps, !isChanged:
 	case c.Action == database.Discard:
-		between, err := s.asText(p, old, c, after)
+		between, err := ap.asText(p, old, c, after)
 		if err != nil {
 			return err
 		}
@@ -217,7 +222,7 @@ func (p *alterPlan) addColumn(c database.Column, exists bool, position string) e
 }
 
 // columnAfter returns the final definition of a column, and adds what the column loses to the plan.
-func (s alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after ddl.Clause, err error) {
+func (ap alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after ddl.Clause, err error) {
 	before := p.def.columns[c.Name]
 	after = before
 	if old.NotNull && !c.NotNull && !slices.Contains(p.New.Key, c.Name) {
@@ -230,7 +235,7 @@ func (s alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after d
 	}
 	if c.Action.Retypes() {
 		if indexed := p.def.widestIndex(c.Name); indexed != nil && !slices.Contains(p.New.Key, c.Name) { // Text needs a length there.
-			if c, err = s.Column(connector.Column{Name: c.Name, Type: c.Type}, indexed); err != nil {
+			if c, err = ap.types.newColumn(connector.Column{Name: c.Name, Type: c.Type}, indexed); err != nil {
 				return nil, err
 			}
 		}
@@ -249,7 +254,7 @@ const textOfAnyValue = 100
 
 // asText returns a column's definition with a text type that holds both its old and its new values. The column
 // has that type while the values are replaced, so that a crash loses neither.
-func (s alterPlanner) asText(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
+func (ap alterPlanner) asText(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
 	if strings.HasPrefix(old.Native, "float") || strings.HasPrefix(old.Native, "bit") || strings.HasPrefix(old.Native, "binary") {
 		return nil, p.Refuse("the values of the column %q, which is %s, would not survive a failure; change its type with ALTER TABLE", c.Name, old.Native)
 	}
@@ -258,18 +263,18 @@ func (s alterPlanner) asText(p *alterPlan, old, c database.Column, after ddl.Cla
 	if slices.Contains(p.New.Key, c.Name) {
 		indexed = p.New.Key
 	}
-	native := "longtext COLLATE " + s.binary
+	native := "longtext COLLATE " + ap.types.binary
 	if isBytes {
 		native = "longblob"
 	}
 	if indexed != nil && (old.Chars > 0 || !strings.Contains(old.Native, "text") && !strings.Contains(old.Native, "blob")) {
 		length := max(old.Chars, textOfAnyValue, keyChars/len(indexed))
-		if native = fmt.Sprintf("varchar(%d) COLLATE %s", length, s.binary); isBytes {
+		if native = fmt.Sprintf("varchar(%d) COLLATE %s", length, ap.types.binary); isBytes {
 			native = fmt.Sprintf("varbinary(%d)", max(4*length, old.Bytes))
 		}
 	}
 	if strings.HasPrefix(native, "long") && hasDefault(after) { // MySQL 8 gives a long text no plain default.
-		native = fmt.Sprintf("varchar(%d) COLLATE %s", textOfAnyValue, s.binary)
+		native = fmt.Sprintf("varchar(%d) COLLATE %s", textOfAnyValue, ap.types.binary)
 	}
 	return withType(after.Without("AUTO_INCREMENT", 0).Without("ON", 2), database.Column{Native: native}), nil
 }

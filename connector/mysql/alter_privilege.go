@@ -16,8 +16,8 @@ const grantedName = `\*|"(?:[^"]|"")*"|` + "`(?:[^`]|``)*`" + `|[^\s."]+`
 
 // mayAlter is [database.Dialect.MayAlter]. It reads SHOW GRANTS, which unlike information_schema
 // includes what the user has through roles. It ignores case and partial revokes, and so leaves those to the server.
-func (s privileges) mayAlter(ctx context.Context, t *database.Table) (bool, error) {
-	grants, err := database.Texts(ctx, s.session, 1, "SHOW GRANTS")
+func (p privileges) mayAlter(ctx context.Context, t *database.Table) (bool, error) {
+	grants, err := database.Texts(ctx, p.conn, 1, "SHOW GRANTS")
 	for _, line := range grants {
 		grant := grantSyntax.FindStringSubmatch(line[0])
 		if grant == nil {
@@ -49,14 +49,14 @@ func matchesSchemaPattern(pattern, schema string) bool {
 }
 
 // alterStatements is [database.Dialect.AlterStatements].
-func (s alterPlanner) alterStatements(ctx context.Context, a *database.Alteration) (statements []string, _ error) {
-	plan, err := s.planAlter(ctx, a)
+func (ap alterPlanner) alterStatements(ctx context.Context, a *database.Alteration) (statements []string, _ error) {
+	plan, err := ap.planAlter(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	for _, clauses := range [][]string{plan.firstClauses(), plan.finish} {
 		if len(clauses) > 0 {
-			statements = append(statements, inDefaultMode("ALTER TABLE "+s.Dialect().Table(a.Old.Name)+" "+strings.Join(clauses, ", ")))
+			statements = append(statements, inDefaultMode("ALTER TABLE "+quoteTable(a.Old.Name)+" "+strings.Join(clauses, ", ")))
 		}
 	}
 	return statements, nil

@@ -17,7 +17,7 @@ func (s tableSwapper) isCurrent(ctx context.Context, t *database.Table) (bool, e
 	if t.ReadOnly != "" { // Berth swaps only tables that take effects.
 		return true, nil
 	}
-	if rows, err := database.Texts(ctx, s.session, 2, "SHOW CREATE TABLE "+s.Dialect().Table(t.Name)); err == nil {
+	if rows, err := database.Texts(ctx, s.session, 2, "SHOW CREATE TABLE "+quoteTable(t.Name)); err == nil {
 		identity := ""
 		if found := identityInDefinition.FindStringSubmatch(rows[0][1]); found != nil {
 			identity = found[1]

@@ -33,9 +33,9 @@ const (
 	foreignKey constraintKind = "FOREIGN KEY"
 )
 
-func (s alterPlanner) definitionOf(ctx context.Context, t *database.Table) (definition, error) {
+func (ap alterPlanner) definitionOf(ctx context.Context, t *database.Table) (definition, error) {
 	def := definition{columns: map[string]ddl.Clause{}}
-	rows, err := database.Texts(ctx, s.session, 2, "SHOW CREATE TABLE "+s.Dialect().Table(t.Name))
+	rows, err := database.Texts(ctx, ap.conn, 2, "SHOW CREATE TABLE "+quoteTable(t.Name))
 	if err != nil {
 		return def, err
 	}

@@ -19,8 +19,8 @@ const (
 // hiddenKey declares the key for a table that has none, or is empty if the server does not
 // want one. It also takes the place of a generated key, whose name the rows may need.
 // Columns can be invisible in MariaDB, and in MySQL from 8.0.23.
-func (s *session) hiddenKey() string {
-	if !s.settings.requiresKeys && !s.settings.generatesKeys {
+func (s serverSettings) hiddenKey() string {
+	if !s.requiresKeys && !s.generatesKeys {
 		return ""
 	}
 	return database.Quote(ownKeyColumn) + " bigint unsigned NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */ /*M! INVISIBLE */ PRIMARY KEY"
@@ -34,7 +34,7 @@ func isHiddenKey(t *database.Table, column, extra string) bool {
 
 // dropHiddenKeys clears the Key of each table whose key is hidden. It is for tables that were listed without
 // their columns.
-func (s catalog) dropHiddenKeys(ctx context.Context, tables []database.Table) error {
+func (cat catalog) dropHiddenKeys(ctx context.Context, tables []database.Table) error {
 	candidates := map[database.Name]*database.Table{}
 	for i, t := range tables {
 		if slices.Contains(t.Key, ownKeyColumn) || slices.Contains(t.Key, generatedKeyColumn) {
@@ -44,7 +44,7 @@ func (s catalog) dropHiddenKeys(ctx context.Context, tables []database.Table) er
 	if len(candidates) == 0 {
 		return nil
 	}
-	rows, err := database.Texts(ctx, s.session, 4, "SELECT table_schema, table_name, column_name, extra FROM information_schema.columns WHERE column_name IN ("+
+	rows, err := database.Texts(ctx, cat.conn, 4, "SELECT table_schema, table_name, column_name, extra FROM information_schema.columns WHERE column_name IN ("+
 		database.List([]string{ownKeyColumn, generatedKeyColumn}, database.QuoteText)+")")
 	for _, row := range rows {
 		if t := candidates[database.Name{Schema: row[0], Table: row[1]}]; t != nil && isHiddenKey(t, row[2], row[3]) {
@@ -62,9 +62,9 @@ func (s *session) prepareTable(ctx context.Context, t *database.Table, primaryKe
 	case len(primaryKey) > 0:
 		addition = database.PrimaryKey(primaryKey)
 	case s.settings.requiresKeys && t.Identity != "":
-		addition = "COLUMN " + s.hiddenKey()
+		addition = "COLUMN " + s.settings.hiddenKey()
 	default:
 		return nil
 	}
-	return database.ExecAll(ctx, s, "ALTER TABLE "+s.Dialect().Table(t.Name)+" ADD "+addition, "START TRANSACTION")
+	return database.ExecAll(ctx, s, "ALTER TABLE "+quoteTable(t.Name)+" ADD "+addition, "START TRANSACTION")
 }

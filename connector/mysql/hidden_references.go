@@ -21,11 +21,11 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 	if seesAll, err := s.privileges().seesAllForeignKeys(ctx); seesAll || err != nil {
 		return seesAll, err
 	}
-	t, err := s.Describe(ctx, name)
+	t, err := s.catalog().Describe(ctx, name)
 	if t == nil {
 		return false, err
 	}
-	traits, err := s.Traits(ctx, t)
+	traits, err := s.catalog().Traits(ctx, t)
 	if err != nil || !traits.HiddenReferences {
 		return true, err
 	}
@@ -33,10 +33,11 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 		return false, err
 	}
 	var isHidden bool
+	probe := referenceProbe{conn: s.conn, catalog: s.catalog()}
 	if s.isMariaDB {
-		isHidden, isSure, err = referenceProbe{s}.probeOpenedTables(ctx, name)
+		isHidden, isSure, err = probe.probeOpenedTables(ctx, name)
 	} else {
-		isHidden, isSure, err = referenceProbe{s}.probeReplace(ctx, t, traits)
+		isHidden, isSure, err = probe.probeReplace(ctx, t, traits)
 	}
 	if errors.Is(err, connector.ErrInvalid) { // The user may not run the probe.
 		return false, nil
@@ -48,13 +49,16 @@ func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSu
 }
 
 // A referenceProbe detects foreign keys that the user cannot see.
-type referenceProbe struct{ *session }
+type referenceProbe struct {
+	conn    *conn
+	catalog catalog
+}
 
 // probeOpenedTables is for MariaDB, where a DELETE opens each table that it may cascade into, even if it finds no row.
-func (s referenceProbe) probeOpenedTables(ctx context.Context, name database.Name) (isHidden, isSure bool, _ error) {
+func (p referenceProbe) probeOpenedTables(ctx context.Context, name database.Name) (isHidden, isSure bool, _ error) {
 	visible := []database.Name{name}
 	for i := 0; i < len(visible); i++ {
-		keys, err := s.ForeignKeys(ctx, visible[i], false)
+		keys, err := p.catalog.ForeignKeys(ctx, visible[i], false)
 		if err != nil {
 			return false, false, err
 		}
@@ -67,8 +71,8 @@ func (s referenceProbe) probeOpenedTables(ctx context.Context, name database.Nam
 	}
 	opened := math.MaxInt
 	for try := 0; try < 3 && opened > len(visible); try++ { // The first use of a table also opens those with its statistics.
-		n, err := s.countDuring(ctx, "'Table_open_cache_hits', 'Table_open_cache_misses'", func() error {
-			return s.Exec(ctx, "DELETE FROM "+s.Dialect().Table(name)+" WHERE 1 = 0")
+		n, err := p.countDuring(ctx, "'Table_open_cache_hits', 'Table_open_cache_misses'", func() error {
+			return p.conn.Exec(ctx, "DELETE FROM "+quoteTable(name)+" WHERE 1 = 0")
 		})
 		if err != nil {
 			return false, false, err
@@ -79,7 +83,7 @@ func (s referenceProbe) probeOpenedTables(ctx context.Context, name database.Nam
 		return false, true, nil
 	}
 	for _, child := range visible[1:] {
-		if hasTrigger, err := s.privileges().hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
+		if hasTrigger, err := p.conn.privileges().hasVisibleTrigger(ctx, child); hasTrigger || err != nil {
 			return false, false, err
 		}
 	}
@@ -88,11 +92,11 @@ func (s referenceProbe) probeOpenedTables(ctx context.Context, name database.Nam
 
 // probeReplace is for MySQL. It replaces one row with itself, and rolls that back. If the row collides on
 // the table's last unique key, the server updates it in place, unless a foreign key refers to the table.
-func (s referenceProbe) probeReplace(ctx context.Context, t *database.Table, traits database.Traits) (isHidden, isSure bool, _ error) {
-	if keys, err := s.ForeignKeys(ctx, t.Name, false); len(keys) > 0 || err != nil {
+func (p referenceProbe) probeReplace(ctx context.Context, t *database.Table, traits database.Traits) (isHidden, isSure bool, _ error) {
+	if keys, err := p.catalog.ForeignKeys(ctx, t.Name, false); len(keys) > 0 || err != nil {
 		return false, false, err
 	}
-	uniqueKeys, err := database.Text(ctx, s.session, "SELECT count(DISTINCT index_name) FROM information_schema.statistics WHERE non_unique = 0 AND "+named("table_schema", "table_name", t.Name))
+	uniqueKeys, err := database.Text(ctx, p.conn, "SELECT count(DISTINCT index_name) FROM information_schema.statistics WHERE non_unique = 0 AND "+named("table_schema", "table_name", t.Name))
 	if err != nil {
 		return false, false, err
 	}
@@ -103,25 +107,25 @@ func (s referenceProbe) probeReplace(ctx context.Context, t *database.Table, tra
 	case uniqueKeys != "1":
 		return false, false, nil
 	}
-	if err := s.Exec(ctx, "SAVEPOINT probe"); err != nil {
+	if err := p.conn.Exec(ctx, "SAVEPOINT probe"); err != nil {
 		return false, false, err
 	}
 	var deletes int
-	collisions, err := s.countDuring(ctx, "'Handler_delete', 'Handler_update'", func() (err error) {
-		deletes, err = s.countDuring(ctx, "'Handler_delete'", func() error { return s.replaceOneRow(ctx, t.Name, columns) })
+	collisions, err := p.countDuring(ctx, "'Handler_delete', 'Handler_update'", func() (err error) {
+		deletes, err = p.countDuring(ctx, "'Handler_delete'", func() error { return p.replaceOneRow(ctx, t.Name, columns) })
 		return err
 	})
-	if undoing := s.Exec(ctx, "ROLLBACK TO SAVEPOINT probe"); undoing != nil {
-		s.Close() // The transaction must not go on.
+	if undoing := p.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT probe"); undoing != nil {
+		p.conn.Close() // The transaction must not go on.
 		return false, false, cmp.Or(err, undoing)
 	}
 	return deletes > 0, collisions > 0, err
 }
 
 // replaceOneRow does not fail if a foreign key forbids deleting the row.
-func (s referenceProbe) replaceOneRow(ctx context.Context, name database.Name, columns []database.Column) error {
+func (p referenceProbe) replaceOneRow(ctx context.Context, name database.Name, columns []database.Column) error {
 	const rowIsReferenced, rowIsReferencedUnnamed = 1451, 1217
-	_, err := s.link.ExecContext(ctx, fmt.Sprintf("REPLACE INTO %s (%s) SELECT %[2]s FROM %[1]s LIMIT 1", s.Dialect().Table(name), database.Names(columns)), nil)
+	_, err := p.conn.link.ExecContext(ctx, fmt.Sprintf("REPLACE INTO %s (%s) SELECT %[2]s FROM %[1]s LIMIT 1", quoteTable(name), database.Names(columns)), nil)
 	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok && (refusal.Number == rowIsReferenced || refusal.Number == rowIsReferencedUnnamed) {
 		return nil
 	}
@@ -129,21 +133,21 @@ func (s referenceProbe) replaceOneRow(ctx context.Context, name database.Name, c
 }
 
 // countDuring returns by how much some status counters of the session rise during a call.
-func (s referenceProbe) countDuring(ctx context.Context, counters string, call func() error) (int, error) {
-	before, err := s.status(ctx, counters)
+func (p referenceProbe) countDuring(ctx context.Context, counters string, call func() error) (int, error) {
+	before, err := p.status(ctx, counters)
 	if err == nil {
 		err = call()
 	}
 	if err != nil {
 		return 0, err
 	}
-	after, err := s.status(ctx, counters)
+	after, err := p.status(ctx, counters)
 	return after - before, err
 }
 
 // status returns the sum of some counters, whose names are listed as SQL.
-func (s referenceProbe) status(ctx context.Context, counters string) (sum int, _ error) {
-	rows, err := database.Texts(ctx, s.session, 2, "SHOW SESSION STATUS WHERE Variable_name IN ("+counters+")")
+func (p referenceProbe) status(ctx context.Context, counters string) (sum int, _ error) {
+	rows, err := database.Texts(ctx, p.conn, 2, "SHOW SESSION STATUS WHERE Variable_name IN ("+counters+")")
 	for _, row := range rows {
 		sum += atoi(row[1])
 	}

@@ -15,18 +15,37 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
+// A loader is a [database.Loader] that uses INSERT statements with many rows.
+type loader struct {
+	conn      *conn
+	lists     int      // how many temporary tables Values has created
+	scratches []string // the temporary tables that Scratch has created
+}
+
+// takeCleanup returns the statements that drop the loader's temporary tables, and forgets those tables.
+func (l *loader) takeCleanup() (statements []string) {
+	if len(l.scratches) > 0 {
+		statements = append(statements, "DROP TEMPORARY TABLE IF EXISTS "+strings.Join(l.scratches, ", "))
+		l.scratches = nil
+	}
+	for ; l.lists > 0; l.lists-- {
+		statements = append(statements, "DROP TEMPORARY TABLE IF EXISTS "+listTable(l.lists))
+	}
+	return statements
+}
+
 // statementBytes returns the size of one INSERT, unless a single row is larger. LOAD DATA LOCAL is not used:
 // most servers forbid it, and it turns errors into warnings.
-func (s *session) statementBytes() int { return min(512<<10, s.settings.maxStatement) }
+func (l *loader) statementBytes() int { return min(512<<10, l.conn.settings.maxStatement) }
 
-func (s *session) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) (err error) {
+func (l *loader) Load(ctx context.Context, into string, columns []database.Column, rows array.RecordReader) (err error) {
 	sql := fmt.Appendf(nil, "INSERT INTO %s (%s) VALUES ", into, database.Names(columns))
-	head, limit := len(sql), s.statementBytes()
+	head, limit := len(sql), l.statementBytes()
 	// flush inserts the rows before end, and keeps the rest for the next statement.
 	flush := func(end int) error {
 		statement := string(sql[:end-1])
 		sql = append(sql[:head], sql[end:]...)
-		return s.Exec(ctx, statement)
+		return l.conn.Exec(ctx, statement)
 	}
 	literals := make([]render.Func, len(columns))
 	for rows.Next() {
@@ -101,7 +120,7 @@ func appendQuoted(dst []byte, text string) []byte {
 }
 
 // Scratch creates the table in one statement, since an ALTER TABLE would commit the transaction.
-func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
+func (l *loader) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	var parts []string
 	for _, c := range layout.Declared() {
 		parts = append(parts, database.Declare(c))
@@ -114,16 +133,19 @@ func (s *session) Scratch(ctx context.Context, layout database.Scratch, rows arr
 			return database.Quote(c.Name)
 		})+")")
 	}
-	if s.hiddenKey() != "" {
-		parts = append(parts, s.hiddenKey())
+	if l.conn.settings.hiddenKey() != "" {
+		parts = append(parts, l.conn.settings.hiddenKey())
 	}
 	declared := ""
 	if parts != nil {
 		declared = "(" + strings.Join(parts, ", ") + ")"
 	}
-	s.scratches = append(s.scratches, layout.Name)
-	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s %s ENGINE = InnoDB %s", layout.Name, declared, layout.Like)); err != nil || rows == nil {
+	l.scratches = append(l.scratches, layout.Name)
+	if err := l.conn.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s %s ENGINE = InnoDB %s", layout.Name, declared, layout.Like)); err != nil || rows == nil {
 		return err
 	}
-	return s.Load(ctx, layout.Name, layout.All(), rows)
+	return l.Load(ctx, layout.Name, layout.All(), rows)
 }
+
+// AdvanceSequences has nothing to do, since AUTO_INCREMENT follows the values that are inserted.
+func (*loader) AdvanceSequences(context.Context, database.Name, []database.Column) error { return nil }

@@ -14,7 +14,7 @@ import (
 // A cursor reads the rows of a prepared statement. Prepared statements use the binary protocol, which sends
 // floats exactly.
 type cursor struct {
-	*session
+	*conn
 	ctx       context.Context
 	statement driver.Stmt
 	rows      driver.Rows
@@ -25,28 +25,43 @@ type cursor struct {
 	unlocks   bool
 }
 
-func (s *session) Query(ctx context.Context, q database.Query) (_ database.Rows, err error) {
-	c := &cursor{session: s, ctx: ctx, unlocks: q.Of != nil || s.purpose == database.Reading && !s.isChecking}
+// Query first makes sure that the table q.Of, if there is one, has not been replaced since the snapshot was taken.
+func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, error) {
+	if q.Of == nil {
+		return s.conn.Query(ctx, q)
+	}
 	if err := s.checkLength(q.SQL); err != nil {
 		return nil, err
 	}
-	if q.Of != nil {
-		s.isChecking = true
-		// This takes a metadata lock, so the table cannot be renamed.
-		if err = s.Exec(ctx, "SELECT 1 FROM "+s.Dialect().Table(q.Of.Name)+" LIMIT 0"); err == nil {
-			err = tableSwapper{s}.checkUnchanged(ctx, q.Of)
-		}
-		s.isChecking = false
-	}
+	s.isChecking = true
+	// This takes a metadata lock, so the table cannot be renamed.
+	err := s.Exec(ctx, "SELECT 1 FROM "+quoteTable(q.Of.Name)+" LIMIT 0")
 	if err == nil {
-		err = classify(ctx, c.start(q.SQL))
+		err = tableSwapper{s}.checkUnchanged(ctx, q.Of)
 	}
+	s.isChecking = false
 	if err != nil {
+		s.releaseReadLocks(ctx)
+		return nil, err
+	}
+	return s.conn.Query(ctx, q)
+}
+
+func (cn *conn) Query(ctx context.Context, q database.Query) (database.Rows, error) {
+	if err := cn.checkLength(q.SQL); err != nil {
+		return nil, err
+	}
+	c := &cursor{conn: cn, ctx: ctx, unlocks: q.Of != nil || cn.purpose == database.Reading && !cn.isChecking}
+	if err := classify(ctx, c.start(q.SQL)); err != nil {
 		c.end()
 		return nil, err
 	}
 	return &database.TextRows{Query: q, Row: c.row, End: c.end}, nil
 }
+
+// releaseReadLocks releases the metadata locks that reads have taken, and keeps the snapshot. If that fails, the
+// next query fails too.
+func (cn *conn) releaseReadLocks(ctx context.Context) { _ = cn.Exec(ctx, "ROLLBACK TO SAVEPOINT idle") }
 
 func (c *cursor) start(sql string) (err error) {
 	if c.statement, err = c.link.PrepareContext(c.ctx, sql); err != nil {
@@ -104,7 +119,7 @@ func (c *cursor) end() {
 		_ = c.statement.Close()
 	}
 	if c.unlocks {
-		_ = c.Exec(c.ctx, "ROLLBACK TO SAVEPOINT idle")
+		c.releaseReadLocks(c.ctx)
 	}
 }
 

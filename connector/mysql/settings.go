@@ -47,8 +47,8 @@ func readSettings(ctx context.Context, s *session) (serverSettings, error) {
 }
 
 // checkLength refuses a statement for which the server would drop the connection.
-func (s *session) checkLength(sql string) error {
-	if limit := s.settings.maxStatement; limit > 0 && len(sql) > limit {
+func (cn *conn) checkLength(sql string) error {
+	if limit := cn.settings.maxStatement; limit > 0 && len(sql) > limit {
 		return connector.Errorf(connector.ErrLimit, "MySQL: one row or filter needs a statement of %d bytes, but the server's max_allowed_packet is %d; raise that setting",
 			len(sql), limit+packetOverhead)
 	}

@@ -55,7 +55,7 @@ func (s tableSwapper) recoverSwap(ctx context.Context, name database.Name) error
 			err = database.Retract(ctx, s.session, name, left.Identity)
 		}
 		if left != nil && err == nil {
-			err = s.Exec(ctx, "DROP TABLE "+s.Dialect().Table(left.Name))
+			err = s.Exec(ctx, "DROP TABLE "+quoteTable(left.Name))
 		}
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (s *session) Create(ctx context.Context, t *database.Table, item string, fi
 func (s tableSwapper) build(ctx context.Context, next swap, making []string, fill func(into string) error) error {
 	err := database.ExecAll(ctx, s.session, append(making, "START TRANSACTION")...)
 	if err == nil {
-		err = fill(s.Dialect().Table(workingTableName("new", next.name)))
+		err = fill(quoteTable(workingTableName("new", next.name)))
 	}
 	if err != nil && s.Exec(ctx, "ROLLBACK") == nil {
 		_ = s.recoverSwap(ctx, next.name) // If this fails, the next writer recovers.

@@ -26,7 +26,13 @@ type declaration struct {
 // bytes.
 const keyChars = 700
 
-func (s *session) Column(c connector.Column, key []string) (database.Column, error) {
+// A typeMapper converts between Berth's column types and MySQL's.
+type typeMapper struct {
+	binary string // a collation that compares code points, with no padding
+}
+
+// newColumn is [database.Dialect.Column].
+func (m typeMapper) newColumn(c connector.Column, key []string) (database.Column, error) {
 	d, literal := declaration{name: c.Name, scale: 6}, "%s"
 	share := 0
 	if slices.Contains(key, c.Name) {
@@ -34,11 +40,11 @@ func (s *session) Column(c connector.Column, key []string) (database.Column, err
 	}
 	switch t := c.Type; {
 	case t == connector.String && share > 0:
-		d.kind, d.size, d.native, d.collation = "varchar", share, fmt.Sprintf("varchar(%d)", share), s.binary
+		d.kind, d.size, d.native, d.collation = "varchar", share, fmt.Sprintf("varchar(%d)", share), m.binary
 	case t == connector.String:
-		d.kind, d.collation = "longtext", s.binary
+		d.kind, d.collation = "longtext", m.binary
 	case t == connector.JSON: // MySQL's own type rounds numbers.
-		d.kind, d.collation, d.comment = "longtext", s.binary, commentMarker+"json"
+		d.kind, d.collation, d.comment = "longtext", m.binary, commentMarker+"json"
 	case t == connector.Bytes && share > 0:
 		d.kind, d.size, d.native = "varbinary", 4*share, fmt.Sprintf("varbinary(%d)", 4*share)
 	case t == connector.Bytes:
@@ -65,7 +71,7 @@ func (s *session) Column(c connector.Column, key []string) (database.Column, err
 	if d.native == "" {
 		d.native = d.kind
 	}
-	made := s.catalog().columnOf(d)
+	made := m.columnOf(d)
 	made.Literal = literal
 	return made, nil
 }
@@ -81,7 +87,7 @@ var wires = map[string]arrow.DataType{
 	"date": connector.Date.Arrow(), "time": connector.Time.Arrow(), "datetime": connector.Datetime.Arrow(), "timestamp": connector.Timestamp.Arrow(),
 }
 
-func (s catalog) columnOf(d declaration) database.Column {
+func (m typeMapper) columnOf(d declaration) database.Column {
 	d.comment, _, _ = strings.Cut(d.comment, " ") // The user's own comment may follow the mark.
 	c := database.Column{Name: d.name, Native: d.native, Wire: wires[d.kind], Exact: "%s", Bounds: database.Bounds{Finite: true, Span: database.CommonEra}}
 	switch kind := d.kind; {
@@ -104,7 +110,7 @@ func (s catalog) columnOf(d declaration) database.Column {
 	case strings.HasSuffix(kind, "blob") || strings.HasSuffix(kind, "binary"):
 		c.Wire, c.Bytes, c.MayAlterValues = connector.Bytes.Arrow(), d.size, kind == "binary"
 	case d.collation != "" || slices.Contains([]string{"json", "uuid", "inet4", "inet6"}, kind):
-		s.mapText(&c, d)
+		m.mapText(&c, d)
 	}
 	if strings.HasPrefix(d.kind, "date") { // IS NULL is true of a zero date too.
 		c.IsNull = "%s <=> NULL"
@@ -121,11 +127,11 @@ func (s catalog) columnOf(d declaration) database.Column {
 	return c
 }
 
-func (s catalog) mapText(c *database.Column, d declaration) {
+func (m typeMapper) mapText(c *database.Column, d declaration) {
 	isText := strings.HasSuffix(d.kind, "text")
-	c.Wire, c.Exact = connector.String.Arrow(), "(CONVERT(%s USING utf8mb4) COLLATE "+s.binary+")"
+	c.Wire, c.Exact = connector.String.Arrow(), "(CONVERT(%s USING utf8mb4) COLLATE "+m.binary+")"
 	c.Indexed = (isText || d.kind == "varchar") && strings.HasPrefix(d.collation, "utf8mb4_")
-	c.MayAlterValues, c.LooseEquality = !c.Indexed, d.collation != s.binary
+	c.MayAlterValues, c.LooseEquality = !c.Indexed, d.collation != m.binary
 	if d.kind == "json" || d.comment == commentMarker+"json" {
 		c.Wire = connector.JSON.Arrow()
 	}

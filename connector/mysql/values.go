@@ -12,30 +12,30 @@ func listTable(n int) string { return fmt.Sprint("_berth_list_", n) }
 
 // Values puts a list that is too long for a statement in a temporary table. A Reading session cannot create
 // one.
-func (s *session) Values(ctx context.Context, c database.Column, texts []string) (string, error) {
+func (l *loader) Values(ctx context.Context, c database.Column, texts []string) (string, error) {
 	list := c.Literals(texts)
-	if len(list) <= s.Dialect().LongList() {
+	if len(list) <= database.MaxListBytes(l.conn.settings.maxStatement) {
 		return list, nil
-	} else if s.purpose == database.Reading {
+	} else if l.conn.purpose == database.Reading {
 		return "", nil
 	}
-	s.lists++
-	table, key := listTable(s.lists), "v"
+	l.lists++
+	table, key := listTable(l.lists), "v"
 	if strings.HasPrefix(c.Native, "long") {
 		key = "v(255)"
 	}
 	parts := []string{"v " + c.Native, "KEY (" + key + ")"}
-	if s.hiddenKey() != "" {
-		parts = append(parts, s.hiddenKey())
+	if l.conn.settings.hiddenKey() != "" {
+		parts = append(parts, l.conn.settings.hiddenKey())
 	}
-	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB", table, strings.Join(parts, ", "))); err != nil {
+	if err := l.conn.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s) ENGINE = InnoDB", table, strings.Join(parts, ", "))); err != nil {
 		return "", err
 	}
 	c.Literal = "(" + c.Literal + ")"
 	insert := "INSERT INTO " + table + " (v) VALUES "
 	for len(texts) > 0 {
-		count := fittingLiterals(c, texts, s.statementBytes()-len(insert))
-		if err := s.Exec(ctx, insert+c.Literals(texts[:count])); err != nil {
+		count := fittingLiterals(c, texts, l.statementBytes()-len(insert))
+		if err := l.conn.Exec(ctx, insert+c.Literals(texts[:count])); err != nil {
 			return "", err
 		}
 		texts = texts[count:]

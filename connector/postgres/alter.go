@@ -37,7 +37,7 @@ func (p *alterPlan) beforeRows() []string {
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
-	plan, err := alterer{s}.planAlter(ctx, a)
+	plan, err := alterer{s.conn}.planAlter(ctx, a)
 	return plan.losses, err
 }
 
@@ -48,12 +48,12 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	if err := a.Recheck(); err != nil {
 		return err
 	}
-	plan, err := alterer{s}.planAlter(ctx, a)
+	plan, err := alterer{s.conn}.planAlter(ctx, a)
 	if err != nil {
 		return err
 	}
 	if a.Replaces {
-		if err := (alterer{s}).emptyTable(ctx, plan.table); err != nil {
+		if err := (alterer{s.conn}).emptyTable(ctx, plan.table); err != nil {
 			return err
 		}
 	}
@@ -71,29 +71,29 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 const runDeferredChecks = "SET CONSTRAINTS ALL IMMEDIATE"
 
 // An alterer plans and runs the statements of an alteration.
-type alterer struct{ *session }
+type alterer struct{ conn *conn }
 
 // emptyTable deletes every row. It fails if a trigger or a rule keeps one, which
 // would lose its values when the columns are dropped or moved.
-func (s alterer) emptyTable(ctx context.Context, table string) error {
-	deleted, err := s.Modify(ctx, "DELETE FROM "+table)
+func (al alterer) emptyTable(ctx context.Context, table string) error {
+	deleted, err := al.conn.Modify(ctx, "DELETE FROM "+table)
 	if err != nil {
 		return err
 	}
-	if err := s.Exec(ctx, runDeferredChecks); err != nil {
+	if err := al.conn.Exec(ctx, runDeferredChecks); err != nil {
 		return err
 	}
 	var left int64
-	if err := s.queryJSON(ctx, &left, "SELECT count(*) FROM "+table); err != nil {
+	if err := al.conn.queryJSON(ctx, &left, "SELECT count(*) FROM "+table); err != nil {
 		return err
 	}
 	return database.CheckAffected(table, "deleted", deleted, deleted+left)
 }
 
-func (s alterer) planAlter(ctx context.Context, a *database.Alteration) (*alterPlan, error) {
-	plan := &alterPlan{Alteration: a, table: s.Dialect().Table(a.Old.Name), moved: movedColumns(a)}
+func (al alterer) planAlter(ctx context.Context, a *database.Alteration) (*alterPlan, error) {
+	plan := &alterPlan{Alteration: a, table: quoteTable(a.Old.Name), moved: movedColumns(a)}
 	if a.ChangesKey() || slices.ContainsFunc(a.Old.Columns, func(c database.Column) bool { return plan.touches(c.Name) }) {
-		dependents, err := s.dependents(ctx, a.Old)
+		dependents, err := al.dependents(ctx, a.Old)
 		if err != nil {
 			return plan, err
 		}
@@ -103,7 +103,7 @@ func (s alterer) planAlter(ctx context.Context, a *database.Alteration) (*alterP
 			}
 		}
 	}
-	attributes, err := s.attributes(ctx, a.Old)
+	attributes, err := al.attributes(ctx, a.Old)
 	if err != nil {
 		return plan, err
 	}

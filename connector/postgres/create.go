@@ -8,7 +8,7 @@ import (
 
 // Create adds the key after the rows, when its index is quickest to build.
 func (s *session) Create(ctx context.Context, t *database.Table, _ string, fill func(into string) error) error {
-	d, name := s.Dialect(), s.Dialect().Table(t.Name)
+	d, name := s.Dialect(), quoteTable(t.Name)
 	statements := []string{"CREATE TABLE " + d.Definition(&database.Table{Name: t.Name, Columns: t.Columns})}
 	if len(t.Key) == 0 {
 		statements = append(statements, replicaIdentityFull(name))

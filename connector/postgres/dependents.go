@@ -76,8 +76,8 @@ const dependentsQuery = `
 		FROM uses WHERE classid NOT IN ('pg_constraint'::regclass, 'pg_class'::regclass, 'pg_statistic_ext'::regclass)
 	) found ORDER BY kind NOT IN ('inbound', 'outbound'), what`
 
-func (s alterer) dependents(ctx context.Context, t *database.Table) ([]dependent, error) {
-	rows, err := database.Texts(ctx, s.session, 7, fmt.Sprintf(dependentsQuery, t.Identity+"::oid"))
+func (al alterer) dependents(ctx context.Context, t *database.Table) ([]dependent, error) {
+	rows, err := database.Texts(ctx, al.conn, 7, fmt.Sprintf(dependentsQuery, t.Identity+"::oid"))
 	if err != nil {
 		return nil, err
 	}
@@ -133,8 +133,8 @@ const attributesQuery = `
 	LEFT JOIN pg_sequence ON seqrelid = pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass
 	WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped`
 
-func (s alterer) attributes(ctx context.Context, t *database.Table) (map[string]attributes, error) {
-	rows, err := database.Texts(ctx, s.session, 10, fmt.Sprintf(attributesQuery, t.Identity))
+func (al alterer) attributes(ctx context.Context, t *database.Table) (map[string]attributes, error) {
+	rows, err := database.Texts(ctx, al.conn, 10, fmt.Sprintf(attributesQuery, t.Identity))
 	if err != nil {
 		return nil, err
 	}

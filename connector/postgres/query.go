@@ -18,7 +18,7 @@ const fetchRows = 32768
 // A cursor reads the rows of a query. A query on a table uses a server-side cursor, so that it can be abandoned
 // without canceling the transaction and losing the snapshot.
 type cursor struct {
-	*session
+	*conn
 	ctx     context.Context
 	sql     string
 	pieces  bool
@@ -26,8 +26,8 @@ type cursor struct {
 	result  *pgconn.ResultReader
 }
 
-func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, error) {
-	c := &cursor{session: s, ctx: ctx, sql: q.SQL, formats: make([]int16, q.Schema.NumFields())}
+func (cn *conn) Query(ctx context.Context, q database.Query) (database.Rows, error) {
+	c := &cursor{conn: cn, ctx: ctx, sql: q.SQL, formats: make([]int16, q.Schema.NumFields())}
 	for i, f := range q.Schema.Fields() {
 		if f.Type.ID() == arrow.BINARY {
 			c.formats[i] = 1
@@ -35,9 +35,9 @@ func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, e
 	}
 	if q.Of != nil {
 		c.sql, c.pieces = fmt.Sprint("FETCH ", fetchRows, " FROM berth"), true
-		err := s.Exec(ctx, "DECLARE berth NO SCROLL CURSOR FOR "+q.SQL)
+		err := cn.Exec(ctx, "DECLARE berth NO SCROLL CURSOR FOR "+q.SQL)
 		if err == nil {
-			err = s.checkUnchanged(ctx, q.Of)
+			err = cn.checkUnchanged(ctx, q.Of)
 		}
 		if err != nil {
 			c.end()
@@ -50,9 +50,9 @@ func (s *session) Query(ctx context.Context, q database.Query) (database.Rows, e
 // checkUnchanged fails if a table has been rewritten since the snapshot was taken. After a TRUNCATE, for
 // example, the table would look empty in the snapshot. It compares the snapshot's catalog with functions that
 // read the current catalog.
-func (s *session) checkUnchanged(ctx context.Context, t *database.Table) error {
-	name := s.Dialect().Table(t.Name)
-	result := s.conn.ExecParams(ctx, `SELECT FROM pg_class c WHERE oid = $1::oid AND oid = to_regclass($2)
+func (cn *conn) checkUnchanged(ctx context.Context, t *database.Table) error {
+	name := quoteTable(t.Name)
+	result := cn.pg.ExecParams(ctx, `SELECT FROM pg_class c WHERE oid = $1::oid AND oid = to_regclass($2)
 		AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 			AND (pg_identify_object_as_address('pg_class'::regclass, c.oid, attnum)).object_names[3] <> attname)
 		AND NOT EXISTS (SELECT FROM pg_class p WHERE p.relfilenode <> 0 AND p.relfilenode IS DISTINCT FROM pg_relation_filenode(p.oid)
@@ -67,7 +67,7 @@ func (s *session) checkUnchanged(ctx context.Context, t *database.Table) error {
 func (c *cursor) row() ([][]byte, error) {
 	for {
 		if c.result == nil {
-			c.result = c.conn.ExecParams(c.ctx, c.sql, nil, nil, nil, c.formats)
+			c.result = c.pg.ExecParams(c.ctx, c.sql, nil, nil, nil, c.formats)
 		}
 		if c.result.NextRow() {
 			return c.result.Values(), nil
@@ -86,7 +86,7 @@ func (c *cursor) end() {
 	if c.result != nil {
 		_, _ = c.result.Close()
 	}
-	if c.purpose == database.Reading && (c.pieces || c.conn.TxStatus() == 'E') {
+	if c.purpose == database.Reading && (c.pieces || c.pg.TxStatus() == 'E') {
 		_ = c.Exec(c.ctx, "ROLLBACK TO SAVEPOINT idle")
 	}
 }

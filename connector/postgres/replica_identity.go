@@ -15,30 +15,30 @@ func replicaIdentityFull(table string) string {
 
 // prepareTable is [database.Dialect.PrepareTable]. It gives a replica identity to a published
 // table that Berth created without one, or whose key has since been dropped.
-func (s *session) prepareTable(ctx context.Context, t *database.Table, primaryKey []string) error {
-	name := s.Dialect().Table(t.Name)
+func (al alterer) prepareTable(ctx context.Context, t *database.Table, primaryKey []string) error {
+	name := quoteTable(t.Name)
 	if len(primaryKey) > 0 {
-		return s.Exec(ctx, "ALTER TABLE "+name+" ADD "+database.PrimaryKey(primaryKey))
+		return al.conn.Exec(ctx, "ALTER TABLE "+name+" ADD "+database.PrimaryKey(primaryKey))
 	}
-	needsIdentity, err := database.Text(ctx, s, fmt.Sprintf(`
+	needsIdentity, err := database.Text(ctx, al.conn, fmt.Sprintf(`
 		SELECT 1 FROM pg_class WHERE oid = %s AND relreplident = 'd' AND pg_has_role(relowner, 'USAGE') AND EXISTS (
 			SELECT FROM pg_publication p WHERE (pubupdate OR pubdelete) AND %[1]s IN (SELECT relid FROM pg_get_publication_tables(p.pubname::text)))`, t.Identity))
 	if needsIdentity == "" {
 		return err
 	}
-	if created, err := s.wasCreatedByBerth(ctx, t); !created {
+	if created, err := al.wasCreatedByBerth(ctx, t); !created {
 		return err
 	}
-	return s.Exec(ctx, replicaIdentityFull(name))
+	return al.conn.Exec(ctx, replicaIdentityFull(name))
 }
 
 // wasCreatedByBerth reports whether the transaction that created a table also wrote its row in
 // the ledger. The catalog's row for the system column ctid has that transaction's ID, since no
 // ALTER TABLE rewrites it. A dump that is restored in one transaction does not count: it
 // creates the ledger too, which an item never does in its own transaction.
-func (s *session) wasCreatedByBerth(ctx context.Context, t *database.Table) (bool, error) {
-	ledger := s.Dialect().Table(database.Name{Schema: t.Schema, Table: database.Ledger})
-	found, err := database.Text(ctx, s, fmt.Sprintf(`
+func (al alterer) wasCreatedByBerth(ctx context.Context, t *database.Table) (bool, error) {
+	ledger := quoteTable(database.Name{Schema: t.Schema, Table: database.Ledger})
+	found, err := database.Text(ctx, al.conn, fmt.Sprintf(`
 		SELECT 1 FROM %s item, pg_attribute of_table, pg_attribute of_ledger
 		WHERE item.table_name = %s AND of_table.attrelid = %s AND of_table.attname = 'ctid'
 			AND of_ledger.attrelid = item.tableoid AND of_ledger.attname = 'ctid'

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,7 +38,13 @@ var plainTypes = map[connector.Kind]struct {
 	connector.KindBytes: {"bytea", oidBytea}, connector.KindJSON: {"json", oidJSON},
 }
 
-func (s *session) Column(c connector.Column, _ []string) (database.Column, error) {
+// A typeMapper converts between Berth's column types and PostgreSQL's.
+type typeMapper struct {
+	isUTF8 bool // the database's encoding is UTF-8, so text compares by bytes as it does in a filter
+}
+
+// newColumn is [database.Dialect.Column].
+func (m typeMapper) newColumn(c connector.Column, _ []string) (database.Column, error) {
 	elem, depth := database.Innermost(c.Type)
 	plain, ok := plainTypes[elem.Kind()]
 	if !ok || depth > 1 || depth == 1 && elem == connector.Bytes {
@@ -52,7 +57,7 @@ func (s *session) Column(c connector.Column, _ []string) (database.Column, error
 	if depth == 1 {
 		plain.name += "[]"
 	}
-	made := s.columnOf(c.Name, plain.name, plain.oid, modifier, depth == 1)
+	made := m.columnOf(c.Name, plain.name, plain.oid, modifier, depth == 1)
 	if made.Literal = "%s::" + plain.name; elem == connector.Bytes {
 		made.Literal = "decode(%s, 'hex')"
 	}
@@ -61,7 +66,7 @@ func (s *session) Column(c connector.Column, _ []string) (database.Column, error
 
 // columnOf describes a column of the given type, or of arrays of it. A type with no Berth equivalent is read as
 // text.
-func (s *session) columnOf(name, native string, oid uint32, modifier int, isArray bool) database.Column {
+func (m typeMapper) columnOf(name, native string, oid uint32, modifier int, isArray bool) database.Column {
 	c := database.Column{Name: name, Native: native, Tag: oid, Wire: wires[oid], Exact: "%s", Bounds: database.Bounds{NoNUL: true, Span: database.CommonEra}}
 	switch oid {
 	case oidBool:
@@ -87,7 +92,7 @@ func (s *session) columnOf(name, native string, oid uint32, modifier int, isArra
 		c.Exact = c.Read + ` COLLATE "C"`
 		// IS NULL can use an index, but is also true for a composite value whose fields are all NULL.
 		c.IsNull = "%[1]s IS NULL AND num_nulls(%[1]s) = 1"
-	} else if c.Indexed && !s.isUTF8 {
+	} else if c.Indexed && !m.isUTF8 {
 		c.Exact = ""
 	}
 	if isArray {
@@ -98,8 +103,4 @@ func (s *session) columnOf(name, native string, oid uint32, modifier int, isArra
 	}
 	c.Type, _ = connector.TypeOf(c.Wire)
 	return c
-}
-
-func (*session) Values(_ context.Context, c database.Column, texts []string) (string, error) {
-	return c.Literals(texts), nil
 }

@@ -92,7 +92,7 @@ func actionFor(ctx context.Context, s Session, old *Table, wanted connector.Colu
 	case !exists:
 		return Add, nil
 	}
-	made, err := s.Column(wanted, old.Key)
+	made, err := s.Dialect().Column(wanted, old.Key)
 	if err != nil || existing.servesAs(made) {
 		return Keep, err
 	}
@@ -126,7 +126,7 @@ func (t target) evolution(ctx context.Context, s Session, old *Table, rows *arro
 	}
 	for i, c := range given {
 		existing, exists := old.Column(c.Name)
-		made, err := s.Column(c, nil)
+		made, err := s.Dialect().Column(c, nil)
 		switch {
 		case !exists, err == nil && existing.lacksOnlyFieldsOf(made):
 			columns = append(columns, c)
@@ -164,7 +164,7 @@ func (t target) newTableColumns(r request) (connector.Columns, error) {
 // stepsForEvolve converts the column list that plans of format 1 store into steps.
 func stepsForEvolve(s Session, old *Table, columns connector.Columns) (steps []columnStep, _ error) {
 	for _, c := range columns {
-		made, err := s.Column(c, nil)
+		made, err := s.Dialect().Column(c, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -93,7 +93,7 @@ func (a *Alteration) ChangesKey() bool {
 // BrokenViews finds the views that the alteration would break, in a database that lets a view outlive the
 // columns it uses. The query must select the name and the definition of each view. BrokenViews returns a loss
 // for each view that mentions both the table and a dropped column.
-func (a *Alteration) BrokenViews(ctx context.Context, s Session, query string) (losses []string, _ error) {
+func (a *Alteration) BrokenViews(ctx context.Context, s Querier, query string) (losses []string, _ error) {
 	dropped := slices.DeleteFunc(namesOf(a.Old.Columns), func(name string) bool {
 		_, stays := a.New.Column(name)
 		return stays
@@ -154,7 +154,7 @@ func alteredTable(s Session, old *Table, steps []columnStep) (*Table, error) {
 		if err := d.checkName(step.Name); err != nil {
 			return nil, err
 		}
-		made, err := s.Column(connector.Column{Name: step.Name, Type: step.Type}, old.Key)
+		made, err := s.Dialect().Column(connector.Column{Name: step.Name, Type: step.Type}, old.Key)
 		if err != nil {
 			return nil, err
 		}
@@ -199,27 +199,26 @@ func replacementTable(s Session, old *Table, c change) (*Table, error) {
 	return t, nil
 }
 
-// planColumns sets the table as it will be after the change, and the alteration that turns the old table into
-// it.
-func (e *boundChange) planColumns() (err error) {
-	if e.Evolve != nil {
-		if e.Alter, err = stepsForEvolve(e.session, e.old, e.Evolve); err != nil {
-			return err
+// planColumns returns the table as it will be after the change. It also returns the alteration that turns the old
+// table into that one, or nil if the table is new or keeps its columns.
+func (c *change) planColumns(s Session, old *Table) (table *Table, _ *Alteration, err error) {
+	if c.Evolve != nil {
+		if c.Alter, err = stepsForEvolve(s, old, c.Evolve); err != nil {
+			return nil, nil, err
 		}
 	}
 	switch {
-	case e.Define != nil && e.old == nil:
-		e.table, err = define(e.session, e.Name, e.Define, e.keyOfNewTable())
-		return err
-	case e.Define != nil:
-		e.table, err = replacementTable(e.session, e.old, e.change)
-	case e.Alter != nil:
-		e.table, err = alteredTable(e.session, e.old, e.Alter)
+	case c.Define != nil && old == nil:
+		table, err = define(s, c.Name, c.Define, c.keyOfNewTable())
+		return table, nil, err
+	case c.Define != nil:
+		table, err = replacementTable(s, old, *c)
+	case c.Alter != nil:
+		table, err = alteredTable(s, old, c.Alter)
 	default:
-		return nil
+		return old, nil, nil
 	}
-	e.alteration = &Alteration{Old: e.old, New: e.table, Replaces: e.Define != nil}
-	return err
+	return table, &Alteration{Old: old, New: table, Replaces: c.Define != nil}, err
 }
 
 // definitionLosses returns the indexes, constraints and defaults that the alteration
@@ -258,7 +257,7 @@ func (cm committer) alter(item string, recheck func() error, fill func(into stri
 	a := cm.alteration
 	a.Item, a.Recheck, a.Fill = item, recheck, fill
 	a.CheckAllRows = func(other Session) error {
-		all := boundChange{change: change{Clear: true}, session: other, ctx: cm.ctx, dialect: cm.dialect, old: cm.old, table: cm.table, into: cm.dialect.Table(cm.Name)}
+		all := boundChange{change: change{Clear: true}, transaction: newTransaction(cm.ctx, other), old: cm.old, table: cm.table, into: cm.dialect.Table(cm.Name)}
 		seen, err := all.rowMatcher().matchRows("")
 		if err == nil && seen != cm.Seen {
 			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q while the item was replacing them", cm.dialect.sourceName(cm.Name))
@@ -301,7 +300,7 @@ func versionBeforeSteps(s Session, st tableState, steps []columnStep) string {
 		if at < 0 || step.Action == Drop || step.Action == Discard {
 			continue
 		}
-		made, err := s.Column(connector.Column{Name: step.Name, Type: step.Type}, before.Key)
+		made, err := s.Dialect().Column(connector.Column{Name: step.Name, Type: step.Type}, before.Key)
 		switch {
 		case err != nil || !before.Columns[at].servesAs(made) || !loadsAlike(before.Columns[at], made):
 		case step.Action == Add:

@@ -150,7 +150,7 @@ func (c *cascade) run() ([]cascadeCount, error) {
 			return nil, err
 		}
 		if _, known := c.keys[action.key.Child]; !known {
-			keys, err := c.session.ForeignKeys(c.ctx, action.key.Child, false)
+			keys, err := c.session.Catalog().ForeignKeys(c.ctx, action.key.Child, false)
 			if err != nil {
 				return nil, err
 			}
@@ -167,16 +167,16 @@ func (c *cascade) run() ([]cascadeCount, error) {
 
 // findRepointed fills the table of an action's repointed rows, unless it has none or an earlier call has.
 func (c *cascade) findRepointed(a *keyAction) (err error) {
-	if a.repointed != "" || !a.onDelete || a.parent != c.Name || !c.isSelfReference(a.key) {
+	if a.repointed != "" || !a.onDelete || a.parent != c.Name || !c.relations.isSelfReference(a.key) {
 		return nil
 	}
 	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + strings.Join(qualified("t", a.key.Referenced), ", ") + " "
-	if a.repointed, err = c.scratchLoader().deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
+	if a.repointed, err = c.deriveTable(selected+"FROM "+c.into+" t LIMIT 0", columns); err != nil {
 		return err
 	}
 	for _, set := range c.sets {
-		from := c.repointed(set, a.key)
+		from := set.repointed(c.dialect.RowSQL, c.into, a.key)
 		if from == "" {
 			continue
 		}
@@ -199,7 +199,7 @@ func (c *cascade) sources(a *keyAction) (sources []string) {
 		case set.deletes && a.onDelete, len(set.sets) > 0 && generated: // Any update may change a generated column.
 			sources = append(sources, set.from(a.key.ParentRows))
 		case len(watched) > 0:
-			sources = append(sources, set.from(a.key.ParentRows)+" AND "+c.anyDiffers(watched))
+			sources = append(sources, set.from(a.key.ParentRows)+" AND "+c.dialect.RowSQL.anyDiffers(watched))
 		}
 	}
 	for _, earlier := range c.actions {
@@ -216,7 +216,7 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	if len(sources) == 0 {
 		return false, nil
 	}
-	if lock := c.session.RowSQL().LockReferenced; lock != "" && c.locked != nil && !c.locked[a.key.ParentRows] {
+	if lock := c.dialect.RowSQL.LockReferenced; lock != "" && c.locked != nil && !c.locked[a.key.ParentRows] {
 		c.locked[a.key.ParentRows] = true
 		if err := c.exec(lock, a.key.ParentRows); err != nil {
 			return false, err
@@ -225,7 +225,7 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	columns := mapSlice(a.key.Referenced, func(name string) Column { return Column{Name: name} })
 	selected := "SELECT " + List(columns, func(c Column) string { return c.qualifiedBy("t") }) + " "
 	if a.spare == "" {
-		a.spare, err = c.scratchLoader().deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
+		a.spare, err = c.deriveTable(selected+"FROM "+a.key.ParentRows+" t LIMIT 0", columns)
 	} else {
 		err = c.exec("DELETE FROM %s", a.spare)
 	}
@@ -235,7 +235,7 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 		added, err = c.session.Modify(c.ctx, fmt.Sprintf("INSERT INTO %s (%s) %s%s", a.spare, Names(columns), selected, sources[i]))
 		count += added
 	}
-	if analyze := c.session.RowSQL().Analyze; analyze != "" && err == nil && count > 0 {
+	if analyze := c.dialect.RowSQL.Analyze; analyze != "" && err == nil && count > 0 {
 		err = c.exec(analyze, a.spare)
 	}
 	grew = count > a.count
@@ -256,7 +256,7 @@ func (c *cascade) countReached() (counts []cascadeCount, _ error) {
 	}
 	locking := ""
 	if c.locked != nil {
-		locking = c.session.RowSQL().LockReferences
+		locking = c.dialect.RowSQL.LockReferences
 	}
 	for i, a := range ordered {
 		terms := []string{a.reaches()}
@@ -268,7 +268,7 @@ func (c *cascade) countReached() (counts []cascadeCount, _ error) {
 		reached := strings.Join(terms, " AND ")
 		rows, err := c.count("FROM " + a.key.ChildRows + " t WHERE " + reached + locking)
 		for _, set := range c.sets {
-			if err == nil && rows > 0 && set.deletes && c.covers(a.key.Child) {
+			if err == nil && rows > 0 && set.deletes && c.relations.covers(a.key.Child) {
 				var own int64
 				own, err = c.count(set.from(a.key.ChildRows) + " AND " + reached + locking)
 				rows -= own
@@ -284,9 +284,4 @@ func (c *cascade) countReached() (counts []cascadeCount, _ error) {
 		}
 	}
 	return counts, nil
-}
-
-// covers reports whether statements on the changed table act on the rows of another.
-func (e *boundChange) covers(table Name) bool {
-	return table == e.Name || slices.Contains(e.relations.Partitions, table) || slices.Contains(e.relations.Inheritors, table)
 }

@@ -1,10 +1,8 @@
 package database
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
@@ -76,65 +74,6 @@ func (c *Conn) databaseHash() string {
 	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(c.opts.DatabaseID)))
 }
 
-// A boundChange is a change that is bound to a session and to the table's present definition. It builds the SQL
-// fragments that select the affected rows. Prepare and Commit each make one, and pass it to the types that do
-// the work: [previewer], [lossCounter], [committer], [rowMatcher], [scratchLoader] and [rowWriter].
-//
-// In all SQL that this package writes, t is the alias of the table, and s that of a scratch table: a temporary
-// table with the staged rows.
-type boundChange struct {
-	change
-	session Session
-	ctx     context.Context
-	dialect Dialect
-
-	old, table *Table      // the table before the change (nil if there is none) and after it
-	alteration *Alteration // nil unless a table that exists gets other columns
-	given, key []Column
-	where      string // the change's filter as SQL
-	into       string // the table's name as SQL; while MySQL swaps in a copy, the copy's name
-	loaded     bool   // the scratch table has the staged rows
-
-	parts  []*boundChange // one for each element of Edits
-	isPart bool           // this edit is one of another's parts, so its key may match many rows
-
-	// unverified lists the tables that lose rows, and to which a hidden foreign key may refer.
-	unverified []Name
-	relations  *relations   // nil until loadRelations
-	actions    []*keyAction // the foreign key actions that the change may trigger; set by followCascades
-	newRows    insertion    // set by loadNewRows
-
-	stagedRows  *io.SectionReader // nil at Preview
-	stagedCount int64             // how many rows Preview has staged
-	firstRows   []string          // the first staged rows, formatted as samples
-
-	givenTable     string   // the scratch table into which the staged rows are loaded
-	scratchTable   string   // the scratch table that is joined with the table: givenTable, or the result of pairByContent
-	scratchColumns []Column // the staged columns that the scratch tables have
-	scratchRows    int64
-	derived        int // how many tables deriveTable has made
-}
-
-func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundChange, err error) {
-	e = &boundChange{change: c, session: s, ctx: ctx, dialect: s.Dialect(), old: old, table: old, into: s.Dialect().Table(c.Name)}
-	if err = e.planColumns(); err != nil {
-		return nil, err
-	} else if old != nil {
-		e.table.Comment = old.Comment
-	}
-	e.givenTable, e.scratchTable = ScratchTable, ScratchTable
-	if err := e.pickColumns(); err != nil {
-		return nil, err
-	}
-	if err := e.planRowEdits(); err != nil {
-		return nil, err
-	}
-	if c.Where != "" {
-		e.where, err = filterCompiler{e}.condition()
-	}
-	return e, err
-}
-
 // define returns the definition of a new table.
 func define(s Session, name Name, columns connector.Columns, key []string) (*Table, error) {
 	t := &Table{Name: name, Key: key}
@@ -142,7 +81,7 @@ func define(s Session, name Name, columns connector.Columns, key []string) (*Tab
 		if err := s.Dialect().checkName(c.Name); err != nil {
 			return nil, err
 		}
-		made, err := s.Column(c, key)
+		made, err := s.Dialect().Column(c, key)
 		if err != nil {
 			return nil, err
 		}
@@ -162,13 +101,4 @@ func checkDistinct(names []string, existing int) error {
 		byLowerCase[strings.ToLower(name)] = name
 	}
 	return nil
-}
-
-func (e *boundChange) exec(format string, args ...any) error {
-	return e.session.Exec(e.ctx, fmt.Sprintf(format, args...))
-}
-
-// isEnforced reports whether the database has a unique constraint on the key.
-func (e *boundChange) isEnforced() bool {
-	return sameSet(namesOf(e.key), e.table.Key) || e.Pairing != nil && e.Pairing.Enforced
 }

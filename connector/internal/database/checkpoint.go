@@ -65,7 +65,7 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 		if cp.UniqueKeys, err = c.uniqueKeys(ctx, s, st.table); err != nil {
 			return err
 		}
-		if found, err := s.Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
+		if found, err := s.Catalog().Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
 			return err
 		}
 		cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, rowsAbout(s, Checkpoints, st.name))
@@ -85,7 +85,7 @@ func (c *Conn) uniqueKeys(ctx context.Context, s Session, t *Table) (keys [][]st
 	if t.ReadOnly != "" {
 		return nil, nil
 	}
-	traits, err := s.Traits(ctx, t)
+	traits, err := s.Catalog().Traits(ctx, t)
 	for _, key := range slices.Concat([][]string{c.keyOf(s.Dialect(), t), t.Key}, traits.Unique) {
 		isListed := slices.ContainsFunc(keys, func(listed []string) bool { return sameSet(listed, key) })
 		if len(key) > 0 && !isListed && hasAll(namesOf(t.Columns), key) {
@@ -155,7 +155,7 @@ func (cm committer) storeCheckpoint(item string, content io.Reader) error {
 }
 
 func (cm committer) insertCheckpointPart(item string, generation, part int, content []byte) error {
-	bytes, err := cm.session.Column(checkpointColumns[5], nil)
+	bytes, err := cm.dialect.Column(checkpointColumns[5], nil)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ const replacedPart = -1
 // markReplaced adds the replacedPart to the table's checkpoint, if it has one. A writer who has
 // no privilege on the checkpoints at all, and so does not see them, can still replace rows.
 func (cm committer) markReplaced(item string) error {
-	if found, err := cm.session.Has(cm.ctx, Name{cm.Name.Schema, Checkpoints}); !found {
+	if found, err := cm.session.Catalog().Has(cm.ctx, Name{cm.Name.Schema, Checkpoints}); !found {
 		return err
 	}
 	visible, err := Text(cm.ctx, cm.session, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(cm.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))

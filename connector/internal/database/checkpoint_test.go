@@ -131,7 +131,7 @@ func TestAListTooLongForAStatementIsExact(t *testing.T) {
 		collation := map[string]string{duckDB: "COLLATE NOCASE"}[f.kind]
 		f.sql("CREATE TABLE t (id int, name varchar(9) "+collation+")", `INSERT INTO t VALUES (1, 'ada'), (2, 'Bob'), (3, 'eve '), (4, NULL), (5, 'o''"é')`)
 		names := []string{"ada", "bob", "eve", `o'"é`}
-		for i := range database.LongList / 300 {
+		for i := range database.MaxListBytes(0) / 300 {
 			names = append(names, fmt.Sprintf("%0300d", i))
 		}
 		listed := connector.In("name", names...)

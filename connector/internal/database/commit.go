@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/outbox"
@@ -118,14 +115,14 @@ func (cm committer) run(job outbox.Job[change]) error {
 // Preview saw.
 func (cm committer) recheck() error {
 	for _, edit := range cm.withParts() {
-		if !edit.comparesKeys() || edit.Use == insertRows && edit.isEnforced() {
+		if !edit.comparesKeys() || edit.Use == insertRows && edit.join().isEnforced() {
 			continue
 		}
-		if err := edit.scratchLoader().loadStagedRows(); err != nil {
+		if err := edit.loadStagedRows(); err != nil {
 			return err
 		}
 	}
-	if cm.dialect.LockTable != "" && (cm.loaded || len(cm.parts) > 0 || cm.affectedRows() != "") {
+	if cm.dialect.LockTable != "" && (cm.scratch.isLoaded || len(cm.parts) > 0 || cm.affectedRows() != "") {
 		if err := cm.exec(cm.dialect.LockTable, cm.into); err != nil {
 			return err
 		}
@@ -137,16 +134,6 @@ func (cm committer) recheck() error {
 		return err
 	}
 	return cm.lossCounter().recheckCascades()
-}
-
-func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.parts), e) }
-
-// loadStagedRows loads the staged rows into the scratch table.
-func (e *boundChange) loadStagedRows() error {
-	return replay(e.stagedRows, func(rows array.RecordReader) error {
-		_, err := e.scratchLoader().loadRows(rows, nil)
-		return err
-	})
 }
 
 // compareRows fails with a conflict if the affected rows differ from what Preview saw. locking is appended to

@@ -94,7 +94,7 @@ func (c *Conn) Sources(ctx context.Context) (sources []connector.Source, err err
 }
 
 func (c *Conn) sources(ctx context.Context, s Session) ([]connector.Source, error) {
-	tables, err := s.List(ctx)
+	tables, err := s.Catalog().List(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], du
 		}
 		committer{e}.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
 		for _, edit := range e.withParts() {
-			if err := edit.scratchLoader().loadStagedRows(); err != nil {
+			if err := edit.loadStagedRows(); err != nil {
 				return err
 			}
 		}

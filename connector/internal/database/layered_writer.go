@@ -57,7 +57,7 @@ func (w layeredWriter) write() error {
 // tryFirst runs quick if it can be undone, since rows are often in a valid order as they are.
 // Otherwise, or if the database refuses that, it runs inLayers.
 func (w layeredWriter) tryFirst(quick, inLayers func() error) error {
-	if !w.session.RowSQL().HasSavepoints {
+	if !w.dialect.RowSQL.HasSavepoints {
 		return inLayers()
 	}
 	if err := w.exec("SAVEPOINT unordered"); err != nil {
@@ -95,7 +95,7 @@ func (w layeredWriter) deleteOrPostpone(deletes, updates []rowSet) (postponed []
 		if set.rows == 0 {
 			continue
 		}
-		ids, err := w.scratchLoader().deriveTable("SELECT "+strings.Join(qualified("t", id), ", ")+" "+set.from(w.into), nil)
+		ids, err := w.deriveTable("SELECT "+strings.Join(qualified("t", id), ", ")+" "+set.from(w.into), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +107,7 @@ func (w layeredWriter) deleteOrPostpone(deletes, updates []rowSet) (postponed []
 func (w layeredWriter) repointsAny(updates []rowSet) (bool, error) {
 	for _, set := range updates {
 		for _, key := range w.keys {
-			if from := w.repointed(set, key); from != "" {
+			if from := set.repointed(w.dialect.RowSQL, w.into, key); from != "" {
 				if found, err := w.hasRow(from); found || err != nil {
 					return found, err
 				}
@@ -185,7 +185,7 @@ func (w layeredWriter) updateReadyRows(set rowSet) (waiting rowSet, err error) {
 	}
 	waiting = set
 	query := "SELECT DISTINCT s.* " + set.from(w.into) + " AND (" + strings.Join(dangling, " OR ") + ")"
-	if waiting.scratch, err = w.scratchLoader().deriveTable(query, []Column{{Name: ordinalColumn}}); err != nil {
+	if waiting.scratch, err = w.deriveTable(query, []Column{{Name: ordinalColumn}}); err != nil {
 		return waiting, err
 	}
 	if waiting.rows, err = w.count(waiting.from(w.into) + w.dialect.LockRows); err != nil {
@@ -214,7 +214,7 @@ func (w layeredWriter) insertParentsFirst() (err error) {
 	if err != nil || source.rows == 0 {
 		return err
 	}
-	pending, err := w.scratchLoader().deriveTable(fmt.Sprintf("SELECT %s, %s, 0 AS _berth_ready FROM %s s WHERE %s", Names(w.given), ordinalColumn, source.table, source.where), nil)
+	pending, err := w.deriveTable(fmt.Sprintf("SELECT %s, %s, 0 AS _berth_ready FROM %s s WHERE %s", Names(w.given), ordinalColumn, source.table, source.where), nil)
 	if err != nil {
 		return err
 	}

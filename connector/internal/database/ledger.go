@@ -35,7 +35,7 @@ type tableState struct {
 
 func readTableState(ctx context.Context, s Session, name Name) (st tableState, err error) {
 	st.name = name
-	if st.table, err = s.Describe(ctx, name); err != nil {
+	if st.table, err = s.Catalog().Describe(ctx, name); err != nil {
 		return st, err
 	}
 	if st.table != nil {
@@ -62,7 +62,7 @@ func (st tableState) versionOf(t *Table) string {
 // ledgerEntries returns the number and the item of a table's rows in the ledger. rest is SQL that follows the WHERE
 // clause.
 func ledgerEntries(ctx context.Context, s Session, name Name, rest string) ([][]string, error) {
-	if found, err := s.Has(ctx, ledgerOf(name)); !found {
+	if found, err := s.Catalog().Has(ctx, ledgerOf(name)); !found {
 		return nil, err
 	}
 	rows, err := Texts(ctx, s, 2, `SELECT "number", "item"`+rowsAbout(s, Ledger, name)+" "+rest)
@@ -87,7 +87,7 @@ func IsRecorded(ctx context.Context, s Session, name Name, item string) (bool, e
 // Retract deletes the ledger row and the checkpoint of an item that turned out not to take effect.
 func Retract(ctx context.Context, s Session, name Name, item string) error {
 	for _, ours := range []string{Checkpoints, Ledger} {
-		found, err := s.Has(ctx, Name{name.Schema, ours})
+		found, err := s.Catalog().Has(ctx, Name{name.Schema, ours})
 		if found {
 			err = s.Exec(ctx, "DELETE"+rowsAbout(s, ours, name)+` AND "item" = `+QuoteText(item))
 		}
@@ -106,7 +106,7 @@ func createLedger(ctx context.Context, s Session, name Name) error {
 // begins, because CREATE TABLE commits in MySQL.
 func createInternalTable(ctx context.Context, s Session, name Name, columns connector.Columns, key []string) error {
 	d := s.Dialect()
-	if found, err := s.Has(ctx, name); found || err != nil {
+	if found, err := s.Catalog().Has(ctx, name); found || err != nil {
 		return err
 	}
 	t, err := define(s, name, columns, key)
@@ -120,7 +120,7 @@ func createInternalTable(ctx context.Context, s Session, name Name, columns conn
 		err = s.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+d.SchemaOf(name))
 	}
 	if err = errors.Join(err, s.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+d.Definition(t))); err != nil {
-		if found, _ := s.Has(ctx, name); !found { // Otherwise another writer has just made it.
+		if found, _ := s.Catalog().Has(ctx, name); !found { // Otherwise another writer has just made it.
 			return fmt.Errorf("making the table %s, which records what is applied: %w", d.sourceName(name), err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // plain returns the column that a new table would have for the type of c. It returns false if literals of that
 // column cannot be compared exactly with c.
 func (tr *translator) plain(c Column) (_ Column, ok bool) {
-	plain, err := tr.session.Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
+	plain, err := tr.session.Dialect().Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
 	plain.Span = CommonEra // Databases format other years in different ways.
 	return plain, err == nil && c.Exact != "" && plain.Literal != ""
 }

@@ -14,7 +14,7 @@ func narrowTypes(s Session, t *Table) map[string]string {
 		if c.Wire == nil || c.Type != connector.String && c.Type != connector.Int64 && c.Type != connector.Float64 {
 			continue
 		}
-		usual, err := s.Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
+		usual, err := s.Dialect().Column(connector.Column{Name: c.Name, Type: c.Type}, nil)
 		if err != nil || arrow.TypeEqual(c.Wire, usual.Wire) && c.MayAlterValues == usual.MayAlterValues && c.Chars == usual.Chars && c.Bytes == usual.Bytes {
 			continue
 		}

@@ -86,7 +86,7 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 		c.AssumesNoTriggers = true
 		return nil
 	}
-	p.Reinsert = !isObservable && len(r.Unique) == 0 && s.RowSQL().UpdatesSlowly
+	p.Reinsert = !isObservable && len(r.Unique) == 0 && s.Dialect().RowSQL.UpdatesSlowly
 	c.AssumesNoTriggers = p.Reinsert
 	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
 	if p.WasEmpty = found == ""; !p.WasEmpty {
@@ -138,88 +138,17 @@ func (c *change) joinKey() []string {
 	return c.Key
 }
 
-func (c *change) pairsByContent() bool { return c.Pairing != nil && len(c.Pairing.Match) > 0 }
+func (c *change) pairsByContent() bool { return c.Pairing.isByContent() }
+
+// isByContent reports whether rows are paired by their content. p may be nil.
+func (p *pairing) isByContent() bool { return p != nil && len(p.Match) > 0 }
 
 func (c *change) reinserts() bool { return c.Pairing != nil && c.Pairing.Reinsert }
-
-// replacedRows returns the SQL condition for the rows that the change replaces, or "" if it replaces none.
-func (e *boundChange) replacedRows() string {
-	if e.Clear || e.Pairing != nil && e.Pairing.WasEmpty {
-		return sqlAnd(nil)
-	}
-	return e.where
-}
-
-// paired returns the SQL condition that the staged row s updates the stored row t.
-func (e *boundChange) paired() string {
-	switch {
-	case e.pairsByContent():
-		var terms []string
-		for i, id := range e.rowID() {
-			terms = append(terms, id+" = "+idColumn(i).qualifiedBy("s"))
-		}
-		return sqlAnd(terms)
-	case e.Pairing != nil && e.Pairing.SelectedOnly:
-		return e.sameKey() + " AND " + e.replacedRows()
-	}
-	return e.sameKey()
-}
-
-// updatedColumns returns the columns that the UPDATE of a paired row sets. The pairing implies that the other
-// columns are equal already.
-func (e *boundChange) updatedColumns() []Column {
-	if e.pairsByContent() && e.Pairing.NullableKey == nil {
-		return columnsExcept(e.given, e.Pairing.Match)
-	} else if e.pairsByContent() {
-		return columnsExcept(e.given, slices.DeleteFunc(slices.Clone(e.Pairing.NullableKey), func(name string) bool {
-			return len(e.Pairing.NullableKey) > 1 && !slices.Contains(e.Pairing.Match, name)
-		}))
-	}
-	return columnsExcept(e.given, namesOf(e.key))
-}
 
 func idColumn(i int) Column { return Column{Name: fmt.Sprint("_berth_id_", i)} }
 
 // pairedFlag is a column of the table that pairByContent makes: 1 if the row is paired, and otherwise 0.
 const pairedFlag = "_berth_paired"
-
-// rowID returns expressions that identify the row t. If the table has no usable key and no system columns, that
-// is a digest of the whole row, which identical rows share.
-func (e *boundChange) rowID() []string {
-	if ids := e.uniqueRowID(); len(ids) > 0 {
-		return ids
-	}
-	return []string{e.digest(e.table.Columns, "t")}
-}
-
-func (e *boundChange) uniqueRowID() []string {
-	if len(e.old.Key) > 0 && !hasAny(e.Given, e.old.Key) {
-		return mapSlice(columnsNamed(e.table.Columns, e.old.Key), func(c Column) string { return c.qualifiedBy("t") })
-	}
-	system := e.session.RowSQL().RowID
-	if hasAny(mapSlice(namesOf(e.old.Columns), strings.ToLower), system) {
-		return nil
-	}
-	return mapSlice(system, func(name string) string { return "t." + name })
-}
-
-// digest hashes an optional prefix, and then the values of some columns.
-func (e *boundChange) digest(columns []Column, alias string, prefix ...string) string {
-	sql := e.session.RowSQL()
-	values := mapSlice(columns, func(c Column) string { return sql.Text(c, c.qualifiedBy(alias)) })
-	return sql.Digest(append(mapSlice(prefix, QuoteText), values...))
-}
-
-// contentOf returns the SQL for the digest that a stored row and a new row must share to be paired.
-func (m rowMatcher) contentOf(alias string) string {
-	match, key := columnsNamed(m.given, m.Pairing.Match), columnsNamed(m.given, m.Pairing.NullableKey)
-	if len(key) == 0 {
-		return m.digest(match, alias)
-	}
-	// The prefixes keep the key of one row from equaling the content of another.
-	hasKey := sqlAnd(mapSlice(key, func(c Column) string { return "NOT " + c.isNull(alias) }))
-	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", hasKey, m.digest(key, alias, "key"), m.digest(match, alias, "content"))
-}
 
 // pairByContent copies the staged rows into a scratch table in which each has the ID of the row
 // that it updates, if any. The nth new row with some content is paired with the nth old one.
@@ -227,20 +156,20 @@ func (m rowMatcher) contentOf(alias string) string {
 func (m rowMatcher) pairByContent() error {
 	var ids []Column
 	var oldColumns []string
-	for i, id := range m.rowID() {
+	for i, id := range m.join().rowID() {
 		ids = append(ids, idColumn(i))
 		oldColumns = append(oldColumns, id+" AS "+Quote(ids[i].Name))
 	}
 	blanks := mapSlice(columnsExcept(m.table.Columns, m.Given), func(c Column) string { return "CASE WHEN " + c.isNull("t") + " THEN 1 ELSE 0 END" })
 	oldRows := fmt.Sprintf(`SELECT t.*, row_number() OVER (PARTITION BY _berth_content ORDER BY _berth_blanks, %s) AS _berth_nth
 		FROM (SELECT %s, %s AS _berth_content, %s AS _berth_blanks FROM %s t WHERE %s) t`,
-		Names(ids), strings.Join(oldColumns, ", "), m.contentOf("t"), strings.Join(append(blanks, "0"), " + "), m.into, m.replacedRows())
+		Names(ids), strings.Join(oldColumns, ", "), m.join().contentOf("t"), strings.Join(append(blanks, "0"), " + "), m.into, m.replacedRows())
 	newRows := fmt.Sprintf(`SELECT s.*, row_number() OVER (PARTITION BY _berth_content ORDER BY %s) AS _berth_nth
-		FROM (SELECT s.*, %s AS _berth_content FROM %s s) s`, ordinalColumn, m.contentOf("s"), m.givenTable)
+		FROM (SELECT s.*, %s AS _berth_content FROM %s s) s`, ordinalColumn, m.join().contentOf("s"), m.scratch.name)
 	const sameContent = "o._berth_content = s._berth_content AND o._berth_nth = s._berth_nth"
 	query := fmt.Sprintf("SELECT s.*, %s, CASE WHEN o._berth_nth IS NULL THEN 0 ELSE 1 END AS %s FROM (%s) s LEFT JOIN (%s) o ON %s",
 		List(ids, func(c Column) string { return c.qualifiedBy("o") }), pairedFlag, newRows, oldRows, sameContent)
-	if len(m.uniqueRowID()) == 0 {
+	if len(m.join().uniqueRowID()) == 0 {
 		// No statement can tell identical rows apart. They are paired only if all of them
 		// are, and with identical new rows. One of those carries the ID, so that a join finds each once.
 		const intact = "_berth_partners = _berth_copies AND _berth_least = _berth_most"
@@ -250,16 +179,9 @@ func (m rowMatcher) pairByContent() error {
 				FROM (SELECT s.*, %[6]s AS _berth_whole FROM (%[7]s) s) s
 				LEFT JOIN (SELECT o.*, count(*) OVER (PARTITION BY %[4]s) AS _berth_copies FROM (%[8]s) o) o ON %[9]s
 				WINDOW w AS (PARTITION BY o.%[4]s)) s`,
-			Names(m.given), ordinalColumn, intact, Quote(ids[0].Name), pairedFlag, m.digest(m.given, "s"), newRows, oldRows, sameContent)
+			Names(m.given), ordinalColumn, intact, Quote(ids[0].Name), pairedFlag, m.dialect.RowSQL.digestColumns(m.given, "s"), newRows, oldRows, sameContent)
 	}
-	name, err := m.scratchLoader().deriveTable(query, ids)
-	m.scratchTable = name
+	name, err := m.deriveTable(query, ids)
+	m.scratch.joined = name
 	return err
-}
-
-// deriveTable stores the result of a query in a new scratch table, and returns its name.
-func (l scratchLoader) deriveTable(query string, key []Column) (string, error) {
-	l.derived++
-	name := fmt.Sprint("_berth_derived_", l.derived)
-	return name, l.session.Scratch(l.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
 }

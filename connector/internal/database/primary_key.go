@@ -64,5 +64,5 @@ func (c *change) prepareTable(ctx context.Context, s Session, old *Table) (*Tabl
 	if err := prepare(ctx, old, primaryKey); err != nil || len(primaryKey) == 0 && s.Dialect().HiddenKey == "" {
 		return old, err
 	}
-	return s.Describe(ctx, old.Name)
+	return s.Catalog().Describe(ctx, old.Name)
 }

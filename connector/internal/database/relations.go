@@ -5,63 +5,6 @@ import (
 	"slices"
 )
 
-// A RowSession is the part of a [Session] that updates and deletes rows in place.
-type RowSession interface {
-	RowSQL() RowSQL
-
-	// Modify runs an INSERT, UPDATE or DELETE, and returns how many rows it found to change.
-	// A row that already had its new values counts.
-	Modify(ctx context.Context, sql string) (int64, error)
-
-	// Traits describes a table further than Describe does.
-	Traits(ctx context.Context, t *Table) (Traits, error)
-
-	// ForeignKeys returns the foreign keys that refer to a table or to its partitions. With inheritors, it adds
-	// the keys that refer to tables which inherit from it.
-	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
-
-	// CheckReferences refuses a delete from a table if it would set off a foreign key that
-	// ForeignKeys does not list. It returns false if it can neither find one nor rule that out.
-	CheckReferences(ctx context.Context, name Name) (isSure bool, err error)
-
-	// AdvanceSequences moves the sequences behind some columns past the values that the
-	// columns hold. It never moves one back.
-	AdvanceSequences(ctx context.Context, name Name, columns []Column) error
-}
-
-// RowSQL has the SQL for comparing and locking rows that differs between databases.
-type RowSQL struct {
-	// Text turns a value of a column, of any type, into text that equals no other value's.
-	Text func(c Column, value string) string
-
-	// Digest combines results of Text, which may be NULL, into a SHA-256 hash.
-	Digest func(texts []string) string
-
-	// Differs is a condition with two %s operands, like IS DISTINCT FROM.
-	Differs string
-
-	// Analyze, if the planner needs that, gathers the statistics of the scratch table %s.
-	Analyze string
-
-	// UpdatesSlowly says that an UPDATE of whole rows takes much more time and memory than
-	// a DELETE and a load, and that the database has no log of changes that tells them apart.
-	UpdatesSlowly bool
-
-	// ChecksEachRow says that a foreign key is checked as each row is written, and not at the end of the statement.
-	ChecksEachRow bool
-
-	// HasSavepoints says that a transaction can undo some statements, also one that has failed.
-	HasSavepoints bool
-
-	// RowID names the system columns that identify a row until it changes, if there are any.
-	RowID []string
-
-	// A database keeps other writers from adding references to a table's rows in one of two ways.
-	// LockReferenced is a statement, with %s for the referenced table. LockReferences is a clause for the end
-	// of the query that counts the references.
-	LockReferenced, LockReferences string
-}
-
 // Traits are the properties of a table that decide how its rows are paired and updated, and what a delete
 // loses.
 type Traits struct {
@@ -114,24 +57,29 @@ const (
 // relations are the traits of a table and the foreign keys that refer to it.
 type relations struct {
 	Traits
+	table    Name
 	incoming []ForeignKey
 }
 
 func relationsOf(ctx context.Context, s Session, t *Table) (r *relations, err error) {
-	r = new(relations)
-	if r.Traits, err = s.Traits(ctx, t); err != nil {
+	r = &relations{table: t.Name}
+	if r.Traits, err = s.Catalog().Traits(ctx, t); err != nil {
 		return nil, err
 	}
-	r.incoming, err = s.ForeignKeys(ctx, t.Name, true)
+	r.incoming, err = s.Catalog().ForeignKeys(ctx, t.Name, true)
 	return r, err
 }
 
-// loadRelations sets e.relations, unless an earlier call has.
-func (e *boundChange) loadRelations() (err error) {
-	if e.relations == nil {
-		e.relations, err = relationsOf(e.ctx, e.session, e.old)
-	}
-	return err
+// covers reports whether statements on the changed table act on the rows of another.
+func (r *relations) covers(table Name) bool {
+	return table == r.table || slices.Contains(r.Partitions, table) || slices.Contains(r.Inheritors, table)
+}
+
+// isSelfReference reports whether a foreign key is a self reference that Berth can order its writes for. That
+// excludes a key to columns that are not unique, which MySQL allows, and any key of a table with rules, which
+// PostgreSQL does not apply within a WITH.
+func (r *relations) isSelfReference(key ForeignKey) bool {
+	return !r.HasRules && key.Child == r.table && slices.ContainsFunc(r.Unique, func(unique []string) bool { return sameSet(unique, key.Referenced) })
 }
 
 func sameSet(a, b []string) bool { return hasAll(a, b) && hasAll(b, a) }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 )
 
@@ -29,10 +28,9 @@ func rowEditOf(e effects.RowEdit) rowEdit {
 // planRowEdits makes a part for each row edit. A part is an edit of its own, with its own scratch table.
 func (e *boundChange) planRowEdits() error {
 	for i, stored := range e.Edits {
-		part := &boundChange{session: e.session, ctx: e.ctx, dialect: e.dialect, old: e.old, table: e.table, into: e.into, isPart: true}
+		part := &boundChange{transaction: e.transaction, old: e.old, table: e.table, into: e.into, isPart: true}
 		part.change = change{Name: e.Name, Alter: e.Alter, Key: stored.Match, Given: stored.Given, Use: updateRows, Seen: stored.Seen}
-		part.givenTable = fmt.Sprint("_berth_edit_", i)
-		part.scratchTable = part.givenTable
+		part.scratch = newScratchTable(fmt.Sprint("_berth_edit_", i))
 		if stored.Delete {
 			part.Use = deleteRows
 		}
@@ -40,20 +38,6 @@ func (e *boundChange) planRowEdits() error {
 			return err
 		}
 		e.parts = append(e.parts, part)
-	}
-	return nil
-}
-
-// pickColumns finds the staged columns and the key in the table.
-func (e *boundChange) pickColumns() (err error) {
-	if e.given, err = e.table.pick(e.Given); err != nil {
-		return connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.dialect.sourceName(e.Name), err)
-	}
-	if e.key, err = e.table.pick(e.joinKey()); err != nil {
-		return connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.dialect.sourceName(e.Name), err)
-	}
-	for i, c := range e.given {
-		e.given[i].NotNull = c.NotNull && e.Use != deleteRows || slices.Contains(e.joinKey(), c.Name)
 	}
 	return nil
 }
@@ -84,9 +68,6 @@ func (w *countingWriter) Write(p []byte) (int, error) {
 	w.bytes += int64(n)
 	return n, err
 }
-
-// isPreview reports whether the edit belongs to Prepare, and not to Commit.
-func (e *boundChange) isPreview() bool { return e.stagedRows == nil }
 
 // locateStaged gives the edit, and each of its parts, its share of the staged bytes.
 func (e *boundChange) locateStaged(staged *io.SectionReader) {

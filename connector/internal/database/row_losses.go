@@ -92,7 +92,7 @@ func (l lossCounter) valueLosses() (losses []effects.Loss, _ error) {
 	if len(lacked) == 0 {
 		return nil, nil
 	}
-	sql := l.session.RowSQL()
+	sql := l.dialect.RowSQL
 	counters := List(lacked, func(c Column) string {
 		isSet := "NOT " + c.isNull("t")
 		if constant, ok := l.relations.Defaults[c.Name]; ok {

@@ -2,7 +2,6 @@ package database
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,42 +17,14 @@ type rowsDigest struct {
 	Sum  string `json:"sum,omitempty"` // the sum of the rows' hashes
 }
 
-// affectedRows returns the FROM and WHERE clauses for the rows that Seen describes, or "" if there can be none.
-func (e *boundChange) affectedRows() string {
-	if set := e.mainSet(); set.where != "" {
-		return set.from(e.into)
-	}
-	return ""
-}
-
 func (m rowMatcher) joined(on string) string {
-	return fmt.Sprintf("FROM %s t, %s s WHERE %s", m.into, m.scratchTable, on)
-}
-
-// equalKey returns the SQL condition that t and s have equal keys under the column's collation. sameKey
-// requires them to be identical.
-func (e *boundChange) equalKey() string {
-	return sqlAnd(mapSlice(e.key, func(c Column) string { return c.qualifiedBy("t") + " = " + c.qualifiedBy("s") }))
-}
-
-func (e *boundChange) sameKey() string {
-	terms := []string{e.equalKey()}
-	for _, c := range e.key {
-		if c.LooseEquality {
-			terms = append(terms, c.exact("t")+" = "+c.exact("s"))
-		}
-	}
-	return sqlAnd(terms)
-}
-
-func (m rowMatcher) hasLooseKey() bool {
-	return slices.ContainsFunc(m.key, func(c Column) bool { return c.LooseEquality })
+	return fmt.Sprintf("FROM %s t, %s s WHERE %s", m.into, m.scratch.joined, on)
 }
 
 // refusesLookalikes reports whether keys that only the collation takes for equal, such as "a" and "A", must be
 // refused. The Key of a ReplaceRows may have them, unless it is a unique key of the table.
 func (m rowMatcher) refusesLookalikes() bool {
-	return m.hasLooseKey() && m.Use != deleteRows && !m.isPart && (m.Pairing == nil || m.isEnforced())
+	return m.join().hasLooseKey() && m.Use != deleteRows && !m.isPart && (m.Pairing == nil || m.join().isEnforced())
 }
 
 // comparesKeys reports whether the keys of the staged rows have to be compared with those of the stored rows.
@@ -71,14 +42,14 @@ func (e *boundChange) rowMatcher() rowMatcher { return rowMatcher{e} }
 func (m rowMatcher) matchRows(locking string) (seen rowsDigest, err error) {
 	if m.pairsByContent() {
 		err = m.pairByContent()
-	} else if m.loaded && m.comparesKeys() {
+	} else if m.scratch.isLoaded && m.comparesKeys() {
 		err = m.checkKeys()
 	}
 	if err != nil {
 		return seen, err
 	}
 	// Commit need not look for duplicate keys again, since another row would change the digest.
-	if m.isPreview() && (m.Use == mergeRows || m.Use == deleteRows) && !m.isPart && !m.pairsByContent() && !m.isEnforced() {
+	if m.isPreview() && (m.Use == mergeRows || m.Use == deleteRows) && !m.isPart && !m.pairsByContent() && !m.join().isEnforced() {
 		return m.digestByKey()
 	}
 	return m.digestOf(m.mainSet(), locking)
@@ -114,27 +85,18 @@ func (m rowMatcher) digestByKey() (seen rowsDigest, _ error) {
 	return seen, err
 }
 
-// count returns the number of rows of a query with the given FROM and WHERE clauses.
-func (e *boundChange) count(from string) (int64, error) {
-	text, err := Text(e.ctx, e.session, "SELECT count(*) "+from)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(text, 10, 64)
-}
-
 func (m rowMatcher) checkKeys() error {
 	if m.Clear { // All stored rows are deleted, so none can collide with a new one.
 		return nil
 	}
 	if m.refusesLookalikes() {
 		if err := m.refuseIfAny("the table has the key %s, which the database takes for one of the rows' though it differs by case, accent or trailing space",
-			"t", m.joined(m.equalKey()+" AND NOT "+m.sameKey()+m.surviving())); err != nil {
+			"t", m.joined(m.join().equalKey()+" AND NOT "+m.join().sameKey()+m.surviving())); err != nil {
 			return err
 		}
 	}
 	if m.Use == insertRows || m.Pairing != nil && m.Pairing.SelectedOnly {
-		return m.refuseIfAny("the table already has the key %s; an upsert would update its row", "t", m.joined(m.sameKey()+m.surviving()))
+		return m.refuseIfAny("the table already has the key %s; an upsert would update its row", "t", m.joined(m.join().sameKey()+m.surviving()))
 	}
 	return nil
 }
@@ -146,8 +108,8 @@ func (m rowMatcher) surviving() (terms string) {
 		terms = " AND " + m.where + " IS NOT TRUE"
 	}
 	for _, part := range m.parts {
-		if part.Use == deleteRows || hasAny(namesOf(part.updatedColumns()), namesOf(m.key)) {
-			terms += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s s WHERE %s)", part.scratchTable, part.sameKey())
+		if part.Use == deleteRows || hasAny(namesOf(part.join().updatedColumns()), namesOf(m.key)) {
+			terms += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s s WHERE %s)", part.scratch.joined, part.join().sameKey())
 		}
 	}
 	return terms
@@ -167,8 +129,8 @@ func (e keyError) Unwrap() error { return e.error }
 
 // refuseIfAny returns a keyError if the query with the given FROM clause has a row. The message has a %s for that
 // row's key.
-func (e *boundChange) refuseIfAny(message, alias, from string) error {
-	return eachBatch(e.ctx, e.session, "SELECT "+selection(e.key, alias)+" "+from+" LIMIT 1", schemaOf(e.key), func(batch arrow.RecordBatch) error {
+func (m rowMatcher) refuseIfAny(message, alias, from string) error {
+	return eachBatch(m.ctx, m.session, "SELECT "+selection(m.key, alias)+" "+from+" LIMIT 1", schemaOf(m.key), func(batch arrow.RecordBatch) error {
 		return keyError{connector.Errorf(connector.ErrInvalid, message, plans.FormatRow(batch, 0))}
 	})
 }

@@ -3,72 +3,11 @@ package database
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 )
-
-// A rowSet is the rows of the table that one statement deletes or updates.
-type rowSet struct {
-	scratch string // the scratch table that is joined as s, if any; each row of t matches at most one of its rows
-	where   string
-	deletes bool
-	sets    []Column // the columns that take the values of s
-	rows    int64    // how many Preview found
-}
-
-// from returns the FROM and WHERE clauses for the set's rows in the given table, which may be a partition.
-func (r rowSet) from(table string) string {
-	if r.scratch == "" {
-		return fmt.Sprintf("FROM %s t WHERE %s", table, r.where)
-	}
-	return fmt.Sprintf("FROM %s t, %s s WHERE %s", table, r.scratch, r.where)
-}
-
-// mainSet returns the rows that Seen describes. Its condition is "" if there can be none.
-func (e *boundChange) mainSet() rowSet {
-	switch {
-	case e.old == nil:
-		return rowSet{}
-	case e.Use == mergeRows || e.Use == updateRows:
-		return rowSet{scratch: e.scratchTable, where: e.paired(), sets: e.updatedColumns(), rows: e.Seen.Rows}
-	case e.Use == deleteRows:
-		return rowSet{scratch: e.scratchTable, where: e.sameKey(), deletes: true, rows: e.Seen.Rows}
-	}
-	return rowSet{where: e.replacedRows(), deletes: true, rows: e.Seen.Rows}
-}
-
-// unpairedSet returns the rows that a merge deletes. Its condition is "" if there can be none.
-func (e *boundChange) unpairedSet() rowSet {
-	if e.Use != mergeRows || e.replacedRows() == "" {
-		return rowSet{}
-	}
-	set := rowSet{where: e.replacedRows(), deletes: true, rows: e.Unpaired.Rows}
-	if e.Seen.Rows > 0 {
-		partner := e.sameKey()
-		if e.pairsByContent() {
-			partner = e.paired()
-		}
-		set.where += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s s WHERE %s)", e.scratchTable, partner)
-	}
-	return set
-}
-
-// rowSets returns all that the change deletes and updates, in the order of writing. Deletes
-// come first, since they may free unique values that other rows take.
-func (e *boundChange) rowSets() []rowSet {
-	var deletes, updates []rowSet
-	for _, set := range append(mapSlice(e.parts, (*boundChange).mainSet), e.unpairedSet(), e.mainSet()) {
-		if set.rows > 0 && set.deletes {
-			deletes = append(deletes, set)
-		} else if set.rows > 0 {
-			updates = append(updates, set)
-		}
-	}
-	return append(deletes, updates...)
-}
 
 // A rowWriter runs the DELETE, UPDATE and INSERT statements of a change.
 type rowWriter struct{ *boundChange }
@@ -87,7 +26,7 @@ func (w rowWriter) write() error {
 	case err != nil:
 	case len(keys) == 0:
 		err = w.writeInSequence()
-	case w.session.RowSQL().ChecksEachRow:
+	case w.dialect.RowSQL.ChecksEachRow:
 		err = layeredWriter{w, keys}.write()
 	default:
 		err = w.writeInOneStatement()
@@ -96,14 +35,14 @@ func (w rowWriter) write() error {
 	if err != nil || !w.inserts() || len(withDefault) == 0 {
 		return err
 	}
-	return w.session.AdvanceSequences(w.ctx, w.Name, withDefault)
+	return w.session.Loader().AdvanceSequences(w.ctx, w.Name, withDefault)
 }
 
 // writeInSequence runs the deletes, then the updates, and then the inserts.
 func (w rowWriter) writeInSequence() error {
 	for _, set := range w.rowSets() {
 		var err error
-		if reinserted := w.reinserts() && set.scratch == w.scratchTable; !set.deletes && !reinserted {
+		if reinserted := w.reinserts() && set.scratch == w.scratch.joined; !set.deletes && !reinserted {
 			err = w.update(set)
 		} else if w.Define == nil { // Otherwise the table is empty by now.
 			err = w.delete(set)
@@ -178,8 +117,8 @@ func (w rowWriter) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
 	}
 	unguarded, guarded = set, set
 	unguarded.sets = columnsExcept(set.sets, w.relations.Guarded)
-	unguarded.where += " AND NOT " + w.anyDiffers(columns)
-	guarded.where += " AND " + w.anyDiffers(columns)
+	unguarded.where += " AND NOT " + w.dialect.RowSQL.anyDiffers(columns)
+	guarded.where += " AND " + w.dialect.RowSQL.anyDiffers(columns)
 	return unguarded, guarded
 }
 
@@ -204,21 +143,12 @@ func (w rowWriter) updateRows(set rowSet) (int64, error) {
 	return updated, err
 }
 
-// anyDiffers returns the SQL condition that t and s differ in at least one of the columns.
-func (e *boundChange) anyDiffers(columns []Column) string {
-	sql := e.session.RowSQL()
-	terms := mapSlice(columns, func(c Column) string {
-		return fmt.Sprintf(sql.Differs, sql.Text(c, c.qualifiedBy("t")), sql.Text(c, c.qualifiedBy("s")))
-	})
-	return "(" + strings.Join(terms, " OR ") + ")"
-}
-
 // inserts reports whether the staged rows that update none are inserted.
 func (w rowWriter) inserts() bool { return w.Use == mergeRows || w.Use == insertRows }
 
 // updatesPairedRows reports whether some staged rows update the table's, so that not all of them are inserted.
-func (e *boundChange) updatesPairedRows() bool {
-	return e.Use == mergeRows && e.Seen.Rows > 0 && !e.reinserts()
+func (c *change) updatesPairedRows() bool {
+	return c.Use == mergeRows && c.Seen.Rows > 0 && !c.reinserts()
 }
 
 // insertStaged inserts the staged rows that have updated none, in their order.
@@ -227,7 +157,7 @@ func (w rowWriter) insertStaged() error {
 		return nil
 	}
 	if !w.updatesPairedRows() {
-		return replay(w.stagedRows, func(rows array.RecordReader) error { return w.session.Load(w.ctx, w.into, w.given, rows) })
+		return replay(w.stagedRows, func(rows array.RecordReader) error { return w.session.Loader().Load(w.ctx, w.into, w.given, rows) })
 	}
 	unpaired, err := w.unpairedRows()
 	if err != nil || unpaired.rows == 0 {
@@ -244,13 +174,13 @@ type insertion struct {
 
 // unpairedRows returns the staged rows that update none. In MySQL it removes the others from the scratch table.
 func (w rowWriter) unpairedRows() (insertion, error) {
-	unpaired := insertion{table: w.scratchTable, where: w.isUnpaired(w.sameKey()), rows: w.scratchRows - w.Seen.Rows}
+	unpaired := insertion{table: w.scratch.joined, where: w.isUnpaired(w.join().sameKey()), rows: w.scratch.rows - w.Seen.Rows}
 	if unpaired.rows == 0 || w.pairsByContent() || !w.dialect.JoinsFirst {
 		return unpaired, nil
 	}
 	// MySQL has to join from the table to the scratch one, which is sure to have an index.
 	unpaired.where = sqlAnd(nil)
-	return unpaired, w.exec("DELETE s FROM %s s, %s t WHERE %s", w.scratchTable, w.into, w.sameKey())
+	return unpaired, w.exec("DELETE s FROM %s s, %s t WHERE %s", w.scratch.joined, w.into, w.join().sameKey())
 }
 
 // isUnpaired returns the SQL condition that the staged row s updates no stored row. partner is the condition

@@ -72,7 +72,7 @@ func (p previewer) sampleDeleted(set rowSet, add func(effects.Role, string)) err
 // sampleUpdated shows rows as they were, each with its new values. It returns the
 // ordinals of the first staged rows that update one.
 func (p previewer) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
-	before, after := readable(p.old.Columns), p.scratchColumns
+	before, after := readable(p.old.Columns), p.scratch.columns
 	ordinal := Column{Name: ordinalColumn, Type: connector.Int64}
 	limit := sampleRows
 	if p.Use == mergeRows && p.Seen.Rows < p.stagedCount { // The gaps tell which rows are appended.

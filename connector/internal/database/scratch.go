@@ -16,8 +16,8 @@ import (
 
 func isUnsure(c Column) bool { return c.MayAlterValues }
 
-func (e *boundChange) needsScratchTable() bool {
-	return e.comparesKeys() || e.old != nil && (e.rowMatcher().refusesLookalikes() || slices.ContainsFunc(e.given, isUnsure))
+func (p previewer) needsScratchTable() bool {
+	return p.comparesKeys() || p.old != nil && (p.rowMatcher().refusesLookalikes() || slices.ContainsFunc(p.given, isUnsure))
 }
 
 // tryInScratchTable loads the rows into a scratch table at Preview, and refuses them if the database changes a value or takes
@@ -27,7 +27,7 @@ func (p previewer) tryInScratchTable(rows array.RecordReader) error {
 	if p.Use != deleteRows {
 		unsure = slices.DeleteFunc(slices.Clone(p.given), func(c Column) bool { return !c.MayAlterValues })
 	}
-	twins, err := p.scratchLoader().loadRows(rows, unsure)
+	twins, err := p.loadRows(rows, unsure)
 	if err != nil {
 		return err
 	}
@@ -41,12 +41,12 @@ func (p previewer) tryInScratchTable(rows array.RecordReader) error {
 		return nil
 	}
 	const reason = "the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces"
-	return matcher.refuseIfAny(reason, "s", "FROM "+p.givenTable+" s"+matcher.duplicateKeys())
+	return matcher.refuseIfAny(reason, "s", "FROM "+p.scratch.name+" s"+matcher.duplicateKeys())
 }
 
 // checkUnaltered fails if any value of the column c differs from the exact copy in the column twin.
 func (p previewer) checkUnaltered(c, twin Column) error {
-	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), p.givenTable, c.exact("s"), twin.exact("s"))
+	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), p.scratch.name, c.exact("s"), twin.exact("s"))
 	return eachBatch(p.ctx, p.session, query, schemaOf([]Column{twin}), func(batch arrow.RecordBatch) error {
 		text, err := render.Text(batch.Column(0))
 		if err != nil {
@@ -56,24 +56,37 @@ func (p previewer) checkUnaltered(c, twin Column) error {
 	})
 }
 
-// A scratchLoader creates and fills the scratch tables of a change.
-type scratchLoader struct{ *boundChange }
+// A scratchTable is a temporary table that holds staged rows, so that the database can join them with the stored
+// rows.
+type scratchTable struct {
+	name   string
+	joined string // the table that statements join: name, or the table that pairByContent has derived from it
 
-func (e *boundChange) scratchLoader() scratchLoader { return scratchLoader{e} }
+	isLoaded bool
+	columns  []Column // the staged columns that it has
+	rows     int64
+}
 
-// loadRows loads rows into a scratch table that has the column types of the real table. For each column in
-// twinned it adds an exact copy, in a type that changes no value, and it returns those copies.
-func (l scratchLoader) loadRows(rows array.RecordReader, twinned []Column) (twins []Column, err error) {
-	columns, err := l.neededColumns(twinned)
-	if err != nil {
-		return nil, err
-	}
-	ordinal, err := l.session.Column(connector.Column{Name: ordinalColumn, Type: connector.Int64}, nil)
+func newScratchTable(name string) scratchTable { return scratchTable{name: name, joined: name} }
+
+// A scratchSpec says which columns a scratch table gets.
+type scratchSpec struct {
+	like    string   // the SQL name of the table whose column types are copied
+	staged  []string // the names of all staged columns, in their order
+	columns []Column // the staged columns to load
+	key     []Column
+	twinned []Column // the columns that also get an exact copy, in a type that changes no value
+}
+
+// load creates the table and loads rows into it. It returns the copy of each column in spec.twinned.
+func (t *scratchTable) load(tx *transaction, spec scratchSpec, rows array.RecordReader) (twins []Column, err error) {
+	columns, twinned := spec.columns, spec.twinned
+	ordinal, err := tx.dialect.Column(connector.Column{Name: ordinalColumn, Type: connector.Int64}, nil)
 	if err != nil {
 		return nil, err
 	}
 	for i, c := range twinned {
-		twin, err := l.session.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
+		twin, err := tx.dialect.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -82,20 +95,38 @@ func (l scratchLoader) loadRows(rows array.RecordReader, twinned []Column) (twin
 	}
 	extra := append(slices.Clone(twins), ordinal)
 	schema := wireSchema(slices.Concat(columns, extra))
-	places := mapSlice(slices.Concat(columns, twinned), func(c Column) int { return slices.Index(l.Given, c.Name) })
+	places := mapSlice(slices.Concat(columns, twinned), func(c Column) int { return slices.Index(spec.staged, c.Name) })
 	picked := feed.Reader(schema, func() (arrow.RecordBatch, error) {
 		batch, err := nextOf(rows)
 		if err != nil {
 			return nil, err
 		}
-		ordinals := countFrom(l.scratchRows, batch.NumRows())
+		ordinals := countFrom(t.rows, batch.NumRows())
 		defer ordinals.Release()
-		l.scratchRows += batch.NumRows()
+		t.rows += batch.NumRows()
 		return array.NewRecordBatch(schema, append(mapSlice(places, batch.Column), ordinals), batch.NumRows()), nil
 	}, nil)
 	defer picked.Release()
-	l.loaded, l.scratchColumns = true, columns
-	return twins, l.session.Scratch(l.ctx, l.scratchLayout(columns, l.key, extra), picked)
+	t.isLoaded, t.columns = true, columns
+	return twins, tx.session.Loader().Scratch(tx.ctx, spec.layout(t.name, extra), picked)
+}
+
+// loadRows loads rows into the change's scratch table, and returns an exact copy of each column in twinned.
+func (e *boundChange) loadRows(rows array.RecordReader, twinned []Column) (twins []Column, _ error) {
+	columns, err := e.neededColumns(twinned)
+	if err != nil {
+		return nil, err
+	}
+	spec := scratchSpec{like: e.into, staged: e.Given, columns: columns, key: e.key, twinned: twinned}
+	return e.scratch.load(e.transaction, spec, rows)
+}
+
+// loadStagedRows loads the staged rows into the scratch table.
+func (e *boundChange) loadStagedRows() error {
+	return replay(e.stagedRows, func(rows array.RecordReader) error {
+		_, err := e.loadRows(rows, nil)
+		return err
+	})
 }
 
 // ordinalColumn numbers the rows of a scratch table from 0, in the order in which they were staged.
@@ -113,30 +144,30 @@ func countFrom(first, n int64) arrow.Array {
 
 // neededColumns returns the staged columns that a scratch table must have. That is
 // all of them only if rows are updated from it, or paired by their content.
-func (l scratchLoader) neededColumns(twinned []Column) ([]Column, error) {
-	updatesRows := !l.isPreview() && l.Seen.Rows > 0 && !l.reinserts()
-	if l.Use != insertRows && (l.Pairing == nil || l.pairsByContent() || updatesRows) {
-		return l.given, nil
+func (e *boundChange) neededColumns(twinned []Column) ([]Column, error) {
+	updatesRows := !e.isPreview() && e.Seen.Rows > 0 && !e.reinserts()
+	if e.Use != insertRows && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
+		return e.given, nil
 	}
-	needed := slices.Concat(namesOf(l.key), namesOf(twinned))
-	if l.Use == mergeRows && l.isPreview() { // Whether foreign keys act on an update depends on the new values.
-		if err := l.loadRelations(); err != nil {
+	needed := slices.Concat(namesOf(e.key), namesOf(twinned))
+	if e.Use == mergeRows && e.isPreview() { // Whether foreign keys act on an update depends on the new values.
+		if err := e.loadRelations(); err != nil {
 			return nil, err
 		}
-		for _, key := range l.relations.incoming {
+		for _, key := range e.relations.incoming {
 			needed = slices.Concat(needed, key.Referenced, key.PartitionKey)
-			if l.isSelfReference(key) {
+			if e.relations.isSelfReference(key) {
 				needed = append(needed, key.Columns...)
 			}
 		}
 	}
-	return columnsNamed(l.given, needed), nil
+	return columnsNamed(e.given, needed), nil
 }
 
-// scratchLayout returns a scratch table with some columns of the table and then extra ones.
-func (l scratchLoader) scratchLayout(columns, key, extra []Column) Scratch {
+// layout returns the layout of a scratch table that has the columns of the spec, and then the extra ones.
+func (spec scratchSpec) layout(name string, extra []Column) Scratch {
 	// A column that the item adds or retypes cannot be copied from the table as it is now.
-	unchanged := slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return c.Action != Keep })
+	unchanged := slices.DeleteFunc(slices.Clone(spec.columns), func(c Column) bool { return c.Action != Keep })
 	selected := cmp.Or(Names(unchanged), "CAST(NULL AS char(1)) AS _berth_unused")
-	return Scratch{Name: l.givenTable, Like: fmt.Sprintf("SELECT %s FROM %s LIMIT 0", selected, l.into), Columns: columns, Key: key, Extra: extra}
+	return Scratch{Name: name, Like: fmt.Sprintf("SELECT %s FROM %s LIMIT 0", selected, spec.like), Columns: spec.columns, Key: spec.key, Extra: extra}
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/berthdata/berth/connector"
 )
 
@@ -19,23 +21,16 @@ import (
 // selfReferences returns the self references that decide the order of writing. The relations must have been
 // loaded.
 func (w rowWriter) selfReferences() []ForeignKey {
-	return slices.DeleteFunc(slices.Clone(w.relations.incoming), func(key ForeignKey) bool { return !w.isSelfReference(key) })
-}
-
-// isSelfReference reports whether a foreign key is a self reference that Berth can order its writes for. That
-// excludes a key to columns that are not unique, which MySQL allows, and any key of a table with rules, which
-// PostgreSQL does not apply within a WITH.
-func (e *boundChange) isSelfReference(key ForeignKey) bool {
-	return !e.relations.HasRules && key.Child == e.Name && slices.ContainsFunc(e.relations.Unique, func(unique []string) bool { return sameSet(unique, key.Referenced) })
+	return slices.DeleteFunc(slices.Clone(w.relations.incoming), func(key ForeignKey) bool { return !w.relations.isSelfReference(key) })
 }
 
 // findSelfReferences is selfReferences for a change that may only insert, and so may have loaded no relations.
 func (w rowWriter) findSelfReferences() ([]ForeignKey, error) {
 	if w.relations == nil {
-		if w.old == nil || !w.inserts() || !w.session.RowSQL().ChecksEachRow {
+		if w.old == nil || !w.inserts() || !w.dialect.RowSQL.ChecksEachRow {
 			return nil, nil
 		}
-		keys, err := w.session.ForeignKeys(w.ctx, w.Name, false)
+		keys, err := w.session.Catalog().ForeignKeys(w.ctx, w.Name, false)
 		if !slices.ContainsFunc(keys, func(key ForeignKey) bool { return key.Child == w.Name }) {
 			return nil, err
 		}
@@ -44,15 +39,6 @@ func (w rowWriter) findSelfReferences() ([]ForeignKey, error) {
 		}
 	}
 	return w.selfReferences(), nil
-}
-
-// repointed returns the FROM and WHERE of the rows in which an update changes a self reference, or "" if it cannot.
-func (e *boundChange) repointed(set rowSet, key ForeignKey) string {
-	columns := columnsNamed(set.sets, key.Columns)
-	if len(columns) == 0 {
-		return ""
-	}
-	return set.from(e.into) + " AND " + e.anyDiffers(columns)
 }
 
 // qualified returns some columns of the table that has an alias.
@@ -69,22 +55,6 @@ func allEqual(left, right []string) string {
 	return sqlAnd(terms)
 }
 
-// valuesAfter returns what some columns of the row t hold once the set has updated it.
-func (r rowSet) valuesAfter(names []string) []string {
-	return mapSlice(names, func(name string) string {
-		if slices.Contains(namesOf(r.sets), name) {
-			return "s." + Quote(name)
-		}
-		return "t." + Quote(name)
-	})
-}
-
-// hasRow reports whether a query with the given FROM and WHERE clauses has a row.
-func (w rowWriter) hasRow(from string) (bool, error) {
-	found, err := Text(w.ctx, w.session, "SELECT 1 "+from+" LIMIT 1"+w.dialect.LockRows)
-	return found != "", err
-}
-
 // mayReorder reports whether the actions of foreign keys may run after the rows have been written.
 // They may not if they would reach a written row, which they would then delete or change in silence.
 func (w rowWriter) mayReorder() (bool, error) {
@@ -93,7 +63,7 @@ func (w rowWriter) mayReorder() (bool, error) {
 		repointedRows += a.repointedRows
 	}
 	for _, a := range w.actions {
-		if a.count == 0 || !w.covers(a.key.Child) {
+		if a.count == 0 || !w.relations.covers(a.key.Child) {
 			continue
 		}
 		isReached, err := w.reachesWrittenRow(a)
@@ -136,13 +106,15 @@ func (w rowWriter) loadNewRows() error {
 		return nil
 	}
 	if w.updatesPairedRows() {
-		w.newRows = insertion{table: w.scratchTable, where: w.isUnpaired(w.paired()), rows: w.scratchRows - w.Seen.Rows}
+		w.newRows = insertion{table: w.scratch.joined, where: w.isUnpaired(w.join().paired()), rows: w.scratch.rows - w.Seen.Rows}
 		return nil
 	}
-	loader := &boundChange{session: w.session, ctx: w.ctx, dialect: w.dialect, into: w.into, given: w.given, givenTable: "_berth_new_rows", stagedRows: w.stagedRows}
-	loader.Given = w.Given
-	err := loader.scratchLoader().loadStagedRows()
-	w.newRows = insertion{table: loader.givenTable, where: sqlAnd(nil), rows: loader.scratchRows}
+	scratch := newScratchTable("_berth_new_rows")
+	err := replay(w.stagedRows, func(rows array.RecordReader) error {
+		_, err := scratch.load(w.transaction, scratchSpec{like: w.into, staged: w.Given, columns: w.given}, rows)
+		return err
+	})
+	w.newRows = insertion{table: scratch.name, where: sqlAnd(nil), rows: scratch.rows}
 	return err
 }
 

@@ -2,15 +2,9 @@ package database
 
 import (
 	"context"
-	"io"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
-	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A Purpose is what a [Session] is used for.
@@ -30,45 +24,19 @@ const (
 // If the database refuses a statement, the error must match one of the sentinel errors of package connector.
 // The error for a lost connection must match none, since the outcome is then unknown.
 type Session interface {
+	Querier
+
+	// Dialect, Catalog and Loader return the parts of the Session. The last two use its connection and its
+	// transaction.
 	Dialect() Dialect
-	RowSession
+	Catalog() Catalog
+	Loader() Loader
 
 	// Begin starts one use of the Session, and Reset ends it. Reset must roll back uncommitted work, release
 	// locks and drop temporary tables. If Reset fails, the caller closes the Session.
 	Begin(ctx context.Context, purpose Purpose) error
 	Reset(ctx context.Context) error
 	Close()
-
-	Exec(ctx context.Context, sql string) error
-
-	// Query streams rows. The Session is in use until they are closed.
-	Query(ctx context.Context, q Query) (Rows, error)
-
-	// List returns the Name, Key and ReadOnly of each table and view.
-	List(ctx context.Context) ([]Table, error)
-
-	// Describe returns nil if there is no such table.
-	Describe(ctx context.Context, name Name) (*Table, error)
-
-	// Has reports whether one of Berth's own tables exists. In a Reading session it must return false if the
-	// user may not read the table.
-	Has(ctx context.Context, name Name) (bool, error)
-
-	// Column returns the column that a new table with the given key would have for c. If the database has no
-	// suitable type, it must return the error from [UnsupportedType].
-	Column(c connector.Column, key []string) (Column, error)
-
-	// Values returns the SQL for the inside of an IN list. c comes from Column, and texts has the text of each
-	// value. Values may return "" if there are too many values.
-	Values(ctx context.Context, c Column, texts []string) (string, error)
-
-	// Load inserts rows, which have the Wire types of columns, into the table whose SQL name is into. It must
-	// fail if the database skips any row.
-	Load(ctx context.Context, into string, columns []Column, rows array.RecordReader) error
-
-	// Scratch creates a temporary table and loads rows into it. If rows is nil, the table gets the rows of the
-	// query s.Like.
-	Scratch(ctx context.Context, s Scratch, rows array.RecordReader) error
 
 	// Lock begins a transaction and takes the table's advisory lock. When it returns, the transaction of any
 	// Session that held the lock before must have ended.
@@ -86,61 +54,64 @@ type Session interface {
 	// the Dialect has CommitsDDL, no part of the alteration may outlast a rollback.
 	Alter(ctx context.Context, a *Alteration) error
 
+	// CheckReferences refuses a delete from a table if it would set off a foreign key that
+	// [Catalog.ForeignKeys] does not list. It returns false if it can neither find one nor rule that out.
+	CheckReferences(ctx context.Context, name Name) (isSure bool, err error)
+
 	// Commit commits the transaction. An error that matches connector.ErrInvalid or connector.ErrConflict must
 	// mean that nothing was committed. After any other error the outcome is unknown.
 	Commit(ctx context.Context) error
 }
 
-// A Dialect describes how a database's SQL differs from that of the others.
-type Dialect struct {
-	Schema  string // the default schema
-	Catalog string // if set, it qualifies each schema name
+// A Querier runs SQL on one connection.
+type Querier interface {
+	Exec(ctx context.Context, sql string) error
 
-	MakesSchemas bool // a missing schema is created along with a new table
-	JoinsFirst   bool // UPDATE and DELETE name all their tables at the start
+	// Modify runs an INSERT, UPDATE or DELETE, and returns how many rows it found to change.
+	// A row that already had its new values counts.
+	Modify(ctx context.Context, sql string) (int64, error)
 
-	// CommitsDDL says that ALTER TABLE commits by itself. Columns that were added, or that were
-	// retyped with their values, may then outlive an item that fails.
-	CommitsDDL bool
+	// Query streams rows. The Session is in use until they are closed.
+	Query(ctx context.Context, q Query) (Rows, error)
+}
 
-	// Cast returns a value of the column from, or NULL, in the type of the column to.
-	Cast func(value string, from, to Column) string
+// A Catalog reads the definitions of tables from the database's system catalog. It changes nothing.
+type Catalog interface {
+	// List returns the Name, Key and ReadOnly of each table and view.
+	List(ctx context.Context) ([]Table, error)
 
-	CheckName func(name string) error // refuses a name that the database would change or truncate
+	// Describe returns nil if there is no such table.
+	Describe(ctx context.Context, name Name) (*Table, error)
 
-	// Hash returns the SQL for an integer hash of a row of the table, whose alias is t.
-	Hash func(t *Table) string
+	// Has reports whether one of Berth's own tables exists. In a Reading session it must return false if the
+	// user may not read the table.
+	Has(ctx context.Context, name Name) (bool, error)
 
-	// A database keeps other writers off the affected rows in one of two ways. LockTable is a statement, with
-	// %s for the table. LockRows is a clause for the end of a query, such as FOR UPDATE.
-	LockTable, LockRows string
+	// Traits describes a table further than Describe does.
+	Traits(ctx context.Context, t *Table) (Traits, error)
 
-	// TableIDType, if set, is the SQL type that casts a table's name to its ID, such as regclass. Otherwise the
-	// ID is stored in the table's comment, and Comment returns the statements that set the comment to
-	// t.Comment. Those statements may commit the transaction and begin another.
-	TableIDType string
-	Comment     func(t *Table) []string
+	// ForeignKeys returns the foreign keys that refer to a table or to its partitions. With inheritors, it adds
+	// the keys that refer to tables which inherit from it.
+	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
+}
 
-	Claim ClaimSQL
+// A Loader sends rows and values to the database in bulk.
+type Loader interface {
+	// Load inserts rows, which have the Wire types of columns, into the table whose SQL name is into. It must
+	// fail if the database skips any row.
+	Load(ctx context.Context, into string, columns []Column, rows array.RecordReader) error
 
-	// PrepareTable is set only for servers. It runs before an item changes an existing table that has no
-	// primary key. It adds primaryKey, unless that is empty. Otherwise, if Berth created the table, it adds
-	// whatever the server's settings require in place of a key. It may commit the transaction and begin
-	// another.
-	PrepareTable func(ctx context.Context, t *Table, primaryKey []string) error
+	// Scratch creates a temporary table and loads rows into it. If rows is nil, the table gets the rows of the
+	// query s.Like.
+	Scratch(ctx context.Context, s Scratch, rows array.RecordReader) error
 
-	// MayAlter, which only servers have, reports whether the user has the right to alter a table.
-	// In doubt it must return true. AlterStatements returns what the table's owner can type to
-	// carry out an alteration that neither replaces the table nor discards values.
-	MayAlter        func(ctx context.Context, t *Table) (bool, error)
-	AlterStatements func(ctx context.Context, a *Alteration) ([]string, error)
+	// Values returns the SQL for the inside of an IN list. c comes from [Dialect.Column], and texts has the text of each
+	// value. Values may return "" if there are too many values.
+	Values(ctx context.Context, c Column, texts []string) (string, error)
 
-	HiddenKey      string // declares the column that a new table gets if it has no key, where the server demands one
-	LowerCaseNames bool   // the server stores the names of schemas and tables in lower case
-	MaxStatement   int    // the most bytes in a statement, or 0 if there is no limit to speak of
-
-	Overriding   string // lets an INSERT give values to an identity column
-	TableOptions string // what follows the columns of a new table
+	// AdvanceSequences moves the sequences behind some columns past the values that the
+	// columns hold. It never moves one back.
+	AdvanceSequences(ctx context.Context, name Name, columns []Column) error
 }
 
 // ScratchTable is the name of the temporary table that holds the staged rows while they are compared with the
@@ -169,86 +140,4 @@ func (s Scratch) Declared() []Column {
 func (s Scratch) Statements(options string) []string {
 	return append([]string{"CREATE TEMPORARY TABLE " + s.Name + " " + options + " AS " + s.Like},
 		mapSlice(s.Declared(), func(c Column) string { return "ALTER TABLE " + s.Name + " ADD COLUMN " + Declare(c) })...)
-}
-
-// A Query is a SELECT of the Read forms of some columns.
-type Query struct {
-	SQL    string
-	Schema *arrow.Schema // of its batches
-	Mem    memory.Allocator
-
-	// Of, if set, is the table as Describe returned it. The query must fail with connector.ErrChanged if the
-	// table has since been changed by a statement that ignores snapshots, such as TRUNCATE.
-	Of *Table
-}
-
-// Rows are the result of a [Query].
-type Rows interface {
-	// Next returns a batch that the caller then owns, or [io.EOF] after the last.
-	Next() (arrow.RecordBatch, error)
-	Close()
-}
-
-// Texts runs a query with n columns and a small result, and returns each cell as text. NULL becomes "".
-func Texts(ctx context.Context, s Session, n int, sql string) (all [][]string, err error) {
-	fields := make([]arrow.Field, n)
-	for i := range fields {
-		fields[i] = arrow.Field{Type: arrow.BinaryTypes.String, Nullable: true}
-	}
-	err = eachBatch(ctx, s, sql, arrow.NewSchema(fields, nil), func(batch arrow.RecordBatch) error {
-		for row := range int(batch.NumRows()) {
-			texts := make([]string, n)
-			for i, arr := range batch.Columns() {
-				if arr.IsValid(row) {
-					texts[i] = string([]byte(arr.(*array.String).Value(row))) // A copy: the array is recycled.
-				}
-			}
-			all = append(all, texts)
-		}
-		return nil
-	})
-	return all, err
-}
-
-// Text returns the first cell of a result, or "" if it has no rows.
-func Text(ctx context.Context, s Session, sql string) (string, error) {
-	rows, err := Texts(ctx, s, 1, sql)
-	if len(rows) == 0 {
-		return "", err
-	}
-	return rows[0][0], err
-}
-
-func eachBatch(ctx context.Context, s Session, sql string, schema *arrow.Schema, use func(arrow.RecordBatch) error) error {
-	rows, err := s.Query(ctx, Query{SQL: sql, Schema: schema, Mem: pool.Allocator})
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	return drain(rows, use)
-}
-
-func drain(rows Rows, use func(arrow.RecordBatch) error) error {
-	for {
-		batch, err := rows.Next()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
-			return nil
-		} else if err != nil {
-			return err
-		}
-		err = use(batch)
-		if batch.Release(); err != nil {
-			return err
-		}
-	}
-}
-
-// ExecAll runs statements until one fails.
-func ExecAll(ctx context.Context, s Session, statements ...string) error {
-	for _, sql := range statements {
-		if err := s.Exec(ctx, sql); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -63,7 +63,7 @@ type Column struct {
 	Read    string // what a query selects; by default the column itself
 	Exact   string // an expression that compares exactly as a Berth filter does; empty if there is none
 	IsNull  string // the test for NULL, if IS NULL is not exact
-	Literal string // the form of a value to compare Exact with; set by Session.Column
+	Literal string // the form of a value to compare Exact with; set by Dialect.Column
 
 	LooseEquality bool // the column's own = is looser than that of Exact, for example by ignoring case
 	Indexed       bool // the column's own = matches every value that Exact does, and can use an index

@@ -11,16 +11,14 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
-// LongList is the most bytes that the values of an IN list may take. A server with default settings accepts a
-// statement with two such lists.
-const LongList = 1 << 20
-
-// LongList is the constant of that name, or less if the server takes only short statements.
-func (d Dialect) LongList() int {
-	if d.MaxStatement == 0 {
-		return LongList
+// MaxListBytes returns the most bytes that the values of an IN list may take, given [Dialect.MaxStatement]. The
+// limit leaves room for two such lists in one statement.
+func MaxListBytes(maxStatement int) int {
+	const usual = 1 << 20
+	if maxStatement == 0 {
+		return usual
 	}
-	return min(LongList, d.MaxStatement/4)
+	return min(usual, maxStatement/4)
 }
 
 // A translator turns a validated filter into SQL that is true, false and NULL for exactly the same rows. Its
@@ -132,12 +130,12 @@ func (tr *translator) membership(c Column, literals []connector.Literal) string 
 	} else if !plain.formatLiterals(c.Type, texts) {
 		return ""
 	}
-	values, err := tr.session.Values(tr.ctx, plain, texts)
+	values, err := tr.session.Loader().Values(tr.ctx, plain, texts)
 	if tr.err = cmp.Or(tr.err, err); values == "" {
 		return ""
 	}
 	in := " IN (" + values + ")"
-	if c.Indexed && len(values) <= tr.session.Dialect().LongList() && !strings.HasPrefix(values, "SELECT") {
+	if c.Indexed && len(values) <= MaxListBytes(tr.session.Dialect().MaxStatement) && !strings.HasPrefix(values, "SELECT") {
 		in += " AND " + c.qualifiedBy("t") + in
 	}
 	return "(" + c.exact("t") + in + orNull + ")"

@@ -2,38 +2,10 @@ package postgres
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/berthdata/berth/connector/internal/database"
 )
-
-func (*session) RowSQL() database.RowSQL {
-	return database.RowSQL{
-		Text: func(_ database.Column, value string) string { return "((" + value + `)::text COLLATE "C")` },
-		Digest: func(texts []string) string {
-			return "sha256(textsend(ARRAY[" + strings.Join(texts, ", ") + "]::text))"
-		},
-		Differs: "(%s IS DISTINCT FROM %s)", Analyze: "ANALYZE %s", HasSavepoints: true, RowID: []string{"tableoid", "ctid"},
-		LockReferenced: "LOCK TABLE %s IN EXCLUSIVE MODE", // Readers continue, but a foreign key check has to wait.
-	}
-}
-
-func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
-	result := s.conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
-	return result.CommandTag.RowsAffected(), classify(ctx, result.Err)
-}
-
-// queryJSON runs a query whose result is one JSON value, and decodes that value.
-func (s *session) queryJSON(ctx context.Context, into any, query string) error {
-	text, err := database.Text(ctx, s, query)
-	if err != nil || text == "" {
-		return err
-	}
-	return json.Unmarshal([]byte(text), into)
-}
 
 // withFamily returns a WITH clause that defines "family": the table and its partitions, and with inheritors
 // also the tables that inherit from it.
@@ -50,13 +22,13 @@ func columnNames(table, numbers string) string {
 		JOIN pg_attribute ON attrelid = %s AND attnum = number)`, numbers, table)
 }
 
-func (s *session) Traits(ctx context.Context, t *database.Table) (database.Traits, error) {
+func (cat catalog) Traits(ctx context.Context, t *database.Table) (database.Traits, error) {
 	var found struct {
 		database.Traits
 		VolatileDefaults map[string]string
 	}
 	const member = `json_build_object('schema', nspname, 'table', relname)`
-	err := s.queryJSON(ctx, &found, withFamily(t.Name, true)+`, defaults AS (
+	err := cat.conn.queryJSON(ctx, &found, withFamily(t.Name, true)+`, defaults AS (
 			SELECT attname, attidentity, pg_get_expr(expression, attrelid) AS value, format_type(atttypid, atttypmod) AS type,
 				attidentity <> '' OR attgenerated <> '' AS is_generated,
 				coalesce(expression::text ~ 'SQLVALUEFUNCTION', false) OR EXISTS (
@@ -86,14 +58,14 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (database.Trait
 }
 
 // ForeignKeys leaves out the copy that PostgreSQL makes of a key for each partition, where the original is listed.
-func (s *session) ForeignKeys(ctx context.Context, name database.Name, inheritors bool) (keys []database.ForeignKey, err error) {
+func (cat catalog) ForeignKeys(ctx context.Context, name database.Name, inheritors bool) (keys []database.ForeignKey, err error) {
 	action := func(column string) string {
 		return fmt.Sprintf("CASE %s WHEN 'c' THEN %d WHEN 'n' THEN %d WHEN 'd' THEN %[3]d ELSE %d END", column, database.Cascade, database.SetColumns, database.Restrict)
 	}
 	rowsOf := func(class string) string { // A foreign key does not cover the tables that inherit from its own.
 		return fmt.Sprintf("CASE %[1]s.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || %[1]s.relnamespace::regnamespace || '.' || quote_ident(%[1]s.relname)", class)
 	}
-	err = s.queryJSON(ctx, &keys, withFamily(name, inheritors)+`, keys AS (
+	err = cat.conn.queryJSON(ctx, &keys, withFamily(name, inheritors)+`, keys AS (
 			SELECT * FROM pg_constraint WHERE contype = 'f' AND confrelid IN (SELECT oid FROM family))
 		SELECT json_agg(json_build_object('Child', json_build_object('schema', n.nspname, 'table', child.relname),
 			'Columns', `+columnNames("conrelid", "conkey")+`, 'Referenced', `+columnNames("confrelid", "confkey")+`,
@@ -107,35 +79,3 @@ func (s *session) ForeignKeys(ctx context.Context, name database.Name, inheritor
 		WHERE conparentid NOT IN (SELECT oid FROM keys)`)
 	return keys, err
 }
-
-// AdvanceSequences leaves alone a sequence that the user may not both read and set.
-func (s *session) AdvanceSequences(ctx context.Context, name database.Name, columns []database.Column) error {
-	table := s.Dialect().Table(name)
-	sequences, err := database.Texts(ctx, s, 5, `
-		SELECT attname, seqrelid::regclass, seqincrement > 0, seqmin, seqmax FROM pg_attribute LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
-		JOIN pg_sequence ON seqrelid IN (
-			SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'
-			UNION SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid AND pg_get_expr(adbin, adrelid) ~ '^nextval\([^()]*\)$')
-		WHERE attrelid = `+database.QuoteText(table)+`::regclass AND atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'numeric'::regtype)
-			AND has_sequence_privilege(seqrelid, 'SELECT') AND has_sequence_privilege(seqrelid, 'UPDATE')`)
-	if err != nil {
-		return err
-	}
-	for _, row := range sequences {
-		column, sequence, extreme, beyond := row[0], row[1], "max", ">="
-		if !slices.ContainsFunc(columns, func(c database.Column) bool { return c.Name == column }) {
-			continue
-		} else if row[2] != "t" {
-			extreme, beyond = "min", "<="
-		}
-		err := s.Exec(ctx, fmt.Sprintf(`SELECT setval(%s, used::bigint) FROM (SELECT %s(%s) AS used FROM %s WHERE %[3]s BETWEEN %[5]s AND %s) t, %s WHERE used %s last_value`,
-			database.QuoteText(sequence), extreme, database.Quote(column), table, row[3], row[4], sequence, beyond))
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// CheckReferences has nothing to do, since the catalog shows every foreign key to every user.
-func (*session) CheckReferences(context.Context, database.Name) (bool, error) { return true, nil }

@@ -8,45 +8,15 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-func (*session) RowSQL() database.RowSQL {
-	return database.RowSQL{
-		Text: func(c database.Column, value string) string {
-			if strings.HasPrefix(c.Native, "float") { // Its text has only six digits.
-				value = "CAST(" + value + " AS DOUBLE)"
-			}
-			return "CAST(" + value + " AS BINARY)"
-		},
-		Digest: func(texts []string) string { // QUOTE turns NULL into the word.
-			return "SHA2(CONCAT(" + database.List(texts, func(text string) string { return "QUOTE(" + text + ")" }) + "), 256)"
-		},
-		Differs: "(NOT (%s <=> %s))", LockReferences: " LOCK IN SHARE MODE", ChecksEachRow: true, HasSavepoints: true,
-	}
-}
-
-// Modify counts the rows that an UPDATE finds, because the connection has asked for that.
-func (s *session) Modify(ctx context.Context, sql string) (int64, error) {
-	if err := s.checkLength(sql); err != nil {
-		return 0, err
-	}
-	result, err := s.link.ExecContext(ctx, sql, nil)
-	if err != nil {
-		return 0, classify(ctx, err)
-	}
-	return result.RowsAffected()
-}
-
-// AdvanceSequences has nothing to do, since AUTO_INCREMENT follows the values that are inserted.
-func (*session) AdvanceSequences(context.Context, database.Name, []database.Column) error { return nil }
-
-func (s *session) Traits(ctx context.Context, t *database.Table) (traits database.Traits, _ error) {
+func (cat catalog) Traits(ctx context.Context, t *database.Table) (traits database.Traits, _ error) {
 	here := named("table_schema", "table_name", t.Name)
-	parts, err := database.Texts(ctx, s, 3, "SELECT index_name, column_name, non_unique = 0 AND sub_part IS NULL FROM information_schema.statistics WHERE "+
+	parts, err := database.Texts(ctx, cat.conn, 3, "SELECT index_name, column_name, non_unique = 0 AND sub_part IS NULL FROM information_schema.statistics WHERE "+
 		here+" ORDER BY index_name, seq_in_index")
 	if err != nil {
 		return traits, err
 	}
 	if len(parts) > 0 { // A foreign key needs an index on the columns that it refers to.
-		seesAll, err := s.privileges().seesAllForeignKeys(ctx)
+		seesAll, err := cat.conn.privileges().seesAllForeignKeys(ctx)
 		if traits.HiddenReferences = !seesAll && (!t.HasHiddenKey || len(parts) > 1); err != nil {
 			return traits, err
 		}
@@ -61,10 +31,10 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 			traits.Unique = append(traits.Unique, columns)
 		}
 	}
-	if traits.HasTriggers, err = s.privileges().mayHaveTrigger(ctx, t.Name); err != nil {
+	if traits.HasTriggers, err = cat.conn.privileges().mayHaveTrigger(ctx, t.Name); err != nil {
 		return traits, err
 	}
-	defaults, err := database.Texts(ctx, s, 3, "SELECT column_name, column_default, extra FROM information_schema.columns WHERE "+
+	defaults, err := database.Texts(ctx, cat.conn, 3, "SELECT column_name, column_default, extra FROM information_schema.columns WHERE "+
 		"(column_default IS NOT NULL OR extra <> '') AND "+here)
 	traits.Defaults = map[string]string{}
 	for _, row := range defaults {
@@ -78,7 +48,7 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 		switch {
 		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra):
 			traits.Bookkeeping = append(traits.Bookkeeping, name)
-		case (isMarked || s.isMariaDB) && database.IsVolatile(value):
+		case (isMarked || cat.conn.isMariaDB) && database.IsVolatile(value):
 			if database.IsBookkeeping(t, name, value) {
 				traits.Bookkeeping = append(traits.Bookkeeping, name)
 			}
@@ -95,19 +65,18 @@ func (s *session) Traits(ctx context.Context, t *database.Table) (traits databas
 
 var referentialActions = map[string]database.ReferentialAction{"CASCADE": database.Cascade, "SET NULL": database.SetColumns, "SET DEFAULT": database.SetColumns}
 
-func (s *session) ForeignKeys(ctx context.Context, name database.Name, _ bool) (keys []database.ForeignKey, _ error) {
-	rules, err := database.Texts(ctx, s, 5, `SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
+func (cat catalog) ForeignKeys(ctx context.Context, name database.Name, _ bool) (keys []database.ForeignKey, _ error) {
+	rules, err := database.Texts(ctx, cat.conn, 5, `SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
 		FROM information_schema.referential_constraints WHERE `+named("unique_constraint_schema", "referenced_table_name", name)+" ORDER BY 1, 2, 3")
 	if err != nil {
 		return nil, err
 	}
-	d := s.Dialect()
 	for _, rule := range rules {
 		child := database.Name{Schema: rule[0], Table: rule[1]}
 		key := database.ForeignKey{
-			Child: child, ChildRows: d.Table(child), ParentRows: d.Table(name), OnDelete: referentialActions[rule[3]], OnUpdate: referentialActions[rule[4]],
+			Child: child, ChildRows: quoteTable(child), ParentRows: quoteTable(name), OnDelete: referentialActions[rule[3]], OnUpdate: referentialActions[rule[4]],
 		}
-		columns, err := database.Texts(ctx, s, 2, "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
+		columns, err := database.Texts(ctx, cat.conn, 2, "SELECT column_name, referenced_column_name FROM information_schema.key_column_usage WHERE "+
 			named("table_schema", "table_name", child)+" AND referenced_column_name IS NOT NULL AND constraint_name = "+database.QuoteText(rule[2])+" ORDER BY ordinal_position")
 		if err != nil {
 			return nil, err

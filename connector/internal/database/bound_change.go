@@ -1,0 +1,95 @@
+package database
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// A boundChange is a change that is bound to a transaction and to the table's present definition. It says which
+// sets of rows the change deletes and updates (row_set.go). Prepare and Commit each make one, and pass it to the
+// types that do the work: [previewer], [lossCounter], [committer], [rowMatcher] and [rowWriter].
+//
+// In all SQL that this package writes, t is the alias of the table, and s that of a scratch table: a temporary
+// table with the staged rows.
+type boundChange struct {
+	change
+	*transaction
+
+	old, table *Table      // the table before the change (nil if there is none) and after it
+	alteration *Alteration // nil unless a table that exists gets other columns
+	given, key []Column
+	where      string // the change's filter as SQL
+	into       string // the table's name as SQL; while MySQL swaps in a copy, the copy's name
+
+	parts  []*boundChange // one for each element of Edits
+	isPart bool           // this edit is one of another's parts, so its key may match many rows
+
+	// unverified lists the tables that lose rows, and to which a hidden foreign key may refer.
+	unverified []Name
+	relations  *relations   // nil until loadRelations
+	actions    []*keyAction // the foreign key actions that the change may trigger; set by followCascades
+	newRows    insertion    // set by loadNewRows
+
+	stagedRows  *io.SectionReader // nil at Preview
+	stagedCount int64             // how many rows Preview has staged
+	firstRows   []string          // the first staged rows, formatted as samples
+	scratch     scratchTable
+}
+
+func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundChange, err error) {
+	e = &boundChange{change: c, transaction: newTransaction(ctx, s), old: old, into: s.Dialect().Table(c.Name)}
+	if e.table, e.alteration, err = e.planColumns(s, old); err != nil {
+		return nil, err
+	} else if old != nil {
+		e.table.Comment = old.Comment
+	}
+	e.scratch = newScratchTable(ScratchTable)
+	if err := e.pickColumns(); err != nil {
+		return nil, err
+	}
+	if err := e.planRowEdits(); err != nil {
+		return nil, err
+	}
+	if c.Where != "" {
+		e.where, err = filterCompiler{e}.condition()
+	}
+	return e, err
+}
+
+// pickColumns finds the staged columns and the key in the table.
+func (e *boundChange) pickColumns() (err error) {
+	if e.given, err = e.table.pick(e.Given); err != nil {
+		return connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.dialect.sourceName(e.Name), err)
+	}
+	if e.key, err = e.table.pick(e.joinKey()); err != nil {
+		return connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.dialect.sourceName(e.Name), err)
+	}
+	for i, c := range e.given {
+		e.given[i].NotNull = c.NotNull && e.Use != deleteRows || slices.Contains(e.joinKey(), c.Name)
+	}
+	return nil
+}
+
+// join returns the builder of the SQL that joins the staged rows with the stored rows.
+func (e *boundChange) join() rowJoin {
+	return rowJoin{
+		pairing: e.Pairing, key: e.key, given: e.given, givenNames: e.Given,
+		old: e.old, table: e.table, replaced: e.replacedRows(), sql: e.dialect.RowSQL,
+	}
+}
+
+// loadRelations sets e.relations, unless an earlier call has.
+func (e *boundChange) loadRelations() (err error) {
+	if e.relations == nil {
+		e.relations, err = relationsOf(e.ctx, e.session, e.old)
+	}
+	return err
+}
+
+// isPreview reports whether the edit belongs to Prepare, and not to Commit.
+func (e *boundChange) isPreview() bool { return e.stagedRows == nil }
+
+func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.parts), e) }

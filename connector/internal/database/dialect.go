@@ -1,0 +1,114 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// A Dialect describes how a database's SQL differs from that of the others.
+type Dialect struct {
+	Schema  string // the default schema
+	Catalog string // if set, it qualifies each schema name
+
+	MakesSchemas bool // a missing schema is created along with a new table
+	JoinsFirst   bool // UPDATE and DELETE name all their tables at the start
+
+	// CommitsDDL says that ALTER TABLE commits by itself. Columns that were added, or that were
+	// retyped with their values, may then outlive an item that fails.
+	CommitsDDL bool
+
+	// Column returns the column that a new table with the given key would have for c. If the database has no
+	// suitable type, it must return the error from [UnsupportedType].
+	Column func(c connector.Column, key []string) (Column, error)
+
+	RowSQL RowSQL
+
+	// Cast returns a value of the column from, or NULL, in the type of the column to.
+	Cast func(value string, from, to Column) string
+
+	CheckName func(name string) error // refuses a name that the database would change or truncate
+
+	// Hash returns the SQL for an integer hash of a row of the table, whose alias is t.
+	Hash func(t *Table) string
+
+	// A database keeps other writers off the affected rows in one of two ways. LockTable is a statement, with
+	// %s for the table. LockRows is a clause for the end of a query, such as FOR UPDATE.
+	LockTable, LockRows string
+
+	// TableIDType, if set, is the SQL type that casts a table's name to its ID, such as regclass. Otherwise the
+	// ID is stored in the table's comment, and Comment returns the statements that set the comment to
+	// t.Comment. Those statements may commit the transaction and begin another.
+	TableIDType string
+	Comment     func(t *Table) []string
+
+	Claim ClaimSQL
+
+	// PrepareTable is set only for servers. It runs before an item changes an existing table that has no
+	// primary key. It adds primaryKey, unless that is empty. Otherwise, if Berth created the table, it adds
+	// whatever the server's settings require in place of a key. It may commit the transaction and begin
+	// another.
+	PrepareTable func(ctx context.Context, t *Table, primaryKey []string) error
+
+	// MayAlter, which only servers have, reports whether the user has the right to alter a table.
+	// In doubt it must return true. AlterStatements returns what the table's owner can type to
+	// carry out an alteration that neither replaces the table nor discards values.
+	MayAlter        func(ctx context.Context, t *Table) (bool, error)
+	AlterStatements func(ctx context.Context, a *Alteration) ([]string, error)
+
+	HiddenKey      string // declares the column that a new table gets if it has no key, where the server demands one
+	LowerCaseNames bool   // the server stores the names of schemas and tables in lower case
+	MaxStatement   int    // the most bytes in a statement, or 0 if there is no limit to speak of
+
+	Overriding   string // lets an INSERT give values to an identity column
+	TableOptions string // what follows the columns of a new table
+}
+
+// RowSQL has the SQL for comparing and locking rows that differs between databases.
+type RowSQL struct {
+	// Text turns a value of a column, of any type, into text that equals no other value's.
+	Text func(c Column, value string) string
+
+	// Digest combines results of Text, which may be NULL, into a SHA-256 hash.
+	Digest func(texts []string) string
+
+	// Differs is a condition with two %s operands, like IS DISTINCT FROM.
+	Differs string
+
+	// Analyze, if the planner needs that, gathers the statistics of the scratch table %s.
+	Analyze string
+
+	// UpdatesSlowly says that an UPDATE of whole rows takes much more time and memory than
+	// a DELETE and a load, and that the database has no log of changes that tells them apart.
+	UpdatesSlowly bool
+
+	// ChecksEachRow says that a foreign key is checked as each row is written, and not at the end of the statement.
+	ChecksEachRow bool
+
+	// HasSavepoints says that a transaction can undo some statements, also one that has failed.
+	HasSavepoints bool
+
+	// RowID names the system columns that identify a row until it changes, if there are any.
+	RowID []string
+
+	// A database keeps other writers from adding references to a table's rows in one of two ways.
+	// LockReferenced is a statement, with %s for the referenced table. LockReferences is a clause for the end
+	// of the query that counts the references.
+	LockReferenced, LockReferences string
+}
+
+// digestColumns returns SQL that hashes an optional prefix, and then the values of some columns.
+func (sql RowSQL) digestColumns(columns []Column, alias string, prefix ...string) string {
+	values := mapSlice(columns, func(c Column) string { return sql.Text(c, c.qualifiedBy(alias)) })
+	return sql.Digest(append(mapSlice(prefix, QuoteText), values...))
+}
+
+// anyDiffers returns the SQL condition that t and s differ in at least one of the columns.
+func (sql RowSQL) anyDiffers(columns []Column) string {
+	terms := mapSlice(columns, func(c Column) string {
+		return fmt.Sprintf(sql.Differs, sql.Text(c, c.qualifiedBy("t")), sql.Text(c, c.qualifiedBy("s")))
+	})
+	return "(" + strings.Join(terms, " OR ") + ")"
+}
