@@ -12,7 +12,7 @@ import (
 func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, string, error) {
 	out, err := d.api.NewBlobClient(key).GetProperties(ctx, nil)
 	if err != nil {
-		return bucket.Attributes{}, "", explain(err)
+		return bucket.Attributes{}, "", classify(err)
 	}
 	found := bucket.Attributes{
 		Metadata:    map[string]string{},
@@ -20,7 +20,7 @@ func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, 
 		ContentDisposition: text(out.ContentDisposition), CacheControl: text(out.CacheControl),
 		EncryptionKey: text(out.EncryptionScope),
 	}
-	for name, value := range out.Metadata { // The names came as headers, which lose their case. Azure ignores it.
+	for name, value := range out.Metadata { // The names came as HTTP headers, which lose their case. Azure ignores case.
 		found.Metadata[strings.ToLower(name)] = text(value)
 	}
 	if out.AccessTierInferred == nil || !*out.AccessTierInferred { // An inferred tier follows the account's default.

@@ -58,7 +58,7 @@ var accountName = regexp.MustCompile(`^[a-z0-9]+$`)
 func Open(c Config) (*Conn, error) {
 	c.Name = cmp.Or(c.Name, "azure")
 	if !accountName.MatchString(c.Account) {
-		return nil, connector.Errorf(connector.ErrInvalid, `%s: "account" must be the name of a storage account, in small letters and digits`, c.Name)
+		return nil, connector.Errorf(connector.ErrInvalid, `%s: "account" must be the name of a storage account, in lowercase letters and digits`, c.Name)
 	}
 	if !bucket.ExactlyOne(!c.AccountKey.IsZero(), !c.SASToken.IsZero(), c.Anonymous, c.Ambient) {
 		return nil, connector.Errorf(connector.ErrInvalid, `%s: give exactly one of "account_key", "sas_token", "anonymous" and "ambient"`, c.Name)
@@ -77,12 +77,12 @@ func Open(c Config) (*Conn, error) {
 func (c Config) connect() (bucket.Driver, error) {
 	client, opts := bucket.NewClient(), &container.ClientOptions{}
 	opts.Transport, opts.Retry.MaxRetries = client, -1
-	api, err := c.signIn(strings.TrimSuffix(c.Endpoint, "/")+"/"+c.Container, opts)
+	api, err := c.newClient(strings.TrimSuffix(c.Endpoint, "/")+"/"+c.Container, opts)
 	return driver{client, api}, err
 }
 
-// signIn creates the authenticated client. It does not pass on any error that could quote a secret.
-func (c Config) signIn(address string, opts *container.ClientOptions) (*container.Client, error) {
+// newClient creates the authenticated client. It does not pass on any error that could quote a secret.
+func (c Config) newClient(address string, opts *container.ClientOptions) (*container.Client, error) {
 	key, errKey := c.AccountKey.Reveal()
 	token, errToken := c.SASToken.Reveal()
 	switch err := cmp.Or(errKey, errToken); {

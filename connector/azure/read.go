@@ -28,20 +28,20 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, err
 			page.Files = append(page.Files, remote.Info{Key: *item.Name, Version: version(p.ETag), Size: *p.ContentLength, Modified: *p.LastModified})
 		}
 	}
-	return page, explain(err)
+	return page, classify(err)
 }
 
 func (d driver) page(ctx context.Context, q remote.Query) (_ []*container.BlobItem, next string, _ error) {
-	marker, most, include := bucket.Optional(q.Token), bucket.Optional(q.PageSize), container.ListBlobsInclude{Metadata: true}
+	marker, pageSize, include := bucket.Optional(q.Token), bucket.Optional(q.PageSize), container.ListBlobsInclude{Metadata: true}
 	if q.Depth == 1 {
-		opts := &container.ListBlobsHierarchyOptions{Prefix: &q.Prefix, Marker: marker, MaxResults: most, Include: include}
+		opts := &container.ListBlobsHierarchyOptions{Prefix: &q.Prefix, Marker: marker, MaxResults: pageSize, Include: include}
 		out, err := d.api.NewListBlobsHierarchyPager("/", opts).NextPage(ctx)
 		if err != nil {
 			return nil, "", err
 		}
 		return out.Segment.BlobItems, text(out.NextMarker), nil
 	}
-	out, err := d.api.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &q.Prefix, Marker: marker, MaxResults: most, Include: include}).NextPage(ctx)
+	out, err := d.api.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &q.Prefix, Marker: marker, MaxResults: pageSize, Include: include}).NextPage(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -51,7 +51,7 @@ func (d driver) page(ctx context.Context, q remote.Query) (_ []*container.BlobIt
 func (d driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 	out, err := d.api.NewBlobClient(key).GetProperties(ctx, nil)
 	if err != nil {
-		return remote.Info{}, explain(err)
+		return remote.Info{}, classify(err)
 	}
 	if isFolder(out.Metadata) {
 		return remote.Info{}, connector.Errorf(connector.ErrNotFound, "that is a folder, not a file")
@@ -64,7 +64,7 @@ func (d driver) Read(ctx context.Context, file remote.Info, p []byte, off int64)
 		Range: blob.HTTPRange{Offset: off, Count: int64(len(p))}, AccessConditions: conditions(new(bucket.Quote(file.Version)), nil),
 	})
 	if err != nil {
-		return 0, explain(err)
+		return 0, classify(err)
 	}
 	return bucket.RangeResponse{Version: version(out.ETag), Range: text(out.ContentRange), Length: *out.ContentLength, Body: out.Body}.Fill(file, p, off)
 }
@@ -94,9 +94,10 @@ func text(optional *string) string {
 	return *optional
 }
 
-func explain(err error) error {
-	if answer, ok := errors.AsType[*azcore.ResponseError](err); ok {
-		return bucket.StatusError(answer.StatusCode, answer.ErrorCode)
+// classify converts an error of the client library into one that a driver may return. It returns nil for nil.
+func classify(err error) error {
+	if response, ok := errors.AsType[*azcore.ResponseError](err); ok {
+		return bucket.StatusError(response.StatusCode, response.ErrorCode)
 	}
 	return bucket.NetworkError(err)
 }

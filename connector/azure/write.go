@@ -24,7 +24,7 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 		_, err = target.CommitBlockList(ctx, blocks, &blockblob.CommitBlockListOptions{
 			HTTPHeaders: headersOf(w), Metadata: metadataOf(w), Tier: tierOf(w), CPKScopeInfo: scopeOf(w), AccessConditions: conditions(w.Conditions()),
 		})
-		return explain(err)
+		return classify(err)
 	}
 	part, err := w.Part(0)
 	if err != nil {
@@ -34,7 +34,7 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 		HTTPHeaders: headersOf(w), Metadata: metadataOf(w), Tier: tierOf(w), CPKScopeInfo: scopeOf(w), AccessConditions: conditions(w.Conditions()),
 		TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5),
 	})
-	return explain(err)
+	return classify(err)
 }
 
 // stageBlocks uploads the blocks of a blob and returns their IDs. The IDs are random, since all writers of a
@@ -48,13 +48,13 @@ func stageBlocks(ctx context.Context, target *blockblob.Client, w bucket.Write) 
 		_, err := target.StageBlock(ctx, blocks[i], part, &blockblob.StageBlockOptions{
 			TransactionalValidation: blob.TransferValidationTypeMD5(part.MD5), CPKScopeInfo: scopeOf(w),
 		})
-		return explain(err)
+		return classify(err)
 	})
 }
 
 func (d driver) Delete(ctx context.Context, file remote.Info) error {
 	_, err := d.api.NewBlobClient(file.Key).Delete(ctx, &blob.DeleteOptions{AccessConditions: conditions(new(bucket.Quote(file.Version)), nil)})
-	return explain(err)
+	return classify(err)
 }
 
 func conditions(match, noneMatch *string) *blob.AccessConditions {

@@ -14,8 +14,8 @@ import (
 // column of a table that has an index or that a foreign key refers to. Such a table is dropped and created
 // again inside the transaction, from its CREATE statements in the catalog.
 
-// heldRows is the temporary table that holds a table's rows while the table is rebuilt.
-const heldRows = "temp.main._berth_held"
+// savedRows is the temporary table that holds a table's rows while the table is rebuilt.
+const savedRows = "temp.main._berth_held"
 
 // A rebuild is the definition of a table after an alteration.
 type rebuild struct {
@@ -126,8 +126,8 @@ func (al alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, 
 			return err
 		}
 		if hasRows != "" {
-			statements = slices.Concat([]string{"CREATE TEMPORARY TABLE " + heldRows + " AS SELECT " + values + " FROM " + name + " t"}, statements,
-				[]string{"INSERT INTO " + name + " BY NAME SELECT * FROM " + heldRows, "DROP TABLE " + heldRows})
+			statements = slices.Concat([]string{"CREATE TEMPORARY TABLE " + savedRows + " AS SELECT " + values + " FROM " + name + " t"}, statements,
+				[]string{"INSERT INTO " + name + " BY NAME SELECT * FROM " + savedRows, "DROP TABLE " + savedRows})
 		}
 	}
 	if t.Comment != "" {
@@ -140,7 +140,8 @@ func (al alterer) rebuild(ctx context.Context, t *database.Table, plan rebuild, 
 func (al alterer) planRebuild(ctx context.Context, a *database.Alteration) (plan rebuild, _ error) {
 	var names, changed []string
 	for _, c := range a.Old.Columns {
-		if names = append(names, c.Name); a.Action(c.Name) != database.Keep {
+		names = append(names, c.Name)
+		if a.Action(c.Name) != database.Keep {
 			changed = append(changed, c.Name)
 		}
 	}
@@ -173,7 +174,7 @@ func (plan *rebuild) addColumns(a *database.Alteration, names []string, clauses 
 			plan.columns, plan.copied = append(plan.columns, clause), append(plan.copied, c)
 			continue
 		}
-		// Constraints come from their own listing.
+		// Strip the constraints, which are read from duckdb_constraints() instead.
 		old := clauses[slices.Index(names, c.Name)][1:].Without("NOT", 1).Without("PRIMARY", 1).Without("UNIQUE", 0)
 		switch at := old.Index("DEFAULT"); {
 		case old.Has("GENERATED"):
@@ -224,7 +225,7 @@ func (al alterer) planConstraints(ctx context.Context, a *database.Alteration, p
 			return a.Refuse("a column of its %s would get another type than the one it refers to", text)
 		case a.Breaks(columns, kind == "CHECK"), isForeign && isRetyped:
 			plan.losses = append(plan.losses, "the constraint "+text)
-		case isForeign: // DuckDB has foreign keys only within a schema, and its text does not always name that.
+		case isForeign: // A foreign key stays within one schema, which its text does not always name.
 			brackets := ddl.Clauses("(" + text + ")")[0]
 			referred := brackets[len(brackets)-1]
 			keys := database.List(ddl.Clauses(referred), ddl.Clause.String)
@@ -276,7 +277,8 @@ func (al alterer) planAttached(ctx context.Context, a *database.Alteration, name
 	return err
 }
 
-// breaksIndexKey reports whether an index can no longer have a column or an expression. DuckDB indexes no arrays or structs.
+// breaksIndexKey reports whether the alteration makes one key of an index, a column or an expression, invalid.
+// DuckDB cannot index arrays or structs.
 func breaksIndexKey(a *database.Alteration, key string, names []string) bool {
 	c, isColumn := a.New.Column(ddl.Unquote(key))
 	_, depth := database.Innermost(c.Type)

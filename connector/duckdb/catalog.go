@@ -11,9 +11,9 @@ import (
 
 // A catalog is a [database.Catalog] that queries DuckDB's catalog functions.
 type catalog struct {
-	conn      conn
-	dialect   database.Dialect
-	isStandIn bool // the file does not exist, so there are no tables
+	conn          conn
+	dialect       database.Dialect
+	isPlaceholder bool // the file does not exist, so there are no tables
 
 	internalTables map[database.Name]bool // Berth's own tables that this transaction has found to exist
 }
@@ -84,7 +84,7 @@ func named(name database.Name) string {
 // find returns a table or a view, or nil if there is none. The same query also finds out whether the ledger and
 // the checkpoints table exist, since callers ask that next.
 func (cat *catalog) find(ctx context.Context, view bool, name database.Name) (found *entry, _ error) {
-	if cat.isStandIn {
+	if cat.isPlaceholder {
 		return nil, nil
 	}
 	entries, err := cat.entries(ctx, view, "("+named(name)+" OR name IN ("+database.List([]string{database.Ledger, database.Checkpoints}, database.QuoteText)+"))")

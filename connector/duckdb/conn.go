@@ -63,7 +63,8 @@ func (r rows) Next() (arrow.RecordBatch, error) {
 	return column.ConvertBatch(r.query.Mem, batch, r.query.Schema)
 }
 
-// These patterns match the start of a message, since a name or a value in it may have any word.
+// messagePrefixes anchors the patterns below at the start of a message, because a name or a value later in the
+// message may contain any word.
 const messagePrefixes = `^(Failed to (append|commit): |(TransactionContext|Constraint|Catalog) Error: )+`
 
 var (
@@ -72,7 +73,8 @@ var (
 	duplicates = regexp.MustCompile(messagePrefixes + `(Duplicate key |PRIMARY KEY or UNIQUE constraint violation)`)
 )
 
-// classify tells a conflict and a duplicate from DuckDB's other refusals.
+// classify turns DuckDB's errors for a write conflict and for a duplicate key into the errors that a
+// [database.Session] must return for them.
 func classify(err error) error {
 	switch {
 	case !errors.Is(err, connector.ErrInvalid):

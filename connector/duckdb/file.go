@@ -36,7 +36,7 @@ var writers sync.Map
 func (f file) connect(ctx context.Context, purpose database.Purpose) (database.Session, error) {
 	s := &session{file: f}
 	var err error
-	if s.isStandIn = !f.isNeeded(purpose); s.isStandIn {
+	if s.isPlaceholder = !f.isNeeded(purpose); s.isPlaceholder {
 		s.db, err = duck.Open(1, 0)
 	} else {
 		s.db, s.isReadOnly, err = f.open(ctx, purpose)
@@ -66,7 +66,7 @@ func (f file) claim(name string) (io.Closer, error) {
 	}
 	dir := filepath.Join(filepath.Dir(path), vfs.Private)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, "making the folder for claims: %w", err)
+		return nil, connector.Errorf(connector.ErrInvalid, "creating the folder for claims: %w", err)
 	}
 	fsys, err := vfs.Open(dir)
 	if err != nil {
@@ -80,7 +80,7 @@ func (f file) claim(name string) (io.Closer, error) {
 // write-protected or another process has it open read-only.
 func (f file) open(ctx context.Context, purpose database.Purpose) (db *duck.DB, isReadOnly bool, err error) {
 	if err := os.MkdirAll(filepath.Dir(string(f)), 0o777); err != nil {
-		return nil, false, connector.Errorf(connector.ErrInvalid, "making the folder of the database: %w", err)
+		return nil, false, connector.Errorf(connector.ErrInvalid, "creating the folder of the database: %w", err)
 	}
 	openFile, protected := duck.OpenFile, f.writeProtected()
 	if protected != "" {

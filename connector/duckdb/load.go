@@ -79,7 +79,7 @@ func (l *loader) AdvanceSequences(ctx context.Context, name database.Name, colum
 	return nil
 }
 
-// advanceSequence takes the name of the sequence as a string literal.
+// advanceSequence moves one sequence past the values of a column. sequence is its name as an SQL string literal.
 func (l *loader) advanceSequence(ctx context.Context, table database.Name, column, sequence string) error {
 	rows, err := database.Texts(ctx, l.conn, 2, fmt.Sprintf(`
 		SELECT q.qualified, CASE WHEN increment_by > 0 THEN max(v) ELSE min(v) END AS used

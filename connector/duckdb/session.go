@@ -15,12 +15,12 @@ type session struct {
 	catalog *catalog
 	loader  *loader
 
-	file       file
-	realPath   string        // the path of the file as DuckDB reports it
-	isStandIn  bool          // the database is an empty one in memory, because the file does not exist
-	isReadOnly bool          // the file was opened for reading only
-	isUsed     bool          // Begin has been called before
-	lock       chan struct{} // the file's semaphore in writers, while this session holds it
+	file          file
+	realPath      string        // the path of the file as DuckDB reports it
+	isPlaceholder bool          // the database is an empty one in memory, because the file does not exist
+	isReadOnly    bool          // the file was opened for reading only
+	isUsed        bool          // Begin has been called before
+	lock          chan struct{} // the file's semaphore in writers, while this session holds it
 }
 
 // start asks DuckDB which database it has opened, and sets up the session's parts for it.
@@ -30,22 +30,25 @@ func (s *session) start(ctx context.Context) error {
 		return err
 	}
 	s.dialect, s.realPath = newDialect(rows[0][0]), rows[0][1]
-	s.catalog = &catalog{conn: s.conn, dialect: s.dialect, isStandIn: s.isStandIn, internalTables: map[database.Name]bool{}}
+	s.catalog = &catalog{conn: s.conn, dialect: s.dialect, isPlaceholder: s.isPlaceholder, internalTables: map[database.Name]bool{}}
 	s.loader = &loader{conn: s.conn, dialect: s.dialect, catalog: s.catalog}
-	if s.realPath == "" && !s.isStandIn { // DuckDB opens a data file, such as a CSV file, as a database in memory.
+	if s.realPath == "" && !s.isPlaceholder { // DuckDB opens a data file, such as a CSV file, as a database in memory.
 		return connector.Errorf(connector.ErrInvalid, "%s is not a DuckDB database", s.file)
 	}
 	return nil
 }
 
+// Begin fails if a pooled session has the file open in the wrong way for the new purpose. The caller then opens
+// another session.
 func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
-	if s.isStandIn && s.file.isNeeded(purpose) && s.isUsed {
-		return errors.New("the file is needed now")
+	if s.isPlaceholder && s.file.isNeeded(purpose) && s.isUsed {
+		return errors.New("the session has no database file open, and now needs one")
 	}
 	if s.isReadOnly && s.isUsed && purpose != database.Reading {
 		return errors.New("the file has to be opened again, for writing")
 	}
-	if s.isUsed = true; purpose != database.Reading && purpose != database.Previewing {
+	s.isUsed = true
+	if purpose != database.Reading && purpose != database.Previewing {
 		return nil
 	}
 	return database.ExecAll(ctx, s, "BEGIN",
@@ -97,6 +100,7 @@ func (s *session) Reset(ctx context.Context) error {
 	return s.loader.dropScratchTables(ctx)
 }
 
+// end rolls back the transaction and releases the writer's lock.
 func (s *session) end() {
 	_ = s.db.Exec(context.Background(), "ROLLBACK") // There may be no transaction.
 	if s.lock != nil {

@@ -38,7 +38,8 @@ func (cat *catalog) Traits(ctx context.Context, t *database.Table) (traits datab
 			}
 		case "index":
 			columns, isPlain := indexedColumns(t, row[1])
-			if traits.Guarded = append(traits.Guarded, columns...); isPlain && row[2] == "true" {
+			traits.Guarded = append(traits.Guarded, columns...)
+			if isPlain && row[2] == "true" {
 				traits.Unique = append(traits.Unique, columns)
 			}
 		default:
@@ -46,7 +47,8 @@ func (cat *catalog) Traits(ctx context.Context, t *database.Table) (traits datab
 			if err := json.Unmarshal([]byte(row[1]), &columns); err != nil {
 				return traits, err
 			}
-			if traits.Guarded = append(traits.Guarded, columns...); kind != "FOREIGN KEY" {
+			traits.Guarded = append(traits.Guarded, columns...)
+			if kind != "FOREIGN KEY" {
 				traits.Unique = append(traits.Unique, columns)
 			}
 		}
@@ -61,21 +63,23 @@ func (cat *catalog) Traits(ctx context.Context, t *database.Table) (traits datab
 
 var identifier = regexp.MustCompile(`"(?:[^"]|"")*"|[\pL_][\pL\pN_$]*`)
 
-// indexedColumns returns the columns that the expressions of an index name, and whether it has nothing else.
+// indexedColumns returns the columns that the expressions of an index mention, and whether the index consists of
+// plain columns only.
 func indexedColumns(t *database.Table, expressions string) (columns []string, isPlain bool) {
 	isPlain = strings.Trim(identifier.ReplaceAllString(expressions, ""), "[], '") == ""
 	for _, word := range identifier.FindAllString(expressions, -1) {
 		at := slices.IndexFunc(t.Columns, func(c database.Column) bool {
 			return lowerASCII(c.Name) == lowerASCII(word) || lowerASCII(database.Quote(c.Name)) == lowerASCII(word)
 		})
-		if isPlain = isPlain && at >= 0; at >= 0 {
+		isPlain = isPlain && at >= 0
+		if at >= 0 {
 			columns = append(columns, t.Columns[at].Name)
 		}
 	}
 	return columns, isPlain
 }
 
-// ForeignKeys names only the children and the columns, since no foreign key in DuckDB has an action.
+// ForeignKeys sets only the child table and the columns of each key, since DuckDB has no referential actions.
 func (cat *catalog) ForeignKeys(ctx context.Context, name database.Name, _ bool) (keys []database.ForeignKey, _ error) {
 	rows, err := database.Texts(ctx, cat.conn, 4, fmt.Sprintf(`
 		SELECT schema_name, table_name, to_json(constraint_column_names)::VARCHAR, to_json(referenced_column_names)::VARCHAR FROM duckdb_constraints()

@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/internal/duck"
 )
 
-// span is a little less than the 290,000 years on either side of 1970 that a TIMESTAMP has.
+// span is slightly narrower than the range of a TIMESTAMP, which is about 290,000 years on either side of 1970.
 var span = database.Span{First: -9e12, Last: 9e12}
 
 var plainTypes = map[connector.Type]string{
@@ -60,7 +60,8 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 	case strings.HasPrefix(native, "VARCHAR") && nearest.ID() == arrow.STRING:
 		c.Exact, c.Indexed = "(%s COLLATE C)", true
 	case nearest == nil || nearest.ID() == arrow.STRING:
-		c.Wire, c.Read, c.Exact, c.MayAlterValues, c.LooseEquality = arrow.BinaryTypes.String, "CAST(%s AS VARCHAR)", "CAST(%s AS VARCHAR)", true, nearest == nil
+		c.Wire, c.Read, c.Exact = arrow.BinaryTypes.String, "CAST(%s AS VARCHAR)", "CAST(%s AS VARCHAR)"
+		c.MayAlterValues, c.LooseEquality = true, nearest == nil
 	case nearest.ID() == arrow.FLOAT32:
 		c.Exact = "CAST(%s AS DOUBLE)"
 	}

@@ -36,7 +36,7 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ e
 	}
 	out, err := call.Context(ctx).Do()
 	if err != nil {
-		return page, explain(err)
+		return page, classify(err)
 	}
 	for _, o := range out.Items {
 		page.Files = append(page.Files, describe(o))
@@ -48,7 +48,7 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ e
 func (d driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 	o, err := d.objects.Get(d.bucket, key).Context(ctx).Do()
 	if err != nil {
-		return remote.Info{}, explain(err)
+		return remote.Info{}, classify(err)
 	}
 	return describe(o), nil
 }
@@ -56,7 +56,7 @@ func (d driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, string, error) {
 	o, err := d.objects.Get(d.bucket, key).Context(ctx).Do()
 	if err != nil {
-		return bucket.Attributes{}, "", explain(err)
+		return bucket.Attributes{}, "", classify(err)
 	}
 	// An object names the version of its KMS key, but a write takes only the key.
 	kmsKey, _, _ := strings.Cut(o.KmsKeyName, "/cryptoKeyVersions/")
@@ -85,17 +85,17 @@ func (d driver) Read(ctx context.Context, file remote.Info, p []byte, off int64)
 	call.Header().Set("Range", bucket.RangeOf(p, off))
 	out, err := call.Context(ctx).Download() //nolint:bodyclose // Fill closes it.
 	if err != nil {
-		return 0, explain(err)
+		return 0, classify(err)
 	}
 	version := cmp.Or(out.Header.Get("X-Goog-Generation"), file.Version)
 	return bucket.RangeResponse{Version: version, Range: out.Header.Get("Content-Range"), Length: out.ContentLength, Body: out.Body}.Fill(file, p, off)
 }
 
-// asStored is a transport that asks for an object's stored bytes. Otherwise GCS would decompress an object that
+// storedBytesTransport is a transport that asks for an object's stored bytes. Otherwise GCS would decompress an object that
 // has gzip encoding, and ignore the range. The client does not allow this header to be set on a call.
-type asStored struct{ http.RoundTripper }
+type storedBytesTransport struct{ http.RoundTripper }
 
-func (t asStored) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t storedBytesTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Header.Get("Range") != "" {
 		r = r.Clone(r.Context())
 		r.Header.Set("Accept-Encoding", "gzip")
@@ -119,26 +119,27 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 	_, err := call.IfGenerationMatch(generation(w.Replaces)).
 		Media(io.NewSectionReader(w.Content, 0, w.Content.Size()), googleapi.ContentType(w.ContentType), googleapi.ChunkSize(int(chunk)), googleapi.EnableAutoChecksum()).
 		Context(ctx).Do()
-	return explain(err)
+	return classify(err)
 }
 
 func (d driver) Delete(ctx context.Context, file remote.Info) error {
-	return explain(d.objects.Delete(d.bucket, file.Key).IfGenerationMatch(generation(file.Version)).Context(ctx).Do())
+	return classify(d.objects.Delete(d.bucket, file.Key).IfGenerationMatch(generation(file.Version)).Context(ctx).Do())
 }
 
-func explain(err error) error {
-	if answer, ok := errors.AsType[*googleapi.Error](err); ok {
+// classify converts an error of the client library into one that a driver may return. It returns nil for nil.
+func classify(err error) error {
+	if response, ok := errors.AsType[*googleapi.Error](err); ok {
 		var code string
-		if len(answer.Errors) > 0 {
-			code = answer.Errors[0].Reason
+		if len(response.Errors) > 0 {
+			code = response.Errors[0].Reason
 		}
-		return bucket.StatusError(answer.Code, code)
+		return bucket.StatusError(response.Code, code)
 	}
-	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		if answer.Response.StatusCode >= 500 {
-			return bucket.StatusError(answer.Response.StatusCode, "")
+	if response, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		if response.Response.StatusCode >= 500 {
+			return bucket.StatusError(response.Response.StatusCode, "")
 		}
-		return connector.Errorf(connector.ErrInvalid, "signing in is refused with status %d; check the credentials", answer.Response.StatusCode)
+		return connector.Errorf(connector.ErrInvalid, "authentication failed with status %d; check the credentials", response.Response.StatusCode)
 	}
 	return bucket.NetworkError(err)
 }

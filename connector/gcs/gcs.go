@@ -73,7 +73,7 @@ func Open(c Config) (*Conn, error) {
 func (c Config) connect() (bucket.Driver, error) {
 	client := bucket.NewClient()
 	ctx, signed := context.WithValue(context.Background(), oauth2.HTTPClient, client.Client), *client.Client
-	signed.Transport = asStored{client.Transport}
+	signed.Transport = storedBytesTransport{client.Transport}
 	if !c.Anonymous {
 		tokens, err := c.tokens(ctx)
 		if err != nil {
@@ -111,7 +111,8 @@ func (c Config) tokens(ctx context.Context) (oauth2.TokenSource, error) {
 	return account.TokenSource(ctx), nil
 }
 
-// A token is read each time, so that another program can renew its file.
+// A token is an oauth2.TokenSource that reads its secret for each request, so that another program can renew the
+// file.
 type token struct{ connector.Secret }
 
 func (t token) Token() (*oauth2.Token, error) {

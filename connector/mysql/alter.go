@@ -52,7 +52,7 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 		return nil
 	}
 	if s.Exec(ctx, "ROLLBACK") != nil || (alterer{s}).replayJournal(ctx, a.Old.Name) != nil {
-		return fmt.Errorf("%w; no row of %q has changed, but it may have gained or widened columns, which the next item on it takes up", err, a.Old.Table)
+		return fmt.Errorf("%w; no row of %q has changed, but it may have gained or widened columns, which the next item on it will keep or undo", err, a.Old.Table)
 	}
 	if isPrepared && !a.Replaces && slices.ContainsFunc(a.New.Columns, staysAfterFailure) {
 		return fmt.Errorf("%w; no row of %q has changed, but it keeps the columns that were added or widened, since MySQL cannot roll that back", err, a.Old.Table)
@@ -76,9 +76,9 @@ func (s alterer) prepare(ctx context.Context, p *alterPlan) (err error) {
 			return fmt.Errorf("locking %q to change the type of a column, which needs the LOCK TABLES privilege: %w", p.Old.Table, err)
 		}
 		defer func() {
-			if unlocking := s.Exec(ctx, "UNLOCK TABLES"); unlocking != nil {
+			if unlockErr := s.Exec(ctx, "UNLOCK TABLES"); unlockErr != nil {
 				s.Close() // The lock must not outlive the item.
-				err = errors.Join(err, unlocking)
+				err = errors.Join(err, unlockErr)
 			}
 		}()
 	}
@@ -134,7 +134,7 @@ func (s alterer) writeJournal(ctx context.Context, p *alterPlan) error {
 	add(rolledBack, strings.Join(hasValue, " OR "), drops)
 	journal := quoteTable(workingTableName("alter", p.Old.Name))
 	return database.ExecAll(ctx, s.session,
-		"DROP TABLE IF EXISTS "+journal, // There is none. This fails early for a user who could not remove it.
+		"DROP TABLE IF EXISTS "+journal, // No journal exists yet. This fails early if the user could not drop it later.
 		"CREATE TABLE "+journal+" (step int PRIMARY KEY, item text, table_comment text, outcome text, unless_any_row longtext, clauses longtext) ENGINE = InnoDB CHARACTER SET utf8mb4",
 		"INSERT INTO "+journal+" VALUES "+strings.Join(rows, ", "))
 }
@@ -157,7 +157,8 @@ func (s alterer) replayJournal(ctx context.Context, name database.Name) error {
 	}
 	for _, step := range steps {
 		item, outcome, unlessAnyRow, clauses, comment := step[0], step[1], step[2], step[3], step[4]
-		// A table that has been dropped and created again since must not lose columns. Only its comment can tell.
+		// If the table has since been dropped and recreated, the new one must not lose columns. Only the comment
+		// shows that.
 		if current == nil || outcome == committed && current.Comment != comment {
 			continue
 		}

@@ -52,7 +52,7 @@ func (ap alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (p
 	if err != nil {
 		return plan, err
 	}
-	// A copy has no foreign keys, and MySQL 8 gives its checks other names.
+	// A swap is not always possible: a copy of a table has no foreign keys, and MySQL 8 renames its checks.
 	if a.Replaces && !isAttached && !plan.def.has(foreignKey) && (ap.conn.isMariaDB || !plan.def.has(check)) {
 		if plan.swaps, err = ap.conn.privileges().maySwapTables(ctx); err != nil {
 			return plan, err
@@ -188,7 +188,7 @@ func (ap alterPlanner) planColumn(p *alterPlan, i int) error {
 	switch {
 	case p.swaps, !isChanged:
 	case c.Action == database.Discard:
-		between, err := ap.asText(p, old, c, after)
+		between, err := ap.interimTextColumn(p, old, c, after)
 		if err != nil {
 			return err
 		}
@@ -207,7 +207,8 @@ func (ap alterPlanner) planColumn(p *alterPlan, i int) error {
 func (p *alterPlan) addColumn(c database.Column, exists bool, position string) error {
 	switch {
 	case p.swaps:
-		if p.finish = append(p.finish, "ADD COLUMN "+database.Declare(c)+position); exists {
+		p.finish = append(p.finish, "ADD COLUMN "+database.Declare(c)+position)
+		if exists {
 			p.losses = append(p.losses, fmt.Sprintf("the expression that generates the column %q", c.Name))
 		}
 	case p.Replaces && exists:
@@ -234,7 +235,7 @@ func (ap alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after 
 		}
 	}
 	if c.Action.Retypes() {
-		if indexed := p.def.widestIndex(c.Name); indexed != nil && !slices.Contains(p.New.Key, c.Name) { // Text needs a length there.
+		if indexed := p.def.widestIndex(c.Name); indexed != nil && !slices.Contains(p.New.Key, c.Name) { // An indexed text column needs a maximum length.
 			if c, err = ap.types.newColumn(connector.Column{Name: c.Name, Type: c.Type}, indexed); err != nil {
 				return nil, err
 			}
@@ -249,12 +250,12 @@ func (ap alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after 
 	return after, nil
 }
 
-// textOfAnyValue is a length that is enough for the text of any number, date or time.
-const textOfAnyValue = 100
+// maxScalarText is a length that is enough for the text of any number, date or time.
+const maxScalarText = 100
 
-// asText returns a column's definition with a text type that holds both its old and its new values. The column
+// interimTextColumn returns a column's definition with a text type that holds both its old and its new values. The column
 // has that type while the values are replaced, so that a crash loses neither.
-func (ap alterPlanner) asText(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
+func (ap alterPlanner) interimTextColumn(p *alterPlan, old, c database.Column, after ddl.Clause) (ddl.Clause, error) {
 	if strings.HasPrefix(old.Native, "float") || strings.HasPrefix(old.Native, "bit") || strings.HasPrefix(old.Native, "binary") {
 		return nil, p.Refuse("the values of the column %q, which is %s, would not survive a failure; change its type with ALTER TABLE", c.Name, old.Native)
 	}
@@ -268,13 +269,13 @@ func (ap alterPlanner) asText(p *alterPlan, old, c database.Column, after ddl.Cl
 		native = "longblob"
 	}
 	if indexed != nil && (old.Chars > 0 || !strings.Contains(old.Native, "text") && !strings.Contains(old.Native, "blob")) {
-		length := max(old.Chars, textOfAnyValue, keyChars/len(indexed))
+		length := max(old.Chars, maxScalarText, keyChars/len(indexed))
 		if native = fmt.Sprintf("varchar(%d) COLLATE %s", length, ap.types.binary); isBytes {
 			native = fmt.Sprintf("varbinary(%d)", max(4*length, old.Bytes))
 		}
 	}
 	if strings.HasPrefix(native, "long") && hasDefault(after) { // MySQL 8 gives a long text no plain default.
-		native = fmt.Sprintf("varchar(%d) COLLATE %s", textOfAnyValue, ap.types.binary)
+		native = fmt.Sprintf("varchar(%d) COLLATE %s", maxScalarText, ap.types.binary)
 	}
 	return withType(after.Without("AUTO_INCREMENT", 0).Without("ON", 2), database.Column{Native: native}), nil
 }

@@ -14,8 +14,9 @@ var grantSyntax = regexp.MustCompile(`(?s)^GRANT (.+?) ON (` + grantedName + `)\
 
 const grantedName = `\*|"(?:[^"]|"")*"|` + "`(?:[^`]|``)*`" + `|[^\s."]+`
 
-// mayAlter is [database.Dialect.MayAlter]. It reads SHOW GRANTS, which unlike information_schema
-// includes what the user has through roles. It ignores case and partial revokes, and so leaves those to the server.
+// mayAlter is [database.Dialect.MayAlter]. It reads SHOW GRANTS, which unlike information_schema includes the
+// privileges that the user has through roles. It ignores the case of names and partial revokes, so it may report
+// true for a statement that the server then refuses.
 func (p privileges) mayAlter(ctx context.Context, t *database.Table) (bool, error) {
 	grants, err := database.Texts(ctx, p.conn, 1, "SHOW GRANTS")
 	for _, line := range grants {

@@ -85,8 +85,11 @@ func (cat catalog) Describe(ctx context.Context, name database.Name) (*database.
 			t.Key, t.HasHiddenKey = nil, true
 			continue
 		}
-		c := cat.types.columnOf(declaration{row[0], row[1], row[2], row[3], row[4], atoi(row[5]), atoi(row[6])})
-		if c.NotNull, c.Default = row[7] == "NO", row[8] == "1"; row[9] == "1" {
+		c := cat.types.columnOf(declaration{
+			name: row[0], kind: row[1], native: row[2], collation: row[3], comment: row[4], size: atoi(row[5]), scale: atoi(row[6]),
+		})
+		c.NotNull, c.Default = row[7] == "NO", row[8] == "1"
+		if isGenerated := row[9] == "1"; isGenerated {
 			c.Wire = nil
 		}
 		t.Columns = append(t.Columns, c)

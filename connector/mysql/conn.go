@@ -39,7 +39,8 @@ func (cn *conn) Exec(ctx context.Context, sql string) error {
 	return classify(ctx, err)
 }
 
-// Modify counts the rows that an UPDATE finds, because the connection has asked for that.
+// Modify counts the rows that an UPDATE matches, whether or not they change, because the connection sets
+// ClientFoundRows.
 func (cn *conn) Modify(ctx context.Context, sql string) (int64, error) {
 	if err := cn.checkLength(sql); err != nil {
 		return 0, err

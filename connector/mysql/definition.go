@@ -78,7 +78,7 @@ func (def definition) widestIndex(column string) (widest []string) {
 	return widest
 }
 
-// hasDefault reports whether a column fills in a value of its own.
+// hasDefault reports whether a column has a default other than NULL, or is AUTO_INCREMENT.
 func hasDefault(column ddl.Clause) bool {
 	at := column.Index("DEFAULT")
 	return at >= 0 && column[at+1] != "NULL" || column.Has("AUTO_INCREMENT")

@@ -16,7 +16,7 @@ func (s *session) Dialect() database.Dialect {
 		PrepareTable: s.prepareTable, HiddenKey: s.settings.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
 		Column: s.types.newColumn, RowSQL: rowSQL(),
 		Claim: database.ClaimSQL{
-			Begin: "SET wait_timeout = 2147483", // the most on Windows
+			Begin: "SET wait_timeout = 2147483", // the highest value that a server on Windows accepts
 			Take:  "SELECT GET_LOCK(CONCAT('_berth_claim_', CRC32(DATABASE()), '_', %s), 0)", Heartbeat: "DO 0", Release: "DO RELEASE_ALL_LOCKS()",
 		},
 		Hash: func(t *database.Table) string {
@@ -28,12 +28,12 @@ func (s *session) Dialect() database.Dialect {
 func rowSQL() database.RowSQL {
 	return database.RowSQL{
 		Text: func(c database.Column, value string) string {
-			if strings.HasPrefix(c.Native, "float") { // Its text has only six digits.
+			if strings.HasPrefix(c.Native, "float") { // The text of a float has only six digits.
 				value = "CAST(" + value + " AS DOUBLE)"
 			}
 			return "CAST(" + value + " AS BINARY)"
 		},
-		Digest: func(texts []string) string { // QUOTE turns NULL into the word.
+		Digest: func(texts []string) string { // QUOTE turns NULL into the word NULL.
 			return "SHA2(CONCAT(" + database.List(texts, func(text string) string { return "QUOTE(" + text + ")" }) + "), 256)"
 		},
 		Differs: "(NOT (%s <=> %s))", LockReferences: " LOCK IN SHARE MODE", ChecksEachRow: true, HasSavepoints: true,
@@ -45,7 +45,7 @@ func quoteTable(name database.Name) string { return database.Dialect{}.Table(nam
 
 func hashCell(c database.Column) string {
 	cell := cmp.Or(c.Pending, "t."+database.Quote(c.Name))
-	if strings.HasPrefix(c.Native, "float") { // Its text has only six digits.
+	if strings.HasPrefix(c.Native, "float") { // The text of a float has only six digits.
 		cell = "CAST(" + cell + " AS DOUBLE)"
 	}
 	return "IFNULL(CRC32(" + cell + "), '')"
@@ -53,12 +53,13 @@ func hashCell(c database.Column) string {
 
 func checkName(name string) error {
 	if utf8.RuneCountInString(name) > 64 || strings.TrimRight(name, " \t\r\n") != name || strings.ContainsFunc(name, func(r rune) bool { return r > 0xffff }) {
-		return connector.Errorf(connector.ErrInvalid, "MySQL cannot keep the name %.100q: it takes 64 characters up to U+FFFF, and no space at the end", name)
+		return connector.Errorf(connector.ErrInvalid, "MySQL cannot store the name %.100q: a name has at most 64 characters, none above U+FFFF, and does not end in a space", name)
 	}
 	return nil
 }
 
-// cast is the Dialect's Cast. MySQL casts to a few types only, whose names are not those of its columns.
+// cast is [database.Dialect.Cast]. MySQL can cast to only a few types, and their names differ from those of column
+// types.
 func cast(value string, _, to database.Column) string {
 	switch kind := to.Type.Kind(); {
 	case value == "NULL":

@@ -16,9 +16,9 @@ const (
 	generatedKeyColumn = "my_row_id" // added by sql_generate_invisible_primary_key
 )
 
-// hiddenKey declares the key for a table that has none, or is empty if the server does not
-// want one. It also takes the place of a generated key, whose name the rows may need.
-// Columns can be invisible in MariaDB, and in MySQL from 8.0.23.
+// hiddenKey returns the definition of the hidden key for a table that has no primary key, or "" if the server needs
+// none. It is also used if the server would generate a key, since the rows may have a column with that key's name.
+// The column is invisible in MariaDB, and in MySQL from 8.0.23.
 func (s serverSettings) hiddenKey() string {
 	if !s.requiresKeys && !s.generatesKeys {
 		return ""

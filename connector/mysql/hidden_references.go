@@ -14,8 +14,8 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// information_schema shows a foreign key only to a user who has a privilege on the child table,
-// yet the key acts on everybody's deletes. The session's status counters give such a key away.
+// information_schema shows a foreign key only to a user who has a privilege on the child table, yet the key acts on
+// every user's deletes. Such a hidden key can be detected from the session's status counters.
 
 func (s *session) CheckReferences(ctx context.Context, name database.Name) (isSure bool, _ error) {
 	if seesAll, err := s.privileges().seesAllForeignKeys(ctx); seesAll || err != nil {
@@ -102,7 +102,7 @@ func (p referenceProbe) probeReplace(ctx context.Context, t *database.Table, tra
 	}
 	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c database.Column) bool { return c.Wire == nil })
 	switch {
-	case uniqueKeys == "2" && len(t.Key) == 1 && slices.Contains(traits.Bookkeeping, t.Key[0]): // With a new primary key, it collides on the other.
+	case uniqueKeys == "2" && len(t.Key) == 1 && slices.Contains(traits.Bookkeeping, t.Key[0]): // The row gets a new primary key, and so collides on the other unique key.
 		columns = slices.DeleteFunc(columns, func(c database.Column) bool { return c.Name == t.Key[0] })
 	case uniqueKeys != "1":
 		return false, false, nil
@@ -115,14 +115,15 @@ func (p referenceProbe) probeReplace(ctx context.Context, t *database.Table, tra
 		deletes, err = p.countDuring(ctx, "'Handler_delete'", func() error { return p.replaceOneRow(ctx, t.Name, columns) })
 		return err
 	})
-	if undoing := p.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT probe"); undoing != nil {
+	if rollbackErr := p.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT probe"); rollbackErr != nil {
 		p.conn.Close() // The transaction must not go on.
-		return false, false, cmp.Or(err, undoing)
+		return false, false, cmp.Or(err, rollbackErr)
 	}
 	return deletes > 0, collisions > 0, err
 }
 
-// replaceOneRow does not fail if a foreign key forbids deleting the row.
+// replaceOneRow replaces one row of the table with itself. It is no error if a foreign key forbids deleting that
+// row.
 func (p referenceProbe) replaceOneRow(ctx context.Context, name database.Name, columns []database.Column) error {
 	const rowIsReferenced, rowIsReferencedUnnamed = 1451, 1217
 	_, err := p.conn.link.ExecContext(ctx, fmt.Sprintf("REPLACE INTO %s (%s) SELECT %[2]s FROM %[1]s LIMIT 1", quoteTable(name), database.Names(columns)), nil)

@@ -7,9 +7,9 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// information_schema hides triggers and foreign keys from a user who lacks some privileges. The
-// functions here tell whether finding none means that there is none. They count only what is granted
-// to the user directly, so for one who has a privilege through a role they err on the safe side.
+// information_schema hides triggers and foreign keys from a user who lacks certain privileges. The functions here
+// report whether the user would see them if they existed. They count only privileges that are granted to the user
+// directly. A privilege through a role is treated as missing, which is the safe side.
 
 // isGrantedToUser selects the current user's rows in the privilege tables of information_schema.
 const isGrantedToUser = `REPLACE(grantee, '''', '') = CURRENT_USER()`

@@ -123,8 +123,8 @@ func (c *cursor) end() {
 	}
 }
 
-// interrupt kills the query, so that Close need not read the rest of a long result. That takes a second
-// connection.
+// interrupt kills the query, so that Close need not read the rest of a long result. Killing needs a second
+// connection, so it first reads some rows in case the result ends soon.
 func (c *cursor) interrupt() {
 	const fewRows = 10_000
 	for n := 0; n < fewRows && !c.ended; n++ {

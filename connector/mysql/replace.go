@@ -16,13 +16,14 @@ func (s tableSwapper) replaceByCopy(ctx context.Context, p *alterPlan) error {
 		return err
 	}
 	d, name := s.Dialect(), p.Old.Name
-	// The copy does not get the name of a new table while it still has the comment of another item.
+	// The copy starts with the comment of the old table, which names another item. Recovery would retract that item
+	// if the copy had the name for a new table, so it gets that name only together with its own comment.
 	unnamed := d.Table(workingTableName("old", name))
-	making := []string{
+	createStatements := []string{
 		"CREATE TABLE " + unnamed + " LIKE " + d.Table(name),
 		"ALTER TABLE " + unnamed + " " + strings.Join(append(p.finish, "COMMENT = "+commentOf(p.Item, p.New), "RENAME TO "+d.Table(workingTableName("new", name))), ", "),
 	}
-	return s.build(ctx, swap{name: name, checkOld: p.CheckAllRows}, making, p.Fill)
+	return s.build(ctx, swap{name: name, checkOld: p.CheckAllRows}, createStatements, p.Fill)
 }
 
 // swapIn renames the new table into the place of the old one, unless another program has written to the old

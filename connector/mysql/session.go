@@ -79,7 +79,8 @@ func (s *session) start(ctx context.Context) error {
 	if s.isMariaDB {
 		s.types.binary = "utf8mb4_nopad_bin"
 	}
-	if s.settings, err = readSettings(ctx, s); s.settings.lowerCaseNames {
+	s.settings, err = readSettings(ctx, s)
+	if s.settings.lowerCaseNames {
 		s.schema = strings.ToLower(s.schema)
 	}
 	return err

@@ -20,7 +20,7 @@ type serverSettings struct {
 const packetOverhead = 64
 
 func readSettings(ctx context.Context, s *session) (serverSettings, error) {
-	// Unlike SELECT, SHOW passes over the variables that a server does not have.
+	// Unlike SELECT, SHOW ignores the variables that a server does not have.
 	rows, err := database.Texts(ctx, s, 2, `SHOW SESSION VARIABLES WHERE variable_name IN ('max_allowed_packet', 'lower_case_table_names',
 		'sql_require_primary_key', 'innodb_force_primary_key', 'sql_generate_invisible_primary_key', 'show_gipk_in_create_table_and_information_schema', 'optimizer_switch')`)
 	if err != nil {

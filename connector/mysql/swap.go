@@ -70,8 +70,8 @@ func (s *session) Create(ctx context.Context, t *database.Table, item string, fi
 }
 
 // build creates the new table of a swap with the given statements, and fills it.
-func (s tableSwapper) build(ctx context.Context, next swap, making []string, fill func(into string) error) error {
-	err := database.ExecAll(ctx, s.session, append(making, "START TRANSACTION")...)
+func (s tableSwapper) build(ctx context.Context, next swap, createStatements []string, fill func(into string) error) error {
+	err := database.ExecAll(ctx, s.session, append(createStatements, "START TRANSACTION")...)
 	if err == nil {
 		err = fill(quoteTable(workingTableName("new", next.name)))
 	}
@@ -101,7 +101,7 @@ func (s *session) Commit(ctx context.Context) error {
 	} else {
 		err = s.Exec(ctx, "RENAME TABLE "+d.Table(workingTableName("new", name))+" TO "+d.Table(name))
 	}
-	if untidy := (tableSwapper{s}).recoverSwap(ctx, name); err != nil && untidy != nil {
+	if recoveryErr := (tableSwapper{s}).recoverSwap(ctx, name); err != nil && recoveryErr != nil {
 		return errors.New(err.Error())
 	}
 	return err
@@ -128,7 +128,7 @@ func (s tableSwapper) checkUnchanged(ctx context.Context, t *database.Table) err
 		return err
 	}
 	defer other.Close()
-	if later, err := database.IsRecorded(ctx, other, t.Name, t.Identity); !later { // The table has come without its ledger.
+	if later, err := database.IsRecorded(ctx, other, t.Name, t.Identity); !later { // The table was copied here without its ledger.
 		return err
 	}
 	return changed

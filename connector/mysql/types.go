@@ -82,14 +82,14 @@ var integers = map[string][2]arrow.DataType{
 	"bigint": {arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Uint64},
 }
 
-var wires = map[string]arrow.DataType{
+var wireTypes = map[string]arrow.DataType{
 	"float": arrow.PrimitiveTypes.Float32, "double": arrow.PrimitiveTypes.Float64, "year": arrow.PrimitiveTypes.Int16, "bit": arrow.PrimitiveTypes.Int64,
 	"date": connector.Date.Arrow(), "time": connector.Time.Arrow(), "datetime": connector.Datetime.Arrow(), "timestamp": connector.Timestamp.Arrow(),
 }
 
 func (m typeMapper) columnOf(d declaration) database.Column {
 	d.comment, _, _ = strings.Cut(d.comment, " ") // The user's own comment may follow the mark.
-	c := database.Column{Name: d.name, Native: d.native, Wire: wires[d.kind], Exact: "%s", Bounds: database.Bounds{Finite: true, Span: database.CommonEra}}
+	c := database.Column{Name: d.name, Native: d.native, Wire: wireTypes[d.kind], Exact: "%s", Bounds: database.Bounds{Finite: true, Span: database.CommonEra}}
 	switch kind := d.kind; {
 	case d.native == "tinyint(1)":
 		c.Wire, c.Read = connector.Bool.Arrow(), "CASE %[1]s WHEN 0 THEN 'false' WHEN 1 THEN 'true' ELSE CONCAT(%[1]s) END"

@@ -157,7 +157,7 @@ func (p *alterPlan) addDependent(d dependent) error {
 	}
 	isRetyped := p.RetypesAny(d.columns)
 	// Discarded values are NULL until the rows are written, which a key or a check might refuse.
-	needsRemaking := slices.ContainsFunc(d.columns, func(name string) bool {
+	needsRecreating := slices.ContainsFunc(d.columns, func(name string) bool {
 		return slices.Contains(p.moved, name) || p.Action(name) == database.Discard
 	})
 	isUnindexable := slices.ContainsFunc(d.columns, func(name string) bool {
@@ -174,7 +174,7 @@ func (p *alterPlan) addDependent(d dependent) error {
 		return p.Refuse("the column %q is part of %s, and would get another type than the one it refers to", d.columns[at], d.what)
 	case p.Breaks(d.columns, d.dependsOnType), isUnindexable, d.kind == outboundKey && isRetyped:
 		p.detach, p.losses = append(p.detach, d.drop), append(p.losses, d.what)
-	case needsRemaking:
+	case needsRecreating:
 		p.detach, p.finish = append(p.detach, d.drop), slices.Concat(d.create, p.finish)
 	}
 	return nil

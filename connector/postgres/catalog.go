@@ -80,6 +80,6 @@ func (cat catalog) Describe(ctx context.Context, name database.Name) (*database.
 }
 
 func atoi(text string) int {
-	n, _ := strconv.Atoi(text) // The catalog has only numbers, and NULLs for 0.
+	n, _ := strconv.Atoi(text) // The text is a number, or is empty for NULL, which counts as 0.
 	return n
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
-// Create adds the key after the rows, when its index is quickest to build.
+// Create adds the primary key after it has loaded the rows, because the index is then faster to build.
 func (s *session) Create(ctx context.Context, t *database.Table, _ string, fill func(into string) error) error {
 	d, name := s.Dialect(), quoteTable(t.Name)
 	statements := []string{"CREATE TABLE " + d.Definition(&database.Table{Name: t.Name, Columns: t.Columns})}

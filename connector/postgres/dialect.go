@@ -29,9 +29,9 @@ func rowSQL() database.RowSQL {
 	}
 }
 
-// claimSQL holds a claim in a transaction, which cannot outlive its client even behind a pooler.
-// The transaction does not hold back vacuum: it writes nothing, and between its statements it has
-// no snapshot. The first heartbeat closes the portal of Take, which would keep one.
+// claimSQL holds a claim as a transaction-level lock, which cannot outlive its client even behind a pooler. The
+// transaction does not hold back vacuum, because it writes nothing and has no snapshot between its statements. The
+// portal of Take would keep a snapshot, so the first heartbeat closes it.
 var claimSQL = database.ClaimSQL{
 	Begin: `BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0;
 		SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) <> '0'`,
@@ -45,7 +45,7 @@ func quoteTable(name database.Name) string { return database.Dialect{}.Table(nam
 
 func checkName(name string) error {
 	if len(name) > 63 {
-		return connector.Errorf(connector.ErrInvalid, "PostgreSQL would cut the name %.100q to 63 bytes", name)
+		return connector.Errorf(connector.ErrInvalid, "PostgreSQL would truncate the name %.100q to 63 bytes", name)
 	}
 	return nil
 }

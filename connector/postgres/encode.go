@@ -58,7 +58,7 @@ func valueEncoder(arr arrow.Array, oid uint32) (encoder, error) {
 			return append(be.AppendUint32(dst, uint32(arr.ValueLen(row))), arr.Value(row)...)
 		}, nil
 	case *array.String:
-		if oid == oidJSONB { // It starts with the version of its form.
+		if oid == oidJSONB { // The binary form of jsonb starts with a version number.
 			return sized(func(dst []byte, row int) []byte { return append(append(dst, 1), arr.Value(row)...) }), nil
 		}
 		return func(dst []byte, row int) []byte {

@@ -91,7 +91,7 @@ func (*loader) Values(_ context.Context, c database.Column, texts []string) (str
 	return c.Literals(texts), nil
 }
 
-// AdvanceSequences leaves alone a sequence that the user may not both read and set.
+// AdvanceSequences skips a sequence unless the user may both read and set it.
 func (l *loader) AdvanceSequences(ctx context.Context, name database.Name, columns []database.Column) error {
 	table := quoteTable(name)
 	sequences, err := database.Texts(ctx, l.conn, 5, `

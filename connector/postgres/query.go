@@ -19,11 +19,11 @@ const fetchRows = 32768
 // without canceling the transaction and losing the snapshot.
 type cursor struct {
 	*conn
-	ctx     context.Context
-	sql     string
-	pieces  bool
-	formats []int16
-	result  *pgconn.ResultReader
+	ctx        context.Context
+	sql        string
+	isDeclared bool // sql fetches from a server-side cursor
+	formats    []int16
+	result     *pgconn.ResultReader
 }
 
 func (cn *conn) Query(ctx context.Context, q database.Query) (database.Rows, error) {
@@ -34,7 +34,7 @@ func (cn *conn) Query(ctx context.Context, q database.Query) (database.Rows, err
 		}
 	}
 	if q.Of != nil {
-		c.sql, c.pieces = fmt.Sprint("FETCH ", fetchRows, " FROM berth"), true
+		c.sql, c.isDeclared = fmt.Sprint("FETCH ", fetchRows, " FROM berth"), true
 		err := cn.Exec(ctx, "DECLARE berth NO SCROLL CURSOR FOR "+q.SQL)
 		if err == nil {
 			err = cn.checkUnchanged(ctx, q.Of)
@@ -75,7 +75,7 @@ func (c *cursor) row() ([][]byte, error) {
 		tag, err := c.result.Close()
 		if c.result = nil; err != nil {
 			return nil, classify(c.ctx, err)
-		} else if !c.pieces || tag.RowsAffected() < fetchRows {
+		} else if !c.isDeclared || tag.RowsAffected() < fetchRows {
 			return nil, io.EOF
 		}
 	}
@@ -86,7 +86,7 @@ func (c *cursor) end() {
 	if c.result != nil {
 		_, _ = c.result.Close()
 	}
-	if c.purpose == database.Reading && (c.pieces || c.pg.TxStatus() == 'E') {
+	if c.purpose == database.Reading && (c.isDeclared || c.pg.TxStatus() == 'E') {
 		_ = c.Exec(c.ctx, "ROLLBACK TO SAVEPOINT idle")
 	}
 }

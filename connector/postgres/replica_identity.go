@@ -32,10 +32,10 @@ func (al alterer) prepareTable(ctx context.Context, t *database.Table, primaryKe
 	return al.conn.Exec(ctx, replicaIdentityFull(name))
 }
 
-// wasCreatedByBerth reports whether the transaction that created a table also wrote its row in
-// the ledger. The catalog's row for the system column ctid has that transaction's ID, since no
-// ALTER TABLE rewrites it. A dump that is restored in one transaction does not count: it
-// creates the ledger too, which an item never does in its own transaction.
+// wasCreatedByBerth reports whether the transaction that created a table also wrote the table's row in the ledger.
+// The catalog's row for the system column ctid keeps that transaction's ID, since no ALTER TABLE rewrites it. A
+// dump that was restored in one transaction does not count. It is recognized because that transaction also created
+// the ledger, which an item's transaction never does.
 func (al alterer) wasCreatedByBerth(ctx context.Context, t *database.Table) (bool, error) {
 	ledger := quoteTable(database.Name{Schema: t.Schema, Table: database.Ledger})
 	found, err := database.Text(ctx, al.conn, fmt.Sprintf(`

@@ -26,8 +26,8 @@ type session struct {
 func (s *session) Catalog() database.Catalog { return catalog{conn: s.conn, types: s.types} }
 func (s *session) Loader() database.Loader   { return s.loader }
 
-// A session keeps no state on the server from one transaction to the next, because a pooler
-// such as PgBouncer may run each on another connection, and give this one to another client.
+// A session keeps no state on the server from one transaction to the next. A pooler such as PgBouncer may run each
+// transaction on a different server connection, and give the previous connection to another client.
 
 // startupParameters are the only settings that last beyond a transaction. PgBouncer
 // restores these for each client, and refuses a connection that names any other.
@@ -40,10 +40,10 @@ const localSettings = `SET LOCAL IntervalStyle = 'postgres'; SET LOCAL extra_flo
 	SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off;
 	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';`
 
-// withoutRowSecurity makes a statement fail where a policy would silently hide rows from it.
+// withoutRowSecurity makes a statement fail if a row security policy would silently hide rows from it.
 const withoutRowSecurity = " SET LOCAL row_security = off;"
 
-var beginnings = map[database.Purpose]string{
+var beginStatements = map[database.Purpose]string{
 	database.Reading:    "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; " + localSettings + " SAVEPOINT idle",
 	database.Previewing: "BEGIN ISOLATION LEVEL REPEATABLE READ; " + localSettings + withoutRowSecurity,
 }
@@ -51,7 +51,7 @@ var beginnings = map[database.Purpose]string{
 func dial(ctx context.Context, server database.Server, password string, secure *tls.Config) (database.Session, error) {
 	cfg, err := pgconn.ParseConfig("host=localhost user=berth password=none sslmode=disable sslnegotiation=postgres target_session_attrs=any")
 	if err != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, "the PG variables of the environment: %v", errors.Unwrap(err))
+		return nil, connector.Errorf(connector.ErrInvalid, "the PG* environment variables are invalid: %v", errors.Unwrap(err))
 	}
 	cfg.Host, cfg.Port, cfg.Database, cfg.User, cfg.Password = server.Host, uint16(server.Port), server.Database, server.User, password
 	cfg.TLSConfig, cfg.Fallbacks, cfg.ConnectTimeout = secure, nil, database.DialTimeout
@@ -71,7 +71,7 @@ func dial(ctx context.Context, server database.Server, password string, secure *
 
 func (s *session) Begin(ctx context.Context, purpose database.Purpose) error {
 	s.purpose = purpose
-	return s.Exec(ctx, beginnings[purpose]) // Even an empty statement shows that the connection works.
+	return s.Exec(ctx, beginStatements[purpose]) // Even an empty statement shows that the connection works.
 }
 
 func (s *session) Reset(ctx context.Context) error {

@@ -57,7 +57,8 @@ func (cat catalog) Traits(ctx context.Context, t *database.Table) (database.Trai
 	return found.Traits, err
 }
 
-// ForeignKeys leaves out the copy that PostgreSQL makes of a key for each partition, where the original is listed.
+// ForeignKeys lists each key once. PostgreSQL copies a key for each partition, and those copies are left out if the
+// original is listed.
 func (cat catalog) ForeignKeys(ctx context.Context, name database.Name, inheritors bool) (keys []database.ForeignKey, err error) {
 	action := func(column string) string {
 		return fmt.Sprintf("CASE %s WHEN 'c' THEN %d WHEN 'n' THEN %d WHEN 'd' THEN %[3]d ELSE %d END", column, database.Cascade, database.SetColumns, database.Restrict)

@@ -20,7 +20,7 @@ const (
 
 const oidInet = 869
 
-var wires = map[uint32]arrow.DataType{
+var wireTypes = map[uint32]arrow.DataType{
 	oidBool: connector.Bool.Arrow(), oidBytea: connector.Bytes.Arrow(), oidText: connector.String.Arrow(), oidVarchar: connector.String.Arrow(),
 	oidInt2: arrow.PrimitiveTypes.Int16, oidInt4: arrow.PrimitiveTypes.Int32, oidInt8: arrow.PrimitiveTypes.Int64,
 	oidFloat4: arrow.PrimitiveTypes.Float32, oidFloat8: arrow.PrimitiveTypes.Float64,
@@ -67,7 +67,7 @@ func (m typeMapper) newColumn(c connector.Column, _ []string) (database.Column, 
 // columnOf describes a column of the given type, or of arrays of it. A type with no Berth equivalent is read as
 // text.
 func (m typeMapper) columnOf(name, native string, oid uint32, modifier int, isArray bool) database.Column {
-	c := database.Column{Name: name, Native: native, Tag: oid, Wire: wires[oid], Exact: "%s", Bounds: database.Bounds{NoNUL: true, Span: database.CommonEra}}
+	c := database.Column{Name: name, Native: native, Tag: oid, Wire: wireTypes[oid], Exact: "%s", Bounds: database.Bounds{NoNUL: true, Span: database.CommonEra}}
 	switch oid {
 	case oidBool:
 		c.Read = "%s::text"

@@ -16,7 +16,7 @@ import (
 func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, string, error) {
 	out, err := d.api.HeadObject(ctx, &s3.HeadObjectInput{Bucket: d.bucket, Key: &key})
 	if err != nil {
-		return bucket.Attributes{}, "", explain(err)
+		return bucket.Attributes{}, "", classify(err)
 	}
 	found := bucket.Attributes{
 		Metadata:    out.Metadata,
@@ -35,7 +35,7 @@ func (d driver) Attributes(ctx context.Context, key string) (bucket.Attributes, 
 func (d driver) tags(ctx context.Context, key string) (string, error) {
 	out, err := d.api.GetObjectTagging(ctx, &s3.GetObjectTaggingInput{Bucket: d.bucket, Key: &key})
 	if err != nil {
-		return "", explain(err)
+		return "", classify(err)
 	}
 	tags := url.Values{}
 	for _, tag := range out.TagSet {

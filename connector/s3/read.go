@@ -33,7 +33,7 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ e
 	}
 	out, err := d.api.ListObjectsV2(ctx, in)
 	if err != nil {
-		return page, explain(err)
+		return page, classify(err)
 	}
 	for _, o := range out.Contents {
 		key := aws.ToString(o.Key)
@@ -45,7 +45,7 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ e
 		page.Files = append(page.Files, remote.Info{Key: key, Version: version(o.ETag), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified)})
 	}
 	if page.Next = aws.ToString(out.NextContinuationToken); page.Next == "" && aws.ToBool(out.IsTruncated) {
-		return page, connector.Errorf(connector.ErrUnsupported, "the server cuts a listing short, and gives no way to go on")
+		return page, connector.Errorf(connector.ErrUnsupported, "the server truncated a listing and sent no continuation token")
 	}
 	return page, nil
 }
@@ -53,10 +53,10 @@ func (d driver) List(ctx context.Context, q remote.Query) (page remote.Page, _ e
 func (d driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 	out, err := d.api.HeadObject(ctx, &s3.HeadObjectInput{Bucket: d.bucket, Key: &key})
 	if err != nil {
-		return remote.Info{}, explain(err)
+		return remote.Info{}, classify(err)
 	}
 	if out.ContentLength == nil {
-		return remote.Info{}, connector.Errorf(connector.ErrUnsupported, "the server does not tell the size of the stored bytes")
+		return remote.Info{}, connector.Errorf(connector.ErrUnsupported, "the server does not report the size of the stored object")
 	}
 	return remote.Info{
 		Version: version(out.ETag), Size: *out.ContentLength, Modified: aws.ToTime(out.LastModified), Writer: out.Metadata[bucket.WriterKey],
@@ -68,21 +68,22 @@ func (d driver) Read(ctx context.Context, file remote.Info, p []byte, off int64)
 		Bucket: d.bucket, Key: &file.Key, IfMatch: new(bucket.Quote(file.Version)), Range: new(bucket.RangeOf(p, off)),
 	})
 	if err != nil {
-		return 0, explain(err)
+		return 0, classify(err)
 	}
 	return bucket.RangeResponse{Version: version(out.ETag), Range: aws.ToString(out.ContentRange), Length: aws.ToInt64(out.ContentLength), Body: out.Body}.Fill(file, p, off)
 }
 
 func version(etag *string) string { return bucket.Unquote(aws.ToString(etag)) }
 
-func explain(err error) error {
-	answer, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	if !ok || answer.HTTPStatusCode() == 0 {
+// classify converts an error of the client library into one that a driver may return. It returns nil for nil.
+func classify(err error) error {
+	response, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || response.HTTPStatusCode() == 0 {
 		return bucket.NetworkError(err)
 	}
 	var code string
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
 	}
-	return bucket.StatusError(answer.HTTPStatusCode(), code)
+	return bucket.StatusError(response.HTTPStatusCode(), code)
 }

@@ -82,7 +82,7 @@ func Open(c Config) (*Conn, error) {
 }
 
 func (c Config) connect() (bucket.Driver, error) {
-	identity, region, err := c.identity()
+	identity, region, err := c.credentialsProvider()
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +95,13 @@ func (c Config) connect() (bucket.Driver, error) {
 		HTTPClient:   client,
 		Retryer:      aws.NopRetryer{},
 
-		// Not every server takes the newer checksums, and all take Content-MD5.
+		// Not every server supports the newer checksums, but all support Content-MD5.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
 	})}, nil
 }
 
-func (c Config) identity() (_ aws.CredentialsProvider, region string, _ error) {
+func (c Config) credentialsProvider() (_ aws.CredentialsProvider, region string, _ error) {
 	switch {
 	case c.Anonymous:
 		return aws.AnonymousCredentials{}, "", nil
@@ -125,7 +125,7 @@ type redactedCredentials struct{ aws.CredentialsProvider }
 func (d redactedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	found, err := d.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
-		err = connector.Errorf(connector.ErrInvalid, `the AWS SDK gets no ambient credentials; "aws sts get-caller-identity" tells why`)
+		err = connector.Errorf(connector.ErrInvalid, `the AWS SDK gets no ambient credentials; run "aws sts get-caller-identity" to see why`)
 	}
 	return found, err
 }

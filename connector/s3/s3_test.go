@@ -122,7 +122,7 @@ func TestAFailureToSignInIsNotRepeated(t *testing.T) {
 	_, err := redactedCredentials{aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 		return aws.Credentials{}, errors.New("parse failed of process output: hunter2")
 	})}.Retrieve(t.Context())
-	storetest.WantError(t, "signing in", explain(err), connector.ErrInvalid)
+	storetest.WantError(t, "signing in", classify(err), connector.ErrInvalid)
 	storetest.WantNoSecret(t, err.Error(), "hunter2")
 }
 

@@ -29,7 +29,7 @@ func (d driver) Put(ctx context.Context, w bucket.Write) error {
 		ContentDisposition: bucket.Optional(w.ContentDisposition), CacheControl: bucket.Optional(w.CacheControl), Expires: expires(w),
 		ServerSideEncryption: types.ServerSideEncryption(w.Encryption), SSEKMSKeyId: bucket.Optional(w.EncryptionKey), BucketKeyEnabled: w.BucketKey,
 	})
-	return explain(err)
+	return classify(err)
 }
 
 func (d driver) putParts(ctx context.Context, w bucket.Write) (err error) {
@@ -41,7 +41,7 @@ func (d driver) putParts(ctx context.Context, w bucket.Write) (err error) {
 		ServerSideEncryption: types.ServerSideEncryption(w.Encryption), SSEKMSKeyId: bucket.Optional(w.EncryptionKey), BucketKeyEnabled: w.BucketKey,
 	})
 	if err != nil {
-		return bucket.Harmless(explain(err))
+		return bucket.Harmless(classify(err))
 	}
 	defer func() {
 		if err != nil { // Abort the upload, since S3 charges for abandoned parts.
@@ -59,7 +59,7 @@ func (d driver) putParts(ctx context.Context, w bucket.Write) (err error) {
 		if err == nil {
 			parts[i] = types.CompletedPart{PartNumber: &number, ETag: out.ETag}
 		}
-		return explain(err)
+		return classify(err)
 	})
 	if err != nil {
 		return err
@@ -69,12 +69,12 @@ func (d driver) putParts(ctx context.Context, w bucket.Write) (err error) {
 		Bucket: d.bucket, Key: &w.Key, IfMatch: match, IfNoneMatch: noneMatch,
 		UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
-	return explain(err)
+	return classify(err)
 }
 
 func checksum(part bucket.Part) *string { return new(base64.StdEncoding.EncodeToString(part.MD5)) }
 
 func (d driver) Delete(ctx context.Context, file remote.Info) error {
 	_, err := d.api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: d.bucket, Key: &file.Key, IfMatch: new(bucket.Quote(file.Version))})
-	return explain(err)
+	return classify(err)
 }

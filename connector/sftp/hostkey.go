@@ -59,12 +59,12 @@ func (c Config) readKnownHosts() (trusted trustedKeys, _ error) {
 	if err != nil {
 		return trusted, err
 	}
-	// Package knownhosts has no lookup, but its refusal of a key that nobody has lists
-	// the lines that match an address. It does not say which of them are authorities.
+	// Package knownhosts has no lookup function. But when it refuses an unknown key, its error lists the lines that
+	// match the address. The error does not say which of them are authorities, so the lines are read here too.
 	lines := strings.Split(string(content), "\n")
-	nobody, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	unknownKey, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	lookUp := func(address string) (hostKeys, authorities []ssh.PublicKey) {
-		if refusal, ok := errors.AsType[*knownhosts.KeyError](check(address, &net.TCPAddr{}, nobody)); ok {
+		if refusal, ok := errors.AsType[*knownhosts.KeyError](check(address, &net.TCPAddr{}, unknownKey)); ok {
 			for _, known := range refusal.Want {
 				if known.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[known.Line-1]), authorityMarker) {
 					authorities = append(authorities, known.Key)
@@ -76,7 +76,7 @@ func (c Config) readKnownHosts() (trusted trustedKeys, _ error) {
 		return hostKeys, authorities
 	}
 	trusted.hostKeys, trusted.authorities = lookUp(c.address())
-	if trusted.hostKeys == nil && trusted.authorities == nil { // As in OpenSSH, a line with no port then serves.
+	if trusted.hostKeys == nil && trusted.authorities == nil { // As in OpenSSH, a line with no port is then used.
 		_, trusted.authorities = lookUp(net.JoinHostPort(c.Host, "22"))
 	}
 	trusted.isRevoked = func(key ssh.PublicKey) bool {

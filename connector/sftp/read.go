@@ -30,16 +30,17 @@ func (d *driver) Stat(ctx context.Context, key string) (remote.Info, error) {
 
 // Read reports bytes as read only after it has checked that the open file is still unchanged.
 func (d *driver) Read(ctx context.Context, file remote.Info, p []byte, off int64) (int, error) {
-	// Until the second of its last change is over, a file can change and keep its version.
+	// SFTP reports times in whole seconds, so a file can change again within the same second and keep its version.
+	// Wait until that second is over.
 	if wait := time.Until(file.Modified.Add(1100 * time.Millisecond)); wait < 3*time.Second {
 		remote.Sleep(ctx, wait)
 	}
 	return withSession(ctx, d, func(s *session) (int, error) {
-		at, _, err := s.file(file.Key)
+		serverPath, _, err := s.file(file.Key)
 		if err != nil {
 			return 0, err
 		}
-		f, err := s.Open(at)
+		f, err := s.Open(serverPath)
 		if err != nil {
 			return 0, err
 		}
@@ -61,21 +62,21 @@ func (d *driver) Read(ctx context.Context, file remote.Info, p []byte, off int64
 func (d *driver) List(ctx context.Context, q remote.Query) (remote.Page, error) {
 	return withSession(ctx, d, func(s *session) (page remote.Page, _ error) {
 		folder, _ := path.Split(q.Prefix)
-		at, info, err := s.resolve(strings.TrimSuffix(folder, "/"))
+		serverPath, info, err := s.resolve(strings.TrimSuffix(folder, "/"))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 			return page, nil
 		} else if err != nil {
 			return page, err
 		}
-		err = s.walk(ctx, at, folder, q, &page)
+		err = s.walk(ctx, serverPath, folder, q, &page)
 		return page, err
 	})
 }
 
-// walk adds the files of a directory to page. at is the directory's path on the server, and folder is the
+// walk adds the files of a directory to page. serverPath is the directory's path on the server, and folder is the
 // prefix of its files' keys. A symbolic link is followed only to a file within the root.
-func (s *session) walk(ctx context.Context, at, folder string, q remote.Query, page *remote.Page) error {
-	entries, err := s.ReadDirContext(ctx, at)
+func (s *session) walk(ctx context.Context, serverPath, folder string, q remote.Query, page *remote.Page) error {
+	entries, err := s.ReadDirContext(ctx, serverPath)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (s *session) walk(ctx context.Context, at, folder string, q remote.Query, p
 		switch {
 		case !strings.HasPrefix(key, q.Prefix):
 		case info.IsDir() && q.Depth != 1:
-			err = s.walk(ctx, path.Join(at, info.Name()), key+"/", remote.Query{Depth: max(q.Depth-1, 0)}, page)
+			err = s.walk(ctx, path.Join(serverPath, info.Name()), key+"/", remote.Query{Depth: max(q.Depth-1, 0)}, page)
 		case info.Mode()&fs.ModeSymlink != 0:
 			if _, info, err = s.file(key); err == nil {
 				page.Files = append(page.Files, describe(key, info))

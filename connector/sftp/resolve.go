@@ -10,35 +10,35 @@ import (
 
 var (
 	errOutside = connector.Errorf(connector.ErrOutsideRoot, "a link leads outside the root")
-	errLoop    = connector.Errorf(connector.ErrInvalid, "there are too many links in a row")
+	errLoop    = connector.Errorf(connector.ErrInvalid, "too many levels of symbolic links")
 )
 
-// resolve follows the links in a path one by one, since not every server's realpath
-// does, and refuses those that leave the root. It returns the path on the server.
-func (s *session) resolve(name string) (at string, info fs.FileInfo, err error) {
-	const mostLinks = 40
-	at, links := s.root, 0
+// resolve returns the path on the server for a name. It follows symbolic links one by one, since not every server's
+// realpath resolves them, and refuses a link that leaves the root.
+func (s *session) resolve(name string) (serverPath string, info fs.FileInfo, err error) {
+	const maxLinks = 40
+	serverPath, links := s.root, 0
 	for rest := strings.Split(name, "/"); len(rest) > 0; {
 		part := rest[0]
-		if rest = rest[1:]; part == ".." && at == s.root {
+		if rest = rest[1:]; part == ".." && serverPath == s.root {
 			return "", nil, errOutside
 		}
-		next := path.Join(at, part)
+		next := path.Join(serverPath, part)
 		if info, err = s.Lstat(next); err != nil {
 			return "", nil, err
 		}
 		if info.Mode()&fs.ModeSymlink == 0 && !info.IsDir() && len(rest) > 0 {
 			return "", nil, fs.ErrNotExist
 		} else if info.Mode()&fs.ModeSymlink == 0 {
-			at = next
+			serverPath = next
 			continue
 		}
-		if links++; links > mostLinks {
+		if links++; links > maxLinks {
 			return "", nil, errLoop
 		}
 		target, err := s.ReadLink(next)
 		if err == nil && path.IsAbs(target) {
-			at = s.root
+			serverPath = s.root
 			target, err = s.belowRoot(target)
 		}
 		if err != nil {
@@ -46,12 +46,12 @@ func (s *session) resolve(name string) (at string, info fs.FileInfo, err error) 
 		}
 		rest = append(strings.Split(target, "/"), rest...)
 	}
-	return at, info, nil
+	return serverPath, info, nil
 }
 
 // belowRoot makes an absolute path relative to the root.
 func (s *session) belowRoot(absolute string) (string, error) {
-	for _, root := range []string{s.root, s.given} {
+	for _, root := range []string{s.root, s.configuredRoot} {
 		if rest, inside := strings.CutPrefix(absolute+"/", strings.TrimSuffix(root, "/")+"/"); inside {
 			return strings.TrimSuffix(rest, "/"), nil
 		}
@@ -61,9 +61,9 @@ func (s *session) belowRoot(absolute string) (string, error) {
 
 // file is like resolve, but accepts only a regular file.
 func (s *session) file(name string) (string, fs.FileInfo, error) {
-	at, info, err := s.resolve(name)
+	serverPath, info, err := s.resolve(name)
 	if err == nil && !info.Mode().IsRegular() {
 		err = fs.ErrNotExist
 	}
-	return at, info, err
+	return serverPath, info, err
 }

@@ -28,9 +28,9 @@ type driver struct {
 // A session is one connection to the server.
 type session struct {
 	*sftp.Client
-	root  string // the root with its symbolic links resolved
-	given string // the root as it is configured
-	ended chan struct{}
+	root           string // the root with its symbolic links resolved
+	configuredRoot string // the root as it is configured
+	ended          chan struct{}
 }
 
 func newDriver(c Config) *driver {
@@ -45,8 +45,8 @@ func (d *driver) Close() error {
 	return nil
 }
 
-// withSession calls use with a session. The SFTP client does not support cancellation, so if ctx is canceled, ask
-// returns and leaves the call to finish in the background.
+// withSession calls use with a session. The SFTP client does not support cancellation, so if ctx is canceled,
+// withSession returns and leaves the call to finish in the background.
 func withSession[T any](ctx context.Context, d *driver, use func(*session) (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)
@@ -61,7 +61,7 @@ func withSession[T any](ctx context.Context, d *driver, use func(*session) (T, e
 	}()
 	select {
 	case err := <-done:
-		return result, explain(err)
+		return result, classify(err)
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}
@@ -102,24 +102,25 @@ func (d *driver) session(ctx context.Context) (*session, error) {
 func (d *driver) start(conn net.Conn, config *ssh.ClientConfig) (*session, error) {
 	secure, channels, requests, err := ssh.NewClientConn(conn, d.config.address(), config)
 	if err != nil && strings.Contains(err.Error(), "unable to authenticate") { // Package ssh has no type for this error.
-		return nil, connector.Errorf(connector.ErrInvalid, "the server does not let %q in; check the credentials", config.User)
+		return nil, connector.Errorf(connector.ErrInvalid, "the server refused the login of %q; check the credentials", config.User)
 	} else if err != nil {
 		return nil, err
 	}
-	s := &session{given: path.Clean(d.config.Root), ended: make(chan struct{})}
+	s := &session{configuredRoot: path.Clean(d.config.Root), ended: make(chan struct{})}
 	if s.Client, err = sftp.NewClient(ssh.NewClient(secure, channels, requests)); err != nil {
 		return nil, err
 	}
-	if s.root, err = s.RealPath(s.given); err == nil {
+	if s.root, err = s.RealPath(s.configuredRoot); err == nil {
 		_, err = s.Stat(s.root)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, connector.Errorf(connector.ErrInvalid, "the server has no folder %q", s.given)
+		return nil, connector.Errorf(connector.ErrInvalid, "the server has no folder %q", s.configuredRoot)
 	}
 	return s, err
 }
 
-func explain(err error) error {
+// classify converts an error of the client library into one that a driver may return. It returns nil for nil.
+func classify(err error) error {
 	status, answered := errors.AsType[*sftp.StatusError](err)
 	switch {
 	case err == nil, errors.Is(err, connector.ErrInvalid), errors.Is(err, connector.ErrOutsideRoot), errors.Is(err, connector.ErrChanged):

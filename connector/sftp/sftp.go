@@ -38,9 +38,9 @@ type Config struct {
 	PrivateKey connector.Secret `json:"private_key,omitzero"`
 	Passphrase connector.Secret `json:"passphrase,omitzero"`
 
-	// Exactly one of these tells who the server is: its public key, as in
-	// "ssh-ed25519 AAAA…", or the path of a known_hosts file. Either may instead give,
-	// after "@cert-authority", the key that signs the server's host certificate.
+	// Exactly one of these must identify the server: its public key, as in "ssh-ed25519 AAAA…", or the path of a
+	// known_hosts file. Either may instead give, after "@cert-authority", the key that signs the server's host
+	// certificate.
 	HostKey    string `json:"host_key,omitempty"`
 	KnownHosts string `json:"known_hosts,omitempty"`
 }

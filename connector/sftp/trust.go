@@ -49,7 +49,7 @@ func (c Config) signer() (signer ssh.Signer, _ error) {
 		signer, err = ssh.ParsePrivateKeyWithPassphrase([]byte(key), []byte(passphrase))
 	}
 	if err != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, `"private_key" is not an SSH key, or "passphrase" does not fit it`)
+		return nil, connector.Errorf(connector.ErrInvalid, `"private_key" is not an SSH key, or "passphrase" does not unlock it`)
 	}
 	return signer, nil
 }

@@ -26,9 +26,9 @@ type state struct {
 	Copied Attributes `json:"copied,omitzero"`
 }
 
-// is reports whether the object is unchanged. It compares the modification time too, since S3 gives the same
+// matches reports whether the object is unchanged. It compares the modification time too, since S3 gives the same
 // ETag to an object that is written again with the same content.
-func (s state) is(now remote.Info) bool {
+func (s state) matches(now remote.Info) bool {
 	return now.Version == s.Version && now.Modified.Equal(s.Modified)
 }
 
@@ -113,7 +113,7 @@ func (c *commit) checkObject(ctx context.Context) (done bool, err error) {
 		return true, outbox.InDoubt(err)
 	case err != nil || now.Writer == c.job.IdempotencyKey:
 		return true, err
-	case c.job.State.is(now):
+	case c.job.State.matches(now):
 		return false, nil
 	case !c.mayHaveApplied:
 		return true, errConflict(path)
@@ -145,9 +145,9 @@ func (c *commit) explainFailure(ctx context.Context, cause error) error {
 	return cause
 }
 
-// inFlight is how long a request may still arrive after its sender has given up. S3 and Azure refuse a
+// maxRequestAge is how long a request may still arrive after its sender has given up. S3 and Azure refuse a
 // signature that is older.
-const inFlight = 15 * time.Minute
+const maxRequestAge = 15 * time.Minute
 
 // Inspect implements [outbox.Target]. A write was applied only if the object has the job's idempotency key in its
 // metadata, and was not applied only if the old object is still there. A delete leaves no such proof that it
@@ -158,12 +158,12 @@ func (t target) Inspect(ctx context.Context, job outbox.Job[state]) (effects.Sta
 		return effects.Unknown, "", err
 	case now.Writer == job.IdempotencyKey:
 		return effects.Applied, "", nil
-	case job.State.is(now) && job.InDoubtFor < inFlight:
-		wait := (inFlight - job.InDoubtFor).Truncate(time.Minute) + time.Minute
+	case job.State.matches(now) && job.InDoubtFor < maxRequestAge:
+		wait := (maxRequestAge - job.InDoubtFor).Truncate(time.Minute) + time.Minute
 		return effects.Unknown, fmt.Sprintf("nothing has changed, but the request may still arrive; reconcile again in %.0f min", wait.Minutes()), nil
-	case job.State.is(now) && now.Version == "":
+	case job.State.matches(now) && now.Version == "":
 		return effects.Unknown, "nothing is there: the object never arrived, or another program has taken it since", nil
-	case job.State.is(now):
+	case job.State.matches(now):
 		return effects.Failed, "not applied: the path is as the preview saw it, and the request can no longer arrive", nil
 	case now.Version == "":
 		return effects.Unknown, "the object is gone, but nothing shows who deleted it", nil

@@ -24,7 +24,9 @@ func (t target) checkReplace(ctx context.Context, path, format string, seen stat
 	})
 }
 
-func (t target) content(ctx context.Context, w io.Writer, e effects.WriteFile, item *effects.Item, seen state) error {
+// writeContent writes the bytes of the new object to w. They come from the effect's rows, from its content, or from
+// the object that it copies.
+func (t target) writeContent(ctx context.Context, w io.Writer, e effects.WriteFile, item *effects.Item, seen state) error {
 	switch {
 	case e.Rows != nil:
 		return filescan.WriteRows(ctx, w, e, item, func(use func(formats.File) error) error {

@@ -81,7 +81,7 @@ func (a RangeResponse) Fill(file remote.Info, p []byte, off int64) (int, error) 
 	return n, NetworkError(err)
 }
 
-// Conditions returns the headers If-Match and If-None-Match of a write. One is nil.
+// Conditions returns the values of the If-Match and If-None-Match headers for a write. Exactly one of them is nil.
 func (w Write) Conditions() (match, noneMatch *string) {
 	if w.Replaces == "" {
 		return nil, new("*")

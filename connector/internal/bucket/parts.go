@@ -16,14 +16,14 @@ import (
 // PartSize is the size of one part of a multipart upload. Parts are larger only if there would be more of them
 // than S3 allows.
 const (
-	PartSize  = 16 << 20
-	mostParts = 10_000
+	PartSize = 16 << 20
+	maxParts = 10_000
 )
 
 // Parts returns the number of parts of the content. Content with one part is sent in a single request.
 func (w Write) Parts() int { return int(max(w.Content.Size()-1, 0)/w.partSize()) + 1 }
 
-func (w Write) partSize() int64 { return max(PartSize, w.Content.Size()/mostParts+1) }
+func (w Write) partSize() int64 { return max(PartSize, w.Content.Size()/maxParts+1) }
 
 // A Part is the body of one request.
 type Part struct {
@@ -61,8 +61,8 @@ func (w Write) SendParts(ctx context.Context, send func(ctx context.Context, i i
 	return Harmless(group.Wait())
 }
 
-// Harmless marks an error as that of a request which cannot have changed the object, such as the upload of a
-// part.
+// Harmless marks a transient error as coming from a request that cannot have changed the object, such as the upload
+// of a part.
 func Harmless(err error) error {
 	if transient, ok := errors.AsType[remote.Transient](err); ok {
 		return remote.Transient{Text: transient.Text, Harmless: true}

@@ -20,13 +20,13 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 	case effects.DeleteFile:
 		return t.prepareDelete(ctx, e)
 	}
-	return effects.Item{}, state{}, connector.Errorf(connector.ErrUnsupported, "a bucket takes write_file and delete_file, and not %s", effect.Kind())
+	return effects.Item{}, state{}, connector.Errorf(connector.ErrUnsupported, "a bucket supports only the effects write_file and delete_file, not %s", effect.Kind())
 }
 
 func (t target) prepareDelete(ctx context.Context, e effects.DeleteFile) (effects.Item, state, error) {
 	item := effects.Item{ID: e.ID, Preview: effects.FullDiff}
 	seen, err := t.observe(ctx, &item, e.Path, e.IfVersion)
-	if item.Current = seen.shown(); err == nil && item.Current == nil {
+	if item.Current = seen.fileSummary(); err == nil && item.Current == nil {
 		err = connector.Errorf(connector.ErrNotFound, "%q does not exist", item.Path)
 	}
 	return item, seen, err
@@ -40,7 +40,7 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 	if seen, err = t.observe(ctx, &item, e.Path, e.IfVersion, t.impliedVersion(e)); err != nil {
 		return item, seen, err
 	}
-	if item.Replaces = seen.shown(); item.Replaces != nil && !e.Overwrite {
+	if item.Replaces = seen.fileSummary(); item.Replaces != nil && !e.Overwrite {
 		return item, seen, connector.Errorf(connector.ErrExists, "%q exists, and overwriting was not asked for", item.Path)
 	} else if item.Replaces != nil && e.Rows != nil {
 		if err := t.checkReplace(ctx, item.Path, e.Format, seen); err != nil {
@@ -53,7 +53,7 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 		}
 	}
 	sum, size := sha256.New(), &countingWriter{ctx: ctx}
-	err = t.content(ctx, io.MultiWriter(size, stage, sum), e, &item, seen)
+	err = t.writeContent(ctx, io.MultiWriter(size, stage, sum), e, &item, seen)
 	item.Writes = &effects.File{Size: size.bytes, Checksum: fmt.Sprintf("sha256:%x", sum.Sum(nil))}
 	return item, seen, err
 }
@@ -80,7 +80,8 @@ func (t target) relative(path string) (string, error) {
 	return path[min(len(root), len(path)):], err
 }
 
-func (s state) shown() *effects.File {
+// fileSummary returns the object as a plan shows it, or nil if there is none.
+func (s state) fileSummary() *effects.File {
 	if s.Version == "" {
 		return nil
 	}

@@ -55,7 +55,8 @@ func (r *renewingDriver) isRotated(revealed []string) bool {
 	return !slices.Equal(revealed, r.revealed)
 }
 
-// reveal reads the secrets, and tells whether all of them can be read again.
+// reveal reads the secrets. complete is false if one of them cannot be read, or is not a regular file and so may
+// not be readable twice.
 func (r *renewingDriver) reveal() (revealed []string, complete bool) {
 	for _, secret := range r.secrets {
 		if secret.IsZero() {

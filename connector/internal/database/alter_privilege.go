@@ -9,11 +9,11 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// checkMayAlter refuses, at Preview, a change that needs an ALTER TABLE which the user has no right
-// to run. The error has the statements for the table's owner, after which the change needs none.
+// checkMayAlter refuses, at Preview, a change that needs an ALTER TABLE which the user may not run. The error lists
+// the statements for the table's owner. Once the owner has run those, the change needs no ALTER TABLE.
 func (p previewer) checkMayAlter() error {
-	needsBrand := p.Checkpoint > 0 && p.old != nil && p.dialect.tableID(p.old) == "''"
-	if p.dialect.MayAlter == nil || p.alteration == nil && !needsBrand {
+	needsTableID := p.Checkpoint > 0 && p.old != nil && p.dialect.tableID(p.old) == "''"
+	if p.dialect.MayAlter == nil || p.alteration == nil && !needsTableID {
 		return nil
 	}
 	if mayAlter, err := p.dialect.MayAlter(p.ctx, p.old); mayAlter || err != nil {
@@ -22,13 +22,13 @@ func (p previewer) checkMayAlter() error {
 	wanted := *p.table
 	a := &Alteration{Old: p.old, New: &wanted, Replaces: p.Define != nil}
 	needs := a.describe()
-	if needsBrand {
+	if needsTableID {
 		wanted.Comment = strings.TrimSpace(wanted.Comment + " " + tableIDPrefix + strings.ToLower(rand.Text()))
 		needs = append(needs, "add the ID of its checkpoint to its comment")
 	}
 	refusal := fmt.Sprintf("the user may not alter the table %q, which is needed to %s", p.dialect.sourceName(p.Name), strings.Join(needs, ", and to "))
 	if a.Replaces || slices.ContainsFunc(wanted.Columns, func(c Column) bool { return c.Action == Discard }) {
-		// Run apart from the new rows, the statements would destroy the old values.
+		// If the owner ran these statements without loading the new rows, they would destroy the old values.
 		return connector.Errorf(connector.ErrUnsupported, "%s; run this once as the table's owner", refusal)
 	}
 	statements, err := p.dialect.AlterStatements(p.ctx, a)

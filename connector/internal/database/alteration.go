@@ -34,8 +34,8 @@ func (a Action) Retypes() bool { return a == Convert || a == RetypeEmpty || a ==
 type Alteration struct {
 	Old, New *Table
 
-	// Replaces says that no row stays, and that the table takes the key of New and the
-	// order of its columns. Otherwise the key and the order stay, and added columns come last.
+	// Replaces says that every row is deleted, and that the table takes the key and the column order of New.
+	// Otherwise the key and the order stay, and added columns come last.
 	Replaces bool
 
 	// Item identifies the item. It and the functions below are set only for [Session.Alter].
@@ -64,8 +64,8 @@ func (a *Alteration) Action(name string) Action {
 	return c.Action
 }
 
-// ChangesFamily reports whether a column takes a type for which its default, or an
-// expression that uses it, would make no sense. From one number type to another, for example, it does not.
+// ChangesFamily reports whether a column gets a type of another family, in which its default and any expression
+// that uses it would make no sense. All number types are one family, for example.
 func (a *Alteration) ChangesFamily(name string) bool {
 	from, _ := a.Old.Column(name)
 	to, _ := a.New.Column(name)
@@ -80,7 +80,7 @@ func (a *Alteration) Breaks(columns []string, hasExpression bool) bool {
 	})
 }
 
-// RetypesAny reports whether any of some columns gets another type.
+// RetypesAny reports whether any of the given columns gets another type.
 func (a *Alteration) RetypesAny(columns []string) bool {
 	return slices.ContainsFunc(columns, func(name string) bool { return a.Action(name).Retypes() })
 }
@@ -158,7 +158,8 @@ func alteredTable(s Session, old *Table, steps []columnStep) (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		if made = planned(d, step.Action, existing, made); exists {
+		made = planned(d, step.Action, existing, made)
+		if exists {
 			t.Columns[at] = made
 		} else {
 			t.Columns, added = append(t.Columns, made), added+1
@@ -191,7 +192,7 @@ func replacementTable(s Session, old *Table, c change) (*Table, error) {
 		default:
 			t.Columns[i] = planned(s.Dialect(), Discard, existing, made)
 		}
-		// A column that was NOT NULL as part of the old key does not stay so without it.
+		// A column that was NOT NULL as part of the old key becomes nullable when it leaves the key.
 		if !c.KeepsTypes || slices.Contains(old.Key, made.Name) && !slices.Contains(key, made.Name) {
 			t.Columns[i].NotNull = false
 		}
@@ -323,7 +324,7 @@ func (a *Alteration) CheckValues(ctx context.Context, s Session) error {
 			if holds, err := holdsValue(ctx, s, a.Old.Name, existing); err != nil {
 				return err
 			} else if holds {
-				return connector.Errorf(connector.ErrConflict, "another writer has put values in the column %q, which the item takes for empty", c.Name)
+				return connector.Errorf(connector.ErrConflict, "another writer has put values in the column %q, which was empty at the preview; preview it again", c.Name)
 			}
 		case c.Action == Convert:
 			if err := checkConversion(ctx, s, a.Old.Name, existing, c); isLossy(err) {

@@ -25,7 +25,7 @@ type boundChange struct {
 	into       string // the table's name as SQL; while MySQL swaps in a copy, the copy's name
 
 	parts  []*boundChange // one for each element of Edits
-	isPart bool           // this edit is one of another's parts, so its key may match many rows
+	isPart bool           // this is a row edit of another change, so its key may match many rows
 
 	// unverified lists the tables that lose rows, and to which a hidden foreign key may refer.
 	unverified []Name
@@ -39,6 +39,7 @@ type boundChange struct {
 	scratch     scratchTable
 }
 
+// bindChange binds a change to a session. old is the present definition of its table, or nil if there is none.
 func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundChange, err error) {
 	e = &boundChange{change: c, transaction: newTransaction(ctx, s), old: old, into: s.Dialect().Table(c.Name)}
 	if e.table, e.alteration, err = e.planColumns(s, old); err != nil {
@@ -47,7 +48,7 @@ func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundC
 		e.table.Comment = old.Comment
 	}
 	e.scratch = newScratchTable(ScratchTable)
-	if err := e.pickColumns(); err != nil {
+	if err := e.resolveColumns(); err != nil {
 		return nil, err
 	}
 	if err := e.planRowEdits(); err != nil {
@@ -59,8 +60,8 @@ func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundC
 	return e, err
 }
 
-// pickColumns finds the staged columns and the key in the table.
-func (e *boundChange) pickColumns() (err error) {
+// resolveColumns finds the staged columns and the key in the table.
+func (e *boundChange) resolveColumns() (err error) {
 	if e.given, err = e.table.pick(e.Given); err != nil {
 		return connector.Errorf(connector.ErrInvalid, "the rows do not fit %s: %v", e.dialect.sourceName(e.Name), err)
 	}
@@ -89,7 +90,7 @@ func (e *boundChange) loadRelations() (err error) {
 	return err
 }
 
-// isPreview reports whether the edit belongs to Prepare, and not to Commit.
+// isPreview reports whether the change was bound by Prepare, and not by Commit.
 func (e *boundChange) isPreview() bool { return e.stagedRows == nil }
 
 func (e *boundChange) withParts() []*boundChange { return append(slices.Clone(e.parts), e) }

@@ -36,14 +36,15 @@ func (b Bounds) check(arr arrow.Array) error {
 	if reason == "" {
 		return nil
 	}
-	misfit, cell := &column.ValueError{Row: int64(row), Reason: reason}, array.NewSlice(arr, int64(row), int64(row)+1)
+	badValue, cell := &column.ValueError{Row: int64(row), Reason: reason}, array.NewSlice(arr, int64(row), int64(row)+1)
 	defer cell.Release()
 	if text, err := render.Text(cell); err == nil {
-		misfit.Value = string(text(nil, 0))
+		badValue.Value = string(text(nil, 0))
 	}
-	return misfit
+	return badValue
 }
 
+// firstViolation returns the first row that is out of bounds, and why. The reason is "" if all rows fit.
 func (b Bounds) firstViolation(arr arrow.Array) (row int, reason string) {
 	var test func(row int) string
 	switch arr := arr.(type) {
@@ -89,7 +90,7 @@ func (b Bounds) firstViolation(arr arrow.Array) (row int, reason string) {
 	return 0, ""
 }
 
-// firstViolationInFields is firstMisfit for structs.
+// firstViolationInFields is firstViolation for an array of structs.
 func (b Bounds) firstViolationInFields(arr *array.Struct) (first int, reason string) {
 	for i := range arr.NumField() {
 		if row, why := b.firstViolation(arr.Field(i)); why != "" && arr.IsValid(row) && (reason == "" || row < first) {

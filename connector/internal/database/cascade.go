@@ -11,9 +11,9 @@ import (
 
 // A cascade follows the foreign keys that act on the rows which a change deletes or updates.
 //
-// It is a graph whose nodes are the actions of those keys. Each action has a scratch table with
-// the referenced values that set it off. The tables are refilled until none grows, so a cycle
-// of foreign keys is followed to its end, and a row that is reached twice counts once.
+// It is a graph whose nodes are the actions of those keys. Each action has a scratch table with the referenced
+// values that trigger it. The tables are refilled until none of them grows. That follows a cycle of foreign keys to
+// its end, and counts a row once even if it is reached twice.
 type cascade struct {
 	*boundChange
 	sets   []rowSet
@@ -30,8 +30,9 @@ type keyAction struct {
 	values, spare string // scratch tables, which swap places at each refill
 	count         int64  // the number of rows in values
 
-	// repointed is a scratch table with the referenced columns of the rows in which the change itself sets
-	// another reference, so that the action does not reach them. Only the ON DELETE of a self reference has one.
+	// repointed is a scratch table that identifies the rows whose reference the change itself updates, so that the
+	// action does not reach them. It has their referenced columns. Only the ON DELETE action of a self reference
+	// has such a table.
 	repointed     string
 	repointedRows int64
 }
@@ -58,7 +59,7 @@ func (a *keyAction) follows(earlier *keyAction) bool {
 
 // reaches returns the SQL condition for the child rows, with the alias t, that the action deletes or changes.
 func (a *keyAction) reaches() string {
-	reached := a.isSetOffBy(qualified("t", a.key.Columns))
+	reached := a.isTriggeredBy(qualified("t", a.key.Columns))
 	if a.repointedRows == 0 {
 		return reached
 	}
@@ -66,9 +67,9 @@ func (a *keyAction) reaches() string {
 	return fmt.Sprintf("(%s AND NOT EXISTS (SELECT 1 FROM %s r WHERE %s))", reached, a.repointed, isSameRow)
 }
 
-// isSetOffBy returns the SQL condition that the given expressions, one for each column of the foreign key,
+// isTriggeredBy returns the SQL condition that the given expressions, one for each column of the foreign key,
 // refer to a parent row that triggers the action.
-func (a *keyAction) isSetOffBy(references []string) string {
+func (a *keyAction) isTriggeredBy(references []string) string {
 	return fmt.Sprintf("EXISTS (SELECT 1 FROM %s k WHERE %s)", a.values, allEqual(qualified("k", a.key.Referenced), references))
 }
 
@@ -96,7 +97,7 @@ func (l lossCounter) followCascades(lock bool) ([]cascadeCount, error) {
 	counts, err := c.run()
 	if errors.Is(err, connector.ErrInvalid) {
 		return nil, connector.Errorf(connector.ErrUnsupported, "foreign keys would carry the change of %q into other tables, and the rows there cannot be counted; "+
-			"use a user who may read all of their rows: %v", l.dialect.sourceName(l.Name), err)
+			"connect as a user who may read all of their rows: %v", l.dialect.sourceName(l.Name), err)
 	}
 	if err != nil {
 		return nil, err
@@ -137,6 +138,7 @@ func (c *cascade) addActions(parent Name, keys []ForeignKey) {
 	}
 }
 
+// run refills the actions until none of them reaches more rows, and then counts the rows that they reach.
 func (c *cascade) run() ([]cascadeCount, error) {
 	for queue := slices.Clone(c.actions); len(queue) > 0; {
 		action := queue[0]
@@ -165,7 +167,8 @@ func (c *cascade) run() ([]cascadeCount, error) {
 	return c.countReached()
 }
 
-// findRepointed fills the table of an action's repointed rows, unless it has none or an earlier call has.
+// findRepointed fills a.repointed. It does nothing if the action needs no such table, or if the table is filled
+// already.
 func (c *cascade) findRepointed(a *keyAction) (err error) {
 	if a.repointed != "" || !a.onDelete || a.parent != c.Name || !c.relations.isSelfReference(a.key) {
 		return nil
@@ -243,8 +246,8 @@ func (c *cascade) refill(a *keyAction) (grew bool, err error) {
 	return grew, err
 }
 
-// countReached counts each row once, and as deleted if any action deletes it. It leaves
-// out the rows that the change deletes by itself.
+// countReached counts the rows that the actions reach. Each row counts once, and it counts as deleted if any action
+// deletes it. Rows that the change itself deletes are left out.
 func (c *cascade) countReached() (counts []cascadeCount, _ error) {
 	var ordered []*keyAction
 	for _, deletes := range []bool{true, false} {

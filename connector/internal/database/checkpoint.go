@@ -68,7 +68,7 @@ func (c *Conn) fetchCheckpoint(ctx context.Context, table string) (cp effects.Ch
 		if found, err := s.Catalog().Has(ctx, Name{st.table.Schema, Checkpoints}); !found {
 			return err
 		}
-		cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, rowsAbout(s, Checkpoints, st.name))
+		cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, internalRowsOf(s, Checkpoints, st.name))
 		if err == nil && cp.Text == "" && s.Dialect().LowerCaseNames {
 			cp.Text, cp.Replaced, err = readCheckpoint(ctx, s, st.table, checkpointsInAnyCase(s, st.table))
 		}
@@ -126,7 +126,7 @@ func createCheckpointsTable(ctx context.Context, s Session, name Name) error {
 // storeCheckpoint stores a checkpoint as the next generation, and deletes the older ones. An item that defines
 // the table keeps the previous generation too, because [Retract] may yet undo the item.
 func (cm committer) storeCheckpoint(item string, content io.Reader) error {
-	last, err := Text(cm.ctx, cm.session, `SELECT coalesce(max("generation"), 0)`+rowsAbout(cm.session, Checkpoints, cm.Name))
+	last, err := Text(cm.ctx, cm.session, `SELECT coalesce(max("generation"), 0)`+internalRowsOf(cm.session, Checkpoints, cm.Name))
 	if err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (cm committer) storeCheckpoint(item string, content io.Reader) error {
 	if generation < 1 {
 		return nil
 	}
-	return cm.exec(`DELETE%s AND "generation" <= %d`, rowsAbout(cm.session, Checkpoints, cm.Name), generation)
+	return cm.exec(`DELETE%s AND "generation" <= %d`, internalRowsOf(cm.session, Checkpoints, cm.Name), generation)
 }
 
 func (cm committer) insertCheckpointPart(item string, generation, part int, content []byte) error {
@@ -166,8 +166,8 @@ func (cm committer) insertCheckpointPart(item string, generation, part int, cont
 // replacedPart is the number of the empty part that stands for [effects.Checkpoint.Replaced].
 const replacedPart = -1
 
-// markReplaced adds the replacedPart to the table's checkpoint, if it has one. A writer who has
-// no privilege on the checkpoints at all, and so does not see them, can still replace rows.
+// markReplaced adds the replacedPart to the table's checkpoint, if it has one. It does nothing for a user who
+// cannot see the checkpoints table, so that such a user can still replace rows.
 func (cm committer) markReplaced(item string) error {
 	if found, err := cm.session.Catalog().Has(cm.ctx, Name{cm.Name.Schema, Checkpoints}); !found {
 		return err
@@ -176,7 +176,7 @@ func (cm committer) markReplaced(item string) error {
 	if visible == "" {
 		return err
 	}
-	first, err := Texts(cm.ctx, cm.session, 2, `SELECT "generation", "part"`+rowsAbout(cm.session, Checkpoints, cm.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
+	first, err := Texts(cm.ctx, cm.session, 2, `SELECT "generation", "part"`+internalRowsOf(cm.session, Checkpoints, cm.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
 	if len(first) == 0 || first[0][1] == strconv.Itoa(replacedPart) {
 		return err
 	}

@@ -64,8 +64,8 @@ const (
 	claimGrace = 5 * time.Second
 )
 
-// startHeartbeat keeps the session of a claim from looking idle to whatever stands between
-// Berth and the server. The session must not be used until stop has returned.
+// startHeartbeat runs a statement at intervals, so that no pooler or load balancer closes the claim's session as
+// idle. The session must not be used until stop has returned.
 func startHeartbeat(ctx context.Context, s Session) (stop func()) {
 	ctx, abort := context.WithCancel(ctx)
 	stopping, stopped := make(chan struct{}), make(chan struct{})

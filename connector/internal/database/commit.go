@@ -145,7 +145,9 @@ func (cm committer) compareRows(locking string) error {
 		if err == nil && seen == edit.Seen {
 			unpaired, err = edit.rowMatcher().digestOf(edit.unpairedSet(), locking)
 		}
-		if _, refused := errors.AsType[keyError](err); refused || err == nil && (seen != edit.Seen || unpaired != edit.Unpaired) {
+		_, keysCollide := errors.AsType[keyError](err)
+		rowsDiffer := err == nil && (seen != edit.Seen || unpaired != edit.Unpaired)
+		if keysCollide || rowsDiffer {
 			return connector.Errorf(connector.ErrConflict, "another writer has changed rows of %q that the item would change", cm.dialect.sourceName(cm.Name))
 		} else if err != nil {
 			return err

@@ -7,7 +7,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// These patterns take a default as its database shows it, without its string literals.
+// These patterns match a column's default expression as the database prints it, after its string literals have been
+// removed.
 var (
 	stringLiteral    = regexp.MustCompile(`'[^']*'`)
 	volatileFunction = regexp.MustCompile(`(?i)\b(current_\w+|localtime\w*|utc_\w+|(now|today|sysdate|curdate|curtime|unix_timestamp|` +
@@ -16,7 +17,7 @@ var (
 	nextInSequence = regexp.MustCompile(`(?i)^\(?"?nextval"?\([^()]*\)\)?$`)
 
 	timestampFunction = regexp.MustCompile(`(?i)\b(now|sysdate|(current_|get_current_|current_local|local|utc_|transaction_|statement_|clock_)timestamp)\b`)
-	// castOrTimeZone matches what may surround the current timestamp without making it another instant.
+	// castOrTimeZone matches the syntax that can surround the current timestamp without changing the instant.
 	castOrTimeZone = regexp.MustCompile(`(?i)\b(cast|as|at|with|without|time|zone|timezone|timestamp|timestamptz|datetime|text|main)\b|\(\d\)|[\s"(),:.]`)
 )
 
@@ -26,9 +27,9 @@ func IsVolatile(expression string) bool {
 	return volatileFunction.MatchString(stringLiteral.ReplaceAllString(expression, ""))
 }
 
-// IsBookkeeping reports whether a volatile default makes its column one of [Traits.Bookkeeping]: it
-// is the next number of a sequence, just the current timestamp, or a random value for the primary key.
-// A date such as current_date + 30 is not, since a person may well have put another in its place.
+// IsBookkeeping reports whether a volatile default makes its column one of [Traits.Bookkeeping]. That is so if the
+// default is the next number of a sequence, the plain current timestamp, or a random value for the primary key. A
+// date such as current_date + 30 does not count, since a person may well have entered another date.
 func IsBookkeeping(t *Table, column, expression string) bool {
 	expression = stringLiteral.ReplaceAllString(expression, "")
 	c, _ := t.Column(column)

@@ -52,15 +52,15 @@ type Dialect struct {
 	// another.
 	PrepareTable func(ctx context.Context, t *Table, primaryKey []string) error
 
-	// MayAlter, which only servers have, reports whether the user has the right to alter a table.
-	// In doubt it must return true. AlterStatements returns what the table's owner can type to
-	// carry out an alteration that neither replaces the table nor discards values.
+	// MayAlter reports whether the user may alter a table, and must return true if in doubt. AlterStatements
+	// returns the statements with which the table's owner can carry out an alteration that neither replaces the
+	// table nor discards values. Only servers have these two.
 	MayAlter        func(ctx context.Context, t *Table) (bool, error)
 	AlterStatements func(ctx context.Context, a *Alteration) ([]string, error)
 
 	HiddenKey      string // declares the column that a new table gets if it has no key, where the server demands one
 	LowerCaseNames bool   // the server stores the names of schemas and tables in lower case
-	MaxStatement   int    // the most bytes in a statement, or 0 if there is no limit to speak of
+	MaxStatement   int    // the most bytes in a statement, or 0 if there is no practical limit
 
 	Overriding   string // lets an INSERT give values to an identity column
 	TableOptions string // what follows the columns of a new table
@@ -68,7 +68,7 @@ type Dialect struct {
 
 // RowSQL has the SQL for comparing and locking rows that differs between databases.
 type RowSQL struct {
-	// Text turns a value of a column, of any type, into text that equals no other value's.
+	// Text returns SQL that converts a value of the column to text. Different values must have different texts.
 	Text func(c Column, value string) string
 
 	// Digest combines results of Text, which may be NULL, into a SHA-256 hash.
@@ -77,7 +77,8 @@ type RowSQL struct {
 	// Differs is a condition with two %s operands, like IS DISTINCT FROM.
 	Differs string
 
-	// Analyze, if the planner needs that, gathers the statistics of the scratch table %s.
+	// Analyze is a statement that gathers statistics on the scratch table %s. It is empty if the query planner
+	// needs none.
 	Analyze string
 
 	// UpdatesSlowly says that an UPDATE of whole rows takes much more time and memory than
@@ -87,7 +88,7 @@ type RowSQL struct {
 	// ChecksEachRow says that a foreign key is checked as each row is written, and not at the end of the statement.
 	ChecksEachRow bool
 
-	// HasSavepoints says that a transaction can undo some statements, also one that has failed.
+	// HasSavepoints says that a transaction can roll back to a savepoint, even after a statement has failed.
 	HasSavepoints bool
 
 	// RowID names the system columns that identify a row until it changes, if there are any.

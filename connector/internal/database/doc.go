@@ -1,6 +1,11 @@
 // Package database implements the connector for SQL databases. Everything that differs
 // between DuckDB, PostgreSQL and MySQL is behind the interface [Session].
 //
+// A Session has four parts with one job each. A [Querier] runs SQL, a [Catalog] reads the
+// definitions of tables, a [Loader] sends rows in bulk, and a [Dialect] describes the
+// database's SQL and types. The Session itself runs transactions, takes locks, and creates
+// and alters tables.
+//
 // # Reading
 //
 // A Run is one snapshot transaction. A scan becomes a SELECT, into which the filter is

@@ -25,9 +25,9 @@ func isDuplicate(err error) bool {
 	return ok
 }
 
-// explainDuplicate takes the error of an item that has violated a unique constraint and has been
-// rolled back. It returns a conflict instead if another writer has taken one of the item's keys
-// since Preview. Commit does not look for that beforehand where the database enforces the key.
+// explainDuplicate returns the error to report for an item that has violated a unique constraint and has been
+// rolled back. That is a conflict if another writer has inserted one of the item's keys since Preview, and
+// otherwise the original error. Commit does not check for such keys in advance if the database enforces them.
 func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], duplicate error) error {
 	err := t.withSession(ctx, Previewing, func(s Session) error {
 		st, err := readTableState(ctx, s, job.State.Name)

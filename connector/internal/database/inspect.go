@@ -23,13 +23,14 @@ func (t target) Inspect(ctx context.Context, job outbox.Job[change]) (status eff
 		at := func(number int64) int {
 			return slices.IndexFunc(rows, func(row []string) bool { return row[0] == strconv.FormatInt(number, 10) })
 		}
+		endsJustBefore := len(rows) == 1 && at(c.Number-1) == 0 || len(rows) == 0 && c.Number == 1
 		switch own := at(c.Number); {
 		case own >= 0 && rows[own][1] == job.IdempotencyKey:
 			status = effects.Applied
-		case own >= 0 || len(rows) == 1 && at(c.Number-1) == 0 || len(rows) == 0 && c.Number == 1:
+		case own >= 0 || endsJustBefore:
 			status, reason = effects.Failed, "not applied: its transaction did not commit"
 		default:
-			reason = "the table " + Ledger + " has lost rows that would tell"
+			reason = "the table " + Ledger + " has lost the rows that would show whether the item was applied"
 		}
 		return err
 	})

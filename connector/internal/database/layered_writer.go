@@ -9,10 +9,10 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A layeredWriter changes a table that has self references, in a database that checks a foreign key
-// at each row. It inserts a row after the one that it refers to, and deletes it before, with a
-// statement for each layer of the hierarchy. Rows that no order suits, such as those of a cycle, go
-// to the database last, which refuses them with its own message.
+// A layeredWriter changes a table that has self references, in a database that checks foreign keys row by row. It
+// inserts parents before their children and deletes children before their parents, with one statement for each
+// layer of the hierarchy. Rows that have no valid order, such as those of a cycle, are sent last, so that the
+// database refuses them with its own message.
 type layeredWriter struct {
 	rowWriter
 	keys []ForeignKey
@@ -40,7 +40,7 @@ func (w layeredWriter) write() error {
 			waiting = append(waiting, rest)
 		}
 	}
-	if err := w.deleteLeaves(postponed); err != nil { // That frees their unique values for the new rows.
+	if err := w.deleteLeaves(postponed); err != nil { // This frees their unique values for the new rows.
 		return err
 	}
 	if err := w.tryFirst(w.insertStaged, w.insertParentsFirst); err != nil {
@@ -54,8 +54,8 @@ func (w layeredWriter) write() error {
 	return w.deleteAll(postponed)
 }
 
-// tryFirst runs quick if it can be undone, since rows are often in a valid order as they are.
-// Otherwise, or if the database refuses that, it runs inLayers.
+// tryFirst runs quick under a savepoint, since rows are often in a valid order already. It runs inLayers instead if
+// the database has no savepoints, or if it refuses quick.
 func (w layeredWriter) tryFirst(quick, inLayers func() error) error {
 	if !w.dialect.RowSQL.HasSavepoints {
 		return inLayers()
@@ -72,8 +72,8 @@ func (w layeredWriter) tryFirst(quick, inLayers func() error) error {
 	return inLayers()
 }
 
-// deleteOrPostpone deletes the rows of some sets. If the updates change references, it leaves the rows
-// that are still referred to, and returns sets that will find those whatever is written meanwhile.
+// deleteOrPostpone deletes the rows of the given sets. If the updates change references, it postpones the rows that
+// others still refer to. It returns those as sets that select the same rows whatever is written in the meantime.
 func (w layeredWriter) deleteOrPostpone(deletes, updates []rowSet) (postponed []rowSet, err error) {
 	if len(deletes) == 0 {
 		return nil, nil
@@ -117,7 +117,7 @@ func (w layeredWriter) repointsAny(updates []rowSet) (bool, error) {
 	return false, nil
 }
 
-// deleteAll deletes the rows of some sets, whether or not others refer to them.
+// deleteAll deletes the rows of the given sets, even if other rows refer to them.
 func (w layeredWriter) deleteAll(sets []rowSet) error {
 	if len(sets) == 0 {
 		return nil
@@ -141,10 +141,11 @@ func (w layeredWriter) deleteAll(sets []rowSet) error {
 	})
 }
 
-// deleteLeaves deletes the rows that none refers to, until there are no more. It takes them off the count of each set.
+// deleteLeaves repeatedly deletes the rows that no other row refers to, until none is left. It subtracts the
+// deleted rows from the count of each set.
 func (w layeredWriter) deleteLeaves(sets []rowSet) error {
 	isLeaf := sqlAnd(mapSlice(w.keys, func(key ForeignKey) string {
-		// DISTINCT makes MySQL copy the references, without which it does not read the table that it deletes from.
+		// MySQL refuses a subquery on the table that it deletes from. DISTINCT makes it read from a copy.
 		return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM (SELECT DISTINCT %s FROM %s) child WHERE %s)",
 			List(key.Columns, Quote), w.into, allEqual(qualified("child", key.Columns), qualified("t", key.Referenced)))
 	}))
@@ -166,13 +167,15 @@ func (w layeredWriter) deleteLeaves(sets []rowSet) error {
 	return nil
 }
 
-// isDangling is true where some values for the columns of a key are not NULL, and no row of the table has them.
+// isDangling returns the SQL condition that values, one for each column of the foreign key, are not NULL and refer
+// to no row of the table.
 func (w layeredWriter) isDangling(key ForeignKey, values []string) string {
 	terms := mapSlice(values, func(value string) string { return value + " IS NOT NULL" })
 	return sqlAnd(append(terms, fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s parent WHERE %s)", w.into, allEqual(qualified("parent", key.Referenced), values))))
 }
 
-// updateReadyRows updates the rows of a set, but for those that are to refer to a row which does not exist yet. It returns those.
+// updateReadyRows updates the rows of a set, except those that would refer to a row which does not exist yet. It
+// returns the rows that have to wait.
 func (w layeredWriter) updateReadyRows(set rowSet) (waiting rowSet, err error) {
 	var dangling []string
 	for _, key := range w.keys {
@@ -198,7 +201,7 @@ func (w layeredWriter) updateReadyRows(set rowSet) (waiting rowSet, err error) {
 	return waiting, w.update(set)
 }
 
-// insertParentsFirst inserts the new rows whose references exist, again and again.
+// insertParentsFirst inserts the new rows in rounds. Each round inserts the rows whose parents exist by then.
 func (w layeredWriter) insertParentsFirst() (err error) {
 	keys := slices.DeleteFunc(slices.Clone(w.keys), func(key ForeignKey) bool { return !hasAll(w.Given, key.Columns) })
 	if !w.inserts() || len(keys) == 0 {

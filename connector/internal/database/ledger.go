@@ -65,16 +65,16 @@ func ledgerEntries(ctx context.Context, s Session, name Name, rest string) ([][]
 	if found, err := s.Catalog().Has(ctx, ledgerOf(name)); !found {
 		return nil, err
 	}
-	rows, err := Texts(ctx, s, 2, `SELECT "number", "item"`+rowsAbout(s, Ledger, name)+" "+rest)
+	rows, err := Texts(ctx, s, 2, `SELECT "number", "item"`+internalRowsOf(s, Ledger, name)+" "+rest)
 	if errors.Is(err, connector.ErrChanged) { // The ledger was created after the snapshot was taken.
 		return nil, nil
 	}
 	return rows, err
 }
 
-// rowsAbout returns the FROM and WHERE clauses for the rows that the ledger, or the checkpoints table, has about a
+// internalRowsOf returns the FROM and WHERE clauses for the rows that the ledger, or the checkpoints table, has about a
 // table.
-func rowsAbout(s Session, ours string, name Name) string {
+func internalRowsOf(s Session, ours string, name Name) string {
 	return " FROM " + s.Dialect().Table(Name{name.Schema, ours}) + ` WHERE "table_name" = ` + QuoteText(name.Table)
 }
 
@@ -89,7 +89,7 @@ func Retract(ctx context.Context, s Session, name Name, item string) error {
 	for _, ours := range []string{Checkpoints, Ledger} {
 		found, err := s.Catalog().Has(ctx, Name{name.Schema, ours})
 		if found {
-			err = s.Exec(ctx, "DELETE"+rowsAbout(s, ours, name)+` AND "item" = `+QuoteText(item))
+			err = s.Exec(ctx, "DELETE"+internalRowsOf(s, ours, name)+` AND "item" = `+QuoteText(item))
 		}
 		if err != nil {
 			return err
@@ -121,7 +121,7 @@ func createInternalTable(ctx context.Context, s Session, name Name, columns conn
 	}
 	if err = errors.Join(err, s.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+d.Definition(t))); err != nil {
 		if found, _ := s.Catalog().Has(ctx, name); !found { // Otherwise another writer has just made it.
-			return fmt.Errorf("making the table %s, which records what is applied: %w", d.sourceName(name), err)
+			return fmt.Errorf("creating the table %s, in which Berth records what it has applied: %w", d.sourceName(name), err)
 		}
 	}
 	return nil
@@ -144,6 +144,6 @@ const keptItems, keptDays = 1000, 30
 func pruneLedger(ctx context.Context, s Session, t *Table, number int64) {
 	if number > keptItems && number%100 == 0 {
 		_ = s.Exec(ctx, fmt.Sprintf(`DELETE%s AND "number" <= %d AND "committed_at" < CURRENT_TIMESTAMP - INTERVAL '%d' DAY AND "item" <> %s`,
-			rowsAbout(s, Ledger, t.Name), number-keptItems, keptDays, QuoteText(t.Identity)))
+			internalRowsOf(s, Ledger, t.Name), number-keptItems, keptDays, QuoteText(t.Identity)))
 	}
 }

@@ -31,7 +31,7 @@ func (c Column) formatLiterals(t connector.Type, texts []string) bool {
 		case connector.KindBytes:
 			texts[i] = hex.EncodeToString([]byte(text))
 		case connector.KindTimestamp, connector.KindDatetime:
-			texts[i] = strings.Replace(text, "T", " ", 1) // With no zone it is in the session's, UTC.
+			texts[i] = strings.Replace(text, "T", " ", 1) // A value with no zone is in the session's zone, which is UTC.
 		}
 	}
 	return true
@@ -40,7 +40,8 @@ func (c Column) formatLiterals(t connector.Type, texts []string) bool {
 func (c Column) holds(texts []string) bool {
 	b := array.NewStringBuilder(memory.DefaultAllocator)
 	for _, text := range texts {
-		if b.Append(text); !isText(text) {
+		b.Append(text)
+		if !isText(text) {
 			return false
 		}
 	}

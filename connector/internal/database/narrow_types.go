@@ -11,7 +11,8 @@ import (
 func narrowTypes(s Session, t *Table) map[string]string {
 	var types map[string]string
 	for _, c := range t.Columns {
-		if c.Wire == nil || c.Type != connector.String && c.Type != connector.Int64 && c.Type != connector.Float64 {
+		mayBeNarrow := c.Type == connector.String || c.Type == connector.Int64 || c.Type == connector.Float64
+		if c.Wire == nil || !mayBeNarrow {
 			continue
 		}
 		usual, err := s.Dialect().Column(connector.Column{Name: c.Name, Type: c.Type}, nil)

@@ -21,10 +21,11 @@ type pairing struct {
 	Match       []string `json:"match,omitempty"`
 	NullableKey []string `json:"nullable_key,omitempty"`
 
-	// SelectedOnly leaves out the rows of the table that the change does not select.
+	// SelectedOnly says that only the stored rows which the change's filter selects can be paired.
 	SelectedOnly bool `json:"selected_only,omitempty"`
 
-	// Reinsert says that paired rows are deleted and loaded again, since nothing can tell that from an update.
+	// Reinsert says that paired rows are deleted and loaded again. That is allowed only if nothing, such as a
+	// trigger or a foreign key, could observe the difference from an update.
 	Reinsert bool `json:"reinsert,omitempty"`
 
 	// WasEmpty says that the table had no row to pair, so that the new rows are simply loaded.
@@ -63,7 +64,7 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 		return nil
 	}
 	defer func() {
-		if c.Use != mergeRows && p.SelectedOnly { // Key stays, so that a repeated one is refused.
+		if c.Use != mergeRows && p.SelectedOnly { // The change keeps its Key, so that duplicate keys are refused.
 			c.Pairing = nil
 		}
 	}()
@@ -89,7 +90,8 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 	p.Reinsert = !isObservable && len(r.Unique) == 0 && s.Dialect().RowSQL.UpdatesSlowly
 	c.AssumesNoTriggers = p.Reinsert
 	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
-	if p.WasEmpty = found == ""; !p.WasEmpty {
+	p.WasEmpty = found == ""
+	if !p.WasEmpty {
 		c.Use = mergeRows
 	}
 	return err
@@ -109,7 +111,7 @@ func (cm committer) recheckTriggers() error {
 	return nil
 }
 
-// preferUniqueKey pairs rows by the first unique key that they have.
+// preferUniqueKey makes the pairing use the first unique key whose columns the new rows have.
 func (p *pairing) preferUniqueKey(c *change, old *Table, unique [][]string) {
 	for _, key := range slices.Concat([][]string{c.Key, old.Key}, unique) {
 		if len(key) == 0 || !hasAll(c.Given, key) || c.discardsAny(key) {
@@ -125,12 +127,13 @@ func (p *pairing) preferUniqueKey(c *change, old *Table, unique [][]string) {
 	}
 }
 
-// discardsAny reports whether one of some columns takes a type under which its values cannot be compared.
+// discardsAny reports whether the change discards the values of any of the named columns. Rows cannot be paired by
+// such a column.
 func (c *change) discardsAny(names []string) bool {
 	return slices.ContainsFunc(c.Alter, func(step columnStep) bool { return step.Action == Discard && slices.Contains(names, step.Name) })
 }
 
-// joinKey returns the columns by which the staged rows meet those of the table.
+// joinKey returns the columns by which the staged rows are joined with the stored rows.
 func (c *change) joinKey() []string {
 	if c.Pairing != nil {
 		return c.Pairing.Key
@@ -150,9 +153,9 @@ func idColumn(i int) Column { return Column{Name: fmt.Sprint("_berth_id_", i)} }
 // pairedFlag is a column of the table that pairByContent makes: 1 if the row is paired, and otherwise 0.
 const pairedFlag = "_berth_paired"
 
-// pairByContent copies the staged rows into a scratch table in which each has the ID of the row
-// that it updates, if any. The nth new row with some content is paired with the nth old one.
-// Old rows come in the order of how many values they hold in the columns that the new rows lack.
+// pairByContent copies the staged rows into a scratch table, and adds to each the ID of the stored row that it
+// updates, if any. Among rows with the same content, the nth new row is paired with the nth stored row. Stored rows
+// come first if they have more values in the columns that the new rows lack.
 func (m rowMatcher) pairByContent() error {
 	var ids []Column
 	var oldColumns []string
@@ -170,8 +173,9 @@ func (m rowMatcher) pairByContent() error {
 	query := fmt.Sprintf("SELECT s.*, %s, CASE WHEN o._berth_nth IS NULL THEN 0 ELSE 1 END AS %s FROM (%s) s LEFT JOIN (%s) o ON %s",
 		List(ids, func(c Column) string { return c.qualifiedBy("o") }), pairedFlag, newRows, oldRows, sameContent)
 	if len(m.join().uniqueRowID()) == 0 {
-		// No statement can tell identical rows apart. They are paired only if all of them
-		// are, and with identical new rows. One of those carries the ID, so that a join finds each once.
+		// No statement can tell identical stored rows apart. So they are paired only if every one of them has a
+		// partner, and all those partners are identical. Only the first partner gets the ID, so that a join finds
+		// each stored row once.
 		const intact = "_berth_partners = _berth_copies AND _berth_least = _berth_most"
 		query = fmt.Sprintf(`SELECT %[1]s, %[2]s, CASE WHEN %[3]s AND %[2]s = _berth_first THEN _berth_id END AS %[4]s, CASE WHEN %[3]s THEN 1 ELSE 0 END AS %[5]s
 			FROM (SELECT s.*, o.%[4]s AS _berth_id, o._berth_copies, count(*) OVER w AS _berth_partners, min(%[2]s) OVER w AS _berth_first,

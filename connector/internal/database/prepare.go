@@ -136,32 +136,32 @@ func (p previewer) stage(given array.RecordReader, stage io.Writer) error {
 	if err != nil {
 		return err
 	}
-	in, err := newRowStager(p.ctx, rows, p.given, p.joinKey(), stage)
+	rs, err := newRowStager(p.ctx, rows, p.given, p.joinKey(), stage)
 	if err != nil {
 		return err
 	}
-	defer in.release()
-	err = p.stageAll(in)
-	p.stagedCount, p.firstRows = in.staged, in.samples
+	defer rs.release()
+	err = p.stageAll(rs)
+	p.stagedCount, p.firstRows = rs.staged, rs.samples
 	return err
 }
 
 // stageAll stages all rows. Where only the database can tell whether they fit, it also loads them into a scratch
 // table.
-func (p previewer) stageAll(in *rowStager) error {
-	in.lenient = p.Use == deleteRows
-	rows := feed.Reader(in.schema, in.Next, nil)
+func (p previewer) stageAll(rs *rowStager) error {
+	rs.lenient = p.Use == deleteRows
+	rows := feed.Reader(rs.schema, rs.Next, nil)
 	defer rows.Release()
 	if !p.needsScratchTable() {
-		return cmp.Or(drain(in, func(arrow.RecordBatch) error { return nil }), in.stage.Close())
+		return cmp.Or(drain(rs, func(arrow.RecordBatch) error { return nil }), rs.stage.Close())
 	}
 	if err := p.tryInScratchTable(rows); err != nil {
 		return cmp.Or(rows.Err(), err)
 	}
-	return in.stage.Close()
+	return rs.stage.Close()
 }
 
-// checkComplete refuses new rows that lack a column which cannot be left out.
+// checkComplete refuses new rows that lack a NOT NULL column which has no default.
 func (p previewer) checkComplete() error {
 	for _, c := range p.table.Columns {
 		if c.NotNull && !c.Default && !slices.Contains(p.Given, c.Name) {

@@ -77,7 +77,8 @@ func drain(rows Rows, use func(arrow.RecordBatch) error) error {
 			return err
 		}
 		err = use(batch)
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 	}

@@ -17,14 +17,15 @@ type Traits struct {
 	// HiddenReferences says that a foreign key which the user cannot see may refer to the table.
 	HiddenReferences bool
 
-	Partitions []Name // at any depth
-	Inheritors []Name // the tables that inherit from it at any depth, and are no partitions
+	Partitions []Name // its partitions, at any depth
+	Inheritors []Name // the tables that inherit from it at any depth, other than partitions
 
 	// Guarded lists the columns that an UPDATE may name only if their values change.
 	Guarded []string
 
-	// Bookkeeping lists the columns whose values are no loss: identity, auto-increment and
-	// generated columns, those with MySQL's ON UPDATE, and those that pass [IsBookkeeping].
+	// Bookkeeping lists the columns that the database fills in by itself, so that a plan does not report their
+	// values as lost. They are the identity, auto-increment and generated columns, those with MySQL's ON UPDATE,
+	// and those that pass [IsBookkeeping].
 	Bookkeeping []string
 
 	Defaults map[string]string // the constant defaults as SQL, in which the table is called t
@@ -50,7 +51,7 @@ type ReferentialAction uint8
 // The actions.
 const (
 	Restrict   ReferentialAction = iota // also NO ACTION
-	Cascade                             // they are deleted, or follow the change
+	Cascade                             // the referring rows are deleted, or get the new key
 	SetColumns                          // SET NULL and SET DEFAULT
 )
 
@@ -70,7 +71,8 @@ func relationsOf(ctx context.Context, s Session, t *Table) (r *relations, err er
 	return r, err
 }
 
-// covers reports whether statements on the changed table act on the rows of another.
+// covers reports whether a statement on this table also acts on the rows of the given table: the table itself, a
+// partition, or a table that inherits from it.
 func (r *relations) covers(table Name) bool {
 	return table == r.table || slices.Contains(r.Partitions, table) || slices.Contains(r.Inheritors, table)
 }

@@ -34,7 +34,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Clear: true, Use: insertRows}}
 	case effects.CreateTable:
 		if e.Format != "" || len(e.Partition) > 0 {
-			return r, connector.Errorf(connector.ErrUnsupported, "a table in a database is created with no format and no partitions")
+			return r, connector.Errorf(connector.ErrUnsupported, "a table in a database cannot have a format or partitions; leave both out")
 		}
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, creates: true, replaces: e.Replace}
 		r.change = change{Clear: true, Use: insertRows, Key: slices.Clone(e.Key)}
@@ -83,7 +83,7 @@ func (t target) resolve(ctx context.Context, s Session, r request, st tableState
 	declaration, declared := t.declared(d, st.name)
 	switch {
 	case isInternalTable(st.name):
-		return c, connector.Errorf(connector.ErrInvalid, "%q: names that start with _berth_ are kept for Berth's own tables", r.table)
+		return c, connector.Errorf(connector.ErrInvalid, "%q: names that start with _berth_ are reserved for Berth's own tables", r.table)
 	case old == nil && !r.creates && (!declared || r.rows == nil || c.Use == deleteRows):
 		return c, t.noTable(ctx, s, r.table)
 	case old != nil && r.creates && !r.replaces:
@@ -119,7 +119,7 @@ func (t target) resolve(ctx context.Context, s Session, r request, st tableState
 	case len(c.Key) == 0 && (c.Use == mergeRows || c.Use == deleteRows):
 		return c, connector.Errorf(connector.ErrInvalid, `%q has no primary key, and the connection declares no "key" for it`, r.table)
 	case r.rows != nil && (len(c.Given) == 0 || !hasAll(c.Given, c.Key)):
-		return c, connector.Errorf(connector.ErrInvalid, "the rows need a column, and all those of the key %q", c.Key)
+		return c, connector.Errorf(connector.ErrInvalid, "the rows must have at least one column, and every column of the key %q", c.Key)
 	case c.Use == deleteRows:
 		c.Given = c.Key
 	case old == nil:

@@ -13,7 +13,7 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A lossyError refuses a type under which a column would not keep its values.
+// A lossyError says that a column's values would change if the column were given another type.
 type lossyError struct{ error }
 
 func (e lossyError) Unwrap() error { return e.error }
@@ -33,7 +33,8 @@ func NeedsTextCast(from, to connector.Type) bool {
 	return from == connector.Float64 && to.Kind() == connector.KindDecimal || from.Kind() == connector.KindDecimal && to == connector.Float64
 }
 
-// isConvertible reports whether values of one type can be the same values in another.
+// isConvertible reports whether values of the type from can be converted to the type to and stay the same. Some
+// values may still not fit; checkConversion looks for those.
 func isConvertible(from, to connector.Type) bool {
 	switch {
 	case from == to, isNumber(from) && isNumber(to):
@@ -72,8 +73,8 @@ func holdsEveryValue(from, to Column) bool {
 	return from.Type == connector.Int64 && wholeDigits >= int64Digits
 }
 
-// checkConversion fails with a [lossyError] if a value of a column would not stay the same
-// in the column to. It converts the values itself, because the casts of databases round without an error.
+// checkConversion fails with a [lossyError] if any stored value of the column from would change in the column to.
+// Berth converts the values itself, because a database's cast rounds without an error.
 func checkConversion(ctx context.Context, s Session, name Name, from, to Column) error {
 	refuse := func(reason string) error {
 		return lossyError{connector.Errorf(connector.ErrInvalid, "the column %q of %q cannot change from %s to %s: %s",
@@ -95,8 +96,8 @@ func checkConversion(ctx context.Context, s Session, name Name, from, to Column)
 		defer converted.Release()
 		return to.check(converted)
 	})
-	if misfit, ok := errors.AsType[*column.ValueError](err); ok {
-		return refuse(fmt.Sprintf("it holds %.80s, and %s", misfit.Value, misfit.Reason))
+	if badValue, ok := errors.AsType[*column.ValueError](err); ok {
+		return refuse(fmt.Sprintf("it holds %.80s, and %s", badValue.Value, badValue.Reason))
 	}
 	return err
 }

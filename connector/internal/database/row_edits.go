@@ -25,7 +25,7 @@ func rowEditOf(e effects.RowEdit) rowEdit {
 	return rowEdit{Match: slices.Clone(e.Match), Given: given, Delete: e.Delete}
 }
 
-// planRowEdits makes a part for each row edit. A part is an edit of its own, with its own scratch table.
+// planRowEdits makes a part for each row edit. A part is a boundChange of its own, with its own scratch table.
 func (e *boundChange) planRowEdits() error {
 	for i, stored := range e.Edits {
 		part := &boundChange{transaction: e.transaction, old: e.old, table: e.table, into: e.into, isPart: true}
@@ -34,7 +34,7 @@ func (e *boundChange) planRowEdits() error {
 		if stored.Delete {
 			part.Use = deleteRows
 		}
-		if err := part.pickColumns(); err != nil {
+		if err := part.resolveColumns(); err != nil {
 			return err
 		}
 		e.parts = append(e.parts, part)
@@ -69,7 +69,7 @@ func (w *countingWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// locateStaged gives the edit, and each of its parts, its share of the staged bytes.
+// locateStaged tells the change, and each of its parts, which section of the staging file has its rows.
 func (e *boundChange) locateStaged(staged *io.SectionReader) {
 	offset := int64(e.Checkpoint)
 	for i, part := range e.parts {

@@ -14,8 +14,8 @@ type lossCounter struct{ *boundChange }
 
 func (e *boundChange) lossCounter() lossCounter { return lossCounter{e} }
 
-// rowLosses returns what the change destroys beyond the rows that it is asked to change.
-// With values, that includes what deleted rows hold in the columns that the new rows lack.
+// rowLosses returns what the change destroys beyond the rows that it is asked to change. If values is set, that
+// includes the values that deleted rows have in the columns which the new rows lack.
 func (l lossCounter) rowLosses(values bool) (losses []effects.Loss, err error) {
 	if len(l.rowSets()) == 0 {
 		return nil, nil
@@ -85,8 +85,9 @@ func (l lossCounter) inheritedLosses() (losses []effects.Loss, _ error) {
 	return losses, nil
 }
 
-// valueLosses counts the values that someone has put in deleted rows, in columns that the new rows lack.
-// A value that a volatile default has made cannot be told from those, and so it counts too.
+// valueLosses counts the values that deleted rows have in the columns which the new rows lack. NULL and a column's
+// constant default do not count. A value from a volatile default does, because it cannot be told apart from one
+// that someone has entered.
 func (l lossCounter) valueLosses() (losses []effects.Loss, _ error) {
 	lacked := columnsNamed(columnsExcept(l.old.Columns, slices.Concat(l.Given, l.relations.Bookkeeping)), namesOf(l.table.Columns))
 	if len(lacked) == 0 {

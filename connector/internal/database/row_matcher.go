@@ -21,15 +21,20 @@ func (m rowMatcher) joined(on string) string {
 	return fmt.Sprintf("FROM %s t, %s s WHERE %s", m.into, m.scratch.joined, on)
 }
 
-// refusesLookalikes reports whether keys that only the collation takes for equal, such as "a" and "A", must be
-// refused. The Key of a ReplaceRows may have them, unless it is a unique key of the table.
+// refusesLookalikes reports whether keys that are equal only under the collation, such as "a" and "A", must be
+// refused. The Key of a ReplaceRows may have such keys, unless it is a unique key of the table.
 func (m rowMatcher) refusesLookalikes() bool {
 	return m.join().hasLooseKey() && m.Use != deleteRows && !m.isPart && (m.Pairing == nil || m.join().isEnforced())
 }
 
 // comparesKeys reports whether the keys of the staged rows have to be compared with those of the stored rows.
 func (e *boundChange) comparesKeys() bool {
-	return e.Use == mergeRows || e.Use != "" && len(e.key) > 0 && e.old != nil && !e.Clear && e.Pairing == nil
+	if e.Use == mergeRows {
+		return true
+	}
+	hasKeyedRows := e.Use != "" && len(e.key) > 0
+	keepsStoredRows := e.old != nil && !e.Clear
+	return hasKeyedRows && keepsStoredRows && e.Pairing == nil
 }
 
 // A rowMatcher compares the staged rows, once they are in a scratch table, with the stored rows.
@@ -85,12 +90,13 @@ func (m rowMatcher) digestByKey() (seen rowsDigest, _ error) {
 	return seen, err
 }
 
+// checkKeys refuses staged rows whose keys would collide with those of the stored rows.
 func (m rowMatcher) checkKeys() error {
 	if m.Clear { // All stored rows are deleted, so none can collide with a new one.
 		return nil
 	}
 	if m.refusesLookalikes() {
-		if err := m.refuseIfAny("the table has the key %s, which the database takes for one of the rows' though it differs by case, accent or trailing space",
+		if err := m.refuseIfAny("the table has the key %s, which the database treats as equal to a key of the new rows, although it differs by case, accent or trailing space",
 			"t", m.joined(m.join().equalKey()+" AND NOT "+m.join().sameKey()+m.surviving())); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func (r rowSet) from(table string) string {
 	return fmt.Sprintf("FROM %s t, %s s WHERE %s", table, r.scratch, r.where)
 }
 
-// valuesAfter returns what some columns of the row t hold once the set has updated it.
+// valuesAfter returns SQL for the values that the named columns of the row t have after the set has updated it.
 func (r rowSet) valuesAfter(names []string) []string {
 	return mapSlice(names, func(name string) string {
 		if slices.Contains(namesOf(r.sets), name) {
@@ -32,7 +32,8 @@ func (r rowSet) valuesAfter(names []string) []string {
 	})
 }
 
-// repointed returns the FROM and WHERE of the rows in which an update changes a self reference, or "" if it cannot.
+// repointed returns the FROM and WHERE clauses for the rows in which the set's update changes the columns of a
+// foreign key. It returns "" if the update assigns none of those columns.
 func (r rowSet) repointed(sql RowSQL, table string, key ForeignKey) string {
 	columns := columnsNamed(r.sets, key.Columns)
 	if len(columns) == 0 {
@@ -86,8 +87,8 @@ func (e *boundChange) unpairedSet() rowSet {
 	return set
 }
 
-// rowSets returns all that the change deletes and updates, in the order of writing. Deletes
-// come first, since they may free unique values that other rows take.
+// rowSets returns every set of rows that the change deletes or updates, in the order of writing. Deletes come
+// first, since they may free unique values that other rows need.
 func (e *boundChange) rowSets() []rowSet {
 	var deletes, updates []rowSet
 	for _, set := range append(mapSlice(e.parts, (*boundChange).mainSet), e.unpairedSet(), e.mainSet()) {

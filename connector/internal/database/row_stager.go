@@ -34,8 +34,8 @@ type rowStager struct {
 	samples []string
 }
 
-func newRowStager(ctx context.Context, rows array.RecordReader, columns []Column, key []string, stage io.Writer) (in *rowStager, err error) {
-	in = &rowStager{ctx: ctx, rows: rows, columns: columns}
+func newRowStager(ctx context.Context, rows array.RecordReader, columns []Column, key []string, stage io.Writer) (rs *rowStager, err error) {
+	rs = &rowStager{ctx: ctx, rows: rows, columns: columns}
 	for _, c := range columns {
 		place, err := column.Find(rows.Schema(), c.Name)
 		if err != nil {
@@ -45,92 +45,93 @@ func newRowStager(ctx context.Context, rows array.RecordReader, columns []Column
 		} else if err := column.Convertible(rows.Schema().Field(place).Type, c.Wire); err != nil {
 			return nil, fmt.Errorf("column %q: %w", c.Name, err)
 		}
-		in.sourceIndexes = append(in.sourceIndexes, place)
+		rs.sourceIndexes = append(rs.sourceIndexes, place)
 	}
-	if in.schema = wireSchema(columns); len(key) > 0 {
-		if in.seen, err = keys.New(in.schema, key); err != nil {
+	if rs.schema = wireSchema(columns); len(key) > 0 {
+		if rs.seen, err = keys.New(rs.schema, key); err != nil {
 			return nil, err
 		}
 	}
-	in.stage = newStagingWriter(stage, in.schema)
-	return in, plans.CheckKeyTypes(rows.Schema(), schemaOf(columns), key)
+	rs.stage = newStagingWriter(stage, rs.schema)
+	return rs, plans.CheckKeyTypes(rows.Schema(), schemaOf(columns), key)
 }
 
-func (in *rowStager) release() {
-	for _, batch := range in.waiting {
+func (rs *rowStager) release() {
+	for _, batch := range rs.waiting {
 		batch.Release()
 	}
 }
 
 // Next stages the next batch, and returns it.
-func (in *rowStager) Next() (arrow.RecordBatch, error) {
-	for len(in.waiting) == 0 {
-		if in.ctx.Err() != nil {
-			return nil, context.Cause(in.ctx)
+func (rs *rowStager) Next() (arrow.RecordBatch, error) {
+	for len(rs.waiting) == 0 {
+		if rs.ctx.Err() != nil {
+			return nil, context.Cause(rs.ctx)
 		}
-		given, err := nextOf(in.rows)
+		given, err := nextOf(rs.rows)
 		if err == nil {
-			err = in.enqueue(given)
+			err = rs.enqueue(given)
 		}
 		if err != nil {
 			return nil, err
 		}
-		in.read += given.NumRows()
+		rs.read += given.NumRows()
 	}
-	batch := in.waiting[0]
-	if in.seen != nil {
-		if err := in.seen.Add(batch); err != nil {
+	batch := rs.waiting[0]
+	if rs.seen != nil {
+		if err := rs.seen.Add(batch); err != nil {
 			return nil, err
 		}
 	}
-	if err := in.stage.write(batch); err != nil {
+	if err := rs.stage.write(batch); err != nil {
 		return nil, err
 	}
-	for row := 0; row < int(batch.NumRows()) && len(in.samples) < rememberedRows; row++ {
-		in.samples = append(in.samples, plans.FormatRow(batch, row))
+	for row := 0; row < int(batch.NumRows()) && len(rs.samples) < rememberedRows; row++ {
+		rs.samples = append(rs.samples, plans.FormatRow(batch, row))
 	}
-	in.waiting, in.staged = in.waiting[1:], in.staged+batch.NumRows()
+	rs.waiting, rs.staged = rs.waiting[1:], rs.staged+batch.NumRows()
 	return batch, nil
 }
 
 func (*rowStager) Close() {}
 
-// enqueue converts a batch and queues it. If the intake is lenient, it finds the rows to skip by bisection.
-func (in *rowStager) enqueue(given arrow.RecordBatch) error {
-	fitted, err := in.convert(given)
+// enqueue converts a batch and queues it. If the stager is lenient, it finds the rows to skip by bisection.
+func (rs *rowStager) enqueue(given arrow.RecordBatch) error {
+	fitted, err := rs.convert(given)
 	if err == nil {
-		in.waiting = append(in.waiting, fitted)
+		rs.waiting = append(rs.waiting, fitted)
 		return nil
 	}
-	misfit, ok := errors.AsType[*column.ValueError](err)
+	badValue, ok := errors.AsType[*column.ValueError](err)
 	if !ok {
 		return err
 	}
-	place := given.Schema().FieldIndices(misfit.Column)[0]
-	if n := given.NumRows(); !in.lenient || given.Column(place).IsNull(int(misfit.Row)) {
-		misfit.Row += in.read
-		return in.explain(misfit, given.Column(place).DataType())
-	} else if n > 1 {
-		for _, half := range []arrow.RecordBatch{given.NewSlice(0, n/2), given.NewSlice(n/2, n)} {
-			defer half.Release()
-			if ok {
-				err = in.enqueue(half)
-				ok = err == nil
-			}
-		}
+	place := given.Schema().FieldIndices(badValue.Column)[0]
+	if !rs.lenient || given.Column(place).IsNull(int(badValue.Row)) {
+		badValue.Row += rs.read
+		return rs.explain(badValue, given.Column(place).DataType())
+	}
+	n := given.NumRows()
+	if n <= 1 {
+		return nil // This is the row to skip.
+	}
+	first, second := given.NewSlice(0, n/2), given.NewSlice(n/2, n)
+	defer first.Release()
+	defer second.Release()
+	if err := rs.enqueue(first); err != nil {
 		return err
 	}
-	return nil
+	return rs.enqueue(second)
 }
 
-func (in *rowStager) convert(given arrow.RecordBatch) (arrow.RecordBatch, error) {
-	fields := mapSlice(in.sourceIndexes, given.Schema().Field)
-	picked := array.NewRecordBatch(arrow.NewSchema(fields, nil), mapSlice(in.sourceIndexes, given.Column), given.NumRows())
+func (rs *rowStager) convert(given arrow.RecordBatch) (arrow.RecordBatch, error) {
+	fields := mapSlice(rs.sourceIndexes, given.Schema().Field)
+	picked := array.NewRecordBatch(arrow.NewSchema(fields, nil), mapSlice(rs.sourceIndexes, given.Column), given.NumRows())
 	defer picked.Release()
-	fitted, err := column.ConvertBatch(pool.Allocator, picked, in.schema)
-	for i := 0; i < len(in.columns) && err == nil; i++ {
-		if misfit, ok := errors.AsType[*column.ValueError](in.columns[i].check(fitted.Column(i))); ok {
-			misfit.Column, err = in.columns[i].Name, misfit
+	fitted, err := column.ConvertBatch(pool.Allocator, picked, rs.schema)
+	for i := 0; i < len(rs.columns) && err == nil; i++ {
+		if badValue, ok := errors.AsType[*column.ValueError](rs.columns[i].check(fitted.Column(i))); ok {
+			badValue.Column, err = rs.columns[i].Name, badValue
 		}
 	}
 	if err != nil && fitted != nil {
@@ -140,11 +141,11 @@ func (in *rowStager) convert(given arrow.RecordBatch) (arrow.RecordBatch, error)
 }
 
 // explain returns a clearer error for a value with nanoseconds in a column that cannot keep them.
-func (in *rowStager) explain(misfit *column.ValueError, from arrow.DataType) error {
+func (rs *rowStager) explain(badValue *column.ValueError, from arrow.DataType) error {
 	given, _ := connector.TypeOf(from)
-	c := in.columns[slices.Index(namesOf(in.columns), misfit.Column)]
-	if _, timed := from.(arrow.TemporalWithUnit); timed && given.Scale() == 9 && c.Type.Kind() == given.Kind() && c.Type.Scale() < 9 && misfit.Value != "NULL" {
-		return connector.Errorf(connector.ErrUnsupported, "%v: the column keeps no nanoseconds of a %s", misfit, given)
+	c := rs.columns[slices.Index(namesOf(rs.columns), badValue.Column)]
+	if _, timed := from.(arrow.TemporalWithUnit); timed && given.Scale() == 9 && c.Type.Kind() == given.Kind() && c.Type.Scale() < 9 && badValue.Value != "NULL" {
+		return connector.Errorf(connector.ErrUnsupported, "%v: the column keeps no nanoseconds of a %s", badValue, given)
 	}
-	return misfit
+	return badValue
 }

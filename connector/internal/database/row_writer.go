@@ -54,8 +54,8 @@ func (w rowWriter) writeInSequence() error {
 	return w.insertStaged()
 }
 
-// CheckAffected refuses a statement that has changed another number of rows than it had to.
-// The verb is a past participle, such as "deleted".
+// CheckAffected fails if a statement has changed more or fewer rows than the plan counted. The verb is a past
+// participle, such as "deleted".
 func CheckAffected(table, verb string, got, want int64) error {
 	if got == want {
 		return nil
@@ -108,8 +108,9 @@ func (w rowWriter) update(set rowSet) error {
 	return CheckAffected(w.into, "updated", updated, set.rows)
 }
 
-// splitByGuarded divides an update into the rows in which no guarded column changes, for which it does not
-// name those columns, and the rest. The condition of the rest is "" if it sets no guarded column. Neither is counted anew.
+// splitByGuarded divides an update in two. The first set has the rows in which no guarded column changes, and does
+// not assign those columns. The second has the other rows; its condition is "" if the update assigns no guarded
+// column. Both sets keep the row count of the original.
 func (w rowWriter) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
 	columns := columnsNamed(set.sets, w.relations.Guarded)
 	if len(columns) == 0 {
@@ -131,7 +132,8 @@ func (w rowWriter) updateSQL(set rowSet) string {
 	return fmt.Sprintf(statement, w.into, assignments, set.scratch, set.where)
 }
 
-// updateRows returns how many rows the set has, also if it sets no column.
+// updateRows runs the update and returns how many rows it matched. If the set assigns no column, it only counts
+// them.
 func (w rowWriter) updateRows(set rowSet) (int64, error) {
 	if len(set.sets) == 0 {
 		return w.count(set.from(w.into))
@@ -143,15 +145,15 @@ func (w rowWriter) updateRows(set rowSet) (int64, error) {
 	return updated, err
 }
 
-// inserts reports whether the staged rows that update none are inserted.
+// inserts reports whether the change inserts the staged rows that match no stored row.
 func (w rowWriter) inserts() bool { return w.Use == mergeRows || w.Use == insertRows }
 
-// updatesPairedRows reports whether some staged rows update the table's, so that not all of them are inserted.
+// updatesPairedRows reports whether some staged rows update stored rows, so that not all staged rows are inserted.
 func (c *change) updatesPairedRows() bool {
 	return c.Use == mergeRows && c.Seen.Rows > 0 && !c.reinserts()
 }
 
-// insertStaged inserts the staged rows that have updated none, in their order.
+// insertStaged inserts, in their order, the staged rows that have not updated a stored row.
 func (w rowWriter) insertStaged() error {
 	if !w.inserts() {
 		return nil
@@ -172,13 +174,14 @@ type insertion struct {
 	rows         int64
 }
 
-// unpairedRows returns the staged rows that update none. In MySQL it removes the others from the scratch table.
+// unpairedRows returns the staged rows that update no stored row. In MySQL it deletes the others from the scratch
+// table.
 func (w rowWriter) unpairedRows() (insertion, error) {
 	unpaired := insertion{table: w.scratch.joined, where: w.isUnpaired(w.join().sameKey()), rows: w.scratch.rows - w.Seen.Rows}
 	if unpaired.rows == 0 || w.pairsByContent() || !w.dialect.JoinsFirst {
 		return unpaired, nil
 	}
-	// MySQL has to join from the table to the scratch one, which is sure to have an index.
+	// MySQL needs an index for the join, and only the scratch table is sure to have one.
 	unpaired.where = sqlAnd(nil)
 	return unpaired, w.exec("DELETE s FROM %s s, %s t WHERE %s", w.scratch.joined, w.into, w.join().sameKey())
 }

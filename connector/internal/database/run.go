@@ -44,7 +44,7 @@ func (c *Conn) Begin(ctx context.Context, opts connector.RunOptions) (connector.
 	openRuns.Store(r, true)
 	if opts.Sources == nil || len(opts.Sources) > 0 {
 		if err := r.useSession(ctx, r.readySession); err != nil {
-			r.stop(err) // A read reports it.
+			r.stop(err) // The first read reports the error.
 		}
 	}
 	return r, nil
@@ -64,7 +64,7 @@ func (r *run) useSession(ctx context.Context, work func() error) (err error) {
 		select {
 		case <-done:
 		case <-time.After(cancelGrace):
-			r.stop(connector.Errorf(connector.ErrChanged, "the snapshot of the Run ended with a read that was cancelled"))
+			r.stop(connector.Errorf(connector.ErrChanged, "the Run lost its snapshot when a read was cancelled; begin a new Run"))
 		}
 	})()
 	r.mu.Lock()

@@ -41,12 +41,14 @@ func (p previewer) samples() (samples []effects.Sample, err error) {
 	}
 	var paired []int64
 	for _, source := range append(slices.Clone(p.parts), p.boundChange) {
-		if paired = nil; err == nil && source.Seen.Rows > 0 && !source.mainSet().deletes {
+		paired = nil
+		if err == nil && source.Seen.Rows > 0 && !source.mainSet().deletes {
 			paired, err = previewer{source}.sampleUpdated(add)
 		}
 	}
 	if errors.Is(err, connector.ErrUnsupported) { // A row that cannot be shown can still be changed.
-		if samples, err = nil, nil; p.Use == mergeRows && p.Seen.Rows > 0 {
+		samples, err = nil, nil
+		if p.Use == mergeRows && p.Seen.Rows > 0 {
 			return nil, nil
 		}
 	}
@@ -69,13 +71,13 @@ func (p previewer) sampleDeleted(set rowSet, add func(effects.Role, string)) err
 	})
 }
 
-// sampleUpdated shows rows as they were, each with its new values. It returns the
-// ordinals of the first staged rows that update one.
+// sampleUpdated adds samples of updated rows, each with its old and its new values. It returns the ordinals of the
+// first staged rows that update a stored row.
 func (p previewer) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
 	before, after := readable(p.old.Columns), p.scratch.columns
 	ordinal := Column{Name: ordinalColumn, Type: connector.Int64}
 	limit := sampleRows
-	if p.Use == mergeRows && p.Seen.Rows < p.stagedCount { // The gaps tell which rows are appended.
+	if p.Use == mergeRows && p.Seen.Rows < p.stagedCount { // The ordinals that are missing belong to appended rows.
 		limit = rememberedRows
 	}
 	query := fmt.Sprintf("SELECT %s, %s %s ORDER BY %s LIMIT %d",

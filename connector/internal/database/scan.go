@@ -22,6 +22,7 @@ type scanPlan struct {
 	reads  *tableReads
 }
 
+// plan builds the query for a scan, and pushes down as much of its filter and limit as it can.
 func (r *run) plan(scan connector.Scan) (*scanPlan, error) {
 	if scan.Path != "" || len(scan.Options) > 0 {
 		return nil, r.conn.noFiles()

@@ -14,25 +14,25 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-func isUnsure(c Column) bool { return c.MayAlterValues }
+func mayAlterValues(c Column) bool { return c.MayAlterValues }
 
 func (p previewer) needsScratchTable() bool {
-	return p.comparesKeys() || p.old != nil && (p.rowMatcher().refusesLookalikes() || slices.ContainsFunc(p.given, isUnsure))
+	return p.comparesKeys() || p.old != nil && (p.rowMatcher().refusesLookalikes() || slices.ContainsFunc(p.given, mayAlterValues))
 }
 
-// tryInScratchTable loads the rows into a scratch table at Preview, and refuses them if the database changes a value or takes
-// two keys for equal.
+// tryInScratchTable loads the rows into a scratch table at Preview. It refuses them if the database changes a
+// value, or treats two different keys as equal.
 func (p previewer) tryInScratchTable(rows array.RecordReader) error {
 	var unsure []Column
 	if p.Use != deleteRows {
 		unsure = slices.DeleteFunc(slices.Clone(p.given), func(c Column) bool { return !c.MayAlterValues })
 	}
-	twins, err := p.loadRows(rows, unsure)
+	copies, err := p.loadRows(rows, unsure)
 	if err != nil {
 		return err
 	}
 	for i, c := range unsure {
-		if err := p.checkUnaltered(c, twins[i]); err != nil {
+		if err := p.checkUnaltered(c, copies[i]); err != nil {
 			return err
 		}
 	}
@@ -40,14 +40,14 @@ func (p previewer) tryInScratchTable(rows array.RecordReader) error {
 	if !matcher.refusesLookalikes() {
 		return nil
 	}
-	const reason = "the database takes several keys of the rows for %s, since it ignores case, accents or trailing spaces"
+	const reason = "the database treats several keys of the new rows as equal to %s, since it ignores case, accents or trailing spaces"
 	return matcher.refuseIfAny(reason, "s", "FROM "+p.scratch.name+" s"+matcher.duplicateKeys())
 }
 
-// checkUnaltered fails if any value of the column c differs from the exact copy in the column twin.
-func (p previewer) checkUnaltered(c, twin Column) error {
-	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", twin.read("s"), p.scratch.name, c.exact("s"), twin.exact("s"))
-	return eachBatch(p.ctx, p.session, query, schemaOf([]Column{twin}), func(batch arrow.RecordBatch) error {
+// checkUnaltered fails if any value of the column c differs from the exact copy in the column exactCopy.
+func (p previewer) checkUnaltered(c, exactCopy Column) error {
+	query := fmt.Sprintf("SELECT %s FROM %s s WHERE %s <> %s LIMIT 1", exactCopy.read("s"), p.scratch.name, c.exact("s"), exactCopy.exact("s"))
+	return eachBatch(p.ctx, p.session, query, schemaOf([]Column{exactCopy}), func(batch arrow.RecordBatch) error {
 		text, err := render.Text(batch.Column(0))
 		if err != nil {
 			return err
@@ -75,27 +75,27 @@ type scratchSpec struct {
 	staged  []string // the names of all staged columns, in their order
 	columns []Column // the staged columns to load
 	key     []Column
-	twinned []Column // the columns that also get an exact copy, in a type that changes no value
+	copied  []Column // the columns that also get an exact copy, in a type that changes no value
 }
 
-// load creates the table and loads rows into it. It returns the copy of each column in spec.twinned.
-func (t *scratchTable) load(tx *transaction, spec scratchSpec, rows array.RecordReader) (twins []Column, err error) {
-	columns, twinned := spec.columns, spec.twinned
+// load creates the table and loads rows into it. It returns the copy of each column in spec.copied.
+func (t *scratchTable) load(tx *transaction, spec scratchSpec, rows array.RecordReader) (copies []Column, err error) {
+	columns, copied := spec.columns, spec.copied
 	ordinal, err := tx.dialect.Column(connector.Column{Name: ordinalColumn, Type: connector.Int64}, nil)
 	if err != nil {
 		return nil, err
 	}
-	for i, c := range twinned {
-		twin, err := tx.dialect.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
+	for i, c := range copied {
+		exactCopy, err := tx.dialect.Column(connector.Column{Name: fmt.Sprint("_berth_", i), Type: c.Type}, nil)
 		if err != nil {
 			return nil, err
 		}
-		twin.Wire = c.Wire
-		twins = append(twins, twin)
+		exactCopy.Wire = c.Wire
+		copies = append(copies, exactCopy)
 	}
-	extra := append(slices.Clone(twins), ordinal)
+	extra := append(slices.Clone(copies), ordinal)
 	schema := wireSchema(slices.Concat(columns, extra))
-	places := mapSlice(slices.Concat(columns, twinned), func(c Column) int { return slices.Index(spec.staged, c.Name) })
+	places := mapSlice(slices.Concat(columns, copied), func(c Column) int { return slices.Index(spec.staged, c.Name) })
 	picked := feed.Reader(schema, func() (arrow.RecordBatch, error) {
 		batch, err := nextOf(rows)
 		if err != nil {
@@ -108,16 +108,16 @@ func (t *scratchTable) load(tx *transaction, spec scratchSpec, rows array.Record
 	}, nil)
 	defer picked.Release()
 	t.isLoaded, t.columns = true, columns
-	return twins, tx.session.Loader().Scratch(tx.ctx, spec.layout(t.name, extra), picked)
+	return copies, tx.session.Loader().Scratch(tx.ctx, spec.layout(t.name, extra), picked)
 }
 
-// loadRows loads rows into the change's scratch table, and returns an exact copy of each column in twinned.
-func (e *boundChange) loadRows(rows array.RecordReader, twinned []Column) (twins []Column, _ error) {
-	columns, err := e.neededColumns(twinned)
+// loadRows loads rows into the change's scratch table, and returns an exact copy of each column in copied.
+func (e *boundChange) loadRows(rows array.RecordReader, copied []Column) (copies []Column, _ error) {
+	columns, err := e.neededColumns(copied)
 	if err != nil {
 		return nil, err
 	}
-	spec := scratchSpec{like: e.into, staged: e.Given, columns: columns, key: e.key, twinned: twinned}
+	spec := scratchSpec{like: e.into, staged: e.Given, columns: columns, key: e.key, copied: copied}
 	return e.scratch.load(e.transaction, spec, rows)
 }
 
@@ -144,12 +144,12 @@ func countFrom(first, n int64) arrow.Array {
 
 // neededColumns returns the staged columns that a scratch table must have. That is
 // all of them only if rows are updated from it, or paired by their content.
-func (e *boundChange) neededColumns(twinned []Column) ([]Column, error) {
+func (e *boundChange) neededColumns(copied []Column) ([]Column, error) {
 	updatesRows := !e.isPreview() && e.Seen.Rows > 0 && !e.reinserts()
 	if e.Use != insertRows && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
 		return e.given, nil
 	}
-	needed := slices.Concat(namesOf(e.key), namesOf(twinned))
+	needed := slices.Concat(namesOf(e.key), namesOf(copied))
 	if e.Use == mergeRows && e.isPreview() { // Whether foreign keys act on an update depends on the new values.
 		if err := e.loadRelations(); err != nil {
 			return nil, err

@@ -41,7 +41,7 @@ func (w rowWriter) findSelfReferences() ([]ForeignKey, error) {
 	return w.selfReferences(), nil
 }
 
-// qualified returns some columns of the table that has an alias.
+// qualified returns the names as SQL, each qualified with an alias.
 func qualified(alias string, names []string) []string {
 	return mapSlice(names, func(name string) string { return alias + "." + Quote(name) })
 }
@@ -55,8 +55,8 @@ func allEqual(left, right []string) string {
 	return sqlAnd(terms)
 }
 
-// mayReorder reports whether the actions of foreign keys may run after the rows have been written.
-// They may not if they would reach a written row, which they would then delete or change in silence.
+// mayReorder reports whether the deletes, and with them the actions of foreign keys, may run after the other rows
+// have been written. They may not if an action would reach a written row, which it would silently delete or change.
 func (w rowWriter) mayReorder() (bool, error) {
 	var repointedRows int64
 	for _, a := range w.actions {
@@ -67,7 +67,7 @@ func (w rowWriter) mayReorder() (bool, error) {
 			continue
 		}
 		isReached, err := w.reachesWrittenRow(a)
-		if isReached && repointedRows > 0 { // The plan has left those rows out of its losses, which holds only in the other order.
+		if isReached && repointedRows > 0 { // The plan left repointed rows out of its losses, which is right only if the deletes run last.
 			return false, connector.Errorf(connector.ErrInvalid, "a new or updated row of %q refers by %s to a row that is deleted, or whose key changes; "+
 				"make it refer to a row that stays", w.dialect.sourceName(w.Name), List(a.key.Columns, Quote))
 		} else if isReached || err != nil {
@@ -77,13 +77,13 @@ func (w rowWriter) mayReorder() (bool, error) {
 	return true, nil
 }
 
-// reachesWrittenRow reports whether a new or updated row may refer to one of the values that set an action off.
+// reachesWrittenRow reports whether a new or updated row may refer to one of the values that trigger an action.
 func (w rowWriter) reachesWrittenRow(a *keyAction) (bool, error) {
 	for _, set := range w.rowSets() {
 		if len(set.sets) == 0 {
 			continue
 		}
-		if found, err := w.hasRow(set.from(a.key.ChildRows) + " AND " + a.isSetOffBy(set.valuesAfter(a.key.Columns))); found || err != nil {
+		if found, err := w.hasRow(set.from(a.key.ChildRows) + " AND " + a.isTriggeredBy(set.valuesAfter(a.key.Columns))); found || err != nil {
 			return found, err
 		}
 	}
@@ -97,10 +97,11 @@ func (w rowWriter) reachesWrittenRow(a *keyAction) (bool, error) {
 	if err := w.loadNewRows(); err != nil {
 		return false, err
 	}
-	return w.hasRow("FROM " + w.newRows.table + " s WHERE " + a.isSetOffBy(qualified("s", a.key.Columns)))
+	return w.hasRow("FROM " + w.newRows.table + " s WHERE " + a.isTriggeredBy(qualified("s", a.key.Columns)))
 }
 
-// loadNewRows sets e.newRows to a scratch table with all staged rows and columns, unless an earlier call has.
+// loadNewRows sets w.newRows to the rows to insert, in a scratch table that has all staged columns. Later calls do
+// nothing.
 func (w rowWriter) loadNewRows() error {
 	if w.newRows.table != "" {
 		return nil
@@ -124,7 +125,8 @@ type countedStatement struct {
 	rows      int64
 }
 
-// writeInOneStatement makes the whole change in one statement, at whose end PostgreSQL checks the foreign keys and runs their actions.
+// writeInOneStatement makes the whole change in one statement. PostgreSQL checks the foreign keys, and runs their
+// actions, only at the end of it.
 func (w rowWriter) writeInOneStatement() error {
 	replacesEveryRow := w.Clear && w.Use == insertRows
 	if replacesEveryRow || len(w.rowSets()) == 0 || len(w.rowSets()) == 1 && !w.inserts() {
@@ -144,7 +146,8 @@ func (w rowWriter) writeInOneStatement() error {
 		parts = append(parts, fmt.Sprintf("_berth_part_%d AS (%s RETURNING 1)", i, statement.sql))
 		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM _berth_part_%d)", i))
 	}
-	// The parts run as they are counted, so a deleted row has freed its unique values before another takes them.
+	// The parts run in the order in which they are counted, so deletes free their unique values before other rows
+	// need them.
 	rows, err := Texts(w.ctx, w.session, len(counts), "WITH "+strings.Join(parts, ", ")+" SELECT "+strings.Join(counts, ", "))
 	if err != nil {
 		return err
@@ -161,7 +164,8 @@ func (w rowWriter) writeInOneStatement() error {
 	return nil
 }
 
-// statements returns the deletes, updates and inserts of the change. Each is meant for the table as it is before all of them.
+// statements returns the deletes, updates and inserts of the change. Each is written to see the table as it was
+// before any of them ran.
 func (w rowWriter) statements() (statements []countedStatement, _ error) {
 	for _, set := range w.rowSets() {
 		if set.deletes {

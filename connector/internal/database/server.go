@@ -66,9 +66,9 @@ func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 		return nil, connector.Errorf(connector.ErrInvalid, `a %s connection needs "host", "database" and "user"`, format)
 	// Such a host may contain a password, so the error does not repeat it.
 	case !s.IsSocket() && net.ParseIP(s.Host) == nil && strings.ContainsAny(s.Host, ":/@=, "):
-		return nil, connector.Errorf(connector.ErrInvalid, `"host" is a name, an address or the path of a socket, with no scheme, user or port`)
+		return nil, connector.Errorf(connector.ErrInvalid, `"host" must be a name, an address or the path of a socket, with no scheme, user or port`)
 	case s.Port < 1 || s.Port > 65535:
-		return nil, connector.Errorf(connector.ErrInvalid, "%d is not a port", s.Port)
+		return nil, connector.Errorf(connector.ErrInvalid, "%d is not a valid port; use one from 1 to 65535", s.Port)
 	}
 	if err := s.checkTLS(); err != nil {
 		return nil, err

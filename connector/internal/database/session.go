@@ -54,8 +54,8 @@ type Session interface {
 	// the Dialect has CommitsDDL, no part of the alteration may outlast a rollback.
 	Alter(ctx context.Context, a *Alteration) error
 
-	// CheckReferences refuses a delete from a table if it would set off a foreign key that
-	// [Catalog.ForeignKeys] does not list. It returns false if it can neither find one nor rule that out.
+	// CheckReferences refuses a delete from a table if it would trigger a foreign key that [Catalog.ForeignKeys]
+	// does not list. It returns false if it finds no such key but cannot rule one out.
 	CheckReferences(ctx context.Context, name Name) (isSure bool, err error)
 
 	// Commit commits the transaction. An error that matches connector.ErrInvalid or connector.ErrConflict must
@@ -87,7 +87,7 @@ type Catalog interface {
 	// user may not read the table.
 	Has(ctx context.Context, name Name) (bool, error)
 
-	// Traits describes a table further than Describe does.
+	// Traits returns the properties of a table that only updates and deletes need.
 	Traits(ctx context.Context, t *Table) (Traits, error)
 
 	// ForeignKeys returns the foreign keys that refer to a table or to its partitions. With inheritors, it adds

@@ -19,30 +19,31 @@ type sessionPool struct {
 }
 
 // take removes the session from the pool. It returns nil if the pool is empty.
-func (i *sessionPool) take() Session {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	s := i.session
-	i.session = nil
+func (p *sessionPool) take() Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.session
+	p.session = nil
 	return s
 }
 
 // swap closes the pooled session, if any, and pools s, which may be nil.
-func (i *sessionPool) swap(s Session) {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	if i.session != nil {
-		i.session.Close()
-		i.timer.Stop()
+func (p *sessionPool) swap(s Session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.session != nil {
+		p.session.Close()
+		p.timer.Stop()
 	}
-	if i.session = s; s == nil {
+	if p.session = s; s == nil {
 		return
-	} else if i.timer == nil {
-		i.timer = time.AfterFunc(idleTimeout, func() { i.swap(nil) })
+	} else if p.timer == nil {
+		p.timer = time.AfterFunc(idleTimeout, func() { p.swap(nil) })
 	}
-	i.timer.Reset(idleTimeout)
+	p.timer.Reset(idleTimeout)
 }
 
+// connect returns a session that has begun its use. It reuses the pooled session if that still works.
 func (c *Conn) connect(ctx context.Context, purpose Purpose) (Session, error) {
 	if err := cmp.Or(context.Cause(ctx), context.Cause(c.open)); err != nil {
 		return nil, err
@@ -64,12 +65,16 @@ func (c *Conn) connect(ctx context.Context, purpose Purpose) (Session, error) {
 	return s, nil
 }
 
+// release resets a session and keeps it for reuse, or closes it if that fails.
 func (c *Conn) release(s Session) {
 	ctx, cancel := context.WithTimeout(c.open, time.Second)
 	defer cancel()
 	if ctx.Err() != nil || s.Reset(ctx) != nil {
 		s.Close()
-	} else if c.idle.swap(s); c.open.Err() != nil {
+		return
+	}
+	c.idle.swap(s)
+	if c.open.Err() != nil { // The Conn was closed in the meantime.
 		c.idle.swap(nil)
 	}
 }

@@ -11,15 +11,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
-// spilled replays rows from a temporary file. If reading the original rows failed, it returns that error.
-type spilled struct {
+// spilledRows replays rows from a temporary file. If reading the original rows failed, it returns that error.
+type spilledRows struct {
 	file   *os.File
 	reader *ipc.Reader
 	err    error
 }
 
+// spill copies the remaining rows to a temporary file, and returns Rows that read them from there.
 func spill(ctx context.Context, rows Rows, q Query) Rows {
-	s := new(spilled)
+	s := new(spilledRows)
 	if s.file, s.err = os.CreateTemp("", "berth-rows-"); s.err != nil {
 		return s
 	}
@@ -32,7 +33,7 @@ func spill(ctx context.Context, rows Rows, q Query) Rows {
 	return s
 }
 
-func (s *spilled) Next() (arrow.RecordBatch, error) {
+func (s *spilledRows) Next() (arrow.RecordBatch, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -43,7 +44,7 @@ func (s *spilled) Next() (arrow.RecordBatch, error) {
 	return batch, err
 }
 
-func (s *spilled) Close() {
+func (s *spilledRows) Close() {
 	if s.reader != nil {
 		s.reader.Release()
 	}

@@ -72,7 +72,7 @@ func (d Dialect) storedName(name string) string {
 	return name
 }
 
-// sourceName returns the source name of a table. It is the inverse of parse.
+// sourceName returns the source name of a table. It is the inverse of parseSourceName.
 func (d Dialect) sourceName(n Name) string {
 	if n.Schema == d.Schema && !strings.Contains(n.Table, ".") {
 		return n.Table
@@ -87,7 +87,7 @@ func (d Dialect) checkName(name string) error {
 	return d.CheckName(name)
 }
 
-// isText reports whether text can be part of a statement.
+// isText reports whether text can be part of a statement: it must be valid UTF-8 with no NUL.
 func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
 
 // qualifiedBy returns the column as SQL, qualified with an alias: t for the table, or s for a scratch table.

@@ -14,10 +14,10 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A table's version changes only when Berth writes to it. Another program's write could therefore be lost if
-// rows are read from a table and then written back to it. To detect that, Preview takes a digest of the rows
-// that were read in two snapshots: its own, and that of the Run behind the read, which is still open. This
-// costs the read nothing.
+// A table's version changes only when Berth writes to it. Another program's write could therefore be lost if rows
+// are read from a table and then written back to it. To detect that, Preview takes two digests of the rows that
+// were read, and compares them. One is from its own snapshot. The other is from the snapshot of the Run that read
+// the rows, which is still open. The read itself does no extra work.
 
 // openRuns holds the Runs of every Conn, since rows may be read through one and written through another.
 var openRuns sync.Map
@@ -30,14 +30,15 @@ type tableReads struct {
 	batches int64    // how often one of the reads was asked for rows
 }
 
-// addFilter keeps a few short conditions. A long one may use temporary tables of the Run's session.
+// addFilter records the condition of a read. If the conditions are too many or too long, or use temporary tables of
+// the Run's session, the whole table counts as read.
 func (t *tableReads) addFilter(where string) {
-	const mostFilters, mostBytes = 16, 64 << 10
+	const maxFilters, maxBytes = 16, 64 << 10
 	if t.isWhole || slices.Contains(t.filters, where) {
 		return
 	}
 	t.filters = append(t.filters, where)
-	if len(t.filters) > mostFilters || len(where) > mostBytes || strings.Contains(where, "_berth_") {
+	if len(t.filters) > maxFilters || len(where) > maxBytes || strings.Contains(where, "_berth_") {
 		t.filters, t.isWhole = nil, true
 	}
 }
@@ -99,8 +100,8 @@ func (p previewer) possibleSources(rows array.RecordReader, now connector.Origin
 	return sources, nil
 }
 
-// covered returns a condition that holds for every row that was read. An effect that
-// replaces rows can also lose those that were not.
+// covered returns a condition that holds for every row that was read. For an effect that replaces rows it covers
+// the whole table, since such an effect can also destroy rows that were not read.
 func (t *tableReads) covered(replaces bool) string {
 	if replaces || len(t.filters) == 0 || t.isWhole {
 		return sqlAnd(nil)
@@ -108,14 +109,14 @@ func (t *tableReads) covered(replaces bool) string {
 	return strings.Join(t.filters, " OR ")
 }
 
-// fingerprint changes whenever one of the rows that meet a condition does.
+// fingerprint returns a digest that changes whenever one of the rows that match where changes.
 func fingerprint(ctx context.Context, s Session, t *Table, where string, isRun bool) (text string, _ error) {
 	d, field := s.Dialect(), arrow.Field{Type: arrow.BinaryTypes.String, Nullable: true}
 	q := Query{
 		SQL:    fmt.Sprintf("SELECT count(*), sum(%s) FROM %s t WHERE %s", d.Hash(t), d.Table(t.Name), where),
 		Schema: arrow.NewSchema([]arrow.Field{field, field}, nil), Mem: pool.Allocator,
 	}
-	if isRun { // As for a read, so that the Run holds no lock afterwards.
+	if isRun { // Query as a read does, so that the Run holds no lock afterwards.
 		q.Of = t
 	}
 	rows, err := s.Query(ctx, q)
@@ -130,9 +131,9 @@ func fingerprint(ctx context.Context, s Session, t *Table, where string, isRun b
 	return text, err
 }
 
-// checkSources runs after the rows of an effect have been read, and fails with a conflict if they came from a
-// stale Run. The rows came from a Run that was read from in the meantime. If no Run was, they may have come
-// from any of them.
+// checkSources runs after the rows of an effect have been read, and fails with a conflict if they came from a stale
+// Run. It assumes that they came from the Runs that have returned rows in the meantime. If no Run has, it considers
+// all of them.
 func checkSources(sources []possibleSource, table string) error {
 	active := slices.DeleteFunc(slices.Clone(sources), func(source possibleSource) bool {
 		source.run.mu.Lock()

@@ -83,7 +83,7 @@ func (s *stream) finishBatch(fetched arrow.RecordBatch) (arrow.RecordBatch, erro
 	return batch, nil
 }
 
-// metered rows count towards the limit on a stream's bytes.
+// metered counts the bytes of each batch, and fails when the stream exceeds its limit.
 type metered struct {
 	Rows
 	stream *stream
@@ -127,7 +127,8 @@ func (s *stream) end() {
 		s.rows.Close()
 		s.rows = nil
 	}
-	if delete(s.run.streams, s); s.run.current == s {
+	delete(s.run.streams, s)
+	if s.run.current == s {
 		s.run.current = nil
 	}
 }

@@ -22,7 +22,7 @@ type Table struct {
 	Key          []string // the primary key
 	HasHiddenKey bool     // its primary key is a generated column, which is in neither Columns nor Key
 	Identity     string   // distinguishes the table from a dropped one of the same name, if the database can
-	Comment      string   // set only if the Dialect has no BrandType
+	Comment      string   // set only if the Dialect has no TableIDType
 
 	ReadOnly string // if the table takes no effects, the reason
 	Cascades bool   // deleting its rows changes those of other tables
@@ -48,8 +48,8 @@ type Column struct {
 	NotNull bool
 	Default bool // a new row may leave it out
 
-	// Action is what an item does to the column. Unless that is Keep, Pending is the SQL for its
-	// value in the row t, with the new type. That holds both before the table is altered and after.
+	// Action is what an item does to the column. Unless it is Keep, Pending is the SQL for the column's value in
+	// the row t, in the new type. That SQL is valid both before and after the table is altered.
 	Action    Action
 	Pending   string
 	IsAllNull bool // Pending is NULL
@@ -58,8 +58,8 @@ type Column struct {
 	// the values in a scratch table.
 	MayAlterValues bool
 
-	// The next four fields are SQL templates. %s stands for the column, except in Literal, where it stands for
-	// a string literal with the text of a value.
+	// The next four fields are SQL templates. %s stands for the column, except in Literal, where it stands for a
+	// string literal with the text of a value.
 	Read    string // what a query selects; by default the column itself
 	Exact   string // an expression that compares exactly as a Berth filter does; empty if there is none
 	IsNull  string // the test for NULL, if IS NULL is not exact
@@ -76,7 +76,7 @@ func UnsupportedType(database string, c connector.Column) error {
 
 func (c Column) checkReadable() error {
 	if c.Type.Kind() == 0 {
-		return connector.Errorf(connector.ErrUnsupported, "column %q is %s, which no column type holds; leave it out, or cast it in a view", c.Name, c.Native)
+		return connector.Errorf(connector.ErrUnsupported, "column %q is %s, which Berth has no type for; leave it out, or cast it in a view", c.Name, c.Native)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func adviceOnLostTableID(ctx context.Context, s Session, t *Table) (string, erro
 	if s.Dialect().TableIDType != "" {
 		return "", nil
 	}
-	last, err := Texts(ctx, s, 1, `SELECT "brand"`+rowsAbout(s, Checkpoints, t.Name)+` ORDER BY "generation" DESC LIMIT 1`)
+	last, err := Texts(ctx, s, 1, `SELECT "brand"`+internalRowsOf(s, Checkpoints, t.Name)+` ORDER BY "generation" DESC LIMIT 1`)
 	if len(last) == 0 {
 		return "", err
 	}
@@ -44,7 +44,8 @@ func (cm committer) assignTableID(item string) error {
 	if cm.Checkpoint == 0 || cm.dialect.tableID(cm.table) != "''" {
 		return nil
 	}
-	if cm.table.Comment = strings.TrimSpace(cm.table.Comment + " " + tableIDPrefix + item); cm.table != cm.old {
+	cm.table.Comment = strings.TrimSpace(cm.table.Comment + " " + tableIDPrefix + item)
+	if cm.table != cm.old {
 		return nil // Creating or altering the table writes the comment.
 	}
 	return ExecAll(cm.ctx, cm.session, cm.dialect.Comment(cm.table)...)

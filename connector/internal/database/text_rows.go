@@ -64,8 +64,8 @@ func (r *TextRows) Next() (arrow.RecordBatch, error) {
 	for i, f := range r.Query.Schema.Fields() {
 		var err error
 		columns[i], err = parse(r.Query.Mem, builders[i].NewArray(), f.Type)
-		if misfit, ok := errors.AsType[*column.ValueError](err); ok {
-			return nil, connector.Errorf(connector.ErrUnsupported, "column %q holds %.80q: %s", f.Name, misfit.Value, misfit.Reason)
+		if badValue, ok := errors.AsType[*column.ValueError](err); ok {
+			return nil, connector.Errorf(connector.ErrUnsupported, "column %q holds %.80q: %s", f.Name, badValue.Value, badValue.Reason)
 		} else if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}

@@ -16,7 +16,7 @@ import (
 const (
 	tlsVerify     = "verify"     // a trusted authority has signed the certificate, and it names the host
 	tlsVerifyCA   = "verify_ca"  // the authority in "ca" has signed the certificate
-	tlsUnverified = "unverified" // the connection is encrypted, to whoever answers
+	tlsUnverified = "unverified" // the connection is encrypted, but the server's identity is not checked
 	tlsOff        = "off"
 )
 
@@ -37,10 +37,10 @@ func (s Server) checkTLS() error {
 		}
 	case tlsUnverified, tlsOff:
 		if s.CA != "" {
-			return connector.Errorf(connector.ErrInvalid, `"ca" has no use unless "tls" is "verify" or "verify_ca"`)
+			return connector.Errorf(connector.ErrInvalid, `"ca" can be set only if "tls" is "verify" or "verify_ca"`)
 		}
 	default:
-		return connector.Errorf(connector.ErrInvalid, `"tls" is "verify", "verify_ca", "unverified" or "off"`)
+		return connector.Errorf(connector.ErrInvalid, `"tls" must be "verify", "verify_ca", "unverified" or "off"`)
 	}
 	return nil
 }

@@ -96,7 +96,7 @@ func (tr *translator) comparison(c Column, op connector.Op, l connector.Literal)
 	if value == "" {
 		return ""
 	}
-	if side != connector.OpEq { // No value equals l, and the nearest lies on that side of it.
+	if side != connector.OpEq { // No value of the type equals l. side says whether the nearest is less or greater.
 		if op &^= connector.OpEq; op&side != 0 {
 			op |= connector.OpEq
 		}

@@ -89,7 +89,7 @@ func (s *Store[D]) scan(ctx context.Context, prefix string, depth int, glob stri
 		case "":
 			return entries, nil
 		case q.Token:
-			return nil, s.At(prefix, connector.Errorf(connector.ErrUnsupported, "the server sends the same page of a listing again"))
+			return nil, s.At(prefix, connector.Errorf(connector.ErrUnsupported, "the server sent the same page of a listing twice"))
 		}
 		q.Token = page.Next
 	}

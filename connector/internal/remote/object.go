@@ -41,7 +41,7 @@ type windowCache struct {
 	windows []*window // the oldest first
 }
 
-const mostRecent = 32
+const maxWindows = 32
 
 // window returns the window that a read at off continues, or a new one.
 func (r *windowCache) window(o *object, off int64) (w *window) {
@@ -53,7 +53,7 @@ func (r *windowCache) window(o *object, off int64) (w *window) {
 	} else {
 		w = &window{object: o, start: off}
 	}
-	if r.windows = append(r.windows, w); len(r.windows) > mostRecent {
+	if r.windows = append(r.windows, w); len(r.windows) > maxWindows {
 		r.windows = slices.Delete(r.windows, 0, 1)
 	}
 	return w

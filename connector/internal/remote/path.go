@@ -36,8 +36,8 @@ func isPlain(name string) bool {
 	return fs.ValidPath(name) && name != "." && !strings.ContainsRune(name, 0)
 }
 
-// confine refuses a path or a glob that leads out of the root. Azure and Windows
-// take a backslash for a slash.
+// confine refuses a path or a glob that leads out of the root. It treats a backslash as a separator, as Azure and
+// Windows do.
 func confine(name string) error {
 	if path.IsAbs(name) {
 		return connector.Errorf(connector.ErrOutsideRoot, "%q is absolute: a path is relative to the connection's root", name)

@@ -53,8 +53,8 @@ type Info struct {
 	Writer   string    `json:"-"` // the plan item that wrote it, if Stat finds one in its metadata
 }
 
-// inFlight bounds the ranges that a Store fetches at once.
-const inFlight = 32
+// maxConcurrentFetches bounds the ranges that a Store fetches at once.
+const maxConcurrentFetches = 32
 
 // A Store is the files below a prefix. It is safe for concurrent use.
 type Store[D Driver] struct {
@@ -76,7 +76,7 @@ var errClosed = connector.Errorf(connector.ErrInvalid, "the connection is closed
 // New returns the Store of a prefix, which is empty or ends in a slash. It calls
 // connect when it is first used, and again if that has failed.
 func New[D Driver](roots []string, prefix string, connect func() (D, error)) *Store[D] {
-	s := &Store[D]{roots: roots, prefix: prefix, connect: connect, slots: make(chan struct{}, inFlight)}
+	s := &Store[D]{roots: roots, prefix: prefix, connect: connect, slots: make(chan struct{}, maxConcurrentFetches)}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -119,7 +119,7 @@ func (s *Store[D]) Info(ctx context.Context, path string) (info Info, err error)
 	}
 	err = s.Call(ctx, path, func(d D) (err error) {
 		if info, err = d.Stat(ctx, key); err == nil && info.Version == "" {
-			return connector.Errorf(connector.ErrUnsupported, "the server gives the file no version")
+			return connector.Errorf(connector.ErrUnsupported, "the server reports no version for the file")
 		}
 		return err
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// ErrReplaced is the error of a read whose version is gone.
+// ErrReplaced is the error for a read of a version that no longer exists.
 var ErrReplaced = connector.Errorf(connector.ErrChanged, "the file has been replaced or deleted")
 
 // A Transient is a failure of the network or the server that may succeed on a retry. It keeps only the text of

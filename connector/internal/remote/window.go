@@ -9,13 +9,13 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// The latency of a request is worth many bytes of transfer, so small reads share one request.
+// A request's latency costs as much time as transferring many bytes, so small reads share one request.
 const (
-	smallFile  = 1 << 20  // a file up to this size is fetched whole
-	minPiece   = 64 << 10 // the smallest request; it also holds most Parquet footers
-	mostPiece  = 4 << 20
-	mostAhead  = 4 * mostPiece
-	keptBehind = 2 << 20 // how much is kept behind the reader, for one that samples a file and then starts again
+	smallFile    = 1 << 20  // a file up to this size is fetched whole
+	minPiece     = 64 << 10 // the smallest request; it also holds most Parquet footers
+	maxPiece     = 4 << 20
+	maxReadAhead = 4 * maxPiece
+	keptBehind   = 2 << 20 // how much is kept behind the reader, for one that samples a file and then starts again
 )
 
 // A window is the read-ahead buffer of one reader of an object.
@@ -91,7 +91,7 @@ func (w *window) cover(off, end int64) []*piece {
 	}
 	ahead, least := w.readAhead(off, end)
 	for next < min(end+ahead, w.size) {
-		size := min(max(end-next, least), mostPiece, w.size-next)
+		size := min(max(end-next, least), maxPiece, w.size-next)
 		w.pieces = append(w.pieces, w.request(next, size))
 		next += size
 	}
@@ -101,18 +101,18 @@ func (w *window) cover(off, end int64) []*piece {
 }
 
 // readAhead returns how far to fetch ahead of a read, and the smallest size of a request. Both grow with the
-// distance that the reader has read in sequence. A reader that seeks, or that makes large reads after a seek,
-// as one of Parquet columns does, gets no read-ahead.
+// distance that has been read in sequence. There is no read-ahead right after a seek, or for large reads that
+// follow a seek, which is how Parquet columns are read.
 func (w *window) readAhead(off, end int64) (ahead, least int64) {
 	switch run := max(off-w.start, 0); {
 	case w.size <= smallFile:
 		return 0, w.size
 	case w.start == 0:
-		ahead = min(run, mostAhead)
+		ahead = min(run, maxReadAhead)
 	case run == 0 || end-off >= minPiece:
 		return 0, 0
 	default:
-		ahead = min(run/4, mostAhead)
+		ahead = min(run/4, maxReadAhead)
 	}
 	return ahead, max(ahead/2, minPiece)
 }
