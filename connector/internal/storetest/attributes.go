@@ -42,9 +42,8 @@ func (b Bucket) testCopiedAttributes(p *place) {
 	}
 }
 
-// WantCopiedOnWire checks the attributes that no test server stores. A mock describes an
-// object with headers and body, and a write with its attributes must hold each of wanted,
-// in lower case.
+// WantCopiedOnWire checks the attributes that no test server stores. A mock describes an object with the given
+// headers and body. The request that writes a copy of it must contain each of wanted, which are in lower case.
 func WantCopiedOnWire(t *testing.T, connect func(addr string) (bucket.Driver, error), headers map[string]string, body string, wanted ...string) {
 	writes := make(chan string, 8)
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -15,13 +15,13 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A Bucket is a Server that takes effects. Its Put is made of its driver.
+// A Bucket is a Server that takes effects. Its Put uses its driver.
 type Bucket struct {
 	Server
 	Driver bucket.Driver
 
-	// Ignores names the conditions that the server does not honour, of "create",
-	// "replace" and "delete", or one of the first two followed by " in parts".
+	// Ignores names the preconditions that the server ignores: "create", "replace", "delete", "create in parts" or
+	// "replace in parts".
 	Ignores []string
 
 	// Attributes are all those that the server stores.
@@ -53,7 +53,7 @@ func NewWrite(key, replaces, content string) bucket.Write {
 	}
 }
 
-// Put writes an object, whatever is there.
+// Put writes an object, replacing any that exists.
 func Put(ctx context.Context, d bucket.Driver, key, content string) error {
 	old, err := d.Stat(ctx, key)
 	if err != nil && !errors.Is(err, connector.ErrNotFound) {
@@ -89,7 +89,7 @@ func (b Bucket) testPages(p *place) {
 	}
 }
 
-// testConditions goes round the look that Commit takes first.
+// testConditions tests the preconditions of the requests themselves, without the check that Commit makes first.
 func (b Bucket) testConditions(p *place) {
 	ctx, key, large := p.Context(), p.folder+"/f", strings.Repeat("x", bucket.PartSize+1)
 	p.put("f", "first")

@@ -13,9 +13,9 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// WantConfigs loads entries of berth.json, given by their keys. The good one names a
-// secret that is not there, which only its first use may notice. The errors of the
-// bad ones may not repeat the password hunter2. $PORT is that of a mock.
+// WantConfigs loads entries of berth.json, given by their keys. The good entry names a missing secret, which must
+// not be an error until its first use. The errors for the bad entries must not contain the password hunter2. $PORT
+// stands for the port of a mock.
 func WantConfigs(t *testing.T, name, good, roots string, bad ...string) {
 	mock := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was made") }))
 	defer mock.Close()

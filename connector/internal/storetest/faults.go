@@ -20,8 +20,8 @@ type httpFault struct {
 	forwarded bool // the server carries out the request all the same
 }
 
-// openFaulty connects through a gateway. The next request that would change an
-// object meets the fault that is stored in next.
+// openFaulty connects through a gateway. The next request that would change an object fails with the fault that is
+// stored in next.
 func (p *place) openFaulty() (conn Conn, next *atomic.Pointer[httpFault]) {
 	if p.Addr == "" {
 		p.Skip("there is no network to disturb")
@@ -49,7 +49,7 @@ func (p *place) openFaulty() (conn Conn, next *atomic.Pointer[httpFault]) {
 	return p.open(gateway.Listener.Addr().String()), next
 }
 
-// testServerErrors checks that one error from the server stops no write, copy or delete.
+// testServerErrors checks that a write, a copy and a delete each succeed despite one error from the server.
 func testServerErrors(p *place) {
 	conn, next := p.openFaulty()
 	for _, fault := range []httpFault{

@@ -44,8 +44,8 @@ func testReplaced(p *place) {
 	WantError(p, "opening a version of nothing", err, connector.ErrChanged)
 }
 
-// cutAfter cuts whatever passes once the server has sent so many more bytes, at
-// most so many times.
+// cutAfter drops the connection each time the server has sent the given number of further bytes, up to the given
+// number of times.
 func cutAfter(proxy *testenv.Proxy, bytes, times int64) *atomic.Int64 {
 	cuts, mark := new(atomic.Int64), proxy.Received.Load()+bytes
 	proxy.Follow(func(_ []byte, toServer bool) testenv.Action {

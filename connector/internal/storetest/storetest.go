@@ -34,11 +34,11 @@ type Server struct {
 	// Effects are those that the connector claims to take.
 	Effects []effects.Effect
 
-	// Secrets may appear in no error.
+	// Secrets must not appear in any error.
 	Secrets []string
 }
 
-// Run runs both suites, as far as they are about reading.
+// Run runs the reading tests of this package and of package connectortest.
 func Run(t *testing.T, s Server) {
 	t.Run("Conformance", func(t *testing.T) {
 		connectortest.Capabilities{Files: true, FileEffects: s.Effects}.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
@@ -73,7 +73,7 @@ func Name() string { return "berth-" + strings.ToLower(rand.Text()[:12]) }
 
 func (s Server) newPlace(t *testing.T) *place { return &place{t, s, Name(), t.TempDir()} }
 
-// Must ends the test at an error.
+// Must fails the test if there is an error.
 func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -145,7 +145,7 @@ func WantError(t testing.TB, what string, err, kind error) {
 	}
 }
 
-// WantNoSecret checks text that a user may see.
+// WantNoSecret checks that text which a user may see contains no secret.
 func WantNoSecret(t testing.TB, text string, secrets ...string) {
 	t.Helper()
 	for _, secret := range secrets {

@@ -39,7 +39,7 @@ func WantApply(t testing.TB, conn Conn, plan *effects.Plan, want effects.Status)
 	return err
 }
 
-// WantReconcile checks what is found of a plan with one item.
+// WantReconcile reconciles a plan with one item, and checks the outcome.
 func WantReconcile(t testing.TB, conn Conn, plan *effects.Plan, want effects.Status) {
 	t.Helper()
 	if outcomes, err := conn.(effects.Applier).Reconcile(t.Context(), plan.ID); err != nil || outcomes[0].Status != want {
@@ -118,7 +118,7 @@ func testCutCommit(p *place) {
 	WantError(p, "another write there", WantApply(p, conn, Preview(p, conn, Write("lost", "")), effects.Failed), connector.ErrConflict)
 }
 
-// planFiles returns all that the folder of plans holds.
+// planFiles returns the files in the folder of plans.
 func (p *place) planFiles() (all string) {
 	folder := os.DirFS(p.plans)
 	Must(p, fs.WalkDir(folder, ".", func(name string, _ fs.DirEntry, err error) error {
