@@ -52,7 +52,8 @@ func (a *archiver) moveFiles(ctx context.Context, files []*file) error {
 // was loaded is gone. The kind of the error alone does not prove that: a conflict may also
 // be with the archive's path, or with an earlier item whose outcome is unknown.
 func (a *archiver) failedBecauseChanged(ctx context.Context, f *file, cause error) bool {
-	if !errors.Is(cause, connector.ErrConflict) && !errors.Is(cause, connector.ErrChanged) && !errors.Is(cause, connector.ErrNotFound) {
+	mayHaveChanged := errors.Is(cause, connector.ErrConflict) || errors.Is(cause, connector.ErrChanged) || errors.Is(cause, connector.ErrNotFound)
+	if !mayHaveChanged {
 		return false
 	}
 	object, err := a.source.openObject(ctx, f.Path, f.version)
@@ -101,7 +102,7 @@ func (a *archiver) resumeMoves(ctx context.Context) error {
 		if !a.cfg.opts.FullRefresh {
 			continue
 		}
-		// A full refresh needs every file, so one that is still at its path is pending again.
+		// A full refresh needs every file, so a file that is still at its path is pending again.
 		if f.Err != nil {
 			return f.Err
 		} else if f.Status == Skipped && f.Archive == "" {
@@ -130,14 +131,14 @@ func (a *archiver) checkInArchive(ctx context.Context, d *delivery) error {
 // in the order in which they were loaded.
 func (a *archiver) addArchived(archived []*file) {
 	a.state.followRecompressed(archived)
-	unfinishedMoves := map[string]bool{} // Their files are still read from where they arrived.
+	unfinishedMoves := map[string]bool{} // paths in the archive; these files are still read from where they arrived
 	for _, d := range a.state.deliveries {
 		unfinishedMoves[d.Archive] = true
 	}
 	archived = slices.DeleteFunc(archived, func(f *file) bool { return unfinishedMoves[f.Path] })
 	slices.SortStableFunc(archived, func(x, y *file) int { return x.loadedAt.Compare(y.loadedAt) })
 
-	// Replace keeps only the latest set of files: the pending ones, or else those that were archived last.
+	// Replace keeps only the latest set of files: the pending files, or else the files that were archived last.
 	if a.cfg.Mode == Replace && len(archived) > 0 {
 		if slices.ContainsFunc(a.files.all, (*file).isPending) {
 			return

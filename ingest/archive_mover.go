@@ -33,7 +33,8 @@ func newFileMover(ctx context.Context, from connector.Connector, s *spec, idPref
 	applier, ok := from.(effects.Applier)
 	canMove := supports(effects.Move{})
 	canCopy := supports(effects.WriteFile{}) && supports(effects.DeleteFile{})
-	if !ok || !canMove && !canCopy {
+	canArchive := ok && (canMove || canCopy)
+	if !canArchive {
 		return nil, connector.Errorf(connector.ErrUnsupported, "archive_to needs a connection that can move or write its files, and this one only reads them")
 	}
 	return &fileMover{Applier: applier, idPrefix: idPrefix, mustCopy: !canMove}, nil
@@ -81,7 +82,7 @@ func (m *fileMover) applyAll(ctx context.Context, items []moveItem) {
 }
 
 // applyPlan applies items as one plan. If that fails, it tries each item that was definitely not
-// applied on its own, so that one item cannot hold up the others and each gets its own error.
+// applied again, in a plan of its own. One item then cannot hold up the others, and each gets its own error.
 func (m *fileMover) applyPlan(ctx context.Context, items []moveItem) {
 	all := make([]effects.Effect, len(items))
 	for i, item := range items {

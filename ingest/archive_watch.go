@@ -14,7 +14,8 @@ import (
 // addGrownFiles adds the archived files that have grown to the files of the run. A writer that
 // held a file open while it was moved goes on appending to it in the archive.
 func (a *archiver) addGrownFiles(ctx context.Context) error {
-	if a.cfg.ArchiveTo == "" || a.table.startsOver() || a.cfg.Mode == Replace && len(a.files.all) > 0 {
+	newFilesReplaceArchived := a.cfg.Mode == Replace && len(a.files.all) > 0
+	if a.cfg.ArchiveTo == "" || a.table.startsOver() || newFilesReplaceArchived {
 		return nil
 	}
 	grown := map[string]bool{}
@@ -31,12 +32,14 @@ func (a *archiver) addGrownFiles(ctx context.Context) error {
 		wasRecompressed := d.Status == Moved && d.File == path // Its size cannot tell whether it has grown.
 		if wasRecompressed || object.Size() > d.Size {
 			grown[path] = true
-			folders[strings.TrimSuffix(uncompressedName(path), uncompressedName(d.archivedFrom))] = true
+			// A path in the archive is the run's folder followed by the path at which the file arrived.
+			folder := strings.TrimSuffix(uncompressedName(path), uncompressedName(d.archivedFrom))
+			folders[folder] = true
 		}
 		object.Close()
 	}
 	var files []*file
-	for _, folder := range slices.Sorted(maps.Keys(folders)) { // They are named by the times of their runs, so this is oldest first.
+	for _, folder := range slices.Sorted(maps.Keys(folders)) { // The folders are named by the times of their runs, so this is oldest first.
 		for entry, err := range a.source.Entries(ctx, folder) {
 			if err != nil {
 				return err

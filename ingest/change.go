@@ -28,12 +28,12 @@ type changeBuilder struct {
 // A rowChange is what one commit does to the rows of a table. It becomes one [effects.ReplaceRows],
 // and its fields mean the same as that effect's.
 //
-// A rowChange holds only rows and columns that the load delivers. It never reads a stored row in order
-// to write it back, so it cannot harm rows and columns that someone else added. The one exception
-// is [changeBuilder.keepUserValues].
+// A rowChange holds only the rows and columns that come from the load's files. The load never reads a
+// stored row in order to write it back, so it cannot harm rows and columns that someone else added. The
+// one exception is [changeBuilder.keepUserValues].
 //
-// The destination may read rows and the streams of the edits at the same time. None of them may
-// write to anything that another one reads.
+// The destination may read the stream in the field rows and the streams of the edits at the same time.
+// No stream may write to anything that another stream reads.
 type rowChange struct {
 	where      connector.Filter
 	all        bool
@@ -54,7 +54,7 @@ type rowEdit struct {
 	delete bool
 }
 
-// buildChange returns the change that loads files, and that accounts for the deleted ones.
+// buildChange returns the change that loads files, and that updates the rows of the deleted files.
 func (b *changeBuilder) buildChange(ctx context.Context, files, deleted []*file) (c rowChange, err error) {
 	switch {
 	case b.cfg.Mode == History:
@@ -73,7 +73,7 @@ func (b *changeBuilder) buildChange(ctx context.Context, files, deleted []*file)
 	if b.table.replacesAllRows() {
 		c.all, c.where, c.edits = true, nil, nil
 	}
-	if c.key == nil && (c.all || c.where != nil) {
+	if deletesRows := c.all || c.where != nil; c.key == nil && deletesRows {
 		c.match = b.view.comparableColumns()
 	}
 	return c, err
@@ -98,8 +98,8 @@ func withStamps(stamps []stamp) connector.Filter {
 	}
 	var terms []connector.Filter
 	for _, run := range slices.Sorted(maps.Keys(filesByRun)) {
-		ofRun := connector.Eq(LoadedAtColumn, time.UnixMicro(run).UTC())
-		terms = append(terms, connector.And(ofRun, connector.In(FileColumn, filesByRun[run]...)))
+		loadedByRun := connector.Eq(LoadedAtColumn, time.UnixMicro(run).UTC())
+		terms = append(terms, connector.And(loadedByRun, connector.In(FileColumn, filesByRun[run]...)))
 	}
 	return connector.Or(terms...)
 }
@@ -122,8 +122,8 @@ func markDeleted(stamps []stamp) rowEdit {
 	}}
 }
 
-// editOf returns an edit of the stored rows that equal the rows of a stream in the columns match. It
-// sets the columns set to their values in the stream. If set is empty, it deletes the rows.
+// editOf returns an edit that pairs stored rows with the rows of a stream, by the columns named in match.
+// The columns named in set get their values from the stream. If set is empty, the edit deletes the rows.
 func (v *tableView) editOf(rows stream, match []string, set ...string) rowEdit {
 	schema := project(v.schema, slices.Concat(match, set))
 	return rowEdit{match: match, schema: schema, rows: rows.through(selectColumns(schema)), delete: len(set) == 0}

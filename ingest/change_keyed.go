@@ -53,7 +53,7 @@ func (b *changeBuilder) keepOneRowPerKey(ctx context.Context, files []*file) (c 
 }
 
 // addVersions returns the change of [History]. It inserts the new versions, and deletes the stored rows
-// that are no longer versions. In the other stored rows it changes only when they end.
+// that are no longer versions. In the other stored rows it changes only _valid_to and _current.
 func (b *changeBuilder) addVersions(ctx context.Context, files []*file) (c rowChange, err error) {
 	history, err := merge.NewHistory(merge.HistoryLayout{
 		Layout: b.view.mergeLayout(), Content: len(b.view.learned.Columns),

@@ -47,12 +47,14 @@ func (b *changeBuilder) reviveMarkedRows(ctx context.Context, c rowChange, files
 	if len(b.view.alterations()) > 0 { // The key's columns may not yet have the types of that filter.
 		keys = connector.IsNotNull(layout.Key[0])
 	}
-	// firstDeliveredKey returns a key that both an incoming row and a stored row that matches where have, or "".
+	// firstDeliveredKey looks among the stored rows that match where for a key that an incoming row has too.
+	// It returns the first such key, or "" if there is none.
 	firstDeliveredKey := func(where connector.Filter) (string, error) {
 		stored := b.view.storedRows(connector.And(keys, where), layout.Key)
 		return stored.through(incoming.WithIncomingKey).through(selectColumns(keySchema)).firstRow(ctx)
 	}
 
+	// gone selects the rows of the files that this run has found deleted, which are about to be marked.
 	gone := withStamps(supersededBy(deleted))
 	marked := anyOf(connector.Eq(DeletedColumn, true), gone)
 	if key, err := firstDeliveredKey(marked); key == "" || err != nil {

@@ -26,7 +26,7 @@ type unfinishedLines struct {
 	files []*file
 
 	undoLog    *merge.UndoLog
-	cut        []stamp // of the lines that have proved to be cut short
+	cut        []stamp // the stamps of the lines that have proved to be cut short
 	withdrawal *merge.Withdrawal
 	incoming   *merge.Unfinished // set by readFiles
 }
@@ -93,8 +93,8 @@ func (u *unfinishedLines) readFiles(ctx context.Context, rows stream, emit sink)
 	})
 }
 
-// updateUndoLog returns the undo log for the next checkpoint. It takes the incoming rows, their keys, and
-// a function that tells which of the earlier unfinished lines can no longer go on.
+// updateUndoLog returns the undo log for the next checkpoint. rows are the incoming rows, and incomingKeys
+// their keys. isFinal reports whether an unfinished line of an earlier run can no longer be continued.
 func (u *unfinishedLines) updateUndoLog(ctx context.Context, rows stream, incomingKeys *merge.Keys, isFinal func(merge.Stamp) bool) (*merge.SavedUndoLog, error) {
 	u.undoLog.MarkComplete(isFinal)
 	update, err := u.undoLog.Update(u.incoming)
@@ -135,7 +135,7 @@ func (u *unfinishedLines) save() (*merge.SavedUndoLog, error) {
 }
 
 // finalLines returns a function that reports whether the unfinished line with a stamp can no longer
-// go on, because it is too old or its file is no longer tracked.
+// be continued, because the line is too old or its file is no longer tracked.
 func (b *changeBuilder) finalLines() func(merge.Stamp) bool {
 	expiry := b.run.time.Add(-undoLogLifetime).UnixMicro()
 	mayGrow := sync.OnceValue(func() map[stamp]bool { return b.state.unfinishedStamps(b.files.all) })

@@ -18,10 +18,10 @@ import (
 // A column that the user created may come in some files and not in others. A file that lacks the
 // column must leave its values alone.
 //
-// If all the files of a commit lack it, the commit simply leaves the column out. That is not possible
-// if only some do, since all the rows of one effect have the same columns. The rows of those files
-// then take over the values of the stored rows that they replace. A value of the user's that no row
-// takes over is a loss.
+// If all the files of a commit lack the column, the commit simply leaves it out. That is not possible
+// if only some files lack it, since all the rows of one effect have the same columns. Each row of those
+// files then claims the value of the stored row that it replaces. A value that the user wrote and that
+// no row claims is reported as a loss.
 
 // userValues holds the stored values of one column that the user made, while a commit replaces their rows.
 type userValues struct {
@@ -113,8 +113,9 @@ func (v *tableView) columnsWithUserValues(files []*file) (columns []*userValues)
 	before := v.table.currentSchema()
 	for i, c := range v.learned.Columns {
 		earlier, lacking := before.column(c.Name), v.learned.lacking[c.Name]
-		mayReplaceUsers := v.cfg.Mode == Replace && (earlier == nil || len(earlier.LackedBy) > 0)
-		if !c.UserMade || len(lacking) == 0 && !mayReplaceUsers {
+		mayReplaceUserValues := v.cfg.Mode == Replace && (earlier == nil || len(earlier.LackedBy) > 0)
+		mayLoseValues := len(lacking) > 0 || mayReplaceUserValues
+		if !c.UserMade || !mayLoseValues {
 			continue
 		}
 		u := &userValues{name: c.Name, field: i, lacking: map[stamp]bool{}, byIdentity: map[string][]int32{}}
@@ -180,7 +181,10 @@ func (k *userValueKeeper) addStored(batch arrow.RecordBatch) error {
 		stored := batch.Column(batch.Schema().FieldIndices(u.name)[0])
 		var kept []int32
 		for row, file := range files {
-			if stored.IsNull(row) || !k.byKey && !u.isUserValue(file) {
+			if stored.IsNull(row) {
+				continue
+			}
+			if !k.byKey && !u.isUserValue(file) {
 				continue
 			}
 			if identities != nil {
@@ -235,11 +239,12 @@ func (k *userValueKeeper) carry(batch arrow.RecordBatch) (arrow.RecordBatch, err
 	files := batch.Column(k.view.indexOf(FileColumn)).(*array.String)
 	times := batch.Column(k.view.indexOf(LoadedAtColumn)).(*array.Timestamp)
 	for _, u := range k.columns {
-		var carried []int32 // for each row, an index in u.values
+		var carried []int32 // for each row, an index in u.values, or -1 if the row keeps its own value
 		for row, identity := range identities {
 			lacks := u.lacking[stamp{files.Value(row), int64(times.Value(row))}]
 			stored := u.byIdentity[identity]
-			if len(stored) == 0 || !lacks && !k.byKey {
+			claimsValue := lacks || k.byKey
+			if len(stored) == 0 || !claimsValue {
 				continue
 			}
 			if !k.repeats { // Claim the stored value, so that it is used once and does not count as lost.

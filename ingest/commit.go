@@ -27,7 +27,7 @@ type committer struct {
 	typeNotes []string // from the inference of the schema; they join notes once it is committed
 }
 
-// commitFiles makes one commit. After a nil error, the files are Loaded and the deleted ones are Gone.
+// commitFiles makes one commit. After a nil error, the files are Loaded and the deleted files are Gone.
 // After a [refusal] or a [fileError], the table is unchanged and the files may be tried again.
 func (c *committer) commitFiles(ctx context.Context, files, deleted []*file) error {
 	prepared, err := c.prepareCommit(ctx, files, deleted)
@@ -100,14 +100,17 @@ func (c *committer) applyPlan(ctx context.Context, plan *effects.Plan, files []*
 	return &refusal{err, refusedByApply}
 }
 
+// manyKeys is the number of incoming rows above which the memory of their keys is worth a forced collection.
+const manyKeys = 1 << 20
+
 // releaseKeyMemory returns the memory of many keys to the operating system, once they have been
-// matched. The Go runtime would hold on to it just when an embedded database needs memory of its own.
+// matched. The Go runtime would otherwise keep that memory just when an embedded database needs memory of its own.
 func (c *committer) releaseKeyMemory(files []*file) {
 	var rows int64
 	for _, f := range files {
 		rows += f.Rows
 	}
-	if len(c.cfg.Key) > 0 && rows > 1<<20 {
+	if len(c.cfg.Key) > 0 && rows > manyKeys {
 		debug.FreeOSMemory()
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// A bisection finds the files that cause a [refusal]. For each one that it finds among n files,
+// A bisection finds the files that cause a [refusal]. For each file that it finds among n files,
 // it makes at most 2·log₂(n) attempts.
 type bisection struct {
 	attempt   func(files []*file) error // returns a [refusal] if the destination refuses the files
 	kind      attemptKind
-	unlimited bool // it goes on after maxRefusedFiles
+	unlimited bool // the search goes on even after it has found maxRefusedFiles
 
 	accepted []*file
 	refused  []fileError
@@ -21,15 +21,15 @@ type bisection struct {
 type attemptKind int
 
 const (
-	committing   attemptKind = iota // they are in the table, because each attempt commits
+	committing   attemptKind = iota // those rows are in the table, because each attempt commits
 	withAccepted                    // the attempt is given those files too
 	eachAlone                       // the attempt does not see them, and so reads far less than withAccepted
 )
 
-// errFilesConflict ends a search of the kind eachAlone, which cannot tell whom to blame.
+// errFilesConflict ends a search of the kind eachAlone, which cannot tell which file is at fault.
 var errFilesConflict = errors.New("some files are accepted alone, and refused together")
 
-// split finds the files at fault among some that were refused together, with the error refused.
+// split finds the files at fault in a group that was refused as a whole. refused is the error of that refusal.
 func (b *bisection) split(files []*file, refused error) error {
 	if len(files) == 1 {
 		b.refused = append(b.refused, fileError{files[0], refused})
@@ -55,7 +55,8 @@ func (b *bisection) split(files []*file, refused error) error {
 	return nil
 }
 
-// try makes one attempt, and notes the files if they are accepted.
+// try makes one attempt, and records the files if they are accepted. With addAccepted, the attempt is also
+// given the files that were accepted before.
 func (b *bisection) try(files []*file, addAccepted bool) error {
 	batch := files
 	if addAccepted {
@@ -68,7 +69,7 @@ func (b *bisection) try(files []*file, addAccepted bool) error {
 	return err
 }
 
-// maxRetriedFiles bounds retryRefused, whose work grows with the square of their number.
+// maxRetriedFiles bounds retryRefused, whose work grows with the square of the number of refused files.
 const maxRetriedFiles = 8
 
 // retryRefused gives a second chance to files that may have been refused only because the

@@ -41,13 +41,13 @@ func (lc *lossChecker) checkLosses(ctx context.Context, prepared preparedCommit)
 	switch {
 	case len(losses) == 0 || lc.cfg.opts.AllowLoss:
 		return nil
-	case orphans.ofFiles > 0:
+	case orphans.fileRows > 0:
 		return lc.lossError(connector.ErrNotFound, losses, "bring the files back, or ")
 	}
 	return &refusal{lc.lossError(connector.ErrExists, losses, ""), refusedForLoss}
 }
 
-// lossError returns the error for some losses. alternative is advice that comes before that of allowing them.
+// lossError returns the error for some losses. alternative is a remedy to suggest before --allow-loss, or "".
 func (lc *lossChecker) lossError(kind error, losses []effects.Loss, alternative string) error {
 	subject := "the load"
 	if lc.cfg.opts.FullRefresh {
@@ -62,20 +62,20 @@ func (lc *lossChecker) lossError(kind error, losses []effects.Loss, alternative 
 
 // orphanCounts counts the stored rows that a commit replaces and that no file can give back.
 type orphanCounts struct {
-	ofUsers int64           // no load put them there
-	ofFiles int64           // their files are gone, overwritten or outside the path
-	files   map[string]bool // the paths of those files
-	deleted int64           // Mirror has marked them deleted, which is not counted as a loss
+	userRows int64           // no load put them there
+	fileRows int64           // their files are gone, overwritten or outside the path
+	files    map[string]bool // the paths of those files
+	deleted  int64           // Mirror has marked them deleted, which is not counted as a loss
 }
 
 func (o orphanCounts) losses(table string) (losses []effects.Loss) {
-	if o.ofFiles > 0 {
+	if o.fileRows > 0 {
 		paths := filescan.SummarizePaths(slices.Sorted(maps.Keys(o.files)))
-		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.ofFiles), paths)
-		losses = append(losses, effects.Loss{Table: table, What: what, Rows: o.ofFiles})
+		what := fmt.Sprintf("%s whose files are gone, overwritten or outside the path (%s)", countOfRows(o.fileRows), paths)
+		losses = append(losses, effects.Loss{Table: table, What: what, Rows: o.fileRows})
 	}
-	if o.ofUsers > 0 {
-		losses = append(losses, effects.Loss{Table: table, What: countOfRows(o.ofUsers) + " that no load put there", Rows: o.ofUsers})
+	if o.userRows > 0 {
+		losses = append(losses, effects.Loss{Table: table, What: countOfRows(o.userRows) + " that no load put there", Rows: o.userRows})
 	}
 	return losses
 }
@@ -90,12 +90,14 @@ func countOfRows(n int64) string {
 // orphanedRows counts the rows that would be lost if the commit replaces all rows. It reads the table,
 // and does not trust the log, since a full refresh is also the remedy for a broken log.
 func (lc *lossChecker) orphanedRows(ctx context.Context) (o orphanCounts, err error) {
+	beginsReplacing := !lc.table.hasLoadState && lc.cfg.Mode == Replace
+	holdsReplacedSet := lc.table.saved.Mode == Replace || beginsReplacing
 	switch {
 	case !lc.table.replacesAllRows():
 	case !lc.table.isTracked():
-		o.ofUsers, err = lc.countRows(ctx, nil)
-	case lc.table.saved.Mode == Replace || !lc.table.hasLoadState && lc.cfg.Mode == Replace: // Its rows are there to be replaced.
-		o.ofUsers, err = lc.countRows(ctx, connector.IsNull(LoadedAtColumn))
+		o.userRows, err = lc.countRows(ctx, nil)
+	case holdsReplacedSet: // The load's own rows are meant to be replaced, so only the user's rows are lost.
+		o.userRows, err = lc.countRows(ctx, connector.IsNull(LoadedAtColumn))
 	default:
 		return lc.rowsWithoutFiles(ctx)
 	}
@@ -118,7 +120,7 @@ func (lc *lossChecker) countRows(ctx context.Context, where connector.Filter) (c
 // rowsWithoutFiles counts the stored rows that none of the run's files accounts for.
 func (lc *lossChecker) rowsWithoutFiles(ctx context.Context) (orphanCounts, error) {
 	o := orphanCounts{files: map[string]bool{}}
-	kept, present := lc.recoverable()
+	recoverableStamps, unloggedFiles := lc.recoverable()
 	rows, end, err := lc.table.scan(ctx, nil, FileColumn, FileModifiedColumn, LoadedAtColumn, DeletedColumn)
 	if err != nil {
 		return o, err
@@ -135,13 +137,13 @@ func (lc *lossChecker) rowsWithoutFiles(ctx context.Context) (orphanCounts, erro
 		case err != nil:
 			return o, err
 		case r.File == nil || r.Modified == nil || r.LoadedAt == nil:
-			o.ofUsers++
+			o.userRows++
 		case r.Deleted != nil && *r.Deleted:
 			o.deleted++
-		case kept[stamp{*r.File, r.LoadedAt.UnixMicro()}] || r.Modified.Equal(present[*r.File]): // Its file is read again.
+		case recoverableStamps[stamp{*r.File, r.LoadedAt.UnixMicro()}], r.Modified.Equal(unloggedFiles[*r.File]): // The row's file is read again.
 		default:
 			o.files[*r.File] = true
-			o.ofFiles++
+			o.fileRows++
 		}
 	}
 	return o, nil

@@ -28,7 +28,8 @@ func (p preparedCommit) discard(ctx context.Context, to destination) {
 }
 
 // prepareCommit streams the rows of files to the destination, which stages them. A dry run does that
-// too, since only the destination knows what would be lost. It leaves out that step if rows are only added.
+// too, since only the destination knows what would be lost. But a dry run that only adds rows can lose
+// nothing, so it reads the files and does not send their rows.
 //
 // If the destination or the load's mode refuses the rows, the error is a [refusal].
 func (c *committer) prepareCommit(ctx context.Context, files, deleted []*file) (prepared preparedCommit, err error) {
@@ -117,7 +118,7 @@ func (c *committer) nextCheckpoint(files, deleted []*file) tableCheckpoint {
 		s = tableCheckpoint{Load: c.cfg.Name, Mode: c.cfg.Mode, Key: c.cfg.Key, LatestBy: c.cfg.LatestBy, Since: c.log.shared.nextSeq()}
 	}
 	s.Format, s.learnedSchema = checkpointFormat, c.view.learned
-	if entries := len(files) + len(deleted); entries > 0 {
+	if entries := len(files) + len(deleted); entries > 0 { // The commit logs one entry for each file.
 		s.Run, s.LastEntry = c.run.id, c.log.shared.nextSeq()+int64(entries)-1
 	}
 	for _, f := range files {

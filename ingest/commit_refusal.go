@@ -49,7 +49,7 @@ func isRefusal(err error) bool { return errors.As(err, new(*refusal)) }
 const maxRefusedFiles = 32
 
 // isolateRefusal finds the files that caused a refusal. If it returns nil, at least one file is no longer
-// pending, because it has failed or was loaded. The caller then tries again with the others.
+// pending, because it has failed or was loaded. The caller then tries again with the remaining files.
 func (s *refusalSearch) isolateRefusal(ctx context.Context, files, deleted []*file, refused *refusal) error {
 	if s.table.isAllOrNothing() && refused.cause != refusedByPreview {
 		return refused
@@ -57,18 +57,22 @@ func (s *refusalSearch) isolateRefusal(ctx context.Context, files, deleted []*fi
 	files = s.inSearchOrder(files)
 	preview := func(batch []*file) error { return s.previewFiles(ctx, batch, deleted) }
 	if refused.cause != refusedByApply {
-		if len(files) == 0 || preview(nil) != nil { // No file is at fault.
+		if len(files) == 0 {
+			return refused
+		}
+		if err := preview(nil); err != nil { // The commit is refused even without files, so no file is at fault.
 			return refused
 		}
 		search := bisection{attempt: preview, kind: eachAlone, unlimited: s.table.isAllOrNothing()}
-		switch err := s.failRefusedFiles(&search, files, refused); {
+		err := s.failRefusedFiles(&search, files, refused)
+		switch {
 		case !errors.Is(err, errFilesConflict):
 			return err
 		case s.table.isAllOrNothing():
 			return refused
 		}
 	}
-	if s.cfg.opts.DryRun { // It cannot commit the halves, so it previews each together with those before it.
+	if s.cfg.opts.DryRun { // A dry run cannot commit the halves, so it previews each half with the files accepted before it.
 		return s.failRefusedFiles(&bisection{attempt: preview, kind: withAccepted}, files, refused)
 	}
 	if err := s.table.reloadCheckpoint(ctx); err != nil {
@@ -108,10 +112,10 @@ func (s *refusalSearch) failRefusedFiles(search *bisection, files []*file, refus
 
 // inSearchOrder returns files in the order in which to search them, which is normally their order of
 // arrival. But so many files may have failed in earlier runs that the search would never get past
-// them. Those then come last, starting with the one that was tried longest ago.
+// them. Those files then come last, starting with the file that was tried longest ago.
 func (s *refusalSearch) inSearchOrder(files []*file) []*file {
 	files = slices.Clone(files)
-	if s.cfg.Mode == History { // A history cannot take a file after a newer one.
+	if s.cfg.Mode == History { // History refuses a file that is older than one it has already loaded.
 		slices.SortStableFunc(files, func(a, b *file) int { return s.cfg.versionTime(a).Compare(s.cfg.versionTime(b)) })
 		return files
 	}

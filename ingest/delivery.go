@@ -26,8 +26,8 @@ type delivery struct {
 	archivedFrom string    // its path before it was archived
 	copyOf       string    // the path of the file that delivered its rows, if it is a copy
 
-	// longer is the latest earlier delivery at this path that was longer than this one. If a run catches
-	// a file while it is being written again, this delivery may be only the start of that one.
+	// longer is the latest earlier delivery at this path that had more content than this delivery, or nil.
+	// If a run catches a file while it is being written again, this delivery may be only the start of longer.
 	longer *delivery
 }
 
@@ -48,7 +48,7 @@ type part struct {
 }
 
 // newDelivery returns the delivery of an entry that is Loaded. last is the delivery that the entry
-// continues, or else the one before it at its path. It may be nil.
+// continues. If the entry continues none, last is the previous delivery at the entry's path, or nil.
 func newDelivery(e Entry, p fileProgress, last *delivery) *delivery {
 	d := &delivery{
 		Entry:        e,
@@ -69,7 +69,8 @@ func newDelivery(e Entry, p fileProgress, last *delivery) *delivery {
 	if len(p.Arrivals) > 0 {
 		d.lastPart = partsOf(d.lastPart.file, p.Arrivals, e.Rows)
 	}
-	// Find the first earlier delivery that is longer than this one and is not continued by it.
+	// Walk back through the earlier deliveries. Inherit the parts of the delivery that the entry continues,
+	// and stop at the first other delivery that is longer than the new one.
 	for earlier := last; earlier != nil; earlier = earlier.longer {
 		if earlier.seq == p.Continues {
 			d.inheritParts(earlier, p.FirstRow)
@@ -103,8 +104,9 @@ func (d *delivery) confirm(e Entry, p fileProgress) {
 	}
 }
 
-// chain returns the delivery and the longer ones before it, the shortest first.
-func (d *delivery) chain() (all []*delivery) {
+// withLongerPredecessors returns d, followed by the earlier deliveries at its path that it links to
+// through [delivery.longer]. The shortest comes first. The result is empty if d is nil.
+func (d *delivery) withLongerPredecessors() (all []*delivery) {
 	for ; d != nil; d = d.longer {
 		all = append(all, d)
 	}
@@ -131,10 +133,11 @@ func (d *delivery) isSameVersion(f *file) bool {
 	return d != nil && !d.deleted && d.Version == f.version && d.Modified.Equal(f.Modified)
 }
 
-// isCopy reports whether a delivery, which may be nil, is the record of a copy.
+// isCopy reports whether the file of a delivery was a copy of another file, and so added no rows.
+// See [copyFinder]. The delivery may be nil.
 func (d *delivery) isCopy() bool { return d != nil && d.copyOf != "" }
 
-// hasCopy reports whether another delivery, which may be nil, is the record of a copy of this one.
+// hasCopy reports whether the file of the delivery other was a copy of d's file. other may be nil.
 func (d *delivery) hasCopy(other *delivery) bool {
 	if !other.isCopy() || other.copyOf != d.File {
 		return false
@@ -144,8 +147,8 @@ func (d *delivery) hasCopy(other *delivery) bool {
 	return other.lastPart.loadedAt >= firstLoadedAt // Otherwise it is a copy of an earlier file at that path.
 }
 
-// partsOf returns the parts of a file that a full refresh loaded with some arrivals, linked from the last.
-// rows is how many rows it loaded in all.
+// partsOf builds one part for each arrival of a file that a full refresh has loaded. It returns the last
+// part, which links to the earlier parts. rows is how many rows were loaded from the file in all.
 func partsOf(path string, arrivals []arrival, rows int64) (last *part) {
 	for _, a := range arrivals {
 		if last != nil {

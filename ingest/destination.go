@@ -34,12 +34,16 @@ const checkpointFormat = 2
 
 // readCheckpoint returns the checkpoint of a table, and whether a load wrote it. If one did, it also
 // decodes the checkpoint's text.
-func readCheckpoint[T any](ctx context.Context, d destination, table string, into *T) (_ effects.Checkpoint, byLoad bool, _ error) {
+func readCheckpoint[T any](ctx context.Context, d destination, table string, into *T) (_ effects.Checkpoint, writtenByLoad bool, _ error) {
 	c, err := d.Checkpoint(ctx, table)
 	var h checkpointHeader
-	if err != nil || json.Unmarshal([]byte(c.Text), &h) != nil || h.Format == 0 {
+	if err != nil {
 		return c, false, err
-	} else if h.Format > checkpointFormat {
+	}
+	if isJSON := json.Unmarshal([]byte(c.Text), &h) == nil; !isJSON || h.Format == 0 {
+		return c, false, nil // The checkpoint is empty, or another program wrote it.
+	}
+	if h.Format > checkpointFormat {
 		return c, true, connector.Errorf(connector.ErrUnsupported, "the table %s was loaded by a later version of Berth; upgrade Berth to load it", table)
 	}
 	return c, true, json.Unmarshal([]byte(c.Text), into)
@@ -49,13 +53,13 @@ func readCheckpoint[T any](ctx context.Context, d destination, table string, int
 // It refuses a table of that name that belongs to someone else. It recognizes by its columns a
 // table that has only lost its checkpoint.
 func readSideCheckpoint[Row, T any](ctx context.Context, d destination, table string, into *T) (effects.Checkpoint, error) {
-	c, byLoad, err := readCheckpoint(ctx, d, table, into)
-	if err != nil || byLoad || c.Columns == nil {
+	c, writtenByLoad, err := readCheckpoint(ctx, d, table, into)
+	if err != nil || writtenByLoad || c.Columns == nil {
 		return c, err
 	}
-	none := connector.FromSlice([]Row{})
-	defer none.Release()
-	fields := none.Schema().Fields()
+	noRows := connector.FromSlice([]Row{})
+	defer noRows.Release()
+	fields := noRows.Schema().Fields()
 	if table == d.logTable && len(c.Columns) == logColumnsV1 {
 		fields = fields[:logColumnsV1]
 	} else if table != d.logTable && len(c.Columns) == rejectColumnsV1 {
@@ -93,7 +97,7 @@ func apply(ctx context.Context, conn effects.Applier, plan *effects.Plan) ([]eff
 	return conn.Apply(ctx, plan)
 }
 
-// discard frees a plan if it can. If it cannot, a later run does, or the plan expires.
+// discard frees a plan, and ignores a failure to do so: a later run frees the plan, or the plan expires.
 func discard(ctx context.Context, conn effects.Applier, plan *effects.Plan) {
 	_ = conn.Discard(context.WithoutCancel(ctx), plan)
 }
@@ -104,8 +108,9 @@ func recoverPlans(ctx context.Context, conn effects.Applier, idPrefix string) er
 	outcomes, err := conn.Reconcile(ctx)
 	for _, o := range outcomes {
 		if strings.HasPrefix(o.Item, idPrefix) {
-			if failure := conn.Discard(ctx, &effects.Plan{ID: o.Plan}); !errors.Is(failure, connector.ErrConflict) {
-				err = cmp.Or(err, failure)
+			discardErr := conn.Discard(ctx, &effects.Plan{ID: o.Plan})
+			if !errors.Is(discardErr, connector.ErrConflict) {
+				err = cmp.Or(err, discardErr)
 			}
 		}
 	}

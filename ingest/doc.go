@@ -35,8 +35,9 @@
 //   - A delivery is the content that was loaded from one path. It stays one delivery while its file grows.
 //   - A stamp is the _file and _loaded_at that the rows of one file and one run share.
 //   - The body of a file is its decompressed content, up to the end of its last row. A fingerprint
-//     identifies the body, and tells with which earlier bodies it begins.
+//     identifies the body. It also records which earlier bodies were found at the start of the file.
 //   - A file is pending while the run has yet to decide what becomes of it.
+//   - The arrival path of a file is the path at which it was first found, even if it is now in the archive.
 //   - A line is unfinished if it ends its file with no line break. It was cut short if it later goes on.
 //   - The live name of a rotated log file is the name that it had while it was written.
 //

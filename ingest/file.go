@@ -22,9 +22,9 @@ type file struct {
 	// file is deleted. It is never set for a file that a load with a key reads.
 	supersedes []stamp
 
-	// continues is set if the file has only grown since that delivery. The rows before firstRow were
-	// loaded then, and the reader skips them. The bad rows before reportedRows were reported then.
-	// Both numbers count rejected rows too.
+	// continues is the earlier delivery at the start of the file, if the file has only grown since then.
+	// The reader skips the rows before firstRow, which are already loaded. It does not report the bad rows
+	// before reportedRows again. Both numbers count rejected rows too.
 	continues              *delivery
 	firstRow, reportedRows int64
 
@@ -42,9 +42,9 @@ type file struct {
 	recheckUntil time.Time // see [planner.markRecentlyModified]
 	reread       bool      // its content was compared with the previous delivery
 
-	// scannedFor is the previous delivery, if the fingerprint already reports whether the file begins
-	// with that delivery or its chain. It saves reading the file a second time.
-	scannedFor *delivery
+	// comparedWith is set to previous once the fingerprint records whether the file begins with that
+	// delivery and with its longer predecessors. That saves reading the file a second time.
+	comparedWith *delivery
 
 	compareOnly bool // it is read only to be compared, so reading it reports no progress and no bad rows
 
@@ -81,8 +81,8 @@ func (f *file) stamp() stamp { return stamp{f.arrivalPath, f.loadedAt.UnixMicro(
 // postpone leaves the file for a later run.
 func (f *file) postpone() { f.Status, f.Rows, f.Rejected = Waiting, 0, 0 }
 
-// losesContent reports whether what was loaded from the file's path may no longer be there.
-func (f *file) losesContent() bool {
+// mayHaveLostContent reports whether what was loaded from the file's path may no longer be there.
+func (f *file) mayHaveLostContent() bool {
 	if f.previous == nil || f.Class == Unchanged || f.continues != nil {
 		return false
 	}
@@ -94,8 +94,8 @@ func (f *file) isArriving() bool {
 	return f.isPending() && f.Class != Deleted && !f.isArchived()
 }
 
-// isUnloaded reports whether the table may have none of the rows that the file now holds.
-func (f *file) isUnloaded(mode Mode) bool {
+// needsFullLoad reports whether the file has to be loaded from its start, since the table may have none of its rows.
+func (f *file) needsFullLoad(mode Mode) bool {
 	switch f.Class {
 	case Deleted:
 		return false
@@ -111,14 +111,14 @@ func (f *file) isKnownUnchanged(s *spec) bool {
 	return f.previous.isSameVersion(f) && f.previous.recheckUntil.IsZero() && !f.previous.lacksBody(s)
 }
 
-// continueDelivery takes a delivery with which the file begins, and makes the file load only the rows
-// that follow it. If the delivery's last line was cut short, that line is read again.
+// continueDelivery makes the file load only the rows that follow the delivery d. The file must begin with
+// the content of d. If the last line of d was cut short, that line is read again.
 func (f *file) continueDelivery(d *delivery, s *spec) {
 	end, _ := f.fingerprint.match(d)
 	f.continues, f.firstRow, f.reportedRows = d, d.totalRows, d.totalRows
 	switch {
 	case d.totalRows == 0 || d.lastRow == lastRowComplete || !end.splitsLine: // No line was cut short.
-	case d.lastRow == lastRowUnknown && s.framingOf(f.Path).jsonArray: // Its elements are whole.
+	case d.lastRow == lastRowUnknown && s.framingOf(f.Path).jsonArray: // An element of a JSON array parses only if it is whole.
 	case d.lastRow == lastRowRejected: // The cut line left no row that has to be taken back.
 		f.firstRow, f.reportedRows = d.totalRows-1, d.totalRows-1
 	case len(s.Key) == 0: // One row cannot be picked out without a key, so the whole last part is replaced.

@@ -77,7 +77,7 @@ func generationNumber(name string) int {
 	if matches == nil {
 		return -1
 	}
-	number, _ := strconv.Atoi(matches[len(matches)-1][1]) // One that is too large becomes the largest.
+	number, _ := strconv.Atoi(matches[len(matches)-1][1]) // On overflow, Atoi returns the largest int.
 	return number
 }
 

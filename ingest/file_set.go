@@ -10,7 +10,7 @@ import (
 )
 
 // A fileSet is the files of one table in one run, in the order in which their rows are loaded.
-// It starts as the listed files, and gains the deleted and archived ones as they are found.
+// It starts as the listed files, and gains the deleted and archived files as they are found.
 type fileSet struct {
 	cfg   *runConfig
 	notes *notes
@@ -27,7 +27,7 @@ func (s *fileSet) pending() (files, deleted []*file, err error) {
 			deleted = append(deleted, f)
 		case f.isPending():
 			files = append(files, f)
-		case !f.required:
+		case !f.required: // The commit can go ahead without this file.
 		case f.Err != nil:
 			return nil, nil, fmt.Errorf("the table %s is left as it was: %w", s.table, f.Err)
 		case s.cfg.opts.FullRefresh:

@@ -29,7 +29,8 @@ type fingerprint struct {
 
 	manyLines bool // the body has text after its first line break
 
-	// prefixes are those of the contents that were looked for with which the body begins, the shortest first.
+	// prefixes lists the earlier contents that were looked for and found at the start of the body. The
+	// shortest comes first.
 	prefixes []prefixMatch
 }
 
@@ -87,10 +88,16 @@ func newFingerprinter(f fileFraming, wanted prefixes) *fingerprinter {
 	return &fingerprinter{fileFraming: f, wanted: wanted, sum: sha256.New()}
 }
 
+// A fingerprinter leaves at least this many bytes unhashed, so that they include whatever follows the body.
+const (
+	maxTrailerBytes = 4 << 10 // the closing bracket of a JSON array, and white space
+	maxFooterBytes  = 256 << 10
+)
+
 func (p *fingerprinter) Write(content []byte) (int, error) {
-	keep := 4 << 10 // enough unhashed bytes to hold whatever follows the body
+	keep := maxTrailerBytes
 	if p.footerLines > 0 {
-		keep = 256 << 10
+		keep = maxFooterBytes
 	}
 	p.unhashed = append(p.unhashed, content...)
 	if len(p.unhashed) > 2*keep {
@@ -181,7 +188,8 @@ func (p *fingerprinter) finish() (_ *fingerprint, checksum string) {
 // trimTrailer removes what follows the last row from the end of a text. It counts the lines
 // of a footer as the CSV reader does, which does not count blank ones.
 func (f fileFraming) trimTrailer(text []byte) []byte {
-	if elements, isArray := bytes.CutSuffix(bytes.TrimRight(text, whiteSpace), []byte("]")); f.json && isArray {
+	elements, endsInBracket := bytes.CutSuffix(bytes.TrimRight(text, whiteSpace), []byte("]"))
+	if f.json && endsInBracket {
 		return bytes.TrimRight(elements, whiteSpace)
 	}
 	for range f.footerLines {
@@ -222,7 +230,7 @@ func (u codeUnits) narrow(text []byte) []byte {
 	for i := range narrowed {
 		narrowed[i] = text[2*i+u.lowByte]
 		if highByte := text[2*i+1-u.lowByte]; highByte != 0 {
-			narrowed[i] = 0xff
+			narrowed[i] = 0xff // Any byte that is not ASCII would do.
 		}
 	}
 	return narrowed

@@ -60,6 +60,13 @@ func (f *fingerprint) hasPrefix(content contentID) bool {
 	return f != nil && slices.ContainsFunc(f.prefixes, func(m prefixMatch) bool { return m.contentID == content })
 }
 
+const (
+	maxReadBuffer = 256 << 10
+
+	// expectedCompressionRatio only sizes the buffer for decompressed text. It limits nothing.
+	expectedCompressionRatio = 16
+)
+
 // fingerprintOf reads the first size bytes of a file, and returns their fingerprint and their
 // checksum. The fingerprint is nil if they cannot be decompressed within the limit. Parsing
 // the file then reports why.
@@ -77,18 +84,19 @@ func (s *source) fingerprintOf(ctx context.Context, content io.ReaderAt, size in
 	compressed := newFingerprinter(fileFraming{}, prefixes{})
 	decompressed := newFingerprinter(framing, wanted)
 	input := &errorRecorder{Reader: io.TeeReader(stored, compressed)}
-	buffered := bufio.NewReaderSize(input, int(min(size, 256<<10)))
+	buffered := bufio.NewReaderSize(input, int(min(size, maxReadBuffer)))
 	limit := s.cfg.opts.Limits.WithDefaults().Bytes
 	text, decompressErr := decompress.NewReader(framing.compression, buffered)
 	if decompressErr == nil {
-		decompressErr = copyAll(ctx, decompressed, io.LimitReader(text, limit), 16*size)
+		decompressErr = copyAll(ctx, decompressed, io.LimitReader(text, limit), expectedCompressionRatio*size)
 	}
 	// The checksum covers the whole file, also if the decompressor stopped early.
 	if err := cmp.Or(input.err, copyAll(ctx, io.Discard, buffered, size)); err != nil {
 		return nil, "", err
 	}
 	_, checksum = compressed.finish()
-	if result, _ := decompressed.finish(); decompressErr == nil && decompressed.hashed < limit {
+	result, _ := decompressed.finish()
+	if decompressErr == nil && decompressed.hashed < limit {
 		return result, checksum, nil
 	}
 	return nil, checksum, nil
@@ -96,7 +104,7 @@ func (s *source) fingerprintOf(ctx context.Context, content io.ReaderAt, size in
 
 // copyAll is [io.Copy] with a context, and a pooled buffer that suits the expected size.
 func copyAll(ctx context.Context, to io.Writer, from io.Reader, expectedSize int64) error {
-	buffer := pool.Get(int(min(expectedSize+1, 256<<10)))
+	buffer := pool.Get(int(min(expectedSize+1, maxReadBuffer)))
 	defer pool.Put(buffer)
 	for ctx.Err() == nil {
 		n, readErr := from.Read(buffer)
@@ -131,13 +139,14 @@ func (s *source) fingerprintFile(ctx context.Context, f *file, content connector
 	return err
 }
 
-// fingerprintLatest fingerprints a file so that others can be compared with it. If a pending file
-// cannot be read, it fails that file.
+// fingerprintCurrentVersion fingerprints a file so that other files can be compared with it. If a pending file
+// cannot be read, the file is failed, so callers that check isPending may ignore the error.
 //
 // If the file has changed since it was listed, it is postponed, and its latest version is fingerprinted.
 // Otherwise a log that is written all the time would keep its rotated files from ever being loaded.
-func (s *source) fingerprintLatest(ctx context.Context, f *file, wanted prefixes) (_ *fingerprint, checksum string, err error) {
-	for _, version := range []string{f.version, ""} {
+func (s *source) fingerprintCurrentVersion(ctx context.Context, f *file, wanted prefixes) (_ *fingerprint, checksum string, err error) {
+	const latestVersion = ""
+	for _, version := range []string{f.version, latestVersion} {
 		var object connector.Object
 		var found *fingerprint
 		if object, err = s.openObject(ctx, f.Path, version); err == nil {

@@ -13,7 +13,8 @@ import (
 
 // Format 1 of the log identified a file by its bytes alone. That says nothing about the body of a file
 // that is compressed, has a footer or is a JSON array. If such a file is unchanged, a run reads it once
-// more and logs its body. The code here handles a file that changed before that could happen.
+// more and logs its body, which is its decompressed content up to the end of its last row. The code here
+// handles a file that changed before its body could be logged.
 
 // lacksBody reports whether the log does not identify the body of a delivery.
 func (d *delivery) lacksBody(s *spec) bool {
@@ -35,7 +36,8 @@ func (p *planner) recoverBody(ctx context.Context, d *delivery, content connecto
 // beginsWithStoredRows reports whether the first rows of a file are those that the table has from a
 // delivery whose body is unknown. It compares them only in the modes that would otherwise load them twice.
 func (c *rowComparer) beginsWithStoredRows(ctx context.Context, f *file, d *delivery) (bool, error) {
-	if c.cfg.Mode != Append || len(c.cfg.Key) > 0 || c.table.startsOver() || !d.lacksBody(c.cfg.spec) || d.rows() == 0 {
+	wouldLoadTwice := c.cfg.Mode == Append && len(c.cfg.Key) == 0 && !c.table.startsOver()
+	if !wouldLoadTwice || !d.lacksBody(c.cfg.spec) || d.rows() == 0 {
 		return false, nil
 	}
 	c.mu.Lock()
@@ -49,8 +51,9 @@ func (c *rowComparer) beginsWithStoredRows(ctx context.Context, f *file, d *deli
 	fields := r.view.schema.Fields()[:len(learned.Columns)]
 	inFile := rowSum{seed: seed, fields: fields, left: d.rows()}
 	inTable := inFile
-	// If the file is bad, loading it reports that.
-	if err := r.read(ctx, []*file{f.forComparison()}, inFile.add, func(*fileError) error { return nil }); err != nil || inFile.left > 0 {
+	ignoreBadFile := func(*fileError) error { return nil } // Loading the file reports the error.
+	err = r.read(ctx, []*file{f.forComparison()}, inFile.add, ignoreBadFile)
+	if err != nil || inFile.left > 0 {
 		return false, err
 	}
 	stored := c.table.rows(withStamps([]stamp{d.lastPart.stamp}))

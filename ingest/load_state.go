@@ -99,7 +99,7 @@ func (s *loadState) markArchived(d *delivery, path, archivePath string) {
 func (s *loadState) replayLoad(e Entry, p fileProgress, last *delivery) *delivery {
 	d := newDelivery(e, p, cmp.Or(s.deliveriesBySeq[p.Continues], last))
 	isContinued := func(earlier *delivery) bool { return earlier.seq == p.Continues }
-	if slices.ContainsFunc(last.chain(), isContinued) {
+	if slices.ContainsFunc(last.withLongerPredecessors(), isContinued) {
 		for ; last.seq != p.Continues; last = last.longer { // The entry replaced the rows of these shorter deliveries.
 			delete(s.deliveriesBySeq, last.seq)
 		}

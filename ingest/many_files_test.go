@@ -35,7 +35,7 @@ func TestGrownFileIsComparedOnlyWithItsOwnDelivery(t *testing.T) {
 		check(j.execute(t.Context(), load, Options{}))
 	}
 	for _, f := range j.tables[0].files.all {
-		if found := len(f.fingerprint.prefixes); found != 1 || f.Rows != 1 || f.scannedFor == nil {
+		if found := len(f.fingerprint.prefixes); found != 1 || f.Rows != 1 || f.comparedWith == nil {
 			t.Errorf("%s was matched with %d deliveries and gave %d rows, want 1 and 1 from a single scan", f.Path, found, f.Rows)
 		}
 	}

@@ -8,14 +8,15 @@ import (
 )
 
 // While a log is rotated with copytruncate, or is being compressed, its content is in two files at once.
-// Two things show that: one name is a rotated or compressed form of the other, and one file begins with
-// all of the other. The longer file is the original, and delivers the rows. The shorter one is a copy,
-// and is logged as loaded with no rows.
+// Two signs reveal such a pair: one name is a rotated or compressed form of the other, and one file begins with
+// all of the other. The longer file is the original, and its rows are loaded. The shorter file is the copy,
+// and is logged as loaded with no rows. What was loaded from a file is called its [delivery].
 //
 // In Mirror and Replace, deleting a file removes its rows. In those modes each run therefore checks that
-// a copy still has its original, and otherwise loads it. In the other modes a copy stays one until it changes.
+// a copy still has its original, and otherwise loads the copy. In the other modes a file that was found
+// to be a copy is not looked at again until it changes.
 
-// A copyFinder finds the files whose content another file of the run delivers.
+// A copyFinder finds the files whose whole content is also in another file of the run.
 type copyFinder struct {
 	cfg    *runConfig
 	source *source
@@ -28,7 +29,7 @@ func (c *copyFinder) findCopies(ctx context.Context) error {
 	if slices.Contains(c.cfg.Key, FileColumn) { // Each path has rows of its own.
 		return nil
 	}
-	logs := map[string][]*file{} // by live name
+	logs := map[string][]*file{} // by the path that the log had before it was rotated; see liveName
 	for _, f := range c.files.all {
 		if f.Class != Deleted && f.Status != Skipped && f.Size > 0 {
 			name := liveName(f.Path)
@@ -42,16 +43,19 @@ func (c *copyFinder) findCopies(ctx context.Context) error {
 	}
 	for _, f := range c.files.all {
 		// A former copy has to be loaded if its original has changed or is gone.
-		if f.isPending() && f.Class == Unchanged && f.copyOf == nil && f.isUnloaded(c.cfg.Mode) {
+		if f.isPending() && f.Class == Unchanged && f.copyOf == nil && f.needsFullLoad(c.cfg.Mode) {
 			f.Class, f.fingerprint = Updated, nil
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// findCopiesInLog compares the files that have one live name.
+// findCopiesInLog compares the files of one log, whose path before rotation is live. It compares their
+// bodies: the decompressed content up to the end of the last row. See [fingerprint].
 func (c *copyFinder) findCopiesInLog(ctx context.Context, live string, files []*file) {
-	partners, bodies := c.partnersInLog(live, files), map[*file]contentID{}
+	partners := c.partnersInLog(live, files)
+	bodies := map[*file]contentID{}
+	// Keep only the files that have a partner and a body to compare.
 	files = slices.DeleteFunc(files, func(f *file) bool {
 		if partners[f] == nil {
 			return true
@@ -62,9 +66,10 @@ func (c *copyFinder) findCopiesInLog(ctx context.Context, live string, files []*
 		}
 		return found == nil
 	})
-	// Sort each original before its copies: the longest file first, then one that is already loaded, then the live one.
+	// Sort each original before its copies. The longest file comes first. Among files of equal length, a
+	// file that is already loaded comes first, and after that a file that has not been rotated.
 	rank := func(f *file) (rank int) {
-		if f.isUnloaded(c.cfg.Mode) {
+		if f.needsFullLoad(c.cfg.Mode) {
 			rank += 2
 		}
 		if uncompressedName(f.Path) != live {
@@ -75,18 +80,19 @@ func (c *copyFinder) findCopiesInLog(ctx context.Context, live string, files []*
 	slices.SortFunc(files, func(a, b *file) int {
 		return cmp.Or(cmp.Compare(bodies[b].Size, bodies[a].Size), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Path, b.Path))
 	})
-	passed := map[*file]bool{}
+	visited := map[*file]bool{} // the files that sort no later than the current one, and so cannot be its copies
 	for _, longer := range files {
-		passed[longer] = true
+		visited[longer] = true
 		candidates := slices.DeleteFunc(slices.Clone(partners[longer]), func(f *file) bool {
-			_, compared := bodies[f]
-			return !compared || passed[f]
+			_, hasBody := bodies[f]
+			return !hasBody || visited[f]
 		})
 		scanned := c.scanForBodies(ctx, longer, candidates, bodies)
 		for _, f := range candidates {
-			original := cmp.Or(longer.copyOf, longer)
+			original := cmp.Or(longer.copyOf, longer) // The longer file may itself be a copy.
 			contained := bodies[f] == bodies[longer] || scanned.hasPrefix(bodies[f])
-			if contained && f.copyOf == nil && c.isSameDelivery(f, original, bodies[f] == bodies[original]) {
+			hasEqualBody := bodies[f] == bodies[original]
+			if contained && f.copyOf == nil && c.isSameDelivery(f, original, hasEqualBody) {
 				c.markCopy(f, original, scanned)
 			}
 		}
@@ -101,11 +107,12 @@ func (c *copyFinder) partnersInLog(live string, files []*file) map[*file][]*file
 		plain := uncompressedName(f.Path)
 		byPlainName[plain] = append(byPlainName[plain], f)
 	}
-	isAboutToLoad := func(f *file) bool { return f.isPending() && f.isUnloaded(c.cfg.Mode) }
+	isAboutToLoad := func(f *file) bool { return f.isPending() && f.needsFullLoad(c.cfg.Mode) }
 	partners := map[*file][]*file{}
 	for _, form := range files {
 		for _, original := range slices.Concat(byPlainName[uncompressedName(form.Path)], byPlainName[live]) {
-			if !isAboutToLoad(form) && !isAboutToLoad(original) || !form.Date.Equal(original.Date) {
+			eitherLoads := isAboutToLoad(form) || isAboutToLoad(original)
+			if !eitherLoads || !form.Date.Equal(original.Date) {
 				continue
 			}
 			if isRotatedOrCompressed(form.Path, original.Path) && !slices.Contains(partners[form], original) {
@@ -118,7 +125,7 @@ func (c *copyFinder) partnersInLog(live string, files []*file) map[*file][]*file
 }
 
 // bodyToCompare returns the fingerprint of a file, or nil if the file has no rows or cannot be read.
-// In the latter case it postpones the partners whose rows might otherwise be loaded twice.
+// If the file cannot be read, the partners whose rows might otherwise be loaded twice are postponed.
 func (c *copyFinder) bodyToCompare(ctx context.Context, f *file, partners []*file) *fingerprint {
 	if f.Class == Unchanged {
 		if f.previous.rows() == 0 && !f.previous.isCopy() {
@@ -126,10 +133,12 @@ func (c *copyFinder) bodyToCompare(ctx context.Context, f *file, partners []*fil
 		}
 		return f.fingerprint
 	}
-	found, err := f.fingerprint, error(nil)
+	found := f.fingerprint
+	var err error
 	if found == nil || !f.isPending() {
 		var checksum string
-		if found, checksum, err = c.source.fingerprintLatest(ctx, f, prefixes{}); err == nil && f.isPending() {
+		found, checksum, err = c.source.fingerprintCurrentVersion(ctx, f, prefixes{})
+		if err == nil && f.isPending() {
 			f.fingerprint, f.Checksum = found, checksum
 		}
 	}
@@ -137,19 +146,24 @@ func (c *copyFinder) bodyToCompare(ctx context.Context, f *file, partners []*fil
 		// Once its original is archived, a half-compressed file could no longer be compared with it.
 		halfCompressed := found == nil && c.cfg.ArchiveTo != "" && uncompressedName(f.Path) == partner.Path
 		mayBeCopy := err != nil && isRotatedOrCompressed(partner.Path, f.Path)
-		if partner.isUnloaded(c.cfg.Mode) && (halfCompressed || mayBeCopy) {
+		if partner.needsFullLoad(c.cfg.Mode) && (halfCompressed || mayBeCopy) {
 			c.files.waitFor(partner, f)
 		}
 	}
-	headerless := c.cfg.framingOf(f.Path).json || c.cfg.HeaderRow != nil && *c.cfg.HeaderRow == 0
-	if found == nil || !found.manyLines && !headerless { // A header alone proves nothing, since every file of the log begins with it.
+	if found == nil {
+		return nil
+	}
+	isHeaderRowOff := c.cfg.HeaderRow != nil && *c.cfg.HeaderRow == 0
+	hasHeader := !c.cfg.framingOf(f.Path).json && !isHeaderRowOff
+	if hasHeader && !found.manyLines { // A header alone proves nothing, since every file of the log begins with it.
 		return nil
 	}
 	return found
 }
 
-// scanForBodies fingerprints a file, and looks at its start for the bodies of shorter files and for what
-// was loaded from them. If the file cannot be read, it postpones those of the others that are not loaded.
+// scanForBodies fingerprints f, and looks for two things at its start: the bodies of the other files that
+// are shorter, and the content that was loaded from the other files. If f cannot be read, the other files
+// that are not loaded yet are postponed, because they may be copies of f.
 func (c *copyFinder) scanForBodies(ctx context.Context, f *file, others []*file, bodies map[*file]contentID) *fingerprint {
 	var wanted []contentID
 	for _, other := range others {
@@ -163,19 +177,20 @@ func (c *copyFinder) scanForBodies(ctx context.Context, f *file, others []*file,
 	if len(wanted) == 0 {
 		return nil
 	}
-	found, _, err := c.source.fingerprintLatest(ctx, f, prefixesOfContents(wanted))
+	found, _, err := c.source.fingerprintCurrentVersion(ctx, f, prefixesOfContents(wanted))
 	for _, other := range others {
-		if err != nil && other.isUnloaded(c.cfg.Mode) {
+		if err != nil && other.needsFullLoad(c.cfg.Mode) {
 			c.files.waitFor(other, f)
 		}
 	}
 	return found
 }
 
-// isSameDelivery takes two files of which the longer begins with the shorter. It reports whether they
-// hold the same rows, or whether the live one is a new log that happens to begin as the last one did.
-func (c *copyFinder) isSameDelivery(shorter, longer *file, equal bool) bool {
-	if !shorter.isUnloaded(c.cfg.Mode) && !longer.isUnloaded(c.cfg.Mode) {
+// isSameDelivery takes two files of which the longer begins with the shorter. It returns true if they hold
+// the same rows. It returns false if the file that is being written is a new log that only happens to
+// begin as the rotated file does. hasEqualBody says that the two files have the same content.
+func (c *copyFinder) isSameDelivery(shorter, longer *file, hasEqualBody bool) bool {
+	if !shorter.needsFullLoad(c.cfg.Mode) && !longer.needsFullLoad(c.cfg.Mode) {
 		return false
 	}
 	live, rotated := longer, shorter
@@ -184,25 +199,26 @@ func (c *copyFinder) isSameDelivery(shorter, longer *file, equal bool) bool {
 	} else if isRotatedOrCompressed(live.Path, rotated.Path) {
 		live, rotated = rotated, live
 	}
-	liveHasAll := equal || live == longer
+	liveHasAll := hasEqualBody || live == longer
 	switch {
-	case !live.isUnloaded(c.cfg.Mode) || live.previous.isCopy():
+	case !live.needsFullLoad(c.cfg.Mode) || live.previous.isCopy():
 		return true
-	case rotated.isUnloaded(c.cfg.Mode): // A live file that was rewritten and is shorter is a new log.
+	case rotated.needsFullLoad(c.cfg.Mode): // A live file that was rewritten and is shorter is a new log.
 		return liveHasAll || live.Class == New
 	}
 	// The rotated file has been loaded, so the live one is the next log, unless they share too much for that to be chance.
 	return liveHasAll && cmp.Or(rotated.continues, rotated.previous).isDistinctive()
 }
 
-// markCopy makes a file the copy of an original that begins with it. scanned is the fingerprint that
-// showed that, or nil. If one of the two files is not pending, the other has to wait for it instead.
+// markCopy records that f is a copy of original, which begins with all of f. scanned is the fingerprint of
+// the longer file that showed this, or nil. The two files must be committed together. So if either is not
+// pending, nothing is marked, and the file that is not loaded yet is postponed.
 func (c *copyFinder) markCopy(f, original *file, scanned *fingerprint) {
 	if !f.isPending() || !original.isPending() {
-		if f.isUnloaded(c.cfg.Mode) {
+		if f.needsFullLoad(c.cfg.Mode) {
 			c.files.waitFor(f, original)
 		}
-		if original.isUnloaded(c.cfg.Mode) {
+		if original.needsFullLoad(c.cfg.Mode) {
 			c.files.waitFor(original, f)
 		}
 		return
@@ -211,7 +227,7 @@ func (c *copyFinder) markCopy(f, original *file, scanned *fingerprint) {
 	if f.Class == Unchanged && f.previous.isCopy() {
 		return
 	}
-	if !f.isUnloaded(c.cfg.Mode) && !c.cfg.Mode.followsDeletions() { // The longer file takes over the delivery.
+	if !f.needsFullLoad(c.cfg.Mode) && !c.cfg.Mode.followsDeletions() { // The copy's rows are loaded, so the original continues after them.
 		if scanned != nil {
 			original.fingerprint.prefixes = scanned.prefixes
 		}

@@ -17,7 +17,7 @@ type arrival struct {
 	FirstRow int64 `json:"first_row,omitempty"`
 	LoadedAt int64 `json:"loaded_at"` // in microseconds since 1970
 
-	path string // that the file had then; it is not logged
+	path string // the path that the file had at that time; it is not logged
 }
 
 // restoreLoadTimes sets the arrivals of each file of a full refresh.
@@ -41,7 +41,8 @@ func (p *planner) restoreLoadTimes(ctx context.Context) error {
 }
 
 // keepOrderOfRenamedFiles keeps the order of rows whose files have since been renamed. A full refresh
-// stamps rows with the present names, which may sort differently. So it moves load times by microseconds.
+// writes the present paths to _file, and those may sort differently from the old paths. To make up for
+// that, this function moves load times later by microseconds. See [stamp.compare].
 func keepOrderOfRenamedFiles(files []*file) {
 	type renamed struct {
 		*arrival
@@ -70,17 +71,18 @@ func (p *planner) arrivalsOf(ctx context.Context, f *file) (arrivals []arrival) 
 	}
 	if compared.isKnownUnchanged(p.cfg.spec) {
 		compared.Class = Unchanged
-	} else if p.compare(ctx, &compared) != nil {
+	} else if err := p.compare(ctx, &compared); err != nil {
 		return nil // If the file cannot be read, loading it reports that.
 	}
 	if compared.continues != nil {
-		arrivals = []arrival{{compared.firstRow, p.timeOfNewRows(f).UnixMicro(), f.arrivalPath}}
+		arrivals = []arrival{{FirstRow: compared.firstRow, LoadedAt: p.timeOfNewRows(f).UnixMicro(), path: f.arrivalPath}}
 	} else if compared.Class != Unchanged {
 		return nil
 	}
-	for loaded := compared.previous.lastPart; loaded != nil; loaded = loaded.previous {
-		if len(arrivals) == 0 || loaded.firstRow < arrivals[len(arrivals)-1].FirstRow {
-			arrivals = append(arrivals, arrival{loaded.firstRow, loaded.loadedAt, loaded.file})
+	for earlier := compared.previous.lastPart; earlier != nil; earlier = earlier.previous {
+		// Skip a part whose rows have all been read again by a later part.
+		if len(arrivals) == 0 || earlier.firstRow < arrivals[len(arrivals)-1].FirstRow {
+			arrivals = append(arrivals, arrival{FirstRow: earlier.firstRow, LoadedAt: earlier.loadedAt, path: earlier.file})
 		}
 	}
 	slices.Reverse(arrivals)
@@ -89,7 +91,7 @@ func (p *planner) arrivalsOf(ctx context.Context, f *file) (arrivals []arrival) 
 
 // timeOfNewRows returns the load time of the rows that a file has gained since the last run.
 func (p *planner) timeOfNewRows(f *file) time.Time {
-	if f.loadedAt.Before(p.run.time) { // That is the time at which it was archived.
+	if f.loadedAt.Before(p.run.time) { // The file is archived, and loadedAt is the time of the run that archived it.
 		return p.run.time
 	}
 	return f.loadedAt

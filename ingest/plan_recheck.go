@@ -7,7 +7,7 @@ import (
 
 // SFTP and some file systems tell only a file's size and the second in which it was modified. A file that
 // is rewritten within that second, with the same size, keeps its version. So if a file was that new when
-// it was read, later runs compare its content, until one has done so that began after the second was over.
+// it was read, later runs compare its content. They stop after a run that began when that second was over.
 
 const (
 	coarseTick = 2 * time.Second  // the coarsest modification times, which are those of FAT
@@ -25,8 +25,9 @@ func (p *planner) markRecentlyModified() {
 	if p.source.isRemote {
 		recentSince = recentSince.Add(-clockSkew)
 	}
-	// Waiting a second for a file to be stable outlasts its tick, whatever the server's clock says.
-	// Without that wait, only the server's newest file tells how far behind its clock may be.
+	// If the run waits a second or more for files to be stable, a file's second is over before the file is
+	// read, whatever the server's clock says. Without that wait, only the modification time of the newest
+	// file shows how far behind the server's clock may be.
 	if p.source.isRemote && p.cfg.quietPeriod() < time.Second {
 		var newest time.Time
 		for _, f := range p.files.all {
@@ -44,7 +45,7 @@ func (p *planner) markRecentlyModified() {
 			if p.source.listedAt.Before(f.previous.recheckUntil) {
 				f.recheckUntil = f.previous.recheckUntil
 			}
-		case f.Modified.Nanosecond() == 0 && f.Modified.After(recentSince):
+		case f.Modified.Nanosecond() == 0 && f.Modified.After(recentSince): // A time in whole seconds suggests a coarse clock.
 			f.recheckUntil = time.Now().Add(coarseTick).UTC()
 		}
 	}

@@ -8,11 +8,11 @@ import (
 )
 
 // A download that breaks off leaves the start of a file, most often with its last line cut short. The log
-// has only a checksum of what was loaded, which cannot tell whether a shorter file is the start of it. So
+// has only a checksum of the loaded content, which cannot show whether a shorter file is the start of that content. So
 // a file that has become shorter and has no final line break is compared with its rows in the table.
 
 // failTruncated fails the files that are truncated copies of what was loaded from them. Append needs no
-// such check: it replaces no rows, and takes back a cut one when the file is whole again.
+// such check: it replaces no rows, and takes back the row of a cut line when the file is whole again.
 func (p *planner) failTruncated(ctx context.Context) error {
 	if p.cfg.AllowEmpty || p.cfg.Mode == Append || !p.table.hasLoadState || !p.table.isTracked() {
 		return nil
@@ -39,19 +39,22 @@ func (p *planner) failTruncated(ctx context.Context) error {
 
 // mayBeTruncated reports whether a pending file of text was rewritten, is now shorter, and ends in the middle of a line.
 func (p *planner) mayBeTruncated(ctx context.Context, f *file) bool {
-	if !f.isPending() || f.copyOf != nil || !f.losesContent() {
+	if !f.isPending() || f.copyOf != nil || !f.mayHaveLostContent() {
 		return false
 	}
 	previous := f.previous
 	if previous.deleted || previous.isSameVersion(f) || previous.awaitsArchiving(p.cfg.spec) {
 		return false
 	}
-	if framing := p.cfg.framingOf(f.Path); !framing.text || framing.compression == "" && f.Size >= previous.content.Size {
+	framing := p.cfg.framingOf(f.Path)
+	isKnownNotShorter := framing.compression == "" && f.Size >= previous.content.Size
+	if !framing.text || isKnownNotShorter {
 		return false
 	}
 	found := f.fingerprint
 	if found == nil { // A full refresh has not read the file yet.
-		found, _, _ = p.source.fingerprintLatest(ctx, f, prefixes{})
+		// An error fails or postpones the file, which the next check sees.
+		found, _, _ = p.source.fingerprintCurrentVersion(ctx, f, prefixes{})
 	}
 	if !f.isPending() || found == nil {
 		return false

@@ -63,7 +63,7 @@ func (m *renameMatcher) findDisplaced() {
 		isInPlace := f != nil && f.Size == d.Size && f.Modified.Equal(d.Modified)
 		if isInPlace || m.source.ignored[name] {
 			m.claimed[f] = true
-		} else if !m.cfg.covers(name) || !m.cfg.pathIsData() {
+		} else if !m.cfg.covers(name) || !m.cfg.rowsAreTiedToPath() {
 			m.displaced = append(m.displaced, d)
 		}
 	}

@@ -43,7 +43,7 @@ func (m *renameMatcher) isVacated(ctx context.Context, d *delivery) bool {
 // refuseAmbiguousFolders returns an error for a new folder that may be an old one, renamed and with all its
 // files rewritten. If that were loaded, the earlier rows of those files would stay beside the new ones.
 func (m *renameMatcher) refuseAmbiguousFolders(ctx context.Context) error {
-	if !m.cfg.pathIsData() {
+	if !m.cfg.rowsAreTiedToPath() {
 		return nil
 	}
 	lost := map[string]*delivery{} // by file name

@@ -70,7 +70,7 @@ func (m *renameMatcher) dropGrownInPlace(ctx context.Context, lost []*delivery) 
 			files = append(files, f)
 		}
 	}
-	if err := m.fingerprintAll(ctx, files, func(f *file) prefixes { return prefixesOf(f.previous.chain()) }); err != nil {
+	if err := m.fingerprintAll(ctx, files, func(f *file) prefixes { return prefixesOf(f.previous.withLongerPredecessors()) }); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(lost, func(d *delivery) bool {
@@ -83,7 +83,7 @@ func (m *renameMatcher) dropGrownInPlace(ctx context.Context, lost []*delivery) 
 		case !f.fingerprint.beginsWith(d):
 			return false
 		}
-		m.claimed[f], f.scannedFor = true, d
+		m.claimed[f], f.comparedWith = true, d
 		return true
 	}), nil
 }
@@ -94,7 +94,7 @@ func (m *renameMatcher) isStillInPlace(ctx context.Context, d *delivery) bool {
 	if f == nil {
 		return false
 	}
-	found, _, _ := m.source.fingerprintLatest(ctx, f, prefixesOf([]*delivery{d}))
+	found, _, _ := m.source.fingerprintCurrentVersion(ctx, f, prefixesOf([]*delivery{d}))
 	return found.beginsWith(d)
 }
 

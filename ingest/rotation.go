@@ -83,7 +83,7 @@ func (r *rotationTracker) dependencies(ctx context.Context) (all []dependency, _
 		return nil, err
 	}
 	for _, f := range r.files.all {
-		if !f.losesContent() {
+		if !f.mayHaveLostContent() {
 			continue
 		}
 		holders := found.byContent[f.previous.content]
@@ -111,7 +111,7 @@ func (r *rotationTracker) wasRotated(ctx context.Context, d *delivery) (bool, er
 	if slices.ContainsFunc(r.files.all, isRotatedCopy) {
 		return true, nil
 	}
-	if r.cfg.Mode != Replace && !r.cfg.pathIsData() {
+	if r.cfg.Mode != Replace && !r.cfg.rowsAreTiedToPath() {
 		return false, nil
 	}
 	found, err := r.findSuccessors(ctx)
@@ -141,7 +141,7 @@ func (r *rotationTracker) findSuccessors(ctx context.Context) (*successors, erro
 	s := &successors{byContent: map[contentID][]*file{}, unreadable: map[string][]*file{}, copies: map[string][]*file{}}
 	var lost []*delivery
 	for _, f := range r.files.all {
-		if f.losesContent() {
+		if f.mayHaveLostContent() {
 			lost = append(lost, f.previous)
 		}
 		if f.previous.isCopy() {
@@ -150,13 +150,13 @@ func (r *rotationTracker) findSuccessors(ctx context.Context) (*successors, erro
 	}
 	wanted := prefixesOf(lost)
 	for _, f := range r.files.all {
-		if len(lost) == 0 || f.Size == 0 || !f.isUnloaded(r.cfg.Mode) {
+		if len(lost) == 0 || f.Size == 0 || !f.needsFullLoad(r.cfg.Mode) {
 			continue
 		}
-		// fingerprintLatest records an error in the file that it is given. It gets a separate value, because a
+		// fingerprintCurrentVersion records an error in the file that it is given. It gets a separate value, because a
 		// commit may be using f on another goroutine, and only that commit may mark f as failed.
 		listed := &file{File: File{Path: f.Path}, version: f.version}
-		found, _, _ := r.source.fingerprintLatest(ctx, listed, wanted)
+		found, _, _ := r.source.fingerprintCurrentVersion(ctx, listed, wanted)
 		if found == nil {
 			s.unreadable[liveName(f.Path)] = append(s.unreadable[liveName(f.Path)], f)
 			continue

@@ -73,13 +73,13 @@ type listing struct {
 func (l listing) empty() bool { return len(l.files)+len(l.outsideWindow) == 0 }
 
 func (s *source) list(ctx context.Context) (l listing, _ error) {
-	roster := filescan.FileFilter{Format: s.cfg.Format}
+	filter := filescan.FileFilter{Format: s.cfg.Format}
 	l.outsideWindow = map[string]bool{}
 	for entry, err := range s.Entries(ctx, s.cfg.pattern.Glob) {
 		if err != nil {
 			return listing{}, err
 		}
-		if f := s.cfg.newFile(&roster, entry, entry.Path); f != nil {
+		if f := s.cfg.newFile(&filter, entry, entry.Path); f != nil {
 			if s.window.contains(f.Date, f.Modified) {
 				l.files = append(l.files, f)
 			} else {
@@ -87,7 +87,7 @@ func (s *source) list(ctx context.Context) (l listing, _ error) {
 			}
 		}
 	}
-	l.notes = roster.Notes()
+	l.notes = filter.Notes()
 	if s.cfg.TablePerFile {
 		slices.SortStableFunc(l.files, func(a, b *file) int { return strings.Compare(a.Table, b.Table) })
 	}
@@ -96,10 +96,10 @@ func (s *source) list(ctx context.Context) (l listing, _ error) {
 
 // newFile returns the file for a listed entry that arrived at a path which the load's glob matches. It returns
 // nil if the load leaves the entry out, for example because of its extension.
-func (s *spec) newFile(roster *filescan.FileFilter, entry connector.Entry, arrivalPath string) *file {
+func (s *spec) newFile(filter *filescan.FileFilter, entry connector.Entry, arrivalPath string) *file {
 	date, ok := s.pattern.Match(arrivalPath)
-	roster.WholeFolder = s.Format != "" && s.pattern.InFolder(arrivalPath)
-	if !ok || s.inArchive(arrivalPath) || !roster.Include(s.formatName(arrivalPath)) {
+	filter.WholeFolder = s.Format != "" && s.pattern.InFolder(arrivalPath)
+	if !ok || s.inArchive(arrivalPath) || !filter.Include(s.formatName(arrivalPath)) {
 		return nil
 	}
 	f := &file{version: entry.Version, arrivalPath: arrivalPath}

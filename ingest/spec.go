@@ -153,8 +153,10 @@ func (s *spec) needsValue(column string) bool {
 	return slices.Contains(s.Key, column) || s.Mode == History && column == s.LatestBy
 }
 
-// pathIsData reports whether rows are tied to the path of their file. Under another path they are other rows.
-func (s *spec) pathIsData() bool { return s.Mode == Mirror || slices.Contains(s.Key, FileColumn) }
+// rowsAreTiedToPath reports whether rows are tied to the path of their file. Under another path they are other rows.
+func (s *spec) rowsAreTiedToPath() bool {
+	return s.Mode == Mirror || slices.Contains(s.Key, FileColumn)
+}
 
 // covers reports whether a file at a path would belong to the load.
 func (s *spec) covers(path string) bool {
