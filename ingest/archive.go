@@ -63,7 +63,7 @@ func (a *archiver) failedBecauseChanged(ctx context.Context, f *file, cause erro
 	return errors.Is(err, connector.ErrChanged) || errors.Is(err, connector.ErrNotFound)
 }
 
-// markArchived logs that the file of a delivery is now in the archive, and updates the load state.
+// markArchived logs that the file of a [delivery] is now in the archive, and updates the load state.
 func (a *archiver) markArchived(d *delivery) {
 	a.log.add(a.log.followUpEntry(d, Archived))
 	a.state.markArchived(d, d.File, d.Archive)

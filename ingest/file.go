@@ -30,7 +30,7 @@ type file struct {
 
 	// cutLine is set in a load with a key if the last row that was loaded from this file turns out to
 	// have been cut short. It is that row's stamp, and firstRow points at the row. If format 1 loaded
-	// the row, firstRow is 0, and all the rows with the stamp are loaded again.
+	// the row, firstRow is 0, and all the rows with the [stamp] are loaded again.
 	cutLine *stamp
 
 	// copyOf is set if another file has all of this one's content, and delivers its rows. See [copyFinder].
@@ -111,7 +111,7 @@ func (f *file) isKnownUnchanged(s *spec) bool {
 	return f.previous.isSameVersion(f) && f.previous.recheckUntil.IsZero() && !f.previous.lacksBody(s)
 }
 
-// continueDelivery makes the file load only the rows that follow the delivery d. The file must begin with
+// continueDelivery makes the file load only the rows that follow the [delivery] d. The file must begin with
 // the content of d. If the last line of d was cut short, that line is read again.
 func (f *file) continueDelivery(d *delivery, s *spec) {
 	end, _ := f.fingerprint.match(d)

@@ -48,7 +48,7 @@ func (s *fileSet) waitFor(f, other *file) {
 }
 
 // separateStamps puts a microsecond between the files that arrived at the same path, so that
-// each has a stamp of its own.
+// each has a [stamp] of its own.
 func (s *fileSet) separateStamps(runTime time.Time) {
 	earlier := map[string]time.Duration{}
 	for _, f := range s.all {

@@ -38,7 +38,7 @@ func prefixesOfContents(contents []contentID) prefixes {
 	return p
 }
 
-// match returns the place at which the content of a delivery ends, if the file begins with
+// match returns the place at which the content of a [delivery] ends, if the file begins with
 // that content. The fingerprint and the delivery may be nil.
 func (f *fingerprint) match(d *delivery) (prefixMatch, bool) {
 	if f == nil || d == nil {

@@ -16,7 +16,7 @@ import (
 // more and logs its body, which is its decompressed content up to the end of its last row. The code here
 // handles a file that changed before its body could be logged.
 
-// lacksBody reports whether the log does not identify the body of a delivery.
+// lacksBody reports whether the log does not identify the body of a [delivery].
 func (d *delivery) lacksBody(s *spec) bool {
 	return d.format1 && s.Mode != Replace && s.framingOf(d.lastPart.file).wrapsBody()
 }

@@ -74,8 +74,11 @@ func (j *job) execute(ctx context.Context, load Load, opts Options) (err error) 
 	}
 	defer j.source.Close()
 	found, err := j.open(ctx)
-	if err != nil || j.skipIfUnchanged() {
+	if err != nil {
 		return err
+	}
+	if skipped := j.skipIfUnchanged(); skipped {
+		return nil
 	}
 	err = j.loadTables(ctx, found.empty())
 	if !opts.DryRun {
@@ -85,7 +88,8 @@ func (j *job) execute(ctx context.Context, load Load, opts Options) (err error) 
 	return err
 }
 
-// open lists the files and opens their tables. It reads the checkpoints whose names it knows while the listing runs.
+// open lists the files and opens their tables. To save a round trip, it reads the checkpoints of the log
+// and of a table with a fixed name while the listing runs.
 func (j *job) open(ctx context.Context) (found listing, _ error) {
 	var group errgroup.Group
 	start := func(work func() error) {
@@ -163,7 +167,7 @@ func (j *job) loadTables(ctx context.Context, listedNothing bool) error {
 func (j *job) eachTable(ctx context.Context, step func(*tableLoader, context.Context) error) {
 	for _, t := range j.tables {
 		if t.err == nil {
-			t.err = cmp.Or(context.Cause(ctx), step(t, ctx))
+			t.err = cmp.Or(context.Cause(ctx), step(t, ctx)) // A cancellation before the step explains the step's error.
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/berthdata/berth/internal/filescan"
 )
 
-// findArchived takes the files that the log knows as archived out of the listed ones. In a full refresh
-// it then adds all the archived files to their tables, since those have to be read again.
+// findArchived takes the files that the log knows as archived out of the listed files. In a full refresh
+// it then adds all the archived files to their tables, since a full refresh has to read them again.
 func (j *job) findArchived(ctx context.Context) error {
 	logged := map[string]Entry{} // the Archived entries, by the path in the archive
 	for _, e := range j.log.entries {
@@ -40,7 +40,7 @@ func (j *job) findArchived(ctx context.Context) error {
 	return nil
 }
 
-// addArchivedFiles gives each table its files from the load's archive, and from any other that the log names.
+// addArchivedFiles gives each table its files from the load's archive, and from any other archive that the log names.
 func (j *job) addArchivedFiles(ctx context.Context, logged map[string]Entry) error {
 	folders := map[string]bool{j.cfg.ArchiveTo: true}
 	for _, e := range logged { // The path in the archive is FOLDER/RUN/FILE.
@@ -81,8 +81,8 @@ func (j *job) addArchivedFiles(ctx context.Context, logged map[string]Entry) err
 	return nil
 }
 
-// listArchive returns the load's files in one archive folder. Each has the arrival path and the load
-// time that its path in the archive tells.
+// listArchive returns the load's files in one archive folder. A path there has the form FOLDER/RUN/PATH,
+// from which each file gets its load time and the path at which it arrived.
 func (s *source) listArchive(ctx context.Context, folder string, logged map[string]Entry) (files []*file, _ error) {
 	var entries []connector.Entry
 	listed := map[string]bool{}
@@ -100,7 +100,7 @@ func (s *source) listArchive(ctx context.Context, folder string, logged map[stri
 		if _, known := logged[name]; !known && !s.cfg.pattern.Covers(arrivalPath) {
 			name, arrivalPath = uncompressedName(name), uncompressedName(arrivalPath)
 		}
-		if name != entry.Path && listed[name] { // It is there in two forms, and the other one is read.
+		if name != entry.Path && listed[name] { // The file is there both compressed and uncompressed, and the other form is read.
 			continue
 		}
 		listed[name] = true

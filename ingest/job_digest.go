@@ -12,7 +12,7 @@ import (
 // digest returns a hash of all that decides what a run does: the load, its window, and the files and
 // checkpoint of each table that has files. It returns "" if anything is left to do.
 //
-// A run saves its digest in the log's checkpoint. If the next run finds the same one, it can end
+// A run saves its digest in the log's checkpoint. If the next run computes the same digest, it can end
 // without reading the log.
 func (j *job) digest() string {
 	sum := sha256.New()
@@ -26,18 +26,21 @@ func (j *job) digest() string {
 		if t.err != nil {
 			return ""
 		}
-		before := files
+		filesBefore := files
 		for _, f := range t.files.all {
-			if f.Err != nil || f.Status == Waiting || !f.recheckUntil.IsZero() {
+			needsAnotherRun := f.Err != nil || f.Status == Waiting || !f.recheckUntil.IsZero()
+			if needsAnotherRun {
 				return ""
-			} else if f.Class != Deleted && !f.isArchived() {
+			}
+			if f.Class != Deleted && !f.isArchived() {
+				// A NUL byte ends each text, so that different files cannot give the same bytes.
 				line = append(append(line[:0], f.Path...), 0)
 				line = append(append(line, f.version...), 0)
 				sum.Write(binary.LittleEndian.AppendUint64(line, uint64(f.Modified.UnixMicro())))
 				files++
 			}
 		}
-		if files > before {
+		if files > filesBefore {
 			fmt.Fprintln(sum, t.table.name, t.table.saved.Run, t.table.saved.Since)
 		}
 	}

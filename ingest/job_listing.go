@@ -12,7 +12,8 @@ import (
 // more often means a wrong path or a missing mount than that all the data is gone.
 func (j *job) checkEmptyListing() error {
 	hasErrorOrArchivedFiles := func(t *tableLoader) bool {
-		return t.err != nil || t.table.startsOver() && len(t.files.all) > 0
+		rereadsArchive := t.table.startsOver() && len(t.files.all) > 0
+		return t.err != nil || rereadsArchive
 	}
 	if j.cfg.AllowEmpty || slices.ContainsFunc(j.tables, hasErrorOrArchivedFiles) {
 		return nil
@@ -34,8 +35,8 @@ func (j *job) checkEmptyListing() error {
 }
 
 // waitUntilStable waits until the files that are to be read have had the quiet period to change, and
-// then lists them again. It leaves those that did change for the next run. It uses the real clock
-// and not [Options.Now], because the modification times of files do.
+// then lists them again. Files that changed in the meantime are left for the next run. It uses the real
+// clock and not [Options.Now], because the modification times of files come from the real clock.
 func (j *job) waitUntilStable(ctx context.Context) error {
 	quiet := j.cfg.quietPeriod()
 	var wait time.Duration
@@ -49,7 +50,8 @@ func (j *job) waitUntilStable(ctx context.Context) error {
 			if j.source.isRemote { // A server's clock may be behind, so the age of its files proves nothing.
 				wait = quiet
 			}
-			wait = max(wait, min(quiet, quiet-time.Since(f.Modified)))
+			remaining := min(quiet, quiet-time.Since(f.Modified)) // The min guards against a time in the future.
+			wait = max(wait, remaining)
 		}
 	}
 	if wait == 0 {
@@ -60,12 +62,12 @@ func (j *job) waitUntilStable(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	later, err := openSource(ctx, j.from, j.cfg)
+	relisted, err := openSource(ctx, j.from, j.cfg)
 	if err != nil {
 		return err
 	}
-	defer later.Close()
-	for entry, err := range later.Entries(ctx, j.cfg.pattern.Glob) {
+	defer relisted.Close()
+	for entry, err := range relisted.Entries(ctx, j.cfg.pattern.Glob) {
 		if err != nil {
 			return err
 		} else if f := uncertain[entry.Path]; f != nil && f.version == entry.Version {

@@ -21,23 +21,24 @@ func (j *job) readLog(ctx context.Context) error {
 		return err
 	}
 	if id := j.log.saved.Plan; id != "" && !j.cfg.opts.DryRun {
+		// The run that wrote the log's checkpoint may have been killed before it discarded its plan.
 		discard(ctx, j.to, &effects.Plan{ID: id})
 	}
-	named := map[string]*tableLoader{}
+	loaders := map[string]*tableLoader{}
 	for _, t := range j.tables {
-		named[t.table.name] = t
+		loaders[t.table.name] = t
 	}
 	for i, e := range j.log.entries {
 		if !j.run.time.After(e.Time) {
 			j.run.setTime(e.Time.Add(time.Microsecond))
 		}
-		if named[e.Table] == nil && j.cfg.TablePerFile {
+		if loaders[e.Table] == nil && j.cfg.TablePerFile {
 			if err := j.openTable(ctx, e.Table, nil); err != nil {
 				return err
 			}
-			named[e.Table] = j.tables[len(j.tables)-1]
+			loaders[e.Table] = j.tables[len(j.tables)-1]
 		}
-		if t := named[e.Table]; t != nil {
+		if t := loaders[e.Table]; t != nil {
 			t.log.earlierEntries = append(t.log.earlierEntries, i)
 		}
 	}
@@ -49,7 +50,7 @@ func (j *job) readLog(ctx context.Context) error {
 }
 
 // adoptLog copies the log that a load had under its earlier name. Only a load with a
-// table for each file needs that, since its log is named after it and not after a table.
+// table for each file needs that, since its log is named after the load and not after a table.
 func (j *job) adoptLog(ctx context.Context) error {
 	i := slices.IndexFunc(j.tables, func(t *tableLoader) bool { return t.table.hasLoadState && t.table.saved.Load != j.cfg.Name })
 	if !j.cfg.opts.Adopt || !j.cfg.TablePerFile || len(j.log.entries) > 0 || i < 0 {

@@ -80,7 +80,7 @@ type Mode string
 
 // The modes.
 const (
-	// Mirror replaces the rows of an updated file, and marks those of a deleted one.
+	// Mirror replaces the rows of an updated file, and sets [DeletedColumn] in the rows of a deleted file.
 	Mirror Mode = "mirror"
 
 	// Append adds the rows of each new or rewritten file once. Of a file that only grew, it adds the new rows.
@@ -115,8 +115,8 @@ const (
 )
 
 // A Field maps one column of the files. Several fields may be renamed to one column of the
-// table, as long as no file has more than one of them. If only one of those says how to
-// parse its values, that holds for every name that goes into the column.
+// table, as long as no file has more than one of them. If only one of those fields says how to
+// parse its values, its settings hold for every name that goes into the column.
 type Field struct {
 	Name       string         `json:"name"`                  // in the files
 	Skip       bool           `json:"skip,omitempty"`        // leave it out

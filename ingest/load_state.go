@@ -17,7 +17,8 @@ type loadState struct {
 	deliveries map[string]*delivery // by the path of their file
 	archived   map[string]*delivery // those whose files were archived, by their path in the archive
 
-	// deliveriesBySeq also has the deliveries whose files were overwritten, but none that a later one continues.
+	// deliveriesBySeq has the deliveries by the Seq of their log entry. Unlike the maps above, it keeps a
+	// delivery whose file was overwritten. It drops a delivery once a later delivery continues it.
 	deliveriesBySeq map[int64]*delivery
 }
 
@@ -61,7 +62,8 @@ func (s *loadState) replay(log *tableLog) error {
 	s.applyMoves(moves)
 
 	hasGap := log.shared.contiguousFrom > saved.Since
-	if !s.table.startsOver() && (!hasLastCommit || isAhead || hasGap) {
+	agreesWithTable := hasLastCommit && !isAhead && !hasGap
+	if !s.table.startsOver() && !agreesWithTable {
 		return invalid("the table %s does not agree with its log %s, one of which was edited, dropped or restored; a full refresh repairs that",
 			s.table.name, s.table.to.logTable)
 	}
@@ -77,7 +79,7 @@ func (s *loadState) applyEntry(e Entry, progress fileProgress) {
 	switch d := byPath[e.File]; {
 	case e.Status == Loaded:
 		byPath[e.File] = s.replayLoad(e, progress, d)
-	case d == nil:
+	case d == nil: // Nothing was loaded from the path, so there is nothing to update.
 	case e.Status == Skipped:
 		d.confirm(e, progress)
 	case e.Status == Gone:
@@ -87,7 +89,7 @@ func (s *loadState) applyEntry(e Entry, progress fileProgress) {
 	}
 }
 
-// markArchived records that the file of a delivery has moved from its path to one in the archive.
+// markArchived records that the file of a [delivery] has moved from its path to one in the archive.
 func (s *loadState) markArchived(d *delivery, path, archivePath string) {
 	d.archivedFrom = path
 	s.archived[archivePath] = d
@@ -136,8 +138,8 @@ func (s *loadState) followRecompressed(archived []*file) {
 	}
 }
 
-// deletedFiles returns a file of the class Deleted for each delivery that the run should have listed,
-// and that is not among present. They are sorted by path.
+// deletedFiles returns a file of the class Deleted for each delivery whose file the run should have
+// listed, but which is not among the files in present. The result is sorted by path.
 func (s *loadState) deletedFiles(present []*file) (files []*file) {
 	listed := make(map[string]bool, len(present))
 	for _, f := range present {
@@ -171,8 +173,8 @@ func (s *loadState) hasDeletedFiles(files []*file) bool {
 // watchedArchives is how many of a table's archived files each run checks for growth.
 const watchedArchives = 1000
 
-// watchedPaths returns the paths of the archived files that are checked for growth, which are those
-// that were loaded last. A server has none: it archives a copy, which no writer has open.
+// watchedPaths returns the archive paths of the most recently loaded files, which are checked for growth.
+// It returns none for a remote source: there the archive holds a copy, which no writer has open.
 func (s *loadState) watchedPaths() []string {
 	if s.source.isRemote {
 		return nil
@@ -185,7 +187,7 @@ func (s *loadState) watchedPaths() []string {
 }
 
 // unfinishedStamps returns the stamps whose last row came from a line with no line break, in a file
-// that is still tracked and so may grow. Of the run's files, it counts those that are already committed.
+// that is still tracked and so may grow. Of the run's files, it counts only the files that are already committed.
 func (s *loadState) unfinishedStamps(files []*file) map[stamp]bool {
 	tracked := slices.Collect(maps.Values(s.deliveries))
 	for _, path := range s.watchedPaths() {

@@ -18,16 +18,16 @@ type fileProgress struct {
 	// TotalRows is set if the file has more rows than the entry loaded or rejected.
 	TotalRows int64 `json:"total_rows,omitempty"`
 
-	// Body is set if the file's body differs from its bytes. See [fingerprint].
+	// Body identifies the file's content, decompressed and without a footer, if that differs from its bytes. See [fingerprint].
 	Body contentID `json:"body,omitzero"`
 
 	LastRow lastRow `json:"last_row,omitempty"`
 
-	// ArrivedAs and LoadedAt are the stamp of the rows, if the file was read from the archive.
+	// ArrivedAs and LoadedAt are the [stamp] of the rows, if the file was read from the archive.
 	ArrivedAs string `json:"arrived_as,omitempty"`
 	LoadedAt  int64  `json:"loaded_at,omitempty"`
 
-	// CopyOf is the path of the file that delivers the rows, if this one is a copy. See [copyFinder.findCopies].
+	// CopyOf is the path of the file that delivers the rows, if this file is a copy. See [copyFinder.findCopies].
 	CopyOf string `json:"copy_of,omitempty"`
 
 	// Arrivals is set if the rows kept their earlier load times in a full refresh.

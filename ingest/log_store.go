@@ -27,13 +27,13 @@ type loadLog struct {
 	dryRun bool // flush writes nothing
 
 	checkpoint effects.Checkpoint // as the destination reports it
-	saved      logCheckpoint      // the decoded text of that
+	saved      logCheckpoint      // decoded from the text of checkpoint
 
 	entries  []Entry
 	upToDate int // how many of the first entries are the same in the table
 	stored   int // how many entries the table has
 
-	contiguousFrom int64 // the Seq from which on no entry is missing
+	contiguousFrom int64 // no entry is missing from this Seq to the end of the log
 }
 
 // A logCheckpoint is the checkpoint of the log.
@@ -132,7 +132,8 @@ func (l *loadLog) flush(ctx context.Context, next logCheckpoint) (err error) {
 	next.Format = checkpointFormat
 	entriesChanged := l.upToDate < len(l.entries) || l.upToDate < l.stored
 	checkpointChanged := next != l.saved && l.checkpoint.Columns != nil
-	if l.dryRun || !entriesChanged && !checkpointChanged {
+	hasChanged := entriesChanged || checkpointChanged
+	if l.dryRun || !hasChanged {
 		return nil
 	}
 	change := effects.ReplaceRows{

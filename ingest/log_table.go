@@ -21,11 +21,13 @@ type tableLog struct {
 func (l *tableLog) add(e Entry) int { return l.shared.add(e) }
 
 // unresolved returns the indexes of the entries that earlier runs left for this one to resolve.
-// A commit that was slow to arrive may have followed the run that logged it as Interrupted.
+// That includes Interrupted entries of the run that the table's checkpoint names: a slow commit may reach
+// the table after a later run has already logged it as Interrupted.
 func (l *tableLog) unresolved() (indexes []int) {
 	for _, i := range l.earlierEntries {
 		e := &l.shared.entries[i]
-		if e.Status == Started || e.Status == Interrupted && e.Run == l.table.saved.Run {
+		committedLate := e.Status == Interrupted && e.Run == l.table.saved.Run
+		if e.Status == Started || committedLate {
 			indexes = append(indexes, i)
 		}
 	}
@@ -33,7 +35,7 @@ func (l *tableLog) unresolved() (indexes []int) {
 }
 
 // resolveStarted gives the entries with some indexes their final status, by what the table's checkpoint
-// says was committed. It first removes the rejects of the files that were not.
+// says was committed. It first removes the rejects of the files that were not committed.
 func (l *tableLog) resolveStarted(ctx context.Context, entries []int) error {
 	withRejects := map[string][]string{} // the files that did not commit, by run
 	for _, i := range entries {
@@ -72,11 +74,11 @@ func (l *tableLog) entry(f *file, status Status) Entry {
 	return e
 }
 
-// followUpEntry returns an entry of this run about a delivery that is already loaded.
+// followUpEntry returns an entry of this run about a [delivery] that is already loaded.
 func (l *tableLog) followUpEntry(d *delivery, status Status) Entry {
 	e := d.Entry
 	e.Run, e.Time, e.Status = l.run.id, l.run.time, status
-	e.Rows, e.Rejected, e.MovedFrom, e.Detail = 0, 0, "", "" // Those described the earlier entry.
+	e.Rows, e.Rejected, e.MovedFrom, e.Detail = 0, 0, "", "" // These fields described the earlier entry.
 	return e
 }
 

@@ -75,7 +75,8 @@ const sampleAllRows = -1
 // which are known only once it is open, so it may be opened up to three times.
 func (o *fileOpener) open(ctx context.Context, f *file, content formats.File) (formats.Table, error) {
 	options, isKeyed := o.options, o.hasKeyedRecords(f)
-	if isKeyed && len(o.cfg.Fields)+len(o.cfg.Columns) > 0 && !o.cfg.OnlyFields {
+	declaresColumns := len(o.cfg.Fields) > 0 || len(o.cfg.Columns) > 0
+	if isKeyed && declaresColumns && !o.cfg.OnlyFields {
 		options.Sample = sampleAllRows // A key that came after the sample would be left out.
 	}
 	table, err := o.openAs(ctx, f, content, options, aliases{})
@@ -139,7 +140,11 @@ func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, 
 		in.Options.DecimalMark = withLearnedFormats(kind.Options.DecimalMark, d.Marks)
 		in.Options = names.apply(in.Options)
 		table, err := formats.Open(ctx, kind.Codec, in)
-		if err == nil && (table.Layout().Evidence == nil || table.Layout().Options.Separator == separator) {
+		if err != nil {
+			continue
+		}
+		hasNoDialect := table.Layout().Evidence == nil // The format infers nothing from text.
+		if hasNoDialect || table.Layout().Options.Separator == separator {
 			return table, nil
 		}
 	}
@@ -147,13 +152,17 @@ func (o *fileOpener) openAs(ctx context.Context, f *file, content formats.File, 
 	return formats.Open(ctx, kind.Codec, in)
 }
 
+// maxEmptyFileSize leaves room for a byte-order mark, "[]" and a little white space. isEmpty does not read larger files.
+const maxEmptyFileSize = 16
+
 // isEmpty reports whether a file has only a byte-order mark, white space or an empty JSON array. Such a
 // file has no rows, and does not name its columns either.
 func isEmpty(content formats.File) (bool, error) {
-	if content.Size() > 16 {
+	if content.Size() > maxEmptyFileSize {
 		return false, nil
 	}
 	text, err := io.ReadAll(io.NewSectionReader(content, 0, content.Size()))
-	bare := strings.Join(strings.Fields(strings.TrimPrefix(string(text), "\uFEFF")), "")
+	words := strings.Fields(strings.TrimPrefix(string(text), "\uFEFF"))
+	bare := strings.Join(words, "")
 	return bare == "" || bare == "[]", err
 }

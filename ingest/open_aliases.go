@@ -17,7 +17,7 @@ import (
 // A nameMap maps the names of a file's columns to the names by which the load knows them.
 type nameMap map[string]string
 
-// caseVariants finds the columns of a file whose names differ only in case from one that the load knows.
+// caseVariants finds the columns of a file whose names differ only in case from a name that the load knows.
 func (o *fileOpener) caseVariants(layout formats.Layout) nameMap {
 	absent := map[string]string{} // the known names that the file lacks, by their lower case
 	for name := range o.knownNames {
@@ -95,7 +95,7 @@ func renameColumn(columns connector.Columns, from, to string) {
 	}
 }
 
-// copySetting gives one name the setting of another, unless it has one of its own.
+// copySetting copies the setting of the column from to the column to, unless to already has a setting.
 func copySetting(settings formats.ByColumn, from, to string) {
 	if value, ok := settings[from]; ok && settings[to] == "" {
 		settings[to] = value

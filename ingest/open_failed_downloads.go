@@ -53,7 +53,8 @@ func (o *fileOpener) checkRelated(f *file, layout formats.Layout) error {
 	if o.checkHeader(f, layout) != nil { // Leave it to matchColumns, whose error says more.
 		return nil
 	}
-	bareText := len(names) == 1 && areGeneratedNames(names) && len(columns) > 1 // Without a header, any line of text is a column1.
+	// In a file without a header, any text parses as one column named column1. So that name proves nothing.
+	bareText := len(names) == 1 && areGeneratedNames(names) && len(columns) > 1
 	isInFile := func(c connector.Column) bool { return inFile[strings.ToLower(c.Name)] }
 	if bareText || !slices.ContainsFunc(o.table.checkpoint.Columns, isInFile) {
 		return &connector.ParseError{File: f.Path, Reason: fmt.Sprintf("has none of the columns of the table %s, and begins with %.80q; "+
@@ -74,7 +75,9 @@ const maxUnterminatedHeader = 8 << 10
 // have finished the names, so the file counts as empty and decides none of the table's columns.
 func (f *fingerprint) isUnterminatedHeader(layout formats.Layout) bool {
 	header := layout.Options.HeaderRow
-	return f != nil && f.oneLine && layout.Options.Separator != "" && header != nil && *header > 0
+	hasHeader := header != nil && *header > 0
+	isSeparatedText := layout.Options.Separator != ""
+	return f != nil && f.oneLine && isSeparatedText && hasHeader
 }
 
 // hasUnterminatedHeader is [fingerprint.isUnterminatedHeader] for a file that has no fingerprint yet.

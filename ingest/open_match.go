@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// matchColumns returns a file's name for each column of the schema, or "" for one that it may lack.
+// matchColumns returns a file's name for each column of the schema, or "" for a column that the file is allowed to lack.
 // If the file does not fit the schema, the error says how it differs.
 func (o *fileOpener) matchColumns(f *file, layout formats.Layout) ([]string, error) {
 	columns, err := o.columnsOf(f, layout)
@@ -57,8 +57,8 @@ func (o *fileOpener) matchColumns(f *file, layout formats.Layout) ([]string, err
 	for _, c := range columns {
 		_, exists := o.table.presentColumn(c.Name)
 		switch {
-		case unmatched[strings.ToLower(c.Name)] == nil:
-		case isRowless && (exists || o.mayLackColumns(f)): // It has no value that could be lost.
+		case unmatched[strings.ToLower(c.Name)] == nil: // The loop above has matched the column.
+		case isRowless && (exists || o.mayLackColumns(f)): // A file without rows has no value that could be lost.
 		case o.learned.wasRemoved(c.Name):
 			return nil, schemaMismatch(f, fmt.Sprintf("has the column %q, which was dropped from the table %s or renamed; put the column back, "+
 				`or add {"name": %[3]q, "rename": "NEW_NAME"} or {"name": %[3]q, "skip": true} to fields`, c.Name, o.table.name, c.Source))
@@ -113,16 +113,16 @@ func (o *fileOpener) mayLackColumns(f *file) bool {
 
 // fitsType reports whether a column of the table can take a file's column without changing its type.
 // It compares only the types. Each value is checked when it is converted.
-func fitsType(kept learnedColumn, file *sourceColumn) bool {
-	table := kept.Type
+func fitsType(tableColumn learnedColumn, file *sourceColumn) bool {
+	table := tableColumn.Type
 	switch {
 	case table.IsNested():
 		return fitsNestedType(table, file)
-	case kept.UserDefined:
+	case tableColumn.UserDefined:
 		return column.Convertible(file.Type.Arrow(), table.Arrow()) == nil
 	case table == connector.Int64 && isNumber(file.Type) && !file.declared: // Programs write integers with NULLs as floats.
 		return true
-	case kept.TakesDates && file.Type == connector.Date:
+	case tableColumn.TakesDates && file.Type == connector.Date:
 		return true
 	}
 	return isAsWide(table, file.Type)

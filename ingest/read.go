@@ -25,7 +25,7 @@ type fileReader struct {
 	notes    *notes
 }
 
-// A readerFactory makes the openers and readers for the files of one table. Each of those works with
+// A readerFactory makes the openers and readers for the files of one table. Each opener or reader works with
 // one schema, and a run may try several schemas.
 type readerFactory struct {
 	cfg      *runConfig
@@ -172,6 +172,7 @@ func (r *fileReader) decode(ctx context.Context, f *file, o openedFile, emit sin
 		return err
 	}
 	defer rows.Release()
+	// constants caches the columns that have one value in all the file's rows. See [fileReader.toTableBatch].
 	constants := make([]arrow.Array, r.view.schema.NumFields())
 	for rows.Next() {
 		skipped, err := counter.skip(rows.RecordBatch())
@@ -228,19 +229,20 @@ func (r *fileReader) onBadRow(f *file) func(connector.BadRow) error {
 	}
 	r.spool.restart(f)
 	limit := r.view.learned.accepted[f].rejectLimit(int64(r.cfg.MaxRejects))
-	var lastColumn, lastReason, advised string // Most bad rows of a file have the same reason.
+	var lastColumn, lastReason, advisedReason string // Most bad rows of a file have the same reason.
 	return func(bad connector.BadRow) error {
-		if r.view.learned.sampledOnly && r.cfg.evolves() && canWiden(r.opener.columnFor(bad.Column)) {
+		mayWiden := r.view.learned.sampledOnly && r.cfg.evolves()
+		if mayWiden && canWiden(r.opener.columnFor(bad.Column)) {
 			return &bad.ParseError // Only a full scan reports whether a wider type would hold the cell.
 		}
 		if bad.Column != lastColumn || bad.Reason != lastReason {
 			lastColumn, lastReason = bad.Column, bad.Reason
 			r.opener.advise(&bad.ParseError)
-			advised = sanitize(bad.Reason)
+			advisedReason = sanitize(bad.Reason)
 		}
 		if f.Rejected == limit {
 			cause := bad.ParseError
-			cause.Reason = advised
+			cause.Reason = advisedReason
 			return &tooManyRejectsError{limit, &cause}
 		}
 		f.Rejected++
@@ -248,7 +250,7 @@ func (r *fileReader) onBadRow(f *file) func(connector.BadRow) error {
 			return nil
 		}
 		return r.spool.add(f, spooledReject{
-			Line: bad.Line, Column: sanitize(bad.Column), Cell: sanitize(bad.Cell), Record: sanitize(bad.Text), Reason: advised,
+			Line: bad.Line, Column: sanitize(bad.Column), Cell: sanitize(bad.Cell), Record: sanitize(bad.Text), Reason: advisedReason,
 		})
 	}
 }

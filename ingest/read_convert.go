@@ -93,7 +93,7 @@ func (r *fileReader) toTableBatch(ctx context.Context, f *file, sources []string
 }
 
 // withArrivalTimes returns a sink for the rows of a file that passes them on with the load times of
-// their arrivals. It splits a batch where the time changes, so that each batch has one stamp.
+// their arrivals. It splits a batch where the time changes, so that each batch has one [stamp].
 func (r *fileReader) withArrivalTimes(f *file, counter *rowCounter, emit sink) sink {
 	if len(f.arrivals) < 2 {
 		return emit

@@ -16,18 +16,19 @@ import (
 // before the file's firstRow. Because bad rows count too, the numbers stay right if a changed setting
 // makes a row good that an earlier run rejected.
 //
-// The parser reports the bad rows of a batch before the batch itself. To place a bad row is to find
-// its number, by comparing its line with those of the good rows.
+// The parser reports the bad rows of a batch before the batch itself, so a bad row's number is not known
+// when it is reported. Placing a bad row means finding its number later, by comparing its line with the
+// lines of the good rows.
 type rowCounter struct {
 	file     *file
 	reject   func(connector.BadRow) error
 	hasLines bool // the last column of each batch has the line numbers
 
-	counted  int64              // how many rows have been numbered; those in unplaced and newBad have not
-	newBad   int64              // how many bad rows were reported without being placed, since no earlier run can have seen them
-	unplaced []connector.BadRow // the bad rows that an earlier run may have seen, until they are placed
-	repeats  int64              // how many more bad rows may be taken for ones that were reported before
-	placed   []int64            // the numbers of the bad rows that have been placed, if the file has arrivals
+	counted         int64              // how many rows have been numbered; those in unplaced and newBad have not
+	newBad          int64              // how many bad rows were reported without being placed, since no earlier run can have seen them
+	unplaced        []connector.BadRow // the bad rows that an earlier run may have seen, until they are placed
+	alreadyReported int64              // how many more bad rows may count as already reported by an earlier run
+	placed          []int64            // the numbers of the bad rows that have been placed, if the file has arrivals
 
 	lastGoodLine, lastBadLine int64
 }
@@ -36,7 +37,7 @@ type rowCounter struct {
 func newRowCounter(f *file, reject func(connector.BadRow) error) *rowCounter {
 	c := &rowCounter{file: f, reject: reject}
 	if f.continues != nil {
-		c.repeats = f.continues.rejected
+		c.alreadyReported = f.continues.rejected
 	}
 	return c
 }
@@ -73,7 +74,7 @@ func (c *rowCounter) rowsToPlace() int64 {
 	return c.file.reportedRows
 }
 
-// goodRowsBefore returns how many rows before the one with a number are not known to be bad.
+// goodRowsBefore returns how many rows before the row numbered firstRow are not known to be bad.
 func (c *rowCounter) goodRowsBefore(firstRow int64) int64 {
 	bad, _ := slices.BinarySearch(c.placed, firstRow)
 	return firstRow - int64(bad)
@@ -88,8 +89,7 @@ func (c *rowCounter) skip(batch arrow.RecordBatch) (skipped int64, _ error) {
 	}
 	row := int64(0)
 	for ; len(c.unplaced) > 0 && row < int64(len(lines)); row++ {
-		// Elements of a JSON array may share a line, and then only the earlier count can tell.
-		for len(c.unplaced) > 0 && (c.unplaced[0].Line < lines[row] || c.unplaced[0].Line == lines[row] && c.repeats > 0) {
+		for len(c.unplaced) > 0 && c.nextBadRowPrecedes(lines[row]) {
 			if err := c.placeNext(); err != nil {
 				return 0, err
 			}
@@ -106,6 +106,17 @@ func (c *rowCounter) skip(batch arrow.RecordBatch) (skipped int64, _ error) {
 	return skipped, c.placeAll()
 }
 
+// nextBadRowPrecedes reports whether the first unplaced bad row comes before the good row on a line.
+// Elements of a JSON array may share a line. The bad row is then taken to come first only if an earlier
+// run reported more bad rows than have been placed so far.
+func (c *rowCounter) nextBadRowPrecedes(goodLine int64) bool {
+	badLine := c.unplaced[0].Line
+	if badLine == goodLine {
+		return c.alreadyReported > 0
+	}
+	return badLine < goodLine
+}
+
 // placeNext counts the first of the unplaced bad rows, and reports it unless an earlier run has.
 func (c *rowCounter) placeNext() error {
 	bad, number := c.unplaced[0], c.counted
@@ -114,8 +125,10 @@ func (c *rowCounter) placeNext() error {
 	if len(c.file.arrivals) > 0 {
 		c.placed = append(c.placed, number)
 	}
-	if number < c.file.firstRow || number < c.file.reportedRows && c.repeats > 0 {
-		c.repeats--
+	isSkipped := number < c.file.firstRow
+	wasReported := number < c.file.reportedRows && c.alreadyReported > 0
+	if isSkipped || wasReported {
+		c.alreadyReported--
 		return nil
 	}
 	if err := c.reject(bad); err != nil {

@@ -61,7 +61,7 @@ func (r *rejectsTable) write(ctx context.Context, files []*file) error {
 	}
 	for ; remaining > 0; remaining -= rejectsPerWrite {
 		if r.spool.size() > spoolMemory {
-			debug.FreeOSMemory() // The Go runtime would hold on to it just when an embedded database needs memory of its own.
+			debug.FreeOSMemory() // The Go runtime would otherwise keep freed memory just when an embedded database needs memory of its own.
 		}
 		batches.wanted = min(remaining, rejectsPerWrite)
 		if err := r.replaceRows(ctx, nil, batches); err != nil {
@@ -120,12 +120,15 @@ func (r *rejectsTable) remove(ctx context.Context, table, run string, files []st
 	return r.replaceRows(ctx, where, nil)
 }
 
-// replaceRows deletes the rejects that match where, and adds those of add. Either may be nil. It creates
+// replaceRows deletes the rejects that match where, and adds the rejects that add streams. Either may be nil. It creates
 // the table only if there is something to add.
 func (r *rejectsTable) replaceRows(ctx context.Context, where connector.Filter, add *rejectBatches) error {
 	state, err := readSideCheckpoint[reject](ctx, r.to, r.name, new(checkpointHeader))
-	if err != nil || state.Columns == nil && add == nil {
+	if err != nil {
 		return err
+	}
+	if tableExists := state.Columns != nil; !tableExists && add == nil {
+		return nil
 	}
 	rows := connector.FromSlice([]reject{})
 	if add != nil {

@@ -21,7 +21,7 @@ type rejectSpool struct {
 
 	temp    *os.File // nil until the buffer has been full
 	flushed int64    // how many bytes are in temp
-	buffer  []byte   // the bytes that follow those
+	buffer  []byte   // the bytes that follow the bytes in temp
 }
 
 // An extent is a range of the spool's bytes.
@@ -89,7 +89,7 @@ func (s *rejectSpool) Write(p []byte) (n int, err error) {
 // A spoolReader reads the rejects of one file.
 type spoolReader struct {
 	decoder *gob.Decoder
-	reason  string // of the latest
+	reason  string // of the latest reject that was read
 }
 
 func (s *rejectSpool) open(f *file) *spoolReader {

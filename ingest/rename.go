@@ -7,8 +7,12 @@ import (
 	"strings"
 )
 
-// A renameMatcher finds the deliveries whose files are now listed under other paths, because they
-// were renamed or the load reaches them another way. Taken for new, such files would be loaded twice.
+// A renameMatcher finds the files that were loaded under other paths, because they have been renamed or
+// the load now reaches them another way. If such a file were taken for new, it would be loaded twice.
+//
+// It matches each file with its [delivery], which is the content that was loaded from the old path. A
+// delivery is displaced if its file is not unchanged at that path. A file is claimed once it has been
+// matched with a delivery.
 type renameMatcher struct {
 	cfg      *runConfig
 	source   *source
@@ -19,7 +23,7 @@ type renameMatcher struct {
 	comparer *rowComparer
 
 	listed         map[string]*file    // by path
-	displaced      []*delivery         // those whose files are not unchanged at their paths, sorted by path
+	displaced      []*delivery         // the deliveries whose files are not unchanged at their paths, sorted by path
 	matches        map[*delivery]*file // where each displaced delivery has been found
 	claimed        map[*file]bool      // the files that already have their delivery
 	renamedFolders map[string]string   // from the old path to the new
@@ -27,7 +31,7 @@ type renameMatcher struct {
 }
 
 // run matches displaced deliveries with files, from the surest evidence to the weakest. It logs
-// each match as a move, and makes the delivery the previous one of its file.
+// each match as a move, and records the delivery in [file.previous].
 func (m *renameMatcher) run(ctx context.Context) error {
 	m.matches, m.claimed = map[*delivery]*file{}, map[*file]bool{}
 	m.renamedFolders, m.vacated = map[string]string{}, map[string]bool{}
@@ -75,8 +79,8 @@ func (m *renameMatcher) pathFromRoot(d *delivery) (string, bool) {
 	return strings.CutPrefix(d.Root+d.File, m.source.root)
 }
 
-// matchByPath matches the deliveries whose paths the load no longer covers, with the file at the path that
-// newPath returns for each.
+// matchByPath handles the deliveries whose old paths the load no longer covers. It asks newPath for the
+// present path of each, and matches the delivery with the file at that path.
 func (m *renameMatcher) matchByPath(newPath func(*delivery) (string, bool)) {
 	for _, d := range m.displaced {
 		if m.matches[d] != nil || m.cfg.covers(d.File) {
@@ -86,7 +90,7 @@ func (m *renameMatcher) matchByPath(newPath func(*delivery) (string, bool)) {
 		if !ok || !m.cfg.covers(name) || m.state.deliveries[name] != nil {
 			continue
 		}
-		if f := m.listed[name]; f == nil { // It is deleted, or outside the window.
+		if f := m.listed[name]; f == nil { // The file is deleted, or outside the range of dates that the run looks at.
 			m.matches[d] = &file{File: File{Path: name}}
 		} else if !m.claimed[f] {
 			m.matches[d], m.claimed[f] = f, true
@@ -94,7 +98,7 @@ func (m *renameMatcher) matchByPath(newPath func(*delivery) (string, bool)) {
 	}
 }
 
-// recordMatch records that a file is that of a delivery. If the file kept its name, the match also shows
+// recordMatch records that a delivery was loaded from the file f. If the file kept its name, the match also shows
 // which folders were renamed.
 func (m *renameMatcher) recordMatch(d *delivery, f *file) {
 	m.matches[d], m.claimed[f] = f, true
@@ -128,7 +132,8 @@ func (m *renameMatcher) logMoves() {
 // lostDeliveries returns the displaced deliveries that are still worth searching for.
 func (m *renameMatcher) lostDeliveries(ctx context.Context) (lost []*delivery) {
 	for _, d := range m.displaced {
-		if m.matches[d] != nil || d.deleted || d.rows() == 0 && !d.isCopy() {
+		hasNoRows := d.rows() == 0 && !d.isCopy()
+		if m.matches[d] != nil || d.deleted || hasNoRows {
 			continue
 		}
 		// If the load no longer covers the path and its folder still has files, the file is probably still there.

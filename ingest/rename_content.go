@@ -16,7 +16,7 @@ func (m *renameMatcher) matchByContent(ctx context.Context) {
 		if m.isOtherFile(d, f) {
 			return false
 		}
-		if isRotatedOrCompressed(f.Path, d.File) && m.isStillInPlace(ctx, d) { // It is a copy that kept the modification time.
+		if isRotatedOrCompressed(f.Path, d.File) && m.isStillInPlace(ctx, d) { // The file is a copy that kept the modification time.
 			return false
 		}
 		m.recordMatch(d, f)
@@ -25,12 +25,13 @@ func (m *renameMatcher) matchByContent(ctx context.Context) {
 	})
 }
 
-// refuseCopies fails each file that has the name and content of a delivery that the load no longer covers.
+// refuseCopies fails each file that has the name and content of a [delivery] that the load no longer covers.
 // Only the user can tell whether such a file is new.
 func (m *renameMatcher) refuseCopies(ctx context.Context) {
 	sizeAndName := func(name string, size, _ int64) string { return fmt.Sprint(size, "/", path.Base(name)) }
 	m.forEachIdentical(ctx, sizeAndName, func(d *delivery, f *file) bool {
-		if f.previous != nil || m.cfg.covers(d.File) || d.rows() == 0 || d.deleted && m.cfg.Mode == Mirror {
+		rowsAreMarkedDeleted := d.deleted && m.cfg.Mode == Mirror
+		if f.previous != nil || m.cfg.covers(d.File) || d.rows() == 0 || rowsAreMarkedDeleted {
 			return false
 		}
 		f.fail(invalid("%s has the name and content of %s, which is loaded and which the path no longer covers; "+

@@ -8,12 +8,13 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// inRenamedFolder returns the new path of a delivery, if other matches have shown that a folder above it
+// inRenamedFolder returns the new path of a [delivery], if other matches have shown that a folder above it
 // was renamed, and that folder is gone.
 func (m *renameMatcher) inRenamedFolder(d *delivery) (string, bool) {
 	for folder := path.Dir(d.File); folder != path.Dir(folder); folder = path.Dir(folder) {
-		if now, ok := m.renamedFolders[folder]; ok && !connector.IsURL(d.File) && !m.source.HasFolder(folder) {
-			return path.Join(now, d.File[len(folder):]), true
+		newFolder, wasRenamed := m.renamedFolders[folder]
+		if wasRenamed && !connector.IsURL(d.File) && !m.source.HasFolder(folder) {
+			return path.Join(newFolder, d.File[len(folder):]), true
 		}
 	}
 	return "", false
@@ -33,15 +34,15 @@ func (m *renameMatcher) isVacated(ctx context.Context, d *delivery) bool {
 	if _, known := m.vacated[folder]; !known && folder != "" {
 		m.vacated[folder] = true
 		for _, err := range m.source.Entries(ctx, folder) {
-			m.vacated[folder] = err != nil
+			m.vacated[folder] = err != nil // One entry is enough to show that the folder is in use.
 			break
 		}
 	}
 	return m.vacated[folder]
 }
 
-// refuseAmbiguousFolders returns an error for a new folder that may be an old one, renamed and with all its
-// files rewritten. If that were loaded, the earlier rows of those files would stay beside the new ones.
+// refuseAmbiguousFolders returns an error for a new folder that may be an old folder that was renamed and
+// had all its files rewritten. Loading such a folder would leave the earlier rows beside the new rows.
 func (m *renameMatcher) refuseAmbiguousFolders(ctx context.Context) error {
 	if !m.cfg.rowsAreTiedToPath() {
 		return nil

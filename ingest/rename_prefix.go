@@ -7,8 +7,9 @@ import (
 	"slices"
 )
 
-// matchByPrefix recognizes a file that has also grown, or was copied or compressed, as happens to logs
-// when they rotate. Such a file begins with a delivery that is no longer at its own path.
+// matchByPrefix recognizes a file that was renamed and has also grown, or was copied or compressed, as
+// happens to logs when they rotate. Such a file begins with the content of a lost [delivery]: content that
+// was loaded from some path and is no longer there.
 func (m *renameMatcher) matchByPrefix(ctx context.Context) error {
 	lost, err := m.dropGrownInPlace(ctx, m.lostDeliveries(ctx))
 	if err != nil || len(lost) == 0 {
@@ -34,17 +35,18 @@ func (m *renameMatcher) matchByPrefix(ctx context.Context) error {
 	return nil
 }
 
-// preferOriginals corrects the match of a file with the record of a copy. If the copy's original is lost
-// and had the same content, the file gets the original's delivery instead, since that has the rows.
+// preferOriginals corrects the files that were matched with the delivery of a copy, which has no rows. If
+// the delivery of the copy's original is lost and had the same content, the file is matched with the
+// original's delivery instead. See [copyFinder].
 func (m *renameMatcher) preferOriginals(lost []*delivery) {
-	for _, record := range m.displaced {
-		if !record.isCopy() || m.matches[record] == nil {
+	for _, copied := range m.displaced {
+		if !copied.isCopy() || m.matches[copied] == nil {
 			continue
 		}
-		i := slices.IndexFunc(lost, func(d *delivery) bool { return m.matches[d] == nil && d.hasCopy(record) && d.content == record.content })
+		i := slices.IndexFunc(lost, func(d *delivery) bool { return m.matches[d] == nil && d.hasCopy(copied) && d.content == copied.content })
 		if i >= 0 {
-			m.matches[lost[i]] = m.matches[record]
-			delete(m.matches, record)
+			m.matches[lost[i]] = m.matches[copied]
+			delete(m.matches, copied)
 		}
 	}
 }
@@ -78,7 +80,7 @@ func (m *renameMatcher) dropGrownInPlace(ctx context.Context, lost []*delivery) 
 		switch {
 		case f == nil || d.isCopy():
 			return false
-		case f.Status == Waiting && m.isStillInPlace(ctx, d): // It is being written, and must not lose its delivery to a copy.
+		case f.Status == Waiting && m.isStillInPlace(ctx, d): // The file is being written, and must not lose its delivery to a copy.
 			return true
 		case !f.fingerprint.beginsWith(d):
 			return false
@@ -88,7 +90,7 @@ func (m *renameMatcher) dropGrownInPlace(ctx context.Context, lost []*delivery) 
 	}), nil
 }
 
-// isStillInPlace reports whether the file at the path of a delivery begins with it.
+// isStillInPlace reports whether the file at the path of a delivery still begins with the delivery's content.
 func (m *renameMatcher) isStillInPlace(ctx context.Context, d *delivery) bool {
 	f := m.listed[d.File]
 	if f == nil {
@@ -98,8 +100,9 @@ func (m *renameMatcher) isStillInPlace(ctx context.Context, d *delivery) bool {
 	return found.beginsWith(d)
 }
 
-// matchLongestPrefix matches a file with a lost delivery with which it begins. It prefers the longest, and
-// among equals one with the file's name. lostByChecksum comes from indexByChecksum.
+// matchLongestPrefix matches a file with a lost delivery whose content is at the start of the file. It
+// prefers the longest delivery. Among equally long ones, it prefers a delivery that had the file's name.
+// lostByChecksum comes from indexByChecksum.
 func (m *renameMatcher) matchLongestPrefix(f *file, lostByChecksum map[string][]*delivery) error {
 	if f.fingerprint == nil {
 		return nil
@@ -140,7 +143,7 @@ func (m *renameMatcher) fingerprintAll(ctx context.Context, files []*file, wante
 }
 
 // indexByChecksum lists deliveries under their checksumKeys, in the order in which to try them. Originals
-// come before copies, and within each group, those whose path now has other content come first.
+// come before copies, and within each group, the deliveries whose path now has other content come first.
 func (m *renameMatcher) indexByChecksum(lost []*delivery) map[string][]*delivery {
 	rank := func(d *delivery) (rank int) {
 		if d.isCopy() {
@@ -161,19 +164,21 @@ func (m *renameMatcher) indexByChecksum(lost []*delivery) map[string][]*delivery
 	return index
 }
 
-// waitForUnreadFiles protects the lost deliveries that may be in a file that cannot be read yet. Until it
-// can, they count neither as deleted nor as overwritten.
+// waitForUnreadFiles protects the lost deliveries whose content may be in a file that cannot be read yet.
+// Until that file can be read, those deliveries count neither as deleted nor as overwritten.
 func (m *renameMatcher) waitForUnreadFiles(lost []*delivery) {
 	unread := slices.DeleteFunc(slices.Clone(m.files.all), func(f *file) bool {
 		undecodable := f.isPending() && f.fingerprint == nil // It may be half compressed.
-		return m.claimed[f] || f.Status != Waiting && f.Status != Failed && !undecodable
+		isUnread := f.Status == Waiting || f.Status == Failed || undecodable
+		return m.claimed[f] || !isUnread
 	})
 	for _, d := range lost {
 		successor := m.listed[d.File] // the file that is now at the delivery's path, if any
 		i := slices.IndexFunc(unread, func(f *file) bool {
 			return f != successor && (f.Size >= d.content.Size || m.cfg.framingOf(f.Path).compression != "")
 		})
-		if i < 0 || m.matches[d] != nil || successor != nil && m.claimed[successor] {
+		successorIsClaimed := successor != nil && m.claimed[successor]
+		if i < 0 || m.matches[d] != nil || successorIsClaimed {
 			continue
 		}
 		if successor == nil {

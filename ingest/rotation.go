@@ -21,12 +21,12 @@ type rotationTracker struct {
 // A dependency says that a file may be committed only together with another.
 type dependency struct{ file, on *file }
 
-// holdDependents postpones the files that depend on one that has failed or waits. It is called before
+// holdDependents postpones the files that depend on a file that has failed or is waiting. It is called before
 // each attempt to commit.
 func (r *rotationTracker) holdDependents(ctx context.Context) error {
 	for _, f := range r.files.all {
 		if f.copyOf != nil && f.isPending() {
-			f.loadedAt = f.copyOf.loadedAt // The two are then archived in one folder, where a full refresh compares them.
+			f.loadedAt = f.copyOf.loadedAt // The copy and its original are then archived in one folder, where a full refresh compares them.
 		}
 	}
 	isHeld := func(f *file) bool { return f.Status == Failed || f.Status == Waiting }
@@ -67,7 +67,7 @@ func (r *rotationTracker) withDependencies(ctx context.Context, batch []*file) (
 }
 
 // dependencies ties each copy to its original. In Mirror it also ties a rotated log's old path to its new
-// one. Removing the rows under the old name alone would lose them, and loading them under the new name
+// path. Removing the rows under the old name alone would lose them, and loading them under the new name
 // alone would double them.
 func (r *rotationTracker) dependencies(ctx context.Context) (all []dependency, _ error) {
 	for _, f := range r.files.all {
@@ -100,9 +100,9 @@ func (r *rotationTracker) dependencies(ctx context.Context) (all []dependency, _
 	return all, nil
 }
 
-// wasRotated reports whether a delivery has left its path because its log was rotated. That is so in two cases:
+// wasRotated reports whether a [delivery] has left its path because its log was rotated. That is so in two cases:
 //
-//   - An earlier run found a rotated copy of it, after which the log was due to be truncated.
+//   - An earlier run found a rotated copy of the delivery's file, after which the log was due to be truncated.
 //   - The mode does not follow a file to its new name, and a pending file begins with the delivery.
 func (r *rotationTracker) wasRotated(ctx context.Context, d *delivery) (bool, error) {
 	isRotatedCopy := func(f *file) bool {
@@ -123,8 +123,8 @@ func (r *rotationTracker) wasRotated(ctx context.Context, d *delivery) (bool, er
 
 // successors are the files to which the content of deliveries may have passed.
 type successors struct {
-	byContent  map[contentID][]*file // those that begin with it
-	unreadable map[string][]*file    // those that could not be fingerprinted, by their live names
+	byContent  map[contentID][]*file // the files that begin with that content
+	unreadable map[string][]*file    // the files that could not be fingerprinted, by their paths before rotation
 	copies     map[string][]*file    // the copies that an earlier run found, by the paths of their originals
 }
 

@@ -71,13 +71,17 @@ func (s *spec) formatName(file string) string {
 	}
 	name := parts[1] + file[len(plain):]
 	kind, err := filescan.TableConfig{}.FileTypeOf(name)
-	if err != nil || !kind.PlainText || s.Format != "" && !strings.EqualFold(s.Format, kind.Name) {
+	if err != nil || !kind.PlainText {
+		return file
+	}
+	if s.Format != "" && !strings.EqualFold(s.Format, kind.Name) { // The load reads another format than the extension names.
 		return file
 	}
 	return name
 }
 
-// isRotatedOrCompressed reports whether the path form is what rotating or compressing makes of the path original.
+// isRotatedOrCompressed reports whether rotating or compressing the file original could give it the path
+// form. For example, app.csv.1 and app.csv.gz are both forms of app.csv.
 func isRotatedOrCompressed(form, original string) bool {
 	plain := uncompressedName(form)
 	if plain == uncompressedName(original) {
@@ -93,13 +97,13 @@ var (
 
 // isRotated reports whether a file is named as a log is once it has rotated: app.csv
 // becomes app.1.csv, app.csv.2.gz or app-2026-03-25.csv.
-func isRotated(previous, now string) bool {
-	previous, now = path.Base(previous), path.Base(now)
-	if previous == now {
+func isRotated(oldName, newName string) bool {
+	oldName, newName = path.Base(oldName), path.Base(newName)
+	if oldName == newName {
 		return false
-	} else if liveName(now) == previous {
+	} else if liveName(newName) == oldName {
 		return true
 	}
-	previous, now = generationSuffix.ReplaceAllString(previous, ""), generationSuffix.ReplaceAllString(now, "")
-	return now == previous || dateSuffix.ReplaceAllString(now, "") == previous
+	oldName, newName = generationSuffix.ReplaceAllString(oldName, ""), generationSuffix.ReplaceAllString(newName, "")
+	return newName == oldName || dateSuffix.ReplaceAllString(newName, "") == oldName
 }

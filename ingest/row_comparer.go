@@ -22,8 +22,8 @@ type rowComparer struct {
 	mu sync.Mutex // lets beginsWithStoredRows read the table for one file at a time
 }
 
-// isTruncated reports whether a file is only the start of its previous delivery. The table must have all
-// its rows from that delivery, except that the file's last row is cut short.
+// isTruncated reports whether a file is only the start of its previous [delivery]. That is so if the table
+// has each of the file's rows from that delivery, and the file's last line is a stored row that is cut short.
 func (c *rowComparer) isTruncated(ctx context.Context, f *file) (bool, error) {
 	rows, ok := c.readForComparison(ctx, f)
 	if !ok {
@@ -57,10 +57,11 @@ func (c *rowComparer) isTruncated(ctx context.Context, f *file) (bool, error) {
 	if err := stored.Err(); err != nil || unmatched > max(0, absent) {
 		return false, err
 	}
-	if previous.lastRow == lastRowComplete { // Its writer ends each line, so even a whole value is suspect: 1.5 may be the start of 1.50.
+	if previous.lastRow == lastRowComplete { // The file's writer ends each line, so even a whole value is suspect: 1.5 may be the start of 1.50.
 		return rows.last == nil || lastIsCut || lastIsWhole || unmatched < absent, nil
 	}
-	return rows.last == nil || lastIsCut && !lastIsWhole, nil
+	isOnlyCut := lastIsCut && !lastIsWhole
+	return rows.last == nil || isOnlyCut, nil
 }
 
 // comparedRows are the rows of a file, in a form in which stored rows can be looked up.
@@ -69,7 +70,7 @@ type comparedRows struct {
 	seed   maphash.Seed
 	counts map[uint64]int32 // by hash, of the rows before the last line
 	count  int64            // the sum of counts
-	last   []string         // the cells of the last line, or nil if that is rejected
+	last   []string         // the cells of the last line, or nil if that line is rejected
 }
 
 func (c *comparedRows) hash(cells []string) (hash uint64) {
@@ -95,9 +96,9 @@ func (c *rowComparer) readForComparison(ctx context.Context, f *file) (*compared
 	if err != nil {
 		return nil, false
 	}
-	probe := f.forComparison()
+	scratch := f.forComparison()
 	var o openedFile
-	err = r.openFile(ctx, probe, &o)
+	err = r.openFile(ctx, scratch, &o)
 	defer o.close()
 	if err != nil || o.table == nil {
 		return nil, false
@@ -113,12 +114,12 @@ func (c *rowComparer) readForComparison(ctx context.Context, f *file) (*compared
 			rows.fields = append(rows.fields, field)
 		}
 	}
-	err = r.decode(ctx, probe, o, func(batch arrow.RecordBatch) error { return forEachRow(batch, rows.fields, rows.add) })
-	if probe.endsRejected {
+	err = r.decode(ctx, scratch, o, func(batch arrow.RecordBatch) error { return forEachRow(batch, rows.fields, rows.add) })
+	if scratch.endsRejected {
 		rows.add(nil)
 	}
-	wouldLoad := err == nil && (!probe.endsRejected || c.cfg.MaxRejects > 0)
-	return rows, wouldLoad && len(rows.fields) > 0 && probe.Rows > 0
+	wouldLoad := err == nil && (!scratch.endsRejected || c.cfg.MaxRejects > 0)
+	return rows, wouldLoad && len(rows.fields) > 0 && scratch.Rows > 0
 }
 
 // forEachRow formats some columns of each row of a batch. It reuses the slice of cells.

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/internal/text/suggest"
 )
 
-// A learnedSchema is what a load has learned about the files of a table: their columns, the types of those,
+// A learnedSchema is what a load has learned about the files of a table: their columns, the columns' types,
 // and how they write dates and numbers. Later files are read with it.
 type learnedSchema struct {
 	Columns  []learnedColumn        `json:"columns"`
@@ -66,7 +66,8 @@ type learnedColumn struct {
 }
 
 // A dialect has the date formats and decimal marks that the files with one separator have proven, by column.
-// Where those files disagree it has "", and each file then has to prove its own.
+// Where those files disagree the entry is "", and each file then has to prove its own format.
+// A file proves a format if its values can be read in no other way, as 25/03/2026 proves day before month.
 type dialect struct {
 	Dates formats.ByColumn `json:"dates,omitempty"`
 	Marks formats.ByColumn `json:"marks,omitempty"`
@@ -99,7 +100,8 @@ func (s learnedSchema) wasRemoved(name string) bool {
 
 // learnFormats records the date format and decimal mark that one file proves for a column.
 func (s learnedSchema) learnFormats(separator, column string, e formats.Evidence) {
-	if e.DateFormat == "" && e.DecimalMark == "" || column == "*" { // In a ByColumn, * would stand for every column.
+	provesNothing := e.DateFormat == "" && e.DecimalMark == ""
+	if provesNothing || column == "*" { // In a ByColumn, * would stand for every column.
 		return
 	}
 	d := s.Dialects[separator]
@@ -165,8 +167,8 @@ func (s *spec) tableColumns(learned learnedSchema) (all connector.Columns, _ err
 	return all, nil
 }
 
-// withLearnedFormats returns a copy of the formats that the load gives, plus the learned ones for the
-// columns that have none. It leaves out those on which files disagree.
+// withLearnedFormats returns a copy of the formats that the load gives, plus the learned formats for the
+// columns that have none. It leaves out the formats on which files disagree.
 func withLearnedFormats(given, learned formats.ByColumn) formats.ByColumn {
 	all := formats.ByColumn{}
 	for column, format := range learned {

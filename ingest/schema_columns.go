@@ -28,7 +28,8 @@ func withoutRowless(learned *learnedSchema, samples []*fileSample) []*fileSample
 // as JSON files do in their optional keys, a file needs only one of those columns. A file that an earlier
 // run accepted is never odd.
 func (in *schemaInferrer) withoutOddFiles(learned learnedSchema, samples []*fileSample) []*fileSample {
-	if in.cfg.SparseKeys || in.cfg.allowsColumnDifferences() && !in.cfg.evolvesUnattended() {
+	userAllowsAnyColumns := in.cfg.allowsColumnDifferences() && !in.cfg.evolvesUnattended()
+	if in.cfg.SparseKeys || userAllowsAnyColumns {
 		return samples
 	}
 	wasAccepted := func(sample *fileSample) bool {
@@ -51,14 +52,15 @@ func (in *schemaInferrer) withoutOddFiles(learned learnedSchema, samples []*file
 		count[sample.header]++
 	}
 	mostCommon := slices.MaxFunc(samples, func(a, b *fileSample) int {
-		if mayDiffer && count[a.header] == count[b.header] { // An error page has few columns.
+		if mayDiffer && count[a.header] == count[b.header] { // In a tie, prefer more columns: a downloaded error page has few.
 			return cmp.Compare(len(a.columns), len(b.columns))
 		}
 		return cmp.Compare(count[a.header], count[b.header])
 	})
 	isCommon := func(c sourceColumn) bool { return mostCommon.column(c.Name) != nil }
 	return slices.DeleteFunc(samples, func(sample *fileSample) bool {
-		isAlike := sample.header == mostCommon.header || mayDiffer && slices.ContainsFunc(sample.columns, isCommon)
+		sharesEnough := mayDiffer && slices.ContainsFunc(sample.columns, isCommon)
+		isAlike := sample.header == mostCommon.header || sharesEnough
 		return !isAlike && !wasAccepted(sample)
 	})
 }
@@ -160,7 +162,8 @@ func (in *schemaInferrer) findLackedUserColumns(learned *learnedSchema, samples 
 			}
 		}
 		isNeeded := slices.Contains(in.cfg.Key, c.Name) || c.Name == in.cfg.LatestBy
-		if len(lacking) > 0 && len(lacking) == len(samples) && sawEveryFile && !isNeeded {
+		allFilesLackIt := len(lacking) > 0 && len(lacking) == len(samples) && sawEveryFile
+		if allFilesLackIt && !isNeeded {
 			continue
 		}
 		c.LackedBy = nil

@@ -57,7 +57,7 @@ func (o *fileOpener) endOf(f *file, content formats.File, separator string) file
 	return end
 }
 
-// lastColumn returns the column of the file's last field, or nil if that is left out.
+// lastColumn returns the column of the file's last field, or nil if the load leaves that field out.
 func (s *fileSample) lastColumn() *sourceColumn {
 	if n := len(s.columns); n > 0 && s.columns[n-1].Source == s.fields[len(s.fields)-1] {
 		return &s.columns[n-1]
@@ -83,7 +83,11 @@ func (in *schemaInferrer) disregardCutCells(ctx context.Context, learned learned
 	o := in.samplingOpener(learned, fullScan)
 	for _, sample := range samples {
 		c := sample.lastColumn()
-		if c == nil || !c.Inferred || !seemsCut(sample.end.unterminatedCell, c.Type, patterns[learned.column(c.Name).Name]) {
+		if c == nil || !c.Inferred {
+			continue
+		}
+		wholePatterns := patterns[learned.column(c.Name).Name]
+		if !seemsCut(sample.end.unterminatedCell, c.Type, wholePatterns) {
 			continue
 		}
 		if without := o.withoutLastLine(ctx, sample); without != nil {
@@ -127,7 +131,9 @@ func digitPattern(cell string) string { return digit.ReplaceAllLiteralString(cel
 func seemsCut(cell string, inferred connector.Type, wholePatterns map[string]bool) bool {
 	pattern := digitPattern(cell)
 	onlyDigits := strings.Trim(pattern, "0") == ""
-	if cell == "" || !onlyDigits && inferred != connector.String {
+	// A cut cell does harm if it makes the column text, or if it is only digits, as the start of a date is.
+	mayCauseWrongType := onlyDigits || inferred == connector.String
+	if cell == "" || !mayCauseWrongType {
 		return false
 	}
 	for whole := range wholePatterns {

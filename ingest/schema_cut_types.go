@@ -66,7 +66,8 @@ func (r *cutLineRetyper) forgetCutTypes(ctx context.Context, learned *learnedSch
 		if len(cutStamps(files)) == 0 {
 			return nil, nil
 		}
-		if isTakenBack, err = r.withdrawnValues(ctx, *learned, files); isTakenBack == nil {
+		isTakenBack, err = r.withdrawnValues(ctx, *learned, files)
+		if isTakenBack == nil { // There was an error, or the lines cannot be taken back.
 			return nil, err
 		}
 	}
@@ -124,7 +125,7 @@ func (r *cutLineRetyper) withdrawnValues(ctx context.Context, learned learnedSch
 		return nil, err
 	}
 	cut := cutStamps(files)
-	// remaining streams the stored rows that stay. Without a key, all the rows with the stamp of a cut line go.
+	// remaining streams the stored rows that stay. Without a key, all the rows with the [stamp] of a cut line go.
 	remaining := func(where connector.Filter) stream {
 		hasOtherStamp := connector.Or(connector.IsNull(LoadedAtColumn), connector.Not(withStamps(cut)))
 		return view.storedRows(connector.And(where, hasOtherStamp), []string{FileColumn})
@@ -133,7 +134,7 @@ func (r *cutLineRetyper) withdrawnValues(ctx context.Context, learned learnedSch
 	if len(r.cfg.Key) > 0 {
 		lines, err := view.openUnfinishedLines(files)
 		if err != nil {
-			return nil, nil // The commit reports it.
+			return nil, nil // The commit reports the error.
 		}
 		remaining = func(where connector.Filter) stream {
 			return lines.remainingRows(where, view.rankingColumns())
@@ -160,8 +161,8 @@ func (r *cutLineRetyper) withdrawnValues(ctx context.Context, learned learnedSch
 	}, nil
 }
 
-// noteRetypedColumns finds out which of the columns whose types were forgotten have been given a different
-// one. Their stored values have to be cleared. If there are none, the commit is an ordinary one.
+// noteRetypedColumns checks which of the forgotten columns have been given a different type. The stored
+// values of those columns have to be cleared. If no column has a different type, the commit is ordinary.
 func (r *cutLineRetyper) noteRetypedColumns(learned *learnedSchema, forgotten []string) {
 	keepsType := func(name string) bool { return learned.column(name).Type == r.table.saved.column(name).Type }
 	retyped := slices.DeleteFunc(forgotten, keepsType)
@@ -173,7 +174,7 @@ func (r *cutLineRetyper) noteRetypedColumns(learned *learnedSchema, forgotten []
 
 // clearCutValues sets some columns to NULL in the rows of cut lines, since a destination retypes a column
 // only if its values stay the same. It does that in a commit of its own, which leaves the checkpoint as
-// it is. If the run ends there, the next one finds the same cut lines.
+// it is. If the run ends there, the next run finds the same cut lines.
 //
 // It returns false if the table refuses the NULLs. The columns then keep their types, and the schema has
 // to be inferred again.

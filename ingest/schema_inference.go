@@ -17,8 +17,8 @@ type schemaInferrer struct {
 	readers *readerFactory
 	notes   *notes
 
-	blankColumns    map[string]bool // those that have text, though none that tells a type
-	outgrownColumns map[string]bool // those for which a file with its own types has had a value that does not fit
+	blankColumns    map[string]bool // the columns that have text, though none that shows a type
+	outgrownColumns map[string]bool // the columns that are too narrow for a value of a typed file, such as Parquet
 	typeNotes       []string        // the notes of the latest inference, which are reported only if it is committed
 }
 
@@ -41,7 +41,7 @@ func (in *schemaInferrer) inferSchema(ctx context.Context, files []*file, fullSc
 		return learned, false, err
 	}
 
-	// Sample the files, and leave out those that must not decide any column.
+	// Sample the files, and leave out the files that must not decide any column.
 	files, learned.skippedFiles = filesToSample(files, fullScan)
 	samples, err := in.sampleFiles(ctx, learned, files, fullScan, in.cfg.evolves())
 	if err != nil {
@@ -92,7 +92,7 @@ func filesToSample(all []*file, fullScan bool) (files []*file, skipped bool) {
 	return files[:sampleFileCount], true
 }
 
-// decideTypes widens the typed columns where the run allows that, and gives the untyped ones their types.
+// decideTypes widens the typed columns where the run allows that, and gives the untyped columns their types.
 func (in *schemaInferrer) decideTypes(ctx context.Context, learned *learnedSchema, samples []*fileSample, fullScan bool) (uncertain bool, _ error) {
 	if err := in.disregardCutCells(ctx, *learned, samples, fullScan); err != nil {
 		return false, err

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
-// Where the destination has structs and maps, a load keeps those of its files, and makes structs of JSON
+// Where the destination has structs and maps, a load keeps the structs and maps of its files, and makes structs of JSON
 // objects that all have the same structure. A column's first files decide that, so a column that began as
 // json stays json. Later files may add fields to a struct, which loses nothing and so needs no permission.
 // They may not change the type of a field.
@@ -28,9 +28,13 @@ func (s learnedSchema) hasNested() bool {
 	return slices.ContainsFunc(s.Columns, func(c learnedColumn) bool { return c.Type.IsNested() })
 }
 
-// mergeNested merges the type that a file has for a column into that of the files before it, if any.
+// mergeNested merges the type that a file has for a column into the type from the earlier files, which may be nil.
 func mergeNested(earlier arrow.DataType, c sourceColumn) arrow.DataType {
-	return cmp.Or(column.MergeNested(cmp.Or(earlier, c.nested), c.nested), connector.JSON.Arrow())
+	if earlier == nil {
+		earlier = c.nested
+	}
+	merged := column.MergeNested(earlier, c.nested)
+	return cmp.Or(merged, connector.JSON.Arrow()) // Structures that cannot be merged become json.
 }
 
 // addNewFields adds to the schema's structs the further fields that the samples have.

@@ -32,7 +32,8 @@ func (s learnedSchema) hasMark(column, mark string) bool {
 // contradicts reports whether files have proven only the other decimal mark for a column.
 func (s learnedSchema) contradicts(column, mark string) bool {
 	hasPoint, hasComma := s.hasMark(column, "."), s.hasMark(column, ",")
-	return mark == "." && hasComma && !hasPoint || mark == "," && hasPoint && !hasComma
+	onlyComma, onlyPoint := hasComma && !hasPoint, hasPoint && !hasComma
+	return (mark == "." && onlyComma) || (mark == "," && onlyPoint)
 }
 
 // learnNumbers records what a file shows of a column's numbers, and returns the decimal mark to learn, if
@@ -87,7 +88,7 @@ func (o *fileOpener) checkNumbers(f *file, separator, source string, c *sourceCo
 	case cmp.Or(given, c.DecimalMark) == "," && style.Hints.Points:
 		reason = "has decimal commas, but numbers like 1.234 in earlier files were loaded with a decimal point; " +
 			`if that point was a thousands mark, set decimal_mark to "," and make a full refresh, and otherwise write this file with points`
-	case given != "":
+	case given != "": // The load sets the decimal mark, so the files need not agree on one.
 	case learned.contradicts(source, c.DecimalMark):
 		reason = fmt.Sprintf("has the decimal mark %[1]q, and the load's other files have the other one; "+
 			"if its files use %[1]q from now on, set decimal_mark to that", c.DecimalMark)

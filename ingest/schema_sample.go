@@ -102,7 +102,8 @@ func (o *fileOpener) sample(ctx context.Context, f *file) *fileSample {
 	sample.header = strings.Join(names, "\x00")
 	isNew := func(c sourceColumn) bool { return o.learned.column(c.Name) == nil }
 	hasOtherColumns := len(sample.columns) != len(o.learned.Columns) || slices.ContainsFunc(sample.columns, isNew)
-	sample.isRowless = layout.Rows == 0 || hasOtherColumns && o.hasOnlyHeader(ctx, f, table)
+	// Reading the file to count its rows is worthwhile only if the file could change the table's columns.
+	sample.isRowless = layout.Rows == 0 || (hasOtherColumns && o.hasOnlyHeader(ctx, f, table))
 	if hasOtherColumns || slices.ContainsFunc(o.learned.Columns, func(c learnedColumn) bool { return c.Untyped }) {
 		sample.end = o.endOf(f, content, sample.separator)
 	}

@@ -27,8 +27,9 @@ type typeEvidence struct {
 }
 
 // inferTypes gives types to the untyped columns of a schema, and learns the date formats and decimal marks
-// of all columns. It is uncertain if a column is text only because it allows two readings. It also is if
-// the load tolerates bad rows, since values that contradict a sampled type would then be rejected silently.
+// of all columns. It sets uncertain, which asks for a full scan, if a column is text only because its values
+// allow two readings. It also sets uncertain if the load tolerates bad rows, since values that contradict
+// a sampled type would then be rejected silently.
 //
 // mixed has the columns that are float64 in some files and integers or decimals in others, each with the
 // type that it gets if no decimal holds all its numbers. See [schemaInferrer.fitMixedNumbers].
@@ -62,10 +63,14 @@ func (in *schemaInferrer) inferTypes(learned *learnedSchema, samples []*fileSamp
 			c.Type = nested
 		}
 		onlyAmbiguous := e.ambiguous && e.fromText == nil
-		uncertain = uncertain || isGuess && (onlyAmbiguous || toleratesBadRows)
+		if isGuess && (onlyAmbiguous || toleratesBadRows) {
+			uncertain = true
+		}
 	}
-	// A row must not be rejected for a nested key that the sample lacks.
-	return uncertain || toleratesBadRows && learned.hasNested(), mixed
+	if toleratesBadRows && learned.hasNested() { // A row must not be rejected for a nested key that the sample lacks.
+		uncertain = true
+	}
+	return uncertain, mixed
 }
 
 // collectEvidence returns the evidence for each column of a schema, or nil for a column that already has a
@@ -132,8 +137,8 @@ func (e *typeEvidence) hasMixedNumbers() bool {
 	return e.fromSchema == nil && onlyNumbers && len(e.textTypes) > 1 && slices.Contains(e.textTypes, connector.Float64)
 }
 
-// inferredType returns the type of the column. A type from a schema wins over one from text, unless the
-// latter is only a wider form of it.
+// inferredType returns the type of the column. A type from a file's schema wins over a type inferred from
+// text, unless the inferred type is only a wider form of the schema's type.
 func (e *typeEvidence) inferredType() connector.Type {
 	dt := cmp.Or[arrow.DataType](e.fromSchema, e.fromText, arrow.BinaryTypes.String)
 	if e.fromSchema != nil && e.fromText != nil && !arrow.IsDecimal(dt.ID()) {

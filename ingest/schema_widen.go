@@ -65,7 +65,9 @@ func (w *widener) widen(ctx context.Context, learned *learnedSchema, samples []*
 		if wider.Kind() == 0 || wider == kept.Type || !w.cfg.allowsType(kept.Name, wider) {
 			continue // The files that need it will fail.
 		}
-		kept.TakesDates = kept.TakesDates || kept.Type == connector.Date && wider.Kind() == connector.KindTimestamp
+		if kept.Type == connector.Date && wider.Kind() == connector.KindTimestamp {
+			kept.TakesDates = true
+		}
 		kept.Type = wider
 		learned.causes[kept.Name] = need.file
 	}
@@ -117,7 +119,8 @@ func (w *widener) widerType(ctx context.Context, kept learnedColumn, need *typeR
 		return wider, nil
 	}
 	hasFractions := slices.ContainsFunc(need.cells, plans.HasFraction)
-	if wider == connector.Float64 || wider == connector.Int64 && hasFractions && !need.exceedsFloat {
+	integersGainFractions := wider == connector.Int64 && hasFractions && !need.exceedsFloat
+	if wider == connector.Float64 || integersGainFractions {
 		// A first load would infer float64 for such numbers, unless some integer is too large for it.
 		if exceeds, err := w.exceedsFloat(ctx, kept.Name); !exceeds || err != nil {
 			return connector.Float64, err
@@ -186,5 +189,6 @@ func (s *spec) allowsType(name string, wider connector.Type) bool {
 	if slices.Contains(s.Key, name) && plans.HasFraction(wider) {
 		return false
 	}
-	return s.Mode != History || name != s.LatestBy || !isNumber(wider)
+	ordersHistory := s.Mode == History && name == s.LatestBy
+	return !ordersHistory || !isNumber(wider)
 }

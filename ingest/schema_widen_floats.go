@@ -65,9 +65,10 @@ func decimalFor(types []connector.Type) connector.Type {
 }
 
 // fitMixedNumbers takes the columns that [schemaInferrer.inferTypes] found mixed. It makes a decimal of each
-// one in which some file has a number that a float64 cannot hold. The others get their fallback type.
+// column in which some file has a number that a float64 cannot hold. The other columns get their fallback type.
 func (in *schemaInferrer) fitMixedNumbers(ctx context.Context, learned *learnedSchema, samples []*fileSample, mixed map[string]connector.Type) error {
-	samples, err := in.resample(ctx, *learned, samples, true, true)
+	const fullScan, findWider = true, true
+	samples, err := in.resample(ctx, *learned, samples, fullScan, findWider)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,8 @@ func (in *schemaInferrer) fitMixedNumbers(ctx context.Context, learned *learnedS
 		var need typeRequirement
 		for _, sample := range samples {
 			if c := sample.column(kept.Name); c != nil {
-				need.add(sample.file, *kept, *c, false)
+				const outgrown = false // Only files of text have mixed numbers.
+				need.add(sample.file, *kept, *c, outgrown)
 			}
 		}
 		if wider := decimalFor(need.cells); need.exceedsFloat && wider.Kind() != 0 {

@@ -54,10 +54,10 @@ func rootOf(from connector.Connector, path string) string {
 	}
 	switch from := from.(type) {
 	case connector.Remote:
-		return from.Roots()[0]
+		return from.Roots()[0] // Any further roots are other URLs for the same folder.
 	case interface{ Root() string }:
 		root, _ := filepath.Abs(from.Root())
-		root, _ = filepath.EvalSymlinks(root) // The listing tells what is wrong with it.
+		root, _ = filepath.EvalSymlinks(root) // If the root is unusable, the listing reports that.
 		return strings.TrimSuffix(sanitize(root), "/") + "/"
 	}
 	return ""
@@ -105,7 +105,8 @@ func (s *spec) newFile(filter *filescan.FileFilter, entry connector.Entry, arriv
 	f := &file{version: entry.Version, arrivalPath: arrivalPath}
 	f.File = File{Path: entry.Path, Table: s.Table, Size: entry.Size, Modified: entry.Modified.Truncate(time.Microsecond), Date: date}
 	if s.TablePerFile {
-		f.Table += cmp.Or(snakeCase(s.pattern.Stem(s.formatName(arrivalPath))), snakeCase(s.pattern.Name()), "file")
+		stem := s.pattern.Stem(s.formatName(arrivalPath))
+		f.Table += cmp.Or(snakeCase(stem), snakeCase(s.pattern.Name()), "file")
 	}
 	return f
 }

@@ -12,12 +12,14 @@ type window struct{ start, end time.Time }
 // contains judges a file by the date in its path, or by its modification time if it has no date.
 func (w window) contains(date, modified time.Time) bool {
 	at := cmp.Or(date, modified)
-	return (w.start.IsZero() || !at.Before(w.start)) && (w.end.IsZero() || at.Before(w.end))
+	isAfterStart := w.start.IsZero() || !at.Before(w.start)
+	isBeforeEnd := w.end.IsZero() || at.Before(w.end)
+	return isAfterStart && isBeforeEnd
 }
 
 func (o Options) window(s *spec) (w window, err error) {
-	day := func(t time.Time, later int) time.Time {
-		return time.Date(t.Year(), t.Month(), t.Day()+later, 0, 0, 0, 0, time.UTC)
+	day := func(t time.Time, daysLater int) time.Time {
+		return time.Date(t.Year(), t.Month(), t.Day()+daysLater, 0, 0, 0, 0, time.UTC)
 	}
 	if !o.Since.IsZero() {
 		w.start = day(o.Since, 0)

@@ -54,7 +54,7 @@ const logSuffix, rejectsSuffix = "__log", plans.RejectsSuffix
 
 // baseName returns the name of the load's table. With TablePerFile, it returns a name for the load as a whole.
 func (l Load) baseName() string {
-	p, _ := pattern.Parse(l.Path, l.DatePattern) // Validate reports it.
+	p, _ := pattern.Parse(l.Path, l.DatePattern) // Validate reports the error.
 	fallback := cmp.Or(snakeCase(p.Name()), snakeCase(l.Name))
 	if l.TablePerFile {
 		return l.Table + cmp.Or(snakeCase(l.Name), fallback, "files")
@@ -84,7 +84,7 @@ func (l Load) spec() (_ *spec, err error) {
 		return nil, invalid(`the path %q gives no name for a table; set "table"`, l.Path)
 	case strings.HasSuffix(s.Table, logSuffix) || strings.HasSuffix(s.Table, rejectsSuffix):
 		return nil, invalid("the name of a table cannot end in %s or %s", logSuffix, rejectsSuffix)
-	case l.LookbackDays < 0 || l.MaxRejects < 0 || l.Settle != nil && *l.Settle < 0:
+	case l.LookbackDays < 0 || l.MaxRejects < 0 || s.quietPeriod() < 0:
 		return nil, invalid("lookback_days, max_rejects and settle cannot be negative")
 	case l.SchemaChanges != "" && l.SchemaChanges != Refuse && l.SchemaChanges != Evolve:
 		return nil, invalid("schema_changes is %q or %q, not %q", Refuse, Evolve, l.SchemaChanges)
@@ -114,7 +114,7 @@ func (s *spec) checkMode() error {
 		return invalid(`"latest_by" is for upsert, history, and replace with a key`)
 	case !s.pattern.HasDate() && (s.LatestBy == FileDateColumn || slices.Contains(s.Key, FileDateColumn)):
 		return invalid(`%s needs {{date}} in the path, or a "date_pattern"`, FileDateColumn)
-	case !keyed || s.Mode == Append || s.LatestBy != "":
+	case !keyed || s.Mode == Append || s.LatestBy != "": // LatestBy needs no default.
 	case s.pattern.HasDate():
 		s.LatestBy = FileDateColumn
 	default:
@@ -150,10 +150,12 @@ func (s *spec) quietPeriod() time.Duration {
 
 // needsValue reports whether every row must have a value in a column.
 func (s *spec) needsValue(column string) bool {
-	return slices.Contains(s.Key, column) || s.Mode == History && column == s.LatestBy
+	ordersHistory := s.Mode == History && column == s.LatestBy
+	return slices.Contains(s.Key, column) || ordersHistory
 }
 
-// rowsAreTiedToPath reports whether rows are tied to the path of their file. Under another path they are other rows.
+// rowsAreTiedToPath reports whether a row's identity includes the path of its file. The same content under
+// another path then counts as different rows.
 func (s *spec) rowsAreTiedToPath() bool {
 	return s.Mode == Mirror || slices.Contains(s.Key, FileColumn)
 }

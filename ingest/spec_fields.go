@@ -59,7 +59,8 @@ func (s *spec) columnName(column string) (name string, included bool) {
 	if s.SnakeCase {
 		name = cmp.Or(snakeCase(column), column)
 	}
-	return cmp.Or(f.Rename, name), !f.Skip && (mapped || !s.OnlyFields)
+	included = !f.Skip && (mapped || !s.OnlyFields)
+	return cmp.Or(f.Rename, name), included
 }
 
 // excludes reports whether skip or only_fields keeps the files from filling a column that
@@ -84,8 +85,8 @@ func (s *spec) excludes(c learnedColumn) bool {
 func (s *spec) fieldFor(column string) Field {
 	affectsParsing := func(f Field) bool { return f.Type.Kind() != 0 || f.DateFormat != "" || f.Substitute != nil }
 	name, included := s.columnName(column)
-	if byLoad := s.fields[column]; affectsParsing(byLoad) || !included {
-		return byLoad
+	if ownField := s.fields[column]; affectsParsing(ownField) || !included {
+		return ownField
 	}
 	others := s.fieldsByColumn[strings.ToLower(name)]
 	if i := slices.IndexFunc(others, affectsParsing); i >= 0 {

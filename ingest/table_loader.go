@@ -114,7 +114,8 @@ func (t *tableLoader) load(ctx context.Context) error {
 				f.Status = Skipped
 			}
 		}
-		if needsArchiving := t.log.recordOutcome(f); needsArchiving {
+		needsArchiving := t.log.recordOutcome(f)
+		if needsArchiving {
 			toArchive = append(toArchive, f)
 		}
 	}
@@ -135,8 +136,8 @@ func (t *tableLoader) commit(ctx context.Context) error {
 	}
 }
 
-// attemptCommit returns false and no error if another attempt is needed. An attempt with a full
-// scan does so only after it has ruled out a file or a type, so the attempts come to an end.
+// attemptCommit returns false and no error if another attempt is needed. An attempt with a full scan asks
+// for another attempt only after it has ruled out a file or a type, so the attempts come to an end.
 func (t *tableLoader) attemptCommit(ctx context.Context, fullScan bool) (done bool, _ error) {
 	if err := t.rotation.holdDependents(ctx); err != nil {
 		return false, err
@@ -192,7 +193,7 @@ func (t *tableLoader) attemptCommit(ctx context.Context, fullScan bool) (done bo
 	return false, err
 }
 
-// failBadFiles handles files of which none tells the table's columns. It fails the bad ones. The others
+// failBadFiles is called when no file shows the table's columns. It fails the bad files. The other files
 // are empty, and wait for a file that has columns.
 func (t *tableLoader) failBadFiles(ctx context.Context, learned learnedSchema, files []*file) error {
 	reader := t.readers.readerFor(&tableView{cfg: t.cfg, table: t.table, learned: learned})

@@ -45,8 +45,9 @@ func (v *tableView) storedRows(where connector.Filter, columns []string) stream 
 	}
 }
 
-// withKeys returns a filter that selects at least the stored rows with some keys, or nil if there can be
-// none. It takes a filter for those keys in the types that the key's columns will have after the commit.
+// withKeys adapts the filter keys to the table as it is before the commit. keys uses the types that the key's
+// columns will have after the commit. The result selects at least the stored rows that have those keys. It
+// is nil if no stored row can have them.
 func (v *tableView) withKeys(keys connector.Filter) connector.Filter {
 	for _, change := range v.alterations() {
 		switch {

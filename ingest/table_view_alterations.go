@@ -8,7 +8,7 @@ import (
 )
 
 // alterations returns the changes that turn the table's present columns into those that the commit needs, or
-// nil if there is no table yet. It compares the learned schema with the one before inference. So a column
+// nil if there is no table yet. It compares the learned schema with the schema before inference. So a column
 // is retyped only if inference decided that, and never just because the destination describes its type
 // in another way.
 func (v *tableView) alterations() []effects.ColumnChange {

@@ -39,9 +39,9 @@ func (t *targetTable) currentSchema() learnedSchema {
 	return learned
 }
 
-// isStoredAs reports whether a destination may report the type present for a column that a
-// load created with the type created. Destinations report structs as JSON, may keep JSON as
-// text, and keep microseconds whatever unit they were given.
+// isStoredAs reports whether a column that the load created with the type created still has that type,
+// given that the destination reports it as present. The two may differ: destinations report structs as
+// JSON, may keep JSON as text, and keep microseconds whatever unit they were given.
 func isStoredAs(created, present connector.Type) bool {
 	if created.Kind() == connector.KindArray && present.Kind() == connector.KindArray {
 		return isStoredAs(created.Elem(), present.Elem())
@@ -50,7 +50,7 @@ func isStoredAs(created, present connector.Type) bool {
 	case connector.KindJSON:
 		return present == connector.JSON || present == connector.String
 	case connector.KindTime, connector.KindDatetime, connector.KindTimestamp:
-		return present.Kind() == created.Kind() && present.Scale() <= max(created.Scale(), 6)
+		return present.Kind() == created.Kind() && present.Scale() <= max(created.Scale(), microsecondDigits)
 	}
 	return present == created
 }
@@ -84,7 +84,8 @@ func (t *targetTable) withDefinedTypes(declared connector.Columns) connector.Col
 			continue
 		}
 		wasRetyped := kept != nil && !kept.UserMade
-		isAlike := isNumber(c.Type) && isNumber(present.Type) || isAsWide(present.Type, c.Type)
+		bothAreNumbers := isNumber(c.Type) && isNumber(present.Type)
+		isAlike := bothAreNumbers || isAsWide(present.Type, c.Type)
 		if (wasRetyped || isAlike) && !isAsWide(c.Type, present.Type) {
 			declared[i].Type = present.Type
 		}
@@ -158,7 +159,8 @@ func (t *targetTable) createdColumns() []string {
 // bookkeepingColumns returns the names of the tracking and history columns that the table has.
 func (t *targetTable) bookkeepingColumns() []string {
 	names := trackingColumns.Names()
-	if t.saved.Mode == History || !t.hasLoadState && t.isTracked() {
+	hasLostCheckpoint := !t.hasLoadState && t.isTracked() // The table's earlier mode is then unknown.
+	if t.saved.Mode == History || hasLostCheckpoint {
 		names = slices.Clone(reservedNames)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !t.hasColumn(name) })

@@ -126,6 +126,7 @@ func (o *ownership) checkOverlap(root string, files []*file) error {
 			`give it another name with "table", or load into another folder`, o.table.name, o.table.checkpoint.Folder)
 	}
 	relative, isUnderRoot := strings.CutPrefix(folder, root)
+	// Try the load's path on a typical data file and a typical metadata file of an Iceberg table.
 	if isUnderRoot && (o.cfg.covers(relative+"data/part.parquet") || o.cfg.covers(relative+"metadata/v1.metadata.json")) {
 		return invalid(`the Iceberg table %s would be created in the folder %s, where the path %s would match its own files; `+
 			`narrow the path, or load into another folder`, o.table.name, o.table.checkpoint.Folder, o.cfg.Path)

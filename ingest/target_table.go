@@ -23,7 +23,7 @@ type targetTable struct {
 
 	keepsStructs bool // the destination can store struct and map columns
 
-	// restarts is set while all the stored rows are from cut lines that the next commit takes back.
+	// replacesCutRows is set while all the stored rows are from cut lines that the next commit takes back.
 	// That commit then replaces them all. See [cutLineRetyper].
 	replacesCutRows bool
 }
@@ -65,18 +65,20 @@ func (t *targetTable) startsOver() bool { return !t.hasLoadState || t.cfg.opts.F
 // exists reports whether the destination has the table, whoever made it.
 func (t *targetTable) exists() bool { return t.checkpoint.Columns != nil }
 
-// reloadCheckpoint reads the table's version and columns again after an Apply. Even one that
+// reloadCheckpoint reads the table's version and columns again after an Apply. Even an Apply that
 // has failed may have changed them, since MySQL adds columns outside the transaction.
 func (t *targetTable) reloadCheckpoint(ctx context.Context) error {
 	var state tableCheckpoint
-	checkpoint, byLoad, err := readCheckpoint(ctx, t.to, t.name, &state)
+	checkpoint, writtenByLoad, err := readCheckpoint(ctx, t.to, t.name, &state)
 	if err != nil {
 		return err
 	}
-	if state.Run != t.saved.Run || state.LastEntry != t.saved.LastEntry || byLoad && checkpoint.Replaced {
+	hasOtherCommit := state.Run != t.saved.Run || state.LastEntry != t.saved.LastEntry
+	wasReplaced := writtenByLoad && checkpoint.Replaced
+	if hasOtherCommit || wasReplaced {
 		return connector.Errorf(connector.ErrConflict, "another writer has replaced the table %s while it was being loaded", t.name)
 	}
-	t.checkpoint, t.hasLoadState, t.saved = checkpoint, byLoad, state
+	t.checkpoint, t.hasLoadState, t.saved = checkpoint, writtenByLoad, state
 	return nil
 }
 
@@ -102,7 +104,13 @@ func (t *targetTable) isAllOrNothing() bool {
 // hasOneRowPerKey reports whether the table exists, and no earlier mode or key of the
 // load has left it with several rows for one key.
 func (t *targetTable) hasOneRowPerKey() bool {
-	return t.exists() && (!t.hasLoadState || t.saved.Mode != History && sameColumns(t.saved.Key, t.cfg.Key))
+	if !t.exists() {
+		return false
+	}
+	if !t.hasLoadState {
+		return true
+	}
+	return t.saved.Mode != History && sameColumns(t.saved.Key, t.cfg.Key)
 }
 
 // A tableCheckpoint is the load state that is committed together with a table's rows.

@@ -21,6 +21,9 @@ const (
 	DeletedColumn      = "_deleted"       // whether [Mirror] has found the file deleted
 )
 
+// microsecondDigits is the number of fractional digits in a time that counts microseconds.
+const microsecondDigits = 6
+
 // The columns that [History] adds. The first two have the type of [Load.LatestBy].
 const (
 	ValidFromColumn = "_valid_from"
@@ -31,9 +34,9 @@ const (
 var (
 	trackingColumns = connector.Columns{
 		{Name: FileColumn, Type: connector.String},
-		{Name: FileModifiedColumn, Type: connector.Timestamp.WithDigits(6)},
+		{Name: FileModifiedColumn, Type: connector.Timestamp.WithDigits(microsecondDigits)},
 		{Name: FileDateColumn, Type: connector.Date},
-		{Name: LoadedAtColumn, Type: connector.Timestamp.WithDigits(6)},
+		{Name: LoadedAtColumn, Type: connector.Timestamp.WithDigits(microsecondDigits)},
 		{Name: DeletedColumn, Type: connector.Bool},
 	}
 	reservedNames = append(trackingColumns.Names(), ValidFromColumn, ValidToColumn, CurrentColumn)
@@ -61,7 +64,7 @@ func (f *file) trackingArray(field arrow.Field, n int) arrow.Array {
 	return column.Nulls(memory.DefaultAllocator, field.Type, n)
 }
 
-// repeatBool returns n times false for the bits 0, and true for 0xff.
+// repeatBool returns an array that has one value n times. Arrow packs eight booleans into a byte.
 func repeatBool(value bool, n int) arrow.Array {
 	bits := byte(0)
 	if value {
@@ -76,7 +79,7 @@ func repeat[T int64 | arrow.Date32](dt arrow.DataType, value T, n int) arrow.Arr
 
 // arrayOf returns an array of n values with no NULLs, made of the given buffers.
 func arrayOf(dt arrow.DataType, n int, contents ...[]byte) arrow.Array {
-	buffers := []*memory.Buffer{nil}
+	buffers := []*memory.Buffer{nil} // The first buffer is the validity bitmap, which is not needed.
 	for _, content := range contents {
 		buffers = append(buffers, memory.NewBufferBytes(content))
 	}

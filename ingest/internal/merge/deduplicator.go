@@ -8,9 +8,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// A Deduplicator keeps one row for each key: the one with the greatest value in the Order column, and of
-// equal ones the last to arrive. With no Order column it keeps the first to arrive. Rows arrive in the
-// order of their load times, and then in the order in which they are added.
+// A Deduplicator keeps one row for each key, called the winner. The winner is the row with the greatest
+// value in the Order column. If several rows have that value, the last to arrive wins. With no Order
+// column, the first row to arrive wins. Rows arrive in the order of their load times, and then in the
+// order in which they are added.
 //
 // Its methods must be called in this order: AddRestored, AddIncoming, AddStored, and then the others.
 type Deduplicator struct {
@@ -21,16 +22,19 @@ type Deduplicator struct {
 	spans   []loadSpan        // in the order in which their rows were added
 
 	incoming   int64 // how many incoming rows have been added
-	restored   int64 // how many of the first of those are restored rows
-	emitted    int64 // how many of them Winners has seen
+	restored   int64 // how many of the first incoming rows came from AddRestored
+	emitted    int64 // how many incoming rows Winners has seen
 	storedWins bool  // some stored row has beaten an incoming one
 }
 
 // A winner is the best incoming row of a key.
 type winner struct {
-	number   int64 // of its rank
-	position int64 // among the incoming rows; -1 if a stored row beats it
+	number   int64 // the number of its [rank]; the rank's text is in Deduplicator.texts
+	position int64 // among the incoming rows, or beatenByStored
 }
+
+// beatenByStored is the position of a winner that has lost to a stored row. No incoming row has that position.
+const beatenByStored = -1
 
 // A loadSpan is consecutive incoming rows that have one load time.
 type loadSpan struct {
@@ -110,8 +114,10 @@ func (d *Deduplicator) AddStored(batch arrow.RecordBatch) error {
 			continue
 		}
 		w := d.winners.at(n)
-		if d.layout.Order < 0 || w.position < d.restored || rankOf(row).compare(d.winningRank(n)) > 0 {
-			w.position, d.storedWins = -1, true
+		firstRowWins := d.layout.Order < 0
+		isRestored := w.position < d.restored
+		if firstRowWins || isRestored || rankOf(row).compare(d.winningRank(n)) > 0 {
+			w.position, d.storedWins = beatenByStored, true
 		}
 	}
 	return err

@@ -15,8 +15,8 @@ func (h *History) Resolve() (remaining, redundant int) {
 	kept := h.versions[:0]
 	for key := range len(h.starts) - 1 {
 		all := h.versions[h.starts[key]:h.starts[key+1]]
-		// Of equal occurrences, put the last one first, since CompactFunc keeps that. If a row was restored
-		// although it is still in the table, the stored one is thus kept.
+		// Of equal occurrences, put the last one first, since CompactFunc keeps the first. If a row was restored
+		// although it is still in the table, the stored row is thus kept.
 		slices.SortFunc(all, func(a, b int32) int {
 			return cmp.Or(h.compare(a, *h.occurrences.at(b)), cmp.Compare(b, a))
 		})

@@ -10,14 +10,14 @@ import (
 type Unfinished struct {
 	layout    Layout
 	rows      []heldRow
-	positions []int64 // of rows, among the incoming ones
+	positions []int64 // for each of rows, its position among the incoming rows
 
 	seen        int64
 	last        arrow.RecordBatch // the latest batch, retained until it is known whether its file has more
 	endsMidLine func(Stamp) bool
 }
 
-// maxUnfinished is how many unfinished lines of one run are kept. If there are more, the last ones are.
+// maxUnfinished is how many unfinished lines of one run are kept. If there are more, the earliest are dropped.
 const maxUnfinished = 10_000
 
 // NewUnfinished returns a collector. It calls endsMidLine with the stamp of each file
@@ -48,7 +48,7 @@ func (u *Unfinished) EndFile() {
 	}
 	index := int(u.last.NumRows()) - 1
 	if p := u.layout.rowOrders(u.last)(index); u.endsMidLine(p.Stamp) {
-		row := heldRow{u.last, index, p, true}
+		row := heldRow{batch: u.last, index: index, order: p, unfinished: true}
 		row.detach()
 		u.rows, u.positions = append(u.rows, row), append(u.positions, u.seen-1)
 		if len(u.rows) > maxUnfinished {
@@ -110,7 +110,8 @@ func (l *UndoLog) Update(incoming *Unfinished) (*UndoUpdate, error) {
 	if batch, err = l.layout.concatenate(complete); err != nil {
 		return nil, err
 	}
-	return u, u.observe(batch, func(int, bool) bool { return false })
+	skipNone := func(int, bool) bool { return false }
+	return u, u.observe(batch, skipNone)
 }
 
 // NeedsStored reports whether AddStored has to be given the stored rows that the update's Filter selects.
@@ -199,10 +200,10 @@ func (g *gap) add(row *heldRow, laterLineWins bool) {
 		g.low, g.high = row, row
 		return
 	}
-	if order := row.order.compare(g.low.order); order < 0 || order == 0 && laterLineWins {
+	if order := row.order.compare(g.low.order); order < 0 || (order == 0 && laterLineWins) {
 		g.low = row
 	}
-	if order := row.order.compare(g.high.order); order > 0 || order == 0 && laterLineWins {
+	if order := row.order.compare(g.high.order); order > 0 || (order == 0 && laterLineWins) {
 		g.high = row
 	}
 }

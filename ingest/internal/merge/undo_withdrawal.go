@@ -74,7 +74,7 @@ func (l *UndoLog) Withdraw(stamps []Stamp) (w *Withdrawal, err error) {
 
 // Withdrawn returns the stored rows that are taken back.
 func (w *Withdrawal) Withdrawn(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-	return w.split(batch, true)
+	return w.split(batch, keepWithdrawn)
 }
 
 // Remaining returns the stored rows that are not taken back.
@@ -83,10 +83,16 @@ func (w *Withdrawal) Remaining(batch arrow.RecordBatch) (arrow.RecordBatch, erro
 		batch.Retain()
 		return batch, nil
 	}
-	return w.split(batch, false)
+	return w.split(batch, keepRemaining)
 }
 
-// split returns either the withdrawn rows of a batch or the others.
+// The values of split's second argument.
+const (
+	keepWithdrawn = true
+	keepRemaining = false
+)
+
+// split returns either the withdrawn rows of a batch or the remaining rows.
 func (w *Withdrawal) split(batch arrow.RecordBatch, withdrawn bool) (arrow.RecordBatch, error) {
 	keys, err := w.keys.find(batch)
 	if err != nil {

@@ -33,7 +33,7 @@ func parseDateFormat(format string) (*dateFormat, error) {
 	if globs.HasSyntax(format) {
 		return nil, refusal
 	}
-	rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d").Replace(format) // The first pair protects %%F.
+	rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d").Replace(format) // Replacing %% by itself keeps %%F from being read as %F.
 	for rest != "" {
 		literal, after, found := strings.Cut(rest, "%")
 		f.glob += literal
@@ -58,6 +58,7 @@ func parseDateFormat(format string) (*dateFormat, error) {
 	}
 	var err error
 	f.expression, err = regexp.Compile(expression)
+	// Both Go layouts of a year, 2006 and 06, contain "06".
 	if hasYear := strings.Contains(f.layout, "06"); err != nil || !hasYear {
 		return nil, refusal
 	}
