@@ -19,9 +19,9 @@ type fault struct {
 
 // Faults makes each operation of Preview, Apply and Discard fail in turn, in three ways: without
 // taking effect, after taking effect, and together with every later write. It then checks recovery
-// from the disk as it is, and after power cuts.
+// from the disk as it is, and after power cuts. It returns the number of recoveries that it checked.
 func (s Scenario) Faults(ctx context.Context) (int, error) {
-	p, err := s.learn(ctx)
+	p, err := s.learn(ctx) // A run without faults shows what the files should become.
 	if err != nil {
 		return 0, err
 	}
@@ -36,47 +36,58 @@ func (s Scenario) Faults(ctx context.Context) (int, error) {
 }
 
 // runWithFault runs the plan with a fault at one step, and reports whether there was such a step.
+// The steps are the disk operations that can have the fault, counted from 0.
 func (p *proof) runWithFault(f fault, step int) (bool, error) {
 	var (
-		sim, h   = p.start.Kill(), new(host)
-		seen     int
-		failedOp vfstest.Op
-		retried  bool
+		sim       = p.start.Kill() // a fresh copy of the starting disk
+		told      = new(host)      // what Preview, Apply and Discard have told their caller
+		stepsSeen int
+		failedOp  vfstest.Op
+		retried   bool
 	)
 	inject := func(op vfstest.Op) error {
-		if !op.Writes && f.err != error(syscall.EIO) { //nolint:errorlint // Reads fail in only this way.
+		// A read has no effect and needs no space, so the only fault that it can have is a plain EIO.
+		if !op.Writes && f.err != error(syscall.EIO) { //nolint:errorlint // A Late error must not match.
 			return nil
 		}
-		if seen++; seen == step+1 {
+		if stepsSeen++; stepsSeen == step+1 {
 			failedOp = op
 			return f.err
 		}
 		retried = retried || op.IsSync() && op == failedOp
-		if f.lasting && seen > step {
+		if f.lasting && stepsSeen > step {
 			return f.err
 		}
 		return nil
 	}
-	err := p.previewAndApply(sim, h, inject)
+	hasStruck := func() bool { return stepsSeen > step }
+
+	err := p.previewAndApply(sim, told, inject)
+	if err == nil && !hasStruck() { // The fault may be in Discard.
+		_ = p.discard(sim, told, inject) // Recovery shows what came of it.
+	}
 	when := fmt.Sprintf("after %v (%+v) in step %d, %s", f.err, f, step, failedOp)
-	unapplied := h.outcomes == nil || slices.ContainsFunc(h.outcomes, notApplied)
+	allApplied := told.outcomes != nil && !slices.ContainsFunc(told.outcomes, notApplied)
+	errorAgrees := allApplied == (err == nil) || errors.Is(err, plans.ErrPurgeUnfinished)
 	switch {
 	case retried:
 		return false, fmt.Errorf("%s: the failed sync was tried again", when)
-	case (err != nil) != unapplied && !errors.Is(err, plans.ErrPurgeUnfinished):
-		return false, errors.Join(fmt.Errorf("%s: the error disagrees with the outcomes %q", when, h.outcomes), err)
+	case !errorAgrees:
+		return false, errors.Join(fmt.Errorf("%s: the error disagrees with the outcomes %q", when, told.outcomes), err)
 	case err != nil && !errors.Is(err, syscall.EIO) && !errors.Is(err, syscall.ENOSPC):
 		return false, fmt.Errorf("%s: the error hides its cause: %w", when, err)
-	case seen <= step:
-		_ = p.discard(sim, h, inject) // Recovery shows what came of it.
 	}
 	if held := sim.Held(); held > 0 {
 		return false, fmt.Errorf("%s: %d files or locks are left open", when, held)
 	}
-	for _, w := range p.crashNow(sim, *h, when, 3) {
-		if err := p.checkRecovery(w, false); err != nil {
+	const (
+		maxPowerCuts  = 3
+		crashRecovery = false // PowerCuts tests crashes during recovery.
+	)
+	for _, crash := range p.crashNow(sim, *told, when, maxPowerCuts) {
+		if err := p.checkRecovery(crash, crashRecovery); err != nil {
 			return false, err
 		}
 	}
-	return seen > step, nil
+	return hasStruck(), nil
 }

@@ -150,7 +150,7 @@ var (
 	hashed = regexp.MustCompile(`[0-9a-f]{32}`)
 )
 
-// Trace lists the locks, fsyncs and changes of names that Preview and Apply previewAndApply, for a
+// Trace lists the locks, fsyncs and changes of names that Preview and Apply make, for a
 // golden file. The fsyncs are numbered.
 func (s Scenario) Trace(ctx context.Context) (trace string, syncs int, err error) {
 	p, err := s.learn(ctx)
