@@ -32,8 +32,10 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 	}
 	const bufferSize = 256 << 10
 	const deflateLevel = 2 // A low level favors speed over size.
+	// zip.NewWriter takes over a large enough bufio.Writer, so archive.Close flushes this one.
 	archive := zip.NewWriter(bufio.NewWriterSize(out.Writer, bufferSize))
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, deflateLevel) })
+	// out.Writer is pointed at each part in turn. After the loop it writes to the last one, the worksheet.
 	for _, part := range fixedParts(sheetName) {
 		if out.Writer, err = createPart(archive, part.name); err == nil {
 			_, err = io.WriteString(out.Writer, xmlDeclaration+part.content)
@@ -42,7 +44,7 @@ func (Format) Write(ctx context.Context, out formats.Output, rows array.RecordRe
 			return 0, err
 		}
 	}
-	// The worksheet is the last part, and stays open for the rows. Only the options about the table's
+	// The worksheet stays open for the rows. Only the options about the table's
 	// layout are passed on, because the encoder formats the values itself.
 	out.Options = formats.Options{Columns: o.Columns, HeaderRow: o.HeaderRow, ByPosition: o.ByPosition, SkipRows: o.SkipRows, SkipFooter: o.SkipFooter}
 	count, err := encode.Write(ctx, out, rows, encoder)
@@ -65,7 +67,8 @@ func checkSheetName(name string) error {
 	isReserved := strings.EqualFold(name, "History")
 	if utf16Len([]byte(name)) > maxLength || hasForbiddenCharacter || hasQuoteAtEnd || isReserved {
 		return connector.Errorf(connector.ErrInvalid,
-			`a sheet cannot be called %q: a name has at most 31 characters, none of :\/?*[], no ' at either end, and is not History`, name)
+			`a sheet cannot be called %q: a name has at most 31 characters, none of :\/?*[], no control character or U+FFFD, `+
+				`no ' at either end, and is not History`, name)
 	}
 	return nil
 }
