@@ -85,7 +85,8 @@ type Source struct {
 // RunOptions configure a [Run]. The zero value is ready to use.
 type RunOptions struct {
 	// Sources names the sources that Begin pins. Nil means every declared table, and an empty
-	// list means none. Any other source is pinned when it is first used.
+	// list means none. Any other source is pinned when it is first used. With nil, so is a table at a
+	// URL that cannot be pinned within two seconds.
 	Sources []string
 
 	// Limits bound each read of the Run.

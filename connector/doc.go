@@ -10,7 +10,7 @@
 // All reading happens in a [Run], which is a consistent view of the connection. A Run pins each
 // source, which means that it records the source's current version. From then on, every read of
 // that source gives the rows of that version or fails with [ErrChanged]. It never gives newer
-// data, or a mixture.
+// data, or a mixture. The exception is a database table that has no snapshots, such as a MyISAM table.
 //
 // A [Scan] names a source, and may choose columns, a [Filter] and a limit. The Run answers with a
 // [Reader], which streams Arrow record batches. [Rows] turns those into Go structs:
@@ -49,7 +49,8 @@
 //
 // An error matches exactly one sentinel, such as [ErrNotFound], with [errors.Is]. The exception is
 // work that was interrupted by a canceled context, or by a failing disk, network or server: such an
-// error matches none. A [ParseError] gives the line and column at which a file is malformed.
+// error matches none. An error from the caller's own callback is passed on, and gains no sentinel.
+// A [ParseError] gives the line and column at which a file is malformed.
 //
 // # Configuration
 //

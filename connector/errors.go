@@ -8,6 +8,7 @@ import (
 
 // Every error matches exactly one of these sentinels with [errors.Is]. The exception is work that
 // was interrupted from outside: a canceled context, or a failing disk, network or server, matches none.
+// An error from the caller's own callback, such as [Scan.OnBadRow], is passed on and gains no sentinel.
 var (
 	// ErrNotFound means that there is no such source, file, column or plan.
 	ErrNotFound = errors.New("not found")

@@ -4,7 +4,7 @@ import "fmt"
 
 // A Filter is a condition on a row. It follows SQL's rules for NULL: a row is kept only if the
 // condition is true, and a comparison with NULL is neither true nor false. A nil Filter is always
-// true, even as a part of another Filter.
+// true, even as a part of another Filter. An effect refuses a Filter with such a part.
 //
 // Build one with [Eq], [And] and similar functions, or with [ParseFilter]. Its String method returns
 // text that ParseFilter reads back.

@@ -11,10 +11,11 @@ type Limits struct {
 	// Rows bounds the rows that a read returns. By default there is no limit.
 	Rows int64 `json:"rows,omitempty"`
 
-	// Bytes bounds the size of a file, both as stored and when decompressed. By default there is no limit.
+	// Bytes bounds the total size of a table's files, both as stored and when decompressed. For a
+	// database it bounds the Arrow bytes that are fetched. By default there is no limit.
 	Bytes int64 `json:"bytes,omitempty"`
 
-	// RecordBytes bounds one record of a text file, or the lists in one row of a Parquet file.
+	// RecordBytes bounds one record of a text file, one row of a workbook, or the lists in one row of a Parquet file.
 	// The default is 32 MiB, and a value above 256 MiB is lowered to that.
 	RecordBytes int `json:"record_bytes,omitempty"`
 
@@ -24,7 +25,8 @@ type Limits struct {
 	// Depth bounds the nesting of a value. The default is 500.
 	Depth int `json:"depth,omitempty"`
 
-	// FooterBytes bounds the footer of a Parquet file. The default is 256 MiB.
+	// FooterBytes bounds the footer of a Parquet file, and each metadata file of an Iceberg table.
+	// The default is 256 MiB.
 	FooterBytes int `json:"footer_bytes,omitempty"`
 
 	// PageBytes bounds a decompressed Parquet page. The default is 256 MiB.

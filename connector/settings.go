@@ -19,7 +19,8 @@ type Settings struct {
 
 // Decode stores the entry in the struct that into points to, matching keys to json tags. It skips the
 // key "connector". A key that is unknown, is repeated or has the wrong type fails with [ErrInvalid].
-// The Path of each [Secret] field is resolved against Dir.
+// The Path of each [Secret] field is resolved against Dir. That includes the fields of an embedded
+// struct, but not those of any other nested struct.
 func (s Settings) Decode(into any) error {
 	v := reflect.ValueOf(into)
 	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {

@@ -11,7 +11,7 @@ import (
 )
 
 // Struct returns the type of records with the given fields, all of which may be NULL.
-// Only a [Scan] with Nested set returns such a column. Any other scan reads it as [JSON].
+// A [Scan] reads such a column as [JSON], unless it has Nested or Native set.
 func Struct(fields ...Column) Type {
 	members := make([]string, len(fields))
 	for i, field := range fields {
@@ -25,7 +25,7 @@ func Struct(fields ...Column) Type {
 }
 
 // Map returns the type of maps from key to value. Like a [Struct], such a column is read as
-// [JSON] unless the [Scan] has Nested set.
+// [JSON] unless the [Scan] has Nested or Native set.
 func Map(key, value Type) Type {
 	return Type{kind: KindMap, members: key.String() + ", " + value.String()}
 }

@@ -25,8 +25,8 @@ func IsURL(path string) bool {
 // Locate finds the remote that holds a URL. It returns the remote's index, and the root with which
 // the URL starts. If several roots match, the longest wins.
 //
-// It fails with [ErrOutsideRoot] if no root matches. It fails with [ErrInvalid] if the URL is
-// signed, or if it matches remotes that are [Hosted] at different endpoints.
+// It fails with [ErrOutsideRoot] if no root matches, or if the URL has a ".." element. It fails with
+// [ErrInvalid] if the URL is signed, or if it matches remotes that are [Hosted] at different endpoints.
 func Locate(remotes []Remote, url string) (index int, root string, _ error) {
 	var allRoots []string
 	endpoints := map[string]bool{} // of the remotes that match

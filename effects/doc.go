@@ -17,8 +17,8 @@
 // that version, or the effect fails with connector.ErrConflict. Rows that a Run reads from
 // the effect's own table imply the version at which they were read.
 //
-// Preview reads every array.RecordReader in an effect to its end. It releases the reader
-// whether it succeeds or fails.
+// A Preview that succeeds has read each array.RecordReader in an effect to its end. Preview
+// releases the readers whether it succeeds or fails.
 //
 // # Writing a connector
 //

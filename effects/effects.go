@@ -11,8 +11,8 @@ type Effect interface {
 
 // An Applier is a connector that writes. It is safe for concurrent use.
 type Applier interface {
-	// Preview checks items and stages what Apply will need. It must not change any table
-	// or file. If it refuses one item, it returns no plan.
+	// Preview checks items and stages what Apply will need. It must not change what
+	// readers see of any table or file. If it refuses one item, it returns no plan.
 	Preview(ctx context.Context, items ...Effect) (*Plan, error)
 
 	// Apply carries out each item of plan, provided that its table or file is still as
@@ -20,8 +20,8 @@ type Applier interface {
 	// are known not to have happened.
 	//
 	// It returns one outcome for each item, in order. It returns none if it attempted
-	// nothing, because the plan was edited, has expired, or has an interrupted attempt
-	// that could not be recovered.
+	// nothing, for example because the plan was edited, was discarded, has expired, or has an
+	// interrupted attempt that could not be recovered.
 	//
 	// The error is nil only if every item is [Applied]. There is one case in which all are
 	// Applied and the error is not nil: a purge that could not remove an old file.

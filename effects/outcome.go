@@ -14,7 +14,7 @@ type Status uint8
 const (
 	Unknown Status = iota // it may have happened, in whole or in part
 	Applied               // it happened, and survives a power cut
-	Failed                // nothing happened
+	Failed                // it changed no table or file, although it may have left an empty folder
 )
 
 var statusNames = []string{"unknown", "applied", "failed"}

@@ -8,7 +8,7 @@ import (
 
 // A Plan describes what some effects would do, as Preview found it. It can be saved as
 // JSON and applied later by another process. Apply refuses a plan that was
-// changed in any way other than by [Plan.Select].
+// changed, except by reordering its items or leaving some out, as [Plan.Select] does.
 type Plan struct {
 	ID         string    `json:"id"`
 	Connection string    `json:"connection,omitempty"`

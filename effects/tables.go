@@ -90,6 +90,7 @@ type DeleteRows struct {
 	// of them, keeps their values out of the plan, and removes the staged files of the
 	// table's plans that can no longer be applied. On an Iceberg table it also expires every
 	// snapshot that no tag or branch names, and is refused if a tag or branch holds the rows.
+	// What it could not search is listed in [Item.Unsearched], and may still hold the values.
 	Purge bool
 
 	IfVersion string

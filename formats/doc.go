@@ -21,7 +21,7 @@
 //
 // A [Job] decodes one batch. Jobs run in parallel, so they do the expensive work.
 //
-// [Read] drives them. It runs the jobs on all cores and puts their batches back in order.
+// [Read] drives them. It runs the jobs in parallel and puts their batches back in order.
 // It also converts to the declared types, filters, projects and enforces the limits, so a
 // format need not. A Request offers the filter for pushdown, but a format that ignores
 // the offer still gives the right rows.
@@ -35,7 +35,7 @@
 //
 // Further abilities are small interfaces, all optional. Berth finds them by type assertion:
 //
-//   - [Editor]: rows can be appended to a file, updated and deleted.
+//   - [Editor]: rows can be appended to a file, updated and deleted. It also needs [Definition.Editable].
 //   - [Styled]: a file that replaces another keeps its line ends and byte-order mark.
 //   - [Reparser]: a column of text can be parsed in the type that its consumer needs.
 //   - [Template]: many small files can be read without sampling each one.

@@ -13,8 +13,9 @@ import (
 // A [Format] must ignore the options of other formats, because all the files of a folder share
 // one Options. If a table has a single format, its connector refuses the options that do not apply.
 type Options struct {
-	// Columns are the declared columns. The file must have each of them, and they are read in
-	// these types. The file's other columns can still be read.
+	// Columns are read in these types. They are the columns that the user declared, and those that
+	// Strict names. The file must have each of them, except as SparseKeys, UnionByName and
+	// [Siblings.OptionalColumns] allow. The file's other columns can still be read.
 	Columns connector.Columns `json:"columns,omitempty"`
 
 	// Inferred has types that were inferred earlier. A column that is named here, and not in
@@ -26,17 +27,18 @@ type Options struct {
 	// need not have them.
 	Defined []string `json:"-"`
 
-	// PaddedIntegers lets an int64 column of Inferred accept a whole number that is written with
-	// a fraction, such as 3635.0. The column still refuses a code such as 007.
+	// PaddedIntegers lets an int64 column of Inferred accept a whole number that is padded with
+	// zeros after the point, such as 3635.0. It does not allow leading zeros, so 007 is still refused.
 	PaddedIntegers bool `json:"-"`
 
 	// FindWider makes a text format check its sample against the int64, float64, decimal and
 	// date columns of Inferred. If values do not fit, it suggests a type in [Evidence.WiderType].
 	FindWider bool `json:"-"`
 
-	// Strict names the columns of Columns that the user did not declare: their type was stored
-	// with the file, or requested by a consumer. Like inferred columns, they do not read a code
-	// such as 007 or an amount such as $5 as a number, and they never round a fraction.
+	// Strict names those of Columns whose type Berth added, and the user did not declare. The type was
+	// stored with the file, or was asked for by the code that takes the rows (see [connector.RequestTypes]).
+	// Like inferred columns, they do not read a code such as 007 or an amount such as $5 as a number,
+	// and they do not round a fraction.
 	Strict []string `json:"-"`
 
 	// Nested reads a column of JSON objects as structs, provided that the column is not declared
@@ -96,8 +98,8 @@ type Options struct {
 	SkipRows int `json:"skip_rows,omitempty"`
 
 	// ByPosition matches Columns to the first fields of the file in order, whatever the header
-	// calls them. A file without a header is matched by position anyway, except that a generated
-	// name such as column3 then refers to the field that has that name.
+	// calls them. A file without a header is matched by position even if ByPosition is not set.
+	// In that case alone, a column with a generated name, such as column3, means the field of that number.
 	ByPosition bool `json:"by_position,omitempty"`
 
 	// SkipFooter is the number of lines to skip at the end of the file, not counting blank ones.
@@ -143,7 +145,8 @@ const (
 )
 
 // ForReadBack returns the options for reading back a text file that was written with o and these
-// columns. They leave nothing to be detected, so the read gives exactly the rows that were written.
+// columns. They fix the types, the separator, the header and the decimal marks, and skip no line.
+// QuotedNulls, UnquotedEscapes and DateFormat stay as they are in o, so a read detects those that are unset.
 func (o Options) ForReadBack(columns connector.Columns) Options {
 	o.Columns, o.Inferred = columns, nil
 	o.Separator = cmp.Or(o.Separator, ",")

@@ -35,9 +35,10 @@ func estimateRows(layout Layout) int64 {
 // Read streams the rows of table that scan asks for. It ignores scan.Source and scan.Path.
 // Errors name the table by origin.Resource.
 //
-// The rows arrive in file order, and no batch is empty. If the read fails, the rows that come
-// before the failure are delivered first. A failure that comes after the last row of scan.Limit
-// is never reported. Canceling ctx ends the read, and frees every batch but the current one.
+// The rows arrive in file order, and no batch is empty. If a row cannot be decoded, the rows before
+// it are delivered first. That does not hold if ctx is canceled, Limits.Rows is exceeded or scan.OnBadRow
+// returns an error. A failure after the last row of scan.Limit is not reported, unless it is such an error
+// from OnBadRow. Canceling ctx ends the read, and frees every batch but the current one.
 func Read(ctx context.Context, table Table, scan connector.Scan, opts connector.RunOptions, origin connector.Origin) (*connector.Reader, error) {
 	return ReadAndNotify(ctx, table, scan, opts, origin, func() {})
 }

@@ -11,7 +11,7 @@ import (
 // A Definition describes a format to [Register]. It has a Codec if a table is one
 // file, or a TableFormat if a table is a directory that has metadata of its own.
 //
-// Code that treats formats differently goes by these fields, and never by Name.
+// Code that treats formats differently should go by these fields, and not by Name.
 type Definition struct {
 	// Name is what users write as a table's "format". It must be in lower case.
 	Name string
@@ -24,7 +24,7 @@ type Definition struct {
 	TableFormat TableFormat
 
 	// OptionKeys are the JSON keys of the [Options] that the format uses, apart from
-	// "columns". A table that sets any other is refused, since it would have no effect.
+	// "columns". A table of this format alone is refused if it sets any other, since that would have no effect.
 	OptionKeys []string
 
 	// CustomOptions are the keys of [Options.FormatOptions] that the format uses.
@@ -40,13 +40,14 @@ type Definition struct {
 	// Untyped says that a file does not record the types of its columns. Berth then records
 	// the types of the files that it writes, and writes structs and maps as JSON.
 	//
-	// The Codec must heed every field of [Options] that concerns types, fill in [Layout.Evidence],
-	// and open [Reparser]s. Otherwise values can change without an error. A format outside this
-	// module should get all that from package lines, which sets this field and the next.
+	// The Codec must heed every field of [Options] that concerns types, and fill in [Layout.Evidence].
+	// Each table that it opens must be a [Reparser]. Otherwise values can change without an error. A format
+	// outside this module should get all that from the package formats/lines, which sets Untyped and PlainText.
 	Untyped bool
 
 	// PlainText says that a file is lines of characters. Its name may then end in .gz or
-	// .zst, which sets [Options.Compression], and a replacement keeps its [Style].
+	// .zst, which sets [Options.Compression], and a new file that overwrites it keeps its line
+	// ends and the rest of its [Style].
 	// A load takes only the new rows of such a file if it has grown.
 	PlainText bool
 
@@ -71,7 +72,7 @@ var registry struct {
 	definitions []Definition // sorted by name; replaced, and never changed in place
 }
 
-// Register makes a format available to every connection, by its name and its
+// Register makes a format available to every connection that has files, by its name and its
 // extensions. A format's package calls it from an init function. It panics if the
 // definition is incomplete, or if its name or one of its extensions is taken.
 func Register(definition Definition) {

@@ -32,7 +32,8 @@ type Request struct {
 	// FilterFields are the fields whose arrays Select takes, in ascending order. All of them are in Fields.
 	FilterFields []int
 
-	// Limit hints that the read will stop after this many rows. 0 means that it will not.
+	// Limit hints that the read will stop after this many rows. It is 0 if the scan has no limit,
+	// and also if it has a filter, since any number of rows may then be needed.
 	Limit int64
 
 	// SkipBadRows asks jobs to leave out malformed rows and report them as [BadRows], in place of failing.

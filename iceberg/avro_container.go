@@ -23,8 +23,9 @@ import (
 //	block = count of records, size in bytes, compressed records, sync marker
 //
 // iceberg-go decodes the records, but is given each file only after it has been unpacked here. Its
-// reader takes no limit on the decompressed size of a file, so it could not enforce footer_bytes.
-// It also refuses a header value above 1 MiB, which the schema of a very wide table is.
+// reader takes no limit on the decompressed size of a file, so it could not enforce the limit footer_bytes,
+// which bounds Iceberg's metadata files as well as Parquet's footers. It also refuses a header value that
+// is larger than 1 MiB, and the schema of a very wide table is larger than that.
 type avroContainer struct {
 	header map[string][]byte
 	blocks []avroBlock

@@ -55,7 +55,8 @@ func (f *fingerprint) beginsWith(d *delivery) bool {
 	return d != nil && f.hasPrefix(d.content)
 }
 
-// hasPrefix reports whether the file begins with a content that was looked for. The fingerprint may be nil.
+// hasPrefix reports whether the file begins with the bytes that content identifies. It knows only of the
+// [prefixes] that were looked for when the file was read. The fingerprint may be nil.
 func (f *fingerprint) hasPrefix(content contentID) bool {
 	return f != nil && slices.ContainsFunc(f.prefixes, func(m prefixMatch) bool { return m.contentID == content })
 }
@@ -67,9 +68,11 @@ const (
 	expectedCompressionRatio = 16
 )
 
-// fingerprintOf reads the first size bytes of a file, and returns their fingerprint and their
-// checksum. The fingerprint is nil if they cannot be decompressed within the limit. Parsing
-// the file then reports why.
+// fingerprintOf reads the first size bytes of a file, and returns their fingerprint and their checksum. The
+// checksum is of the bytes as they are stored. The fingerprint is of the decompressed rows, which framing
+// says how to find, and notes which of the wanted prefixes the file begins with.
+//
+// The fingerprint is nil if the bytes are damaged, or decompress to Limits.Bytes or more.
 func (s *source) fingerprintOf(ctx context.Context, content io.ReaderAt, size int64, framing fileFraming, wanted prefixes) (_ *fingerprint, checksum string, _ error) {
 	stored := io.NewSectionReader(content, 0, size)
 	if framing.compression == "" {
@@ -139,12 +142,13 @@ func (s *source) fingerprintFile(ctx context.Context, f *file, content connector
 	return err
 }
 
-// fingerprintCurrentVersion fingerprints a file so that other files can be compared with it. If a pending file
-// cannot be read, the file is failed, so callers that check isPending may ignore the error.
+// fingerprintListedOrLatest fingerprints a file so that other files can be compared with it. It tries the version
+// that was listed, and if that is gone, the latest one. Without that second try, a log that is written all the time
+// would keep its rotated files from ever being loaded.
 //
-// If the file has changed since it was listed, it is postponed, and its latest version is fingerprinted.
-// Otherwise a log that is written all the time would keep its rotated files from ever being loaded.
-func (s *source) fingerprintCurrentVersion(ctx context.Context, f *file, wanted prefixes) (_ *fingerprint, checksum string, err error) {
+// If the listed version of a pending file cannot be read, [file.fail] takes the file out of the run: it postpones a
+// file that has changed, and marks any other as failed. So a caller that checks isPending may ignore the error.
+func (s *source) fingerprintListedOrLatest(ctx context.Context, f *file, wanted prefixes) (_ *fingerprint, checksum string, err error) {
 	const latestVersion = ""
 	for _, version := range []string{f.version, latestVersion} {
 		var object connector.Object

@@ -259,7 +259,7 @@ func (p *planner) resumeRotatedFiles(ctx context.Context) {
 			continue
 		}
 		// The error is not needed: a file that cannot be read has been failed or postponed, and is no longer pending.
-		found, checksum, _ := p.source.fingerprintCurrentVersion(ctx, f, prefixesOf(candidates))
+		found, checksum, _ := p.source.fingerprintListedOrLatest(ctx, f, prefixesOf(candidates))
 		if !f.isPending() || found == nil || len(found.prefixes) == 0 {
 			continue
 		}

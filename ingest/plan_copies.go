@@ -137,7 +137,7 @@ func (c *copyFinder) bodyToCompare(ctx context.Context, f *file, partners []*fil
 	var err error
 	if found == nil || !f.isPending() {
 		var checksum string
-		found, checksum, err = c.source.fingerprintCurrentVersion(ctx, f, prefixes{})
+		found, checksum, err = c.source.fingerprintListedOrLatest(ctx, f, prefixes{})
 		if err == nil && f.isPending() {
 			f.fingerprint, f.Checksum = found, checksum
 		}
@@ -177,7 +177,7 @@ func (c *copyFinder) scanForBodies(ctx context.Context, f *file, others []*file,
 	if len(wanted) == 0 {
 		return nil
 	}
-	found, _, err := c.source.fingerprintCurrentVersion(ctx, f, prefixesOfContents(wanted))
+	found, _, err := c.source.fingerprintListedOrLatest(ctx, f, prefixesOfContents(wanted))
 	for _, other := range others {
 		if err != nil && other.needsFullLoad(c.cfg.Mode) {
 			c.files.waitFor(other, f)

@@ -54,7 +54,7 @@ func (p *planner) mayBeTruncated(ctx context.Context, f *file) bool {
 	found := f.fingerprint
 	if found == nil { // A full refresh has not read the file yet.
 		// An error fails or postpones the file, which the next check sees.
-		found, _, _ = p.source.fingerprintCurrentVersion(ctx, f, prefixes{})
+		found, _, _ = p.source.fingerprintListedOrLatest(ctx, f, prefixes{})
 	}
 	if !f.isPending() || found == nil {
 		return false

@@ -96,7 +96,7 @@ func (m *renameMatcher) isStillInPlace(ctx context.Context, d *delivery) bool {
 	if f == nil {
 		return false
 	}
-	found, _, _ := m.source.fingerprintCurrentVersion(ctx, f, prefixesOf([]*delivery{d}))
+	found, _, _ := m.source.fingerprintListedOrLatest(ctx, f, prefixesOf([]*delivery{d}))
 	return found.beginsWith(d)
 }
 

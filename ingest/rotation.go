@@ -153,10 +153,10 @@ func (r *rotationTracker) findSuccessors(ctx context.Context) (*successors, erro
 		if len(lost) == 0 || f.Size == 0 || !f.needsFullLoad(r.cfg.Mode) {
 			continue
 		}
-		// fingerprintCurrentVersion records an error in the file that it is given. It gets a separate value, because a
+		// fingerprintListedOrLatest records an error in the file that it is given. It gets a separate value, because a
 		// commit may be using f on another goroutine, and only that commit may mark f as failed.
 		listed := &file{File: File{Path: f.Path}, version: f.version}
-		found, _, _ := r.source.fingerprintCurrentVersion(ctx, listed, wanted)
+		found, _, _ := r.source.fingerprintListedOrLatest(ctx, listed, wanted)
 		if found == nil {
 			s.unreadable[liveName(f.Path)] = append(s.unreadable[liveName(f.Path)], f)
 			continue

@@ -91,8 +91,8 @@ func (c *CommitBuilder) Commit(path string, data []byte) error {
 }
 
 // Hint stages a file that replaces the one at path once the commit is durable, such as Iceberg's
-// version-hint.text. The file is never torn, but a power cut may leave the old one. A commit may
-// have one hint.
+// version-hint.text. The file is never torn, but a power cut may leave the old one. A hint that was
+// written after the commit is not replaced. A commit may have one hint.
 func (c *CommitBuilder) Hint(path string, data []byte) error { return c.write(&c.hints, path, data) }
 
 // Retire names a file to remove once the commit is durable. If the process crashes after the

@@ -27,7 +27,8 @@ type GroupBuilder struct {
 }
 
 // Group adds one item that puts and removes files in the directory planItem.Path. Either all of those
-// changes happen or none does.
+// changes happen or none does, unless another writer changes a member after the group has committed.
+// That member is then left alone or its displaced file is kept, and the outcome is unknown.
 // The directory need not exist. Group calls build to collect the changes. By then the links
 // in planItem.Path are resolved.
 //

@@ -16,7 +16,7 @@ type checker struct {
 
 // checkItem checks every precondition of an item.
 func (c checker) checkItem(ctx context.Context, it *item) error {
-	if it.halfMoved { // Only the removal of its source is left, which has its own check.
+	if it.halfMoved { // This move already has its file at the destination. Removing the source has its own check.
 		return nil
 	}
 	if it.Table != nil {
@@ -44,6 +44,7 @@ func (c checker) checkItem(ctx context.Context, it *item) error {
 	return err
 }
 
+// checkParts checks the supporting files of a commit, or the members of a group.
 func (c checker) checkParts(ctx context.Context, it *item) error {
 	for _, part := range it.parts() {
 		if err := c.checkItem(ctx, part); err != nil {
@@ -53,7 +54,8 @@ func (c checker) checkParts(ctx context.Context, it *item) error {
 	return nil
 }
 
-// checkTable asks the caller's callback whether the table is still what a commit or a group builds on.
+// checkTable asks the caller's callback whether the table is still as it was when the commit or the group
+// was previewed. A panic in the callback is a mistake in the caller's code, and so becomes connector.ErrInvalid.
 func (c checker) checkTable(ctx context.Context, it *item) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	callback := c.checkCommit
@@ -66,8 +68,9 @@ func (c checker) checkTable(ctx context.Context, it *item) (err error) {
 	return callback(ctx, changeOf(it))
 }
 
-// checkPurgedFiles fails if a file that a purge must retire has changed. Cleanup would leave
-// such a file in place, and the purge would be incomplete.
+// checkPurgedFiles applies to a purge, which is a delete that also erases old copies of its rows. It fails if a
+// file that the purge retires, that is, removes after its commit, has changed. Cleanup would leave such a file in
+// place, and the purge would be incomplete.
 func (c checker) checkPurgedFiles(it *item) error {
 	if !it.Purge {
 		return nil

@@ -1,7 +1,7 @@
 // Package journal changes the files under one directory, the root, so that each change
 // happens exactly once or not at all, even across a crash or a power cut. Afterwards it can
-// tell which. It knows no file format. Package local is built on it, and [Open] makes it
-// available to any other program.
+// tell which, unless the files no longer show it, as when another writer has changed them. It knows
+// no file format. Package local is built on it, and [Open] makes it available to any other program.
 //
 // # Using it
 //
@@ -20,8 +20,9 @@
 // # The commit protocol
 //
 // Each item has a slot, a file name in the plan's private directory. The slot holds the staged
-// file at first. Publishing is one rename, which exchanges the slot with the destination, so
-// the slot then holds the displaced file. No file is deleted before the outcome is durable.
+// file at first. A put is published by one rename. If the destination exists, that rename exchanges
+// it with the slot, which then holds the displaced file. A commit, a group and a move that overwrites
+// take several renames. None of the user's files is deleted before the outcome is durable.
 //
 // Apply locks the plan's paths, and then:
 //

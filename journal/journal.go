@@ -69,7 +69,7 @@ type Journal struct {
 }
 
 // Open returns the journal of the existing directory dir. It creates nothing there until a
-// plan is built. The caller must call [Journal.Close].
+// plan is built or a claim is taken. The caller must call [Journal.Close].
 func Open(dir string, opts Options) (*Journal, error) {
 	fsys, err := vfs.Open(dir)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 const maxLogBytes = 64 << 20
 
 // Log returns the latest outcome of each item that was attempted, oldest first. It covers
-// every unfinished plan and the latest thousand others. It neither locks nor writes, so an item
-// that is running or was interrupted shows as unknown.
+// every unfinished plan and up to a thousand of the latest others. It neither locks nor writes, so
+// an item that is running or was interrupted shows as unknown.
 func (j *Journal) Log() ([]effects.Outcome, error) {
 	if err := j.store.checkVersion(); err != nil {
 		return nil, err

@@ -64,9 +64,10 @@ func (j *Journal) LatestMetadata(ctx context.Context, name string) ([]byte, erro
 // MetadataForFile returns the table metadata under a name that applies to one open file, or nil.
 // info must describe the file that content reads. It neither locks nor writes.
 //
-// If the file has content that was published with metadata, it returns that metadata. This holds
-// for a copy of the file too, which is hashed to find out. If another program has edited or
-// replaced the file since, it returns the newest metadata and reports edited as true.
+// If the file has the content of one of the last eight files that were published with metadata under
+// that name, it returns that file's metadata. This holds for a copy of the file too, which is hashed to
+// find out. If another program has edited or replaced the file since, it returns the newest metadata and
+// reports edited as true.
 // [Options.MetadataNameFor] says when metadata stops applying.
 func (j *Journal) MetadataForFile(ctx context.Context, name string, info FileInfo, content io.ReaderAt) (data []byte, edited bool, err error) {
 	history, err := j.metadata.read(name)

@@ -13,8 +13,9 @@ import (
 )
 
 // Resolve records that a person has found an unknown item to be applied or failed, as
-// [effects.Resolver] describes. It changes none of the user's files. A file that the item
-// displaced is moved to the path in the outcome's Kept, and stays until a person removes it.
+// [effects.Resolver] describes. It first recovers the plan, as [Journal.Reconcile] does, and apart
+// from that changes none of the user's files. A file that the item displaced is moved to the path in the
+// outcome's Kept, and stays until a person removes it.
 func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status effects.Status) (outcome effects.Outcome, err error) {
 	if err := plans.CheckResolution(status); err != nil {
 		return outcome, err

@@ -11,7 +11,7 @@ import (
 )
 
 // An Overlay lists the members of committed groups that have not been renamed yet. It is nil
-// unless a process died in the middle of a group.
+// unless a group was left unfinished, because its process died or a rename failed.
 //
 // It maps a member's path, with links resolved, to the path from which its new content must be
 // read, or to "" if the group removes it. A member in the Overlay need not exist on disk.

@@ -10,7 +10,7 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// A valueRow is a row of the table created, whose column value these tests convert to other types.
+// A valueRow is a row of createdTable, whose column value these tests convert to other types.
 type valueRow[T comparable] struct {
 	ID    int64
 	Value sql.Null[T]
@@ -22,24 +22,24 @@ func withNull[T comparable](id int64) valueRow[T] { return valueRow[T]{ID: id} }
 
 func createValueTable[T comparable](f *fixture, rows ...valueRow[T]) {
 	f.Helper()
-	f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(rows...), Checkpoint: "created"})
+	f.write.do(effects.ReplaceRows{Table: createdTable, Rows: rowsOf(rows...), Checkpoint: "created"})
 }
 
 // wantValueTable checks the type of the column value, and the rows.
 func wantValueTable[T comparable](f *fixture, valueType connector.Type, want ...valueRow[T]) {
 	f.Helper()
-	checkpoint, err := f.write.checkpointer().Checkpoint(f.Context(), created)
+	checkpoint, err := f.write.checkpointer().Checkpoint(f.Context(), createdTable)
 	must(f, "Checkpoint", err)
 	wantEqual(f, "the table's columns", checkpoint.Columns, connector.Columns{{Name: "id", Type: connector.Int64}, {Name: "value", Type: valueType}})
 	f.read.withRun(func(run connector.Run) {
-		got := mustRead[valueRow[T]](f, run, connector.Scan{Source: created})
+		got := mustRead[valueRow[T]](f, run, connector.Scan{Source: createdTable})
 		slices.SortFunc(got, func(a, b valueRow[T]) int { return cmp.Compare(a.ID, b.ID) })
 		wantEqual(f, "the table's rows", got, want)
 	})
 }
 
 func retypeValue(to connector.Type) effects.ReplaceRows {
-	return effects.ReplaceRows{Table: created, Alter: []effects.ColumnChange{{Name: "value", To: to}}}
+	return effects.ReplaceRows{Table: createdTable, Alter: []effects.ColumnChange{{Name: "value", To: to}}}
 }
 
 // wantLossyRetypeRefused checks that the column value cannot be converted to a type that would change a value.
@@ -56,7 +56,7 @@ func testAltering(s suite) {
 	s.runReplacing("AddsAndDrops", func(f *fixture) {
 		createValueTable(f, withValue(1, "old"))
 		// A change with no To drops the column.
-		plan := f.write.preview(effects.ReplaceRows{Table: created, Alter: []effects.ColumnChange{{Name: "value"}, {Name: "other", To: connector.Date}}})
+		plan := f.write.preview(effects.ReplaceRows{Table: createdTable, Alter: []effects.ColumnChange{{Name: "value"}, {Name: "other", To: connector.Date}}})
 		wantEqual(f, "the plan's ColumnChanges", plan.Items[0].ColumnChanges,
 			[]effects.ColumnChange{{Name: "other", To: connector.Date}, {Name: "value", From: connector.String}})
 		wantEqual(f, "the plan's Losses", plan.Items[0].Losses, nil)
@@ -65,11 +65,11 @@ func testAltering(s suite) {
 
 		// A column that is added again does not get its old values back.
 		f.write.do(effects.ReplaceRows{
-			Table: created, Alter: []effects.ColumnChange{{Name: "other"}, {Name: "value", To: connector.String}},
+			Table: createdTable, Alter: []effects.ColumnChange{{Name: "other"}, {Name: "value", To: connector.String}},
 			Where: connector.Eq("value", "old"), Rows: rowsOf(withValue(2, "new")),
 		})
 		wantValueTable(f, connector.String, withNull[string](1), withValue(2, "new"))
-		wantCheckpoint(f, created, "created")
+		wantCheckpoint(f, createdTable, "created")
 	})
 	s.runReplacing("SameTypeChangesNothing", func(f *fixture) {
 		plan := f.write.preview(effects.ReplaceRows{Table: people, Alter: []effects.ColumnChange{{Name: "score", To: connector.Int64}}, Checkpoint: "same"})
@@ -98,7 +98,7 @@ func testAltering(s suite) {
 			Value time.Time `berth:",date"`
 		}
 		midnight := time.Date(2020, 1, 22, 0, 0, 0, 0, time.UTC)
-		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(dateRow{1, midnight})})
+		f.write.do(effects.ReplaceRows{Table: createdTable, Rows: rowsOf(dateRow{1, midnight})})
 		f.write.do(retypeValue(connector.Timestamp))
 		wantValueTable(f, connector.Timestamp.WithDigits(6), withValue(1, midnight))
 	})

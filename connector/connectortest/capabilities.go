@@ -123,7 +123,7 @@ func exampleEffects() map[string][]effects.Effect {
 	return map[string][]effects.Effect{
 		people: {
 			effects.StoreRows{Table: people, Rows: rowsOf(newPerson)},
-			effects.CreateTable{Table: created, Rows: rowsOf(newPerson)},
+			effects.CreateTable{Table: createdTable, Rows: rowsOf(newPerson)},
 			effects.AppendRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.UpsertRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.DeleteRows{Table: people, Where: connector.Eq("id", 1)},

@@ -41,7 +41,7 @@ func checkCheckpointLasts(f *fixture) {
 	}
 
 	// Effects without a checkpoint keep the one that is there.
-	f.write.do(effects.ReplaceRows{Table: people, Checkpoint: "second"}, effects.ReplaceRows{Table: created, Rows: rowsOf[row](), Checkpoint: "other"})
+	f.write.do(effects.ReplaceRows{Table: people, Checkpoint: "second"}, effects.ReplaceRows{Table: createdTable, Rows: rowsOf[row](), Checkpoint: "other"})
 	for _, effect := range []effects.Effect{
 		effects.ReplaceRows{Table: people, Rows: rowsOf(newPerson)},
 		effects.DeleteRows{Table: people, Where: connector.Eq("id", 1)},
@@ -61,35 +61,35 @@ func checkCheckpointLasts(f *fixture) {
 	if wantCheckpoint(f, people, "third").Replaced {
 		f.Error("storing a new checkpoint must clear Checkpoint.Replaced, but it is still set")
 	}
-	wantCheckpoint(f, created, "other")
+	wantCheckpoint(f, createdTable, "other")
 }
 
 func checkCheckpointOfNewTable(f *fixture) {
-	absent := wantCheckpoint(f, created, "")
+	absent := wantCheckpoint(f, createdTable, "")
 	if absent.Columns != nil {
 		f.Errorf("the checkpoint of a table that does not exist must have nil Columns, but has %v", absent.Columns)
 	}
 	wantRefused(f, "storing a checkpoint without rows in a table that does not exist", connector.ErrNotFound,
-		effects.ReplaceRows{Table: created, Checkpoint: "no columns"})
+		effects.ReplaceRows{Table: createdTable, Checkpoint: "no columns"})
 
 	// Three writers try to create the table. Only the first to apply its plan succeeds.
 	createIfAbsent := func(checkpoint string) effects.Effect {
 		return effects.ReplaceRows{
-			Table: created, Where: connector.Eq("id", 5), Rows: rowsOf(newPerson, newPerson), Checkpoint: checkpoint, IfVersion: absent.Version,
+			Table: createdTable, Where: connector.Eq("id", 5), Rows: rowsOf(newPerson, newPerson), Checkpoint: checkpoint, IfVersion: absent.Version,
 		}
 	}
 	latePlan := f.write.preview(createIfAbsent("late"))
 	f.otherConnection().write.do(createIfAbsent("first"))
 	wantApplyConflict(f, latePlan)
 	wantConflict(f, createIfAbsent("later"))
-	wantEqual(f, "the rows of the new table", f.read.state().tables[created], []row{newPerson, newPerson})
-	first := wantCheckpoint(f, created, "first")
+	wantEqual(f, "the rows of the new table", f.read.state().tables[createdTable], []row{newPerson, newPerson})
+	first := wantCheckpoint(f, createdTable, "first")
 	wantEqual(f, "the columns of the new table", first.Columns, rowColumns)
 
 	// Storing only a checkpoint changes the version too.
-	f.write.do(effects.ReplaceRows{Table: created, Checkpoint: "second", IfVersion: first.Version})
-	wantConflict(f, effects.ReplaceRows{Table: created, Checkpoint: "third", IfVersion: first.Version})
-	wantCheckpoint(f, created, "second")
+	f.write.do(effects.ReplaceRows{Table: createdTable, Checkpoint: "second", IfVersion: first.Version})
+	wantConflict(f, effects.ReplaceRows{Table: createdTable, Checkpoint: "third", IfVersion: first.Version})
+	wantCheckpoint(f, createdTable, "second")
 }
 
 func checkClaims(f *fixture) {

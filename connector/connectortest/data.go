@@ -14,10 +14,10 @@ import (
 
 // The names of the suite's tables. Those that are declared have the columns of [row].
 const (
-	people  = "people"  // has the key id, and is the only table that starts with rows
-	pairs   = "pairs"   // has the key id, name
-	keyless = "keyless" // has no key
-	created = "created" // is not declared, so that a test can create it
+	people       = "people"  // has the key id, and is the only table that starts with rows
+	pairs        = "pairs"   // has the key id, name
+	keyless      = "keyless" // has no key
+	createdTable = "created" // is not declared, so that a test can create it
 )
 
 // targetFile is the existing file that the tests of effects replace, move or delete.

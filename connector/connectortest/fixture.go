@@ -37,7 +37,7 @@ func (f *fixture) otherConnection() *fixture {
 	conn, err := f.open()
 	must(f.T, "opening another connection", err)
 	other := newFixture(f.T, f.claims, f.open, conn)
-	other.sources.declared = f.sources.declared
+	other.sources.cached = f.sources.cached
 	return other
 }
 
@@ -47,8 +47,8 @@ type sourceList struct {
 	conn   connector.Connector
 	claims Capabilities
 
-	// declared caches the list from the start of the test, if it is not nil.
-	declared []connector.Source
+	// cached is the list from the start of the test. If it is nil, each lookup asks the connection.
+	cached []connector.Source
 }
 
 // list asks the connection for its current sources.
@@ -61,8 +61,8 @@ func (l *sourceList) list() []connector.Source {
 
 // get returns a source by its name, or the zero value if it is not listed.
 func (l *sourceList) get(name string) connector.Source {
-	sources := l.declared
-	if name == created || sources == nil { // That table may appear during the test.
+	sources := l.cached
+	if name == createdTable || sources == nil { // A test may have created that table since the list was cached.
 		sources = l.list()
 	}
 	for _, source := range sources {

@@ -21,10 +21,10 @@ type rowCounts struct {
 	lostValues                 int64 // the total of the plan's Losses
 }
 
-// applyCounting applies an effect to the table created, and checks the totals in its plan.
+// applyCounting applies an effect to createdTable, and checks the totals in its plan.
 func applyCounting(f *fixture, effect effects.ReplaceRows, want rowCounts) {
 	f.Helper()
-	effect.Table = created
+	effect.Table = createdTable
 	plan := f.write.preview(effect)
 	var got rowCounts
 	for _, changes := range plan.Items[0].Changes {
@@ -43,7 +43,7 @@ func applyCounting(f *fixture, effect effects.ReplaceRows, want rowCounts) {
 
 func wantCreatedRows(f *fixture, want ...row) {
 	f.Helper()
-	wantEqual(f, "the table's rows", f.read.table(created), want)
+	wantEqual(f, "the table's rows", f.read.table(createdTable), want)
 }
 
 const pairingRule = "With Key, Match or Edits, ReplaceRows must pair its rows with the table's, and update those in place, keeping the values " +
@@ -53,7 +53,7 @@ func testPairing(s suite) {
 	ada, bob, eve := newRow(1, "ada", 10), newRow(2, "bob", 20), newRow(3, "eve", 30)
 	run := func(name string, test func(*fixture)) {
 		s.runReplacing(name, func(f *fixture) {
-			f.write.do(effects.ReplaceRows{Table: created, Key: []string{"id"}, Rows: rowsOf(ada, bob, eve)})
+			f.write.do(effects.ReplaceRows{Table: createdTable, Key: []string{"id"}, Rows: rowsOf(ada, bob, eve)})
 			test(f)
 		})
 	}
@@ -64,10 +64,10 @@ func testPairing(s suite) {
 		wantCreatedRows(f, newRow(1, "ann", 10), newRow(2, "rob", 20), row{ID: 4, Name: "kim"})
 	})
 	run("RepeatedKey", func(f *fixture) {
-		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(newRow(4, "ada", 0))})
+		f.write.do(effects.ReplaceRows{Table: createdTable, Rows: rowsOf(newRow(4, "ada", 0))})
 		// The id is repeated in the effect's rows, and the name in the table's.
 		for key, rows := range map[string]array.RecordReader{"id": rowsOf(bob, bob), "name": rowsOf(ada)} {
-			_, err := f.write.tryPreview(effects.ReplaceRows{Table: created, Key: []string{key}, Rows: rows})
+			_, err := f.write.tryPreview(effects.ReplaceRows{Table: createdTable, Key: []string{key}, Rows: rows})
 			if !errors.Is(err, connector.ErrInvalid) {
 				f.Errorf("Preview must fail with connector.ErrInvalid if a value of the key %q is repeated, but returned %v", key, err)
 			}
@@ -78,7 +78,7 @@ func testPairing(s suite) {
 		rows := rowsOf(unscoredRow{1, "ada"}, unscoredRow{5, "bob"}, unscoredRow{6, "EVE"})
 		applyCounting(f, effects.ReplaceRows{Match: []string{"name"}, Where: connector.Gt("id", 1), Rows: rows},
 			rowCounts{deleted: 1, updated: 1, appended: 2, lostValues: 1})
-		f.write.do(effects.ReplaceRows{Table: created, Where: connector.And(connector.Eq("id", 1), connector.IsNull("score"))})
+		f.write.do(effects.ReplaceRows{Table: createdTable, Where: connector.And(connector.Eq("id", 1), connector.IsNull("score"))})
 		wantCreatedRows(f, ada, newRow(5, "bob", 20), row{ID: 6, Name: "EVE"})
 	})
 	run("KeepColumns", func(f *fixture) {
@@ -87,7 +87,7 @@ func testPairing(s suite) {
 		wantCreatedRows(f, newRow(2, "rob", 20))
 	})
 	run("Edits", func(f *fixture) {
-		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(newRow(4, "eve", 40))})
+		f.write.do(effects.ReplaceRows{Table: createdTable, Rows: rowsOf(newRow(4, "eve", 40))})
 		edits := []effects.RowEdit{
 			{Match: []string{"id"}, Rows: rowsOf(unscoredRow{2, "rob"}, unscoredRow{9, "nobody"})},
 			{Match: []string{"name"}, Delete: true, Rows: rowsOf(struct{ Name string }{"eve"})},

@@ -93,7 +93,7 @@ func (r *reader) state() state {
 	r.t.Helper()
 	s := state{tables: map[string][]row{}, files: map[string]string{}}
 	r.withRun(func(run connector.Run) {
-		for _, table := range []string{people, created} {
+		for _, table := range []string{people, createdTable} {
 			if r.sources.has(table) {
 				s.tables[table] = sortedRows(r.rows(run, connector.Scan{Source: table}))
 			}

@@ -54,10 +54,10 @@ func testReplacing(s suite) {
 		wantEqual(f, "the rows after All with no Rows", f.read.state().tables[people], nil)
 
 		// All with Rows replaces the columns too.
-		f.write.do(effects.ReplaceRows{Table: created, All: true, Rows: rowsOf(renamedPerson), Checkpoint: "second"})
-		f.write.do(effects.ReplaceRows{Table: created, All: true, Rows: rowsOf(rankedPerson), Checkpoint: "third"})
-		wantRankedRows(f, created, rankedPerson)
-		wantCheckpoint(f, created, "third")
+		f.write.do(effects.ReplaceRows{Table: createdTable, All: true, Rows: rowsOf(renamedPerson), Checkpoint: "second"})
+		f.write.do(effects.ReplaceRows{Table: createdTable, All: true, Rows: rowsOf(rankedPerson), Checkpoint: "third"})
+		wantRankedRows(f, createdTable, rankedPerson)
+		wantCheckpoint(f, createdTable, "third")
 	})
 	s.runReplacing("AddsColumn", func(f *fixture) {
 		// The filter tests the new column, which is NULL in the existing rows. So it selects id > 1.
@@ -74,16 +74,16 @@ func testReplacing(s suite) {
 			Name string
 			Rank sql.Null[string]
 		}
-		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(textRank{ID: 1, Name: "ada"}, textRank{ID: 2}), Checkpoint: "blank"})
+		f.write.do(effects.ReplaceRows{Table: createdTable, Rows: rowsOf(textRank{ID: 1, Name: "ada"}, textRank{ID: 2}), Checkpoint: "blank"})
 		where := connector.Or(connector.In("rank", 1, 2), connector.Eq("id", 2))
-		f.write.do(effects.ReplaceRows{Table: created, Where: where, Rows: rowsOf(rankedPerson), Evolve: true})
-		wantEqual(f, "the columns after Evolve has retyped rank and added score", wantCheckpoint(f, created, "blank").Columns,
+		f.write.do(effects.ReplaceRows{Table: createdTable, Where: where, Rows: rowsOf(rankedPerson), Evolve: true})
+		wantEqual(f, "the columns after Evolve has retyped rank and added score", wantCheckpoint(f, createdTable, "blank").Columns,
 			connector.Columns{rowColumns[0], rowColumns[1], {Name: "rank", Type: connector.Int64}, rowColumns[2]})
 
 		// A row gets NULL in the columns that it lacks, so the second effect deletes what the first has added.
-		f.write.do(effects.ReplaceRows{Table: created, Rows: rowsOf(struct{ ID int64 }{6}), Where: connector.Eq("id", 7)})
-		f.write.do(effects.ReplaceRows{Table: created, Where: connector.IsNull("name")})
-		wantRankedRows(f, created, rankedRow{ID: 1, Name: "ada"}, rankedPerson)
+		f.write.do(effects.ReplaceRows{Table: createdTable, Rows: rowsOf(struct{ ID int64 }{6}), Where: connector.Eq("id", 7)})
+		f.write.do(effects.ReplaceRows{Table: createdTable, Where: connector.IsNull("name")})
+		wantRankedRows(f, createdTable, rankedRow{ID: 1, Name: "ada"}, rankedPerson)
 	})
 	s.runReplacing("LongList", func(f *fixture) {
 		names := []string{"ada", "IT'S", "zoë"} // "IT'S" must not match "it's".

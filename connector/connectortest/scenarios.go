@@ -52,9 +52,9 @@ var tableScenarios = []scenario{
 	{
 		name: "CreateTable", source: people, createsTarget: true,
 		effect: func(*fixture, string) effects.Effect {
-			return effects.CreateTable{Table: created, Rows: rowsOf(newPerson), Key: []string{"id"}}
+			return effects.CreateTable{Table: createdTable, Rows: rowsOf(newPerson), Key: []string{"id"}}
 		},
-		expect: func(_ *fixture, s state) { s.tables[created] = []row{newPerson} },
+		expect: func(_ *fixture, s state) { s.tables[createdTable] = []row{newPerson} },
 	},
 	{
 		name: "ReplaceTable", source: people,

@@ -65,7 +65,7 @@ func (s suite) newFixture() *fixture {
 	conn, err := open()
 	must(s.T, "opening a connection", err)
 	f := newFixture(s.T, s.claims, open, conn)
-	f.sources.declared = f.sources.list()
+	f.sources.cached = f.sources.list()
 	return f
 }
 

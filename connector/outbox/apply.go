@@ -15,7 +15,8 @@ import (
 )
 
 // Apply implements [effects.Applier]. It calls [Target.Commit] for each item that is not yet
-// applied. One item's failure does not stop the others.
+// applied, unless an item with an unknown outcome blocks its table or path.
+// One item's failure does not stop the others.
 func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []effects.Outcome, err error) {
 	if plan == nil {
 		return nil, plans.ErrNilPlan

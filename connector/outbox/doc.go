@@ -10,12 +10,12 @@
 //
 // Apply takes each item through three steps, under a lock on the item's table or path. It
 // fsyncs an intent, which says that the item may now happen. It calls [Target.Commit]. Then
-// it fsyncs the outcome and removes the intent.
+// it fsyncs the outcome and, unless that is unknown, removes the intent.
 //
-// An intent that is still there means that a Commit was interrupted, by a crash or a lost
-// connection. Reconcile then calls [Target.Inspect] to learn whether it took effect, and so
-// does the next Apply on the same table or path. No item is committed there until Inspect or
-// a person has decided, and so no item is ever applied twice.
+// An intent that is still there means that an item was interrupted, by a crash, a lost
+// connection or a failing disk. Reconcile then calls [Target.Inspect] to learn whether it took
+// effect, and so does the next Apply on the same table or path. No item is committed there until
+// Inspect or a person has decided. So no item is applied twice, provided that they decide correctly.
 //
 // The locks cover only the processes that share the directory. Commit must detect any other
 // writer itself, with a conditional request or a transaction.

@@ -9,8 +9,9 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// Log implements [effects.Resolver]. It covers the latest thousand plans that have not
-// expired. Items that are running or were interrupted come last. It does not contact the Target.
+// Log implements [effects.Resolver]. It covers the latest thousand plans. An expired plan stays
+// until a Preview removes it. Items that are running or were interrupted come last.
+// It does not contact the Target.
 func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
 	intents, err := o.listIntents()
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 )
 
 // Preview implements [effects.Applier]. It calls [Target.Prepare] for each effect in order,
-// and refuses a plan in which two items have the same destination. It also removes plans that
-// have expired.
+// and refuses a plan in which two items have the same destination. It may also spend a moment
+// on removing plans that have expired.
 func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *effects.Plan, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	items, release, err := plans.Take(items)

@@ -12,8 +12,8 @@ import (
 // [Target.Prepare] to stage. The caller releases the result.
 //
 // It fails with [connector.ErrInvalid] unless the rows have exactly those columns, and reading
-// the result fails likewise on a value that would change. If the rows come from a text file, it
-// has each cell parsed in its column's type. So 1.10 stays "1.10" in a column of strings,
+// the result fails likewise on a value that would change. A column whose type was inferred from
+// text is parsed again in the table's type. So 1.10 stays "1.10" in a column of strings,
 // and a code such as 007 is refused in a column of numbers.
 func ConvertRows(rows array.RecordReader, columns connector.Columns) (array.RecordReader, error) {
 	parsed, err := plans.RequestColumns(rows, columns, nil)

@@ -65,7 +65,7 @@ type Job[S any] struct {
 	// other item in any plan. It is a short string of ASCII letters, digits, hyphens and dots.
 	IdempotencyKey string
 
-	// Item is what Prepare returned, without its Samples.
+	// Item is what Prepare returned, without its Samples, and with the fields that the Outbox fills in.
 	Item effects.Item
 
 	// State is what Prepare returned.

@@ -16,6 +16,8 @@ import (
 const maxBufferBytes = 64 << 20
 
 // A rowBuffer holds the rows that one INSERT takes from a reader. They are numbered from 0.
+// DuckDB fetches them by number, through a SQL function called the row function. That lets it insert them
+// in parallel and still in order, as [DB.Append] explains.
 type rowBuffer struct {
 	reader   array.RecordReader
 	maxRows  int
@@ -59,7 +61,8 @@ func (b *rowBuffer) fill() error {
 	return nil
 }
 
-// structs returns the rows that have some consecutive numbers. It is safe for concurrent use.
+// structs returns the rows with the given numbers, as an array of structs. The numbers must be
+// consecutive. It is safe for concurrent use.
 func (b *rowBuffer) structs(row *arrow.StructType, numbers []int32) (arrow.Array, error) {
 	first, end := int(numbers[0]), int(numbers[0])+len(numbers)
 	for i, n := range numbers {
@@ -92,6 +95,7 @@ func (b *rowBuffer) columnSlice(field, first, end int) (arrow.Array, error) {
 		first = stop
 	}
 	if len(parts) > 1 {
+		// Arrow expects new memory to be zeroed, which the pool's is not.
 		return array.Concatenate(parts, pool.Zeroed(pool.Allocator))
 	}
 	parts[0].Retain()

@@ -17,7 +17,8 @@ type StoredOptions struct {
 	Edited bool
 }
 
-// StoredTypesAdvice tells the user what to do about a file whose stored types cannot be used.
+// StoredTypesAdvice tells the user what to do about a file whose stored types cannot be used. To "store over"
+// a file is to overwrite it with berth store, which records its types again.
 const StoredTypesAdvice = "store over the file, or read it with the table option ignore_stored_types (--set ignore_stored_types=true)"
 
 // overriddenBy returns the options for reading the file: the stored options, except where the table
@@ -29,6 +30,8 @@ func (s *StoredOptions) overriddenBy(declared formats.Options) (formats.Options,
 		// the stored values would then give wrong rows without any error.
 		stored.Encoding, stored.SkipRows, stored.SkipFooter = "", 0, 0
 		hasHeader := stored.HeaderRow != nil && *stored.HeaderRow > 0
+		// The header is then looked for again. With ByPosition its line is kept, because the header need not
+		// have the names of the columns, by which it would be recognized.
 		if hasHeader && !stored.ByPosition {
 			stored.HeaderRow = nil
 		}
@@ -44,9 +47,12 @@ func (s *StoredOptions) overriddenBy(declared formats.Options) (formats.Options,
 	return options, err
 }
 
-// strictColumns returns the value for [formats.Options.Strict]: the stored columns that are not
-// declared, and that may have cells from another program. The other stored columns hold only what
-// an effect wrote, or what it read with a type that the user had declared.
+// strictColumns returns the value for [formats.Options.Strict]: the stored columns that the table does not
+// declare, and whose cells another program may have written.
+//
+// In an edited file, that is true of any column. Otherwise it is true of the columns that were stored as
+// Strict. An effect that changes some rows of another program's file copies the rest, so even an unedited file
+// can have such cells.
 func (s *StoredOptions) strictColumns(declared connector.Columns) []string {
 	if s.Edited {
 		return withoutDeclared(s.Columns.Names(), declared)

@@ -26,6 +26,7 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 func (t target) prepareDelete(ctx context.Context, e effects.DeleteFile) (effects.Item, state, error) {
 	item := effects.Item{ID: e.ID, Preview: effects.FullDiff}
 	seen, err := t.observe(ctx, &item, e.Path, e.IfVersion)
+	// Record the object that will be deleted. There is none if it is missing, or if observe failed.
 	if item.Current = seen.fileSummary(); err == nil && item.Current == nil {
 		err = connector.Errorf(connector.ErrNotFound, "%q does not exist", item.Path)
 	}
@@ -40,6 +41,7 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 	if seen, err = t.observe(ctx, &item, e.Path, e.IfVersion, t.impliedVersion(e)); err != nil {
 		return item, seen, err
 	}
+	// Record the object that will be overwritten, if there is one.
 	if item.Replaces = seen.fileSummary(); item.Replaces != nil && !e.Overwrite {
 		return item, seen, connector.Errorf(connector.ErrExists, "%q exists, and overwriting was not asked for", item.Path)
 	} else if item.Replaces != nil && e.Rows != nil {
@@ -47,6 +49,8 @@ func (t target) prepareWrite(ctx context.Context, e effects.WriteFile, stage io.
 			return item, seen, err
 		}
 	}
+	// With neither Rows nor Content, the effect copies the object that Ref names. Pin that object's
+	// version, and keep its attributes for the copy.
 	if e.Rows == nil && e.Content == nil {
 		if seen.Copied, e.Ref.Version, err = t.sourceAttributes(ctx, e.Ref); err != nil {
 			return item, seen, err
@@ -88,8 +92,8 @@ func (s state) fileSummary() *effects.File {
 	return &effects.File{Size: s.Size, Modified: s.Modified.UTC()}
 }
 
-// impliedVersion returns the version of the destination object at which the effect's rows were read from it,
-// through this connection or by URL. It returns "" if the rows came from elsewhere.
+// impliedVersion handles an effect whose rows were read from the very object that it overwrites. It returns the
+// version that was read, which the object must still have. It returns "" if the rows came from elsewhere.
 func (t target) impliedVersion(e effects.WriteFile) string {
 	reader, ok := e.Rows.(*connector.Reader)
 	if !ok {
@@ -98,6 +102,8 @@ func (t target) impliedVersion(e effects.WriteFile) string {
 	to, _ := t.relative(e.Path) // If that fails, so does the effect.
 	for _, origin := range reader.Origins() {
 		from, _ := t.relative(origin.Resource)
+		// The object was read either by its URL, or by its path through this connection. An origin that has
+		// a Root is a file in a local folder, even if its connection has the same name.
 		if from == to && (connector.IsURL(origin.Resource) || origin.Connection == t.name && origin.Root == "") {
 			return origin.Version
 		}

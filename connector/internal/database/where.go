@@ -11,8 +11,8 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
 )
 
-// MaxListBytes returns the most bytes that the values of an IN list may take, given [Dialect.MaxStatement]. The
-// limit leaves room for two such lists in one statement.
+// MaxListBytes returns the most bytes that the values of an IN list may take, given [Dialect.MaxStatement]. A
+// condition on an indexed column has its list twice, so a quarter leaves half of the statement for the rest.
 func MaxListBytes(maxStatement int) int {
 	const usual = 1 << 20
 	if maxStatement == 0 {
@@ -22,7 +22,8 @@ func MaxListBytes(maxStatement int) int {
 }
 
 // A translator turns a validated filter into SQL that is true, false and NULL for exactly the same rows. Its
-// methods return "" for a filter that has no such SQL.
+// methods return "" for a filter that has no such SQL. The SQL refers to the table by the alias t, which the
+// enclosing statement must give it.
 type translator struct {
 	ctx     context.Context
 	session Session
@@ -89,15 +90,18 @@ func constant(c Column, truth bool) string {
 }
 
 func (tr *translator) comparison(c Column, op connector.Op, l connector.Literal) string {
-	if op == connector.OpEq || l.Kind == 0 || c.IsAllNull {
+	if op == connector.OpEq || l.Kind == 0 || c.IsAllNull { // A literal whose Kind is 0 is NULL.
 		return tr.membership(c, []connector.Literal{l})
 	}
-	value, side := tr.literal(c, l)
+	value, nearestIs := tr.literal(c, l)
 	if value == "" {
 		return ""
 	}
-	if side != connector.OpEq { // No value of the type equals l. side says whether the nearest is less or greater.
-		if op &^= connector.OpEq; op&side != 0 {
+	// If no value of the type equals l, compare with the nearest value instead. nearestIs is then OpLt or OpGt, as
+	// that value is below or above l. An Op is a set of the bits <, = and >, and the new one has = exactly if
+	// the nearest value itself passes. So for integers, x < 2.5 becomes x <= 2, and x >= 2.5 becomes x > 2.
+	if nearestIs != connector.OpEq {
+		if op &^= connector.OpEq; op&nearestIs != 0 {
 			op |= connector.OpEq
 		}
 	}
@@ -114,12 +118,12 @@ func (tr *translator) membership(c Column, literals []connector.Literal) string 
 		return unknown
 	}
 	var texts []string
-	plain, known := tr.plain(c)
+	literalColumn, canCompare := tr.plain(c)
 	orNull := ""
 	for _, l := range literals {
-		if l.Kind == 0 {
+		if l.Kind == 0 { // NULL
 			orNull = " OR NULL"
-		} else if !known {
+		} else if !canCompare {
 			return ""
 		} else if text, side := predicate.Nearest(c.Type, l); side == connector.OpEq {
 			texts = append(texts, text)
@@ -127,14 +131,16 @@ func (tr *translator) membership(c Column, literals []connector.Literal) string 
 	}
 	if len(texts) == 0 {
 		return "(" + constant(c, false) + orNull + ")"
-	} else if !plain.formatLiterals(c.Type, texts) {
+	} else if !literalColumn.formatLiterals(c.Type, texts) {
 		return ""
 	}
-	values, err := tr.session.Loader().Values(tr.ctx, plain, texts)
+	values, err := tr.session.Loader().Values(tr.ctx, literalColumn, texts)
 	if tr.err = cmp.Or(tr.err, err); values == "" {
 		return ""
 	}
 	in := " IN (" + values + ")"
+	// The exact comparison is an expression (see [Column.Exact]), which cannot use an index. So repeat the list
+	// for the bare column, which can. Values that were too many for a list come as a subquery, and are not repeated.
 	if c.Indexed && len(values) <= MaxListBytes(tr.session.Dialect().MaxStatement) && !strings.HasPrefix(values, "SELECT") {
 		in += " AND " + c.qualifiedBy("t") + in
 	}

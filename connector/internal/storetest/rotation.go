@@ -12,7 +12,8 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// WantRotation checks that an open connection sends what its secret's file holds now.
+// WantRotation checks that an open connection picks up a rotated secret. It writes first and then second
+// to the secret's file, and checks each time that the next request carries the text just written.
 func WantRotation(t *testing.T, first, second string, open func(addr string, secret connector.Secret) (Conn, error)) {
 	requests := make(chan string, 1)
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,6 +11,9 @@ import (
 // This file makes profiling fast. Once a few rows have shown what a column holds, most further
 // cells are routine: they would change nothing in the profile but its counts. Routine cells
 // are recognized in bulk, with vector code where possible, and are only counted.
+//
+// A plain number or date is one that the vector code can parse, and a [simd.Form] says which those are.
+// The zero Form fits no value, so with it no number or date is routine.
 
 const (
 	// maxBatchRows is the most rows in one batch. It is small enough for buffers on the stack.
@@ -31,7 +34,7 @@ func (p *Profile) addBatch(c *raw.Column, lineOf func(row int) int64) {
 		switch {
 		case firstRow%rowsPerCheck == 0 && p.canSkipRest(c):
 			return
-		case otherRows == 0 && !p.isMostlyText():
+		case otherRows == 0 && !p.isMostlyText(): // In a column of mostly text, addCell counts only nested values.
 			n := bits.OnesCount8(routine[i])
 			p.count[routineClass] += n
 			p.total += n
@@ -69,8 +72,9 @@ func (p *Profile) findRoutineCells(c *raw.Column, routine, other []byte) class {
 	for row := range c.Len {
 		switch cell, bit := c.At(row), byte(1)<<(row&7); {
 		case cell.Size == 0, isMostlyText && !c.IsNested(cell):
+			// The cell is NULL, or can no longer change the result, so it goes in neither bitmap.
 		case hasBools && cell.Size&raw.Escaped == 0 && (!quotedIsString || !cell.IsQuoted()) && isBool(cell.In(c.Text)):
-			routine[row>>3] |= bit
+			routine[row>>3] |= bit // It is a boolean with no escapes. Size holds the flags as well as the length.
 		default:
 			other[row>>3] |= bit
 		}
@@ -78,10 +82,13 @@ func (p *Profile) findRoutineCells(c *raw.Column, routine, other []byte) class {
 	return classBool
 }
 
-// routineForm describes the plain numbers that would not change the statistics.
+// routineForm describes the plain numbers that would not change the statistics. Those have no more
+// digits than earlier ones, and have a decimal mark only if the earlier ones prove which mark is in use.
 func (s *numberStats) routineForm() simd.Form {
 	switch mark := s.provenMark(); {
 	case !s.hasFinite || !s.hasNonIPv4:
+		// The numbers so far are all NaN or infinite, or could all be addresses such as 192.168.100.200.
+		// The first ordinary number would change that.
 		return simd.Form{}
 	case mark == '.' && s.point.hasFraction:
 		return numbersUpTo(s.point.wholeDigits, mark, s.point.scale)
@@ -99,7 +106,8 @@ func numbersUpTo(wholeDigits int, mark byte, scale int) simd.Form {
 	return simd.Form{Kind: simd.Scaled, Point: mark, Whole: int64(min(wholeDigits, maxDigits)), Fraction: int64(min(scale, maxDigits))}
 }
 
-// routineForm describes the plain dates that would not change the statistics.
+// routineForm describes the plain dates that would not change the statistics. A time may have up to 6
+// digits of a second, which is microseconds.
 func (s *dateStats) routineForm() simd.Form {
 	switch {
 	case s.nonISOExample != "":

@@ -43,6 +43,7 @@ func (r *runs) find(v int64) int32 {
 	if !found {
 		i--
 	}
+	// The distance from the start of the run may overflow an int64, but is right as a uint64.
 	if i < 0 || uint64(v-r.firsts[i]) >= uint64(r.end(i)-r.rows[i]) {
 		return -1
 	}
@@ -51,7 +52,7 @@ func (r *runs) find(v int64) int32 {
 
 // toHashTable returns a hashTable with the same keys.
 func (r *runs) toHashTable() *hashTable {
-	t, i := newHashTable(8), 0
+	t, i := newHashTable(8), 0 // Each key is 8 bytes wide. i is the current run.
 	t.add(int(r.len), func(dst []byte, row int) []byte {
 		if int32(row) == r.end(i) {
 			i++

@@ -17,14 +17,14 @@ type like struct {
 	negated bool
 }
 
-func bindMatch(tests testBuilder, columnIndex int, f connector.Match, negated bool) (node, error) {
-	o, ok := tests.(*ordering[string])
-	if !ok || !o.text {
+func bindMatch(builder testBuilder, columnIndex int, f connector.Match, negated bool) (node, error) {
+	order, ok := builder.(*ordering[string])
+	if !ok || !order.text { // Bytes have keys that are strings too, but are not text.
 		return nil, errors.New("LIKE needs a string")
 	}
 	l, err := compileLike(f)
 	l.negated = negated
-	return leaf[string]{o, l, columnIndex}, err
+	return leaf[string]{order, l, columnIndex}, err
 }
 
 func compileLike(f connector.Match) (l like, err error) {
@@ -70,8 +70,8 @@ func compileLike(f connector.Match) (l like, err error) {
 	return l, err
 }
 
-func (l like) apply(out []byte, keys []string) {
-	for i, text := range keys {
+func (l like) apply(out []byte, texts []string) {
+	for i, text := range texts {
 		out[i] = bit(l.matches(text) != l.negated)
 	}
 }
@@ -93,6 +93,8 @@ func (l like) matches(text string) bool {
 	return strings.HasSuffix(text, l.pieces[last])
 }
 
+// mayPass reports whether some string from low to high may match. Those are the least and the greatest value in
+// a part of a file, or nil where unknown. It compares them only with the pattern's prefix.
 func (l like) mayPass(low, high *string) bool {
 	if l.negated {
 		return true

@@ -20,7 +20,7 @@ type tableFilter struct {
 	Constant   constant      `json:"constant"`
 	Values     []constant    `json:"values"`
 	Children   []tableFilter `json:"child_filters"`
-	Optional   *tableFilter  `json:"child_filter"` // a condition that holds, and that DuckDB tests again higher up
+	Optional   *tableFilter  `json:"child_filter"` // a hint: the scan may apply it, and DuckDB filters by it later anyway
 	Expression expression    `json:"expr"`
 }
 
@@ -56,8 +56,12 @@ func (f tableFilter) toFilter(column string) connector.Filter {
 	return nil
 }
 
-// An expression is a bound expression. It becomes a filter only if it compares a bare column
-// with constants. That is safe, because DuckDB wraps a column that needs a cast or a collation in a function.
+// An expression is a node of an expression in DuckDB's plan. DuckDB has bound it, which means that it refers to
+// columns by index, in nodes of the type BOUND_REF.
+//
+// Three kinds of leaf become filters: a bare column compared with constants, a bare column tested for NULL, and a
+// bare boolean column. NOT, AND and OR may combine them, and an AND drops the terms that have no filter. A bare
+// column is safe, because DuckDB wraps one that needs a cast or a collation in a function.
 type expression struct {
 	Type     string
 	Children []expression
@@ -96,7 +100,7 @@ func (e expression) filter(columnAt func(int) string, negated bool) connector.Fi
 // exactFilter returns a filter that means exactly what e does, or nil.
 func (e expression) exactFilter(columnAt func(int) string) connector.Filter {
 	if e.Type == "BOUND_REF" && columnAt(e.Index) != "" {
-		return connector.Eq(columnAt(e.Index), true)
+		return connector.Eq(columnAt(e.Index), true) // A column that is a condition by itself is a boolean.
 	}
 	if len(e.Children) == 0 || e.Children[0].Type != "BOUND_REF" || columnAt(e.Children[0].Index) == "" {
 		return nil

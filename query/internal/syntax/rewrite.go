@@ -33,7 +33,8 @@ func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases [
 	inFrom := expectTable
 	for i := 0; i < len(ts); i++ {
 		t, previous, next := ts[i], ts.at(i-1), ts.at(i+1)
-		// Separate a string from the token before it, in which DuckDB might see the E of E'…'.
+		// Put a space before a string. Without it, DuckDB could take an E just before the quote for the
+		// start of an escape string, E'…'.
 		// The prefixes of hexadecimal and binary strings must stay attached.
 		isUnprefixedString := t.isString() && !previous.is("x", "b")
 		if t.spaceBefore || isUnprefixedString {
@@ -96,6 +97,8 @@ func (p *parser) rewriteToken(t token) string {
 	case t.kind == parameterToken:
 		return p.params.bind(t.text, p.params.value(t.text))
 	case t.kind == stringToken && templatePattern.MatchString(t.text):
+		// Fill in each {{ parameter }}, and pass the result in a variable whose name starts with "text".
+		// It does not become part of the SQL, so the values need no escaping.
 		return p.params.bind("text", p.params.expand(t.text, unescaped))
 	case t.isString():
 		return QuoteString(t.text)
@@ -109,7 +112,8 @@ func (p *parser) rewriteToken(t token) string {
 
 // table rewrites the table at the start of ts, and returns its alias and its length in tokens.
 // An alias that follows the table is left for the caller to copy. If there is none, the table's
-// own name is added as its alias, since the generated name replaces it.
+// own name is added as its alias. The SQL calls the table by a generated name (see [SourceName]), so
+// without that alias a column such as orders.id would no longer be found.
 func (p *parser) table(ts tokens) (sql, alias string, length int) {
 	if ts[0].isName() && ts.at(1).is(":") && len(ts) > 2 { // alias: table
 		sql, _, rest := p.tableWithoutAlias(ts[2:])
@@ -133,7 +137,9 @@ func (p *parser) tableWithoutAlias(ts tokens) (sql, alias string, rest tokens) {
 	first := ts[0]
 	names, rest := ts.cutDottedName()
 	switch {
-	case first.isParens() && !first.isQuery() && first.inner.index("|>") < 0 && first.inner.index(clauseKeywords...) < 0: // (a JOIN b)
+	case first.isParens() && !first.isQuery() && first.inner.index("|>") < 0 && first.inner.index(clauseKeywords...) < 0:
+		// Parentheses hold a join, as in (a JOIN b), unless they hold a subquery. A subquery starts like a
+		// query, or has the pipe operator |>, or has a clause such as WHERE.
 		joined, _ := p.rewriteClause(first.inner, startsWithTable)
 		return "(" + joined + ")", "", ts[1:]
 	case first.isString(), first.kind == parameterToken: // 'a.csv'
