@@ -52,7 +52,7 @@ type editedMembers struct {
 type searchResult struct {
 	hasMatch        bool
 	hasUnusedValues bool                 // It stores values that no row uses. Only a purge checks, in a member with no match.
-	gaps            []effects.Unsearched // Only a delete looks for these.
+	gaps            []effects.Unsearched // the parts of it that the search did not reach; only a delete reports them
 }
 
 // edit stages the changed members, and describes them in item.
@@ -68,8 +68,9 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 			continue
 		}
 		edited.anyMatch = edited.anyMatch || result.hasMatch
-		// A member of a partitioned table is removed once it has no rows, since its path holds
-		// values of the deleted rows. The last member stays to record the table's columns, unless this is a purge.
+		// A member of a partitioned table is removed once it has no rows, since its key=value folders
+		// would still show values of the deleted rows. The last member stays to record the table's columns,
+		// unless this is a purge.
 		isLast := len(edited.removed)+1 == len(e.files)
 		mayRemove := result.hasMatch && isPartitioned && (!isLast || e.change.Purge)
 		removed, err := e.rewrite(ctx, item, index, mayRemove)

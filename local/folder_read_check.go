@@ -25,8 +25,9 @@ type folderReadCheck struct {
 	folder *pinnedFolder
 }
 
-// unchanged fails with [connector.ErrConflict] or [connector.ErrChanged] unless the table is at all
-// of versions, and every member that rows were read from is still the same. rows may be nil.
+// unchanged fails with [connector.ErrConflict] or [connector.ErrChanged] unless each non-empty entry
+// of versions is the table's version, and every member that rows were read from is still the same.
+// rows may be nil.
 func (c folderReadCheck) unchanged(ctx context.Context, versions []string, rows array.RecordReader) error {
 	versions = slices.Concat(versions, impliedVersions(c.root, rows, c.folder.path))
 	if firstOtherVersion(versions, c.folder.version) != "" {
@@ -35,7 +36,7 @@ func (c folderReadCheck) unchanged(ctx context.Context, versions []string, rows 
 	return c.checkMembers(ctx, localOrigins(rows))
 }
 
-// checkMembers compares each file that rows were read from with the table's pinned files, or members.
+// checkMembers compares each file that rows were read from with the table's pinned members.
 // That catches rows which were read through another path or glob than the table's own.
 func (c folderReadCheck) checkMembers(ctx context.Context, origins []connector.Origin) error {
 	if len(origins) == 0 {

@@ -53,7 +53,7 @@ func (b *workbook) sheetNamed(name string) (sheet, error) {
 }
 
 // sheetsContaining returns the worksheets that contain any of the given elements, and also every
-// sheet that is not a worksheet.
+// sheet that is not a worksheet, such as a chart, because replacing the workbook would lose that too.
 func (b *workbook) sheetsContaining(elements ...string) (found []sheet, err error) {
 	hasByPart := map[string]bool{} // No part is read twice, however many sheets name it.
 	for _, sh := range b.sheets {

@@ -43,7 +43,8 @@ func (r *chunkReader) loadDictionary() error {
 	return err
 }
 
-// dropDictionary frees the dictionary. The next page that needs it loads it again.
+// dropDictionary frees a dictionary that is not expected to be needed again. If a later page does
+// need it, it is reloaded, and counts toward the limit on decompressed bytes a second time.
 func (r *chunkReader) dropDictionary() {
 	r.dictionary.Release()
 	r.dictionary, r.dictionaryBytes, r.dictionaryLoaded = nil, 0, false

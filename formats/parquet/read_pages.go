@@ -168,8 +168,8 @@ type chunkBuffer struct {
 }
 
 // prefetchSmallChunks reads the chunks of the given fields in one read, if they are small and
-// adjacent. Streaming writers leave many such row groups, and reading their pages one by one would
-// cost more than decoding them. In any other case, and on an error, it returns an empty buffer.
+// adjacent. Streaming writers produce many tiny row groups, and reading their pages one by one would
+// cost more than decoding them. For any other chunks, and on an error, it returns an empty buffer.
 func prefetchSmallChunks(input *inputFile, group *meta.RowGroup, fields []*schemaNode) chunkBuffer {
 	const maxAverageSize, maxTotalSize = 32 << 10, 1 << 20
 	var start, end, numChunks int64

@@ -26,8 +26,10 @@ type sizeMark struct {
 	bytes int64
 }
 
-// A chunkSizer runs ahead of the jobs through one column chunk, and measures what its rows will
-// decode to. It decodes no values. It reads page headers, the repetition levels of lists, and in
+// A chunkSizer measures what the rows of one column chunk will decode to, so that a [batchLimiter]
+// can end a batch before it grows too large. It runs ahead of the jobs that decode the chunk (see [batchJob]).
+//
+// It decodes no values. It reads page headers, the repetition levels of lists, and in
 // rare cases the lengths of strings. An entry is one pair of levels: a value, a NULL or an empty list.
 type chunkSizer struct {
 	chunk *chunkReader // not shared with any job
@@ -38,7 +40,7 @@ type chunkSizer struct {
 	done     bool       // set at the end of the chunk, and after an error, which the job's own read reports
 
 	// These describe the current page.
-	entryBytes        int64                 // what each entry decodes to, apart from its length in lengths
+	entryBytes        int64                 // what each entry decodes to, not counting a string that lengths measures
 	lengths           encoding.LengthReader // nil unless the values are measured one by one
 	averageEntryBytes int64                 // according to the page header
 }
@@ -189,7 +191,9 @@ func (s *chunkSizer) openPage() error {
 }
 
 // needsLengths reports whether the strings of a page must be measured one by one. That is so if
-// they may expand when they are decoded, or if the page is very large and shows a sign of skew.
+// they may expand when they are decoded, as shared prefixes and long dictionary values do, or if a page
+// of lists exceeds record_bytes. It is also so if a very large page may hide a few huge strings: it
+// compresses very well, or its average entry is much larger than that of the previous page.
 func (s *chunkSizer) needsLengths(header *meta.PageHeader, enc meta.Encoding, previousAverage int64) bool {
 	size := header.UncompressedPageSize
 	switch {

@@ -15,7 +15,8 @@ import (
 	"github.com/berthdata/berth/internal/text/render"
 )
 
-// toCarrier converts an array to a carrier type, and checks its strings. The caller releases the result.
+// toCarrier converts an array to a carrier type (see [Carrier]), and checks that its strings are UTF-8.
+// The caller releases the result.
 func toCarrier(arr arrow.Array, carrier arrow.DataType) (arrow.Array, error) {
 	arr, err := column.Convert(pool.Allocator, arr, carrier)
 	if err != nil {
@@ -54,7 +55,7 @@ func encode(v api.Vector, data arrow.ArrayData, first, n int) {
 	switch dt := data.DataType().(type) {
 	case *arrow.BooleanType:
 		encodeBools(dataOf[bool](v, n), buffers[1].Bytes(), offset)
-	case *arrow.StringType, *arrow.BinaryType, arrow.ExtensionType:
+	case *arrow.StringType, *arrow.BinaryType, arrow.ExtensionType: // An extension type here is JSON, which is stored as strings.
 		var text []byte
 		if buffers[2] != nil {
 			text = buffers[2].Bytes()

@@ -12,11 +12,11 @@ import (
 // ErrNilPlan is the error of Apply and Discard for a nil plan.
 var ErrNilPlan = connector.Errorf(connector.ErrInvalid, "no plan is given")
 
-// ErrPurgeUnfinished is wrapped by the only error that Apply returns although every item is
-// applied: a purge has deleted its rows, but could not remove an old file.
+// ErrPurgeUnfinished means that a purge has deleted its rows, but could not remove an old file.
+// This is the only case in which Apply returns an error although every item is applied.
 var ErrPurgeUnfinished = errors.New("files that hold them may remain")
 
-// The reasons in outcomes that no error has caused.
+// These are the values of an outcome's Reason that do not come from an error.
 const (
 	ReasonNotAttempted = "not applied: it was never attempted"
 	ReasonResolved     = "resolved by a person"

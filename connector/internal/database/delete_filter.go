@@ -71,6 +71,7 @@ func (fc filterCompiler) valuesMatching(c Column, m connector.Match) (connector.
 	err = eachBatch(fc.ctx, fc.session, fmt.Sprintf("SELECT DISTINCT %s FROM %s t", c.exact("t"), fc.into), schema, func(batch arrow.RecordBatch) error {
 		rows, err := where.Select(pool.Allocator, batch)
 		for _, row := range rows {
+			// Copy the string, because it points into the batch's memory.
 			values = append(values, string([]byte(batch.Column(0).(*array.String).Value(int(row)))))
 		}
 		if len(values) > maxExpandedValues {
@@ -78,7 +79,7 @@ func (fc filterCompiler) valuesMatching(c Column, m connector.Match) (connector.
 		}
 		return err
 	})
-	if len(values) == 0 { // This is false for every value, and NULL for NULL.
+	if len(values) == 0 { // No string is less than "", so this filter is false for every value, and NULL for NULL.
 		return connector.Lt(c.Name, ""), err
 	}
 	return connector.In(c.Name, values...), err

@@ -44,7 +44,7 @@ func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], du
 				return err
 			}
 		}
-		return committer{e}.compareRows("")
+		return committer{e}.compareRows("") // The queries need no locking clause, since the rows are only compared.
 	})
 	if errors.Is(err, connector.ErrConflict) {
 		return connector.Errorf(connector.ErrConflict, "%v: %v", err, duplicate)

@@ -26,8 +26,8 @@ func withoutBadRows(s *Source, b *raw.Block, batch arrow.RecordBatch, mem memory
 		rows = rows[:b.RowsBefore(faults[i].Start)]
 		faults = faults[:i]
 	}
-	// Records are identified by their ends, because in a JSON array the span of a row starts
-	// with white space that the span of an unknown key leaves out.
+	// A record is identified by its end offset, because its start offsets can differ. In a JSON array,
+	// a row's span includes the white space before the record, but the fault for an unknown key does not.
 	faults = slices.CompactFunc(faults, func(x, y raw.Fault) bool { return x.End == y.End })
 
 	good := column.TakeBatch(mem, batch, rowsWithoutFaults(rows, faults))

@@ -53,6 +53,7 @@ func (s *Store) PinFileSet(ctx context.Context, set *FileSet) (release func(), e
 		}
 	}
 	if len(set.Files) > 0 {
+		// Changes are detected by timestamps, which would miss a write in the same clock tick as the last one.
 		lastChanged := slices.MaxFunc(set.Files, func(a, b *Member) int { return cmp.Compare(a.Info.Changed, b.Info.Changed) })
 		err = waitUntilStable(ctx, lastChanged.Info)
 	}

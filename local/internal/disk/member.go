@@ -18,7 +18,7 @@ type Member struct {
 	Info     vfs.Info
 
 	fs          vfs.FS
-	contentPath string    // Resolved, unless an overlay has the content elsewhere
+	contentPath string    // Resolved, unless the journal has committed new content but not yet renamed it into place
 	content     []byte    // nil unless it is pinned in memory
 	held        *heldFile // nil unless it is pinned by a descriptor
 }
