@@ -57,7 +57,7 @@ func (h *metadataHistory) accept(v metadataVersion) {
 func (h *metadataHistory) findByContent(ctx context.Context, info vfs.Info, content io.ReaderAt) (_ []byte, err error) {
 	// The same content may have been published twice with different metadata. So the versions
 	// of this very file are tried first.
-	candidates := h.Accepted
+	candidates := slices.Clone(h.Accepted) // Insert would otherwise reorder the history itself.
 	if i := slices.IndexFunc(candidates, func(v metadataVersion) bool { return v.File.isSameFile(info) }); i > 0 {
 		candidates = slices.Insert(candidates, 0, candidates[i])
 	}
