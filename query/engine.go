@@ -178,10 +178,9 @@ func (e *engine) reparse(ctx context.Context, requests []connector.TypeRequest) 
 // changeSourceTypes makes the sources return the wanted types where that is safe, and reports
 // whether any type changed. If so, it has closed the running query and compiled it again.
 func (e *engine) changeSourceTypes(ctx context.Context, wanted sourceRequests) (changed bool, err error) {
-	if changed, err = e.lineage.applyRequests(ctx, wanted); err != nil || !changed {
+	if changed, err = e.lineage.applyRequests(ctx, wanted, e.stop); err != nil || !changed {
 		return false, err
 	}
-	e.stop()
 	return true, e.compile(ctx)
 }
 

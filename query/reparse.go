@@ -105,7 +105,10 @@ func (l queryLineage) requestsFromSetOperations() sourceRequests {
 // applyRequests changes the type of each wanted column that the query only passes through,
 // and reports whether it changed any. For the other wanted columns, it fails unless converting
 // their values is known to give the same result as parsing their cells.
-func (l queryLineage) applyRequests(ctx context.Context, wanted sourceRequests) (changed bool, _ error) {
+//
+// It calls stopQuery before it changes a source, because a running query reads its sources on
+// other goroutines.
+func (l queryLineage) applyRequests(ctx context.Context, wanted sourceRequests, stopQuery func()) (changed bool, _ error) {
 	for _, column := range l.lossyColumns() {
 		request, isWanted := wanted.types[column.id]
 		if !isWanted {
@@ -123,6 +126,7 @@ func (l queryLineage) applyRequests(ctx context.Context, wanted sourceRequests) 
 			if isTimestamp(request.Type) && column.Type.Kind() == connector.KindDatetime && request.Type.Scale() == 0 {
 				request.Type = request.Type.WithDigits(column.Type.Scale()) // Keep the fractional seconds.
 			}
+			stopQuery()
 			column.source.requestType(request)
 			changed = true
 		case isTimestamp(request.Type), column.needsTimezone(request.Type):
