@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/internal/text/render"
@@ -56,14 +55,7 @@ func newWriter(s syntax, lineEnd string) *writer {
 
 // encoder returns an encoder that writes no header.
 func (w *writer) encoder() encode.Encoder {
-	return encode.Encoder{Append: w.appendRecords, Footer: requireRows, Cells: w.quoter.renderCells, Null: w.nullWord()}
-}
-
-func requireRows(rows int64) (footer string, _ error) {
-	if rows == 0 {
-		return "", connector.Errorf(connector.ErrInvalid, "with no header and no rows, the file would be empty")
-	}
-	return "", nil
+	return encode.Encoder{Append: w.appendRecords, Footer: encode.RequireRows, Cells: w.quoter.renderCells, Null: w.nullWord()}
 }
 
 // header returns the header, after as many blank lines as put it on headerRow.

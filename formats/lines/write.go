@@ -75,13 +75,7 @@ func (f fileSyntax) encoder(lineEnd string, nullValues []string) encode.Encoder 
 		}
 		return dst, nil
 	}
-	requireRows := func(rows int64) (footer string, _ error) {
-		if rows == 0 {
-			return "", connector.Errorf(connector.ErrInvalid, "with no header and no rows, the file would be empty")
-		}
-		return "", nil
-	}
-	return encode.Encoder{Append: appendLines, Footer: requireRows}
+	return encode.Encoder{Append: appendLines, Footer: encode.RequireRows}
 }
 
 // join returns the line of one row, and fails unless reading that line gives the same cells.

@@ -40,6 +40,15 @@ type Encoder struct {
 // the batch.
 type AppendFunc func(dst []byte, batch arrow.RecordBatch, firstRow int64) ([]byte, error)
 
+// RequireRows is the [Encoder.Footer] of a file that has neither a header nor a footer. Such a
+// file would be empty without rows, and so would lose its columns.
+func RequireRows(rows int64) (footer string, _ error) {
+	if rows == 0 {
+		return "", connector.Errorf(connector.ErrInvalid, "with no header and no rows, the file would be empty")
+	}
+	return "", nil
+}
+
 // Write writes a whole file, and returns the number of rows.
 func Write(ctx context.Context, out formats.Output, rows array.RecordReader, enc Encoder) (int64, error) {
 	columns, err := connector.ColumnsOf(rows.Schema())
