@@ -84,7 +84,7 @@ func decodeCommitBasis(stored []byte) (formats.WritableFormat, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	writableFormat, err := asTableWriter(format)
+	writableFormat, err := asWritableFormat(format)
 	return writableFormat, basis, err
 }
 

@@ -46,7 +46,7 @@ func readCheckpoint(ctx context.Context, r *run, name string) (checkpoint effect
 	}
 	checkpoint.Folder = absoluteFolder(r.root.path, table.Path)
 	format, _ := table.spec().TableFormat() // lookupForLoad has checked that it has one.
-	writableFormat, err := asTableWriter(format)
+	writableFormat, err := asWritableFormat(format)
 	if err != nil {
 		return checkpoint, err
 	}

@@ -42,7 +42,7 @@ type snapshotWriter struct {
 func newSnapshotWriter(ctx context.Context, r *run, builder *journal.PlanBuilder, inspector inspector, table Table) (_ *snapshotWriter, err error) {
 	w := &snapshotWriter{builder: builder, inspector: inspector, table: table}
 	w.format, _ = table.spec().TableFormat() // The caller has checked that it has one.
-	if w.writableFormat, err = asTableWriter(w.format); err != nil {
+	if w.writableFormat, err = asWritableFormat(w.format); err != nil {
 		return nil, err
 	}
 	snapshot, path, err := r.pinSnapshot(ctx, table)
@@ -60,8 +60,8 @@ func newSnapshotWriter(ctx context.Context, r *run, builder *journal.PlanBuilder
 	return w, w.pinned.CheckWritable()
 }
 
-// asTableWriter fails for a table format that can only be read.
-func asTableWriter(format formats.Definition) (formats.WritableFormat, error) {
+// asWritableFormat fails for a table format that can only be read.
+func asWritableFormat(format formats.Definition) (formats.WritableFormat, error) {
 	writable, ok := format.TableFormat.(formats.WritableFormat)
 	if !ok {
 		return nil, connector.Errorf(connector.ErrUnsupported, "tables of the format %s can only be read", format.Name)

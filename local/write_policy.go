@@ -69,7 +69,7 @@ func (p writePolicy) tableEffects(table Table) []string {
 	if format.TableFormat == nil {
 		return kinds
 	}
-	writableFormat, err := asTableWriter(format)
+	writableFormat, err := asWritableFormat(format)
 	if err != nil {
 		return nil
 	}
