@@ -56,3 +56,19 @@ type Resolver interface {
 	// as [Unknown], and it must not change anything.
 	Log(ctx context.Context) ([]Outcome, error)
 }
+
+// A PlanStore is an [Applier] that keeps its plans by their IDs. A host can therefore preview a plan in
+// one process and apply it in another, with no store of its own.
+type PlanStore interface {
+	Applier
+
+	// Plans returns the plans that have a [Waiting] item, oldest first. It must not change anything.
+	Plans(ctx context.Context) ([]*Plan, error)
+
+	// Plan returns a plan in a form that Apply accepts. That is the plan as Preview returned it, but
+	// without the values of rows once the item that shows them is applied, can never be applied, or
+	// is on a table that was purged.
+	//
+	// It fails with connector.ErrNotFound if the plan was discarded, has expired or never existed.
+	Plan(ctx context.Context, id string) (*Plan, error)
+}

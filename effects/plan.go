@@ -13,6 +13,7 @@ type Plan struct {
 	ID         string    `json:"id"`
 	Connection string    `json:"connection,omitempty"`
 	Expires    time.Time `json:"expires"`
+	Request    Audit     `json:"request,omitzero"` // who asked for the plan; see [WithAudit]
 	Items      []Item    `json:"items"`
 }
 
@@ -28,8 +29,12 @@ type Item struct {
 	Format      string `json:"format,omitempty"`
 
 	Key   []string `json:"key,omitempty"`
-	Where string   `json:"where,omitempty"` // the filter of a delete, unless it purges
+	Where string   `json:"where,omitempty"` // the filter of an update, or of a delete that does not purge
+	Set   []string `json:"set,omitempty"`   // the assignments of an update
 	Purge bool     `json:"purge,omitempty"`
+
+	// Undoes is the ID of the plan that an [Undo] reverses.
+	Undoes string `json:"undoes,omitempty"`
 
 	Rows     *int64 `json:"rows,omitempty"`     // how many rows are written to a new file
 	Writes   *File  `json:"writes,omitempty"`   // the new content
@@ -38,7 +43,7 @@ type Item struct {
 
 	Checkpoint int `json:"checkpoint,omitempty"` // the size in bytes of the checkpoint that is stored
 
-	Changes  []RowChanges `json:"changes,omitempty"` // of an append, an upsert or a delete, file by file
+	Changes  []RowChanges `json:"changes,omitempty"` // of an effect that edits rows, file by file
 	Samples  []Sample     `json:"samples,omitempty"`
 	Snapshot *Snapshot    `json:"snapshot,omitempty"`
 
@@ -60,6 +65,10 @@ type Item struct {
 	Columns       connector.Columns `json:"columns,omitempty"`
 	ColumnChanges []ColumnChange    `json:"column_changes,omitempty"`
 	Notes         []string          `json:"notes,omitempty"`
+
+	// Items describe the effects of a [Transaction], or the steps of an [Undo]. They are applied together,
+	// so [Plan.Select] cannot choose among them.
+	Items []Item `json:"items,omitempty"`
 }
 
 // A Detail says how much an [Item] shows.
@@ -105,6 +114,7 @@ const (
 	Updated  Role = "updated" // the row as it was
 	Set      Role = "set"     // the new values of the updated row before it
 	Appended Role = "appended"
+	Stored   Role = "stored" // one of the rows that replace a table's, or that a new table starts with
 )
 
 // A Snapshot identifies the snapshot that an item adds to a table, and its parent.
@@ -145,6 +155,9 @@ type ColumnChange struct {
 	Name string         `json:"name"`
 	From connector.Type `json:"from,omitzero"`
 	To   connector.Type `json:"to,omitzero"`
+
+	// RenamedFrom is the name that a renamed column had. Only a plan sets it.
+	RenamedFrom string `json:"renamed_from,omitempty"`
 }
 
 // Select returns a plan of only the items with these IDs, in the order of p.

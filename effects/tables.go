@@ -73,8 +73,8 @@ type UpsertRows struct {
 // Kind returns "upsert_rows".
 func (UpsertRows) Kind() string { return "upsert_rows" }
 
-// DeleteRows removes rows from a declared table. It needs Keys or Where, and not
-// both: leaving them out never means "every row".
+// DeleteRows removes rows from a declared table. Exactly one of Keys, Where and All selects
+// them: leaving all three out never means "every row".
 type DeleteRows struct {
 	ID    string
 	Table string
@@ -83,8 +83,16 @@ type DeleteRows struct {
 	// row has matches nothing.
 	Keys array.RecordReader
 
+	// Match names the columns of Keys to compare, in place of the table's key, so that a table with no
+	// key can take Keys too. Each of Keys then deletes all the rows that equal it in these
+	// columns. NULL equals NULL, and Keys may be repeated.
+	Match []string
+
 	// Where deletes the rows for which it is true, and so none for which it is NULL.
 	Where connector.Filter
+
+	// All deletes every row, and leaves the table its columns.
+	All bool
 
 	// Purge erases the rows from storage. It rewrites everything that could hold a trace
 	// of them, keeps their values out of the plan, and removes the staged files of the

@@ -3,6 +3,8 @@ package effects
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -12,21 +14,41 @@ import (
 func (p Plan) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Plan %s: %s, expires %s\n", printable(p.ID), formatCount(int64(len(p.Items)), "item"), formatTime(p.Expires))
+	if !p.Request.IsZero() {
+		fmt.Fprintf(&b, "Requested %s\n", p.Request)
+	}
 	for i := range p.Items {
-		itemWriter{&b, &p.Items[i]}.write()
+		itemWriter{out: &b, it: &p.Items[i]}.write()
 	}
 	return b.String()
+}
+
+// String shows the audit as a phrase such as "by ann: close the month (ticket=12)". It is safe for a terminal.
+func (a Audit) String() string {
+	text := "by " + printable(cmp.Or(a.Actor, "an unnamed actor"))
+	if a.Reason != "" {
+		text += ": " + printable(a.Reason)
+	}
+	var labels []string
+	for _, name := range slices.Sorted(maps.Keys(a.Labels)) {
+		labels = append(labels, printable(name)+"="+printable(a.Labels[name]))
+	}
+	if labels != nil {
+		text += " (" + strings.Join(labels, ", ") + ")"
+	}
+	return text
 }
 
 // An itemWriter writes one item of a plan as a heading and some labeled lines. A label in
 // capitals warns that something is destroyed.
 type itemWriter struct {
-	out *strings.Builder
-	it  *Item
+	out    *strings.Builder
+	it     *Item
+	indent string // sets the effects of a transaction apart from the items that follow it
 }
 
 func (w itemWriter) line(label string, parts ...string) {
-	fmt.Fprintf(w.out, "    %-9s %s\n", label, strings.Join(parts, ", "))
+	fmt.Fprintf(w.out, "%s    %-9s %s\n", w.indent, label, strings.Join(parts, ", "))
 }
 
 func (w itemWriter) write() {
@@ -39,6 +61,9 @@ func (w itemWriter) write() {
 	for _, note := range w.it.Notes {
 		w.line("note", printable(note))
 	}
+	for i := range w.it.Items {
+		itemWriter{out: w.out, it: &w.it.Items[i], indent: w.indent + "    "}.write()
+	}
 }
 
 func (w itemWriter) writeHeading() {
@@ -50,7 +75,10 @@ func (w itemWriter) writeHeading() {
 	if it.Format != "" {
 		target += " (" + printable(it.Format) + ")"
 	}
-	fmt.Fprintf(w.out, "\n[%s] %s: %s\n", printable(it.ID), formatKind(it.Kind), target)
+	if len(it.Items) > 0 {
+		target = formatTransaction(it.Undoes, len(it.Items)) + ", all or none"
+	}
+	fmt.Fprintf(w.out, "\n%s[%s] %s: %s\n", w.indent, printable(it.ID), formatKind(it.Kind), target)
 }
 
 func (w itemWriter) writeSelection() {
@@ -63,6 +91,9 @@ func (w itemWriter) writeSelection() {
 	}
 	if len(it.Key) > 0 {
 		w.line("key", printable(strings.Join(it.Key, ", ")))
+	}
+	for _, assignment := range it.Set {
+		w.line("sets", formatFilter(assignment))
 	}
 	if it.Where != "" {
 		w.line("where", formatFilter(it.Where))
@@ -139,6 +170,10 @@ func (w itemWriter) writeColumns() {
 	}
 	for _, c := range it.ColumnChanges {
 		switch name := printable(c.Name); {
+		case c.RenamedFrom != "" && c.From == c.To:
+			w.line("renames", printable(c.RenamedFrom)+" -> "+name)
+		case c.RenamedFrom != "":
+			w.line("renames", printable(c.RenamedFrom)+" "+c.From.String()+" -> "+name+" "+c.To.String())
 		case c.From.Kind() == 0:
 			w.line("adds", name+" "+c.To.String())
 		case c.To.Kind() == 0:
@@ -190,7 +225,14 @@ func (f File) facts() []string {
 
 // String shows the outcome on one line, safe for a terminal.
 func (o Outcome) String() string {
-	s := fmt.Sprintf("%s [%s] %s: %s", o.Status, printable(o.Item), formatKind(o.Kind), formatPaths(o.Path, o.Destination))
+	status, target := o.Status.String(), formatPaths(o.Path, o.Destination)
+	if o.AlreadyApplied {
+		status = "already applied"
+	}
+	if len(o.Items) > 0 {
+		target = formatTransaction(o.Undoes, len(o.Items))
+	}
+	s := fmt.Sprintf("%s [%s] %s: %s", status, printable(o.Item), formatKind(o.Kind), target)
 	if o.Reason != "" {
 		s += ": " + printable(o.Reason)
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// formatFilter shows the start of a filter that may list very many values.
+// formatFilter shows the start of a filter or an assignment, which may be very long.
 func formatFilter(filter string) string {
 	start := fmt.Sprintf("%.2000s", filter)
 	if start == filter {
@@ -24,6 +24,15 @@ func formatPaths(path, destination string) string {
 		return printable(path)
 	}
 	return printable(path) + " -> " + printable(destination)
+}
+
+// formatTransaction describes a transaction, or an undo of the plan whose ID is undoes.
+func formatTransaction(undoes string, changes int) string {
+	count := formatCount(int64(changes), "change")
+	if undoes == "" {
+		return count
+	}
+	return "plan " + printable(undoes) + ", " + count
 }
 
 func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

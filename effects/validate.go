@@ -1,6 +1,8 @@
 package effects
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -9,7 +11,7 @@ import (
 )
 
 // Validate checks the rules that an effect must follow whatever its destination, such as
-// that a [DeleteRows] has either Keys or Where. It reads no rows and no content.
+// that a [DeleteRows] has only one of Keys, Where and All. It reads no rows and no content.
 //
 // A connector calls it at Preview, once it knows that it supports the kind of effect. An
 // effect that this package does not define always passes.
@@ -32,14 +34,101 @@ func (e MaintainTable) validate() error   { return checkKeep(e.Keep) }
 
 func (e DeleteRows) validate() error {
 	switch {
-	case (e.Keys == nil) == (e.Where == nil):
-		return invalidf("give either Keys or Where, and not both")
+	case countTrue(e.Keys != nil, e.Where != nil, e.All) != 1:
+		return invalidf("give exactly one of Keys, Where and All")
 	case e.Keys != nil:
-		return checkUnread(e.Keys)
-	case looksUnfinished(e.Where):
-		return invalidf("the filter is empty or has a nil term; to delete every row, store none")
+		return cmp.Or(checkUnread(e.Keys), checkHasColumns(e.Keys, e.Match))
+	case len(e.Match) > 0:
+		return invalidf("Match goes only with Keys")
+	case e.Where != nil && looksUnfinished(e.Where):
+		return invalidf("the filter is empty or has a nil term; to delete every row, set All")
 	}
 	return nil
+}
+
+func (e UpdateRows) validate() error {
+	switch {
+	case countTrue(e.Where != nil, e.All, e.Rows != nil) != 1:
+		return invalidf("give exactly one of Where, All and Rows")
+	case e.Where != nil && looksUnfinished(e.Where):
+		return invalidf("the filter is empty or has a nil term; to update every row, set All")
+	case e.Rows == nil && len(e.Match) > 0:
+		return invalidf("Match goes only with Rows")
+	case len(e.Set) == 0:
+		return invalidf("Set names no column to change")
+	}
+	if e.Rows != nil {
+		if err := cmp.Or(checkUnread(e.Rows), checkHasColumns(e.Rows, e.Match)); err != nil {
+			return err
+		}
+	}
+	assigned := map[string]bool{}
+	for _, a := range e.Set {
+		if assigned[a.Column] {
+			return invalidf("the column %q is set twice", a.Column)
+		}
+		assigned[a.Column] = true
+		if a.From != "" && (e.Rows == nil || !e.Rows.Schema().HasField(a.From)) {
+			return invalidf("the column %q is to be set from the column %q of Rows, and there is no such column", a.Column, a.From)
+		}
+	}
+	return nil
+}
+
+func (e AlterTable) validate() error {
+	if len(e.Add)+len(e.Rename)+len(e.Drop)+len(e.Widen) == 0 {
+		return invalidf("give a column to add, rename, drop or widen")
+	}
+	for _, column := range slices.Concat(e.Add, e.Widen) {
+		if column.Type.Kind() == 0 {
+			return invalidf("the column %q needs a type", column.Name)
+		}
+	}
+	if slices.Contains(e.Add.Names(), "") || slices.Contains(slices.Collect(maps.Values(e.Rename)), "") {
+		return invalidf("a column needs a name")
+	}
+	widened := e.Widen.Names()
+	for i, name := range widened {
+		if slices.Contains(widened[:i], name) {
+			return invalidf("the column %q is widened twice", name)
+		}
+	}
+	for _, name := range e.Drop {
+		if _, renamed := e.Rename[name]; renamed || slices.Contains(widened, name) {
+			return invalidf("the column %q is dropped, so it cannot also be renamed or widened", name)
+		}
+	}
+	return nil
+}
+
+// validate leaves the effects themselves to the connector, which validates each one as it reaches it.
+func (e Transaction) validate() error {
+	if len(e.Items) == 0 {
+		return invalidf("a transaction needs at least one effect")
+	}
+	for _, item := range e.Items {
+		switch item.(type) {
+		case Transaction, *Transaction, Undo, *Undo:
+			return invalidf("a transaction cannot hold another transaction or an undo")
+		}
+	}
+	return nil
+}
+
+func (e Undo) validate() error {
+	if e.Plan == "" {
+		return invalidf("give the ID of the plan to undo")
+	}
+	return nil
+}
+
+func countTrue(conditions ...bool) (count int) {
+	for _, condition := range conditions {
+		if condition {
+			count++
+		}
+	}
+	return count
 }
 
 func (e ReplaceRows) validate() error {
@@ -84,14 +173,8 @@ func (e RowEdit) validate() error {
 }
 
 func (e WriteFile) validate() error {
-	sources := 0
-	for _, given := range []bool{e.Content != nil, e.Ref != connector.ContentRef{}, e.Rows != nil} {
-		if given {
-			sources++
-		}
-	}
 	switch {
-	case sources != 1:
+	case countTrue(e.Content != nil, e.Ref != connector.ContentRef{}, e.Rows != nil) != 1:
 		return invalidf("give exactly one of Content, Ref and Rows")
 	case e.Rows != nil:
 		return checkUnread(e.Rows)

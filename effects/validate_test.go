@@ -49,9 +49,9 @@ func TestValidate(t *testing.T) {
 	}
 
 	for want, invalid := range map[string][]effects.Effect{
-		"no rows":              {effects.StoreRows{}, effects.CreateTable{}, effects.UpsertRows{}, &effects.AppendRows{}},
-		"already read":         {effects.DeleteRows{Keys: started}, effects.WriteFile{Rows: started}, effects.ReplaceRows{Rows: started}},
-		"either Keys or Where": {effects.DeleteRows{}, effects.DeleteRows{Keys: rows(), Where: one}},
+		"no rows":             {effects.StoreRows{}, effects.CreateTable{}, effects.UpsertRows{}, &effects.AppendRows{}},
+		"already read":        {effects.DeleteRows{Keys: started}, effects.WriteFile{Rows: started}, effects.ReplaceRows{Rows: started}},
+		"exactly one of Keys": {effects.DeleteRows{}, effects.DeleteRows{Keys: rows(), Where: one}},
 		"empty or has a nil term": {
 			effects.DeleteRows{Where: and{}}, effects.DeleteRows{Where: not{Operand: or{}}}, effects.DeleteRows{Where: or{or{}, and{}}},
 			effects.DeleteRows{Where: or{one, nil}}, effects.ReplaceRows{Where: not{}},

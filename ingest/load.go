@@ -1,8 +1,6 @@
 package ingest
 
 import (
-	"time"
-
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 )
@@ -145,17 +143,4 @@ func (f *Field) UnmarshalJSON(data []byte) error {
 }
 
 // A Duration is written as text, such as "30s".
-type Duration time.Duration
-
-// MarshalText formats d as [time.Duration] does.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
-// UnmarshalText reads what [time.ParseDuration] does.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil {
-		return connector.Errorf(connector.ErrInvalid, `%q is not a duration such as "30s"`, text)
-	}
-	*d = Duration(parsed)
-	return nil
-}
+type Duration = connector.Duration

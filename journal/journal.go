@@ -40,6 +40,10 @@ type Options struct {
 	// item removes the file, moves it away, or replaces it without new metadata of that name.
 	MetadataNameFor func(path string) string
 
+	// Undo is how long a plan can be undone after it is applied. Apply keeps the files that the plan
+	// has replaced or removed for that long. If it is zero, Apply keeps nothing.
+	Undo time.Duration
+
 	// Now is the clock. If it is nil, [time.Now] is used.
 	Now func() time.Time
 }

@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/journal"
@@ -51,7 +52,7 @@ func (c *Conn) Log(ctx context.Context) ([]effects.Outcome, error) {
 }
 
 // newJournal returns the journal of root, with the callbacks through which it learns about tables.
-func newJournal(root *rootDir, policy writePolicy) *journal.Journal {
+func newJournal(root *rootDir, policy writePolicy, config Config) *journal.Journal {
 	checker := basisChecker{root}
 	return journal.New(root.fs, journal.Options{
 		Allow:           policy.check,
@@ -59,5 +60,6 @@ func newJournal(root *rootDir, policy writePolicy) *journal.Journal {
 		CheckGroup:      checker.checkFolder,
 		CheckCommit:     checker.checkCommit,
 		FindCommit:      checker.findCommit,
+		Undo:            time.Duration(config.Undo),
 	})
 }

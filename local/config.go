@@ -38,6 +38,10 @@ type Config struct {
 	// may change any path under the root. An empty list makes the connection read-only.
 	Writable []string `json:"writable,omitzero"`
 
+	// Undo is how long a plan can be reversed with effects.Undo after it is applied. The files that the
+	// plan has replaced or removed stay under .berth/ for that long. If it is zero, nothing is kept.
+	Undo connector.Duration `json:"undo,omitzero"`
+
 	// Remotes are the buckets and servers that URLs may lead into. The connection only reads
 	// from them, and does not close them.
 	Remotes []connector.Remote `json:"-"`
@@ -104,6 +108,9 @@ func (c Config) validate() error {
 	}
 	if c.Version != "stat" && c.Version != "content" {
 		return connector.Errorf(connector.ErrInvalid, `version must be "stat" or "content", not %q`, c.Version)
+	}
+	if c.Undo < 0 {
+		return connector.Errorf(connector.ErrInvalid, "undo must not be negative")
 	}
 	for _, glob := range c.Writable {
 		if !doublestar.ValidatePattern(glob) {

@@ -66,7 +66,7 @@ func openFS(config Config, fsys vfs.FS) (*Conn, error) {
 	}
 	c := &Conn{config: config, root: root}
 	c.policy = writePolicy{root: root, writable: slices.Clone(config.Writable)}
-	c.journal = newJournal(root, c.policy)
+	c.journal = newJournal(root, c.policy, config)
 	c.catalog = &catalog{root: root, journal: c.journal, configured: map[string]Table{}}
 	c.runner = &runner{
 		root:    root,

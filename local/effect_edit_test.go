@@ -165,7 +165,7 @@ func TestEditsThatAreRefused(t *testing.T) {
 	f.must(f.Declare("absent", local.Table{Path: "absent.csv"}))
 	type extra struct{ ID, Name, More int }
 	invalid := map[string][]effects.Effect{
-		"either Keys or Where": {effects.DeleteRows{Table: "t"}, effects.DeleteRows{Table: "t", Keys: idRows(1), Where: connector.Eq("id", 1)}},
+		"exactly one of Keys": {effects.DeleteRows{Table: "t"}, effects.DeleteRows{Table: "t", Keys: idRows(1), Where: connector.Eq("id", 1)}},
 		"empty or has a nil": {
 			effects.DeleteRows{Table: "t", Where: connector.And()}, effects.DeleteRows{Table: "t", Where: connector.Or(nil, connector.Eq("id", 1))},
 		},

@@ -89,6 +89,12 @@ func (p *planner) add(ctx context.Context, effect effects.Effect) error {
 		return wrapError("upserting into table", e.Table, validateAndPlan(ctx, e, p.upsertRows))
 	case effects.DeleteRows:
 		return wrapError("deleting from table", e.Table, validateAndPlan(ctx, e, p.deleteRows))
+	case effects.UpdateRows:
+		return wrapError("updating table", e.Table, validateAndPlan(ctx, e, p.updateRows))
+	case effects.AlterTable:
+		return wrapError("altering table", e.Table, validateAndPlan(ctx, e, p.alterTable))
+	case effects.DropTable:
+		return wrapError("dropping table", e.Table, validateAndPlan(ctx, e, p.dropTable))
 	case effects.ReplaceRows:
 		return wrapError("replacing rows of table", e.Table, validateAndPlan(ctx, e, p.replaceRows))
 	case effects.CompactTable:
@@ -103,7 +109,15 @@ func (p *planner) add(ctx context.Context, effect effects.Effect) error {
 		return wrapError("deleting", e.Path, validateAndPlan(ctx, e, p.deleteFile))
 	case effects.Move:
 		return wrapError("moving", e.Path, validateAndPlan(ctx, e, p.moveFile))
+	case effects.Transaction:
+		return validateAndPlan(ctx, e, p.transaction)
+	case effects.Undo:
+		return wrapError("undoing plan", e.Plan, validateAndPlan(ctx, e, p.undo))
 	}
+	return unsupportedEffect(effect)
+}
+
+func unsupportedEffect(effect effects.Effect) error {
 	return connector.Errorf(connector.ErrUnsupported, "the local connector has no effect %q", effect.Kind())
 }
 

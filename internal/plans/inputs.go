@@ -18,13 +18,17 @@ import (
 // effects share. The caller must call release, even after an error, to release their rows.
 func Take(items []effects.Effect) (_ []effects.Effect, release func(), err error) {
 	items = dereference(items)
-	readers, repeated := readersOf(items)
+	all := withTransactionItems(items)
+	readers, repeated := readersOf(all)
 	if repeated {
 		err = connector.Errorf(connector.ErrInvalid, "two items have the same Rows, Keys or Content, which can be read only once")
-	} else if slices.Contains(items, nil) {
+	} else if slices.Contains(all, nil) {
 		err = connector.Errorf(connector.ErrInvalid, "an effect is nil")
 	}
-	for _, item := range items {
+	for _, item := range all {
+		if transaction, ok := item.(effects.Transaction); ok {
+			item = effects.Transaction{ID: transaction.ID} // Its effects are checked one by one.
+		}
 		// The named fields are stored as bytes. All other text is stored as JSON, which needs UTF-8.
 		err = cmp.Or(err, validtext.Check(item, "Path", "Destination", "Ref", "Checkpoint"))
 	}
@@ -41,17 +45,30 @@ func Take(items []effects.Effect) (_ []effects.Effect, release func(), err error
 func dereference(items []effects.Effect) []effects.Effect {
 	items = slices.Clone(items)
 	for i, item := range items {
-		pointer := reflect.ValueOf(item)
-		if pointer.Kind() != reflect.Pointer {
-			continue
+		if pointer := reflect.ValueOf(item); pointer.Kind() == reflect.Pointer {
+			if pointer.IsNil() {
+				items[i] = nil
+			} else if value, ok := reflect.TypeAssert[effects.Effect](pointer.Elem()); ok {
+				items[i] = value
+			}
 		}
-		if pointer.IsNil() {
-			items[i] = nil
-		} else if value, ok := reflect.TypeAssert[effects.Effect](pointer.Elem()); ok {
-			items[i] = value
+		if transaction, ok := items[i].(effects.Transaction); ok {
+			transaction.Items = dereference(transaction.Items)
+			items[i] = transaction
 		}
 	}
 	return items
+}
+
+// withTransactionItems returns items, followed by the effects of those that are transactions.
+func withTransactionItems(items []effects.Effect) []effects.Effect {
+	all := slices.Clip(items)
+	for _, item := range items {
+		if transaction, ok := item.(effects.Transaction); ok {
+			all = append(all, withTransactionItems(transaction.Items)...)
+		}
+	}
+	return all
 }
 
 // readersOf returns each reader of rows in items once, and tells whether any
@@ -99,6 +116,8 @@ func inputsOf(item effects.Effect) (array.RecordReader, io.Reader) {
 	case effects.UpsertRows:
 		return e.Rows, nil
 	case effects.ReplaceRows:
+		return e.Rows, nil
+	case effects.UpdateRows:
 		return e.Rows, nil
 	case effects.DeleteRows:
 		return e.Keys, nil

@@ -1,0 +1,11 @@
+package local
+
+import (
+	"context"
+
+	"github.com/berthdata/berth/effects"
+)
+
+func (p *planner) transaction(_ context.Context, e effects.Transaction) error {
+	return unsupportedEffect(e)
+}
