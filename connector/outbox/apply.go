@@ -1,10 +1,12 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,11 +24,8 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 		return nil, plans.ErrNilPlan
 	}
 	err = o.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
-		entries, err := plans.Match(plan, r.HeaderDigest, r.Entries, func(e *entry[S]) string { return e.Digest })
+		entries, err := o.acceptPlan(s, r, plan)
 		if err != nil {
-			return err
-		}
-		if err := plans.CheckExpiry(plan.ID, r.Expires, o.now(), func() (bool, error) { return allApplied(s, entries) }); err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -49,6 +48,15 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 	return outcomes, err
 }
 
+// acceptPlan returns the entry for each item of plan. It refuses a plan that was edited or has expired.
+func (o *Outbox[S]) acceptPlan(s store, r *record[S], plan *effects.Plan) ([]*entry[S], error) {
+	entries, err := plans.Match(plan, r.HeaderDigest, r.Entries, func(e *entry[S]) string { return e.Digest })
+	if err != nil {
+		return nil, err
+	}
+	return entries, plans.CheckExpiry(plan.ID, r.Expires, o.now(), func() (bool, error) { return allApplied(s, entries) })
+}
+
 func allApplied[S any](s store, entries []*entry[S]) (bool, error) {
 	for _, e := range entries {
 		if last, err := e.lastOutcome(s); !isApplied(last) {
@@ -58,42 +66,54 @@ func allApplied[S any](s store, entries []*entry[S]) (bool, error) {
 	return true, nil
 }
 
-// applyItem locks an item's destination, finishes any interrupted item there, and commits the
+// applyItem locks an item's destinations, finishes any interrupted item there, and commits the
 // item unless it is already applied. The error says why the item is not applied.
 func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
 	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
 
-	lock, err := s.lockDestination(ctx, e.intentFile())
-	if err != nil {
-		return unknown(err) // Whoever holds the lock may be applying this very item.
+	// A stored success is final, so it stands even if the locks cannot be taken.
+	lock, interrupted, lockErr := e.lockWithInterrupted(ctx, s)
+	if lockErr == nil {
+		defer lock.Close()
 	}
-	defer lock.Close()
-
-	interrupted, recoveryErr := o.recoverIntent(ctx, s, e.intentFile())
+	var ownErr, blockedErr error
+	for _, other := range interrupted {
+		if err := o.recoverItem(ctx, s, other); e.isSameItem(other) {
+			ownErr = err
+		} else if err != nil {
+			blockedErr = e.blockedBy(other, err)
+		}
+	}
 	last, err := e.lastOutcome(s)
-	switch {
-	case err != nil:
-		return unknown(err)
-	case isApplied(last):
+	if isApplied(last) {
 		return *last, nil
-	case recoveryErr == nil:
-		return o.commitItem(ctx, s, e)
-	case interrupted == nil || e.isSameItem(interrupted): // The intent is this item's, or is unreadable and may be.
-		return unknown(recoveryErr)
 	}
-	return o.recordFailure(s, e, connector.Errorf(connector.ErrConflict,
-		"item %q of the earlier plan %s has an unknown outcome on %q; reconcile or resolve it first: %v",
-		interrupted.Item.ID, interrupted.Plan, e.destination(), recoveryErr))
+	if err := cmp.Or(lockErr, err, ownErr); err != nil {
+		return unknown(err) // Whoever holds the locks may be applying this very item.
+	}
+	if blockedErr != nil {
+		return o.recordFailure(s, e, blockedErr)
+	}
+	return o.commitItem(ctx, s, e)
 }
 
-// commitItem writes the intent, calls the Target, and records the outcome. The caller holds
-// the lock of the destination, which has no intent.
+// blockedBy returns the error of an item that shares a destination with one that could not be recovered.
+func (e *entry[S]) blockedBy(other *entry[S], cause error) error {
+	own, others := e.destinations(), other.destinations()
+	shared := slices.IndexFunc(own, func(name string) bool { return slices.Contains(others, name) })
+	return connector.Errorf(connector.ErrConflict,
+		"item %q of the earlier plan %s has an unknown outcome on %q; reconcile or resolve it first: %v",
+		other.Item.ID, other.Plan, own[max(shared, 0)], cause)
+}
+
+// commitItem writes the intents, calls the Target, and records the outcome. The caller holds
+// the locks of the destinations, which have no intents.
 func (o *Outbox[S]) commitItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
 	err := e.withStaged(s, func(staged *io.SectionReader) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := writeJSON(s, e.Plan, e.intentFile(), e); err != nil {
+		if err := e.writeIntents(s); err != nil {
 			return err
 		}
 		job := e.job()

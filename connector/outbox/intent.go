@@ -11,23 +11,57 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// recoverIntent finishes the interrupted item whose intent is in intentFile, by asking the
-// Target what became of it. It returns that item, or nil if the file is missing or unreadable.
-// If the error is nil, the destination no longer has an intent.
-//
-// The caller holds the lock of the destination.
-func (o *Outbox[S]) recoverIntent(ctx context.Context, s store, intentFile string) (e *entry[S], err error) {
-	defer fault.Recover(connector.ErrInvalid, &err)
-	if e, err = readJSON[entry[S]](s, intentFile); e == nil {
-		return nil, err
+// An item has one intent file for each of its destinations. All are durable before Commit is called,
+// and none is removed until the outcome is stored. So an item that lacks one of them either never
+// reached Commit, or is already decided.
+
+// writeIntents durably marks each destination of the item as being changed by it.
+func (e *entry[S]) writeIntents(s store) error {
+	for _, file := range e.intentFiles() {
+		if err := writeJSON(s, e.Plan, file, e); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// readIntents returns the items whose intents are in files, each once.
+func readIntents[S any](s store, files []string) (intents []*entry[S], _ error) {
+	for _, file := range files {
+		e, err := readJSON[entry[S]](s, file)
+		if err != nil {
+			return nil, err
+		}
+		if e != nil && !slices.ContainsFunc(intents, e.isSameItem) {
+			intents = append(intents, e)
+		}
+	}
+	return intents, nil
+}
+
+// recoverItem finishes an interrupted item, by asking the Target what became of it. If it
+// returns nil, the item no longer has an intent.
+//
+// The caller holds the locks of the item's destinations.
+func (o *Outbox[S]) recoverItem(ctx context.Context, s store, e *entry[S]) (err error) {
+	defer fault.Recover(connector.ErrInvalid, &err)
 	last, err := e.lastOutcome(s)
 	if err != nil {
-		return e, err
+		return err
 	}
 	// A stored success is final. A stored failure is not: it may be that of an earlier attempt.
 	if isApplied(last) {
-		return e, o.recordOutcome(s, e, last)
+		return o.recordOutcome(s, e, last)
+	}
+	stored, err := e.storedIntents(s)
+	if err != nil {
+		return err
+	}
+	if len(stored) < len(e.destinations()) {
+		if last == nil || last.Status == effects.Unknown {
+			last = new(e.newOutcome(effects.Failed, "not applied: it was interrupted before it began"))
+		}
+		return o.recordOutcome(s, e, last)
 	}
 
 	now := o.now()
@@ -39,7 +73,7 @@ func (o *Outbox[S]) recoverIntent(ctx context.Context, s store, intentFile strin
 	job.InDoubtFor = now.Sub(inDoubtSince)
 	status, reason, err := o.target.Inspect(ctx, job)
 	if err != nil {
-		return e, err
+		return err
 	}
 
 	outcome := e.newOutcome(status, reason)
@@ -47,9 +81,9 @@ func (o *Outbox[S]) recoverIntent(ctx context.Context, s store, intentFile strin
 		outcome.Time = inDoubtSince // so that InDoubtFor keeps growing
 	}
 	if err := o.recordOutcome(s, e, &outcome); err != nil || status != effects.Unknown {
-		return e, err
+		return err
 	}
-	return e, stillUnknownError{connector.Errorf(connector.ErrConflict, "%s", reason)}
+	return stillUnknownError{connector.Errorf(connector.ErrConflict, "%s", reason)}
 }
 
 // A stillUnknownError says that Inspect reached the Target, but could not tell what became of an item.
@@ -58,9 +92,9 @@ type stillUnknownError struct{ error }
 func (e stillUnknownError) Unwrap() error { return e.error }
 
 // recordOutcome stores an item's outcome durably, and sets its Time if that is zero. Unless
-// the outcome is unknown, it then removes the item's intent.
+// the outcome is unknown, it then removes the item's intents.
 //
-// The caller holds the lock of the destination.
+// The caller holds the locks of the item's destinations.
 func (o *Outbox[S]) recordOutcome(s store, e *entry[S], outcome *effects.Outcome) error {
 	outcome.Time = cmp.Or(outcome.Time, o.now())
 	if err := writeJSON(s, e.Plan, outcomeFile(e.Plan, e.Number), storedOutcome{*outcome, e.TargetID}); err != nil {
@@ -74,10 +108,11 @@ func (o *Outbox[S]) recordOutcome(s store, e *entry[S], outcome *effects.Outcome
 			return err
 		}
 	}
-	if hasIntent, err := e.hasIntent(s); !hasIntent {
-		return err
+	intents, err := e.storedIntents(s)
+	for _, file := range intents {
+		err = cmp.Or(err, s.removeDurably(file))
 	}
-	return s.removeDurably(e.intentFile())
+	return err
 }
 
 // listIntents returns this Target's items that are running or were interrupted, oldest first.
@@ -99,5 +134,5 @@ func (o *Outbox[S]) listIntents() (intents []*entry[S], err error) {
 	slices.SortFunc(intents, func(a, b *entry[S]) int {
 		return cmp.Or(cmp.Compare(a.Plan, b.Plan), cmp.Compare(a.Number, b.Number))
 	})
-	return intents, err
+	return slices.CompactFunc(intents, (*entry[S]).isSameItem), err
 }

@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -10,8 +12,8 @@ import (
 )
 
 // Each plan hashes to one byte in the first range of the lock file, and each destination to
-// one byte in the second. A goroutine locks a plan before a destination, and holds at most one
-// of each, so there can be no deadlock.
+// one byte in the second. A goroutine locks at most one plan, and then its destinations in the
+// order of their bytes, so there can be no deadlock.
 const lockRangeSize = 1 << 61
 
 type lockMode bool
@@ -28,9 +30,41 @@ func (s store) lockPlan(ctx context.Context, id string, mode lockMode) (io.Close
 	return s.Lock(ctx, lockFile, vfs.Span{Start: offset, Len: 1, Shared: mode == shared})
 }
 
-// lockDestination guards the intent file of a table or path, and the outcomes of all items
-// that would change it.
-func (s store) lockDestination(ctx context.Context, intentFile string) (io.Closer, error) {
-	offset := lockRangeSize + int64(xxh3.HashString(intentFile)%lockRangeSize)
-	return s.Lock(ctx, lockFile, vfs.Span{Start: offset, Len: 1})
+// lockDestinations guards the intent files of some tables or paths, and the outcomes of all items
+// that would change them.
+func (s store) lockDestinations(ctx context.Context, intentFiles []string) (io.Closer, error) {
+	spans := make([]vfs.Span, len(intentFiles))
+	for i, file := range intentFiles {
+		spans[i] = vfs.Span{Start: lockRangeSize + int64(xxh3.HashString(file)%lockRangeSize), Len: 1}
+	}
+	slices.SortFunc(spans, func(a, b vfs.Span) int { return cmp.Compare(a.Start, b.Start) })
+	return s.Lock(ctx, lockFile, slices.Compact(spans)...)
+}
+
+// lockWithInterrupted locks the destinations of e, and returns the interrupted items that have an
+// intent on any of them, which may include e itself. It locks the other destinations of those items
+// too, so that the caller can recover them.
+func (e *entry[S]) lockWithInterrupted(ctx context.Context, s store) (io.Closer, []*entry[S], error) {
+	own := e.intentFiles()
+	files := slices.Sorted(slices.Values(own))
+	for {
+		lock, err := s.lockDestinations(ctx, files)
+		if err != nil {
+			return nil, nil, err
+		}
+		interrupted, err := readIntents[S](s, own)
+		if err != nil {
+			lock.Close()
+			return nil, nil, err
+		}
+		lockedCount := len(files)
+		for _, other := range interrupted {
+			files = append(files, other.intentFiles()...)
+		}
+		slices.Sort(files)
+		if files = slices.Compact(files); len(files) == lockedCount {
+			return lock, interrupted, nil
+		}
+		lock.Close() // Adding to the locks that are held would break their order.
+	}
 }

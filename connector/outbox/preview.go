@@ -3,6 +3,7 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -67,12 +68,14 @@ func (o *Outbox[S]) prepareItems(ctx context.Context, s store, plan *effects.Pla
 		if e.Item.ID, err = ids.Add(e.Item.ID); err != nil {
 			return nil, err
 		}
-		if other, taken := itemByDestination[e.destination()]; taken {
-			return nil, connector.Errorf(connector.ErrInvalid, "items %q and %q both change %q", other, e.Item.ID, e.destination())
+		for _, destination := range e.destinations() {
+			if other, taken := itemByDestination[destination]; taken {
+				return nil, connector.Errorf(connector.ErrInvalid, "items %q and %q both change %q", other, e.Item.ID, destination)
+			}
+			itemByDestination[destination] = e.Item.ID
 		}
-		itemByDestination[e.destination()] = e.Item.ID
 		plan.Items = append(plan.Items, e.Item)
-		e.Item.Samples = nil // Only the plan shows rows. The record must not keep them.
+		e.Item = withoutSamples(e.Item) // Only the plan shows rows. The record must not keep them.
 		r.Entries = append(r.Entries, e)
 	}
 
@@ -89,16 +92,57 @@ func (o *Outbox[S]) prepareItems(ctx context.Context, s store, plan *effects.Pla
 
 // prepareItem calls the Target's Prepare, fsyncs what it staged, and fills in e.
 func (o *Outbox[S]) prepareItem(ctx context.Context, s store, e *entry[S], effect effects.Effect) (err error) {
+	transaction, isTransaction := effect.(effects.Transaction)
+	if isTransaction {
+		if err := effects.Validate(transaction); err != nil {
+			return err
+		}
+	}
 	stage := newStageWriter(s, stagedFile(e.Plan, e.Number))
 	defer stage.close()
 	if e.Item, e.State, err = o.target.Prepare(ctx, effect, stage); err != nil {
 		return err
 	}
-	e.Item.Kind = cmp.Or(e.Item.Kind, effect.Kind())
-	e.Item.Preview = cmp.Or(e.Item.Preview, effects.Targeted)
-	e.Item.Path = cmp.Or(e.Item.Path, e.Item.Table)
+	fillInItem(&e.Item, effect)
+	if isTransaction {
+		if err := fillInSteps(&e.Item, transaction); err != nil {
+			return err
+		}
+	}
 	e.StagedSize, e.StagedSum, err = stage.finish()
 	return err
+}
+
+// fillInItem sets the fields that Prepare may leave empty.
+func fillInItem(item *effects.Item, effect effects.Effect) {
+	item.Kind = cmp.Or(item.Kind, effect.Kind())
+	item.Preview = cmp.Or(item.Preview, effects.Targeted)
+	item.Path = cmp.Or(item.Path, item.Table)
+}
+
+// fillInSteps does the same for the steps of a transaction, and gives each an ID.
+func fillInSteps(item *effects.Item, transaction effects.Transaction) (err error) {
+	if len(item.Items) != len(transaction.Items) {
+		return connector.Errorf(connector.ErrInvalid, "the connector described %d of the transaction's %d effects", len(item.Items), len(transaction.Items))
+	}
+	item.ID = transaction.ID
+	ids := plans.ItemIDs{}
+	for i := range item.Items {
+		step := &item.Items[i]
+		fillInItem(step, transaction.Items[i])
+		if step.ID, err = ids.Add(step.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func withoutSamples(item effects.Item) effects.Item {
+	item.Samples, item.Items = nil, slices.Clone(item.Items)
+	for i, step := range item.Items {
+		item.Items[i] = withoutSamples(step)
+	}
+	return item
 }
 
 // save writes the record. If it returns nil, the plan and its staged files are durable.

@@ -45,17 +45,17 @@ func (o *Outbox[S]) Reconcile(ctx context.Context, planIDs ...string) (outcomes 
 func (o *Outbox[S]) reconcileItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
 	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
 
-	lock, err := s.lockDestination(ctx, e.intentFile())
+	lock, err := s.lockDestinations(ctx, e.intentFiles())
 	if err != nil {
 		return unknown(err)
 	}
 	defer lock.Close()
-	interrupted, err := e.hasIntent(s)
+	intents, err := e.storedIntents(s)
 	if err != nil {
 		return unknown(err)
 	}
-	if interrupted {
-		_, err := o.recoverIntent(ctx, s, e.intentFile())
+	if len(intents) > 0 {
+		err := o.recoverItem(ctx, s, e)
 		if _, stillUnknown := errors.AsType[stillUnknownError](err); err != nil && !stillUnknown {
 			return unknown(err)
 		}
@@ -86,16 +86,16 @@ func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status e
 		if err != nil {
 			return err
 		}
-		lock, err := s.lockDestination(ctx, e.intentFile())
+		lock, err := s.lockDestinations(ctx, e.intentFiles())
 		if err != nil {
 			return err
 		}
 		defer lock.Close()
-		interrupted, err := e.hasIntent(s)
+		intents, err := e.storedIntents(s)
 		if err != nil {
 			return err
 		}
-		if !interrupted {
+		if len(intents) == 0 {
 			known, err := e.finalOutcome(s)
 			return cmp.Or(err, plans.CannotResolve(known))
 		}

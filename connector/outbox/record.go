@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berthdata/berth/effects"
@@ -17,7 +18,7 @@ type record[S any] struct {
 	Entries      []*entry[S] `json:"entries"`
 }
 
-// An entry is one item of a record. The item's intent file is a copy of it.
+// An entry is one item of a record. Each of the item's intent files is a copy of it.
 type entry[S any] struct {
 	TargetID   string       `json:"place"`
 	Plan       string       `json:"plan"`
@@ -36,12 +37,31 @@ type storedOutcome struct {
 	TargetID string `json:"place"`
 }
 
-// destination returns the table or path that the item changes.
-func (e *entry[S]) destination() string { return cmp.Or(e.Item.Table, e.Item.Path) }
+// destinations returns the tables or paths that the item changes, sorted and each once. Only an
+// item with steps can have more than one.
+func (e *entry[S]) destinations() []string {
+	if len(e.Item.Items) == 0 {
+		return []string{cmp.Or(e.Item.Table, e.Item.Path)}
+	}
+	var names []string
+	for _, step := range e.Item.Items {
+		names = append(names, cmp.Or(step.Table, step.Path))
+		if step.Destination != "" {
+			names = append(names, step.Destination)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
-// intentFile is the same for all items with one destination, so only one of them can be unfinished.
-func (e *entry[S]) intentFile() string {
-	return fmt.Sprintf("%s/%x", intentsDir, sha256.Sum256([]byte(e.TargetID+"\x00"+e.destination())))
+// intentFiles returns the intent file of each destination. All items with one destination share
+// its file, so only one of them can be unfinished.
+func (e *entry[S]) intentFiles() []string {
+	files := e.destinations()
+	for i, destination := range files {
+		files[i] = fmt.Sprintf("%s/%x", intentsDir, sha256.Sum256([]byte(e.TargetID+"\x00"+destination)))
+	}
+	return files
 }
 
 // isSameItem reports whether other, which may be nil, is a copy of e.
@@ -54,7 +74,7 @@ func (e *entry[S]) job() Job[S] {
 }
 
 func (e *entry[S]) newOutcome(status effects.Status, reason string) effects.Outcome {
-	return effects.Outcome{Plan: e.Plan, Item: e.Item.ID, Kind: e.Item.Kind, Path: e.destination(), Status: status, Reason: reason}
+	return effects.Outcome{Plan: e.Plan, Item: e.Item.ID, Kind: e.Item.Kind, Path: cmp.Or(e.Item.Table, e.Item.Path), Status: status, Reason: reason}
 }
 
 // lastOutcome returns the item's stored outcome, or nil if it has none.
@@ -66,10 +86,18 @@ func (e *entry[S]) lastOutcome(s store) (*effects.Outcome, error) {
 	return &stored.Outcome, nil
 }
 
-// hasIntent reports whether the intent on the item's destination is this item's.
-func (e *entry[S]) hasIntent(s store) (bool, error) {
-	intent, err := readJSON[entry[S]](s, e.intentFile())
-	return e.isSameItem(intent), err
+// storedIntents returns those of the item's intent files that exist and are this item's.
+func (e *entry[S]) storedIntents(s store) (files []string, _ error) {
+	for _, file := range e.intentFiles() {
+		intent, err := readJSON[entry[S]](s, file)
+		if err != nil {
+			return nil, err
+		}
+		if e.isSameItem(intent) {
+			files = append(files, file)
+		}
+	}
+	return files, nil
 }
 
 // isApplied reports whether an outcome, which may be nil, is applied.

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/berthdata/berth/effects"
@@ -32,6 +33,12 @@ type Target[S any] interface {
 	// empty its Path, names the destination. One destination must always get the same name,
 	// because the Outbox locks by it. Prepare may leave Kind, Preview and a table's Path empty,
 	// and the Outbox fills them in.
+	//
+	// An [effects.Transaction] is one effect, with one stage and one state. Prepare must refuse it
+	// with connector.ErrUnsupported unless Commit can apply all of it or none. The item has in its
+	// Items one step for each of the transaction's effects, in order, and each step is described as
+	// an item is. The Outbox locks the destinations of all the steps, which may repeat. The same
+	// holds for the steps of an [effects.Undo], except that Prepare must fill them in completely.
 	Prepare(ctx context.Context, effect effects.Effect, stage io.Writer) (effects.Item, S, error)
 
 	// Commit applies a job atomically. If it returns nil, the change must be durable.
@@ -59,7 +66,17 @@ type Target[S any] interface {
 	Inspect(ctx context.Context, job Job[S]) (status effects.Status, reason string, err error)
 }
 
-// A Job is one item of a plan, as [Target.Commit] and [Target.Inspect] receive it.
+// A DiffTarget is a [Target] that can show the rows that a job would change. For any other Target,
+// [Outbox.Diff] fails with connector.ErrUnsupported.
+type DiffTarget[S any] interface {
+	Target[S]
+
+	// Diff does for one job, which is not applied, what [effects.Differ] describes. It must release
+	// each TableDiff's Rows when yield returns. It may leave Item empty, and the Outbox fills it in.
+	Diff(ctx context.Context, job Job[S]) iter.Seq2[effects.TableDiff, error]
+}
+
+// A Job is one item of a plan, as the methods of a [Target] receive it.
 type Job[S any] struct {
 	// IdempotencyKey is the same for every call about this item, and differs from that of every
 	// other item in any plan. It is a short string of ASCII letters, digits, hyphens and dots.
@@ -72,7 +89,7 @@ type Job[S any] struct {
 	State S
 
 	// Staged is what Prepare wrote to its stage, verified by a checksum. It is valid until
-	// Commit returns. In Inspect it is nil.
+	// Commit returns, or the sequence of Diff ends. In Inspect it is nil.
 	Staged *io.SectionReader
 
 	// InDoubtFor is set in Inspect. The job's Commit ended at least this long ago. A Target can

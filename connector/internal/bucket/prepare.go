@@ -19,6 +19,12 @@ func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Wri
 		return t.prepareWrite(ctx, e, stage)
 	case effects.DeleteFile:
 		return t.prepareDelete(ctx, e)
+	case effects.Transaction:
+		return effects.Item{}, state{}, connector.Errorf(connector.ErrUnsupported,
+			"a bucket cannot apply a transaction, because it changes one object at a time; preview the effects as separate items")
+	case effects.Undo:
+		return effects.Item{}, state{}, connector.Errorf(connector.ErrUnsupported,
+			"a bucket cannot undo a plan, because it keeps no copy of what a plan replaced; use the bucket's own versioning")
 	}
 	return effects.Item{}, state{}, connector.Errorf(connector.ErrUnsupported, "a bucket supports only the effects write_file and delete_file, not %s", effect.Kind())
 }
