@@ -29,6 +29,11 @@ type Edit struct {
 	// It may call Match concurrently, and in any order. If Match is nil, no existing row changes.
 	Match func(batch arrow.RecordBatch) (Change, error)
 
+	// Rematch, unless it is nil, returns the same as Match, but may be given a row any number of times.
+	// A table that finds all the changed rows before it rewrites any should release the new values
+	// that Match returns, and get them again from Rematch, so that it need not hold them all in memory.
+	Rematch func(batch arrow.RecordBatch) (Change, error)
+
 	// Sample must be shown the first [MaxSampleRows] rows that Match changes, in file order, with
 	// every field and with their old values. They appear in the plan.
 	Sample func(rows arrow.RecordBatch)

@@ -97,11 +97,16 @@ func (e *rowEditor) applyChanges(b fileBatch) (edited editedBatch, err error) {
 		rows := change.rowsIn(b, to-from)
 		sampled := column.TakeBatch(pool.Allocator, b.rows, rows[:min(len(rows), formats.MaxSampleRows)])
 		edited.samples = append(edited.samples, sample{rows: sampled, sampler: change.sampler})
-		if change.newValues == nil {
+		if !change.isUpdate {
 			deleted = append(deleted, rows...)
 			continue
 		}
-		values := change.newValues.NewSlice(int64(from), int64(to))
+		var values arrow.RecordBatch
+		if change.newValues != nil {
+			values = change.newValues.NewSlice(int64(from), int64(to))
+		} else if values, err = e.reloadValues(b.rows, rows); err != nil {
+			return edited, err
+		}
 		defer values.Release()
 		updates = append(updates, rowUpdate{rows: rows, values: values})
 	}

@@ -16,6 +16,10 @@ type rowEditor struct {
 	reader  *tableReader
 	columns []field
 
+	// reloadValues returns the new values for some rows of a batch that has all the columns. If it is
+	// nil, the new values that the searches return are kept in memory for the second pass.
+	reloadValues func(batch arrow.RecordBatch, rows []int32) (arrow.RecordBatch, error)
+
 	parentManifests []ice.ManifestFile // nil until a search has read them
 	files           []*changedFile     // in the order in which they were found
 	byLocation      map[string]*changedFile
@@ -38,7 +42,8 @@ type changedFile struct {
 type rowChange struct {
 	task       *scanTask
 	positions  *roaring64.Bitmap // nil if no row changes
-	newValues  arrow.RecordBatch // one row for each position; nil if the rows are deleted
+	isUpdate   bool              // if it is false, the rows are deleted
+	newValues  arrow.RecordBatch // one row for each position; nil unless an update keeps its values
 	reinserted int64
 	sampler    *sampler
 }
@@ -65,7 +70,12 @@ func (e *rowEditor) search(search formats.Search) error {
 	samples := &sampler{show: search.Sample}
 	match := func(b fileBatch) (rowChange, error) {
 		found, err := search.Match(b.rows)
-		change := rowChange{task: b.task, newValues: found.NewValues, reinserted: int64(found.Reinserted), sampler: samples}
+		change := rowChange{task: b.task, isUpdate: found.NewValues != nil, reinserted: int64(found.Reinserted), sampler: samples}
+		if e.reloadValues == nil {
+			change.newValues = found.NewValues
+		} else {
+			releaseBatch(found.NewValues)
+		}
 		if len(found.Rows) > 0 {
 			change.positions = roaring64.New()
 		}
@@ -97,7 +107,7 @@ func (e *rowEditor) record(change rowChange) error {
 	}
 	file.positions.Or(change.positions)
 	rows := int64(change.positions.GetCardinality())
-	if change.newValues != nil {
+	if change.isUpdate {
 		file.report.Updated += rows
 		return nil
 	}

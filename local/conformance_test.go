@@ -14,10 +14,12 @@ import (
 
 // fileTableClaims are the capabilities of a connection whose tables are files or folders.
 var fileTableClaims = connectortest.Capabilities{
-	Tables:       true,
-	TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}},
-	Files:        true,
-	FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
+	Tables: true,
+	TableEffects: []effects.Effect{
+		effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.UpdateRows{}, effects.DeleteRows{},
+	},
+	Files:       true,
+	FileEffects: []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
 }
 
 func conformingBackend(format string) connectortest.Backend {

@@ -63,7 +63,7 @@ func (s *fileStager) putRows(
 		dialect = s.inspector.dialectToKeep(ctx, item, table, fileType, item.Columns)
 	}
 	err = s.put(ctx, item, cond, func(ctx context.Context, w io.Writer) ([]journal.Metadata, error) {
-		rows := dialect.AddHeaderIfEmpty(rows)
+		rows := dialect.AddHeaderIfEmpty(withSamples(rows, item))
 		written, err := fileType.Codec.Write(ctx, dialect.Output(w), rows)
 		item.Rows = &written
 		if err != nil || !fileType.Untyped {

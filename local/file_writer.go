@@ -139,7 +139,7 @@ func (w *fileWriter) stageEdit(ctx context.Context, item *effects.Item, versions
 		if err := w.rewrite(ctx, out, item, change, &counts); err != nil {
 			return nil, err
 		}
-		if err := change.CheckKeysAreNew(ctx, w.opened); err != nil {
+		if err := change.CheckKeys(ctx, w.opened); err != nil {
 			return nil, err
 		}
 		if !w.format.Untyped { // The file holds its own types, so no options are stored for it.
@@ -148,7 +148,7 @@ func (w *fileWriter) stageEdit(ctx context.Context, item *effects.Item, versions
 		return optionsMetadata(item.Path, optionsAfterEdit(w.format, w.opened.Layout(), &counts))
 	})
 	item.Changes = []effects.RowChanges{counts.ForPlan(item.Path)}
-	if change.IsDelete() && counts.Deleted.Load() == 0 {
+	if !change.AddsRows() && counts.Unchanged() {
 		item.Notes = append(item.Notes, noMatchNote)
 	}
 	return err
@@ -161,7 +161,7 @@ func (w *fileWriter) rewrite(ctx context.Context, out io.Writer, item *effects.I
 	// A purge rewrites a binary file even if no row matches, because an earlier delete may have
 	// left values in it. A delete leaves nothing behind in a text file.
 	mayStay := !change.Purge || w.format.Untyped
-	if mayStay && change.IsDelete() && !w.isCheapToRewrite() {
+	if mayStay && !change.AddsRows() && !w.isCheapToRewrite() {
 		if matches, err := change.MatchesTable(ctx, w.opened); !matches {
 			return cmp.Or(err, journal.ErrUnchanged)
 		}

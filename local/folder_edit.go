@@ -15,6 +15,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/union"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/journal"
@@ -22,7 +23,7 @@ import (
 	"github.com/berthdata/berth/local/internal/rowedit"
 )
 
-// A memberEditor applies an upsert or a delete to the existing files, or members, of a folder table. It
+// A memberEditor applies an upsert, an update or a delete to the existing files, or members, of a folder table. It
 // first searches the members in parallel. Then it rewrites, one by one, the members that have a matching row.
 type memberEditor struct {
 	files    []*disk.Member
@@ -30,6 +31,7 @@ type memberEditor struct {
 	members  memberStager
 	change   *rowedit.Change
 	coverage rowedit.Coverage
+	move     *rowedit.Move // nil unless an update sets a column that names folders
 }
 
 func newMemberEditor(folder *folderTable, members memberStager, change *rowedit.Change) *memberEditor {
@@ -39,18 +41,21 @@ func newMemberEditor(folder *folderTable, members memberStager, change *rowedit.
 		members:  members,
 		change:   change,
 		coverage: rowedit.NewCoverage(change, folder.opened.Layout().Schema),
+		move:     rowedit.NewMove(change, folder.opened.Keys()),
 	}
 }
 
 // editedMembers is the result of [memberEditor.edit].
 type editedMembers struct {
-	anyMatch bool
-	removed  []int // the members that lost all their rows, and were removed
+	anyMatch  bool
+	removed   []int // the members that lost all their rows, and were removed
+	movedFrom []int // the members whose updated rows were taken out, and are yet to be written to other folders
 }
 
 // A searchResult is what the search found in one member.
 type searchResult struct {
 	hasMatch        bool
+	movesRows       bool                 // An updated row belongs in another folder.
 	hasUnusedValues bool                 // It stores values that no row uses. Only a purge checks, in a member with no match.
 	gaps            []effects.Unsearched // the parts of it that the search did not reach; only a delete reports them
 }
@@ -70,10 +75,13 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 		edited.anyMatch = edited.anyMatch || result.hasMatch
 		// A member of a partitioned table is removed once it has no rows, since its key=value folders
 		// would still show values of the deleted rows. The last member stays to record the table's columns,
-		// unless this is a purge.
+		// unless this is a purge, or its rows go to new members.
 		isLast := len(edited.removed)+1 == len(e.files)
-		mayRemove := result.hasMatch && isPartitioned && (!isLast || e.change.Purge)
-		removed, err := e.rewrite(ctx, item, index, mayRemove)
+		mayRemove := result.hasMatch && isPartitioned && (!isLast || e.change.Purge || result.movesRows)
+		if result.movesRows {
+			edited.movedFrom = append(edited.movedFrom, index)
+		}
+		removed, err := e.rewrite(ctx, item, index, result.movesRows, mayRemove)
 		switch {
 		case err != nil:
 			return edited, err
@@ -134,6 +142,9 @@ func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (re
 	}
 	if mayMatch {
 		result.hasMatch, err = e.change.MatchesTable(ctx, member)
+		if result.hasMatch && e.move != nil {
+			result.movesRows, err = e.moves(ctx, member, index)
+		}
 		if result.hasMatch || err != nil {
 			return result, err
 		}
@@ -144,17 +155,38 @@ func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (re
 	return result, err
 }
 
-// rewrite stages one member with the change applied. If mayRemove is set and no row is left,
-// it removes the member instead.
-func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index int, mayRemove bool) (removed bool, err error) {
+// moves reports whether the updated rows of a member must go to new members. It refuses to move rows
+// that may have values which the table does not read, since only the table's columns are written.
+func (e *memberEditor) moves(ctx context.Context, member *union.OpenMember, index int) (bool, error) {
+	leaves, err := e.move.Leaves(ctx, member)
+	sampled, isSampled := member.File.(formats.SampledSchema)
+	if !leaves || !isSampled {
+		return leaves, err
+	}
+	late, err := sampled.LateColumns(ctx)
+	if len(late) > 0 {
+		return false, connector.Errorf(connector.ErrInvalid,
+			"%s has the column %q only after the rows that were sampled, so a row that moves to another folder would lose it; set sample to -1",
+			e.files[index].Path, late[0])
+	}
+	return true, err
+}
+
+// rewrite stages one member with the change applied, or with its updated rows taken out if movesRows is set.
+// If mayRemove is set and no row is left, it removes the member instead.
+func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index int, movesRows, mayRemove bool) (removed bool, err error) {
 	member, err := e.opened.OpenMember(ctx, index)
 	if err != nil {
 		return false, err
 	}
 	file, fileType, layout := e.files[index], e.opened.FileTypes[index], member.File.Layout()
 	var counts rowedit.Counts
+	edit := e.change.EditExisting(&counts)
+	if movesRows {
+		edit = e.move.Removal(&counts)
+	}
 	content := func(ctx context.Context, w io.Writer, resolved string) ([]journal.Metadata, error) {
-		if err := member.Rewrite(ctx, w, e.change.EditExisting(&counts)); err != nil {
+		if err := member.Rewrite(ctx, w, edit); err != nil {
 			return nil, err
 		}
 		rowsBefore := max(layout.Rows, counts.Searched.Load()) // Not every format records how many rows it has.
@@ -189,6 +221,9 @@ func (e *memberEditor) rewrite(ctx context.Context, item *effects.Item, index in
 		item.Notes = append(item.Notes, file.Path+" has no row left, and is removed")
 	}
 	changes := counts.ForPlan(file.Path)
+	if movesRows {
+		changes.Updated, changes.Deleted = changes.Deleted, 0
+	}
 	if checksum != "" {
 		changes.Current = effects.File{Size: file.Size(), Modified: time.Unix(0, file.Info.Modified).UTC(), Checksum: checksum}
 	}

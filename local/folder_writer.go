@@ -62,7 +62,7 @@ func (w *folderWriter) replace(ctx context.Context, item *effects.Item, givenRow
 		return err
 	}
 	defer rows.Release()
-	written, err := w.adder.add(ctx, item, rows, replaceMembers)
+	written, err := w.adder.add(ctx, item, withSamples(rows, item), replaceMembers)
 	if err != nil {
 		return err
 	}
@@ -116,8 +116,14 @@ func (w *folderWriter) edit(ctx context.Context, item *effects.Item, _ []string,
 			return err
 		}
 	}
-	if change.IsDelete() {
+	if !change.AddsRows() && !edited.anyMatch {
+		item.Notes = append(item.Notes, noMatchNote)
+	}
+	switch {
+	case change.IsDelete():
 		return w.finishDelete(ctx, item, change, edited)
+	case change.IsUpdate():
+		return w.finishUpdate(ctx, item, change, edited)
 	}
 	rows, err := change.NewRows(new(rowedit.Counts)) // The adder counts the rows of each new member itself.
 	if err != nil {
@@ -127,14 +133,31 @@ func (w *folderWriter) edit(ctx context.Context, item *effects.Item, _ []string,
 	if _, err := w.adder.add(ctx, item, rows, appendMembers); err != nil {
 		return err
 	}
-	return change.CheckKeysAreNew(ctx, w.folder.opened)
+	return change.CheckKeys(ctx, w.folder.opened)
+}
+
+// finishUpdate writes the rows that an update has taken out of their members to the folders in which they now belong.
+func (w *folderWriter) finishUpdate(ctx context.Context, item *effects.Item, change *rowedit.Change, edited editedMembers) error {
+	if err := change.CheckKeys(ctx, w.folder.opened); err != nil || len(edited.movedFrom) == 0 {
+		return err
+	}
+	rows := rowedit.NewMove(change, w.folder.opened.Keys()).Rows(ctx, func(yield func(formats.Table, error) bool) {
+		for _, index := range edited.movedFrom {
+			if !yield(w.folder.opened.OpenMember(ctx, index)) {
+				return
+			}
+		}
+	})
+	defer rows.Release()
+	changes := item.Changes // The rows are counted as updated in their old members, and not also as appended.
+	written, err := w.adder.add(ctx, item, rows, appendMembers)
+	item.Changes = changes
+	item.Notes = append(item.Notes, "updated rows move to "+filescan.SummarizePaths(slices.Sorted(maps.Keys(written))))
+	return err
 }
 
 // finishDelete lists what a delete has not searched, and makes sure that the table keeps its columns.
 func (w *folderWriter) finishDelete(ctx context.Context, item *effects.Item, change *rowedit.Change, edited editedMembers) error {
-	if !edited.anyMatch {
-		item.Notes = append(item.Notes, noMatchNote)
-	}
 	listMixedColumns(item, w.folder, change.Request().Fields)
 	if err := listNonMembers(ctx, item, w.disk, w.folder); err != nil {
 		return err

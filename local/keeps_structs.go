@@ -29,6 +29,8 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 		return filescan.SupportsStructs(format)
 	case effects.AppendRows:
 		return c.takesNestedRows(ctx, e.Table)
+	case effects.UpdateRows:
+		return c.takesNestedRows(ctx, e.Table)
 	case effects.UpsertRows:
 		return c.takesNestedRows(ctx, e.Table)
 	}

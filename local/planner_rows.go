@@ -27,9 +27,20 @@ func (p *planner) upsertRows(ctx context.Context, e effects.UpsertRows) error {
 func (p *planner) deleteRows(ctx context.Context, e effects.DeleteRows) error {
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table, Preview: effects.FullDiff, Purge: e.Purge}
 	effect := rowEffect{item: item, ifVersion: e.IfVersion}
-	if e.Where == nil {
+	switch {
+	case e.All:
+		item.Notes = append(item.Notes, "EVERY row of the table is deleted")
+		effect.bind = func(table rowedit.Schema, _ array.RecordReader) (*rowedit.Change, error) {
+			return rowedit.DeleteAll(table), nil
+		}
+	case len(e.Match) > 0:
+		item.Key, effect.rows = slices.Clone(e.Match), e.Keys
+		effect.bind = func(table rowedit.Schema, keys array.RecordReader) (*rowedit.Change, error) {
+			return rowedit.DeleteMatching(table, keys, e.Match)
+		}
+	case e.Keys != nil:
 		effect.rows, effect.needsKey, effect.bind = e.Keys, true, rowedit.DeleteKeys
-	} else {
+	default:
 		effect.hasFilter = true
 		effect.bind = func(table rowedit.Schema, _ array.RecordReader) (*rowedit.Change, error) {
 			return rowedit.DeleteWhere(table, e.Where)

@@ -15,15 +15,19 @@ import (
 	"github.com/berthdata/berth/local/internal/rowedit"
 )
 
-// A rowEffect is an append, an upsert or a delete. It is staged in the same way for every kind of table.
+// A rowEffect is an append, an upsert, an update or a delete. It is staged in the same way for every kind of table.
 type rowEffect struct {
 	item      *effects.Item
-	rows      array.RecordReader // the rows or keys; nil for a delete by a filter
+	rows      array.RecordReader // the rows or keys; nil if a filter or All selects the rows
 	ifVersion string
 
-	needsKey  bool // the table must have a key
-	hasFilter bool // it is a delete by a filter
+	needsKey  bool // the table must have a key, by which the rows are matched
+	hasFilter bool // a filter selects the rows
 	mayCreate bool // if the table is not on disk, the rows become its first content
+
+	// sources names, for each column that an update sets from rows, the column of rows that it reads.
+	// It is nil for the other effects, whose rows have the table's own column names.
+	sources map[string]string
 
 	// bind checks the effect against the table's columns.
 	bind func(table rowedit.Schema, rows array.RecordReader) (*rowedit.Change, error)
@@ -74,7 +78,7 @@ func (e rowEffect) stage(ctx context.Context, w tableWriter, table Table, versio
 // text, and a key column was only inferred to hold fractions, that column becomes a string.
 // Otherwise the key 1.10 would find the row of 1.1.
 func (e rowEffect) keepKeysAsText(w tableWriter, layout formats.Layout, table Table) (formats.Layout, error) {
-	if e.rows == nil {
+	if usesKey := e.needsKey || e.mayCreate; !usesKey {
 		return layout, nil
 	}
 	var stringKeys connector.Columns
@@ -110,20 +114,45 @@ func (e rowEffect) checkCurrencies(ctx context.Context, table formats.Table, sch
 		return nil
 	}
 	for _, field := range schema.Declared().Fields() {
-		rowsCurrency := rows.Currency(field.Name)
-		if rowsCurrency == "" {
-			continue
-		}
-		tableCurrency, err := currencyOf(ctx, table, field.Name, e.item.Path)
-		if err != nil {
-			return err
-		}
-		if tableCurrency != "" && tableCurrency != rowsCurrency {
-			return connector.Errorf(connector.ErrInvalid, "column %q has amounts in %s in the rows, and in %s in the table; "+
-				"a number column must have one currency, so convert the amounts, or declare the column a string", field.Name, rowsCurrency, tableCurrency)
+		for _, source := range e.columnsGivenFor(field.Name) {
+			rowsCurrency := rows.Currency(source)
+			if rowsCurrency == "" {
+				continue
+			}
+			tableCurrency, err := currencyOf(ctx, table, field.Name, e.item.Path)
+			if err != nil {
+				return err
+			}
+			if tableCurrency != "" && tableCurrency != rowsCurrency {
+				return connector.Errorf(connector.ErrInvalid, "column %q has amounts in %s in the rows, and in %s in the table; "+
+					"a number column must have one currency, so convert the amounts, or declare the column a string", field.Name, rowsCurrency, tableCurrency)
+			}
 		}
 	}
 	return nil
+}
+
+// columnsGivenFor returns the columns of the effect's rows that are compared with, or written to, a column of the table.
+func (e rowEffect) columnsGivenFor(name string) (given []string) {
+	if source, isSet := e.sources[name]; isSet {
+		given = append(given, source)
+	}
+	if e.sources == nil || slices.Contains(e.item.Key, name) {
+		given = append(given, name)
+	}
+	return given
+}
+
+// withSamples returns rows that show the first of them in item, as they are written to a new file or table.
+// The caller reads the result in place of rows.
+func withSamples(rows array.RecordReader, item *effects.Item) array.RecordReader {
+	switch item.Kind {
+	case effects.StoreRows{}.Kind(), effects.CreateTable{}.Kind(), effects.WriteFile{}.Kind():
+		return plans.SampleRows(rows, effects.Stored, &item.Samples)
+	case effects.AppendRows{}.Kind(), effects.UpsertRows{}.Kind():
+		return plans.SampleRows(rows, effects.Appended, &item.Samples)
+	}
+	return rows
 }
 
 // currencyOf returns the currency of a column of the table at path, or "" if it has none.

@@ -145,7 +145,7 @@ func (w *snapshotWriter) replace(ctx context.Context, item *effects.Item, versio
 	}
 	defer rows.Release()
 	result, err := w.commit(ctx, item, versions, func(commit formats.Commit) (formats.CommitResult, error) {
-		return w.pinned.Replace(ctx, commit, rows, w.table.Partition)
+		return w.pinned.Replace(ctx, commit, withSamples(rows, item), w.table.Partition)
 	})
 	if err != nil {
 		return err
@@ -208,7 +208,7 @@ func (w *snapshotWriter) edit(ctx context.Context, item *effects.Item, versions 
 	if item.Kind == (effects.StoreRows{}).Kind() {
 		item.Rows = &result.Rows
 	}
-	return change.CheckKeysAreNew(ctx, w.pinned)
+	return change.CheckKeys(ctx, w.pinned)
 }
 
 // listRowChanges adds to item the changed rows of each data file, and the appended rows under

@@ -97,7 +97,7 @@ func (s *tableStager) replaceFolder(ctx context.Context, item *effects.Item, tab
 	})
 }
 
-// edit stages an append, an upsert or a delete.
+// edit stages an append, an upsert, an update or a delete.
 func (s *tableStager) edit(ctx context.Context, table Table, e rowEffect) error {
 	if s.root.isFolderTable(ctx, table) {
 		return s.withFolder(ctx, e.item, table, []string{e.ifVersion}, e.rows, func(ctx context.Context, w *folderWriter) error {

@@ -62,7 +62,7 @@ func (p writePolicy) tableEffects(table Table) []string {
 	if table.spec().HasTimeTravel() {
 		return nil
 	}
-	kinds = append(kinds, kindsOf(effects.AppendRows{}, effects.DeleteRows{})...)
+	kinds = append(kinds, kindsOf(effects.AppendRows{}, effects.DeleteRows{}, effects.UpdateRows{})...)
 	if len(table.Key) > 0 {
 		kinds = append(kinds, effects.UpsertRows{}.Kind())
 	}

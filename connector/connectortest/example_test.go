@@ -15,10 +15,12 @@ import (
 func Example() {
 	var t *testing.T // the test's
 	claims := connectortest.Capabilities{
-		Tables:       true,
-		TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}},
-		Files:        true,
-		FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
+		Tables: true,
+		TableEffects: []effects.Effect{
+			effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.UpdateRows{}, effects.DeleteRows{},
+		},
+		Files:       true,
+		FileEffects: []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
 	}
 	claims.Run(t, func(t *testing.T, setup connectortest.Setup) func() (connector.Connector, error) {
 		config := local.Config{Root: localtest.New(t, local.Config{}, setup.Files).Root(), Tables: map[string]local.Table{}}

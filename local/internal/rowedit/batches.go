@@ -3,6 +3,7 @@ package rowedit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -73,6 +74,42 @@ func readAll(rows array.RecordReader) (arrow.RecordBatch, error) {
 		}
 	}
 	return array.NewRecordBatch(schema, columns, total), nil
+}
+
+// convertBatch is [column.ConvertBatch] for a caller that has no use for the rows before a bad value.
+func convertBatch(batch arrow.RecordBatch, schema *arrow.Schema) (arrow.RecordBatch, error) {
+	converted, err := column.ConvertBatch(pool.Allocator, batch, schema)
+	if err != nil && converted != nil {
+		converted.Release()
+		return nil, err
+	}
+	return converted, err
+}
+
+// asValueError returns nil unless err is about a value that does not fit a type.
+func asValueError(err error) *column.ValueError {
+	bad, _ := errors.AsType[*column.ValueError](err)
+	return bad
+}
+
+// forEachConvertible calls use for the rows of batch in order, and leaves out those for which use returns
+// a [*column.ValueError]. To find them, it splits a part that fails in half, and tries each half.
+// use is told the number of the part's first row, given that of the batch.
+func forEachConvertible(batch arrow.RecordBatch, firstRow int, use func(part arrow.RecordBatch, firstRow int) error) error {
+	if err := use(batch, firstRow); asValueError(err) == nil {
+		return err
+	}
+	n := batch.NumRows()
+	if n <= 1 {
+		return nil
+	}
+	low, high := batch.NewSlice(0, n/2), batch.NewSlice(n/2, n)
+	defer low.Release()
+	defer high.Release()
+	if err := forEachConvertible(low, firstRow, use); err != nil {
+		return err
+	}
+	return forEachConvertible(high, firstRow+int(n/2), use)
 }
 
 // SelectColumns returns the columns of batch for whose names keep is true. They share

@@ -67,8 +67,9 @@ func Upsert(table Schema, given array.RecordReader) (*Change, error) {
 		return nil, err
 	}
 	c := changeByKeys(wantedKeys)
-	c.updates = SelectColumns(all, func(name string) bool { return !table.isKey(name) })
-	c.owned = append(c.owned, all, c.updates)
+	values := SelectColumns(all, func(name string) bool { return !table.isKey(name) })
+	c.updates = &assignments{columns: values.Schema(), perRow: memoryStore{values}}
+	c.owned = append(c.owned, all, values)
 	c.newRows = func() (array.RecordReader, error) { return unmatchedRows(table, all, c.matched) }
 	return c, nil
 }
@@ -137,6 +138,31 @@ func DeleteWhere(table Schema, filter connector.Filter) (*Change, error) {
 		return nil, err
 	}
 	return &Change{search: matching}, nil
+}
+
+// DeleteAll returns the Change that deletes every row.
+func DeleteAll(table Schema) *Change { return &Change{search: table.searchAll()} }
+
+// DeleteMatching returns the Change that deletes the rows which equal one of the given rows in the columns of match.
+func DeleteMatching(table Schema, given array.RecordReader, match []string) (*Change, error) {
+	given, err := table.requestTypes(given, match, nil)
+	if err != nil {
+		return nil, err
+	}
+	matches, err := newMatchSet(table, given.Schema(), match)
+	if err != nil {
+		return nil, err
+	}
+	matches.allowRepeats = true
+	for given.Next() {
+		if err := matches.add(given.RecordBatch()); err != nil {
+			return nil, err
+		}
+	}
+	if err := given.Err(); err != nil {
+		return nil, err
+	}
+	return &Change{search: matches.search()}, nil
 }
 
 func changeByKeys(wantedKeys *keySet) *Change {

@@ -2,6 +2,7 @@ package rowedit
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,27 +11,27 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A Change is an append, an upsert or a delete that has been checked against a table's [Schema].
+// A Change is an append, an upsert, an update or a delete that has been checked against a table's [Schema].
 //
 // A writer applies it to the files of the table one after another, and adds the new rows last.
-// It then calls [Change.CheckKeysAreNew] and [Change.Release].
+// It then calls [Change.CheckKeys] and [Change.Release].
 type Change struct {
 	// Purge says that the deleted rows must leave no trace, so the Change samples none of
 	// them. The caller sets it before the first edit.
 	Purge bool
 
+	table   Schema        // set only for an update
 	search  *search       // finds the existing rows that change; nil for an append
 	matched []atomic.Bool // by key number (see [keySet]), whether a row has that key; nil unless the search is by key
 
-	// updates holds the new values by key number. If it is nil, the rows that are found are deleted.
-	updates arrow.RecordBatch
+	// updates holds the new values. If it is nil, the rows that are found are deleted.
+	updates *assignments
 
-	// newRows returns the rows to append, once the search is over. It is nil for a delete.
+	// newRows returns the rows to append, once the search is over. It is nil for an update or a delete.
 	newRows func() (array.RecordReader, error)
 
 	// newKeys collects the keys of the appended rows as they are read. It is nil unless the
@@ -65,7 +66,13 @@ func (c *Change) Release() {
 }
 
 // IsDelete reports whether the Change only deletes rows.
-func (c *Change) IsDelete() bool { return c.newRows == nil }
+func (c *Change) IsDelete() bool { return !c.AddsRows() && c.updates == nil }
+
+// IsUpdate reports whether the Change only updates rows.
+func (c *Change) IsUpdate() bool { return !c.AddsRows() && c.updates != nil }
+
+// AddsRows reports whether the Change is an append or an upsert.
+func (c *Change) AddsRows() bool { return c.newRows != nil }
 
 // IsAppend reports whether the Change only adds rows, and so does not search the table.
 func (c *Change) IsAppend() bool { return c.search == nil }
@@ -91,7 +98,7 @@ func (c *Change) MatchesBatch(batch arrow.RecordBatch) (bool, error) {
 // Edit returns the whole Change as one edit, which adds what it does to counts.
 func (c *Change) Edit(counts *Counts) formats.Edit {
 	edit := c.EditExisting(counts)
-	if !c.IsDelete() {
+	if c.AddsRows() {
 		edit.Append = func() (array.RecordReader, error) { return c.NewRows(counts) }
 	}
 	return edit
@@ -105,6 +112,12 @@ func (c *Change) EditExisting(counts *Counts) formats.Edit {
 	}
 	edit.Request = c.search.request
 	edit.Match = func(batch arrow.RecordBatch) (formats.Change, error) { return c.match(batch, counts) }
+	if c.IsUpdate() { // An upsert holds its rows in memory anyway.
+		edit.Rematch = func(batch arrow.RecordBatch) (formats.Change, error) {
+			change, _, err := c.changeOf(batch)
+			return change, err
+		}
+	}
 	if !c.Purge {
 		edit.Sample = c.sampleChanged
 	}
@@ -112,7 +125,7 @@ func (c *Change) EditExisting(counts *Counts) formats.Edit {
 }
 
 // NewRows returns the rows to append, with all of the table's columns. It may be called once,
-// after every existing row has been searched, and not for a delete. The caller releases the result.
+// after every existing row has been searched, and only if [Change.AddsRows]. The caller releases the result.
 func (c *Change) NewRows(counts *Counts) (array.RecordReader, error) {
 	rows, err := c.newRows()
 	if err != nil {
@@ -129,36 +142,66 @@ func (c *Change) NewRows(counts *Counts) (array.RecordReader, error) {
 	}), nil
 }
 
-// match returns what becomes of the rows of one batch.
+// changeOf returns what becomes of the rows of one batch, and the key numbers of the rows that were found.
+func (c *Change) changeOf(batch arrow.RecordBatch) (_ formats.Change, keyNumbers []int32, _ error) {
+	rows, keyNumbers, err := c.search.find(batch)
+	switch {
+	case err != nil || len(rows) == 0:
+		return formats.Change{}, nil, err
+	case c.updates == nil:
+		return formats.Change{Rows: rows}, keyNumbers, nil
+	case c.updates.columns.NumFields() == 0: // The rows of an upsert have only the key.
+		return formats.Change{}, keyNumbers, nil
+	}
+	values, err := c.updates.valuesFor(len(rows), keyNumbers)
+	return formats.Change{Rows: rows, NewValues: values}, keyNumbers, err
+}
+
+// match is changeOf for the one time that a batch is counted.
 func (c *Change) match(batch arrow.RecordBatch, counts *Counts) (formats.Change, error) {
 	counts.Searched.Add(batch.NumRows())
-	rows, keyNumbers, err := c.search.find(batch)
-	if err != nil {
+	change, keyNumbers, err := c.changeOf(batch)
+	if err == nil {
+		err = c.markMatched(batch, keyNumbers)
+	}
+	switch {
+	case err != nil && change.NewValues != nil:
+		change.NewValues.Release()
+		fallthrough
+	case err != nil:
 		return formats.Change{}, err
+	case c.updates == nil:
+		counts.Deleted.Add(int64(len(change.Rows)))
+	default:
+		counts.Updated.Add(int64(len(change.Rows)))
+	}
+	return change, nil
+}
+
+// markMatched records the keys that a batch has. It refuses a key that several rows of the table have.
+func (c *Change) markMatched(batch arrow.RecordBatch, keyNumbers []int32) error {
+	if c.matched == nil {
+		return nil
 	}
 	for i, number := range keyNumbers {
 		if wasMatched := c.matched[number].Swap(true); wasMatched {
-			return formats.Change{}, connector.Errorf(connector.ErrInvalid, "several rows of the table have the key %s", plans.FormatRow(batch, int(rows[i])))
+			rows, _, _ := c.search.find(batch) // The same search has already succeeded on these rows.
+			return connector.Errorf(connector.ErrInvalid, "several rows of the table have the key %s", plans.FormatRow(batch, int(rows[i])))
 		}
 	}
-	switch {
-	case c.updates == nil:
-		counts.Deleted.Add(int64(len(rows)))
-		return formats.Change{Rows: rows}, nil
-	case len(rows) == 0 || c.updates.NumCols() == 0:
-		return formats.Change{}, nil
-	}
-	counts.Updated.Add(int64(len(rows)))
-	return formats.Change{Rows: rows, NewValues: column.TakeBatch(pool.Allocator, c.updates, keyNumbers)}, nil
+	return nil
 }
 
-// CheckKeysAreNew fails if an appended row has a key that table, as it was before the Change,
-// already has. It is called after the new rows were written, so that they can be streamed.
-func (c *Change) CheckKeysAreNew(ctx context.Context, table formats.Table) error {
-	if c.newKeys == nil {
-		return nil
+// CheckKeys fails if an appended or updated row has a key that is NULL, or that another row has. table must be
+// as it was before the Change. It is called after the rows were written, so that they can be streamed.
+func (c *Change) CheckKeys(ctx context.Context, table formats.Table) error {
+	switch {
+	case c.newKeys != nil:
+		return c.newKeys.checkAbsentFrom(ctx, table)
+	case c.IsUpdate() && slices.ContainsFunc(c.table.key, c.Sets):
+		return c.checkUpdatedKeys(ctx, table)
 	}
-	return c.newKeys.checkAbsentFrom(ctx, table)
+	return nil
 }
 
 // Samples returns a few of the rows that have changed so far, for the plan to show.
@@ -172,10 +215,18 @@ func (c *Change) sampleChanged(batch arrow.RecordBatch) {
 		}
 		return
 	}
-	rows, keyNumbers, _ := c.search.find(batch) // The same search has already succeeded on these rows.
+	rows, keyNumbers := rowNumbers(int(batch.NumRows())), []int32(nil)
+	if c.search.byValues {
+		rows, keyNumbers, _ = c.search.find(batch) // The same search has already succeeded on these rows.
+	}
+	values, err := c.updates.valuesFor(len(rows), keyNumbers)
+	if err != nil {
+		return // The edit has already taken the same values, and samples are only for display.
+	}
+	defer values.Release()
 	for i, row := range rows {
 		c.addSample(effects.Updated, batch, int(row))
-		c.addSample(effects.Set, c.updates, int(keyNumbers[i]))
+		c.addSample(effects.Set, values, i)
 	}
 }
 

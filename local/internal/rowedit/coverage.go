@@ -123,9 +123,8 @@ func (c Coverage) unsearchedColumns(ctx context.Context, file File) ([]string, e
 // missingColumnsPreventMatch reports whether the columns that a file lacks keep all of its rows from matching.
 func (c Coverage) missingColumnsPreventMatch(file File) bool {
 	mayMatch := c.change.Request().MayMatch
-	isByKey := c.change.matched != nil
-	if isByKey || mayMatch == nil {
-		return true // A key needs all of its columns.
+	if c.change.search.byValues || mayMatch == nil {
+		return true // A search by values needs all of its columns.
 	}
 	// Treat the file as one part, of which it is known only that the missing columns are all NULL.
 	const parts = 1

@@ -5,11 +5,12 @@
 //
 // Its callers must have checked each effect with [effects.Validate].
 //
-// A [Schema] holds the columns and the key of an existing table. Binding an append, an
-// upsert or a delete to a Schema checks the effect and gives a [Change]. The writer turns
+// A [Schema] holds the columns and the key of an existing table. Binding an append, an upsert,
+// an update or a delete to a Schema checks the effect and gives a [Change]. The writer turns
 // the Change into one [formats.Edit] for each file that it rewrites, and afterwards calls
-// [Change.CheckKeysAreNew]. For a delete, a [Coverage] reports the parts of a file that
-// the search cannot reach.
+// [Change.CheckKeys]. For a delete, a [Coverage] reports the parts of a file that the search
+// cannot reach. For an update of a folder's partition columns, a [Move] gives the rows that
+// belong in other files.
 //
 // A [Merge] does the same job for an [effects.ReplaceRows], which inserts, updates and
 // deletes in one commit of a [formats.Merger].

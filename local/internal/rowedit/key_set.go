@@ -2,16 +2,13 @@ package rowedit
 
 import (
 	"context"
-	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/arrowutil/keys"
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
-	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // maxKeyRanges limits the ranges in the filter for one key column. That filter is tested only
@@ -72,29 +69,15 @@ func (k *keySet) add(batch arrow.RecordBatch) error {
 
 // addConvertible converts a batch of the key columns to the table's types, and adds its keys.
 // It skips the rows that those types cannot hold, since the table cannot have such a key.
-// To find those rows, it splits a batch that fails to convert in half, and tries each half.
 func (k *keySet) addConvertible(batch arrow.RecordBatch) error {
-	converted, err := column.ConvertBatch(pool.Allocator, batch, k.columns)
-	if converted != nil {
+	return forEachConvertible(batch, 0, func(part arrow.RecordBatch, _ int) error {
+		converted, err := convertBatch(part, k.columns)
+		if err != nil {
+			return err
+		}
 		defer converted.Release()
-	}
-	if err == nil {
 		return k.add(converted)
-	}
-	if _, isBadValue := errors.AsType[*column.ValueError](err); !isBadValue {
-		return err
-	}
-	n := batch.NumRows()
-	if n == 1 {
-		return nil
-	}
-	low, high := batch.NewSlice(0, n/2), batch.NewSlice(n/2, n)
-	defer low.Release()
-	defer high.Release()
-	if err := k.addConvertible(low); err != nil {
-		return err
-	}
-	return k.addConvertible(high)
+	})
 }
 
 // search returns a search for the rows that have one of the keys added so far.
@@ -104,7 +87,7 @@ func (k *keySet) search() *search {
 		terms = append(terms, filter.Filter())
 	}
 	where, _ := predicate.Bind(terms, k.table.declared) // If this fails, no part is skipped.
-	return &search{request: k.table.request(k.fields, where), find: k.find}
+	return &search{request: k.table.request(k.fields, where), find: k.find, byValues: true}
 }
 
 func (k *keySet) find(batch arrow.RecordBatch) (rows, keyNumbers []int32, err error) {

@@ -13,7 +13,6 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // A Merge is the row changes of one [effects.ReplaceRows], checked against a table.
@@ -307,13 +306,9 @@ func (m *Merge) removeRows(s *search, countPairs pairCounter, sample func(arrow.
 // updateRows sets columns in the rows that an edit matches. Unlike an upsert, it lets one key
 // match several rows, and it appends nothing.
 func updateRows(edit *Change) formats.Search {
-	match := func(batch arrow.RecordBatch) (change formats.MergeChange, err error) {
-		var keyNumbers []int32
-		change.Rows, keyNumbers, err = edit.search.find(batch)
-		if len(change.Rows) > 0 && err == nil {
-			change.NewValues = column.TakeBatch(pool.Allocator, edit.updates, keyNumbers)
-		}
-		return change, err
+	match := func(batch arrow.RecordBatch) (formats.MergeChange, error) {
+		change, _, err := edit.changeOf(batch)
+		return formats.MergeChange{Change: change}, err
 	}
 	return formats.Search{Request: edit.search.request, Match: match, Sample: edit.sampleChanged}
 }

@@ -1,9 +1,6 @@
 package rowedit
 
 import (
-	"encoding/binary"
-	"math"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -75,64 +72,10 @@ func hashRows(columns []arrow.Array, rows []int32) arrow.RecordBatch {
 	high, low := b.Field(0).(*array.Int64Builder), b.Field(1).(*array.Int64Builder)
 	var encoded []byte
 	for _, row := range rows {
-		encoded = encoded[:0]
-		for _, arr := range columns {
-			encoded = appendCell(encoded, arr, int(row))
-		}
+		encoded = cellEncoding{}.appendRow(encoded[:0], columns, int(row))
 		sum := xxh3.Hash128(encoded)
 		high.Append(int64(sum.Hi))
 		low.Append(int64(sum.Lo))
 	}
 	return b.NewRecordBatch()
-}
-
-// appendCell appends bytes that are the same only for equal values of one of the types that table formats store.
-// As in a filter, NaN equals NaN, and -0 equals 0.
-func appendCell(dst []byte, arr arrow.Array, row int) []byte {
-	if arr.IsNull(row) {
-		return append(dst, 0)
-	}
-	dst = append(dst, 1) // This marker keeps every value apart from NULL.
-	switch arr := arr.(type) {
-	case *array.String:
-		return append(binary.AppendUvarint(dst, uint64(len(arr.Value(row)))), arr.Value(row)...)
-	case *array.Binary:
-		return append(binary.AppendUvarint(dst, uint64(len(arr.Value(row)))), arr.Value(row)...)
-	case *array.Boolean:
-		if arr.Value(row) {
-			return append(dst, 1)
-		}
-		return append(dst, 0)
-	case *array.Float32:
-		return appendFloat(dst, float64(arr.Value(row)))
-	case *array.Float64:
-		return appendFloat(dst, arr.Value(row))
-	case *array.Struct:
-		for i := range arr.NumField() {
-			dst = appendCell(dst, arr.Field(i), row)
-		}
-		return dst
-	case array.ListLike:
-		start, end := arr.ValueOffsets(row)
-		dst = binary.AppendUvarint(dst, uint64(end-start))
-		for i := start; i < end; i++ {
-			dst = appendCell(dst, arr.ListValues(), int(i))
-		}
-		return dst
-	case array.ExtensionArray:
-		return appendCell(dst, arr.Storage(), row)
-	}
-	// Every other type has a fixed width. Arrow keeps its values in buffer 1, after the validity bitmap.
-	data, width := arr.Data(), arr.DataType().(arrow.FixedWidthDataType).Bytes()
-	start := (data.Offset() + row) * width
-	return append(dst, data.Buffers()[1].Bytes()[start:start+width]...)
-}
-
-func appendFloat(dst []byte, v float64) []byte {
-	if v == 0 {
-		v = 0 // This turns -0 into 0.
-	} else if math.IsNaN(v) {
-		v = math.NaN()
-	}
-	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v))
 }

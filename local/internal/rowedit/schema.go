@@ -23,6 +23,9 @@ type Schema struct {
 	declared *arrow.Schema // the same columns in the same order
 	required []string      // the columns that the user declared, which every new row must have
 	key      []string
+
+	isInferred    func(field int) bool // whether the type of a field was inferred from text
+	hasFileColumn bool                 // the last field was added by [Schema.WithFileColumn]
 }
 
 // NewSchema returns the Schema of a table with the given layout. required names the columns
@@ -41,7 +44,7 @@ func NewSchema(layout formats.Layout, path string, required, key []string) (Sche
 			return Schema{}, connector.Errorf(connector.ErrInvalid, "%s lacks part of the key: %v", path, err)
 		}
 	}
-	return Schema{stored: layout.Schema, declared: arrow.NewSchema(fields, nil), required: required, key: key}, nil
+	return Schema{stored: layout.Schema, declared: arrow.NewSchema(fields, nil), required: required, key: key, isInferred: layout.IsInferred}, nil
 }
 
 // Declared returns the columns with the types in which they are read and compared.
@@ -59,8 +62,13 @@ func (s Schema) WithFileColumn(folder formats.Layout) Schema {
 	if file := folder.Virtual[0]; !s.stored.HasField(file.Name) {
 		s.stored = arrow.NewSchema(append(s.stored.Fields(), file), nil)
 		s.declared = arrow.NewSchema(append(s.declared.Fields(), file), nil)
+		s.hasFileColumn = true
 	}
 	return s
+}
+
+func (s Schema) isFileColumn(field int) bool {
+	return s.hasFileColumn && field == s.stored.NumFields()-1
 }
 
 func (s Schema) withKey(key []string) Schema {
@@ -93,6 +101,11 @@ func (s Schema) cast(rows array.RecordReader) (array.RecordReader, error) {
 			return nil, connector.Errorf(connector.ErrInvalid, "the rows lack part of the key: %v", err)
 		}
 	}
+	return s.convert(rows)
+}
+
+// convert is [Schema.cast] for rows that are already parsed, and need not have the key.
+func (s Schema) convert(rows array.RecordReader) (array.RecordReader, error) {
 	if err := plans.CheckKeyTypes(rows.Schema(), s.declared, s.key); err != nil {
 		return nil, err
 	}
@@ -102,12 +115,7 @@ func (s Schema) cast(rows array.RecordReader) (array.RecordReader, error) {
 	}
 	stored := commonFields(s.stored, rows.Schema())
 	return mapBatches(declaredRows, stored, func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
-		converted, err := column.ConvertBatch(pool.Allocator, batch, stored)
-		if err != nil && converted != nil {
-			converted.Release()
-			converted = nil
-		}
-		return converted, err
+		return convertBatch(batch, stored)
 	}), nil
 }
 

@@ -17,15 +17,17 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// A search finds rows of a table, by their keys or by a filter.
+// A search finds rows of a table, by their values in some columns or by a filter.
 type search struct {
 	// request names the fields that find needs, and the parts of the table that may match.
 	request formats.Request
 
 	// find returns the matching rows of a batch of the requested fields, in ascending order.
-	// A search by key also returns the number that each row's key has in its [keySet].
+	// A search by values also returns, for each row, the number of the given row that it equals.
 	// It is safe for concurrent use.
 	find func(batch arrow.RecordBatch) (rows, keyNumbers []int32, err error)
+
+	byValues bool // a [keySet] or a [matchSet] finds the rows
 }
 
 // request asks for some fields. Unless where is nil, it skips the parts of a table whose

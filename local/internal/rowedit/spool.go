@@ -19,13 +19,10 @@ type spool struct {
 }
 
 func newSpool(schema *arrow.Schema) (*spool, error) {
-	file, err := os.CreateTemp("", "berth-rows-")
+	file, err := createTemporaryFile()
 	if err != nil {
-		return nil, spoolError(err)
+		return nil, err
 	}
-	// Removing the name now means that a crash leaves nothing behind. On a system that cannot
-	// remove an open file, close removes it.
-	_ = os.Remove(file.Name())
 	s := &spool{schema: schema, file: file}
 	s.writer = ipc.NewWriter(s, ipc.WithSchema(schema))
 	return s, nil
@@ -55,9 +52,23 @@ func (s *spool) read() (array.RecordReader, error) {
 	return rows, nil
 }
 
-func (s *spool) close() {
-	s.file.Close()
-	os.Remove(s.file.Name())
+func (s *spool) close() { removeTemporaryFile(s.file) }
+
+// createTemporaryFile returns an empty file, which the caller must pass to removeTemporaryFile.
+func createTemporaryFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "berth-rows-")
+	if err != nil {
+		return nil, spoolError(err)
+	}
+	// Removing the name now means that a crash leaves nothing behind. On a system that cannot
+	// remove an open file, removeTemporaryFile removes it.
+	_ = os.Remove(file.Name())
+	return file, nil
+}
+
+func removeTemporaryFile(file *os.File) {
+	file.Close()
+	os.Remove(file.Name())
 }
 
 func spoolError(err error) error {

@@ -1,0 +1,120 @@
+package rowedit
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/arrowutil/predicate"
+	"github.com/berthdata/berth/internal/runtime/pool"
+)
+
+// assignments are the new values that an upsert or an update gives to the rows that it finds.
+// They have the table's stored types.
+type assignments struct {
+	columns   *arrow.Schema          // the columns that are set, in the table's order
+	constants map[string]arrow.Array // one value each; on the Go heap, so they need no release
+	perRow    rowStore               // the other columns, by the position of the effect's row; nil if it has no rows
+}
+
+// valuesFor returns the new values of count rows. givenRows says which of the effect's rows has found
+// each of them, and is nil if the effect has no rows. The caller releases the result.
+func (a *assignments) valuesFor(count int, givenRows []int32) (_ arrow.RecordBatch, err error) {
+	var given arrow.RecordBatch
+	if len(a.constants) < a.columns.NumFields() {
+		if given, err = a.perRow.take(givenRows); err != nil || len(a.constants) == 0 {
+			return given, err
+		}
+		defer given.Release()
+	}
+	firstRowRepeated := make([]int32, count)
+	columns := make([]arrow.Array, a.columns.NumFields())
+	defer column.Release(columns)
+	for i, field := range a.columns.Fields() {
+		if constant, isConstant := a.constants[field.Name]; isConstant {
+			columns[i] = column.Take(pool.Allocator, constant, firstRowRepeated)
+		} else {
+			columns[i] = columnNamed(given, field.Name)
+			columns[i].Retain()
+		}
+	}
+	return array.NewRecordBatch(a.columns, columns, int64(count)), nil
+}
+
+// newAssignments checks the assignments of an update, and converts their constants. The caller sets perRow.
+func newAssignments(table Schema, set []effects.Assignment) (*assignments, error) {
+	a := &assignments{constants: map[string]arrow.Array{}}
+	for _, assignment := range set {
+		field, err := column.Find(table.stored, assignment.Column)
+		if err != nil {
+			return nil, connector.Errorf(connector.ErrInvalid, "a column that the table lacks cannot be set: %v", err)
+		}
+		if table.isFileColumn(field) {
+			return nil, connector.Errorf(connector.ErrInvalid, "the column %q is the path of a row's file, and cannot be set", assignment.Column)
+		}
+		if assignment.From != "" {
+			continue
+		}
+		if a.constants[assignment.Column], err = table.constant(field, assignment.Value); err != nil {
+			return nil, connector.Errorf(connector.ErrInvalid, "the column %q cannot be set to %.100s: %v", assignment.Column, assignment.Value, err)
+		}
+	}
+	fields := slices.DeleteFunc(table.stored.Fields(), func(field arrow.Field) bool {
+		return !slices.ContainsFunc(set, func(a effects.Assignment) bool { return a.Column == field.Name })
+	})
+	a.columns = arrow.NewSchema(fields, nil)
+	return a, nil
+}
+
+// constant returns a literal as one value of a field's stored type. It fails if that would change the value.
+func (s Schema) constant(field int, value connector.Literal) (arrow.Array, error) {
+	declared, stored := s.declared.Field(field), s.stored.Field(field)
+	if isNull := value == (connector.Literal{}); isNull {
+		if !stored.Nullable {
+			return nil, connector.Errorf(connector.ErrInvalid, "it requires a value")
+		}
+		return column.Nulls(memory.DefaultAllocator, stored.Type, 1), nil
+	}
+	typ, err := connector.TypeOf(declared.Type)
+	if err != nil {
+		return nil, err
+	}
+	converted, err := literalArray(declared.Name, typ, value)
+	for _, to := range []arrow.DataType{declared.Type, stored.Type} {
+		if err == nil {
+			converted, err = column.Convert(memory.DefaultAllocator, converted, to)
+		}
+	}
+	if bad := asValueError(err); bad != nil {
+		return nil, connector.Errorf(connector.ErrInvalid, "%s", bad.Reason)
+	}
+	return converted, err
+}
+
+// literalArray returns an array of one string, or of bytes, that converts to the value of type typ which
+// a filter finds equal to a literal. A filter cannot compare JSON and arrays, so their literal is JSON text.
+func literalArray(name string, typ connector.Type, value connector.Literal) (arrow.Array, error) {
+	text := value.Text
+	if kind := typ.Kind(); kind != connector.KindJSON && kind != connector.KindArray {
+		schema := connector.Columns{{Name: name, Type: typ}}.Schema()
+		if _, err := predicate.Bind(connector.Eq(name, value), schema); err != nil {
+			return nil, err
+		}
+		nearest, comparison := predicate.Nearest(typ, value)
+		if comparison != connector.OpEq {
+			return nil, connector.Errorf(connector.ErrInvalid, "it does not fit %s", typ)
+		}
+		text = nearest
+	}
+	b := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)
+	b.AppendString(text)
+	if typ == connector.Bytes {
+		return b.NewArray(), nil
+	}
+	return column.Convert(memory.DefaultAllocator, b.NewArray(), arrow.BinaryTypes.String)
+}
