@@ -10,9 +10,11 @@ import (
 	"github.com/berthdata/berth/internal/structmap"
 )
 
-// Rows yields each row of reader as a T. T is a struct, a pointer to a struct, or the value of the
-// only column. The sequence can be ranged over once, and releases reader when the loop ends.
-// An error ends it, after the rows that precede the error. The caller may keep every value.
+// Rows yields each row of reader as a T. T is a struct, a pointer to a struct, a map[string]any, a []any,
+// or the value of the only column. The sequence can be ranged over once, and releases reader when the
+// loop ends. An error ends it, after the rows that precede the error. The caller may keep every value.
+//
+// # Structs
 //
 // A field reads the column that its tag `berth:"name"` names. Without a tag, it reads the column
 // with its own name, ignoring case, spaces and underscores. The tag `berth:"-"` leaves a field out.
@@ -30,6 +32,24 @@ import (
 //
 // If a column's type was inferred from a text file or a sheet, a field that takes text gets the
 // cell as it is written, so that 1.10 does not become "1.1". See [RequestTypes].
+//
+// # Maps and slices
+//
+// A map[string]any has every column by its name, and a []any has them in order. Each value is exact,
+// and encoding/json writes it in its usual form:
+//
+//	NULL                          nil
+//	string, int64, float64, bool  the Go type of that name
+//	decimal                       json.Number
+//	timestamp                     time.Time, in UTC
+//	date, time, datetime          a string in ISO 8601, since they are not instants
+//	bytes                         []byte
+//	json, struct, map             json.RawMessage
+//	array                         []any
+//	content_ref                   ContentRef
+//
+// If the only column is json, the map or the slice is that column's value, and not a row that holds it.
+// The same goes for a []any and an array<json>.
 func Rows[T any](reader array.RecordReader) iter.Seq2[T, error] {
 	var used atomic.Bool
 	return func(yield func(T, error) bool) {

@@ -12,6 +12,8 @@ import (
 // FromSlice streams rows as Arrow batches. T is a struct, a pointer to a struct, or the value of a
 // single column named "value". The rows must not change until they have been read.
 //
+// As the keys of a delete, such plain values stand for the table's key, which must be one column.
+//
 // A field's column is named by its tag `berth:"name"`, or else is the field's name in snake_case.
 // A field with the tag `berth:"-"`, or with `json:"-"` and no berth tag, is not written.
 //
@@ -33,6 +35,23 @@ func FromSlice[T any](rows []T) array.RecordReader {
 		reader.err = mappingError(err)
 	}
 	return reader
+}
+
+// NameValues gives a name to the only column of rows, if they are unread and [FromSlice] made them
+// from plain values, such as a []int64. It leaves any other rows as they are, since their columns
+// have names that someone chose.
+//
+// A connector calls it with the key of a table, so that a delete can take its keys from such a slice.
+// It does nothing unless there is exactly one name.
+func NameValues(rows array.RecordReader, names []string) {
+	reader, ok := rows.(*Reader)
+	if !ok || len(names) != 1 {
+		return
+	}
+	if slice, ok := reader.batches.(sliceBatches); ok && reader.rows == 0 {
+		slice.encoder.NameValues(names[0])
+		reader.schema = slice.encoder.Schema()
+	}
 }
 
 // sliceBatches is the [Batches] behind the result of FromSlice.

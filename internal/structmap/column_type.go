@@ -1,6 +1,10 @@
 package structmap
 
-import "github.com/apache/arrow-go/v18/arrow"
+import (
+	"reflect"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
 
 // A TypeSystem describes the column types of package connector.
 type TypeSystem interface {
@@ -18,6 +22,9 @@ type ColumnType struct {
 	Name  string         // as it is written in a tag or a message
 	Arrow arrow.DataType // the type of the arrays that are read or written
 	Elem  *ColumnType    // of an array
+
+	// GoType is the type of the column's values in a row that is a map[string]any or a []any.
+	GoType reflect.Type
 
 	// Precision is the total digits of a decimal. Scale is its digits after the point, or the
 	// digits of a second in a time, timestamp or datetime, where 0 leaves the unit open.

@@ -52,6 +52,8 @@ func valueDecodeFunc(t reflect.Type, column *ColumnType) decodeFunc {
 		return nil
 	case arrowID == arrow.NULL:
 		return func(arrow.Array, cells) *cellError { return nil }
+	case t == dynamicValueType:
+		return dynamicDecodeFunc(column)
 	case readsByScan(t, kind):
 		return scannerDecodeFunc(t, column)
 	case isOpaque(t) && !unmarshalsItself(t):

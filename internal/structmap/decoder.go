@@ -20,9 +20,10 @@ const decodeChunkRows = 2048
 
 // A Decoder reads the rows of Arrow batches into values of type T.
 type Decoder[T any] struct {
-	types    TypeSystem
-	bindings []binding
-	rowsDone int64
+	types     TypeSystem
+	bindings  []binding
+	rowsDone  int64
+	isDynamic bool // T is a map or a slice with a value for every column
 
 	// These buffers are reused for each chunk.
 	chunk                []T
@@ -45,11 +46,16 @@ func (e *MissingColumnError) Error() string { return e.message }
 // NewDecoder pairs the fields of T with the columns of schema. It fails if a field has no column,
 // matches several, or cannot hold its column's type.
 func NewDecoder[T any](types TypeSystem, schema *arrow.Schema) (*Decoder[T], error) {
-	bindings, err := bindFields(types, reflect.TypeFor[T](), schema)
+	rowType, bind := reflect.TypeFor[T](), bindFields
+	isDynamic := isDynamicRow(types, rowType, schema)
+	if isDynamic {
+		bind = bindColumns
+	}
+	bindings, err := bind(types, rowType, schema)
 	if err != nil {
 		return nil, err
 	}
-	return &Decoder[T]{types: types, bindings: bindings}, nil
+	return &Decoder[T]{types: types, bindings: bindings, isDynamic: isDynamic}, nil
 }
 
 func bindFields(types TypeSystem, rowType reflect.Type, schema *arrow.Schema) (bindings []binding, _ error) {
@@ -59,7 +65,7 @@ func bindFields(types TypeSystem, rowType reflect.Type, schema *arrow.Schema) (b
 	}
 	if rowStruct(rowType) == nil {
 		if schema.NumFields() != 1 {
-			return nil, fmt.Errorf("%s holds one column, and the rows have %d: use a struct", rowType, schema.NumFields())
+			return nil, fmt.Errorf("%s holds one column, and the rows have %d: use a struct, a map[string]any or a []any", rowType, schema.NumFields())
 		}
 		fields[0].column = schema.Field(0).Name
 	}
@@ -115,6 +121,10 @@ func findColumn(schema *arrow.Schema, f structField) (int, error) {
 func (d *Decoder[T]) Decode(batch arrow.RecordBatch, from int) (_ []T, err error) {
 	count := min(int(batch.NumRows())-from, decodeChunkRows)
 	rows := d.newChunk(count)
+	var dynamicValues []any
+	if d.isDynamic {
+		dynamicValues = newDynamicValues(rows, len(d.bindings))
+	}
 	for _, b := range d.bindings {
 		// A decodeFunc that fails may leave earlier rows unfinished, and one of those may be bad
 		// too. So the chunk is cut at the bad row, and the column is decoded again.
@@ -127,6 +137,9 @@ func (d *Decoder[T]) Decode(batch arrow.RecordBatch, from int) (_ []T, err error
 			}
 			rows, err = rows[:bad.row], bad.forField(b.field, d.rowsDone)
 		}
+	}
+	if d.isDynamic {
+		fillDynamicRows(d.chunk[:len(rows)], dynamicValues, d.bindings)
 	}
 	d.rowsDone += int64(len(rows))
 	return d.chunk[:len(rows)], err

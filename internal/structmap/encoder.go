@@ -21,6 +21,8 @@ type Encoder struct {
 	encoders []encodeFunc // one for each field
 	schema   *arrow.Schema
 	rowsDone int
+
+	hasPlainValues bool // each row is the value of one column, and not a struct
 }
 
 // NewEncoder chooses a column for each field of T. The rows must not change until they are encoded.
@@ -29,7 +31,7 @@ type Encoder struct {
 // names of the columns, so that a caller who checks those first goes on to report the real error.
 func NewEncoder[T any](types TypeSystem, rows []T) (*Encoder, error) {
 	rowType := reflect.TypeFor[T]()
-	e := &Encoder{rows: newRowSlice(rowType, unsafe.Pointer(unsafe.SliceData(rows)), len(rows))}
+	e := &Encoder{rows: newRowSlice(rowType, unsafe.Pointer(unsafe.SliceData(rows)), len(rows)), hasPlainValues: rowStruct(rowType) == nil}
 	return e, e.plan(types, rowType)
 }
 
@@ -97,6 +99,16 @@ func (e *Encoder) encodesAllRows(f structField, encode encodeFunc) bool {
 
 // Schema returns the schema of the batches.
 func (e *Encoder) Schema() *arrow.Schema { return e.schema }
+
+// NameValues renames the only column, if the rows are plain values. It must be called before Next.
+func (e *Encoder) NameValues(name string) {
+	if !e.hasPlainValues {
+		return
+	}
+	column := e.schema.Field(0)
+	column.Name, e.fields[0].column = name, name
+	e.schema = arrow.NewSchema([]arrow.Field{column}, nil)
+}
 
 // Next returns the next batch, which the caller must release, or [io.EOF] after the last.
 func (e *Encoder) Next() (arrow.RecordBatch, error) {
