@@ -21,6 +21,8 @@ type basis struct {
 	TableUUID          string `json:"uuid"`
 	LastSequenceNumber int64  `json:"sequence"` // before the change
 	NewSnapshotID      int64  `json:"snapshot"` // 0 if the change adds none
+
+	Change *stateChange `json:"change,omitempty"` // nil in the plans of earlier versions
 }
 
 func parseBasis(text []byte) (b basis, _ error) {

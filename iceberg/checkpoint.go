@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats"
 )
 
 // A checkpoint is a file in the metadata folder that a table property names. A property is used
@@ -21,6 +23,12 @@ const (
 	// replacedProperty names the checkpoint that the table had when a commit without a checkpoint
 	// last replaced all of its rows.
 	replacedProperty = "berth.checkpoint.replaced"
+
+	checkpointExtension = ".checkpoint"
+
+	// maxSavedCheckpoint is the size of the largest checkpoint that a rollback can restore. The text is stored
+	// in the record of the commit that replaces it.
+	maxSavedCheckpoint = 1 << 20
 )
 
 // checkpointNamePattern captures the checksum of the content, with which the name ends.
@@ -73,24 +81,42 @@ func (tx *transaction) markRowsReplaced() {
 
 // stageCheckpoint stages the new checkpoint, if there is one, and retires the previous one.
 func (tx *transaction) stageCheckpoint() error {
-	checkpoint, stage, folder := tx.target.Checkpoint, tx.target.Stage, tx.base.folder
+	checkpoint := tx.target.Checkpoint
 	if checkpoint == "" {
 		return nil
 	}
-	name := tx.stager.prefix + "-" + checkpointChecksum(checkpoint) + ".checkpoint"
-	w, err := stage.Create(metadataPath(folder, name))
-	if err != nil {
-		return err
-	}
-	if _, err := io.WriteString(w, checkpoint); err != nil {
-		return err
-	}
-	if err := w.Close(); err != nil {
+	name := tx.stager.prefix + "-" + checkpointChecksum(checkpoint) + checkpointExtension
+	if err := tx.writeCheckpoint(name, checkpoint); err != nil {
 		return err
 	}
 	tx.next.setProperty(checkpointProperty, name)
-	if previous := tx.base.meta.properties[checkpointProperty]; checkpointNamePattern().MatchString(previous) {
-		return stage.Retire(metadataPath(folder, previous))
+	return tx.retireCheckpoint()
+}
+
+func (tx *transaction) writeCheckpoint(name, checkpoint string) error {
+	w, err := tx.target.Stage.Create(metadataPath(tx.base.folder, name))
+	if err != nil {
+		return err
 	}
-	return nil
+	_, err = io.WriteString(w, checkpoint)
+	return cmp.Or(err, w.Close())
+}
+
+// retireCheckpoint retires the file of the checkpoint that the table has now, and saves its text for a rollback.
+func (tx *transaction) retireCheckpoint() error {
+	if tx.base.stored == nil {
+		return nil
+	}
+	name := tx.base.stored.properties[checkpointProperty]
+	if !checkpointNamePattern().MatchString(name) {
+		return nil
+	}
+	path := metadataPath(tx.base.folder, name)
+	if stage, ok := tx.target.Stage.(formats.UndoStage); ok {
+		// A new checkpoint repairs a missing one, so an error must not stop the commit.
+		if text, err := tx.reader.files.readPath(path); err == nil && len(text) <= maxSavedCheckpoint {
+			stage.SaveForUndo(text)
+		}
+	}
+	return tx.target.Stage.Retire(path)
 }

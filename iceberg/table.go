@@ -31,6 +31,10 @@ type table struct {
 	schema   *schema
 	mapping  ice.NameMapping
 
+	// stored is the metadata as its file has it, whereas meta may have changes that the next commit
+	// publishes. It is nil for a table that does not exist yet.
+	stored *tableMetadata
+
 	// openBytes is how many bytes openTable read. Every scan reports them as its own.
 	openBytes int64
 
@@ -64,7 +68,7 @@ func openTable(ctx context.Context, folder formats.Directory, options formats.Ti
 	if err != nil {
 		return nil, err
 	}
-	t.openBytes = files.bytesRead.Load()
+	t.stored, t.openBytes = t.meta, files.bytesRead.Load()
 
 	if t.snapshot, t.schema, err = t.meta.selectSnapshot(options); err != nil {
 		return nil, fmt.Errorf("%s: %w", folder.Path, err)

@@ -169,6 +169,13 @@ func (tx *transaction) addSnapshot(update snapshotUpdate) ([]ice.ManifestFile, e
 }
 
 func (tx *transaction) setCurrentSnapshot(s *snapshot) error {
+	tx.next.set("last-sequence-number", s.SequenceNumber)
+	tx.next.appendTo("snapshots", toJSON(s))
+	return tx.pointMainAt(s.ID)
+}
+
+// pointMainAt makes a snapshot of the next metadata the head of the main branch.
+func (tx *transaction) pointMainAt(id int64) error {
 	var refs map[string]jsonObject
 	if err := tx.next.get("refs", &refs); err != nil {
 		return tx.base.meta.errDamaged("%v", err)
@@ -179,12 +186,10 @@ func (tx *transaction) setCurrentSnapshot(s *snapshot) error {
 	if refs[mainBranch] == nil {
 		refs[mainBranch] = jsonObject{"type": toJSON("branch")}
 	}
-	refs[mainBranch].set("snapshot-id", s.ID)
+	refs[mainBranch].set("snapshot-id", id)
 	tx.next.set("refs", refs)
-	tx.next.set("current-snapshot-id", s.ID)
-	tx.next.set("last-sequence-number", s.SequenceNumber)
-	tx.next.appendTo("snapshots", toJSON(s))
-	tx.next.appendTo("snapshot-log", toJSON(snapshotLogEntry{SnapshotID: s.ID, TimestampMillis: s.TimestampMillis}))
+	tx.next.set("current-snapshot-id", id)
+	tx.next.appendTo("snapshot-log", toJSON(snapshotLogEntry{SnapshotID: id, TimestampMillis: tx.nowMillis}))
 	return nil
 }
 
@@ -207,6 +212,10 @@ func (tx *transaction) finish(retireBefore time.Time) (formats.CommitResult, err
 	if err := stage.Hint(metadataPath(base.folder, versionHintName), []byte(strconv.Itoa(file.version))); err != nil {
 		return formats.CommitResult{}, err
 	}
+	change, err := tx.stateChange()
+	if err != nil {
+		return formats.CommitResult{}, err
+	}
 	tx.result.Notes = tx.reader.notes.all()
 	tx.result.Basis = toJSON(basis{
 		MetadataFile:       base.versions.current.name,
@@ -214,6 +223,7 @@ func (tx *transaction) finish(retireBefore time.Time) (formats.CommitResult, err
 		TableUUID:          base.meta.uuid,
 		LastSequenceNumber: base.meta.lastSequenceNumber,
 		NewSnapshotID:      tx.result.Snapshot,
+		Change:             change,
 	})
 	// Hadoop would check the new hint against the checksum of the old one.
 	return tx.result, stage.Retire(metadataPath(base.folder, versionHintChecksumName))
