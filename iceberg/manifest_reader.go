@@ -160,7 +160,8 @@ func decodePartition(spec *partitionSpec, storedIDs []int, stored map[int]any) (
 		cell := cellFromAvro(stored[position])
 		if f.isBound() {
 			values[i] = decodeLiteral(f.resultType, cell)
-		} else { // The value still tells partitions apart, which decides what deletes apply.
+		}
+		if !f.isBound() || f.wasWider && values[i] == nil { // The value still tells partitions apart, which decides what deletes apply.
 			values[i] = ice.BinaryLiteral(cell)
 		}
 		if cell == nil || values[i] == nil {

@@ -23,6 +23,10 @@ type partitionField struct {
 	// Both types are nil if the transform is unknown or does not apply to the source, or if no schema
 	// has the source. Such a field cannot be written, and does not help to skip files.
 	sourceType, resultType ice.Type
+
+	// wasWider says that a rollback has taken back a promotion of the source. The manifests of the
+	// reverted snapshots may have values that resultType cannot hold.
+	wasWider bool
 }
 
 func newPartitionField(sourceID, fieldID int, name string, transform ice.Transform) partitionField {
@@ -59,6 +63,24 @@ func (s *partitionSpec) bind(meta *tableMetadata) {
 		}
 		if source := meta.findField(f.SourceID()); source != nil {
 			f.bind(source.leaf().Type)
+		}
+		f.wasWider = f.isBound() && slices.ContainsFunc(meta.schemas, func(later *schema) bool {
+			if later.ID <= meta.currentSchemaID {
+				return false
+			}
+			source := findField(later.columns, f.SourceID())
+			return source != nil && !source.leaf().Type.Equals(f.sourceType)
+		})
+	}
+}
+
+// bindForTimeTravel binds each field whose source was once wider to the schema of the snapshot that is read.
+func (s *partitionSpec) bindForTimeTravel(read *schema) {
+	for i := range s.Fields {
+		if f := &s.Fields[i]; f.wasWider {
+			if source := findField(read.columns, f.SourceID()); source != nil {
+				f.bind(source.leaf().Type)
+			}
 		}
 	}
 }

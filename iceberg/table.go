@@ -78,6 +78,9 @@ func openTable(ctx context.Context, folder formats.Directory, options formats.Ti
 	}
 	if t.schema.ID != t.meta.currentSchemaID {
 		t.mapping = mappingForOldSchema(t.mapping, t.schema.columns)
+		for _, spec := range t.meta.specs {
+			spec.bindForTimeTravel(t.schema)
+		}
 	}
 	return t, nil
 }
