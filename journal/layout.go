@@ -20,6 +20,10 @@ const (
 	groupsDir   = topDir + "/groups"   // the manifests of committed groups
 	previewsDir = topDir + "/drafts"   // an empty file for each plan that is being previewed
 	readyDir    = topDir + "/ready"    // empty; its existence shows that requiredDirs are durable
+
+	// These exist only once a plan has had an undo window.
+	undoDir      = topDir + "/undo"      // the directories of discarded plans whose window is still open
+	deadlinesDir = topDir + "/deadlines" // see [deadlines]
 )
 
 var requiredDirs = []string{plansDir, openDir, logDir, metadataDir, keptDir, groupsDir}
@@ -36,3 +40,12 @@ func openRecordFile(id string) string { return openDir + "/" + id }
 func logRecordFile(id string) string  { return logDir + "/" + id }
 
 func manifestFile(id, index string) string { return groupsDir + "/" + id + "." + index }
+
+// Discard moves the directory of a plan that can still be undone to retainedDir.
+func retainedDir(id string) string { return undoDir + "/" + id }
+
+// The names of two more files in a plan's directory, wherever that is.
+const (
+	retainedRecordName = "retained" // the record as it was at Discard; the log may forget it sooner
+	purgedName         = "purged"   // empty; a purge has erased some of the files that an undo would need
+)

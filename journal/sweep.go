@@ -3,14 +3,19 @@ package journal
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
 )
 
 // sweepExpired discards expired plans, for at most the given time. It skips a plan with an
 // unknown item. A plan that cannot be discarded waits for the next sweep.
+//
+// Whatever the budget, it first removes the files that no undo may use any more.
 func (j *Journal) sweepExpired(ctx context.Context, budget time.Duration) {
+	j.sweepDeadlines(ctx)
 	j.store.directory().SweepExpired(ctx, j.store.now(), budget, func(ctx context.Context, id string) {
 		r, _ := j.store.readRecord(openRecordFile(id), id, nil)
 		if r == nil || len(inState(r.Items, unknown)) == 0 {
@@ -43,5 +48,33 @@ func (j *Journal) sweepAll(ctx context.Context) {
 			j.sweepExpired(ctx, noTimeLimit)
 		}
 	}
+	j.sweepDeadlines(ctx)
 	j.sweepAbandoned(ctx)
 }
+
+// sweepDeadlines removes the files that were kept for an undo, and whose time is up. Whatever it cannot
+// remove waits for the next sweep.
+func (j *Journal) sweepDeadlines(ctx context.Context) {
+	now := j.store.now()
+	deadlines{j.disk}.sweep(ctx, now, func(id string) error {
+		return j.discardExpiredUndo(ctx, id, now)
+	})
+}
+
+// discardExpiredUndo discards a plan that has expired with an unapplied undo in it. Such a plan has
+// staged the files of the plan that it undoes, and expires when their time is up.
+func (j *Journal) discardExpiredUndo(ctx context.Context, id string, now time.Time) error {
+	r, err := j.store.load(id, nil)
+	if err != nil {
+		return ignore(err, connector.ErrNotFound)
+	}
+	if now.Before(r.Expires) || !slices.ContainsFunc(notInState(r.Items, applied), (*item).isUndo) {
+		return nil
+	}
+	const maxWait = 100 * time.Millisecond // for another writer's locks
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	return j.discard(ctx, id)
+}
+
+func (it *item) isUndo() bool { return it.Kind == "undo" }
