@@ -6,6 +6,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/arrowutil/column"
+	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // An Editor is a [Table] that can write a copy of its file with some rows changed. A format
@@ -30,8 +34,8 @@ type Edit struct {
 	Match func(batch arrow.RecordBatch) (Change, error)
 
 	// Rematch, unless it is nil, returns the same as Match, but may be given a row any number of times.
-	// A table that finds all the changed rows before it rewrites any should release the new values
-	// that Match returns, and get them again from Rematch, so that it need not hold them all in memory.
+	// A table that finds many changed rows before it rewrites them may then release the new values that
+	// Match returns, and get them again from [Edit.NewValuesOf], so that it need not hold them in memory.
 	Rematch func(batch arrow.RecordBatch) (Change, error)
 
 	// Sample must be shown the first [MaxSampleRows] rows that Match changes, in file order, with
@@ -48,6 +52,21 @@ type Edit struct {
 	// Purge says that no trace of a changed row may remain. The table must then encode again
 	// whatever could hold one, such as a dictionary, in place of copying it.
 	Purge bool
+}
+
+// NewValuesOf returns the new values of some rows that Match has updated. batch must have every field
+// of the table, and Rematch must not be nil. The caller releases the result.
+func (e Edit) NewValuesOf(batch arrow.RecordBatch, rows []int32) (arrow.RecordBatch, error) {
+	requested := selectColumns(batch, e.Fields)
+	defer requested.Release()
+	updated := column.TakeBatch(pool.Allocator, requested, rows)
+	defer updated.Release()
+	change, err := e.Rematch(updated)
+	if err == nil && (len(change.Rows) != len(rows) || change.NewValues == nil) {
+		releaseIfAny(change.NewValues)
+		return nil, connector.Errorf(connector.ErrInvalid, "the edit's Rematch does not update the same rows as its Match")
+	}
+	return change.NewValues, err
 }
 
 // MaxSampleRows is the most rows that [Edit.Sample] is shown.

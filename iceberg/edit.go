@@ -4,13 +4,10 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
-	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/runtime/fault"
-	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
 // Edit stages one snapshot that deletes, updates and appends rows. It is copy-on-write: it copies
@@ -29,7 +26,7 @@ func (t *table) Edit(ctx context.Context, to formats.Commit, edit formats.Edit) 
 	editor := newRowEditor(tx.reader, t.schema.columns)
 	defer editor.release()
 	if edit.Rematch != nil {
-		editor.reloadValues = valuesByRematch(edit)
+		editor.reloadValues = edit.NewValuesOf
 	}
 	if edit.Match != nil {
 		if err := editor.search(searchOf(edit)); err != nil {
@@ -54,25 +51,6 @@ func searchOf(edit formats.Edit) formats.Search {
 		change, err := edit.Match(batch)
 		return formats.MergeChange{Change: change}, err
 	}}
-}
-
-// valuesByRematch returns the [rowEditor.reloadValues] for an edit that has a Rematch.
-func valuesByRematch(edit formats.Edit) func(arrow.RecordBatch, []int32) (arrow.RecordBatch, error) {
-	return func(batch arrow.RecordBatch, rows []int32) (arrow.RecordBatch, error) {
-		fields, columns := make([]arrow.Field, len(edit.Fields)), make([]arrow.Array, len(edit.Fields))
-		defer column.Release(columns)
-		for i, field := range edit.Fields {
-			fields[i], columns[i] = batch.Schema().Field(field), column.Take(pool.Allocator, batch.Column(field), rows)
-		}
-		requested := array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(len(rows)))
-		defer requested.Release()
-		change, err := edit.Rematch(requested)
-		if err == nil && (len(change.Rows) != len(rows) || change.NewValues == nil) {
-			releaseBatch(change.NewValues)
-			return nil, connector.Errorf(connector.ErrInvalid, "the edit's Rematch does not update the same rows as its Match")
-		}
-		return change.NewValues, err
-	}
 }
 
 // operationOf names an update that changes rows. If it removes no file, isInsert decides.

@@ -151,9 +151,18 @@ func (w *folderWriter) finishUpdate(ctx context.Context, item *effects.Item, cha
 	defer rows.Release()
 	changes := item.Changes // The rows are counted as updated in their old members, and not also as appended.
 	written, err := w.adder.add(ctx, item, rows, appendMembers)
+	if err != nil {
+		return err
+	}
 	item.Changes = changes
-	item.Notes = append(item.Notes, "updated rows move to "+filescan.SummarizePaths(slices.Sorted(maps.Keys(written))))
-	return err
+	paths := slices.Sorted(maps.Keys(written))
+	item.Notes = append(item.Notes, "updated rows move to "+filescan.SummarizePaths(paths))
+	for index, member := range w.folder.pinned.Files {
+		if _, isRemoved := slices.BinarySearch(edited.removed, index); !isRemoved {
+			paths = append(paths, member.Path)
+		}
+	}
+	return w.folder.checkKeysKeepTypes(paths)
 }
 
 // finishDelete lists what a delete has not searched, and makes sure that the table keeps its columns.

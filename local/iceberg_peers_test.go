@@ -178,19 +178,24 @@ func TestPyicebergReadsEachEffect(t *testing.T) {
 			effects.UpsertRows{Table: name, Rows: rows(9, 12, "upserted")},
 			effects.DeleteRows{Table: name, Keys: rows(1, 3, "")},
 			effects.DeleteRows{Table: name, Where: connector.Eq("name", "stored0")},
+			effects.UpdateRows{Table: name, Where: connector.Lt("id", 5), Set: []effects.Assignment{
+				effects.Assign("name", "é1"), effects.Assign("price", 0.5), effects.Assign("at", "1969-12-31 23:00:00"), effects.AssignNull("flag"),
+			}},
+			effects.UpdateRows{Table: name, Rows: rows(4, 9, "set"), Set: []effects.Assignment{effects.AssignFrom("tags", "tags"), effects.AssignFrom("score", "id")}},
+			effects.DeleteRows{Table: name, Keys: rows(10, 11, "upserted"), Match: []string{"tags", "score"}},
 			effects.CompactTable{Table: name},
 			effects.CreateTable{Table: name, Rows: rows(2, 9, "é"), Replace: true, Partition: []string{"year(at)"}},
 		} {
 			l.do(effect)
 			wheres := []string{"true"}
-			if n == 5 { // By our partitions and statistics, pyiceberg must not skip what matches.
+			if n == 8 { // By our partitions and statistics, pyiceberg must not skip what matches.
 				wheres = append(wheres, "id = 5", "name = 'é1'", "price < 1.00", "at < '1970-01-01T00:00:00+00:00'", "day >= '1970-01-02'", "name is null")
 			}
 			for _, where := range wheres {
 				checks = append(checks, icebergCheck{fmt.Sprintf("%s/metadata/v%d.metadata.json", name, n+1), where, l.cells(local.Table{Path: name}, where)})
 			}
 		}
-		last = append(last, icebergCheck{name + "/metadata/v9.metadata.json", "true", checks[len(checks)-1].rows})
+		last = append(last, icebergCheck{name + "/metadata/v12.metadata.json", "true", checks[len(checks)-1].rows})
 	}
 	checkWithPyiceberg(t, l.Root(), checks)
 	for i := range last {

@@ -80,6 +80,9 @@ func (p *planner) editRows(ctx context.Context, e rowEffect) error {
 			return connector.Errorf(connector.ErrInvalid, `the table has no "key"; declare the columns that identify a row as its key`)
 		}
 		e.item.Key = slices.Clone(table.Key)
+		if e.item.Kind == (effects.DeleteRows{}).Kind() {
+			connector.NameValues(e.rows, table.Key)
+		}
 	}
 	return p.tables.edit(ctx, table, e)
 }

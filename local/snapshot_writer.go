@@ -201,6 +201,9 @@ func (w *snapshotWriter) edit(ctx context.Context, item *effects.Item, versions 
 		return err
 	}
 	listRowChanges(item, result, counts.Appended.Load())
+	if !change.AddsRows() && counts.Unchanged() && !change.Purge {
+		item.Notes = append(item.Notes, noMatchNote)
+	}
 	if change.Purge {
 		item.Notes = append(item.Notes, fmt.Sprintf(
 			"the history ends: time travel and rollback are left only to tags and branch heads; snapshots that EXPIRE: %d", len(result.Expired)))

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/internal/text/render"
@@ -55,7 +56,37 @@ func newWriter(s syntax, lineEnd string) *writer {
 
 // encoder returns an encoder that writes no header.
 func (w *writer) encoder() encode.Encoder {
-	return encode.Encoder{Append: w.appendRecords, Footer: encode.RequireRows, Cells: w.quoter.renderCells, Null: w.nullWord()}
+	return encode.Encoder{
+		Append: w.appendRecords, Footer: encode.RequireRows, Cells: w.quoter.renderCells, FinishUpdated: w.finishUpdated, Null: w.nullWord(),
+	}
+}
+
+var errRowOfNulls = errors.New("a row of only NULLs would be skipped when it is read, unless keep_empty_rows is set")
+
+// finishUpdated implements [encode.Encoder.FinishUpdated].
+func (w *writer) finishUpdated(record []byte) (suffix string, _ error) {
+	if w.skipsEmptyRows() && w.isEmptyRecord(record) {
+		return "", connector.Errorf(connector.ErrInvalid, "%v", errRowOfNulls)
+	}
+	// The last line of a file may have no line end. If its only field becomes NULL, it needs one to be a line at all.
+	if len(record) == 0 {
+		return w.lineEnd, nil
+	}
+	return "", nil
+}
+
+// isEmptyRecord is [syntax.areEmpty] for the text of a whole record.
+func (w *writer) isEmptyRecord(record []byte) bool {
+	for field := range bytes.SplitSeq(record, []byte{w.separator}) {
+		field = bytes.TrimSpace(field)
+		if isQuoted := len(field) >= 2 && field[0] == w.quote && field[len(field)-1] == w.quote; isQuoted && w.quotedNulls {
+			field = bytes.TrimSpace(field[1 : len(field)-1])
+		}
+		if len(field) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // header returns the header, after as many blank lines as put it on headerRow.
@@ -84,7 +115,7 @@ func (w *writer) appendRecords(dst []byte, batch arrow.RecordBatch, _ int64) ([]
 		return dst, err
 	}
 	if w.skipsEmptyRows() && hasRowOfNulls(batch) {
-		return dst, errors.New("a row of only NULLs would be skipped when it is read, unless keep_empty_rows is set")
+		return dst, errRowOfNulls
 	}
 	return w.form.Append(dst, columns, int(batch.NumRows())), nil
 }

@@ -47,9 +47,20 @@ func (r *rewriter) applyChanges(batch arrow.RecordBatch, firstRow int64, changes
 			continue
 		}
 		r.sampler.add(batch, rows)
-		if change.NewValues == nil {
+		if !change.isUpdate {
 			deleted = append(deleted, rows...)
-		} else if err := r.updateRows(columns, rows, change.NewValues, firstReplacement); err != nil {
+			continue
+		}
+		var err error
+		replacements := change.NewValues
+		if replacements == nil {
+			if replacements, err = r.edit.NewValuesOf(batch, rows); err != nil {
+				return nil, err
+			}
+			defer replacements.Release()
+			firstReplacement = 0
+		}
+		if err := r.updateRows(columns, rows, replacements, firstReplacement); err != nil {
 			return nil, err
 		}
 	}

@@ -23,13 +23,14 @@ type rowGroupChanges struct {
 
 // A batchChange is the change to one batch of a row group. Its rows count from firstRow.
 type batchChange struct {
-	formats.Change
-	firstRow int64
+	formats.Change // Its NewValues are nil for an update too, if the edit can give them again.
+	isUpdate       bool
+	firstRow       int64
 }
 
 // hasUpdates reports whether any row is updated, as opposed to deleted.
 func (g rowGroupChanges) hasUpdates() bool {
-	return slices.ContainsFunc(g.changes, func(c batchChange) bool { return c.NewValues != nil })
+	return slices.ContainsFunc(g.changes, func(c batchChange) bool { return c.isUpdate })
 }
 
 func (g rowGroupChanges) release() {
@@ -85,10 +86,14 @@ func (r *rewriter) matchRowGroup(changed rowGroupChanges) (rowGroupChanges, erro
 		if err == nil {
 			change, err = r.edit.Match(batch)
 		}
-		if len(change.Rows) > 0 {
-			changed.changes = append(changed.changes, batchChange{formats.Change{Rows: slices.Clone(change.Rows), NewValues: change.NewValues}, firstRow})
-		} else if change.NewValues != nil {
+		isUpdate := change.NewValues != nil
+		if isUpdate && (len(change.Rows) == 0 || r.edit.Rematch != nil) {
 			change.NewValues.Release()
+			change.NewValues = nil
+		}
+		if len(change.Rows) > 0 {
+			change.Rows = slices.Clone(change.Rows)
+			changed.changes = append(changed.changes, batchChange{Change: change, isUpdate: isUpdate, firstRow: firstRow})
 		}
 		if err != nil {
 			return changed, err

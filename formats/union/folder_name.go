@@ -31,6 +31,17 @@ func PartitionKeys(path string) (keys []string) {
 	return keys
 }
 
+// PartitionValue returns the value that a key=value folder in a file's path gives to a key. It returns false
+// if there is no such folder, or if its value is NULL.
+func PartitionValue(path, key string) (string, bool) {
+	for other, value := range keyValueFolders(path) {
+		if unescape(other) == key {
+			return unescape(value), value != nullValue
+		}
+	}
+	return "", false
+}
+
 // keyValueFolders yields the key and the value of each key=value folder in a file's path.
 // Both are still escaped.
 func keyValueFolders(path string) iter.Seq2[string, string] {

@@ -18,8 +18,22 @@ import (
 // [connector.ErrInvalid]. The member's File must be a [formats.Editor].
 func (o *OpenMember) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
 	projection := o.project(edit.Request)
-	fileEdit := formats.Edit{Request: projection.fileRequest, Purge: edit.Purge}
-	fileEdit.Match = func(fileBatch arrow.RecordBatch) (formats.Change, error) {
+	fileEdit := formats.Edit{Request: projection.fileRequest, Match: o.convertMatch(projection, edit.Match), Purge: edit.Purge}
+	if edit.Rematch != nil {
+		fileEdit.Rematch = o.convertMatch(projection, edit.Rematch)
+	}
+	if edit.Sample != nil {
+		fileEdit.Sample = o.convertSample(edit.Allocator, edit.Sample)
+	}
+	return o.File.(formats.Editor).Rewrite(ctx, w, fileEdit)
+}
+
+type matchFunc = func(arrow.RecordBatch) (formats.Change, error)
+
+// convertMatch wraps an edit's Match or Rematch function, so that it takes the batches of the member's
+// file, and returns new values in the file's types.
+func (o *OpenMember) convertMatch(projection *projection, match matchFunc) matchFunc {
+	return func(fileBatch arrow.RecordBatch) (formats.Change, error) {
 		batch, err := projection.convert(o.index, fileBatch)
 		if batch != nil {
 			defer batch.Release()
@@ -27,21 +41,17 @@ func (o *OpenMember) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit
 		if err != nil {
 			return formats.Change{}, err
 		}
-		change, err := edit.Match(batch)
+		change, err := match(batch)
 		if err != nil || change.NewValues == nil {
 			return change, err
 		}
 		defer change.NewValues.Release()
-		fileValues, err := o.toFileValues(edit.Allocator, change.NewValues)
+		fileValues, err := o.toFileValues(projection.fileRequest.Allocator, change.NewValues)
 		if fileValues == nil {
 			return formats.Change{}, err
 		}
 		return formats.Change{Rows: change.Rows, NewValues: fileValues}, nil
 	}
-	if edit.Sample != nil {
-		fileEdit.Sample = o.convertSample(edit.Allocator, edit.Sample)
-	}
-	return o.File.(formats.Editor).Rewrite(ctx, w, fileEdit)
 }
 
 // convertSample wraps an edit's Sample function, so that it is shown whole rows of the table.

@@ -27,6 +27,9 @@ type Encoder struct {
 	// Cells returns a function that renders single values as they appear in a record.
 	// It is needed only to update rows in place.
 	Cells func(arrow.Array) (render.Func, error)
+	// FinishUpdated is given the text of a record whose cells were replaced, and returns any text that
+	// must follow it. It fails if the record would no longer be read as a row. It may be nil.
+	FinishUpdated func(record []byte) (suffix string, err error)
 	// Null is the word for NULL in a record, or "" if the syntax has none.
 	Null string
 

@@ -88,7 +88,9 @@ func (e *blockEditor) editBlock(ctx context.Context, b *raw.Block) (edited edite
 		}
 		defer patcher.release()
 	}
-	edited.text = e.splice(b, change.Rows, patcher)
+	if edited.text, err = e.splice(b, change.Rows, patcher); err != nil {
+		return editedBlock{}, err
+	}
 	if e.edit.Sample != nil && len(change.Rows) > 0 {
 		edited.sample = e.sample(b, change.Rows)
 	}
@@ -110,7 +112,7 @@ func (e *blockEditor) match(b *raw.Block) (formats.Change, error) {
 }
 
 // splice returns the text of b with the given rows patched, or deleted if patcher is nil.
-func (e *blockEditor) splice(b *raw.Block, rows []int32, patcher *rowPatcher) []byte {
+func (e *blockEditor) splice(b *raw.Block, rows []int32, patcher *rowPatcher) (_ []byte, err error) {
 	text := pool.Get(b.End + 1)[:0]
 	if e.encoder.Array {
 		text = append(text, ',')
@@ -119,15 +121,19 @@ func (e *blockEditor) splice(b *raw.Block, rows []int32, patcher *rowPatcher) []
 	for i, row := range rows {
 		text = append(text, b.Text[copiedTo:b.Rows[row].Start]...)
 		copiedTo = b.Rows[row].End
-		if patcher != nil {
-			text = patcher.appendRow(text, b, int(row), i)
+		if patcher == nil {
+			continue
+		}
+		if text, err = patcher.appendRow(text, b, int(row), i); err != nil {
+			pool.Put(text)
+			return nil, err
 		}
 	}
 	text = append(text, b.Text[copiedTo:b.End]...)
 	if e.encoder.Array {
 		text = bytes.TrimSuffix(text, []byte{','})
 	}
-	return text
+	return text, nil
 }
 
 // sample decodes every column of the first of the given rows. A cell that does not fit its type

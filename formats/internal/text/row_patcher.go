@@ -18,7 +18,8 @@ import (
 // It is not safe for concurrent use.
 type rowPatcher struct {
 	src     *Source
-	null    []byte // the syntax's word for NULL, if it has one
+	null    []byte                              // the syntax's word for NULL, if it has one
+	finish  func(record []byte) (string, error) // see [encode.Encoder.FinishUpdated]
 	patches []patch
 	arrays  []arrow.Array // hold the values that the patches render
 }
@@ -33,7 +34,7 @@ type patch struct {
 // newRowPatcher returns a patcher for new values, which has a column for each column to update.
 // The caller must release the patcher.
 func newRowPatcher(t *Table, encoder encode.Encoder, values arrow.RecordBatch) (*rowPatcher, error) {
-	p := &rowPatcher{src: t.src, null: []byte(encoder.Null)}
+	p := &rowPatcher{src: t.src, null: []byte(encoder.Null), finish: encoder.FinishUpdated}
 	for i, arr := range values.Columns() {
 		index, err := column.Find(t.layout.Schema, values.ColumnName(i))
 		if err == nil {
@@ -64,7 +65,7 @@ func (p *rowPatcher) addPatch(c tableColumn, encoder encode.Encoder, values arro
 func (p *rowPatcher) release() { column.Release(p.arrays) }
 
 // appendRow appends a row of b, with its cells replaced by row valueRow of the new values.
-func (p *rowPatcher) appendRow(dst []byte, b *raw.Block, row, valueRow int) []byte {
+func (p *rowPatcher) appendRow(dst []byte, b *raw.Block, row, valueRow int) ([]byte, error) {
 	record, cells := b.Rows[row], b.Cells[row*p.src.Fields:]
 	for i := range p.patches {
 		p.patches[i].span = p.spanOf(b.Text, record, cells[p.patches[i].field])
@@ -74,7 +75,7 @@ func (p *rowPatcher) appendRow(dst []byte, b *raw.Block, row, valueRow int) []by
 		return cmp.Or(cmp.Compare(x.span.Start, y.span.Start), cmp.Compare(x.field, y.field))
 	})
 
-	copiedTo := record.Start
+	start, copiedTo := len(dst), record.Start
 	for _, patch := range p.patches {
 		dst = append(dst, b.Text[copiedTo:patch.span.Start]...)
 		copiedTo = patch.span.End
@@ -83,7 +84,12 @@ func (p *rowPatcher) appendRow(dst []byte, b *raw.Block, row, valueRow int) []by
 		}
 		dst = patch.render(dst, valueRow)
 	}
-	return append(dst, b.Text[copiedTo:record.End]...)
+	dst = append(dst, b.Text[copiedTo:record.End]...)
+	if p.finish == nil {
+		return dst, nil
+	}
+	suffix, err := p.finish(dst[start:])
+	return append(dst, suffix...), err
 }
 
 // spanOf returns the text that a new value replaces: the cell with its quotes, or the word for NULL.

@@ -38,6 +38,9 @@ func findInvalid(v reflect.Value) string {
 			return v.String()
 		}
 	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[connector.Literal]() && v.FieldByName("Kind").Equal(reflect.ValueOf(connector.KindBytes)) {
+			return "" // Its Text holds bytes.
+		}
 		for field, value := range v.Fields() {
 			if text := findInvalid(value); text != "" && field.IsExported() {
 				return text

@@ -47,13 +47,8 @@ var errStopScan = errors.New("the scan was stopped")
 // Leaves reports whether a row of file gets a new value in a partition column.
 func (m *Move) Leaves(ctx context.Context, file formats.Table) (bool, error) {
 	err := m.change.scanUpdated(ctx, file, m.fields, func(before, after arrow.RecordBatch) error {
-		var oldValues, newValues []byte
-		for row := range int(before.NumRows()) {
-			oldValues = exactCells.appendRow(oldValues[:0], before.Columns(), row)
-			newValues = exactCells.appendRow(newValues[:0], after.Columns(), row)
-			if !slices.Equal(oldValues, newValues) {
-				return errStopScan
-			}
+		if !array.RecordEqual(before, after) {
+			return errStopScan
 		}
 		return nil
 	})
