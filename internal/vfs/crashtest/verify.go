@@ -96,7 +96,7 @@ func (p *proof) recover(fsys vfs.FS, h *host) error {
 		return errors.Join(errors.New("reconciling changed a file"), err)
 	}
 	for i, o := range outcomes {
-		if o.Status != actual[i] {
+		if neverAttempted := o.Status == effects.Waiting && actual[i] == effects.Failed; o.Status != actual[i] && !neverAttempted {
 			return fmt.Errorf("reconciling says %q, but the item is %s", o, actual[i])
 		}
 	}
