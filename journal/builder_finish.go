@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/berthdata/berth/effects"
@@ -10,10 +11,14 @@ import (
 
 // Finish saves the plan and returns it. connection becomes the plan's Connection, and may be empty.
 // If Finish succeeds, the plan is durable, and any process of the same user can apply it.
-// Finish may also spend a moment on discarding expired plans.
+// The audit in ctx becomes the plan's Request. Finish may also spend a moment on discarding expired plans.
 func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.Plan, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	request, err := plans.AuditFrom(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if b.hasher != nil {
 		if err := b.hasher.finish(ctx); err != nil {
@@ -21,20 +26,24 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 		}
 	}
 	r := new(b.record)
-	plan := &effects.Plan{ID: r.ID, Connection: connection, Expires: r.Expires, Items: make([]effects.Item, len(b.planItems))}
+	plan := &effects.Plan{ID: r.ID, Connection: connection, Expires: r.Expires, Request: request, Items: make([]effects.Item, len(b.planItems))}
 	for i, planItem := range b.planItems {
 		plan.Items[i] = *planItem
 	}
-	if err := r.setDigests(plan); err != nil {
+	if err := r.describe(plan); err != nil {
 		return nil, err
 	}
 	if err := b.createPlanDir(); err != nil {
+		return nil, err
+	}
+	if err := b.journal.storeLogPolicy(); err != nil {
 		return nil, err
 	}
 	if err := b.journal.store.saveNewRecord(r); err != nil {
 		return nil, err
 	}
 	b.saved = true
+	b.journal.logger().Previewed(ctx, plan)
 
 	hasPurge := slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge })
 	if isLarge(len(r.Items)) {
@@ -47,15 +56,17 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 	return plan, nil
 }
 
-// setDigests stores in r what Apply needs to detect an edit of plan.
-func (r *record) setDigests(plan *effects.Plan) error {
-	digests, err := plans.ItemDigests(plan.Items)
+// describe stores in r the text of plan, the digests by which Apply detects an edit, and what outcomes repeat.
+func (r *record) describe(plan *effects.Plan) error {
+	encoding, err := plans.Encode(plan)
 	if err != nil {
 		return err
 	}
 	for i, it := range r.Items {
-		it.Digest = digests[i]
+		it.Digest = encoding.Items[i].Digest
 	}
-	r.HeaderDigest, err = plans.HeaderDigest(*plan)
-	return err
+	r.HeaderDigest, r.HasText, r.text = encoding.Header.Digest, true, encoding.Text()
+	r.Connection, r.Request, r.Summaries = plan.Connection, plan.Request, summarize(plan.Items)
+	r.Request.Labels = maps.Clone(r.Request.Labels) // The caller may change those of the plan.
+	return nil
 }

@@ -16,11 +16,15 @@ func (j *Journal) Discard(ctx context.Context, plan *effects.Plan) error {
 	if plan == nil {
 		return plans.ErrNilPlan
 	}
-	return j.discard(ctx, plan.ID)
+	audit, err := plans.AuditFrom(ctx)
+	if err != nil {
+		return err
+	}
+	return j.discard(ctx, plan.ID, audit)
 }
 
-func (j *Journal) discard(ctx context.Context, id string) error {
-	err := j.protocol.withRecoveredPlan(ctx, id, j.store.discardRecord)
+func (j *Journal) discard(ctx context.Context, id string, audit effects.Audit) error {
+	err := j.protocol.withRecoveredPlan(ctx, id, func(r *record) error { return j.discardRecovered(ctx, r, audit) })
 	if ignore(err, connector.ErrNotFound) != nil || !plans.IsID(id) {
 		return err
 	}

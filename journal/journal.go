@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"io"
+	"log/slog"
 	"time"
 
 	"github.com/berthdata/berth/connector"
@@ -44,6 +45,13 @@ type Options struct {
 	// has replaced or removed for that long. If it is zero, Apply keeps nothing.
 	Undo time.Duration
 
+	// Log says how much of the log is kept.
+	Log effects.LogPolicy
+
+	// Logger, unless it is nil, is told of previews, outcomes, recoveries, resolutions and discards.
+	// It is never given the values of rows.
+	Logger *slog.Logger
+
 	// Now is the clock. If it is nil, [time.Now] is used.
 	Now func() time.Time
 }
@@ -75,6 +83,9 @@ type Journal struct {
 // Open returns the journal of the existing directory dir. It creates nothing there until a
 // plan is built or a claim is taken. The caller must call [Journal.Close].
 func Open(dir string, opts Options) (*Journal, error) {
+	if err := opts.Log.Validate(); err != nil {
+		return nil, err
+	}
 	fsys, err := vfs.Open(dir)
 	if err != nil {
 		return nil, connector.Errorf(connector.ErrInvalid, "the root %s is not a folder that can be opened: %v", dir, err)
@@ -101,7 +112,7 @@ func assemble(d disk, opts Options, cache *recordCache) *Journal {
 	j := &Journal{
 		opts:     opts,
 		disk:     d,
-		store:    planStore{disk: d, clock: opts.Now, cache: cache},
+		store:    planStore{disk: d, clock: opts.Now, cache: cache, logPolicy: opts.Log},
 		locks:    locks{fs: d.FS},
 		metadata: metadataStore{disk: d, nameForPath: opts.MetadataNameFor},
 	}
@@ -129,6 +140,8 @@ func (j *Journal) WithAllow(allow func(path string) error) *Journal {
 	opts.Allow = allow
 	return assemble(j.disk, opts, j.store.cache)
 }
+
+func (j *Journal) logger() plans.Logger { return plans.Logger{To: j.opts.Logger} }
 
 // Close releases the root that [Open] opened. Plans stay on disk.
 func (j *Journal) Close() error {

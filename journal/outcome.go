@@ -16,6 +16,52 @@ type progress struct {
 	Reason   string     `json:"reason,omitempty"`
 	Conflict bool       `json:"conflict,omitempty"`
 	Kept     storedPath `json:"kept,omitempty"` // a file that a person must look at
+
+	// Final says that the item has failed, and can never be applied.
+	Final bool `json:"final,omitempty"`
+
+	Approval   auditNumber `json:"approval,omitempty"`
+	Resolution auditNumber `json:"resolution,omitempty"`
+}
+
+// isPending reports whether Apply may still have something to do for the item.
+func (it *item) isPending() bool { return it.State != applied && (it.State != failed || !it.Final) }
+
+// A summary is what the outcome of an item repeats from the plan, beyond what the protocol needs.
+type summary struct {
+	Table  string            `json:"table,omitempty"`
+	Rows   effects.RowCounts `json:"rows,omitzero"`
+	Undoes string            `json:"undoes,omitempty"`
+	Steps  []stepSummary     `json:"steps,omitempty"`
+
+	// ShowsValues says that the plan showed values of rows for this item at Preview.
+	ShowsValues bool `json:"values,omitempty"`
+}
+
+// A stepSummary is an [effects.Step] whose paths need not be UTF-8.
+type stepSummary struct {
+	Item        string            `json:"item"`
+	Kind        string            `json:"kind"`
+	Table       string            `json:"table,omitempty"`
+	Path        storedPath        `json:"path,omitempty"`
+	Destination storedPath        `json:"destination,omitempty"`
+	Rows        effects.RowCounts `json:"rows,omitzero"`
+}
+
+// summarize returns the summaries of the items of a plan, for [record.Summaries].
+func summarize(planItems []effects.Item) map[string]summary {
+	summaries := map[string]summary{}
+	for _, planItem := range planItems {
+		o := plans.Describe(planItem)
+		s := summary{Table: o.Table, Rows: o.Rows, Undoes: o.Undoes, ShowsValues: plans.ShowsValues(planItem)}
+		for _, step := range o.Items {
+			s.Steps = append(s.Steps, stepSummary{step.Item, step.Kind, step.Table, storedPath(step.Path), storedPath(step.Destination), step.Rows})
+		}
+		if s.Table != "" || s.Rows != (effects.RowCounts{}) || s.Undoes != "" || s.Steps != nil || s.ShowsValues {
+			summaries[planItem.ID] = s
+		}
+	}
+	return summaries
 }
 
 type state string
@@ -29,10 +75,10 @@ const (
 )
 
 // setState changes the item's state in memory. cause may be nil. The time is filled in when
-// the record is saved.
+// the record is saved. The item keeps its approval, so that recovery reports who approved the attempt.
 func (it *item) setState(s state, cause error) {
 	it.cause = cause
-	it.progress = progress{State: s, Conflict: errors.Is(cause, connector.ErrConflict)}
+	it.progress = progress{State: s, Conflict: errors.Is(cause, connector.ErrConflict), Final: it.Final && s != applied, Approval: it.Approval}
 	if cause != nil {
 		it.Reason = cause.Error()
 	}
@@ -62,10 +108,21 @@ func (it *item) setRaced(kept string) {
 	it.halfMoved = false
 }
 
-// outcome reports the item to the caller. An intended item is reported as unknown.
-func (it *item) outcome(planID string) effects.Outcome {
-	o := effects.Outcome{Plan: planID, Item: it.ID, Kind: it.Kind, Time: it.Time, Reason: it.Reason, Conflict: it.Conflict, Kept: string(it.Kept)}
+// outcome reports an item to the caller. An intended item is reported as unknown.
+func (r *record) outcome(it *item) effects.Outcome {
+	s := r.Summaries[it.ID]
+	o := effects.Outcome{
+		Plan: r.ID, Item: it.ID, Kind: it.Kind, Table: s.Table, Rows: s.Rows, Undoes: s.Undoes,
+		Time: it.Time, Reason: it.Reason, Conflict: it.Conflict, Kept: string(it.Kept),
+		Request: r.Request, Approval: r.audit(it.Approval), Resolution: r.audit(it.Resolution),
+	}
+	for _, step := range s.Steps {
+		o.Items = append(o.Items, effects.Step{
+			Item: step.Item, Kind: step.Kind, Table: step.Table, Path: string(step.Path), Destination: string(step.Destination), Rows: step.Rows,
+		})
+	}
 	switch {
+	case len(o.Items) > 0: // Only the steps have paths.
 	case it.Table != nil:
 		o.Path = string(it.Table.Dir)
 	case it.isPut():
@@ -79,7 +136,21 @@ func (it *item) outcome(planID string) effects.Outcome {
 	case failed:
 		o.Status = effects.Failed
 	case notAttempted:
-		o.Status, o.Reason = effects.Failed, plans.ReasonNotAttempted
+		o.Status = effects.Waiting
 	}
 	return o
+}
+
+// reject records in memory that a person has discarded the plan, and reports whether that changed an outcome.
+func (r *record) reject(audit effects.Audit, now time.Time) (changed bool) {
+	if audit.IsZero() {
+		return false
+	}
+	for _, it := range notInState(r.Items, applied) {
+		if o := r.outcome(it); plans.Reject(&o, audit, now) {
+			it.State, it.Reason, it.Time, it.Resolution = failed, o.Reason, o.Time, r.addAudit(audit)
+			changed = true
+		}
+	}
+	return changed
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
 )
@@ -23,6 +24,8 @@ type planStore struct {
 	disk  disk
 	clock func() time.Time
 	cache *recordCache
+
+	logPolicy effects.LogPolicy
 }
 
 func (s planStore) now() time.Time { return s.clock().UTC() }
@@ -105,6 +108,9 @@ func (s planStore) readRecord(name, id string, cached *record) (*record, error) 
 		return nil, errDamaged(name, errors.New("this is not the record of that plan"))
 	}
 	r.isOpen = name == openRecordFile(id)
+	if r.isOpen {
+		r.interrupted = filter(r.Items, (*item).isUndecided)
+	}
 	for i, it := range r.Items {
 		it.slot = slotFile(id, i)
 		if it.Table != nil && !it.Table.assignSlots(it.slot) {
@@ -160,6 +166,7 @@ func (s planStore) saveNewRecord(r *record) (err error) {
 	if r.raw, err = r.encode(); err != nil {
 		return err
 	}
+	r.raw = withText(r.raw, r.text)
 	// This fsyncs the plan's directory, and so the names of the staged files too.
 	if err := s.disk.writeFile(recordFile(r.ID), r.raw); err != nil {
 		return err
@@ -179,29 +186,46 @@ func (s planStore) saveOpenRecord(r *record) error {
 	return s.writeRecord(openRecordFile(r.ID), r)
 }
 
+// writeRecord durably replaces a file with r. In the plan's own directory, it keeps the text that r has.
 func (s planStore) writeRecord(name string, r *record) error {
 	data, err := r.encode()
 	if err != nil {
 		return err
 	}
+	if name == recordFile(r.ID) {
+		data = withText(data, r.text)
+	}
 	return s.disk.writeFile(name, data)
 }
 
-// closeRecord moves an open record back into its plan's directory. It does not fsync the rename: a
-// record that a power cut reopens is simply recovered again.
+// closeRecord moves an open record back into its plan's directory, and erases from the plan's text the values
+// of the items that are no longer pending. It does not fsync the move: a record that a power cut reopens is
+// simply recovered again.
 func (s planStore) closeRecord(r *record) error {
-	if err := s.disk.Rename(openRecordFile(r.ID), recordFile(r.ID), vfs.Replace); err != nil {
+	text, err := s.reducedText(r)
+	if err != nil {
 		return err
 	}
-	r.isOpen = false
-	return nil
+	if text != nil && r.hasPendingItem() {
+		r.text = text
+		if err := s.writeRecord(recordFile(r.ID), r); err != nil {
+			return err
+		}
+		err = s.disk.Remove(openRecordFile(r.ID))
+	} else {
+		r.text = nil
+		s.saveFinishedText(r.ID, text)
+		err = s.disk.Rename(openRecordFile(r.ID), recordFile(r.ID), vfs.Replace)
+	}
+	r.isOpen = err != nil
+	return err
 }
 
-// discardRecord ends a plan. It moves the record to the log, or removes the record if no item was ever
-// attempted. It fails if an item is undecided, or if the plan's cleanup is unfinished.
-func (s planStore) discardRecord(r *record) error {
+// discardRecord ends a plan. It moves the record to the log, or removes the record if no item has an
+// outcome. It fails if an item is undecided, or if the plan's cleanup is unfinished.
+func (s planStore) discardRecord(r *record, audit effects.Audit) error {
 	if i := slices.IndexFunc(r.Items, (*item).isUndecided); i >= 0 {
-		return plans.CannotDiscard(r.Items[i].outcome(r.ID))
+		return plans.CannotDiscard(r.outcome(r.Items[i]))
 	}
 	if r.cleanupErr != nil {
 		return r.cleanupErr
@@ -211,6 +235,7 @@ func (s planStore) discardRecord(r *record) error {
 			return err
 		}
 	}
+	rejected := r.reject(audit, s.now())
 	if !r.wasAttempted() {
 		return s.disk.Remove(recordFile(r.ID))
 	}
@@ -218,7 +243,14 @@ func (s planStore) discardRecord(r *record) error {
 	if err := s.disk.syncDirs(openDir, planDir(r.ID)); err != nil {
 		return err
 	}
-	return s.disk.Rename(recordFile(r.ID), logRecordFile(r.ID), vfs.Replace)
+	if r.text == nil && !rejected {
+		return s.disk.Rename(recordFile(r.ID), logRecordFile(r.ID), vfs.Replace)
+	}
+	// The copy in the log has no text. It counts only once the plan's own record is gone.
+	if err := s.writeRecord(logRecordFile(r.ID), r); err != nil {
+		return err
+	}
+	return s.disk.Remove(recordFile(r.ID))
 }
 
 // removePlanDir removes a plan's directory with all its files. The caller must make sure that no item

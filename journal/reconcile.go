@@ -25,12 +25,16 @@ func (j *Journal) Reconcile(ctx context.Context, planIDs ...string) (outcomes []
 		outcomes = append(outcomes, planOutcomes...)
 		err = cmp.Or(err, planErr)
 	}
+	j.sweepDeadlines(ctx)
 	return outcomes, err
 }
 
 func (j *Journal) reconcilePlan(ctx context.Context, id string) (outcomes []effects.Outcome, err error) {
-	err = j.protocol.withRecoveredPlan(ctx, id, func(r *record) error {
+	err = j.withPlan(ctx, id, func(r *record) error {
 		outcomes = r.outcomes(r.Items)
+		if j.store.now().After(r.Expires) {
+			plans.FailWaiting(outcomes, plans.ReasonExpired)
+		}
 		return unfinishedPurgeError(r)
 	})
 	if !errors.Is(err, connector.ErrNotFound) || !plans.IsID(id) {
@@ -41,7 +45,9 @@ func (j *Journal) reconcilePlan(ctx context.Context, id string) (outcomes []effe
 	if logged == nil {
 		return outcomes, cmp.Or(logErr, err)
 	}
-	return logged.outcomes(logged.Items), nil
+	outcomes = logged.outcomes(logged.Items)
+	plans.FailWaiting(outcomes, plans.ReasonDiscarded)
+	return outcomes, nil
 }
 
 func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome, err error) {
@@ -50,7 +56,7 @@ func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome,
 	}
 	entries, err := plans.List(j.disk, openDir)
 	for _, e := range entries {
-		planErr := j.protocol.withRecoveredPlan(ctx, e.Name, func(r *record) error {
+		planErr := j.withPlan(ctx, e.Name, func(r *record) error {
 			outcomes = append(outcomes, r.attemptedOutcomes()...)
 			return unfinishedPurgeError(r)
 		})

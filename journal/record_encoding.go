@@ -18,6 +18,33 @@ import (
 //	{…},{…},
 //	{…}
 //	]}
+//
+// In the plan's private directory, and only there, the last line also has the plan's text:
+//
+//	],"text":{…}}
+
+const (
+	recordEnd = "\n]}"
+	textStart = "\n],\"text\":"
+)
+
+// withText adds the text of a plan, which may be nil, to its encoded record.
+func withText(encoded, text []byte) []byte {
+	if text == nil {
+		return encoded
+	}
+	return slices.Concat(bytes.TrimSuffix(encoded, []byte(recordEnd)), []byte(textStart), text, []byte("}"))
+}
+
+// cutText is the inverse of withText. It decodes nothing, so a long text costs a reader of the record no time.
+func cutText(data []byte) (encoded, text []byte) {
+	lastLine := max(bytes.LastIndexByte(data, '\n'), 0)
+	text, found := bytes.CutPrefix(data[lastLine:], []byte(textStart))
+	if !found {
+		return data, nil
+	}
+	return slices.Concat(data[:lastLine], []byte(recordEnd)), bytes.TrimSuffix(text, []byte("}"))
+}
 
 func (r *record) encode() ([]byte, error) {
 	withoutItems := *r
@@ -33,7 +60,7 @@ func (r *record) encode() ([]byte, error) {
 		itemLines[first/chunkSize], err = encodeItems(chunk)
 		return err
 	})
-	return slices.Concat(firstLine, []byte("\n"), bytes.Join(itemLines, []byte(",\n")), []byte("\n]}")), err
+	return slices.Concat(firstLine, []byte("\n"), bytes.Join(itemLines, []byte(",\n")), []byte(recordEnd)), err
 }
 
 // encodeItems returns the JSON of one or more items, separated by commas.
@@ -82,6 +109,7 @@ func encodeAsSuffix(p *progress) ([]byte, error) {
 
 // decode reads a record, wherever its line breaks are.
 func (r *record) decode(data []byte) error {
+	data, r.text = cutText(data)
 	if r.decodeLines(bytes.Split(data, []byte("\n"))) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -17,27 +18,28 @@ import (
 // from that changes none of the user's files. A file that the item displaced is moved to the path in the
 // outcome's Kept, and stays until a person removes it.
 func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status effects.Status) (outcome effects.Outcome, err error) {
-	if err := plans.CheckResolution(status); err != nil {
+	resolution, err := plans.AuditFrom(ctx)
+	if err := cmp.Or(plans.CheckResolution(status), err); err != nil {
 		return outcome, err
 	}
 	resolved := failed
 	if status == effects.Applied {
 		resolved = applied
 	}
-	err = j.protocol.withRecoveredPlan(ctx, planID, func(r *record) error {
+	err = j.withPlan(ctx, planID, func(r *record) error {
 		it, err := plans.FindItem(planID, itemID, r.Items, func(it *item) string { return it.ID })
 		if err != nil {
 			return err
 		}
 		if it.State != unknown {
-			return plans.CannotResolve(it.outcome(planID))
+			return plans.CannotResolve(r.outcome(it))
 		}
 		kept, err := keepSlots(ctx, j.disk, planID, it)
 		if err != nil {
 			return err
 		}
 		it.setState(resolved, errors.New(plans.ReasonResolved))
-		it.Kept = storedPath(kept)
+		it.Kept, it.Resolution = storedPath(kept), r.addAudit(resolution)
 		if it.isCommit() {
 			// The person may be wrong, so the table must not lose any file. Cancel the commit's cleanup.
 			it.Table.Hint, it.Table.Retire, it.Table.EmptiedDirs, it.encoded = nil, nil, nil, nil
@@ -45,7 +47,8 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 		if err := j.protocol.recordOutcomes(ctx, r, []*item{it}); err != nil {
 			return err
 		}
-		outcome = it.outcome(planID)
+		outcome = r.outcome(it)
+		j.logger().Outcomes(ctx, plans.Resolved, outcome)
 		return nil
 	})
 	return outcome, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
 
@@ -19,7 +20,7 @@ func (j *Journal) sweepExpired(ctx context.Context, budget time.Duration) {
 	j.store.directory().SweepExpired(ctx, j.store.now(), budget, func(ctx context.Context, id string) {
 		r, _ := j.store.readRecord(openRecordFile(id), id, nil)
 		if r == nil || len(inState(r.Items, unknown)) == 0 {
-			_ = j.discard(ctx, id)
+			_ = j.discard(ctx, id, effects.Audit{})
 		}
 	})
 }
@@ -32,7 +33,7 @@ func (j *Journal) sweepAbandoned(ctx context.Context) {
 				return err
 			}
 		}
-		return j.discard(ctx, id)
+		return j.discard(ctx, id, effects.Audit{})
 	})
 }
 
@@ -74,7 +75,7 @@ func (j *Journal) discardExpiredUndo(ctx context.Context, id string, now time.Ti
 	const maxWait = 100 * time.Millisecond // for another writer's locks
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	return j.discard(ctx, id)
+	return j.discard(ctx, id, effects.Audit{})
 }
 
 func (it *item) isUndo() bool { return it.Kind == "undo" }

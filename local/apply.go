@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	_ effects.Applier  = (*Conn)(nil)
-	_ effects.Resolver = (*Conn)(nil)
+	_ effects.Applier   = (*Conn)(nil)
+	_ effects.Resolver  = (*Conn)(nil)
+	_ effects.PlanStore = (*Conn)(nil)
 )
 
 // Apply carries out a plan, as [effects.Applier] describes. If other writers are changing the
@@ -51,9 +52,23 @@ func (c *Conn) Log(ctx context.Context) ([]effects.Outcome, error) {
 	return inRun(ctx, c.runner, func(context.Context, *run) ([]effects.Outcome, error) { return c.journal.Log() })
 }
 
+// Plans returns the plans that have an item left to apply, oldest first, as [effects.PlanStore] describes.
+func (c *Conn) Plans(ctx context.Context) ([]*effects.Plan, error) {
+	return inRun(ctx, c.runner, func(ctx context.Context, _ *run) ([]*effects.Plan, error) { return c.journal.Plans(ctx) })
+}
+
+// Plan returns a plan by its ID, in a form that [Conn.Apply] accepts, as [effects.PlanStore] describes.
+func (c *Conn) Plan(ctx context.Context, id string) (*effects.Plan, error) {
+	return inRun(ctx, c.runner, func(ctx context.Context, _ *run) (*effects.Plan, error) { return c.journal.Plan(ctx, id) })
+}
+
 // newJournal returns the journal of root, with the callbacks through which it learns about tables.
 func newJournal(root *rootDir, policy writePolicy, config Config) *journal.Journal {
 	checker := basisChecker{root}
+	logger := config.Logger
+	if logger != nil {
+		logger = logger.With("connection", config.Name)
+	}
 	return journal.New(root.fs, journal.Options{
 		Allow:           policy.check,
 		MetadataNameFor: optionsName,
@@ -61,5 +76,7 @@ func newJournal(root *rootDir, policy writePolicy, config Config) *journal.Journ
 		CheckCommit:     checker.checkCommit,
 		FindCommit:      checker.findCommit,
 		Undo:            time.Duration(config.Undo),
+		Log:             config.Log,
+		Logger:          logger,
 	})
 }

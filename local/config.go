@@ -3,11 +3,13 @@ package local
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/local/internal/rowedit"
@@ -41,6 +43,13 @@ type Config struct {
 	// Undo is how long a plan can be reversed with effects.Undo after it is applied. The files that the
 	// plan has replaced or removed stay under .berth/ for that long. If it is zero, nothing is kept.
 	Undo connector.Duration `json:"undo,omitzero"`
+
+	// Log says how much of the log of outcomes is kept.
+	Log effects.LogPolicy `json:"log,omitzero"`
+
+	// Logger, unless it is nil, is told of previews, outcomes, recoveries, resolutions and discards.
+	// It is never given the values of rows, or a secret.
+	Logger *slog.Logger `json:"-"`
 
 	// Remotes are the buckets and servers that URLs may lead into. The connection only reads
 	// from them, and does not close them.
@@ -117,7 +126,7 @@ func (c Config) validate() error {
 			return connector.Errorf(connector.ErrInvalid, "writable: %q is not a valid glob", glob)
 		}
 	}
-	return nil
+	return c.Log.Validate()
 }
 
 // Codec returns the format that reads and writes the table's file, and the options to give

@@ -133,7 +133,7 @@ func (r flawedRun) Read(ctx context.Context, scan connector.Scan) (*connector.Re
 func localClaims(flaw string) connectortest.Capabilities {
 	claims := connectortest.Capabilities{
 		Tables:       true,
-		TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}},
+		TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.UpdateRows{}},
 		Files:        true,
 		FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
 	}

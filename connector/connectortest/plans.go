@@ -124,7 +124,7 @@ func testReconcile(s suite) {
 		other := f.otherConnection().write.applier()
 		outcomes, err := other.Reconcile(f.Context(), plan.ID)
 		must(f, "Reconcile", err)
-		wantOutcomes(f, "Reconcile before Apply", plan, outcomes, effects.Failed)
+		wantOutcomes(f, "Reconcile before Apply", plan, outcomes, effects.Waiting)
 		f.read.wantState(initialState(), "Reconcile must not apply a plan")
 
 		f.write.apply(plan)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/bucket"
+	"github.com/berthdata/berth/effects"
 )
 
 // A Config describes a connection. Its JSON keys are those of berth.json.
@@ -44,6 +45,13 @@ type Config struct {
 	// Plans is the local directory in which effects are staged. If it is empty, effects are refused. In
 	// berth.json it defaults to .berth, beside that file.
 	Plans string `json:"plans,omitempty"`
+
+	// Log says how much of the log of outcomes is kept.
+	Log effects.LogPolicy `json:"log,omitzero"`
+
+	// Logger, unless it is nil, is told of previews, outcomes, recoveries, resolutions and discards.
+	// It is never given the values of rows, or a secret.
+	Logger *slog.Logger `json:"-"`
 }
 
 // A Conn is a [connector.Connector], a [connector.Remote] for gs:// URLs, and an
@@ -62,6 +70,7 @@ func Open(c Config) (*Conn, error) {
 	}
 	conn, err := bucket.Open(bucket.Options{
 		Name: c.Name, Schemes: []string{"gs"}, Bucket: c.Bucket, Prefix: c.Prefix, Endpoint: c.Endpoint, Plans: c.Plans,
+		Log: c.Log, Logger: c.Logger,
 		Secrets: []connector.Secret{c.ServiceAccount}, // The driver itself reads Token for each request.
 	}, c.connect)
 	if err != nil {

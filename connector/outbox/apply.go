@@ -23,6 +23,10 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 	if plan == nil {
 		return nil, plans.ErrNilPlan
 	}
+	approval, err := plans.AuditFrom(ctx)
+	if err != nil {
+		return nil, err
+	}
 	err = o.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
 		entries, err := o.acceptPlan(s, r, plan)
 		if err != nil {
@@ -31,26 +35,37 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		if err := o.storeLogPolicy(s, plan.ID); err != nil {
+			return err
+		}
 
 		outcomes = make([]effects.Outcome, len(entries))
 		causes := make([]error, len(entries))
 		var group errgroup.Group
 		group.SetLimit(max(o.opts.Parallel, 1))
 		for i, e := range entries {
+			e.Approval = approval
 			group.Go(func() error {
 				outcomes[i], causes[i] = o.applyItem(ctx, s, e)
 				return nil
 			})
 		}
 		_ = group.Wait()
-		return plans.ApplyError(outcomes, func(i int) error { return causes[i] })
+		_ = o.reduceRecord(ctx, s, plan.ID)
+		// If every item is applied, a cause is that of an unfinished purge.
+		return cmp.Or(plans.ApplyError(outcomes, func(i int) error { return causes[i] }), cmp.Or(causes...))
 	})
+	o.logger.Outcomes(ctx, plans.Attempted, outcomes...)
 	return outcomes, err
 }
 
 // acceptPlan returns the entry for each item of plan. It refuses a plan that was edited or has expired.
 func (o *Outbox[S]) acceptPlan(s store, r *record[S], plan *effects.Plan) ([]*entry[S], error) {
-	entries, err := plans.Match(plan, r.HeaderDigest, r.Entries, func(e *entry[S]) string { return e.Digest })
+	loadPlan := func() (*effects.Plan, error) {
+		stored, _, err := r.plan(s, plan.ID)
+		return stored, err
+	}
+	entries, err := plans.Match(plan, r.HeaderDigest, r.Entries, func(e *entry[S]) string { return e.Digest }, loadPlan)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +74,7 @@ func (o *Outbox[S]) acceptPlan(s store, r *record[S], plan *effects.Plan) ([]*en
 
 func allApplied[S any](s store, entries []*entry[S]) (bool, error) {
 	for _, e := range entries {
-		if last, err := e.lastOutcome(s); !isApplied(last) {
+		if last, err := e.lastOutcome(s); !last.isApplied() {
 			return false, err
 		}
 	}
@@ -85,14 +100,21 @@ func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S]) (effect
 		}
 	}
 	last, err := e.lastOutcome(s)
-	if isApplied(last) {
-		return *last, nil
+	if last.isApplied() {
+		last.AlreadyApplied = true
+		return last.Outcome, onlyUnfinishedPurge(ownErr)
+	}
+	if last.isFinished() {
+		return last.Outcome, connector.Errorf(connector.ErrConflict, "%s", last.Reason)
+	}
+	if i := slices.IndexFunc(interrupted, e.isSameItem); i >= 0 && ownErr != nil {
+		e.Approval = interrupted[i].Approval // The outcome is that of the earlier attempt.
 	}
 	if err := cmp.Or(lockErr, err, ownErr); err != nil {
 		return unknown(err) // Whoever holds the locks may be applying this very item.
 	}
 	if blockedErr != nil {
-		return o.recordFailure(s, e, blockedErr)
+		return o.recordFailure(ctx, s, e, blockedErr)
 	}
 	return o.commitItem(ctx, s, e)
 }
@@ -113,6 +135,7 @@ func (o *Outbox[S]) commitItem(ctx context.Context, s store, e *entry[S]) (effec
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		e.Started = o.now()
 		if err := e.writeIntents(s); err != nil {
 			return err
 		}
@@ -121,16 +144,24 @@ func (o *Outbox[S]) commitItem(ctx context.Context, s store, e *entry[S]) (effec
 		return o.callCommit(ctx, job)
 	})
 	if _, inDoubt := errors.AsType[inDoubtError](err); inDoubt {
-		outcome := e.newOutcome(effects.Unknown, err.Error())
-		_ = o.recordOutcome(s, e, &outcome) // If this fails, the intent alone shows that the outcome is unknown.
-		return outcome, err
+		outcome := storedOutcome{Outcome: e.newOutcome(effects.Unknown, err.Error())}
+		_ = o.recordOutcome(ctx, s, e, &outcome) // If this fails, the intent alone shows that the outcome is unknown.
+		return outcome.Outcome, err
 	}
 	if err != nil {
-		return o.recordFailure(s, e, err)
+		return o.recordFailure(ctx, s, e, err)
 	}
-	outcome := e.newOutcome(effects.Applied, "")
-	_ = o.recordOutcome(s, e, &outcome) // If this fails, the intent stays, and Inspect will find the change.
-	return outcome, nil
+	outcome := storedOutcome{Outcome: e.newOutcome(effects.Applied, "")}
+	err = o.recordOutcome(ctx, s, e, &outcome) // If this fails, the intent stays, and Inspect will find the change.
+	return outcome.Outcome, onlyUnfinishedPurge(err)
+}
+
+// onlyUnfinishedPurge returns the one kind of error that is reported for an applied item, and otherwise nil.
+func onlyUnfinishedPurge(err error) error {
+	if errors.Is(err, plans.ErrPurgeUnfinished) {
+		return err
+	}
+	return nil
 }
 
 // callCommit calls the Target's Commit, and turns a panic into an error that is in doubt.
@@ -147,11 +178,13 @@ func (o *Outbox[S]) callCommit(ctx context.Context, job Job[S]) (err error) {
 	return err
 }
 
-func (o *Outbox[S]) recordFailure(s store, e *entry[S], cause error) (effects.Outcome, error) {
-	outcome := e.newOutcome(effects.Failed, cause.Error())
+func (o *Outbox[S]) recordFailure(ctx context.Context, s store, e *entry[S], cause error) (effects.Outcome, error) {
+	outcome := storedOutcome{Outcome: e.newOutcome(effects.Failed, cause.Error())}
 	outcome.Conflict = errors.Is(cause, connector.ErrConflict)
-	if err := o.recordOutcome(s, e, &outcome); err != nil {
+	_, isStale := errors.AsType[staleError](cause)
+	outcome.Final = isStale && outcome.Conflict
+	if err := o.recordOutcome(ctx, s, e, &outcome); err != nil {
 		cause = fmt.Errorf("%w; recording that failure also failed: %v", cause, err) //nolint:errorlint // An error must match only one sentinel.
 	}
-	return outcome, cause
+	return outcome.Outcome, cause
 }

@@ -39,8 +39,11 @@ type world struct {
 
 	// The Target is not idempotent: each commit appends to its destination.
 	contents  map[string]string
-	committed map[string]bool // by the job's idempotency key
-	attempted map[string]bool // by destination
+	committed map[string]bool   // by the job's idempotency key
+	attempted map[string]bool   // by destination
+	approvers map[string]string // by destination, the actor of the Apply that committed there
+	forgetful bool              // Inspect cannot tell
+	applies   int               // how often the host has called Apply, each time as another actor
 
 	plan       *effects.Plan // nil until Preview has returned
 	allApplied bool          // Apply has returned nil, so Discard may have begun
@@ -58,7 +61,7 @@ type world struct {
 func newWorld() *world {
 	return &world{
 		disk: vfstest.New(), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		contents: map[string]string{}, committed: map[string]bool{}, attempted: map[string]bool{},
+		contents: map[string]string{}, committed: map[string]bool{}, attempted: map[string]bool{}, approvers: map[string]string{},
 	}
 }
 
@@ -67,6 +70,7 @@ func (w *world) restartOn(disk *vfstest.Sim) *world {
 	return &world{
 		disk: disk, now: w.now, plan: w.plan, allApplied: w.allApplied, discarded: w.discarded, restarted: true, undisturbed: w.undisturbed,
 		contents: maps.Clone(w.contents), committed: maps.Clone(w.committed), attempted: maps.Clone(w.attempted),
+		approvers: maps.Clone(w.approvers), applies: w.applies,
 	}
 }
 
@@ -76,18 +80,28 @@ func (w *world) reach(milestone string) {
 	}
 }
 
-func (w *world) Prepare(_ context.Context, effect effects.Effect, stage io.Writer) (effects.Item, struct{}, error) {
+func (w *world) Prepare(ctx context.Context, effect effects.Effect, stage io.Writer) (item effects.Item, _ struct{}, err error) {
+	if transaction, ok := effect.(effects.Transaction); ok {
+		for _, effect := range transaction.Items {
+			step, _, stepErr := w.Prepare(ctx, effect, stage)
+			item.Items, err = append(item.Items, step), cmp.Or(err, stepErr)
+		}
+		return item, struct{}{}, err
+	}
 	e := effect.(effects.WriteFile)
-	_, err := io.Copy(stage, e.Content)
+	_, err = io.Copy(stage, e.Content)
 	return effects.Item{Path: e.Path}, struct{}{}, err
 }
 
-func (w *world) Commit(_ context.Context, job outbox.Job[struct{}]) error {
+func (w *world) Commit(ctx context.Context, job outbox.Job[struct{}]) error {
 	content, err := io.ReadAll(job.Staged)
 	if err != nil {
 		return err
 	}
 	name := job.Item.Path
+	for _, step := range job.Item.Items { // A transaction is named after its last step.
+		name = step.Path
+	}
 	first := !w.attempted[name]
 	w.attempted[name] = true
 	if first && name == refused {
@@ -96,6 +110,7 @@ func (w *world) Commit(_ context.Context, job outbox.Job[struct{}]) error {
 		return outbox.InDoubt(errCut)
 	}
 	w.contents[name] += string(content)
+	w.approvers[name] = effects.AuditFrom(ctx).Actor
 	w.committed[job.IdempotencyKey] = true
 	w.reach("the commit of " + name)
 	if first && name == replyLost {
@@ -105,6 +120,9 @@ func (w *world) Commit(_ context.Context, job outbox.Job[struct{}]) error {
 }
 
 func (w *world) Inspect(_ context.Context, job outbox.Job[struct{}]) (effects.Status, string, error) {
+	if w.forgetful {
+		return effects.Unknown, "nothing shows what happened", nil
+	}
 	if w.committed[job.IdempotencyKey] {
 		return effects.Applied, "", nil
 	}
@@ -122,11 +140,18 @@ func (w *world) outbox() *outbox.Outbox[struct{}] {
 	return box
 }
 
+// writes returns an effect for each of itemPaths. The last is a transaction, which also has the destination "partner".
 func writes(content string) (items []effects.Effect) {
 	for _, name := range itemPaths {
 		items = append(items, effects.WriteFile{Path: name, Content: strings.NewReader(content)})
 	}
+	last := &items[len(items)-1]
+	*last = effects.Transaction{Items: []effects.Effect{effects.WriteFile{Path: "partner", Content: strings.NewReader("")}, *last}}
 	return items
+}
+
+func as(ctx context.Context, actor string) context.Context {
+	return effects.WithAudit(ctx, effects.Audit{Actor: actor})
 }
 
 // runHost previews a plan, applies it until that succeeds, and discards it. It goes on
@@ -134,18 +159,19 @@ func writes(content string) (items []effects.Effect) {
 func (w *world) runHost(ctx context.Context) (err error) {
 	box := w.outbox()
 	if w.plan == nil {
-		if w.plan, err = box.Preview(ctx, writes("once")...); err != nil {
+		if w.plan, err = box.Preview(as(ctx, "requester"), writes("once")...); err != nil {
 			return w.unlessFaulty("Preview", err)
 		}
 		w.reach("Preview")
 	} else if !w.allApplied {
-		outcomes, err := box.Reconcile(ctx, w.plan.ID)
+		outcomes, err := box.Reconcile(as(ctx, "bystander"), w.plan.ID)
 		if err := cmp.Or(w.unlessFaulty("Reconcile", err), w.checkOutcomes(outcomes, w.faulty)); err != nil {
 			return err
 		}
 	}
 	for attempt := 1; !w.allApplied; attempt++ {
-		outcomes, err := box.Apply(ctx, w.plan)
+		w.applies++
+		outcomes, err := box.Apply(as(ctx, fmt.Sprint("approver ", w.applies)), w.plan)
 		if err := w.checkOutcomes(outcomes, true); err != nil {
 			return err
 		}
@@ -182,6 +208,12 @@ func (w *world) checkOutcomes(outcomes []effects.Outcome, mayBeUnknown bool) err
 		if o.Status == effects.Unknown && mayBeUnknown {
 			continue
 		}
+		for _, step := range o.Items {
+			o.Path = step.Path
+		}
+		if o.Request.Actor != "requester" || o.Status == effects.Applied && o.Approval.Actor != w.approvers[o.Path] {
+			return fmt.Errorf("%s was approved by %q, and its outcome has %+v and %+v", o.Path, w.approvers[o.Path], o.Request, o.Approval)
+		}
 		if done := w.contents[o.Path] != ""; o.Status == effects.Unknown || done != (o.Status == effects.Applied) {
 			return fmt.Errorf("%s is reported as %s (%s), and the Target has %q", o.Path, o.Status, o.Reason, w.contents[o.Path])
 		}
@@ -196,6 +228,12 @@ func (w *world) recoverAndCheck(ctx context.Context) error {
 	if w.undisturbed { // No item may become unknown again.
 		logged, err := box.Log(ctx)
 		if err := cmp.Or(err, w.checkOutcomes(logged, false)); err != nil {
+			return err
+		}
+	}
+	if w.plan != nil && !w.allApplied { // The host may have kept only the plan's ID.
+		var err error
+		if w.plan, err = box.Plan(ctx, w.plan.ID); err != nil {
 			return err
 		}
 	}
@@ -220,11 +258,12 @@ func (w *world) recoverAndCheck(ctx context.Context) error {
 	return cmp.Or(w.checkOutcomes(logged, false), w.checkNothingLeaks(ctx))
 }
 
-// checkNothingLeaks lets all plans expire, and wants a sweep to leave only the lock files.
+// checkNothingLeaks lets all plans expire, and wants a sweep to leave only the lock files and the log.
 func (w *world) checkNothingLeaks(ctx context.Context) error {
 	w.now = w.now.AddDate(0, 0, 8)
 	box := w.outbox()
 	var left []string
+	isInLog := func(name string) bool { return strings.Contains(name, "/log/") }
 	for range 20 { // A sweep may run out of time.
 		plan, err := box.Preview(ctx)
 		if err != nil {
@@ -233,7 +272,10 @@ func (w *world) checkNothingLeaks(ctx context.Context) error {
 		if err := box.Discard(ctx, plan); err != nil {
 			return err
 		}
-		if left = w.filesLike("outbox-v1/*/*"); left == nil {
+		if left = slices.DeleteFunc(w.filesLike("outbox-v1/*/*"), isInLog); len(left) == 0 {
+			if logged, err := box.Log(ctx); err != nil || len(logged) != len(itemPaths) {
+				return fmt.Errorf("after the plan has expired, the log is %v, %v", logged, err) //nolint:errorlint // It may be nil.
+			}
 			return nil
 		}
 	}

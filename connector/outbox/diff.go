@@ -77,7 +77,10 @@ func (o *Outbox[S]) unappliedEntries(ctx context.Context, plan *effects.Plan) (u
 			if err != nil {
 				return err
 			}
-			if !isApplied(last) {
+			if last.isFinished() && !last.isApplied() {
+				return connector.Errorf(connector.ErrConflict, "item %q can no longer be applied: %s", e.Item.ID, last.Reason)
+			}
+			if !last.isApplied() {
 				unapplied = append(unapplied, e)
 			}
 		}

@@ -16,7 +16,11 @@ func (o *Outbox[S]) Discard(ctx context.Context, plan *effects.Plan) error {
 	if plan == nil {
 		return plans.ErrNilPlan
 	}
-	if err := o.discard(ctx, plan.ID); !errors.Is(err, connector.ErrNotFound) {
+	audit, err := plans.AuditFrom(ctx)
+	if err != nil {
+		return err
+	}
+	if err := o.discard(ctx, plan.ID, audit); !errors.Is(err, connector.ErrNotFound) {
 		return err
 	}
 	return o.finishDiscard(plan.ID)
@@ -24,12 +28,21 @@ func (o *Outbox[S]) Discard(ctx context.Context, plan *effects.Plan) error {
 
 // discard removes a plan's record and staged files, and keeps its outcomes for the log. It
 // fails with connector.ErrNotFound if this Target has no record of the plan.
-func (o *Outbox[S]) discard(ctx context.Context, id string) error {
+func (o *Outbox[S]) discard(ctx context.Context, id string, audit effects.Audit) error {
 	return o.withPlan(ctx, id, exclusive, func(s store, r *record[S]) error {
-		for _, e := range r.Entries {
-			if outcome, _ := o.reconcileItem(ctx, s, e); outcome.Status == effects.Unknown {
-				return plans.CannotDiscard(outcome)
+		outcomes := make([]effects.Outcome, len(r.Entries))
+		for i, e := range r.Entries {
+			if outcomes[i], _ = o.reconcileItem(ctx, s, e); outcomes[i].Status == effects.Unknown {
+				return plans.CannotDiscard(outcomes[i])
 			}
+		}
+		lock, err := s.lockRecordFile(ctx, id)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		if err := o.logDiscard(s, id, outcomes, audit); err != nil {
+			return err
 		}
 		// An earlier call may have removed an intent and failed to fsync that. If a power cut
 		// brought the intent back without its plan, it could never be recovered or resolved.
@@ -39,8 +52,30 @@ func (o *Outbox[S]) discard(ctx context.Context, id string) error {
 		if err := s.removeDurably(recordFile(id)); err != nil {
 			return err
 		}
+		o.logger.Discarded(ctx, id, audit)
 		return s.removeFiles(id, keepOutcomes)
 	})
+}
+
+// logDiscard writes a plan's outcomes to the log if its outcome files do not tell all. They do not if
+// the discard is a rejection, or if only some of the items were attempted.
+func (o *Outbox[S]) logDiscard(s store, id string, outcomes []effects.Outcome, audit effects.Audit) error {
+	if err := o.storeLogPolicy(s, id); err != nil {
+		return err
+	}
+	rejected, waitingCount := false, 0
+	for i := range outcomes {
+		if plans.Reject(&outcomes[i], audit, o.now()) {
+			rejected = true
+		} else if outcomes[i].Status == effects.Waiting {
+			waitingCount++
+		}
+	}
+	file := logFile(o.opts.TargetID, id)
+	if partlyAttempted := waitingCount > 0 && waitingCount < len(outcomes); rejected || partlyAttempted {
+		return writeToLog(s, id, file, outcomes)
+	}
+	return s.removeDurably(file) // An interrupted Discard may have left it, and it is out of date.
 }
 
 // finishDiscard completes a Discard that was interrupted after it had removed the record.
@@ -59,18 +94,45 @@ func (o *Outbox[S]) finishDiscard(id string) error {
 	return s.removeFilesIfNoRecord(id, keepOutcomes)
 }
 
-// sweep removes expired plans, and the files of processes that died during Preview. A plan
-// that cannot be discarded waits for the next sweep. A plan of another Target waits for a
-// sweep by that Target's Outbox.
+// archive moves the outcomes of an expired plan that has no record to the log of its Target, and removes the plan's directory.
+func (s store) archive(id string) error {
+	if _, err := s.Lstat(recordFile(id)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	stored, err := s.readOutcomeFiles(id)
+	if err != nil {
+		return err
+	}
+	if len(stored) > 0 {
+		targetID := stored[0].TargetID
+		outcomes, err := s.readOutcomes(id, targetID)
+		if err != nil {
+			return err
+		}
+		if err := writeToLog(s, id, logFile(targetID, id), outcomes); err != nil {
+			return err
+		}
+	}
+	return s.removeFiles(id, removeEverything)
+}
+
+// sweep removes expired plans, what the log's policy does not keep, and the files of processes that died
+// during Preview. A plan that cannot be discarded waits for the next sweep. A plan of another Target
+// waits for a sweep by that Target's Outbox.
 func (o *Outbox[S]) sweep(ctx context.Context, s store) error {
 	s.plans().SweepAbandoned(func(id string) error { return s.removeFilesIfNoRecord(id, keepOutcomes) })
 	info, err := s.Lstat(plansDir)
 	if err != nil {
 		return err
 	}
-	s.plans().SweepExpired(ctx, o.now(), plans.SweepBudget(info, o.now()), func(ctx context.Context, id string) {
-		_ = o.discard(ctx, id)
-		_ = s.removeFilesIfNoRecord(id, removeEverything)
+	budget := plans.SweepBudget(info, o.now())
+	if budget == 0 {
+		return nil
+	}
+	s.plans().SweepExpired(ctx, o.now(), budget, func(ctx context.Context, id string) {
+		_ = o.discard(ctx, id, effects.Audit{}) // The caller's audit is about another plan.
+		_ = s.archive(id)
 	})
+	_ = o.log(s).Trim(o.now())
 	return nil
 }

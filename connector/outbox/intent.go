@@ -8,6 +8,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
@@ -17,8 +18,10 @@ import (
 
 // writeIntents durably marks each destination of the item as being changed by it.
 func (e *entry[S]) writeIntents(s store) error {
+	intent := *e
+	intent.Item = withoutSamples(e.Item)
 	for _, file := range e.intentFiles() {
-		if err := writeJSON(s, e.Plan, file, e); err != nil {
+		if err := writeJSON(s, e.Plan, file, intent); err != nil {
 			return err
 		}
 	}
@@ -39,29 +42,43 @@ func readIntents[S any](s store, files []string) (intents []*entry[S], _ error) 
 	return intents, nil
 }
 
-// recoverItem finishes an interrupted item, by asking the Target what became of it. If it
-// returns nil, the item no longer has an intent.
+// recoverItem finishes an interrupted item. e is the entry in its intent. If recoverItem returns nil, the item
+// no longer has an intent.
 //
 // The caller holds the locks of the item's destinations.
 func (o *Outbox[S]) recoverItem(ctx context.Context, s store, e *entry[S]) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
+	outcome, err := o.decideInterrupted(ctx, s, e)
+	if err != nil {
+		return err
+	}
+	if err := o.recordOutcome(ctx, s, e, outcome); err != nil {
+		return err
+	}
+	o.logger.Outcomes(ctx, plans.Recovered, outcome.Outcome)
+	if outcome.Status == effects.Unknown {
+		return stillUnknownError{connector.Errorf(connector.ErrConflict, "%s", outcome.Reason)}
+	}
+	_ = o.reduceRecord(ctx, s, e.Plan)
+	return nil
+}
+
+// decideInterrupted finds out what became of an item, if need be by asking the Target.
+func (o *Outbox[S]) decideInterrupted(ctx context.Context, s store, e *entry[S]) (*storedOutcome, error) {
+	// Any other stored failure proves nothing: it may be that of an earlier attempt.
 	last, err := e.lastOutcome(s)
+	if err != nil || last.isFinished() {
+		return last, err
+	}
+	files, _, err := e.storedIntents(s)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// A stored success is final. A stored failure is not: it may be that of an earlier attempt.
-	if isApplied(last) {
-		return o.recordOutcome(s, e, last)
-	}
-	stored, err := e.storedIntents(s)
-	if err != nil {
-		return err
-	}
-	if len(stored) < len(e.destinations()) {
-		if last == nil || last.Status == effects.Unknown {
-			last = new(e.newOutcome(effects.Failed, "not applied: it was interrupted before it began"))
+	if len(files) < len(e.destinations()) {
+		if last != nil && last.Status == effects.Failed && !last.Time.Before(e.Started) {
+			return last, nil
 		}
-		return o.recordOutcome(s, e, last)
+		return &storedOutcome{Outcome: e.newOutcome(effects.Failed, "not applied: it was interrupted before it began")}, nil
 	}
 
 	now := o.now()
@@ -73,17 +90,13 @@ func (o *Outbox[S]) recoverItem(ctx context.Context, s store, e *entry[S]) (err 
 	job.InDoubtFor = now.Sub(inDoubtSince)
 	status, reason, err := o.target.Inspect(ctx, job)
 	if err != nil {
-		return err
+		return nil, err
 	}
-
-	outcome := e.newOutcome(status, reason)
+	outcome := &storedOutcome{Outcome: e.newOutcome(status, reason)}
 	if status == effects.Unknown {
 		outcome.Time = inDoubtSince // so that InDoubtFor keeps growing
 	}
-	if err := o.recordOutcome(s, e, &outcome); err != nil || status != effects.Unknown {
-		return err
-	}
-	return stillUnknownError{connector.Errorf(connector.ErrConflict, "%s", reason)}
+	return outcome, nil
 }
 
 // A stillUnknownError says that Inspect reached the Target, but could not tell what became of an item.
@@ -95,24 +108,32 @@ func (e stillUnknownError) Unwrap() error { return e.error }
 // the outcome is unknown, it then removes the item's intents.
 //
 // The caller holds the locks of the item's destinations.
-func (o *Outbox[S]) recordOutcome(s store, e *entry[S], outcome *effects.Outcome) error {
-	outcome.Time = cmp.Or(outcome.Time, o.now())
-	if err := writeJSON(s, e.Plan, outcomeFile(e.Plan, e.Number), storedOutcome{*outcome, e.TargetID}); err != nil {
+func (o *Outbox[S]) recordOutcome(ctx context.Context, s store, e *entry[S], outcome *storedOutcome) error {
+	if err := o.storeOutcome(s, e, outcome); err != nil || outcome.Status == effects.Unknown {
 		return err
 	}
-	if outcome.Status == effects.Unknown {
-		return nil
-	}
-	if outcome.Status == effects.Applied {
-		if err := ignore(s.Remove(stagedFile(e.Plan, e.Number)), fs.ErrNotExist); err != nil {
-			return err
+	if outcome.isApplied() { // The intent stays until this is done, so recovery repeats it.
+		if err := o.purgeOtherPlans(ctx, s, e); err != nil {
+			return plans.UnfinishedPurge(e.Plan, err)
 		}
 	}
-	intents, err := e.storedIntents(s)
+	intents, _, err := e.storedIntents(s)
 	for _, file := range intents {
 		err = cmp.Or(err, s.removeDurably(file))
 	}
 	return err
+}
+
+// storeOutcome writes the outcome file. If the item is finished, it then removes the staged file.
+func (o *Outbox[S]) storeOutcome(s store, e *entry[S], outcome *storedOutcome) error {
+	outcome.Time, outcome.TargetID = cmp.Or(outcome.Time, o.now()), e.TargetID
+	if outcome.isFinished() {
+		outcome.Entry = withoutValues[*struct{}](e)
+	}
+	if err := writeJSON(s, e.Plan, outcomeFile(e.Plan, e.Number), outcome); err != nil || !outcome.isFinished() {
+		return err
+	}
+	return ignore(s.Remove(stagedFile(e.Plan, e.Number)), fs.ErrNotExist)
 }
 
 // listIntents returns this Target's items that are running or were interrupted, oldest first.

@@ -12,8 +12,8 @@ import (
 )
 
 // Each plan hashes to one byte in the first range of the lock file, and each destination to
-// one byte in the second. A goroutine locks at most one plan, and then its destinations in the
-// order of their bytes, so there can be no deadlock.
+// one byte in the second. The file of each record has a byte in the third. A goroutine locks at most one plan,
+// then destinations in the order of their bytes, and then at most one record's file, so there can be no deadlock.
 const lockRangeSize = 1 << 61
 
 type lockMode bool
@@ -23,11 +23,17 @@ const (
 	shared    lockMode = true
 )
 
-// lockPlan guards the record of a plan. Apply and Reconcile share the lock, which keeps
+// lockPlan guards the existence of a plan. Apply and Reconcile share the lock, which keeps
 // Discard and Resolve out while they run.
 func (s store) lockPlan(ctx context.Context, id string, mode lockMode) (io.Closer, error) {
 	offset := int64(xxh3.HashString(id) % lockRangeSize)
 	return s.Lock(ctx, lockFile, vfs.Span{Start: offset, Len: 1, Shared: mode == shared})
+}
+
+// lockRecordFile lets one goroutine at a time replace or remove the file of a record.
+func (s store) lockRecordFile(ctx context.Context, id string) (io.Closer, error) {
+	offset := 2*lockRangeSize + int64(xxh3.HashString(id)%lockRangeSize)
+	return s.Lock(ctx, lockFile, vfs.Span{Start: offset, Len: 1})
 }
 
 // lockDestinations guards the intent files of some tables or paths, and the outcomes of all items

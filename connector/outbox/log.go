@@ -1,17 +1,23 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
+	"path"
 	"slices"
+	"time"
 
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// Log implements [effects.Resolver]. It covers the latest thousand plans. An expired plan stays
-// until a Preview removes it. Items that are running or were interrupted come last.
-// It does not contact the Target.
+// The outcomes of a plan are in its outcome files. They move to one file in the Target's log when the plan
+// expires, or earlier if Discard has something to add to them. That file counts only once the record is gone.
+
+// Log implements [effects.Resolver]. It covers the plans that [Options.Log] keeps. Items that are
+// running or were interrupted come last. It does not contact the Target.
 func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
 	intents, err := o.listIntents()
 	if err != nil {
@@ -27,37 +33,84 @@ func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
 	hasIntent := func(outcome effects.Outcome) bool {
 		return slices.ContainsFunc(intents, func(e *entry[S]) bool { return e.Plan == outcome.Plan && e.Item.ID == outcome.Item })
 	}
-	outcomes, err := plans.RecentOutcomes(s, []string{plansDir}, func(id string) ([]effects.Outcome, error) {
-		stored, err := s.readOutcomes(id, o.opts.TargetID)
-		return slices.DeleteFunc(stored, hasIntent), err
-	})
+	outcomes, err := o.log(s).Outcomes(plansDir, o.now())
 	if err != nil {
 		return nil, err
 	}
+	outcomes = slices.DeleteFunc(outcomes, hasIntent)
 	plans.SortByTime(outcomes)
 	for _, e := range intents {
-		outcomes = append(outcomes, e.newOutcome(effects.Unknown, "it is running, or was cut short"))
+		running := e.newOutcome(effects.Unknown, "it is running, or was cut short")
+		running.Time = e.Started
+		if info, err := s.Lstat(e.intentFiles()[0]); running.Time.IsZero() && err == nil { // An earlier release wrote it.
+			running.Time = time.Unix(0, info.Modified).UTC()
+		}
+		outcomes = append(outcomes, running)
 	}
 	return outcomes, nil
 }
 
+func (o *Outbox[S]) log(s store) plans.Log {
+	read := func(id string) ([]effects.Outcome, error) {
+		outcomes, err := s.readOutcomes(id, o.opts.TargetID)
+		return slices.DeleteFunc(outcomes, func(o effects.Outcome) bool { return o.Status == effects.Waiting }), err
+	}
+	return plans.Log{FS: s, Dir: logDir(o.opts.TargetID), Configured: o.opts.Log, Read: read}
+}
+
 // readOutcomes returns the stored outcomes of a plan, or none if the plan is another Target's.
 func (s store) readOutcomes(id, targetID string) (outcomes []effects.Outcome, _ error) {
-	names, err := s.list(planDir(id))
+	stored, err := s.readOutcomeFiles(id)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		if !isOutcomeFile(name) {
-			continue
-		}
-		stored, err := readJSON[storedOutcome](s, planDir(id)+"/"+name)
-		if err != nil {
-			return nil, err
-		}
-		if stored != nil && stored.TargetID == targetID {
-			outcomes = append(outcomes, stored.Outcome)
+	for _, outcome := range stored {
+		if outcome.TargetID == targetID {
+			outcomes = append(outcomes, outcome.Outcome)
 		}
 	}
-	return outcomes, nil
+	if _, err := s.Lstat(recordFile(id)); !errors.Is(err, fs.ErrNotExist) {
+		return outcomes, err
+	}
+	logged, err := readJSON[[]effects.Outcome](s, logFile(targetID, id))
+	if logged == nil {
+		return outcomes, err
+	}
+	return *logged, nil
+}
+
+// endedOutcomes returns the outcomes of a plan that was discarded, or fails with connector.ErrNotFound if the log has none.
+func (o *Outbox[S]) endedOutcomes(id string) ([]effects.Outcome, error) {
+	s, err := o.location.open()
+	if err != nil {
+		return nil, cmp.Or(ignore(err, fs.ErrNotExist), plans.NotFound(id))
+	}
+	defer s.Close()
+	if !plans.IsID(id) {
+		return nil, plans.NotFound(id)
+	}
+	outcomes, err := s.readOutcomes(id, o.opts.TargetID)
+	if len(outcomes) == 0 {
+		return nil, cmp.Or(err, plans.NotFound(id))
+	}
+	plans.FailWaiting(outcomes, plans.ReasonDiscarded)
+	return outcomes, err
+}
+
+// writeToLog durably writes a file in a Target's log. The directory of the plan holds the temporary file.
+func writeToLog[T any](s store, planID, name string, value T) error {
+	for _, dir := range []string{logsDir, path.Dir(name)} {
+		if err := ignore(s.Mkdir(dir), fs.ErrExist); err != nil {
+			return err
+		}
+		if err := s.SyncDir(path.Dir(dir)); err != nil {
+			return err
+		}
+	}
+	return writeJSON(s, planID, name, value)
+}
+
+// storeLogPolicy stores [Options.Log], where it also binds the Target's outboxes that have none.
+func (o *Outbox[S]) storeLogPolicy(s store, planID string) error {
+	return o.log(s).StorePolicy(func(name string, policy effects.LogPolicy) error { return writeToLog(s, planID, name, policy) })
 }

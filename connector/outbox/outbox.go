@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
 	"time"
 
@@ -32,6 +33,13 @@ type Options struct {
 	// committed one at a time, in order.
 	Parallel int
 
+	// Log says how much of the log of outcomes is kept.
+	Log effects.LogPolicy
+
+	// Logger, unless it is nil, is told of previews, outcomes, recoveries, resolutions and discards.
+	// It is never given the values of rows.
+	Logger *slog.Logger
+
 	// Now is the clock. If it is nil, [time.Now] is used.
 	Now func() time.Time
 }
@@ -46,16 +54,25 @@ type Outbox[S any] struct {
 	target   Target[S]
 	opts     Options
 	location location
+	logger   plans.Logger
 }
 
-var _ effects.Resolver = (*Outbox[struct{}])(nil)
+var (
+	_ effects.Resolver  = (*Outbox[struct{}])(nil)
+	_ effects.PlanStore = (*Outbox[struct{}])(nil)
+	_ effects.Differ    = (*Outbox[struct{}])(nil)
+)
 
 // New returns the Outbox of target. It does no I/O, and the Outbox need not be closed.
 func New[S any](target Target[S], opts Options) *Outbox[S] {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	return &Outbox[S]{target: target, opts: opts, location: location{dir: opts.Dir, openFS: vfs.Open}}
+	o := &Outbox[S]{target: target, opts: opts, location: location{dir: opts.Dir, openFS: vfs.Open}}
+	if opts.Logger != nil {
+		o.logger.To = opts.Logger.With("connection", opts.Connection)
+	}
+	return o
 }
 
 func (o *Outbox[S]) now() time.Time { return o.opts.Now().UTC() }
@@ -81,15 +98,9 @@ func (o *Outbox[S]) withPlan(ctx context.Context, id string, mode lockMode, use 
 	}
 	defer lock.Close()
 
-	if !plans.IsID(id) {
-		return plans.NotFound(id)
-	}
-	r, err := readIfOwned[record[S]](s, recordFile(id), o.opts.TargetID)
+	r, err := o.readRecord(s, id)
 	if err != nil {
 		return err
-	}
-	if r == nil {
-		return plans.NotFound(id)
 	}
 	return use(s, r)
 }

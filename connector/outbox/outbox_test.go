@@ -31,7 +31,7 @@ var errCut = errors.New("the line was cut")
 func (s *shelf) Prepare(_ context.Context, effect effects.Effect, stage io.Writer) (effects.Item, string, error) {
 	e := effect.(effects.WriteFile)
 	_, err := io.Copy(stage, e.Content)
-	return effects.Item{ID: e.ID, Path: e.Path, Samples: []effects.Sample{{Row: "private"}}}, s.files[e.Path], err
+	return effects.Item{ID: e.ID, Path: e.Path, Purge: e.ID == "purge", Samples: []effects.Sample{{Row: "private"}}}, s.files[e.Path], err
 }
 
 func (s *shelf) Commit(_ context.Context, job outbox.Job[string]) error {
@@ -41,7 +41,7 @@ func (s *shelf) Commit(_ context.Context, job outbox.Job[string]) error {
 		return outbox.InDoubt(errCut)
 	}
 	if s.files[job.Item.Path] != job.State {
-		return connector.Errorf(connector.ErrConflict, "it has changed")
+		return outbox.Stale(connector.Errorf(connector.ErrConflict, "it has changed"))
 	}
 	content, err := io.ReadAll(job.Staged)
 	s.files[job.Item.Path], s.commits = string(content), append(s.commits, job.IdempotencyKey)

@@ -3,7 +3,6 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -18,7 +17,8 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 	defer fault.Recover(connector.ErrInvalid, &err)
 	items, release, err := plans.Take(items)
 	defer release()
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	request, auditErr := plans.AuditFrom(ctx)
+	if err = cmp.Or(err, auditErr, o.opts.Log.Validate(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	s, err := o.location.openOrCreate()
@@ -28,7 +28,7 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 	defer s.Close()
 
 	now := o.now()
-	plan := &effects.Plan{ID: plans.NewID(now), Connection: o.opts.Connection, Expires: plans.ExpiryTime(now), Items: []effects.Item{}}
+	plan := &effects.Plan{ID: plans.NewID(now), Connection: o.opts.Connection, Expires: plans.ExpiryTime(now), Request: request, Items: []effects.Item{}}
 	if err := o.sweep(ctx, s); err != nil {
 		return nil, err
 	}
@@ -48,16 +48,20 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 	if err != nil {
 		return nil, err
 	}
+	if err := o.storeLogPolicy(s, plan.ID); err != nil {
+		return nil, err
+	}
 	if err := r.save(ctx, s, plan.ID); err != nil {
 		return nil, err
 	}
 	saved = true
+	o.logger.Previewed(ctx, plan)
 	return plan, nil
 }
 
 // prepareItems adds an item to plan for each effect, and returns the plan's record.
 func (o *Outbox[S]) prepareItems(ctx context.Context, s store, plan *effects.Plan, items []effects.Effect) (_ *record[S], err error) {
-	r := &record[S]{TargetID: o.opts.TargetID, Expires: plan.Expires}
+	r := &record[S]{header: header{TargetID: o.opts.TargetID, Expires: plan.Expires, Connection: plan.Connection, Request: plan.Request, HasText: true}}
 	ids := plans.ItemIDs{}
 	itemByDestination := map[string]string{}
 	for i, effect := range items {
@@ -75,19 +79,18 @@ func (o *Outbox[S]) prepareItems(ctx context.Context, s store, plan *effects.Pla
 			itemByDestination[destination] = e.Item.ID
 		}
 		plan.Items = append(plan.Items, e.Item)
-		e.Item = withoutSamples(e.Item) // Only the plan shows rows. The record must not keep them.
 		r.Entries = append(r.Entries, e)
 	}
 
-	digests, err := plans.ItemDigests(plan.Items)
+	encoding, err := plans.Encode(plan)
 	if err != nil {
 		return nil, err
 	}
 	for i, e := range r.Entries {
-		e.Digest = digests[i]
+		e.Digest = encoding.Items[i].Digest
 	}
-	r.HeaderDigest, err = plans.HeaderDigest(*plan)
-	return r, err
+	r.HeaderDigest = encoding.Header.Digest
+	return r, nil
 }
 
 // prepareItem calls the Target's Prepare, fsyncs what it staged, and fills in e.
@@ -137,14 +140,6 @@ func fillInSteps(item *effects.Item, transaction effects.Transaction) (err error
 	return nil
 }
 
-func withoutSamples(item effects.Item) effects.Item {
-	item.Samples, item.Items = nil, slices.Clone(item.Items)
-	for i, step := range item.Items {
-		item.Items[i] = withoutSamples(step)
-	}
-	return item
-}
-
 // save writes the record. If it returns nil, the plan and its staged files are durable.
 func (r *record[S]) save(ctx context.Context, s store, id string) error {
 	// Only an exclusive lock creates the lock file, and Apply's shared lock needs it to exist.
@@ -154,7 +149,7 @@ func (r *record[S]) save(ctx context.Context, s store, id string) error {
 	}
 	defer lock.Close()
 	// This fsyncs the plan's directory, and so the names of the staged files too.
-	if err := writeJSON(s, id, recordFile(id), r); err != nil {
+	if err := r.write(s, id); err != nil {
 		return err
 	}
 	if err := s.SyncDir(plansDir); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
@@ -14,29 +15,45 @@ import (
 // and does not contact the Target if there is none. With plan IDs, it reports every item of
 // those plans. Without, it reports only the interrupted items.
 func (o *Outbox[S]) Reconcile(ctx context.Context, planIDs ...string) (outcomes []effects.Outcome, err error) {
-	isWanted := func(*entry[S]) bool { return true }
 	if len(planIDs) == 0 {
-		var intents []*entry[S]
-		intents, err = o.listIntents()
-		for _, e := range intents {
-			planIDs = append(planIDs, e.Plan)
-		}
-		planIDs = slices.Compact(planIDs)
-		isWanted = func(e *entry[S]) bool { return slices.ContainsFunc(intents, e.isSameItem) }
+		return o.reconcileInterrupted(ctx)
 	}
 	for _, id := range planIDs {
-		planErr := o.withPlan(ctx, id, shared, func(s store, r *record[S]) (firstErr error) {
-			for _, e := range r.Entries {
-				if isWanted(e) {
-					outcome, err := o.reconcileItem(ctx, s, e)
-					outcomes = append(outcomes, outcome)
-					firstErr = cmp.Or(firstErr, err)
-				}
-			}
-			return firstErr
-		})
-		err = cmp.Or(err, planErr)
+		planOutcomes, planErr := o.reconcilePlan(ctx, id, func(*entry[S]) bool { return true })
+		if errors.Is(planErr, connector.ErrNotFound) && len(planOutcomes) == 0 {
+			planOutcomes, planErr = o.endedOutcomes(id)
+		}
+		outcomes, err = append(outcomes, planOutcomes...), cmp.Or(err, planErr)
 	}
+	return outcomes, err
+}
+
+func (o *Outbox[S]) reconcileInterrupted(ctx context.Context) (outcomes []effects.Outcome, _ error) {
+	intents, err := o.listIntents()
+	isInterrupted := func(e *entry[S]) bool { return slices.ContainsFunc(intents, e.isSameItem) }
+	for i, e := range intents {
+		if i == 0 || e.Plan != intents[i-1].Plan {
+			planOutcomes, planErr := o.reconcilePlan(ctx, e.Plan, isInterrupted)
+			outcomes, err = append(outcomes, planOutcomes...), cmp.Or(err, planErr)
+		}
+	}
+	return outcomes, err
+}
+
+func (o *Outbox[S]) reconcilePlan(ctx context.Context, id string, isWanted func(*entry[S]) bool) (outcomes []effects.Outcome, _ error) {
+	err := o.withPlan(ctx, id, shared, func(s store, r *record[S]) (firstErr error) {
+		for _, e := range r.Entries {
+			if isWanted(e) {
+				outcome, err := o.reconcileItem(ctx, s, e)
+				outcomes, firstErr = append(outcomes, outcome), cmp.Or(firstErr, err)
+			}
+		}
+		if o.now().After(r.Expires) {
+			plans.FailWaiting(outcomes, plans.ReasonExpired)
+		}
+		_ = o.reduceRecord(ctx, s, id)
+		return firstErr
+	})
 	return outcomes, err
 }
 
@@ -50,37 +67,40 @@ func (o *Outbox[S]) reconcileItem(ctx context.Context, s store, e *entry[S]) (ef
 		return unknown(err)
 	}
 	defer lock.Close()
-	intents, err := e.storedIntents(s)
+	_, attempt, err := e.storedIntents(s)
 	if err != nil {
 		return unknown(err)
 	}
-	if len(intents) > 0 {
-		err := o.recoverItem(ctx, s, e)
+	if attempt != nil {
+		e.Approval = attempt.Approval
+		err := o.recoverItem(ctx, s, attempt)
 		if _, stillUnknown := errors.AsType[stillUnknownError](err); err != nil && !stillUnknown {
 			return unknown(err)
 		}
 	}
-	outcome, err := e.finalOutcome(s)
+	outcome, err := e.currentOutcome(s)
 	if err != nil {
 		return unknown(err)
 	}
 	return outcome, nil
 }
 
-// finalOutcome is like lastOutcome, but reports an item that was never attempted as failed.
-func (e *entry[S]) finalOutcome(s store) (effects.Outcome, error) {
+// currentOutcome is like lastOutcome, but reports an item that was never attempted as waiting.
+func (e *entry[S]) currentOutcome(s store) (effects.Outcome, error) {
 	last, err := e.lastOutcome(s)
 	if last == nil {
-		return e.newOutcome(effects.Failed, plans.ReasonNotAttempted), err
+		return e.newOutcome(effects.Waiting, ""), err
 	}
-	return *last, nil
+	return last.Outcome, nil
 }
 
 // Resolve implements [effects.Resolver]. It does not contact the Target.
-func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status effects.Status) (outcome effects.Outcome, err error) {
-	if err := plans.CheckResolution(status); err != nil {
-		return outcome, err
+func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status effects.Status) (effects.Outcome, error) {
+	resolution, err := plans.AuditFrom(ctx)
+	if err := cmp.Or(plans.CheckResolution(status), err); err != nil {
+		return effects.Outcome{}, err
 	}
+	var outcome storedOutcome
 	err = o.withPlan(ctx, planID, exclusive, func(s store, r *record[S]) error {
 		e, err := plans.FindItem(planID, itemID, r.Entries, func(e *entry[S]) string { return e.Item.ID })
 		if err != nil {
@@ -91,16 +111,26 @@ func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status e
 			return err
 		}
 		defer lock.Close()
-		intents, err := e.storedIntents(s)
+		_, attempt, err := e.storedIntents(s)
 		if err != nil {
 			return err
 		}
-		if len(intents) == 0 {
-			known, err := e.finalOutcome(s)
+		last, err := e.lastOutcome(s)
+		if err != nil {
+			return err
+		}
+		if attempt == nil || last.isFinished() {
+			known, err := e.currentOutcome(s)
 			return cmp.Or(err, plans.CannotResolve(known))
 		}
-		outcome = e.newOutcome(status, plans.ReasonResolved)
-		return o.recordOutcome(s, e, &outcome)
+		outcome.Outcome = attempt.newOutcome(status, plans.ReasonResolved)
+		outcome.Resolution = resolution
+		if err := o.recordOutcome(ctx, s, attempt, &outcome); err != nil {
+			return err
+		}
+		o.logger.Outcomes(ctx, plans.Resolved, outcome.Outcome)
+		_ = o.reduceRecord(ctx, s, planID)
+		return nil
 	})
-	return outcome, err
+	return outcome.Outcome, err
 }

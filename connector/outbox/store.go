@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ const (
 	previewsDir = topDir + "/drafting"
 	plansDir    = topDir + "/plans"
 	intentsDir  = topDir + "/open"
+	logsDir     = topDir + "/log"
 )
 
 func planDir(id string) string            { return plansDir + "/" + id }
@@ -30,6 +32,14 @@ func recordFile(id string) string         { return planDir(id) + "/plan" }
 func stagedFile(id string, n int) string  { return fmt.Sprintf("%s/%d.staged", planDir(id), n) }
 func outcomeFile(id string, n int) string { return fmt.Sprintf("%s/%d.outcome", planDir(id), n) }
 func isOutcomeFile(name string) bool      { return path.Ext(name) == ".outcome" }
+
+// logDir is the directory of one Target's log.
+func logDir(targetID string) string {
+	sum := sha256.Sum256([]byte(targetID))
+	return fmt.Sprintf("%s/%x", logsDir, sum[:16])
+}
+
+func logFile(targetID, id string) string { return logDir(targetID) + "/" + id }
 
 // A store is an outbox's directory, opened for the length of one call.
 type store struct{ vfs.FS }
@@ -60,6 +70,8 @@ func writeJSON[T any](s store, planID, name string, value T) error {
 	return s.SyncDir(path.Dir(name))
 }
 
+var errEmptyFile = errors.New("it is empty")
+
 // readJSON decodes a file. It returns nil and no error if the file does not exist.
 func readJSON[T any](s store, name string) (*T, error) {
 	r, err := s.Open(name)
@@ -68,7 +80,11 @@ func readJSON[T any](s store, name string) (*T, error) {
 	}
 	defer r.Close()
 	value := new(T)
-	if err := json.NewDecoder(io.NewSectionReader(r, 0, 1<<62)).Decode(value); err != nil {
+	err = json.NewDecoder(io.NewSectionReader(r, 0, 1<<62)).Decode(value)
+	if errors.Is(err, io.EOF) {
+		err = errEmptyFile
+	}
+	if err != nil {
 		return nil, connector.Errorf(connector.ErrInvalid, "%s, in the folder for plans, is damaged: %w", name, err)
 	}
 	return value, nil
@@ -77,10 +93,10 @@ func readJSON[T any](s store, name string) (*T, error) {
 // readIfOwned is like readJSON, and also returns nil if the file belongs to another Target.
 // It checks that first, because another Target's state may not decode as a T.
 func readIfOwned[T any](s store, name, targetID string) (*T, error) {
-	type header struct {
+	type owned struct {
 		TargetID string `json:"place"`
 	}
-	if owner, err := readJSON[header](s, name); owner == nil || owner.TargetID != targetID {
+	if owner, err := readJSON[owned](s, name); owner == nil || owner.TargetID != targetID {
 		return nil, err
 	}
 	return readJSON[T](s, name)

@@ -14,7 +14,8 @@ import (
 //
 // S is the state that Prepare passes to Commit and Inspect, typically the version of the
 // table that Prepare saw. Those calls may happen in another process, so S must survive a
-// round trip through encoding/json. It is stored unencrypted, and must hold no secret.
+// round trip through encoding/json. It is stored unencrypted, and must hold no secret. It is erased
+// once the item is applied, or can never be applied.
 type Target[S any] interface {
 	// Prepare checks an effect and describes what it would do. It must not change anything
 	// that a reader of the Target can see.
@@ -44,8 +45,8 @@ type Target[S any] interface {
 	// Commit applies a job atomically. If it returns nil, the change must be durable.
 	//
 	// If the destination has changed since Prepare, it must fail with connector.ErrConflict
-	// and change nothing. It should store [Job.IdempotencyKey] atomically with the change, so
-	// that Inspect can find it.
+	// and change nothing, and should wrap that error with [Stale]. It should store
+	// [Job.IdempotencyKey] atomically with the change, so that Inspect can find it.
 	//
 	// An error must mean that nothing has changed, and that nothing will. If Commit cannot be
 	// sure of that, as after a timeout, it must wrap the error with [InDoubt]. A panic counts
@@ -104,3 +105,12 @@ func InDoubt(err error) error { return inDoubtError{err} }
 type inDoubtError struct{ error }
 
 func (e inDoubtError) Unwrap() error { return e.error }
+
+// Stale wraps an error of [Target.Commit] that matches connector.ErrConflict, to say that no retry can
+// succeed, because the destination has changed since Prepare. The Outbox then frees the item's staged
+// content, state and samples at once. Do not use it for a conflict that passes, such as a lock that is held.
+func Stale(err error) error { return staleError{err} }
+
+type staleError struct{ error }
+
+func (e staleError) Unwrap() error { return e.error }

@@ -1,88 +1,153 @@
 package plans
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"slices"
-	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
-// A connector stores digests of a plan, and not its text. That is enough to detect an edit,
-// and keeps the sample rows that a plan shows off the disk.
-
-func digest[T effects.Plan | effects.Item](value *T) (string, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return "", connector.Errorf(connector.ErrInvalid, "the plan is malformed: %s", err.Error())
-	}
-	// JSON writes an invalid byte as the escape \ufffd. Once the plan has been saved and
-	// loaded, JSON writes the character itself. Both must give the same digest.
-	normalized := strings.ReplaceAll(string(data), `\ufffd`, "\ufffd")
-	sum := sha256.Sum256([]byte(normalized))
-	const digestBytes = 16 // 128 bits are enough to detect an edit
-	return hex.EncodeToString(sum[:digestBytes]), nil
+// An Encoding is a plan as JSON, with a digest of each part. A connector detects an edit of the plan by
+// the digests, because they stay valid when the values of rows have been erased from the text.
+type Encoding struct {
+	Header Part // the plan without its items
+	Items  []Part
 }
 
-// HeaderDigest returns the digest of a plan without its items.
-func HeaderDigest(plan effects.Plan) (string, error) {
-	plan.Items, plan.Expires = nil, plan.Expires.UTC()
-	return digest(&plan)
+// A Part is the header of a plan, or one item.
+type Part struct {
+	JSON   []byte
+	Digest string
 }
 
-// ItemDigests returns the digest of each item. For a large plan it uses every core.
-func ItemDigests(items []effects.Item) ([]string, error) {
-	const itemsPerTask = 256
-	if len(items) <= itemsPerTask {
-		return digestEach(items)
+// Encode encodes a plan. For a large plan it uses every core.
+func Encode(plan *effects.Plan) (e Encoding, err error) {
+	header := *plan
+	header.Items, header.Expires = nil, plan.Expires.UTC()
+	if e.Header, err = encodePart(&header); err != nil {
+		return e, err
 	}
-	all := make([]string, 0, len(items))
-	collect := func(_ []effects.Item, digests []string) error {
-		all = append(all, digests...)
-		return nil
-	}
-	chunks := slices.Collect(slices.Chunk(items, itemsPerTask))
-	err := parallel.InOrder(context.Background(), chunks, digestEach, collect, nil)
-	return all, err
+	e.Items, err = encodeItems(plan.Items)
+	return e, err
 }
 
-func digestEach(items []effects.Item) (digests []string, err error) {
-	digests = make([]string, len(items))
+// Text returns the JSON of the whole plan, on one line.
+func (e Encoding) Text() []byte {
+	// The header ends in "items":null}.
+	return slices.Concat(bytes.TrimSuffix(e.Header.JSON, []byte("null}")), jsonArray(e.Items), []byte("}"))
+}
+
+func jsonArray(parts []Part) []byte {
+	elements := make([][]byte, len(parts))
+	for i, part := range parts {
+		elements[i] = part.JSON
+	}
+	return slices.Concat([]byte("["), bytes.Join(elements, []byte(",")), []byte("]"))
+}
+
+const itemsPerTask = 256
+
+func encodeItems(items []effects.Item) (parts []Part, err error) {
+	parts = make([]Part, 0, len(items))
+	if len(items) > itemsPerTask {
+		collect := func(_ []effects.Item, chunk []Part) error {
+			parts = append(parts, chunk...)
+			return nil
+		}
+		err = parallel.InOrder(context.Background(), slices.Collect(slices.Chunk(items, itemsPerTask)), encodeItems, collect, nil)
+		return parts, err
+	}
 	for i := range items {
-		if digests[i], err = digest(&items[i]); err != nil {
+		part, err := encodeItem(&items[i])
+		if err != nil {
 			return nil, err
 		}
+		parts = append(parts, part)
 	}
-	return digests, nil
+	return parts, nil
+}
+
+// encodeItem encodes the steps of an item on their own, so that those of a large transaction use every core.
+func encodeItem(item *effects.Item) (Part, error) {
+	if len(item.Items) == 0 {
+		return encodePart(item)
+	}
+	withoutSteps := *item
+	withoutSteps.Items = nil
+	outer, err := encodePart(&withoutSteps)
+	if err != nil {
+		return Part{}, err
+	}
+	steps, err := encodeItems(item.Items)
+	return newPart(slices.Concat(bytes.TrimSuffix(outer.JSON, []byte("}")), []byte(`,"items":`), jsonArray(steps), []byte("}"))), err
+}
+
+func encodePart[T effects.Plan | effects.Item](value *T) (Part, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return Part{}, connector.Errorf(connector.ErrInvalid, "the plan is malformed: %s", err.Error())
+	}
+	return newPart(data), nil
+}
+
+func newPart(data []byte) Part {
+	// JSON writes an invalid byte as the escape \ufffd. Once the plan has been saved and
+	// loaded, JSON writes the character itself. Both must give the same digest.
+	sum := sha256.Sum256(bytes.ReplaceAll(data, []byte(`\ufffd`), []byte("\ufffd")))
+	const digestBytes = 16 // 128 bits are enough to detect an edit
+	return Part{JSON: data, Digest: hex.EncodeToString(sum[:digestBytes])}
 }
 
 // Match returns the stored item for each item of plan, in the order of plan. The plan may
 // leave items out, as [effects.Plan.Select] does. Match fails if the plan differs in any other
 // way from the digests that Preview stored, or repeats an item.
-func Match[T any](plan *effects.Plan, headerDigest string, stored []*T, digestOf func(*T) string) ([]*T, error) {
+//
+// An item may also be as it is in the plan that loadPlan returns, which has one item for each of stored. That
+// is what [effects.PlanStore.Plan] would return now. Match calls loadPlan only if it needs to.
+func Match[T any](plan *effects.Plan, headerDigest string, stored []*T, digestOf func(*T) string, loadPlan func() (*effects.Plan, error)) ([]*T, error) {
 	errEdited := connector.Errorf(connector.ErrInvalid, "plan %s was edited after its preview", plan.ID)
-	if header, err := HeaderDigest(*plan); err != nil || header != headerDigest {
+	given, err := Encode(plan)
+	if err != nil || given.Header.Digest != headerDigest {
 		return nil, errEdited
 	}
-	digests, err := ItemDigests(plan.Items)
-	if err != nil {
-		return nil, errEdited
+	indexByDigest := make(map[string]int, len(stored))
+	for i, item := range stored {
+		indexByDigest[digestOf(item)] = i
 	}
-	unmatched := make(map[string]*T, len(stored))
-	for _, item := range stored {
-		unmatched[digestOf(item)] = item
+	isUnknown := func(item Part) bool {
+		_, known := indexByDigest[item.Digest]
+		return !known
 	}
-	matched := make([]*T, len(digests))
-	for i, digest := range digests {
-		if matched[i] = unmatched[digest]; matched[i] == nil {
+	if slices.ContainsFunc(given.Items, isUnknown) {
+		loaded, err := loadPlan()
+		if errors.Is(err, connector.ErrUnsupported) { // An earlier release stored it, without its text.
+			return nil, errEdited
+		} else if err != nil {
+			return nil, err
+		}
+		current, err := Encode(loaded)
+		if err != nil {
+			return nil, err
+		}
+		for i, item := range current.Items {
+			indexByDigest[item.Digest] = i
+		}
+	}
+
+	matched, taken := make([]*T, len(given.Items)), make([]bool, len(stored))
+	for i, item := range given.Items {
+		index, known := indexByDigest[item.Digest]
+		if !known || taken[index] {
 			return nil, errEdited
 		}
-		delete(unmatched, digest)
+		matched[i], taken[index] = stored[index], true
 	}
 	return matched, nil
 }

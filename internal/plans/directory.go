@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
@@ -96,8 +99,7 @@ func (d Directory) SweepExpired(ctx context.Context, now time.Time, budget time.
 		return
 	}
 	entries, _ := listUnsorted(d.FS, d.PlansDir)
-	// An ID starts with the time of its Preview, so IDs compare like times.
-	oldestValid := now.UTC().Add(-Lifetime).Format(idTimeLayout)
+	oldestValid := oldestValidID(now)
 	expired := slices.DeleteFunc(entries, func(e vfs.Entry) bool { return e.Name >= oldestValid })
 	slices.SortFunc(expired, byID)
 
@@ -110,6 +112,42 @@ func (d Directory) SweepExpired(ctx context.Context, now time.Time, budget time.
 		}
 		discard(ctx, entry.Name)
 	}
+}
+
+// oldestValidID returns a string that sorts after the ID of every expired plan, and before the others.
+// An ID starts with the time of its Preview, so IDs compare like times.
+func oldestValidID(now time.Time) string { return now.UTC().Add(-Lifetime).Format(idTimeLayout) }
+
+// Pending implements [effects.PlanStore.Plans]. It calls load for each plan that has not expired. load
+// returns nil, or an error that matches connector.ErrNotFound, for a plan with no item left to apply.
+func (d Directory) Pending(ctx context.Context, now time.Time, load func(id string) (*effects.Plan, error)) (pending []*effects.Plan, _ error) {
+	entries, err := List(d.FS, d.PlansDir)
+	if err != nil {
+		return nil, err
+	}
+	// An ID has only whole seconds. Within a second, the directory that was made first has the older plan.
+	slices.SortStableFunc(entries, func(a, b vfs.Entry) int {
+		return cmp.Or(cmp.Compare(a.Name[:len(idTimeLayout)], b.Name[:len(idTimeLayout)]), cmp.Compare(a.Born, b.Born), cmp.Compare(a.Modified, b.Modified))
+	})
+	oldestValid := oldestValidID(now)
+	for _, entry := range entries {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if entry.Name < oldestValid {
+			continue
+		}
+		plan, err := load(entry.Name)
+		switch {
+		case errors.Is(err, connector.ErrNotFound), errors.Is(err, connector.ErrUnsupported), errors.Is(err, fs.ErrPermission):
+			// It is being previewed, has no text, or is another user's.
+		case err != nil:
+			return nil, err
+		case plan != nil:
+			pending = append(pending, plan)
+		}
+	}
+	return pending, nil
 }
 
 // SweepPeriod returns how often a directory of plans is worth sweeping. A sweep lists every

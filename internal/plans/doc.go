@@ -6,11 +6,14 @@
 //
 //   - Preview accepts its effects with [Take], names the plan with [NewID] and its items with
 //     [ItemIDs], and gets a directory for staged files from [Directory.Create]. It stores
-//     digests of the plan ([HeaderDigest], [ItemDigests]) in place of the plan's text.
+//     the plan's text and its digests ([Encode]).
 //   - Apply uses those digests to refuse an edited plan ([Match]), refuses an expired one
-//     ([CheckExpiry]), and turns its outcomes into one error ([ApplyError]).
-//   - Resolve and Discard refuse with the errors in errors.go.
-//   - Log is built by [RecentOutcomes].
+//     ([CheckExpiry]), and turns its outcomes ([Describe]) into one error ([ApplyError]).
+//   - An item is pending until it is applied or can never be applied. [Directory.Pending] lists the plans that
+//     have such an item. The stored text of any other item is reduced by [WithoutValues].
+//   - Resolve and Discard refuse with the errors in errors.go. A Discard with an audit ([AuditFrom]) is
+//     a rejection ([Reject]).
+//   - A [Log] keeps the outcomes of plans that have ended, and a [Logger] reports each step to the host.
 //   - [Directory.SweepExpired] and [Directory.SweepAbandoned] find the plans that nobody
 //     discarded.
 //

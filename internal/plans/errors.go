@@ -16,15 +16,26 @@ var ErrNilPlan = connector.Errorf(connector.ErrInvalid, "no plan is given")
 // This is the only case in which Apply returns an error although every item is applied.
 var ErrPurgeUnfinished = errors.New("files that hold them may remain")
 
+// UnfinishedPurge returns the error of an Apply or a Reconcile that cause has kept from finishing a purge.
+func UnfinishedPurge(planID string, cause error) error {
+	return fmt.Errorf("plan %s has deleted its rows, but %w; correct the cause, and reconcile to finish the purge: %w", planID, ErrPurgeUnfinished, cause)
+}
+
 // These are the values of an outcome's Reason that do not come from an error.
 const (
-	ReasonNotAttempted = "not applied: it was never attempted"
-	ReasonResolved     = "resolved by a person"
+	ReasonDiscarded = "not applied: its plan was discarded"
+	ReasonExpired   = "not applied: its plan has expired"
+	ReasonResolved  = "resolved by a person"
 )
 
 // NotFound returns the error for a plan that the connection does not have.
 func NotFound(id string) error {
 	return connector.Errorf(connector.ErrNotFound, "there is no plan %q: it was discarded, has expired, or belongs to another connection", id)
+}
+
+// NoText returns the error of Plan for a plan that an earlier release has stored.
+func NoText(id string) error {
+	return connector.Errorf(connector.ErrUnsupported, "plan %s was previewed by an earlier release of Berth, which did not store its text; apply it from its JSON, or preview it again", id)
 }
 
 // CannotDiscard returns the error of Discard for a plan that has an item with this unknown outcome.

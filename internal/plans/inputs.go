@@ -26,6 +26,9 @@ func Take(items []effects.Effect) (_ []effects.Effect, release func(), err error
 		err = connector.Errorf(connector.ErrInvalid, "an effect is nil")
 	}
 	for _, item := range all {
+		if deletion, ok := item.(effects.DeleteRows); ok {
+			connector.NameValues(deletion.Keys, deletion.Match) // Validate then finds the column that Match names.
+		}
 		if transaction, ok := item.(effects.Transaction); ok {
 			item = effects.Transaction{ID: transaction.ID} // Its effects are checked one by one.
 		}

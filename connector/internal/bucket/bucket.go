@@ -10,7 +10,9 @@ package bucket
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"log/slog"
 	"net/url"
 	"regexp"
 	"strings"
@@ -58,6 +60,8 @@ type Options struct {
 	Prefix   string
 	Endpoint string
 	Plans    string
+	Log      effects.LogPolicy
+	Logger   *slog.Logger
 
 	// Secrets lists the secrets that connect reads. When one of them changes, connect is called again.
 	Secrets []connector.Secret
@@ -80,7 +84,8 @@ type Conn struct {
 var (
 	_ connector.Connector = (*Conn)(nil)
 	_ connector.Hosted    = (*Conn)(nil)
-	_ effects.Applier     = (*Conn)(nil)
+	_ effects.Resolver    = (*Conn)(nil)
+	_ effects.PlanStore   = (*Conn)(nil)
 )
 
 var bucketName = regexp.MustCompile(`^[\w$][\w.-]*$`)
@@ -93,6 +98,9 @@ func Open(opts Options, connect func() (Driver, error)) (*Conn, error) {
 	if opts.Endpoint != "" && !isBareURL(opts.Endpoint) {
 		return nil, connector.Errorf(connector.ErrInvalid, `%s: "endpoint" must be an http or https URL with no user and no query`, opts.Name)
 	}
+	if err := opts.Log.Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", opts.Name, err)
+	}
 	prefix, err := remote.Prefix(opts.Prefix)
 	if err != nil {
 		return nil, err
@@ -103,7 +111,8 @@ func Open(opts Options, connect func() (Driver, error)) (*Conn, error) {
 	}
 	store := remote.New(roots, prefix, func() (Driver, error) { return &renewingDriver{connect: connect, secrets: opts.Secrets}, nil })
 	plans := outbox.New(target{opts.Name, store}, outbox.Options{
-		Connection: opts.Name, Dir: opts.Plans, TargetID: roots[0] + " " + opts.Endpoint, Parallel: 8, Now: opts.Now,
+		Connection: opts.Name, Dir: opts.Plans, TargetID: roots[0] + " " + opts.Endpoint, Parallel: 8,
+		Log: opts.Log, Logger: opts.Logger, Now: opts.Now,
 	})
 	return &Conn{store, plans, store, filescan.New(opts.Name, store), strings.TrimSuffix(opts.Endpoint, "/"), opts.Plans != ""}, nil
 }

@@ -42,7 +42,7 @@ func (t target) statOrAbsent(ctx context.Context, path string) (remote.Info, err
 }
 
 func errConflict(path string) error {
-	return connector.Errorf(connector.ErrConflict, "another writer has changed %q since the preview", path)
+	return outbox.Stale(connector.Errorf(connector.ErrConflict, "another writer has changed %q since the preview", path))
 }
 
 // Commit sends the job's conditional request, and repeats it with backoff after a
