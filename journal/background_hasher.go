@@ -76,6 +76,7 @@ func (h *backgroundHasher) finish(ctx context.Context) error {
 	for _, f := range h.files {
 		f.planFile.Checksum = f.state.Sum
 	}
+	h.files = nil
 	return nil
 }
 

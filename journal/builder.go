@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
 	"time"
 
@@ -22,8 +21,13 @@ import (
 // descriptions of the files. The checksum of a file to remove or move may be filled in only by
 // [PlanBuilder.Finish]. Until then, the caller may go on adding to planItem.
 type PlanBuilder struct {
-	journal *Journal
+	root    *Journal
+	batched *Journal // root, with its directories kept open once the plan is large
+	journal *Journal // batched, with the staged steps shown while a transaction is being built
 	paths   pathResolver
+
+	transaction *TransactionBuilder // nil unless one is being built
+	itemCount   int                 // counts the steps of transactions too
 
 	record    record
 	planItems []*effects.Item // parallel to record.Items
@@ -31,8 +35,9 @@ type PlanBuilder struct {
 	owners    pathOwners
 	saved     bool
 
-	// unfinishedGroups were found when the first item was added, and are not yet recovered.
+	// unfinishedGroups were found before the first item was added, and are not yet recovered.
 	unfinishedGroups []manifest
+	listedGroups     bool
 
 	// These are set when the plan's directory is created.
 	planDirInfo vfs.Info
@@ -63,6 +68,8 @@ type Condition struct {
 func (j *Journal) NewPlan() *PlanBuilder {
 	now := j.store.now()
 	return &PlanBuilder{
+		root:    j,
+		batched: j,
 		journal: j,
 		paths:   newPathResolver(j.disk, j.opts.Allow),
 		record:  record{ID: plans.NewID(now), Expires: plans.ExpiryTime(now)},
@@ -80,7 +87,7 @@ func (b *PlanBuilder) Remove(ctx context.Context, planItem *effects.Item, cond C
 	if err := b.setSource(ctx, it, planItem, cond, b.hasher); err != nil {
 		return err
 	}
-	return b.owners.add(it)
+	return b.register(it)
 }
 
 // Move adds an item that moves the file at planItem.Path to planItem.Destination.
@@ -105,13 +112,21 @@ func (b *PlanBuilder) Move(ctx context.Context, planItem *effects.Item, cond Con
 		}
 	}
 	planItem.Destination, planItem.Replaces = string(it.To), it.Replaces.forPlan()
-	return b.owners.add(it)
+	return b.register(it)
 }
 
-// SetMetadata publishes table metadata with the move or commit that was added last. No other item of
+// SetMetadata publishes table metadata with the removal, move, commit or group that was added last. No other item of
 // the plan may use the same names. A put gets its metadata from its [Content] instead.
 func (b *PlanBuilder) SetMetadata(metadata []Metadata) {
-	b.record.Items[len(b.record.Items)-1].Metadata = metadata
+	it := b.record.Items[len(b.record.Items)-1]
+	if b.transaction != nil {
+		it = b.transaction.lastStep
+	}
+	if it.isGroup() && len(it.parts()) > 0 { // A manifest does not stay at its path, so a member carries the metadata.
+		it = it.parts()[0]
+		metadata = slices.Concat(it.Metadata, metadata)
+	}
+	it.Metadata = metadata
 }
 
 // AddMetadataName durably adds a name of at most 120 bytes to those that [Journal.MetadataNames] returns. Call it
@@ -125,13 +140,18 @@ func (b *PlanBuilder) addItem(ctx context.Context, planItem *effects.Item) (*ite
 	if err := b.recoverGroups(ctx, planItem.Path, planItem.Destination); err != nil {
 		return nil, err
 	}
-	index := len(b.planItems)
-	if isLarge(index) && b.endBatch == nil {
+	if isLarge(b.itemCount) && b.endBatch == nil {
 		// The plan has just become large. From now on, keep directories open and hash on other cores.
-		batch, done := b.journal.disk.batch(index)
-		b.journal, b.endBatch = assemble(batch, b.journal.opts, b.journal.store.cache), done
+		batch, done := b.root.disk.batch(b.itemCount)
+		b.batched, b.endBatch = assemble(batch, b.root.opts, b.root.store.cache), done
 		b.hasher = startBackgroundHasher(ctx, batch)
+		b.useDisk()
 	}
+	b.itemCount++
+	if b.transaction != nil {
+		return b.transaction.newStep(ctx, planItem)
+	}
+	index := len(b.planItems)
 	id, err := b.ids.Add(planItem.ID)
 	if err != nil {
 		return nil, err
@@ -143,22 +163,69 @@ func (b *PlanBuilder) addItem(ctx context.Context, planItem *effects.Item) (*ite
 	return it, nil
 }
 
-// recoverGroups finishes the interrupted groups whose directories overlap the given paths. The
-// item is then previewed on the same files that readers see.
-func (b *PlanBuilder) recoverGroups(ctx context.Context, paths ...string) (err error) {
-	if len(b.planItems) == 0 {
-		if b.unfinishedGroups, err = readManifests(b.journal.disk); err != nil {
-			return err
-		}
+// register completes an item that addItem has started.
+func (b *PlanBuilder) register(it *item) error {
+	if b.transaction != nil {
+		b.transaction.lastStep = it
+		return nil
 	}
-	for i, group := range slices.Backward(b.unfinishedGroups) {
-		overlapsGroup := func(name string) bool {
-			return name != "" && pathsOverlap(path.Clean(name), string(group.Dir))
+	return b.owners.add(it)
+}
+
+// useDisk sets b.journal, after b.batched or b.transaction has changed.
+func (b *PlanBuilder) useDisk() {
+	b.journal = b.batched
+	if tx := b.transaction; tx != nil {
+		b.journal = new(*b.batched)
+		b.journal.disk = disk{tx.Staged.files.On(b.batched.disk.FS)}
+	}
+}
+
+// RecoverTransactions finishes the transactions that were interrupted after their commit point. Call it before
+// reading any table that the plan will change, because finishing a transaction changes the versions of its files.
+// A transaction that cannot be finished is reported once an item needs one of its paths.
+func (b *PlanBuilder) RecoverTransactions(ctx context.Context) error {
+	if err := b.listUnfinishedGroups(); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(b.unfinishedGroups, func(m manifest) bool { return m.group.isTransaction() }) {
+		return nil
+	}
+	// A transaction that is still running has nothing pending once readers may look, and is not waited for.
+	var interrupted []string
+	err := b.root.locks.whileNoGroupRenames(ctx, func() error {
+		for _, m := range b.unfinishedGroups {
+			if pending, _, _ := pendingFiles(ctx, b.root.disk, m.group); len(pending) > 0 && m.group.isTransaction() {
+				interrupted = append(interrupted, m.planID)
+			}
 		}
-		if !slices.ContainsFunc(paths, overlapsGroup) {
+		return nil
+	})
+	for _, id := range interrupted {
+		_, _ = b.root.Reconcile(ctx, id)
+	}
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+func (b *PlanBuilder) listUnfinishedGroups() (err error) {
+	if !b.listedGroups {
+		b.unfinishedGroups, err = readManifests(b.root.disk)
+		b.listedGroups = true
+	}
+	return err
+}
+
+// recoverGroups finishes the interrupted groups and transactions that overlap the given paths. The
+// item is then previewed on the same files that readers see.
+func (b *PlanBuilder) recoverGroups(ctx context.Context, paths ...string) error {
+	if err := b.listUnfinishedGroups(); err != nil {
+		return err
+	}
+	for i, m := range slices.Backward(b.unfinishedGroups) {
+		if !slices.ContainsFunc(paths, m.overlaps) {
 			continue
 		}
-		if _, err := b.journal.Reconcile(ctx, group.planID); ignore(err, connector.ErrNotFound) != nil {
+		if _, err := b.root.Reconcile(ctx, m.planID); ignore(err, connector.ErrNotFound) != nil {
 			return err
 		}
 		b.unfinishedGroups = slices.Delete(b.unfinishedGroups, i, i+1)
@@ -217,10 +284,16 @@ type pathOwners struct {
 // add refuses an item that changes the same path as an earlier one, or a path above or below it.
 func (o pathOwners) add(it *item) error {
 	errCollision := func(other, name string) error {
-		return connector.Errorf(connector.ErrInvalid, "items %q and %q collide at %q", other, it.ID, name)
+		if other == it.ID {
+			return connector.Errorf(connector.ErrInvalid, "item %q collides with itself at %q", it.ID, name)
+		}
+		return connector.Errorf(connector.ErrInvalid,
+			"items %q and %q collide at %q; to apply one after the other, put both in a transaction", other, it.ID, name)
 	}
+	// The paths of a transaction may overlap each other.
+	isOther := func(owner string) bool { return owner != "" && (owner != it.ID || !it.isTransaction()) }
 	for _, name := range it.affectedPaths() {
-		if other := cmp.Or(o.files[name], o.dirs[name]); other != "" {
+		if other := cmp.Or(o.files[name], o.dirs[name]); isOther(other) {
 			return errCollision(other, name)
 		}
 		o.files[name] = it.ID
@@ -228,7 +301,7 @@ func (o pathOwners) add(it *item) error {
 			continue
 		}
 		for dir := range ancestors(name) {
-			if other := o.files[dir]; other != "" {
+			if other := o.files[dir]; isOther(other) {
 				return errCollision(other, dir)
 			}
 			if o.dirs[dir] != "" {

@@ -43,6 +43,9 @@ func (b *PlanBuilder) Commit(ctx context.Context, planItem *effects.Item, build 
 		return err
 	}
 	c := &CommitBuilder{Plan: b.record.ID, Item: planItem.ID, ctx: ctx, table: table}
+	if b.transaction != nil {
+		c.Item = b.transaction.stepName(planItem.ID)
+	}
 	err = callSafely(build, c)
 	for _, f := range c.stagedFiles {
 		if err != nil {
@@ -71,10 +74,11 @@ func (b *PlanBuilder) Commit(ctx context.Context, planItem *effects.Item, build 
 		}
 	}
 	slices.SortFunc(it.parts(), byUserPath)
-	if err := listRemovals(b.journal.disk, it, planItem); err != nil {
+	const removesDir = false
+	if err := listRemovals(b.journal.disk, it, planItem, removesDir); err != nil {
 		return err
 	}
-	return b.owners.add(it)
+	return b.register(it)
 }
 
 // Create starts a supporting file, which is a file that the commit file refers to, such as a data file.

@@ -46,7 +46,7 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 	b.journal.logger().Previewed(ctx, plan)
 
 	hasPurge := slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge })
-	if isLarge(len(r.Items)) {
+	if isLarge(b.itemCount) {
 		b.journal.store.cache.put(r, plan)
 	}
 	b.journal.sweepExpired(ctx, b.sweepBudget)

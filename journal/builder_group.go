@@ -2,11 +2,9 @@ package journal
 
 import (
 	"context"
-	"encoding/json"
-	"io"
-	"path"
 	"slices"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/vfs"
 )
@@ -23,7 +21,12 @@ type GroupBuilder struct {
 	// names and versions. The journal does not interpret these bytes. It passes them to [Options.CheckGroup].
 	Basis []byte
 
-	table *tableBuilder
+	// RemovesDir makes the group remove every directory that its removals leave empty, including the table's own
+	// unless that is the root. By default it removes only key=value directories.
+	RemovesDir bool
+
+	table       *tableBuilder
+	emptiedDirs []storedPath // guarded by table.mu
 }
 
 // Group adds one item that puts and removes files in the directory planItem.Path. Either all of those
@@ -45,20 +48,34 @@ func (b *PlanBuilder) Group(ctx context.Context, planItem *effects.Item, build f
 	}
 	it := table.item
 	slices.SortFunc(it.parts(), byUserPath)
-	it.To = storedPath(manifestFile(b.record.ID, path.Base(it.slot)))
 	it.Table.IsGroup = true
-	if err := listRemovals(b.journal.disk, it, planItem); err != nil {
+	if err := listRemovals(b.journal.disk, it, planItem, g.RemovesDir); err != nil {
 		return err
 	}
-	// The manifest lists the members. Renaming it to it.To commits the group, before any member is renamed.
-	writeManifest := func(_ context.Context, w io.Writer) ([]Metadata, error) {
-		return nil, json.NewEncoder(w).Encode(it.Table)
-	}
-	if err := stageContent(ctx, b.journal.disk, it, nil, writeManifest); err != nil {
-		return err
+	it.Table.EmptiedDirs = mergeEmptiedDirs(it.Table.EmptiedDirs, g.emptiedDirs)
+	if b.transaction == nil { // Otherwise the transaction's manifest lists the members.
+		if err := b.stageManifest(ctx, it); err != nil {
+			return err
+		}
 	}
 	it.Table.Basis = g.Basis // Only the record needs it, so it is set after the manifest is written.
-	return b.owners.add(it)
+	return b.register(it)
+}
+
+// RemoveDirIfEmpty names the table's directory, or one below it, to be removed if the group leaves it empty.
+func (g *GroupBuilder) RemoveDirIfEmpty(dir string) error {
+	t := g.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	resolved, err := t.plan.paths.resolveTableDir(dir)
+	if err != nil {
+		return err
+	}
+	if tableDir := string(t.item.Table.Dir); resolved == "." || (resolved != tableDir && !isBelow(resolved, tableDir)) {
+		return connector.Errorf(connector.ErrInvalid, "%q is the root, or is not in the table's folder %q", dir, tableDir)
+	}
+	g.emptiedDirs = append(g.emptiedDirs, storedPath(resolved))
+	return nil
 }
 
 // Put stages a new member, or new content for an existing one. If content returns [ErrUnchanged],

@@ -40,7 +40,8 @@ func (b *PlanBuilder) setSource(ctx context.Context, it *item, planItem *effects
 		it.RequestedFrom = storedPath(planItem.Path)
 	}
 
-	hashLater := background != nil && !slices.ContainsFunc(cond.Versions, isSHA256)
+	isStaged := b.transaction != nil && b.transaction.Staged.Changes(from) // The hasher would not find such a file.
+	hashLater := background != nil && !isStaged && !slices.ContainsFunc(cond.Versions, isSHA256)
 	if hashLater {
 		it.File, err = b.describe(from, info, "", cond.Versions)
 	} else {
@@ -93,7 +94,7 @@ func (b *PlanBuilder) checkRenamable(name string, existing *vfs.Info) error {
 	if existing != nil && !existing.Mode.IsRegular() {
 		return connector.Errorf(connector.ErrInvalid, "%q is a folder, a link or a device, not a regular file", name)
 	}
-	if parent := path.Dir(name); parent != "." && b.owners.dirs[parent] != "" {
+	if parent := path.Dir(name); parent != "." && b.needsDir(parent) {
 		return nil // The parent directory was checked for an earlier item.
 	}
 	// The nearest ancestor that exists tells which file system name is on.
@@ -116,6 +117,11 @@ func (b *PlanBuilder) checkRenamable(name string, existing *vfs.Info) error {
 		break
 	}
 	return nil
+}
+
+// needsDir reports whether an earlier item or step has a path below dir.
+func (b *PlanBuilder) needsDir(dir string) bool {
+	return b.owners.dirs[dir] != "" || (b.transaction != nil && b.transaction.files.dirs[dir])
 }
 
 // observe hashes the file at name, which info describes, and then calls describe. It uses

@@ -41,7 +41,7 @@ func (b *PlanBuilder) Put(ctx context.Context, planItem *effects.Item, cond Cond
 	if err != nil {
 		return err
 	}
-	return b.owners.add(it)
+	return b.register(it)
 }
 
 // stagePut stages the content of a put whose destination is set, and hashes the existing file

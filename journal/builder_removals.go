@@ -13,15 +13,15 @@ import (
 
 // listRemovals finds the partition directories that a commit or a group leaves empty, and sets
 // planItem.Removes to those directories and every removed file. The list comes from the item itself,
-// so no caller can remove a file that the plan does not show.
-func listRemovals(d disk, it *item, planItem *effects.Item) error {
+// so no caller can remove a file that the plan does not show. removesDir is [GroupBuilder.RemovesDir].
+func listRemovals(d disk, it *item, planItem *effects.Item, removesDir bool) error {
 	removed := map[string]bool{}
 	for _, part := range it.Table.allFiles() {
 		if part.isRemoval() {
 			removed[part.userPath()] = true
 		}
 	}
-	emptied, err := findEmptiedDirs(d, it, removed)
+	emptied, err := findEmptiedDirs(d, it, removed, removesDir)
 	if err != nil {
 		return err
 	}
@@ -38,8 +38,8 @@ func isPartitionDir(dir string) bool { return strings.Contains(path.Base(dir), "
 
 // findEmptiedDirs returns the table's partition directories that will be empty once removedFiles
 // are gone, children before parents. For a commit that purges, it also returns the directories that earlier
-// removals have left empty.
-func findEmptiedDirs(d disk, it *item, removedFiles map[string]bool) (emptied []storedPath, _ error) {
+// removals have left empty. If removesDir is set, it considers every directory of the table, and the table's own.
+func findEmptiedDirs(d disk, it *item, removedFiles map[string]bool, removesDir bool) (emptied []storedPath, _ error) {
 	tableDir := string(it.Table.Dir)
 	candidates := map[string]bool{}
 	for file := range removedFiles {
@@ -47,10 +47,16 @@ func findEmptiedDirs(d disk, it *item, removedFiles map[string]bool) (emptied []
 			candidates[dir] = true
 		}
 	}
-	if it.Purge && it.isCommit() {
-		if err := addPartitionDirs(d, tableDir, candidates); err != nil {
-			return nil, err
-		}
+	var err error
+	switch {
+	case removesDir && tableDir != ".":
+		candidates[tableDir] = true
+		err = addDirs(d, tableDir, func(string) bool { return true }, candidates)
+	case it.Purge && it.isCommit():
+		err = addDirs(d, tableDir, isPartitionDir, candidates)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, part := range it.parts() {
 		if part.isPut() { // A directory that gains a file does not become empty.
@@ -75,8 +81,8 @@ func findEmptiedDirs(d disk, it *item, removedFiles map[string]bool) (emptied []
 	return emptied, nil
 }
 
-// addPartitionDirs adds all the partition directories below dir to found.
-func addPartitionDirs(d disk, dir string, found map[string]bool) error {
+// addDirs adds to found all the wanted directories below dir.
+func addDirs(d disk, dir string, isWanted func(string) bool, found map[string]bool) error {
 	entries, err := d.ReadDir(dir)
 	if err != nil {
 		return ignore(err, fs.ErrNotExist)
@@ -86,10 +92,10 @@ func addPartitionDirs(d disk, dir string, found map[string]bool) error {
 			continue
 		}
 		child := path.Join(dir, e.Name)
-		if isPartitionDir(child) {
+		if isWanted(child) {
 			found[child] = true
 		}
-		if err := addPartitionDirs(d, child, found); err != nil {
+		if err := addDirs(d, child, isWanted, found); err != nil {
 			return err
 		}
 	}

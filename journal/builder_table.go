@@ -78,7 +78,7 @@ func (t *tableBuilder) appendPart(list *[]*item, part *item) error {
 }
 
 // callSafely calls the caller's function, and turns a panic into an error.
-func callSafely[T CommitBuilder | GroupBuilder](build func(*T) error, builder *T) (err error) {
+func callSafely[T CommitBuilder | GroupBuilder | TransactionBuilder](build func(*T) error, builder *T) (err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
 	return build(builder)
 }

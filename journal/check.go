@@ -20,16 +20,28 @@ func (c checker) checkItem(ctx context.Context, it *item) error {
 		return nil
 	}
 	if it.Table != nil {
-		if err := c.checkTable(ctx, it); err != nil {
-			return err
-		}
-		if err := c.checkPurgedFiles(it); err != nil {
+		if err := c.checkTables(ctx, it); err != nil {
 			return err
 		}
 		if err := c.checkParts(ctx, it); err != nil {
 			return err
 		}
 	}
+	if it.isTransaction() {
+		for _, commit := range it.commits() {
+			if err := c.checkParts(ctx, commit); err != nil {
+				return err
+			}
+			if err := c.checkRename(ctx, commit); err != nil {
+				return err
+			}
+		}
+	}
+	return c.checkRename(ctx, it)
+}
+
+// checkRename checks the item's own file, and the place to which it goes.
+func (c checker) checkRename(ctx context.Context, it *item) error {
 	if err := c.checkFiles(ctx, it); err != nil {
 		return err
 	}
@@ -46,8 +58,28 @@ func (c checker) checkItem(ctx context.Context, it *item) error {
 
 // checkParts checks the supporting files of a commit, or the members of a group.
 func (c checker) checkParts(ctx context.Context, it *item) error {
-	for _, part := range it.parts() {
-		if err := c.checkItem(ctx, part); err != nil {
+	batch, done := c.disk.batch(len(it.parts()))
+	defer done()
+	c.disk = batch // c is a copy.
+	return inParallelChunks(it.parts(), func(_ int, chunk []*item) error {
+		for _, part := range chunk {
+			if err := c.checkRename(ctx, part); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// checkTables checks the basis of each table that an item changes, and the files that it purges.
+func (c checker) checkTables(ctx context.Context, it *item) error {
+	for _, table := range firstOfEachTable(it.tables()) {
+		if err := c.checkTable(ctx, table); err != nil {
+			return err
+		}
+	}
+	for _, commit := range it.commits() {
+		if err := c.checkPurgedFiles(commit); err != nil {
 			return err
 		}
 	}
@@ -62,7 +94,7 @@ func (c checker) checkTable(ctx context.Context, it *item) (err error) {
 	if it.isGroup() {
 		callback = c.checkGroup
 	}
-	if callback == nil {
+	if onlyEmptiesDirs := it.To == "" && it.Table.Basis == nil; callback == nil || onlyEmptiesDirs {
 		return nil
 	}
 	return callback(ctx, changeOf(it))
@@ -94,7 +126,7 @@ func (c checker) checkFiles(ctx context.Context, it *item) error {
 			return err
 		}
 	}
-	return c.checkFile(ctx, it.renameSource(), it.File)
+	return c.checkFile(ctx, it.currentSource(), it.File)
 }
 
 func (c checker) checkFile(ctx context.Context, name string, want *fileState) error {

@@ -11,15 +11,23 @@ import (
 // cleanUpTable finishes a commit or a group. It takes every step even if one fails, and returns
 // the first error.
 func (c cleaner) cleanUpTable(it *item) error {
-	// A group with kept files is unknown, but is never rolled forward again, so it needs no manifest either.
-	isOver := it.State == applied || it.State == failed || it.Kept != ""
-	switch {
-	case it.isGroup() && isOver:
-		return cmp.Or(c.removeManifest(it), c.removeEmptiedDirs(it))
-	case it.isCommit() && it.State == applied:
-		return cmp.Or(c.replaceHint(it), c.removeRetired(it), c.removeEmptiedDirs(it))
+	var err error
+	if it.State == applied {
+		for _, commit := range it.commits() {
+			err = cmp.Or(err, c.replaceHint(commit))
+		}
+		for _, commit := range it.commits() {
+			err = cmp.Or(err, c.removeRetired(commit))
+		}
+		for _, table := range it.tables() {
+			err = cmp.Or(err, c.removeEmptiedDirs(table))
+		}
 	}
-	return nil
+	// A group with kept files is unknown, but is never rolled forward again, so it needs no manifest either.
+	if isOver := it.State == applied || it.State == failed || it.Kept != ""; isOver && it.isGroup() {
+		err = cmp.Or(err, c.removeManifest(it))
+	}
+	return err
 }
 
 func (c cleaner) removeManifest(it *item) error {
@@ -72,9 +80,6 @@ func (c cleaner) removeRetired(it *item) error {
 // removeEmptiedDirs durably removes the partition directories that an applied item has left
 // empty. A directory stays if another writer has put something in it since Preview.
 func (c cleaner) removeEmptiedDirs(it *item) error {
-	if it.State != applied {
-		return nil
-	}
 	var parents []string
 	for _, emptied := range it.Table.EmptiedDirs {
 		dir := string(emptied)

@@ -51,7 +51,11 @@ func newItemIndex(items []*item) itemIndex {
 			name = foldCase(name)
 			index.byPath[name] = append(index.byPath[name], it)
 			for dir := range ancestors(name) {
-				index.byAncestor[dir] = append(index.byAncestor[dir], it)
+				below := index.byAncestor[dir]
+				if len(below) > 0 && below[len(below)-1] == it { // Another path of the item has the same ancestors from here up.
+					break
+				}
+				index.byAncestor[dir] = append(below, it)
 			}
 		}
 	}
@@ -61,8 +65,8 @@ func newItemIndex(items []*item) itemIndex {
 // overlapping returns the items that affect a path that other affects, possibly with repeats.
 // A commit or a group affects everything below its directory.
 func (x itemIndex) overlapping(other *item) (found []*item) {
-	if other.Table != nil {
-		found = append(found, x.byAncestor[foldCase(string(other.Table.Dir))]...)
+	for _, table := range other.tables() {
+		found = append(found, x.byAncestor[foldCase(string(table.Table.Dir))]...)
 	}
 	for _, name := range other.affectedPaths() {
 		name = foldCase(name)

@@ -28,7 +28,7 @@ type step struct {
 	kind, id, path, to string
 	content, attach    string
 	journal.Condition
-	parts []step // of a commit or a group
+	parts []step // of a commit, a group or a transaction
 }
 
 func (s step) Kind() string { return s.kind }
@@ -52,25 +52,36 @@ func (a applier) Preview(ctx context.Context, items ...effects.Effect) (_ *effec
 	builder := a.NewPlan()
 	defer builder.Close()
 	for _, item := range items {
-		s := item.(step)
-		shown := &effects.Item{ID: s.id, Kind: s.kind, Path: s.path, Destination: s.to}
-		switch s.kind {
-		case "put":
-			err = builder.Put(ctx, shown, s.Condition, s.write)
-		case "remove":
-			err = builder.Remove(ctx, shown, s.Condition)
-		case "move":
-			err = builder.Move(ctx, shown, s.Condition)
-		case "commit":
-			err = builder.Commit(ctx, shown, s.stage)
-		case "group":
-			err = builder.Group(ctx, shown, func(g *journal.GroupBuilder) error { return s.change(ctx, a.fs, g) })
-		}
-		if err != nil {
+		if err := item.(step).add(ctx, builder, a.fs); err != nil {
 			return nil, err
 		}
 	}
 	return builder.Finish(ctx, "test")
+}
+
+func (s step) add(ctx context.Context, builder *journal.PlanBuilder, fsys vfs.FS) error {
+	shown := &effects.Item{ID: s.id, Kind: s.kind, Path: s.path, Destination: s.to}
+	switch s.kind {
+	case "put":
+		return builder.Put(ctx, shown, s.Condition, s.write)
+	case "remove":
+		return builder.Remove(ctx, shown, s.Condition)
+	case "move":
+		return builder.Move(ctx, shown, s.Condition)
+	case "commit":
+		return builder.Commit(ctx, shown, s.stage)
+	case "group":
+		return builder.Group(ctx, shown, func(g *journal.GroupBuilder) error { return s.change(ctx, fsys, g) })
+	}
+	return builder.Transaction(ctx, shown, func(tx *journal.TransactionBuilder) error {
+		tx.Rebase = func(_ context.Context, c journal.Change) ([]byte, error) { return members(fsys, c.Folder) }
+		for _, part := range s.parts {
+			if err := part.add(ctx, builder, tx.Staged.FS()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (s step) write(_ context.Context, w io.Writer) (attached []journal.Metadata, err error) {

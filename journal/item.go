@@ -13,7 +13,7 @@ import (
 // slot. Publishing the item moves the file that it replaces or removes into the slot.
 //
 // A commit or a group is a put with a Table. What it puts is the commit file or the group's
-// manifest. Each of its other files is an item too, within the Table.
+// manifest. Each of its other files is an item too, within the Table. A transaction is a kind of group.
 type item struct {
 	ID     string `json:"id"`
 	Kind   string `json:"kind,omitempty"`
@@ -32,6 +32,13 @@ type item struct {
 	Replaces *fileState   `json:"replaces,omitempty"` // the file that Preview saw at To
 	Metadata []Metadata   `json:"attach,omitempty"`
 	Table    *tableChange `json:"table,omitempty"`
+
+	// Source is set for a put in a transaction whose file is not staged at Preview. It is the path of one
+	// of the user's files, which Apply hard-links into the slot.
+	Source storedPath `json:"source,omitempty"`
+
+	// Step is the [Change.Item] of a table in a transaction, whose ID only names its slot.
+	Step string `json:"step,omitempty"`
 
 	// CheckOnly marks a put that changes nothing. It only requires File to be at To still.
 	CheckOnly bool `json:"stays,omitempty"`
@@ -52,6 +59,8 @@ func (it *item) isRemoval() bool { return it.To == "" }
 func (it *item) isMove() bool    { return it.From != "" && it.To != "" }
 func (it *item) isCommit() bool  { return it.Table != nil && !it.Table.IsGroup }
 func (it *item) isGroup() bool   { return it.Table != nil && it.Table.IsGroup }
+
+func (it *item) isTransaction() bool { return it.isGroup() && it.Table.Dir == "" }
 
 func (it *item) isUndecided() bool { return it.State == intended || it.State == unknown }
 
@@ -109,27 +118,42 @@ func (it *item) filePaths() []string {
 	return paths
 }
 
-// affectedPaths lists everything that the item may change outside its plan's directory. For a
-// commit or a group, the table's directory comes first, and stands for all that is in it.
+// affectedPaths lists everything that the item may change outside its plan's directory. The directories of its
+// [item.tables] come first, in that order, and each stands for all that is in it.
 func (it *item) affectedPaths() []string {
 	var paths []string
-	if it.Table != nil {
-		paths = []string{string(it.Table.Dir)}
-	} else {
+	if it.Table == nil {
 		paths = it.filePaths()
 	}
-	for _, owner := range append([]*item{it}, it.parts()...) {
+	isTableDir := map[string]bool{}
+	for _, table := range it.tables() {
+		paths = append(paths, string(table.Table.Dir))
+		isTableDir[string(table.Table.Dir)] = true
+	}
+	isInTable := func(name string) bool {
+		for dir := range ancestors(name) {
+			if isTableDir[dir] {
+				return true
+			}
+		}
+		return false
+	}
+	if it.isTransaction() {
+		for _, member := range it.parts() {
+			for _, name := range member.filePaths() {
+				if len(isTableDir) == 0 || !isInTable(name) {
+					paths = append(paths, name)
+				}
+			}
+		}
+		if len(paths) == 0 { // The locks of a plan's paths guard its record too, so there must be one.
+			paths = append(paths, string(it.To))
+		}
+	}
+	for _, owner := range withGroupMembers([]*item{it}) {
 		for _, m := range owner.Metadata {
 			paths = append(paths, metadataFile(m.Name))
 		}
 	}
 	return paths
-}
-
-// parts returns the supporting files of a commit, or the members of a group.
-func (it *item) parts() []*item {
-	if it.Table == nil {
-		return nil
-	}
-	return it.Table.Parts
 }

@@ -80,10 +80,11 @@ func itemSpans(items []*item) []vfs.Span {
 	var pathOffsets []int64
 	treeIsShared := map[string]bool{}
 	for _, it := range items {
+		tableCount := len(it.tables())
 		for i, name := range it.affectedPaths() {
 			name = foldCase(name)
 			pathOffsets = append(pathOffsets, pathOffset(name))
-			if isTableDir := i == 0 && it.Table != nil; isTableDir {
+			if isTableDir := i < tableCount; isTableDir {
 				treeIsShared[name] = false
 			}
 			for dir := range ancestors(name) {

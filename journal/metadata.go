@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,8 @@ import (
 
 // Metadata is data about a table, such as its schema, that is published atomically with a file.
 // It takes effect at the moment when the file reaches its destination and no earlier, whatever
-// crashes. Items that use the same Name wait for each other, like items on the same path.
+// crashes. With a removal, it takes effect when the file is removed. If Data is nil, the name has no
+// metadata from then on. Items that use the same Name wait for each other, like items on the same path.
 type Metadata struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
@@ -34,18 +34,31 @@ func errDamagedMetadata(name string) error {
 // LatestMetadata returns the table metadata that was last published under a name, whatever has become
 // of its file since. It returns nil if there is none. It neither locks nor writes.
 func (j *Journal) LatestMetadata(ctx context.Context, name string) ([]byte, error) {
+	if version, found := j.metadata.findProjected(name); found && !version.ended {
+		return version.data, nil
+	}
 	history, err := j.metadata.read(name)
 	if err != nil {
 		return nil, err
 	}
 	if pending := history.Pending; pending != nil {
-		overlay, err := readOverlay(ctx, j.disk)
+		// The file may be in a group that has committed, and has yet to rename it.
+		manifests, err := readManifests(j.disk)
 		if err != nil {
 			return nil, err
 		}
-		path := string(pending.Path)
-		published, err := j.disk.isAt(ctx, cmp.Or(overlay[path], path), &pending.File)
-		if err != nil {
+		location := string(pending.Path)
+		for _, m := range manifests {
+			files, _, err := pendingFiles(ctx, j.disk, m.group)
+			if err != nil {
+				return nil, err
+			}
+			if i := slices.IndexFunc(files, func(file *item) bool { return file.renameTarget() == location }); i >= 0 {
+				location = files[i].renameSource()
+			}
+		}
+		published, err := j.disk.isAt(ctx, location, &pending.File)
+		if err != nil && (!pending.Removed || !errors.Is(err, fs.ErrPermission)) {
 			return nil, err
 		}
 		if published {
@@ -70,16 +83,23 @@ func (j *Journal) LatestMetadata(ctx context.Context, name string) ([]byte, erro
 // reports edited as true.
 // [Options.MetadataNameFor] says when metadata stops applying.
 func (j *Journal) MetadataForFile(ctx context.Context, name string, info FileInfo, content io.ReaderAt) (data []byte, edited bool, err error) {
+	projected, _ := j.metadata.findProjected(name)
+	if projected.file.looksUnchanged(info) {
+		return projected.data, false, nil
+	}
 	history, err := j.metadata.read(name)
 	if err != nil {
 		return nil, false, err
+	}
+	if projected.ended {
+		history.Ended, history.Damaged = true, false
 	}
 	if data, err = history.findByContent(ctx, info, content); data != nil || err != nil {
 		return data, false, err
 	}
 	replacedThisFile := func(v metadataVersion) bool { return v.Replaced != nil && v.Replaced.looksUnchanged(info) }
 	switch {
-	case history.Pending != nil && history.Pending.File.isSameFile(info):
+	case history.isPendingFor(info):
 		return history.Pending.Data, true, nil
 	case history.Damaged:
 		return nil, false, errDamagedMetadata(name)
@@ -105,6 +125,9 @@ func (m metadataStore) existenceTest() func(name string) (bool, error) {
 		return files, ignore(err, fs.ErrNotExist)
 	})
 	return func(name string) (bool, error) {
+		if version, _ := m.findProjected(name); version.data != nil {
+			return true, nil
+		}
 		files, err := list()
 		return len(files) > 0 && files[metadataFile(name)], err
 	}

@@ -30,6 +30,9 @@ type metadataVersion struct {
 	Path     storedPath `json:"path"`
 	File     fileState  `json:"file"`
 	Replaced *fileState `json:"replaced,omitempty"` // the file that was at Path before
+
+	// Removed says that the metadata comes with the removal of File, and so does not describe it. Path is then a slot.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // maxMetadataVersions is how many versions a history keeps. The older ones serve readers that
@@ -37,6 +40,11 @@ type metadataVersion struct {
 const maxMetadataVersions = 8
 
 func (h *metadataHistory) setPending(v metadataVersion) { h.Pending = &v }
+
+// isPendingFor reports whether the pending version describes the file that info does.
+func (h *metadataHistory) isPendingFor(info vfs.Info) bool {
+	return h.Pending != nil && !h.Pending.Removed && h.Pending.File.isSameFile(info)
+}
 
 // accept makes v the newest version, and clears Pending, Ended and Damaged.
 func (h *metadataHistory) accept(v metadataVersion) {
@@ -47,7 +55,7 @@ func (h *metadataHistory) accept(v metadataVersion) {
 		v.File.Changed = published.Changed
 	}
 	older := slices.DeleteFunc(h.Accepted, func(old metadataVersion) bool {
-		return old.File.Inode == v.File.Inode && old.File.Sum == v.File.Sum
+		return old.File.Inode == v.File.Inode && old.File.Sum == v.File.Sum && !v.Removed
 	})
 	older = older[:min(len(older), maxMetadataVersions-1)]
 	*h = metadataHistory{Accepted: append([]metadataVersion{v}, older...)}
@@ -61,11 +69,14 @@ func (h *metadataHistory) findByContent(ctx context.Context, info vfs.Info, cont
 	if i := slices.IndexFunc(candidates, func(v metadataVersion) bool { return v.File.isSameFile(info) }); i > 0 {
 		candidates = slices.Insert(candidates, 0, candidates[i])
 	}
-	if h.Pending != nil && h.Pending.File.isSameFile(info) {
+	if h.isPendingFor(info) {
 		candidates = slices.Insert(candidates, 0, *h.Pending)
 	}
 	var sum string // computed at most once, and only if a size matches
 	for _, v := range candidates {
+		if v.Removed {
+			continue
+		}
 		if v.File.isProvablyUnchanged(info) {
 			return v.Data, nil
 		}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
-	"slices"
 )
 
 // A metadataStore keeps table metadata, in one file for each name. Every write is durable when
@@ -23,6 +22,8 @@ import (
 type metadataStore struct {
 	disk        disk
 	nameForPath func(path string) string // may be nil
+
+	projected []*projectedMetadata // of the projections that the store belongs to, uppermost first
 }
 
 func metadataFile(name string) string {
@@ -71,6 +72,8 @@ func hasValidChecksum(data []byte) bool {
 
 // writePending stores the metadata of items that are about to be published.
 func (m metadataStore) writePending(items []*item) error {
+	// A file that stays is at its path already, so its pending metadata would count at once.
+	items = filter(items, func(it *item) bool { return !it.CheckOnly })
 	return m.update(items, (*metadataHistory).setPending)
 }
 
@@ -87,7 +90,7 @@ func (m metadataStore) update(items []*item, change func(*metadataHistory, metad
 			if err != nil {
 				return err
 			}
-			version := metadataVersion{Metadata: metadata, Path: it.To, File: *it.File, Replaced: it.Replaces}
+			version := metadataVersion{Metadata: metadata, Path: storedPath(it.renameTarget()), File: *it.File, Replaced: it.Replaces, Removed: it.isRemoval()}
 			version.File.Changed = 0 // The rename changes the ctime.
 			change(&history, version)
 			if err := m.write(metadata.Name, history); err != nil {
@@ -116,8 +119,7 @@ func (m metadataStore) endObsolete(items []*item) error {
 		for _, path := range it.filePaths() {
 			name := m.nameForPath(path)
 			exists, err := mayExist(name)
-			renewed := slices.ContainsFunc(it.Metadata, func(metadata Metadata) bool { return metadata.Name == name })
-			if exists && !renewed {
+			if exists && !hasMetadata(it.Metadata, name) {
 				err = m.end(name)
 			}
 			if err != nil {

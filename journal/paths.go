@@ -88,17 +88,43 @@ func (r pathResolver) resolveDir(dir, requested string) (string, error) {
 
 // checkItem makes sure that an item's paths are still allowed, and resolve as they did at Preview.
 func (r pathResolver) checkItem(it *item) error {
-	if t := it.Table; t != nil {
-		requested := cmp.Or(it.RequestedFrom, t.Dir)
-		resolved, err := r.resolveTableDir(string(requested))
-		err = compareResolution(requested, t.Dir, resolved, err)
-		for _, part := range t.allFiles() {
-			err = cmp.Or(err, r.checkItem(part))
-		}
-		if err != nil || t.IsGroup { // A group's own path is its manifest, which is in .berth.
+	for _, table := range it.tables() {
+		if err := r.checkTable(table); err != nil {
 			return err
 		}
 	}
+	switch {
+	case it.isTransaction():
+		return r.checkItems(it.parts())
+	case it.Table != nil:
+		return nil
+	}
+	return r.checkFile(it)
+}
+
+func (r pathResolver) checkItems(items []*item) error {
+	for _, it := range items {
+		if err := r.checkFile(it); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r pathResolver) checkTable(it *item) error {
+	t := it.Table
+	requested := cmp.Or(it.RequestedFrom, t.Dir)
+	resolved, err := r.resolveTableDir(string(requested))
+	if err := compareResolution(requested, t.Dir, resolved, err); err != nil {
+		return err
+	}
+	if err := r.checkItems(t.allFiles()); err != nil || t.IsGroup { // A group's own path is its manifest, which is in .berth.
+		return err
+	}
+	return r.checkFile(it)
+}
+
+func (r pathResolver) checkFile(it *item) error {
 	if err := r.checkPath(it.RequestedFrom, it.From, keepLastLink); err != nil {
 		return err
 	}

@@ -38,6 +38,7 @@ func chosen() map[string][]step {
 	if !*thorough {
 		delete(chosen, "several")
 		delete(chosen, "tables")
+		delete(chosen, "commits")
 	}
 	return chosen
 }
@@ -55,9 +56,17 @@ var plans = map[string][]step{
 		put("x", "new x").attaching("declared"), put("out/a", "new a").over(),
 		remove("in/b"), move("in/c", "archive/c"), move("in/d", "done/d").over(),
 	},
-	"commit": {secondCommit},
-	"group":  {rewrite},
-	"tables": {commit("fresh", put("fresh/data/1", "first rows"), put("fresh/v1", "fresh/data/1")), rewrite, remove("in/b")},
+	"commit":      {secondCommit},
+	"group":       {rewrite},
+	"tables":      {commit("fresh", put("fresh/data/1", "first rows"), put("fresh/v1", "fresh/data/1")), rewrite, remove("in/b")},
+	"transaction": {transaction(secondCommit, rewrite, move("in/b", "done/b"), move("in/c", "in/d").over())},
+	"chain": {transaction(
+		move("in/b", "t"), move("in/c", "in/b"), move("t", "in/c"), move("out/a", "done/a"), put("out/a", "new a").attaching("types"),
+	)},
+	"commits": {transaction(
+		secondCommit, commit("fresh", put("fresh/data/1", "first rows"), put("fresh/v1", "fresh/data/1")),
+		commit("ice", put("ice/data/3", "rows 3"), put("ice/v3", "ice/data/p/2 ice/data/3"), put("ice/hint", "ice/v3")), remove("in/b"),
+	)},
 }
 
 func scenario(steps []step) crashtest.Scenario {
@@ -65,6 +74,12 @@ func scenario(steps []step) crashtest.Scenario {
 	if steps[0].parts != nil {
 		s.Exhaustive = s.Exhaustive && len(steps) == 1
 		s.Files, s.View, s.Hints, s.Raided = tables, view, []string{"ice/hint"}, []string{"ice/v2", "fresh/v1", "dir/a", "dir/b", "dir/new/d"}
+	}
+	if steps[0].kind == "transaction" {
+		s.Files, s.Raided = with(files, tables), []string{"ice/v2", "dir/a", "in/c"}
+		if *thorough {
+			s.Raided = append(s.Raided, "ice/v3", "fresh/v1", "dir/b", "dir/new/d", "in/b", "in/d", "done/b", "done/a", "out/a")
+		}
 	}
 	return s
 }
@@ -219,12 +234,15 @@ func TestOperationsAreThoseOfTheGoldenFiles(t *testing.T) {
 // folder that was there already, or one that is synced again before it matters.
 var spareSyncs = map[string][]int{
 	"replace": {8}, "attach": {8}, "overwrite": {7, 12, 14}, "several": {16, 20},
-	"commit": {11, 12}, "group": {10},
+	"commit": {11, 12}, "group": {10}, "transaction": {14, 16, 22, 25, 34}, "chain": {9},
 }
 
 func TestTheProofFailsWithoutEachSync(t *testing.T) {
 	t.Parallel()
 	for name, steps := range chosen() {
+		if steps[0].kind == "transaction" && !*thorough {
+			continue // It has many syncs, and each takes a whole proof.
+		}
 		s := scenario(steps)
 		_, syncs, err := s.Trace(t.Context())
 		if err != nil {

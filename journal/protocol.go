@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 )
 
 // protocol runs the steps of the commit protocol, and of recovery, in their order. It decides
@@ -124,10 +123,9 @@ func (p *protocol) checkItems(ctx context.Context, items []*item, blocked map[*i
 func (p *protocol) writeIntent(r *record, items []*item) error {
 	dirs := map[string]bool{}
 	for _, it := range items {
-		files := it.parts()
-		if !it.isGroup() { // The directory of a group's manifest always exists.
-			files = append(slices.Clip(files), it)
-		}
+		// A group's own file is its manifest, whose directory always exists.
+		files := append(supportingFiles(it.commits()), withGroupMembers([]*item{it})...)
+		files = filter(files, func(f *item) bool { return !f.isGroup() })
 		for _, f := range files {
 			if err := p.disk.makeParents(string(f.To), dirs); err != nil {
 				it.abort(err)
@@ -169,7 +167,7 @@ func (p *protocol) recordOutcomes(ctx context.Context, r *record, items []*item)
 
 // recoverPlan decides the undecided items of an open record from the files on disk, and makes
 // the record durable. It changes the user's files only to finish a committed group, or to roll
-// back a failed commit.
+// back a commit or a transaction that has failed.
 func (p *protocol) recoverPlan(ctx context.Context, r *record) error {
 	// An item with a kept file is not inspected again. It waits for a person.
 	items := filter(r.Items, func(it *item) bool { return it.isUndecided() && it.Kept == "" })
@@ -181,8 +179,8 @@ func (p *protocol) recoverPlan(ctx context.Context, r *record) error {
 		switch {
 		case it.isCommit() && it.State == failed:
 			err = p.publisher.rollBackCommit(it)
-		case it.isGroup() && it.State == applied:
-			err = p.publisher.rollGroupForward(ctx, it)
+		case it.isGroup():
+			err = p.publisher.recoverGroup(ctx, it)
 		}
 		if err != nil {
 			return err

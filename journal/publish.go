@@ -98,7 +98,7 @@ func (p publisher) rename(ctx context.Context, it *item) bool {
 	source := it.renameSource()
 	isOverwritingMove := it.isMove() && it.Replaces != nil
 	if err == nil && isOverwritingMove {
-		source, err = it.slot, p.linkSourceIntoSlot(ctx, it)
+		source, err = it.slot, p.linkSourceIntoSlot(ctx, it, source)
 	}
 	if err != nil {
 		it.setState(failed, err)
@@ -190,19 +190,19 @@ func (p publisher) statPublished(it *item) {
 // at the source's path. First the source is hard-linked at the item's [item.slot], and that link is exchanged
 // with the destination. Then the source is renamed into the source slot.
 
-// linkSourceIntoSlot prepares the first step of an overwriting move.
-func (p publisher) linkSourceIntoSlot(ctx context.Context, it *item) error {
+// linkSourceIntoSlot makes the item's slot a hard link to its file, which is at source.
+func (p publisher) linkSourceIntoSlot(ctx context.Context, it *item, source string) error {
 	if err := p.disk.removeIfExists(it.slot); err != nil { // A failed Apply may have left a link.
 		return err
 	}
-	if err := p.disk.Link(string(it.From), it.slot); errors.Is(err, fs.ErrNotExist) {
-		return errChanged(string(it.From))
+	if err := p.disk.Link(source, it.slot); errors.Is(err, fs.ErrNotExist) {
+		return errChanged(source)
 	} else if err != nil {
 		return err
 	}
 	same, err := p.disk.isAt(ctx, it.slot, it.File)
 	if err == nil && !same {
-		return errChanged(string(it.From))
+		return errChanged(source)
 	}
 	return err
 }

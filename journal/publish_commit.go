@@ -11,11 +11,9 @@ import (
 // publishCommit renames the supporting files into place and makes them durable. Then it renames
 // the commit file. After an error, the item's state cannot be relied on.
 func (p publisher) publishCommit(ctx context.Context, it *item) error {
-	for _, part := range it.parts() {
-		if err := p.disk.Rename(part.slot, string(part.To), vfs.NoReplace); err != nil {
-			it.setState(failed, explainRenameError(part, err))
-			return p.rollBackCommit(it)
-		}
+	if cause := p.renameSupportingFiles(it); cause != nil {
+		it.setState(failed, cause)
+		return p.rollBackCommit(it)
 	}
 	if err := p.disk.syncRenames(it.parts()...); err != nil {
 		return err
@@ -30,6 +28,15 @@ func (p publisher) publishCommit(ctx context.Context, it *item) error {
 		it.setState(applied, nil)
 	} else if it.State == failed {
 		return p.rollBackCommit(it)
+	}
+	return nil
+}
+
+func (p publisher) renameSupportingFiles(commit *item) error {
+	for _, part := range commit.parts() {
+		if err := p.disk.Rename(part.slot, string(part.To), vfs.NoReplace); err != nil {
+			return explainRenameError(part, err)
+		}
 	}
 	return nil
 }

@@ -56,11 +56,7 @@ func (c cleaner) isFinished(ctx context.Context, it *item) bool {
 }
 
 func (c cleaner) emptySlots(it *item) error {
-	slots := []string{it.slot, it.sourceSlot()}
-	for _, part := range it.parts() {
-		slots = append(slots, part.slot)
-	}
-	for _, slot := range slots {
+	for _, slot := range it.allSlots() {
 		if err := c.disk.removeIfExists(slot); err != nil {
 			return err
 		}

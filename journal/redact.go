@@ -19,7 +19,7 @@ import (
 // A plan may commit to two tables, and a purge of the other table would rewrite its record too.
 // The redaction lock makes such purges take turns.
 func (c cleaner) redactRecords(ctx context.Context, current *record, purges []*item) error {
-	purges = filter(purges, (*item).isCommit)
+	purges = filter(purges, hasCommit)
 	if len(purges) == 0 {
 		return nil
 	}
@@ -68,10 +68,10 @@ func (c cleaner) redactPlan(ctx context.Context, id string, purgeIndex itemIndex
 			shouldRedact = map[string]bool{}
 			discarded := name == logRecordFile(id)
 			for _, it := range r.Items {
-				shouldRedact[it.ID] = it.isCommit() && purgeIndex.overlaps(it) && (discarded || c.isFinished(ctx, it))
+				shouldRedact[it.ID] = hasCommit(it) && purgeIndex.overlaps(it) && (discarded || c.isFinished(ctx, it))
 			}
 		}
-		items := filter(r.Items, func(it *item) bool { return shouldRedact[it.ID] && it.Table.namesPartitions() })
+		items := filter(r.Items, func(it *item) bool { return shouldRedact[it.ID] && slices.ContainsFunc(it.commits(), namesPartitions) })
 		if len(items) == 0 {
 			continue
 		}
@@ -85,18 +85,24 @@ func (c cleaner) redactPlan(ctx context.Context, id string, purgeIndex itemIndex
 	return nil
 }
 
+func hasCommit(it *item) bool { return len(it.commits()) > 0 }
+
 // namesPartitions reports whether a commit removes a partition directory, or a file in one.
-func (t *tableChange) namesPartitions() bool {
+func namesPartitions(commit *item) bool {
+	t := commit.Table
 	isInPartition := func(retired *item) bool {
 		return strings.Contains(strings.TrimPrefix(string(retired.From), string(t.Dir)), "=")
 	}
 	return len(t.EmptiedDirs) > 0 || slices.ContainsFunc(t.Retire, isInPartition)
 }
 
-// redact makes a commit forget the paths that it removes. The commit must be applied and
+// redact makes the commits of an item forget the paths that they remove. The item must be applied and
 // cleaned up, or else impossible to apply.
 func redact(it *item) {
-	it.Table.Retire, it.Table.EmptiedDirs, it.encoded = nil, nil, nil
+	for _, commit := range it.commits() {
+		commit.Table.Retire, commit.Table.EmptiedDirs = nil, nil
+	}
+	it.encoded = nil
 	if it.State == failed { // Its reason may name one of those paths.
 		it.Reason = "not applied; a purge has erased the reason"
 	}

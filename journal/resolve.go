@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -40,9 +41,9 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 		}
 		it.setState(resolved, errors.New(plans.ReasonResolved))
 		it.Kept, it.Resolution = storedPath(kept), r.addAudit(resolution)
-		if it.isCommit() {
+		for _, commit := range it.commits() {
 			// The person may be wrong, so the table must not lose any file. Cancel the commit's cleanup.
-			it.Table.Hint, it.Table.Retire, it.Table.EmptiedDirs, it.encoded = nil, nil, nil, nil
+			commit.Table.Hint, commit.Table.Retire, commit.Table.EmptiedDirs, it.encoded = nil, nil, nil, nil
 		}
 		if err := j.protocol.recordOutcomes(ctx, r, []*item{it}); err != nil {
 			return err
@@ -61,7 +62,7 @@ func keepSlots(ctx context.Context, d disk, planID string, it *item) (kept strin
 	slots := []string{it.slot, it.sourceSlot()}
 	if it.isGroup() {
 		slots = nil
-		for _, member := range it.parts() {
+		for _, member := range slices.Concat(it.parts(), it.commits()) {
 			slots = append(slots, member.slot)
 		}
 	}

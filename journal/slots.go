@@ -1,5 +1,7 @@
 package journal
 
+import "slices"
+
 // allSlots lists every file that an item may have in its plan's directory. Its own slot comes first.
 func (it *item) allSlots() []string {
 	slots := []string{it.slot}
@@ -7,7 +9,7 @@ func (it *item) allSlots() []string {
 		slots = append(slots, it.sourceSlot())
 	}
 	if it.Table != nil {
-		for _, part := range it.Table.Parts {
+		for _, part := range slices.Concat(it.Table.Parts, it.Table.Tables) {
 			slots = append(slots, part.allSlots()...)
 		}
 		if it.Table.Hint != nil {
@@ -16,4 +18,3 @@ func (it *item) allSlots() []string {
 	}
 	return slots
 }
-

@@ -38,6 +38,8 @@ func commit(folder string, parts ...step) step {
 }
 func group(folder string, parts ...step) step { return step{kind: "group", path: folder, parts: parts} }
 
+func transaction(steps ...step) step { return step{kind: "transaction", parts: steps} }
+
 func isVersion(name string) bool { return strings.HasPrefix(path.Base(name), "v") }
 
 func (s step) stage(stage *journal.CommitBuilder) (err error) {
@@ -126,13 +128,17 @@ func view(fsys vfs.FS) (seen tree, err error) {
 	var files tree
 	err = journal.New(fsys, journal.Options{}).View(context.Background(), func(overlay journal.Overlay) (err error) {
 		files, err = vfstest.ReadTree(fsys, ".")
-		for name, staged := range overlay {
-			if delete(files, name); staged != "" && err == nil {
-				var slots tree
-				slots, err = vfstest.ReadTree(fsys, path.Dir(staged))
-				files[name] = slots[staged]
+		if len(overlay) == 0 {
+			return err
+		}
+		private, privateErr := vfstest.ReadTree(fsys, vfs.Private)
+		onDisk := with(files, private)
+		for name, source := range overlay {
+			if delete(files, name); source != "" {
+				files[name] = onDisk[source]
 			}
 		}
+		err = errors.Join(err, privateErr)
 		return err
 	})
 	seen = maps.Clone(files)

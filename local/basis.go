@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
@@ -23,15 +24,22 @@ type folderBasis struct {
 	Path    []byte `json:"path"` // bytes, since a path need not be UTF-8
 	Format  string `json:"format,omitempty"`
 	Version string `json:"version"`
+
+	// Commit is set, in place of the other fields, if the folder holds a table that has a table format.
+	Commit []byte `json:"commit,omitempty"`
 }
 
 // checkFolder refuses a change to a folder table that has gained, lost or changed a member since the preview.
 func (b basisChecker) checkFolder(ctx context.Context, change journal.Change) error {
-	var basis folderBasis
-	if err := json.Unmarshal(change.Basis, &basis); err != nil {
-		return &connector.ParseError{File: change.Folder, Reason: "the plan's record of this table is damaged: " + err.Error()}
+	basis, err := decodeFolderBasis(change)
+	if err != nil {
+		return err
 	}
-	members, err := b.root.listMembers(ctx, string(basis.Path), basis.Format, nil)
+	if basis.Commit != nil {
+		change.Basis = basis.Commit
+		return b.checkCommit(ctx, change)
+	}
+	members, err := b.root.listMembers(ctx, string(basis.Path), basis.Format)
 	if err != nil {
 		return err
 	}
@@ -39,6 +47,37 @@ func (b basisChecker) checkFolder(ctx context.Context, change journal.Change) er
 		return connector.Errorf(connector.ErrConflict, "a file of %s was added, removed or changed since the preview", basis.Path)
 	}
 	return nil
+}
+
+func decodeFolderBasis(change journal.Change) (basis folderBasis, _ error) {
+	if err := json.Unmarshal(change.Basis, &basis); err != nil {
+		return basis, &connector.ParseError{File: change.Folder, Reason: "the plan's record of this table is damaged: " + err.Error()}
+	}
+	return basis, nil
+}
+
+// rebase is [journal.TransactionBuilder.Rebase]. The change's basis describes the folder as staged shows it.
+func (b basisChecker) rebase(ctx context.Context, change journal.Change, staged basisChecker) (rebased []byte, _ error) {
+	basis, err := decodeFolderBasis(change)
+	if err != nil {
+		return nil, err
+	}
+	if basis.Commit == nil {
+		members, err := b.root.listMembers(ctx, string(basis.Path), basis.Format)
+		if err != nil {
+			return nil, err
+		}
+		basis.Version = members.Version()
+		if rebased, err = json.Marshal(basis); err != nil {
+			return nil, err
+		}
+	} else if err := b.checkFolder(ctx, change); err == nil {
+		rebased = change.Basis
+	} else if !errors.Is(err, connector.ErrConflict) { // After a conflict, the basis is an earlier step's commit, which has a basis of its own.
+		return nil, err
+	}
+	// If the folder is still as the step saw it, nobody changed it before the new basis was taken.
+	return rebased, staged.checkFolder(ctx, change)
 }
 
 // checkCommit refuses a commit to a table that has changed since the preview.

@@ -45,13 +45,23 @@ func (c crcFiles) planRemoval(item *effects.Item) {
 // file that the plan itself wrote.
 func (c crcFiles) removePlanned(plan *effects.Plan, outcomes []effects.Outcome) {
 	stale := map[string]bool{}
-	for i, outcome := range outcomes {
-		if outcome.Status == effects.Applied && slices.Contains(plan.Items[i].Notes, crcNote) {
-			stale[crcPath(cmp.Or(outcome.Destination, outcome.Path))] = true
+	var written []string
+	note := func(item *effects.Item, status effects.Status) {
+		path := cmp.Or(item.Destination, item.Path)
+		written = append(written, path)
+		if status == effects.Applied && slices.Contains(item.Notes, crcNote) {
+			stale[crcPath(path)] = true
 		}
 	}
-	for _, outcome := range outcomes {
-		delete(stale, cmp.Or(outcome.Destination, outcome.Path))
+	for i, outcome := range outcomes {
+		item := &plan.Items[i]
+		note(item, outcome.Status)
+		for step := range item.Items {
+			note(&item.Items[step], outcome.Status)
+		}
+	}
+	for _, path := range written {
+		delete(stale, path)
 	}
 	for crc := range stale {
 		if !c.isRemovable(crc) {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/berthdata/berth/connector"
@@ -23,6 +24,13 @@ func (h diskStorage) OpenTable(ctx context.Context, name string, spec filescan.T
 	if isBarePath := name == ""; isBarePath {
 		table = r.root.detectFormat(ctx, table)
 	}
+	var file *pinnedFile
+	var fileErr error
+	if !table.spec().HasSnapshots() {
+		if file, fileErr = r.pinFile(ctx, table); fileErr != nil {
+			table = r.detectPendingFormat(ctx, table)
+		}
+	}
 	if table.spec().HasSnapshots() {
 		snapshot, path, err := r.pinSnapshot(ctx, table)
 		if err != nil {
@@ -30,7 +38,6 @@ func (h diskStorage) OpenTable(ctx context.Context, name string, spec filescan.T
 		}
 		return r.OpenSnapshot(snapshot, spec, r.root.origin(path, snapshot.Version())), nil
 	}
-	file, fileErr := r.pinFile(ctx, table)
 	// A folder that this run has pinned is still readable after it is removed.
 	isFolder := func() bool { return r.folders.Has(folderKeyOf(table)) || r.root.isFolderTable(ctx, table) }
 	if fileErr != nil && isFolder() {
@@ -50,17 +57,36 @@ func (h diskStorage) OpenTable(ctx context.Context, name string, spec filescan.T
 	return r.OpenFile(ctx, name, spec, r.scanFile(file, file.object.Version()))
 }
 
-func (h diskStorage) OpenObject(ctx context.Context, path, version string) (connector.Object, error) {
-	return h.run.store.Open(ctx, path, version)
+func (h diskStorage) OpenObject(ctx context.Context, path, version string) (object connector.Object, err error) {
+	r := h.run
+	open := func() { object, err = r.store.Open(ctx, path, version) }
+	if version != "" {
+		// The version says which content is meant. If it is not there, an unfinished transaction may have it.
+		if open(); errors.Is(err, connector.ErrChanged) && r.guard.refresh(ctx) == nil && !r.guard.reader.IsEmpty() {
+			open()
+		}
+		return object, err
+	}
+	clean, err := disk.Clean(path)
+	if err != nil {
+		return nil, err
+	}
+	if guardErr := r.guard.file(ctx, clean, open); guardErr != nil {
+		if object != nil {
+			object.Close()
+		}
+		return nil, guardErr
+	}
+	return object, err
 }
 
 func (h diskStorage) Listing(source, glob string) (formats.Table, error) {
 	_, err := disk.Clean(glob)
-	return filescan.NewListing[*disk.File](h.run.Run, diskLister{h.run.store}, source, glob), err
+	return filescan.NewListing[*disk.File](h.run.Run, diskLister{h.run.store, &h.run.guard}, source, glob), err
 }
 
 func (h diskStorage) Entries(ctx context.Context, glob string) iter.Seq2[connector.Entry, error] {
-	return h.run.store.ListWithIdentities(ctx, glob)
+	return guardWalk(ctx, &h.run.guard, glob, h.run.store.ListWithIdentities(ctx, glob))
 }
 
 func (h diskStorage) HasFolder(path string) bool { return h.run.store.HasFolder(path) }
@@ -70,7 +96,14 @@ func (h diskStorage) ManagedFileCheck(ctx context.Context, _ string) func(path s
 }
 
 // A diskLister implements [filescan.Lister] for the built-in sources "files" and "contents".
-type diskLister struct{ *disk.Store }
+type diskLister struct {
+	*disk.Store
+	guard *pinGuard
+}
+
+func (l diskLister) Walk(ctx context.Context, glob string) iter.Seq2[*disk.File, error] {
+	return guardWalk(ctx, l.guard, glob, l.Store.Walk(ctx, glob))
+}
 
 func (diskLister) Path(file *disk.File) string    { return file.Path }
 func (diskLister) Size(file *disk.File) int64     { return file.Size }

@@ -29,6 +29,9 @@ type folderReadCheck struct {
 // of versions is the table's version, and every member that rows were read from is still the same.
 // rows may be nil.
 func (c folderReadCheck) unchanged(ctx context.Context, versions []string, rows array.RecordReader) error {
+	if c.root.isStaged(c.folder.path) {
+		rows = nil // The [stepPlanner] compares them with the table as it was before the transaction.
+	}
 	versions = slices.Concat(versions, impliedVersions(c.root, rows, c.folder.path))
 	if firstOtherVersion(versions, c.folder.version) != "" {
 		return connector.Errorf(connector.ErrConflict, "%s has changed since it was read", c.folder.path)
@@ -110,7 +113,7 @@ func (c folderReadCheck) checkNoneAdded(ctx context.Context, glob string, filesR
 	for file := range filesRead {
 		extensionsRead[path.Ext(file)] = true
 	}
-	current, err := c.root.listMembers(ctx, glob, c.folder.Format, nil)
+	current, err := c.root.listMembers(ctx, glob, c.folder.Format)
 	if err != nil {
 		return err
 	}

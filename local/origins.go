@@ -15,9 +15,11 @@ import (
 // An effect that writes such rows back requires those versions, so that a read followed by a
 // write cannot lose another writer's change. It does not matter through which link, connection,
 // folder or glob the rows were read. rows may be nil.
+//
+// It returns none for a path that earlier effects of a transaction have changed: see [stepPlanner].
 func impliedVersions(root *rootDir, rows array.RecordReader, path string) (versions []string) {
 	origins := localOrigins(rows)
-	if len(origins) == 0 {
+	if len(origins) == 0 || root.isStaged(path) {
 		return nil
 	}
 	resolver := newOriginResolver(root)

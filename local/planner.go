@@ -22,6 +22,9 @@ func (c *Conn) Preview(ctx context.Context, items ...effects.Effect) (plan *effe
 	return inRun(ctx, c.runner, func(ctx context.Context, r *run) (*effects.Plan, error) {
 		builder := c.journal.NewPlan()
 		defer builder.Close()
+		if err := builder.RecoverTransactions(ctx); err != nil {
+			return nil, err
+		}
 		p := c.newPlanner(r, builder)
 		for _, item := range items {
 			if err := p.add(ctx, item); err != nil {
@@ -36,6 +39,8 @@ func (c *Conn) Preview(ctx context.Context, items ...effects.Effect) (plan *effe
 // of effect means, and leaves it to its stagers to write the files. After an error, the builder
 // must be closed.
 type planner struct {
+	conn          *Conn
+	run           *run
 	builder       *journal.PlanBuilder
 	connection    string
 	defaultFormat string
@@ -48,28 +53,31 @@ type planner struct {
 
 // newPlanner returns a planner that adds to builder. r must stay open for as long as it is used.
 func (c *Conn) newPlanner(r *run, builder *journal.PlanBuilder) *planner {
-	inspector := inspector{runner: c.runner}
+	runner := r.runner // Within a transaction, it shows the earlier steps.
+	inspector := inspector{runner: runner}
 	files := &fileStager{
 		builder:        builder,
 		run:            r,
 		inspector:      inspector,
-		crcFiles:       crcFiles{fs: c.root.fs, policy: c.policy},
+		crcFiles:       crcFiles{fs: runner.root.fs, policy: c.policy},
 		mayHaveOptions: r.options.index(),
 	}
 	tables := &tableStager{
 		builder:       builder,
-		root:          c.root,
-		runner:        c.runner,
+		root:          runner.root,
+		runner:        runner,
 		inspector:     inspector,
 		files:         files,
 		defaultFormat: c.config.DefaultFormat,
 	}
 	return &planner{
+		conn:          c,
+		run:           r,
 		builder:       builder,
 		connection:    c.config.Name,
 		defaultFormat: c.config.DefaultFormat,
-		root:          c.root,
-		catalog:       c.catalog,
+		root:          runner.root,
+		catalog:       runner.catalog,
 		inspector:     inspector,
 		files:         files,
 		tables:        tables,

@@ -23,6 +23,8 @@ type rootDir struct {
 	path       string // absolute, but its links are not followed
 	fs         vfs.FS
 	disk       *disk.Disk
+
+	staged *journal.Projection // nil unless fs shows changes that are not committed
 }
 
 func newRootDir(config Config, fsys vfs.FS) (*rootDir, error) {
@@ -32,6 +34,23 @@ func newRootDir(config Config, fsys vfs.FS) (*rootDir, error) {
 	}
 	versionByContent := config.Version == "content"
 	return &rootDir{connection: config.Name, path: absolute, fs: fsys, disk: disk.New(fsys, versionByContent)}, nil
+}
+
+// on returns the root as another view of its files shows it.
+func (d *rootDir) on(fsys vfs.FS) *rootDir {
+	view := *d
+	view.fs, view.disk = fsys, d.disk.On(fsys)
+	return &view
+}
+
+// isStaged reports whether earlier effects of a transaction have changed a file, or may have changed a
+// folder or a glob. The versions that a program has read say nothing about what d shows there.
+func (d *rootDir) isStaged(path string) bool {
+	if d.staged == nil {
+		return false
+	}
+	resolved, err := d.fs.Resolve(literalPrefix(path))
+	return err == nil && d.staged.Changes(resolved)
 }
 
 func (d *rootDir) exists(path string) bool {
@@ -114,9 +133,9 @@ type memberList struct {
 }
 
 // listMembers lists the members of the folder table at path. format is the one that the
-// table declares, or "". overlay may be nil.
-func (d *rootDir) listMembers(ctx context.Context, path, format string, overlay journal.Overlay) (memberList, error) {
-	set, err := d.disk.ListFileSet(ctx, path, overlay, filescan.IsIgnoredFolder)
+// table declares, or "".
+func (d *rootDir) listMembers(ctx context.Context, path, format string) (memberList, error) {
+	set, err := d.disk.ListFileSet(ctx, path, filescan.IsIgnoredFolder)
 	if err != nil {
 		return memberList{}, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/berthdata/berth/formats/union"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/runtime/fault"
-	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
 
@@ -19,25 +18,31 @@ import (
 // folder is pinned once, and stays the same until the run is closed.
 type run struct {
 	*filescan.Run
+	runner  *runner
+	catalog *catalog // the runner's; see [run.currentCatalog]
+	guard   pinGuard
+
+	// These show the transactions that have committed but are not finished.
 	root    *rootDir
-	catalog *catalog
-	journal *journal.Journal
 	options optionStore
 	store   *disk.Store
 
 	tables  filescan.Memo[string, Table]      // by name
 	files   filescan.Memo[string, pinnedFile] // by clean path
 	folders filescan.Memo[folderKey, pinnedFolder]
+
+	snapshots filescan.Memo[snapshotKey, struct{}] // those that the guard has passed; the Run holds the snapshots themselves
 }
 
-func (r *run) pinSources(ctx context.Context, names []string) (err error) {
+// pinLocalSources pins the named sources, and those of the created tables that exist. It returns the
+// tables at URLs, which it leaves for pinRemoteTables.
+func (r *run) pinLocalSources(ctx context.Context, names, createdNames []string) (remoteTables []filescan.TableConfig, err error) {
 	ctx, finishTask, err := r.StartTask(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer finishTask()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	var remoteTables []filescan.TableConfig
 	for _, name := range names {
 		if filescan.IsListing(name) {
 			r.pinListing(ctx)
@@ -45,7 +50,7 @@ func (r *run) pinSources(ctx context.Context, names []string) (err error) {
 		}
 		table, err := r.pinDeclaration(ctx, name)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if connector.IsURL(table.Path) {
 			remoteTables = append(remoteTables, table.spec())
@@ -53,31 +58,58 @@ func (r *run) pinSources(ctx context.Context, names []string) (err error) {
 			r.pinTable(ctx, table)
 		}
 	}
-	if r.Options.Sources == nil { // The caller wants every table, so pin the tables that effects have created too.
-		for _, name := range r.catalog.createdNames() {
-			if table, err := r.pinDeclaration(ctx, name); err == nil {
-				r.pinTable(ctx, table)
-			}
+	for _, name := range createdNames {
+		if table, err := r.pinDeclaration(ctx, name); err == nil {
+			r.pinTable(ctx, table)
 		}
 	}
-	r.PinURLs(ctx, remoteTables)
+	return remoteTables, context.Cause(ctx)
+}
+
+func (r *run) pinRemoteTables(ctx context.Context, tables []filescan.TableConfig) (err error) {
+	ctx, finishTask, err := r.StartTask(ctx)
+	if err != nil {
+		return err
+	}
+	defer finishTask()
+	defer fault.Recover(connector.ErrInvalid, &err)
+	r.PinURLs(ctx, tables)
 	return context.Cause(ctx)
 }
 
 // pinListing walks the whole root, which pins the contents of each folder.
 func (r *run) pinListing(ctx context.Context) {
+	r.guard.reader.Track("./")
 	for _, err := range r.store.Walk(ctx, "") {
 		if err != nil {
 			return // The error is reported when the listing is read.
 		}
 	}
+	r.guard.isRootListed = true
+}
+
+// currentCatalog returns the catalog in which to look up a name. It knows what the unfinished transactions create and drop.
+func (r *run) currentCatalog(ctx context.Context, name string) (*catalog, error) {
+	if _, isConfigured := r.catalog.findConfigured(name); !isConfigured {
+		if err := r.guard.refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if reader := r.guard.reader; !reader.IsEmpty() {
+		return r.catalog.on(r.root, reader.Journal()), nil
+	}
+	return r.catalog, nil
 }
 
 // pinDeclaration returns the same table for a name throughout the run. The catalog does not,
 // because a created table disappears with its file.
 func (r *run) pinDeclaration(ctx context.Context, name string) (Table, error) {
 	pinned, err := r.tables.Get(name, func() (*Table, error) {
-		table, err := r.catalog.lookup(ctx, name)
+		catalog, err := r.currentCatalog(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		table, err := catalog.lookup(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -96,9 +128,23 @@ func (r *run) pinTable(ctx context.Context, table Table) {
 		return
 	}
 	_, fileErr := r.pinFile(ctx, table)
-	if fileErr != nil && r.root.isFolderTable(ctx, table) {
+	if fileErr == nil {
+		return
+	}
+	if table = r.detectPendingFormat(ctx, table); table.spec().HasSnapshots() {
+		_, _, _ = r.pinSnapshot(ctx, table)
+	} else if r.root.isFolderTable(ctx, table) {
 		_, _ = r.pinFolder(ctx, table)
 	}
+}
+
+// detectPendingFormat detects a table's format again, for a path that turned out not to be a file. The run may only
+// just have learned of an unfinished transaction that creates the table.
+func (r *run) detectPendingFormat(ctx context.Context, table Table) Table {
+	if r.guard.reader.IsEmpty() {
+		return table
+	}
+	return r.root.detectFormat(ctx, table)
 }
 
 // pinSnapshot pins a table that has a table format, and also returns its clean path.
@@ -107,7 +153,20 @@ func (r *run) pinSnapshot(ctx context.Context, table Table) (formats.SnapshotTab
 	if err != nil {
 		return nil, "", err
 	}
-	snapshot, err := r.PinSnapshot(ctx, path, r.directory(path), table.spec())
+	pin := func() (formats.SnapshotTable, error) {
+		return r.PinSnapshot(ctx, path, r.directory(path), table.spec())
+	}
+	key := snapshotKey{folderKey: folderKeyOf(table), at: table.spec().TimeTravel()}
+	_, err = r.snapshots.Get(key, func() (*struct{}, error) {
+		return new(struct{}), r.guard.directory(ctx, path, func() error {
+			_, _ = pin() // The result is remembered, even if it is an error.
+			return context.Cause(ctx)
+		})
+	})
+	if err != nil {
+		return nil, path, err
+	}
+	snapshot, err := pin()
 	return snapshot, path, err
 }
 
@@ -135,15 +194,18 @@ func (r *run) pinFile(ctx context.Context, table Table) (*pinnedFile, error) {
 	}
 	file, err := r.files.Get(path, func() (*pinnedFile, error) {
 		file := &pinnedFile{path: path}
-		file.object, file.err = r.store.Pin(ctx, path)
-		if file.err == nil {
-			file.err = r.OnClose(func() { file.object.Close() })
-		}
-		format, _ := table.spec().FileFormat()
-		mayBeText := format.Untyped || format.Codec == nil
-		if mayBeText && file.err == nil {
-			file.stored, file.storedErr = r.options.read(ctx, path, file.object)
-		}
+		guardErr := r.guard.file(ctx, path, func() {
+			file.object, file.err = r.store.Pin(ctx, path)
+			if file.err == nil {
+				file.err = r.OnClose(func() { file.object.Close() })
+			}
+			format, _ := table.spec().FileFormat()
+			mayBeText := format.Untyped || format.Codec == nil
+			if mayBeText && file.err == nil {
+				file.stored, file.storedErr = r.options.read(ctx, path, file.object)
+			}
+		})
+		file.err = cmp.Or(guardErr, file.err)
 		failed := file.err != nil || file.storedErr != nil
 		if failed && ctx.Err() != nil {
 			return nil, context.Cause(ctx) // A cancellation says nothing about the file, so it is not pinned.
@@ -178,6 +240,11 @@ type pinnedFolder struct {
 // A folderKey holds all that decides which files are the members of a table.
 type folderKey struct{ path, format string }
 
+type snapshotKey struct {
+	folderKey
+	at formats.TimeTravel
+}
+
 func folderKeyOf(table Table) folderKey {
 	path, _ := disk.Clean(table.Path) // A bad path is never pinned, so its key does not matter.
 	return folderKey{path: path, format: table.Format}
@@ -193,12 +260,13 @@ func (r *run) pinFolder(ctx context.Context, table Table) (*pinnedFolder, error)
 		return nil, err
 	}
 	folder, err := r.folders.Get(folderKeyOf(table), func() (*pinnedFolder, error) {
-		folder := &pinnedFolder{path: path, mayHaveOptions: r.options.index()}
+		folder := &pinnedFolder{path: path}
 		release := func() {}
-		listAndPin := func(overlay journal.Overlay) (err error) {
+		listAndPin := func() (err error) {
 			release() // This function may be called again, and then drops what it pinned before.
 			release = func() {}
-			if folder.memberList, err = r.root.listMembers(ctx, table.Path, table.Format, overlay); err != nil {
+			folder.mayHaveOptions = r.options.index()
+			if folder.memberList, err = r.root.listMembers(ctx, table.Path, table.Format); err != nil {
 				return err
 			}
 			releaseMembers, err := r.store.PinFileSet(ctx, folder.FileSet)
@@ -207,12 +275,14 @@ func (r *run) pinFolder(ctx context.Context, table Table) (*pinnedFolder, error)
 			}
 			return err
 		}
-		for range maxFolderPinAttempts {
-			folder.err = r.journal.View(ctx, listAndPin)
-			if !errors.Is(folder.err, connector.ErrChanged) {
-				break
+		folder.err = r.guard.directory(ctx, path, func() (err error) {
+			for range maxFolderPinAttempts {
+				if err = listAndPin(); !errors.Is(err, connector.ErrChanged) {
+					break
+				}
 			}
-		}
+			return err
+		})
 		if err := r.OnClose(release); err != nil {
 			release()
 			return nil, err

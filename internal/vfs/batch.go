@@ -12,6 +12,10 @@ import (
 // A file that is opened through the view has no finalizer, so it must be closed. It must not be
 // closed while it is being read.
 func Batch(fsys FS) (view FS, done func()) {
+	if o, ok := fsys.(*Overlay); ok {
+		base, done := Batch(o.FS)
+		return o.On(base), done
+	}
 	d, ok := fsys.(*disk)
 	if !ok {
 		return fsys, func() {}

@@ -93,13 +93,24 @@ func (s Scenario) learn(ctx context.Context) (*proof, error) {
 	p.after, errs[1] = p.View(sim)
 	p.final, errs[2] = onDisk(sim)
 	for _, item := range p.items {
-		names := slices.DeleteFunc([]string{item.Path, item.Destination}, func(name string) bool { return name == "" })
-		if members := differing(p.before, p.after, item.Path); len(members) > 0 {
-			names = members
-		}
-		p.names = append(p.names, names)
+		p.names = append(p.names, p.changedBy(item))
 	}
 	return p, errors.Join(errs[:]...)
+}
+
+// changedBy returns the files that an item changes in the view.
+func (p *proof) changedBy(item effects.Item) (names []string) {
+	if len(item.Items) > 0 {
+		for _, step := range item.Items {
+			names = append(names, p.changedBy(step)...)
+		}
+		slices.Sort(names)
+		return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return agree(p.before, p.after, name) })
+	}
+	if members := differing(p.before, p.after, item.Path); len(members) > 0 {
+		return members
+	}
+	return slices.DeleteFunc([]string{item.Path, item.Destination}, func(name string) bool { return name == "" })
 }
 
 func onDisk(fsys vfs.FS) (vfstest.Tree, error) { return vfstest.ReadTree(fsys, ".") }

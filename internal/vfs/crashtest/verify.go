@@ -115,7 +115,12 @@ func (p *proof) checkFolders(fsys vfs.FS, actual []effects.Status) error {
 		if actual[i] == effects.Applied {
 			want = p.final
 		}
-		for _, name := range differing(tree, want, item.Path) {
+		wrong := differing(tree, want, item.Path)
+		for _, step := range item.Items {
+			wrong = append(wrong, differing(tree, want, step.Path)...)
+			wrong = append(wrong, slices.DeleteFunc([]string{step.Path, step.Destination}, func(name string) bool { return agree(tree, want, name) })...)
+		}
+		for _, name := range wrong {
 			if !slices.Contains(p.Hints, name) {
 				return fmt.Errorf("item %s is %s, but %s is %q", item.ID, actual[i], name, tree[name])
 			}
@@ -128,8 +133,10 @@ func (p *proof) checkFolders(fsys vfs.FS, actual []effects.Status) error {
 func (p *proof) finish(applier effects.Applier, unwatched vfs.FS, h *host, actual []effects.Status) error {
 	done := map[string]vfs.Info{}
 	for i, item := range p.items {
-		if name := cmp.Or(item.Destination, item.Path); actual[i] == effects.Applied {
-			done[name], _ = unwatched.Lstat(name)
+		for _, step := range append([]effects.Item{item}, item.Items...) {
+			if name := cmp.Or(step.Destination, step.Path); name != "" && actual[i] == effects.Applied {
+				done[name], _ = unwatched.Lstat(name)
+			}
 		}
 	}
 	h.outcomes = slices.Clone(h.outcomes)

@@ -5,13 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berthdata/berth/internal/text/globs"
 )
@@ -93,11 +89,7 @@ func (s *Store) parseFileSet(text string) (glob, error) {
 
 // ListFileSet lists the current files of a folder or a glob. It does not enter the folders for
 // whose names skip is true.
-//
-// overlay holds the changes that the journal has committed but not yet renamed into place. It
-// maps the path of a file, with its links followed, to the path of its new content, or to "" if
-// the file is removed. It may be nil.
-func (d *Disk) ListFileSet(ctx context.Context, text string, overlay map[string]string, skip func(folder string) bool) (*FileSet, error) {
+func (d *Disk) ListFileSet(ctx context.Context, text string, skip func(folder string) bool) (*FileSet, error) {
 	s := d.NewStore()
 	s.skip = skip
 	g, err := s.parseFileSet(text)
@@ -122,40 +114,11 @@ func (d *Disk) ListFileSet(ctx context.Context, text string, overlay map[string]
 		} else if prefix != resolvedPrefix {
 			resolved = resolvedPrefix + f.Path[len(prefix):]
 		}
-		if _, inOverlay := overlay[resolved]; !inOverlay && strings.HasPrefix(f.Path, prefix) {
-			set.Files = append(set.Files, &Member{Path: f.Path, Resolved: resolved, Info: *f.Info, fs: d.fs, contentPath: resolved})
-		}
-	}
-	if len(overlay) > 0 {
-		if err := d.addOverlay(set, resolvedPrefix, overlay, skip); err != nil {
-			return nil, err
+		if strings.HasPrefix(f.Path, prefix) {
+			set.Files = append(set.Files, &Member{Path: f.Path, Resolved: resolved, Info: *f.Info, fs: d.fs})
 		}
 	}
 	return set, nil
-}
-
-// addOverlay adds the files of overlay that belong in set. resolvedPrefix is the set's prefix with its links followed.
-func (d *Disk) addOverlay(set *FileSet, resolvedPrefix string, overlay map[string]string, skip func(folder string) bool) error {
-	for resolved, contentPath := range overlay {
-		relative, inFolder := strings.CutPrefix(resolved, resolvedPrefix)
-		if !inFolder || contentPath == "" || !doublestar.MatchUnvalidated(set.Pattern, relative) {
-			continue
-		}
-		parts := strings.Split(relative, "/")
-		if slices.ContainsFunc(parts[:len(parts)-1], skip) {
-			continue
-		}
-		name := set.Prefix() + relative
-		info, err := d.fs.Lstat(contentPath)
-		if errors.Is(err, fs.ErrNotExist) {
-			return changedError(name)
-		} else if err != nil {
-			return classify(name, err)
-		}
-		set.Files = append(set.Files, &Member{Path: name, Resolved: resolved, Info: info, fs: d.fs, contentPath: contentPath})
-	}
-	slices.SortFunc(set.Files, func(a, b *Member) int { return strings.Compare(a.Path, b.Path) })
-	return nil
 }
 
 // Version returns a string that changes whenever a file of the set is added, removed or changed.

@@ -24,6 +24,8 @@ type heldFile struct {
 	path string
 	file vfs.Reader
 
+	location string // path, unless a transaction has committed the file and has yet to rename it there
+
 	mu    sync.RWMutex // Reads hold it shared, and acceptMove holds it exclusively.
 	info  vfs.Info
 	spans sync.Map // from each span that has been read to its hash
@@ -38,7 +40,7 @@ type span struct {
 // newHeldFile reads both ends of the file. That gives it hashes to compare, even if the file is
 // rewritten and moved before the first real read.
 func newHeldFile(d *Disk, path string, file vfs.Reader, info vfs.Info) (*heldFile, error) {
-	f := &heldFile{disk: d, path: path, file: file, info: info}
+	f := &heldFile{disk: d, path: path, file: file, location: vfs.Locate(d.fs, path), info: info}
 	const endBytes = 4 << 10 // how much is read at each end
 	buf := pool.Get(int(min(info.Size, endBytes)))
 	defer pool.Put(buf)
@@ -92,7 +94,7 @@ func (f *heldFile) acceptMove(stale vfs.Info) error {
 	if err := waitUntilStable(context.Background(), now); err != nil { // The wait also lets a rename finish.
 		return err
 	}
-	atPath, err := f.disk.fs.Stat(f.path)
+	atPath, err := f.disk.fs.Stat(f.location)
 	isStillAtPath := err == nil && atPath.Device == now.Device && atPath.Inode == now.Inode
 	if isStillAtPath {
 		return changedError(f.path) // It has not moved, so something else updated its change time.

@@ -17,10 +17,9 @@ type Member struct {
 	Resolved string // Path with its links followed
 	Info     vfs.Info
 
-	fs          vfs.FS
-	contentPath string    // Resolved, unless the journal has committed new content but not yet renamed it into place
-	content     []byte    // nil unless it is pinned in memory
-	held        *heldFile // nil unless it is pinned by a descriptor
+	fs      vfs.FS
+	content []byte    // nil unless it is pinned in memory
+	held    *heldFile // nil unless it is pinned by a descriptor
 }
 
 // Size returns the length of the content.
@@ -46,7 +45,7 @@ func (m *Member) ReadAt(p []byte, off int64) (int, error) {
 }
 
 func (m *Member) open(fsys vfs.FS) (vfs.Reader, error) {
-	file, err := fsys.Open(m.contentPath)
+	file, err := fsys.Open(m.Resolved)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, changedError(m.Path)
 	}
@@ -75,7 +74,7 @@ func (m *Member) keepOpen(d *Disk) error {
 	if err != nil {
 		return err
 	}
-	held, err := newHeldFile(d, m.contentPath, file, m.Info)
+	held, err := newHeldFile(d, m.Resolved, file, m.Info)
 	if err != nil {
 		file.Close()
 		return err

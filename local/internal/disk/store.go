@@ -18,16 +18,23 @@ import (
 type Disk struct {
 	fs               vfs.FS
 	versionByContent bool
-	descriptors      budget
-	checksums        checksumCache
+	descriptors      *budget
+	checksums        *checksumCache
 }
 
 // New returns the Disk of fsys. If versionByContent is set, the version of a listed file is its
 // checksum. Otherwise it is made from its size and modification time.
 func New(fsys vfs.FS, versionByContent bool) *Disk {
-	d := &Disk{fs: fsys, versionByContent: versionByContent}
+	d := &Disk{fs: fsys, versionByContent: versionByContent, descriptors: new(budget), checksums: new(checksumCache)}
 	d.descriptors.Store(maxDescriptors)
 	return d
+}
+
+// On returns a Disk that reads another view of the same root, and shares d's budget and cache.
+func (d *Disk) On(fsys vfs.FS) *Disk {
+	view := *d
+	view.fs = fsys
+	return &view
 }
 
 // A Store is one Run's view of a [Disk]. Each folder stays as it was when the Store first
