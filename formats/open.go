@@ -15,7 +15,8 @@ import (
 //
 // The result implements every optional interface of a file's table, and forwards to the format's
 // own table. Where that lacks the interface, Rewrite fails with [connector.ErrUnsupported],
-// Reparse behaves as the function [Reparse] does, and the other methods return zero values.
+// Reparse behaves as the function [Reparse] does, EditColumns as [ColumnEditor] says, and the other
+// methods return zero values.
 func Open(ctx context.Context, format Format, in Input) (_ Table, err error) {
 	defer fault.Recover(connector.ErrParse, &err)
 	if size, limit := in.File.Size(), in.Limits.WithDefaults().Bytes; size > limit {

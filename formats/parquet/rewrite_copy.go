@@ -50,30 +50,20 @@ func readOffsetIndex(input *inputFile, chunk *meta.ColumnChunk, numRows int64) (
 	return index, nil
 }
 
-// copyRowGroup copies the pages and bloom filters of a row group from its source, and adjusts its offsets.
-func (w *fileWriter) copyRowGroup(group *outputRowGroup) error {
-	for i := range group.Columns {
-		chunk := group.Columns[i].MetaData
-		start := chunk.FirstPageOffset()
-		shift := w.offset - start
-		for _, offset := range []*int64{&group.Columns[i].FileOffset, &chunk.DataPageOffset, &chunk.DictionaryPageOffset, &chunk.IndexPageOffset} {
-			if start <= *offset && *offset < start+chunk.TotalCompressedSize {
-				*offset += shift
-			} else {
-				*offset = 0 // It pointed at nothing, or at a second copy of the chunk's metadata.
-			}
-		}
-		group.indexes[i].shift(shift)
-		if err := w.copyBytes(group.source, start, chunk.TotalCompressedSize); err != nil {
-			return err
+// copyChunk copies the pages of one column of a row group from its source, and adjusts its offsets.
+func (w *fileWriter) copyChunk(group *outputRowGroup, column int) error {
+	chunk := group.Columns[column].MetaData
+	start := chunk.FirstPageOffset()
+	shift := w.offset - start
+	for _, offset := range []*int64{&group.Columns[column].FileOffset, &chunk.DataPageOffset, &chunk.DictionaryPageOffset, &chunk.IndexPageOffset} {
+		if start <= *offset && *offset < start+chunk.TotalCompressedSize {
+			*offset += shift
+		} else {
+			*offset = 0 // It pointed at nothing, or at a second copy of the chunk's metadata.
 		}
 	}
-	for _, chunk := range group.Columns {
-		if err := w.copyBloomFilter(group.source, chunk.MetaData); err != nil {
-			return err
-		}
-	}
-	return nil
+	group.indexes[column].shift(shift)
+	return w.copyBytes(group.source, start, chunk.TotalCompressedSize)
 }
 
 // copyBloomFilter copies the bloom filter of a chunk, and records its new position. A corrupt one is dropped.

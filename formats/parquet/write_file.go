@@ -18,18 +18,22 @@ import (
 	"github.com/berthdata/berth/internal/runtime/pool"
 )
 
-// An outputRowGroup is a row group that is ready to be written at any position of a file. It has
-// either been encoded, or is to be copied from another file.
+// An outputRowGroup is a row group that is ready to be written at any position of a file. Each of its
+// columns has either been encoded, or is to be copied from another file.
 type outputRowGroup struct {
 	meta.RowGroup
 	indexes []pageIndex // by column
 
-	// data has the pages of each column of an encoded row group, in pooled buffers. The offsets in the
-	// metadata and the indexes then count from the start of each chunk.
+	// data has the pages of each encoded column, in pooled buffers. The offsets in such a column's
+	// metadata and indexes count from the start of its chunk.
 	data [][]byte
 
-	// source is the file to copy the row group from. The offsets are then positions in that file.
+	// source is the file to copy the other columns from. Their offsets are positions in that file.
 	source *inputFile
+}
+
+func (g *outputRowGroup) isEncoded(column int) bool {
+	return g.source == nil || g.data != nil && g.data[column] != nil
 }
 
 // A pageIndex describes the pages of one column chunk. Either part may be missing.
@@ -113,10 +117,20 @@ func (w *fileWriter) err() error {
 // writeRowGroup appends a row group to the file, and takes ownership of it.
 func (w *fileWriter) writeRowGroup(group *outputRowGroup) error {
 	group.FileOffset = w.offset
-	if group.source == nil {
-		w.writeEncodedChunks(group)
-	} else if err := w.copyRowGroup(group); err != nil {
-		return err
+	for i := range group.Columns {
+		if group.isEncoded(i) {
+			w.writeEncodedChunk(group, i)
+		} else if err := w.copyChunk(group, i); err != nil {
+			return err
+		}
+	}
+	for i, chunk := range group.Columns {
+		if group.isEncoded(i) {
+			continue
+		}
+		if err := w.copyBloomFilter(group.source, chunk.MetaData); err != nil {
+			return err
+		}
 	}
 	w.footer.RowGroups = append(w.footer.RowGroups, group.RowGroup)
 	w.footer.NumRows += group.NumRows
@@ -124,17 +138,16 @@ func (w *fileWriter) writeRowGroup(group *outputRowGroup) error {
 	return w.err()
 }
 
-// writeEncodedChunks writes the pages of an encoded row group, and turns its offsets into positions in the file.
-func (w *fileWriter) writeEncodedChunks(group *outputRowGroup) {
-	for i, chunk := range group.Columns {
-		chunk.MetaData.DataPageOffset += w.offset
-		if slices.Contains(chunk.MetaData.Encodings, meta.RLEDictionary) {
-			chunk.MetaData.DictionaryPageOffset += w.offset
-		}
-		group.indexes[i].shift(w.offset)
-		w.write(group.data[i])
-		pool.Put(group.data[i])
+// writeEncodedChunk writes the pages of an encoded column, and turns its offsets into positions in the file.
+func (w *fileWriter) writeEncodedChunk(group *outputRowGroup, column int) {
+	chunk := group.Columns[column].MetaData
+	chunk.DataPageOffset += w.offset
+	if slices.Contains(chunk.Encodings, meta.RLEDictionary) {
+		chunk.DictionaryPageOffset += w.offset
 	}
+	group.indexes[column].shift(w.offset)
+	w.write(group.data[column])
+	pool.Put(group.data[column])
 }
 
 // finish writes the page indexes, the footer and the trailer, and flushes the file.

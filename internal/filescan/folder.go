@@ -55,6 +55,7 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table TableConfig, me
 	inferred.mu.Lock()
 	defer inferred.mu.Unlock()
 	in := union.Input{Name: path, Members: members.Files, Base: members.Base, Options: table.Options, Limits: r.Options.Limits, Adapt: f.memberOptions}
+	inferred.columns = f.withoutOutdated(ctx, inferred.columns)
 	in.Options.Inferred = inferred.columns
 	if f.Table, err = union.Open(ctx, in); err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/formats/internal/decode"
 	"github.com/berthdata/berth/formats/internal/encode"
+	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/formats/internal/split"
 	"github.com/berthdata/berth/formats/internal/textio"
 	"github.com/berthdata/berth/internal/arrowutil/column"
@@ -29,12 +30,11 @@ func (t *Table) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) err
 	if t.src.HasSameHeader == nil {
 		return rewrite(ctx, t, w, edit)
 	}
-	const recordedRowBytes = 256 << 10
-	recorder := &headRecorder{Writer: w, limit: int(t.src.Start) + recordedRowBytes}
+	recorder := newHeadRecorder(t.src, w)
 	if err := rewrite(ctx, t, recorder, edit); err != nil {
 		return err
 	}
-	return checkHeaderIsKept(t, recorder)
+	return recorder.checkHeader(t.src, t.layout.Options, t.src.HasSameHeader)
 }
 
 // A headRecorder keeps a copy of the first bytes that are written through it.
@@ -44,26 +44,31 @@ type headRecorder struct {
 	head  []byte
 }
 
+func newHeadRecorder(s *Source, w io.Writer) *headRecorder {
+	const recordedRowBytes = 256 << 10
+	return &headRecorder{Writer: w, limit: int(s.Start) + recordedRowBytes}
+}
+
 func (h *headRecorder) Write(p []byte) (int, error) {
 	room := h.limit - len(h.head)
 	h.head = append(h.head, p[:min(len(p), room)]...)
 	return h.Writer.Write(p)
 }
 
-// checkHeaderIsKept fails if the edited file, read with the options that are stored with it,
-// would have a different header or would put its fields in different columns.
-func checkHeaderIsKept(t *Table, written *headRecorder) error {
-	edited := t.src.Input
-	edited.File, edited.Options = bytes.NewReader(written.head), t.layout.Options
-	same, err := t.src.HasSameHeader(edited)
+// checkHeader fails if the edited copy of s, read with the options that are stored with it,
+// would have an unexpected header or would put its fields in different columns.
+func (h *headRecorder) checkHeader(s *Source, options formats.Options, isExpected func(formats.Input) (bool, error)) error {
+	edited := s.Input
+	edited.File, edited.Options = bytes.NewReader(h.head), options
+	same, err := isExpected(edited)
 	// If only the start was recorded, it may end within a record, a character or a compressed
 	// block, and so an error proves nothing.
-	isTruncated := len(written.head) == written.limit
+	isTruncated := len(h.head) == h.limit
 	if same || err != nil && isTruncated {
 		return nil
 	}
 	return connector.Errorf(connector.ErrInvalid, "%s: after this change the file would be read with another header or other columns; "+
-		"give it a header that names every field, for example by storing the table over it, and try again", t.src.Name)
+		"give it a header that names every field, for example by storing the table over it, and try again", s.Name)
 }
 
 // A rewriter writes the edited copy of a file, in order.
@@ -71,7 +76,7 @@ type rewriter struct {
 	table   *Table
 	edit    formats.Edit
 	blocks  *split.Reader
-	editor  *blockEditor
+	editor  *blockEditor // nil if the columns are edited, and not the rows
 	encoder encode.Encoder
 	lineEnd string
 	packer  textio.Packer
@@ -84,27 +89,36 @@ type rewriter struct {
 }
 
 func rewrite(ctx context.Context, t *Table, w io.Writer, edit formats.Edit) error {
-	r, err := newRewriter(ctx, t, w, edit)
+	r, err := newRewriter(t, w, edit)
 	if err != nil {
 		return err
 	}
+	r.editor = newBlockEditor(ctx, t, edit, r.encoder)
+	return r.writeFile(ctx, r.blocks.Preamble(), r.editor.editBlock)
+}
+
+// A blockFunc edits and releases a block, which may be nil.
+type blockFunc func(context.Context, *raw.Block) (editedBlock, error)
+
+// writeFile writes the whole new file: the text before the records, the edited records, and what follows them.
+func (r *rewriter) writeFile(ctx context.Context, preamble []byte, editBlock blockFunc) error {
 	if _, hasByteOrderMark := r.blocks.Encoding(); hasByteOrderMark {
-		if err := r.packer.Write(w, []byte("\uFEFF")); err != nil {
+		if err := r.packer.Write(r.out.Writer, []byte("\uFEFF")); err != nil {
 			return err
 		}
 	}
-	if err := r.write(r.blocks.Preamble()); err != nil {
+	if err := r.write(preamble); err != nil {
 		return err
 	}
-	if err := r.copyRecords(ctx); err != nil {
+	if err := r.copyRecords(ctx, editBlock); err != nil {
 		return err
 	}
-	if edit.Append != nil {
+	if r.edit.Append != nil {
 		if err := r.appendRecords(ctx); err != nil {
 			return err
 		}
 	}
-	if r.rowsWritten == 0 && t.src.Start == 0 { // Nothing is left, so the format decides what an empty file is.
+	if r.rowsWritten == 0 && r.table.src.Start == 0 { // Nothing is left, so the format decides what an empty file is.
 		empty, err := r.encoder.Footer(0)
 		if err != nil {
 			return err
@@ -114,7 +128,7 @@ func rewrite(ctx context.Context, t *Table, w io.Writer, edit formats.Edit) erro
 	return r.write(append(r.closingText, r.blocks.Footer()...))
 }
 
-func newRewriter(ctx context.Context, t *Table, w io.Writer, edit formats.Edit) (*rewriter, error) {
+func newRewriter(t *Table, w io.Writer, edit formats.Edit) (*rewriter, error) {
 	lineEnd, err := firstLineEnd(t.src)
 	if err != nil {
 		return nil, err
@@ -128,10 +142,9 @@ func newRewriter(ctx context.Context, t *Table, w io.Writer, edit formats.Edit) 
 	if err != nil {
 		return nil, err
 	}
-	encoder := t.src.NewEncoder(lineEnd)
 	return &rewriter{
-		table: t, edit: edit, blocks: blocks, editor: newBlockEditor(ctx, t, edit, encoder),
-		encoder: encoder, lineEnd: lineEnd, packer: packer, out: formats.Output{Writer: w}, lastByte: '\n',
+		table: t, edit: edit, blocks: blocks, encoder: t.src.NewEncoder(lineEnd),
+		lineEnd: lineEnd, packer: packer, out: formats.Output{Writer: w}, lastByte: '\n',
 	}, nil
 }
 
@@ -144,10 +157,10 @@ func (r *rewriter) write(text []byte) error {
 
 // copyRecords writes the existing records in three stages. The blocks are edited on all cores,
 // then pass through accept in order, and are then packed on all cores.
-func (r *rewriter) copyRecords(ctx context.Context) error {
+func (r *rewriter) copyRecords(ctx context.Context, editBlock blockFunc) error {
 	nextEditJob := func() (func() (editedBlock, error), error) {
 		splitBlock, err := r.blocks.Next()
-		return func() (editedBlock, error) { return r.editor.editBlock(ctx, splitBlock()) }, err
+		return func() (editedBlock, error) { return editBlock(ctx, splitBlock()) }, err
 	}
 	edited := parallel.Start(ctx, 0, nextEditJob, editedBlock.release)
 	defer edited.Close()

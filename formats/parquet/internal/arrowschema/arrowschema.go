@@ -46,14 +46,15 @@ const (
 	kindDuration  = 18
 )
 
+// A message has a length prefix. Since Arrow 0.15, continuationMarker precedes that.
+const continuationMarker = 0xffffffff
+
 // Parse returns the top-level fields of a stored schema, or none if it cannot be read.
 func Parse(encoded string) Fields {
 	message, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(message) < 8 {
 		return Fields{}
 	}
-	// The message has a length prefix. Since Arrow 0.15, a continuation marker precedes that.
-	const continuationMarker = 0xffffffff
 	if binary.LittleEndian.Uint32(message) == continuationMarker {
 		message = message[4:]
 	}

@@ -56,8 +56,11 @@ type RowGroup struct {
 	UnknownFields       thrift.UnknownFields
 }
 
-// A SortingColumn names a column by which a row group is sorted. It is only ever copied.
-type SortingColumn struct{ UnknownFields thrift.UnknownFields }
+// A SortingColumn names a column by which a row group is sorted. Its direction is only ever copied.
+type SortingColumn struct {
+	ColumnIndex   int32 `thrift:"1"`
+	UnknownFields thrift.UnknownFields
+}
 
 // A ColumnChunk is one leaf column of one row group.
 type ColumnChunk struct {
