@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	ice "github.com/apache/iceberg-go"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
@@ -61,20 +62,49 @@ func (t *table) Evolution(rows *arrow.Schema, isBlank func(column string) (bool,
 // other type makes a new field, which takes the old one's position and comment, and its place in the
 // identifier fields, the partition spec and the sort orders. Older snapshots keep the old field.
 func (t *table) Altered(changes []formats.Alteration) (formats.Merger, error) {
-	u := &schemaUpdate{
-		base:          t,
-		columns:       slices.Clone(t.schema.columns),
-		identifierIDs: slices.Clone(t.schema.IdentifierFieldIDs),
-		ids:           fieldIDs{last: t.meta.lastColumnID},
-		replacedIDs:   map[int]int{},
-		conversions:   map[int]*conversion{},
-	}
-	maps.Copy(u.conversions, t.conversions)
+	u := newSchemaUpdate(t)
 	for _, change := range changes {
 		if err := u.apply(change); err != nil {
 			return nil, err
 		}
 	}
+	altered, err := u.finish()
+	if err != nil {
+		return nil, err
+	}
+	return altered, nil
+}
+
+// A schemaUpdate builds the schema that follows the current one of a table.
+type schemaUpdate struct {
+	base *table
+
+	columns       []field
+	identifierIDs []int
+	ids           fieldIDs
+	mapping       ice.NameMapping // has no entries for the new fields yet
+
+	replacedIDs map[int]int         // from the old field ID to the new one, for each column that becomes a new field
+	conversions map[int]*conversion // by the new field ID
+}
+
+func newSchemaUpdate(t *table) *schemaUpdate {
+	u := &schemaUpdate{
+		base:          t,
+		columns:       slices.Clone(t.schema.columns),
+		identifierIDs: slices.Clone(t.schema.IdentifierFieldIDs),
+		ids:           fieldIDs{last: t.meta.lastColumnID},
+		mapping:       t.mapping,
+		replacedIDs:   map[int]int{},
+		conversions:   map[int]*conversion{},
+	}
+	maps.Copy(u.conversions, t.conversions)
+	return u
+}
+
+// finish checks the new columns, and returns the table that has them. That is the base table if they are the same.
+func (u *schemaUpdate) finish() (*table, error) {
+	t := u.base
 	if sameFields(u.columns, t.schema.columns) {
 		return t, nil
 	}
@@ -85,18 +115,6 @@ func (t *table) Altered(changes []formats.Alteration) (formats.Merger, error) {
 		return nil, err
 	}
 	return u.table()
-}
-
-// A schemaUpdate builds the schema that follows the current one of a table.
-type schemaUpdate struct {
-	base *table
-
-	columns       []field
-	identifierIDs []int
-	ids           fieldIDs
-
-	replacedIDs map[int]int         // from the old field ID to the new one, for each column that becomes a new field
-	conversions map[int]*conversion // by the new field ID
 }
 
 func (u *schemaUpdate) apply(change formats.Alteration) error {
@@ -170,7 +188,7 @@ func (u *schemaUpdate) columnsWithOldIDs() []field {
 }
 
 // table returns a copy of the base table that has the new schema.
-func (u *schemaUpdate) table() (formats.Merger, error) {
+func (u *schemaUpdate) table() (*table, error) {
 	base, altered := u.base, *u.base
 	altered.conversions = u.conversions
 
@@ -185,9 +203,9 @@ func (u *schemaUpdate) table() (formats.Merger, error) {
 	}
 	if base.mapping != nil {
 		if isStaleMapping(base.mapping, base.schema.columns) {
-			altered.mapping = extendMapping(base.mapping, u.columns)
+			altered.mapping = extendMapping(u.mapping, u.columns)
 		} else {
-			altered.mapping = mapNewFields(base.mapping, u.columns, base.meta.lastColumnID)
+			altered.mapping = mapNewFields(u.mapping, u.columns, base.meta.lastColumnID)
 		}
 		next.setNameMapping(altered.mapping)
 	}
@@ -203,7 +221,7 @@ func (u *schemaUpdate) table() (formats.Merger, error) {
 }
 
 // encodeSchema returns the JSON of the new schema. It starts from that of the current schema, and
-// keeps unchanged columns as they were written, so that unknown keys survive.
+// keeps what does not change as it was written, so that unknown keys survive.
 func (u *schemaUpdate) encodeSchema(id int) json.RawMessage {
 	meta, current := u.base.meta, u.base.schema
 	var storedSchemas []jsonObject
@@ -213,16 +231,21 @@ func (u *schemaUpdate) encodeSchema(id int) json.RawMessage {
 		return toJSON(newSchema(id, u.identifierIDs, u.columns))
 	}
 	encoded := storedSchemas[at]
-	var storedColumns []json.RawMessage
+	var storedColumns []jsonObject
 	_ = encoded.get("fields", &storedColumns)
 
 	columns := make([]json.RawMessage, len(u.columns))
 	for i, f := range fieldsToJSON(u.columns) {
-		if k := indexOfFieldID(current.columns, f.ID); k >= 0 && sameType(current.columns[k].Type, u.columns[i].Type) {
-			columns[i] = storedColumns[k]
-		} else {
+		k := indexOfFieldID(current.columns, f.ID)
+		if k < 0 {
 			columns[i] = toJSON(f)
+			continue
 		}
+		storedColumns[k].set("name", f.Name)
+		if !sameType(current.columns[k].Type, u.columns[i].Type) {
+			storedColumns[k].set("type", f.Type)
+		}
+		columns[i] = storedColumns[k].encode()
 	}
 	encoded.set("schema-id", id)
 	encoded.set("fields", columns)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	ice "github.com/apache/iceberg-go"
+	"github.com/bmatcuk/doublestar/v4"
 	"go.uber.org/goleak"
 
 	"github.com/berthdata/berth/connector"
@@ -55,7 +55,7 @@ func (m *fixture) List(_ context.Context, glob string) iter.Seq2[connector.Entry
 }
 
 func (m *fixture) names(glob string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.files)), func(name string) bool { return !must(path.Match(glob, name)) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.files)), func(name string) bool { return !must(doublestar.Match(glob, name)) })
 }
 
 func (m *fixture) Stat(context.Context, string) (connector.Entry, error) {

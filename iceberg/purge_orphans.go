@@ -64,16 +64,9 @@ func (s *orphanSweep) run() error {
 // retires. It also returns the folders of any other tables in there, each with a trailing slash.
 func (s *orphanSweep) list() (listed map[string]bool, nestedTables []string, _ error) {
 	folder := s.table.folder
-	listed = map[string]bool{}
-	for file, err := range folder.Store.List(s.files.ctx, path.Join(folder.Path, "**")) {
-		if err != nil {
-			return nil, nil, err
-		}
-		listed[file.Path] = true
-		dir := path.Dir(file.Path)
-		if path.Base(dir) == "metadata" && dir != metadataPath(folder, "") && metadataNamePattern().MatchString(path.Base(file.Path)) {
-			nestedTables = append(nestedTables, path.Dir(dir)+"/")
-		}
+	listed, nestedTables, err := listFolder(s.files.ctx, folder)
+	if err != nil {
+		return nil, nil, err
 	}
 	delete(listed, metadataPath(folder, versionHintName))
 	delete(listed, metadataPath(folder, versionHintChecksumName))
