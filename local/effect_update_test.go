@@ -202,15 +202,14 @@ func TestAnUpdateOfNoRowWritesNoRow(t *testing.T) {
 		f.storeRows("t", numberedRows(3))
 		before := f.readSource(connector.Scan{Source: "t"})
 		for _, effect := range []effects.Effect{updateID(4, effects.Assign("name", "x")), updateFrom("name", newForID(1.5, "x"), "id")} {
-			if item := f.carryOut(effect).Items[0]; !slices.Contains(item.Notes, "no row matches") || item.Replaces != nil {
+			item := f.carryOut(effect).Items[0]
+			writesFile := item.Writes != nil && table.Format != "iceberg" // There, every effect is a commit.
+			rewritesMember := slices.ContainsFunc(item.Changes, func(c effects.RowChanges) bool { return c != effects.RowChanges{Path: item.Path} })
+			if !slices.Contains(item.Notes, "no row matches") || writesFile || rewritesMember {
 				f.t.Errorf("got the item %+v", item)
 			}
 		}
-		after := f.readSource(connector.Scan{Source: "t"})
-		if table.Format != "iceberg" && before.Origin() != after.Origin() {
-			f.t.Errorf("the table went from %v to %v", before.Origin(), after.Origin())
-		}
-		arrowtest.Equal(f.t, before, after)
+		arrowtest.Equal(f.t, before, f.readSource(connector.Scan{Source: "t"}))
 	})
 }
 
@@ -429,5 +428,56 @@ func TestAnUpdateTakesMoreValuesThanFitInMemory(t *testing.T) {
 		if next != count+1 {
 			t.Errorf("%s has %d rows", table.Path, next-1)
 		}
+	}
+}
+
+func TestTypesOutliveTheValuesThatAnUpdateReplaces(t *testing.T) {
+	const evidence, ambiguous = "id;code;day;price\n1;x;25/01/2024;1,25\n", "id;code;day;price\n2;5;03/04/2024;1,500\n"
+	set := []effects.Assignment{effects.Assign("code", "7"), effects.Assign("day", "2024-02-01"), effects.Assign("price", 2)}
+	for _, c := range []struct {
+		path  string
+		files tree
+		set   []effects.Assignment
+	}{
+		{"t.csv", tree{"t.csv": evidence + "2;5;03/04/2024;1,500\n"}, set},
+		{"d", tree{"d/a.csv": evidence, "d/b.csv": ambiguous}, set},
+		{"d", tree{"d/n=1/a.csv": evidence, "d/n=2/b.csv": ambiguous}, append(slices.Clone(set), effects.Assign("n", 3))},
+	} {
+		f := folderFixture(t, local.Table{Path: c.path}, c.files)
+		scan := connector.Scan{Path: c.path, Where: connector.Eq("id", 2)}
+		before := f.readSource(scan)
+		f.carryOut(updateID(1, c.set...))
+		arrowtest.Equal(t, before, f.reopen(local.Config{}).readSource(scan))
+	}
+}
+
+func TestMatchFindsTheNullPartition(t *testing.T) {
+	type area struct{ Area *string }
+	f := folderFixture(t, local.Table{}, tree{"d/area=n/a.csv": "id\n1\n", "d/area=__HIVE_DEFAULT_PARTITION__/a.csv": "id\n2\n", "d/area=s/a.csv": "id\n3\n"})
+	f.carryOut(effects.DeleteRows{Table: "t", Keys: connector.FromSlice([]area{{nil}, {new("s")}}), Match: []string{"area"}})
+	f.wantShown("id:int64 area:string = 1 | n")
+}
+
+func TestIcebergUpdatesNestedColumns(t *testing.T) {
+	f := folderFixture(t, local.Table{Path: "t", Format: "iceberg"}, nil)
+	l := lake{f.Conn, t}
+	f.storeRows("t", l.jsonRows("id int64; at struct<x: int64, tags: array<string>>", `{"id":1,"at":{"x":1,"tags":["a"]}}, {"id":2,"at":{"x":1}}, {"id":3}`))
+	f.carryOut(updateID(3, effects.Assign("at", `{"x": 3}`)))
+	f.carryOut(updateFrom("id", l.jsonRows("at json; new int64", `{"at":"{\"tags\":null, \"x\":1}","new":20}`), "at"))
+	f.carryOut(effects.DeleteRows{Table: "t", Keys: f.readSource(connector.Scan{Source: "t", Where: connector.Eq("id", 1), Nested: true}), Match: []string{"at"}})
+	f.wantShown(`id:int64 at:json = 20 | {\x\:1,\tags\:null}; 3 | {\x\:3,\tags\:null}`)
+	f.wantRefusal(updateAll(effects.Assign("at", `{"y": 3}`)), connector.ErrInvalid, "does not fit")
+}
+
+func TestTablesThatTakeNoUpdate(t *testing.T) {
+	config := local.Config{Writable: []string{"open/**"}, Tables: map[string]local.Table{
+		"closed": {Path: "t.csv"}, "folder": {Path: "d"}, "workbook": {Path: "open/t.xlsx"}, "absent": {Path: "open/t.csv"},
+	}}
+	f := newFixture(t, config, tree{"t.csv": "id\n1\n", "d/a.csv": "id\n1\n", "open/t.xlsx": encoded(t, "t.xlsx", numberedRows(1))})
+	for table, kind := range map[string]error{
+		"closed": connector.ErrOutsideRoot, "folder": connector.ErrOutsideRoot, "workbook": connector.ErrUnsupported, "absent": connector.ErrNotFound,
+	} {
+		f.wantRefusal(effects.UpdateRows{Table: table, All: true, Set: []effects.Assignment{effects.Assign("id", 2)}}, kind, table)
+		f.wantRefusal(effects.DeleteRows{Table: table, All: true}, kind, table)
 	}
 }

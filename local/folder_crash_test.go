@@ -35,6 +35,9 @@ func TestFolderEffectsSurvivePowerCuts(t *testing.T) {
 		"upsert": {func() effects.Effect {
 			return effects.UpsertRows{Table: "t", Rows: connector.FromSlice([]row{{1, "x", 1}, {3, "y", 2}, {4, "z", 3}})}
 		}, `1 | "x" | 1 2 | "b" | 1 3 | "y" | 2 4 | "z" | 3`},
+		"update that moves rows": {func() effects.Effect {
+			return effects.UpdateRows{Table: "t", Where: connector.Gt("id", 1), Set: []effects.Assignment{effects.Assign("p", 3), effects.Assign("code", "12")}}
+		}, `1 | "a" | 1 2 | "12" | 3 3 | "12" | 3`},
 		"delete": {func() effects.Effect { return effects.DeleteRows{Table: "t", Where: connector.Gt("id", 1)} }, `1 | "a" | 1`},
 	} {
 		t.Run(name, func(t *testing.T) {

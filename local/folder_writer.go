@@ -141,13 +141,8 @@ func (w *folderWriter) finishUpdate(ctx context.Context, item *effects.Item, cha
 	if err := change.CheckKeys(ctx, w.folder.opened); err != nil || len(edited.movedFrom) == 0 {
 		return err
 	}
-	rows := rowedit.NewMove(change, w.folder.opened.Keys()).Rows(ctx, func(yield func(formats.Table, error) bool) {
-		for _, index := range edited.movedFrom {
-			if !yield(w.folder.opened.OpenMember(ctx, index)) {
-				return
-			}
-		}
-	})
+	openMember := func(index int) (formats.Table, error) { return w.folder.opened.OpenMember(ctx, index) }
+	rows := rowedit.NewMove(change, w.folder.opened.Keys()).Rows(ctx, edited.movedFrom, openMember)
 	defer rows.Release()
 	changes := item.Changes // The rows are counted as updated in their old members, and not also as appended.
 	written, err := w.adder.add(ctx, item, rows, appendMembers)

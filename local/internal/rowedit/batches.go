@@ -165,33 +165,65 @@ func countNonNull(values arrow.Array, rows []int32) (count int64) {
 	return count
 }
 
-// scanInOrder decodes the requested parts of a table on all cores, and calls use for each
-// batch in the table's order. A batch is valid only during that call.
-func scanInOrder(ctx context.Context, table formats.Table, request formats.Request, use func(arrow.RecordBatch) error) error {
+// An orderedScan decodes the requested parts of a table on all cores, and returns them in the table's order.
+type orderedScan struct {
+	cursor  formats.Cursor
+	batches *parallel.Stream[arrow.RecordBatch]
+}
+
+// startScan returns a scan that the caller must close.
+func startScan(ctx context.Context, table formats.Table, request formats.Request) (*orderedScan, error) {
 	cursor, err := table.Scan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	nextJob := func() (func() (arrow.RecordBatch, error), error) { return cursor.Next() }
+	return &orderedScan{cursor: cursor, batches: parallel.Start(ctx, allCores, nextJob, releaseIfAny)}, nil
+}
+
+// next returns the next batch, which the caller releases, or nil after the last one.
+func (s *orderedScan) next() (arrow.RecordBatch, error) {
+	for {
+		batch, err := s.batches.Next()
+		switch {
+		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a failure, not the end.
+			return nil, nil
+		case err != nil:
+			releaseIfAny(batch)
+			return nil, err
+		case batch != nil:
+			return batch, nil
+		}
+	}
+}
+
+func (s *orderedScan) close() {
+	s.batches.Close()
+	s.cursor.Close()
+}
+
+// scanInOrder calls use for each batch of an [orderedScan]. A batch is valid only during that call.
+func scanInOrder(ctx context.Context, table formats.Table, request formats.Request, use func(arrow.RecordBatch) error) error {
+	scan, err := startScan(ctx, table, request)
 	if err != nil {
 		return err
 	}
-	defer cursor.Close()
-	release := func(batch arrow.RecordBatch) {
-		if batch != nil {
-			batch.Release()
-		}
-	}
-	nextJob := func() (func() (arrow.RecordBatch, error), error) { return cursor.Next() }
-	batches := parallel.Start(ctx, allCores, nextJob, release)
-	defer batches.Close()
+	defer scan.close()
 	for {
-		batch, err := batches.Next()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, not the end.
-			return nil
+		batch, err := scan.next()
+		if batch == nil {
+			return err
 		}
-		if err == nil && batch != nil {
-			err = use(batch)
-		}
-		release(batch)
+		err = use(batch)
+		batch.Release()
 		if err != nil {
 			return err
 		}
+	}
+}
+
+func releaseIfAny(batch arrow.RecordBatch) {
+	if batch != nil {
+		batch.Release()
 	}
 }

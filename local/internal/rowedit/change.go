@@ -161,18 +161,16 @@ func (c *Change) changeOf(batch arrow.RecordBatch) (_ formats.Change, keyNumbers
 func (c *Change) match(batch arrow.RecordBatch, counts *Counts) (formats.Change, error) {
 	counts.Searched.Add(batch.NumRows())
 	change, keyNumbers, err := c.changeOf(batch)
-	if err == nil {
-		err = c.markMatched(batch, keyNumbers)
-	}
-	switch {
-	case err != nil && change.NewValues != nil:
-		change.NewValues.Release()
-		fallthrough
-	case err != nil:
+	if err != nil {
 		return formats.Change{}, err
-	case c.updates == nil:
+	}
+	if err := c.markMatched(batch, keyNumbers); err != nil {
+		releaseIfAny(change.NewValues)
+		return formats.Change{}, err
+	}
+	if c.updates == nil {
 		counts.Deleted.Add(int64(len(change.Rows)))
-	default:
+	} else {
 		counts.Updated.Add(int64(len(change.Rows)))
 	}
 	return change, nil

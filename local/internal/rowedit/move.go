@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -46,7 +45,7 @@ var errStopScan = errors.New("the scan was stopped")
 
 // Leaves reports whether a row of file gets a new value in a partition column.
 func (m *Move) Leaves(ctx context.Context, file formats.Table) (bool, error) {
-	err := m.change.scanUpdated(ctx, file, m.fields, func(before, after arrow.RecordBatch) error {
+	err := m.change.view(m.fields).scan(ctx, file, func(before, after arrow.RecordBatch) error {
 		if !array.RecordEqual(before, after) {
 			return errStopScan
 		}
@@ -66,41 +65,68 @@ func (m *Move) Removal(counts *Counts) formats.Edit {
 	return edit
 }
 
-// Rows returns the selected rows of some files, with all of the table's columns and with their
-// new values. It streams them. The caller releases the result.
-func (m *Move) Rows(ctx context.Context, files iter.Seq2[formats.Table, error]) array.RecordReader {
+// Rows streams the selected rows of some files, with all of the table's columns and with their new values.
+// It calls open for each of files in turn. The caller releases the result.
+func (m *Move) Rows(ctx context.Context, files []int, open func(file int) (formats.Table, error)) array.RecordReader {
 	var fields []int
-	var schemaFields []arrow.Field
-	for i, field := range m.change.table.stored.Fields() {
-		if !m.change.table.isFileColumn(i) {
-			fields, schemaFields = append(fields, i), append(schemaFields, field)
+	for field := range m.change.table.stored.NumFields() {
+		if !m.change.table.isFileColumn(field) {
+			fields = append(fields, field)
 		}
 	}
-	next, stop := iter.Pull2(func(yield func(arrow.RecordBatch, error) bool) {
-		for file, err := range files {
-			if err == nil {
-				err = m.change.scanUpdated(ctx, file, fields, func(_, after arrow.RecordBatch) error {
-					if !yield(after, nil) {
-						return errStopScan
-					}
-					return nil
-				})
-			}
-			if err != nil {
-				if !errors.Is(err, errStopScan) {
-					yield(nil, err)
-				}
-				return
+	rows := &movedRows{view: m.change.view(fields), files: files, open: open}
+	return feed.Reader(rows.view.schema, func() (arrow.RecordBatch, error) { return rows.next(ctx) }, rows.closeScan)
+}
+
+// movedRows is the source of [Move.Rows].
+type movedRows struct {
+	view  updateView
+	files []int // those that are yet to be opened
+	open  func(file int) (formats.Table, error)
+	scan  *orderedScan // nil between two files
+}
+
+func (r *movedRows) next(ctx context.Context) (arrow.RecordBatch, error) {
+	for {
+		if r.scan == nil {
+			if err := r.scanNextFile(ctx); err != nil {
+				return nil, err
 			}
 		}
-	})
-	return feed.Reader(arrow.NewSchema(schemaFields, nil), func() (arrow.RecordBatch, error) {
-		batch, err, more := next()
-		if !more {
-			return nil, io.EOF
-		} else if err == nil {
-			batch.Retain()
+		batch, err := r.scan.next()
+		if err != nil {
+			return nil, err
 		}
-		return batch, err
-	}, stop)
+		if batch == nil {
+			r.closeScan()
+			continue
+		}
+		before, after, err := r.view.rowsOf(batch)
+		batch.Release()
+		releaseIfAny(before)
+		if after != nil || err != nil {
+			return after, err
+		}
+	}
+}
+
+// scanNextFile returns [io.EOF] if no file is left.
+func (r *movedRows) scanNextFile(ctx context.Context) error {
+	if len(r.files) == 0 {
+		return io.EOF
+	}
+	file, err := r.open(r.files[0])
+	if err != nil {
+		return err
+	}
+	r.files = r.files[1:]
+	r.scan, err = startScan(ctx, file, r.view.selection.request)
+	return err
+}
+
+func (r *movedRows) closeScan() {
+	if r.scan != nil {
+		r.scan.close()
+		r.scan = nil
+	}
 }

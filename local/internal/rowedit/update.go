@@ -129,32 +129,54 @@ func renameColumns(rows array.RecordReader, assignments []effects.Assignment) (a
 // Sets reports whether the Change gives new values to a column of existing rows.
 func (c *Change) Sets(name string) bool { return c.updates != nil && c.updates.columns.HasField(name) }
 
-// scanUpdated calls use for each batch of the rows of table that an update selects, with their old and their
-// new values in some fields. The batches are valid only during that call.
-func (c *Change) scanUpdated(ctx context.Context, table formats.Table, fields []int, use func(before, after arrow.RecordBatch) error) error {
-	selection := c.search.alsoReading(fields)
-	return scanInOrder(ctx, table, selection.request, func(batch arrow.RecordBatch) error {
-		rows, givenRows, err := selection.find(batch)
-		if len(rows) == 0 || err != nil {
+// An updateView shows some fields of the rows that an update selects, as they are before it and after it.
+type updateView struct {
+	updates   *assignments
+	selection *search // It requests the fields that are shown, and those that select the rows.
+	fields    []int
+	schema    *arrow.Schema // of fields
+}
+
+func (c *Change) view(fields []int) updateView {
+	shown := make([]arrow.Field, len(fields))
+	for i, field := range fields {
+		shown[i] = c.table.stored.Field(field)
+	}
+	return updateView{updates: c.updates, selection: c.search.alsoReading(fields), fields: fields, schema: arrow.NewSchema(shown, nil)}
+}
+
+// rowsOf returns the selected rows of a batch that v.selection has requested, or nil if there are none.
+// The caller releases both results.
+func (v updateView) rowsOf(batch arrow.RecordBatch) (before, after arrow.RecordBatch, _ error) {
+	rows, givenRows, err := v.selection.find(batch)
+	if len(rows) == 0 || err != nil {
+		return nil, nil, err
+	}
+	values, err := v.updates.valuesFor(len(rows), givenRows)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer values.Release()
+	oldColumns, newColumns := make([]arrow.Array, len(v.fields)), make([]arrow.Array, len(v.fields))
+	defer column.Release(oldColumns)
+	for i, field := range v.fields {
+		oldColumns[i] = column.Take(pool.Allocator, v.selection.columnOf(batch, field), rows)
+		newColumns[i] = oldColumns[i]
+		if name := v.schema.Field(i).Name; values.Schema().HasField(name) {
+			newColumns[i] = columnNamed(values, name)
+		}
+	}
+	count := int64(len(rows))
+	return array.NewRecordBatch(v.schema, oldColumns, count), array.NewRecordBatch(v.schema, newColumns, count), nil
+}
+
+// scan calls use for each batch of table in which rows are selected. Its arguments are valid only during that call.
+func (v updateView) scan(ctx context.Context, table formats.Table, use func(before, after arrow.RecordBatch) error) error {
+	return scanInOrder(ctx, table, v.selection.request, func(batch arrow.RecordBatch) error {
+		before, after, err := v.rowsOf(batch)
+		if after == nil {
 			return err
 		}
-		values, err := c.updates.valuesFor(len(rows), givenRows)
-		if err != nil {
-			return err
-		}
-		defer values.Release()
-		schemaFields := make([]arrow.Field, len(fields))
-		oldColumns, newColumns := make([]arrow.Array, len(fields)), make([]arrow.Array, len(fields))
-		defer column.Release(oldColumns)
-		for i, field := range fields {
-			schemaFields[i] = c.table.stored.Field(field)
-			oldColumns[i] = column.Take(pool.Allocator, selection.columnOf(batch, field), rows)
-			if newColumns[i] = oldColumns[i]; c.Sets(schemaFields[i].Name) {
-				newColumns[i] = columnNamed(values, schemaFields[i].Name)
-			}
-		}
-		schema := arrow.NewSchema(schemaFields, nil)
-		before, after := array.NewRecordBatch(schema, oldColumns, int64(len(rows))), array.NewRecordBatch(schema, newColumns, int64(len(rows)))
 		defer before.Release()
 		defer after.Release()
 		return use(before, after)
@@ -167,7 +189,7 @@ func (c *Change) checkUpdatedKeys(ctx context.Context, table formats.Table) erro
 	if err != nil {
 		return err
 	}
-	err = c.scanUpdated(ctx, table, updatedKeys.fields, func(_, after arrow.RecordBatch) error {
+	err = c.view(updatedKeys.fields).scan(ctx, table, func(_, after arrow.RecordBatch) error {
 		if err := updatedKeys.add(after); err != nil {
 			return fmt.Errorf("a key must stay unique and not NULL, but among the updated rows, %w", err)
 		}
