@@ -23,6 +23,7 @@ import (
 //   - A nil pointer, slice or map, and an sql.Null that is not valid, are NULL.
 //   - Structs and maps are stored as json.
 //   - A date or datetime column takes what a [time.Time] shows in its own location.
+//   - A tag with digits of a second, such as `berth:"at,timestamp(6)"`, truncates each time to them.
 //   - A [database/sql/driver.Valuer] is stored as what its Value method returns.
 //
 // A Go type that has no column type, and a value that its column cannot hold exactly, end the
@@ -44,14 +45,35 @@ func FromSlice[T any](rows []T) array.RecordReader {
 // A connector calls it with the key of a table, so that a delete can take its keys from such a slice.
 // It does nothing unless there is exactly one name.
 func NameValues(rows array.RecordReader, names []string) {
-	reader, ok := rows.(*Reader)
-	if !ok || len(names) != 1 {
-		return
+	if reader, encoder := unreadSlice(rows); reader != nil && len(names) == 1 {
+		encoder.NameValues(names[0])
+		reader.schema = encoder.Schema()
 	}
-	if slice, ok := reader.batches.(sliceBatches); ok && reader.rows == 0 {
-		slice.encoder.NameValues(names[0])
-		reader.schema = slice.encoder.Schema()
+}
+
+// checkSliceTimes fails if FromSlice made rows, and the times in one of their fields fit the requested type only
+// with a tag. The conversion would fail later anyway, but could not name the field.
+func checkSliceTimes(rows array.RecordReader, requests []TypeRequest) error {
+	reader, encoder := unreadSlice(rows)
+	if reader == nil {
+		return nil
 	}
+	for _, request := range requests {
+		if err := encoder.CheckTimes(request.Column, describeType(request.Type, request.Type.Arrow())); err != nil {
+			return mappingError(err)
+		}
+	}
+	return nil
+}
+
+// unreadSlice returns nil unless rows are a result of FromSlice that has not been read and has not failed.
+func unreadSlice(rows array.RecordReader) (*Reader, *structmap.Encoder) {
+	if reader, ok := rows.(*Reader); ok && reader.rows == 0 && reader.err == nil {
+		if slice, ok := reader.batches.(sliceBatches); ok {
+			return reader, slice.encoder
+		}
+	}
+	return nil, nil
 }
 
 // sliceBatches is the [Batches] behind the result of FromSlice.

@@ -49,8 +49,12 @@ type Reparser interface {
 // Other columns are left for the caller to convert.
 //
 // The parser cannot be reached if rows wraps the [Reader], or is partly read. RequestTypes then
-// fails with [ErrInvalid] if converting a column would lose information in this way.
+// fails with [ErrInvalid] if converting a column would lose information in this way. It also fails
+// if rows come from [FromSlice], and a field needs a tag for its times to fit the requested type.
 func RequestTypes(rows array.RecordReader, requests ...TypeRequest) error {
+	if err := checkSliceTimes(rows, requests); err != nil {
+		return err
+	}
 	schema := rows.Schema()
 	inferredColumns := inferred.Columns(schema)
 	var needed []TypeRequest

@@ -29,6 +29,28 @@ type ColumnType struct {
 	// Precision is the total digits of a decimal. Scale is its digits after the point, or the
 	// digits of a second in a time, timestamp or datetime, where 0 leaves the unit open.
 	Precision, Scale int
+
+	// truncates says that a time with more digits of a second than Scale loses them, and is not refused.
+	truncates bool
+}
+
+// truncating returns the type as a field's tag means it: if that gives the digits of a second, the
+// field's values are cut to them.
+func (c *ColumnType) truncating() *ColumnType {
+	tagged := *c
+	if c.Kind == kindArray {
+		tagged.Elem = c.Elem.truncating()
+	}
+	tagged.truncates = c.Kind.hasSeconds() && c.Scale > 0
+	return &tagged
+}
+
+// innermost returns the type without the arrays around it.
+func (c *ColumnType) innermost() *ColumnType {
+	if c.Kind == kindArray {
+		return c.Elem.innermost()
+	}
+	return c
 }
 
 func (c *ColumnType) String() string { return c.Name }
@@ -69,5 +91,11 @@ func (k Kind) isNumber() bool { return k == kindInt64 || k == kindFloat64 || k =
 
 // hasDate reports whether values of the kind are a time.Time in Go.
 func (k Kind) hasDate() bool { return k == kindDate || k == kindTimestamp || k == kindDatetime }
+
+// hasSeconds reports whether a type of the kind says how many digits of a second it keeps.
+func (k Kind) hasSeconds() bool { return k == kindTime || k == kindTimestamp || k == kindDatetime }
+
+// defaultSecondDigits is how many digits of a second a type keeps if it leaves its unit open.
+const defaultSecondDigits = 6
 
 const secondsPerDay = 24 * 60 * 60

@@ -6,7 +6,8 @@
 // Reflection is used mostly once, before any row is touched. [NewDecoder] and [NewEncoder] list
 // the fields of the row type, pair each with a column, and choose a function that converts that
 // Go type from or to that column type. A pair that has no such function is an error. Values are
-// never rounded or truncated: one that does not fit is an error that names its row.
+// never rounded or truncated, unless a tag gives the digits of a second: one that does not fit is an error
+// that names its row.
 //
 // # Converting
 //

@@ -3,6 +3,7 @@ package structmap
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"reflect"
 	"time"
 	"unsafe"
@@ -108,7 +109,7 @@ func parseEncodeFunc[To any](column *ColumnType, appendText appender, parse func
 // durationEncodeFunc writes a time.Duration as a time of day.
 func durationEncodeFunc(column *ColumnType) encodeFunc {
 	unit := column.Arrow.(arrow.TemporalWithUnit).TimeUnit().Multiplier()
-	fits := func(d time.Duration) bool { return 0 <= d && d < 24*time.Hour && d%unit == 0 }
+	fits := func(d time.Duration) bool { return 0 <= d && d < 24*time.Hour && (column.truncates || d%unit == 0) }
 	if unit == time.Millisecond {
 		return convertEncodeFunc(column, func(d *time.Duration) (int32, bool) { return int32(*d / unit), fits(*d) })
 	}
@@ -126,12 +127,16 @@ func timeEncodeFunc(column *ColumnType) encodeFunc {
 			return days, isMidnight
 		})
 	}
-	digits := cmp.Or(column.Scale, 6)
+	digits := cmp.Or(column.Scale, defaultSecondDigits)
+	nanosPerTick := int32(math.Pow10(9 - digits))
 	isDatetime := column.Kind == kindDatetime
 	return convertEncodeFunc(column, func(t *time.Time) (int64, bool) {
 		timestamp := scalar.Timestamp{Seconds: t.Unix(), Nanos: int32(t.Nanosecond())}
 		if isDatetime {
 			timestamp.Seconds = wallClockSeconds(t)
+		}
+		if column.truncates {
+			timestamp.Nanos -= timestamp.Nanos % nanosPerTick
 		}
 		return timestamp.Ticks(digits)
 	})

@@ -18,7 +18,8 @@ const rowsPerBatch = 4096
 type Encoder struct {
 	rows     *rowSlice
 	fields   []structField
-	encoders []encodeFunc // one for each field
+	columns  []*ColumnType // one for each field
+	encoders []encodeFunc  // one for each field
 	schema   *arrow.Schema
 	rowsDone int
 
@@ -40,16 +41,15 @@ func (e *Encoder) plan(types TypeSystem, rowType reflect.Type) (err error) {
 	if row := e.rows.firstNil(); row >= 0 {
 		err = fmt.Errorf("row %d is a nil pointer", row+1)
 	}
-	e.encoders = make([]encodeFunc, len(e.fields))
+	e.columns, e.encoders = make([]*ColumnType, len(e.fields)), make([]encodeFunc, len(e.fields))
 	columns := make([]arrow.Field, len(e.fields))
 	for i, f := range e.fields {
 		columns[i] = arrow.Field{Name: f.column, Type: arrow.Null, Nullable: true}
 		if err != nil {
 			continue
 		}
-		var column *ColumnType
-		if column, e.encoders[i], err = e.planField(types, f); err == nil {
-			columns[i].Type = column.Arrow
+		if e.columns[i], e.encoders[i], err = e.planField(types, f); err == nil {
+			columns[i].Type = e.columns[i].Arrow
 		}
 	}
 	e.schema = arrow.NewSchema(columns, nil)

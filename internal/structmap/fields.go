@@ -144,16 +144,21 @@ func flattenFields(types TypeSystem, t reflect.Type, offset uintptr, depth int) 
 }
 
 // parseTag reads a berth tag, which has the form "name", "name,type" or ",type", or is empty.
-func (f *structField) parseTag(types TypeSystem, tag string) (err error) {
+func (f *structField) parseTag(types TypeSystem, tag string) error {
 	name, typeName, hasType := strings.Cut(tag, ",")
 	f.column, f.namedByTag = name, name != ""
 	if !f.namedByTag {
 		f.column = snakeCase(f.goName)
 	}
-	if hasType {
-		f.tagType, err = types.Parse(typeName)
+	if !hasType {
+		return nil
 	}
-	return err
+	tagType, err := types.Parse(typeName)
+	if err != nil {
+		return err
+	}
+	f.tagType = tagType.truncating()
+	return nil
 }
 
 // snakeCase turns CustomerID into customer_id, HTTPCode into http_code, and URLs into urls.
