@@ -76,13 +76,13 @@ func Read(ctx context.Context, run connector.Run, table string, file File) (*con
 	input := formats.Input{Name: file.Name, File: content, Options: fileType.Options, Limits: options.Limits}
 	opened, err := open(ctx, fileType, input, types)
 	if err != nil {
-		content.remove()
+		content.Close()
 		return nil, err
 	}
 	scan, origin := connector.Scan{OnBadRow: file.OnBadRow}, connector.Origin{Resource: file.Name}
-	rows, err := formats.ReadAndNotify(ctx, opened, scan, options, origin, content.remove)
+	rows, err := formats.ReadAndNotify(ctx, opened, scan, options, origin, content.Close)
 	if err != nil {
-		content.remove()
+		content.Close()
 	}
 	return rows, err
 }

@@ -33,7 +33,7 @@ func (s *Store[D]) List(ctx context.Context, glob string) iter.Seq2[connector.En
 // find returns the matches of a glob. It lists only the keys under the glob's literal prefix, down to the
 // glob's depth. As on disk, the name of a folder matches everything below it.
 func (s *Store[D]) find(ctx context.Context, glob string) ([]connector.Entry, error) {
-	if err := confine(glob); err != nil {
+	if err := Confine(glob); err != nil {
 		return nil, err
 	}
 	if glob = strings.TrimPrefix(glob, "./"); glob == "" || glob == "." {
@@ -81,7 +81,7 @@ func (s *Store[D]) scan(ctx context.Context, prefix string, depth int, glob stri
 		}
 		for _, file := range page.Files {
 			path, inside := strings.CutPrefix(file.Key, s.prefix)
-			if inside && !isMarker(file) && confine(path) == nil && doublestar.MatchUnvalidated(glob, path) && strings.HasPrefix(path, prefix) {
+			if inside && !isMarker(file) && Confine(path) == nil && doublestar.MatchUnvalidated(glob, path) && strings.HasPrefix(path, prefix) {
 				entries = append(entries, s.entry(file))
 			}
 		}

@@ -12,7 +12,7 @@ import (
 // Key returns the object key for a path. It does not clean the path, since in a bucket "a//b" and "a/b" are
 // different objects.
 func (s *Store[D]) Key(name string) (string, error) {
-	if err := confine(name); err != nil {
+	if err := Confine(name); err != nil {
 		return "", err
 	}
 	if !isPlain(name) {
@@ -26,7 +26,7 @@ func Prefix(folder string) (string, error) {
 	if folder = strings.Trim(folder, "/"); folder == "" {
 		return "", nil
 	}
-	if !isPlain(folder) || confine(folder) != nil {
+	if !isPlain(folder) || Confine(folder) != nil {
 		return "", connector.Errorf(connector.ErrInvalid, `%q is not a plain path: no part of it may be empty, ".", ".." or %q`, folder, vfs.Private)
 	}
 	return folder + "/", nil
@@ -36,9 +36,9 @@ func isPlain(name string) bool {
 	return fs.ValidPath(name) && name != "." && !strings.ContainsRune(name, 0)
 }
 
-// confine refuses a path or a glob that leads out of the root. It treats a backslash as a separator, as Azure and
+// Confine refuses a path or a glob that leads out of the root. It treats a backslash as a separator, as Azure and
 // Windows do.
-func confine(name string) error {
+func Confine(name string) error {
 	if path.IsAbs(name) {
 		return connector.Errorf(connector.ErrOutsideRoot, "%q is absolute: a path is relative to the connection's root", name)
 	}
