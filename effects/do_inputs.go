@@ -46,8 +46,7 @@ func (s steps) texts(names ...string) (texts []string) {
 // readers returns the readers of rows and of content that can be told apart with ==.
 func (s steps) readers() (readers []any) {
 	for _, step := range s {
-		for i := range step.NumField() {
-			field := step.Field(i)
+		for _, field := range step.Fields() {
 			if field.Kind() != reflect.Interface || !field.CanInterface() || !field.Comparable() {
 				continue
 			}

@@ -40,8 +40,8 @@ type tableKey struct {
 
 // A readState is what a Run has found: a version, or the sentinel of the error that says why there is none.
 type readState struct {
-	version string
-	failure error
+	resource, version string
+	failure           error
 }
 
 // stateAfter returns the state for an error that describes a table or a file. It fails with any other error, which
@@ -139,7 +139,7 @@ func tableState(ctx context.Context, run connector.Run, key tableKey) (readState
 	if err != nil {
 		return stateAfter(err)
 	}
-	return readState{version: description.Origin.Version}, nil
+	return readState{resource: description.Origin.Resource, version: description.Origin.Version}, nil
 }
 
 // fileState identifies a file by its checksum unless ref has a version, because Open does not say which
@@ -171,7 +171,7 @@ func (r *trackedRun) checkCurrent(ctx context.Context, conn connector.Connector,
 	}
 	defer now.Close()
 	for key, then := range r.tables {
-		if state, err := tableState(ctx, now, key); err != nil || state != then {
+		if state, err := tableState(ctx, now, key); err != nil || !isSameTable(ctx, now, then, state) {
 			return cmp.Or(err, changedSinceRead(cmp.Or(key.source, key.path)))
 		}
 	}
@@ -190,6 +190,24 @@ func (r *trackedRun) checkCurrent(ctx context.Context, conn connector.Connector,
 		return checker.CheckReads(ctx)
 	}
 	return nil
+}
+
+// isSameTable reports whether two states of a table have the same content. Different versions do not prove
+// a change: a local file has its checksum as its version just after it is written, and its identity later. So
+// the Run that has found the current state is asked whether it can still open the earlier version.
+func isSameTable(ctx context.Context, run connector.Run, then, current readState) bool {
+	if then == current {
+		return true
+	}
+	if then.version == "" || then.resource != current.resource {
+		return false
+	}
+	content, err := run.Open(ctx, connector.ContentRef{Resource: then.resource, Version: then.version})
+	if err != nil {
+		return false
+	}
+	content.Close()
+	return true
 }
 
 func changedSinceRead(name string) error {

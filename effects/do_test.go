@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -58,7 +59,7 @@ func (f doFolder) wantFile(path, want string) {
 // wantNothingStaged fails if a file under .berth/ starts as one that a test has staged does.
 func (f doFolder) wantNothingStaged(prefix string) {
 	f.Helper()
-	err := filepath.WalkDir(filepath.Join(f.Root(), ".berth"), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(filepath.Join(f.Root(), ".berth"), func(path string, _ fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(path); strings.HasPrefix(string(content), prefix) {
 			f.Errorf("%s is still staged", path)
 		}
@@ -146,6 +147,18 @@ func TestDoFollowsOtherNames(t *testing.T) {
 			})
 		}
 	}
+}
+
+// A file that was just written has a version of another kind than it has a moment later.
+func TestDoDoesNotRetryWithoutAChange(t *testing.T) {
+	f := newDoFolder(t)
+	for _, table := range []string{"csv", "folder", "iceberg"} {
+		increment := dotest.Increment(connector.Scan{Source: table}, upsertInto(table))
+		f.do(f.Conn, increment, nil, 1, nil)
+		f.do(f.Conn, increment, func() { time.Sleep(30 * time.Millisecond) }, 1, nil)
+	}
+	f.put("counter.csv", "id,n\n1,1\n")
+	f.do(f.Conn, dotest.Increment(connector.Scan{Path: "*.csv"}, upsertInto("csv")), func() { time.Sleep(30 * time.Millisecond) }, 1, nil)
 }
 
 func TestDoChecksOpenedFiles(t *testing.T) {
