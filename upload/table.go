@@ -32,7 +32,7 @@ func typesOf(ctx context.Context, run connector.Run, table string) (tableTypes, 
 	}
 	types := tableTypes{columns: config.Columns, declared: config.Columns.Names()}
 	description, err := run.Describe(ctx, connector.Scan{Source: table})
-	if hasFiles && hasNoContent(err) {
+	if hasNoContent(err) && (hasFiles || isDeclaredInDatabase(ctx, run, table)) {
 		return types, nil
 	} else if err != nil {
 		return tableTypes{}, err
@@ -50,7 +50,14 @@ func typesOf(ctx context.Context, run connector.Run, table string) (tableTypes, 
 	return types, nil
 }
 
-// hasNoContent reports whether an error says that the file of a declared table is missing or empty.
+func isDeclaredInDatabase(ctx context.Context, run connector.Run, table string) bool {
+	database, ok := innermost(run).(interface {
+		Declares(ctx context.Context, table string) bool
+	})
+	return ok && database.Declares(ctx, table)
+}
+
+// hasNoContent reports whether an error says that a table does not exist, or that its file is empty.
 func hasNoContent(err error) bool {
 	parseErr, isParseErr := errors.AsType[*connector.ParseError](err)
 	return errors.Is(err, connector.ErrNotFound) || isParseErr && parseErr.Problem == connector.EmptyFile

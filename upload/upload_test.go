@@ -94,8 +94,8 @@ func TestAnUploadHasTheTablesTypesAndItsOwnDialect(t *testing.T) {
 	f := newFixture(t)
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	io.WriteString(w, "code\tprice\n010\t2.5\n")
-	f.must(w.Close())
+	_, err := io.WriteString(w, "code\tprice\n010\t2.5\n")
+	f.must(errors.Join(err, w.Close()))
 	typed := func() *connector.Reader {
 		return connector.FromSlice([]struct {
 			Price float64

@@ -63,6 +63,3 @@ func (r *run) digestReads(ctx context.Context) (digests []readDigest, _ error) {
 	})
 	return digests, err
 }
-
-// RunOptions returns the options with which the Run was begun.
-func (r *run) RunOptions() connector.RunOptions { return r.opts }

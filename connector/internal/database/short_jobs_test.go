@@ -5,8 +5,10 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/internal/database"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/testing/dotest"
 	"github.com/berthdata/berth/upload"
@@ -81,5 +83,36 @@ func TestUpload(t *testing.T) {
 		defer run.Close()
 		_, err = upload.Read(f.Context(), run, "t", upload.File{Name: "a.csv", Content: strings.NewReader("code\nx\n")})
 		f.wantError(err, connector.ErrLimit, "a.csv")
+	})
+}
+
+func TestUploadToATableThatIsOnlyDeclared(t *testing.T) {
+	each(t, []string{duckDB}, func(f *fixture) {
+		server := f.server
+		server.Tables = map[string]database.Declaration{"t": {Key: []string{"id"}}}
+		f = f.through(server)
+		_, err := upload.Read(f.Context(), f.begin(), "unknown", upload.File{Name: "a.csv", Content: strings.NewReader("id\n1\n")})
+		f.wantError(err, connector.ErrNotFound, "unknown")
+		rows, err := upload.Read(f.Context(), f.begin(), "t", upload.File{Name: "a.csv", Content: strings.NewReader("id\n1\n")})
+		f.must(err)
+		f.do(effects.UpsertRows{Table: "t", Rows: rows})
+		f.wantRows("t", f.rows("id int64", "1"))
+	})
+}
+
+func TestTaggedTimes(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		type tagged struct {
+			ID int64
+			At time.Time `berth:"at,timestamp(6)"`
+		}
+		type untagged struct {
+			ID int64
+			At time.Time
+		}
+		now := time.Unix(1_700_000_000, 123_456_789)
+		f.do(effects.CreateTable{Table: "t", Key: []string{"id"}, Rows: connector.FromSlice([]tagged{{2, now}})})
+		f.wantRefused(effects.AppendRows{Table: "t", Rows: connector.FromSlice([]untagged{{3, now}})}, connector.ErrInvalid, `berth:"at,timestamp(6)"`)
+		f.wantRows("t", connector.FromSlice([]untagged{{2, now.Truncate(time.Microsecond)}}))
 	})
 }
