@@ -32,6 +32,7 @@
 //		fmt.Println(order)
 //	}
 //
+// [Collect] does the same in one call, and [Count] only counts the rows.
 // [FromSlice] goes the other way, and turns structs into batches that can be written.
 // A Reader also reports the [Origin] of its rows, so that a write can be made conditional on the
 // source being unchanged since it was read.

@@ -2,7 +2,9 @@
 package page
 
 import (
+	"archive/zip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +21,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/connectortest"
 	"github.com/berthdata/berth/connector/duckdb"
+	"github.com/berthdata/berth/connector/iofs"
 	"github.com/berthdata/berth/connector/s3"
 	"github.com/berthdata/berth/connector/tableset"
 	"github.com/berthdata/berth/effects"
@@ -29,6 +32,7 @@ import (
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 	"github.com/berthdata/berth/query"
+	"github.com/berthdata/berth/upload"
 )
 
 var (
@@ -46,7 +50,7 @@ type Order struct {
 
 // The compiler requires each import to be used.
 var (
-	_, _             = strings.Cut, lines.Define
+	_, _, _, _, _, _ = strings.Cut, lines.Define, zip.OpenReader, json.Marshal, iofs.Open, upload.Read
 	_, _, _, _, _, _ = errors.Is, fmt.Print, io.EOF, log.Print, os.Open, time.Now
 	_, _, _, _, _, _ = connectortest.Run, duckdb.Open, s3.Open, formats.Read, ingest.Run, query.Read
 	_, _, _, _, _, _ = arrow.NULL, effects.Applied, localtest.New, cli.Main, tableset.New, journal.Open
