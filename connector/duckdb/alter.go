@@ -32,6 +32,9 @@ func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]str
 	if err != nil {
 		return nil, err
 	}
+	if err := s.alterer().checkRenames(ctx, a); err != nil {
+		return nil, err
+	}
 	views, err := a.BrokenViews(ctx, s, "SELECT view_name, sql FROM duckdb_views() WHERE NOT internal AND "+s.catalog.inThisDatabase())
 	return append(plan.losses, views...), err
 }
@@ -64,6 +67,9 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 		err = s.alterer().alterInPlace(ctx, a)
 	}
 	if err != nil {
+		return err
+	}
+	if err := s.alterer().renameColumns(ctx, a); err != nil {
 		return err
 	}
 	if err := a.Fill(s.Dialect().Table(a.New.Name)); err != nil || !isDeferred {
@@ -219,7 +225,7 @@ func (al alterer) planConstraints(ctx context.Context, a *database.Alteration, p
 		isForeign, isRetyped := kind == "FOREIGN KEY", a.RetypesAny(columns)
 		plan.isNeeded = plan.isNeeded || isRetyped
 		switch {
-		case isForeign && lowerASCII(parent) == lowerASCII(a.Old.Table) && (!a.Replaces || a.ChangesKey()):
+		case isForeign && database.LowerASCII(parent) == database.LowerASCII(a.Old.Table) && (!a.Replaces || a.ChangesKey()):
 			return a.Refuse("its %s refers to the table itself, and DuckDB can only add columns to such a table", text)
 		case isForeign && isRetyped && !a.Replaces:
 			return a.Refuse("a column of its %s would get another type than the one it refers to", text)

@@ -67,16 +67,6 @@ func (cat *catalog) List(ctx context.Context) (tables []database.Table, _ error)
 	return tables, err
 }
 
-// lowerASCII converts a name to lower case as DuckDB does to compare names: only its ASCII letters.
-func lowerASCII(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, name)
-}
-
 func named(name database.Name) string {
 	return "lower(name) = lower(" + database.QuoteText(name.Table) + ")"
 }
@@ -89,7 +79,7 @@ func (cat *catalog) find(ctx context.Context, view bool, name database.Name) (fo
 	}
 	entries, err := cat.entries(ctx, view, "("+named(name)+" OR name IN ("+database.List([]string{database.Ledger, database.Checkpoints}, database.QuoteText)+"))")
 	for _, e := range entries {
-		if lowerASCII(e.Schema) == lowerASCII(name.Schema) && lowerASCII(e.Name.Table) == lowerASCII(name.Table) {
+		if database.LowerASCII(e.Schema) == database.LowerASCII(name.Schema) && database.LowerASCII(e.Name.Table) == database.LowerASCII(name.Table) {
 			found = &e
 		} else if !view && e.Schema == name.Schema {
 			cat.internalTables[e.Name] = true

@@ -7,7 +7,7 @@ import (
 // newDialect returns the dialect for the database that DuckDB has attached under the given name.
 func newDialect(databaseName string) database.Dialect {
 	d := database.Dialect{
-		Schema: "main", Catalog: databaseName, MakesSchemas: true,
+		Schema: "main", Catalog: databaseName, MakesSchemas: true, IgnoresCase: true, CheckOrder: checkOrder,
 		Column: newColumn, Cast: database.StandardCast, RowSQL: rowSQL(),
 		CheckName: func(string) error { return nil },
 		Hash: func(t *database.Table) string {
@@ -28,6 +28,7 @@ func rowSQL() database.RowSQL {
 				return "coalesce(strlen(" + text + ") || ':' || " + text + ", '')"
 			}) + "))"
 		},
-		Differs: "(%s IS DISTINCT FROM %s)", RowID: []string{"rowid"}, UpdatesSlowly: true, ChecksEachRow: true,
+		Differs: "(%s IS DISTINCT FROM %s)", Same: "(%s IS NOT DISTINCT FROM %s)",
+		RowID: []string{"rowid"}, UpdatesSlowly: true, ChecksEachRow: true,
 	}
 }

@@ -12,11 +12,13 @@ package duckdb
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
 	"github.com/berthdata/berth/connector/outbox"
+	"github.com/berthdata/berth/effects"
 )
 
 // A Config is the entry of a connection in berth.json.
@@ -30,13 +32,19 @@ type Config struct {
 	Plans string `json:"plans,omitempty"`
 
 	Tables map[string]Table `json:"tables,omitempty"`
+
+	// Log says how much of the log of outcomes is kept.
+	Log effects.LogPolicy `json:"log,omitzero"`
+
+	// Logger, unless it is nil, is told of previews and outcomes. It is never given a row's values.
+	Logger *slog.Logger `json:"-"`
 }
 
 // A Table declares a table's key. A declared table that does not exist is created by the first store, append or
 // upsert.
 type Table = database.Declaration
 
-// A Conn is a [connector.Connector] and an effects.Checkpointer.
+// A Conn is a [connector.Connector], an [effects.Checkpointer], an [effects.PlanStore] and an [effects.Differ].
 type Conn = database.Conn
 
 func init() {
@@ -60,9 +68,13 @@ func Open(cfg Config) (*Conn, error) {
 	if cfg.Path == "" || err != nil {
 		return nil, connector.Errorf(connector.ErrInvalid, `a duckdb connection needs the "path" of its file`)
 	}
+	if err := cfg.Log.Validate(); err != nil {
+		return nil, err
+	}
 	return database.New(database.Options{
 		Connection: cfg.Name, Format: "duckdb", DatabaseID: "duckdb:" + path, Site: "host:local", Tables: cfg.Tables, Structs: true,
-		Plans:   cmp.Or(cfg.Plans, outbox.DefaultDir(connector.Settings{Dir: filepath.Dir(path)})),
+		Plans: cmp.Or(cfg.Plans, outbox.DefaultDir(connector.Settings{Dir: filepath.Dir(path)})),
+		Log:   cfg.Log, Logger: cfg.Logger,
 		Connect: file(path).connect, Claim: file(path).claim, CachedCheckpoint: file(path).cachedCheckpoint,
 	}), nil
 }

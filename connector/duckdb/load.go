@@ -29,10 +29,10 @@ func (l *loader) Load(ctx context.Context, into string, columns []database.Colum
 // insert into a table was a query with no rows, DuckDB loses a later insert of a row group or more.
 func (l *loader) Scratch(ctx context.Context, layout database.Scratch, rows array.RecordReader) error {
 	l.scratches = append(l.scratches, layout.Name)
-	if err := database.ExecAll(ctx, l.conn, layout.Statements("")...); err != nil || rows == nil {
+	if err := database.ExecAll(ctx, l.conn, layout.Statements("")...); err != nil || rows == nil && !layout.IsFilledLater {
 		return err
 	}
-	if err := database.ExecAll(ctx, l.conn, "INSERT INTO "+layout.Name+" DEFAULT VALUES", "DELETE FROM "+layout.Name); err != nil {
+	if err := database.ExecAll(ctx, l.conn, "INSERT INTO "+layout.Name+" DEFAULT VALUES", "DELETE FROM "+layout.Name); err != nil || rows == nil {
 		return err
 	}
 	return l.Load(ctx, layout.Name, layout.All(), rows)

@@ -62,7 +62,7 @@ func (s *session) Loader() database.Loader   { return s.loader }
 
 // Lock locks the whole file against the other sessions of this process. DuckDB's own file lock keeps other
 // processes out.
-func (s *session) Lock(ctx context.Context, _ database.Name) error {
+func (s *session) Lock(ctx context.Context, _ ...database.Name) error {
 	lock, _ := writers.LoadOrStore(s.realPath, make(chan struct{}, 1))
 	select {
 	case lock.(chan struct{}) <- struct{}{}:

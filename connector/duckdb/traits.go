@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/berthdata/berth/connector/internal/database"
+	"github.com/berthdata/berth/connector/internal/database/ddl"
 )
 
 // Traits lists the indexed and the nested columns as Guarded. DuckDB updates such a column by deleting the row
@@ -20,6 +21,7 @@ func (cat *catalog) Traits(ctx context.Context, t *database.Table) (traits datab
 			WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY') AND `+cat.aboutTable(t.Name)+`
 		UNION ALL SELECT 'index', expressions::VARCHAR, is_unique::VARCHAR FROM duckdb_indexes() WHERE `+cat.aboutTable(t.Name)+`
 		UNION ALL SELECT 'trigger', '', '' FROM duckdb_triggers() WHERE `+cat.aboutTable(t.Name)+`
+		UNION ALL SELECT 'table', sql, '' FROM duckdb_tables() WHERE sql LIKE '%GENERATED%' AND `+cat.aboutTable(t.Name)+`
 		UNION ALL SELECT 'default', column_name, column_default FROM duckdb_columns() WHERE column_default IS NOT NULL AND `+cat.aboutTable(t.Name))
 	if err != nil {
 		return traits, err
@@ -35,6 +37,12 @@ func (cat *catalog) Traits(ctx context.Context, t *database.Table) (traits datab
 				traits.Defaults[name] = "CAST(" + expression + " AS " + c.Native + ")"
 			} else if database.IsBookkeeping(t, name, expression) {
 				traits.Bookkeeping = append(traits.Bookkeeping, name)
+			}
+		case "table":
+			for _, clause := range ddl.Clauses(row[1]) {
+				if clause.Has("GENERATED") {
+					traits.Recomputed = append(traits.Recomputed, ddl.Unquote(clause[0]))
+				}
 			}
 		case "index":
 			columns, isPlain := indexedColumns(t, row[1])
@@ -69,7 +77,7 @@ func indexedColumns(t *database.Table, expressions string) (columns []string, is
 	isPlain = strings.Trim(identifier.ReplaceAllString(expressions, ""), "[], '") == ""
 	for _, word := range identifier.FindAllString(expressions, -1) {
 		at := slices.IndexFunc(t.Columns, func(c database.Column) bool {
-			return lowerASCII(c.Name) == lowerASCII(word) || lowerASCII(database.Quote(c.Name)) == lowerASCII(word)
+			return database.LowerASCII(c.Name) == database.LowerASCII(word) || database.LowerASCII(database.Quote(c.Name)) == database.LowerASCII(word)
 		})
 		isPlain = isPlain && at >= 0
 		if at >= 0 {

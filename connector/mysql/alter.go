@@ -31,6 +31,8 @@ func (s *session) Alter(ctx context.Context, a *database.Alteration) error {
 	plan, err := s.alterPlanner().planAlter(ctx, a)
 	if err != nil {
 		return err
+	} else if a.AltersOnly {
+		return redefiner{s}.alter(ctx, plan)
 	} else if plan.swaps {
 		return tableSwapper{s}.replaceByCopy(ctx, plan)
 	}

@@ -31,7 +31,7 @@ func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]str
 	if err != nil {
 		return nil, err
 	}
-	views, err := a.BrokenViews(ctx, s, "SELECT table_name, REPLACE(view_definition, '`', '\"') FROM information_schema.views WHERE table_schema = "+database.QuoteText(a.Old.Schema))
+	views, err := a.BrokenViews(ctx, s, "SELECT table_name, REPLACE(view_definition, '`', '\"') "+viewsOf(a.Old.Name))
 	return append(plan.losses, views...), err
 }
 
@@ -63,6 +63,9 @@ func (ap alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (p
 			return plan, err
 		}
 	}
+	if a.AltersOnly {
+		return plan, ap.planOneStatement(ctx, plan)
+	}
 	for _, c := range a.Old.Columns {
 		if a.Action(c.Name) == database.Drop {
 			plan.dropColumn(c)
@@ -84,7 +87,7 @@ func (ap alterPlanner) planAlter(ctx context.Context, a *database.Alteration) (p
 // checkAttached reports whether the user can see triggers on the table or foreign keys that refer to it,
 // and refuses an alteration that would break one of them.
 func (ap alterPlanner) checkAttached(ctx context.Context, p *alterPlan) (bool, error) {
-	changed := slices.DeleteFunc(slices.Clone(p.Old.Columns), func(c database.Column) bool { return p.Action(c.Name) == database.Keep })
+	changed := slices.DeleteFunc(slices.Clone(p.Old.Columns), func(c database.Column) bool { return p.Action(c.Name) == database.Keep && p.Renames[c.Name] == "" })
 	if len(changed) == 0 && !p.Replaces {
 		return false, nil
 	}
@@ -102,8 +105,9 @@ func (ap alterPlanner) checkAttached(ctx context.Context, p *alterPlan) (bool, e
 		named("event_object_schema", "event_object_table", p.Old.Name))
 	for _, trigger := range triggers {
 		for _, c := range changed {
-			if p.Action(c.Name) == database.Drop && ddl.Mentions(strings.ReplaceAll(trigger[1], "`", `"`), []string{c.Name}) != nil {
-				return true, p.Refuse("the trigger %q names the column %q, which would be dropped; change the trigger first", trigger[0], c.Name)
+			losesName := p.Action(c.Name) == database.Drop || p.Renames[c.Name] != ""
+			if losesName && ddl.Mentions(strings.ReplaceAll(trigger[1], "`", `"`), []string{c.Name}) != nil {
+				return true, p.Refuse("the trigger %q names the column %q, which would be dropped or renamed; change the trigger first", trigger[0], c.Name)
 			}
 		}
 	}
@@ -153,7 +157,7 @@ func (p *alterPlan) dropColumn(c database.Column) {
 	if column.Has("CHECK") { // MariaDB keeps such a check with its column.
 		p.losses = append(p.losses, fmt.Sprintf("the check on the column %q", c.Name))
 	}
-	if c.NotNull && c.Wire != nil && !p.swaps { // The new rows have no value for it.
+	if c.NotNull && c.Wire != nil && !p.swaps && !p.AltersOnly { // The new rows have no value for it.
 		p.relaxColumn(c.Name, nullable(withoutDefault(column)))
 	}
 	p.finish = append(p.finish, "DROP COLUMN "+database.Quote(c.Name))
@@ -173,12 +177,8 @@ func (ap alterPlanner) planColumn(p *alterPlan, i int) error {
 		return p.addColumn(c, exists, position)
 	}
 	before := p.def.columns[c.Name]
-	if at := before.Index("GENERATED"); at >= 0 {
-		for _, other := range p.Old.Columns {
-			if p.Breaks(ddl.Mentions(before[at+3], []string{other.Name}), true) {
-				return p.Refuse("the generated column %q uses the column %q; drop it first", c.Name, other.Name)
-			}
-		}
+	if err := p.checkGenerated(c.Name); err != nil {
+		return err
 	}
 	after, err := ap.columnAfter(p, c, old)
 	if err != nil {
@@ -278,4 +278,68 @@ func (ap alterPlanner) interimTextColumn(p *alterPlan, old, c database.Column, a
 		native = fmt.Sprintf("varchar(%d) COLLATE %s", maxScalarText, ap.types.binary)
 	}
 	return withType(after.Without("AUTO_INCREMENT", 0).Without("ON", 2), database.Column{Native: native}), nil
+}
+
+// checkGenerated refuses an alteration that would break the expression of a column, if it has one.
+func (p *alterPlan) checkGenerated(name string) error {
+	column := p.def.columns[name]
+	at := column.Index("GENERATED")
+	if at < 0 {
+		return nil
+	}
+	for _, other := range p.Old.Columns {
+		used := ddl.Mentions(column[at+3], []string{other.Name})
+		if p.Breaks(used, true) || used != nil && p.Renames[other.Name] != "" {
+			return p.Refuse("the generated column %q uses the column %q; drop it first", name, other.Name)
+		}
+	}
+	return nil
+}
+
+// planOneStatement completes the plan of an alteration that writes no row. All its clauses are in finish.
+func (ap alterPlanner) planOneStatement(ctx context.Context, p *alterPlan) error {
+	for _, c := range p.Old.Columns {
+		if p.Action(c.Name) == database.Drop {
+			p.dropColumn(c)
+		}
+	}
+	for _, c := range p.New.Columns {
+		name := database.Quote(p.FinalName(c.Name))
+		if err := p.checkGenerated(c.Name); err != nil {
+			return err
+		}
+		switch old, _ := p.Old.Column(c.Name); {
+		case c.Action == database.Add:
+			p.finish = append(p.finish, "ADD COLUMN "+name+" "+c.Native)
+		case c.Action.Retypes():
+			after, err := ap.columnAfter(p, c, old)
+			if err != nil {
+				return err
+			}
+			p.finish = append(p.finish, "CHANGE COLUMN "+database.Quote(c.Name)+" "+name+" "+after[1:].String())
+		case p.Renames[c.Name] != "":
+			p.finish = append(p.finish, "RENAME COLUMN "+database.Quote(c.Name)+" TO "+name)
+		}
+	}
+	return ap.checkRenames(ctx, p)
+}
+
+// checkRenames refuses a rename that the server would, and lists the grants that do not follow a renamed column.
+func (ap alterPlanner) checkRenames(ctx context.Context, p *alterPlan) error {
+	if len(p.Renames) == 0 {
+		return nil
+	}
+	for _, c := range p.def.constraints {
+		at := slices.IndexFunc(c.columns, func(name string) bool { return p.Renames[name] != "" })
+		if at >= 0 && c.kind == check && !ap.conn.isMariaDB && !p.Breaks(c.columns, false) {
+			return p.Refuse("MySQL cannot rename the column %q while the constraint %q uses it; drop that constraint first", c.columns[at], c.name)
+		}
+	}
+	granted, err := database.Texts(ctx, ap.conn, 1, "SELECT DISTINCT column_name FROM information_schema.column_privileges WHERE "+named("table_schema", "table_name", p.Old.Name)+" ORDER BY 1")
+	for _, row := range granted {
+		if p.Renames[row[0]] != "" {
+			p.losses = append(p.losses, fmt.Sprintf("the grants on the column %q", row[0]))
+		}
+	}
+	return err
 }

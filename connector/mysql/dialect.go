@@ -12,7 +12,7 @@ import (
 func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Comment: commentStatements, JoinsFirst: true, LockRows: " FOR UPDATE", TableOptions: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
-		CommitsDDL: true, Cast: cast, MayAlter: s.privileges().mayAlter, AlterStatements: s.alterPlanner().alterStatements,
+		CommitsDDL: true, CopiesDefaults: true, Cast: cast, MayAlter: s.privileges().mayAlter, AlterStatements: s.alterPlanner().alterStatements,
 		PrepareTable: s.prepareTable, HiddenKey: s.settings.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
 		Column: s.types.newColumn, RowSQL: rowSQL(),
 		Claim: database.ClaimSQL{
@@ -33,10 +33,12 @@ func rowSQL() database.RowSQL {
 			}
 			return "CAST(" + value + " AS BINARY)"
 		},
-		Digest: func(texts []string) string { // QUOTE turns NULL into the word NULL.
-			return "SHA2(CONCAT(" + database.List(texts, func(text string) string { return "QUOTE(" + text + ")" }) + "), 256)"
+		Digest: func(texts []string) string { // QUOTE would be shorter, but MySQL 8 fails in it on bytes that are not UTF-8.
+			return "SHA2(CONCAT_WS(',', " + database.List(texts, func(text string) string {
+				return "IFNULL(CONCAT(LENGTH(" + text + "), ':', " + text + "), '')"
+			}) + "), 256)"
 		},
-		Differs: "(NOT (%s <=> %s))", LockReferences: " LOCK IN SHARE MODE", ChecksEachRow: true, HasSavepoints: true,
+		Differs: "(NOT (%s <=> %s))", Same: "(%s <=> %s)", LockReferences: " LOCK IN SHARE MODE", ChecksEachRow: true, HasSavepoints: true,
 	}
 }
 

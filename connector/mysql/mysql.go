@@ -9,8 +9,11 @@
 package mysql
 
 import (
+	"log/slog"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
+	"github.com/berthdata/berth/effects"
 )
 
 // A Config is the entry of a connection in berth.json.
@@ -34,13 +37,19 @@ type Config struct {
 	Plans string `json:"plans,omitempty"`
 
 	Tables map[string]Table `json:"tables,omitempty"`
+
+	// Log says how much of the log of outcomes is kept.
+	Log effects.LogPolicy `json:"log,omitzero"`
+
+	// Logger, unless it is nil, is told of previews and outcomes. It is never given a row's values.
+	Logger *slog.Logger `json:"-"`
 }
 
 // A Table declares a table's key. A declared table that does not exist is created by the first store, append or
 // upsert.
 type Table = database.Declaration
 
-// A Conn is a [connector.Connector] and an effects.Checkpointer.
+// A Conn is a [connector.Connector], an [effects.Checkpointer], an [effects.PlanStore] and an [effects.Differ].
 type Conn = database.Conn
 
 func init() {

@@ -20,8 +20,9 @@ type session struct {
 	types  typeMapper
 	loader *loader
 
-	swap     *swap          // what Commit has to finish
-	altering *database.Name // the table whose journal Commit has to replay
+	swap       *swap          // what Commit has to finish
+	redefining *redefinition  // the statement that Commit has to run
+	altering   *database.Name // the table whose journal Commit has to replay
 }
 
 func (s *session) Catalog() database.Catalog { return s.catalog() }
@@ -102,6 +103,6 @@ func (s *session) Reset(ctx context.Context) error {
 		statements = append(statements, "DO RELEASE_ALL_LOCKS()", "SET wait_timeout = @@GLOBAL.wait_timeout")
 	}
 	statements = append(statements, s.loader.takeCleanup()...)
-	s.swap, s.altering = nil, nil
+	s.swap, s.redefining, s.altering = nil, nil, nil
 	return database.ExecAll(ctx, s, statements...)
 }

@@ -29,7 +29,17 @@ func workingTableName(role string, name database.Name) database.Name {
 	return database.Name{Schema: name.Schema, Table: fmt.Sprintf("_berth_%s_%.12x", role, sha256.Sum256([]byte(name.Schema+"\x00"+name.Table)))}
 }
 
-func (s *session) Lock(ctx context.Context, name database.Name) error {
+func (s *session) Lock(ctx context.Context, names ...database.Name) error {
+	for _, name := range names {
+		if err := s.lockAndRecover(ctx, name); err != nil {
+			return err
+		}
+	}
+	return s.Exec(ctx, "START TRANSACTION")
+}
+
+// lockAndRecover takes a table's advisory lock, and finishes or undoes whatever an interrupted item has left of its work.
+func (s *session) lockAndRecover(ctx context.Context, name database.Name) error {
 	got, err := database.Text(ctx, s, fmt.Sprintf("SELECT GET_LOCK('%s', %d)", workingTableName("lock", name).Table, database.LockSeconds))
 	if got != "1" {
 		return cmp.Or(err, connector.Errorf(connector.ErrConflict, "another writer has kept %q locked for %d seconds", name.Table, database.LockSeconds))
@@ -40,7 +50,7 @@ func (s *session) Lock(ctx context.Context, name database.Name) error {
 	if err := (alterer{s}).replayJournal(ctx, name); err != nil {
 		return err
 	}
-	return s.Exec(ctx, "START TRANSACTION")
+	return redefiner{s}.recover(ctx, name)
 }
 
 // A tableSwapper builds the new table of a [swap], renames it into place, and recovers from a crash in between.
@@ -85,6 +95,9 @@ func (s tableSwapper) build(ctx context.Context, next swap, createStatements []s
 func (s *session) Commit(ctx context.Context) error {
 	if err := s.Exec(ctx, "COMMIT"); err != nil {
 		return errors.New(err.Error()) // The commit may have happened, so the error must match no sentinel.
+	}
+	if s.redefining != nil {
+		return redefiner{s}.finish(ctx, s.redefining)
 	}
 	if s.altering != nil {
 		if err := (alterer{s}).replayJournal(ctx, *s.altering); err != nil {

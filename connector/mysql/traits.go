@@ -45,6 +45,9 @@ func (cat catalog) Traits(ctx context.Context, t *database.Table) (traits databa
 			value = strings.ReplaceAll(value, `\'`, "'")
 		}
 		hasExtra := func(word string) bool { return strings.Contains(extra, word) }
+		if hasExtra("virtual generated") || hasExtra("stored generated") || hasExtra("on update") {
+			traits.Recomputed = append(traits.Recomputed, name)
+		}
 		switch {
 		case slices.ContainsFunc([]string{"auto_increment", " generated", "on update"}, hasExtra):
 			traits.Bookkeeping = append(traits.Bookkeeping, name)

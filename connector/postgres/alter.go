@@ -33,7 +33,7 @@ func (p *alterPlan) beforeRows() []string {
 	if len(p.clauses) > 0 {
 		statements = append(statements, "ALTER TABLE "+p.table+" "+strings.Join(p.clauses, ", "))
 	}
-	return append(statements, p.attach...)
+	return slices.Concat(statements, p.attach, database.RenameStatements(p.table, p.Renames))
 }
 
 func (s *session) CheckAlter(ctx context.Context, a *database.Alteration) ([]string, error) {
@@ -170,6 +170,8 @@ func (p *alterPlan) addDependent(d dependent) error {
 		p.detach = append(p.detach, d.drop)
 	case d.kind == generatedColumn, d.kind == other:
 		return p.Refuse("%s uses the column %q, which would be dropped, moved or given another type; drop it first, and create it again afterwards", d.what, d.columns[at])
+	case d.kind == inboundKey && p.AltersOnly && p.Breaks(d.columns, true):
+		return p.Refuse("%s refers to the column %q; drop that constraint first", d.what, d.columns[at])
 	case d.kind == outboundKey && isRetyped && !p.Replaces:
 		return p.Refuse("the column %q is part of %s, and would get another type than the one it refers to", d.columns[at], d.what)
 	case p.Breaks(d.columns, d.dependsOnType), isUnindexable, d.kind == outboundKey && isRetyped:

@@ -11,11 +11,16 @@ func (s *session) Dialect() database.Dialect {
 	return database.Dialect{
 		Schema: s.schema, CheckName: checkName, Cast: database.StandardCast, Overriding: "OVERRIDING SYSTEM VALUE",
 		Column: s.types.newColumn, RowSQL: rowSQL(),
-		LockTable:   "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
-		Hash:        func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
-		TableIDType: "regclass",                                                       // A dump writes a regclass as the table's name, so it survives a restore.
+		LockTable:  "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE",
+		Hash:       func(*database.Table) string { return "hashtext(t.xmin::text)" }, // the transaction that wrote the row
+		HashValues: hashValues, HasPartitions: true,
+		TableIDType: "regclass", // A dump writes a regclass as the table's name, so it survives a restore.
 		Claim:       claimSQL, PrepareTable: alterer{s.conn}.prepareTable, MayAlter: alterer{s.conn}.mayAlter, AlterStatements: alterer{s.conn}.alterStatements,
 	}
+}
+
+func hashValues(t *database.Table) string {
+	return "hashtext(ROW(" + database.List(t.Columns, func(c database.Column) string { return "t." + database.Quote(c.Name) }) + ")::text)"
 }
 
 func rowSQL() database.RowSQL {
@@ -24,6 +29,7 @@ func rowSQL() database.RowSQL {
 		Digest: func(texts []string) string {
 			return "sha256(textsend(ARRAY[" + strings.Join(texts, ", ") + "]::text))"
 		},
+		Same:    "(ARRAY[%s] = ARRAY[%s])", // IS NOT DISTINCT FROM cannot be joined by a hash, and arrays take NULL to equal NULL.
 		Differs: "(%s IS DISTINCT FROM %s)", Analyze: "ANALYZE %s", HasSavepoints: true, RowID: []string{"tableoid", "ctid"},
 		LockReferenced: "LOCK TABLE %s IN EXCLUSIVE MODE", // Readers continue, but a foreign key check has to wait.
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -81,10 +82,13 @@ func (s *session) Reset(ctx context.Context) error {
 	return s.Exec(ctx, "ROLLBACK")
 }
 
-func (s *session) Lock(ctx context.Context, name database.Name) error {
-	return s.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; %s
-		SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds';
-		SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))`, localSettings+withoutRowSecurity, database.LockSeconds, database.IdleSeconds, database.QuoteText("berth "+quoteTable(name))))
+func (s *session) Lock(ctx context.Context, names ...database.Name) error {
+	statements := []string{fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED; %s
+		SET LOCAL lock_timeout = '%ds'; SET LOCAL idle_in_transaction_session_timeout = '%ds'`, localSettings+withoutRowSecurity, database.LockSeconds, database.IdleSeconds)}
+	for _, name := range names {
+		statements = append(statements, "SELECT pg_advisory_xact_lock(hashtextextended("+database.QuoteText("berth "+quoteTable(name))+", 0))")
+	}
+	return s.Exec(ctx, strings.Join(statements, "; "))
 }
 
 func (s *session) Commit(ctx context.Context) error { return s.Exec(ctx, "COMMIT") }

@@ -46,6 +46,7 @@ func (cat catalog) Traits(ctx context.Context, t *database.Table) (database.Trai
 			'Inheritors', (SELECT json_agg(`+member+` ORDER BY oid) FROM family WHERE beneath AND NOT relispartition),
 			'Guarded', (SELECT json_agg(attname) FROM defaults WHERE attidentity = 'a'),
 			'Bookkeeping', (SELECT json_agg(attname) FROM defaults WHERE is_generated),
+			'Recomputed', (SELECT json_agg(attname) FROM defaults WHERE is_generated AND attidentity = ''),
 			'VolatileDefaults', (SELECT json_object_agg(attname, value) FROM defaults WHERE is_volatile AND NOT is_generated),
 			'Defaults', (SELECT json_object_agg(attname, format('CAST(%s AS %s)', value, type)) FROM defaults
 				WHERE value IS NOT NULL AND NOT is_volatile AND NOT is_generated))`)

@@ -13,14 +13,17 @@ import (
 // the statements for the table's owner. Once the owner has run those, the change needs no ALTER TABLE.
 func (p previewer) checkMayAlter() error {
 	needsTableID := p.Checkpoint > 0 && p.old != nil && p.dialect.tableID(p.old) == "''"
-	if p.dialect.MayAlter == nil || p.alteration == nil && !needsTableID {
+	if p.dialect.MayAlter == nil || p.alteration == nil && !needsTableID && !p.Drops || p.shadows[p.Name].isCreated() {
 		return nil
 	}
 	if mayAlter, err := p.dialect.MayAlter(p.ctx, p.old); mayAlter || err != nil {
 		return err
 	}
+	if p.Drops {
+		return connector.Errorf(connector.ErrUnsupported, "the user may not alter the table %q, and so may not drop it; run this as the table's owner", p.dialect.sourceName(p.Name))
+	}
 	wanted := *p.table
-	a := &Alteration{Old: p.old, New: &wanted, Replaces: p.Define != nil}
+	a := &Alteration{Old: p.old, New: &wanted, Replaces: p.Define != nil, AltersOnly: p.AltersOnly, Renames: p.Renames}
 	needs := a.describe()
 	if needsTableID {
 		wanted.Comment = strings.TrimSpace(wanted.Comment + " " + tableIDPrefix + strings.ToLower(rand.Text()))
@@ -40,10 +43,13 @@ func (p previewer) checkMayAlter() error {
 
 // describe returns a phrase for each kind of change that the alteration makes.
 func (a *Alteration) describe() (phrases []string) {
-	var added, retyped, dropped []string
+	var added, retyped, renamed, dropped []string
 	for _, c := range a.New.Columns {
+		if c.Action != Add && a.Renames[c.Name] != "" {
+			renamed = append(renamed, c.Name)
+		}
 		if c.Action == Add {
-			added = append(added, c.Name)
+			added = append(added, a.FinalName(c.Name))
 		} else if c.Action.Retypes() {
 			retyped = append(retyped, c.Name)
 		}
@@ -62,6 +68,7 @@ func (a *Alteration) describe() (phrases []string) {
 	}
 	addPhrase("add", added)
 	addPhrase("change the type of", retyped)
+	addPhrase("rename", renamed)
 	addPhrase("drop", dropped)
 	if a.Replaces {
 		phrases = append(phrases, "give it the column order and the key of the new rows")

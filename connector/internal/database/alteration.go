@@ -38,6 +38,13 @@ type Alteration struct {
 	// Otherwise the key and the order stay, and added columns come last.
 	Replaces bool
 
+	// AltersOnly says that the item writes no row. It must then happen wholly or not at all, and must be refused if it
+	// would break a view or another table's foreign key.
+	AltersOnly bool
+
+	// Renames maps names in New to the names that those columns get last, all at once. It needs AltersOnly.
+	Renames map[string]string
+
 	// Item identifies the item. It and the functions below are set only for [Session.Alter].
 	Item string
 
@@ -92,11 +99,12 @@ func (a *Alteration) ChangesKey() bool {
 
 // BrokenViews finds the views that the alteration would break, in a database that lets a view outlive the
 // columns it uses. The query must select the name and the definition of each view. BrokenViews returns a loss
-// for each view that mentions both the table and a dropped column.
+// for each view that mentions both the table and a dropped column. With AltersOnly, it refuses the alteration
+// instead, and does so for a renamed column too.
 func (a *Alteration) BrokenViews(ctx context.Context, s Querier, query string) (losses []string, _ error) {
 	dropped := slices.DeleteFunc(namesOf(a.Old.Columns), func(name string) bool {
 		_, stays := a.New.Column(name)
-		return stays
+		return stays && a.Renames[name] == ""
 	})
 	if len(dropped) == 0 {
 		return nil, nil
@@ -104,6 +112,9 @@ func (a *Alteration) BrokenViews(ctx context.Context, s Querier, query string) (
 	views, err := Texts(ctx, s, 2, query)
 	for _, view := range views {
 		if used := ddl.Mentions(view[1], dropped); used != nil && ddl.Mentions(view[1], []string{a.Old.Table}) != nil {
+			if a.AltersOnly {
+				return nil, a.Refuse("the view %q uses the column %q; drop the view first, and create it again afterwards", view[0], used[0])
+			}
 			losses = append(losses, fmt.Sprintf("the view %q on the column %q", view[0], used[0]))
 		}
 	}
@@ -214,24 +225,27 @@ func (c *change) planColumns(s Session, old *Table) (table *Table, _ *Alteration
 		return table, nil, err
 	case c.Define != nil:
 		table, err = replacementTable(s, old, *c)
-	case c.Alter != nil:
+	case c.Alter != nil || len(c.Renames) > 0:
 		table, err = alteredTable(s, old, c.Alter)
 	default:
 		return old, nil, nil
 	}
-	return table, &Alteration{Old: old, New: table, Replaces: c.Define != nil}, err
+	return table, &Alteration{Old: old, New: table, Replaces: c.Define != nil, AltersOnly: c.AltersOnly, Renames: c.Renames}, err
 }
 
-// definitionLosses returns the indexes, constraints and defaults that the alteration
+// definitionLosses returns the indexes, constraints and defaults that an alteration or a drop
 // destroys, or refuses it. The result is never nil.
 func (l lossCounter) definitionLosses() ([]effects.Loss, error) {
 	losses := []effects.Loss{}
-	if l.alteration == nil {
-		return losses, nil
-	}
-	lost, err := l.session.CheckAlter(l.ctx, l.alteration)
-	if len(l.old.Key) > 0 && l.alteration.ChangesKey() {
-		lost = append(lost, "the primary key ("+List(l.old.Key, Quote)+")")
+	var lost []string
+	var err error
+	if l.Drops {
+		lost, err = l.droppedWithTable()
+	} else if l.alteration != nil {
+		lost, err = l.session.CheckAlter(l.ctx, l.alteration)
+		if len(l.old.Key) > 0 && l.alteration.ChangesKey() {
+			lost = append(lost, "the primary key ("+List(l.old.Key, Quote)+")")
+		}
 	}
 	for _, what := range lost {
 		losses = append(losses, effects.Loss{Table: l.dialect.sourceName(l.Name), What: what})
@@ -239,7 +253,7 @@ func (l lossCounter) definitionLosses() ([]effects.Loss, error) {
 	return losses, err
 }
 
-// alter has the session carry out the alteration, unless that would now destroy more than the plan showed.
+// alter has the session carry out the alteration or drop the table, unless that would now destroy more than the plan showed.
 func (cm committer) alter(item string, recheck func() error, fill func(into string) error) error {
 	if cm.dialect.LockTable != "" {
 		if err := cm.exec(cm.dialect.LockTable, cm.into); err != nil {
@@ -255,7 +269,10 @@ func (cm committer) alter(item string, recheck func() error, fill func(into stri
 			return connector.Errorf(connector.ErrConflict, "the item would now also remove %s, which the plan did not show; preview it again", loss)
 		}
 	}
-	a := cm.alteration
+	a, carryOut := cm.alteration, cm.session.Alter
+	if cm.Drops {
+		a, carryOut = &Alteration{Old: cm.old}, cm.session.Drop
+	}
 	a.Item, a.Recheck, a.Fill = item, recheck, fill
 	a.CheckAllRows = func(other Session) error {
 		all := boundChange{change: change{Clear: true}, transaction: newTransaction(cm.ctx, other), old: cm.old, table: cm.table, into: cm.dialect.Table(cm.Name)}
@@ -265,7 +282,7 @@ func (cm committer) alter(item string, recheck func() error, fill func(into stri
 		}
 		return err
 	}
-	return cm.session.Alter(cm.ctx, a)
+	return carryOut(cm.ctx, a)
 }
 
 // hashedTable returns the table with only the columns that go into a row's hash. MySQL commits an ALTER TABLE

@@ -1,7 +1,6 @@
 package database
 
 import (
-	"context"
 	"io"
 	"slices"
 
@@ -21,8 +20,9 @@ type boundChange struct {
 	old, table *Table      // the table before the change (nil if there is none) and after it
 	alteration *Alteration // nil unless a table that exists gets other columns
 	given, key []Column
-	where      string // the change's filter as SQL
-	into       string // the table's name as SQL; while MySQL swaps in a copy, the copy's name
+	matched    []matchColumn // one for each column of Match
+	where      string        // the change's filter as SQL
+	into       string        // the table's name as SQL; while MySQL swaps in a copy, the copy's name
 
 	parts  []*boundChange // one for each element of Edits
 	isPart bool           // this is a row edit of another change, so its key may match many rows
@@ -37,17 +37,20 @@ type boundChange struct {
 	stagedCount int64             // how many rows Preview has staged
 	firstRows   []string          // the first staged rows, formatted as samples
 	scratch     scratchTable
+
+	// isRehearsed says that the change will be written to shadows, so that its scratch table needs every staged column.
+	isRehearsed bool
 }
 
-// bindChange binds a change to a session. old is the present definition of its table, or nil if there is none.
-func bindChange(ctx context.Context, s Session, c change, old *Table) (e *boundChange, err error) {
-	e = &boundChange{change: c, transaction: newTransaction(ctx, s), old: old, into: s.Dialect().Table(c.Name)}
-	if e.table, e.alteration, err = e.planColumns(s, old); err != nil {
+// bindChange binds a change to a transaction. old is the present definition of its table, or nil if there is none.
+func bindChange(tx *transaction, c change, old *Table) (e *boundChange, err error) {
+	e = &boundChange{change: c, transaction: tx, old: old, into: tx.dialect.Table(c.Name)}
+	if e.table, e.alteration, err = e.planColumns(tx.session, old); err != nil {
 		return nil, err
 	} else if old != nil {
 		e.table.Comment = old.Comment
 	}
-	e.scratch = newScratchTable(ScratchTable)
+	e.scratch = newScratchTable(tx.scratchName("given"))
 	if err := e.resolveColumns(); err != nil {
 		return nil, err
 	}
@@ -69,9 +72,25 @@ func (e *boundChange) resolveColumns() (err error) {
 		return connector.Errorf(connector.ErrInvalid, "%s lacks part of its key: %v", e.dialect.sourceName(e.Name), err)
 	}
 	for i, c := range e.given {
-		e.given[i].NotNull = c.NotNull && e.Use != deleteRows || slices.Contains(e.joinKey(), c.Name)
+		isKey := slices.Contains(e.joinKey(), c.Name) || e.Use == assignRows && slices.Contains(e.Key, c.Name)
+		e.given[i].NotNull = c.NotNull && e.Use != deleteRows || isKey
 	}
-	return nil
+	if e.Match != nil {
+		e.matched, err = e.Match.columns(e.dialect, e.table)
+	}
+	return err
+}
+
+// stagedColumns returns the columns of the staged rows: the given ones, and then those that are only matched.
+func (e *boundChange) stagedColumns() []Column {
+	return slices.Concat(e.given, mapSlice(e.matched, func(m matchColumn) Column { return m.staged }))
+}
+
+// useTable makes the change and its parts read and write the table with the given SQL name.
+func (e *boundChange) useTable(into string) {
+	for _, part := range e.withParts() {
+		part.into = into
+	}
 }
 
 // join returns the builder of the SQL that joins the staged rows with the stored rows.

@@ -84,7 +84,7 @@ type cascadeCount struct {
 // no other writer can add to them before the transaction ends.
 func (l lossCounter) followCascades(lock bool) ([]cascadeCount, error) {
 	c := &cascade{boundChange: l.boundChange, sets: l.rowSets(), keys: map[Name][]ForeignKey{}}
-	if len(c.sets) == 0 {
+	if len(c.sets) == 0 || l.Drops { // No other table refers to one that is dropped.
 		return nil, nil
 	} else if err := l.loadRelations(); err != nil {
 		return nil, err
@@ -149,6 +149,9 @@ func (c *cascade) run() ([]cascadeCount, error) {
 			continue
 		}
 		if err := c.findRepointed(action); err != nil {
+			return nil, err
+		}
+		if err := c.shadows[action.key.Child].copyRows(action.reaches()); err != nil {
 			return nil, err
 		}
 		if _, known := c.keys[action.key.Child]; !known {

@@ -53,7 +53,47 @@ type change struct {
 
 	// Cascaded counts the rows that the plan showed as deleted or changed by foreign keys.
 	Cascaded []cascadeCount `json:"cascaded,omitempty"`
+
+	// Match is set if the staged rows select stored rows by columns that need not be a key.
+	Match *matching `json:"match,omitempty"`
+
+	// AltersOnly says that the change is an AlterTable, which writes no row. Renames happen after Alter, all at once.
+	AltersOnly bool              `json:"alters_only,omitempty"`
+	Renames    map[string]string `json:"renames,omitempty"`
+
+	// Drops says that the table is dropped. Clear is then set too, unless there is no such table.
+	Drops bool `json:"drops,omitempty"`
+
+	// Steps are the changes of a transaction, which has no other field but Name. See transactionStep.
+	Steps []change `json:"steps,omitempty"`
+	transactionStep
 }
+
+// A transactionStep has the fields of a change that only the steps of a transaction use. Of the steps on one table,
+// only the first has a Number, so that the table gets one row in the ledger.
+type transactionStep struct {
+	Bytes  int64 `json:"bytes,omitempty"`   // the length of the step's section of the staging file
+	NoRows bool  `json:"no_rows,omitempty"` // the effect has no row to insert
+
+	// Shadowed says that Preview saw the table through a [shadow], so that its digests are of the rows' values.
+	// They leave out the columns in Unknown.
+	Shadowed bool     `json:"shadowed,omitempty"`
+	Unknown  []string `json:"unknown,omitempty"`
+}
+
+// steps returns the changes that an item consists of.
+func (c change) steps() []change {
+	if len(c.Steps) > 0 {
+		return c.Steps
+	}
+	return []change{c}
+}
+
+// doesNothing reports whether the change drops a table that does not exist.
+func (c *change) doesNothing() bool { return c.Drops && !c.Clear }
+
+// discardsAllRows reports whether no stored row outlasts the change.
+func (c *change) discardsAllRows() bool { return c.Clear && c.Use != mergeRows }
 
 // A rowAction says what a change does with its staged rows. Plans store its text.
 type rowAction string
@@ -63,6 +103,7 @@ const (
 	mergeRows  rowAction = "merge"  // update the rows with the same keys, and insert the rest
 	updateRows rowAction = "amend"  // update the rows with the same keys, and ignore the rest
 	deleteRows rowAction = "remove" // delete the rows with the same keys
+	assignRows rowAction = "assign" // set the staged columns in the rows that Match or Where selects, or else in all rows
 )
 
 // A target is the [outbox.Target] of a Conn.

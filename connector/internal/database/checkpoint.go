@@ -169,11 +169,7 @@ const replacedPart = -1
 // markReplaced adds the replacedPart to the table's checkpoint, if it has one. It does nothing for a user who
 // cannot see the checkpoints table, so that such a user can still replace rows.
 func (cm committer) markReplaced(item string) error {
-	if found, err := cm.session.Catalog().Has(cm.ctx, Name{cm.Name.Schema, Checkpoints}); !found {
-		return err
-	}
-	visible, err := Text(cm.ctx, cm.session, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(cm.Name.Schema)+" AND table_name = "+QuoteText(Checkpoints))
-	if visible == "" {
+	if visible, err := seesCheckpoints(cm.ctx, cm.session, cm.Name.Schema); !visible {
 		return err
 	}
 	first, err := Texts(cm.ctx, cm.session, 2, `SELECT "generation", "part"`+internalRowsOf(cm.session, Checkpoints, cm.Name)+` ORDER BY "generation" DESC, "part" LIMIT 1`)
@@ -185,4 +181,25 @@ func (cm committer) markReplaced(item string) error {
 		return err
 	}
 	return cm.insertCheckpointPart(item, generation, replacedPart, nil)
+}
+
+// seesCheckpoints reports whether a schema has a checkpoints table on which the user has any privilege.
+func seesCheckpoints(ctx context.Context, s Session, schema string) (bool, error) {
+	if found, err := s.Catalog().Has(ctx, Name{schema, Checkpoints}); !found {
+		return false, err
+	}
+	visible, err := Text(ctx, s, "SELECT 1 FROM information_schema.tables WHERE table_schema = "+QuoteText(schema)+" AND table_name = "+QuoteText(Checkpoints))
+	return visible != "", err
+}
+
+// ForgetCheckpoint deletes the checkpoint of a table that has been dropped, if the user can see that it has one.
+func ForgetCheckpoint(ctx context.Context, s Session, name Name) error {
+	if visible, err := seesCheckpoints(ctx, s, name.Schema); !visible {
+		return err
+	}
+	rows := internalRowsOf(s, Checkpoints, name)
+	if found, err := Text(ctx, s, "SELECT 1"+rows+" LIMIT 1"); found == "" {
+		return err
+	}
+	return s.Exec(ctx, "DELETE"+rows)
 }

@@ -19,6 +19,7 @@ func TestConformance(t *testing.T) {
 			Tables: true,
 			TableEffects: []effects.Effect{
 				effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.ReplaceRows{},
+				effects.UpdateRows{}, effects.AlterTable{}, effects.DropTable{},
 			},
 			UnsupportedTypes: unsupportedTypes[outer.kind],
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +31,8 @@ type Options struct {
 	Site       string
 	Plans      string
 	Tables     map[string]Declaration
+	Log        effects.LogPolicy
+	Logger     *slog.Logger
 
 	// Structs says that the database has struct and map columns. Its Sessions must then take
 	// those types in Column, and set [Column.Nested]. Other databases are given JSON.
@@ -59,6 +62,11 @@ type Conn struct {
 	claims atomic.Int32 // how many claims from Options.Claim are held
 }
 
+var (
+	_ effects.PlanStore = (*Conn)(nil)
+	_ effects.Differ    = (*Conn)(nil)
+)
+
 var errClosed = connector.Errorf(connector.ErrInvalid, "the connection or its Run is closed")
 
 // New returns a Conn. It does not connect to the database.
@@ -66,7 +74,7 @@ func New(opts Options) *Conn {
 	opts.Connection, opts.Tables = cmp.Or(opts.Connection, opts.Format), maps.Clone(opts.Tables)
 	c := &Conn{opts: opts}
 	c.open, c.close = context.WithCancelCause(context.Background())
-	c.Outbox = outbox.New(target{c}, outbox.Options{Connection: opts.Connection, Dir: opts.Plans, TargetID: opts.DatabaseID})
+	c.Outbox = outbox.New(target{c}, outbox.Options{Connection: opts.Connection, Dir: opts.Plans, TargetID: opts.DatabaseID, Log: opts.Log, Logger: opts.Logger})
 	return c
 }
 
@@ -80,7 +88,7 @@ func (c *Conn) Close() error {
 
 var tableEffects = []string{
 	effects.StoreRows{}.Kind(), effects.CreateTable{}.Kind(), effects.AppendRows{}.Kind(), effects.UpsertRows{}.Kind(), effects.DeleteRows{}.Kind(),
-	effects.ReplaceRows{}.Kind(),
+	effects.ReplaceRows{}.Kind(), effects.UpdateRows{}.Kind(), effects.AlterTable{}.Kind(), effects.DropTable{}.Kind(),
 }
 
 // Sources lists the tables and views of the database, and those that are only declared.

@@ -17,7 +17,7 @@ const maxExpandedValues = 50_000
 // A filterCompiler translates the filter of a change. Unlike the filter of a scan, it has to be pushed down whole.
 type filterCompiler struct{ *boundChange }
 
-// condition returns the whole filter of a delete as SQL.
+// condition returns the whole filter of a delete or an update as SQL.
 func (fc filterCompiler) condition() (string, error) {
 	filter, err := connector.ParseFilter(fc.Where)
 	if err != nil {
@@ -32,7 +32,7 @@ func (fc filterCompiler) condition() (string, error) {
 	tr := translator{ctx: fc.ctx, session: fc.session, table: fc.table}
 	where := tr.sql(filter)
 	if where == "" && tr.err == nil {
-		return "", connector.Errorf(connector.ErrUnsupported, "the database cannot test %.200s exactly; read the rows, and delete them by their keys", fc.Where)
+		return "", connector.Errorf(connector.ErrUnsupported, "the database cannot test %.200s exactly; read the rows, and select them by their keys", fc.Where)
 	}
 	return where, tr.err
 }
@@ -67,6 +67,9 @@ func (fc filterCompiler) valuesMatching(c Column, m connector.Match) (connector.
 	if err != nil {
 		return nil, err
 	}
+	if err := fc.shadows[fc.Name].copyAll(); err != nil {
+		return nil, err
+	}
 	var values []string
 	err = eachBatch(fc.ctx, fc.session, fmt.Sprintf("SELECT DISTINCT %s FROM %s t", c.exact("t"), fc.into), schema, func(batch arrow.RecordBatch) error {
 		rows, err := where.Select(pool.Allocator, batch)
@@ -75,7 +78,7 @@ func (fc filterCompiler) valuesMatching(c Column, m connector.Match) (connector.
 			values = append(values, string([]byte(batch.Column(0).(*array.String).Value(int(row)))))
 		}
 		if len(values) > maxExpandedValues {
-			return connector.Errorf(connector.ErrLimit, "%s matches more than %d values; read the rows, and delete them by their keys", m, maxExpandedValues)
+			return connector.Errorf(connector.ErrLimit, "%s matches more than %d values; read the rows, and select them by their keys", m, maxExpandedValues)
 		}
 		return err
 	})

@@ -34,6 +34,9 @@ type Dialect struct {
 	// Hash returns the SQL for an integer hash of a row of the table, whose alias is t.
 	Hash func(t *Table) string
 
+	// HashValues is like Hash, and depends only on the values in the table's columns. It is nil if Hash does so too.
+	HashValues func(t *Table) string
+
 	// A database keeps other writers off the affected rows in one of two ways. LockTable is a statement, with
 	// %s for the table. LockRows is a clause for the end of a query, such as FOR UPDATE.
 	LockTable, LockRows string
@@ -64,6 +67,16 @@ type Dialect struct {
 
 	Overriding   string // lets an INSERT give values to an identity column
 	TableOptions string // what follows the columns of a new table
+
+	HasPartitions  bool // the rows of one table can also be those of another, which it is a partition of or inherits from
+	IgnoresCase    bool // names of schemas and tables are equal if they differ only in the case of ASCII letters
+	CopiesDefaults bool // a table that is created from a query gets the defaults and the NOT NULL of the selected columns
+
+	// CheckOrder, if set, refuses a step of a transaction that the database cannot run after an earlier one.
+	CheckOrder func(earlier, later Step) error
+
+	// standIns maps a table to the SQL name of the table that statements use in its place.
+	standIns map[Name]string
 }
 
 // RowSQL has the SQL for comparing and locking rows that differs between databases.
@@ -76,6 +89,9 @@ type RowSQL struct {
 
 	// Differs is a condition with two %s operands, like IS DISTINCT FROM.
 	Differs string
+
+	// Same is the opposite of Differs, for two operands of one type, in a form by which the database can join quickly.
+	Same string
 
 	// Analyze is a statement that gathers statistics on the scratch table %s. It is empty if the query planner
 	// needs none.

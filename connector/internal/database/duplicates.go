@@ -3,7 +3,7 @@ package database
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/outbox"
@@ -30,24 +30,11 @@ func isDuplicate(err error) bool {
 // otherwise the original error. Commit does not check for such keys in advance if the database enforces them.
 func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], duplicate error) error {
 	err := t.withSession(ctx, Previewing, func(s Session) error {
-		st, err := readTableState(ctx, s, job.State.Name)
-		if err != nil || !job.State.isPlannedFor(s, st) {
-			return err
-		}
-		e, err := bindChange(ctx, s, job.State, st.table)
-		if err != nil || !e.comparesKeys() {
-			return err
-		}
-		committer{e}.locateStaged(io.NewSectionReader(job.Staged, 0, job.Staged.Size()))
-		for _, edit := range e.withParts() {
-			if err := edit.loadStagedRows(); err != nil {
-				return err
-			}
-		}
-		return committer{e}.compareRows("") // The queries need no locking clause, since the rows are only compared.
+		_, err := replayItem(ctx, s, job, nil)
+		return err
 	})
 	if errors.Is(err, connector.ErrConflict) {
-		return connector.Errorf(connector.ErrConflict, "%v: %v", err, duplicate)
+		return fmt.Errorf("%w: %v", err, duplicate) //nolint:errorlint // An error must match only one sentinel.
 	}
 	return duplicate
 }

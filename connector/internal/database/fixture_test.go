@@ -106,7 +106,7 @@ func via(s database.Server, addr string) database.Server {
 func open(kind string, s database.Server) (*database.Conn, error) {
 	switch kind {
 	case duckDB:
-		return duckdb.Open(duckdb.Config{Path: s.Database, Plans: s.Plans, Tables: s.Tables})
+		return duckdb.Open(duckdb.Config{Path: s.Database, Plans: s.Plans, Tables: s.Tables, Log: s.Log, Logger: s.Logger})
 	case postgreSQL:
 		return postgres.Open(postgres.Config(s))
 	}

@@ -89,6 +89,10 @@ func (c *change) resolvePairing(ctx context.Context, s Session, old *Table) erro
 	}
 	p.Reinsert = !isObservable && len(r.Unique) == 0 && s.Dialect().RowSQL.UpdatesSlowly
 	c.AssumesNoTriggers = p.Reinsert
+	if s.Dialect().standIns[old.Name] != "" { // A shadow that is empty says nothing about the rows that it has not copied.
+		c.Use = mergeRows
+		return nil
+	}
 	found, err := Text(ctx, s, "SELECT 1 FROM "+s.Dialect().Table(old.Name)+" LIMIT 1")
 	p.WasEmpty = found == ""
 	if !p.WasEmpty {
@@ -137,6 +141,8 @@ func (c *change) discardsAny(names []string) bool {
 func (c *change) joinKey() []string {
 	if c.Pairing != nil {
 		return c.Pairing.Key
+	} else if c.isUpdateOrMatch() {
+		return nil
 	}
 	return c.Key
 }

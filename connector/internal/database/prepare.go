@@ -17,45 +17,77 @@ import (
 
 // Prepare implements [outbox.Target]. It stages the rows of an effect and describes what they would change.
 func (t target) Prepare(ctx context.Context, effect effects.Effect, stage io.Writer) (item effects.Item, c change, err error) {
+	if transaction, ok := effect.(effects.Transaction); ok {
+		return t.prepareTransaction(ctx, transaction, stage)
+	}
 	r, err := requestOf(effect)
 	if err != nil {
 		return item, c, err
 	}
 	err = t.withSession(ctx, Previewing, func(s Session) error {
-		name, err := s.Dialect().parseSourceName(r.table)
-		if err != nil {
-			return err
+		rh, err := rehearseRequests(ctx, s, []request{r})
+		if err == nil {
+			item, c, err = t.prepareStep(rh, 0, r, stage)
 		}
-		st, err := readTableState(ctx, s, name)
-		if err != nil {
-			return err
-		}
-		if c, err = t.resolve(ctx, s, r, st); err != nil {
-			return err
-		}
-		e, err := bindChange(ctx, s, c, st.table)
-		if err != nil {
-			return err
-		}
-		if c.DefinitionLosses, err = e.lossCounter().definitionLosses(); err != nil {
-			return err
-		}
-		if err := (previewer{e}).checkMayAlter(); err != nil {
-			return err
-		}
-		sources, err := previewer{e}.possibleSources(r.rows, t.origin(s.Dialect(), st))
-		if err != nil {
-			return err
-		}
-		if item, err = (previewer{e}).preview(r, stage); err == nil {
-			err = checkSources(sources, r.table)
-		}
-		c.Edits, c.Unpaired, c.Cascaded = e.Edits, e.Unpaired, e.Cascaded
-		item.Losses = append(item.Losses, c.DefinitionLosses...)
-		item.ID, item.Format, c.Seen = r.id, t.opts.Format, e.Seen
 		return err
 	})
 	return item, c, err
+}
+
+// prepareStep prepares the effect that is step i of a rehearsal.
+func (t target) prepareStep(rh *rehearsal, i int, r request, stage io.Writer) (item effects.Item, c change, err error) {
+	stored, current := rh.steps[i].stored, rh.currentState(i)
+	sh := rh.shadows[stored.name]
+	if r.change.AltersOnly || r.evolves || len(r.alter) > 0 { // A new type has to fit the values of every row.
+		if err := sh.copyAll(); err != nil {
+			return item, c, err
+		}
+	}
+	if c, err = t.resolve(rh.ctx, rh.session, r, current); err != nil {
+		return item, c, err
+	}
+	if c.doesNothing() {
+		item = effects.Item{ID: r.id, Table: rh.dialect.sourceName(c.Name), Format: t.opts.Format, Notes: []string{"there is no such table, so nothing is dropped"}}
+		c.Number = 0
+		return item, c, nil
+	}
+	if sh != nil {
+		c.Shadowed, c.Unknown = true, slices.Clone(sh.unknown)
+	}
+	e, err := rh.bind(i, c)
+	if err != nil {
+		return item, c, err
+	}
+	p := previewer{e}
+	if err := p.checkSelectsByKnownColumns(); err != nil {
+		return item, c, err
+	}
+	if c.DefinitionLosses, err = e.lossCounter().definitionLosses(); err != nil {
+		return item, c, err
+	}
+	if err := p.checkMayAlter(); err != nil {
+		return item, c, err
+	}
+	sources, err := p.possibleSources(r.rows, stored.table, t.origin(rh.dialect, stored))
+	if err != nil {
+		return item, c, err
+	}
+	if item, err = p.preview(r, stage); err != nil {
+		return item, c, err
+	}
+	if err := checkSources(sources, r.table); err != nil {
+		return item, c, err
+	}
+	c.Edits, c.Seen, c.Unpaired, c.Cascaded = e.Edits, e.Seen, e.Unpaired, e.Cascaded
+	item.ID, item.Format, item.Losses = r.id, t.opts.Format, append(item.Losses, c.DefinitionLosses...)
+	if len(rh.steps) == 1 {
+		return item, c, nil
+	}
+	c.NoRows = e.stagedCount == 0
+	if err := rh.checkStep(i, e); err != nil {
+		return item, c, err
+	}
+	return item, c, rh.perform(e)
 }
 
 // A previewer stages the rows of a change, and describes what the change would do. It writes only scratch tables.
@@ -71,10 +103,13 @@ func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err e
 	if err := p.stageRowEdits(r.edits, stage); err != nil {
 		return item, err
 	}
-	if r.rows != nil {
-		if err := p.stage(r.rows, stage); err != nil {
-			return item, err
-		}
+	if p.isUpdateOrMatch() {
+		err = p.stageUpdateOrMatch(r, stage)
+	} else if r.rows != nil {
+		err = p.stage(r.rows, stage)
+	}
+	if err != nil {
+		return item, err
 	}
 	if p.Seen, err = p.rowMatcher().matchRows(""); err != nil {
 		return item, err
@@ -87,7 +122,13 @@ func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err e
 		return item, err
 	}
 	item = effects.Item{Preview: effects.Targeted, Table: source, Path: source, Key: p.Key, Where: p.Where, Checkpoint: p.Checkpoint, ColumnChanges: p.columnChanges()}
-	if p.old != nil {
+	for _, assignment := range r.set {
+		item.Set = append(item.Set, assignment.String())
+	}
+	if p.Match != nil {
+		item.Key = p.Match.Columns
+	}
+	if p.old != nil && !p.AltersOnly {
 		item.Changes = []effects.RowChanges{counts}
 	}
 	if p.Pairing != nil && !p.Pairing.SelectedOnly {
@@ -96,13 +137,18 @@ func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err e
 	if item.Losses, err = p.lossCounter().rowLosses(r.keeps); err != nil {
 		return item, err
 	}
-	if p.old == nil || p.Clear {
-		item.Rows, item.Columns = new(p.stagedCount), nestedTypesOf(readable(p.table.Columns))
-		if p.Use != mergeRows {
-			return item, nil
-		}
+	if p.AltersOnly {
+		item.Columns = nestedTypesOf(readable(renamed(p.table, p.Renames).Columns))
 	}
-	if !r.noSamples {
+	replacesRows := (p.old == nil || p.Clear) && !r.onlyDeletes
+	if replacesRows {
+		item.Rows, item.Columns = new(p.stagedCount), nestedTypesOf(readable(p.table.Columns))
+	}
+	switch {
+	case r.noSamples:
+	case replacesRows && p.Use != mergeRows:
+		item.Samples = p.storedSamples()
+	default:
 		item.Samples, err = p.samples()
 	}
 	return item, err
@@ -136,7 +182,12 @@ func (p previewer) stage(given array.RecordReader, stage io.Writer) error {
 	if err != nil {
 		return err
 	}
-	rs, err := newRowStager(p.ctx, rows, p.given, p.joinKey(), stage)
+	return p.stageParsed(rows, stage)
+}
+
+// stageParsed is stage for rows whose parser has been told the table's types.
+func (p previewer) stageParsed(rows array.RecordReader, stage io.Writer) error {
+	rs, err := newRowStager(p.ctx, rows, p.stagedColumns(), p.joinKey(), stage)
 	if err != nil {
 		return err
 	}
@@ -149,7 +200,9 @@ func (p previewer) stage(given array.RecordReader, stage io.Writer) error {
 // stageAll stages all rows. Where only the database can tell whether they fit, it also loads them into a scratch
 // table.
 func (p previewer) stageAll(rs *rowStager) error {
-	rs.lenient = p.Use == deleteRows
+	if rs.lenientMatch = namesOf(rs.columns[len(p.given):]); p.Use == deleteRows {
+		rs.lenientKey = p.Given
+	}
 	rows := feed.Reader(rs.schema, rs.Next, nil)
 	defer rows.Release()
 	if !p.needsScratchTable() {
@@ -174,6 +227,8 @@ func (p previewer) checkComplete() error {
 func (p previewer) columnChanges() []effects.ColumnChange {
 	if p.old == nil {
 		return nil
+	} else if p.AltersOnly {
+		return p.alterTableChanges()
 	}
 	return plans.ColumnChanges(nestedTypesOf(readable(p.old.Columns)), nestedTypesOf(readable(p.table.Columns)))
 }

@@ -28,6 +28,10 @@ type Traits struct {
 	// and those that pass [IsBookkeeping].
 	Bookkeeping []string
 
+	// Recomputed lists the columns that get a new value from the database whenever a row is written: generated
+	// columns, and those with MySQL's ON UPDATE.
+	Recomputed []string
+
 	Defaults map[string]string // the constant defaults as SQL, in which the table is called t
 }
 

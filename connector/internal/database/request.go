@@ -12,7 +12,7 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// A request is the common form of all effects on rows, before their table has been looked up.
+// A request is the common form of all effects on one table, before their table has been looked up.
 type request struct {
 	id, table, ifVersion string
 	rows                 array.RecordReader
@@ -22,6 +22,11 @@ type request struct {
 	edits                []effects.RowEdit
 	noSamples            bool
 	pairsRows            bool // some of its rows may update the table's in place
+
+	set         []effects.Assignment // of an UpdateRows
+	alterTable  effects.AlterTable   // if the change is AltersOnly
+	ifExists    bool                 // of a DropTable
+	onlyDeletes bool                 // the effect deletes every row, and stores none in their place
 
 	namesLosses       bool // the plan lists cascades as losses, so the effect may replace all rows of a referenced table
 	creates, replaces bool // the effect may create the table; it may also replace one that exists
@@ -63,9 +68,29 @@ func requestOf(effect effects.Effect) (r request, err error) {
 		if e.Purge {
 			return r, connector.Errorf(connector.ErrUnsupported, "a database cannot purge: its logs and free pages keep deleted rows")
 		}
-		if e.Where != nil {
+		switch {
+		case e.Where != nil:
 			r.change = change{Where: e.Where.String()}
+		case e.All:
+			r.change, r.namesLosses, r.onlyDeletes = change{Clear: true}, true, true
+		case len(e.Match) > 0:
+			r.change.Match = &matching{Columns: slices.Clone(e.Match)}
 		}
+	case effects.UpdateRows:
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, set: e.Set, change: change{Use: assignRows}}
+		if e.Where != nil {
+			r.change.Where = e.Where.String()
+		} else if e.Rows != nil {
+			r.change.Match = &matching{Columns: slices.Clone(e.Match)}
+		}
+	case effects.AlterTable:
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, alterTable: e, change: change{AltersOnly: true}}
+	case effects.DropTable:
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, ifExists: e.IfExists, namesLosses: true, onlyDeletes: true}
+		r.change = change{Clear: true, Drops: true}
+	case effects.Undo:
+		return r, connector.Errorf(connector.ErrUnsupported, "a database cannot undo a plan, because Berth keeps no copy of the rows that it changes there; "+
+			"preview the opposite change, or restore the table from a backup")
 	default:
 		return r, connector.Errorf(connector.ErrUnsupported, "a database does not take the effect %s", effect.Kind())
 	}
@@ -84,7 +109,10 @@ func (t target) resolve(ctx context.Context, s Session, r request, st tableState
 	switch {
 	case isInternalTable(st.name):
 		return c, connector.Errorf(connector.ErrInvalid, "%q: names that start with _berth_ are reserved for Berth's own tables", r.table)
-	case old == nil && !r.creates && (!declared || r.rows == nil || c.Use == deleteRows):
+	case old == nil && r.ifExists:
+		c.Clear = false
+		return c, nil
+	case old == nil && !r.creates && (!declared || r.rows == nil || c.Use == deleteRows || c.Use == assignRows):
 		return c, t.noTable(ctx, s, r.table)
 	case old != nil && r.creates && !r.replaces:
 		return c, connector.Errorf(connector.ErrExists, "the table %q already exists; replace it, or append to it", r.table)
@@ -92,6 +120,15 @@ func (t target) resolve(ctx context.Context, s Session, r request, st tableState
 		return c, connector.Errorf(connector.ErrUnsupported, "%q takes no effects: %s", r.table, old.ReadOnly)
 	case old != nil && old.Cascades && c.Clear && !r.namesLosses:
 		return c, connector.Errorf(connector.ErrUnsupported, "replacing the rows of %q would change the tables whose foreign keys cascade from it; upsert them", r.table)
+	}
+	switch {
+	case c.AltersOnly:
+		return c, c.resolveAlterTable(ctx, s, r.alterTable, old, declaration.Key)
+	case c.isUpdateOrMatch():
+		return c, c.resolveUpdateOrMatch(r, t.keyOf(d, old))
+	}
+	if c.Use == deleteRows {
+		connector.NameValues(r.rows, t.keyOf(d, old))
 	}
 	if r.rows != nil {
 		for _, f := range r.rows.Schema().Fields() {

@@ -27,10 +27,11 @@ func rowEditOf(e effects.RowEdit) rowEdit {
 
 // planRowEdits makes a part for each row edit. A part is a boundChange of its own, with its own scratch table.
 func (e *boundChange) planRowEdits() error {
-	for i, stored := range e.Edits {
+	for _, stored := range e.Edits {
 		part := &boundChange{transaction: e.transaction, old: e.old, table: e.table, into: e.into, isPart: true}
 		part.change = change{Name: e.Name, Alter: e.Alter, Key: stored.Match, Given: stored.Given, Use: updateRows, Seen: stored.Seen}
-		part.scratch = newScratchTable(fmt.Sprint("_berth_edit_", i))
+		part.Shadowed, part.Unknown = e.Shadowed, e.Unknown
+		part.scratch = newScratchTable(e.scratchName("edit"))
 		if stored.Delete {
 			part.Use = deleteRows
 		}

@@ -17,7 +17,7 @@ func (e *boundChange) lossCounter() lossCounter { return lossCounter{e} }
 // rowLosses returns what the change destroys beyond the rows that it is asked to change. If values is set, that
 // includes the values that deleted rows have in the columns which the new rows lack.
 func (l lossCounter) rowLosses(values bool) (losses []effects.Loss, err error) {
-	if len(l.rowSets()) == 0 {
+	if len(l.rowSets()) == 0 || l.Drops {
 		return nil, nil
 	}
 	if l.Cascaded, err = l.followCascades(false); err != nil {

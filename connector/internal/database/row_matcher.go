@@ -29,7 +29,7 @@ func (m rowMatcher) refusesLookalikes() bool {
 
 // comparesKeys reports whether the keys of the staged rows have to be compared with those of the stored rows.
 func (e *boundChange) comparesKeys() bool {
-	if e.Use == mergeRows {
+	if e.Use == mergeRows || e.isUpdateOrMatch() {
 		return true
 	}
 	hasKeyedRows := e.Use != "" && len(e.key) > 0
@@ -45,6 +45,15 @@ func (e *boundChange) rowMatcher() rowMatcher { return rowMatcher{e} }
 // matchRows pairs the staged rows with the stored rows, checks their keys, and returns the digest for Seen.
 // locking is appended to the query.
 func (m rowMatcher) matchRows(locking string) (seen rowsDigest, err error) {
+	if err := m.copySelectedRows(); err != nil {
+		return seen, err
+	}
+	if m.isUpdateOrMatch() {
+		if err := m.checkSelection(); err != nil {
+			return seen, err
+		}
+		return m.digestOf(m.mainSet(), locking)
+	}
 	if m.pairsByContent() {
 		err = m.pairByContent()
 	} else if m.scratch.isLoaded && m.comparesKeys() {
@@ -60,11 +69,27 @@ func (m rowMatcher) matchRows(locking string) (seen rowsDigest, err error) {
 	return m.digestOf(m.mainSet(), locking)
 }
 
+// rowHash returns the SQL for the hash of the row t.
+func (m rowMatcher) rowHash() string {
+	if !m.Shadowed {
+		return m.dialect.Hash(m.hashedTable())
+	}
+	known := *m.hashedTable()
+	known.Columns = columnsExcept(known.Columns, m.Unknown)
+	switch {
+	case len(known.Columns) == 0:
+		return "0"
+	case m.dialect.HashValues != nil:
+		return m.dialect.HashValues(&known)
+	}
+	return m.dialect.Hash(&known)
+}
+
 func (m rowMatcher) digestOf(set rowSet, locking string) (seen rowsDigest, _ error) {
 	if set.where == "" {
 		return seen, nil
 	}
-	rows, err := Texts(m.ctx, m.session, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", m.dialect.Hash(m.hashedTable()), set.from(m.into), locking))
+	rows, err := Texts(m.ctx, m.session, 2, fmt.Sprintf("SELECT count(*), sum(%s) %s%s", m.rowHash(), set.from(m.into), locking))
 	if err != nil {
 		return seen, err
 	}
@@ -76,7 +101,7 @@ func (m rowMatcher) digestOf(set rowSet, locking string) (seen rowsDigest, _ err
 // digestByKey returns the digest of the stored rows that have the staged keys. In the same query it refuses a
 // key that several stored rows have.
 func (m rowMatcher) digestByKey() (seen rowsDigest, _ error) {
-	rows, err := Texts(m.ctx, m.session, 3, fmt.Sprintf("SELECT count(*), sum(%s), count(DISTINCT s.%s) %s", m.dialect.Hash(m.hashedTable()), ordinalColumn, m.affectedRows()))
+	rows, err := Texts(m.ctx, m.session, 3, fmt.Sprintf("SELECT count(*), sum(%s), count(DISTINCT s.%s) %s", m.rowHash(), ordinalColumn, m.affectedRows()))
 	if err != nil {
 		return seen, err
 	}
@@ -136,7 +161,12 @@ func (e keyError) Unwrap() error { return e.error }
 // refuseIfAny returns a keyError if the query with the given FROM clause has a row. The message has a %s for that
 // row's key.
 func (m rowMatcher) refuseIfAny(message, alias, from string) error {
-	return eachBatch(m.ctx, m.session, "SELECT "+selection(m.key, alias)+" "+from+" LIMIT 1", schemaOf(m.key), func(batch arrow.RecordBatch) error {
+	return m.refuseValues(message, m.key, selection(m.key, alias), from)
+}
+
+// refuseValues is refuseIfAny for any columns. selected is the select list that gives their values.
+func (m rowMatcher) refuseValues(message string, columns []Column, selected, from string) error {
+	return eachBatch(m.ctx, m.session, "SELECT "+selected+" "+from+" LIMIT 1", schemaOf(columns), func(batch arrow.RecordBatch) error {
 		return keyError{connector.Errorf(connector.ErrInvalid, message, plans.FormatRow(batch, 0))}
 	})
 }

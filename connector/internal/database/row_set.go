@@ -63,6 +63,8 @@ func (e *boundChange) mainSet() rowSet {
 	switch {
 	case e.old == nil:
 		return rowSet{}
+	case e.isUpdateOrMatch():
+		return rowSet{scratch: e.scratch.joined, where: e.selectedRows(), deletes: e.Use == deleteRows, sets: e.given, rows: e.Seen.Rows}
 	case e.Use == mergeRows || e.Use == updateRows:
 		return rowSet{scratch: e.scratch.joined, where: e.join().paired(), sets: e.join().updatedColumns(), rows: e.Seen.Rows}
 	case e.Use == deleteRows:

@@ -27,7 +27,10 @@ type rowStager struct {
 	seen          *keys.Set // the keys so far, to refuse duplicates; nil if there is no key
 	stage         stagingWriter
 
-	lenient bool                // skip a row that does not fit, since it is a key that can match nothing
+	// A row is skipped if a value does not fit in one of these columns, since it can then match no stored row. In a
+	// key, that does not go for NULL, which is refused.
+	lenientKey, lenientMatch []string
+
 	waiting []arrow.RecordBatch // batches that are converted and not yet staged
 	read    int64
 	staged  int64
@@ -95,7 +98,7 @@ func (rs *rowStager) Next() (arrow.RecordBatch, error) {
 
 func (*rowStager) Close() {}
 
-// enqueue converts a batch and queues it. If the stager is lenient, it finds the rows to skip by bisection.
+// enqueue converts a batch and queues it. It finds the rows to skip by bisection.
 func (rs *rowStager) enqueue(given arrow.RecordBatch) error {
 	fitted, err := rs.convert(given)
 	if err == nil {
@@ -107,7 +110,9 @@ func (rs *rowStager) enqueue(given arrow.RecordBatch) error {
 		return err
 	}
 	place := given.Schema().FieldIndices(badValue.Column)[0]
-	if !rs.lenient || given.Column(place).IsNull(int(badValue.Row)) {
+	isNull := given.Column(place).IsNull(int(badValue.Row))
+	skips := slices.Contains(rs.lenientMatch, badValue.Column) || slices.Contains(rs.lenientKey, badValue.Column) && !isNull
+	if !skips {
 		badValue.Row += rs.read
 		return rs.explain(badValue, given.Column(place).DataType())
 	}

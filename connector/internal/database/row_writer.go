@@ -96,6 +96,15 @@ func (w rowWriter) update(set rowSet) error {
 		return nil
 	}
 	unguarded, guarded := w.splitByGuarded(set)
+	if guarded.where != "" && w.Match != nil && hasAny(w.Given, w.Match.Columns) {
+		// A second statement would match the values that the first has written, so there must be only one.
+		if changesGuarded, err := w.hasRow(guarded.from(w.into)); err != nil {
+			return err
+		} else if changesGuarded {
+			unguarded = set
+		}
+		guarded = rowSet{}
+	}
 	updated, err := w.updateRows(unguarded)
 	if err == nil && updated < set.rows && guarded.where != "" {
 		var more int64
@@ -123,12 +132,16 @@ func (w rowWriter) splitByGuarded(set rowSet) (unguarded, guarded rowSet) {
 	return unguarded, guarded
 }
 
-func (w rowWriter) updateSQL(set rowSet) string {
+// updateSQL returns the statement that updates a set. It also sets the columns in nulled to NULL.
+func (w rowWriter) updateSQL(set rowSet, nulled ...string) string {
 	statement, owner := "UPDATE %s t SET %s FROM %s s WHERE %s", ""
 	if w.dialect.JoinsFirst {
 		statement, owner = "UPDATE %[1]s t, %[3]s s SET %[2]s WHERE %[4]s", "t."
 	}
 	assignments := List(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.qualifiedBy("s") })
+	for _, name := range nulled {
+		assignments += ", " + owner + Quote(name) + " = NULL"
+	}
 	return fmt.Sprintf(statement, w.into, assignments, set.scratch, set.where)
 }
 
@@ -155,7 +168,7 @@ func (c *change) updatesPairedRows() bool {
 
 // insertStaged inserts, in their order, the staged rows that have not updated a stored row.
 func (w rowWriter) insertStaged() error {
-	if !w.inserts() {
+	if !w.inserts() || w.NoRows { // In DuckDB, inserting no rows can make a later step lose its own.
 		return nil
 	}
 	if !w.updatesPairedRows() {

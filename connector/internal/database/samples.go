@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -60,8 +61,23 @@ func (p previewer) samples() (samples []effects.Sample, err error) {
 	return samples, err
 }
 
+// storedSamples returns the first rows of a table that is created, or whose rows are all replaced.
+func (p previewer) storedSamples() []effects.Sample {
+	first := p.firstRows[:min(len(p.firstRows), sampleRows)]
+	if len(first) == 0 {
+		return nil
+	}
+	return mapSlice(first, func(row string) effects.Sample { return effects.Sample{Role: effects.Stored, Row: row} })
+}
+
+// shownColumns returns the columns that a sample of a stored row has.
+func (p previewer) shownColumns() []Column { return columnsExcept(readable(p.old.Columns), p.Unknown) }
+
 func (p previewer) sampleDeleted(set rowSet, add func(effects.Role, string)) error {
-	shown := readable(p.old.Columns)
+	shown := p.shownColumns()
+	if len(shown) == 0 {
+		return nil
+	}
 	query := fmt.Sprintf("SELECT %s %s LIMIT %d", selection(shown, "t"), set.from(p.into), sampleRows)
 	return eachBatch(p.ctx, p.session, query, schemaOf(shown), func(batch arrow.RecordBatch) error {
 		for row := range int(batch.NumRows()) {
@@ -74,14 +90,14 @@ func (p previewer) sampleDeleted(set rowSet, add func(effects.Role, string)) err
 // sampleUpdated adds samples of updated rows, each with its old and its new values. It returns the ordinals of the
 // first staged rows that update a stored row.
 func (p previewer) sampleUpdated(add func(effects.Role, string)) (ordinals []int64, err error) {
-	before, after := readable(p.old.Columns), p.scratch.columns
+	before, after := p.shownColumns(), columnsNamed(p.scratch.columns, p.Given)
 	ordinal := Column{Name: ordinalColumn, Type: connector.Int64}
 	limit := sampleRows
 	if p.Use == mergeRows && p.Seen.Rows < p.stagedCount { // The ordinals that are missing belong to appended rows.
 		limit = rememberedRows
 	}
-	query := fmt.Sprintf("SELECT %s, %s %s ORDER BY %s LIMIT %d",
-		selection(before, "t"), selection(append(slices.Clone(after), ordinal), "s"), p.affectedRows(), ordinal.qualifiedBy("s"), limit)
+	query := fmt.Sprintf("SELECT %s %s ORDER BY %s LIMIT %d",
+		strings.TrimPrefix(selection(before, "t")+", "+selection(append(slices.Clone(after), ordinal), "s"), ", "), p.affectedRows(), ordinal.qualifiedBy("s"), limit)
 	err = eachBatch(p.ctx, p.session, query, schemaOf(slices.Concat(before, after, []Column{ordinal})), func(batch arrow.RecordBatch) error {
 		old := array.NewRecordBatch(schemaOf(before), batch.Columns()[:len(before)], batch.NumRows())
 		defer old.Release()

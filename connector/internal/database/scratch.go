@@ -17,7 +17,7 @@ import (
 func mayAlterValues(c Column) bool { return c.MayAlterValues }
 
 func (p previewer) needsScratchTable() bool {
-	return p.comparesKeys() || p.old != nil && (p.rowMatcher().refusesLookalikes() || slices.ContainsFunc(p.given, mayAlterValues))
+	return p.isRehearsed || p.comparesKeys() || p.old != nil && (p.rowMatcher().refusesLookalikes() || slices.ContainsFunc(p.given, mayAlterValues))
 }
 
 // tryInScratchTable loads the rows into a scratch table at Preview. It refuses them if the database changes a
@@ -117,7 +117,10 @@ func (e *boundChange) loadRows(rows array.RecordReader, copied []Column) (copies
 	if err != nil {
 		return nil, err
 	}
-	spec := scratchSpec{like: e.into, staged: e.Given, columns: columns, key: e.key, copied: copied}
+	spec := scratchSpec{like: e.into, staged: namesOf(e.stagedColumns()), columns: columns, key: e.key, copied: copied}
+	if e.Match != nil {
+		spec.key = indexable(e.matched)
+	}
 	return e.scratch.load(e.transaction, spec, rows)
 }
 
@@ -143,11 +146,11 @@ func countFrom(first, n int64) arrow.Array {
 }
 
 // neededColumns returns the staged columns that a scratch table must have. That is
-// all of them only if rows are updated from it, or paired by their content.
+// all of them only if rows are written from it, or paired by their content.
 func (e *boundChange) neededColumns(copied []Column) ([]Column, error) {
 	updatesRows := !e.isPreview() && e.Seen.Rows > 0 && !e.reinserts()
-	if e.Use != insertRows && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
-		return e.given, nil
+	if e.isRehearsed || e.Use != insertRows && (e.Pairing == nil || e.pairsByContent() || updatesRows) {
+		return e.stagedColumns(), nil
 	}
 	needed := slices.Concat(namesOf(e.key), namesOf(copied))
 	if e.Use == mergeRows && e.isPreview() { // Whether foreign keys act on an update depends on the new values.
@@ -168,6 +171,7 @@ func (e *boundChange) neededColumns(copied []Column) ([]Column, error) {
 func (spec scratchSpec) layout(name string, extra []Column) Scratch {
 	// A column that the item adds or retypes cannot be copied from the table as it is now.
 	unchanged := slices.DeleteFunc(slices.Clone(spec.columns), func(c Column) bool { return c.Action != Keep })
-	selected := cmp.Or(Names(unchanged), "CAST(NULL AS char(1)) AS _berth_unused")
+	selected := List(unchanged, func(c Column) string { return Quote(cmp.Or(c.typedLike, c.Name)) + " AS " + Quote(c.Name) })
+	selected = cmp.Or(selected, "CAST(NULL AS char(1)) AS _berth_unused")
 	return Scratch{Name: name, Like: fmt.Sprintf("SELECT %s FROM %s LIMIT 0", selected, spec.like), Columns: spec.columns, Key: spec.key, Extra: extra}
 }

@@ -26,6 +26,9 @@ func (w rowWriter) selfReferences() []ForeignKey {
 
 // findSelfReferences is selfReferences for a change that may only insert, and so may have loaded no relations.
 func (w rowWriter) findSelfReferences() ([]ForeignKey, error) {
+	if w.Use == assignRows { // It is one statement, so there is nothing to order.
+		return nil, nil
+	}
 	if w.relations == nil {
 		if w.old == nil || !w.inserts() || !w.dialect.RowSQL.ChecksEachRow {
 			return nil, nil
@@ -110,7 +113,7 @@ func (w rowWriter) loadNewRows() error {
 		w.newRows = insertion{table: w.scratch.joined, where: w.isUnpaired(w.join().paired()), rows: w.scratch.rows - w.Seen.Rows}
 		return nil
 	}
-	scratch := newScratchTable("_berth_new_rows")
+	scratch := newScratchTable(w.scratchName("new_rows"))
 	err := replay(w.stagedRows, func(rows array.RecordReader) error {
 		_, err := scratch.load(w.transaction, scratchSpec{like: w.into, staged: w.Given, columns: w.given}, rows)
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/outbox"
+	"github.com/berthdata/berth/effects"
 )
 
 // A Server is the configuration of a database server. The packages postgres and mysql document its fields.
@@ -26,6 +28,8 @@ type Server struct {
 	CA       string                 `json:"ca,omitempty"`
 	Plans    string                 `json:"plans,omitempty"`
 	Tables   map[string]Declaration `json:"tables,omitempty"`
+	Log      effects.LogPolicy      `json:"log,omitzero"`
+	Logger   *slog.Logger           `json:"-"`
 }
 
 const (
@@ -70,12 +74,13 @@ func (s Server) Open(format string, defaultPort int, dial Dial) (*Conn, error) {
 	case s.Port < 1 || s.Port > 65535:
 		return nil, connector.Errorf(connector.ErrInvalid, "%d is not a valid port; use one from 1 to 65535", s.Port)
 	}
-	if err := s.checkTLS(); err != nil {
+	if err := cmp.Or(s.checkTLS(), s.Log.Validate()); err != nil {
 		return nil, err
 	}
 	place := format + "://" + s.Addr() + "/" + s.Database
 	return New(Options{
 		Connection: s.Name, Format: format, DatabaseID: place, Site: format + ":" + s.Addr(), Plans: s.Plans, Tables: s.Tables,
+		Log: s.Log, Logger: s.Logger,
 		Connect: func(ctx context.Context, _ Purpose) (Session, error) {
 			password, err := s.Password.Reveal()
 			if err != nil {

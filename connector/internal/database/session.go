@@ -38,9 +38,9 @@ type Session interface {
 	Reset(ctx context.Context) error
 	Close()
 
-	// Lock begins a transaction and takes the table's advisory lock. When it returns, the transaction of any
-	// Session that held the lock before must have ended.
-	Lock(ctx context.Context, name Name) error
+	// Lock begins a transaction and takes the advisory lock of each table, in the given order. When it returns, the
+	// transaction of any Session that held one of those locks before must have ended.
+	Lock(ctx context.Context, names ...Name) error
 
 	// Create creates the table t and calls fill to load its rows. Other sessions must not see the table before
 	// Commit.
@@ -53,6 +53,10 @@ type Session interface {
 	// Alter carries out an alteration and calls its Fill. It must call CheckValues and Recheck first. Unless
 	// the Dialect has CommitsDDL, no part of the alteration may outlast a rollback.
 	Alter(ctx context.Context, a *Alteration) error
+
+	// Drop drops the table a.Old; a.New is nil. It must call Recheck, Fill and [ForgetCheckpoint]. If the item turns
+	// out not to be applied, the table must stay as it was.
+	Drop(ctx context.Context, a *Alteration) error
 
 	// CheckReferences refuses a delete from a table if it would trigger a foreign key that [Catalog.ForeignKeys]
 	// does not list. It returns false if it finds no such key but cannot rule one out.
@@ -93,6 +97,9 @@ type Catalog interface {
 	// ForeignKeys returns the foreign keys that refer to a table or to its partitions. With inheritors, it adds
 	// the keys that refer to tables which inherit from it.
 	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
+
+	// Dependents returns the objects that would be dropped with a table, and those that would stop working without it.
+	Dependents(ctx context.Context, t *Table) ([]Dependent, error)
 }
 
 // A Loader sends rows and values to the database in bulk.
@@ -114,10 +121,6 @@ type Loader interface {
 	AdvanceSequences(ctx context.Context, name Name, columns []Column) error
 }
 
-// ScratchTable is the name of the temporary table that holds the staged rows while they are compared with the
-// stored ones.
-const ScratchTable = "_berth_given"
-
 // A Scratch is the layout of a temporary table: the columns of Like, and then Extra.
 type Scratch struct {
 	Name    string // needs no quotes
@@ -125,6 +128,8 @@ type Scratch struct {
 	Columns []Column
 	Key     []Column // the columns by which the table is joined
 	Extra   []Column
+
+	IsFilledLater bool // the table starts with no rows, and any number of statements may insert some
 }
 
 // All returns the columns that are loaded.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 // spilledRows replays rows from a temporary file. If reading the original rows failed, it returns that error.
@@ -19,7 +20,7 @@ type spilledRows struct {
 }
 
 // spill copies the remaining rows to a temporary file, and returns Rows that read them from there.
-func spill(ctx context.Context, rows Rows, q Query) Rows {
+func spill(ctx context.Context, rows Rows, q Query) *spilledRows {
 	s := new(spilledRows)
 	if s.file, s.err = os.CreateTemp("", "berth-rows-"); s.err != nil {
 		return s
@@ -28,9 +29,14 @@ func spill(ctx context.Context, rows Rows, q Query) Rows {
 	w := ipc.NewWriter(s.file, ipc.WithSchema(q.Schema))
 	s.err = drain(rows, func(batch arrow.RecordBatch) error { return cmp.Or(context.Cause(ctx), w.Write(batch)) })
 	if s.err = cmp.Or(s.err, w.Close()); s.err == nil {
-		s.reader, s.err = ipc.NewReader(io.NewSectionReader(s.file, 0, math.MaxInt64), ipc.WithAllocator(q.Mem))
+		s.reader, s.err = s.readFromStart(q.Mem)
 	}
 	return s
+}
+
+// readFromStart returns a reader of all the rows, which is independent of any other.
+func (s *spilledRows) readFromStart(mem memory.Allocator) (*ipc.Reader, error) {
+	return ipc.NewReader(io.NewSectionReader(s.file, 0, math.MaxInt64), ipc.WithAllocator(mem))
 }
 
 func (s *spilledRows) Next() (arrow.RecordBatch, error) {

@@ -32,8 +32,11 @@ func (c Column) Literals(texts []string) string {
 // PrimaryKey returns the constraint for a key that is not empty.
 func PrimaryKey(key []string) string { return "PRIMARY KEY (" + List(key, Quote) + ")" }
 
-// Table returns the full name of a table as SQL.
-func (d Dialect) Table(n Name) string { return d.SchemaOf(n) + "." + Quote(n.Table) }
+// Table returns the full name of a table as SQL, or the name of the table that stands in for it.
+func (d Dialect) Table(n Name) string { return cmp.Or(d.standIns[n], d.storedTable(n)) }
+
+// storedTable returns the full name of a table as SQL, even if another table stands in for it.
+func (d Dialect) storedTable(n Name) string { return d.SchemaOf(n) + "." + Quote(n.Table) }
 
 // SchemaOf returns the full name of a table's schema as SQL.
 func (d Dialect) SchemaOf(n Name) string {
@@ -115,3 +118,13 @@ func selection(columns []Column, alias string) string {
 }
 
 func sqlAnd(terms []string) string { return "(" + cmp.Or(strings.Join(terms, " AND "), "1 = 1") + ")" }
+
+// LowerASCII converts only the ASCII letters of a name to lower case, as DuckDB does to compare names.
+func LowerASCII(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, name)
+}

@@ -60,9 +60,10 @@ type possibleSource struct {
 }
 
 // possibleSources compares the table with its state in each Run that rows may come from.
-func (p previewer) possibleSources(rows array.RecordReader, now connector.Origin) (sources []possibleSource, _ error) {
+// stored is the table as it is before the item, and may be nil.
+func (p previewer) possibleSources(rows array.RecordReader, stored *Table, now connector.Origin) (sources []possibleSource, _ error) {
 	reader, ok := rows.(*connector.Reader)
-	if !ok || p.old == nil || p.Use == insertRows && p.replacedRows() == "" {
+	if !ok || stored == nil || p.Use == insertRows && p.replacedRows() == "" {
 		return nil, nil
 	}
 	if !slices.ContainsFunc(reader.Origins(), func(from connector.Origin) bool { return from.Resource == now.Resource && from.Version == now.Version }) {
@@ -90,7 +91,7 @@ func (p previewer) possibleSources(rows array.RecordReader, now connector.Origin
 		} else if err != nil {
 			return nil, err
 		}
-		current, err := fingerprint(p.ctx, p.session, p.old, where, false)
+		current, err := fingerprint(p.ctx, p.session, stored, where, false)
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +114,7 @@ func (t *tableReads) covered(replaces bool) string {
 func fingerprint(ctx context.Context, s Session, t *Table, where string, isRun bool) (text string, _ error) {
 	d, field := s.Dialect(), arrow.Field{Type: arrow.BinaryTypes.String, Nullable: true}
 	q := Query{
-		SQL:    fmt.Sprintf("SELECT count(*), sum(%s) FROM %s t WHERE %s", d.Hash(t), d.Table(t.Name), where),
+		SQL:    fmt.Sprintf("SELECT count(*), sum(%s) FROM %s t WHERE %s", d.Hash(t), d.storedTable(t.Name), where),
 		Schema: arrow.NewSchema([]arrow.Field{field, field}, nil), Mem: pool.Allocator,
 	}
 	if isRun { // Query as a read does, so that the Run holds no lock afterwards.

@@ -24,6 +24,10 @@ func (c *Conn) KeepsStructs(ctx context.Context, effect effects.Effect) bool {
 		return c.takesNestedRows(ctx, e.Table)
 	case effects.UpsertRows:
 		return c.takesNestedRows(ctx, e.Table)
+	case effects.UpdateRows:
+		return c.takesNestedRows(ctx, e.Table)
+	case effects.DeleteRows:
+		return len(e.Match) > 0 && c.takesNestedRows(ctx, e.Table)
 	}
 	return false
 }

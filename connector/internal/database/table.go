@@ -54,6 +54,9 @@ type Column struct {
 	Pending   string
 	IsAllNull bool // Pending is NULL
 
+	// typedLike is set for a column of a scratch table that has the type of the table's column with this other name.
+	typedLike string
+
 	// MayAlterValues says that the database may round or change a value even if it is within Bounds. Preview then tries
 	// the values in a scratch table.
 	MayAlterValues bool

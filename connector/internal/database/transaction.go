@@ -6,16 +6,27 @@ import (
 	"strconv"
 )
 
-// A transaction runs the statements of one change on a session.
+// A transaction runs the statements of one item on a session.
 type transaction struct {
 	ctx     context.Context
 	session Session
 	dialect Dialect
-	derived int // how many tables deriveTable has created
+	scratch int // how many scratch tables have been named
+
+	// shadows has the tables that Preview or Diff sees as the item's earlier effects would leave them.
+	shadows map[Name]*shadow
 }
 
 func newTransaction(ctx context.Context, s Session) *transaction {
-	return &transaction{ctx: ctx, session: s, dialect: s.Dialect()}
+	tx := &transaction{ctx: ctx, session: s, dialect: s.Dialect()}
+	tx.dialect.standIns = map[Name]string{}
+	return tx
+}
+
+// scratchName returns a name that no other scratch table of the transaction has. The role is for whoever reads the SQL.
+func (tx *transaction) scratchName(role string) string {
+	tx.scratch++
+	return fmt.Sprintf("_berth_%s_%d", role, tx.scratch)
 }
 
 func (tx *transaction) exec(format string, args ...any) error {
@@ -39,7 +50,6 @@ func (tx *transaction) hasRow(from string) (bool, error) {
 
 // deriveTable stores the result of a query in a new scratch table, and returns its name.
 func (tx *transaction) deriveTable(query string, key []Column) (string, error) {
-	tx.derived++
-	name := fmt.Sprint("_berth_derived_", tx.derived)
+	name := tx.scratchName("derived")
 	return name, tx.session.Loader().Scratch(tx.ctx, Scratch{Name: name, Like: query, Key: key}, nil)
 }

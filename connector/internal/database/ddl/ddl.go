@@ -4,6 +4,7 @@
 package ddl
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -107,4 +108,43 @@ func StandardStrings(statement string) string {
 		}
 		return backslashEscapes.Replace(quoted)
 	})
+}
+
+// ReadsTable reports whether the definition of a view may read a table. That is so if it has the table's name in a
+// FROM clause, either alone or after one of the given qualifiers.
+func ReadsTable(view, table string, qualifiers ...string) bool {
+	words := slices.DeleteFunc(tokens.FindAllString(view, -1), func(token string) bool { return strings.TrimSpace(token) == "" })
+	isInFrom := []bool{false} // for each depth of parentheses
+	for i, word := range words {
+		depth := len(isInFrom) - 1
+		switch strings.ToUpper(word) {
+		case "(":
+			isInFrom = append(isInFrom, isInFrom[depth])
+		case ")":
+			isInFrom = isInFrom[:max(depth, 1)]
+		case "FROM", "JOIN", "PIVOT", "UNPIVOT":
+			isInFrom[depth] = true
+		case "SELECT", "WHERE", "GROUP", "ORDER":
+			isInFrom[depth] = false
+		}
+		if !isInFrom[depth] || i < 2 || !strings.EqualFold(Unquote(word), table) || words[i-1] == "AS" {
+			continue
+		}
+		if words[i-1] != "." || Mentions(words[i-2], qualifiers) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// RenameInIndex returns a CREATE INDEX statement with other names for some of the columns in its keys.
+func RenameInIndex(statement string, renames map[string]string) string {
+	all, names := tokens.FindAllString(statement, -1), slices.Collect(maps.Keys(renames))
+	for i := slices.Index(all, "(") + 1; i < len(all)-1; i++ {
+		isCall := all[i][0] != '"' && all[i+1] == "("
+		if used := Mentions(all[i], names); used != nil && !isCall {
+			all[i] = `"` + strings.ReplaceAll(renames[used[0]], `"`, `""`) + `"`
+		}
+	}
+	return strings.Join(all, "")
 }
