@@ -17,6 +17,7 @@ var fileTableClaims = connectortest.Capabilities{
 	Tables: true,
 	TableEffects: []effects.Effect{
 		effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.UpdateRows{}, effects.DeleteRows{},
+		effects.AlterTable{}, effects.DropTable{},
 	},
 	Files:       true,
 	FileEffects: []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},

@@ -193,7 +193,7 @@ func TestEditsThatAreRefused(t *testing.T) {
 func TestAWorkbookOffersNoEdit(t *testing.T) {
 	f := keyedFixture(t, "t.xlsx", encoded(t, "t.xlsx", numberedRows(1)), formats.Options{})
 	sources, err := f.Sources(t.Context())
-	if got := fmt.Sprint(sources[len(sources)-1].Effects); err != nil || got != "[store_rows create_table]" {
+	if got := fmt.Sprint(sources[len(sources)-1].Effects); err != nil || got != "[store_rows create_table alter_table drop_table]" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -481,3 +481,13 @@ func TestTablesThatTakeNoUpdate(t *testing.T) {
 		f.wantRefusal(effects.DeleteRows{Table: table, All: true}, kind, table)
 	}
 }
+
+func TestAnAddedColumnCanBeFilled(t *testing.T) {
+	forEachLayout(t, func(f fixture, _ local.Table) {
+		f.storeRows("t", numberedRows(1))
+		f.carryOut(effects.AppendRows{Table: "t", Rows: connector.FromSlice([]numbered{{2, "n2"}})})
+		f.carryOut(effects.AlterTable{Table: "t", Add: connector.Columns{{Name: "rank", Type: connector.Int64}}})
+		f.carryOut(effects.UpdateRows{Table: "t", Where: connector.IsNull("rank"), Set: []effects.Assignment{effects.Assign("rank", 7)}})
+		f.wantRows(f.begin(connector.RunOptions{}), connector.Scan{Source: "t", Columns: []string{"rank"}}, "7\n7")
+	})
+}

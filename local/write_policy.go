@@ -38,8 +38,8 @@ func (p writePolicy) fileEffects() []string {
 	return kindsOf(effects.WriteFile{}, effects.DeleteFile{}, effects.Move{})
 }
 
-// tableEffects returns the kinds of effect that a table takes. They include DeleteRows even
-// if the table has no key, since its rows can still be deleted by a filter.
+// tableEffects returns the kinds of effect that a table takes. They include UpdateRows and DeleteRows
+// even if the table has no key, since its rows can still be selected by a filter.
 func (p writePolicy) tableEffects(table Table) []string {
 	path, err := disk.Clean(table.Path)
 	if err == nil && p.writable != nil {
@@ -56,7 +56,7 @@ func (p writePolicy) tableEffects(table Table) []string {
 			return nil
 		}
 		if format.Codec != nil && !format.Editable {
-			return kinds // The file can only be replaced as a whole.
+			return append(kinds, definitionEffects(format)...) // Its rows can only be replaced as a whole.
 		}
 	}
 	if table.spec().HasTimeTravel() {
@@ -66,6 +66,7 @@ func (p writePolicy) tableEffects(table Table) []string {
 	if len(table.Key) > 0 {
 		kinds = append(kinds, effects.UpsertRows{}.Kind())
 	}
+	kinds = append(kinds, definitionEffects(format)...)
 	if format.TableFormat == nil {
 		return kinds
 	}

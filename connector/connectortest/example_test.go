@@ -18,6 +18,7 @@ func Example() {
 		Tables: true,
 		TableEffects: []effects.Effect{
 			effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.UpdateRows{}, effects.DeleteRows{},
+			effects.AlterTable{}, effects.DropTable{},
 		},
 		Files:       true,
 		FileEffects: []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
