@@ -84,7 +84,7 @@ func (s Schema) constant(field int, value connector.Literal) (arrow.Array, error
 	if err != nil {
 		return nil, err
 	}
-	converted, err := literalArray(declared.Name, typ, value)
+	converted, err := predicate.LiteralArray(declared.Name, typ, value)
 	for _, to := range []arrow.DataType{declared.Type, stored.Type} {
 		if err == nil {
 			converted, err = column.Convert(memory.DefaultAllocator, converted, to)
@@ -94,27 +94,4 @@ func (s Schema) constant(field int, value connector.Literal) (arrow.Array, error
 		return nil, connector.Errorf(connector.ErrInvalid, "%s", bad.Reason)
 	}
 	return converted, err
-}
-
-// literalArray returns an array of one string, or of bytes, that converts to the value of type typ which
-// a filter finds equal to a literal. A filter cannot compare JSON and arrays, so their literal is JSON text.
-func literalArray(name string, typ connector.Type, value connector.Literal) (arrow.Array, error) {
-	text := value.Text
-	if kind := typ.Kind(); kind != connector.KindJSON && kind != connector.KindArray {
-		schema := connector.Columns{{Name: name, Type: typ}}.Schema()
-		if _, err := predicate.Bind(connector.Eq(name, value), schema); err != nil {
-			return nil, err
-		}
-		nearest, comparison := predicate.Nearest(typ, value)
-		if comparison != connector.OpEq {
-			return nil, connector.Errorf(connector.ErrInvalid, "it does not fit %s", typ)
-		}
-		text = nearest
-	}
-	b := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)
-	b.AppendString(text)
-	if typ == connector.Bytes {
-		return b.NewArray(), nil
-	}
-	return column.Convert(memory.DefaultAllocator, b.NewArray(), arrow.BinaryTypes.String)
 }
