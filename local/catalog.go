@@ -112,8 +112,8 @@ func (c *catalog) findConfigured(name string) (Table, bool) {
 	return table, ok
 }
 
-// findCreated returns the declaration of a created table. Such a table exists for as long as
-// there is a file at its path.
+// findCreated returns the declaration of a created table. Such a table exists until it is dropped, and
+// only while there is a file at its path.
 func (c *catalog) findCreated(ctx context.Context, name string) (table Table, exists bool, err error) {
 	data, err := c.journal.LatestMetadata(ctx, declarationPrefix+name)
 	if data == nil {
@@ -173,10 +173,7 @@ func (c *catalog) creationCheck(ctx context.Context, plan *effects.Plan) func(pa
 	nameByPath := map[string]string{}
 	if plan != nil {
 		for _, item := range plan.Items {
-			mayCreate := item.Kind == effects.CreateTable{}.Kind() || item.Kind == effects.ReplaceRows{}.Kind()
-			if _, configured := c.findConfigured(item.Table); mayCreate && !configured {
-				nameByPath[item.Path] = item.Table
-			}
+			c.addCreations(nameByPath, append([]effects.Item{item}, item.Items...))
 		}
 	}
 	return func(path string) error {
@@ -194,6 +191,29 @@ func (c *catalog) creationCheck(ctx context.Context, plan *effects.Plan) func(pa
 		}
 		return connector.Errorf(connector.ErrConflict, "table %q was created by another writer, at %s", name, existing.Path)
 	}
+}
+
+// addCreations adds the path and the name of each table that some consecutive steps may create. It leaves out
+// a table that an earlier step drops, since that step has its own check of the existing table.
+func (c *catalog) addCreations(nameByPath map[string]string, steps []effects.Item) {
+	var dropped []string
+	for _, step := range steps {
+		switch step.Kind {
+		case effects.DropTable{}.Kind():
+			if step.Path != "" {
+				dropped = append(dropped, step.Table)
+			}
+		case effects.CreateTable{}.Kind(), effects.ReplaceRows{}.Kind():
+			if _, configured := c.findConfigured(step.Table); !configured && !slices.Contains(dropped, step.Table) {
+				nameByPath[step.Path] = step.Table
+			}
+		}
+	}
+}
+
+// endOfDeclaration returns the metadata that makes a created table undeclared, whatever later appears at its path.
+func endOfDeclaration(name string) journal.Metadata {
+	return journal.Metadata{Name: declarationPrefix + name}
 }
 
 // declarationOf returns the metadata that declares a created table. The item that writes the table

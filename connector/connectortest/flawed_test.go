@@ -133,7 +133,10 @@ func (r flawedRun) Read(ctx context.Context, scan connector.Scan) (*connector.Re
 func localClaims(flaw string) connectortest.Capabilities {
 	claims := connectortest.Capabilities{
 		Tables:       true,
-		TableEffects: []effects.Effect{effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.UpdateRows{}},
+		TableEffects: []effects.Effect{
+			effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.UpdateRows{},
+			effects.AlterTable{}, effects.DropTable{},
+		},
 		Files:        true,
 		FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
 	}
