@@ -5,14 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -40,11 +38,8 @@ type catalog struct {
 const declarationPrefix = "table:"
 
 func (c *catalog) declare(name string, table Table) error {
-	if name == "" || filescan.IsListing(name) || !utf8.ValidString(name) {
-		return connector.Errorf(connector.ErrInvalid, "a table cannot be named %q", name)
-	}
-	if err := cmp.Or(table.spec().Validate(), table.spec().CheckOptions()); err != nil {
-		return fmt.Errorf("table %q: %w", name, err)
+	if err := filescan.CheckDeclaration(name, table.spec()); err != nil {
+		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
