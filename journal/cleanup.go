@@ -14,8 +14,9 @@ type cleaner struct {
 	checker checker
 }
 
-// cleanUp is called after an open record has been saved. It finishes commits, groups and purges, removes
-// the files that applied items have displaced, and closes the record if every item is decided.
+// cleanUp is called after an open record has been saved. It finishes commits, groups and purges. It removes
+// the files that applied items have displaced, unless they are kept for an undo, and the staged files of stale
+// items. Then it closes the record if every item is decided.
 //
 // If a commit, a group or a purge cannot be finished, it sets r.cleanupErr. The record then
 // stays open, so the next recovery tries again. cleanUp ignores other errors, since whatever they
@@ -31,15 +32,16 @@ func (c cleaner) cleanUp(ctx context.Context, r *record) {
 	if r.cleanupErr != nil {
 		return
 	}
+	keepsFiles := r.keepsFiles(c.store.now())
 	for _, it := range withGroupMembers(inState(r.Items, applied)) {
-		if it.displacedFile() != nil {
+		if it.displacedFile() != nil && !keepsFiles {
 			_ = c.disk.Remove(it.slot)
 		}
 		if it.isMove() && it.Replaces != nil {
 			_ = c.disk.Remove(it.sourceSlot())
 		}
 	}
-	if !r.hasUndecidedItem() {
+	if err := c.freeStaleItems(ctx, r); err == nil && !r.hasUndecidedItem() {
 		_ = c.store.closeRecord(r)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // Discard removes a plan and its staged files, as [effects.Applier] describes. It discards the
 // whole plan, even if it is given only some items of it. Discarding a plan that no longer
-// exists does nothing.
+// exists does nothing. The files that are kept for an undo of the plan stay until their time is up.
 func (j *Journal) Discard(ctx context.Context, plan *effects.Plan) error {
 	if plan == nil {
 		return plans.ErrNilPlan
@@ -24,7 +24,12 @@ func (j *Journal) Discard(ctx context.Context, plan *effects.Plan) error {
 }
 
 func (j *Journal) discard(ctx context.Context, id string, audit effects.Audit) error {
-	err := j.protocol.withRecoveredPlan(ctx, id, func(r *record) error { return j.discardRecovered(ctx, r, audit) })
+	err := j.protocol.withRecoveredPlan(ctx, id, func(r *record) error {
+		if err := j.store.retainRecord(r); err != nil {
+			return err
+		}
+		return j.discardRecovered(ctx, r, audit)
+	})
 	if ignore(err, connector.ErrNotFound) != nil || !plans.IsID(id) {
 		return err
 	}
@@ -32,6 +37,9 @@ func (j *Journal) discard(ctx context.Context, id string, audit effects.Audit) e
 	// the process that removed it may have died before this fsync.
 	if err := j.disk.syncDirs(logDir, planDir(id)); err != nil {
 		return ignore(err, fs.ErrNotExist)
+	}
+	if err := j.store.retainFiles(id); err != nil {
+		return err
 	}
 	if err := j.store.removePlanDir(id); err != nil {
 		return err

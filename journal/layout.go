@@ -44,6 +44,10 @@ func manifestFile(id, index string) string { return groupsDir + "/" + id + "." +
 // Discard moves the directory of a plan that can still be undone to retainedDir.
 func retainedDir(id string) string { return undoDir + "/" + id }
 
+// placesOf returns where the directory of a plan may be. Discard may move it at any moment, so
+// whoever holds no lock must try the places in this order.
+func placesOf(id string) []string { return []string{planDir(id), retainedDir(id)} }
+
 // The names of two more files in a plan's directory, wherever that is.
 const (
 	retainedRecordName = "retained" // the record as it was at Discard; the log may forget it sooner

@@ -94,21 +94,26 @@ func (j *Journal) MetadataForFile(ctx context.Context, name string, info FileInf
 	if projected.ended {
 		history.Ended, history.Damaged = true, false
 	}
-	if data, err = history.findByContent(ctx, info, content); data != nil || err != nil {
+	return history.forFile(ctx, name, info, content)
+}
+
+// forFile is [Journal.MetadataForFile] for the history of a name.
+func (h *metadataHistory) forFile(ctx context.Context, name string, info FileInfo, content io.ReaderAt) (data []byte, edited bool, err error) {
+	if data, err = h.findByContent(ctx, info, content); data != nil || err != nil {
 		return data, false, err
 	}
 	replacedThisFile := func(v metadataVersion) bool { return v.Replaced != nil && v.Replaced.looksUnchanged(info) }
 	switch {
-	case history.isPendingFor(info):
-		return history.Pending.Data, true, nil
-	case history.Damaged:
+	case h.isPendingFor(info):
+		return h.Pending.Data, true, nil
+	case h.Damaged:
 		return nil, false, errDamagedMetadata(name)
-	case history.Ended || len(history.Accepted) == 0:
+	case h.Ended || len(h.Accepted) == 0:
 		return nil, false, nil
-	case slices.ContainsFunc(history.Accepted, replacedThisFile):
+	case slices.ContainsFunc(h.Accepted, replacedThisFile):
 		return nil, false, nil // The caller opened the file before it was replaced, so it is older than the metadata.
 	}
-	return history.Accepted[0].Data, true, nil
+	return h.Accepted[0].Data, true, nil
 }
 
 // MetadataFilter returns a function that reports whether table metadata may exist under a name. The

@@ -68,6 +68,7 @@ func (p *protocol) applyItems(ctx context.Context, r *record, items []*item, blo
 	}
 	err := p.checkItems(ctx, items, blocked)
 	if err == nil {
+		p.cleaner.markStaleItems(ctx, r) // Doing this now saves the cleanup a write of the record.
 		err = p.writeIntent(r, inState(items, intended))
 	}
 	items = inState(items, intended)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
@@ -14,7 +13,8 @@ import (
 // purge erases the copies that the journal holds of the tables that r has purged. Those copies are
 // the staged and displaced files in the directories of plans (see [item.slot]). purge durably removes them
 // for every finished item on those tables, in any plan. That includes the purging items themselves,
-// which have displaced the old files.
+// which have displaced the old files. It also erases the files that are kept for an undo, and the values
+// that stored plans show.
 //
 // The caller holds the locks of those tables, so none of the other plans can be running.
 func (c cleaner) purge(ctx context.Context, r *record) error {
@@ -22,6 +22,15 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 	if len(purges) == 0 {
 		return nil
 	}
+	if err := c.purgeKeptFiles(r, purges); err != nil {
+		return err
+	}
+	// A plan may change two tables, and a purge of the other table would rewrite its record too.
+	lock, err := c.locks.lockRedaction(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	entries, err := plans.List(c.disk, plansDir)
 	if err != nil {
 		return err
@@ -30,17 +39,20 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 	for _, entry := range entries {
 		other, err := c.store.load(entry.Name, nil)
 		switch {
-		case errors.Is(err, connector.ErrNotFound), errors.Is(err, connector.ErrParse), errors.Is(err, fs.ErrPermission):
-			continue // The plan is still being previewed, is damaged, or is another user's.
+		case errors.Is(err, connector.ErrNotFound), isUnreadable(err):
+			continue // A plan that is still being previewed has no record.
 		case err != nil:
 			return err
 		}
-		for _, it := range other.Items {
-			if purgeIndex.overlaps(it) && c.isFinished(ctx, it) {
-				if err := c.emptySlots(it); err != nil {
-					return err
-				}
-			}
+		items := filter(other.Items, purgeIndex.overlaps)
+		if len(items) == 0 {
+			continue
+		}
+		if err := c.disk.emptySlots(filter(items, func(it *item) bool { return c.isFinished(ctx, it) })...); err != nil {
+			return err
+		}
+		if err := c.store.eraseValues(other.ID, purgeIndex.overlaps); err != nil {
+			return err
 		}
 	}
 	return c.redactRecords(ctx, r, purges)
@@ -55,13 +67,9 @@ func (c cleaner) isFinished(ctx context.Context, it *item) bool {
 	return !it.isUndecided() && errors.Is(c.checker.checkItem(ctx, it), connector.ErrConflict)
 }
 
-func (c cleaner) emptySlots(it *item) error {
-	for _, slot := range it.allSlots() {
-		if err := c.disk.removeIfExists(slot); err != nil {
-			return err
-		}
-	}
-	return c.disk.syncExistingDirs(path.Dir(it.slot))
+// isUnreadable reports whether an error means that a plan is damaged, or is another user's. A purge skips such a plan.
+func isUnreadable(err error) bool {
+	return errors.Is(err, connector.ErrParse) || errors.Is(err, fs.ErrPermission)
 }
 
 // unfinishedPurgeError returns an error if a purge in the plan is applied, but some of the files

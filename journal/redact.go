@@ -2,32 +2,23 @@ package journal
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
 )
 
 // redactRecords is the last step of a commit that purges, once its retired files are gone. A
 // path such as email=ada/1.parquet contains a value from the table. So redactRecords durably removes such
-// paths from the records of all finished commits to the purged tables, including the purges.
+// paths from the records of all finished commits to the purged tables, including the purges. It also
+// removes what those commits have saved for an undo.
 //
-// The locks of those tables keep all other writers away from these records, with one exception.
-// A plan may commit to two tables, and a purge of the other table would rewrite its record too.
-// The redaction lock makes such purges take turns.
+// The caller holds the locks of those tables and the redaction lock, which keep all other writers away from these records.
 func (c cleaner) redactRecords(ctx context.Context, current *record, purges []*item) error {
 	purges = filter(purges, hasCommit)
 	if len(purges) == 0 {
 		return nil
 	}
-	lock, err := c.locks.lockRedaction(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
 	livePlans, err := plans.List(c.disk, plansDir)
 	if err != nil {
 		return err
@@ -57,8 +48,8 @@ func (c cleaner) redactPlan(ctx context.Context, id string, purgeIndex itemIndex
 	for _, name := range []string{openRecordFile(id), recordFile(id), logRecordFile(id)} {
 		r, err := c.store.readRecord(name, id, nil)
 		switch {
-		case errors.Is(err, connector.ErrParse), errors.Is(err, fs.ErrPermission):
-			return nil // The plan is damaged, or is another user's.
+		case isUnreadable(err):
+			return nil
 		case err != nil:
 			return err
 		case r == nil:
@@ -71,7 +62,7 @@ func (c cleaner) redactPlan(ctx context.Context, id string, purgeIndex itemIndex
 				shouldRedact[it.ID] = hasCommit(it) && purgeIndex.overlaps(it) && (discarded || c.isFinished(ctx, it))
 			}
 		}
-		items := filter(r.Items, func(it *item) bool { return shouldRedact[it.ID] && slices.ContainsFunc(it.commits(), namesPartitions) })
+		items := filter(r.Items, func(it *item) bool { return shouldRedact[it.ID] && slices.ContainsFunc(it.commits(), mayHoldValues) })
 		if len(items) == 0 {
 			continue
 		}
@@ -87,20 +78,21 @@ func (c cleaner) redactPlan(ctx context.Context, id string, purgeIndex itemIndex
 
 func hasCommit(it *item) bool { return len(it.commits()) > 0 }
 
-// namesPartitions reports whether a commit removes a partition directory, or a file in one.
-func namesPartitions(commit *item) bool {
+// mayHoldValues reports whether a commit has saved data for an undo, or removes a partition directory or a file in one.
+func mayHoldValues(commit *item) bool {
 	t := commit.Table
 	isInPartition := func(retired *item) bool {
 		return strings.Contains(strings.TrimPrefix(string(retired.From), string(t.Dir)), "=")
 	}
-	return len(t.EmptiedDirs) > 0 || slices.ContainsFunc(t.Retire, isInPartition)
+	return t.Saved != nil || len(t.EmptiedDirs) > 0 || slices.ContainsFunc(t.Retire, isInPartition)
 }
 
-// redact makes the commits of an item forget the paths that they remove. The item must be applied and
+// redact makes the commits of an item forget the paths that they remove and the data that they have saved.
+// The item must be applied and
 // cleaned up, or else impossible to apply.
 func redact(it *item) {
 	for _, commit := range it.commits() {
-		commit.Table.Retire, commit.Table.EmptiedDirs = nil, nil
+		commit.Table.Retire, commit.Table.EmptiedDirs, commit.Table.Saved = nil, nil, nil
 	}
 	it.encoded = nil
 	if it.State == failed { // Its reason may name one of those paths.

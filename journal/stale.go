@@ -14,43 +14,54 @@ import (
 // Other causes of a failure can go away, and leave the staged files in place: a file that is in the
 // way of a new one, a permission, a symbolic link that leads elsewhere, or an unknown item of another plan.
 
-// freeStaleItems removes the staged files of the items of r that have just failed because they are
-// stale. Their outcomes must be durable. Whatever it cannot remove is removed with the plan.
-func (c cleaner) freeStaleItems(ctx context.Context, r *record) {
-	conflicting := filter(r.Items, func(it *item) bool { return it.hasConflicted() && it.cause != nil })
+// markStaleItems marks as final the items of r that have just failed because they are stale, and reports
+// whether there are any. After an error it marks nothing, and the staged files go with the plan.
+func (c cleaner) markStaleItems(ctx context.Context, r *record) (marked bool) {
+	conflicting := filter(r.Items, func(it *item) bool { return it.State == failed && it.Conflict && it.cause != nil && !it.Final })
 	if len(conflicting) == 0 {
-		return
+		return false
 	}
 	open, err := c.store.readOpenRecords()
 	if err != nil {
-		return
+		return false
 	}
 	blocked := findConflicts(r.ID, conflicting, open).blockedItems
 	for _, it := range conflicting {
-		if blocked[it] != nil || !c.isStale(ctx, it) {
-			continue
-		}
-		for _, slot := range it.allSlots() {
-			_ = c.disk.Remove(slot)
+		it.Final = blocked[it] == nil && c.isStale(ctx, it)
+		marked = marked || it.Final
+	}
+	return marked
+}
+
+// freeStaleItems removes the staged files of the stale items of an open record. The record first says durably
+// that they are final, so that a later Apply reports the true conflict and not a missing file.
+func (c cleaner) freeStaleItems(ctx context.Context, r *record) error {
+	if c.markStaleItems(ctx, r) {
+		if err := c.store.saveOpenRecord(r); err != nil {
+			return err
 		}
 	}
+	for _, it := range inState(r.Items, failed) {
+		if it.Final {
+			for _, slot := range it.allSlots() {
+				_ = c.disk.Remove(slot) // Whatever is left is removed with the plan.
+			}
+		}
+	}
+	return nil
 }
 
-// hasConflicted reports whether an item that has staged files has failed because of another writer.
-func (it *item) hasConflicted() bool {
-	return it.State == failed && it.Conflict && it.isPut() && !it.CheckOnly
-}
-
-// isStale reports whether an item's table, or a file that it replaces, removes or moves, has changed.
+// isStale reports whether one of an item's tables, or a file that it replaces, removes or moves, has changed.
 func (c cleaner) isStale(ctx context.Context, it *item) bool {
 	if it.Table != nil {
 		isStalePart := func(part *item) bool { return c.isStale(ctx, part) }
-		return errors.Is(c.checker.checkTable(ctx, it), connector.ErrConflict) || slices.ContainsFunc(it.parts(), isStalePart)
+		return errors.Is(c.checker.checkTables(ctx, it), connector.ErrConflict) || slices.ContainsFunc(it.parts(), isStalePart)
 	}
 	if it.Replaces != nil && c.hasChanged(ctx, string(it.To), it.Replaces) {
 		return true
 	}
-	return (!it.isPut() || it.CheckOnly) && c.hasChanged(ctx, it.renameSource(), it.File)
+	source := it.currentSource()
+	return source != it.slot && c.hasChanged(ctx, source, it.File)
 }
 
 // hasChanged reports whether the file f is certainly gone from name, or has been written to.
@@ -61,14 +72,4 @@ func (c cleaner) hasChanged(ctx context.Context, name string, f *fileState) bool
 	}
 	same, err := c.disk.hasContent(ctx, name, info, f)
 	return err == nil && !same
-}
-
-// isFreed reports whether an item has failed for good, and has lost its staged files. Apply must
-// not try it again: the outcome that it has names the true conflict.
-func (d disk) isFreed(it *item) bool {
-	if !it.hasConflicted() {
-		return false
-	}
-	_, found, err := d.lookup(it.slot)
-	return !found && err == nil
 }

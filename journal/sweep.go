@@ -11,12 +11,15 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
-// sweepExpired discards expired plans, for at most the given time. It skips a plan with an
-// unknown item. A plan that cannot be discarded waits for the next sweep.
-//
-// Whatever the budget, it first removes the files that no undo may use any more.
+// sweepExpired is the sweep of Preview. The budget limits only the time that it spends on expired plans.
 func (j *Journal) sweepExpired(ctx context.Context, budget time.Duration) {
 	j.sweepDeadlines(ctx)
+	j.discardExpired(ctx, budget)
+}
+
+// discardExpired discards expired plans, for at most the given time. It skips a plan with an
+// unknown item. A plan that cannot be discarded waits for the next sweep.
+func (j *Journal) discardExpired(ctx context.Context, budget time.Duration) {
 	j.store.directory().SweepExpired(ctx, j.store.now(), budget, func(ctx context.Context, id string) {
 		r, _ := j.store.readRecord(openRecordFile(id), id, nil)
 		if r == nil || len(inState(r.Items, unknown)) == 0 {
@@ -46,7 +49,7 @@ func (j *Journal) sweepAll(ctx context.Context) {
 		allExpired := j.store.now().Sub(time.Unix(0, info.Modified)) > Lifetime
 		if isSmall || allExpired {
 			const noTimeLimit = math.MaxInt64
-			j.sweepExpired(ctx, noTimeLimit)
+			j.discardExpired(ctx, noTimeLimit)
 		}
 	}
 	j.sweepDeadlines(ctx)
@@ -58,7 +61,10 @@ func (j *Journal) sweepAll(ctx context.Context) {
 func (j *Journal) sweepDeadlines(ctx context.Context) {
 	now := j.store.now()
 	deadlines{j.disk}.sweep(ctx, now, func(id string) error {
-		return j.discardExpiredUndo(ctx, id, now)
+		if err := j.discardExpiredUndo(ctx, id, now); err != nil {
+			return err
+		}
+		return j.store.closeUndoWindow(id, now)
 	})
 }
 
@@ -77,5 +83,3 @@ func (j *Journal) discardExpiredUndo(ctx context.Context, id string, now time.Ti
 	defer cancel()
 	return j.discard(ctx, id, effects.Audit{})
 }
-
-func (it *item) isUndo() bool { return it.Kind == "undo" }

@@ -1,6 +1,17 @@
 package journal
 
-import "time"
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
+)
 
 // undoState is the part of a record that lets the plan be undone.
 //
@@ -21,8 +32,178 @@ type undoState struct {
 	Expects map[string][]byte `json:"expects,omitempty"`
 }
 
-// prepareApply is the last step before the commit protocol runs for some unapplied items of r. It
-// returns those that are worth trying. The caller holds the plan's locks.
-func (j *Journal) prepareApply(_ *record, unapplied []*item, _ *conflicts) ([]*item, error) {
-	return filter(unapplied, func(it *item) bool { return !j.disk.isFreed(it) }), nil
+func metadataKey(name string) string { return path.Base(metadataFile(name)) }
+
+// keepsFiles reports whether the files that r has displaced must stay at the given time.
+func (r *record) keepsFiles(now time.Time) bool {
+	return now.Before(r.Undo.Until) && len(r.appliedPurges()) == 0
 }
+
+// prepareApply is the last step before the commit protocol runs for some unapplied items of r. It
+// returns those that are worth trying, blocks the undos that are no longer valid, and notes in r what
+// an undo of the items will need. The caller holds the plan's locks.
+func (j *Journal) prepareApply(r *record, unapplied []*item, found *conflicts) ([]*item, error) {
+	items := filter(unapplied, (*item).isPending)
+	if len(items) == 0 {
+		return nil, nil
+	}
+	if err := j.blockInvalidUndos(r, items, found); err != nil {
+		return nil, err
+	}
+	r.setUndoWindow(j.store.now(), j.opts.Undo)
+	if r.Undo.Until.IsZero() { // A commit can be undone without a window.
+		return items, r.Undo.saveMetadata(j.metadata, commitsOf(items))
+	}
+	if err := r.Undo.saveMetadata(j.metadata, withGroupMembers(items)); err != nil {
+		return nil, err
+	}
+	r.Undo.noteMissingDirs(j.disk, items)
+	return items, deadlines{j.disk}.add(r.ID, r.Undo.Until)
+}
+
+// setUndoWindow sets the window for an Apply that starts now.
+//
+// An undo reverses all of a plan's applied items, so it needs the files of every Apply. A later Apply
+// of a partly applied plan can therefore shorten the window, but cannot open or extend it.
+func (r *record) setUndoWindow(now time.Time, period time.Duration) {
+	var until time.Time
+	if period > 0 {
+		until = now.Add(period)
+	}
+	mayHaveDisplacedFiles := func(it *item) bool { return (it.State == applied || it.isUndecided()) && it.changesFiles() }
+	if !slices.ContainsFunc(r.Items, mayHaveDisplacedFiles) || until.Before(r.Undo.Until) {
+		r.Undo.Until = until
+	}
+}
+
+// saveMetadata saves the table metadata that items are about to replace or end.
+func (u *undoState) saveMetadata(store metadataStore, items []*item) error {
+	mayExist := func(string) (bool, error) { return true, nil }
+	if isLarge(len(items)) { // One listing is cheaper than trying to open a file for each path.
+		mayExist = store.existenceTest()
+	}
+	// save keeps the newest version, and those that may describe file. file may be nil.
+	save := func(name string, file *fileState) error {
+		if exists, err := mayExist(name); !exists {
+			return err
+		}
+		history, err := store.read(name)
+		if err != nil || len(history.Accepted) == 0 && !history.Damaged {
+			return err
+		}
+		if u.Metadata == nil {
+			u.Metadata = map[string]metadataHistory{}
+		}
+		u.Metadata[metadataKey(name)] = history.trimmedTo(file)
+		return nil
+	}
+	for _, it := range items {
+		files := map[string]*fileState{} // by the name of their metadata
+		for _, m := range it.Metadata {
+			files[m.Name] = cmp.Or(it.Replaces, it.File)
+		}
+		if store.nameForPath != nil && it.Table == nil && !it.CheckOnly {
+			if !it.isPut() {
+				files[store.nameForPath(string(it.From))] = it.File
+			}
+			if !it.isRemoval() {
+				files[store.nameForPath(string(it.To))] = it.Replaces
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			if err := save(name, files[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// trimmedTo returns the newest version of a history, and the older ones that may have the content of file.
+func (h *metadataHistory) trimmedTo(file *fileState) metadataHistory {
+	trimmed := metadataHistory{Ended: h.Ended, Damaged: h.Damaged}
+	for i, v := range h.Accepted {
+		if i == 0 || file != nil && v.File.Size == file.Size {
+			trimmed.Accepted = append(trimmed.Accepted, v)
+		}
+	}
+	return trimmed
+}
+
+// noteMissingDirs adds the directories that Apply is about to create for items.
+func (u *undoState) noteMissingDirs(d disk, items []*item) {
+	seen := map[string]bool{".": true}
+	for _, dir := range u.CreatedDirs { // An earlier attempt has created these.
+		seen[string(dir)] = true
+	}
+	for _, it := range withGroupMembers(items) {
+		if it.isRemoval() || it.isGroup() || it.Replaces != nil {
+			continue
+		}
+		for dir := path.Dir(string(it.To)); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir] = true
+			// After an error, Apply fails for the item that needs the directory, and only for that.
+			if _, found, err := d.lookup(dir); found || err != nil {
+				break
+			}
+			u.CreatedDirs = append(u.CreatedDirs, storedPath(dir))
+		}
+	}
+}
+
+// blockInvalidUndos blocks each undo among items whose conditions, apart from those on its files, no longer hold.
+func (j *Journal) blockInvalidUndos(r *record, items []*item, found *conflicts) error {
+	for _, it := range filter(items, (*item).isUndo) {
+		err := j.checkUndoIsValid(r, it)
+		if !errors.Is(err, connector.ErrConflict) {
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		if found.blockedItems == nil {
+			found.blockedItems = map[*item]error{}
+		}
+		found.blockedItems[it] = err
+	}
+	return nil
+}
+
+func (j *Journal) checkUndoIsValid(r *record, it *item) error {
+	undone := r.outcome(it).Undoes
+	switch purged, err := j.store.wasPurged(undone); {
+	case err != nil:
+		return err
+	case purged:
+		return conflictf("a table that plan %s changed has been purged since the preview, so that plan cannot be undone", undone)
+	}
+	for _, change := range withGroupMembers([]*item{it}) {
+		for _, m := range change.Metadata {
+			if want, isExpected := r.Undo.Expects[metadataKey(m.Name)]; isExpected {
+				if err := j.metadata.checkLatest(m.Name, want); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// checkLatest fails with connector.ErrConflict unless want is the newest metadata under a name.
+func (m metadataStore) checkLatest(name string, want []byte) error {
+	history, err := m.read(name)
+	if err == nil && !bytes.Equal(history.newest(), want) {
+		return conflictf("%q has been declared again or changed by another writer", name)
+	}
+	return err
+}
+
+// newest returns the data of the newest accepted version, or nil.
+func (h *metadataHistory) newest() []byte {
+	if len(h.Accepted) == 0 {
+		return nil
+	}
+	return h.Accepted[0].Data
+}
+
+func (it *item) isUndo() bool { return it.Kind == effects.Undo{}.Kind() }

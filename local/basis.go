@@ -24,9 +24,13 @@ type folderBasis struct {
 	Path    []byte `json:"path"` // bytes, since a path need not be UTF-8
 	Format  string `json:"format,omitempty"`
 	Version string `json:"version"`
+	Members string `json:"members,omitempty"` // see [membersDigest]
 
 	// Commit is set, in place of the other fields, if the folder holds a table that has a table format.
 	Commit []byte `json:"commit,omitempty"`
+
+	// Vacant is set, with only Format, if the folder must hold no table of that table format. An undo is about to restore one.
+	Vacant bool `json:"vacant,omitempty"`
 }
 
 // checkFolder refuses a change to a folder table that has gained, lost or changed a member since the preview.
@@ -34,6 +38,9 @@ func (b basisChecker) checkFolder(ctx context.Context, change journal.Change) er
 	basis, err := decodeFolderBasis(change)
 	if err != nil {
 		return err
+	}
+	if basis.Vacant {
+		return b.checkVacant(ctx, change.Folder, basis.Format)
 	}
 	if basis.Commit != nil {
 		change.Basis = basis.Commit
@@ -47,6 +54,18 @@ func (b basisChecker) checkFolder(ctx context.Context, change journal.Change) er
 		return connector.Errorf(connector.ErrConflict, "a file of %s was added, removed or changed since the preview", basis.Path)
 	}
 	return nil
+}
+
+func (b basisChecker) checkVacant(ctx context.Context, dir, formatName string) error {
+	format, err := lookupWritableFormat(formatName)
+	if err != nil {
+		return err
+	}
+	found, err := format.Detect(ctx, b.root.currentDirectory(dir))
+	if found {
+		return connector.Errorf(connector.ErrConflict, "a table was created at %s since the preview", dir)
+	}
+	return err
 }
 
 func decodeFolderBasis(change journal.Change) (basis folderBasis, _ error) {
@@ -67,7 +86,7 @@ func (b basisChecker) rebase(ctx context.Context, change journal.Change, staged 
 		if err != nil {
 			return nil, err
 		}
-		basis.Version = members.Version()
+		basis.Version, basis.Members = members.Version(), membersDigest(members.Files)
 		if rebased, err = json.Marshal(basis); err != nil {
 			return nil, err
 		}
@@ -113,18 +132,28 @@ func encodeCommitBasis(format string, basis []byte) []byte {
 	return append([]byte(formatPrefix+format+"\n"), basis...)
 }
 
-// decodeCommitBasis reverses encodeCommitBasis. It fails if this program has not registered the format.
-func decodeCommitBasis(stored []byte) (formats.WritableFormat, []byte, error) {
-	name, basis := []byte(defaultTableFormat), stored
+// splitCommitBasis reverses encodeCommitBasis.
+func splitCommitBasis(stored []byte) (format string, basis []byte) {
 	if rest, hasName := bytes.CutPrefix(stored, []byte(formatPrefix)); hasName {
-		name, basis, _ = bytes.Cut(rest, []byte("\n"))
+		name, basis, _ := bytes.Cut(rest, []byte("\n"))
+		return string(name), basis
 	}
-	format, err := filescan.LookupFormat(string(name))
+	return defaultTableFormat, stored
+}
+
+// decodeCommitBasis is splitCommitBasis, and also finds the format. It fails if this program has not registered it.
+func decodeCommitBasis(stored []byte) (formats.WritableFormat, []byte, error) {
+	name, basis := splitCommitBasis(stored)
+	format, err := lookupWritableFormat(name)
+	return format, basis, err
+}
+
+func lookupWritableFormat(name string) (formats.WritableFormat, error) {
+	format, err := filescan.LookupFormat(name)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	writableFormat, err := asWritableFormat(format)
-	return writableFormat, basis, err
+	return asWritableFormat(format)
 }
 
 // commitID returns the [formats.Commit.Effect] for an item of a plan.

@@ -1,0 +1,84 @@
+package journal
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berthdata/berth/effects"
+)
+
+// The kinds of an undo's steps.
+const (
+	restoreTableKind = "restore_table"
+	restoreFileKind  = "restore_file"
+)
+
+// A stepDescriber describes the reversal of one item, from the item's outcome.
+type stepDescriber struct {
+	note   string
+	byPath map[string][]effects.Step
+}
+
+func newStepDescriber(outcome effects.Outcome) stepDescriber {
+	d := stepDescriber{
+		note:   fmt.Sprintf("it undoes item %s (%s)", outcome.Item, strings.ReplaceAll(outcome.Kind, "_", " ")),
+		byPath: map[string][]effects.Step{},
+	}
+	for _, step := range append(outcome.Items, effects.Step{Table: outcome.Table, Path: outcome.Path, Rows: outcome.Rows}) {
+		if step.Table != "" && step.Path != "" {
+			d.byPath[step.Path] = append(d.byPath[step.Path], step)
+		}
+	}
+	return d
+}
+
+// describe returns a step that restores the table or the file at path.
+func (d stepDescriber) describe(path string) *effects.Item {
+	step := &effects.Item{Kind: restoreTableKind, Preview: effects.Targeted, Path: path, Notes: []string{d.note}}
+	reversed, stored := effects.RowChanges{Path: path}, int64(0)
+	for _, done := range d.byPath[path] {
+		step.Table, stored = done.Table, max(stored, done.Rows.Stored)
+		reversed.Deleted += done.Rows.Appended
+		reversed.Appended += done.Rows.Deleted
+		reversed.Updated += done.Rows.Updated
+	}
+	switch {
+	case stored > 0: // Nobody has counted the rows that these replaced.
+		step.Notes = append(step.Notes, fmt.Sprintf("rows that were stored, and are REMOVED: %d", stored))
+	case reversed != effects.RowChanges{Path: path}:
+		step.Changes = []effects.RowChanges{reversed}
+	}
+	return step
+}
+
+// describeFile makes step describe the reversal of a change to one file.
+func describeFile(step *effects.Item, reversal *item) {
+	switch {
+	case reversal.isMove():
+		step.Kind, step.Table, step.Changes = effects.Move{}.Kind(), "", nil
+		step.Path, step.Destination, step.Current = string(reversal.From), string(reversal.To), reversal.File.forPlan()
+	case reversal.isRemoval():
+		step.Kind, step.Preview, step.Current = effects.DeleteFile{}.Kind(), effects.FullDiff, reversal.File.forPlan()
+	case reversal.CheckOnly:
+		step.Current = reversal.File.forPlan()
+	default:
+		step.Writes, step.Replaces = reversal.File.forPlan(), reversal.Replaces.forPlan()
+	}
+	if step.Kind == restoreTableKind && step.Table == "" {
+		step.Kind = restoreFileKind
+	}
+}
+
+// describeMember adds the reversal of a change to one member to the step of its directory.
+func describeMember(step *effects.Item, reversal *item) {
+	switch {
+	case reversal.isMove():
+		step.Notes = append(step.Notes, fmt.Sprintf("moves %s back to %s", reversal.From, reversal.To))
+	case reversal.isRemoval():
+		step.Removes = append(step.Removes, reversal.userPath())
+	case reversal.Replaces != nil:
+		step.Notes = append(step.Notes, "OVERWRITES "+reversal.userPath()+" with its earlier content")
+	case !reversal.CheckOnly:
+		step.Notes = append(step.Notes, "restores "+reversal.userPath())
+	}
+}
