@@ -177,7 +177,7 @@ func (tx *TransactionBuilder) addCondition(table *item) {
 			return
 		}
 	}
-	condition := &tableChange{Dir: t.Dir, IsGroup: t.IsGroup, Basis: t.Basis, EmptiedDirs: t.EmptiedDirs}
+	condition := &tableChange{Dir: t.Dir, IsGroup: t.IsGroup, Basis: t.Basis, CommitFile: t.CommitFile, EmptiedDirs: t.EmptiedDirs}
 	tx.tables = append(tx.tables, &item{Step: table.Step, RequestedFrom: table.RequestedFrom, Table: condition, slot: table.slot})
 }
 
@@ -242,7 +242,7 @@ func (tx *TransactionBuilder) dissolveCommits(ctx context.Context, dir storedPat
 	for _, commit := range commits {
 		tx.addCondition(&item{
 			Step: commits[0].Step, RequestedFrom: commit.RequestedFrom, slot: commit.slot,
-			Table: &tableChange{Dir: dir, Basis: commits[0].Table.Basis, EmptiedDirs: commit.Table.EmptiedDirs},
+			Table: &tableChange{Dir: dir, Basis: commits[0].Table.Basis, CommitFile: commits[0].To, EmptiedDirs: commit.Table.EmptiedDirs},
 		})
 		if err := tx.addAsFiles(ctx, commit); err != nil {
 			return err

@@ -32,7 +32,11 @@ func (m manifest) overlaps(name string) bool {
 func (b *PlanBuilder) stageManifest(ctx context.Context, it *item) error {
 	it.To = storedPath(manifestFile(b.record.ID, path.Base(it.slot)))
 	return stageContent(ctx, b.journal.disk, it, nil, func(_ context.Context, w io.Writer) ([]Metadata, error) {
-		return nil, json.NewEncoder(w).Encode(it.Table)
+		data, err := it.Table.marshal()
+		if err == nil {
+			_, err = w.Write(append(data, '\n'))
+		}
+		return nil, err
 	})
 }
 

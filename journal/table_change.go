@@ -27,6 +27,9 @@ type tableChange struct {
 	// A condition is an item with no file, which has only a Dir, a Basis and EmptiedDirs.
 	Tables []*item `json:"tables,omitempty"`
 
+	// CommitFile is set for a condition that stands for a commit whose files have become members.
+	CommitFile storedPath `json:"commit_file,omitempty"`
+
 	// Once a commit is durable, Hint is put in place and the files in Retire are removed.
 	Hint   *item   `json:"hint,omitempty"`
 	Retire []*item `json:"retire,omitempty"`
@@ -108,7 +111,7 @@ func changeOf(it *item) Change {
 	planID := path.Base(path.Dir(it.slot))
 	c := Change{Plan: planID, Item: cmp.Or(it.Step, it.ID), Folder: string(it.Table.Dir), Basis: it.Table.Basis}
 	if it.isCommit() {
-		c.CommitFile = string(it.To)
+		c.CommitFile = string(cmp.Or(it.To, it.Table.CommitFile))
 	}
 	return c
 }

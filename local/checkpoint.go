@@ -40,7 +40,7 @@ func (c *Conn) Checkpoint(ctx context.Context, table string) (effects.Checkpoint
 
 // readCheckpoint returns as much of the checkpoint as it has found, even with an error.
 func readCheckpoint(ctx context.Context, r *run, name string) (checkpoint effects.Checkpoint, _ error) {
-	table, isDeclared, err := r.catalog.lookupForLoad(ctx, name)
+	table, isDeclared, err := r.runner.currentCatalog(ctx).lookupForLoad(ctx, name)
 	if err != nil {
 		return checkpoint, err
 	}

@@ -122,6 +122,15 @@ func literalPrefix(glob string) string {
 	return prefix
 }
 
+// currentCatalog returns the connection's catalog as readers see it, with what unfinished transactions create and drop.
+func (rn *runner) currentCatalog(ctx context.Context) *catalog {
+	reader := rn.journal.NewReader()
+	if err := reader.Refresh(ctx); err != nil || reader.IsEmpty() {
+		return rn.catalog // If the journal cannot be read, reading a table reports that.
+	}
+	return rn.catalog.on(rn.root.on(reader.FS()), reader.Journal())
+}
+
 // on returns a catalog of the same tables, which looks for them in another view of the root.
 func (c *catalog) on(root *rootDir, j *journal.Journal) *catalog {
 	return &catalog{root: root, journal: j, configured: c.allConfigured()}
