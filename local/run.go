@@ -158,10 +158,14 @@ func (r *run) pinSnapshot(ctx context.Context, table Table) (formats.SnapshotTab
 	}
 	key := snapshotKey{folderKey: folderKeyOf(table), at: table.spec().TimeTravel()}
 	_, err = r.snapshots.Get(key, func() (*struct{}, error) {
-		return new(struct{}), r.guard.directory(ctx, path, func() error {
+		err := r.guard.directory(ctx, path, func() error {
 			_, _ = pin() // The result is remembered, even if it is an error.
 			return context.Cause(ctx)
 		})
+		if err != nil {
+			return nil, err
+		}
+		return new(struct{}), nil
 	})
 	if err != nil {
 		return nil, path, err
