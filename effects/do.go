@@ -32,6 +32,9 @@ const MaxAttempts = 100
 // data that need not stay the same, read it in a Run of your own. Of a listing, only the files that the effect
 // changes are checked.
 //
+// In a database, only Berth's own writes change the version of a table. Another program's write is noticed
+// by that same check, if it touches rows that were read, and after that only as Apply would notice it.
+//
 // # Retries
 //
 // After a conflict, Do discards the plan, waits for a random time that grows with each attempt, and

@@ -112,6 +112,13 @@ func TestDoLosesNoUpdate(t *testing.T) {
 			f.wantNothingStaged("PAR1")
 		})
 	}
+	t.Run("transaction", func(t *testing.T) {
+		t.Parallel()
+		f := newDoFolder(t)
+		dotest.RaceWithHistory(t, f.Conn, "csv", "iceberg")
+		f.wantNothingStaged("id,n")
+		f.wantNothingStaged("PAR1")
+	})
 	t.Run("created", func(t *testing.T) {
 		t.Parallel()
 		dotest.Race(t, newDoFolder(t).Conn, connector.Scan{Source: "made"}, func(next []dotest.Counter) effects.Effect {
@@ -190,6 +197,23 @@ func TestDoChecksOnlyTheListedFilesThatItChanges(t *testing.T) {
 	f.do(f.Conn, deleteFirst, func() { f.put("inbox/d", "new") }, 1, nil)
 	f.do(f.Conn, deleteFirst, func() { f.put("inbox/b", "replaced") }, 2, nil)
 	f.wantFile("inbox/b", "replaced")
+}
+
+func TestDoChecksEachEffectOfATransaction(t *testing.T) {
+	f := newDoFolder(t)
+	f.put("inbox/a", "1")
+	f.do(f.Conn, func(ctx context.Context, run connector.Run) (effects.Effect, error) {
+		files, err := connector.Collect[connector.Entry](ctx, run, connector.Scan{Source: connector.Files, Path: "inbox"})
+		if err != nil {
+			return nil, err
+		}
+		return effects.Transaction{Items: []effects.Effect{
+			upsertInto("csv")([]dotest.Counter{{ID: 1, N: files[0].Size}}),
+			effects.Move{Path: files[0].Path, Destination: "done/a"},
+		}}, nil
+	}, func() { f.put("inbox/a", "123") }, 2, nil)
+	f.wantFile("counter.csv", "id,n\n1,3\n")
+	f.wantFile("done/a", "123")
 }
 
 func TestDoChecksWhatItOnlyReads(t *testing.T) {

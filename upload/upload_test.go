@@ -141,6 +141,40 @@ func TestAnUploadGoesStraightToAnEffect(t *testing.T) {
 	}
 }
 
+func TestAnUploadForNestedColumns(t *testing.T) {
+	f := newFixture(t)
+	address, err := connector.ParseType("struct<zip: string, floor: int64>")
+	f.must(err)
+	columns := connector.Columns{
+		{Name: "id", Type: connector.Int64}, {Name: "address", Type: address},
+		{Name: "tags", Type: connector.Array(connector.String)}, {Name: "seen", Type: connector.Timestamp},
+	}
+	f.must(f.conn.Declare("people", local.Table{Path: "people", Format: "iceberg", Key: []string{"id"}, Options: formats.Options{Columns: columns}}))
+	for _, file := range []upload.File{
+		text("a.jsonl", `{"id": 1, "address": {"zip": "010", "floor": 2}, "tags": ["1.10"], "seen": "2024-03-01T10:00:00+01:00"}`),
+		text("b.csv", "address,id,seen,tags\n"+`"{""zip"": ""020""}",2,,`+"\n"),
+	} {
+		_, err := effects.Do(t.Context(), f.conn, func(ctx context.Context, run connector.Run) (effects.Effect, error) {
+			rows, err := upload.Read(ctx, run, "people", file)
+			return effects.UpsertRows{Table: "people", Rows: rows}, err
+		})
+		f.must(err)
+	}
+	const want = `[{"address":{"zip":"010","floor":2},"id":1,"seen":"2024-03-01T09:00:00Z","tags":["1.10"]},` +
+		`{"address":{"zip":"020","floor":null},"id":2,"seen":null,"tags":null}]`
+	if got, err := asJSON(f.begin(connector.Limits{}).Read(t.Context(), connector.Scan{Source: "people", Nested: true})); got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAKeyThatFirstAppearsLateIsNotDropped(t *testing.T) {
+	content := strings.Repeat(`{"code": "a"}`+"\n", 100_000) + `{"code": "b", "price": 1}` + "\n"
+	got, err := newFixture(t).read("items", text("a.jsonl", content))
+	if !strings.HasSuffix(got, `{"code":"b","price":1.00}]`) {
+		t.Errorf("got …%s, %v", got[max(len(got)-50, 0):], err)
+	}
+}
+
 func TestBadUploads(t *testing.T) {
 	f := newFixture(t)
 	for content, wantLine := range map[string]int64{

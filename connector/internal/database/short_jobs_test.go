@@ -25,6 +25,14 @@ func TestDoLosesNoUpdate(t *testing.T) {
 	})
 }
 
+func TestDoRepeatsNoPartOfATransaction(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.sql("CREATE TABLE counter (id bigint PRIMARY KEY, n bigint)", "CREATE TABLE history (id bigint, n bigint)")
+		f.sql("INSERT INTO counter VALUES (1, 0)")
+		dotest.RaceWithHistory(f.T, f.Conn, "counter", "history")
+	})
+}
+
 func TestDoNoticesAnotherProgramsUpdate(t *testing.T) {
 	each(t, everyKind, func(f *fixture) {
 		f.sql("CREATE TABLE counter (id bigint PRIMARY KEY, n bigint)", "INSERT INTO counter VALUES (1, 1), (2, 1)")
@@ -100,7 +108,7 @@ func TestUploadToATableThatIsOnlyDeclared(t *testing.T) {
 	})
 }
 
-func TestTaggedTimes(t *testing.T) {
+func TestTaggedTimesAndPlainKeys(t *testing.T) {
 	each(t, everyKind, func(f *fixture) {
 		type tagged struct {
 			ID int64
@@ -111,8 +119,9 @@ func TestTaggedTimes(t *testing.T) {
 			At time.Time
 		}
 		now := time.Unix(1_700_000_000, 123_456_789)
-		f.do(effects.CreateTable{Table: "t", Key: []string{"id"}, Rows: connector.FromSlice([]tagged{{2, now}})})
+		f.do(effects.CreateTable{Table: "t", Key: []string{"id"}, Rows: connector.FromSlice([]tagged{{1, now}, {2, now}})})
 		f.wantRefused(effects.AppendRows{Table: "t", Rows: connector.FromSlice([]untagged{{3, now}})}, connector.ErrInvalid, `berth:"at,timestamp(6)"`)
+		f.do(effects.DeleteRows{Table: "t", Keys: connector.FromSlice([]int64{1})})
 		f.wantRows("t", connector.FromSlice([]untagged{{2, now.Truncate(time.Microsecond)}}))
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
+const goroutines, increments = 16, 2
+
 // A Counter is the only row of a table.
 type Counter struct{ ID, N int64 }
 
@@ -31,11 +33,10 @@ func Increment(scan connector.Scan, write func(next []Counter) effects.Effect) f
 	}
 }
 
-// Race has sixteen goroutines increment a counter that does not exist yet, and checks that all of them
+// Race has sixteen goroutines increment a counter that is 0 or does not exist yet, and checks that all of them
 // finish and that no increment is lost.
 func Race(t *testing.T, conn connector.Connector, scan connector.Scan, write func(next []Counter) effects.Effect) {
 	t.Helper()
-	const goroutines, increments = 16, 2
 	var (
 		group    sync.WaitGroup
 		attempts atomic.Int64
@@ -59,8 +60,30 @@ func Race(t *testing.T, conn connector.Connector, scan connector.Scan, write fun
 	Want(t, conn, scan, goroutines*increments)
 }
 
+// RaceWithHistory is [Race] with a transaction, which upserts the counter and appends it to a second table.
+// It also checks that this table gets exactly one row for each increment.
+func RaceWithHistory(t *testing.T, conn connector.Connector, counter, history string) {
+	t.Helper()
+	Race(t, conn, connector.Scan{Source: counter}, func(next []Counter) effects.Effect {
+		return effects.Transaction{Items: []effects.Effect{
+			effects.AppendRows{Table: history, Rows: connector.FromSlice([]Counter{{ID: next[0].N}})},
+			effects.UpsertRows{Table: counter, Rows: connector.FromSlice(next)},
+		}}
+	})
+	if rows := read(t, conn, connector.Scan{Source: history}); len(rows) != goroutines*increments {
+		t.Errorf("the history is %v", rows)
+	}
+}
+
 // Want checks the value of a counter.
 func Want(t *testing.T, conn connector.Connector, scan connector.Scan, want int64) {
+	t.Helper()
+	if counters := read(t, conn, scan); len(counters) != 1 || counters[0].N != want {
+		t.Errorf("the counter is %v; want %d", counters, want)
+	}
+}
+
+func read(t *testing.T, conn connector.Connector, scan connector.Scan) []Counter {
 	t.Helper()
 	run, err := conn.Begin(t.Context(), connector.RunOptions{})
 	if err != nil {
@@ -68,7 +91,8 @@ func Want(t *testing.T, conn connector.Connector, scan connector.Scan, want int6
 	}
 	defer run.Close()
 	counters, err := connector.Collect[Counter](t.Context(), run, scan)
-	if err != nil || len(counters) != 1 || counters[0].N != want {
-		t.Errorf("the counter is %v, %v; want %d", counters, err, want)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return counters
 }
