@@ -157,7 +157,8 @@ func (s *tableStager) withFolder(
 				return err
 			}
 			// Apply compares the folder with this record of its state, and fails if a member has changed.
-			group.Basis, err = json.Marshal(folderBasis{Path: []byte(table.Path), Format: table.Format, Version: pinned.version})
+			basis := folderBasis{Path: []byte(table.Path), Format: table.Format, Version: pinned.version, Members: membersDigest(pinned.Files)}
+			group.Basis, err = json.Marshal(basis)
 			if err != nil {
 				return err
 			}
