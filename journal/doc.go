@@ -10,19 +10,25 @@
 //   - a put, a removal or a move of one file;
 //   - a commit, which adds files to a table's directory and takes effect when one of them,
 //     the commit file, gets its name, as in Iceberg;
-//   - a group, which puts and removes several files of one directory, all or none.
+//   - a group, which puts and removes several files of one directory, all or none;
+//   - a transaction, whose steps are any of the above, and happen all or none.
 //
 // Building a plan is called Preview. It stages the new files under .berth/ in the root, and
 // notes the identity and checksum of each file that the plan would replace or remove.
 // [Journal.Apply] carries the plan out, in this process or another. After a crash,
-// [Journal.Reconcile] finds out what became of it.
+// [Journal.Reconcile] finds out what became of it. A program that reads several files uses
+// [Journal.View] or a [Reader] to see all of a transaction or none.
 //
 // # The commit protocol
 //
 // Each item has a slot, a file name in the plan's private directory. The slot holds the staged
 // file at first. A put is published by one rename. If the destination exists, that rename exchanges
-// it with the slot, which then holds the displaced file. A commit, a group and a move that overwrites
-// take several renames. None of the user's files is deleted before the outcome is durable.
+// it with the slot, which then holds the displaced file. A commit, a transaction and a move that
+// overwrites take several renames. None of the user's files is deleted before the outcome is durable.
+//
+// A group is a transaction of one directory, and both are published in the same way. Their steps are
+// reduced to one change for each path (netChange), which a manifest lists. One rename commits them,
+// and the other files are then rolled forward. Meanwhile a [Projection] shows those files under their new names.
 //
 // Apply locks the plan's paths, and then:
 //

@@ -243,23 +243,25 @@ func TestTheProofFailsWithoutEachSync(t *testing.T) {
 		if steps[0].kind == "transaction" && !*thorough {
 			continue // It has many syncs, and each takes a whole proof.
 		}
-		s := scenario(steps)
-		_, syncs, err := s.Trace(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		var unnoticed []int
-		for s.Skip = 1; s.Skip <= syncs; s.Skip++ {
-			_, err := s.PowerCuts(t.Context(), 8, 0)
-			if err == nil && !slices.Contains(spareSyncs[name], s.Skip) { // It may take a rare subset.
-				_, err = s.PowerCuts(t.Context(), 64, 0)
+		t.Run(name, func(t *testing.T) {
+			s := scenario(steps)
+			_, syncs, err := s.Trace(t.Context())
+			if err != nil {
+				t.Fatal(err)
 			}
-			if err == nil {
-				unnoticed = append(unnoticed, s.Skip)
+			var unnoticed []int
+			for s.Skip = 1; s.Skip <= syncs; s.Skip++ {
+				_, err := s.PowerCuts(t.Context(), 8, 0)
+				if err == nil && !slices.Contains(spareSyncs[name], s.Skip) { // It may take a rare subset.
+					_, err = s.PowerCuts(t.Context(), 64, 0)
+				}
+				if err == nil {
+					unnoticed = append(unnoticed, s.Skip)
+				}
 			}
-		}
-		if !slices.Equal(unnoticed, spareSyncs[name]) {
-			t.Errorf("%s: the proof holds without the syncs %v, want %v", name, unnoticed, spareSyncs[name])
-		}
+			if !slices.Equal(unnoticed, spareSyncs[name]) {
+				t.Errorf("the proof holds without the syncs %v, want %v", unnoticed, spareSyncs[name])
+			}
+		})
 	}
 }

@@ -60,6 +60,15 @@ var provenTransactions = map[string]func() effects.Transaction{
 		}
 		return inOne(append(items, effects.DeleteFile{Path: "in/b"})...)
 	},
+	"drop and create": func() effects.Transaction {
+		return inOne(
+			effects.DropTable{Table: "old"},
+			effects.DropTable{Table: "old_ice"},
+			effects.CreateTable{Table: "old_ice", Format: "iceberg", Rows: otherPrices()},
+			effects.AppendRows{Table: "ice", Rows: numberedAs(4, "n4")},
+			effects.Move{Path: "in/a", Destination: "done/a"},
+		)
+	},
 	"purge": func() effects.Transaction {
 		return inOne(
 			effects.DeleteRows{Table: "ice", Where: connector.Eq("id", 2), Purge: true},

@@ -148,6 +148,44 @@ func TestATransactionCreatesATableAndThenChangesIt(t *testing.T) {
 	}
 }
 
+func TestATransactionDropsATableAndCreatesItAgain(t *testing.T) {
+	formats := []string{"csv", "iceberg"}
+	for _, before := range formats {
+		for _, after := range formats {
+			t.Run(before+" to "+after, func(t *testing.T) {
+				f := newFixture(t, local.Config{}, nil)
+				f.carryOut(effects.CreateTable{Table: "t", Format: before, Key: []string{"id"}, Rows: numberedRows(2)})
+				f.carryOut(inOne(
+					effects.AppendRows{Table: "t", Rows: numberedAs(3, "n3")},
+					effects.DropTable{Table: "t"},
+					effects.DropTable{Table: "t", IfExists: true},
+					effects.CreateTable{Table: "t", Format: after, Rows: numberedAs(7, "07")},
+					effects.AppendRows{Table: "t", Rows: numberedAs(7, "08")}, // The key is gone with the old table.
+					effects.CreateTable{Table: "scratch", Format: after, Rows: numberedRows(1)},
+					effects.DropTable{Table: "scratch"},
+				))
+				f.wantSorted("t", "7 | 07", "7 | 08")
+				f.carryOut(inOne(effects.AppendRows{Table: "t", Rows: numberedAs(9, "n9")}, effects.DropTable{Table: "t"}))
+				if entries, err := os.ReadDir(f.Root()); err != nil || len(entries) != 1 {
+					t.Errorf("the root has %v, %v; want only the journal", entries, err)
+				}
+				f.wantRefusal(effects.DropTable{Table: "t"}, connector.ErrNotFound, "")
+			})
+		}
+	}
+}
+
+func TestATransactionAltersATableAndThenUpdatesIt(t *testing.T) {
+	eachKindOfTable(t, func(f fixture) {
+		f.carryOut(inOne(
+			effects.AlterTable{Table: "t", Add: connector.Columns{{Name: "code", Type: connector.String}}, Drop: []string{"name"}},
+			effects.UpdateRows{Table: "t", Set: []effects.Assignment{effects.Assign("code", "12")}, All: true},
+			effects.DeleteRows{Table: "t", Where: connector.And(connector.Eq("code", "12"), connector.Eq("id", 3))},
+		))
+		f.wantSorted("t", "1 | 12", "2 | 12")
+	})
+}
+
 func TestFilesAndTablesMeetInATransaction(t *testing.T) {
 	f := newFixture(t, local.Config{Tables: map[string]local.Table{"t": {Path: "t", Key: []string{"id"}}}},
 		map[string]string{"t/a.csv": "id,name\n1,a\n", "in/b.csv": "id,name\n2,b\n3,c\n", "note": "old"})
