@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,7 +30,9 @@ type redefinition struct {
 }
 
 // pendingMarker starts the marker. The item's ID follows it, and ends the comment.
-const pendingMarker = " berth-pending:"
+const pendingMarker = "berth-pending:"
+
+var markedComment = regexp.MustCompile(`(?s)^(.*?) ?` + pendingMarker + `([0-9a-z.-]+)$`)
 
 // A redefiner runs the steps of a [redefinition], and recovers from a crash between them.
 type redefiner struct{ *session }
@@ -55,7 +58,7 @@ func (s redefiner) alter(ctx context.Context, p *alterPlan) error {
 // begin runs the first two steps, except for the commit.
 func (s redefiner) begin(ctx context.Context, r *redefinition) error {
 	marked := *r.Old
-	marked.Comment += pendingMarker + r.Item
+	marked.Comment += " " + pendingMarker + r.Item
 	err := database.ExecAll(ctx, s.session, commentStatements(&marked)...)
 	if err == nil {
 		err = r.Fill(quoteTable(r.Old.Name))
@@ -104,13 +107,13 @@ func (s redefiner) runStatement(ctx context.Context, r *redefinition) error {
 // advisory lock, and must not be in a transaction.
 func (s redefiner) recover(ctx context.Context, name database.Name) error {
 	comment, err := database.Text(ctx, s.session, "SELECT table_comment FROM information_schema.tables WHERE "+named("table_schema", "table_name", name))
-	at := strings.LastIndex(" "+comment, pendingMarker) // The server may have trimmed the marker's space.
-	if at < 0 {
+	found := markedComment.FindStringSubmatch(comment)
+	if found == nil {
 		return err
 	}
-	item := (" " + comment)[at+len(pendingMarker):]
+	original, item := found[1], found[2]
 	if err := database.Retract(ctx, s.session, name, item); err != nil {
 		return err
 	}
-	return s.Exec(ctx, "ALTER TABLE "+quoteTable(name)+" COMMENT = "+database.QuoteText(comment[:max(at-1, 0)]))
+	return s.Exec(ctx, "ALTER TABLE "+quoteTable(name)+" COMMENT = "+database.QuoteText(original))
 }

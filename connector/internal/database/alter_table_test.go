@@ -182,3 +182,53 @@ func TestARenameKeepsTheTriggersOfDuckDB(t *testing.T) {
 		f.wantRowLosses(f.do(effects.DropTable{Table: "t"}), `the trigger "logs" of t`)
 	})
 }
+
+func TestMySQLKeepsTheCommentWhenARedefinitionIsRefused(t *testing.T) {
+	each(t, []string{mySQL}, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int PRIMARY KEY, n int) COMMENT 'it''s mine'")
+		f.do(effects.AlterTable{Table: "t", Rename: map[string]string{"n": "m"}})
+		plan := f.preview(effects.AlterTable{Table: "t", Widen: connector.Columns{{Name: "m", Type: connector.Decimal(1, 0)}}})
+		f.sql("INSERT INTO t VALUES (1, 10)")
+		_, err := f.Apply(f.Context(), plan)
+		f.wantError(err, connector.ErrConflict, "10")
+		f.sql("CREATE VIEW comments AS SELECT table_comment AS c FROM information_schema.tables WHERE table_name = 't' AND table_schema = '"+f.schema+"'", "DELETE FROM t")
+		f.wantRows("comments", f.rows("c string", `"it's mine"`))
+		_, err = f.Apply(f.Context(), plan) // The failed attempt has left nothing in the ledger.
+		f.must(err)
+		f.wantColumnList("t", "id int64; m decimal(1,0)")
+	})
+}
+
+func TestAViewOfAllColumnsWorksAfterAnAlterationOrBlocksIt(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int, a int, b int, c int)", "INSERT INTO t VALUES (1, 2, 3, 4)", "CREATE VIEW whole AS SELECT * FROM t", "CREATE VIEW part AS SELECT c FROM whole")
+		for _, alter := range []effects.AlterTable{
+			{Table: "t", Add: connector.Columns{{Name: "n", Type: connector.Date}}},
+			{Table: "t", Widen: connector.Columns{{Name: "id", Type: connector.Int64}}},
+			{Table: "t", Rename: map[string]string{"a": "z"}},
+			{Table: "t", Drop: []string{"b"}},
+			{Table: "t", Drop: []string{"c"}},
+		} {
+			if _, err := f.try(alter); err != nil {
+				f.wantError(err, connector.ErrUnsupported, "view")
+			}
+			if _, err := f.read(connector.Scan{Source: "part"}); err != nil {
+				f.Fatalf("after %v: %v", alter, err)
+			}
+		}
+	})
+}
+
+func TestAUserWhoMayOnlyWriteRowsRunsTransactionsAndAltersNothing(t *testing.T) {
+	each(t, servers, func(f *fixture) {
+		f.sql("CREATE TABLE people (id bigint PRIMARY KEY, name text)", "INSERT INTO people VALUES (1, 'ada'), (2, 'bob')")
+		writer, table := f.writer(), f.schema+".people"
+		writer.wantRefused(effects.DropTable{Table: table}, connector.ErrUnsupported, "may not drop it")
+		writer.wantRefused(effects.AlterTable{Table: table, Rename: map[string]string{"name": "called"}}, connector.ErrUnsupported, "RENAME COLUMN")
+		plan := writer.preview(together(whereID(table, 1), setName(table, 2, "rob"), effects.AppendRows{Table: table, Rows: people(eve)}))
+		writer.wantDiff(plan, plan.Items[0].Items[0].Table, "delete 1 ada", "update_before 2 bob", "update_after 2 rob", "insert 3 eve")
+		_, err := writer.Apply(f.Context(), plan)
+		f.must(err)
+		writer.wantRows(table, people(person{2, "rob"}, eve))
+	})
+}

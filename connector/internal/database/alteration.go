@@ -110,8 +110,16 @@ func (a *Alteration) BrokenViews(ctx context.Context, s Querier, query string) (
 		return nil, nil
 	}
 	views, err := Texts(ctx, s, 2, query)
+	sources := []string{a.Old.Table} // the table and, with AltersOnly, the views that may pass its columns on
+	for i := 0; a.AltersOnly && i < len(sources); i++ {
+		for _, view := range views {
+			if ddl.Mentions(view[1], sources[i:i+1]) != nil && !slices.Contains(sources, view[0]) {
+				sources = append(sources, view[0])
+			}
+		}
+	}
 	for _, view := range views {
-		if used := ddl.Mentions(view[1], dropped); used != nil && ddl.Mentions(view[1], []string{a.Old.Table}) != nil {
+		if used := ddl.Mentions(view[1], dropped); used != nil && ddl.Mentions(view[1], sources) != nil {
 			if a.AltersOnly {
 				return nil, a.Refuse("the view %q uses the column %q; drop the view first, and create it again afterwards", view[0], used[0])
 			}

@@ -48,8 +48,7 @@ func (c *changedRows) collect(sh *shadow, key []string) (err error) {
 	c.input.Key, c.input.Renamed = key, map[string]string{}
 	storedKey := slices.Clone(key)
 	if sh.stored != nil {
-		before := renamed(sh.stored, nil)
-		for _, column := range before.Columns {
+		for _, column := range sh.stored.Columns {
 			name, stays := sh.currentNames[column.Name]
 			if !stays && !sh.isCreated() && slices.Contains(namesOf(sh.table.Columns), column.Name) { // Another column takes its name.
 				name = column.Name + " (dropped)"
@@ -61,7 +60,7 @@ func (c *changedRows) collect(sh *shadow, key []string) (err error) {
 				storedKey[at] = column.Name
 			}
 		}
-		if c.input.Before, err = c.spillRows(sh.tx, before, stored, storedOrigin, storedKey); err != nil {
+		if c.input.Before, err = c.spillRows(sh.tx, sh.stored, stored, storedOrigin, storedKey); err != nil {
 			return err
 		}
 	}

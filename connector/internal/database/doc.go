@@ -29,4 +29,12 @@
 //
 // To compare staged rows with stored ones, both Prepare and Commit load the staged rows
 // into a scratch table, which is a temporary table with the column types of the real one.
+//
+// # Transactions and diffs
+//
+// An effects.Transaction is a list of changes, which Commit runs in one transaction
+// (steps.go). Prepare must show each change as the earlier ones leave the database, and
+// yet may not write to a user's table. So it plays them in a [rehearsal], on temporary
+// copies of the rows that they select (shadow.go). Diff rehearses an item in the same
+// way, and compares those copies with the stored rows.
 package database

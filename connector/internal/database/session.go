@@ -54,8 +54,8 @@ type Session interface {
 	// the Dialect has CommitsDDL, no part of the alteration may outlast a rollback.
 	Alter(ctx context.Context, a *Alteration) error
 
-	// Drop drops the table a.Old; a.New is nil. It must call Recheck, Fill and [ForgetCheckpoint]. If the item turns
-	// out not to be applied, the table must stay as it was.
+	// Drop drops the table a.Old; a.New is nil. It must call Recheck or CheckAllRows while no other writer can change
+	// the rows, and also Fill and [ForgetCheckpoint]. If the item turns out not to be applied, the table must stay as it was.
 	Drop(ctx context.Context, a *Alteration) error
 
 	// CheckReferences refuses a delete from a table if it would trigger a foreign key that [Catalog.ForeignKeys]

@@ -134,11 +134,11 @@ func (sh *shadow) copyRows(condition string) error {
 	if !sh.isOpen() || sh.isComplete {
 		return nil
 	}
+	sh.isComplete = condition == sqlAnd(nil)
 	if sh.copies > 0 {
 		condition += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM %s o WHERE o.%s = %s)", sh.originals, originColumn, sh.origin())
 	}
 	sh.copies++
-	sh.isComplete = strings.HasPrefix(condition, sqlAnd(nil))
 	columns := Names(sh.stored.Columns)
 	copied, err := sh.tx.session.Modify(sh.tx.ctx, fmt.Sprintf("INSERT INTO %s (%s, %s, %s) SELECT %s, %s, %d FROM %s t WHERE %s",
 		sh.rows, columns, originColumn, copyColumn, strings.Join(qualified("t", namesOf(sh.stored.Columns)), ", "), sh.origin(), sh.copies, sh.tx.dialect.storedTable(sh.name), condition))

@@ -177,8 +177,7 @@ func TestATransactionChangesColumnsAndTables(t *testing.T) {
 	})
 }
 
-// Every order of two effects must either be refused by Preview or be applied.
-func TestEveryPairOfEffectsThatPassesThePreviewApplies(t *testing.T) {
+func TestEveryPairOfEffectsApplies(t *testing.T) {
 	each(t, []string{duckDB, postgreSQL}, func(f *fixture) {
 		makers := map[string]func(n int) effects.Effect{
 			"append": func(n int) effects.Effect {
@@ -198,17 +197,16 @@ func TestEveryPairOfEffectsThatPassesThePreviewApplies(t *testing.T) {
 			"remove": func(n int) effects.Effect { return effects.AlterTable{Table: "t", Drop: []string{fmt.Sprint("c", n)}} },
 			"drop":   func(int) effects.Effect { return effects.DropTable{Table: "t"} },
 		}
-		for _, index := range []string{"SELECT 1", "CREATE INDEX by_name ON t (name)"} {
+		const withIndex, withoutIndex = "CREATE INDEX by_name ON t (name)", "SELECT 1"
+		for _, index := range testenv.Effort([]string{withIndex}, []string{withIndex, withoutIndex}) {
 			for firstName, first := range makers {
 				for secondName, second := range makers {
-					if firstName == "drop" || f.kind == postgreSQL && index != "SELECT 1" {
+					if firstName == "drop" {
 						continue
 					}
 					f.sql("DROP TABLE IF EXISTS t", "CREATE TABLE t (id int PRIMARY KEY, name text, c1 int, c2 int)", index, "INSERT INTO t VALUES (1, 'a', 1, 1), (2, 'b', 2, 2), (3, 'c', 3, 3)")
 					plan, err := f.Preview(f.Context(), together(first(1), second(2)))
-					if errors.Is(err, connector.ErrUnsupported) && f.kind == duckDB {
-						continue
-					} else if err == nil {
+					if err == nil {
 						_, err = f.Apply(f.Context(), plan)
 					}
 					if err != nil {
@@ -317,5 +315,99 @@ func TestAnotherConnectionLoadsAndAppliesATransaction(t *testing.T) {
 		if waiting, err := f.Plans(f.Context()); len(waiting) > 0 || err != nil {
 			f.Errorf("the waiting plans are %v, %v", waiting, err)
 		}
+	})
+}
+
+func TestATransactionTakesHostileColumnNames(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		const quoted, percent = `a"b';--`, `%s%[2]d\`
+		columns := "t int64; s string; " + quoted + " string; " + percent + " string"
+		f.do(effects.CreateTable{Table: "s", Rows: f.rows(columns, `1, "a", "b", null`), Key: []string{"t"}})
+		plan := f.preview(together(
+			effects.AppendRows{Table: "s", Rows: f.rows(columns, `2, "c", "d", "%s"`)},
+			effects.UpdateRows{Table: "s", Rows: f.rows(columns, `5, "x", "b", null`), Match: []string{quoted, percent}, Set: set(effects.AssignFrom("t", "t"), effects.AssignFrom(percent, "s"))},
+			effects.UpdateRows{Table: "s", Where: connector.Eq(percent, "%s"), Set: set(effects.Assign(quoted, `');--\`))},
+		))
+		f.wantDiff(plan, "s", "delete 1 a b NULL", "insert 5 a b x", `insert 2 c ');--\ %s`)
+		_, err := f.Apply(f.Context(), plan)
+		f.must(err)
+		f.do(effects.AlterTable{Table: "s", Rename: map[string]string{quoted: percent, percent: quoted}})
+		f.wantRows("s", f.rows("t int64; s string; "+percent+" string; "+quoted+" string", `5, "a", "b", "x"`, `2, "c", "');--\\", "%s"`))
+	})
+}
+
+func TestATransactionStoresCheckpoints(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		for _, table := range []string{"a", "b"} {
+			f.do(effects.ReplaceRows{Table: table, Rows: people(ada, bob), Checkpoint: "first"})
+		}
+		plan := f.preview(together(
+			whereID("a", 1),
+			effects.ReplaceRows{Table: "a", Rows: people(person{1, "ann"}, person{2, "rob"}), Key: []string{"id"}, Checkpoint: "second"},
+			effects.ReplaceRows{Table: "b", All: true, KeepColumns: true, Rows: people(bob, eve), Match: []string{"name"}, Checkpoint: "third"},
+			effects.ReplaceRows{Table: "b", Where: connector.Eq("id", 3), Edits: []effects.RowEdit{{Match: []string{"id"}, Rows: people(person{2, "bo"})}}},
+		))
+		f.wantCounts(plan.Items[0].Items[1], 0, 1, 1)
+		f.wantCounts(plan.Items[0].Items[3], 1, 1, 0)
+		f.wantDiff(plan, "a", "delete 1 ada", "delete 2 bob", "insert 1 ann", "insert 2 rob", "b", "delete 1 ada", "delete 2 bob", "insert 2 bo")
+		_, err := f.Apply(f.Context(), plan)
+		f.must(err)
+		f.wantRows("a", people(person{1, "ann"}, person{2, "rob"}))
+		f.wantRows("b", people(person{2, "bo"}))
+		f.wantCheckpoint("a", "second")
+		f.wantCheckpoint("b", "third")
+	})
+}
+
+func TestATransactionFollowsASelfReferenceAndSetNull(t *testing.T) {
+	each(t, servers, func(f *fixture) {
+		f.sql("CREATE TABLE staff (id int PRIMARY KEY, boss int, FOREIGN KEY (boss) REFERENCES staff (id) ON DELETE CASCADE)",
+			"CREATE TABLE desk (n int PRIMARY KEY, id int, FOREIGN KEY (id) REFERENCES staff (id) ON DELETE SET NULL)",
+			"INSERT INTO staff VALUES (1, NULL), (2, 1), (3, 2), (4, NULL)", "INSERT INTO desk VALUES (1, 3), (2, 4)")
+		f.wantDiff(f.preview(whereID("staff", 2)), "staff", "delete 2 1", "delete 3 2")
+		f.wantRefused(together(whereID("staff", 1), whereID("desk", 3)), connector.ErrUnsupported, `by the column "id"`)
+		item := f.do(together(
+			whereID("staff", 1),
+			effects.AppendRows{Table: "staff", Rows: f.rows("id int64; boss int64", "3, 4")},
+			effects.DeleteRows{Table: "desk", Where: connector.Eq("n", 1)},
+			whereID("staff", 4),
+		))
+		f.wantRowLosses(item.Items[0], "2 rows of staff", "the references in 1 row of desk")
+		f.wantRowLosses(item.Items[3], "1 row of staff", "the references in 1 row of desk")
+		f.wantRows("desk", f.rows("n int64; id int64", "2, null"))
+	})
+}
+
+func TestATransactionOnPartitions(t *testing.T) {
+	each(t, []string{postgreSQL}, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int, name text) PARTITION BY RANGE (id)", "CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (2)",
+			"CREATE TABLE high PARTITION OF t DEFAULT", "INSERT INTO t VALUES (1, 'ada')")
+		f.wantRefused(together(whereID("low", 1), whereID("t", 1)), connector.ErrUnsupported, "also rows of")
+		f.do(together(effects.UpdateRows{Table: "t", All: true, Set: set(effects.Assign("id", 2))}, setName("t", 2, "bob")))
+		f.wantRows("high", people(bob))
+		f.sql("CREATE VIEW v AS SELECT * FROM high")
+		f.wantRefused(effects.DropTable{Table: "t"}, connector.ErrUnsupported, "the view v")
+		f.sql("DROP VIEW v")
+		f.wantRowLosses(f.do(effects.DropTable{Table: "t"}), `the partition "high" of t`, `the partition "low" of t`)
+	})
+}
+
+func TestATransactionRefersToTheVersionBeforeIt(t *testing.T) {
+	each(t, everyKind, func(f *fixture) {
+		f.createPeople()
+		read := func() *connector.Reader {
+			rows, err := f.begin().Read(f.Context(), connector.Scan{Source: "people"})
+			f.must(err)
+			return rows
+		}
+		rows := read()
+		old := rows.Origin().Version
+		f.do(together(effects.DeleteRows{Table: "people", All: true}, effects.UpsertRows{Table: "people", Rows: rows, IfVersion: old}))
+		f.wantRows("people", people(ada, bob))
+		f.wantRefused(together(whereID("people", 1), effects.DeleteRows{Table: "people", All: true, IfVersion: old}), connector.ErrConflict, "since it was read")
+
+		rows = read()
+		f.sql("UPDATE people SET name = 'rob' WHERE id = 2")
+		f.wantRefused(together(whereID("people", 1), effects.UpdateRows{Table: "people", Rows: rows, Set: set(effects.AssignFrom("name", "name"))}), connector.ErrConflict, "another program")
 	})
 }

@@ -63,6 +63,7 @@ func (p previewer) requestSourceTypes(r request) (array.RecordReader, error) {
 		}
 	}
 	stored := mapSlice(p.matched, func(m matchColumn) Column { return m.stored })
+	// Only the effect's own reader reaches the parser. So the types are requested first, and the result is wrapped last.
 	if _, err := plans.RequestColumns(r.rows, assigned, nil); err != nil {
 		return nil, err
 	}
@@ -112,6 +113,11 @@ func (p previewer) valueSources(set []effects.Assignment, rows *arrow.Schema) (s
 				return nil, err
 			}
 			source.field.Type = rows.Field(source.index).Type
+			if isMatched := i >= len(set); isMatched { // The stager would give the scratch column's name in this error.
+				if err := column.Convertible(source.field.Type, c.Wire); err != nil {
+					return nil, fmt.Errorf("column %q: %w", assignment.From, err)
+				}
+			}
 		}
 		sources = append(sources, source)
 	}

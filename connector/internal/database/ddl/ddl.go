@@ -122,6 +122,7 @@ func ReadsTable(view, table string, qualifiers ...string) bool {
 			isInFrom = append(isInFrom, isInFrom[depth])
 		case ")":
 			isInFrom = isInFrom[:max(depth, 1)]
+			continue
 		case "FROM", "JOIN", "PIVOT", "UNPIVOT":
 			isInFrom[depth] = true
 		case "SELECT", "WHERE", "GROUP", "ORDER":

@@ -29,3 +29,25 @@ func TestStandardStringsLeavesNamesAlone(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestReadsTable(t *testing.T) {
+	for query, want := range map[string]bool{
+		`SELECT * FROM orders`:                              true,
+		`SELECT * FROM a, main."Orders" AS o`:               true,
+		`SELECT (SELECT 1 FROM a JOIN orders ON (x)), b`:    true,
+		`SELECT count(*) AS orders FROM a WHERE orders > 1`: false,
+		`SELECT 'FROM orders' FROM other.orders`:            false,
+		`SELECT * FROM a AS orders`:                         false,
+	} {
+		if got := ddl.ReadsTable("CREATE VIEW v AS "+query, "orders", "main"); got != want {
+			t.Errorf("%s: got %t", query, got)
+		}
+	}
+}
+
+func TestRenameInIndex(t *testing.T) {
+	got := ddl.RenameInIndex(`CREATE INDEX a ON b(a, "b", (lower(lower) || 'a'));`, map[string]string{"a": "b", "b": `"`, "lower": "c"})
+	if want := `CREATE INDEX a ON b("b", """", (lower("c") || 'a'));`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
