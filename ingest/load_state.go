@@ -46,7 +46,8 @@ func (s *loadState) replay(log *tableLog) error {
 		if e.Run == saved.Run && e.Seq >= saved.LastEntry {
 			hasLastCommit = true
 		}
-		if e.Status == Loaded && e.Run >= saved.Run && !saved.hasCommitted(e) {
+		changedRows := e.Status == Loaded || e.Status == Gone && saved.Mode == Mirror
+		if changedRows && e.Run >= saved.Run && !saved.hasCommitted(e) {
 			isAhead = true
 		}
 		progress, err := e.progress()
@@ -64,7 +65,7 @@ func (s *loadState) replay(log *tableLog) error {
 	hasGap := log.shared.contiguousFrom > saved.Since
 	agreesWithTable := hasLastCommit && !isAhead && !hasGap
 	if !s.table.startsOver() && !agreesWithTable {
-		return invalid("the table %s does not agree with its log %s, one of which was edited, dropped or restored; a full refresh repairs that",
+		return invalid("the table %s does not agree with its log %s, one of which was edited, dropped, restored or rolled back by an undo; a full refresh repairs that",
 			s.table.name, s.table.to.logTable)
 	}
 	return nil

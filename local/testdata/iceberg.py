@@ -69,4 +69,11 @@ def take_over(root, metadata):
     catalog(root).register_table("db.t", metadata).delete("id = 1")
 
 
+def append_again(root, metadata):
+    """Registers a table, appends a copy of its rows, and prints the new metadata file."""
+    table = catalog(root).register_table("db.t", metadata)
+    table.append(table.scan().to_arrow())
+    print(table.metadata_location)
+
+
 globals()[sys.argv[1]](*sys.argv[2:])
