@@ -41,17 +41,22 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 
 		outcomes = make([]effects.Outcome, len(entries))
 		causes := make([]error, len(entries))
+		recoveredPlans := make([][]string, len(entries))
 		var group errgroup.Group
 		group.SetLimit(max(o.opts.Parallel, 1))
 		for i, e := range entries {
 			e.Approval = approval
 			group.Go(func() error {
-				outcomes[i], causes[i] = o.applyItem(ctx, s, e)
+				outcomes[i], causes[i] = o.applyItem(ctx, s, e, &recoveredPlans[i])
 				return nil
 			})
 		}
 		_ = group.Wait()
-		_ = o.reduceRecord(ctx, s, plan.ID)
+		changedPlans := append(slices.Concat(recoveredPlans...), plan.ID)
+		slices.Sort(changedPlans)
+		for _, id := range slices.Compact(changedPlans) {
+			_ = o.reduceRecord(ctx, s, id)
+		}
 		// If every item is applied, a cause is that of an unfinished purge.
 		return cmp.Or(plans.ApplyError(outcomes, func(i int) error { return causes[i] }), cmp.Or(causes...))
 	})
@@ -82,8 +87,9 @@ func allApplied[S any](s store, entries []*entry[S]) (bool, error) {
 }
 
 // applyItem locks an item's destinations, finishes any interrupted item there, and commits the
-// item unless it is already applied. The error says why the item is not applied.
-func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
+// item unless it is already applied. The error says why the item is not applied. It adds
+// to recovered the IDs of the interrupted items' plans.
+func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S], recovered *[]string) (effects.Outcome, error) {
 	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
 
 	// A stored success is final, so it stands even if the locks cannot be taken.
@@ -93,6 +99,7 @@ func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S]) (effect
 	}
 	var ownErr, blockedErr error
 	for _, other := range interrupted {
+		*recovered = append(*recovered, other.Plan)
 		if err := o.recoverItem(ctx, s, other); e.isSameItem(other) {
 			ownErr = err
 		} else if err != nil {

@@ -33,6 +33,7 @@ func (o *Outbox[S]) discard(ctx context.Context, id string, audit effects.Audit)
 		outcomes := make([]effects.Outcome, len(r.Entries))
 		for i, e := range r.Entries {
 			if outcomes[i], _ = o.reconcileItem(ctx, s, e); outcomes[i].Status == effects.Unknown {
+				_ = o.reduceRecord(ctx, s, id) // Earlier items may have been recovered.
 				return plans.CannotDiscard(outcomes[i])
 			}
 		}

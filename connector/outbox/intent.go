@@ -59,7 +59,6 @@ func (o *Outbox[S]) recoverItem(ctx context.Context, s store, e *entry[S]) (err 
 	if outcome.Status == effects.Unknown {
 		return stillUnknownError{connector.Errorf(connector.ErrConflict, "%s", outcome.Reason)}
 	}
-	_ = o.reduceRecord(ctx, s, e.Plan)
 	return nil
 }
 

@@ -55,6 +55,9 @@ func (o *Outbox[S]) failForGood(s store, e *entry[S]) error {
 		return err
 	}
 	if !last.isFinished() {
+		if last != nil {
+			e.Approval = last.Approval
+		}
 		last = &storedOutcome{Outcome: e.newOutcome(effects.Failed, "not applied: its table was purged after the preview; preview it again"), Final: true}
 		last.Conflict = true
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -122,11 +123,16 @@ func (l Log) Outcomes(plansDir string, now time.Time) ([]effects.Outcome, error)
 	return slices.Concat(byPlan...), nil
 }
 
-// Trim removes from Dir the plans that the policy does not keep.
+// Trim removes from Dir the plans that the policy does not keep. It may leave a large log to a later call.
 func (l Log) Trim(now time.Time) error {
 	policy, err := l.policy()
 	if err != nil || policy.Everything {
 		return err
+	}
+	// A policy may keep so many plans that listing them every time would be slow. A log of n thousand plans
+	// is then trimmed by one call in n.
+	if info, err := l.FS.Lstat(l.Dir); err == nil && maxPlans(policy) > MaxLogged && rand.N(SweepPeriod(info)) >= time.Second {
+		return nil
 	}
 	entries, err := listNewestFirst(l.FS, l.Dir)
 	if err != nil {
