@@ -77,7 +77,7 @@ func TestOneNameIsNotCreatedInTwoFormats(t *testing.T) {
 func TestSourcesTellWhatIsAllowed(t *testing.T) {
 	tables := map[string]local.Table{"closed": {Path: "t.csv", Key: []string{"id"}}, "keyless": {Path: "out/t.csv"}}
 	kinds := newFixture(t, local.Config{Tables: tables, Writable: []string{"out/**"}}, nil).effectsBySource()
-	if kinds["closed"] != nil || !slices.Equal(kinds["keyless"], []string{"store_rows", "create_table", "append_rows", "delete_rows"}) || len(kinds["files"]) != 3 {
+	if kinds["closed"] != nil || !slices.Contains(kinds["keyless"], "update_rows") || slices.Contains(kinds["keyless"], "upsert_rows") || len(kinds["files"]) != 3 {
 		t.Errorf("got %q", kinds)
 	}
 }

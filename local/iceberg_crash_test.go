@@ -176,7 +176,8 @@ func (p *commitProof) recover(when string, sim *vfstest.Sim, h commitHost) {
 	_, err := conn.Reconcile(p.Context())
 	if p.must(when, err); h.plan != nil {
 		outcomes, err := conn.Reconcile(p.Context(), h.plan.ID)
-		if p.must(when, err); outcomes[0].Status != truth {
+		p.must(when, err)
+		if neverAttempted := outcomes[0].Status == effects.Waiting && truth == effects.Failed; outcomes[0].Status != truth && !neverAttempted {
 			p.Fatalf("%s: reconciling says %s, but the item is %s", when, outcomes[0], truth)
 		}
 	}

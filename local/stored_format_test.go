@@ -109,6 +109,12 @@ func TestStoredFormatV1Opens(t *testing.T) {
 				}
 				f.Reopen()
 				wantStoredContent(t, f)
+				if _, err := f.Plan(t.Context(), waiting.ID); left > 0 && !errors.Is(err, connector.ErrUnsupported) {
+					t.Errorf("loading a plan that has no stored text gives %v", err)
+				}
+				if pending, err := f.Plans(t.Context()); err != nil || len(pending) > 0 {
+					t.Errorf("Plans gives %v, %v", pending, err)
+				}
 				resolveStoredItem(t, f)
 				outcomes, err := f.Apply(t.Context(), waiting)
 				if left > 0 && (len(outcomes) != 1 || outcomes[0].Status != effects.Failed) || left < 0 && !errors.Is(err, connector.ErrNotFound) {
