@@ -75,7 +75,7 @@ func encodeItems(items []*item) (line []byte, err error) {
 		if it.encoded == nil {
 			constant := *it
 			constant.progress = progress{}
-			if it.encoded, err = json.Marshal(&constant); err != nil {
+			if it.encoded, err = constant.marshal(); err != nil {
 				return nil, err
 			}
 		}

@@ -119,12 +119,15 @@ func (c *Conn) Declare(name string, table Table) error { return c.catalog.declar
 
 // Table returns the declaration of a table that is configured or that an effect created.
 // It fails with [connector.ErrNotFound] if there is none.
-func (c *Conn) Table(name string) (Table, error) { return c.catalog.lookup(context.Background(), name) }
+func (c *Conn) Table(name string) (Table, error) {
+	ctx := context.Background()
+	return c.runner.currentCatalog(ctx).lookup(ctx, name)
+}
 
 // Sources lists the configured and created tables, and the two built-in sources "files" and "contents". Each
 // has the effects that its format, its key and [Config.Writable] allow. Sources opens no table.
 func (c *Conn) Sources(ctx context.Context) ([]connector.Source, error) {
-	tables, err := c.catalog.all(ctx)
+	tables, err := c.runner.currentCatalog(ctx).all(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +162,7 @@ func (c *Conn) FormatAt(ctx context.Context, path string) string {
 // [connector.ErrUnsupported] unless the table has a table format, such as Iceberg.
 func (c *Conn) Snapshots(ctx context.Context, name string) ([]formats.Snapshot, error) {
 	return inRun(ctx, c.runner, func(ctx context.Context, r *run) ([]formats.Snapshot, error) {
-		table, err := c.catalog.lookup(ctx, name)
+		table, err := c.runner.currentCatalog(ctx).lookup(ctx, name)
 		if err != nil {
 			return nil, err
 		}
