@@ -129,14 +129,14 @@ func (r *columnRewriter) write(ctx context.Context, w io.Writer, options Options
 	edited := editRows(rows, edit)
 	defer edited.Release()
 	if edited.Schema().NumFields() == 0 {
-		return ErrNoColumnLeft(r.in.Name)
+		return NoColumnLeftError(r.in.Name)
 	}
 	_, err = r.format.Write(ctx, Output{Writer: w, Options: options, Style: r.style}, edited)
 	return err
 }
 
-// ErrNoColumnLeft returns the error for a [ColumnEdit] that drops all the columns of one file of a folder.
-func ErrNoColumnLeft(file string) error {
+// NoColumnLeftError returns the error for a [ColumnEdit] that drops all the columns of one file of a folder.
+func NoColumnLeftError(file string) error {
 	return connector.Errorf(connector.ErrInvalid, "%s has no other column, and a file needs one; add a column in the same effect, or delete the file first", file)
 }
 

@@ -381,3 +381,10 @@ func TestAlterOfIcebergChangesOnlyMetadata(t *testing.T) {
 	f.wantTable("past", firstTable)
 	f.wantRefusal(effects.AlterTable{Table: "past", Drop: []string{"id"}}, connector.ErrInvalid, "reads its past")
 }
+
+func TestAlterKeepsAJSONKeyThatLongerRecordsPushOutOfTheSample(t *testing.T) {
+	content := strings.Repeat(`{"id":1}`+"\n", 50_000) + `{"id":2,"rare":true}` + "\n"
+	f := newFixture(t, withTableT(local.Table{Path: "t.jsonl"}), map[string]string{"t.jsonl": content})
+	f.carryOut(effects.AlterTable{Table: "t", Add: typed("a name that doubles the size of a record", "int64")})
+	f.wantRows(f.begin(connector.RunOptions{}), connector.Scan{Source: "t", Where: connector.Eq("id", 2)}, "2 | true | NULL")
+}

@@ -31,7 +31,7 @@ func newEditedSchema(t *table, edit formats.ColumnEdit) (_ *editedSchema, err er
 		return nil, err
 	}
 	if len(s.fields) == 0 {
-		return nil, formats.ErrNoColumnLeft(t.input.Name)
+		return nil, formats.NoColumnLeftError(t.input.Name)
 	}
 	s.footer.Schema = joinElements(t.footer.Schema[0], s.fields)
 	if s.schema, err = parseSchema(s.footer.Schema, t.input.Limits, nil); err != nil {

@@ -63,7 +63,7 @@ func (t *Table) EditColumns(ctx context.Context, w io.Writer, edit formats.Colum
 		return options, err
 	}
 	if len(options.Columns)+len(options.Inferred) == 0 {
-		return options, formats.ErrNoColumnLeft(t.src.Name)
+		return options, formats.NoColumnLeftError(t.src.Name)
 	}
 	recorder := newHeadRecorder(t.src, w)
 	r, err := newRewriter(t, recorder, formats.Edit{})
