@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
@@ -273,12 +274,8 @@ func (u *undoBuilder) projectBefore() *Projection {
 	u.before = u.builder.root.newProjection()
 	for _, it := range inState(u.plan.Items, applied) {
 		for _, change := range it.fileChanges() {
-			for _, reversal := range reversalsOf(change) {
-				source := u.plan.slotOf(change)
-				if !reversal.isPut() {
-					source = string(reversal.From)
-				}
-				u.before.showFile(reversal, source)
+			for _, reversal := range u.files.links.reversalsOf(change) {
+				u.before.showFile(reversal, cmp.Or(reversal.currentSource(), u.plan.slotOf(change)))
 			}
 		}
 	}

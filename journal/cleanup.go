@@ -32,9 +32,12 @@ func (c cleaner) cleanUp(ctx context.Context, r *record) {
 	if r.cleanupErr != nil {
 		return
 	}
-	keepsFiles := r.keepsFiles(c.store.now())
+	var isKept map[string]bool
+	if r.keepsFiles(c.store.now()) {
+		isKept = r.keptSlots()
+	}
 	for _, it := range withGroupMembers(inState(r.Items, applied)) {
-		if it.displacedFile() != nil && !keepsFiles {
+		if it.displacedFile() != nil && !isKept[slotName(it)] {
 			_ = c.disk.Remove(it.slot)
 		}
 		if it.isMove() && it.Replaces != nil {

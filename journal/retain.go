@@ -47,8 +47,10 @@ func (s planStore) retainFiles(id string) error {
 		return err
 	}
 	// A purge looks for staged files only in plansDir, so a power cut must not bring them back.
-	if err := s.disk.syncExistingDirs(planDir(id)); err != nil {
-		return err
+	if hadStagedFiles := len(notInState(r.Items, applied)) > 0; hadStagedFiles {
+		if err := s.disk.syncExistingDirs(planDir(id)); err != nil {
+			return err
+		}
 	}
 	if err := ignore(s.disk.Mkdir(undoDir), fs.ErrExist); err != nil {
 		return err
@@ -124,8 +126,11 @@ func (s planStore) removeKeptFiles(plan keptPlan, dir string) error {
 			return err
 		}
 	}
-	isKept := plan.keptSlots()
-	if err := s.disk.removeFiles(dir, func(name string) bool { return isKept[name] }); err != nil {
+	isApplied := map[string]bool{}
+	for _, it := range withGroupMembers(inState(plan.Items, applied)) {
+		isApplied[slotName(it)] = it.Table == nil
+	}
+	if err := s.disk.removeFiles(dir, func(name string) bool { return isApplied[name] }); err != nil {
 		return err
 	}
 	if err := s.disk.syncExistingDirs(dir); err != nil {
@@ -138,11 +143,11 @@ func (s planStore) removeKeptFiles(plan keptPlan, dir string) error {
 	return s.disk.syncExistingDirs(dir)
 }
 
-// keptSlots returns the names of the slots into which the applied items of r have displaced files.
+// keptSlots returns the names of the slots that hold the files which an undo of r needs.
 func (r *record) keptSlots() map[string]bool {
-	names := map[string]bool{}
+	names, links := map[string]bool{}, r.linkIndex()
 	for _, it := range withGroupMembers(inState(r.Items, applied)) {
-		if it.displacedFile() != nil {
+		if it.displacedFile() != nil && links[it.userPath()] == nil {
 			names[slotName(it)] = true
 		}
 	}

@@ -11,12 +11,32 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
+// A linkIndex has the puts of a plan that have moved a file by linking it, by the path that the file has left.
+//
+// Such a file is still in the root, so an undo moves it back and the plan need not keep it. A second link
+// in the plan's directory would change the file's ctime, and so its version, whenever an undo is previewed.
+type linkIndex map[string]*item
+
+func (r *record) linkIndex() linkIndex {
+	index := linkIndex{}
+	for _, it := range inState(r.Items, applied) {
+		for _, member := range linkedMembers(it) {
+			index[string(member.Source)] = member
+		}
+	}
+	return index
+}
+
 // reversalsOf returns the changes that take back a put, a removal or a move, in order. They describe their files as
 // the record of the change does. A put among them brings back the file that the change has displaced.
-func reversalsOf(change *item) []*item {
-	switch {
+func (x linkIndex) reversalsOf(change *item) []*item {
+	switch link := x[change.userPath()]; {
 	case change.CheckOnly:
 		return []*item{{To: change.To, File: change.File, CheckOnly: true}}
+	case link != nil && change.isRemoval():
+		return []*item{{To: change.From, Source: link.To, File: link.File}}
+	case link != nil:
+		return []*item{{To: change.To, Source: link.To, File: link.File, Replaces: change.File}}
 	case change.isRemoval():
 		return []*item{{To: change.From, File: change.File}}
 	case change.isMove() && change.Replaces != nil:
@@ -35,12 +55,13 @@ type fileReverser struct {
 	tx      *TransactionBuilder
 	plan    keptPlan
 	opts    UndoOptions
+	links   linkIndex
 
 	mayHaveMetadata func(name string) (bool, error)
 }
 
 func newFileReverser(b *PlanBuilder, tx *TransactionBuilder, plan keptPlan, opts UndoOptions) *fileReverser {
-	return &fileReverser{builder: b, tx: tx, plan: plan, opts: opts, mayHaveMetadata: b.root.MetadataFilter()}
+	return &fileReverser{builder: b, tx: tx, plan: plan, opts: opts, links: plan.linkIndex(), mayHaveMetadata: b.root.MetadataFilter()}
 }
 
 // disk is the root as it is, without the steps that are already staged.
@@ -48,7 +69,7 @@ func (f *fileReverser) disk() disk { return f.builder.batched.disk }
 
 // reverse checks that the files of a change are as it left them, adds the reversals to the transaction, and returns them.
 func (f *fileReverser) reverse(ctx context.Context, change *item) ([]*item, error) {
-	reversals := reversalsOf(change)
+	reversals := f.links.reversalsOf(change)
 	for _, reversal := range reversals {
 		for _, name := range reversal.filePaths() {
 			if err := f.checkPath(name); err != nil {
@@ -62,7 +83,7 @@ func (f *fileReverser) reverse(ctx context.Context, change *item) ([]*item, erro
 		if err != nil {
 			return nil, err
 		}
-		if err := f.tx.files.add(reversal); err != nil {
+		if err := f.add(reversal); err != nil {
 			return nil, err
 		}
 		f.tx.files.attach(reversal.userPath(), metadata)
@@ -70,6 +91,26 @@ func (f *fileReverser) reverse(ctx context.Context, change *item) ([]*item, erro
 	declarations, err := f.earlierDeclarations(change)
 	f.tx.files.attach(reversals[0].userPath(), declarations)
 	return reversals, err
+}
+
+// add merges a reversal into the transaction's net change.
+func (f *fileReverser) add(reversal *item) (err error) {
+	net := &f.tx.files
+	if reversal.Source == "" {
+		return net.add(reversal)
+	}
+	// The source keeps its file for now. Its own reversal says what becomes of that path.
+	origin := net.byPath[string(reversal.Source)]
+	if origin == nil {
+		if origin, err = net.at(reversal.Source, reversal.File); err != nil {
+			return err
+		}
+	}
+	destination, err := net.at(reversal.To, reversal.Replaces)
+	if err == nil {
+		net.replace(destination, content{file: reversal.File, origin: origin})
+	}
+	return err
 }
 
 // checkPath makes sure that a path may be changed, and leads where it did.
@@ -84,31 +125,40 @@ func (f *fileReverser) checkPath(name string) error {
 	return err
 }
 
-// observeFiles replaces the recorded states in a reversal by those that the files have now. It stages the file of a put.
+// observeFiles replaces the recorded states in a reversal by those that the files have now. It stages a kept file
+// only after that: if the plan is already undone, the file is in the root, and a link would change its version.
 func (f *fileReverser) observeFiles(ctx context.Context, change, reversal *item) (err error) {
-	wasMoved := change.isMove() || change.Source != ""
-	if reversal.isPut() && !reversal.CheckOnly {
-		// The kept file is linked first. That changes its ctime, and it may be the file at another path too.
-		reversal.slot = f.tx.newSlot()
-		if reversal.File, err = f.stageKeptFile(ctx, change, reversal); err != nil {
-			return err
-		}
-	} else if reversal.File, err = f.observeUnchanged(ctx, reversal.renameSource(), reversal.File, wasMoved); err != nil {
-		return err
-	}
 	switch to := string(reversal.To); {
 	case reversal.Replaces != nil:
-		reversal.Replaces, err = f.observeUnchanged(ctx, to, reversal.Replaces, wasMoved)
-		return err
-	case reversal.isRemoval() || reversal.CheckOnly || f.tx.files.byPath[to] != nil: // An earlier reversal has freed the path.
-		return nil
-	default:
-		_, taken, err := f.disk().lookup(to)
-		if taken {
-			return errSince(to, "taken by another file")
-		}
+		reversal.Replaces, err = f.observeUnchanged(ctx, to, reversal.Replaces, change.movedFrom() != "")
+	case !reversal.isRemoval() && !reversal.CheckOnly:
+		err = f.checkFree(to)
+	}
+	if err != nil {
 		return err
 	}
+	if source := reversal.currentSource(); source != "" {
+		wasMoved := change.movedFrom() != "" || reversal.Source != ""
+		reversal.File, err = f.observeUnchanged(ctx, source, reversal.File, wasMoved)
+		return err
+	}
+	reversal.slot = f.tx.newSlot()
+	reversal.File, err = f.stageKeptFile(ctx, change, reversal)
+	return err
+}
+
+// checkFree fails unless a path has no file, or earlier steps have freed it.
+func (f *fileReverser) checkFree(name string) (err error) {
+	var taken bool
+	if change := f.tx.files.byPath[name]; change != nil {
+		taken = change.after.file != nil
+	} else {
+		_, taken, err = f.disk().lookup(name)
+	}
+	if taken {
+		return errSince(name, "taken by another file")
+	}
+	return err
 }
 
 func errSince(name, what string) error {
@@ -203,7 +253,7 @@ func (f *fileReverser) earlierFileMetadata(ctx context.Context, reversal *item) 
 	if mayHave, err := f.mayHaveMetadata(metadata.Name); !mayHave {
 		return nil, err
 	}
-	file, err := f.disk().Open(reversal.renameSource())
+	file, err := f.disk().Open(reversal.currentSource())
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/vfs"
 )
 
 // loadForUndo returns a plan whose applied items can be undone, or says why they cannot.
@@ -76,6 +77,9 @@ func (j *Journal) checkFilesAreKept(ctx context.Context, plan keptPlan, items []
 		j.sweepDeadlines(ctx) // This Preview fails, and so does not reach its own sweep.
 		return connector.Errorf(connector.ErrNotFound,
 			`the time is up: the "undo" setting kept its files only until %s`, plan.Undo.Until.Format(time.RFC3339))
+	}
+	if plan.dir == "" {
+		return connector.Errorf(connector.ErrNotFound, "its files are no longer in %s", vfs.Private)
 	}
 	for _, it := range items {
 		if it.Reason == plans.ReasonResolved {

@@ -64,6 +64,9 @@ func describeFile(step *effects.Item, reversal *item) {
 	default:
 		step.Writes, step.Replaces = reversal.File.forPlan(), reversal.Replaces.forPlan()
 	}
+	if reversal.Source != "" {
+		step.Notes = append(step.Notes, "the file comes back from "+string(reversal.Source))
+	}
 	if step.Kind == restoreTableKind && step.Table == "" {
 		step.Kind = restoreFileKind
 	}

@@ -164,6 +164,7 @@ func TestUndoRestoresFilesAndDeclarations(t *testing.T) {
 		"move over":         {move("in/a", "in/b")},
 		"move over a table": {move("old.csv", "out/t.csv")},
 		"swap":              {inOne(move("in/a", "spare"), move("in/b", "in/a"), move("spare", "in/b"))},
+		"rotate":            {inOne(move("in/b", "in/c"), move("in/a", "in/b"), move("out/t.csv", "in/a"))},
 		"move and write":    {inOne(move("out/t.csv", "old.csv"), writeText("out/t.csv", "id\n1\n"))},
 		"create":            {effects.CreateTable{Table: "made", Rows: otherPrices()}},
 		"create iceberg":    {effects.CreateTable{Table: "made_ice", Format: "iceberg", Partition: []string{"id"}, Rows: otherPrices()}},
@@ -201,6 +202,22 @@ func TestUndoRestoresPartitionsAndChecksumFiles(t *testing.T) {
 		ID int64
 		K  string
 	}{{4, "c"}})})
+}
+
+func TestPreviewingAnUndoChangesNoVersion(t *testing.T) {
+	f := undoFixture(t, undoLayouts["csv folder"], oneDay)
+	f.write("more.csv", "id,price\n5,5.00\n")
+	member := must(filepath.Rel(f.Root(), must(filepath.Glob(f.path("d/*.csv")))[0]))
+	before := f.observed()
+	plan := f.carryOut(inOne(effects.Move{Path: "more.csv", Destination: member, Overwrite: true}, undoneTableEffects["append"]()))
+	first := must(f.Preview(t.Context(), effects.Undo{Plan: plan.ID}))
+	f.must(f.Discard(t.Context(), must(f.Preview(t.Context(), effects.Undo{Plan: plan.ID}))))
+	must(f.Apply(t.Context(), first))
+	f.wantObserved(before, "after the undo")
+
+	waiting := must(f.Preview(t.Context(), undoneTableEffects["append"]()))
+	f.wantRefusal(effects.Undo{Plan: plan.ID}, connector.ErrConflict, "")
+	must(f.Apply(t.Context(), waiting))
 }
 
 func TestUndoRestoresTheTypesOfAnEditedFile(t *testing.T) {
@@ -450,11 +467,6 @@ func TestAPurgeErasesSavedCheckpointsAndSamples(t *testing.T) {
 		must(f.Preview(t.Context(), effects.UpdateRows{Table: "t", Where: connector.Eq("email", secretEmail), Set: []effects.Assignment{effects.Assign("email", secretEmail+".")}}))
 		f.carryOut(deleteWhere("email = ?", true))
 		wantSecretHolders(t, f.Root())
-		for _, name := range must(filepath.Glob(f.path(".berth/v1/log/*"))) {
-			if strings.Contains(string(must(os.ReadFile(name))), `"saved"`) { // A record has it in base64, which the search above cannot see.
-				t.Errorf("%s still has the earlier checkpoint", name)
-			}
-		}
 	}
 }
 

@@ -8,10 +8,12 @@ package erasuretest
 import (
 	"bytes"
 	"compress/flate"
+	"encoding/base64"
 	"encoding/binary"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -37,14 +39,18 @@ func Holders(root, value string) (paths []string, _ error) {
 }
 
 // Holds reports whether a file contains the value, either directly or within data that is
-// compressed with Deflate, gzip, Snappy or Zstandard.
+// compressed with Deflate, gzip, Snappy or Zstandard. In a JSON file it also looks into base64, which is how
+// the journal's records store bytes.
 func Holds(file []byte, value string) bool {
 	has := func(data []byte) bool { return bytes.Contains(data, []byte(value)) }
 	if has(file) {
 		return true
 	}
 	if bytes.HasPrefix(file, []byte("{")) { // A JSON file has no compressed parts.
-		return false
+		return slices.ContainsFunc(bytes.Split(file, []byte(`"`)), func(text []byte) bool {
+			decoded, err := base64.StdEncoding.AppendDecode(nil, text)
+			return err == nil && (has(decoded) || bytes.HasPrefix(decoded, []byte("{")) && Holds(decoded, value))
+		})
 	}
 	inflater := flate.NewReader(nil)
 	for offset := range file {

@@ -3,6 +3,7 @@ package erasuretest
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"slices"
 	"testing"
 
@@ -29,6 +30,19 @@ func TestHoldsUndoesEachCompression(t *testing.T) {
 		}
 		if !Holds(file, value) || Holds(file, "cy@example.com") {
 			t.Errorf("%s: the search is wrong", name)
+		}
+	}
+}
+
+func TestHoldsDecodesTheBytesInJSON(t *testing.T) {
+	file := []byte("ann@example.com")
+	for depth := 1; depth <= 2; depth++ {
+		var err error
+		if file, err = json.Marshal(map[string][]byte{"saved": file}); err != nil {
+			t.Fatal(err)
+		}
+		if !Holds(file, "ann@example.com") || Holds(file, "cy@example.com") {
+			t.Errorf("at depth %d the search is wrong", depth)
 		}
 	}
 }
