@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/berthdata/berth/connector"
@@ -78,5 +77,5 @@ func unfinishedPurgeError(r *record) error {
 	if r.cleanupErr == nil || len(r.appliedPurges()) == 0 {
 		return nil
 	}
-	return fmt.Errorf("plan %s has deleted its rows, but %w; correct the cause, and reconcile to finish the purge: %w", r.ID, plans.ErrPurgeUnfinished, r.cleanupErr)
+	return plans.UnfinishedPurge(r.ID, r.cleanupErr)
 }

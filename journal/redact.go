@@ -88,8 +88,7 @@ func mayHoldValues(commit *item) bool {
 }
 
 // redact makes the commits of an item forget the paths that they remove and the data that they have saved.
-// The item must be applied and
-// cleaned up, or else impossible to apply.
+// The item must be applied and cleaned up, or else impossible to apply.
 func redact(it *item) {
 	for _, commit := range it.commits() {
 		commit.Table.Retire, commit.Table.EmptiedDirs, commit.Table.Saved = nil, nil, nil

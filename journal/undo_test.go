@@ -149,7 +149,7 @@ func TestALaterApplyCannotOpenOrExtendTheWindow(t *testing.T) {
 func TestAPlanWithAnUnknownItemIsNotUndone(t *testing.T) {
 	f, sim := simulated(t, files)
 	f = f.keeping(time.Hour, 0)
-	plan := f.preview(put("out/a", "new a").over())
+	plan, blocked := f.preview(put("out/a", "new a").over()), f.preview(put("out/a", "blocked a").over())
 	sim.Before = func(op vfstest.Op) error {
 		if op.Verb == "exchange" {
 			return sim.Direct().Overwrite("out/a", "raced")
@@ -158,6 +158,8 @@ func TestAPlanWithAnUnknownItemIsNotUndone(t *testing.T) {
 	}
 	f.apply(plan, "unknown", connector.ErrConflict)
 	f.wantNoUndo(plan.ID, connector.ErrConflict, "unknown outcome")
+	f.apply(blocked, "failed", connector.ErrConflict)
+	f.wantKept("blocked a", true)
 	f.keeping(0, 2*time.Hour).reconcile("unknown")
 	f.wantKept("raced", true)
 

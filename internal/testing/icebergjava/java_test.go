@@ -33,6 +33,7 @@ func TestIcebergJava(t *testing.T) {
 	t.Run("takes turns with Berth", s.takesTurns)
 	t.Run("reads a load that adds columns", s.readsALoad)
 	t.Run("reads altered columns", s.readsAlteredColumns)
+	t.Run("reads after an undo", s.readsAfterAnUndo)
 	t.Run("reads a maintained table", s.readsAMaintainedTable)
 	t.Run("reads a renumbered table after the next commit", s.readsARepairedTable)
 }
