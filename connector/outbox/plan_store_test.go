@@ -20,7 +20,7 @@ import (
 
 // filesWith lists the files of the outbox that contain text.
 func (f *fixture) filesWith(text string) (found []string) {
-	err := filepath.WalkDir(f.dir, func(name string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(f.dir, func(name string, _ fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(name); strings.Contains(string(content), text) {
 			found = append(found, name)
 		}
