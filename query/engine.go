@@ -1,10 +1,8 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,45 +10,42 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/duck"
-	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// An engine owns the DuckDB instance that runs one program. It is not safe for concurrent
-// use: its callers hold the program's lock.
+// An engine runs the query of one statement, on a DuckDB that it borrows from a pool. It is not safe
+// for concurrent use: its callers hold the session's lock.
 type engine struct {
-	parsed  *syntax.Program
+	parsed  *syntax.Statement
 	sources []*source
-	target  *target // nil if the program has no effect
+	target  *target // nil if the statement has no effect
 
-	tasks       map[string]Task
-	threads     int // 0 means one for each core
-	memoryLimit int64
-	allocator   memory.Allocator
+	tasks     map[string]Task
+	databases *databasePool
+	allocator memory.Allocator
 
-	db      *duck.DB     // nil once stopped
-	lineage queryLineage // found by the latest call of compile
-	result  *duck.Result // nil unless the query is running
+	db      *duck.DB      // nil while stopped
+	lineage queryLineage  // found by the latest call of compile
+	checked *arrow.Schema // the result's columns as compile found them, with structs; nil for a PIVOT
+	result  *duck.Result  // nil unless the query is running
 }
 
-func newEngine(parsed *syntax.Program, sources []*source, target *target, opts Options) *engine {
-	return &engine{
-		parsed: parsed, sources: sources, target: target,
-		tasks: opts.Tasks, threads: opts.Run.Threads, memoryLimit: opts.MemoryLimit,
-		allocator: cmp.Or(opts.Run.Allocator, pool.Allocator),
+// open borrows a DuckDB, and gives it all that the query refers to but the views of the sources.
+// If it fails, the caller must still call stop.
+func (e *engine) open(ctx context.Context) (_ planner, err error) {
+	if e.db, err = e.databases.take(ctx); err != nil {
+		return planner{}, err
 	}
+	return planner{db: e.db, parsed: e.parsed, sources: e.sources, storesStructs: e.storesStructs()}, e.register(ctx)
 }
 
-// compile opens a DuckDB and makes it ready to run the query over the sources. If it
-// fails, the caller must still call stop.
-func (e *engine) compile(ctx context.Context) (err error) {
-	if e.db, err = duck.Open(cmp.Or(e.threads, runtime.GOMAXPROCS(0)), e.memoryLimit); err != nil {
+// compile makes a DuckDB ready to run the query over the sources. If it fails, the caller must
+// still call stop.
+func (e *engine) compile(ctx context.Context) error {
+	planner, err := e.open(ctx)
+	if err != nil {
 		return err
 	}
-	if err := e.register(ctx); err != nil {
-		return err
-	}
-	planner := planner{db: e.db, parsed: e.parsed, sources: e.sources, storesStructs: e.storesStructs()}
 	if e.lineage, err = planner.plan(ctx); err != nil {
 		return err
 	}
@@ -82,12 +77,7 @@ func (e *engine) register(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := execAll(ctx, e.db, e.parsed.Macros...); err != nil {
-		return err
-	}
-	// Within one transaction, now() has one value. The filters that are pushed down
-	// therefore agree with those that the query evaluates later.
-	return e.db.Exec(ctx, "BEGIN")
+	return execAll(ctx, e.db, e.parsed.Macros...)
 }
 
 // setColumnsVariable sets [syntax.ColumnsVariable] to the column names of all sources.
@@ -104,23 +94,28 @@ func (e *engine) setColumnsVariable(ctx context.Context) error {
 // checkQueries has DuckDB bind each query without running it, and checks that the target
 // can take the result.
 func (e *engine) checkQueries(ctx context.Context) (err error) {
-	var result *arrow.Schema // of the main query, which is the last one
-	for _, query := range e.parsed.Queries() {
-		if result, err = e.db.Check(ctx, query.SQL); err != nil {
+	for _, query := range e.parsed.Queries() { // The main query is the last one.
+		if e.checked, err = e.db.Check(ctx, query.SQL); err != nil {
 			return err
 		}
 	}
-	if e.target == nil || result == nil { // The columns of a PIVOT are known only once it runs.
+	if e.target == nil || e.checked == nil { // The columns of a PIVOT are known only once it runs.
 		return nil
 	}
-	return e.target.checkResult(result)
+	return e.target.checkResult(e.checked)
 }
 
 // storesStructs reports whether the result goes into a table that keeps structs and maps.
 func (e *engine) storesStructs() bool { return e.target != nil && e.target.keepsStructs }
 
 // start runs each SERIALIZE, starts the main query, and returns the schema of its result.
+// It first compiles the query again if the engine has been stopped.
 func (e *engine) start(ctx context.Context) (*arrow.Schema, error) {
+	if e.db == nil {
+		if err := e.compile(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for _, s := range e.sources {
 		if s.isSerialized() {
 			if err := e.serialize(ctx, s); err != nil {
@@ -139,17 +134,25 @@ func (e *engine) startQuery(ctx context.Context) (_ *arrow.Schema, err error) {
 	if e.result, err = e.db.Query(ctx, e.parsed.SQL, e.allocator); err != nil {
 		return nil, err
 	}
-	schema := e.result.Schema
-	if e.storesStructs() {
-		schema = e.result.NestedSchema
+	e.result.Schema, err = e.outputSchema(e.result.NestedSchema)
+	return e.result.Schema, err
+}
+
+// outputSchema returns the schema in which the consumer gets a result that DuckDB has described.
+func (e *engine) outputSchema(schema *arrow.Schema) (_ *arrow.Schema, err error) {
+	if !e.storesStructs() {
+		flat, err := connector.ColumnsOf(schema)
+		if err != nil {
+			return nil, err
+		}
+		schema = flat.Schema()
 	}
 	if e.target != nil {
 		if schema, err = e.target.renameColumns(schema); err != nil {
 			return nil, err
 		}
 	}
-	e.result.Schema = e.lineage.markInferred(schema)
-	return e.result.Schema, nil
+	return e.lineage.markInferred(schema), nil
 }
 
 // reparse passes requests for result columns on to the sources that feed those columns. It
@@ -184,15 +187,13 @@ func (e *engine) changeSourceTypes(ctx context.Context, wanted sourceRequests) (
 	return true, e.compile(ctx)
 }
 
-func (e *engine) isStopped() bool { return e.db == nil }
-
-// stop ends the query and closes DuckDB. It may be called more than once.
+// stop ends the query and gives DuckDB back. It may be called more than once.
 func (e *engine) stop() {
 	if e.result != nil {
 		e.result.Close()
 	}
 	if e.db != nil {
-		e.db.Close()
+		e.databases.giveBack(e.db)
 	}
 	e.result, e.db = nil, nil
 }

@@ -38,27 +38,38 @@ func checkContentType(schema *arrow.Schema) error {
 	return connector.Errorf(connector.ErrInvalid, "the content of a file must be text, bytes, the result of SERIALIZE or the content_ref of a contents source")
 }
 
-// fileEffects returns one effect for each row. runOf returns the [connector.Run] through which
-// the program reads a connection, or nil if the program does not read that connection.
-func fileEffects(ctx context.Context, t *target, rows *connector.Reader, runOf func(connection string) connector.Run) ([]effects.Effect, error) {
+// A fileWrite is a statement that writes, moves or deletes one file for each row of its query.
+type fileWrite struct {
+	target *target
+	query  *compiledQuery
+}
+
+func (w fileWrite) explain() string { return w.query.explain() + w.target.explain(w.target.Kind) }
+
+func (w fileWrite) effects(ctx context.Context, ids *itemIDs) ([]effects.Effect, error) {
+	rows, err := w.query.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := w.target
 	switch contentKind(rows.Schema()) {
 	case connector.KindContentRef:
-		return buildFileEffects(t, rows, func(write *effects.WriteFile, ref connector.ContentRef) {
+		return buildFileEffects(t, rows, ids, func(write *effects.WriteFile, ref connector.ContentRef) {
 			// The target can copy one of its own files by reference. Any other file is read through its Run.
 			isForeign := ref.Connection != t.Connection || connector.IsURL(ref.Resource)
-			if run := runOf(ref.Connection); run != nil && isForeign {
+			if run := w.query.session.runOf(ref.Connection); run != nil && isForeign {
 				write.Content = &lazyReader{open: func() (io.ReadCloser, error) { return run.Open(ctx, ref) }}
 			} else {
 				write.Ref = ref
 			}
 		})
 	case connector.KindBytes:
-		return buildFileEffects(t, rows, func(write *effects.WriteFile, content []byte) { write.Content = bytes.NewReader(content) })
+		return buildFileEffects(t, rows, ids, func(write *effects.WriteFile, content []byte) { write.Content = bytes.NewReader(content) })
 	}
-	return buildFileEffects(t, rows, func(write *effects.WriteFile, text string) { write.Content = strings.NewReader(text) })
+	return buildFileEffects(t, rows, ids, func(write *effects.WriteFile, text string) { write.Content = strings.NewReader(text) })
 }
 
-func buildFileEffects[Content any](t *target, rows *connector.Reader, setContent func(*effects.WriteFile, Content)) ([]effects.Effect, error) {
+func buildFileEffects[Content any](t *target, rows *connector.Reader, ids *itemIDs, setContent func(*effects.WriteFile, Content)) ([]effects.Effect, error) {
 	// Read all rows first. The versions of the files are complete only once every listing has been scanned.
 	all, err := readFileRows[Content](rows)
 	if err != nil {
@@ -74,14 +85,15 @@ func buildFileEffects[Content any](t *target, rows *connector.Reader, setContent
 			return nil, cmp.Or(err, connector.Errorf(connector.ErrInvalid, "%q is not the path of a file", path))
 		}
 		version := t.fileVersions.get(path)
+		id := ids.forRow(*row.ID)
 		overwrite := row.Overwrite != nil && *row.Overwrite
 		switch t.Kind.(type) { // Kind is an empty effect of the type to build.
 		case effects.DeleteFile:
-			items[i] = effects.DeleteFile{Path: path, IfVersion: version}
+			items[i] = effects.DeleteFile{ID: id, Path: path, IfVersion: version}
 		case effects.Move:
-			items[i] = effects.Move{ID: *row.ID, Path: path, Destination: *row.Destination, Overwrite: overwrite, IfVersion: version}
+			items[i] = effects.Move{ID: id, Path: path, Destination: *row.Destination, Overwrite: overwrite, IfVersion: version}
 		default:
-			write := effects.WriteFile{ID: *row.ID, Path: path, Overwrite: overwrite, IfVersion: version}
+			write := effects.WriteFile{ID: id, Path: path, Overwrite: overwrite, IfVersion: version}
 			setContent(&write, *row.Content)
 			items[i] = write
 		}

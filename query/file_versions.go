@@ -74,18 +74,20 @@ func (v *fileVersions) get(file string) string {
 
 // trackFileVersions makes sure that an effect on files knows the version of each file that
 // the source lists or reads.
-func (s *source) trackFileVersions(ctx context.Context, target *target, description connector.Description) error {
-	origin, versions := description.Origin, target.fileVersions
+func (s *source) trackFileVersions(ctx context.Context, target *target) error {
+	origin, versions := s.origin, target.fileVersions
 	switch {
+	case s.conn == nil || s.pending != nil:
+		return nil
 	case s.hasUnnamedConnection && slices.Contains(s.columns.Names(), connector.FileColumn):
 		return connector.Errorf(connector.ErrOutsideRoot,
 			"%s lies outside the connection %q, so the effect would take its file names for other files", s, target.Connection)
 	case s.Connection != target.Connection && !target.containsURL(cmp.Or(s.Path, origin.Resource)):
 		return nil // The effect cannot reach the source's files.
-	case s.Name == connector.Files || s.Name == connector.Contents:
+	case s.isListing():
 		s.listedVersions = versions // They are recorded while DuckDB scans the listing.
 		return nil
-	case description.Files == 0: // The table is a single file.
+	case !s.hasMembers: // The table is a single file.
 		versions.record(origin.Resource, origin.Version)
 		return nil
 	}
@@ -94,4 +96,56 @@ func (s *source) trackFileVersions(ctx context.Context, target *target, descript
 		return err
 	}
 	return versions.recordGlob(ctx, s.run, strings.TrimSuffix(origin.Resource, "/")+"/**")
+}
+
+// shareFileVersions makes the effects on files require the versions of the tables that any statement reads, and not
+// only of their own. A file that one statement loads is therefore not archived by another if it has changed in between.
+func shareFileVersions(ctx context.Context, s *session, statements []*statement) error {
+	i := slices.IndexFunc(statements, func(st *statement) bool { return st.target != nil && st.target.actsOnFiles() })
+	if i < 0 || len(statements) == 1 {
+		return nil
+	}
+	for _, source := range s.sources {
+		if statements[source.position.Number-1].target.actsOnFiles() || source.hasUnnamedConnection {
+			continue
+		}
+		err := source.trackFileVersions(ctx, statements[i].target)
+		if err == nil && source.Connection == statements[i].target.Connection {
+			err = source.checkListingAgrees(ctx, s)
+		}
+		if err != nil {
+			return source.position.Wrap(err)
+		}
+	}
+	return nil
+}
+
+// checkListingAgrees fails if the Run lists a file of a folder or a glob that it does not read. A Run pins a table
+// and a listing one after the other, and a file that arrives in between would be archived without being loaded.
+func (s *source) checkListingAgrees(ctx context.Context, session *session) error {
+	if s.pending != nil || s.memberOrigins == nil {
+		return nil
+	}
+	run, err := s.conn.Begin(ctx, session.runs.options)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	scan := s.scan
+	scan.Columns, scan.Where = []string{}, nil
+	current, err := run.Describe(ctx, scan)
+	if err != nil || current.Origin == s.origin || current.MemberOrigins == nil {
+		return err
+	}
+	pinned := s.memberOrigins()
+	isPinned := make(map[connector.Origin]bool, len(pinned))
+	for _, member := range pinned {
+		isPinned[member] = true
+	}
+	for _, member := range current.MemberOrigins() {
+		if !isPinned[member] && session.fileVersions.get(session.firstTarget.pathOf(member.Resource)) != "" {
+			return connector.Errorf(connector.ErrChanged, "%s arrived or changed in %s while the program was being prepared; run it again", member.Resource, s)
+		}
+	}
+	return nil
 }

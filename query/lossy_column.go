@@ -137,9 +137,13 @@ func sameText(cell, value string, t connector.Type) bool {
 // formattedValues reads the column in the requested type, and yields each value as text, or nil for a NULL.
 func (c lossyColumn) formattedValues(ctx context.Context, request connector.TypeRequest) iter.Seq2[*string, error] {
 	return func(yield func(*string, error) bool) {
-		scan := c.source.scan
-		scan.Columns = []string{c.Name}
-		rows, err := c.source.run.Read(ctx, scan)
+		run, scan := c.source.run, c.source.scan
+		if pending := c.source.pending; pending != nil { // Only the stored table has cells.
+			run, scan = pending.stored.run, pending.stored.scan
+			request.Column = pending.inferred[c.Name].Name
+		}
+		scan.Columns = []string{request.Column}
+		rows, err := run.Read(ctx, scan)
 		if err != nil {
 			yield(nil, err)
 			return

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -10,21 +11,20 @@ import (
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// A planner learns from DuckDB's plans what a program needs of each source.
+// A planner learns from DuckDB's plans what a query needs of each source.
 //
 // DuckDB cannot serialize a plan that calls one of our table functions. The planner
 // therefore creates an empty placeholder table for each source, inspects the plans over
 // those, and then replaces each placeholder with a view of the real scan.
 type planner struct {
 	db            *duck.DB
-	parsed        *syntax.Program
+	parsed        *syntax.Statement
 	sources       []*source
 	storesStructs bool // the result goes into a table that keeps structs and maps
 }
 
 // plan runs the checks that need a plan, pushes columns and filters down to the sources, and
-// returns the lineage of the result. If it succeeds, the views are in place and DuckDB's
-// configuration is locked.
+// returns the lineage of the result. If it succeeds, the views are in place.
 func (p planner) plan(ctx context.Context) (queryLineage, error) {
 	if err := p.createPlaceholders(ctx); err != nil {
 		return queryLineage{}, err
@@ -54,7 +54,7 @@ func (p planner) plan(ctx context.Context) (queryLineage, error) {
 			return queryLineage{}, err
 		}
 	}
-	return lineage, execAll(ctx, p.db, "RESET disabled_optimizers", "SET lock_configuration = true")
+	return lineage, nil
 }
 
 func (p planner) createPlaceholders(ctx context.Context) error {
@@ -84,35 +84,29 @@ func (p planner) replacePlaceholder(ctx context.Context, i int, usesStructs bool
 
 // findNeeds returns the columns and the filter that can be pushed down to each placeholder.
 func (p planner) findNeeds(ctx context.Context) (map[string]pushdown.Need, error) {
-	if err := p.disableOtherOptimizers(ctx); err != nil {
-		return nil, err
-	}
-	var plans []string
+	var queries []string
 	for _, query := range p.parsed.Queries() {
-		plan, err := optimizedPlan(ctx, p.db, query.SQL)
-		if err != nil {
-			return nil, err
-		}
-		plans = append(plans, plan)
+		queries = append(queries, query.SQL)
 	}
-	return pushdown.Needs(plans...), nil
+	plans, err := optimizedPlans(ctx, p.db, pushdown.Optimizers, queries...)
+	return pushdown.Needs(plans...), err
 }
 
-// otherOptimizers caches the comma-separated names of the optimizers that are not in
-// [pushdown.Optimizers]. They are the same for every DuckDB of a process, and slow to query.
-var otherOptimizers atomic.Pointer[string]
+// allOptimizers caches the names of DuckDB's optimizers. They are the same for every DuckDB of a
+// process, and slow to query.
+var allOptimizers atomic.Pointer[[]string]
 
-// disableOtherOptimizers leaves on only the optimizers that pushdown needs.
-func (p planner) disableOtherOptimizers(ctx context.Context) error {
-	if otherOptimizers.Load() == nil {
-		const query = "SELECT string_agg(name, ',') FROM duckdb_optimizers() WHERE name NOT IN string_split($1, ',')"
-		names, err := p.db.Text(ctx, query, strings.Join(pushdown.Optimizers, ","))
+// enableOnly turns off all optimizers but the given ones.
+func enableOnly(ctx context.Context, db *duck.DB, optimizers []string) error {
+	if allOptimizers.Load() == nil {
+		names, err := db.Text(ctx, "SELECT string_agg(name, ',') FROM duckdb_optimizers()")
 		if err != nil {
 			return err
 		}
-		otherOptimizers.Store(&names)
+		allOptimizers.Store(new(strings.Split(names, ",")))
 	}
-	return p.db.Exec(ctx, "SET disabled_optimizers = '"+*otherOptimizers.Load()+"'")
+	others := slices.DeleteFunc(slices.Clone(*allOptimizers.Load()), func(name string) bool { return slices.Contains(optimizers, name) })
+	return db.Exec(ctx, "SET disabled_optimizers = '"+strings.Join(others, ",")+"'")
 }
 
 // boundPlan returns the plan of a query before optimization, as JSON. If DuckDB cannot plan
@@ -121,7 +115,17 @@ func boundPlan(ctx context.Context, db *duck.DB, sql string) (string, error) {
 	return db.Text(ctx, "SELECT json_serialize_plan($1::VARCHAR, skip_null := true)::VARCHAR", sql)
 }
 
-// optimizedPlan is like [boundPlan], but runs the optimizers that are enabled.
-func optimizedPlan(ctx context.Context, db *duck.DB, sql string) (string, error) {
-	return db.Text(ctx, "SELECT json_serialize_plan($1::VARCHAR, optimize := true, skip_null := true)::VARCHAR", sql)
+// optimizedPlans is like [boundPlan] for each of some queries, but runs the given optimizers.
+func optimizedPlans(ctx context.Context, db *duck.DB, optimizers []string, queries ...string) (plans []string, _ error) {
+	if err := enableOnly(ctx, db, optimizers); err != nil {
+		return nil, err
+	}
+	for _, sql := range queries {
+		plan, err := db.Text(ctx, "SELECT json_serialize_plan($1::VARCHAR, optimize := true, skip_null := true)::VARCHAR", sql)
+		if err != nil {
+			return nil, err
+		}
+		plans = append(plans, plan)
+	}
+	return plans, db.Exec(ctx, "RESET disabled_optimizers")
 }

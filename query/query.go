@@ -40,6 +40,7 @@ type Options struct {
 // Params are the values of @name and {{ name }}. Each is nil, a string, a bool, a
 // number, a [connector.Number], a []byte, a time.Time, a time.Duration or a slice
 // of those. A string is converted to the type that its context needs, like a SQL literal.
+// A pointer stands for what it points to, and a driver.Valuer for the result of its Value method.
 type Params = map[string]any
 
 // Read runs a program that has no effect. The caller releases the Reader.
@@ -55,8 +56,8 @@ func Read(ctx context.Context, program string, opts Options) (*connector.Reader,
 	return rows, err
 }
 
-// Preview runs a program that ends in an effect, and returns its plan. Apply the plan on
-// the connection that the effect names. An effect on files has one item for each row, so
+// Preview runs a program whose statements have effects, and returns its plan. Apply the plan on
+// the connection that they change. An effect on files has one item for each row, so
 // the plan is empty if the query returns no rows.
 func Preview(ctx context.Context, program string, opts Options) (*effects.Plan, error) {
 	p, err := Prepare(ctx, program, opts)
@@ -68,5 +69,5 @@ func Preview(ctx context.Context, program string, opts Options) (*effects.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	return p.target.applier.Preview(ctx, items...)
+	return p.statements[0].target.applier.Preview(ctx, items...)
 }

@@ -60,9 +60,10 @@ func (l queryLineage) lossyColumns() (columns []lossyColumn) {
 }
 
 // mayComputeWith reports whether the query may use a column's values in a comparison, a
-// sort, a grouping or a function, as opposed to only passing them through.
+// sort, a grouping or a function, as opposed to only passing them through. The earlier
+// statements that change the column's table may do so too.
 func (l queryLineage) mayComputeWith(column lossyColumn) bool {
-	return l.traced == nil || l.traced.Computed[column.id]
+	return l.traced == nil || l.traced.Computed[column.id] || column.source.pending != nil
 }
 
 // inputsOf returns the lossy columns whose values may appear in the i-th column of the result.

@@ -20,7 +20,7 @@ const textCastsQuery = `SELECT json_group_array(value)::VARCHAR
 // checkParameterRounding refuses a text parameter that DuckDB would silently round.
 // Without it, id = @id with the value 10.6 would find the row whose id is 11.
 // The placeholder tables of the [planner] must be in place.
-func checkParameterRounding(ctx context.Context, db *duck.DB, parsed *syntax.Program) error {
+func checkParameterRounding(ctx context.Context, db *duck.DB, parsed *syntax.Statement) error {
 	fractions := fractionalParameters(parsed.Variables)
 	if len(fractions) == 0 {
 		return nil

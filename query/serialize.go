@@ -43,7 +43,7 @@ func (e *engine) serialize(ctx context.Context, s *source) error {
 	defer rows.Release()
 	content := valueBuffer{}                       // A nil slice would be read as NULL.
 	format, _ := formats.Lookup(s.SerializeFormat) // checkSerializeFormat has accepted it.
-	output := formats.Output{Writer: &content, Options: formats.Options{Separator: format.Separator}, Threads: e.threads}
+	output := formats.Output{Writer: &content, Options: formats.Options{Separator: format.Separator}, Threads: e.databases.threads}
 	_, err = format.Codec.Write(ctx, output, rows)
 	s.serialized = content
 	return err

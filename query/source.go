@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,9 +30,14 @@ const defaultRowEstimate = 1_000_000
 // sources, each with its own columns and filter.
 type source struct {
 	syntax.Source
+	position syntax.Position // of its statement
 
-	run  connector.Run // nil for SERIALIZE
+	conn connector.Connector // nil for SERIALIZE and for the rows that an INSERT proposes
+	run  connector.Run       // on conn
 	scan connector.Scan
+
+	// pending is set if earlier statements change the table. Its rows are then read in place of the stored ones.
+	pending *tableState
 
 	// hasUnnamedConnection is set if Options.Locate has found the source outside the default connection.
 	hasUnnamedConnection bool
@@ -41,6 +47,7 @@ type source struct {
 	rowEstimate   int64
 
 	origin        connector.Origin
+	hasMembers    bool                      // the source is a folder or a glob
 	memberOrigins func() []connector.Origin // nil unless the source is a folder or a glob
 
 	inferred map[string]inferred.Column // the columns whose type was inferred from text, by name
@@ -67,21 +74,20 @@ func newSource(reference syntax.Source, report *scanReport) *source {
 // isSerialized reports whether the source is the one-row result of a SERIALIZE.
 func (s *source) isSerialized() bool { return s.SerializeSQL != "" }
 
-// pin finds the source's connection, pins its version and reads its columns. The target
-// is nil if the program has no effect.
-func (s *source) pin(ctx context.Context, runs *runSet, virtualColumns []string, target *target) error {
-	if s.isSerialized() {
-		s.columns, s.rowEstimate = serializedColumns, 1
-		return checkSerializeFormat(s.SerializeFormat)
-	}
+// connect finds the source's connection, and the Run on it.
+func (s *source) connect(ctx context.Context, runs *runSet) error {
 	location, err := runs.locate(s.Connection, s.Name, s.Path)
 	if err != nil {
 		return err
 	}
 	s.Connection, s.scan.Path, s.hasUnnamedConnection = location.name, location.path, location.isUnnamed
-	if s.run, err = runs.begin(ctx, location.name, location.conn); err != nil {
-		return err
-	}
+	s.conn = location.conn
+	s.run, err = runs.begin(ctx, location.name, location.conn)
+	return err
+}
+
+// pin pins the version of a connected source, and reads its columns.
+func (s *source) pin(ctx context.Context, virtualColumns []string) error {
 	description, err := s.describe(ctx, virtualColumns)
 	s.advice = adviceFormatter(s.Source, description.Format, err)
 	if err != nil {
@@ -91,11 +97,21 @@ func (s *source) pin(ctx context.Context, runs *runSet, virtualColumns []string,
 	s.inferred = inferred.Columns(description.Schema)
 	s.rowEstimate = cmp.Or(description.Rows, defaultRowEstimate)
 	s.report.addNotes(s.advice.RewordAll(description.Notes))
-	if target != nil && target.actsOnFiles() {
-		return s.trackFileVersions(ctx, target, description)
-	}
+	s.hasMembers = description.Files > 0
 	return nil
 }
+
+// readFrom makes the source read a table as earlier statements leave it.
+func (s *source) readFrom(state *tableState) {
+	s.pending, s.columns, s.inferred = state, state.columns, maps.Clone(state.inferred)
+	s.rowEstimate = defaultRowEstimate
+	if state.stored != nil {
+		s.origin, s.memberOrigins = state.stored.origin, state.stored.memberOrigins
+	}
+}
+
+// isListing reports whether the source has one row for each file of a connection.
+func (s *source) isListing() bool { return s.Name == connector.Files || s.Name == connector.Contents }
 
 // describe sets the source's columns, and adds each of virtualColumns that the source has.
 func (s *source) describe(ctx context.Context, virtualColumns []string) (connector.Description, error) {
@@ -187,6 +203,9 @@ func (s *source) pushDown(need pushdown.Need) error {
 		if s.unreadable[column.Name] != nil {
 			return s.unreadableError(column.Name)
 		}
+		if s.pending != nil && s.pending.unknownValues[column.Name] != nil {
+			return s.pending.unknownValues[column.Name]
+		}
 		if err := duck.CheckColumn(column); err != nil {
 			return fmt.Errorf("%s: %w", s, err)
 		}
@@ -208,7 +227,12 @@ func (s *source) canPushDown(filter connector.Filter) bool {
 	unchanged := slices.DeleteFunc(slices.Clone(s.columns), func(column connector.Column) bool {
 		return indexOfRequest(s.requests, column.Name) >= 0
 	})
-	_, err := predicate.Bind(filter, unchanged.Schema())
+	return testsOnly(filter, unchanged)
+}
+
+// testsOnly reports whether a filter, which may be nil, can be evaluated on the given columns alone.
+func testsOnly(filter connector.Filter, columns connector.Columns) bool {
+	_, err := predicate.Bind(filter, columns.Schema())
 	return err == nil
 }
 
@@ -227,6 +251,10 @@ func (s *source) readsNestedColumn() bool {
 // readNestedAsJSON makes the source return JSON in place of structs and maps.
 func (s *source) readNestedAsJSON(ctx context.Context) error {
 	s.scan.Nested = false
+	if s.pending != nil {
+		s.columns = flatten(s.columns)
+		return nil
+	}
 	_, err := s.selectColumns(ctx, s.columns.Names())
 	return err
 }
@@ -247,11 +275,26 @@ func (s *source) table() duck.Table {
 }
 
 // open starts a scan of some columns. DuckDB calls it on one of its own threads.
-func (s *source) open(ctx context.Context, columns []string) (_ array.RecordReader, err error) {
+func (s *source) open(ctx context.Context, columns []string) (array.RecordReader, error) {
 	if s.isSerialized() {
 		return connector.FromSlice([][]byte{s.serialized}), nil
 	}
+	return s.read(ctx, columns, s.scan.Where)
+}
+
+// read starts a scan of some columns. It may ignore where, or a part of it.
+func (s *source) read(ctx context.Context, columns []string, where connector.Filter) (_ array.RecordReader, err error) {
+	if s.pending != nil {
+		for _, name := range columns {
+			// DuckDB asks for a column that the plan does not need if it only counts the rows.
+			if err := s.pending.unknownValues[name]; err != nil && s.mayRead(name) {
+				return nil, err
+			}
+		}
+		return s.pending.read(ctx, pendingScan{columns: columns, nested: s.scan.Nested, where: where}), nil
+	}
 	scan := s.scan
+	scan.Where = where
 	if scan.Columns, err = s.withoutUnreadable(columns); err != nil {
 		return nil, err
 	}
@@ -278,6 +321,8 @@ func (s *source) String() string {
 	switch {
 	case s.isSerialized():
 		return "SERIALIZE " + s.SerializeFormat + " of " + strings.TrimSpace(s.SerializeSQL)
+	case s.IsExcluded:
+		return "the rows that INSERT proposes"
 	case s.Name == "":
 		return fmt.Sprintf("%q", s.Path)
 	case s.Path != "":
@@ -289,6 +334,9 @@ func (s *source) String() string {
 // explain returns the source's lines of [Program.Explain].
 func (s *source) explain() string {
 	text := s.String() + "\n"
+	if s.pending != nil && !s.IsExcluded {
+		text = s.String() + ", as earlier statements leave it\n"
+	}
 	if s.Options != nil {
 		text += fmt.Sprintf("  options  %s\n", s.scan.Options)
 	}

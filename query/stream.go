@@ -3,8 +3,8 @@ package query
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -12,46 +12,62 @@ import (
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
-// A stream is the result of a running program. It implements [connector.Batches].
+// A stream is the result of a query. It implements [connector.Batches].
 type stream struct {
-	mu     *sync.Mutex // the program's lock, which guards engine
-	engine *engine
+	*compiledQuery
 
-	sources []*source
-	report  *scanReport
+	// promised is set while the query has yet to start. It is the schema that the consumer has been told.
+	promised *arrow.Schema
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	finish func() // frees the program's resources; only its first call does anything
+	finish func() // frees the query's resources; only its first call does anything
+
+	wrapError func(error) error // adds the statement's position, for a consumer that cannot know it
 }
 
-func (s *stream) Next() (arrow.RecordBatch, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.engine.result == nil {
-		return nil, s.closedError()
-	}
-	return s.engine.result.Next()
+func (s *stream) Next() (batch arrow.RecordBatch, err error) {
+	err = s.whileRunning(func() error {
+		batch, err = s.engine.result.Next()
+		return err
+	})
+	return batch, err
 }
 
 // Reparse implements [connector.Reparser].
-func (s *stream) Reparse(requests []connector.TypeRequest) (_ *arrow.Schema, _ connector.Batches, err error) {
-	defer fault.Recover(connector.ErrInvalid, &err)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.engine.result == nil {
-		return nil, nil, s.closedError()
-	}
-	schema, err := s.engine.reparse(s.ctx, requests)
-	if err != nil {
-		return nil, nil, err
-	}
-	return schema, s, nil
+func (s *stream) Reparse(requests []connector.TypeRequest) (schema *arrow.Schema, _ connector.Batches, err error) {
+	err = s.whileRunning(func() error {
+		schema, err = s.engine.reparse(s.ctx, requests)
+		return err
+	})
+	return schema, s, err
 }
 
-func (s *stream) Notes() []string { return s.report.allNotes() }
+// whileRunning takes the session's lock, starts the query if it has yet to start, and calls use.
+func (s *stream) whileRunning(use func() error) (err error) {
+	defer func() {
+		if err != io.EOF { //nolint:errorlint // The end of the rows must not be wrapped.
+			err = s.wrapError(err)
+		}
+	}()
+	defer fault.Recover(connector.ErrInvalid, &err)
+	s.session.mu.Lock()
+	defer s.session.mu.Unlock()
+	if s.promised != nil && s.ctx.Err() == nil && s.session.closed.Err() == nil {
+		if _, err := s.engine.start(s.ctx); err != nil {
+			return err
+		}
+		s.engine.result.Schema, s.promised = s.promised, nil
+	}
+	if s.engine.result == nil {
+		return s.closedError()
+	}
+	return use()
+}
 
-func (s *stream) Stats() connector.Stats { return s.report.totalStats() }
+func (s *stream) Notes() []string { return s.session.report.allNotes() }
+
+func (s *stream) Stats() connector.Stats { return s.session.report.totalStats() }
 
 // closedError returns the reason why the query is no longer running.
 func (s *stream) closedError() error { return cmp.Or(context.Cause(s.ctx), errClosed) }
@@ -69,7 +85,7 @@ func (s *stream) Origins() []connector.Origin {
 }
 
 // MarkConverted implements [connector.Reader.MarkConverted].
-func (s *stream) MarkConverted(column string) { s.report.markConverted(column) }
+func (s *stream) MarkConverted(column string) { s.session.report.markConverted(column) }
 
 func (s *stream) Close() {
 	s.cancel(errClosed)

@@ -1,11 +1,14 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -13,25 +16,32 @@ import (
 	"github.com/berthdata/berth/query/internal/syntax"
 )
 
-// A target is the table, or the connection's files, that a program's effect changes.
+// A target is the table, or the connection's files, that a statement changes.
 type target struct {
 	syntax.Effect
-	applier effects.Applier
+	position syntax.Position
+
+	conn    connector.Connector
+	applier effects.Applier    // conn, as it is written to
 	remotes []connector.Remote // the connection alone, as connector.Locate takes it; nil unless it is a bucket or a server
 
-	// These describe a table as it was before any row was read. They are empty if it did not exist.
+	// These describe a table as the statement finds it. They are empty if it does not exist.
 	key          []string
 	tableColumns []string
-	version      string
 
-	keepsStructs bool          // the effect writes rows to a table that can hold structs and maps
-	fileVersions *fileVersions // nil unless the effect acts on files
+	// These describe the table as it was before the program.
+	listed  *connector.Source // nil if the connection does not list the table
+	version string
+
+	traits       effects.TableTraits // found only if the statement or its program needs them
+	keepsStructs bool                // the effect writes rows to a table that can hold structs and maps
+	fileVersions *fileVersions       // nil unless the effect acts on files
 }
 
-// pinTarget finds the connection of an effect, checks that it supports the effect, and
+// pinTarget finds the connection of a statement's effect, checks that it supports the effect, and
 // records the current version of the table.
-func pinTarget(ctx context.Context, runs *runSet, effect syntax.Effect) (*target, error) {
-	name, conn, err := runs.connection(effect.Connection)
+func pinTarget(ctx context.Context, s *session, parsed *syntax.Statement) (*target, error) {
+	name, conn, err := s.runs.connection(parsed.Effect.Connection)
 	if err != nil {
 		return nil, err
 	}
@@ -39,35 +49,104 @@ func pinTarget(ctx context.Context, runs *runSet, effect syntax.Effect) (*target
 	if !canWrite {
 		return nil, connector.Errorf(connector.ErrUnsupported, "the connection %q can only be read", name)
 	}
-	t := &target{Effect: effect, applier: applier}
+	t := &target{Effect: *parsed.Effect, position: parsed.Position, conn: conn, applier: applier}
 	t.Connection = name
 	if remote, ok := conn.(connector.Remote); ok {
 		t.remotes = []connector.Remote{remote}
 	}
-	sources, err := conn.Sources(ctx)
+	sources, err := s.writeTo(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	if t.actsOnFiles() {
-		t.fileVersions = &fileVersions{targetPath: t.pathOf, byPath: map[string]string{}}
-		return t, t.findSource(sources, connector.Files)
+		t.fileVersions = s.fileVersions
+		t.findSource(sources, connector.Files)
+		return t, t.checkListed(sources, connector.Files)
 	}
-	run, err := runs.begin(ctx, name, conn)
+	return t, t.pinTable(ctx, s, sources)
+}
+
+// pinTable is the part of [pinTarget] for a table.
+func (t *target) pinTable(ctx context.Context, s *session, sources []connector.Source) error {
+	run, err := s.runs.begin(ctx, t.Connection, t.conn)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := t.describeTable(ctx, run, sources); err != nil {
-		return nil, err
+	describeErr := t.describeTable(ctx, run, sources)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var pending *tableState
+	if t.Change != nil || t.OnConflict != nil || !t.position.IsAlone {
+		if t.traits, err = s.traitsOf(ctx, t.Connection, t.conn, t.Table); err != nil {
+			return err
+		}
+		if pending, err = s.history.stateForWrite(t); err != nil {
+			return err
+		}
 	}
 	switch t.Kind.(type) {
-	case effects.StoreRows:
-		t.keepsStructs = effects.KeepsStructs(ctx, conn, effects.StoreRows{Table: t.Table})
-	case effects.CreateTable:
-		t.keepsStructs = effects.KeepsStructs(ctx, conn, effects.CreateTable{Table: t.Table})
-	case effects.AppendRows:
-		t.keepsStructs = effects.KeepsStructs(ctx, conn, effects.AppendRows{Table: t.Table})
+	case effects.StoreRows, effects.CreateTable:
+		t.keepsStructs = effects.KeepsStructs(ctx, t.conn, t.rowsEffect("", nil))
+	case effects.AppendRows, effects.UpdateRows:
+		t.keepsStructs = effects.KeepsStructs(ctx, t.conn, effects.AppendRows{Table: t.Table})
 	}
-	return t, nil
+	if pending != nil {
+		return t.adopt(ctx, pending, sources)
+	}
+	if _, isCreate := t.Kind.(effects.CreateTable); isCreate || t.listed == nil && t.mayBeMissing() {
+		return nil
+	}
+	if err := t.checkListed(sources, t.Table); err != nil {
+		return err
+	}
+	// A table that cannot be read is not an error here, because the effect may create or replace it. The
+	// exception is an INSERT by position, which needs the table's columns to know where each value goes.
+	_, isInsert := t.Kind.(effects.AppendRows)
+	isByPosition := t.InsertColumns == nil && !t.InsertByName
+	if isInsert && isByPosition && errors.Is(describeErr, connector.ErrUnsupported) {
+		return fmt.Errorf("INSERT must list the columns of %s, or use BY NAME: %w", t, describeErr)
+	}
+	return nil
+}
+
+// adopt describes the table as earlier statements leave it.
+func (t *target) adopt(ctx context.Context, pending *tableState, sources []connector.Source) error {
+	t.key, t.tableColumns = pending.key, nil
+	if pending.exists() {
+		t.tableColumns = pending.columns.Names()
+	}
+	if _, isCreate := t.Kind.(effects.CreateTable); isCreate {
+		t.key = nil
+		return nil
+	}
+	_, isDrop := t.Kind.(effects.DropTable)
+	switch {
+	case pending.isDropped && t.mayBeMissing(), isDrop && !pending.isDropped:
+		return nil
+	case pending.unknownColumns != nil:
+		return pending.unknownColumns
+	case hasNested(pending.columns):
+		t.keepsStructs = t.keepsStructs || effects.KeepsStructs(ctx, t.conn, effects.CreateTable{Table: t.Table})
+	}
+	if t.listed != nil {
+		return t.checkListed(sources, t.Table)
+	}
+	return t.checkKey()
+}
+
+// mayBeMissing reports whether the statement has IF EXISTS.
+func (t *target) mayBeMissing() bool {
+	drop, isDrop := t.Kind.(effects.DropTable)
+	return isDrop && drop.IfExists || t.Alteration != nil && t.Alteration.IfTableExists
+}
+
+// String names the table in messages.
+func (t *target) String() string { return t.Connection + "." + t.Table }
+
+// explain returns the line of [Program.Explain] for an effect on the target.
+func (t *target) explain(kind effects.Effect) string {
+	return fmt.Sprintf("\neffect: %s on %s\n", kind.Kind(), t)
 }
 
 func (t *target) actsOnFiles() bool {
@@ -78,17 +157,17 @@ func (t *target) actsOnFiles() bool {
 	return false
 }
 
-// tableEffect returns the effect that writes or deletes rows. The target must be a table.
-func (t *target) tableEffect(rows *connector.Reader) effects.Effect {
+// rowsEffect returns the effect that writes rows to the table, or deletes the rows that have their keys.
+func (t *target) rowsEffect(id string, rows array.RecordReader) effects.Effect {
 	switch kind := t.Kind.(type) {
 	case effects.StoreRows:
-		return effects.StoreRows{Table: t.Table, Rows: rows, IfVersion: t.version}
+		return effects.StoreRows{ID: id, Table: t.Table, Rows: rows, IfVersion: t.version}
 	case effects.CreateTable:
-		return effects.CreateTable{Table: t.Table, Rows: rows, Replace: kind.Replace, IfVersion: t.version}
+		return effects.CreateTable{ID: id, Table: t.Table, Rows: rows, Replace: kind.Replace, IfVersion: t.version}
 	case effects.AppendRows:
-		return effects.AppendRows{Table: t.Table, Rows: rows, IfVersion: t.version}
+		return effects.AppendRows{ID: id, Table: t.Table, Rows: rows, IfVersion: t.version}
 	default:
-		return effects.DeleteRows{Table: t.Table, Keys: rows, IfVersion: t.version}
+		return effects.DeleteRows{ID: id, Table: t.Table, Keys: rows, IfVersion: t.version}
 	}
 }
 
@@ -108,31 +187,25 @@ func (t *target) pathOf(file string) string {
 	return file[min(len(root), len(file)):]
 }
 
-// describeTable records the table's key, columns and version. A table that cannot be read
-// is not an error here, because the effect may create or replace it. The exception is an
-// INSERT by position, which needs the table's columns to know where each value goes.
+// describeTable records the stored table's key, columns and version, as far as it has them. It
+// returns the reason why the table cannot be read, if there is one.
 func (t *target) describeTable(ctx context.Context, run connector.Run, sources []connector.Source) error {
-	description, describeErr := run.Describe(ctx, connector.Scan{Source: t.Table})
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+	description, err := run.Describe(ctx, connector.Scan{Source: t.Table})
+	t.findSource(sources, t.Table)
 	// A database lists the tables of its default schema without the name of the schema.
-	listedName := t.Table
 	_, unqualified, _ := strings.Cut(t.Table, ".")
-	mayBeInDefaultSchema := describeErr != nil || description.Origin.Resource == unqualified
-	if indexOfSource(sources, t.Table) < 0 && indexOfSource(sources, unqualified) >= 0 && mayBeInDefaultSchema {
-		listedName = unqualified
+	if mayBeInDefaultSchema := err != nil || description.Origin.Resource == unqualified; t.listed == nil && mayBeInDefaultSchema {
+		t.findSource(sources, unqualified)
 	}
-	if err := t.findSource(sources, listedName); err != nil {
+	if _, isCreate := t.Kind.(effects.CreateTable); isCreate {
+		t.key = nil // The new rows need not have the key of the table that they replace.
+	}
+	if errors.Is(err, connector.ErrUnsupported) { // It has a column of an unsupported type, and a version all the same.
+		withoutColumns, _ := run.Describe(ctx, connector.Scan{Source: t.Table, Columns: []string{}})
+		t.version = withoutColumns.Origin.Version
+	}
+	if err != nil {
 		return err
-	}
-	if describeErr != nil {
-		_, isInsert := t.Kind.(effects.AppendRows)
-		isByPosition := t.InsertColumns == nil && !t.InsertByName
-		if isInsert && isByPosition && errors.Is(describeErr, connector.ErrUnsupported) {
-			return fmt.Errorf("INSERT must list the columns of %s.%s, or use BY NAME: %w", t.Connection, t.Table, describeErr)
-		}
-		return nil
 	}
 	t.version = description.Origin.Version
 	for _, field := range description.Schema.Fields() {
@@ -141,30 +214,43 @@ func (t *target) describeTable(ctx context.Context, run connector.Run, sources [
 	return nil
 }
 
-func indexOfSource(sources []connector.Source, name string) int {
-	return slices.IndexFunc(sources, func(s connector.Source) bool { return s.Name == name })
+// findSource records the source of a name, with its key, if the connection lists one.
+func (t *target) findSource(sources []connector.Source, name string) {
+	if i := slices.IndexFunc(sources, func(s connector.Source) bool { return s.Name == name }); i >= 0 {
+		t.listed, t.key = &sources[i], sources[i].Key
+	}
 }
 
-// findSource looks up a source of the connection, records its key, and checks that it
-// supports the effect. CREATE TABLE needs no existing source.
-func (t *target) findSource(sources []connector.Source, name string) error {
-	if _, isCreate := t.Kind.(effects.CreateTable); isCreate {
-		return nil
+// checkListed fails unless the connection lists the source of a name, and that source supports the effect.
+func (t *target) checkListed(sources []connector.Source, name string) error {
+	if t.listed != nil {
+		return cmp.Or(t.checkKey(), t.checkTakes(t.Kind))
 	}
-	i := indexOfSource(sources, name)
-	if i < 0 {
-		var names []string
-		for _, s := range sources {
-			names = append(names, s.Name)
-		}
-		return connector.Errorf(connector.ErrNotFound, "the connection %q has no source %q%s", t.Connection, name, suggest.Hint(name, names))
+	var names []string
+	for _, s := range sources {
+		names = append(names, s.Name)
 	}
-	t.key = sources[i].Key
-	if _, isDelete := t.Kind.(effects.DeleteRows); isDelete && len(t.key) == 0 {
-		return connector.Errorf(connector.ErrInvalid, `EFFECT DELETE needs a key, and %s.%s declares no "key"`, t.Connection, name)
+	return connector.Errorf(connector.ErrNotFound, "the connection %q has no source %q%s", t.Connection, name, suggest.Hint(name, names))
+}
+
+// checkTakes refuses a kind of effect that the source does not list. Only Preview can judge a table
+// that an earlier statement creates.
+func (t *target) checkTakes(kind effects.Effect) error {
+	if t.listed != nil && !slices.Contains(t.listed.Effects, kind.Kind()) {
+		return connector.Errorf(connector.ErrUnsupported, "%s.%s does not take the effect %s", t.Connection, t.listed.Name, kind.Kind())
 	}
-	if !slices.Contains(sources[i].Effects, t.Kind.Kind()) {
-		return connector.Errorf(connector.ErrUnsupported, "%s.%s does not take the effect %s", t.Connection, name, t.Kind.Kind())
+	return nil
+}
+
+// checkKey refuses a statement that needs a key, if the table has none.
+func (t *target) checkKey() error {
+	_, isDelete := t.Kind.(effects.DeleteRows)
+	switch {
+	case len(t.key) > 0:
+	case isDelete && t.Change == nil:
+		return connector.Errorf(connector.ErrInvalid, `EFFECT DELETE needs a key, and %s declares no "key"`, t)
+	case t.OnConflict != nil:
+		return connector.Errorf(connector.ErrInvalid, `ON CONFLICT, OR REPLACE and OR IGNORE need a key, and %s declares no "key"`, t)
 	}
 	return nil
 }

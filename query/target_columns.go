@@ -15,6 +15,9 @@ func (t *target) checkResult(result *arrow.Schema) error {
 	if t.actsOnFiles() {
 		return checkContentType(result)
 	}
+	if t.Change != nil { // The query was built to fit.
+		return nil
+	}
 	renamed, err := t.renameColumns(result)
 	if err != nil {
 		return err
@@ -58,6 +61,9 @@ func (t *target) renameColumns(result *arrow.Schema) (*arrow.Schema, error) {
 func (t *target) columnNames(fields []arrow.Field) (byPosition, allowed []string) {
 	switch t.Kind.(type) {
 	case effects.DeleteRows:
+		if t.Change != nil {
+			return nil, nil
+		}
 		if len(fields) == len(t.key) && namesKeyOutOfOrder(fields, t.key) {
 			return nil, t.key
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/berthdata/berth/connector"
 )
 
-// A constant is a value in a plan. It has the type of the column that it is compared with.
+// A constant is a value in a plan. In a comparison, it has the type of the column.
 type constant struct {
 	Type struct {
 		ID   string
@@ -39,7 +39,7 @@ func (c constant) literal() (connector.Literal, bool) {
 		return decode(c, func(b bool) (connector.Literal, bool) { return connector.LiteralOf(b), true })
 	case "DOUBLE":
 		return decode(c, func(f float64) (connector.Literal, bool) { return connector.LiteralOf(f), true })
-	case "BIGINT", "DECIMAL":
+	case "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UBIGINT", "DECIMAL":
 		return c.number()
 	case "DATE":
 		return decode(c, func(days int32) (connector.Literal, bool) {

@@ -67,6 +67,9 @@ type expression struct {
 	Children []expression
 	Index    int
 	Value    constant
+
+	Name       struct{ Path []string } `json:"qname"` // of a function
+	ReturnType struct{ ID string }     `json:"return_type"`
 }
 
 // notNegated is the argument of [expression.filter] for an expression that is not inside a NOT.

@@ -36,7 +36,7 @@ type Need struct {
 type operator struct {
 	Type        string
 	Children    []operator
-	Expressions json.RawMessage // decoded only for a filter
+	Expressions json.RawMessage // decoded only where they are needed
 
 	// The rest describes a scan.
 	Names         []string

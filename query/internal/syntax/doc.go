@@ -1,5 +1,5 @@
-// Package syntax rewrites a program into one DuckDB query, and reports which tables the
-// query reads and what happens to its rows. It evaluates nothing.
+// Package syntax rewrites each statement of a program into one DuckDB query, and reports which tables
+// the query reads and what happens to its rows. It evaluates nothing.
 //
 // It is not a full SQL parser. The lexer splits the program into tokens, and nests the
 // contents of each pair of brackets in one token. The parser then copies the tokens to its
@@ -9,6 +9,8 @@
 //   - A parameter becomes a [Variable], so that its value is never part of the SQL text.
 //   - A chain of pipe operators becomes nested SELECT statements.
 //   - CREATE TABLE, INSERT and EFFECT are removed from the query, and returned as an [Effect].
+//   - UPDATE and DELETE become a query for the rows that they change; see [RowChange].
+//   - ALTER TABLE and DROP TABLE become an Effect with no query.
 //
 // For example,
 //

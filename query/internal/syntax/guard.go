@@ -10,7 +10,7 @@ import (
 // of the form (TRUE OR …), whose second operand fails to bind if there is a clash. It never
 // filters a row, and costs nothing once it is bound.
 
-// ColumnsVariable is the name of a DuckDB variable. If [Program.NeedsColumnsVariable] is set,
+// ColumnsVariable is the name of a DuckDB variable. If [Statement.NeedsColumnsVariable] is set,
 // the caller must set it to the column names of all sources, in lower case.
 const ColumnsVariable = "source columns"
 

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -31,13 +32,15 @@ func lex(text string) (tokens, error) {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return nil, invalid("a program must be UTF-8 text")
 	}
-	l := &lexer{text: strings.TrimPrefix(text, "\ufeff")}
+	l := &lexer{text: text, pos: len(text) - len(strings.TrimPrefix(text, "\ufeff"))}
 	return l.readUntil("", 0, 0)
 }
 
 func (l *lexer) errorAt(at int, problem string) error {
-	return invalid("line %d: %s", 1+strings.Count(l.text[:at], "\n"), problem)
+	return atLine(1+strings.Count(l.text[:at], "\n"), invalid("%s", problem))
 }
+
+func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
 
 // readUntil reads tokens up to closer, which closes the bracket at the offset openedAt.
 // If closer is empty, it reads to the end of the program.
@@ -58,7 +61,7 @@ func (l *lexer) readUntil(closer string, openedAt, depth int) (all tokens, err e
 			return all, nil
 		}
 		t, ok := l.readToken()
-		t.spaceBefore = start > before
+		t.spaceBefore, t.offset = start > before, start
 		switch {
 		case !ok:
 			return nil, l.errorAt(start, "a quote is never closed")
@@ -67,11 +70,8 @@ func (l *lexer) readUntil(closer string, openedAt, depth int) (all tokens, err e
 			return all, nil
 		case strings.Contains(")]}", t.text):
 			return nil, l.errorAt(start, t.text+" closes nothing")
-		case t.text == ";":
-			if err := l.skipSpace(); err != nil || depth > 0 || l.pos < len(l.text) {
-				return nil, l.errorAt(start, "a program is one statement, and nothing may follow its semicolon")
-			}
-			continue
+		case t.text == ";" && depth > 0:
+			return nil, l.errorAt(start, "a semicolon ends a statement, and so cannot stand inside brackets")
 		case closingBracket[t.text] != "":
 			t.kind = groupToken
 			if t.inner, err = l.readUntil(closingBracket[t.text], start, depth+1); err != nil {

@@ -24,11 +24,15 @@ type parameters struct {
 	variables []Variable
 }
 
-// value returns the value of a parameter, and fails if it has none.
+// value returns the value of a parameter as a [plainValue], and fails if it has none.
 func (p *parameters) value(name string) any {
 	value, ok := p.values[name]
 	if !ok {
 		p.fail("the parameter %s has no value%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(p.values))))
+	}
+	value, err := plainValue(value, 0)
+	if err != nil {
+		p.fail("the parameter %s has no usable value: %v", name, err)
 	}
 	return value
 }
@@ -45,6 +49,20 @@ func (p *parameters) bind(name string, value any) string {
 		return " getvariable(" + QuoteString(uniqueName) + ")" // After IN, parentheses would make a list that contains the list.
 	}
 	return "(getvariable(" + QuoteString(uniqueName) + "))"
+}
+
+// bindAfterIn is like bind, for the parameter that follows IN. A list of strings can be compared only with
+// strings. So if the list may hold decimals, each element is bound by itself, and takes the type that it needs.
+func (p *parameters) bindAfterIn(name string, value any) string {
+	elements, _ := value.([]any)
+	if !slices.ContainsFunc(elements, func(element any) bool { _, is := element.(numericText); return is }) {
+		return p.bind(name, value)
+	}
+	items := make([]string, len(elements))
+	for i, element := range elements {
+		items[i] = p.bind(name, element)
+	}
+	return "(" + strings.Join(items, ", ") + ")"
 }
 
 // placeholders returns a SQL expression for a value, and appends the text of its placeholders to args.

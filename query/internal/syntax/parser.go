@@ -16,35 +16,34 @@ var macros = map[string]string{
 // typeInspectors matches the statements and functions whose result depends on the type of a column.
 var typeInspectors = regexp.MustCompile(`^(describe|summarize|(pg_)?typeof|get_type|vector_type|can_cast_implicitly|cast_to_type|struct_.*)$`)
 
-// A parser builds a Program. Each of its rules takes tokens and returns DuckDB's SQL for them.
+// A parser builds a Statement. Each of its rules takes tokens and returns DuckDB's SQL for them.
 type parser struct {
-	Program
+	Statement
 	*firstError
 	params *parameters
 
 	ctes  map[string]bool // the names of common table expressions, in lower case
-	names map[string]bool // every name and keyword in the program, in lower case
+	names map[string]bool // every name and keyword in the statement, in lower case
 }
 
-// Parse rewrites a program, given the values of its parameters.
-func Parse(program string, params map[string]any) (*Program, error) {
-	ts, err := lex(program)
-	if err != nil {
-		return nil, err
-	}
-	failure := &firstError{}
+// newParser returns a parser for one statement, which is made of ts.
+func newParser(ts tokens, params map[string]any, failure *firstError) *parser {
 	p := &parser{
 		firstError: failure, params: &parameters{firstError: failure, values: params},
 		ctes: map[string]bool{}, names: map[string]bool{},
 	}
 	p.collectNames(ts)
 	ts.walk(p.collectCTE)
-	p.SQL = p.statement(ts)
-	p.Variables = p.params.variables
-	return &p.Program, failure.err
+	return p
 }
 
-// collectNames records every name in the program, and what the use of certain names implies.
+// finish returns the statement whose query is sql.
+func (p *parser) finish(sql string) *Statement {
+	p.SQL, p.Variables = sql, p.params.variables
+	return &p.Statement
+}
+
+// collectNames records every name in the statement, and what the use of certain names implies.
 func (p *parser) collectNames(ts tokens) {
 	ts.walk(func(ts tokens, i int) {
 		if ts[i].isName() {
@@ -103,7 +102,7 @@ func (p *parser) requireQuery(ts tokens) {
 	case len(ts) == 0:
 		p.fail("a query is missing")
 	case !first.is(queryKeywords...):
-		p.fail("%s cannot start a query: a program is a query, CREATE TABLE … AS or INSERT INTO", strings.ToUpper(first.text))
+		p.fail("%s cannot start a query; a statement is a query, CREATE TABLE … AS, INSERT, UPDATE, DELETE, ALTER TABLE or DROP TABLE", strings.ToUpper(first.text))
 	}
 }
 
@@ -129,6 +128,11 @@ type firstError struct{ err error }
 
 // fail records an error that matches [connector.ErrInvalid].
 func (f *firstError) fail(format string, args ...any) { f.record(invalid(format, args...)) }
+
+// refuse records that a clause of DuckDB's SQL is not supported, and what to do without it.
+func (f *firstError) refuse(clause, advice string) {
+	f.record(connector.Errorf(connector.ErrUnsupported, "%s is not supported; %s", clause, advice))
+}
 
 // record keeps err, which may be nil, unless there is an earlier error.
 func (f *firstError) record(err error) {

@@ -1,86 +1,130 @@
 package syntax
 
 import (
-	"encoding/json"
-	"fmt"
-
-	"github.com/berthdata/berth/effects"
+	"strings"
+	"time"
 )
 
-// A Program is a DuckDB query, together with all that must be set up before it can run.
-type Program struct {
-	SQL       string
-	Sources   []Source   // one for each reference to a table; the SQL names them by [SourceName]
-	Variables []Variable // one for each use of a parameter
-	Tasks     []string   // the tasks that INFER calls; the SQL names them by [TaskName]
-	Macros    []string   // statements that define the functions which DuckDB lacks
-	Effect    *Effect    // nil if the rows are the program's result
-
-	// VirtualColumns lists those of the columns _file and _line that the program names.
-	VirtualColumns []string
-
-	// NeedsColumnsVariable says that the SQL reads [ColumnsVariable].
-	NeedsColumnsVariable bool
-
-	// InspectsTypes says that the SQL may depend on the type of a column in a way that
-	// its plan does not show. DuckDB evaluates typeof(x), for example, while it binds.
-	InspectsTypes bool
+// Parse rewrites the statements of a program, given the values of its parameters. It returns at
+// least one. If there are several, or the program has a transaction, each of them has an effect.
+func Parse(program string, params map[string]any) ([]*Statement, error) {
+	ts, err := lex(program)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := splitStatements(program, ts)
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	var statements []*Statement
+	for _, text := range texts {
+		statement, err := parseStatement(text, params, now)
+		if err != nil {
+			return nil, text.Wrap(err)
+		}
+		statements = append(statements, statement)
+	}
+	return statements, nil
 }
 
-// A Query is one of the queries that DuckDB runs for a program.
-type Query struct {
-	SQL             string
-	SerializeFormat string // the format that its rows are written in; empty for the main query
-}
-
-// Queries returns the query of each SERIALIZE, followed by the main query.
-func (p *Program) Queries() (queries []Query) {
-	for _, s := range p.Sources {
-		if s.SerializeSQL != "" {
-			queries = append(queries, Query{SQL: s.SerializeSQL, SerializeFormat: s.SerializeFormat})
+func parseStatement(text statementText, params map[string]any, now time.Time) (*Statement, error) {
+	p := newParser(text.tokens, params, &firstError{})
+	p.Position = text.Position
+	statement := p.finish(p.statement(text.tokens))
+	queries := []*Statement{statement}
+	switch effect := statement.Effect; {
+	case effect == nil && !text.IsAlone:
+		p.fail("a query that returns rows must be the whole program; in a program of several statements, each must change something")
+	case effect != nil && effect.OnConflict != nil && effect.OnConflict.Update != nil:
+		queries = append(queries, effect.OnConflict.Update)
+	}
+	if !text.IsAlone || len(queries) > 1 {
+		for _, query := range queries {
+			query.Macros = append(query.Macros, clockMacros(p.names, now)...)
 		}
 	}
-	return append(queries, Query{SQL: p.SQL})
+	return statement, p.err
 }
 
-// SourceName returns the name of the view through which the SQL reads the i-th source.
-func SourceName(i int) string { return fmt.Sprintf("berth_source_%d", i) }
-
-// TaskName returns the name of the function through which the SQL calls the i-th task.
-func TaskName(i int) string { return fmt.Sprintf("berth_task_%d", i) }
-
-// A Source is one reference to a table, a path or a listing.
-type Source struct {
-	Connection string          // empty for the default connection
-	Name, Path string          // the Source and the Path of a connector.Scan
-	Options    json.RawMessage // the Options of a connector.Scan
-
-	OnlyColumns  []string // if not nil, the only columns that the query sees
-	AllText      bool     // every column without a declared type is read as text
-	WithFilename bool     // _file is added as the last column
-
-	// SerializeSQL is set for the result of SERIALIZE. Such a source has a single value: the
-	// rows of that query, written in SerializeFormat.
-	SerializeSQL, SerializeFormat string
+// A statementText is a statement that has not been parsed yet.
+type statementText struct {
+	Position
+	tokens tokens
 }
 
-// A Variable passes the value of a parameter to DuckDB.
-type Variable struct {
-	SQL  string   // a SET VARIABLE statement, with placeholders in place of all values
-	Args []string // the text to bind to each placeholder
+// splitStatements cuts a program at its semicolons, and takes out each BEGIN and COMMIT.
+func splitStatements(program string, ts tokens) (texts []statementText, _ error) {
+	line, counted := 1, 0 // line is that of the offset counted
+	var begin Position    // of the open transaction; zero if there is none
+	hasTransaction := false
+	for _, part := range ts.split(";") {
+		if len(part) == 0 {
+			continue
+		}
+		line, counted = line+strings.Count(program[counted:part[0].offset], "\n"), part[0].offset
+		position := Position{Number: len(texts) + 1, Line: line, Transaction: begin.Number}
+		isOpen := begin.Number != 0
+		var failure firstError
+		switch command := transactionCommand(part, &failure); {
+		case command == noCommand:
+			texts = append(texts, statementText{position, part})
+		case command == beginCommand && isOpen:
+			failure.fail("BEGIN cannot be nested; the transaction of line %d needs its COMMIT first", begin.Line)
+		case command == beginCommand:
+			begin, hasTransaction = position, true
+		case !isOpen:
+			failure.fail("COMMIT has no BEGIN before it")
+		default:
+			begin = Position{}
+		}
+		if failure.err != nil {
+			return nil, atLine(line, failure.err)
+		}
+	}
+	switch {
+	case begin.Number != 0:
+		return nil, atLine(begin.Line, invalid("BEGIN has no COMMIT after it"))
+	case len(texts) == 0:
+		return nil, invalid("a query is missing")
+	}
+	texts[0].IsAlone = len(texts) == 1 && !hasTransaction
+	return texts, nil
 }
 
-// An Effect says what happens to the rows of a program.
-type Effect struct {
-	// Kind is an empty value of the effect's type. Only CreateTable.Replace may be set in it.
-	//
-	// For an effect on files, the query returns one row for each file, with the columns
-	// "effect id", "effect path", "effect destination", "effect overwrite" and "effect content".
-	// For DeleteRows, it returns the columns of the key.
-	Kind effects.Effect
+// A command is a statement that starts or ends a transaction.
+type command uint8
 
-	Connection, Table string
+const (
+	noCommand command = iota
+	beginCommand
+	commitCommand
+)
 
-	InsertColumns []string // the columns that INSERT lists
-	InsertByName  bool     // set by INSERT … BY NAME
+// transactionCommand tells whether a statement starts or ends a transaction. It refuses the other
+// statements that SQL has for transactions.
+func transactionCommand(ts tokens, failure *firstError) (found command) {
+	keyword := strings.ToUpper(ts[0].text)
+	switch {
+	case ts[0].is("ROLLBACK", "ABORT"):
+		failure.refuse(keyword, "a program changes nothing until its plan is applied, so discard the plan instead")
+		return noCommand
+	case ts[0].is("SAVEPOINT", "RELEASE"):
+		failure.refuse(keyword, "a transaction is applied as a whole or not at all")
+		return noCommand
+	case ts[0].is("BEGIN", "START"):
+		found = beginCommand
+	case ts[0].is("COMMIT", "END"):
+		found = commitCommand
+	default:
+		return noCommand
+	}
+	rest := ts[1:]
+	if rest.at(0).is("TRANSACTION", "WORK") {
+		rest = rest[1:]
+	}
+	if len(rest) > 0 {
+		failure.fail("%s takes no options, and needs a semicolon before %q", keyword, rest[0].text)
+	}
+	return found
 }

@@ -70,6 +70,8 @@ func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases [
 			// In DATE '{{ day }}' the string becomes a variable, which needs a cast.
 			t = token{kind: sqlToken, text: "CAST(" + p.rewriteToken(next) + " AS " + t.text + ")"}
 			i++
+		case t.kind == parameterToken && previous.is("IN"):
+			t = token{kind: sqlToken, text: p.params.bindAfterIn(t.text, p.params.value(t.text))}
 		case t.is("EXTRACT", "SUBSTRING", "TRIM", "OVERLAY") && next.isParens():
 			t = token{kind: sqlToken, text: t.text + "(" + p.rewriteKeywordArguments(next.inner) + ")"}
 			i++

@@ -8,17 +8,34 @@ import (
 	"github.com/berthdata/berth/effects"
 )
 
-// statement rewrites a whole program. It records the effect, if any, and returns the query.
+// statement rewrites one statement. It records the effect, if any, and returns the query.
 func (p *parser) statement(ts tokens) string {
 	with, rest := ts.cutWith()
+	if rest.at(0).is("INSERT", "UPDATE", "DELETE") && rest.index("RETURNING") >= 0 {
+		p.refuse("RETURNING", "a statement gives a plan and no rows, so look at the plan's samples or its diff")
+	}
 	switch {
+	case rest.consume("UPDATE"):
+		return p.update(with, rest)
+	case rest.consume("DELETE", "FROM"):
+		return p.delete(with, rest)
+	case ts.consume("TRUNCATE"):
+		return p.truncate(ts)
+	case ts.consume("ALTER"):
+		p.alterTable(ts)
+		return ""
+	case ts.consume("DROP"):
+		p.dropTable(ts)
+		return ""
+	case ts.at(0).is("MERGE"):
+		p.refuse("MERGE", "use INSERT … ON CONFLICT, or UPDATE, DELETE and INSERT between BEGIN and COMMIT")
 	case ts.at(0).is("CREATE"):
 		ts = p.createTable(ts)
 		if !ts.consume("AS") {
 			p.fail("CREATE TABLE takes its columns from a query: CREATE TABLE connection.name AS SELECT …")
 		}
-	case rest.consume("INSERT", "INTO"):
-		ts = slices.Concat(with, p.insert(rest))
+	case rest.consume("INSERT"):
+		ts = slices.Concat(with, p.insert(with, rest))
 	}
 	parts := ts.split("|>")
 	if len(parts) == 0 {
@@ -38,15 +55,42 @@ func (p *parser) statement(ts tokens) string {
 	return p.query(ts)
 }
 
-// effectTarget records an effect on the connection.table at the start of ts, and returns the tokens after it.
+// effectTarget records an effect on the [connection.]table at the start of ts, and returns the tokens after it.
 func (p *parser) effectTarget(kind effects.Effect, ts tokens) tokens {
 	names, rest := ts.cutDottedName()
-	if len(names) < 2 {
-		p.fail("a write needs a connection, as in local.%s; without one, the rows would not be stored anywhere", strings.Join(names, ""))
-		names = []string{"", ""}
+	p.Effect = &Effect{Kind: kind}
+	switch {
+	case ts.at(0).isString():
+		p.fail("a statement changes a table by its name, and not by a path such as %s; declare the table first", QuoteString(ts[0].text))
+	case len(names) == 0:
+		p.fail("the name of a table is missing")
+	case len(names) == 1:
+		p.Effect.Table = names[0]
+	default:
+		p.Effect.Connection, p.Effect.Table = names[0], strings.Join(names[1:], ".")
 	}
-	p.Effect = &Effect{Kind: kind, Connection: names[0], Table: strings.Join(names[1:], ".")}
 	return rest
+}
+
+// targetAlias reads the alias that may follow the table of an effect, and returns it with the
+// tokens after it. The default is the table's own name. keywords are the words that may come next.
+func (p *parser) targetAlias(ts tokens, keywords ...string) (alias string, rest tokens) {
+	hasAS := ts.at(1).isName() && ts.consume("AS")
+	if hasAS || ts.at(0).isName() && !ts[0].is(keywords...) {
+		return ts[0].text, ts[1:]
+	}
+	return p.Effect.Table[strings.LastIndexByte(p.Effect.Table, '.')+1:], ts
+}
+
+// nameList reads names that are separated by commas. clause names the list in errors.
+func (p *parser) nameList(clause string, ts tokens) (names []string) {
+	for _, item := range ts.split(",") {
+		if len(item) != 1 || !item[0].isName() {
+			p.fail("the column list of %s may contain only names", clause)
+		}
+		names = append(names, item.at(0).text)
+	}
+	return names
 }
 
 // expectEnd fails if any tokens are left over.
@@ -63,27 +107,12 @@ func (p *parser) createTable(ts tokens) tokens {
 	if !ts.consume("TABLE") || ts.consume("IF", "NOT") {
 		p.fail("CREATE takes [OR REPLACE] TABLE connection.name")
 	}
-	return p.effectTarget(effects.CreateTable{Replace: replace}, ts)
-}
-
-// insert reads what follows INSERT INTO, and returns the tokens of the query.
-func (p *parser) insert(ts tokens) tokens {
-	ts = p.effectTarget(effects.AppendRows{}, ts)
-	if ts.consume("BY", "NAME") {
-		p.Effect.InsertByName = true
-		return ts
+	rest := p.effectTarget(effects.CreateTable{Replace: replace}, ts)
+	// Any name would do for a new table, so a forgotten "dest." would put the rows in the wrong place without an error.
+	if p.Effect.Connection == "" {
+		p.fail("a new table needs a connection, as in local.%s, which says where its rows are stored", p.Effect.Table)
 	}
-	ts.consume("BY", "POSITION")
-	if len(ts) > 1 && ts[0].isParens() && !ts[0].isQuery() {
-		for _, column := range ts[0].inner.split(",") {
-			if len(column) != 1 || !column[0].isName() {
-				p.fail("the column list of INSERT INTO may contain only names")
-			}
-			p.Effect.InsertColumns = append(p.Effect.InsertColumns, column.at(0).text)
-		}
-		return ts[1:]
-	}
-	return ts
+	return rest
 }
 
 // effect reads what follows EFFECT. It returns a SELECT operator that computes the effect's

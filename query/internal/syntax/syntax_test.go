@@ -25,7 +25,7 @@ func TestTablesAreFound(t *testing.T) {
 			t.Fatalf("%s: %v", program, err)
 		}
 		var got []string
-		for _, s := range parsed.Sources {
+		for _, s := range parsed[0].Sources {
 			got = append(got, fmt.Sprintf("%s|%s|%s", s.Connection, s.Name, s.Path))
 		}
 		if strings.Join(got, " ") != want {
@@ -42,7 +42,7 @@ func TestRewrittenSQL(t *testing.T) {
 		"FROM c.t |> WHERE a OR b |> WHERE c": `SELECT * FROM berth_source_0 AS "t" WHERE ( a OR b) AND ( c)`,
 	} {
 		parsed, err := Parse(program, map[string]any{"v": "'; --"})
-		if err != nil || strings.Join(strings.Fields(parsed.SQL), " ") != want {
+		if err != nil || strings.Join(strings.Fields(parsed[0].SQL), " ") != want {
 			t.Errorf("%s: got %+v, %v; want %s", program, parsed, err, want)
 		}
 	}
@@ -51,20 +51,18 @@ func TestRewrittenSQL(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for program, want := range map[string]string{
 		"":                                     "query is missing",
-		"SELECT 1;\nSELECT 2":                  "line 1: a program is one statement",
+		"SELECT 1;\nSELECT 2":                  "statement 1 (line 1): a query that returns rows must be the whole program",
 		"SELECT\n'a":                           "line 2: a quote is never closed",
 		"SELECT (1]":                           "] closes nothing",
 		"SELECT 1 /*":                          "comment is never closed",
 		"SELECT '\x00'":                        "UTF-8",
 		strings.Repeat("(", 1000):              "too deeply",
 		"INSTALL x":                            "INSTALL cannot start",
-		"WITH a AS (SELECT 1) DELETE FROM c.t": "DELETE cannot start",
+		"WITH a AS (DELETE FROM c.t) SELECT 1": "DELETE cannot start",
 		"WITH a AS (INSERT INTO t VALUES (1)) SELECT 1":    "INSERT cannot start",
 		"CREATE TEMP TABLE c.t AS SELECT 1":                "CREATE takes",
 		"CREATE TABLE c.t (a INT)":                         "from a query",
-		"INSERT INTO t SELECT 1":                           "needs a connection",
 		"FROM c.t |> CREATE TABLE u":                       "needs a connection",
-		"FROM c.t |> EFFECT STORE u":                       "needs a connection",
 		"FROM c.t |> EFFECT STORE c.u WHERE a":             "should have ended",
 		"FROM c.t |> EFFECT STORE c.u |> LIMIT 1":          "can only end",
 		"CREATE TABLE c.u AS FROM c.t |> EFFECT STORE c.v": "can only end",
@@ -92,13 +90,14 @@ func TestRefusals(t *testing.T) {
 // Any sequence of tokens gives SQL or one of our errors, and never a panic.
 func TestRandomTokens(t *testing.T) {
 	pieces := strings.Split("FROM c.t|FROM|JOIN|x|x.y|x.*|*|,|.|:|=|AS|()|(x)|(a = 1)|[]|{}|{a: 'INT'}|''|'{{p}}'|@p|WITH|EXCLUDE|GROUP|BY|ID|INPUT|TARGET|"+
-		"SET|read_csv|read_csv('a', columns = {a})|LIST_FILES|DATE|INSERT INTO|CREATE TABLE|TABLE|DESC|USING KEY|EFFECT DELETE c.t|EFFECT STORE c.files", "|")
+		"SET|read_csv|read_csv('a', columns = {a})|LIST_FILES|DATE|INSERT INTO|CREATE TABLE|TABLE|DESC|USING KEY|EFFECT DELETE c.t|EFFECT STORE c.files|"+
+		"UPDATE t|UPDATE t SET|x = 1|DELETE FROM t|USING|WHERE|;|BEGIN;|COMMIT|ON CONFLICT|DO UPDATE SET|DO NOTHING|ALTER TABLE t|ADD|RENAME|ALTER|TO|TYPE|DROP TABLE|TRUNCATE", "|")
 	for _, operator := range operatorNames {
 		pieces = append(pieces, "|> "+operator, "|> "+operator)
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 50_000 {
-		program := []string{"FROM c.t x", ""}[r.IntN(2)]
+		program := []string{"FROM c.t x", "", "UPDATE t SET", "INSERT INTO t VALUES (1) ON CONFLICT", "ALTER TABLE t"}[r.IntN(5)]
 		for range r.IntN(9) {
 			program += " " + pieces[r.IntN(len(pieces))]
 		}

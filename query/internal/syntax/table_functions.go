@@ -13,7 +13,7 @@ var generators = strings.Fields("range generate_series unnest repeat repeat_row 
 
 // addSource adds a source to the program, and returns its name in the SQL.
 func (p *parser) addSource(s Source) string {
-	if s.Name == "" && s.Path == "" && s.SerializeSQL == "" {
+	if s.Name == "" && s.Path == "" && s.SerializeSQL == "" && !s.IsExcluded {
 		p.fail("a table's name is empty")
 	}
 	p.Sources = append(p.Sources, s)

@@ -24,6 +24,7 @@ type token struct {
 	text        string // without quotes; for a group, its opening bracket
 	spaceBefore bool   // white space or a comment comes before the token
 	inner       tokens // the contents of a group
+	offset      int    // where the lexer found it
 }
 
 // is reports whether t is one of some keywords or symbols, in any letter case.
@@ -85,6 +86,17 @@ func (ts tokens) index(words ...string) int {
 		}
 	}
 	return -1
+}
+
+// cut splits ts at the first use of a keyword outside brackets. The FROM of IS DISTINCT FROM does not count.
+func (ts tokens) cut(keyword string) (before, after tokens, found bool) {
+	for i := range ts {
+		isComparison := ts.at(i-1).is("DISTINCT") && ts.at(i-2).is("IS", "NOT")
+		if ts.isKeyword(i, keyword) && !isComparison {
+			return ts[:i], ts[i+1:], true
+		}
+	}
+	return ts, nil, false
 }
 
 // consume removes a sequence of keywords from the start of ts, and reports whether it was there.

@@ -11,6 +11,8 @@ import (
 var typeNames = map[string]string{
 	"varchar": "string", "text": "string", "boolean": "bool", "blob": "bytes",
 	"bigint": "int64", "integer": "int64", "int": "int64", "smallint": "int64", "tinyint": "int64",
+	"int8": "int64", "int4": "int64", "int2": "int64", "long": "int64", "bytea": "bytes", "numeric": "decimal(18,3)",
+	"double precision": "float64", "float8": "float64", "timestamp without time zone": "datetime",
 	"double": "float64", "float": "float64", "real": "float64", "hugeint": "decimal(38,0)", "decimal": "decimal(18,3)",
 	"timestamp": "datetime", "timestamp_ns": "datetime(9)",
 	"timestamptz": "timestamp", "timestamp with time zone": "timestamp", "timestamptz_ns": "timestamp(9)",
@@ -18,6 +20,7 @@ var typeNames = map[string]string{
 
 var (
 	nestedTypeName = regexp.MustCompile(`(?is)^(struct|map)\s*\((.*)\)$`)
+	sizedTextName  = regexp.MustCompile(`^(varchar|char)\s*\(\s*\d+\s*\)$`) // DuckDB ignores the length too.
 	structField    = regexp.MustCompile(`(?s)^\s*(?:"((?:[^"]|"")+)"\s*|([^\s"]+)\s+)(.+)$`)
 )
 
@@ -41,6 +44,9 @@ func parseTypeAtDepth(name string, depth int) (connector.Type, error) {
 		return connector.ParseType(name)
 	}
 	name = strings.ToLower(name)
+	if sizedTextName.MatchString(name) {
+		return connector.String, nil
+	}
 	if ours, ok := typeNames[name]; ok {
 		name = ours
 	}
