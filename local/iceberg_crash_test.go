@@ -60,6 +60,9 @@ func eachCommitProof(t *testing.T, prove func(*commitProof)) {
 				Alter: []effects.ColumnChange{{Name: "n", To: connector.Float64}},
 			}
 		},
+		"alter": func() effects.Effect {
+			return effects.AlterTable{Table: "t", Add: connector.Columns{{Name: "more", Type: connector.Bool}}}
+		},
 		"maintain": func() effects.Effect { return effects.MaintainTable{Table: "t", Keep: 1} },
 		"delete":   func() effects.Effect { return effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)} },
 		"purge": func() effects.Effect {
@@ -138,7 +141,7 @@ func (p *commitProof) view(sim *vfstest.Sim) (text string) {
 		p.must("listing snapshots", err)
 		checkpoint, err := conn.Checkpoint(p.Context(), name)
 		p.must("reading the checkpoint", err)
-		text += fmt.Sprintln(name, checkpoint.Text)
+		text += fmt.Sprintln(name, checkpoint.Text, checkpoint.Columns)
 		table, _ := conn.Table(name)
 		for _, s := range snapshots {
 			table.Snapshot = s.ID
