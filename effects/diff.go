@@ -26,7 +26,7 @@ type TableDiff struct {
 	Table string // the table's name, or its path if it has none
 
 	// Rows has the column [ChangeColumn], and then the table's columns. It is valid until the
-	// sequence moves on, which releases it.
+	// sequence moves on, which releases it. The caller may release it sooner.
 	Rows *connector.Reader
 }
 
@@ -43,3 +43,36 @@ const (
 	UpdateBefore Change = "update_before"
 	UpdateAfter  Change = "update_after"
 )
+
+// A ChangedRow is one row of a [TableDiff] as Go values. It is meant to be encoded as JSON.
+type ChangedRow struct {
+	Item   string `json:"item"`
+	Table  string `json:"table"`
+	Change Change `json:"change"`
+
+	// Row has the table's columns, in the Go types that [connector.Rows] gives them in a map.
+	Row map[string]any `json:"row"`
+}
+
+// ChangedRows yields the rows of all the tables in the result of [Differ.Diff]. An error ends the sequence.
+func ChangedRows(diffs iter.Seq2[TableDiff, error]) iter.Seq2[ChangedRow, error] {
+	return func(yield func(ChangedRow, error) bool) {
+		for diff, err := range diffs {
+			if err != nil {
+				yield(ChangedRow{}, err)
+				return
+			}
+			for row, err := range connector.Rows[map[string]any](diff.Rows) {
+				if err != nil {
+					yield(ChangedRow{}, err)
+					return
+				}
+				change, _ := row[ChangeColumn].(string)
+				delete(row, ChangeColumn)
+				if !yield(ChangedRow{Item: diff.Item, Table: diff.Table, Change: Change(change), Row: row}, nil) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -9,6 +9,15 @@
 // connection hides what happened. [Applier.Reconcile] then finds out, and if it cannot, a
 // person decides with [Resolver.Resolve].
 //
+// The items of a plan succeed or fail one by one. A [Transaction] is an item whose effects all
+// happen, or none. [Do] reads, previews and applies in one call, and tries again after a conflict.
+//
+// # Approval
+//
+// A [PlanStore] keeps plans by their IDs until someone approves or rejects them, and a [Differ]
+// shows that person every row that a plan would change. [WithAudit] records who took each step.
+// An [Undo] reverses a plan that was applied.
+//
 // # Fields that effects share
 //
 // ID names the item within its plan. By default it is the item's position, counted from 1.
@@ -22,6 +31,6 @@
 //
 // # Writing a connector
 //
-// This package does no I/O. A connector checks each effect with [Validate], and can get the
+// This package knows no storage. A connector checks each effect with [Validate], and can get the
 // rest of [Applier] and [Resolver] from package connector/outbox.
 package effects

@@ -34,7 +34,8 @@ type Applier interface {
 
 	// Reconcile finds out what became of the items of the given plans. With no IDs, it does
 	// so for every plan that has an interrupted or [Unknown] item. It must not change what
-	// readers see of any table or file. An item that stays Unknown is not an error.
+	// readers see of any table or file. An item that stays Unknown is not an error. One that
+	// nobody has tried to apply is [Waiting].
 	Reconcile(ctx context.Context, planIDs ...string) ([]Outcome, error)
 }
 
@@ -62,13 +63,15 @@ type Resolver interface {
 type PlanStore interface {
 	Applier
 
-	// Plans returns the plans that have a [Waiting] item, oldest first. It must not change anything.
+	// Plans returns the plans that have an item left to apply, oldest first. That is an item that is
+	// [Waiting] or [Unknown], or has failed for a reason that may pass. It must not change anything.
 	Plans(ctx context.Context) ([]*Plan, error)
 
 	// Plan returns a plan in a form that Apply accepts. That is the plan as Preview returned it, but
 	// without the values of rows once the item that shows them is applied, can never be applied, or
 	// is on a table that was purged.
 	//
-	// It fails with connector.ErrNotFound if the plan was discarded, has expired or never existed.
+	// It fails with connector.ErrNotFound if the plan was discarded, has expired or never existed, and
+	// with connector.ErrUnsupported if an earlier release stored the plan without its text.
 	Plan(ctx context.Context, id string) (*Plan, error)
 }

@@ -98,8 +98,8 @@ type RowChanges struct {
 	Current File `json:"current,omitzero"`
 }
 
-// A Sample is one of the first rows that an item changes. Only the [Plan] has
-// it: a connector keeps no copy.
+// A Sample is one of the first rows that an item changes. A [PlanStore] keeps it
+// only while the item can still be applied.
 type Sample struct {
 	Role Role   `json:"role"`
 	Row  string `json:"row"` // as a JSON object, which is cut short if it is long

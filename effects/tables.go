@@ -85,7 +85,7 @@ type DeleteRows struct {
 
 	// Match names the columns of Keys to compare, in place of the table's key, so that a table with no
 	// key can take Keys too. Each of Keys then deletes all the rows that equal it in these
-	// columns. NULL equals NULL, and Keys may be repeated.
+	// columns, as in [UpdateRows.Match]. Keys may be repeated.
 	Match []string
 
 	// Where deletes the rows for which it is true, and so none for which it is NULL.

@@ -225,6 +225,9 @@ func (f File) facts() []string {
 
 // String shows the outcome on one line, safe for a terminal.
 func (o Outcome) String() string {
+	if o.Item == "" && o.Status != Unknown { // [Do] has applied no plan.
+		return o.Status.String() + ": " + printable(cmp.Or(o.Reason, "nothing to do"))
+	}
 	status, target := o.Status.String(), formatPaths(o.Path, o.Destination)
 	if o.AlreadyApplied {
 		status = "already applied"
@@ -240,4 +243,19 @@ func (o Outcome) String() string {
 		s += "; the file is kept at " + printable(o.Kept)
 	}
 	return s
+}
+
+// String lists the counts that are not zero, as in "2 updated, 1 deleted".
+func (c RowCounts) String() string {
+	var counts []string
+	add := func(rows int64, verb string) {
+		if rows != 0 {
+			counts = append(counts, formatNumber(rows)+" "+verb)
+		}
+	}
+	add(c.Stored, "stored")
+	add(c.Appended, "appended")
+	add(c.Updated, "updated")
+	add(c.Deleted, "deleted")
+	return strings.Join(counts, ", ")
 }

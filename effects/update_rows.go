@@ -28,7 +28,8 @@ type UpdateRows struct {
 	Rows array.RecordReader
 
 	// Match names columns of both Rows and the table. By default it is the table's key. NULL equals
-	// NULL. Two of Rows that are equal in these columns are refused.
+	// NULL, NaN equals NaN, and -0 does not equal 0. Two of Rows that are equal in these columns
+	// are refused.
 	Match []string
 
 	IfVersion string
