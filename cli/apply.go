@@ -2,28 +2,21 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/berthdata/berth/effects"
 )
 
 type applyCommand struct {
-	File   string `arg:"" help:"The file that --plan wrote."`
-	Yes    bool   `short:"y" xor:"approval" help:"Apply the plan without asking."`
-	DryRun bool   `xor:"approval" help:"Show the plan, and change nothing."`
+	planArgument
+	Yes    bool `short:"y" xor:"approval" help:"Apply the plan without asking."`
+	DryRun bool `xor:"approval" help:"Show the plan, and change nothing."`
+	auditFlags
 }
 
 func (c *applyCommand) Run(a *app) error {
-	plan, err := loadPlan(c.File)
+	plan, applier, err := c.find(a)
 	if err != nil {
 		return err
-	}
-	if err := a.connect(); err != nil {
-		return err
-	}
-	applier, ok := a.connections[plan.Connection].(effects.Applier)
-	if !ok {
-		return fmt.Errorf("the plan is for the connection %q, which is not configured or cannot be written; use the configuration that the plan was made with", plan.Connection)
 	}
 	a.showPlan(plan)
 	if c.DryRun {
@@ -38,17 +31,16 @@ func (c *applyCommand) Run(a *app) error {
 type reconcileCommand struct{}
 
 func (*reconcileCommand) Run(a *app) error {
-	if err := a.connect(); err != nil {
+	appliers, err := connectionsThatAre[effects.Applier](a.workspace)
+	if err != nil {
 		return err
 	}
 	var all []effects.Outcome
 	var failures error
-	for _, name := range a.connectionNames() {
-		if applier, ok := a.connections[name].(effects.Applier); ok {
-			outcomes, err := applier.Reconcile(a.ctx)
-			all = append(all, outcomes...)
-			failures = errors.Join(failures, err)
-		}
+	for _, applier := range appliers {
+		outcomes, err := applier.Reconcile(a.ctx)
+		all = append(all, outcomes...)
+		failures = errors.Join(failures, err)
 	}
 	if len(all) == 0 && failures == nil {
 		a.messagef("No interrupted changes were found.")

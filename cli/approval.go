@@ -13,12 +13,17 @@ import (
 // approvalFlags go with every command that changes data.
 type approvalFlags struct {
 	Yes    bool   `short:"y" xor:"approval" help:"Apply the plan without asking."`
+	Later  bool   `xor:"approval" help:"Keep the plan for \"berth apply ID\", and change nothing."`
 	Plan   string `placeholder:"FILE" xor:"approval" help:"Save the plan to this file for \"berth apply\", and change nothing."`
 	DryRun bool   `xor:"approval" help:"Show the plan, and change nothing."`
+	auditFlags
 }
 
+// keepsPlan reports whether the plan is left for a later command to apply.
+func (f approvalFlags) keepsPlan() bool { return f.Later || f.Plan != "" }
+
 // previewAndApply previews some effects and shows their plan. It then applies, saves or discards
-// the plan, as the flags or the user say. Staged files remain only if the plan is saved, or if the
+// the plan, as the flags or the user say. Staged files remain only if the plan is kept, or if the
 // outcome of an item is unknown.
 //
 // If notes is not nil, it returns the notes of the reads that Preview has made. They are shown
@@ -36,11 +41,20 @@ func (a *app) previewAndApply(conn connector.Connector, flags approvalFlags, not
 		return err
 	}
 	a.runs.endAll()
-	discard := func() error { return applier.Discard(context.WithoutCancel(a.ctx), plan) }
+	discard := func() error {
+		// The audit is left out, because it would record this cleanup as a rejection of the plan.
+		return applier.Discard(effects.WithAudit(context.WithoutCancel(a.ctx), effects.Audit{}), plan)
+	}
 	a.showPlan(plan)
 	switch {
 	case flags.DryRun:
 		return discard()
+	case flags.Later:
+		if _, keepsPlans := conn.(effects.PlanStore); !keepsPlans {
+			return errors.Join(usagef("this connection does not keep plans by their IDs; use --plan FILE"), discard())
+		}
+		a.messagef("Kept the plan. Nothing has changed yet. To apply it, run: berth apply %s", plan.ID)
+		return nil
 	case flags.Plan != "":
 		if err := savePlan(flags.Plan, plan); err != nil {
 			return errors.Join(err, discard())
@@ -48,7 +62,7 @@ func (a *app) previewAndApply(conn connector.Connector, flags approvalFlags, not
 		a.messagef("Saved the plan as %[1]s. Nothing has changed yet. To apply it, run: berth apply %[1]s", flags.Plan)
 		return nil
 	}
-	if err := a.approve(a.ctx, flags.Yes, "--yes, --plan FILE or --dry-run"); err != nil {
+	if err := a.approve(a.ctx, flags.Yes, "--yes, --later, --plan FILE or --dry-run"); err != nil {
 		return errors.Join(err, discard())
 	}
 	outcomes, err := applier.Apply(a.ctx, plan)

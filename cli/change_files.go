@@ -35,8 +35,22 @@ func (c *putCommand) Run(a *app) error {
 	return a.previewAndApply(conn, c.approvalFlags, nil, put)
 }
 
+// transactionFlag goes with a command that changes many files.
+type transactionFlag struct {
+	Transaction bool `help:"Change all the files or none. By default, one file can fail while the others succeed."`
+}
+
+// group returns the effects as the items of a plan.
+func (f transactionFlag) group(all []effects.Effect) []effects.Effect {
+	if f.Transaction {
+		return []effects.Effect{effects.Transaction{Items: all}}
+	}
+	return all
+}
+
 type rmCommand struct {
 	Glob string `arg:"" help:"A path, URL or glob of the files to delete, such as 'inbound/*.csv'."`
+	transactionFlag
 	approvalFlags
 }
 
@@ -53,13 +67,14 @@ func (c *rmCommand) Run(a *app) error {
 	for i, entry := range entries {
 		items[i] = effects.DeleteFile{Path: entry.Path, IfVersion: entry.Version}
 	}
-	return a.previewAndApply(conn, c.approvalFlags, nil, items...)
+	return a.previewAndApply(conn, c.approvalFlags, nil, c.group(items)...)
 }
 
 type mvCommand struct {
 	Glob  string `arg:"" help:"A path or glob of the files to move, such as 'inbound/*.csv'."`
 	Dest  string `arg:"" help:"The folder to move the files into, or the new path of a single file."`
 	Force bool   `help:"Replace files that exist at the destination."`
+	transactionFlag
 	approvalFlags
 }
 
@@ -94,5 +109,5 @@ func (c *mvCommand) Run(a *app) error {
 		}
 		items[i] = move
 	}
-	return a.previewAndApply(conn, c.approvalFlags, nil, items...)
+	return a.previewAndApply(conn, c.approvalFlags, nil, c.group(items)...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 )
 
@@ -39,7 +40,11 @@ type commandLine struct {
 	Put       putCommand       `cmd:"" group:"Files" help:"Copy a file into the root folder or a bucket."`
 	Rm        rmCommand        `cmd:"" group:"Files" help:"Delete files."`
 	Mv        mvCommand        `cmd:"" group:"Files" help:"Move or rename files."`
-	Apply     applyCommand     `cmd:"" group:"Plans" help:"Apply a plan that was saved with --plan."`
+	Plans     plansCommand     `cmd:"" group:"Plans" help:"List the plans that are waiting to be applied."`
+	Diff      diffCommand      `cmd:"" group:"Plans" help:"Print every row that a waiting plan would insert, update or delete."`
+	Apply     applyCommand     `cmd:"" group:"Plans" help:"Apply a plan that was kept with --later or --plan."`
+	Discard   discardCommand   `cmd:"" group:"Plans" help:"Reject a waiting plan, and free its staged files."`
+	Undo      undoCommand      `cmd:"" group:"Plans" help:"Reverse a plan that was applied."`
 	Reconcile reconcileCommand `cmd:"" group:"Plans" help:"After a crash, find out which changes were applied."`
 	Resolve   resolveCommand   `cmd:"" group:"Plans" help:"Record the outcome of a change that reconcile could not determine."`
 	Log       logCommand       `cmd:"" group:"Plans" help:"List the outcomes of recent plans."`
@@ -96,6 +101,13 @@ func run(ctx context.Context, console *console, args []string) error {
 	).Parse(args)
 	if err != nil {
 		return usagef("%w\nRun \"berth --help\" for usage.", err)
+	}
+	if command, ok := parsed.Selected().Target.Interface().(auditor); ok {
+		audit, err := command.audit()
+		if err != nil {
+			return err
+		}
+		ctx = effects.WithAudit(ctx, audit)
 	}
 	a := newApp(ctx, console, line.globalFlags)
 	defer a.close()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -43,6 +44,14 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 		archive := zip.NewWriter(&content)
 		ts.Check(errors.Join(archive.AddFS(os.DirFS(ts.MkAbs(args[0]))), archive.Close()))
 		ts.Check(os.WriteFile(ts.MkAbs(args[1]), content.Bytes(), 0o600))
+	},
+	// planid NAME sets a variable to the first ID of a plan in the last command's output.
+	"planid": func(ts *testscript.TestScript, _ bool, args []string) {
+		id := regexp.MustCompile(`\d{8}-\d{6}-[a-z2-7]{12}`).FindString(ts.ReadFile("stdout"))
+		if id == "" {
+			ts.Fatalf("the output names no plan")
+		}
+		ts.Setenv(args[0], id)
 	},
 	// exits CODE ARGS... runs berth, which must fail with that exit code.
 	"exits": func(ts *testscript.TestScript, _ bool, args []string) {

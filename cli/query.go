@@ -10,7 +10,7 @@ import (
 )
 
 type queryCommand struct {
-	SQL     string   `arg:"" optional:"" name:"sql" help:"The query, in DuckDB's SQL or in pipe syntax."`
+	SQL     string   `arg:"" optional:"" name:"sql" help:"A query in DuckDB's SQL or in pipe syntax, or statements that change data."`
 	File    string   `short:"f" placeholder:"FILE" help:"Read the query from this file."`
 	Param   []string `placeholder:"NAME=VALUE" sep:"none" help:"The value of the parameter @NAME or {{ NAME }}. Repeat it for more parameters."`
 	Explain bool     `xor:"approval" help:"Check the query without running it, and show the columns and filters that are pushed down to each scan."`
@@ -42,8 +42,8 @@ func (c *queryCommand) Run(a *app) error {
 		return a.print(program.Explain())
 	case program.Target() != "":
 		err = c.applyEffect(a, program)
-	case c.Plan != "" || c.DryRun:
-		return usagef("--plan and --dry-run are for a query that changes data, and this one only reads")
+	case c.keepsPlan() || c.DryRun:
+		return usagef("--later, --plan and --dry-run are for a query that changes data, and this one only reads")
 	default:
 		err = c.printResult(a, program)
 	}
@@ -108,7 +108,7 @@ func (c *queryCommand) applyEffect(a *app, program *query.Program) error {
 		return err
 	}
 	if len(items) == 0 && c.Plan == "" { // With --plan, carry on, so that an older plan does not stay in the file.
-		a.messagef("The query returned no rows, so there is nothing to do.")
+		a.messagef("The program changes nothing, so there is nothing to do.")
 		return nil
 	}
 	return a.previewAndApply(target, c.approvalFlags, program.Notes, items...)

@@ -30,6 +30,7 @@ type syncCommand struct {
 
 	logFlags
 	formatFlag
+	auditFlags
 }
 
 func (c *syncCommand) Run(a *app) error {

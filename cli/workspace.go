@@ -78,6 +78,19 @@ func (w *workspace) close() {
 // connectionNames returns the names of all connections, sorted.
 func (w *workspace) connectionNames() []string { return slices.Sorted(maps.Keys(w.connections)) }
 
+// connectionsThatAre returns the connections that implement an interface, in order of name.
+func connectionsThatAre[Interface any](w *workspace) (conns []Interface, _ error) {
+	if err := w.connect(); err != nil {
+		return nil, err
+	}
+	for _, name := range w.connectionNames() {
+		if conn, ok := w.connections[name].(Interface); ok {
+			conns = append(conns, conn)
+		}
+	}
+	return conns, nil
+}
+
 // folderNames returns the names of the connections to local folders, sorted.
 func (w *workspace) folderNames() []string {
 	return slices.DeleteFunc(w.connectionNames(), func(name string) bool { return !isLocal(w.connections[name]) })
