@@ -24,6 +24,10 @@ type Capabilities struct {
 	// FileEffects are the effects that files accept, such as effects.WriteFile{}.
 	FileEffects []effects.Effect
 
+	// Transactions claims [effects.Transaction]. Sources does not list it, so a connector that accepts
+	// a transaction is tested whether or not it is claimed.
+	Transactions bool
+
 	// UnsupportedTypes are the column types that the connector refuses. Every other type must read
 	// back as it was written.
 	UnsupportedTypes []connector.Type
@@ -127,6 +131,9 @@ func exampleEffects() map[string][]effects.Effect {
 			effects.AppendRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.UpsertRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.DeleteRows{Table: people, Where: connector.Eq("id", 1)},
+			effects.UpdateRows{Table: people, Set: []effects.Assignment{effects.Assign("score", 1)}, All: true},
+			effects.AlterTable{Table: people, Add: connector.Columns{{Name: "note", Type: connector.String}}},
+			effects.DropTable{Table: people},
 			effects.ReplaceRows{Table: people, Rows: rowsOf(newPerson)},
 			effects.CompactTable{Table: people},
 			effects.ExpireSnapshots{Table: people},

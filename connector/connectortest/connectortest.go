@@ -64,6 +64,9 @@ var groups = []struct {
 	{"Cancellation", testCancellation, cancellationRule},
 	{"Files", testFiles, filesRule},
 	{"Effects", testEffects, effectsRule},
+	{"Updating", testUpdating, updatingRule},
+	{"Definitions", testDefinitions, definitionsRule},
+	{"Transactions", testTransactions, transactionsRule},
 	{"Text", testText, textRule},
 	{"Replacing", testReplacing, replacingRule},
 	{"Altering", testAltering, alteringRule},
@@ -76,4 +79,7 @@ var groups = []struct {
 	{"Conflicts", testConflicts, conflictsRule},
 	{"Twice", testTwice, twiceRule},
 	{"Reconcile", testReconcile, reconcileRule},
+	{"StoredPlans", testStoredPlans, storedPlansRule},
+	{"Audit", testAudit, auditRule},
+	{"Diff", testDiff, diffRule},
 }

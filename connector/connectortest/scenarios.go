@@ -96,6 +96,15 @@ var tableScenarios = []scenario{
 		expect: func(_ *fixture, s state) { s.tables[people] = s.tables[people][1:3] },
 	},
 	{
+		name: "UpdateRows", source: people,
+		effect: func(_ *fixture, ifVersion string) effects.Effect {
+			set := []effects.Assignment{effects.Assign("name", "it's 100%"), effects.AssignNull("score")}
+			return effects.UpdateRows{Table: people, Set: set, Where: connector.Ne("score", 30), IfVersion: ifVersion}
+		},
+		// The row whose score is NULL is not selected.
+		expect: func(_ *fixture, s state) { s.tables[people][1] = row{ID: 2, Name: "it's 100%"} },
+	},
+	{
 		name: "ReplaceRows", source: people,
 		effect: func(_ *fixture, ifVersion string) effects.Effect {
 			return effects.ReplaceRows{
