@@ -9,7 +9,7 @@ import (
 
 const want = `The first process ended: …
 Reconcile says: … [1] append rows: …
-Apply says: applied [1] append rows: ledger.csv
+Apply says:…applied [1] append rows: ledger.csv
 
 ledger.csv is now:
 payer,cents
