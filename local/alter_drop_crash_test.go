@@ -77,7 +77,7 @@ func (p definitionProof) files(t *testing.T) vfstest.Tree {
 	if err := errors.Join(applyErr, filesErr, privateErr); err != nil {
 		t.Fatal(err)
 	}
-	maps.DeleteFunc(private, func(name, content string) bool { return !strings.Contains(content, `"accepted":`) })
+	maps.DeleteFunc(private, func(_, content string) bool { return !strings.Contains(content, `"accepted":`) })
 	maps.Copy(files, private)
 	return files
 }

@@ -99,7 +99,7 @@ func countDroppedRows(item *effects.Item, rows int64) {
 }
 
 func dropFolder(ctx context.Context, w *folderWriter, item *effects.Item) error {
-	var total int64
+	var total int64 // -1 once a member's count is unknown
 	for _, member := range w.folder.pinned.Files {
 		fileType, err := w.folder.table.spec().FileTypeOf(member.Path)
 		if err != nil {
@@ -109,8 +109,10 @@ func dropFolder(ctx context.Context, w *folderWriter, item *effects.Item) error 
 		if err != nil {
 			return err
 		}
-		if total += rows; rows < 0 || total < rows { // Once it is unknown, it stays so.
+		if rows < 0 || total < 0 {
 			total = -1
+		} else {
+			total += rows
 		}
 		if err := w.members.remove(ctx, member); err != nil {
 			return err
