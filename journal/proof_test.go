@@ -240,8 +240,9 @@ var spareSyncs = map[string][]int{
 func TestTheProofFailsWithoutEachSync(t *testing.T) {
 	t.Parallel()
 	for name, steps := range chosen() {
-		if steps[0].kind == "transaction" && !*thorough {
-			continue // It has many syncs, and each takes a whole proof.
+		// A transaction has many syncs, and each takes a whole proof. Further commits add none of another kind.
+		if steps[0].kind == "transaction" && (!*thorough || name == "commits") {
+			continue
 		}
 		t.Run(name, func(t *testing.T) {
 			s := scenario(steps)
