@@ -165,6 +165,19 @@ func fileState(ctx context.Context, run connector.Run, ref connector.ContentRef)
 func (r *trackedRun) checkCurrent(ctx context.Context, conn connector.Connector, changedPaths []string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if err := r.compareWithNewRun(ctx, conn, changedPaths); err != nil {
+		return err
+	}
+	// The new Run is closed by now. On a database, it would hold a connection of the pool while this waits for another.
+	if checker, ok := r.Run.(ReadChecker); ok {
+		return checker.CheckReads(ctx)
+	}
+	return nil
+}
+
+// compareWithNewRun fails with a conflict if a new Run finds other tables, files or listings than were read. The
+// caller holds r.mu.
+func (r *trackedRun) compareWithNewRun(ctx context.Context, conn connector.Connector, changedPaths []string) error {
 	now, err := conn.Begin(ctx, connector.RunOptions{Sources: []string{}})
 	if err != nil {
 		return err
@@ -185,9 +198,6 @@ func (r *trackedRun) checkCurrent(ctx context.Context, conn connector.Connector,
 		if err := compareListings(ctx, r.Run, now, glob, changed); err != nil {
 			return err
 		}
-	}
-	if checker, ok := r.Run.(ReadChecker); ok {
-		return checker.CheckReads(ctx)
 	}
 	return nil
 }
