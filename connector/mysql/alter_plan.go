@@ -298,6 +298,9 @@ func (p *alterPlan) checkGenerated(name string) error {
 
 // planOneStatement completes the plan of an alteration that writes no row. All its clauses are in finish.
 func (ap alterPlanner) planOneStatement(ctx context.Context, p *alterPlan) error {
+	if err := ap.conn.checkHasRequiredKey(p.Old); err != nil {
+		return err
+	}
 	for _, c := range p.Old.Columns {
 		if p.Action(c.Name) == database.Drop {
 			p.dropColumn(c)

@@ -18,6 +18,9 @@ func viewsOf(name database.Name) string {
 
 // Dependents lists what the user may see. The server itself refuses to drop a table that a hidden foreign key refers to.
 func (cat catalog) Dependents(ctx context.Context, t *database.Table) (dependents []database.Dependent, _ error) {
+	if err := cat.conn.checkHasRequiredKey(t); err != nil {
+		return nil, err
+	}
 	keys, err := cat.ForeignKeys(ctx, t.Name, false)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/connector/internal/database"
 )
 
@@ -67,4 +68,14 @@ func (s *session) prepareTable(ctx context.Context, t *database.Table, primaryKe
 		return nil
 	}
 	return database.ExecAll(ctx, s, "ALTER TABLE "+quoteTable(t.Name)+" ADD "+addition, "START TRANSACTION")
+}
+
+// checkHasRequiredKey refuses a [redefinition] of a table that the server would not alter, because it has no primary
+// key. A table that Berth created passes, since prepareTable gives it one.
+func (cn *conn) checkHasRequiredKey(t *database.Table) error {
+	if !cn.settings.requiresKeys || cn.isMariaDB || len(t.Key) > 0 || t.HasHiddenKey || t.Identity != "" {
+		return nil
+	}
+	return connector.Errorf(connector.ErrUnsupported, "%q has no primary key, and with sql_require_primary_key MySQL runs no ALTER TABLE on such a table, "+
+		"which Berth needs to alter or drop it; add a primary key first", t.Table)
 }

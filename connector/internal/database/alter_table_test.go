@@ -76,7 +76,7 @@ func TestAlterTableRefusesWhatItWouldBreak(t *testing.T) {
 		_, err := f.Apply(f.Context(), plan)
 		f.wantError(err, connector.ErrConflict, "1000")
 
-		f.sql("DROP VIEW v", "CREATE TABLE child (code int, other int, FOREIGN KEY (code) REFERENCES t (code))")
+		f.sql("DROP VIEW v", "CREATE TABLE child (code int, other int, n int PRIMARY KEY, FOREIGN KEY (code) REFERENCES t (code))")
 		f.wantRefused(effects.AlterTable{Table: "t", Drop: []string{"code"}}, connector.ErrUnsupported, "child")
 		f.wantRefused(effects.DropTable{Table: "t"}, connector.ErrUnsupported, "child")
 		for _, rename := range []effects.AlterTable{
@@ -201,7 +201,7 @@ func TestMySQLKeepsTheCommentWhenARedefinitionIsRefused(t *testing.T) {
 
 func TestAViewOfAllColumnsWorksAfterAnAlterationOrBlocksIt(t *testing.T) {
 	each(t, everyKind, func(f *fixture) {
-		f.sql("CREATE TABLE t (id int, a int, b int, c int)", "INSERT INTO t VALUES (1, 2, 3, 4)", "CREATE VIEW whole AS SELECT * FROM t", "CREATE VIEW part AS SELECT c FROM whole")
+		f.sql("CREATE TABLE t (id int PRIMARY KEY, a int, b int, c int)", "INSERT INTO t VALUES (1, 2, 3, 4)", "CREATE VIEW whole AS SELECT * FROM t", "CREATE VIEW part AS SELECT c FROM whole")
 		for _, alter := range []effects.AlterTable{
 			{Table: "t", Add: connector.Columns{{Name: "n", Type: connector.Date}}},
 			{Table: "t", Widen: connector.Columns{{Name: "id", Type: connector.Int64}}},
@@ -230,5 +230,13 @@ func TestAUserWhoMayOnlyWriteRowsRunsTransactionsAndAltersNothing(t *testing.T) 
 		_, err := writer.Apply(f.Context(), plan)
 		f.must(err)
 		writer.wantRows(table, people(person{2, "rob"}, eve))
+	})
+}
+
+func TestPreviewRefusesToRedefineATableThatLacksARequiredKey(t *testing.T) {
+	each(t, []string{requiredKeys}, func(f *fixture) {
+		f.sql("CREATE TABLE t (id int, n int)")
+		f.wantRefused(effects.AlterTable{Table: "t", Drop: []string{"n"}}, connector.ErrUnsupported, "add a primary key")
+		f.wantRefused(effects.DropTable{Table: "t"}, connector.ErrUnsupported, "add a primary key")
 	})
 }

@@ -3,6 +3,7 @@ package database
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -138,11 +139,10 @@ func (w rowWriter) updateSQL(set rowSet, nulled ...string) string {
 	if w.dialect.JoinsFirst {
 		statement, owner = "UPDATE %[1]s t, %[3]s s SET %[2]s WHERE %[4]s", "t."
 	}
-	assignments := List(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.qualifiedBy("s") })
-	for _, name := range nulled {
-		assignments += ", " + owner + Quote(name) + " = NULL"
-	}
-	return fmt.Sprintf(statement, w.into, assignments, set.scratch, set.where)
+	assignments := slices.Concat(
+		mapSlice(set.sets, func(c Column) string { return owner + Quote(c.Name) + " = " + c.qualifiedBy("s") }),
+		mapSlice(nulled, func(name string) string { return owner + Quote(name) + " = NULL" }))
+	return fmt.Sprintf(statement, w.into, strings.Join(assignments, ", "), set.scratch, set.where)
 }
 
 // updateRows runs the update and returns how many rows it matched. If the set assigns no column, it only counts

@@ -99,6 +99,7 @@ type Catalog interface {
 	ForeignKeys(ctx context.Context, name Name, inheritors bool) ([]ForeignKey, error)
 
 	// Dependents returns the objects that would be dropped with a table, and those that would stop working without it.
+	// It may refuse a table that Berth could not drop in any case.
 	Dependents(ctx context.Context, t *Table) ([]Dependent, error)
 }
 

@@ -129,7 +129,7 @@ func TestThePreviewOfATransactionUsesNoSequenceAndFiresNoTrigger(t *testing.T) {
 				"CREATE SEQUENCE fired", "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM nextval(''fired''); RETURN NEW; END'",
 				"CREATE TRIGGER note BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION note()", "CREATE VIEW calls AS SELECT last_value AS n FROM fired WHERE is_called",
 			},
-			mySQL: {"CREATE TABLE calls (n int PRIMARY KEY) ENGINE = MyISAM", "CREATE TRIGGER note BEFORE INSERT ON t FOR EACH ROW INSERT INTO calls VALUES (1)"},
+			mySQL: {"CREATE TABLE calls (n int AUTO_INCREMENT PRIMARY KEY)", "CREATE TRIGGER note BEFORE INSERT ON t FOR EACH ROW INSERT INTO calls VALUES (NULL)"},
 		}[f.kind]...)
 		f.wantRefused(together(add(), finish), connector.ErrUnsupported, "triggers")
 		plan := f.preview(together(add(), effects.DeleteRows{Table: "t", Where: connector.Eq("state", "done")}))
