@@ -56,7 +56,9 @@ func (m *fixture) recordAppend(objects string, alterations ...formats.Alteration
 
 func (m *fixture) revert(commits ...formats.PastCommit) formats.PastCommit {
 	m.Helper()
-	return m.record("", func(t *table, to formats.Commit) (formats.CommitResult, error) { return t.Revert(m.Context(), to, commits) })
+	return m.record("", func(t *table, to formats.Commit) (formats.CommitResult, error) {
+		return t.Revert(m.Context(), to, commits)
+	})
 }
 
 func (m *fixture) wantNoRevert(commit formats.PastCommit, kind error, text string) {

@@ -21,38 +21,32 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 	if len(purges) == 0 {
 		return nil
 	}
-	if err := c.purgeKeptFiles(r, purges); err != nil {
-		return err
-	}
 	// A plan may change two tables, and a purge of the other table would rewrite its record too.
 	lock, err := c.locks.lockRedaction(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	entries, err := plans.List(c.disk, plansDir)
-	if err != nil {
-		return err
-	}
 	purgeIndex := newItemIndex(purges)
-	for _, entry := range entries {
-		other, err := c.store.load(entry.Name, nil)
-		switch {
-		case errors.Is(err, connector.ErrNotFound), isUnreadable(err):
-			continue // A plan that is still being previewed has no record.
-		case err != nil:
-			return err
+	var others undoablePlans
+	err = c.store.forEachKept(func(plan keptPlan) error {
+		if plan.ID != r.ID {
+			others.add(plan)
 		}
-		items := filter(other.Items, purgeIndex.overlaps)
-		if len(items) == 0 {
-			continue
+		items := filter(plan.Items, purgeIndex.overlaps)
+		if len(items) == 0 || plan.isRetained() {
+			return nil
 		}
 		if err := c.disk.emptySlots(filter(items, func(it *item) bool { return c.isFinished(ctx, it) })...); err != nil {
 			return err
 		}
-		if err := c.store.eraseValues(other.ID, purgeIndex.overlaps); err != nil {
-			return err
-		}
+		return c.store.eraseValues(plan.ID, purgeIndex.overlaps)
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.purgeKeptFiles(r, purges, others); err != nil {
+		return err
 	}
 	return c.redactRecords(ctx, r, purges)
 }

@@ -10,18 +10,23 @@ import (
 // purgeKeptFiles durably erases what is kept for an undo of any plan that changed the tables of
 // purges, or a file that belonged to one of them under another path. Such a plan can no longer be undone.
 // The undos of it that are waiting lose their staged files, which are links to the kept ones.
-func (c cleaner) purgeKeptFiles(current *record, purges []*item) error {
-	found, err := c.findUndoable(current.ID)
-	if err != nil || len(found.plans) == 0 {
-		return err
+func (c cleaner) purgeKeptFiles(current *record, purges []*item, found undoablePlans) error {
+	if len(found.plans) == 0 {
+		return nil
 	}
 	if err := c.addLoggedMoves(&found); err != nil {
 		return err
 	}
 	lineage := newLineage(current, purges, found.moves)
 	for _, plan := range found.plans {
-		isAffected := func(it *item) bool { return lineage.includes(plan.record, it) }
-		if plan.Undo.Until.IsZero() || !slices.ContainsFunc(inState(plan.Items, applied), isAffected) {
+		isAffected := func(it *item) bool {
+			if it.State == applied {
+				return lineage.includes(plan.record, it)
+			}
+			// Redaction does not reach a retained record, so one that needs it is removed.
+			return plan.isRetained() && lineage.purges.overlaps(it) && slices.ContainsFunc(it.commits(), mayHoldValues)
+		}
+		if plan.Undo.Until.IsZero() || !slices.ContainsFunc(plan.Items, isAffected) {
 			continue
 		}
 		if err := c.store.markPurged(plan); err != nil {
@@ -75,33 +80,11 @@ func (u *undoablePlans) addMoves(r *record) {
 	}
 }
 
-// findUndoable reads every plan that is live or retained, except one.
-func (c cleaner) findUndoable(exceptID string) (found undoablePlans, _ error) {
-	seen := map[string]bool{exceptID: true}
-	for _, dir := range []string{plansDir, undoDir} { // in the order in which Discard moves a plan
-		entries, err := plans.List(c.disk, dir)
-		if err != nil {
-			return found, err
-		}
-		for _, entry := range entries {
-			if seen[entry.Name] {
-				continue
-			}
-			seen[entry.Name] = true
-			plan, err := c.store.loadKept(entry.Name)
-			if err != nil && !isUnreadable(err) {
-				return found, err
-			}
-			if plan.record == nil {
-				continue
-			}
-			found.addMoves(plan.record)
-			if !plan.Undo.Until.IsZero() || slices.ContainsFunc(plan.Items, (*item).isUndo) {
-				found.plans = append(found.plans, plan)
-			}
-		}
+func (u *undoablePlans) add(plan keptPlan) {
+	u.addMoves(plan.record)
+	if !plan.Undo.Until.IsZero() || slices.ContainsFunc(plan.Items, (*item).isUndo) {
+		u.plans = append(u.plans, plan)
 	}
-	return found, nil
 }
 
 // addLoggedMoves adds the moves of the plans that only the log remembers. Repeats do no harm.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
@@ -88,6 +89,37 @@ func (s planStore) loadKept(id string) (keptPlan, error) {
 	return keptPlan{}, nil
 }
 
+// forEachKept calls visit for each plan that is live or retained, until visit fails. It skips the plans that are
+// still being previewed, are damaged, or are another user's.
+func (s planStore) forEachKept(visit func(keptPlan) error) error {
+	seen := map[string]bool{}
+	for _, dir := range []string{plansDir, undoDir} { // in the order in which Discard moves a plan
+		entries, err := plans.List(s.disk, dir)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if seen[entry.Name] {
+				continue
+			}
+			seen[entry.Name] = true
+			plan, err := s.loadKept(entry.Name)
+			if err != nil && !isUnreadable(err) {
+				return err
+			}
+			if plan.record == nil {
+				continue
+			}
+			if err := visit(plan); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p keptPlan) isRetained() bool { return p.dir == retainedDir(p.ID) }
+
 // slotOf returns where the slot of one of the plan's items is now.
 func (p keptPlan) slotOf(it *item) string { return p.dir + "/" + slotName(it) }
 
@@ -126,11 +158,11 @@ func (s planStore) removeKeptFiles(plan keptPlan, dir string) error {
 			return err
 		}
 	}
-	isApplied := map[string]bool{}
+	hasDisplaced := map[string]bool{}
 	for _, it := range withGroupMembers(inState(plan.Items, applied)) {
-		isApplied[slotName(it)] = it.Table == nil
+		hasDisplaced[slotName(it)] = it.displacedFile() != nil
 	}
-	if err := s.disk.removeFiles(dir, func(name string) bool { return isApplied[name] }); err != nil {
+	if err := s.disk.removeFiles(dir, func(name string) bool { return hasDisplaced[name] }); err != nil {
 		return err
 	}
 	if err := s.disk.syncExistingDirs(dir); err != nil {
@@ -156,8 +188,7 @@ func (r *record) keptSlots() map[string]bool {
 
 func (s planStore) removeRetained(id string) error { return s.disk.removeDirDurably(retainedDir(id)) }
 
-// wasPurged reports whether a purge has erased files that an undo of a plan would need, or
-// forbids that undo for another reason.
+// wasPurged reports whether [planStore.markPurged] was called for a plan.
 func (s planStore) wasPurged(id string) (bool, error) {
 	for _, dir := range placesOf(id) {
 		if _, found, err := s.disk.lookup(dir + "/" + purgedName); found || err != nil {
