@@ -30,12 +30,22 @@ func (p *planner) transaction(ctx context.Context, e effects.Transaction) error 
 					err = tx.EndStep(ctx)
 				}
 				if err != nil {
-					return fmt.Errorf("effect %d of the transaction: %w", i+1, err)
+					return fmt.Errorf("effect %d%s of the transaction: %w", i+1, idNote(effect), err)
 				}
 			}
 			return nil
 		})
 	})
+}
+
+// idNote names the ID of an effect in an error. It is empty if the effect has none.
+func idNote(effect effects.Effect) string {
+	if value := reflect.ValueOf(effect); value.Kind() == reflect.Struct {
+		if id := value.FieldByName("ID"); id.Kind() == reflect.String && id.String() != "" {
+			return fmt.Sprintf(" (ID %q)", id.String())
+		}
+	}
+	return ""
 }
 
 // A stepPlanner adds the effects of a transaction. An effect is planned on the root as the earlier

@@ -76,8 +76,8 @@ func TestEffectsOfATransactionSeeTheEarlierOnes(t *testing.T) {
 
 		f.wantRefusal(inOne(
 			effects.AppendRows{Table: "t", Rows: numberedAs(9, "first")},
-			effects.AppendRows{Table: "t", Rows: numberedAs(9, "second")},
-		), connector.ErrInvalid, "effect 2 of the transaction")
+			effects.AppendRows{ID: "twice", Table: "t", Rows: numberedAs(9, "second")},
+		), connector.ErrInvalid, `effect 2 (ID "twice") of the transaction`)
 	})
 }
 
