@@ -177,9 +177,6 @@ func isBelow(name, dir string) bool {
 	return hasPrefix && strings.HasPrefix(rest, "/")
 }
 
-// pathsOverlap reports whether two paths are the same, or one is below the other.
-func pathsOverlap(a, b string) bool { return a == b || isBelow(a, b) || isBelow(b, a) }
-
 // ancestors yields the directories above name, from its parent to the root.
 func ancestors(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
