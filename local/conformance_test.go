@@ -14,7 +14,8 @@ import (
 
 // fileTableClaims are the capabilities of a connection whose tables are files or folders.
 var fileTableClaims = connectortest.Capabilities{
-	Tables: true,
+	Tables:       true,
+	Transactions: true,
 	TableEffects: []effects.Effect{
 		effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.UpdateRows{}, effects.DeleteRows{},
 		effects.AlterTable{}, effects.DropTable{},

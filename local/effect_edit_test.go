@@ -173,7 +173,7 @@ func TestEditsThatAreRefused(t *testing.T) {
 		"several rows":    {effects.DeleteRows{Table: "t", Keys: idRows(2)}, effects.UpsertRows{Table: "t", Rows: idRows(2)}},
 		"the same key":    {effects.DeleteRows{Table: "t", Keys: idRows(7, 7)}, effects.UpsertRows{Table: "t", Rows: idRows(7, 7)}},
 		"is NULL":         {effects.DeleteRows{Table: "t", Keys: idRows[*int](nil)}, effects.UpsertRows{Table: "t", Rows: idRows[*int](nil)}},
-		"part of the key": {effects.DeleteRows{Table: "t", Keys: connector.FromSlice([]int{1})}, effects.AppendRows{Table: "t", Rows: connector.FromSlice([]int{1})}},
+		"part of the key": {effects.DeleteRows{Table: "t", Keys: connector.FromSlice([]struct{ Name int }{{1}})}, effects.AppendRows{Table: "t", Rows: connector.FromSlice([]int{1})}},
 		`lack the column`: {effects.AppendRows{Table: "t", Rows: idRows(7)}, effects.UpsertRows{Table: "t", Rows: idRows(7)}},
 		"the table lacks": {effects.AppendRows{Table: "t", Rows: connector.FromSlice([]extra{{ID: 7}})}},
 		"does not fit":    {effects.UpsertRows{Table: "t", Rows: idRows(1.5)}},
