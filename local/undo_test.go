@@ -220,6 +220,17 @@ func TestPreviewingAnUndoChangesNoVersion(t *testing.T) {
 	must(f.Apply(t.Context(), waiting))
 }
 
+func TestUndoRestoresInferredTypes(t *testing.T) {
+	for _, path := range []string{"d/t.csv", "d/"} {
+		f := newFixture(t, local.Config{Undo: oneDay, Tables: map[string]local.Table{"t": {Path: path}}}, tree{"d/t.csv": "id,price\n1,2\n"})
+		f.wantUndone(effects.AlterTable{Table: "t", Widen: connector.Columns{{Name: "price", Type: connector.Float64}}})
+		f.wantUndone(effects.StoreRows{Table: "t", Rows: otherPrices()})
+		if path != "d/" {
+			f.wantUndone(effects.WriteFile{Path: path, Rows: otherPrices(), Overwrite: true})
+		}
+	}
+}
+
 func TestUndoRestoresTheTypesOfAnEditedFile(t *testing.T) {
 	f := undoFixture(t, undoLayouts["csv"], oneDay)
 	f.write("out/t.csv", "id,price\n1,1.5\n9,9\n")

@@ -64,6 +64,7 @@ func (r *Run) OpenFormatTable(ctx context.Context, name string, table TableConfi
 		inferred.columns = overlayColumns(inferred.columns, slices.Concat(stored.Inferred, stored.Columns))
 	} else {
 		inferred.columns = overlayColumns(opened.Layout().Options.Inferred, inferred.columns)
+		inferred.beforeStored = inferred.columns
 	}
 	return opened, nil
 }

@@ -55,12 +55,16 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table TableConfig, me
 	inferred.mu.Lock()
 	defer inferred.mu.Unlock()
 	in := union.Input{Name: path, Members: members.Files, Base: members.Base, Options: table.Options, Limits: r.Options.Limits, Adapt: f.memberOptions}
-	inferred.columns = f.withoutOutdated(ctx, inferred.columns)
+	stored := f.firstStoredOptions(ctx)
+	inferred.columns = withoutOutdated(inferred.columns, stored)
 	in.Options.Inferred = inferred.columns
 	if f.Table, err = union.Open(ctx, in); err != nil {
 		return nil, err
 	}
 	inferred.columns = overlayColumns(f.Table.Layout().Options.Inferred, inferred.columns)
+	if stored == nil {
+		inferred.beforeStored = inferred.columns
+	}
 	return f, nil
 }
 

@@ -9,15 +9,20 @@ import (
 	"github.com/berthdata/berth/formats"
 )
 
-// withoutOutdated returns the types that a connection remembers for a folder, less those that an effect has
-// since stored differently, as happens when two columns swap names. An effect that changes columns does so in
-// every member that has them, so it is enough to look at the first text member.
-func (f *Folder) withoutOutdated(ctx context.Context, remembered connector.Columns) connector.Columns {
+// firstStoredOptions returns the stored options of the first text member, or nil. An effect that changes
+// columns does so in every member that has them, so that member stands for the others.
+func (f *Folder) firstStoredOptions(ctx context.Context) *StoredOptions {
 	first := slices.IndexFunc(f.FileTypes, func(fileType *FileType) bool { return fileType.Untyped })
-	if len(remembered) == 0 || first < 0 || !f.mayHaveStoredOptions(first) {
-		return remembered
+	if first < 0 || !f.mayHaveStoredOptions(first) {
+		return nil
 	}
 	stored, _ := f.members.StoredOptionsOf(ctx, first) // Any error is reported when the member is opened.
+	return stored
+}
+
+// withoutOutdated returns the types that a connection remembers for a folder, less those that an effect has
+// since stored differently, as happens when two columns swap names. stored may be nil.
+func withoutOutdated(remembered connector.Columns, stored *StoredOptions) connector.Columns {
 	if stored == nil {
 		return remembered
 	}
