@@ -27,6 +27,9 @@ type TableTraits struct {
 	Path   string
 	IsFile bool
 
+	// IsBlank says that its file has zero bytes. It cannot be read, and its first rows give it its columns.
+	IsBlank bool
+
 	// Declared are the columns whose types the configuration fixes, whatever types the rows have.
 	Declared connector.Columns
 

@@ -25,8 +25,13 @@ func (c *Conn) InspectTable(ctx context.Context, name string) (effects.TableTrai
 	} else if err != nil {
 		return effects.TableTraits{}, err
 	}
-	isFile := !table.spec().HasSnapshots() && !c.root.isFolderTable(ctx, table)
-	return effects.TableTraits{Name: name, Path: table.Path, IsFile: isFile, Declared: table.Columns, MatchesJSON: true}, nil
+	traits := effects.TableTraits{Name: name, Path: table.Path, Declared: table.Columns, MatchesJSON: true}
+	traits.IsFile = !table.spec().HasSnapshots() && !c.root.isFolderTable(ctx, table)
+	if path, err := disk.Clean(table.Path); err == nil && traits.IsFile {
+		info, err := c.root.fs.Stat(path)
+		traits.IsBlank = err == nil && info.Size == 0
+	}
+	return traits, nil
 }
 
 // RealPath implements [effects.PathResolver].

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/local/localtest"
 	"github.com/berthdata/berth/query"
@@ -208,12 +209,22 @@ func TestInsertOnConflict(t *testing.T) {
 	csvTable(t, rows).refuses("INSERT OR REPLACE INTO t (id) VALUES (1)", connector.ErrInvalid, "need a key")
 }
 
-func TestOnConflictStartsATableThatHasNoFile(t *testing.T) {
-	p := newFixture(t, map[string]local.Table{"t": {Path: "t.parquet", Key: []string{"id"}}}, nil)
-	for range 2 {
-		p.apply("INSERT INTO t (id, n) VALUES (1, 1) ON CONFLICT DO UPDATE SET n = n + 1")
+func TestOnConflictStartsATableThatHasNoColumns(t *testing.T) {
+	missing := newFixture(t, map[string]local.Table{"t": {Path: "t.parquet", Key: []string{"id"}}}, nil)
+	for _, p := range []*fixture{missing, csvTable(t, "", "id")} {
+		const count = "INSERT INTO t (id, n) VALUES (1, 1) ON CONFLICT DO UPDATE SET n = n + 1"
+		p.apply(transaction(count, count))
+		p.apply(count)
+		p.want("FROM t", "id,n; 1,3")
 	}
-	p.want("FROM t", "id,n; 1,2")
+}
+
+func TestAnInstantIsNotTakenForALocalTime(t *testing.T) {
+	table := local.Table{Path: "t.csv", Options: formats.Options{Timezone: "Europe/Oslo"}}
+	p := newFixture(t, map[string]local.Table{"t": table}, localtest.Files{"t.csv": "n,seen\n1,2024-03-01 10:00:00\n"})
+	p.cannotPreview("UPDATE t SET seen = now()", connector.ErrInvalid, "seen")
+	p.apply("UPDATE t SET seen = TIMESTAMP '2024-05-06 07:00:00'")
+	p.want("SELECT hour(seen) h FROM t", "h; 7")
 }
 
 func TestValuesAreConvertedOneByOne(t *testing.T) {
@@ -301,7 +312,7 @@ func TestAllVolatileFunctionsAreKnown(t *testing.T) {
 	if err := db.QueryRow("SELECT string_agg(DISTINCT function_name, ' ') FROM duckdb_functions() WHERE stability = 'VOLATILE'").Scan(&names); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range strings.Fields(names) {
+	for name := range strings.FieldsSeq(names) {
 		if !slices.Contains(syntax.VolatileFunctions, name) && !slices.Contains(sameForEqualRows, name) {
 			t.Errorf("the function %s is volatile", name)
 		}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -130,9 +131,7 @@ func (r *editedRows) load() error {
 			return err
 		}
 	}
-	for name, value := range r.edit.constants {
-		r.newValues[name] = value
-	}
+	maps.Copy(r.newValues, r.edit.constants)
 	for name, arrays := range parts {
 		var err error
 		if r.newValues[name], err = array.Concatenate(arrays, memory.DefaultAllocator); err != nil {

@@ -119,7 +119,8 @@ func (c *rowChange) takeConstants(selection pushdown.Selection) error {
 	for i := range c.edit.set {
 		assignment := &c.edit.set[i]
 		constant, isConstant := selection.Constants[i]
-		if !isConstant {
+		// The literal of a time does not say whether it is in UTC or, like the cells, in the table's timezone.
+		if !isConstant || constant.Kind == connector.KindTimestamp && c.table.inferred[assignment.Column].Zoned {
 			continue
 		}
 		literal, value, err := convertConstant(constant, connector.Column{Name: assignment.Column, Type: typeOf(c.table.columns, assignment.Column)})

@@ -50,8 +50,8 @@ func storedState(ctx context.Context, s *session, t *target) (*tableState, error
 	switch err := stored.pin(ctx, nil); {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case errors.Is(err, connector.ErrNotFound), err != nil && stored.columns != nil && len(stored.columns) == 0:
-		return state, nil // It has no file yet, or an empty one.
+	case errors.Is(err, connector.ErrNotFound), err != nil && t.traits.IsBlank:
+		return state, nil
 	case err != nil:
 		state.unknownColumns = err
 		return state, nil
