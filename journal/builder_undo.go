@@ -109,7 +109,7 @@ type undoBuilder struct {
 }
 
 func (u *undoBuilder) reverseItem(ctx context.Context, it *item) error {
-	steps := newStepDescriber(u.plan.outcome(it))
+	steps := newStepDescriber(u.plan.record, it)
 	groups, commits := map[string][]*item{}, map[string][]*item{}
 	var dirs []string
 	for _, table := range it.tables() {

@@ -34,6 +34,9 @@ type summary struct {
 	Undoes string            `json:"undoes,omitempty"`
 	Steps  []stepSummary     `json:"steps,omitempty"`
 
+	// Columns lets an undo of the item show how the columns change back.
+	Columns []effects.ColumnChange `json:"columns,omitempty"`
+
 	// ShowsValues says that the plan showed values of rows for this item at Preview.
 	ShowsValues bool `json:"values,omitempty"`
 }
@@ -46,6 +49,8 @@ type stepSummary struct {
 	Path        storedPath        `json:"path,omitempty"`
 	Destination storedPath        `json:"destination,omitempty"`
 	Rows        effects.RowCounts `json:"rows,omitzero"`
+
+	Columns []effects.ColumnChange `json:"columns,omitempty"` // see [summary.Columns]
 }
 
 // summarize returns the summaries of the items of a plan, for [record.Summaries].
@@ -53,11 +58,13 @@ func summarize(planItems []effects.Item) map[string]summary {
 	summaries := map[string]summary{}
 	for _, planItem := range planItems {
 		o := plans.Describe(planItem)
-		s := summary{Table: o.Table, Rows: o.Rows, Undoes: o.Undoes, ShowsValues: plans.ShowsValues(planItem)}
-		for _, step := range o.Items {
-			s.Steps = append(s.Steps, stepSummary{step.Item, step.Kind, step.Table, storedPath(step.Path), storedPath(step.Destination), step.Rows})
+		s := summary{Table: o.Table, Rows: o.Rows, Undoes: o.Undoes, Columns: planItem.ColumnChanges, ShowsValues: plans.ShowsValues(planItem)}
+		for i, step := range o.Items {
+			s.Steps = append(s.Steps, stepSummary{
+				step.Item, step.Kind, step.Table, storedPath(step.Path), storedPath(step.Destination), step.Rows, planItem.Items[i].ColumnChanges,
+			})
 		}
-		if s.Table != "" || s.Rows != (effects.RowCounts{}) || s.Undoes != "" || s.Steps != nil || s.ShowsValues {
+		if s.Table != "" || s.Rows != (effects.RowCounts{}) || s.Undoes != "" || s.Steps != nil || s.Columns != nil || s.ShowsValues {
 			summaries[planItem.ID] = s
 		}
 	}

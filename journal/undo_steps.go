@@ -1,10 +1,12 @@
 package journal
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
 )
 
 // The kinds of an undo's steps.
@@ -13,19 +15,24 @@ const (
 	restoreFileKind  = "restore_file"
 )
 
-// A stepDescriber describes the reversal of one item, from the item's outcome.
+// A stepDescriber describes the reversal of one item, from the item's summary.
 type stepDescriber struct {
 	note   string
-	byPath map[string][]effects.Step
+	byPath map[storedPath][]stepSummary
 }
 
-func newStepDescriber(outcome effects.Outcome) stepDescriber {
+func newStepDescriber(r *record, it *item) stepDescriber {
 	d := stepDescriber{
-		note:   fmt.Sprintf("it undoes item %s (%s)", outcome.Item, strings.ReplaceAll(outcome.Kind, "_", " ")),
-		byPath: map[string][]effects.Step{},
+		note:   fmt.Sprintf("it undoes item %s (%s)", it.ID, strings.ReplaceAll(it.Kind, "_", " ")),
+		byPath: map[storedPath][]stepSummary{},
 	}
-	for _, step := range append(outcome.Items, effects.Step{Table: outcome.Table, Path: outcome.Path, Rows: outcome.Rows}) {
-		if step.Table != "" && step.Path != "" {
+	s := r.Summaries[it.ID]
+	steps := s.Steps
+	if len(steps) == 0 {
+		steps = []stepSummary{{Kind: it.Kind, Table: s.Table, Path: storedPath(r.outcome(it).Path), Rows: s.Rows, Columns: s.Columns}}
+	}
+	for _, step := range steps {
+		if step.Table != "" || step.Columns != nil {
 			d.byPath[step.Path] = append(d.byPath[step.Path], step)
 		}
 	}
@@ -36,11 +43,17 @@ func newStepDescriber(outcome effects.Outcome) stepDescriber {
 func (d stepDescriber) describe(path string) *effects.Item {
 	step := &effects.Item{Kind: restoreTableKind, Preview: effects.Targeted, Path: path, Notes: []string{d.note}}
 	reversed, stored := effects.RowChanges{Path: path}, int64(0)
-	for _, done := range d.byPath[path] {
-		step.Table, stored = done.Table, max(stored, done.Rows.Stored)
+	var columnChanges [][]effects.ColumnChange
+	wasDropped := false
+	for _, done := range d.byPath[storedPath(path)] {
+		step.Table, stored = cmp.Or(done.Table, step.Table), max(stored, done.Rows.Stored)
 		reversed.Deleted += done.Rows.Appended
 		reversed.Appended += done.Rows.Deleted
 		reversed.Updated += done.Rows.Updated
+		columnChanges, wasDropped = append(columnChanges, done.Columns), wasDropped || done.Kind == effects.DropTable{}.Kind()
+	}
+	if !wasDropped { // Otherwise the changes are those of two different tables.
+		step.ColumnChanges = plans.ReverseColumnChanges(columnChanges)
 	}
 	switch {
 	case stored > 0: // Nobody has counted the rows that these replaced.
@@ -55,7 +68,7 @@ func (d stepDescriber) describe(path string) *effects.Item {
 func describeFile(step *effects.Item, reversal *item) {
 	switch {
 	case reversal.isMove():
-		step.Kind, step.Table, step.Changes = effects.Move{}.Kind(), "", nil
+		step.Kind, step.Table, step.Changes, step.ColumnChanges = effects.Move{}.Kind(), "", nil, nil
 		step.Path, step.Destination, step.Current = string(reversal.From), string(reversal.To), reversal.File.forPlan()
 	case reversal.isRemoval():
 		step.Kind, step.Preview, step.Current = effects.DeleteFile{}.Kind(), effects.FullDiff, reversal.File.forPlan()

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/berthdata/berth/connector"
@@ -193,9 +195,17 @@ func (j *Journal) checkUndoIsValid(r *record, it *item) error {
 func (m metadataStore) checkLatest(name string, want []byte) error {
 	history, err := m.read(name)
 	if err == nil && !bytes.Equal(history.newest(), want) {
-		return conflictf("%q has been declared again or changed by another writer", name)
+		return conflictf("%s has been declared again or changed since, or the plan is already undone; undo the later plans first", describeMetadata(name))
 	}
 	return err
+}
+
+// describeMetadata names table metadata in a message. A name such as table:orders says what kind of thing it describes.
+func describeMetadata(name string) string {
+	if kind, label, hasKind := strings.Cut(name, ":"); hasKind {
+		return kind + " " + strconv.Quote(label)
+	}
+	return strconv.Quote(name)
 }
 
 // newest returns the data of the newest accepted version, or nil.

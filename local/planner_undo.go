@@ -133,6 +133,10 @@ func describeRollback(step *effects.Item, current formats.SnapshotTable, result 
 		}
 		step.Notes = append(step.Notes, note)
 	}
+	// The journal has reversed the changes that the plan showed. Only those can tell a rename from a drop and an add.
+	if slices.ContainsFunc(step.ColumnChanges, func(c effects.ColumnChange) bool { return c.RenamedFrom != "" }) {
+		return nil
+	}
 	before, beforeErr := connector.NestedColumnsOf(current.Layout().Schema)
 	after, afterErr := connector.NestedColumnsOf(result.Schema)
 	step.ColumnChanges = plans.ColumnChanges(before, after)

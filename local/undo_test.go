@@ -349,6 +349,33 @@ func TestAnUndoShowsItsSteps(t *testing.T) {
 	}
 }
 
+func TestAnUndoShowsHowTheColumnsChangeBack(t *testing.T) {
+	want := []effects.ColumnChange{{Name: "id", RenamedFrom: "code", From: connector.String, To: connector.String}, {Name: "note", From: connector.String}}
+	for _, table := range []local.Table{{Path: "t.csv"}, {Path: "d/", Format: "parquet"}, {Path: "ice", Format: "iceberg"}} {
+		f := newFixture(t, local.Config{Undo: oneDay, Tables: map[string]local.Table{"t": table}}, nil)
+		f.storeRows("t", firstPrices())
+		plan := f.carryOut(inOne(
+			effects.AlterTable{Table: "t", Rename: map[string]string{"id": "key"}},
+			effects.AlterTable{Table: "t", Rename: map[string]string{"key": "code"}, Add: connector.Columns{{Name: "note", Type: connector.String}}},
+			effects.DeleteRows{Table: "t", Where: connector.Eq("code", "1")},
+		))
+		f.must(f.Discard(t.Context(), plan))
+		undo := must(f.Preview(t.Context(), effects.Undo{Plan: plan.ID}))
+		lines, err := f.diffOf(undo)
+		if !slices.Equal(undo.Items[0].Items[0].ColumnChanges, want) || err != nil || strings.Contains(fmt.Sprint(lines), "2.00") || !strings.Contains(fmt.Sprint(lines), "1.50") {
+			t.Errorf("%s: the diff is %q, %v, and the plan\n%s", table.Path, lines, err, undo)
+		}
+	}
+}
+
+func TestUndoingADropNamesTheTableThatHasItsName(t *testing.T) {
+	f := newFixture(t, local.Config{Undo: oneDay}, nil)
+	f.carryOut(effects.CreateTable{Table: "t", Format: "csv", Rows: firstPrices()})
+	drop := f.carryOut(effects.DropTable{Table: "t"})
+	f.carryOut(effects.CreateTable{Table: "t", Rows: firstPrices()})
+	f.wantRefusal(effects.Undo{Plan: drop.ID}, connector.ErrConflict, `table "t" has been declared again`)
+}
+
 // Random plans are applied, undone newest first and redone, and every state must come back exactly.
 func TestUndoAgreesWithAModel(t *testing.T) {
 	type applied struct {
