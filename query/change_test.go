@@ -235,6 +235,15 @@ func TestValuesAreConvertedOneByOne(t *testing.T) {
 	p.cannotPreview("INSERT INTO t (id) VALUES (1), ('1.6')", connector.ErrInvalid, "1.6")
 }
 
+func TestAColumnOfNullsStaysNullInRecycledMemory(t *testing.T) {
+	p := csvTable(t, "id,n,s\n1,1,a\n5,2,\n", "id")
+	p.opts.Run.Allocator = dirtyAllocator{p.opts.Run.Allocator}
+	p.apply("INSERT INTO t VALUES (9, NULL, NULL) ON CONFLICT DO NOTHING")
+	p.apply("UPDATE t SET n = nullif(n, 1) WHERE id = 1")
+	p.apply(transaction("INSERT OR REPLACE INTO t (id, n) VALUES (8, 8)", "DELETE FROM t WHERE s IS NULL AND n < (SELECT max(n) FROM t WHERE s IS NULL)"))
+	p.wantCSV("id,n,s\n1,,a\n9,,\n8,8,\n")
+}
+
 func TestNullFitsEveryColumn(t *testing.T) {
 	p := csvTable(t, "id,day,paid\n1,2024-03-01,true\n", "id")
 	p.apply("INSERT INTO t VALUES (2, NULL, NULL)")

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"go.uber.org/goleak"
 
 	"github.com/berthdata/berth/connector"
@@ -30,6 +31,17 @@ func newFixture(t *testing.T, tables map[string]local.Table, files localtest.Fil
 	mem := arrowtest.Allocator(t)
 	f := localtest.New(t, local.Config{Tables: tables}, files)
 	return &fixture{f, t, query.Options{Connections: connector.Connections{"local": f.Conn}, Run: connector.RunOptions{Allocator: mem}}}
+}
+
+// A dirtyAllocator fills new memory with ones. The default allocator recycles memory, and does not zero it either.
+type dirtyAllocator struct{ memory.Allocator }
+
+func (a dirtyAllocator) Allocate(size int) []byte {
+	b := a.Allocator.Allocate(size)
+	for i := range b {
+		b[i] = 0xFF
+	}
+	return b
 }
 
 type order struct {

@@ -39,7 +39,8 @@ type spool struct {
 func (s *spool) fill(schema *arrow.Schema, rows array.RecordReader, keep func(arrow.RecordBatch) (arrow.RecordBatch, error)) error {
 	s.schema = schema
 	buffered := bufio.NewWriterSize(&s.store, 64<<10)
-	writer := ipc.NewWriter(buffered, ipc.WithSchema(schema), ipc.WithAllocator(s.allocator))
+	// The writer must not get pooled memory. For a column that is all NULL, it takes a new buffer to be zeroed.
+	writer := ipc.NewWriter(buffered, ipc.WithSchema(schema))
 	write := func(batch arrow.RecordBatch) error {
 		if batch.NumRows() == 0 {
 			return nil

@@ -65,6 +65,8 @@ func (m *statementMaker) newID() int {
 
 func (m *statementMaker) statement() string {
 	proposed := fmt.Sprintf("(id, n, s) VALUES (%d, 7, 'a'), (%d, NULL, 'b'), (%d, 1, NULL)", m.IntN(18), 18+m.IntN(18), m.newID())
+	// One row of NULLs gives batches whose columns are all NULL.
+	proposed = m.oneOf(proposed, fmt.Sprintf("(id, n, s, f, d, day) VALUES (%d, NULL, NULL, NULL, NULL, NULL)", []int{m.IntN(36), m.newID()}[m.IntN(2)]))
 	switch kind := m.IntN(12); {
 	case kind < 4:
 		return "UPDATE t SET " + m.assignments() + m.oneOf(" WHERE "+m.condition(), " WHERE "+m.condition(), "")
@@ -74,6 +76,8 @@ func (m *statementMaker) statement() string {
 		return fmt.Sprintf("DELETE FROM t WHERE (%s) AND %s", m.condition(), m.oneOf("t.id < 5", "t.id % 4 = 1", "t.n = 2"))
 	case kind == 6:
 		return "DELETE FROM t USING range(3) x(r) WHERE r <= t.n AND t.id % 6 = 2 AND (" + m.condition() + ")"
+	case kind == 7 && m.IntN(2) == 0:
+		return fmt.Sprintf("INSERT INTO t VALUES (%d, NULL, NULL, NULL, NULL, NULL)", m.newID())
 	case kind == 7 || !m.hasKey:
 		return fmt.Sprintf("INSERT INTO t SELECT %d, max(n), min(s), 1.5, max(d), max(day) FROM t WHERE %s", m.newID(), m.condition())
 	case kind == 8:
@@ -119,6 +123,7 @@ func compareWithDuckDB(t *testing.T, storage string, key []string, maker *statem
 		table.Format = storage
 	}
 	p := newFixture(t, map[string]local.Table{"t": table}, nil)
+	p.opts.Run.Allocator = dirtyAllocator{p.opts.Run.Allocator}
 	if storage == "duckdb" {
 		p.useDuckDB(map[string]duckdb.Table{"t": {Key: key}})
 	}
