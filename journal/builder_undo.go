@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
@@ -67,7 +68,7 @@ func (c *CommitBuilder) SaveForUndo(data []byte) {
 	c.table.item.Table.Saved = data
 }
 
-// Undo adds a transaction that reverses the applied items of the plan planItem.Undoes. It restores the files
+// Undo adds a transaction that reverses the applied items of the plan planItem.Undoes that are not undone yet. It restores the files
 // that they replaced, removed or moved, with their table metadata, and removes those that they created. It fails
 // with connector.ErrConflict if any of those has changed since, and so does Apply.
 //
@@ -78,15 +79,22 @@ func (b *PlanBuilder) Undo(ctx context.Context, planItem *effects.Item, opts Und
 	if err != nil {
 		return err
 	}
-	items := inState(plan.Items, applied)
+	items, err := b.root.itemsToUndo(plan)
+	if err != nil {
+		return err
+	}
+	if skipped := len(inState(plan.Items, applied)) - len(items); skipped > 0 {
+		planItem.Notes = append(planItem.Notes, "items that an earlier undo has reversed, and that are left out: "+strconv.Itoa(skipped))
+	}
 	planItem.Kind = effects.Undo{}.Kind()
 	err = b.Transaction(ctx, planItem, func(tx *TransactionBuilder) error {
-		u := &undoBuilder{builder: b, tx: tx, opts: opts, plan: plan, files: newFileReverser(b, tx, plan, opts)}
+		u := &undoBuilder{builder: b, tx: tx, opts: opts, plan: plan, items: items, files: newFileReverser(b, tx, plan, opts)}
 		for _, it := range items {
 			if err := u.reverseItem(ctx, it); err != nil {
 				return err
 			}
 		}
+		b.record.Undo.noteReversed(planItem.ID, items)
 		return u.removeCreatedDirs()
 	})
 	if err != nil || !slices.ContainsFunc(items, (*item).changesFiles) || b.record.Expires.Before(plan.Undo.Until) {
@@ -103,6 +111,7 @@ type undoBuilder struct {
 	tx      *TransactionBuilder
 	opts    UndoOptions
 	plan    keptPlan
+	items   []*item // those of plan that are reversed
 	files   *fileReverser
 
 	before *Projection // nil until it is needed
@@ -272,7 +281,7 @@ func (u *undoBuilder) projectBefore() *Projection {
 		return u.before
 	}
 	u.before = u.builder.root.newProjection()
-	for _, it := range inState(u.plan.Items, applied) {
+	for _, it := range u.items {
 		for _, change := range it.fileChanges() {
 			for _, reversal := range u.files.links.reversalsOf(change) {
 				u.before.showFile(reversal, cmp.Or(reversal.currentSource(), u.plan.slotOf(change)))

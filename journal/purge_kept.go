@@ -3,8 +3,6 @@ package journal
 import (
 	"slices"
 	"time"
-
-	"github.com/berthdata/berth/internal/plans"
 )
 
 // purgeKeptFiles durably erases what is kept for an undo of any plan that changed the tables of
@@ -14,7 +12,7 @@ func (c cleaner) purgeKeptFiles(current *record, purges []*item, found undoableP
 	if len(found.plans) == 0 {
 		return nil
 	}
-	if err := c.addLoggedMoves(&found); err != nil {
+	if err := c.store.forEachLogged(found.addMoves); err != nil { // Repeated moves do no harm.
 		return err
 	}
 	lineage := newLineage(current, purges, found.moves)
@@ -87,24 +85,6 @@ func (u *undoablePlans) add(plan keptPlan) {
 	}
 }
 
-// addLoggedMoves adds the moves of the plans that only the log remembers. Repeats do no harm.
-func (c cleaner) addLoggedMoves(found *undoablePlans) error {
-	entries, err := plans.List(c.disk, logDir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		r, err := c.store.readRecord(logRecordFile(entry.Name), entry.Name, nil)
-		if err != nil && !isUnreadable(err) {
-			return err
-		}
-		if r != nil {
-			found.addMoves(r)
-		}
-	}
-	return nil
-}
-
 // A lineage tells which items have touched the files of purged tables, under any path.
 type lineage struct {
 	purges itemIndex
@@ -161,10 +141,10 @@ func (l lineage) includes(r *record, it *item) bool {
 
 // tablesOf returns the names of the tables that an item or its steps change.
 func (r *record) tablesOf(it *item) (names []string) {
-	outcome := r.outcome(it)
-	names = append(names, outcome.Table)
-	for _, step := range outcome.Items {
-		names = append(names, step.Table)
+	for _, step := range r.stepsOf(it) {
+		if step.Table != "" {
+			names = append(names, step.Table)
+		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return names
 }

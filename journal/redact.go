@@ -15,7 +15,8 @@ import (
 //
 // The caller holds the locks of those tables and the redaction lock, which keep all other writers away from these records.
 func (c cleaner) redactRecords(ctx context.Context, current *record, purges []*item) error {
-	purges = filter(purges, hasCommit)
+	// A transaction may purge a table that was dropped, and then has no commit to it.
+	purges = filter(purges, func(it *item) bool { return hasCommit(it) || it.isTransaction() })
 	if len(purges) == 0 {
 		return nil
 	}

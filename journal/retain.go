@@ -118,6 +118,24 @@ func (s planStore) forEachKept(visit func(keptPlan) error) error {
 	return nil
 }
 
+// forEachLogged calls visit for each record in the log that can be read.
+func (s planStore) forEachLogged(visit func(*record)) error {
+	entries, err := plans.List(s.disk, logDir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		r, err := s.readRecord(logRecordFile(entry.Name), entry.Name, nil)
+		if err != nil && !isUnreadable(err) {
+			return err
+		}
+		if r != nil {
+			visit(r)
+		}
+	}
+	return nil
+}
+
 func (p keptPlan) isRetained() bool { return p.dir == retainedDir(p.ID) }
 
 // slotOf returns where the slot of one of the plan's items is now.

@@ -15,6 +15,15 @@ const (
 	restoreFileKind  = "restore_file"
 )
 
+// stepsOf returns the summaries of the steps of an item. An item that has none is its own step.
+func (r *record) stepsOf(it *item) []stepSummary {
+	s := r.Summaries[it.ID]
+	if len(s.Steps) > 0 {
+		return s.Steps
+	}
+	return []stepSummary{{Item: it.ID, Kind: it.Kind, Table: s.Table, Path: storedPath(r.outcome(it).Path), Rows: s.Rows, Columns: s.Columns}}
+}
+
 // A stepDescriber describes the reversal of one item, from the item's summary.
 type stepDescriber struct {
 	note   string
@@ -26,12 +35,7 @@ func newStepDescriber(r *record, it *item) stepDescriber {
 		note:   fmt.Sprintf("it undoes item %s (%s)", it.ID, strings.ReplaceAll(it.Kind, "_", " ")),
 		byPath: map[storedPath][]stepSummary{},
 	}
-	s := r.Summaries[it.ID]
-	steps := s.Steps
-	if len(steps) == 0 {
-		steps = []stepSummary{{Kind: it.Kind, Table: s.Table, Path: storedPath(r.outcome(it).Path), Rows: s.Rows, Columns: s.Columns}}
-	}
-	for _, step := range steps {
+	for _, step := range r.stepsOf(it) {
 		if step.Table != "" || step.Columns != nil {
 			d.byPath[step.Path] = append(d.byPath[step.Path], step)
 		}

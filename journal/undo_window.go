@@ -32,6 +32,9 @@ type undoState struct {
 	// Expects is set in a plan that undoes another. It has, by [metadataKey], the table metadata that
 	// the other plan has published, and that must still be the latest.
 	Expects map[string][]byte `json:"expects,omitempty"`
+
+	// Reverses has, for the ID of each undo in the plan, the IDs of the other plan's items that it reverses.
+	Reverses map[string][]string `json:"reverses,omitempty"`
 }
 
 func metadataKey(name string) string { return path.Base(metadataFile(name)) }

@@ -26,6 +26,11 @@ func (p *planner) upsertRows(ctx context.Context, e effects.UpsertRows) error {
 
 func (p *planner) deleteRows(ctx context.Context, e effects.DeleteRows) error {
 	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table, Preview: effects.FullDiff, Purge: e.Purge}
+	if e.Purge && e.IfVersion == "" {
+		if added, err := p.purgeDropped(ctx, item); added || err != nil {
+			return err
+		}
+	}
 	effect := rowEffect{item: item, ifVersion: e.IfVersion}
 	switch {
 	case e.All:

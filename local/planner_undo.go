@@ -22,6 +22,23 @@ func (p *planner) undo(ctx context.Context, e effects.Undo) error {
 	return p.builder.Undo(ctx, item, journal.UndoOptions{Table: p.undoTable, MarkEdited: markOptionsEdited})
 }
 
+// purgeDropped adds item as the purge of a table that no longer exists, if files of it are kept for an undo.
+// Otherwise it adds nothing.
+func (p *planner) purgeDropped(ctx context.Context, item *effects.Item) (added bool, _ error) {
+	table, err := p.catalog.lookupForWrite(ctx, item.Table)
+	if err == nil {
+		err = p.tables.checkExists(ctx, table)
+	}
+	if !errors.Is(err, connector.ErrNotFound) {
+		return false, nil // Any other error is reported when the table is purged.
+	}
+	if added, err = p.builder.PurgeKept(ctx, item); added {
+		item.Notes = append(item.Notes, "the table no longer exists; ALL that is kept of it for an undo is erased, whichever rows match")
+		p.listRejectsTable(ctx, item)
+	}
+	return added, err
+}
+
 // markOptionsEdited is [journal.UndoOptions.MarkEdited] for an [optionsRecord].
 func markOptionsEdited(data []byte) ([]byte, error) {
 	var record optionsRecord

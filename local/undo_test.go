@@ -251,6 +251,26 @@ func TestUndoOfAPartlyAppliedPlan(t *testing.T) {
 	f.wantObserved(before, "after the undo")
 }
 
+func TestAPlanIsUndoneInParts(t *testing.T) {
+	f := undoFixture(t, undoLayouts["csv"], oneDay)
+	before := f.observed()
+	plan := must(f.Preview(t.Context(), undoneTableEffects["upsert"](), effects.Move{Path: "in/a", Destination: "done/a"}))
+	must(f.Apply(t.Context(), must(plan.Select("1"))))
+	first := f.undo(plan)
+	f.must(f.Discard(t.Context(), first))
+	must(f.Apply(t.Context(), plan))
+	second := f.undo(plan)
+	f.wantObserved(before, "after the second undo")
+	f.wantRefusal(effects.Undo{Plan: plan.ID}, connector.ErrConflict, "already undone")
+
+	f.undo(first)
+	f.undo(second)
+	if steps := f.undo(plan).Items[0].Items; len(steps) != 2 {
+		t.Errorf("after both were redone, the steps are %+v", steps)
+	}
+	f.wantObserved(before, "after undoing both")
+}
+
 func TestUndoConflictsWithLaterChanges(t *testing.T) {
 	write := func(path, content string) func(fixture) { return func(f fixture) { f.write(path, content) } }
 	do := func(effect func() effects.Effect) func(fixture) { return func(f fixture) { f.carryOut(effect()) } }
@@ -491,6 +511,32 @@ func TestAPurgeErasesEarlierTablesOfItsName(t *testing.T) {
 		f.carryOut(rows("bo@example.com"))
 		f.carryOut(deleteWhere("email = ?", true))
 		wantSecretHolders(t, f.Root())
+	}
+}
+
+func TestADroppedTableCanBePurged(t *testing.T) {
+	for i, table := range []local.Table{{Path: "t.csv"}, {Path: "d/", Format: "parquet"}, {Path: "ice", Format: "iceberg"}, {}} {
+		config, rows := local.Config{Undo: oneDay}, connector.FromSlice([]struct{ Email string }{{secretEmail}})
+		var first effects.Effect = effects.ReplaceRows{Table: "t", Rows: rows, Checkpoint: secretEmail}
+		if table.Path != "" {
+			config.Tables, first = map[string]local.Table{"t": table}, effects.StoreRows{Table: "t", Rows: rows}
+		}
+		f := newFixture(t, config, nil)
+		f.carryOut(first)
+		if table.Path == "" {
+			f.must(f.Discard(t.Context(), f.carryOut(effects.ReplaceRows{Table: "t", Checkpoint: "second"})))
+		}
+		drop := f.carryOut(effects.DropTable{Table: "t"})
+		var purge effects.Effect = deleteWhere("email = ?", true)
+		if i%2 == 1 {
+			purge = inOne(purge, writeText("note", "erased"))
+		}
+		config.Root, config.Writable = "", []string{"note"}
+		f.reopen(config).wantRefusal(purge, connector.ErrOutsideRoot, "writable")
+		f.carryOut(purge)
+		wantSecretHolders(t, f.Root())
+		f.wantRefusal(effects.Undo{Plan: drop.ID}, connector.ErrNotFound, "purge")
+		f.wantRefusal(deleteWhere("email = ?", true), connector.ErrNotFound, "")
 	}
 }
 
