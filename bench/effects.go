@@ -20,40 +20,96 @@ func (s *suite) effectJobs() []job {
 	return []job{
 		{name: "Delete a few keys, parquet", target: 2, prepare: func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "parquet") }},
 		{name: "Delete a few keys, csv", target: 3, prepare: func() (comparison, error) { return s.deleteComparison(s.inputs.large(mixed), "csv") }},
+		{name: "Update a few keys, parquet", target: 3, prepare: func() (comparison, error) { return s.updateComparison(s.inputs.large(mixed), "parquet") }},
+		{name: "Update a few keys, csv", target: 3, prepare: func() (comparison, error) { return s.updateComparison(s.inputs.large(mixed), "csv") }},
 		{name: "Move 10,000 files", target: 4, prepare: func() (comparison, error) { return s.moveComparison(10_000) }},
 	}
 }
 
-// deleteComparison deletes three keys that lie far apart from a copy of a file.
+// A fewKeysEdit is a change to three rows that lie far apart, in a copy of a file.
+type fewKeysEdit struct {
+	source  local.Table
+	columns connector.Columns
+	ids     []int64
+	out     output // its digest starts as that of the other rows
+}
+
+func (s *suite) newFewKeysEdit(d dataset, extension string) (*fewKeysEdit, error) {
+	path, err := s.inputs.file(d, extension)
+	if err != nil {
+		return nil, err
+	}
+	options := formats.Options{Columns: d.columns()}
+	e := &fewKeysEdit{
+		source:  local.Table{Path: path, Options: options},
+		columns: d.columns(),
+		ids:     []int64{int64(d.size) / 5, int64(d.size) / 2, int64(d.size) * 4 / 5},
+	}
+	others, err := s.berth.digestOf(e.source, connector.Scan{Source: "t", Where: connector.Not(connector.In("id", e.ids...))})
+	if err == nil && others.rows != int64(d.size-len(e.ids)) {
+		err = fmt.Errorf("%d rows have other keys, not %d", others.rows, d.size-len(e.ids))
+	}
+	e.out = output{s.berth, local.Table{Path: "out/ours." + extension, Key: []string{"id"}, Options: options}, others}
+	return e, err
+}
+
+func (e *fewKeysEdit) reset() error {
+	return errors.Join(e.out.reset(), copyFile(e.out.path(e.source.Path), e.out.path(e.out.Path)))
+}
+
+// comparison compares a job of the peers with an effect, and with a command that does the same.
+func (e *fewKeysEdit) comparison(peerJob string, effect func() effects.Effect, command *command) comparison {
+	return comparison{
+		peerJob:   request{Job: peerJob, Path: e.out.path(e.source.Path), Columns: e.columns, Numbers: e.ids},
+		checkPeer: e.out.check,
+		variants: []variant{
+			{name: "structs", reset: e.reset, verify: e.out.verify, run: func() error { return e.out.apply(e.out.Table, effect()) }},
+			command.variant(e.reset, e.out.verify),
+		},
+	}
+}
+
 func (s *suite) deleteComparison(d dataset, extension string) (comparison, error) {
-	source, err := s.inputs.file(d, extension)
+	e, err := s.newFewKeysEdit(d, extension)
 	if err != nil {
 		return comparison{}, err
 	}
-	type key struct{ ID int64 }
-	ids := []int64{int64(d.size) / 5, int64(d.size) / 2, int64(d.size) * 4 / 5}
-	keys, keysCSV := []key{}, "id\n"
-	for _, id := range ids {
-		keys = append(keys, key{id})
+	keysCSV := "id\n"
+	for _, id := range e.ids {
 		keysCSV += fmt.Sprintln(id)
 	}
-	options := formats.Options{Columns: d.columns()}
-	want, err := s.berth.digestOf(local.Table{Path: source, Options: options}, connector.Scan{Source: "t", Where: connector.Not(connector.In("id", ids...))})
-	if err == nil && want.rows != int64(d.size-len(ids)) {
-		err = fmt.Errorf("%d rows would remain after the delete, not %d", want.rows, d.size-len(ids))
+	effect := func() effects.Effect { return effects.DeleteRows{Table: "t", Keys: connector.FromSlice(e.ids)} }
+	command := s.berth.command("delete", e.out.Path, "--key", "id", "--keys", "out/keys.csv", "--yes")
+	return e.comparison("effects.delete_from_"+extension, effect, command), os.WriteFile(s.berth.path("out/keys.csv"), []byte(keysCSV), 0o666)
+}
+
+// updateComparison sets the status of the rows to "void".
+func (s *suite) updateComparison(d dataset, extension string) (comparison, error) {
+	e, err := s.newFewKeysEdit(d, extension)
+	if err != nil {
+		return comparison{}, err
 	}
-	out := output{s.berth, local.Table{Path: "out/ours." + extension, Key: []string{"id"}, Options: options}, want}
-	reset := func() error { return errors.Join(out.reset(), copyFile(s.berth.path(source), s.berth.path(out.Path))) }
-	err = errors.Join(err, os.WriteFile(s.berth.path("out/keys.csv"), []byte(keysCSV), 0o666))
-	return comparison{
-		peerJob: request{Job: "effects.delete_from_" + extension, Path: s.berth.path(source), Columns: d.columns(), Numbers: ids}, checkPeer: out.check,
-		variants: []variant{
-			{name: "structs", reset: reset, verify: out.verify, run: func() error {
-				return s.berth.apply(out.Table, effects.DeleteRows{Table: "t", Keys: connector.FromSlice(keys)})
-			}},
-			s.berth.command("delete", out.Path, "--key", "id", "--keys", "out/keys.csv", "--yes").variant(reset, out.verify),
-		},
-	}, err
+	where := connector.In("id", e.ids...)
+	var updated []order
+	err = s.berth.read(e.source, connector.Scan{Source: "t", Where: where}, func(rows *connector.Reader) error {
+		for o, err := range connector.Rows[order](rows) {
+			if err != nil {
+				return err
+			}
+			o.Status = "void"
+			updated = append(updated, o)
+		}
+		return nil
+	})
+	added, digestErr := digestOf(connector.FromSlice(updated), e.columns)
+	e.out.want = digest{rows: e.out.want.rows + added.rows, sum: e.out.want.sum + added.sum}
+
+	effect := func() effects.Effect {
+		return effects.UpdateRows{Table: "t", Set: []effects.Assignment{effects.Assign("status", "void")}, Where: where}
+	}
+	sql := fmt.Sprintf("UPDATE t SET status = 'void' WHERE %s", where)
+	command, commandErr := s.berth.configuredCommand(map[string]local.Table{"t": e.out.Table}, "query", sql, "--yes")
+	return e.comparison("effects.update_"+extension, effect, command), errors.Join(err, digestErr, commandErr)
 }
 
 func copyFile(from, to string) error {
@@ -102,6 +158,7 @@ func (s *suite) moveComparison(files int) (comparison, error) {
 		baselines: []variant{{name: "rename and sync", reset: reset, run: renameAndSync, verify: verify}},
 		variants: []variant{
 			{name: "structs", reset: reset, verify: verify, run: func() error { return s.berth.apply(unusedTable, items...) }},
+			{name: "transaction", reset: reset, verify: verify, run: func() error { return s.berth.apply(unusedTable, effects.Transaction{Items: items}) }},
 			s.berth.command("mv", folder+"/from/*", folder+"/to", "--yes").variant(reset, verify),
 		},
 		cleanUp: func() { os.RemoveAll(s.berth.path(folder)) },
