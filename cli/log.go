@@ -8,6 +8,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
 )
 
 type logCommand struct{ formatFlag }
@@ -81,6 +82,9 @@ func logRowsOf(o effects.Outcome) (rows []logRow) {
 	}
 	request, approval, resolution := nilIfZero(o.Request), nilIfZero(o.Approval), nilIfZero(o.Resolution)
 	for _, step := range steps {
+		if o.Status == effects.Failed {
+			step.Rows = effects.RowCounts{} // In a log, the counts would read as rows that were changed.
+		}
 		rows = append(rows, logRow{
 			logColumns: logColumns{
 				Time: o.Time.Truncate(time.Second), Plan: o.Plan, Item: o.Item, Status: o.Status.String(), Reason: o.Reason, Kept: o.Kept,
@@ -105,13 +109,17 @@ func (r logRow) brief() briefLogRow {
 	if r.Undoes != "" {
 		audit = append(audit, "undoes "+r.Undoes)
 	}
-	for _, step := range []struct {
-		verb  string
-		audit *effects.Audit
-	}{{"requested", r.Request}, {"approved", r.Approval}, {"resolved", r.Resolution}} {
-		if step.audit != nil {
-			audit = append(audit, step.verb+" "+step.audit.String())
+	add := func(verb string, step *effects.Audit) {
+		if step != nil {
+			audit = append(audit, verb+" "+step.String())
 		}
+	}
+	add("requested", r.Request)
+	add("approved", r.Approval)
+	if r.Reason == plans.ReasonResolved {
+		add("resolved", r.Resolution)
+	} else {
+		add("rejected", r.Resolution)
 	}
 	return briefLogRow{logColumns: r.logColumns, Rows: r.RowCounts.String(), Audit: strings.Join(audit, "; ")}
 }

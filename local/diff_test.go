@@ -90,9 +90,10 @@ func TestDiffShowsAnEffectOnTheFileOfATable(t *testing.T) {
 	f.wantDiff(effects.DeleteFile{Path: "notes.txt"})
 }
 
-func TestDiffComparesInferredCellsAsTheyAreWritten(t *testing.T) {
-	f := newFixture(t, local.Config{Tables: map[string]local.Table{"t": {Path: "t.csv"}}}, map[string]string{"t.csv": "release\n1.10\n"})
-	f.wantDiff(effects.AlterTable{Table: "t", Widen: connector.Columns{{Name: "release", Type: connector.String}}})
+func TestWideningAColumnChangesNoRow(t *testing.T) {
+	f := newFixture(t, local.Config{Tables: map[string]local.Table{"t": {Path: "t.csv"}}}, map[string]string{"t.csv": "release,n,day\n1.10,2,2024-03-25\n"})
+	widened := connector.Columns{{Name: "release", Type: connector.String}, {Name: "n", Type: connector.Float64}, {Name: "day", Type: connector.Timestamp}}
+	f.wantDiff(effects.AlterTable{Table: "t", Widen: widened})
 }
 
 func TestDiffInAConnectionThatLacksTheTable(t *testing.T) {

@@ -93,7 +93,13 @@ func unusedName(name, suffix string, taken map[string]int) string {
 
 // commonType returns a type for the values of both types. Any value can be shown as text.
 func commonType(a, b arrow.DataType) arrow.DataType {
-	if wider := column.Wider(a, b); wider != nil {
+	if b.ID() == arrow.DATE32 {
+		a, b = b, a
+	}
+	if a.ID() == arrow.DATE32 && b.ID() == arrow.TIMESTAMP { // A date is its midnight, as when a column is widened.
+		return b
+	}
+	if wider := column.WiderValues(a, b); wider != nil {
 		return wider
 	}
 	return arrow.BinaryTypes.String
