@@ -1,21 +1,25 @@
 package cli
 
 import (
+	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/local"
 	"github.com/berthdata/berth/query"
 )
 
 type queryCommand struct {
-	SQL     string   `arg:"" optional:"" name:"sql" help:"A query in DuckDB's SQL or in pipe syntax, or statements that change data."`
-	File    string   `short:"f" placeholder:"FILE" help:"Read the query from this file."`
-	Param   []string `placeholder:"NAME=VALUE" sep:"none" help:"The value of the parameter @NAME or {{ NAME }}. Repeat it for more parameters."`
-	Explain bool     `xor:"approval" help:"Check the query without running it, and show the columns and filters that are pushed down to each scan."`
-	Stats   bool     `help:"Print the rows, bytes and files read as one line of JSON, at the end of standard error."`
-	Memory  int64    `placeholder:"BYTES" help:"How many bytes DuckDB may hold before it spills to a temporary folder."`
+	SQL       string   `arg:"" optional:"" name:"sql" help:"A query in DuckDB's SQL or in pipe syntax, or statements that change data."`
+	File      string   `short:"f" placeholder:"FILE" help:"Read the query from this file."`
+	Param     []string `placeholder:"NAME=VALUE" sep:"none" help:"The value of the parameter @NAME or {{ NAME }}. Repeat it for more parameters."`
+	Explain   bool     `xor:"approval" help:"Check the query without running it, and show the columns and filters that are pushed down to each scan."`
+	Stats     bool     `help:"Print the rows, bytes and files read as one line of JSON, at the end of standard error."`
+	SkipEmpty bool     `help:"Do nothing, and succeed, if a glob that the program reads matches no files, as in an empty inbox."`
+	Memory    int64    `placeholder:"BYTES" help:"How many bytes DuckDB may hold before it spills to a temporary folder."`
 	formatFlag
 	approvalFlags
 
@@ -23,6 +27,9 @@ type queryCommand struct {
 }
 
 func (c *queryCommand) Run(a *app) error {
+	if c.SkipEmpty && c.Plan != "" {
+		return usagef("--skip-empty cannot go with --plan, since an older plan would stay in the file; use --later")
+	}
 	text, err := c.text()
 	if err != nil {
 		return err
@@ -32,6 +39,10 @@ func (c *queryCommand) Run(a *app) error {
 		return err
 	}
 	program, err := query.Prepare(a.ctx, text, opts)
+	if noFiles, ok := errors.AsType[*query.NoFilesError](err); ok && c.SkipEmpty {
+		a.messagef("%s has no files, so there is nothing to do.", noFiles.Path)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -77,11 +88,28 @@ func (c *queryCommand) options(a *app) (opts query.Options, err error) {
 		return opts, err
 	}
 	err = a.connect()
-	opts.Connections = a.connections
+	opts.Connections, opts.Declare = a.connections, a.declareForSQL
 	if a.unconfined {
 		opts.Locate = func(path string) (connector.Connector, string, error) { return a.locateForRead(path) }
 	}
 	return opts, err
+}
+
+// declareForSQL declares a path under the root as a table for a statement to change. Its name is the path.
+func (w *workspace) declareForSQL(path string) (connection, table string, _ error) {
+	if connector.IsURL(path) {
+		return "", "", usagef("the rows at a URL cannot be changed in place; write another object with SERIALIZE and EFFECT STORE")
+	}
+	conn, err := w.defaultFolder()
+	if err != nil {
+		return "", "", err
+	}
+	names := w.folderNames()
+	connection = names[slices.IndexFunc(names, func(name string) bool { return w.connections[name] == conn })]
+	if err := conn.Declare(path, local.Table{Path: path}); err != nil && !errors.Is(err, connector.ErrExists) {
+		return "", "", err
+	}
+	return connection, path, nil
 }
 
 func (c *queryCommand) printResult(a *app, program *query.Program) error {

@@ -179,6 +179,42 @@ func TestChangesKeepTheTextOfCells(t *testing.T) {
 	fractions.refuses("INSERT OR IGNORE INTO t VALUES ('1.10', 2)", connector.ErrInvalid, "1.10 and 1.1")
 }
 
+func TestAnInferredFractionIsNotTakenForText(t *testing.T) {
+	const rows = "id,ver,name\n1,1.10,a\n2,1.1,b\n3,2.5,1.10\n"
+	p := csvTable(t, rows, "id")
+	p.opts.Params = query.Params{"v": "1.10"}
+	for _, condition := range []string{
+		"ver = '1.10'", "'1.1' <> t.VER", "ver IN ('1.10', '3')", "ver > '1.10'", "ver = @v", "CASE WHEN ver = '1.10' THEN TRUE END",
+		"ver = name", "EXISTS (FROM t u WHERE u.name = t.ver)", "id IN (SELECT a.id FROM t a JOIN t b ON a.ver = b.name)",
+	} {
+		p.refuses("DELETE FROM t WHERE "+condition, connector.ErrInvalid, `column "ver" is inferred as float64`)
+	}
+	p.cannotPreview("UPDATE t SET name = 'v' || ver", connector.ErrInvalid, `the cell "1.10"`)
+	for _, program := range []string{"UPDATE t SET ver = '1.30'", "INSERT INTO t (id, ver) VALUES (4, '1.30')"} {
+		if notes := strings.Join(p.prepare(program).Notes(), "; "); !strings.Contains(notes, `column "ver" of local.t is inferred to hold numbers`) {
+			t.Errorf("%s: got the notes %q", program, notes)
+		}
+	}
+	p.apply(transaction(
+		"UPDATE t SET name = 'v' || ver::TEXT WHERE ver = 1.10 AND ver = @v::DOUBLE AND ver <= CAST('2' AS DOUBLE) AND ver >= @v",
+		"DELETE FROM t WHERE id = '3'",
+	))
+	p.want("SELECT name FROM t", "name; v1.1; v1.1")
+}
+
+func TestAPathCanBeChanged(t *testing.T) {
+	p := newFixture(t, nil, localtest.Files{"in/s.csv": "id,n\n1,1\n2,2\n"})
+	p.opts.Params = query.Params{"file": "in/s.csv"}
+	p.opts.Declare = func(path string) (string, string, error) {
+		return "local", path, p.Declare(path, local.Table{Path: path})
+	}
+	p.apply(transaction(
+		"UPDATE 'in/s.csv' SET n = s.n + 1", `ALTER TABLE "in/s.csv" ADD note TEXT`, "DELETE FROM @file WHERE n = 2",
+		"INSERT INTO './in/s.csv' SELECT id + 1, n, 'copy' FROM 'in/s.csv'", "INSERT INTO 'new.csv' SELECT count(*) AS n FROM 'in/s.csv'",
+	))
+	p.WantFiles("**/*.csv", localtest.Files{"in/s.csv": "id,n,note\n2,3,\n3,3,copy\n", "new.csv": "n\n2\n"})
+}
+
 func TestInsertOnConflict(t *testing.T) {
 	const rows = "id,name,n\n1,a,1\n2,b,2\n"
 	for program, want := range map[string]struct{ kind, rows string }{
@@ -305,7 +341,7 @@ func TestUnsupportedClausesAreNamed(t *testing.T) {
 	p.refuses("UPDATE log SET n = 1 WHERE", connector.ErrInvalid, "nothing follows WHERE")
 	p.refuses("DELETE FROM log WHERE m = 1", connector.ErrInvalid, `"m"`)
 	p.refuses("DELETE FROM log n = 1", connector.ErrInvalid, "should have ended")
-	p.refuses("DELETE FROM 'log.csv'", connector.ErrInvalid, "declare the table")
+	p.refuses("DELETE FROM 'log.csv'", connector.ErrInvalid, `declare one for it, in "tables"`)
 	p.refuses("DELETE FROM files", connector.ErrUnsupported, "delete_rows")
 }
 

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -214,4 +215,36 @@ func checkLaterUses(ctx context.Context, s *statement, items []effects.Effect, l
 		}
 	}
 	return nil
+}
+
+// noteUnreadFiles adds a note if a statement moves or deletes files that an earlier statement's glob or folder
+// covers and has left out. A listing shows such files, for example a hidden upload that is still in progress.
+func noteUnreadFiles(s *statement, items []effects.Effect) {
+	for _, source := range s.session.sources {
+		if source.position.Number >= s.Number || source.memberOrigins == nil || source.Connection != s.target.Connection {
+			continue
+		}
+		wasRead := map[string]bool{}
+		for _, member := range source.memberOrigins() {
+			wasRead[s.target.pathOf(member.Resource)] = true
+		}
+		pattern := path.Join("/", s.target.pathOf(source.origin.Resource))
+		var unread []string
+		for _, item := range items {
+			var file string
+			switch e := item.(type) {
+			case effects.Move:
+				file = e.Path
+			case effects.DeleteFile:
+				file = e.Path
+			}
+			if file != "" && !wasRead[path.Clean(file)] && covers(pattern, path.Join("/", file)) {
+				unread = append(unread, file)
+			}
+		}
+		if len(unread) > 0 {
+			s.session.report.addNotes([]string{fmt.Sprintf("%s moves or deletes %d of the files under %s that %s does not read, such as %q; "+
+				"to take only the files that are read, select DISTINCT _file from the same path", s.Position, len(unread), source, source.position, unread[0])})
+		}
+	}
 }

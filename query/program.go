@@ -39,6 +39,9 @@ func Prepare(ctx context.Context, program string, opts Options) (_ *Program, err
 	if err != nil {
 		return nil, err
 	}
+	if err := declarePathTargets(statements, opts.Declare); err != nil {
+		return nil, err
+	}
 	p.session.expect(statements)
 	for i, parsed := range statements {
 		isLast := i == len(statements)-1

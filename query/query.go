@@ -21,6 +21,10 @@ type Options struct {
 	// Default. It also returns the path that the file has within that connection.
 	Locate func(path string) (connector.Connector, string, error)
 
+	// Declare, if set, lets a statement change a path, as in UPDATE 'orders.csv'. It must return the names of
+	// a connection and of a table in it that has the path. Without it, a statement can change only a table.
+	Declare func(path string) (connection, table string, _ error)
+
 	// Params are the values of the program's parameters.
 	Params Params
 
@@ -42,6 +46,18 @@ type Options struct {
 // of those. A string is converted to the type that its context needs, like a SQL literal.
 // A pointer stands for what it points to, and a driver.Valuer for the result of its Value method.
 type Params = map[string]any
+
+// A NoFilesError says that a program reads a glob or a folder that has no files, and so has no columns.
+// A job that watches an inbox can take it to mean that there is nothing to do. It matches [connector.ErrNotFound].
+type NoFilesError struct {
+	Path string // as the program gives it
+	err  error
+}
+
+func (e *NoFilesError) Error() string { return e.err.Error() }
+
+// Unwrap returns the error of the connection.
+func (e *NoFilesError) Unwrap() error { return e.err }
 
 // Read runs a program that has no effect. The caller releases the Reader.
 func Read(ctx context.Context, program string, opts Options) (*connector.Reader, error) {

@@ -31,6 +31,8 @@ type rowChange struct {
 	// These are empty if the effect needs no rows.
 	identifying []string // the columns of the table that the query returns
 	deciding    []string // those of them that are in the key, or that the condition uses
+
+	formatted []lossyColumn // the columns with fractions that the statement turns into text without a cast
 }
 
 // prepareRowChange checks an UPDATE or a DELETE. excluded is nil unless it stands for a DO UPDATE clause.
@@ -107,6 +109,10 @@ func (c *rowChange) simplify(ctx context.Context, p planner) (selection pushdown
 	if err := checkParameterRounding(ctx, p.db, p.parsed); err != nil {
 		return selection, err
 	}
+	formatted, err := findTextUses(ctx, p.db, p.parsed, p.sources)
+	if c.formatted = formatted; err != nil {
+		return selection, err
+	}
 	plans, err := optimizedPlans(ctx, p.db, pushdown.FoldingOptimizers, p.parsed.SQL)
 	if err != nil {
 		return selection, err
@@ -122,6 +128,9 @@ func (c *rowChange) takeConstants(selection pushdown.Selection) error {
 		// The literal of a time does not say whether it is in UTC or, like the cells, in the table's timezone.
 		if !isConstant || constant.Kind == connector.KindTimestamp && c.table.inferred[assignment.Column].Zoned {
 			continue
+		}
+		if constant.Kind == connector.KindString {
+			c.target.noteTextAsNumber(&c.query.session.report, assignment.Column)
 		}
 		literal, value, err := convertConstant(constant, connector.Column{Name: assignment.Column, Type: typeOf(c.table.columns, assignment.Column)})
 		if err != nil {
@@ -243,6 +252,11 @@ func (c *rowChange) effects(ctx context.Context, ids *itemIDs) ([]effects.Effect
 func (c *rowChange) computeRows(ctx context.Context) error {
 	if c.edit.rows == nil {
 		return nil
+	}
+	for _, column := range c.formatted {
+		if err := column.checkCellsAreCanonical(ctx, connector.TypeRequest{Type: connector.String}); err != nil {
+			return err
+		}
 	}
 	rows, err := c.query.start(ctx)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/berthdata/berth/internal/arrowutil/inferred"
 	"github.com/berthdata/berth/internal/arrowutil/predicate"
 	"github.com/berthdata/berth/internal/duck"
+	"github.com/berthdata/berth/internal/text/globs"
 	"github.com/berthdata/berth/query/internal/pushdown"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
@@ -90,7 +91,9 @@ func (s *source) connect(ctx context.Context, runs *runSet) error {
 func (s *source) pin(ctx context.Context, virtualColumns []string) error {
 	description, err := s.describe(ctx, virtualColumns)
 	s.advice = adviceFormatter(s.Source, description.Format, err)
-	if err != nil {
+	if errors.Is(err, connector.ErrNotFound) && s.hasNoFiles(ctx) {
+		return &NoFilesError{Path: s.Path, err: s.advice.RewordError(err)}
+	} else if err != nil {
 		return s.advice.RewordError(err)
 	}
 	s.origin, s.memberOrigins = description.Origin, description.MemberOrigins
@@ -99,6 +102,15 @@ func (s *source) pin(ctx context.Context, virtualColumns []string) error {
 	s.report.addNotes(s.advice.RewordAll(description.Notes))
 	s.hasMembers = description.Files > 0
 	return nil
+}
+
+// hasNoFiles reports whether the source is a glob, or a path that ends in a slash, with no file to read.
+func (s *source) hasNoFiles(ctx context.Context) bool {
+	if s.Name != "" || !globs.HasWildcard(s.Path) && !strings.HasSuffix(s.Path, "/") {
+		return false
+	}
+	_, err := s.run.Describe(ctx, s.scan) // It names no column, so only the files can be missing.
+	return errors.Is(err, connector.ErrNotFound)
 }
 
 // readFrom makes the source read a table as earlier statements leave it.

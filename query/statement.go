@@ -65,7 +65,12 @@ func prepareQuery(ctx context.Context, s *session, parsed *syntax.Statement, t *
 	if err != nil {
 		return nil, err
 	}
-	return q, q.compile(ctx)
+	if err := q.compile(ctx); err != nil || t == nil {
+		return q, err
+	}
+	schema, err := q.schema()
+	t.noteInsertedText(&s.report, schema)
+	return q, err
 }
 
 func prepareTableAction(ctx context.Context, s *session, parsed *syntax.Statement, t *target) (tableAction, error) {
@@ -90,6 +95,9 @@ func (s *statement) effects(ctx context.Context, ids *itemIDs, later []*statemen
 	items, err := s.action.effects(ctx, ids)
 	if err != nil {
 		return nil, s.Wrap(err)
+	}
+	if s.target.actsOnFiles() {
+		noteUnreadFiles(s, items)
 	}
 	if s.target.actsOnFiles() && len(later) > 0 {
 		return items, checkLaterUses(ctx, s, items, later)

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/text/suggest"
 	"github.com/berthdata/berth/query/internal/syntax"
 )
@@ -32,6 +35,8 @@ type target struct {
 	// These describe the table as it was before the program.
 	listed  *connector.Source // nil if the connection does not list the table
 	version string
+
+	inferredFractions []string // the columns that are only inferred to hold fractions
 
 	traits       effects.TableTraits // found only if the statement or its program needs them
 	keepsStructs bool                // the effect writes rows to a table that can hold structs and maps
@@ -208,10 +213,34 @@ func (t *target) describeTable(ctx context.Context, run connector.Run, sources [
 		return err
 	}
 	t.version = description.Origin.Version
+	marks := inferred.Columns(description.Schema)
 	for _, field := range description.Schema.Fields() {
 		t.tableColumns = append(t.tableColumns, field.Name)
+		if columnType, _ := connector.TypeOf(field.Type); marks[field.Name].Lossy && plans.HasFraction(columnType) {
+			t.inferredFractions = append(t.inferredFractions, field.Name)
+		}
 	}
 	return nil
+}
+
+// noteTextAsNumber adds a note if a column that is given text is only inferred to hold fractions.
+func (t *target) noteTextAsNumber(report *scanReport, column string) {
+	if slices.Contains(t.inferredFractions, column) {
+		report.addNotes([]string{fmt.Sprintf("column %q of %s is inferred to hold numbers, so text such as '1.30' is stored as the number 1.3; "+
+			"to keep the text, declare the column as a string", column, t)})
+	}
+}
+
+// noteInsertedText calls noteTextAsNumber for each string column of an INSERT's rows, whose schema may be nil.
+func (t *target) noteInsertedText(report *scanReport, rows *arrow.Schema) {
+	if _, isInsert := t.Kind.(effects.AppendRows); !isInsert || rows == nil {
+		return
+	}
+	for _, field := range rows.Fields() {
+		if field.Type.ID() == arrow.STRING {
+			t.noteTextAsNumber(report, field.Name)
+		}
+	}
 }
 
 // findSource records the source of a name, with its key, if the connection lists one.

@@ -2,6 +2,7 @@ package query_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,6 +57,29 @@ func TestTheInboxJob(t *testing.T) {
 	p.apply(inboxJob)
 	p.want("FROM sales", "n; 1; 20")
 	p.want("SELECT path FROM archived JOIN files USING (path) ORDER BY path", "path; archive/inbound/a.csv; archive/inbound/b.csv")
+}
+
+func TestFilesThatAreArchivedAndNotRead(t *testing.T) {
+	p := inbox(t)
+	p.Write(localtest.Files{"inbound/.upload.csv": "n\n3\n"})
+	prepared := p.prepare(inboxJob)
+	if _, err := prepared.Effects(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if notes := strings.Join(prepared.Notes(), "; "); !strings.Contains(notes, `statement 1 (line 2) does not read, such as "inbound/.upload.csv"`) {
+		t.Errorf("got the notes %q", notes)
+	}
+
+	exact := transaction(
+		"INSERT INTO sales FROM 'inbound/*.csv'",
+		"SELECT DISTINCT _file FROM 'inbound/*.csv' |> EFFECT COMMAND local.move TARGET _file INPUT (destination = 'archive/' || _file)",
+	)
+	p.apply(exact)
+	p.want("FROM glob('inbound/*')", "file; inbound/.upload.csv")
+	_, err := query.Prepare(t.Context(), exact, p.opts)
+	if noFiles, ok := errors.AsType[*query.NoFilesError](err); !ok || noFiles.Path != "inbound/*.csv" || !errors.Is(err, connector.ErrNotFound) {
+		t.Errorf("got %v", err)
+	}
 }
 
 // changesBeforeListing is a connection that calls change once, just before a Run first lists files.

@@ -179,7 +179,7 @@ func (p *parser) onConflict(clauses changeClauses, ts tokens) *OnConflict {
 func (p *parser) doUpdate(clauses changeClauses) *Statement {
 	update := newParser(slices.Concat(clauses.with, clauses.set, clauses.where), p.params.values, p.firstError)
 	update.Position = p.Position
-	update.Effect = &Effect{Kind: effects.UpdateRows{}, Connection: p.Effect.Connection, Table: p.Effect.Table}
+	update.Effect = &Effect{Kind: effects.UpdateRows{}, Connection: p.Effect.Connection, Table: p.Effect.Table, Path: p.Effect.Path}
 	sql := update.rowChange(clauses)
 	// The proposed row is one struct column and not a table, so that a bare name means a column of the table.
 	proposed := update.addSource(Source{IsExcluded: true})

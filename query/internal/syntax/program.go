@@ -32,13 +32,10 @@ func parseStatement(text statementText, params map[string]any, now time.Time) (*
 	p := newParser(text.tokens, params, &firstError{})
 	p.Position = text.Position
 	statement := p.finish(p.statement(text.tokens))
-	queries := []*Statement{statement}
-	switch effect := statement.Effect; {
-	case effect == nil && !text.IsAlone:
+	if statement.Effect == nil && !text.IsAlone {
 		p.fail("a query that returns rows must be the whole program; in a program of several statements, each must change something")
-	case effect != nil && effect.OnConflict != nil && effect.OnConflict.Update != nil:
-		queries = append(queries, effect.OnConflict.Update)
 	}
+	queries := statement.WithSubstatements()
 	if !text.IsAlone || len(queries) > 1 {
 		for _, query := range queries {
 			query.Macros = append(query.Macros, clockMacros(p.names, now)...)

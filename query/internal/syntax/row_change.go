@@ -97,7 +97,8 @@ func (p *parser) truncate(ts tokens) string {
 	ts.consume("TABLE")
 	rest := p.effectTarget(effects.DeleteRows{}, ts)
 	p.expectEndOfDefinition(rest)
-	return p.rowChange(changeClauses{alias: p.Effect.Table})
+	alias, _ := p.targetAlias(nil)
+	return p.rowChange(changeClauses{alias: alias})
 }
 
 // cutClause splits ts at a keyword, if it is there. It fails if nothing follows the keyword.
@@ -120,7 +121,7 @@ func (p *parser) refuseQueryClauses(ts tokens) {
 // rowChange records the change to the table of the effect, and returns the statement's query.
 func (p *parser) rowChange(c changeClauses) string {
 	p.refuseQueryClauses(slices.Concat(c.set, c.from, c.where))
-	p.addSource(Source{Connection: p.Effect.Connection, Name: p.Effect.Table})
+	p.addSource(Source{Connection: p.Effect.Connection, Name: p.Effect.Table, Path: p.Effect.Path})
 	change := &RowChange{
 		InCondition: slices.Concat(c.with, c.from, c.where).mentionsOf(c.alias),
 		InValues:    c.set.mentionsOf(c.alias),

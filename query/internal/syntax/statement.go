@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -55,13 +56,15 @@ func (p *parser) statement(ts tokens) string {
 	return p.query(ts)
 }
 
-// effectTarget records an effect on the [connection.]table at the start of ts, and returns the tokens after it.
+// effectTarget records an effect on the path or the [connection.]table at the start of ts, and returns the tokens after it.
 func (p *parser) effectTarget(kind effects.Effect, ts tokens) tokens {
 	names, rest := ts.cutDottedName()
 	p.Effect = &Effect{Kind: kind}
 	switch {
-	case ts.at(0).isString():
-		p.fail("a statement changes a table by its name, and not by a path such as %s; declare the table first", QuoteString(ts[0].text))
+	case ts.at(0).isString(), ts.at(0).kind == parameterToken:
+		p.Effect.Path, rest = p.params.path(ts[:1]), ts[1:]
+	case len(names) == 1 && strings.ContainsAny(names[0], "./"): // "a.csv"
+		p.Effect.Path = names[0]
 	case len(names) == 0:
 		p.fail("the name of a table is missing")
 	case len(names) == 1:
@@ -78,6 +81,9 @@ func (p *parser) targetAlias(ts tokens, keywords ...string) (alias string, rest 
 	hasAS := ts.at(1).isName() && ts.consume("AS")
 	if hasAS || ts.at(0).isName() && !ts[0].is(keywords...) {
 		return ts[0].text, ts[1:]
+	}
+	if p.Effect.Path != "" {
+		return cmp.Or(fileStem(p.Effect.Path), p.Effect.Path), ts
 	}
 	return p.Effect.Table[strings.LastIndexByte(p.Effect.Table, '.')+1:], ts
 }
@@ -110,7 +116,7 @@ func (p *parser) createTable(ts tokens) tokens {
 	rest := p.effectTarget(effects.CreateTable{Replace: replace}, ts)
 	// Any name would do for a new table, so a forgotten "dest." would put the rows in the wrong place without an error.
 	if p.Effect.Connection == "" {
-		p.fail("a new table needs a connection, as in local.%s, which says where its rows are stored", p.Effect.Table)
+		p.fail("a new table needs a connection, as in local.%s, which says where its rows are stored", cmp.Or(p.Effect.Table, "name"))
 	}
 	return rest
 }

@@ -53,6 +53,14 @@ type Statement struct {
 	InspectsTypes bool
 }
 
+// WithSubstatements returns the statement, followed by the UPDATE that its DO UPDATE clause stands for, if it has one.
+func (s *Statement) WithSubstatements() []*Statement {
+	if e := s.Effect; e != nil && e.OnConflict != nil && e.OnConflict.Update != nil {
+		return []*Statement{s, e.OnConflict.Update}
+	}
+	return []*Statement{s}
+}
+
 // A Query is one of the queries that DuckDB runs for a program.
 type Query struct {
 	SQL             string
@@ -111,6 +119,7 @@ type Effect struct {
 
 	Connection string // empty for the default connection
 	Table      string
+	Path       string // set in place of those two if the statement names a path
 
 	InsertColumns []string    // the columns that INSERT lists
 	InsertByName  bool        // set by INSERT … BY NAME
