@@ -59,8 +59,9 @@ func (e ColumnEdit) Touches(name string) bool {
 }
 
 // OptionsAfter returns the options for reading a text file once it is edited, given its layout
-// before. Types, date formats and decimal marks follow their columns. An inferred column stays
-// inferred, unless it is widened or the file's columns are matched by position.
+// before. Types, date formats and decimal marks follow their columns, and an added column takes the date
+// format or the decimal comma that the file's columns share. An inferred column stays inferred, unless
+// it is widened or the file's columns are matched by position.
 func (e ColumnEdit) OptionsAfter(before Layout) Options {
 	old, next := before.Options, before.Options
 	next.Columns, next.Inferred, next.Strict = nil, nil, nil
@@ -85,6 +86,16 @@ func (e ColumnEdit) OptionsAfter(before Layout) Options {
 	}
 	next.Columns = append(next.Columns, e.Add...)
 	next.DateFormat, next.DecimalMark = e.follow(old.DateFormat, before), e.follow(old.DecimalMark, before)
+	for _, c := range e.Add {
+		kind := c.Type.Kind()
+		if format := before.SharedDateFormat(kind); format != "" && next.DateFormat.For(c.Name) == "" {
+			next.DateFormat[c.Name] = format
+		}
+		isFractional := kind == connector.KindFloat64 || kind == connector.KindDecimal
+		if isFractional && before.SharesDecimalComma() {
+			next.DecimalMark[c.Name] = ","
+		}
+	}
 	return next
 }
 

@@ -36,14 +36,9 @@ func decimalMarks(layout formats.Layout) formats.ByColumn {
 			marks[layout.Schema.Field(i).Name] = evidence.DecimalMark
 		}
 	}
-	foundMarks := slices.Collect(maps.Values(marks))
-	hasCommas, hasPoints := slices.Contains(foundMarks, ","), slices.Contains(foundMarks, ".")
-	defaultsToComma := layout.Options.DecimalMark[otherColumns] == ","
-	hasOnlyCommas := hasCommas && !hasPoints
-	switch {
-	case defaultsToComma || hasOnlyCommas:
+	if layout.SharesDecimalComma() {
 		marks[otherColumns] = ","
-	case !hasCommas:
+	} else if !slices.Contains(slices.Collect(maps.Values(marks)), ",") {
 		return nil
 	}
 	return marks
@@ -52,7 +47,7 @@ func decimalMarks(layout formats.Layout) formats.ByColumn {
 // ImpliedDecimalCommas is for a file in which every column that shows a decimal mark has a comma. It gives
 // a comma to each float or decimal column that shows no mark itself. For any other file it returns nil.
 func ImpliedDecimalCommas(layout formats.Layout) formats.ByColumn {
-	if decimalMarks(layout)[otherColumns] != "," {
+	if !layout.SharesDecimalComma() {
 		return nil
 	}
 	marks := formats.ByColumn{}
@@ -65,29 +60,20 @@ func ImpliedDecimalCommas(layout formats.Layout) formats.ByColumn {
 }
 
 // dateFormats returns the date formats for writing newColumns in the dialect of a file. A column
-// in which the file has dates keeps its format. Any other column takes the format of the file's columns
-// of the same kind, if they all have the same one.
+// in which the file has dates keeps its format. Any other column takes the format that the file's columns share.
 func dateFormats(layout formats.Layout, newColumns connector.Columns) formats.ByColumn {
 	byColumn := formats.ByColumn{}
 	maps.Copy(byColumn, layout.Options.DateFormat)
 
-	commonFormat := map[connector.Kind]string{} // "" if the columns of the kind disagree
 	hadDates := map[string]bool{}
 	for _, c := range textColumns(layout) {
-		if !hasDate(c.Type) {
-			continue
-		}
-		hadDates[c.Name] = true
-		format := byColumn.For(c.Name)
-		if earlier, seen := commonFormat[c.Type.Kind()]; seen && earlier != format {
-			format = ""
-		}
-		commonFormat[c.Type.Kind()] = format
+		hadDates[c.Name] = hasDate(c.Type)
 	}
 	for _, c := range newColumns {
-		format := commonFormat[c.Type.Kind()]
-		needsFormat := !hadDates[c.Name] && byColumn.For(c.Name) == ""
-		if needsFormat && format != "" {
+		if hadDates[c.Name] || byColumn.For(c.Name) != "" {
+			continue
+		}
+		if format := layout.SharedDateFormat(c.Type.Kind()); format != "" {
 			byColumn[c.Name] = format
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/internal/decode"
 	"github.com/berthdata/berth/formats/internal/encode"
 	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/internal/runtime/pool"
@@ -135,10 +136,19 @@ func optionsAfter(ctx context.Context, t *Table, edit formats.ColumnEdit) (forma
 		o.Inferred, o.Strict = slices.DeleteFunc(slices.Clone(o.Inferred), isSparse), slices.Concat(o.Strict, sparse)
 	}
 	options := edit.OptionsAfter(layout)
+	// Widened and added columns may get fractions, so a later read must not have to guess their decimal marks.
+	fixDecimalMark := func(name string, format decode.Format) {
+		if format.IsNumeric() && !t.src.JSON && options.DecimalMark.For(name) == "" {
+			options.DecimalMark[name] = string(format.Numbers.Point())
+		}
+	}
 	for _, w := range newWidenings(t, edit) {
-		// The wider type may have fractions, so a later read must not have to guess the decimal mark.
-		if name, _ := edit.NewName(w.from.name); w.to.IsNumeric() && !t.src.JSON && options.DecimalMark.For(name) == "" {
-			options.DecimalMark[name] = string(w.to.Numbers.Point())
+		name, _ := edit.NewName(w.from.name)
+		fixDecimalMark(name, w.to.Format)
+	}
+	for _, c := range edit.Add {
+		if c.Type != connector.Int64 {
+			fixDecimalMark(c.Name, decode.Format{Type: c.Type})
 		}
 	}
 	return options, nil

@@ -32,6 +32,9 @@ func newWidenings(t *Table, edit formats.ColumnEdit) (widenings []widening) {
 		to := from
 		to.Type, to.Struct, to.declared = wider, nil, true
 		to.Inferred, to.Numbers.Inferred, to.Dates.Inferred = false, false, false
+		if to.IsNumeric() && to.Numbers.DecimalMark == 0 && !t.src.JSON && t.layout.SharesDecimalComma() {
+			to.Numbers.DecimalMark = ','
+		}
 		if wider == connector.String {
 			to.Format = decode.Format{Type: wider}
 		}
