@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/formats/internal/decode"
 	"github.com/berthdata/berth/formats/internal/raw"
 	"github.com/berthdata/berth/internal/arrowutil/column"
 	"github.com/berthdata/berth/internal/runtime/pool"
@@ -96,9 +97,14 @@ func (d *blockDecoder) decodeColumn(b *raw.Block, c tableColumn, dt arrow.DataTy
 		b.Faults = append(b.Faults, c.fault(b.Rows[row], value, shared))
 	}
 
+	d.checkNumbers(b, c, cells, decoded)
+	return decoded.Data
+}
+
+// checkNumbers adds a fatal fault to b if the decoded numbers are inconsistent with the rest of their column.
+func (d *blockDecoder) checkNumbers(b *raw.Block, c tableColumn, cells *raw.Column, decoded decode.Result) {
 	if c.IsNumeric() {
 		checkCurrency(b, c, cells, decoded.Currencies, d.table.currencies)
 		d.points.check(d.ctx, b, c, cells, decoded.Retried)
 	}
-	return decoded.Data
 }

@@ -20,19 +20,21 @@ type rowPatcher struct {
 	src     *Source
 	null    []byte                              // the syntax's word for NULL, if it has one
 	finish  func(record []byte) (string, error) // see [encode.Encoder.FinishUpdated]
-	patches []patch
+	patches []*patch
 	arrays  []arrow.Array // hold the values that the patches render
 }
 
 // A patch has the new values of one field.
 type patch struct {
-	field  int
+	column tableColumn
+	values arrow.Array
+	isKept []bool // by row of values, whether the cell keeps its text; nil if none does
 	render render.Func
 	span   raw.Span // the text that it replaces in the current record
 }
 
 // newRowPatcher returns a patcher for new values, which has a column for each column to update.
-// The caller must release the patcher.
+// The caller must release the patcher, and must keep values until then.
 func newRowPatcher(t *Table, encoder encode.Encoder, values arrow.RecordBatch) (*rowPatcher, error) {
 	p := &rowPatcher{src: t.src, null: []byte(encoder.Null), finish: encoder.FinishUpdated}
 	for i, arr := range values.Columns() {
@@ -58,7 +60,7 @@ func (p *rowPatcher) addPatch(c tableColumn, encoder encode.Encoder, values arro
 	if err != nil {
 		return encode.ColumnError(c.name, err)
 	}
-	p.patches = append(p.patches, patch{field: c.field, render: renderCell})
+	p.patches = append(p.patches, &patch{column: c, values: values, render: renderCell})
 	return nil
 }
 
@@ -67,20 +69,23 @@ func (p *rowPatcher) release() { column.Release(p.arrays) }
 // appendRow appends a row of b, with its cells replaced by row valueRow of the new values.
 func (p *rowPatcher) appendRow(dst []byte, b *raw.Block, row, valueRow int) ([]byte, error) {
 	record, cells := b.Rows[row], b.Cells[row*p.src.Fields:]
-	for i := range p.patches {
-		p.patches[i].span = p.spanOf(b.Text, record, cells[p.patches[i].field])
+	for _, patch := range p.patches {
+		patch.span = p.spanOf(b.Text, record, cells[patch.column.field])
 	}
 	// Each JSON object may have its keys in a different order.
-	slices.SortFunc(p.patches, func(x, y patch) int {
-		return cmp.Or(cmp.Compare(x.span.Start, y.span.Start), cmp.Compare(x.field, y.field))
+	slices.SortFunc(p.patches, func(x, y *patch) int {
+		return cmp.Or(cmp.Compare(x.span.Start, y.span.Start), cmp.Compare(x.column.field, y.column.field))
 	})
 
 	start, copiedTo := len(dst), record.Start
 	for _, patch := range p.patches {
+		if patch.isKept != nil && patch.isKept[valueRow] {
+			continue
+		}
 		dst = append(dst, b.Text[copiedTo:patch.span.Start]...)
 		copiedTo = patch.span.End
 		if keyIsAbsent := p.src.JSON && patch.span.Start == patch.span.End; keyIsAbsent {
-			dst = appendKey(dst, p.src.Names[patch.field])
+			dst = appendKey(dst, p.src.Names[patch.column.field])
 		}
 		dst = patch.render(dst, valueRow)
 	}
