@@ -57,8 +57,14 @@ func (c *Conn) diff(ctx context.Context, plan *effects.Plan, yield func(effects.
 // already, or the table exists neither before it nor after it.
 func (c *Conn) diffTable(ctx context.Context, plan *effects.Plan, itemID string, table *changedTable, yield func(*connector.Reader) bool) error {
 	projection, err := c.journal.Project(ctx, plan, itemID)
-	if projection == nil {
+	switch {
+	case projection == nil:
 		return err
+	case table.isPurged && table.hasOtherStep:
+		return connector.Errorf(connector.ErrUnsupported,
+			"the transaction both purges rows and makes other changes, which cannot be shown without the purged rows; put the purge in a plan of its own")
+	case table.isPurged:
+		return nil
 	}
 	projected := c.runner.projected(projection)
 	before, err := openDiffSide(ctx, c.runner, table, projected.root.isStaged)

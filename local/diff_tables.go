@@ -22,10 +22,12 @@ type changedTable struct {
 	key    []string
 
 	oldNames map[string]string // the name that each renamed column had before the item, by its name after it
-	isPurged bool
+
+	isPurged     bool
+	hasOtherStep bool // some step is not a purge
 }
 
-// changedTables lists the tables whose rows an item may change, except those that it purges. An effect on
+// changedTables lists the tables whose rows an item may change. An effect on
 // a file counts if it writes rows, or if the file is a declared table. nameByPath gives those tables.
 func changedTables(item effects.Item, nameByPath map[string]string) (tables []*changedTable) {
 	byName := map[string]*changedTable{}
@@ -52,11 +54,15 @@ func changedTables(item effects.Item, nameByPath map[string]string) (tables []*c
 			add(name, step.Destination, step)
 		}
 	}
-	return slices.DeleteFunc(tables, func(t *changedTable) bool { return t.isPurged || purgedPaths[t.path] })
+	for _, table := range tables {
+		table.isPurged = table.isPurged || purgedPaths[table.path] // It may be purged under another name.
+	}
+	return tables
 }
 
 func (t *changedTable) addStep(step effects.Item) {
 	t.isPurged = t.isPurged || step.Purge
+	t.hasOtherStep = t.hasOtherStep || !step.Purge
 	if len(step.Key) > 0 {
 		t.key = step.Key
 	}

@@ -71,6 +71,15 @@ func TestDiffOfEachKindOfTable(t *testing.T) {
 				effects.DeleteRows{Table: "t", Where: connector.Eq("title", "a")},
 			}}, `t delete {"id":1,"title":"a"}`)
 
+			mixed, err := f.Preview(t.Context(), effects.Transaction{Items: []effects.Effect{
+				effects.AppendRows{Table: "t", Rows: rows(diffedRow{3, "d"})},
+				effects.DeleteRows{Table: "t", Where: connector.Eq("id", 1), Purge: true},
+			}})
+			f.must(err)
+			if lines, err := f.diffOf(mixed); len(lines) > 0 || !errors.Is(err, connector.ErrUnsupported) {
+				t.Errorf("a transaction with a purge has the diff %q, %v", lines, err)
+			}
+
 			f.carryOut(effects.AppendRows{Table: "t", Rows: rows(diffedRow{3, "d"})})
 			if _, err := f.diffOf(stale); !errors.Is(err, connector.ErrConflict) {
 				t.Errorf("the diff of a plan whose table has changed: got %v", err)
