@@ -23,7 +23,6 @@ func (c *Conn) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outcome
 		allow := func(path string) error { return cmp.Or(c.policy.check(path), checkCreation(path)) }
 		outcomes, err := c.journal.WithAllow(allow).Apply(ctx, plan)
 		crcFiles{fs: c.root.fs, policy: c.policy}.removePlanned(plan, outcomes)
-		c.forgetUndoneTypes(ctx, outcomes)
 		return outcomes, err
 	})
 }

@@ -45,7 +45,7 @@ func (r *Run) OpenFormatTable(ctx context.Context, name string, table TableConfi
 	if table.IgnoreStoredTypes {
 		stored = nil
 	}
-	inferred := r.group.inferredTypesOf(name)
+	inferred := r.inferredTypesOf(name)
 	inferred.mu.Lock()
 	defer inferred.mu.Unlock()
 	if stored == nil {
@@ -59,12 +59,11 @@ func (r *Run) OpenFormatTable(ctx context.Context, name string, table TableConfi
 		return nil, err
 	}
 
-	// Stored types replace the types that the connection remembers. Newly inferred types only fill gaps.
+	// Newly inferred types only fill gaps.
 	if stored != nil {
-		inferred.columns = overlayColumns(inferred.columns, slices.Concat(stored.Inferred, stored.Columns))
+		inferred.columns = withoutOutdated(inferred.columns, slices.Concat(stored.Inferred, stored.Columns))
 	} else {
 		inferred.columns = overlayColumns(opened.Layout().Options.Inferred, inferred.columns)
-		inferred.beforeStored = inferred.columns
 	}
 	return opened, nil
 }

@@ -51,20 +51,23 @@ func (r *Run) OpenFolder(ctx context.Context, name string, table TableConfig, me
 		return nil, err
 	}
 
-	inferred := r.group.inferredTypesOf(name)
+	inferred := r.inferredTypesOf(name)
 	inferred.mu.Lock()
 	defer inferred.mu.Unlock()
 	in := union.Input{Name: path, Members: members.Files, Base: members.Base, Options: table.Options, Limits: r.Options.Limits, Adapt: f.memberOptions}
-	stored := f.firstStoredOptions(ctx)
-	inferred.columns = withoutOutdated(inferred.columns, stored)
-	in.Options.Inferred = inferred.columns
+	remembered := &inferred.columns
+	if stored := f.firstStoredOptions(ctx); stored != nil {
+		inferred.columns = withoutOutdated(inferred.columns, stored.Inferred)
+		inferred.withStored = withoutOutdated(inferred.withStored, stored.Inferred)
+		remembered = &inferred.withStored
+	} else {
+		inferred.withStored = nil
+	}
+	in.Options.Inferred = overlayColumns(inferred.withStored, inferred.columns)
 	if f.Table, err = union.Open(ctx, in); err != nil {
 		return nil, err
 	}
-	inferred.columns = overlayColumns(f.Table.Layout().Options.Inferred, inferred.columns)
-	if stored == nil {
-		inferred.beforeStored = inferred.columns
-	}
+	*remembered = overlayColumns(f.Table.Layout().Options.Inferred, *remembered)
 	return f, nil
 }
 

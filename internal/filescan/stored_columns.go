@@ -20,14 +20,14 @@ func (f *Folder) firstStoredOptions(ctx context.Context) *StoredOptions {
 	return stored
 }
 
-// withoutOutdated returns the types that a connection remembers for a folder, less those that an effect has
-// since stored differently, as happens when two columns swap names. stored may be nil.
-func withoutOutdated(remembered connector.Columns, stored *StoredOptions) connector.Columns {
-	if stored == nil {
+// withoutOutdated returns the types that a connection remembers for a table, less those that an effect has
+// since stored differently, as happens when two columns swap names.
+func withoutOutdated(remembered, stored connector.Columns) connector.Columns {
+	if len(remembered) == 0 {
 		return remembered
 	}
-	storedTypes := make(map[string]connector.Type, len(stored.Inferred))
-	for _, c := range stored.Inferred {
+	storedTypes := make(map[string]connector.Type, len(stored))
+	for _, c := range stored {
 		storedTypes[c.Name] = c.Type
 	}
 	return slices.DeleteFunc(slices.Clone(remembered), func(c connector.Column) bool {
