@@ -79,7 +79,7 @@ func (b *PlanBuilder) Undo(ctx context.Context, planItem *effects.Item, opts Und
 	if err != nil {
 		return err
 	}
-	items, err := b.root.itemsToUndo(plan)
+	items, err := b.root.store.itemsToUndo(plan)
 	if err != nil {
 		return err
 	}

@@ -14,17 +14,20 @@ type cleaner struct {
 	checker checker
 }
 
-// cleanUp is called after an open record has been saved. It finishes commits, groups and purges. It removes
+// cleanUp is called after an open record has been saved. It finishes commits, groups, undos and purges. It removes
 // the files that applied items have displaced, unless they are kept for an undo, and the staged files of stale
 // items. Then it closes the record if every item is decided.
 //
-// If a commit, a group or a purge cannot be finished, it sets r.cleanupErr. The record then
+// If one of those cannot be finished, it sets r.cleanupErr. The record then
 // stays open, so the next recovery tries again. cleanUp ignores other errors, since whatever they
 // leave behind is removed when the plan expires.
 func (c cleaner) cleanUp(ctx context.Context, r *record) {
 	r.cleanupErr = nil
 	for _, it := range r.Items {
 		r.cleanupErr = cmp.Or(r.cleanupErr, c.cleanUpTable(it))
+	}
+	for _, undo := range r.appliedUndos() {
+		r.cleanupErr = cmp.Or(r.cleanupErr, c.store.markUndone(r, undo))
 	}
 	if r.cleanupErr == nil {
 		r.cleanupErr = c.purge(context.WithoutCancel(ctx), r)

@@ -48,8 +48,9 @@ func retainedDir(id string) string { return undoDir + "/" + id }
 // whoever holds no lock must try the places in this order.
 func placesOf(id string) []string { return []string{planDir(id), retainedDir(id)} }
 
-// The names of two more files in a plan's directory, wherever that is.
+// The names of more files in a plan's directory, wherever that is.
 const (
 	retainedRecordName = "retained" // the record as it was at Discard; the log may forget it sooner
 	purgedName         = "purged"   // empty; a purge has erased some of the files that an undo would need
+	undoMarkPrefix     = "undone."  // followed by the ID of an undo's plan and its slot; see [undoMark]
 )

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berthdata/berth/connector"
@@ -44,7 +45,7 @@ func (s planStore) retainFiles(id string) error {
 	}
 	needed := r.keptSlots()
 	needed[retainedRecordName], needed[purgedName] = true, true
-	if err := s.disk.removeFiles(planDir(id), func(name string) bool { return !needed[name] }); err != nil {
+	if err := s.disk.removeFiles(planDir(id), func(name string) bool { return !needed[name] && !strings.HasPrefix(name, undoMarkPrefix) }); err != nil {
 		return err
 	}
 	// A purge looks for staged files only in plansDir, so a power cut must not bring them back.

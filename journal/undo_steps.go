@@ -64,6 +64,9 @@ func (d stepDescriber) describe(path string) *effects.Item {
 		step.Notes = append(step.Notes, fmt.Sprintf("rows that were stored, and are REMOVED: %d", stored))
 	case reversed != effects.RowChanges{Path: path}:
 		step.Changes = []effects.RowChanges{reversed}
+		if len(columnChanges) > 1 || len(step.ColumnChanges) > 0 {
+			step.Notes = append(step.Notes, "the counts are those of the undone effects, reversed; the plan's diff has the net change of each row")
+		}
 	}
 	return step
 }

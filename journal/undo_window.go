@@ -182,6 +182,15 @@ func (j *Journal) checkUndoIsValid(r *record, it *item) error {
 	case purged:
 		return conflictf("a table that plan %s changed has been purged since the preview, so that plan cannot be undone", undone)
 	}
+	if it.changesFiles() { // A rollback has a check of its own.
+		isUndone, err := j.store.undoneItems(undone)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(r.Undo.Reverses[it.ID], func(id string) bool { return isUndone[id] }) {
+			return errAlreadyUndone(undone)
+		}
+	}
 	for _, change := range withGroupMembers([]*item{it}) {
 		for _, m := range change.Metadata {
 			if want, isExpected := r.Undo.Expects[metadataKey(m.Name)]; isExpected {

@@ -231,6 +231,46 @@ func TestUndoRestoresInferredTypes(t *testing.T) {
 	}
 }
 
+// A second undo would make the file that the first has restored and the kept copy two names of one file.
+func TestAPlanStaysUndoneWhenItsFileMovesOn(t *testing.T) {
+	for _, discards := range []bool{false, true} {
+		f := newFixture(t, local.Config{Undo: oneDay}, tree{"a": "a"})
+		plan := f.carryOut(effects.DeleteFile{Path: "a"})
+		second := must(f.Preview(t.Context(), effects.Undo{Plan: plan.ID}))
+		first := f.undo(plan)
+		if discards {
+			f.must(f.Discard(t.Context(), plan))
+			f.must(f.Discard(t.Context(), first))
+		}
+		f.must(os.Rename(f.path("a"), f.path("b")))
+		f.wantRefusal(effects.Undo{Plan: plan.ID}, connector.ErrConflict, "already undone")
+		_, err := f.Apply(t.Context(), second)
+		f.wantKind(err, connector.ErrConflict, "already undone")
+		f.wantNoFile("a")
+	}
+}
+
+// Neither a plan that is not applied nor one that is undone may change the types with which a connection reads a file.
+func TestPlansLeaveNoTypesBehind(t *testing.T) {
+	widen := effects.AlterTable{Table: "t", Widen: connector.Columns{{Name: "amt", Type: connector.String}, {Name: "day", Type: connector.Timestamp}}}
+	for _, path := range []string{"d/t.csv", "d/"} {
+		config := local.Config{Undo: oneDay, Tables: map[string]local.Table{"t": {Path: path}}}
+		f := newFixture(t, config, tree{"d/t.csv": "id,amt,day\n1,1.50,2024-03-25\n"})
+		before, other := f.reopen(config).observed(), f.reopen(config)
+		rejected := must(f.Preview(t.Context(), inOne(widen, effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)})))
+		must(f.diffOf(rejected))
+		f.wantObserved(before, "after a preview and its diff")
+
+		plan := f.carryOut(widen)
+		other.wantObserved(f.observed(), "on another connection")
+		undo := must(f.Preview(t.Context(), effects.Undo{Plan: plan.ID}))
+		must(f.diffOf(undo))
+		must(f.Apply(t.Context(), undo))
+		f.wantObserved(before, "after the undo")
+		other.wantObserved(before, "after the undo, on another connection")
+	}
+}
+
 func TestUndoRestoresTheTypesOfAnEditedFile(t *testing.T) {
 	f := undoFixture(t, undoLayouts["csv"], oneDay)
 	f.write("out/t.csv", "id,price\n1,1.5\n9,9\n")
