@@ -155,13 +155,20 @@ func (r *Reader) showManifests(ctx context.Context, entries []vfs.Entry, now uin
 }
 
 // Track notes that the program is about to read the file or the directory at path, as of the last refresh.
-// isFirst reports whether the Reader has no other pin.
-func (r *Reader) Track(path string) (_ *Pin, isFirst bool) {
+func (r *Reader) Track(path string) *Pin {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	pin := &Pin{reader: r, path: path, time: r.clock}
 	r.pins = append(r.pins, pin)
-	return pin, len(r.pins) == 1
+	return pin
+}
+
+// IsAlone reports whether the Reader has no other pin. If that is so once the reading is done, the pin needs
+// no refresh and no check, because any later pin is checked against this one.
+func (p *Pin) IsAlone() bool {
+	p.reader.mu.Lock()
+	defer p.reader.mu.Unlock()
+	return len(p.reader.pins) == 1
 }
 
 // Untrack forgets the pins that were tracked with exactly this path, because nothing was read there.

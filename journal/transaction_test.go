@@ -220,7 +220,7 @@ func TestAReaderNoticesOnlyTransactionsBetweenItsPins(t *testing.T) {
 		_, err := f.Apply(t.Context(), f.preview(c.between...))
 		f.must(err)
 		f.must(reader.Refresh(t.Context()))
-		pin, _ := reader.Track(c.second)
+		pin := reader.Track(c.second)
 		if f.wantKind(pin.Check(), c.want); t.Failed() {
 			t.Fatal(name)
 		}

@@ -38,9 +38,9 @@ func (g *pinGuard) file(ctx context.Context, path string, pin func()) error {
 	if err := g.refresh(ctx); err != nil {
 		return err
 	}
-	tracked, isFirst := g.reader.Track(path)
+	tracked := g.reader.Track(path)
 	pin()
-	if isFirst {
+	if tracked.IsAlone() {
 		return nil
 	}
 	if err := g.refresh(ctx); err != nil {
@@ -55,7 +55,7 @@ func (g *pinGuard) directory(ctx context.Context, path string, pin func() error)
 	var tracked *journal.Pin
 	trackAndPin := func() error {
 		if tracked == nil {
-			tracked, _ = g.reader.Track(literalPrefix(path) + "/")
+			tracked = g.reader.Track(literalPrefix(path) + "/")
 			g.reader.Untrack(path) // The run may have looked for a single file there first.
 		}
 		return pin()
@@ -81,7 +81,7 @@ func guardWalk[F any](ctx context.Context, g *pinGuard, glob string, walk iter.S
 		if _, isFinished := g.finishedWalks.Load(glob); !isFinished && !g.isRootListed { // Otherwise the store repeats its listing.
 			err := g.refresh(ctx)
 			if err == nil {
-				tracked, _ = g.reader.Track(literalPrefix(glob) + "/")
+				tracked = g.reader.Track(literalPrefix(glob) + "/")
 				err = tracked.Check()
 			}
 			if err != nil {
