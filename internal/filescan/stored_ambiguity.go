@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/plans"
 )
 
 // maxAmbiguityNotes bounds the work on an edited file, which is opened once more for each note.
@@ -46,7 +47,7 @@ func (f editedFormat) findAmbiguities(ctx context.Context, in formats.Input) (no
 			break // The error is not due to an option that was taken away.
 		}
 		current[column] = storedValue
-		notes = append(notes, fmt.Sprintf("column %q has values such as %.40q that allow two readings. "+
+		notes = append(notes, fmt.Sprintf("column %q has "+plans.QuotedValue+" %.40q that allow two readings. "+
 			"They are read with the stored %s %q, but the file was changed after it was stored; set %[3]s to confirm or change that",
 			column, parseErr.Cell, option, storedValue))
 	}

@@ -8,7 +8,10 @@ import (
 )
 
 // An item shows values of rows in its samples, its filter and its assignments. It also shows them in
-// paths such as email=ada/1.parquet, by which it lists the files of a partitioned table.
+// paths such as email=ada/1.parquet, by which it lists the files of a partitioned table, and in some notes.
+
+// QuotedValue must introduce any cell that a note quotes, so that the note is erased with the other values.
+const QuotedValue = "values such as"
 
 // ShowsValues reports whether [WithoutValues] would change an item.
 func ShowsValues(item effects.Item) bool {
@@ -17,7 +20,7 @@ func ShowsValues(item effects.Item) bool {
 		slices.ContainsFunc(item.Removes, hasValue) ||
 		slices.ContainsFunc(item.Changes, func(c effects.RowChanges) bool { return hasValue(c.Path) }) ||
 		slices.ContainsFunc(item.Unsearched, func(u effects.Unsearched) bool { return hasValue(u.Path) }) ||
-		slices.ContainsFunc(item.Notes, namesPartition) ||
+		slices.ContainsFunc(item.Notes, noteShowsValue) ||
 		slices.ContainsFunc(item.Items, ShowsValues)
 }
 
@@ -27,7 +30,7 @@ func WithoutValues(item effects.Item) effects.Item {
 	hasValue := partitionTest(item)
 	item.Samples, item.Where, item.Set = nil, "", nil
 	item.Removes = slices.DeleteFunc(slices.Clone(item.Removes), hasValue)
-	item.Notes = slices.DeleteFunc(slices.Clone(item.Notes), namesPartition)
+	item.Notes = slices.DeleteFunc(slices.Clone(item.Notes), noteShowsValue)
 	item.Changes, item.Unsearched, item.Items = slices.Clone(item.Changes), slices.Clone(item.Unsearched), slices.Clone(item.Items)
 	for i, change := range item.Changes {
 		if hasValue(change.Path) {
@@ -43,6 +46,10 @@ func WithoutValues(item effects.Item) effects.Item {
 		item.Items[i] = WithoutValues(step)
 	}
 	return item
+}
+
+func noteShowsValue(note string) bool {
+	return namesPartition(note) || strings.Contains(note, QuotedValue)
 }
 
 // partitionTest returns a function that reports whether a path leads into a partition of the item's table.
