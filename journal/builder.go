@@ -115,18 +115,21 @@ func (b *PlanBuilder) Move(ctx context.Context, planItem *effects.Item, cond Con
 	return b.register(it)
 }
 
-// SetMetadata publishes table metadata with the removal, move, commit or group that was added last. No other item of
-// the plan may use the same names. A put gets its metadata from its [Content] instead.
-func (b *PlanBuilder) SetMetadata(metadata []Metadata) {
+// SetMetadata publishes table metadata with the removal, move, commit or group that was added last. It fails if another
+// item of the plan uses one of the same names. A put gets its metadata from its [Content] instead.
+func (b *PlanBuilder) SetMetadata(metadata []Metadata) error {
 	it := b.record.Items[len(b.record.Items)-1]
 	if b.transaction != nil {
 		it = b.transaction.lastStep
+	} else if err := b.owners.addMetadata(it, metadata); err != nil {
+		return err
 	}
 	if it.isGroup() && len(it.parts()) > 0 { // A manifest does not stay at its path, so a member carries the metadata.
 		it = it.parts()[0]
 		metadata = slices.Concat(it.Metadata, metadata)
 	}
 	it.Metadata = metadata
+	return nil
 }
 
 // AddMetadataName durably adds a name of at most 120 bytes to those that [Journal.MetadataNames] returns. Call it
@@ -283,18 +286,11 @@ type pathOwners struct {
 
 // add refuses an item that changes the same path as an earlier one, or a path above or below it.
 func (o pathOwners) add(it *item) error {
-	errCollision := func(other, name string) error {
-		if other == it.ID {
-			return connector.Errorf(connector.ErrInvalid, "item %q collides with itself at %q", it.ID, name)
-		}
-		return connector.Errorf(connector.ErrInvalid,
-			"items %q and %q collide at %q; to apply one after the other, put both in a transaction", other, it.ID, name)
-	}
 	// The paths of a transaction may overlap each other.
 	isOther := func(owner string) bool { return owner != "" && (owner != it.ID || !it.isTransaction()) }
 	for _, name := range it.affectedPaths() {
 		if other := cmp.Or(o.files[name], o.dirs[name]); isOther(other) {
-			return errCollision(other, name)
+			return errItemsCollide(other, it.ID, name)
 		}
 		o.files[name] = it.ID
 		if isBelow(name, topDir) { // A metadata file does not collide with a table that is the whole root.
@@ -302,7 +298,7 @@ func (o pathOwners) add(it *item) error {
 		}
 		for dir := range ancestors(name) {
 			if other := o.files[dir]; isOther(other) {
-				return errCollision(other, dir)
+				return errItemsCollide(other, it.ID, dir)
 			}
 			if o.dirs[dir] != "" {
 				break
@@ -311,4 +307,24 @@ func (o pathOwners) add(it *item) error {
 		}
 	}
 	return nil
+}
+
+// addMetadata is add for the metadata that an item gets afterwards.
+func (o pathOwners) addMetadata(it *item, metadata []Metadata) error {
+	for _, m := range metadata {
+		file := metadataFile(m.Name)
+		if other := o.files[file]; other != "" && other != it.ID {
+			return errItemsCollide(other, it.ID, m.Name)
+		}
+		o.files[file] = it.ID
+	}
+	return nil
+}
+
+func errItemsCollide(firstID, secondID, name string) error {
+	if firstID == secondID {
+		return connector.Errorf(connector.ErrInvalid, "item %q collides with itself at %q", firstID, name)
+	}
+	return connector.Errorf(connector.ErrInvalid,
+		"items %q and %q collide at %q; to apply one after the other, put both in a transaction", firstID, secondID, name)
 }

@@ -70,7 +70,7 @@ func (t *tableBuilder) appendPart(list *[]*item, part *item) error {
 		t.dirs[dir] = true
 	}
 	if collides {
-		return connector.Errorf(connector.ErrInvalid, "item %q collides with itself at %q", t.item.ID, name)
+		return errItemsCollide(t.item.ID, t.item.ID, name)
 	}
 	t.files[name] = true
 	*list = append(*list, part)

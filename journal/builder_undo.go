@@ -20,8 +20,8 @@ type UndoOptions struct {
 	// must fail with connector.ErrConflict if the table has changed since.
 	//
 	// For commits, it must add one step that reverses them, with a method of the [PlanBuilder]. For a group, it
-	// must either call [UndoneTable.RestoreFiles], or add a step that removes all that the group has
-	// put. The journal then restores what the group has displaced.
+	// must either call [UndoneTable.RestoreFiles], or add a step that removes the table's files. The journal
+	// then restores what the group has displaced, and reverses its changes to any other files in the directory.
 	Table func(context.Context, *UndoneTable) error
 
 	// MarkEdited, if set, converts the metadata for a restored file that [Journal.MetadataForFile]
@@ -201,18 +201,20 @@ func (u *undoBuilder) reverseGroups(ctx context.Context, step *effects.Item, gro
 	if err := u.endCallersStep(ctx, step, members); err != nil {
 		return err
 	}
-	// To the undo, a member that has displaced a file is now the same as a removal of that file.
-	var removals []*item
+	var remaining []*item
 	for _, member := range members {
-		if displaced := member.displacedFile(); displaced != nil {
-			removals = append(removals, &item{From: storedPath(member.userPath()), File: displaced, slot: member.slot})
+		switch displaced := member.displacedFile(); {
+		case u.tx.files.byPath[member.userPath()] == nil: // The caller's step has left this path alone.
+			remaining = append(remaining, member)
+		case displaced != nil: // To the undo, this member is now the same as a removal of the file that it has displaced.
+			remaining = append(remaining, &item{From: storedPath(member.userPath()), File: displaced, slot: member.slot})
 		}
 	}
-	if len(removals) == 0 {
+	if len(remaining) == 0 {
 		return nil
 	}
 	second := &effects.Item{Kind: restoreTableKind, Preview: effects.Targeted, Table: step.Table, Path: step.Path, Format: step.Format}
-	return u.restoreMembers(ctx, second, groups[0], removals, nil)
+	return u.restoreMembers(ctx, second, groups[0], remaining, nil)
 }
 
 // endCallersStep ends the step that the caller has added to reverse some changes. That step publishes the
@@ -229,7 +231,9 @@ func (u *undoBuilder) endCallersStep(ctx context.Context, step *effects.Item, ch
 		}
 		declarations = append(declarations, earlier...)
 	}
-	u.builder.SetMetadata(declarations)
+	if err := u.builder.SetMetadata(declarations); err != nil {
+		return err
+	}
 	return u.tx.EndStep(ctx)
 }
 

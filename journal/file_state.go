@@ -61,6 +61,11 @@ func (f *fileState) looksUnchanged(info vfs.Info) bool {
 	return f.isSameFile(info) && info.Size == f.Size && info.Modified == f.Modified
 }
 
+// hasSameStat reports whether a later observation of the file shows no sign of a write.
+func (f *fileState) hasSameStat(later *fileState) bool {
+	return f.Inode == later.Inode && f.Size == later.Size && f.Modified == later.Modified && f.Changed == later.Changed
+}
+
 // isProvablyUnchanged reports whether info proves, without hashing, that the file has f's content.
 func (f *fileState) isProvablyUnchanged(info vfs.Info) bool {
 	return f.looksUnchanged(info) && f.Changed != 0 && info.Changed == f.Changed

@@ -27,7 +27,12 @@ type pathChange struct {
 	before   *fileState // nil if the path is free
 	after    content
 	metadata []Metadata
+
+	isOnlyChecked bool // the steps have required the file to be unchanged, and have done nothing else with it
 }
+
+// staysFree reports whether the path has no file before the transaction, and none after it.
+func (c *pathChange) staysFree() bool { return c.before == nil && c.after.file == nil }
 
 // A content is a file that a transaction leaves at a path. The zero value leaves the path free.
 type content struct {
@@ -59,8 +64,10 @@ func (n *netChange) locate(step *item) string {
 // add applies a put, a removal or a move to the paths as the earlier steps have left them.
 func (n *netChange) add(step *item) error {
 	if step.CheckOnly {
+		isNew := n.byPath[string(step.To)] == nil
 		change, err := n.at(step.To, step.File)
 		if err == nil {
+			change.isOnlyChecked = change.isOnlyChecked || isNew
 			change.requestedTo = cmp.Or(change.requestedTo, step.RequestedTo)
 		}
 		return err
@@ -70,6 +77,12 @@ func (n *netChange) add(step *item) error {
 		source, err := n.at(step.From, step.File)
 		if err != nil {
 			return err
+		}
+		if source.isOnlyChecked { // Table metadata knows a file by its SHA-256 sum, which a check does not compute.
+			if !source.before.hasSameStat(step.File) {
+				return errChanged(string(step.From))
+			}
+			source.before, source.after.file = step.File, step.File
 		}
 		source.requestedFrom = cmp.Or(source.requestedFrom, step.RequestedFrom)
 		arriving = n.replace(source, content{})
@@ -122,7 +135,7 @@ func (n *netChange) at(name storedPath, seen *fileState) (*pathChange, error) {
 // replace puts new content at a path, and returns what was there. The metadata that describes the
 // old file goes with it. Other metadata, such as a table's declaration, stays.
 func (n *netChange) replace(change *pathChange, arriving content) (old content) {
-	old, change.after = change.after, arriving
+	old, change.after, change.isOnlyChecked = change.after, arriving, false
 	if len(change.metadata) > 0 && n.metadataNameFor != nil {
 		n.detach([]Metadata{{Name: n.metadataNameFor(string(change.path))}})
 	}
@@ -158,11 +171,26 @@ func (n *netChange) detach(metadata []Metadata) {
 	}
 }
 
+// rehomeMetadata moves the metadata of the paths that stay free, and so get no member, to a path that changes.
+// Otherwise a table that is replaced and then dropped would keep the declaration that it had at first.
+func (n *netChange) rehomeMetadata() {
+	i := slices.IndexFunc(n.paths, func(c *pathChange) bool { return !c.staysFree() && c.after.origin != c })
+	if i < 0 { // No file changes, but the metadata of one that stays is published too.
+		i = slices.IndexFunc(n.paths, func(c *pathChange) bool { return !c.staysFree() })
+	}
+	for _, c := range n.paths {
+		if i >= 0 && c.staysFree() && len(c.metadata) > 0 {
+			n.attach(string(n.paths[i].path), slices.Clone(c.metadata))
+		}
+	}
+}
+
 // members returns the items that make the change. No two of them have a path in common.
 //
 // A file that moves to a free path, and leaves its old path free, is simply renamed. Any other move is split
 // into a put of a hard link to the file, and whatever becomes of the old path.
 func (n *netChange) members(newSlot func() string) []*item {
+	n.rehomeMetadata()
 	isRenamed := map[*pathChange]bool{}
 	for _, c := range n.paths {
 		if origin := c.after.origin; origin != nil && c.before == nil && origin.after.file == nil && len(origin.metadata) == 0 {
@@ -171,7 +199,7 @@ func (n *netChange) members(newSlot func() string) []*item {
 	}
 	members := make([]*item, 0, len(n.paths)-len(isRenamed))
 	for _, c := range n.paths {
-		if isRenamed[c] || (c.before == nil && c.after.file == nil) {
+		if isRenamed[c] || c.staysFree() {
 			continue
 		}
 		member := &item{To: c.path, RequestedTo: c.requestedTo, File: c.after.file, Metadata: c.metadata, slot: c.after.slot}

@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/berthdata/berth/connector"
-	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/text/suggest"
 	"github.com/berthdata/berth/journal"
@@ -158,52 +157,6 @@ func (c *catalog) all(ctx context.Context) (map[string]Table, error) {
 		}
 	}
 	return tables, nil
-}
-
-// creationCheck returns a check for each path that a plan changes. It refuses to create a table
-// that another writer has created since the preview in another format. The journal cannot see
-// that conflict itself, because the two tables have different paths. The journal calls the check while it
-// holds the lock on the declaration.
-func (c *catalog) creationCheck(ctx context.Context, plan *effects.Plan) func(path string) error {
-	nameByPath := map[string]string{}
-	if plan != nil {
-		for _, item := range plan.Items {
-			c.addCreations(nameByPath, append([]effects.Item{item}, item.Items...))
-		}
-	}
-	return func(path string) error {
-		name := nameByPath[path]
-		if name == "" {
-			return nil
-		}
-		existing, exists, err := c.findCreated(ctx, name)
-		if !exists {
-			return err
-		}
-		existingPath, err := c.root.fs.Resolve(existing.Path)
-		if existingPath == path || err != nil {
-			return err
-		}
-		return connector.Errorf(connector.ErrConflict, "table %q was created by another writer, at %s", name, existing.Path)
-	}
-}
-
-// addCreations adds the path and the name of each table that some consecutive steps may create. It leaves out
-// a table that an earlier step drops, since that step has its own check of the existing table.
-func (c *catalog) addCreations(nameByPath map[string]string, steps []effects.Item) {
-	var dropped []string
-	for _, step := range steps {
-		switch step.Kind {
-		case effects.DropTable{}.Kind():
-			if step.Path != "" {
-				dropped = append(dropped, step.Table)
-			}
-		case effects.CreateTable{}.Kind(), effects.ReplaceRows{}.Kind():
-			if _, configured := c.findConfigured(step.Table); !configured && !slices.Contains(dropped, step.Table) {
-				nameByPath[step.Path] = step.Table
-			}
-		}
-	}
 }
 
 // endOfDeclaration returns the metadata that makes a created table undeclared, whatever later appears at its path.

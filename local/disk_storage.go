@@ -38,9 +38,15 @@ func (h diskStorage) OpenTable(ctx context.Context, name string, spec filescan.T
 		}
 		return r.OpenSnapshot(snapshot, spec, r.root.origin(path, snapshot.Version())), nil
 	}
-	// A folder that this run has pinned is still readable after it is removed.
-	isFolder := func() bool { return r.folders.Has(folderKeyOf(table)) || r.root.isFolderTable(ctx, table) }
-	if fileErr != nil && isFolder() {
+	isFolder := fileErr != nil && r.folders.Has(folderKeyOf(table)) // A pinned folder is still readable after it is removed.
+	if fileErr != nil && !isFolder {
+		kind, err := r.root.kindOf(ctx, table)
+		if err != nil {
+			return nil, err
+		}
+		isFolder = kind == folderKind
+	}
+	if isFolder {
 		folder, err := r.openFolder(ctx, name, table)
 		if err != nil {
 			return nil, err

@@ -146,8 +146,10 @@ func (s *fileStager) move(ctx context.Context, item *effects.Item, cond journal.
 		return asConflict(err, connector.ErrChanged)
 	}
 	metadata, err := copiedOptionsMetadata(item.Destination, stored)
-	s.builder.SetMetadata(metadata)
-	return err
+	if err != nil {
+		return err
+	}
+	return s.builder.SetMetadata(metadata)
 }
 
 // noteDialectOfMove adds to item how the moved file differs in dialect from the one that it replaces.

@@ -28,8 +28,8 @@ func (p *planner) dropTable(ctx context.Context, e effects.DropTable) error {
 	}
 	if _, configured := p.catalog.findConfigured(e.Table); configured {
 		item.Notes = append(item.Notes, "the table stays declared, since the configuration names it")
-	} else {
-		p.builder.SetMetadata([]journal.Metadata{endOfDeclaration(e.Table)})
+	} else if err := p.builder.SetMetadata([]journal.Metadata{endOfDeclaration(e.Table)}); err != nil {
+		return err
 	}
 	rejects := e.Table + plans.RejectsSuffix
 	if _, err := p.catalog.lookup(ctx, rejects); err == nil {

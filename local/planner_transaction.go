@@ -102,14 +102,16 @@ func (p *planner) checkVersions(ctx context.Context, table Table, required requi
 	}
 	versions := append(impliedVersions(p.root, required.rows, path), required.ifVersion)
 	err = p.run.runner.do(ctx, func(ctx context.Context, r *run) error {
-		switch {
-		case table.spec().HasSnapshots():
+		switch kind, err := p.root.kindOf(ctx, table); {
+		case err != nil:
+			return err
+		case kind == snapshotKind:
 			w, err := newSnapshotWriter(ctx, r, p.builder, p.inspector, table)
 			if err != nil {
 				return err
 			}
 			return w.checkVersions(versions)
-		case required.table != "" && p.root.isFolderTable(ctx, table):
+		case required.table != "" && kind == folderKind:
 			folder, err := r.pinFolder(ctx, table)
 			if err != nil {
 				return err

@@ -120,9 +120,27 @@ func (s unversionedStore) List(ctx context.Context, glob string) iter.Seq2[conne
 	}
 }
 
-// isFolderTable reports whether a table is a folder or a glob of member files.
-func (d *rootDir) isFolderTable(ctx context.Context, table Table) bool {
-	return !table.spec().HasSnapshots() && d.disk.IsFolderOrGlob(ctx, table.Path)
+// A tableKind is a way of storing a table. The zero value stands for a kind that could not be found out.
+type tableKind int
+
+const (
+	fileKind     tableKind = iota + 1 // one file, which need not exist
+	folderKind                        // a folder or a glob of member files
+	snapshotKind                      // a directory with a table format
+)
+
+// kindOf returns how a table is stored. It fails only if a fault keeps it from finding that out.
+func (d *rootDir) kindOf(ctx context.Context, table Table) (tableKind, error) {
+	if table.spec().HasSnapshots() {
+		return snapshotKind, nil
+	}
+	switch isFolder, err := d.disk.IsFolderOrGlob(ctx, table.Path); {
+	case err != nil:
+		return 0, err
+	case isFolder:
+		return folderKind, nil
+	}
+	return fileKind, nil
 }
 
 // A memberList is the member files of a folder table, sorted by path, together with the

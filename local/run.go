@@ -131,9 +131,10 @@ func (r *run) pinTable(ctx context.Context, table Table) {
 	if fileErr == nil {
 		return
 	}
-	if table = r.detectPendingFormat(ctx, table); table.spec().HasSnapshots() {
+	table = r.detectPendingFormat(ctx, table)
+	if kind, _ := r.root.kindOf(ctx, table); kind == snapshotKind {
 		_, _, _ = r.pinSnapshot(ctx, table)
-	} else if r.root.isFolderTable(ctx, table) {
+	} else if kind == folderKind {
 		_, _ = r.pinFolder(ctx, table)
 	}
 }

@@ -20,10 +20,12 @@ import (
 
 // alter stages a change to the columns of a table.
 func (s *tableStager) alter(ctx context.Context, table Table, e alterEffect) error {
-	switch {
-	case table.spec().HasSnapshots():
+	switch kind, err := s.root.kindOf(ctx, table); {
+	case err != nil:
+		return err
+	case kind == snapshotKind:
 		return s.withSnapshot(ctx, table, func(ctx context.Context, w *snapshotWriter) error { return alterSnapshot(ctx, w, e) })
-	case s.root.isFolderTable(ctx, table):
+	case kind == folderKind:
 		return s.withFolder(ctx, e.item, table, []string{e.IfVersion}, nil, func(ctx context.Context, w *folderWriter) error { return alterFolder(ctx, w, e) })
 	}
 	err := s.runner.do(ctx, func(ctx context.Context, r *run) error {
@@ -192,7 +194,9 @@ func alterSnapshot(ctx context.Context, w *snapshotWriter, e alterEffect) error 
 	if err != nil {
 		return err
 	}
-	w.builder.SetMetadata(declaration)
+	if err := w.builder.SetMetadata(declaration); err != nil {
+		return err
+	}
 
 	// The format may lack a type, and store the column in the next one that it has.
 	for i, stored := range columnsAsRead(formats.Layout{Schema: result.Schema}, w.table.Columns) {

@@ -19,11 +19,13 @@ import (
 // checkExists fails with [connector.ErrNotFound] if nothing of a table is on disk.
 func (s *tableStager) checkExists(ctx context.Context, table Table) error {
 	err := s.runner.do(ctx, func(ctx context.Context, r *run) error {
-		switch {
-		case table.spec().HasSnapshots():
+		switch kind, err := s.root.kindOf(ctx, table); {
+		case err != nil:
+			return err
+		case kind == snapshotKind:
 			_, _, err := r.pinSnapshot(ctx, table)
 			return err
-		case s.root.isFolderTable(ctx, table):
+		case kind == folderKind:
 			folder, err := r.pinFolder(ctx, table)
 			if err == nil && len(folder.Files) == 0 {
 				return connector.Errorf(connector.ErrNotFound, "%s has no files with rows", folder.path)
@@ -39,10 +41,12 @@ func (s *tableStager) checkExists(ctx context.Context, table Table) error {
 
 // drop stages the removal of a table's files, and describes them in item.
 func (s *tableStager) drop(ctx context.Context, item *effects.Item, table Table, ifVersion string) error {
-	switch {
-	case table.spec().HasSnapshots():
+	switch kind, err := s.root.kindOf(ctx, table); {
+	case err != nil:
+		return err
+	case kind == snapshotKind:
 		return s.dropSnapshots(ctx, item, table, ifVersion)
-	case s.root.isFolderTable(ctx, table):
+	case kind == folderKind:
 		return s.withFolder(ctx, item, table, []string{ifVersion}, nil, func(ctx context.Context, w *folderWriter) error { return dropFolder(ctx, w, item) })
 	}
 	return asConflict(s.dropFile(ctx, item, table, ifVersion), connector.ErrChanged, connector.ErrNotFound)

@@ -57,10 +57,12 @@ func (s *tableStager) replace(
 ) error {
 	// WriteFile and a created table always write one file, even if its path looks like a glob.
 	mayBeFolder := item.Table != "" && len(declaration) == 0
-	switch {
-	case table.spec().HasSnapshots():
+	switch kind, err := s.root.kindOf(ctx, table); {
+	case err != nil:
+		return err
+	case kind == snapshotKind:
 		return s.replaceSnapshot(ctx, item, table, rows, cond, declaration)
-	case mayBeFolder && s.root.isFolderTable(ctx, table):
+	case mayBeFolder && kind == folderKind:
 		return s.replaceFolder(ctx, item, table, rows, cond.Versions)
 	}
 	return s.files.putRows(ctx, item, table, rows, cond, declaration)
@@ -77,7 +79,9 @@ func (s *tableStager) replaceSnapshot(
 		if err := w.replace(ctx, item, versions, rows); err != nil {
 			return err
 		}
-		s.builder.SetMetadata(declaration)
+		if err := s.builder.SetMetadata(declaration); err != nil {
+			return err
+		}
 		if w.exists() {
 			w.noteReplaced(ctx, item)
 		}
@@ -99,14 +103,18 @@ func (s *tableStager) replaceFolder(ctx context.Context, item *effects.Item, tab
 
 // edit stages an append, an upsert, an update or a delete.
 func (s *tableStager) edit(ctx context.Context, table Table, e rowEffect) error {
-	if s.root.isFolderTable(ctx, table) {
+	kind, err := s.root.kindOf(ctx, table)
+	if err != nil {
+		return err
+	}
+	if kind == folderKind {
 		return s.withFolder(ctx, e.item, table, []string{e.ifVersion}, e.rows, func(ctx context.Context, w *folderWriter) error {
 			return e.stage(ctx, w, table, nil) // withFolder has checked the versions.
 		})
 	}
-	err := s.runner.do(ctx, func(ctx context.Context, r *run) (err error) {
+	err = s.runner.do(ctx, func(ctx context.Context, r *run) (err error) {
 		var w tableWriter
-		if table.spec().HasSnapshots() {
+		if kind == snapshotKind {
 			w, err = newSnapshotWriter(ctx, r, s.builder, s.inspector, table)
 		} else {
 			w, err = newFileWriter(ctx, r, s.files, e.item.Table, table)

@@ -26,7 +26,11 @@ func (c *Conn) InspectTable(ctx context.Context, name string) (effects.TableTrai
 		return effects.TableTraits{}, err
 	}
 	traits := effects.TableTraits{Name: name, Path: table.Path, Declared: table.Columns, MatchesJSON: true}
-	traits.IsFile = !table.spec().HasSnapshots() && !c.root.isFolderTable(ctx, table)
+	kind, err := c.root.kindOf(ctx, table)
+	if err != nil {
+		return effects.TableTraits{}, err
+	}
+	traits.IsFile = kind == fileKind
 	if path, err := disk.Clean(table.Path); err == nil && traits.IsFile {
 		info, err := c.root.fs.Stat(path)
 		traits.IsBlank = err == nil && info.Size == 0

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -241,13 +240,7 @@ func TestAPurgeInATransactionLeavesNoCopy(t *testing.T) {
 			effects.AppendRows{Table: "t", Rows: numberedAs(9, "n9")},
 		))
 		f.wantSorted("t", "1 | n1", "2 | n2", "3 | n3", "9 | n9")
-		f.must(filepath.WalkDir(f.Root(), func(path string, _ fs.DirEntry, err error) error {
-			content, _ := os.ReadFile(path) // A folder has only its name.
-			if strings.Contains(path+string(content), secret) {
-				f.t.Errorf("%s has the purged value", path)
-			}
-			return err
-		}))
+		f.wantNowhere(secret)
 	}
 	eachKindOfTable(t, test)
 	t.Run("partitioned", func(t *testing.T) {

@@ -51,7 +51,7 @@ func (p writePolicy) tableEffects(table Table) []string {
 	format, _ := table.spec().FileFormat()
 	kinds := kindsOf(effects.StoreRows{}, effects.CreateTable{})
 	// The members of a folder are not checked here. Preview checks each one that it changes.
-	if !p.root.isFolderTable(context.Background(), table) {
+	if kind, _ := p.root.kindOf(context.Background(), table); kind != folderKind { // A fault is reported when the table is used.
 		if format.Name == "" || p.check(path) != nil {
 			return nil
 		}

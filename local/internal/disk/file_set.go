@@ -1,14 +1,17 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/internal/text/globs"
 )
 
@@ -40,29 +43,40 @@ func (s *FileSet) Matches(path string) bool {
 	return ok && glob{pattern: s.Pattern}.matches(rest)
 }
 
-// IsFolderOrGlob reports whether text stands for a [FileSet], and not for one file.
-func (d *Disk) IsFolderOrGlob(ctx context.Context, text string) bool {
+// IsFolderOrGlob reports whether text stands for a [FileSet], and not for one file. It fails if a fault
+// keeps it from finding that out. A path that is bad or off limits is reported when it is used.
+func (d *Disk) IsFolderOrGlob(ctx context.Context, text string) (bool, error) {
 	name, err := Clean(text)
 	if err != nil {
-		return false
+		return false, nil //nolint:nilerr // The path is bad.
 	}
 	lookup := func() (globs.Kind, error) {
 		switch info, err := d.fs.Stat(name); {
 		case err != nil:
-			return globs.Missing, nil // Any other problem is reported when the path is read.
+			return globs.Missing, onlyFault(classify(name, err))
 		case info.Mode.IsDir():
 			return globs.Directory, nil
 		}
 		return globs.File, nil
 	}
+	var walkErr error
 	matches := func() bool {
 		for _, err := range d.NewStore().Walk(ctx, name) {
+			walkErr = onlyFault(err)
 			return err == nil
 		}
 		return false
 	}
-	kind, _ := globs.Classify(text, globs.Probe{Lookup: lookup, Matches: matches})
-	return kind == globs.Directory || kind == globs.Glob
+	kind, err := globs.Classify(text, globs.Probe{Lookup: lookup, Matches: matches})
+	return kind == globs.Directory || kind == globs.Glob, cmp.Or(err, walkErr)
+}
+
+// onlyFault returns err, unless it says that a path is missing, bad or off limits.
+func onlyFault(err error) error {
+	if errors.Is(err, connector.ErrNotFound) || errors.Is(err, connector.ErrInvalid) || errors.Is(err, connector.ErrOutsideRoot) {
+		return nil
+	}
+	return err
 }
 
 // BaseFolder returns the Folder of the [FileSet] that text stands for.
