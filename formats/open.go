@@ -108,6 +108,9 @@ func (t *meteredTable) Rewrite(ctx context.Context, w io.Writer, edit Edit) (err
 	return editor.Rewrite(ctx, w, edit)
 }
 
+// RecordFile implements [RecordCopier].
+func (t *meteredTable) RecordFile() (RecordFile, error) { return RecordFileOf(t.Table) }
+
 // Reparse implements [Reparser].
 func (t *meteredTable) Reparse(ctx context.Context, requests []connector.TypeRequest) (Table, error) {
 	reparsed, err := Reparse(ctx, t.Table, requests)

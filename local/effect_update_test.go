@@ -2,9 +2,12 @@ package local_test
 
 import (
 	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"math"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -381,7 +384,7 @@ func TestAnUpdateMovesRowsToTheirFolders(t *testing.T) {
 	f.wantRefusal(updateAll(effects.Assign("area", "12")), connector.ErrInvalid, "read back as int64")
 	f.carryOut(updateAll(effects.Assign("area", "007")))
 	f.wantNames("area=007/part-00002.csv")
-	f.wantFile("d/area=007/part-00002.csv", "id;day\n3;04/05/2024\n1;25/01/2024\n5;03/04/2024\n4;02/03/2024\n")
+	f.wantFile("d/area=007/part-00002.csv", "id;day\n3;04/05/2024\n1;25/01/2024\n5;03/04/2024\n4;\"02/03/2024\"\n")
 }
 
 func TestAMovedRowKeepsItsNestedColumns(t *testing.T) {
@@ -490,4 +493,106 @@ func TestAnAddedColumnCanBeFilled(t *testing.T) {
 		f.carryOut(effects.UpdateRows{Table: "t", Where: connector.IsNull("rank"), Set: []effects.Assignment{effects.Assign("rank", 7)}})
 		f.wantRows(f.begin(connector.RunOptions{}), connector.Scan{Source: "t", Columns: []string{"rank"}}, "7\n7")
 	})
+}
+
+func TestAMovedRowKeepsTheTextOfItsCells(t *testing.T) {
+	for _, c := range []struct {
+		name, before, moved, left string
+		options                   formats.Options
+	}{
+		{
+			name: "a.csv", before: "id,v,price\r\n2,b,9.50\r\n1,\"a\",1.10",
+			moved: "id,v,price\r\n1,x,1.10\r\n", left: "id,v,price\r\n2,b,9.50\r\n",
+		},
+		{
+			name: "a.csv", before: "\ufeffReport\n\nid;v;price;on\n1;a;1,10;TRUE\n2;b;9,50;false\nEnd\n", options: formats.Options{SkipFooter: 1},
+			moved: "\ufeffReport\n\nid;v;price;on\n1;x;1,10;TRUE\nEnd\n", left: "\ufeffReport\n\nid;v;price;on\n2;b;9,50;false\nEnd\n",
+		},
+		{
+			name: "a.csv", before: "id,n,v,price\n1,1,a,1e3\n2,1,b,9.50\n",
+			moved: "id,n,v,price\n1,2,x,1e3\n", left: "id,n,v,price\n2,1,b,9.50\n",
+		},
+		{
+			name: "a.jsonl", before: `{"price": 1.10, "id": 1} {"id":2,"v":"b","price":9.50,"only":true}`,
+			moved: `{"price": 1.10, "id": 1,"v":"x"} ` + "\n", left: `{"id":2,"v":"b","price":9.50,"only":true}`,
+		},
+		{
+			name: "a.json", before: `[ {"id":1,"v":"a","price":1.10} , {"id":2,"v":"b","price":9.50} ]`,
+			moved: `[ {"id":1,"v":"x","price":1.10} ` + "\n]\n", left: `[ {"id":2,"v":"b","price":9.50} ]`,
+		},
+	} {
+		f := folderFixture(t, local.Table{Options: c.options}, tree{"d/n=1/" + c.name: c.before})
+		scan := connector.Scan{Source: "t", Where: connector.Eq("id", 2)}
+		before := f.readSource(scan)
+		f.carryOut(updateID(1, effects.Assign("n", 2), effects.Assign("v", "x")))
+		f.wantFile("d/n=2/part-00001"+path.Ext(c.name), c.moved)
+		f.wantFile("d/n=1/"+c.name, c.left)
+		arrowtest.Equal(t, before, f.readSource(scan))
+		f.carryOut(updateAll(effects.Assign("n", 3)))
+		if count, err := connector.Count(t.Context(), f.begin(connector.RunOptions{}), connector.Scan{Source: "t", Where: connector.Eq("n", 3)}); count != 2 {
+			t.Errorf("%q: the new partition has %d rows, %v", c.before, count, err)
+		}
+	}
+}
+
+func TestMovedRowsShareAFileOnlyIfTheyShareADialect(t *testing.T) {
+	f := folderFixture(t, local.Table{}, tree{
+		"d/n=1/a.csv":   "id,price\n1,1.10\n2,2.20\n",
+		"d/n=2/a.csv":   "price,id\n3.30,3\n",
+		"d/n=3/a.csv":   "id,price\n4,4.40\n",
+		"d/n=4/a.jsonl": `{"id":5,"price":5.50}` + "\n",
+	})
+	f.carryOut(updateFrom("n", connector.FromSlice([]idAndNew[int, int]{{1, 7}, {2, 8}, {3, 7}, {4, 7}, {5, 7}}), "id"))
+	f.wantNames("n=7/part-00001.csv", "n=7/part-00001.jsonl", "n=7/part-00002.csv", "n=8/part-00001.csv")
+	f.wantFile("d/n=7/part-00001.csv", "id,price\n1,1.10\n4,4.40\n")
+	f.wantFile("d/n=7/part-00002.csv", "price,id\n3.30,3\n")
+	f.wantFile("d/n=7/part-00001.jsonl", `{"id":5,"price":5.50}`+"\n")
+	f.wantShown("id:int64 price:float64 n:int64 = 1 | 1.1 | 7; 4 | 4.4 | 7; 5 | 5.5 | 7; 3 | 3.3 | 7; 2 | 2.2 | 8")
+}
+
+func TestManyCompressedRowsMoveToManyPartitions(t *testing.T) {
+	const count, partitions = 200_000, 7
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
+	text := []byte("id,price\n")
+	rows := make([]idAndNew[int64, int64], count)
+	for id := range int64(count) {
+		text, rows[id] = fmt.Appendf(text, "%d,%[1]d.50\n", id), idAndNew[int64, int64]{id, id % partitions}
+	}
+	_, err := w.Write(text)
+	f := folderFixture(t, local.Table{}, nil)
+	f.must(errors.Join(err, w.Close()))
+	f.write("d/n=0/a.csv.gz", compressed.String())
+	f.carryOut(updateFrom("n", connector.FromSlice(rows), "id"))
+
+	var seen int
+	asText := connector.Scan{Path: "d", Options: []byte(`{"columns":{"price":"string"}}`)}
+	for row, err := range connector.Rows[struct {
+		ID, N int64
+		Price string
+	}](f.readSource(asText)) {
+		if f.must(err); row.N != row.ID%partitions || row.Price != fmt.Sprint(row.ID, ".50") {
+			t.Fatalf("got the row %+v", row)
+		}
+		seen++
+	}
+	if seen != count {
+		t.Errorf("the table has %d rows", seen)
+	}
+}
+
+// Each file has stored types, and another program has edited it since.
+func TestAnEditedFileStillReportsWhatIsNotRead(t *testing.T) {
+	const row = `{"id":1,"v":"a"}` + "\n"
+	f := folderFixture(t, local.Table{Options: formats.Options{Sample: 10}}, tree{"d/n=1/a.jsonl": row})
+	f.carryOut(updateID(1, effects.Assign("v", "b")))
+	f.write("d/n=1/a.jsonl", strings.Repeat(row, 50)+`{"id":2,"v":"a","late":true}`+"\n")
+	f.wantRefusal(updateID(2, effects.Assign("n", 2)), connector.ErrInvalid, "late")
+
+	f = folderFixture(t, local.Table{Path: "t.csv"}, tree{"t.csv": "Report\n\nid,v\n1,a\n2,b\n"})
+	f.carryOut(updateID(1, effects.Assign("v", "b")))
+	f.write("t.csv", "Report on 2\n\nid,v\n1,a\n2,b\n")
+	if item := f.carryOut(effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)}).Items[0]; len(item.Unsearched) != 1 {
+		t.Errorf("the delete lists %v as not searched; want the lines above the header", item.Unsearched)
+	}
 }

@@ -54,7 +54,7 @@ type memberStyle struct {
 // add stages rows as new members, describes them in item, and returns the set of their paths.
 func (a *memberAdder) add(ctx context.Context, item *effects.Item, rows array.RecordReader, mode addMode) (map[string]bool, error) {
 	restartNumbering := mode == replaceMembers
-	names := newMemberNames(a.folder, a.defaultFormat, restartNumbering)
+	names := newMemberNames(a.folder, newMemberExtension(a.folder, a.defaultFormat), restartNumbering)
 	style, err := a.chooseStyle(ctx, item, names.at(0), rows.Schema())
 	if err != nil {
 		return nil, err

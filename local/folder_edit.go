@@ -156,7 +156,7 @@ func (e *memberEditor) search(ctx context.Context, index int, mayMatch bool) (re
 }
 
 // moves reports whether the updated rows of a member must go to new members. It refuses to move rows
-// that may have values which the table does not read, since only the table's columns are written.
+// that may have a column which the table does not read, since the new member might then not fit the table.
 func (e *memberEditor) moves(ctx context.Context, member *union.OpenMember, index int) (bool, error) {
 	leaves, err := e.move.Leaves(ctx, member)
 	sampled, isSampled := member.File.(formats.SampledSchema)
@@ -166,7 +166,7 @@ func (e *memberEditor) moves(ctx context.Context, member *union.OpenMember, inde
 	late, err := sampled.LateColumns(ctx)
 	if len(late) > 0 {
 		return false, connector.Errorf(connector.ErrInvalid,
-			"%s has the column %q only after the rows that were sampled, so a row that moves to another folder would lose it; set sample to -1",
+			"%s has the column %q only after the rows that were sampled, so its rows cannot move to another folder; set sample to -1",
 			e.files[index].Path, late[0])
 	}
 	return true, err

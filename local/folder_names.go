@@ -21,8 +21,8 @@ type memberNames struct {
 var partNumber = regexp.MustCompile(`part-(\d{5,9})\b`)
 
 // newMemberNames continues from the highest number among the existing members, or starts at 1 if restart is set.
-func newMemberNames(folder *folderTable, defaultFormat string, restart bool) memberNames {
-	names := memberNames{firstNumber: 1, suffix: newMemberExtension(folder, defaultFormat)}
+func newMemberNames(folder *folderTable, extension string, restart bool) memberNames {
+	names := memberNames{firstNumber: 1, suffix: extension}
 	if !restart {
 		for _, member := range folder.pinned.Files {
 			if match := partNumber.FindStringSubmatch(path.Base(member.Path)); match != nil {

@@ -141,15 +141,11 @@ func (w *folderWriter) finishUpdate(ctx context.Context, item *effects.Item, cha
 	if err := change.CheckKeys(ctx, w.folder.opened); err != nil || len(edited.movedFrom) == 0 {
 		return err
 	}
-	openMember := func(index int) (formats.Table, error) { return w.folder.opened.OpenMember(ctx, index) }
-	rows := rowedit.NewMove(change, w.folder.opened.Keys()).Rows(ctx, edited.movedFrom, openMember)
-	defer rows.Release()
-	changes := item.Changes // The rows are counted as updated in their old members, and not also as appended.
-	written, err := w.adder.add(ctx, item, rows, appendMembers)
+	mover := rowMover{memberAdder: w.adder, move: rowedit.NewMove(change, w.folder.opened.Keys())}
+	written, err := mover.write(ctx, item, edited.movedFrom)
 	if err != nil {
 		return err
 	}
-	item.Changes = changes
 	paths := slices.Sorted(maps.Keys(written))
 	item.Notes = append(item.Notes, "updated rows move to "+filescan.SummarizePaths(paths))
 	for index, member := range w.folder.pinned.Files {

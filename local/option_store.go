@@ -104,9 +104,17 @@ func copiedOptionsMetadata(path string, stored *filescan.StoredOptions) ([]journ
 // optionsAfterEdit returns the options to store with a text file whose rows were edited. They
 // include everything that was inferred, since the rows that it was inferred from may be gone.
 func optionsAfterEdit(format formats.Definition, layout formats.Layout, counts *rowedit.Counts) formats.Options {
+	if counts.Deleted.Load() > 0 {
+		return optionsForSomeRows(format, layout)
+	}
+	return layout.Options
+}
+
+// optionsForSomeRows returns the options to store with a file that has only some of the records of the file with this layout.
+func optionsForSomeRows(format formats.Definition, layout formats.Layout) formats.Options {
 	options := layout.Options
-	if counts.Deleted.Load() > 0 && format.KeyedRecords {
-		// The deleted records may have been the only ones that had some column, so all columns are declared.
+	if format.KeyedRecords {
+		// The other records may have been the only ones that had some column, so all columns are declared.
 		options.Strict = slices.Concat(options.Strict, options.Inferred.Names())
 		options.Columns, _ = connector.ColumnsOf(layout.Schema)
 		options.Inferred, options.SparseKeys = nil, true

@@ -3,6 +3,7 @@ package union
 import (
 	"context"
 	"io"
+	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -18,9 +19,9 @@ import (
 // [connector.ErrInvalid]. The member's File must be a [formats.Editor].
 func (o *OpenMember) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
 	projection := o.project(edit.Request)
-	fileEdit := formats.Edit{Request: projection.fileRequest, Match: o.convertMatch(projection, edit.Match), Purge: edit.Purge}
+	fileEdit := formats.Edit{Request: projection.fileRequest, Match: o.convertMatch(projection, edit.Match, rowsStay), Purge: edit.Purge}
 	if edit.Rematch != nil {
-		fileEdit.Rematch = o.convertMatch(projection, edit.Rematch)
+		fileEdit.Rematch = o.convertMatch(projection, edit.Rematch, rowsStay)
 	}
 	if edit.Sample != nil {
 		fileEdit.Sample = o.convertSample(edit.Allocator, edit.Sample)
@@ -28,11 +29,47 @@ func (o *OpenMember) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit
 	return o.File.(formats.Editor).Rewrite(ctx, w, fileEdit)
 }
 
+// MovedRecords yields the records of the rows that an update takes to other key=value folders, with their
+// new values. The edit and the result use the table's fields and types. The member's File must have
+// a [formats.RecordFile].
+func (o *OpenMember) MovedRecords(ctx context.Context, edit formats.Edit) iter.Seq2[formats.Records, error] {
+	return func(yield func(formats.Records, error) bool) {
+		file, err := formats.RecordFileOf(o.File)
+		if err != nil {
+			yield(formats.Records{}, err)
+			return
+		}
+		projection := o.project(edit.Request)
+		fileEdit := formats.Edit{Request: projection.fileRequest, Match: o.convertMatch(projection, edit.Match, rowsMove)}
+		for records, err := range file.Changed(ctx, fileEdit) {
+			var requested arrow.RecordBatch
+			if err == nil {
+				requested, err = projection.convert(o.index, records.Requested)
+			}
+			more := yield(formats.Records{Requested: requested, Text: records.Text}, err)
+			if requested != nil {
+				requested.Release()
+			}
+			if !more || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// A rowPlacement says whether updated rows go to other key=value folders, and so may have new values in the partition columns.
+type rowPlacement bool
+
+const (
+	rowsStay rowPlacement = false
+	rowsMove rowPlacement = true
+)
+
 type matchFunc = func(arrow.RecordBatch) (formats.Change, error)
 
 // convertMatch wraps an edit's Match or Rematch function, so that it takes the batches of the member's
 // file, and returns new values in the file's types.
-func (o *OpenMember) convertMatch(projection *projection, match matchFunc) matchFunc {
+func (o *OpenMember) convertMatch(projection *projection, match matchFunc, placement rowPlacement) matchFunc {
 	return func(fileBatch arrow.RecordBatch) (formats.Change, error) {
 		batch, err := projection.convert(o.index, fileBatch)
 		if batch != nil {
@@ -46,8 +83,8 @@ func (o *OpenMember) convertMatch(projection *projection, match matchFunc) match
 			return change, err
 		}
 		defer change.NewValues.Release()
-		fileValues, err := o.toFileValues(projection.fileRequest.Allocator, change.NewValues)
-		if fileValues == nil {
+		fileValues, err := o.toFileValues(projection.fileRequest.Allocator, change.NewValues, placement)
+		if err != nil || fileValues == nil && placement == rowsStay {
 			return formats.Change{}, err
 		}
 		return formats.Change{Rows: change.Rows, NewValues: fileValues}, nil
@@ -72,12 +109,12 @@ func (o *OpenMember) convertSample(mem memory.Allocator, show func(arrow.RecordB
 
 // toFileValues takes the new values of an update, and returns the columns that the member's file
 // stores, in the file's types. It returns nil if the file stores none of them.
-func (o *OpenMember) toFileValues(mem memory.Allocator, newValues arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (o *OpenMember) toFileValues(mem memory.Allocator, newValues arrow.RecordBatch, placement rowPlacement) (arrow.RecordBatch, error) {
 	var givenFields, fileFields []arrow.Field
 	var columns []arrow.Array
 	for i, values := range newValues.Columns() {
 		field := o.table.schema.byName[newValues.ColumnName(i)]
-		if err := o.checkUpdatable(mem, field, values); err != nil {
+		if err := o.checkUpdatable(mem, field, values, placement); err != nil {
 			return nil, err
 		}
 		if o.mapping.has(field) {
@@ -104,12 +141,12 @@ func (o *OpenMember) toFileValues(mem memory.Allocator, newValues arrow.RecordBa
 }
 
 // checkUpdatable fails if values would change a field that rewriting the file cannot change:
-// a partition column, or a column that the file lacks.
-func (o *OpenMember) checkUpdatable(mem memory.Allocator, field int, values arrow.Array) error {
+// a partition column of a row that stays, or a column that the file lacks.
+func (o *OpenMember) checkUpdatable(mem memory.Allocator, field int, values arrow.Array, placement rowPlacement) error {
 	schema := o.table.schema
 	name := schema.fields[field].Name
 	isPartition := schema.paths.partitions.find(name) != nil
-	if o.mapping.has(field) && !isPartition {
+	if o.mapping.has(field) && !isPartition || isPartition && placement == rowsMove {
 		return nil
 	}
 	current, err := schema.constantColumn(mem, o.index, field, values.Len())

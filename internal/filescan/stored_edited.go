@@ -104,6 +104,25 @@ func (t editedTable) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit
 	return t.format.explain(editor.Rewrite(ctx, w, edit))
 }
 
+// RecordFile implements [formats.RecordCopier].
+func (t editedTable) RecordFile() (formats.RecordFile, error) { return formats.RecordFileOf(t.Table) }
+
+// UnreadParts implements [formats.PartialReader].
+func (t editedTable) UnreadParts() ([]string, error) {
+	if partial, ok := t.Table.(formats.PartialReader); ok {
+		return partial.UnreadParts()
+	}
+	return nil, nil
+}
+
+// LateColumns implements [formats.SampledSchema].
+func (t editedTable) LateColumns(ctx context.Context) ([]string, error) {
+	if sampled, ok := t.Table.(formats.SampledSchema); ok {
+		return sampled.LateColumns(ctx)
+	}
+	return nil, nil
+}
+
 // Reparse implements [formats.Reparser].
 func (t editedTable) Reparse(ctx context.Context, requests []connector.TypeRequest) (formats.Table, error) {
 	reparsed, err := formats.Reparse(ctx, t.Table, requests)

@@ -62,7 +62,9 @@ func (e *blockEditor) editBlock(ctx context.Context, b *raw.Block) (edited edite
 	if e.monitor != nil {
 		e.monitor.Observe(ctx, b)
 	}
-	change, err := e.match(b)
+	requested := e.decoder.decodeBatch(b, e.matched)
+	change, err := e.match(b, requested)
+	requested.Release()
 	if change.NewValues != nil {
 		defer change.NewValues.Release()
 	}
@@ -97,11 +99,9 @@ func (e *blockEditor) editBlock(ctx context.Context, b *raw.Block) (edited edite
 	return edited, nil
 }
 
-// match asks the edit which rows of b change. It decodes only the columns that the edit needs.
+// match asks the edit which rows of b change. batch has only the columns that the edit needs.
 // The other cells are copied as text, so it does not matter whether they fit their types.
-func (e *blockEditor) match(b *raw.Block) (formats.Change, error) {
-	batch := e.decoder.decodeBatch(b, e.matched)
-	defer batch.Release()
+func (e *blockEditor) match(b *raw.Block, batch arrow.RecordBatch) (formats.Change, error) {
 	if len(b.Faults) > 0 {
 		return formats.Change{}, e.table.src.FaultError(b, b.FirstFault())
 	}

@@ -27,11 +27,16 @@ import (
 //
 // It fails if the new file would be read with a different header.
 func (t *Table) Rewrite(ctx context.Context, w io.Writer, edit formats.Edit) error {
+	return t.writeWithSameHeader(w, func(w io.Writer) error { return rewrite(ctx, t, w, edit) })
+}
+
+// writeWithSameHeader calls write, and fails if the file that it writes would be read with another header than t.
+func (t *Table) writeWithSameHeader(w io.Writer, write func(io.Writer) error) error {
 	if t.src.HasSameHeader == nil {
-		return rewrite(ctx, t, w, edit)
+		return write(w)
 	}
 	recorder := newHeadRecorder(t.src, w)
-	if err := rewrite(ctx, t, recorder, edit); err != nil {
+	if err := write(recorder); err != nil {
 		return err
 	}
 	return recorder.checkHeader(t.src, t.layout.Options, t.src.HasSameHeader)
@@ -102,12 +107,7 @@ type blockFunc func(context.Context, *raw.Block) (editedBlock, error)
 
 // writeFile writes the whole new file: the text before the records, the edited records, and what follows them.
 func (r *rewriter) writeFile(ctx context.Context, preamble []byte, editBlock blockFunc) error {
-	if _, hasByteOrderMark := r.blocks.Encoding(); hasByteOrderMark {
-		if err := r.packer.Write(r.out.Writer, []byte("\uFEFF")); err != nil {
-			return err
-		}
-	}
-	if err := r.write(preamble); err != nil {
+	if err := r.writeStart(preamble); err != nil {
 		return err
 	}
 	if err := r.copyRecords(ctx, editBlock); err != nil {
@@ -126,6 +126,16 @@ func (r *rewriter) writeFile(ctx context.Context, preamble []byte, editBlock blo
 		r.closingText = []byte(empty)
 	}
 	return r.write(append(r.closingText, r.blocks.Footer()...))
+}
+
+// writeStart writes the byte-order mark, if the file has one, and the text before the records.
+func (r *rewriter) writeStart(preamble []byte) error {
+	if _, hasByteOrderMark := r.blocks.Encoding(); hasByteOrderMark {
+		if err := r.packer.Write(r.out.Writer, []byte("\uFEFF")); err != nil {
+			return err
+		}
+	}
+	return r.write(preamble)
 }
 
 func newRewriter(t *Table, w io.Writer, edit formats.Edit) (*rewriter, error) {
@@ -212,7 +222,7 @@ func (r *rewriter) appendRecords(ctx context.Context) error {
 		fieldFormats[c.field] = c.Format
 	}
 	appendFields := newFormatter(r.table.src).Wrap(r.encoder.Append, fieldFormats)
-	needsLineEnd := !r.encoder.Array && r.lastByte != '\n' && r.lastByte != '\r'
+	needsLineEnd := !r.encoder.Array && !endsLine(r.lastByte)
 
 	count, err := encode.WriteRows(ctx, r.out, rows, r.packer, func(dst []byte, batch arrow.RecordBatch, firstRow int64) ([]byte, error) {
 		if firstRow == 0 && needsLineEnd {
@@ -231,6 +241,8 @@ func (r *rewriter) appendRecords(ctx context.Context) error {
 	}
 	return err
 }
+
+func endsLine(last byte) bool { return last == '\n' || last == '\r' }
 
 func newFormatter(s *Source) encode.Formatter {
 	return encode.Formatter{NullValues: s.Options.NullValues, JSON: s.JSON}

@@ -29,6 +29,7 @@ var (
 	_ formats.Editor        = (*Table)(nil)
 	_ formats.Template      = (*Table)(nil)
 	_ formats.PartialReader = (*Table)(nil)
+	_ formats.RecordCopier  = (*Table)(nil)
 	_ formats.Reparser      = (*Table)(nil)
 	_ formats.SampledSchema = (*Table)(nil)
 	_ formats.Styled        = (*Table)(nil)

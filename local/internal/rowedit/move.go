@@ -1,6 +1,7 @@
 package rowedit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,17 +11,21 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/formats/union"
 	"github.com/berthdata/berth/internal/arrowutil/feed"
+	"github.com/berthdata/berth/internal/runtime/parallel"
 )
 
 // A Move is an update of some partition columns. A row with a new value in one of those belongs in
-// another file, so the writer removes it with [Move.Removal] and adds it again from [Move.Rows].
+// another file, so the writer removes it with [Move.Removal] and adds it again from [Move.Records],
+// or from [Move.Rows] if its file has no records.
 //
 // One edit of a file either deletes rows or updates them. So if any row leaves a file, all the
 // rows that the update selects in that file leave it.
 type Move struct {
-	change *Change
-	fields []int // the partition columns that are set
+	change          *Change
+	partitionFields []int
+	fields          []int // those of partitionFields that are set
 }
 
 // NewMove returns nil unless change is an update that sets one of the partition columns.
@@ -30,7 +35,11 @@ func NewMove(change *Change, partitionColumns []string) *Move {
 	}
 	m := &Move{change: change}
 	for i, field := range change.table.stored.Fields() {
-		if change.Sets(field.Name) && slices.Contains(partitionColumns, field.Name) {
+		if !slices.Contains(partitionColumns, field.Name) {
+			continue
+		}
+		m.partitionFields = append(m.partitionFields, i)
+		if change.Sets(field.Name) {
 			m.fields = append(m.fields, i)
 		}
 	}
@@ -63,6 +72,46 @@ func (m *Move) Removal(counts *Counts) formats.Edit {
 	edit := removal.EditExisting(counts)
 	edit.Sample = m.change.sampleChanged
 	return edit
+}
+
+// recordField holds the text of a row. No column of a table can have its name.
+var recordField = arrow.Field{Name: "\x00record", Type: arrow.BinaryTypes.Binary}
+
+// Records streams the selected rows of some text files, with their new values. The result has the partition columns, and
+// then a column with each row's record, for [formats.RecordFile.WriteLike]. It calls open for each of files in turn.
+// The caller releases the result.
+func (m *Move) Records(ctx context.Context, files []int, open func(file int) (*union.OpenMember, error)) array.RecordReader {
+	view := m.change.view(m.partitionFields)
+	update := &Change{search: view.selection, updates: view.updates}
+	edit := update.EditExisting(new(Counts)) // The removal has counted the rows.
+	next, stop := parallel.Pull2(func(yield func(formats.Records, error) bool) {
+		for _, file := range files {
+			member, err := open(file)
+			if err != nil {
+				yield(formats.Records{}, err)
+				return
+			}
+			for records, err := range member.MovedRecords(ctx, edit) {
+				if !yield(records, err) || err != nil {
+					return
+				}
+			}
+		}
+	})
+	schema := arrow.NewSchema(append(view.schema.Fields(), recordField), nil)
+	return feed.Reader(schema, func() (arrow.RecordBatch, error) {
+		records, err, ok := next()
+		if !ok || err != nil {
+			return nil, cmp.Or(err, io.EOF)
+		}
+		before, after, err := view.rowsOf(records.Requested) // It selects every one of these rows again.
+		if err != nil {
+			return nil, err
+		}
+		defer before.Release()
+		defer after.Release()
+		return array.NewRecordBatch(schema, append(slices.Clone(after.Columns()), records.Text), after.NumRows()), nil
+	}, stop)
 }
 
 // Rows streams the selected rows of some files, with all of the table's columns and with their new values.
