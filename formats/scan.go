@@ -36,6 +36,10 @@ type Request struct {
 	// and also if it has a filter, since any number of rows may then be needed.
 	Limit int64
 
+	// BatchRows, unless it is 0, hints that a batch should have no more rows than this, because
+	// the caller will make the rows much wider.
+	BatchRows int64
+
 	// SkipBadRows asks jobs to leave out malformed rows and report them as [BadRows], in place of failing.
 	SkipBadRows bool
 

@@ -25,6 +25,7 @@ func (t *table) Edit(ctx context.Context, to formats.Commit, edit formats.Edit) 
 	}
 	editor := newRowEditor(tx.reader, t.schema.columns)
 	defer editor.release()
+	editor.batchRows = edit.BatchRows
 	if edit.Rematch != nil {
 		editor.reloadValues = edit.NewValuesOf
 	}

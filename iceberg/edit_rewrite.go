@@ -50,7 +50,7 @@ func (b editedBatch) release() {
 // rewrittenRows is a batchSeq of the rows of the changed files, after their changes.
 func (e *rowEditor) rewrittenRows(yield func(arrow.RecordBatch, error) bool) {
 	selected := selectAll(e.columns)
-	selected.withPositions = true
+	selected.withPositions, selected.BatchRows = true, e.batchRows
 	for edited, err := range mapBatches(e.reader.data, e.filesToRead(), selected, e.applyChanges, editedBatch.release) {
 		for _, s := range edited.samples {
 			s.sampler.offer(s.rows)

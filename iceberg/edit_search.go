@@ -20,6 +20,8 @@ type rowEditor struct {
 	// nil, the new values that the searches return are kept in memory for the second pass.
 	reloadValues func(batch arrow.RecordBatch, rows []int32) (arrow.RecordBatch, error)
 
+	batchRows int64 // the [formats.Request.BatchRows] of the second pass
+
 	parentManifests []ice.ManifestFile // nil until a search has read them
 	files           []*changedFile     // in the order in which they were found
 	byLocation      map[string]*changedFile

@@ -50,7 +50,7 @@ func (b fileBatch) position(row int32) int64 {
 func (r *fileReader) parquetRequest(fileSchema *arrow.Schema) formats.Request {
 	selected := r.selected
 	byFileField := slices.Clone(r.projections)
-	req := formats.Request{Fields: compactInputs(r.projections), Limit: selected.Limit, Allocator: selected.Allocator}
+	req := formats.Request{Fields: compactInputs(r.projections), Limit: selected.Limit, BatchRows: selected.BatchRows, Allocator: selected.Allocator}
 	if selected.MayMatch == nil {
 		return req
 	}

@@ -10,15 +10,18 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/runtime/pool"
 	"github.com/berthdata/berth/internal/testing/arrowtest"
 	"github.com/berthdata/berth/local"
 )
@@ -594,5 +597,37 @@ func TestAnEditedFileStillReportsWhatIsNotRead(t *testing.T) {
 	f.write("t.csv", "Report on 2\n\nid,v\n1,a\n2,b\n")
 	if item := f.carryOut(effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)}).Items[0]; len(item.Unsearched) != 1 {
 		t.Errorf("the delete lists %v as not searched; want the lines above the header", item.Unsearched)
+	}
+}
+
+// A measuringAllocator records the size of the largest buffer.
+type measuringAllocator struct {
+	memory.Allocator
+	mu      sync.Mutex
+	largest int
+}
+
+func (a *measuringAllocator) Allocate(size int) []byte {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.largest = max(a.largest, size)
+	return a.Allocator.Allocate(size)
+}
+
+func TestWideValuesInNarrowRowsAreSetInSmallBatches(t *testing.T) {
+	const count, maxBuffer = 40_000, 16 << 20
+	wide := strings.Repeat("x", 1000)
+	for _, table := range tableLayouts[2:] {
+		f := inMemory(t, local.Config{Tables: map[string]local.Table{"t": table}})
+		f.storeRows("t", connector.FromSlice(slices.Repeat([]numbered{{1, "a"}}, count)))
+		for _, update := range []effects.Effect{updateAll(effects.Assign("name", wide)), updateFrom("name", newForID(1, wide), "id")} {
+			measured := &measuringAllocator{Allocator: pool.Allocator}
+			pool.Allocator = measured
+			plan, err := f.Preview(t.Context(), update)
+			pool.Allocator = measured.Allocator
+			if f.must(err); measured.largest > maxBuffer || plan.Items[0].Changes[0].Updated != count {
+				t.Errorf("%s: the changes %v took a buffer of %d bytes", table.Path, plan.Items[0].Changes, measured.largest)
+			}
+		}
 	}
 }

@@ -47,7 +47,7 @@ func (t *table) Rewrite(ctx context.Context, out io.Writer, edit formats.Edit) (
 		ctx:       ctx,
 		table:     t,
 		edit:      edit,
-		allFields: formats.Request{Allocator: edit.Allocator},
+		allFields: formats.Request{BatchRows: edit.BatchRows, Allocator: edit.Allocator},
 		schema:    t.Layout().Schema,
 		encoder:   t.matchingEncoder(),
 		sampler:   sampler{mem: edit.Allocator, show: edit.Sample},

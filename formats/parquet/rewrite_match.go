@@ -81,7 +81,7 @@ func (r *rewriter) findChanges(yield func(rowGroupChanges, error) bool) {
 // matchRowGroup calls Edit.Match on each batch of a row group, and adds the changes to changed.
 func (r *rewriter) matchRowGroup(changed rowGroupChanges) (rowGroupChanges, error) {
 	firstRow := int64(0)
-	for batch, err := range r.readRowGroup(changed.groupIndex, formats.Request{Fields: r.edit.Fields, Allocator: r.edit.Allocator}) {
+	for batch, err := range r.readRowGroup(changed.groupIndex, formats.Request{Fields: r.edit.Fields, BatchRows: r.edit.BatchRows, Allocator: r.edit.Allocator}) {
 		var change formats.Change
 		if err == nil {
 			change, err = r.edit.Match(batch)

@@ -87,6 +87,9 @@ func (c *cursor) Next() (_ formats.Job, err error) {
 	group := c.current
 	next := group.pending[0]
 	rows := min(int64(next.len()), group.batchRows)
+	if c.req.BatchRows > 0 {
+		rows = min(rows, c.req.BatchRows)
+	}
 	if c.req.Limit > 0 {
 		// The first batch is about as long as the limit. Later ones grow, in case a filter drops rows.
 		const minRows = 1024

@@ -46,6 +46,24 @@ func (a *assignments) valuesFor(count int, givenRows []int32) (_ arrow.RecordBat
 	return array.NewRecordBatch(a.columns, columns, int64(count)), nil
 }
 
+// batchRows returns how many rows can be updated at a time, so that their new values take little memory. A table
+// sizes its batches by the old values, which may be far smaller.
+func (a *assignments) batchRows() int64 {
+	const batchBytes = 4 << 20
+	var rowBytes int64
+	for _, constant := range a.constants {
+		if isEncodable(constant.DataType()) {
+			rowBytes += int64(len(exactCells.appendCell(nil, constant, 0)))
+		} else {
+			rowBytes += int64(constant.Data().SizeInBytes())
+		}
+	}
+	if a.perRow != nil {
+		rowBytes += a.perRow.meanRowBytes()
+	}
+	return max(batchBytes/max(rowBytes, 1), 1)
+}
+
 // newAssignments checks the assignments of an update, and converts their constants. The caller sets perRow.
 func newAssignments(table Schema, set []effects.Assignment) (*assignments, error) {
 	a := &assignments{constants: map[string]arrow.Array{}}

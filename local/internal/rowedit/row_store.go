@@ -19,6 +19,9 @@ type rowStore interface {
 	// The caller releases the result.
 	take(rows []int32) (arrow.RecordBatch, error)
 
+	// meanRowBytes estimates the memory that a row takes.
+	meanRowBytes() int64
+
 	Release()
 }
 
@@ -57,10 +60,16 @@ func (r *limitedReader) Next() bool {
 	if r.remaining < 0 || !r.RecordReader.Next() {
 		return false
 	}
-	for _, values := range r.RecordBatch().Columns() {
-		r.remaining -= int64(values.Data().SizeInBytes())
-	}
+	r.remaining -= sizeOf(r.RecordBatch())
 	return true
+}
+
+// sizeOf returns the bytes in the buffers of a batch.
+func sizeOf(batch arrow.RecordBatch) (bytes int64) {
+	for _, values := range batch.Columns() {
+		bytes += int64(values.Data().SizeInBytes())
+	}
+	return bytes
 }
 
 // A memoryStore is a [rowStore] of one batch.
@@ -69,6 +78,8 @@ type memoryStore struct{ arrow.RecordBatch }
 func (s memoryStore) take(rows []int32) (arrow.RecordBatch, error) {
 	return column.TakeBatch(pool.Allocator, s.RecordBatch, rows), nil
 }
+
+func (s memoryStore) meanRowBytes() int64 { return sizeOf(s.RecordBatch) / max(s.NumRows(), 1) }
 
 // A fileStore is a [rowStore] that encodes its rows one after another in a temporary file.
 // Each row takes eight bytes of memory.
@@ -99,6 +110,11 @@ func newFileStore(schema *arrow.Schema) (*fileStore, error) {
 }
 
 func (s *fileStore) Release() { removeTemporaryFile(s.file) }
+
+func (s *fileStore) meanRowBytes() int64 {
+	rows := len(s.offsets) - 1
+	return s.offsets[rows] / int64(max(rows, 1))
+}
 
 // fill writes first, and then the rest of the rows.
 func (s *fileStore) fill(first arrow.RecordBatch, rest array.RecordReader) error {

@@ -34,6 +34,7 @@ func Update(table Schema, effect effects.UpdateRows) (_ *Change, err error) {
 	if err != nil {
 		return nil, err
 	}
+	c.search.request.BatchRows = c.updates.batchRows()
 	return c, nil
 }
 
