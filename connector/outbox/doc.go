@@ -35,5 +35,6 @@
 //	log/HASH/ID         the outcomes of a plan that has expired or was rejected, in the log of one Target
 //	log/HASH/policy     the [Options.Log] that was last given for that Target
 //
-// An item is finished once it is applied, or can never be applied. Only its owner can enter plans/ID.
+// An item is finished once it is applied, or can never be applied. Only its owner can enter plans/ID, or read
+// an intent or the outcomes in a log, since all of those may hold values of rows.
 package outbox

@@ -3,6 +3,8 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -28,10 +30,19 @@ func (e *entry[S]) writeIntents(s store) error {
 	return nil
 }
 
+// readIntent returns the entry in an intent file, or nil if there is no such file.
+func readIntent[S any](s store, file string) (*entry[S], error) {
+	e, err := readJSON[entry[S]](s, file)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("another user's item on the same table or path was interrupted, and that user must reconcile it: %w", err)
+	}
+	return e, err
+}
+
 // readIntents returns the items whose intents are in files, each once.
 func readIntents[S any](s store, files []string) (intents []*entry[S], _ error) {
 	for _, file := range files {
-		e, err := readJSON[entry[S]](s, file)
+		e, err := readIntent[S](s, file)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +147,7 @@ func (o *Outbox[S]) storeOutcome(s store, e *entry[S], outcome *storedOutcome) e
 }
 
 // listIntents returns this Target's items that are running or were interrupted, oldest first.
-// It takes no lock.
+// It leaves out those of other users, and takes no lock.
 func (o *Outbox[S]) listIntents() (intents []*entry[S], err error) {
 	s, err := o.location.open()
 	if err != nil {
@@ -149,7 +160,7 @@ func (o *Outbox[S]) listIntents() (intents []*entry[S], err error) {
 		if e != nil {
 			intents = append(intents, e)
 		}
-		err = cmp.Or(err, readErr)
+		err = cmp.Or(err, ignore(readErr, fs.ErrPermission))
 	}
 	slices.SortFunc(intents, func(a, b *entry[S]) int {
 		return cmp.Or(cmp.Compare(a.Plan, b.Plan), cmp.Compare(a.Number, b.Number))

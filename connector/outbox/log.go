@@ -16,7 +16,7 @@ import (
 // The outcomes of a plan are in its outcome files. They move to one file in the Target's log when the plan
 // expires, or earlier if Discard has something to add to them. That file counts only once the record is gone.
 
-// Log implements [effects.Resolver]. It covers the plans that [Options.Log] keeps. Items that are
+// Log implements [effects.Resolver]. It covers this user's plans that [Options.Log] keeps. Items that are
 // running or were interrupted come last. It does not contact the Target.
 func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
 	intents, err := o.listIntents()
@@ -97,9 +97,17 @@ func (o *Outbox[S]) endedOutcomes(id string) ([]effects.Outcome, error) {
 	return outcomes, err
 }
 
-// writeToLog durably writes a file in a Target's log. The directory of the plan holds the temporary file.
-func writeToLog[T any](s store, planID, name string, value T) error {
-	for _, dir := range []string{logsDir, path.Dir(name)} {
+// writeToLog durably writes the outcomes of a plan to a file in a Target's log. The directory of the plan holds the temporary file.
+func writeToLog(s store, planID, name string, outcomes []effects.Outcome) error {
+	if err := s.makeLogDir(path.Dir(name)); err != nil {
+		return err
+	}
+	return writeJSON(s, planID, name, outcomes)
+}
+
+// makeLogDir durably creates the directory of a Target's log, unless it exists.
+func (s store) makeLogDir(targetDir string) error {
+	for _, dir := range []string{logsDir, targetDir} {
 		if err := ignore(s.Mkdir(dir), fs.ErrExist); err != nil {
 			return err
 		}
@@ -107,10 +115,15 @@ func writeToLog[T any](s store, planID, name string, value T) error {
 			return err
 		}
 	}
-	return writeJSON(s, planID, name, value)
+	return nil
 }
 
 // storeLogPolicy stores [Options.Log], where it also binds the Target's outboxes that have none.
 func (o *Outbox[S]) storeLogPolicy(s store, planID string) error {
-	return o.log(s).StorePolicy(func(name string, policy effects.LogPolicy) error { return writeToLog(s, planID, name, policy) })
+	return o.log(s).StorePolicy(func(name string, policy effects.LogPolicy) error {
+		if err := s.makeLogDir(path.Dir(name)); err != nil {
+			return err
+		}
+		return writeJSONFor(allUsers, s, planID, name, policy)
+	})
 }

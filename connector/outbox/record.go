@@ -128,7 +128,7 @@ func (e *entry[S]) lastOutcome(s store) (*storedOutcome, error) {
 // entry that is in them.
 func (e *entry[S]) storedIntents(s store) (files []string, attempt *entry[S], _ error) {
 	for _, file := range e.intentFiles() {
-		intent, err := readJSON[entry[S]](s, file)
+		intent, err := readIntent[S](s, file)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -48,21 +48,39 @@ func (s store) plans() plans.Directory {
 	return plans.Directory{FS: s, PlansDir: plansDir, PreviewsDir: previewsDir, ClaimsFile: claimsFile}
 }
 
-// writeJSON replaces a file atomically. If it returns nil, the new content is durable. The
-// temporary file is made in the directory of a plan, so after a crash it is removed with that plan.
+// An audience says who may read a file.
+type audience bool
+
+const (
+	ownerOnly audience = false // for a file that may hold values of rows
+	allUsers  audience = true  // as far as the umask allows
+)
+
+// writeJSON is [writeJSONFor] the owner only.
 func writeJSON[T any](s store, planID, name string, value T) error {
+	return writeJSONFor(ownerOnly, s, planID, name, value)
+}
+
+// writeJSONFor replaces a file atomically. If it returns nil, the new content is durable. The
+// temporary file is made in the directory of a plan, so after a crash it is removed with that plan.
+func writeJSONFor[T any](readers audience, s store, planID, name string, value T) error {
 	temporary := planDir(planID) + "/" + rand.Text() + ".tmp"
 	w, err := s.Create(temporary)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(w).Encode(value), w.Sync(), w.Close()); err != nil {
+	leavesPlanDir := path.Dir(name) != planDir(planID)
+	if leavesPlanDir && readers == ownerOnly {
+		// A file system that has no permissions refuses this, and then the plan's directory is not private either.
+		err = ignore(ignore(w.Chmod(0o600), fs.ErrPermission), errors.ErrUnsupported)
+	}
+	if err := errors.Join(err, json.NewEncoder(w).Encode(value), w.Sync(), w.Close()); err != nil {
 		return err
 	}
 	if err := s.Rename(temporary, name, vfs.Replace); err != nil {
 		return err
 	}
-	if path.Dir(name) != planDir(planID) { // A rename between directories is durable only once both are fsynced.
+	if leavesPlanDir { // A rename between directories is durable only once both are fsynced.
 		if err := s.SyncDir(planDir(planID)); err != nil {
 			return err
 		}

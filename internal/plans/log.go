@@ -112,7 +112,9 @@ func (l Log) Outcomes(plansDir string, now time.Time) ([]effects.Outcome, error)
 			continue
 		}
 		outcomes, err := l.Read(entry.Name)
-		if err != nil {
+		if errors.Is(err, fs.ErrPermission) { // The plan is another user's.
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		if len(outcomes) > 0 && !isTooOld(outcomes, policy, now) {
