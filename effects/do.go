@@ -133,7 +133,8 @@ func (j *retryJob) attempt(ctx context.Context) attemptResult {
 	}
 	cleanupCtx, cancel := cleanupContext(ctx)
 	defer cancel()
-	if err := j.applier.Discard(cleanupCtx, plan); err != nil && !errors.Is(err, connector.ErrNotFound) {
+	// With the caller's audit, the discard would be logged as that person's rejection.
+	if err := j.applier.Discard(WithAudit(cleanupCtx, Audit{}), plan); err != nil && !errors.Is(err, connector.ErrNotFound) {
 		result.err = fmt.Errorf("%w; plan %s could not be discarded: %s", result.err, plan.ID, err.Error())
 		result.mayRetry = false
 	}

@@ -2,7 +2,9 @@ package effects
 
 import (
 	"io"
+	"maps"
 	"reflect"
+	"weak"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
@@ -59,20 +61,21 @@ func (s steps) readers() (readers []any) {
 	return readers
 }
 
-// usedInputs remembers the readers of the last attempt's effect. A Preview reads them to their end, so an effect
+// usedInputs remembers the readers of every attempt's effect. A Preview reads them to their end, so an effect
 // that had one of them again would write an empty file or table in silence.
 type usedInputs struct {
-	startOf map[any]int64 // the offset at which each reader started, or cannotRewind
+	startOf map[any]int64 // by [identityOf], the offset at which each reader started, or cannotRewind
 }
 
 const cannotRewind = -1
 
-// claim records the readers of an effect that is about to be previewed. It rewinds those that the last
+// claim records the readers of an effect that is about to be previewed. It rewinds those that an earlier
 // attempt has used, and fails if it cannot.
 func (u *usedInputs) claim(effect steps) error {
-	startOf := map[any]int64{}
+	claimed := map[any]int64{}
 	for _, reader := range effect.readers() {
-		start, isUsed := u.startOf[reader]
+		identity := identityOf(reader)
+		start, isUsed := u.startOf[identity]
 		switch {
 		case !isUsed:
 			start = offsetOf(reader)
@@ -84,10 +87,24 @@ func (u *usedInputs) claim(effect steps) error {
 				return err
 			}
 		}
-		startOf[reader] = start
+		claimed[identity] = start
 	}
-	u.startOf = startOf
+	maps.Copy(claimed, u.startOf)
+	u.startOf = claimed
 	return nil
+}
+
+// identityOf returns a map key for a reader. For a pointer it is a weak one, so that the rows of
+// earlier attempts do not stay in memory.
+func identityOf(reader any) any {
+	type pointer struct {
+		typ     reflect.Type
+		address weak.Pointer[byte]
+	}
+	if value := reflect.ValueOf(reader); value.Kind() == reflect.Pointer {
+		return pointer{value.Type(), weak.Make((*byte)(value.UnsafePointer()))}
+	}
+	return reader
 }
 
 func offsetOf(reader any) int64 {

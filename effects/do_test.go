@@ -334,3 +334,38 @@ func TestDoDiscardsWhenItsContextEnds(t *testing.T) {
 	}
 	f.wantNothingStaged("ours")
 }
+
+func TestDoRemembersAReaderThatAnAttemptLeavesOut(t *testing.T) {
+	f := newDoFolder(t)
+	body, attempts := io.MultiReader(strings.NewReader("ours")), 0
+	conn := &hookedConn{Conn: f.Conn, apply: func(ctx context.Context, plan *effects.Plan) ([]effects.Outcome, error) {
+		if attempts < 3 {
+			f.put("note", strings.Repeat("x", attempts))
+		}
+		return f.Apply(ctx, plan)
+	}}
+	f.do(conn, func(context.Context, connector.Run) (effects.Effect, error) {
+		if attempts++; attempts == 2 {
+			return effects.DeleteFile{Path: "note"}, nil
+		}
+		return effects.WriteFile{Path: "note", Content: body, Overwrite: true}, nil
+	}, nil, 3, connector.ErrInvalid)
+	f.wantFile("note", "xx")
+}
+
+func TestARetryIsNotLoggedAsARejection(t *testing.T) {
+	f := newDoFolder(t)
+	ctx := effects.WithAudit(t.Context(), effects.Audit{Actor: "ada"})
+	if _, err := effects.Do(ctx, f.conflictOnce("note"), writeText("note", "ours")); err != nil {
+		t.Fatal(err)
+	}
+	outcomes, err := f.Conn.Log(ctx)
+	if err != nil || len(outcomes) != 2 {
+		t.Fatalf("the log has %v, %v", outcomes, err)
+	}
+	for _, outcome := range outcomes {
+		if outcome.Approval.Actor != "ada" || !outcome.Resolution.IsZero() {
+			t.Errorf("an attempt has the approval %v and the resolution %v", outcome.Approval, outcome.Resolution)
+		}
+	}
+}
