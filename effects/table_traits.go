@@ -54,6 +54,9 @@ type TableTraits struct {
 	// are updated or deleted. It may name the table itself.
 	Cascades []string
 
+	// UniqueKeys lists the columns of each constraint that keeps the rows unique.
+	UniqueKeys [][]string
+
 	// SetOnInsert names the columns that the database fills in if a new row lacks them.
 	// SetOnUpdate names those that it may change in any row that is updated.
 	SetOnInsert, SetOnUpdate []string

@@ -202,6 +202,28 @@ func TestAnInferredFractionIsNotTakenForText(t *testing.T) {
 	p.want("SELECT name FROM t", "name; v1.1; v1.1")
 }
 
+func TestACodeIsNotTakenForANumber(t *testing.T) {
+	p := csvTable(t, "id,code\n1,10\n2,007\n")
+	p.Write(localtest.Files{"x.csv": "code\n7\n10\n"})
+	for _, rest := range []string{"USING 'x.csv' x WHERE x.code = t.code", "WHERE code = 7", "WHERE trim(code) IN (7, 8)", "WHERE EXISTS (FROM 'x.csv' x WHERE x.code = t.code)"} {
+		p.refuses("DELETE FROM t "+rest, connector.ErrInvalid, "007 and 7")
+	}
+	p.apply("DELETE FROM t USING 'x.csv' x WHERE x.code::VARCHAR = t.code")
+	p.apply("UPDATE t SET id = 3 WHERE code::BIGINT = 7 AND id = '2'")
+	p.wantCSV("id,code\n3,007\n")
+}
+
+func TestErrorsNameTheFix(t *testing.T) {
+	p := csvTable(t, "id,day,seen\n1,2024-03-01,2024-03-01 10:00:00\n")
+	p.refuses("UPDATE t.csv SET id = 1", connector.ErrNotFound, "as in 't.csv'")
+	p.refuses("UPDATE t SET id = 1.5", connector.ErrInvalid, "use round")
+	p.refuses("INSERT INTO t SELECT 2, 3, NULL", connector.ErrInvalid, "use BY NAME")
+	p.apply("INSERT INTO t SELECT 2, NULL, NULL")
+	p.apply("INSERT INTO t SELECT 3, NULL, NULL UNION ALL SELECT 4, NULL, NULL")
+	p.apply("INSERT INTO t VALUES (5, NULL, NULL), (6, NULL, NULL)")
+	p.want("SELECT count(*) n, count(day) dated FROM t", "n,dated; 6,1")
+}
+
 func TestAPathCanBeChanged(t *testing.T) {
 	p := newFixture(t, nil, localtest.Files{"in/s.csv": "id,n\n1,1\n2,2\n"})
 	p.opts.Params = query.Params{"file": "in/s.csv"}

@@ -41,9 +41,9 @@ type conflictInsert struct {
 
 func prepareConflictInsert(ctx context.Context, s *session, parsed *syntax.Statement, t *target) (_ *conflictInsert, err error) {
 	c := &conflictInsert{target: t, proposed: s.newSpool(), newRows: s.newSpool()}
-	if listed := t.OnConflict.Key; listed != nil && !sameNames(listed, t.key) {
-		return nil, connector.Errorf(connector.ErrInvalid, "ON CONFLICT lists (%s), and the key of %s is (%s); list the key, or no columns",
-			strings.Join(listed, ", "), t, strings.Join(t.key, ", "))
+	isByKey, err := c.chooseKey(&s.report)
+	if err != nil {
+		return nil, err
 	}
 	if c.table, err = s.history.currentState(ctx, s, t); err != nil {
 		return nil, err
@@ -66,7 +66,8 @@ func prepareConflictInsert(ctx context.Context, s *session, parsed *syntax.State
 		c.given = withDeclaredTypes(c.given, t.traits.Declared)
 	}
 	c.unknownKeys = cmp.Or(s.history.checkSideEffects(t), c.checkKeysCanBeCompared(result))
-	c.isUpsert = t.OnConflict.ReplacesAll || t.OnConflict.Copied != nil && sameNames(union(t.key, t.OnConflict.Copied), c.given.Names())
+	copiesAll := t.OnConflict.Copied != nil && sameNames(union(t.key, t.OnConflict.Copied), c.given.Names())
+	c.isUpsert = isByKey && (t.OnConflict.ReplacesAll || copiesAll)
 	if c.isUpsert {
 		return c, t.checkTakes(effects.UpsertRows{})
 	}
@@ -77,6 +78,29 @@ func prepareConflictInsert(ctx context.Context, s *session, parsed *syntax.State
 		c.update, err = c.prepareUpdate(ctx, s)
 	}
 	return c, err
+}
+
+// chooseKey makes the columns that ON CONFLICT lists the target's key. It reports whether they are the
+// table's own key, and not those of another unique constraint.
+func (c *conflictInsert) chooseKey(report *scanReport) (isByKey bool, _ error) {
+	t := c.target
+	listed := t.OnConflict.Key
+	for _, unique := range t.traits.UniqueKeys {
+		switch {
+		case sameNames(unique, t.key):
+		case sameNames(unique, listed):
+			t.key = unique
+			return false, nil
+		case listed == nil:
+			report.addNotes([]string{fmt.Sprintf("only the key of %s counts as a conflict, so a repeated %s will fail the plan; to compare that instead, write ON CONFLICT (%[2]s)",
+				t, strings.Join(unique, ", "))})
+		}
+	}
+	if listed != nil && !sameNames(listed, t.key) {
+		return false, connector.Errorf(connector.ErrInvalid, "ON CONFLICT lists (%s), and the key of %s is (%s); list the key, the columns of a unique constraint, or none",
+			strings.Join(listed, ", "), t, strings.Join(t.key, ", "))
+	}
+	return true, nil
 }
 
 // sameNames reports whether two lists have the same names, in any order and any letter case.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -36,6 +37,9 @@ func convertConstant(constant connector.Literal, to connector.Column) (connector
 	builder.Append(text)
 	value, err := column.Convert(memory.DefaultAllocator, builder.NewArray(), to.Type.Arrow())
 	if err != nil {
+		if constant.Kind == kind {
+			return constant, nil, fmt.Errorf("%w; Berth does not round, so use round, date_trunc or a cast", withColumn(err, to.Name))
+		}
 		return constant, nil, withColumn(err, to.Name)
 	}
 	if kind == connector.KindDecimal {

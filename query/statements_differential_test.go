@@ -206,3 +206,24 @@ func TestWhatADatabaseChangesByItselfIsNotRead(t *testing.T) {
 	p.applyToTarget(transaction("UPDATE db.main.t SET n = n + 1", "UPDATE t SET n = n * 10", "INSERT INTO copy SELECT n FROM db.main.t"))
 	p.want("FROM t, copy", "id,n,twice,n_1; 1,20,40,20")
 }
+
+func TestASerialKeyAndAUniqueColumn(t *testing.T) {
+	p := newFixture(t, nil, nil)
+	db, err := sql.Open("duckdb", p.useDuckDB(nil)+"?autoinstall_known_extensions=false&autoload_known_extensions=false")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = db.Exec("CREATE SEQUENCE ids; CREATE TABLE users (id BIGINT PRIMARY KEY DEFAULT nextval('ids'), email TEXT UNIQUE, n BIGINT)")
+	if db.Close(); err != nil {
+		t.Fatal(err)
+	}
+	p.applyToTarget("INSERT INTO users (email, n) VALUES ('a', 1)")
+	p.applyToTarget("INSERT INTO users BY NAME SELECT 'b' AS email, 1 AS n")
+	p.applyToTarget("INSERT INTO users (email, n) VALUES ('a', 9), ('c', 3) ON CONFLICT (email) DO NOTHING")
+	p.applyToTarget("INSERT INTO users (email, n) VALUES ('b', 2), ('d', 4) ON CONFLICT (email) DO UPDATE SET n = excluded.n")
+	p.want("SELECT email, n FROM users ORDER BY id", "email,n; a,1; b,2; c,3; d,4")
+	p.refuses("INSERT OR IGNORE INTO users (email) VALUES ('a')", connector.ErrInvalid, `"id" of its key`)
+	if notes := p.prepare("INSERT OR IGNORE INTO users VALUES (9, 'a', 1)").Notes(); len(notes) != 1 || !strings.Contains(notes[0], "ON CONFLICT (email)") {
+		t.Errorf("got the notes %q", notes)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/arrowutil/inferred"
+	"github.com/berthdata/berth/internal/filescan"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/text/suggest"
 	"github.com/berthdata/berth/query/internal/syntax"
@@ -36,7 +37,8 @@ type target struct {
 	listed  *connector.Source // nil if the connection does not list the table
 	version string
 
-	inferredFractions []string // the columns that are only inferred to hold fractions
+	columnTypes       connector.Columns // of the stored table, with JSON in place of structs
+	inferredFractions []string          // the columns that are only inferred to hold fractions
 
 	traits       effects.TableTraits // found only if the statement or its program needs them
 	keepsStructs bool                // the effect writes rows to a table that can hold structs and maps
@@ -47,7 +49,9 @@ type target struct {
 // records the current version of the table.
 func pinTarget(ctx context.Context, s *session, parsed *syntax.Statement) (*target, error) {
 	name, conn, err := s.runs.connection(parsed.Effect.Connection)
-	if err != nil {
+	if file := parsed.Effect.Connection + "." + parsed.Effect.Table; err != nil && filescan.FormatOf(file) != "" {
+		return nil, fmt.Errorf("%w; to name a file, put it in quotes, as in %s", err, syntax.QuoteString(file))
+	} else if err != nil {
 		return nil, err
 	}
 	applier, canWrite := conn.(effects.Applier)
@@ -82,7 +86,7 @@ func (t *target) pinTable(ctx context.Context, s *session, sources []connector.S
 		return context.Cause(ctx)
 	}
 	var pending *tableState
-	if t.Change != nil || t.OnConflict != nil || !t.position.IsAlone {
+	if t.Change != nil || t.OnConflict != nil || !t.position.IsAlone || t.mayLackKey() {
 		if t.traits, err = s.traitsOf(ctx, t.Connection, t.conn, t.Table); err != nil {
 			return err
 		}
@@ -117,7 +121,7 @@ func (t *target) pinTable(ctx context.Context, s *session, sources []connector.S
 
 // adopt describes the table as earlier statements leave it.
 func (t *target) adopt(ctx context.Context, pending *tableState, sources []connector.Source) error {
-	t.key, t.tableColumns = pending.key, nil
+	t.key, t.tableColumns, t.columnTypes = pending.key, nil, nil
 	if pending.exists() {
 		t.tableColumns = pending.columns.Names()
 	}
@@ -138,6 +142,13 @@ func (t *target) adopt(ctx context.Context, pending *tableState, sources []conne
 		return t.checkListed(sources, t.Table)
 	}
 	return t.checkKey()
+}
+
+// mayLackKey reports whether the statement may give rows without the table's key, which a database can fill in.
+func (t *target) mayLackKey() bool {
+	_, isStore := t.Kind.(effects.StoreRows)
+	isUnlisted := func(name string) bool { return t.InsertColumns != nil && indexFold(t.InsertColumns, name) < 0 }
+	return len(t.key) > 0 && (isStore || t.InsertByName) || slices.ContainsFunc(t.key, isUnlisted)
 }
 
 // mayBeMissing reports whether the statement has IF EXISTS.
@@ -213,6 +224,7 @@ func (t *target) describeTable(ctx context.Context, run connector.Run, sources [
 		return err
 	}
 	t.version = description.Origin.Version
+	t.columnTypes, _ = connector.ColumnsOf(description.Schema) // They are needed only for advice.
 	marks := inferred.Columns(description.Schema)
 	for _, field := range description.Schema.Fields() {
 		t.tableColumns = append(t.tableColumns, field.Name)
@@ -278,7 +290,7 @@ func (t *target) checkKey() error {
 	case len(t.key) > 0:
 	case isDelete && t.Change == nil:
 		return connector.Errorf(connector.ErrInvalid, `EFFECT DELETE needs a key, and %s declares no "key"`, t)
-	case t.OnConflict != nil:
+	case t.OnConflict != nil && (t.OnConflict.Key == nil || len(t.traits.UniqueKeys) == 0):
 		return connector.Errorf(connector.ErrInvalid, `ON CONFLICT, OR REPLACE and OR IGNORE need a key, and %s declares no "key"`, t)
 	}
 	return nil

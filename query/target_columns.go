@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/arrowutil/column"
 )
 
 // checkResult refuses a result whose columns do not fit the effect.
@@ -23,8 +25,28 @@ func (t *target) checkResult(result *arrow.Schema) error {
 		return err
 	}
 	for _, name := range t.key {
-		if !renamed.HasField(name) {
+		isFilledIn := t.OnConflict == nil && slices.Contains(t.traits.SetOnInsert, name)
+		if !renamed.HasField(name) && !isFilledIn {
 			return connector.Errorf(connector.ErrInvalid, "the rows for %s.%s lack the column %q of its key", t.Connection, t.Table, name)
+		}
+	}
+	return t.checkPositions(renamed)
+}
+
+// checkPositions refuses an INSERT by position that puts values into a column which can hold none of them.
+// The usual cause is that the table has its columns in another order, as a partitioned folder does.
+func (t *target) checkPositions(rows *arrow.Schema) error {
+	if _, isInsert := t.Kind.(effects.AppendRows); !isInsert || t.InsertColumns != nil || t.InsertByName {
+		return nil
+	}
+	for i, field := range rows.Fields() {
+		wanted := typeOf(t.columnTypes, field.Name)
+		if wanted == (connector.Type{}) {
+			continue
+		}
+		if err := column.Convertible(field.Type, wanted.Arrow()); err != nil {
+			return fmt.Errorf("value %d goes into the column %q: %w; the columns of %s are %s, so list the ones that you mean, or use BY NAME",
+				i+1, field.Name, err, t, strings.Join(t.tableColumns, ", "))
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 
 // A column such as a version number may only look like a number. A statement that uses it as text shows as
 // much, and DuckDB would silently convert: ver = '1.10' would also select 1.1, and 'v' || ver would give v1.1.
+// In the same way, code = 7 would select the text 007.
 // An UPDATE or a DELETE would make that mistake permanent, so the code here finds those conversions in its plan.
 
 // A planNode is an operator or an expression of a plan, as json_serialize_plan writes it.
@@ -70,14 +71,12 @@ type textUses struct {
 	err       error         // refuses the first comparison with text
 }
 
-// findTextUses refuses a query that compares text with a column that is inferred to hold fractions. It returns
-// the columns of that kind which the query turns into text. The placeholder tables of the [planner] must be in place.
+// findTextUses refuses a query that compares a text column with a number, or any text with a column that is
+// inferred to hold fractions. It returns the columns of that kind which the query turns into text.
+// The placeholder tables of the [planner] must be in place.
 func findTextUses(ctx context.Context, db *duck.DB, parsed *syntax.Statement, sources []*source) ([]lossyColumn, error) {
 	uses := textUses{sql: parsed.SQL}
 	uses.candidates = slices.DeleteFunc(queryLineage{sources: sources}.lossyColumns(), func(c lossyColumn) bool { return !plans.HasFraction(c.Type) })
-	if len(uses.candidates) == 0 {
-		return nil, nil
-	}
 	plan, err := boundPlan(ctx, db, parsed.SQL)
 	if err != nil {
 		return nil, err
@@ -101,6 +100,13 @@ func (u *textUses) visit(n planNode) {
 			isNumericParameter := isBound && u.isParameter(part)
 			return u.isImplicitCast(part) && part.Children[0].isText() && !isNumericParameter
 		})
+		for _, part := range parts {
+			if u.isImplicitCast(part) && part.isNumber() && part.Children[0].isText() && part.Children[0].readsColumn() {
+				u.err = connector.Errorf(connector.ErrInvalid, "the statement compares the text of %q with a number, which would take 007 and 7 for the same; "+
+					"to compare text, put the number in quotes or cast it with ::VARCHAR, and to compare numbers, cast the text, as with ::BIGINT",
+					cmp.Or(strings.TrimSpace(u.textOf(part)), part.Children[0].Alias))
+			}
+		}
 		for _, part := range parts {
 			if columns := u.columnsOf(part); hasText && len(columns) > 0 {
 				u.err = columns[0].textComparisonError()
@@ -141,6 +147,14 @@ func (u *textUses) textOf(n planNode) string {
 }
 
 func (n planNode) isText() bool { return n.ReturnType.ID == "VARCHAR" || n.Value.Type.ID == "VARCHAR" }
+
+func (n planNode) isNumber() bool {
+	return slices.Contains([]string{"INTEGER", "DECIMAL", "FLOAT", "DOUBLE"}, n.ReturnType.ID) || strings.HasSuffix(n.ReturnType.ID, "INT")
+}
+
+func (n planNode) readsColumn() bool {
+	return n.Type == "BOUND_REF" || slices.ContainsFunc(n.parts(), planNode.readsColumn)
+}
 
 func (c lossyColumn) textComparisonError() error {
 	return connector.Errorf(connector.ErrInvalid, "%s: column %q is inferred as %s, so comparing it with text would take 1.10 and 1.1 for the same; "+

@@ -43,7 +43,7 @@ func inspectTable(ctx context.Context, s Session, source string) (traits effects
 	}
 	traits.HasTriggers = related.HasTriggers
 	traits.Includes = mapSlice(slices.Concat(related.Partitions, related.Inheritors), d.sourceName)
-	traits.SetOnUpdate = related.Recomputed
+	traits.UniqueKeys, traits.SetOnUpdate = related.Unique, related.Recomputed
 	for _, column := range t.Columns {
 		if column.Default || slices.Contains(related.Recomputed, column.Name) {
 			traits.SetOnInsert = append(traits.SetOnInsert, column.Name)

@@ -46,6 +46,7 @@ func (c *OnConflict) JoinOn(key []string) {
 		sameKey += " AND CASE WHEN " + sameKey + " THEN " + change.where + " END"
 	}
 	change.where = "(" + sameKey + ")"
+	change.Condition = "an inserted row has the same " + strings.Join(key, " and ") + strings.TrimSuffix(", and "+change.Condition, ", and TRUE")
 	for _, assignment := range change.Set {
 		values = append(values, assignment.SQL)
 	}

@@ -13,6 +13,9 @@ import (
 type RowChange struct {
 	Set []Assignment // empty for a DELETE
 
+	// Condition says for people which rows are selected, with the values of the parameters.
+	Condition string
+
 	// InCondition describes all that decides which rows are selected, and InValues the values of Set.
 	InCondition, InValues Mentions
 
@@ -23,6 +26,7 @@ type RowChange struct {
 type Assignment struct {
 	Column string // as the statement spells it
 	SQL    string
+	Text   string // the value for people to read, as in [RowChange.Condition]
 }
 
 // Joins reports whether the statement has FROM or USING.
@@ -123,6 +127,7 @@ func (p *parser) rowChange(c changeClauses) string {
 	p.refuseQueryClauses(slices.Concat(c.set, c.from, c.where))
 	p.addSource(Source{Connection: p.Effect.Connection, Name: p.Effect.Table, Path: p.Effect.Path})
 	change := &RowChange{
+		Condition:   p.displayCondition(c),
 		InCondition: slices.Concat(c.with, c.from, c.where).mentionsOf(c.alias),
 		InValues:    c.set.mentionsOf(c.alias),
 		alias:       QuoteName(c.alias),
@@ -130,7 +135,7 @@ func (p *parser) rowChange(c changeClauses) string {
 	}
 	var values []string
 	for _, item := range p.setItems(c.set) {
-		assignment := Assignment{Column: item.column, SQL: "(" + p.rewrite(item.value) + ")"}
+		assignment := Assignment{Column: item.column, SQL: "(" + p.rewrite(item.value) + ")", Text: p.display(item.value)}
 		change.Set, values = append(change.Set, assignment), append(values, assignment.SQL)
 	}
 	change.from, _ = p.rewriteClause(c.from, startsWithTable)

@@ -1,0 +1,83 @@
+package syntax
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/berthdata/berth/connector"
+)
+
+// maxDisplayBytes limits the text of a clause in a plan. A parameter may be a list of any length.
+const maxDisplayBytes = 4000
+
+// display returns a clause for people to read: on one line, without comments, and with the value of each parameter.
+func (p *parser) display(ts tokens) string {
+	text := strings.TrimSpace(p.withValues(ts).String())
+	if len(text) <= maxDisplayBytes {
+		return text
+	}
+	end := maxDisplayBytes
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
+
+// withValues returns ts with a literal in place of each parameter.
+func (p *parser) withValues(ts tokens) tokens {
+	filled := make(tokens, len(ts))
+	for i, t := range ts {
+		switch t.kind {
+		case parameterToken:
+			t.kind, t.text = sqlToken, p.params.literal(t.text, p.params.value(t.text))
+		case stringToken:
+			t.text = p.params.expand(t.text, unescaped)
+		case groupToken:
+			t.inner = p.withValues(t.inner)
+		}
+		filled[i] = t
+	}
+	return filled
+}
+
+// literal returns the [plainValue] of a parameter as a person would write it in SQL.
+func (p *parameters) literal(name string, value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "NULL"
+	case []any:
+		items := make([]string, min(len(value), maxDisplayBytes))
+		for i := range items {
+			items[i] = p.literal(name, value[i])
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	text, _ := p.formatScalar(name, value)
+	switch value.(type) {
+	case connector.Number:
+		return text
+	case []byte:
+		return "from_hex(" + QuoteString(text) + ")"
+	case time.Time, time.Duration:
+		return QuoteString(text)
+	}
+	if reflect.ValueOf(value).Kind() == reflect.String {
+		return QuoteString(text)
+	}
+	return text
+}
+
+// displayCondition says for people which rows an UPDATE or a DELETE selects.
+func (p *parser) displayCondition(c changeClauses) string {
+	text := cmp.Or(p.display(c.where), "TRUE")
+	if len(c.from) > 0 {
+		text += ", joined with " + p.display(c.from)
+	}
+	if len(c.with) > 0 {
+		text += ", given " + p.display(c.with)
+	}
+	return text
+}
