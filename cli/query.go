@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -99,6 +100,9 @@ func (c *queryCommand) options(a *app) (opts query.Options, err error) {
 func (w *workspace) declareForSQL(path string) (connection, table string, _ error) {
 	if connector.IsURL(path) {
 		return "", "", usagef("the rows at a URL cannot be changed in place; write another object with SERIALIZE and EFFECT STORE")
+	}
+	if !filepath.IsLocal(strings.TrimPrefix(path, connector.LocalScheme)) {
+		return "", "", connector.Errorf(connector.ErrOutsideRoot, "%s is not a path under the root, and only those can be changed; pass its folder as --root", path)
 	}
 	conn, err := w.defaultFolder()
 	if err != nil {
