@@ -28,6 +28,12 @@ func TestRewriteKeepsEveryOtherByte(t *testing.T) {
 			Text: "n,id,t,u\n1.50,1,\"a\",\n2.50,2,b,x\n", Edit: edit{IDs: []int64{1}, Set: `{"u": "c,d", "t": null}`},
 			Want: "n,id,t,u\n1.50,1,,\"c,d\"\n2.50,2,b,x\n",
 		},
+		"a cell that is bad is not NULL already": {
+			Text: "id,n\n1,x\n2, \n", Options: `"columns": {"n": "int64"}`, Edit: edit{IDs: []int64{1, 2}, Set: `{"n": null}`}, Want: "id,n\n1,\n2, \n",
+		},
+		"an amount in a second currency is repaired": {
+			Text: "id,n\n1,$5\n2,€5\n", Options: `"columns": {"n": "int64"}`, Edit: edit{IDs: []int64{1, 2}, Set: `{"n": 5}`}, Want: "id,n\n1,$5\n2,5\n",
+		},
 		"append in the dialect": {
 			Text: "id; day; n\r\n1; 25.03.2024; 1.234,5", Edit: edit{Append: `[{"id": 2, "day": "2024-04-01", "n": 0.25}]`},
 			Want: "id; day; n\r\n1; 25.03.2024; 1.234,5\r\n2; 01.04.2024; 0,25\r\n",

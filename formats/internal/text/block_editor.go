@@ -89,6 +89,9 @@ func (e *blockEditor) editBlock(ctx context.Context, b *raw.Block) (edited edite
 			return edited, err
 		}
 		defer patcher.release()
+		if !e.edit.Purge {
+			patcher.keepEqualCells(e.decoder, b, change.Rows)
+		}
 	}
 	if edited.text, err = e.splice(b, change.Rows, patcher); err != nil {
 		return editedBlock{}, err
