@@ -88,3 +88,10 @@ func TestEqualCellsAreKeptInEveryBlock(t *testing.T) {
 		t.Error("the file does not have the expected text")
 	}
 }
+
+func TestAnEditedFileKeepsAPointThatAnotherColumnProved(t *testing.T) {
+	asFileAndMember(t, "t.csv", "id;a;b\n1;1.500;2.5\n2;1.250;0.125\n", formats.Options{}, func(f fixture, _ string) {
+		f.carryOut(effects.DeleteRows{Table: "t", Where: connector.Eq("id", 2)})
+		f.wantTable("t", "[{id int64} {a float64} {b float64}] [1 | 1.5 | 2.5]")
+	})
+}

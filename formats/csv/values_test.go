@@ -84,7 +84,14 @@ func TestNumbers(t *testing.T) {
 	})
 	check(t, []texttest.Case{
 		{Name: "thousands beside decimal commas", Text: "a;b\n1.500;2,5\n", Rows: `"1.500",2.5`, Note: "decimal_mark"},
-		{Name: "three decimals beside decimal points", Text: "a;b\n1.500;2.5\n", Rows: "1.5,2.5"},
+		{Name: "thousands beside what may be a version", Text: "a;b\n1.500;1.10\n", Rows: `"1.500",1.1`, Note: "decimal_mark"},
+		{Name: "three decimals beside three decimals", Text: "a;b\n1.500;0.125\n", Rows: "1.5,0.125"},
+		{Name: "three decimals beside grouped digits", Text: "a;b\n1.500;1,234.5\n", Rows: "1.5,1234.5"},
+		{
+			Name: "three decimals beside a declared column that has them late", Text: "a;b\n" + strings.Repeat("1.500;2.5\n", 40) + "1.500;0.125\n",
+			Options: `"columns": {"a": "float64", "b": "float64"}`, Rows: strings.Repeat("1.5,2.5 / ", 40) + "1.5,0.125",
+		},
+		{Name: "three decimals between commas", Text: "a,b\n1.500,1.10\n", Rows: "1.5,1.1"},
 	})
 }
 

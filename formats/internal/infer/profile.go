@@ -40,6 +40,10 @@ type Options struct {
 	Amounts bool
 	// Exhaustive keeps the profile from stopping early when Type is given.
 	Exhaustive bool
+
+	// PointIsInDoubt says that other columns may depend on [Profile.VouchesForPoint], so that a
+	// profile is not complete merely because it has proven its own decimal point.
+	PointIsInDoubt bool
 }
 
 // A Profile gathers statistics about the sampled cells of one column.
@@ -85,6 +89,15 @@ func (p *Profile) ProvenMark() byte {
 	return p.numbers.provenMark()
 }
 
+// VouchesForPoint reports whether the column shows that 1.500 in another column of its file has a decimal point.
+// Numbers with only one or two decimals do not. A file with decimal commas has
+// such cells too, as versions, times of day, or days and months.
+func (p *Profile) VouchesForPoint() bool {
+	const groupDigits = 3
+	isBeyondDoubt := p.numbers.point.scale >= groupDigits || p.numbers.hasComma
+	return p.ProvenMark() == '.' && isBeyondDoubt
+}
+
 // Complete reports whether the profile needs no more cells. That is possible only if the type is
 // given. What remains to be found is then the format, which enough consistent values establish,
 // and the digits of a second.
@@ -102,8 +115,11 @@ func (p *Profile) Complete() bool {
 		if p.options.Amounts && p.total == 0 { // The first values give the currency.
 			return false
 		}
-		if p.options.DecimalMark != 0 || p.numbers.provenMark() != 0 {
+		if p.options.DecimalMark != 0 {
 			return true
+		}
+		if mark := p.numbers.provenMark(); mark != 0 {
+			return mark == ',' || !p.options.PointIsInDoubt || p.VouchesForPoint()
 		}
 		hasOnlyDigits := p.numbers.markedExample == "" && !p.numbers.hasSpacedGroups
 		return given == connector.Int64 && p.total >= enoughValues && hasOnlyDigits

@@ -147,6 +147,9 @@ func (b *tableBuilder) recordFormat(c tableColumn, result infer.Result) {
 		b.notef("column %q has decimal commas", c.name)
 	case c.Numbers.DecimalMark == '.' && (result.HasGroups || o.Separator == ";"):
 		o.DecimalMark[c.name] = "."
+	case c.Numbers.Sampled.Points && o.Separator == ";":
+		// Another column has vouched for the point. With its own mark given, that column is not sampled again.
+		o.DecimalMark[c.name] = "."
 	}
 }
 

@@ -82,6 +82,8 @@ func newProfile(s *Source, c tableColumn) (*infer.Profile, error) {
 		Hints: formats.NumberHints{Integers: hadIntegers}, MaxDepth: s.Limits.Depth,
 		Amounts:    c.IsNumeric() && !c.isStrict(s.Options),
 		Exhaustive: c.mayWiden(s.Options), // A fraction late in the sample may prove the decimal mark.
+
+		PointIsInDoubt: hasSignsOfDecimalCommas(s),
 	}), nil
 }
 
@@ -102,16 +104,20 @@ func (s *sample) addBlock(b *raw.Block) (complete bool) {
 	return complete
 }
 
-// suggestsDecimalCommas reports whether a column proves the decimal comma. If no column proves
-// either mark, a semicolon as the separator or decimal commas in other files suggest it too.
+// suggestsDecimalCommas reports whether a column proves the decimal comma. Unless a column vouches
+// for the point, a semicolon as the separator or decimal commas in other files suggest it too.
 func suggestsDecimalCommas(s *Source, profiles []*infer.Profile) bool {
 	if s.JSON {
 		return false
 	}
-	someColumnProves := func(mark byte) bool {
-		return slices.ContainsFunc(profiles, func(p *infer.Profile) bool { return p.ProvenMark() == mark })
+	if slices.ContainsFunc(profiles, func(p *infer.Profile) bool { return p.ProvenMark() == ',' }) {
+		return true
 	}
-	return someColumnProves(',') || (s.Options.Separator == ";" || s.Siblings.DecimalCommas) && !someColumnProves('.')
+	return hasSignsOfDecimalCommas(s) && !slices.ContainsFunc(profiles, (*infer.Profile).VouchesForPoint)
+}
+
+func hasSignsOfDecimalCommas(s *Source) bool {
+	return s.Options.Separator == ";" || s.Siblings.DecimalCommas
 }
 
 // needsWholeFile reports whether the rest of the file could decide something that the sample
