@@ -71,12 +71,12 @@ func (c *Conn) diffTable(ctx context.Context, plan *effects.Plan, itemID string,
 	if err != nil {
 		return err
 	}
-	defer before.run.Close()
+	defer before.end()
 	after, err := openDiffSide(ctx, projected, table, projected.root.isStaged)
 	if err != nil {
 		return err
 	}
-	defer after.run.Close()
+	defer after.end()
 
 	input, readErr := compareSides(ctx, before, after, table)
 	// Both sides are now pinned. If the item can still be applied, nobody has changed the table before that.
@@ -135,18 +135,21 @@ func isString(field arrow.Field) bool { return field.Type.ID() == arrow.STRING }
 // A diffSide reads a table as it is, or as an item would leave it.
 type diffSide struct {
 	run    *run
+	end    func() error
 	scan   connector.Scan
 	key    []string
 	asText []connector.TypeRequest
 }
 
-// openDiffSide starts a run in which to read a table. The caller closes it. isStaged tells whether the item changes a path.
+// openDiffSide starts a run in which to read a table. The caller ends it. isStaged tells whether the item changes a path.
+//
+// The run infers types afresh, because those that the connection remembers need not fit a file that the plan puts in place.
 func openDiffSide(ctx context.Context, rn *runner, table *changedTable, isStaged func(path string) bool) (*diffSide, error) {
-	r, err := rn.begin(ctx, connector.RunOptions{Sources: []string{}})
+	r, end, err := rn.beginAfresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	side := &diffSide{run: r, scan: table.scanByPath()}
+	side := &diffSide{run: r, end: end, scan: table.scanByPath()}
 	if table.name == "" {
 		return side, nil
 	}
@@ -156,7 +159,7 @@ func openDiffSide(ctx context.Context, rn *runner, table *changedTable, isStaged
 		if errors.Is(err, connector.ErrNotFound) {
 			return side, nil
 		}
-		r.Close()
+		end()
 		return nil, err
 	}
 	if isStaged(declared.Path) || !isStaged(table.path) {

@@ -117,3 +117,18 @@ func TestDiffInAConnectionThatLacksTheTable(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffOfAFileWithOtherTypes(t *testing.T) {
+	config := local.Config{Tables: map[string]local.Table{"t": {Path: "t.csv", Key: []string{"id"}}, "j": {Path: "j.jsonl"}}}
+	f := newFixture(t, config, tree{"t.csv": "id,v\n1,10\n", "j.jsonl": `{"id":1,"u":{"a":1.10}}` + "\n" + `{"id":2,"x":"NA"}` + "\n"})
+	before := f.observed() // The connection now remembers the types of both.
+	f.wantDiff(writeText("t.csv", "id,v\n1,x\n"), `t update_before {"id":1,"v":"10"}`, `t update_after {"id":1,"v":"x"}`)
+	swap := inOne(
+		effects.AlterTable{Table: "j", Rename: map[string]string{"u": "x", "x": "u"}},
+		effects.UpdateRows{Table: "j", Where: connector.Eq("id", 2), Set: []effects.Assignment{effects.Assign("u", "set")}},
+	)
+	if lines, err := f.diffOf(must(f.Preview(t.Context(), swap))); err != nil || len(lines) != 2 {
+		t.Errorf("the diff of a swap is %q, %v", lines, err)
+	}
+	f.wantObserved(before, "after the diffs")
+}
