@@ -3,8 +3,6 @@ package journal
 import (
 	"cmp"
 	"context"
-	"io/fs"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -301,21 +299,11 @@ func (u *undoBuilder) projectWritten(dir string, members []*item) (*Projection, 
 		written[string(member.To)] = member.File
 	}
 	p := u.builder.root.newProjection()
-	for dirs := []string{dir}; len(dirs) > 0; dirs = dirs[1:] {
-		entries, err := u.builder.batched.disk.ReadDir(dirs[0])
-		if ignore(err, fs.ErrNotExist) != nil {
-			return nil, err
+	return p, u.builder.batched.disk.walkFiles(dir, func(name string, info vfs.Info) {
+		if written[name] == nil || !written[name].looksUnchanged(info) {
+			p.showFile(&item{From: storedPath(name), File: newFileState(info, "")}, "")
 		}
-		for _, e := range entries {
-			switch name := path.Join(dirs[0], e.Name); {
-			case e.Mode.IsDir() && name != vfs.Private:
-				dirs = append(dirs, name)
-			case e.Mode.IsRegular() && (written[name] == nil || !written[name].looksUnchanged(e.Info)):
-				p.showFile(&item{From: storedPath(name), File: newFileState(e.Info, "")}, "")
-			}
-		}
-	}
-	return p, nil
+	})
 }
 
 // removeCreatedDirs makes the undo remove each directory that the undone plan created, if the steps leave it empty.

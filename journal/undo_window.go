@@ -35,6 +35,9 @@ type undoState struct {
 
 	// Reverses has, for the ID of each undo in the plan, the IDs of the other plan's items that it reverses.
 	Reverses map[string][]string `json:"reverses,omitempty"`
+
+	// Dropped is set in a plan that purges what is kept of dropped tables.
+	Dropped []droppedTable `json:"dropped,omitempty"`
 }
 
 func metadataKey(name string) string { return path.Base(metadataFile(name)) }
@@ -45,14 +48,14 @@ func (r *record) keepsFiles(now time.Time) bool {
 }
 
 // prepareApply is the last step before the commit protocol runs for some unapplied items of r. It
-// returns those that are worth trying, blocks the undos that are no longer valid, and notes in r what
+// returns those that are worth trying, blocks the undos and purges that are no longer valid, and notes in r what
 // an undo of the items will need. The caller holds the plan's locks.
 func (j *Journal) prepareApply(r *record, unapplied []*item, found *conflicts) ([]*item, error) {
 	items := filter(unapplied, (*item).isPending)
 	if len(items) == 0 {
 		return nil, nil
 	}
-	if err := j.blockInvalidUndos(r, items, found); err != nil {
+	if err := j.blockInvalidItems(r, items, found); err != nil {
 		return nil, err
 	}
 	r.setUndoWindow(j.store.now(), j.opts.Undo)
@@ -156,10 +159,13 @@ func (u *undoState) noteMissingDirs(d disk, items []*item) {
 	}
 }
 
-// blockInvalidUndos blocks each undo among items whose conditions, apart from those on its files, no longer hold.
-func (j *Journal) blockInvalidUndos(r *record, items []*item, found *conflicts) error {
-	for _, it := range filter(items, (*item).isUndo) {
-		err := j.checkUndoIsValid(r, it)
+// blockInvalidItems blocks each undo, and each purge of a dropped table, whose conditions, apart from those on its files, no longer hold.
+func (j *Journal) blockInvalidItems(r *record, items []*item, found *conflicts) error {
+	for _, it := range items {
+		err := j.checkStillDropped(r, it)
+		if it.isUndo() {
+			err = j.checkUndoIsValid(r, it)
+		}
 		if !errors.Is(err, connector.ErrConflict) {
 			if err != nil {
 				return err

@@ -25,18 +25,25 @@ func (p *planner) undo(ctx context.Context, e effects.Undo) error {
 // purgeDropped adds item as the purge of a table that no longer exists, if files of it are kept for an undo.
 // Otherwise it adds nothing.
 func (p *planner) purgeDropped(ctx context.Context, item *effects.Item) (added bool, _ error) {
-	table, err := p.catalog.lookupForWrite(ctx, item.Table)
-	if err == nil {
-		err = p.tables.checkExists(ctx, table)
+	isGone := func() bool {
+		table, err := p.catalog.lookupForWrite(ctx, item.Table)
+		if err == nil {
+			err = p.tables.checkExists(ctx, table)
+		}
+		return errors.Is(err, connector.ErrNotFound) // Any other error is reported when the table is purged.
 	}
-	if !errors.Is(err, connector.ErrNotFound) {
-		return false, nil // Any other error is reported when the table is purged.
+	if !isGone() {
+		return false, nil
 	}
-	if added, err = p.builder.PurgeKept(ctx, item); added {
-		item.Notes = append(item.Notes, "the table no longer exists; ALL that is kept of it for an undo is erased, whichever rows match")
-		p.listRejectsTable(ctx, item)
+	if added, err := p.builder.PurgeKept(ctx, item); !added || err != nil {
+		return false, err
 	}
-	return added, err
+	if !isGone() { // The journal notices only the files that appear from now on.
+		return false, connector.Errorf(connector.ErrConflict, "another writer has brought the table back; purge it again")
+	}
+	item.Notes = append(item.Notes, "the table no longer exists; ALL that is kept of it for an undo is erased, whichever rows match")
+	p.listRejectsTable(ctx, item)
+	return true, nil
 }
 
 // markOptionsEdited is [journal.UndoOptions.MarkEdited] for an [optionsRecord].

@@ -580,6 +580,18 @@ func TestADroppedTableCanBePurged(t *testing.T) {
 	}
 }
 
+func TestAPurgeOfADroppedTableConflictsIfTheTableIsBack(t *testing.T) {
+	for _, format := range []string{"csv", "iceberg"} {
+		f := newFixture(t, local.Config{Undo: oneDay}, nil)
+		f.carryOut(effects.CreateTable{Table: "t", Format: format, Rows: numberedRows(2)})
+		dropped := f.carryOut(effects.DropTable{Table: "t"})
+		purge := must(f.Preview(t.Context(), effects.DeleteRows{Table: "t", Where: connector.Eq("id", 1), Purge: true}))
+		f.undo(dropped)
+		_, err := f.Apply(t.Context(), purge)
+		f.wantKind(err, connector.ErrConflict, "")
+	}
+}
+
 func TestAPurgeErasesSavedCheckpointsAndSamples(t *testing.T) {
 	for _, period := range []connector.Duration{0, oneDay} {
 		f := newFixture(t, local.Config{Undo: period}, nil)
