@@ -631,3 +631,16 @@ func TestWideValuesInNarrowRowsAreSetInSmallBatches(t *testing.T) {
 		}
 	}
 }
+
+func TestAMovedCellThatIsSetToItsOwnValueKeepsItsText(t *testing.T) {
+	f := folderFixture(t, local.Table{}, tree{"d/n=1/a.csv": "id,price\n1,1.10\n2,9.50\n"})
+	f.carryOut(updateAll(effects.Assign("n", 2), effects.Assign("price", 9.5)))
+	f.wantFile("d/n=2/part-00001.csv", "id,price\n1,9.5\n2,9.50\n")
+}
+
+func TestAMoveGivesValuesToAPartitionColumnThatHadNone(t *testing.T) {
+	f := folderFixture(t, local.Table{}, tree{"d/n=__HIVE_DEFAULT_PARTITION__/a.csv": "id\n1\n"})
+	f.wantRefusal(updateAll(effects.Assign("n", "1")), connector.ErrInvalid, "read back as int64")
+	f.carryOut(updateAll(effects.Assign("n", "a")))
+	f.wantShown("id:int64 n:string = 1 | a")
+}

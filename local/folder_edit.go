@@ -26,6 +26,7 @@ import (
 // A memberEditor applies an upsert, an update or a delete to the existing files, or members, of a folder table. It
 // first searches the members in parallel. Then it rewrites, one by one, the members that have a matching row.
 type memberEditor struct {
+	keyTypes *inferredKeys
 	files    []*disk.Member
 	opened   *filescan.Folder
 	members  memberStager
@@ -36,6 +37,7 @@ type memberEditor struct {
 
 func newMemberEditor(folder *folderTable, members memberStager, change *rowedit.Change) *memberEditor {
 	return &memberEditor{
+		keyTypes: newInferredKeys(folder),
 		files:    folder.pinned.Files,
 		opened:   folder.opened,
 		members:  members,
@@ -50,6 +52,8 @@ type editedMembers struct {
 	anyMatch  bool
 	removed   []int // the members that lost all their rows, and were removed
 	movedFrom []int // the members whose updated rows were taken out, and are yet to be written to other folders
+
+	keyTypes *inferredKeys // without the removed members
 }
 
 // A searchResult is what the search found in one member.
@@ -67,6 +71,7 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 		return edited, err
 	}
 	isPartitioned := len(e.opened.Keys()) > 0
+	edited.keyTypes = e.keyTypes
 	for index, result := range results {
 		item.Unsearched = append(item.Unsearched, result.gaps...)
 		if !result.hasMatch && !result.hasUnusedValues {
@@ -74,10 +79,11 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 		}
 		edited.anyMatch = edited.anyMatch || result.hasMatch
 		// A member of a partitioned table is removed once it has no rows, since its key=value folders
-		// would still show values of the deleted rows. The last member stays to record the table's columns,
-		// unless this is a purge, or its rows go to new members.
+		// would still show values of the deleted rows. The last member stays to record the table's columns, and
+		// so does one whose folders give a column its type, unless this is a purge, or its rows go to new members.
 		isLast := len(edited.removed)+1 == len(e.files)
-		mayRemove := result.hasMatch && isPartitioned && (!isLast || e.change.Purge || result.movesRows)
+		isNeeded := isLast || edited.keyTypes.dependOn(e.files[index].Path)
+		mayRemove := result.hasMatch && isPartitioned && (!isNeeded || e.change.Purge || result.movesRows)
 		if result.movesRows {
 			edited.movedFrom = append(edited.movedFrom, index)
 		}
@@ -87,6 +93,7 @@ func (e *memberEditor) edit(ctx context.Context, item *effects.Item) (edited edi
 			return edited, err
 		case removed:
 			edited.removed = append(edited.removed, index)
+			edited.keyTypes.remove(e.files[index].Path)
 		case result.hasUnusedValues:
 			item.Notes = append(item.Notes, e.files[index].Path+" has no matching row, and is encoded again to drop dictionary entries that no row uses")
 		}

@@ -214,31 +214,6 @@ func (p *partitioner) checkKeyTypes(schema *arrow.Schema) error {
 	return nil
 }
 
-// checkKeysKeepTypes refuses to leave an opened table with the members at paths, if a reader would
-// infer another type from their folders for a key column.
-func (f *folderTable) checkKeysKeepTypes(paths []string) error {
-	schema := f.opened.Layout().Schema
-	for _, key := range f.opened.Keys() {
-		if f.opened.InFiles(key) || slices.Contains(f.table.Columns.Names(), key) {
-			continue
-		}
-		var guess union.PartitionTypeGuess
-		for _, path := range paths {
-			if value, hasValue := union.PartitionValue(path[len(f.pinned.Prefix()):], key); hasValue {
-				guess.Add(value)
-			}
-		}
-		current, err := connector.TypeOf(schema.Field(schema.FieldIndices(key)[0]).Type)
-		if err != nil {
-			return err
-		}
-		if isAllNull := guess == (union.PartitionTypeGuess{}); !isAllNull && guess.Type() != current {
-			return keyTypeError(key, guess.Type(), current)
-		}
-	}
-	return nil
-}
-
 func keyTypeError(key string, readBack, written connector.Type) error {
 	return connector.Errorf(connector.ErrInvalid,
 		"column %q names folders, and would read back as %s in place of %s; declare its type in columns", key, readBack, written)

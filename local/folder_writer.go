@@ -148,12 +148,10 @@ func (w *folderWriter) finishUpdate(ctx context.Context, item *effects.Item, cha
 	}
 	paths := slices.Sorted(maps.Keys(written))
 	item.Notes = append(item.Notes, "updated rows move to "+filescan.SummarizePaths(paths))
-	for index, member := range w.folder.pinned.Files {
-		if _, isRemoved := slices.BinarySearch(edited.removed, index); !isRemoved {
-			paths = append(paths, member.Path)
-		}
+	for _, path := range paths {
+		edited.keyTypes.add(path)
 	}
-	return w.folder.checkKeysKeepTypes(paths)
+	return edited.keyTypes.checkUnchanged()
 }
 
 // finishDelete lists what a delete has not searched, and makes sure that the table keeps its columns.
@@ -164,6 +162,9 @@ func (w *folderWriter) finishDelete(ctx context.Context, item *effects.Item, cha
 	}
 	if len(edited.removed) == 0 {
 		return nil
+	}
+	if err := edited.keyTypes.checkUnchanged(); err != nil { // Only a purge removes a member that a type depends on.
+		item.Notes = append(item.Notes, err.Error())
 	}
 	return w.keepColumns(ctx, item, edited.removed)
 }

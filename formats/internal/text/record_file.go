@@ -126,6 +126,7 @@ func (e *blockEditor) changedRecords(b *raw.Block, lineEnd string) (none formats
 			return none, err
 		}
 		defer patcher.release()
+		patcher.keepEqualCells(e.decoder, b, change.Rows)
 	}
 
 	texts := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)

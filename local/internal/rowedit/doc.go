@@ -10,7 +10,7 @@
 // the Change into one [formats.Edit] for each file that it rewrites, and afterwards calls
 // [Change.CheckKeys]. For a delete, a [Coverage] reports the parts of a file that the search
 // cannot reach. For an update of a folder's partition columns, a [Move] gives the rows that
-// belong in other files.
+// belong in other files, as records of text if their files have those.
 //
 // A [Merge] does the same job for an [effects.ReplaceRows], which inserts, updates and
 // deletes in one commit of a [formats.Merger].
