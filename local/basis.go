@@ -31,6 +31,10 @@ type folderBasis struct {
 
 	// Vacant is set, with only Format, if the folder must hold no table of that table format. An undo is about to restore one.
 	Vacant bool `json:"vacant,omitempty"`
+
+	// Unchecked is set, with only Format, if a transaction drops a table of that table format after it has committed to it.
+	// That commit checks the table, so this basis only tells an undo what the folder held.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // checkFolder refuses a change to a folder table that has gained, lost or changed a member since the preview.
@@ -38,6 +42,9 @@ func (b basisChecker) checkFolder(ctx context.Context, change journal.Change) er
 	basis, err := decodeFolderBasis(change)
 	if err != nil {
 		return err
+	}
+	if basis.Unchecked {
+		return nil
 	}
 	if basis.Vacant {
 		return b.checkVacant(ctx, change.Folder, basis.Format)
@@ -76,7 +83,7 @@ func decodeFolderBasis(change journal.Change) (basis folderBasis, _ error) {
 }
 
 // rebase is [journal.TransactionBuilder.Rebase]. The change's basis describes the folder as staged shows it.
-func (b basisChecker) rebase(ctx context.Context, change journal.Change, staged basisChecker) (rebased []byte, _ error) {
+func (b basisChecker) rebase(ctx context.Context, change journal.Change, staged basisChecker) ([]byte, error) {
 	basis, err := decodeFolderBasis(change)
 	if err != nil {
 		return nil, err
@@ -87,16 +94,17 @@ func (b basisChecker) rebase(ctx context.Context, change journal.Change, staged 
 			return nil, err
 		}
 		basis.Version, basis.Members = members.Version(), membersDigest(members.Files)
-		if rebased, err = json.Marshal(basis); err != nil {
-			return nil, err
-		}
-	} else if err := b.checkFolder(ctx, change); err == nil {
-		rebased = change.Basis
-	} else if !errors.Is(err, connector.ErrConflict) { // After a conflict, the basis is an earlier step's commit, which has a basis of its own.
+	} else if err := b.checkFolder(ctx, change); errors.Is(err, connector.ErrConflict) { // The basis is an earlier step's commit.
+		format, _ := splitCommitBasis(basis.Commit)
+		basis = folderBasis{Format: format, Unchecked: true}
+	} else if err != nil {
 		return nil, err
 	}
 	// If the folder is still as the step saw it, nobody changed it before the new basis was taken.
-	return rebased, staged.checkFolder(ctx, change)
+	if err := staged.checkFolder(ctx, change); err != nil {
+		return nil, err
+	}
+	return json.Marshal(basis)
 }
 
 // checkCommit refuses a commit to a table that has changed since the preview.

@@ -129,7 +129,9 @@ func (p *planner) replaceRows(ctx context.Context, e effects.ReplaceRows) error 
 		if err != nil {
 			return err
 		}
-		p.builder.SetMetadata([]journal.Metadata{declaration})
+		if err := p.builder.SetMetadata([]journal.Metadata{declaration}); err != nil {
+			return err
+		}
 		return p.builder.AddMetadataName(declaration.Name)
 	})
 }

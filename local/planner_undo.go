@@ -70,7 +70,7 @@ func (p *planner) undoTable(ctx context.Context, undone *journal.UndoneTable) er
 		case basis.Commit != nil:
 			format, _ := splitCommitBasis(basis.Commit)
 			return p.undoDropOrRestore(ctx, undone, format)
-		case basis.Vacant:
+		case basis.Vacant || basis.Unchecked:
 			return p.undoDropOrRestore(ctx, undone, basis.Format)
 		}
 		bases = append(bases, basis)

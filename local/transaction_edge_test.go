@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -130,5 +131,44 @@ func TestAFaultIsNotTakenForAKindOfTable(t *testing.T) {
 			t.Errorf("%s: got %v", effect().Kind(), err)
 		}
 		f.must(conn.Close())
+	}
+}
+
+func TestUndoKnowsATableThatWasChangedAndThenDropped(t *testing.T) {
+	f := newFixture(t, local.Config{Undo: oneDay}, nil)
+	create := func() effects.Effect {
+		return effects.CreateTable{Table: "ice", Format: "iceberg", Rows: numberedRows(1)}
+	}
+	add := func() effects.Effect { return effects.AppendRows{Table: "ice", Rows: numberedAs(2, "n2")} }
+	f.carryOut(create())
+	before := f.observed()
+	replaced := f.carryOut(inOne(add(), effects.DropTable{Table: "ice"}, create()))
+	f.undo(f.carryOut(add()))
+	f.undo(replaced)
+	f.wantObserved(before, "after both undos")
+
+	// Someone copies another table into the directory, and none of its files has the name of a dropped one.
+	metadata := string(must(os.ReadFile(f.path("ice/metadata/v1.metadata.json"))))
+	dropped := f.carryOut(inOne(add(), effects.DropTable{Table: "ice"}))
+	f.write("ice/metadata/v7.metadata.json", metadata)
+	f.wantRefusal(effects.Undo{Plan: dropped.ID}, connector.ErrConflict, "")
+}
+
+func TestMaintenanceAfterARollbackKeepsTheRestoredRows(t *testing.T) {
+	for _, maintenance := range []effects.Effect{
+		effects.ExpireSnapshots{Table: "ice", Before: time.Now().Add(time.Hour)},
+		effects.MaintainTable{Table: "ice", Keep: 1},
+		effects.DeleteRows{Table: "ice", Where: connector.Eq("name", "reverted-value"), Purge: true},
+	} {
+		f := newFixture(t, local.Config{}, nil)
+		f.carryOut(effects.CreateTable{Table: "ice", Format: "iceberg", Rows: numberedRows(2)})
+		f.undo(f.carryOut(inOne(
+			effects.DeleteRows{Table: "ice", Where: connector.Eq("id", 1)},
+			effects.AppendRows{Table: "ice", Rows: numberedAs(3, "reverted-value")},
+		)))
+		if plan := f.carryOut(maintenance); plan.Items[0].Purge {
+			f.wantNowhere("reverted-value")
+		}
+		f.wantSorted("ice", "1 | n1", "2 | n2")
 	}
 }
