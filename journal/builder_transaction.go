@@ -172,7 +172,7 @@ func (tx *TransactionBuilder) addCondition(table *item) {
 	t := table.Table
 	for _, other := range tx.tables {
 		o := other.Table
-		if other.To == "" && o.Dir == t.Dir && o.IsGroup == t.IsGroup && bytes.Equal(o.Basis, t.Basis) {
+		if other.isCondition() && o.Dir == t.Dir && o.IsGroup == t.IsGroup && bytes.Equal(o.Basis, t.Basis) {
 			o.EmptiedDirs = mergeEmptiedDirs(o.EmptiedDirs, t.EmptiedDirs)
 			return
 		}
@@ -221,13 +221,13 @@ func (tx *TransactionBuilder) addCommit(ctx context.Context, commit *item) error
 }
 
 func (tx *TransactionBuilder) commitsTo(dir storedPath) []*item {
-	return filter(tx.tables, func(table *item) bool { return table.To != "" && table.Table.Dir == dir })
+	return filter(tx.tables, func(table *item) bool { return !table.isCondition() && table.Table.Dir == dir })
 }
 
 // dissolveCommitsAt dissolves the commits that a plain step on the file at name would disturb.
 func (tx *TransactionBuilder) dissolveCommitsAt(ctx context.Context, name string) error {
 	for _, table := range tx.tables {
-		if table.To != "" && (tx.tableOf[name] == table || isBelow(name, path.Dir(string(table.To)))) {
+		if !table.isCondition() && (tx.tableOf[name] == table || isBelow(name, path.Dir(string(table.To)))) {
 			return tx.dissolveCommits(ctx, table.Table.Dir)
 		}
 	}

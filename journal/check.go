@@ -94,7 +94,7 @@ func (c checker) checkTable(ctx context.Context, it *item) (err error) {
 	if it.isGroup() {
 		callback = c.checkGroup
 	}
-	if onlyEmptiesDirs := it.To == "" && it.Table.Basis == nil; callback == nil || onlyEmptiesDirs {
+	if onlyEmptiesDirs := it.isCondition() && it.Table.Basis == nil; callback == nil || onlyEmptiesDirs {
 		return nil
 	}
 	return callback(ctx, changeOf(it))

@@ -357,7 +357,7 @@ func supportingFiles(commits []*item) (files []*item) {
 func firstOfEachTable(tables []*item) []*item {
 	hasCommit := map[storedPath]bool{}
 	return filter(tables, func(table *item) bool {
-		if table.To == "" {
+		if table.isCondition() {
 			return true
 		}
 		isFirst := !hasCommit[table.Table.Dir]

@@ -59,7 +59,7 @@ func (t *tableChange) assignSlots(itemSlot string) bool {
 		part.slot = partSlot(itemSlot, part.ID)
 	}
 	for _, table := range t.Tables {
-		if table == nil || table.Table == nil || strings.Contains(table.ID, "/") || (table.To != "" && table.File == nil) {
+		if table == nil || table.Table == nil || strings.Contains(table.ID, "/") || (!table.isCondition() && table.File == nil) {
 			return false
 		}
 		table.slot = partSlot(itemSlot, table.ID)
@@ -69,6 +69,9 @@ func (t *tableChange) assignSlots(itemSlot string) bool {
 	}
 	return true
 }
+
+// isCondition reports whether one of a transaction's [tableChange.Tables] only checks its table, and has no commit file.
+func (it *item) isCondition() bool { return it.Table != nil && it.To == "" }
 
 // parts returns the supporting files of a commit, or the members of a group.
 func (it *item) parts() []*item {
@@ -92,7 +95,7 @@ func (it *item) tables() []*item {
 
 // commits returns the commits of a transaction in their order, or the item itself if it is a commit.
 func (it *item) commits() []*item {
-	return filter(it.tables(), func(table *item) bool { return table.isCommit() && table.To != "" })
+	return filter(it.tables(), func(table *item) bool { return table.isCommit() && !table.isCondition() })
 }
 
 // withGroupMembers returns items, followed by the members and the commits of those that are groups.
