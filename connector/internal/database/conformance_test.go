@@ -16,7 +16,7 @@ func TestConformance(t *testing.T) {
 	each(t, append([]string{pgBouncerTLS, generatedKeys, requiredKeys}, everyKind...), func(outer *fixture) {
 		isThorough := testenv.Effort(false, outer.deployment == outer.kind)
 		claims := connectortest.Capabilities{
-			Tables: true, Transactions: true, Transactions: true,
+			Tables: true, Transactions: true,
 			TableEffects: []effects.Effect{
 				effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.ReplaceRows{},
 				effects.UpdateRows{}, effects.AlterTable{}, effects.DropTable{},
