@@ -88,6 +88,9 @@ type DeleteRows struct {
 	// columns, as in [UpdateRows.Match]. Keys may be repeated.
 	Match []string
 
+	// Condition says for people how Keys were selected, as [UpdateRows.Condition] does. The plan of a purge leaves it out.
+	Condition string
+
 	// Where deletes the rows for which it is true, and so none for which it is NULL.
 	Where connector.Filter
 

@@ -90,7 +90,11 @@ func (w itemWriter) writeSelection() {
 		w.line("follows", fmt.Sprint("snapshot ", it.Snapshot.Follows))
 	}
 	if len(it.Key) > 0 {
-		w.line("key", printable(strings.Join(it.Key, ", ")))
+		label := "key"
+		if it.Where != "" && (it.Kind == UpdateRows{}.Kind() || it.Kind == DeleteRows{}.Kind()) {
+			label = "found by" // A query has selected the rows, and these columns need not be the table's key.
+		}
+		w.line(label, printable(strings.Join(it.Key, ", ")))
 	}
 	for _, assignment := range it.Set {
 		w.line("sets", formatFilter(assignment))

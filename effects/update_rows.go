@@ -1,6 +1,8 @@
 package effects
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/berthdata/berth/connector"
@@ -32,6 +34,10 @@ type UpdateRows struct {
 	// are refused.
 	Match []string
 
+	// Condition says for people how Rows were selected, such as by the WHERE clause of an SQL statement.
+	// The plan shows it in [Item.Where]. It does not affect what is changed.
+	Condition string
+
 	IfVersion string
 }
 
@@ -48,6 +54,9 @@ type Assignment struct {
 
 	// From, unless it is empty, names the column of [UpdateRows.Rows] that is used in place of Value.
 	From string
+
+	// Expression says for people how the values in From were computed. The plan shows it in [Item.Set].
+	Expression string
 }
 
 // Assign sets a column to a constant.
@@ -64,7 +73,7 @@ func AssignFrom(column, from string) Assignment { return Assignment{Column: colu
 // String returns the assignment as a plan shows it, such as status = 'closed'.
 func (a Assignment) String() string {
 	if a.From != "" {
-		return a.Column + " = a value for each row"
+		return a.Column + " = " + cmp.Or(a.Expression, "a value for each row")
 	}
 	return a.Column + " = " + a.Value.String()
 }

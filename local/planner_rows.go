@@ -32,6 +32,9 @@ func (p *planner) deleteRows(ctx context.Context, e effects.DeleteRows) error {
 		}
 	}
 	effect := rowEffect{item: item, ifVersion: e.IfVersion}
+	if e.Keys != nil && !e.Purge {
+		item.Where = e.Condition
+	}
 	switch {
 	case e.All:
 		item.Notes = append(item.Notes, "EVERY row of the table is deleted")
