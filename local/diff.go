@@ -135,7 +135,7 @@ func isString(field arrow.Field) bool { return field.Type.ID() == arrow.STRING }
 // A diffSide reads a table as it is, or as an item would leave it.
 type diffSide struct {
 	run    *run
-	end    func() error
+	end    func()
 	scan   connector.Scan
 	key    []string
 	asText []connector.TypeRequest

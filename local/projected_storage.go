@@ -14,7 +14,7 @@ func (h diskStorage) IsProjected() bool { return h.run.runner.root.staged != nil
 
 // beginAfresh starts a run that reads as a new connection would. It neither uses nor changes the types that
 // this connection remembers. The run lasts until end is called, or the connection is closed.
-func (rn *runner) beginAfresh(ctx context.Context) (_ *run, end func() error, _ error) {
+func (rn *runner) beginAfresh(ctx context.Context) (_ *run, end func(), _ error) {
 	noSources := connector.RunOptions{Sources: []string{}}
 	parent, err := rn.begin(ctx, noSources) // This is the run that the connection knows of.
 	if err != nil {
@@ -30,5 +30,5 @@ func (rn *runner) beginAfresh(ctx context.Context) (_ *run, end func() error, _ 
 		parent.Close()
 		return nil, nil, err
 	}
-	return r, parent.Close, nil
+	return r, func() { parent.Close() }, nil
 }
