@@ -158,6 +158,9 @@ func (e *engine) outputSchema(schema *arrow.Schema) (_ *arrow.Schema, err error)
 // reparse passes requests for result columns on to the sources that feed those columns. It
 // restarts the query if the type of a source column changes, and returns the result's schema.
 func (e *engine) reparse(ctx context.Context, requests []connector.TypeRequest) (*arrow.Schema, error) {
+	if err := e.lineage.checkTextAsNumbers(ctx, e.result.Schema, requests); err != nil {
+		return nil, err
+	}
 	wanted, err := e.lineage.requestsFromResult(e.result.Schema, requests)
 	if err != nil {
 		return nil, err

@@ -134,25 +134,34 @@ func sameText(cell, value string, t connector.Type) bool {
 	return cell == value
 }
 
+// readAs starts a read of the column alone, parsed in the requested type. The caller releases the result.
+func (c lossyColumn) readAs(ctx context.Context, request connector.TypeRequest) (*connector.Reader, error) {
+	run, scan := c.source.run, c.source.scan
+	if pending := c.source.pending; pending != nil { // Only the stored table has cells.
+		run, scan = pending.stored.run, pending.stored.scan
+		request.Column = pending.inferred[c.Name].Name
+	}
+	scan.Columns = []string{request.Column}
+	rows, err := run.Read(ctx, scan)
+	if err != nil {
+		return nil, err
+	}
+	if err := connector.RequestTypes(rows, request); err != nil {
+		rows.Release()
+		return nil, err
+	}
+	return rows, nil
+}
+
 // formattedValues reads the column in the requested type, and yields each value as text, or nil for a NULL.
 func (c lossyColumn) formattedValues(ctx context.Context, request connector.TypeRequest) iter.Seq2[*string, error] {
 	return func(yield func(*string, error) bool) {
-		run, scan := c.source.run, c.source.scan
-		if pending := c.source.pending; pending != nil { // Only the stored table has cells.
-			run, scan = pending.stored.run, pending.stored.scan
-			request.Column = pending.inferred[c.Name].Name
-		}
-		scan.Columns = []string{request.Column}
-		rows, err := run.Read(ctx, scan)
+		rows, err := c.readAs(ctx, request)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		defer rows.Release()
-		if err := connector.RequestTypes(rows, request); err != nil {
-			yield(nil, err)
-			return
-		}
 		for rows.Next() {
 			values := rows.RecordBatch().Column(0)
 			format, err := render.Text(values)

@@ -19,7 +19,7 @@ import (
 type queryLineage struct {
 	sources []*source
 
-	// traced is nil if no column is lossy, or if the plan was not understood. In the latter
+	// traced is nil if no column is lossy or inferred to be text, or if the plan was not understood. In the latter
 	// case the methods assume that any column of a suitable type may feed a result column.
 	traced *lineage.Lineage
 
@@ -31,7 +31,7 @@ type queryLineage struct {
 // traceLineage finds the lineage of a query. The placeholder tables of the [planner] must be in place.
 func traceLineage(ctx context.Context, db *duck.DB, sql string, sources []*source) (queryLineage, error) {
 	l := queryLineage{sources: sources}
-	if len(l.lossyColumns()) == 0 {
+	if len(l.lossyColumns()) == 0 && len(l.textColumns()) == 0 {
 		return l, nil
 	}
 	plan, err := boundPlan(ctx, db, sql)
@@ -47,10 +47,15 @@ func traceLineage(ctx context.Context, db *duck.DB, sql string, sources []*sourc
 }
 
 // lossyColumns lists the lossy columns of all sources, except those that have a requested type already.
-func (l queryLineage) lossyColumns() (columns []lossyColumn) {
+func (l queryLineage) lossyColumns() []lossyColumn {
+	return l.inferredColumns(func(_ connector.Type, inference inferred.Column) bool { return inference.Lossy || inference.Zoned })
+}
+
+// inferredColumns lists some of the columns of all sources whose types are inferred.
+func (l queryLineage) inferredColumns(includes func(connector.Type, inferred.Column) bool) (columns []lossyColumn) {
 	for i, s := range l.sources {
 		for _, column := range s.columns {
-			if inference := s.inferred[column.Name]; inference.Lossy || inference.Zoned {
+			if inference, ok := s.inferred[column.Name]; ok && includes(column.Type, inference) {
 				id := lineage.Column{Table: syntax.SourceName(i), Name: column.Name}
 				columns = append(columns, lossyColumn{Column: column, source: s, id: id})
 			}
@@ -115,10 +120,10 @@ func (l queryLineage) computedZonedColumn(lossy []lossyColumn) (_ lossyColumn, f
 	return lossyColumn{}, false
 }
 
-// markInferred records in a result's schema which columns are fed by a lossy column. That
+// markInferred records in a result's schema which columns are fed by a lossy column or a text column. That
 // tells the consumer to request a type for them, in place of converting their values.
 func (l queryLineage) markInferred(result *arrow.Schema) *arrow.Schema {
-	lossy := l.lossyColumns()
+	lossy, text := l.lossyColumns(), l.textColumns()
 	_, computesWithZoned := l.computedZonedColumn(lossy)
 	var marks []inferred.Column
 	for i, field := range result.Fields() {
@@ -131,6 +136,8 @@ func (l queryLineage) markInferred(result *arrow.Schema) *arrow.Schema {
 			})
 		} else if computesWithZoned && mayLackZone(field) {
 			marks = append(marks, inferred.Column{Name: field.Name, Zoned: true})
+		} else if len(l.inputsOf(text, result, i)) > 0 {
+			marks = append(marks, inferred.Column{Name: field.Name})
 		}
 	}
 	return inferred.Mark(result, marks)
