@@ -11,7 +11,7 @@ import (
 )
 
 func (p *planner) updateRows(ctx context.Context, e effects.UpdateRows) error {
-	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table, Key: slices.Clone(e.Match)}
+	item := &effects.Item{ID: e.ID, Kind: e.Kind(), Table: e.Table, Key: slices.Clone(e.Match), Where: e.Condition}
 	effect := rowEffect{
 		item:      item,
 		rows:      e.Rows,

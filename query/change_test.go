@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/berthdata/berth/connector"
+	"github.com/berthdata/berth/connector/duckdb"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/local"
@@ -104,6 +105,24 @@ func TestRowsAreMatchedByTheKeyAndTheCondition(t *testing.T) {
 		update.Rows.Release()
 		if got := strings.Join(update.Match, " "); got != want {
 			t.Errorf("%s: matches %q, want %q", program, got, want)
+		}
+	}
+}
+
+func TestThePlanShowsExpressionsAndTheCondition(t *testing.T) {
+	files, database := csvTable(t, "id,n\n1,1\n", "id"), newFixture(t, nil, nil)
+	database.useDuckDB(map[string]duckdb.Table{"t": {Key: []string{"id"}}})
+	database.applyToTarget("INSERT INTO t SELECT 1 AS id, 1 AS n")
+	for _, p := range []*fixture{files, database} {
+		p.opts.Params = query.Params{"step": 2, "names": []string{"it's"}}
+		for program, want := range map[string]string{
+			"UPDATE t SET n = n + @step -- more\nWHERE n > 0 OR n::TEXT IN @names":     `found by id, n sets n = n + 2 where n > 0 OR n::TEXT IN ['it''s']`,
+			"WITH x AS (SELECT 1 i) DELETE FROM t USING x WHERE i = id":                "found by id where i = id, joined with x, given WITH x AS (SELECT 1 i)",
+			"INSERT INTO t VALUES (1, 5) ON CONFLICT DO UPDATE SET n = n * excluded.n": "sets n = n * excluded.n where an inserted row has the same id rows",
+		} {
+			if got := strings.Join(strings.Fields(fmt.Sprint(p.preview(program))), " "); !strings.Contains(got, want) {
+				t.Errorf("%s\n got %s\nwant %s", program, got, want)
+			}
 		}
 	}
 }

@@ -30,6 +30,8 @@ type rowEdit struct {
 	// the statement has run.
 	rows  *spool
 	match []string
+
+	condition string // says for people how the rows were selected
 }
 
 // effect returns the edit as an effect on a table.
@@ -40,9 +42,9 @@ func (e *rowEdit) effect(id string, t *target) effects.Effect {
 	}
 	all := e.rows == nil && e.where == nil
 	if len(e.set) == 0 {
-		return effects.DeleteRows{ID: id, Table: t.Table, Where: e.where, All: all, Keys: rows, Match: e.match, IfVersion: t.version}
+		return effects.DeleteRows{ID: id, Table: t.Table, Where: e.where, All: all, Keys: rows, Match: e.match, Condition: e.condition, IfVersion: t.version}
 	}
-	return effects.UpdateRows{ID: id, Table: t.Table, Set: e.set, Where: e.where, All: all, Rows: rows, Match: e.match, IfVersion: t.version}
+	return effects.UpdateRows{ID: id, Table: t.Table, Set: e.set, Where: e.where, All: all, Rows: rows, Match: e.match, Condition: e.condition, IfVersion: t.version}
 }
 
 // editedRows are the rows of a table after a [rowEdit].

@@ -70,7 +70,7 @@ func prepareRowChange(ctx context.Context, s *session, parsed *syntax.Statement,
 		return nil, err
 	}
 	c.query.engine.stop()
-	c.edit.rows, parsed.SQL = s.newSpool(), c.rowsQuery()
+	c.edit.rows, c.edit.condition, parsed.SQL = s.newSpool(), c.change.Condition, c.rowsQuery()
 	return c, c.query.compile(ctx)
 }
 
@@ -235,7 +235,7 @@ func (c *rowChange) rowsQuery() string {
 		for assignment.From = "new " + assignment.Column; indexFold(taken, assignment.From) >= 0; {
 			assignment.From = "new " + assignment.From
 		}
-		taken = append(taken, assignment.From)
+		taken, assignment.Expression = append(taken, assignment.From), c.change.Set[i].Text
 		list = append(list, c.change.Set[i].SQL+" AS "+syntax.QuoteName(assignment.From))
 	}
 	return c.change.Select(list...)

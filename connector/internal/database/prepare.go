@@ -121,7 +121,7 @@ func (p previewer) preview(r request, stage io.Writer) (item effects.Item, err e
 	if err := p.checkComplete(); err != nil && counts.Appended > 0 {
 		return item, err
 	}
-	item = effects.Item{Preview: effects.Targeted, Table: source, Path: source, Key: p.Key, Where: p.Where, Checkpoint: p.Checkpoint, ColumnChanges: p.columnChanges()}
+	item = effects.Item{Preview: effects.Targeted, Table: source, Path: source, Key: p.Key, Where: cmp.Or(p.Where, r.condition), Checkpoint: p.Checkpoint, ColumnChanges: p.columnChanges()}
 	for _, assignment := range r.set {
 		item.Set = append(item.Set, assignment.String())
 	}

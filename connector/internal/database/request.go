@@ -24,6 +24,7 @@ type request struct {
 	pairsRows            bool // some of its rows may update the table's in place
 
 	set         []effects.Assignment // of an UpdateRows
+	condition   string               // says for people how the rows of an update or a delete were selected
 	alterTable  effects.AlterTable   // if the change is AltersOnly
 	ifExists    bool                 // of a DropTable
 	onlyDeletes bool                 // the effect deletes every row, and stores none in their place
@@ -64,7 +65,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 	case effects.UpsertRows:
 		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, change: change{Use: mergeRows}}
 	case effects.DeleteRows:
-		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Keys, change: change{Use: deleteRows}}
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Keys, condition: e.Condition, change: change{Use: deleteRows}}
 		if e.Purge {
 			return r, connector.Errorf(connector.ErrUnsupported, "a database cannot purge: its logs and free pages keep deleted rows")
 		}
@@ -77,7 +78,7 @@ func requestOf(effect effects.Effect) (r request, err error) {
 			r.change.Match = &matching{Columns: slices.Clone(e.Match)}
 		}
 	case effects.UpdateRows:
-		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, set: e.Set, change: change{Use: assignRows}}
+		r = request{id: e.ID, table: e.Table, ifVersion: e.IfVersion, rows: e.Rows, set: e.Set, condition: e.Condition, change: change{Use: assignRows}}
 		if e.Where != nil {
 			r.change.Where = e.Where.String()
 		} else if e.Rows != nil {

@@ -68,13 +68,13 @@ type Query struct {
 }
 
 // Queries returns the query of each SERIALIZE, followed by the main query.
-func (p *Statement) Queries() (queries []Query) {
-	for _, s := range p.Sources {
-		if s.SerializeSQL != "" {
-			queries = append(queries, Query{SQL: s.SerializeSQL, SerializeFormat: s.SerializeFormat})
+func (s *Statement) Queries() (queries []Query) {
+	for _, source := range s.Sources {
+		if source.SerializeSQL != "" {
+			queries = append(queries, Query{SQL: source.SerializeSQL, SerializeFormat: source.SerializeFormat})
 		}
 	}
-	return append(queries, Query{SQL: p.SQL})
+	return append(queries, Query{SQL: s.SQL})
 }
 
 // SourceName returns the name of the view through which the SQL reads the i-th source.
