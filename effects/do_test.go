@@ -359,7 +359,7 @@ func TestARetryIsNotLoggedAsARejection(t *testing.T) {
 	if _, err := effects.Do(ctx, f.conflictOnce("note"), writeText("note", "ours")); err != nil {
 		t.Fatal(err)
 	}
-	outcomes, err := f.Conn.Log(ctx)
+	outcomes, err := f.Log(ctx)
 	if err != nil || len(outcomes) != 2 {
 		t.Fatalf("the log has %v, %v", outcomes, err)
 	}

@@ -84,7 +84,7 @@ func TestAnotherUsersIntentBlocksOnlyItsDestination(t *testing.T) {
 
 	f.wantApply(f.preview("c", "content"), effects.Applied)
 	f.wantReconcile()
-	if outcomes, err := f.Outbox.Log(f.Context()); err != nil || len(outcomes) != 1 {
+	if outcomes, err := f.Log(f.Context()); err != nil || len(outcomes) != 1 {
 		t.Errorf("the log has %v, %v; want the one outcome of this user", outcomes, err)
 	}
 	_, err := f.Apply(f.Context(), f.preview("a", "content"))
