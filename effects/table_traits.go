@@ -57,6 +57,9 @@ type TableTraits struct {
 	// UniqueKeys lists the columns of each constraint that keeps the rows unique.
 	UniqueKeys [][]string
 
+	// Float32Columns names the columns that are read as float64, and stored as float32.
+	Float32Columns []string
+
 	// SetOnInsert names the columns that the database fills in if a new row lacks them.
 	// SetOnUpdate names those that it may change in any row that is updated.
 	SetOnInsert, SetOnUpdate []string

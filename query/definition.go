@@ -78,10 +78,12 @@ func (a *tableAlteration) leave(state *tableState) error {
 	old := state.clone()
 	state.rows, state.columns, state.key = alteredRows{before: old.rows, alteration: a.result}, a.result.After(), a.result.Key
 	state.inferred, state.unknownValues = map[string]inferred.Column{}, map[string]error{}
+	state.isFloat32 = map[string]bool{}
 	for _, c := range a.result.Columns {
 		if c.IsAdded() {
 			continue
 		}
+		state.isFloat32[c.Name] = old.isFloat32[c.Was.Name] && !c.Widened
 		inference, isInferred := old.inferred[c.Was.Name]
 		switch {
 		case old.unknownValues[c.Was.Name] != nil:

@@ -28,6 +28,8 @@ type tableState struct {
 	// was inferred. The Name in each is the one that the stored table has for the column.
 	inferred map[string]inferred.Column
 
+	isFloat32 map[string]bool // by the name of a column; it is replaced, and never changed
+
 	spools    []*spool // all that rows reads
 	isDropped bool
 
@@ -60,7 +62,9 @@ func storedState(ctx context.Context, s *session, t *target) (*tableState, error
 	for name := range stored.unreadable {
 		state.unknownValues[name] = stored.unreadableError(name)
 	}
-	return state, nil
+	var err error
+	state.isFloat32, err = float32Columns(ctx, stored, t.traits)
+	return state, err
 }
 
 // exists reports whether the table has columns that are known.
@@ -102,6 +106,7 @@ func (t *tableState) appendRows(by *target, rows *spool, given []string) {
 
 // editRows updates or deletes some rows.
 func (t *tableState) editRows(by *target, edit *rowEdit) {
+	t.roundConstants(edit)
 	t.rows = &editedRows{before: t.rows, table: t.layout(), edit: edit}
 	for name, err := range t.unknownValues {
 		others := slices.DeleteFunc(slices.Clone(t.columns), func(c connector.Column) bool { return c.Name == name })

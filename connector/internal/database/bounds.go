@@ -61,12 +61,12 @@ func (b Bounds) firstViolation(arr arrow.Array) (row int, reason string) {
 	case *array.Float64:
 		test = checkFinite(b, arr.Float64Values())
 	case *array.Date32:
-		test = checkTimeRange(arr.Date32Values(), b.Span.First/86400, b.Span.Last/86400, 0)
+		test = checkTimeRange(arr.DataType(), arr.Date32Values(), b.Span.First/86400, b.Span.Last/86400, 0)
 	case *array.Time64:
-		test = checkTimeRange(arr.Time64Values(), 0, 86400*perSecond(arr)-1, b.Tick)
+		test = checkTimeRange(arr.DataType(), arr.Time64Values(), 0, 86400*perSecond(arr)-1, b.Tick)
 	case *array.Timestamp:
 		if unit := perSecond(arr); unit < 1e9 { // Every span covers the whole range of nanosecond timestamps.
-			test = checkTimeRange(arr.TimestampValues(), b.Span.First*unit, b.Span.Last*unit+unit-1, b.Tick)
+			test = checkTimeRange(arr.DataType(), arr.TimestampValues(), b.Span.First*unit, b.Span.Last*unit+unit-1, b.Tick)
 		}
 	case *array.Struct:
 		return b.firstViolationInFields(arr)
@@ -143,12 +143,12 @@ func checkFinite[T float32 | float64](b Bounds, values []T) func(int) string {
 	}
 }
 
-func checkTimeRange[T ~int32 | ~int64](values []T, first, last, tick int64) func(int) string {
+func checkTimeRange[T ~int32 | ~int64](typ arrow.DataType, values []T, first, last, tick int64) func(int) string {
 	return func(row int) string {
 		if v := int64(values[row]); v < first || v > last {
 			return "it is outside the range of the column"
 		} else if tick > 1 && v%tick != 0 {
-			return "the column keeps fewer digits of a second"
+			return "the column keeps fewer digits of a second; " + column.TruncationRemedy(typ, digitsOf(tick))
 		}
 		return ""
 	}
@@ -157,3 +157,6 @@ func checkTimeRange[T ~int32 | ~int64](values []T, first, last, tick int64) func
 // Tick returns the resolution, in microseconds, of a column that keeps the given number of fractional digits of
 // a second.
 func Tick(digits int) int64 { return int64(math.Pow10(6 - digits)) }
+
+// digitsOf is the reverse of [Tick].
+func digitsOf(tick int64) int { return 6 - int(math.Round(math.Log10(float64(tick)))) }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/runtime/fault"
@@ -45,6 +47,9 @@ func inspectTable(ctx context.Context, s Session, source string) (traits effects
 	traits.Includes = mapSlice(slices.Concat(related.Partitions, related.Inheritors), d.sourceName)
 	traits.UniqueKeys, traits.SetOnUpdate = related.Unique, related.Recomputed
 	for _, column := range t.Columns {
+		if column.Wire != nil && column.Wire.ID() == arrow.FLOAT32 {
+			traits.Float32Columns = append(traits.Float32Columns, column.Name)
+		}
 		if column.Default || slices.Contains(related.Recomputed, column.Name) {
 			traits.SetOnInsert = append(traits.SetOnInsert, column.Name)
 		}

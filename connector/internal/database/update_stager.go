@@ -134,7 +134,7 @@ func constantFor(c Column, value connector.Literal) (arrow.Array, error) {
 	} else if isNull {
 		return column.Nulls(memory.DefaultAllocator, c.Wire, 1), nil
 	}
-	constant, err := predicate.LiteralArray(c.Name, c.Type, value)
+	constant, err := predicate.LiteralArray(c.Name, c.Type, predicate.WidenFloat32(value, c.Type, c.Wire))
 	if err == nil {
 		constant, err = column.Convert(memory.DefaultAllocator, constant, c.Wire)
 	}
@@ -142,7 +142,7 @@ func constantFor(c Column, value connector.Literal) (arrow.Array, error) {
 		err = c.check(constant)
 	}
 	if badValue, ok := errors.AsType[*column.ValueError](err); ok {
-		err = connector.Errorf(connector.ErrInvalid, "%s", badValue.Reason)
+		err = connector.Errorf(connector.ErrInvalid, "%s", badValue.Advice())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the column %q cannot be set to %.80s: %w", c.Name, value, err)

@@ -97,6 +97,15 @@ type ValueError struct {
 	Column string
 	Value  string
 	Reason string
+	Remedy string // what whoever writes the value can do about it, or ""
+}
+
+// Advice returns the reason, followed by the remedy if there is one.
+func (e *ValueError) Advice() string {
+	if e.Remedy == "" {
+		return e.Reason
+	}
+	return e.Reason + "; " + e.Remedy
 }
 
 func (e *ValueError) Error() string {
@@ -104,7 +113,7 @@ func (e *ValueError) Error() string {
 	if e.Column != "" {
 		text += fmt.Sprintf(": column %q", e.Column)
 	}
-	return fmt.Sprintf("%s: %.80q: %s", text, e.Value, e.Reason)
+	return fmt.Sprintf("%s: %.80q: %s", text, e.Value, e.Advice())
 }
 
 // Unwrap returns connector.ErrInvalid.
@@ -117,6 +126,7 @@ func errDoesNotFit(in arrow.ArrayData, row int, to arrow.DataType) error {
 	e := &ValueError{Row: int64(row), Reason: "it does not fit " + typeName(to)}
 	if text, err := render.Text(cell); err == nil {
 		e.Value = string(text(nil, 0))
+		e.Remedy = RoundingRemedy(e.Value, to)
 	} else {
 		e.Value, e.Reason = string([]byte(cell.ValueStr(0))), err.Error() // A copy: the array's memory is recycled.
 	}

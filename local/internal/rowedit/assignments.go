@@ -102,14 +102,14 @@ func (s Schema) constant(field int, value connector.Literal) (arrow.Array, error
 	if err != nil {
 		return nil, err
 	}
-	converted, err := predicate.LiteralArray(declared.Name, typ, value)
+	converted, err := predicate.LiteralArray(declared.Name, typ, predicate.WidenFloat32(value, typ, stored.Type))
 	for _, to := range []arrow.DataType{declared.Type, stored.Type} {
 		if err == nil {
 			converted, err = column.Convert(memory.DefaultAllocator, converted, to)
 		}
 	}
 	if bad := asValueError(err); bad != nil {
-		return nil, connector.Errorf(connector.ErrInvalid, "%s", bad.Reason)
+		return nil, connector.Errorf(connector.ErrInvalid, "%s", bad.Advice())
 	}
 	return converted, err
 }
