@@ -33,7 +33,13 @@ func (a *app) previewAndApply(conn connector.Connector, flags approvalFlags, not
 	if !ok {
 		return errors.New("this connection can only be read")
 	}
-	plan, err := applier.Preview(a.ctx, items...)
+	previewCtx := a.ctx
+	if !flags.keepsPlan() {
+		var end func()
+		previewCtx, end = effects.WithTransient(a.ctx)
+		defer end()
+	}
+	plan, err := applier.Preview(previewCtx, items...)
 	if notes != nil {
 		a.showNotes(notes())
 	}

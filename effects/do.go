@@ -46,6 +46,7 @@ const MaxAttempts = 100
 //
 // Do never retries an effect that may have happened. It calls Reconcile once, and if that cannot tell,
 // it returns the [Unknown] outcome and keeps the plan. In every other case it leaves no staged files.
+// Its plans are transient, as [WithTransient] describes, so a later call cleans up after a killed process.
 //
 // # Result
 //
@@ -121,7 +122,9 @@ func isConflict(err error) bool {
 }
 
 func (j *retryJob) attempt(ctx context.Context) attemptResult {
-	plan, result := j.preview(ctx)
+	transientCtx, end := WithTransient(ctx)
+	defer end()
+	plan, result := j.preview(ctx, transientCtx)
 	if plan == nil {
 		return result
 	}
@@ -142,11 +145,12 @@ func (j *retryJob) attempt(ctx context.Context) attemptResult {
 }
 
 // preview builds and previews an effect. If it returns both a plan and an error, the plan must be discarded.
+// build does not get transientCtx, since it may preview a plan of its own that is to wait.
 //
 // Apply fails if a target has changed since Preview. So if everything that build has read is still the same
 // after Preview, no change to a target can fall between the read and the commit. That holds for every
 // connector and every kind of effect, and does not depend on knowing which names lead to the same file.
-func (j *retryJob) preview(ctx context.Context) (*Plan, attemptResult) {
+func (j *retryJob) preview(ctx, transientCtx context.Context) (*Plan, attemptResult) {
 	run, err := j.conn.Begin(ctx, connector.RunOptions{})
 	if err != nil {
 		return nil, failedAttempt(err, errors.Is(err, connector.ErrChanged))
@@ -166,7 +170,7 @@ func (j *retryJob) preview(ctx context.Context) (*Plan, attemptResult) {
 	}
 
 	trackErr := reads.trackTables(ctx, steps.texts("Table"))
-	plan, previewErr := j.applier.Preview(ctx, effect) // This also releases the effect's readers.
+	plan, previewErr := j.applier.Preview(transientCtx, effect) // This also releases the effect's readers.
 	checkErr := trackErr
 	if checkErr == nil {
 		checkErr = reads.checkCurrent(ctx, j.conn, slices.Concat(steps.texts("Path", "Destination"), pathsOf(plan)))

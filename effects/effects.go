@@ -30,6 +30,9 @@ type Applier interface {
 	// Discard removes all that Preview staged, after which the plan cannot be
 	// applied. It undoes nothing. While an item is [Unknown] it fails with
 	// connector.ErrConflict.
+	//
+	// With an [Audit] in ctx it is a rejection. If every item is already applied, that fails with
+	// connector.ErrConflict and changes nothing, unless the audit is the one that approved or resolved an item.
 	Discard(ctx context.Context, plan *Plan) error
 
 	// Reconcile finds out what became of the items of the given plans. With no IDs, it does
@@ -64,7 +67,8 @@ type PlanStore interface {
 	Applier
 
 	// Plans returns the plans that have an item left to apply, oldest first. That is an item that is
-	// [Waiting] or [Unknown], or has failed for a reason that may pass. It must not change anything.
+	// [Waiting] or [Unknown], or has failed for a reason that may pass. It leaves out the plans
+	// that were previewed under [WithTransient]. It must not change anything.
 	Plans(ctx context.Context) ([]*Plan, error)
 
 	// Plan returns a plan in a form that Apply accepts. That is the plan as Preview returned it, but

@@ -99,7 +99,12 @@ func apply(ctx context.Context, conn effects.Applier, plan *effects.Plan) ([]eff
 
 // discard frees a plan, and ignores a failure to do so: a later run frees the plan, or the plan expires.
 func discard(ctx context.Context, conn effects.Applier, plan *effects.Plan) {
-	_ = conn.Discard(context.WithoutCancel(ctx), plan)
+	_ = conn.Discard(withoutAudit(context.WithoutCancel(ctx)), plan)
+}
+
+// withoutAudit returns the context for a Discard that only cleans up. With an audit it would be a rejection.
+func withoutAudit(ctx context.Context) context.Context {
+	return effects.WithAudit(ctx, effects.Audit{})
 }
 
 // recoverPlans reconciles what a killed run has left on a connection, which also waits for a commit
@@ -108,7 +113,7 @@ func recoverPlans(ctx context.Context, conn effects.Applier, idPrefix string) er
 	outcomes, err := conn.Reconcile(ctx)
 	for _, o := range outcomes {
 		if strings.HasPrefix(o.Item, idPrefix) {
-			discardErr := conn.Discard(ctx, &effects.Plan{ID: o.Plan})
+			discardErr := conn.Discard(withoutAudit(ctx), &effects.Plan{ID: o.Plan})
 			if !errors.Is(discardErr, connector.ErrConflict) {
 				err = cmp.Or(err, discardErr)
 			}

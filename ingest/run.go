@@ -14,6 +14,8 @@ import (
 // and the error wraps the first of [Report.Failures]. If the load is already running, in any
 // process, the error is [connector.ErrConflict].
 func (o Options) Run(ctx context.Context, from connector.Connector, to effects.Checkpointer, load Load) (*Report, error) {
+	ctx, end := effects.WithTransient(ctx) // The plans of a load are not for anyone to approve.
+	defer end()
 	j := newJob(from, destination{to, load.LogTable()}, o.now())
 	err := j.execute(ctx, load, o)
 	report := j.report()

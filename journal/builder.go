@@ -41,7 +41,7 @@ type PlanBuilder struct {
 
 	// These are set when the plan's directory is created.
 	planDirInfo vfs.Info
-	endPreview  func()
+	draft       *plans.Draft
 	sweepBudget time.Duration
 
 	// These are set when the plan becomes large.
@@ -255,7 +255,7 @@ func (b *PlanBuilder) createPlanDir() error {
 		return err
 	}
 	b.sweepBudget = plans.SweepBudget(plansDirInfo, store.now())
-	if b.endPreview, err = store.directory().Create(b.record.ID); err != nil {
+	if b.draft, err = store.directory().Create(b.record.ID); err != nil {
 		return err
 	}
 	b.planDirInfo, err = store.disk.Lstat(planDir(b.record.ID))
@@ -265,8 +265,8 @@ func (b *PlanBuilder) createPlanDir() error {
 // Close releases the builder's resources. Unless [PlanBuilder.Finish] has succeeded, it also removes
 // the staged files. Whatever it cannot remove is removed when the plan expires.
 func (b *PlanBuilder) Close() {
-	if b.endPreview != nil {
-		defer b.endPreview()
+	if b.draft != nil {
+		defer b.draft.End()
 	}
 	if b.endBatch != nil {
 		defer b.endBatch()

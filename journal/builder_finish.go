@@ -3,15 +3,16 @@ package journal
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/transient"
 )
 
 // Finish saves the plan and returns it. connection becomes the plan's Connection, and may be empty.
 // If Finish succeeds, the plan is durable, and any process of the same user can apply it.
-// The audit in ctx becomes the plan's Request. Finish may also spend a moment on discarding expired plans.
+// The audit in ctx becomes the plan's Request. Finish may also spend a moment on removing
+// plans that have expired, were abandoned, or can never be applied.
 func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.Plan, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -25,7 +26,8 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 			return nil, err
 		}
 	}
-	r := new(b.record)
+	r, scope := new(b.record), transient.ScopeFrom(ctx)
+	r.Transient = scope != nil
 	plan := &effects.Plan{ID: r.ID, Connection: connection, Expires: r.Expires, Request: request, Items: make([]effects.Item, len(b.planItems))}
 	for i, planItem := range b.planItems {
 		plan.Items[i] = *planItem
@@ -45,14 +47,13 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 	b.saved = true
 	b.journal.logger().Previewed(ctx, plan)
 
-	hasPurge := slices.ContainsFunc(r.Items, func(it *item) bool { return it.Purge })
 	if isLarge(b.itemCount) {
 		b.journal.store.cache.put(r, plan)
 	}
 	b.journal.sweepExpired(ctx, b.sweepBudget)
-	if hasPurge {
-		b.journal.sweepAbandoned(ctx) // Their staged files may hold copies of the purged rows.
-	}
+	b.root.sweepSomeStale(ctx, b.sweepBudget)
+	b.root.sweepAbandoned(ctx) // A purge relies on this, since their staged files may hold copies of its rows.
+	b.root.handOver(b.draft.PassOn(), r.ID, scope)
 	return plan, nil
 }
 

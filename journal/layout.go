@@ -18,7 +18,8 @@ const (
 	metadataDir = topDir + "/attached" // table metadata
 	keptDir     = topDir + "/kept"     // displaced files that Resolve has left for a person
 	groupsDir   = topDir + "/groups"   // the manifests of committed groups
-	previewsDir = topDir + "/drafts"   // an empty file for each plan that is being previewed
+	previewsDir = topDir + "/drafts"   // an empty file for each plan that is being previewed, or is transient
+	waitingDir  = topDir + "/waiting"  // an empty file for each plan that has an item left to apply, unless it is transient
 	readyDir    = topDir + "/ready"    // empty; its existence shows that requiredDirs are durable
 
 	// These exist only once a plan has had an undo window.

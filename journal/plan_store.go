@@ -215,6 +215,7 @@ func (s planStore) closeRecord(r *record) error {
 	} else {
 		r.text = nil
 		s.saveFinishedText(r.ID, text)
+		s.stopWaiting(r)
 		err = s.disk.Rename(openRecordFile(r.ID), recordFile(r.ID), vfs.Replace)
 	}
 	r.isOpen = err != nil

@@ -31,7 +31,7 @@ func (j *Journal) Plans(ctx context.Context) ([]*effects.Plan, error) {
 			return nil, err
 		}
 		r, err := j.store.loadUnexpired(id)
-		if err != nil || !r.hasPendingItem() {
+		if err != nil || r.Transient || !r.hasPendingItem() {
 			return nil, err
 		}
 		return j.store.planOf(r)

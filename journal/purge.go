@@ -27,6 +27,9 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 		return err
 	}
 	defer lock.Close()
+	if err := c.store.purgeOrphans(); err != nil {
+		return err
+	}
 	purgeIndex := newItemIndex(purges)
 	var others undoablePlans
 	err = c.store.forEachKept(func(plan keptPlan) error {

@@ -12,7 +12,8 @@ import (
 
 // Reconcile recovers plans after a crash, as [effects.Applier] describes. With plan IDs, it
 // reports every item of those plans. Without, it reports the attempted items of every unfinished
-// plan, and discards expired plans. An error in one plan does not stop the others.
+// plan, discards expired and abandoned plans, and fails the waiting items that can never be applied.
+// An error in one plan does not stop the others.
 //
 // It finishes the renames of a committed group, and takes the supporting files of a failed
 // commit out of its table. Neither changes what readers see.
@@ -63,5 +64,6 @@ func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome,
 		err = cmp.Or(err, ignore(planErr, connector.ErrNotFound))
 	}
 	j.sweepAll(ctx)
+	j.sweepAllStale(ctx)
 	return outcomes, err
 }

@@ -1,11 +1,11 @@
 package journal
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/berthdata/berth/effects"
+	"github.com/berthdata/berth/internal/plans"
 )
 
 // A record is everything that the journal stores about a plan: its items, their intents and
@@ -19,6 +19,9 @@ type record struct {
 	HasText    bool          `json:"has_text,omitempty"`
 	Connection string        `json:"connection,omitempty"`
 	Request    effects.Audit `json:"request,omitzero"`
+
+	// Transient says that the plan is not for approval: see [effects.WithTransient].
+	Transient bool `json:"transient,omitempty"`
 
 	// Audits has each approval and resolution once. Items refer to them by number.
 	Audits []effects.Audit `json:"audits,omitempty"`
@@ -66,9 +69,7 @@ func (r *record) addAudit(audit effects.Audit) auditNumber {
 	if audit.IsZero() {
 		return 0
 	}
-	i := slices.IndexFunc(r.Audits, func(other effects.Audit) bool {
-		return other.Actor == audit.Actor && other.Reason == audit.Reason && maps.Equal(other.Labels, audit.Labels)
-	})
+	i := slices.IndexFunc(r.Audits, func(other effects.Audit) bool { return plans.SameAudit(other, audit) })
 	if i < 0 {
 		i, r.Audits = len(r.Audits), append(r.Audits, audit)
 	}
@@ -97,4 +98,12 @@ func inState(items []*item, s state) []*item {
 
 func notInState(items []*item, s state) []*item {
 	return filter(items, func(it *item) bool { return it.State != s })
+}
+
+// checkRejection refuses a Discard with an audit that comes after every item was applied.
+func (r *record) checkRejection(audit effects.Audit) error {
+	if audit.IsZero() {
+		return nil
+	}
+	return plans.CheckRejection(r.outcomes(r.Items), audit)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // An item is stale once another writer has changed the file or the table that it was built on. It
-// can then never be applied, so its staged files are freed as soon as Apply finds that out.
+// can then never be applied, so its staged files are freed as soon as Apply or a sweep finds that out.
 //
 // Other causes of a failure can go away, and leave the staged files in place: a file that is in the
 // way of a new one, a permission, a symbolic link that leads elsewhere, or an unknown item of another plan.
@@ -53,15 +53,20 @@ func (c cleaner) freeStaleItems(ctx context.Context, r *record) error {
 
 // isStale reports whether one of an item's tables, or a file that it replaces, removes or moves, has changed.
 func (c cleaner) isStale(ctx context.Context, it *item) bool {
+	return c.isStaleBy(ctx, it, c.hasChanged)
+}
+
+// isStaleBy is isStale with another test for a changed file.
+func (c cleaner) isStaleBy(ctx context.Context, it *item, hasChanged func(context.Context, string, *fileState) bool) bool {
 	if it.Table != nil {
-		isStalePart := func(part *item) bool { return c.isStale(ctx, part) }
+		isStalePart := func(part *item) bool { return c.isStaleBy(ctx, part, hasChanged) }
 		return errors.Is(c.checker.checkTables(ctx, it), connector.ErrConflict) || slices.ContainsFunc(it.parts(), isStalePart)
 	}
-	if it.Replaces != nil && c.hasChanged(ctx, string(it.To), it.Replaces) {
+	if it.Replaces != nil && hasChanged(ctx, string(it.To), it.Replaces) {
 		return true
 	}
 	source := it.currentSource()
-	return source != it.slot && c.hasChanged(ctx, source, it.File)
+	return source != it.slot && hasChanged(ctx, source, it.File)
 }
 
 // hasChanged reports whether the file f is certainly gone from name, or has been written to.

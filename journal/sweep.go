@@ -28,16 +28,10 @@ func (j *Journal) discardExpired(ctx context.Context, budget time.Duration) {
 	})
 }
 
-// sweepAbandoned removes the staged files of each Preview whose process died.
+// sweepAbandoned removes the staged files of each Preview whose process died, and the transient plans
+// that nobody is going to apply.
 func (j *Journal) sweepAbandoned(ctx context.Context) {
-	j.store.directory().SweepAbandoned(func(id string) error {
-		for _, name := range []string{recordFile(id), openRecordFile(id)} {
-			if _, hasRecord, err := j.disk.lookup(name); hasRecord || err != nil {
-				return err
-			}
-		}
-		return j.discard(ctx, id, effects.Audit{})
-	})
+	j.store.directory().SweepAbandoned(func(id string) error { return j.removeAbandoned(ctx, id) })
 }
 
 // sweepAll is the sweep of Reconcile, which has no time limit. Listing many plans would make
@@ -50,6 +44,7 @@ func (j *Journal) sweepAll(ctx context.Context) {
 		if isSmall || allExpired {
 			const noTimeLimit = math.MaxInt64
 			j.discardExpired(ctx, noTimeLimit)
+			_ = j.store.removeOrphans()
 		}
 	}
 	j.sweepDeadlines(ctx)

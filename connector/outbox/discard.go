@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,10 +9,11 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
+	"github.com/berthdata/berth/internal/transient"
 )
 
 // Discard implements [effects.Applier]. It discards the whole plan, even if it is given only
-// some items of it. Discarding a plan that no longer exists does nothing.
+// some items of it. Discarding a plan that no longer exists changes nothing.
 func (o *Outbox[S]) Discard(ctx context.Context, plan *effects.Plan) error {
 	if plan == nil {
 		return plans.ErrNilPlan
@@ -20,8 +22,15 @@ func (o *Outbox[S]) Discard(ctx context.Context, plan *effects.Plan) error {
 	if err != nil {
 		return err
 	}
+	defer transient.Release(ctx, plan.ID)
 	if err := o.discard(ctx, plan.ID, audit); !errors.Is(err, connector.ErrNotFound) {
 		return err
+	}
+	if !audit.IsZero() {
+		logged, err := o.endedOutcomes(plan.ID)
+		if err := cmp.Or(ignore(err, connector.ErrNotFound), plans.CheckRejection(logged, audit)); err != nil {
+			return err
+		}
 	}
 	return o.finishDiscard(plan.ID)
 }
@@ -37,6 +46,9 @@ func (o *Outbox[S]) discard(ctx context.Context, id string, audit effects.Audit)
 				return plans.CannotDiscard(outcomes[i])
 			}
 		}
+		if err := plans.CheckRejection(outcomes, audit); err != nil {
+			return err
+		}
 		lock, err := s.lockRecordFile(ctx, id)
 		if err != nil {
 			return err
@@ -50,11 +62,17 @@ func (o *Outbox[S]) discard(ctx context.Context, id string, audit effects.Audit)
 		if err := s.SyncDir(intentsDir); err != nil {
 			return err
 		}
+		draft := s.plans().Reopen(id)
+		defer draft.Abandon()
 		if err := s.removeDurably(recordFile(id)); err != nil {
 			return err
 		}
 		o.logger.Discarded(ctx, id, audit)
-		return s.removeFiles(id, keepOutcomes)
+		if err := s.removeFiles(id, keepOutcomes); err != nil {
+			return err
+		}
+		draft.End()
+		return nil
 	})
 }
 
@@ -89,6 +107,11 @@ func (o *Outbox[S]) finishDiscard(id string) error {
 		return ignore(err, fs.ErrNotExist)
 	}
 	defer s.Close()
+	return s.finishDiscard(id)
+}
+
+func (s store) finishDiscard(id string) error {
+	// The removal of the record must be durable before the plan's files go.
 	if err := s.SyncDir(planDir(id)); err != nil {
 		return ignore(err, fs.ErrNotExist)
 	}
@@ -117,11 +140,11 @@ func (s store) archive(id string) error {
 	return s.removeFiles(id, removeEverything)
 }
 
-// sweep removes expired plans, what the log's policy does not keep, and the files of processes that died
-// during Preview. A plan that cannot be discarded waits for the next sweep. A plan of another Target
+// sweep removes expired plans, what the log's policy does not keep, and what dead processes
+// have abandoned. A plan that cannot be discarded waits for the next sweep. A plan of another Target
 // waits for a sweep by that Target's Outbox.
 func (o *Outbox[S]) sweep(ctx context.Context, s store) error {
-	s.plans().SweepAbandoned(func(id string) error { return s.removeFilesIfNoRecord(id, keepOutcomes) })
+	o.sweepAbandoned(ctx, s)
 	info, err := s.Lstat(plansDir)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ func (o *Outbox[S]) Plans(ctx context.Context) ([]*effects.Plan, error) {
 	defer s.Close()
 	return s.plans().Pending(ctx, o.now(), func(id string) (*effects.Plan, error) {
 		r, err := o.readUnfinishedRecord(s, id)
-		if r == nil || o.now().After(r.Expires) {
+		if r == nil || r.Transient || o.now().After(r.Expires) {
 			return nil, err
 		}
 		plan, isPending, err := r.plan(s, id)

@@ -8,6 +8,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/runtime/fault"
+	"github.com/berthdata/berth/internal/transient"
 )
 
 // Preview implements [effects.Applier]. It calls [Target.Prepare] for each effect in order,
@@ -32,11 +33,11 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 	if err := o.sweep(ctx, s); err != nil {
 		return nil, err
 	}
-	endPreview, err := s.plans().Create(plan.ID)
+	draft, err := s.plans().Create(plan.ID)
 	if err != nil {
 		return nil, err
 	}
-	defer endPreview()
+	defer draft.End()
 	saved := false
 	defer func() {
 		if !saved {
@@ -48,6 +49,8 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 	if err != nil {
 		return nil, err
 	}
+	scope := transient.ScopeFrom(ctx)
+	r.Transient = scope != nil
 	if err := o.storeLogPolicy(s, plan.ID); err != nil {
 		return nil, err
 	}
@@ -55,6 +58,10 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 		return nil, err
 	}
 	saved = true
+	if scope != nil {
+		id, kept := plan.ID, draft.PassOn()
+		scope.Hold(id, func() { o.releaseTransient(kept, id) })
+	}
 	o.logger.Previewed(ctx, plan)
 	return plan, nil
 }

@@ -31,6 +31,9 @@ func (o *Outbox[S]) purgeOtherPlans(ctx context.Context, s store, purge *entry[S
 		return nil
 	}
 	isPurged := func(name string) bool { return slices.Contains(purged, name) }
+	if err := s.removeOrphans(); err != nil { // Nothing tells which tables their staged files are of.
+		return err
+	}
 	stored, err := plans.List(s, plansDir)
 	for _, plan := range stored {
 		planErr := o.editRecord(ctx, s, plan.Name, func(r *record[S]) error {
@@ -46,7 +49,16 @@ func (o *Outbox[S]) purgeOtherPlans(ctx context.Context, s store, purge *entry[S
 		// Even a plan that was reduced earlier has not fsynced that.
 		err = cmp.Or(err, ignore(planErr, fs.ErrPermission), ignore(ignore(s.SyncDir(planDir(plan.Name)), fs.ErrNotExist), fs.ErrPermission))
 	}
-	return err
+	return cmp.Or(err, s.SyncDir(plansDir)) // Nor has a Discard fsynced the removal of its plan's directory.
+}
+
+// removeOrphans removes the staged files that an interrupted Discard or Preview has left without a record.
+func (s store) removeOrphans() error {
+	hasRecord := func(id string) (bool, error) {
+		_, err := s.Lstat(recordFile(id))
+		return err == nil, ignore(err, fs.ErrNotExist)
+	}
+	return s.plans().SweepOrphans(hasRecord, s.finishDiscard)
 }
 
 func (o *Outbox[S]) failForGood(s store, e *entry[S]) error {

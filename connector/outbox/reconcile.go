@@ -13,7 +13,7 @@ import (
 
 // Reconcile implements [effects.Applier]. It calls [Target.Inspect] for each interrupted item,
 // and does not contact the Target if there is none. With plan IDs, it reports every item of
-// those plans. Without, it reports only the interrupted items.
+// those plans. Without, it reports only the interrupted items, and removes the plans that were abandoned.
 func (o *Outbox[S]) Reconcile(ctx context.Context, planIDs ...string) (outcomes []effects.Outcome, err error) {
 	if len(planIDs) == 0 {
 		return o.reconcileInterrupted(ctx)
@@ -36,6 +36,10 @@ func (o *Outbox[S]) reconcileInterrupted(ctx context.Context) (outcomes []effect
 			planOutcomes, planErr := o.reconcilePlan(ctx, e.Plan, isInterrupted)
 			outcomes, err = append(outcomes, planOutcomes...), cmp.Or(err, planErr)
 		}
+	}
+	if s, err := o.location.open(); err == nil {
+		defer s.Close()
+		o.sweepAbandoned(ctx, s)
 	}
 	return outcomes, err
 }

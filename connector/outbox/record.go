@@ -27,6 +27,9 @@ type header struct {
 
 	// HasText is false if an earlier release stored the plan, without its samples.
 	HasText bool `json:"has_text,omitempty"`
+
+	// Transient says that the plan is not for approval: see [effects.WithTransient].
+	Transient bool `json:"transient,omitempty"`
 }
 
 // An entry is one item of a record. Each of the item's intent files is a copy of it, without the samples.

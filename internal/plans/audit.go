@@ -2,6 +2,7 @@ package plans
 
 import (
 	"context"
+	"maps"
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
@@ -26,4 +27,9 @@ func AuditFrom(ctx context.Context) (effects.Audit, error) {
 		return effects.Audit{}, nil
 	}
 	return audit, validtext.Check(audit)
+}
+
+// SameAudit reports whether two audits say the same.
+func SameAudit(a, b effects.Audit) bool {
+	return a.Actor == b.Actor && a.Reason == b.Reason && maps.Equal(a.Labels, b.Labels)
 }

@@ -28,7 +28,7 @@ func TestApplyReconcileAndLogGiveTheSameOutcome(t *testing.T) {
 		reconciled, err := h.conn().Reconcile(h.as("bystander"), plan.ID)
 		h.must(err)
 		logged := h.log()
-		h.must(h.conn().Discard(h.as("janitor"), plan))
+		h.must(h.conn().Discard(h.Context(), plan))
 		discarded := h.log()
 		h.sweep()
 		for i, got := range [][]effects.Outcome{applied, reconciled, logged, discarded, h.log()} {
@@ -85,13 +85,13 @@ func TestLoggerGetsCountsAndActorsButNoValues(t *testing.T) {
 		_, _ = h.conn().Apply(h.as("ada"), plan)
 		h.outage = nil
 		h.apply("bob", plan)
-		h.must(h.conn().Discard(h.as("eve"), plan))
+		h.must(h.conn().Discard(h.as("bob"), plan))
 		item := "plan=" + plan.ID + " item=a kind=update_rows table=a path=a updated=2"
 		want := []string{
 			`level=INFO msg="item previewed" ` + item + " actor=requester",
 			`level=WARN msg="item attempted" ` + item + " status=failed actor=ada",
 			`level=INFO msg="item attempted" ` + item + " status=applied actor=bob",
-			`level=INFO msg="plan discarded" plan=` + plan.ID + " actor=eve",
+			`level=INFO msg="plan discarded" plan=` + plan.ID + " actor=bob",
 		}
 		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(out.String(), " connection=test", "")), "\n")
 		if !slices.EqualFunc(lines, want, strings.HasSuffix) {

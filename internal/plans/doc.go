@@ -12,7 +12,7 @@
 //   - An item is pending until it is applied or can never be applied. [Directory.Pending] lists the plans that
 //     have such an item. The stored text of any other item is reduced by [WithoutValues].
 //   - Resolve and Discard refuse with the errors in errors.go. A Discard with an audit ([AuditFrom]) is
-//     a rejection ([Reject]).
+//     a rejection ([Reject]), unless it comes too late ([CheckRejection]).
 //   - A [Log] keeps the outcomes of plans that have ended, and a [Logger] reports each step to the host.
 //   - [Directory.SweepExpired] and [Directory.SweepAbandoned] find the plans that nobody
 //     discarded.

@@ -21,6 +21,7 @@ const (
 	Attempted Event = "item attempted"
 	Recovered Event = "item recovered"
 	Resolved  Event = "item resolved"
+	Outdated  Event = "item outdated"
 )
 
 // Previewed writes a record for each item of a new plan.

@@ -1,8 +1,10 @@
 package plans
 
 import (
+	"slices"
 	"time"
 
+	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 )
 
@@ -78,4 +80,17 @@ func Reject(o *effects.Outcome, audit effects.Audit, now time.Time) bool {
 	}
 	o.Resolution = audit
 	return true
+}
+
+// CheckRejection refuses to reject a plan, which has these outcomes, once all its items are applied. It lets
+// through the audit with which an item was approved or resolved, since that caller is only cleaning up.
+func CheckRejection(outcomes []effects.Outcome, audit effects.Audit) error {
+	allowsDiscard := func(o effects.Outcome) bool {
+		return o.Status != effects.Applied || SameAudit(o.Approval, audit) || SameAudit(o.Resolution, audit)
+	}
+	if audit.IsZero() || len(outcomes) == 0 || slices.ContainsFunc(outcomes, allowsDiscard) {
+		return nil
+	}
+	return connector.Errorf(connector.ErrConflict, "plan %s cannot be rejected, because it is already applied; "+
+		"undo it, or to remove only the plan, discard it without an actor, a reason or labels", outcomes[0].Plan)
 }

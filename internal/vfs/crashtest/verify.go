@@ -83,6 +83,9 @@ func (p *proof) recover(fsys vfs.FS, h *host) error {
 	if _, err := applier.Reconcile(p.ctx); err != nil {
 		return fmt.Errorf("reconciling: %w", err)
 	}
+	if err := p.checkDiscardFinished(applier, unwatched, h); err != nil {
+		return err
+	}
 	if h.plan == nil {
 		if h.plan, err = applier.Preview(p.ctx, p.Effects(unwatched)...); err != nil {
 			return fmt.Errorf("previewing again: %w", err)
@@ -104,6 +107,25 @@ func (p *proof) recover(fsys vfs.FS, h *host) error {
 		return err
 	}
 	return p.finish(applier, unwatched, h, actual)
+}
+
+// checkDiscardFinished makes sure that Reconcile has finished a Discard which was interrupted once its plan was gone.
+// The host cannot discard that plan again, since it can no longer load it.
+func (p *proof) checkDiscardFinished(applier effects.Applier, fsys vfs.FS, h *host) error {
+	store, keepsPlans := applier.(effects.PlanStore)
+	if !h.discarding || !keepsPlans {
+		return nil
+	}
+	if _, err := store.Plan(p.ctx, h.plan.ID); !errors.Is(err, connector.ErrNotFound) {
+		return err
+	}
+	private, err := vfstest.ReadTree(fsys, vfs.Private)
+	for name := range private {
+		if strings.Contains(name, "/plans/"+h.plan.ID) { // What is kept for an undo has moved elsewhere.
+			return fmt.Errorf("%s is left after an interrupted Discard was reconciled", name)
+		}
+	}
+	return err
 }
 
 // checkFolders makes sure that the folder of each recovered item is wholly old or
