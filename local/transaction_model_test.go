@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,10 +67,11 @@ func (f fixture) tablesAndTypes() map[string]string {
 }
 
 // A transaction must leave what its effects leave one by one, and its undo must restore what was there before.
+// Without the undo setting, it must leave no staged or displaced file.
 func TestATransactionAgreesWithItsEffectsOneByOne(t *testing.T) {
 	for seed := range uint64(testenv.Effort(2, 12)) {
 		r := rand.New(rand.NewPCG(seed, 16))
-		config := local.Config{Undo: oneDay, DefaultFormat: "csv", Tables: map[string]local.Table{"folder": {Path: "d/", Format: "csv"}}}
+		config := local.Config{Undo: oneDay * connector.Duration(seed%2), DefaultFormat: "csv", Tables: map[string]local.Table{"folder": {Path: "d/", Format: "csv"}}}
 		together, oneByOne := newFixture(t, config, nil), newFixture(t, config, nil)
 		var history []string
 		for range 10 {
@@ -90,6 +92,12 @@ func TestATransactionAgreesWithItsEffectsOneByOne(t *testing.T) {
 			}
 			if diff := cmp.Diff(oneByOne.tablesAndTypes(), together.tablesAndTypes()); diff != "" || err != nil {
 				t.Fatal(when, err, diff)
+			}
+			if config.Undo == 0 {
+				if left := must(filepath.Glob(together.path(".berth/v1/plans/*/[0-9]*"))); len(left) > 0 {
+					t.Fatal(when, "these are left: ", left)
+				}
+				continue
 			}
 			after := together.observed()
 			undo, err := together.Preview(t.Context(), effects.Undo{Plan: plan.ID})
