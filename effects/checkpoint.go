@@ -30,8 +30,8 @@ type Checkpoint struct {
 	// UniqueKeys has the columns of each unique constraint, with the primary key first.
 	UniqueKeys [][]string
 
-	// Replaced says that an effect with no checkpoint has replaced all the rows since Text was
-	// stored, as [CreateTable] with Replace does. The next checkpoint clears it.
+	// Replaced says that an effect with no checkpoint has replaced or deleted all the rows since Text
+	// was stored, as [CreateTable] with Replace and [DeleteRows] with All do. The next checkpoint clears it.
 	Replaced bool
 
 	// Folder is the absolute path, without symbolic links, of the local folder that the table has or

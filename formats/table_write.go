@@ -94,6 +94,10 @@ type Commit struct {
 	// last one. It is set only for a [Merger].
 	Checkpoint string
 
+	// DeletesAllRows says that the change deletes every row, without selecting any. A [Merger]
+	// must record that as it does a replacement, for its ReplacedSinceCheckpoint.
+	DeletesAllRows bool
+
 	// SmallFiles hints that the new rows will be replaced a few at a time, so that small
 	// files will save copying.
 	SmallFiles bool

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/runtime/fault"
 )
 
@@ -42,8 +43,10 @@ func (t *table) AlterColumns(ctx context.Context, to formats.Commit, edit format
 	if len(edit.Drop) > 0 && t.snapshot != nil {
 		tx.reader.notes.addf("the dropped values stay in the data files, where time travel still reads them; a purge erases them")
 	}
-	if t.meta.properties[checkpointProperty] != "" && len(edit.Drop)+len(edit.Rename) > 0 {
-		tx.reader.notes.addf("a load writes to this table, and will fail each file that has a dropped or renamed column until its field has a rename or a skip")
+	if t.meta.properties[checkpointProperty] != "" {
+		for _, note := range plans.LoadNotesOfAlteration(edit.Drop, edit.Rename) {
+			tx.reader.notes.addf("%s", note)
+		}
 	}
 	tx.result.Schema = arrowSchema(altered.schema.columns)
 	return tx.finish(time.Time{})

@@ -65,7 +65,7 @@ func (t *table) Checkpoint(ctx context.Context) (string, error) {
 	return checkpoint, nil
 }
 
-// ReplacedSinceCheckpoint reports whether a commit without a checkpoint has replaced all the rows
+// ReplacedSinceCheckpoint reports whether a commit without a checkpoint has replaced or deleted all the rows
 // since the last commit that had one.
 func (t *table) ReplacedSinceCheckpoint() bool {
 	name := t.meta.properties[checkpointProperty]
@@ -79,8 +79,12 @@ func (tx *transaction) markRowsReplaced() {
 	}
 }
 
-// stageCheckpoint stages the new checkpoint, if there is one, and retires the previous one.
+// stageCheckpoint stages the new checkpoint, if there is one, and retires the previous one. A commit that
+// deletes all rows marks the present checkpoint as out of date instead.
 func (tx *transaction) stageCheckpoint() error {
+	if tx.target.DeletesAllRows {
+		tx.markRowsReplaced()
+	}
 	checkpoint := tx.target.Checkpoint
 	if checkpoint == "" {
 		return nil

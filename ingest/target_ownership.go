@@ -48,8 +48,8 @@ func (o *ownership) checkNotReplaced() error {
 	if lostColumns != nil {
 		alternative = ""
 	}
-	return invalid("the rows of the table %s were replaced after its last load, as by create --replace or store, so it does not agree with its log %s; "+
-		"load the files again with --full-refresh%s", o.table.name, o.table.to.logTable, alternative)
+	return invalid("all rows of the table %s were replaced or deleted after its last load, as by TRUNCATE, a DELETE with no condition, store or create --replace, "+
+		"so it does not agree with its log %s; load the files again with --full-refresh%s", o.table.name, o.table.to.logTable, alternative)
 }
 
 // checkHistoryKey refuses to begin a history in a table that can hold only one version of each key.
@@ -95,7 +95,7 @@ func (o *ownership) adopt(ctx context.Context) (err error) {
 	case o.table.saved.Load != o.cfg.Name:
 		o.notes.addf("the load %s adopts the table %s from the load %s", o.cfg.Name, o.table.name, o.table.saved.Load)
 	case o.table.checkpoint.Replaced:
-		o.notes.addf("the load %s keeps the rows that have replaced those of the table %s", o.cfg.Name, o.table.name)
+		o.notes.addf("the load %s keeps the table %s as it is, and does not load again the rows that were replaced or deleted", o.cfg.Name, o.table.name)
 	default:
 		return nil
 	}

@@ -77,7 +77,7 @@ func (e alterEffect) bind(table Table, layout formats.Layout, keepsStructs bool)
 		}
 	}
 	e.item.Columns, e.item.ColumnChanges = alteration.After(), alteration.Changes()
-	e.item.Notes = append(e.item.Notes, layout.AmbiguityNotes...)
+	e.item.Notes = slices.Concat(e.item.Notes, layout.AmbiguityNotes, alteration.WideningNotes(layout.Schema))
 	return alteration, edit, e.declared.checkColumns(alteration)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/rowedit"
 )
@@ -182,12 +183,25 @@ const allRowsReplacedNote = "every row of the table is REPLACED; its older snaps
 // noteReplaced warns that item replaces a table that exists, and adds how the columns change.
 func (w *snapshotWriter) noteReplaced(ctx context.Context, item *effects.Item) {
 	item.Notes = append(item.Notes, allRowsReplacedNote)
+	w.noteIfLoaded(ctx, item, plans.LoadStopsNote)
 	w.inspector.noteColumnChanges(ctx, item, w.table)
+}
+
+// noteIfLoaded adds a note to item if a load writes to the table, and item is not that load's own commit.
+func (w *snapshotWriter) noteIfLoaded(ctx context.Context, item *effects.Item, note string) {
+	merger, ok := w.pinned.(formats.Merger)
+	if !ok || w.checkpoint != "" {
+		return
+	}
+	if checkpoint, _ := merger.Checkpoint(ctx); checkpoint != "" { // One that cannot be read is of no use to a load.
+		item.Notes = append(item.Notes, note)
+	}
 }
 
 func (w *snapshotWriter) edit(ctx context.Context, item *effects.Item, versions []string, change *rowedit.Change) error {
 	var counts rowedit.Counts
 	result, err := w.commit(ctx, item, versions, func(commit formats.Commit) (formats.CommitResult, error) {
+		commit.DeletesAllRows = change.DeletesAll()
 		if !change.Purge {
 			return w.pinned.Edit(ctx, commit, change.Edit(&counts))
 		}
@@ -203,6 +217,11 @@ func (w *snapshotWriter) edit(ctx context.Context, item *effects.Item, versions 
 	listRowChanges(item, result, counts.Appended.Load())
 	if !change.AddsRows() && counts.Unchanged() && !change.Purge {
 		item.Notes = append(item.Notes, noMatchNote)
+	}
+	if change.DeletesAll() {
+		w.noteIfLoaded(ctx, item, plans.LoadStopsNote)
+	} else if counts.Deleted.Load() > 0 {
+		w.noteIfLoaded(ctx, item, plans.LoadSkipsDeletedRowsNote)
 	}
 	if change.Purge {
 		item.Notes = append(item.Notes, fmt.Sprintf(
@@ -262,6 +281,9 @@ func (w *snapshotWriter) merge(ctx context.Context, item *effects.Item, merger f
 	if e.All {
 		item.Rows = &result.Rows
 		item.Notes = append(item.Notes, allRowsReplacedNote)
+		w.noteIfLoaded(ctx, item, plans.LoadStopsNote)
+	} else if slices.ContainsFunc(item.Changes, func(c effects.RowChanges) bool { return c.Deleted > 0 }) {
+		w.noteIfLoaded(ctx, item, plans.LoadSkipsDeletedRowsNote)
 	}
 	return merge.CheckKeysAreNew(ctx)
 }

@@ -143,6 +143,9 @@ func DeleteWhere(table Schema, filter connector.Filter) (*Change, error) {
 // DeleteAll returns the Change that deletes every row.
 func DeleteAll(table Schema) *Change { return &Change{search: table.searchAll()} }
 
+// DeletesAll reports whether the Change is one that [DeleteAll] has returned.
+func (c *Change) DeletesAll() bool { return c.IsDelete() && c.search.isAll }
+
 // DeleteMatching returns the Change that deletes the rows which equal one of the given rows in the columns of match.
 func DeleteMatching(table Schema, given array.RecordReader, match []string) (*Change, error) {
 	given, err := table.requestTypes(given, match, nil)

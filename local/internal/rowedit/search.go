@@ -28,6 +28,7 @@ type search struct {
 	find func(batch arrow.RecordBatch) (rows, keyNumbers []int32, err error)
 
 	byValues bool // a [keySet] or a [matchSet] finds the rows
+	isAll    bool // it finds every row, whatever its values
 }
 
 // request asks for some fields. Unless where is nil, it skips the parts of a table whose
@@ -78,7 +79,7 @@ func (s Schema) searchAll() *search {
 	find := func(batch arrow.RecordBatch) (rows, _ []int32, _ error) {
 		return rowNumbers(int(batch.NumRows())), nil, nil
 	}
-	return &search{request: s.request(nil, nil), find: find}
+	return &search{request: s.request(nil, nil), find: find, isAll: true}
 }
 
 // HasValues reports whether one of the columns is not NULL in some row of table that
