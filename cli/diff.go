@@ -42,6 +42,7 @@ func (c *diffCommand) Run(a *app) error {
 		if err := a.printRows(diff.Rows, c.formatFlag); err != nil {
 			return err
 		}
+		a.showNotes(diff.Rows.Notes())
 		shown = append(shown, diff.Table)
 	}
 	switch {

@@ -11,7 +11,8 @@ import (
 // only counts and a few samples.
 type Differ interface {
 	// Diff yields the changes of the items of plan that are not yet applied, with one TableDiff for each
-	// table, in the order of the plan. It changes nothing. An error ends the sequence.
+	// table, in the order of the plan. In a database, the tables in which an item's foreign keys change
+	// rows follow those that it names. Diff changes nothing. An error ends the sequence.
 	//
 	// It yields nothing for an item that only writes, moves or removes a file that is not a table, and
 	// nothing for a purge, whose rows are never shown. It fails with connector.ErrConflict if a table has

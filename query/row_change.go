@@ -71,7 +71,10 @@ func prepareRowChange(ctx context.Context, s *session, parsed *syntax.Statement,
 	}
 	c.query.engine.stop()
 	c.edit.rows, c.edit.condition, parsed.SQL = s.newSpool(), c.change.Condition, c.rowsQuery()
-	return c, c.query.compile(ctx)
+	if err := c.query.compile(ctx); err != nil {
+		return nil, err
+	}
+	return c, c.checkPushedFilter(ctx)
 }
 
 // resolveColumns finds the columns that SET names.

@@ -62,6 +62,7 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 	case nearest == nil || nearest.ID() == arrow.STRING:
 		c.Wire, c.Read, c.Exact = arrow.BinaryTypes.String, "CAST(%s AS VARCHAR)", "CAST(%s AS VARCHAR)"
 		c.MayAlterValues, c.LooseEquality = true, nearest == nil
+		c.TextMismatch = textMismatchOf(native)
 	case nearest.ID() == arrow.FLOAT32:
 		c.Exact = "CAST(%s AS DOUBLE)"
 	}
@@ -73,4 +74,15 @@ func columnOf(name, native string, nearest arrow.DataType) database.Column {
 		c.Exact, c.MayAlterValues = "CAST(%s AS VARCHAR"+strings.Repeat("[]", depth)+")", true
 	}
 	return c
+}
+
+// textMismatchOf returns how a type that is read as text differs from its text.
+func textMismatchOf(native string) database.TextMismatch {
+	switch native {
+	case "BIGNUM", "VARINT", "HUGEINT", "UHUGEINT", "INTERVAL":
+		return database.IsQuantity
+	case "UUID":
+		return database.ComparesAsText
+	}
+	return database.HasOwnOrder
 }

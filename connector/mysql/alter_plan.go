@@ -234,7 +234,12 @@ func (ap alterPlanner) columnAfter(p *alterPlan, c, old database.Column) (after 
 			after, p.losses = after.Without("CHECK", 1), append(p.losses, fmt.Sprintf("the check on the column %q", c.Name))
 		}
 	}
-	if c.Action.Retypes() {
+	if p.KeepsBerthType(c.Name) {
+		if c, err = ap.widerColumn(p.def, p.Old, old); err != nil {
+			return nil, err
+		}
+		after = ap.withDefaultsFor(withType(after, c), c.Native)
+	} else if c.Action.Retypes() {
 		if indexed := p.def.widestIndex(c.Name); indexed != nil && !slices.Contains(p.New.Key, c.Name) { // An indexed text column needs a maximum length.
 			if c, err = ap.types.newColumn(connector.Column{Name: c.Name, Type: c.Type}, indexed); err != nil {
 				return nil, err

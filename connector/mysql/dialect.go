@@ -14,7 +14,7 @@ func (s *session) Dialect() database.Dialect {
 		Schema: s.schema, CheckName: checkName, Comment: commentStatements, JoinsFirst: true, LockRows: " FOR UPDATE", TableOptions: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
 		CommitsDDL: true, CopiesDefaults: true, Cast: cast, MayAlter: s.privileges().mayAlter, AlterStatements: s.alterPlanner().alterStatements,
 		PrepareTable: s.prepareTable, HiddenKey: s.settings.hiddenKey(), LowerCaseNames: s.settings.lowerCaseNames, MaxStatement: s.settings.maxStatement,
-		Column: s.types.newColumn, RowSQL: rowSQL(),
+		Column: s.types.newColumn, WiderType: s.alterPlanner().widerType, RowSQL: rowSQL(),
 		Claim: database.ClaimSQL{
 			Begin: "SET wait_timeout = 2147483", // the highest value that a server on Windows accepts
 			Take:  "SELECT GET_LOCK(CONCAT('_berth_claim_', CRC32(DATABASE()), '_', %s), 0)", Heartbeat: "DO 0", Release: "DO RELEASE_ALL_LOCKS()",
@@ -62,9 +62,9 @@ func checkName(name string) error {
 
 // cast is [database.Dialect.Cast]. MySQL can cast to only a few types, and their names differ from those of column
 // types.
-func cast(value string, _, to database.Column) string {
+func cast(value string, from, to database.Column) string {
 	switch kind := to.Type.Kind(); {
-	case value == "NULL":
+	case value == "NULL", from.Type == to.Type && (kind == connector.KindString || kind == connector.KindBytes):
 		return value
 	case kind == connector.KindInt64:
 		return "CAST(" + value + " AS SIGNED)"

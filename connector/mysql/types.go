@@ -132,6 +132,9 @@ func (m typeMapper) mapText(c *database.Column, d declaration) {
 	c.Wire, c.Exact = connector.String.Arrow(), "(CONVERT(%s USING utf8mb4) COLLATE "+m.binary+")"
 	c.Indexed = (isText || d.kind == "varchar") && strings.HasPrefix(d.collation, "utf8mb4_")
 	c.MayAlterValues, c.LooseEquality = !c.Indexed, d.collation != m.binary
+	if strings.HasPrefix(d.kind, "inet") { // MySQL itself compares an enum with a string as text.
+		c.TextMismatch = database.HasOwnOrder
+	}
 	if d.kind == "json" || d.comment == commentMarker+"json" {
 		c.Wire = connector.JSON.Arrow()
 	}

@@ -165,6 +165,10 @@ func (p *alterPlan) addDependent(d dependent) error {
 		elem, _ := database.Innermost(c.Type)
 		return c.Action.Retypes() && elem == connector.JSON
 	})
+	becomesText := slices.IndexFunc(d.columns, func(name string) bool {
+		c, _ := p.Old.Column(name)
+		return p.KeepsBerthType(name) && c.MayAlterValues && !strings.HasPrefix(c.Native, "character")
+	})
 	switch {
 	case d.kind == generatedColumn && p.Action(d.name) == database.Drop:
 		p.detach = append(p.detach, d.drop)
@@ -174,6 +178,8 @@ func (p *alterPlan) addDependent(d dependent) error {
 		return p.Refuse("%s refers to the column %q; drop that constraint first", d.what, d.columns[at])
 	case d.kind == outboundKey && isRetyped && !p.Replaces:
 		return p.Refuse("the column %q is part of %s, and would get another type than the one it refers to", d.columns[at], d.what)
+	case d.dependsOnType && becomesText >= 0 && !p.Breaks(d.columns, false):
+		return p.Refuse("%s depends on the type of the column %q, which would become text; drop it first", d.what, d.columns[becomesText])
 	case p.Breaks(d.columns, d.dependsOnType), isUnindexable, d.kind == outboundKey && isRetyped:
 		p.detach, p.losses = append(p.detach, d.drop), append(p.losses, d.what)
 	case needsRecreating:
@@ -216,7 +222,14 @@ func (p *alterPlan) addColumn(c database.Column, old attributes) {
 		if from, _ := p.Old.Column(c.Name); c.Action == database.Convert {
 			value = database.StandardCast(name, from, c)
 		}
-		p.clauses = append(p.clauses, alter+" TYPE "+c.Native+" USING "+value)
+		native := c.Native
+		if p.KeepsBerthType(c.Name) { // The column would otherwise get the default collation.
+			native += old.collation
+		}
+		p.clauses = append(p.clauses, alter+" TYPE "+native+" USING "+value)
+		if old.sequence != "" && c.Type == connector.Int64 { // The sequence of a serial has the column's old range.
+			p.attach = append(p.attach, "ALTER SEQUENCE "+old.sequence+" AS bigint")
+		}
 	}
 }
 

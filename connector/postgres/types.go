@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -18,7 +19,25 @@ const (
 	oidNumeric                                            = 1700
 )
 
-const oidInet = 869
+// These are the OIDs of some types that are read as text.
+const (
+	oidChar, oidName, oidOID, oidMoney, oidInet = 18, 19, 26, 790, 869
+	oidBpchar, oidInterval, oidUUID             = 1042, 1186, 2950
+)
+
+// textMismatchOf returns how a type that is read as text differs from its text.
+func textMismatchOf(oid uint32, native string) database.TextMismatch {
+	switch oid {
+	case oidNumeric, oidMoney, oidInterval, oidOID:
+		return database.IsQuantity
+	case oidChar, oidName, oidBpchar, oidUUID:
+		return database.ComparesAsText
+	}
+	if native == "citext" || strings.HasSuffix(native, ".citext") { // The type of an extension has no fixed OID.
+		return database.ComparesAsText
+	}
+	return database.HasOwnOrder
+}
 
 var wireTypes = map[uint32]arrow.DataType{
 	oidBool: connector.Bool.Arrow(), oidBytea: connector.Bytes.Arrow(), oidText: connector.String.Arrow(), oidVarchar: connector.String.Arrow(),
@@ -90,6 +109,9 @@ func (m typeMapper) columnOf(name, native string, oid uint32, modifier int, isAr
 			c.Read = "abbrev(%s)"
 		}
 		c.Exact = c.Read + ` COLLATE "C"`
+		if !isArray {
+			c.TextMismatch = textMismatchOf(oid, native)
+		}
 		// IS NULL can use an index, but is also true for a composite value whose fields are all NULL.
 		c.IsNull = "%[1]s IS NULL AND num_nulls(%[1]s) = 1"
 	} else if c.Indexed && !m.isUTF8 {

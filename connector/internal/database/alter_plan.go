@@ -97,7 +97,7 @@ func actionFor(ctx context.Context, s Session, old *Table, wanted connector.Colu
 		return Keep, err
 	}
 	if existing.Wire == nil {
-		return Keep, connector.Errorf(connector.ErrUnsupported, "the column %q of %q cannot be written, so it cannot become %s; change it with ALTER TABLE", wanted.Name, table, wanted.Type)
+		return Keep, unwritableColumnError(s.Dialect(), old, wanted)
 	}
 	if holds, err := holdsValue(ctx, s, old.Name, existing); err != nil || !holds {
 		return RetypeEmpty, err
@@ -107,6 +107,11 @@ func actionFor(ctx context.Context, s Session, old *Table, wanted connector.Colu
 		return Discard, nil
 	}
 	return Convert, err
+}
+
+func unwritableColumnError(d Dialect, t *Table, wanted connector.Column) error {
+	return connector.Errorf(connector.ErrUnsupported, "the column %q of %q cannot be written, so it cannot become %s; change it with ALTER TABLE",
+		wanted.Name, d.sourceName(t.Name), wanted.Type)
 }
 
 // isFieldPath reports whether name, such as customer.email, starts with the name of a struct column.

@@ -60,26 +60,6 @@ func storedType(d Dialect, t connector.Type) connector.Type {
 	return t
 }
 
-// planWidening adds the step that gives a column a wider type, unless the column has that type already.
-func (c *change) planWidening(ctx context.Context, s Session, old *Table, wanted connector.Column) error {
-	existing := old.column(wanted.Name)
-	action, err := actionFor(ctx, s, old, wanted, nil, false)
-	if err != nil {
-		return err
-	}
-	// Berth reads a 32-bit number as the same type as a 64-bit one, and yet the column can get wider.
-	if _, isNarrow := narrowTypes(s, old)[wanted.Name]; action == Keep && isNarrow && isNumber(wanted.Type) && !existing.MayAlterValues {
-		action = Convert
-	}
-	if action == RetypeEmpty { // Values that other programs write in the meantime can be converted too.
-		action = Convert
-	}
-	if action != Keep {
-		c.Alter = append(c.Alter, columnStep{Name: wanted.Name, Action: action, Type: wanted.Type, Was: existing.Native})
-	}
-	return nil
-}
-
 // alterTableChanges returns the ColumnChanges of an AlterTable, in the types that the database will have.
 func (p previewer) alterTableChanges() []effects.ColumnChange {
 	var altered plans.Alteration

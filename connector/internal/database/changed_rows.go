@@ -65,7 +65,7 @@ func (c *changedRows) collect(sh *shadow, key []string) (err error) {
 		}
 	}
 	if len(sh.unknown) > 0 {
-		c.notes = []string{fmt.Sprintf("the database fills in the columns %q when the item is applied, so the diff has NULL for those values", sh.unknown)}
+		c.notes = append(c.notes, fmt.Sprintf("the database fills in the columns %q when the item is applied, so the diff has NULL for those values", sh.unknown))
 	}
 	if sh.table != nil {
 		c.input.After, err = c.spillRows(sh.tx, sh.table, sh.rows, shadowOrigin, key)

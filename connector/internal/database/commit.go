@@ -171,7 +171,7 @@ func (cm committer) recheck() error {
 	if err := cm.recheckTriggers(); err != nil {
 		return err
 	}
-	return cm.lossCounter().recheckCascades()
+	return cm.lossCounter().recheckCascades(true)
 }
 
 // compareRows fails with a conflict if the affected rows differ from what Preview saw. locking is appended to

@@ -24,6 +24,11 @@ type Dialect struct {
 	// suitable type, it must return the error from [UnsupportedType].
 	Column func(c connector.Column, key []string) (Column, error)
 
+	// WiderType, if set, returns the native type that a narrow column gets when it is widened to the type that Berth
+	// reads it as. It is for a database in which that depends on the column's indexes or collation, and so may differ
+	// from what Column returns.
+	WiderType func(ctx context.Context, t *Table, c Column) (string, error)
+
 	RowSQL RowSQL
 
 	// Cast returns a value of the column from, or NULL, in the type of the column to.

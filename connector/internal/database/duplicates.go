@@ -30,7 +30,7 @@ func isDuplicate(err error) bool {
 // otherwise the original error. Commit does not check for such keys in advance if the database enforces them.
 func (t target) explainDuplicate(ctx context.Context, job outbox.Job[change], duplicate error) error {
 	err := t.withSession(ctx, Previewing, func(s Session) error {
-		_, err := replayItem(ctx, s, job, nil)
+		_, err := replayItem(ctx, s, job, nil, nil)
 		return err
 	})
 	if errors.Is(err, connector.ErrConflict) {

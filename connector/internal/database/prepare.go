@@ -62,6 +62,9 @@ func (t target) prepareStep(rh *rehearsal, i int, r request, stage io.Writer) (i
 	if err := p.checkSelectsByKnownColumns(); err != nil {
 		return item, c, err
 	}
+	if err := p.checkTextComparisons(); err != nil {
+		return item, c, err
+	}
 	if c.DefinitionLosses, err = e.lossCounter().definitionLosses(); err != nil {
 		return item, c, err
 	}
@@ -75,6 +78,11 @@ func (t target) prepareStep(rh *rehearsal, i int, r request, stage io.Writer) (i
 	if item, err = p.preview(r, stage); err != nil {
 		return item, c, err
 	}
+	notes, err := p.notes(r, stored.table)
+	if err != nil {
+		return item, c, err
+	}
+	item.Notes = append(item.Notes, notes...)
 	if err := checkSources(sources, r.table); err != nil {
 		return item, c, err
 	}

@@ -70,6 +70,9 @@ func newRehearsal(ctx context.Context, s Session, changes []change) (*rehearsal,
 		}
 	}
 	rh.session = shadowSession{Session: s, rehearsal: rh}
+	if len(changes) == 1 {
+		return rh, nil
+	}
 	return rh, rh.checkPartitions(s)
 }
 
@@ -125,7 +128,7 @@ func (k ForeignKey) acts() bool { return k.OnDelete != Restrict || k.OnUpdate !=
 
 // checkPartitions refuses steps that reach the same rows under two names, which no shadow would notice.
 func (rh *rehearsal) checkPartitions(s Session) error {
-	if len(rh.steps) == 1 || !rh.dialect.HasPartitions {
+	if !rh.dialect.HasPartitions {
 		return nil
 	}
 	for name := range rh.lastUse {

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,9 @@ func isConvertible(from, to connector.Type) bool {
 
 // holdsEveryValue reports whether a conversion is exact whatever the column holds.
 func holdsEveryValue(from, to Column) bool {
+	if from.fullType() == to.fullType() { // Only the native type gets wider.
+		return true
+	}
 	if to.Type.Kind() != connector.KindDecimal {
 		return from.lacksOnlyFieldsOf(to)
 	}
@@ -113,6 +117,8 @@ func holdsValue(ctx context.Context, s Session, name Name, c Column) (bool, erro
 func StandardCast(value string, from, to Column) string {
 	if NeedsTextCast(from.Type, to.Type) {
 		value = "CAST(" + fmt.Sprintf(from.Exact, value) + " AS text)"
+	} else if from.Type == connector.String && to.Type == connector.String { // The text must be the one that Berth reads.
+		value = fmt.Sprintf(cmp.Or(from.Read, "%s"), value)
 	}
 	return "CAST(" + value + " AS " + to.Native + ")"
 }

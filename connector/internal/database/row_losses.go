@@ -128,8 +128,8 @@ func (l lossCounter) valueLosses() (losses []effects.Loss, _ error) {
 
 // recheckCascades fails if foreign key actions would now reach more rows than the plan showed. The other losses
 // are in the affected rows themselves, which compareRows has checked.
-func (l lossCounter) recheckCascades() error {
-	counts, err := l.followCascades(true)
+func (l lossCounter) recheckCascades(lock bool) error {
+	counts, err := l.followCascades(lock)
 	for _, now := range counts {
 		isCovered := func(planned cascadeCount) bool {
 			return planned.Table == now.Table && planned.Deleted == now.Deleted && planned.Rows >= now.Rows

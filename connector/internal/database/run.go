@@ -118,7 +118,7 @@ func (r *run) Describe(ctx context.Context, scan connector.Scan) (d connector.De
 	err = r.useSession(ctx, func() error {
 		p, err := r.plan(scan)
 		if err == nil {
-			d = connector.Description{Schema: p.schema, Format: r.conn.opts.Format, Origin: p.origin}
+			d = connector.Description{Schema: p.schema, Format: r.conn.opts.Format, Origin: p.origin, Notes: p.notes}
 		}
 		return err
 	})

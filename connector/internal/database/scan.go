@@ -20,6 +20,7 @@ type scanPlan struct {
 	origin connector.Origin
 	filter string // the part of the filter that was pushed down, as SQL
 	reads  *tableReads
+	notes  []string
 }
 
 // plan builds the query for a scan, and pushes down as much of its filter and limit as it can.
@@ -48,6 +49,7 @@ func (r *run) plan(scan connector.Scan) (*scanPlan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.notes = textNotes(d, t, slices.Concat(columns, tested), scan.Where)
 	tr := translator{ctx: r.ctx, session: r.session, table: t}
 	where, whole := tr.pushdown(scan.Where)
 	if tr.err != nil {

@@ -113,7 +113,7 @@ func (s *stream) spill() {
 
 func (s *stream) Stats() connector.Stats { return connector.Stats{BytesRead: s.fetched.Load()} }
 
-func (*stream) Notes() []string { return nil }
+func (s *stream) Notes() []string { return s.plan.notes }
 
 func (s *stream) Close() {
 	_ = s.run.useSession(context.WithoutCancel(s.ctx), func() error { // If the Run has ended, its Close does this.

@@ -68,6 +68,8 @@ type Column struct {
 	IsNull  string // the test for NULL, if IS NULL is not exact
 	Literal string // the form of a value to compare Exact with; set by Dialect.Column
 
+	TextMismatch TextMismatch // set only for a column that is read as text although it has another type
+
 	LooseEquality bool // the column's own = is looser than that of Exact, for example by ignoring case
 	Indexed       bool // the column's own = matches every value that Exact does, and can use an index
 }

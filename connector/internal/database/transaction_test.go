@@ -364,7 +364,7 @@ func TestATransactionFollowsASelfReferenceAndSetNull(t *testing.T) {
 		f.sql("CREATE TABLE staff (id int PRIMARY KEY, boss int, FOREIGN KEY (boss) REFERENCES staff (id) ON DELETE CASCADE)",
 			"CREATE TABLE desk (n int PRIMARY KEY, id int, FOREIGN KEY (id) REFERENCES staff (id) ON DELETE SET NULL)",
 			"INSERT INTO staff VALUES (1, NULL), (2, 1), (3, 2), (4, NULL)", "INSERT INTO desk VALUES (1, 3), (2, 4)")
-		f.wantDiff(f.preview(whereID("staff", 2)), "staff", "delete 2 1", "delete 3 2")
+		f.wantDiff(f.preview(whereID("staff", 2)), "staff", "delete 2 1", "delete 3 2", "desk", "update_before 1 3", "update_after 1 NULL")
 		f.wantRefused(together(whereID("staff", 1), whereID("desk", 3)), connector.ErrUnsupported, `by the column "id"`)
 		item := f.do(together(
 			whereID("staff", 1),
