@@ -45,7 +45,6 @@ func TestReconcileFreesAPlanWhoseTableHasChanged(t *testing.T) {
 					f.wantKind(err, connector.ErrConflict, "")
 					_, err = f.Conn.Apply(t.Context(), plan)
 					f.wantKind(err, connector.ErrConflict, "")
-					t.Log(err)
 				}
 			})
 		}
