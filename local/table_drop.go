@@ -9,6 +9,7 @@ import (
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/filescan"
+	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/journal"
 	"github.com/berthdata/berth/local/internal/disk"
 )
@@ -184,7 +185,7 @@ func (s *tableStager) inventoryOf(ctx context.Context, item *effects.Item, table
 		item.Notes = append(item.Notes, fmt.Sprintf("the history goes with the table; snapshots that are REMOVED: %d", len(snapshot.Snapshots())))
 		if merger, ok := snapshot.(formats.Merger); ok {
 			if checkpoint, _ := merger.Checkpoint(ctx); checkpoint != "" { // One that cannot be read is of no use to a load.
-				item.Notes = append(item.Notes, "the checkpoint goes too, so a load into this table will start over")
+				item.Notes = append(item.Notes, plans.LoadStartsOverNote)
 			}
 		}
 		return dropper.Inventory(ctx)

@@ -186,7 +186,8 @@ func (rh *rehearsal) replay(step stagedStep) error {
 		return err
 	}
 	sh := rh.shadows[e.Name]
-	if e.AltersOnly && len(rh.steps) == 1 { // No row changes, so there is no need to copy any.
+	dropsColumn := slices.ContainsFunc(e.Alter, func(step columnStep) bool { return step.Action == Drop })
+	if e.AltersOnly && len(rh.steps) == 1 && !dropsColumn { // No row changes, so there is no need to copy any.
 		sh.table, sh.isUnchanged = renamed(e.table, e.Renames), true
 		return nil
 	}

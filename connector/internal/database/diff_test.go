@@ -62,6 +62,7 @@ func TestDiffShowsEveryEffect(t *testing.T) {
 		check(effects.UpdateRows{Table: "people", Rows: people(ada), Set: set(effects.Assign("id", 7))}, "update_before 1 ada", "update_after 7 ada")
 		check(effects.DropTable{Table: "people"}, "delete 1 ada", "delete 2 bob")
 		check(effects.AlterTable{Table: "people", Rename: map[string]string{"name": "called"}})
+		check(effects.AlterTable{Table: "people", Drop: []string{"name"}}, "update_before 1 ada", "update_after 1 NULL", "update_before 2 bob", "update_after 2 NULL")
 		check(effects.CreateTable{Table: "people", Replace: true, Rows: f.rows("id int64; n int64", "1, 5")}, "update_before 1 NULL ada", "update_after 1 5 NULL", "delete 2 NULL bob")
 		check(effects.ReplaceRows{Table: "people", Rows: f.rows("id int64; n int64", "2, 5"), Key: []string{"id"}, Evolve: true, Checkpoint: "x"}, "update_before 2 bob NULL", "update_after 2 bob 5")
 		check(effects.ReplaceRows{
