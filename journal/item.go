@@ -48,10 +48,11 @@ type item struct {
 
 	progress
 
-	slot      string // holds the staged file, and later the displaced or removed one
-	halfMoved bool   // an overwriting move has put the file at To, and has yet to remove it from From
-	cause     error  // the error behind Reason, if it happened in this process
-	encoded   []byte // caches the JSON of the fields before progress; it must be reset when they change
+	slot        string // holds the staged file, and later the displaced or removed one
+	justRenamed bool   // this attempt has renamed the member, without an error
+	halfMoved   bool   // an overwriting move has put the file at To, and has yet to remove it from From
+	cause       error  // the error behind Reason, if it happened in this process
+	encoded     []byte // caches the JSON of the fields before progress; it must be reset when they change
 }
 
 func (it *item) isPut() bool     { return it.From == "" }

@@ -272,10 +272,11 @@ func (p publisher) renameMembers(ctx context.Context, members []*item, done chan
 	defer close(done)
 	for chunk := range slices.Chunk(members, chunkSize) {
 		for _, member := range chunk {
-			pending, err := isPendingMember(ctx, p.disk, member)
+			pending, err := p.needsRename(ctx, member)
 			if pending {
 				err = p.renameMember(member)
 			}
+			member.justRenamed = pending && err == nil
 			changedByAnotherWriter := errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist)
 			if err != nil && !changedByAnotherWriter {
 				return err
@@ -284,6 +285,16 @@ func (p publisher) renameMembers(ctx context.Context, members []*item, done chan
 		done <- chunk
 	}
 	return nil
+}
+
+// needsRename is [isPendingMember], except that it does not look at the destination of a move. The rename
+// itself fails if that path is taken.
+func (p publisher) needsRename(ctx context.Context, member *item) (bool, error) {
+	if !member.isMove() {
+		return isPendingMember(ctx, p.disk, member)
+	}
+	stillAtSource, _, err := p.disk.compareContent(ctx, member.renameSource(), member.File)
+	return stillAtSource, err
 }
 
 func (p publisher) renameMember(member *item) error {
@@ -336,6 +347,9 @@ func (p publisher) verifyMove(ctx context.Context, move *item, atPath vfs.Info) 
 	move.File.forgetVerification()
 	if same, err := p.disk.hasContent(ctx, string(move.To), atPath, move.File); !same {
 		return false, err
+	}
+	if move.justRenamed { // Looking up a missing name locks its directory, and would slow the renames that are still running.
+		return true, nil
 	}
 	atSource, _, err := p.disk.lookup(string(move.From))
 	return !move.File.isSameFile(atSource), err
