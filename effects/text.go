@@ -116,8 +116,12 @@ func (w itemWriter) writeRowChanges() {
 			w.line("file", c.Current.facts()...)
 		}
 	}
-	for _, s := range it.Samples {
-		w.line("", fmt.Sprintf("%-8s %s", printable(string(s.Role)), printable(s.Row)))
+	for i, s := range it.Samples {
+		label := ""
+		if i == 0 && len(it.Changes) == 0 { // No line of counts stands above the samples.
+			label = "rows"
+		}
+		w.line(label, fmt.Sprintf("%-8s %s", printable(string(s.Role)), printable(s.Row)))
 	}
 	if it.Checkpoint > 0 {
 		w.line("keeps", "a checkpoint of "+formatCount(int64(it.Checkpoint), "byte"))

@@ -15,6 +15,8 @@ const want = `1. Read orders.csv
 Plan …: 1 item, expires …
 
 [1] store rows: open_orders at out/open_orders.parquet (parquet)
+    rows      stored   {"id":1,"customer":"Ada","status":"open","amount":19.99}
+              stored   {"id":3,"customer":"Edsger","status":"open","amount":7.5}
     writes    2 rows, …
     replaces  nothing
     columns   id int64, customer string, status string, amount float64
