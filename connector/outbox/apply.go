@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,15 +27,15 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 	if err != nil {
 		return nil, err
 	}
-	err = o.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
-		entries, err := o.acceptPlan(s, r, plan)
+	err = o.records.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
+		entries, err := o.records.acceptPlan(s, r, plan)
 		if err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := o.storeLogPolicy(s, plan.ID); err != nil {
+		if err := o.log.storePolicy(s, plan.ID); err != nil {
 			return err
 		}
 
@@ -47,7 +47,7 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 		for i, e := range entries {
 			e.Approval = approval
 			group.Go(func() error {
-				outcomes[i], causes[i] = o.applyItem(ctx, s, e, &recoveredPlans[i])
+				outcomes[i], causes[i] = o.committer.applyItem(ctx, s, e, &recoveredPlans[i])
 				return nil
 			})
 		}
@@ -55,7 +55,7 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 		changedPlans := append(slices.Concat(recoveredPlans...), plan.ID)
 		slices.Sort(changedPlans)
 		for _, id := range slices.Compact(changedPlans) {
-			_ = o.reduceRecord(ctx, s, id)
+			_ = o.records.reduceRecord(ctx, s, id)
 		}
 		// If every item is applied, a cause is that of an unfinished purge.
 		return cmp.Or(plans.ApplyError(outcomes, func(i int) error { return causes[i] }), cmp.Or(causes...))
@@ -64,32 +64,18 @@ func (o *Outbox[S]) Apply(ctx context.Context, plan *effects.Plan) (outcomes []e
 	return outcomes, err
 }
 
-// acceptPlan returns the entry for each item of plan. It refuses a plan that was edited or has expired.
-func (o *Outbox[S]) acceptPlan(s store, r *record[S], plan *effects.Plan) ([]*entry[S], error) {
-	loadPlan := func() (*effects.Plan, error) {
-		stored, _, err := r.plan(s, plan.ID)
-		return stored, err
-	}
-	entries, err := plans.Match(plan, r.HeaderDigest, r.Entries, func(e *entry[S]) string { return e.Digest }, loadPlan)
-	if err != nil {
-		return nil, err
-	}
-	return entries, plans.CheckExpiry(plan.ID, r.Expires, o.now(), func() (bool, error) { return allApplied(s, entries) })
-}
-
-func allApplied[S any](s store, entries []*entry[S]) (bool, error) {
-	for _, e := range entries {
-		if last, err := e.lastOutcome(s); !last.isApplied() {
-			return false, err
-		}
-	}
-	return true, nil
+// A committer takes one item at a time through the commit protocol. It is safe for concurrent use.
+type committer[S any] struct {
+	target    Target[S]
+	recorder  *outcomeRecorder[S]
+	recoverer *recoverer[S]
+	now       func() time.Time
 }
 
 // applyItem locks an item's destinations, finishes any interrupted item there, and commits the
 // item unless it is already applied. The error says why the item is not applied. It adds
 // to recovered the IDs of the interrupted items' plans.
-func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S], recovered *[]string) (effects.Outcome, error) {
+func (c *committer[S]) applyItem(ctx context.Context, s store, e *entry[S], recovered *[]string) (effects.Outcome, error) {
 	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
 
 	// A stored success is final, so it stands even if the locks cannot be taken.
@@ -100,7 +86,7 @@ func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S], recover
 	var ownErr, blockedErr error
 	for _, other := range interrupted {
 		*recovered = append(*recovered, other.Plan)
-		if err := o.recoverItem(ctx, s, other); e.isSameItem(other) {
+		if err := c.recoverer.recoverItem(ctx, s, other); e.isSameItem(other) {
 			ownErr = err
 		} else if err != nil {
 			blockedErr = e.blockedBy(other, err)
@@ -121,9 +107,9 @@ func (o *Outbox[S]) applyItem(ctx context.Context, s store, e *entry[S], recover
 		return unknown(err) // Whoever holds the locks may be applying this very item.
 	}
 	if blockedErr != nil {
-		return o.recordFailure(ctx, s, e, blockedErr)
+		return c.recorder.recordFailure(ctx, s, e, blockedErr)
 	}
-	return o.commitItem(ctx, s, e)
+	return c.commitItem(ctx, s, e)
 }
 
 // blockedBy returns the error of an item that shares a destination with one that could not be recovered.
@@ -137,29 +123,29 @@ func (e *entry[S]) blockedBy(other *entry[S], cause error) error {
 
 // commitItem writes the intents, calls the Target, and records the outcome. The caller holds
 // the locks of the destinations, which have no intents.
-func (o *Outbox[S]) commitItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
+func (c *committer[S]) commitItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
 	err := e.withStaged(s, func(staged *io.SectionReader) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		e.Started = o.now()
+		e.Started = c.now()
 		if err := e.writeIntents(s); err != nil {
 			return err
 		}
 		job := e.job()
 		job.Staged = staged
-		return o.callCommit(ctx, job)
+		return c.callCommit(ctx, job)
 	})
 	if _, inDoubt := errors.AsType[inDoubtError](err); inDoubt {
 		outcome := storedOutcome{Outcome: e.newOutcome(effects.Unknown, err.Error())}
-		_ = o.recordOutcome(ctx, s, e, &outcome) // If this fails, the intent alone shows that the outcome is unknown.
+		_ = c.recorder.recordOutcome(ctx, s, e, &outcome) // If this fails, the intent alone shows that the outcome is unknown.
 		return outcome.Outcome, err
 	}
 	if err != nil {
-		return o.recordFailure(ctx, s, e, err)
+		return c.recorder.recordFailure(ctx, s, e, err)
 	}
 	outcome := storedOutcome{Outcome: e.newOutcome(effects.Applied, "")}
-	err = o.recordOutcome(ctx, s, e, &outcome) // If this fails, the intent stays, and Inspect will find the change.
+	err = c.recorder.recordOutcome(ctx, s, e, &outcome) // If this fails, the intent stays, and Inspect will find the change.
 	return outcome.Outcome, onlyUnfinishedPurge(err)
 }
 
@@ -172,7 +158,7 @@ func onlyUnfinishedPurge(err error) error {
 }
 
 // callCommit calls the Target's Commit, and turns a panic into an error that is in doubt.
-func (o *Outbox[S]) callCommit(ctx context.Context, job Job[S]) (err error) {
+func (c *committer[S]) callCommit(ctx context.Context, job Job[S]) (err error) {
 	panicked := true
 	defer func() {
 		if panicked {
@@ -180,18 +166,7 @@ func (o *Outbox[S]) callCommit(ctx context.Context, job Job[S]) (err error) {
 		}
 	}()
 	defer fault.Recover(connector.ErrInvalid, &err)
-	err = o.target.Commit(ctx, job)
+	err = c.target.Commit(ctx, job)
 	panicked = false
 	return err
-}
-
-func (o *Outbox[S]) recordFailure(ctx context.Context, s store, e *entry[S], cause error) (effects.Outcome, error) {
-	outcome := storedOutcome{Outcome: e.newOutcome(effects.Failed, cause.Error())}
-	outcome.Conflict = errors.Is(cause, connector.ErrConflict)
-	_, isStale := errors.AsType[staleError](cause)
-	outcome.Final = isStale && outcome.Conflict
-	if err := o.recordOutcome(ctx, s, e, &outcome); err != nil {
-		cause = fmt.Errorf("%w; recording that failure also failed: %v", cause, err) //nolint:errorlint // An error must match only one sentinel.
-	}
-	return outcome.Outcome, cause
 }

@@ -67,8 +67,8 @@ func (o *Outbox[S]) unappliedEntries(ctx context.Context, plan *effects.Plan) (u
 	if plan == nil {
 		return nil, plans.ErrNilPlan
 	}
-	err = o.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
-		entries, err := o.acceptPlan(s, r, plan)
+	err = o.records.withPlan(ctx, plan.ID, shared, func(s store, r *record[S]) error {
+		entries, err := o.records.acceptPlan(s, r, plan)
 		if err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
 	hasIntent := func(outcome effects.Outcome) bool {
 		return slices.ContainsFunc(intents, func(e *entry[S]) bool { return e.Plan == outcome.Plan && e.Item.ID == outcome.Item })
 	}
-	outcomes, err := o.log(s).Outcomes(plansDir, o.now())
+	outcomes, err := o.log.in(s).Outcomes(plansDir, o.now())
 	if err != nil {
 		return nil, err
 	}
@@ -50,12 +50,20 @@ func (o *Outbox[S]) Log(context.Context) ([]effects.Outcome, error) {
 	return outcomes, nil
 }
 
-func (o *Outbox[S]) log(s store) plans.Log {
+// An outcomeLog is one Target's log of outcomes.
+type outcomeLog struct {
+	location *location
+	targetID string
+	policy   effects.LogPolicy
+}
+
+// in returns the log as an open store has it.
+func (l *outcomeLog) in(s store) plans.Log {
 	read := func(id string) ([]effects.Outcome, error) {
-		outcomes, err := s.readOutcomes(id, o.opts.TargetID)
+		outcomes, err := s.readOutcomes(id, l.targetID)
 		return slices.DeleteFunc(outcomes, func(o effects.Outcome) bool { return o.Status == effects.Waiting }), err
 	}
-	return plans.Log{FS: s, Dir: logDir(o.opts.TargetID), Configured: o.opts.Log, Read: read}
+	return plans.Log{FS: s, Dir: logDir(l.targetID), Configured: l.policy, Read: read}
 }
 
 // readOutcomes returns the stored outcomes of a plan, or none if the plan is another Target's.
@@ -80,8 +88,8 @@ func (s store) readOutcomes(id, targetID string) (outcomes []effects.Outcome, _ 
 }
 
 // endedOutcomes returns the outcomes of a plan that was discarded, or fails with connector.ErrNotFound if the log has none.
-func (o *Outbox[S]) endedOutcomes(id string) ([]effects.Outcome, error) {
-	s, err := o.location.open()
+func (l *outcomeLog) endedOutcomes(id string) ([]effects.Outcome, error) {
+	s, err := l.location.open()
 	if err != nil {
 		return nil, cmp.Or(ignore(err, fs.ErrNotExist), plans.NotFound(id))
 	}
@@ -89,7 +97,7 @@ func (o *Outbox[S]) endedOutcomes(id string) ([]effects.Outcome, error) {
 	if !plans.IsID(id) {
 		return nil, plans.NotFound(id)
 	}
-	outcomes, err := s.readOutcomes(id, o.opts.TargetID)
+	outcomes, err := s.readOutcomes(id, l.targetID)
 	if len(outcomes) == 0 {
 		return nil, cmp.Or(err, plans.NotFound(id))
 	}
@@ -118,9 +126,9 @@ func (s store) makeLogDir(targetDir string) error {
 	return nil
 }
 
-// storeLogPolicy stores [Options.Log], where it also binds the Target's outboxes that have none.
-func (o *Outbox[S]) storeLogPolicy(s store, planID string) error {
-	return o.log(s).StorePolicy(func(name string, policy effects.LogPolicy) error {
+// storePolicy stores [Options.Log], where it also binds the Target's outboxes that have none.
+func (l *outcomeLog) storePolicy(s store, planID string) error {
+	return l.in(s).StorePolicy(func(name string, policy effects.LogPolicy) error {
 		if err := s.makeLogDir(path.Dir(name)); err != nil {
 			return err
 		}

@@ -1,9 +1,6 @@
 package outbox
 
 import (
-	"context"
-	"errors"
-	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"time"
@@ -11,7 +8,6 @@ import (
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
-	"github.com/berthdata/berth/internal/runtime/fault"
 	"github.com/berthdata/berth/internal/vfs"
 )
 
@@ -53,8 +49,17 @@ func DefaultDir(s connector.Settings) string { return filepath.Join(s.Dir, vfs.P
 type Outbox[S any] struct {
 	target   Target[S]
 	opts     Options
-	location location
+	location *location
 	logger   plans.Logger
+	now      func() time.Time // in UTC
+
+	records   *recordStore[S]
+	log       *outcomeLog
+	recorder  *outcomeRecorder[S]
+	recoverer *recoverer[S]
+	committer *committer[S]
+	discarder *discarder[S]
+	sweeper   *sweeper[S]
 }
 
 var (
@@ -68,39 +73,20 @@ func New[S any](target Target[S], opts Options) *Outbox[S] {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	o := &Outbox[S]{target: target, opts: opts, location: location{dir: opts.Dir, openFS: vfs.Open}}
+	now := func() time.Time { return opts.Now().UTC() }
+	o := &Outbox[S]{target: target, opts: opts, location: &location{dir: opts.Dir, openFS: vfs.Open}, now: now}
 	if opts.Logger != nil {
 		o.logger.To = opts.Logger.With("connection", opts.Connection)
 	}
+	o.records = &recordStore[S]{location: o.location, targetID: opts.TargetID, now: now}
+	o.log = &outcomeLog{location: o.location, targetID: opts.TargetID, policy: opts.Log}
+	o.recorder = &outcomeRecorder[S]{records: o.records, now: now}
+	o.recoverer = &recoverer[S]{target: target, recorder: o.recorder, logger: o.logger, now: now}
+	o.committer = &committer[S]{target: target, recorder: o.recorder, recoverer: o.recoverer, now: now}
+	o.discarder = &discarder[S]{
+		location: o.location, targetID: opts.TargetID,
+		records: o.records, log: o.log, recoverer: o.recoverer, logger: o.logger, now: now,
+	}
+	o.sweeper = &sweeper[S]{records: o.records, log: o.log, discarder: o.discarder, now: now}
 	return o
-}
-
-func (o *Outbox[S]) now() time.Time { return o.opts.Now().UTC() }
-
-// withPlan locks a plan and calls use with its record. It fails with connector.ErrNotFound
-// if this Target has no such plan.
-func (o *Outbox[S]) withPlan(ctx context.Context, id string, mode lockMode, use func(store, *record[S]) error) (err error) {
-	defer fault.Recover(connector.ErrInvalid, &err)
-	s, err := o.location.open()
-	if errors.Is(err, fs.ErrNotExist) {
-		return plans.NotFound(id)
-	} else if err != nil {
-		return err
-	}
-	// Close waits while the kernel frees the staged files that were removed, and the caller need not.
-	defer func() { go s.Close() }()
-
-	lock, err := s.lockPlan(ctx, id, mode)
-	if errors.Is(err, fs.ErrNotExist) {
-		return plans.NotFound(id)
-	} else if err != nil {
-		return err
-	}
-	defer lock.Close()
-
-	r, err := o.readRecord(s, id)
-	if err != nil {
-		return err
-	}
-	return use(s, r)
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"io/fs"
 	"slices"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 	"github.com/berthdata/berth/internal/vfs"
@@ -26,7 +24,7 @@ func (o *Outbox[S]) Plans(ctx context.Context) ([]*effects.Plan, error) {
 	}
 	defer s.Close()
 	return s.plans().Pending(ctx, o.now(), func(id string) (*effects.Plan, error) {
-		r, err := o.readUnfinishedRecord(s, id)
+		r, err := o.records.readUnfinishedRecord(s, id)
 		if r == nil || r.Transient || o.now().After(r.Expires) {
 			return nil, err
 		}
@@ -43,7 +41,7 @@ func (o *Outbox[S]) Plan(ctx context.Context, id string) (plan *effects.Plan, er
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	err = o.withPlan(ctx, id, shared, func(s store, r *record[S]) (err error) {
+	err = o.records.withPlan(ctx, id, shared, func(s store, r *record[S]) (err error) {
 		if o.now().After(r.Expires) {
 			return plans.NotFound(id)
 		}
@@ -73,47 +71,6 @@ func (r *record[S]) plan(s store, id string) (_ *effects.Plan, isPending bool, _
 	return plan, isPending, nil
 }
 
-// readRecord fails with connector.ErrNotFound if this Target has no such plan.
-func (o *Outbox[S]) readRecord(s store, id string) (*record[S], error) {
-	r, err := o.readUnfinishedRecord(s, id)
-	if r != nil || err != nil {
-		return r, err
-	}
-	outcomes, err := s.readOutcomeFiles(id)
-	if err != nil {
-		return nil, err
-	}
-	r = new(record[S])
-	for i, stored := range outcomes {
-		if stored.Entry == nil || stored.Entry.Number != i+1 {
-			return nil, connector.Errorf(connector.ErrInvalid, "%s, in the folder for plans, is damaged: an outcome is missing", planDir(id))
-		}
-		r.header, r.Entries = stored.Entry.Header, append(r.Entries, withoutValues[S](stored.Entry))
-	}
-	if len(r.Entries) == 0 || r.TargetID != o.opts.TargetID {
-		return nil, plans.NotFound(id)
-	}
-	return r, nil
-}
-
-// readUnfinishedRecord is like readRecord, but returns nil and no error if the record's file is empty.
-func (o *Outbox[S]) readUnfinishedRecord(s store, id string) (*record[S], error) {
-	if !plans.IsID(id) {
-		return nil, plans.NotFound(id)
-	}
-	r, err := readIfOwned[record[S]](s, recordFile(id), o.opts.TargetID)
-	if errors.Is(err, errEmptyFile) {
-		return nil, nil
-	}
-	if r == nil {
-		return nil, cmp.Or(err, plans.NotFound(id))
-	}
-	for _, e := range r.Entries {
-		e.Header = r.header
-	}
-	return r, nil
-}
-
 // write replaces the record's file durably. It stores the header only once.
 func (r *record[S]) write(s store, id string) error {
 	stored := record[S]{header: r.header}
@@ -123,27 +80,6 @@ func (r *record[S]) write(s store, id string) error {
 		stored.Entries = append(stored.Entries, &withoutHeader)
 	}
 	return writeJSON(s, id, recordFile(id), stored)
-}
-
-// reduceRecord erases from a plan's record the states and the values of its finished items. Its callers
-// may ignore an error, because the next Apply, Reconcile or Discard of the plan tries again.
-func (o *Outbox[S]) reduceRecord(ctx context.Context, s store, id string) error {
-	return o.editRecord(ctx, s, id, func(r *record[S]) error { return r.reduce(s, id) })
-}
-
-// editRecord calls edit with the record of a plan, and keeps other writers of that file out. It does nothing
-// if the plan is gone or its record is empty.
-func (o *Outbox[S]) editRecord(ctx context.Context, s store, id string, edit func(*record[S]) error) error {
-	lock, err := s.lockRecordFile(context.WithoutCancel(ctx), id)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	r, err := o.readUnfinishedRecord(s, id)
-	if r == nil {
-		return ignore(err, connector.ErrNotFound)
-	}
-	return edit(r)
 }
 
 func (r *record[S]) reduce(s store, id string) error {

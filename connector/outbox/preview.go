@@ -30,7 +30,7 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 
 	now := o.now()
 	plan := &effects.Plan{ID: plans.NewID(now), Connection: o.opts.Connection, Expires: plans.ExpiryTime(now), Request: request, Items: []effects.Item{}}
-	if err := o.sweep(ctx, s); err != nil {
+	if err := o.sweeper.sweep(ctx, s); err != nil {
 		return nil, err
 	}
 	draft, err := s.plans().Create(plan.ID)
@@ -51,7 +51,7 @@ func (o *Outbox[S]) Preview(ctx context.Context, items ...effects.Effect) (_ *ef
 	}
 	scope := transient.ScopeFrom(ctx)
 	r.Transient = scope != nil
-	if err := o.storeLogPolicy(s, plan.ID); err != nil {
+	if err := o.log.storePolicy(s, plan.ID); err != nil {
 		return nil, err
 	}
 	if err := r.save(ctx, s, plan.ID); err != nil {

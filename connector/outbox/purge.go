@@ -25,7 +25,7 @@ func purgedDestinations(item effects.Item) (names []string) {
 // rows in its staged file, its state or its samples. So it loses all three, and fails for good unless it is applied.
 //
 // The caller holds the locks of the tables, so none of those items can be running.
-func (o *Outbox[S]) purgeOtherPlans(ctx context.Context, s store, purge *entry[S]) error {
+func (rec *outcomeRecorder[S]) purgeOtherPlans(ctx context.Context, s store, purge *entry[S]) error {
 	purged := purgedDestinations(purge.Item)
 	if len(purged) == 0 {
 		return nil
@@ -36,10 +36,10 @@ func (o *Outbox[S]) purgeOtherPlans(ctx context.Context, s store, purge *entry[S
 	}
 	stored, err := plans.List(s, plansDir)
 	for _, plan := range stored {
-		planErr := o.editRecord(ctx, s, plan.Name, func(r *record[S]) error {
+		planErr := rec.records.editRecord(ctx, s, plan.Name, func(r *record[S]) error {
 			for _, e := range r.Entries {
 				if !e.isSameItem(purge) && slices.ContainsFunc(e.destinations(), isPurged) {
-					if err := o.failForGood(s, e); err != nil {
+					if err := rec.failForGood(s, e); err != nil {
 						return err
 					}
 				}
@@ -61,7 +61,7 @@ func (s store) removeOrphans() error {
 	return s.plans().SweepOrphans(hasRecord, s.finishDiscard)
 }
 
-func (o *Outbox[S]) failForGood(s store, e *entry[S]) error {
+func (rec *outcomeRecorder[S]) failForGood(s store, e *entry[S]) error {
 	last, err := e.lastOutcome(s)
 	if err != nil {
 		return err
@@ -73,5 +73,5 @@ func (o *Outbox[S]) failForGood(s store, e *entry[S]) error {
 		last = &storedOutcome{Outcome: e.newOutcome(effects.Failed, "not applied: its table was purged after the preview; preview it again"), Final: true}
 		last.Conflict = true
 	}
-	return o.storeOutcome(s, e, last)
+	return rec.storeOutcome(s, e, last)
 }

@@ -21,7 +21,7 @@ func (o *Outbox[S]) Reconcile(ctx context.Context, planIDs ...string) (outcomes 
 	for _, id := range planIDs {
 		planOutcomes, planErr := o.reconcilePlan(ctx, id, func(*entry[S]) bool { return true })
 		if errors.Is(planErr, connector.ErrNotFound) && len(planOutcomes) == 0 {
-			planOutcomes, planErr = o.endedOutcomes(id)
+			planOutcomes, planErr = o.log.endedOutcomes(id)
 		}
 		outcomes, err = append(outcomes, planOutcomes...), cmp.Or(err, planErr)
 	}
@@ -39,54 +39,26 @@ func (o *Outbox[S]) reconcileInterrupted(ctx context.Context) (outcomes []effect
 	}
 	if s, err := o.location.open(); err == nil {
 		defer s.Close()
-		o.sweepAbandoned(ctx, s)
+		o.sweeper.sweepAbandoned(ctx, s)
 	}
 	return outcomes, err
 }
 
 func (o *Outbox[S]) reconcilePlan(ctx context.Context, id string, isWanted func(*entry[S]) bool) (outcomes []effects.Outcome, _ error) {
-	err := o.withPlan(ctx, id, shared, func(s store, r *record[S]) (firstErr error) {
+	err := o.records.withPlan(ctx, id, shared, func(s store, r *record[S]) (firstErr error) {
 		for _, e := range r.Entries {
 			if isWanted(e) {
-				outcome, err := o.reconcileItem(ctx, s, e)
+				outcome, err := o.recoverer.reconcileItem(ctx, s, e)
 				outcomes, firstErr = append(outcomes, outcome), cmp.Or(firstErr, err)
 			}
 		}
 		if o.now().After(r.Expires) {
 			plans.FailWaiting(outcomes, plans.ReasonExpired)
 		}
-		_ = o.reduceRecord(ctx, s, id)
+		_ = o.records.reduceRecord(ctx, s, id)
 		return firstErr
 	})
 	return outcomes, err
-}
-
-// reconcileItem recovers an item if it was interrupted, and returns its outcome. It is not an
-// error that Inspect cannot tell. After an error the outcome is unknown.
-func (o *Outbox[S]) reconcileItem(ctx context.Context, s store, e *entry[S]) (effects.Outcome, error) {
-	unknown := func(err error) (effects.Outcome, error) { return e.newOutcome(effects.Unknown, err.Error()), err }
-
-	lock, err := s.lockDestinations(ctx, e.intentFiles())
-	if err != nil {
-		return unknown(err)
-	}
-	defer lock.Close()
-	_, attempt, err := e.storedIntents(s)
-	if err != nil {
-		return unknown(err)
-	}
-	if attempt != nil {
-		e.Approval = attempt.Approval
-		err := o.recoverItem(ctx, s, attempt)
-		if _, stillUnknown := errors.AsType[stillUnknownError](err); err != nil && !stillUnknown {
-			return unknown(err)
-		}
-	}
-	outcome, err := e.currentOutcome(s)
-	if err != nil {
-		return unknown(err)
-	}
-	return outcome, nil
 }
 
 // currentOutcome is like lastOutcome, but reports an item that was never attempted as waiting.
@@ -105,7 +77,7 @@ func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status e
 		return effects.Outcome{}, err
 	}
 	var outcome storedOutcome
-	err = o.withPlan(ctx, planID, exclusive, func(s store, r *record[S]) error {
+	err = o.records.withPlan(ctx, planID, exclusive, func(s store, r *record[S]) error {
 		e, err := plans.FindItem(planID, itemID, r.Entries, func(e *entry[S]) string { return e.Item.ID })
 		if err != nil {
 			return err
@@ -129,11 +101,11 @@ func (o *Outbox[S]) Resolve(ctx context.Context, planID, itemID string, status e
 		}
 		outcome.Outcome = attempt.newOutcome(status, plans.ReasonResolved)
 		outcome.Resolution = resolution
-		if err := o.recordOutcome(ctx, s, attempt, &outcome); err != nil {
+		if err := o.recorder.recordOutcome(ctx, s, attempt, &outcome); err != nil {
 			return err
 		}
 		o.logger.Outcomes(ctx, plans.Resolved, outcome.Outcome)
-		_ = o.reduceRecord(ctx, s, planID)
+		_ = o.records.reduceRecord(ctx, s, planID)
 		return nil
 	})
 	return outcome.Outcome, err
