@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/berthdata/berth/connector"
@@ -37,14 +38,20 @@ const (
 // constraintKeywords start a constraint on a table or a column.
 var constraintKeywords = strings.Fields("CONSTRAINT PRIMARY UNIQUE CHECK FOREIGN REFERENCES")
 
+// A definitionParser reads CREATE TABLE, ALTER TABLE and DROP TABLE.
+type definitionParser struct {
+	clauseReader
+	target *targetParser
+}
+
 // alterTable reads what follows ALTER.
-func (p *parser) alterTable(ts tokens) {
+func (p *definitionParser) alterTable(ts tokens) {
 	if !ts.consume("TABLE") {
 		p.refuse(strings.ToUpper("ALTER "+ts.at(0).text), "only a table can be altered")
 	}
 	a := &Alteration{IfTableExists: ts.consume("IF", "EXISTS")}
-	ts = p.effectTarget(effects.AlterTable{}, ts)
-	p.Effect.Alteration = a
+	ts = p.target.read(effects.AlterTable{}, ts)
+	p.target.effect.Alteration = a
 	if ts.index(",") >= 0 && ts.index("<") < 0 { // A comma after < belongs to a type in Berth's notation.
 		p.refuse("an ALTER TABLE with several changes", "write one statement for each, between BEGIN and COMMIT")
 	}
@@ -86,7 +93,7 @@ func (p *parser) alterTable(ts tokens) {
 }
 
 // alteredColumn reads the name of a column, and returns it with the tokens after it.
-func (p *parser) alteredColumn(ts tokens) (name string, rest tokens) {
+func (p *definitionParser) alteredColumn(ts tokens) (name string, rest tokens) {
 	switch {
 	case !ts.at(0).isName():
 		p.fail(alterUsage)
@@ -98,7 +105,7 @@ func (p *parser) alteredColumn(ts tokens) (name string, rest tokens) {
 }
 
 // columnType reads a type that ends a statement.
-func (p *parser) columnType(ts tokens) connector.Type {
+func (p *definitionParser) columnType(ts tokens) connector.Type {
 	p.refuseColumnOptions(ts)
 	if len(ts) == 0 {
 		p.fail(alterUsage)
@@ -109,7 +116,7 @@ func (p *parser) columnType(ts tokens) connector.Type {
 }
 
 // refuseColumnOptions refuses whatever SQL can say of a column besides its name and its type.
-func (p *parser) refuseColumnOptions(ts tokens) {
+func (p *definitionParser) refuseColumnOptions(ts tokens) {
 	for i, t := range ts {
 		switch {
 		case t.is("DEFAULT"):
@@ -125,22 +132,25 @@ func (p *parser) refuseColumnOptions(ts tokens) {
 }
 
 // dropTable reads what follows DROP.
-func (p *parser) dropTable(ts tokens) {
+func (p *definitionParser) dropTable(ts tokens) {
 	if !ts.consume("TABLE") {
 		p.refuse(strings.ToUpper("DROP "+ts.at(0).text), "only a table can be dropped")
 	}
 	kind := effects.DropTable{IfExists: ts.consume("IF", "EXISTS")}
-	p.expectEndOfDefinition(p.effectTarget(kind, ts))
+	p.expectEndOfDefinition(p.target.read(kind, ts))
 }
 
-// expectEndOfDefinition fails if anything but RESTRICT, which is the default, is left over.
-func (p *parser) expectEndOfDefinition(rest tokens) {
-	switch {
-	case rest.consume("CASCADE"):
-		p.refuse("CASCADE", "change what depends on the table first")
-	case rest.consume(","):
-		p.refuse("a list of tables", "write one statement for each")
+// createTable reads CREATE [OR REPLACE] TABLE connection.table, and returns the tokens after it.
+func (p *definitionParser) createTable(ts tokens) tokens {
+	ts.consume("CREATE")
+	replace := ts.consume("OR", "REPLACE")
+	if !ts.consume("TABLE") || ts.consume("IF", "NOT") {
+		p.fail("CREATE takes [OR REPLACE] TABLE connection.name")
 	}
-	rest.consume("RESTRICT")
-	p.expectEnd(rest)
+	rest := p.target.read(effects.CreateTable{Replace: replace}, ts)
+	// Any name would do for a new table, so a forgotten "dest." would put the rows in the wrong place without an error.
+	if p.target.effect.Connection == "" {
+		p.fail("a new table needs a connection, as in local.%s, which says where its rows are stored", cmp.Or(p.target.effect.Table, "name"))
+	}
+	return rest
 }

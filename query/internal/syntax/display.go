@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"cmp"
 	"reflect"
 	"strings"
 	"time"
@@ -14,7 +13,7 @@ import (
 const maxDisplayBytes = 4000
 
 // display returns a clause for people to read: on one line, without comments, and with the value of each parameter.
-func (p *parser) display(ts tokens) string {
+func (p *parameters) display(ts tokens) string {
 	text := strings.TrimSpace(p.withValues(ts).String())
 	if len(text) <= maxDisplayBytes {
 		return text
@@ -27,14 +26,14 @@ func (p *parser) display(ts tokens) string {
 }
 
 // withValues returns ts with a literal in place of each parameter.
-func (p *parser) withValues(ts tokens) tokens {
+func (p *parameters) withValues(ts tokens) tokens {
 	filled := make(tokens, len(ts))
 	for i, t := range ts {
 		switch t.kind {
 		case parameterToken:
-			t.kind, t.text = sqlToken, p.params.literal(t.text, p.params.value(t.text))
+			t.kind, t.text = sqlToken, p.literal(t.text, p.value(t.text))
 		case stringToken:
-			t.text = p.params.expand(t.text, unescaped)
+			t.text = p.expand(t.text, unescaped)
 		case groupToken:
 			t.inner = p.withValues(t.inner)
 		}
@@ -66,18 +65,6 @@ func (p *parameters) literal(name string, value any) string {
 	}
 	if reflect.ValueOf(value).Kind() == reflect.String {
 		return QuoteString(text)
-	}
-	return text
-}
-
-// displayCondition says for people which rows an UPDATE or a DELETE selects.
-func (p *parser) displayCondition(c changeClauses) string {
-	text := cmp.Or(p.display(c.where), "TRUE")
-	if len(c.from) > 0 {
-		text += ", joined with " + p.display(c.from)
-	}
-	if len(c.with) > 0 {
-		text += ", given " + p.display(c.with)
 	}
 	return text
 }

@@ -2,7 +2,7 @@
 // the query reads and what happens to its rows. It evaluates nothing.
 //
 // It is not a full SQL parser. The lexer splits the program into tokens, and nests the
-// contents of each pair of brackets in one token. The parser then copies the tokens to its
+// contents of each pair of brackets in one token. The rewriter then copies the tokens to its
 // output, and changes only what DuckDB must not see or does not know:
 //
 //   - A table, a path or a call such as read_csv(…) becomes a [Source] with a generated name.

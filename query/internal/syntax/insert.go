@@ -53,8 +53,16 @@ func (c *OnConflict) JoinOn(key []string) {
 	c.Update.SQL = change.Select(values...)
 }
 
+// An insertParser reads INSERT and its ON CONFLICT clause. It leaves the query to its caller.
+type insertParser struct {
+	clauseReader
+	target   *targetParser
+	params   *parameters
+	position Position // of the statement
+}
+
 // insert reads what follows INSERT, and returns the tokens of the query. with is the statement's WITH clause.
-func (p *parser) insert(with, ts tokens) tokens {
+func (p *insertParser) insert(with, ts tokens) tokens {
 	var onConflict *OnConflict
 	if replaces := ts.consume("OR", "REPLACE"); replaces || ts.consume("OR", "IGNORE") {
 		onConflict = &OnConflict{ReplacesAll: replaces}
@@ -62,15 +70,15 @@ func (p *parser) insert(with, ts tokens) tokens {
 	if !ts.consume("INTO") {
 		p.fail("INSERT must be followed by INTO, OR REPLACE INTO or OR IGNORE INTO")
 	}
-	ts = p.effectTarget(effects.AppendRows{}, ts)
-	alias, _ := p.targetAlias(nil)
+	ts = p.target.read(effects.AppendRows{}, ts)
+	alias, _ := p.target.alias(nil)
 	if ts.at(0).is("AS") {
-		alias, ts = p.targetAlias(ts)
+		alias, ts = p.target.alias(ts)
 	}
-	if p.Effect.InsertByName = ts.consume("BY", "NAME"); !p.Effect.InsertByName {
+	if p.target.effect.InsertByName = ts.consume("BY", "NAME"); !p.target.effect.InsertByName {
 		ts.consume("BY", "POSITION")
 		if len(ts) > 1 && ts[0].isParens() && !ts[0].isQuery() {
-			p.Effect.InsertColumns, ts = p.nameList("INSERT INTO", ts[0].inner), ts[1:]
+			p.target.effect.InsertColumns, ts = p.nameList("INSERT INTO", ts[0].inner), ts[1:]
 		}
 	}
 	if i := ts.indexOnConflict(); i >= 0 {
@@ -79,7 +87,7 @@ func (p *parser) insert(with, ts tokens) tokens {
 		}
 		ts, onConflict = ts[:i], p.onConflict(changeClauses{with: with, alias: alias}, ts[i+2:])
 	}
-	p.Effect.OnConflict = onConflict
+	p.target.effect.OnConflict = onConflict
 	p.refuseDefault(ts)
 	if ts.at(0).is("VALUES") {
 		return p.insertedValues(ts)
@@ -90,7 +98,7 @@ func (p *parser) insert(with, ts tokens) tokens {
 // insertedValues checks the VALUES of an INSERT. As a query, VALUES gives each column one type, which would turn
 // '007' or '1.6' into an integer if another row has one. So in a column that has text, it makes the numbers text
 // too. Each value is then converted to the type of the table's column by itself.
-func (p *parser) insertedValues(ts tokens) tokens {
+func (p *insertParser) insertedValues(ts tokens) tokens {
 	end := 1
 	for ts.at(end).isParens() || ts.at(end).is(",") {
 		end++
@@ -99,14 +107,14 @@ func (p *parser) insertedValues(ts tokens) tokens {
 	for _, row := range ts[1:end] {
 		for i, value := range row.inner.split(",") {
 			p.refuseDefault(value)
-			hasText[i] = hasText[i] || p.literalKind(value) == textLiteral
+			hasText[i] = hasText[i] || p.params.literalKind(value) == textLiteral
 		}
 	}
 	ts = slices.Clone(ts)
 	for r := 1; r < end; r++ {
 		var row tokens
 		for i, value := range ts[r].inner.split(",") {
-			if hasText[i] && p.literalKind(value) == numberLiteral {
+			if hasText[i] && p.params.literalKind(value) == numberLiteral {
 				value = tokens{{kind: groupToken, text: "(", inner: value}, {kind: sqlToken, text: "::VARCHAR"}}
 			}
 			row = append(append(row, value...), token{kind: symbolToken, text: ","})
@@ -125,13 +133,13 @@ const (
 	numberLiteral
 )
 
-func (p *parser) literalKind(value tokens) literalKind {
+func (p *parameters) literalKind(value tokens) literalKind {
 	isNumberPart := func(t token) bool { return t.isNumber() || t.is("-", "+", ".") }
 	switch {
 	case len(value) == 1 && value[0].isString():
 		return textLiteral
 	case len(value) == 1 && value[0].kind == parameterToken:
-		v := reflect.ValueOf(p.params.value(value[0].text))
+		v := reflect.ValueOf(p.value(value[0].text))
 		if v.CanInt() || v.CanUint() || v.CanFloat() || v.IsValid() && v.Type() == reflect.TypeFor[connector.Number]() {
 			return numberLiteral
 		} else if v.Kind() == reflect.String {
@@ -154,7 +162,7 @@ func (ts tokens) indexOnConflict() int {
 }
 
 // onConflict reads what follows ON CONFLICT. clauses has the alias and the WITH clause of the INSERT.
-func (p *parser) onConflict(clauses changeClauses, ts tokens) *OnConflict {
+func (p *insertParser) onConflict(clauses changeClauses, ts tokens) *OnConflict {
 	c := &OnConflict{}
 	if ts.at(0).isParens() {
 		c.Key, ts = p.nameList("ON CONFLICT", ts[0].inner), ts[1:]
@@ -177,15 +185,18 @@ func (p *parser) onConflict(clauses changeClauses, ts tokens) *OnConflict {
 }
 
 // doUpdate returns the UPDATE that a DO UPDATE clause stands for.
-func (p *parser) doUpdate(clauses changeClauses) *Statement {
-	update := newParser(slices.Concat(clauses.with, clauses.set, clauses.where), p.params.values, p.firstError)
-	update.Position = p.Position
-	update.Effect = &Effect{Kind: effects.UpdateRows{}, Connection: p.Effect.Connection, Table: p.Effect.Table, Path: p.Effect.Path}
-	sql := update.rowChange(clauses)
+func (p *insertParser) doUpdate(clauses changeClauses) *Statement {
+	update := newRewriter(slices.Concat(clauses.with, clauses.set, clauses.where), p.params.values, p.firstError)
+	update.Position = p.position
+	insert := p.target.effect
+	effect := &Effect{Kind: effects.UpdateRows{}, Connection: insert.Connection, Table: insert.Table, Path: insert.Path}
+	target := &targetParser{firstError: p.firstError, params: update.params, effect: effect}
+	changes := &changeParser{clauseReader: p.clauseReader, target: target, rewriter: update}
+	sql := changes.rowChange(clauses)
 	// The proposed row is one struct column and not a table, so that a bare name means a column of the table.
 	proposed := update.addSource(Source{IsExcluded: true})
-	update.Effect.Change.from = `(SELECT "proposed row" AS ` + excluded + " FROM " + proposed + ` AS "proposed row")`
-	return update.finish(sql)
+	effect.Change.from = `(SELECT "proposed row" AS ` + excluded + " FROM " + proposed + ` AS "proposed row")`
+	return update.finish(sql, effect)
 }
 
 // fieldsOf returns each name that follows "alias." somewhere in ts.

@@ -20,7 +20,7 @@ var (
 	closingBracket     = map[string]string{"(": ")", "[": "]", "{": "}"}
 )
 
-// A lexer splits a program into tokens. It drops comments, and the parser later quotes strings
+// A lexer splits a program into tokens. It drops comments, and the rewriter later quotes strings
 // and names anew. DuckDB therefore cannot disagree with the lexer about where a comment, a string
 // or a name ends.
 type lexer struct {

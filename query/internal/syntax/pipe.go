@@ -12,36 +12,36 @@ import (
 var operatorNames = strings.Fields("WHERE SELECT EXTEND SET DROP RENAME JOIN AGGREGATE DISTINCT ORDER LIMIT AS INFER SERIALIZE EFFECT CREATE")
 
 // query rewrites a query, which may be followed by pipe operators.
-func (p *parser) query(ts tokens) string {
+func (r *rewriter) query(ts tokens) string {
 	if ts.index("|>") < 0 {
-		return p.rewrite(ts)
+		return r.rewrite(ts)
 	}
-	return p.pipe(ts.split("|>"), nil)
+	return r.pipe(ts.split("|>"), nil)
 }
 
 // pipe rewrites parts, which are a query and the operators that follow it. If finalSelect is
 // not nil, it is one more operator, which selects the arguments of an effect.
-func (p *parser) pipe(parts []tokens, finalSelect tokens) string {
+func (r *rewriter) pipe(parts []tokens, finalSelect tokens) string {
 	with, query := parts[0].cutWith()
 	operators := parts[1:]
 	if finalSelect != nil {
 		operators = append(slices.Clip(operators), finalSelect)
 	}
-	b := &selectBuilder{parser: p, with: p.rewrite(with), sorted: query.index("ORDER") >= 0}
+	b := &selectBuilder{rewriter: r, with: r.rewrite(with), sorted: query.index("ORDER") >= 0}
 	hasClauses := query.index(clauseKeywords...) >= 0
 	if query.at(0).is("FROM") && !hasClauses && !query.mentions("SAMPLE") {
 		// A bare FROM clause needs no subquery, so its aliases stay visible.
-		b.from, b.aliases = p.rewriteClause(query[1:], startsWithTable)
+		b.from, b.aliases = r.rewriteClause(query[1:], startsWithTable)
 		b.fromHasComma = query.index(",") >= 0
 	} else {
-		b.from = "(" + p.rewrite(query) + ")"
+		b.from = "(" + r.rewrite(query) + ")"
 	}
 	if hasClauses {
 		b.requireUnambiguousNames(operators)
 	}
 	for i, operator := range operators {
 		b.remaining = operators[i:]
-		p.requireOneOperator(operator)
+		r.requireOneOperator(operator)
 		b.applyKeepingOrder(operator)
 	}
 	return b.with + " " + b.sql(b.star(), "")
@@ -49,14 +49,14 @@ func (p *parser) pipe(parts []tokens, finalSelect tokens) string {
 
 // requireOneOperator refuses a clause without its own |>, as in |> WHERE a LIMIT 1. Copied into
 // the SELECT, that clause could end up being applied after the operators that follow it.
-func (p *parser) requireOneOperator(operator tokens) {
+func (r *rewriter) requireOneOperator(operator tokens) {
 	for i := 1; i < len(operator); i++ {
 		name, previous, word := operator[0], operator[i-1], operator[i]
 		isOffsetOfLimit := name.is("LIMIT") && word.is("OFFSET")
 		isGroupingOfAggregate := name.is("AGGREGATE") && (word.is("GROUP") || previous.is("AND")) // GROUP AND ORDER BY
 		belongsToOperator := previous.is("WITHIN") || isOffsetOfLimit || isGroupingOfAggregate
 		if operator.isKeyword(i, clauseKeywords...) && !belongsToOperator {
-			p.fail("%s cannot be a part of %s: each operator starts with |>", strings.ToUpper(word.text), strings.ToUpper(name.text))
+			r.fail("%s cannot be a part of %s: each operator starts with |>", strings.ToUpper(word.text), strings.ToUpper(name.text))
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (b *selectBuilder) apply(operator tokens) {
 }
 
 // rewriteList rewrites each item of a comma-separated list.
-func (p *parser) rewriteList(list tokens, rewriteItem func(tokens) string) string {
+func (r *rewriter) rewriteList(list tokens, rewriteItem func(tokens) string) string {
 	var items []string
 	for _, item := range list.split(",") {
 		items = append(items, rewriteItem(item))

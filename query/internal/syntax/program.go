@@ -29,16 +29,20 @@ func Parse(program string, params map[string]any) ([]*Statement, error) {
 }
 
 func parseStatement(text statementText, params map[string]any, now time.Time) (*Statement, error) {
-	p := newParser(text.tokens, params, &firstError{})
-	p.Position = text.Position
-	statement := p.finish(p.statement(text.tokens))
+	failure := &firstError{}
+	r := newRewriter(text.tokens, params, failure)
+	r.Position = text.Position
+	target := &targetParser{firstError: failure, params: r.params}
+	p := &statementParser{clauseReader: clauseReader{failure}, target: target, rewriter: r}
+	sql := p.statement(text.tokens)
+	statement := r.finish(sql, target.effect)
 	if statement.Effect == nil && !text.IsAlone {
 		p.fail("a query that returns rows must be the whole program; in a program of several statements, each must change something")
 	}
 	queries := statement.WithSubstatements()
 	if !text.IsAlone || len(queries) > 1 {
 		for _, query := range queries {
-			query.Macros = append(query.Macros, clockMacros(p.names, now)...)
+			query.Macros = append(query.Macros, clockMacros(r.names, now)...)
 		}
 	}
 	return statement, p.err

@@ -15,8 +15,8 @@ var (
 )
 
 // rewrite returns DuckDB's SQL for some tokens, with their tables and parameters replaced.
-func (p *parser) rewrite(ts tokens) string {
-	sql, _ := p.rewriteClause(ts, startsWithOther)
+func (r *rewriter) rewrite(ts tokens) string {
+	sql, _ := r.rewriteClause(ts, startsWithOther)
 	return sql
 }
 
@@ -28,7 +28,7 @@ const (
 
 // rewriteClause is like rewrite, and also returns the aliases of the tables in ts.
 // If expectTable is set, ts is the part of a FROM clause after the keyword.
-func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases []string) {
+func (r *rewriter) rewriteClause(ts tokens, expectTable bool) (_ string, aliases []string) {
 	var b strings.Builder
 	inFrom := expectTable
 	for i := 0; i < len(ts); i++ {
@@ -41,7 +41,7 @@ func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases [
 			b.WriteByte(' ')
 		}
 		if expectTable && !t.is("LATERAL") {
-			sql, alias, length := p.table(ts[i:])
+			sql, alias, length := r.table(ts[i:])
 			b.WriteString(sql)
 			if alias != "" {
 				aliases = append(aliases, alias)
@@ -68,46 +68,46 @@ func (p *parser) rewriteClause(ts tokens, expectTable bool) (_ string, aliases [
 			i++ // DuckDB takes these without parentheses.
 		case t.is("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ") && next.kind == stringToken && templatePattern.MatchString(next.text):
 			// In DATE '{{ day }}' the string becomes a variable, which needs a cast.
-			t = token{kind: sqlToken, text: "CAST(" + p.rewriteToken(next) + " AS " + t.text + ")"}
+			t = token{kind: sqlToken, text: "CAST(" + r.rewriteToken(next) + " AS " + t.text + ")"}
 			i++
 		case t.kind == parameterToken && previous.is("IN"):
-			t = token{kind: sqlToken, text: p.params.bindAfterIn(t.text, p.params.value(t.text))}
+			t = token{kind: sqlToken, text: r.params.bindAfterIn(t.text, r.params.value(t.text))}
 		case t.is("EXTRACT", "SUBSTRING", "TRIM", "OVERLAY") && next.isParens():
-			t = token{kind: sqlToken, text: t.text + "(" + p.rewriteKeywordArguments(next.inner) + ")"}
+			t = token{kind: sqlToken, text: t.text + "(" + r.rewriteKeywordArguments(next.inner) + ")"}
 			i++
 		}
-		b.WriteString(p.rewriteToken(t))
+		b.WriteString(r.rewriteToken(t))
 	}
 	return b.String(), aliases
 }
 
 // rewriteKeywordArguments rewrites arguments such as those of EXTRACT(year FROM day), in
 // which FROM is not followed by a table.
-func (p *parser) rewriteKeywordArguments(ts tokens) string {
+func (r *rewriter) rewriteKeywordArguments(ts tokens) string {
 	var parts []string
 	for _, part := range ts.split("FROM") {
-		parts = append(parts, p.rewrite(part))
+		parts = append(parts, r.rewrite(part))
 	}
 	return strings.Join(parts, " FROM ")
 }
 
 // rewriteToken rewrites one token, which may be a whole group in brackets.
-func (p *parser) rewriteToken(t token) string {
+func (r *rewriter) rewriteToken(t token) string {
 	switch {
 	case t.kind == quotedNameToken:
 		return QuoteName(t.text)
 	case t.kind == parameterToken:
-		return p.params.bind(t.text, p.params.value(t.text))
+		return r.params.bind(t.text, r.params.value(t.text))
 	case t.kind == stringToken && templatePattern.MatchString(t.text):
 		// Fill in each {{ parameter }}, and pass the result in a variable whose name starts with "text".
 		// It does not become part of the SQL, so the values need no escaping.
-		return p.params.bind("text", p.params.expand(t.text, unescaped))
+		return r.params.bind("text", r.params.expand(t.text, unescaped))
 	case t.isString():
 		return QuoteString(t.text)
 	case t.isParens():
-		return "(" + p.query(t.inner) + ")"
+		return "(" + r.query(t.inner) + ")"
 	case t.kind == groupToken:
-		return t.text + p.rewrite(t.inner) + closingBracket[t.text]
+		return t.text + r.rewrite(t.inner) + closingBracket[t.text]
 	}
 	return t.text
 }
@@ -116,12 +116,12 @@ func (p *parser) rewriteToken(t token) string {
 // An alias that follows the table is left for the caller to copy. If there is none, the table's
 // own name is added as its alias. The SQL calls the table by a generated name (see [SourceName]), so
 // without that alias a column such as orders.id would no longer be found.
-func (p *parser) table(ts tokens) (sql, alias string, length int) {
+func (r *rewriter) table(ts tokens) (sql, alias string, length int) {
 	if ts[0].isName() && ts.at(1).is(":") && len(ts) > 2 { // alias: table
-		sql, _, rest := p.tableWithoutAlias(ts[2:])
+		sql, _, rest := r.tableWithoutAlias(ts[2:])
 		return sql + " AS " + QuoteName(ts[0].text), ts[0].text, len(ts) - len(rest)
 	}
-	sql, alias, rest := p.tableWithoutAlias(ts)
+	sql, alias, rest := r.tableWithoutAlias(ts)
 	length = len(ts) - len(rest)
 	switch next := rest.at(0); {
 	case next.is("AS"):
@@ -135,30 +135,30 @@ func (p *parser) table(ts tokens) (sql, alias string, length int) {
 }
 
 // tableWithoutAlias rewrites the table at the start of ts, and returns its default alias, if any.
-func (p *parser) tableWithoutAlias(ts tokens) (sql, alias string, rest tokens) {
+func (r *rewriter) tableWithoutAlias(ts tokens) (sql, alias string, rest tokens) {
 	first := ts[0]
 	names, rest := ts.cutDottedName()
 	switch {
 	case first.isParens() && !first.isQuery() && first.inner.index("|>") < 0 && first.inner.index(clauseKeywords...) < 0:
 		// Parentheses hold a join, as in (a JOIN b), unless they hold a subquery. A subquery starts like a
 		// query, or has the pipe operator |>, or has a clause such as WHERE.
-		joined, _ := p.rewriteClause(first.inner, startsWithTable)
+		joined, _ := r.rewriteClause(first.inner, startsWithTable)
 		return "(" + joined + ")", "", ts[1:]
 	case first.isString(), first.kind == parameterToken: // 'a.csv'
-		path := p.params.path(ts[:1])
-		return p.addSource(Source{Path: path}), fileStem(path), ts[1:]
+		path := r.params.path(ts[:1])
+		return r.addSource(Source{Path: path}), fileStem(path), ts[1:]
 	case len(names) == 0, first.is("VALUES"):
-		return p.rewriteToken(first), "", ts[1:]
+		return r.rewriteToken(first), "", ts[1:]
 	case rest.at(0).isParens():
-		return p.tableFunction(strings.Join(names, "."), rest[0]), "", rest[1:]
+		return r.tableFunction(strings.Join(names, "."), rest[0]), "", rest[1:]
 	case len(names) > 1: // connection.table
-		return p.addSource(Source{Connection: names[0], Name: strings.Join(names[1:], ".")}), names[len(names)-1], rest
-	case p.ctes[strings.ToLower(first.text)]:
+		return r.addSource(Source{Connection: names[0], Name: strings.Join(names[1:], ".")}), names[len(names)-1], rest
+	case r.ctes[strings.ToLower(first.text)]:
 		return QuoteName(first.text), first.text, rest
 	case strings.ContainsAny(first.text, "./"): // "a.csv"
-		return p.addSource(Source{Path: first.text}), fileStem(first.text), rest
+		return r.addSource(Source{Path: first.text}), fileStem(first.text), rest
 	}
-	return p.addSource(Source{Name: first.text}), first.text, rest
+	return r.addSource(Source{Name: first.text}), first.text, rest
 }
 
 // fileStem returns the name of a file without its folder and extensions.

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -73,10 +74,17 @@ type changeClauses struct {
 	with, set, from, where tokens
 }
 
+// A changeParser reads UPDATE, DELETE and TRUNCATE.
+type changeParser struct {
+	clauseReader
+	target   *targetParser
+	rewriter *rewriter
+}
+
 // update reads what follows UPDATE, and returns the statement's query.
-func (p *parser) update(with, ts tokens) string {
+func (p *changeParser) update(with, ts tokens) string {
 	c := changeClauses{with: with}
-	c.alias, ts = p.targetAlias(p.effectTarget(effects.UpdateRows{}, ts), "SET")
+	c.alias, ts = p.target.alias(p.target.read(effects.UpdateRows{}, ts), "SET")
 	if !ts.consume("SET") || len(ts) == 0 || ts[0].is("FROM", "WHERE") {
 		p.fail("UPDATE must have the form UPDATE table SET column = value, … [FROM tables] [WHERE condition]")
 	}
@@ -86,9 +94,9 @@ func (p *parser) update(with, ts tokens) string {
 }
 
 // delete reads what follows DELETE FROM, and returns the statement's query.
-func (p *parser) delete(with, ts tokens) string {
+func (p *changeParser) delete(with, ts tokens) string {
 	c := changeClauses{with: with}
-	c.alias, ts = p.targetAlias(p.effectTarget(effects.DeleteRows{}, ts), append([]string{"USING"}, clauseKeywords...)...)
+	c.alias, ts = p.target.alias(p.target.read(effects.DeleteRows{}, ts), append([]string{"USING"}, clauseKeywords...)...)
 	ts, c.where = p.cutClause(ts, "WHERE")
 	ts, c.from = p.cutClause(ts, "USING")
 	p.refuseQueryClauses(ts)
@@ -97,92 +105,46 @@ func (p *parser) delete(with, ts tokens) string {
 }
 
 // truncate reads what follows TRUNCATE, which is a DELETE of every row.
-func (p *parser) truncate(ts tokens) string {
+func (p *changeParser) truncate(ts tokens) string {
 	ts.consume("TABLE")
-	rest := p.effectTarget(effects.DeleteRows{}, ts)
+	rest := p.target.read(effects.DeleteRows{}, ts)
 	p.expectEndOfDefinition(rest)
-	alias, _ := p.targetAlias(nil)
+	alias, _ := p.target.alias(nil)
 	return p.rowChange(changeClauses{alias: alias})
 }
 
-// cutClause splits ts at a keyword, if it is there. It fails if nothing follows the keyword.
-func (p *parser) cutClause(ts tokens, keyword string) (before, after tokens) {
-	before, after, found := ts.cut(keyword)
-	if found && len(after) == 0 {
-		p.fail("nothing follows %s", keyword)
-	}
-	return before, after
-}
-
-// refuseQueryClauses refuses a clause that only a query has, such as LIMIT.
-func (p *parser) refuseQueryClauses(ts tokens) {
-	if i := ts.index(append([]string{"|>"}, clauseKeywords...)...); i >= 0 {
-		p.refuse(strings.ToUpper(ts[i].text)+" in this place of an UPDATE or a DELETE",
-			"select the rows in a subquery, as in WHERE id IN (SELECT …), or end the statement with a semicolon")
-	}
-}
-
 // rowChange records the change to the table of the effect, and returns the statement's query.
-func (p *parser) rowChange(c changeClauses) string {
+func (p *changeParser) rowChange(c changeClauses) string {
 	p.refuseQueryClauses(slices.Concat(c.set, c.from, c.where))
-	p.addSource(Source{Connection: p.Effect.Connection, Name: p.Effect.Table, Path: p.Effect.Path})
+	p.rewriter.addSource(Source{Connection: p.target.effect.Connection, Name: p.target.effect.Table, Path: p.target.effect.Path})
 	change := &RowChange{
 		Condition:   p.displayCondition(c),
 		InCondition: slices.Concat(c.with, c.from, c.where).mentionsOf(c.alias),
 		InValues:    c.set.mentionsOf(c.alias),
 		alias:       QuoteName(c.alias),
-		with:        p.rewrite(c.with),
+		with:        p.rewriter.rewrite(c.with),
 	}
 	var values []string
 	for _, item := range p.setItems(c.set) {
-		assignment := Assignment{Column: item.column, SQL: "(" + p.rewrite(item.value) + ")", Text: p.display(item.value)}
+		assignment := Assignment{Column: item.column, SQL: "(" + p.rewriter.rewrite(item.value) + ")", Text: p.rewriter.params.display(item.value)}
 		change.Set, values = append(change.Set, assignment), append(values, assignment.SQL)
 	}
-	change.from, _ = p.rewriteClause(c.from, startsWithTable)
+	change.from, _ = p.rewriter.rewriteClause(c.from, startsWithTable)
 	if len(c.where) > 0 {
-		change.where = "(" + p.rewrite(c.where) + ")"
+		change.where = "(" + p.rewriter.rewrite(c.where) + ")"
 	}
-	p.Effect.Change = change
+	p.target.effect.Change = change
 	return change.Select(values...)
 }
 
-// A setItem is one column = value of a SET clause.
-type setItem struct {
-	column string
-	value  tokens
-}
-
-// setItems reads a SET clause. It turns (a, b) = (1, 2) into two items.
-func (p *parser) setItems(ts tokens) (items []setItem) {
-	for _, item := range ts.split(",") {
-		if len(item) < 3 || !item[1].is("=") || !item[0].isName() && !item[0].isParens() {
-			p.fail("each item of SET must have the form column = expression, with no table before the column and no field after it")
-			return nil
-		}
-		if item[0].isName() {
-			items = append(items, setItem{item[0].text, item[2:]})
-			continue
-		}
-		columns, row := p.nameList("SET", item[0].inner), item[2:]
-		row.consume("ROW")
-		values := row.at(0).inner.split(",")
-		if len(row) != 1 || !row[0].isParens() || row[0].isQuery() || len(values) != len(columns) || len(columns) == 0 {
-			p.fail("SET (a, b) needs a list with one value for each column, as in SET (a, b) = (1, 2)")
-			return nil
-		}
-		for i, column := range columns {
-			items = append(items, setItem{column, values[i]})
-		}
+// displayCondition says for people which rows an UPDATE or a DELETE selects.
+func (p *changeParser) displayCondition(c changeClauses) string {
+	text := cmp.Or(p.rewriter.params.display(c.where), "TRUE")
+	if len(c.from) > 0 {
+		text += ", joined with " + p.rewriter.params.display(c.from)
 	}
-	for _, item := range items {
-		p.refuseDefault(item.value)
+	if len(c.with) > 0 {
+		text += ", given " + p.rewriter.params.display(c.with)
 	}
-	return items
-}
-
-// refuseDefault refuses the keyword DEFAULT in place of a value.
-func (p *parser) refuseDefault(value tokens) {
-	if value.at(0).is("DEFAULT") {
-		p.refuse("DEFAULT", "give the value, or NULL")
-	}
+	return text
 }

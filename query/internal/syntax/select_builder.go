@@ -13,7 +13,7 @@ import (
 // builder therefore passes such an alias out of the subquery as a hidden column: a struct with
 // the alias as its name. In the outer query, o.status then reads a field of the struct o.
 type selectBuilder struct {
-	*parser
+	*rewriter
 
 	// These describe the whole pipe.
 	with      string   // the WITH clause
@@ -42,7 +42,7 @@ func (b *selectBuilder) sql(list, groupBy string) string {
 
 // reset starts a new SELECT that has only a FROM clause, and no aliases.
 func (b *selectBuilder) reset(from string) {
-	*b = selectBuilder{parser: b.parser, with: b.with, remaining: b.remaining, sorted: b.sorted, rowNumber: b.rowNumber, from: from}
+	*b = selectBuilder{rewriter: b.rewriter, with: b.with, remaining: b.remaining, sorted: b.sorted, rowNumber: b.rowNumber, from: from}
 }
 
 // nest makes the current SELECT a subquery, in preparation for the current operator.

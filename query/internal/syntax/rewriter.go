@@ -16,8 +16,9 @@ var macros = map[string]string{
 // typeInspectors matches the statements and functions whose result depends on the type of a column.
 var typeInspectors = regexp.MustCompile(`^(describe|summarize|(pg_)?typeof|get_type|vector_type|can_cast_implicitly|cast_to_type|struct_.*)$`)
 
-// A parser builds a Statement. Each of its rules takes tokens and returns DuckDB's SQL for them.
-type parser struct {
+// A rewriter builds the query of a Statement, and records what that query reads. Each of its rules takes
+// tokens and returns DuckDB's SQL for them.
+type rewriter struct {
 	Statement
 	*firstError
 	params *parameters
@@ -26,41 +27,41 @@ type parser struct {
 	names map[string]bool // every name and keyword in the statement, in lower case
 }
 
-// newParser returns a parser for one statement, which is made of ts.
-func newParser(ts tokens, params map[string]any, failure *firstError) *parser {
-	p := &parser{
+// newRewriter returns a rewriter for one statement, which is made of ts.
+func newRewriter(ts tokens, params map[string]any, failure *firstError) *rewriter {
+	r := &rewriter{
 		firstError: failure, params: &parameters{firstError: failure, values: params},
 		ctes: map[string]bool{}, names: map[string]bool{},
 	}
-	p.collectNames(ts)
-	ts.walk(p.collectCTE)
-	return p
+	r.collectNames(ts)
+	ts.walk(r.collectCTE)
+	return r
 }
 
-// finish returns the statement whose query is sql.
-func (p *parser) finish(sql string) *Statement {
-	p.SQL, p.Variables = sql, p.params.variables
-	return &p.Statement
+// finish returns the statement whose query is sql. effect is nil if the statement changes nothing.
+func (r *rewriter) finish(sql string, effect *Effect) *Statement {
+	r.SQL, r.Effect, r.Variables = sql, effect, r.params.variables
+	return &r.Statement
 }
 
 // collectNames records every name in the statement, and what the use of certain names implies.
-func (p *parser) collectNames(ts tokens) {
+func (r *rewriter) collectNames(ts tokens) {
 	ts.walk(func(ts tokens, i int) {
 		if ts[i].isName() {
-			p.names[strings.ToLower(ts[i].text)] = true
+			r.names[strings.ToLower(ts[i].text)] = true
 		}
 	})
 	for _, column := range []string{connector.FileColumn, connector.LineColumn} {
-		if p.names[column] {
-			p.VirtualColumns = append(p.VirtualColumns, column)
+		if r.names[column] {
+			r.VirtualColumns = append(r.VirtualColumns, column)
 		}
 	}
-	for name := range p.names {
-		p.InspectsTypes = p.InspectsTypes || typeInspectors.MatchString(name)
+	for name := range r.names {
+		r.InspectsTypes = r.InspectsTypes || typeInspectors.MatchString(name)
 	}
 	for function, definition := range macros {
-		if p.names[function] {
-			p.Macros = append(p.Macros, definition)
+		if r.names[function] {
+			r.Macros = append(r.Macros, definition)
 		}
 	}
 }
@@ -68,7 +69,7 @@ func (p *parser) collectNames(ts tokens) {
 // collectCTE records ts[i] if it is the name of a common table expression, which is defined as
 //
 //	name [(columns)] [USING KEY (columns)] AS [[NOT] MATERIALIZED] (query)
-func (p *parser) collectCTE(ts tokens, i int) {
+func (r *rewriter) collectCTE(ts tokens, i int) {
 	if !ts[i].isName() || !ts.at(i-1).is("WITH", "RECURSIVE", ",") {
 		return
 	}
@@ -83,9 +84,9 @@ func (p *parser) collectCTE(ts tokens, i int) {
 		rest = rest[1:]
 	}
 	if rest.consume("AS") && (rest.consume("MATERIALIZED") || rest.consume("NOT", "MATERIALIZED") || rest.at(0).isParens()) {
-		p.ctes[strings.ToLower(ts[i].text)] = true
+		r.ctes[strings.ToLower(ts[i].text)] = true
 		if body := rest.at(0).inner; body != nil {
-			p.requireQuery(body)
+			r.requireQuery(body)
 		}
 	}
 }
@@ -94,15 +95,15 @@ func (p *parser) collectCTE(ts tokens, i int) {
 var queryKeywords = []string{"SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "DESCRIBE", "SUMMARIZE"}
 
 // requireQuery fails unless ts is a query, with or without a WITH clause.
-func (p *parser) requireQuery(ts tokens) {
+func (r *rewriter) requireQuery(ts tokens) {
 	_, ts = ts.cutWith()
 	switch first := ts.at(0); {
 	case first.isParens():
-		p.requireQuery(first.inner)
+		r.requireQuery(first.inner)
 	case len(ts) == 0:
-		p.fail("a query is missing")
+		r.fail("a query is missing")
 	case !first.is(queryKeywords...):
-		p.fail("%s cannot start a query; a statement is a query, CREATE TABLE … AS, INSERT, UPDATE, DELETE, ALTER TABLE or DROP TABLE", strings.ToUpper(first.text))
+		r.fail("%s cannot start a query; a statement is a query, CREATE TABLE … AS, INSERT, UPDATE, DELETE, ALTER TABLE or DROP TABLE", strings.ToUpper(first.text))
 	}
 }
 
