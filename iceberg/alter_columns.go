@@ -35,7 +35,7 @@ func (t *table) AlterColumns(ctx context.Context, to formats.Commit, edit format
 	if err != nil {
 		return formats.CommitResult{}, err
 	}
-	tx, err := altered.begin(ctx, to)
+	tx, err := newTransaction(ctx, altered, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

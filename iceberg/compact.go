@@ -14,7 +14,7 @@ import (
 // which the table needs no delete files.
 func (t *table) Compact(ctx context.Context, to formats.Commit) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

@@ -178,7 +178,7 @@ func vector(runs bool, cardinality int, values ...uint16) []byte {
 
 // addVector upgrades the table to version 3, and gives its first file a vector.
 func (m *fixture) addVector(blob []byte, cardinality int64) {
-	tx := must(m.table().begin(m.Context(), m.target()))
+	tx := must(newTransaction(m.Context(), m.table(), m.target()))
 	p := must(tx.reader.planner.planAll())
 	m.files["t/data/v.puffin"] = slices.Concat([]byte("PFA1"), blob, []byte("PFA1"))
 	file := must(ice.NewDataFileBuilder(*ice.UnpartitionedSpec, ice.EntryContentPosDeletes, tx.stager.paths.locationOf("data/v.puffin"), ice.PuffinFile, nil, nil, nil, cardinality, 0)).

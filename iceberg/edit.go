@@ -15,7 +15,7 @@ import (
 // delete files have removed stay removed.
 func (t *table) Edit(ctx context.Context, to formats.Commit, edit formats.Edit) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}
@@ -69,7 +69,7 @@ func operationOf(update snapshotUpdate, isInsert bool) string {
 // a row changes. The new rows get files of their own, so that replacing them later copies nothing else.
 func (t *table) Merge(ctx context.Context, to formats.Commit, m formats.Merge) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

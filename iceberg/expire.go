@@ -26,7 +26,7 @@ import (
 // has write.metadata.delete-after-commit.enabled set to true.
 func (t *table) Expire(ctx context.Context, to formats.Commit, before time.Time, keep int) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

@@ -179,7 +179,7 @@ func (m *fixture) evolve(fields string) {
 
 // commit makes a snapshot that adds the entries which build returns.
 func (m *fixture) commit(build func(tx *transaction, data []*scanTask) []*manifestEntry) {
-	tx := must(m.table().begin(m.Context(), m.target()))
+	tx := must(newTransaction(m.Context(), m.table(), m.target()))
 	p := must(tx.reader.planner.planAll())
 	must(tx.commit(snapshotUpdate{operation: "overwrite", parentManifests: p.manifests, added: build(tx, p.tasks)}))
 }

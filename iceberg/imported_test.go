@@ -32,7 +32,7 @@ func (m *fixture) setNameMapping(mapping string) {
 
 // relocateDataFile commits the table's only data file under another location.
 func (m *fixture) relocateDataFile(location string) {
-	tx := must(m.table().begin(m.Context(), m.target()))
+	tx := must(newTransaction(m.Context(), m.table(), m.target()))
 	p := must(tx.reader.planner.planAll())
 	moved := addedCopy(p.tasks[0].manifestEntry, func(f *editedFile) { f.location = location })
 	must(tx.commit(snapshotUpdate{operation: "replace", parentManifests: p.manifests, added: []*manifestEntry{moved}, removed: []*manifestEntry{p.tasks[0].manifestEntry}}))
@@ -153,7 +153,7 @@ func TestAnIdentityPartitionOutranksTheNameMapping(t *testing.T) {
 	m.want("", `"folder" | 1`)
 
 	// An import takes the bounds in the manifest from the column of the file.
-	tx := must(m.table().begin(t.Context(), m.target()))
+	tx := must(newTransaction(t.Context(), m.table(), m.target()))
 	p := must(tx.reader.planner.planAll())
 	imported := addedCopy(p.tasks[0].manifestEntry, func(f *editedFile) {
 		f.lower, f.upper = map[int][]byte{1: []byte("inside")}, map[int][]byte{1: []byte("inside")}

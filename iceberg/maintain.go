@@ -46,7 +46,7 @@ func (t *table) MaintenanceDue() bool {
 // berth.maintenance.keep-snapshots to keep, unless keep is 0.
 func (t *table) Maintain(ctx context.Context, to formats.Commit, keep int) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

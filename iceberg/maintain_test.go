@@ -92,7 +92,7 @@ func TestMaintenanceIsDueEverySoManySnapshots(t *testing.T) {
 
 func TestMaintenanceCopiesALargerFileOnlyWithAsManyNewBytes(t *testing.T) {
 	m := withSnapshots(t, 1)
-	tx := must(m.table().begin(t.Context(), m.target()))
+	tx := must(newTransaction(t.Context(), m.table(), m.target()))
 	joined := func(kilobytes ...int64) int {
 		var tasks []*scanTask
 		for _, size := range kilobytes {

@@ -15,7 +15,7 @@ import (
 // rewriteManifestList writes the current manifest list again, with the manifests that change returns.
 func (m *fixture) rewriteManifestList(change func([]ice.ManifestFile) []ice.ManifestFile) (name string) {
 	to := m.target()
-	tx := must(m.table().begin(m.Context(), to))
+	tx := must(newTransaction(m.Context(), m.table(), to))
 	current := tx.base.snapshot
 	writer := &manifestWriter{stager: tx.stager, snapshot: current}
 	written := must(writer.writeList(change(must(tx.reader.manifests.list(current)))))

@@ -24,7 +24,7 @@ import (
 
 // mergeManifests commits a snapshot that only merges the table's manifests.
 func (m *fixture) mergeManifests() {
-	tx := must(m.table().begin(m.Context(), m.target()))
+	tx := must(newTransaction(m.Context(), m.table(), m.target()))
 	must(tx.commit(snapshotUpdate{operation: opReplace, parentManifests: m.plan().manifests, compact: true}))
 }
 

@@ -35,7 +35,7 @@ func (t *table) Purge(ctx context.Context, to formats.Commit, edit formats.Edit,
 	if edit.Match == nil || edit.Append != nil {
 		return formats.CommitResult{}, connector.Errorf(connector.ErrInvalid, "a purge of %s must match rows, and append none", t.folder.Path)
 	}
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

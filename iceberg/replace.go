@@ -42,7 +42,7 @@ func newTable(folder formats.Directory) *table {
 // and its type stays the same or is promoted.
 func (t *table) Replace(ctx context.Context, to formats.Commit, rows array.RecordReader, partition []string) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	tx, err := t.begin(ctx, to)
+	tx, err := newTransaction(ctx, t, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	ice "github.com/apache/iceberg-go"
+
 	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/formats"
 	"github.com/berthdata/berth/internal/runtime/fault"
@@ -18,13 +20,21 @@ var _ formats.Reverter = (*table)(nil)
 
 // CheckRevert implements [formats.Reverter].
 func (t *table) CheckRevert(commits []formats.PastCommit) (created bool, _ error) {
-	changes, err := t.revertibleChanges(commits)
+	r := rollback{path: t.folder.Path, meta: t.meta, snapshot: t.snapshot}
+	changes, err := r.revertibleChanges(commits)
 	return err == nil && changes[0].Before == nil, err
 }
 
+// A rollback works out whether a table can go back to an earlier state, and what its metadata is then.
+type rollback struct {
+	path     string // of the table, for errors
+	meta     *tableMetadata
+	snapshot *snapshot // the current one; nil if there is none
+}
+
 // revertibleChanges returns what each of commits has changed, if the table can go back to where they started.
-func (t *table) revertibleChanges(commits []formats.PastCommit) (changes []*stateChange, _ error) {
-	name := t.folder.Path
+func (r rollback) revertibleChanges(commits []formats.PastCommit) (changes []*stateChange, _ error) {
+	name := r.path
 	isSameTable := true
 	for _, commit := range commits {
 		b, err := parseBasis(commit.Basis)
@@ -36,42 +46,42 @@ func (t *table) revertibleChanges(commits []formats.PastCommit) (changes []*stat
 		case b.Change.ExpiredSnapshots > 0:
 			return nil, connector.Errorf(connector.ErrUnsupported, "it expired snapshots of %s, which are gone for good", name)
 		}
-		changes, isSameTable = append(changes, b.Change), isSameTable && b.TableUUID == t.meta.uuid
+		changes, isSameTable = append(changes, b.Change), isSameTable && b.TableUUID == r.meta.uuid
 	}
 	if len(changes) == 0 {
 		return nil, connector.Errorf(connector.ErrInvalid, "no commit to %s is given", name)
 	}
-	if !isSameTable || !t.hasState(changes[len(changes)-1].After) {
+	if !isSameTable || !r.hasState(changes[len(changes)-1].After) {
 		return nil, connector.Errorf(connector.ErrConflict, "%s has changed since, or the plan is already undone; undo the later plans first", name)
 	}
 	switch before := changes[0].Before; {
 	case before == nil:
-		return changes, t.checkNoOtherRefs()
-	case before.SnapshotID != noSnapshot && t.meta.snapshotByID(before.SnapshotID) == nil:
+		return changes, r.checkNoOtherRefs()
+	case before.SnapshotID != noSnapshot && r.meta.snapshotByID(before.SnapshotID) == nil:
 		return nil, connector.Errorf(connector.ErrNotFound, "snapshot %d of %s, which has the earlier rows, has expired", before.SnapshotID, name)
-	case t.meta.schemaByID(before.SchemaID) == nil || t.meta.specByID(before.SpecID) == nil:
+	case r.meta.schemaByID(before.SchemaID) == nil || r.meta.specByID(before.SpecID) == nil:
 		return nil, connector.Errorf(connector.ErrNotFound, "%s no longer has its earlier schema or partition spec", name)
 	}
 	return changes, nil
 }
 
-func (t *table) hasState(want tableState) bool {
-	state := t.meta.state()
-	if want.SnapshotID == noSnapshot && t.snapshot.summary()[summaryKeys[dataFileCount].total] == "0" {
+func (r rollback) hasState(want tableState) bool {
+	state := r.meta.state()
+	if want.SnapshotID == noSnapshot && r.snapshot.summary()[summaryKeys[dataFileCount].total] == "0" {
 		state.SnapshotID = noSnapshot // See restoreSnapshot.
 	}
 	return state == want
 }
 
 // checkNoOtherRefs refuses to remove a table that someone has since given a tag or a branch.
-func (t *table) checkNoOtherRefs() error {
+func (r rollback) checkNoOtherRefs() error {
 	var refs map[string]snapshotRef
-	if err := t.meta.get("refs", &refs); err != nil {
+	if err := r.meta.get("refs", &refs); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		if name != mainBranch {
-			return connector.Errorf(connector.ErrConflict, "%s has gained the %s %q since it was created", t.folder.Path, refs[name].Type, name)
+			return connector.Errorf(connector.ErrConflict, "%s has gained the %s %q since it was created", r.path, refs[name].Type, name)
 		}
 	}
 	return nil
@@ -82,7 +92,8 @@ func (t *table) checkNoOtherRefs() error {
 // snapshots stay in the table's history until they expire.
 func (t *table) Revert(ctx context.Context, to formats.Commit, commits []formats.PastCommit) (_ formats.CommitResult, err error) {
 	defer fault.Recover(connector.ErrInvalid, &err)
-	changes, err := t.revertibleChanges(commits)
+	r := rollback{path: t.folder.Path, meta: t.meta, snapshot: t.snapshot}
+	changes, err := r.revertibleChanges(commits)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}
@@ -90,11 +101,14 @@ func (t *table) Revert(ctx context.Context, to formats.Commit, commits []formats
 	if before == nil {
 		return formats.CommitResult{}, connector.Errorf(connector.ErrInvalid, "%s did not exist before, so it has no state to go back to", t.folder.Path)
 	}
-	restored, err := t.withDefinitions(*before, changes)
+	meta, mapping, err := r.earlierMetadata(*before, changes)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}
-	tx, err := restored.begin(ctx, to)
+	restored := *t
+	restored.meta, restored.snapshot, restored.schema = meta, meta.snapshotByID(meta.currentSnapshotID), meta.currentSchema()
+	restored.mapping = mapping
+	tx, err := newTransaction(ctx, &restored, to)
 	if err != nil {
 		return formats.CommitResult{}, err
 	}
@@ -112,14 +126,14 @@ func (t *table) Revert(ctx context.Context, to formats.Commit, commits []formats
 	return result, err
 }
 
-// withDefinitions returns a copy of the table that has the schema, the partition spec, the sort order
-// and the properties from before some changes. It still has the current snapshot.
-func (t *table) withDefinitions(before tableState, changes []*stateChange) (*table, error) {
-	next, properties := maps.Clone(t.meta.raw), map[string]string{}
-	maps.Copy(properties, t.meta.properties)
+// earlierMetadata returns metadata that has the schema, the partition spec, the sort order and the
+// properties from before some changes, and its name mapping. It still has the current snapshot.
+func (r rollback) earlierMetadata(before tableState, changes []*stateChange) (*tableMetadata, ice.NameMapping, error) {
+	next, properties := maps.Clone(r.meta.raw), map[string]string{}
+	maps.Copy(properties, r.meta.properties)
 	for _, change := range slices.Backward(changes) {
 		if err := cmp.Or(specList.restore(next, change.Spec), sortOrderList.restore(next, change.SortOrder)); err != nil {
-			return nil, connector.Errorf(connector.ErrInvalid, "the basis of a commit is damaged: %v", err)
+			return nil, nil, connector.Errorf(connector.ErrInvalid, "the basis of a commit is damaged: %v", err)
 		}
 		for key, value := range change.Properties {
 			if delete(properties, key); value != nil {
@@ -135,17 +149,16 @@ func (t *table) withDefinitions(before tableState, changes []*stateChange) (*tab
 	}
 
 	// Parsing the metadata again binds the partition specs to the earlier types.
-	meta, err := parseMetadata(t.meta.path, next.encode())
+	meta, err := parseMetadata(r.meta.path, next.encode())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	meta.checksum = t.meta.checksum
-	restored := *t
-	restored.meta, restored.snapshot, restored.schema = meta, meta.snapshotByID(meta.currentSnapshotID), meta.currentSchema()
-	if restored.mapping, err = parseNameMapping(properties[nameMappingProperty]); err != nil {
-		return nil, meta.errDamaged("its earlier name mapping cannot be read: %v", err)
+	meta.checksum = r.meta.checksum
+	mapping, err := parseNameMapping(properties[nameMappingProperty])
+	if err != nil {
+		return nil, nil, meta.errDamaged("its earlier name mapping cannot be read: %v", err)
 	}
-	return &restored, nil
+	return meta, mapping, nil
 }
 
 // restoreSnapshot makes an earlier snapshot the current one.

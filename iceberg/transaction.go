@@ -63,24 +63,25 @@ func (t *table) CheckWritable() error {
 	return nil
 }
 
-func (t *table) begin(ctx context.Context, to formats.Commit) (*transaction, error) {
-	if err := t.CheckWritable(); err != nil {
+// newTransaction starts a commit that builds on base. It fails if the table can only be read.
+func newTransaction(ctx context.Context, base *table, to formats.Commit) (*transaction, error) {
+	if err := base.CheckWritable(); err != nil {
 		return nil, err
 	}
-	reader := t.newReader(ctx)
+	reader := base.newReader(ctx)
 	tx := &transaction{
-		base:             t,
+		base:             base,
 		reader:           reader,
 		target:           to,
 		stager:           newFileStager(to.Stage, reader.files.paths),
-		next:             maps.Clone(t.meta.raw),
-		nowMillis:        max(time.Now().UnixMilli(), t.meta.lastUpdatedMillis),
-		schema:           t.schema,
-		spec:             t.meta.specByID(t.meta.defaultSpecID),
+		next:             maps.Clone(base.meta.raw),
+		nowMillis:        max(time.Now().UnixMilli(), base.meta.lastUpdatedMillis),
+		schema:           base.schema,
+		spec:             base.meta.specByID(base.meta.defaultSpecID),
 		previousVersions: 100,
 	}
-	if t.snapshot != nil {
-		tx.result.Follows = t.snapshot.ID
+	if base.snapshot != nil {
+		tx.result.Follows = base.snapshot.ID
 	}
 	return tx, nil
 }
