@@ -23,7 +23,7 @@ func (j *Journal) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outc
 	for {
 		outcomes, interrupted, err := j.tryApply(ctx, plan, approval)
 		if len(interrupted) == 0 {
-			j.logger().Outcomes(ctx, plans.Attempted, outcomes...)
+			j.logger.Outcomes(ctx, plans.Attempted, outcomes...)
 			return outcomes, err
 		}
 		// Recovering another plan takes that plan's locks, so it cannot be done under ours.
@@ -39,8 +39,8 @@ func (j *Journal) Apply(ctx context.Context, plan *effects.Plan) ([]effects.Outc
 // returns their IDs. Those plans must be recovered first, because applying this plan would change the
 // files from which their outcomes are decided.
 func (j *Journal) tryApply(ctx context.Context, plan *effects.Plan, approval effects.Audit) (outcomes []effects.Outcome, interrupted []string, err error) {
-	err = j.withPlan(ctx, plan.ID, func(r *record) error {
-		items, err := j.store.match(r, plan)
+	err = j.protocol.withPlan(ctx, plan.ID, func(r *record) error {
+		items, err := j.store.texts.match(r, plan)
 		if err != nil {
 			return err
 		}
@@ -60,10 +60,10 @@ func (j *Journal) tryApply(ctx context.Context, plan *effects.Plan, approval eff
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := j.storeLogPolicy(); err != nil {
+		if err := j.log.storePolicy(); err != nil {
 			return err
 		}
-		if unapplied, err = j.prepareApply(r, unapplied, &conflicts); err != nil {
+		if unapplied, err = j.undoPreparer.prepareApply(r, unapplied, &conflicts); err != nil {
 			return err
 		}
 
@@ -83,30 +83,4 @@ func (j *Journal) tryApply(ctx context.Context, plan *effects.Plan, approval eff
 		return cmp.Or(plans.ApplyError(outcomes, cause), unfinishedPurgeError(r))
 	})
 	return outcomes, interrupted, err
-}
-
-// withPlan locks and recovers a plan, and calls use with its record.
-func (j *Journal) withPlan(ctx context.Context, id string, use func(*record) error) error {
-	return j.protocol.withRecoveredPlan(ctx, id, func(r *record) error {
-		j.logger().Outcomes(ctx, plans.Recovered, r.outcomes(r.interrupted)...)
-		err := use(r)
-		if r.isOpen {
-			_ = j.store.eraseFinishedValues(r) // If this fails, the next recovery does it.
-		}
-		return err
-	})
-}
-
-// discardRecovered ends a plan that the caller has locked and recovered. If audit is not zero,
-// the log keeps it as the resolution of the items that are not applied.
-func (j *Journal) discardRecovered(ctx context.Context, r *record, audit effects.Audit) error {
-	j.logger().Outcomes(ctx, plans.Recovered, r.outcomes(r.interrupted)...)
-	if err := j.storeLogPolicy(); err != nil {
-		return err
-	}
-	if err := j.store.discardRecord(r, audit); err != nil {
-		return err
-	}
-	j.logger().Discarded(ctx, r.ID, audit)
-	return nil
 }

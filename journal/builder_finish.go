@@ -38,22 +38,22 @@ func (b *PlanBuilder) Finish(ctx context.Context, connection string) (*effects.P
 	if err := b.createPlanDir(); err != nil {
 		return nil, err
 	}
-	if err := b.journal.storeLogPolicy(); err != nil {
+	if err := b.journal.log.storePolicy(); err != nil {
 		return nil, err
 	}
 	if err := b.journal.store.saveNewRecord(r); err != nil {
 		return nil, err
 	}
 	b.saved = true
-	b.journal.logger().Previewed(ctx, plan)
+	b.journal.logger.Previewed(ctx, plan)
 
 	if isLarge(b.itemCount) {
 		b.journal.store.cache.put(r, plan)
 	}
-	b.journal.sweepExpired(ctx, b.sweepBudget)
-	b.root.sweepSomeStale(ctx, b.sweepBudget)
-	b.root.sweepAbandoned(ctx) // A purge relies on this, since their staged files may hold copies of its rows.
-	b.root.handOver(b.draft.PassOn(), r.ID, scope)
+	b.journal.sweeper.sweepExpired(ctx, b.sweepBudget)
+	b.root.staleSweeper.sweepSome(ctx, b.sweepBudget)
+	b.root.sweeper.sweepAbandoned(ctx) // A purge relies on this, since their staged files may hold copies of its rows.
+	b.root.store.handOver(b.draft.PassOn(), r.ID, scope)
 	return plan, nil
 }
 

@@ -19,7 +19,7 @@ import (
 //
 // It adds nothing and returns false unless a plan that changed a table of that name still keeps files for an undo.
 func (b *PlanBuilder) PurgeKept(ctx context.Context, planItem *effects.Item) (added bool, _ error) {
-	paths, err := b.root.pathsOfKeptTable(planItem.Table)
+	paths, err := b.root.windows.pathsOfKeptTable(planItem.Table, b.root.opts.Allow)
 	if len(paths) == 0 || err != nil {
 		return false, err
 	}
@@ -44,11 +44,11 @@ func (b *PlanBuilder) PurgeKept(ctx context.Context, planItem *effects.Item) (ad
 	return true, addConditions(b.transaction)
 }
 
-// pathsOfKeptTable returns the paths that a table has in the plans that keep files of it. It fails if items may
-// not change one of those files.
-func (j *Journal) pathsOfKeptTable(name string) (paths []storedPath, _ error) {
-	err := j.store.forEachKept(func(plan keptPlan) error {
-		if purged, err := j.store.wasPurged(plan.ID); purged || err != nil || !plan.keepsFiles(j.store.now()) {
+// pathsOfKeptTable returns the paths that a table has in the plans that keep files of it. It fails if allow
+// refuses one of those files.
+func (s *undoWindowStore) pathsOfKeptTable(name string, allow func(path string) error) (paths []storedPath, _ error) {
+	err := s.forEachKept(func(plan keptPlan) error {
+		if purged, err := s.wasPurged(plan.ID); purged || err != nil || !plan.keepsFiles(s.store.now()) {
 			return err
 		}
 		for _, it := range inState(plan.Items, applied) {
@@ -60,7 +60,7 @@ func (j *Journal) pathsOfKeptTable(name string) (paths []storedPath, _ error) {
 					if file := change.userPath(); change.displacedFile() == nil || file != string(step.Path) && !isBelow(file, string(step.Path)) {
 						continue
 					}
-					if err := j.opts.Allow(change.userPath()); err != nil {
+					if err := allow(change.userPath()); err != nil {
 						return err
 					}
 					paths = append(paths, step.Path)
@@ -81,12 +81,12 @@ type droppedTable struct {
 }
 
 // checkStillDropped fails with connector.ErrConflict if a dropped table that an item purges may be back.
-func (j *Journal) checkStillDropped(r *record, it *item) error {
+func (p *undoPreparer) checkStillDropped(r *record, it *item) error {
 	for _, dropped := range r.Undo.Dropped {
 		if dropped.Item != it.ID {
 			continue
 		}
-		switch files, err := j.disk.digestFileNames(string(dropped.Path)); {
+		switch files, err := p.disk.digestFileNames(string(dropped.Path)); {
 		case err != nil:
 			return err
 		case files != dropped.Files:

@@ -73,11 +73,11 @@ func (c *CommitBuilder) SaveForUndo(data []byte) {
 // Unless the plan has only commits, it must have been applied less than [Options.Undo] ago. The new plan expires
 // when that time is up.
 func (b *PlanBuilder) Undo(ctx context.Context, planItem *effects.Item, opts UndoOptions) error {
-	plan, err := b.root.loadForUndo(ctx, planItem.Undoes)
+	plan, err := b.root.undoLoader.loadForUndo(ctx, planItem.Undoes)
 	if err != nil {
 		return err
 	}
-	items, err := b.root.store.itemsToUndo(plan)
+	items, err := b.root.marks.itemsToUndo(plan)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,10 @@ import (
 type cleaner struct {
 	disk    disk
 	store   planStore
+	log     *logStore
+	windows *undoWindowStore
+	marks   *undoMarkStore
+	orphans *orphanRemover
 	locks   locks
 	checker checker
 }
@@ -27,7 +31,7 @@ func (c cleaner) cleanUp(ctx context.Context, r *record) {
 		r.cleanupErr = cmp.Or(r.cleanupErr, c.cleanUpTable(it))
 	}
 	for _, undo := range r.appliedUndos() {
-		r.cleanupErr = cmp.Or(r.cleanupErr, c.store.markUndone(r, undo))
+		r.cleanupErr = cmp.Or(r.cleanupErr, c.marks.markUndone(r, undo))
 	}
 	if r.cleanupErr == nil {
 		r.cleanupErr = c.purge(context.WithoutCancel(ctx), r)

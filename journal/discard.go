@@ -21,31 +21,55 @@ func (j *Journal) Discard(ctx context.Context, plan *effects.Plan) error {
 		return err
 	}
 	defer transient.Release(ctx, plan.ID)
-	return j.discard(ctx, plan.ID, audit)
+	return j.discarder.discard(ctx, plan.ID, audit)
 }
 
-func (j *Journal) discard(ctx context.Context, id string, audit effects.Audit) error {
-	err := j.protocol.withRecoveredPlan(ctx, id, func(r *record) error {
+// A discarder ends plans, for [Journal.Discard] and for the sweeps.
+type discarder struct {
+	protocol *protocol
+	store    planStore
+	log      *logStore
+	windows  *undoWindowStore
+	orphans  *orphanRemover
+	logger   plans.Logger
+}
+
+func (d *discarder) discard(ctx context.Context, id string, audit effects.Audit) error {
+	err := d.protocol.withRecoveredPlan(ctx, id, func(r *record) error {
 		if err := r.checkRejection(audit); err != nil {
 			return err
 		}
-		if err := j.store.retainRecord(r); err != nil {
+		if err := d.windows.retainRecord(r); err != nil {
 			return err
 		}
-		return j.discardRecovered(ctx, r, audit)
+		return d.discardRecovered(ctx, r, audit)
 	})
 	if ignore(err, connector.ErrNotFound) != nil || !plans.IsID(id) {
 		return err
 	}
 	if wasGone := err != nil; wasGone && !audit.IsZero() {
-		if logged, _ := j.store.readRecord(logRecordFile(id), id, nil); logged != nil {
+		if logged, _ := d.log.read(id); logged != nil {
 			if err := logged.checkRejection(audit); err != nil {
 				return err
 			}
 		}
 	}
-	if err := j.store.finishDiscard(id); err != nil {
+	if err := d.orphans.finishDiscard(id); err != nil {
 		return err
 	}
-	return j.store.trimLog()
+	return d.log.trim()
+}
+
+// discardRecovered ends a plan that the caller has locked and recovered. If audit is not zero,
+// the log keeps it as the resolution of the items that are not applied.
+func (d *discarder) discardRecovered(ctx context.Context, r *record, audit effects.Audit) error {
+	d.logger.Outcomes(ctx, plans.Recovered, r.outcomes(r.interrupted)...)
+	if err := d.log.storePolicy(); err != nil {
+		return err
+	}
+	if err := d.store.discardRecord(r, audit); err != nil {
+		return err
+	}
+	d.logger.Discarded(ctx, r.ID, audit)
+	return nil
 }

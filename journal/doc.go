@@ -41,8 +41,24 @@
 // After a crash, an item that is still marked as intended is decided by looking at where its
 // file is now (inspector). Steps 4 and 5 then run as usual.
 //
-// Those types rest on three more. planStore reads and writes the records of plans, locks keeps
-// writers and readers apart, and metadataStore keeps the table metadata that is published
-// together with a file. docs/journal.md describes the protocol in full, the format of .berth/,
-// and what the journal assumes of a file system.
+// # The other parts
+//
+// The locks type keeps writers and readers apart. These types keep the journal's state on disk:
+//
+//   - planStore has the records of plans, and textStore their texts;
+//   - logStore has the records of discarded plans;
+//   - metadataStore has the table metadata that is published together with a file;
+//   - undoWindowStore has the displaced files that an undo needs, and deadlines the times when they go;
+//   - undoMarkStore says which items are undone.
+//
+// These types do the work around the commit protocol:
+//
+//   - reconciler recovers interrupted plans, and reports their outcomes;
+//   - discarder ends a plan, and orphanRemover removes its directory once its record is gone;
+//   - sweeper removes expired plans, abandoned previews and the files of closed undo windows;
+//   - staleSweeper fails the waiting items that can never be applied;
+//   - undoLoader finds the plan to undo at Preview, and undoPreparer opens the undo window at Apply.
+//
+// docs/journal.md describes the protocol in full, the format of .berth/, and what the journal
+// assumes of a file system.
 package journal

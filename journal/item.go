@@ -46,13 +46,11 @@ type item struct {
 	// Purge says that once the item is applied, no older copy of its table may remain.
 	Purge bool `json:"purge,omitempty"`
 
-	progress
+	itemStatus
 
 	slot        string // holds the staged file, and later the displaced or removed one
 	justRenamed bool   // this attempt has renamed the member, without an error
-	halfMoved   bool   // an overwriting move has put the file at To, and has yet to remove it from From
-	cause       error  // the error behind Reason, if it happened in this process
-	encoded     []byte // caches the JSON of the fields before progress; it must be reset when they change
+	encoded     []byte // caches the JSON of the fields before itemStatus; it must be reset when they change
 }
 
 func (it *item) isPut() bool     { return it.From == "" }
@@ -62,8 +60,6 @@ func (it *item) isCommit() bool  { return it.Table != nil && !it.Table.IsGroup }
 func (it *item) isGroup() bool   { return it.Table != nil && it.Table.IsGroup }
 
 func (it *item) isTransaction() bool { return it.isGroup() && it.Table.Dir == "" }
-
-func (it *item) isUndecided() bool { return it.State == intended || it.State == unknown }
 
 // sourceSlot is a second slot, into which an overwriting move renames its source.
 func (it *item) sourceSlot() string { return it.slot + ".source" }

@@ -70,12 +70,24 @@ type Change struct {
 //
 // Paths are relative to the root and separated by slashes.
 type Journal struct {
-	opts     Options
-	disk     disk
+	opts   Options
+	disk   disk
+	locks  locks
+	logger plans.Logger
+
 	store    planStore
-	locks    locks
 	metadata metadataStore
-	protocol protocol
+	log      *logStore
+	windows  *undoWindowStore
+	marks    *undoMarkStore
+
+	protocol     *protocol
+	reconciler   *reconciler
+	discarder    *discarder
+	sweeper      *sweeper
+	staleSweeper *staleSweeper
+	undoLoader   *undoLoader
+	undoPreparer *undoPreparer
 
 	root io.Closer // nil unless the Journal opened the root itself
 }
@@ -109,26 +121,39 @@ func assemble(d disk, opts Options, cache *recordCache) *Journal {
 	if opts.Allow == nil {
 		opts.Allow = func(string) error { return nil }
 	}
+	store := planStore{disk: d, clock: opts.Now, cache: cache, texts: textStore{disk: d}}
 	j := &Journal{
 		opts:     opts,
 		disk:     d,
-		store:    planStore{disk: d, clock: opts.Now, cache: cache, logPolicy: opts.Log},
 		locks:    locks{fs: d.FS},
+		logger:   plans.Logger{To: opts.Logger},
+		store:    store,
 		metadata: metadataStore{disk: d, nameForPath: opts.MetadataNameFor},
+		log:      &logStore{disk: d, store: store, policy: opts.Log},
+		windows:  &undoWindowStore{disk: d, store: store},
+		marks:    &undoMarkStore{disk: d, store: store},
 	}
+	orphans := &orphanRemover{disk: d, store: store, windows: j.windows}
 	check := checker{disk: d, checkCommit: opts.CheckCommit, checkGroup: opts.CheckGroup}
 	inspect := inspector{disk: d, findCommit: opts.FindCommit}
-	j.protocol = protocol{
+	j.protocol = &protocol{
 		disk:      d,
-		store:     j.store,
+		store:     store,
 		locks:     j.locks,
 		metadata:  j.metadata,
 		allow:     opts.Allow,
+		logger:    j.logger,
 		checker:   check,
 		inspector: inspect,
 		publisher: publisher{disk: d, locks: j.locks, checker: check, inspector: inspect},
-		cleaner:   cleaner{disk: d, store: j.store, locks: j.locks, checker: check},
+		cleaner:   cleaner{disk: d, store: store, log: j.log, windows: j.windows, marks: j.marks, orphans: orphans, locks: j.locks, checker: check},
 	}
+	j.discarder = &discarder{protocol: j.protocol, store: store, log: j.log, windows: j.windows, orphans: orphans, logger: j.logger}
+	j.sweeper = &sweeper{disk: d, store: store, windows: j.windows, orphans: orphans, discarder: j.discarder}
+	j.staleSweeper = &staleSweeper{disk: d, store: store, orphans: orphans, protocol: j.protocol, logger: j.logger}
+	j.reconciler = &reconciler{disk: d, store: store, log: j.log, protocol: j.protocol, sweeper: j.sweeper, staleSweeper: j.staleSweeper}
+	j.undoLoader = &undoLoader{store: store, log: j.log, windows: j.windows, reconciler: j.reconciler, sweeper: j.sweeper}
+	j.undoPreparer = &undoPreparer{disk: d, store: store, metadata: j.metadata, windows: j.windows, marks: j.marks, period: opts.Undo}
 	return j
 }
 
@@ -140,8 +165,6 @@ func (j *Journal) WithAllow(allow func(path string) error) *Journal {
 	opts.Allow = allow
 	return assemble(j.disk, opts, j.store.cache)
 }
-
-func (j *Journal) logger() plans.Logger { return plans.Logger{To: j.opts.Logger} }
 
 // Close releases the root that [Open] opened. Plans stay on disk.
 func (j *Journal) Close() error {

@@ -27,7 +27,7 @@ func (j *Journal) Log() ([]effects.Outcome, error) {
 		outcomes = append(outcomes, r.attemptedOutcomes()...)
 		isOpen[r.ID] = true
 	}
-	finished, err := j.store.log().Outcomes(plansDir, j.store.now())
+	finished, err := j.log.outcomes()
 	if err != nil {
 		return nil, err
 	}
@@ -36,35 +36,70 @@ func (j *Journal) Log() ([]effects.Outcome, error) {
 	return outcomes, nil
 }
 
-func (s planStore) log() plans.Log {
+// A logStore keeps the log, which is the records of finished plans, for as long as the log's policy says.
+type logStore struct {
+	disk   disk
+	store  planStore
+	policy effects.LogPolicy
+}
+
+func (s *logStore) log() plans.Log {
 	read := func(id string) ([]effects.Outcome, error) {
-		r, err := s.readFirstRecord(id, nil, recordFile(id), logRecordFile(id))
+		r, err := s.store.readFirstRecord(id, nil, recordFile(id), logRecordFile(id))
 		if r == nil {
 			return nil, err
 		}
 		return r.attemptedOutcomes(), nil
 	}
-	return plans.Log{FS: s.disk.FS, Dir: logDir, Configured: s.logPolicy, Read: read}
+	return plans.Log{FS: s.disk.FS, Dir: logDir, Configured: s.policy, Read: read}
 }
 
-// trimLog removes from logDir the records that the log's policy does not keep.
-func (s planStore) trimLog() error { return s.log().Trim(s.now()) }
+// outcomes returns the outcomes that the policy keeps, both of the plans in plansDir and of the discarded ones.
+func (s *logStore) outcomes() ([]effects.Outcome, error) {
+	return s.log().Outcomes(plansDir, s.store.now())
+}
 
-// storeLogPolicy stores [Options.Log] in the root, where it also binds the journals that have none.
-func (j *Journal) storeLogPolicy() error {
-	return j.store.log().StorePolicy(func(name string, policy effects.LogPolicy) error {
+// read returns the record of a discarded plan. It returns nil and no error if the log does not have it.
+func (s *logStore) read(id string) (*record, error) {
+	return s.store.readRecord(logRecordFile(id), id, nil)
+}
+
+// forEach calls visit for each record in the log that can be read.
+func (s *logStore) forEach(visit func(*record)) error {
+	entries, err := plans.List(s.disk, logDir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		r, err := s.read(entry.Name)
+		if err != nil && !isUnreadable(err) {
+			return err
+		}
+		if r != nil {
+			visit(r)
+		}
+	}
+	return nil
+}
+
+// trim removes from logDir the records that the log's policy does not keep.
+func (s *logStore) trim() error { return s.log().Trim(s.store.now()) }
+
+// storePolicy stores [Options.Log] in the root, where it also binds the journals that have none.
+func (s *logStore) storePolicy() error {
+	return s.log().StorePolicy(func(name string, policy effects.LogPolicy) error {
 		data, err := json.Marshal(policy)
 		if err != nil {
 			return err
 		}
 		// No lock guards the policy, so each writer needs a temporary file of its own.
 		own := name + "." + rand.Text()
-		if err := j.disk.writeFile(own, data); err != nil {
+		if err := s.disk.writeFile(own, data); err != nil {
 			return err
 		}
-		if err := j.disk.Rename(own, name, vfs.Replace); err != nil {
+		if err := s.disk.Rename(own, name, vfs.Replace); err != nil {
 			return err
 		}
-		return j.disk.SyncDir(logDir)
+		return s.disk.SyncDir(logDir)
 	})
 }

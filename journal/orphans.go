@@ -4,45 +4,52 @@ import (
 	"io/fs"
 )
 
+// An orphanRemover removes the directories of plans whose records are gone.
+//
 // An orphan is the directory of a plan that has no record, and that nobody is previewing. An interrupted
 // Discard or Preview leaves one, and its staged files may be a whole copy of a table.
+type orphanRemover struct {
+	disk    disk
+	store   planStore
+	windows *undoWindowStore
+}
 
 // finishDiscard removes the files of a plan whose record is gone, apart from those that an undo needs.
-func (s planStore) finishDiscard(id string) error {
+func (o *orphanRemover) finishDiscard(id string) error {
 	// The removal of the record must be durable before the plan's files go. If the record was already gone,
 	// the process that removed it may have died before this fsync.
-	if err := s.disk.syncDirs(logDir, planDir(id)); ignore(err, fs.ErrNotExist) != nil {
+	if err := o.disk.syncDirs(logDir, planDir(id)); ignore(err, fs.ErrNotExist) != nil {
 		return err
 	} else if err == nil {
-		if err := s.retainFiles(id); err != nil {
+		if err := o.windows.retainFiles(id); err != nil {
 			return err
 		}
-		if err := s.removePlanDir(id); err != nil {
+		if err := o.store.removePlanDir(id); err != nil {
 			return err
 		}
 	}
-	return s.disk.removeIfExists(waitingFile(id))
+	return o.disk.removeIfExists(waitingFile(id))
 }
 
 // removeOrphans looks at every plan, and removes the orphans. It does not fsync their removal.
-func (s planStore) removeOrphans() error {
+func (o *orphanRemover) removeOrphans() error {
 	hasRecord := func(id string) (bool, error) {
 		// The first name comes again, because closeRecord may rename the second to it meanwhile.
 		for _, name := range []string{recordFile(id), openRecordFile(id), recordFile(id)} {
-			if _, found, err := s.disk.lookup(name); found || err != nil {
+			if _, found, err := o.disk.lookup(name); found || err != nil {
 				return found, err
 			}
 		}
 		return false, nil
 	}
-	return s.directory().SweepOrphans(hasRecord, s.finishDiscard)
+	return o.store.directory().SweepOrphans(hasRecord, o.finishDiscard)
 }
 
 // purgeOrphans durably removes the orphans, whose tables are not known. It also makes sure that a power cut
 // cannot bring back the directory of a plan that was discarded earlier.
-func (s planStore) purgeOrphans() error {
-	if err := s.removeOrphans(); err != nil {
+func (o *orphanRemover) purgeOrphans() error {
+	if err := o.removeOrphans(); err != nil {
 		return err
 	}
-	return s.disk.SyncDir(plansDir)
+	return o.disk.SyncDir(plansDir)
 }

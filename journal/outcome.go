@@ -1,31 +1,11 @@
 package journal
 
 import (
-	"errors"
 	"time"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
-
-// progress is the part of an item that changes after Preview.
-type progress struct {
-	State    state      `json:"state,omitempty"`
-	Time     time.Time  `json:"time,omitzero"`
-	Reason   string     `json:"reason,omitempty"`
-	Conflict bool       `json:"conflict,omitempty"`
-	Kept     storedPath `json:"kept,omitempty"` // a file that a person must look at
-
-	// Final says that the item has failed, and can never be applied.
-	Final bool `json:"final,omitempty"`
-
-	Approval   auditNumber `json:"approval,omitempty"`
-	Resolution auditNumber `json:"resolution,omitempty"`
-}
-
-// isPending reports whether Apply may still have something to do for the item.
-func (it *item) isPending() bool { return it.State != applied && (it.State != failed || !it.Final) }
 
 // A summary is what the outcome of an item repeats from the plan, beyond what the protocol needs.
 type summary struct {
@@ -69,50 +49,6 @@ func summarize(planItems []effects.Item) map[string]summary {
 		}
 	}
 	return summaries
-}
-
-type state string
-
-const (
-	notAttempted state = ""
-	intended     state = "intended" // it may be published at any moment, or may have been already
-	applied      state = "applied"
-	failed       state = "failed"
-	unknown      state = "unknown" // the files were inspected, and do not show what happened
-)
-
-// setState changes the item's state in memory. cause may be nil. The time is filled in when
-// the record is saved. The item keeps its approval, so that recovery reports who approved the attempt.
-func (it *item) setState(s state, cause error) {
-	it.cause = cause
-	it.progress = progress{State: s, Conflict: errors.Is(cause, connector.ErrConflict), Final: it.Final && s != applied, Approval: it.Approval}
-	if cause != nil {
-		it.Reason = cause.Error()
-	}
-}
-
-// abort notes that this Apply gives up on the item before changing anything. A move that an
-// earlier Apply left half done has changed something, so it stays unknown.
-func (it *item) abort(cause error) {
-	if it.halfMoved {
-		it.setState(unknown, cause)
-	} else {
-		it.setState(failed, cause)
-	}
-}
-
-// setUnknown marks the item as unknown. If it is already unknown for the same reason, it keeps its time.
-func (it *item) setUnknown(cause error) {
-	if it.State != unknown || it.Reason != cause.Error() {
-		it.setState(unknown, cause)
-	}
-}
-
-// setRaced notes that the item's rename caught another writer's content, which is now at kept.
-func (it *item) setRaced(kept string) {
-	it.setState(unknown, conflictf("another writer changed a file at the moment when it was renamed"))
-	it.Kept = storedPath(kept)
-	it.halfMoved = false
 }
 
 // outcome reports an item to the caller. An intended item is reported as unknown.

@@ -24,8 +24,7 @@ type planStore struct {
 	disk  disk
 	clock func() time.Time
 	cache *recordCache
-
-	logPolicy effects.LogPolicy
+	texts textStore
 }
 
 func (s planStore) now() time.Time { return s.clock().UTC() }
@@ -143,6 +142,14 @@ func (s planStore) load(id string, cached *record) (*record, error) {
 	return r, err
 }
 
+func (s planStore) loadUnexpired(id string) (*record, error) {
+	r, err := s.load(id, nil)
+	if err == nil && s.now().After(r.Expires) {
+		return nil, plans.NotFound(id)
+	}
+	return r, err
+}
+
 // readOpenRecords returns the records of the unfinished plans, oldest first.
 func (s planStore) readOpenRecords() (records []*record, _ error) {
 	entries, err := plans.List(s.disk, openDir)
@@ -202,7 +209,7 @@ func (s planStore) writeRecord(name string, r *record) error {
 // of the items that are no longer pending. It does not fsync the move: a record that a power cut reopens is
 // simply recovered again.
 func (s planStore) closeRecord(r *record) error {
-	text, err := s.reducedText(r)
+	text, err := s.texts.reducedText(r)
 	if err != nil {
 		return err
 	}
@@ -214,7 +221,7 @@ func (s planStore) closeRecord(r *record) error {
 		err = s.disk.Remove(openRecordFile(r.ID))
 	} else {
 		r.text = nil
-		s.saveFinishedText(r.ID, text)
+		s.texts.saveFinishedText(r.ID, text)
 		s.stopWaiting(r)
 		err = s.disk.Rename(openRecordFile(r.ID), recordFile(r.ID), vfs.Replace)
 	}
@@ -272,4 +279,35 @@ func (s planStore) removePlanDir(id string) error {
 		}
 	}
 	return nil
+}
+
+// eraseValues durably erases from the stored text of a plan the values of the items for which erase is true.
+// It skips a plan that is damaged or is another user's. The caller must keep other writers away from the plan.
+func (s planStore) eraseValues(id string, erase func(*item) bool) error {
+	r, err := s.readRecord(recordFile(id), id, nil)
+	changed := false
+	if r != nil {
+		r.text, changed, err = r.withoutValues(r.text, erase)
+	}
+	if !changed || err != nil {
+		return ignore(ignore(err, connector.ErrParse), fs.ErrPermission)
+	}
+	return s.writeRecord(recordFile(id), r)
+}
+
+// eraseFinishedValues does for a record that stays open what closeRecord does for the others.
+func (s planStore) eraseFinishedValues(r *record) error {
+	isFinished := map[string]bool{}
+	for _, it := range r.Items {
+		isFinished[it.ID] = !it.isPending()
+	}
+	r.text = nil // It may be about to differ from the file's.
+	return s.eraseValues(r.ID, func(it *item) bool { return isFinished[it.ID] })
+}
+
+// stopWaiting removes a plan from waitingDir. If that fails, the next sweep does it.
+func (s planStore) stopWaiting(r *record) {
+	if !r.Transient {
+		_ = s.disk.Remove(waitingFile(r.ID))
+	}
 }

@@ -1,71 +1,33 @@
 package journal
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
 
-	"github.com/berthdata/berth/connector"
 	"github.com/berthdata/berth/effects"
 	"github.com/berthdata/berth/internal/plans"
 )
 
+// A textStore reads and writes the texts of plans. A text is the JSON of the plan as Preview returned it.
+//
 // While a plan has a pending item, its text is the tail of recordFile. So the text is private, and the
 // record's own fsync makes it durable. When the last item is finished, the open record takes the place
 // of that file, and the text goes to finishedTextFile without any value of a row.
+type textStore struct{ disk disk }
 
 // finishedTextFile also tells [Journal.Plans] that it need not read the record.
 func finishedTextFile(id string) string { return planDir(id) + "/finished" }
 
-// Plans returns the plans that have an item left to apply, oldest first, as [effects.PlanStore]
-// describes. It neither locks nor writes.
-func (j *Journal) Plans(ctx context.Context) ([]*effects.Plan, error) {
-	if err := j.store.checkVersion(); err != nil {
-		return nil, err
-	}
-	return j.store.directory().Pending(ctx, j.store.now(), func(id string) (*effects.Plan, error) {
-		if _, finished, err := j.disk.lookup(finishedTextFile(id)); finished || err != nil {
-			return nil, err
-		}
-		r, err := j.store.loadUnexpired(id)
-		if err != nil || r.Transient || !r.hasPendingItem() {
-			return nil, err
-		}
-		return j.store.planOf(r)
-	})
-}
-
-// Plan returns a plan by its ID, as [effects.PlanStore] describes. It neither locks nor writes.
-func (j *Journal) Plan(ctx context.Context, id string) (*effects.Plan, error) {
-	if err := cmp.Or(context.Cause(ctx), j.store.checkVersion()); err != nil {
-		return nil, err
-	}
-	r, err := j.store.loadUnexpired(id)
-	if err != nil {
-		return nil, err
-	}
-	return j.store.planOf(r)
-}
-
-func (s planStore) loadUnexpired(id string) (*record, error) {
-	r, err := s.load(id, nil)
-	if err == nil && s.now().After(r.Expires) {
-		return nil, plans.NotFound(id)
-	}
-	return r, err
-}
-
 // match returns the item of r for each item of plan. It refuses a plan that was edited.
-func (s planStore) match(r *record, plan *effects.Plan) ([]*item, error) {
+func (s textStore) match(r *record, plan *effects.Plan) ([]*item, error) {
 	digestOf := func(it *item) string { return it.Digest }
 	return plans.Match(plan, r.HeaderDigest, r.Items, digestOf, func() (*effects.Plan, error) { return s.planOf(r) })
 }
 
 // planOf returns the plan of a record, without the values of the items that are not pending.
-func (s planStore) planOf(r *record) (*effects.Plan, error) {
+func (s textStore) planOf(r *record) (*effects.Plan, error) {
 	if !r.HasText {
 		return nil, plans.NoText(r.ID)
 	}
@@ -113,7 +75,7 @@ func (r *record) outline() *effects.Plan {
 
 // reducedText returns the text that is in the plan's recordFile, without the values of the items
 // that r shows not to be pending. It returns nil if that file has no text.
-func (s planStore) reducedText(r *record) ([]byte, error) {
+func (s textStore) reducedText(r *record) ([]byte, error) {
 	text := r.text
 	if text == nil && r.HasText {
 		data, err := s.disk.readFile(recordFile(r.ID))
@@ -145,33 +107,9 @@ func (r *record) withoutValues(text []byte, erase func(*item) bool) (_ []byte, c
 	return encoding.Text(), changed, err
 }
 
-// eraseValues durably erases from the stored text of a plan the values of the items for which erase is true.
-// It skips a plan that is damaged or is another user's. The caller must keep other writers away from the plan.
-func (s planStore) eraseValues(id string, erase func(*item) bool) error {
-	r, err := s.readRecord(recordFile(id), id, nil)
-	changed := false
-	if r != nil {
-		r.text, changed, err = r.withoutValues(r.text, erase)
-	}
-	if !changed || err != nil {
-		return ignore(ignore(err, connector.ErrParse), fs.ErrPermission)
-	}
-	return s.writeRecord(recordFile(id), r)
-}
-
-// eraseFinishedValues does for a record that stays open what closeRecord does for the others.
-func (s planStore) eraseFinishedValues(r *record) error {
-	isFinished := map[string]bool{}
-	for _, it := range r.Items {
-		isFinished[it.ID] = !it.isPending()
-	}
-	r.text = nil // It may be about to differ from the file's.
-	return s.eraseValues(r.ID, func(it *item) bool { return isFinished[it.ID] })
-}
-
 // saveFinishedText writes finishedTextFile, unless text is nil. It does not fsync the file, and ignores
 // errors, because [record.outline] can stand in for it.
-func (s planStore) saveFinishedText(id string, text []byte) {
+func (s textStore) saveFinishedText(id string, text []byte) {
 	if text == nil {
 		return
 	}

@@ -60,7 +60,7 @@ func (j *Journal) Project(ctx context.Context, plan *effects.Plan, itemID string
 	if err != nil {
 		return nil, err
 	}
-	items, err := j.store.match(r, selected)
+	items, err := j.store.texts.match(r, selected)
 	if err != nil {
 		return nil, err
 	}

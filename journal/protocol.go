@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/berthdata/berth/internal/plans"
 )
 
 // protocol runs the steps of the commit protocol, and of recovery, in their order. It decides
@@ -14,6 +16,7 @@ type protocol struct {
 	locks    locks
 	metadata metadataStore
 	allow    func(path string) error
+	logger   plans.Logger
 
 	checker   checker
 	publisher publisher
@@ -50,6 +53,19 @@ func (p *protocol) withRecoveredPlan(ctx context.Context, id string, use func(*r
 		}
 	}
 	return use(r)
+}
+
+// withPlan is withRecoveredPlan for a plan that is not being discarded. It also logs what recovery has
+// decided, and erases the values of finished items if the record stays open.
+func (p *protocol) withPlan(ctx context.Context, id string, use func(*record) error) error {
+	return p.withRecoveredPlan(ctx, id, func(r *record) error {
+		p.logger.Outcomes(ctx, plans.Recovered, r.outcomes(r.interrupted)...)
+		err := use(r)
+		if r.isOpen {
+			_ = p.store.eraseFinishedValues(r) // If this fails, the next recovery does it.
+		}
+		return err
+	})
 }
 
 // applyItems runs the commit protocol for items of r. The items in blocked fail with the given errors.

@@ -27,12 +27,12 @@ func (c cleaner) purge(ctx context.Context, r *record) error {
 		return err
 	}
 	defer lock.Close()
-	if err := c.store.purgeOrphans(); err != nil {
+	if err := c.orphans.purgeOrphans(); err != nil {
 		return err
 	}
 	purgeIndex := newItemIndex(purges)
 	var others undoablePlans
-	err = c.store.forEachKept(func(plan keptPlan) error {
+	err = c.windows.forEachKept(func(plan keptPlan) error {
 		if plan.ID != r.ID {
 			others.add(plan)
 		}

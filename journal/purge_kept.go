@@ -12,7 +12,7 @@ func (c cleaner) purgeKeptFiles(current *record, purges []*item, found undoableP
 	if len(found.plans) == 0 {
 		return nil
 	}
-	if err := c.store.forEachLogged(found.addMoves); err != nil { // Repeated moves do no harm.
+	if err := c.log.forEach(found.addMoves); err != nil { // Repeated moves do no harm.
 		return err
 	}
 	lineage := newLineage(current, purges, found.moves)
@@ -27,7 +27,7 @@ func (c cleaner) purgeKeptFiles(current *record, purges []*item, found undoableP
 		if plan.Undo.Until.IsZero() || !slices.ContainsFunc(plan.Items, isAffected) {
 			continue
 		}
-		if err := c.store.markPurged(plan); err != nil {
+		if err := c.windows.markPurged(plan); err != nil {
 			return err
 		}
 	}
@@ -45,7 +45,7 @@ func (c cleaner) freePurgedUndos(r *record) error {
 		if it.State == applied || it.isUndecided() {
 			continue
 		}
-		purged, err := c.store.wasPurged(r.outcome(it).Undoes)
+		purged, err := c.windows.wasPurged(r.outcome(it).Undoes)
 		if purged {
 			err = c.disk.emptySlots(it)
 		}

@@ -19,21 +19,35 @@ import (
 // commit out of its table. Neither changes what readers see.
 func (j *Journal) Reconcile(ctx context.Context, planIDs ...string) (outcomes []effects.Outcome, err error) {
 	if len(planIDs) == 0 {
-		return j.reconcileAll(ctx)
+		return j.reconciler.reconcileAll(ctx)
 	}
+	return j.reconciler.reconcilePlans(ctx, planIDs...)
+}
+
+// A reconciler recovers plans, reports their outcomes, and then runs the sweeps that are due.
+type reconciler struct {
+	disk         disk
+	store        planStore
+	log          *logStore
+	protocol     *protocol
+	sweeper      *sweeper
+	staleSweeper *staleSweeper
+}
+
+func (c *reconciler) reconcilePlans(ctx context.Context, planIDs ...string) (outcomes []effects.Outcome, err error) {
 	for _, id := range planIDs {
-		planOutcomes, planErr := j.reconcilePlan(ctx, id)
+		planOutcomes, planErr := c.reconcilePlan(ctx, id)
 		outcomes = append(outcomes, planOutcomes...)
 		err = cmp.Or(err, planErr)
 	}
-	j.sweepDeadlines(ctx)
+	c.sweeper.sweepDeadlines(ctx)
 	return outcomes, err
 }
 
-func (j *Journal) reconcilePlan(ctx context.Context, id string) (outcomes []effects.Outcome, err error) {
-	err = j.withPlan(ctx, id, func(r *record) error {
+func (c *reconciler) reconcilePlan(ctx context.Context, id string) (outcomes []effects.Outcome, err error) {
+	err = c.protocol.withPlan(ctx, id, func(r *record) error {
 		outcomes = r.outcomes(r.Items)
-		if j.store.now().After(r.Expires) {
+		if c.store.now().After(r.Expires) {
 			plans.FailWaiting(outcomes, plans.ReasonExpired)
 		}
 		return unfinishedPurgeError(r)
@@ -42,7 +56,7 @@ func (j *Journal) reconcilePlan(ctx context.Context, id string) (outcomes []effe
 		return outcomes, err
 	}
 	// The plan was discarded, but the log may still have its outcomes.
-	logged, logErr := j.store.readRecord(logRecordFile(id), id, nil)
+	logged, logErr := c.log.read(id)
 	if logged == nil {
 		return outcomes, cmp.Or(logErr, err)
 	}
@@ -51,19 +65,19 @@ func (j *Journal) reconcilePlan(ctx context.Context, id string) (outcomes []effe
 	return outcomes, nil
 }
 
-func (j *Journal) reconcileAll(ctx context.Context) (outcomes []effects.Outcome, err error) {
-	if err := j.store.checkVersion(); err != nil {
+func (c *reconciler) reconcileAll(ctx context.Context) (outcomes []effects.Outcome, err error) {
+	if err := c.store.checkVersion(); err != nil {
 		return nil, err
 	}
-	entries, err := plans.List(j.disk, openDir)
+	entries, err := plans.List(c.disk, openDir)
 	for _, e := range entries {
-		planErr := j.withPlan(ctx, e.Name, func(r *record) error {
+		planErr := c.protocol.withPlan(ctx, e.Name, func(r *record) error {
 			outcomes = append(outcomes, r.attemptedOutcomes()...)
 			return unfinishedPurgeError(r)
 		})
 		err = cmp.Or(err, ignore(planErr, connector.ErrNotFound))
 	}
-	j.sweepAll(ctx)
-	j.sweepAllStale(ctx)
+	c.sweeper.sweepAll(ctx)
+	c.staleSweeper.sweepAll(ctx)
 	return outcomes, err
 }

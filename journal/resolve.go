@@ -27,7 +27,7 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 	if status == effects.Applied {
 		resolved = applied
 	}
-	err = j.withPlan(ctx, planID, func(r *record) error {
+	err = j.protocol.withPlan(ctx, planID, func(r *record) error {
 		it, err := plans.FindItem(planID, itemID, r.Items, func(it *item) string { return it.ID })
 		if err != nil {
 			return err
@@ -49,7 +49,7 @@ func (j *Journal) Resolve(ctx context.Context, planID, itemID string, status eff
 			return err
 		}
 		outcome = r.outcome(it)
-		j.logger().Outcomes(ctx, plans.Resolved, outcome)
+		j.logger.Outcomes(ctx, plans.Resolved, outcome)
 		return nil
 	})
 	return outcome, err

@@ -13,12 +13,18 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
+// An undoWindowStore keeps the files that plans have displaced, until their undo windows close or a purge erases them.
+//
 // A plan that is discarded while its undo window is open is retained. Its directory keeps the displaced
 // files and a copy of the record, and moves to undoDir, where it is in nobody's way until the window closes.
+type undoWindowStore struct {
+	disk  disk
+	store planStore
+}
 
 // retainRecord gives the record of a plan that is about to be discarded a second name, if the plan
 // can still be undone. The caller holds the plan's locks, and then fsyncs the plan's directory.
-func (s planStore) retainRecord(r *record) error {
+func (s *undoWindowStore) retainRecord(r *record) error {
 	if r.Undo.Until.IsZero() || r.hasUndecidedItem() {
 		return nil
 	}
@@ -26,21 +32,21 @@ func (s planStore) retainRecord(r *record) error {
 	if err := s.disk.removeIfExists(retained); err != nil { // An interrupted Discard may have left an older one.
 		return err
 	}
-	if !r.keepsFiles(s.now()) || len(inState(r.Items, applied)) == 0 {
+	if !r.keepsFiles(s.store.now()) || len(inState(r.Items, applied)) == 0 {
 		return nil
 	}
 	// While an item is pending, the record's file also has the plan's text, which is not to be kept.
 	if !r.isOpen && !r.hasPendingItem() && s.disk.Link(recordFile(r.ID), retained) == nil {
 		return nil
 	}
-	return s.writeRecord(retained, r)
+	return s.store.writeRecord(retained, r)
 }
 
 // retainFiles moves the directory of a discarded plan to undoDir, with only what an undo needs in it. It does
 // nothing unless the plan has a retained record and an open window.
-func (s planStore) retainFiles(id string) error {
-	r, err := s.readRecord(planDir(id)+"/"+retainedRecordName, id, nil)
-	if r == nil || !r.keepsFiles(s.now()) {
+func (s *undoWindowStore) retainFiles(id string) error {
+	r, err := s.store.readRecord(planDir(id)+"/"+retainedRecordName, id, nil)
+	if r == nil || !r.keepsFiles(s.store.now()) {
 		return ignore(err, connector.ErrParse)
 	}
 	needed := r.keptSlots()
@@ -64,7 +70,7 @@ func (s planStore) retainFiles(id string) error {
 	if err := ignore(s.disk.Rename(planDir(id), retainedDir(id), vfs.Replace), fs.ErrNotExist); err != nil {
 		return err
 	}
-	if !r.keepsFiles(s.now()) { // A sweep may have taken the deadline before the directory arrived.
+	if !r.keepsFiles(s.store.now()) { // A sweep may have taken the deadline before the directory arrived.
 		return s.removeRetained(id)
 	}
 	return nil
@@ -77,13 +83,13 @@ type keptPlan struct {
 }
 
 // loadKept returns a plan that is live or retained. Its record is nil if the plan is neither.
-func (s planStore) loadKept(id string) (keptPlan, error) {
-	r, err := s.load(id, nil)
+func (s *undoWindowStore) loadKept(id string) (keptPlan, error) {
+	r, err := s.store.load(id, nil)
 	if !errors.Is(err, connector.ErrNotFound) {
 		return keptPlan{record: r, dir: planDir(id)}, err
 	}
 	for _, dir := range placesOf(id) {
-		if r, err := s.readRecord(dir+"/"+retainedRecordName, id, nil); r != nil || err != nil {
+		if r, err := s.store.readRecord(dir+"/"+retainedRecordName, id, nil); r != nil || err != nil {
 			return keptPlan{record: r, dir: dir}, err
 		}
 	}
@@ -92,7 +98,7 @@ func (s planStore) loadKept(id string) (keptPlan, error) {
 
 // forEachKept calls visit for each plan that is live or retained, until visit fails. It skips the plans that are
 // still being previewed, are damaged, or are another user's.
-func (s planStore) forEachKept(visit func(keptPlan) error) error {
+func (s *undoWindowStore) forEachKept(visit func(keptPlan) error) error {
 	seen := map[string]bool{}
 	for _, dir := range []string{plansDir, undoDir} { // in the order in which Discard moves a plan
 		entries, err := plans.List(s.disk, dir)
@@ -119,31 +125,13 @@ func (s planStore) forEachKept(visit func(keptPlan) error) error {
 	return nil
 }
 
-// forEachLogged calls visit for each record in the log that can be read.
-func (s planStore) forEachLogged(visit func(*record)) error {
-	entries, err := plans.List(s.disk, logDir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		r, err := s.readRecord(logRecordFile(entry.Name), entry.Name, nil)
-		if err != nil && !isUnreadable(err) {
-			return err
-		}
-		if r != nil {
-			visit(r)
-		}
-	}
-	return nil
-}
-
 func (p keptPlan) isRetained() bool { return p.dir == retainedDir(p.ID) }
 
 // slotOf returns where the slot of one of the plan's items is now.
 func (p keptPlan) slotOf(it *item) string { return p.dir + "/" + slotName(it) }
 
 // closeUndoWindow durably removes the files that a plan keeps for an undo, if their time is up.
-func (s planStore) closeUndoWindow(id string, now time.Time) error {
+func (s *undoWindowStore) closeUndoWindow(id string, now time.Time) error {
 	plan, err := s.loadKept(id)
 	if err != nil || plan.record != nil && plan.keepsFiles(now) {
 		return err
@@ -157,7 +145,7 @@ func (s planStore) closeUndoWindow(id string, now time.Time) error {
 }
 
 // markPurged durably notes that a plan can no longer be undone, and removes the files that it keeps.
-func (s planStore) markPurged(plan keptPlan) error {
+func (s *undoWindowStore) markPurged(plan keptPlan) error {
 	for _, dir := range placesOf(plan.ID) {
 		if err := ignore(s.disk.createEmpty(dir+"/"+purgedName), fs.ErrNotExist); err != nil {
 			return err
@@ -171,7 +159,7 @@ func (s planStore) markPurged(plan keptPlan) error {
 
 // removeKeptFiles durably removes from dir what a plan keeps for an undo. It needs no lock, because
 // nothing else has a use for the slot of an applied item.
-func (s planStore) removeKeptFiles(plan keptPlan, dir string) error {
+func (s *undoWindowStore) removeKeptFiles(plan keptPlan, dir string) error {
 	if plan.isOpen { // Recovery would need the files if a power cut took back the outcomes.
 		if err := s.disk.SyncDir(openDir); err != nil {
 			return err
@@ -205,10 +193,12 @@ func (r *record) keptSlots() map[string]bool {
 	return names
 }
 
-func (s planStore) removeRetained(id string) error { return s.disk.removeDirDurably(retainedDir(id)) }
+func (s *undoWindowStore) removeRetained(id string) error {
+	return s.disk.removeDirDurably(retainedDir(id))
+}
 
-// wasPurged reports whether [planStore.markPurged] was called for a plan.
-func (s planStore) wasPurged(id string) (bool, error) {
+// wasPurged reports whether [undoWindowStore.markPurged] was called for a plan.
+func (s *undoWindowStore) wasPurged(id string) (bool, error) {
 	for _, dir := range placesOf(id) {
 		if _, found, err := s.disk.lookup(dir + "/" + purgedName); found || err != nil {
 			return found, err

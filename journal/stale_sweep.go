@@ -11,35 +11,37 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
+// A staleSweeper fails the waiting items that can never be applied, and frees their staged files.
+//
 // A plan may become stale while it waits, and its staged files then keep rows that its table has lost. The
 // sweeps in this file find such plans without an Apply. They look only at the plans in waitingDir, so finished
 // plans cost them nothing. That directory is never fsynced. If a power cut loses an entry, the plan stays
 // until it is applied or discarded, or expires.
 //
 // Discard removes the entry last, so the sweeps also find the files of a Discard that was interrupted.
+type staleSweeper struct {
+	disk     disk
+	store    planStore
+	orphans  *orphanRemover
+	protocol *protocol
+	logger   plans.Logger
+}
 
 func waitingFile(id string) string { return waitingDir + "/" + id }
 
-// stopWaiting removes a plan from waitingDir. If that fails, the next sweep does it.
-func (s planStore) stopWaiting(r *record) {
-	if !r.Transient {
-		_ = s.disk.Remove(waitingFile(r.ID))
-	}
-}
-
-// sweepAllStale is the sweep of Reconcile, which examines every waiting plan.
-func (j *Journal) sweepAllStale(ctx context.Context) {
-	waiting, _ := plans.List(j.disk, waitingDir)
+// sweepAll is the sweep of Reconcile, which examines every waiting plan.
+func (s *staleSweeper) sweepAll(ctx context.Context) {
+	waiting, _ := plans.List(s.disk, waitingDir)
 	for _, e := range waiting {
-		if ctx.Err() == nil && j.looksStale(ctx, e.Name) {
-			_ = j.failStaleItems(ctx, e.Name)
+		if ctx.Err() == nil && s.looksStale(ctx, e.Name) {
+			_ = s.failStaleItems(ctx, e.Name)
 		}
 	}
 }
 
-// sweepSomeStale is the periodic sweep of Preview. Most waiting plans are not stale, and every sweep would examine
+// sweepSome is the periodic sweep of Preview. Most waiting plans are not stale, and every sweep would examine
 // them again. So it examines only a few small ones, which it picks at random so that each has its turn.
-func (j *Journal) sweepSomeStale(ctx context.Context, budget time.Duration) {
+func (s *staleSweeper) sweepSome(ctx context.Context, budget time.Duration) {
 	const (
 		alwaysExamined = 4
 		searchShare    = 50 // Any more plans are examined only within this fraction of the budget.
@@ -48,7 +50,7 @@ func (j *Journal) sweepSomeStale(ctx context.Context, budget time.Duration) {
 	if budget == 0 {
 		return
 	}
-	waiting, _ := j.disk.ReadDir(waitingDir)
+	waiting, _ := s.disk.ReadDir(waitingDir)
 	rand.Shuffle(len(waiting), func(a, b int) { waiting[a], waiting[b] = waiting[b], waiting[a] })
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
@@ -61,9 +63,9 @@ func (j *Journal) sweepSomeStale(ctx context.Context, budget time.Duration) {
 			continue
 		}
 		start := time.Now()
-		info, _, _ := j.disk.lookup(recordFile(e.Name))
-		if info.Size <= maxRecordBytes && j.looksStale(ctx, e.Name) {
-			_ = j.failStaleItems(ctx, e.Name)
+		info, _, _ := s.disk.lookup(recordFile(e.Name))
+		if info.Size <= maxRecordBytes && s.looksStale(ctx, e.Name) {
+			_ = s.failStaleItems(ctx, e.Name)
 		} else {
 			wasted += time.Since(start)
 		}
@@ -72,32 +74,32 @@ func (j *Journal) sweepSomeStale(ctx context.Context, budget time.Duration) {
 
 // looksStale reports whether a waiting plan seems to have a stale item. It takes no lock and hashes no
 // file. If the plan no longer waits, it removes what is left of that.
-func (j *Journal) looksStale(ctx context.Context, id string) bool {
-	r, err := j.store.load(id, nil)
+func (s *staleSweeper) looksStale(ctx context.Context, id string) bool {
+	r, err := s.store.load(id, nil)
 	switch {
 	case errors.Is(err, connector.ErrNotFound): // A Discard was interrupted, or has yet to finish.
-		_ = j.store.finishDiscard(id)
+		_ = s.orphans.finishDiscard(id)
 		return false
-	case err != nil || r.hasUndecidedItem() || j.store.now().After(r.Expires):
+	case err != nil || r.hasUndecidedItem() || s.store.now().After(r.Expires):
 		return false
 	case !r.hasPendingItem():
-		j.store.stopWaiting(r)
+		s.store.stopWaiting(r)
 		return false
 	}
 	looksChanged := func(_ context.Context, name string, f *fileState) bool {
-		info, _, err := j.disk.lookup(name)
+		info, _, err := s.disk.lookup(name)
 		return err == nil && !f.looksUnchanged(info)
 	}
 	return slices.ContainsFunc(r.Items, func(it *item) bool {
-		return it.isPending() && j.protocol.cleaner.isStaleBy(ctx, it, looksChanged)
+		return it.isPending() && s.protocol.cleaner.isStaleBy(ctx, it, looksChanged)
 	})
 }
 
 // failStaleItems fails the stale items of a plan for good, with the error that Apply would give, and frees their
 // staged files. It leaves the plan alone while the outcome of another plan on the same files is not known.
-func (j *Journal) failStaleItems(ctx context.Context, id string) error {
-	return j.withPlan(ctx, id, func(r *record) error {
-		open, err := j.store.readOpenRecords()
+func (s *staleSweeper) failStaleItems(ctx context.Context, id string) error {
+	return s.protocol.withPlan(ctx, id, func(r *record) error {
+		open, err := s.store.readOpenRecords()
 		if err != nil || r.hasUndecidedItem() {
 			return err
 		}
@@ -108,10 +110,10 @@ func (j *Journal) failStaleItems(ctx context.Context, id string) error {
 		}
 		var stale []*item
 		for _, it := range pending {
-			if others.blockedItems[it] != nil || !j.protocol.cleaner.isStale(ctx, it) {
+			if others.blockedItems[it] != nil || !s.protocol.cleaner.isStale(ctx, it) {
 				continue
 			}
-			if cause := j.protocol.checker.checkItem(ctx, it); errors.Is(cause, connector.ErrConflict) {
+			if cause := s.protocol.checker.checkItem(ctx, it); errors.Is(cause, connector.ErrConflict) {
 				it.setState(failed, cause)
 				it.Final, stale = true, append(stale, it)
 			}
@@ -119,11 +121,11 @@ func (j *Journal) failStaleItems(ctx context.Context, id string) error {
 		if len(stale) == 0 {
 			return nil
 		}
-		if err := j.store.saveOpenRecord(r); err != nil {
+		if err := s.store.saveOpenRecord(r); err != nil {
 			return err
 		}
-		j.protocol.cleaner.cleanUp(ctx, r)
-		j.logger().Outcomes(ctx, plans.Outdated, r.outcomes(stale)...)
+		s.protocol.cleaner.cleanUp(ctx, r)
+		s.logger.Outcomes(ctx, plans.Outdated, r.outcomes(stale)...)
 		return nil
 	})
 }

@@ -13,15 +13,15 @@ import (
 
 // handOver passes on the draft of a plan that has just been saved. That of a transient plan goes to its
 // scope. That of any other plan becomes its entry in waitingDir.
-func (j *Journal) handOver(draft *plans.Draft, id string, scope *transient.Scope) {
+func (s planStore) handOver(draft *plans.Draft, id string, scope *transient.Scope) {
 	if scope == nil {
-		j.store.directory().MoveDraft(id, waitingFile(id))
+		s.directory().MoveDraft(id, waitingFile(id))
 		draft.Abandon()
 		return
 	}
 	scope.Hold(id, func() {
-		_, isFinished, _ := j.disk.lookup(finishedTextFile(id))
-		if _, exists, err := j.disk.lookup(recordFile(id)); isFinished || !exists && err == nil {
+		_, isFinished, _ := s.disk.lookup(finishedTextFile(id))
+		if _, exists, err := s.disk.lookup(recordFile(id)); isFinished || !exists && err == nil {
 			draft.End()
 		} else {
 			draft.Abandon()
@@ -33,14 +33,14 @@ var errUndecided = errors.New("the plan has an undecided item")
 
 // removeAbandoned removes what is left of a plan whose draft nobody holds. That is the staged files
 // of an unfinished Preview, or a transient plan with an item left to apply.
-func (j *Journal) removeAbandoned(ctx context.Context, id string) error {
-	r, err := j.store.load(id, nil)
+func (s *sweeper) removeAbandoned(ctx context.Context, id string) error {
+	r, err := s.store.load(id, nil)
 	switch {
 	case errors.Is(err, connector.ErrNotFound):
 	case err != nil:
 		return err
 	case !r.Transient:
-		j.store.directory().MoveDraft(id, waitingFile(id))
+		s.store.directory().MoveDraft(id, waitingFile(id))
 		return nil
 	case r.hasUndecidedItem():
 		return errUndecided
@@ -50,5 +50,5 @@ func (j *Journal) removeAbandoned(ctx context.Context, id string) error {
 	const maxWait = 100 * time.Millisecond // for another writer's locks
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	return j.discard(ctx, id, effects.Audit{})
+	return s.discarder.discard(ctx, id, effects.Audit{})
 }

@@ -10,9 +10,15 @@ import (
 	"github.com/berthdata/berth/internal/plans"
 )
 
+// An undoMarkStore records which items of a plan are undone.
+//
 // The files alone do not show that a plan is undone: the path of a restored file may be free again. So an applied
 // undo leaves a mark in the directory of the plan that it has undone. A mark is never taken back. It stops counting
 // if the undo gets a mark of its own.
+type undoMarkStore struct {
+	disk  disk
+	store planStore
+}
 
 // An undoMark says that an undo was applied.
 type undoMark struct {
@@ -35,7 +41,7 @@ func (u *undoState) noteReversed(undoID string, items []*item) {
 }
 
 // markUndone durably marks the plan that an applied undo has reversed, unless only the log has that plan.
-func (s planStore) markUndone(r *record, undo *item) error {
+func (s *undoMarkStore) markUndone(r *record, undo *item) error {
 	data, err := json.Marshal(r.markOf(undo))
 	if err != nil {
 		return err
@@ -49,7 +55,7 @@ func (s planStore) markUndone(r *record, undo *item) error {
 }
 
 // undoMarks returns the marks of a plan, possibly with repeats. It includes those that open records have yet to write.
-func (s planStore) undoMarks(id string, open []*record) (marks []undoMark, _ error) {
+func (s *undoMarkStore) undoMarks(id string, open []*record) (marks []undoMark, _ error) {
 	for _, r := range open {
 		for _, undo := range r.appliedUndos() {
 			if r.Summaries[undo.ID].Undoes == id {
@@ -88,8 +94,8 @@ func (r *record) appliedUndos() []*item {
 }
 
 // undoneItems returns the IDs of the items of a plan that an undo has reversed, unless that undo has been undone too.
-func (s planStore) undoneItems(id string) (map[string]bool, error) {
-	open, err := s.readOpenRecords() // These are read first, because a record is closed only after its mark is written.
+func (s *undoMarkStore) undoneItems(id string) (map[string]bool, error) {
+	open, err := s.store.readOpenRecords() // These are read first, because a record is closed only after its mark is written.
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +126,7 @@ func errAlreadyUndone(id string) error {
 }
 
 // itemsToUndo returns the applied items of a plan that are not undone already.
-func (s planStore) itemsToUndo(plan keptPlan) ([]*item, error) {
+func (s *undoMarkStore) itemsToUndo(plan keptPlan) ([]*item, error) {
 	isUndone, err := s.undoneItems(plan.ID)
 	if err != nil {
 		return nil, err

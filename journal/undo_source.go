@@ -10,9 +10,18 @@ import (
 	"github.com/berthdata/berth/internal/vfs"
 )
 
+// An undoLoader finds the plan that a Preview is asked to undo, and checks that it can be undone.
+type undoLoader struct {
+	store      planStore
+	log        *logStore
+	windows    *undoWindowStore
+	reconciler *reconciler
+	sweeper    *sweeper
+}
+
 // loadForUndo returns a plan whose applied items can be undone, or says why they cannot.
-func (j *Journal) loadForUndo(ctx context.Context, id string) (keptPlan, error) {
-	plan, err := j.findPlan(ctx, id)
+func (l *undoLoader) loadForUndo(ctx context.Context, id string) (keptPlan, error) {
+	plan, err := l.findPlan(ctx, id)
 	if err != nil {
 		return plan, err
 	}
@@ -28,18 +37,18 @@ func (j *Journal) loadForUndo(ctx context.Context, id string) (keptPlan, error) 
 	case !slices.ContainsFunc(items, (*item).changesFiles) && len(commitsOf(items)) == 0:
 		return plan, connector.Errorf(connector.ErrInvalid, "it changed nothing, so there is nothing to undo")
 	}
-	switch purged, err := j.store.wasPurged(id); {
+	switch purged, err := l.windows.wasPurged(id); {
 	case err != nil:
 		return plan, err
 	case purged:
 		return plan, connector.Errorf(connector.ErrNotFound, "a later purge of a table that it changed has erased what was kept of it")
 	}
-	return plan, j.checkFilesAreKept(ctx, plan, filter(items, (*item).changesFiles))
+	return plan, l.checkFilesAreKept(ctx, plan, filter(items, (*item).changesFiles))
 }
 
 // findPlan returns a plan that is live, retained or logged. If the plan was interrupted, it is recovered first.
-func (j *Journal) findPlan(ctx context.Context, id string) (keptPlan, error) {
-	if err := j.store.checkVersion(); err != nil {
+func (l *undoLoader) findPlan(ctx context.Context, id string) (keptPlan, error) {
+	if err := l.store.checkVersion(); err != nil {
 		return keptPlan{}, err
 	}
 	errUnknownPlan := connector.Errorf(connector.ErrNotFound,
@@ -47,17 +56,17 @@ func (j *Journal) findPlan(ctx context.Context, id string) (keptPlan, error) {
 	if !plans.IsID(id) {
 		return keptPlan{}, errUnknownPlan
 	}
-	plan, err := j.store.loadKept(id)
+	plan, err := l.windows.loadKept(id)
 	if err == nil && plan.record != nil && plan.isOpen {
-		if _, err := j.Reconcile(ctx, id); err != nil {
+		if _, err := l.reconciler.reconcilePlans(ctx, id); err != nil {
 			return plan, err
 		}
-		plan, err = j.store.loadKept(id)
+		plan, err = l.windows.loadKept(id)
 	}
 	if plan.record != nil || err != nil {
 		return plan, err
 	}
-	logged, err := j.store.readRecord(logRecordFile(id), id, nil)
+	logged, err := l.log.read(id)
 	if logged == nil && err == nil {
 		err = errUnknownPlan
 	}
@@ -65,7 +74,7 @@ func (j *Journal) findPlan(ctx context.Context, id string) (keptPlan, error) {
 }
 
 // checkFilesAreKept fails unless the undo window of a plan is open, if items need that.
-func (j *Journal) checkFilesAreKept(ctx context.Context, plan keptPlan, items []*item) error {
+func (l *undoLoader) checkFilesAreKept(ctx context.Context, plan keptPlan, items []*item) error {
 	if len(items) == 0 {
 		return nil
 	}
@@ -73,8 +82,8 @@ func (j *Journal) checkFilesAreKept(ctx context.Context, plan keptPlan, items []
 		return connector.Errorf(connector.ErrUnsupported,
 			`the "undo" setting was off when it was applied, so its files were not kept; to undo later plans, set "undo" to a time such as "24h"`)
 	}
-	if !plan.keepsFiles(j.store.now()) {
-		j.sweepDeadlines(ctx) // This Preview fails, and so does not reach its own sweep.
+	if !plan.keepsFiles(l.store.now()) {
+		l.sweeper.sweepDeadlines(ctx) // This Preview fails, and so does not reach its own sweep.
 		return connector.Errorf(connector.ErrNotFound,
 			`the time is up: the "undo" setting kept its files only until %s`, plan.Undo.Until.Format(time.RFC3339))
 	}

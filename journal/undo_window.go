@@ -47,26 +47,37 @@ func (r *record) keepsFiles(now time.Time) bool {
 	return now.Before(r.Undo.Until) && len(r.appliedPurges()) == 0
 }
 
+// An undoPreparer does the part of Apply that concerns undo. It opens the plan's undo window, and checks the
+// items that depend on the windows of other plans.
+type undoPreparer struct {
+	disk     disk
+	store    planStore
+	metadata metadataStore
+	windows  *undoWindowStore
+	marks    *undoMarkStore
+	period   time.Duration // see [Options.Undo]
+}
+
 // prepareApply is the last step before the commit protocol runs for some unapplied items of r. It
 // returns those that are worth trying, blocks the undos and purges that are no longer valid, and notes in r what
 // an undo of the items will need. The caller holds the plan's locks.
-func (j *Journal) prepareApply(r *record, unapplied []*item, found *conflicts) ([]*item, error) {
+func (p *undoPreparer) prepareApply(r *record, unapplied []*item, found *conflicts) ([]*item, error) {
 	items := filter(unapplied, (*item).isPending)
 	if len(items) == 0 {
 		return nil, nil
 	}
-	if err := j.blockInvalidItems(r, items, found); err != nil {
+	if err := p.blockInvalidItems(r, items, found); err != nil {
 		return nil, err
 	}
-	r.setUndoWindow(j.store.now(), j.opts.Undo)
+	r.setUndoWindow(p.store.now(), p.period)
 	if r.Undo.Until.IsZero() { // A commit can be undone without a window.
-		return items, r.Undo.saveMetadata(j.metadata, commitsOf(items))
+		return items, r.Undo.saveMetadata(p.metadata, commitsOf(items))
 	}
-	if err := r.Undo.saveMetadata(j.metadata, withGroupMembers(items)); err != nil {
+	if err := r.Undo.saveMetadata(p.metadata, withGroupMembers(items)); err != nil {
 		return nil, err
 	}
-	r.Undo.noteMissingDirs(j.disk, items)
-	return items, deadlines{j.disk}.add(r.ID, r.Undo.Until)
+	r.Undo.noteMissingDirs(p.disk, items)
+	return items, deadlines{p.disk}.add(r.ID, r.Undo.Until)
 }
 
 // setUndoWindow sets the window for an Apply that starts now.
@@ -160,11 +171,11 @@ func (u *undoState) noteMissingDirs(d disk, items []*item) {
 }
 
 // blockInvalidItems blocks each undo, and each purge of a dropped table, whose conditions, apart from those on its files, no longer hold.
-func (j *Journal) blockInvalidItems(r *record, items []*item, found *conflicts) error {
+func (p *undoPreparer) blockInvalidItems(r *record, items []*item, found *conflicts) error {
 	for _, it := range items {
-		err := j.checkStillDropped(r, it)
+		err := p.checkStillDropped(r, it)
 		if it.isUndo() {
-			err = j.checkUndoIsValid(r, it)
+			err = p.checkUndoIsValid(r, it)
 		}
 		if !errors.Is(err, connector.ErrConflict) {
 			if err != nil {
@@ -180,16 +191,16 @@ func (j *Journal) blockInvalidItems(r *record, items []*item, found *conflicts) 
 	return nil
 }
 
-func (j *Journal) checkUndoIsValid(r *record, it *item) error {
+func (p *undoPreparer) checkUndoIsValid(r *record, it *item) error {
 	undone := r.outcome(it).Undoes
-	switch purged, err := j.store.wasPurged(undone); {
+	switch purged, err := p.windows.wasPurged(undone); {
 	case err != nil:
 		return err
 	case purged:
 		return conflictf("a table that plan %s changed has been purged since the preview, so that plan cannot be undone", undone)
 	}
 	if it.changesFiles() { // A rollback has a check of its own.
-		isUndone, err := j.store.undoneItems(undone)
+		isUndone, err := p.marks.undoneItems(undone)
 		if err != nil {
 			return err
 		}
@@ -200,7 +211,7 @@ func (j *Journal) checkUndoIsValid(r *record, it *item) error {
 	for _, change := range withGroupMembers([]*item{it}) {
 		for _, m := range change.Metadata {
 			if want, isExpected := r.Undo.Expects[metadataKey(m.Name)]; isExpected {
-				if err := j.metadata.checkLatest(m.Name, want); err != nil {
+				if err := p.metadata.checkLatest(m.Name, want); err != nil {
 					return err
 				}
 			}
