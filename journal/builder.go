@@ -35,9 +35,7 @@ type PlanBuilder struct {
 	owners    pathOwners
 	saved     bool
 
-	// unfinishedGroups were found before the first item was added, and are not yet recovered.
-	unfinishedGroups []manifest
-	listedGroups     bool
+	unfinished unfinishedGroups
 
 	// These are set when the plan's directory is created.
 	planDirInfo vfs.Info
@@ -68,13 +66,14 @@ type Condition struct {
 func (j *Journal) NewPlan() *PlanBuilder {
 	now := j.store.now()
 	return &PlanBuilder{
-		root:    j,
-		batched: j,
-		journal: j,
-		paths:   newPathResolver(j.disk, j.opts.Allow),
-		record:  record{ID: plans.NewID(now), Expires: plans.ExpiryTime(now)},
-		ids:     plans.ItemIDs{},
-		owners:  pathOwners{files: map[string]string{}, dirs: map[string]string{}},
+		root:       j,
+		unfinished: unfinishedGroups{journal: j},
+		batched:    j,
+		journal:    j,
+		paths:      newPathResolver(j.disk, j.opts.Allow),
+		record:     record{ID: plans.NewID(now), Expires: plans.ExpiryTime(now)},
+		ids:        plans.ItemIDs{},
+		owners:     pathOwners{files: map[string]string{}, dirs: map[string]string{}},
 	}
 }
 
@@ -140,7 +139,7 @@ func (b *PlanBuilder) AddMetadataName(name string) error {
 
 // addItem appends an item to the plan, for the caller to fill in.
 func (b *PlanBuilder) addItem(ctx context.Context, planItem *effects.Item) (*item, error) {
-	if err := b.recoverGroups(ctx, planItem.Path, planItem.Destination); err != nil {
+	if err := b.unfinished.recoverOverlapping(ctx, planItem.Path, planItem.Destination); err != nil {
 		return nil, err
 	}
 	if isLarge(b.itemCount) && b.endBatch == nil {
@@ -188,52 +187,7 @@ func (b *PlanBuilder) useDisk() {
 // reading any table that the plan will change, because finishing a transaction changes the versions of its files.
 // A transaction that cannot be finished is reported once an item needs one of its paths.
 func (b *PlanBuilder) RecoverTransactions(ctx context.Context) error {
-	if err := b.listUnfinishedGroups(); err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(b.unfinishedGroups, func(m manifest) bool { return m.group.isTransaction() }) {
-		return nil
-	}
-	// A transaction that is still running has nothing pending once readers may look, and is not waited for.
-	var interrupted []string
-	err := b.root.locks.whileNoGroupRenames(ctx, func() error {
-		for _, m := range b.unfinishedGroups {
-			if pending, _, _ := pendingFiles(ctx, b.root.disk, m.group); len(pending) > 0 && m.group.isTransaction() {
-				interrupted = append(interrupted, m.planID)
-			}
-		}
-		return nil
-	})
-	for _, id := range interrupted {
-		_, _ = b.root.Reconcile(ctx, id)
-	}
-	return cmp.Or(err, context.Cause(ctx))
-}
-
-func (b *PlanBuilder) listUnfinishedGroups() (err error) {
-	if !b.listedGroups {
-		b.unfinishedGroups, err = readManifests(b.root.disk)
-		b.listedGroups = true
-	}
-	return err
-}
-
-// recoverGroups finishes the interrupted groups and transactions that overlap the given paths. The
-// item is then previewed on the same files that readers see.
-func (b *PlanBuilder) recoverGroups(ctx context.Context, paths ...string) error {
-	if err := b.listUnfinishedGroups(); err != nil {
-		return err
-	}
-	for i, m := range slices.Backward(b.unfinishedGroups) {
-		if !slices.ContainsFunc(paths, m.overlaps) {
-			continue
-		}
-		if _, err := b.root.Reconcile(ctx, m.planID); ignore(err, connector.ErrNotFound) != nil {
-			return err
-		}
-		b.unfinishedGroups = slices.Delete(b.unfinishedGroups, i, i+1)
-	}
-	return nil
+	return b.unfinished.recoverTransactions(ctx)
 }
 
 func (b *PlanBuilder) hasPlanDir() bool { return b.planDirInfo.Mode.IsDir() }

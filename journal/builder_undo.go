@@ -261,7 +261,7 @@ func (u *undoBuilder) restoreMembers(ctx context.Context, step *effects.Item, gr
 }
 
 func (u *undoBuilder) reverseFile(ctx context.Context, steps stepDescriber, change *item) error {
-	if err := u.builder.recoverGroups(ctx, change.filePaths()...); err != nil {
+	if err := u.builder.unfinished.recoverOverlapping(ctx, change.filePaths()...); err != nil {
 		return err
 	}
 	reversals, err := u.files.reverse(ctx, change)
