@@ -29,6 +29,11 @@ type staleSweeper struct {
 
 func waitingFile(id string) string { return waitingDir + "/" + id }
 
+// maySweep reports whether an item waits, and is not an undo. The staged files of an undo are hard links to files
+// that are kept anyway, for as long as its plan lasts. One of those may be back in the root, and removing a
+// link would change its version, and so fail the plans that are waiting on its table.
+func (r *record) maySweep(it *item) bool { return it.isPending() && r.Summaries[it.ID].Undoes == "" }
+
 // sweepAll is the sweep of Reconcile, which examines every waiting plan.
 func (s *staleSweeper) sweepAll(ctx context.Context) {
 	waiting, _ := plans.List(s.disk, waitingDir)
@@ -91,7 +96,7 @@ func (s *staleSweeper) looksStale(ctx context.Context, id string) bool {
 		return err == nil && !f.looksUnchanged(info)
 	}
 	return slices.ContainsFunc(r.Items, func(it *item) bool {
-		return it.isPending() && s.protocol.cleaner.isStaleBy(ctx, it, looksChanged)
+		return r.maySweep(it) && s.protocol.cleaner.isStaleBy(ctx, it, looksChanged)
 	})
 }
 
@@ -103,7 +108,7 @@ func (s *staleSweeper) failStaleItems(ctx context.Context, id string) error {
 		if err != nil || r.hasUndecidedItem() {
 			return err
 		}
-		pending := filter(r.Items, (*item).isPending)
+		pending := filter(r.Items, r.maySweep)
 		others := findConflicts(id, pending, open)
 		if len(others.interruptedPlans) > 0 {
 			return nil
