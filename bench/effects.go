@@ -74,13 +74,13 @@ func (s *suite) deleteComparison(d dataset, extension string) (comparison, error
 	if err != nil {
 		return comparison{}, err
 	}
-	keysCSV := "id\n"
+	keysCSV := []byte("id\n")
 	for _, id := range e.ids {
-		keysCSV += fmt.Sprintln(id)
+		keysCSV = fmt.Appendln(keysCSV, id)
 	}
 	effect := func() effects.Effect { return effects.DeleteRows{Table: "t", Keys: connector.FromSlice(e.ids)} }
 	command := s.berth.command("delete", e.out.Path, "--key", "id", "--keys", "out/keys.csv", "--yes")
-	return e.comparison("effects.delete_from_"+extension, effect, command), os.WriteFile(s.berth.path("out/keys.csv"), []byte(keysCSV), 0o666)
+	return e.comparison("effects.delete_from_"+extension, effect, command), os.WriteFile(s.berth.path("out/keys.csv"), keysCSV, 0o666)
 }
 
 // updateComparison sets the status of the rows to "void".

@@ -121,5 +121,6 @@ func (r logRow) brief() briefLogRow {
 	} else {
 		add("rejected", r.Resolution)
 	}
-	return briefLogRow{logColumns: r.logColumns, Rows: r.RowCounts.String(), Audit: strings.Join(audit, "; ")}
+	counts := r.RowCounts
+	return briefLogRow{logColumns: r.logColumns, Rows: counts.String(), Audit: strings.Join(audit, "; ")}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -102,7 +103,7 @@ func run(ctx context.Context, console *console, args []string) error {
 	if err != nil {
 		return usagef("%w\nRun \"berth --help\" for usage.", err)
 	}
-	if command, ok := parsed.Selected().Target.Interface().(auditor); ok {
+	if command, ok := reflect.TypeAssert[auditor](parsed.Selected().Target); ok {
 		audit, err := command.audit()
 		if err != nil {
 			return err

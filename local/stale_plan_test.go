@@ -24,15 +24,15 @@ func TestReconcileFreesAPlanWhoseTableHasChanged(t *testing.T) {
 				update := updateID(2, effects.Assign("name", "NEVERSTORED"))
 				var stale []*effects.Plan
 				for _, effect := range []effects.Effect{update, effects.Transaction{Items: []effects.Effect{update}}} {
-					plan, err := f.Conn.Preview(t.Context(), effect)
+					plan, err := f.Preview(t.Context(), effect)
 					f.must(err)
 					stale = append(stale, plan)
 				}
 				reconcile := func(wantWaiting int) {
 					t.Helper()
-					_, err := f.Conn.Reconcile(t.Context())
+					_, err := f.Reconcile(t.Context())
 					f.must(err)
-					if waiting, err := f.Conn.Plans(t.Context()); len(waiting) != wantWaiting || err != nil {
+					if waiting, err := f.Plans(t.Context()); len(waiting) != wantWaiting || err != nil {
 						t.Errorf("the waiting plans are %v, %v", waiting, err)
 					}
 				}
@@ -43,7 +43,7 @@ func TestReconcileFreesAPlanWhoseTableHasChanged(t *testing.T) {
 				for _, plan := range stale {
 					_, err := f.diffOf(plan)
 					f.wantKind(err, connector.ErrConflict, "")
-					_, err = f.Conn.Apply(t.Context(), plan)
+					_, err = f.Apply(t.Context(), plan)
 					f.wantKind(err, connector.ErrConflict, "")
 				}
 			})

@@ -132,13 +132,13 @@ func (r flawedRun) Read(ctx context.Context, scan connector.Scan) (*connector.Re
 // localClaims returns the claims of the local connector, unless the flaw lies in them.
 func localClaims(flaw string) connectortest.Capabilities {
 	claims := connectortest.Capabilities{
-		Tables:       true,
+		Tables: true,
 		TableEffects: []effects.Effect{
 			effects.StoreRows{}, effects.CreateTable{}, effects.AppendRows{}, effects.UpsertRows{}, effects.DeleteRows{}, effects.UpdateRows{},
 			effects.AlterTable{}, effects.DropTable{},
 		},
-		Files:        true,
-		FileEffects:  []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
+		Files:       true,
+		FileEffects: []effects.Effect{effects.WriteFile{}, effects.DeleteFile{}, effects.Move{}},
 	}
 	switch flaw {
 	case "accepts an unclaimed effect":
