@@ -28,11 +28,7 @@ func (cat *catalog) Dependents(ctx context.Context, t *database.Table) (dependen
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range keys {
-		if key.Child != t.Name {
-			dependents = append(dependents, database.Dependent{What: fmt.Sprintf("a foreign key of %q", key.Child.Table), Blocks: true, Owner: key.Child})
-		}
-	}
+	dependents = database.ForeignKeyDependents(t.Name, keys)
 	rows, err := database.Texts(ctx, cat.conn, 3, "SELECT 'index', index_name, '' FROM duckdb_indexes() WHERE "+cat.aboutTable(t.Name)+
 		" UNION ALL SELECT 'trigger', trigger_name, '' FROM duckdb_triggers() WHERE "+cat.aboutTable(t.Name)+
 		" UNION ALL SELECT 'view', view_name, sql FROM duckdb_views() WHERE NOT internal AND "+cat.inThisDatabase()+" ORDER BY 1, 2")

@@ -25,11 +25,7 @@ func (cat catalog) Dependents(ctx context.Context, t *database.Table) (dependent
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range keys {
-		if key.Child != t.Name {
-			dependents = append(dependents, database.Dependent{What: fmt.Sprintf("a foreign key of %q", key.Child.Table), Blocks: true, Owner: key.Child})
-		}
-	}
+	dependents = database.ForeignKeyDependents(t.Name, keys)
 	for _, source := range []struct{ kind, query string }{
 		{"view", "SELECT table_name " + viewsOf(t.Name)},
 		{"index", "SELECT DISTINCT index_name FROM information_schema.statistics WHERE index_name <> 'PRIMARY' AND " + named("table_schema", "table_name", t.Name)},

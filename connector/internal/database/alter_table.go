@@ -136,3 +136,14 @@ func (l lossCounter) droppedWithTable() (lost []string, _ error) {
 	}
 	return lost, err
 }
+
+// ForeignKeyDependents describes the foreign keys that refer to a table. It leaves out those of the table
+// itself, which do not keep it from being dropped.
+func ForeignKeyDependents(table Name, keys []ForeignKey) (dependents []Dependent) {
+	for _, key := range keys {
+		if key.Child != table {
+			dependents = append(dependents, Dependent{What: fmt.Sprintf("a foreign key of %q", key.Child.Table), Blocks: true, Owner: key.Child})
+		}
+	}
+	return dependents
+}
