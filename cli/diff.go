@@ -22,7 +22,7 @@ func (c *diffCommand) Run(a *app) error {
 	if !ok {
 		return errors.New("this connection cannot show the rows that a plan changes")
 	}
-	var shown []string
+	hasShown := false
 	for diff, err := range differ.Diff(a.ctx, plan) {
 		if err != nil {
 			return err
@@ -30,12 +30,12 @@ func (c *diffCommand) Run(a *app) error {
 		if c.Table != "" && diff.Table != c.Table {
 			continue
 		}
-		// The tables have different columns, so only a person can read them one after the other.
-		if len(shown) > 0 && c.Format != "table" {
+		// A CSV, JSON or Arrow stream has one set of columns, and so cannot hold a second table.
+		if hasShown && c.Format != "table" {
 			return usagef("the plan changes %s too, and --format %s can hold only one table; choose one with --table", diff.Table, c.Format)
 		}
 		if c.Format == "table" {
-			if err := a.printDiffHeading(diff, len(shown) == 0); err != nil {
+			if err := a.printDiffHeading(diff, !hasShown); err != nil {
 				return err
 			}
 		}
@@ -43,12 +43,12 @@ func (c *diffCommand) Run(a *app) error {
 			return err
 		}
 		a.showNotes(diff.Rows.Notes())
-		shown = append(shown, diff.Table)
+		hasShown = true
 	}
 	switch {
-	case len(shown) == 0 && c.Table != "":
+	case !hasShown && c.Table != "":
 		return fmt.Errorf("the plan has no waiting change to a table named %q", c.Table)
-	case len(shown) == 0:
+	case !hasShown:
 		a.messagef(`The plan has no waiting change to the rows of a table, or only a purge, whose rows are never shown. To see its items, run: berth apply %s --dry-run`, c.Plan)
 	}
 	return nil

@@ -155,7 +155,8 @@ func (c *undoCommand) Run(a *app) error {
 			return a.previewAndApply(a.connections[name], c.approvalFlags, nil, effects.Undo{Plan: c.Applied})
 		}
 	}
-	// A folder may keep a plan's files for longer than its log shows the plan. If not, it can say why.
+	// A folder's undo setting may outlast its log, so the default folder is tried too. If it cannot
+	// undo the plan, its Preview gives the reason.
 	folder, err := a.defaultFolder()
 	if err != nil {
 		return plans.NotFound(c.Applied)
