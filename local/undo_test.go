@@ -26,6 +26,8 @@ var undoLayouts = map[string]local.Table{
 	"csv":            {Path: "out/t.csv"},
 	"gzipped csv":    {Path: "t.csv.gz"},
 	"jsonl":          {Path: "t.jsonl"},
+	"json":           {Path: "t.json"},
+	"tsv":            {Path: "t.tsv"},
 	"parquet":        {Path: "t.parquet"},
 	"csv folder":     {Path: "d/", Format: "csv"},
 	"parquet folder": {Path: "d/", Format: "parquet"},
